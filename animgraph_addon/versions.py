@@ -1,0 +1,75 @@
+"""Everything that differs between the supported Blender versions.
+
+Blender 4.4 split actions into slots, and 5.0 removed the older interface. Callers name a slot by
+its identifier, which is the empty string where Blender has no slots.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from bpy.types import ID, Action, AnimData, FCurve
+
+HAS_SLOTS = "slots" in bpy.types.Action.bl_rna.properties
+
+
+def slots(action: Action, id_type: str) -> list[str]:
+    """The slots of `action` that can animate a data-block of `id_type`, such as 'OBJECT'."""
+    if not HAS_SLOTS:
+        return [""]
+    return [s.identifier for s in action.slots if s.target_id_type in (id_type, "UNSPECIFIED")]
+
+
+def slot_of(user: Any) -> str:
+    """The slot that animation data or an NLA strip plays."""
+    return user.action_slot.identifier if HAS_SLOTS and user.action_slot else ""
+
+
+def fcurves(action: Action | None, slot: str) -> Any:
+    """The F-curve collection of one slot, or None if it has none."""
+    if action is None:
+        return None
+    if not HAS_SLOTS:
+        return getattr(action, "fcurves")  # noqa: B009
+    handle = getattr(action.slots.get(slot), "handle", None)
+    return next((bag.fcurves for bag in _channelbags(action) if bag.slot_handle == handle), None)
+
+
+def all_fcurves(action: Action) -> Iterator[FCurve]:
+    """The F-curves of every slot."""
+    for bag in _channelbags(action) if HAS_SLOTS else [action]:
+        yield from bag.fcurves
+
+
+def ensure_slot(action: Action, owner: ID) -> str:
+    """Make `action` ready to take keys for `owner`, in a slot named after it."""
+    if not HAS_SLOTS:
+        setattr(action, "id_root", owner.id_type)  # noqa: B010
+        return ""
+    named = (s for s in action.slots if (s.target_id_type, s.name_display) == (owner.id_type, owner.name))
+    slot = next(named, None) or action.slots.new(owner.id_type, owner.name)
+    return slot.identifier
+
+
+def new_fcurve(action: Action, slot: str, path: str, index: int, group: str = "") -> FCurve:
+    """Add an empty F-curve to a slot."""
+    bag: Any = action
+    if HAS_SLOTS:
+        layer = action.layers[0] if action.layers else action.layers.new("Layer")
+        strip: Any = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+        bag = strip.channelbag(action.slots[slot], ensure=True)
+    curve: FCurve = bag.fcurves.new(path, index=index)
+    if group:
+        curve.group = bag.groups.get(group) or bag.groups.new(group)
+    return curve
+
+
+def assign(animation: AnimData, action: Action | None, slot: str = "") -> None:
+    """Make `action` the active one. Without its slot, Blender would play nothing."""
+    animation.action = action
+    if HAS_SLOTS and action is not None and slot in action.slots:
+        animation.action_slot = action.slots[slot]
+
+
+def _channelbags(action: Any) -> list[Any]:
+    return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]

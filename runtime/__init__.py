@@ -1,0 +1,44 @@
+"""The graph runtime. It needs numpy and the standard library, and never Blender."""
+
+from .clip import Channel, Clip, Marker
+from .compiler import Definition, compile_graph
+from .description import Graph, Link, NodeDescription
+from .graph_file import graph_from_json, graph_to_json, load_graph, save_graph
+from .node import Event
+from .parameter_file import load_parameter_keys
+from .parameters import Parameter
+from .plan import Plan, evaluate, evaluate_batch
+from .player import Player
+from .pose import Layout, Pose
+from .problems import AnimGraphError, Problem
+from .skeleton import Bone, Skeleton
+from .spline import Spline
+
+__all__ = [
+    "AnimGraphError",
+    "Bone",
+    "Channel",
+    "Clip",
+    "Definition",
+    "Event",
+    "Graph",
+    "Layout",
+    "Link",
+    "Marker",
+    "NodeDescription",
+    "Parameter",
+    "Plan",
+    "Player",
+    "Pose",
+    "Problem",
+    "Skeleton",
+    "Spline",
+    "compile_graph",
+    "evaluate",
+    "evaluate_batch",
+    "graph_from_json",
+    "graph_to_json",
+    "load_graph",
+    "load_parameter_keys",
+    "save_graph",
+]

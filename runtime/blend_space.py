@@ -1,0 +1,114 @@
+"""What blend spaces share: inputs weighted by a point, and kept in step with one another."""
+
+import math
+from dataclasses import dataclass
+
+from .blending import blend
+from .fields import Choice
+from .node import PoseNode, Tick
+from .plan import Plan
+
+#: The weight of each input that plays, by its index, in pin order. They sum to 1.
+Weights = dict[int, float]
+
+
+@dataclass
+class State:
+    #: The cycles played by all synced inputs together.
+    phase: float = 0.0
+    #: The inputs that are in step with it.
+    playing: tuple[int, ...] = ()
+
+
+class BlendSpace(PoseNode):
+    phase_sync = Choice(
+        "How the inputs keep time",
+        "synced",
+        options={
+            "synced": "Stretch the inputs to one cycle, so that their footsteps fall together",
+            "unsynced": "Play each input at its own rate",
+        },
+    )
+
+    state: State
+
+    def point(self) -> object:
+        """All that `weigh` depends on from step to step."""
+        raise NotImplementedError
+
+    def weigh(self) -> Weights:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        self.state = State()
+        self._synced = self.phase_sync == "synced"
+        self._point: object = None
+        self._weights: Weights = {}
+
+    def weights(self) -> Weights:
+        point = self.point()
+        if point != self._point:
+            self._point, self._weights = point, self.weigh()
+        return self._weights
+
+    def leader(self) -> PoseNode:
+        weights = self.weights()
+        return self.sources[max(weights, key=weights.__getitem__)]
+
+    def update(self, tick: Tick) -> None:
+        self.reweigh()
+        weights, state = self.weights(), self.state
+        heaviest = max(weights, key=weights.__getitem__)
+        durations = self._durations()
+        cycle = _mean(durations, weights)
+        advance = tick.dt / cycle if cycle else 0.0
+        for index, weight in weights.items():
+            source, dt = self.sources[index], tick.dt
+            if cycle and index in durations:
+                # Catch up on any drift, at a rate that never makes the input stop or run backwards.
+                drift, most = (state.phase - source.phase() + 0.5) % 1.0 - 0.5, abs(advance) / 2
+                dt = durations[index] * (advance + min(max(drift, -most), most))
+            source.update(tick.share(dt, weight, weight if index == heaviest else 0.0))
+        state.phase += advance
+
+    def reweigh(self) -> None:
+        playing, state = tuple(self.weights()), self.state
+        if self._synced and playing != state.playing:
+            for index in playing:
+                if index not in state.playing:
+                    self.sources[index].seek(state.phase)
+            state.playing = playing
+
+    def plan(self, plan: Plan) -> int:
+        weights = self.weights()
+        poses = [self.sources[index].plan(plan) for index in weights]
+        return plan.add(blend, tuple(weights.values()), *poses) if len(poses) > 1 else poses[0]
+
+    def duration(self) -> float:
+        return _mean(self._durations(), self.weights()) or super().duration()
+
+    def phase(self) -> float:
+        return self.state.phase if self._synced else super().phase()
+
+    def seek(self, phase: float) -> None:
+        self.state = State(phase, tuple(self.weights()))
+        for index in self.state.playing:
+            self.sources[index].seek(phase)
+
+    def _durations(self) -> dict[int, float]:
+        """Of the inputs to keep in step. Still poses and paused inputs have no cycle to share."""
+        durations = {}
+        if self._synced:
+            for index in self.weights():
+                duration = self.sources[index].duration()
+                if 0 < duration < math.inf:
+                    durations[index] = duration
+        return durations
+
+
+def _mean(durations: dict[int, float], weights: Weights) -> float:
+    weighted = total = 0.0
+    for index, duration in durations.items():
+        weighted += duration * weights[index]
+        total += weights[index]
+    return weighted / total if total else 0.0

@@ -1,0 +1,97 @@
+"""Kernels that combine poses. All take any leading axes and give each row the same bits as alone."""
+
+import numpy as np
+
+from . import rotations
+from .arrays import EPSILON, TINY, Floats
+from .pose import COVERAGE, ROTATION, Pose
+
+#: Weights that should sum to 1 may fall short of it by rounding.
+_FULL = 1 - 1e-12
+
+
+def blend(weights: Floats, *poses: Pose) -> Pose:
+    """The weighted mean of poses, each counting only where it has coverage.
+
+    `weights` is (..., pose), within 0..1 and with a sum of 1. The order of the poses does not matter.
+    """
+    shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
+    total = sum(shares[1:], shares[0])
+    first = poses[0].data
+    # Two rotations agree on the short way round whichever leads. More must follow the heaviest.
+    lead = first[..., ROTATION, :]
+    if len(poses) > 2:
+        lead = _heaviest(shares, [pose.data[..., ROTATION, :] for pose in poses])
+        first = _aligned(first, lead)
+    data, divisor = first, total + TINY
+    for share, pose in zip(shares[1:], poses[1:], strict=True):
+        pull = _aligned(pose.data, lead)
+        pull -= first
+        pull *= (share / divisor)[..., None, :]
+        pull += data
+        data = pull
+    normalize_rotations(data)
+    return _finished(data, total, shares, poses)
+
+
+def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
+    """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
+    shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
+    total = np.maximum(shares[0] + shares[1], 0.0)
+    factor = np.where(total > EPSILON, shares[1] / (total + TINY), 0.0)
+    return _finished(_mix(a.data, b.data, factor), total, shares, (a, b))
+
+
+def resolve(pose: Pose) -> Pose:
+    """Fill in what the bones' coverage leaves open with the layout's unkeyed pose."""
+    coverage = pose.coverage
+    if coverage.min(initial=1.0) >= _FULL:
+        return pose
+    count = coverage.shape[-1]
+    bones, unkeyed = pose.data[..., :count], pose.layout.empty.data[:, :count]
+    is_full = (coverage >= _FULL)[..., None, :]
+    is_partial = (coverage > 0)[..., None, :] & ~is_full
+    if is_partial.any():
+        unkeyed = np.where(is_partial, _mix(unkeyed, bones, coverage), unkeyed)
+    data = pose.data.copy()
+    data[..., :count] = np.where(is_full, bones, unkeyed)
+    data[..., COVERAGE, :count] = 1.0
+    return Pose(data, pose.layout)
+
+
+def normalize_rotations(data: Floats) -> None:
+    """Make the quaternions of a pose array unit length, in place. A zero one becomes no rotation."""
+    q = data[..., ROTATION, :]
+    q[..., 0, :] += 1e-100
+    q /= np.sqrt(np.add.reduce(q * q, axis=-2, keepdims=True))
+
+
+def _aligned(data: Floats, lead: Floats) -> Floats:
+    """A copy of a pose array with its quaternions in the hemisphere of `lead`."""
+    data = data.copy()
+    q = data[..., ROTATION, :]
+    q *= np.copysign(1.0, np.add.reduce(q * lead, axis=-2, keepdims=True))
+    return data
+
+
+def _mix(a: Floats, b: Floats, factor: Floats) -> Floats:
+    data = a + (b - a) * factor[..., None, :]
+    turns = (pose[..., ROTATION, :].swapaxes(-1, -2) for pose in (a, b))
+    data[..., ROTATION, :] = rotations.slerp(*turns, factor=factor[..., None]).swapaxes(-1, -2)
+    return data
+
+
+def _heaviest(shares: list[Floats], rows: list[Floats]) -> Floats:
+    """Per column, the rows of the input with the largest share. The first wins a tie."""
+    winner = np.argmax(shares, axis=0)[None, ..., None, :]
+    picked: Floats = np.take_along_axis(np.array(rows), winner, axis=0)[0]
+    return picked
+
+
+def _finished(data: Floats, total: Floats, shares: list[Floats], poses: tuple[Pose, ...]) -> Pose:
+    layout = poses[0].layout
+    np.minimum(total, 1.0, out=data[..., COVERAGE, :])
+    if columns := layout.discrete_columns:
+        values = [pose.data[..., :1, columns] for pose in poses]
+        data[..., :1, columns] = _heaviest([share[..., columns] for share in shares], values)
+    return Pose(data, layout)

@@ -1,0 +1,57 @@
+"""Saved states, which bound the cost of a seek within a memory budget."""
+
+import sys
+from bisect import bisect_left, bisect_right
+from typing import Any
+
+from .instance import Snapshot
+
+DEFAULT_BUDGET = 512 * 2**20
+_FIRST_INTERVAL = 16
+
+
+class Checkpoints:
+    """Snapshots at even intervals. When they outgrow the budget, every other one goes."""
+
+    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+        #: In bytes.
+        self.budget = budget
+        self.size = 0
+        self.interval = _FIRST_INTERVAL
+        self._kept: list[tuple[Snapshot, int]] = []
+
+    def is_due(self, frame: int) -> bool:
+        return not frame % self.interval and (not self._kept or frame > self._kept[-1][0].frame)
+
+    def add(self, snapshot: Snapshot) -> None:
+        size = _size(snapshot)
+        self._kept.append((snapshot, size))
+        self.size += size
+        while self.size > self.budget:
+            self.interval *= 2
+            # Frame 0 is on every interval, so a last checkpoint that is too large must go by force.
+            thinned = [kept for kept in self._kept if not kept[0].frame % self.interval]
+            self._keep(thinned if len(self._kept) > 1 else [])
+
+    def latest(self, frame: int) -> Snapshot | None:
+        """The last one at or before `frame`."""
+        count = bisect_right(self._kept, frame, key=_frame)
+        return self._kept[count - 1][0] if count else None
+
+    def discard(self, frame: float) -> None:
+        """Drop those from `frame` on."""
+        self._keep(self._kept[: bisect_left(self._kept, frame, key=_frame)])
+        if not self._kept:
+            self.interval = _FIRST_INTERVAL
+
+    def _keep(self, kept: list[tuple[Snapshot, int]]) -> None:
+        self._kept, self.size = kept, sum(size for _, size in kept)
+
+
+def _frame(kept: tuple[Snapshot, int]) -> int:
+    return kept[0].frame
+
+
+def _size(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return sys.getsizeof(value) + sum(map(_size, parts))

@@ -1,0 +1,136 @@
+"""Clips: an action's curves as arrays, and their sampling for one layout of bones."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from . import rotations
+from .arrays import Floats
+from .blending import normalize_rotations
+from .pose import COVERAGE, LOCATION, ROTATION, SCALE, Layout, Pose
+from .spline import Spline
+
+#: The bone properties that make up a pose: the first row of each in a pose array, and its length.
+TRANSFORMS = {
+    "location": (LOCATION.start, 3),
+    "rotation_quaternion": (ROTATION.start, 4),
+    "rotation_euler": (ROTATION.start, 3),
+    "rotation_axis_angle": (ROTATION.start, 4),
+    "scale": (SCALE.start, 3),
+}
+
+
+def rotation_property(mode: str) -> str:
+    """The bone property that holds the rotation in this mode."""
+    return "rotation_euler" if mode in rotations.EULER_ORDERS else f"rotation_{mode.lower()}"
+
+
+class Channel(NamedTuple):
+    #: The name of a bone, or of a curve.
+    target: str
+    #: One of `TRANSFORMS` for a bone. Empty for a curve.
+    property: str = ""
+    component: int = 0
+
+
+class Marker(NamedTuple):
+    name: str
+    frame: float
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Raw channels over a range of the clip's own frames. Shared between rigs."""
+
+    name: str
+    channels: tuple[Channel, ...]
+    #: A column for each channel.
+    spline: Spline
+    start: float
+    end: float
+    frame_rate: float
+    markers: tuple[Marker, ...] = ()
+    #: Doubts that came up in reading it, for the nodes that play it to show.
+    warnings: tuple[str, ...] = ()
+    _samplers: "WeakValueDictionary[Layout, Sampler]" = field(
+        default_factory=WeakValueDictionary, init=False, repr=False
+    )
+
+    @property
+    def length(self) -> float:
+        """In seconds."""
+        return (self.end - self.start) / self.frame_rate
+
+    def sampler(self, layout: Layout) -> "Sampler":
+        sampler = self._samplers.get(layout)
+        if sampler is None:
+            sampler = self._samplers[layout] = Sampler(self, layout)
+        return sampler
+
+
+class Sampler:
+    """The pose operation that samples one clip. Its argument is the clip's frame.
+
+    Channels are interpolated as they were keyed and become quaternions afterwards, as in Blender.
+    """
+
+    def __init__(self, clip: Clip, layout: Layout) -> None:
+        self._layout = layout
+        #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
+        self.guessed_orders: list[str] = []
+        #: (bone, property) for all that the clip keys on this layout, rotations as 'rotation'.
+        self.keyed: set[tuple[str, str]] = set()
+        self._conversions: dict[str, list[int]] = {}
+
+        raw = clip.spline.coefficients
+        self._spline = Spline(clip.spline.knots, np.zeros((*raw.shape[:2], *layout.empty.data.shape)))
+        self._spline.coefficients[:, 0] = layout.empty.data
+        bones: dict[str, dict[Channel, Floats]] = {}
+        curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
+        for i, channel in enumerate(clip.channels):
+            if channel.property:
+                bones.setdefault(channel.target, {})[channel] = raw[..., i]
+            elif channel.target in curves:
+                self._place(0, curves[channel.target], raw[..., i])
+        for column, name in enumerate(layout.bones):
+            if name in bones:
+                self._place_bone(column, bones.pop(name))
+        #: Bones that the clip keys and the layout lacks.
+        self.missing_bones = list(bones)
+        self.is_empty = not self._spline.coefficients[0, 0, COVERAGE].any()
+
+    def __call__(self, arguments: Floats) -> Pose:
+        data = self._spline.sample(arguments[..., 0][()])
+        for mode, columns in self._conversions.items():
+            channels = data[..., ROTATION, columns].swapaxes(-1, -2)[
+                ..., : len(rotations.rest_channels(mode))
+            ]
+            data[..., ROTATION, columns] = rotations.from_channels(channels, mode).swapaxes(-1, -2)
+        normalize_rotations(data)
+        return Pose(data, self._layout)
+
+    def _place(self, row: int, column: int, polynomials: Floats) -> None:
+        self._spline.coefficients[:, :, row, column] = polynomials
+        self._spline.coefficients[:, 0, COVERAGE, column] = 1.0
+
+    def _place_bone(self, column: int, channels: dict[Channel, Floats]) -> None:
+        mode = self._keyed_mode(column, {channel.property for channel in channels})
+        if mode != "QUATERNION":
+            self._conversions.setdefault(mode, []).append(column)
+            unkeyed = rotations.to_channels(self._layout.empty.rotation[column], mode)
+            self._spline.coefficients[:, 0, ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
+        for channel, polynomials in channels.items():
+            if channel.property in ("location", "scale", rotation_property(mode)):
+                self._place(TRANSFORMS[channel.property][0] + channel.component, column, polynomials)
+                self.keyed.add((channel.target, channel.property.partition("_")[0]))
+
+    def _keyed_mode(self, column: int, keyed: set[str]) -> str:
+        """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""
+        own = self._layout.rotation_modes[column] if self._layout.rotation_modes else "QUATERNION"
+        modes = (own, "QUATERNION", "AXIS_ANGLE", "XYZ")
+        mode = next((mode for mode in modes if rotation_property(mode) in keyed), "QUATERNION")
+        if mode == "XYZ" != own:
+            self.guessed_orders.append(self._layout.bones[column])
+        return mode

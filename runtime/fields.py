@@ -1,0 +1,219 @@
+"""The vocabulary in which a node declares its settings and pins.
+
+The editor's properties and sockets, the checks on a graph file and the values that a running node
+sees all come from these declarations.
+"""
+
+import builtins
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from .problems import AnimGraphError, suggestion
+
+if TYPE_CHECKING:
+    from .node import PoseNode
+
+T = TypeVar("T")
+Triple = tuple[float, float, float]
+#: Blender stores numbers in 32 bits.
+LARGEST_NUMBER, LARGEST_INTEGER = 3.4e38, 2**31 - 1
+
+
+def title(name: str) -> str:
+    """'blend_1d' as 'Blend 1D'."""
+    return " ".join(word if word in ("and", "or", "of") else word.title() for word in name.split("_"))
+
+
+def shown(value: object) -> str:
+    """A value as a graph file spells it, cut to fit in a message."""
+    text = json.dumps(value, ensure_ascii=False, default=repr)
+    return text if len(text) <= 40 else text[:37] + "..."
+
+
+@dataclass(frozen=True)
+class Field(Generic[T]):
+    """On a running node, the attribute of a field's name is its present value, linked or not."""
+
+    #: One line for the tooltip, with no final full stop.
+    help: str
+    default: Any = None
+    _: KW_ONLY
+    #: Whether another node can be linked to it.
+    pin: bool = False
+    #: Shown in the sidebar only, not on the node.
+    advanced: bool = False
+    #: A setting and the value that it must have for this one to matter.
+    needs: tuple[str, object] | None = None
+
+    #: The type of socket that carries this value.
+    kind: ClassVar[str] = ""
+
+    def parse(self, value: object) -> Any:
+        """Check a constant. Raises AnimGraphError with the end of a sentence about the field."""
+        raise NotImplementedError
+
+    def convert(self, value: Any) -> Any:
+        """Adapt a value that arrives by a link: a number, an integer, a Boolean or a vector."""
+        raise NotImplementedError
+
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: "Declared", owner: object = None) -> T: ...
+
+
+def _scalar(value: Any) -> float:
+    return math.hypot(*value) if type(value) is tuple else float(value)
+
+
+def _parse_number(value: object, minimum: float, maximum: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise AnimGraphError(f"must be a number, not {shown(value)}")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise AnimGraphError(f"must be a finite number, not {shown(value)}")
+    if not minimum <= value <= maximum:
+        bound = f"at least {minimum:g}" if value < minimum else f"at most {maximum:g}"
+        raise AnimGraphError(f"must be {bound}, not {shown(value)}")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Number(Field[float]):
+    default: float = 0.0
+    _: KW_ONLY
+    minimum: float = -LARGEST_NUMBER
+    maximum: float = LARGEST_NUMBER
+    #: '', 'seconds', 'length' or 'angle'.
+    unit: str = ""
+    kind = "number"
+
+    def parse(self, value: object) -> float:
+        return _parse_number(value, self.minimum, self.maximum)
+
+    def convert(self, value: Any) -> float:
+        return min(max(_scalar(value), self.minimum), self.maximum)
+
+
+@dataclass(frozen=True)
+class Integer(Field[int]):
+    default: int = 0
+    _: KW_ONLY
+    minimum: int = -LARGEST_INTEGER
+    maximum: int = LARGEST_INTEGER
+    kind = "integer"
+
+    def parse(self, value: object) -> int:
+        number = _parse_number(value, self.minimum, self.maximum)
+        if not number.is_integer():
+            raise AnimGraphError(f"must be a whole number, not {shown(value)}")
+        return int(number)
+
+    def convert(self, value: Any) -> int:
+        return min(max(math.floor(_scalar(value) + 0.5), self.minimum), self.maximum)
+
+
+@dataclass(frozen=True)
+class Boolean(Field[bool]):
+    default: bool = False
+    kind = "boolean"
+
+    def parse(self, value: object) -> bool:
+        if not isinstance(value, bool):
+            raise AnimGraphError(f"must be true or false, not {shown(value)}")
+        return value
+
+    def convert(self, value: Any) -> bool:
+        return _scalar(value) > 0
+
+
+@dataclass(frozen=True)
+class Vector(Field[Triple]):
+    default: Triple = (0.0, 0.0, 0.0)
+    kind = "vector"
+
+    def parse(self, value: object) -> tuple[float, ...]:
+        if not isinstance(value, list | tuple) or len(value) != 3:
+            raise AnimGraphError(f"must be a list of three numbers, not {shown(value)}")
+        return tuple(_parse_number(part, -LARGEST_NUMBER, LARGEST_NUMBER) for part in value)
+
+    def convert(self, value: Any) -> tuple[float, ...]:
+        return value if type(value) is tuple else (float(value),) * 3
+
+
+@dataclass(frozen=True)
+class Text(Field[str]):
+    default: str = ""
+
+    def parse(self, value: object) -> str:
+        if not isinstance(value, str):
+            raise AnimGraphError(f"must be text in quotes, not {shown(value)}")
+        if re.search("[\0\ud800-\udfff]", value):
+            raise AnimGraphError(f"holds a character that Blender cannot store: {value!a}")
+        return value
+
+
+@dataclass(frozen=True)
+class ActionName(Text):
+    """Names a clip. The editor shows an action picker."""
+
+
+@dataclass(frozen=True)
+class ParameterName(Text):
+    """Names one of the graph's parameters."""
+
+
+@dataclass(frozen=True)
+class Choice(Text):
+    """One of a few names. Blender files store its position, so new options go last."""
+
+    _: KW_ONLY
+    #: The help line of each option.
+    options: Mapping[str, str]
+
+    def parse(self, value: object) -> str:
+        name = super().parse(value)
+        if name not in self.options:
+            raise AnimGraphError(f"cannot be '{name}'{suggestion(name, self.options)}")
+        return name
+
+
+@dataclass(frozen=True)
+class PoseInput(Field["PoseNode"]):
+    """A pin for a pose. On a running node it is the linked node, or an empty pose."""
+
+    _: KW_ONLY
+    pin: bool = True
+    kind = "pose"
+
+    def parse(self, value: object) -> None:
+        if value is not None:
+            raise AnimGraphError(f'must be a link such as {{"link": "walk"}}, not {shown(value)}')
+
+
+class Declared:
+    """Gathers the fields in a class body. A node is one, and so is each entry of its lists."""
+
+    fields: ClassVar[dict[str, Field[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        own = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
+        cls.fields = cls.fields | own
+        for name in own:
+            delattr(cls, name)
+
+
+Entry = TypeVar("Entry", bound=Declared)
+
+
+@dataclass(frozen=True)
+class Entries(Field[list[Entry]]):
+    """A list that the user can add to, such as a blend's inputs."""
+
+    default: tuple[()] = ()
+    _: KW_ONLY
+    entry: builtins.type[Entry]
+    #: The entries of a node that was just added in the editor.
+    initial: tuple[Mapping[str, object], ...] = ()

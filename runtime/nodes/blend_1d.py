@@ -1,0 +1,68 @@
+from bisect import bisect_right
+
+from ..arrays import EPSILON
+from ..blend_space import BlendSpace, Weights
+from ..blending import extrapolate
+from ..fields import Boolean, Declared, Entries, Number, PoseInput
+from ..plan import Plan
+from ..problems import AnimGraphError
+
+
+class Sample(Declared):
+    pose = PoseInput("A pose to blend")
+    position = Number("Where on the line this pose plays alone")
+
+
+class Blend1D(BlendSpace):
+    """Blend poses that are placed along a line, such as idle, walk and run by speed."""
+
+    type = "blend_1d"
+    category = "Blend"
+
+    position = Number("The point on the line to play", pin=True)
+    clamp = Boolean("Stop at the outermost poses instead of exaggerating beyond them", True, advanced=True)
+    inputs = Entries("The poses on the line", entry=Sample, initial=({"position": 0.0}, {"position": 1.0}))
+
+    def prepare(self) -> None:
+        if not self.inputs:
+            raise AnimGraphError("There are no inputs to blend")
+        super().prepare()
+        first_at: dict[float, int] = {}
+        for index, sample in enumerate(self.inputs):
+            if first_at.setdefault(sample.position, index) != index:
+                self.warn(f"Input {index + 1} is ignored, as an earlier one is also at {sample.position:g}")
+        self._positions = sorted(first_at)
+        self._order = [first_at[position] for position in self._positions]
+
+    def point(self) -> float:
+        return self.position
+
+    def weigh(self) -> Weights:
+        if len(self._order) == 1:
+            return {self._order[0]: 1.0}
+        low, high, factor = self._pair()
+        if self._overshoots(factor):
+            # Both inputs play, but only the nearer one counts for timing and events.
+            factor = min(max(factor, 0.0), 1.0)
+        elif factor <= EPSILON:
+            return {low: 1.0}
+        elif factor >= 1 - EPSILON:
+            return {high: 1.0}
+        return {low: 1 - factor, high: factor} if low < high else {high: factor, low: 1 - factor}
+
+    def plan(self, plan: Plan) -> int:
+        if not self.clamp and len(self._order) > 1:
+            low, high, factor = self._pair()
+            if self._overshoots(factor):
+                poses = (self.sources[index].plan(plan) for index in (low, high))
+                return plan.add(extrapolate, (1 - factor, factor), *poses)
+        return super().plan(plan)
+
+    def _pair(self) -> tuple[int, int, float]:
+        """The two inputs nearest to the position, and how far it lies from the first to the second."""
+        above = bisect_right(self._positions, self.position, 1, len(self._positions) - 1)
+        low, high = self._positions[above - 1], self._positions[above]
+        return self._order[above - 1], self._order[above], (self.position - low) / (high - low)
+
+    def _overshoots(self, factor: float) -> bool:
+        return not self.clamp and not -EPSILON <= factor <= 1 + EPSILON

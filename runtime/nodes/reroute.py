@@ -1,0 +1,14 @@
+from ..fields import PoseInput
+from ..node import PoseNode
+
+
+class Reroute(PoseNode):
+    """Pass any link on unchanged.
+
+    In the editor it is Blender's own reroute. Compiling looks through it, so it never runs.
+    """
+
+    type = "reroute"
+    category = "Layout"
+
+    input = PoseInput("The pose or value to pass on")

@@ -1,0 +1,66 @@
+"""Evaluate: the flat list of pose operations that update decides on, and the running of it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from .pose import Layout, Pose
+
+#: Called with an array (..., argument) and then its input poses, which have the same leading axes.
+#: Steps of different plans run as one batch if their operation is the same object.
+Operation = Callable[..., Pose]
+
+
+class Plan:
+    """Steps in the order of their use. The last one gives the result."""
+
+    __slots__ = ("layout", "steps")
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.steps: list[tuple[Operation | None, tuple[float, ...], tuple[int, ...]]] = []
+
+    def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
+        """Add a step that takes the results of earlier ones, and return its number."""
+        self.steps.append((operation, arguments, inputs))
+        return len(self.steps) - 1
+
+    def empty(self) -> int:
+        """Add a step that gives the empty pose."""
+        self.steps.append((None, (), ()))
+        return len(self.steps) - 1
+
+
+def evaluate(plan: Plan) -> Pose:
+    poses: list[Pose] = []
+    for operation, arguments, inputs in plan.steps:
+        if operation is None:
+            poses.append(plan.layout.empty)
+        else:
+            poses.append(operation(np.array(arguments), *[poses[step] for step in inputs]))
+    return poses[-1]
+
+
+def evaluate_batch(plans: Sequence[Plan]) -> Pose:
+    """Run the plans of many rigs or frames of one layout. The result has a row for each."""
+    layout = plans[0].layout
+    # Steps at one height above the clips do not depend on each other, so like ones can run together.
+    batches: dict[tuple[int, Operation | None, int, int], list[tuple[int, tuple[float, ...], list[int]]]] = {}
+    results, count = [], 0
+    for plan in plans:
+        heights: list[int] = []
+        for operation, arguments, inputs in plan.steps:
+            height = max([heights[step] + 1 for step in inputs], default=0)
+            batch = batches.setdefault((height, operation, len(arguments), len(inputs)), [])
+            batch.append((count + len(heights), arguments, [count + step for step in inputs]))
+            heights.append(height)
+        count += len(heights)
+        results.append(count - 1)
+
+    store = np.empty((count, *layout.empty.data.shape))
+    for key in sorted(batches, key=lambda key: key[0]):
+        rows, all_arguments, sources = zip(*batches[key], strict=True)
+        poses = [Pose(store[list(column)], layout) for column in zip(*sources, strict=True)]
+        operation = key[1]
+        store[list(rows)] = (operation(np.array(all_arguments), *poses) if operation else layout.empty).data
+    return Pose(store[results], layout)

@@ -1,0 +1,65 @@
+"""Play modes: from an unwrapped playhead to a place in a clip, and the markers passed on the way."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+PLAY_MODES = {
+    "loop": "Start again on reaching the end",
+    "ping_pong": "Play forwards, then backwards, for ever",
+    "once_and_hold": "Play once and stay on the last pose",
+    "once_and_reset": "Play once and jump back to the first pose",
+}
+#: Times this close count as equal, in seconds, so that what lies exactly on a frame happens on it.
+TOLERANCE = 1e-6
+
+
+class Playback:
+    """A stretch of `length` seconds and the way it repeats. Offsets count from where play begins."""
+
+    def __init__(
+        self, mode: str, length: float, markers: Iterable[tuple[float, str]] = (), gap: float = 0.0
+    ) -> None:
+        self.mode = mode
+        self.length = length
+        self.repeats = mode in ("loop", "ping_pong")
+        #: The playhead's travel in one cycle. A loop may spend a `gap` between its end and its start.
+        self.cycle = {"loop": length + gap, "ping_pong": 2 * length}.get(mode, length)
+        self.markers = sorted(markers, key=lambda marker: marker[0])
+        if mode == "ping_pong":
+            inner = [marker for marker in self.markers if TOLERANCE < marker[0] < length - TOLERANCE]
+            self.markers += [(2 * length - offset, name) for offset, name in reversed(inner)]
+
+    def limit(self, playhead: float) -> float:
+        """Keep the playhead of a clip that plays once within it."""
+        return playhead if self.repeats else min(max(playhead, 0.0), self.length)
+
+    def offset(self, playhead: float) -> float:
+        """Seconds into the stretch. Beyond `length` only in a loop's gap."""
+        if not self.cycle:
+            return 0.0
+        if self.mode == "loop":
+            return max((playhead + TOLERANCE) % self.cycle - TOLERANCE, 0.0)
+        if self.mode == "ping_pong":
+            return self.length - abs(playhead % self.cycle - self.length)
+        return 0.0 if self.mode == "once_and_reset" and playhead >= self.length - TOLERANCE else playhead
+
+    def mirrored(self, playhead: float) -> float:
+        """The playhead that shows the same pose when the stretch is played from its other end."""
+        if not self.repeats or not self.cycle:
+            return self.length - playhead
+        leg = self.length if self.mode == "ping_pong" else self.cycle
+        begin = math.floor((playhead + TOLERANCE) / leg) * leg
+        return begin + self.length - (playhead - begin)
+
+    def crossings(self, before: float, after: float) -> Iterator[tuple[float, str]]:
+        """The markers passed, in order, each with its playhead. One on `before` was passed earlier."""
+        forward = after > before
+        nudge = TOLERANCE if forward else -TOLERANCE
+        low, high = sorted((before + nudge, after + nudge))
+        cycles = range(math.floor(low / self.cycle) - 1, math.floor(high / self.cycle) + 1)
+        order = 1 if forward else -1
+        for cycle in cycles[::order] if self.repeats else (0,):
+            for offset, name in self.markers[::order]:
+                at = cycle * self.cycle + offset
+                if low < at <= high if forward else low <= at < high:
+                    yield at, name

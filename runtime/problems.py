@@ -1,0 +1,38 @@
+"""How faults reach the user: as a refusal, or as a message on the node at fault."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class AnimGraphError(Exception):
+    """A fault in the input. Its text is the whole message for the user."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with a graph that still runs."""
+
+    message: str
+    #: The node at fault. Empty when it concerns the whole graph or the rig.
+    node: str = ""
+    #: An error stops a bake. A warning does not.
+    is_error: bool = True
+
+    def __str__(self) -> str:
+        return f"Node '{self.node}': {self.message}" if self.node else self.message
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    """Quote a few names for a message."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the closest known one, or else what there is."""
+    folded = {candidate.casefold(): candidate for candidate in known}
+    if close := difflib.get_close_matches(name.casefold(), folded, n=1):
+        return f"; did you mean '{folded[close[0]]}'?"
+    return f"; expected one of {listing(folded.values(), 12)}" if folded else ""

@@ -1,0 +1,111 @@
+"""Animation curves as piecewise polynomials.
+
+Linear and constant keys, and Bézier spans with ordinary handles, are polynomials of time, so they
+are held exactly. Any other span is split until cubics follow it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import comb
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Floats
+
+#: A time this close before a key counts as on it, in frames. Blender does the same.
+SNAP = 1e-4
+#: The error allowed on whole frames and between them, for values of size 1.
+_TOLERANCE, _SUB_FRAME_TOLERANCE = 5e-7, 1e-4
+_NARROWEST = 1 / 32
+#: Where a span is sampled: four places to fit, three to check. Never at its end, where it may jump.
+_PLACES = np.array([0.0, 0.3, 0.65, 0.98, 0.12, 0.48, 0.85])
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    #: (span,), ascending. The first and the last span continue without end; the last is constant.
+    knots: Floats
+    #: (span, power, ...): the polynomial in the time since the span's knot, lowest power first.
+    coefficients: Floats
+
+    @classmethod
+    def constant(cls, value: float) -> "Spline":
+        return cls(np.zeros(1), np.array([[value]], dtype=np.float64))
+
+    @classmethod
+    def through(cls, times: Floats, values: Floats, held: NDArray[np.bool_] | None = None) -> "Spline":
+        """Join keys by straight lines. A key marked in `held` keeps its value until the next."""
+        widths = np.diff(times)
+        slopes = np.append(np.diff(values) / np.where(widths > 0, widths, np.inf), 0.0)
+        if held is not None:
+            slopes[held] = 0.0
+        # The extra knot holds the first value before the first key.
+        coefficients = np.column_stack((np.append(values[0], values), np.append(0.0, slopes)))
+        return cls(np.append(times[0] - 1.0, times), coefficients)
+
+    @classmethod
+    def fit(cls, curve: Callable[[float], float], corners: Floats) -> "Spline":
+        """Follow any curve from the first to the last of `corners`, the times where it may kink or jump."""
+        starts, ends = corners[:-1], corners[1:]
+        knots, pieces = [corners[-1:]], [np.array([[curve(corners[-1]), 0.0, 0.0, 0.0]])]
+        while len(starts):
+            coefficients, error = _fit_spans(curve, starts, ends)
+            middles = (starts + ends) / 2
+            frames = np.rint(middles)
+            has_frame = (starts + SNAP < frames) & (frames < ends - SNAP)
+            is_wide = ends - starts > _NARROWEST
+            split = np.where(has_frame, error > _TOLERANCE, is_wide & (error > _SUB_FRAME_TOLERANCE))
+            knots.append(starts[~split])
+            pieces.append(coefficients[~split])
+            cuts = np.where(has_frame, frames, middles)[split]
+            starts, ends = np.append(starts[split], cuts), np.append(cuts, ends[split])
+        times = np.concatenate(knots)
+        order = np.argsort(times)
+        return cls(times[order], np.concatenate(pieces)[order])
+
+    @classmethod
+    def stack(cls, splines: Sequence["Spline"], start: float, end: float) -> "Spline":
+        """One spline with a column for each of these, valid from `start` to `end`."""
+        knots = np.unique(np.concatenate([[start, end], *(spline.knots for spline in splines)]))
+        knots = knots[(knots >= start) & (knots <= end)]
+        powers = max((spline.coefficients.shape[1] for spline in splines), default=1)
+        coefficients = np.zeros((len(knots), powers, len(splines)))
+        for column, spline in enumerate(splines):
+            spans = np.searchsorted(spline.knots[1:], knots, side="right")
+            own, shift = spline.coefficients[spans], knots - spline.knots[spans]
+            for high in range(own.shape[1]):
+                for low in range(high + 1):
+                    coefficients[:, low, column] += comb(high, low) * own[:, high] * shift ** (high - low)
+        coefficients[-1, 1:] = 0.0
+        return cls(knots, coefficients)
+
+    def sample(self, times: Any) -> Floats:
+        """A new array of the values at one time, or at an array of times."""
+        spans = self.knots[1:].searchsorted(times + SNAP, "right")
+        since = times - self.knots[spans]
+        if since.ndim:
+            since = since.reshape(since.shape + (1,) * (self.coefficients.ndim - 2))
+        top = self.coefficients.shape[1] - 1
+        values: Floats = self.coefficients[spans, top] * (since if top else 1.0)
+        for power in range(top - 1, -1, -1):
+            values += self.coefficients[spans, power]
+            if power:
+                values *= since
+        return values
+
+
+def _fit_spans(curve: Callable[[float], float], starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """A cubic for each span, and how far it strays from the curve."""
+    widths = (ends - starts)[:, None]
+    # Blender evaluates at float32 times. Fit at the times that it really uses.
+    times = (starts[:, None] + widths * _PLACES).astype(np.float32).astype(np.float64)
+    values = np.fromiter(map(curve, times.ravel().tolist()), np.float64).reshape(times.shape)
+    is_sliver = (np.diff(times[:, :4]) < 2 * SNAP).any(axis=1, keepdims=True)
+    places = np.where(is_sliver, _PLACES, (times - starts[:, None]) / widths)
+    values = np.where(is_sliver, values[:, :1], values)
+    basis = places[..., None] ** np.arange(4)
+    cubics = np.linalg.solve(basis[:, :4], values[:, :4, None])
+    error = np.abs((basis @ cubics)[..., 0] - values).max(axis=1) / np.abs(values).max(axis=1, initial=1.0)
+    return cubics[..., 0] / widths ** np.arange(4), error
