@@ -1,0 +1,49 @@
+"""AnimGraph: a game engine's animation graph for Blender. `docs/scripting.md` describes this API.
+
+Blender is imported only when something here is used, so `animgraph.runtime` works without it.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .animgraph_addon.api import *  # noqa: F403
+
+_API = (
+    "AnimGraphError",
+    "add_demo",
+    "attach",
+    "bake",
+    "events",
+    "export_graph",
+    "import_graph",
+    "import_parameters",
+    "problems",
+    "read_skeleton",
+    "record_inputs",
+    "set_parameter",
+)
+
+
+def register() -> None:
+    """Add AnimGraph to Blender. Safe to call twice."""
+    from .animgraph_addon import registration
+
+    registration.register()
+
+
+def unregister() -> None:
+    """Take AnimGraph out of Blender. Graphs and rigs keep their data. Safe to call twice."""
+    from .animgraph_addon import registration
+
+    registration.unregister()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _API:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".animgraph_addon.api", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_API]

@@ -1,0 +1,1 @@
+"""Everything that touches Blender. `docs/architecture.md` has the map."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.types import ID, Action, AnimData, FCurve
+from bpy.types import ID, Action, AnimData, FCurve, Node
 
 HAS_SLOTS = "slots" in bpy.types.Action.bl_rna.properties
 
@@ -37,7 +37,8 @@ def fcurves(action: Action | None, slot: str) -> Any:
 
 def all_fcurves(action: Action) -> Iterator[FCurve]:
     """The F-curves of every slot."""
-    for bag in _channelbags(action) if HAS_SLOTS else [action]:
+    bags: list[Any] = _channelbags(action) if HAS_SLOTS else [action]
+    for bag in bags:
         yield from bag.fcurves
 
 
@@ -69,6 +70,12 @@ def assign(animation: AnimData, action: Action | None, slot: str = "") -> None:
     animation.action = action
     if HAS_SLOTS and action is not None and slot in action.slots:
         animation.action_slot = action.slots[slot]
+
+
+def canvas_location(node: Node) -> tuple[float, float]:
+    """Where a node is in the editor. `location` counts from its frame, and only 4.4 added another."""
+    x, y = canvas_location(node.parent) if node.parent else (0.0, 0.0)
+    return x + node.location[0], y + node.location[1]
 
 
 def _channelbags(action: Any) -> list[Any]:

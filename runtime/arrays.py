@@ -14,8 +14,7 @@ TINY = 1e-200
 
 def dot(a: Floats, b: Floats) -> Floats:
     """The dot product along the last axis, which is kept for broadcasting."""
-    product: Floats = (a * b).sum(axis=-1, keepdims=True)
-    return product
+    return (a * b).sum(axis=-1, keepdims=True)
 
 
 def length(vectors: Floats) -> Floats:

@@ -76,16 +76,15 @@ def _aligned(data: Floats, lead: Floats) -> Floats:
 
 def _mix(a: Floats, b: Floats, factor: Floats) -> Floats:
     data = a + (b - a) * factor[..., None, :]
-    turns = (pose[..., ROTATION, :].swapaxes(-1, -2) for pose in (a, b))
-    data[..., ROTATION, :] = rotations.slerp(*turns, factor=factor[..., None]).swapaxes(-1, -2)
+    start, end = (pose[..., ROTATION, :].swapaxes(-1, -2) for pose in (a, b))
+    data[..., ROTATION, :] = rotations.slerp(start, end, factor[..., None]).swapaxes(-1, -2)
     return data
 
 
 def _heaviest(shares: list[Floats], rows: list[Floats]) -> Floats:
     """Per column, the rows of the input with the largest share. The first wins a tie."""
     winner = np.argmax(shares, axis=0)[None, ..., None, :]
-    picked: Floats = np.take_along_axis(np.array(rows), winner, axis=0)[0]
-    return picked
+    return np.take_along_axis(np.array(rows), winner, axis=0)[0]
 
 
 def _finished(data: Floats, total: Floats, shares: list[Floats], poses: tuple[Pose, ...]) -> Pose:

@@ -10,12 +10,12 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from .problems import AnimGraphError, suggestion
 
 if TYPE_CHECKING:
-    from .node import PoseNode
+    from .node import PoseNode  # noqa: F401 (named in a base class, in quotes)
 
 T = TypeVar("T")
 Triple = tuple[float, float, float]
@@ -62,7 +62,11 @@ class Field(Generic[T]):
 
     if TYPE_CHECKING:
 
+        @overload
         def __get__(self, instance: "Declared", owner: object = None) -> T: ...
+        @overload
+        def __get__(self, instance: object, owner: object = None) -> Self: ...
+        def __get__(self, instance: object, owner: object = None) -> Any: ...
 
 
 def _scalar(value: Any) -> float:

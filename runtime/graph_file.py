@@ -147,7 +147,7 @@ def _parameter(name: str, value: object) -> Parameter:
     check_name(name)
     where = f"parameter '{name}'"
     kind = _type(_mapping(value, where), PARAMETER_TYPES, where)
-    limit: Field[Any] | None = {"number": Number(""), "integer": Integer("")}.get(kind)
+    limit = Parameter(kind).field if kind in ("number", "integer") else None
     extra = ("minimum", "maximum") if limit else ("choices",) if kind == "choice" else ()
     given = _mapping(value, where, ("type", "default", "description", *extra))
     low, high = (

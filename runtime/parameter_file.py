@@ -10,6 +10,7 @@ from typing import Any
 
 from .fields import Number
 from .parameters import Parameter
+from .player import LAST_FRAME
 from .problems import AnimGraphError, suggestion
 from .text_files import read_text
 
@@ -17,7 +18,6 @@ from .text_files import read_text
 Keys = dict[str, dict[float, Any]]
 
 _FRAME = "frame"
-_LAST_FRAME = 1_048_574
 _WORDS = {
     **dict.fromkeys(("true", "yes", "on", "t", "y", "1", "1.0", "1,0"), True),
     **dict.fromkeys(("false", "no", "off", "f", "n", "0", "0.0", "0,0"), False),
@@ -98,7 +98,7 @@ class _Table:
     def _add_row(self, cells: Mapping[str, str], keys: Keys) -> None:
         column = _FRAME
         try:
-            limits = Number("", minimum=-_LAST_FRAME, maximum=_LAST_FRAME)
+            limits = Number("", minimum=-LAST_FRAME, maximum=LAST_FRAME)
             frame = limits.parse(self._number(cells.get(_FRAME, "")))
             for column, values in keys.items():
                 if cell := cells.get(column):

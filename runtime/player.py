@@ -13,6 +13,8 @@ from .plan import Plan, evaluate
 from .pose import Layout, Pose
 from .problems import Problem
 
+#: Blender's timeline runs from minus this frame to this one.
+LAST_FRAME = 1_048_574
 #: A time this close to a whole frame is that frame. Blender keeps sub-frames in 32 bits.
 _WHOLE = 1e-6
 #: A replay of more steps than this reports its progress, at this interval.

@@ -44,8 +44,7 @@ def slerp(a: Floats, b: Floats, factor: Floats) -> Floats:
 def angle_between(a: Floats, b: Floats) -> Floats:
     """The angle in radians from one rotation to the other, accurate also when it is tiny."""
     delta = multiply(inverse(a), b)
-    angle: Floats = 2 * np.arctan2(length(delta[..., 1:])[..., 0], np.abs(delta[..., 0]))
-    return angle
+    return 2 * np.arctan2(length(delta[..., 1:])[..., 0], np.abs(delta[..., 0]))
 
 
 def to_matrix(q: Floats) -> Floats:
@@ -114,8 +113,7 @@ def _axes(order: str) -> tuple[int, int, int, int]:
 
 
 def _nearest_turn(angles: Floats, near: Floats) -> Floats:
-    turned: Floats = angles + 2 * np.pi * np.rint((near - angles) / (2 * np.pi))
-    return turned
+    return angles + 2 * np.pi * np.rint((near - angles) / (2 * np.pi))
 
 
 def _to_axis_angle(q: Floats, near: Floats) -> Floats:

@@ -86,8 +86,7 @@ class Skeleton:
 
 def _product(a: Floats, b: Floats) -> Floats:
     """`a @ b`, but with the same bits whatever the batch size, which `matmul` does not promise."""
-    product: Floats = (a[..., :, :, None] * b[..., None, :, :]).sum(axis=-2)
-    return product
+    return (a[..., :, :, None] * b[..., None, :, :]).sum(axis=-2)
 
 
 def _inherited_axes(

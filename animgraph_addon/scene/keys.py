@@ -1,13 +1,13 @@
 """Writing whole F-curves at once."""
 
-from typing import Literal
+from typing import Any, Literal
 
-import bpy
 import numpy as np
 from bpy.types import Action, FCurve
 from numpy.typing import ArrayLike
 
 from .. import versions
+from .curves import INTERPOLATION, KEY_PROPERTIES, key_array, plain_settings
 
 Interpolation = Literal["CONSTANT", "LINEAR", "BEZIER"]
 
@@ -27,11 +27,27 @@ def write_curve(
     if curves and (old := curves.find(path, index=index)):
         curves.remove(old)
     curve = versions.new_fcurve(action, slot, path, index, group)
-    points = np.column_stack((np.asarray(frames), np.asarray(values))).astype(np.float32)
-    modes = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items
-    keys = curve.keyframe_points
+    points = np.empty((np.size(frames), 2), np.float32)
+    points[:, 0], points[:, 1] = frames, values
+    keys: Any = curve.keyframe_points
     keys.add(len(points))
     keys.foreach_set("co", points.ravel())
-    keys.foreach_set("interpolation", np.full(len(points), modes[interpolation].value, np.int32))
+    keys.foreach_set("interpolation", np.full(len(points), INTERPOLATION[interpolation], np.int32))
     curve.update()
     return curve
+
+
+def copy_curve(source: FCurve, action: Action, slot: str) -> None:
+    """Add a copy of a curve, with its handles and modifiers, to a slot that lacks that channel."""
+    curve = versions.new_fcurve(action, slot, source.data_path, source.array_index)
+    curve.extrapolation, curve.auto_smoothing = source.extrapolation, source.auto_smoothing
+    curve.keyframe_points.add(len(source.keyframe_points))
+    for name in KEY_PROPERTIES:
+        curve.keyframe_points.foreach_set(name, key_array(source.keyframe_points, name))
+    for original in source.modifiers:
+        modifier: Any = curve.modifiers.new(original.type)
+        for name, value in plain_settings(original).items():
+            setattr(modifier, name, value)
+        for point in getattr(original, "control_points", ()):
+            added = modifier.control_points.add(point.frame)
+            added.min, added.max = point.min, point.max

@@ -44,7 +44,7 @@ class ClipNode(PoseNode):
         "Where that part ends, or 0 for the action's end", unit="seconds", advanced=True, needs=("trim", True)
     )
     close_loop = Boolean(
-        "Take one more frame to get from the last pose to the first, if the last key does not repeat the first",
+        "Take one more frame from the last pose to the first, if the last key does not repeat the first",
         advanced=True,
         needs=("play_mode", "loop"),
     )

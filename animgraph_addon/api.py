@@ -1,0 +1,141 @@
+"""The functions that `import animgraph` offers. Each raises AnimGraphError for a fault in the input."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from bpy.types import Action, NodeTree, Object
+
+from ..runtime import AnimGraphError, Event, Problem, load_graph, load_parameter_keys, save_graph
+from ..runtime.problems import suggestion
+from . import bake as baking
+from . import record
+from .demo import add_demo
+from .editor.build import build_tree
+from .editor.describe import describe
+from .editor.nodes import TREE_TYPE
+from .live.rig import LiveRig
+from .live.session import session
+from .scene import parameters
+from .scene.armature import read_skeleton
+from .scene.members import can_be_rig
+
+__all__ = [
+    "AnimGraphError",
+    "add_demo",
+    "attach",
+    "bake",
+    "events",
+    "export_graph",
+    "import_graph",
+    "import_parameters",
+    "problems",
+    "read_skeleton",
+    "record_inputs",
+    "set_parameter",
+]
+
+
+def import_graph(path: str | Path) -> NodeTree:
+    """Make a node tree from a graph file, named after the file."""
+    return build_tree(load_graph(path), Path(path).stem)
+
+
+def export_graph(graph: NodeTree, path: str | Path) -> None:
+    save_graph(describe(_graph(graph)), path)
+
+
+def attach(rig: Object, graph: NodeTree) -> None:
+    """Let a graph drive a rig."""
+    settings = _rig(rig).animgraph
+    settings.graph = _graph(graph)
+    if not settings.enabled:
+        settings.enabled = True
+
+
+def problems(rig: Object) -> list[Problem]:
+    """What is wrong with the rig's graph, on the frame last shown."""
+    return list(session.rig(_rig(rig), verify=True).problems())
+
+
+def events(rig: Object, first: int, last: int) -> list[Event]:
+    """The markers that the rig's clips pass from frame `first` to frame `last`, in order."""
+    return session.rig(_rig(rig), verify=True).player.events(first, last)
+
+
+def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None) -> None:
+    """Set a parameter, or key it on `frame`. A choice is given by name."""
+    live = session.rig(_rig(rig))
+    declared = live.definition.parameters
+    if name not in declared:
+        raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
+    try:
+        value = declared[name].encode(_plain(value))
+    except AnimGraphError as fault:
+        raise AnimGraphError(f"Parameter '{name}' {fault}") from None
+    if frame is None:
+        rig[name] = value
+    else:
+        parameters.insert_key(_keyable(live), name, declared[name], value, frame)
+    rig.update_tag(refresh={"OBJECT"} if frame is None else {"OBJECT", "TIME"})
+
+
+def import_parameters(rig: Object, path: str | Path) -> None:
+    """Key parameters from a CSV file, in place of the keys that they had."""
+    live = session.rig(_rig(rig))
+    declared = live.definition.parameters
+    keys = load_parameter_keys(path, declared)
+    parameters.write_keys(_keyable(live), declared, keys)
+    rig.update_tag(refresh={"OBJECT", "TIME"})
+
+
+def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> None:
+    """Record driven parameters up to the scene's last frame, or up to `last` if that is later."""
+    record.record_inputs(_rigs(rigs), last)
+
+
+def bake(rigs: Object | Iterable[Object], first: int | None = None, last: int | None = None) -> list[Action]:
+    """Bake a range of frames, by default the scene's, and switch the graphs off. One action per rig."""
+    return [result.action for result in baking.bake(_rigs(rigs), first, last)]
+
+
+def _keyable(live: LiveRig) -> Object:
+    """The rig, with an active action that is not a source clip."""
+    obj: Any = live.obj
+    if live.playing_clip or not (obj.animation_data and obj.animation_data.action):
+        live.clear_the_way()
+    if obj.animation_data.action.library:
+        raise AnimGraphError(f"The action of rig '{obj.name}' is linked from another file, and takes no keys")
+    return obj
+
+
+def _plain(value: Any) -> Any:
+    """Numpy's and Blender's numbers and vectors as Python's."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else value
+
+
+def _alive(block: Any, what: str) -> Any:
+    try:
+        _ = getattr(block, "name", None)
+    except ReferenceError:
+        raise AnimGraphError(f"The {what} has been deleted") from None
+    return block
+
+
+def _rig(obj: Any) -> Any:
+    if not isinstance(_alive(obj, "rig"), Object) or not can_be_rig(obj):
+        name = getattr(obj, "name", obj)
+        raise AnimGraphError(f"{name!r} is not an armature or a mesh with shape keys")
+    return obj
+
+
+def _rigs(rigs: Any) -> list[Any]:
+    return list(dict.fromkeys(map(_rig, rigs if isinstance(rigs, Iterable) else [rigs])))
+
+
+def _graph(tree: Any) -> Any:
+    if getattr(_alive(tree, "graph"), "bl_idname", None) != TREE_TYPE:
+        raise AnimGraphError(f"{getattr(tree, 'name', tree)!r} is not an AnimGraph node tree")
+    return tree

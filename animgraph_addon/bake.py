@@ -1,0 +1,200 @@
+"""Baking: the poses of a range of frames, as an action that plays without the add-on."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action
+
+from ..runtime import AnimGraphError, Event, Pose, Problem, evaluate_batch, rotations
+from ..runtime.arrays import Floats
+from ..runtime.clip import rotation_property
+from ..runtime.player import LAST_FRAME
+from . import versions
+from .live.rig import NOT_FINITE, LiveRig, is_storable
+from .live.session import scene_of, session
+from .live.writer import bones_by_mode
+from .progress import Progress, part, silent
+from .record import record_inputs
+from .scene import animation, takeover
+from .scene.keys import write_curve
+from .scene.paths import Address, Slider, bone_property, split_bone
+from .scene.settings import graph_of
+
+#: Frames evaluated together: enough to pay for numpy's calls, few enough to stay in the cache.
+_BATCH = 64
+MOST_FRAMES = 1_000_000
+
+
+class Bake(NamedTuple):
+    action: Action
+    warnings: tuple[Problem, ...]
+
+
+class _Channel(NamedTuple):
+    values: Floats
+    is_discrete: bool = False
+
+
+def bake(
+    objects: Sequence[Any], first: int | None = None, last: int | None = None, progress: Progress = silent
+) -> list[Bake]:
+    """Bake each rig and switch its graph off. If any cannot be baked, all stay as they were."""
+    switched_on = [obj for obj in objects if graph_of(obj) and not obj.animgraph.enabled]
+    made: list[Action] = []
+    try:
+        for obj in switched_on:
+            obj.animgraph.enabled = True
+        ranges = [_frames(obj, first, last) for obj in objects]
+        session.suspect_everything()
+        rigs = [_ready(obj) for obj in objects]
+        end = max((frames[-1] for frames in ranges), default=0)
+        record_inputs([rig.obj for rig in rigs if rig.needs_recording(end)], end, part(progress, 0, 2))
+        results = []
+        for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
+            baker = _Baker(session.rig(obj), frames, made)
+            baker.run(part(progress, len(objects) + index, 2 * len(objects)))
+            results.append(baker)
+    except BaseException:
+        bpy.data.batch_remove(made)
+        for obj in switched_on:
+            obj.animgraph.enabled = False
+        raise
+    return [baker.finish() for baker in results]
+
+
+def _frames(obj: Any, first: int | None, last: int | None) -> range:
+    scene = scene_of(obj)
+    frames = range(
+        scene.frame_start if first is None else first, (scene.frame_end if last is None else last) + 1
+    )
+    if not frames:
+        raise AnimGraphError(f"The last frame, {frames.stop - 1}, is before the first, {frames.start}")
+    if len(frames) > MOST_FRAMES or max(-frames[0], frames[-1]) > LAST_FRAME:
+        raise AnimGraphError(
+            f"A bake takes at most {MOST_FRAMES} frames, between -{LAST_FRAME} and {LAST_FRAME}"
+        )
+    return frames
+
+
+def _ready(obj: Any) -> LiveRig:
+    rig = session.rig(obj)
+    if obj.library:
+        raise AnimGraphError(
+            f"Rig '{obj.name}' is linked from another file; make a library override to bake it"
+        )
+    if obj.mode == "EDIT":
+        raise AnimGraphError(f"Rig '{obj.name}' is in Edit mode")
+    if rig.playing_clip:
+        raise AnimGraphError(
+            f"The graph of rig '{obj.name}' is paused while '{rig.playing_clip}' is its action"
+        )
+    if errors := [str(problem) for problem in rig.problems() if problem.is_error]:
+        raise AnimGraphError(f"Cannot bake '{obj.name}'. " + ". ".join(errors))
+    return rig
+
+
+class _Baker:
+    """`run` only makes new actions, and lists them in `made`. `finish` puts them to use."""
+
+    def __init__(self, rig: LiveRig, frames: range, made: list[Action]) -> None:
+        self.rig, self.frames, self.made = rig, frames, made
+        self.name = f"{rig.obj.name} Baked"
+        self.warnings = dict.fromkeys(rig.problems())
+        self.events: list[Event] = []
+        self.targets: list[tuple[Any, Action, str]] = []
+        #: For each member, what the curves that are baked would be without the graph.
+        self.own_values: list[dict[Address, float]] = [{} for _ in rig.members]
+
+    def run(self, progress: Progress) -> None:
+        pose = self._evaluate(part(progress, 0, 2))
+        channels = [dict(self._bone_channels(pose)), *({} for _ in self.rig.members[1:])]
+        own = self.rig.writer.own_values()
+        values, is_covered = pose.curves_over(own), pose.curve_coverage.any(axis=0)
+        for column, (member, slider) in enumerate(self.rig.writer.curves):
+            if is_covered[column]:
+                is_discrete = pose.layout.curves[column] in pose.layout.discrete
+                channels[member][slider.address] = _Channel(values[:, column], is_discrete)
+                self.own_values[member][slider.address] = float(own[column])
+        for index, block in enumerate(self.rig.members):
+            if index == 0 or channels[index]:
+                graphs = {
+                    at: keys for at, keys in channels[index].items() if at not in self.rig.writer.kept[index]
+                }
+                self._write(block, graphs | dict(self._own_channels(block)), part(progress, 1, 2))
+        for event in self.events:
+            self.targets[0][1].pose_markers.new(event.name).frame = math.ceil(event.frame)
+
+    def finish(self) -> Bake:
+        earlier = {}
+        for member, action, slot in self.targets:
+            record = takeover.record_of(member)
+            if record.baked_action and record.baked_action.name == record.baked_name:
+                earlier[action] = record.baked_action
+            takeover.store_own_values(member, self.own_values[self.rig.members.index(member)])
+            takeover.hand_over(member, action, slot)
+        self.rig.obj.animgraph.enabled = False
+        for action, old in earlier.items():
+            # An earlier bake is replaced, unless it was renamed or something else has come to use it.
+            if not old.users:
+                name = old.name
+                bpy.data.actions.remove(old)
+                action.name = name
+        for member, action, _ in self.targets:
+            takeover.record_of(member).baked_name = action.name
+        return Bake(self.targets[0][1], tuple(self.warnings))
+
+    def _evaluate(self, progress: Progress) -> Pose:
+        player, batches = self.rig.player, []
+        for done in range(0, len(self.frames), _BATCH):
+            progress(done / len(self.frames))
+            plans = []
+            for frame in self.frames[done : done + _BATCH]:
+                plans.append(player.plan(frame))
+                self.warnings |= dict.fromkeys(player.instance.context.problems)
+            batches.append(evaluate_batch(plans).data)
+        pose = Pose(np.concatenate(batches), self.rig.layout)
+        if not is_storable(pose):
+            raise AnimGraphError(f"Cannot bake '{self.rig.obj.name}'. {NOT_FINITE}")
+        if any(getattr(clip, "markers", ()) for clip in self.rig.clips.values()):
+            self.events = player.events(self.frames[0], self.frames[-1])
+        return pose
+
+    def _bone_channels(self, pose: Pose) -> Iterator[tuple[Address, _Channel]]:
+        layout = pose.layout
+        turns: dict[int, Floats] = {}
+        for mode, bones in bones_by_mode(layout).items():
+            channels = rotations.to_continuous_channels(pose.rotation[:, bones], mode)
+            turns |= {bone: channels[:, place] for place, bone in enumerate(bones)}
+        for bone, (name, mode) in enumerate(zip(layout.bones, layout.rotation_modes, strict=True)):
+            for transform, values in (
+                ("location", pose.location[:, bone]),
+                (rotation_property(mode), turns[bone]),
+                ("scale", pose.scale[:, bone]),
+            ):
+                for component, column in enumerate(values.T):
+                    yield (bone_property(name, transform), component), _Channel(column)
+
+    def _own_channels(self, member: ID) -> Iterator[tuple[Address, _Channel]]:
+        """The keys that played along with the graph, such as the object's path, must play on."""
+        for address, curve in animation.active_curves(member).items():
+            values = np.array([curve.evaluate(frame) for frame in self.frames])
+            yield address, _Channel(values, not isinstance(Slider(address).get(member), float))
+
+    def _write(self, member: Any, channels: dict[Address, _Channel], progress: Progress) -> None:
+        if versions.HAS_SLOTS and self.targets:
+            action = self.targets[0][1]
+        else:
+            action = bpy.data.actions.new(f"{self.name} {member.name}" if self.targets else self.name)
+            action.animgraph.frame_rate = self.rig.frame_rate  # type: ignore[attr-defined]
+            self.made.append(action)
+        slot, frames = versions.ensure_slot(action, member), np.array(self.frames, dtype=np.float32)
+        self.targets.append((member, action, slot))
+        for done, ((path, index), (values, is_discrete)) in enumerate(channels.items()):
+            if member is self.rig.obj and not done % 50:
+                progress(done / len(channels))
+            bone = split_bone(path)
+            mode: Any = "CONSTANT" if is_discrete else "LINEAR"
+            write_curve(action, slot, path, index, frames, values, mode, bone[0] if bone else "")

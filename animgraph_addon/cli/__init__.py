@@ -1,0 +1,35 @@
+"""The command line: `animgraph` as a Python package, `blender --command animgraph` as an extension."""
+
+import sys
+from collections.abc import Sequence
+
+from ...runtime import AnimGraphError
+from .arguments import parse
+from .quiet import quiet
+
+
+def run(argv: Sequence[str]) -> int:
+    """Returns the exit status: 0, 1 for a fault in the input, 2 for wrong usage."""
+    try:
+        arguments = parse(argv)
+    except SystemExit as usage:
+        return int(usage.code or 0)
+    try:
+        with quiet(not arguments.verbose):
+            # Blender is slow to import, so help and wrong usage do without it.
+            from .. import registration
+            from . import commands
+
+            registration.register()
+            report = getattr(commands, arguments.command)(arguments)
+    except AnimGraphError as fault:
+        print(f"animgraph: error: {fault}", file=sys.stderr)
+        return 1
+    for warning in report.warnings:
+        print(f"animgraph: warning: {warning}", file=sys.stderr)
+    print(report.summary, flush=True)
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

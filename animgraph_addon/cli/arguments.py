@@ -1,0 +1,79 @@
+"""The commands and their options."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    parser = ArgumentParser(prog="animgraph", description="Run animation graphs on rigs, and bake them.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=about, description=about.capitalize() + ".")
+        added.add_argument("-v", "--verbose", action="store_true", help="show Blender's own output")
+        return added
+
+    demo = command("demo", "write the demo character: live, baked and as a picture strip")
+    demo.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write to"
+    )
+
+    check = command("check", "report what is wrong with a graph on a rig")
+    attach = command("attach", "save a .blend file in which a graph drives a rig live")
+    bake = command("bake", "save a file that plays a graph's result without the add-on")
+    for each in (check, attach, bake):
+        add = each.add_argument
+        add("input", type=Path, metavar="INPUT", help="a .blend, .glb, .gltf, .vrm, .fbx or .bvh file")
+        add("--graph", type=Path, required=each is attach, metavar="G.json", help="the graph to run")
+        add("--rig", metavar="NAME", help="the object to drive, if there are several")
+        add("--clips", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="more actions")
+        add("--params", type=Path, metavar="P.csv", help="parameter values by frame")
+        add("--fps", type=_rate, metavar="N", help="the scene's frame rate; clips keep their speed")
+        add(
+            "--unkeyed",
+            choices=("rest", "pose"),
+            help="where unkeyed bones go: to rest, or to the rig's pose",
+        )
+    bake.add_argument(
+        "--frames", type=_frames, metavar="A:B", help="first and last frame; default: the scene's"
+    )
+    for each, formats in ((attach, (".blend",)), (bake, (".blend", ".glb", ".fbx"))):
+        about = f"the {_either(formats)} file to write"
+        each.add_argument("-o", "--output", type=_output(formats), required=True, metavar="OUT", help=about)
+
+    # argparse would take the '-5:10' of '--frames -5:10' for an option.
+    joined: list[str] = []
+    for word in argv:
+        if joined[-1:] == ["--frames"] and re.match(r"-\d", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return parser.parse_args(joined)
+
+
+def _rate(text: str) -> float:
+    if not re.fullmatch(r"\d+(\.\d*)?", text) or not 1 <= float(text) <= 1000:
+        raise ArgumentTypeError(f"'{text}' is not a frame rate from 1 to 1000")
+    return float(text)
+
+
+def _frames(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(-?\d{1,9}):(-?\d{1,9})", text)
+    if not match or int(match[1]) > int(match[2]):
+        raise ArgumentTypeError(f"'{text}' is not a range of frames such as 1:120")
+    return int(match[1]), int(match[2])
+
+
+def _either(formats: Sequence[str]) -> str:
+    return " or ".join(filter(None, (", ".join(formats[:-1]), formats[-1])))
+
+
+def _output(formats: Sequence[str]) -> Callable[[str], Path]:
+    def checked(text: str) -> Path:
+        if Path(text).suffix.lower() not in formats:
+            raise ArgumentTypeError(f"'{text}' does not end in {_either(formats)}")
+        return Path(text)
+
+    return checked

@@ -1,0 +1,113 @@
+"""What each command does."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import bpy
+
+from ...runtime import AnimGraphError, Problem, load_graph
+from ...runtime.problems import listing, suggestion
+from .. import api
+from ..bake import bake as bake_rigs
+from ..demo import write_demo
+from ..editor.build import build_tree
+from ..live.session import session
+from ..record import record_inputs
+from ..scene import files
+from ..scene.members import can_be_rig
+from ..scene.settings import graph_of, is_enabled
+
+
+class Report(NamedTuple):
+    summary: str
+    warnings: Sequence[Problem] = ()
+
+
+def demo(arguments: Namespace) -> Report:
+    return Report("\n".join(f"Wrote {path}" for path in write_demo(arguments.output)))
+
+
+def check(arguments: Namespace) -> Report:
+    rigs = _set_up(arguments)
+    return Report(f"No errors in the graph of {listing(rig.name for rig in rigs)}", _warnings(rigs))
+
+
+def attach(arguments: Namespace) -> Report:
+    rigs = _set_up(arguments, from_first_frame=True)
+    warnings = _warnings(rigs)
+    scene: Any = bpy.context.scene
+    scene.frame_set(scene.frame_current)
+    files.save_file(arguments.output)
+    return Report(f"Wrote {arguments.output}", warnings)
+
+
+def bake(arguments: Namespace) -> Report:
+    rigs = _set_up(arguments)
+    scene: Any = bpy.context.scene
+    first, last = arguments.frames or (scene.frame_start, scene.frame_end)
+    results = bake_rigs(rigs, first, last)
+    files.save_file(arguments.output, (first, last))
+    warnings = [warning for result in results for warning in result.warnings]
+    return Report(f"Wrote frames {first} to {last} to {arguments.output}", warnings)
+
+
+def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
+    """Open the input, and return the rigs to work on, each with its graph running."""
+    graph = load_graph(arguments.graph) if arguments.graph else None
+    files.open_file(arguments.input, arguments.fps)
+    if bpy.context.mode.startswith("EDIT"):
+        bpy.ops.object.mode_set(mode="OBJECT")
+    rigs = _choose_rigs(arguments, needs_graph=graph is None)
+    for path in arguments.clips:
+        files.import_clips(path)
+    tree = build_tree(graph, arguments.graph.stem) if graph else None
+    for rig in rigs:
+        if arguments.unkeyed:
+            rig.animgraph.unkeyed = arguments.unkeyed.upper()
+        if from_first_frame:
+            rig.animgraph.start_frame = bpy.context.scene.frame_start  # type: ignore[union-attr]
+        api.attach(rig, tree or graph_of(rig))
+        if arguments.params:
+            api.import_parameters(rig, arguments.params)
+    return rigs
+
+
+def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:
+    scene: Any = bpy.context.scene
+    rigs = {obj.name: obj for obj in scene.objects if can_be_rig(obj)}
+    if arguments.rig is not None:
+        if arguments.rig not in rigs:
+            raise AnimGraphError(
+                f"{arguments.input} has no rig '{arguments.rig}'{suggestion(arguments.rig, rigs)}"
+            )
+        rigs = {arguments.rig: rigs[arguments.rig]}
+    if not rigs:
+        raise AnimGraphError(f"{arguments.input} has no armature")
+    if needs_graph:
+        chosen = list(filter(is_enabled, rigs.values())) or list(filter(graph_of, rigs.values()))
+        if not chosen:
+            raise AnimGraphError(f"No rig in {arguments.input} has a graph; give one with --graph")
+        return chosen
+    chosen = [obj for obj in rigs.values() if obj.type == "ARMATURE"] or list(rigs.values())
+    if len(chosen) > 1:
+        names = listing(obj.name for obj in chosen)
+        raise AnimGraphError(f"{arguments.input} has several rigs; choose one of {names} with --rig")
+    return chosen
+
+
+def _warnings(rigs: Sequence[Any]) -> list[Problem]:
+    """Play the scene's frames and gather the problems. Errors are raised as one message."""
+    scene: Any = bpy.context.scene
+    record_inputs([rig for rig in rigs if session.rig(rig).needs_recording(scene.frame_end)])
+    found: dict[Problem, None] = {}
+    for obj in rigs:
+        rig = session.rig(obj)
+        problems = dict.fromkeys(rig.problems())
+        for frame in range(scene.frame_start, scene.frame_end + 1):
+            rig.player.plan(frame)
+            problems |= dict.fromkeys(rig.player.problems)
+        if errors := [str(problem) for problem in problems if problem.is_error]:
+            raise AnimGraphError(f"Rig '{obj.name}'. " + ". ".join(errors))
+        found |= problems
+    return list(found)

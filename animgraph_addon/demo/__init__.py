@@ -1,0 +1,61 @@
+"""The demo: a character, its clips and its graph, all made by code."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ...runtime import AnimGraphError
+from ...runtime.text_files import replacing
+from ..bake import bake
+from ..editor.build import build_tree
+from ..scene import files, parameters
+from ..scene.settings import scene_rate
+from .clips import FRAME_RATE, add_clips
+from .figure import add_figure
+from .graph import PERFORMANCE, demo_graph
+from .stage import add_stage, render_strip
+
+#: Standing, setting off, walking, running and slowing down.
+_STRIP_FRAMES = (15, 47, 71, 86, 126, 160, 175, 216)
+
+
+def add_demo() -> Object:
+    """Add the demo character to the open scene, live, selected and active."""
+    context: Any = bpy.context
+    if context.mode != "OBJECT":
+        raise AnimGraphError("The demo can only be added in Object mode")
+    rig: Any = add_figure(context.collection)
+    actions: dict[str, Any] = add_clips(rig)
+    for action in actions.values():
+        action.animgraph.frame_rate = FRAME_RATE
+    graph = demo_graph({name: action.name for name, action in actions.items()})
+    rig.animgraph.graph = build_tree(graph, "Demo Locomotion")
+    start, rate = rig.animgraph.start_frame, scene_rate(context.scene)
+    speeds: dict[float, Any] = {start + round(second * rate): speed for second, speed in PERFORMANCE.items()}
+    parameters.write_keys(rig, graph.parameters, {"speed": speeds})
+    for obj in context.selected_objects:
+        obj.select_set(False)
+    if rig.name in context.view_layer.objects:
+        rig.select_set(True)
+        context.view_layer.objects.active = rig
+    return rig
+
+
+def write_demo(folder: Path) -> list[Path]:
+    """Replace the open file with the demo, and write it live, baked and in pictures."""
+    live, baked, strip = (folder / f"demo.{suffix}" for suffix in ("blend", "glb", "png"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scene: Any = bpy.context.scene
+    files.set_rate(scene, FRAME_RATE)
+    scene.frame_end = round(max(PERFORMANCE) * FRAME_RATE)
+    rig = add_demo()
+    add_stage(scene)
+    files.save_file(live)
+    with replacing(strip) as partial:
+        render_strip(scene, _STRIP_FRAMES, partial)
+    bpy.data.batch_remove(set(scene.objects) - {rig, *rig.children})
+    bake([rig])
+    files.save_file(baked)
+    return [live, baked, strip]

@@ -1,0 +1,1 @@
+"""The node tree type, and its conversion to and from a graph description."""

@@ -1,0 +1,129 @@
+"""The node tree type, and the definition that each tree compiles to."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bpy import props
+from bpy.types import Action, Context, NodeTree, PropertyGroup
+
+from ...runtime import Definition, Graph, Parameter, Problem, compile_graph
+from ...runtime.fields import ActionName
+from ...runtime.nodes.output import Output
+from ..scene.actions import action_name
+from .describe import describe
+from .nodes import TREE_TYPE, GraphNode, node_type
+from .parameters import AnimGraphParameter
+
+#: Called when any graph is edited, added or brought in from another file.
+observers: list[Callable[[], None]] = []
+#: Given a tree and the active object, tell the problems of a rig that runs it, or None if none does.
+problem_sources: list[Callable[[Any, Any], tuple[Problem, ...] | None]] = []
+_compiled: dict[int, tuple[Graph, Definition]] = {}
+_unchanged: set[int] = set()
+_busy: set[int] = set()
+
+
+def suspect_all(forget: bool = False) -> None:
+    """Have every tree read again. Unless it is forgotten, one that is as it was keeps its definition."""
+    _unchanged.clear()
+    if forget:
+        _compiled.clear()
+
+
+class AnimGraphActionUse(PropertyGroup):
+    action: props.PointerProperty(type=Action)
+
+
+class AnimGraphTree(NodeTree):
+    """Blend actions into a pose that drives a rig"""
+
+    bl_idname = TREE_TYPE
+    bl_label = "AnimGraph"
+    bl_icon = "ARMATURE_DATA"
+
+    parameters: props.CollectionProperty(type=AnimGraphParameter, name="Parameters")
+    active_parameter: props.IntProperty(
+        name="Active Parameter", description="The one being edited", options=set()
+    )
+    # Blender 5 tells which action was edited only if a tree points to it. Its nodes do not count.
+    action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
+    is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
+
+    def update(self) -> None:
+        """Blender calls this for a new tree, and when nodes or links change."""
+        if self.session_uid in _busy:
+            return
+        _unchanged.discard(self.session_uid)
+        with self._unwatched():
+            if not self.is_set_up:
+                self.is_set_up = self.use_fake_user = True
+                self.nodes.new(node_type(Output)).location = (200, 0)
+            self._mirror_actions()
+        for observer in observers:
+            observer()
+
+    def edited(self) -> None:
+        """To be called when a setting changes, which Blender does not count as a change of the tree."""
+        if self.session_uid not in _busy:
+            with self._unwatched():
+                for node in self.graph_nodes():
+                    node.sync_sockets()
+            self.update()
+            self.update_tag()
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Make many changes as one."""
+        with self._unwatched():
+            yield
+        self.edited()
+
+    def graph_nodes(self) -> list[GraphNode]:
+        return [node for node in self.nodes if isinstance(node, GraphNode)]
+
+    def declared_parameters(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter.describe() for parameter in self.parameters if parameter.name}
+
+    def definition(self) -> Definition:
+        """The same object for as long as the graph behaves the same."""
+        uid = self.session_uid
+        if uid not in _unchanged:
+            graph = describe(self, with_layout=False)
+            # Compared as text, where NaN equals NaN and the order of the parameters counts.
+            if uid not in _compiled or repr(graph) != repr(_compiled[uid][0]):
+                _compiled[uid] = graph, compile_graph(graph)
+            _unchanged.add(uid)
+        return _compiled[uid][1]
+
+    def problems(self, context: Context) -> tuple[Problem, ...]:
+        """On the active rig, or else on any rig that runs the graph, or else of the graph alone."""
+        running = (source(self, getattr(context, "object", None)) for source in problem_sources)
+        return next((found for found in running if found is not None), self.definition().problems)
+
+    @contextmanager
+    def _unwatched(self) -> Iterator[None]:
+        uid = self.session_uid
+        was_busy = uid in _busy
+        _busy.add(uid)
+        try:
+            yield
+        finally:
+            if not was_busy:
+                _busy.discard(uid)
+
+    def _mirror_actions(self) -> None:
+        actions: dict[Any, None] = {}
+        for node in self.graph_nodes():
+            for settings, key, field, *_ in node.all_settings():
+                if isinstance(field, ActionName) and (action := getattr(settings, key)):
+                    actions[action] = None
+                    if getattr(settings, f"{key}_name") != action_name(action):
+                        setattr(settings, f"{key}_name", action_name(action))
+        if [use.action for use in self.action_uses] != list(actions):
+            self.action_uses.clear()
+            for action in actions:
+                self.action_uses.add().action = action
+
+
+CLASSES = [AnimGraphActionUse, AnimGraphTree]

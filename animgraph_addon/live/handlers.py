@@ -1,0 +1,197 @@
+"""Blender's handlers, and what each does with the session."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from ..editor import tree
+from ..editor.nodes import TREE_TYPE
+from ..scene import settings, takeover
+from .session import pending_changes, scene_of, session
+from .writer import copy_back
+
+Handler = Callable[..., None]
+
+
+def persistent(handler: Handler) -> Handler:
+    """Keep a handler when another file is opened."""
+    return handlers.persistent(handler)
+
+
+@persistent
+def before_frame(scene: Any, _depsgraph: Any = None) -> None:
+    # A script can edit and change frame with no evaluation in between. Its edits are still tagged
+    # here. After the evaluation they would be lost among the tags that time itself sets.
+    if not bpy.app.is_job_running("RENDER") and (depsgraph := pending_changes(scene)):
+        session.notice(depsgraph)
+    frame, is_recorded = scene.frame_current_final, False
+    for rig in session.catch_up(scene):
+        try:
+            rig.inputs.check_constants()
+            rig.show(frame)
+            is_recorded |= rig.inputs.recording is not None
+        except Exception as fault:
+            session.failed(rig, fault)
+    if is_recorded:
+        _install(handlers.frame_change_post, after_frame, True)
+
+
+@persistent
+def after_frame(scene: Any, depsgraph: Any) -> None:
+    """The late stage, for what needs this frame's evaluation. A write here costs a second one."""
+    frame = scene.frame_current_final
+    for rig in session.catch_up(scene):
+        if rig.inputs.recording and frame.is_integer():
+            with session.guarded(rig):
+                rig.inputs.observe(rig.obj.evaluated_get(depsgraph), int(frame))
+                if rig.is_outdated and depsgraph.mode == "RENDER":
+                    copy_back(rig.members, depsgraph)
+                rig.show(frame, only_if_changed=True)
+
+
+@persistent
+def after_edit(scene: Any, depsgraph: Any) -> None:
+    if not (session.rigs or session.needs_survey or _may_have_new_rig(depsgraph)):
+        if depsgraph.id_type_updated("NODETREE"):
+            tree.suspect_all()
+        _update_frame_handlers()
+    elif depsgraph.mode != "RENDER" and not bpy.app.is_job_running("RENDER"):
+        session.notice(depsgraph)
+        show_changes(scene, depsgraph)
+
+
+def show_changes(scene: Any, depsgraph: Any = None) -> None:
+    """While paused, write the rigs whose pose is no longer right. Bones posed by hand stay until then."""
+    frame = scene.frame_current_final
+    for rig in session.catch_up(scene):
+        with session.guarded(rig):
+            rig.inputs.check_constants()
+            dragged = None
+            # Only after an evaluation do the rig's properties hold this frame's values.
+            if depsgraph and (evaluated := rig.obj.evaluated_get(depsgraph)).is_evaluated:
+                if frame.is_integer():
+                    rig.inputs.observe(evaluated, int(frame))
+                dragged = rig.inputs.dragged(frame)
+            if rig.obj.mode != "EDIT":
+                rig.show(frame, dragged, only_if_changed=True)
+    _update_frame_handlers()
+    _redraw()
+
+
+@persistent
+def before_render(scene: Any, _depsgraph: Any = None) -> None:
+    if session.rigs:
+        session.suspect_everything()
+        session.catch_up(scene)
+
+
+@persistent
+def before_load(*_: Any) -> None:
+    session.clear()
+
+
+@persistent
+def before_undo(*_: Any) -> None:
+    session.suspect_everything()
+
+
+@persistent
+def after_load_or_undo(*_: Any) -> None:
+    session.suspect_everything()
+    for rig in session.rigs.values():
+        rig.forget_shown()
+    if not _has_graphs():
+        session.clear()
+        session.needs_survey = False
+        _update_frame_handlers()
+    elif bpy.context.scene:
+        show_changes(bpy.context.scene)
+
+
+def rig_changed(obj: Any) -> None:
+    scene = scene_of(obj)
+    if settings.is_enabled(obj) and not takeover.is_taken(obj):
+        # Stored, because a render farm changes the scene's first frame for each of its jobs.
+        if not obj.animgraph.is_property_set("start_frame"):
+            obj.animgraph.start_frame = scene.frame_start
+        # Otherwise the viewport and a render, which both pose the rig, could mix up their frames.
+        scene.render.use_lock_interface = True
+    session.needs_survey = True
+    if rig := session.rigs.get(obj.session_uid):
+        rig.is_stale = True
+    if depsgraph := pending_changes(scene):
+        session.notice(depsgraph)
+    show_changes(scene)
+    obj.update_tag()
+
+
+def graph_edited() -> None:
+    session.graphs_edited = True
+    # The graph may have come from another file, together with a rig that runs it.
+    session.needs_survey |= not session.rigs
+    _install(handlers.frame_change_pre, before_frame, True)
+
+
+def _has_graphs() -> bool:
+    return any(group.bl_idname == TREE_TYPE for group in bpy.data.node_groups)
+
+
+def _may_have_new_rig(depsgraph: Any) -> bool:
+    return bool(depsgraph.id_type_updated("COLLECTION")) and _has_graphs()
+
+
+def _update_frame_handlers() -> None:
+    """A file with no running graph pays nothing for a change of frame."""
+    is_recorded = any(rig.is_running and rig.inputs.recording for rig in session.rigs.values())
+    _install(handlers.frame_change_pre, before_frame, bool(session.rigs))
+    _install(handlers.frame_change_post, after_frame, is_recorded)
+
+
+def _install(installed: Any, handler: Any, wanted: bool) -> None:
+    if wanted and handler not in installed:
+        installed.append(handler)
+    elif not wanted and handler in installed:
+        installed.remove(handler)
+
+
+def _redraw() -> None:
+    """Messages on nodes change with things that the node editor does not watch."""
+    for window in bpy.context.window_manager.windows if bpy.context.window_manager else ():
+        for area in window.screen.areas:
+            if area.type == "NODE_EDITOR":
+                area.tag_redraw()
+
+
+def _hooks() -> list[tuple[Any, Any]]:
+    return [
+        (handlers.depsgraph_update_post, after_edit),
+        (handlers.render_init, before_render),
+        (handlers.load_pre, before_load),
+        (handlers.undo_pre, before_undo),
+        (handlers.redo_pre, before_undo),
+        *(
+            (event, after_load_or_undo)
+            for event in (handlers.load_post, handlers.undo_post, handlers.redo_post)
+        ),
+        (settings.observers, rig_changed),
+        (tree.observers, graph_edited),
+        (tree.problem_sources, session.problems),
+    ]
+
+
+def register() -> None:
+    for installed, handler in _hooks():
+        _install(installed, handler, True)
+    # Blender hides the open file while it enables an add-on. Then the first handler to run looks.
+    if not hasattr(bpy.data, "node_groups") or _has_graphs():
+        graph_edited()
+
+
+def unregister() -> None:
+    session.clear()
+    session.needs_survey = False
+    _update_frame_handlers()
+    for installed, handler in _hooks():
+        _install(installed, handler, False)

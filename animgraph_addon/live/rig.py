@@ -1,0 +1,205 @@
+"""One rig and the graph that drives it."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action
+
+from ...runtime import AnimGraphError, Clip, Definition, Layout, Parameter, Player, Pose, Problem, evaluate
+from ...runtime.parameters import Values
+from ...runtime.problems import listing
+from ..scene import animation, armature, parameters, takeover
+from ..scene.actions import ClipLibrary, find_action
+from ..scene.members import split_curve_name
+from ..scene.paths import Slider, custom_property
+from .inputs import Inputs
+from .writer import Writer
+
+#: Blender stores a pose in 32 bits.
+_LARGEST = 1e37
+
+
+class LiveRig:
+    """`refresh` reads the scene. Everything else uses what it found, and must follow it after any edit."""
+
+    player: Player
+    inputs: Inputs
+    writer: Writer
+    layout: Layout
+    definition: Definition
+
+    def __init__(self, obj: Any, members: Sequence[ID]) -> None:
+        self.obj, self.members = obj, members
+        self.is_stale = True
+        self.member_uids: list[int] = []
+        self.frame_rate = 0.0
+        self.graph_uid = 0
+        #: The clip that each action name stands for, or why there is none.
+        self.clips: dict[str, Clip | str] = {}
+        #: The session IDs of the data-blocks whose edits concern it.
+        self.watched: set[int] = set()
+        #: The source clip that Blender plays on the rig, if any. The graph then stands back.
+        self.playing_clip = ""
+        #: The frame that it was last asked to show.
+        self.frame = 0.0
+        self._binding: object = None
+        self._declared: Mapping[str, Parameter] = {}
+        self._set_up_problems: list[Problem] = []
+        self._fault: Problem | None = None
+        self._shown: object = None
+        self._has_foreign_keys = False
+
+    def refresh(self, library: ClipLibrary, frame_rate: float) -> None:
+        obj, settings = self.obj, self.obj.animgraph
+        self.graph_uid, self.frame_rate = settings.graph.session_uid, frame_rate
+        self.definition = definition = settings.graph.definition()
+        found = {name: find_action(name) for name in definition.actions}
+        actions = [action for action in found.values() if action]
+        self.clips = {
+            name: library.clip(action, self.members, frame_rate) if action else f"Action '{name}' is missing"
+            for name, action in found.items()
+        }
+        curves = self._curves()
+        self._take_over(actions, curves)
+        self._set_up_problems = parameters.declare(obj, definition.parameters, self._declared)
+        self._declared = definition.parameters
+        self.playing_clip = obj.animation_data.action.name if takeover.plays_clip(obj, actions) else ""
+
+        bones = armature.pose_bones(obj)
+        stored = settings.takeover.pose
+        self.layout = Layout(
+            tuple(bone.name for bone in bones),
+            tuple(bone.rotation_mode for bone in bones),
+            tuple(curves),
+            frozenset(name for name, value in curves.items() if not isinstance(value, float)),
+            armature.as_transforms(obj, json.loads(stored)) if settings.unkeyed == "POSE" else (),
+        )
+        binding = (definition, self.clips, self.layout, settings.start_frame, frame_rate)
+        if binding != self._binding:
+            self.inputs = Inputs(definition.parameters, self._outdated)
+            self.player = Player(definition, self.layout, self._clip, self.inputs, *binding[3:])
+            self.player.progress = _show_progress
+            self._binding, self._shown = binding, None
+        self.inputs.refresh(obj, settings.start_frame)
+        self.writer = Writer(self.layout, self.members)
+
+        active = obj.animation_data.action if obj.animation_data else None
+        is_own = active == settings.takeover.own_action and not animation.playing_strips(obj)
+        self._has_foreign_keys = bool(self.writer.keyed_bones) and not is_own
+        blocks = (*self.members, obj.data, active, *actions)
+        self.watched = {block.session_uid for block in blocks if block}
+        self.member_uids = [member.session_uid for member in self.members]
+        self.is_stale, self._fault = False, None
+
+    def show(self, frame: float, values: Values | None = None, only_if_changed: bool = False) -> None:
+        """Write the pose of a frame onto the rig."""
+        self.frame = frame
+        shown = (frame, values, self.writer.kept, self.playing_clip)
+        if not self.playing_clip and not (only_if_changed and shown == self._shown):
+            self.writer.write(self._checked(evaluate(self.player.plan(frame, values))))
+        self._shown = shown
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether what was last written no longer holds."""
+        return self._shown is None
+
+    def forget_shown(self) -> None:
+        self._shown = None
+
+    def fail(self, message: str) -> None:
+        """Stop driving the rig until the next edit."""
+        self._fault, self._binding, self.is_stale = Problem(message), None, False
+
+    @property
+    def is_running(self) -> bool:
+        return self._binding is not None
+
+    def problems(self) -> tuple[Problem, ...]:
+        found = [self._fault] if self._fault else []
+        if self.is_running:
+            found += (*self.player.problems, *self._set_up_problems)
+            found += (Problem(message, is_error=False) for message in self._warnings())
+        return tuple(found)
+
+    def is_obstructed(self) -> bool:
+        """Whether `clear_the_way` would help."""
+        return bool(self.playing_clip) or self._has_foreign_keys
+
+    def clear_the_way(self) -> None:
+        """Set aside what has been put on the rig since the graph was switched on, and would fight it."""
+        takeover.take(self.obj, list(filter(None, map(find_action, self.definition.actions))))
+        self.is_stale = True
+        self.obj.update_tag()
+
+    def needs_recording(self, last: float) -> bool:
+        recording = self.inputs.recording
+        return recording is not None and recording.valid_until < max(math.ceil(last), self.player.start)
+
+    def _warnings(self) -> Iterator[str]:
+        if self.playing_clip:
+            yield f"The graph is paused while '{self.playing_clip}' is the rig's active action"
+        elif bones := self.writer.keyed_bones:
+            yield f"The rig's own keys override the graph on {listing(bones, 3)}"
+        if self.needs_recording(self.frame):
+            yield "The record of driven parameters is out of date; use Record Inputs before rendering"
+
+    def _clip(self, name: str) -> Clip:
+        clip = self.clips[name]
+        if isinstance(clip, str):
+            raise AnimGraphError(clip)
+        return clip
+
+    def _curves(self) -> dict[str, Any]:
+        """The present value of each curve that a clip keys and the rig has. Parameters are the user's."""
+        clips = (clip for clip in self.clips.values() if isinstance(clip, Clip))
+        names = {channel.target for clip in clips for channel in clip.channels if not channel.property}
+        reserved = set(map(custom_property, self.definition.parameters))
+        curves = {}
+        for name in sorted(names):
+            member, address = split_curve_name(name)
+            if (
+                address[0] not in reserved
+                and (value := Slider(address).get(self.members[member])) is not None
+            ):
+                curves[name] = value
+        return curves
+
+    def _take_over(self, actions: list[Action], curves: Mapping[str, Any]) -> None:
+        if not takeover.is_taken(self.obj):
+            takeover.take(self.obj, actions)
+            takeover.inherit_keys(self.obj, set(map(custom_property, self.definition.parameters)))
+        for index, key in enumerate(self.members[1:], 1):
+            if not takeover.is_taken(key):
+                written = {address for member, address in map(split_curve_name, curves) if member == index}
+                if written or takeover.plays_clip(key, actions):
+                    takeover.take(key, actions, written)
+
+    def _outdated(self, frame: float) -> None:
+        self.player.discard(frame)
+        self._shown = None
+
+    def _checked(self, pose: Pose) -> Pose:
+        is_sound = is_storable(pose)
+        self._fault = None if is_sound else NOT_FINITE
+        return pose if is_sound else self.layout.empty
+
+
+NOT_FINITE = Problem("The pose has values too large to store, so the rig is left at rest")
+
+
+def is_storable(pose: Pose) -> bool:
+    return bool(np.abs(pose.data).max(initial=0.0) < _LARGEST)
+
+
+def _show_progress(done: float) -> None:
+    manager = bpy.context.window_manager
+    if manager and not bpy.app.is_job_running("RENDER"):
+        manager.progress_begin(0, 1)
+        manager.progress_update(done)
+        if done >= 1:
+            manager.progress_end()

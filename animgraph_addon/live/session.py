@@ -1,0 +1,183 @@
+"""All the rigs of the open file that a graph drives, and what has changed for them.
+
+Handlers only note changes here. `catch_up` is the one place that acts on them.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+
+from ...runtime import AnimGraphError, Problem
+from ...runtime.checkpoints import DEFAULT_BUDGET
+from ..editor import tree
+from ..scene import takeover
+from ..scene.actions import ClipLibrary
+from ..scene.members import find_members
+from ..scene.settings import graph_of, is_enabled, scene_rate
+from .rig import LiveRig
+
+_log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(self) -> None:
+        #: By the session ID of the object.
+        self.rigs: dict[int, LiveRig] = {}
+        #: Whether objects may have come, gone or changed parents.
+        self.needs_survey = False
+        self.graphs_edited = False
+        self._library = ClipLibrary()
+        #: For each scene, the rigs that are only in other scenes.
+        self._elsewhere: dict[int, set[int]] = {}
+
+    def clear(self) -> None:
+        self.rigs.clear()
+        self._library.keep(set())
+        tree.suspect_all(forget=True)
+
+    def suspect_everything(self) -> None:
+        """After this, no reference to Blender's data is used before it is looked up again."""
+        self.needs_survey = True
+        self._library.suspect()
+        tree.suspect_all()
+        for rig in self.rigs.values():
+            rig.is_stale = True
+
+    def notice(self, depsgraph: Any) -> None:
+        """Note what has been edited since Blender last evaluated."""
+        updated = depsgraph.id_type_updated
+        objects, actions, trees = updated("OBJECT"), updated("ACTION"), updated("NODETREE")
+        if not (objects or actions or trees or updated("KEY") or updated("ARMATURE") or updated("SCENE")):
+            return
+        named = {(update.id.id_type, update.id.session_uid) for update in depsgraph.updates}
+        uids = {uid for _, uid in named}
+        # Blender tags the scene together with objects whenever their relations change.
+        restructured = updated("COLLECTION") or (objects and updated("SCENE"))
+        self.needs_survey |= restructured
+        # It does not name an action that is new, removed, or used by no visible object.
+        any_action = actions and not any(id_type == "ACTION" for id_type, _ in named)
+        if actions:
+            self._library.suspect(None if any_action else uids)
+        if actions or trees:
+            tree.suspect_all()
+        for rig in self.rigs.values():
+            rig.is_stale |= (
+                any_action
+                or not rig.is_running
+                or not rig.watched.isdisjoint(uids)
+                or rig.inputs.recording is not None
+                or (actions and (restructured or any(isinstance(clip, str) for clip in rig.clips.values())))
+            )
+        self.graphs_edited |= actions or trees
+
+    def catch_up(self, scene: Any) -> list[LiveRig]:
+        """Act on what was noted, and return the rigs to drive in this scene."""
+        if self.needs_survey:
+            self._survey()
+        rigs, rate = list(self.rigs.values()), scene_rate(scene)
+        if elsewhere := self._elsewhere.get(scene.session_uid):
+            rigs = [rig for uid, rig in self.rigs.items() if uid not in elsewhere]
+        if self.graphs_edited:
+            self.graphs_edited = False
+            for rig in self.rigs.values():
+                with self.guarded(rig):
+                    graph = graph_of(rig.obj)
+                    rig.is_stale |= not (graph and rig.is_running and graph.definition() is rig.definition)
+        if stale := [rig for rig in rigs if rig.is_stale or rig.frame_rate != rate]:
+            for rig in stale:
+                with self.guarded(rig):
+                    self._refresh(rig, rate)
+            self._library.keep({clip for rig in self.rigs.values() for clip in rig.clips.values()})
+        if self.needs_survey:
+            return self.catch_up(scene)
+        return [rig for rig in rigs if rig.is_running]
+
+    def rig(self, obj: Any, verify: bool = False) -> LiveRig:
+        """The up-to-date rig of an object. To `verify` also finds edits that Blender never announces."""
+        if not is_enabled(obj):
+            state = "switched off" if graph_of(obj) else "not set"
+            raise AnimGraphError(f"The graph of rig '{obj.name}' is {state}")
+        scene = scene_of(obj)
+        if verify:
+            self.suspect_everything()
+        elif depsgraph := pending_changes(scene):
+            self.notice(depsgraph)
+        self.needs_survey |= obj.session_uid not in self.rigs
+        self.catch_up(scene)
+        rig = self.rigs[obj.session_uid]
+        if not rig.is_running:
+            raise AnimGraphError(str(rig.problems()[0]))
+        rig.inputs.check_constants()
+        return rig
+
+    def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
+        """Of the active object if it runs this graph, or else of any rig that does."""
+        first = self.rigs.get(active.session_uid) if active else None
+        running = (rig for rig in (first, *self.rigs.values()) if rig and rig.graph_uid == graph.session_uid)
+        return next((rig.problems() for rig in running), None)
+
+    @contextmanager
+    def guarded(self, rig: LiveRig) -> Iterator[None]:
+        try:
+            yield
+        except Exception as fault:
+            self.failed(rig, fault)
+
+    def failed(self, rig: LiveRig, fault: Exception) -> None:
+        """One rig's fault must not stop the others, nor fill the console on every frame."""
+        if isinstance(fault, ReferenceError):
+            self.needs_survey = rig.is_stale = True
+        else:
+            _log.error("AnimGraph stopped driving a rig", exc_info=fault)
+            rig.fail(f"The graph stopped on an internal error: {fault!r}")
+
+    def _refresh(self, rig: LiveRig, rate: float) -> None:
+        if not is_enabled(rig.obj):
+            self.needs_survey = True
+            return
+        rig.frame_rate = rate
+        rig.refresh(self._library, rate)
+        rig.player.checkpoints.budget = DEFAULT_BUDGET // len(self.rigs)
+
+    def _survey(self) -> None:
+        self.needs_survey = False
+        used = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
+        members = find_members([obj for obj in used if is_enabled(obj)])
+        driven = {member for group in members.values() for member in group}
+        for block in (*used, *bpy.data.shape_keys):
+            if block not in driven and takeover.is_taken(block):
+                graph = graph_of(block) if block.id_type == "OBJECT" else None
+                takeover.release(block, [use.action for use in graph.action_uses] if graph else ())
+        earlier, self.rigs = self.rigs, {}
+        for obj, group in members.items():
+            rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
+            rig.is_stale |= rig.member_uids != [member.session_uid for member in group]
+            rig.obj, rig.members = obj, group
+
+        # A rig that is in no scene may be shown by a collection instance, so it runs in all.
+        shown = {scene.session_uid: self._rigs_in(scene) for scene in bpy.data.scenes} if self.rigs else {}
+        placed: set[int] = set().union(*shown.values())
+        self._elsewhere = {scene: placed - uids for scene, uids in shown.items()}
+
+    def _rigs_in(self, scene: Any) -> set[int]:
+        if scene is None or len(bpy.data.scenes) == 1:
+            return set()
+        own = {obj.session_uid for obj in scene.objects} & self.rigs.keys()
+        return own | self._rigs_in(scene.background_set)
+
+
+def scene_of(obj: Any) -> Any:
+    scene = bpy.context.scene
+    return scene if scene and obj.name in scene.objects else next(iter(obj.users_scene), scene)
+
+
+def pending_changes(scene: Any) -> Any:
+    """The scene's dependency graph as it stands, without evaluating it. None if it has none yet."""
+    layer = bpy.context.view_layer
+    return (layer if layer and layer.id_data == scene else scene.view_layers[0]).depsgraph
+
+
+session = Session()

@@ -1,0 +1,46 @@
+"""Filling the record of driven parameters, by walking the timeline."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..runtime import AnimGraphError
+from .live import recording
+from .live.session import pending_changes, scene_of, session
+from .progress import Progress, silent
+
+
+def record_inputs(objects: Sequence[Any], last: int | None = None, progress: Progress = silent) -> list[Any]:
+    """Record up to `last`, or at least the scene's end. Returns the rigs that had anything to record."""
+    recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
+    for scene in dict.fromkeys(map(scene_of, recorded)):
+        group = [obj for obj in recorded if scene_of(obj) == scene]
+        # One frame more, for motion blur on the last.
+        _walk(scene, group, max(scene.frame_end, scene.frame_end if last is None else last) + 1, progress)
+    return recorded
+
+
+def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> None:
+    rigs = [session.rig(obj) for obj in objects]
+    frames = range(min(rig.player.start for rig in rigs), max(last, *(rig.player.start for rig in rigs)) + 1)
+    rows: list[list[list[float]]] = [[] for _ in rigs]
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        for step, at in enumerate(frames):
+            progress(step / len(frames))
+            scene.frame_set(at)
+            for rig, table in zip(rigs, rows, strict=True):
+                evaluated = rig.obj.evaluated_get(pending_changes(scene))
+                if not evaluated.is_evaluated:
+                    raise AnimGraphError(
+                        f"Rig '{rig.obj.name}' is disabled in the viewport, so its drivers cannot be recorded"
+                    )
+                if at >= rig.player.start:
+                    table.append(rig.inputs.read_indirect(evaluated))
+        for rig, table in zip(rigs, rows, strict=True):
+            inputs, values = rig.inputs, np.array(table, dtype=np.float64)
+            recording.store(rig.obj, inputs.indirect, inputs.fingerprint(), rig.player.start, values)
+            inputs.recording, rig.is_stale = None, True
+    finally:
+        scene.frame_set(frame, subframe=subframe)

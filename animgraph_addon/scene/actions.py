@@ -1,0 +1,171 @@
+"""Actions as clips."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, FCurve
+
+from ...runtime import AnimGraphError, Channel, Clip, Marker, Spline
+from ...runtime.clip import TRANSFORMS
+from .. import versions
+from . import paths
+from .animation import playing
+from .curves import keys_of, signature, to_spline
+from .members import curve_name
+
+#: For each member of a rig, the slot of an action that it plays, if any.
+Slots = tuple[str | None, ...]
+
+
+def action_name(action: Action) -> str:
+    """The name that `find_action` knows it by. A linked action may share its plain name."""
+    return action.name if bpy.data.actions.get(action.name) == action else action.name_full
+
+
+def find_action(name: str) -> Action | None:
+    """By its name, or by the name that it had before an importer added an object's name to it."""
+    if action := bpy.data.actions.get(name):
+        return action
+    aliases = {f"{name}_{obj.name}" for obj in bpy.data.objects if obj.type == "ARMATURE"}
+    found = [a for a in bpy.data.actions if a.name in aliases or name in (a.name_full, a.name.split("|")[-1])]
+    return found[0] if len(found) == 1 else None
+
+
+def choose_slots(action: Action, members: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
+    """A slot named after a member is that member's. Otherwise the one that fits best is taken."""
+    names = [_names_of(member) for member in members]
+    chosen, warnings = [], []
+    for member, own_names in zip(members, names, strict=True):
+        slots = versions.slots(action, member.id_type)
+        if member.id_type == "KEY":
+            others = set().union(*names[1:]) - own_names
+            slots = [slot for slot in slots if slot[2:] not in others]
+        if len(slots) > 1:
+            fits = {slot: _fit(action, slot, member, own_names) for slot in slots}
+            slots.sort(key=fits.__getitem__, reverse=True)
+            if fits[slots[0]] == fits[slots[1]] and fits[slots[0]][0]:
+                warnings.append(
+                    f"Several slots of action '{action.name}' fit, and '{slots[0][2:]}' is used; "
+                    f"name a slot '{member.name}' to choose it"
+                )
+        chosen.append(slots[0] if slots else None)
+    return tuple(chosen), tuple(warnings)
+
+
+def _names_of(member: Any) -> set[str]:
+    """What Blender and its importers would call this member's slot."""
+    names = {member.name}
+    if member.id_type == "KEY":
+        names |= {member.user.name, *(obj.name for obj in bpy.data.objects if obj.data == member.user)}
+    return names
+
+
+def _fit(action: Action, slot: str, member: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
+    count = 0
+    for curve in playing(action, slot):
+        if member.id_type == "KEY" or _is_rig_path(curve.data_path):
+            count += paths.Slider((curve.data_path, curve.array_index)).get(member) is not None
+    originals = {re.sub(r"\.\d{3}$", "", name) for name in names}
+    return count > 0, slot[2:] in names, slot[2:] in originals, count
+
+
+def _is_rig_path(path: str) -> bool:
+    """A clip poses bones and sets custom properties. It never moves the object."""
+    return path.startswith(("pose.bones[", '["'))
+
+
+def _curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
+    for member, slot in enumerate(slots):
+        if slot is not None:
+            for curve in playing(action, slot):
+                if curve.data_path.startswith("key_blocks[") == (member > 0):
+                    yield member, curve
+
+
+def _channel(member: int, curve: FCurve) -> Channel | None:
+    path, index = curve.data_path, curve.array_index
+    if member == 0 and not _is_rig_path(path):
+        return None
+    bone, name = paths.split_bone(path) or ("", "")
+    if name in TRANSFORMS:
+        return Channel(bone, name, index) if index < TRANSFORMS[name][1] else None
+    return Channel(curve_name(member, (path, index)))
+
+
+def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[str, ...] = ()) -> Clip:
+    curves = [(member, curve, *keys_of(curve)) for member, curve in _curves(action, slots)]
+    for _, curve, times, values in curves:
+        _require_finite(action, curve, times, values)
+    all_times = np.concatenate([times for _, _, times, _ in curves] or [np.empty(0)])
+    start, end = (float(all_times.min()), float(all_times.max())) if len(all_times) else (0.0, 0.0)
+    if action.use_frame_range:
+        start, end = action.frame_start, max(action.frame_start, action.frame_end)
+    channels, splines = [], []
+    for member, curve, times, values in curves:
+        if channel := _channel(member, curve):
+            channels.append(channel)
+            splines.append(to_spline(curve, times, values, start, end))
+            _require_finite(action, curve, splines[-1].coefficients)
+    markers = tuple(Marker(marker.name, marker.frame) for marker in action.pose_markers)
+    spline = Spline.stack(splines, start, end)
+    return Clip(action.name, tuple(channels), spline, start, end, frame_rate, markers, warnings)
+
+
+def _require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        where = f"{curve.data_path}[{curve.array_index}]"
+        raise AnimGraphError(f"Action '{action.name}' has a NaN or infinite key in {where}")
+
+
+def _fingerprint(action: Action, slots: Slots) -> bytes:
+    manual_range = action.use_frame_range and (action.frame_start, action.frame_end)
+    markers = [(marker.name, marker.frame) for marker in action.pose_markers]
+    digest = hashlib.blake2b(repr((action.name, manual_range, markers)).encode())
+    for _, curve in _curves(action, slots):
+        digest.update(b"".join(signature(curve)))
+    return digest.digest()
+
+
+@dataclass
+class _Entry:
+    fingerprint: bytes
+    #: The clip, or why it cannot be read.
+    clip: Clip | str
+    is_suspect: bool = False
+
+
+class ClipLibrary:
+    """Each action is read once, for all rigs, and again only when it has really changed."""
+
+    def __init__(self) -> None:
+        self._entries: dict[tuple[int, Slots, float, tuple[str, ...]], _Entry] = {}
+
+    def suspect(self, actions: Iterable[int] | None = None) -> None:
+        """Note that these actions, given by session ID, may have been edited. By default, all."""
+        for key, entry in self._entries.items():
+            entry.is_suspect |= actions is None or key[0] in actions
+
+    def keep(self, clips: set[Clip | str]) -> None:
+        self._entries = {key: entry for key, entry in self._entries.items() if entry.clip in clips}
+
+    def clip(self, action: Any, members: Sequence[ID], scene_rate: float) -> Clip | str:
+        """The clip that an action is for this rig, or the reason that there is none."""
+        slots, warnings = choose_slots(action, members)
+        own_rate = action.animgraph.frame_rate if action.is_property_set("animgraph") else 0.0
+        key = (action.session_uid, slots, own_rate or scene_rate, warnings)
+        entry = self._entries.get(key)
+        if entry is None or entry.is_suspect:
+            fingerprint = _fingerprint(action, slots)
+            if entry is None or entry.fingerprint != fingerprint:
+                try:
+                    entry = _Entry(fingerprint, read_clip(action, *key[1:]))
+                except AnimGraphError as fault:
+                    entry = _Entry(fingerprint, str(fault))
+                self._entries[key] = entry
+            entry.is_suspect = False
+        return entry.clip

@@ -1,0 +1,64 @@
+"""Reading an armature: its skeleton and the channels of its pose."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...runtime import Bone, Skeleton, rotations
+from ...runtime.clip import TRANSFORMS, rotation_property
+
+#: The channels of each bone, by the names of the bone and the property.
+StoredPose = dict[str, dict[str, list[float]]]
+
+
+def pose_bones(obj: Object) -> Any:
+    return obj.pose.bones if obj.pose else ()
+
+
+def read_skeleton(rig: Object) -> Skeleton:
+    """The rig's bones at rest, in the order of its pose bones."""
+    return Skeleton(
+        Bone(
+            bone.name,
+            bone.parent.name if bone.parent else None,
+            np.array(bone.matrix_local, dtype=np.float64),
+            bone.use_connect,
+            bone.use_inherit_rotation,
+            bone.inherit_scale,
+            bone.use_local_location,
+        )
+        for bone in (posed.bone for posed in pose_bones(rig))
+    )
+
+
+def read_pose(obj: Object) -> StoredPose:
+    return {bone.name: {name: list(getattr(bone, name)) for name in TRANSFORMS} for bone in pose_bones(obj)}
+
+
+def _match(obj: Object, pose: StoredPose) -> list[tuple[Any, dict[str, list[float]] | None]]:
+    """Each bone with its stored channels. A bone that was renamed since is known by its place."""
+    bones = pose_bones(obj)
+    renamed = {}
+    if len(bones) == len(pose):
+        renamed = {bone.name: pose[old] for bone, old in zip(bones, pose, strict=True) if old not in bones}
+    return [(bone, pose.get(bone.name) or renamed.get(bone.name)) for bone in bones]
+
+
+def restore_pose(obj: Object, pose: StoredPose) -> None:
+    for bone, channels in _match(obj, pose):
+        for name, values in (channels or {}).items():
+            setattr(bone, name, values)
+
+
+def as_transforms(obj: Object, pose: StoredPose) -> tuple[tuple[float, ...], ...]:
+    """The location, quaternion and scale of each bone in a stored pose."""
+    transforms: list[tuple[float, ...]] = []
+    for bone, channels in _match(obj, pose):
+        if channels is None:
+            transforms.append((0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0))
+            continue
+        mode = bone.rotation_mode
+        rotation = rotations.from_channels(np.array(channels[rotation_property(mode)]), mode)
+        transforms.append((*channels["location"], *rotation.tolist(), *channels["scale"]))
+    return tuple(transforms)

@@ -1,0 +1,113 @@
+"""A fingerprint of all that a driven value depends on, the same in every process."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from bpy.types import ID, FCurve, Object
+
+from ...runtime.clip import TRANSFORMS
+from . import animation, takeover
+from .curves import plain_settings, signature
+from .paths import Slider, custom_property
+
+_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+
+
+def fingerprint(block: ID, paths: Iterable[str]) -> str:
+    walk = _Walk()
+    for path in sorted(paths):
+        walk.value(block, path)
+    return walk.digest.hexdigest()
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.digest = hashlib.blake2b(digest_size=16)
+        self._seen: set[tuple[int, str, str]] = set()
+        self._animations: dict[int, dict[str, list[tuple[Any, FCurve]]]] = {}
+
+    def value(self, block: Any, path: str) -> None:
+        """Follow a property to its curves and drivers. Where it has none, its value counts."""
+        if not self._is_new(block, "value", path):
+            return
+        animated = set()
+        for mixing, curve in self._animation(block).get(path, ()):
+            animated.add(curve.array_index)
+            self._add(mixing)
+            self.digest.update(b"".join(signature(curve)))
+            if curve.driver:
+                self._driver(curve.driver)
+        self._add([Slider((path, index)).get(block) for index in range(4) if index not in animated])
+
+    def transform(self, obj: Object | None, bone: str = "") -> None:
+        if obj is None or not self._is_new(obj, "transform", bone):
+            return
+        owner: Any = obj.pose.bones.get(bone) if bone and obj.pose else None
+        if owner:
+            self.transform(obj, owner.parent.name if owner.parent else "")
+            self._add(np.array(owner.bone.matrix_local).tolist())
+        else:
+            owner = obj
+            self.transform(obj.parent, obj.parent_bone)
+            self._add(np.array(obj.matrix_parent_inverse).tolist())
+        self._add(owner.rotation_mode)
+        if owner is not obj and takeover.is_taken(obj):
+            # A graph writes this bone anew on every frame, from the rig's parameters.
+            for name in sorted(obj.keys()):
+                self.value(obj, custom_property(name))
+        else:
+            for name in (*TRANSFORMS, *(_DELTAS if owner is obj else ())):
+                self.value(obj, owner.path_from_id(name))
+        for constraint in owner.constraints:
+            for name, setting in plain_settings(constraint).items():
+                if constraint.path_from_id(name) in self._animation(obj):
+                    self.value(obj, constraint.path_from_id(name))
+                else:
+                    self._add(setting)
+            for link in (constraint, *getattr(constraint, "targets", ())):
+                self.transform(getattr(link, "target", None), getattr(link, "subtarget", ""))
+
+    def _driver(self, driver: Any) -> None:
+        self._add((driver.type, driver.expression))
+        for variable in driver.variables:
+            self._add((variable.name, variable.type))
+            for target in variable.targets:
+                self._add(plain_settings(target))
+                if variable.type != "SINGLE_PROP":
+                    self.transform(target.id if isinstance(target.id, Object) else None, target.bone_target)
+                elif target.id:
+                    self.value(target.id, _without_index(target.data_path))
+
+    def _animation(self, block: Any) -> dict[str, list[tuple[Any, FCurve]]]:
+        """By path, the curves that play on a data-block, each with the way it is mixed in."""
+        if block.session_uid not in self._animations:
+            found: list[tuple[Any, FCurve]] = [(None, curve) for curve in animation.drivers(block)]
+            if data := animation.animation_of(block):
+                mixing = (data.action_influence, data.action_blend_type, data.action_extrapolation)
+                found += [(mixing, curve) for curve in animation.active_curves(block).values()]
+            for strip in animation.playing_strips(block):
+                # Influence and strip time hold this frame's value. Their curves count instead.
+                settings = plain_settings(strip) | {"influence": None, "strip_time": None}
+                keys = [b"".join(signature(curve)) for curve in strip.fcurves]
+                found += [((settings, keys), curve) for curve in animation.strip_curves(strip)]
+            by_path = self._animations[block.session_uid] = {}
+            for entry in found:
+                by_path.setdefault(entry[1].data_path, []).append(entry)
+        return self._animations[block.session_uid]
+
+    def _is_new(self, block: ID, kind: str, name: str) -> bool:
+        key = (block.session_uid, kind, name)
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _add(self, value: object) -> None:
+        self.digest.update(repr(value).encode())
+
+
+def _without_index(path: str) -> str:
+    """'location[0]' and 'location.x' are both keyed as 'location'."""
+    return re.sub(r"(\[\d\]|\.[wxyz])$", "", path)

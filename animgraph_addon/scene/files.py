@@ -1,0 +1,185 @@
+"""Opening characters and clips in any supported format, and saving the result."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...runtime import AnimGraphError
+from ...runtime.text_files import replacing
+from .. import versions
+from .animation import animation_of
+from .curves import key_array
+from .settings import scene_rate
+
+INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".bvh")
+
+
+def set_rate(scene: Any, rate: float) -> None:
+    scene.render.fps = max(round(rate), 1)
+    scene.render.fps_base = scene.render.fps / rate
+
+
+def open_file(path: Path, rate: float | None = None) -> None:
+    """Make it the open file. Without a `rate`, the scene takes the file's own where it has one."""
+    if _format(path) == ".blend":
+        _attempt(path, bpy.ops.wm.open_mainfile, load_ui=False)
+        scene: Any = bpy.context.scene
+        if rate:
+            _note_rate(bpy.data.actions, scene_rate(scene))
+    else:
+        bpy.ops.wm.read_homefile(use_empty=True)
+        scene = bpy.context.scene
+        if rate:
+            set_rate(scene, rate)
+        own_rate = _import(path, scene)
+        rate = rate or own_rate
+    if rate:
+        set_rate(scene, rate)
+
+
+def import_clips(path: Path) -> None:
+    """Bring in a file's actions and nothing else."""
+    before = set(bpy.data.user_map())
+    scene: Any = bpy.context.scene
+    saved = {name: getattr(scene.render, name) for name in ("fps", "fps_base")}
+    if _format(path) == ".blend":
+        _append_actions(path)
+    else:
+        _import(path, scene)
+    for name, value in saved.items():
+        setattr(scene.render, name, value)
+    added = set(bpy.data.user_map()) - before
+    actions = {block for block in added if isinstance(block, bpy.types.Action)}
+    bpy.data.batch_remove([block for block in added - actions if block.id_type != "KEY"])
+    if not actions:
+        raise AnimGraphError(f"{path} has no animation")
+    for action in actions:
+        action.use_fake_user = True
+    if len(actions) == 1 and path.suffix.lower() == ".fbx" and path.stem not in bpy.data.actions:
+        # A take's own name says little: every Mixamo download calls it 'mixamo.com'.
+        (only,) = actions
+        if re.search(r"mixamo\.com|Take \d+|\|Scene(\.\d+)?$", only.name):
+            only.name = path.stem
+
+
+def save_file(path: Path, frames: tuple[int, int] | None = None) -> None:
+    """An export holds what the scene plays as one animation. `frames` becomes the scene's range."""
+    if frames:
+        _set_range(bpy.context.scene, *frames, must_be_whole=path.suffix.lower() != ".blend")
+    with replacing(path) as partial:
+        operators: Any = bpy.ops
+        if path.suffix.lower() == ".blend":
+            operator, options = operators.wm.save_as_mainfile, {"copy": True, "compress": True}
+        elif path.suffix.lower() == ".glb":
+            operator, options = operators.export_scene.gltf, _GLTF_OPTIONS
+        else:
+            operator, options = operators.export_scene.fbx, _FBX_OPTIONS
+        partial.touch()  # Fails with the system's own reason, where an exporter gives a traceback.
+        partial.unlink()
+        _attempt(path, operator, "write", filepath=str(partial.absolute()), **options)
+
+
+def _set_range(scene: Any, first: int, last: int, must_be_whole: bool) -> None:
+    # A scene's range cannot start below 0, and exporters write that range. So move the keys into it.
+    shift = max(-first, 0) if must_be_whole else 0
+    playing = (animation_of(block) for block in (*scene.objects, *bpy.data.shape_keys)) if shift else ()
+    for action in {animation.action for animation in playing if animation and animation.action}:
+        for curve in versions.all_fcurves(action):
+            for name in ("co", "handle_left", "handle_right"):
+                points = key_array(curve.keyframe_points, name)
+                points[::2] += shift
+                curve.keyframe_points.foreach_set(name, points)
+        action.update_tag()
+    scene.frame_start, scene.frame_end = first + shift, last + shift
+    scene.frame_set(scene.frame_start)
+
+
+_GLTF_OPTIONS: dict[str, Any] = {
+    "export_format": "GLB",
+    "export_animation_mode": "ACTIVE_ACTIONS",
+    "export_nla_strips_merged_animation_name": "Baked",
+    "export_frame_range": True,
+    "export_optimize_animation_size": False,
+    "use_active_scene": True,
+}
+_FBX_OPTIONS: dict[str, Any] = {
+    "add_leaf_bones": False,
+    "bake_anim_use_all_actions": False,
+    "bake_anim_use_nla_strips": False,
+    "bake_anim_simplify_factor": 0.0,
+}
+
+
+def _format(path: Path) -> str:
+    if not path.is_file():
+        raise AnimGraphError(f"Cannot read {path}: there is no such file")
+    if path.suffix.lower() not in INPUTS:
+        raise AnimGraphError(f"Cannot read {path}: the formats known are {', '.join(INPUTS)}")
+    return path.suffix.lower()
+
+
+def _import(path: Path, scene: Any) -> float:
+    """Import into the open scene, and return the frame rate at which the new actions are keyed."""
+    before = set(bpy.data.actions)
+    operators: Any = bpy.ops
+    if _format(path) == ".bvh":
+        _attempt(path, operators.import_anim.bvh)
+        rate = _bvh_rate(path) or scene_rate(scene)
+    else:
+        # The glTF importer converts times to the scene's rate. The FBX importer sets the scene's rate.
+        _attempt(path, operators.import_scene.fbx if _format(path) == ".fbx" else operators.import_scene.gltf)
+        rate = scene_rate(scene)
+    added = set(bpy.data.actions) - before
+    _note_rate(added, rate)
+    for action in added:
+        action.use_fake_user |= not action.users
+    return rate
+
+
+def _append_actions(path: Path) -> None:
+    libraries: Any = bpy.data.libraries
+    try:
+        with libraries.load(str(path.absolute())) as (source, target):
+            target.actions, target.scenes = source.actions, source.scenes[:1]
+    except (OSError, ValueError) as fault:
+        raise AnimGraphError(f"Cannot read {path}: {_cause(fault)}") from None
+    for scene in target.scenes:
+        _note_rate(target.actions, scene_rate(scene))
+
+
+def _bvh_rate(path: Path) -> float | None:
+    match = re.search(rb"Frame\s+Time\s*:\s*([0-9.eE+-]+)", path.read_bytes(), re.IGNORECASE)
+    if not match or not 1e-4 <= float(match[1]) <= 1:
+        return None
+    # Files round the time, to 0.0333 or 0.033333 for 30 frames a second.
+    seconds, digits = float(match[1]), len(match[1].partition(b".")[2])
+    whole = round(1 / seconds)
+    return whole if abs(1 / whole - seconds) <= max(10.0**-digits, 1e-6) else 1 / seconds
+
+
+def _note_rate(actions: Any, rate: float) -> None:
+    for action in actions:
+        if not action.animgraph.frame_rate:
+            action.animgraph.frame_rate = rate
+
+
+def _attempt(path: Path, operator: Any, verb: str = "read", **options: Any) -> None:
+    try:
+        result = operator(**{"filepath": str(path.absolute()), **options})
+    except RuntimeError as fault:
+        raise AnimGraphError(f"Cannot {verb} {path}: {_cause(fault)}") from None
+    if "FINISHED" not in result:
+        raise AnimGraphError(f"Cannot {verb} {path}")
+
+
+def _cause(fault: Exception) -> str:
+    """The one line that matters in an operator's report, which may be a whole traceback."""
+    lines: Sequence[str] = [
+        line for line in str(fault).splitlines() if line and not line.startswith("Location:")
+    ]
+    if "Traceback" in str(fault):
+        return f"the file is damaged or not supported ({lines[-1].strip()})"
+    return lines[0].removeprefix("Error: ") if lines else "Blender gave no reason"

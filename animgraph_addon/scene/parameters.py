@@ -1,0 +1,129 @@
+"""Parameters on a rig: custom properties of the object, keyed in an action of its own."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ...runtime import Parameter, Problem
+from ...runtime.parameter_file import Keys
+from .. import versions
+from . import takeover
+from .animation import active_curves, playing_strips, strip_curves
+from .keys import Interpolation, write_curve
+from .paths import custom_property
+
+_STORED_AS = {"number": float, "integer": int, "choice": int, "boolean": bool, "trigger": bool}
+
+
+def components(stored: Any) -> list[Any] | None:
+    """The numbers in a custom property, or None if it holds something else."""
+    parts = stored.to_list() if hasattr(stored, "to_list") else [stored]
+    return parts if parts and isinstance(parts[0], int | float) else None
+
+
+def is_stored_right(stored: Any, parameter: Parameter) -> bool:
+    if parameter.type == "vector":
+        return getattr(stored, "typecode", "") in ("d", "f") and len(stored) == 3
+    return type(stored) is _STORED_AS[parameter.type]
+
+
+def declare(rig: Any, parameters: Mapping[str, Parameter], known: Mapping[str, Parameter]) -> list[Problem]:
+    """Give the rig a property of the right type for each parameter. Those in `known` were seen to before."""
+    problems = []
+    for name, parameter in parameters.items():
+        stored = rig.get(name, parameter.initial)
+        parts = list(stored) if isinstance(stored, tuple) else components(stored)
+        if parts is None or name == "animgraph":
+            problems.append(
+                Problem(f"Parameter '{name}' clashes with another property of that name on the rig")
+            )
+            continue
+        if name not in rig or not is_stored_right(stored, parameter):
+            # `rig["speed"] = 2` makes an integer of a number, and Blender then rounds its curve.
+            rig.pop(name, None)
+            rig[name] = _converted(parts, parameter)
+            for curve in active_curves(rig).values():
+                if curve.data_path == custom_property(name):
+                    curve.update_autoflags(rig)
+        elif known.get(name) == parameter:
+            continue
+        _describe(rig, name, parameter)
+    return problems
+
+
+def _converted(parts: list[Any], parameter: Parameter) -> Any:
+    if parameter.type == "vector":
+        return [float(part) for part in (*parts, 0, 0)[:3]]
+    value = parts[0] if parameter.type == "number" or math.isfinite(parts[0]) else 0
+    if _STORED_AS[parameter.type] is int:
+        value = min(max(round(value), -(2**31) + 1), 2**31 - 1)
+    return _STORED_AS[parameter.type](value)
+
+
+def _describe(rig: Any, name: str, parameter: Parameter) -> None:
+    look: dict[str, Any] = {"default": parameter.initial, "description": parameter.description}
+    if parameter.type in ("number", "integer"):
+        low, high = map(_STORED_AS[parameter.type], parameter.limits)
+        look |= {"min": low, "max": high, "soft_min": low, "soft_max": high}
+    elif parameter.type == "choice":
+        look["items"] = [(choice, choice, "") for choice in parameter.choices]
+    elif parameter.type == "vector":
+        look["subtype"] = "XYZ"
+    ui = rig.id_properties_ui(name)
+    ui.clear()
+    ui.update(**look)
+    rig.property_overridable_library_set(custom_property(name), True)
+
+
+def _interpolation(parameter: Parameter) -> Interpolation:
+    return "LINEAR" if parameter.type in ("number", "vector") else "CONSTANT"
+
+
+def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
+    """Replace the keys of these parameters. The rig must be taken over."""
+    action, slot = rig.animation_data.action, versions.slot_of(rig.animation_data)
+    for name, by_frame in keys.items():
+        parameter = parameters[name]
+        if parameter.type == "trigger" and by_frame[first := min(by_frame)]:
+            by_frame = {first - 1: False} | by_frame
+        rows = [value if isinstance(value, tuple) else (value,) for value in by_frame.values()]
+        for index, values in enumerate(zip(*rows, strict=True)):
+            path, frames = custom_property(name), list(by_frame)
+            write_curve(
+                action, slot, path, index, frames, values, _interpolation(parameter)
+            ).update_autoflags(rig)
+    action.update_tag()
+
+
+def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: float) -> None:
+    """Key one value. A trigger that is set is also keyed off on either side, so that it fires once."""
+    keys = {frame: value}
+    if parameter.type == "trigger" and value:
+        keys = {frame - 1: False, frame + 1: False} | keys
+    path = custom_property(name)
+    for at, keyed in keys.items():
+        rig[name] = keyed
+        rig.keyframe_insert(path, frame=at)
+    for curve in active_curves(rig).values():
+        for key in curve.keyframe_points if curve.data_path == path else ():
+            if any(math.isclose(key.co.x, at, abs_tol=1e-3) for at in keys):
+                key.interpolation = _interpolation(parameter)
+
+
+def rename(rig: Any, old: str, new: str) -> None:
+    """Move a parameter's value, keys and drivers to its new name, unless the rig has that name already."""
+    if old not in rig or new in rig:
+        return
+    rig[new] = rig[old]
+    del rig[old]
+    record = takeover.record_of(rig)
+    curves = list(versions.fcurves(record.own_action, record.own_slot) or ())
+    if rig.animation_data:
+        curves += rig.animation_data.drivers
+        curves += [curve for strip in playing_strips(rig) for curve in strip_curves(strip)]
+        if record.is_active and not takeover.plays_clip(rig, ()):
+            curves += active_curves(rig).values()
+    for curve in curves:
+        if curve.data_path == custom_property(old):
+            curve.data_path = custom_property(new)
+    rig.update_tag()

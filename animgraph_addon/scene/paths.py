@@ -1,0 +1,72 @@
+"""Blender's data paths, such as `pose.bones["hand.L"].location`."""
+
+import re
+from typing import Any
+
+from bpy.types import ID
+from bpy.utils import escape_identifier, unescape_identifier
+
+#: One animatable number: a data path and an array index, which is 0 for a single value.
+Address = tuple[str, int]
+
+_QUOTED = r'\["((?:[^"\\]|\\.)*)"\]'
+_BONE = re.compile(rf"pose\.bones{_QUOTED}\.?(.*)", re.DOTALL)
+_LAST_STEP = re.compile(rf"(.*?)(?:{_QUOTED}|\.?(\w+))", re.DOTALL)
+
+
+def custom_property(name: str) -> str:
+    return f'["{escape_identifier(name)}"]'
+
+
+def bone_property(bone: str, name: str) -> str:
+    return f"pose.bones{custom_property(bone)}.{name}"
+
+
+def split_bone(path: str) -> tuple[str, str] | None:
+    """The bone that a path leads into, and the rest of the path."""
+    match = _BONE.fullmatch(path)
+    return (unescape_identifier(match[1]), match[2]) if match else None
+
+
+class Slider:
+    """Reads and writes one address. It keeps no reference, as Blender may free what it points at."""
+
+    def __init__(self, address: Address) -> None:
+        self.path, self.index = self.address = address
+        match = _LAST_STEP.fullmatch(self.path)
+        owner, custom, name = match.groups() if match else ("", None, "")
+        self._owner: str = owner
+        self._name: str = name if custom is None else unescape_identifier(custom)
+        self._is_custom = custom is not None
+
+    def get(self, block: ID) -> Any:
+        """A float, an int or a bool, or None if `block` has no such number that can be animated."""
+        try:
+            owner = self._resolve(block)
+            if self._is_custom:
+                value = owner[self._name]
+            else:
+                rna = owner.bl_rna.properties[self._name]
+                value = getattr(owner, self._name) if rna.is_animatable and not rna.is_readonly else None
+            value = (value if hasattr(value, "__len__") else [value])[self.index]
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+            return None
+        return value if isinstance(value, int | float) else None
+
+    def set(self, block: ID, value: float) -> bool:
+        """Write a value, keeping the property's type. Tells whether that changed anything."""
+        old = self.get(block)
+        if old is None or old == (new := type(old)(value if isinstance(old, float) else round(value))):
+            return False
+        owner = self._resolve(block)
+        stored = owner[self._name] if self._is_custom else getattr(owner, self._name)
+        if hasattr(stored, "__len__"):
+            stored[self.index] = new
+        elif self._is_custom:
+            owner[self._name] = new
+        else:
+            setattr(owner, self._name, new)
+        return True
+
+    def _resolve(self, block: ID) -> Any:
+        return block.path_resolve(self._owner) if self._owner else block

@@ -1,0 +1,112 @@
+"""The properties that AnimGraph adds to objects and actions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+from bpy import props
+from bpy.types import Context, NodeTree, Object, PropertyGroup
+
+from ...runtime.player import LAST_FRAME
+from .takeover import OVERRIDABLE, AnimGraphTakeover
+
+#: Called with a rig when its settings change.
+observers: list[Callable[[Object], None]] = []
+
+
+def graph_of(obj: Any) -> Any:
+    """The object's graph, enabled or not."""
+    # Merely reading the property would add it to every object in the file.
+    return obj.animgraph.graph if obj.is_property_set("animgraph") else None
+
+
+def is_enabled(obj: Any) -> bool:
+    return graph_of(obj) is not None and bool(obj.animgraph.enabled)
+
+
+def scene_rate(scene: Any) -> float:
+    render = scene.render
+    return float(render.fps / render.fps_base)
+
+
+def _changed(settings: Any, _context: Context) -> None:
+    for observer in observers:
+        observer(settings.id_data)
+
+
+def _is_graph(_settings: Any, tree: NodeTree) -> bool:
+    return tree.bl_idname == "AnimGraphTree"
+
+
+class AnimGraphRig(PropertyGroup):
+    graph: props.PointerProperty(
+        type=NodeTree,
+        name="Graph",
+        description="The graph that drives this rig",
+        poll=_is_graph,
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    enabled: props.BoolProperty(
+        name="Live",
+        description="Let the graph drive the rig. Switching it off gives the rig back as it was",
+        default=True,
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    start_frame: props.IntProperty(
+        name="Start Frame",
+        description="The frame on which the graph starts to play. Before it, the first pose is held",
+        default=1,
+        min=-LAST_FRAME,
+        max=LAST_FRAME,
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    unkeyed: props.EnumProperty(
+        name="Unkeyed Bones",
+        description="What bones do where a clip has no keys for them",
+        items=[
+            ("REST", "Rest Pose", "Go to rest"),
+            ("POSE", "Rig's Pose", "Keep the pose that the rig had when the graph was switched on"),
+        ],
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
+    takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
+
+
+def _rate_changed(settings: Any, _context: Context) -> None:
+    settings.id_data.update_tag()
+
+
+class AnimGraphAction(PropertyGroup):
+    frame_rate: props.FloatProperty(
+        name="Frame Rate",
+        description="The frames per second that the action was made for, or 0 for the scene's",
+        min=0.0,
+        max=10_000.0,
+        soft_max=240.0,
+        step=100,
+        options=set(),
+        update=_rate_changed,
+    )
+
+
+CLASSES = [AnimGraphTakeover, AnimGraphRig, AnimGraphAction]
+_OWNERS = {
+    bpy.types.Object: AnimGraphRig,
+    bpy.types.Key: AnimGraphTakeover,
+    bpy.types.Action: AnimGraphAction,
+}
+
+
+def register() -> None:
+    for owner, group in _OWNERS.items():
+        owner.animgraph = props.PointerProperty(type=group, **OVERRIDABLE)  # type: ignore[attr-defined]
+
+
+def unregister() -> None:
+    for owner in _OWNERS:
+        del owner.animgraph  # type: ignore[attr-defined]

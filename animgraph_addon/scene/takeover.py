@@ -1,0 +1,203 @@
+"""Taking a data-block over for a graph, and giving it back as it was.
+
+All that is needed to give it back is kept in the file, on the data-block itself.
+"""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, PointerProperty, StringProperty
+from bpy.types import ID, Action, AnimData, FCurve, PropertyGroup
+
+from .. import versions
+from . import armature
+from .animation import address_of, animation_of, strips
+from .keys import copy_curve
+from .paths import Address, Slider
+
+OVERRIDABLE: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
+_PLAIN_MIXING = {"action_influence": 1.0, "action_blend_type": "REPLACE", "action_extrapolation": "HOLD"}
+
+
+class AnimGraphTakeover(PropertyGroup):
+    is_active: BoolProperty(description="A graph drives this data-block", **OVERRIDABLE)
+    aside_action: PointerProperty(type=Action, description="The action that was active", **OVERRIDABLE)
+    aside: StringProperty(description="That action's slot and mixing, and the tracks muted", **OVERRIDABLE)
+    pose: StringProperty(description="The bones' channels before the graph", **OVERRIDABLE)
+    values: StringProperty(description="The own values of the curves that are overwritten", **OVERRIDABLE)
+    own_action: PointerProperty(type=Action, description="Keys that play with the graph", **OVERRIDABLE)
+    own_slot: StringProperty(description="The slot of those keys", **OVERRIDABLE)
+    baked_action: PointerProperty(type=Action, description="The result of the last bake", **OVERRIDABLE)
+    baked_name: StringProperty(description="Its name then. A renamed bake is not replaced", **OVERRIDABLE)
+
+
+def record_of(block: Any) -> Any:
+    return block.animgraph.takeover if block.id_type == "OBJECT" else block.animgraph
+
+
+def is_taken(block: ID) -> bool:
+    # Merely reading the property would add it to the data-block.
+    return block.is_property_set("animgraph") and bool(record_of(block).is_active)
+
+
+def plays_clip(block: ID, clips: Collection[Action]) -> bool:
+    """Whether the active action is known to be a source clip or a bake, which keying must not touch."""
+    animation = animation_of(block)
+    if not animation or not (action := animation.action):
+        return False
+    record = record_of(block) if block.is_property_set("animgraph") else None
+    if action in clips or (record and action in (record.aside_action, record.baked_action)):
+        return True
+    is_own = record and action == record.own_action
+    return not is_own and any(strip.action == action for strip in strips(animation.nla_tracks))
+
+
+def take(block: Any, clips: Collection[Action], written: Collection[Address] = ()) -> None:
+    """Set aside the active action and the NLA tracks that would fight the graph.
+
+    They do if they key bones or one of the `written` addresses. Called again, it clears away what
+    has come since, and the first state remains the one to go back to.
+    """
+    record, animation = record_of(block), block.animation_data_create()
+    animation.use_tweak_mode = False
+    action, slot = animation.action, versions.slot_of(animation)
+
+    def clashes(other: Action | None, other_slot: str) -> bool:
+        curves = versions.fcurves(other, other_slot) or ()
+        return any(c.data_path.startswith("pose.bones[") or address_of(c) in written for c in curves)
+
+    aside = json.loads(record.aside) if record.is_active else {"tracks": []}
+    if action and (plays_clip(block, clips) or (action != record.own_action and clashes(action, slot))):
+        if not record.is_active:
+            aside |= {"slot": slot, "mixing": {name: getattr(animation, name) for name in _PLAIN_MIXING}}
+            record.aside_action = action
+        _unassign(animation)
+        _set_mixing(animation, _PLAIN_MIXING)
+        if action == record.own_action:
+            record.own_action = None
+    elif action:
+        aside["kept"] = aside.get("kept", not record.is_active)
+        _adopt(record, action, slot, block)
+    for index, track in enumerate(animation.nla_tracks):
+        if (track.is_solo or not track.mute) and any(
+            strip.action in clips or clashes(strip.action, versions.slot_of(strip))
+            for strip in strips([track])
+        ):
+            aside["tracks"].append(
+                {"index": index, "name": track.name, "mute": track.mute, "solo": track.is_solo}
+            )
+            track.is_solo, track.mute = False, True
+
+    is_back_from_bake = action is not None and action == record.baked_action and record.pose
+    if block.id_type == "OBJECT":
+        if not record.is_active and not is_back_from_bake:
+            record.pose = json.dumps(armature.read_pose(block))
+        if not record.own_action:
+            record.own_action = bpy.data.actions.new(f"{block.name} Parameters")
+            record.own_slot = versions.ensure_slot(record.own_action, block)
+    if record.own_action and not animation.action:
+        versions.assign(animation, record.own_action, record.own_slot)
+    record.aside, record.is_active = json.dumps(aside), True
+
+
+def inherit_keys(block: Any, paths: Collection[str]) -> None:
+    """Copy the keys of these properties out of the action that was set aside, which keeps its own."""
+    record = record_of(block)
+    if record.aside_action and record.aside_action != record.baked_action:
+        curves = versions.fcurves(record.aside_action, json.loads(record.aside)["slot"]) or ()
+        _copy_missing([c for c in curves if c.data_path in paths], record.own_action, record.own_slot)
+
+
+def release(block: Any, clips: Collection[Action] = ()) -> None:
+    """Undo `take`, and put back the pose and the values that the graph has overwritten."""
+    record, animation = record_of(block), block.animation_data_create()
+    aside = json.loads(record.aside)
+    _leave(block, clips, keep_action=aside.get("kept", False))
+    if record.aside_action:
+        versions.assign(animation, record.aside_action, aside["slot"])
+        _set_mixing(animation, aside["mixing"])
+    tracks = list(animation.nla_tracks)
+    for saved in aside["tracks"]:
+        in_place = tracks[saved["index"] : saved["index"] + 1]
+        named = [track for track in in_place + tracks if track.name == saved["name"]]
+        for track in (named or in_place)[:1]:
+            track.mute = saved["mute"]
+            if saved["solo"]:
+                track.is_solo = True
+    if record.pose:
+        armature.restore_pose(block, json.loads(record.pose))
+    for address, value in own_values(block).items():
+        Slider(address).set(block, value)
+    record.aside_action, record.values = None, ""
+    block.update_tag()
+
+
+def hand_over(block: Any, baked: Action, slot: str) -> None:
+    """End the takeover by playing a bake. The tracks that would fight it stay muted."""
+    record = record_of(block)
+    if record.is_active:
+        _leave(block, (), keep_action=False)
+    earlier, record.aside_action = record.aside_action, None
+    if earlier and earlier != record.baked_action:
+        _keep_in_file(earlier)
+    versions.assign(block.animation_data, baked, slot)
+    _set_mixing(block.animation_data, _PLAIN_MIXING)
+    record.baked_action, record.baked_name = baked, baked.name
+
+
+def own_values(block: ID) -> dict[Address, float]:
+    """What the curves that a graph is overwriting had been."""
+    return {(path, index): value for path, index, value in json.loads(record_of(block).values or "[]")}
+
+
+def store_own_values(block: ID, values: dict[Address, float]) -> None:
+    record_of(block).values = json.dumps([[*address, value] for address, value in values.items()])
+
+
+def _leave(block: Any, clips: Collection[Action], keep_action: bool) -> None:
+    record, animation = record_of(block), block.animation_data_create()
+    animation.use_tweak_mode = False
+    if animation.action and not plays_clip(block, clips):
+        if record.own_action and record.own_action != animation.action:
+            earlier, record.own_action = record.own_action, None
+            _keep_in_file(earlier)
+        record.own_action, record.own_slot = animation.action, versions.slot_of(animation)
+    # Shape keys get no action from us, so one that they have now is the user's to keep.
+    if not keep_action and (block.id_type == "OBJECT" or record.aside_action):
+        _unassign(animation)
+    record.is_active = False
+
+
+def _adopt(record: Any, action: Action, slot: str, block: ID) -> None:
+    """Let an action that does not clash stay, and bring the earlier parameter keys into it."""
+    if slot not in versions.slots(action, block.id_type):
+        slot = versions.ensure_slot(action, block)
+        versions.assign(block.animation_data, action, slot)  # type: ignore[attr-defined]
+    if record.own_action and record.own_action != action:
+        _copy_missing(versions.fcurves(record.own_action, record.own_slot) or (), action, slot)
+    record.own_action, record.own_slot = action, slot
+
+
+def _copy_missing(curves: Iterable[FCurve], action: Action, slot: str) -> None:
+    present = {address_of(curve) for curve in versions.fcurves(action, slot) or ()}
+    for curve in curves:
+        if address_of(curve) not in present:
+            copy_curve(curve, action, slot)
+
+
+def _unassign(animation: AnimData) -> None:
+    if action := animation.action:
+        animation.action = None
+        _keep_in_file(action)
+
+
+def _keep_in_file(action: Action) -> None:
+    if not action.users:
+        action.use_fake_user = True
+
+
+def _set_mixing(animation: AnimData, mixing: dict[str, Any]) -> None:
+    for name, value in mixing.items():
+        setattr(animation, name, value)

@@ -1,0 +1,154 @@
+"""Operators that edit a graph: its parameters, and the inputs of its nodes."""
+
+from typing import Any
+
+import bpy
+from bpy.props import IntProperty, StringProperty
+from bpy.types import Operator
+
+from ...runtime import AnimGraphError
+from ...runtime.fields import Entries, Number
+from ..editor.nodes import TREE_TYPE, GraphNode
+from ..editor.parameters import unique_name
+from .command import Command, edited_graph
+
+
+class _GraphCommand(Command):
+    bl_options: Any = {"REGISTER", "UNDO", "INTERNAL"}
+
+    tree: StringProperty(name="Graph", description="By default, the one being edited", options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        tree = edited_graph(context)
+        cls.poll_message_set("The graph is linked from another file")  # type: ignore[attr-defined]
+        return not (tree and tree.library)
+
+    def run(self, context: Any) -> None:
+        tree: Any = bpy.data.node_groups.get(self.tree) if self.tree else edited_graph(context)
+        if tree is None or tree.bl_idname != TREE_TYPE:
+            raise AnimGraphError("There is no graph to edit")
+        with tree.editing():
+            self.edit(tree)
+
+    def edit(self, tree: Any) -> None:
+        raise NotImplementedError
+
+
+def _place(items: Any, index: int, what: str) -> int:
+    if not 0 <= index < len(items):
+        raise AnimGraphError(f"There is no such {what}")
+    return index
+
+
+class ANIMGRAPH_OT_add_parameter(_GraphCommand, Operator):
+    """Declare a value that each rig can set and key"""
+
+    bl_idname = "animgraph.add_parameter"
+    bl_label = "Add Parameter"
+
+    def edit(self, tree: Any) -> None:
+        tree.parameters.add().name = "parameter"
+        tree.active_parameter = len(tree.parameters) - 1
+
+
+class ANIMGRAPH_OT_remove_parameter(_GraphCommand, Operator):
+    """Remove the active parameter. Rigs keep their values and keys"""
+
+    bl_idname = "animgraph.remove_parameter"
+    bl_label = "Remove Parameter"
+
+    def edit(self, tree: Any) -> None:
+        tree.parameters.remove(_place(tree.parameters, tree.active_parameter, "parameter"))
+        tree.active_parameter = max(min(tree.active_parameter, len(tree.parameters) - 1), 0)
+
+
+class ANIMGRAPH_OT_add_choice(_GraphCommand, Operator):
+    """Add a name to the active parameter's choices"""
+
+    bl_idname = "animgraph.add_choice"
+    bl_label = "Add Choice"
+
+    def edit(self, tree: Any) -> None:
+        choices = tree.parameters[_place(tree.parameters, tree.active_parameter, "parameter")].choices
+        name = unique_name("choice", choices.keys())
+        choices.add().name = name
+
+
+class ANIMGRAPH_OT_remove_choice(_GraphCommand, Operator):
+    """Remove this choice. Keys count choices from the top, so those of later ones shift"""
+
+    bl_idname = "animgraph.remove_choice"
+    bl_label = "Remove Choice"
+
+    index: IntProperty(name="Index", description="The choice, counted from 0")
+
+    def edit(self, tree: Any) -> None:
+        choices = tree.parameters[_place(tree.parameters, tree.active_parameter, "parameter")].choices
+        choices.remove(_place(choices, self.index, "choice"))
+
+
+class _InputCommand(_GraphCommand):
+    node: StringProperty(name="Node", description="By default, the active one", options={"SKIP_SAVE"})
+    entries: StringProperty(name="List", description="Which of the node's lists", default="inputs")
+
+    def edit(self, tree: Any) -> None:
+        node = tree.nodes.get(self.node) if self.node else tree.nodes.active
+        field = node.declaration.fields.get(self.entries) if isinstance(node, GraphNode) else None
+        if not isinstance(field, Entries):
+            raise AnimGraphError("The node has no list of inputs")
+        self.edit_entries(node, field, getattr(node.settings, self.entries))
+
+    def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
+        raise NotImplementedError
+
+
+class ANIMGRAPH_OT_add_input(_InputCommand, Operator):
+    """Add an input to the node"""
+
+    bl_idname = "animgraph.add_input"
+    bl_label = "Add Input"
+
+    def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
+        # The numbers in which a new node's inputs differ, such as their positions, go on counting.
+        counted = [key for key in (field.initial or [{}])[-1] if isinstance(field.entry.fields[key], Number)]
+        values = {key: max((getattr(entry, key) for entry in entries), default=-1) + 1 for key in counted}
+        node.add_entry(self.entries, values)
+
+
+class ANIMGRAPH_OT_remove_input(_InputCommand, Operator):
+    """Remove this input. The others keep their links"""
+
+    bl_idname = "animgraph.remove_input"
+    bl_label = "Remove Input"
+
+    index: IntProperty(name="Index", description="The input, counted from 0")
+
+    def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
+        entries.remove(_place(entries, self.index, "input"))
+
+
+class ANIMGRAPH_OT_move_input(_InputCommand, Operator):
+    """Move this input up or down, with its link"""
+
+    bl_idname = "animgraph.move_input"
+    bl_label = "Move Input"
+
+    index: IntProperty(name="Index", description="The input, counted from 0")
+    step: IntProperty(name="Step", description="How many places down, or up if negative", default=1)
+
+    def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
+        entries.move(
+            _place(entries, self.index, "input"), min(max(self.index + self.step, 0), len(entries) - 1)
+        )
+
+
+CLASSES = [
+    ANIMGRAPH_OT_add_parameter,
+    ANIMGRAPH_OT_remove_parameter,
+    ANIMGRAPH_OT_add_choice,
+    ANIMGRAPH_OT_remove_choice,
+    ANIMGRAPH_OT_add_input,
+    ANIMGRAPH_OT_remove_input,
+    ANIMGRAPH_OT_move_input,
+]

@@ -1,0 +1,86 @@
+"""The graph's own panels in the editor's sidebar."""
+
+from typing import Any
+
+from bpy.types import Panel, UIList
+
+from ..editor.messages import draw_problems, panel_width
+from ..editor.nodes import GraphNode
+from ..live.session import session
+from .rig_panels import EditorSidebar
+
+
+class _GraphPanel(EditorSidebar):
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return super().poll(context) and context.space_data.edit_tree is not None
+
+
+class ANIMGRAPH_UL_parameters(UIList):
+    def draw_item(  # type: ignore[override]
+        self,
+        context: Any,
+        layout: Any,
+        data: Any,
+        item: Any,
+        icon: Any,
+        active_data: Any,
+        active_property: Any,
+    ) -> None:
+        row = layout.split(factor=0.55)
+        row.prop(item, "name", text="", emboss=False)
+        row.prop(item, "type", text="", emboss=False)
+
+
+class ANIMGRAPH_PT_parameters(_GraphPanel, Panel):
+    bl_label = "Parameters"
+
+    def draw(self, context: Any) -> None:
+        layout, tree = self.layout, context.space_data.edit_tree
+        if session.problems(tree, None) is None:
+            layout.label(text="No rig runs this graph", icon="INFO")
+            general = [problem for problem in tree.definition().problems if not problem.node]
+            draw_problems(layout, general, panel_width(context))
+        row = layout.row()
+        row.template_list("ANIMGRAPH_UL_parameters", "", tree, "parameters", tree, "active_parameter", rows=3)
+        buttons = row.column(align=True)
+        buttons.operator("animgraph.add_parameter", text="", icon="ADD")
+        buttons.operator("animgraph.remove_parameter", text="", icon="REMOVE")
+        if 0 <= tree.active_parameter < len(tree.parameters):
+            _draw_parameter(layout.column(), tree.parameters[tree.active_parameter])
+
+
+def _draw_parameter(layout: Any, parameter: Any) -> None:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    if parameter.type == "choice":
+        choices = layout.column(align=True)
+        for index, choice in enumerate(parameter.choices):
+            row = choices.row(align=True)
+            row.prop(choice, "name", text=" " if index else "Choices")
+            row.operator("animgraph.remove_choice", text="", icon="X").index = index
+        layout.operator("animgraph.add_choice", icon="ADD")
+    layout.prop(parameter, parameter.default_property)
+    if parameter.type in ("number", "integer"):
+        for limit, heading in (("minimum", "Min"), ("maximum", "Max")):
+            row = layout.row(heading=heading, align=True)
+            row.prop(parameter, f"use_{limit}", text="")
+            value = row.row()
+            value.active = getattr(parameter, f"use_{limit}")
+            value.prop(parameter, limit, text="")
+    layout.prop(parameter, "description")
+
+
+class ANIMGRAPH_PT_node(_GraphPanel, Panel):
+    bl_label = "Node"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return super().poll(context) and isinstance(context.space_data.edit_tree.nodes.active, GraphNode)
+
+    def draw(self, context: Any) -> None:
+        node = context.space_data.edit_tree.nodes.active
+        self.layout.label(text=node.label or node.draw_label(), icon="NODE")
+        node.draw_buttons_ext(context, self.layout)
+
+
+CLASSES = [ANIMGRAPH_UL_parameters, ANIMGRAPH_PT_parameters, ANIMGRAPH_PT_node]

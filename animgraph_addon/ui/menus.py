@@ -1,0 +1,64 @@
+"""The editor's Add menu, and our entries in Blender's menus."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Menu
+
+from ...runtime.nodes import NODE_TYPES
+from ..editor.nodes import TREE_TYPE, node_type
+
+_CATEGORIES = list(dict.fromkeys(declaration.category for declaration in NODE_TYPES.values()))
+
+
+def _menu_name(category: str) -> str:
+    return f"ANIMGRAPH_MT_add_{category.lower()}"
+
+
+def _draw_category(menu: Any, _context: Any) -> None:
+    entries = [(node_type(d), d.label()) for d in NODE_TYPES.values() if d.category == menu.bl_label]
+    if menu.bl_label == "Layout":
+        entries.insert(0, ("NodeFrame", "Frame"))
+    for kind, label in entries:
+        button = menu.layout.operator("node.add_node", text=label)
+        button.type, button.use_transform = kind, True
+
+
+def _draw_add(menu: Any, context: Any) -> None:
+    if getattr(context.space_data, "tree_type", "") == TREE_TYPE:
+        for category in _CATEGORIES:
+            menu.layout.menu(_menu_name(category))
+
+
+def _draw_import(menu: Any, _context: Any) -> None:
+    menu.layout.operator("animgraph.import_graph", text="AnimGraph (.json)")
+    menu.layout.operator("animgraph.import_parameters", text="AnimGraph Parameters (.csv)")
+
+
+def _draw_export(menu: Any, _context: Any) -> None:
+    menu.layout.operator("animgraph.export_graph", text="AnimGraph (.json)")
+
+
+def _draw_demo(menu: Any, _context: Any) -> None:
+    menu.layout.operator("animgraph.add_demo", icon="OUTLINER_OB_ARMATURE")
+
+
+CLASSES = [
+    type(_menu_name(name), (Menu,), {"bl_label": name, "draw": _draw_category}) for name in _CATEGORIES
+]
+ENTRIES = {
+    "NODE_MT_add": _draw_add,
+    "TOPBAR_MT_file_import": _draw_import,
+    "TOPBAR_MT_file_export": _draw_export,
+    "VIEW3D_MT_add": _draw_demo,
+}
+
+
+def register() -> None:
+    for menu, draw in ENTRIES.items():
+        getattr(bpy.types, menu).append(draw)
+
+
+def unregister() -> None:
+    for menu, draw in ENTRIES.items():
+        getattr(bpy.types, menu).remove(draw)

@@ -1,0 +1,150 @@
+"""Operators that act on rigs."""
+
+from typing import Any
+
+import bpy
+from bpy.props import IntProperty, StringProperty
+from bpy.types import Operator
+
+from .. import api, progress
+from ..bake import bake
+from ..editor.nodes import TREE_TYPE
+from ..live.session import session
+from ..record import record_inputs
+from ..scene.members import can_be_rig
+from ..scene.settings import graph_of, is_enabled
+from .command import Command, show_graph
+
+
+def _selected_rigs(context: Any) -> list[Any]:
+    """The selected objects that have a graph, or else the active one, which may be hidden."""
+    selected = [obj for obj in context.selected_objects if graph_of(obj)]
+    return selected or [obj for obj in [context.object] if obj and graph_of(obj)]
+
+
+class _LiveRigCommand(Command):
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object has no live graph")  # type: ignore[attr-defined]
+        return context.object is not None and is_enabled(context.object)
+
+
+class ANIMGRAPH_OT_new_graph(Command, Operator):
+    """Make a new graph for the active rig"""
+
+    bl_idname = "animgraph.new_graph"
+    bl_label = "New Graph"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object is not an armature")
+        return can_be_rig(context.object)
+
+    def run(self, context: Any) -> None:
+        tree: Any = bpy.data.node_groups.new(f"{context.object.name} Graph", TREE_TYPE)  # type: ignore[arg-type]
+        api.attach(context.object, tree)
+        show_graph(context, tree)
+
+
+class ANIMGRAPH_OT_bake(Command, Operator):
+    """Bake the selected rigs to actions that play without the add-on, and switch their graphs off"""
+
+    bl_idname = "animgraph.bake"
+    bl_label = "Bake"
+
+    frame_start: IntProperty(
+        name="Start Frame", description="The first frame. By default, the scene's", options={"SKIP_SAVE"}
+    )
+    frame_end: IntProperty(
+        name="End Frame", description="The last frame. By default, the scene's", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Select a rig that has a graph")
+        return bool(_selected_rigs(context))
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self._default_range(context.scene)
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Bake")
+
+    def run(self, context: Any) -> None:
+        self._default_range(context.scene)
+        with progress.on_cursor() as shown:
+            results = bake(_selected_rigs(context), self.frame_start, self.frame_end, shown)
+        for result in results:
+            for warning in result.warnings:
+                self.report({"WARNING"}, str(warning))
+        names = ", ".join(f"'{result.action.name}'" for result in results)
+        self.report({"INFO"}, f"Baked frames {self.frame_start} to {self.frame_end} into {names}")
+
+    def _default_range(self, scene: Any) -> None:
+        for name in ("frame_start", "frame_end"):
+            if not self.properties.is_property_set(name):
+                setattr(self, name, getattr(scene, name))
+
+
+class ANIMGRAPH_OT_record_inputs(Command, Operator):
+    """Walk the timeline and store the driven parameters of all rigs, so that any frame can be jumped to"""
+
+    bl_idname = "animgraph.record_inputs"
+    bl_label = "Record Inputs"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("No rig in the scene has a live graph")
+        return bool(session.rigs) or any(map(is_enabled, context.scene.objects))
+
+    def run(self, context: Any) -> None:
+        with progress.on_cursor() as shown:
+            recorded = record_inputs(list(filter(is_enabled, context.scene.objects)), progress=shown)
+        self.report({"INFO"}, f"Recorded {len(recorded)} rig(s)" if recorded else "No parameter is driven")
+
+
+class ANIMGRAPH_OT_set_aside(_LiveRigCommand, Operator):
+    """Take the clip off the rig and mute the NLA tracks that fight the graph. No keys are lost"""
+
+    bl_idname = "animgraph.set_aside"
+    bl_label = "Resume Graph"
+
+    def run(self, context: Any) -> None:
+        session.rig(context.object).clear_the_way()
+
+
+class ANIMGRAPH_OT_fire_trigger(_LiveRigCommand, Operator):
+    """Key this trigger to fire on the current frame"""
+
+    bl_idname = "animgraph.fire_trigger"
+    bl_label = "Fire"
+
+    name: StringProperty(name="Trigger", description="The parameter's name")
+
+    def run(self, context: Any) -> None:
+        api.set_parameter(context.object, self.name, True, context.scene.frame_current)
+
+
+class ANIMGRAPH_OT_add_demo(Command, Operator):
+    """Add a character whose graph blends idle, walk and run by a keyed speed"""
+
+    bl_idname = "animgraph.add_demo"
+    bl_label = "AnimGraph Demo"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Switch to Object mode first")
+        return bool(context.mode == "OBJECT")
+
+    def run(self, context: Any) -> None:
+        rig: Any = api.add_demo()
+        rig.location = context.scene.cursor.location
+        show_graph(context, rig.animgraph.graph)
+
+
+CLASSES = [
+    ANIMGRAPH_OT_new_graph,
+    ANIMGRAPH_OT_bake,
+    ANIMGRAPH_OT_record_inputs,
+    ANIMGRAPH_OT_set_aside,
+    ANIMGRAPH_OT_fire_trigger,
+    ANIMGRAPH_OT_add_demo,
+]
