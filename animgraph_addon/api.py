@@ -16,7 +16,7 @@ from .editor.describe import describe
 from .editor.nodes import TREE_TYPE
 from .live.rig import LiveRig
 from .live.session import session
-from .scene import parameters
+from .scene import parameters, takeover
 from .scene.armature import read_skeleton
 from .scene.members import can_be_rig
 
@@ -104,8 +104,13 @@ def _keyable(live: LiveRig) -> Object:
     obj: Any = live.obj
     if live.playing_clip or not (obj.animation_data and obj.animation_data.action):
         live.clear_the_way()
-    if obj.animation_data.action.library:
-        raise AnimGraphError(f"The action of rig '{obj.name}' is linked from another file, and takes no keys")
+    if obj.library:
+        raise AnimGraphError(
+            f"Rig '{obj.name}' is linked from another file; make a library override to key it"
+        )
+    if (action := obj.animation_data.action).library:
+        # A linked action takes no keys, though Blender may report that it did.
+        takeover.use_own_action(obj, action.copy())
     return obj
 
 

@@ -13,7 +13,7 @@ from ..runtime.arrays import Floats
 from ..runtime.clip import rotation_property
 from ..runtime.player import LAST_FRAME
 from . import versions
-from .live.rig import NOT_FINITE, LiveRig, is_storable
+from .live.rig import TOO_LARGE, LiveRig, is_storable
 from .live.session import scene_of, session
 from .live.writer import bones_by_mode
 from .progress import Progress, part, silent
@@ -128,21 +128,22 @@ class _Baker:
             self.targets[0][1].pose_markers.new(event.name).frame = math.ceil(event.frame)
 
     def finish(self) -> Bake:
-        earlier = {}
-        for member, action, slot in self.targets:
-            record = takeover.record_of(member)
-            if record.baked_action and record.baked_action.name == record.baked_name:
-                earlier[action] = record.baked_action
-            takeover.store_own_values(member, self.own_values[self.rig.members.index(member)])
-            takeover.hand_over(member, action, slot)
+        baked = {member: (action, slot) for member, action, slot in self.targets}
+        earlier: dict[Action, Action | None] = {}
+        for member, own_values in zip(self.rig.members, self.own_values, strict=True):
+            if old := takeover.drop_bake(member):
+                earlier.setdefault(old, baked.get(member, (None,))[0])
+            if member in baked:
+                takeover.store_own_values(member, own_values)
+                takeover.hand_over(member, *baked[member])
         self.rig.obj.animgraph.enabled = False
-        for action, old in earlier.items():
-            # An earlier bake is replaced, unless it was renamed or something else has come to use it.
+        for old, action in earlier.items():
             if not old.users:
                 name = old.name
                 bpy.data.actions.remove(old)
-                action.name = name
-        for member, action, _ in self.targets:
+                if action:
+                    action.name = name
+        for member, (action, _) in baked.items():
             takeover.record_of(member).baked_name = action.name
         return Bake(self.targets[0][1], tuple(self.warnings))
 
@@ -157,7 +158,7 @@ class _Baker:
             batches.append(evaluate_batch(plans).data)
         pose = Pose(np.concatenate(batches), self.rig.layout)
         if not is_storable(pose):
-            raise AnimGraphError(f"Cannot bake '{self.rig.obj.name}'. {NOT_FINITE}")
+            raise AnimGraphError(f"Cannot bake '{self.rig.obj.name}'. {TOO_LARGE}")
         if any(getattr(clip, "markers", ()) for clip in self.rig.clips.values()):
             self.events = player.events(self.frames[0], self.frames[-1])
         return pose

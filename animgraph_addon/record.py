@@ -7,7 +7,8 @@ import numpy as np
 
 from ..runtime import AnimGraphError
 from .live import recording
-from .live.session import pending_changes, scene_of, session
+from .live.changes import depsgraph_of
+from .live.session import scene_of, session
 from .progress import Progress, silent
 
 
@@ -31,7 +32,7 @@ def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> 
             progress(step / len(frames))
             scene.frame_set(at)
             for rig, table in zip(rigs, rows, strict=True):
-                evaluated = rig.obj.evaluated_get(pending_changes(scene))
+                evaluated = rig.obj.evaluated_get(depsgraph_of(scene))
                 if not evaluated.is_evaluated:
                     raise AnimGraphError(
                         f"Rig '{rig.obj.name}' is disabled in the viewport, so its drivers cannot be recorded"

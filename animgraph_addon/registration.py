@@ -4,6 +4,8 @@ import atexit
 import sys
 from collections.abc import Callable
 from functools import partial
+from types import ModuleType
+from typing import Any
 
 import bpy
 
@@ -13,14 +15,6 @@ from .live import handlers
 from .scene import settings
 from .ui import file_operators, graph_operators, graph_panels, menus, rig_operators, rig_panels
 
-_CLASSES: list[type] = [
-    cls
-    for module in (
-        *(settings, parameters, tree, sockets, nodes),
-        *(file_operators, graph_operators, rig_operators, rig_panels, graph_panels, menus),
-    )
-    for cls in module.CLASSES
-]
 _undo: list[Callable[[], object]] = []
 
 
@@ -28,12 +22,14 @@ def register() -> None:
     if _undo:
         return
     try:
-        for cls in _CLASSES:
-            bpy.utils.register_class(cls)
-            _undo.append(partial(bpy.utils.unregister_class, cls))
-        for module in (settings, menus, handlers):
-            module.register()
-            _undo.append(module.unregister)
+        _register(settings)
+        # Evaluated copies of a tree would go on pointing at its node types after those are freed.
+        # So while the types are unregistered, no rig may have a graph.
+        detached: list[tuple[Any, Any]] = []
+        _undo.append(lambda: [setattr(obj.animgraph, "graph", graph) for obj, graph in detached])
+        _register(parameters, tree, sockets, nodes)
+        _undo.append(lambda: detached.extend(settings.detach_graphs()))
+        _register(file_operators, graph_operators, rig_operators, rig_panels, graph_panels, menus, handlers)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:
@@ -46,6 +42,16 @@ def register() -> None:
 def unregister() -> None:
     while _undo:
         _undo.pop()()
+
+
+def _register(*modules: ModuleType) -> None:
+    for module in modules:
+        for cls in getattr(module, "CLASSES", ()):
+            bpy.utils.register_class(cls)
+            _undo.append(partial(bpy.utils.unregister_class, cls))
+        if hasattr(module, "register"):
+            module.register()
+            _undo.append(module.unregister)
 
 
 def _at_exit() -> None:

@@ -11,6 +11,8 @@ import bpy
 from bpy.types import ID, Action, AnimData, FCurve, Node
 
 HAS_SLOTS = "slots" in bpy.types.Action.bl_rna.properties
+#: Whether the glTF importer calls a clip 'Walk_Armature' rather than 'Walk'.
+GLTF_ADDS_OBJECT_NAME = not HAS_SLOTS
 
 
 def slots(action: Action, id_type: str) -> list[str]:

@@ -37,7 +37,9 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
 def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
     shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
-    total = np.maximum(shares[0] + shares[1], 0.0)
+    # The sum of the shares, in a form that huge weights of opposite sign do not cancel.
+    first, second = a.data[..., COVERAGE, :], b.data[..., COVERAGE, :]
+    total = np.maximum(first + weights[..., 1:] * (second - first), 0.0)
     factor = np.where(total > EPSILON, shares[1] / (total + TINY), 0.0)
     return _finished(_mix(a.data, b.data, factor), total, shares, (a, b))
 
@@ -45,11 +47,11 @@ def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
 def resolve(pose: Pose) -> Pose:
     """Fill in what the bones' coverage leaves open with the layout's unkeyed pose."""
     coverage = pose.coverage
-    if coverage.min(initial=1.0) >= _FULL:
+    if coverage.min(initial=1.0) == 1.0:
         return pose
     count = coverage.shape[-1]
     bones, unkeyed = pose.data[..., :count], pose.layout.empty.data[:, :count]
-    is_full = (coverage >= _FULL)[..., None, :]
+    is_full = (coverage == 1.0)[..., None, :]
     is_partial = (coverage > 0)[..., None, :] & ~is_full
     if is_partial.any():
         unkeyed = np.where(is_partial, _mix(unkeyed, bones, coverage), unkeyed)
@@ -89,7 +91,7 @@ def _heaviest(shares: list[Floats], rows: list[Floats]) -> Floats:
 
 def _finished(data: Floats, total: Floats, shares: list[Floats], poses: tuple[Pose, ...]) -> Pose:
     layout = poses[0].layout
-    np.minimum(total, 1.0, out=data[..., COVERAGE, :])
+    data[..., COVERAGE, :] = np.where(total < _FULL, total, 1.0)
     if columns := layout.discrete_columns:
         values = [pose.data[..., :1, columns] for pose in poses]
         data[..., :1, columns] = _heaviest([share[..., columns] for share in shares], values)

@@ -54,6 +54,8 @@ class Clip:
     markers: tuple[Marker, ...] = ()
     #: Doubts that came up in reading it, for the nodes that play it to show.
     warnings: tuple[str, ...] = ()
+    #: Channels that do not play, but still tell which rotation mode a bone was keyed in.
+    muted: tuple[Channel, ...] = ()
     _samplers: "WeakValueDictionary[Layout, Sampler]" = field(
         default_factory=WeakValueDictionary, init=False, repr=False
     )
@@ -96,7 +98,8 @@ class Sampler:
                 self._place(0, curves[channel.target], raw[..., i])
         for column, name in enumerate(layout.bones):
             if name in bones:
-                self._place_bone(column, bones.pop(name))
+                keyed = {c.property for c in (*bones[name], *clip.muted) if c.target == name}
+                self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
         #: Bones that the clip keys and the layout lacks.
         self.missing_bones = list(bones)
         self.is_empty = not self._spline.coefficients[0, 0, COVERAGE].any()
@@ -115,8 +118,7 @@ class Sampler:
         self._spline.coefficients[:, :, row, column] = polynomials
         self._spline.coefficients[:, 0, COVERAGE, column] = 1.0
 
-    def _place_bone(self, column: int, channels: dict[Channel, Floats]) -> None:
-        mode = self._keyed_mode(column, {channel.property for channel in channels})
+    def _place_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
         if mode != "QUATERNION":
             self._conversions.setdefault(mode, []).append(column)
             unkeyed = rotations.to_channels(self._layout.empty.rotation[column], mode)

@@ -49,6 +49,7 @@ class GraphNode:
     outputs: Any
     name: str
     width: float
+    bl_width_default = 180
 
     @classmethod
     def poll(cls, tree: NodeTree) -> bool:
@@ -185,7 +186,6 @@ def node_classes(declaration: type[Node]) -> list[type]:
         "__annotations__": {"settings": bpy.props.PointerProperty(type=groups[-1])},
         "bl_idname": name,
         "bl_label": declaration.label(),
-        "bl_width_default": 180,
         "declaration": declaration,
     }
     return [*groups, type(name, (GraphNode, bpy.types.Node), members)]

@@ -10,7 +10,7 @@ from bpy.types import Action, Context, NodeTree, PropertyGroup
 from ...runtime import Definition, Graph, Parameter, Problem, compile_graph
 from ...runtime.fields import ActionName
 from ...runtime.nodes.output import Output
-from ..scene.actions import action_name
+from ..scene.actions import action_name, find_action
 from .describe import describe
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .parameters import AnimGraphParameter
@@ -52,7 +52,8 @@ class AnimGraphTree(NodeTree):
 
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""
-        if self.session_uid in _busy:
+        # It also does while our classes are still being registered, when the tree is not yet usable.
+        if not observers or self.session_uid in _busy:
             return
         _unchanged.discard(self.session_uid)
         with self._unwatched():
@@ -78,6 +79,16 @@ class AnimGraphTree(NodeTree):
         with self._unwatched():
             yield
         self.edited()
+
+    def relink_actions(self, actions: list[Action]) -> None:
+        """Point the nodes that only know these actions by name at them."""
+        if not {use.action for use in self.action_uses}.issuperset(actions):
+            with self.editing():
+                for settings, key in self._action_settings():
+                    if not getattr(settings, key) and (
+                        action := find_action(getattr(settings, f"{key}_name"))
+                    ):
+                        setattr(settings, key, action)
 
     def graph_nodes(self) -> list[GraphNode]:
         return [node for node in self.nodes if isinstance(node, GraphNode)]
@@ -112,14 +123,19 @@ class AnimGraphTree(NodeTree):
             if not was_busy:
                 _busy.discard(uid)
 
+    def _action_settings(self) -> list[tuple[Any, str]]:
+        settings = (setting for node in self.graph_nodes() for setting in node.all_settings())
+        return [
+            (setting.settings, setting.key) for setting in settings if isinstance(setting.field, ActionName)
+        ]
+
     def _mirror_actions(self) -> None:
         actions: dict[Any, None] = {}
-        for node in self.graph_nodes():
-            for settings, key, field, *_ in node.all_settings():
-                if isinstance(field, ActionName) and (action := getattr(settings, key)):
-                    actions[action] = None
-                    if getattr(settings, f"{key}_name") != action_name(action):
-                        setattr(settings, f"{key}_name", action_name(action))
+        for settings, key in self._action_settings():
+            if action := getattr(settings, key):
+                actions[action] = None
+                if getattr(settings, f"{key}_name") != action_name(action):
+                    setattr(settings, f"{key}_name", action_name(action))
         if [use.action for use in self.action_uses] != list(actions):
             self.action_uses.clear()
             for action in actions:

@@ -9,7 +9,8 @@ from bpy.app import handlers
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
 from ..scene import settings, takeover
-from .session import pending_changes, scene_of, session
+from .changes import read_changes
+from .session import scene_of, session
 from .writer import copy_back
 
 Handler = Callable[..., None]
@@ -24,8 +25,8 @@ def persistent(handler: Handler) -> Handler:
 def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     # A script can edit and change frame with no evaluation in between. Its edits are still tagged
     # here. After the evaluation they would be lost among the tags that time itself sets.
-    if not bpy.app.is_job_running("RENDER") and (depsgraph := pending_changes(scene)):
-        session.notice(depsgraph)
+    if not bpy.app.is_job_running("RENDER"):
+        session.notice_pending(scene)
     frame, is_recorded = scene.frame_current_final, False
     for rig in session.catch_up(scene):
         try:
@@ -58,7 +59,8 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
             tree.suspect_all()
         _update_frame_handlers()
     elif depsgraph.mode != "RENDER" and not bpy.app.is_job_running("RENDER"):
-        session.notice(depsgraph)
+        if changes := read_changes(depsgraph):
+            session.notice(changes)
         show_changes(scene, depsgraph)
 
 
@@ -121,8 +123,7 @@ def rig_changed(obj: Any) -> None:
     session.needs_survey = True
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True
-    if depsgraph := pending_changes(scene):
-        session.notice(depsgraph)
+    session.notice_pending(scene)
     show_changes(scene)
     obj.update_tag()
 

@@ -16,6 +16,7 @@ from ..scene import animation, armature, parameters, takeover
 from ..scene.actions import ClipLibrary, find_action
 from ..scene.members import split_curve_name
 from ..scene.paths import Slider, custom_property
+from .changes import Changes
 from .inputs import Inputs
 from .writer import Writer
 
@@ -41,7 +42,7 @@ class LiveRig:
         #: The clip that each action name stands for, or why there is none.
         self.clips: dict[str, Clip | str] = {}
         #: The session IDs of the data-blocks whose edits concern it.
-        self.watched: set[int] = set()
+        self._watched: set[int] = set()
         #: The source clip that Blender plays on the rig, if any. The graph then stands back.
         self.playing_clip = ""
         #: The frame that it was last asked to show.
@@ -52,6 +53,7 @@ class LiveRig:
         self._fault: Problem | None = None
         self._shown: object = None
         self._has_foreign_keys = False
+        self._is_storable = True
 
     def refresh(self, library: ClipLibrary, frame_rate: float) -> None:
         obj, settings = self.obj, self.obj.animgraph
@@ -59,6 +61,7 @@ class LiveRig:
         self.definition = definition = settings.graph.definition()
         found = {name: find_action(name) for name in definition.actions}
         actions = [action for action in found.values() if action]
+        settings.graph.relink_actions(actions)
         self.clips = {
             name: library.clip(action, self.members, frame_rate) if action else f"Action '{name}' is missing"
             for name, action in found.items()
@@ -91,9 +94,18 @@ class LiveRig:
         is_own = active == settings.takeover.own_action and not animation.playing_strips(obj)
         self._has_foreign_keys = bool(self.writer.keyed_bones) and not is_own
         blocks = (*self.members, obj.data, active, *actions)
-        self.watched = {block.session_uid for block in blocks if block}
+        self._watched = {block.session_uid for block in blocks if block}
         self.member_uids = [member.session_uid for member in self.members]
         self.is_stale, self._fault = False, None
+
+    def is_affected_by(self, changes: Changes) -> bool:
+        if not (self.is_running and changes.is_complete and self._watched.isdisjoint(changes.uids)):
+            return True
+        # A driver may depend on anything, and a missing action may be any that comes.
+        misses_action = any(isinstance(clip, str) for clip in self.clips.values())
+        return self.inputs.recording is not None or (
+            changes.actions and (misses_action or changes.is_restructured)
+        )
 
     def show(self, frame: float, values: Values | None = None, only_if_changed: bool = False) -> None:
         """Write the pose of a frame onto the rig."""
@@ -123,6 +135,7 @@ class LiveRig:
         found = [self._fault] if self._fault else []
         if self.is_running:
             found += (*self.player.problems, *self._set_up_problems)
+            found += () if self._is_storable else (TOO_LARGE,)
             found += (Problem(message, is_error=False) for message in self._warnings())
         return tuple(found)
 
@@ -184,12 +197,11 @@ class LiveRig:
         self._shown = None
 
     def _checked(self, pose: Pose) -> Pose:
-        is_sound = is_storable(pose)
-        self._fault = None if is_sound else NOT_FINITE
-        return pose if is_sound else self.layout.empty
+        self._is_storable = is_storable(pose)
+        return pose if self._is_storable else self.layout.empty
 
 
-NOT_FINITE = Problem("The pose has values too large to store, so the rig is left at rest")
+TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 
 def is_storable(pose: Pose) -> bool:

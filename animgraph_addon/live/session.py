@@ -17,6 +17,7 @@ from ..scene import takeover
 from ..scene.actions import ClipLibrary
 from ..scene.members import find_members
 from ..scene.settings import graph_of, is_enabled, scene_rate
+from .changes import Changes, pending_changes
 from .rig import LiveRig
 
 _log = logging.getLogger(__name__)
@@ -46,32 +47,19 @@ class Session:
         for rig in self.rigs.values():
             rig.is_stale = True
 
-    def notice(self, depsgraph: Any) -> None:
-        """Note what has been edited since Blender last evaluated."""
-        updated = depsgraph.id_type_updated
-        objects, actions, trees = updated("OBJECT"), updated("ACTION"), updated("NODETREE")
-        if not (objects or actions or trees or updated("KEY") or updated("ARMATURE") or updated("SCENE")):
-            return
-        named = {(update.id.id_type, update.id.session_uid) for update in depsgraph.updates}
-        uids = {uid for _, uid in named}
-        # Blender tags the scene together with objects whenever their relations change.
-        restructured = updated("COLLECTION") or (objects and updated("SCENE"))
-        self.needs_survey |= restructured
-        # It does not name an action that is new, removed, or used by no visible object.
-        any_action = actions and not any(id_type == "ACTION" for id_type, _ in named)
-        if actions:
-            self._library.suspect(None if any_action else uids)
-        if actions or trees:
+    def notice(self, changes: Changes) -> None:
+        self.needs_survey |= changes.is_restructured
+        if changes.actions:
+            self._library.suspect(changes.uids if changes.is_complete else None)
+        if changes.actions or changes.trees:
             tree.suspect_all()
+            self.graphs_edited = True
         for rig in self.rigs.values():
-            rig.is_stale |= (
-                any_action
-                or not rig.is_running
-                or not rig.watched.isdisjoint(uids)
-                or rig.inputs.recording is not None
-                or (actions and (restructured or any(isinstance(clip, str) for clip in rig.clips.values())))
-            )
-        self.graphs_edited |= actions or trees
+            rig.is_stale = rig.is_stale or rig.is_affected_by(changes)
+
+    def notice_pending(self, scene: Any) -> None:
+        if changes := pending_changes(scene):
+            self.notice(changes)
 
     def catch_up(self, scene: Any) -> list[LiveRig]:
         """Act on what was noted, and return the rigs to drive in this scene."""
@@ -103,8 +91,8 @@ class Session:
         scene = scene_of(obj)
         if verify:
             self.suspect_everything()
-        elif depsgraph := pending_changes(scene):
-            self.notice(depsgraph)
+        else:
+            self.notice_pending(scene)
         self.needs_survey |= obj.session_uid not in self.rigs
         self.catch_up(scene)
         rig = self.rigs[obj.session_uid]
@@ -172,12 +160,6 @@ class Session:
 def scene_of(obj: Any) -> Any:
     scene = bpy.context.scene
     return scene if scene and obj.name in scene.objects else next(iter(obj.users_scene), scene)
-
-
-def pending_changes(scene: Any) -> Any:
-    """The scene's dependency graph as it stands, without evaluating it. None if it has none yet."""
-    layer = bpy.context.view_layer
-    return (layer if layer and layer.id_data == scene else scene.view_layers[0]).depsgraph
 
 
 session = Session()

@@ -26,6 +26,10 @@ class Writer:
     def __init__(self, layout: Layout, members: Sequence[ID]) -> None:
         self._members: Sequence[Any] = members
         self._count = len(layout.bones)
+        #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
+        self._is_locked = bool(
+            self._count and self._members[0].pose.bones[0].is_property_readonly("location")
+        )
         keyed = [animation.keyed(member) for member in members]
         driven = [set(map(animation.address_of, animation.drivers(member))) for member in members]
         #: For each member, the addresses that are left alone.
@@ -88,7 +92,11 @@ class Writer:
                 present = np.empty_like(values)
                 bones.foreach_get(name, present)
                 values[places] = present[places]
-            bones.foreach_set(name, values)
+            if self._is_locked:
+                for bone, row in zip(bones, values.reshape(count, -1).tolist(), strict=True):
+                    setattr(bone, name, row)
+            else:
+                bones.foreach_set(name, values)
 
     def _write_curves(self, pose: Pose) -> None:
         """A curve is the user's to change while nothing covers it. Meanwhile its own value is in the file."""

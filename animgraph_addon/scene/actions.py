@@ -29,8 +29,8 @@ def action_name(action: Action) -> str:
 
 def find_action(name: str) -> Action | None:
     """By its name, or by the name that it had before an importer added an object's name to it."""
-    if action := bpy.data.actions.get(name):
-        return action
+    if not name or name in bpy.data.actions:
+        return bpy.data.actions.get(name)
     aliases = {f"{name}_{obj.name}" for obj in bpy.data.objects if obj.type == "ARMATURE"}
     found = [a for a in bpy.data.actions if a.name in aliases or name in (a.name_full, a.name.split("|")[-1])]
     return found[0] if len(found) == 1 else None
@@ -113,7 +113,9 @@ def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[s
             _require_finite(action, curve, splines[-1].coefficients)
     markers = tuple(Marker(marker.name, marker.frame) for marker in action.pose_markers)
     spline = Spline.stack(splines, start, end)
-    return Clip(action.name, tuple(channels), spline, start, end, frame_rate, markers, warnings)
+    every = (_channel(0, curve) for curve in versions.fcurves(action, slots[0] or "") or ())
+    muted = tuple(set(filter(None, every)).difference(channels))
+    return Clip(action.name, tuple(channels), spline, start, end, frame_rate, markers, warnings, muted)
 
 
 def _require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:

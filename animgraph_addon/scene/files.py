@@ -53,6 +53,9 @@ def import_clips(path: Path) -> None:
         setattr(scene.render, name, value)
     added = set(bpy.data.user_map()) - before
     actions = {block for block in added if isinstance(block, bpy.types.Action)}
+    for rig in [block for block in added if isinstance(getattr(block, "data", None), bpy.types.Armature)]:
+        for action in actions if versions.GLTF_ADDS_OBJECT_NAME else ():
+            action.name = action.name.removesuffix(f"_{rig.name}")
     bpy.data.batch_remove([block for block in added - actions if block.id_type != "KEY"])
     if not actions:
         raise AnimGraphError(f"{path} has no animation")

@@ -102,6 +102,18 @@ _OWNERS = {
 }
 
 
+def detach_graphs() -> list[tuple[Any, Any]]:
+    """Take the graphs out of Blender's evaluation, and return each rig with its graph."""
+    objects = getattr(bpy.data, "objects", ())
+    attached = [(obj, graph) for obj in objects if (graph := graph_of(obj))]
+    for obj, _ in attached:
+        obj.animgraph.graph = None
+    for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers) if attached else ():
+        if layer.depsgraph:
+            layer.update()
+    return attached
+
+
 def register() -> None:
     for owner, group in _OWNERS.items():
         owner.animgraph = props.PointerProperty(type=group, **OVERRIDABLE)  # type: ignore[attr-defined]

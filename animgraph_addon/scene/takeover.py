@@ -102,6 +102,13 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
     record.aside, record.is_active = json.dumps(aside), True
 
 
+def use_own_action(block: Any, action: Action) -> None:
+    """Play a copy of the rig's own action in its place."""
+    record = record_of(block)
+    record.own_action, record.own_slot = action, versions.slot_of(block.animation_data)
+    versions.assign(block.animation_data, action, record.own_slot)
+
+
 def inherit_keys(block: Any, paths: Collection[str]) -> None:
     """Copy the keys of these properties out of the action that was set aside, which keeps its own."""
     record = record_of(block)
@@ -134,13 +141,25 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     block.update_tag()
 
 
+def drop_bake(block: Any) -> Action | None:
+    """Let go of the last bake, and return it if it may be replaced. One that was renamed is kept."""
+    record = record_of(block)
+    baked, record.baked_action = record.baked_action, None
+    if record.aside_action == baked:
+        record.aside_action = None
+    if baked and baked.name != record.baked_name:
+        _keep_in_file(baked)
+        return None
+    return baked
+
+
 def hand_over(block: Any, baked: Action, slot: str) -> None:
     """End the takeover by playing a bake. The tracks that would fight it stay muted."""
     record = record_of(block)
     if record.is_active:
         _leave(block, (), keep_action=False)
     earlier, record.aside_action = record.aside_action, None
-    if earlier and earlier != record.baked_action:
+    if earlier:
         _keep_in_file(earlier)
     versions.assign(block.animation_data, baked, slot)
     _set_mixing(block.animation_data, _PLAIN_MIXING)

@@ -1,0 +1,171 @@
+"""Measure AnimGraph against Blender's own tools, in one run.
+
+    python scripts/dev.py benchmark [--file RIG.glb --clips A B C D]
+
+Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
+"""
+
+import argparse
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+import animgraph
+from animgraph.animgraph_addon import versions
+from animgraph.animgraph_addon.cli.quiet import quiet
+from animgraph.animgraph_addon.editor.build import build_tree
+from animgraph.animgraph_addon.scene import files, parameters
+from animgraph.animgraph_addon.scene.actions import find_action
+from animgraph.runtime import Graph, Link, NodeDescription, Parameter
+
+MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
+ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 3
+LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
+
+
+def four_clip_graph(clips: list[str]) -> Graph:
+    """Two blends of two clips, and a blend of those. A keyed parameter keeps weight on all four."""
+
+    def blend(first: str, second: str) -> NodeDescription:
+        inputs = [{"pose": Link(first), "position": 0.0}, {"pose": Link(second), "position": 1.0}]
+        return NodeDescription("blend_1d", {"position": Link("mix"), "inputs": inputs})
+
+    nodes = {
+        name: NodeDescription("clip", {"action": clip}) for name, clip in zip("abcd", clips, strict=True)
+    }
+    nodes |= {"ab": blend("a", "b"), "cd": blend("c", "d"), "all": blend("ab", "cd")}
+    nodes["mix"] = NodeDescription("parameter", {"name": "mix"})
+    nodes["out"] = NodeDescription("output", {"pose": Link("all")})
+    return Graph(nodes, {"mix": Parameter("number", 0.5)})
+
+
+def scene_with_copy(rig: Any, name: str) -> tuple[Any, Any]:
+    """Each contender has a scene to itself, so that they can take turns."""
+    scene, copy = bpy.data.scenes.new(name), rig.copy()
+    copy.data = rig.data.copy()
+    scene.collection.objects.link(copy)
+    scene.frame_end = BAKE_FRAMES
+    return scene, copy
+
+
+def add_strips(rig: Any, clips: list[str]) -> None:
+    animation = rig.animation_data_create()
+    for count, name in enumerate(clips, 1):
+        action = bpy.data.actions[name]
+        strip = animation.nla_tracks.new().strips.new(name, 1, action)
+        if versions.HAS_SLOTS:
+            strip.action_slot = action.slots[versions.slots(action, "OBJECT")[0]]
+        strip.repeat = min(1000, 1 + LAST_FRAME / (strip.frame_end - strip.frame_start))
+        # Each strip replaces a share of those below it, which gives all four the same weight.
+        strip.influence = 1 / count
+        strip.use_animated_influence = True
+
+
+def add_graph(rig: Any, clips: list[str]) -> None:
+    graph = four_clip_graph(clips)
+    animgraph.attach(rig, build_tree(graph, "Four Clips"))
+    sweep = {frame: 0.2 if frame % 100 else 0.8 for frame in range(0, LAST_FRAME + 50, 50)}
+    parameters.write_keys(rig, graph.parameters, {"mix": sweep})
+    if problems := animgraph.problems(rig):
+        raise SystemExit(str(problems[0]))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def enter(scene: Any, rig: Any) -> None:
+    bpy.context.window.scene = scene
+    bpy.context.view_layer.objects.active = rig
+    rig.select_set(True)
+    bpy.context.view_layer.update()
+
+
+def frame_time(scene: Any, rig: Any, first: int) -> float:
+    """The mean over frames that were never visited before."""
+    enter(scene, rig)
+    scene.frame_set(first)
+    frames = range(first + 1, first + 1 + FRAMES_PER_ROUND)
+    # AnimGraph's handler would cost the NLA's scene a little, and that is not the NLA's doing.
+    handlers = bpy.app.handlers.frame_change_pre
+    ours = [] if rig.animgraph.graph else list(handlers)
+    for handler in ours:
+        handlers.remove(handler)
+    took = seconds(lambda: [scene.frame_set(frame) for frame in frames])
+    handlers.extend(ours)
+    return took / len(frames)
+
+
+def nla_bake_time(scene: Any, rig: Any) -> float:
+    enter(scene, rig)
+    options = {
+        "only_selected": False,
+        "bake_types": {"POSE"},
+        "channel_types": {"LOCATION", "ROTATION", "SCALE"},
+    }
+    took = seconds(lambda: bpy.ops.nla.bake(frame_start=1, frame_end=BAKE_FRAMES, **options))
+    bpy.data.actions.remove(rig.animation_data.action)
+    return took
+
+
+def graph_bake_time(scene: Any, rig: Any) -> float:
+    enter(scene, rig)
+    rig.animgraph.enabled = True
+    return seconds(lambda: bpy.ops.animgraph.bake(frame_start=1, frame_end=BAKE_FRAMES))
+
+
+def report(what: str, pairs: list[tuple[float, float]], target: float) -> None:
+    theirs, ours = (statistics.median(column) * 1000 for column in zip(*pairs, strict=True))
+    ratios = sorted(blender / graph for blender, graph in pairs)
+    print(
+        f"{what}: Blender {theirs:.3f} ms, AnimGraph {ours:.3f} ms: {statistics.median(ratios):.2f}x as fast "
+        f"(rounds from {ratios[0]:.2f} to {ratios[-1]:.2f}; target {target:g})"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--file", type=Path, default=MANNEQUIN, help="a file with one armature")
+    parser.add_argument(
+        "--clips", nargs=4, default=["idle", "run", "fight_idle", "fight_kick"], metavar="NAME"
+    )
+    arguments = parser.parse_args()
+    animgraph.register()
+    with quiet():
+        files.open_file(arguments.file)
+    source = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
+    source.animation_data_clear()
+    clips = [getattr(find_action(name), "name", None) for name in arguments.clips]
+    if not all(clips):
+        raise animgraph.AnimGraphError(f"{arguments.file} lacks one of {arguments.clips}")
+    for action in bpy.data.actions:
+        action.use_fake_user = True
+    nla, graph = scene_with_copy(source, "NLA"), scene_with_copy(source, "Graph")
+    bpy.data.batch_remove(list(bpy.context.scene.objects))
+    add_strips(nla[1], clips)
+    add_graph(graph[1], clips)
+
+    print(
+        f"Blender {bpy.app.version_string}, {platform.machine()}, {len(nla[1].data.bones)} bones, no meshes"
+    )
+    firsts = range(1, LAST_FRAME, FRAMES_PER_ROUND)
+    report("Four-clip frame", [(frame_time(*nla, first), frame_time(*graph, first)) for first in firsts], 2)
+    with quiet():
+        bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]
+    report(f"{BAKE_FRAMES}-frame bake", bakes, 5)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except animgraph.AnimGraphError as fault:
+        raise SystemExit(f"{fault}. Name a rig with --file and four of its actions with --clips") from None

@@ -1,0 +1,126 @@
+"""Run AnimGraph from a clone. All that is needed is installed first, mostly into `.tools`.
+
+python scripts/dev.py demo [DIR]                 write the demo, by default to demo/
+python scripts/dev.py run ARGS...                the animgraph command line
+python scripts/dev.py zip                        build and validate dist/animgraph.zip
+python scripts/dev.py test [PYTEST ARGS...]
+python scripts/dev.py lint                       ruff and mypy
+python scripts/dev.py benchmark [ARGS...]
+python scripts/dev.py libraries                  only install the system libraries
+
+Put `--blender 4.2`, `4.5` (the default) or `5` before the command to choose the version.
+"""
+
+import argparse
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+TOOLS = ROOT / ".tools"
+#: The dependency group and the Python version of each Blender.
+BLENDERS = {"4.2": ("blender42", "3.11"), "4.5": ("blender45", "3.11"), "5": ("blender5", "3.13")}
+#: What the `bpy` wheel needs on Linux, with Debian's package for each.
+LIBRARIES = {
+    "libX11.so.6": "libx11-6",
+    "libXrender.so.1": "libxrender1",
+    "libXfixes.so.3": "libxfixes3",
+    "libXi.so.6": "libxi6",
+    "libXxf86vm.so.1": "libxxf86vm1",
+    "libxkbcommon.so.0": "libxkbcommon0",
+    "libSM.so.6": "libsm6",
+    "libGL.so.1": "libgl1",
+}
+
+
+def call(*words: object, **variables: str) -> None:
+    status = subprocess.run([str(word) for word in words], env={**os.environ, **variables}).returncode
+    if status:
+        sys.exit(status)
+
+
+def is_missing(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return True
+    return False
+
+
+def install_libraries() -> None:
+    if sys.platform != "linux" or not (packages := [p for name, p in LIBRARIES.items() if is_missing(name)]):
+        return
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        sys.exit(f"Blender needs system libraries. On Debian: sudo apt-get install {' '.join(packages)}")
+    call("apt-get", "update", "-qq")
+    call("apt-get", "install", "-y", "-qq", *packages, DEBIAN_FRONTEND="noninteractive")
+
+
+def uv() -> Path:
+    """The pinned uv, which then provides Python and the packages."""
+    pin = re.findall(r'"(uv==[\d.]+)"', (ROOT / "pyproject.toml").read_text())[0]
+    home = TOOLS / pin.replace("==", "-")
+    programs = home / ("Scripts" if os.name == "nt" else "bin")
+    if not shutil.which("uv", path=programs):
+        call(sys.executable, "-m", "venv", home)
+        call(programs / "python", "-m", "pip", "install", "--quiet", pin)
+    return programs / "uv"
+
+
+def run_with(blender: str, *words: object, lint: bool = False, **variables: str) -> None:
+    install_libraries()
+    group, python = BLENDERS[blender]
+    groups = ["--group", group, *(["--group", "lint"] if lint else [])]
+    environment = str(TOOLS / ("lint" if lint else group))
+    # pyenv offers only the versions that the current folder asks for.
+    installed = subprocess.run(
+        [str(uv()), "python", "find", "--system", python], cwd=ROOT, capture_output=True
+    )
+    options = ["--project", ROOT, "--python", os.fsdecode(installed.stdout).strip() or python, *groups]
+    call(uv(), "run", "--quiet", *options, *words, UV_PROJECT_ENVIRONMENT=environment, **variables)
+
+
+def lint() -> None:
+    run_with("4.5", "ruff", "check", ROOT, lint=True)
+    run_with("4.5", "ruff", "format", "--check", ROOT, lint=True)
+    # mypy takes a package's name from its folder, so show it the checkout under the right one.
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "animgraph").symlink_to(ROOT, target_is_directory=True)
+        os.chdir(folder)
+        mypy = ("mypy", "--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache")
+        packages = ("-m", "animgraph", "-p", "animgraph.runtime", "-p", "animgraph.animgraph_addon")
+        scripts = [
+            word for path in ROOT.glob("scripts/*.py") for word in ("-m", f"animgraph.scripts.{path.stem}")
+        ]
+        run_with("4.5", *mypy, *packages, *scripts, lint=True, MYPYPATH=folder)
+        os.chdir(ROOT)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--blender", choices=BLENDERS, default="4.5")
+    parser.add_argument("command", choices=("demo", "run", "zip", "test", "lint", "benchmark", "libraries"))
+    parser.add_argument("rest", nargs=argparse.REMAINDER)
+    arguments = parser.parse_args()
+    programs = {
+        "demo": ["animgraph", "demo", "-o", *([] if arguments.rest else ["demo"])],
+        "run": ["animgraph"],
+        "zip": ["python", ROOT / "scripts/build_zip.py"],
+        "test": ["pytest"],
+        "benchmark": ["python", ROOT / "scripts/benchmark.py"],
+    }
+    if arguments.command == "test":
+        os.chdir(ROOT)
+    if arguments.command in programs:
+        run_with(arguments.blender, *programs[arguments.command], *arguments.rest)
+    else:
+        (lint if arguments.command == "lint" else install_libraries)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+import bpy
+import numpy as np
+import pytest
+
+from animgraph.animgraph_addon import cli
+from animgraph.animgraph_addon.demo import stage
+from animgraph.animgraph_addon.scene import files
+from support.scenes import add_rig, difference, matrices, messages
+
+
+def test_the_command_writes_the_live_file_its_bake_and_a_strip(tmp_path, monkeypatch):
+    monkeypatch.setattr(stage, "PANEL_SIZE", (41, 64))
+    assert cli.run(["demo", "-o", str(tmp_path / "demo")]) == 0
+    files.open_file(tmp_path / "demo/demo.blend")
+    rig = bpy.data.objects["Demo"]
+    assert rig.animgraph.enabled and not messages(rig)
+    names, frames = rig.pose.bones.keys(), (15, 80, 160, 240)
+    live = np.array([matrices(rig, frame)[:, :3, 3] for frame in frames])
+
+    panels = np.array(bpy.data.images.load(str(tmp_path / "demo/demo.png")).pixels[:]).reshape(64, 8, 41, 4)
+    assert min(np.abs(panels[:, i] - panels[:, i + 1]).max() for i in range(7)) > 0.2
+
+    files.open_file(tmp_path / "demo/demo.glb", 30)
+    rig = bpy.data.objects["Demo"]
+    order = [rig.pose.bones.find(name) for name in names]
+    assert np.array([matrices(rig, frame)[order, :3, 3] for frame in frames]) == pytest.approx(live, abs=1e-4)
+
+
+def test_the_operator_adds_it_beside_what_is_there_at_any_frame_rate():
+    add_rig("Demo")
+    poses = []
+    for rate in (25, 50):
+        bpy.context.scene.render.fps = rate
+        bpy.ops.animgraph.add_demo()
+        assert bpy.context.selected_objects == [bpy.context.object] and not messages(bpy.context.object)
+        poses.append(matrices(bpy.context.object, 1 + 3 * rate))
+    assert difference(*poses)[0] < 5
+    assert len({obj.animgraph.graph for obj in bpy.data.objects if obj.type == "ARMATURE"}) == 3

@@ -1,0 +1,67 @@
+import pytest
+
+from animgraph.runtime import AnimGraphError, Parameter, load_parameter_keys
+
+PARAMETERS = {
+    "speed": Parameter("number"),
+    "count": Parameter("integer", minimum=0),
+    "jump": Parameter("trigger"),
+    "aim": Parameter("vector"),
+    "mood": Parameter("choice", choices=("calm", "Angry")),
+}
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "p.csv").write_bytes(text.encode(encoding))
+    return load_parameter_keys(tmp_path / "p.csv", PARAMETERS)
+
+
+def test_every_type_is_read_and_an_empty_cell_is_no_key(tmp_path):
+    text = 'frame,speed,count,jump,aim,mood\n10,1e-1,,yes,"(1, 2, 3)",angry\n-1.5,2,3,FALSE,0 0.5 0\n'
+    assert load(tmp_path, text) == {
+        "speed": {-1.5: 2, 10: 0.1},
+        "count": {-1.5: 3},
+        "jump": {-1.5: False, 10: True},
+        "aim": {-1.5: (0, 0.5, 0), 10: (1, 2, 3)},
+        "mood": {10: 1},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("frame;speed\r\n1;0,5\r\n20;1,250\r\n", "utf-8-sig"),
+        ("frame\tspeed\n1\t0.5\n20\t1.25\n", "utf-16"),
+        ("Shot 12,,\n\n Speed , FRAME ,\n0.5,1,\n,,\n# later\n1.25,20,\n", "utf-8"),
+        ('sep=;\n"frame";"speed"\r"1";"0.5"\r"20.0";"+1.25"', "utf-8"),
+    ],
+)
+def test_a_table_is_read_as_spreadsheets_save_it(tmp_path, text, encoding):
+    assert load(tmp_path, text, encoding) == {"speed": {1: 0.5, 20: 1.25}}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no row names a 'frame' column"),
+        ("frame,speed\n", "no parameter values"),
+        ("frame,sped\n1,2", "column 'sped' is not one of the graph's parameters; did you mean 'speed'?"),
+        ("frame,speed,Speed\n1,2,3", "two columns for 'speed'"),
+        ("frame,speed\n1,2\n2,fast", "line 3: 'speed' must be a number, not \"fast\""),
+        ("frame,speed\n1,nan", "line 2: 'speed' must be a number"),
+        ("frame,speed\n,2", "line 2: 'frame' must be a number"),
+        ("frame,speed\n1e9,2", "line 2: 'frame' must be at most"),
+        ("frame,speed\n1,2\n1,3", "line 3: 'speed' already has another value on frame 1"),
+        ("frame,speed\n1,2,5", "line 2: '5' is in a column that has no name"),
+        ("frame;speed\n1;1,250", "could mean 1250 or 1.250"),
+        ("frame;speed\n1.200;0,5", "leave out thousands separators"),
+        ("frame,count\n1,-1", "'count' must be at least 0"),
+        ("frame,jump\n1,maybe", "'jump' must be true or false"),
+        ("frame,aim\n1,1 2", "'aim' must be a list of three numbers"),
+        ("frame,mood\n1,clam", "did you mean 'calm'?"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(tmp_path, text, message):
+    with pytest.raises(AnimGraphError) as fault:
+        load(tmp_path, text)
+    assert message in str(fault.value)

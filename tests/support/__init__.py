@@ -1,0 +1,1 @@
+"""Builders and measures that the tests share."""

@@ -1,0 +1,32 @@
+"""Running things in a process of their own."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+
+
+def shared(path):
+    """A file of other people's rigs and tools, which lie beside the checkout."""
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs ../shared/{path}")
+    return SHARED / path
+
+
+def run(*command, status=0, timeout=240, env=None, **options):
+    words = [str(word) for word in command]
+    environment = os.environ | (env or {})
+    done = subprocess.run(words, capture_output=True, text=True, timeout=timeout, env=environment, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return done
+
+
+def python(script, *arguments, **options):
+    return run(sys.executable, "-c", textwrap.dedent(script), *arguments, **options)
