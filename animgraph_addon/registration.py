@@ -25,8 +25,8 @@ def register() -> None:
         _register(settings)
         # Evaluated copies of a tree would go on pointing at its node types after those are freed.
         # So while the types are unregistered, no rig may have a graph.
-        detached: list[tuple[Any, Any]] = []
-        _undo.append(lambda: [setattr(obj.animgraph, "graph", graph) for obj, graph in detached])
+        detached: list[tuple[Any, int]] = []
+        _undo.append(partial(settings.attach_graphs, detached))
         _register(parameters, tree, sockets, nodes)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(file_operators, graph_operators, rig_operators, rig_panels, graph_panels, menus, handlers)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from ...runtime import AnimGraphError
 from .arguments import parse
@@ -15,7 +16,7 @@ def run(argv: Sequence[str]) -> int:
     except SystemExit as usage:
         return int(usage.code or 0)
     try:
-        with quiet(not arguments.verbose):
+        with nullcontext() if arguments.verbose else quiet():
             # Blender is slow to import, so help and wrong usage do without it.
             from .. import registration
             from . import commands

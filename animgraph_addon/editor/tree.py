@@ -1,6 +1,6 @@
 """The node tree type, and the definition that each tree compiles to."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -91,7 +91,8 @@ class AnimGraphTree(NodeTree):
                         setattr(settings, key, action)
 
     def graph_nodes(self) -> list[GraphNode]:
-        return [node for node in self.nodes if isinstance(node, GraphNode)]
+        nodes: Iterable[object] = self.nodes
+        return [node for node in nodes if isinstance(node, GraphNode)]
 
     def declared_parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter.describe() for parameter in self.parameters if parameter.name}

@@ -4,14 +4,6 @@ from typing import Any, NamedTuple
 
 import bpy
 
-_WATCHED = {
-    bpy.types.Object: "objects",
-    bpy.types.Action: "actions",
-    bpy.types.Armature: "armatures",
-    bpy.types.Key: "shape_keys",
-    bpy.types.Mesh: "meshes",
-}
-
 
 class Changes(NamedTuple):
     #: The session IDs of the edited data-blocks.
@@ -42,18 +34,14 @@ def read_changes(depsgraph: Any, is_pending: bool = False) -> Changes | None:
     objects, actions, trees = updated("OBJECT"), updated("ACTION"), updated("NODETREE")
     if not (objects or actions or trees or updated("KEY") or updated("ARMATURE")):
         return None
-    named = [block for update in depsgraph.updates if isinstance(block := update.id, tuple(_WATCHED))]
-    # Before an evaluation, `original` may point at a data-block that has been deleted.
-    originals = [_namesakes(block) if is_pending else [block.original] for block in named]
+    # Blender tags the scene whenever relations change, which every deletion does.
+    is_rewired = updated("SCENE")
+    is_restructured = updated("COLLECTION") or (objects and is_rewired)
+    if is_pending and is_rewired:
+        # Until it is rebuilt, the graph may list data-blocks that were freed. Reading those crashes.
+        return Changes(set(), False, actions, trees, is_restructured)
+    named = [update.id.original for update in depsgraph.updates]
+    uids = {block.session_uid for block in named}
     # Blender does not name an action that is new, removed, or used by no visible object.
-    is_complete = all(originals) and (not actions or any(isinstance(b, bpy.types.Action) for b in named))
-    # It tags the scene together with objects whenever their relations change.
-    is_restructured = updated("COLLECTION") or (objects and updated("SCENE"))
-    uids = {block.session_uid for blocks in originals for block in blocks}
-    return Changes(uids, is_complete, actions, trees, is_restructured)
-
-
-def _namesakes(copy: Any) -> list[Any]:
-    blocks = next(getattr(bpy.data, name) for kind, name in _WATCHED.items() if isinstance(copy, kind))
-    libraries = (None, *(library.filepath for library in bpy.data.libraries))
-    return list(filter(None, (blocks.get((copy.name, library)) for library in libraries)))
+    names_action = any(isinstance(block, bpy.types.Action) for block in named)
+    return Changes(uids, names_action or not actions, actions, trees, is_restructured)

@@ -23,8 +23,8 @@ def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
 class Writer:
     """Leaves alone whatever Blender itself animates on the rig, as Blender would win on the next frame."""
 
-    def __init__(self, layout: Layout, members: Sequence[ID]) -> None:
-        self._members: Sequence[Any] = members
+    def __init__(self, layout: Layout, members: Sequence[Any]) -> None:
+        self._members = members
         self._count = len(layout.bones)
         #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
         self._is_locked = bool(

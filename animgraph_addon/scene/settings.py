@@ -102,16 +102,26 @@ _OWNERS = {
 }
 
 
-def detach_graphs() -> list[tuple[Any, Any]]:
-    """Take the graphs out of Blender's evaluation, and return each rig with its graph."""
+def detach_graphs() -> list[tuple[Any, int]]:
+    """Take the graphs out of Blender's evaluation, and return each rig with its graph's session ID.
+
+    A reference to the graph itself would point at freed memory once its type is unregistered.
+    """
     objects = getattr(bpy.data, "objects", ())
-    attached = [(obj, graph) for obj in objects if (graph := graph_of(obj))]
+    attached = [(obj, graph.session_uid) for obj in objects if (graph := graph_of(obj))]
     for obj, _ in attached:
         obj.animgraph.graph = None
     for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers) if attached else ():
         if layer.depsgraph:
             layer.update()
     return attached
+
+
+def attach_graphs(attached: list[tuple[Any, int]]) -> None:
+    """Undo `detach_graphs`."""
+    trees = {tree.session_uid: tree for tree in bpy.data.node_groups} if attached else {}
+    for obj, uid in attached:
+        obj.animgraph.graph = trees[uid]
 
 
 def register() -> None:

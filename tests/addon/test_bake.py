@@ -143,7 +143,7 @@ def test_a_broken_graph_is_refused_and_no_rig_is_touched():
     good, broken = add_mixer("Good"), add_rig("Broken")
     attach(broken, {"clip": clip("Gone")})
     before = set(bpy.data.actions)
-    with pytest.raises(RuntimeError, match="Cannot bake 'Broken'. Node 'clip': Action 'Gone' is missing"):
+    with pytest.raises(RuntimeError, match=r"Cannot bake 'Broken'. Node 'clip': Action 'Gone' is missing"):
         bpy.ops.animgraph.bake()
     assert good.animgraph.enabled and set(bpy.data.actions) == before
 

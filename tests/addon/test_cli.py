@@ -9,10 +9,10 @@ from animgraph.animgraph_addon import cli, versions
 from animgraph.animgraph_addon.scene import files
 from support.graphs import blend, clip, document, link
 from support.processes import shared
-from support.scenes import add_face, add_ramp, add_rig, location, matrices
+from support.scenes import add_face, add_ramp, add_rig, difference, location, matrices
 
 GRAPH = document(
-    {"slow": clip("Slow"), "fast": clip("Fast"), "mix": blend(link("mix"), {"slow": 0, "fast": 1})},
+    {"slow": clip("Slow"), "fast": clip("Fast"), "both": blend(link("mix"), {"slow": 0, "fast": 1})},
     {"mix": "number"},
 )
 BVH = """HIERARCHY
@@ -85,9 +85,8 @@ def test_a_bake_holds_one_animation_of_exactly_the_frames(animgraph, folder, suf
     rig = opened(folder / f"out{suffix}")
     start, end = rig.animation_data.action.frame_range
     assert end - start == pytest.approx(11 - first)
-    assert matrices(rig, end)[0, 0, 3] - matrices(rig, end - 6)[0, 0, 3] == pytest.approx(
-        20 - 4 * 1.4, abs=1e-3
-    )
+    travel = difference(matrices(rig, end)[:1], matrices(rig, end - 6)[:1])[1]
+    assert travel == pytest.approx(20 - 4 * 1.4, abs=1e-3)
     if suffix != ".blend":
         assert sum("pose." in c.data_path for a in bpy.data.actions for c in versions.all_fcurves(a)) == 30
         assert len(rig.data.bones) == 3

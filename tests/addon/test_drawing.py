@@ -78,7 +78,8 @@ def test_panels_and_menus_draw(tree, is_live):
         for cls in (*rig_panels.CLASSES, *graph_panels.CLASSES, *menus.CLASSES)
         if "_UL_" not in cls.__name__
     ]
-    for tree.active_parameter in range(len(tree.parameters)):
+    for index in range(len(tree.parameters)):
+        tree.active_parameter = index
         for panel in panels:
             panel.draw(SimpleNamespace(layout=Layout(texts), bl_label=panel.bl_label), context)
     for draw in menus.ENTRIES.values():

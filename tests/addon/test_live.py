@@ -6,6 +6,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.live.session import session
 from support.graphs import clip
+from support.processes import python
 from support.scenes import (
     add_graph,
     add_mixer,
@@ -280,3 +281,22 @@ def test_a_frame_takes_one_evaluation_and_reads_nothing_again(monkeypatch):
     finally:
         bpy.app.handlers.depsgraph_update_post.pop()
     assert not updates
+
+
+def test_deleting_data_between_two_frames_does_not_crash():
+    """Blender's pending edits still list a deleted image. Freed memory is filled, so that it shows."""
+    script = """
+        import bpy, animgraph
+        animgraph.register()
+        rig = animgraph.add_demo()
+        material = rig.children[0].data.materials[0]
+        for frame in range(1, 30):
+            image = material.node_tree.nodes.new("ShaderNodeTexImage").image = bpy.data.images.new("i", 4, 4)
+            bpy.context.scene.frame_set(frame)
+            bpy.data.batch_remove([image])
+            litter = [bytes([255]) * size for size in range(600, 4000, 8)]
+            rig.update_tag()
+            bpy.context.scene.frame_set(frame + 1)
+        print("Survived", animgraph.problems(rig))
+    """
+    assert "Survived []" in python(script, env={"MALLOC_PERTURB_": "1"}).stdout

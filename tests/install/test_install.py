@@ -17,7 +17,8 @@ from support.processes import ROOT, SHARED, python, run
 
 BAKE_THE_DEMO = """
 import importlib, bpy
-module = importlib.import_module(next(a.module for a in bpy.context.preferences.addons if a.module.endswith(".animgraph")))
+name = next(a.module for a in bpy.context.preferences.addons if a.module.endswith(".animgraph"))
+module = importlib.import_module(name)
 bpy.ops.wm.read_homefile(use_empty=True)
 bpy.ops.animgraph.add_demo()
 rig = bpy.context.object
@@ -87,7 +88,8 @@ def test_the_manifest_and_the_package_agree():
 
 def test_the_zip_installs_into_a_clean_blender_and_bakes(archive, tmp_path):
     install = f"""import bpy
-bpy.ops.extensions.package_install_files(filepath={str(archive)!r}, repo="user_default", enable_on_install=True)
+archive = {str(archive)!r}
+bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
 """
     done = python(install + BAKE_THE_DEMO, cwd=tmp_path, env={"BLENDER_USER_RESOURCES": str(tmp_path)})
     assert "The bake matches" in done.stdout and "Policy violation" not in done.stdout
