@@ -59,6 +59,7 @@ def _at_exit() -> None:
     unregister()
     # Blender never lets go of a property group's callbacks, and with them our modules' globals.
     # Python empties the globals of the modules that are still alive, so have those keep them alive.
+    # The glTF add-on of 4.2 has the same fault once it has exported.
     for name, module in list(sys.modules.items()):
-        if name.startswith(f"{__package__}."):
+        if name.startswith((f"{__package__}.", "io_scene_gltf2")):
             vars(module)["_self"] = module

@@ -104,6 +104,8 @@ _GLTF_OPTIONS: dict[str, Any] = {
     "export_format": "GLB",
     "export_animation_mode": "ACTIVE_ACTIONS",
     "export_nla_strips_merged_animation_name": "Baked",
+    # Otherwise Blender 4.2 merges every action in the file into the one animation.
+    "export_anim_single_armature": False,
     "export_frame_range": True,
     "export_optimize_animation_size": False,
     "use_active_scene": True,

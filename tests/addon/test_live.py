@@ -204,6 +204,7 @@ def test_two_overrides_of_a_linked_rig_keep_their_own_parameters(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
         wanted.objects = ["Rig"]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
     for name, speed in (("Slow", 0.5), ("Fast", 3)):
         override = wanted.objects[0].override_create()
         override.name, override.override_library.is_system_override = name, False

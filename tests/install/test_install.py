@@ -135,12 +135,12 @@ def test_the_package_bakes_outside_the_checkout(checkout, tmp_path, source):
     (site / "borrowed.pth").write_text(str(borrowed))
     options = {"cwd": tmp_path, "env": {"PYTHONPATH": ""}}
     script = "import animgraph, bpy; animgraph.register(); animgraph.add_demo(); print(animgraph.__file__);"
-    script += "bpy.ops.wm.save_as_mainfile(filepath='live.blend')"
+    script += f"bpy.ops.wm.save_as_mainfile(filepath={str(tmp_path / 'live.blend')!r})"
     assert str(site) in run(environment / "bin/python", "-c", script, **options).stdout
     done = run(
-        environment / "bin/animgraph", "bake", "live.blend", "--frames", "1:5", "-o", "out.fbx", **options
+        environment / "bin/animgraph", "bake", "live.blend", "--frames", "1:5", "-o", "out.glb", **options
     )
     assert (
-        done.stdout == "Wrote frames 1 to 5 to out.fbx\n" and (tmp_path / "out.fbx").stat().st_size > 10_000
+        done.stdout == "Wrote frames 1 to 5 to out.glb\n" and (tmp_path / "out.glb").stat().st_size > 10_000
     )
     run(environment / "bin/animgraph", "check", "none.blend", status=1, **options)

@@ -21,7 +21,8 @@ def shared(path):
 
 def run(*command, status=0, timeout=240, env=None, **options):
     words = [str(word) for word in command]
-    environment = os.environ | (env or {})
+    # Blender finds relative paths from PWD, which only a shell keeps up to date.
+    environment = os.environ | {"PWD": str(options.get("cwd", Path.cwd()))} | (env or {})
     done = subprocess.run(words, capture_output=True, text=True, timeout=timeout, env=environment, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
