@@ -69,7 +69,7 @@ def add_strips(rig: Any, clips: list[str]) -> None:
 def add_graph(rig: Any, clips: list[str]) -> None:
     graph = four_clip_graph(clips)
     animgraph.attach(rig, build_tree(graph, "Four Clips"))
-    sweep = {frame: 0.2 if frame % 100 else 0.8 for frame in range(0, LAST_FRAME + 50, 50)}
+    sweep: dict[float, Any] = {frame: 0.2 if frame % 100 else 0.8 for frame in range(0, LAST_FRAME + 50, 50)}
     parameters.write_keys(rig, graph.parameters, {"mix": sweep})
     if problems := animgraph.problems(rig):
         raise SystemExit(str(problems[0]))
@@ -82,10 +82,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def enter(scene: Any, rig: Any) -> None:
-    bpy.context.window.scene = scene
-    bpy.context.view_layer.objects.active = rig
+    context: Any = bpy.context
+    context.window.scene = scene
+    context.view_layer.objects.active = rig
     rig.select_set(True)
-    bpy.context.view_layer.update()
+    context.view_layer.update()
 
 
 def frame_time(scene: Any, rig: Any, first: int) -> float:
@@ -105,7 +106,7 @@ def frame_time(scene: Any, rig: Any, first: int) -> float:
 
 def nla_bake_time(scene: Any, rig: Any) -> float:
     enter(scene, rig)
-    options = {
+    options: dict[str, Any] = {
         "only_selected": False,
         "bake_types": {"POSE"},
         "channel_types": {"LOCATION", "ROTATION", "SCALE"},
@@ -118,7 +119,8 @@ def nla_bake_time(scene: Any, rig: Any) -> float:
 def graph_bake_time(scene: Any, rig: Any) -> float:
     enter(scene, rig)
     rig.animgraph.enabled = True
-    return seconds(lambda: bpy.ops.animgraph.bake(frame_start=1, frame_end=BAKE_FRAMES))
+    operators: Any = bpy.ops
+    return seconds(lambda: operators.animgraph.bake(frame_start=1, frame_end=BAKE_FRAMES))
 
 
 def report(what: str, pairs: list[tuple[float, float]], target: float) -> None:
@@ -144,13 +146,13 @@ def main() -> None:
         files.open_file(arguments.file)
     source = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
     source.animation_data_clear()
-    clips = [getattr(find_action(name), "name", None) for name in arguments.clips]
+    clips = [getattr(find_action(name), "name", "") for name in arguments.clips]
     if not all(clips):
         raise animgraph.AnimGraphError(f"{arguments.file} lacks one of {arguments.clips}")
     for action in bpy.data.actions:
         action.use_fake_user = True
     nla, graph = scene_with_copy(source, "NLA"), scene_with_copy(source, "Graph")
-    bpy.data.batch_remove(list(bpy.context.scene.objects))
+    bpy.data.batch_remove(set(bpy.data.objects) - {nla[1], graph[1]})
     add_strips(nla[1], clips)
     add_graph(graph[1], clips)
 

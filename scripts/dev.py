@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("command", choices=("demo", "run", "zip", "test", "lint", "benchmark", "libraries"))
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
-    programs = {
+    programs: dict[str, list[object]] = {
         "demo": ["animgraph", "demo", "-o", *([] if arguments.rest else ["demo"])],
         "run": ["animgraph"],
         "zip": ["python", ROOT / "scripts/build_zip.py"],
