@@ -53,8 +53,12 @@ class AnimGraphTree(NodeTree):
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""
         # It also does while our classes are still being registered, when the tree is not yet usable.
-        if not observers or self.session_uid in _busy:
-            return
+        if observers and self.session_uid not in _busy:
+            # `self` can be a plain NodeTree left from when the add-on was off. `id_data` never is.
+            tree: Any = self.id_data
+            tree._updated()
+
+    def _updated(self) -> None:
         _unchanged.discard(self.session_uid)
         with self._unwatched():
             if not self.is_set_up:

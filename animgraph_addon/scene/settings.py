@@ -119,7 +119,8 @@ def detach_graphs() -> list[tuple[Any, int]]:
 
 def attach_graphs(attached: list[tuple[Any, int]]) -> None:
     """Undo `detach_graphs`."""
-    trees = {tree.session_uid: tree for tree in bpy.data.node_groups} if attached else {}
+    # Looking at a tree also makes Blender drop the Python object that it keeps of the freed type.
+    trees = {tree.session_uid: tree for tree in getattr(bpy.data, "node_groups", ())}
     for obj, uid in attached:
         obj.animgraph.graph = trees[uid]
 

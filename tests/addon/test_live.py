@@ -301,3 +301,17 @@ def test_deleting_data_between_two_frames_does_not_crash():
         print("Survived", animgraph.problems(rig))
     """
     assert "Survived []" in python(script, env={"MALLOC_PERTURB_": "1"}).stdout
+
+
+def test_a_graph_is_edited_through_its_nodes_after_the_add_on_was_off():
+    script = """
+        import bpy, animgraph
+        animgraph.register()
+        animgraph.add_demo()
+        bpy.data.node_groups.new("Unused", "AnimGraphTree")
+        collections = [tree.nodes for tree in bpy.data.node_groups]
+        animgraph.unregister()
+        animgraph.register()
+        print("Added", [nodes.new("NodeReroute").name for nodes in collections])
+    """
+    assert "Added ['Reroute', 'Reroute']" in python(script, env={"MALLOC_PERTURB_": "1"}).stdout
