@@ -82,8 +82,6 @@ class Sampler:
         self._layout = layout
         #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
         self.guessed_orders: list[str] = []
-        #: (bone, property) for all that the clip keys on this layout, rotations as 'rotation'.
-        self.keyed: set[tuple[str, str]] = set()
         self._conversions: dict[str, list[int]] = {}
 
         raw = clip.spline.coefficients
@@ -126,7 +124,6 @@ class Sampler:
         for channel, polynomials in channels.items():
             if channel.property in ("location", "scale", rotation_property(mode)):
                 self._place(TRANSFORMS[channel.property][0] + channel.component, column, polynomials)
-                self.keyed.add((channel.target, channel.property.partition("_")[0]))
 
     def _keyed_mode(self, column: int, keyed: set[str]) -> str:
         """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""

@@ -6,6 +6,7 @@ python scripts/dev.py zip                        build and validate dist/animgra
 python scripts/dev.py test [PYTEST ARGS...]
 python scripts/dev.py lint                       ruff and mypy
 python scripts/dev.py benchmark [ARGS...]
+python scripts/dev.py docs                       write docs/nodes.md from the node declarations
 python scripts/dev.py libraries                  only install the system libraries
 
 Put `--blender 4.2`, `4.5` (the default) or `5` before the command to choose the version.
@@ -104,13 +105,15 @@ def lint() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--blender", choices=BLENDERS, default="4.5")
-    parser.add_argument("command", choices=("demo", "run", "zip", "test", "lint", "benchmark", "libraries"))
+    commands = ("demo", "run", "zip", "test", "lint", "benchmark", "docs", "libraries")
+    parser.add_argument("command", choices=commands)
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     programs: dict[str, list[object]] = {
         "demo": ["animgraph", "demo", "-o", *([] if arguments.rest else ["demo"])],
         "run": ["animgraph"],
         "zip": ["python", ROOT / "scripts/build_zip.py"],
+        "docs": ["python", ROOT / "scripts/node_reference.py"],
         "test": ["pytest"],
         "benchmark": ["python", ROOT / "scripts/benchmark.py"],
     }

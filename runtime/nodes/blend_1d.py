@@ -14,7 +14,11 @@ class Sample(Declared):
 
 
 class Blend1D(BlendSpace):
-    """Blend poses that are placed along a line, such as idle, walk and run by speed."""
+    """Blend poses that are placed along a line, such as idle, walk and run by speed.
+
+    The two inputs nearest to the position are mixed. Only the heavier one's events go on, scaled
+    by its weight.
+    """
 
     type = "blend_1d"
     category = "Blend"

@@ -24,7 +24,11 @@ class State:
 
 
 class ClipNode(PoseNode):
-    """Play an action."""
+    """Play an action.
+
+    The action runs from its first key to its last, or over its manual frame range, in seconds at
+    its own frame rate. Its pose markers are sent as events, each once per pass.
+    """
 
     type = "clip"
     category = "Input"

@@ -5,7 +5,7 @@ from ..node import PoseNode
 class Reroute(PoseNode):
     """Pass any link on unchanged.
 
-    In the editor it is Blender's own reroute. Compiling looks through it, so it never runs.
+    In the editor it is Blender's own reroute.
     """
 
     type = "reroute"

@@ -1,0 +1,41 @@
+import json
+import re
+import sys
+
+import pytest
+
+import animgraph
+from animgraph.runtime import Parameter, compile_graph, graph_from_json, load_parameter_keys
+from support.processes import ROOT, python, run
+
+
+def examples(language):
+    pages = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
+    return re.findall(rf"```{language}\n(.*?)```", pages, re.DOTALL)
+
+
+def test_the_node_reference_is_up_to_date(tmp_path):
+    run(sys.executable, ROOT / "scripts/node_reference.py", tmp_path / "nodes.md")
+    assert (tmp_path / "nodes.md").read_text() == (ROOT / "docs/nodes.md").read_text(), "run `dev.py docs`"
+
+
+@pytest.mark.parametrize("script", examples("python"), ids=lambda script: "script")
+def test_the_scripts_run(script):
+    assert "Done" in python(script + "print('Done')").stdout
+
+
+def test_the_graphs_compile():
+    graphs = [graph_from_json(json.loads(text)) for text in examples("json")]
+    assert graphs and not any(compile_graph(graph).problems for graph in graphs)
+
+
+def test_the_parameter_file_is_read(tmp_path):
+    (tmp_path / "p.csv").write_text(*examples("csv"))
+    declared = {"speed": Parameter(), "jump": Parameter("trigger"), "heading": Parameter("vector")}
+    declared["mood"] = Parameter("choice", choices=("calm", "angry"))
+    assert load_parameter_keys(tmp_path / "p.csv", declared)["mood"] == {1: 0, 31: 1}
+
+
+def test_every_public_function_is_described():
+    page = (ROOT / "docs/scripting.md").read_text()
+    assert [name for name in animgraph._API if name not in page] == []
