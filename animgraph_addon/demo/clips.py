@@ -9,7 +9,7 @@ from bpy.types import Action, Armature, Object
 
 from .. import versions
 from ..scene.keys import write_curve
-from . import gait, idle
+from . import gait, idle, jump, wave
 from .bones import BONES
 from .posing import Pose
 
@@ -19,17 +19,25 @@ SPEEDS = {"Idle": 0.0} | {name: moves.speed for name, moves in GAITS.items()}  #
 
 
 def add_clips(rig: Object) -> dict[str, Action]:
-    """Make the looping, in-place clips for a rig from `add_figure`. None is assigned to it."""
-    clips = {"Idle": add_clip(rig, "Idle", idle.cycle(), {})}
+    """Make the in-place clips for a rig from `add_figure`. None is assigned to it.
+
+    Idle, Walk and Run loop. Wave and Jump play once, from the idle's first pose and back to it.
+    """
+    standing = idle.cycle()
+    clips = {"Idle": add_clip(rig, "Idle", _closed(standing), {})}
     for name, moves in GAITS.items():
         footsteps = {f"Footstep.{side}": frame for side, frame in gait.contacts(moves).items()}
-        clips[name] = add_clip(rig, name, gait.cycle(moves), footsteps)
+        clips[name] = add_clip(rig, name, _closed(gait.cycle(moves)), footsteps)
+    clips["Wave"] = add_clip(rig, "Wave", wave.poses(standing[0]), wave.MARKERS)
+    clips["Jump"] = add_clip(rig, "Jump", jump.poses(standing[0]), jump.MARKERS, jump.STEP)
     return clips
 
 
-def add_clip(rig: Object, name: str, cycle: Sequence[Pose], markers: Mapping[str, int]) -> Action:
-    """Key one pose a frame from frame 0, and the first again at the end."""
-    poses = [*cycle, cycle[0]]
+def add_clip(
+    rig: Object, name: str, poses: Sequence[Pose], markers: Mapping[str, int], step: float = 1.0
+) -> Action:
+    """Key the poses from frame 0, `step` frames apart."""
+    frames = np.arange(len(poses)) * step
     action = bpy.data.actions.new(name)
     action.use_fake_user = True  # an action that nothing plays would be lost on saving
     slot = versions.ensure_slot(action, rig)
@@ -43,7 +51,12 @@ def add_clip(rig: Object, name: str, cycle: Sequence[Pose], markers: Mapping[str
         for channel, rows in channels.items():
             for index, values in enumerate(rows.T):
                 path = f'pose.bones["{bone}"].{channel}'
-                write_curve(action, slot, path, index, range(len(poses)), values, group=bone)
+                write_curve(action, slot, path, index, frames, values, group=bone)
     for marker, frame in markers.items():
         action.pose_markers.new(marker).frame = frame
     return action
+
+
+def _closed(cycle: Sequence[Pose]) -> list[Pose]:
+    """A loop ends on its first pose."""
+    return [*cycle, cycle[0]]

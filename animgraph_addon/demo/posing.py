@@ -8,7 +8,7 @@ from typing import cast
 
 from mathutils import Euler, Matrix, Quaternion, Vector
 
-from .bones import BONES, span
+from .bones import BONES, SIDES, span
 
 THIGH, SHIN = span("thigh.L").length, span("shin.L").length
 
@@ -37,6 +37,20 @@ class Pose:
     def __init__(self) -> None:
         self.shift = Vector((0.0, 0.0, 0.0))  # of the hips
         self.turns = {name: Quaternion() for name in BONES}  # each on top of its parent's
+
+    def copy(self) -> "Pose":
+        pose = Pose()
+        pose.shift = self.shift.copy()
+        pose.turns = {name: turn.copy() for name, turn in self.turns.items()}
+        return pose
+
+    def turn(self, name: str, more: Quaternion) -> None:
+        """Add to a bone's own rotation."""
+        self.turns[name] = more @ self.turns[name]
+
+    def ease(self, name: str, goal: Quaternion, share: float) -> None:
+        """Take a bone's own rotation part of the way to `goal`."""
+        self.turns[name] = self.turns[name].slerp(goal, min(max(share, 0.0), 1.0))
 
     def orientation(self, name: str | None) -> Quaternion:
         """A bone's whole rotation: its own and its ancestors'."""
@@ -70,12 +84,21 @@ class Pose:
 
     def hang_arm(self, side: str, swing: float, spread: float, elbow: float, wrist: float = 0.0) -> None:
         """In degrees: forwards and outwards from hanging straight down, then each joint's forward bend."""
-        upper = span(f"upper_arm.{side}")
-        sign = math.copysign(1.0, upper.x)
-        lowered = rotation(roll=math.degrees(math.atan2(upper.x, -upper.z)))
-        self.turns[f"upper_arm.{side}"] = rotation(-swing, -sign * spread) @ lowered
+        self.turns[f"upper_arm.{side}"] = rotation(-swing, -SIDES[side] * spread) @ _lowered(side)
+        self.turns[f"forearm.{side}"], self.turns[f"hand.{side}"] = Quaternion(), Quaternion()
+        self.bend_arm(side, elbow, wrist)
+
+    def bend_arm(self, side: str, elbow: float, wrist: float) -> None:
+        """Bend each joint further forward, by this many degrees."""
+        lowered = _lowered(side)
         for name, bend in ((f"forearm.{side}", elbow), (f"hand.{side}", wrist)):
-            self.turns[name] = lowered.inverted() @ rotation(-bend) @ lowered
+            self.turn(name, lowered.inverted() @ rotation(-bend) @ lowered)
+
+
+def _lowered(side: str) -> Quaternion:
+    """From an arm at rest to one that hangs straight down."""
+    upper = span(f"upper_arm.{side}")
+    return rotation(roll=math.degrees(math.atan2(upper.x, -upper.z)))
 
 
 def _frame(hinge: Vector, along: Vector) -> Quaternion:

@@ -12,7 +12,9 @@ from animgraph.animgraph_addon.demo import stage
 from animgraph.animgraph_addon.demo.clips import FRAME_RATE, SPEEDS, add_clips
 from animgraph.animgraph_addon.demo.figure import add_figure
 
-CLIPS = ["Idle", "Walk", "Run"]
+LOOPS = ["Idle", "Walk", "Run"]
+ONE_SHOTS = ["Wave", "Jump"]
+CLIPS = LOOPS + ONE_SHOTS
 GAITS = ["Walk", "Run"]
 EXACT = 2e-5  # metres
 SLIDE = 1e-4  # metres in a frame
@@ -39,17 +41,20 @@ def knee_bend(rig, side):
 
 def play(scene, rig, action):
     versions.assign(rig.animation_data_create(), action, versions.slots(action, "OBJECT")[0])
-    points, between, knees = [], [], []
+    points, between, knees, joints = [], [], [], []
     for frame in range(round(action.frame_range[1]) + 1):
         scene.frame_set(frame)
         points.append(skinned_points(rig.children[0]))
         knees.append([knee_bend(rig, side) for side in "LR"])
-        scene.frame_set(frame, subframe=0.5)
-        between.append(skinned_points(rig.children[0])[:, 2].min())
+        joints.append([bone.head[:] for bone in rig.pose.bones])
+        for subframe in (0.25, 0.5, 0.75):
+            scene.frame_set(frame, subframe=subframe)
+            between.append(skinned_points(rig.children[0])[:, 2].min())
     return SimpleNamespace(
         points=np.array(points),
         lowest_between_frames=min(between),
         knees=np.array(knees),
+        joints=dict(zip(rig.pose.bones.keys(), np.swapaxes(joints, 0, 1), strict=True)),
         start=action.frame_range[0],
         markers={marker.name: marker.frame for marker in action.pose_markers},
         channels={(curve.data_path, curve.array_index) for curve in versions.all_fcurves(action)},
@@ -80,6 +85,19 @@ def on_floor(demo, clip, side):
     return moved_by(demo, f"foot.{side}", f"toe.{side}") & (np.abs(demo.clips[clip].points[..., 2]) < EXACT)
 
 
+def cuts(demo, clip, one, other):
+    """The frames on which the skin of one set of bones passes through that of another."""
+    masks = [moved_by(demo, *bones).tolist() for bones in (one, other)]
+    parts = [[face for face in demo.faces if any(mask[i] for i in face)] for mask in masks]
+    frames = []
+    for frame in range(0, len(demo.clips[clip].points), 10 if clip == "Idle" else 1):
+        points = demo.clips[clip].points[frame].tolist()
+        first, second = (BVHTree.FromPolygons(points, faces) for faces in parts)
+        if first.overlap(second):
+            frames.append(frame)
+    return frames
+
+
 def test_figure_stands_on_the_floor_at_its_height(demo):
     assert demo.rest[:, 2].min() == pytest.approx(0.0, abs=EXACT)
     assert demo.rest[:, 2].max() == pytest.approx(1.6, abs=0.03)
@@ -100,10 +118,10 @@ def test_ponytail_tip_follows_only_its_last_bone(demo):
 
 
 def test_clips_key_the_same_channels(demo):
-    assert demo.clips["Idle"].channels == demo.clips["Walk"].channels == demo.clips["Run"].channels
+    assert all(demo.clips[clip].channels == demo.clips["Idle"].channels for clip in CLIPS)
 
 
-@pytest.mark.parametrize("clip", CLIPS)
+@pytest.mark.parametrize("clip", LOOPS)
 def test_loop_closes_without_a_jolt(demo, clip):
     points = demo.clips[clip].points
     assert demo.clips[clip].start == 0
@@ -124,8 +142,8 @@ def test_whatever_touches_the_floor_moves_with_it(demo, clip, side):
     touching = on_floor(demo, clip, side)
     held = touching[:-1] & touching[1:]
     steps = np.diff(demo.clips[clip].points, axis=0)[held]
-    assert np.abs(steps - (0.0, SPEEDS[clip] / FRAME_RATE, 0.0)).max() < SLIDE
-    assert held.any(axis=1).mean() >= {"Idle": 1.0, "Walk": 0.55, "Run": 0.3}[clip]
+    assert np.abs(steps - (0.0, SPEEDS.get(clip, 0.0) / FRAME_RATE, 0.0)).max() < SLIDE
+    assert held.any(axis=1).mean() >= {"Idle": 1.0, "Walk": 0.55, "Run": 0.3, "Wave": 1.0, "Jump": 0.6}[clip]
 
 
 @pytest.mark.parametrize("clip", GAITS)
@@ -135,9 +153,61 @@ def test_markers_are_where_the_feet_land(demo, clip):
     assert demo.clips[clip].markers == landings == {"Footstep.L": 0, "Footstep.R": len(down["L"]) // 2}
 
 
-def test_only_the_run_leaves_the_ground(demo):
+def test_the_run_leaves_the_ground_and_the_walk_does_not(demo):
     assert demo.clips["Walk"].points[..., 2].min(axis=1).max() < EXACT
     assert demo.clips["Run"].points[..., 2].min(axis=1).max() > 0.03
+
+
+@pytest.mark.parametrize("clip", ONE_SHOTS)
+def test_one_shot_eases_out_of_the_idle_and_back(demo, clip):
+    points = demo.clips[clip].points
+    assert demo.clips[clip].start == 0
+    assert np.abs(points[[0, -1]] - demo.clips["Idle"].points[0]).max() < 0.002
+    assert np.abs(points[[1, -2]] - points[[0, -1]]).max() < 0.04
+
+
+@pytest.mark.parametrize("side", "LR")
+def test_jump_markers_are_the_last_and_first_frames_on_the_toes(demo, side):
+    touching = on_floor(demo, "Jump", side)
+    flight = np.flatnonzero(~touching.any(axis=1))
+    takeoff, land = flight[0] - 1, flight[-1] + 1
+    assert demo.clips["Jump"].markers == {"Takeoff": takeoff, "Land": land}
+    assert len(flight) == land - takeoff - 1
+    assert not touching[[takeoff, land]][:, ~moved_by(demo, "toe")].any()
+
+
+def test_jump_flies_on_a_parabola_between_two_crouches(demo):
+    jump = demo.clips["Jump"]
+    hips, takeoff, land = jump.joints["hips"], jump.markers["Takeoff"], jump.markers["Land"]
+    acceleration = np.diff(hips[takeoff : land + 1], 2, axis=0) * FRAME_RATE**2
+    assert np.abs(acceleration - (0.0, 0.0, -9.8)).max() < 0.01
+    assert jump.points[..., 2].min(axis=1).max() > 0.25
+    assert max(hips[:takeoff, 2].min(), hips[land:, 2].min()) < hips[0, 2] - 0.1
+
+
+def test_wave_swings_the_hand_above_a_low_elbow_from_its_marker(demo):
+    wave = demo.clips["Wave"]
+    shoulder, elbow, wrist = (wave.joints[f"{bone}.R"] for bone in ("upper_arm", "forearm", "hand"))
+    assert (elbow[:, 2] < shoulder[:, 2]).all()
+    turns = np.flatnonzero(np.diff(np.sign(np.diff(wrist[:, 0])))) + 1
+    swings = turns[wrist[turns, 2] > shoulder[turns, 2]]
+    assert len(swings) >= 5
+    assert wave.markers == {"Wave": swings[0]}
+
+
+def test_wave_shows_the_palm(demo):
+    wave, hand = demo.clips["Wave"], np.array([weights == {"hand.R": 1.0} for weights in demo.weights])
+    rest = demo.rest[hand] - demo.rest[hand].mean(axis=0)
+    palm = (0.77, 0.0, -0.64)  # at rest it faces the thigh
+    for points in wave.points[wave.markers["Wave"] :][:30, hand]:
+        turn = np.linalg.lstsq(rest, points - points.mean(axis=0), rcond=None)[0]
+        assert (palm @ turn)[1] < -0.9
+
+
+@pytest.mark.parametrize("clip", ONE_SHOTS)
+def test_hand_and_ponytail_tip_stay_clear(demo, clip):
+    for one, other in (("hand", "head"), ("ponytail.4", "chest"), ("ponytail.4", "head")):
+        assert not cuts(demo, clip, (one,), (other,)), (one, other)
 
 
 @pytest.mark.parametrize("clip", CLIPS)
@@ -156,12 +226,7 @@ def test_knees_never_lock(demo, clip):
     ids=["legs and skirt", "arms and skirt", "left leg and right"],
 )
 def test_parts_do_not_cut_through_each_other(demo, clip, one, other):
-    masks = [moved_by(demo, *bones).tolist() for bones in (one, other)]
-    parts = [[face for face in demo.faces if any(mask[i] for i in face)] for mask in masks]
-    for frame in range(0, len(demo.clips[clip].points), 10 if clip == "Idle" else 1):
-        points = demo.clips[clip].points[frame].tolist()
-        first, second = (BVHTree.FromPolygons(points, faces) for faces in parts)
-        assert not first.overlap(second), f"frame {frame}"
+    assert not cuts(demo, clip, one, other)
 
 
 def test_second_figure_in_an_excluded_collection_leaves_the_first_alone():
