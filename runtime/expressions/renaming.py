@@ -1,0 +1,57 @@
+"""Follows a parameter's change of name into the text of an expression."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..problems import AnimGraphError
+from .library import BARE, LIBRARIES
+from .statements import StatementParser
+from .tokens import Token, in_backticks, is_identifier, tokenize
+
+
+def renamed(text: str, old: str, new: str) -> str:
+    """The text with the variable `old` called `new`. Text that does not tokenize is left as it is."""
+    try:
+        tokens = tokenize(text)
+    except AnimGraphError:
+        return text
+    if old == new:
+        return text
+    # Backticks keep a local variable of the same name from taking its place.
+    is_local = any(a.kind == "local" and b.value == new for a, b in pairwise(tokens))
+    spelling = new if is_identifier(new) and not is_local else in_backticks(new)
+    for token in reversed(_free_names(tokens, old)):
+        if token.value == old:
+            text = text[: token.start] + spelling + text[token.end :]
+        elif token.kind == "name" and token.value == new and new in BARE:
+            # The variable is about to shadow this part of the library.
+            text = f"{text[: token.start]}math.{text[token.start :]}"
+    return text
+
+
+def _free_names(tokens: Sequence[Token], old: str) -> list[Token]:
+    """The names that are neither members nor local variables."""
+    names = [
+        (before, token, after)
+        for before, token, after in zip([tokens[-1], *tokens], tokens, tokens[1:], strict=False)
+        if token.kind in ("name", "quoted") and before.kind not in (".", ":")
+    ]
+    # Only the parser knows how far a local variable reaches. Whatever could be a variable counts as one.
+    known = {
+        token.value
+        for _, token, after in names
+        if after.kind != "(" and not (after.kind == "." and token.value in LIBRARIES)
+    }
+    parser = StatementParser(tokens, {old, *known})
+    try:
+        parser.program()
+    except AnimGraphError:
+        # Past the fault, a local variable is taken to reach to the end.
+        hidden = set(parser.scope)
+        for before, token, _ in names:
+            if token.start >= parser.next.start and token.kind == "name":
+                if before.kind == "local":
+                    hidden.add(token.value)
+                if token.value in hidden:
+                    parser.local_starts.add(token.start)
+    return [token for _, token, _ in names if token.start not in parser.local_starts]
