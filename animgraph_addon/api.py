@@ -6,7 +6,9 @@ from typing import Any
 
 from bpy.types import Action, NodeTree, Object
 
-from ..runtime import AnimGraphError, Event, Problem, load_graph, load_parameter_keys, save_graph
+from ..runtime import AnimGraphError, Event, Problem, Skeleton, load_graph, load_parameter_keys, save_graph
+from ..runtime.fields import Field, Integer, Number
+from ..runtime.player import LAST_FRAME
 from ..runtime.problems import suggestion
 from . import bake as baking
 from . import record
@@ -16,8 +18,7 @@ from .editor.describe import describe
 from .editor.nodes import TREE_TYPE
 from .live.rig import LiveRig
 from .live.session import session
-from .scene import parameters, takeover
-from .scene.armature import read_skeleton
+from .scene import armature, parameters, takeover
 from .scene.members import can_be_rig
 
 __all__ = [
@@ -60,7 +61,7 @@ def problems(rig: Object) -> list[Problem]:
 
 def events(rig: Object, first: int, last: int) -> list[Event]:
     """The markers that the rig's clips pass from frame `first` to frame `last`, in order."""
-    return session.rig(_rig(rig), verify=True).player.events(first, last)
+    return session.rig(_rig(rig), verify=True).player.events(_frame(first), _frame(last))
 
 
 def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None) -> None:
@@ -76,7 +77,7 @@ def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None
     if frame is None:
         rig[name] = value
     else:
-        parameters.insert_key(_keyable(live), name, declared[name], value, frame)
+        parameters.insert_key(_keyable(live), name, declared[name], value, _frame(frame, Number))
     rig.update_tag(refresh={"OBJECT"} if frame is None else {"OBJECT", "TIME"})
 
 
@@ -91,12 +92,26 @@ def import_parameters(rig: Object, path: str | Path) -> None:
 
 def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> None:
     """Record driven parameters up to the scene's last frame, or up to `last` if that is later."""
-    record.record_inputs(_rigs(rigs), last)
+    record.record_inputs(_rigs(rigs), None if last is None else _frame(last))
 
 
 def bake(rigs: Object | Iterable[Object], first: int | None = None, last: int | None = None) -> list[Action]:
     """Bake a range of frames, by default the scene's, and switch the graphs off. One action per rig."""
+    first, last = (None if frame is None else _frame(frame) for frame in (first, last))
     return [result.action for result in baking.bake(_rigs(rigs), first, last)]
+
+
+def read_skeleton(rig: Object) -> Skeleton:
+    """The rig's bones at rest, in the order of its pose bones."""
+    return armature.read_skeleton(_rig(rig))
+
+
+def _frame(value: Any, kind: type[Integer | Number] = Integer) -> Any:
+    field: Field[Any] = kind("", minimum=-LAST_FRAME, maximum=LAST_FRAME)
+    try:
+        return field.parse(_plain(value))
+    except AnimGraphError as fault:
+        raise AnimGraphError(f"A frame {fault}") from None
 
 
 def _keyable(live: LiveRig) -> Object:

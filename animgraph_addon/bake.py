@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action
+from bpy.types import ID, Action, FCurve
 
 from ..runtime import AnimGraphError, Event, Pose, Problem, evaluate_batch, rotations
 from ..runtime.arrays import Floats
@@ -17,10 +17,11 @@ from .live.rig import TOO_LARGE, LiveRig, is_storable
 from .live.session import scene_of, session
 from .live.writer import bones_by_mode
 from .progress import Progress, part, silent
-from .record import record_inputs
-from .scene import animation, takeover
-from .scene.keys import write_curve
-from .scene.paths import Address, Slider, bone_property, split_bone
+from .record import record_inputs, walked_values
+from .scene import animation, bakes, takeover
+from .scene.keys import copy_curve, write_curve
+from .scene.members import find_members
+from .scene.paths import Address, Slider, bone_property, custom_property, split_bone
 from .scene.settings import graph_of
 
 #: Frames evaluated together: enough to pay for numpy's calls, few enough to stay in the cache.
@@ -36,6 +37,8 @@ class Bake(NamedTuple):
 class _Channel(NamedTuple):
     values: Floats
     is_discrete: bool = False
+    #: Whether it stands for the user's own keys.
+    is_own: bool = False
 
 
 def bake(
@@ -63,6 +66,15 @@ def bake(
             obj.animgraph.enabled = False
         raise
     return [baker.finish() for baker in results]
+
+
+def clear_bake(obj: Any) -> None:
+    """Switch the graph off, and give the rig back as it was before it was first baked."""
+    if not bakes.is_baked(obj):
+        raise AnimGraphError(f"Rig '{obj.name}' has no bake")
+    obj.animgraph.enabled = False
+    dropped = {bakes.clear(member) for member in find_members([obj])[obj] if bakes.is_baked(member)}
+    bpy.data.batch_remove([action for action in dropped if action and not action.users])
 
 
 def _frames(obj: Any, first: int | None, last: int | None) -> range:
@@ -131,11 +143,11 @@ class _Baker:
         baked = {member: (action, slot) for member, action, slot in self.targets}
         earlier: dict[Action, Action | None] = {}
         for member, own_values in zip(self.rig.members, self.own_values, strict=True):
-            if old := takeover.drop_bake(member):
+            if old := bakes.drop(member):
                 earlier.setdefault(old, baked.get(member, (None,))[0])
             if member in baked:
                 takeover.store_own_values(member, own_values)
-                takeover.hand_over(member, *baked[member])
+                bakes.hand_over(member, *baked[member])
         self.rig.obj.animgraph.enabled = False
         for old, action in earlier.items():
             if not old.users:
@@ -179,10 +191,24 @@ class _Baker:
                     yield (bone_property(name, transform), component), _Channel(column)
 
     def _own_channels(self, member: ID) -> Iterator[tuple[Address, _Channel]]:
-        """The keys that played along with the graph, such as the object's path, must play on."""
-        for address, curve in animation.active_curves(member).items():
-            values = np.array([curve.evaluate(frame) for frame in self.frames])
-            yield address, _Channel(values, not isinstance(Slider(address).get(member), float))
+        """The keys that played along with the graph must play on. These are sampled for it."""
+        curves = animation.active_curves(member)
+        if animation.plays_plainly(member):
+            copied = self._copied_curves(member)
+            sampled = {at: list(map(c.evaluate, self.frames)) for at, c in curves.items() if c not in copied}
+        else:
+            sampled = walked_values(scene_of(self.rig.obj), member, list(curves), self.frames)
+        for address, values in sampled.items():
+            is_discrete = not isinstance(Slider(address).get(member), float)
+            yield address, _Channel(np.array(values, dtype=np.float64), is_discrete, is_own=True)
+
+    def _copied_curves(self, member: ID) -> list[FCurve]:
+        """The object's keys, such as its path, are kept whole, also beyond the frames that are baked."""
+        if member is not self.rig.obj or not animation.plays_plainly(member):
+            return []
+        parameters = set(map(custom_property, self.rig.definition.parameters))
+        curves = animation.active_curves(member).values()
+        return [c for c in curves if not c.data_path.startswith("pose.") and c.data_path not in parameters]
 
     def _write(self, member: Any, channels: dict[Address, _Channel], progress: Progress) -> None:
         if versions.HAS_SLOTS and self.targets:
@@ -193,9 +219,12 @@ class _Baker:
             self.made.append(action)
         slot, frames = versions.ensure_slot(action, member), np.array(self.frames, dtype=np.float32)
         self.targets.append((member, action, slot))
-        for done, ((path, index), (values, is_discrete)) in enumerate(channels.items()):
+        for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
             if member is self.rig.obj and not done % 50:
                 progress(done / len(channels))
             bone = split_bone(path)
             mode: Any = "CONSTANT" if is_discrete else "LINEAR"
-            write_curve(action, slot, path, index, frames, values, mode, bone[0] if bone else "")
+            group = bone[0] if bone else bakes.SAMPLED if is_own else ""
+            write_curve(action, slot, path, index, frames, values, mode, group)
+        for curve in self._copied_curves(member):
+            copy_curve(curve, action, slot)

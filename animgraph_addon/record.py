@@ -10,6 +10,7 @@ from .live import recording
 from .live.changes import depsgraph_of
 from .live.session import scene_of, session
 from .progress import Progress, silent
+from .scene.paths import Address, Slider
 
 
 def record_inputs(objects: Sequence[Any], last: int | None = None, progress: Progress = silent) -> list[Any]:
@@ -20,6 +21,22 @@ def record_inputs(objects: Sequence[Any], last: int | None = None, progress: Pro
         # One frame more, for motion blur on the last.
         _walk(scene, group, max(scene.frame_end, scene.frame_end if last is None else last) + 1, progress)
     return recorded
+
+
+def walked_values(
+    scene: Any, block: Any, addresses: Sequence[Address], frames: range
+) -> dict[Address, list[float]]:
+    """What Blender makes of some properties on each frame."""
+    values: dict[Address, list[float]] = {a: [] for a in addresses if Slider(a).get(block) is not None}
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        for at in frames:
+            scene.frame_set(at)
+            for address, column in values.items():
+                column.append(Slider(address).get(block))
+    finally:
+        scene.frame_set(frame, subframe=subframe)
+    return values
 
 
 def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> None:

@@ -26,7 +26,7 @@ def run(argv: Sequence[str]) -> int:
     except AnimGraphError as fault:
         print(f"animgraph: error: {fault}", file=sys.stderr)
         return 1
-    for warning in report.warnings:
+    for warning in (*arguments.warnings, *report.warnings):
         print(f"animgraph: warning: {warning}", file=sys.stderr)
     print(report.summary, flush=True)
     return 0

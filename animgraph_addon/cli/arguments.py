@@ -8,6 +8,7 @@ from pathlib import Path
 
 def parse(argv: Sequence[str]) -> Namespace:
     parser = ArgumentParser(prog="animgraph", description="Run animation graphs on rigs, and bake them.")
+    parser.set_defaults(warnings=[])
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, about: str) -> ArgumentParser:

@@ -60,7 +60,9 @@ def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
         bpy.ops.object.mode_set(mode="OBJECT")
     rigs = _choose_rigs(arguments, needs_graph=graph is None)
     for path in arguments.clips:
-        files.import_clips(path)
+        if displaced := files.import_clips(path):
+            message = f"{path} replaces the earlier action {listing(displaced)}"
+            arguments.warnings.append(Problem(message, is_error=False))
     tree = build_tree(graph, arguments.graph.stem) if graph else None
     for rig in rigs:
         if arguments.unkeyed:

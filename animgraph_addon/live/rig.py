@@ -12,7 +12,7 @@ from bpy.types import ID, Action
 from ...runtime import AnimGraphError, Clip, Definition, Layout, Parameter, Player, Pose, Problem, evaluate
 from ...runtime.parameters import Values
 from ...runtime.problems import listing
-from ..scene import animation, armature, parameters, takeover
+from ..scene import animation, armature, bakes, parameters, takeover
 from ..scene.actions import ClipLibrary, find_action
 from ..scene.members import split_curve_name
 from ..scene.paths import Slider, custom_property
@@ -91,8 +91,7 @@ class LiveRig:
         self.writer = Writer(self.layout, self.members)
 
         active = obj.animation_data.action if obj.animation_data else None
-        is_own = active == settings.takeover.own_action and not animation.playing_strips(obj)
-        self._has_foreign_keys = bool(self.writer.keyed_bones) and not is_own
+        self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
         blocks = (*self.members, obj.data, active, *actions)
         self._watched = {block.session_uid for block in blocks if block}
         self.member_uids = [member.session_uid for member in self.members]
@@ -184,6 +183,7 @@ class LiveRig:
 
     def _take_over(self, actions: list[Action], curves: Mapping[str, Any]) -> None:
         if not takeover.is_taken(self.obj):
+            bakes.keep_edits(self.obj)
             takeover.take(self.obj, actions)
             takeover.inherit_keys(self.obj, set(map(custom_property, self.definition.parameters)))
         for index, key in enumerate(self.members[1:], 1):

@@ -133,6 +133,7 @@ class Session:
     def _survey(self) -> None:
         self.needs_survey = False
         used = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
+        takeover.part_copies(used)
         members = find_members([obj for obj in used if is_enabled(obj)])
         driven = {member for group in members.values() for member in group}
         for block in (*used, *bpy.data.shape_keys):

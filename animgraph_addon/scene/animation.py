@@ -72,8 +72,16 @@ def indirect(block: ID) -> set[Address]:
     if not animation:
         return set()
     curves = drivers(block) + [curve for strip in playing_strips(block) for curve in strip_curves(strip)]
-    mixing = (animation.action_influence, animation.action_blend_type, animation.action_extrapolation)
-    is_solo = any(track.is_solo for track in animation.nla_tracks)
-    if mixing != (1.0, "REPLACE", "HOLD") or is_solo or animation.use_tweak_mode:
+    if not plays_plainly(block):
         curves += active_curves(block).values()
     return {address_of(curve) for curve in curves}
+
+
+def plays_plainly(block: ID) -> bool:
+    """Whether what the active action keys has just the values of its curves."""
+    animation: Any = animation_of(block)
+    if not animation:
+        return True
+    mixing = (animation.action_influence, animation.action_blend_type, animation.action_extrapolation)
+    is_solo = any(track.is_solo for track in animation.nla_tracks)
+    return mixing == (1.0, "REPLACE", "HOLD") and not is_solo and not animation.use_tweak_mode

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from bpy.types import ID, FCurve, Object
+from bpy.types import ID, Curve, FCurve, Mesh, Object
 
 from ...runtime.clip import TRANSFORMS
 from . import animation, takeover
@@ -53,6 +53,7 @@ class _Walk:
             owner = obj
             self.transform(obj.parent, obj.parent_bone)
             self._add(np.array(obj.matrix_parent_inverse).tolist())
+            self._shape(obj.data)
         self._add(owner.rotation_mode)
         if owner is not obj and takeover.is_taken(obj):
             # A graph writes this bone anew on every frame, from the rig's parameters.
@@ -69,6 +70,27 @@ class _Walk:
                     self._add(setting)
             for link in (constraint, *getattr(constraint, "targets", ())):
                 self.transform(getattr(link, "target", None), getattr(link, "subtarget", ""))
+
+    def _shape(self, data: Any) -> None:
+        """Constraints and parenting can follow a path or a mesh's vertices."""
+        if not isinstance(data, Curve | Mesh) or not self._is_new(data, "shape", ""):
+            return
+        lists: list[tuple[Any, str]] = [(data.vertices, "co")] if isinstance(data, Mesh) else []
+        if isinstance(data, Curve):
+            for name in ("eval_time", "path_duration", "use_path", "use_path_follow", "resolution_u"):
+                self.value(data, name)
+            for spline in data.splines:
+                self._add(plain_settings(spline))
+                lists += [(spline.points, name) for name in ("co", "tilt")]
+                lists += [(spline.bezier_points, n) for n in ("co", "handle_left", "handle_right", "tilt")]
+        for points, name in lists:
+            if points:
+                values = np.empty(len(points) * np.size(getattr(points[0], name)), np.float32)
+                points.foreach_get(name, values)
+                self.digest.update(values.tobytes())
+        for block in filter(None, (data, data.shape_keys)):
+            for path in sorted(self._animation(block)):
+                self.value(block, path)
 
     def _driver(self, driver: Any) -> None:
         self._add((driver.type, driver.expression))

@@ -40,8 +40,22 @@ def open_file(path: Path, rate: float | None = None) -> None:
         set_rate(scene, rate)
 
 
-def import_clips(path: Path) -> None:
-    """Bring in a file's actions and nothing else."""
+def import_clips(path: Path) -> list[str]:
+    """Bring in a file's actions and nothing else. They displace earlier ones, whose names are returned."""
+    earlier = {action: action.name for action in bpy.data.actions if not action.library}
+    for action in earlier:
+        action.name = f"~{action.session_uid}"
+    try:
+        _import_clips(path)
+    finally:
+        taken = set(bpy.data.actions.keys())
+        for action, name in earlier.items():
+            action.name = f"{name} (earlier)" if name in taken else name
+    aliases = {f"{name}_{obj.name}": name for name in taken for obj in bpy.data.objects if obj.pose}
+    return [aliases.get(name, name) for name in earlier.values() if name in taken or name in aliases]
+
+
+def _import_clips(path: Path) -> None:
     before = set(bpy.data.user_map())
     scene: Any = bpy.context.scene
     saved = {name: getattr(scene.render, name) for name in ("fps", "fps_base")}
@@ -72,6 +86,12 @@ def save_file(path: Path, frames: tuple[int, int] | None = None) -> None:
     """An export holds what the scene plays as one animation. `frames` becomes the scene's range."""
     if frames:
         _set_range(bpy.context.scene, *frames, must_be_whole=path.suffix.lower() != ".blend")
+    if path.suffix.lower() != ".blend":
+        # The glTF importer gives bones an icosphere to look like, which is no part of the character.
+        shapes = {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones}
+        for shape in filter(None, shapes):
+            for collection in shape.users_collection:
+                collection.objects.unlink(shape)
     with replacing(path) as partial:
         operators: Any = bpy.ops
         if path.suffix.lower() == ".blend":

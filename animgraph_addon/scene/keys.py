@@ -23,10 +23,7 @@ def write_curve(
     group: str = "",
 ) -> FCurve:
     """Give one channel these keys, in place of any that it had."""
-    curves = versions.fcurves(action, slot)
-    if curves and (old := curves.find(path, index=index)):
-        curves.remove(old)
-    curve = versions.new_fcurve(action, slot, path, index, group)
+    curve = _fresh_curve(action, slot, path, index, group)
     points = np.empty((np.size(frames), 2), np.float32)
     points[:, 0], points[:, 1] = frames, values
     keys: Any = curve.keyframe_points
@@ -38,8 +35,9 @@ def write_curve(
 
 
 def copy_curve(source: FCurve, action: Action, slot: str) -> None:
-    """Add a copy of a curve, with its handles and modifiers, to a slot that lacks that channel."""
-    curve = versions.new_fcurve(action, slot, source.data_path, source.array_index)
+    """Copy a curve, with its handles and modifiers, in place of any that the slot had for that channel."""
+    group = source.group.name if source.group else ""
+    curve = _fresh_curve(action, slot, source.data_path, source.array_index, group)
     curve.extrapolation, curve.auto_smoothing = source.extrapolation, source.auto_smoothing
     curve.keyframe_points.add(len(source.keyframe_points))
     for name in KEY_PROPERTIES:
@@ -51,3 +49,10 @@ def copy_curve(source: FCurve, action: Action, slot: str) -> None:
         for point in getattr(original, "control_points", ()):
             added = modifier.control_points.add(point.frame)
             added.min, added.max = point.min, point.max
+
+
+def _fresh_curve(action: Action, slot: str, path: str, index: int, group: str) -> FCurve:
+    curves = versions.fcurves(action, slot)
+    if curves and (old := curves.find(path, index=index)):
+        curves.remove(old)
+    return versions.new_fcurve(action, slot, path, index, group)

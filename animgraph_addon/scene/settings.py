@@ -92,6 +92,7 @@ class AnimGraphAction(PropertyGroup):
         options=set(),
         update=_rate_changed,
     )
+    is_for_keys: props.BoolProperty(description="Made to hold a rig's own keys", options={"HIDDEN"})
 
 
 CLASSES = [AnimGraphTakeover, AnimGraphRig, AnimGraphAction]

@@ -18,7 +18,7 @@ from .keys import copy_curve
 from .paths import Address, Slider
 
 OVERRIDABLE: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
-_PLAIN_MIXING = {"action_influence": 1.0, "action_blend_type": "REPLACE", "action_extrapolation": "HOLD"}
+PLAIN_MIXING = {"action_influence": 1.0, "action_blend_type": "REPLACE", "action_extrapolation": "HOLD"}
 
 
 class AnimGraphTakeover(PropertyGroup):
@@ -29,8 +29,11 @@ class AnimGraphTakeover(PropertyGroup):
     values: StringProperty(description="The own values of the curves that are overwritten", **OVERRIDABLE)
     own_action: PointerProperty(type=Action, description="Keys that play with the graph", **OVERRIDABLE)
     own_slot: StringProperty(description="The slot of those keys", **OVERRIDABLE)
+    own_mixing: StringProperty(description="How those keys mix with the NLA", **OVERRIDABLE)
     baked_action: PointerProperty(type=Action, description="The result of the last bake", **OVERRIDABLE)
     baked_name: StringProperty(description="Its name then. A renamed bake is not replaced", **OVERRIDABLE)
+    unbaked_action: PointerProperty(type=Action, description="Set aside before any bake", **OVERRIDABLE)
+    unbaked: StringProperty(description="The rest of what was set aside then", **OVERRIDABLE)
 
 
 def record_of(block: Any) -> Any:
@@ -50,8 +53,18 @@ def plays_clip(block: ID, clips: Collection[Action]) -> bool:
     record = record_of(block) if block.is_property_set("animgraph") else None
     if action in clips or (record and action in (record.aside_action, record.baked_action)):
         return True
-    is_own = record and action == record.own_action
-    return not is_own and any(strip.action == action for strip in strips(animation.nla_tracks))
+    if record and action == record.own_action:
+        return False
+    if record and record.is_active and not is_made_for_keys(action):
+        curves = versions.fcurves(action, versions.slot_of(animation)) or ()
+        if any(curve.data_path.startswith("pose.bones[") for curve in curves):
+            return True
+    return _is_in_strip(animation, action)
+
+
+def is_made_for_keys(action: Any) -> bool:
+    """Whether it is an action that a rig was given for its own keys, or a copy of one."""
+    return action.is_property_set("animgraph") and bool(action.animgraph.is_for_keys)
 
 
 def take(block: Any, clips: Collection[Action], written: Collection[Address] = ()) -> None:
@@ -69,12 +82,13 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
         return any(c.data_path.startswith("pose.bones[") or address_of(c) in written for c in curves)
 
     aside = json.loads(record.aside) if record.is_active else {"tracks": []}
-    if action and (plays_clip(block, clips) or (action != record.own_action and clashes(action, slot))):
+    is_foreign = action and action != record.own_action and not is_made_for_keys(action)
+    if action and (plays_clip(block, clips) or (is_foreign and clashes(action, slot))):
         if not record.is_active:
-            aside |= {"slot": slot, "mixing": {name: getattr(animation, name) for name in _PLAIN_MIXING}}
+            aside |= {"slot": slot, "mixing": _mixing(animation)}
             record.aside_action = action
         _unassign(animation)
-        _set_mixing(animation, _PLAIN_MIXING)
+        set_mixing(animation, PLAIN_MIXING)
         if action == record.own_action:
             record.own_action = None
     elif action:
@@ -94,12 +108,20 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
     if block.id_type == "OBJECT":
         if not record.is_active and not is_back_from_bake:
             record.pose = json.dumps(armature.read_pose(block))
-        if not record.own_action:
+        # One that the user has pushed down into the NLA must not play twice.
+        if not record.own_action or (not animation.action and _is_in_strip(animation, record.own_action)):
             record.own_action = bpy.data.actions.new(f"{block.name} Parameters")
+            record.own_action.animgraph.is_for_keys = True
             record.own_slot = versions.ensure_slot(record.own_action, block)
     if record.own_action and not animation.action:
-        versions.assign(animation, record.own_action, record.own_slot)
+        play_own_action(block)
     record.aside, record.is_active = json.dumps(aside), True
+
+
+def play_own_action(block: Any) -> None:
+    record = record_of(block)
+    versions.assign(block.animation_data, record.own_action, record.own_slot)
+    set_mixing(block.animation_data, json.loads(record.own_mixing or "{}"))
 
 
 def use_own_action(block: Any, action: Action) -> None:
@@ -107,6 +129,21 @@ def use_own_action(block: Any, action: Action) -> None:
     record = record_of(block)
     record.own_action, record.own_slot = action, versions.slot_of(block.animation_data)
     versions.assign(block.animation_data, action, record.own_slot)
+
+
+def part_copies(rigs: Iterable[Any]) -> None:
+    """A copy of a rig starts out with the original's action. Give it one of its own."""
+    seen = set()
+    for rig in sorted(rigs, key=lambda rig: rig.session_uid):
+        record = record_of(rig)
+        shared = record.own_action
+        if shared in seen and is_made_for_keys(shared) and not (shared.library or rig.library):
+            record.own_action = shared.copy()
+            record.own_action.name, record.own_action.use_fake_user = f"{rig.name} Parameters", False
+            if rig.animation_data and rig.animation_data.action == shared:
+                versions.assign(rig.animation_data, record.own_action, record.own_slot)
+        if shared:
+            seen.add(shared)
 
 
 def inherit_keys(block: Any, paths: Collection[str]) -> None:
@@ -121,10 +158,10 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     """Undo `take`, and put back the pose and the values that the graph has overwritten."""
     record, animation = record_of(block), block.animation_data_create()
     aside = json.loads(record.aside)
-    _leave(block, clips, keep_action=aside.get("kept", False))
+    leave(block, clips, keep_action=aside.get("kept", False))
     if record.aside_action:
         versions.assign(animation, record.aside_action, aside["slot"])
-        _set_mixing(animation, aside["mixing"])
+        set_mixing(animation, aside["mixing"])
     tracks = list(animation.nla_tracks)
     for saved in aside["tracks"]:
         in_place = tracks[saved["index"] : saved["index"] + 1]
@@ -141,31 +178,6 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     block.update_tag()
 
 
-def drop_bake(block: Any) -> Action | None:
-    """Let go of the last bake, and return it if it may be replaced. One that was renamed is kept."""
-    record = record_of(block)
-    baked, record.baked_action = record.baked_action, None
-    if record.aside_action == baked:
-        record.aside_action = None
-    if baked and baked.name != record.baked_name:
-        _keep_in_file(baked)
-        return None
-    return baked
-
-
-def hand_over(block: Any, baked: Action, slot: str) -> None:
-    """End the takeover by playing a bake. The tracks that would fight it stay muted."""
-    record = record_of(block)
-    if record.is_active:
-        _leave(block, (), keep_action=False)
-    earlier, record.aside_action = record.aside_action, None
-    if earlier:
-        _keep_in_file(earlier)
-    versions.assign(block.animation_data, baked, slot)
-    _set_mixing(block.animation_data, _PLAIN_MIXING)
-    record.baked_action, record.baked_name = baked, baked.name
-
-
 def own_values(block: ID) -> dict[Address, float]:
     """What the curves that a graph is overwriting had been."""
     return {(path, index): value for path, index, value in json.loads(record_of(block).values or "[]")}
@@ -175,14 +187,16 @@ def store_own_values(block: ID, values: dict[Address, float]) -> None:
     record_of(block).values = json.dumps([[*address, value] for address, value in values.items()])
 
 
-def _leave(block: Any, clips: Collection[Action], keep_action: bool) -> None:
+def leave(block: Any, clips: Collection[Action], keep_action: bool) -> None:
+    """End the takeover, and remember the action that holds the block's own keys."""
     record, animation = record_of(block), block.animation_data_create()
     animation.use_tweak_mode = False
     if animation.action and not plays_clip(block, clips):
         if record.own_action and record.own_action != animation.action:
             earlier, record.own_action = record.own_action, None
-            _keep_in_file(earlier)
+            keep_in_file(earlier)
         record.own_action, record.own_slot = animation.action, versions.slot_of(animation)
+        record.own_mixing = json.dumps(_mixing(animation))
     # Shape keys get no action from us, so one that they have now is the user's to keep.
     if not keep_action and (block.id_type == "OBJECT" or record.aside_action):
         _unassign(animation)
@@ -206,17 +220,25 @@ def _copy_missing(curves: Iterable[FCurve], action: Action, slot: str) -> None:
             copy_curve(curve, action, slot)
 
 
+def _is_in_strip(animation: AnimData, action: Action) -> bool:
+    return any(strip.action == action for strip in strips(animation.nla_tracks))
+
+
 def _unassign(animation: AnimData) -> None:
     if action := animation.action:
         animation.action = None
-        _keep_in_file(action)
+        keep_in_file(action)
 
 
-def _keep_in_file(action: Action) -> None:
+def keep_in_file(action: Action) -> None:
     if not action.users:
         action.use_fake_user = True
 
 
-def _set_mixing(animation: AnimData, mixing: dict[str, Any]) -> None:
+def _mixing(animation: AnimData) -> dict[str, Any]:
+    return {name: getattr(animation, name) for name in PLAIN_MIXING}
+
+
+def set_mixing(animation: AnimData, mixing: dict[str, Any]) -> None:
     for name, value in mixing.items():
         setattr(animation, name, value)

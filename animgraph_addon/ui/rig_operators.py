@@ -7,10 +7,11 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Operator
 
 from .. import api, progress
-from ..bake import bake
+from ..bake import bake, clear_bake
 from ..editor.nodes import TREE_TYPE
 from ..live.session import session
 from ..record import record_inputs
+from ..scene.bakes import is_baked
 from ..scene.members import can_be_rig
 from ..scene.settings import graph_of, is_enabled
 from .command import Command, show_graph
@@ -84,6 +85,21 @@ class ANIMGRAPH_OT_bake(Command, Operator):
                 setattr(self, name, getattr(scene, name))
 
 
+class ANIMGRAPH_OT_clear_bake(Command, Operator):
+    """Remove the bake, and give the rig back the action and NLA tracks that it had before the graph"""
+
+    bl_idname = "animgraph.clear_bake"
+    bl_label = "Clear Bake"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object has no bake")
+        return context.object is not None and is_baked(context.object)
+
+    def run(self, context: Any) -> None:
+        clear_bake(context.object)
+
+
 class ANIMGRAPH_OT_record_inputs(Command, Operator):
     """Walk the timeline and store the driven parameters of all rigs, so that any frame can be jumped to"""
 
@@ -143,6 +159,7 @@ class ANIMGRAPH_OT_add_demo(Command, Operator):
 CLASSES = [
     ANIMGRAPH_OT_new_graph,
     ANIMGRAPH_OT_bake,
+    ANIMGRAPH_OT_clear_bake,
     ANIMGRAPH_OT_record_inputs,
     ANIMGRAPH_OT_set_aside,
     ANIMGRAPH_OT_fire_trigger,

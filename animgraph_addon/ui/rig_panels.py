@@ -7,6 +7,7 @@ from bpy.types import Panel
 from ..editor.messages import draw_problems, panel_width
 from ..editor.nodes import TREE_TYPE
 from ..live.session import session
+from ..scene.bakes import is_baked
 from ..scene.members import can_be_rig
 from ..scene.paths import custom_property
 from ..scene.settings import graph_of
@@ -43,6 +44,8 @@ class _RigPanel(Sidebar):
         row.scale_y = 1.3
         row.prop(obj.animgraph, "enabled", toggle=True, icon="PLAY")
         row.operator("animgraph.bake", icon="ACTION")
+        if is_baked(obj):
+            row.operator("animgraph.clear_bake", text="", icon="TRASH")
         rig = session.rigs.get(obj.session_uid)
         if rig:
             draw_problems(layout, rig.problems(), panel_width(context), with_node=True)

@@ -171,3 +171,48 @@ def test_progress_rises_and_a_fault_at_any_point_leaves_the_earlier_bake(tmp_pat
     reopen(tmp_path)
     bpy.data.objects["Rig"].animgraph.enabled = True
     assert location(bpy.data.objects["Rig"], 301) == pytest.approx(300)
+
+
+def test_the_objects_path_is_baked_whole_and_changes_to_it_outlast_the_next_bake():
+    rig = add_runner()
+    for frame, rig.location.x in ((1, 0), (100, 10)):
+        rig.keyframe_insert("location", index=0, frame=frame)
+    (baked,) = animgraph.bake(rig, 1, 20)
+    go(100)
+    assert rig.location.x == 10
+    curve(baked, "location").keyframe_points[1].co.y = 12
+    rig.location.y = 7
+    rig.keyframe_insert("location", index=1)
+    animgraph.bake(rig, 1, 20)
+    rig.location.y = 0
+    go(100)
+    assert rig.location[:2] == (12, 7)
+
+
+def test_an_action_that_is_added_onto_the_nla_is_baked_as_it_plays():
+    rig = add_runner()
+    path = add_action("Path", rig, {"location": {1: 0, 11: 10}})
+    rig.animation_data.nla_tracks.new().strips.new("Path", 1, path)
+    rig.location.x = 1
+    rig.keyframe_insert("location", index=0)
+    rig.animation_data.action_blend_type = "ADD"
+    go(11)
+    live = rig.location.x
+    for _ in range(2):
+        animgraph.bake(rig, 1, 20)
+        go(11)
+        assert rig.location.x == pytest.approx(live)
+
+
+def test_a_script_gets_a_clear_error_for_what_is_no_frame():
+    rig = add_runner()
+    assert tuple(animgraph.bake(rig, 2.0, np.int64(5))[0].frame_range) == (2, 5)
+    rig.animgraph.enabled = True
+    for call in (
+        lambda: animgraph.bake(rig, 1, 2.5),
+        lambda: animgraph.events(rig, "1", 2),
+        lambda: animgraph.set_parameter(rig, "speed", 1, math.nan),
+        lambda: animgraph.read_skeleton(None),
+    ):
+        with pytest.raises(animgraph.AnimGraphError):
+            call()

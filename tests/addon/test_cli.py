@@ -59,6 +59,12 @@ def animgraph(capfd):
     return run
 
 
+def export_glb(folder):
+    """The exporter takes the actions of rigs that have animation data."""
+    bpy.data.objects["Rig"].animation_data_create()
+    bpy.ops.export_scene.gltf(filepath=str(folder / "rig.glb"))
+
+
 def opened(path):
     files.open_file(path)
     return next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
@@ -107,6 +113,24 @@ def test_clips_from_another_file_play_at_their_own_rate_and_bring_nothing_else(a
     rig = opened(folder / "live.blend")
     assert abs(location(rig, 13)) == pytest.approx(30)
     assert (len(bpy.data.objects), len(bpy.data.scenes), bpy.context.scene.render.fps) == (2, 1, 24)
+
+
+@pytest.mark.parametrize("source", ["rig.blend", "rig.glb"])
+def test_a_clip_replaces_an_action_of_the_same_name_and_says_so(animgraph, folder, source):
+    export_glb(folder)
+    bpy.data.actions.remove(bpy.data.actions["Slow"])
+    bpy.data.actions["Fast"].name = "Slow"
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "more.blend"))
+    done = animgraph(f"attach {source} --graph g.json --clips more.blend -o live.blend")
+    assert done.err == "animgraph: warning: more.blend replaces the earlier action 'Slow'\n"
+    assert location(opened(folder / "live.blend"), 11) == pytest.approx(30)
+
+
+def test_an_export_leaves_out_the_shapes_of_bones(animgraph, folder):
+    export_glb(folder)
+    animgraph("bake rig.glb --graph g.json --frames 1:2 -o out.fbx")
+    opened(folder / "out.fbx")
+    assert sorted(bpy.data.objects.keys()) == ["Face", "Rig"]
 
 
 def test_unkeyed_bones_can_keep_the_rigs_pose(animgraph, folder):

@@ -120,3 +120,19 @@ def test_a_rig_that_blender_does_not_evaluate_is_not_recorded_wrongly(rig):
     rig.hide_viewport = True
     with pytest.raises(animgraph.AnimGraphError, match="disabled in the viewport"):
         animgraph.record_inputs(rig)
+
+
+@pytest.mark.parametrize("edit", ["point", "timing"])
+def test_an_edit_to_a_followed_path_outdates_the_record(edit):
+    rig, empty = add_runner(), add_empty()
+    drive(rig, '["speed"]', empty)
+    bpy.ops.curve.primitive_nurbs_path_add()
+    empty.constraints.new("FOLLOW_PATH").target = path = bpy.context.object
+    path.data.keyframe_insert("eval_time", frame=1)
+    animgraph.record_inputs(rig)
+    assert not messages(rig)
+    if edit == "point":
+        path.data.splines[0].points[0].co.x = 5
+    else:
+        curve(path.data.animation_data.action, "eval_time").keyframe_points[0].co.y = 50
+    assert messages(rig) == [OUT_OF_DATE]

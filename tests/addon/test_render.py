@@ -8,7 +8,7 @@ import animgraph
 from animgraph.animgraph_addon.scene import files
 from support.graphs import blend, clip, link
 from support.processes import python, shared
-from support.scenes import add_action, attach, difference, go, matrices, play
+from support.scenes import add_action, attach, difference, go, matrices
 
 FRAME, LAST = 40, 60
 #: Prints nothing. Saves the bones' matrices on the frames given, in that order, and a picture.
@@ -123,7 +123,8 @@ def test_other_keyed_values_do_not_freeze_in_the_render(tmp_path, is_recorded):
     set_up_camera(size)
     bpy.context.scene.render.use_motion_blur, bpy.context.scene.frame_end = False, LAST
     bone = 'pose.bones["head"].scale'
-    play(rig, add_action("Own", rig, {("location", 1): {3: -0.5, FRAME: 0.4}, (bone, 2): {3: 1, FRAME: 2}}))
+    own_keys = {("location", 1): {3: -0.5, FRAME: 0.4}, (bone, 2): {3: 1, FRAME: 2}}
+    add_action("", rig, own_keys, action=rig.animation_data.action).update_tag()
     rig.driver_add('["speed"]').driver.expression = f"0.5 * (frame >= {FRAME})"
     if is_recorded:
         animgraph.record_inputs(rig)

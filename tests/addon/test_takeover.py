@@ -191,3 +191,54 @@ def test_a_mesh_that_joins_the_rig_later_is_driven():
     bpy.data.objects["Face"].modifiers.new("Armature", "ARMATURE").object = rig
     go(2)
     assert face.key_blocks["Smile"].value == 0.5
+
+
+@pytest.mark.parametrize("is_toggled", [False, True])
+def test_a_clip_that_the_graph_does_not_play_takes_no_parameter_keys_either(is_toggled):
+    rig = add_runner()
+    animgraph.set_parameter(rig, "speed", 2, frame=1)
+    play(rig, other := add_ramp("Other", rig, axis=1))
+    before = keys(other)
+    if is_toggled:
+        rig.animgraph.enabled = False
+        rig.animgraph.enabled = True
+    animgraph.set_parameter(rig, "speed", 2, frame=200)
+    assert keys(other) == before and location(rig, 11) == pytest.approx(20)
+    assert len(curve(rig.animation_data.action, '["speed"]').keyframe_points) == 2
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_copy_of_a_rig_has_parameter_keys_of_its_own(is_live):
+    rig = add_runner()
+    animgraph.set_parameter(rig, "speed", 2, frame=1)
+    rig.animgraph.enabled = is_live
+    copy = rig.copy()
+    bpy.context.scene.collection.objects.link(copy)
+    copy.animgraph.enabled = True
+    assert location(copy, 11) == pytest.approx(20)
+    animgraph.set_parameter(copy, "speed", 3, frame=1)
+    rig.animgraph.enabled = True
+    assert (location(rig, 11), location(copy)) == pytest.approx((20, 30))
+
+
+def test_parameter_keys_that_were_pushed_down_do_not_play_twice():
+    rig = add_runner()
+    animgraph.set_parameter(rig, "speed", 2, frame=1)
+    add_track(rig, pushed := rig.animation_data.action)
+    rig.animation_data.action = None
+    switch_off(rig)
+    rig.animgraph.enabled = True
+    assert rig.animation_data.action not in (pushed, None)
+
+
+@pytest.mark.parametrize("bakes", [1, 2])
+def test_clearing_the_bake_gives_the_rig_back_as_it_was(tmp_path, bakes):
+    rig = imported_rig()
+    before = state(rig)
+    attach(rig, {"clip": clip("Walk")})
+    for _ in range(bakes):
+        animgraph.bake(rig, 1, 9)
+        go(5)
+    reopen(tmp_path)
+    bpy.ops.animgraph.clear_bake()
+    assert state(bpy.data.objects["Rig"]) == before and "Rig Baked" not in bpy.data.actions
