@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _API = (
     "AnimGraphError",
     "add_demo",
+    "apply_set",
     "attach",
     "bake",
     "events",
@@ -21,7 +22,10 @@ _API = (
     "problems",
     "read_skeleton",
     "record_inputs",
+    "root_motion",
     "set_parameter",
+    "subscribe",
+    "unsubscribe",
 )
 
 

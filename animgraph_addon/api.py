@@ -1,29 +1,37 @@
 """The functions that `import animgraph` offers. Each raises AnimGraphError for a fault in the input."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from bpy.types import Action, NodeTree, Object
+from mathutils import Matrix, Quaternion
 
 from ..runtime import AnimGraphError, Event, Problem, Skeleton, load_graph, load_parameter_keys, save_graph
 from ..runtime.fields import Field, Integer, Number
 from ..runtime.player import LAST_FRAME
 from ..runtime.problems import suggestion
+from ..runtime.sets import DEFAULT_CHOICE, SET_PARAMETER
 from . import bake as baking
 from . import record
 from .demo import add_demo
 from .editor.build import build_tree
 from .editor.describe import describe
 from .editor.nodes import TREE_TYPE
+from .live.events import Listener, subscriptions
 from .live.rig import LiveRig
 from .live.session import session
 from .scene import armature, parameters, takeover
+from .scene.animation import active_curves
 from .scene.members import can_be_rig
+from .scene.paths import custom_property
 
 __all__ = [
     "AnimGraphError",
     "add_demo",
+    "apply_set",
     "attach",
     "bake",
     "events",
@@ -33,7 +41,10 @@ __all__ = [
     "problems",
     "read_skeleton",
     "record_inputs",
+    "root_motion",
     "set_parameter",
+    "subscribe",
+    "unsubscribe",
 ]
 
 
@@ -60,8 +71,47 @@ def problems(rig: Object) -> list[Problem]:
 
 
 def events(rig: Object, first: int, last: int) -> list[Event]:
-    """The markers that the rig's clips pass from frame `first` to frame `last`, in order."""
+    """The events of frames `first` to `last`, in order. One between two frames is the later one's."""
     return session.rig(_rig(rig), verify=True).player.events(_frame(first), _frame(last))
+
+
+def subscribe(listener: Listener, rig: Object | None = None, name: str | None = None) -> None:
+    """Have `listener(rig, event)` called as the timeline moves forwards, for one rig or name, or for all."""
+    if not callable(listener):
+        raise AnimGraphError(f"{listener!r} is not a function")
+    entry = (listener, None if rig is None else _rig(rig).session_uid, name)
+    if not subscriptions.listeners:
+        for live in session.rigs.values():
+            live.heard_until = math.floor(live.frame)
+    if entry not in subscriptions.listeners:
+        subscriptions.listeners.append(entry)
+
+
+def unsubscribe(listener: Listener) -> None:
+    subscriptions.listeners[:] = [entry for entry in subscriptions.listeners if entry[0] != listener]
+
+
+def root_motion(rig: Object, frame: float) -> Matrix:
+    """How far the rig has come by a frame, in armature space, also if it is played in place."""
+    player = session.rig(_rig(rig), verify=True).player
+    travel, context = player.plan(_frame(frame, Number)).travel, player.instance.context
+    if not context.odometer.is_used:
+        return Matrix()
+    move, turn = context.ground.to_armature(np.array(travel))
+    return Matrix.LocRotScale(move.tolist(), Quaternion(turn.tolist()), None)
+
+
+def apply_set(rig: Object, name: str | None, frame: float) -> None:
+    """Key a set to be laid over those before it from `frame` on. None goes back to the default set."""
+    live = session.rig(_rig(rig))
+    if name is not None and name not in live.definition.sets:
+        raise AnimGraphError(f"The graph has no set '{name}'{suggestion(name, live.definition.sets)}")
+    # A first key would also hold for all the frames before it.
+    is_keyed = (custom_property(SET_PARAMETER), 0) in active_curves(rig)
+    if live.definition.sets and not is_keyed and _frame(frame, Number) > live.player.start:
+        parameter = live.definition.parameters[SET_PARAMETER]
+        parameters.insert_key(_keyable(live), SET_PARAMETER, parameter, rig[SET_PARAMETER], live.player.start)
+    set_parameter(rig, SET_PARAMETER, name or DEFAULT_CHOICE, frame)
 
 
 def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None) -> None:

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, Action, FCurve
 
-from ..runtime import AnimGraphError, Event, Pose, Problem, evaluate_batch, rotations
+from ..runtime import AnimGraphError, Event, Pose, Problem, Travel, evaluate_batch, rotations
 from ..runtime.arrays import Floats
 from ..runtime.clip import rotation_property
 from ..runtime.player import LAST_FRAME
@@ -116,6 +116,7 @@ class _Baker:
         self.name = f"{rig.obj.name} Baked"
         self.warnings = dict.fromkeys(rig.problems())
         self.events: list[Event] = []
+        self.travels: list[Travel] = []
         self.targets: list[tuple[Any, Action, str]] = []
         #: For each member, what the curves that are baked would be without the graph.
         self.own_values: list[dict[Address, float]] = [{} for _ in rig.members]
@@ -124,10 +125,11 @@ class _Baker:
         pose = self._evaluate(part(progress, 0, 2))
         channels = [dict(self._bone_channels(pose)), *({} for _ in self.rig.members[1:])]
         own = self.rig.writer.own_values()
-        values, is_covered = pose.curves_over(own), pose.curve_coverage.any(axis=0)
+        values, coverage = self.rig.writer.curve_values(pose, self.travels, self.frames, own)
+        is_covered, discrete = coverage.any(axis=0), pose.layout.discrete_columns
         for column, (member, slider) in enumerate(self.rig.writer.curves):
             if is_covered[column]:
-                is_discrete = pose.layout.curves[column] in pose.layout.discrete
+                is_discrete = len(pose.layout.bones) + column in discrete
                 channels[member][slider.address] = _Channel(values[:, column], is_discrete)
                 self.own_values[member][slider.address] = float(own[column])
         for index, block in enumerate(self.rig.members):
@@ -160,19 +162,23 @@ class _Baker:
         return Bake(self.targets[0][1], tuple(self.warnings))
 
     def _evaluate(self, progress: Progress) -> Pose:
-        player, batches = self.rig.player, []
+        player, context, batches = self.rig.player, self.rig.player.instance.context, []
         for done in range(0, len(self.frames), _BATCH):
             progress(done / len(self.frames))
             plans = []
             for frame in self.frames[done : done + _BATCH]:
                 plans.append(player.plan(frame))
-                self.warnings |= dict.fromkeys(player.instance.context.problems)
+                self.travels.append(plans[-1].travel)
+                self.warnings |= dict.fromkeys(context.problems)
+                self.events += context.events if frame >= player.start else ()
             batches.append(evaluate_batch(plans).data)
         pose = Pose(np.concatenate(batches), self.rig.layout)
-        if not is_storable(pose):
+        if not is_storable(pose, Travel(*np.abs(self.travels).max(axis=0))):
             raise AnimGraphError(f"Cannot bake '{self.rig.obj.name}'. {TOO_LARGE}")
-        if any(getattr(clip, "markers", ()) for clip in self.rig.clips.values()):
-            self.events = player.events(self.frames[0], self.frames[-1])
+        self.events += player.sent(self.frames.stop, self.frames.stop)
+        self.events = sorted(
+            (e for e in self.events if math.ceil(e.frame) in self.frames), key=lambda e: e.frame
+        )
         return pose
 
     def _bone_channels(self, pose: Pose) -> Iterator[tuple[Address, _Channel]]:
@@ -193,6 +199,10 @@ class _Baker:
     def _own_channels(self, member: ID) -> Iterator[tuple[Address, _Channel]]:
         """The keys that played along with the graph must play on. These are sampled for it."""
         curves = animation.active_curves(member)
+        if member is self.rig.obj and self.rig.own_keys:
+            curves = {
+                address: c for address, c in curves.items() if address not in self.rig.own_keys.addresses
+            }
         if animation.plays_plainly(member):
             copied = self._copied_curves(member)
             sampled = {at: list(map(c.evaluate, self.frames)) for at, c in curves.items() if c not in copied}

@@ -1,6 +1,7 @@
 """Filling the record of driven parameters, by walking the timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ..runtime import AnimGraphError
 from .live import recording
 from .live.changes import depsgraph_of
+from .live.events import subscriptions
 from .live.session import scene_of, session
 from .progress import Progress, silent
 from .scene.paths import Address, Slider
@@ -28,23 +30,29 @@ def walked_values(
 ) -> dict[Address, list[float]]:
     """What Blender makes of some properties on each frame."""
     values: dict[Address, list[float]] = {a: [] for a in addresses if Slider(a).get(block) is not None}
-    frame, subframe = scene.frame_current, scene.frame_subframe
-    try:
+    with _walking(scene):
         for at in frames:
             scene.frame_set(at)
             for address, column in values.items():
                 column.append(Slider(address).get(block))
-    finally:
-        scene.frame_set(frame, subframe=subframe)
     return values
+
+
+@contextmanager
+def _walking(scene: Any) -> Iterator[None]:
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    with subscriptions.muted():
+        try:
+            yield
+        finally:
+            scene.frame_set(frame, subframe=subframe)
 
 
 def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> None:
     rigs = [session.rig(obj) for obj in objects]
     frames = range(min(rig.player.start for rig in rigs), max(last, *(rig.player.start for rig in rigs)) + 1)
     rows: list[list[list[float]]] = [[] for _ in rigs]
-    frame, subframe = scene.frame_current, scene.frame_subframe
-    try:
+    with _walking(scene):
         for step, at in enumerate(frames):
             progress(step / len(frames))
             scene.frame_set(at)
@@ -60,5 +68,3 @@ def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> 
             inputs, values = rig.inputs, np.array(table, dtype=np.float64)
             recording.store(rig.obj, inputs.indirect, inputs.fingerprint(), rig.player.start, values)
             inputs.recording, rig.is_stale = None, True
-    finally:
-        scene.frame_set(frame, subframe=subframe)

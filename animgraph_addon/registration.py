@@ -10,10 +10,19 @@ from typing import Any
 import bpy
 
 from . import cli
-from .editor import nodes, parameters, sockets, tree
+from .editor import groups, nodes, parameters, properties, sets, sockets, tree
 from .live import handlers
 from .scene import settings
-from .ui import file_operators, graph_operators, graph_panels, menus, rig_operators, rig_panels
+from .ui import (
+    file_operators,
+    graph_operators,
+    graph_panels,
+    group_operators,
+    mask_operators,
+    menus,
+    rig_operators,
+    rig_panels,
+)
 
 _undo: list[Callable[[], object]] = []
 
@@ -27,9 +36,10 @@ def register() -> None:
         # So while the types are unregistered, no rig may have a graph.
         detached: list[tuple[Any, int]] = []
         _undo.append(partial(settings.attach_graphs, detached))
-        _register(parameters, tree, sockets, nodes)
+        _register(properties, parameters, sets, tree, sockets, nodes, groups)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
-        _register(file_operators, graph_operators, rig_operators, rig_panels, graph_panels, menus, handlers)
+        _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
+        _register(rig_panels, graph_panels, menus, handlers)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

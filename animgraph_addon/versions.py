@@ -80,5 +80,12 @@ def canvas_location(node: Node) -> tuple[float, float]:
     return x + node.location[0], y + node.location[1]
 
 
+def selected_bones(rig: Any) -> list[str]:
+    """Blender 5 keeps the selection on pose bones."""
+    if rig.mode == "EDIT":
+        return [bone.name for bone in rig.data.edit_bones if bone.select]
+    return [bone.name for bone in rig.pose.bones if (bone if hasattr(bone, "select") else bone.bone).select]
+
+
 def _channelbags(action: Any) -> list[Any]:
     return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]

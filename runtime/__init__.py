@@ -2,9 +2,10 @@
 
 from .clip import Channel, Clip, Marker
 from .compiler import Definition, compile_graph
-from .description import Graph, Link, NodeDescription
-from .graph_file import graph_from_json, graph_to_json, load_graph, save_graph
-from .node import Event
+from .context import Event, Rig
+from .description import Graph, Group, Link, NodeDescription, Port
+from .graph_file import graph_to_json, load_graph, save_graph
+from .graph_reader import graph_from_json
 from .parameter_file import load_parameter_keys
 from .parameters import Parameter
 from .plan import Plan, evaluate, evaluate_batch
@@ -13,6 +14,7 @@ from .pose import Layout, Pose
 from .problems import AnimGraphError, Problem
 from .skeleton import Bone, Skeleton
 from .spline import Spline
+from .travel import Travel
 
 __all__ = [
     "AnimGraphError",
@@ -22,6 +24,7 @@ __all__ = [
     "Definition",
     "Event",
     "Graph",
+    "Group",
     "Layout",
     "Link",
     "Marker",
@@ -29,10 +32,13 @@ __all__ = [
     "Parameter",
     "Plan",
     "Player",
+    "Port",
     "Pose",
     "Problem",
+    "Rig",
     "Skeleton",
     "Spline",
+    "Travel",
     "compile_graph",
     "evaluate",
     "evaluate_batch",

@@ -1,15 +1,17 @@
 """What blend spaces share: inputs weighted by a point, and kept in step with one another."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from .blending import blend
 from .fields import Choice
-from .node import PoseNode, Tick
+from .node import PoseNode, Weights
 from .plan import Plan
+from .tick import Tick
 
-#: The weight of each input that plays, by its index, in pin order. They sum to 1.
-Weights = dict[int, float]
+Place = TypeVar("Place")
 
 
 @dataclass
@@ -37,13 +39,24 @@ class BlendSpace(PoseNode):
         raise NotImplementedError
 
     def weigh(self) -> Weights:
+        """In the order of the pins."""
         raise NotImplementedError
 
     def prepare(self) -> None:
         self.state = State()
         self._synced = self.phase_sync == "synced"
-        self._point: object = None
         self._weights: Weights = {}
+        self.reshape()
+
+    def reshape(self) -> None:
+        self._point: object = None
+
+    def distinct(self, places: Sequence[Place]) -> dict[Place, int]:
+        """The first input at each place."""
+        first_at: dict[Place, int] = {}
+        for index, place in enumerate(places):
+            first_at.setdefault(place, index)
+        return first_at
 
     def weights(self) -> Weights:
         point = self.point()
@@ -56,6 +69,9 @@ class BlendSpace(PoseNode):
         return self.sources[max(weights, key=weights.__getitem__)]
 
     def update(self, tick: Tick) -> None:
+        if self.context.sets.has_swapped:
+            # Other actions have other lengths, so the clocks no longer stand for one phase.
+            self.state.playing = ()
         self.reweigh()
         weights, state = self.weights(), self.state
         heaviest = max(weights, key=weights.__getitem__)
@@ -68,7 +84,7 @@ class BlendSpace(PoseNode):
                 # Catch up on any drift, at a rate that never makes the input stop or run backwards.
                 drift, most = (state.phase - source.phase() + 0.5) % 1.0 - 0.5, abs(advance) / 2
                 dt = durations[index] * (advance + min(max(drift, -most), most))
-            source.update(tick.share(dt, weight, weight if index == heaviest else 0.0))
+            source.update(tick.share(dt, weight, weight if index == heaviest else 0.0, weight))
         state.phase += advance
 
     def reweigh(self) -> None:
@@ -89,6 +105,12 @@ class BlendSpace(PoseNode):
 
     def phase(self) -> float:
         return self.state.phase if self._synced else super().phase()
+
+    def remaining(self) -> float:
+        return self.remaining_by_phase() if self._durations() else super().remaining()
+
+    def root_coverage(self) -> tuple[int, float]:
+        return self.mean_root_coverage(self.weights())
 
     def seek(self, phase: float) -> None:
         self.state = State(phase, tuple(self.weights()))

@@ -4,10 +4,13 @@ import numpy as np
 
 from . import rotations
 from .arrays import EPSILON, TINY, Floats
-from .pose import COVERAGE, ROTATION, Pose
+from .pose import COVERAGE, ROTATION, Pose, quaternions
 
 #: Weights that should sum to 1 may fall short of it by rounding.
 _FULL = 1 - 1e-12
+#: The coverage that a mask leaves to the bones that it shuts out. It shows nowhere, but keeps their
+#: values through later blends, for a layer in armature space to aim their children by.
+FAINT = 1e-30
 
 
 def blend(weights: Floats, *poses: Pose) -> Pose:
@@ -41,7 +44,7 @@ def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
     first, second = a.data[..., COVERAGE, :], b.data[..., COVERAGE, :]
     total = np.maximum(first + weights[..., 1:] * (second - first), 0.0)
     factor = np.where(total > EPSILON, shares[1] / (total + TINY), 0.0)
-    return _finished(_mix(a.data, b.data, factor), total, shares, (a, b))
+    return _finished(mix(a.data, b.data, factor), total, shares, (a, b))
 
 
 def resolve(pose: Pose) -> Pose:
@@ -52,13 +55,20 @@ def resolve(pose: Pose) -> Pose:
     count = coverage.shape[-1]
     bones, unkeyed = pose.data[..., :count], pose.layout.empty.data[:, :count]
     is_full = (coverage == 1.0)[..., None, :]
-    is_partial = (coverage > 0)[..., None, :] & ~is_full
+    is_partial = (coverage > 2 * FAINT)[..., None, :] & ~is_full
     if is_partial.any():
-        unkeyed = np.where(is_partial, _mix(unkeyed, bones, coverage), unkeyed)
+        unkeyed = np.where(is_partial, mix(unkeyed, bones, coverage), unkeyed)
     data = pose.data.copy()
     data[..., :count] = np.where(is_full, bones, unkeyed)
     data[..., COVERAGE, :count] = 1.0
     return Pose(data, pose.layout)
+
+
+def mix(a: Floats, b: Floats, factor: Floats) -> Floats:
+    """Go from one pose array towards another by a factor for each column, which may leave 0..1."""
+    data = a + (b - a) * factor[..., None, :]
+    quaternions(data)[...] = rotations.slerp(quaternions(a), quaternions(b), factor[..., None])
+    return data
 
 
 def normalize_rotations(data: Floats) -> None:
@@ -73,13 +83,6 @@ def _aligned(data: Floats, lead: Floats) -> Floats:
     data = data.copy()
     q = data[..., ROTATION, :]
     q *= np.copysign(1.0, np.add.reduce(q * lead, axis=-2, keepdims=True))
-    return data
-
-
-def _mix(a: Floats, b: Floats, factor: Floats) -> Floats:
-    data = a + (b - a) * factor[..., None, :]
-    start, end = (pose[..., ROTATION, :].swapaxes(-1, -2) for pose in (a, b))
-    data[..., ROTATION, :] = rotations.slerp(start, end, factor[..., None]).swapaxes(-1, -2)
     return data
 
 

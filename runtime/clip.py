@@ -72,6 +72,9 @@ class Clip:
         return sampler
 
 
+NO_CLIP = Clip("", (), Spline.stack((), 0.0, 0.0), 0.0, 0.0, 1.0)
+
+
 class Sampler:
     """The pose operation that samples one clip. Its argument is the clip's frame.
 
@@ -111,6 +114,9 @@ class Sampler:
             data[..., ROTATION, columns] = rotations.from_channels(channels, mode).swapaxes(-1, -2)
         normalize_rotations(data)
         return Pose(data, self._layout)
+
+    def covers(self, column: int) -> bool:
+        return bool(self._spline.coefficients[0, 0, COVERAGE, column])
 
     def _place(self, row: int, column: int, polynomials: Floats) -> None:
         self._spline.coefficients[:, :, row, column] = polynomials

@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .description import Graph, Link, NodeDescription
-from .fields import ActionName, Entries, Field, PoseInput, title
+from .fields import ActionName, Entries, Field, PoseInput, SlotName, title
+from .groups import MOST_DEPTH, MOST_NODES, PORT, flatten, shown_name
 from .node import Node, PoseNode
 from .nodes import NODE_TYPES
 from .nodes.output import Output
 from .nodes.reroute import Reroute
 from .parameters import Parameter
 from .problems import AnimGraphError, Problem, listing
-
-#: Limits that keep a graph within Python's stack and Blender responsive.
-MOST_NODES, MOST_DEPTH = 20_000, 100
+from .sets import SET_PARAMETER, Sets, set_parameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class NodeDefinition:
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """The nodes that reach the output, with mutes, reroutes and faults taken out. Shared between rigs.
+    """The nodes that reach the output, without groups, mutes, reroutes and faults. Shared between rigs.
 
     A pose node that is linked to two others is in it twice, so that each use has its own clock.
     """
@@ -46,6 +46,20 @@ class Definition:
     #: The actions that it plays.
     actions: tuple[str, ...]
     problems: tuple[Problem, ...]
+    sets: Sets
+
+    @cached_property
+    def node_types(self) -> frozenset[type[Node]]:
+        """Of the pose nodes."""
+        seen, waiting = {self.output}, [self.output.settings]
+        for settings in waiting:
+            for value in settings.values():
+                if isinstance(value, list):
+                    waiting += value
+                elif isinstance(value, NodeDefinition) and value not in seen:
+                    seen.add(value)
+                    waiting.append(value.settings)
+        return frozenset(node.type for node in seen)
 
 
 def compile_graph(graph: Graph) -> Definition:
@@ -57,18 +71,26 @@ class _Compiler:
         self.graph = graph
         self.problems: list[Problem] = []
         self.actions: dict[str, None] = {}
-        self.values: dict[str, NodeDefinition] = {}
+        self.slots: set[str] = set()
+        self.shared: dict[str, NodeDefinition] = {}
         self.count = 0
 
     def definition(self) -> Definition:
-        output = NodeDefinition("", Output, {"pose": None})
+        output = NodeDefinition("", Output, {key: field.absent for key, field in Output.fields.items()})
         try:
+            self.graph, self.problems = flatten(self.graph)
             if (name := self.find_output()) is not None:
                 output = self.node(name, (name,))
         except AnimGraphError as too_large:
             self.problems, self.actions = [Problem(str(too_large))], {}
-        problems = tuple(dict.fromkeys(self.problems))
-        return Definition(output, dict(self.graph.parameters), tuple(self.actions), problems)
+        parameters, sets = dict(self.graph.parameters), self.graph.sets
+        if sets:
+            if SET_PARAMETER in parameters:
+                self.problems.append(Problem(f"The name of parameter '{SET_PARAMETER}' is taken by the sets"))
+            parameters[SET_PARAMETER] = set_parameter(sets)
+        filling = (action for table in sets.values() for slot, action in table.items() if slot in self.slots)
+        actions = self.actions | dict.fromkeys(filter(None, filling))
+        return Definition(output, parameters, tuple(actions), tuple(dict.fromkeys(self.problems)), sets)
 
     def find_output(self) -> str | None:
         outputs = [name for name, node in self.graph.nodes.items() if node.type == Output.type]
@@ -85,16 +107,17 @@ class _Compiler:
 
     def node(self, name: str, path: tuple[str, ...]) -> NodeDefinition:
         """`path` leads from the output to this node."""
-        if name in self.values:
-            return self.values[name]
+        if name in self.shared:
+            return self.shared[name]
         self.count += 1
         if self.count > MOST_NODES:
             raise AnimGraphError(f"The graph has over {MOST_NODES} nodes, counting each use of a shared one")
         description = self.graph.nodes[name]
         node_type = NODE_TYPES[description.type]
-        node = NodeDefinition(name, node_type, self.settings(node_type.fields, description.settings, path))
-        if not issubclass(node_type, PoseNode):
-            self.values[name] = node
+        settings = self.settings(node_type.fields, description.settings, path)
+        node = NodeDefinition(shown_name(name), node_type, settings)
+        if not issubclass(node_type, PoseNode) or node_type.is_shared:
+            self.shared[name] = node
         return node
 
     def settings(
@@ -106,24 +129,29 @@ class _Compiler:
     ) -> dict[str, Any]:
         settings: dict[str, Any] = {}
         for key, field in fields.items():
-            value = given.get(key, field.default)
+            value = given.get(key, field.absent)
             if isinstance(field, Entries):
                 settings[key] = [
                     self.settings(field.entry.fields, e, path, i + 1) for i, e in enumerate(value)
                 ]
-            else:
-                settings[key] = self.setting(field, value, path, f"{title(key)} {entry or ''}".strip())
+                continue
+            label = path[-1].partition(PORT)[2] or f"{field.label or title(key)} {entry or ''}".strip()
+            settings[key] = self.setting(field, value, path, label)
+        if slots := {settings[key] for key, field in fields.items() if isinstance(field, SlotName)} - {""}:
+            self.slots |= slots
+        else:
+            self.actions |= {
+                settings[k]: None for k, f in fields.items() if isinstance(f, ActionName) and settings[k]
+            }
         return settings
 
     def setting(self, field: Field[Any], value: Any, path: tuple[str, ...], label: str) -> Any:
         link, own = (value, value.value) if isinstance(value, Link) else (None, value)
         try:
-            constant = field.parse(field.default if own is None else own)
+            constant = field.absent if own is None else field.parse(own)
         except AnimGraphError as fault:
             self.report(f"{label} {fault}", path)
-            constant = field.default
-        if isinstance(field, ActionName) and constant:
-            self.actions[constant] = None
+            constant = field.absent
         source = self.follow(link, field, path, label)
         if source is None:
             return constant
@@ -133,12 +161,12 @@ class _Compiler:
         self, link: Link | None, field: Field[Any], path: tuple[str, ...], label: str
     ) -> NodeDefinition | None:
         """The node behind a pin, looking through reroutes and muted nodes."""
-        wants_pose, owner = isinstance(field, PoseInput), path
+        owner = path
         while link is not None:
             if link.muted:
                 return None
             if link.node in path:
-                cycle = listing(reversed(path[path.index(link.node) :]))
+                cycle = listing(dict.fromkeys(map(shown_name, reversed(path[path.index(link.node) :]))))
                 return self.report(f"{label} closes a cycle of links through {cycle}", owner)
             path += (link.node,)
             if len(path) > MOST_DEPTH:
@@ -150,28 +178,36 @@ class _Compiler:
                 return self.report("This type of node is not installed", path)
             if source.type == Reroute.type:
                 link = next(source.links(), None)
+                if PORT in path[-1]:
+                    owner, label = path, path[-1].partition(PORT)[2]
                 continue
             kind = NODE_TYPES[source.type].output_kind(source.settings, self.graph.parameters)
-            if kind is None or (kind == "pose") != wants_pose:
-                gives = f"a {kind}" if kind else "nothing"
-                return self.report(f"{label} needs a {field.kind}, but '{link.node}' gives {gives}", owner)
+            if kind is None or not field.accepts(kind):
+                needs, name = _with_article(field.kind), shown_name(link.node)
+                return self.report(f"{label} needs {needs}, but '{name}' gives {_with_article(kind)}", owner)
             if not source.muted:
                 return self.node(link.node, path)
-            if (link := _bypass(source, wants_pose)) is None:
+            if (link := _bypass(source, field)) is None:
                 return None
-        return self.report(f"{label} is not linked", owner) if wants_pose else None
+        if isinstance(field, PoseInput):
+            self.report(f"{label} is not linked", owner, is_error=not field.optional)
+        return None
 
-    def report(self, message: str, path: tuple[str, ...]) -> Any:
-        self.problems.append(Problem(message, path[-1]))
+    def report(self, message: str, path: tuple[str, ...], is_error: bool = True) -> Any:
+        self.problems.append(Problem(message, shown_name(path[-1]), is_error))
 
 
-def _bypass(node: NodeDescription, wants_pose: bool) -> Link | None:
+def _with_article(kind: str | None) -> str:
+    return {None: "nothing", "text": "text", "integer": "an integer"}.get(kind, f"a {kind}")
+
+
+def _bypass(node: NodeDescription, target: Field[Any]) -> Link | None:
     """The link that a muted node passes on: its first of the right sort, as the editor draws it."""
     pins = [(NODE_TYPES[node.type].fields, node.settings)]
     for fields, settings in pins:
         for key, field in fields.items():
             if isinstance(field, Entries):
                 pins += [(field.entry.fields, entry) for entry in settings.get(key, ())]
-            elif isinstance(link := settings.get(key), Link) and isinstance(field, PoseInput) == wants_pose:
+            elif isinstance(link := settings.get(key), Link) and target.accepts(field.kind):
                 return link
     return None

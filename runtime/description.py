@@ -1,10 +1,15 @@
 """A graph as plain data: what the editor shows and the graph file holds. It may be broken."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .fields import BoneWeights, Boolean, Field, Integer, Number, PoseInput, Text, Vector
 from .parameters import Parameter
+
+PORT_TYPES: dict[str, Field[Any]] = {
+    kind.kind: kind("", pin=True) for kind in (PoseInput, Number, Integer, Boolean, Vector, Text, BoneWeights)
+}
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,8 @@ class Link:
     muted: bool = False
     #: The pin's own value, which counts while the link or its source is muted. None for the default.
     value: Any = None
+    #: Which of the node's outputs, for a group or a group's input. The first if empty.
+    output: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,19 +53,56 @@ class NodeDescription:
         return _links(self.settings)
 
 
+@dataclass(frozen=True)
+class Port:
+    """An input or an output of a group."""
+
+    #: One of `PORT_TYPES`.
+    type: str = "pose"
+    #: Of a value, while nothing is linked to it. None for zero, false or no text.
+    default: Any = None
+
+    @property
+    def field(self) -> Field[Any]:
+        field = PORT_TYPES[self.type]
+        return field if self.default is None else replace(field, default=self.default)
+
+
 @dataclass
-class Graph:
-    """Two graphs are equal if they behave alike, however they are laid out."""
+class Canvas:
+    """What a graph and a group have in common. Two are equal if they behave alike, however laid out."""
 
     nodes: dict[str, NodeDescription] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
     frames: dict[str, Placement] = field(default_factory=dict, compare=False)
 
 
-def _links(settings: Mapping[str, Any]) -> Iterator[Link]:
-    for value in settings.values():
-        if isinstance(value, Link):
-            yield value
-        elif isinstance(value, list):
-            for entry in value:
-                yield from _links(entry)
+@dataclass
+class Group(Canvas):
+    inputs: dict[str, Port] = field(default_factory=dict)
+    outputs: dict[str, Port] = field(default_factory=dict)
+
+
+@dataclass
+class Graph(Canvas):
+    #: By name, the action that each set gives for the slots that it fills.
+    sets: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: All that it uses, however deeply nested.
+    groups: dict[str, Group] = field(default_factory=dict)
+
+
+def with_links(value: Any, change: Callable[[Link], Any]) -> Any:
+    """A copy of settings in which each link is replaced."""
+    if isinstance(value, Link):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: with_links(part, change) for key, part in value.items()}
+    return [with_links(part, change) for part in value] if isinstance(value, list) else value
+
+
+def _links(value: Any) -> Iterator[Link]:
+    if isinstance(value, Link):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _links(part)

@@ -9,7 +9,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from .problems import AnimGraphError, suggestion
@@ -21,6 +21,7 @@ T = TypeVar("T")
 Triple = tuple[float, float, float]
 #: Blender stores numbers in 32 bits.
 LARGEST_NUMBER, LARGEST_INTEGER = 3.4e38, 2**31 - 1
+_NUMERIC = {"number", "integer", "boolean", "vector", "choice"}
 
 
 def title(name: str) -> str:
@@ -44,13 +45,29 @@ class Field(Generic[T]):
     _: KW_ONLY
     #: Whether another node can be linked to it.
     pin: bool = False
-    #: Shown in the sidebar only, not on the node.
+    #: Shown in the sidebar only, not on the node. A pin is then hidden until it is asked for.
     advanced: bool = False
-    #: A setting and the value that it must have for this one to matter.
-    needs: tuple[str, object] | None = None
+    #: A setting, and then the values for which this one matters. An entry may name its node's
+    #: settings too. Of several names, the first that is set counts.
+    needs: "tuple[str | tuple[str, ...], *tuple[object, ...]] | None" = None
+    #: Whether it is None until it is set. `default` is then what the editor first offers.
+    optional: bool = False
+    #: Whether the node's `reshape` must follow each change that arrives by a link.
+    reshapes: bool = False
+    #: Its name in the editor, where that of the graph file is too long.
+    label: str = ""
 
     #: The type of socket that carries this value.
     kind: ClassVar[str] = ""
+
+    @property
+    def absent(self) -> Any:
+        """What it is when a description leaves it out."""
+        return None if self.optional else self.default
+
+    def accepts(self, kind: str) -> bool:
+        """Whether an output of this kind can be linked to it."""
+        return kind == self.kind or {kind, self.kind} <= _NUMERIC
 
     def parse(self, value: object) -> Any:
         """Check a constant. Raises AnimGraphError with the end of a sentence about the field."""
@@ -150,6 +167,14 @@ class Vector(Field[Triple]):
 @dataclass(frozen=True)
 class Text(Field[str]):
     default: str = ""
+    kind = "text"
+
+    def accepts(self, kind: str) -> bool:
+        return kind == "text" or kind in _NUMERIC
+
+    def convert(self, value: Any) -> Any:
+        """A choice gives its name. A number or a Boolean stays what it is."""
+        return _scalar(value) if type(value) is tuple else getattr(value, "name", value)
 
     def parse(self, value: object) -> str:
         if not isinstance(value, str):
@@ -170,6 +195,68 @@ class ParameterName(Text):
 
 
 @dataclass(frozen=True)
+class SlotName(Text):
+    """Names a row in the graph's table of sets."""
+
+
+@dataclass(frozen=True)
+class BoneName(Text):
+    """Names one of the rig's bones."""
+
+
+@dataclass(frozen=True)
+class GroupName(Text):
+    """Names a node group. The editor shows a picker of graphs."""
+
+
+@dataclass(frozen=True)
+class Formula(Text):
+    """An expression over the graph's parameters."""
+
+
+@dataclass(frozen=True)
+class InputName(Text):
+    """What an entry is called."""
+
+
+@dataclass(frozen=True)
+class InputReference(Text):
+    """Names one of the node's inputs, and follows it when that is renamed."""
+
+    def parse(self, value: object) -> str:
+        return super().parse(str(value) if type(value) is int else value)
+
+
+@dataclass(frozen=True)
+class BoneWeights(Field[Mapping[str, float]]):
+    """A mask: a weight for each name of a bone, a shape key or a custom property."""
+
+    default: Any = field(default_factory=dict)
+    kind = "mask"
+
+    def parse(self, value: object) -> dict[str, float]:
+        if not isinstance(value, dict):
+            raise AnimGraphError(f'must give bones their weights, as {{"spine": 1}} does, not {shown(value)}')
+        weights = {}
+        for name, weight in value.items():
+            try:
+                weights[Text("").parse(name)] = _parse_number(weight, 0.0, 1.0)
+            except AnimGraphError as fault:
+                raise AnimGraphError(f"for {name!a} {fault}") from None
+        return weights
+
+    def convert(self, value: Any) -> Any:
+        return value
+
+
+@dataclass(frozen=True)
+class Ports(Field[Mapping[str, Any]]):
+    """The pins that a group declares, by name."""
+
+    default: Any = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Choice(Text):
     """One of a few names. Blender files store its position, so new options go last."""
 
@@ -186,7 +273,10 @@ class Choice(Text):
 
 @dataclass(frozen=True)
 class PoseInput(Field["PoseNode"]):
-    """A pin for a pose. On a running node it is the linked node, or an empty pose."""
+    """A pin for a pose. On a running node it is the linked node, or an empty pose.
+
+    Leaving it unlinked is an error, or only a warning if it is optional.
+    """
 
     _: KW_ONLY
     pin: bool = True
@@ -200,11 +290,14 @@ class PoseInput(Field["PoseNode"]):
 class Declared:
     """Gathers the fields in a class body. A node is one, and so is each entry of its lists."""
 
+    #: By their names in a graph file, where `from_` is 'from'.
     fields: ClassVar[dict[str, Field[Any]]] = {}
+    #: The names of the pins that a value node drives.
+    linked: frozenset[str] = frozenset()
 
     def __init_subclass__(cls) -> None:
         own = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
-        cls.fields = cls.fields | own
+        cls.fields = cls.fields | {name.removesuffix("_"): value for name, value in own.items()}
         for name in own:
             delattr(cls, name)
 
@@ -219,5 +312,9 @@ class Entries(Field[list[Entry]]):
     default: tuple[()] = ()
     _: KW_ONLY
     entry: builtins.type[Entry]
+    #: What the editor calls one entry.
+    noun: str = "Input"
+    #: The settings of an entry that the node shows beside its pose.
+    beside: tuple[str, ...] = ()
     #: The entries of a node that was just added in the editor.
     initial: tuple[Mapping[str, object], ...] = ()

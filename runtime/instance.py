@@ -1,19 +1,24 @@
 """Update: one rig's running copy of a definition."""
 
 import copy
+import keyword
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .clip import Clip
 from .compiler import Definition, Feed, NodeDefinition
+from .context import Context, Event, Rig
 from .fields import Declared, Entries, PoseInput
-from .node import Context, EmptyPose, Event, Node, PoseNode, Tick, ValueNode
+from .node import EmptyPose, Node, PoseNode, ValueNode
 from .parameters import Values
 from .plan import Plan
 from .pose import Layout
 from .problems import AnimGraphError, Problem
+from .sets import SetStack
+from .tick import Span, Tick
 
-_IMMUTABLE = frozenset((float, int, bool, str, tuple, type(None)))
+_IMMUTABLE = (float, int, str, tuple, type(None))
 
 
 class Snapshot(NamedTuple):
@@ -29,37 +34,74 @@ class Snapshot(NamedTuple):
     problems: list[Problem]
 
 
+class _Reshaping:
+    """Stands in for the owner of a pin whose changes its node must be told of."""
+
+    def __init__(self, owner: Declared, node: Node) -> None:
+        vars(self).update(owner=owner, node=node)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        owner, node = vars(self).values()
+        if (old := getattr(owner, name)) is not value and old != value:
+            setattr(owner, name, value)
+            node.reshape()
+
+
+#: The owner of a pin, its name, and the conversion of what arrives.
+_Pin = tuple[Declared | _Reshaping, str, Callable[[Any], Any]]
+
+
 class Instance:
     """Steps forwards by any time, as a game would. `Player` puts it on a timeline."""
 
-    def __init__(self, definition: Definition, layout: Layout, clip: Callable[[str], Clip]) -> None:
-        self.context = Context(layout, definition.parameters, clip)
+    def __init__(
+        self, definition: Definition, layout: Layout, clip: Callable[[str], Clip], rig: Rig | None = None
+    ) -> None:
+        rig, output = rig or Rig(), definition.output.settings
+        rig = replace(
+            rig, **{name: getattr(rig, name) or output[name] for name in ("root_motion", "root_bone")}
+        )
+        self.context = context = Context(layout, definition.parameters, clip, rig)
+        context.sets = SetStack(definition.sets, context)
         #: Sources come before the nodes that use them.
         self.nodes: list[Node] = []
-        #: Each value node, with the pins that it drives: their owner, name and conversion.
-        self._feeds: list[tuple[ValueNode, list[tuple[Declared, str, Callable[[Any], Any]]]]] = []
-        self._feed_of: dict[NodeDefinition, int | None] = {}
+        #: Each value node, with the pins that it drives.
+        self._feeds: list[tuple[ValueNode, list[_Pin]]] = []
+        self._pins_of: dict[NodeDefinition, list[_Pin] | None] = {}
+        self._shared: dict[NodeDefinition, PoseNode] = {}
         self._outputs: list[Any] = []
         self.root = self._pose_node(definition.output)
-        self._stateful = [node for node in self.nodes if node.state is not None]
+        parts = [part for node in self.nodes for part in (node, *node.parts) if part.state is not None]
+        self._stateful = parts + [context.odometer] * context.odometer.is_used
+        self._stateful += [context.sets] * bool(context.sets.followers)
+        poses = [node for node in self.nodes if isinstance(node, PoseNode)]
+        self._reweighing = [node for node in reversed(poses) if type(node).reweigh is not PoseNode.reweigh]
+        self._closing = [node.catch_up for node in reversed(poses) if node.is_shared]
+        self._closing += [node.settle for node in poses if type(node).settle is not PoseNode.settle]
         #: What is wrong on every frame. The present step's problems are in `context`.
-        self.problems = tuple(dict.fromkeys((*definition.problems, *self.context.problems)))
+        self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
-    def step(self, frame: int, values: Values, dt: float) -> None:
-        """Advance by `dt` seconds to `frame`, under these parameter values."""
+    def step(self, frame: int, values: Values, dt: float, shortfall: float = 0.0) -> None:
+        """Advance by `dt` seconds to `frame`, or to a `shortfall` before it, under these parameter values."""
         context = self.context
-        context.frame, context.events, context.problems = frame, [], []
+        context.frame, context.shortfall, context.events, context.problems = frame, shortfall, [], []
         context.previous_values, context.values = context.values or None, values
+        if context.sets.followers:
+            context.sets.step()
         self._run_value_nodes(dt)
-        self.root.update(Tick(dt))
+        span = Span(frame - 1 if dt else frame, frame - shortfall)
+        self.root.update(Tick(dt, span))
+        for close in self._closing:
+            close()
+        if context.odometer.is_used:
+            context.odometer.close(span)
 
     def reweigh(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""
         self.context.values = values
         self._run_value_nodes(0.0)
-        for node in reversed(self.nodes):
-            if isinstance(node, PoseNode):
-                node.reweigh()
+        for node in self._reweighing:
+            node.reweigh()
 
     def plan(self) -> Plan:
         plan = Plan(self.context.layout)
@@ -68,14 +110,17 @@ class Instance:
 
     def snapshot(self) -> Snapshot:
         c = self.context
-        states = [_copied(vars(node.state)) for node in self._stateful]
+        states = [_copied(vars(part.state)) for part in self._stateful]
         return Snapshot(c.frame, states, self._outputs, c.values, c.previous_values, c.events, c.problems)
 
     def restore(self, snapshot: Snapshot) -> None:
         c = self.context
         c.frame, states, self._outputs, c.values, c.previous_values, c.events, c.problems = snapshot
-        for node, state in zip(self._stateful, states, strict=True):
-            vars(node.state).update(_copied(state))
+        c.shortfall = 0.0
+        for part, state in zip(self._stateful, states, strict=True):
+            vars(part.state).update(_copied(state))
+        c.odometer.forget_step()
+        c.sets.hand_out()
         for (_, pins), value in zip(self._feeds, self._outputs, strict=False):
             for owner, name, convert in pins:
                 setattr(owner, name, convert(value))
@@ -91,49 +136,65 @@ class Instance:
     def _pose_node(self, definition: NodeDefinition | None) -> PoseNode:
         if definition is None:
             return EmptyPose()
+        if definition in self._shared:
+            return self._shared[definition]
         node = definition.type(definition.name, self.context)
         assert isinstance(node, PoseNode)
         node.sources = []
-        self._fill(node, definition.settings, node.sources)
-        return node if self._prepare(node) else next(iter(node.sources), EmptyPose())
+        if not self._prepare(node, definition):
+            return next(iter(node.sources), EmptyPose())
+        if node.is_shared:
+            self._shared[definition] = node
+        return node
 
-    def _feed(self, definition: NodeDefinition) -> int | None:
-        """The place of a value node in `_feeds`, or None if it is broken."""
-        if definition not in self._feed_of:
-            node = definition.type(definition.name, self.context)
+    def _pins_fed_by(self, definition: NodeDefinition) -> list[_Pin] | None:
+        """The list of a value node's pins, or None if it is broken."""
+        if definition not in self._pins_of:
+            node, pins = definition.type(definition.name, self.context), list[_Pin]()
             assert isinstance(node, ValueNode)
-            self._fill(node, definition.settings, [])
-            self._feed_of[definition] = None
-            if self._prepare(node):
-                self._feed_of[definition] = len(self._feeds)
-                self._feeds.append((node, []))
-        return self._feed_of[definition]
+            self._pins_of[definition] = None
+            if self._prepare(node, definition):
+                self._pins_of[definition] = pins
+                self._feeds.append((node, pins))
+        return self._pins_of[definition]
 
-    def _fill(self, owner: Declared, settings: Mapping[str, Any], sources: list[PoseNode]) -> Declared:
-        for name, field in owner.fields.items():
-            value = settings[name]
+    def _prepare(self, node: Node, definition: NodeDefinition) -> bool:
+        links: list[tuple[list[_Pin], _Pin]] = []
+        self._fill(node, node, definition.settings, links)
+        try:
+            node.prepare()
+        except AnimGraphError as fault:
+            node.warn(str(fault), is_error=True)
+            return False
+        for pins, pin in links:
+            pins.append(pin)
+        self.nodes.append(node)
+        return True
+
+    def _fill(
+        self, node: Node, owner: Declared, settings: Mapping[str, Any], links: list[tuple[list[_Pin], _Pin]]
+    ) -> Declared:
+        for key, field in owner.fields.items():
+            name, value = key + "_" * keyword.iskeyword(key), settings[key]
             if isinstance(field, Entries):
-                value = [self._fill(field.entry(), entry, sources) for entry in value]
+                value = [self._fill(node, field.entry(), entry, links) for entry in value]
             elif isinstance(field, PoseInput):
+                assert isinstance(node, PoseNode)
                 value = self._pose_node(value)
-                sources.append(value)
+                node.sources.append(value)
             elif isinstance(value, Feed):
-                if (feed := self._feed(value.source)) is not None:
-                    self._feeds[feed][1].append((owner, name, field.convert))
+                if (pins := self._pins_fed_by(value.source)) is not None:
+                    links.append(
+                        (pins, (_Reshaping(owner, node) if field.reshapes else owner, name, field.convert))
+                    )
+                    owner.linked |= {key}
                 value = value.fallback
             setattr(owner, name, value)
         return owner
 
-    def _prepare(self, node: Node) -> bool:
-        try:
-            node.prepare()
-        except AnimGraphError as fault:
-            self.context.problems.append(Problem(str(fault), node.node_name))
-            return False
-        self.nodes.append(node)
-        return True
-
 
 def _copied(state: dict[str, Any]) -> dict[str, Any]:
     """Tuples are taken to hold nothing that changes."""
-    return {key: value if type(value) in _IMMUTABLE else copy.deepcopy(value) for key, value in state.items()}
+    return {
+        key: value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value) for key, value in state.items()
+    }

@@ -5,62 +5,19 @@ settings and the present values of the pins. All that changes over time belongs 
 """
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
-from .clip import Clip
+from .context import Context
 from .fields import Declared, title
-from .parameters import Parameter, Values
+from .parameters import Parameter
 from .plan import Plan
-from .pose import Layout
 from .problems import Problem
+from .tick import Tick
 
-
-class Event(NamedTuple):
-    name: str
-    #: The share of its clip in the final pose, by the rules of the nodes in between.
-    weight: float
-    #: The node that sent it.
-    node: str
-    #: The scene frame on which it happened, with a fraction.
-    frame: float
-
-
-class Tick:
-    """What a step hands down the graph to one node."""
-
-    __slots__ = ("dt", "event_weight", "weight")
-
-    def __init__(self, dt: float, weight: float = 1.0, event_weight: float = 1.0) -> None:
-        #: Seconds to advance, after the changes of rate above this node.
-        self.dt = dt
-        #: The node's share of the final pose.
-        self.weight = weight
-        #: The weight that its events have on reaching the output.
-        self.event_weight = event_weight
-
-    def share(self, dt: float, weight: float, event_weight: float) -> "Tick":
-        """The tick for an input that has this part of the node's pose and events."""
-        return Tick(dt, self.weight * weight, self.event_weight * event_weight)
-
-
-@dataclass
-class Context:
-    """What the nodes of one rig share."""
-
-    layout: Layout
-    parameters: Mapping[str, Parameter]
-    #: Finds a clip by name, or raises AnimGraphError.
-    clip: Callable[[str], Clip]
-    #: The frame that the present step ends on.
-    frame: int = 0
-    #: The parameters on this step and the one before. There is none before the first.
-    values: Values = ()
-    previous_values: Values | None = None
-    #: What the present step has brought up.
-    events: list[Event] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+#: The weight of each input that plays, by its index. They sum to 1.
+Weights = dict[int, float]
 
 
 class Node(Declared):
@@ -71,6 +28,8 @@ class Node(Declared):
 
     #: A dataclass of plain data, set in `prepare`. Checkpoints copy it.
     state: Any = None
+    #: Helpers that have a `state` of their own, set in `prepare`.
+    parts: Sequence[Any] = ()
 
     def __init__(self, name: str, context: Context) -> None:
         self.node_name = name
@@ -96,15 +55,32 @@ class Node(Declared):
         Raising AnimGraphError shows its message on the node, which then passes its input on.
         """
 
-    def warn(self, message: str) -> None:
-        self.context.problems.append(Problem(message, self.node_name, is_error=False))
+    def reshape(self) -> None:
+        """Work out again what depends on the pins that are declared with `reshapes`. Changes no state."""
+
+    def warn(self, message: str, is_error: bool = False) -> None:
+        """Show a message and carry on."""
+        self.context.problems.append(Problem(message, self.node_name, is_error))
 
 
 class ValueNode(Node):
     """Gives a value. All of them run at the start of a step, before any pose node."""
 
+    #: The type of the output socket, unless `output_kind` works it out.
+    kind: ClassVar[str] = "number"
+
+    @classmethod
+    def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
+        return cls.kind
+
     def value(self, dt: float) -> Any:
         raise NotImplementedError
+
+    def finite(self, number: float) -> float:
+        if math.isfinite(number):
+            return number
+        self.warn(f"The result is {'NaN' if math.isnan(number) else 'infinite'}, so 0 is used")
+        return 0.0
 
 
 class PoseNode(Node):
@@ -112,6 +88,8 @@ class PoseNode(Node):
 
     #: The nodes linked to the pose pins, in order.
     sources: "list[PoseNode]"
+    #: Whether all that are linked to it use one copy of it. Otherwise each has its own, with its own clock.
+    is_shared: ClassVar[bool] = False
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
@@ -124,6 +102,12 @@ class PoseNode(Node):
     def update(self, tick: Tick) -> None:
         """Advance clocks, update the inputs that have weight, and send events. No array work."""
         self.leader().update(tick)
+
+    def catch_up(self) -> None:
+        """Called on a shared node once all its users have updated it."""
+
+    def settle(self) -> None:
+        """Called at the end of every step, sources first, also if the node had no part in it."""
 
     def reweigh(self) -> None:
         """Between frames, the pins move on without an update. Bring in any input that gains weight."""
@@ -142,8 +126,21 @@ class PoseNode(Node):
 
     def remaining(self) -> float:
         """Seconds until the first cycle is finished, and zero from then on."""
+        return self.leader().remaining()
+
+    def remaining_by_phase(self) -> float:
+        """`remaining` for a node whose phase runs evenly."""
         left = 1.0 - self.phase()
-        return left * self.duration() if left > 0 else 0.0
+        return left * self.duration() if left > 1e-12 else 0.0
+
+    def root_coverage(self) -> tuple[int, float]:
+        """The bone that stands for the pose's root motion, and its coverage."""
+        return self.leader().root_coverage()
+
+    def mean_root_coverage(self, weights: Weights) -> tuple[int, float]:
+        """`root_coverage` for a blend of inputs."""
+        found = [(weight, *self.sources[index].root_coverage()) for index, weight in weights.items()]
+        return max(found)[1], sum(weight * coverage for weight, _, coverage in found)
 
     def seek(self, phase: float) -> None:
         """Jump to a phase without sending events."""
@@ -151,8 +148,9 @@ class PoseNode(Node):
 
     def restart(self) -> None:
         """Go back to the beginning, with everything beneath."""
-        if self.state is not None:
-            self.state = type(self.state)()
+        for owner in (self, *self.parts):
+            if owner.state is not None:
+                owner.state = type(owner.state)()
         for source in self.sources:
             source.restart()
 
@@ -174,6 +172,12 @@ class EmptyPose(PoseNode):
 
     def phase(self) -> float:
         return 1.0
+
+    def remaining(self) -> float:
+        return 0.0
+
+    def root_coverage(self) -> tuple[int, float]:
+        return 0, 0.0
 
     def seek(self, phase: float) -> None:
         pass

@@ -4,21 +4,42 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .arrays import Floats
 from .pose import Layout, Pose
+from .travel import STILL
 
 #: Called with an array (..., argument) and then its input poses, which have the same leading axes.
 #: Steps of different plans run as one batch if their operation is the same object.
 Operation = Callable[..., Pose]
+Step = tuple[Operation | None, tuple[float, ...], tuple[int, ...]]
+
+
+class Held:
+    """The operation that gives a pose that was worked out earlier."""
+
+    def __init__(self, pose: Pose) -> None:
+        self.pose = pose
+
+    def __call__(self, arguments: Floats) -> Pose:
+        data = self.pose.data
+        return Pose(np.broadcast_to(data, arguments.shape[:-1] + data.shape), self.pose.layout)
+
+    def __sizeof__(self) -> int:
+        return self.pose.data.nbytes
 
 
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
-    __slots__ = ("layout", "steps")
+    __slots__ = ("layout", "shared", "steps", "travel")
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.steps: list[tuple[Operation | None, tuple[float, ...], tuple[int, ...]]] = []
+        self.steps: list[Step] = []
+        #: The last step of each node that several others use.
+        self.shared: dict[object, int] = {}
+        #: How far root motion has taken the rig since the start.
+        self.travel = STILL
 
     def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
         """Add a step that takes the results of earlier ones, and return its number."""

@@ -24,6 +24,8 @@ class Playback:
         self.repeats = mode in ("loop", "ping_pong")
         #: The playhead's travel in one cycle. A loop may spend a `gap` between its end and its start.
         self.cycle = {"loop": length + gap, "ping_pong": 2 * length}.get(mode, length)
+        #: The offset on which a cycle ends.
+        self.end = 0.0 if mode == "ping_pong" else self.cycle
         self.markers = sorted(markers, key=lambda marker: marker[0])
         if mode == "ping_pong":
             inner = [marker for marker in self.markers if TOLERANCE < marker[0] < length - TOLERANCE]
@@ -33,6 +35,10 @@ class Playback:
         """Keep the playhead of a clip that plays once within it."""
         return playhead if self.repeats else min(max(playhead, 0.0), self.length)
 
+    def is_at_end(self, playhead: float) -> bool:
+        """Whether a cycle ends here."""
+        return min(playhead, self.cycle) > TOLERANCE and (playhead + TOLERANCE) % self.cycle <= 2 * TOLERANCE
+
     def offset(self, playhead: float) -> float:
         """Seconds into the stretch. Beyond `length` only in a loop's gap."""
         if not self.cycle:
@@ -41,7 +47,9 @@ class Playback:
             return max((playhead + TOLERANCE) % self.cycle - TOLERANCE, 0.0)
         if self.mode == "ping_pong":
             return self.length - abs(playhead % self.cycle - self.length)
-        return 0.0 if self.mode == "once_and_reset" and playhead >= self.length - TOLERANCE else playhead
+        if playhead >= self.length - TOLERANCE and self.mode == "once_and_reset":
+            return 0.0
+        return self.limit(playhead)
 
     def mirrored(self, playhead: float) -> float:
         """The playhead that shows the same pose when the stretch is played from its other end."""
@@ -51,8 +59,11 @@ class Playback:
         begin = math.floor((playhead + TOLERANCE) / leg) * leg
         return begin + self.length - (playhead - begin)
 
-    def crossings(self, before: float, after: float) -> Iterator[tuple[float, str]]:
-        """The markers passed, in order, each with its playhead. One on `before` was passed earlier."""
+    def crossings(self, before: float, after: float, wraps: bool = True) -> Iterator[tuple[float, str]]:
+        """The markers passed, in order, each with its playhead. One on `before` was passed earlier.
+
+        Unless it `wraps`, the cycle that begins on `after` is left out.
+        """
         forward = after > before
         nudge = TOLERANCE if forward else -TOLERANCE
         low, high = sorted((before + nudge, after + nudge))
@@ -61,5 +72,6 @@ class Playback:
         for cycle in cycles[::order] if self.repeats else (0,):
             for offset, name in self.markers[::order]:
                 at = cycle * self.cycle + offset
-                if low < at <= high if forward else low <= at < high:
+                is_unbegun = not wraps and cycle * self.cycle > after - 2 * TOLERANCE
+                if not is_unbegun and (low < at <= high if forward else low <= at < high):
                     yield at, name

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from .checkpoints import Checkpoints
 from .clip import Clip
 from .compiler import Definition
+from .context import Event, Rig
 from .instance import Instance
-from .node import Event
 from .parameters import Values
 from .plan import Plan, evaluate
 from .pose import Layout, Pose
@@ -32,12 +32,13 @@ class Player:
         inputs: Callable[[int], Values] | None = None,
         start: int = 1,
         frame_rate: float = 24.0,
+        rig: Rig | None = None,
     ) -> None:
         """`inputs` gives the parameters on any whole frame. Without it, they keep their defaults."""
         defaults = tuple(parameter.initial for parameter in definition.parameters.values())
         self.inputs = inputs or (lambda frame: defaults)
         self.start = start
-        self.instance = Instance(definition, layout, clip)
+        self.instance = Instance(definition, layout, clip, rig)
         self.checkpoints = Checkpoints()
         #: Told the share done during a long replay, and 1 at its end.
         self.progress: Callable[[float], None] | None = None
@@ -72,7 +73,7 @@ class Player:
         committed = instance.snapshot()
         try:
             final = values or self.inputs(end)
-            instance.step(end, final, self._dt * fraction if end > self.start else 0.0)
+            instance.step(end, final, self._dt * fraction if end > self.start else 0.0, 1 - fraction)
             if values is None:
                 instance.reweigh(tuple(self._between(committed.values, final, fraction)))
             self._step_problems = instance.context.problems
@@ -81,12 +82,16 @@ class Player:
             instance.restore(committed)
 
     def events(self, first: int, last: int) -> list[Event]:
-        """The events from frame `first` to frame `last`, both included, in order."""
-        events = []
+        """The events of frames `first` to `last`, in order. One between two frames is the later one's."""
         # A marker at the very start of a clip is sent by the step that leaves it.
-        for frame in range(max(first, self.start), last + 2):
+        return [event for event in self.sent(first, last + 1) if first - 1 < event.frame <= last]
+
+    def sent(self, first: int, last: int) -> list[Event]:
+        """The events that the steps to these frames send, in order."""
+        events = []
+        for frame in range(max(first, self.start), last + 1):
             self._seek(frame)
-            events += [event for event in self.instance.context.events if first <= event.frame <= last]
+            events += self.instance.context.events
         return sorted(events, key=lambda event: event.frame)
 
     def discard(self, frame: float = -math.inf) -> None:

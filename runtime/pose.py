@@ -30,6 +30,8 @@ class Layout:
     discrete: frozenset[str] = frozenset()
     #: Per bone, the location, quaternion and scale that unkeyed channels take. Rest if left empty.
     unkeyed: tuple[tuple[float, ...], ...] = ()
+    #: Per curve, the name that masks know it by, such as its bone's. Its own if left empty.
+    curve_owners: tuple[str, ...] = ()
 
     @cached_property
     def discrete_columns(self) -> list[int]:
@@ -44,6 +46,11 @@ class Layout:
             data[:COVERAGE, : len(self.bones)] = np.array(self.unkeyed).T
         data.flags.writeable = False
         return Pose(data, self)
+
+
+def quaternions(data: Floats) -> Floats:
+    """A view of a pose array's rotations as (..., column, 4)."""
+    return data[..., ROTATION, :].swapaxes(-1, -2)
 
 
 class Pose:

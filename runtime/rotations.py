@@ -12,17 +12,15 @@ IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 EULER_ORDERS = ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 #: Below this, float32 keys cannot tell an axis, or gimbal lock from a pose near it.
 _SINGULAR = 1e-7
+#: For each component of a product, the component of `b` that each of `a`'s meets, and the sign.
+_PARTNERS = np.array([[0, 1, 2, 3], [1, 0, 3, 2], [2, 3, 0, 1], [3, 2, 1, 0]])
+_SIGNS = np.array([[1.0, -1, -1, -1], [1, 1, 1, -1], [1, -1, 1, 1], [1, 1, -1, 1]])
 
 
 def multiply(a: Floats, b: Floats) -> Floats:
     """The rotation `b` followed by `a`."""
-    aw, ax, ay, az = np.moveaxis(a, -1, 0)
-    bw, bx, by, bz = np.moveaxis(b, -1, 0)
-    w = aw * bw - ax * bx - ay * by - az * bz
-    x = aw * bx + ax * bw + ay * bz - az * by
-    y = aw * by - ax * bz + ay * bw + az * bx
-    z = aw * bz + ax * by - ay * bx + az * bw
-    return np.stack((w, x, y, z), axis=-1)
+    terms = a[..., None, :] * (b[..., _PARTNERS] * _SIGNS)
+    return (terms[..., 0] + terms[..., 1]) + (terms[..., 2] + terms[..., 3])
 
 
 def inverse(q: Floats) -> Floats:
@@ -45,6 +43,32 @@ def angle_between(a: Floats, b: Floats) -> Floats:
     """The angle in radians from one rotation to the other, accurate also when it is tiny."""
     delta = multiply(inverse(a), b)
     return 2 * np.arctan2(length(delta[..., 1:])[..., 0], np.abs(delta[..., 0]))
+
+
+def to_vector(q: Floats) -> Floats:
+    """The axis, scaled by the angle along the short arc."""
+    q = q * np.copysign(1.0, q[..., :1])
+    return unit(q[..., 1:]) * (2 * np.arctan2(length(q[..., 1:]), q[..., :1]))
+
+
+def from_vector(vector: Floats) -> Floats:
+    half = length(vector) / 2
+    return np.concatenate((np.cos(half), unit(vector) * np.sin(half)), axis=-1)
+
+
+def from_matrix(m: Floats) -> Floats:
+    """The quaternion of a 3x3 rotation matrix, of either sign."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(m, (-2, -1), (0, 1))
+    # Each row is the quaternion times one of its own components. The largest is the most exact.
+    rows = (
+        (1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
+        (zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
+        (xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
+        (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
+    )
+    scaled = np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    best = scaled.diagonal(axis1=-2, axis2=-1).argmax(axis=-1)
+    return unit(np.take_along_axis(scaled, best[..., None, None], axis=-2)[..., 0, :])
 
 
 def to_matrix(q: Floats) -> Floats:

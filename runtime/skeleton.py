@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -39,6 +40,18 @@ class Skeleton:
         self._offsets = _product(np.linalg.inv(self._parent_rest), self.rest)
         self._movable = np.array([[not bone.connected] for bone in self.bones]).reshape(-1, 1)
         self._passes: dict[tuple[int, ...], list[list[int]]] = {}
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        """Those of -1 are the bones that have no parent."""
+        children: dict[int, list[int]] = {i: [] for i in range(-1, len(self.bones))}
+        for bone, parent in enumerate(self.parents):
+            children[parent].append(bone)
+        return children
+
+    def matches(self, other: "Skeleton") -> bool:
+        own, others = ([vars(bone) | {"rest": None} for bone in each.bones] for each in (self, other))
+        return own == others and np.array_equal(self.rest, other.rest)
 
     def ancestry(self, bone: int) -> list[int]:
         """The bone and its ancestors, root last."""

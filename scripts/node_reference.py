@@ -24,7 +24,9 @@ def rows(fields: Mapping[str, Field[Any]], prefix: str = "") -> Iterator[str]:
             about += f" ({'radians' if unit == 'angle' else unit})"
         if isinstance(field, Choice):
             about += "".join(f"<br>`{name}`: {line}" for name, line in field.options.items())
-        default = "" if isinstance(field, Entries | PoseInput) else f"`{shown(field.default)}`"
+        default = (
+            "" if field.optional or isinstance(field, Entries | PoseInput) else f"`{shown(field.default)}`"
+        )
         yield f"| `{prefix}{key}` | {field.kind if field.pin else ''} | {default} | {about} |"
         if isinstance(field, Entries):
             yield from rows(field.entry.fields, f"{prefix}{key}[].")

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ...runtime.nodes.output import ROOT_MOTIONS
+
 
 def parse(argv: Sequence[str]) -> Namespace:
     parser = ArgumentParser(prog="animgraph", description="Run animation graphs on rigs, and bake them.")
@@ -31,6 +33,12 @@ def parse(argv: Sequence[str]) -> Namespace:
         add("--rig", metavar="NAME", help="the object to drive, if there are several")
         add("--clips", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="more actions")
         add("--params", type=Path, metavar="P.csv", help="parameter values by frame")
+        add("--set", metavar="NAME", help="the set that fills the graph's slots; default: its first")
+        add(
+            "--root-motion",
+            choices=list(ROOT_MOTIONS),
+            help="where root motion adds up; default: as in the graph",
+        )
         add("--fps", type=_rate, metavar="N", help="the scene's frame rate; clips keep their speed")
         add(
             "--unkeyed",

@@ -67,6 +67,10 @@ def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
     for rig in rigs:
         if arguments.unkeyed:
             rig.animgraph.unkeyed = arguments.unkeyed.upper()
+        if arguments.root_motion:
+            rig.animgraph.root_motion = arguments.root_motion.upper()
+        if arguments.set is not None:
+            rig.animgraph.default_set = arguments.set
         if from_first_frame:
             rig.animgraph.start_frame = bpy.context.scene.frame_start  # type: ignore[union-attr]
         api.attach(rig, tree or graph_of(rig))

@@ -1,13 +1,14 @@
 """Places for the nodes that a graph file gives none."""
 
-from ...runtime import Graph, NodeDescription
-from ...runtime.description import Placement
+from ...runtime import NodeDescription
+from ...runtime.description import Canvas, Placement
+from ...runtime.fields import Entries, Ports
 from ...runtime.nodes import NODE_TYPES
 
-_COLUMN, _ROW, _GAP = 260, 26, 30
+_COLUMN, _ROW, _GAP = 290, 26, 30
 
 
-def arrange(graph: Graph) -> dict[str, Placement]:
+def arrange(graph: Canvas) -> dict[str, Placement]:
     """Columns from right to left by distance from the output, each in the order of the pins it feeds."""
     placed = {name: node.placement for name, node in graph.nodes.items() if node.placement}
     used = {link.node for node in graph.nodes.values() for link in node.links()}
@@ -28,6 +29,12 @@ def arrange(graph: Graph) -> dict[str, Placement]:
 
 
 def _height(node: NodeDescription) -> float:
-    shown = sum(not field.advanced for field in NODE_TYPES[node.type].fields.values())
-    entries = sum(len(value) for value in node.settings.values() if isinstance(value, list))
-    return _ROW * (2 + shown + entries) + _GAP
+    rows = 2
+    for key, field in NODE_TYPES[node.type].fields.items():
+        rows += not field.advanced
+        if isinstance(field, Entries):
+            shown = [inner for inner in field.entry.fields.values() if inner.pin and not inner.advanced]
+            rows += len(node.settings.get(key, ())) * (len(shown) or 2)
+        elif isinstance(field, Ports):
+            rows += len(node.settings.get(key, ()))
+    return _ROW * rows + _GAP

@@ -1,73 +1,135 @@
 """From a graph description to a node tree."""
 
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 
-from ...runtime import Graph, Link, NodeDescription
-from ...runtime.description import Placement
+from ...runtime import Graph, Link, NodeDescription, Port
+from ...runtime.description import Canvas, Placement
 from ...runtime.fields import Entries
 from ...runtime.nodes import NODE_TYPES
+from ...runtime.nodes.group import GroupNode, GroupOutput
 from .. import versions
 from . import properties
 from .arrange import arrange
+from .groups import interface_of, port_of
 from .nodes import TREE_TYPE, GraphNode, node_type
+from .sets import build_sets
+from .sockets import socket_type
 
 
 def build_tree(graph: Graph, name: str) -> Any:
-    tree: Any = bpy.data.node_groups.new(name, TREE_TYPE)  # type: ignore[arg-type]
+    """Also makes a tree for each of the graph's groups."""
+    tree, groups = new_tree(name), {group_name: new_tree(group_name) for group_name in graph.groups}
     try:
-        with tree.editing():
-            _fill(tree, graph)
+        for group_name, group in graph.groups.items():
+            groups[group_name].use_fake_user = False
+            for side, ports in (("INPUT", group.inputs), ("OUTPUT", group.outputs)):
+                for port_name, port in ports.items():
+                    add_port(groups[group_name], side, port_name, port)
+        with ExitStack() as stack:
+            canvases: dict[Any, Canvas] = {tree: graph} | {groups[key]: graph.groups[key] for key in groups}
+            for each in canvases:
+                stack.enter_context(each.editing())
+            build_sets(tree, graph.sets)
+            for each, canvas in canvases.items():
+                add_canvas(each, canvas, groups)
     except BaseException:
-        bpy.data.node_groups.remove(tree)
+        bpy.data.batch_remove([tree, *groups.values()])
         raise
     return tree
 
 
-def _fill(tree: Any, graph: Graph) -> None:
-    tree.nodes.clear()
-    tree.is_set_up = True
-    for name, parameter in graph.parameters.items():
-        tree.parameters.add().build(name, parameter)
+def new_tree(name: str) -> Any:
+    """Without the Output that a new graph starts with."""
+    tree: Any = bpy.data.node_groups.new(name, TREE_TYPE)  # type: ignore[arg-type]
+    with tree.unwatched():
+        tree.is_set_up = True
+        tree.nodes.clear()
+    return tree
+
+
+def add_port(tree: Any, side: str, name: str, port: Port) -> Any:
+    item = tree.interface.new_socket(name, in_out=side, socket_type=socket_type(port.type))
+    properties.write(item, "default_value", port.field, port.default)
+    return item
+
+
+def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str, Any]:
+    """Add nodes, and the parameters that the tree lacks. Returns each node by its name in the canvas."""
+    for name, parameter in canvas.parameters.items():
+        if name not in tree.parameters:
+            tree.parameters.add().build(name, parameter)
     nodes, links = {}, []
-    for name, description in graph.nodes.items():
+    for name, description in canvas.nodes.items():
         node = nodes[name] = tree.nodes.new(node_type(NODE_TYPES[description.type]))
         node.name, node.mute, node.select = name, description.muted, False
-        links += [(node, *link) for link in _apply_settings(node, description)]
+        links += [(node, *link) for link in _apply_settings(node, description, groups)]
     for node, index, link in links:
-        tree.links.new(nodes[link.node].outputs[0], node.inputs[index]).is_muted = link.muted
-    for name in graph.frames:
+        if source := _output(nodes.get(link.node), link.output):
+            node.inputs[index].hide, node.inputs[index].enabled = False, True
+            tree.links.new(source, node.inputs[index]).is_muted = link.muted
+    for name in canvas.frames:
         frame = nodes[name] = tree.nodes.new("NodeFrame")
         frame.name, frame.select = name, False
-    placements = graph.frames | arrange(graph)
+    placements = canvas.frames | arrange(canvas)
     for name, placement in placements.items():
         nodes[name].parent = nodes.get(placement.frame)
     # A location counts from the node's frame, so outer frames are placed first.
     for name in sorted(placements, key=lambda name: _depth(nodes[name])):
         _place(nodes[name], placements[name])
+    return nodes
 
 
-def _apply_settings(node: Any, description: NodeDescription) -> list[tuple[int, Link]]:
+def _output(node: Any, name: str) -> Any:
+    if node is None or not node.outputs:
+        return None
+    if not name:
+        return node.outputs[0]
+    is_group = hasattr(node, "node_tree")
+    ports = interface_of(node.node_tree, "OUTPUT") if is_group else interface_of(node.id_data, "INPUT")
+    return node.outputs[list(ports).index(name)]
+
+
+def _apply_settings(
+    node: Any, description: NodeDescription, groups: Mapping[str, Any]
+) -> list[tuple[int, Link]]:
     """Set the constants, and return the links with the index of the socket of each."""
+    settings = description.settings
+    if description.type == GroupNode.type:
+        node.node_tree = groups.get(settings.get("group", ""))
+        node.sync_sockets()
+        return _apply_ports(node, interface_of(node.node_tree, "INPUT"), settings.get("inputs", {}))
+    if description.type == GroupOutput.type:
+        return _apply_ports(node, interface_of(node.id_data, "OUTPUT"), settings.get("outputs", {}))
     if not isinstance(node, GraphNode):
         return [(0, link) for link in description.links()]
     for key, field in node.declaration.fields.items():
         if isinstance(field, Entries):
             getattr(node.settings, key).clear()
-            for _ in description.settings.get(key, ()):
+            for _ in settings.get(key, ()):
                 node.add_entry(key, {})
     links = {}
     for setting in node.all_settings():
-        given = (
-            description.settings[setting.entries][setting.place] if setting.entries else description.settings
-        )
-        value = given.get(setting.key, setting.field.default)
+        value = (settings[setting.entries][setting.place] if setting.entries else settings).get(setting.key)
         if isinstance(value, Link):
             links[setting.identifier], value = value, value.value
-        properties.write(setting.settings, setting.key, setting.field, value)
+        setting.write(value)
     node.sync_sockets()
     return [(index, links[identifier]) for index, identifier in enumerate(node.pins()) if identifier in links]
+
+
+def _apply_ports(node: Any, items: Mapping[str, Any], given: Mapping[str, Any]) -> list[tuple[int, Link]]:
+    links = []
+    for index, (name, item) in enumerate(items.items()):
+        port, value = port_of(item), given.get(name)
+        if isinstance(value, Link):
+            links.append((index, value))
+            value = value.value
+        properties.write(node.inputs[index], "value", port.field, port.default if value is None else value)
+    return links
 
 
 def _depth(node: Any) -> int:

@@ -1,6 +1,5 @@
 """The parameters that a graph declares."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -8,53 +7,53 @@ from bpy import props
 from bpy.types import Context, PropertyGroup
 
 from ...runtime import Parameter
-from ...runtime.fields import LARGEST_INTEGER, ParameterName, title
-from ...runtime.parameters import LONGEST_NAME, PARAMETER_TYPES
+from ...runtime.expressions import renamed
+from ...runtime.fields import LARGEST_INTEGER, Formula, ParameterName, title
+from ...runtime.nodes.expression import ExpressionNode
+from ...runtime.parameters import PARAMETER_TYPES
 from ..scene import parameters as rig_parameters
 from ..scene.settings import graph_of
-from .nodes import GraphNode
-from .properties import tidy
-
-
-def unique_name(name: str, taken: Iterable[str]) -> str:
-    taken, number = set(taken), 1
-    stem = name.encode()[:LONGEST_NAME].decode(errors="ignore")
-    candidate = stem
-    while candidate in taken:
-        number += 1
-        candidate = stem.encode()[: LONGEST_NAME - 5].decode(errors="ignore") + f"_{number}"
-    return candidate
-
-
-def _edited(group: Any, _context: Context) -> None:
-    group.id_data.edited()
+from .groups import users_of, with_groups
+from .names import settle_name, unique_name
+from .properties import edited, tidy
 
 
 def _renamed(parameter: Any, _context: Context) -> None:
-    """Nodes, and the values and keys on rigs, follow the new name."""
-    tree, old = parameter.id_data, parameter.settled_name
-    others = (other.name for other in tree.parameters if other != parameter)
-    new = unique_name(parameter.name if parameter.name.strip() else old or "parameter", others)
-    if new != parameter.name:
-        parameter.name = new
-        return
-    parameter.settled_name = new
-    if old and old != new:
+    """Nodes, expressions, groups, and the values and keys on rigs follow the new name."""
+    tree = parameter.id_data
+    if old := settle_name(parameter, tree.parameters, "parameter"):
+        new, users = parameter.name, users_of(tree)
         for obj in bpy.data.objects:
-            if graph_of(obj) == tree:
+            if graph_of(obj) in (tree, *users):
                 rig_parameters.rename(obj, old, new)
-        for node in tree.nodes:
-            for setting in node.all_settings() if isinstance(node, GraphNode) else ():
-                if isinstance(setting.field, ParameterName) and getattr(*setting[:2]) == old:
-                    setattr(*setting[:2], new)
+        _follow(tree, old, new)
+        for other in (*with_groups(tree)[1:], *users):
+            if other.library or new in other.parameters:
+                continue
+            if old in other.parameters:
+                other.parameters[old].name = new
+            else:
+                _follow(other, old, new)
     tree.edited()
+
+
+def _follow(tree: Any, old: str, new: str) -> None:
+    for node in tree.graph_nodes():
+        variables = (
+            [entry.name for entry in node.settings.inputs] if node.declaration is ExpressionNode else []
+        )
+        for setting in node.all_settings():
+            if isinstance(setting.field, ParameterName) and setting.value == old:
+                setting.write(new)
+            elif isinstance(setting.field, Formula) and old not in variables:
+                setting.write(renamed(setting.value, old, new))
 
 
 def _choice_names(parameter: Any, _context: Context, _text: str) -> list[str]:
     return [choice.name for choice in parameter.choices]
 
 
-_LIVE: dict[str, Any] = {"update": _edited, "options": set()}
+_LIVE: dict[str, Any] = {"update": edited, "options": set()}
 _DEFAULT: dict[str, Any] = {"name": "Default", "description": "The value that a rig starts with", **_LIVE}
 
 

@@ -1,6 +1,6 @@
 """Blender properties made from a node's fields, and their values as a description has them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,10 @@ def tidy(number: float) -> float:
     return float(str(np.float32(number)))
 
 
+def label_of(key: str, field: Field[Any]) -> str:
+    return field.label or title(key)
+
+
 def settings_classes(name: str, declared: Mapping[str, Field[Any]], is_entry: bool = False) -> list[type]:
     """A property group for these fields, after those that its lists need."""
     classes, annotations = [], {}
@@ -29,36 +33,104 @@ def settings_classes(name: str, declared: Mapping[str, Field[Any]], is_entry: bo
                 type=classes[-1], name=title(key), description=field.help
             )
         elif not isinstance(field, fields.PoseInput):
-            annotations[key] = _property(key, field)
-        if isinstance(field, fields.ActionName):
-            annotations[f"{key}_name"] = props.StringProperty(
-                description="Names the action if it goes missing"
-            )
+            annotations |= properties_for(key, field)
     if is_entry:
         annotations["uid"] = props.IntProperty(description="Ties the entry to its sockets", options=set())
+        annotations["is_open"] = props.BoolProperty(
+            name="Settings", description="Show the settings", options=set()
+        )
     return [*classes, type(name, (PropertyGroup,), {"__annotations__": annotations})]
 
 
-def _edited(settings: PropertyGroup, _context: Context) -> None:
-    settings.id_data.edited()  # type: ignore[union-attr]
+def edited(settings: Any, _context: Context) -> None:
+    settings.id_data.edited()
+
+
+def _node_of(settings: Any) -> Any:
+    """The node that a group of settings, or an entry in one of its lists, belongs to."""
+    return settings.id_data.path_resolve(settings.path_from_id().rpartition(".settings")[0])
 
 
 def _parameter_names(settings: Any, _context: Context, _text: str) -> list[str]:
     return list(settings.id_data.parameters.keys())
 
 
-def _property(key: str, field: Field[Any]) -> Any:
+def _slot_names(settings: Any, _context: Context, _text: str) -> list[str]:
+    return list(settings.id_data.slots.keys())
+
+
+def _input_names(settings: Any, _context: Context, _text: str) -> list[str]:
+    return [entry.name for entry in _node_of(settings).settings.inputs if entry.name]
+
+
+def bone_names(_settings: Any, context: Any, _text: str) -> list[str]:
+    rig = context.object
+    if not rig or rig.type != "ARMATURE":
+        return []
+    return list((rig.data.edit_bones if rig.mode == "EDIT" else rig.data.bones).keys())
+
+
+_SUGGESTIONS: dict[type, Callable[..., list[str]]] = {
+    fields.ParameterName: _parameter_names,
+    fields.SlotName: _slot_names,
+    fields.InputReference: _input_names,
+    fields.BoneName: bone_names,
+}
+
+
+class AnimGraphBoneWeight(PropertyGroup):
+    name: props.StringProperty(
+        name="Bone", description="A bone, a shape key or a custom property", search=bone_names, update=edited
+    )
+    weight: props.FloatProperty(
+        name="Weight",
+        description="How much of it is let through",
+        default=1.0,
+        min=0.0,
+        max=1.0,
+        subtype="FACTOR",
+        options=set(),
+        update=edited,
+    )
+
+
+def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
+    """The property of that name, and any that it needs beside it."""
     # A graph is shared between rigs, so what changes over time is a parameter and settings take no keys.
-    common: dict[str, Any] = {"name": title(key), "description": field.help, "options": set()}
-    if isinstance(field, fields.ActionName):
+    common: dict[str, Any] = {"name": label_of(key, field), "description": field.help, "options": set()}
 
-        def remember(settings: Any, context: Context) -> None:
-            action = getattr(settings, key)
-            setattr(settings, f"{key}_name", action_name(action) if action else "")
-            _edited(settings, context)
+    def remember_action(settings: Any, context: Context) -> None:
+        action = getattr(settings, key)
+        setattr(settings, f"{key}_name", action_name(action) if action else "")
+        edited(settings, context)
 
-        return props.PointerProperty(type=Action, update=remember, **common)
-    common |= {"default": field.default, "update": _edited}
+    def follow_name(entry: Any, context: Context) -> None:
+        old, entry.settled_name = entry.settled_name, getattr(entry, key)
+        if old:
+            _node_of(entry).follow_rename(old, entry.settled_name)
+        edited(entry, context)
+
+    match field:
+        case fields.ActionName():
+            kept = props.StringProperty(description="Names the action if it goes missing")
+            return {
+                key: props.PointerProperty(type=Action, update=remember_action, **common),
+                f"{key}_name": kept,
+            }
+        case fields.InputName():
+            kept = props.StringProperty(description="The name before the one being typed")
+            return {key: props.StringProperty(update=follow_name, **common), "settled_name": kept}
+        case fields.BoneWeights():
+            active = props.IntProperty(name="Active Bone", description="The one being edited", options=set())
+            return {key: props.CollectionProperty(type=AnimGraphBoneWeight, **common), f"{key}_index": active}
+    made = {key: _plain_property(field, common | {"default": field.default, "update": edited})}
+    if field.optional:
+        about: Any = {"name": "Override", "description": "Use this value in place of the node's"}
+        made[f"use_{key}"] = props.BoolProperty(**common | about, update=edited)
+    return made
+
+
+def _plain_property(field: Field[Any], common: dict[str, Any]) -> Any:
     match field:
         case fields.Number():
             unit: Any = _UNITS[field.unit]
@@ -71,30 +143,54 @@ def _property(key: str, field: Field[Any]) -> Any:
             return props.FloatVectorProperty(subtype="XYZ", **common)
         case fields.Choice():
             return props.EnumProperty(items=[(k, title(k), v) for k, v in field.options.items()], **common)
-        case fields.ParameterName():
-            return props.StringProperty(search=_parameter_names, search_options=set(), **common)
+    if search := _SUGGESTIONS.get(type(field)):
+        return props.StringProperty(search=search, search_options={"SUGGESTION"}, **common)
     return props.StringProperty(**common)
 
 
 def read(settings: Any, key: str, field: Field[Any]) -> Any:
-    if isinstance(field, fields.PoseInput):
+    if isinstance(field, fields.PoseInput) or (field.optional and not getattr(settings, f"use_{key}")):
         return None
     value = getattr(settings, key)
-    if isinstance(field, fields.ActionName):
-        return action_name(value) if value else getattr(settings, f"{key}_name")
-    if isinstance(field, fields.Vector):
-        return tuple(map(tidy, value))
+    match field:
+        case fields.ActionName():
+            return action_name(value) if value else getattr(settings, f"{key}_name")
+        case fields.BoneWeights():
+            return {row.name: tidy(row.weight) for row in value if row.name}
+        case fields.Vector():
+            return tuple(map(tidy, value))
     return tidy(value) if isinstance(field, fields.Number) else value
 
 
 def write(settings: Any, key: str, field: Field[Any], value: Any) -> None:
+    """None leaves the property as it is."""
+    if value is None:
+        return
     if isinstance(field, fields.ActionName):
         setattr(settings, key, find_action(value))
         if not getattr(settings, key):
             setattr(settings, f"{key}_name", value)
-    elif value is not None:
+    elif isinstance(field, fields.BoneWeights):
+        getattr(settings, key).clear()
+        for name, weight in value.items():
+            row = getattr(settings, key).add()
+            row.name, row.weight = name, weight
+    else:
         setattr(settings, key, value)
+    if field.optional:
+        setattr(settings, f"use_{key}", True)
 
 
-def is_needed(settings: Any, field: Field[Any]) -> bool:
-    return field.needs is None or getattr(settings, field.needs[0]) == field.needs[1]
+def is_needed(field: Field[Any], *owners: Any) -> bool:
+    """`owners` are an entry, if the field is one's, and the node's settings."""
+    if field.needs is None:
+        return True
+    keys, *values = field.needs
+    for key in (keys,) if isinstance(keys, str) else keys:
+        for owner in owners:
+            if hasattr(owner, key) and getattr(owner, f"use_{key}", True):
+                return getattr(owner, key) in values
+    return False
+
+
+CLASSES = [AnimGraphBoneWeight]

@@ -1,8 +1,12 @@
-"""Sockets. They only connect: the value of an unlinked input is one of its node's settings."""
+"""Sockets. The value of an unlinked input is one of its node's settings, except at a group's ports."""
 
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
 
-from bpy.types import Context, NodeSocket, UILayout
+from bpy.types import Context, NodeSocket, NodeTreeInterfaceSocket, UILayout
+
+from ...runtime.description import PORT_TYPES
+from . import properties
 
 _COLORS = {
     "pose": (0.95, 0.55, 0.2, 1.0),
@@ -11,11 +15,55 @@ _COLORS = {
     "boolean": (0.8, 0.65, 0.84, 1.0),
     "vector": (0.39, 0.39, 0.78, 1.0),
     "choice": (0.4, 0.4, 0.4, 1.0),
+    "text": (0.44, 0.7, 1.0, 1.0),
+    "mask": (0.2, 0.75, 0.65, 1.0),
 }
+#: The kinds of port that have a value of their own.
+VALUED = tuple(kind for kind in PORT_TYPES if kind != "pose")
 
 
 def socket_type(kind: str) -> str:
     return f"AnimGraphSocket{kind.title()}"
+
+
+KINDS = {socket_type(kind): kind for kind in _COLORS}
+
+
+class Wanted(NamedTuple):
+    kind: str
+    name: str
+    description: str = ""
+
+
+def match_sockets(tree: Any, sockets: Any, wanted: Mapping[str, Wanted]) -> dict[str, Any]:
+    """Make a node's inputs or outputs these, by identifier, keeping links. Returns those that are new."""
+    relinks, added = [], {}
+    for socket in list(sockets):
+        identifier = socket.identifier
+        if identifier not in wanted or socket.bl_idname != socket_type(wanted[identifier].kind):
+            for link in socket.links if identifier in wanted else ():
+                relinks.append(
+                    (identifier, link.to_socket if socket.is_output else link.from_socket, link.is_muted)
+                )
+            sockets.remove(socket)
+    present = [socket.identifier for socket in sockets]
+    for place, (identifier, (kind, name, description)) in enumerate(wanted.items()):
+        if identifier not in present:
+            added[identifier] = sockets.new(socket_type(kind), name, identifier=identifier)
+            added[identifier].description = description
+            present.append(identifier)
+        if present[place] != identifier:
+            sockets.move(present.index(identifier), place)
+            present.insert(place, present.pop(present.index(identifier)))
+        if sockets[place].name != name:
+            sockets[place].name = name
+    for identifier, other, is_muted in relinks:
+        tree.links.new(added[identifier], other).is_muted = is_muted
+    return added
+
+
+def is_fed(socket: Any) -> bool:
+    return bool(socket.is_linked) and not all(link.is_muted for link in socket.links)
 
 
 class Socket:
@@ -27,30 +75,54 @@ class Socket:
     @property
     def default_value(self) -> Any:
         """The setting behind an input, under the name that Blender's own sockets give it."""
-        pin = self.node.pins()[self.identifier]
-        return getattr(pin.settings, pin.key)
+        return getattr(*self._holder())
 
     @default_value.setter
     def default_value(self, value: Any) -> None:
-        pin = self.node.pins()[self.identifier]
-        setattr(pin.settings, pin.key, value)
+        setattr(*self._holder(), value)
 
     def draw(self, context: Context, layout: UILayout, node: Any, text: str) -> None:
-        if self.is_output or not hasattr(node, "draw_input"):
+        if not self.is_output and hasattr(node, "draw_input"):
+            node.draw_input(layout, self, text)
+        elif self.is_output or self.kind not in VALUED or self.kind == "mask" or is_fed(self):
             layout.label(text=text)
         else:
-            node.draw_input(layout, self, text)
+            layout.column().prop(self, "value", text=text)
 
     @classmethod
     def draw_color_simple(cls) -> tuple[float, float, float, float]:
         return _COLORS[cls.kind]
 
+    def _holder(self) -> tuple[Any, str]:
+        return self.node.pins()[self.identifier][:2] if hasattr(self.node, "pins") else (self, "value")
+
+
+class InterfaceSocket:
+    """A port, as Blender's Group panel lists it."""
+
+    def draw(self, context: Context, layout: UILayout) -> None:
+        if hasattr(self, "default_value"):
+            layout.prop(self, "default_value", text="Default")
+
+
+def _class(name: str, bases: tuple[type, ...], kind: str, value: str, /, **members: Any) -> type:
+    annotations = properties.properties_for(value, PORT_TYPES[kind]) if value else {}
+    return type(
+        name, bases, {"bl_idname": name, "bl_label": kind.title(), "__annotations__": annotations, **members}
+    )
+
 
 CLASSES = [
-    type(
-        socket_type(kind),
-        (Socket, NodeSocket),
-        {"bl_idname": socket_type(kind), "bl_label": kind.title(), "kind": kind},
-    )
+    _class(socket_type(kind), (Socket, NodeSocket), kind, "value" * (kind in VALUED), kind=kind)
     for kind in _COLORS
+]
+CLASSES += [
+    _class(
+        f"AnimGraphPort{kind.title()}",
+        (InterfaceSocket, NodeTreeInterfaceSocket),
+        kind,
+        "default_value" * (kind not in ("pose", "mask")),
+        bl_socket_idname=socket_type(kind),
+    )
+    for kind in PORT_TYPES
 ]

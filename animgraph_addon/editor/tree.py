@@ -2,18 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from bpy import props
 from bpy.types import Action, Context, NodeTree, PropertyGroup
 
 from ...runtime import Definition, Graph, Parameter, Problem, compile_graph
+from ...runtime.description import PORT_TYPES
 from ...runtime.fields import ActionName
+from ...runtime.groups import SEPARATOR
 from ...runtime.nodes.output import Output
 from ..scene.actions import action_name, find_action
+from . import groups
 from .describe import describe
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .parameters import AnimGraphParameter
+from .sets import AnimGraphSet, AnimGraphSlot, cells, sync_table
+from .sockets import KINDS
 
 #: Called when any graph is edited, added or brought in from another file.
 observers: list[Callable[[], None]] = []
@@ -46,9 +52,15 @@ class AnimGraphTree(NodeTree):
     active_parameter: props.IntProperty(
         name="Active Parameter", description="The one being edited", options=set()
     )
+    sets: props.CollectionProperty(type=AnimGraphSet, name="Sets")
+    slots: props.CollectionProperty(type=AnimGraphSlot, name="Slots")
     # Blender 5 tells which action was edited only if a tree points to it. Its nodes do not count.
     action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
     is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
+
+    @classmethod
+    def valid_socket_type(cls, idname: str | None) -> bool:
+        return KINDS.get(idname or "") in PORT_TYPES
 
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""
@@ -59,11 +71,16 @@ class AnimGraphTree(NodeTree):
             tree._updated()
 
     def _updated(self) -> None:
-        _unchanged.discard(self.session_uid)
-        with self._unwatched():
+        # Any tree may have this one as a group.
+        _unchanged.clear()
+        with self.unwatched():
             if not self.is_set_up:
                 self.is_set_up = self.use_fake_user = True
                 self.nodes.new(node_type(Output)).location = (200, 0)
+            for node in groups.group_nodes(self):
+                node.sync_sockets()
+            if not self.library:
+                sync_table(self)
             self._mirror_actions()
         for observer in observers:
             observer()
@@ -71,16 +88,17 @@ class AnimGraphTree(NodeTree):
     def edited(self) -> None:
         """To be called when a setting changes, which Blender does not count as a change of the tree."""
         if self.session_uid not in _busy:
-            with self._unwatched():
+            with self.unwatched():
                 for node in self.graph_nodes():
                     node.sync_sockets()
-            self.update()
-            self.update_tag()
+            for tree in (self, *groups.users_of(self)):
+                tree.update()
+                tree.update_tag()
 
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Make many changes as one."""
-        with self._unwatched():
+        with self.unwatched():
             yield
         self.edited()
 
@@ -112,13 +130,29 @@ class AnimGraphTree(NodeTree):
             _unchanged.add(uid)
         return _compiled[uid][1]
 
+    def problems_of(self, node: Any, context: Context) -> list[Problem]:
+        """In a group, those of the use that the editor has entered. A group node shows all within it."""
+        path = [step.node_tree for step in getattr(context.space_data, "path", ())]
+        uses = [tree.nodes.active for tree in path[:-1]]
+        if not path or [getattr(use, "node_tree", None) for use in uses] != path[1:] or path[-1] != self:
+            path, uses = [self], []
+        name = SEPARATOR.join(each.name for each in (*uses, node))
+        found = []
+        for problem in path[0].problems(context):
+            if problem.node == name:
+                found.append(problem)
+            elif hasattr(node, "node_tree") and problem.node.startswith(name + SEPARATOR):
+                found.append(replace(problem, message=f"{problem.node[len(name) + 1 :]}: {problem.message}"))
+        return found
+
     def problems(self, context: Context) -> tuple[Problem, ...]:
         """On the active rig, or else on any rig that runs the graph, or else of the graph alone."""
         running = (source(self, getattr(context, "object", None)) for source in problem_sources)
         return next((found for found in running if found is not None), self.definition().problems)
 
     @contextmanager
-    def _unwatched(self) -> Iterator[None]:
+    def unwatched(self) -> Iterator[None]:
+        """Make changes that nothing need hear of."""
         uid = self.session_uid
         was_busy = uid in _busy
         _busy.add(uid)
@@ -129,10 +163,9 @@ class AnimGraphTree(NodeTree):
                 _busy.discard(uid)
 
     def _action_settings(self) -> list[tuple[Any, str]]:
-        settings = (setting for node in self.graph_nodes() for setting in node.all_settings())
-        return [
-            (setting.settings, setting.key) for setting in settings if isinstance(setting.field, ActionName)
-        ]
+        nodes = (node for tree in groups.with_groups(self) for node in tree.graph_nodes())
+        settings = (*(setting for node in nodes for setting in node.all_settings()), *cells(self))
+        return [setting[:2] for setting in settings if isinstance(setting.field, ActionName)]
 
     def _mirror_actions(self) -> None:
         actions: dict[Any, None] = {}

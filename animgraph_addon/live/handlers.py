@@ -1,5 +1,6 @@
 """Blender's handlers, and what each does with the session."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..editor import tree
 from ..editor.nodes import TREE_TYPE
 from ..scene import settings, takeover
 from .changes import read_changes
+from .events import subscriptions
 from .session import scene_of, session
 from .writer import copy_back
 
@@ -27,15 +29,20 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     # here. After the evaluation they would be lost among the tags that time itself sets.
     if not bpy.app.is_job_running("RENDER"):
         session.notice_pending(scene)
-    frame, is_recorded = scene.frame_current_final, False
+    frame, needs_late_stage = scene.frame_current_final, bool(subscriptions.listeners)
     for rig in session.catch_up(scene):
         try:
             rig.inputs.check_constants()
-            rig.show(frame)
-            is_recorded |= rig.inputs.recording is not None
+            if subscriptions.listeners:
+                subscriptions.gather(rig, frame)
+            if rig.writes_late:
+                rig.forget_shown()
+            else:
+                rig.show(frame)
+            needs_late_stage |= rig.is_outdated or rig.inputs.recording is not None
         except Exception as fault:
             session.failed(rig, fault)
-    if is_recorded:
+    if needs_late_stage:
         _install(handlers.frame_change_post, after_frame, True)
 
 
@@ -44,12 +51,14 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     """The late stage, for what needs this frame's evaluation. A write here costs a second one."""
     frame = scene.frame_current_final
     for rig in session.catch_up(scene):
-        if rig.inputs.recording and frame.is_integer():
-            with session.guarded(rig):
+        with session.guarded(rig):
+            if rig.inputs.recording and frame.is_integer():
                 rig.inputs.observe(rig.obj.evaluated_get(depsgraph), int(frame))
-                if rig.is_outdated and depsgraph.mode == "RENDER":
+            if rig.is_outdated:
+                if depsgraph.mode == "RENDER":
                     copy_back(rig.members, depsgraph)
-                rig.show(frame, only_if_changed=True)
+                rig.show(frame)
+    subscriptions.deliver()
 
 
 @persistent
@@ -76,6 +85,10 @@ def show_changes(scene: Any, depsgraph: Any = None) -> None:
                 if frame.is_integer():
                     rig.inputs.observe(evaluated, int(frame))
                 dragged = rig.inputs.dragged(frame)
+            if rig.own_keys and rig.own_keys.are_reapplied(frame):
+                rig.forget_shown()
+            if rig.heard_until is None:
+                rig.heard_until = math.floor(frame)
             if rig.obj.mode != "EDIT":
                 rig.show(frame, dragged, only_if_changed=True)
     _update_frame_handlers()
@@ -110,6 +123,10 @@ def after_load_or_undo(*_: Any) -> None:
         _update_frame_handlers()
     elif bpy.context.scene:
         show_changes(bpy.context.scene)
+        if any(rig.writes_late for rig in session.rigs.values()) and bpy.context.view_layer:
+            # The first evaluation plays the rig's own keys over what was written.
+            bpy.context.view_layer.update()
+            show_changes(bpy.context.scene)
 
 
 def rig_changed(obj: Any) -> None:
@@ -118,6 +135,8 @@ def rig_changed(obj: Any) -> None:
         # Stored, because a render farm changes the scene's first frame for each of its jobs.
         if not obj.animgraph.is_property_set("start_frame"):
             obj.animgraph.start_frame = scene.frame_start
+        if not obj.animgraph.is_property_set("seed"):
+            takeover.seed_from_name(obj)
         # Otherwise the viewport and a render, which both pose the rig, could mix up their frames.
         scene.render.use_lock_interface = True
     session.needs_survey = True
@@ -145,9 +164,10 @@ def _may_have_new_rig(depsgraph: Any) -> bool:
 
 def _update_frame_handlers() -> None:
     """A file with no running graph pays nothing for a change of frame."""
-    is_recorded = any(rig.is_running and rig.inputs.recording for rig in session.rigs.values())
+    running = [rig for rig in session.rigs.values() if rig.is_running]
+    is_late = any(rig.inputs.recording or rig.writes_late or subscriptions.listeners for rig in running)
     _install(handlers.frame_change_pre, before_frame, bool(session.rigs))
-    _install(handlers.frame_change_post, after_frame, is_recorded)
+    _install(handlers.frame_change_post, after_frame, is_late)
 
 
 def _install(installed: Any, handler: Any, wanted: bool) -> None:
@@ -191,6 +211,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    subscriptions.listeners.clear()
     session.clear()
     session.needs_survey = False
     _update_frame_handlers()

@@ -9,15 +9,30 @@ import bpy
 import numpy as np
 from bpy.types import ID, Action
 
-from ...runtime import AnimGraphError, Clip, Definition, Layout, Parameter, Player, Pose, Problem, evaluate
+from ...runtime import (
+    AnimGraphError,
+    Clip,
+    Definition,
+    Layout,
+    Parameter,
+    Player,
+    Pose,
+    Problem,
+    Rig,
+    Travel,
+    evaluate,
+)
+from ...runtime.nodes.rig_pose import RigPose
 from ...runtime.parameters import Values
 from ...runtime.problems import listing
 from ..scene import animation, armature, bakes, parameters, takeover
 from ..scene.actions import ClipLibrary, find_action
-from ..scene.members import split_curve_name
+from ..scene.members import mask_name, slider_names, split_curve_name
 from ..scene.paths import Slider, custom_property
 from .changes import Changes
 from .inputs import Inputs
+from .mover import Mover, obstacle
+from .own_keys import OwnKeys
 from .writer import Writer
 
 #: Blender stores a pose in 32 bits.
@@ -47,6 +62,10 @@ class LiveRig:
         self.playing_clip = ""
         #: The frame that it was last asked to show.
         self.frame = 0.0
+        #: None unless the graph has a Rig Pose node.
+        self.own_keys: OwnKeys | None = None
+        #: The last whole frame that was shown, from which subscribers hear of events.
+        self.heard_until: int | None = None
         self._binding: object = None
         self._declared: Mapping[str, Parameter] = {}
         self._set_up_problems: list[Problem] = []
@@ -80,15 +99,14 @@ class LiveRig:
             tuple(curves),
             frozenset(name for name, value in curves.items() if not isinstance(value, float)),
             armature.as_transforms(obj, json.loads(stored)) if settings.unkeyed == "POSE" else (),
+            tuple(map(mask_name, curves)),
         )
-        binding = (definition, self.clips, self.layout, settings.start_frame, frame_rate)
-        if binding != self._binding:
-            self.inputs = Inputs(definition.parameters, self._outdated)
-            self.player = Player(definition, self.layout, self._clip, self.inputs, *binding[3:])
-            self.player.progress = _show_progress
-            self._binding, self._shown = binding, None
+        self._bind(frame_rate)
         self.inputs.refresh(obj, settings.start_frame)
-        self.writer = Writer(self.layout, self.members)
+        context = self.player.instance.context
+        moves = context.rig.root_motion == "object" and context.odometer.is_used
+        read = self.own_keys.addresses if self.own_keys else ()
+        self.writer = Writer(self.layout, self.members, Mover(obj, context.ground) if moves else None, read)
 
         active = obj.animation_data.action if obj.animation_data else None
         self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
@@ -109,10 +127,24 @@ class LiveRig:
     def show(self, frame: float, values: Values | None = None, only_if_changed: bool = False) -> None:
         """Write the pose of a frame onto the rig."""
         self.frame = frame
-        shown = (frame, values, self.writer.kept, self.playing_clip)
+        mover = self.writer.mover
+        shown = (frame, values, self.writer.kept, self.playing_clip, mover and mover.basis([frame]).tolist())
         if not self.playing_clip and not (only_if_changed and shown == self._shown):
-            self.writer.write(self._checked(evaluate(self.player.plan(frame, values))))
+            plan = self.player.plan(frame, values)
+            pose = evaluate(plan)
+            self._is_storable = is_storable(pose, plan.travel)
+            if self._is_storable:
+                self.writer.write(pose, plan.travel, frame)
+            else:
+                self.writer.write(self.layout.empty, Travel(), frame)
+            if self.own_keys:
+                self.own_keys.note_written()
         self._shown = shown
+
+    @property
+    def writes_late(self) -> bool:
+        """Whether it must be written after Blender has played its own keys, which the graph has read."""
+        return self.own_keys is not None and bool(self.own_keys.addresses)
 
     @property
     def is_outdated(self) -> bool:
@@ -156,9 +188,49 @@ class LiveRig:
         if self.playing_clip:
             yield f"The graph is paused while '{self.playing_clip}' is the rig's active action"
         elif bones := self.writer.keyed_bones:
-            yield f"The rig's own keys override the graph on {listing(bones, 3)}"
+            advice = "" if self.own_keys else "; a Rig Pose node can mix them in"
+            yield f"The rig's own keys override the graph on {listing(bones, 3)}{advice}"
         if self.needs_recording(self.frame):
             yield "The record of driven parameters is out of date; use Record Inputs before rendering"
+
+    def _bind(self, frame_rate: float) -> None:
+        """Start a new player, unless all that the old one depends on is as it was."""
+        start, rig = self.obj.animgraph.start_frame, self._particulars()
+        keys = self.own_keys and self.own_keys.fingerprint
+        binding = (self.definition, self.clips, self.layout, start, frame_rate, rig, keys)
+        if binding == self._binding:
+            context = self.player.instance.context
+            if not context.uses_skeleton or context.skeleton.matches(armature.read_skeleton(self.obj)):
+                return
+        self.inputs = Inputs(self.definition.parameters, self._outdated)
+        self.player = Player(self.definition, self.layout, self._clip, self.inputs, start, frame_rate, rig)
+        self.player.progress = _show_progress
+        self._binding, self._shown = binding, None
+
+    def _particulars(self) -> Rig:
+        obj, settings = self.obj, self.obj.animgraph
+        self.own_keys = (self.own_keys or OwnKeys()) if RigPose in self.definition.node_types else None
+        if self.own_keys:
+            try:
+                self.own_keys.refresh(obj, is_paused=bool(self.playing_clip))
+            except AnimGraphError as fault:
+                self._set_up_problems.append(Problem(str(fault)))
+        motion = settings.root_motion.lower()
+        motion = self.definition.output.settings["root_motion"] if motion == "graph" else motion
+        if motion == "object" and (reason := obstacle(obj)):
+            motion = "root_bone"
+            message = f"Root motion goes to the root bone instead of the object, as {reason}"
+            self._set_up_problems.append(Problem(message, is_error=False))
+        return Rig(
+            lambda: armature.read_skeleton(self.obj),
+            self.own_keys,
+            settings.seed,
+            settings.default_set,
+            motion,
+            settings.root_bone,
+            settings.up_axis.removeprefix("AUTO"),
+            slider_names(self.members),
+        )
 
     def _clip(self, name: str) -> Clip:
         clip = self.clips[name]
@@ -185,7 +257,9 @@ class LiveRig:
         if not takeover.is_taken(self.obj):
             bakes.keep_edits(self.obj)
             takeover.take(self.obj, actions)
-            takeover.inherit_keys(self.obj, set(map(custom_property, self.definition.parameters)))
+            takeover.inherit_keys(
+                self.obj, set(map(custom_property, self.definition.parameters)).__contains__
+            )
         for index, key in enumerate(self.members[1:], 1):
             if not takeover.is_taken(key):
                 written = {address for member, address in map(split_curve_name, curves) if member == index}
@@ -196,16 +270,12 @@ class LiveRig:
         self.player.discard(frame)
         self._shown = None
 
-    def _checked(self, pose: Pose) -> Pose:
-        self._is_storable = is_storable(pose)
-        return pose if self._is_storable else self.layout.empty
-
 
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 
-def is_storable(pose: Pose) -> bool:
-    return bool(np.abs(pose.data).max(initial=0.0) < _LARGEST)
+def is_storable(pose: Pose, travel: Travel) -> bool:
+    return bool(np.abs(pose.data).max(initial=0.0) < _LARGEST and math.hypot(*travel) < _LARGEST)
 
 
 def _show_progress(done: float) -> None:

@@ -1,16 +1,19 @@
 """Writing a pose onto a rig."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from bpy.types import ID
 
-from ...runtime import Layout, Pose, rotations
+from ...runtime import Layout, Pose, Travel, rotations
+from ...runtime.arrays import Floats
 from ...runtime.clip import TRANSFORMS, rotation_property
 from ...runtime.pose import LOCATION, ROTATION, ROWS, SCALE
 from ..scene import animation, paths, takeover
 from ..scene.members import split_curve_name
+from ..scene.paths import Address
+from .mover import Mover
 
 
 def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
@@ -23,14 +26,18 @@ def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
 class Writer:
     """Leaves alone whatever Blender itself animates on the rig, as Blender would win on the next frame."""
 
-    def __init__(self, layout: Layout, members: Sequence[Any]) -> None:
-        self._members = members
+    def __init__(
+        self, layout: Layout, members: Sequence[Any], mover: Mover | None, read: Collection[Address]
+    ) -> None:
+        """`read` are the keyed addresses of the rig that the graph reads, and so writes after all."""
+        self._members, self.mover = members, mover
         self._count = len(layout.bones)
         #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
         self._is_locked = bool(
             self._count and self._members[0].pose.bones[0].is_property_readonly("location")
         )
         keyed = [animation.keyed(member) for member in members]
+        keyed[0] = keyed[0].difference(read)
         driven = [set(map(animation.address_of, animation.drivers(member))) for member in members]
         #: For each member, the addresses that are left alone.
         self.kept = [a | b for a, b in zip(keyed, driven, strict=True)]
@@ -52,20 +59,21 @@ class Writer:
                 if (path, component) in keyed[0] and bone not in self.keyed_bones:
                     self.keyed_bones.append(bone)
 
-        #: The member and address of each of the layout's curves.
+        #: The member and address of each of the layout's curves, and then of what the mover writes.
         self.curves = [(member, paths.Slider(at)) for member, at in map(split_curve_name, layout.curves)]
+        self.curves += [(0, paths.Slider(address)) for address in (mover.addresses if mover else ())]
         self._own = [takeover.own_values(member) if takeover.is_taken(member) else {} for member in members]
         written = {(member, slider.address) for member, slider in self.curves}
         for member, values in enumerate(self._own):
             for address in [address for address in values if (member, address) not in written]:
                 self._give_back(member, paths.Slider(address))
 
-    def write(self, pose: Pose) -> None:
+    def write(self, pose: Pose, travel: Travel, frame: float) -> None:
         rig = self._members[0]
         if self._count:
             self._write_bones(rig.pose.bones, pose)
         if self.curves:
-            self._write_curves(pose)
+            self._write_curves(Pose(pose.data[None], pose.layout), travel, frame)
         # `foreach_set` tags nothing. 'DATA' would also copy the armature, and update all that share it.
         rig.update_tag(refresh={"OBJECT"})
 
@@ -73,6 +81,17 @@ class Writer:
         """What each curve would be without the graph."""
         own = [self._own[m].get(slider.address, slider.get(self._members[m])) for m, slider in self.curves]
         return np.array([value or 0.0 for value in own], dtype=np.float64)
+
+    def curve_values(
+        self, poses: Pose, travels: Sequence[Travel], frames: Sequence[float], own: Floats
+    ) -> tuple[Floats, Floats]:
+        """(frame, curve): the value of each of `curves`, and how far the graph covers it."""
+        count = len(poses.layout.curves)
+        values, coverage = poses.curves_over(own[:count]), poses.curve_coverage
+        if not self.mover:
+            return values, coverage
+        deltas = self.mover.values(np.array(travels), frames, own[count:])
+        return np.hstack((values, deltas)), np.hstack((coverage, np.ones_like(deltas)))
 
     def _write_bones(self, bones: Any, pose: Pose) -> None:
         count = self._count
@@ -98,12 +117,11 @@ class Writer:
             else:
                 bones.foreach_set(name, values)
 
-    def _write_curves(self, pose: Pose) -> None:
+    def _write_curves(self, pose: Pose, travel: Travel, frame: float) -> None:
         """A curve is the user's to change while nothing covers it. Meanwhile its own value is in the file."""
         own = self.own_values()
-        rows = zip(
-            self.curves, own.tolist(), pose.curves_over(own).tolist(), pose.curve_coverage, strict=True
-        )
+        (values,), (coverages,) = self.curve_values(pose, [travel], [frame], own)
+        rows = zip(self.curves, own.tolist(), values.tolist(), coverages, strict=True)
         for (member, slider), own_value, value, coverage in rows:
             block, held = self._members[member], self._own[member]
             if slider.address in self.kept[member]:

@@ -74,6 +74,13 @@ def _fit(action: Action, slot: str, member: ID, names: set[str]) -> tuple[bool, 
     return count > 0, slot[2:] in names, slot[2:] in originals, count
 
 
+def bone_channel(curve: FCurve) -> Channel | None:
+    """If the curve moves a bone."""
+    bone, name = paths.split_bone(curve.data_path) or ("", "")
+    is_transform = name in TRANSFORMS and curve.array_index < TRANSFORMS[name][1]
+    return Channel(bone, name, curve.array_index) if is_transform else None
+
+
 def _is_rig_path(path: str) -> bool:
     """A clip poses bones and sets custom properties. It never moves the object."""
     return path.startswith(("pose.bones[", '["'))
@@ -91,16 +98,13 @@ def _channel(member: int, curve: FCurve) -> Channel | None:
     path, index = curve.data_path, curve.array_index
     if member == 0 and not _is_rig_path(path):
         return None
-    bone, name = paths.split_bone(path) or ("", "")
-    if name in TRANSFORMS:
-        return Channel(bone, name, index) if index < TRANSFORMS[name][1] else None
-    return Channel(curve_name(member, (path, index)))
+    return bone_channel(curve) or Channel(curve_name(member, (path, index)))
 
 
 def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[str, ...] = ()) -> Clip:
     curves = [(member, curve, *keys_of(curve)) for member, curve in _curves(action, slots)]
     for _, curve, times, values in curves:
-        _require_finite(action, curve, times, values)
+        require_finite(action, curve, times, values)
     all_times = np.concatenate([times for _, _, times, _ in curves] or [np.empty(0)])
     start, end = (float(all_times.min()), float(all_times.max())) if len(all_times) else (0.0, 0.0)
     if action.use_frame_range:
@@ -110,7 +114,7 @@ def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[s
         if channel := _channel(member, curve):
             channels.append(channel)
             splines.append(to_spline(curve, times, values, start, end))
-            _require_finite(action, curve, splines[-1].coefficients)
+            require_finite(action, curve, splines[-1].coefficients)
     markers = tuple(Marker(marker.name, marker.frame) for marker in action.pose_markers)
     spline = Spline.stack(splines, start, end)
     every = (_channel(0, curve) for curve in versions.fcurves(action, slots[0] or "") or ())
@@ -118,7 +122,7 @@ def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[s
     return Clip(action.name, tuple(channels), spline, start, end, frame_rate, markers, warnings, muted)
 
 
-def _require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:
+def require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:
     if not all(np.isfinite(array).all() for array in arrays):
         where = f"{curve.data_path}[{curve.array_index}]"
         raise AnimGraphError(f"Action '{action.name}' has a NaN or infinite key in {where}")

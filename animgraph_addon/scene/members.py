@@ -3,12 +3,13 @@
 The first is the object itself. The others are the shape keys of its meshes.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import bpy
 from bpy.types import ID, Object
 
-from .paths import Address
+from .paths import Address, first_name
 
 
 def can_be_rig(obj: Object | None) -> bool:
@@ -37,3 +38,13 @@ def curve_name(member: int, address: Address) -> str:
 def split_curve_name(name: str) -> tuple[int, Address]:
     member, index, path = name.split(":", 2)
     return int(member), (path, int(index))
+
+
+def mask_name(curve: str) -> str:
+    """What a mask calls a curve: its bone's name, or else the shape key's or the property's."""
+    return first_name(split_curve_name(curve)[1][0])
+
+
+def slider_names(members: Sequence[Any]) -> frozenset[str]:
+    """All the names, besides bones, that a mask may have."""
+    return frozenset((*members[0].keys(), *(shape.name for key in members[1:] for shape in key.key_blocks)))

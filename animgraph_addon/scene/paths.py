@@ -28,6 +28,12 @@ def split_bone(path: str) -> tuple[str, str] | None:
     return (unescape_identifier(match[1]), match[2]) if match else None
 
 
+def first_name(path: str) -> str:
+    """The first name in quotes, such as that of a bone or a shape key."""
+    match = re.search(_QUOTED, path)
+    return unescape_identifier(match[1]) if match else path
+
+
 class Slider:
     """Reads and writes one address. It keeps no reference, as Blender may free what it points at."""
 

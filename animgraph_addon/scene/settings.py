@@ -7,7 +7,11 @@ import bpy
 from bpy import props
 from bpy.types import Context, NodeTree, Object, PropertyGroup
 
+from ...runtime.fields import title
+from ...runtime.ground import UP_AXES
+from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.player import LAST_FRAME
+from .armature import pose_bones
 from .takeover import OVERRIDABLE, AnimGraphTakeover
 
 #: Called with a rig when its settings change.
@@ -32,6 +36,18 @@ def scene_rate(scene: Any) -> float:
 def _changed(settings: Any, _context: Context) -> None:
     for observer in observers:
         observer(settings.id_data)
+
+
+def _tag(settings: Any, _context: Context) -> None:
+    settings.id_data.update_tag()
+
+
+def _set_names(settings: Any, _context: Context, _text: str) -> list[str]:
+    return list(settings.graph.sets.keys()) if settings.graph else []
+
+
+def _bone_names(settings: Any, _context: Context, _text: str) -> list[str]:
+    return [bone.name for bone in pose_bones(settings.id_data)]
 
 
 def _is_graph(_settings: Any, tree: NodeTree) -> bool:
@@ -73,12 +89,46 @@ class AnimGraphRig(PropertyGroup):
         update=_changed,
         **OVERRIDABLE,
     )
+    seed: props.IntProperty(
+        name="Seed",
+        description="Decides what Random Sequence nodes draw, unless they have a seed of their own",
+        min=0,
+        update=_tag,
+        **OVERRIDABLE,
+    )
+    default_set: props.StringProperty(
+        name="Default Set",
+        description="The set that fills the graph's slots at the start, or empty for its first",
+        search=_set_names,
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    root_motion: props.EnumProperty(
+        name="Root Motion",
+        description="Where root motion adds up",
+        items=[
+            ("GRAPH", "As in the Graph", "Follow the graph's Output node"),
+            *((name.upper(), title(name), about) for name, about in ROOT_MOTIONS.items()),
+        ],
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    root_bone: props.StringProperty(
+        name="Root Bone",
+        description="The bone that clips move the character by, or empty for the graph's choice",
+        search=_bone_names,
+        update=_changed,
+        **OVERRIDABLE,
+    )
+    up_axis: props.EnumProperty(
+        name="Up Axis",
+        description="The armature's axis that root motion turns about",
+        items=[("AUTO", "Automatic", "From the feet to the hips"), *((axis, axis, "") for axis in UP_AXES)],
+        update=_changed,
+        **OVERRIDABLE,
+    )
     recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
     takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
-
-
-def _rate_changed(settings: Any, _context: Context) -> None:
-    settings.id_data.update_tag()
 
 
 class AnimGraphAction(PropertyGroup):
@@ -90,7 +140,7 @@ class AnimGraphAction(PropertyGroup):
         soft_max=240.0,
         step=100,
         options=set(),
-        update=_rate_changed,
+        update=_tag,
     )
     is_for_keys: props.BoolProperty(description="Made to hold a rig's own keys", options={"HIDDEN"})
 

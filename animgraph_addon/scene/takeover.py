@@ -4,7 +4,8 @@ All that is needed to give it back is kept in the file, on the data-block itself
 """
 
 import json
-from collections.abc import Collection, Iterable
+import zlib
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import bpy
@@ -131,6 +132,10 @@ def use_own_action(block: Any, action: Action) -> None:
     versions.assign(block.animation_data, action, record.own_slot)
 
 
+def seed_from_name(rig: Any) -> None:
+    rig.animgraph.seed = zlib.crc32(rig.name.encode()) % 100_000
+
+
 def part_copies(rigs: Iterable[Any]) -> None:
     """A copy of a rig starts out with the original's action. Give it one of its own."""
     seen = set()
@@ -139,6 +144,8 @@ def part_copies(rigs: Iterable[Any]) -> None:
         shared = record.own_action
         if shared in seen and is_made_for_keys(shared) and not (shared.library or rig.library):
             record.own_action = shared.copy()
+            # Nor should a crowd of copies all fidget alike.
+            seed_from_name(rig)
             record.own_action.name, record.own_action.use_fake_user = f"{rig.name} Parameters", False
             if rig.animation_data and rig.animation_data.action == shared:
                 versions.assign(rig.animation_data, record.own_action, record.own_slot)
@@ -146,12 +153,17 @@ def part_copies(rigs: Iterable[Any]) -> None:
             seen.add(shared)
 
 
-def inherit_keys(block: Any, paths: Collection[str]) -> None:
-    """Copy the keys of these properties out of the action that was set aside, which keeps its own."""
+def has_aside_keys(block: Any) -> bool:
     record = record_of(block)
-    if record.aside_action and record.aside_action != record.baked_action:
+    return bool(record.aside_action and record.aside_action != record.baked_action)
+
+
+def inherit_keys(block: Any, is_wanted: Callable[[str], bool]) -> None:
+    """Copy the keys of some data paths out of the action that was set aside, which keeps its own."""
+    record = record_of(block)
+    if has_aside_keys(block):
         curves = versions.fcurves(record.aside_action, json.loads(record.aside)["slot"]) or ()
-        _copy_missing([c for c in curves if c.data_path in paths], record.own_action, record.own_slot)
+        _copy_missing([c for c in curves if is_wanted(c.data_path)], record.own_action, record.own_slot)
 
 
 def release(block: Any, clips: Collection[Action] = ()) -> None:

@@ -8,15 +8,17 @@ from bpy.types import Operator
 
 from ...runtime import AnimGraphError
 from ...runtime.fields import Entries, Number
+from ..editor.names import unique_name
 from ..editor.nodes import TREE_TYPE, GraphNode
-from ..editor.parameters import unique_name
 from .command import Command, edited_graph
 
 
-class _GraphCommand(Command):
+class GraphCommand(Command):
     bl_options: Any = {"REGISTER", "UNDO", "INTERNAL"}
 
-    tree: StringProperty(name="Graph", description="By default, the one being edited", options={"SKIP_SAVE"})
+    tree: StringProperty(
+        name="Graph", description="By default, the one being edited", options={"SKIP_SAVE", "HIDDEN"}
+    )
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -35,13 +37,13 @@ class _GraphCommand(Command):
         raise NotImplementedError
 
 
-def _place(items: Any, index: int, what: str) -> int:
+def place_in(items: Any, index: int, what: str) -> int:
     if not 0 <= index < len(items):
         raise AnimGraphError(f"There is no such {what}")
     return index
 
 
-class ANIMGRAPH_OT_add_parameter(_GraphCommand, Operator):
+class ANIMGRAPH_OT_add_parameter(GraphCommand, Operator):
     """Declare a value that each rig can set and key"""
 
     bl_idname = "animgraph.add_parameter"
@@ -52,30 +54,30 @@ class ANIMGRAPH_OT_add_parameter(_GraphCommand, Operator):
         tree.active_parameter = len(tree.parameters) - 1
 
 
-class ANIMGRAPH_OT_remove_parameter(_GraphCommand, Operator):
+class ANIMGRAPH_OT_remove_parameter(GraphCommand, Operator):
     """Remove the active parameter. Rigs keep their values and keys"""
 
     bl_idname = "animgraph.remove_parameter"
     bl_label = "Remove Parameter"
 
     def edit(self, tree: Any) -> None:
-        tree.parameters.remove(_place(tree.parameters, tree.active_parameter, "parameter"))
+        tree.parameters.remove(place_in(tree.parameters, tree.active_parameter, "parameter"))
         tree.active_parameter = max(min(tree.active_parameter, len(tree.parameters) - 1), 0)
 
 
-class ANIMGRAPH_OT_add_choice(_GraphCommand, Operator):
+class ANIMGRAPH_OT_add_choice(GraphCommand, Operator):
     """Add a name to the active parameter's choices"""
 
     bl_idname = "animgraph.add_choice"
     bl_label = "Add Choice"
 
     def edit(self, tree: Any) -> None:
-        choices = tree.parameters[_place(tree.parameters, tree.active_parameter, "parameter")].choices
+        choices = tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")].choices
         name = unique_name("choice", choices.keys())
         choices.add().name = name
 
 
-class ANIMGRAPH_OT_remove_choice(_GraphCommand, Operator):
+class ANIMGRAPH_OT_remove_choice(GraphCommand, Operator):
     """Remove this choice. Keys count choices from the top, so those of later ones shift"""
 
     bl_idname = "animgraph.remove_choice"
@@ -84,16 +86,48 @@ class ANIMGRAPH_OT_remove_choice(_GraphCommand, Operator):
     index: IntProperty(name="Index", description="The choice, counted from 0")
 
     def edit(self, tree: Any) -> None:
-        choices = tree.parameters[_place(tree.parameters, tree.active_parameter, "parameter")].choices
-        choices.remove(_place(choices, self.index, "choice"))
+        choices = tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")].choices
+        choices.remove(place_in(choices, self.index, "choice"))
 
 
-class _InputCommand(_GraphCommand):
-    node: StringProperty(name="Node", description="By default, the active one", options={"SKIP_SAVE"})
-    entries: StringProperty(name="List", description="Which of the node's lists", default="inputs")
+class ANIMGRAPH_OT_add_set(GraphCommand, Operator):
+    """Add a set, which gives an action for each slot"""
+
+    bl_idname = "animgraph.add_set"
+    bl_label = "Add Set"
 
     def edit(self, tree: Any) -> None:
-        node = tree.nodes.get(self.node) if self.node else tree.nodes.active
+        tree.sets.add().name = "Set"
+
+
+class ANIMGRAPH_OT_remove_set(GraphCommand, Operator):
+    """Remove this set. Keys count sets from the left, so those of later ones shift"""
+
+    bl_idname = "animgraph.remove_set"
+    bl_label = "Remove Set"
+
+    index: IntProperty(name="Index", description="The set, counted from 0")
+
+    def edit(self, tree: Any) -> None:
+        tree.sets.remove(place_in(tree.sets, self.index, "set"))
+
+
+class NodeCommand(GraphCommand):
+    node: StringProperty(
+        name="Node", description="By default, the active one", options={"SKIP_SAVE", "HIDDEN"}
+    )
+
+    def node_in(self, tree: Any) -> Any:
+        return tree.nodes.get(self.node) if self.node else tree.nodes.active
+
+
+class _InputCommand(NodeCommand):
+    entries: StringProperty(
+        name="List", description="Which of the node's lists", default="inputs", options={"SKIP_SAVE"}
+    )
+
+    def edit(self, tree: Any) -> None:
+        node = self.node_in(tree)
         field = node.declaration.fields.get(self.entries) if isinstance(node, GraphNode) else None
         if not isinstance(field, Entries):
             raise AnimGraphError("The node has no list of inputs")
@@ -112,8 +146,12 @@ class ANIMGRAPH_OT_add_input(_InputCommand, Operator):
     def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
         # The numbers in which a new node's inputs differ, such as their positions, go on counting.
         counted = [key for key in (field.initial or [{}])[-1] if isinstance(field.entry.fields[key], Number)]
-        values = {key: max((getattr(entry, key) for entry in entries), default=-1) + 1 for key in counted}
-        node.add_entry(self.entries, values)
+        values: dict[str, Any] = {
+            key: max((getattr(entry, key) for entry in entries), default=-1) + 1 for key in counted
+        }
+        if "name" in field.beside:
+            values["name"] = unique_name(field.noun, entries.keys())
+        node.add_entry(self.entries, values).is_open = "pose" not in field.entry.fields
 
 
 class ANIMGRAPH_OT_remove_input(_InputCommand, Operator):
@@ -125,7 +163,7 @@ class ANIMGRAPH_OT_remove_input(_InputCommand, Operator):
     index: IntProperty(name="Index", description="The input, counted from 0")
 
     def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
-        entries.remove(_place(entries, self.index, "input"))
+        entries.remove(place_in(entries, self.index, "input"))
 
 
 class ANIMGRAPH_OT_move_input(_InputCommand, Operator):
@@ -139,7 +177,7 @@ class ANIMGRAPH_OT_move_input(_InputCommand, Operator):
 
     def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
         entries.move(
-            _place(entries, self.index, "input"), min(max(self.index + self.step, 0), len(entries) - 1)
+            place_in(entries, self.index, "input"), min(max(self.index + self.step, 0), len(entries) - 1)
         )
 
 
@@ -148,6 +186,8 @@ CLASSES = [
     ANIMGRAPH_OT_remove_parameter,
     ANIMGRAPH_OT_add_choice,
     ANIMGRAPH_OT_remove_choice,
+    ANIMGRAPH_OT_add_set,
+    ANIMGRAPH_OT_remove_set,
     ANIMGRAPH_OT_add_input,
     ANIMGRAPH_OT_remove_input,
     ANIMGRAPH_OT_move_input,

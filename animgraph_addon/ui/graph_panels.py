@@ -37,7 +37,7 @@ class ANIMGRAPH_PT_parameters(_GraphPanel, Panel):
 
     def draw(self, context: Any) -> None:
         layout, tree = self.layout, context.space_data.edit_tree
-        if session.problems(tree, None) is None:
+        if session.problems(tree, None) is None and not tree.interface.items_tree:
             layout.label(text="No rig runs this graph", icon="INFO")
             general = [problem for problem in tree.definition().problems if not problem.node]
             draw_problems(layout, general, panel_width(context))
@@ -70,6 +70,29 @@ def _draw_parameter(layout: Any, parameter: Any) -> None:
     layout.prop(parameter, "description")
 
 
+class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
+    bl_label = "Sets"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, tree = self.layout, context.space_data.edit_tree
+        table = layout.row(align=True)
+        slots = table.column(align=True)
+        slots.label(text="Slot")
+        for slot in tree.slots:
+            slots.prop(slot, "name", text="", emboss=False)
+        for index, clip_set in enumerate(tree.sets):
+            column = table.column(align=True)
+            heading = column.row(align=True)
+            heading.prop(clip_set, "name", text="")
+            heading.operator("animgraph.remove_set", text="", icon="X").index = index
+            for cell in filter(None, map(clip_set.cells.get, tree.slots.keys())):
+                column.prop(cell, "action", text="", placeholder=cell.action_name or "None")
+        if not tree.slots:
+            layout.label(text="Name a slot on a Clip to add a row", icon="INFO")
+        layout.operator("animgraph.add_set", icon="ADD")
+
+
 class ANIMGRAPH_PT_node(_GraphPanel, Panel):
     bl_label = "Node"
 
@@ -83,4 +106,4 @@ class ANIMGRAPH_PT_node(_GraphPanel, Panel):
         node.draw_buttons_ext(context, self.layout)
 
 
-CLASSES = [ANIMGRAPH_UL_parameters, ANIMGRAPH_PT_parameters, ANIMGRAPH_PT_node]
+CLASSES = [ANIMGRAPH_UL_parameters, ANIMGRAPH_PT_parameters, ANIMGRAPH_PT_sets, ANIMGRAPH_PT_node]

@@ -22,6 +22,10 @@ def _draw_category(menu: Any, _context: Any) -> None:
     for kind, label in entries:
         button = menu.layout.operator("node.add_node", text=label)
         button.type, button.use_transform = kind, True
+    if menu.bl_label == "Group":
+        menu.layout.separator()
+        for name in ("make", "ungroup", "edit"):
+            menu.layout.operator(f"animgraph.group_{name}")
 
 
 def _draw_add(menu: Any, context: Any) -> None:

@@ -6,11 +6,13 @@ import bpy
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Operator
 
+from ...runtime import AnimGraphError
 from .. import api, progress
 from ..bake import bake, clear_bake
 from ..editor.nodes import TREE_TYPE
 from ..live.session import session
 from ..record import record_inputs
+from ..scene import takeover
 from ..scene.bakes import is_baked
 from ..scene.members import can_be_rig
 from ..scene.settings import graph_of, is_enabled
@@ -127,6 +129,21 @@ class ANIMGRAPH_OT_set_aside(_LiveRigCommand, Operator):
         session.rig(context.object).clear_the_way()
 
 
+class ANIMGRAPH_OT_adopt_keys(_LiveRigCommand, Operator):
+    """Copy the bone keys of the action that the rig played before the graph, for Rig Pose to give"""
+
+    bl_idname = "animgraph.adopt_keys"
+    bl_label = "Use Earlier Action as Own Keys"
+
+    def run(self, context: Any) -> None:
+        rig = context.object
+        session.rig(rig)
+        if not takeover.has_aside_keys(rig):
+            raise AnimGraphError(f"Rig '{rig.name}' played no action before the graph")
+        takeover.inherit_keys(rig, lambda path: path.startswith("pose.bones["))
+        takeover.record_of(rig).own_action.update_tag()
+
+
 class ANIMGRAPH_OT_fire_trigger(_LiveRigCommand, Operator):
     """Key this trigger to fire on the current frame"""
 
@@ -140,7 +157,7 @@ class ANIMGRAPH_OT_fire_trigger(_LiveRigCommand, Operator):
 
 
 class ANIMGRAPH_OT_add_demo(Command, Operator):
-    """Add a character whose graph blends idle, walk and run by a keyed speed"""
+    """Add a character whose graph makes it walk, run, wave and jump"""
 
     bl_idname = "animgraph.add_demo"
     bl_label = "AnimGraph Demo"
@@ -162,6 +179,7 @@ CLASSES = [
     ANIMGRAPH_OT_clear_bake,
     ANIMGRAPH_OT_record_inputs,
     ANIMGRAPH_OT_set_aside,
+    ANIMGRAPH_OT_adopt_keys,
     ANIMGRAPH_OT_fire_trigger,
     ANIMGRAPH_OT_add_demo,
 ]

@@ -11,6 +11,7 @@ from ..scene.bakes import is_baked
 from ..scene.members import can_be_rig
 from ..scene.paths import custom_property
 from ..scene.settings import graph_of
+from ..scene.takeover import has_aside_keys
 
 
 class Sidebar:
@@ -53,6 +54,8 @@ class _RigPanel(Sidebar):
         if rig and is_running:
             if rig.is_obstructed():
                 layout.operator("animgraph.set_aside", icon="PLAY")
+            if rig.own_keys and has_aside_keys(obj):
+                layout.operator("animgraph.adopt_keys", icon="KEY_HLT")
             if rig.inputs.recording:
                 layout.operator("animgraph.record_inputs", icon="REC")
 
@@ -60,7 +63,7 @@ class _RigPanel(Sidebar):
         column = layout.column()
         # With the graph off or paused, a key would go into a source clip or a bake.
         column.enabled = bool(rig and is_running and not rig.playing_clip)
-        for name, parameter in obj.animgraph.graph.declared_parameters().items():
+        for name, parameter in obj.animgraph.graph.definition().parameters.items():
             if name in obj:
                 row = column.row(align=True)
                 row.prop(obj, custom_property(name), text=name)
@@ -70,8 +73,16 @@ class _RigPanel(Sidebar):
         header.label(text="Settings")
         if body:
             body.use_property_decorate = False
-            body.prop(obj.animgraph, "start_frame")
-            body.prop(obj.animgraph, "unkeyed")
+            for name in (
+                "start_frame",
+                "unkeyed",
+                "seed",
+                "default_set",
+                "root_motion",
+                "root_bone",
+                "up_axis",
+            ):
+                body.prop(obj.animgraph, name)
 
 
 class ANIMGRAPH_PT_rig_in_viewport(_RigPanel, Panel):

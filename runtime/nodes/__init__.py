@@ -2,11 +2,39 @@
 
 from ..node import Node
 from .blend_1d import Blend1D
+from .blend_2d import Blend2D
+from .cached_pose import CachedPose
 from .clip import ClipNode
+from .constant import Constant
+from .expression import ExpressionNode
+from .group import GroupInput, GroupNode, GroupOutput
+from .layers import Layers
+from .map_range import MapRange
+from .mask import BoneMask, Mask
+from .math import BooleanMath, Compare, Math
+from .one_shot import OneShot
 from .output import Output
+from .over import Add, Over, Subtract
 from .parameter import ParameterNode
+from .priority_select import PrioritySelect
+from .random_sequence import RandomSequence
 from .reroute import Reroute
+from .rig_pose import RigPose
+from .select import Select
+from .sequence import Sequence
+from .smooth import Smooth
+from .speed import Speed
+from .state_machine import StateMachine
+from .vector_math import VectorMath
 
-NODE_TYPES: dict[str, type[Node]] = {
-    node.type: node for node in (ClipNode, ParameterNode, Output, Blend1D, Reroute)
-}
+_MENU: tuple[tuple[type[Node], ...], ...] = (
+    (ClipNode, RigPose, ParameterNode, Constant, BoneMask),
+    (Output,),
+    (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
+    (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine),
+    (Speed, CachedPose),
+    (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),
+    (GroupNode, GroupInput, GroupOutput),
+    (Reroute,),
+)
+NODE_TYPES: dict[str, type[Node]] = {node.type: node for category in _MENU for node in category}

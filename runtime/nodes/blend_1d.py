@@ -1,16 +1,18 @@
 from bisect import bisect_right
 
 from ..arrays import EPSILON
-from ..blend_space import BlendSpace, Weights
+from ..blend_space import BlendSpace
 from ..blending import extrapolate
-from ..fields import Boolean, Declared, Entries, Number, PoseInput
+from ..fields import Boolean, Declared, Entries, InputName, Number, PoseInput
+from ..node import Weights
 from ..plan import Plan
 from ..problems import AnimGraphError
 
 
 class Sample(Declared):
+    name = InputName("What the input is called")
     pose = PoseInput("A pose to blend")
-    position = Number("Where on the line this pose plays alone")
+    position = Number("Where on the line this pose plays alone", pin=True, advanced=True, reshapes=True)
 
 
 class Blend1D(BlendSpace):
@@ -24,17 +26,31 @@ class Blend1D(BlendSpace):
     category = "Blend"
 
     position = Number("The point on the line to play", pin=True)
-    clamp = Boolean("Stop at the outermost poses instead of exaggerating beyond them", True, advanced=True)
-    inputs = Entries("The poses on the line", entry=Sample, initial=({"position": 0.0}, {"position": 1.0}))
+    clamp = Boolean(
+        "Stop at the outermost poses instead of exaggerating beyond them",
+        True,
+        pin=True,
+        advanced=True,
+        reshapes=True,
+    )
+    inputs = Entries(
+        "The poses on the line",
+        entry=Sample,
+        initial=({"position": 0.0}, {"position": 1.0}),
+        beside=("position",),
+    )
 
     def prepare(self) -> None:
         if not self.inputs:
             raise AnimGraphError("There are no inputs to blend")
         super().prepare()
-        first_at: dict[float, int] = {}
         for index, sample in enumerate(self.inputs):
-            if first_at.setdefault(sample.position, index) != index:
+            if index not in self._order and not any(each.linked for each in self.inputs):
                 self.warn(f"Input {index + 1} is ignored, as an earlier one is also at {sample.position:g}")
+
+    def reshape(self) -> None:
+        super().reshape()
+        first_at = self.distinct([sample.position for sample in self.inputs])
         self._positions = sorted(first_at)
         self._order = [first_at[position] for position in self._positions]
 

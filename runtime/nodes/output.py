@@ -3,11 +3,18 @@ from typing import Any
 
 from ..arrays import Floats
 from ..blending import resolve
-from ..fields import PoseInput
+from ..fields import BoneName, Choice, PoseInput
+from ..ground import Carrier
 from ..node import PoseNode
 from ..parameters import Parameter
 from ..plan import Plan
 from ..pose import Pose
+
+ROOT_MOTIONS = {
+    "in_place": "Nowhere: the character stays on the spot",
+    "root_bone": "On the bones that have no parent",
+    "object": "On the object, through its delta transform",
+}
 
 
 def _resolve(_arguments: Floats, pose: Pose) -> Pose:
@@ -15,16 +22,32 @@ def _resolve(_arguments: Floats, pose: Pose) -> Pose:
 
 
 class Output(PoseNode):
-    """Give the pose to the rig."""
+    """Give the pose to the rig.
+
+    It also decides where the root motion goes that the clips give up. A rig can overrule both settings.
+    """
 
     type = "output"
     category = "Output"
 
     pose = PoseInput("The rig's final pose")
+    root_motion = Choice("Where root motion adds up", "in_place", options=ROOT_MOTIONS, label="Root Motion")
+    root_bone = BoneName("The bone that clips move the character by, or empty for the topmost", advanced=True)
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> None:
         return None
 
+    def prepare(self) -> None:
+        context, self._carrier = self.context, None
+        if context.rig.root_motion == "in_place":
+            return
+        if not context.odometer.is_used:
+            self.warn("No Clip gives root motion; switch it on in a Clip's settings")
+        elif context.rig.root_motion == "root_bone":
+            self._carrier = Carrier(context.ground, context.skeleton.children[-1], context.layout.empty)
+
     def plan(self, plan: Plan) -> int:
-        return plan.add(_resolve, (), self.pose.plan(plan))
+        pose = plan.add(_resolve, (), self.pose.plan(plan))
+        plan.travel = self.context.odometer.state.total
+        return plan.add(self._carrier, plan.travel, pose) if self._carrier else pose

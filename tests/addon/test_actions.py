@@ -231,8 +231,8 @@ def test_each_mesh_plays_its_own_slot_beside_the_bones():
 @needs_slots
 def test_two_rigs_each_play_their_slot_and_a_third_is_told_of_the_doubt():
     rigs = [add_rig(name) for name in ("One", "Two", "Three")]
-    action = add_action("Duet", rigs[0], {bone("hip"): {0: 1}})
-    add_action("", rigs[1], {bone("hip"): {0: 2}}, action=action)
+    action = add_action("Duet", rigs[0], {bone("hip"): {0: 1, 9: 1}})
+    add_action("", rigs[1], {bone("hip"): {0: 2, 9: 2}}, action=action)
     tree = attach(rigs[0], {"clip": clip("Duet")})
     rigs[1].animgraph.graph = rigs[2].animgraph.graph = tree
     assert [location(rig) for rig in rigs] == pytest.approx([1, 2, 1])

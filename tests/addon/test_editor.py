@@ -132,7 +132,11 @@ def test_inputs_are_added_moved_and_removed_with_their_links():
     assert inputs() == [("high", 1), ("low", 0), (None, 2)]
     bpy.ops.animgraph.remove_input(node="blend", index=1)
     assert inputs() == [("high", 1), (None, 2)]
-    assert [socket.name for socket in tree.nodes["blend"].inputs] == ["Position", "Pose 1", "Pose 2"]
+    assert [socket.name for socket in tree.nodes["blend"].inputs if not socket.hide] == [
+        "Position",
+        "Pose 1",
+        "Pose 2",
+    ]
     assert location(rig) == pytest.approx(10)
 
 

@@ -158,7 +158,9 @@ def test_a_hand_key_wins_on_its_channel_also_while_paused_and_is_pointed_out():
     go(11)
     animgraph.set_parameter(rig, "speed", 2)
     assert (location(rig), location(rig, name="knee")) == pytest.approx((20, 3), abs=1e-4)
-    assert messages(rig) == ["The rig's own keys override the graph on 'knee'"]
+    assert messages(rig) == [
+        "The rig's own keys override the graph on 'knee'; a Rig Pose node can mix them in"
+    ]
 
 
 def test_the_importers_shape_key_action_is_set_aside_and_the_users_own_plays_on():

@@ -30,7 +30,7 @@ def test_a_lone_input_plays_alone():
 def test_a_duplicate_position_is_ignored_with_a_warning():
     played = player(CLIPS | {"mix": blend(1, {"a": 0, "b": 1, "c": 1})}, STILLS)
     assert xs(played, [0]) == [10]
-    assert str(*played.problems) == "Node 'mix': Input 3 is ignored, as an earlier one is also at 1"
+    assert str(played.problems[-1]) == "Node 'mix': Input 3 is ignored, as an earlier one is also at 1"
 
 
 def test_inputs_without_weight_are_not_evaluated():

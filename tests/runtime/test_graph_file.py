@@ -57,7 +57,7 @@ def with_parameter(**parameter):
         (with_node(type="clip", reverse=1), "'reverse' must be true or false"),
         (with_node(type="clip", play_mode="Loop"), "did you mean 'loop'?"),
         (with_node(type="clip", action="a\0"), "a character that Blender cannot store"),
-        (with_node(type="clip", trim=link("a")), "'trim' cannot be linked"),
+        (with_node(type="clip", close_loop=link("a")), "'close_loop' cannot be linked"),
         (with_node(type="clip", speed=link("b")), "is linked to 'b', which does not exist"),
         (with_node(type="clip", speed=link("out")), "is linked to 'out', which has no output"),
         (with_node(type="clip", editor={"frame": "f"}), "frame 'f', which does not exist"),

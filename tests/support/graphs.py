@@ -58,8 +58,11 @@ def ramp(name, seconds, markers=(), axis=0):
     return keyed_clip(name, {("bone", "location", axis): [0, seconds]}, [0, seconds * 10], markers)
 
 
-def player(nodes, clips, parameters=None, inputs=None, layout=ONE_BONE, rate=10.0, start=0):
-    """By default at 10 frames a second from frame 0, so that frame n is n tenths of a second."""
+def player(nodes, clips, parameters=None, inputs=None, layout=ONE_BONE, rate=10.0, start=0, rig=None, **more):
+    """By default at 10 frames a second from frame 0, so that frame n is n tenths of a second.
+
+    `more` are further sections of the graph file.
+    """
     by_name = {each.name: each for each in clips}
 
     def find(name):
@@ -67,8 +70,8 @@ def player(nodes, clips, parameters=None, inputs=None, layout=ONE_BONE, rate=10.
             raise AnimGraphError(f"Action '{name}' is missing")
         return by_name[name]
 
-    definition = compile_graph(graph_from_json(document(nodes, parameters)))
-    return Player(definition, layout, find, inputs, start, rate)
+    definition = compile_graph(graph_from_json(document(nodes, parameters) | more))
+    return Player(definition, layout, find, inputs, start, rate, rig)
 
 
 def xs(played, frames, axis=0):

@@ -1,0 +1,166 @@
+"""Drawing a node's settings, on the node and in the sidebar."""
+
+from typing import Any
+
+from bpy.types import Context
+
+from ...runtime.fields import ActionName, BoneWeights, Entries, Formula, PoseInput, SlotName
+from .messages import draw_problems
+from .properties import label_of
+from .setting import Setting
+from .sockets import is_fed
+
+
+def draw_messages(node: Any, context: Context, layout: Any) -> None:
+    draw_problems(layout, node.id_data.problems_of(node, context), node.width)
+
+
+def draw_body(node: Any, layout: Any) -> None:
+    for key, field in node.declaration.fields.items():
+        if isinstance(field, Entries):
+            if not any(isinstance(inner, PoseInput) for inner in field.entry.fields.values()):
+                _draw_compact_entries(node, layout, key, field)
+            _button(node, layout, "add_input", text=f"Add {field.noun}", icon="ADD").entries = key
+        elif not field.pin and not field.advanced:
+            _draw_compact(node, layout, Setting(node.settings, key, field))
+
+
+def draw_input(node: Any, layout: Any, socket: Any, text: str) -> None:
+    pin = node.pins().get(socket.identifier)
+    if pin and not isinstance(pin.field, PoseInput) and not is_fed(socket):
+        if isinstance(pin.field, BoneWeights):
+            _draw_mask_summary(node, layout, pin, text)
+        elif pin.field.optional:
+            _draw_optional(layout, pin, text)
+        else:
+            layout.column().prop(pin.settings, pin.key, text=text)
+        return
+    row = layout.row(align=True)
+    beside = node.declaration.fields[pin.entries].beside if pin and pin.key == "pose" and pin.entries else ()
+    if "name" not in beside:
+        row.label(text=text)
+    for key in beside:
+        row.prop(pin.settings, key, text="", placeholder=text if key == "name" else "")
+
+
+def draw_sidebar(node: Any, layout: Any) -> None:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    sockets = {socket.identifier: socket for socket in node.inputs}
+    for key, field in node.declaration.fields.items():
+        if isinstance(field, Entries):
+            _draw_entries(node, layout, key, field, sockets)
+        else:
+            _draw_full(node, layout, Setting(node.settings, key, field), sockets)
+
+
+def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
+    settings, key, field = setting[:3]
+    # A Clip shows the one of its action and its slot that is in use, and both while neither is.
+    if not setting.is_needed(node) or (isinstance(field, SlotName) and settings.action and not setting.value):
+        return
+    if isinstance(field, BoneWeights):
+        _draw_mask_summary(node, layout, setting, label_of(key, field))
+    elif field.kind == "text":
+        # A menu or a name explains itself and needs the whole width.
+        layout.prop(settings, key, text="", placeholder=label_of(key, field))
+    else:
+        layout.column().prop(settings, key)
+
+
+def _draw_compact_entries(node: Any, layout: Any, key: str, field: Entries[Any]) -> None:
+    """Entries that have no pose, and so no row among the sockets."""
+    for place, entry in enumerate(getattr(node.settings, key)):
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        for name in field.beside:
+            row.prop(entry, name, text="", placeholder=label_of(name, field.entry.fields[name]))
+        _entry_button(node, row, "remove_input", key, place, "X")
+        for name, inner in field.entry.fields.items():
+            if isinstance(inner, Formula):
+                waits = getattr(entry, "wait_for", "") == "finished"
+                column.prop(
+                    entry,
+                    name,
+                    text="",
+                    icon="TIME" if waits else "NONE",
+                    placeholder="When finished" * waits,
+                )
+
+
+def _draw_entries(node: Any, layout: Any, key: str, field: Entries[Any], sockets: dict[str, Any]) -> None:
+    for place, entry in enumerate(getattr(node.settings, key)):
+        box = layout.box().column()
+        row = box.row(align=True)
+        row.use_property_split = False
+        row.prop(
+            entry, "is_open", text="", icon="DOWNARROW_HLT" if entry.is_open else "RIGHTARROW", emboss=False
+        )
+        heading = ("name",) if "name" in field.entry.fields else field.beside
+        for name in heading:
+            hint = f"{field.noun} {place + 1}" if name == "name" else label_of(name, field.entry.fields[name])
+            row.prop(entry, name, text="", placeholder=hint)
+        for step, icon in ((-1, "TRIA_UP"), (1, "TRIA_DOWN")):
+            _entry_button(node, row, "move_input", key, place, icon).step = step
+        _entry_button(node, row, "remove_input", key, place, "X")
+        for name, inner in field.entry.fields.items() if entry.is_open else ():
+            if name not in heading:
+                _draw_full(node, box, Setting(entry, name, inner, key, place), sockets)
+    _button(node, layout, "add_input", text=f"Add {field.noun}", icon="ADD").entries = key
+
+
+def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]) -> None:
+    settings, key, field = setting[:3]
+    socket = sockets.get(setting.identifier)
+    if isinstance(field, PoseInput) or not setting.is_needed(node):
+        return
+    if socket and is_fed(socket):
+        layout.label(text=f"{label_of(key, field)} is linked", icon="LINKED")
+    elif isinstance(field, BoneWeights):
+        _draw_mask(node, layout, setting)
+    else:
+        row = layout.row(align=True, heading=label_of(key, field) if field.optional else "")
+        if field.optional:
+            _draw_optional(row, setting, "")
+        else:
+            row.prop(settings, key)
+        if socket and field.advanced:
+            row.prop(socket, "hide", text="", icon="NODE", invert_checkbox=True)
+    if isinstance(field, ActionName) and (action := getattr(settings, key)):
+        layout.prop(action.animgraph, "frame_rate")
+
+
+def _draw_optional(layout: Any, setting: Setting, text: str) -> None:
+    row = layout.row(align=True)
+    row.prop(setting.settings, f"use_{setting.key}", text="")
+    value = row.row(align=True)
+    value.active = setting.value is not None
+    value.prop(setting.settings, setting.key, text=text)
+
+
+def _draw_mask_summary(node: Any, layout: Any, setting: Setting, text: str) -> None:
+    count = len(getattr(setting.settings, setting.key))
+    label = f"{text}: {count} bone{'s' * (count != 1)}" if count else f"Fill {text}"
+    _button(node, layout, "fill_mask", text=label, icon="MOD_MASK").mask = setting.identifier
+
+
+def _draw_mask(node: Any, layout: Any, setting: Setting) -> None:
+    settings, key = setting[:2]
+    row = layout.row()
+    row.template_list(
+        "ANIMGRAPH_UL_bone_weights", setting.identifier, settings, key, settings, f"{key}_index"
+    )
+    buttons = row.column(align=True)
+    for name, icon in (("add_mask_bone", "ADD"), ("remove_mask_bone", "REMOVE"), ("fill_mask", "MOD_MASK")):
+        _button(node, buttons, name, text="", icon=icon).mask = setting.identifier
+
+
+def _entry_button(node: Any, layout: Any, operator: str, key: str, place: int, icon: str) -> Any:
+    button = _button(node, layout, operator, text="", icon=icon)
+    button.entries, button.index = key, place
+    return button
+
+
+def _button(node: Any, layout: Any, operator: str, **look: Any) -> Any:
+    button = layout.operator(f"animgraph.{operator}", **look)
+    button.tree, button.node = node.id_data.name, node.name
+    return button

@@ -1,0 +1,28 @@
+"""Keeping names apart."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...runtime.parameters import LONGEST_NAME
+
+
+def unique_name(name: str, taken: Iterable[str]) -> str:
+    taken, number = set(taken), 1
+    stem = name.encode()[:LONGEST_NAME].decode(errors="ignore")
+    candidate = stem
+    while candidate in taken:
+        number += 1
+        candidate = stem.encode()[: LONGEST_NAME - 5].decode(errors="ignore") + f"_{number}"
+    return candidate
+
+
+def settle_name(item: Any, siblings: Iterable[Any], fallback: str, reserved: str = "") -> str:
+    """Call when an item's name was set. Makes it unique, and returns the name that it replaces, if any."""
+    old, others = item.settled_name, [reserved, *(other.name for other in siblings if other != item)]
+    new = unique_name(item.name if item.name.strip() else old or fallback, others)
+    if new != item.name:
+        # This comes back here, and the caller then acts on it.
+        item.name = new
+        return ""
+    item.settled_name = new
+    return old if old != new else ""

@@ -1,0 +1,109 @@
+"""A graph's table of slots by sets."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import bpy
+from bpy import props
+from bpy.types import Context, PropertyGroup
+
+from ...runtime.fields import ActionName, SlotName
+from ...runtime.sets import DEFAULT_CHOICE
+from ..scene.settings import graph_of
+from . import properties
+from .groups import with_groups
+from .names import settle_name
+from .setting import Setting
+
+_ACTION = ActionName("The action that this set gives for the slot, or none to leave the slot as it is")
+_SETTLED: dict[str, Any] = {"description": "The name before the one being typed", "options": {"HIDDEN"}}
+
+
+def _slot_settings(tree: Any) -> list[Setting]:
+    nodes = (node for each in with_groups(tree) for node in each.graph_nodes())
+    return [
+        setting for node in nodes for setting in node.all_settings() if isinstance(setting.field, SlotName)
+    ]
+
+
+def _slot_renamed(slot: Any, _context: Context) -> None:
+    tree = slot.id_data
+    if slot.settled_name and (old := settle_name(slot, tree.slots, "slot")):
+        with tree.editing():
+            for clip_set in tree.sets:
+                clip_set.cells[old].name = slot.name
+            for setting in _slot_settings(tree):
+                if setting.value == old and not setting.settings.id_data.library:
+                    with setting.settings.id_data.unwatched():
+                        setting.write(slot.name)
+
+
+def _set_renamed(clip_set: Any, _context: Context) -> None:
+    tree = clip_set.id_data
+    old = settle_name(clip_set, tree.sets, "Set", reserved=DEFAULT_CHOICE)
+    tree.edited()
+    objects: Any = bpy.data.objects
+    for obj in objects if old else ():
+        if graph_of(obj) == tree and obj.animgraph.default_set == old:
+            obj.animgraph.default_set = clip_set.name
+
+
+class AnimGraphSlot(PropertyGroup):
+    name: props.StringProperty(name="Slot", description="What Clip nodes ask for", update=_slot_renamed)
+    settled_name: props.StringProperty(**_SETTLED)
+
+
+#: Its name is that of its slot.
+AnimGraphSetCell = type(
+    "AnimGraphSetCell", (PropertyGroup,), {"__annotations__": properties.properties_for("action", _ACTION)}
+)
+
+
+class AnimGraphSet(PropertyGroup):
+    name: props.StringProperty(name="Set", description="What rigs choose it by", update=_set_renamed)
+    settled_name: props.StringProperty(**_SETTLED)
+    cells: props.CollectionProperty(type=AnimGraphSetCell)
+
+
+def cells(tree: Any) -> list[Setting]:
+    return [Setting(cell, "action", _ACTION) for clip_set in tree.sets for cell in clip_set.cells]
+
+
+def describe_sets(tree: Any) -> dict[str, dict[str, str]]:
+    return {
+        clip_set.name: {
+            cell.name: action
+            for cell in clip_set.cells
+            if (action := properties.read(cell, "action", _ACTION))
+        }
+        for clip_set in tree.sets
+    }
+
+
+def build_sets(tree: Any, sets: Mapping[str, Mapping[str, str]]) -> None:
+    for name, table in sets.items():
+        clip_set = tree.sets.add()
+        clip_set.name = name
+        for slot, action in table.items():
+            cell = clip_set.cells.add()
+            cell.name = slot
+            properties.write(cell, "action", _ACTION, action)
+
+
+def sync_table(tree: Any) -> None:
+    """Keep a row for each slot that a Clip names or a set fills, and a cell for it in every set."""
+    filled = [slot for table in describe_sets(tree).values() for slot in table]
+    wanted = dict.fromkeys((*filled, *filter(None, (setting.value for setting in _slot_settings(tree)))))
+    for rows in (tree.slots, *(clip_set.cells for clip_set in tree.sets)):
+        for index in reversed(range(len(rows))):
+            if rows[index].name not in wanted:
+                rows.remove(index)
+        for name in wanted:
+            if name not in rows:
+                rows.add().name = name
+    for slot in tree.slots:
+        if not slot.settled_name:
+            slot.settled_name = slot.name
+
+
+CLASSES = [AnimGraphSlot, AnimGraphSetCell, AnimGraphSet]

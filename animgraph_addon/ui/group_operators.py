@@ -1,0 +1,106 @@
+"""Operators for node groups, on the keys that Blender's own editors use."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty
+from bpy.types import Operator
+
+from ...runtime import AnimGraphError
+from ..editor.grouping import make_group, ungroup
+from ..editor.groups import group_nodes
+from ..editor.nodes import TREE_TYPE
+from .command import Command
+from .graph_operators import GraphCommand
+
+_keys: list[tuple[Any, Any]] = []
+
+
+def _is_our_editor(context: Any) -> bool:
+    return (
+        getattr(context.space_data, "tree_type", "") == TREE_TYPE and context.space_data.edit_tree is not None
+    )
+
+
+class _GroupCommand(GraphCommand):
+    bl_options: Any = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        # In other node editors, the keys must reach Blender's own operators.
+        is_elsewhere = getattr(context.space_data, "type", "") == "NODE_EDITOR" and not _is_our_editor(
+            context
+        )
+        return not is_elsewhere and super().poll(context)
+
+
+class ANIMGRAPH_OT_group_make(_GroupCommand, Operator):
+    """Put the selected nodes into a new group"""
+
+    bl_idname = "animgraph.group_make"
+    bl_label = "Make Group"
+
+    def edit(self, tree: Any) -> None:
+        node = make_group(tree)
+        context: Any = bpy.context
+        if _is_our_editor(context) and context.space_data.edit_tree == tree:
+            context.space_data.path.append(node.node_tree, node=node)
+
+
+class ANIMGRAPH_OT_group_ungroup(_GroupCommand, Operator):
+    """Put the nodes of the selected groups in their place"""
+
+    bl_idname = "animgraph.group_ungroup"
+    bl_label = "Ungroup"
+
+    def edit(self, tree: Any) -> None:
+        chosen = [node for node in group_nodes(tree) if node.select and node.node_tree not in (None, tree)]
+        if not chosen:
+            raise AnimGraphError("Select a group node")
+        for node in chosen:
+            ungroup(tree, node)
+
+
+class ANIMGRAPH_OT_group_edit(Command, Operator):
+    """Enter the active group, or leave the one that is open"""
+
+    bl_idname = "animgraph.group_edit"
+    bl_label = "Edit Group"
+    bl_options: Any = {"REGISTER"}
+
+    exit: BoolProperty(name="Exit", description="Leave, whichever node is active", options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return _is_our_editor(context)
+
+    def run(self, context: Any) -> None:
+        space = context.space_data
+        node = space.edit_tree.nodes.active
+        if not self.exit and getattr(node, "node_tree", None) and node.select:
+            space.path.append(node.node_tree, node=node)
+        elif len(space.path) > 1:
+            space.path.pop()
+
+
+CLASSES = [ANIMGRAPH_OT_group_make, ANIMGRAPH_OT_group_ungroup, ANIMGRAPH_OT_group_edit]
+
+
+def register() -> None:
+    manager: Any = bpy.context.window_manager
+    if manager and manager.keyconfigs.addon:
+        keymap = manager.keyconfigs.addon.keymaps.new("Node Editor", space_type="NODE_EDITOR")
+        add = keymap.keymap_items.new
+        leave = add("animgraph.group_edit", "TAB", "PRESS", ctrl=True)
+        leave.properties.exit = True
+        make = add("animgraph.group_make", "G", "PRESS", ctrl=True)
+        split = add("animgraph.group_ungroup", "G", "PRESS", ctrl=True, alt=True)
+        _keys.extend(
+            (keymap, item) for item in (leave, make, split, add("animgraph.group_edit", "TAB", "PRESS"))
+        )
+
+
+def unregister() -> None:
+    while _keys:
+        keymap, item = _keys.pop()
+        keymap.keymap_items.remove(item)

@@ -1,0 +1,218 @@
+"""The one mechanism behind every transition: the weights of a node's inputs, and what lingers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from . import momentum
+from .arrays import EPSILON
+from .blending import blend
+from .context import Context
+from .node import Weights
+from .plan import Held, Plan, Step, evaluate
+from .playback import TOLERANCE
+from .pose import Pose
+from .tick import Tick
+from .transitions import CUT, Fade
+from .travel import Travel
+
+#: The seconds in which a dead blend's old pose loses half its speed.
+HALF_LIFE = 0.1
+#: Among the weights, the index of the ghost.
+_GHOST = -1
+
+
+class Ghost(NamedTuple):
+    """A pose that is fading out, though nothing plays it any more."""
+
+    pose: Held
+    #: None for one that is frozen.
+    velocity: Held | None
+    #: The root motion that it goes on with.
+    pace: Travel
+    #: The share of its speed that is left, and the seconds at full speed that it has come.
+    vigour: float = 1.0
+    coasted: float = 0.0
+
+
+class Inertia(NamedTuple):
+    """How far the old pose was from the new one at the switch."""
+
+    offset: Held
+    velocity: Held
+    pace: Travel
+    fade: Fade
+    elapsed: float = 0.0
+    #: The new pose at the switch, until a step shows its speed, which is then taken from `velocity`.
+    start: Held | None = None
+
+
+@dataclass
+class State:
+    #: The input that is being played or faded in. None before the first choice.
+    active: int | None = None
+    #: The weights that the others had when the fade began.
+    leaving: tuple[tuple[int, float], ...] = ()
+    fade: Fade = CUT
+    elapsed: float = 0.0
+    ghost: Ghost | None = None
+    inertia: Inertia | None = None
+    #: The seconds played in all, and at the end of each of the last two steps with the pose then.
+    clock: float = 0.0
+    history: tuple[tuple[float, tuple[Step, ...]], ...] = ()
+
+
+class Fader:
+    def __init__(
+        self, context: Context, plan_inputs: Callable[[Plan, Weights], int], remembers: bool
+    ) -> None:
+        """It must remember its poses if any of its fades may be other than a cross-fade."""
+        self.state = State()
+        self._context, self._plan_inputs, self._remembers = context, plan_inputs, remembers
+
+    @property
+    def is_fading(self) -> bool:
+        return bool(self.state.leaving or self.state.inertia)
+
+    def weights(self) -> Weights:
+        """Of the inputs that play, the active one first. A ghost has what they leave."""
+        weights = self._all_weights()
+        weights.pop(_GHOST, None)
+        return weights
+
+    def cut(self, target: int) -> None:
+        self.state = State(target)
+
+    def switch(self, target: int, fade: Fade, restart: Callable[[], None] | None) -> None:
+        """Start a transition. With `restart`, the target begins anew, and what it showed fades out."""
+        state, weights = self.state, self._all_weights()
+        ghost, inertia, pace = state.ghost, state.inertia, self._context.odometer.state.pace
+        if fade.duration <= 0:
+            weights, ghost, inertia = {}, None, None
+        elif fade.type != "cross_fade":
+            pose, velocity = self._outgoing()
+            is_dead = fade.type == "dead_blend"
+            weights, inertia = {_GHOST: 1.0} if is_dead else {}, None
+            ghost = Ghost(Held(pose), Held(velocity), pace) if is_dead else None
+        elif restart and weights.get(target, 0.0) > EPSILON:
+            ghost = Ghost(Held(self._frozen(target, weights)), None, pace)
+            weights[_GHOST] = weights.get(_GHOST, 0.0) + weights[target]
+        if restart:
+            restart()
+        leaving = tuple(
+            (index, weight) for index, weight in weights.items() if index != target and weight > EPSILON
+        )
+        state.active, state.leaving, state.fade, state.elapsed = target, leaving, fade, 0.0
+        state.ghost, state.inertia = ghost if _GHOST in dict(leaving) else None, inertia
+        if fade.duration > 0 and fade.type == "inertial_blend":
+            new = self._posed(self._steps())
+            state.inertia = Inertia(
+                Held(momentum.difference(pose, new)), Held(velocity), pace, fade, start=Held(new)
+            )
+
+    def advance(self, tick: Tick) -> float:
+        """Move the fade on, before the inputs are updated. Returns the share of root motion left to them."""
+        state, seconds = self.state, abs(tick.dt)
+        state.clock += seconds
+        motion = 1.0
+        if inertia := state.inertia:
+            elapsed = inertia.elapsed + seconds
+            is_over = elapsed >= inertia.fade.duration - TOLERANCE
+            state.inertia = None if is_over else inertia._replace(elapsed=elapsed)
+            motion = inertia.fade.progress(elapsed)
+            self._context.odometer.coast(inertia.pace, 1 - motion, tick)
+        if state.leaving:
+            state.elapsed += seconds
+            if state.elapsed >= state.fade.duration - TOLERANCE:
+                state.leaving, state.ghost = (), None
+        if ghost := state.ghost:
+            vigour = ghost.vigour * 2 ** (-seconds / HALF_LIFE)
+            state.ghost = ghost._replace(vigour=vigour, coasted=ghost.coasted + vigour * seconds)
+            self._context.odometer.coast(ghost.pace, motion * self._all_weights()[_GHOST], tick)
+        return motion
+
+    def settle(self) -> None:
+        """To be called at the end of each step."""
+        state = self.state
+        if (
+            not self._remembers
+            or state.active is None
+            or (state.history and state.history[-1][0] == state.clock)
+        ):
+            return
+        inertia = state.inertia
+        if inertia and inertia.start and inertia.elapsed > TOLERANCE:
+            state.inertia = None
+            own = momentum.velocity(self._posed(self._steps()), inertia.start.pose, inertia.elapsed)
+            relative = Pose(inertia.velocity.pose.data - own.data, own.layout)
+            state.inertia = inertia._replace(velocity=Held(relative), start=None)
+        state.history = (*state.history[-1:], (state.clock, self._steps()))
+
+    def plan(self, plan: Plan) -> int:
+        state, weights = self.state, self._all_weights()
+        haunted = weights.pop(_GHOST, 0.0)
+        if haunted >= 1 - 1e-12:
+            pose = self._plan_ghost(plan)
+        else:
+            total = sum(weights.values())
+            pose = self._plan_inputs(
+                plan, {index: weight / total for index, weight in weights.items() if weight}
+            )
+            if haunted:
+                pose = plan.add(blend, (haunted, 1 - haunted), self._plan_ghost(plan), pose)
+        if inertia := state.inertia:
+            x = inertia.elapsed / inertia.fade.duration
+            amounts = 1 - inertia.fade.progress(inertia.elapsed), inertia.elapsed * (1 - x) ** 2
+            pose = plan.add(
+                momentum.shifted, amounts, pose, plan.add(inertia.offset), plan.add(inertia.velocity)
+            )
+        return pose
+
+    def _all_weights(self) -> Weights:
+        state = self.state
+        assert state.active is not None
+        weights = {state.active: 1.0}
+        if state.leaving:
+            left = 1 - state.fade.progress(state.elapsed)
+            weights |= {index: weight * left for index, weight in state.leaving}
+            weights[state.active] = max(2 - sum(weights.values()), 0.0)
+        return weights
+
+    def _plan_ghost(self, plan: Plan) -> int:
+        ghost = self.state.ghost
+        assert ghost
+        pose = plan.add(ghost.pose)
+        if ghost.velocity:
+            return plan.add(momentum.shifted, (ghost.coasted,), pose, plan.add(ghost.velocity))
+        return pose
+
+    def _frozen(self, target: int, weights: Weights) -> Pose:
+        """One input as it is now, merged with any ghost, so that ghosts cannot pile up."""
+        plan = Plan(self._context.layout)
+        pose = self._plan_inputs(plan, {target: 1.0})
+        if haunted := weights.get(_GHOST):
+            share = haunted / (haunted + weights[target])
+            pose = plan.add(blend, (share, 1 - share), self._plan_ghost(plan), pose)
+        return self._posed(tuple(plan.steps[: pose + 1]))
+
+    def _outgoing(self) -> tuple[Pose, Pose]:
+        """The pose last shown, and its velocity."""
+        clock, samples = self.state.clock, self.state.history
+        if not samples or clock > samples[-1][0]:
+            samples = (
+                *(sample for sample in samples if clock - sample[0] > TOLERANCE),
+                (clock, self._steps()),
+            )
+        (then, earlier), (now, later) = samples[-2:][0], samples[-1]
+        pose = self._posed(later)
+        return pose, momentum.velocity(pose, self._posed(earlier), now - then)
+
+    def _steps(self) -> tuple[Step, ...]:
+        plan = Plan(self._context.layout)
+        last = self.plan(plan)
+        return tuple(plan.steps[: last + 1])
+
+    def _posed(self, steps: tuple[Step, ...]) -> Pose:
+        plan = Plan(self._context.layout)
+        plan.steps += steps
+        return evaluate(plan)

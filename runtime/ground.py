@@ -1,0 +1,80 @@
+"""How a rig stands: its up axis, and the bones that carry it."""
+
+import numpy as np
+
+from . import rotations
+from .arrays import Floats, unit
+from .humanoid import find_feet, find_hips
+from .pose import LOCATION, Pose, quaternions
+from .problems import AnimGraphError, suggestion
+from .skeleton import Skeleton
+
+UP_AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+
+
+class Ground:
+    """Ground space is armature space, turned so that Z is up."""
+
+    def __init__(self, skeleton: Skeleton, root_bone: str = "", up_axis: str = "") -> None:
+        if not skeleton.bones:
+            raise AnimGraphError("Root motion needs a rig with bones")
+        if root_bone and root_bone not in skeleton.index:
+            raise AnimGraphError(
+                f"The rig has no root bone '{root_bone}'{suggestion(root_bone, skeleton.index)}"
+            )
+        self.skeleton = skeleton
+        parents = {bone.name: bone.parent for bone in skeleton.bones}
+        self.hips = skeleton.index[find_hips(parents) or skeleton.bones[skeleton.children[-1][0]].name]
+        self.root = skeleton.index[root_bone] if root_bone else skeleton.ancestry(self.hips)[-1]
+        joints = skeleton.rest[:, :3, 3]
+        self.size = float(np.ptp(joints, axis=0).max()) or 1.0
+        feet = [skeleton.index[name] for name in find_feet(parents)]
+        up = UP_AXES.index(up_axis or self._find_up(joints, feet))
+        #: The ground's axes in armature space, as rows.
+        self.axes = np.roll(np.identity(3), 2 - up % 3, axis=0) * ([[1], [-1], [-1]] if up > 2 else 1)
+
+    def to_armature(self, travel: Floats) -> tuple[Floats, Floats]:
+        """The move, and the turn as a rotation vector, of `Travel`s given as (..., 4)."""
+        return (travel[..., :3, None] * self.axes).sum(axis=-2), travel[..., 3:] * self.axes[2]
+
+    def _find_up(self, joints: Floats, feet: list[int]) -> str:
+        if feet:
+            rise = joints[self.hips] - joints[feet].mean(axis=0)
+            axis = int(np.abs(rise).argmax())
+            if abs(rise[axis]) > 0.1 * self.size:
+                return UP_AXES[axis + 3 * bool(rise[axis] < 0)]
+        # A rig that stands on its origin has next to nothing below it.
+        is_above = joints.min(axis=0) > -0.05 * self.size
+        return "Y" if is_above[1] and not is_above[2] and joints[:, 1].max() > 0.5 * self.size else "Z"
+
+
+class Carrier:
+    """The pose operation that moves bones over the ground by a `Travel`, given as its arguments.
+
+    The bones' ancestors must stay as they are in `pose`.
+    """
+
+    def __init__(self, ground: Ground, bones: list[int], pose: Pose) -> None:
+        self._bones = bones
+        # Each bone at rest, and moved by one along each of its location channels.
+        probes = np.repeat(pose.data[None], 4, axis=0)
+        probes[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
+        probes[1:, LOCATION, bones] = np.identity(3)[:, :, None]
+        placed = ground.axes @ ground.skeleton.matrices(Pose(probes, pose.layout), bones)[..., :3, :]
+        self._origins = placed[0, :, :, 3]
+        self._to_ground = np.moveaxis(placed[1:, :, :, 3] - self._origins, 0, -1)
+        self._from_ground = np.linalg.pinv(self._to_ground)
+        frames = placed[0, :, :, :3]
+        self._up = unit(np.linalg.pinv(frames)[:, :, 2]) * np.sign(np.linalg.det(frames))[:, None]
+
+    def __call__(self, arguments: Floats, pose: Pose) -> Pose:
+        data, travel = pose.data.copy(), arguments[..., None, :]
+        location, yaw = pose.location[..., self._bones, :], travel[..., 3]
+        place = self._origins + (self._to_ground * location[..., None, :]).sum(axis=-1)
+        x, y, cos, sin = place[..., 0], place[..., 1], np.cos(yaw) - 1, np.sin(yaw)
+        shift = np.stack((cos * x - sin * y, sin * x + cos * y, 0 * x), axis=-1) + travel[..., :3]
+        location = location + (self._from_ground * shift[..., None, :]).sum(axis=-1)
+        data[..., LOCATION, self._bones] = location.swapaxes(-1, -2)
+        turn = rotations.from_vector(self._up * yaw[..., None])
+        quaternions(data)[..., self._bones, :] = rotations.multiply(turn, pose.rotation[..., self._bones, :])
+        return Pose(data, pose.layout)

@@ -1,0 +1,129 @@
+"""Putting each use of a group in its place, which leaves one flat graph."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from .description import Canvas, Graph, Group, Link, NodeDescription, Port, with_links
+from .nodes.constant import Constant
+from .nodes.group import GroupInput, GroupNode, GroupOutput
+from .nodes.mask import BoneMask
+from .nodes.output import Output
+from .nodes.reroute import Reroute
+from .problems import AnimGraphError, Problem, listing
+
+#: Limits that keep a graph within Python's stack and Blender responsive.
+MOST_NODES, MOST_DEPTH = 20_000, 100
+#: A node in a group is called 'use/node'. The node that stands for a port has this in its name.
+SEPARATOR, PORT = "/", "\0"
+
+
+def flatten(graph: Graph) -> tuple[Graph, list[Problem]]:
+    flat, problems = Graph(sets=graph.sets), list[Problem]()
+    _Use(graph, flat, problems, graph, "", ()).expand()
+    return flat, problems
+
+
+def shown_name(name: str) -> str:
+    """The node on which a message about this one of a flat graph belongs."""
+    return name.partition(PORT)[0]
+
+
+class _Use:
+    """The graph itself, or one use of a group."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        flat: Graph,
+        problems: list[Problem],
+        canvas: Canvas,
+        name: str,
+        within: tuple[str, ...],
+    ) -> None:
+        self.graph, self.flat, self.problems, self.canvas, self.name, self.within = (
+            graph, flat, problems, canvas, name, within,
+        )  # fmt: skip
+        self.prefix = name + SEPARATOR if within else ""
+        while within and any(other.startswith(self.prefix) for other in flat.nodes):
+            self.prefix += SEPARATOR
+
+    def expand(self) -> None:
+        for name, parameter in self.canvas.parameters.items():
+            self.flat.parameters.setdefault(name, parameter)
+        uses = {name: node for name, node in self.canvas.nodes.items() if node.type == GroupNode.type}
+        for name, node in self.canvas.nodes.items():
+            if node.type == Output.type and self.within:
+                self.problems.append(Problem("An Output in a group does nothing", self.prefix + name, False))
+            elif node.type not in (GroupNode.type, GroupInput.type, GroupOutput.type):
+                self.flat.nodes[self.prefix + name] = replace(
+                    node, settings=with_links(node.settings, self.link)
+                )
+        if len(self.flat.nodes) > MOST_NODES or len(self.within) > MOST_DEPTH:
+            raise AnimGraphError(f"The graph has over {MOST_NODES} nodes or {MOST_DEPTH} levels of groups")
+        for name, node in uses.items():
+            self.use(self.prefix + name, node)
+
+    def use(self, name: str, node: NodeDescription) -> None:
+        key = node.settings.get("group", "")
+        group, given = self.graph.groups.get(key), with_links(node.settings.get("inputs", {}), self.link)
+        if group is None:
+            self.problems.append(Problem(f"Group '{key}' is missing" if key else "No group is chosen", name))
+            return
+        for port_name, port in group.inputs.items():
+            self.add_port(_port(name, "Input", port_name), port, given.get(port_name))
+        results = None if node.muted else self.results(name, key, group)
+        for port_name, port in group.outputs.items():
+            # Muted or broken, it passes on its first input of the same type.
+            alike = (
+                Link(_port(name, "Input", n)) for n, other in group.inputs.items() if other.type == port.type
+            )
+            value = next(alike, Link("", muted=True)) if results is None else results.get(port_name)
+            self.add_port(_port(name, "Output", port_name), port, value)
+
+    def results(self, name: str, key: str, group: Group) -> Mapping[str, Any] | None:
+        """Add the group's nodes, and return what arrives at its outputs."""
+        if key in self.within:
+            others = self.within[self.within.index(key) + 1 :]
+            through = f", through {listing(others)}" if others else ""
+            self.problems.append(Problem(f"Group '{key}' contains itself{through}", name))
+            return None
+        outputs = [node for node in group.nodes.values() if node.type == GroupOutput.type]
+        if not outputs:
+            self.problems.append(Problem(f"Group '{key}' has no Group Output node", name))
+            return None
+        inner = _Use(self.graph, self.flat, self.problems, group, name, (*self.within, key))
+        inner.expand()
+        used = next((node for node in outputs if any(node.links())), outputs[0])
+        return with_links(used.settings.get("outputs", {}), inner.link)
+
+    def add_port(self, name: str, port: Port, value: Any) -> None:
+        value = port.field.default if value is None else value
+        if isinstance(value, Link) and value.value is None:
+            value = replace(value, value=port.default)
+        if port.type == "pose":
+            node = NodeDescription(Reroute.type, {"input": value})
+        elif port.type == "mask":
+            node = NodeDescription(BoneMask.type, {"mask": value})
+        else:
+            node = NodeDescription(Constant.type, {"data_type": port.type, port.type: value})
+        self.flat.nodes[name] = node
+
+    def link(self, link: Link) -> Link:
+        """The same link in the flat graph. One from a port that does not exist is muted."""
+        source, name = self.canvas.nodes.get(link.node), self.prefix + link.node
+        if source is None or source.type not in (GroupNode.type, GroupInput.type):
+            return replace(link, node=name)
+        if source.type == GroupNode.type:
+            group = self.graph.groups.get(source.settings.get("group", ""), Group())
+            owner, side, ports = name, "Output", group.outputs
+        else:
+            owner, side, ports = self.name, "Input", getattr(self.canvas, "inputs", {})
+            if not self.within:
+                self.problems.append(Problem("A Group Input gives nothing outside a group", name))
+        port = link.output or next(iter(ports), "")
+        return replace(link, node=_port(owner, side, port), muted=link.muted or port not in ports)
+
+
+def _port(use: str, side: str, name: str) -> str:
+    return f"{use}{PORT}{side} '{name}'"

@@ -1,0 +1,81 @@
+"""What the nodes share that lay one input on another, or mask it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import layering
+from .context import Context
+from .fader import Fader
+from .fields import Choice
+from .node import Node, PoseNode
+from .plan import Operation, Plan
+from .pose import Layout
+from .problems import listing
+
+BLEND_MODES = {
+    "over": "Replace what is beneath",
+    "add": "Add to what is beneath",
+    "subtract": "Take away from what is beneath",
+}
+
+
+def rotation_space(**options: Any) -> Choice:
+    spaces = {
+        "local": "Relative to each bone's parent, so that a layer turns with the body",
+        "armature": "Relative to the rig, so that a layer keeps its aim however the hips turn",
+    }
+    return Choice("The space in which rotations are blended", "local", options=spaces, **options)
+
+
+class Layering(NamedTuple):
+    """One way to combine a top pose with a base."""
+
+    operation: Operation
+    is_over: bool
+
+    @classmethod
+    def of(cls, mode: str, space: str, context: Context) -> "Layering":
+        if mode == "over" and space == "armature":
+            return cls(layering.OverInArmatureSpace(context.skeleton), True)
+        return cls(getattr(layering, mode), mode == "over")
+
+    def plan(
+        self,
+        plan: Plan,
+        weight: float,
+        base: int,
+        top: "PoseNode | Fader",
+        mask: layering.Masking | None = None,
+    ) -> int:
+        if not weight:
+            return base
+        pose = top.plan(plan)
+        return plan.add(self.operation, (weight,), base, plan.add(mask, (), pose) if mask else pose)
+
+    def motion(self, weight: float, top: PoseNode, context: Context) -> tuple[float, float]:
+        """The shares of root motion that come from the base and from the top."""
+        if self.is_over and weight and context.odometer.is_used:
+            return 1 - weight * top.root_coverage()[1], weight
+        return 1.0, 0.0
+
+    def root_coverage(self, weight: float, base: tuple[int, float], top: PoseNode) -> tuple[int, float]:
+        bone, coverage = top.root_coverage()
+        hidden = min(max(weight * coverage, 0.0), 1.0) if self.is_over else 0.0
+        return bone if hidden > base[1] * (1 - hidden) else base[0], hidden + base[1] * (1 - hidden)
+
+
+def masking(table: Mapping[str, float], invert: bool, layout: Layout) -> layering.Masking:
+    weights = np.array([table.get(name, 0.0) for name in _mask_names(layout)])
+    return layering.Masking(1 - weights if invert else weights, len(layout.bones))
+
+
+def check_mask(node: Node, table: Mapping[str, float]) -> None:
+    known = {*_mask_names(node.context.layout), *node.context.rig.sliders}
+    if unknown := [name for name in table if name not in known]:
+        node.warn(f"The mask has bones that this rig lacks: {listing(unknown, 3)}")
+
+
+def _mask_names(layout: Layout) -> tuple[str, ...]:
+    return layout.bones + (layout.curve_owners or layout.curves)

@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+
+from ..fields import PoseInput
+from ..node import PoseNode
+from ..plan import Plan
+from ..tick import Tick
+
+
+@dataclass
+class State:
+    #: Whether anything played it on the last step.
+    is_in_use: bool = False
+
+
+class CachedPose(PoseNode):
+    """Let all that are linked to this node share one clock and one pose.
+
+    Without it, each use of a pose has a clock of its own. The input is advanced once a step, at the
+    rate of its heaviest user, and sends its events once. It restarts only if nothing was playing it.
+    """
+
+    type = "cached_pose"
+    category = "Time"
+    is_shared = True
+
+    pose = PoseInput("The pose to share")
+
+    state: State
+
+    def prepare(self) -> None:
+        self.state = State()
+        self._ticks: list[Tick] = []
+
+    def update(self, tick: Tick) -> None:
+        self._ticks.append(tick)
+
+    def catch_up(self) -> None:
+        ticks, self._ticks = self._ticks, []
+        self.state.is_in_use = bool(ticks)
+        if not ticks:
+            return
+        # Users may each have had a part of the step, as when one follows another in a sequence.
+        last = max(ticks, key=lambda tick: (tick.span.end, not tick.span.is_last))
+        span = last.span._replace(begin=min(tick.span.begin for tick in ticks))
+        whole = span.end - span.begin
+        shares = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
+        lead = max(ticks, key=lambda tick: (bool(shares[tick]), tick.weight * shares[tick]))
+        events = max(tick.event_weight for tick in ticks)
+        motion = sum(tick.motion_weight * share for tick, share in shares.items())
+        dt = lead.dt / shares[lead] if shares[lead] else 0.0
+        self.pose.update(Tick(dt, span, lead.weight, events, motion))
+
+    def plan(self, plan: Plan) -> int:
+        if self not in plan.shared:
+            plan.shared[self] = self.pose.plan(plan)
+        return plan.shared[self]
+
+    def seek(self, phase: float) -> None:
+        if not (self.state.is_in_use or self._ticks):
+            self.pose.seek(phase)
+
+    def restart(self) -> None:
+        if not (self.state.is_in_use or self._ticks):
+            self.pose.restart()

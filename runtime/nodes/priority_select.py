@@ -1,0 +1,76 @@
+from ..fields import Boolean, Choice, Entries
+from ..node import EmptyPose
+from ..playback import TOLERANCE
+from ..switch import Move, Option, SwitchWithDefaults
+
+_ABOUT = "When a higher input may displace the active one"
+_RULES = {
+    "always": "At any time",
+    "finished": "Once the active input has played through",
+    "trigger": "Only while its Interruptible Trigger is true",
+}
+
+
+class Candidate(Option):
+    trigger = Boolean("Whether this input asks to be played", pin=True)
+    transition_override_interruptible = Choice(
+        _ABOUT, "always", options=_RULES, optional=True, advanced=True, label="Interruptible"
+    )
+    interruptible_trigger = Boolean(
+        "Whether a higher input may displace this one now",
+        pin=True,
+        needs=(("transition_override_interruptible", "default_interruptible"), "trigger"),
+    )
+
+
+class PrioritySelect(SwitchWithDefaults):
+    """Play the topmost input whose trigger is true.
+
+    If none is, the active input stays; at the start that is the last one. When the active input's
+    own trigger drops, a lower one takes over at once. Requests that are blocked are not kept.
+    """
+
+    type = "priority_select"
+
+    default_interruptible = Choice(_ABOUT, "always", options=_RULES, label="Interruptible")
+    default_interruptible_trigger = Boolean(
+        "Stands in for the Interruptible Trigger of inputs that have none linked",
+        pin=True,
+        advanced=True,
+        label="Interruptible Trigger",
+    )
+    inputs = Entries(
+        "The poses, highest priority first",
+        entry=Candidate,
+        initial=({"name": "High"}, {"name": "Low"}),
+        beside=("name",),
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._linked = [i for i, source in enumerate(self.sources) if not isinstance(source, EmptyPose)] or [
+            0
+        ]
+
+    def first(self) -> int:
+        return next((index for index in self._linked if self.inputs[index].trigger), self._linked[-1])
+
+    def next_move(self, active: int, may_react: bool) -> Move | None:
+        asking = [index for index in self._linked if self.inputs[index].trigger]
+        if not (asking and may_react) or asking[0] == active:
+            return None
+        best, wait = asking[0], self._guard(active) if asking[0] < active else 0.0
+        if wait is not None and wait <= TOLERANCE:
+            return self.move_to(best)
+        lower = next((index for index in asking if index >= active), active)
+        if lower != active:
+            return self.move_to(lower)
+        return None if wait is None else self.move_to(best, wait)
+
+    def _guard(self, active: int) -> float | None:
+        """The seconds until the active input may be displaced, if that can be told."""
+        entry, rule = self.inputs[active], self.setting(active, "interruptible")
+        if rule == "trigger":
+            shared = self.default_interruptible_trigger and "interruptible_trigger" not in entry.linked
+            return 0.0 if entry.interruptible_trigger or shared else None
+        return entry.pose.remaining() if rule == "finished" else 0.0

@@ -1,0 +1,43 @@
+import math
+
+from ..fields import Boolean, Number, PoseInput
+from ..node import PoseNode
+from ..tick import Tick
+
+#: In seconds. Keeps time finite under any number of these nodes.
+_LONGEST_STEP = 1e38
+
+
+class Speed(PoseNode):
+    """Change the rate of everything beneath, its fades and events too."""
+
+    type = "speed"
+    category = "Time"
+
+    pose = PoseInput("The pose to speed up or slow down")
+    speed = Number("Rate of play: 0 pauses, 2 is twice as fast, -1 runs backwards", 1.0, pin=True)
+    clamp = Boolean("Pause instead of running backwards", advanced=True)
+
+    @property
+    def rate(self) -> float:
+        return max(self.speed, 0.0) if self.clamp else self.speed
+
+    def update(self, tick: Tick) -> None:
+        self.pose.update(tick.during(min(max(tick.dt * self.rate, -_LONGEST_STEP), _LONGEST_STEP), tick.span))
+
+    def duration(self) -> float:
+        return self._stretched(self.pose.duration())
+
+    def phase(self) -> float:
+        return self.pose.phase() * (-1 if self.rate < 0 else 1)
+
+    def remaining(self) -> float:
+        if self.rate < 0:
+            return self.remaining_by_phase()
+        return self._stretched(self.pose.remaining())
+
+    def seek(self, phase: float) -> None:
+        self.pose.seek(-phase if self.rate < 0 else phase)
+
+    def _stretched(self, seconds: float) -> float:
+        return seconds / abs(self.rate) if self.rate else math.inf if seconds else 0.0

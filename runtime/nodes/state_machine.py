@@ -1,0 +1,173 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..arrays import EPSILON
+from ..context import Event
+from ..fields import Boolean, Choice, Declared, Entries, Formula, InputReference, Integer
+from ..formula import BoundFormula
+from ..playback import TOLERANCE
+from ..problems import AnimGraphError, suggestion
+from ..switch import Input, Move, Switch, always_restart
+from ..tick import Tick
+from ..transitions import CUT, WAITS, Fade, curve_field, duration_field, type_field, when_field
+
+
+class MachineState(Input):
+    always_restart = always_restart()
+
+
+class Transition(Declared):
+    from_ = InputReference(
+        "The state that it leaves, or empty for any other than its target", label="Any State"
+    )
+    to = InputReference("The state that it enters")
+    wait_for = Choice("What sets it off", "trigger", options=WAITS)
+    expression = Formula("Must be true for it to happen. One that waits for the end may leave this empty")
+    condition = Boolean(
+        "Must be true as well, for a condition that is built of nodes", True, pin=True, advanced=True
+    )
+    when = when_field(needs=("wait_for", "finished"))
+    priority = Integer(
+        "Of several that are due, the highest wins, and then the first", minimum=0, maximum=65535
+    )
+    duration = duration_field("The time that it takes. 0 is a cut", 0.15, advanced=True)
+    curve = curve_field(needs=("type", "cross_fade"))
+    type = type_field(label="Transition")
+
+
+class _Rule(NamedTuple):
+    transition: Transition
+    target: int
+    formula: BoundFormula | None
+
+    def holds(self) -> bool:
+        if not self.transition.condition:
+            return False
+        result = self.formula() if self.formula else True
+        return result is not None and result is not False
+
+
+@dataclass
+class State:
+    #: The state whose 'entered' event was sent and whose 'left' was not, with that event's weight.
+    announced: tuple[str, float] | None = None
+    #: Whether a restart has ended that state.
+    is_over: bool = False
+
+
+class StateMachine(Switch):
+    """Move between named states by transitions.
+
+    A state is any pose, also another State Machine. Conditions are [expressions](expressions.md),
+    and set off at most one transition in a step. A state sends the events 'name:entered' and
+    'name:left', always in pairs.
+    """
+
+    type = "state_machine"
+
+    entry_state = InputReference("The state to start in, or empty for the first")
+    skip_first_fade = Boolean("Cut if a transition is due at once on starting", advanced=True)
+    inputs = Entries(
+        "The states",
+        entry=MachineState,
+        noun="State",
+        initial=({"name": "Idle"}, {"name": "Move"}),
+        beside=("name",),
+    )
+    transitions = Entries(
+        "The ways from state to state", entry=Transition, noun="Transition", beside=("from", "to")
+    )
+
+    state: State
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.state, self._has_played, self._entry = State(), False, 0
+        self._rules: list[list[_Rule]] = [[] for _ in self.inputs]
+        try:
+            self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
+        except AnimGraphError as fault:
+            self.warn(str(fault), is_error=True)
+        for number, transition in enumerate(self.transitions, 1):
+            try:
+                self._add_rule(transition, f"Transition {number}: ")
+            except AnimGraphError as fault:
+                self.warn(str(fault), is_error=True)
+        for rules in self._rules:
+            rules.sort(key=lambda rule: -rule.transition.priority)
+
+    def fade_types(self) -> Iterable[str]:
+        return (transition.type for transition in self.transitions)
+
+    def first(self) -> int:
+        return self._entry
+
+    def next_move(self, active: int, may_react: bool) -> Move | None:
+        soonest, source = None, self.sources[active]
+        is_cut = self.skip_first_fade and not self.fader.state.clock
+        for rule in self._rules[active]:
+            transition, wait = rule.transition, None
+            if not ((may_react or transition.wait_for == "finished") and rule.holds()):
+                continue
+            fade = CUT if is_cut else Fade(transition.duration, transition.curve, transition.type)
+            if transition.wait_for == "finished":
+                early = transition.when == "before_finished"
+                fade = fade.within(source.duration()) if early else fade
+                wait = max(source.remaining() - fade.duration * early, 0.0)
+            if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
+                restarts = rule.target == active or self.inputs[rule.target].always_restart
+                soonest = Move(rule.target, fade, wait, restarts)
+        return soonest
+
+    def moving(self, move: Move, tick: Tick) -> None:
+        self._leave(tick.span.frame(0.0), tick.event_weight)
+
+    def playing(self, tick: Tick) -> None:
+        self._has_played = True
+        if self.state.is_over:
+            self._leave(tick.span.frame(0.0), tick.event_weight)
+        if self.state.announced is None and tick.event_weight > EPSILON:
+            name = self.inputs[self.active].name or f"State {self.active + 1}"
+            self.state.announced = name, tick.event_weight
+            self._send(f"{name}:entered", tick.event_weight, tick.span.frame(0.0))
+
+    def settle(self) -> None:
+        super().settle()
+        if not self._has_played:
+            self._leave(self.context.frame)
+        self._has_played = False
+
+    def seek(self, phase: float) -> None:
+        self.fader.cut(self.active)
+        self.leader().seek(phase)
+
+    def restart(self) -> None:
+        announced = self.state.announced
+        super().restart()
+        self.state.announced, self.state.is_over = announced, announced is not None
+
+    def _leave(self, frame: float, weight: float = 0.0) -> None:
+        if announced := self.state.announced:
+            self._send(f"{announced[0]}:left", weight if weight > EPSILON else announced[1], frame)
+            self.state = State()
+
+    def _send(self, name: str, weight: float, frame: float) -> None:
+        self.context.events.append(Event(name, weight, self.node_name, frame))
+
+    def _find(self, name: str, where: str) -> int:
+        if name not in self.index_of:
+            raise AnimGraphError(f"{where}there is no state '{name}'{suggestion(name, self.index_of)}")
+        return self.index_of[name]
+
+    def _add_rule(self, transition: Transition, where: str) -> None:
+        if not transition.to:
+            raise AnimGraphError(f"{where}no state to enter is chosen")
+        target = self._find(transition.to, where)
+        others = [index for index in range(len(self.inputs)) if index != target]
+        sources = [self._find(transition.from_, where)] if transition.from_ else others
+        formula = BoundFormula(self, transition.expression, where) if transition.expression.strip() else None
+        if transition.wait_for == "trigger" and not (formula or "condition" in transition.linked):
+            raise AnimGraphError(f"{where}it needs an expression, or to wait for the end")
+        for source in sources:
+            self._rules[source].append(_Rule(transition, target, formula))

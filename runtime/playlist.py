@@ -1,0 +1,136 @@
+"""What Sequence and Random Sequence share: inputs that play one after another."""
+
+import math
+from dataclasses import dataclass
+
+from .switch import Move, OverridingInput, SwitchWithDefaults
+from .tick import Tick
+from .transitions import CUT, Fade, when_field
+
+#: A sum over more turns than this is estimated from the first ones.
+_MOST_SUMMED = 64
+
+
+@dataclass
+class State:
+    #: The turns that are over.
+    turn: int = 0
+    #: The turns that were played before the last restart.
+    earlier: int = 0
+
+
+class Item(OverridingInput):
+    transition_override_when = when_field(optional=True, label="When")
+
+
+class Playlist(SwitchWithDefaults):
+    """A turn is one play of one input. The status is that of a cycle of turns."""
+
+    default_transition_when = when_field(label="When")
+
+    state: State
+
+    def pick(self, turn: int) -> int:
+        """The input that plays on a turn."""
+        raise NotImplementedError
+
+    def turns(self) -> int:
+        """How many there are, or 0 if there is no end."""
+        raise NotImplementedError
+
+    def cycle(self) -> range:
+        """The turns that the node's duration is made of."""
+        raise NotImplementedError
+
+    def trigger(self, index: int) -> bool | None:
+        """Whether to leave an input that waits for a trigger. None if it waits for its end."""
+        return None
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.state = State()
+
+    def first(self) -> int:
+        return self.pick(0)
+
+    def next_move(self, active: int, may_react: bool) -> Move | None:
+        turn, turns = self.state.turn, self.turns()
+        if turns and turn >= turns:
+            return None
+        target = None if turn + 1 == turns else self.pick(turn + 1)
+        fade = CUT if target is None else self.fade(target)
+        trigger = self.trigger(active)
+        if trigger is not None:
+            return Move(target, fade, restarts=True) if trigger and may_react else None
+        early = self._early_fade(turn, active)
+        return Move(target, early or fade, self._left(), restarts=True)
+
+    def moving(self, move: Move, tick: Tick) -> None:
+        self.state.turn += 1
+
+    def duration(self) -> float:
+        return self._sum(self.cycle())
+
+    def remaining(self) -> float:
+        turn, cycle = self.state.turn, self.cycle()
+        if turn >= cycle.stop:
+            return 0.0
+        ahead = range(turn + 1, cycle.stop)
+        waits = (self.trigger(index) for index in (self.active, *map(self.pick, ahead[: len(self.inputs)])))
+        return self._left() + self._sum(ahead) if all(wait is None for wait in waits) else math.inf
+
+    def phase(self) -> float:
+        turn, cycle, source = self.state.turn, self.cycle(), self.leader()
+        total, own = self._sum(cycle), source.duration()
+        if not (0 < total < math.inf and own < math.inf):
+            return (turn - cycle.start) / len(cycle)
+        if self.turns() and turn >= self.turns():
+            return 1 + max(source.phase() - 1, 0.0) * own / total
+        laps, within = divmod(turn - cycle.start, len(cycle))
+        return laps + (self._sum(cycle[:within]) + min(max(source.phase(), 0.0), 1.0) * own) / total
+
+    def seek(self, phase: float) -> None:
+        cycle, turn, seconds = self.cycle(), self.cycle().start, 0.0
+        if 0 < (total := self._sum(cycle)) < math.inf:
+            laps, share = (0.0, min(max(phase, 0.0), 1.0)) if self.turns() else divmod(phase, 1.0)
+            seconds = share * total
+            for turn in cycle[: 16 * _MOST_SUMMED]:
+                if seconds < self._span(turn) or turn == cycle[-1]:
+                    break
+                seconds -= self._span(turn)
+            turn += max(int(laps), 0) * len(cycle) if len(cycle) > 1 else 0
+        self.state.turn = turn
+        self.fader.cut(self.pick(turn))
+        source = self.leader()
+        source.restart()
+        source.seek(seconds / source.duration() if seconds and source.duration() else 0.0)
+
+    def restart(self) -> None:
+        played = self.state.earlier + self.state.turn + (self.fader.state.active is not None)
+        super().restart()
+        self.state.earlier = played
+
+    def _early_fade(self, turn: int, index: int) -> Fade | None:
+        """The transition that ends together with a turn, if it has one. It is the leaving input's."""
+        is_last = turn + 1 == self.turns()
+        if is_last or self.setting(index, "transition_when") == "finished" or self.trigger(index) is not None:
+            return None
+        return self.fade(index).within(self.sources[index].duration())
+
+    def _left(self) -> float:
+        """Of the present turn."""
+        early = self._early_fade(self.state.turn, self.active) or CUT
+        return max(self.leader().remaining() - early.duration, 0.0)
+
+    def _span(self, turn: int) -> float:
+        index = self.active if turn == self.state.turn else self.pick(turn)
+        return self.sources[index].duration() - (self._early_fade(turn, index) or CUT).duration
+
+    def _sum(self, turns: range) -> float:
+        """The seconds that turns take. The last is counted apart, as it may have no overlap."""
+        if not turns:
+            return 0.0
+        most = len(self.inputs) * math.ceil(_MOST_SUMMED / len(self.inputs))
+        laps, rest = divmod(len(turns) - 1, most)
+        spans = [self._span(turn) for turn in turns[:-1][:most]]
+        return (laps * sum(spans) if laps else 0.0) + sum(spans[:rest]) + self._span(turns[-1])

@@ -1,0 +1,95 @@
+"""The root motion in one clip: the path that is taken out of it, and the pose that is left."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, unit
+from .clip import Clip, Sampler
+from .ground import Carrier, Ground
+from .pose import COVERAGE, Pose
+from .travel import Travel
+
+#: Frames sampled at once, which bounds the memory that a long clip takes.
+_BATCH = 256
+#: A channel that changes by less than this stands still.
+_STILL = 1e-5
+
+
+class Parts(NamedTuple):
+    horizontal: bool
+    vertical: bool
+    yaw: bool
+
+
+class RootTrack:
+    """The path is a table. What it misses between its rows stays in the pose, so nothing is lost."""
+
+    def __init__(self, clip: Clip, sampler: Sampler, ground: Ground, source: str, parts: Parts) -> None:
+        self._ground, self._parts = ground, parts
+        frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
+        self._ends = sampler(frames[[0, -1], None])
+        self._is_moving = np.zeros(self._ends.data.shape[-1], dtype=bool)
+        candidates, tables = [ground.root, ground.hips], []
+        for batch in np.array_split(frames, len(frames) // _BATCH + 1):
+            pose = sampler(batch[:, None])
+            self._is_moving |= (np.abs(pose.data - self._ends.data[0]) > _STILL).any(axis=(0, 1))
+            tables.append(self._places(pose, candidates))
+        table = np.concatenate(tables)
+        table[..., 3] = np.unwrap(table[..., 3], axis=0)
+        table *= (parts.horizontal, parts.horizontal, parts.vertical, parts.yaw)
+        root_travels = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
+        from_root = source == "root" or (source == "automatic" and root_travels)
+        #: The bone that the motion is taken from.
+        self.bone = candidates[not from_root]
+        self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
+        self._path = [Travel(*row) for row in table[:, int(not from_root)].tolist()]
+        #: The pose operation that takes the motion out.
+        self.carrier = Carrier(ground, list(self._carried()), Pose(self._ends.data[0], self._ends.layout))
+
+    def at(self, seconds: float) -> Travel:
+        after = bisect_right(self._seconds, seconds, 1)
+        if after == len(self._path):
+            return self._path[-1]
+        early, late = self._seconds[after - 1 : after + 1]
+        share = (seconds - early) / (late - early)
+        return self._path[after - 1].scaled(1 - share).plus(self._path[after].scaled(share))
+
+    def anchor(self, seconds: float, is_aligned: bool) -> Travel:
+        """Where the bone is held: as it is at this time, or else over its rest place and facing ahead."""
+        place = self.at(seconds)
+        if not is_aligned:
+            return place
+        x, y, _ = self._ground.axes @ self._ground.skeleton.rest[self.bone, :3, 3] * self._parts.horizontal
+        return Travel(float(x), float(y), place.z)
+
+    def _places(self, pose: Pose, bones: list[int]) -> Floats:
+        """(..., bone, 4): the position in ground space, and the turn about the up axis since rest."""
+        axes, skeleton = self._ground.axes, self._ground.skeleton
+        placed = axes @ skeleton.matrices(pose, bones)[..., :3, :]
+        unscaled = unit(placed[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)
+        turn = unscaled @ np.linalg.inv(axes @ skeleton.rest[bones, :3, :3])
+        yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
+        return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
+
+    def _carried(self) -> Iterator[int]:
+        """The topmost bone that moves the source, and those beside it that go along, such as IK feet."""
+        skeleton = self._ground.skeleton
+        chain = skeleton.ancestry(self.bone)
+        top = next((bone for bone in reversed(chain) if self._is_moving[bone]), self.bone)
+        yield top
+        still = chain[chain.index(top) + 1 :]
+        beside = [bone for parent in (*still, -1) for bone in skeleton.children[parent] if bone not in chain]
+        back = self._path[0].then(self._path[-1].inverse())
+        ends = self._places(self._ends, list(range(len(skeleton.bones))))
+        for bone in beside:
+            first, last = ends[:, bone]
+            as_keyed, in_place = (
+                np.linalg.norm((end - first)[:3]) for end in (last, back.then(Travel(*last)))
+            )
+            if self._ends.data[0, COVERAGE, bone] and in_place <= as_keyed + 0.01 * self._ground.size:
+                yield bone
+            elif not self._is_moving[bone]:
+                beside += skeleton.children[bone]

@@ -1,0 +1,199 @@
+"""What the nodes share that play one input at a time."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from .arrays import EPSILON
+from .blending import blend
+from .fader import Fader
+from .fields import Boolean, Declared, InputName, PoseInput
+from .node import PoseNode, Weights
+from .plan import Plan
+from .playback import TOLERANCE
+from .problems import AnimGraphError
+from .tick import Tick
+from .transitions import Fade, curve_field, duration_field, type_field
+
+#: More switches than this in one step are put off, so that a wild speed cannot hang Blender.
+_MOST_MOVES = 200
+
+
+class Move(NamedTuple):
+    """A switch that is due."""
+
+    #: None to stay on the active input, as a list does at its end.
+    target: int | None
+    fade: Fade
+    #: Seconds from now, if it waits for the input to finish. None if a condition asks for it.
+    wait: float | None = None
+    #: Whether the target begins anew even if it still has weight.
+    restarts: bool = False
+
+
+class Input(Declared):
+    name = InputName("What the input is called")
+    pose = PoseInput("A pose to play", optional=True)
+
+
+def always_restart() -> Boolean:
+    return Boolean("Begin anew on entry, also if it is still fading out", advanced=True)
+
+
+class Switch(PoseNode):
+    """A subclass says where to start and which move is next. The timing and the fades are all here."""
+
+    category = "Flow"
+
+    inputs: Sequence[Any]
+
+    def first(self) -> int:
+        """The input to start with."""
+        raise NotImplementedError
+
+    def next_move(self, active: int, may_react: bool) -> Move | None:
+        """The soonest. Conditions count once in a step, and only while it `may_react`."""
+        raise NotImplementedError
+
+    def fade_types(self) -> Iterable[str | None]:
+        raise NotImplementedError
+
+    def moving(self, move: Move, tick: Tick) -> None:
+        """Called as a move is made, with the rest of the step."""
+
+    def playing(self, tick: Tick) -> None:
+        """Called before the active input is updated."""
+
+    def prepare(self) -> None:
+        if not self.inputs:
+            raise AnimGraphError("There are no inputs to play")
+        self.index_of: dict[str, int] = {}
+        for index, entry in enumerate(self.inputs):
+            if entry.name and self.index_of.setdefault(entry.name, index) != index:
+                self.warn(f"More than one input is called '{entry.name}', and the name stands for the first")
+        remembers = not {"cross_fade", None}.issuperset(self.fade_types())
+        self.fader = Fader(self.context, self._plan_inputs, remembers)
+        self.parts = (self.fader,)
+        self._has_reacted = False
+
+    @property
+    def active(self) -> int:
+        active = self.fader.state.active
+        return self.first() if active is None else active
+
+    def leader(self) -> PoseNode:
+        return self.sources[self.active]
+
+    def update(self, tick: Tick) -> None:
+        is_new = self.fader.state.active is None
+        if is_new:
+            self.fader.cut(self.first())
+        instant = 0
+        for _ in range(_MOST_MOVES):
+            move = self.next_move(self.active, not self._has_reacted)
+            if move is None:
+                break
+            if move.wait is None:
+                self._has_reacted = True
+                if is_new:
+                    self._play(tick.split(0.0)[0])
+                tick = tick.but(is_reaction=True)
+            else:
+                # Inputs of no length could go round for ever, so each gets one turn in a step.
+                instant += move.wait <= TOLERANCE
+                if not is_due(move.wait, tick) or instant > len(self.sources):
+                    break
+                head, tick = tick.split(move.wait)
+                self._play(head if move.target is not None else head.but(is_last=False))
+            self.moving(move, tick)
+            is_new = self._enter(move)
+        self._play(tick)
+
+    def settle(self) -> None:
+        self._has_reacted = False
+        self.fader.settle()
+
+    def plan(self, plan: Plan) -> int:
+        if self.fader.is_fading:
+            return self.fader.plan(plan)
+        return self.leader().plan(plan)
+
+    def root_coverage(self) -> tuple[int, float]:
+        return self.mean_root_coverage(self.fader.weights() if self.fader.is_fading else {self.active: 1.0})
+
+    def seek(self, phase: float) -> None:
+        self.fader.cut(self.first())
+        self.leader().seek(phase)
+
+    def _enter(self, move: Move) -> bool:
+        if move.target is None:
+            return False
+        source = self.sources[move.target]
+        is_cold = self.fader.weights().get(move.target, 0.0) <= EPSILON
+        restarts = is_cold or move.restarts
+        self.fader.switch(move.target, move.fade, source.restart if restarts else None)
+        return restarts
+
+    def _play(self, tick: Tick) -> None:
+        self.playing(tick)
+        motion, active = self.fader.advance(tick), self.active
+        if not self.fader.is_fading:
+            self.sources[active].update(tick)
+            return
+        for index, weight in self.fader.weights().items():
+            own = tick.share(tick.dt, weight, audible(weight) if index == active else weight, weight * motion)
+            self.sources[index].update(own if index == active else own.but(is_last=False))
+
+    def _plan_inputs(self, plan: Plan, weights: Weights) -> int:
+        poses = [self.sources[index].plan(plan) for index in weights]
+        return plan.add(blend, tuple(weights.values()), *poses) if len(poses) > 1 else poses[0]
+
+
+def is_due(wait: float, tick: Tick) -> bool:
+    """Whether a wait ends within a tick. One that ends just as the node is left is the parent's to act on."""
+    return wait < tick.dt - TOLERANCE if tick.span.is_last else wait <= tick.dt + TOLERANCE
+
+
+def audible(weight: float) -> float:
+    """The event weight of an input that is fading in, whose first marker must not be lost."""
+    return max(weight, 2 * EPSILON)
+
+
+class OverridingInput(Input):
+    transition_override_duration = duration_field(
+        "The time of this input's transition, in place of the node's",
+        0.1,
+        optional=True,
+        advanced=True,
+        label="Duration",
+    )
+    transition_override_curve = curve_field(optional=True, label="Curve")
+    transition_override_type = type_field(optional=True, label="Transition")
+
+
+class Option(OverridingInput):
+    always_restart = always_restart()
+
+
+class SwitchWithDefaults(Switch):
+    """Its transitions are set on the node, and each input can override them."""
+
+    default_transition_duration = duration_field(
+        "The time in which a new input reaches full weight. 0 is a cut", 0.1, label="Duration"
+    )
+    default_transition_curve = curve_field(label="Curve", needs=("default_transition_type", "cross_fade"))
+    default_transition_type = type_field(label="Transition")
+
+    def setting(self, index: int, name: str) -> Any:
+        """An input's own, or else the node's. `name` is the node's, without 'default_'."""
+        own = getattr(self.inputs[index], "transition_override_" + name.removeprefix("transition_"))
+        return getattr(self, "default_" + name) if own is None else own
+
+    def fade(self, index: int) -> Fade:
+        return Fade(*(self.setting(index, f"transition_{name}") for name in Fade._fields))
+
+    def move_to(self, index: int, wait: float | None = None) -> Move:
+        """For inputs that are `Option`s."""
+        return Move(index, self.fade(index), wait, self.inputs[index].always_restart)
+
+    def fade_types(self) -> Iterable[str | None]:
+        return (self.fade(index).type for index in range(len(self.inputs)))
