@@ -14,11 +14,11 @@ from ..scene import files, parameters
 from ..scene.settings import scene_rate
 from .clips import FRAME_RATE, add_clips
 from .figure import add_figure
-from .graph import PERFORMANCE, demo_graph
+from .graph import PERFORMANCE, SECONDS, demo_graph
 from .stage import add_stage, render_strip
 
-#: Standing, setting off, walking, running and slowing down.
-_STRIP_FRAMES = (15, 47, 71, 86, 126, 160, 175, 216)
+#: Standing, walking, waving, running and jumping.
+_STRIP_FRAMES = (15, 47, 73, 86, 160, 175, 248, 258)
 
 
 def add_demo() -> Object:
@@ -31,10 +31,13 @@ def add_demo() -> Object:
     for action in actions.values():
         action.animgraph.frame_rate = FRAME_RATE
     graph = demo_graph({name: action.name for name, action in actions.items()})
-    rig.animgraph.graph = build_tree(graph, "Demo Locomotion")
+    rig.animgraph.graph = build_tree(graph, "Demo Graph")
     start, rate = rig.animgraph.start_frame, scene_rate(context.scene)
-    speeds: dict[float, Any] = {start + round(second * rate): speed for second, speed in PERFORMANCE.items()}
-    parameters.write_keys(rig, graph.parameters, {"speed": speeds})
+    keys: dict[str, dict[float, Any]] = {
+        name: {start + round(second * rate): value for second, value in values.items()}
+        for name, values in PERFORMANCE.items()
+    }
+    parameters.write_keys(rig, graph.parameters, keys)
     for obj in context.selected_objects:
         obj.select_set(False)
     if rig.name in context.view_layer.objects:
@@ -49,7 +52,7 @@ def write_demo(folder: Path) -> list[Path]:
     bpy.ops.wm.read_homefile(use_empty=True)
     scene: Any = bpy.context.scene
     files.set_rate(scene, FRAME_RATE)
-    scene.frame_end = round(max(PERFORMANCE) * FRAME_RATE)
+    scene.frame_end = round(SECONDS * FRAME_RATE)
     rig = add_demo()
     add_stage(scene)
     files.save_file(live)

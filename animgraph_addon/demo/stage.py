@@ -28,8 +28,8 @@ SUNS = {
 CAMERA_BEARING = -48.0
 CAMERA_ELEVATION = 10.0
 CAMERA_DISTANCE = 8.0
-CAMERA_AIM = (0.0, 0.04, 0.79)
-VIEW_HEIGHT = 1.9  # metres in the picture, at the figure
+CAMERA_AIM = (0.0, 0.04, 0.97)
+VIEW_HEIGHT = 2.2  # metres in the picture, at the figure
 
 PANEL_SIZE = (328, 512)  # pixels in each picture of a strip
 SAMPLES = 10

@@ -11,6 +11,8 @@ _COLUMN, _ROW, _GAP = 290, 26, 30
 def arrange(graph: Canvas) -> dict[str, Placement]:
     """Columns from right to left by distance from the output, each in the order of the pins it feeds."""
     placed = {name: node.placement for name, node in graph.nodes.items() if node.placement}
+    if len(placed) == len(graph.nodes):
+        return placed
     used = {link.node for node in graph.nodes.values() for link in node.links()}
     columns: list[list[str]] = []
     layer = [name for name in graph.nodes if name not in used]

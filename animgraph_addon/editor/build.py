@@ -88,8 +88,8 @@ def _output(node: Any, name: str) -> Any:
         return None
     if not name:
         return node.outputs[0]
-    is_group = hasattr(node, "node_tree")
-    ports = interface_of(node.node_tree, "OUTPUT") if is_group else interface_of(node.id_data, "INPUT")
+    is_group = hasattr(node, "group")
+    ports = interface_of(node.group, "OUTPUT") if is_group else interface_of(node.id_data, "INPUT")
     return node.outputs[list(ports).index(name)]
 
 
@@ -99,9 +99,8 @@ def _apply_settings(
     """Set the constants, and return the links with the index of the socket of each."""
     settings = description.settings
     if description.type == GroupNode.type:
-        node.node_tree = groups.get(settings.get("group", ""))
-        node.sync_sockets()
-        return _apply_ports(node, interface_of(node.node_tree, "INPUT"), settings.get("inputs", {}))
+        node.use(groups.get(settings.get("group", "")))
+        return _apply_ports(node, interface_of(node.group, "INPUT"), settings.get("inputs", {}))
     if description.type == GroupOutput.type:
         return _apply_ports(node, interface_of(node.id_data, "OUTPUT"), settings.get("outputs", {}))
     if not isinstance(node, GraphNode):

@@ -66,8 +66,8 @@ def _link(link: Any) -> Link:
     source, ports = link.from_node, {}
     if source.bl_idname == "NodeGroupInput":
         ports = interface_of(source.id_data, "INPUT")
-    elif hasattr(source, "node_tree"):
-        ports = interface_of(source.node_tree, "OUTPUT")
+    elif hasattr(source, "group"):
+        ports = interface_of(source.group, "OUTPUT")
     names = [name for name, item in ports.items() if item.identifier == link.from_socket.identifier]
     return Link(source.name, link.is_muted, output=names[0] if names and len(ports) > 1 else "")
 
@@ -81,9 +81,9 @@ def _type_and_settings(node: Any, links: Links) -> tuple[str, dict[str, Any]]:
         settings = {"input": links.get((node.name, node.inputs[0].identifier))}
     elif declaration is GroupOutput:
         settings = {"outputs": _ports(node, interface_of(node.id_data, "OUTPUT"), links)}
-    elif declaration is GroupNode and node.node_tree:
-        ports = _ports(node, interface_of(node.node_tree, "INPUT"), links)
-        settings = {"group": group_name(node.node_tree), "inputs": ports}
+    elif declaration is GroupNode and node.group:
+        ports = _ports(node, interface_of(node.group, "INPUT"), links)
+        settings = {"group": group_name(node.group), "inputs": ports}
     return declaration.type if declaration else "", {key: value for key, value in settings.items() if value}
 
 

@@ -47,8 +47,8 @@ def make_group(tree: Any) -> Any:
         entrance.location, exit_.location = (min(xs) - x - _MARGIN, 0), (max(xs) - x + _MARGIN, 0)
         entrance.select = exit_.select = False
         node = tree.nodes.new(node_type(GroupNode))
-        node.node_tree, node.location = group, (x, y)
-        node.sync_sockets()
+        node.location = x, y
+        node.use(group)
         for index, source in enumerate(sources):
             tree.links.new(source, node.inputs[index])
         for link in inward:

@@ -63,14 +63,27 @@ class AnimGraphNodeGroup(NodeCustomGroup):
     bl_label = GroupNode.label()
     bl_width_default = 180
 
+    is_own_group: bpy.props.BoolProperty(
+        description="A graph file put the group in itself", options={"HIDDEN"}
+    )
+
+    @property
+    def group(self) -> Any:
+        """Blender refuses a tree as its own group, but the node must still be able to tell of that."""
+        return self.node_tree or (self.id_data if self.is_own_group else None)
+
+    def use(self, group: Any) -> None:
+        self.node_tree, self.is_own_group = group, group == self.id_data
+        self.sync_sockets()
+
     @classmethod
     def poll(cls, node_tree: NodeTree | None) -> bool:
         return node_tree is not None and node_tree.bl_idname == TREE_TYPE
 
     def sync_sockets(self) -> None:
         """Blender leaves this to the add-on. Without a group, the links are kept for the next one."""
-        for side, sockets in (("INPUT", self.inputs), ("OUTPUT", self.outputs)) if self.node_tree else ():
-            items = {item.identifier: item for item in interface_of(self.node_tree, side).values()}
+        for side, sockets in (("INPUT", self.inputs), ("OUTPUT", self.outputs)) if self.group else ():
+            items = {item.identifier: item for item in interface_of(self.group, side).values()}
             wanted = {
                 key: Wanted(KINDS[it.socket_type], it.name, it.description) for key, it in items.items()
             }
@@ -79,7 +92,7 @@ class AnimGraphNodeGroup(NodeCustomGroup):
                 properties.write(socket, "value", port.field, port.default)
 
     def draw_label(self) -> str:
-        return self.node_tree.name if self.node_tree else self.bl_label
+        return self.group.name if self.group else self.bl_label
 
     def draw_buttons(self, context: Context, layout: Any) -> None:
         drawing.draw_messages(self, context, layout)

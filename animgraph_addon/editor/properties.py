@@ -48,7 +48,8 @@ def edited(settings: Any, _context: Context) -> None:
 
 def _node_of(settings: Any) -> Any:
     """The node that a group of settings, or an entry in one of its lists, belongs to."""
-    return settings.id_data.path_resolve(settings.path_from_id().rpartition(".settings")[0])
+    nodes = settings.id_data.graph_nodes()
+    return next(node for node in nodes if any(each.settings == settings for each in node.all_settings()))
 
 
 def _parameter_names(settings: Any, _context: Context, _text: str) -> list[str]:

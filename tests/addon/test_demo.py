@@ -2,6 +2,7 @@ import bpy
 import numpy as np
 import pytest
 
+import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.demo import stage
 from animgraph.animgraph_addon.scene import files
@@ -26,6 +27,21 @@ def test_the_command_writes_the_live_file_its_bake_and_a_strip(tmp_path, monkeyp
     assert np.array([matrices(rig, frame)[order, :3, 3] for frame in frames]) == pytest.approx(live, abs=1e-4)
 
 
+def test_it_waves_while_it_walks_and_then_jumps():
+    bpy.context.scene.render.fps = 30
+    rig = animgraph.add_demo()
+    hand, foot = (rig.pose.bones.find(name) for name in ("hand.R", "foot.L"))
+    waving = matrices(rig, 75)
+    rig.animgraph.graph.nodes["Greet"].mute = True
+    walking = matrices(rig, 75)
+    assert waving[hand, 2, 3] > walking[hand, 2, 3] + 0.3 and waving[foot] == pytest.approx(
+        walking[foot], abs=1e-6
+    )
+    names = [event.name for event in animgraph.events(rig, 235, 290)]
+    assert names == ["Ground:left", "Jump:entered", "Takeoff", "Land", "Jump:left", "Ground:entered"]
+    assert matrices(rig, 258)[foot, 2, 3] > 0.3
+
+
 def test_the_operator_adds_it_beside_what_is_there_at_any_frame_rate():
     add_rig("Demo")
     poses = []
@@ -33,6 +49,6 @@ def test_the_operator_adds_it_beside_what_is_there_at_any_frame_rate():
         bpy.context.scene.render.fps = rate
         bpy.ops.animgraph.add_demo()
         assert bpy.context.selected_objects == [bpy.context.object] and not messages(bpy.context.object)
-        poses.append(matrices(bpy.context.object, 1 + 3 * rate))
+        poses.append(matrices(bpy.context.object, 1 + 4 * rate))
     assert difference(*poses)[0] < 5
     assert len({obj.animgraph.graph for obj in bpy.data.objects if obj.type == "ARMATURE"}) == 3

@@ -6,9 +6,12 @@ import bpy
 import pytest
 
 from animgraph.animgraph_addon.editor.build import build_tree
+from animgraph.animgraph_addon.editor.nodes import node_type
 from animgraph.animgraph_addon.ui import graph_panels, menus, rig_panels
 from animgraph.runtime import graph_from_json
+from animgraph.runtime.nodes import NODE_TYPES
 from support.everything import EVERYTHING
+from support.random_graphs import random_document
 from support.scenes import add_ramp, add_rig
 
 FUNCTIONS = bpy.types.UILayout.bl_rna.functions
@@ -67,6 +70,25 @@ def test_nodes_draw_and_show_their_problems(tree):
         "speed",
         "Blend 1D",
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_type_of_node_draws_new_and_in_use(seed):
+    tree = build_tree(graph_from_json(random_document(seed)), "Graph")
+    for declaration in NODE_TYPES.values():
+        tree.nodes.new(node_type(declaration))
+    texts, context = [], context_for(tree)
+    for node in (node for node in tree.nodes if node.bl_idname.startswith("AnimGraph")):
+        node.draw_buttons(context, Layout(texts))
+        if node in tree.graph_nodes():
+            for setting in node.all_settings():
+                if setting.entries:
+                    setting.settings.is_open = True
+            node.draw_buttons_ext(context, Layout(texts))
+        for socket in node.inputs:
+            socket.draw(context, Layout(texts), node, socket.name)
+    graph_panels.ANIMGRAPH_PT_sets.draw(SimpleNamespace(layout=Layout(texts)), context)
+    assert {"Add State", "Add Transition", "Fill Mask", "Slot"} <= set(texts)
 
 
 @pytest.mark.parametrize("is_live", [True, False])

@@ -8,17 +8,10 @@ import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.scene import armature, files
 from support.graphs import clip
-from support.processes import SHARED, shared
-from support.scenes import add_graph, difference, go, keys, matrices, play, reset_pose
+from support.processes import SHARED
+from support.scenes import add_graph, difference, go, keys, matrices, open_rig, play, reset_pose
 
 FILES = sorted(path.relative_to(SHARED) for path in SHARED.glob("data/*/**/*") if path.suffix in files.INPUTS)
-
-
-def open_rig(path):
-    files.open_file(shared(path))
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-    return next((obj for obj in bpy.data.objects if obj.type == "ARMATURE"), None)
 
 
 def sample_times(action):

@@ -131,3 +131,22 @@ def test_other_keyed_values_do_not_freeze_in_the_render(tmp_path, is_recorded):
     live = rendered(tmp_path, "live")
     animgraph.bake(rig)
     assert off_by(live, rendered(tmp_path, "baked")) < 1e-4
+
+
+def test_hand_keys_and_a_travelling_object_render_as_their_bake(tmp_path):
+    rig, size = demo()
+    set_up_camera(size)
+    bpy.context.scene.render.use_motion_blur, bpy.context.scene.frame_end = False, LAST
+    walk = clip("Walk", root_horizontal=True, root_yaw=True, root_source="hips")
+    layer = {"type": "add", "base": link("walk"), "additive": link("own")}
+    out = {"type": "output", "pose": link("layer"), "root_motion": "object"}
+    attach(rig, {"walk": walk, "own": {"type": "rig_pose"}, "layer": layer, "out": out})
+    bow = {
+        ('pose.bones["spine"].rotation_quaternion', 1): {3: 0, FRAME: 0.5},
+        ("location", 1): {3: -0.5, FRAME: 0.4},
+    }
+    upright = rendered(tmp_path, "upright")
+    add_action("", rig, bow, action=rig.animation_data.action).update_tag()
+    live = rendered(tmp_path, "live")
+    animgraph.bake(rig)
+    assert off_by(live, rendered(tmp_path, "baked")) < 1e-3 < 0.2 < off_by(live, upright)

@@ -6,10 +6,12 @@ import numpy as np
 import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.editor.build import build_tree
+from animgraph.animgraph_addon.scene import files
 from animgraph.animgraph_addon.scene.curves import signature
 from animgraph.animgraph_addon.scene.keys import write_curve
 from animgraph.runtime import graph_from_json
 from support.graphs import blend, clip, document, link
+from support.processes import shared
 
 
 def add_rig(name="Rig", bones=("hip", "knee", "foot"), modes=None):
@@ -69,12 +71,12 @@ def play(owner, action):
     versions.assign(owner.animation_data_create(), action, (named or slots)[0])
 
 
-def add_graph(nodes, parameters=None, name="Graph"):
-    return build_tree(graph_from_json(document(nodes, parameters)), name)
+def add_graph(nodes, parameters=None, name="Graph", **more):
+    return build_tree(graph_from_json(document(nodes, parameters) | more), name)
 
 
-def attach(rig, nodes, parameters=None):
-    animgraph.attach(rig, add_graph(nodes, parameters))
+def attach(rig, nodes, parameters=None, **more):
+    animgraph.attach(rig, add_graph(nodes, parameters, **more))
     return rig.animgraph.graph
 
 
@@ -157,3 +159,15 @@ def messages(rig):
 def reopen(folder):
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "reopened.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(folder / "reopened.blend"))
+
+
+def open_rig(path):
+    files.open_file(shared(path))
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    return next((obj for obj in bpy.data.objects if obj.type == "ARMATURE"), None)
+
+
+def world_matrices(rig, frame=None):
+    local = matrices(rig, frame)
+    return np.array(evaluated(rig).matrix_world) @ local
