@@ -14,6 +14,7 @@ INTRODUCTION = """# Nodes
 
 Written from the nodes' declarations by `python scripts/dev.py docs`. Settings have their names in
 the [graph file](formats.md); the editor shows them in Title Case. A pin can be linked to another node.
+A setting without a default is unset until it is given.
 """
 
 

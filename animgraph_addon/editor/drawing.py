@@ -32,6 +32,8 @@ def draw_input(node: Any, layout: Any, socket: Any, text: str) -> None:
             _draw_mask_summary(node, layout, pin, text)
         elif pin.field.optional:
             _draw_optional(layout, pin, text)
+        elif pin.field.kind == "text":
+            layout.prop(pin.settings, pin.key, text="", placeholder=text)
         else:
             layout.column().prop(pin.settings, pin.key, text=text)
         return

@@ -166,7 +166,9 @@ def _add_ports(group: Any, side: str, links: list[Any]) -> list[Any]:
         kind = getattr(source, "kind", None) or getattr(link.to_socket, "kind", "pose")
         if kind == "choice":
             kind = "text" if getattr(link.to_socket, "kind", "") == "text" else "integer"
-        name = (link.to_socket if side == "INPUT" else source).name
+        name = link.to_socket.name if side == "INPUT" else source.name
+        if side == "OUTPUT" and len(first_links) > 1:
+            name = source.node.label or source.node.name
         add_port(group, side, unique_name(name, interface_of(group, side)), Port(kind))
     return list(first_links)
 

@@ -53,7 +53,7 @@ def _node_of(settings: Any) -> Any:
 
 
 def _parameter_names(settings: Any, _context: Context, _text: str) -> list[str]:
-    return list(settings.id_data.parameters.keys())
+    return list(settings.id_data.visible_parameters())
 
 
 def _slot_names(settings: Any, _context: Context, _text: str) -> list[str]:

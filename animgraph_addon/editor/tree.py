@@ -119,6 +119,11 @@ class AnimGraphTree(NodeTree):
     def declared_parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter.describe() for parameter in self.parameters if parameter.name}
 
+    def visible_parameters(self) -> dict[str, Parameter]:
+        """In a group, also those of the graphs that use it, which come first."""
+        trees = (self, *groups.users_of(self))
+        return {name: parameter for tree in trees for name, parameter in tree.declared_parameters().items()}
+
     def definition(self) -> Definition:
         """The same object for as long as the graph behaves the same."""
         uid = self.session_uid

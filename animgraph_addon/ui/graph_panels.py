@@ -75,7 +75,8 @@ class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
-        layout, tree = self.layout, context.space_data.edit_tree
+        # Also from within a group, as only the sets of the graph itself count.
+        layout, tree = self.layout, context.space_data.node_tree
         table = layout.row(align=True)
         slots = table.column(align=True)
         slots.label(text="Slot")
@@ -85,12 +86,13 @@ class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
             column = table.column(align=True)
             heading = column.row(align=True)
             heading.prop(clip_set, "name", text="")
-            heading.operator("animgraph.remove_set", text="", icon="X").index = index
+            button = heading.operator("animgraph.remove_set", text="", icon="X")
+            button.tree, button.index = tree.name, index
             for cell in filter(None, map(clip_set.cells.get, tree.slots.keys())):
                 column.prop(cell, "action", text="", placeholder=cell.action_name or "None")
         if not tree.slots:
             layout.label(text="Name a slot on a Clip to add a row", icon="INFO")
-        layout.operator("animgraph.add_set", icon="ADD")
+        layout.operator("animgraph.add_set", icon="ADD").tree = tree.name
 
 
 class ANIMGRAPH_PT_node(_GraphPanel, Panel):

@@ -53,7 +53,7 @@ def tree():
 
 
 def context_for(tree):
-    space = SimpleNamespace(tree_type="AnimGraphTree", edit_tree=tree)
+    space = SimpleNamespace(tree_type="AnimGraphTree", edit_tree=tree, node_tree=tree)
     return SimpleNamespace(object=bpy.context.object, space_data=space, preferences=None, region=None)
 
 
