@@ -8,6 +8,9 @@ from .blending import FAINT, mix, resolve
 from .pose import COVERAGE, LOCATION, SCALE, Pose, quaternions
 from .skeleton import Skeleton
 
+#: A share of a pose that is too small to show.
+_NOTHING = 1e-12
+
 
 def over(weight: Floats, base: Pose, top: Pose) -> Pose:
     strength = weight * top.data[..., COVERAGE, :]
@@ -76,7 +79,7 @@ class Masking:
 class OverInArmatureSpace:
     """`over`, except that each bone turns towards the way that it points in the top pose as a whole.
 
-    Bones that the top pose leaves out, and under which it covers nothing, just follow their parents.
+    Bones that the top pose leaves out just follow their parents.
     """
 
     def __init__(self, skeleton: Skeleton) -> None:
@@ -92,33 +95,47 @@ class OverInArmatureSpace:
         self._leaps = [self._parents]
         while (further := self._leaps[-1][self._leaps[-1]]).min() < count:
             self._leaps.append(further)
-        pairs = sorted((ancestor, bone) for bone in range(count) for ancestor in skeleton.ancestry(bone))
-        heads, self._families = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-        self._family_starts = np.searchsorted(heads, np.arange(count))
 
     def __call__(self, weight: Floats, base: Pose, top: Pose) -> Pose:
-        plain, count = over(weight, base, top), len(self._rest)
+        result, count = over(weight, base, top), len(self._rest)
         if not count:
-            return plain
-        strength, solid = weight * top.coverage, resolve(base)
-        turns = _with_last(self._within(self._rest, np.stack((solid.rotation, top.rotation)), self._unrest))
+            return result
+        own = _with_last(
+            self._within(self._rest, np.stack((resolve(base).rotation, top.rotation)), self._unrest)
+        )
+        coverage = np.concatenate((top.coverage, top.coverage[..., :1] * 0), axis=-1)
+        turns, most = own, coverage
         for ancestors in self._leaps:
             turns = rotations.multiply(turns[..., ancestors, :], turns)
-        padded = np.concatenate((strength, strength[..., :1] * 0), axis=-1)
-        aimed = rotations.slerp(turns[0], turns[1], padded[..., None])
-        parents = self._parents[:count]
-        relative = rotations.multiply(rotations.inverse(aimed[..., parents, :]), aimed[..., :count, :])
-        # Going by degrees from following the parent to aiming keeps the result free of jumps.
-        below = np.maximum.reduceat(np.abs(strength)[..., self._families], self._family_starts, axis=-1)
-        aims = np.minimum(below / (np.abs(padded[..., parents]) + TINY), 1.0)
-        result = resolve(plain).data.copy()
-        quaternions(result)[..., :count, :] = rotations.slerp(
-            solid.rotation, self._within(self._unrest, relative, self._rest), aims[..., None]
-        )
-        result[..., :count] = np.where(
-            below[..., None, :] > 1e-12, result[..., :count], plain.data[..., :count]
-        )
-        return Pose(result, base.layout)
+            most = np.maximum(most[..., ancestors], most)
+        aimed = rotations.slerp(turns[0], turns[1], (weight * most)[..., None])
+        aimed = self._with_followers(aimed, own[0], coverage, most)
+        relative = rotations.multiply(rotations.inverse(aimed[..., self._parents, :]), aimed)[..., :count, :]
+        wanted = self._within(self._unrest, relative, self._rest)
+        is_written = (top.coverage > _NOTHING) & (result.coverage > _NOTHING)
+        is_partial = is_written & (result.coverage < 1)
+        if is_partial.any():
+            # Resolving scales a turn by its coverage, so it is first made that much stronger.
+            gain = 1 / np.maximum(result.coverage, _NOTHING)[..., None]
+            unkeyed = np.broadcast_to(base.layout.empty.rotation, wanted.shape)
+            wanted = np.where(is_partial[..., None], rotations.slerp(unkeyed, wanted, gain), wanted)
+        result.rotation[...] = np.where(is_written[..., None], wanted, result.rotation)
+        return result
+
+    def _with_followers(self, aimed: Floats, base: Floats, coverage: Floats, most: Floats) -> Floats:
+        """Let a bone that is covered less than an ancestor follow its parent by as much as it lacks."""
+        is_waiting, is_needed = coverage < most - _NOTHING, coverage > _NOTHING
+        for ancestors in self._leaps:
+            *rows, bones = np.nonzero(is_needed)
+            is_needed[(*rows, ancestors[bones])] = True
+        is_waiting &= is_needed
+        while is_waiting.any():
+            is_ready = is_waiting & ~is_waiting[..., self._parents]
+            following = rotations.multiply(aimed[..., self._parents, :], base)
+            partly = rotations.slerp(following, aimed, (coverage / (most + TINY))[..., None])
+            aimed = np.where(is_ready[..., None], partly, aimed)
+            is_waiting &= ~is_ready
+        return aimed
 
     @staticmethod
     def _within(frame: Floats, q: Floats, back: Floats) -> Floats:
