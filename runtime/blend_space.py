@@ -46,6 +46,8 @@ class BlendSpace(PoseNode):
         self.state = State()
         self._synced = self.phase_sync == "synced"
         self._weights: Weights = {}
+        #: Set by `weigh` while the pose, and so its root motion, goes beyond what the weights say.
+        self._exaggerated: Weights | None = None
         self.reshape()
 
     def reshape(self) -> None:
@@ -78,13 +80,14 @@ class BlendSpace(PoseNode):
         durations = self._durations()
         cycle = _mean(durations, weights)
         advance = tick.dt / cycle if cycle else 0.0
+        motion = self._exaggerated or weights
         for index, weight in weights.items():
             source, dt = self.sources[index], tick.dt
             if cycle and index in durations:
                 # Catch up on any drift, at a rate that never makes the input stop or run backwards.
                 drift, most = (state.phase - source.phase() + 0.5) % 1.0 - 0.5, abs(advance) / 2
                 dt = durations[index] * (advance + min(max(drift, -most), most))
-            source.update(tick.share(dt, weight, weight if index == heaviest else 0.0, weight))
+            source.update(tick.share(dt, weight, weight if index == heaviest else 0.0, motion[index]))
         state.phase += advance
 
     def reweigh(self) -> None:

@@ -58,10 +58,12 @@ class Blend1D(BlendSpace):
         return self.position
 
     def weigh(self) -> Weights:
+        self._exaggerated = None
         if len(self._order) == 1:
             return {self._order[0]: 1.0}
         low, high, factor = self._pair()
-        if self._overshoots(factor):
+        if not self.clamp and not -EPSILON <= factor <= 1 + EPSILON:
+            self._exaggerated = {low: 1 - factor, high: factor}
             # Both inputs play, but only the nearer one counts for timing and events.
             factor = min(max(factor, 0.0), 1.0)
         elif factor <= EPSILON:
@@ -71,11 +73,9 @@ class Blend1D(BlendSpace):
         return {low: 1 - factor, high: factor} if low < high else {high: factor, low: 1 - factor}
 
     def plan(self, plan: Plan) -> int:
-        if not self.clamp and len(self._order) > 1:
-            low, high, factor = self._pair()
-            if self._overshoots(factor):
-                poses = (self.sources[index].plan(plan) for index in (low, high))
-                return plan.add(extrapolate, (1 - factor, factor), *poses)
+        if not self.clamp and self.weights() and (beyond := self._exaggerated):
+            poses = (self.sources[index].plan(plan) for index in beyond)
+            return plan.add(extrapolate, tuple(beyond.values()), *poses)
         return super().plan(plan)
 
     def _pair(self) -> tuple[int, int, float]:
@@ -83,6 +83,3 @@ class Blend1D(BlendSpace):
         above = bisect_right(self._positions, self.position, 1, len(self._positions) - 1)
         low, high = self._positions[above - 1], self._positions[above]
         return self._order[above - 1], self._order[above], (self.position - low) / (high - low)
-
-    def _overshoots(self, factor: float) -> bool:
-        return not self.clamp and not -EPSILON <= factor <= 1 + EPSILON
