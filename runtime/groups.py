@@ -10,6 +10,7 @@ from .nodes.group import GroupInput, GroupNode, GroupOutput
 from .nodes.mask import BoneMask
 from .nodes.output import Output
 from .nodes.reroute import Reroute
+from .parameters import Parameter
 from .problems import AnimGraphError, Problem, listing
 
 #: Limits that keep a graph within Python's stack and Blender responsive.
@@ -20,8 +21,23 @@ SEPARATOR, PORT = "/", "\0"
 
 def flatten(graph: Graph) -> tuple[Graph, list[Problem]]:
     flat, problems = Graph(sets=graph.sets), list[Problem]()
-    _Use(graph, flat, problems, graph, "", ()).expand()
+    _Use(graph, flat, problems, set(), graph, "", ()).expand()
+    flat.parameters = _parameters(graph)
     return flat, problems
+
+
+def _parameters(graph: Graph) -> dict[str, Parameter]:
+    """Its own, then those of the groups that it uses. Muting a group takes none from a rig."""
+    parameters, seen, waiting = dict[str, Parameter](), set[str](), list[Canvas]((graph,))
+    for canvas in waiting:
+        for name, parameter in canvas.parameters.items():
+            parameters.setdefault(name, parameter)
+        for node in canvas.nodes.values():
+            key = node.settings.get("group", "")
+            if node.type == GroupNode.type and key in graph.groups and key not in seen:
+                seen.add(key)
+                waiting.append(graph.groups[key])
+    return parameters
 
 
 def shown_name(name: str) -> str:
@@ -37,6 +53,7 @@ class _Use:
         graph: Graph,
         flat: Graph,
         problems: list[Problem],
+        prefixes: set[str],
         canvas: Canvas,
         name: str,
         within: tuple[str, ...],
@@ -44,13 +61,16 @@ class _Use:
         self.graph, self.flat, self.problems, self.canvas, self.name, self.within = (
             graph, flat, problems, canvas, name, within,
         )  # fmt: skip
+        #: All with which the name of a node in the flat graph begins. Each use takes a new one.
+        self.prefixes = prefixes
         self.prefix = name + SEPARATOR if within else ""
-        while within and any(other.startswith(self.prefix) for other in flat.nodes):
+        while self.prefix in prefixes:
             self.prefix += SEPARATOR
+        prefixes.add(self.prefix)
+        for own in canvas.nodes:
+            prefixes.update(self.prefix + own[:end] for end, sign in enumerate(own, 1) if sign == SEPARATOR)
 
     def expand(self) -> None:
-        for name, parameter in self.canvas.parameters.items():
-            self.flat.parameters.setdefault(name, parameter)
         uses = {name: node for name, node in self.canvas.nodes.items() if node.type == GroupNode.type}
         for name, node in self.canvas.nodes.items():
             if node.type == Output.type and self.within:
@@ -59,7 +79,7 @@ class _Use:
                 self.flat.nodes[self.prefix + name] = replace(
                     node, settings=with_links(node.settings, self.link)
                 )
-        if len(self.flat.nodes) > MOST_NODES or len(self.within) > MOST_DEPTH:
+        if max(len(self.flat.nodes), len(self.prefixes)) > MOST_NODES or len(self.within) > MOST_DEPTH:
             raise AnimGraphError(f"The graph has over {MOST_NODES} nodes or {MOST_DEPTH} levels of groups")
         for name, node in uses.items():
             self.use(self.prefix + name, node)
@@ -74,11 +94,11 @@ class _Use:
             self.add_port(_port(name, "Input", port_name), port, given.get(port_name))
         results = None if node.muted else self.results(name, key, group)
         for port_name, port in group.outputs.items():
-            # Muted or broken, it passes on its first input of the same type.
-            alike = (
-                Link(_port(name, "Input", n)) for n, other in group.inputs.items() if other.type == port.type
-            )
-            value = next(alike, Link("", muted=True)) if results is None else results.get(port_name)
+            if results is not None:
+                value = results.get(port_name)
+            else:
+                passed = _bypass(node, group, port)
+                value = Link(_port(name, "Input", passed), muted=not passed)
             self.add_port(_port(name, "Output", port_name), port, value)
 
     def results(self, name: str, key: str, group: Group) -> Mapping[str, Any] | None:
@@ -92,7 +112,7 @@ class _Use:
         if not outputs:
             self.problems.append(Problem(f"Group '{key}' has no Group Output node", name))
             return None
-        inner = _Use(self.graph, self.flat, self.problems, group, name, (*self.within, key))
+        inner = _Use(self.graph, self.flat, self.problems, self.prefixes, group, name, (*self.within, key))
         inner.expand()
         used = next((node for node in outputs if any(node.links())), outputs[0])
         return with_links(used.settings.get("outputs", {}), inner.link)
@@ -110,7 +130,7 @@ class _Use:
         self.flat.nodes[name] = node
 
     def link(self, link: Link) -> Link:
-        """The same link in the flat graph. One from a port that does not exist is muted."""
+        """The same link in the flat graph. One from a port that gives nothing is muted."""
         source, name = self.canvas.nodes.get(link.node), self.prefix + link.node
         if source is None or source.type not in (GroupNode.type, GroupInput.type):
             return replace(link, node=name)
@@ -122,7 +142,17 @@ class _Use:
             if not self.within:
                 self.problems.append(Problem("A Group Input gives nothing outside a group", name))
         port = link.output or next(iter(ports), "")
-        return replace(link, node=_port(owner, side, port), muted=link.muted or port not in ports)
+        is_dead = port not in ports or (
+            side == "Output" and source.muted and not _bypass(source, group, ports[port])
+        )
+        return replace(link, node=_port(owner, side, port), muted=link.muted or is_dead)
+
+
+def _bypass(node: NodeDescription, group: Group, output: Port) -> str:
+    """The input that a muted or broken group passes on: its first linked one of the same type, if any."""
+    given = node.settings.get("inputs", {})
+    alike = (name for name, port in group.inputs.items() if port.type == output.type)
+    return next((name for name in alike if isinstance(given.get(name), Link)), "")
 
 
 def _port(use: str, side: str, name: str) -> str:
