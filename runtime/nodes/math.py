@@ -36,7 +36,7 @@ _ARITHMETIC: Operations = {
     "divide": ("A / B, or 0 if B is 0", 2, lambda a, b: a / b if b else 0.0),
     "minimum": ("The smaller of A and B", 2, min),
     "maximum": ("The larger of A and B", 2, max),
-    "clamp": ("A, kept between B and C", 3, lambda a, b, c: min(max(a, b), c)),
+    "clamp": ("A, kept between B and C", 3, lambda a, b, c: sorted((a, b, c))[1]),
     "mix": ("From A to B by the factor C", 3, lambda a, b, c: a + (b - a) * c),
     "modulo": ("What is left of A after whole Bs, with the sign of B", 2, lambda a, b: a % b if b else 0.0),
     "power": ("A to the power of B", 2, _power),
