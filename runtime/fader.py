@@ -1,6 +1,7 @@
 """The one mechanism behind every transition: the weights of a node's inputs, and what lingers."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,11 @@ HALF_LIFE = 0.1
 _GHOST = -1
 
 
+def audible(weight: float) -> float:
+    """The event weight of an input at either end of a fade, where its markers must not be lost."""
+    return max(weight, 2 * EPSILON)
+
+
 class Ghost(NamedTuple):
     """A pose that is fading out, though nothing plays it any more."""
 
@@ -30,9 +36,12 @@ class Ghost(NamedTuple):
     velocity: Held | None
     #: The root motion that it goes on with.
     pace: Travel
-    #: The share of its speed that is left, and the seconds at full speed that it has come.
-    vigour: float = 1.0
-    coasted: float = 0.0
+    age: float = 0.0
+
+    @property
+    def coasted(self) -> float:
+        """The seconds at full speed that it has come. Exact, so the frame rate makes no difference."""
+        return HALF_LIFE / math.log(2) * (1 - 2 ** (-self.age / HALF_LIFE))
 
 
 class Inertia(NamedTuple):
@@ -104,11 +113,28 @@ class Fader:
         )
         state.active, state.leaving, state.fade, state.elapsed = target, leaving, fade, 0.0
         state.ghost, state.inertia = ghost if _GHOST in dict(leaving) else None, inertia
-        if fade.duration > 0 and fade.type == "inertial_blend":
+        if fade.duration <= 0:
+            # The jump of a cut must not pass for a velocity.
+            state.history = ((state.clock, self._steps()),) if self._remembers else ()
+        elif fade.type == "inertial_blend":
             new = self._posed(self._steps())
             state.inertia = Inertia(
                 Held(momentum.difference(pose, new)), Held(velocity), pace, fade, start=Held(new)
             )
+
+    def last_ticks(self, tick: Tick) -> Iterator[tuple[int, Tick]]:
+        """The inputs whose fade-out ends within a tick, each with the part of it in which it has weight.
+
+        They are not seen again, but must still send the events of that part, at their mean weight.
+        """
+        state, span = self.state, tick.span
+        left = state.fade.duration - state.elapsed
+        if state.leaving and tick.dt and left <= abs(tick.dt) + TOLERANCE:
+            share = min(left / abs(tick.dt), 1.0)
+            span = span._replace(end=span.begin + (span.end - span.begin) * share, is_last=True)
+            for index, weight in self.weights().items():
+                if index != state.active:
+                    yield index, tick.during(0.0, span).share(tick.dt * share, 0.0, audible(weight / 2), 0.0)
 
     def advance(self, tick: Tick) -> float:
         """Move the fade on, before the inputs are updated. Returns the share of root motion left to them."""
@@ -126,8 +152,7 @@ class Fader:
             if state.elapsed >= state.fade.duration - TOLERANCE:
                 state.leaving, state.ghost = (), None
         if ghost := state.ghost:
-            vigour = ghost.vigour * 2 ** (-seconds / HALF_LIFE)
-            state.ghost = ghost._replace(vigour=vigour, coasted=ghost.coasted + vigour * seconds)
+            state.ghost = ghost._replace(age=ghost.age + seconds)
             self._context.odometer.coast(ghost.pace, motion * self._all_weights()[_GHOST], tick)
         return motion
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .arrays import EPSILON
 from .blending import blend
-from .fader import Fader
+from .fader import Fader, audible
 from .fields import Boolean, Declared, InputName, PoseInput
 from .node import PoseNode, Weights
 from .plan import Plan
@@ -57,6 +57,10 @@ class Switch(PoseNode):
     def fade_types(self) -> Iterable[str | None]:
         raise NotImplementedError
 
+    def is_spent(self, index: int) -> bool:
+        """Whether an input that is fading out has played so far that it would be left again at once."""
+        return False
+
     def moving(self, move: Move, tick: Tick) -> None:
         """Called as a move is made, with the rest of the step."""
 
@@ -96,14 +100,17 @@ class Switch(PoseNode):
                 self._has_reacted = True
                 if is_new:
                     self._play(tick.split(0.0)[0])
-                tick = tick.but(is_reaction=True)
+                tick = tick.reacting()
             else:
                 # Inputs of no length could go round for ever, so each gets one turn in a step.
                 instant += move.wait <= TOLERANCE
                 if not is_due(move.wait, tick) or instant > len(self.sources):
                     break
+                left = self.leader().remaining()
                 head, tick = tick.split(move.wait)
                 self._play(head if move.target is not None else head.but(is_last=False))
+                if has_begun_anew(self.leader(), left):
+                    continue
             self.moving(move, tick)
             is_new = self._enter(move)
         self._play(tick)
@@ -129,12 +136,14 @@ class Switch(PoseNode):
             return False
         source = self.sources[move.target]
         is_cold = self.fader.weights().get(move.target, 0.0) <= EPSILON
-        restarts = is_cold or move.restarts
+        restarts = is_cold or move.restarts or self.is_spent(move.target)
         self.fader.switch(move.target, move.fade, source.restart if restarts else None)
         return restarts
 
     def _play(self, tick: Tick) -> None:
         self.playing(tick)
+        for index, last in self.fader.last_ticks(tick):
+            self.sources[index].update(last)
         motion, active = self.fader.advance(tick), self.active
         if not self.fader.is_fading:
             self.sources[active].update(tick)
@@ -153,9 +162,9 @@ def is_due(wait: float, tick: Tick) -> bool:
     return wait < tick.dt - TOLERANCE if tick.span.is_last else wait <= tick.dt + TOLERANCE
 
 
-def audible(weight: float) -> float:
-    """The event weight of an input that is fading in, whose first marker must not be lost."""
-    return max(weight, 2 * EPSILON)
+def has_begun_anew(source: PoseNode, left: float) -> bool:
+    """Whether an input that had these seconds left has since switched to something with more to play."""
+    return source.remaining() > left + TOLERANCE
 
 
 class OverridingInput(Input):

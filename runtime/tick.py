@@ -1,9 +1,12 @@
 """What a step hands down the graph."""
 
+import math
 from typing import NamedTuple
 
 #: Events are timed to this many decimals of a frame.
 _DECIMALS = 4
+#: Seconds too few to be more than a rounding error.
+_RESIDUE = 1e-9
 
 
 class Span(NamedTuple):
@@ -13,15 +16,17 @@ class Span(NamedTuple):
     end: float
     #: Whether the node is left at the end. A cycle that ends there does not begin again yet.
     is_last: bool = False
-    #: Whether it follows on what a parameter said at `end`, so that nothing happens on `begin` itself.
-    is_reaction: bool = False
+    #: No event is timed before this.
+    earliest: float = -math.inf
 
     def frame(self, fraction: float) -> float:
         """The time of an event that comes this far through it."""
         frame = self.begin + (self.end - self.begin) * min(max(fraction, 0.0), 1.0)
-        if self.is_reaction:
-            frame = max(frame, min(self.begin + 10**-_DECIMALS, self.end))
-        return round(frame, _DECIMALS)
+        return round(max(frame, self.earliest), _DECIMALS)
+
+    def reacting(self) -> "Span":
+        """For what follows on a parameter read at `end`, and so does not happen on `begin` itself."""
+        return self._replace(earliest=max(self.earliest, min(self.begin + 10**-_DECIMALS, self.end)))
 
 
 class Tick:
@@ -58,11 +63,14 @@ class Tick:
     def split(self, seconds: float) -> tuple["Tick", "Tick"]:
         """The first `seconds`, at whose end the node is left, and the rest."""
         span = self.span
-        seconds = min(seconds, self.dt) if self.dt > 0 else 0.0
+        if seconds and seconds > self.dt - _RESIDUE:
+            seconds = max(self.dt, 0.0)
         middle = span.begin + (span.end - span.begin) * (seconds / self.dt if seconds else 0.0)
         head = span._replace(end=middle, is_last=True)
-        rest = span._replace(begin=middle, is_reaction=span.is_reaction and not seconds)
-        return self.during(seconds, head), self.during(self.dt - seconds, rest)
+        return self.during(seconds, head), self.during(self.dt - seconds, span._replace(begin=middle))
+
+    def reacting(self) -> "Tick":
+        return self.during(self.dt, self.span.reacting())
 
     def but(self, **flags: bool) -> "Tick":
         """The same, with other flags on its span."""

@@ -41,7 +41,9 @@ class CachedPose(PoseNode):
             return
         # Users may each have had a part of the step, as when one follows another in a sequence.
         last = max(ticks, key=lambda tick: (tick.span.end, not tick.span.is_last))
-        span = last.span._replace(begin=min(tick.span.begin for tick in ticks))
+        span = last.span._replace(
+            begin=min(tick.span.begin for tick in ticks), earliest=min(tick.span.earliest for tick in ticks)
+        )
         whole = span.end - span.begin
         shares = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
         lead = max(ticks, key=lambda tick: (bool(shares[tick]), tick.weight * shares[tick]))

@@ -1,12 +1,12 @@
 from dataclasses import dataclass
 
 from ..arrays import EPSILON
-from ..fader import Fader
+from ..fader import Fader, audible
 from ..fields import Boolean, Choice, PoseInput
 from ..layer import BLEND_MODES, Layering, rotation_space
 from ..node import PoseNode, Weights
 from ..plan import Plan
-from ..switch import audible, is_due
+from ..switch import has_begun_anew, is_due
 from ..tick import Tick
 from ..transitions import Fade, curve_field, duration_field, type_field, when_field
 
@@ -68,11 +68,13 @@ class OneShot(PoseNode):
         if self._is_playing:
             is_early = self.transition_out_when == "before_finished"
             fade_out = fade_out.within(self.one_shot.duration()) if is_early else fade_out
-            wait = max(self.one_shot.remaining() - fade_out.duration * is_early, 0.0)
+            left = self.one_shot.remaining()
+            wait = max(left - fade_out.duration * is_early, 0.0)
             if is_due(wait, tick):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), fires)
-                self._envelope.switch(_BASE, fade_out, None)
+                if not has_begun_anew(self.one_shot, left):
+                    self._envelope.switch(_BASE, fade_out, None)
         self._play(tick, fires and self._is_playing)
 
     def settle(self) -> None:
@@ -113,6 +115,9 @@ class OneShot(PoseNode):
         self.one_shot.restart()
 
     def _play(self, tick: Tick, is_reaction: bool) -> None:
+        for side, last in self._envelope.last_ticks(tick):
+            if side == _SHOT:
+                self._play_shot(last)
         live, weights = self._envelope.advance(tick), self._envelope.weights()
         weight, total = weights.get(_SHOT, 0.0), sum(weights.values())
         base_motion, shot_motion = self._layering.motion(weight / (total or 1.0), self.one_shot, self.context)
@@ -123,8 +128,12 @@ class OneShot(PoseNode):
             new = self._retake.weights()[0]
             events = audible(weight * new) if self._is_playing else weight * new
             shot = tick.share(tick.dt, weight * new, events, shot_motion * total * live * new)
-            shot, left = shot.but(is_reaction=is_reaction), self.one_shot.remaining()
-            self.one_shot.update(shot.split(left)[0] if left <= tick.dt + EPSILON else shot)
+            self._play_shot(shot.reacting() if is_reaction else shot)
+
+    def _play_shot(self, tick: Tick) -> None:
+        """As far as the end of its cycle."""
+        left = self.one_shot.remaining()
+        self.one_shot.update(tick.split(left)[0] if left <= tick.dt + EPSILON else tick)
 
     def _plan_layers(self, plan: Plan, weights: Weights) -> int:
         return self._layering.plan(plan, weights.get(_SHOT, 0.0), self.base.plan(plan), self._retake)

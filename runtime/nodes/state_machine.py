@@ -9,7 +9,7 @@ from ..formula import BoundFormula
 from ..playback import TOLERANCE
 from ..problems import AnimGraphError, suggestion
 from ..switch import Input, Move, Switch, always_restart
-from ..tick import Tick
+from ..tick import Span, Tick
 from ..transitions import CUT, WAITS, Fade, curve_field, duration_field, type_field, when_field
 
 
@@ -54,6 +54,8 @@ class State:
     announced: tuple[str, float] | None = None
     #: Whether a restart has ended that state.
     is_over: bool = False
+    #: The frame up to which it has played.
+    until: float = 0.0
 
 
 class StateMachine(Switch):
@@ -61,7 +63,8 @@ class StateMachine(Switch):
 
     A state is any pose, also another State Machine. Conditions are [expressions](expressions.md),
     and set off at most one transition in a step. A state sends the events 'name:entered' and
-    'name:left', always in pairs.
+    'name:left', always in pairs. One that is entered while it is still fading out keeps its time,
+    unless it has finished and would be left again at once.
     """
 
     type = "state_machine"
@@ -120,6 +123,10 @@ class StateMachine(Switch):
                 soonest = Move(rule.target, fade, wait, restarts)
         return soonest
 
+    def is_spent(self, index: int) -> bool:
+        move = self.next_move(index, may_react=False)
+        return move is not None and (move.wait or 0.0) <= TOLERANCE
+
     def moving(self, move: Move, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)
 
@@ -127,6 +134,7 @@ class StateMachine(Switch):
         self._has_played = True
         if self.state.is_over:
             self._leave(tick.span.frame(0.0), tick.event_weight)
+        self.state.until = tick.span.end
         if self.state.announced is None and tick.event_weight > EPSILON:
             name = self.inputs[self.active].name or f"State {self.active + 1}"
             self.state.announced = name, tick.event_weight
@@ -134,8 +142,10 @@ class StateMachine(Switch):
 
     def settle(self) -> None:
         super().settle()
-        if not self._has_played:
-            self._leave(self.context.frame)
+        if self.state.announced and not self._has_played:
+            # Only now is it certain that the last step was the last to play it.
+            frame = self.context.frame
+            self._leave(Span(max(self.state.until, frame - 2), frame).reacting().frame(0.0))
         self._has_played = False
 
     def seek(self, phase: float) -> None:
@@ -143,9 +153,9 @@ class StateMachine(Switch):
         self.leader().seek(phase)
 
     def restart(self) -> None:
-        announced = self.state.announced
+        state = self.state
         super().restart()
-        self.state.announced, self.state.is_over = announced, announced is not None
+        self.state = State(state.announced, state.announced is not None, state.until)
 
     def _leave(self, frame: float, weight: float = 0.0) -> None:
         if announced := self.state.announced:
