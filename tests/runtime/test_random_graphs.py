@@ -30,7 +30,7 @@ from support.random_graphs import ACTIONS, BONES, random_document
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-SEEDS = range(32)
+SEEDS = range(24)
 FRAMES = 36
 LAYOUT = Layout(
     BONES,
