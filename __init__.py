@@ -12,19 +12,34 @@ if TYPE_CHECKING:
 _API = (
     "AnimGraphError",
     "add_demo",
+    "add_hook",
     "apply_set",
     "attach",
     "bake",
+    "bone_names",
+    "bone_transforms",
+    "dump",
+    "evaluate",
     "events",
     "export_graph",
+    "get_parameter",
     "import_graph",
     "import_parameters",
+    "play_montage",
     "problems",
     "read_skeleton",
     "record_inputs",
+    "register_node",
+    "reinitialise",
+    "remove_hook",
     "root_motion",
+    "sample_clip",
     "set_parameter",
+    "skinned_positions",
+    "stop_montage",
     "subscribe",
+    "teleport",
+    "unregister_node",
     "unsubscribe",
 )
 
@@ -44,6 +59,8 @@ def unregister() -> None:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "runtime":
+        return import_module(".runtime", __name__)
     if name not in _API:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(".animgraph_addon.api", __name__), name)

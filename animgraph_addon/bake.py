@@ -128,7 +128,7 @@ class _Baker:
         values, coverage = self.rig.writer.curve_values(pose, self.travels, self.frames, own)
         is_covered, discrete = coverage.any(axis=0), pose.layout.discrete_columns
         for column, (member, slider) in enumerate(self.rig.writer.curves):
-            if is_covered[column]:
+            if is_covered[column] and slider.get(self.rig.members[member]) is not None:
                 is_discrete = len(pose.layout.bones) + column in discrete
                 channels[member][slider.address] = _Channel(values[:, column], is_discrete)
                 self.own_values[member][slider.address] = float(own[column])
@@ -165,16 +165,22 @@ class _Baker:
         player, context, batches = self.rig.player, self.rig.player.instance.context, []
         for done in range(0, len(self.frames), _BATCH):
             progress(done / len(self.frames))
-            plans = []
+            plans, problems = [], []
             for frame in self.frames[done : done + _BATCH]:
-                plans.append(player.plan(frame))
+                plans.append(self.rig.plan(frame))
                 self.travels.append(plans[-1].travel)
-                self.warnings |= dict.fromkeys(context.problems)
+                problems.append(context.problems)
                 self.events += context.events if frame >= player.start else ()
             batches.append(evaluate_batch(plans).data)
+            # Controls add to these as they are evaluated.
+            self.warnings |= dict.fromkeys(problem for found in problems for problem in found)
         pose = Pose(np.concatenate(batches), self.rig.layout)
         if not is_storable(pose, Travel(*np.abs(self.travels).max(axis=0))):
             raise AnimGraphError(f"Cannot bake '{self.rig.obj.name}'. {TOO_LARGE}")
+        for frame, row, travel in (
+            zip(self.frames, pose.data, self.travels, strict=True) if self.rig.hooks else ()
+        ):
+            self.rig.finished(frame, Pose(row, pose.layout), travel)
         self.events += player.sent(self.frames.stop, self.frames.stop)
         self.events = sorted(
             (e for e in self.events if math.ceil(e.frame) in self.frames), key=lambda e: e.frame

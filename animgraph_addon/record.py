@@ -63,7 +63,7 @@ def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> 
                         f"Rig '{rig.obj.name}' is disabled in the viewport, so its drivers cannot be recorded"
                     )
                 if at >= rig.player.start:
-                    table.append(rig.inputs.read_indirect(evaluated))
+                    table.append(rig.inputs.read_indirect(depsgraph_of(scene)))
         for rig, table in zip(rigs, rows, strict=True):
             inputs, values = rig.inputs, np.array(table, dtype=np.float64)
             recording.store(rig.obj, inputs.indirect, inputs.fingerprint(), rig.player.start, values)

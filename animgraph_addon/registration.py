@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from . import cli
-from .editor import groups, nodes, parameters, properties, sets, sockets, tree
+from .editor import groups, node_types, parameters, ports, properties, sets, sockets, stand_in, tree
 from .live import handlers
 from .scene import settings
 from .ui import (
@@ -36,7 +36,7 @@ def register() -> None:
         # So while the types are unregistered, no rig may have a graph.
         detached: list[tuple[Any, int]] = []
         _undo.append(partial(settings.attach_graphs, detached))
-        _register(properties, parameters, sets, tree, sockets, nodes, groups)
+        _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(rig_panels, graph_panels, menus, handlers)

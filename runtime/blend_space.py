@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 from .blending import blend
 from .fields import Choice
 from .node import PoseNode, Weights
@@ -32,6 +34,18 @@ class BlendSpace(PoseNode):
         },
     )
 
+    notify_trigger_mode = Choice(
+        "Whose events go on",
+        "heaviest",
+        options={
+            "heaviest": "Only the heaviest input's",
+            "all": "Those of every input that plays",
+            "none": "Nobody's",
+        },
+        advanced=True,
+        label="Events",
+    )
+
     state: State
 
     def point(self) -> object:
@@ -45,6 +59,7 @@ class BlendSpace(PoseNode):
     def prepare(self) -> None:
         self.state = State()
         self._synced = self.phase_sync == "synced"
+        self._heard = range(len(self.sources) if self.notify_trigger_mode == "all" else 0)
         self._weights: Weights = {}
         #: Set by `weigh` while the pose, and so its root motion, goes beyond what the weights say.
         self._exaggerated: Weights | None = None
@@ -76,7 +91,11 @@ class BlendSpace(PoseNode):
             self.state.playing = ()
         self.reweigh()
         weights, state = self.weights(), self.state
-        heaviest = max(weights, key=weights.__getitem__)
+        heard = (
+            (max(weights, key=weights.__getitem__),)
+            if self.notify_trigger_mode == "heaviest"
+            else self._heard
+        )
         durations = self._durations()
         cycle = _mean(durations, weights)
         advance = tick.dt / cycle if cycle else 0.0
@@ -87,7 +106,7 @@ class BlendSpace(PoseNode):
                 # Catch up on any drift, at a rate that never makes the input stop or run backwards.
                 drift, most = (state.phase - source.phase() + 0.5) % 1.0 - 0.5, abs(advance) / 2
                 dt = durations[index] * (advance + min(max(drift, -most), most))
-            source.update(tick.share(dt, weight, weight if index == heaviest else 0.0, motion[index]))
+            source.update(tick.share(dt, weight, weight if index in heard else 0.0, motion[index]))
         state.phase += advance
 
     def reweigh(self) -> None:
@@ -119,6 +138,9 @@ class BlendSpace(PoseNode):
         self.state = State(phase, tuple(self.weights()))
         for index in self.state.playing:
             self.sources[index].seek(phase)
+
+    def debug_line(self) -> str:
+        return "at " + ", ".join(f"{part:.3g}" for part in np.ravel(np.array(self.point())))
 
     def _durations(self) -> dict[int, float]:
         """Of the inputs to keep in step. Still poses and paused inputs have no cycle to share."""

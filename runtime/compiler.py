@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from .description import Graph, Link, NodeDescription
-from .fields import ActionName, Entries, Field, PoseInput, SlotName, title
+from .fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName, title
 from .groups import MOST_DEPTH, MOST_NODES, PORT, flatten, shown_name
 from .node import Node, PoseNode
 from .nodes import NODE_TYPES
@@ -47,6 +47,10 @@ class Definition:
     actions: tuple[str, ...]
     problems: tuple[Problem, ...]
     sets: Sets
+    #: The curves that nodes name.
+    curves: tuple[str, ...] = ()
+    #: The types of all the graph's nodes, whether or not they reach the output.
+    types_present: frozenset[str] = frozenset()
 
     @cached_property
     def node_types(self) -> frozenset[type[Node]]:
@@ -72,6 +76,8 @@ class _Compiler:
         self.problems: list[Problem] = []
         self.actions: dict[str, None] = {}
         self.slots: set[str] = set()
+        self.curves: dict[str, None] = {}
+        self.implicit: dict[str, Parameter] = {}
         self.shared: dict[str, NodeDefinition] = {}
         self.count = 0
 
@@ -88,9 +94,12 @@ class _Compiler:
             if SET_PARAMETER in parameters:
                 self.problems.append(Problem(f"The name of parameter '{SET_PARAMETER}' is taken by the sets"))
             parameters[SET_PARAMETER] = set_parameter(sets)
+        parameters |= {name: each for name, each in self.implicit.items() if name not in parameters}
         filling = (action for table in sets.values() for slot, action in table.items() if slot in self.slots)
         actions = self.actions | dict.fromkeys(filter(None, filling))
-        return Definition(output, parameters, tuple(actions), tuple(dict.fromkeys(self.problems)), sets)
+        problems = tuple(dict.fromkeys(self.problems))
+        present = frozenset(node.type for node in self.graph.nodes.values())
+        return Definition(output, parameters, tuple(actions), problems, sets, tuple(self.curves), present)
 
     def find_output(self) -> str | None:
         outputs = [name for name, node in self.graph.nodes.items() if node.type == Output.type]
@@ -116,6 +125,7 @@ class _Compiler:
         node_type = NODE_TYPES[description.type]
         settings = self.settings(node_type.fields, description.settings, path)
         node = NodeDefinition(shown_name(name), node_type, settings)
+        self.implicit = node_type.implicit_parameters(node.name, settings) | self.implicit
         if not issubclass(node_type, PoseNode) or node_type.is_shared:
             self.shared[name] = node
         return node
@@ -152,6 +162,8 @@ class _Compiler:
         except AnimGraphError as fault:
             self.report(f"{label} {fault}", path)
             constant = field.absent
+        if isinstance(field, CurveName) and constant:
+            self.curves[constant] = None
         source = self.follow(link, field, path, label)
         if source is None:
             return constant
@@ -175,7 +187,11 @@ class _Compiler:
             if source is None:
                 return self.report(f"{label} is linked to '{link.node}', which does not exist", owner)
             if source.type not in NODE_TYPES:
-                return self.report("This type of node is not installed", path)
+                named = f" '{source.type}'" if source.type else ""
+                self.report(f"This type of node{named} is not installed", path, is_error=not source.muted)
+                if (link := next((each for each in source.links() if self.fits(each, field)), None)) is None:
+                    return None
+                continue
             if source.type == Reroute.type:
                 link = next(source.links(), None)
                 if PORT in path[-1]:
@@ -192,6 +208,15 @@ class _Compiler:
         if isinstance(field, PoseInput):
             self.report(f"{label} is not linked", owner, is_error=not field.optional)
         return None
+
+    def fits(self, link: Link, field: Field[Any]) -> bool:
+        """Whether a link may bring what a pin takes."""
+        source = self.graph.nodes.get(link.node)
+        if source is None or source.type not in NODE_TYPES or source.type == Reroute.type:
+            return source is not None
+        return field.accepts(
+            NODE_TYPES[source.type].output_kind(source.settings, self.graph.parameters) or ""
+        )
 
     def report(self, message: str, path: tuple[str, ...], is_error: bool = True) -> Any:
         self.problems.append(Problem(message, shown_name(path[-1]), is_error))

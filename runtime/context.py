@@ -1,18 +1,22 @@
 """What the nodes of one rig share."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from .clip import Clip
 from .ground import Ground
 from .odometer import Odometer
 from .parameters import Parameter, Values
 from .pose import Layout
+from .probes import Probe, Reading
 from .problems import AnimGraphError, Problem, suggestion
+from .rigging import Rigging
 from .skeleton import Bone, Skeleton
+from .tick import Tick
+from .transforms import Transform
 
 if TYPE_CHECKING:
     from .sets import SetStack
@@ -26,6 +30,21 @@ class Event(NamedTuple):
     node: str
     #: The scene frame on which it happened, with a fraction.
     frame: float
+
+
+#: A trigger of this name tells that the rig has jumped, so that nothing should trail behind it.
+TELEPORT = "teleport"
+TELEPORT_PARAMETER = Parameter("trigger", False, description="The rig has jumped here, rather than moved")
+
+
+class Scene(Protocol):
+    """Answers a rig's probes."""
+
+    def fault(self, probe: Probe) -> str:
+        """Why it cannot be answered, if it cannot."""
+
+    def read(self, frame: int) -> Sequence[Reading]:
+        """A reading for each of the context's `probes`."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +66,12 @@ class Rig:
     up_axis: str = ""
     #: Its shape keys and custom properties, which a mask may name even if no clip keys them.
     sliders: frozenset[str] = frozenset()
+    #: Controls whose limit is below this are skipped.
+    detail_level: int = 0
+    #: Whether its own keys play over the graph, rather than through a Rig Pose node.
+    own_keys_win: bool = False
+    #: Without it, probes read their defaults.
+    scene: Scene | None = field(default=None, compare=False)
 
 
 class Chosen(int):
@@ -73,6 +98,15 @@ class Context:
     problems: list[Problem] = field(default_factory=list)
     odometer: Odometer = field(default_factory=Odometer)
     sets: "SetStack" = field(init=False)
+    #: What nodes read from the scene, and all that they asked for, with why it could not be had.
+    probes: list[Probe] = field(default_factory=list)
+    probe_faults: dict[Probe, str] = field(default_factory=dict)
+    #: Called with the whole step once the graph has been updated, for what runs on unseen.
+    catch_ups: list[Callable[[Tick], None]] = field(default_factory=list)
+    #: Called at the very end of each step.
+    closers: list[Callable[[], None]] = field(default_factory=list)
+    #: Nodes that must know of one another, under a name of their choosing.
+    circles: dict[str, list[Any]] = field(default_factory=dict)
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -85,6 +119,56 @@ class Context:
     @cached_property
     def ground(self) -> Ground:
         return Ground(self.skeleton, self.rig.root_bone, self.rig.up_axis)
+
+    @cached_property
+    def rigging(self) -> Rigging:
+        return Rigging(self.skeleton)
+
+    @property
+    def is_teleporting(self) -> bool:
+        return self._teleport() if self._teleport else False
+
+    @cached_property
+    def _teleport(self) -> Callable[[], bool] | None:
+        is_declared = self.parameters.get(TELEPORT, Parameter()).type == "trigger"
+        return self.reader(TELEPORT, lambda message: None) if is_declared else None
+
+    def probe(self, probe: Probe) -> Callable[[], Reading]:
+        """A function that gives a probe's present reading. Between frames, readings are joined linearly."""
+        scene = self.rig.scene
+        if scene is None:
+            return lambda: probe.default
+        if fault := self.probe_faults.setdefault(probe, scene.fault(probe)):
+            raise AnimGraphError(fault)
+        if probe not in self.probes:
+            self.probes.append(probe)
+        index = self.probes.index(probe)
+
+        def read() -> Reading:
+            after = scene.read(self.frame)[index]
+            if not self.shortfall or self.is_teleporting:
+                return after
+            before = scene.read(self.frame - 1)[index]
+            return tuple(b + (a - b) * self.shortfall for a, b in zip(before, after, strict=True))
+
+        return read
+
+    def world_reader(self) -> Callable[[], Transform]:
+        """A function that gives the way from armature space to the world, root motion included."""
+        read = self.probe(Probe("rig"))
+
+        def world() -> Transform:
+            placed = Transform(read())
+            if self.rig.root_motion == "in_place" or not self.odometer.is_used:
+                return placed
+            return placed @ self.ground.transform(self.odometer.state.total)
+
+        return world
+
+    def dial_reader(self) -> Callable[[], dict[str, float]]:
+        """A function that gives the rig's own values of the properties that steer its constraints."""
+        readers = {curve: self.probe(Probe("value", curve, default=(0.0,))) for curve in self.rigging.dials}
+        return lambda: {curve: read()[0] for curve, read in readers.items()}
 
     def reader(self, name: str, warn: Callable[[str], None]) -> Callable[[], Any]:
         """A function that gives a parameter's present value, always finite."""

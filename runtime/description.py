@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .fields import BoneWeights, Boolean, Field, Integer, Number, PoseInput, Text, Vector
+from .fields import BoneWeights, Boolean, ChoiceInput, Field, Integer, Number, PoseInput, Text, Vector
 from .parameters import Parameter
 
 PORT_TYPES: dict[str, Field[Any]] = {
-    kind.kind: kind("", pin=True) for kind in (PoseInput, Number, Integer, Boolean, Vector, Text, BoneWeights)
+    kind.kind: kind("", pin=True)
+    for kind in (PoseInput, Number, Integer, Boolean, Vector, Text, BoneWeights, ChoiceInput)
 }
 
 

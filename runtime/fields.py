@@ -137,6 +137,13 @@ class Integer(Field[int]):
 
 
 @dataclass(frozen=True)
+class ChoiceInput(Integer):
+    """A group's pin that hands on a choice parameter with both its name and its number."""
+
+    kind = "choice"
+
+
+@dataclass(frozen=True)
 class Boolean(Field[bool]):
     default: bool = False
     kind = "boolean"
@@ -153,6 +160,9 @@ class Boolean(Field[bool]):
 @dataclass(frozen=True)
 class Vector(Field[Triple]):
     default: Triple = (0.0, 0.0, 0.0)
+    _: KW_ONLY
+    #: '', 'length', or 'angle' for XYZ Euler angles.
+    unit: str = ""
     kind = "vector"
 
     def parse(self, value: object) -> tuple[float, ...]:
@@ -185,8 +195,31 @@ class Text(Field[str]):
 
 
 @dataclass(frozen=True)
-class ActionName(Text):
-    """Names a clip. The editor shows an action picker."""
+class DataName(Text):
+    """Names one of Blender's data-blocks. The editor shows a picker, which follows a change of name."""
+
+
+@dataclass(frozen=True)
+class ActionName(DataName):
+    """Names a clip."""
+
+
+@dataclass(frozen=True)
+class ObjectName(DataName):
+    """Names an object in the scene."""
+
+
+@dataclass(frozen=True)
+class CurveName(Text):
+    """Names a shape key, a custom property of the rig, or a bone's as 'bone/property'.
+
+    A name that the rig lacks makes a curve that only travels through the graph.
+    """
+
+
+@dataclass(frozen=True)
+class PairedName(Text):
+    """Names a bone, a curve or an event."""
 
 
 @dataclass(frozen=True)
@@ -201,7 +234,10 @@ class SlotName(Text):
 
 @dataclass(frozen=True)
 class BoneName(Text):
-    """Names one of the rig's bones."""
+    """Names one of the rig's bones. A control requires it, unless it is an `optional_name`."""
+
+    _: KW_ONLY
+    optional_name: bool = False
 
 
 @dataclass(frozen=True)
@@ -287,19 +323,38 @@ class PoseInput(Field["PoseNode"]):
             raise AnimGraphError(f'must be a link such as {{"link": "walk"}}, not {shown(value)}')
 
 
+class FieldSet:
+    """Several fields that are declared as one, such as a target."""
+
+    def expanded(self, name: str) -> dict[str, Field[Any]]:
+        raise NotImplementedError
+
+
 class Declared:
     """Gathers the fields in a class body. A node is one, and so is each entry of its lists."""
 
-    #: By their names in a graph file, where `from_` is 'from'.
+    #: By their names in a graph file, where `from_` is 'from'. Inherited advanced ones come last.
     fields: ClassVar[dict[str, Field[Any]]] = {}
+    field_sets: ClassVar[dict[str, FieldSet]] = {}
     #: The names of the pins that a value node drives.
     linked: frozenset[str] = frozenset()
 
     def __init_subclass__(cls) -> None:
-        own = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
-        cls.fields = cls.fields | {name.removesuffix("_"): value for name, value in own.items()}
-        for name in own:
+        inherited: dict[str, Field[Any]] = {}
+        for base in reversed(cls.__bases__):
+            inherited |= getattr(base, "fields", {})
+        own: dict[str, Field[Any]] = {}
+        for name, value in list(vars(cls).items()):
+            if isinstance(value, Field):
+                own[name.removesuffix("_")] = value
+            elif isinstance(value, FieldSet):
+                own |= value.expanded(name)
+                cls.field_sets = cls.field_sets | {name: value}
+            else:
+                continue
             delattr(cls, name)
+        main = {name: field for name, field in inherited.items() if not field.advanced}
+        cls.fields = main | own | {name: field for name, field in inherited.items() if name not in own}
 
 
 Entry = TypeVar("Entry", bound=Declared)

@@ -8,7 +8,6 @@ from typing import Any
 
 from .description import Canvas, Graph, Link, Placement, Port
 from .graph_reader import FORMAT, VERSION, graph_from_json
-from .nodes import NODE_TYPES
 from .parameters import Parameter
 from .problems import AnimGraphError
 from .text_files import read_text, replacing
@@ -48,8 +47,8 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
 def _canvas(canvas: Canvas) -> dict[str, Any]:
     nodes = {}
     for name, node in canvas.nodes.items():
-        if node.type not in NODE_TYPES:
-            raise AnimGraphError(f"Node '{name}' is of a type that is not installed")
+        if not node.type:
+            raise AnimGraphError(f"Node '{name}' is of a type that is not installed; enable its add-on first")
         nodes[name] = {"type": node.type, **_plain(node.settings)}
         if node.muted:
             nodes[name]["mute"] = True

@@ -79,7 +79,9 @@ def _ports(group: Mapping[str, Any], side: str, name: str) -> dict[str, Port]:
     for port, value in _mapping(group.get(side, {}), f"group '{name}': '{side}'").items():
         where = f"group '{name}': {side[:-1]} '{_named(port, f'an {side[:-1]} of a group')}'"
         kind = _type(_mapping(value, where), PORT_TYPES, where)
-        given = _mapping(value, where, ("type",) if kind in ("pose", "mask") else ("type", "default"))
+        given = _mapping(
+            value, where, ("type",) if kind in ("pose", "mask", "choice") else ("type", "default")
+        )
         field = PORT_TYPES[kind]
         default = _parse(field, given.get("default", field.default), f"{where}: 'default'")
         ports[port] = Port(kind, None if default == field.default else default)
@@ -140,10 +142,16 @@ def _parameter(name: str, value: object) -> Parameter:
 
 def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescription:
     given = dict(_mapping(value, where))
-    kind = _type(given, NODE_TYPES, where)
+    # Another add-on's types have a dot in their names, and are kept even if it is not installed.
+    is_foreign = isinstance(given.get("type"), str) and "." in given["type"]
+    kind = _parse(Text(""), given["type"], where) if is_foreign else _type(given, NODE_TYPES, where)
     del given["type"]
     muted = _parse(Boolean(""), given.pop("mute", False), f"{where}: 'mute'")
     placement = _placement(given.pop("editor"), f"{where}: 'editor'") if "editor" in given else None
+    if kind not in NODE_TYPES:
+        return NodeDescription(
+            kind, {key: _unchecked(part, where) for key, part in given.items()}, muted, placement
+        )
     ports: Mapping[str, Port] = {}
     if kind == GroupNode.type and (name := _parse(Text(""), given.get("group", ""), f"{where}: 'group'")):
         if name not in graph.groups:
@@ -175,6 +183,16 @@ def _settings(
         else:
             settings[key] = _parse(field, value, place)
     return settings
+
+
+def _unchecked(value: Any, where: str) -> Any:
+    """A setting of a node whose declaration is not at hand."""
+    if isinstance(value, dict) and isinstance(value.get("link"), str):
+        link = _link(Text("", pin=True), {key: part for key, part in value.items() if key != "value"}, where)
+        return replace(link, value=value.get("value"))
+    if isinstance(value, dict):
+        return {key: _unchecked(part, where) for key, part in value.items()}
+    return [_unchecked(part, where) for part in value] if isinstance(value, list) else value
 
 
 def _is_bone_called_link(field: Field[Any], value: Mapping[str, Any]) -> bool:
@@ -236,4 +254,6 @@ def _outputs(node: NodeDescription, canvas: Canvas, graph: Graph) -> list[str]:
         return list(graph.groups.get(node.settings.get("group", ""), Group()).outputs)
     if node.type == GroupInput.type:
         return list(canvas.inputs) if isinstance(canvas, Group) else []
+    if node.type not in NODE_TYPES:
+        return [""]
     return [""] if NODE_TYPES[node.type].output_kind(node.settings, canvas.parameters) else []

@@ -1,13 +1,18 @@
 """How a rig stands: its up axis, and the bones that carry it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from . import rotations
 from .arrays import Floats, unit
-from .humanoid import find_feet, find_hips
+from .humanoid import find_feet, find_hips, role
 from .pose import LOCATION, Pose, quaternions
 from .problems import AnimGraphError, suggestion
+from .sides import other_side
 from .skeleton import Skeleton
+from .transforms import Quat, Transform, Vec
+from .travel import Travel
 
 UP_AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
 
@@ -33,9 +38,25 @@ class Ground:
         #: The ground's axes in armature space, as rows.
         self.axes = np.roll(np.identity(3), 2 - up % 3, axis=0) * ([[1], [-1], [-1]] if up > 2 else 1)
 
+    @cached_property
+    def forward(self) -> Vec:
+        """The way that the rig faces at rest, in armature space. Without sides to tell by, -Y."""
+        left = np.zeros(3)
+        for bone, head in zip(self.skeleton.bones, self.skeleton.rest[:, :3, 3], strict=True):
+            partner, part = other_side(bone.name, self.skeleton.index), role(bone.name)
+            if part and part.side == "left":
+                left += head - self.skeleton.rest[self.skeleton.index[partner], :3, 3]
+        ahead = Vec(*left.tolist()).cross(self.axes[2].tolist()).unit()
+        return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
+
     def to_armature(self, travel: Floats) -> tuple[Floats, Floats]:
         """The move, and the turn as a rotation vector, of `Travel`s given as (..., 4)."""
         return (travel[..., :3, None] * self.axes).sum(axis=-2), travel[..., 3:] * self.axes[2]
+
+    def transform(self, travel: Travel) -> Transform:
+        """In armature space."""
+        move, turn = (Vec(*part.tolist()) for part in self.to_armature(np.array(travel)))
+        return Transform.of(move, Quat.about(turn, turn.length))
 
     def _find_up(self, joints: Floats, feet: list[int]) -> str:
         if feet:
@@ -43,9 +64,10 @@ class Ground:
             axis = int(np.abs(rise).argmax())
             if abs(rise[axis]) > 0.1 * self.size:
                 return UP_AXES[axis + 3 * bool(rise[axis] < 0)]
-        # A rig that stands on its origin has next to nothing below it.
-        is_above = joints.min(axis=0) > -0.05 * self.size
-        return "Y" if is_above[1] and not is_above[2] and joints[:, 1].max() > 0.5 * self.size else "Z"
+        # A rig that stands on its origin has next to nothing below it, and its hips well above.
+        heights = np.hstack((joints, -joints))
+        rises = np.where(heights.min(axis=0) > -0.05 * self.size, heights[self.hips], 0.0)
+        return UP_AXES[int(rises.argmax())] if rises[2] < 0.25 * self.size < rises.max() else "Z"
 
 
 class Carrier:

@@ -121,7 +121,7 @@ class _Use:
         value = port.field.default if value is None else value
         if isinstance(value, Link) and value.value is None:
             value = replace(value, value=port.default)
-        if port.type == "pose":
+        if port.type in ("pose", "choice"):
             node = NodeDescription(Reroute.type, {"input": value})
         elif port.type == "mask":
             node = NodeDescription(BoneMask.type, {"mask": value})

@@ -76,8 +76,9 @@ class Instance:
         self._stateful += [context.sets] * bool(context.sets.followers)
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
         self._reweighing = [node for node in reversed(poses) if type(node).reweigh is not PoseNode.reweigh]
-        self._closing = [node.catch_up for node in reversed(poses) if node.is_shared]
-        self._closing += [node.settle for node in poses if type(node).settle is not PoseNode.settle]
+        self._shared_last = [node for node in reversed(poses) if node.is_shared]
+        self._closing = [node.settle for node in poses if type(node).settle is not PoseNode.settle]
+        self._closing += context.closers
         #: What is wrong on every frame. The present step's problems are in `context`.
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
@@ -90,7 +91,11 @@ class Instance:
             context.sets.step()
         self._run_value_nodes(dt)
         span = Span(frame - 1 if dt else frame, frame - shortfall)
-        self.root.update(Tick(dt, span))
+        self.root.update(tick := Tick(dt, span))
+        for node in self._shared_last:
+            node.catch_up()
+        for catch_up in context.catch_ups:
+            catch_up(tick)
         for close in self._closing:
             close()
         if context.odometer.is_used:

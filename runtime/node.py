@@ -6,14 +6,15 @@ settings and the present values of the pins. All that changes over time belongs 
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from .context import Context
 from .fields import Declared, title
 from .parameters import Parameter
 from .plan import Plan
-from .problems import Problem
+from .probes import Probe, Reading
+from .problems import AnimGraphError, Problem
 from .tick import Tick
 
 #: The weight of each input that plays, by its index. They sum to 1.
@@ -31,9 +32,32 @@ class Node(Declared):
     #: Helpers that have a `state` of their own, set in `prepare`.
     parts: Sequence[Any] = ()
 
+    #: How many numbers `pre_update` gives.
+    readings: ClassVar[int] = 0
+
     def __init__(self, name: str, context: Context) -> None:
         self.node_name = name
         self.context = context
+        self._reading: Callable[[], Reading] = tuple
+        if self.readings:
+            probe = Probe(
+                "node", f"{self.type} {name}", default=(0.0,) * self.readings, function=self.pre_update
+            )
+            self._reading = context.probe(probe)
+
+    @property
+    def reading(self) -> Reading:
+        """What `pre_update` gave for the present frame."""
+        return self._reading()
+
+    def pre_update(self, rig: Any, depsgraph: Any) -> Sequence[float]:
+        """Read the scene, given the evaluated rig. The numbers are recorded, as driven parameters are."""
+        raise NotImplementedError
+
+    @classmethod
+    def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
+        """Those that a graph gains by using this node."""
+        return {}
 
     @classmethod
     def label(cls) -> str:
@@ -57,6 +81,19 @@ class Node(Declared):
 
     def reshape(self) -> None:
         """Work out again what depends on the pins that are declared with `reshapes`. Changes no state."""
+
+    def debug_line(self) -> str:
+        """What it is doing now, in a few words."""
+        return ""
+
+    def find_curve(self, key: str) -> list[int]:
+        """The columns of the curves that a setting names."""
+        name, label = getattr(self, key), self.fields[key].label or title(key)
+        if columns := self.context.layout.columns_named(name):
+            return columns
+        raise AnimGraphError(
+            f"{label}: there is no curve '{name}'" if name else f"{label}: no curve is chosen"
+        )
 
     def warn(self, message: str, is_error: bool = False) -> None:
         """Show a message and carry on."""

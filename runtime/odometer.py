@@ -1,5 +1,6 @@
 """Adding up root motion, step by step."""
 
+import operator
 from dataclasses import dataclass
 
 from .tick import Span, Tick
@@ -23,12 +24,15 @@ class Odometer:
 
     def add(self, stride: Travel, tick: Tick) -> None:
         """Count what a node has travelled during its tick."""
+        for reflection in tick.span.reflections:
+            stride = Travel(*map(operator.mul, stride, reflection.signs))
         self._strides.append((stride.scaled(tick.motion_weight), tick.span))
 
     def coast(self, pace: Travel, share: float, tick: Tick) -> None:
         """Go on at an earlier pace, for a pose that no longer plays."""
         if self.is_used and tick.dt:
-            self.add(pace.scaled(share * (tick.span.end - tick.span.begin)), tick)
+            # The pace is the whole rig's, which has been through any mirror already.
+            self.add(pace.scaled(share * (tick.span.end - tick.span.begin)), tick.but(reflections=()))
 
     def close(self, step: Span) -> None:
         """Strides at the same time are blended. One that begins later sets out as the earlier ones turned."""

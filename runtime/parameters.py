@@ -69,6 +69,10 @@ class Parameter:
         checked = self.field.parse(value)
         return self.choices.index(checked) if self.type == "choice" else checked
 
+    def decode(self, value: Any) -> Any:
+        """Undo `encode`."""
+        return self.choices[value] if self.type == "choice" else value
+
 
 def check_name(name: str) -> None:
     if not name.strip():

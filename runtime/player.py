@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from .checkpoints import Checkpoints
 from .clip import Clip
 from .compiler import Definition
 from .context import Event, Rig
 from .instance import Instance
+from .node import PoseNode
 from .parameters import Values
 from .plan import Plan, evaluate
 from .pose import Layout, Pose
 from .problems import Problem
+from .tick import Tick
 
 #: Blender's timeline runs from minus this frame to this one.
 LAST_FRAME = 1_048_574
@@ -93,6 +96,44 @@ class Player:
             self._seek(frame)
             events += self.instance.context.events
         return sorted(events, key=lambda event: event.frame)
+
+    def weights(self, frame: int) -> dict[PoseNode, float]:
+        """Go to a frame, and tell the share of each node that plays on it."""
+        frame, found = max(frame, self.start), dict[PoseNode, float]()
+        self._seek(frame - 1)
+
+        def watched(node: PoseNode, update: Callable[..., None], tick: Tick, **more: object) -> None:
+            if tick.span.end == frame and tick.weight:
+                found[node] = tick.weight
+            update(tick, **more)
+
+        nodes = [node for node in self.instance.nodes if isinstance(node, PoseNode)]
+        try:
+            for node in nodes:
+                vars(node)["update"] = partial(watched, node, node.update)
+            self._seek(frame)
+        finally:
+            for node in nodes:
+                del vars(node)["update"]
+        return found
+
+    def dump(self, frame: int) -> str:
+        """The nodes that play on a frame, each beneath its user, with its share and its debug line."""
+        weights = self.weights(frame)
+        self.pose(frame)
+
+        def lines(node: PoseNode, depth: int) -> Iterator[str]:
+            about = node.debug_line()
+            yield (
+                f"{'  ' * depth}{node.node_name} ({node.label()}) {weights[node]:.1%}"
+                + f": {about}" * bool(about)
+            )
+            del weights[node]
+            for source in node.sources:
+                if source in weights:
+                    yield from lines(source, depth + 1)
+
+        return "\n".join(lines(self.instance.root, 0)) if self.instance.root in weights else ""
 
     def discard(self, frame: float = -math.inf) -> None:
         """Forget what was worked out from `frame` on, as the inputs have changed there."""

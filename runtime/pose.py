@@ -32,6 +32,15 @@ class Layout:
     unkeyed: tuple[tuple[float, ...], ...] = ()
     #: Per curve, the name that masks know it by, such as its bone's. Its own if left empty.
     curve_owners: tuple[str, ...] = ()
+    #: Per curve, the name that nodes know it by, such as its shape key's. Its own if left empty.
+    curve_labels: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.curve_labels or self.curves
+
+    def columns_named(self, label: str) -> list[int]:
+        return [len(self.bones) + i for i, name in enumerate(self.labels) if name == label]
 
     @cached_property
     def discrete_columns(self) -> list[int]:

@@ -1,58 +1,79 @@
-"""An action made ready for one Clip node: trimmed, with its markers and its root motion."""
+"""Reels: a stretch of animation made ready for one node, with its markers and its root motion."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from .blending import blend
 from .clip import Clip, Sampler
+from .ground import Ground
 from .plan import Plan
 from .playback import TOLERANCE, Playback
 from .problems import listing
 from .root_track import RootTrack
-from .travel import Travel
+from .travel import STILL, Travel
+
+#: Two markers that end in these make a notify state.
+BEGIN, END = ":begin", ":end"
+
+
+class Stretch(NamedTuple):
+    """A notify state's time."""
+
+    begin: float
+    end: float
+    name: str
 
 
 class Reel:
-    """Offsets are seconds from where play begins, which in reverse is the end."""
+    """Seconds count from its start. Offsets count from where play begins, which in reverse is the end."""
 
     def __init__(
         self,
-        clip: Clip,
-        sampler: Sampler,
+        length: float,
+        markers: Iterable[tuple[float, str]],
+        states: Iterable[Stretch],
         mode: str,
-        trim: tuple[float, float],
-        close_loop: bool,
-        track: RootTrack | None,
-        is_aligned: bool,
+        gap: float,
     ) -> None:
-        self.clip, self.sampler, self.track = clip, sampler, track
-        self._start = min(max(trim[0], 0.0), clip.length)
-        self._end = max(min(trim[1], clip.length), self._start) if trim[1] > 0 else clip.length
-        self.length = length = self._end - self._start
-        offsets = [
-            ((frame - clip.start) / clip.frame_rate - self._start, name) for name, frame in clip.markers
-        ]
-        forwards = [
+        self.length, self.travels, self._anchor = length, False, STILL
+        self.markers = [
             (min(max(at, 0.0), length), name)
-            for at, name in offsets
+            for at, name in markers
             if -TOLERANCE <= at <= length + TOLERANCE
         ]
+        clamped = (Stretch(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
+        self.states = [state for state in clamped if state.begin < state.end]
+        # A marker without a name stands for the edge of a state.
+        forwards = self.markers + [(at, "") for state in self.states for at in state[:2]]
         backwards = [(length - at, name) for at, name in forwards]
-        gap = 1 / clip.frame_rate if close_loop and length else 0.0
         #: Indexed by `reverse`.
-        self.playbacks = [Playback(mode, length, markers, gap) for markers in (forwards, backwards)]
+        self.playbacks = [Playback(mode, length, each, gap) for each in (forwards, backwards)]
         self.cycle = self.playbacks[0].cycle
-        self._anchor = track.anchor(self._start, is_aligned) if track else Travel()
+
+    def pose(self, plan: Plan, seconds: float) -> int:
+        raise NotImplementedError
+
+    def place(self, seconds: float) -> Travel:
+        """On the root motion's path, if it `travels`."""
+        raise NotImplementedError
+
+    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+        raise NotImplementedError
 
     def plan(self, plan: Plan, offset: float, reverse: bool) -> int:
-        if offset > self.length + TOLERANCE:
-            closed = (offset - self.length) / (self.cycle - self.length)
-            ends = self.plan(plan, self.length, reverse), self.plan(plan, 0.0, reverse)
-            return plan.add(blend, (1 - closed, closed), *ends)
-        seconds = self._end - offset if reverse else self._start + offset
-        pose = plan.add(self.sampler, (self.clip.start + seconds * self.clip.frame_rate,))
-        if self.track:
-            return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
-        return pose
+        if offset <= self.length + TOLERANCE:
+            return self.pose(plan, self.length - offset if reverse else offset)
+        closed = (offset - self.length) / (self.cycle - self.length)
+        ends = self.plan(plan, self.length, reverse), self.plan(plan, 0.0, reverse)
+        return plan.add(blend, (1 - closed, closed), *ends)
+
+    def states_at(self, playhead: float, reverse: bool) -> list[str]:
+        playback = self.playbacks[reverse]
+        offset = playback.offset(playhead) if playback.repeats else playhead
+        seconds = self.length - offset if reverse else offset
+        return [name for begin, end, name in self.states if begin <= seconds <= end]
 
     def stride(self, before: float, after: float, reverse: bool) -> Travel:
         """The root motion from one playhead to another."""
@@ -69,6 +90,56 @@ class Reel:
         stride = self._place(before, reverse).inverse().then(place)
         return self._anchor.then(stride).then(self._anchor.inverse())
 
+    def _place(self, offset: float, reverse: bool) -> Travel:
+        if offset <= self.length:
+            return self.place(self.length - offset if reverse else offset)
+        # The gap that closes a loop is crossed at the pace of the frame before it.
+        span = min(self.cycle - self.length, self.length) or self.length
+        end = self._place(self.length, reverse)
+        pace = self._place(self.length - span, reverse).inverse().then(end)
+        return end.then(pace.scaled((offset - self.length) / span))
+
+
+class ClipReel(Reel):
+    """An action, or a part of it."""
+
+    def __init__(
+        self,
+        clip: Clip,
+        sampler: Sampler,
+        track: RootTrack | None,
+        is_aligned: bool,
+        trim: tuple[float, float],
+        mode: str = "loop",
+        close_loop: bool = False,
+    ) -> None:
+        self.clip, self.sampler, self.track = clip, sampler, track
+        self._start = min(max(trim[0], 0.0), clip.length)
+        length = (max(min(trim[1], clip.length), self._start) if trim[1] > 0 else clip.length) - self._start
+        markers = [
+            ((frame - clip.start) / clip.frame_rate - self._start, name) for name, frame in clip.markers
+        ]
+        super().__init__(
+            length, *_paired(markers), mode, 1 / clip.frame_rate if close_loop and length else 0.0
+        )
+        if track:
+            self.travels, self._anchor = bool(length), track.anchor(self._start, is_aligned)
+
+    def pose(self, plan: Plan, seconds: float) -> int:
+        seconds += self._start
+        pose = plan.add(self.sampler, (self.clip.start + seconds * self.clip.frame_rate,))
+        if self.track:
+            return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
+        return pose
+
+    def place(self, seconds: float) -> Travel:
+        return self.track.at(self._start + seconds) if self.track else STILL
+
+    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+        bone = ground.root if self.sampler.covers(ground.root) else ground.hips
+        bone = self.track.bone if self.track else bone
+        return bone, float(self.sampler.covers(bone))
+
     def doubts(self) -> Iterator[str]:
         sampler, name = self.sampler, self.clip.name
         yield from self.clip.warnings
@@ -84,12 +155,65 @@ class Reel:
             what = "The trimmed part of action" if self.clip.length else "Action"
             yield f"{what} '{name}' has no length, so it is a still pose"
 
-    def _place(self, offset: float, reverse: bool) -> Travel:
-        assert self.track
-        if offset <= self.length:
-            return self.track.at(self._end - offset if reverse else self._start + offset)
-        # The gap that closes a loop is crossed at the pace of the frame before it.
-        span = min(self.cycle - self.length, self.length) or self.length
-        end = self._place(self.length, reverse)
-        pace = self._place(self.length - span, reverse).inverse().then(end)
-        return end.then(pace.scaled((offset - self.length) / span))
+
+class Piece(NamedTuple):
+    reel: ClipReel
+    #: Never zero. Below zero, it plays backwards.
+    rate: float
+    loops: int
+
+    @property
+    def length(self) -> float:
+        return self.reel.length * self.loops / abs(self.rate)
+
+    def timed(self, start: float, seconds: float) -> Iterator[float]:
+        """Each time at which a time of its reel comes round, given when the piece starts."""
+        offset = self.reel.length - seconds if self.rate < 0 else seconds
+        return (start + (lap * self.reel.length + offset) / abs(self.rate) for lap in range(self.loops))
+
+    def stride(self, seconds: float) -> Travel:
+        return self.reel.stride(0.0, seconds * abs(self.rate), self.rate < 0) if self.reel.travels else STILL
+
+
+class Splice(Reel):
+    """Pieces of clips end to end, with no blend at the joins."""
+
+    def __init__(self, pieces: Sequence[Piece], mode: str) -> None:
+        self._pieces = [piece for piece in pieces if piece.length] or pieces[:1]
+        *self._starts, length = accumulate((piece.length for piece in self._pieces), initial=0.0)
+        markers, states = [], []
+        for start, piece in zip(self._starts, self._pieces, strict=True):
+            markers += [(time, name) for at, name in piece.reel.markers for time in piece.timed(start, at)]
+            for begin, end, name in piece.reel.states:
+                edges = zip(piece.timed(start, begin), piece.timed(start, end), strict=True)
+                states += [Stretch(min(pair), max(pair), name) for pair in edges]
+        super().__init__(length, markers, states, mode, 0.0)
+        self.travels = any(piece.reel.travels for piece in pieces)
+        strides = (piece.stride(piece.length) for piece in self._pieces)
+        self._origins = list(accumulate(strides, Travel.then, initial=STILL))
+
+    def pose(self, plan: Plan, seconds: float) -> int:
+        index = bisect_right(self._starts, seconds + TOLERANCE, 1) - 1
+        (reel, rate, loops), since = self._pieces[index], max(seconds - self._starts[index], 0.0)
+        laps = min((since + TOLERANCE) * abs(rate) // reel.length, loops - 1) if reel.length else 0
+        return reel.plan(plan, min(max(since * abs(rate) - laps * reel.length, 0.0), reel.length), rate < 0)
+
+    def place(self, seconds: float) -> Travel:
+        index = bisect_right(self._starts, seconds, 1) - 1
+        return self._origins[index].then(self._pieces[index].stride(seconds - self._starts[index]))
+
+    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+        return self._pieces[0].reel.root_coverage(ground)
+
+
+def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[Stretch]]:
+    """The point events, and the states. A marker without its partner is a point event."""
+    points, states, begun = [], [], dict[str, float]()
+    for at, name in sorted(markers, key=lambda marker: marker[0]):
+        if name.endswith(BEGIN) and name.removesuffix(BEGIN) not in begun:
+            begun[name.removesuffix(BEGIN)] = at
+        elif name.endswith(END) and (state := name.removesuffix(END)) in begun:
+            states.append(Stretch(begun.pop(state), at, state))
+        else:
+            points.append((at, name))
+    return points + [(at, name + BEGIN) for name, at in begun.items()], states

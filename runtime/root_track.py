@@ -30,12 +30,12 @@ class RootTrack:
     def __init__(self, clip: Clip, sampler: Sampler, ground: Ground, source: str, parts: Parts) -> None:
         self._ground, self._parts = ground, parts
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
-        self._ends = sampler(frames[[0, -1], None])
-        self._is_moving = np.zeros(self._ends.data.shape[-1], dtype=bool)
+        self._first = sampler(frames[:1])
+        self._is_moving = np.zeros(self._first.data.shape[-1], dtype=bool)
         candidates, tables = [ground.root, ground.hips], []
         for batch in np.array_split(frames, len(frames) // _BATCH + 1):
             pose = sampler(batch[:, None])
-            self._is_moving |= (np.abs(pose.data - self._ends.data[0]) > _STILL).any(axis=(0, 1))
+            self._is_moving |= (np.abs(pose.data - self._first.data) > _STILL).any(axis=(0, 1))
             tables.append(self._places(pose, candidates))
         table = np.concatenate(tables)
         table[..., 3] = np.unwrap(table[..., 3], axis=0)
@@ -47,7 +47,7 @@ class RootTrack:
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
         self._path = [Travel(*row) for row in table[:, int(not from_root)].tolist()]
         #: The pose operation that takes the motion out.
-        self.carrier = Carrier(ground, list(self._carried()), Pose(self._ends.data[0], self._ends.layout))
+        self.carrier = Carrier(ground, list(self._carried()), self._first)
 
     def at(self, seconds: float) -> Travel:
         after = bisect_right(self._seconds, seconds, 1)
@@ -75,21 +75,15 @@ class RootTrack:
         return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
 
     def _carried(self) -> Iterator[int]:
-        """The topmost bone that moves the source, and those beside it that go along, such as IK feet."""
+        """The topmost bone that moves the source, and the keyed ones beside it, such as IK feet."""
         skeleton = self._ground.skeleton
         chain = skeleton.ancestry(self.bone)
         top = next((bone for bone in reversed(chain) if self._is_moving[bone]), self.bone)
         yield top
         still = chain[chain.index(top) + 1 :]
         beside = [bone for parent in (*still, -1) for bone in skeleton.children[parent] if bone not in chain]
-        back = self._path[0].then(self._path[-1].inverse())
-        ends = self._places(self._ends, list(range(len(skeleton.bones))))
         for bone in beside:
-            first, last = ends[:, bone]
-            as_keyed, in_place = (
-                np.linalg.norm((end - first)[:3]) for end in (last, back.then(Travel(*last)))
-            )
-            if self._ends.data[0, COVERAGE, bone] and in_place <= as_keyed + 0.01 * self._ground.size:
+            if self._first.data[COVERAGE, bone]:
                 yield bone
-            elif not self._is_moving[bone]:
+            else:
                 beside += skeleton.children[bone]

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import rotations
 from .arrays import TINY, Floats, dot, length, unit
+from .constraints import Constraint
 from .pose import Pose
 from .problems import AnimGraphError
 
@@ -25,6 +26,12 @@ class Bone:
     inherit_scale: str = "FULL"
     #: Whether location is along the bone's own axes, rather than its parent's.
     local_location: bool = True
+    length: float = 1.0
+    #: Only controls take these into account.
+    constraints: tuple[Constraint, ...] = ()
+    #: Whether an animator is meant to pose it, and whether also to move it.
+    is_control: bool = True
+    is_movable: bool = True
 
 
 class Skeleton:
@@ -84,6 +91,12 @@ class Skeleton:
             placed[..., :3, :3] = _product(axes, own) * pose.scale[..., group, None, :] * post_scale
             matrices[..., group, :, :] = placed
         return matrices[..., wanted, :, :]
+
+    def inherited_axes(self, bone: int, parent: Floats) -> tuple[Floats, Floats | float]:
+        """Given its parent's 3x3 axes: those that a bone turns in, and the scale along its own."""
+        return _inherited_axes(
+            self.bones[bone], parent, self._parent_rest[bone, :3, :3], self._offsets[bone, :3, :3]
+        )
 
     def _passes_for(self, wanted: tuple[int, ...]) -> list[list[int]]:
         """The bones needed, parents first, in groups that have one depth and inherit alike."""

@@ -131,6 +131,10 @@ class Switch(PoseNode):
         self.fader.cut(self.first())
         self.leader().seek(phase)
 
+    def debug_line(self) -> str:
+        name = self.inputs[self.active].name or f"input {self.active + 1}"
+        return f"fading to {name}" if self.fader.is_fading else name
+
     def _enter(self, move: Move) -> bool:
         if move.target is None:
             return False

@@ -1,12 +1,21 @@
 """What a step hands down the graph."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 #: Events are timed to this many decimals of a frame.
 _DECIMALS = 4
 #: Seconds too few to be more than a rounding error.
 _RESIDUE = 1e-9
+
+
+class Reflection(NamedTuple):
+    """What a mirror does to all that comes from beneath it."""
+
+    #: Multiply the parts of a stride.
+    signs: tuple[float, ...]
+    rename: Callable[[str], str]
 
 
 class Span(NamedTuple):
@@ -18,6 +27,13 @@ class Span(NamedTuple):
     is_last: bool = False
     #: No event is timed before this.
     earliest: float = -math.inf
+    #: The mirrors above the node, the nearest first.
+    reflections: tuple[Reflection, ...] = ()
+
+    def renamed(self, event: str) -> str:
+        for reflection in self.reflections:
+            event = reflection.rename(event)
+        return event
 
     def frame(self, fraction: float) -> float:
         """The time of an event that comes this far through it."""
@@ -72,6 +88,6 @@ class Tick:
     def reacting(self) -> "Tick":
         return self.during(self.dt, self.span.reacting())
 
-    def but(self, **flags: bool) -> "Tick":
+    def but(self, **flags: Any) -> "Tick":
         """The same, with other flags on its span."""
         return self.during(self.dt, self.span._replace(**flags))

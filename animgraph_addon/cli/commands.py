@@ -111,7 +111,7 @@ def _warnings(rigs: Sequence[Any]) -> list[Problem]:
         rig = session.rig(obj)
         problems = dict.fromkeys(rig.problems())
         for frame in range(scene.frame_start, scene.frame_end + 1):
-            rig.player.plan(frame)
+            rig.player.pose(frame)
             problems |= dict.fromkeys(rig.player.problems)
         if errors := [str(problem) for problem in problems if problem.is_error]:
             raise AnimGraphError(f"Rig '{obj.name}'. " + ". ".join(errors))

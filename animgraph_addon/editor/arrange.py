@@ -31,9 +31,9 @@ def arrange(graph: Canvas) -> dict[str, Placement]:
 
 
 def _height(node: NodeDescription) -> float:
-    rows = 2
-    for key, field in NODE_TYPES[node.type].fields.items():
-        rows += not field.advanced
+    rows = 2 if node.type in NODE_TYPES else 6
+    for key, field in getattr(NODE_TYPES.get(node.type), "fields", {}).items():
+        rows += (not field.advanced) * (4 if field.kind == "vector" else 1)
         if isinstance(field, Entries):
             shown = [inner for inner in field.entry.fields.values() if inner.pin and not inner.advanced]
             rows += len(node.settings.get(key, ())) * (len(shown) or 2)

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...runtime import Graph, Link, NodeDescription, Port
+from ...runtime import Graph, Link, NodeDescription
 from ...runtime.description import Canvas, Placement
 from ...runtime.fields import Entries
 from ...runtime.nodes import NODE_TYPES
@@ -14,10 +14,10 @@ from ...runtime.nodes.group import GroupNode, GroupOutput
 from .. import versions
 from . import properties
 from .arrange import arrange
-from .groups import interface_of, port_of
 from .nodes import TREE_TYPE, GraphNode, node_type
+from .ports import add_port, described
 from .sets import build_sets
-from .sockets import socket_type
+from .stand_in import AnimGraphNodeStandIn
 
 
 def build_tree(graph: Graph, name: str) -> Any:
@@ -51,12 +51,6 @@ def new_tree(name: str) -> Any:
     return tree
 
 
-def add_port(tree: Any, side: str, name: str, port: Port) -> Any:
-    item = tree.interface.new_socket(name, in_out=side, socket_type=socket_type(port.type))
-    properties.write(item, "default_value", port.field, port.default)
-    return item
-
-
 def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str, Any]:
     """Add nodes, and the parameters that the tree lacks. Returns each node by its name in the canvas."""
     for name, parameter in canvas.parameters.items():
@@ -64,7 +58,10 @@ def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str
             tree.parameters.add().build(name, parameter)
     nodes, links = {}, []
     for name, description in canvas.nodes.items():
-        node = nodes[name] = tree.nodes.new(node_type(NODE_TYPES[description.type]))
+        declaration = NODE_TYPES.get(description.type)
+        node = nodes[name] = tree.nodes.new(
+            node_type(declaration) if declaration else AnimGraphNodeStandIn.bl_idname
+        )
         node.name, node.mute, node.select = name, description.muted, False
         links += [(node, *link) for link in _apply_settings(node, description, groups)]
     for node, index, link in links:
@@ -88,9 +85,7 @@ def _output(node: Any, name: str) -> Any:
         return None
     if not name:
         return node.outputs[0]
-    is_group = hasattr(node, "group")
-    ports = interface_of(node.group, "OUTPUT") if is_group else interface_of(node.id_data, "INPUT")
-    return node.outputs[list(ports).index(name)]
+    return node.outputs[list(node.ports(is_output=True)).index(name)]
 
 
 def _apply_settings(
@@ -98,11 +93,13 @@ def _apply_settings(
 ) -> list[tuple[int, Link]]:
     """Set the constants, and return the links with the index of the socket of each."""
     settings = description.settings
+    if isinstance(node, AnimGraphNodeStandIn):
+        return node.keep(description)
     if description.type == GroupNode.type:
         node.use(groups.get(settings.get("group", "")))
-        return _apply_ports(node, interface_of(node.group, "INPUT"), settings.get("inputs", {}))
+        return _apply_ports(node, settings.get("inputs", {}))
     if description.type == GroupOutput.type:
-        return _apply_ports(node, interface_of(node.id_data, "OUTPUT"), settings.get("outputs", {}))
+        return _apply_ports(node, settings.get("outputs", {}))
     if not isinstance(node, GraphNode):
         return [(0, link) for link in description.links()]
     for key, field in node.declaration.fields.items():
@@ -120,14 +117,17 @@ def _apply_settings(
     return [(index, links[identifier]) for index, identifier in enumerate(node.pins()) if identifier in links]
 
 
-def _apply_ports(node: Any, items: Mapping[str, Any], given: Mapping[str, Any]) -> list[tuple[int, Link]]:
+def _apply_ports(node: Any, given: Mapping[str, Any]) -> list[tuple[int, Link]]:
     links = []
-    for index, (name, item) in enumerate(items.items()):
-        port, value = port_of(item), given.get(name)
+    for index, (name, item) in enumerate(node.ports(is_output=False).items()):
+        port, value = described(item), given.get(name)
         if isinstance(value, Link):
             links.append((index, value))
             value = value.value
-        properties.write(node.inputs[index], "value", port.field, port.default if value is None else value)
+        if hasattr(node.inputs[index], "value"):
+            properties.write(
+                node.inputs[index], "value", port.field, port.default if value is None else value
+            )
     return links
 
 

@@ -11,9 +11,13 @@ from ...runtime.nodes.group import GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
 from .. import versions
 from . import properties
-from .groups import interface_of, port_of, with_groups
+from .groups import PortNode, group_nodes, with_groups
 from .nodes import OTHER_TYPES, GraphNode
+from .ports import described as port_of
+from .ports import ports_of
 from .sets import describe_sets
+from .sockets import OPEN
+from .stand_in import AnimGraphNodeStandIn
 
 #: By the name of the node and the identifier of the socket that each leads to.
 Links = dict[tuple[str, str], Link]
@@ -29,14 +33,19 @@ def describe(tree: Any, with_layout: bool = True) -> Graph:
         if each != tree or group_name(tree) in used:
             group = graph.groups[group_name(each)] = describe_group(each, with_layout)
             used |= {node.settings.get("group") for node in group.nodes.values()}
+    for node in (node for each in with_groups(tree) for node in group_nodes(each)):
+        if not node.group and _lost(node):
+            inputs, outputs = (
+                {n: port_of(item) for n, item in node.ports(side).items()} for side in (False, True)
+            )
+            graph.groups[_lost(node)] = Group(inputs=inputs, outputs=outputs)
     graph.groups = dict(sorted(graph.groups.items()))
     return graph
 
 
 def describe_group(tree: Any, with_layout: bool = True) -> Group:
     inputs, outputs = (
-        {name: port_of(item) for name, item in interface_of(tree, side).items()}
-        for side in ("INPUT", "OUTPUT")
+        {name: port_of(item) for name, item in ports_of(tree, side).items()} for side in ("INPUT", "OUTPUT")
     )
     group = Group(inputs=inputs, outputs=outputs)
     fill_canvas(group, tree, with_layout)
@@ -48,10 +57,19 @@ def group_name(tree: Any) -> str:
     return tree.name if bpy.data.node_groups.get(tree.name) == tree else tree.name_full
 
 
+def _lost(node: Any) -> str:
+    """The name of an empty group that stands in for one that was deleted, or whose library is missing."""
+    return f"Lost group of {node.name} in {node.id_data.name}" if node.inputs or node.outputs else ""
+
+
 def fill_canvas(canvas: Canvas, tree: Any, with_layout: bool) -> None:
     canvas.parameters = tree.declared_parameters()
     # `socket.links` searches the whole tree each time.
-    links = {(link.to_node.name, link.to_socket.identifier): _link(link) for link in tree.links}
+    links = {
+        (link.to_node.name, link.to_socket.identifier): _link(link)
+        for link in tree.links
+        if link.from_socket.identifier != OPEN
+    }
     for node in tree.nodes:
         placement = _placement(node) if with_layout else None
         if node.bl_idname != "NodeFrame":
@@ -63,11 +81,8 @@ def fill_canvas(canvas: Canvas, tree: Any, with_layout: bool) -> None:
 
 
 def _link(link: Any) -> Link:
-    source, ports = link.from_node, {}
-    if source.bl_idname == "NodeGroupInput":
-        ports = interface_of(source.id_data, "INPUT")
-    elif hasattr(source, "group"):
-        ports = interface_of(source.group, "OUTPUT")
+    source = link.from_node
+    ports = source.ports(is_output=True) if isinstance(source, PortNode) else {}
     names = [name for name, item in ports.items() if item.identifier == link.from_socket.identifier]
     return Link(source.name, link.is_muted, output=names[0] if names and len(ports) > 1 else "")
 
@@ -76,22 +91,27 @@ def _type_and_settings(node: Any, links: Links) -> tuple[str, dict[str, Any]]:
     if isinstance(node, GraphNode):
         return node.declaration.type, _settings(node, links)
     declaration = _DECLARATIONS.get(node.bl_idname)
+    if declaration is None:
+        own = {identifier: link for (name, identifier), link in links.items() if name == node.name}
+        return (node.kind, node.settings_with(own)) if isinstance(node, AnimGraphNodeStandIn) else ("", own)
     settings: dict[str, Any] = {}
     if declaration is Reroute:
         settings = {"input": links.get((node.name, node.inputs[0].identifier))}
     elif declaration is GroupOutput:
-        settings = {"outputs": _ports(node, interface_of(node.id_data, "OUTPUT"), links)}
-    elif declaration is GroupNode and node.group:
-        ports = _ports(node, interface_of(node.group, "INPUT"), links)
-        settings = {"group": group_name(node.group), "inputs": ports}
-    return declaration.type if declaration else "", {key: value for key, value in settings.items() if value}
+        settings = {"outputs": _ports(node, links)}
+    elif declaration is GroupNode:
+        settings = {
+            "group": group_name(node.group) if node.group else _lost(node),
+            "inputs": _ports(node, links),
+        }
+    return declaration.type, {key: value for key, value in settings.items() if value}
 
 
-def _ports(node: Any, items: dict[str, Any], links: Links) -> dict[str, Any]:
+def _ports(node: Any, links: Links) -> dict[str, Any]:
     described, sockets = {}, {socket.identifier: socket for socket in node.inputs}
-    for name, item in items.items():
+    for name, item in node.ports(is_output=False).items():
         field, socket = port_of(item).field, sockets.get(item.identifier)
-        is_set = socket and getattr(socket, "kind", "") == field.kind
+        is_set = hasattr(socket, "value") and getattr(socket, "kind", "") == field.kind
         value = properties.read(socket, "value", field) if is_set else field.default
         if link := links.get((node.name, item.identifier)):
             described[name] = replace(link, value=None if value == field.default else value)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from ...runtime import AnimGraphError, Port
-from ...runtime.description import Canvas, Placement
+from ...runtime import AnimGraphError
+from ...runtime.description import PORT_TYPES, Canvas, Placement
 from ...runtime.expressions import renamed
 from ...runtime.fields import Formula, ParameterName
 from ...runtime.nodes.constant import Constant
@@ -14,11 +14,13 @@ from ...runtime.nodes.mask import BoneMask
 from ...runtime.nodes.output import Output
 from .. import versions
 from . import properties
-from .build import add_canvas, add_port, new_tree
+from .build import add_canvas, new_tree
 from .describe import fill_canvas, group_name
-from .groups import interface_of, port_of, with_groups
+from .groups import with_groups
 from .names import unique_name
-from .nodes import OTHER_TYPES, GraphNode, node_type
+from .nodes import OTHER_TYPES, node_type
+from .ports import add_port, port_like, ports_of
+from .sockets import VALUED, is_fed
 
 #: The nodes that cannot move into another tree.
 _FIXED = tuple(map(node_type, (Output, GroupInput, GroupOutput)))
@@ -71,14 +73,16 @@ def make_group(tree: Any) -> Any:
 
 def ungroup(tree: Any, node: Any) -> None:
     """Put a copy of a group's nodes in the place of one use of it."""
-    group = node.node_tree
+    group = node.group
+    if node.mute:
+        raise AnimGraphError(f"Unmute '{node.name}' first, or its nodes would start to play")
     inner = [each for each in group.nodes if each.bl_idname not in _FIXED]
     _require_known(inner)
     with tree.editing():
         copies = _copy(group, inner, tree, versions.canvas_location(node))
         outer = {socket.identifier: socket for socket in (*node.inputs, *node.outputs)}
         for link in group.links:
-            if link.to_node.bl_idname == "NodeGroupOutput":
+            if link.to_node.bl_idname == node_type(GroupOutput):
                 port = outer.get(link.to_socket.identifier)
                 targets = [(each.to_socket, each.is_muted) for each in (port.links if port else ())]
             elif link.from_node.name in copies or link.to_node.name not in copies:
@@ -97,19 +101,19 @@ def ungroup(tree: Any, node: Any) -> None:
 
 def _require_known(nodes: list[Any]) -> None:
     for node in nodes:
-        if not isinstance(node, GraphNode) and node.bl_idname not in ("NodeFrame", *OTHER_TYPES.values()):
+        if not node.bl_idname.startswith("AnimGraphNode") and node.bl_idname not in (
+            "NodeFrame",
+            *OTHER_TYPES.values(),
+        ):
             raise AnimGraphError(f"Node '{node.name}' is of a type that is not installed")
 
 
 def _hand_on(node: Any, port: Any, target: Any, is_muted: bool) -> None:
     """Give a socket what arrived at a group's input: its link, or else a node that holds its value."""
-    if port.links:
+    if is_fed(port) or (port.links and port.kind not in VALUED):
         _join(port.links[0].from_socket, target, is_muted or port.links[0].is_muted)
-    elif port.kind != "pose":
-        item = next(
-            it for it in interface_of(node.node_tree, "INPUT").values() if it.identifier == port.identifier
-        )
-        field = port_of(item).field
+    elif port.kind in VALUED:
+        field = PORT_TYPES[port.kind]
         holder = node.id_data.nodes.new(node_type(BoneMask if port.kind == "mask" else Constant))
         if port.kind != "mask":
             holder.settings.data_type = port.kind
@@ -163,13 +167,10 @@ def _add_ports(group: Any, side: str, links: list[Any]) -> list[Any]:
     for link in sorted(links, key=lambda link: -versions.canvas_location(link.from_node)[1]):
         first_links.setdefault(link.from_socket, link)
     for source, link in first_links.items():
-        kind = getattr(source, "kind", None) or getattr(link.to_socket, "kind", "pose")
-        if kind == "choice":
-            kind = "text" if getattr(link.to_socket, "kind", "") == "text" else "integer"
         name = link.to_socket.name if side == "INPUT" else source.name
         if side == "OUTPUT" and len(first_links) > 1:
             name = source.node.label or source.node.name
-        add_port(group, side, unique_name(name, interface_of(group, side)), Port(kind))
+        add_port(group, side, unique_name(name, ports_of(group, side)), port_like(source, link.to_socket))
     return list(first_links)
 
 

@@ -1,35 +1,18 @@
-"""The group node, and the trees that groups tie together."""
+"""The nodes of groups, and the trees that groups tie together."""
 
-from typing import Any
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import bpy
-from bpy.types import Context, NodeCustomGroup, NodeTree
+from bpy.types import Context, Node, NodeCustomGroup, NodeTree
 
-from ...runtime import Port
-from ...runtime.description import PORT_TYPES
-from ...runtime.nodes.group import GroupNode
+from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from . import drawing, properties
 from .names import unique_name
 from .nodes import TREE_TYPE, node_type
-from .sockets import KINDS, Wanted, match_sockets
-
-
-def interface_of(tree: Any, side: str) -> dict[str, Any]:
-    """A group's 'INPUT' or 'OUTPUT' ports, by names that differ."""
-    ports: dict[str, Any] = {}
-    for item in tree.interface.items_tree if tree else ():
-        if item.item_type == "SOCKET" and item.in_out == side and KINDS.get(item.socket_type) in PORT_TYPES:
-            ports[unique_name(item.name if item.name.strip() else "Port", ports)] = item
-    return ports
-
-
-def port_of(item: Any) -> Port:
-    kind = KINDS[item.socket_type]
-    field = PORT_TYPES[kind]
-    default = (
-        properties.read(item, "default_value", field) if hasattr(item, "default_value") else field.default
-    )
-    return Port(kind, None if default == field.default else default)
+from .ports import add_port, described, port_like, ports_of
+from .sockets import OPEN, Wanted, match_sockets
 
 
 def all_trees() -> list[Any]:
@@ -44,8 +27,8 @@ def with_groups(tree: Any) -> list[Any]:
     """A tree and all the groups in it, however deep, each once."""
     found = [tree]
     for each in found:
-        inner = (node.node_tree for node in group_nodes(each))
-        found += [t for t in dict.fromkeys(inner) if t and t.bl_idname == TREE_TYPE and t not in found]
+        inner = dict.fromkeys(node.group for node in group_nodes(each))
+        found += [group for group in inner if group and group not in found]
     return found
 
 
@@ -56,12 +39,79 @@ def users_of(group: Any) -> list[Any]:
     )
 
 
-class AnimGraphNodeGroup(NodeCustomGroup):
+class PortNode:
+    """A node whose sockets are ports."""
+
+    id_data: Any
+    inputs: Any
+    outputs: Any
+    bl_width_default: Any = 180
+
+    @classmethod
+    def poll(cls, node_tree: NodeTree | None) -> bool:
+        return node_tree is not None and node_tree.bl_idname == TREE_TYPE
+
+    def ports(self, is_output: bool) -> dict[str, Any]:
+        """Those of the sockets on one side of the node."""
+        raise NotImplementedError
+
+    def sync_sockets(self) -> None:
+        for is_output in (False, True):
+            self._match(is_output, {})
+
+    def draw_buttons(self, context: Context, layout: Any) -> None:
+        drawing.draw_messages(self, context, layout)
+
+    def _match(self, is_output: bool, more: Mapping[str, Wanted]) -> None:
+        items = {item.identifier: item for item in self.ports(is_output).values()}
+        wanted = {identifier: Wanted(item.type, item.name) for identifier, item in items.items()} | dict(more)
+        added = match_sockets(self.id_data, self.outputs if is_output else self.inputs, wanted)
+        for identifier in added.keys() & items.keys():
+            port = described(items[identifier])
+            properties.write(added[identifier], "value", port.field, port.default)
+
+
+class _Door(PortNode):
+    """Where a group's ports are met from within. A link to its last socket makes a new port."""
+
+    side: ClassVar[str]
+
+    def init(self, context: Context) -> None:
+        self.sync_sockets()
+
+    def ports(self, is_output: bool) -> dict[str, Any]:
+        return ports_of(self.id_data, self.side) if is_output == (self.side == "INPUT") else {}
+
+    def sync_sockets(self) -> None:
+        tree, is_output = self.id_data, self.side == "INPUT"
+        sockets, more = self.outputs if is_output else self.inputs, {OPEN: Wanted(OPEN, "")}
+        for link in sockets[-1].links if sockets and sockets[-1].identifier == OPEN else ():
+            other = link.to_socket if is_output else link.from_socket
+            port = port_like(other, other if is_output else None)
+            tree.links.remove(link)
+            if getattr(other, "kind", "") != OPEN:
+                add_port(tree, self.side, unique_name(other.name, ports_of(tree, self.side)), port)
+                self._match(is_output, more)
+                tree.links.new(sockets[-2], other)
+        self._match(is_output, more)
+
+
+class AnimGraphNodeGroupInput(_Door, Node):
+    """Give what arrives at the group's inputs"""
+
+    bl_idname, bl_label, side = node_type(GroupInput), GroupInput.label(), "INPUT"
+
+
+class AnimGraphNodeGroupOutput(_Door, Node):
+    """Take what the group gives out"""
+
+    bl_idname, bl_label, side = node_type(GroupOutput), GroupOutput.label(), "OUTPUT"
+
+
+class AnimGraphNodeGroup(PortNode, NodeCustomGroup):
     """Use another graph as one node"""
 
-    bl_idname = node_type(GroupNode)
-    bl_label = GroupNode.label()
-    bl_width_default = 180
+    bl_idname, bl_label = node_type(GroupNode), GroupNode.label()
 
     is_own_group: bpy.props.BoolProperty(
         description="A graph file put the group in itself", options={"HIDDEN"}
@@ -70,33 +120,29 @@ class AnimGraphNodeGroup(NodeCustomGroup):
     @property
     def group(self) -> Any:
         """Blender refuses a tree as its own group, but the node must still be able to tell of that."""
-        return self.node_tree or (self.id_data if self.is_own_group else None)
+        tree = self.node_tree or (self.id_data if self.is_own_group else None)
+        return tree if tree and tree.bl_idname == TREE_TYPE and not tree.is_missing else None
 
     def use(self, group: Any) -> None:
         self.node_tree, self.is_own_group = group, group == self.id_data
         self.sync_sockets()
 
-    @classmethod
-    def poll(cls, node_tree: NodeTree | None) -> bool:
-        return node_tree is not None and node_tree.bl_idname == TREE_TYPE
-
-    def sync_sockets(self) -> None:
-        """Blender leaves this to the add-on. Without a group, the links are kept for the next one."""
-        for side, sockets in (("INPUT", self.inputs), ("OUTPUT", self.outputs)) if self.group else ():
-            items = {item.identifier: item for item in interface_of(self.group, side).values()}
-            wanted = {
-                key: Wanted(KINDS[it.socket_type], it.name, it.description) for key, it in items.items()
-            }
-            for identifier, socket in match_sockets(self.id_data, sockets, wanted).items():
-                port = port_of(items[identifier])
-                properties.write(socket, "value", port.field, port.default)
+    def ports(self, is_output: bool) -> dict[str, Any]:
+        """While the group is missing, the sockets stay as they are, with their links."""
+        if self.group:
+            return ports_of(self.group, "OUTPUT" if is_output else "INPUT")
+        ports: dict[str, Any] = {}
+        for socket in self.outputs if is_output else self.inputs:
+            port = SimpleNamespace(identifier=socket.identifier, name=socket.name, type=socket.kind)
+            ports[unique_name(socket.name or "Port", ports)] = port
+        return ports
 
     def draw_label(self) -> str:
-        return self.group.name if self.group else self.bl_label
+        return self.node_tree.name if self.node_tree else self.bl_label
 
     def draw_buttons(self, context: Context, layout: Any) -> None:
         drawing.draw_messages(self, context, layout)
         layout.template_ID(self, "node_tree")
 
 
-CLASSES = [AnimGraphNodeGroup]
+CLASSES = [AnimGraphNodeGroup, AnimGraphNodeGroupInput, AnimGraphNodeGroupOutput]

@@ -1,14 +1,28 @@
 """The editor's nodes, generated from the runtime's declarations."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import bpy
 from bpy.types import Context, NodeTree, UILayout
 
-from ...runtime.fields import ActionName, Entries, InputReference, ParameterName, SlotName, title
+from ...runtime.expressions import renamed
+from ...runtime.fields import (
+    ActionName,
+    BoneName,
+    BoneWeights,
+    CurveName,
+    Entries,
+    Formula,
+    InputReference,
+    PairedName,
+    ParameterName,
+    SlotName,
+    title,
+)
 from ...runtime.node import Node
-from ...runtime.nodes import NODE_TYPES
+from ...runtime.nodes.expression import ExpressionNode
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
 from . import drawing, properties
@@ -16,17 +30,19 @@ from .setting import Setting
 from .sockets import Wanted, match_sockets
 
 TREE_TYPE = "AnimGraphTree"
-#: The nodes that are not generated: Blender's own, and our group node.
+#: The nodes that are not generated: Blender's reroute, and those of groups.
 OTHER_TYPES: dict[type[Node], str] = {
     Reroute: "NodeReroute",
-    GroupInput: "NodeGroupInput",
-    GroupOutput: "NodeGroupOutput",
+    GroupInput: "AnimGraphNodeGroupInput",
+    GroupOutput: "AnimGraphNodeGroupOutput",
     GroupNode: "AnimGraphNodeGroup",
 }
 
 
 def node_type(declaration: type[Node]) -> str:
-    return OTHER_TYPES.get(declaration) or "AnimGraphNode" + declaration.label().replace(" ", "")
+    if "." in declaration.type:
+        return "AnimGraphNode_" + declaration.type.replace(".", "__")
+    return OTHER_TYPES.get(declaration) or "AnimGraphNode" + re.sub(r"\W", "", declaration.label())
 
 
 class GraphNode:
@@ -79,6 +95,22 @@ class GraphNode:
             for setting in self.all_settings():
                 if isinstance(setting.field, InputReference) and setting.value == old:
                     setting.write(new)
+                elif isinstance(setting.field, Formula) and self.declaration is ExpressionNode:
+                    setting.write(renamed(setting.value, old, new))
+
+    def follow_bone(self, old: str, new: str) -> None:
+        for setting in self.all_settings():
+            value = setting.value
+            # A target in Object space names a bone of that object.
+            is_elsewhere = (
+                getattr(setting.settings, setting.key.removesuffix("bone") + "space", "") == "object"
+            )
+            if isinstance(setting.field, BoneName | PairedName) and value == old and not is_elsewhere:
+                setting.write(new)
+            elif isinstance(setting.field, CurveName) and value.startswith(f"{old}/"):
+                setting.write(new + value.removeprefix(old))
+            elif isinstance(setting.field, BoneWeights) and old in value:
+                setting.write({new if name == old else name: weight for name, weight in value.items()})
 
     def sync_sockets(self) -> None:
         """Match the sockets to the settings, keeping every link that still has a place."""
@@ -132,6 +164,3 @@ def node_classes(declaration: type[Node]) -> list[type]:
     if any(isinstance(field, Entries) for field in declaration.fields.values()):
         members["bl_width_default"] = 220
     return [*groups, type(name, (GraphNode, bpy.types.Node), members)]
-
-
-CLASSES = [cls for node in NODE_TYPES.values() if node not in OTHER_TYPES for cls in node_classes(node)]

@@ -5,18 +5,27 @@ from typing import Any
 
 import numpy as np
 from bpy import props
-from bpy.types import Action, Context, PropertyGroup
+from bpy.types import Action, Context, Object, PropertyGroup
 
 from ...runtime import fields
 from ...runtime.fields import Field, title
 from ..scene.actions import action_name, find_action
+from ..scene.members import find_members, find_object, slider_names
 
 _UNITS = {"": "NONE", "seconds": "TIME_ABSOLUTE", "length": "LENGTH", "angle": "ROTATION"}
+_SUBTYPES: dict[str, Any] = {"": "XYZ", "length": "TRANSLATION", "angle": "EULER"}
 
 
 def tidy(number: float) -> float:
     """0.1 for the 0.10000000149 that Blender stores."""
     return float(str(np.float32(number)))
+
+
+def name_of(block: Any) -> str:
+    """A linked data-block may share its plain name."""
+    if isinstance(block, Action):
+        return action_name(block)
+    return block.name if find_object(block.name) == block else block.name_full
 
 
 def label_of(key: str, field: Field[Any]) -> str:
@@ -71,11 +80,18 @@ def bone_names(_settings: Any, context: Any, _text: str) -> list[str]:
     return list((rig.data.edit_bones if rig.mode == "EDIT" else rig.data.bones).keys())
 
 
+def _curve_names(_settings: Any, context: Any, _text: str) -> list[str]:
+    rig = context.object
+    return sorted(slider_names(find_members([rig])[rig]) - {"animgraph"}) if rig else []
+
+
 _SUGGESTIONS: dict[type, Callable[..., list[str]]] = {
     fields.ParameterName: _parameter_names,
     fields.SlotName: _slot_names,
     fields.InputReference: _input_names,
     fields.BoneName: bone_names,
+    fields.PairedName: bone_names,
+    fields.CurveName: _curve_names,
 }
 
 
@@ -100,9 +116,9 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
     # A graph is shared between rigs, so what changes over time is a parameter and settings take no keys.
     common: dict[str, Any] = {"name": label_of(key, field), "description": field.help, "options": set()}
 
-    def remember_action(settings: Any, context: Context) -> None:
-        action = getattr(settings, key)
-        setattr(settings, f"{key}_name", action_name(action) if action else "")
+    def remember_block(settings: Any, context: Context) -> None:
+        block = getattr(settings, key)
+        setattr(settings, f"{key}_name", name_of(block) if block else "")
         edited(settings, context)
 
     def follow_name(entry: Any, context: Context) -> None:
@@ -112,10 +128,11 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
         edited(entry, context)
 
     match field:
-        case fields.ActionName():
-            kept = props.StringProperty(description="Names the action if it goes missing")
+        case fields.DataName():
+            kept = props.StringProperty(description="Names it if it goes missing")
+            kind: Any = Action if isinstance(field, fields.ActionName) else Object
             return {
-                key: props.PointerProperty(type=Action, update=remember_action, **common),
+                key: props.PointerProperty(type=kind, update=remember_block, **common),
                 f"{key}_name": kept,
             }
         case fields.InputName():
@@ -141,7 +158,7 @@ def _plain_property(field: Field[Any], common: dict[str, Any]) -> Any:
         case fields.Boolean():
             return props.BoolProperty(**common)
         case fields.Vector():
-            return props.FloatVectorProperty(subtype="XYZ", **common)
+            return props.FloatVectorProperty(subtype=_SUBTYPES[field.unit], **common)
         case fields.Choice():
             return props.EnumProperty(items=[(k, title(k), v) for k, v in field.options.items()], **common)
     if search := _SUGGESTIONS.get(type(field)):
@@ -154,8 +171,8 @@ def read(settings: Any, key: str, field: Field[Any]) -> Any:
         return None
     value = getattr(settings, key)
     match field:
-        case fields.ActionName():
-            return action_name(value) if value else getattr(settings, f"{key}_name")
+        case fields.DataName():
+            return name_of(value) if value else getattr(settings, f"{key}_name")
         case fields.BoneWeights():
             return {row.name: tidy(row.weight) for row in value if row.name}
         case fields.Vector():
@@ -167,8 +184,8 @@ def write(settings: Any, key: str, field: Field[Any], value: Any) -> None:
     """None leaves the property as it is."""
     if value is None:
         return
-    if isinstance(field, fields.ActionName):
-        setattr(settings, key, find_action(value))
+    if isinstance(field, fields.DataName):
+        setattr(settings, key, (find_action if isinstance(field, fields.ActionName) else find_object)(value))
         if not getattr(settings, key):
             setattr(settings, f"{key}_name", value)
     elif isinstance(field, fields.BoneWeights):

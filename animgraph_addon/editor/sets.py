@@ -1,6 +1,7 @@
 """A graph's table of slots by sets."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ from ...runtime.fields import ActionName, SlotName
 from ...runtime.sets import DEFAULT_CHOICE
 from ..scene.settings import graph_of
 from . import properties
-from .groups import with_groups
+from .groups import users_of, with_groups
 from .names import settle_name
 from .setting import Setting
 
@@ -29,13 +30,22 @@ def _slot_settings(tree: Any) -> list[Setting]:
 def _slot_renamed(slot: Any, _context: Context) -> None:
     tree = slot.id_data
     if slot.settled_name and (old := settle_name(slot, tree.slots, "slot")):
-        with tree.editing():
+        new = slot.name
+        clips = [
+            each for each in _slot_settings(tree) if each.value == old and not each.settings.id_data.library
+        ]
+        # Graphs that share one of those Clips, in a group, follow too.
+        others = {user for each in clips for user in users_of(each.settings.id_data)} - {tree}
+        with ExitStack() as stack:
+            for each in {tree, *others, *(clip.settings.id_data for clip in clips)}:
+                stack.enter_context(each.editing())
             for clip_set in tree.sets:
-                clip_set.cells[old].name = slot.name
-            for setting in _slot_settings(tree):
-                if setting.value == old and not setting.settings.id_data.library:
-                    with setting.settings.id_data.unwatched():
-                        setting.write(slot.name)
+                clip_set.cells[old].name = new
+            for other in others:
+                if old in other.slots and new not in other.slots and not other.library:
+                    other.slots[old].name = new
+            for setting in clips:
+                setting.write(new)
 
 
 def _set_renamed(clip_set: Any, _context: Context) -> None:

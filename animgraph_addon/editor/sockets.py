@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from bpy.types import Context, NodeSocket, NodeTreeInterfaceSocket, UILayout
+from bpy.types import Context, NodeSocket, UILayout
 
 from ...runtime.description import PORT_TYPES
 from . import properties
 
+#: The kind, and the identifier, of the socket at which a link makes a new port.
+OPEN = "open"
 _COLORS = {
+    OPEN: (0.2, 0.2, 0.2, 1.0),
     "pose": (0.95, 0.55, 0.2, 1.0),
     "number": (0.63, 0.63, 0.63, 1.0),
     "integer": (0.35, 0.55, 0.36, 1.0),
@@ -19,14 +22,11 @@ _COLORS = {
     "mask": (0.2, 0.75, 0.65, 1.0),
 }
 #: The kinds of port that have a value of their own.
-VALUED = tuple(kind for kind in PORT_TYPES if kind != "pose")
+VALUED = tuple(kind for kind in PORT_TYPES if kind not in ("pose", "choice"))
 
 
 def socket_type(kind: str) -> str:
     return f"AnimGraphSocket{kind.title()}"
-
-
-KINDS = {socket_type(kind): kind for kind in _COLORS}
 
 
 class Wanted(NamedTuple):
@@ -97,32 +97,15 @@ class Socket:
         return self.node.pins()[self.identifier][:2] if hasattr(self.node, "pins") else (self, "value")
 
 
-class InterfaceSocket:
-    """A port, as Blender's Group panel lists it."""
-
-    def draw(self, context: Context, layout: UILayout) -> None:
-        if hasattr(self, "default_value"):
-            layout.prop(self, "default_value", text="Default")
-
-
-def _class(name: str, bases: tuple[type, ...], kind: str, value: str, /, **members: Any) -> type:
-    annotations = properties.properties_for(value, PORT_TYPES[kind]) if value else {}
-    return type(
-        name, bases, {"bl_idname": name, "bl_label": kind.title(), "__annotations__": annotations, **members}
-    )
+def _socket_class(kind: str) -> type:
+    values = properties.properties_for("value", PORT_TYPES[kind]) if kind in VALUED else {}
+    members = {
+        "bl_idname": socket_type(kind),
+        "bl_label": kind.title(),
+        "kind": kind,
+        "__annotations__": values,
+    }
+    return type(socket_type(kind), (Socket, NodeSocket), members)
 
 
-CLASSES = [
-    _class(socket_type(kind), (Socket, NodeSocket), kind, "value" * (kind in VALUED), kind=kind)
-    for kind in _COLORS
-]
-CLASSES += [
-    _class(
-        f"AnimGraphPort{kind.title()}",
-        (InterfaceSocket, NodeTreeInterfaceSocket),
-        kind,
-        "default_value" * (kind not in ("pose", "mask")),
-        bl_socket_idname=socket_type(kind),
-    )
-    for kind in PORT_TYPES
-]
+CLASSES = list(map(_socket_class, _COLORS))

@@ -5,21 +5,23 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import bpy
 from bpy import props
 from bpy.types import Action, Context, NodeTree, PropertyGroup
 
 from ...runtime import Definition, Graph, Parameter, Problem, compile_graph
-from ...runtime.description import PORT_TYPES
 from ...runtime.fields import ActionName
 from ...runtime.groups import SEPARATOR
 from ...runtime.nodes.output import Output
 from ..scene.actions import action_name, find_action
+from ..scene.armature import pose_bones
+from ..scene.settings import graph_of
 from . import groups
 from .describe import describe
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .parameters import AnimGraphParameter
+from .ports import AnimGraphPort
 from .sets import AnimGraphSet, AnimGraphSlot, cells, sync_table
-from .sockets import KINDS
 
 #: Called when any graph is edited, added or brought in from another file.
 observers: list[Callable[[], None]] = []
@@ -47,6 +49,7 @@ class AnimGraphTree(NodeTree):
     bl_idname = TREE_TYPE
     bl_label = "AnimGraph"
     bl_icon = "ARMATURE_DATA"
+    bl_use_group_interface = False
 
     parameters: props.CollectionProperty(type=AnimGraphParameter, name="Parameters")
     active_parameter: props.IntProperty(
@@ -54,13 +57,17 @@ class AnimGraphTree(NodeTree):
     )
     sets: props.CollectionProperty(type=AnimGraphSet, name="Sets")
     slots: props.CollectionProperty(type=AnimGraphSlot, name="Slots")
+    port_inputs: props.CollectionProperty(type=AnimGraphPort, name="Inputs")
+    port_outputs: props.CollectionProperty(type=AnimGraphPort, name="Outputs")
+    ports_made: props.IntProperty(description="Keeps the identifiers of ports apart", options={"HIDDEN"})
     # Blender 5 tells which action was edited only if a tree points to it. Its nodes do not count.
     action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
     is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
 
     @classmethod
     def valid_socket_type(cls, idname: str | None) -> bool:
-        return KINDS.get(idname or "") in PORT_TYPES
+        """For Blender's own group interface, which is not used."""
+        return False
 
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""
@@ -69,6 +76,10 @@ class AnimGraphTree(NodeTree):
             # `self` can be a plain NodeTree left from when the add-on was off. `id_data` never is.
             tree: Any = self.id_data
             tree._updated()
+            for user in groups.users_of(tree):
+                if user.session_uid not in _busy:
+                    user._updated()
+                    user.update_tag()
 
     def _updated(self) -> None:
         # Any tree may have this one as a group.
@@ -77,7 +88,9 @@ class AnimGraphTree(NodeTree):
             if not self.is_set_up:
                 self.is_set_up = self.use_fake_user = True
                 self.nodes.new(node_type(Output)).location = (200, 0)
-            for node in groups.group_nodes(self):
+            # Twice, as one node may have made a port that another has too.
+            nodes: Iterable[object] = self.nodes
+            for node in 2 * [node for node in nodes if isinstance(node, groups.PortNode)]:
                 node.sync_sockets()
             if not self.library:
                 sync_table(self)
@@ -91,9 +104,8 @@ class AnimGraphTree(NodeTree):
             with self.unwatched():
                 for node in self.graph_nodes():
                     node.sync_sockets()
-            for tree in (self, *groups.users_of(self)):
-                tree.update()
-                tree.update_tag()
+            self.update()
+            self.update_tag()
 
     @contextmanager
     def editing(self) -> Iterator[None]:
@@ -111,6 +123,20 @@ class AnimGraphTree(NodeTree):
                         action := find_action(getattr(settings, f"{key}_name"))
                     ):
                         setattr(settings, key, action)
+
+    def read_again(self) -> None:
+        """For a change that Blender does not count as the tree's, such as a new name for a target."""
+        _unchanged.discard(self.session_uid)
+
+    def follow_bone(self, old: str, new: str) -> None:
+        """A bone of a rig has been renamed. Nodes follow, unless another rig of theirs still has the name."""
+        for tree in groups.with_groups(self):
+            users = (tree, *groups.users_of(tree))
+            rigs = [obj for obj in bpy.data.objects if graph_of(obj) in users]
+            if not tree.library and not any(bone.name == old for rig in rigs for bone in pose_bones(rig)):
+                with tree.editing():
+                    for node in tree.graph_nodes():
+                        node.follow_bone(old, new)
 
     def graph_nodes(self) -> list[GraphNode]:
         nodes: Iterable[object] = self.nodes

@@ -10,6 +10,7 @@ from bpy.app import handlers
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
 from ..scene import settings, takeover
+from . import hooks
 from .changes import read_changes
 from .events import subscriptions
 from .session import scene_of, session
@@ -53,7 +54,7 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     for rig in session.catch_up(scene):
         with session.guarded(rig):
             if rig.inputs.recording and frame.is_integer():
-                rig.inputs.observe(rig.obj.evaluated_get(depsgraph), int(frame))
+                rig.inputs.observe(depsgraph, int(frame))
             if rig.is_outdated:
                 if depsgraph.mode == "RENDER":
                     copy_back(rig.members, depsgraph)
@@ -79,18 +80,18 @@ def show_changes(scene: Any, depsgraph: Any = None) -> None:
     for rig in session.catch_up(scene):
         with session.guarded(rig):
             rig.inputs.check_constants()
-            dragged = None
+            dragged = readings = None
             # Only after an evaluation do the rig's properties hold this frame's values.
-            if depsgraph and (evaluated := rig.obj.evaluated_get(depsgraph)).is_evaluated:
+            if depsgraph and rig.obj.evaluated_get(depsgraph).is_evaluated:
                 if frame.is_integer():
-                    rig.inputs.observe(evaluated, int(frame))
-                dragged = rig.inputs.dragged(frame)
+                    rig.inputs.observe(depsgraph, int(frame))
+                dragged, readings = rig.inputs.dragged(frame), rig.inputs.dragged_readings(frame)
             if rig.own_keys and rig.own_keys.are_reapplied(frame):
                 rig.forget_shown()
             if rig.heard_until is None:
                 rig.heard_until = math.floor(frame)
             if rig.obj.mode != "EDIT":
-                rig.show(frame, dragged, only_if_changed=True)
+                rig.show(frame, dragged, readings, only_if_changed=True)
     _update_frame_handlers()
     _redraw()
 
@@ -212,6 +213,7 @@ def register() -> None:
 
 def unregister() -> None:
     subscriptions.listeners.clear()
+    hooks.clear()
     session.clear()
     session.needs_survey = False
     _update_frame_handlers()

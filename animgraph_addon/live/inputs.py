@@ -1,7 +1,7 @@
-"""A rig's parameter values on any frame, without changing the scene's frame."""
+"""A rig's parameter values and scene readings on any frame, without changing the scene's frame."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,14 @@ import numpy as np
 from ...runtime import Parameter
 from ...runtime.arrays import Floats
 from ...runtime.parameters import Values
+from ...runtime.probes import Probe, Reading
 from ..scene import animation, dependencies
+from ..scene.members import split_curve_name
 from ..scene.parameters import components
 from ..scene.paths import Address, custom_property
+from .blocks import Blocks
 from .recording import Recording
-
-#: Frames are sampled this many at a time, and an edit outdates them by whole blocks.
-_BLOCK = 32
+from .senses import Senses
 
 
 class Inputs:
@@ -38,26 +39,34 @@ class Inputs:
         self._indirect: list[int] = []
         self._constant: list[int] = []
         self._present: list[Any] = []
-        #: A hash of each block that was handed out, to find the first that an edit changes.
-        self._hashes: dict[int, int] = {}
-        self._block: tuple[int | None, list[Values]] = (None, [])
+        self.senses = Senses()
+        #: Readings that stand in for those of one frame, while something is dragged.
+        self.tried: dict[int, Sequence[Reading]] = {}
+        self._values = Blocks(self._sample_at, self._typed)
+        self._readings = Blocks(self._sense_at, self.senses.readings)
+        #: The parameters on a frame.
+        self.values = self._values.row
 
-    def __call__(self, frame: int) -> Values:
-        block, at = divmod(frame, _BLOCK)
-        if block != self._block[0]:
-            table = self._sample(block)
-            self._hashes[block] = hash(table.tobytes())
-            self._block = block, self._typed(table)
-        return self._block[1][at]
+    def read(self, frame: int) -> Sequence[Reading]:
+        return self.tried.get(frame) or self._readings.row(frame)
+
+    def fault(self, probe: Probe) -> str:
+        return self.senses.fault(probe)
 
     @property
     def indirect(self) -> list[Address]:
-        return [self._addresses[column] for column in self._indirect]
+        return [self._addresses[column] for column in self._indirect] + self.senses.addresses
 
     def fingerprint(self) -> str:
-        return dependencies.fingerprint(self.rig, {path for path, _ in self.indirect})
+        paths, places = {self._addresses[column][0] for column in self._indirect}, []
+        for probe in self.senses.recorded:
+            if probe.kind == "value":
+                paths.add(split_curve_name(probe.name)[1][0])
+            else:
+                places.append((self.senses.object_of(probe), probe.bone))
+        return dependencies.fingerprint(self.rig, paths, places)
 
-    def refresh(self, rig: Any, start: int) -> None:
+    def refresh(self, rig: Any, start: int, probes: Sequence[Probe]) -> None:
         """Find out again where each number comes from, and whether any has changed."""
         self.rig = rig
         indirect, keyed = animation.indirect(rig), animation.active_curves(rig)
@@ -67,38 +76,47 @@ class Inputs:
                 self._indirect if address in indirect else self._keyed if address in keyed else self._constant
             )
             kind.append(column)
-        self._present = self.read(rig)
-        if not self._indirect:
+        self._present = self.present(rig)
+        self.senses.refresh(probes)
+        if not self.indirect:
             self.recording = None
         else:
             key = (rig.animgraph.recording, tuple(self.indirect), self.fingerprint(), start)
             if self.recording is None or self.recording.key != key:
-                self.recording = Recording(*key)
-        for block in sorted(self._hashes):
-            if self._hashes[block] != hash(self._sample(block).tobytes()):
-                self._outdate(block * _BLOCK)
-                break
+                self.recording = Recording(*key, self._blank())
+        for blocks in (self._values, self._readings):
+            if (frame := blocks.first_change()) is not None:
+                self._outdate(frame)
 
     def check_constants(self) -> None:
         """A script can set a custom property without any notice, so this runs on every frame."""
         if self._constant:
-            before, now = self._present, self.read(self.rig)
+            before, now = self._present, self.present(self.rig)
             self._present = now
             if any(now[i] != before[i] and repr(now[i]) != repr(before[i]) for i in self._constant):
                 self._outdate(-math.inf)
 
-    def observe(self, evaluated: Any, frame: int) -> None:
-        """Learn the indirect values of this frame from the evaluated rig."""
+    def observe(self, depsgraph: Any, frame: int) -> None:
+        """Learn the indirect values of this frame from Blender's evaluation."""
         if (
             self.recording
-            and (first := self.recording.observe(frame, self.read_indirect(evaluated))) is not None
+            and (first := self.recording.observe(frame, self.read_indirect(depsgraph))) is not None
         ):
             self._outdate(first)
+
+    def dragged_readings(self, frame: float) -> Sequence[Reading] | None:
+        """The readings as they are now, if a keyed object was moved and not keyed."""
+        if not (self.senses.probes and frame.is_integer()):
+            return None
+        frames = np.array([int(frame)])
+        now = self.senses.table(None, self._recorded(frames)[:, len(self._indirect) :])
+        is_as_keyed = np.allclose(now, self._sense_at(frames), rtol=1e-5, atol=1e-5, equal_nan=True)
+        return None if is_as_keyed else self.senses.readings(now)[0]
 
     def dragged(self, frame: float) -> Values | None:
         """The values as they are now, if a keyed one was changed and not keyed."""
         curves = animation.active_curves(self.rig) if self._keyed else {}
-        now, row = self.read(self.rig), self._sample_at(np.array([math.ceil(frame)]))
+        now, row = self.present(self.rig), self._sample_at(np.array([math.ceil(frame)]))
         keyed = row.copy()
         for column in self._keyed:
             if curve := curves.get(self._addresses[column]):
@@ -108,7 +126,7 @@ class Inputs:
         values = self._typed(row)[0]
         return None if repr(values) == repr(self._typed(keyed)[0]) else values
 
-    def read(self, rig: Any) -> list[Any]:
+    def present(self, rig: Any) -> list[Any]:
         """The numbers that the rig's properties hold now. One that is missing has its default."""
         numbers: list[Any] = []
         for name, parameter in self._parameters.items():
@@ -119,17 +137,25 @@ class Inputs:
                 numbers.append(parts[0] if parts else parameter.initial)
         return numbers
 
-    def read_indirect(self, evaluated: Any) -> list[float]:
-        numbers = self.read(evaluated)
-        return [numbers[column] for column in self._indirect]
+    def read_indirect(self, depsgraph: Any) -> list[float]:
+        numbers = self.present(self.rig.evaluated_get(depsgraph))
+        return [numbers[column] for column in self._indirect] + self.senses.observe(depsgraph)
 
     def _outdate(self, frame: float) -> None:
-        self._hashes = {block: value for block, value in self._hashes.items() if block * _BLOCK < frame}
-        self._block = None, []
+        self._values.forget(frame)
+        self._readings.forget(frame)
         self._outdated(frame)
 
-    def _sample(self, block: int) -> Floats:
-        return self._sample_at(np.arange(block * _BLOCK, (block + 1) * _BLOCK))
+    def _blank(self) -> list[float]:
+        return [0.0] * len(self._indirect) + [
+            number for probe in self.senses.recorded for number in probe.default
+        ]
+
+    def _recorded(self, frames: Any) -> Floats:
+        return self.recording.rows(frames) if self.recording else np.empty((len(frames), 0))
+
+    def _sense_at(self, frames: Any) -> Floats:
+        return self.senses.table(frames.tolist(), self._recorded(frames)[:, len(self._indirect) :])
 
     def _sample_at(self, frames: Any) -> Floats:
         table = np.empty((len(frames), len(self._addresses)))
@@ -138,8 +164,7 @@ class Inputs:
         for column in self._keyed:
             if curve := curves.get(self._addresses[column]):
                 table[:, column] = list(map(curve.evaluate, frames.tolist()))
-        if self.recording:
-            table[:, self._indirect] = self.recording.rows(frames)
+        table[:, self._indirect] = self._recorded(frames)[:, : len(self._indirect)]
         return table
 
     def _typed(self, table: Floats) -> list[Values]:

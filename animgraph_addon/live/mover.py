@@ -11,6 +11,7 @@ from ...runtime.clip import rotation_property
 from ...runtime.ground import Ground
 from ..scene import animation
 from ..scene.paths import Address
+from ..scene.placement import channel
 
 
 def obstacle(obj: Any) -> str:
@@ -36,17 +37,8 @@ class Mover:
 
     def basis(self, frames: Sequence[float]) -> Floats:
         """(frame, channel): the object's own scale, and then its rotation."""
-        obj, curves = self._obj, animation.active_curves(self._obj)
-        columns = [
-            list(map(curves[path, index].evaluate, frames))
-            if (path, index) in curves
-            else [value] * len(frames)
-            for path in ("scale", rotation_property(self._mode))
-            for index, value in enumerate(getattr(obj, path))
-        ]
-        table = np.array(columns, dtype=np.float64).T
-        table[:, :3] *= obj.delta_scale
-        return table
+        scale = channel(self._obj, "scale", frames) * self._obj.delta_scale[:]
+        return np.hstack((scale, channel(self._obj, rotation_property(self._mode), frames)))
 
     def values(self, travels: Floats, frames: Sequence[float], own: Floats) -> Floats:
         """(frame, address): the deltas that add the travel to the `own` ones."""

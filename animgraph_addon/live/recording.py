@@ -1,4 +1,4 @@
-"""Parameter values that only Blender's own evaluation can give, kept frame by frame."""
+"""Inputs that only Blender's own evaluation can give, kept frame by frame."""
 
 import base64
 import json
@@ -21,7 +21,11 @@ def store(rig: Any, addresses: Sequence[Address], fingerprint: str, start: int, 
 class Recording:
     """The saved record, corrected by what is seen while frames are played."""
 
-    def __init__(self, saved: str, addresses: Sequence[Address], fingerprint: str, start: int) -> None:
+    def __init__(
+        self, saved: str, addresses: Sequence[Address], fingerprint: str, start: int, blank: Sequence[float]
+    ) -> None:
+        """`blank` is the row to give before anything is known."""
+        self._blank = blank
         self.key = (saved, tuple(addresses), fingerprint, start)
         self._start = start
         self._rows = np.empty((0, len(addresses)))
@@ -38,7 +42,7 @@ class Recording:
     def rows(self, frames: Any) -> Floats:
         """A frame that was never seen repeats the last one that was."""
         if not self._known:
-            return np.zeros((len(frames), self._rows.shape[1]))
+            return np.tile(self._blank, (len(frames), 1))
         return self._rows[np.clip(frames - self._start, 0, self._known - 1)]
 
     def observe(self, frame: int, row: Sequence[float]) -> int | None:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -12,23 +13,33 @@ from bpy.types import ID, Action
 from ...runtime import (
     AnimGraphError,
     Clip,
+    Control,
     Definition,
     Layout,
     Parameter,
+    Plan,
     Player,
     Pose,
+    Posture,
     Problem,
     Rig,
+    Transform,
     Travel,
     evaluate,
 )
+from ...runtime.blending import resolve
 from ...runtime.nodes.rig_pose import RigPose
+from ...runtime.own_keys import Override
 from ...runtime.parameters import Values
+from ...runtime.plan import Held
+from ...runtime.probes import Reading
 from ...runtime.problems import listing
-from ..scene import animation, armature, bakes, parameters, takeover
+from ..scene import animation, armature, bakes, parameters, placement, takeover
 from ..scene.actions import ClipLibrary, find_action
-from ..scene.members import mask_name, slider_names, split_curve_name
+from ..scene.members import curve_label, curves_labelled, mask_name, slider_names, split_curve_name
 from ..scene.paths import Slider, custom_property
+from ..scene.settings import root_motion_of
+from . import hooks
 from .changes import Changes
 from .inputs import Inputs
 from .mover import Mover, obstacle
@@ -66,6 +77,8 @@ class LiveRig:
         self.own_keys: OwnKeys | None = None
         #: The last whole frame that was shown, from which subscribers hear of events.
         self.heard_until: int | None = None
+        self.hooks: dict[str, list[hooks.Hook]] = {}
+        self._keys = OwnKeys()
         self._binding: object = None
         self._declared: Mapping[str, Parameter] = {}
         self._set_up_problems: list[Problem] = []
@@ -76,6 +89,7 @@ class LiveRig:
 
     def refresh(self, library: ClipLibrary, frame_rate: float) -> None:
         obj, settings = self.obj, self.obj.animgraph
+        self._follow_renames()
         self.graph_uid, self.frame_rate = settings.graph.session_uid, frame_rate
         self.definition = definition = settings.graph.definition()
         found = {name: find_action(name) for name in definition.actions}
@@ -100,10 +114,11 @@ class LiveRig:
             frozenset(name for name, value in curves.items() if not isinstance(value, float)),
             armature.as_transforms(obj, json.loads(stored)) if settings.unkeyed == "POSE" else (),
             tuple(map(mask_name, curves)),
+            tuple(map(curve_label, curves)),
         )
         self._bind(frame_rate)
-        self.inputs.refresh(obj, settings.start_frame)
         context = self.player.instance.context
+        self.inputs.refresh(obj, settings.start_frame, context.probes)
         moves = context.rig.root_motion == "object" and context.odometer.is_used
         read = self.own_keys.addresses if self.own_keys else ()
         self.writer = Writer(self.layout, self.members, Mover(obj, context.ground) if moves else None, read)
@@ -111,7 +126,7 @@ class LiveRig:
         active = obj.animation_data.action if obj.animation_data else None
         self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
         blocks = (*self.members, obj.data, active, *actions)
-        self._watched = {block.session_uid for block in blocks if block}
+        self._watched = {block.session_uid for block in blocks if block} | self.inputs.senses.watched
         self.member_uids = [member.session_uid for member in self.members]
         self.is_stale, self._fault = False, None
 
@@ -120,17 +135,31 @@ class LiveRig:
             return True
         # A driver may depend on anything, and a missing action may be any that comes.
         misses_action = any(isinstance(clip, str) for clip in self.clips.values())
+        if any(self.player.instance.context.probe_faults.values()):
+            return True
         return self.inputs.recording is not None or (
             changes.actions and (misses_action or changes.is_restructured)
         )
 
-    def show(self, frame: float, values: Values | None = None, only_if_changed: bool = False) -> None:
-        """Write the pose of a frame onto the rig."""
-        self.frame = frame
-        mover = self.writer.mover
-        shown = (frame, values, self.writer.kept, self.playing_clip, mover and mover.basis([frame]).tolist())
+    def show(
+        self,
+        frame: float,
+        values: Values | None = None,
+        readings: Sequence[Reading] | None = None,
+        only_if_changed: bool = False,
+    ) -> None:
+        """Write the pose of a frame onto the rig. `values` and `readings` are those of an unkeyed drag."""
+        self.frame, mover = frame, self.writer.mover
+        shown = (
+            frame,
+            values,
+            readings,
+            self.writer.kept,
+            self.playing_clip,
+            mover and mover.basis([frame]).tolist(),
+        )
         if not self.playing_clip and not (only_if_changed and shown == self._shown):
-            plan = self.player.plan(frame, values)
+            plan = self._tried(frame, values, readings) if values or readings else self.plan(frame)
             pose = evaluate(plan)
             self._is_storable = is_storable(pose, plan.travel)
             if self._is_storable:
@@ -139,7 +168,45 @@ class LiveRig:
                 self.writer.write(self.layout.empty, Travel(), frame)
             if self.own_keys:
                 self.own_keys.note_written()
+            if self.hooks:
+                self.finished(frame, pose, plan.travel)
         self._shown = shown
+
+    def plan(self, frame: float, values: Values | None = None) -> Plan:
+        """The player's, unless a hook poses the rig itself."""
+        plan = self.player.plan(frame, values)
+        for hook in self.hooks.get("evaluate", ()) if self.hooks else ():
+            rest = resolve(self.layout.empty)
+            posture = self.posture(frame, rest, plan.travel)
+            if hooks.call(hook, self.obj, frame, posture):
+                if (pose := posture.laid_on(rest)) is None:
+                    raise AnimGraphError(f"The hook '{hook.__name__}' gave a pose that is not finite")
+                plan.add(Held(pose))
+                plan.steps[:] = plan.steps[-1:]
+        return plan
+
+    def finished(self, frame: float, pose: Pose, travel: Travel) -> None:
+        for hook in self.hooks.get("post_evaluate", ()):
+            hooks.call(hook, self.obj, frame, self.posture(frame, pose, travel))
+
+    def posture(self, frame: float, pose: Pose, travel: Travel) -> Posture:
+        """A finished pose of this frame, in armature space."""
+        context, obj = self.player.instance.context, self.obj
+        dials = context.rigging.dials
+        own = placement.numbers(obj, [split_curve_name(name)[1] for name in dials], [frame])[0].tolist()
+        is_plain = placement.is_plain(obj, without_root_motion=True)
+        world = Transform.from_rows(placement.world(obj, [frame])[0] if is_plain else obj.matrix_world)
+        if is_plain and self.writer.mover:
+            world @= context.ground.transform(travel)
+        if not self.own_keys and (keys := self._keys(frame)):
+            pose = Override(keys, self.layout)(
+                np.empty(0), pose, keys.sampler(self.layout)(np.array([frame]))
+            )
+        return Posture(context.rigging, pose, world, dict(zip(dials, own, strict=True)))
+
+    def reinitialise(self) -> None:
+        """Drop all that was worked out, and start again."""
+        self._binding, self.is_stale = None, True
 
     @property
     def writes_late(self) -> bool:
@@ -191,45 +258,88 @@ class LiveRig:
             advice = "" if self.own_keys else "; a Rig Pose node can mix them in"
             yield f"The rig's own keys override the graph on {listing(bones, 3)}{advice}"
         if self.needs_recording(self.frame):
-            yield "The record of driven parameters is out of date; use Record Inputs before rendering"
+            yield "The record of driven inputs is out of date; use Record Inputs before rendering"
+
+    def _tried(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> Plan:
+        end = max(math.ceil(frame), self.player.start)
+        self.inputs.tried = {end: readings} if readings else {}
+        try:
+            return self.plan(frame, self._hooked(end, values or self.inputs.values(end)))
+        finally:
+            self.inputs.tried = {}
+
+    def _hooked(self, frame: int, values: Values) -> Values:
+        return hooks.updated(
+            self.hooks.get("update", []), self.obj, frame, self.definition.parameters, values
+        )
+
+    def _follow_renames(self) -> None:
+        """Of the rig's bones, and of objects that the graph points at."""
+        if not self.is_running:
+            return
+        graph, before = self.obj.animgraph.graph, self.layout.bones
+        now = [bone.name for bone in armature.pose_bones(self.obj)]
+        for old, new in zip(before, now, strict=True) if len(now) == len(before) else ():
+            if old != new and old not in now and new not in before:
+                graph.follow_bone(old, new)
+        if self._has_other_faults():
+            graph.read_again()
+
+    def _has_other_faults(self) -> bool:
+        """Whether an object that the graph asked for has come, gone or changed its kind."""
+        self.inputs.senses.rig = self.obj
+        faults = self.player.instance.context.probe_faults
+        return any(self.inputs.fault(probe) != fault for probe, fault in faults.items())
 
     def _bind(self, frame_rate: float) -> None:
         """Start a new player, unless all that the old one depends on is as it was."""
-        start, rig = self.obj.animgraph.start_frame, self._particulars()
-        keys = self.own_keys and self.own_keys.fingerprint
-        binding = (self.definition, self.clips, self.layout, start, frame_rate, rig, keys)
-        if binding == self._binding:
+        obj, definition, self.hooks = self.obj, self.definition, hooks.of(self.obj)
+        start, rig = obj.animgraph.start_frame, self._particulars()
+        reads_keys = any(issubclass(node, RigPose | Control) for node in definition.node_types)
+        keys = reads_keys and self._keys.fingerprint
+        binding = (definition, self.clips, self.layout, start, frame_rate, rig, keys, self.hooks)
+        if binding == self._binding and not self._has_other_faults():
             context = self.player.instance.context
-            if not context.uses_skeleton or context.skeleton.matches(armature.read_skeleton(self.obj)):
+            if not context.uses_skeleton or context.skeleton.matches(armature.read_skeleton(obj)):
                 return
-        self.inputs = Inputs(self.definition.parameters, self._outdated)
-        self.player = Player(self.definition, self.layout, self._clip, self.inputs, start, frame_rate, rig)
+        self.inputs = inputs = Inputs(definition.parameters, self._outdated)
+        inputs.senses.rig = obj
+        values = (
+            (lambda frame: self._hooked(frame, inputs.values(frame)))
+            if "update" in self.hooks
+            else inputs.values
+        )
+        self.player = Player(
+            definition, self.layout, self._clip, values, start, frame_rate, replace(rig, scene=inputs)
+        )
         self.player.progress = _show_progress
         self._binding, self._shown = binding, None
+        for hook in self.hooks.get("initialise", ()):
+            hooks.call(hook, obj)
 
     def _particulars(self) -> Rig:
         obj, settings = self.obj, self.obj.animgraph
-        self.own_keys = (self.own_keys or OwnKeys()) if RigPose in self.definition.node_types else None
-        if self.own_keys:
-            try:
-                self.own_keys.refresh(obj, is_paused=bool(self.playing_clip))
-            except AnimGraphError as fault:
-                self._set_up_problems.append(Problem(str(fault)))
-        motion = settings.root_motion.lower()
-        motion = self.definition.output.settings["root_motion"] if motion == "graph" else motion
+        self.own_keys = self._keys if RigPose.type in self.definition.types_present else None
+        try:
+            self._keys.refresh(obj, is_paused=bool(self.playing_clip))
+        except AnimGraphError as fault:
+            self._set_up_problems.append(Problem(str(fault)))
+        motion = root_motion_of(obj)
         if motion == "object" and (reason := obstacle(obj)):
             motion = "root_bone"
             message = f"Root motion goes to the root bone instead of the object, as {reason}"
             self._set_up_problems.append(Problem(message, is_error=False))
         return Rig(
             lambda: armature.read_skeleton(self.obj),
-            self.own_keys,
+            self._keys,
             settings.seed,
             settings.default_set,
             motion,
             settings.root_bone,
             settings.up_axis.removeprefix("AUTO"),
             slider_names(self.members),
+            settings.detail_level,
+            own_keys_win=self.own_keys is None,
         )
 
     def _clip(self, name: str) -> Clip:
@@ -239,18 +349,17 @@ class LiveRig:
         return clip
 
     def _curves(self) -> dict[str, Any]:
-        """The present value of each curve that a clip keys and the rig has. Parameters are the user's."""
+        """The present value of each curve that the rig has and a clip keys, or that a node names."""
         clips = (clip for clip in self.clips.values() if isinstance(clip, Clip))
         names = {channel.target for clip in clips for channel in clip.channels if not channel.property}
+        asked = {name for label in self.definition.curves for name in curves_labelled(self.members, label)}
         reserved = set(map(custom_property, self.definition.parameters))
         curves = {}
-        for name in sorted(names):
+        for name in sorted(names | asked):
             member, address = split_curve_name(name)
-            if (
-                address[0] not in reserved
-                and (value := Slider(address).get(self.members[member])) is not None
-            ):
-                curves[name] = value
+            value = Slider(address).get(self.members[member])
+            if address[0] not in reserved and (value is not None or name in asked):
+                curves[name] = 0.0 if value is None else value
         return curves
 
     def _take_over(self, actions: list[Action], curves: Mapping[str, Any]) -> None:

@@ -4,13 +4,14 @@ Handlers only note changes here. `catch_up` is the one place that acts on them.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
+from bpy.types import ID
 
-from ...runtime import AnimGraphError, Problem
+from ...runtime import AnimGraphError, Clip, Problem
 from ...runtime.checkpoints import DEFAULT_BUDGET
 from ..editor import tree
 from ..scene import takeover
@@ -101,6 +102,14 @@ class Session:
         rig.inputs.check_constants()
         return rig
 
+    def clip(self, action: Any, members: Sequence[ID], scene: Any) -> Clip:
+        """For any rig, live or not."""
+        self._library.suspect([action.session_uid])
+        clip = self._library.clip(action, members, scene_rate(scene))
+        if isinstance(clip, str):
+            raise AnimGraphError(clip)
+        return clip
+
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
         """Of the active object if it runs this graph, or else of any rig that does."""
         first = self.rigs.get(active.session_uid) if active else None
@@ -120,7 +129,8 @@ class Session:
             self.needs_survey = rig.is_stale = True
         else:
             _log.error("AnimGraph stopped driving a rig", exc_info=fault)
-            rig.fail(f"The graph stopped on an internal error: {fault!r}")
+            is_explained = isinstance(fault, AnimGraphError)
+            rig.fail(str(fault) if is_explained else f"The graph stopped on an internal error: {fault!r}")
 
     def _refresh(self, rig: LiveRig, rate: float) -> None:
         if not is_enabled(rig.obj):

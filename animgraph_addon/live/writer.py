@@ -124,7 +124,7 @@ class Writer:
         rows = zip(self.curves, own.tolist(), values.tolist(), coverages, strict=True)
         for (member, slider), own_value, value, coverage in rows:
             block, held = self._members[member], self._own[member]
-            if slider.address in self.kept[member]:
+            if slider.address in self.kept[member] or (coverage > 0 and slider.get(block) is None):
                 continue
             if coverage > 0:
                 if slider.address not in held:

@@ -7,7 +7,10 @@ from bpy.types import Object
 
 from ...runtime import Bone, Skeleton, rotations
 from ...runtime.clip import TRANSFORMS, rotation_property
+from .constraints import ConstraintReader
 
+#: How Rigify and the rigs that follow it name the bones that are not for animators.
+_MECHANISM = ("MCH-", "ORG-", "DEF-", "VIS_")
 #: The channels of each bone, by the names of the bone and the property.
 StoredPose = dict[str, dict[str, list[float]]]
 
@@ -18,6 +21,7 @@ def pose_bones(obj: Object) -> Any:
 
 def read_skeleton(rig: Object) -> Skeleton:
     """The rig's bones at rest, in the order of its pose bones."""
+    constraints = ConstraintReader(rig)
     return Skeleton(
         Bone(
             bone.name,
@@ -27,8 +31,12 @@ def read_skeleton(rig: Object) -> Skeleton:
             bone.use_inherit_rotation,
             bone.inherit_scale,
             bone.use_local_location,
+            bone.length,
+            constraints.read(posed),
+            not bone.name.startswith(_MECHANISM),
+            not all(posed.lock_location),
         )
-        for bone in (posed.bone for posed in pose_bones(rig))
+        for posed, bone in ((posed, posed.bone) for posed in pose_bones(rig))
     )
 
 

@@ -16,8 +16,11 @@ from .paths import Slider, custom_property
 _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 
-def fingerprint(block: ID, paths: Iterable[str]) -> str:
+def fingerprint(block: ID, paths: Iterable[str], places: Iterable[tuple[Object, str]] = ()) -> str:
+    """Of some properties of a data-block, and of where some objects, or bones of theirs, are."""
     walk = _Walk()
+    for obj, bone in places:
+        walk.transform(obj, bone)
     for path in sorted(paths):
         walk.value(block, path)
     return walk.digest.hexdigest()
@@ -40,7 +43,13 @@ class _Walk:
             self.digest.update(b"".join(signature(curve)))
             if curve.driver:
                 self._driver(curve.driver)
-        self._add([Slider((path, index)).get(block) for index in range(4) if index not in animated])
+        own = (
+            takeover.own_values(block)
+            if block.id_type in ("OBJECT", "KEY") and takeover.is_taken(block)
+            else {}
+        )
+        still = [(path, index) for index in range(4) if index not in animated]
+        self._add([own[address] if address in own else Slider(address).get(block) for address in still])
 
     def transform(self, obj: Object | None, bone: str = "") -> None:
         if obj is None or not self._is_new(obj, "transform", bone):
@@ -57,19 +66,44 @@ class _Walk:
         self._add(owner.rotation_mode)
         if owner is not obj and takeover.is_taken(obj):
             # A graph writes this bone anew on every frame, from the rig's parameters.
-            for name in sorted(obj.keys()):
+            for name in sorted(set(obj.keys()) - {"animgraph"}):
                 self.value(obj, custom_property(name))
         else:
             for name in (*TRANSFORMS, *(_DELTAS if owner is obj else ())):
                 self.value(obj, owner.path_from_id(name))
         for constraint in owner.constraints:
-            for name, setting in plain_settings(constraint).items():
-                if constraint.path_from_id(name) in self._animation(obj):
-                    self.value(obj, constraint.path_from_id(name))
-                else:
-                    self._add(setting)
+            self._settings(obj, constraint)
             for link in (constraint, *getattr(constraint, "targets", ())):
                 self.transform(getattr(link, "target", None), getattr(link, "subtarget", ""))
+        if owner is obj and obj.rigid_body:
+            self._settings(obj, obj.rigid_body)
+            self._simulation(obj)
+
+    def _settings(self, block: Any, struct: Any) -> None:
+        for name, setting in plain_settings(struct).items():
+            if struct.path_from_id(name) in self._animation(block):
+                self.value(block, struct.path_from_id(name))
+            else:
+                self._add(setting)
+
+    def _simulation(self, obj: Any) -> None:
+        """A rigid body may meet any other."""
+        for scene in obj.users_scene:
+            if (world := scene.rigidbody_world) and self._is_new(scene, "simulation", ""):
+                self._add(
+                    (
+                        plain_settings(world),
+                        scene.gravity[:],
+                        scene.use_gravity,
+                        world.point_cache.frame_start,
+                    )
+                )
+                for other in world.collection.objects if world.collection else ():
+                    self.transform(other)
+                for joint in world.constraints.objects if world.constraints else ():
+                    self.transform(joint)
+                    if joint.rigid_body_constraint:
+                        self._settings(joint, joint.rigid_body_constraint)
 
     def _shape(self, data: Any) -> None:
         """Constraints and parenting can follow a path or a mesh's vertices."""

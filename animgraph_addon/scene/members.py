@@ -9,12 +9,19 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object
 
-from .paths import Address, first_name
+from .paths import Address, Slider, custom_property, first_name, split_bone
 
 
 def can_be_rig(obj: Object | None) -> bool:
     """An armature, or a mesh that is animated by its shape keys alone."""
     return obj is not None and (obj.type == "ARMATURE" or bool(getattr(obj.data, "shape_keys", None)))
+
+
+def find_object(name: str) -> Any:
+    """A linked object may be known by its full name."""
+    return bpy.data.objects.get(name) or next(
+        (obj for obj in bpy.data.objects if obj.name_full == name), None
+    )
 
 
 def find_members(rigs: Collection[Object]) -> dict[Object, list[ID]]:
@@ -48,3 +55,19 @@ def mask_name(curve: str) -> str:
 def slider_names(members: Sequence[Any]) -> frozenset[str]:
     """All the names, besides bones, that a mask may have."""
     return frozenset((*members[0].keys(), *(shape.name for key in members[1:] for shape in key.key_blocks)))
+
+
+def curve_label(curve: str) -> str:
+    """What nodes call a curve: the shape key's or the property's name, or 'bone/property'."""
+    path = split_curve_name(curve)[1][0]
+    bone, rest = split_bone(path) or ("", path)
+    return f"{bone}/{first_name(rest)}" if bone else first_name(path)
+
+
+def curves_labelled(members: Sequence[Any], label: str) -> list[str]:
+    """Those that the rig has, or else one that only exists in the graph."""
+    bone, _, name = label.rpartition("/")
+    paths = [(0, custom_property(label)), (0, f"pose.bones{custom_property(bone)}{custom_property(name)}")]
+    paths += [(member, f"key_blocks{custom_property(label)}.value") for member in range(1, len(members))]
+    found = [(member, path) for member, path in paths if Slider((path, 0)).get(members[member]) is not None]
+    return [curve_name(member, (path, 0)) for member, path in found or paths[bool(bone) :][:1]]

@@ -110,6 +110,21 @@ def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: flo
                 key.interpolation = _interpolation(parameter)
 
 
+def drop_choice(rig: Any, name: str, index: int) -> None:
+    """A choice has gone from the list. Keys store places in it, so have the later ones move up."""
+
+    def moved(place: float) -> int:
+        return 0 if round(place) == index else round(place) - (round(place) > index)
+
+    record = takeover.record_of(rig)
+    if rig.library or not isinstance(rig.get(name), int):
+        return
+    rig[name] = moved(rig[name])
+    for curve in versions.fcurves(record.own_action, record.own_slot) or ():
+        for key in curve.keyframe_points if curve.data_path == custom_property(name) else ():
+            key.co_ui.y = moved(key.co.y)
+
+
 def rename(rig: Any, old: str, new: str) -> None:
     """Move a parameter's value, keys and drivers to its new name, unless the rig has that name already."""
     if old not in rig or new in rig:

@@ -28,6 +28,14 @@ def is_enabled(obj: Any) -> bool:
     return graph_of(obj) is not None and bool(obj.animgraph.enabled)
 
 
+def root_motion_of(obj: Any) -> str:
+    """Where a live rig is set to add root motion up."""
+    if not is_enabled(obj):
+        return "in_place"
+    own = obj.animgraph.root_motion.lower()
+    return obj.animgraph.graph.definition().output.settings["root_motion"] if own == "graph" else own
+
+
 def scene_rate(scene: Any) -> float:
     render = scene.render
     return float(render.fps / render.fps_base)
@@ -94,6 +102,14 @@ class AnimGraphRig(PropertyGroup):
         description="Decides what Random Sequence nodes draw, unless they have a seed of their own",
         min=0,
         update=_tag,
+        **OVERRIDABLE,
+    )
+    detail_level: props.IntProperty(
+        name="Detail Level",
+        description="0 is full detail. Controls and events whose Detail Limit is below this are skipped",
+        min=0,
+        soft_max=4,
+        update=_changed,
         **OVERRIDABLE,
     )
     default_set: props.StringProperty(

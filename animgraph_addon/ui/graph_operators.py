@@ -8,8 +8,11 @@ from bpy.types import Operator
 
 from ...runtime import AnimGraphError
 from ...runtime.fields import Entries, Number
+from ...runtime.sets import SET_PARAMETER
 from ..editor.names import unique_name
 from ..editor.nodes import TREE_TYPE, GraphNode
+from ..scene.parameters import drop_choice
+from ..scene.settings import graph_of
 from .command import Command, edited_graph
 
 
@@ -78,7 +81,7 @@ class ANIMGRAPH_OT_add_choice(GraphCommand, Operator):
 
 
 class ANIMGRAPH_OT_remove_choice(GraphCommand, Operator):
-    """Remove this choice. Keys count choices from the top, so those of later ones shift"""
+    """Remove this choice. Rigs that had it get the first"""
 
     bl_idname = "animgraph.remove_choice"
     bl_label = "Remove Choice"
@@ -88,6 +91,9 @@ class ANIMGRAPH_OT_remove_choice(GraphCommand, Operator):
     def edit(self, tree: Any) -> None:
         choices = tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")].choices
         choices.remove(place_in(choices, self.index, "choice"))
+        for obj in bpy.data.objects:
+            if graph_of(obj) == tree:
+                drop_choice(obj, tree.parameters[tree.active_parameter].name, self.index)
 
 
 class ANIMGRAPH_OT_add_set(GraphCommand, Operator):
@@ -101,7 +107,7 @@ class ANIMGRAPH_OT_add_set(GraphCommand, Operator):
 
 
 class ANIMGRAPH_OT_remove_set(GraphCommand, Operator):
-    """Remove this set. Keys count sets from the left, so those of later ones shift"""
+    """Remove this set. Where a rig applied it, the rig goes back to its default set"""
 
     bl_idname = "animgraph.remove_set"
     bl_label = "Remove Set"
@@ -110,6 +116,9 @@ class ANIMGRAPH_OT_remove_set(GraphCommand, Operator):
 
     def edit(self, tree: Any) -> None:
         tree.sets.remove(place_in(tree.sets, self.index, "set"))
+        for obj in bpy.data.objects:
+            if graph_of(obj) == tree:
+                drop_choice(obj, SET_PARAMETER, self.index + 1)
 
 
 class NodeCommand(GraphCommand):

@@ -6,6 +6,7 @@ from bpy.types import Panel, UIList
 
 from ..editor.messages import draw_problems, panel_width
 from ..editor.nodes import GraphNode
+from ..editor.ports import SIDES
 from ..live.session import session
 from .rig_panels import EditorSidebar
 
@@ -37,7 +38,7 @@ class ANIMGRAPH_PT_parameters(_GraphPanel, Panel):
 
     def draw(self, context: Any) -> None:
         layout, tree = self.layout, context.space_data.edit_tree
-        if session.problems(tree, None) is None and not tree.interface.items_tree:
+        if session.problems(tree, None) is None and not tree.port_outputs:
             layout.label(text="No rig runs this graph", icon="INFO")
             general = [problem for problem in tree.definition().problems if not problem.node]
             draw_problems(layout, general, panel_width(context))
@@ -68,6 +69,26 @@ def _draw_parameter(layout: Any, parameter: Any) -> None:
             value.active = getattr(parameter, f"use_{limit}")
             value.prop(parameter, limit, text="")
     layout.prop(parameter, "description")
+
+
+class ANIMGRAPH_PT_ports(_GraphPanel, Panel):
+    bl_label = "Group Ports"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, tree = self.layout, context.space_data.edit_tree
+        for side, name in SIDES.items():
+            for index, port in enumerate(getattr(tree, name)):
+                column = layout.column(align=True)
+                row = column.row(align=True)
+                row.prop(port, "name", text="")
+                row.prop(port, "type", text="")
+                for verb, icon in (("move", "TRIA_UP"), ("remove", "X")):
+                    button = row.operator(f"animgraph.{verb}_port", text="", icon=icon)
+                    button.side, button.index = side, index
+                if hasattr(port, port.type):
+                    column.row().prop(port, port.type, text="Default")
+            layout.operator("animgraph.add_port", text=f"Add {side.title()}", icon="ADD").side = side
 
 
 class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
@@ -108,4 +129,10 @@ class ANIMGRAPH_PT_node(_GraphPanel, Panel):
         node.draw_buttons_ext(context, self.layout)
 
 
-CLASSES = [ANIMGRAPH_UL_parameters, ANIMGRAPH_PT_parameters, ANIMGRAPH_PT_sets, ANIMGRAPH_PT_node]
+CLASSES = [
+    ANIMGRAPH_UL_parameters,
+    ANIMGRAPH_PT_parameters,
+    ANIMGRAPH_PT_ports,
+    ANIMGRAPH_PT_sets,
+    ANIMGRAPH_PT_node,
+]

@@ -3,15 +3,17 @@
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty
 from bpy.types import Operator
 
-from ...runtime import AnimGraphError
+from ...runtime import AnimGraphError, Port
 from ..editor.grouping import make_group, ungroup
 from ..editor.groups import group_nodes
+from ..editor.names import unique_name
 from ..editor.nodes import TREE_TYPE
+from ..editor.ports import SIDES, add_port, ports_of
 from .command import Command
-from .graph_operators import GraphCommand
+from .graph_operators import GraphCommand, place_in
 
 _keys: list[tuple[Any, Any]] = []
 
@@ -54,11 +56,53 @@ class ANIMGRAPH_OT_group_ungroup(_GroupCommand, Operator):
     bl_label = "Ungroup"
 
     def edit(self, tree: Any) -> None:
-        chosen = [node for node in group_nodes(tree) if node.select and node.node_tree not in (None, tree)]
+        chosen = [node for node in group_nodes(tree) if node.select and node.group not in (None, tree)]
         if not chosen:
             raise AnimGraphError("Select a group node")
         for node in chosen:
             ungroup(tree, node)
+
+
+class _PortCommand(GraphCommand):
+    side: EnumProperty(
+        name="Side", description="Inputs or outputs", items=[(s, s.title(), "") for s in SIDES]
+    )
+
+
+class ANIMGRAPH_OT_add_port(_PortCommand, Operator):
+    """Give the group another input or output"""
+
+    bl_idname = "animgraph.add_port"
+    bl_label = "Add Port"
+
+    def edit(self, tree: Any) -> None:
+        add_port(tree, self.side, unique_name("Pose", ports_of(tree, self.side)), Port())
+
+
+class ANIMGRAPH_OT_remove_port(_PortCommand, Operator):
+    """Remove this port, with its links"""
+
+    bl_idname = "animgraph.remove_port"
+    bl_label = "Remove Port"
+
+    index: IntProperty(name="Index", description="The port, counted from 0")
+
+    def edit(self, tree: Any) -> None:
+        ports = getattr(tree, SIDES[self.side])
+        ports.remove(place_in(ports, self.index, "port"))
+
+
+class ANIMGRAPH_OT_move_port(_PortCommand, Operator):
+    """Move this port up, with its links"""
+
+    bl_idname = "animgraph.move_port"
+    bl_label = "Move Port Up"
+
+    index: IntProperty(name="Index", description="The port, counted from 0")
+
+    def edit(self, tree: Any) -> None:
+        ports = getattr(tree, SIDES[self.side])
+        ports.move(place_in(ports, self.index, "port"), max(self.index - 1, 0))
 
 
 class ANIMGRAPH_OT_group_edit(Command, Operator):
@@ -83,7 +127,14 @@ class ANIMGRAPH_OT_group_edit(Command, Operator):
             space.path.pop()
 
 
-CLASSES = [ANIMGRAPH_OT_group_make, ANIMGRAPH_OT_group_ungroup, ANIMGRAPH_OT_group_edit]
+CLASSES = [
+    ANIMGRAPH_OT_group_make,
+    ANIMGRAPH_OT_group_ungroup,
+    ANIMGRAPH_OT_group_edit,
+    ANIMGRAPH_OT_add_port,
+    ANIMGRAPH_OT_remove_port,
+    ANIMGRAPH_OT_move_port,
+]
 
 
 def register() -> None:

@@ -8,7 +8,15 @@ from bpy.types import Menu
 from ...runtime.nodes import NODE_TYPES
 from ..editor.nodes import TREE_TYPE, node_type
 
-_CATEGORIES = list(dict.fromkeys(declaration.category for declaration in NODE_TYPES.values()))
+#: Nodes of other add-ons go under the last, unless they name one of ours.
+_CATEGORIES = [*dict.fromkeys(node.category for name, node in NODE_TYPES.items() if "." not in name), "Other"]
+
+
+def _nodes_in(category: str) -> list[Any]:
+    def place(node: Any) -> str:
+        return own if (own := getattr(node, "category", "")) in _CATEGORIES else _CATEGORIES[-1]
+
+    return [node for node in NODE_TYPES.values() if place(node) == category]
 
 
 def _menu_name(category: str) -> str:
@@ -16,7 +24,7 @@ def _menu_name(category: str) -> str:
 
 
 def _draw_category(menu: Any, _context: Any) -> None:
-    entries = [(node_type(d), d.label()) for d in NODE_TYPES.values() if d.category == menu.bl_label]
+    entries = [(node_type(node), node.label()) for node in _nodes_in(menu.bl_label)]
     if menu.bl_label == "Layout":
         entries.insert(0, ("NodeFrame", "Frame"))
     for kind, label in entries:
@@ -30,7 +38,7 @@ def _draw_category(menu: Any, _context: Any) -> None:
 
 def _draw_add(menu: Any, context: Any) -> None:
     if getattr(context.space_data, "tree_type", "") == TREE_TYPE:
-        for category in _CATEGORIES:
+        for category in filter(_nodes_in, _CATEGORIES):
             menu.layout.menu(_menu_name(category))
 
 

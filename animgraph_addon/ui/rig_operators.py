@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.props import IntProperty, StringProperty
+from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy.types import Operator
 
 from ...runtime import AnimGraphError
@@ -156,6 +156,43 @@ class ANIMGRAPH_OT_fire_trigger(_LiveRigCommand, Operator):
         api.set_parameter(context.object, self.name, True, context.scene.frame_current)
 
 
+class ANIMGRAPH_OT_teleport(_LiveRigCommand, Operator):
+    """Key that the rig jumps to where it is on this frame, so that its rigid bodies knock nothing over"""
+
+    bl_idname = "animgraph.teleport"
+    bl_label = "Key Teleport"
+
+    def run(self, context: Any) -> None:
+        api.teleport(context.object, context.scene.frame_current)
+
+
+class ANIMGRAPH_OT_play_montage(_LiveRigCommand, Operator):
+    """Key this montage to start or stop on the current frame"""
+
+    bl_idname = "animgraph.play_montage"
+    bl_label = "Play Montage"
+
+    name: StringProperty(name="Montage", description="The montage's name")
+    stop: BoolProperty(name="Stop", description="Stop it instead", options={"SKIP_SAVE"})
+
+    def run(self, context: Any) -> None:
+        (api.stop_montage if self.stop else api.play_montage)(
+            context.object, self.name, context.scene.frame_current
+        )
+
+
+class ANIMGRAPH_OT_dump(_LiveRigCommand, Operator):
+    """Write what each playing node is doing on this frame to the text 'AnimGraph Dump'"""
+
+    bl_idname = "animgraph.dump"
+    bl_label = "Dump Graph"
+
+    def run(self, context: Any) -> None:
+        text = bpy.data.texts.get("AnimGraph Dump") or bpy.data.texts.new("AnimGraph Dump")
+        text.from_string(api.dump(context.object, context.scene.frame_current))
+        self.report({"INFO"}, f"See '{text.name}' in the Text Editor")
+
+
 class ANIMGRAPH_OT_add_demo(Command, Operator):
     """Add a character whose graph makes it walk, run, wave and jump"""
 
@@ -181,5 +218,8 @@ CLASSES = [
     ANIMGRAPH_OT_set_aside,
     ANIMGRAPH_OT_adopt_keys,
     ANIMGRAPH_OT_fire_trigger,
+    ANIMGRAPH_OT_teleport,
+    ANIMGRAPH_OT_play_montage,
+    ANIMGRAPH_OT_dump,
     ANIMGRAPH_OT_add_demo,
 ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Panel
 
+from ...runtime.nodes.montage import PLAY, parameter_of
 from ..editor.messages import draw_problems, panel_width
 from ..editor.nodes import TREE_TYPE
 from ..live.session import session
@@ -69,12 +70,16 @@ class _RigPanel(Sidebar):
                 row.prop(obj, custom_property(name), text=name)
                 if parameter.type == "trigger":
                     row.operator("animgraph.fire_trigger", text="", icon="KEY_HLT").name = name
+                for icon, stops in (("PLAY", False), ("PAUSE", True)) if PLAY in parameter.choices else ():
+                    button = row.operator("animgraph.play_montage", text="", icon=icon)
+                    button.name, button.stop = name.removeprefix(parameter_of("")), stops
         header, body = layout.panel("animgraph_rig_settings", default_closed=True)
         header.label(text="Settings")
         if body:
             body.use_property_decorate = False
             for name in (
                 "start_frame",
+                "detail_level",
                 "unkeyed",
                 "seed",
                 "default_set",
@@ -83,6 +88,9 @@ class _RigPanel(Sidebar):
                 "up_axis",
             ):
                 body.prop(obj.animgraph, name)
+            row = body.row()
+            row.operator("animgraph.teleport")
+            row.operator("animgraph.dump")
 
 
 class ANIMGRAPH_PT_rig_in_viewport(_RigPanel, Panel):

@@ -3,15 +3,24 @@
 from ..node import Node
 from .blend_1d import Blend1D
 from .blend_2d import Blend2D
+from .blend_bodies import BlendBodies
 from .cached_pose import CachedPose
 from .clip import ClipNode
+from .composite import Composite
 from .constant import Constant
+from .copy_bone import CopyBoneWithOffset
 from .expression import ExpressionNode
+from .fabrik import Fabrik
 from .group import GroupInput, GroupNode, GroupOutput
 from .layers import Layers
+from .look_at import LookAt
 from .map_range import MapRange
 from .mask import BoneMask, Mask
 from .math import BooleanMath, Compare, Math
+from .mirror import Mirror
+from .modify_bone import ModifyBone
+from .modify_curve import ModifyCurve
+from .montage import Montage
 from .one_shot import OneShot
 from .output import Output
 from .over import Add, Over, Subtract
@@ -22,16 +31,19 @@ from .reroute import Reroute
 from .rig_pose import RigPose
 from .select import Select
 from .sequence import Sequence
+from .slot import Slot
 from .smooth import Smooth
 from .speed import Speed
 from .state_machine import StateMachine
+from .two_bone_ik import TwoBoneIK
 from .vector_math import VectorMath
 
 _MENU: tuple[tuple[type[Node], ...], ...] = (
-    (ClipNode, RigPose, ParameterNode, Constant, BoneMask),
+    (ClipNode, Composite, RigPose, ParameterNode, Constant, BoneMask),
     (Output,),
     (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
-    (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine),
+    (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
+    (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
     (Speed, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),
     (GroupNode, GroupInput, GroupOutput),

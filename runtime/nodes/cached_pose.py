@@ -47,6 +47,7 @@ class CachedPose(PoseNode):
         whole = span.end - span.begin
         shares = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
         lead = max(ticks, key=lambda tick: (bool(shares[tick]), tick.weight * shares[tick]))
+        span = span._replace(reflections=lead.span.reflections)
         events = max(tick.event_weight for tick in ticks)
         motion = sum(tick.motion_weight * share for tick, share in shares.items())
         dt = lead.dt / shares[lead] if shares[lead] else 0.0

@@ -1,7 +1,7 @@
-import hashlib
 from bisect import bisect_right
 from itertools import accumulate
 
+from .. import chance
 from ..fields import Entries, Integer, Number
 from ..playlist import Item, Playlist
 
@@ -33,7 +33,7 @@ class RandomSequence(Playlist):
             key = f"{self.context.rig.seed}:{self.node_name}:{self.state.earlier + turn}"
         else:
             key = f"{self.seed}:{turn}"
-        draw = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=6).digest()) / 2**48
+        draw = chance.draw(key)
         bounds = list(accumulate(max(lot.weight, 0.0) for lot in self.inputs))
         return bisect_right(bounds, draw * bounds[-1]) if bounds[-1] > 1e-300 else int(draw * len(bounds))
 

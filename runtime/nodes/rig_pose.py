@@ -1,7 +1,7 @@
 import math
 
-from ..clip import Sampler
 from ..node import PoseNode
+from ..own_keys import OwnKeys
 from ..plan import Plan
 from ..tick import Tick
 
@@ -17,15 +17,14 @@ class RigPose(PoseNode):
     category = "Input"
 
     def prepare(self) -> None:
-        #: Kept, as a clip does not keep its samplers alive.
-        self._sampler: Sampler | None = None
+        self._keys = OwnKeys(self.context)
 
     def update(self, tick: Tick) -> None:
         pass
 
     def plan(self, plan: Plan) -> int:
-        sampler = self._present()
-        return plan.add(sampler, (self.context.frame - self.context.shortfall,)) if sampler else plan.empty()
+        keys = self._keys.plan(plan)
+        return plan.empty() if keys is None else keys
 
     def duration(self) -> float:
         return math.inf
@@ -42,9 +41,3 @@ class RigPose(PoseNode):
 
     def seek(self, phase: float) -> None:
         pass
-
-    def _present(self) -> Sampler | None:
-        context = self.context
-        clip = context.rig.own_keys(context.frame - context.shortfall) if context.rig.own_keys else None
-        self._sampler = clip.sampler(context.layout) if clip else None
-        return self._sampler

@@ -5,7 +5,8 @@ import animgraph
 from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.runtime import graph_from_json
-from support.graphs import link
+from support.graphs import clip, link
+from support.processes import python
 from support.random_graphs import random_document
 from support.scenes import add_mixer, add_ramp, add_rig, attach, bone, curve, location, messages, reopen
 
@@ -91,13 +92,76 @@ def test_ungrouping_keeps_the_value_of_an_unlinked_input(rig):
 
 
 def test_ports_are_added_renamed_and_moved_without_losing_links(rig):
-    use, interface = rig.animgraph.graph.nodes["use"], bpy.data.node_groups["Player"].interface
+    use, group = rig.animgraph.graph.nodes["use"], bpy.data.node_groups["Player"]
     use.inputs["Rate"].default_value = 3
-    added = interface.new_socket("Extra", in_out="OUTPUT", socket_type="AnimGraphSocketBoolean")
-    interface.move(added, 0)
-    interface.items_tree["Rate"].name = "Pace"
+    for _ in range(2):
+        bpy.ops.animgraph.add_port(tree="Player", side="OUTPUT")
+    group.port_outputs[2].type, group.port_inputs["Rate"].name = "boolean", "Pace"
+    bpy.ops.animgraph.remove_port(tree="Player", side="OUTPUT", index=1)
+    bpy.ops.animgraph.move_port(tree="Player", side="OUTPUT", index=1)
     assert location(rig, 6) == pytest.approx(15)
-    assert (use.inputs.keys(), use.outputs.keys()) == (["Pace"], ["Extra", "Pose"])
+    assert (use.inputs.keys(), use.outputs.keys()) == (["Pace"], ["Pose_3", "Pose"])
+
+
+def test_a_link_from_the_blank_socket_makes_a_port_with_the_pins_value(rig):
+    group = bpy.data.node_groups["Player"]
+    group.nodes["ramp"].settings.speed = 4
+    group.links.remove(group.nodes["ramp"].inputs["Speed"].links[0])
+    group.links.new(group.nodes["in"].outputs[-1], group.nodes["ramp"].inputs["Speed"])
+    assert rig.animgraph.graph.nodes["use"].inputs["Speed"].default_value == 4
+    assert location(rig, 6) == pytest.approx(20)
+
+
+def test_a_choice_keeps_its_name_and_a_muted_source_its_pins_value_across_ports():
+    rig = add_rig()
+    add_ramp("Ramp", rig)
+    options = [{"name": name, "pose": link(name)} for name in "ab"]
+    nodes = {
+        "a": clip("Ramp", speed=link("rate", value=3)),
+        "b": clip("Ramp"),
+        "bend": {"type": "reroute", "input": link("pick")},
+    }
+    nodes["select"] = {"type": "select", "selection": link("bend"), "inputs": options}
+    tree = attach(
+        rig,
+        nodes,
+        {"pick": {"type": "choice", "choices": ["a", "b"][::-1], "default": "a"}, "rate": "number"},
+    )
+    tree.nodes["rate"].mute = True
+    grouped(tree, "a", "b", "select")
+    assert location(rig, 6) == pytest.approx(15)
+
+
+def test_a_deleted_group_passes_its_input_on_and_can_be_exported(tmp_path):
+    rig = add_mixer()
+    tree = rig.animgraph.graph
+    bpy.data.node_groups.remove(grouped(tree, "blend").node_tree)
+    assert "Lost group" in messages(rig)[0] and location(rig, 8, "knee") == pytest.approx(7)
+    animgraph.export_graph(tree, tmp_path / "g.json")
+
+
+def test_a_group_whose_library_is_away_keeps_its_links(rig, tmp_path):
+    library, use = tmp_path / "library.blend", rig.animgraph.graph.nodes["use"]
+    bpy.data.libraries.write(str(library), {use.node_tree})
+    with bpy.data.libraries.load(str(library), link=True) as (_, loaded):
+        loaded.node_groups = ["Player"]
+    use.node_tree = loaded.node_groups[0]
+    library.rename(tmp_path / "away")
+    reopen(tmp_path)
+    bpy.data.objects["Rig"].animgraph.graph.edited()
+    (tmp_path / "away").rename(library)
+    reopen(tmp_path)
+    assert location(bpy.data.objects["Rig"], 6) == pytest.approx(10)
+
+
+def test_a_file_with_groups_is_opened_and_saved_without_the_add_on_and_loses_nothing(rig, tmp_path):
+    before, path = describe(rig.animgraph.graph), str(tmp_path / "grouped.blend")
+    bpy.ops.wm.save_as_mainfile(filepath=path)
+    python(
+        "import bpy, sys; bpy.ops.wm.open_mainfile(filepath=sys.argv[1]); bpy.ops.wm.save_mainfile()", path
+    )
+    bpy.ops.wm.open_mainfile(filepath=path)
+    assert describe(bpy.data.objects["Rig"].animgraph.graph) == before
 
 
 def test_a_group_that_contains_itself_says_so_and_survives_saving(rig, tmp_path):

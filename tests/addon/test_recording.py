@@ -6,7 +6,7 @@ import pytest
 import animgraph
 from support.scenes import add_action, add_mixer, add_runner, curve, go, location, messages, play, reopen
 
-OUT_OF_DATE = "The record of driven parameters is out of date; use Record Inputs before rendering"
+OUT_OF_DATE = "The record of driven inputs is out of date; use Record Inputs before rendering"
 #: The speed is the frame, so the travel on frame 20 is 2 + 3 + ... + 20.
 TRAVEL = 209
 

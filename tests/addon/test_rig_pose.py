@@ -102,3 +102,10 @@ def test_the_action_that_was_left_on_the_rig_plays_only_if_it_is_adopted():
     bpy.ops.animgraph.adopt_keys()
     assert location(rig, 11) == pytest.approx(510)
     assert keys(leftover) == before and rig.animation_data.action != leftover
+
+
+def test_muting_the_layer_shows_the_graph_without_the_hand_keys():
+    rig = add_layered()
+    key(rig, {1: 100})
+    rig.animgraph.graph.nodes["layer"].mute = True
+    assert location(rig, 11) == pytest.approx(10) and not messages(rig)

@@ -7,6 +7,7 @@ from mathutils import Euler, Matrix
 
 import animgraph
 from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.scene.actions import find_action
 from support.graphs import clip, link
 from support.scenes import (
     add_action,
@@ -216,3 +217,24 @@ def test_captured_walks_travel_on_their_hips_without_a_jump_at_the_seams(name):
     assert placed[: last - first] == pytest.approx(authored[:-1], abs=2e-3)
     assert looped == pytest.approx(np.tile(moves, 3), abs=2e-3)
     assert turned == pytest.approx(np.tile(yaws, 3), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("path", "action"),
+    [
+        ("fbx/Male_Casual.fbx", "Man_Sitting"),
+        ("blend/Velociraptor.blend", "Velociraptor_Death"),
+        ("gltf/CesiumMan.glb", ""),
+    ],
+)
+def test_planted_feet_stay_and_the_bob_is_kept_whichever_axis_is_up(path, action):
+    rig = open_rig(f"data/{path}")
+    played = find_action(action) or bpy.data.actions[0]
+    for track in rig.animation_data.nla_tracks:
+        track.mute = True
+    play(rig, played)
+    authored = matrices(rig, played.frame_range[0] + 20)
+    drive(rig, played.name, "root_bone")
+    assert difference(matrices(rig, 20), authored)[1] < 1e-3
+    travelled = rig.matrix_world.to_3x3() @ animgraph.root_motion(rig, 7).translation
+    assert travelled.z == pytest.approx(0, abs=1e-5)

@@ -63,3 +63,9 @@ def test_the_table_is_edited_while_the_rig_follows(rig):
     for _ in range(3):
         bpy.ops.animgraph.remove_set(index=0)
     assert tree.slots.keys() == ["torso", "leg"]
+
+
+def test_keys_go_on_meaning_their_sets_when_another_is_removed(rig):
+    animgraph.apply_set(rig, "Limp", 10)
+    bpy.ops.animgraph.remove_set(index=1)
+    assert pose(rig, 11) == (10, 2)

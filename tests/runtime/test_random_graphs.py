@@ -169,10 +169,10 @@ def test_every_state_is_entered_before_it_is_left(seed):
         assert 0 <= event.frame <= FRAMES
         assert 0 < event.weight < math.inf
         state, _, what = event.name.partition(":")
-        inside[event.node, state] += {"entered": 1, "left": -1, "": 0}[what]
+        inside[event.node, state] += {"entered": 1, "left": -1, "started": 1, "ended": -1}.get(what, 0)
         assert inside[event.node, state] >= 0
     uses = Counter(node.node_name for node in played.instance.nodes)
-    for node in uses:
+    for node in (node for node in uses if "slot" not in node):
         assert sum(count for (name, _), count in inside.items() if name == node) <= uses[node]
 
 

@@ -4,6 +4,7 @@ Settings come from the nodes' declarations, so a new node or setting is drawn wi
 Numbers are multiples of 1/8, which 32 bits hold exactly.
 """
 
+import math
 import random
 
 from animgraph.runtime import fields
@@ -41,7 +42,10 @@ _FORMULAS = {
     "vector": ("aim * x", "Vector3.new(x, y, 1)"),
     "text": ("pick", 'if on then "a" else "b"'),
 }
-_LEAVES = ("clip", "rig_pose")
+_LEAVES = ("clip", "rig_pose", "composite", "montage")
+CURVES = ("smile",)
+#: Montages can be linked to a Slot alone.
+_MONTAGE_HOLDER = NODE_TYPES["slot"].fields["inputs"]
 _BRANCHES = [
     name
     for name, node in NODE_TYPES.items()
@@ -112,7 +116,7 @@ class _Canvas:
             0.1
         ):
             return link(rng.choice(clips))
-        return self.add(self.node("rig_pose" if self.chance(0.05) else "clip", 0))
+        return self.add(self.node(rng.choices(_LEAVES[:3], (17, 1, 2))[0], 0))
 
     def group(self, depth):
         if self.groups and self.chance(0.3):
@@ -161,12 +165,31 @@ class _Canvas:
 
     def node(self, kind, depth, may_mute=True):
         node = {"type": kind, **self.settings(NODE_TYPES[kind].fields, depth)}
+        if kind == "fabrik":
+            node["root_bone"] = ""
+        elif kind == "look_at":
+            node["look_up_axis"] = "z" if node.get("look_at_axis", "y") in ("y", "negative_y") else "y"
+            node["use_look_up_axis"] = node.get("look_at_axis") != "forward" and self.chance(0.5)
+        elif kind == "montage":
+            node["name"] = f"{len(self.groups)}.{self.is_group}.{len(self.nodes)}"
+            node["inputs"] = [
+                {"name": "a", "start": 0},
+                {"name": "b", "start": 0.0625, "next_section": self.rng.choice(["", "a", "b"])},
+            ]
         return node | {"mute": True} if may_mute and self.chance(0.03) else node
 
     def settings(self, declared, depth):
         settings = {}
         for key, field in declared.items():
-            if isinstance(field, fields.Entries):
+            if field is _MONTAGE_HOLDER:
+                settings[key] = [
+                    {"pose": self.add(self.node("montage", 0, may_mute=False))} for _ in range(2)
+                ]
+            elif (
+                isinstance(field, fields.BoneName | fields.DataName | fields.CurveName) and key != "root_bone"
+            ):
+                settings[key] = self.constant(field)
+            elif isinstance(field, fields.Entries):
                 settings[key] = self.entries(field, depth, settings.get("inputs", ()))
             elif isinstance(field, fields.SlotName):
                 if self.has_sets and self.chance(0.5):
@@ -186,6 +209,8 @@ class _Canvas:
             entry |= {key: place / 8 for key in ("position", "x") if key in declared}
             if "y" in declared:
                 entry["y"] = rng.randint(1, 12) / 8
+            if "loop_count" in declared:
+                entry |= {"start": 0, "end": 0, "rate": rng.choice([1, 1.5, -1])}
             if "to" in declared:
                 source, entry["to"] = rng.sample([each["name"] for each in inputs], 2)
                 entry["from"] = source if self.chance(0.7) else ""
@@ -208,6 +233,8 @@ class _Canvas:
                 return rng.choice(ACTIONS)
             case fields.BoneName():
                 return rng.choice(BONES)
+            case fields.CurveName():
+                return rng.choice(CURVES)
             case fields.Formula():
                 return rng.choice(_CONDITIONS)
             case fields.Text():
@@ -215,12 +242,12 @@ class _Canvas:
             case fields.Boolean():
                 return self.chance(0.5)
             case fields.Integer():
-                return max(rng.randint(-1, 3), field.minimum)
+                return min(max(rng.randint(-1, 3), field.minimum), field.maximum)
             case fields.Number():
                 eighths = (
                     rng.randint(0, 5) if field.unit == "seconds" else rng.choice([*range(-3, 15), 0, 8, 8])
                 )
-                return min(max(eighths / 8, field.minimum), field.maximum)
+                return min(max(eighths / 8, math.ceil(field.minimum * 8) / 8), field.maximum)
             case fields.Vector():
                 return [rng.randint(-8, 8) / 8 for _ in range(3)]
             case fields.BoneWeights():

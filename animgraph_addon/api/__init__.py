@@ -1,0 +1,59 @@
+"""The functions that `import animgraph` offers. Each raises AnimGraphError for a fault in the input."""
+
+from ...runtime import AnimGraphError
+from ..demo import add_demo
+from .extending import add_hook, register_node, remove_hook, subscribe, unregister_node, unsubscribe
+from .graphs import attach, bake, dump, export_graph, import_graph, problems, record_inputs, reinitialise
+from .queries import (
+    bone_names,
+    bone_transforms,
+    evaluate,
+    events,
+    read_skeleton,
+    root_motion,
+    sample_clip,
+    skinned_positions,
+)
+from .timeline import (
+    apply_set,
+    get_parameter,
+    import_parameters,
+    play_montage,
+    set_parameter,
+    stop_montage,
+    teleport,
+)
+
+__all__ = [
+    "AnimGraphError",
+    "add_demo",
+    "add_hook",
+    "apply_set",
+    "attach",
+    "bake",
+    "bone_names",
+    "bone_transforms",
+    "dump",
+    "evaluate",
+    "events",
+    "export_graph",
+    "get_parameter",
+    "import_graph",
+    "import_parameters",
+    "play_montage",
+    "problems",
+    "read_skeleton",
+    "record_inputs",
+    "register_node",
+    "reinitialise",
+    "remove_hook",
+    "root_motion",
+    "sample_clip",
+    "set_parameter",
+    "skinned_positions",
+    "stop_montage",
+    "subscribe",
+    "teleport",
+    "unregister_node",
+    "unsubscribe",
+]

@@ -1,0 +1,63 @@
+"""Graphs, and the rigs that run them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from bpy.types import Action, NodeTree, Object
+
+from ...runtime import (
+    Problem,
+    load_graph,
+    save_graph,
+)
+from .. import bake as baking
+from .. import record
+from ..editor.build import build_tree
+from ..editor.describe import describe
+from ..live import handlers
+from ..live.session import scene_of, session
+from .arguments import as_frame, as_graph, as_rig, as_rigs
+
+
+def import_graph(path: str | Path) -> NodeTree:
+    """Make a node tree from a graph file, named after the file."""
+    return build_tree(load_graph(path), Path(path).stem)
+
+
+def export_graph(graph: NodeTree, path: str | Path) -> None:
+    save_graph(describe(as_graph(graph)), path)
+
+
+def attach(rig: Object, graph: NodeTree) -> None:
+    """Let a graph drive a rig."""
+    settings = as_rig(rig).animgraph
+    settings.graph = as_graph(graph)
+    if not settings.enabled:
+        settings.enabled = True
+
+
+def problems(rig: Object) -> list[Problem]:
+    """What is wrong with the rig's graph, on the frame last shown."""
+    return list(session.rig(as_rig(rig), verify=True).problems())
+
+
+def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> None:
+    """Record driven parameters up to the scene's last frame, or up to `last` if that is later."""
+    record.record_inputs(as_rigs(rigs), None if last is None else as_frame(last))
+
+
+def bake(rigs: Object | Iterable[Object], first: int | None = None, last: int | None = None) -> list[Action]:
+    """Bake a range of frames, by default the scene's, and switch the graphs off. One action per rig."""
+    first, last = (None if frame is None else as_frame(frame) for frame in (first, last))
+    return [result.action for result in baking.bake(as_rigs(rigs), first, last)]
+
+
+def reinitialise(rig: Object) -> None:
+    """Read the rig, its clips and its graph again, and drop all that was worked out from them."""
+    session.rig(as_rig(rig), verify=True).reinitialise()
+    handlers.show_changes(scene_of(rig))
+
+
+def dump(rig: Object, frame: int) -> str:
+    """The nodes that play on a frame, one on a line, with their shares and what they are doing."""
+    return session.rig(as_rig(rig)).player.dump(as_frame(frame))

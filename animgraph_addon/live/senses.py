@@ -1,0 +1,122 @@
+"""Answering a graph's probes: from keys where those tell, and otherwise from the record."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix
+
+from ...runtime import AnimGraphError
+from ...runtime.arrays import Floats
+from ...runtime.probes import Probe, Reading
+from ...runtime.problems import suggestion
+from ..scene import animation, placement
+from ..scene.armature import pose_bones
+from ..scene.members import find_object, split_curve_name
+from ..scene.paths import Address
+from ..scene.settings import root_motion_of
+
+
+class Senses:
+    def __init__(self) -> None:
+        self.rig: Any = None
+        self.probes: Sequence[Probe] = ()
+        #: Those that only Blender's evaluation can answer.
+        self.recorded: list[Probe] = []
+        #: The session IDs of the data-blocks that the others depend on.
+        self.watched: set[int] = set()
+
+    def fault(self, probe: Probe) -> str:
+        if probe.kind not in ("object", "body"):
+            return ""
+        if (obj := find_object(probe.name)) is None:
+            return f"there is no object '{probe.name}'"
+        if probe.kind == "body":
+            return "" if obj.rigid_body else f"'{probe.name}' is not a rigid body"
+        if probe.bone and obj == self.rig:
+            return f"'{probe.name}' is the rig itself; choose Bone for one of its bones"
+        names = [bone.name for bone in pose_bones(obj)]
+        is_found = not probe.bone or probe.bone in names
+        return "" if is_found else f"'{probe.name}' has no bone '{probe.bone}'{suggestion(probe.bone, names)}"
+
+    def refresh(self, probes: Sequence[Probe]) -> None:
+        self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
+        objects = [each for probe in probes for each in placement.lineage(self.object_of(probe))]
+        actions = [data.action for each in objects if (data := each.animation_data) and data.action]
+        self.watched = {block.session_uid for block in (*objects, *actions)}
+
+    @property
+    def addresses(self) -> list[Address]:
+        """Of the recorded numbers."""
+        return [
+            (f"{p.kind}:{p.name}:{p.bone}", index) for p in self.recorded for index in range(len(p.default))
+        ]
+
+    def object_of(self, probe: Probe) -> Any:
+        return find_object(probe.name) if probe.kind in ("object", "body") else self.rig
+
+    def table(self, frames: placement.Frames, recorded: Floats) -> Floats:
+        """(frame, number), given the recorded numbers on those frames."""
+        edges = pairwise(accumulate((len(probe.default) for probe in self.recorded), initial=0))
+        known = {
+            probe: recorded[:, start:end] for probe, (start, end) in zip(self.recorded, edges, strict=True)
+        }
+        return np.hstack(
+            [known[probe] if probe in known else self._keyed(probe, frames) for probe in self.probes]
+        )
+
+    def readings(self, table: Floats) -> list[list[Reading]]:
+        edges = list(pairwise(accumulate((len(probe.default) for probe in self.probes), initial=0)))
+        return [[tuple(row[start:end]) for start, end in edges] for row in table.tolist()]
+
+    def observe(self, depsgraph: Any) -> list[float]:
+        """The recorded numbers, as Blender has evaluated them."""
+        return [number for probe in self.recorded for number in self._evaluated(probe, depsgraph)]
+
+    def _is_keyed(self, probe: Probe) -> bool:
+        if probe.kind == "value":
+            return split_curve_name(probe.name)[1] not in animation.indirect(self.rig)
+        is_placed = probe.kind in ("rig", "object") and not probe.bone
+        return is_placed and placement.is_plain(
+            self.object_of(probe), without_root_motion=probe.kind == "rig"
+        )
+
+    def _keyed(self, probe: Probe, frames: placement.Frames) -> Floats:
+        if probe.kind == "value":
+            return placement.numbers(self.rig, [split_curve_name(probe.name)[1]], frames)
+        return placement.world(self.object_of(probe), frames)[:, :3].reshape(-1, 12)
+
+    def _evaluated(self, probe: Probe, depsgraph: Any) -> Sequence[float]:
+        obj = self.object_of(probe).evaluated_get(depsgraph)
+        if probe.function:
+            numbers = [float(number) for number in probe.function(obj, depsgraph)]
+            if len(numbers) != len(probe.default):
+                raise AnimGraphError(
+                    f"pre_update of {probe.name} gave {len(numbers)} numbers, not {len(probe.default)}"
+                )
+            return numbers
+        if probe.kind == "value":
+            return placement.numbers(obj, [split_curve_name(probe.name)[1]], None)[0].tolist()
+        matrix, flags = obj.matrix_world, []
+        if probe.kind == "body":
+            body = obj.rigid_body
+            if body.type != "ACTIVE" or body.kinematic or not body.enabled:
+                return probe.default
+            matrix, flags = matrix @ self._offset(self.object_of(probe), probe.bone).inverted_safe(), [1.0]
+        elif probe.bone:
+            matrix = matrix @ obj.pose.bones[probe.bone].matrix
+        elif probe.kind == "rig" and root_motion_of(self.rig) == "object":
+            matrix = (
+                matrix @ obj.matrix_basis.inverted_safe() @ Matrix(placement.basis(obj, None)[0].tolist())
+            )
+        return [*matrix[0], *matrix[1], *matrix[2], *flags]
+
+    def _offset(self, body: Any, name: str) -> Matrix:
+        """Where a body is, seen from its bone, before the simulation moves it."""
+        bone, own = self.rig.data.bones[name], body.matrix_parent_inverse @ body.matrix_basis
+        if body.parent == self.rig and body.parent_type == "BONE" and body.parent_bone == name:
+            return Matrix.Translation((0.0, bone.length, 0.0)) @ own
+        start = [self.rig.animgraph.start_frame]
+        rig, placed = (Matrix(placement.world(each, start)[0].tolist()) for each in (self.rig, body))
+        return (rig @ bone.matrix_local).inverted_safe() @ placed

@@ -1,0 +1,171 @@
+"""The base of skeletal controls: nodes that move bones in armature space."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from .arrays import EPSILON, Floats
+from .fields import BoneName, Declared, Entries, Integer, PoseInput, title
+from .node import PoseNode
+from .own_keys import OwnKeys
+from .plan import Plan
+from .pose import Pose
+from .posture import Posture
+from .problems import AnimGraphError, Problem, suggestion
+from .strength import Ramp, Strength
+from .targets import Aim, Target
+from .tick import Tick
+from .transforms import IDENTITY, Transform
+
+
+class _Posed(PoseNode):
+    pose = PoseInput("The pose to change")
+
+
+class Control(Strength, _Posed):
+    """A control declares its fields and writes `solve`. The rest is done for it.
+
+    Its bones are looked up and reported, its strength is worked out, and a result that is not finite
+    is dropped.
+    """
+
+    category = "Control"
+
+    lod_threshold = Integer(
+        "It is skipped on rigs whose Detail Level is above this. -1 is never",
+        -1,
+        minimum=-1,
+        advanced=True,
+        label="Detail Limit",
+    )
+
+    #: Set it in `set_up` if `solve` reads `pose.world` other than through a target.
+    uses_world = False
+    #: In `solve`, what `sample` gave when the pose was planned.
+    samples: Mapping[str, Any]
+    #: The copy that `solve` runs on. It may run much later, so this holds the pins of the frame in question.
+    twin: "Control"
+
+    def set_up(self) -> None:
+        """Look up whatever else is needed. Raising AnimGraphError shows a message and passes the pose on."""
+
+    def advance(self, dt: float) -> None:
+        """Move `state` on, for a control that has one."""
+
+    def sample(self) -> dict[str, Any]:
+        """What `solve` needs of the present state and scene."""
+        return {aim.name: aim.sample() for aim in self._aims}
+
+    def is_valid(self) -> bool:
+        """Asked before each `solve`, which is skipped if it says no."""
+        return True
+
+    def solve(self, pose: Posture) -> None:
+        """Change the pose at full strength. Changes nothing else."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        context = self.context
+        self._rigging, self._keys = context.rigging, OwnKeys(context)
+        self._bones = [self.find_bone(key, owner) for owner, key in self._bone_settings(self)]
+        for name, declared in self.field_sets.items():
+            if isinstance(declared, Target):
+                setattr(self, name, Aim(self, name))
+        self._aims = [aim for aim in vars(self).values() if isinstance(aim, Aim) and aim]
+        self._is_by_curve = self.alpha_input_type == "curve"
+        if self._is_by_curve:
+            self.find_curve("alpha_curve_name")
+        is_gradual = self.alpha_input_type == "bool" or (self.interp_result and not self._is_by_curve)
+        self._ramp = Ramp(self) if is_gradual else None
+        self.parts = [self._ramp] if self._ramp else []
+        self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
+        self.set_up()
+        needs_world = self.uses_world or any(aim.is_in_world for aim in self._aims)
+        self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
+        self._dials = context.dial_reader()
+        self.strength = 0.0
+        self.twin = copy.copy(self)
+        self.twin.twin = self.twin
+
+    def find_bone(self, key: str, owner: Declared | None = None) -> int:
+        """The bone that a setting names."""
+        owner, index = owner or self, self.context.skeleton.index
+        name, label = getattr(owner, key), owner.fields[key].label or title(key)
+        if not name:
+            raise AnimGraphError(f"{label}: no bone is chosen")
+        if name not in index:
+            raise AnimGraphError(f"{label}: the rig has no bone '{name}'{suggestion(name, index)}")
+        return index[name]
+
+    def update(self, tick: Tick) -> None:
+        if self._ramp:
+            self._ramp.advance(abs(tick.dt))
+        self.advance(abs(tick.dt))
+        self.pose.update(tick)
+
+    def plan(self, plan: Plan) -> int:
+        pose, alpha = self.pose.plan(plan), self._alpha()
+        if alpha <= EPSILON:
+            return pose
+        given = {name: getattr(self, name) for name in self.linked}
+        given |= {"samples": self.sample(), "strength": alpha, "_reading": partial(tuple, self.reading)}
+        operation = partial(self.twin._run, given, self._world(), self._dials(), self.context.problems)
+        return plan.add(operation, (), pose, self._keys.plan_over(plan, pose))
+
+    def debug_line(self) -> str:
+        alpha = self.twin.strength if self._is_by_curve and not self._is_skipped else self._alpha()
+        bones = ", ".join(self.context.skeleton.bones[bone].name for bone in self._bones)
+        return f"alpha {alpha:.1%}" + (f", {bones}" if bones else "")
+
+    def warn(self, message: str, is_error: bool = False) -> None:
+        problems = getattr(self, "_problems", self.context.problems)
+        if (problem := Problem(message, self.node_name, is_error)) not in problems:
+            problems.append(problem)
+
+    def _alpha(self) -> float:
+        if self._is_skipped or self._is_by_curve:
+            return float(not self._is_skipped)
+        return self._ramp.value() if self._ramp else self.shaped(self.alpha)
+
+    def _bone_settings(self, owner: Declared) -> Iterator[tuple[Declared, str]]:
+        for key, field in owner.fields.items():
+            if isinstance(field, Entries):
+                for entry in getattr(owner, key):
+                    yield from self._bone_settings(entry)
+            elif isinstance(field, BoneName) and not field.optional_name:
+                yield owner, key
+
+    def _run(
+        self,
+        given: Mapping[str, Any],
+        world: Transform,
+        dials: Mapping[str, float],
+        problems: list[Problem],
+        _arguments: Floats,
+        pose: Pose,
+        shown: Pose,
+    ) -> Pose:
+        """`shown` is the pose with the keys on it that Blender will play over the graph."""
+        vars(self).update(given, _problems=problems)
+        # Each plan has an operation of its own, so a batch of them has one row.
+        data = shown.data.reshape(shown.data.shape[-2:])
+        posture = Posture(self._rigging, Pose(data, pose.layout), world, dials)
+        if self._is_by_curve:
+            self.strength = self.shaped(posture.curve(self.alpha_curve_name))
+        if not (self.strength > EPSILON and self.is_valid()):
+            return pose
+        try:
+            self.solve(posture)
+            result = posture.laid_on(pose, self.strength)
+        except (ZeroDivisionError, OverflowError, ValueError):
+            result = None
+        except AnimGraphError as fault:
+            self.warn(str(fault))
+            return pose
+        if result is None:
+            self.warn("The result is not finite, as under a scale of zero, so the pose is passed on")
+            return pose
+        for doubt in list(posture.doubts)[:2]:
+            self.warn(doubt)
+        return result

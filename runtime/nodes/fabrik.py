@@ -1,0 +1,93 @@
+import math
+from itertools import accumulate
+
+from ..fields import BoneName, Integer, Number
+from ..posture import Posture
+from ..problems import AnimGraphError
+from ..reaching import Reaching, routes
+from ..transforms import Vec
+
+
+class Fabrik(Reaching):
+    """Bend a chain of any length so that its tip reaches a target.
+
+    The root stays in place and each bone turns by the shortest arc. A chain straightens towards a
+    target that is out of reach. If the rig's own IK moves the tip, that IK's control is moved.
+    """
+
+    type = "fabrik"
+
+    tip_bone = BoneName("The bone whose head reaches the target")
+    root_bone = BoneName("The first bone that turns, or empty to go by Bone Count", optional_name=True)
+    bone_count = Integer(
+        "The bones in the chain, with the tip", 3, minimum=2, maximum=256, needs=("root_bone", "")
+    )
+    precision = Number("How near is near enough", 0.01, minimum=0.0, unit="length", pin=True, advanced=True)
+    max_iterations = Integer(
+        "The most passes along the chain", 10, minimum=1, maximum=1000, pin=True, advanced=True
+    )
+
+    @classmethod
+    def label(cls) -> str:
+        return "FABRIK"
+
+    def set_up(self) -> None:
+        if (
+            self.root_bone
+            and self.find_bone("root_bone")
+            not in self.context.skeleton.ancestry(self.find_bone("tip_bone"))[1:]
+        ):
+            raise AnimGraphError(f"Root Bone: '{self.root_bone}' is not above '{self.tip_bone}'")
+
+    def end_bone(self) -> str:
+        return self.tip_bone
+
+    def bend(self, pose: Posture, end: int, goal: Vec) -> None:
+        joints = self._joints(pose, end)
+        self.require_free(pose, joints[:-1])
+        into = pose.frame(joints[0]).space.inverted()
+        space, aim, missed = pose.frame(joints[0]).space, into.point(goal), math.inf
+        precision = self.precision / max(axis.length for axis in space.axes)
+        # Under a scale that is not uniform, lengths change as bones turn. Go on while that helps.
+        for _ in range(20):
+            points = self._reach([into.point(pose[joint].location) for joint in joints], aim, precision)
+            for bone, child, point in zip(joints, joints[1:], points[1:], strict=False):
+                head = pose[bone].location
+                pose.swing(bone, pose[child].location - head, space.point(point) - head)
+            before, missed = missed, math.dist(into.point(pose[end].location), points[-1])
+            if missed <= 1e-7 * math.dist(points[0], points[-1]) or missed >= before:
+                break
+
+    def _joints(self, pose: Posture, end: int) -> list[int]:
+        above = pose.skeleton.ancestry(end)
+        if not self.root_bone:
+            if len(above) < 2:
+                raise AnimGraphError(f"Tip Bone: '{pose.name(end)}' has no parent to turn")
+            return above[: self.bone_count][::-1]
+        named = pose.index(self.root_bone)
+        for root in (named, pose.control_of(named), *(route[0] for route in routes(pose, named))):
+            if root in above[1:]:
+                return above[above.index(root) :: -1]
+        raise AnimGraphError(f"Root Bone: no control of '{self.root_bone}' is above '{pose.name(end)}'")
+
+    def _reach(self, points: list[Vec], goal: Vec, precision: float) -> list[Vec]:
+        root, lengths = points[0], list(map(math.dist, points, points[1:]))
+        line = (goal - root).unit()
+        if math.dist(root, goal) >= sum(lengths):
+            return [root + line * distance for distance in accumulate(lengths, initial=0.0)]
+        line = line if any(line) else (points[-1] - root).unit()
+        if math.dist(points[-1], goal) > precision and all(
+            (p - root).across(line).length <= 1e-6 * sum(lengths) for p in points
+        ):
+            # A chain that lies along the line to its goal would never leave it.
+            points = [root, *(point + line.any_normal() * (0.1 * sum(lengths)) for point in points[1:])]
+        for _ in range(self.max_iterations):
+            if math.dist(points[-1], goal) <= precision:
+                break
+            points[-1] = goal
+            for i in reversed(range(len(lengths))):
+                points[i] = points[i + 1] + (points[i] - points[i + 1]).unit() * lengths[i]
+            points[0] = root
+            for i, length in enumerate(lengths):
+                points[i + 1] = points[i] + (points[i + 1] - points[i]).unit() * length
+        return points

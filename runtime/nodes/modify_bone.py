@@ -1,0 +1,72 @@
+from typing import Any
+
+from ..control import Control
+from ..fields import BoneName, Choice, Vector
+from ..posture import Posture
+from ..transforms import IDENTITY, Quat, Transform, Vec
+
+_MODES = {"ignore": "Leave it as it is", "replace": "Set it to the value", "add": "Change it by the value"}
+_SPACES = {
+    "world": "The world",
+    "component": "The armature",
+    "parent_bone": "The bone's parent",
+    "bone": "The bone itself",
+}
+
+
+def _space(part: str) -> Choice:
+    needs = (f"{part}_mode", "replace", "add")
+    return Choice(f"The space that the {part} is given in", "component", options=_SPACES, needs=needs)
+
+
+def _used(part: str) -> dict[str, Any]:
+    return {"pin": True, "needs": (f"{part}_mode", "replace", "add")}
+
+
+class ModifyBone(Control):
+    """Set or change one bone's scale, rotation and location, in that order."""
+
+    type = "modify_bone"
+
+    bone_to_modify = BoneName("The bone to change")
+    translation_mode = Choice("What happens to the location", "ignore", options=_MODES, label="Location")
+    translation_space = _space("translation")
+    translation = Vector("The location or move", unit="length", **_used("translation"))
+    rotation_mode = Choice("What happens to the rotation", "ignore", options=_MODES, label="Rotation")
+    rotation_space = _space("rotation")
+    rotation = Vector("The rotation or turn, as XYZ angles", unit="angle", **_used("rotation"))
+    scale_mode = Choice("What happens to the scale", "ignore", options=_MODES, label="Scale")
+    scale_space = _space("scale")
+    scale = Vector("The scale or factor", (1.0, 1.0, 1.0), **_used("scale"))
+
+    def set_up(self) -> None:
+        self._steps = [
+            (change, getattr(self, f"{part}_space"), getattr(self, f"{part}_mode") == "add")
+            for part, change in (("scale", _scaled), ("rotation", _turned), ("translation", _moved))
+            if getattr(self, f"{part}_mode") != "ignore"
+        ]
+        self.uses_world = any(space == "world" for _, space, _ in self._steps)
+
+    def solve(self, pose: Posture) -> None:
+        bone = pose.index(self.bone_to_modify)
+        placed, parent = pose[bone], pose.skeleton.parents[bone]
+        for change, name, adds in self._steps:
+            space = placed if name == "bone" else pose.world.inverted() if name == "world" else IDENTITY
+            space = pose[parent] if name == "parent_bone" and parent >= 0 else space
+            placed = space @ change(self, space.inverted() @ placed, adds)
+        if self._steps:
+            pose[bone] = placed
+
+
+def _scaled(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+    sizes = (1.0, 1.0, 1.0) if adds else [axis.length for axis in placed.axes]
+    return placed @ Transform.of(scale=[new / old for new, old in zip(node.scale, sizes, strict=True)])
+
+
+def _turned(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+    turn = Quat.from_euler(node.rotation)
+    return placed.turned(turn if adds else turn @ placed.parts().rotation.inverted())
+
+
+def _moved(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+    return placed.at((placed.location if adds else Vec()) + node.translation)

@@ -1,0 +1,134 @@
+"""What the IK nodes share: finding, on any kind of rig, the bones that bring an end to its target."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .constraints import Constraint
+from .control import Control
+from .fields import Choice
+from .posture import Posture
+from .problems import AnimGraphError
+from .targets import Target
+from .transforms import Quat, Transform, Vec
+
+
+class Chain(NamedTuple):
+    """Bones that are turned one by one."""
+
+    #: The one whose head is the end, and the one that gives the end its rotation.
+    end: int
+    hand: int
+
+
+class Handle(NamedTuple):
+    """The target of one of the rig's own IK constraints."""
+
+    target: int
+    constraint: Constraint
+    #: The bones that the constraint turns, lowest first.
+    bones: list[int]
+
+
+def routes(pose: Posture, bone: int, hand: int | None = None, depth: int = 0) -> Iterator[Chain | Handle]:
+    """What decides where a bone's head is. Half way between IK and FK, there are two."""
+    skeleton, rigging = pose.skeleton, pose.rigging
+    parent = skeleton.parents[bone]
+    if depth > 32:
+        raise AnimGraphError(f"The constraints of bone '{pose.name(bone)}' depend on one another")
+    for target, handles in rigging.handles.items():
+        for constraint, bones in handles:
+            is_end = bone == target or (bones[0] in (bone, parent) and not _copied(pose, bone))
+            if is_end and any(each is constraint for each, _ in pose.active(bones[0])):
+                yield Handle(target, constraint, bones)
+                return
+    for constraint, influence in reversed(_copied(pose, bone)):
+        yield from routes(pose, skeleton.index[constraint.target], None, depth + 1)
+        if influence == 1:
+            return
+    hand = bone if hand is None else hand
+    is_on_parent = (
+        parent >= 0 and rigging.offsets[bone].location.length < 1e-4 * skeleton.bones[parent].length
+    )
+    if is_on_parent and not skeleton.bones[parent].is_control:
+        yield from routes(pose, parent, hand, depth + 1)
+    else:
+        yield Chain(bone, hand)
+
+
+def _copied(pose: Posture, bone: int) -> list[tuple[Constraint, float]]:
+    return [(each, influence) for each, influence in pose.active(bone) if each.replaces]
+
+
+def grip(pose: Posture, bone: int) -> int:
+    """The control by which an animator would move a bone, which is itself or an ancestor."""
+    for _ in range(32):
+        bone = pose.control_of(bone)
+        about = pose.skeleton.bones[bone]
+        if (about.is_control and about.is_movable and not about.connected) or about.parent is None:
+            break
+        bone = pose.skeleton.parents[bone]
+    return bone
+
+
+def carry(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
+    """Move a bone's control so that the bone comes to a place."""
+    control, now = grip(pose, bone), pose[bone]
+    wanted = now if rotation is None else now.turned(rotation @ now.parts().rotation.inverted())
+    pose[control] = wanted.at(location) @ now.inverted() @ pose[control]
+    if math.dist(pose[bone].location, location) > 1e-3 * pose.skeleton.bones[bone].length:
+        pose.overruled(bone)
+
+
+class Reaching(Control):
+    """A subclass turns a chain. On a limb that the rig's own IK moves, its target is moved instead."""
+
+    effector = Target("What the end reaches for", turns=True)
+    end_rotation = Choice(
+        "How the end bone turns",
+        "local",
+        options={
+            "local": "With its parent",
+            "keep": "Not at all, as a planted foot",
+            "effector": "As the effector is turned",
+        },
+        advanced=True,
+    )
+
+    def end_bone(self) -> str:
+        raise NotImplementedError
+
+    def bend(self, pose: Posture, end: int, goal: Vec) -> None:
+        """Turn the ancestors of `end` to bring its head to the goal."""
+        raise NotImplementedError
+
+    def lead(self, pose: Posture, handle: Handle, goal: Vec) -> Vec:
+        """Where to put the target of the rig's own IK."""
+        return goal
+
+    def solve(self, pose: Posture) -> None:
+        effector, end = self.effector(pose), pose.index(self.end_bone())
+        for route in list(routes(pose, end)) if pose.rigging.is_constrained else [Chain(end, end)]:
+            hand = route.target if isinstance(route, Handle) else route.hand
+            rotation = self._rotation(pose, effector, end, hand)
+            if isinstance(route, Handle):
+                carry(pose, hand, self.lead(pose, route, effector.location), rotation)
+                continue
+            self.bend(pose, route.end, effector.location)
+            if rotation:
+                turned = pose[hand].turned(rotation @ pose[hand].parts().rotation.inverted())
+                pose.set_local(hand, pose.local(hand)._replace(rotation=pose.as_local(hand, turned).rotation))
+
+    def require_free(self, pose: Posture, bones: list[int]) -> None:
+        for bone in bones if pose.rigging.is_constrained else ():
+            for constraint, _ in pose.active(bone):
+                if constraint.kind not in ("COPY_SCALE", "ARMATURE", "CHILD_OF"):
+                    raise AnimGraphError(
+                        f"Bone '{pose.name(bone)}' cannot be turned, as '{constraint.name}' constrains it"
+                    )
+
+    def _rotation(self, pose: Posture, effector: Transform, end: int, hand: int) -> Quat | None:
+        if self.end_rotation != "effector":
+            return pose[hand].parts().rotation if self.end_rotation == "keep" else None
+        rest = pose.rigging.rest
+        return (effector @ rest[end].inverted() @ rest[hand]).parts().rotation

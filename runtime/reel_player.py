@@ -1,0 +1,203 @@
+"""What the nodes share that play actions: a playhead, its events and its root motion."""
+
+import math
+from dataclasses import dataclass
+
+from . import chance
+from .arrays import EPSILON
+from .clip import Clip, Sampler
+from .context import Event
+from .fields import Boolean, Choice, Integer, Number
+from .node import PoseNode
+from .notify_states import NotifyStates
+from .plan import Plan
+from .playback import TOLERANCE, Playback
+from .reel import Reel
+from .root_track import Parts, RootTrack
+from .tick import Tick
+
+#: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
+MOST_CYCLES = 1000
+
+
+@dataclass
+class State:
+    #: Seconds played, never wrapped.
+    playhead: float = 0.0
+    #: The direction that the playhead was measured in. None before the first update.
+    reverse: bool | None = None
+    #: Whether the markers on the playhead itself are still to be sent.
+    fresh: bool = True
+    #: Whether it was left just as a cycle ended, and so still shows that end.
+    at_end: bool = False
+
+
+class ReelPlayer(PoseNode):
+    category = "Input"
+
+    root_horizontal = Boolean("Make travel over the ground root motion", advanced=True)
+    root_vertical = Boolean("Make rise and fall root motion", advanced=True)
+    root_yaw = Boolean("Make turns about the up axis root motion", advanced=True)
+    root_source = Choice(
+        "The bone that root motion is taken from",
+        "automatic",
+        options={
+            "automatic": "The root bone if it moves in this action, or else the hips",
+            "root": "The root bone",
+            "hips": "The hips, as in most motion capture",
+        },
+        advanced=True,
+    )
+    root_align = Boolean(
+        "Start over the rest pose and facing its way, wherever the action was captured", advanced=True
+    )
+    event_threshold = Number(
+        "Its events are dropped at this weight or less",
+        EPSILON,
+        minimum=EPSILON,
+        maximum=1.0,
+        pin=True,
+        advanced=True,
+    )
+    event_chance = Number(
+        "The share of its point events that are sent, drawn by the rig's seed",
+        1.0,
+        minimum=0.0,
+        maximum=1.0,
+        pin=True,
+        advanced=True,
+    )
+    event_lod_threshold = Integer(
+        "It sends no events on rigs whose Detail Level is above this. -1 is never",
+        -1,
+        minimum=-1,
+        advanced=True,
+        label="Event Detail Limit",
+    )
+
+    state: State
+    speed: float
+    reverse: bool
+    _reel: Reel
+
+    def prepare(self) -> None:
+        self.state = State()
+        self._parts = Parts(self.root_horizontal, self.root_vertical, self.root_yaw)
+        self._loaded: dict[str, tuple[Clip, Sampler, RootTrack | None]] = {}
+        self._states: NotifyStates | None = None
+        self._is_mute = 0 <= self.event_lod_threshold < self.context.rig.detail_level
+        if any(self._parts):
+            _ = self.context.ground
+            self.context.odometer.is_used = True
+
+    def load(self, action: str) -> tuple[Clip, Sampler, RootTrack | None]:
+        if action not in self._loaded:
+            clip, track = self.context.clip(action), None
+            sampler = clip.sampler(self.context.layout)
+            if any(self._parts):
+                track = RootTrack(clip, sampler, self.context.ground, self.root_source, self._parts)
+            self._loaded[action] = clip, sampler, track
+        return self._loaded[action]
+
+    def track_states(self) -> None:
+        """To be called in `prepare` if a reel may have notify states."""
+        self._states = NotifyStates(self)
+        self.parts = (self._states,)
+
+    def update(self, tick: Tick) -> None:
+        state, reel = self.state, self._reel
+        playback = reel.playbacks[self.reverse]
+        if state.reverse is not self.reverse:
+            if state.reverse is not None:
+                state.playhead, state.fresh = playback.mirrored(playback.limit(state.playhead)), False
+            state.reverse = self.reverse
+        before, travel = state.playhead, tick.dt * self.speed
+        after = before + travel
+        if not playback.repeats:
+            before = playback.limit(before)
+            after = playback.limit(before + travel)
+        state.playhead = after
+        if after == before and reel.cycle:
+            state.at_end = state.at_end and not travel
+        else:
+            state.at_end = tick.span.is_last and travel > 0 and playback.is_at_end(after)
+            if playback.markers and self._is_heard(tick):
+                self._send_markers(playback, before, travel, tick)
+            state.fresh = state.at_end and playback.repeats
+            if reel.travels and tick.motion_weight:
+                self.context.odometer.add(reel.stride(before, after, self.reverse), tick)
+        if self._states:
+            self._follow_states(after, travel, tick.span.frame(1.0), tick)
+
+    def plan(self, plan: Plan) -> int:
+        state = self.state
+        reverse = self.reverse if state.reverse is None else state.reverse
+        playback = self._reel.playbacks[reverse]
+        return self._reel.plan(
+            plan, playback.end if state.at_end else playback.offset(state.playhead), reverse
+        )
+
+    def duration(self) -> float:
+        if not self.speed:
+            return math.inf if self._reel.cycle else 0.0
+        return self._reel.cycle / abs(self.speed)
+
+    def phase(self) -> float:
+        cycle = self._reel.cycle
+        return self.state.playhead / math.copysign(cycle, self.speed) if cycle else 1.0
+
+    def remaining(self) -> float:
+        if self.speed < 0 and not self._reel.playbacks[0].repeats:
+            return self.state.playhead / -self.speed
+        return self.remaining_by_phase()
+
+    def root_coverage(self) -> tuple[int, float]:
+        return self._reel.root_coverage(self.context.ground)
+
+    def seek(self, phase: float) -> None:
+        playhead = self._reel.playbacks[0].limit(phase * math.copysign(self._reel.cycle, self.speed))
+        self.state = State(playhead, self.reverse, fresh=not phase)
+
+    def restart(self) -> None:
+        """Notify states that have begun are still to be ended."""
+        self.state = State()
+
+    def debug_line(self) -> str:
+        offset = self._reel.playbacks[self.reverse].offset(self.state.playhead)
+        return f"{self._reel.length - offset if self.reverse else offset:.2f} of {self._reel.length:.2f} s"
+
+    def _is_heard(self, tick: Tick) -> bool:
+        return tick.event_weight > self.event_threshold and not self._is_mute
+
+    def _follow_states(self, playhead: float, travel: float, frame: float, tick: Tick) -> None:
+        is_over = self.state.at_end and playhead > self.state.playhead - TOLERANCE
+        just_past = playhead + math.copysign(3 * TOLERANCE, travel or 1.0)
+        names = self._reel.states_at(just_past, self.reverse) if self._is_heard(tick) and not is_over else []
+        if self._states:
+            self._states.follow(names, frame, tick)
+
+    def _send_markers(self, playback: Playback, before: float, travel: float, tick: Tick) -> None:
+        after, cycle, context = self.state.playhead, playback.cycle, self.context
+        start = 0.0 if playback.repeats else before
+        passed = [
+            (before, name)
+            for at, name in playback.markers
+            if self.state.fresh and abs(at - start) <= TOLERANCE
+        ]
+        if abs(after - before) > MOST_CYCLES * cycle > 0:
+            self.warn(f"Markers are skipped, as the action repeats over {MOST_CYCLES} times in one frame")
+        elif cycle:
+            passed += playback.crossings(before, after, wraps=not self.state.at_end)
+        if self._states:
+            self._follow_states(before, travel, tick.span.frame(0.0), tick)
+        for at, name in passed:
+            frame = tick.span.frame((at - before) / travel if travel else 1.0)
+            if not name:
+                self._follow_states(at, travel, frame, tick)
+            elif (
+                self.event_chance == 1
+                or chance.draw(f"{context.rig.seed}:{self.node_name}:{name}:{frame}") < self.event_chance
+            ):
+                context.events.append(
+                    Event(tick.span.renamed(name), tick.event_weight, self.node_name, frame)
+                )

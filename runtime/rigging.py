@@ -1,0 +1,62 @@
+"""What depends on what in a skeleton, worked out once for all the controls on a rig."""
+
+from functools import cached_property
+
+from .constraints import SOLVERS, Constraint
+from .skeleton import Skeleton
+from .transforms import IDENTITY, Transform
+
+
+class Rigging:
+    def __init__(self, skeleton: Skeleton) -> None:
+        self.skeleton = skeleton
+        self.rest = [Transform.from_rows(matrix) for matrix in skeleton.rest.tolist()]
+        #: Each bone at rest, as its parent sees it.
+        self.offsets = [
+            (self.rest[parent].inverted() if parent >= 0 else IDENTITY) @ rest
+            for parent, rest in zip(skeleton.parents, self.rest, strict=True)
+        ]
+        #: Each bone's own, and then the IK constraints further down that turn it.
+        self.constraints: list[list[Constraint]] = [list(bone.constraints) for bone in skeleton.bones]
+        #: By their target bone, the IK constraints and the chain that each turns, its owner first.
+        self.handles: dict[int, list[tuple[Constraint, list[int]]]] = {}
+        self._users = [list(skeleton.children[bone]) for bone in range(len(skeleton.bones))]
+        self._dependents: dict[int, frozenset[int]] = {}
+        for owner, bone in enumerate(skeleton.bones):
+            for constraint in bone.constraints:
+                self._add(owner, constraint)
+        self.is_constrained = any(self.constraints)
+        #: The custom properties that steer constraints.
+        self.dials = list({dial.curve: None for each in self.constraints for c in each for dial in c.dials()})
+
+    def dependents(self, bone: int) -> frozenset[int]:
+        """The bone, and all that may move when it does."""
+        if bone not in self._dependents:
+            found, waiting = {bone}, [bone]
+            while waiting:
+                new = set(self._users[waiting.pop()]) - found
+                found |= new
+                waiting += new
+            self._dependents[bone] = frozenset(found)
+        return self._dependents[bone]
+
+    @cached_property
+    def unsure(self) -> frozenset[int]:
+        """The bones that may depend on a constraint that only Blender can work out."""
+        owners = (
+            bone for bone, each in enumerate(self.constraints) if any(c.kind not in SOLVERS for c in each)
+        )
+        return frozenset().union(*map(self.dependents, owners))
+
+    def _add(self, owner: int, constraint: Constraint) -> None:
+        index = self.skeleton.index
+        for name, _ in constraint.targets:
+            self._users[index[name]].append(owner)
+        if constraint.kind == "IK":
+            chain = self.skeleton.ancestry(owner)[not constraint.settings["use_tail"] :]
+            chain = chain[: constraint.settings["chain_count"] or None]
+            for bone in chain:
+                if bone != owner:
+                    self.constraints[bone].append(constraint)
+            if constraint.targets and chain:
+                self.handles.setdefault(index[constraint.target], []).append((constraint, chain))

@@ -1,0 +1,26 @@
+"""Left and right in names."""
+
+import re
+from collections.abc import Container, Iterator
+
+_WORDS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+_WORDS |= {right: left for left, right in _WORDS.items()}
+#: From the surest way to mark a side to the least sure, which only a partner's existence confirms.
+_SURE = (
+    r"(?<![a-z])(left|right)(?![a-z])|(Left|Right)(?![a-z])|LEFT|RIGHT",
+    r"(?<![A-Za-z])[LRlr](?![A-Za-z])",
+)
+_UNSURE = (r"left|right", r"(?<![A-Za-z])[LRlr]", r"[LR](?![a-z])")
+
+
+def other_side(name: str, known: Container[str] | None = None) -> str:
+    """The name for the other side, or the same one if it has none, or none that is `known`."""
+    if known is None:
+        return next(_flips(name, _SURE), name)
+    return next((flipped for flipped in _flips(name, _SURE + _UNSURE) if flipped in known), name)
+
+
+def _flips(name: str, patterns: tuple[str, ...]) -> Iterator[str]:
+    for pattern in patterns:
+        if (flipped := re.sub(pattern, lambda side: _WORDS[side[0]], name)) != name:
+            yield flipped
