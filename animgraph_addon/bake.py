@@ -48,10 +48,10 @@ def bake(
     switched_on = [obj for obj in objects if graph_of(obj) and not obj.animgraph.enabled]
     made: list[Action] = []
     try:
+        session.suspect_everything()
         for obj in switched_on:
             obj.animgraph.enabled = True
         ranges = [_frames(obj, first, last) for obj in objects]
-        session.suspect_everything()
         rigs = [_ready(obj) for obj in objects]
         end = max((frames[-1] for frames in ranges), default=0)
         record_inputs([rig.obj for rig in rigs if rig.needs_recording(end)], end, part(progress, 0, 2))

@@ -89,15 +89,15 @@ class BlendSpace(PoseNode):
         if self.context.sets.has_swapped:
             # Other actions have other lengths, so the clocks no longer stand for one phase.
             self.state.playing = ()
-        self.reweigh()
         weights, state = self.weights(), self.state
+        if tuple(weights) != state.playing:
+            self.reweigh()
         heard = (
             (max(weights, key=weights.__getitem__),)
             if self.notify_trigger_mode == "heaviest"
             else self._heard
         )
-        durations = self._durations()
-        cycle = _mean(durations, weights)
+        cycle, durations = self._cycle()
         advance = tick.dt / cycle if cycle else 0.0
         motion = self._exaggerated or weights
         for index, weight in weights.items():
@@ -123,13 +123,13 @@ class BlendSpace(PoseNode):
         return plan.add(blend, tuple(weights.values()), *poses) if len(poses) > 1 else poses[0]
 
     def duration(self) -> float:
-        return _mean(self._durations(), self.weights()) or super().duration()
+        return self._cycle()[0] or super().duration()
 
     def phase(self) -> float:
         return self.state.phase if self._synced else super().phase()
 
     def remaining(self) -> float:
-        return self.remaining_by_phase() if self._durations() else super().remaining()
+        return self.remaining_by_phase() if self._cycle()[1] else super().remaining()
 
     def root_coverage(self) -> tuple[int, float]:
         return self.mean_root_coverage(self.weights())
@@ -142,20 +142,14 @@ class BlendSpace(PoseNode):
     def debug_line(self) -> str:
         return "at " + ", ".join(f"{part:.3g}" for part in np.ravel(np.array(self.point())))
 
-    def _durations(self) -> dict[int, float]:
-        """Of the inputs to keep in step. Still poses and paused inputs have no cycle to share."""
-        durations = {}
+    def _cycle(self) -> tuple[float, dict[int, float]]:
+        """Its length, and that of each input to keep in step. Still and paused ones have none to share."""
+        durations, weighted, total = {}, 0.0, 0.0
         if self._synced:
-            for index in self.weights():
+            for index, weight in self.weights().items():
                 duration = self.sources[index].duration()
                 if 0 < duration < math.inf:
                     durations[index] = duration
-        return durations
-
-
-def _mean(durations: dict[int, float], weights: Weights) -> float:
-    weighted = total = 0.0
-    for index, duration in durations.items():
-        weighted += duration * weights[index]
-        total += weights[index]
-    return weighted / total if total else 0.0
+                    weighted += duration * weight
+                    total += weight
+        return weighted / total if total else 0.0, durations

@@ -18,6 +18,8 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
 
     `weights` is (..., pose), within 0..1 and with a sum of 1. The order of the poses does not matter.
     """
+    if weights.shape == (2,) and poses[0].is_full and poses[1].is_full and not poses[0].layout.discrete:
+        return _blend_full(weights, *poses)
     shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
     total = sum(shares[1:], shares[0])
     first = poses[0].data
@@ -37,6 +39,17 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
     return _finished(data, total, shares, poses)
 
 
+def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
+    """`blend` of two single poses that cover everything, in half the calls."""
+    first, second = weights.tolist()
+    data = _aligned(b.data, a.data[ROTATION])
+    data -= a.data
+    data *= second / (first + second + TINY)
+    data += a.data
+    normalize_rotations(data)
+    return Pose(data, a.layout, is_full=True)
+
+
 def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
     shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
@@ -49,8 +62,7 @@ def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
 
 def resolve(pose: Pose) -> Pose:
     """Fill in what the bones' coverage leaves open with the layout's unkeyed pose."""
-    coverage = pose.coverage
-    if coverage.min(initial=1.0) == 1.0:
+    if pose.is_full or (coverage := pose.coverage).min(initial=1.0) == 1.0:
         return pose
     count = coverage.shape[-1]
     bones, unkeyed = pose.data[..., :count], pose.layout.empty.data[:, :count]

@@ -104,6 +104,7 @@ class Sampler:
         #: Bones that the clip keys and the layout lacks.
         self.missing_bones = list(bones)
         self.is_empty = not self._spline.coefficients[0, 0, COVERAGE].any()
+        self._is_full = bool(self._spline.coefficients[0, 0, COVERAGE].all())
 
     def __call__(self, arguments: Floats) -> Pose:
         data = self._spline.sample(arguments[..., 0][()])
@@ -113,7 +114,7 @@ class Sampler:
             ]
             data[..., ROTATION, columns] = rotations.from_channels(channels, mode).swapaxes(-1, -2)
         normalize_rotations(data)
-        return Pose(data, self._layout)
+        return Pose(data, self._layout, self._is_full)
 
     def covers(self, column: int) -> bool:
         return bool(self._spline.coefficients[0, 0, COVERAGE, column])

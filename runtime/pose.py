@@ -69,11 +69,13 @@ class Pose:
     views of it. A kernel never changes a pose that it is given.
     """
 
-    __slots__ = ("data", "layout")
+    __slots__ = ("data", "is_full", "layout")
 
-    def __init__(self, data: Floats, layout: Layout) -> None:
+    def __init__(self, data: Floats, layout: Layout, is_full: bool = False) -> None:
         self.data = data
         self.layout = layout
+        #: Whether every coverage is known to be 1. It only saves work, and never changes a result.
+        self.is_full = is_full
 
     def _of_bones(self, rows: slice) -> Floats:
         return self.data[..., rows, : len(self.layout.bones)].swapaxes(-1, -2)

@@ -22,6 +22,7 @@ from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.scene import files, parameters
 from animgraph.animgraph_addon.scene.actions import find_action
 from animgraph.runtime import Graph, Link, NodeDescription, Parameter
+from animgraph.runtime.humanoid import find_feet, role
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
 ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 3
@@ -42,6 +43,29 @@ def four_clip_graph(clips: list[str]) -> Graph:
     nodes["mix"] = NodeDescription("parameter", {"name": "mix"})
     nodes["out"] = NodeDescription("output", {"pose": Link("all")})
     return Graph(nodes, {"mix": Parameter("number", 0.5)})
+
+
+def with_controls(graph: Graph, rig: Any) -> Graph:
+    """Each foot reaches for a point above the one that it rests on, and the head looks at a keyed object."""
+    parents = {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
+    heads = [name for name in parents if getattr(role(name), "part", "") == "head"]
+    if len(feet := find_feet(parents)) < 2 or not heads:
+        raise animgraph.AnimGraphError("The rig needs a head and two feet")
+    target = bpy.data.objects.new("Target", None)
+    rig.users_scene[0].collection.objects.link(target)
+    for frame, side in ((1, -2.0), (LAST_FRAME, 2.0)):
+        target.location = side, -2.0, 1.5
+        target.keyframe_insert("location", frame=frame)
+    last = "all"
+    for foot in feet:
+        x, y, z = rig.data.bones[foot].head_local
+        reach = {"effector_location": (x, y, z + 0.1), "joint_target_location": (x, y - 2, z + 0.5)}
+        settings = {"pose": Link(last), "ik_bone": foot, "joint_target_space": "armature", **reach}
+        graph.nodes[last := foot] = NodeDescription("two_bone_ik", settings)
+    looking = {"bone_to_modify": heads[0], "look_at_space": "object", "look_at_object": target.name}
+    graph.nodes["look"] = NodeDescription("look_at", {"pose": Link(last), **looking})
+    graph.nodes["out"].settings["pose"] = Link("look")
+    return graph
 
 
 def scene_with_copy(rig: Any, name: str) -> tuple[Any, Any]:
@@ -66,8 +90,7 @@ def add_strips(rig: Any, clips: list[str]) -> None:
         strip.use_animated_influence = True
 
 
-def add_graph(rig: Any, clips: list[str]) -> None:
-    graph = four_clip_graph(clips)
+def add_graph(rig: Any, graph: Graph) -> None:
     animgraph.attach(rig, build_tree(graph, "Four Clips"))
     sweep: dict[float, Any] = {frame: 0.2 if frame % 100 else 0.8 for frame in range(0, LAST_FRAME + 50, 50)}
     parameters.write_keys(rig, graph.parameters, {"mix": sweep})
@@ -151,16 +174,20 @@ def main() -> None:
         raise animgraph.AnimGraphError(f"{arguments.file} lacks one of {arguments.clips}")
     for action in bpy.data.actions:
         action.use_fake_user = True
-    nla, graph = scene_with_copy(source, "NLA"), scene_with_copy(source, "Graph")
-    bpy.data.batch_remove(set(bpy.data.objects) - {nla[1], graph[1]})
+    nla, graph, controlled = (scene_with_copy(source, name) for name in ("NLA", "Graph", "Controls"))
+    bpy.data.batch_remove(set(bpy.data.objects) - {nla[1], graph[1], controlled[1]})
     add_strips(nla[1], clips)
-    add_graph(graph[1], clips)
+    add_graph(graph[1], four_clip_graph(clips))
+    add_graph(controlled[1], with_controls(four_clip_graph(clips), controlled[1]))
 
     print(
         f"Blender {bpy.app.version_string}, {platform.machine()}, {len(nla[1].data.bones)} bones, no meshes"
     )
     firsts = range(1, LAST_FRAME, FRAMES_PER_ROUND)
-    report("Four-clip frame", [(frame_time(*nla, first), frame_time(*graph, first)) for first in firsts], 2)
+    rounds = [[frame_time(*each, first) for each in (nla, graph, controlled)] for first in firsts]
+    report("Four-clip frame", [(strips, clips) for strips, clips, _ in rounds], 2)
+    added = statistics.median((more - clips) / strips for strips, clips, more in rounds)
+    print(f"Two leg IKs and a Look At add {added:.2f} NLA frames (target 1 at most)")
     with quiet():
         bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]
     report(f"{BAKE_FRAMES}-frame bake", bakes, 5)

@@ -12,13 +12,14 @@ from ..bake import bake
 from ..editor.build import build_tree
 from ..scene import files, parameters
 from ..scene.settings import scene_rate
+from .ball import add_ball
 from .clips import FRAME_RATE, add_clips
 from .figure import add_figure
-from .graph import PERFORMANCE, SECONDS, demo_graph
+from .graph import BALL, PERFORMANCE, SECONDS, demo_graph
 from .stage import add_stage, render_strip
 
-#: Standing, walking, waving, running and jumping.
-_STRIP_FRAMES = (15, 47, 73, 86, 160, 175, 248, 258)
+#: Standing, walking, waving, running, jumping, looking and reaching.
+_STRIP_FRAMES = (15, 47, 73, 160, 175, 258, 292, 330)
 
 
 def add_demo() -> Object:
@@ -30,9 +31,10 @@ def add_demo() -> Object:
     actions: dict[str, Any] = add_clips(rig)
     for action in actions.values():
         action.animgraph.frame_rate = FRAME_RATE
-    graph = demo_graph({name: action.name for name, action in actions.items()})
+    start, rate = context.scene.frame_start, scene_rate(context.scene)
+    ball = add_ball(rig, {start + round(second * rate): place for second, place in BALL.items()})
+    graph = demo_graph({name: action.name for name, action in actions.items()}, ball.name)
     rig.animgraph.graph = build_tree(graph, "Demo Graph")
-    start, rate = rig.animgraph.start_frame, scene_rate(context.scene)
     keys: dict[str, dict[float, Any]] = {
         name: {start + round(second * rate): value for second, value in values.items()}
         for name, values in PERFORMANCE.items()

@@ -1,11 +1,12 @@
 """The demo's graph, and the performance that is keyed on it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from ...runtime import Graph, Link, NodeDescription, Parameter
 from .clips import SPEEDS
 
-#: The keys of each parameter, by the second: stand, walk and wave, run, stop and jump.
+#: The keys of each parameter, by the second: stand, walk and wave, run, stop, jump, and follow a ball.
 PERFORMANCE: dict[str, dict[float, float]] = {
     "speed": {
         0.0: SPEEDS["Idle"],
@@ -18,16 +19,27 @@ PERFORMANCE: dict[str, dict[float, float]] = {
     },
     "wave": {1.7: True, 1.9: False},
     "jump": {8.0: True, 8.2: False},
+    "look": {0.0: False, 9.0: True},
+    "reach": {0.0: False, 10.0: True},
 }
-SECONDS = 9.6
+SECONDS = 13.0
+#: Where the ball that it looks at and reaches for is, by the second.
+BALL = {
+    8.4: (-0.3, -0.5, 3.0),
+    9.6: (-0.1, -0.45, 1.7),
+    10.4: (-0.15, -0.45, 1.35),
+    11.2: (-0.1, -0.45, 1.15),
+    12.0: (-0.42, -0.25, 1.05),
+    13.0: (-0.28, -0.38, 1.34),
+}
 #: The arm waves. The chest and head join in a little, and keep most of their walk.
 _WAVING = {"chest": 0.3, "neck": 0.4, "head": 0.5} | {
     f"{bone}.R": 1.0 for bone in ("shoulder", "upper_arm", "forearm", "hand")
 }
 
 
-def demo_graph(actions: Mapping[str, str]) -> Graph:
-    """`actions` gives the name in this file of each clip."""
+def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
+    """`actions` gives the name in this file of each clip, and `ball` that of the target."""
 
     def blend(inputs: Mapping[str, float], phase_sync: str) -> NodeDescription:
         samples = [{"pose": Link(name), "position": position} for name, position in inputs.items()]
@@ -39,6 +51,8 @@ def demo_graph(actions: Mapping[str, str]) -> Graph:
         "speed": Parameter("number", 0.0, minimum=0.0, maximum=SPEEDS["Run"], description="Metres a second"),
         "wave": Parameter("trigger", False, description="Wave, whatever the legs are doing"),
         "jump": Parameter("trigger", False, description="Jump on the spot"),
+        "look": Parameter("boolean", False, description="Look at the ball"),
+        "reach": Parameter("boolean", False, description="Reach for the ball"),
     }
     nodes = {name: NodeDescription("clip", {"action": action}) for name, action in actions.items()}
     for name in ("Wave", "Jump"):
@@ -62,5 +76,25 @@ def demo_graph(actions: Mapping[str, str]) -> Graph:
         "transition_out_when": "before_finished",
     }
     nodes["Greet"] = NodeDescription("one_shot", shot | fades)
-    nodes["Output"] = NodeDescription("output", {"pose": Link("Greet")})
+    nodes |= _following(ball, Link("Greet"))
+    nodes["Output"] = NodeDescription("output", {"pose": Link("Reach")})
     return Graph(nodes, parameters)
+
+
+def _following(ball: str, pose: Link) -> dict[str, NodeDescription]:
+    def switched(by: str) -> dict[str, Any]:
+        times = {"blend_in_time": 0.6, "blend_out_time": 0.6, "blend_option": "cubic_v2"}
+        return {"alpha_input_type": "bool", "bool_enabled": Link(by), **times}
+
+    look = {"bone_to_modify": "head", "look_at_axis": "forward", "chain_length": 3, "look_at_clamp": 1.3}
+    look |= {"pose": pose, "look_at_space": "object", "look_at_object": ball}
+    # The wrist stops a hand's length short of the ball, and the elbow stays down and out.
+    reach = {"ik_bone": "hand.R", "effector_space": "object", "effector_object": ball, "softness": 0.1}
+    reach |= {"pose": Link("Look"), "effector_location": (0.0, 0.1, -0.06)}
+    reach |= {"joint_target_space": "armature", "joint_target_location": (-0.7, 0.3, 0.4)}
+    return {
+        "Look Now": NodeDescription("parameter", {"name": "look"}),
+        "Reach Now": NodeDescription("parameter", {"name": "reach"}),
+        "Look": NodeDescription("look_at", look | switched("Look Now")),
+        "Reach": NodeDescription("two_bone_ik", reach | switched("Reach Now")),
+    }

@@ -72,9 +72,10 @@ def signature(curve: FCurve) -> Iterator[bytes]:
     modes = key_array(points, "interpolation")
     yield modes.tobytes()
     names: tuple[str, ...] = ()
-    if modes.max(initial=0) > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
+    fanciest = modes.max(initial=0)
+    if fanciest > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
         names += ("handle_left", "handle_right")
-    if modes.max(initial=0) > INTERPOLATION["BEZIER"]:
+    if fanciest > INTERPOLATION["BEZIER"]:
         names += ("easing", "amplitude", "back", "period")
     for name in names:
         yield key_array(points, name).tobytes()

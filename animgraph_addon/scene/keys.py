@@ -6,6 +6,7 @@ import numpy as np
 from bpy.types import Action, FCurve
 from numpy.typing import ArrayLike
 
+from ...runtime.player import LAST_FRAME
 from .. import versions
 from .curves import INTERPOLATION, KEY_PROPERTIES, key_array, plain_settings
 
@@ -26,6 +27,18 @@ def write_curve(
     curve = _fresh_curve(action, slot, path, index, group)
     points = np.empty((np.size(frames), 2), np.float32)
     points[:, 0], points[:, 1] = frames, values
+    first, last = int(points[0, 0]), int(points[-1, 0])
+    if (
+        interpolation == "LINEAR"
+        and first < last < LAST_FRAME
+        and np.array_equal(points[:, 0], np.arange(first, last + 1))
+    ):
+        # Keys on every frame are made three times as fast by way of samples.
+        curve.keyframe_points.add(1)
+        curve.convert_to_samples(first, last + 1)
+        curve.sampled_points.foreach_set("co", points.ravel())
+        curve.convert_to_keyframes(first, last + 1)
+        return curve
     keys: Any = curve.keyframe_points
     keys.add(len(points))
     keys.foreach_set("co", points.ravel())

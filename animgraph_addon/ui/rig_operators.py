@@ -9,13 +9,14 @@ from bpy.types import Operator
 from ...runtime import AnimGraphError
 from .. import api, progress
 from ..bake import bake, clear_bake
+from ..demo.graph import SECONDS
 from ..editor.nodes import TREE_TYPE
 from ..live.session import session
 from ..record import record_inputs
 from ..scene import takeover
 from ..scene.bakes import is_baked
 from ..scene.members import can_be_rig
-from ..scene.settings import graph_of, is_enabled
+from ..scene.settings import graph_of, is_enabled, scene_rate
 from .command import Command, show_graph
 
 
@@ -194,7 +195,7 @@ class ANIMGRAPH_OT_dump(_LiveRigCommand, Operator):
 
 
 class ANIMGRAPH_OT_add_demo(Command, Operator):
-    """Add a character whose graph makes it walk, run, wave and jump"""
+    """Add a character whose graph makes it walk, run, wave, jump and reach for a ball"""
 
     bl_idname = "animgraph.add_demo"
     bl_label = "AnimGraph Demo"
@@ -206,7 +207,9 @@ class ANIMGRAPH_OT_add_demo(Command, Operator):
 
     def run(self, context: Any) -> None:
         rig: Any = api.add_demo()
-        rig.location = context.scene.cursor.location
+        scene, rig.location = context.scene, context.scene.cursor.location
+        if scene.frame_end == scene.bl_rna.properties["frame_end"].default:
+            scene.frame_end = max(scene.frame_end, scene.frame_start + round(SECONDS * scene_rate(scene)))
         show_graph(context, rig.animgraph.graph)
 
 

@@ -6,7 +6,7 @@ import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.demo import stage
 from animgraph.animgraph_addon.scene import files
-from support.scenes import add_rig, difference, matrices, messages
+from support.scenes import add_rig, difference, evaluated, matrices, messages
 
 
 def test_the_command_writes_the_live_file_its_bake_and_a_strip(tmp_path, monkeypatch):
@@ -40,6 +40,18 @@ def test_it_waves_while_it_walks_and_then_jumps():
     names = [event.name for event in animgraph.events(rig, 235, 290)]
     assert names == ["Ground:left", "Jump:entered", "Takeoff", "Land", "Jump:left", "Ground:entered"]
     assert matrices(rig, 258)[foot, 2, 3] > 0.3
+
+
+def test_it_looks_at_the_moving_ball_and_reaches_for_it():
+    bpy.context.scene.render.fps = 30
+    rig = animgraph.add_demo()
+    head, hand = (rig.pose.bones.find(name) for name in ("head", "hand.R"))
+    ahead = np.linalg.inv(rig.data.bones["head"].matrix_local)[:3, :3] @ [0, -1, 0]
+    for frame in (330, 350, 380):
+        posed, ball = matrices(rig, frame), np.array(evaluated(bpy.data.objects["Ball"]).location)
+        towards = ball - posed[head, :3, 3]
+        assert posed[head, :3, :3] @ ahead == pytest.approx(towards / np.linalg.norm(towards), abs=1e-4)
+        assert np.linalg.norm(posed[hand, :3, 3] - ball) == pytest.approx(0.12, abs=0.02)
 
 
 def test_the_operator_adds_it_beside_what_is_there_at_any_frame_rate():

@@ -22,6 +22,7 @@ from support.scenes import (
     open_rig,
     play,
     reopen,
+    reset_pose,
     world_matrices,
 )
 
@@ -232,9 +233,11 @@ def test_planted_feet_stay_and_the_bob_is_kept_whichever_axis_is_up(path, action
     played = find_action(action) or bpy.data.actions[0]
     for track in rig.animation_data.nla_tracks:
         track.mute = True
+    reset_pose(rig)
     play(rig, played)
     authored = matrices(rig, played.frame_range[0] + 20)
     drive(rig, played.name, "root_bone")
-    assert difference(matrices(rig, 20), authored)[1] < 1e-3
+    carried = [index for index, each in enumerate(rig.pose.bones) if each.parent]
+    assert difference(matrices(rig, 20)[carried], authored[carried])[1] < 1e-3
     travelled = rig.matrix_world.to_3x3() @ animgraph.root_motion(rig, 7).translation
     assert travelled.z == pytest.approx(0, abs=1e-5)
