@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -68,25 +69,30 @@ class Control(Strength, _Posed):
     def prepare(self) -> None:
         context = self.context
         self._rigging, self._keys = context.rigging, OwnKeys(context)
-        self._bones = [self.find_bone(key, owner) for owner, key in self._bone_settings(self)]
-        for name, declared in self.field_sets.items():
-            if isinstance(declared, Target):
-                setattr(self, name, Aim(self, name))
-        self._aims = [aim for aim in vars(self).values() if isinstance(aim, Aim) and aim]
         self._is_by_curve = self.alpha_input_type == "curve"
-        if self._is_by_curve:
-            self.find_curve("alpha_curve_name")
+        self._look_up()
         is_gradual = self.alpha_input_type == "bool" or (self.interp_result and not self._is_by_curve)
         self._ramp = Ramp(self) if is_gradual else None
         self.parts = [self._ramp] if self._ramp else []
         self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
         self.set_up()
-        needs_world = self.uses_world or any(aim.is_in_world for aim in self._aims)
+        needs_world = (
+            self.uses_world or self._rigging.uses_world or any(aim.is_in_world for aim in self._aims)
+        )
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._dials = context.dial_reader()
         self.strength = 0.0
         self.twin = copy.copy(self)
         self.twin.twin = self.twin
+
+    def bone_settings(self, owner: Declared) -> Iterator[tuple[Declared, str]]:
+        """Those that must name a bone of the rig, each with the node or entry that it belongs to."""
+        for key, field in owner.fields.items():
+            if isinstance(field, Entries):
+                for entry in getattr(owner, key):
+                    yield from self.bone_settings(entry)
+            elif isinstance(field, BoneName) and not field.optional_name:
+                yield owner, key
 
     def find_bone(self, key: str, owner: Declared | None = None) -> int:
         """The bone that a setting names."""
@@ -128,13 +134,33 @@ class Control(Strength, _Posed):
             return float(not self._is_skipped)
         return self._ramp.value() if self._ramp else self.shaped(self.alpha)
 
-    def _bone_settings(self, owner: Declared) -> Iterator[tuple[Declared, str]]:
-        for key, field in owner.fields.items():
-            if isinstance(field, Entries):
-                for entry in getattr(owner, key):
-                    yield from self._bone_settings(entry)
-            elif isinstance(field, BoneName) and not field.optional_name:
-                yield owner, key
+    def _look_up(self) -> None:
+        """Find the bones, targets and curve. Each one that is missing gets a message of its own."""
+        faults: list[str] = []
+
+        @contextmanager
+        def noting() -> Iterator[None]:
+            try:
+                yield
+            except AnimGraphError as fault:
+                faults.append(str(fault))
+
+        self._bones: list[int] = []
+        for owner, key in self.bone_settings(self):
+            with noting():
+                self._bones.append(self.find_bone(key, owner))
+        for name, declared in self.field_sets.items():
+            if isinstance(declared, Target):
+                with noting():
+                    setattr(self, name, Aim(self, name))
+        self._aims = [aim for aim in vars(self).values() if isinstance(aim, Aim) and aim]
+        if self._is_by_curve:
+            with noting():
+                self.find_curve("alpha_curve_name")
+        for message in faults[:-1]:
+            self.warn(message, is_error=True)
+        if faults:
+            raise AnimGraphError(faults[-1])
 
     def _run(
         self,

@@ -1,15 +1,17 @@
 """Bending a limb of two or three segments so that its end comes to a point."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from .ground import Ground
 from .posture import Posture
 from .transforms import Quat, Transform, Vec
 
 #: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
 #: Under a scale that is not uniform, a segment's length changes as it turns, so the solve is repeated.
-_MOST_PASSES, _PRECISION = 40, 1e-7
+_MOST_PASSES, _PRECISION = 40, 1e-5
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def soften(distance: float, length: float, softness: float) -> float:
@@ -26,8 +28,8 @@ class Limb:
     The work is done in the space that the first bone turns in, where a parent's scale is no hindrance.
     """
 
-    def __init__(self, pose: Posture, joints: Sequence[int]) -> None:
-        self._pose, self._joints = pose, joints
+    def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], Ground]) -> None:
+        self._pose, self._joints, self._ground = pose, joints, ground
         self._space = pose.frame(joints[0]).space
         self.into = self._space.inverted()
         #: Of the joints, in that space.
@@ -57,28 +59,55 @@ class Limb:
         root, length = self.points[0], self.length
         if not length:
             return
-        line = (self.points[-1] - root).unit()
+        line = (self.points[-1] - root).heading(length)
         line = line if any(line) else (self.points[1] - root).unit()
-        towards = (goal - root).unit()
+        towards = (goal - root).heading(length)
         towards = towards if any(towards) else line
-        bend = self._bend(0, line, pole)
+        bend = self._bend(0, line)
         # The whole limb turns first, so that its hinges keep their axes.
         turn = Quat.between(line, towards)
         bend = turn.turn(bend)
         if pole is not None:
-            wanted = (pole - root).unit().across(towards)
+            wanted = (pole - root).heading(length).across(towards)
             wanted = (wanted + bend * max(1e-3 - wanted.length, 0.0)).unit()
             turn = Quat.about(towards, math.atan2(bend.cross(wanted).dot(towards), bend.dot(wanted))) @ turn
             bend = wanted if any(wanted) else bend
         self._pose.turn(self._joints[0], turn)
         self.points = self._points()
-        for _ in range(_MOST_PASSES):
-            distance = soften(math.dist(goal, root), self.length, softness)
+        distance = math.dist(goal, root)
+        for count in range(_MOST_PASSES):
+            before = self.points[-1]
             if len(self._joints) > 3:
-                self._fold(distance)
-            end = self._solve(0, towards, distance, bend)
-            if math.dist(end, self.points[-1]) <= _PRECISION * length:
+                self._fold(soften(distance, self.length, softness))
+            if count:
+                self._hinge(distance, softness, bend.cross(towards))
+            span = math.dist(root, self.points[-1]) if count else soften(distance, self.length, softness)
+            expected = self._solve(0, towards, span, bend)
+            places = (goal, before) if count else (expected,)
+            if min(math.dist(place, self.points[-1]) for place in places) <= _PRECISION * length:
                 break
+
+    def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
+        """Bend the second joint until the end is this far from the root, or as nearly so as it can be.
+
+        Under a scale that is not uniform, the end goes round that joint on an ellipse.
+        """
+        space = self.into @ self._pose.frame(self._joints[1]).space
+        into, upper = space.inverted(), self.points[1] - self.points[0]
+        lower = self.points[-1] - self.points[1]
+        radius, ahead = into.direction(lower).length, into.direction(upper).unit()
+        aside = into.direction(axis.cross(upper)).across(ahead).unit()
+        ahead, aside = space.direction(ahead * radius), space.direction(aside * radius)
+
+        def arm(angle: float) -> Vec:
+            return ahead * math.cos(angle) + aside * math.sin(angle)
+
+        def span(angle: float) -> float:
+            return (upper + arm(angle)).length
+
+        far = _least(lambda angle: -span(angle), 0.0, math.pi)
+        near, wanted = _least(span, far, math.pi), soften(distance, span(far), softness)
+        self._swing(1, lower, arm(_least(lambda angle: abs(span(angle) - wanted), far, near)))
 
     def _fold(self, distance: float) -> None:
         """Bend the last two of three segments, by as much of the way as the whole limb must go."""
@@ -89,8 +118,10 @@ class Limb:
             span += (middle + lower - span) * (distance - now) / (upper + middle + lower - now or 1.0)
         elif now:
             span += (min(max(upper, abs(middle - lower)), middle + lower) - span) * (1 - distance / now)
-        line = (end - knee).unit() if end != knee else (hock - knee).unit()
-        self._solve(1, line, span, self._bend(1, line, None))
+        span = min(max(span, abs(upper - distance)), upper + distance)
+        line = (end - knee).heading(middle + lower)
+        line = line if any(line) else (hock - knee).unit()
+        self._solve(1, line, span, self._bend(1, line))
 
     def _solve(self, first: int, towards: Vec, distance: float, bend: Vec) -> Vec:
         """The triangle of one joint, the next and the end. Returns where the end should now be."""
@@ -111,7 +142,7 @@ class Limb:
             self._pose.turn(self._joints[0], Quat.between(start, end))
         self.points[place + 1 :] = self._points(place + 1)
 
-    def _bend(self, first: int, line: Vec, pole: Vec | None) -> Vec:
+    def _bend(self, first: int, line: Vec) -> Vec:
         """The side to which the joint after `first` stands out."""
         root = self.points[first]
         out, least = (self.points[first + 1] - root).across(line), _NEARLY_STRAIGHT * self.length
@@ -121,14 +152,21 @@ class Limb:
         a, b, c = (rest[joint].location for joint in (bone, self._joints[first + 1], self._joints[-1]))
         carried: Transform = self.into @ self._pose[bone] @ rest[bone].inverted()
         hint = (b - a).across((c - a).unit())
-        if hint.length > 1e-4 * math.dist(a, c):
-            hint = carried.direction(hint)
-        elif pole is not None and (pole - root).unit().across(line).length > 1e-3:
-            hint = pole - root
-        else:
-            hint = carried.direction((c - a).any_normal())
-        bend = (out + hint.across(line).unit() * (least - out.length)).unit()
+        if hint.length <= 1e-4 * math.dist(a, c):
+            hint = self._natural_side((c - a).unit())
+        bend = (out + carried.direction(hint).across(line).unit() * (least - out.length)).unit()
         return bend if any(bend) else line.any_normal()
+
+    def _natural_side(self, line: Vec) -> Vec:
+        """For a limb that is straight at rest: a knee bends forwards and an elbow backwards.
+
+        It must not depend on the pole, or the bones would spin as the pole passed the limb's line.
+        """
+        ground = self._ground()
+        heights = ground.skeleton.rest[:, :3, 3] @ ground.axes[2]
+        is_leg = heights[self._joints[-1]] < (3 * heights.min() + heights.max()) / 4
+        side = (ground.forward * (1.0 if is_leg else -1.0)).across(line)
+        return side if side.length > 1e-3 else line.any_normal()
 
     def _between(self) -> list[int]:
         """The bones below the first joint, down to the end."""
@@ -137,3 +175,16 @@ class Limb:
 
     def _points(self, first: int = 0) -> list[Vec]:
         return [self.into.point(self._pose[joint][3::4]) for joint in self._joints[first:]]
+
+
+def _least(function: Callable[[float], float], low: float, high: float) -> float:
+    """Where a function that falls and then rises is lowest, by golden sections."""
+    inner = low + (high - low) * _GOLDEN
+    best = function(inner)
+    while abs(high - low) > 1e-7:
+        other = high + (low - high) * _GOLDEN
+        if (value := function(other)) < best:
+            high, inner, best = inner, other, value
+        else:
+            low, high = high, other
+    return inner

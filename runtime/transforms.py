@@ -46,6 +46,10 @@ class Vec(NamedTuple):
         length = math.hypot(*self)
         return self * (1 / length) if length > _NOTHING else ZERO
 
+    def heading(self, size: float) -> "Vec":
+        """Its direction, or zero if it is no more than a rounding error among lengths of this size."""
+        return self.unit() if math.hypot(*self) > 1e-9 * size else ZERO
+
     def across(self, axis: "Vec") -> "Vec":
         """The part that is at right angles to a unit axis."""
         return self - axis * self.dot(axis)
@@ -212,12 +216,20 @@ class Transform(tuple[float, ...]):
         """About its own origin, along the outer axes."""
         return (Transform.of(rotation=rotation) @ self).at(self.location)
 
-    def parts(self) -> Parts:
-        """Shear is dropped so that Y keeps its direction. A mirror makes all three scales negative."""
+    def parts(self, like: Quat = UNTURNED) -> Parts:
+        """Shear is dropped so that Y keeps its direction. A mirror makes all three scales negative.
+
+        Where scales of zero leave the rotation open, it is the nearest to `like`.
+        """
         x, y, z = self.axes
-        sign = math.copysign(1.0, x.cross(y).dot(z))
+        sign = -1.0 if x.cross(y).dot(z) < 0 else 1.0
         scale = Vec(x.length * sign, y.length * sign, z.length * sign)
-        y = y.unit() * sign if scale.y else AXES["y"]
+        if scale.count(0.0) > 1:
+            longest = scale.index(max(scale))
+            arc = Quat.between(like.turn(AXES["xyz"[longest]]), self.axes[longest])
+            return Parts(self.location, arc @ like, scale)
+        y = y.unit() * sign if scale.y else z.cross(x).unit()
+        y = y if any(y) else x.any_normal()
         x = (x.unit() * sign + y.cross(z.unit() * sign)).across(y).unit()
         x = x if any(x) else y.any_normal()
         (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = x, y, x.cross(y)

@@ -1,11 +1,14 @@
 import math
+from collections.abc import Iterator
 from itertools import accumulate
 
-from ..fields import BoneName, Integer, Number
+from ..fields import BoneName, Declared, Integer, Number
 from ..posture import Posture
 from ..problems import AnimGraphError
 from ..reaching import Reaching, routes
 from ..transforms import Vec
+
+_MOST_PASSES = 100
 
 
 class Fabrik(Reaching):
@@ -31,6 +34,11 @@ class Fabrik(Reaching):
     def label(cls) -> str:
         return "FABRIK"
 
+    def bone_settings(self, owner: Declared) -> Iterator[tuple[Declared, str]]:
+        if self.root_bone:
+            yield self, "root_bone"
+        yield from super().bone_settings(owner)
+
     def set_up(self) -> None:
         if (
             self.root_bone
@@ -48,14 +56,20 @@ class Fabrik(Reaching):
         into = pose.frame(joints[0]).space.inverted()
         space, aim, missed = pose.frame(joints[0]).space, into.point(goal), math.inf
         precision = self.precision / max(axis.length for axis in space.axes)
-        # Under a scale that is not uniform, lengths change as bones turn. Go on while that helps.
-        for _ in range(20):
+        # Under a scale that is not uniform, lengths change as bones turn. Go on, in smaller steps
+        # whenever one has not helped.
+        share = 1.0
+        for _ in range(_MOST_PASSES):
             points = self._reach([into.point(pose[joint].location) for joint in joints], aim, precision)
-            for bone, child, point in zip(joints, joints[1:], points[1:], strict=False):
+            olds = [pose.as_armature(bone, pose.local(bone)) for bone in joints[:-1]]
+            for bone, child, point, old in zip(joints, joints[1:], points[1:], olds, strict=False):
+                # The arc starts from where the bone pointed before its parent turned.
+                pose.set_local(bone, pose.local(bone)._replace(rotation=pose.as_local(bone, old).rotation))
                 head = pose[bone].location
-                pose.swing(bone, pose[child].location - head, space.point(point) - head)
+                pose.swing(bone, pose[child].location - head, space.point(point) - head, share)
             before, missed = missed, math.dist(into.point(pose[end].location), points[-1])
-            if missed <= 1e-7 * math.dist(points[0], points[-1]) or missed >= before:
+            share /= 2 if missed >= before else 1
+            if missed <= 1e-9 * sum(map(math.dist, points, points[1:])) or share < 0.05:
                 break
 
     def _joints(self, pose: Posture, end: int) -> list[int]:
@@ -72,7 +86,7 @@ class Fabrik(Reaching):
 
     def _reach(self, points: list[Vec], goal: Vec, precision: float) -> list[Vec]:
         root, lengths = points[0], list(map(math.dist, points, points[1:]))
-        line = (goal - root).unit()
+        line = (goal - root).heading(sum(lengths))
         if math.dist(root, goal) >= sum(lengths):
             return [root + line * distance for distance in accumulate(lengths, initial=0.0)]
         line = line if any(line) else (points[-1] - root).unit()

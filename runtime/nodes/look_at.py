@@ -98,10 +98,9 @@ class LookAt(Control):
         earlier, self.state.point = self.state.point, None
         if self.interpolation_time and self.look_at.space != "bone":
             point = self.look_at.sample().location
-            is_new = earlier is None or self.context.is_teleporting
-            self.state.point = point.mixed(
-                earlier or point, 0.0 if is_new else math.exp(-4 * dt / self.interpolation_time)
-            )
+            if earlier is not None and math.isfinite(sum(earlier)) and not self.context.is_teleporting:
+                point = point.mixed(earlier, math.exp(-4 * dt / self.interpolation_time))
+            self.state.point = point
 
     def sample(self) -> dict[str, Any]:
         target = self.look_at.sample()
@@ -110,6 +109,8 @@ class LookAt(Control):
     def solve(self, pose: Posture) -> None:
         bone, goal = self._bone, self.look_at(pose).location
         start, towards = pose[bone].direction(self._axis), goal - pose[bone].location
+        if towards.length <= 1e-9 * goal.length:
+            return
         arc, limit = Quat.between(start, towards), self.look_at_clamp
         if limit and arc.angle > limit:
             goal = pose[bone].location + arc.scaled(limit / arc.angle).turn(start).unit() * towards.length

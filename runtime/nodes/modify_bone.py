@@ -50,12 +50,27 @@ class ModifyBone(Control):
     def solve(self, pose: Posture) -> None:
         bone = pose.index(self.bone_to_modify)
         placed, parent = pose[bone], pose.skeleton.parents[bone]
+        own = pose.local(bone)
+        if self.scale_mode == "replace" and self.scale_space != "bone" and not all(own.scale):
+            # A bone of no size has no axes to scale along.
+            placed = pose.as_armature(bone, own._replace(scale=Vec(*(size or 1.0 for size in own.scale))))
         for change, name, adds in self._steps:
-            space = placed if name == "bone" else pose.world.inverted() if name == "world" else IDENTITY
+            if name == "bone":
+                placed = _in_own_space(placed, change(self, IDENTITY, adds), change is _turned)
+                continue
+            space = pose.world.inverted() if name == "world" else IDENTITY
             space = pose[parent] if name == "parent_bone" and parent >= 0 else space
             placed = space @ change(self, space.inverted() @ placed, adds)
         if self._steps:
             pose[bone] = placed
+
+
+def _in_own_space(placed: Transform, change: Transform, is_turn: bool) -> Transform:
+    """An uneven scale goes round with a turn, which it would otherwise shear."""
+    if not is_turn:
+        return placed @ change
+    sizes = Transform.of(scale=[axis.length or 1.0 for axis in placed.axes])
+    return placed @ sizes.inverted() @ change @ sizes
 
 
 def _scaled(node: ModifyBone, placed: Transform, adds: bool) -> Transform:

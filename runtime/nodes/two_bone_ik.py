@@ -14,8 +14,9 @@ class TwoBoneIK(Reaching):
     """Bend an arm or a leg so that its end reaches a target.
 
     The end bone's parent and grandparent turn, and a third bone for a leg such as a dog's. The limb
-    turns as a whole towards the joint target, so its joints keep their hinge axes. On a control rig, the
-    FK controls are turned or the IK control is moved, whichever the limb follows.
+    turns as a whole towards the joint target, so its joints keep their hinge axes. A leg that is straight
+    at rest is hinged to bend forwards, and any other such limb backwards. On a control rig, the FK controls
+    are turned or the IK control is moved, whichever the limb follows.
     """
 
     type = "two_bone_ik"
@@ -60,7 +61,7 @@ class TwoBoneIK(Reaching):
         if len(joints) <= self.segments:
             raise AnimGraphError(f"IK Bone: '{pose.name(end)}' needs {self.segments} bones above it")
         self.require_free(pose, joints[:-1])
-        limb = Limb(pose, joints)
+        limb = Limb(pose, joints, lambda: self.context.ground)
         goal = limb.into.point(goal)
         pole = limb.into.point(self.joint_target(pose).location) if self.joint_target else None
         if (factor := self._stretch(math.dist(goal, limb.points[0]), limb.length)) > 1:
