@@ -1,5 +1,5 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from ..fader import Fader
 from ..fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
@@ -54,8 +54,15 @@ class Mirror(PoseNode):
     def prepare(self) -> None:
         context, layout, axis = self.context, self.context.layout, "xyz".index(self.mirror_axis)
         self._table = {
-            a: b for pair in self.pairs for a, b in ((pair.first, pair.second), (pair.second, pair.first))
+            a: b
+            for pair in self.pairs
+            for a, b in ((pair.first, pair.second), (pair.second, pair.first))
+            if a and b
         }
+        for name, partner in self._table.items():
+            for kind, names in (("bone", layout.bones), ("curve", layout.labels)):
+                if name in names and partner not in names:
+                    self.warn(f"Pairs: the rig has no {kind} '{partner}' to go with '{name}'")
         bones = self._partners(layout.bones) if self.bone_mirroring else range(len(layout.bones))
         curves = self._partners(layout.labels) if self.curve_mirroring else range(len(layout.curves))
         columns = [*bones, *(len(bones) + curve for curve in curves)]
@@ -99,8 +106,12 @@ class Mirror(PoseNode):
         pose = self.pose.plan(plan)
         return plan.add(self._operation, (), pose) if weights.get(True) else pose
 
-    def _renamed(self, name: str) -> str:
-        return self._table.get(name) or other_side(name)
+    def _renamed(self, name: str, known: Container[str] | None = None) -> str:
+        """One that is listed is no longer the partner of the one that its name suggests."""
+        if name in self._table:
+            return self._table[name]
+        other = other_side(name, known)
+        return name if other in self._table else other
 
     def _partners(self, names: Sequence[str]) -> list[int]:
         """Several curves may have one name, on different meshes. They pair up in order."""
@@ -109,7 +120,7 @@ class Mirror(PoseNode):
             places.setdefault(name, []).append(place)
         partners = []
         for place, name in enumerate(names):
-            others = places.get(self._table.get(name) or other_side(name, places), [])
+            others = places.get(self._renamed(name, places), [])
             partners.append([*others[places[name].index(place) :], place][0])
         return partners
 
