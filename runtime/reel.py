@@ -1,5 +1,6 @@
 """Reels: a stretch of animation made ready for one node, with its markers and its root motion."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -47,7 +48,7 @@ class Reel:
         self.states = [state for state in clamped if state.begin < state.end]
         # A marker without a name stands for the edge of a state.
         forwards = self.markers + [(at, "") for state in self.states for at in state[:2]]
-        backwards = [(length - at, name) for at, name in forwards]
+        backwards = [(length - at, name) for at, name in reversed(forwards)]
         #: Indexed by `reverse`.
         self.playbacks = [Playback(mode, length, each, gap) for each in (forwards, backwards)]
         self.cycle = self.playbacks[0].cycle
@@ -73,6 +74,11 @@ class Reel:
         playback = self.playbacks[reverse]
         offset = playback.offset(playhead) if playback.repeats else playhead
         seconds = self.length - offset if reverse else offset
+        if playback.repeats and offset > self.length:
+            return [name for name in self._holding(0.0) if name in self._holding(self.length)]
+        return self._holding(seconds)
+
+    def _holding(self, seconds: float) -> list[str]:
         return [name for begin, end, name in self.states if begin <= seconds <= end]
 
     def stride(self, before: float, after: float, reverse: bool) -> Travel:
@@ -114,26 +120,26 @@ class ClipReel(Reel):
         close_loop: bool = False,
     ) -> None:
         self.clip, self.sampler, self.track = clip, sampler, track
-        self._start = min(max(trim[0], 0.0), clip.length)
-        length = (max(min(trim[1], clip.length), self._start) if trim[1] > 0 else clip.length) - self._start
+        self.start = min(max(trim[0], 0.0), clip.length)
+        length = (max(min(trim[1], clip.length), self.start) if trim[1] > 0 else clip.length) - self.start
         markers = [
-            ((frame - clip.start) / clip.frame_rate - self._start, name) for name, frame in clip.markers
+            ((frame - clip.start) / clip.frame_rate - self.start, name) for name, frame in clip.markers
         ]
         super().__init__(
             length, *_paired(markers), mode, 1 / clip.frame_rate if close_loop and length else 0.0
         )
         if track:
-            self.travels, self._anchor = bool(length), track.anchor(self._start, is_aligned)
+            self.travels, self._anchor = bool(length), track.anchor(self.start, is_aligned)
 
     def pose(self, plan: Plan, seconds: float) -> int:
-        seconds += self._start
+        seconds += self.start
         pose = plan.add(self.sampler, (self.clip.start + seconds * self.clip.frame_rate,))
         if self.track:
             return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
         return pose
 
     def place(self, seconds: float) -> Travel:
-        return self.track.at(self._start + seconds) if self.track else STILL
+        return self.track.at(self.start + seconds) if self.track else STILL
 
     def root_coverage(self, ground: Ground) -> tuple[int, float]:
         bone = ground.root if self.sampler.covers(ground.root) else ground.hips
@@ -171,6 +177,18 @@ class Piece(NamedTuple):
         offset = self.reel.length - seconds if self.rate < 0 else seconds
         return (start + (lap * self.reel.length + offset) / abs(self.rate) for lap in range(self.loops))
 
+    def markers(self, start: float) -> Iterator[tuple[float, str]]:
+        """In the order of play, given when the piece starts."""
+        ordered = sorted(self.reel.markers, key=lambda marker: marker[0])[:: 1 if self.rate > 0 else -1]
+        for times in zip(*(self.timed(start, at) for at, _ in ordered), strict=True):
+            yield from zip(times, (name for _, name in ordered), strict=True)
+
+    def goes_on_from(self, other: "Piece") -> bool:
+        """Whether it starts on the very frame that the other ends on."""
+        begin = self.reel.start + self.reel.length * (self.rate < 0)
+        end = other.reel.start + other.reel.length * (other.rate > 0)
+        return self.reel.clip is other.reel.clip and abs(begin - end) <= TOLERANCE
+
     def stride(self, seconds: float) -> Travel:
         return self.reel.stride(0.0, seconds * abs(self.rate), self.rate < 0) if self.reel.travels else STILL
 
@@ -181,9 +199,14 @@ class Splice(Reel):
     def __init__(self, pieces: Sequence[Piece], mode: str) -> None:
         self._pieces = [piece for piece in pieces if piece.length] or pieces[:1]
         *self._starts, length = accumulate((piece.length for piece in self._pieces), initial=0.0)
-        markers, states = [], []
-        for start, piece in zip(self._starts, self._pieces, strict=True):
-            markers += [(time, name) for at, name in piece.reel.markers for time in piece.timed(start, at)]
+        markers, states, latest = [], [], 0.0
+        for start, piece, before in zip(self._starts, self._pieces, (None, *self._pieces), strict=False):
+            # A marker on a frame that two pieces share is passed once.
+            first = start + TOLERANCE if before and piece.goes_on_from(before) else -math.inf
+            for time, name in piece.markers(start):
+                if time > first:
+                    # Rounding must not change the order of those that meet at a join.
+                    markers.append((latest := max(latest, time), name))
             for begin, end, name in piece.reel.states:
                 edges = zip(piece.timed(start, begin), piece.timed(start, end), strict=True)
                 states += [Stretch(min(pair), max(pair), name) for pair in edges]
@@ -207,7 +230,10 @@ class Splice(Reel):
 
 
 def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[Stretch]]:
-    """The point events, and the states. A marker without its partner is a point event."""
+    """The point events, and the states. A marker without its partner is a point event.
+
+    A state whose end comes before its beginning lasts across the seam of a loop.
+    """
     points, states, begun = [], [], dict[str, float]()
     for at, name in sorted(markers, key=lambda marker: marker[0]):
         if name.endswith(BEGIN) and name.removesuffix(BEGIN) not in begun:
@@ -216,4 +242,10 @@ def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], 
             states.append(Stretch(begun.pop(state), at, state))
         else:
             points.append((at, name))
-    return points + [(at, name + BEGIN) for name, at in begun.items()], states
+    for state, begin in begun.items():
+        if early := next((point for point in points if point[1] == state + END), None):
+            points.remove(early)
+            states += [Stretch(-math.inf, early[0], state), Stretch(begin, math.inf, state)]
+        else:
+            points.append((begin, state + BEGIN))
+    return points, states

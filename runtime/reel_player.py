@@ -127,7 +127,8 @@ class ReelPlayer(PoseNode):
             if reel.travels and tick.motion_weight:
                 self.context.odometer.add(reel.stride(before, after, self.reverse), tick)
         if self._states:
-            self._follow_states(after, travel, tick.span.frame(1.0), tick)
+            frame = tick.span.frame(1.0) if self._is_heard(tick) else tick.span.reacting().frame(0.0)
+            self._follow_states(after, travel, frame, tick)
 
     def plan(self, plan: Plan) -> int:
         state = self.state

@@ -17,7 +17,7 @@ from .composite import Spliced
 NOTHING, PLAY, STOP = "(nothing)", "(play)", "(stop)"
 #: As the next section, it ends the montage.
 THE_END = "(end)"
-#: A section is left this long before its end, which belongs to the one that starts there.
+#: A section is left this long before its end, which belongs to any that starts there.
 _SHORT = 2.5 * TOLERANCE
 _MOST_JUMPS = 200
 
@@ -117,6 +117,8 @@ class Montage(Spliced):
                 raise AnimGraphError(
                     f"Section '{section.name}' has no length; the montage lasts {length:.2f} s"
                 )
+            if section.name and self.starts[section.name] != section.start:
+                raise AnimGraphError(f"Two sections are called '{section.name}'")
             if section.next_section not in ("", THE_END, *self.starts):
                 hint = suggestion(section.next_section, (*self.starts, THE_END))
                 raise AnimGraphError(
@@ -156,9 +158,15 @@ class Montage(Spliced):
             if (end >= self._reel.length and link is None) or left > tick.dt + TOLERANCE:
                 break
             head, tick = tick.split(left)
-            super().update(head.during(max(left - _SHORT / self.speed, 0.0), head.span))
+            short = _SHORT if end < self._reel.length else 0.0
+            super().update(
+                head.during(max(left - short / self.speed, 0.0), head.span._replace(is_last=False))
+            )
             if link is None:
-                return
+                tick = tick.during(0.0, tick.span)
+                break
+            if self._reel.travels and head.motion_weight:
+                self.context.odometer.add(self._reel.stride(self.state.playhead, end, False), head)
             self.state = State(link)
         super().update(tick.during(max(tick.dt, 0.0), tick.span))
 

@@ -83,11 +83,6 @@ class Slot(PoseNode):
         self._has_played = False
         if self._remembers:
             self._fader.settle()
-        weights = self._fader.weights()
-        for index in self.state.showing:
-            if index not in weights:
-                self._send(index, "ended", self.context.frame)
-        self.state.showing = tuple(index for index in self.state.showing if index in weights)
 
     def plan(self, plan: Plan) -> int:
         return self._fader.plan(plan)
@@ -149,10 +144,17 @@ class Slot(PoseNode):
         self.context.events.append(Event(f"{self._montages[index].name}:{what}", 1.0, self.node_name, frame))
 
     def _play(self, tick: Tick, is_seen: bool) -> None:
-        for index, last in self._fader.last_ticks(tick):
+        ends = dict(self._fader.last_ticks(tick))
+        for index, last in ends.items():
             if index:
                 self.sources[index].update(last)
         live, weights = self._fader.advance(tick), self._fader.weights()
+        for index in self.state.showing:
+            if index not in weights:
+                self._send(
+                    index, "ended", ends[index].span.frame(1.0) if index in ends else tick.span.frame(0.0)
+                )
+        self.state.showing = tuple(index for index in self.state.showing if index in weights)
         beneath = sum(weights.values())
         for index, weight in weights.items():
             if index:
