@@ -26,7 +26,7 @@ from animgraph.runtime import (
 from animgraph.runtime.blending import blend, extrapolate
 from animgraph.runtime.nodes import NODE_TYPES
 from support.graphs import keyed_clip
-from support.random_graphs import ACTIONS, BONES, random_document
+from support.random_graphs import ACTIONS, BONES, NEVER_STILL, random_document
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -52,7 +52,8 @@ def skeleton():
 
 def random_clip(name, rng):
     """It keys some bones and curves. One in ten is a single frame."""
-    frames = sorted({round(rng.uniform(0, 15), 1) for _ in range(1 if rng.random() < 0.1 else 5)})
+    is_still = rng.random() < 0.1 and name != NEVER_STILL
+    frames = sorted({round(rng.uniform(0, 15), 1) for _ in range(1 if is_still else 5)})
     channels = {(curve,): (0, 1) for curve in rng.sample(LAYOUT.curves, rng.randint(0, 2))}
     for bone in rng.sample(BONES, rng.choice([2, 4, 5, 5])):
         is_euler = LAYOUT.rotation_modes[BONES.index(bone)] != "QUATERNION"

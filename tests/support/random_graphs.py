@@ -14,6 +14,8 @@ from animgraph.runtime.nodes import NODE_TYPES
 from support.graphs import link
 
 ACTIONS = ("Idle", "Walk", "Run", "Wave")
+#: This one must have a length, for the sections of montages.
+NEVER_STILL = "Walk"
 #: The first is the root and the second the hips.
 BONES = ("root", "hips", "spine", "arm", "leg")
 SLOTS = ("stand", "move")
@@ -172,6 +174,7 @@ class _Canvas:
             node["use_look_up_axis"] = node.get("look_at_axis") != "forward" and self.chance(0.5)
         elif kind == "montage":
             node["name"] = f"{len(self.groups)}.{self.is_group}.{len(self.nodes)}"
+            node["segments"][0]["action"] = NEVER_STILL
             node["inputs"] = [
                 {"name": "a", "start": 0},
                 {"name": "b", "start": 0.0625, "next_section": self.rng.choice(["", "a", "b"])},
