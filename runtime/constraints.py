@@ -39,9 +39,11 @@ class Constraint:
     targets: tuple[tuple[str, float | Dial], ...] = ()
     influence: float | Dial = 1.0
     mute: float | Dial = 0.0
-    #: Whether it works on the owner's own channels, and reads those of its target.
-    is_local: bool = False
-    reads_local: bool = False
+    #: 'POSE', 'LOCAL', 'WORLD' or 'CUSTOM'. It is 'POSE' wherever the rig's place makes no difference.
+    owner_space: str = "POSE"
+    target_space: str = "POSE"
+    #: The bone that a custom space is that of.
+    space_bone: str = ""
     #: The rest, under Blender's names.
     settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -52,28 +54,71 @@ class Constraint:
     @property
     def replaces(self) -> bool:
         """Whether at full influence it leaves nothing of what the bone was."""
-        return self.kind == "COPY_TRANSFORMS" and not (self.is_local or self.reads_local)
+        return self.kind == "COPY_TRANSFORMS" and self.owner_space == self.target_space == "POSE"
 
     def dials(self) -> list[Dial]:
         numbers = (self.influence, self.mute, *(weight for _, weight in self.targets))
         return [number for number in numbers if isinstance(number, Dial)]
 
-    def apply(self, pose: "Posture", bone: int, own: Transform) -> Transform:
-        if self.kind == "ARMATURE":
-            return _skinning(self, pose) @ own
-        target = IDENTITY
+    def apply(self, pose: "Posture", bone: int, own: Transform, influence: float) -> Transform:
+        moved = _skinning(self, pose) @ own if self.kind == "ARMATURE" else self._solve(pose, bone, own)
+        return moved if influence == 1 else _blend(own, moved, influence)
+
+    def _solve(self, pose: "Posture", bone: int, own: Transform) -> Transform:
+        target, space = IDENTITY, self.owner_space
         if self.targets:
             other = pose.skeleton.index[self.target]
-            target = Transform.of(*pose.as_local(other, pose[other])) if self.reads_local else pose[other]
+            target = pose[other]
             if along := self.settings.get("head_tail"):
                 target = target.at(target.point((0.0, along * pose.skeleton.bones[other].length, 0.0)))
-        if not self.is_local:
-            return SOLVERS[self.kind](self.settings, own, target)
-        local = SOLVERS[self.kind](self.settings, Transform.of(*pose.as_local(bone, own)), target)
-        return pose.as_armature(bone, local.parts())
+            target = self._seen_in(self.target_space, pose, other, target)
+        solved = SOLVERS[self.kind](self.settings, self._seen_in(space, pose, bone, own), target)
+        if space == "LOCAL":
+            return pose.from_basis(bone, solved)
+        return solved if space == "POSE" else self._way_into(space, pose).inverted() @ solved
+
+    def _seen_in(self, space: str, pose: "Posture", bone: int, transform: Transform) -> Transform:
+        if space == "LOCAL":
+            return pose.as_basis(bone, transform)
+        return transform if space == "POSE" else self._way_into(space, pose) @ transform
+
+    def _way_into(self, space: str, pose: "Posture") -> Transform:
+        return pose.world if space == "WORLD" else pose[self.space_bone].inverted()
 
 
 Settings = Mapping[str, Any]
+
+
+def _is_sheared(transform: Transform) -> bool:
+    x, y, z = transform.axes
+    return abs(x.dot(y)) + abs(y.dot(z)) + abs(z.dot(x)) > 1e-6 * (x.dot(x) + y.dot(y) + z.dot(z))
+
+
+def _squared(transform: Transform) -> Transform:
+    """Without shear. Y and the volume stay."""
+    if not _is_sheared(transform):
+        return transform
+    x, y, z = transform.axes
+    x, z = x.across(y.unit()), z.across(y.unit())
+    location, rotation, scale = Transform.from_axes(x, y, z, transform.location).parts()
+    thinner = math.sqrt(x.unit().cross(z.unit()).length)
+    return Transform.of(location, rotation, scale.times((thinner, 1.0, thinner)))
+
+
+def _blend(a: Transform, b: Transform, factor: float) -> Transform:
+    """As Blender applies an influence: the nearest rotations, and the stretches that are left."""
+    if not (_is_sheared(a) or _is_sheared(b)):
+        return a.mixed(b, factor)
+    turns, stretches = [], []
+    for each in (a, b):
+        left, _, right = np.linalg.svd(np.array(each.rows)[:3, :3])
+        nearest = left @ right * np.sign(np.linalg.det(left @ right))
+        turn = Transform.from_rows(np.column_stack((nearest, each.location)))
+        turns.append(turn)
+        stretches.append(turn.inverted() @ each)
+    return turns[0].mixed(turns[1], factor) @ Transform(
+        p + (q - p) * factor for p, q in zip(*stretches, strict=True)
+    )
 
 
 def _skinning(constraint: Constraint, pose: "Posture") -> Transform:
@@ -106,7 +151,7 @@ def _with_euler(own: Transform, order: str, change: Callable[[Any], list[float]]
 
 
 def _copy_rotation(settings: Settings, own: Transform, target: Transform) -> Transform:
-    wanted, order = target.parts().rotation, settings["euler_order"]
+    wanted, order = _squared(target).parts().rotation, settings["euler_order"]
     if _per_axis(settings, (0, 0, 0), (1, 1, 1)) == [1, 1, 1]:
         return Transform.of(own.location, wanted, own.parts().scale)
     return _with_euler(
@@ -115,21 +160,29 @@ def _copy_rotation(settings: Settings, own: Transform, target: Transform) -> Tra
 
 
 def _limit_rotation(settings: Settings, own: Transform, _target: Transform) -> Transform:
+    def clamped(angle: float, low: float, high: float) -> float:
+        if not settings.get("use_legacy_behavior", True):
+            # The nearer limit, either way round.
+            angle = (low + high) / 2 + math.remainder(angle - (low + high) / 2, math.tau)
+        return max(min(angle, high), low)
+
     def limited(angles: Any) -> list[float]:
         return [
-            min(max(angle, settings[f"min_{axis}"]), settings[f"max_{axis}"])
+            clamped(angle, settings[f"min_{axis}"], settings[f"max_{axis}"])
             if settings[f"use_limit_{axis}"]
             else angle
             for axis, angle in zip("xyz", angles, strict=True)
         ]
 
-    return _with_euler(own, settings["euler_order"], limited)
+    return _with_euler(_squared(own), settings["euler_order"], limited)
 
 
 def _copy_scale(settings: Settings, own: Transform, target: Transform) -> Transform:
     old, sizes = [axis.length for axis in own.axes], [axis.length for axis in target.axes]
     if settings["use_make_uniform"]:
-        sizes = [math.prod(_per_axis(settings, (1.0, 1.0, 1.0), sizes)) ** (1 / 3)] * 3
+        (x, y, z), is_whole = target.axes, all(settings[f"use_{axis}"] for axis in "xyz")
+        volume = abs(x.cross(y).dot(z)) if is_whole else math.prod(_per_axis(settings, (1, 1, 1), sizes))
+        sizes = [volume ** (1 / 3)] * 3
     sizes = [size ** settings["power"] for size in sizes]
     if settings["use_offset"]:
         sizes = [a + b - 1 if settings["use_add"] else a * b for a, b in zip(sizes, old, strict=True)]
@@ -145,6 +198,7 @@ def _damped_track(settings: Settings, own: Transform, target: Transform) -> Tran
 
 
 def _stretch_to(settings: Settings, own: Transform, target: Transform) -> Transform:
+    own = _squared(own) if settings["keep_axis"] == "SWING_Y" else own
     (_, rotation, size), towards = own.parts(), target.location - own.location
     stretch = towards.length / (size.y * settings["rest_length"] or 1.0)
     bulge = abs(stretch) ** -settings["bulge"] if stretch else 1.0

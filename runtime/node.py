@@ -61,7 +61,7 @@ class Node(Declared):
 
     @classmethod
     def label(cls) -> str:
-        return title(cls.type)
+        return title(cls.type.rpartition(".")[2])
 
     @classmethod
     def help(cls) -> str:

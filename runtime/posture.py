@@ -153,25 +153,33 @@ class Posture:
         return frame
 
     def as_armature(self, bone: int, parts: Parts) -> Transform:
-        (space, along, inherited), (location, rotation, scale) = self.frame(bone), parts
-        if self.skeleton.bones[bone].connected:
-            location = Vec()
-        if along is space:
-            return space @ Transform.of(location, rotation, scale)
-        turned = space @ Transform.of(rotation=rotation, scale=scale.times(inherited) if inherited else scale)
-        return turned.at(space.location + along.direction(location))
+        location, rotation, scale = parts
+        is_connected = self.skeleton.bones[bone].connected
+        return self.from_basis(bone, Transform.of(Vec() if is_connected else location, rotation, scale))
 
     def as_local(self, bone: int, transform: Transform) -> Parts:
-        space, along, inherited = self.frame(bone)
-        relative = space.inverted() @ transform
-        if inherited:
-            relative @= Transform.of(scale=[1 / size for size in inherited])
         # A bone that is mirrored along one axis stays so, rather than along all three.
         signs = [math.copysign(1.0, size) for size in self.local(bone).scale]
-        location, rotation, scale = (relative @ Transform.of(scale=signs)).parts()
-        if along is not space:
-            location = along.inverted().direction(transform.location - space.location)
+        basis = self.as_basis(bone, transform) @ Transform.of(scale=signs)
+        location, rotation, scale = basis.parts(self.local(bone).rotation)
         return Parts(location, rotation, scale.times(signs))
+
+    def from_basis(self, bone: int, basis: Transform) -> Transform:
+        """From the space of a bone's channels to armature space."""
+        space, along, inherited = self.frame(bone)
+        if along is space:
+            return space @ basis
+        turned = space @ basis @ Transform.of(scale=inherited) if inherited else space @ basis
+        return turned.at(space.location + along.direction(basis.location))
+
+    def as_basis(self, bone: int, transform: Transform) -> Transform:
+        space, along, inherited = self.frame(bone)
+        basis = space.inverted() @ transform
+        if inherited:
+            basis @= Transform.of(scale=[1 / size for size in inherited])
+        if along is space:
+            return basis
+        return basis.at(along.inverted().direction(transform.location - space.location))
 
     def number(self, number: float | Dial) -> float:
         if not isinstance(number, Dial):
@@ -223,8 +231,7 @@ class Posture:
         head = final.location
         for constraint, influence in active:
             if constraint.kind in SOLVERS:
-                moved = constraint.apply(self, bone, final)
-                final = moved if influence == 1 else final.mixed(moved, influence)
+                final = constraint.apply(self, bone, final, influence)
             else:
                 self.doubts[
                     f"This may be off, as only Blender can work out '{constraint.name}' on '{about.name}'"

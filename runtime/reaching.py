@@ -12,6 +12,8 @@ from .problems import AnimGraphError
 from .targets import Target
 from .transforms import Quat, Transform, Vec
 
+_PASSES = 8
+
 
 class Chain(NamedTuple):
     """Bones that are turned one by one."""
@@ -60,8 +62,32 @@ def _copied(pose: Posture, bone: int) -> list[tuple[Constraint, float]]:
     return [(each, influence) for each, influence in pose.active(bone) if each.replaces]
 
 
+def limb_end(pose: Posture, bone: int) -> int:
+    """For a limb's IK or FK control, the bone that shows whichever of the two the limb follows."""
+    rigging = pose.rigging
+    if bone not in rigging.handles and pose.skeleton.bones[bone].is_control:
+        held = (target for target in rigging.handles if target in rigging.dependents(bone))
+        bone = next((target for target in held if grip(pose, target) == bone), bone)
+    return rigging.switches.get(bone, bone)
+
+
 def grip(pose: Posture, bone: int) -> int:
-    """The control by which an animator would move a bone, which is itself or an ancestor."""
+    """The control by which an animator would move a bone, which is itself or an ancestor.
+
+    Of several that all belong to one IK target, such as a foot and its pivots, it is the uppermost.
+    """
+    bone = _movable(pose, bone)
+    handles, dependents = pose.rigging.handles.keys(), pose.rigging.dependents
+    while (parent := pose.skeleton.parents[bone]) >= 0 and pose.skeleton.bones[parent].is_control:
+        above, own = pose.skeleton.bones[parent], handles & dependents(bone)
+        is_alike = bool(own) and own == handles & dependents(parent) and above.parent is not None
+        if not (is_alike and above.is_movable and len(pose.skeleton.children[parent]) == 1):
+            break
+        bone = parent
+    return bone
+
+
+def _movable(pose: Posture, bone: int) -> int:
     for _ in range(32):
         bone = pose.control_of(bone)
         about = pose.skeleton.bones[bone]
@@ -107,17 +133,29 @@ class Reaching(Control):
         return goal
 
     def solve(self, pose: Posture) -> None:
-        effector, end = self.effector(pose), pose.index(self.end_bone())
-        for route in list(routes(pose, end)) if pose.rigging.is_constrained else [Chain(end, end)]:
-            hand = route.target if isinstance(route, Handle) else route.hand
-            rotation = self._rotation(pose, effector, end, hand)
-            if isinstance(route, Handle):
-                carry(pose, hand, self.lead(pose, route, effector.location), rotation)
-                continue
-            self.bend(pose, route.end, effector.location)
-            if rotation:
-                turned = pose[hand].turned(rotation @ pose[hand].parts().rotation.inverted())
-                pose.set_local(hand, pose.local(hand)._replace(rotation=pose.as_local(hand, turned).rotation))
+        effector, named = self.effector(pose), pose.index(self.end_bone())
+        end = limb_end(pose, named) if pose.rigging.is_constrained else named
+        found = list(routes(pose, end)) if pose.rigging.is_constrained else [Chain(end, end)]
+        for route in found:
+            tip, hand = (route.target, route.target) if isinstance(route, Handle) else route
+            rotation, gap = self._rotation(pose, effector, named, hand), Vec()
+            is_copy = len(found) == 1 and end != tip and pose.control_of(end) != end
+            for _ in range(_PASSES):
+                self._take(pose, route, effector.location - gap, rotation)
+                # A tweak bone may hold the end away from the limb.
+                before, gap = gap, pose[end].location - pose[tip].location if is_copy else gap
+                if math.dist(before, gap) <= 1e-4 * pose.skeleton.bones[end].length:
+                    break
+
+    def _take(self, pose: Posture, route: Chain | Handle, goal: Vec, rotation: Quat | None) -> None:
+        if isinstance(route, Handle):
+            carry(pose, route.target, self.lead(pose, route, goal), rotation)
+            return
+        self.bend(pose, route.end, goal)
+        if rotation:
+            hand = route.hand
+            turned = pose[hand].turned(rotation @ pose[hand].parts().rotation.inverted())
+            pose.set_local(hand, pose.local(hand)._replace(rotation=pose.as_local(hand, turned).rotation))
 
     def require_free(self, pose: Posture, bones: list[int]) -> None:
         for bone in bones if pose.rigging.is_constrained else ():

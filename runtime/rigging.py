@@ -26,6 +26,12 @@ class Rigging:
             for constraint in bone.constraints:
                 self._add(owner, constraint)
         self.is_constrained = any(self.constraints)
+        #: Whether any constraint depends on where the rig is.
+        self.uses_world = any(
+            c.kind in SOLVERS and "WORLD" in (c.owner_space, c.target_space)
+            for each in self.constraints
+            for c in each
+        )
         #: The custom properties that steer constraints.
         self.dials = list({dial.curve: None for each in self.constraints for c in each for dial in c.dials()})
 
@@ -48,9 +54,30 @@ class Rigging:
         )
         return frozenset().union(*map(self.dependents, owners))
 
+    @cached_property
+    def switches(self) -> dict[int, int]:
+        """For each bone of the chains that an IK/FK switch chooses between, the one that copies it."""
+        found = {}
+        for owner, each in enumerate(self.constraints):
+            copies = [constraint for constraint in each if constraint.replaces]
+            if any(constraint.dials() for constraint in copies):
+                for bone in (self.skeleton.index[constraint.target] for constraint in copies):
+                    gap = self.rest[bone].location - self.rest[owner].location
+                    if gap.length < 1e-3 * self.skeleton.bones[owner].length:
+                        found[bone] = owner
+        return found
+
+    def counterpart(self, bone: int, below: int) -> int | None:
+        """The ancestor of `below` that is `bone`, or else that starts where it does in a parallel chain."""
+        above = self.skeleton.ancestry(below)[1:]
+        if bone in above or not self.is_constrained:
+            return bone if bone in above else None
+        head, near = self.rest[bone].location, 1e-3 * self.skeleton.bones[bone].length
+        return next((each for each in above if (self.rest[each].location - head).length < near), None)
+
     def _add(self, owner: int, constraint: Constraint) -> None:
         index = self.skeleton.index
-        for name, _ in constraint.targets:
+        for name in filter(None, (constraint.space_bone, *(name for name, _ in constraint.targets))):
             self._users[index[name]].append(owner)
         if constraint.kind == "IK":
             chain = self.skeleton.ancestry(owner)[not constraint.settings["use_tail"] :]

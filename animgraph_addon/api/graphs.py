@@ -38,7 +38,11 @@ def attach(rig: Object, graph: NodeTree) -> None:
 
 def problems(rig: Object) -> list[Problem]:
     """What is wrong with the rig's graph, on the frame last shown."""
-    return list(session.rig(as_rig(rig), verify=True).problems())
+    live = session.found(as_rig(rig), verify=True)
+    if live.is_running and live.is_outdated:
+        # Controls and hooks find their faults as they run.
+        handlers.show_changes(scene_of(rig))
+    return list(live.problems())
 
 
 def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> None:

@@ -1,6 +1,5 @@
 """One rig and the graph that drives it."""
 
-import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action
+from bpy.types import ID
 
 from ...runtime import (
     AnimGraphError,
@@ -34,12 +33,11 @@ from ...runtime.parameters import Values
 from ...runtime.plan import Held
 from ...runtime.probes import Reading
 from ...runtime.problems import listing
-from ..scene import animation, armature, bakes, parameters, placement, takeover
+from ..scene import animation, armature, parameters, placement, takeover
 from ..scene.actions import ClipLibrary, find_action
-from ..scene.members import curve_label, curves_labelled, mask_name, slider_names, split_curve_name
-from ..scene.paths import Slider, custom_property
+from ..scene.members import curve_label, slider_names, split_curve_name
 from ..scene.settings import root_motion_of
-from . import hooks
+from . import channels, hooks
 from .changes import Changes
 from .inputs import Inputs
 from .mover import Mover, obstacle
@@ -99,23 +97,13 @@ class LiveRig:
             name: library.clip(action, self.members, frame_rate) if action else f"Action '{name}' is missing"
             for name, action in found.items()
         }
-        curves = self._curves()
-        self._take_over(actions, curves)
+        curves = channels.curves_of(self.members, definition, self.clips)
+        channels.take_over(self.members, definition, actions, curves)
         self._set_up_problems = parameters.declare(obj, definition.parameters, self._declared)
         self._declared = definition.parameters
         self.playing_clip = obj.animation_data.action.name if takeover.plays_clip(obj, actions) else ""
 
-        bones = armature.pose_bones(obj)
-        stored = settings.takeover.pose
-        self.layout = Layout(
-            tuple(bone.name for bone in bones),
-            tuple(bone.rotation_mode for bone in bones),
-            tuple(curves),
-            frozenset(name for name, value in curves.items() if not isinstance(value, float)),
-            armature.as_transforms(obj, json.loads(stored)) if settings.unkeyed == "POSE" else (),
-            tuple(map(mask_name, curves)),
-            tuple(map(curve_label, curves)),
-        )
+        self.layout = channels.layout_of(obj, curves)
         self._bind(frame_rate)
         context = self.player.instance.context
         self.inputs.refresh(obj, settings.start_frame, context.probes)
@@ -202,7 +190,15 @@ class LiveRig:
             pose = Override(keys, self.layout)(
                 np.empty(0), pose, keys.sampler(self.layout)(np.array([frame]))
             )
-        return Posture(context.rigging, pose, world, dict(zip(dials, own, strict=True)))
+        values = dict(zip(dials, own, strict=True))
+        posture, indirect = Posture(context.rigging, pose, world, values), animation.indirect(obj)
+        probed = {probe.name: i for i, probe in enumerate(context.probes) if probe.kind == "value"}
+        for name in (name for name in dials if split_curve_name(name)[1] in indirect):
+            if name in probed:
+                values[name] = self.inputs.read(round(frame))[probed[name]][0]
+            else:
+                posture.doubts[f"This may be off, as only Blender can work out '{curve_label(name)}'"] = None
+        return posture
 
     def reinitialise(self) -> None:
         """Drop all that was worked out, and start again."""
@@ -347,33 +343,6 @@ class LiveRig:
         if isinstance(clip, str):
             raise AnimGraphError(clip)
         return clip
-
-    def _curves(self) -> dict[str, Any]:
-        """The present value of each curve that the rig has and a clip keys, or that a node names."""
-        clips = (clip for clip in self.clips.values() if isinstance(clip, Clip))
-        names = {channel.target for clip in clips for channel in clip.channels if not channel.property}
-        asked = {name for label in self.definition.curves for name in curves_labelled(self.members, label)}
-        reserved = set(map(custom_property, self.definition.parameters))
-        curves = {}
-        for name in sorted(names | asked):
-            member, address = split_curve_name(name)
-            value = Slider(address).get(self.members[member])
-            if address[0] not in reserved and (value is not None or name in asked):
-                curves[name] = 0.0 if value is None else value
-        return curves
-
-    def _take_over(self, actions: list[Action], curves: Mapping[str, Any]) -> None:
-        if not takeover.is_taken(self.obj):
-            bakes.keep_edits(self.obj)
-            takeover.take(self.obj, actions)
-            takeover.inherit_keys(
-                self.obj, set(map(custom_property, self.definition.parameters)).__contains__
-            )
-        for index, key in enumerate(self.members[1:], 1):
-            if not takeover.is_taken(key):
-                written = {address for member, address in map(split_curve_name, curves) if member == index}
-                if written or takeover.plays_clip(key, actions):
-                    takeover.take(key, actions, written)
 
     def _outdated(self, frame: float) -> None:
         self.player.discard(frame)

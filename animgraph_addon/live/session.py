@@ -86,6 +86,13 @@ class Session:
 
     def rig(self, obj: Any, verify: bool = False) -> LiveRig:
         """The up-to-date rig of an object. To `verify` also finds edits that Blender never announces."""
+        rig = self.found(obj, verify)
+        if not rig.is_running:
+            raise AnimGraphError(str(rig.problems()[0]))
+        return rig
+
+    def found(self, obj: Any, verify: bool = False) -> LiveRig:
+        """As `rig`, but also one that a fault has stopped."""
         if not is_enabled(obj):
             state = "switched off" if graph_of(obj) else "not set"
             raise AnimGraphError(f"The graph of rig '{obj.name}' is {state}")
@@ -97,9 +104,8 @@ class Session:
         self.needs_survey |= obj.session_uid not in self.rigs
         self.catch_up(scene)
         rig = self.rigs[obj.session_uid]
-        if not rig.is_running:
-            raise AnimGraphError(str(rig.problems()[0]))
-        rig.inputs.check_constants()
+        if rig.is_running:
+            rig.inputs.check_constants()
         return rig
 
     def clip(self, action: Any, members: Sequence[ID], scene: Any) -> Clip:

@@ -17,7 +17,7 @@ class Skin:
 
     def __init__(self, mesh: Any, rig: Any, vertex: int | None) -> None:
         count = len(mesh.data.vertices)
-        if vertex is not None and not 0 <= vertex < count:
+        if vertex is not None and not (isinstance(vertex, int | np.integer) and 0 <= vertex < count):
             raise AnimGraphError(f"Mesh '{mesh.name}' has no vertex {vertex}; it has {count}")
         self._mesh, self._rig, self._chosen = mesh, rig, range(count) if vertex is None else [vertex]
         vertices = mesh.data.vertices

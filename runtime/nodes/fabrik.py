@@ -5,7 +5,7 @@ from itertools import accumulate
 from ..fields import BoneName, Declared, Integer, Number
 from ..posture import Posture
 from ..problems import AnimGraphError
-from ..reaching import Reaching, routes
+from ..reaching import Reaching
 from ..transforms import Vec
 
 _MOST_PASSES = 100
@@ -42,8 +42,8 @@ class Fabrik(Reaching):
     def set_up(self) -> None:
         if (
             self.root_bone
-            and self.find_bone("root_bone")
-            not in self.context.skeleton.ancestry(self.find_bone("tip_bone"))[1:]
+            and self.context.rigging.counterpart(self.find_bone("root_bone"), self.find_bone("tip_bone"))
+            is None
         ):
             raise AnimGraphError(f"Root Bone: '{self.root_bone}' is not above '{self.tip_bone}'")
 
@@ -79,8 +79,8 @@ class Fabrik(Reaching):
                 raise AnimGraphError(f"Tip Bone: '{pose.name(end)}' has no parent to turn")
             return above[: self.bone_count][::-1]
         named = pose.index(self.root_bone)
-        for root in (named, pose.control_of(named), *(route[0] for route in routes(pose, named))):
-            if root in above[1:]:
+        for root in (pose.rigging.counterpart(each, end) for each in (named, pose.control_of(named))):
+            if root is not None:
                 return above[above.index(root) :: -1]
         raise AnimGraphError(f"Root Bone: no control of '{self.root_bone}' is above '{pose.name(end)}'")
 

@@ -1,0 +1,56 @@
+"""Which of a rig's channels a graph writes, and taking them over from Blender."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bpy.types import Action
+
+from ...runtime import Clip, Definition, Layout
+from ..scene import armature, bakes, takeover
+from ..scene.members import curve_label, curves_labelled, mask_name, split_curve_name
+from ..scene.paths import Slider, custom_property
+
+
+def curves_of(
+    members: Sequence[Any], definition: Definition, clips: Mapping[str, Clip | str]
+) -> dict[str, Any]:
+    """The present value of each curve that the rig has and a clip keys, or that a node names."""
+    found = (clip for clip in clips.values() if isinstance(clip, Clip))
+    names = {channel.target for clip in found for channel in clip.channels if not channel.property}
+    asked = {name for label in definition.curves for name in curves_labelled(members, label)}
+    reserved = set(map(custom_property, definition.parameters))
+    curves = {}
+    for name in sorted(names | asked):
+        member, address = split_curve_name(name)
+        value = Slider(address).get(members[member])
+        if address[0] not in reserved and (value is not None or name in asked):
+            curves[name] = 0.0 if value is None else value
+    return curves
+
+
+def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
+    bones, settings = armature.pose_bones(obj), obj.animgraph
+    return Layout(
+        tuple(bone.name for bone in bones),
+        tuple(bone.rotation_mode for bone in bones),
+        tuple(curves),
+        frozenset(name for name, value in curves.items() if not isinstance(value, float)),
+        armature.as_transforms(obj, json.loads(settings.takeover.pose)) if settings.unkeyed == "POSE" else (),
+        tuple(map(mask_name, curves)),
+        tuple(map(curve_label, curves)),
+    )
+
+
+def take_over(
+    members: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
+) -> None:
+    if not takeover.is_taken(obj := members[0]):
+        bakes.keep_edits(obj)
+        takeover.take(obj, actions)
+        takeover.inherit_keys(obj, set(map(custom_property, definition.parameters)).__contains__)
+    for index, key in enumerate(members[1:], 1):
+        if not takeover.is_taken(key):
+            written = {address for member, address in map(split_curve_name, curves) if member == index}
+            if written or takeover.plays_clip(key, actions):
+                takeover.take(key, actions, written)

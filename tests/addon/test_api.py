@@ -1,0 +1,142 @@
+"""The scripting API, against what Blender shows."""
+
+import bpy
+import numpy as np
+import pytest
+
+import animgraph
+from animgraph import AnimGraphError
+from animgraph.runtime import Parts, Vec
+from support.graphs import clip, link
+from support.rigs import RIG_PLACE, control, random_clip, rows
+from support.scenes import (
+    add_action,
+    add_face,
+    add_ramp,
+    add_rig,
+    add_runner,
+    attach,
+    bone,
+    evaluated,
+    go,
+    location,
+    matrices,
+    messages,
+    open_rig,
+)
+
+
+def assert_skinned(mesh, frame):
+    asked = animgraph.skinned_positions(mesh, frame) if frame else None
+    go(frame or 7)
+    shown = np.array([vertex.co for vertex in evaluated(mesh).data.vertices])
+    close = pytest.approx(0, abs=1e-5 * np.ptp(shown))
+    assert np.abs(animgraph.skinned_positions(mesh) - shown).max() == close
+    assert np.abs(animgraph.skinned_positions(mesh, frame, 2) - shown[2]).max() == close
+    assert asked is None or np.abs(asked - shown).max() == close
+
+
+def test_skinned_positions_with_shape_keys_equal_the_modifiers():
+    rig = add_rig()
+    add_face(rig).key_blocks["Smile"].data[2].co.y = 1
+    face = bpy.data.objects["Face"]
+    face.matrix_world, face.modifiers.new("", "ARMATURE").object = RIG_PLACE, rig
+    for name, vertices in (("hip", [1, 2]), ("foot", [2]), ("none", [0])):
+        face.vertex_groups.new(name=name).add(vertices, 0.3, "REPLACE")
+    control(rig, random_clip(rig, ("hip",)), {"type": "modify_curve", "curve": "Smile", "value": 0.6})
+    assert_skinned(face, 3)
+    with pytest.raises(AnimGraphError, match="no vertex"):
+        animgraph.skinned_positions(face, vertex="1")
+
+
+@pytest.mark.parametrize("name", ["Fox", "CesiumMan"])
+def test_skinned_positions_equal_the_modifiers_on_real_rigs(name):
+    rig = open_rig(f"data/gltf/{name}.glb")
+    control(rig, bpy.data.actions[0])
+    assert_skinned(next(obj for obj in bpy.data.objects if obj.find_armature()), 9)
+
+
+def test_a_rig_is_asked_about_any_frame_without_moving_the_timeline():
+    rig = add_runner()
+    for frame, speed in ((1, 1), (11, 3)):
+        animgraph.set_parameter(rig, "speed", speed, frame)
+    pose = animgraph.evaluate(rig, 20.5)
+    assert animgraph.get_parameter(rig, "speed", 6) == pytest.approx(2)
+    assert animgraph.sample_clip(rig, "Ramp", 0.5).local("hip").location.x == pytest.approx(12)
+    assert "ramp (Clip) 100.0%" in animgraph.dump(rig, 9)
+    assert bpy.context.scene.frame_current == 1
+    assert rows(pose) == pytest.approx(matrices(rig, 20.5), abs=1e-4)
+    for function, *arguments in (
+        (animgraph.evaluate, rig, "soon"),
+        (animgraph.evaluate, None, 1),
+        (animgraph.get_parameter, rig, "sped"),
+        (animgraph.sample_clip, rig, "Lost", 0),
+        (animgraph.skinned_positions, rig),
+        (animgraph.play_montage, rig, "Lost", 1),
+        (animgraph.add_hook, "later", print),
+    ):
+        with pytest.raises(AnimGraphError):
+            function(*arguments)
+
+
+def test_hooks_take_part_live_and_in_a_bake():
+    rig, started, seen = add_runner(), [], {}
+
+    def pose_itself(_rig, frame, pose):
+        pose.set_local("hip", Parts(Vec(x=-1.0)))
+        return frame == 3
+
+    animgraph.add_hook("update", lambda _, frame, values: values.update(speed=2), rig)
+    animgraph.add_hook("evaluate", pose_itself, rig)
+    animgraph.add_hook("post_evaluate", lambda _, frame, pose: seen.update({frame: pose.local(0)[0].x}), rig)
+    animgraph.add_hook("initialise", started.append, rig)
+    animgraph.reinitialise(rig)
+    assert started == [rig, rig]
+    assert [location(rig, frame) for frame in (4, 3)] == pytest.approx([6, -1])
+    animgraph.bake(rig, 1, 5)
+    assert [location(rig, frame) for frame in seen] == pytest.approx(list(seen.values()), abs=1e-5)
+    assert sorted(seen) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("kind", ["initialise", "update", "evaluate", "post_evaluate"])
+def test_a_failing_hook_is_reported_until_it_is_removed(kind, caplog):
+    rig = add_runner()
+    caplog.set_level("CRITICAL", "animgraph")
+    animgraph.add_hook(kind, hook := lambda *_: 1 / 0, rig)
+    go(3)
+    assert "ZeroDivisionError" in messages(rig)[0]
+    with pytest.raises(AnimGraphError, match="ZeroDivisionError"):
+        animgraph.bake(rig, 1, 3)
+    animgraph.remove_hook(hook)
+    assert location(rig, 5) == pytest.approx(4)
+
+
+def test_a_montage_is_started_and_stopped_from_the_timeline():
+    rig = add_rig()
+    add_ramp("Ramp", rig)
+    add_action("Still", rig, {bone("hip"): {0: -1}})
+    wave = {"type": "montage", "segments": [{"action": "Ramp"}], "blend_in_time": 0, "blend_out_time": 0}
+    slot = {"type": "slot", "source": link("clip"), "inputs": [{"pose": link("wave")}]}
+    attach(rig, {"clip": clip("Still"), "wave": wave, "slot": slot})
+    animgraph.play_montage(rig, "wave", 5)
+    animgraph.stop_montage(rig, "wave", 10)
+    go(20)
+    bpy.ops.animgraph.play_montage(name="wave")
+    assert [location(rig, frame) >= 0 for frame in (22, 4, 7, 12)] == [True, False, True, False]
+
+
+def test_curves_drive_shape_keys_properties_and_alphas_within_the_detail_limit():
+    rig = add_rig()
+    shapes, rig.pose.bones["hip"]["glow"] = add_face(rig).key_blocks, 0.0
+    curves = [{"curve": "virtual", "value": 0.25}]
+    curves += [{"curve": name, "source_curve": "virtual", "value": 2} for name in ("Smile", "hip/glow")]
+    move = {"type": "modify_bone", "bone_to_modify": "knee", "translation_mode": "add", "lod_threshold": 1}
+    move |= {"translation_space": "bone", "translation": [4, 0, 0]}
+    move |= {"alpha_input_type": "curve", "alpha_curve_name": "virtual"}
+    control(rig, add_ramp("Ramp", rig), *({"type": "modify_curve"} | each for each in curves), move)
+    assert location(rig, 2, "knee") == pytest.approx(1)
+    rig.animgraph.detail_level = 2
+    assert location(rig, None, "knee") == pytest.approx(0, abs=1e-6)
+    animgraph.bake(rig, 1, 3)
+    go(3)
+    assert (shapes["Smile"].value, rig.pose.bones["hip"]["glow"], "virtual" in rig) == (0.5, 0.5, False)

@@ -1,0 +1,114 @@
+"""The add-on of docs/your-first-node.md, and files that miss it."""
+
+import json
+import sys
+
+import addon_utils
+import bpy
+import pytest
+
+import animgraph
+from animgraph.animgraph_addon.ui import menus
+from animgraph.runtime.nodes import NODE_TYPES
+from support.processes import ROOT, python
+from support.rigs import add_empty, control
+from support.scenes import add_ramp, add_rig, go, location, messages, reopen
+
+NOD = {"type": "nod_addon.nod", "bone": "knee", "angle": 2.0}
+
+
+@pytest.fixture
+def enable(tmp_path, monkeypatch):
+    code = (ROOT / "docs/your-first-node.md").read_text().split("```python\n")[1].split("```")[0]
+    (tmp_path / "nod_addon.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield lambda: addon_utils.enable("nod_addon")
+    if NOD["type"] in NODE_TYPES:
+        addon_utils.disable("nod_addon")
+    del sys.modules["nod_addon"]
+
+
+def nodding():
+    rig = add_rig()
+    control(rig, add_ramp("Ramp", rig), NOD)
+    return rig
+
+
+def nod():
+    rig = bpy.data.objects["Rig"]
+    assert location(rig, 5) == pytest.approx(4)
+    return rig.pose.bones["knee"].rotation_quaternion.angle
+
+
+def exported(folder):
+    animgraph.export_graph(bpy.data.objects["Rig"].animgraph.graph, folder / "graph.json")
+    return json.loads((folder / "graph.json").read_text())["nodes"]["c0"]
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_the_node_gets_all_that_ours_have(enable, is_first, tmp_path):
+    if is_first:
+        animgraph.unregister()
+    declared = enable().Nod
+    animgraph.register()
+    rig = nodding()
+    node = rig.animgraph.graph.nodes["c0"]
+    assert (node.bl_label, node.bl_rna.description) == ("Nod", "Tip a bone forwards about its own X axis")
+    assert declared in menus._nodes_in("Control")
+    assert nod() == pytest.approx(2)
+    assert "a bow" in messages(rig)[0]
+    assert "alpha 100.0%, knee" in animgraph.dump(rig, 5)
+    assert exported(tmp_path).items() >= NOD.items()
+    animgraph.bake(rig, 1, 5)
+    assert nod() == pytest.approx(2)
+
+
+def test_a_graph_file_keeps_a_missing_node(enable, tmp_path):
+    assert "not installed" in messages(nodding())[0]
+    reopen(tmp_path)
+    assert nod() == 0
+    assert exported(tmp_path).items() >= NOD.items()
+    enable()
+    assert nod() == pytest.approx(2)
+
+
+def test_a_blend_file_keeps_a_missing_node(enable, tmp_path):
+    enable()
+    rig = nodding()
+    addon_utils.disable("nod_addon")
+    assert nod() == 0
+    assert "not installed" in messages(rig)[0]
+    reopen(tmp_path)
+    script = """
+        import sys, bpy, animgraph
+        animgraph.register()
+        bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+        assert "not installed" in str(animgraph.problems(bpy.data.objects["Rig"]))
+        bpy.ops.wm.save_mainfile()
+    """
+    python(script, bpy.data.filepath)
+    bpy.ops.wm.revert_mainfile()
+    enable()
+    assert nod() == pytest.approx(2)
+
+
+def test_what_a_node_reads_from_the_scene_is_recorded():
+    class Lift(animgraph.runtime.Control):
+        type, readings = "test.lift", 1
+
+        def pre_update(self, rig, depsgraph):
+            return [depsgraph.objects["Ball"].location.x]
+
+        def solve(self, pose):
+            pose["hip"] = pose["hip"].at((self.reading[0], 0, 0))
+
+    rig, bpy.context.scene.frame_end = add_rig(), 10
+    add_empty().driver_add("location", 0).driver.expression = "frame * 2"
+    animgraph.register_node(Lift)
+    try:
+        control(rig, add_ramp("Ramp", rig), {"type": Lift.type})
+        animgraph.record_inputs(rig)
+        go(1)
+        assert animgraph.evaluate(rig, 7)["hip"].location.x == pytest.approx(14)
+    finally:
+        animgraph.unregister_node(Lift)

@@ -1,0 +1,67 @@
+"""Objects that follow bones, and bones that follow simulated bodies."""
+
+import bpy
+import numpy as np
+import pytest
+
+import animgraph
+from support.rigs import control, placed
+from support.scenes import add_action, add_ramp, add_rig, bone, go, matrices
+
+
+def add_body(at=(0, 0, 0), rig=None, kinematic=False):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=at)
+    bpy.ops.rigidbody.object_add()
+    body, bpy.context.scene.frame_end = bpy.context.object, 12
+    body.rigid_body.kinematic = kinematic
+    if rig:
+        body.parent, body.parent_type, body.parent_bone = rig, "BONE", "foot"
+    return body
+
+
+def run(last=10):
+    for frame in range(1, last + 1):
+        go(frame)
+
+
+def test_followers_see_this_frames_pose():
+    rig = add_rig()
+    control(rig, add_ramp("Ramp", rig))
+    child, tied = add_body((0, -rig.data.bones["foot"].length, 0), rig, True), add_body(kinematic=True)
+    made = tied.constraints.new("COPY_TRANSFORMS")
+    made.target, made.subtarget = rig, "foot"
+    for frame in (1, 2, 3, 9, 5):
+        go(frame)
+        for body in (child, tied):
+            assert np.array(placed(body)) == pytest.approx(np.array(placed(rig, "foot")), abs=1e-5)
+
+
+@pytest.mark.parametrize("kinematic", [True, False])
+@pytest.mark.parametrize("teleports", [True, False])
+def test_a_teleport_carries_bodies_and_knocks_nothing_away(teleports, kinematic):
+    rig, bpy.context.scene.use_gravity = add_rig(), False
+    control(rig, add_action("Jump", rig, {bone("hip"): {0: 0, 3: 0, 4: 6, 99: 6}}))
+    follower, loose = add_body(rig=rig, kinematic=kinematic), add_body((3, 0, 3))
+    if teleports:
+        animgraph.teleport(rig, 5)
+    run()
+    assert ((placed(loose).translation - loose.location).length > 1e-3) == (kinematic and not teleports)
+    assert (abs(placed(follower).translation.x - 6) < 0.1) == (kinematic or teleports)
+
+
+@pytest.mark.parametrize("weight", [1.0, 0.5])
+def test_a_bone_follows_a_falling_body_by_its_weight(weight):
+    rig = add_rig()
+    body = add_body(rig=rig)
+    bodies = [{"bone": "foot", "object": body.name, "weight": weight}]
+    control(rig, add_ramp("Still", rig, rate=0), {"type": "blend_bodies", "bodies": bodies})
+    run()
+    played, fallen = matrices(rig), 3 - placed(body).translation.z
+    assert fallen > 0.5
+    assert 2 - placed(rig, "foot").translation.z == pytest.approx(fallen * weight, abs=1e-4)
+    animgraph.record_inputs(rig)
+    go(1)
+    assert matrices(rig, 10) == pytest.approx(played, abs=1e-4)
+    assert not animgraph.problems(rig)
+    animgraph.bake(rig)
+    assert matrices(rig, 10) == pytest.approx(played, abs=1e-4)
