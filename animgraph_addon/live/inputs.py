@@ -98,6 +98,9 @@ class Inputs:
 
     def observe(self, depsgraph: Any, frame: int) -> None:
         """Learn the indirect values of this frame from Blender's evaluation."""
+        # After a jump, Blender shows a simulation that it has not run, so the record knows better.
+        if self.recording and self.senses.is_simulated and frame <= self.recording.valid_until:
+            return
         if (
             self.recording
             and (first := self.recording.observe(frame, self.read_indirect(depsgraph))) is not None

@@ -26,6 +26,8 @@ class Senses:
         self.recorded: list[Probe] = []
         #: The session IDs of the data-blocks that the others depend on.
         self.watched: set[int] = set()
+        #: Whether any reading depends on a rigid body that is not Animated.
+        self.is_simulated = False
 
     def fault(self, probe: Probe) -> str:
         if probe.kind not in ("object", "body"):
@@ -43,6 +45,9 @@ class Senses:
     def refresh(self, probes: Sequence[Probe]) -> None:
         self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
         objects = [each for probe in probes for each in placement.lineage(self.object_of(probe))]
+        self.is_simulated = any(probe.kind == "body" for probe in probes) or any(
+            each.rigid_body and not each.rigid_body.kinematic for each in objects
+        )
         actions = [data.action for each in objects if (data := each.animation_data) and data.action]
         self.watched = {block.session_uid for block in (*objects, *actions)}
 

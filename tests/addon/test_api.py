@@ -30,7 +30,7 @@ def assert_skinned(mesh, frame):
     asked = animgraph.skinned_positions(mesh, frame) if frame else None
     go(frame or 7)
     shown = np.array([vertex.co for vertex in evaluated(mesh).data.vertices])
-    close = pytest.approx(0, abs=1e-5 * np.ptp(shown))
+    close = pytest.approx(0, abs=1e-5 * float(np.ptp(shown)))
     assert np.abs(animgraph.skinned_positions(mesh) - shown).max() == close
     assert np.abs(animgraph.skinned_positions(mesh, frame, 2) - shown[2]).max() == close
     assert asked is None or np.abs(asked - shown).max() == close
