@@ -11,7 +11,7 @@ from .ground import Ground
 from .odometer import Odometer
 from .parameters import Parameter, Values
 from .pose import Layout
-from .probes import Probe, Reading
+from .probes import Probe, Prop, Reading
 from .problems import AnimGraphError, Problem, suggestion
 from .rigging import Rigging
 from .skeleton import Bone, Skeleton
@@ -46,6 +46,9 @@ class Scene(Protocol):
     def read(self, frame: int) -> Sequence[Reading]:
         """A reading for each of the context's `probes`."""
 
+    def props(self, collection: str) -> Sequence[Prop] | None:
+        """The objects in a collection, or None if there is no such collection."""
+
 
 @dataclass(frozen=True)
 class Rig:
@@ -72,6 +75,10 @@ class Rig:
     own_keys_win: bool = False
     #: Without it, probes read their defaults.
     scene: Scene | None = field(default=None, compare=False)
+    #: Gives the colliders that other rigs share under a tag on a frame, in the world.
+    neighbours: Callable[[str, float], Sequence[Any]] | None = field(default=None, compare=False)
+    #: A script's force on simulated particles.
+    force: Callable[[Any], None] | None = field(default=None, compare=False)
 
 
 class Chosen(int):
@@ -101,6 +108,10 @@ class Context:
     #: What nodes read from the scene, and all that they asked for, with why it could not be had.
     probes: list[Probe] = field(default_factory=list)
     probe_faults: dict[Probe, str] = field(default_factory=dict)
+    #: The collections that nodes asked for, with what they got.
+    collections: dict[str, Sequence[Prop] | None] = field(default_factory=dict)
+    #: False while only the poses that come into Bone Dynamics nodes are wanted.
+    simulates: bool = True
     #: Called with the whole step once the graph has been updated, for what runs on unseen.
     catch_ups: list[Callable[[Tick], None]] = field(default_factory=list)
     #: Called at the very end of each step.
@@ -152,6 +163,18 @@ class Context:
             return tuple(b + (a - b) * self.shortfall for a, b in zip(before, after, strict=True))
 
         return read
+
+    def props(self, collection: str) -> Sequence[Prop]:
+        props = self.collections[collection] = self.rig.scene.props(collection) if self.rig.scene else ()
+        if props is None:
+            raise AnimGraphError(f"There is no collection '{collection}'")
+        return props
+
+    def carried_back(self, placed: Transform) -> Transform:
+        """Where a bone that Blender has evaluated was before the Output added root motion to it."""
+        if self.rig.root_motion == "root_bone" and self.odometer.is_used:
+            return self.ground.transform(self.odometer.state.total).inverted() @ placed
+        return placed
 
     def world_reader(self) -> Callable[[], Transform]:
         """A function that gives the way from armature space to the world, root motion included."""

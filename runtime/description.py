@@ -4,13 +4,38 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .fields import BoneWeights, Boolean, ChoiceInput, Field, Integer, Number, PoseInput, Text, Vector
+from .fields import (
+    BoneWeights,
+    Boolean,
+    ChoiceInput,
+    ColliderBundle,
+    Field,
+    Integer,
+    LinkBundle,
+    Number,
+    PoseInput,
+    Text,
+    Vector,
+)
 from .parameters import Parameter
 
 PORT_TYPES: dict[str, Field[Any]] = {
     kind.kind: kind("", pin=True)
-    for kind in (PoseInput, Number, Integer, Boolean, Vector, Text, BoneWeights, ChoiceInput)
+    for kind in (
+        PoseInput,
+        Number,
+        Integer,
+        Boolean,
+        Vector,
+        Text,
+        BoneWeights,
+        ChoiceInput,
+        ColliderBundle,
+        LinkBundle,
+    )
 }
+#: The types of port that have no value of their own.
+LINKED_ONLY = ("pose", "choice", "colliders", "links")
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class Field(Generic[T]):
     reshapes: bool = False
     #: Its name in the editor, where that of the graph file is too long.
     label: str = ""
+    #: The panel of the sidebar that it goes in, if any.
+    section: str = ""
 
     #: The type of socket that carries this value.
     kind: ClassVar[str] = ""
@@ -210,6 +212,11 @@ class ObjectName(DataName):
 
 
 @dataclass(frozen=True)
+class CollectionName(DataName):
+    """Names a collection of objects."""
+
+
+@dataclass(frozen=True)
 class CurveName(Text):
     """Names a shape key, a custom property of the rig, or a bone's as 'bone/property'.
 
@@ -283,6 +290,60 @@ class BoneWeights(Field[Mapping[str, float]]):
 
     def convert(self, value: Any) -> Any:
         return value
+
+
+@dataclass(frozen=True)
+class BoneList(Field[tuple[str, ...]]):
+    """Names of bones."""
+
+    default: tuple[str, ...] = ()
+
+    def parse(self, value: object) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple):
+            raise AnimGraphError(f"must be a list of names, not {shown(value)}")
+        return tuple(dict.fromkeys(filter(None, map(Text("").parse, value))))
+
+
+@dataclass(frozen=True)
+class Curve(Field[tuple[tuple[float, float], ...]]):
+    """Points that are joined by straight lines. The editor shows a curve widget."""
+
+    default: tuple[tuple[float, float], ...] = ()
+
+    def parse(self, value: object) -> tuple[tuple[float, ...], ...]:
+        if not isinstance(value, list | tuple) or any(
+            not isinstance(p, list | tuple) or len(p) != 2 for p in value
+        ):
+            raise AnimGraphError(f"must be a list of points, such as [[0, 1], [1, 0.5]], not {shown(value)}")
+        points = (
+            tuple(_parse_number(part, -LARGEST_NUMBER, LARGEST_NUMBER) for part in point) for point in value
+        )
+        return tuple(sorted(points, key=lambda point: point[0]))
+
+
+@dataclass(frozen=True)
+class Bundle(Field[Any]):
+    """A pin for what another node holds, such as a set of colliders. It is None while unlinked."""
+
+    _: KW_ONLY
+    pin: bool = True
+
+    def parse(self, value: object) -> None:
+        if value is not None:
+            raise AnimGraphError(f'must be a link such as {{"link": "body"}}, not {shown(value)}')
+
+    def convert(self, value: Any) -> Any:
+        return value
+
+
+@dataclass(frozen=True)
+class ColliderBundle(Bundle):
+    kind = "colliders"
+
+
+@dataclass(frozen=True)
+class LinkBundle(Bundle):
+    kind = "links"
 
 
 @dataclass(frozen=True)

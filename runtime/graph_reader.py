@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .description import PORT_TYPES, Canvas, Graph, Group, Link, NodeDescription, Placement, Port
+from .description import LINKED_ONLY, PORT_TYPES, Canvas, Graph, Group, Link, NodeDescription, Placement, Port
 from .fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector, shown
 from .nodes import NODE_TYPES
 from .nodes.group import GroupInput, GroupNode, GroupOutput
@@ -79,9 +79,7 @@ def _ports(group: Mapping[str, Any], side: str, name: str) -> dict[str, Port]:
     for port, value in _mapping(group.get(side, {}), f"group '{name}': '{side}'").items():
         where = f"group '{name}': {side[:-1]} '{_named(port, f'an {side[:-1]} of a group')}'"
         kind = _type(_mapping(value, where), PORT_TYPES, where)
-        given = _mapping(
-            value, where, ("type",) if kind in ("pose", "mask", "choice") else ("type", "default")
-        )
+        given = _mapping(value, where, ("type",) if kind in (*LINKED_ONLY, "mask") else ("type", "default"))
         field = PORT_TYPES[kind]
         default = _parse(field, given.get("default", field.default), f"{where}: 'default'")
         ports[port] = Port(kind, None if default == field.default else default)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .description import Canvas, Graph, Group, Link, NodeDescription, Port, with_links
+from .description import LINKED_ONLY, Canvas, Graph, Group, Link, NodeDescription, Port, with_links
 from .nodes.constant import Constant
 from .nodes.group import GroupInput, GroupNode, GroupOutput
 from .nodes.mask import BoneMask
@@ -121,7 +121,7 @@ class _Use:
         value = port.field.default if value is None else value
         if isinstance(value, Link) and value.value is None:
             value = replace(value, value=port.default)
-        if port.type in ("pose", "choice"):
+        if port.type in LINKED_ONLY:
             node = NodeDescription(Reroute.type, {"input": value})
         elif port.type == "mask":
             node = NodeDescription(BoneMask.type, {"mask": value})

@@ -69,6 +69,7 @@ class Instance:
         self._feeds: list[tuple[ValueNode, list[_Pin]]] = []
         self._pins_of: dict[NodeDefinition, list[_Pin] | None] = {}
         self._shared: dict[NodeDefinition, PoseNode] = {}
+        self._constants: dict[NodeDefinition, Any] = {}
         self._outputs: list[Any] = []
         self.root = self._pose_node(definition.output)
         parts = [part for node in self.nodes for part in (node, *node.parts) if part.state is not None]
@@ -96,10 +97,10 @@ class Instance:
             node.catch_up()
         for catch_up in context.catch_ups:
             catch_up(tick)
-        for close in self._closing:
-            close()
         if context.odometer.is_used:
             context.odometer.close(span)
+        for close in self._closing:
+            close()
 
     def reweigh(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""
@@ -160,7 +161,10 @@ class Instance:
             self._pins_of[definition] = None
             if self._prepare(node, definition):
                 self._pins_of[definition] = pins
-                self._feeds.append((node, pins))
+                if node.is_constant:
+                    self._constants[definition] = node.value(0.0)
+                else:
+                    self._feeds.append((node, pins))
         return self._pins_of[definition]
 
     def _prepare(self, node: Node, definition: NodeDefinition) -> bool:
@@ -193,7 +197,7 @@ class Instance:
                         (pins, (_Reshaping(owner, node) if field.reshapes else owner, name, field.convert))
                     )
                     owner.linked |= {key}
-                value = value.fallback
+                value = self._constants.get(value.source, value.fallback)
             setattr(owner, name, value)
         return owner
 

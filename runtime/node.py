@@ -105,6 +105,8 @@ class ValueNode(Node):
 
     #: The type of the output socket, unless `output_kind` works it out.
     kind: ClassVar[str] = "number"
+    #: Whether its value never changes, and so is in place when its users are prepared.
+    is_constant: ClassVar[bool] = False
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:

@@ -34,7 +34,7 @@ def _height(node: NodeDescription) -> float:
     rows = 2 if node.type in NODE_TYPES else 6
     for key, field in getattr(NODE_TYPES.get(node.type), "fields", {}).items():
         rows += (not field.advanced) * (4 if field.kind == "vector" else 1)
-        if isinstance(field, Entries):
+        if isinstance(field, Entries) and not field.advanced:
             shown = [inner for inner in field.entry.fields.values() if inner.pin and not inner.advanced]
             rows += len(node.settings.get(key, ())) * (len(shown) or 2)
         elif isinstance(field, Ports):

@@ -4,7 +4,18 @@ from typing import Any
 
 from bpy.types import Context
 
-from ...runtime.fields import ActionName, BoneWeights, Entries, Formula, PoseInput, SlotName
+from ...runtime.fields import (
+    ActionName,
+    BoneList,
+    BoneWeights,
+    Bundle,
+    Curve,
+    Entries,
+    Formula,
+    PoseInput,
+    SlotName,
+)
+from .curve_widgets import node_of
 from .messages import draw_problems
 from .properties import label_of
 from .setting import Setting
@@ -17,7 +28,10 @@ def draw_messages(node: Any, context: Context, layout: Any) -> None:
 
 def draw_body(node: Any, layout: Any) -> None:
     for key, field in node.declaration.fields.items():
-        if isinstance(field, Entries):
+        if isinstance(field, Entries) and field.advanced:
+            if count := len(getattr(node.settings, key)):
+                layout.label(text=f"{count} {field.noun}{'s' * (count != 1)}")
+        elif isinstance(field, Entries):
             if not any(isinstance(inner, PoseInput) for inner in field.entry.fields.values()):
                 _draw_compact_entries(node, layout, key, field)
             _button(node, layout, "add_input", text=f"Add {field.noun}", icon="ADD").entries = key
@@ -27,7 +41,7 @@ def draw_body(node: Any, layout: Any) -> None:
 
 def draw_input(node: Any, layout: Any, socket: Any, text: str) -> None:
     pin = node.pins().get(socket.identifier)
-    if pin and not isinstance(pin.field, PoseInput) and not is_fed(socket):
+    if pin and not isinstance(pin.field, PoseInput | Bundle) and not is_fed(socket):
         if isinstance(pin.field, BoneWeights):
             _draw_mask_summary(node, layout, pin, text)
         elif pin.field.optional:
@@ -48,11 +62,22 @@ def draw_input(node: Any, layout: Any, socket: Any, text: str) -> None:
 def draw_sidebar(node: Any, layout: Any) -> None:
     layout.use_property_split, layout.use_property_decorate = True, False
     sockets = {socket.identifier: socket for socket in node.inputs}
-    for key, field in node.declaration.fields.items():
-        if isinstance(field, Entries):
-            _draw_entries(node, layout, key, field, sockets)
-        else:
-            _draw_full(node, layout, Setting(node.settings, key, field), sockets)
+    declared = node.declaration.fields
+    sections = sorted(dict.fromkeys(field.section for field in declared.values()), key=bool)
+    for index, section in enumerate(sections):
+        column = layout.box().column() if section and len(sections) > 1 else layout
+        if column is not layout:
+            is_open, heading = node.open_sections[index], column.row()
+            heading.use_property_split, heading.alignment = False, "LEFT"
+            icon = "DOWNARROW_HLT" if is_open else "RIGHTARROW"
+            heading.prop(node, "open_sections", index=index, text=section, icon=icon, emboss=False)
+            if not is_open:
+                continue
+        for key, field in declared.items():
+            if field.section == section and isinstance(field, Entries):
+                _draw_entries(node, column, key, field, sockets)
+            elif field.section == section:
+                _draw_full(node, column, Setting(node.settings, key, field), sockets)
 
 
 def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
@@ -117,8 +142,16 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
         return
     if socket and is_fed(socket):
         layout.label(text=f"{label_of(key, field)} is linked", icon="LINKED")
+        if isinstance(field, Bundle):
+            _draw_contents(layout, socket.links[0].from_node)
+    elif isinstance(field, Bundle):
+        return
     elif isinstance(field, BoneWeights):
         _draw_mask(node, layout, setting)
+    elif isinstance(field, BoneList):
+        _draw_bone_list(node, layout, setting)
+    elif isinstance(field, Curve):
+        _draw_curve(node, layout, setting)
     else:
         row = layout.row(align=True, heading=label_of(key, field) if field.optional else "")
         if field.optional:
@@ -129,6 +162,32 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
             row.prop(socket, "hide", text="", icon="NODE", invert_checkbox=True)
     if isinstance(field, ActionName) and (action := getattr(settings, key)):
         layout.prop(action.animgraph, "frame_rate")
+
+
+def _draw_contents(layout: Any, source: Any) -> None:
+    """What a linked set holds."""
+    for key, field in getattr(getattr(source, "declaration", None), "fields", {}).items():
+        for entry in getattr(source.settings, key) if isinstance(field, Entries) else ():
+            layout.label(
+                text=f"{field.noun}: {', '.join(getattr(entry, name) for name in field.beside)}", icon="DOT"
+            )
+
+
+def _draw_bone_list(node: Any, layout: Any, setting: Setting) -> None:
+    row = layout.row(align=True)
+    row.label(text=label_of(setting.key, setting.field))
+    for name, icon in (("add_mask_bone", "ADD"), ("fill_mask", "MOD_MASK")):
+        _button(node, row, name, text="", icon=icon).mask = setting.identifier
+    for entry in getattr(setting.settings, setting.key):
+        layout.prop(entry, "name", text="", icon="BONE_DATA")
+
+
+def _draw_curve(node: Any, layout: Any, setting: Setting) -> None:
+    widget, row = node_of(getattr(setting.settings, setting.key)), layout.row()
+    row.label(text=label_of(setting.key, setting.field))
+    _button(node, row, "toggle_curve", text="", icon="X" if widget else "FCURVE").setting = setting.identifier
+    if widget:
+        layout.template_curve_mapping(widget, "mapping")
 
 
 def _draw_optional(layout: Any, setting: Setting, text: str) -> None:

@@ -10,8 +10,10 @@ from bpy.types import Context, NodeTree, UILayout
 from ...runtime.expressions import renamed
 from ...runtime.fields import (
     ActionName,
+    BoneList,
     BoneName,
     BoneWeights,
+    Curve,
     CurveName,
     Entries,
     Formula,
@@ -98,6 +100,14 @@ class GraphNode:
                 elif isinstance(setting.field, Formula) and self.declaration is ExpressionNode:
                     setting.write(renamed(setting.value, old, new))
 
+    def part_curves(self, seen: set[Any]) -> None:
+        """A copy of a node starts out with the original's curve widgets. `seen` are those of other nodes."""
+        for setting in self.all_settings():
+            if isinstance(setting.field, Curve) and (holder := getattr(setting.settings, setting.key)):
+                if holder in seen:
+                    setattr(setting.settings, setting.key, holder.copy())
+                seen.add(holder)
+
     def follow_bone(self, old: str, new: str) -> None:
         for setting in self.all_settings():
             value = setting.value
@@ -109,6 +119,8 @@ class GraphNode:
                 setting.write(new)
             elif isinstance(setting.field, CurveName) and value.startswith(f"{old}/"):
                 setting.write(new + value.removeprefix(old))
+            elif isinstance(setting.field, BoneList) and old in value:
+                setting.write([new if name == old else name for name in value])
             elif isinstance(setting.field, BoneWeights) and old in value:
                 setting.write({new if name == old else name: weight for name, weight in value.items()})
 
@@ -124,7 +136,7 @@ class GraphNode:
         own = {setting.key: setting.value for setting in self.all_settings() if not setting.entries}
         reads = any(isinstance(field, ParameterName) for field in self.declaration.fields.values())
         if kind := self.declaration.output_kind(own, self.id_data.visible_parameters() if reads else {}):
-            name = title(kind) if kind in ("pose", "mask") else "Value"
+            name = title(kind) if kind in ("pose", "mask", "colliders", "links") else "Value"
             match_sockets(self.id_data, self.outputs, {name: Wanted(kind, name)})
 
     def draw_label(self) -> str:
@@ -156,7 +168,12 @@ def node_classes(declaration: type[Node]) -> list[type]:
     groups = properties.settings_classes(f"{name}Settings", declaration.fields)
     members = {
         "__doc__": declaration.help(),
-        "__annotations__": {"settings": bpy.props.PointerProperty(type=groups[-1])},
+        "__annotations__": {
+            "settings": bpy.props.PointerProperty(type=groups[-1]),
+            "open_sections": bpy.props.BoolVectorProperty(
+                name="Open", description="Show these settings", size=16, options=set()
+            ),
+        },
         "bl_idname": name,
         "bl_label": declaration.label(),
         "declaration": declaration,

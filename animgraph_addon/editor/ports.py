@@ -10,14 +10,14 @@ from bpy import props
 from bpy.types import PropertyGroup
 
 from ...runtime import Port
-from ...runtime.description import PORT_TYPES
+from ...runtime.description import LINKED_ONLY, PORT_TYPES
 from ...runtime.fields import title
 from . import properties
 from .names import unique_name
 
 SIDES = {"INPUT": "port_inputs", "OUTPUT": "port_outputs"}
 #: The types of port that have a default.
-_VALUED = [kind for kind in PORT_TYPES if kind not in ("pose", "mask", "choice")]
+_VALUED = [kind for kind in PORT_TYPES if kind not in (*LINKED_ONLY, "mask")]
 _LIVE: dict[str, Any] = {"update": properties.edited, "options": set()}
 
 

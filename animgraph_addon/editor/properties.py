@@ -5,14 +5,21 @@ from typing import Any
 
 import numpy as np
 from bpy import props
-from bpy.types import Action, Context, Object, PropertyGroup
+from bpy.types import Action, Collection, Context, NodeTree, Object, PropertyGroup
 
 from ...runtime import fields
 from ...runtime.fields import Field, title
 from ..scene.actions import action_name, find_action
-from ..scene.members import find_members, find_object, slider_names
+from ..scene.members import find_collection, find_members, find_object, slider_names
+from . import curve_widgets
 
 _UNITS = {"": "NONE", "seconds": "TIME_ABSOLUTE", "length": "LENGTH", "angle": "ROTATION"}
+#: For each kind of data-block that a setting can name, its type and the way to find one.
+_DATA: dict[type, tuple[type, Callable[[str], Any]]] = {
+    fields.ActionName: (Action, find_action),
+    fields.ObjectName: (Object, find_object),
+    fields.CollectionName: (Collection, find_collection),
+}
 _SUBTYPES: dict[str, Any] = {"": "XYZ", "length": "TRANSLATION", "angle": "EULER"}
 
 
@@ -25,7 +32,8 @@ def name_of(block: Any) -> str:
     """A linked data-block may share its plain name."""
     if isinstance(block, Action):
         return action_name(block)
-    return block.name if find_object(block.name) == block else block.name_full
+    find = find_object if isinstance(block, Object) else find_collection
+    return block.name if find(block.name) == block else block.name_full
 
 
 def label_of(key: str, field: Field[Any]) -> str:
@@ -41,7 +49,7 @@ def settings_classes(name: str, declared: Mapping[str, Field[Any]], is_entry: bo
             annotations[key] = props.CollectionProperty(
                 type=classes[-1], name=title(key), description=field.help
             )
-        elif not isinstance(field, fields.PoseInput):
+        elif not isinstance(field, fields.PoseInput | fields.Bundle):
             annotations |= properties_for(key, field)
     if is_entry:
         annotations["uid"] = props.IntProperty(description="Ties the entry to its sockets", options=set())
@@ -130,7 +138,7 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
     match field:
         case fields.DataName():
             kept = props.StringProperty(description="Names it if it goes missing")
-            kind: Any = Action if isinstance(field, fields.ActionName) else Object
+            kind: Any = _DATA[type(field)][0]
             return {
                 key: props.PointerProperty(type=kind, update=remember_block, **common),
                 f"{key}_name": kept,
@@ -138,7 +146,9 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
         case fields.InputName():
             kept = props.StringProperty(description="The name before the one being typed")
             return {key: props.StringProperty(update=follow_name, **common), "settled_name": kept}
-        case fields.BoneWeights():
+        case fields.Curve():
+            return {key: props.PointerProperty(type=NodeTree, update=edited, **common)}
+        case fields.BoneWeights() | fields.BoneList():
             active = props.IntProperty(name="Active Bone", description="The one being edited", options=set())
             return {key: props.CollectionProperty(type=AnimGraphBoneWeight, **common), f"{key}_index": active}
     made = {key: _plain_property(field, common | {"default": field.default, "update": edited})}
@@ -167,7 +177,9 @@ def _plain_property(field: Field[Any], common: dict[str, Any]) -> Any:
 
 
 def read(settings: Any, key: str, field: Field[Any]) -> Any:
-    if isinstance(field, fields.PoseInput) or (field.optional and not getattr(settings, f"use_{key}")):
+    if isinstance(field, fields.PoseInput | fields.Bundle) or (
+        field.optional and not getattr(settings, f"use_{key}")
+    ):
         return None
     value = getattr(settings, key)
     match field:
@@ -175,6 +187,10 @@ def read(settings: Any, key: str, field: Field[Any]) -> Any:
             return name_of(value) if value else getattr(settings, f"{key}_name")
         case fields.BoneWeights():
             return {row.name: tidy(row.weight) for row in value if row.name}
+        case fields.BoneList():
+            return tuple(dict.fromkeys(row.name for row in value if row.name))
+        case fields.Curve():
+            return curve_widgets.read(value)
         case fields.Vector():
             return tuple(map(tidy, value))
     return tidy(value) if isinstance(field, fields.Number) else value
@@ -185,12 +201,14 @@ def write(settings: Any, key: str, field: Field[Any], value: Any) -> None:
     if value is None:
         return
     if isinstance(field, fields.DataName):
-        setattr(settings, key, (find_action if isinstance(field, fields.ActionName) else find_object)(value))
+        setattr(settings, key, _DATA[type(field)][1](value))
         if not getattr(settings, key):
             setattr(settings, f"{key}_name", value)
-    elif isinstance(field, fields.BoneWeights):
+    elif isinstance(field, fields.Curve):
+        setattr(settings, key, curve_widgets.made(value))
+    elif isinstance(field, fields.BoneWeights | fields.BoneList):
         getattr(settings, key).clear()
-        for name, weight in value.items():
+        for name, weight in (value if isinstance(value, dict) else dict.fromkeys(value, 1.0)).items():
             row = getattr(settings, key).add()
             row.name, row.weight = name, weight
     else:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from bpy.types import Context, NodeSocket, UILayout
 
-from ...runtime.description import PORT_TYPES
+from ...runtime.description import LINKED_ONLY, PORT_TYPES
 from . import properties
 
 #: The kind, and the identifier, of the socket at which a link makes a new port.
@@ -19,10 +19,12 @@ _COLORS = {
     "vector": (0.39, 0.39, 0.78, 1.0),
     "choice": (0.4, 0.4, 0.4, 1.0),
     "text": (0.44, 0.7, 1.0, 1.0),
+    "colliders": (0.9, 0.35, 0.35, 1.0),
+    "links": (0.85, 0.8, 0.3, 1.0),
     "mask": (0.2, 0.75, 0.65, 1.0),
 }
 #: The kinds of port that have a value of their own.
-VALUED = tuple(kind for kind in PORT_TYPES if kind not in ("pose", "choice"))
+VALUED = tuple(kind for kind in PORT_TYPES if kind not in LINKED_ONLY)
 
 
 def socket_type(kind: str) -> str:

@@ -94,6 +94,7 @@ class AnimGraphTree(NodeTree):
                 node.sync_sockets()
             if not self.library:
                 sync_table(self)
+                self._part_curves()
             self._mirror_actions()
         for observer in observers:
             observer()
@@ -197,6 +198,15 @@ class AnimGraphTree(NodeTree):
         nodes = (node for tree in groups.with_groups(self) for node in tree.graph_nodes())
         settings = (*(setting for node in nodes for setting in node.all_settings()), *cells(self))
         return [setting[:2] for setting in settings if isinstance(setting.field, ActionName)]
+
+    def _part_curves(self) -> None:
+        """Of two trees that share a widget, the newer gets a copy."""
+        if any(group.users > 1 for group in bpy.data.node_groups if group.name.startswith(".AnimGraph")):
+            seen: set[Any] = set()
+            for tree in sorted(groups.all_trees(), key=lambda tree: tree.session_uid):
+                with tree.unwatched():
+                    for node in () if tree.library else tree.graph_nodes():
+                        node.part_curves(seen)
 
     def _mirror_actions(self) -> None:
         actions: dict[Any, None] = {}

@@ -24,6 +24,11 @@ def find_object(name: str) -> Any:
     )
 
 
+def find_collection(name: str) -> Any:
+    collections = bpy.data.collections
+    return collections.get(name) or next((each for each in collections if each.name_full == name), None)
+
+
 def find_members(rigs: Collection[Object]) -> dict[Object, list[ID]]:
     """A mesh belongs to the rig that it is, that deforms it, or else that it hangs under."""
     members: dict[Object, list[ID]] = {rig: [rig] for rig in rigs}

@@ -7,7 +7,7 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Operator
 
 from ...runtime import AnimGraphError
-from ...runtime.fields import Entries, Number
+from ...runtime.fields import Curve, Entries, Number
 from ...runtime.sets import SET_PARAMETER
 from ..editor.names import unique_name
 from ..editor.nodes import TREE_TYPE, GraphNode
@@ -130,6 +130,22 @@ class NodeCommand(GraphCommand):
         return tree.nodes.get(self.node) if self.node else tree.nodes.active
 
 
+class ANIMGRAPH_OT_toggle_curve(NodeCommand, Operator):
+    """Give this setting a curve, or take it away"""
+
+    bl_idname = "animgraph.toggle_curve"
+    bl_label = "Use Curve"
+
+    setting: StringProperty(name="Setting", description="Its name in the graph file")
+
+    def edit(self, tree: Any) -> None:
+        node = self.node_in(tree)
+        for setting in node.all_settings() if isinstance(node, GraphNode) else ():
+            if isinstance(setting.field, Curve) and setting.identifier == self.setting:
+                return setting.write(() if setting.value else ((0.0, 1.0), (1.0, 1.0)))
+        raise AnimGraphError("The node has no such curve")
+
+
 class _InputCommand(NodeCommand):
     entries: StringProperty(
         name="List", description="Which of the node's lists", default="inputs", options={"SKIP_SAVE"}
@@ -197,6 +213,7 @@ CLASSES = [
     ANIMGRAPH_OT_remove_choice,
     ANIMGRAPH_OT_add_set,
     ANIMGRAPH_OT_remove_set,
+    ANIMGRAPH_OT_toggle_curve,
     ANIMGRAPH_OT_add_input,
     ANIMGRAPH_OT_remove_input,
     ANIMGRAPH_OT_move_input,

@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 from bpy.types import Operator, UIList
 
 from ...runtime import AnimGraphError
-from ...runtime.fields import BoneWeights, title
+from ...runtime.fields import BoneList, BoneWeights, title
 from ...runtime.humanoid import BODY_PARTS
 from ..editor.nodes import GraphNode
 from ..editor.setting import Setting
@@ -33,7 +33,7 @@ class _MaskCommand(NodeCommand):
     def edit(self, tree: Any) -> None:
         node = self.node_in(tree)
         for setting in node.all_settings() if isinstance(node, GraphNode) else ():
-            if isinstance(setting.field, BoneWeights) and self.mask in ("", setting.identifier):
+            if isinstance(setting.field, BoneWeights | BoneList) and self.mask in ("", setting.identifier):
                 return self.edit_mask(setting)
         raise AnimGraphError("The node has no such mask")
 
@@ -143,7 +143,11 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
             )
         names = masks.chosen_bones(rig, self.source, getattr(self, self.source.lower(), ""))
         names = masks.with_children(rig, names) if self.with_children else names
-        table = {} if self.mode == "REPLACE" else mask.value
+        table = (
+            {}
+            if self.mode == "REPLACE"
+            else {row.name: row.weight for row in getattr(mask.settings, mask.key)}
+        )
         for name, weight in masks.feathered(rig, dict.fromkeys(names), self.feather).items():
             table[name] = weight * self.weight
             if self.mode == "REMOVE":

@@ -4,11 +4,13 @@ from ..node import Node
 from .blend_1d import Blend1D
 from .blend_2d import Blend2D
 from .blend_bodies import BlendBodies
+from .bone_dynamics import BoneDynamics
 from .cached_pose import CachedPose
 from .clip import ClipNode
 from .composite import Composite
 from .constant import Constant
 from .copy_bone import CopyBoneWithOffset
+from .dynamics_sets import ColliderSet, LinkSet
 from .expression import ExpressionNode
 from .fabrik import Fabrik
 from .group import GroupInput, GroupNode, GroupOutput
@@ -44,6 +46,7 @@ _MENU: tuple[tuple[type[Node], ...], ...] = (
     (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
     (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
     (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
+    (BoneDynamics, ColliderSet, LinkSet),
     (Speed, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),
     (GroupNode, GroupInput, GroupOutput),

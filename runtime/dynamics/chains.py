@@ -1,0 +1,156 @@
+"""The simulated bones: reading them from a pose, and writing the particles back."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import rotations
+from ..arrays import TINY, Floats, length, unit
+from ..blending import mix, resolve
+from ..pose import COVERAGE, LOCATION, Pose, quaternions
+from ..posture import Posture
+from ..problems import AnimGraphError
+from ..skeleton import Skeleton
+from ..transforms import AXES, Transform
+
+_END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)
+
+
+class Posed(NamedTuple):
+    """The chains as a pose has them, in armature space."""
+
+    pose: Pose
+    #: (bone, 4, 4): each bone, and the space that it turns in.
+    matrices: Floats
+    frames: Floats
+
+
+class Chains:
+    """Bones count in the order of `bones`, where parents come first."""
+
+    def __init__(self, skeleton: Skeleton, trees: Sequence[tuple[int, Collection[str]]]) -> None:
+        """Each tree is a root and the names of the bones to leave out."""
+        self.skeleton, self.place = skeleton, dict[int, int]()
+        self.parents: list[int] = []
+        for root, excluded in trees:
+            waiting = [(root, -1)]
+            while waiting:
+                bone, parent = waiting.pop()
+                if bone in self.place:
+                    raise AnimGraphError(f"Bone '{skeleton.bones[bone].name}' is in two of the node's trees")
+                if parent < 0 or skeleton.bones[bone].name not in excluded:
+                    self.place[bone] = len(self.parents)
+                    self.parents.append(parent)
+                    waiting += [(child, self.place[bone]) for child in reversed(skeleton.children[bone])]
+        self.bones = np.array(list(self.place), dtype=np.intp)
+        self.about = about = [skeleton.bones[bone] for bone in self.place]
+        count, parents = len(about), np.array(self.parents)
+        self.roots = np.flatnonzero(parents < 0)
+        #: The bones that the roots hang from, with -1 for none.
+        self.anchors = [skeleton.parents[self.bones[root]] for root in self.roots]
+        if inside := [
+            a for a in self.anchors if a >= 0 and not self.place.keys().isdisjoint(skeleton.ancestry(a))
+        ]:
+            raise AnimGraphError(
+                f"A root hangs from '{skeleton.bones[inside[0]].name}', which this node moves"
+            )
+        rests = np.concatenate((skeleton.rest, np.identity(4)[None]))
+        self.offsets = np.linalg.inv(rests[np.array(skeleton.parents)[self.bones]]) @ rests[self.bones]
+        self.is_connected = np.array([bone.connected for bone in about])
+        self._free = ~self.is_connected[:, None]
+        self._is_plain = all(bone.inherit_rotation and bone.local_location for bone in about)
+        # Row `count` stands for what is above a root.
+        self._above = np.where(parents < 0, count, parents)
+        self._turned_by = np.where([bone.inherit_rotation for bone in about], self._above, count)
+        self._leaps = [np.append(self._above, count)]
+        while (further := self._leaps[-1][self._leaps[-1]]).min() < count:
+            self._leaps.append(further)
+
+    def tips(self, mode: str, distance: float, axis: str) -> dict[int, Floats]:
+        """For each bone that has a tip, the way to it along the bone's own axes."""
+        tips = {}
+        for leaf in sorted(set(range(len(self.parents))) - set(self.parents)) if mode != "none" else ():
+            bone, parent = self.about[leaf], self.parents[leaf]
+            if mode == "forward_axis":
+                way = np.array(AXES[f"negative_{axis[0]}" if "negative" in axis else axis[0]]) * distance
+            elif parent >= 0 and _END_BONE.search(bone.name):
+                continue
+            else:
+                way, step = np.array([0.0, bone.length, 0.0]), self.offsets[leaf, :3, 3]
+                # Tails tell the way only on a rig whose tails meet the next heads.
+                if parent >= 0 and not np.allclose(
+                    step, [0, self.about[parent].length, 0], atol=1e-3 * length(step)[0]
+                ):
+                    way = np.linalg.solve(self.offsets[leaf, :3, :3], step)
+                way = unit(way) * distance if distance else way
+            if length(way)[0] > 0:
+                tips[leaf] = way
+        return tips
+
+    def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
+        pose, count = resolve(pose), len(self.parents)
+        if not self._is_plain:
+            spaces = [posture.frame(bone).space.rows for bone in self.place]
+            return Posed(pose, np.array([posture[bone].rows for bone in self.place]), np.array(spaces))
+        own = np.zeros((count + 1, 4, 4))
+        channels = pose.data[:, self.bones].T
+        own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
+        own[:count, :3, 3], own[:, 3, 3], own[count] = channels[:, :3] * self._free, 1.0, np.identity(4)
+        frames = self.offsets.copy()
+        frames[self.roots] = np.array([anchor.rows for anchor in anchors]) @ frames[self.roots]
+        own[:count] = frames @ own[:count]
+        for ancestors in self._leaps:
+            own = own.take(ancestors, axis=0) @ own
+        return Posed(pose, own[:count], own.take(self._above, axis=0) @ frames)
+
+    def write(
+        self, posed: Posed, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
+    ) -> Pose:
+        """Put each bone's head in place, and turn it by the shortest arc from `starts` to `ends`."""
+        arcs = np.empty((len(heads) + 1, 4))
+        arcs[:-1], arcs[-1] = _arcs(starts, ends), rotations.IDENTITY
+        back = rotations.inverse(arcs)
+        axes = posed.frames[:, :3, :3]
+        squares = np.einsum("nij,nij->nj", axes, axes) + TINY
+        turn = rotations.multiply(back.take(self._turned_by, axis=0), arcs[:-1])
+        handedness = np.copysign(1.0, np.einsum("ni,ni->n", _cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
+        turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness[:, None] / np.sqrt(squares))
+        before = posed.pose.data[:, self.bones]
+        after = before.copy()
+        quaternions(after)[...] = unit(rotations.multiply(turn, quaternions(before)))
+        if not self.is_connected[self._above < len(heads)].all():
+            parents, places = (
+                np.where(self._above < len(heads), self._above, np.arange(len(heads))),
+                posed.matrices[:, :3, 3],
+            )
+            shift = _turned(back.take(parents, axis=0), heads - heads[parents]) - (places - places[parents])
+            after[LOCATION] += (np.einsum("nij,ni->nj", axes, shift) / squares * self._free).T
+        after = after if alpha == 1 else mix(before, after, np.full(len(heads), alpha))
+        after[COVERAGE] = 1.0
+        data = under.data.copy()
+        data[:, self.bones] = after
+        return Pose(data, under.layout, under.is_full)
+
+
+_NEXT, _LAST = [1, 2, 0], [2, 0, 1]
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    return a[:, _NEXT] * b[:, _LAST] - a[:, _LAST] * b[:, _NEXT]
+
+
+def _turned(q: Floats, vectors: Floats) -> Floats:
+    twice = 2 * _cross(q[:, 1:], vectors)
+    return vectors + q[:, :1] * twice + _cross(q[:, 1:], twice)
+
+
+def _arcs(starts: Floats, ends: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("ni,ni->n", starts, starts) * np.einsum("ni,ni->n", ends, ends))
+    arcs = np.empty((len(starts), 4))
+    arcs[:, 0], arcs[:, 1:] = lengths + np.einsum("ni,ni->n", starts, ends), _cross(starts, ends)
+    for row in np.flatnonzero(arcs[:, 0] < 1e-14 * lengths):
+        arcs[row] = 0.0, *np.cross(starts[row], np.identity(3)[np.abs(starts[row]).argmin()])
+    arcs[:, 0] += 1e-100
+    return unit(arcs)

@@ -1,0 +1,161 @@
+"""Gravity, wind and the force presets, as one drift and one pull for a frame."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import chance
+from ..arrays import Floats
+from ..transforms import Quat, Transform, Vec
+from .entries import ExternalForce
+from .particles import Particles, along
+from .settings import Settings
+
+#: On the solver's own clock, how often in a second a random value changes.
+_NOISE_RATE = 4.0
+
+
+class Weather(NamedTuple):
+    """The scene's, in the world."""
+
+    #: The distance that it moves a particle by in a step.
+    wind: Vec = Vec()
+    gravity: Vec = Vec(0.0, 0.0, -9.8)
+
+
+class Spaces(NamedTuple):
+    """Each turns a direction into the simulation's space."""
+
+    world: Transform
+    component: Transform
+    #: (bone, 3, 3), in armature space.
+    bones: Floats
+
+
+class Push(NamedTuple):
+    drift: Floats
+    pull: Floats
+
+
+#: For each preset, its clock and whether it was enabled.
+Clocks = tuple[tuple[float, bool], ...]
+
+
+class Forces:
+    def __init__(self, settings: Settings, seed: str, names: Sequence[str]) -> None:
+        self._own, self._seed, self._names = settings, seed, names
+
+    def prepare(
+        self, particles: Particles, spaces: Spaces, weather: Weather, clocks: Clocks, time: float, dt: float
+    ) -> tuple[Push, Push, Clocks]:
+        """What acts in the frame's first step and in its others, and the clocks after it."""
+        own, noise = self._own, self._noise(time)
+        gravity = Vec(*own.gravity) * (
+            weather.gravity.length if own.use_default_gravity_z_project_setting else 1.0
+        )
+        gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
+        drift = Vec(*own.simple_external_force)
+        drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
+        if own.enable_wind and any(weather.wind):
+            gust = 1 + own.wind_gust * (2 * noise("gust") - 1)
+            wind = _strayed(weather.wind, own.wind_direction_noise_angle, noise, "wind")
+            drift += spaces.world.direction(wind) * (own.wind_scale * gust * own.target_framerate)
+        first = steady = Push(np.array(drift), np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)))
+        later = []
+        for index, force in enumerate(own.external_forces):
+            clock, was_enabled = clocks[index] if clocks else (0.0, False)
+            vector, clock = self._vector(force, weather, clock, dt)
+            later.append((clock, force.is_enabled))
+            if force.is_enabled and any(vector) and not (force.is_one_shot and was_enabled):
+                low, high = force.random_force_scale_min, force.random_force_scale_max
+                scale = low if low == high else low + (high - low) * noise(f"scale {index}")
+                each = self._spread(force, vector * scale, particles, spaces, noise)
+                first = _added(first, force, each)
+                steady = steady if force.is_one_shot else _added(steady, force, each)
+        return first, steady, tuple(later)
+
+    def _noise(self, time: float) -> Callable[[str], float]:
+        """From 0 to 1: a new draw on each frame, or on the solver's own clock a smooth one."""
+        if self._own.stepping != "own_clock":
+            return lambda what: chance.draw(f"{self._seed}:{what}:{time:.6f}")
+        beat, share = divmod(time * _NOISE_RATE, 1.0)
+
+        def smooth(what: str) -> float:
+            early, late = (chance.draw(f"{self._seed}:{what}:{beat + step}") for step in (0, 1))
+            return early + (late - early) * share * share * (3 - 2 * share)
+
+        return smooth
+
+    def _vector(self, force: ExternalForce, weather: Weather, clock: float, dt: float) -> tuple[Vec, float]:
+        if force.type == "wind":
+            return weather.wind, clock
+        if force.type == "gravity":
+            way = weather.gravity.unit() if force.use_character_gravity_direction else Vec(z=-1.0)
+            way = (
+                Vec(*force.override_gravity_direction).unit() if force.use_override_gravity_direction else way
+            )
+            return way * (weather.gravity.length if force.use_character_gravity_scale else 1.0), clock
+        if force.type == "basic":
+            if not force.interval:
+                return Vec(*force.force_dir), clock
+            # On its own clock, a pulse is worth one step however many the frame has.
+            is_own = self._own.stepping == "own_clock"
+            worth = min(1 / (dt * self._own.target_framerate), 1.0) if is_own else 1.0
+            clock += dt
+            return (
+                (Vec(*force.force_dir) * worth, clock % force.interval)
+                if clock > force.interval
+                else (Vec(), clock)
+            )
+        curves = force.force_curve_x, force.force_curve_y, force.force_curve_z
+        last = max((curve[-1][0] for curve in curves if curve), default=0.0)
+        count, times = 1 if force.curve_evaluate_type == "single" else force.substep_count, []
+        for _ in range(count):
+            clock += dt * force.time_scale / count
+            clock = clock % last if 0 < last < clock else clock
+            times.append(clock)
+        combined = {"max": np.max, "min": np.min}.get(force.curve_evaluate_type, np.mean)
+        return Vec(*(float(combined(along(curve, np.array(times), 0.0))) for curve in curves)), clock
+
+    def _spread(
+        self,
+        force: ExternalForce,
+        vector: Vec,
+        particles: Particles,
+        spaces: Spaces,
+        noise: Callable[[str], float],
+    ) -> Floats:
+        """(particle, 3)"""
+        space = force.external_force_space if force.type in ("basic", "curve") else "world_space"
+        each = np.array(vector)
+        if space == "bone_space":
+            each = np.einsum("nij,j->ni", spaces.bones, each)[particles.bones]
+        elif force.type == "wind" and (angle := force.wind_direction_noise_angle):
+            each = np.array([_strayed(vector, angle, noise, f"wind {row}") for row in range(particles.count)])
+        axes = np.array((spaces.world if space == "world_space" else spaces.component).axes)
+        weights = along(force.force_rate_by_bone_length_rate, particles.rates)
+        if force.apply_bone_filter or force.ignore_bone_filter:
+            names = [
+                self._names[b] if kind == "bone" else ""
+                for b, kind in zip(particles.bones, particles.kinds, strict=True)
+            ]
+            only = force.apply_bone_filter or names
+            weights = weights * [name in only and name not in force.ignore_bone_filter for name in names]
+        return np.einsum("...i,ij->...j", each, axes) * weights[:, None]
+
+
+def _added(push: Push, force: ExternalForce, each: Floats) -> Push:
+    return (
+        Push(push.drift, push.pull + each) if force.type == "gravity" else Push(push.drift + each, push.pull)
+    )
+
+
+def _strayed(vector: Vec, most: float, noise: Callable[[str], float], what: str) -> Vec:
+    if not most:
+        return vector
+    height, bearing = 2 * noise(f"{what} height") - 1, math.tau * noise(f"{what} bearing")
+    ring = math.sqrt(1 - height * height)
+    axis = Vec(ring * math.cos(bearing), ring * math.sin(bearing), height)
+    return Quat.about(axis, most * noise(f"{what} angle")).turn(vector)

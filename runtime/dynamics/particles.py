@@ -1,0 +1,203 @@
+"""Building the particles and links from the chains as one pose has them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Indices
+from .chains import Chains
+from .entries import COMPLIANCES, BoneConstraint
+from .settings import Settings
+
+#: In metres. A shorter length counts as none.
+SMALL = 1e-6
+_MOST_SUBDIVISIONS = 50
+Points = Sequence[tuple[float, float]]
+
+
+def along(curve: Points, at: Floats | float, empty: float = 1.0) -> Floats:
+    """A curve's values, which are held beyond its ends."""
+    return np.interp(at, *np.array(curve).T) if curve else np.full(np.shape(at), empty)
+
+
+@dataclass(eq=False)
+class _Draft:
+    #: 'bone', 'tip', 'subdivision' or 'bridge'.
+    kind: str
+    parent: "_Draft | None"
+    #: The bone that it is, or the one above it.
+    bone: int
+    place: Floats
+    length: float = 0.0
+    #: The two that it lies between, and how far along.
+    between: "tuple[_Draft, _Draft, float] | None" = None
+    rate: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.children: list[_Draft] = []
+        self.depth: int = self.parent.depth + 1 if self.parent else 0
+        self.total: float = self.parent.total + self.length if self.parent else 0.0
+        if self.parent:
+            self.parent.children.append(self)
+
+
+class Link(NamedTuple):
+    first: int
+    second: int
+    length: float
+    compliance: float
+
+
+class Between(NamedTuple):
+    """Particles that lie between two others."""
+
+    rows: Indices
+    first: Indices
+    second: Indices
+    #: (particle, 1)
+    share: Floats
+
+    def places(self, x: Floats) -> Floats:
+        start = x.take(self.first, axis=0)
+        return start + (x.take(self.second, axis=0) - start) * self.share
+
+
+class Particles:
+    """In the order of their depth, so that each depth is one slice, and with the bridges last."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        chains: Chains,
+        heads: Floats,
+        tips: Mapping[int, Floats],
+        unit: float,
+        links: Sequence[tuple[int, int, BoneConstraint]],
+    ) -> None:
+        """`heads` and `tips` are in metres. Links give their ends as bones of the chains."""
+        self._settings, self._drafts, of_bone = settings, list[_Draft](), list[_Draft]()
+        for bone, parent in enumerate(chains.parents):
+            step = float(np.linalg.norm(chains.offsets[bone, :3, 3])) / unit
+            of_bone.append(
+                self._add("bone", of_bone[parent] if parent >= 0 else None, bone, heads[bone], step)
+            )
+            if bone in tips:
+                self._add("tip", of_bone[bone], bone, tips[bone], None)
+        self._measure()
+        pairs = self._linked([(of_bone[a], of_bone[b], link) for a, b, link in links])
+        drafts = sorted(self._drafts, key=lambda draft: math.inf if draft.kind == "bridge" else draft.depth)
+        row = {draft: index for index, draft in enumerate(drafts)}
+        self.count, self.kinds = len(drafts), [draft.kind for draft in drafts]
+        #: The rows in the order in which KawaiiPhysics has them.
+        self.listed = [row[draft] for draft in self._drafts]
+        #: A root or a bridge is its own parent.
+        self.parents = np.array([row[draft.parent or draft] for draft in drafts])
+        self.bones = np.array([draft.bone for draft in drafts])
+        self.rates, self.totals = (np.array([getattr(d, name) for d in drafts]) for name in ("rate", "total"))
+        self.lengths = [draft.length for draft in drafts]
+        self.children = [[row[child] for child in draft.children] for draft in drafts]
+        self.of_bone = np.array([row[draft] for draft in of_bone])
+        self.of_tip = np.array([row[draft] for draft in self._drafts if draft.kind == "tip"], dtype=np.intp)
+        self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
+        self.links = [Link(row[a], row[b], math.dist(a.place, b.place), soft) for a, b, soft in pairs]
+        self.root_count = len(chains.roots)
+        runs = (list(run) for depth, run in groupby(drafts, key=lambda draft: draft.depth) if depth)
+        #: Each depth below the roots, with its parents.
+        self.levels = [(rows := slice(row[run[0]], row[run[-1]] + 1), self.parents[rows]) for run in runs]
+        inert = ("bridge", "subdivision") if settings.bone_subdivision_collision_only else ("bridge",)
+        #: (particle, 1): 1 for those that have inertia.
+        self.moves = np.array([[float(bool(d.parent) and d.kind not in inert)] for d in drafts])
+        #: For each bone the particle that it aims at, or its own, and whether it can only turn towards it.
+        self.aims = np.array([row[d.children[0] if len(d.children) == 1 else d] for d in of_bone])
+        ends = (d.children[0] if len(d.children) == 1 else d for d in of_bone)
+        self.is_rigid = chains.is_connected[[(end.between[1] if end.between else end).bone for end in ends]][
+            :, None
+        ]
+        del self._drafts, self._settings
+
+    def _add(self, kind: str, parent: _Draft | None, bone: int, place: Floats, step: float | None) -> _Draft:
+        """With the subdivisions before it."""
+        above, between = parent, []
+        distance = math.dist(place, parent.place) if parent else 0.0
+        count = self._subdivisions(distance)
+        for number in range(1, count + 1) if parent else ():
+            assert parent
+            share = number / (count + 1)
+            above = _Draft(
+                "subdivision",
+                above,
+                parent.bone,
+                parent.place + (place - parent.place) * share,
+                distance / (count + 1),
+            )
+            between.append((above, share))
+        added = _Draft(kind, above, bone, place, distance / (count + 1) if step is None else step)
+        for draft, share in between:
+            assert parent
+            draft.between = parent, added, share
+        self._drafts += [*(draft for draft, _ in between), added]
+        return added
+
+    def _subdivisions(self, distance: float) -> int:
+        own = self._settings
+        count = own.bone_subdivision_count if distance > SMALL else 0
+        places = np.array([0.0, 1.0, *(at for at, _ in own.radius_curve_data if 0 < at < 1)])
+        if count and own.bone_subdivision_densify_by_radius:
+            radius = own.radius * float(along(own.radius_curve_data, places).min())
+            if radius > SMALL:
+                count = min(_MOST_SUBDIVISIONS, max(count, math.ceil(distance / (2 * radius) - 1e-9) - 1))
+        return count
+
+    def _measure(self) -> None:
+        starts = [index for index, draft in enumerate(self._drafts) if not draft.parent]
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            longest = max(draft.total for draft in self._drafts[start:end]) or 1.0
+            for draft in self._drafts[start:end]:
+                draft.rate = draft.total / longest
+
+    def _linked(
+        self, listed: list[tuple[_Draft, _Draft, BoneConstraint]]
+    ) -> list[tuple[_Draft, _Draft, float]]:
+        """Also adds the bridges."""
+        own, usual = self._settings, COMPLIANCES[self._settings.bone_constraint_global_compliance_type]
+        links = [
+            (a, b, COMPLIANCES[link.compliance_type] if link.override_compliance else usual, link)
+            for a, b, link in listed
+        ]
+        for a, b, link in listed if own.auto_add_child_dummy_bone_constraint else ():
+            tips = [child for end in (a, b) for child in end.children if child.kind == "tip"]
+            links += [(*tips, usual, link)] if len(tips) == 2 else []  # type: ignore[list-item]
+            links += [(c, d, usual, link) for c, d in zip(_extras(a), _extras(b), strict=False)]
+        links = [link for link in links if math.dist(link[0].place, link[1].place) > SMALL]
+        count = own.bone_constraint_subdivision_count
+        for a, b, _, link in links if count else ():
+            radii = np.maximum(own.radius * along(own.radius_curve_data, np.array([a.rate, b.rate])), 0.0)
+            if not link.exclude_from_subdivision and math.dist(a.place, b.place) > radii.sum():
+                shares = (number / (count + 1) for number in range(1, count + 1))
+                rate = (a.rate + b.rate) / 2
+                self._drafts += [
+                    _Draft("bridge", None, a.bone, a.place, 0.0, (a, b, share), rate) for share in shares
+                ]
+        return [link[:3] for link in links]
+
+
+def _extras(draft: _Draft) -> list[_Draft]:
+    """The subdivisions of its first subdivided segment, and the tip if that ends in one."""
+    found = [child for child in draft.children if child.kind == "subdivision"][:1]
+    while found and found[-1].kind == "subdivision" and found[-1].children[0].kind != "bone":
+        found.append(found[-1].children[0])
+    return found
+
+
+def _between(drafts: list[_Draft], row: dict[_Draft, int], kind: str) -> Between:
+    found = [
+        (row[d], row[d.between[0]], row[d.between[1]], d.between[2])
+        for d in drafts
+        if d.kind == kind and d.between
+    ]
+    rows, first, second, shares = np.array(found).reshape(-1, 4).T
+    return Between(rows.astype(np.intp), first.astype(np.intp), second.astype(np.intp), shares[:, None])

@@ -1,0 +1,183 @@
+"""One step of the particles."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import TINY, Floats
+from ..transforms import Transform, Vec
+from .colliders import Collider, Obstacle, sweep
+from .particles import SMALL, Link, Particles, along
+from .settings import PHYSICS, Settings
+
+
+class Tuning:
+    """The six physics settings for each particle."""
+
+    def __init__(self, settings: Settings, particles: Particles) -> None:
+        self.values = [getattr(settings, name) for name in PHYSICS]
+        curves = (along(getattr(settings, f"{name}_curve_data"), particles.rates) for name in PHYSICS)
+        *shares, radius, angle = (
+            np.maximum(value * curve, 0.0) for value, curve in zip(self.values, curves, strict=True)
+        )
+        damping, self.stiffness, location, rotation = (np.minimum(share, 1.0)[:, None] for share in shares)
+        self.radii, self.has_limits = radius, bool(angle.any())
+        self.keeps, self.travels, self.turns = (
+            (1 - share) * particles.moves for share in (damping, location, rotation)
+        )
+        angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
+        self.cosines, self.sines = np.cos(angle), np.sin(angle)
+        self._particles, self._pulls = particles, (0.0, list[tuple[Floats, np.ndarray]](), np.empty(0))
+
+    def pull(self, offsets: Floats, steps: float) -> Floats:
+        """Draw each particle's offset from the pose towards its parent's, which has been drawn already."""
+        if self._pulls[0] != steps:
+            share, ancestors, leaps = (
+                (1 - (1 - self.stiffness) ** steps) * self._particles.moves,
+                self._particles.parents,
+                [],
+            )
+            kept = 1 - share
+            # Each pass reaches twice as far up, until what is left no longer counts.
+            while share.max(initial=0.0) > 1e-13:
+                leaps.append((share, ancestors))
+                share, ancestors = share * share[ancestors], ancestors[ancestors]
+            self._pulls = steps, leaps, kept
+        offsets *= self._pulls[2]
+        for share, ancestors in self._pulls[1]:
+            offsets += offsets.take(ancestors, axis=0) * share
+        return offsets
+
+
+class Drive(NamedTuple):
+    """What acts on the particles in one step, in the simulation's space."""
+
+    targets: Floats
+    #: Of the plane that each particle is kept in, if any.
+    normals: Floats | None
+    colliders: Sequence[Collider]
+    obstacles: Sequence[Obstacle]
+    #: A velocity and an acceleration, for all particles or for each.
+    drift: Floats
+    pull: Floats
+    #: What the rig's own motion does to a point that stays behind: a move, and a turn.
+    travel: Vec | None = None
+    turn: Transform | None = None
+    #: May move the particles, given them and where they were.
+    custom: Callable[[Floats, Floats, Floats, float], None] | None = None
+
+
+def step(
+    settings: Settings,
+    particles: Particles,
+    tuning: Tuning,
+    x: Floats,
+    before: Floats,
+    drive: Drive,
+    h: float,
+    last_h: float,
+) -> Floats:
+    """The next positions. Neither `x` nor `before` is changed."""
+    roots, targets = particles.root_count, drive.targets
+    new = (
+        x
+        + (x - before) * (tuning.keeps * (h / max(last_h, 1e-4)))
+        + (drive.drift + drive.pull * h) * h * particles.moves
+    )
+    if drive.travel:
+        new += tuning.travels * drive.travel
+    if drive.turn:
+        new += (carried(drive.turn, x) - x) * tuning.turns
+    if drive.custom:
+        drive.custom(new, x, targets, h)
+    new[:roots] = targets[:roots]
+    new = targets + tuning.pull(
+        new - targets, settings.target_framerate * h if settings.stepping == "variable" else 1.0
+    )
+
+    subdivisions, bridges = particles.subdivisions, particles.bridges
+    if len(subdivisions.rows) and settings.bone_subdivision_collision_only:
+        new[subdivisions.rows] = subdivisions.places(new)
+    if len(bridges.rows):
+        new[bridges.rows] = spans = bridges.places(new)
+    _solve_links(new, particles.links, settings.bone_constraint_iteration_count_before_collision, h)
+    if particles.count > roots:
+        for collider in drive.colliders:
+            collider.push(new[roots:], x[roots:], tuning.radii[roots:])
+        if drive.obstacles:
+            sweep(
+                drive.obstacles,
+                new[roots:],
+                x[roots:],
+                tuning.radii[roots:],
+                particles.bones[roots:].tolist(),
+            )
+    if len(bridges.rows):
+        _feed_back(
+            new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
+        )
+    _solve_links(new, particles.links, settings.bone_constraint_iteration_count_after_collision, h)
+    limit(particles, tuning, new, targets, drive.normals)
+    return new
+
+
+def carried(transform: Transform, points: Floats) -> Floats:
+    rows = np.array(transform).reshape(3, 4)
+    return np.einsum("ni,ji->nj", points, rows[:, :3]) + rows[:, 3]
+
+
+def limit(particles: Particles, tuning: Tuning, x: Floats, targets: Floats, normals: Floats | None) -> None:
+    """Keep angles, planes and lengths, from the roots down."""
+    posed = targets - targets.take(particles.parents, axis=0)
+    lengths = np.sqrt(np.einsum("ni,ni->n", posed, posed))
+    # A particle that has come to lie on its parent goes back the posed way.
+    nudge, ways = posed * 1e-12, posed / (lengths + TINY)[:, None] if tuning.has_limits else posed
+    for rows, parents in particles.levels:
+        start = x.take(parents, axis=0)
+        out = x[rows] - start
+        if tuning.has_limits:
+            _keep_in_cones(out, ways[rows], tuning.cosines[rows], tuning.sines[rows])
+        if normals is not None:
+            out -= normals[rows] * np.einsum("ni,ni->n", out, normals[rows])[:, None]
+        out += nudge[rows]
+        out *= (lengths[rows] / np.sqrt(np.einsum("ni,ni->n", out, out) + TINY))[:, None]
+        np.add(start, out, out=x[rows])
+
+
+def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) -> None:
+    ahead, length = np.einsum("ni,ni->n", out, ways), np.sqrt(np.einsum("ni,ni->n", out, out))
+    is_beyond = ahead < cosines * length
+    if is_beyond.any():
+        aside = out - ways * ahead[:, None]
+        aside *= (sines / np.sqrt(np.einsum("ni,ni->n", aside, aside) + TINY))[:, None]
+        np.copyto(out, (ways * cosines[:, None] + aside) * length[:, None], where=is_beyond[:, None])
+
+
+def _solve_links(x: Floats, links: Sequence[Link], sweeps: int, h: float) -> None:
+    """Each link sees what the ones before it did. A ring is so serial that plain numbers are faster than arrays."""
+    if not links or sweeps <= 0:
+        return
+    xs, ys, zs = x.T.tolist()
+    pulled, softness = [0.0] * len(links), 1 / max(h, 1e-4) ** 2
+    for _ in range(sweeps):
+        for index, (a, b, rest, compliance) in enumerate(links):
+            dx, dy, dz = xs[b] - xs[a], ys[b] - ys[a], zs[b] - zs[a]
+            if (length := math.hypot(dx, dy, dz)) > SMALL:
+                alpha = compliance * softness
+                pull = (length - rest - alpha * pulled[index]) / (2 + alpha)
+                pulled[index] += pull
+                pull /= length
+                dx, dy, dz = dx * pull, dy * pull, dz * pull
+                xs[a], ys[a], zs[a] = xs[a] + dx, ys[a] + dy, zs[a] + dz
+                xs[b], ys[b], zs[b] = xs[b] - dx, ys[b] - dy, zs[b] - dz
+    x.T[...] = xs, ys, zs
+
+
+def _feed_back(x: Floats, particles: Particles, pushes: Floats, scale: float) -> None:
+    bridges, is_pushed = particles.bridges, np.abs(pushes).max(axis=1, keepdims=True) > SMALL
+    summed = np.zeros((particles.count, 4))
+    for ends, weights in ((bridges.first, 1 - bridges.share), (bridges.second, bridges.share)):
+        np.add.at(summed, ends, np.hstack((pushes, np.ones_like(weights))) * (weights * is_pushed))
+    x += summed[:, :3] * (scale / np.maximum(summed[:, 3:], 1.0))

@@ -1,0 +1,124 @@
+"""What a Bone Dynamics node meets: its own colliders, shared ones, and the scene's meshes."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..posture import Posture
+from ..probes import Probe, Prop
+from ..problems import AnimGraphError, suggestion
+from ..transforms import IDENTITY, Quat, Transform
+from .colliders import KINDS, Collider, Obstacle, unscaled
+from .entries import HasColliders
+
+if TYPE_CHECKING:
+    from ..nodes.bone_dynamics import BoneDynamics
+
+_LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
+#: Gives a bone's or an object's transform in armature space.
+Carrier = Callable[[Posture], Transform]
+
+
+class _Mounted(NamedTuple):
+    kind: str
+    carrier: Carrier
+    offset: Transform
+    #: In the armature's units.
+    size: tuple[float, ...]
+
+
+class Surroundings:
+    def __init__(self, node: "BoneDynamics") -> None:
+        self._node, self._context = node, node.context
+        self._mounted: list[_Mounted] = []
+        self._props: list[tuple[Prop, Carrier]] = []
+        #: What each bone is read by.
+        self._carriers: dict[int, Carrier] = {}
+        for holder in (node, node.limits_data_asset):
+            if holder is not None:
+                self._mounted += self._listed(holder)
+        for prop in (
+            self._context.props(node.physics_asset_for_limits) if node.physics_asset_for_limits else ()
+        ):
+            if prop.shape:
+                self._mounted.append(_Mounted(prop.shape, self._carrier_of(prop), prop.offset, prop.size))
+        self._mounted.sort(key=lambda mounted: KINDS.index(mounted.kind))
+        if node.allow_world_collision:
+            if not node.collision_collection:
+                raise AnimGraphError("World Collision: no collection of meshes is chosen")
+            props = self._context.props(node.collision_collection)
+            self._props = [
+                (prop, self._carrier_of(prop)) for prop in props if prop.nearest and not self._ignores(prop)
+            ]
+
+    def bone(self, bone: int) -> Carrier:
+        """One that depends on what only Blender can work out is read from its evaluation, and recorded."""
+        if bone < 0:
+            return lambda pose: IDENTITY
+        if bone not in self._carriers:
+            context = self._context
+            self._carriers[bone] = lambda pose: pose[bone]
+            if bone in context.rigging.unsure and context.rig.scene:
+                read = context.probe(
+                    Probe("bone", "", context.skeleton.bones[bone].name, context.rigging.rest[bone])
+                )
+                self._carriers[bone] = lambda pose: context.carried_back(Transform(read()))
+        return self._carriers[bone]
+
+    def colliders(self, pose: Posture) -> list[Collider]:
+        """Its own, in armature space."""
+        return [
+            Collider(kind, unscaled(carrier(pose) @ offset), size)
+            for kind, carrier, offset, size in self._mounted
+        ]
+
+    def obstacles(self, pose: Posture, into: Transform) -> list[Obstacle]:
+        """`into` leads from armature space to the simulation's."""
+        found = []
+        for prop, carrier in self._props:
+            back = into @ carrier(pose) @ prop.offset
+            if prop.nearest and all(any(axis) for axis in back.axes):
+                own = self._node.chains.place.get(pose.index(prop.bone), -1) if prop.bone else -1
+                found.append(Obstacle(prop.nearest, back.inverted(), back, own))
+        return found
+
+    def _ignores(self, prop: Prop) -> bool:
+        node = self._node
+        is_listed = prop.bone in node.ignore_bones or prop.bone.startswith(node.ignore_bone_name_prefix)
+        return prop.is_own and (node.ignore_self_component or is_listed)
+
+    def _carrier_of(self, prop: Prop) -> Carrier:
+        return self.bone(self._context.skeleton.index[prop.bone]) if prop.bone else self._object(prop.name)
+
+    def _object(self, name: str) -> Carrier:
+        read = self._context.probe(Probe("object", name))
+        return lambda pose: pose.world.inverted() @ Transform(read())
+
+    def _listed(self, holder: HasColliders) -> Iterator[_Mounted]:
+        for kind, key in _LISTS.items():
+            for number, limit in enumerate(getattr(holder, key), 1):
+                try:
+                    yield self._mount(kind, limit)
+                except AnimGraphError as fault:
+                    self._node.warn(f"{kind.title()} {number} is off: {fault}", is_error=True)
+
+    def _mount(self, kind: str, limit: Any) -> _Mounted:
+        unit, index, name = self._node.unit, self._context.skeleton.index, limit.driving_bone
+        size = tuple(
+            getattr(
+                limit, "extent", [getattr(limit, key) for key in ("radius", "length") if key in limit.fields]
+            )
+        )
+        if min(size, default=1.0) <= 0:
+            raise AnimGraphError("its radius and size must be above 0")
+        if limit.driving_object:
+            carrier = self._object(limit.driving_object)
+        elif name in index or (kind == "plane" and not name):
+            carrier = self.bone(index.get(name, -1))
+        else:
+            raise AnimGraphError(
+                f"the rig has no bone '{name}'{suggestion(name, index)}" if name else "no bone is chosen"
+            )
+        location = [part * (1.0 if limit.driving_object else unit) for part in limit.offset_location]
+        sign = -1 if getattr(limit, "limit_type", "") == "inner" else 1
+        offset = Transform.of(location, Quat.from_euler(limit.offset_rotation))
+        return _Mounted(kind, carrier, offset, tuple(part * unit * sign for part in size))
