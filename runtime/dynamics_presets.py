@@ -1,0 +1,47 @@
+"""Starting points for a Bone Dynamics node.
+
+Gravity makes a segment's end sag by about gravity / 3600 / stiffness metres from a pose that already shows
+how the part hangs, so parts that keep their shape get little of it.
+"""
+
+import math
+from typing import Any
+
+
+def _preset(
+    damping: float,
+    stiffness: float,
+    at_tip: float,
+    gravity: float,
+    limit: float,
+    radius: float,
+    world_damping: float,
+) -> dict[str, Any]:
+    """`at_tip` is the share of the stiffness that is left at the tip. `limit` is in degrees."""
+    return {
+        "damping": damping,
+        "stiffness": stiffness,
+        "stiffness_curve_data": ((0.0, 1.0), (1.0, at_tip)),
+        "gravity": (0.0, 0.0, -gravity),
+        "limit_angle": math.radians(limit),
+        "radius": radius,
+        "world_damping_location": world_damping,
+        "world_damping_rotation": world_damping,
+    }
+
+
+#: All have the same keys, so that one leaves nothing of another.
+PRESETS: dict[str, dict[str, Any]] = {
+    "hair": _preset(0.15, 0.1, 0.6, gravity=1.5, limit=40, radius=0.015, world_damping=0.92),
+    "ponytail": _preset(0.1, 0.05, 0.5, gravity=3.0, limit=70, radius=0.03, world_damping=0.92),
+    "skirt": _preset(0.18, 0.08, 0.6, gravity=3.0, limit=0, radius=0.025, world_damping=0.94),
+    "tail": _preset(0.14, 0.08, 0.5, gravity=0.5, limit=35, radius=0.04, world_damping=0.9),
+    "ears": _preset(0.15, 0.22, 0.7, gravity=0.0, limit=25, radius=0.015, world_damping=0.92),
+}
+ABOUT = {
+    "hair": "Short strands that keep their style and settle quickly",
+    "ponytail": "A long, heavy strand that swings freely",
+    "skirt": "Cloth that hangs, and that legs can push as far as they need",
+    "tail": "A limb that trails behind its animation",
+    "ears": "Stiff parts that bounce",
+}
