@@ -10,10 +10,12 @@ from typing import Any
 import bpy
 
 from . import cli
+from .dynamics import overlay
 from .editor import groups, node_types, parameters, ports, properties, sets, sockets, stand_in, tree
 from .live import handlers
 from .scene import settings
 from .ui import (
+    dynamics_operators,
     file_operators,
     graph_operators,
     graph_panels,
@@ -39,7 +41,7 @@ def register() -> None:
         _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
-        _register(rig_panels, graph_panels, menus, handlers)
+        _register(dynamics_operators, rig_panels, graph_panels, menus, handlers, overlay)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

@@ -143,6 +143,12 @@ class AnimGraphRig(PropertyGroup):
         update=_changed,
         **OVERRIDABLE,
     )
+    show_dynamics: props.BoolProperty(
+        name="Show Dynamics",
+        description="Draw particles, links and colliders in the viewport while the rig is selected",
+        default=True,
+        **OVERRIDABLE,
+    )
     recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
     takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
 

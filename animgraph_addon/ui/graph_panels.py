@@ -4,10 +4,12 @@ from typing import Any
 
 from bpy.types import Panel, UIList
 
+from ..dynamics.set_up import is_dynamics
 from ..editor.messages import draw_problems, panel_width
 from ..editor.nodes import GraphNode
 from ..editor.ports import SIDES
 from ..live.session import session
+from .dynamics_operators import draw_node_buttons
 from .rig_panels import EditorSidebar
 
 
@@ -126,6 +128,8 @@ class ANIMGRAPH_PT_node(_GraphPanel, Panel):
     def draw(self, context: Any) -> None:
         node = context.space_data.edit_tree.nodes.active
         self.layout.label(text=node.label or node.draw_label(), icon="NODE")
+        if is_dynamics(node):
+            draw_node_buttons(self.layout)
         node.draw_buttons_ext(context, self.layout)
 
 

@@ -1,0 +1,116 @@
+"""Particles, radii, links and colliders, drawn over the selected rigs in the viewport."""
+
+from itertools import product
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime.arrays import Floats
+from ...runtime.dynamics.colliders import Collider
+from ...runtime.dynamics.solver import carried
+from ...runtime.nodes.bone_dynamics import BoneDynamics
+from ..live.session import session
+
+COLOURS = {
+    "chains": (1.0, 0.85, 0.2, 1.0),
+    "radii": (1.0, 0.55, 0.1, 0.55),
+    "links": (0.35, 1.0, 0.4, 0.9),
+    "colliders": (0.25, 0.7, 1.0, 0.8),
+}
+#: In metres: half the side of the square that stands for a plane.
+_PLANE = 0.5
+_handlers: list[Any] = []
+
+_ANGLES = np.linspace(0, 2 * np.pi, 25)
+_POINTS = np.column_stack((np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES))
+_RING = np.stack((_POINTS[:-1], _POINTS[1:]), axis=1)
+_BALL = np.concatenate([np.roll(_RING, shift, axis=2) for shift in range(3)])
+#: The halves of a ball's upright rings that lie above its equator.
+_DOME = np.concatenate((_RING, _RING[:12, :, [0, 2, 1]], _RING[:12, :, [2, 0, 1]]))
+_CORNERS = list(product((-1.0, 1.0), repeat=3))
+_CUBE = np.array([(a, b) for a, b in product(_CORNERS, repeat=2) if a < b and np.dot(a, b) == 1])
+_SQUARE = _CUBE[(_CUBE[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
+
+
+def segments(instance: Any) -> dict[str, Floats]:
+    """For each of `COLOURS` that has any, (line, 2, 3) in armature space."""
+    found: dict[str, list[Floats]] = {kind: [] for kind in COLOURS}
+    for node in instance.nodes:
+        if isinstance(node, BoneDynamics) and (result := node.state.result):
+            points, particles = result.points, result.moment.particles
+            below = np.flatnonzero(particles.parents != np.arange(len(points)))
+            found["chains"].append(np.stack((points[particles.parents[below]], points[below]), axis=1))
+            # Roots do not collide.
+            free, radii = slice(particles.root_count, None), result.moment.tuning.radii * node.unit
+            found["radii"].append(points[free, None, None] + radii[free, None, None, None] * _BALL)
+            found["links"].append(points[[end for link in particles.links for end in link[:2]]])
+            found["colliders"] += [_outline(collider, node.unit) for collider in result.colliders]
+    lines = {
+        kind: np.concatenate([part.reshape(-1, 3) for part in parts])
+        for kind, parts in found.items()
+        if any(part.size for part in parts)
+    }
+    context = instance.context
+    if lines and context.rig.root_motion == "root_bone" and context.odometer.is_used:
+        travel = context.ground.transform(context.odometer.state.total)
+        lines = {kind: carried(travel, ends) for kind, ends in lines.items()}
+    return {kind: ends.reshape(-1, 2, 3) for kind, ends in lines.items()}
+
+
+def _outline(collider: Collider, unit: float) -> Floats:
+    if collider.kind == "sphere":
+        lines = _BALL * collider.size[0]
+    elif collider.kind == "capsule":
+        radius, length = collider.size
+        cap = _DOME * radius + (0, 0, length / 2)
+        rim = cap[: len(_RING) : len(_RING) // 4, :1]
+        lines = np.concatenate((cap, cap * (1, 1, -1), np.hstack((rim, rim * (1, 1, -1)))))
+    elif collider.kind == "box":
+        lines = _CUBE * collider.size
+    else:
+        lines = np.concatenate((_SQUARE, [[(0, 0, 0), (0, 0, 0.5)]])) * _PLANE * unit
+    return carried(collider.place, lines.reshape(-1, 3))
+
+
+def shown(context: Any) -> list[tuple[Any, dict[str, Floats]]]:
+    """Each object that has something to draw, with its segments."""
+    found = []
+    for obj in {*context.selected_objects, context.pose_object} - {None} if session.rigs else ():
+        rig = session.rigs.get(obj.session_uid)
+        is_playing = rig and rig.is_running and not rig.playing_clip and obj.mode != "EDIT"
+        if rig and is_playing and obj.animgraph.show_dynamics and (lines := segments(rig.player.instance)):
+            found.append((obj, lines))
+    return found
+
+
+def _draw() -> None:
+    context: Any = bpy.context
+    if not context.space_data.overlay.show_overlays or not (rigs := shown(context)):
+        return
+    # Blender without a window has no use for these.
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", 1.2 * context.preferences.system.pixel_size)
+    gpu.state.blend_set("ALPHA")
+    for obj, lines in rigs:
+        world = np.array(obj.matrix_world)
+        for kind, ends in lines.items():
+            places = (ends.reshape(-1, 3) @ world[:3, :3].T + world[:3, 3]).astype(np.float32)
+            shader.uniform_float("color", COLOURS[kind])
+            batch_for_shader(shader, "LINES", {"pos": places}).draw(shader)
+    gpu.state.blend_set("NONE")
+
+
+def register() -> None:
+    if not bpy.app.background:
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

@@ -1,0 +1,212 @@
+"""Adding a Bone Dynamics node to a rig's graph, and linking its chains."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise, zip_longest
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime import AnimGraphError
+from ...runtime.arrays import Floats
+from ...runtime.dynamics_presets import PRESETS
+from ...runtime.fields import Entries
+from ...runtime.node import Node
+from ...runtime.nodes.bone_dynamics import BoneDynamics
+from ...runtime.nodes.output import Output
+from ...runtime.nodes.rig_pose import RigPose
+from ...runtime.problems import listing, suggestion
+from .. import api, versions
+from ..editor import properties
+from ..editor.nodes import TREE_TYPE, node_type
+from ..live.session import session
+from ..scene import takeover
+from ..scene.masks import chosen_bones
+from ..scene.settings import graph_of
+
+#: From one new node to the next, in the editor.
+COLUMN = 280
+#: Chains count as a row if they spread less than this across it, relative to along it.
+_FLAT = 0.15
+#: The height of a rig for which a unit is a metre.
+_HUMAN = 1.7
+
+
+def is_dynamics(node: Any) -> bool:
+    return getattr(node, "declaration", None) is BoneDynamics
+
+
+def dynamics_nodes(tree: Any) -> list[Any]:
+    return [node for node in tree.nodes if is_dynamics(node)] if tree else []
+
+
+def write(node: Any, values: Mapping[str, Any]) -> None:
+    """Set a node's settings. What is given for a list is added to it."""
+    for key, value in values.items():
+        field = node.declaration.fields[key]
+        if isinstance(field, Entries):
+            for entry in value:
+                node.add_entry(key, entry)
+        else:
+            properties.write(node.settings, key, field, value)
+
+
+def remove_entries(entries: Any, is_unwanted: Any) -> None:
+    for index in reversed(range(len(entries))):
+        if is_unwanted(entries[index]):
+            entries.remove(index)
+
+
+def roots_settings(names: list[str]) -> dict[str, Any]:
+    return {"root_bone": names[0], "additional_root_bones": [{"root_bone": name} for name in names[1:]]}
+
+
+def topmost(rig: Any, names: Collection[str]) -> list[str]:
+    bones = rig.data.bones
+    return [name for name in names if not any(above.name in names for above in bones[name].parent_recursive)]
+
+
+def unit_of(rig: Any, node: Any = None) -> float:
+    """The armature's units in a metre of a node's settings."""
+    size = float(np.ptp(np.vstack((heads(rig.data.bones), np.zeros(3))), axis=0).max()) or _HUMAN
+    return (node and node.settings.unit_scale) or 100.0 ** round(math.log(size / _HUMAN, 100))
+
+
+def heads(bones: Iterable[Any]) -> Floats:
+    """(bone, 3) at rest, in armature space."""
+    return np.array([bone.head_local for bone in bones], dtype=np.float64).reshape(-1, 3)
+
+
+def trees_of(rig: Any, node: Any) -> list[list[Any]]:
+    """The bones that a node simulates, for each of its roots that the rig has. Parents come first."""
+    own, trees = node.settings, []
+    roots = [(own.root_bone, own.exclude_bones)]
+    for root in own.additional_root_bones:
+        excluded = root.override_exclude_bones if root.use_override_exclude_bones else own.exclude_bones
+        roots.append((root.root_bone, excluded))
+    for name, excluded in roots:
+        if name in rig.data.bones:
+            trees.append(bones := [rig.data.bones[name]])
+            for bone in bones:
+                bones += [child for child in bone.children if child.name not in excluded]
+    return trees
+
+
+def whole_trees_of(rig: Any, node: Any) -> list[list[Any]]:
+    """The same, for a node that must have all its roots."""
+    if rig.mode == "EDIT":
+        rig.update_from_editmode()
+    for root in (node.settings, *node.settings.additional_root_bones):
+        if not (name := root.root_bone):
+            raise AnimGraphError("Choose the node's root bones first")
+        if name not in rig.data.bones:
+            hint = suggestion(name, rig.data.bones.keys())
+            raise AnimGraphError(f"Rig '{rig.name}' has no bone '{name}'{hint}")
+    return trees_of(rig, node)
+
+
+def simulated_bones(rig: Any, tree: Any) -> set[str]:
+    return {bone.name for node in dynamics_nodes(tree) for bones in trees_of(rig, node) for bone in bones}
+
+
+def add_dynamics(rig: Any, preset: str) -> Any:
+    """A new node, whose roots are the topmost selected bones."""
+    roots = topmost(rig, dict.fromkeys(chosen_bones(rig, "SELECTION")))
+    simulated = simulated_bones(rig, graph_of(rig))
+    if taken := [name for name in roots if name in simulated]:
+        raise AnimGraphError(f"These bones have dynamics already: {listing(taken, 3)}")
+    with extending(rig) as tree:
+        return insert(tree, preset.title(), PRESETS[preset] | roots_settings(roots))
+
+
+@contextmanager
+def extending(rig: Any) -> Iterator[Any]:
+    """Edit the rig's graph, or else a new one, whose Rig Pose goes on playing the rig's action."""
+    tree: Any = graph_of(rig)
+    if (tree or rig).library:
+        raise AnimGraphError(f"'{(tree or rig).name}' is linked from another file")
+    tree = tree or bpy.data.node_groups.new(f"{rig.name} Graph", TREE_TYPE)  # type: ignore[arg-type]
+    with tree.editing():
+        yield tree
+    if not graph_of(rig):
+        api.attach(rig, tree)
+        if session.rig(rig).own_keys and takeover.has_aside_keys(rig):
+            takeover.inherit_keys(rig, lambda path: path.startswith("pose.bones["))
+            takeover.record_of(rig).own_action.update_tag()
+
+
+def add_node(tree: Any, declaration: type[Node], x: float, y: float) -> Any:
+    node = tree.nodes.new(node_type(declaration))
+    node.location, node.select = (x, y), False
+    return node
+
+
+def insert(tree: Any, name: str, values: Mapping[str, Any]) -> Any:
+    """Put a Bone Dynamics node before the Output, and make it the active one."""
+    outputs = [node for node in tree.nodes if node.bl_idname == node_type(Output)]
+    outputs.sort(key=lambda node: not node.inputs[0].is_linked)
+    output = outputs[0] if outputs else add_node(tree, Output, 200, 0)
+    x, y = versions.canvas_location(output)
+    links = output.inputs[0].links
+    source = links[0].from_socket if links else add_node(tree, RigPose, x - COLUMN, y).outputs[0]
+    node = add_node(tree, BoneDynamics, x, y)
+    node.name = node.label = name
+    write(node, values)
+    node.sync_sockets()
+    tree.links.new(source, node.inputs[list(node.pins()).index("pose")])
+    tree.links.new(node.outputs[0], output.inputs[0])
+    output.location.x += COLUMN
+    tree.nodes.active = node
+    return node
+
+
+def link_ring(rig: Any, node: Any, is_closed: bool) -> int:
+    """Link each chain to the next, in place of earlier links on the same level. Returns how many."""
+    trees = whole_trees_of(rig, node)
+    chains, roots = _chains(trees), {bones[0] for bones in trees}
+    if len(chains) < 2:
+        raise AnimGraphError("A ring needs two or more chains, and the node has one")
+    order = _ring_order(np.array([heads(chain[:2]).mean(axis=0) for chain in chains]), is_closed)
+    pairs, level_of = [], dict[str, int]()
+    for level, bones in enumerate(zip_longest(*(chains[index] for index in order))):
+        names = [bone.name if bone and bone not in roots else "" for bone in bones]
+        level_of |= dict.fromkeys(filter(None, names), level)
+        ring = [*names, names[0]] if is_closed and len(names) > 2 else names
+        pairs += [pair for pair in pairwise(ring) if all(pair)]
+    if not pairs:
+        raise AnimGraphError("The chains have no bones below their roots to link")
+    remove_entries(
+        node.settings.bone_constraints, lambda link: level_of.get(link.bone1, -1) == level_of.get(link.bone2)
+    )
+    write(node, {"bone_constraints": [{"bone1": first, "bone2": second} for first, second in pairs]})
+    return len(pairs)
+
+
+def _chains(trees: list[list[Any]]) -> list[list[Any]]:
+    """Each tree's longest line of bones. A single tree is taken apart where it first branches."""
+    included = {bone for bones in trees for bone in bones}
+
+    def below(bone: Any) -> list[Any]:
+        return [child for child in bone.children if child in included]
+
+    def line(bone: Any) -> list[Any]:
+        return [bone, *max(map(line, below(bone)), key=len, default=[])]
+
+    tops = [bones[0] for bones in trees]
+    while len(tops) == 1 and below(tops[0]):
+        tops = below(tops[0])
+    return [line(top) for top in tops]
+
+
+def _ring_order(points: Floats, is_closed: bool) -> list[int]:
+    """By their angle round their centre, starting after the widest gap."""
+    points = points - points.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(points)
+    along, across = points @ axes[0], points @ axes[1]
+    if not is_closed and spreads[1] < _FLAT * spreads[0]:
+        return np.argsort(along).tolist()
+    order = np.argsort(np.arctan2(across, along))
+    gaps = np.linalg.norm(points[order] - points[np.roll(order, 1)], axis=1)
+    return np.roll(order, -gaps.argmax()).tolist()

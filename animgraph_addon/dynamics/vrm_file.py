@@ -1,0 +1,197 @@
+"""Reading the springs and colliders of a VRM file, 0.x or 1.0. All is in the file's world, in metres."""
+
+import json
+import struct
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...runtime import AnimGraphError, rotations
+from ...runtime.arrays import Floats
+from ...runtime.text_files import LARGEST_FILE
+
+_HEADER = struct.Struct("<4sIII4s")
+_LARGEST_NUMBER = 1e6
+
+
+class Shape(NamedTuple):
+    """A capsule between two points. Those of a sphere are the same."""
+
+    node: int
+    start: Floats
+    end: Floats
+    radius: float
+
+
+class Joint(NamedTuple):
+    """How the segment below a joint moves."""
+
+    drag: float
+    stiffness: float
+    radius: float
+    gravity_power: float
+    gravity_direction: tuple[float, ...]
+
+
+class Spring(NamedTuple):
+    name: str
+    #: In 1.0, a line of nodes that ends in its tip. In 0.x, only the top of a whole tree.
+    nodes: list[int]
+    #: One for each segment, or in 0.x one for all.
+    joints: tuple[Joint, ...]
+    #: Places in `Springs.shapes`.
+    shapes: tuple[int, ...]
+    #: The node whose own motion causes no sway, or -1.
+    centre: int
+
+
+class Springs:
+    def __init__(self, document: Any) -> None:
+        nodes = document.get("nodes", [])
+        self.names = [str(node.get("name", "")) for node in nodes]
+        self.parents = {
+            _index(child, nodes): parent
+            for parent, node in enumerate(nodes)
+            for child in node.get("children", ())
+        }
+        self._matrices = [_matrix(node) for node in nodes]
+        self.shapes: list[Shape] = []
+        self.springs: list[Spring] = []
+        extensions = document.get("extensions", {})
+        if "VRMC_springBone" in extensions:
+            self._read_1(extensions["VRMC_springBone"])
+        elif "VRM" in extensions:
+            self._read_0(extensions["VRM"].get("secondaryAnimation", {}))
+        #: (node, 3)
+        self.places = np.array([self._world(node)[:3, 3] for node in range(len(nodes))])
+
+    def ancestry(self, node: int) -> list[int]:
+        """The node, and then those above it."""
+        line = [node]
+        while line[-1] in self.parents:
+            line.append(self.parents[line[-1]])
+            if len(line) > len(self.names):
+                raise ValueError("a node is its own ancestor")
+        return line
+
+    def _world(self, node: int) -> Floats:
+        matrix = np.identity(4)
+        for each in self.ancestry(node):
+            matrix = self._matrices[each] @ matrix
+        if not np.abs(matrix).max() < _LARGEST_NUMBER:
+            raise ValueError(f"node {node} is out of range")
+        return matrix
+
+    def _add_shape(self, node: Any, start: Any, end: Any, radius: Any) -> int:
+        world = self._world(_index(node, self.names))
+        first, second = (world[:3, :3] @ _numbers(point, 3) + world[:3, 3] for point in (start, end))
+        scale = float(np.linalg.norm(world[:3, :3], axis=0).max())
+        self.shapes.append(Shape(node, first, second, _number(radius) * scale))
+        return len(self.shapes) - 1
+
+    def _add_spring(self, name: Any, nodes: Any, joints: Any, spring: Any, groups: list[list[int]]) -> None:
+        shapes = {shape for at in spring.get("colliderGroups", ()) for shape in groups[_index(at, groups)]}
+        centre = spring.get("center", -1)
+        self.springs.append(
+            Spring(
+                str(name or ""),
+                [_index(node, self.names) for node in nodes],
+                tuple(joints),
+                tuple(sorted(shapes)),
+                -1 if centre == -1 else _index(centre, self.names),
+            )
+        )
+
+    def _read_0(self, own: Any) -> None:
+        groups: list[list[int]] = []
+        for group in own.get("colliderGroups", ()):
+            groups.append([])
+            # Exporters write -1 for an object that was deleted.
+            for sphere in group.get("colliders", ()) if group["node"] != -1 else ():
+                centre = _from_unity(sphere.get("offset", {}))
+                groups[-1].append(self._add_shape(group["node"], centre, centre, sphere.get("radius", 0)))
+        for group in own.get("boneGroups", ()):
+            # The format itself spells it so.
+            joint = _joint(group, "stiffiness", _from_unity(group.get("gravityDir", {"y": -1})))
+            for root in group.get("bones", ()):
+                if root != -1:
+                    self._add_spring(group.get("comment"), [root], [joint], group, groups)
+
+    def _read_1(self, own: Any) -> None:
+        for collider in own.get("colliders", ()):
+            shape = collider["shape"]["capsule" if "capsule" in collider["shape"] else "sphere"]
+            start = shape.get("offset", (0, 0, 0))
+            end = shape.get("tail", (0, 0, 0)) if "capsule" in collider["shape"] else start
+            self._add_shape(collider["node"], start, end, shape.get("radius", 0))
+        groups = [
+            [_index(at, self.shapes) for at in group.get("colliders", ())]
+            for group in own.get("colliderGroups", ())
+        ]
+        for spring in own.get("springs", ()):
+            listed = spring["joints"]
+            joints = [_joint(each, "stiffness", each.get("gravityDir", (0, -1, 0))) for each in listed[:-1]]
+            if joints:
+                self._add_spring(
+                    spring.get("name"), [each["node"] for each in listed], joints, spring, groups
+                )
+
+
+def read_springs(path: Path) -> Springs:
+    try:
+        with path.open("rb") as file:
+            header = file.read(_HEADER.size).ljust(_HEADER.size)
+            magic, _version, _total, size, kind = _HEADER.unpack(header)
+            if (magic, kind) != (b"glTF", b"JSON"):
+                raise AnimGraphError(f"Cannot read {path}: it is not a VRM file")
+            if size > LARGEST_FILE or len(text := file.read(size)) < size:
+                raise ValueError("it is cut short")
+        springs = Springs(json.loads(text.rstrip(b"\0")))
+    except OSError as fault:
+        raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as fault:
+        reasons = {ValueError: str(fault), KeyError: f"{fault} is missing"}
+        reason = reasons.get(type(fault), "its JSON is not that of a VRM file")
+        raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
+    if not springs.springs:
+        raise AnimGraphError(f"{path} has no spring bones")
+    return springs
+
+
+def _index(value: Any, items: list[Any]) -> int:
+    if type(value) is not int or not 0 <= value < len(items):
+        raise ValueError(f"it refers to item {value!r:.20} of a list of {len(items)}")
+    return value
+
+
+def _number(value: Any) -> float:
+    if type(value) not in (int, float) or not abs(value) < _LARGEST_NUMBER:
+        raise ValueError(f"{value!r:.20} is not a usable number")
+    return float(value)
+
+
+def _numbers(values: Any, count: int) -> Floats:
+    if len(values) != count:
+        raise ValueError(f"{values!r:.40} is not {count} numbers")
+    return np.array([_number(value) for value in values])
+
+
+def _from_unity(vector: Any) -> Floats:
+    """Version 0.x keeps these in Unity's axes, whose Z is opposite to that of the nodes."""
+    return (_numbers([vector.get(axis, 0) for axis in "xyz"], 3) * (1, 1, -1)).tolist()
+
+
+def _joint(own: Any, stiffness: str, direction: Any) -> Joint:
+    defaults = {"dragForce": 0.5, stiffness: 1, "hitRadius": 0}
+    drag, pull, radius = (max(_number(own.get(key, usual)), 0.0) for key, usual in defaults.items())
+    power = _number(own.get("gravityPower", 0))
+    return Joint(min(drag, 1.0), pull, radius, power, tuple(_numbers(direction, 3).tolist()))
+
+
+def _matrix(node: Any) -> Floats:
+    if "matrix" in node:
+        return _numbers(node["matrix"], 16).reshape(4, 4).T
+    turn, matrix = np.roll(_numbers(node.get("rotation", (0, 0, 0, 1)), 4), 1), np.identity(4)
+    matrix[:3, :3] = rotations.to_matrix(turn) * _numbers(node.get("scale", (1, 1, 1)), 3)
+    matrix[:3, 3] = _numbers(node.get("translation", (0, 0, 0)), 3)
+    return matrix
