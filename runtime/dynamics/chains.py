@@ -22,9 +22,10 @@ class Posed(NamedTuple):
     """The chains as a pose has them, in armature space."""
 
     pose: Pose
-    #: (bone, 4, 4): each bone, and the space that it turns in.
+    #: (bone, 4, 4): each bone, the space that it turns in, and the one that its location is along.
     matrices: Floats
     frames: Floats
+    alongs: Floats
 
 
 class Chains:
@@ -61,6 +62,7 @@ class Chains:
         self.is_connected = np.array([bone.connected for bone in about])
         self._free = ~self.is_connected[:, None]
         self._is_plain = all(bone.inherit_rotation and bone.local_location for bone in about)
+        self._inherits_all_scale = all(bone.inherit_scale == "FULL" for bone in about)
         # Row `count` stands for what is above a root.
         self._above = np.where(parents < 0, count, parents)
         self._turned_by = np.where([bone.inherit_rotation for bone in about], self._above, count)
@@ -92,8 +94,7 @@ class Chains:
     def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
         pose, count = resolve(pose), len(self.parents)
         if not self._is_plain:
-            spaces = [posture.frame(bone).space.rows for bone in self.place]
-            return Posed(pose, np.array([posture[bone].rows for bone in self.place]), np.array(spaces))
+            return self._read_each(pose, posture)
         own = np.zeros((count + 1, 4, 4))
         channels = pose.data[:, self.bones].T
         own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
@@ -103,7 +104,15 @@ class Chains:
         own[:count] = frames @ own[:count]
         for ancestors in self._leaps:
             own = own.take(ancestors, axis=0) @ own
-        return Posed(pose, own[:count], own.take(self._above, axis=0) @ frames)
+        frames = own.take(self._above, axis=0) @ frames
+        if not self._inherits_all_scale and np.abs(np.square(frames[:, :3, :3]).sum(axis=1) - 1).max() > 1e-5:
+            return self._read_each(pose, posture)
+        return Posed(pose, own[:count], frames, frames)
+
+    def _read_each(self, pose: Pose, posture: Posture) -> Posed:
+        found = [(posture[bone], *posture.frame(bone)[:2]) for bone in self.place]
+        matrices, frames, alongs = np.array([[each.rows for each in row] for row in found]).swapaxes(0, 1)
+        return Posed(pose, matrices, frames, alongs)
 
     def write(
         self, posed: Posed, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
@@ -126,6 +135,9 @@ class Chains:
                 posed.matrices[:, :3, 3],
             )
             shift = _turned(back.take(parents, axis=0), heads - heads[parents]) - (places - places[parents])
+            if posed.alongs is not posed.frames:
+                axes = posed.alongs[:, :3, :3]
+                squares = np.einsum("nij,nij->nj", axes, axes) + TINY
             after[LOCATION] += (np.einsum("nij,ni->nj", axes, shift) / squares * self._free).T
         after = after if alpha == 1 else mix(before, after, np.full(len(heads), alpha))
         after[COVERAGE] = 1.0

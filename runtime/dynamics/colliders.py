@@ -17,7 +17,7 @@ class Collider(NamedTuple):
     kind: str
     #: Without scale.
     place: Transform
-    #: A sphere's radius, which is negative if it holds particles in. A capsule's radius and length. A box's extent.
+    #: A sphere's radius (negative if it holds particles in), a capsule's radius and length, a box's extent.
     size: tuple[float, ...] = ()
 
     def moved(self, transform: Transform) -> "Collider":
@@ -30,9 +30,8 @@ class Collider(NamedTuple):
     def towards(self, other: "Collider", share: float) -> "Collider":
         if share == 1 or self == other:
             return other
-        return other._replace(
-            place=Transform(a + (b - a) * share for a, b in zip(self.place, other.place, strict=True))
-        )
+        place = Transform(a + (b - a) * share for a, b in zip(self.place, other.place, strict=True))
+        return other._replace(place=place if self.kind == "sphere" else unscaled(place))
 
     def push(self, x: Floats, before: Floats, radii: Floats) -> None:
         """Move particles, given where they were a step ago."""

@@ -1,4 +1,4 @@
-"""Gravity, wind and the force presets, as one drift and one pull for a frame."""
+"""Gravity, wind and the force presets, as one drift and one pull."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -47,10 +47,16 @@ class Forces:
     def __init__(self, settings: Settings, seed: str, names: Sequence[str]) -> None:
         self._own, self._seed, self._names = settings, seed, names
 
+    def vary(self, has_moved: bool) -> bool:
+        """Whether they differ from one step to the next, given whether the rig or its base bone has moved."""
+        own = self._own
+        is_timed = own.enable_wind or bool(own.external_forces)
+        return is_timed or (has_moved and (any(own.gravity) or any(own.simple_external_force)))
+
     def prepare(
         self, particles: Particles, spaces: Spaces, weather: Weather, clocks: Clocks, time: float, dt: float
     ) -> tuple[Push, Push, Clocks]:
-        """What acts in the frame's first step and in its others, and the clocks after it."""
+        """What acts in the first step of these `dt` seconds and in the others, and the clocks after them."""
         own, noise = self._own, self._noise(time)
         gravity = Vec(*own.gravity) * (
             weather.gravity.length if own.use_default_gravity_z_project_setting else 1.0
@@ -100,14 +106,9 @@ class Forces:
         if force.type == "basic":
             if not force.interval:
                 return Vec(*force.force_dir), clock
-            # On its own clock, a pulse is worth one step however many the frame has.
-            is_own = self._own.stepping == "own_clock"
-            worth = min(1 / (dt * self._own.target_framerate), 1.0) if is_own else 1.0
             clock += dt
             return (
-                (Vec(*force.force_dir) * worth, clock % force.interval)
-                if clock > force.interval
-                else (Vec(), clock)
+                (Vec(*force.force_dir), clock % force.interval) if clock > force.interval else (Vec(), clock)
             )
         curves = force.force_curve_x, force.force_curve_y, force.force_curve_z
         last = max((curve[-1][0] for curve in curves if curve), default=0.0)

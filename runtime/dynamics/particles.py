@@ -111,12 +111,12 @@ class Particles:
         inert = ("bridge", "subdivision") if settings.bone_subdivision_collision_only else ("bridge",)
         #: (particle, 1): 1 for those that have inertia.
         self.moves = np.array([[float(bool(d.parent) and d.kind not in inert)] for d in drafts])
+        aims = [draft.children[0] if len(draft.children) == 1 else draft for draft in of_bone]
+        ends = [aim.between[1] if aim.between else aim for aim in aims]
+        is_rigid = chains.is_connected[[end.bone for end in ends]]
         #: For each bone the particle that it aims at, or its own, and whether it can only turn towards it.
-        self.aims = np.array([row[d.children[0] if len(d.children) == 1 else d] for d in of_bone])
-        ends = (d.children[0] if len(d.children) == 1 else d for d in of_bone)
-        self.is_rigid = chains.is_connected[[(end.between[1] if end.between else end).bone for end in ends]][
-            :, None
-        ]
+        self.aims = np.where(is_rigid, [row[end] for end in ends], [row[aim] for aim in aims])
+        self.is_rigid = is_rigid[:, None]
         del self._drafts, self._settings
 
     def _add(self, kind: str, parent: _Draft | None, bone: int, place: Floats, step: float | None) -> _Draft:

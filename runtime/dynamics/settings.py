@@ -145,7 +145,7 @@ class Settings(HasLinks, HasColliders):
         "How time is cut into steps",
         "own_clock",
         options={
-            "own_clock": "Even steps between which all is interpolated, so the frame rate makes no difference",
+            "own_clock": "Even steps, interpolated between, so that the frame rate makes no difference",
             "fixed": "KawaiiPhysics' fixed steps, exactly",
             "variable": "One step a frame, as KawaiiPhysics does without those",
         },

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,15 @@ from .solver import Drive, Tuning, carried
 
 #: On the solver's own clock, a frame that would take more steps than this drops the rest of its time.
 _MOST_STEPS = 240
+#: Given the time, the positions to change, the earlier ones, the targets and the step's length.
+Custom = Callable[[float, Floats, Floats, Floats, float], None]
+
+
+def space_of(settings: Settings, component: Transform, base: Transform) -> Transform:
+    """From the armature's space to the simulation's."""
+    if settings.simulation_space == "base_bone_space":
+        return base.inverted()
+    return component if settings.simulation_space == "world_space" else IDENTITY
 
 
 class Stage(NamedTuple):
@@ -59,12 +69,14 @@ class Moment:
     last_h: float
     #: The frame before. None after anything that makes it meaningless.
     stage: Stage | None = None
+    #: On the solver's own clock, what its last step was given.
+    stepped: Stage | None = None
     leftover: float = 0.0
     time: float = 0.0
     clocks: Clocks = ()
 
     def __sizeof__(self) -> int:
-        return 3 * self.x.nbytes
+        return 4 * self.x.nbytes
 
 
 class Frame:
@@ -76,64 +88,81 @@ class Frame:
         forces: Forces,
         moment: Moment,
         stage: Stage,
-        spaces: Spaces,
+        bones: Floats,
         weather: Weather,
-        custom: Callable[[float, Floats, Floats, Floats, float], None] | None,
+        custom: Custom | None,
     ) -> None:
-        self.moment = replace(moment)
-        self._own, self._forces, self._stage, self._spaces, self._weather = (
-            settings,
-            forces,
-            stage,
-            spaces,
-            weather,
-        )
-        self._custom, self._h = custom, 1 / settings.target_framerate
+        """`bones` are the axes of each, in armature space."""
+        self.moment, self.shown = replace(moment), moment.x
+        self._own, self._forces, self._stage = settings, forces, stage
+        self._bones, self._weather, self._custom = bones, weather, custom
+        self._h, self._is_clocked = 1 / settings.target_framerate, settings.stepping == "own_clock"
         self._pushes: list[Push] = []
         self._is_teleport = False
-        self.shown = moment.x
+        #: When the next step begins.
+        self._time = moment.time - moment.leftover
 
-    def run(self, dt: float, portion: float, is_reset: bool, warms_up: bool) -> None:
-        """`portion` is the share of a whole frame that `dt` is. `is_reset` is for a keyed teleport."""
+    def run(self, dt: float, portion: float, is_keyed: bool, warms_up: bool) -> None:
+        """`portion` is the share of a whole frame that `dt` is. `is_keyed` is for a teleport."""
         own, moment, stage = self._own, self.moment, self._stage
-        if is_reset:
-            moment.leftover, moment.stage = 0.0, None
-        earlier = moment.stage.component if moment.stage and own.stepping == "own_clock" else moment.component
-        travel, turn = self._motion(earlier, stage.component)
-        most_turn = own.teleport_rotation_threshold * (
-            max(dt / self._h, portion) if own.stepping == "own_clock" else portion
-        )
-        is_far = 0 < own.teleport_distance_threshold * portion < travel.length
-        self._is_teleport = is_reset or is_far or 0 < most_turn < turn.angle
-        for _ in range(own.warm_up_frames * warms_up):
-            h = dt if own.stepping == "variable" and dt > 0 else self._h
-            self._prepare(h)
-            self._step(stage, h, *self._motion(moment.component, stage.component), stage.base)
-            moment.stage = stage
-        self.shown = moment.x
-        followed = 1.0
-        if self._is_teleport and own.simulation_space == "world_space":
-            moment.x = moment.before = self.shown = carried(
-                stage.component @ moment.component.inverted(), moment.before
-            )
-            moment.leftover = 0.0
-        elif dt > 0:
-            self._prepare(dt)
-            followed = {
-                "own_clock": self._run_clocked,
-                "fixed": self._run_fixed,
-                "variable": self._run_whole,
-            }[own.stepping](dt)
-        elif not self._is_teleport:
-            followed = 0.0
+        if is_keyed:
+            moment.leftover, moment.stage, self._time = 0.0, None, moment.time
+        self._is_teleport = is_keyed or self._has_jumped(dt, portion)
+        is_carried = self._is_teleport and own.simulation_space == "world_space"
+        if is_carried:
+            self._carry()
+        if warms_up and own.warm_up_frames:
+            self._warm_up(dt if own.stepping == "variable" and dt > 0 else self._h)
+        self.shown, followed = moment.x, 0.0
+        if self._is_clocked and not is_carried:
+            self._run_clocked(dt)
+        elif dt > 0 and not is_carried:
+            self._prepare(moment.time + dt, dt, stage)
+            followed = self._run_fixed(dt) if own.stepping == "fixed" else self._run_whole(dt)
         if followed >= 1 - 1e-4 or self._is_teleport:
             moment.component, moment.base = stage.component, stage.base
         elif own.stepping == "fixed":
             moment.component, moment.base = _mixed(moment.component, stage.component, followed), stage.base
-        is_carried = (
-            self._is_teleport and own.simulation_space == "world_space" and own.stepping != "own_clock"
+        moment.stage, moment.time = None if is_carried and not self._is_clocked else stage, moment.time + dt
+
+    def _has_jumped(self, dt: float, portion: float) -> bool:
+        own, moment = self._own, self.moment
+        earlier = moment.stage.component if moment.stage and self._is_clocked else moment.component
+        travel, turn = self._motion(earlier, self._stage.component)
+        steps = max(dt / self._h, portion) if self._is_clocked else portion
+        is_far = 0 < own.teleport_distance_threshold * portion < travel.length
+        return is_far or 0 < own.teleport_rotation_threshold * steps < turn.angle
+
+    def _carry(self) -> None:
+        """Take particles that stand in the world along with a teleport, and stop them."""
+        moment, stage = self.moment, self._stage
+        x = carried(
+            stage.component @ moment.component.inverted(), moment.x if self._is_clocked else moment.before
         )
-        moment.stage, moment.time = None if is_carried else stage, moment.time + dt
+        if self._is_clocked:
+            self._hang(x)
+        moment.x, moment.before, moment.leftover, moment.stepped = x, x, 0.0, stage
+
+    def _hang(self, x: Floats) -> None:
+        """Fit positions that no step came to onto this frame's roots, lengths and limits."""
+        particles, stage = self.moment.particles, self._stage
+        x[: particles.root_count] = stage.targets[: particles.root_count]
+        solver.limit(particles, self.moment.tuning, x, stage.targets, stage.normals)
+
+    def _warm_up(self, h: float) -> None:
+        moment, stage, time = self.moment, self._stage, self._time
+        if self._is_clocked:
+            moment.component, moment.base, moment.leftover, time = (
+                stage.component,
+                stage.base,
+                0.0,
+                moment.time,
+            )
+        for _ in range(self._own.warm_up_frames):
+            self._prepare(moment.time + h, h, stage)
+            self._step(stage, h, *self._motion(moment.component, stage.component), stage.base)
+            self._time = time
+        moment.stage = moment.stepped = stage
 
     def _run_whole(self, dt: float) -> float:
         self._step(
@@ -164,32 +193,55 @@ class Frame:
         self.shown = moment.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
 
-    def _run_clocked(self, dt: float) -> float:
-        """A frame between two steps shows the way to a next one, which is then taken back."""
+    def _run_clocked(self, dt: float) -> None:
         moment, stage, h = self.moment, self._stage, self._h
         earlier, first = moment.stage or stage, h - moment.leftover
+        if not (moment.stage and moment.stepped):
+            moment.stepped = stage
+        elif not dt:
+            self._hold(earlier, moment.stepped)
         count = math.floor((moment.leftover + dt) / h + 1e-6)
         moment.leftover = max(moment.leftover + dt - count * h, 0.0)
-        kept, start, end = moment, stage.targets, stage.targets
-        is_between = moment.leftover > 1e-6 * h
-        for number in range(min(count, _MOST_STEPS) + is_between):
+        for number in range(min(count, _MOST_STEPS)):
             share = (first + number * h) / dt if count <= _MOST_STEPS else (number + 1) / _MOST_STEPS
-            if number == min(count, _MOST_STEPS):
-                start = earlier.targets + (stage.targets - earlier.targets) * (1 - moment.leftover / dt)
-                self.moment = moment = replace(moment)
-            now = stage if abs(share - 1) < 1e-6 else earlier.towards(stage, share)
-            component, base = (
-                _mixed(earlier.component, stage.component, share),
-                _mixed(earlier.base, stage.base, share),
+            self._step_towards(earlier, share)
+        self.shown = moment.x
+        if moment.leftover > 1e-6 * h:
+            # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
+            # through this frame's, so they do not jump when a frame begins.
+            self.moment, share = replace(moment), moment.leftover / h
+            self._step_towards(
+                moment.stepped._replace(component=moment.component, base=moment.base), 1 / share
             )
-            self._step(now, h, *self._motion(moment.component, component), base)
-            moment.component, moment.base, end = component, base, now.targets
-        self.moment, self.shown = kept, kept.x
-        if is_between:
-            share = kept.leftover / h
-            self.shown = stage.targets + (kept.x - start) * (1 - share) + (moment.x - end) * share
-            solver.limit(kept.particles, kept.tuning, self.shown, stage.targets, stage.normals)
-        return 0.0
+            self.shown, self.moment = moment.x + (self.moment.x - moment.x) * share, moment
+            self._hang(self.shown)
+        elif not count and earlier is not stage:
+            self.shown = moment.x.copy()
+            self._hang(self.shown)
+
+    def _hold(self, earlier: Stage, stepped: Stage) -> None:
+        """While time stands still, the particles go along with the pose and the rig."""
+        moment, stage = self.moment, self._stage
+        move = stage.targets - earlier.targets
+        moment.x, moment.before = moment.x + move, moment.before + move
+        moment.stepped = stage._replace(targets=stepped.targets + move)
+        moment.component = stage.component @ earlier.component.inverted() @ moment.component
+        moment.base = stage.base @ earlier.base.inverted() @ moment.base
+
+    def _step_towards(self, earlier: Stage, share: float) -> None:
+        """One step on the solver's own clock, which ends a share of the way to this frame."""
+        moment, now = self.moment, self._stage
+        if abs(share - 1) >= 1e-6:
+            component, base = (
+                _mixed(earlier.component, now.component, share),
+                _mixed(earlier.base, now.base, share),
+            )
+            now = earlier.towards(now, share)._replace(component=component, base=base)
+        has_moved = now.component != moment.component or now.base != moment.base
+        if not self._pushes or self._forces.vary(has_moved):
+            self._prepare(self._time + self._h, self._h, now)
+        self._step(now, self._h, *self._motion(moment.component, now.component), now.base)
+        moment.component, moment.base, moment.stepped = now.component, now.base, now
 
     def _motion(self, earlier: Transform, later: Transform) -> tuple[Vec, Quat]:
         """Where the armature was, as it sees that now."""
@@ -198,17 +250,29 @@ class Frame:
         travel, turn, _ = (later.inverted() @ earlier).parts()
         return travel.times(self._own.skel_comp_move_scale), turn
 
-    def _prepare(self, dt: float) -> None:
-        moment = self.moment
-        *self._pushes, moment.clocks = self._forces.prepare(
-            moment.particles, self._spaces, self._weather, moment.clocks, moment.time + dt, dt
+    def _prepare(self, time: float, dt: float, stage: Stage) -> None:
+        """Work out the forces for the `dt` seconds up to a time."""
+        moment, space = self.moment, space_of(self._own, stage.component, stage.base)
+        spaces = Spaces(space @ stage.component.inverted(), space, self._bones)
+        first, steady, moment.clocks = self._forces.prepare(
+            moment.particles, spaces, self._weather, moment.clocks, time, dt
         )
+        self._pushes = [first, steady]
 
     def _step(self, stage: Stage, h: float, travel: Vec, turn: Quat, base: Transform) -> None:
         moment, space = self.moment, self._own.simulation_space
         push = self._pushes.pop(0) if len(self._pushes) > 1 else self._pushes[0]
-        custom = self._custom and (lambda *arguments: self._custom(moment.time, *arguments))
-        drive = Drive(stage.targets, stage.normals, stage.colliders, stage.obstacles, *push, custom=custom)
+        custom = partial(self._custom, self._time) if self._custom else None
+        self._time += h
+        drive = Drive(
+            stage.targets,
+            stage.normals,
+            stage.colliders,
+            stage.obstacles,
+            push.drift,
+            push.pull,
+            custom=custom,
+        )
         if space != "world_space" and not self._is_teleport:
             turned = Transform.of(rotation=turn) if turn != UNTURNED else IDENTITY
             if space == "base_bone_space":

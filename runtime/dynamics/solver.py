@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats
+from ..arrays import TINY, Floats, Indices
 from ..transforms import Transform, Vec
 from .colliders import Collider, Obstacle, sweep
 from .particles import SMALL, Link, Particles, along
@@ -29,7 +29,7 @@ class Tuning:
         )
         angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
         self.cosines, self.sines = np.cos(angle), np.sin(angle)
-        self._particles, self._pulls = particles, (0.0, list[tuple[Floats, np.ndarray]](), np.empty(0))
+        self._particles, self._pulls = particles, (0.0, list[tuple[Floats, Indices]](), np.empty(0))
 
     def pull(self, offsets: Floats, steps: float) -> Floats:
         """Draw each particle's offset from the pose towards its parent's, which has been drawn already."""
@@ -156,7 +156,7 @@ def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) ->
 
 
 def _solve_links(x: Floats, links: Sequence[Link], sweeps: int, h: float) -> None:
-    """Each link sees what the ones before it did. A ring is so serial that plain numbers are faster than arrays."""
+    """Each link sees what those before it did. A ring is so serial that plain numbers beat arrays."""
     if not links or sweeps <= 0:
         return
     xs, ys, zs = x.T.tolist()

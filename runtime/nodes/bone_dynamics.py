@@ -1,5 +1,5 @@
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,14 +9,12 @@ import numpy as np
 from ..arrays import EPSILON, Floats, unit
 from ..context import TELEPORT, TELEPORT_PARAMETER
 from ..control import Control
-from ..dynamics import sync
-from ..dynamics.chains import Chains, Posed
+from ..dynamics.binding import Binding, chains_of
 from ..dynamics.colliders import KINDS, Collider, unscaled
-from ..dynamics.entries import BoneConstraint
-from ..dynamics.forces import Forces, Spaces, Weather
+from ..dynamics.forces import Forces, Weather
 from ..dynamics.particles import Particles
 from ..dynamics.settings import PHYSICS, Settings
-from ..dynamics.simulation import Frame, Moment, Stage
+from ..dynamics.simulation import Custom, Frame, Moment, Stage, space_of
 from ..dynamics.solver import Tuning, carried
 from ..dynamics.surroundings import Surroundings
 from ..parameters import Parameter
@@ -26,7 +24,7 @@ from ..posture import Posture
 from ..probes import Probe
 from ..problems import AnimGraphError, listing
 from ..tick import Tick
-from ..transforms import IDENTITY, Transform, Vec
+from ..transforms import IDENTITY, ZERO, Transform, Vec
 
 #: The height of a rig for which a unit is a metre.
 _HUMAN = 1.7
@@ -40,10 +38,23 @@ class Result(NamedTuple):
     #: The particles, and the colliders that they met, in armature space.
     points: Floats
     colliders: list[Collider]
-    #: From each particle's place in the incoming pose.
+    #: From each particle's place in the incoming pose: to the particle, and to where sync bones want it.
     offsets: Floats
-    #: The world's units in a metre when the particles were built.
+    shifts: Floats | None
+    footing: "Footing"
+
+
+class Footing(NamedTuple):
+    """Relates the world to the simulation's, whose metre grows with the rig."""
+
+    #: The rig's location, and the world's units in a metre.
+    location: Vec
     size: float
+    #: Keeps a change of size from counting as travel.
+    origin: Vec = ZERO
+
+    def then(self, location: Vec, size: float) -> "Footing":
+        return Footing(location, size, self.origin + self.location * (1 / self.size - 1 / size))
 
 
 class Motion(NamedTuple):
@@ -55,7 +66,7 @@ class Motion(NamedTuple):
     positions: Floats
     previous: Floats
     targets: Floats
-    #: The seconds that the simulation had run when this frame began, and those of a step.
+    #: The seconds that the simulation had run when this step began, and those of the step.
     time: float
     dt: float
 
@@ -91,15 +102,11 @@ class BoneDynamics(Settings, Control):
         size = float(np.ptp(np.vstack((skeleton.rest[:, :3, 3], np.zeros(3))), axis=0).max()) or _HUMAN
         #: The armature's units in a metre.
         self.unit = self.unit_scale or 100.0 ** round(math.log(size / _HUMAN, 100))
-        self.chains = chains = Chains(skeleton, list(self._trees()))
-        self._tips = chains.tips(self.tip_mode, self.dummy_bone_length * self.unit, self.bone_forward_axis)
-        self._tip_bones, self._tip_ways = list(self._tips), np.array(list(self._tips.values())).reshape(-1, 3)
-        self._tip_lengths = np.linalg.norm(self._tip_ways, axis=1, keepdims=True)
+        self.chains = chains = chains_of(self)
         self._around = around = Surroundings(self)
-        self._anchors = [around.bone(bone) for bone in chains.anchors]
+        self._binding = Binding(self, around)
         is_based = self.simulation_space == "base_bone_space"
         self._base = around.bone(self.find_bone("simulation_base_bone") if is_based else -1)
-        self._links, self._syncs = list(self._find_links()), list(self._find_syncs())
         self._forces = Forces(
             self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
         )
@@ -123,6 +130,8 @@ class BoneDynamics(Settings, Control):
         elapsed, self._elapsed = self._elapsed, []
         earlier, self.state.result = self.state.result, None
         if elapsed and not self._is_skipped and self.context.simulates:
+            if self.radius < 0:
+                self.warn("Radius: it cannot be negative, so 0 is used")
             try:
                 with np.errstate(all="ignore"):
                     self.state.result = self._simulate(None if self.reset else earlier, sum(elapsed))
@@ -137,7 +146,8 @@ class BoneDynamics(Settings, Control):
         if not self.context.shortfall:
             return plan.add(result.pose)
         # Between frames, weights go on changing after the step.
-        return plan.add(partial(self._lay_on, result, self._posture), (), self.pose.plan(plan))
+        pose, lay_on = self.pose.plan(plan), partial(self._lay_on, result, self._posture, self._alpha())
+        return plan.add(lay_on, (), pose, self._keys.plan_over(plan, pose))
 
     def published(self) -> list[Collider]:
         """Its colliders in the world, on its incoming pose as that is without any dynamics."""
@@ -153,38 +163,8 @@ class BoneDynamics(Settings, Control):
         count = self.state.result.moment.particles.count if self.state.result else 0
         return f"{super().debug_line()}, {count} particles"
 
-    def _trees(self) -> Iterator[tuple[int, tuple[str, ...]]]:
-        yield self.find_bone("root_bone"), self.exclude_bones
-        for root in self.additional_root_bones:
-            yield (
-                self.find_bone("root_bone", root),
-                root.override_exclude_bones if root.use_override_exclude_bones else self.exclude_bones,
-            )
-        lists = (self.exclude_bones, *(root.override_exclude_bones for root in self.additional_root_bones))
-        if unknown := [name for names in lists for name in names if name not in self.context.skeleton.index]:
-            self.warn(f"Exclude: the rig has no bone {listing(unknown, 3)}")
-
-    def _simulated(self, name: str, where: str) -> int | None:
-        place = self.chains.place.get(self.context.skeleton.index.get(name, -1))
-        if place is None:
-            self.warn(f"{where} does nothing, as '{name}' is not a simulated bone")
-        return place
-
-    def _find_links(self) -> Iterator[tuple[int, int, BoneConstraint]]:
-        more = getattr(self.bone_constraints_data_asset, "bone_constraints", ())
-        for number, link in enumerate((*self.bone_constraints, *more), 1):
-            first, second = (self._simulated(name, f"Link {number}") for name in (link.bone1, link.bone2))
-            if first is not None and second is not None:
-                yield first, second, link
-
-    def _find_syncs(self) -> Iterator[tuple[Any, ...]]:
-        for number, entry in enumerate(self.sync_bones, 1):
-            if (top := self._simulated(entry.target_root, f"Sync Bone {number}")) is not None:
-                bone = self.find_bone("bone", entry)
-                yield entry, top, self._around.bone(bone), self.context.rigging.rest[bone].location
-
     @property
-    def _posture(self) -> Any:
+    def _posture(self) -> Callable[[Pose], Posture]:
         """Makes a Posture of a pose, for the present frame."""
         return partial(Posture, self.context.rigging, world=self._world(), dials=self._dials())
 
@@ -198,83 +178,52 @@ class BoneDynamics(Settings, Control):
             shown = evaluate(plan)
         return pose, shown, self._posture(shown)
 
-    def _read(self, shown: Pose, posture: Posture) -> tuple[Posed, Floats]:
-        """With where the tips are."""
-        posed = self.chains.read(shown, posture, [anchor(posture) for anchor in self._anchors])
-        leaves = posed.matrices[self._tip_bones]
-        return posed, leaves[:, :3, 3] + unit(
-            np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways)
-        ) * self._tip_lengths
-
     def _simulate(self, earlier: Result | None, dt: float) -> Result:
-        pose, shown, posture = self._incoming()
-        posed, tips = self._read(shown, posture)
-        size = earlier.size if earlier else posture.world.axes[1].length * self.unit
-        component = unscaled(posture.world).at(posture.world.location * (1 / size))
+        (pose, shown, posture), binding = self._incoming(), self._binding
+        reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
+        (particles, posed, places), world = reading, posture.world
+        here = world.location, world.axes[1].length * self.unit
+        footing = earlier.footing.then(*here) if earlier else Footing(*here)
+        component = unscaled(world).at(footing.origin + footing.location * (1 / footing.size))
         base = self._base(posture)
         base = base if base is IDENTITY else unscaled(base).at(base.location * (1 / self.unit))
-        space = {"world_space": component, "base_bone_space": base.inverted()}.get(
-            self.simulation_space, IDENTITY
-        )
+        space = space_of(self, component, base)
         into = space @ Transform.of(scale=(1 / self.unit,) * 3)
-        particles = earlier.moment.particles if earlier else self._build(posed, tips)
-        targets = posed_places = _places(particles, posed, tips)
-        if self._syncs:
-            metres = 1 / self.unit
-            entries = [
-                (e, particles.of_bone[top], at(posture).location * metres, rest * metres)
-                for e, top, at, rest in self._syncs
-            ]
-            now = carried(space.inverted(), earlier.moment.x) if earlier else targets * metres
-            targets = sync.shift(particles, targets * metres, now, entries) * self.unit
-        colliders = self._colliders(posture)
+        targets = places
+        if binding.has_syncs:
+            targets = binding.synced(reading, posture, earlier.points / self.unit if earlier else None)
+        colliders, axes = self._colliders(posture), posed.matrices[:, :3, :3]
         placed = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
-        axes = posed.matrices[:, :3, :3]
-        stage = Stage(
-            component,
-            base,
-            _carried(into, targets),
-            self._normals(particles, axes, space),
-            placed,
-            self._around.obstacles(posture, into),
-        )
-        if earlier:
-            moment = earlier.moment
-        else:
-            start, rest = _carried(into, posed_places), self._rest_base(base)
-            moment = Moment(
-                particles, Tuning(self, particles), start, start, component, rest, 1 / self.target_framerate
-            )
-        weather = self._weather()
-        spaces = Spaces(space @ component.inverted(), space, axes)
-        frame = Frame(
-            self,
-            self._forces,
-            moment,
-            stage,
-            spaces,
-            Weather(Vec(*weather[:3]), Vec(*weather[3:])),
-            self._custom(particles),
-        )
+        normals, obstacles = self._normals(particles, axes, space), self._around.obstacles(posture, into)
+        stage = Stage(component, base, _carried(into, targets), normals, placed, obstacles)
+        moment = earlier.moment if earlier else self._first_moment(particles, _carried(into, places), stage)
+        wind_and_gravity = self._weather()
+        weather = Weather(Vec(*wind_and_gravity[:3]), Vec(*wind_and_gravity[3:]))
+        frame = Frame(self, self._forces, moment, stage, axes, weather, self._custom(particles))
+        self._advance(frame, dt, earlier is None)
+        points = _carried(into.inverted(), frame.shown)
+        alpha = self._strength(posture, self._alpha())
+        result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
+        if not math.isfinite(result.data.sum() + points.sum()):
+            raise ValueError
+        shifts = targets - places if binding.has_syncs else None
+        return Result(frame.moment, Held(result), points, colliders, points - places, shifts, footing)
+
+    def _first_moment(self, particles: Particles, x: Floats, stage: Stage) -> Moment:
+        base, h = self._rest_base(stage.base), 1 / self.target_framerate
+        return Moment(particles, Tuning(self, particles), x, x, stage.component, base, h)
+
+    def _advance(self, frame: Frame, dt: float, is_new: bool) -> None:
+        moment = frame.moment
         if self.update_physics_settings_in_game and moment.tuning.values != [
             getattr(self, name) for name in PHYSICS
         ]:
-            frame.moment.tuning = Tuning(self, particles)
+            moment.tuning = Tuning(self, moment.particles)
         is_keyed = self.teleport or self.context.is_teleporting
-        warms_up = self.need_warm_up and not (self.state.wanted_warm_up and (earlier or self.reset))
+        warms_up = self.need_warm_up and not (self.state.wanted_warm_up and (self.reset or not is_new))
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
+        dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
         frame.run(dt, 1 - self.context.shortfall, is_keyed, warms_up)
-        points = _carried(into.inverted(), frame.shown)
-        result = self._write(particles, posed, pose, posed_places, targets, points, posture)
-        if not math.isfinite(result.data.sum() + points.sum()):
-            raise ValueError
-        return Result(frame.moment, Held(result), points, colliders, points - posed_places, size)
-
-    def _build(self, posed: Posed, tips: Floats) -> Particles:
-        placed = dict(zip(self._tip_bones, tips / self.unit, strict=True))
-        return Particles(
-            self, self.chains, posed.matrices[:, :3, 3] / self.unit, placed, self.unit, self._links
-        )
 
     def _rest_base(self, base: Transform) -> Transform:
         """KawaiiPhysics starts from the base bone's rest, which jolts a rig that does not."""
@@ -303,7 +252,7 @@ class BoneDynamics(Settings, Control):
         own = unit(axes[:, :, "xyz".index(self.planar_constraint)])[particles.bones[particles.parents]]
         return _carried(space.at((0.0, 0.0, 0.0)), own)
 
-    def _custom(self, particles: Particles) -> Any:
+    def _custom(self, particles: Particles) -> Custom | None:
         if not (force := self.context.rig.force):
             return None
         names = [
@@ -315,48 +264,28 @@ class BoneDynamics(Settings, Control):
             Motion(tag, names, x, before.copy(), targets.copy(), time, h)
         )
 
-    def _write(
+    def _strength(self, posture: Posture, alpha: float) -> float:
+        self.twin.strength = self.shaped(posture.curve(self.alpha_curve_name)) if self._is_by_curve else alpha
+        return self.twin.strength
+
+    def _lay_on(
         self,
-        particles: Particles,
-        posed: Posed,
+        result: Result,
+        make_posture: Callable[[Pose], Posture],
+        alpha: float,
+        _arguments: Floats,
         pose: Pose,
-        places: Floats,
-        targets: Floats,
-        points: Floats,
-        posture: Posture,
+        shown: Pose,
     ) -> Pose:
-        alpha = self.shaped(posture.curve(self.alpha_curve_name)) if self._is_by_curve else self._alpha()
-        self.twin.strength = alpha
-        if alpha <= EPSILON:
+        """It runs when the node is on another frame, so it reads no pins."""
+        under, shown = (Pose(each.data.reshape(each.data.shape[-2:]), each.layout) for each in (pose, shown))
+        posture = make_posture(shown)
+        if (alpha := self._strength(posture, alpha)) <= EPSILON:
             return pose
-        own, aims = particles.of_bone, particles.aims
-        # Sync bones move heads, but a connected bone can only follow by turning.
-        starts = places[aims] - places[own]
-        starts = (
-            starts
-            if targets is places
-            else np.where(particles.is_rigid, starts, targets[aims] - targets[own])
-        )
-        heads = points[own]
-        heads[self.chains.roots] = places[own[self.chains.roots]]
-        return self.chains.write(posed, pose, heads, starts, points[aims] - points[own], alpha)
-
-    def _lay_on(self, result: Result, make_posture: Any, _arguments: Floats, pose: Pose) -> Pose:
-        single = Pose(pose.data.reshape(pose.data.shape[-2:]), pose.layout)
-        posture, particles = make_posture(single), result.moment.particles
-        posed, tips = self._read(single, posture)
-        places = _places(particles, posed, tips)
-        laid = self._write(particles, posed, single, places, places, places + result.offsets, posture)
+        reading = self._binding.read(shown, posture, result.moment.particles)
+        targets = reading.places if result.shifts is None else reading.places + result.shifts
+        laid = self._binding.write(reading, under, targets, reading.places + result.offsets, alpha)
         return Pose(laid.data.reshape(pose.data.shape), pose.layout)
-
-
-def _places(particles: Particles, posed: Posed, tips: Floats) -> Floats:
-    places = np.empty((particles.count, 3))
-    places[particles.of_bone], places[particles.of_tip] = posed.matrices[:, :3, 3], tips
-    for between in (particles.subdivisions, particles.bridges):
-        if len(between.rows):
-            places[between.rows] = between.places(places)
-    return places
 
 
 def _carried(transform: Transform, points: Floats) -> Floats:
