@@ -111,7 +111,7 @@ class Obstacle(NamedTuple):
         start, end, radius = self.into.point(start), self.into.point(end), radius * scale
         way, done = end - start, 0.0
         # The sphere can always go as far as the surface is from it.
-        for _ in range(32):
+        for attempt in range(32):
             centre = start + way * done
             if not (found := self.nearest(centre, radius + way.length * (1 - done))):
                 return None
@@ -123,8 +123,10 @@ class Obstacle(NamedTuple):
                 depth = radius - (end - point).dot(out)
                 return (0.0, self.back.point(end + out * depth)) if depth > 0 else None
             if gap < 1e-3 * radius:
-                return done, self.back.point(centre)
-            done += gap / (way.length or gap)
+                return done, self.back.point(centre - out * gap)
+            # That never arrives at a glancing angle, so in the end the surface is taken to be flat.
+            closing = -way.dot(out) if attempt > 24 else 0.0
+            done += gap / (closing if closing > 0 else way.length or gap)
             if done >= 1:
                 break
         return None

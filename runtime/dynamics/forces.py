@@ -39,8 +39,13 @@ class Push(NamedTuple):
     pull: Floats
 
 
-#: For each preset, its clock and whether it was enabled.
-Clocks = tuple[tuple[float, bool], ...]
+class Clocks(NamedTuple):
+    """What the presets remember."""
+
+    times: tuple[float, ...] = ()
+    #: The one-shots that are enabled, and those that no step has taken since they were.
+    enabled: frozenset[int] = frozenset()
+    due: frozenset[int] = frozenset()
 
 
 class Forces:
@@ -52,6 +57,13 @@ class Forces:
         own = self._own
         is_timed = own.enable_wind or bool(own.external_forces)
         return is_timed or (has_moved and (any(own.gravity) or any(own.simple_external_force)))
+
+    def armed(self, clocks: Clocks) -> Clocks:
+        """For the start of each frame, even one in which no step falls."""
+        if not (forces := self._own.external_forces):
+            return clocks
+        enabled = frozenset(i for i, force in enumerate(forces) if force.is_one_shot and force.is_enabled)
+        return Clocks(clocks.times, enabled, clocks.due | (enabled - clocks.enabled))
 
     def prepare(
         self, particles: Particles, spaces: Spaces, weather: Weather, clocks: Clocks, time: float, dt: float
@@ -71,16 +83,15 @@ class Forces:
         first = steady = Push(np.array(drift), np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)))
         later = []
         for index, force in enumerate(own.external_forces):
-            clock, was_enabled = clocks[index] if clocks else (0.0, False)
-            vector, clock = self._vector(force, weather, clock, dt)
-            later.append((clock, force.is_enabled))
-            if force.is_enabled and any(vector) and not (force.is_one_shot and was_enabled):
+            vector, clock = self._vector(force, weather, clocks.times[index] if clocks.times else 0.0, dt)
+            later.append(clock)
+            if any(vector) and (index in clocks.due if force.is_one_shot else force.is_enabled):
                 low, high = force.random_force_scale_min, force.random_force_scale_max
                 scale = low if low == high else low + (high - low) * noise(f"scale {index}")
                 each = self._spread(force, vector * scale, particles, spaces, noise)
                 first = _added(first, force, each)
                 steady = steady if force.is_one_shot else _added(steady, force, each)
-        return first, steady, tuple(later)
+        return first, steady, clocks._replace(times=tuple(later))
 
     def _noise(self, time: float) -> Callable[[str], float]:
         """From 0 to 1: a new draw on each frame, or on the solver's own clock a smooth one."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -73,7 +73,7 @@ class Moment:
     stepped: Stage | None = None
     leftover: float = 0.0
     time: float = 0.0
-    clocks: Clocks = ()
+    clocks: Clocks = field(default_factory=Clocks)
 
     def __sizeof__(self) -> int:
         return 4 * self.x.nbytes
@@ -105,6 +105,7 @@ class Frame:
     def run(self, dt: float, portion: float, is_keyed: bool, warms_up: bool) -> None:
         """`portion` is the share of a whole frame that `dt` is. `is_keyed` is for a teleport."""
         own, moment, stage = self._own, self.moment, self._stage
+        moment.clocks = self._forces.armed(moment.clocks)
         if is_keyed:
             moment.leftover, moment.stage, self._time = 0.0, None, moment.time
         self._is_teleport = is_keyed or self._has_jumped(dt, portion)
@@ -264,6 +265,8 @@ class Frame:
         push = self._pushes.pop(0) if len(self._pushes) > 1 else self._pushes[0]
         custom = partial(self._custom, self._time) if self._custom else None
         self._time += h
+        if moment.clocks.due:
+            moment.clocks = moment.clocks._replace(due=frozenset())
         drive = Drive(
             stage.targets,
             stage.normals,
