@@ -16,6 +16,7 @@ def _preset(
     limit: float,
     radius: float,
     world_damping: float,
+    bridges: int = 0,
 ) -> dict[str, Any]:
     """`at_tip` is the share of the stiffness that is left at the tip. `limit` is in degrees."""
     return {
@@ -27,16 +28,17 @@ def _preset(
         "radius": radius,
         "world_damping_location": world_damping,
         "world_damping_rotation": world_damping,
+        "bone_constraint_subdivision_count": bridges,
     }
 
 
 #: All have the same keys, so that one leaves nothing of another.
 PRESETS: dict[str, dict[str, Any]] = {
-    "hair": _preset(0.15, 0.1, 0.6, gravity=1.5, limit=40, radius=0.015, world_damping=0.92),
-    "ponytail": _preset(0.1, 0.05, 0.5, gravity=3.0, limit=70, radius=0.03, world_damping=0.92),
-    "skirt": _preset(0.18, 0.08, 0.6, gravity=3.0, limit=0, radius=0.025, world_damping=0.94),
-    "tail": _preset(0.14, 0.08, 0.5, gravity=0.5, limit=35, radius=0.04, world_damping=0.9),
-    "ears": _preset(0.15, 0.22, 0.7, gravity=0.0, limit=25, radius=0.015, world_damping=0.92),
+    "hair": _preset(0.2, 0.18, 0.75, gravity=2.0, limit=25, radius=0.015, world_damping=0.92),
+    "ponytail": _preset(0.16, 0.05, 0.7, gravity=3.0, limit=50, radius=0.03, world_damping=0.92),
+    "skirt": _preset(0.18, 0.08, 0.6, gravity=3.0, limit=0, radius=0.035, world_damping=0.94, bridges=2),
+    "tail": _preset(0.14, 0.06, 0.5, gravity=0.5, limit=35, radius=0.04, world_damping=0.9),
+    "ears": _preset(0.12, 0.28, 0.7, gravity=0.0, limit=20, radius=0.015, world_damping=0.92),
 }
 ABOUT = {
     "hair": "Short strands that keep their style and settle quickly",

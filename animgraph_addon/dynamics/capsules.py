@@ -49,6 +49,7 @@ def fit_capsules(rig: Any, node: Any) -> list[str]:
     """Give the node a capsule on each selected bone, or else on those near its chains. Returns the bones."""
     trees, bones = set_up.whole_trees_of(rig, node), rig.data.bones
     simulated, flesh = set_up.simulated_bones(rig, node.id_data), _flesh(rig)
+    simulated |= {bone.name for tree in trees for bone in tree}
     selected = [name for name in versions.selected_bones(rig) if name not in simulated]
     capsules = {
         name: capsule
@@ -117,12 +118,14 @@ def _within_reach(capsules: dict[str, Capsule], trees: Sequence[list[Any]]) -> l
     gaps: dict[str, float] = {}
     for tree in trees:
         points = set_up.heads(tree)
-        # The tip is about one more step away.
-        reach = np.linalg.norm(points - points[0], axis=1).max() * (1 + 1 / len(tree)) or tree[0].length
+        if len(tree) > 1:
+            # The tip is about one more step away.
+            points = np.vstack((points, 2 * points[-1] - set_up.heads([tree[-1].parent])))
+        reach = np.linalg.norm(points - points[0], axis=1).max() or tree[0].length
         for name, capsule in capsules.items():
-            distances = capsule.distances(points)
-            if capsule.radius >= least and distances[0] < reach:
-                gaps[name] = min(distances.min(), gaps.get(name, np.inf))
+            gap = capsule.distances(points[1:] if len(tree) > 1 else points).min()
+            if capsule.radius >= least and gap < reach / 2:
+                gaps[name] = min(gap, gaps.get(name, np.inf))
     return sorted(gaps, key=gaps.__getitem__)[:_MOST]
 
 

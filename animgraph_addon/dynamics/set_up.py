@@ -108,7 +108,8 @@ def whole_trees_of(rig: Any, node: Any) -> list[list[Any]]:
 
 
 def simulated_bones(rig: Any, tree: Any) -> set[str]:
-    return {bone.name for node in dynamics_nodes(tree) for bones in trees_of(rig, node) for bone in bones}
+    nodes = [node for node in dynamics_nodes(tree) if not node.mute]
+    return {bone.name for node in nodes for bones in trees_of(rig, node) for bone in bones}
 
 
 def add_dynamics(rig: Any, preset: str) -> Any:

@@ -148,6 +148,7 @@ def test_one_root_is_a_ring_only_if_it_branches():
 @pytest.mark.parametrize("scale", [1, 100])
 def test_a_capsule_lies_along_the_flesh_near_the_chains(scale):
     rig, own = add_skirt(scale=scale)
+    own.radius = 0.02
     ops.fit_capsules()
     ops.fit_capsules()
     (capsule,) = own.capsule_limits
@@ -179,7 +180,7 @@ def test_capsules_go_on_the_selected_bones_and_leave_resting_chains_alone():
 def test_the_overlay_lies_on_the_bones_of_a_travelling_rig_after_any_seek(root_motion):
     rig = add_dancer()
     add_ramp("Ramp", rig, rate=0.05)
-    attach(rig, {"ramp": clip("Ramp", root_horizontal="extract")})
+    attach(rig, {"ramp": clip("Ramp", root_horizontal=True)})
     rig.animgraph.root_motion = root_motion
     ops.add_dynamics(preset="SKIRT")
     ops.link_ring()
@@ -188,7 +189,9 @@ def test_the_overlay_lies_on_the_bones_of_a_travelling_rig_after_any_seek(root_m
         ends = lines["chains"].reshape(-1, 1, 3)
         assert np.linalg.norm(ends - heads, axis=2).min(axis=0).max() < 1e-4
     assert (len(lines["chains"]), len(lines["links"])) == (18, 18)
-    assert np.ptp(lines["radii"][:24].reshape(-1, 3), axis=0).max() == pytest.approx(0.05)
+    assert np.ptp(lines["radii"][:24].reshape(-1, 3), axis=0).max() == pytest.approx(
+        2 * PRESETS["skirt"]["radius"]
+    )
 
 
 def test_every_collider_is_drawn_but_only_for_selected_rigs_that_want_it():
