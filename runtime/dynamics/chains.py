@@ -146,11 +146,11 @@ class Chains:
         return Pose(data, under.layout, under.is_full)
 
 
-_NEXT, _LAST = [1, 2, 0], [2, 0, 1]
+_NEXT = np.array([1, 2, 0])
 
 
 def _cross(a: Floats, b: Floats) -> Floats:
-    return a[:, _NEXT] * b[:, _LAST] - a[:, _LAST] * b[:, _NEXT]
+    return (a * b.take(_NEXT, axis=1) - a.take(_NEXT, axis=1) * b).take(_NEXT, axis=1)
 
 
 def _turned(q: Floats, vectors: Floats) -> Floats:

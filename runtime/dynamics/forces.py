@@ -52,11 +52,11 @@ class Forces:
     def __init__(self, settings: Settings, seed: str, names: Sequence[str]) -> None:
         self._own, self._seed, self._names = settings, seed, names
 
-    def vary(self, has_moved: bool) -> bool:
-        """Whether they differ from one step to the next, given whether the rig or its base bone has moved."""
+    def vary(self, has_turned: bool) -> bool:
+        """Whether they differ from step to step, given whether the rig or its base bone has turned."""
         own = self._own
         is_timed = own.enable_wind or bool(own.external_forces)
-        return is_timed or (has_moved and (any(own.gravity) or any(own.simple_external_force)))
+        return is_timed or (has_turned and (any(own.gravity) or any(own.simple_external_force)))
 
     def armed(self, clocks: Clocks) -> Clocks:
         """For the start of each frame, even one in which no step falls."""

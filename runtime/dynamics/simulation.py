@@ -128,6 +128,8 @@ class Frame:
 
     def _has_jumped(self, dt: float, portion: float) -> bool:
         own, moment = self._own, self.moment
+        if own.teleport_distance_threshold <= 0 and own.teleport_rotation_threshold <= 0:
+            return False
         earlier = moment.stage.component if moment.stage and self._is_clocked else moment.component
         travel, turn = self._motion(earlier, self._stage.component)
         steps = max(dt / self._h, portion) if self._is_clocked else portion
@@ -215,7 +217,7 @@ class Frame:
                 moment.stepped._replace(component=moment.component, base=moment.base), 1 / share
             )
             self.shown, self.moment = moment.x + (self.moment.x - moment.x) * share, moment
-            self._hang(self.shown)
+            solver.limit(moment.particles, moment.tuning, self.shown, stage.targets, stage.normals)
         elif not count and earlier is not stage:
             self.shown = moment.x.copy()
             self._hang(self.shown)
@@ -238,8 +240,8 @@ class Frame:
                 _mixed(earlier.base, now.base, share),
             )
             now = earlier.towards(now, share)._replace(component=component, base=base)
-        has_moved = now.component != moment.component or now.base != moment.base
-        if not self._pushes or self._forces.vary(has_moved):
+        has_turned = now.component.axes != moment.component.axes or now.base.axes != moment.base.axes
+        if not self._pushes or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
         self._step(now, self._h, *self._motion(moment.component, now.component), now.base)
         moment.component, moment.base, moment.stepped = now.component, now.base, now

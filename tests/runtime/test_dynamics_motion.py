@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import product
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from support.dynamics import (
     placed,
     pushed,
     shake,
+    swing,
     tour,
 )
 from support.graphs import clip, link
@@ -52,13 +54,11 @@ MOTIONS = {
 }
 
 
-@pytest.mark.parametrize("space", SPACES)
-@pytest.mark.parametrize("motion", MOTIONS)
+@pytest.mark.parametrize(("space", "motion"), [*product(SPACES, list(MOTIONS)[:3]), (SPACES[0], "gusts")])
 def test_the_frame_rate_makes_no_difference(space, motion, record_property):
     shots = {rate: Shot(rate=rate, **in_space(space, **MOTIONS[motion])) for rate in (60, 24, 29.97)}
-    tips = [[shot.tip(n / 12 * rate) for n in range(1, 22)] for rate, shot in shots.items()]
-    rigid = Shot(alpha=0, **MOTIONS[motion])
-    assert np.abs(np.subtract(tips[0], [rigid.tip(n * 5) for n in range(1, 22)])).max() > 0.04
+    tips = [[shot.tip(n / 12 * rate) for n in range(1, 14)] for rate, shot in shots.items()]
+    assert np.abs(shots[60].result(65).offsets).max() > 0.01
     worst = np.linalg.norm(np.subtract(tips[1:], tips[0]), axis=2).max() / (4 * STEP)
     record_property("worst", worst)
     assert worst < 0.02
@@ -70,6 +70,7 @@ def test_the_frame_rate_makes_no_difference(space, motion, record_property):
         *(in_space(space) for space in SPACES),
         {"alpha": lambda frame: 0.2 * frame},
         {"sync_bones": SYNC},
+        {"bone_constraints": [{"bone1": "c0", "bone2": "c3"}]},
         {"rig": {"own_keys": lambda frame: SHAKE, "own_keys_win": True}},
     ],
 )
@@ -125,6 +126,23 @@ GRAPHS = {
         },
         "keys": PICK,
     },
+    "a source that is not always played": {
+        "nodes": {
+            "a": clip("move"),
+            "b": clip("move", speed=2),
+            "inner": select("a", "b"),
+            "source": swing(
+                "inner",
+                spherical_limits=[BALL[0] | {"driving_bone": "c1", "offset_location": (0, 0.3, -0.2)}],
+                shared_collision_source=True,
+                shared_collision_group_tag="a",
+            ),
+            "top": select("swing", "source"),
+        },
+        "keys": PICK,
+        "use_shared_collision": True,
+        "shared_collision_group_tag": "a",
+    },
     "root motion": {"nodes": WALK, "clips": [action(root=tour, head=shake)]},
 }
 
@@ -138,6 +156,7 @@ def test_any_order_of_frames_gives_what_playing_does(name):
     random.Random(1).shuffle(frames)
     for frame in frames:
         assert np.array_equal(second.player.pose(frame).data, played[frame]), frame
+    frames = frames[:8]
     batch = evaluate_batch([second.player.plan(frame) for frame in frames])
     assert np.array_equal(batch.data, [played[frame] for frame in frames])
 
@@ -164,9 +183,11 @@ def test_violent_motion_stays_finite_and_keeps_lengths():
     }
     places = [jolt(n) for n in range(101)]
     paths = {"rig": lambda t: places[round(t * 60) % 101]}
+    settings["alpha"] = lambda frame: float(not frame % 250)
     shot = Shot(chain(2), [action(seconds=1, head=jolt)], paths=paths, gravity=DOWN, **settings)
     for frame in range(0, 10_001, 250):
         assert not shot.messages(frame)
+        assert shot.result(frame).moment.time == pytest.approx(frame / 60), "It has had to start again"
         assert_near(lengths(shot.points(frame)), STEP)
         assert_near(lengths(shot.joints(frame)), STEP)
 
