@@ -38,6 +38,7 @@ _API = (
     "skinned_positions",
     "stop_montage",
     "subscribe",
+    "tagged_nodes",
     "teleport",
     "unregister_node",
     "unsubscribe",

@@ -10,10 +10,12 @@ import platform
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
 import animgraph
 from animgraph.animgraph_addon import versions
@@ -23,9 +25,11 @@ from animgraph.animgraph_addon.scene import files, parameters
 from animgraph.animgraph_addon.scene.actions import find_action
 from animgraph.runtime import Graph, Link, NodeDescription, Parameter
 from animgraph.runtime.humanoid import find_feet, role
+from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
 ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 3
+DYNAMICS_ROUNDS = 5
 LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
 
 
@@ -113,7 +117,11 @@ def enter(scene: Any, rig: Any) -> None:
 
 
 def frame_time(scene: Any, rig: Any, first: int) -> float:
-    """The mean over frames that were never visited before."""
+    return statistics.fmean(frame_times(scene, rig, first))
+
+
+def frame_times(scene: Any, rig: Any, first: int) -> list[float]:
+    """Of frames that were never visited before."""
     enter(scene, rig)
     scene.frame_set(first)
     frames = range(first + 1, first + 1 + FRAMES_PER_ROUND)
@@ -122,9 +130,9 @@ def frame_time(scene: Any, rig: Any, first: int) -> float:
     ours = [] if rig.animgraph.graph else list(handlers)
     for handler in ours:
         handlers.remove(handler)
-    took = seconds(lambda: [scene.frame_set(frame) for frame in frames])
+    took = [seconds(partial(scene.frame_set, frame)) for frame in frames]
     handlers.extend(ours)
-    return took / len(frames)
+    return took
 
 
 def nla_bake_time(scene: Any, rig: Any) -> float:
@@ -153,6 +161,29 @@ def report(what: str, pairs: list[tuple[float, float]], target: float) -> None:
         f"{what}: Blender {theirs:.3f} ms, AnimGraph {ours:.3f} ms: {statistics.median(ratios):.2f}x as fast "
         f"(rounds from {ratios[0]:.2f} to {ratios[-1]:.2f}; target {target:g})"
     )
+
+
+def report_dynamics(nla: tuple[Any, Any]) -> None:
+    cases = {
+        "200 dynamic bones": (20, False, False, 1.5),
+        "With 8 colliders": (20, True, False, 2.5),
+        "With 180 links too": (20, True, True, 5),
+        "2,000 dynamic bones": (200, False, False, None),
+    }
+    rigs = []
+    for name, (chains, has_colliders, has_links, _) in cases.items():
+        scene, rig, action = skirt_scene(name, chains, LAST_FRAME)
+        animgraph.attach(rig, build_tree(skirt_graph(action, chains, has_colliders, has_links), name))
+        if problems := animgraph.problems(rig):
+            raise SystemExit(str(problems[0]))
+        rigs.append((scene, rig))
+    firsts = range(1, DYNAMICS_ROUNDS * FRAMES_PER_ROUND, FRAMES_PER_ROUND)
+    times = np.array([[frame_times(*each, first) for each in (nla, *rigs)] for first in firsts])
+    means, worst = times.mean(axis=2), times.max(axis=2)
+    for index, (name, (*_, target)) in enumerate(cases.items(), 1):
+        base, what = (0, "NLA frames") if target else (1, "times 200 bones")
+        mean, most = (np.median(each[:, index] / means[:, base]) for each in (means, worst))
+        print(f"{name}: mean {mean:.2f}, worst {most:.2f} {what} (target {target or 10:g} at most)")
 
 
 def main() -> None:
@@ -188,6 +219,7 @@ def main() -> None:
     report("Four-clip frame", [(strips, clips) for strips, clips, _ in rounds], 2)
     added = statistics.median((more - clips) / strips for strips, clips, more in rounds)
     print(f"Two leg IKs and a Look At add {added:.2f} NLA frames (target 1 at most)")
+    report_dynamics(nla)
     with quiet():
         bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]
     report(f"{BAKE_FRAMES}-frame bake", bakes, 5)

@@ -3,7 +3,17 @@
 from ...runtime import AnimGraphError
 from ..demo import add_demo
 from .extending import add_hook, register_node, remove_hook, subscribe, unregister_node, unsubscribe
-from .graphs import attach, bake, dump, export_graph, import_graph, problems, record_inputs, reinitialise
+from .graphs import (
+    attach,
+    bake,
+    dump,
+    export_graph,
+    import_graph,
+    problems,
+    record_inputs,
+    reinitialise,
+    tagged_nodes,
+)
 from .queries import (
     bone_names,
     bone_transforms,
@@ -53,6 +63,7 @@ __all__ = [
     "skinned_positions",
     "stop_montage",
     "subscribe",
+    "tagged_nodes",
     "teleport",
     "unregister_node",
     "unsubscribe",

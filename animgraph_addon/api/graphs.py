@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from bpy.types import Action, NodeTree, Object
 
@@ -14,6 +15,7 @@ from .. import bake as baking
 from .. import record
 from ..editor.build import build_tree
 from ..editor.describe import describe
+from ..editor.groups import with_groups
 from ..live import handlers
 from ..live.session import scene_of, session
 from .arguments import as_frame, as_graph, as_rig, as_rigs
@@ -61,3 +63,9 @@ def reinitialise(rig: Object) -> None:
 def dump(rig: Object, frame: int) -> str:
     """The nodes that play on a frame, one on a line, with their shares and what they are doing."""
     return session.rig(as_rig(rig)).player.dump(as_frame(frame))
+
+
+def tagged_nodes(graph: NodeTree, tag: str) -> list[Any]:
+    """The Bone Dynamics nodes with this tag, in a graph and its groups."""
+    nodes = (node for tree in with_groups(as_graph(graph)) for node in tree.graph_nodes())
+    return [node for node in nodes if getattr(node.settings, "kawaii_physics_tag", None) == tag]

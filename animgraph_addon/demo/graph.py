@@ -1,9 +1,11 @@
 """The demo's graph, and the performance that is keyed on it."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from ...runtime import Graph, Link, NodeDescription, Parameter
+from .bones import PONYTAIL_BONES, SIDES, SKIRT_CHAINS, skirt_bones, span
 from .clips import SPEEDS
 
 #: The keys of each parameter, by the second: stand, walk and wave, run, stop, jump, and follow a ball.
@@ -77,7 +79,8 @@ def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
     }
     nodes["Greet"] = NodeDescription("one_shot", shot | fades)
     nodes |= _following(ball, Link("Greet"))
-    nodes["Output"] = NodeDescription("output", {"pose": Link("Reach")})
+    nodes |= _swinging(Link("Reach"))
+    nodes["Output"] = NodeDescription("output", {"pose": Link("Skirt")})
     return Graph(nodes, parameters)
 
 
@@ -97,4 +100,50 @@ def _following(ball: str, pose: Link) -> dict[str, NodeDescription]:
         "Reach Now": NodeDescription("parameter", {"name": "reach"}),
         "Look": NodeDescription("look_at", look | switched("Look Now")),
         "Reach": NodeDescription("two_bone_ik", reach | switched("Reach Now")),
+    }
+
+
+def _swinging(pose: Link) -> dict[str, NodeDescription]:
+    def capsule(bone: str, radius: float) -> dict[str, Any]:
+        along = {
+            "offset_location": (0.0, span(bone).length / 2, 0.0),
+            "offset_rotation": (math.pi / 2, 0.0, 0.0),
+        }
+        return {"driving_bone": bone, "radius": radius, "length": span(bone).length, **along}
+
+    skull = {"driving_bone": "head", "offset_location": (0.0, 0.14, 0.0), "radius": 0.15}
+    ponytail = {
+        "pose": pose,
+        "root_bone": PONYTAIL_BONES[0],
+        "kawaii_physics_tag": "hair",
+        "gravity": (0.0, 0.0, -2.0),
+    }
+    ponytail |= {
+        "damping": 0.14,
+        "stiffness": 0.08,
+        "stiffness_curve_data": ((0.0, 2.0), (0.5, 0.8), (1.0, 0.5)),
+    }
+    ponytail |= {"spherical_limits": [skull], "capsule_limits": [capsule("chest", 0.08)]}
+
+    chains = [skirt_bones(chain) for chain in range(SKIRT_CHAINS)]
+    neighbours = zip(chains, [*chains[1:], chains[0]], strict=True)
+    skirt: dict[str, Any] = {
+        "pose": Link("Ponytail"),
+        "root_bone": chains[0][0],
+        "kawaii_physics_tag": "skirt",
+    }
+    skirt["additional_root_bones"] = [{"root_bone": chain[0]} for chain in chains[1:]]
+    skirt["bone_constraints"] = [{"bone1": a[-1], "bone2": b[-1]} for a, b in neighbours]
+    skirt["capsule_limits"] = [capsule(f"thigh.{side}", 0.062) for side in SIDES]
+    skirt |= {
+        "damping": 0.25,
+        "stiffness": 0.15,
+        "radius": 0.025,
+        "limit_angle": 0.6,
+        "gravity": (0.0, 0.0, -1.0),
+    }
+    skirt |= {"bone_constraint_global_compliance_type": "fat", "bone_constraint_subdivision_count": 1}
+    return {
+        "Ponytail": NodeDescription("bone_dynamics", ponytail),
+        "Skirt": NodeDescription("bone_dynamics", skirt),
     }

@@ -6,7 +6,7 @@ from typing import Any
 from ...runtime import AnimGraphError, Parameter
 from ...runtime.parameters import Values
 
-KINDS = ("initialise", "update", "evaluate", "post_evaluate")
+KINDS = ("initialise", "update", "evaluate", "post_evaluate", "force")
 Hook = Callable[..., Any]
 #: Each with its kind, and the session ID of its rig or None for all.
 added: list[tuple[str, Hook, int | None]] = []
@@ -30,6 +30,11 @@ def call(hook: Hook, *arguments: Any) -> Any:
         return hook(*arguments)
     except Exception as fault:
         raise AnimGraphError(f"The hook '{getattr(hook, '__name__', hook)}' failed: {fault!r}") from fault
+
+
+def call_all(hooks: list[Hook], *arguments: Any) -> None:
+    for hook in hooks:
+        call(hook, *arguments)
 
 
 def updated(

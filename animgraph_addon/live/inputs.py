@@ -1,7 +1,7 @@
 """A rig's parameter values and scene readings on any frame, without changing the scene's frame."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ...runtime import Parameter
 from ...runtime.arrays import Floats
 from ...runtime.parameters import Values
-from ...runtime.probes import Probe, Reading
+from ...runtime.probes import Probe, Prop, Reading
 from ..scene import animation, dependencies
 from ..scene.members import split_curve_name
 from ..scene.parameters import components
@@ -40,6 +40,8 @@ class Inputs:
         self._constant: list[int] = []
         self._present: list[Any] = []
         self.senses = Senses()
+        #: Of the graph and the clips, which the rig's own recorded bones depend on.
+        self.pose_fingerprint: Callable[[], str] = str
         #: Readings that stand in for those of one frame, while something is dragged.
         self.tried: dict[int, Sequence[Reading]] = {}
         self._values = Blocks(self._sample_at, self._typed)
@@ -53,6 +55,9 @@ class Inputs:
     def fault(self, probe: Probe) -> str:
         return self.senses.fault(probe)
 
+    def props(self, collection: str) -> list[Prop] | None:
+        return self.senses.props(collection)
+
     @property
     def indirect(self) -> list[Address]:
         return [self._addresses[column] for column in self._indirect] + self.senses.addresses
@@ -63,10 +68,13 @@ class Inputs:
             if probe.kind == "value":
                 paths.add(split_curve_name(probe.name)[1][0])
             else:
-                places.append((self.senses.object_of(probe), probe.bone))
-        return dependencies.fingerprint(self.rig, paths, places)
+                places += [(obj, probe.bone) for obj in self.senses.sources(probe)]
+        is_own_pose = any(probe.kind == "bone" for probe in self.senses.recorded)
+        return dependencies.fingerprint(self.rig, paths, places) + (
+            self.pose_fingerprint() if is_own_pose else ""
+        )
 
-    def refresh(self, rig: Any, start: int, probes: Sequence[Probe]) -> None:
+    def refresh(self, rig: Any, start: int, probes: Sequence[Probe], collections: Collection[str]) -> None:
         """Find out again where each number comes from, and whether any has changed."""
         self.rig = rig
         indirect, keyed = animation.indirect(rig), animation.active_curves(rig)
@@ -77,7 +85,7 @@ class Inputs:
             )
             kind.append(column)
         self._present = self.present(rig)
-        self.senses.refresh(probes)
+        self.senses.refresh(probes, collections)
         if not self.indirect:
             self.recording = None
         else:

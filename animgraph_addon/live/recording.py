@@ -1,14 +1,18 @@
 """Inputs that only Blender's own evaluation can give, kept frame by frame."""
 
 import base64
+import hashlib
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ...runtime import Clip
 from ...runtime.arrays import Floats
+from ...runtime.nodes.bone_dynamics import BoneDynamics
+from ..editor.describe import describe
 from ..scene.paths import Address
 
 
@@ -16,6 +20,22 @@ def store(rig: Any, addresses: Sequence[Address], fingerprint: str, start: int, 
     packed = base64.b64encode(zlib.compress(rows.astype("<f8").tobytes())).decode()
     record = {"addresses": list(addresses), "fingerprint": fingerprint, "start": start, "values": packed}
     rig.animgraph.recording = json.dumps(record)
+
+
+def pose_fingerprint(graph: Any, clips: Mapping[str, Clip | str]) -> str:
+    """Of all that decides a rig's pose before its dynamics, besides its parameters."""
+    described = describe(graph, with_layout=False)
+    for canvas in (described, *described.groups.values()):
+        for node in canvas.nodes.values():
+            node.settings = (
+                {"pose": node.settings.get("pose")} if node.type == BoneDynamics.type else node.settings
+            )
+    digest = hashlib.blake2b(repr(described).encode(), digest_size=8)
+    for clip in clips.values():
+        digest.update(
+            clip.encode() if isinstance(clip, str) else np.float32(clip.spline.coefficients).tobytes()
+        )
+    return digest.hexdigest()
 
 
 class Recording:

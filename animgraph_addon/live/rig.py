@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bpy
@@ -43,7 +44,9 @@ from . import hooks
 from .changes import Changes
 from .inputs import Inputs
 from .mover import Mover, obstacle
+from .neighbours import Neighbourhood
 from .own_keys import OwnKeys
+from .recording import pose_fingerprint
 from .writer import Writer
 
 #: Blender stores a pose in 32 bits.
@@ -57,6 +60,7 @@ class LiveRig:
     inputs: Inputs
     writer: Writer
     layout: Layout
+    neighbourhood: Neighbourhood
     definition: Definition
 
     def __init__(self, obj: Any, members: Sequence[ID]) -> None:
@@ -118,7 +122,7 @@ class LiveRig:
         )
         self._bind(frame_rate)
         context = self.player.instance.context
-        self.inputs.refresh(obj, settings.start_frame, context.probes)
+        self.inputs.refresh(obj, settings.start_frame, context.probes, context.collections)
         moves = context.rig.root_motion == "object" and context.odometer.is_used
         read = self.own_keys.addresses if self.own_keys else ()
         self.writer = Writer(self.layout, self.members, Mover(obj, context.ground) if moves else None, read)
@@ -135,7 +139,9 @@ class LiveRig:
             return True
         # A driver may depend on anything, and a missing action may be any that comes.
         misses_action = any(isinstance(clip, str) for clip in self.clips.values())
-        if any(self.player.instance.context.probe_faults.values()):
+        if any(self.player.instance.context.probe_faults.values()) or (
+            self.inputs.senses.is_open and changes.is_restructured
+        ):
             return True
         return self.inputs.recording is not None or (
             changes.actions and (misses_action or changes.is_restructured)
@@ -203,6 +209,11 @@ class LiveRig:
                 np.empty(0), pose, keys.sampler(self.layout)(np.array([frame]))
             )
         return Posture(context.rigging, pose, world, dict(zip(dials, own, strict=True)))
+
+    def meet(self, everyone: Sequence[Neighbourhood]) -> None:
+        if self.neighbourhood.borrows and self.neighbourhood.meet(everyone):
+            self.player.discard()
+            self._shown = None
 
     def reinitialise(self) -> None:
         """Drop all that was worked out, and start again."""
@@ -288,8 +299,11 @@ class LiveRig:
     def _has_other_faults(self) -> bool:
         """Whether an object that the graph asked for has come, gone or changed its kind."""
         self.inputs.senses.rig = self.obj
-        faults = self.player.instance.context.probe_faults
-        return any(self.inputs.fault(probe) != fault for probe, fault in faults.items())
+        context = self.player.instance.context
+        is_rearranged = any(self.inputs.props(name) != props for name, props in context.collections.items())
+        return is_rearranged or any(
+            self.inputs.fault(probe) != fault for probe, fault in context.probe_faults.items()
+        )
 
     def _bind(self, frame_rate: float) -> None:
         """Start a new player, unless all that the old one depends on is as it was."""
@@ -309,9 +323,12 @@ class LiveRig:
             if "update" in self.hooks
             else inputs.values
         )
-        self.player = Player(
-            definition, self.layout, self._clip, values, start, frame_rate, replace(rig, scene=inputs)
-        )
+        inputs.pose_fingerprint = lambda: pose_fingerprint(self.obj.animgraph.graph, self.clips)
+        force = partial(hooks.call_all, self.hooks["force"], obj) if "force" in self.hooks else None
+        rig = replace(rig, scene=inputs, force=force, neighbours=lambda *asked: self.neighbourhood(*asked))
+        make_player = partial(Player, definition, self.layout, self._clip, values, start, frame_rate, rig)
+        self.player = make_player()
+        self.neighbourhood = Neighbourhood(self.player, make_player)
         self.player.progress = _show_progress
         self._binding, self._shown = binding, None
         for hook in self.hooks.get("initialise", ()):
@@ -377,6 +394,7 @@ class LiveRig:
 
     def _outdated(self, frame: float) -> None:
         self.player.discard(frame)
+        self.neighbourhood.discard(frame)
         self._shown = None
 
 

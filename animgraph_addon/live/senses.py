@@ -1,21 +1,25 @@
 """Answering a graph's probes: from keys where those tell, and otherwise from the record."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
+import bpy
 import numpy as np
 from mathutils import Matrix
 
 from ...runtime import AnimGraphError
 from ...runtime.arrays import Floats
-from ...runtime.probes import Probe, Reading
+from ...runtime.probes import Probe, Prop, Reading
 from ...runtime.problems import suggestion
 from ..scene import animation, placement
 from ..scene.armature import pose_bones
-from ..scene.members import find_object, split_curve_name
+from ..scene.members import find_collection, find_object, split_curve_name
 from ..scene.paths import Address
+from ..scene.props import props_in, weather, winds
 from ..scene.settings import root_motion_of
+
+_STRENGTH = ("field.strength", 0)
 
 
 class Senses:
@@ -26,6 +30,9 @@ class Senses:
         self.recorded: list[Probe] = []
         #: The session IDs of the data-blocks that the others depend on.
         self.watched: set[int] = set()
+        #: Whether an object that is added to the scene may concern them.
+        self.is_open = False
+        self._winds: list[Any] = []
 
     def fault(self, probe: Probe) -> str:
         if probe.kind not in ("object", "body"):
@@ -40,9 +47,20 @@ class Senses:
         is_found = not probe.bone or probe.bone in names
         return "" if is_found else f"'{probe.name}' has no bone '{probe.bone}'{suggestion(probe.bone, names)}"
 
-    def refresh(self, probes: Sequence[Probe]) -> None:
+    def props(self, name: str) -> list[Prop] | None:
+        return props_in(collection, self.rig) if (collection := find_collection(name)) else None
+
+    def refresh(self, probes: Sequence[Probe], collections: Collection[str]) -> None:
+        feels_wind = any(probe.kind == "weather" for probe in probes)
+        self._winds = winds(self._scene) if feels_wind else []
+        self.is_open = feels_wind or bool(collections)
         self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
-        objects = [each for probe in probes for each in placement.lineage(self.object_of(probe))]
+        props = [obj for each in filter(None, map(find_collection, collections)) for obj in each.all_objects]
+        objects = [
+            each
+            for obj in (*props, *(o for p in probes for o in self.sources(p)))
+            for each in placement.lineage(obj)
+        ]
         actions = [data.action for each in objects if (data := each.animation_data) and data.action]
         self.watched = {block.session_uid for block in (*objects, *actions)}
 
@@ -52,6 +70,14 @@ class Senses:
         return [
             (f"{p.kind}:{p.name}:{p.bone}", index) for p in self.recorded for index in range(len(p.default))
         ]
+
+    def sources(self, probe: Probe) -> list[Any]:
+        """The objects that a reading depends on."""
+        return self._winds if probe.kind == "weather" else [self.object_of(probe)]
+
+    @property
+    def _scene(self) -> Any:
+        return next(iter(self.rig.users_scene), bpy.context.scene)
 
     def object_of(self, probe: Probe) -> Any:
         return find_object(probe.name) if probe.kind in ("object", "body") else self.rig
@@ -77,6 +103,10 @@ class Senses:
     def _is_keyed(self, probe: Probe) -> bool:
         if probe.kind == "value":
             return split_curve_name(probe.name)[1] not in animation.indirect(self.rig)
+        if probe.kind == "weather":
+            return all(
+                placement.is_plain(obj) and _STRENGTH not in animation.indirect(obj) for obj in self._winds
+            )
         is_placed = probe.kind in ("rig", "object") and not probe.bone
         return is_placed and placement.is_plain(
             self.object_of(probe), without_root_motion=probe.kind == "rig"
@@ -85,6 +115,8 @@ class Senses:
     def _keyed(self, probe: Probe, frames: placement.Frames) -> Floats:
         if probe.kind == "value":
             return placement.numbers(self.rig, [split_curve_name(probe.name)[1]], frames)
+        if probe.kind == "weather":
+            return weather(self._scene, self._winds, frames)
         return placement.world(self.object_of(probe), frames)[:, :3].reshape(-1, 12)
 
     def _evaluated(self, probe: Probe, depsgraph: Any) -> Sequence[float]:
@@ -98,6 +130,12 @@ class Senses:
             return numbers
         if probe.kind == "value":
             return placement.numbers(obj, [split_curve_name(probe.name)[1]], None)[0].tolist()
+        if probe.kind == "weather":
+            return weather(self._scene, [each.evaluated_get(depsgraph) for each in self._winds], None)[
+                0
+            ].tolist()
+        if probe.kind == "bone":
+            return Transform.from_rows(obj.pose.bones[probe.bone].matrix)
         matrix, flags = obj.matrix_world, []
         if probe.kind == "body":
             body = obj.rigid_body

@@ -82,7 +82,16 @@ class Session:
             self._library.keep({clip for rig in self.rigs.values() for clip in rig.clips.values()})
         if self.needs_survey:
             return self.catch_up(scene)
-        return [rig for rig in rigs if rig.is_running]
+        rigs = [rig for rig in rigs if rig.is_running]
+        if borrowers := [rig for rig in rigs if rig.neighbourhood.borrows]:
+            lenders = sorted(
+                (rig for rig in rigs if rig.neighbourhood.lends), key=lambda rig: rig.obj.name_full
+            )
+            for rig in lenders:
+                rig.inputs.check_constants()
+            for rig in borrowers:
+                rig.meet([lender.neighbourhood for lender in lenders])
+        return rigs
 
     def rig(self, obj: Any, verify: bool = False) -> LiveRig:
         """The up-to-date rig of an object. To `verify` also finds edits that Blender never announces."""

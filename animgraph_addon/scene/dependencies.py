@@ -75,6 +75,8 @@ class _Walk:
             self._settings(obj, constraint)
             for link in (constraint, *getattr(constraint, "targets", ())):
                 self.transform(getattr(link, "target", None), getattr(link, "subtarget", ""))
+        if owner is obj and obj.field and obj.field.type == "WIND":
+            self.value(obj, "field.strength")
         if owner is obj and obj.rigid_body:
             self._settings(obj, obj.rigid_body)
             self._simulation(obj)
