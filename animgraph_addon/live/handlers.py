@@ -38,6 +38,9 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
                 subscriptions.gather(rig, frame)
             if rig.writes_late:
                 rig.forget_shown()
+            elif readings := rig.inputs.before_first_step(frame):
+                rig.show(frame, readings=readings)
+                rig.forget_shown()
             else:
                 rig.show(frame)
             needs_late_stage |= rig.is_outdated or rig.inputs.recording is not None

@@ -115,6 +115,18 @@ class Inputs:
         ):
             self._outdate(first)
 
+    def before_first_step(self, frame: float) -> Sequence[Reading] | None:
+        """On the frame of the rigid bodies' first step, the readings with the bodies where they start.
+
+        Blender may then rebuild a body from its parent bone, which must not have followed it yet.
+        """
+        if not (self.senses.is_simulated and frame == self.senses.first_step):
+            return None
+        now = self.read(int(frame))
+        rows = zip(self.senses.probes, self.read(int(frame) - 1), now, strict=True)
+        readings = [before if probe.kind == "body" else after for probe, before, after in rows]
+        return None if readings == list(now) else readings
+
     def dragged_readings(self, frame: float) -> Sequence[Reading] | None:
         """The readings as they are now, if a keyed object was moved and not keyed."""
         if not (self.senses.probes and frame.is_integer()):

@@ -76,6 +76,12 @@ class Senses:
             (f"{p.kind}:{p.name}:{p.bone}", index) for p in self.recorded for index in range(len(p.default))
         ]
 
+    @property
+    def first_step(self) -> int | None:
+        """The frame on which the scene's rigid bodies first move."""
+        world = self._scene.rigidbody_world
+        return world.point_cache.frame_start + 1 if world else None
+
     def sources(self, probe: Probe) -> list[Any]:
         """The objects that a reading depends on."""
         return self._winds if probe.kind == "weather" else [self.object_of(probe)]

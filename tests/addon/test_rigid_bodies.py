@@ -65,3 +65,22 @@ def test_a_bone_follows_a_falling_body_by_its_weight(weight):
     assert not animgraph.problems(rig)
     animgraph.bake(rig)
     assert matrices(rig, 10) == pytest.approx(played, abs=1e-4)
+
+
+def test_a_body_is_not_started_from_a_bone_that_has_already_followed_it():
+    rig = add_rig()
+    bodies = [{"bone": "foot", "object": add_body(rig=rig).name}]
+    control(rig, add_ramp("Still", rig, rate=0), {"type": "blend_bodies", "bodies": bodies})
+    animgraph.record_inputs(rig)
+    start, simulated_with = matrices(rig, 1), []
+
+    def note(_scene, depsgraph):
+        simulated_with.append(np.array(rig.evaluated_get(depsgraph).pose.bones["foot"].matrix))
+
+    bpy.app.handlers.frame_change_post.insert(0, note)
+    try:
+        go(2)
+    finally:
+        bpy.app.handlers.frame_change_post.remove(note)
+    assert simulated_with[0] == pytest.approx(start[2], abs=1e-6)
+    assert start[2, 2, 3] - matrices(rig)[2, 2, 3] == pytest.approx(0.00937, abs=1e-4)
