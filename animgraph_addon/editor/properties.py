@@ -193,7 +193,13 @@ def read(settings: Any, key: str, field: Field[Any]) -> Any:
             return curve_widgets.read(value)
         case fields.Vector():
             return tuple(map(tidy, value))
-    return tidy(value) if isinstance(field, fields.Number) else value
+    return _declared_number(value, field) if isinstance(field, fields.Number) else value
+
+
+def _declared_number(stored: float, field: fields.Number) -> float:
+    """A default or a limit, such as an angle in radians, may have more digits than Blender stores."""
+    exact = (field.default, field.minimum, field.maximum)
+    return next((number for number in exact if np.float32(number) == stored), tidy(stored))
 
 
 def write(settings: Any, key: str, field: Field[Any], value: Any) -> None:

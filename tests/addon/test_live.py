@@ -309,7 +309,7 @@ def test_a_graph_is_edited_through_its_nodes_after_the_add_on_was_off():
         animgraph.register()
         animgraph.add_demo()
         bpy.data.node_groups.new("Unused", "AnimGraphTree")
-        collections = [tree.nodes for tree in bpy.data.node_groups]
+        collections = [tree.nodes for tree in bpy.data.node_groups if tree.bl_idname == "AnimGraphTree"]
         animgraph.unregister()
         animgraph.register()
         print("Added", [nodes.new("NodeReroute").name for nodes in collections])

@@ -9,6 +9,7 @@ import random
 
 from animgraph.runtime import fields
 from animgraph.runtime.description import PORT_TYPES
+from animgraph.runtime.dynamics.entries import Limit
 from animgraph.runtime.node import PoseNode, ValueNode
 from animgraph.runtime.nodes import NODE_TYPES
 from support.graphs import link
@@ -53,11 +54,15 @@ _BRANCHES = [
     for name, node in NODE_TYPES.items()
     if issubclass(node, PoseNode) and name not in (*_LEAVES, "output")
 ]
+#: The type of node that gives each kind of bundle.
+_BUNDLES = {"colliders": "collider_set", "links": "link_set"}
 _VALUES = [
     name
     for name, node in NODE_TYPES.items()
-    if issubclass(node, ValueNode) and name not in ("parameter", "bone_mask")
+    if issubclass(node, ValueNode) and name not in ("parameter", "bone_mask", *_BUNDLES.values())
 ]
+#: Roots of which none is beneath another.
+_TREES = (("root",), ("hips",), ("spine",), ("spine", "leg"), ("leg", "arm"))
 
 
 def random_document(seed, depth=3):
@@ -96,7 +101,7 @@ class _Canvas:
         """A link from a new input of this group."""
         name = f"{kind} {len(self.ports)}"
         self.ports[name] = {"type": kind}
-        if kind not in ("pose", "mask") and (default := self.constant(PORT_TYPES[kind])):
+        if kind not in ("pose", "mask", *_BUNDLES) and (default := self.constant(PORT_TYPES[kind])):
             self.ports[name]["default"] = default
         self.nodes.setdefault("inputs", {"type": "group_input"})
         return link("inputs", output=name)
@@ -152,6 +157,8 @@ class _Canvas:
             return self.port(kind)
         if kind == "mask":
             return self.add({"type": "bone_mask", "mask": self.constant(PORT_TYPES["mask"])})
+        if kind in _BUNDLES:
+            return self.add(self.node(_BUNDLES[kind], 0))
         uses = [name for name, node in self.nodes.items() if node["type"] == "group"]
         if uses and self.chance(0.1):
             return link(rng.choice(uses), output="amount")
@@ -172,6 +179,8 @@ class _Canvas:
         elif kind == "look_at":
             node["look_up_axis"] = "z" if node.get("look_at_axis", "y") in ("y", "negative_y") else "y"
             node["use_look_up_axis"] = node.get("look_at_axis") != "forward" and self.chance(0.5)
+        elif kind == "bone_dynamics":
+            self.make_simulable(node)
         elif kind == "montage":
             node["name"] = f"{len(self.groups)}.{self.is_group}.{len(self.nodes)}"
             node["segments"][0]["action"] = NEVER_STILL
@@ -180,6 +189,15 @@ class _Canvas:
                 {"name": "b", "start": 0.0625, "next_section": self.rng.choice(["", "a", "b"])},
             ]
         return node | {"mute": True} if may_mute and self.chance(0.03) else node
+
+    def make_simulable(self, node):
+        node["root_bone"], *others = self.rng.choice(_TREES)
+        roots = zip(node["additional_root_bones"], others, strict=False)
+        node["additional_root_bones"] = [entry | {"root_bone": bone} for entry, bone in roots]
+        if not others:
+            del node["additional_root_bones"]
+        if isinstance(node.get("radius"), float):
+            node["radius"] = abs(node["radius"])
 
     def settings(self, declared, depth):
         settings = {}
@@ -214,6 +232,12 @@ class _Canvas:
                 entry["y"] = rng.randint(1, 12) / 8
             if "loop_count" in declared:
                 entry |= {"start": 0, "end": 0, "rate": rng.choice([1, 1.5, -1])}
+            if issubclass(field.entry, Limit):
+                entry |= {key: rng.randint(1, 4) / 8 for key in ("radius", "length") if key in entry}
+                if "extent" in entry:
+                    entry["extent"] = [rng.randint(1, 4) / 8 for _ in range(3)]
+                if self.chance(0.7):
+                    del entry["driving_object"]
             if "to" in declared:
                 source, entry["to"] = rng.sample([each["name"] for each in inputs], 2)
                 entry["from"] = source if self.chance(0.7) else ""
@@ -222,6 +246,8 @@ class _Canvas:
     def setting(self, field, depth):
         if isinstance(field, fields.PoseInput):
             return self.pose(depth)
+        if isinstance(field, fields.Bundle):
+            return self.value(field.kind, 0)
         if not field.pin or self.chance(0.7 if field.kind == "number" else 0.4):
             return self.constant(field)
         source = self.value(field.kind, min(depth + 1, 2) if self.chance(0.7) else 0)
@@ -253,6 +279,11 @@ class _Canvas:
                 return min(max(eighths / 8, math.ceil(field.minimum * 8) / 8), field.maximum)
             case fields.Vector():
                 return [rng.randint(-8, 8) / 8 for _ in range(3)]
+            case fields.BoneList():
+                return rng.sample(BONES, rng.randint(1, 2))
+            case fields.Curve():
+                places = sorted(rng.sample(range(9), rng.randint(1, 4)))
+                return [[place / 8, rng.randint(0, 12) / 8] for place in places]
             case fields.BoneWeights():
                 return {
                     bone: rng.choice([1, 1, 0.5, 0.25, 0]) for bone in rng.sample(BONES, rng.randint(1, 4))
