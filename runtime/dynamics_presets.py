@@ -29,6 +29,8 @@ def _preset(
         "world_damping_location": world_damping,
         "world_damping_rotation": world_damping,
         "bone_constraint_subdivision_count": bridges,
+        # Links that are solved after collision pull cloth back into what it has hit.
+        "bone_constraint_iteration_count_after_collision": 0 if bridges else 1,
     }
 
 

@@ -75,17 +75,21 @@ class Limb:
         self._pose.turn(self._joints[0], turn)
         self.points = self._points()
         distance = math.dist(goal, root)
-        for count in range(_MOST_PASSES):
+        miss, searches = math.inf, False
+        for _ in range(_MOST_PASSES):
             before = self.points[-1]
             if len(self._joints) > 3:
                 self._fold(soften(distance, self.length, softness))
-            if count:
+            if searches:
                 self._hinge(distance, softness, bend.cross(towards))
-            span = math.dist(root, self.points[-1]) if count else soften(distance, self.length, softness)
+            span = math.dist(root, self.points[-1]) if searches else soften(distance, self.length, softness)
             expected = self._solve(0, towards, span, bend)
-            places = (goal, before) if count else (expected,)
-            if min(math.dist(place, self.points[-1]) for place in places) <= _PRECISION * length:
+            places = (goal, before) if searches else (expected,)
+            miss, last_miss = min(math.dist(place, self.points[-1]) for place in places), miss
+            if miss <= _PRECISION * length:
                 break
+            # More triangles make up for a scale that is slightly uneven. More than that takes a search.
+            searches = searches or miss > last_miss / 2
 
     def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
         """Bend the second joint until the end is this far from the root, or as nearly so as it can be.

@@ -135,13 +135,9 @@ def _swinging(pose: Link) -> dict[str, NodeDescription]:
     skirt["additional_root_bones"] = [{"root_bone": chain[0]} for chain in chains[1:]]
     skirt["bone_constraints"] = [{"bone1": a[-1], "bone2": b[-1]} for a, b in neighbours]
     skirt["capsule_limits"] = [capsule(f"thigh.{side}", 0.062) for side in SIDES]
-    skirt |= {
-        "damping": 0.25,
-        "stiffness": 0.15,
-        "radius": 0.025,
-        "limit_angle": 0.6,
-        "gravity": (0.0, 0.0, -1.0),
-    }
+    skirt |= {"damping": 0.25, "stiffness": 0.2, "radius": 0.03, "gravity": (0.0, 0.0, -1.0)}
+    skirt |= {"world_damping_location": 0.9, "bone_subdivision_count": 1}
+    skirt["bone_constraint_iteration_count_after_collision"] = 0
     skirt |= {"bone_constraint_global_compliance_type": "fat", "bone_constraint_subdivision_count": 1}
     return {
         "Ponytail": NodeDescription("bone_dynamics", ponytail),

@@ -1,6 +1,5 @@
 """Adding a Bone Dynamics node to a rig's graph, and linking its chains."""
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise, zip_longest
@@ -11,6 +10,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ...runtime.arrays import Floats
+from ...runtime.dynamics.binding import guess_unit
 from ...runtime.dynamics_presets import PRESETS
 from ...runtime.fields import Entries
 from ...runtime.node import Node
@@ -30,8 +30,6 @@ from ..scene.settings import graph_of
 COLUMN = 280
 #: Chains count as a row if they spread less than this across it, relative to along it.
 _FLAT = 0.15
-#: The height of a rig for which a unit is a metre.
-_HUMAN = 1.7
 
 
 def is_dynamics(node: Any) -> bool:
@@ -70,8 +68,7 @@ def topmost(rig: Any, names: Collection[str]) -> list[str]:
 
 def unit_of(rig: Any, node: Any = None) -> float:
     """The armature's units in a metre of a node's settings."""
-    size = float(np.ptp(np.vstack((heads(rig.data.bones), np.zeros(3))), axis=0).max()) or _HUMAN
-    return (node and node.settings.unit_scale) or 100.0 ** round(math.log(size / _HUMAN, 100))
+    return (node and node.settings.unit_scale) or guess_unit(heads(rig.data.bones))
 
 
 def heads(bones: Iterable[Any]) -> Floats:

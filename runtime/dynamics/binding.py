@@ -1,5 +1,6 @@
 """How a node's particles are tied to the rig: which bones they are, and the ways from a pose and back."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,9 @@ from .surroundings import Carrier, Surroundings
 if TYPE_CHECKING:
     from ..nodes.bone_dynamics import BoneDynamics
 
+#: The height of a rig for which a unit is a metre.
+_HUMAN = 1.7
+
 
 class Reading(NamedTuple):
     """What a pose asks of the particles, in armature space."""
@@ -26,6 +30,12 @@ class Reading(NamedTuple):
     particles: Particles
     posed: Posed
     places: Floats
+
+
+def guess_unit(heads: Floats) -> float:
+    """An armature's units in a metre: the power of 100 that makes it nearest to a person's size."""
+    size = float(np.ptp(np.vstack((heads, np.zeros(3))), axis=0).max()) or _HUMAN
+    return 100.0 ** round(math.log(size / _HUMAN, 100))
 
 
 def chains_of(node: "BoneDynamics") -> Chains:

@@ -49,8 +49,11 @@ class Chains:
         self.about = about = [skeleton.bones[bone] for bone in self.place]
         count, parents = len(about), np.array(self.parents)
         self.roots = np.flatnonzero(parents < 0)
-        #: The bones that the roots hang from, with -1 for none.
-        self.anchors = [skeleton.parents[self.bones[root]] for root in self.roots]
+        hung_from = [skeleton.parents[self.bones[root]] for root in self.roots]
+        #: The bones that the roots hang from, each once, with -1 for none.
+        self.anchors = sorted(set(hung_from))
+        self._anchor_of = np.searchsorted(self.anchors, hung_from)[np.cumsum(parents < 0) - 1]
+        self._hanging: tuple[Floats, Floats] | None = None
         if inside := [
             a for a in self.anchors if a >= 0 and not self.place.keys().isdisjoint(skeleton.ancestry(a))
         ]:
@@ -65,6 +68,8 @@ class Chains:
         self._inherits_all_scale = all(bone.inherit_scale == "FULL" for bone in about)
         # Row `count` stands for what is above a root.
         self._above = np.where(parents < 0, count, parents)
+        self._parent_or_self = np.where(parents < 0, np.arange(count), parents)
+        self._has_free_heads = not self.is_connected[parents >= 0].all()
         self._turned_by = np.where([bone.inherit_rotation for bone in about], self._above, count)
         self._leaps = [np.append(self._above, count)]
         while (further := self._leaps[-1][self._leaps[-1]]).min() < count:
@@ -92,22 +97,30 @@ class Chains:
         return tips
 
     def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
-        pose, count = resolve(pose), len(self.parents)
+        pose = resolve(pose)
         if not self._is_plain:
             return self._read_each(pose, posture)
-        own = np.zeros((count + 1, 4, 4))
-        channels = pose.data[:, self.bones].T
-        own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
-        own[:count, :3, 3], own[:, 3, 3], own[count] = channels[:, :3] * self._free, 1.0, np.identity(4)
-        frames = self.offsets.copy()
-        frames[self.roots] = np.array([anchor.rows for anchor in anchors]) @ frames[self.roots]
-        own[:count] = frames @ own[:count]
-        for ancestors in self._leaps:
-            own = own.take(ancestors, axis=0) @ own
-        frames = own.take(self._above, axis=0) @ frames
+        # Chains are seldom keyed, so they mostly hang from their anchors as they did before.
+        channels, known = pose.data.take(self.bones, axis=1), self._hanging
+        if known is None or not np.array_equal(known[0], channels):
+            self._hanging = known = channels, self._from_anchors(channels.T)
+        matrices, frames = (
+            np.array([anchor.rows for anchor in anchors]).take(self._anchor_of, axis=0) @ known[1]
+        )
         if not self._inherits_all_scale and np.abs(np.square(frames[:, :3, :3]).sum(axis=1) - 1).max() > 1e-5:
             return self._read_each(pose, posture)
-        return Posed(pose, own[:count], frames, frames)
+        return Posed(pose, matrices, frames, frames)
+
+    def _from_anchors(self, channels: Floats) -> Floats:
+        """(2, bone, 4, 4): each bone, and the space that it turns in, relative to its anchor."""
+        count = len(channels)
+        own = np.zeros((count + 1, 4, 4))
+        own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
+        own[:count, :3, 3], own[:, 3, 3], own[count] = channels[:, :3] * self._free, 1.0, np.identity(4)
+        own[:count] = self.offsets @ own[:count]
+        for ancestors in self._leaps:
+            own = own.take(ancestors, axis=0) @ own
+        return np.stack((own[:count], own.take(self._above, axis=0) @ self.offsets))
 
     def _read_each(self, pose: Pose, posture: Posture) -> Posed:
         found = [(posture[bone], *posture.frame(bone)[:2]) for bone in self.place]
@@ -126,14 +139,11 @@ class Chains:
         turn = rotations.multiply(back.take(self._turned_by, axis=0), arcs[:-1])
         handedness = np.copysign(1.0, np.einsum("ni,ni->n", _cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
         turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness[:, None] / np.sqrt(squares))
-        before = posed.pose.data[:, self.bones]
+        before = posed.pose.data.take(self.bones, axis=1)
         after = before.copy()
         quaternions(after)[...] = unit(rotations.multiply(turn, quaternions(before)))
-        if not self.is_connected[self._above < len(heads)].all():
-            parents, places = (
-                np.where(self._above < len(heads), self._above, np.arange(len(heads))),
-                posed.matrices[:, :3, 3],
-            )
+        if self._has_free_heads:
+            parents, places = self._parent_or_self, posed.matrices[:, :3, 3]
             shift = _turned(back.take(parents, axis=0), heads - heads[parents]) - (places - places[parents])
             if posed.alongs is not posed.frames:
                 axes = posed.alongs[:, :3, :3]

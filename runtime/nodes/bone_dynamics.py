@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import EPSILON, Floats, unit
 from ..context import TELEPORT, TELEPORT_PARAMETER
 from ..control import Control
-from ..dynamics.binding import Binding, chains_of
+from ..dynamics.binding import Binding, chains_of, guess_unit
 from ..dynamics.colliders import KINDS, Collider, unscaled
 from ..dynamics.forces import Forces, Weather
 from ..dynamics.particles import Particles
@@ -25,9 +25,6 @@ from ..probes import Probe
 from ..problems import AnimGraphError, listing
 from ..tick import Tick
 from ..transforms import IDENTITY, ZERO, Transform, Vec
-
-#: The height of a rig for which a unit is a metre.
-_HUMAN = 1.7
 
 
 class Result(NamedTuple):
@@ -99,9 +96,8 @@ class BoneDynamics(Settings, Control):
         self.state, self._elapsed = State(), list[float]()
         if self.radius < 0:
             raise AnimGraphError("Radius: it cannot be negative")
-        size = float(np.ptp(np.vstack((skeleton.rest[:, :3, 3], np.zeros(3))), axis=0).max()) or _HUMAN
         #: The armature's units in a metre.
-        self.unit = self.unit_scale or 100.0 ** round(math.log(size / _HUMAN, 100))
+        self.unit = self.unit_scale or guess_unit(skeleton.rest[:, :3, 3])
         self.chains = chains = chains_of(self)
         self._around = around = Surroundings(self)
         self._binding = Binding(self, around)

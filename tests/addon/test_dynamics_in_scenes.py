@@ -137,7 +137,8 @@ def test_rigs_collide_with_each_others_colliders_in_any_order_and_after_a_move()
     ("parent", "control", "is_recorded"),
     [("DEF-spine.006", "torso", False), ("DEF-shin.L", "foot_ik.L", True)],
 )
-def test_a_chain_hangs_from_a_rigify_bone_without_lag(parent, control, is_recorded):
+@pytest.mark.parametrize("inherit_scale", ["FULL", "NONE"])
+def test_a_chain_hangs_from_a_rigify_bone_without_lag(parent, control, is_recorded, inherit_scale):
     addon_utils.enable("rigify", default_set=True)
     bpy.ops.object.armature_basic_human_metarig_add()
     bpy.ops.pose.rigify_generate()
@@ -146,9 +147,12 @@ def test_a_chain_hangs_from_a_rigify_bone_without_lag(parent, control, is_record
     above = rig.data.edit_bones[parent]
     for name in ("hair.1", "hair.2"):
         added = rig.data.edit_bones.new(name)
-        added.head, added.parent = above.tail, above
+        added.head, added.parent, added.inherit_scale = above.tail, above, inherit_scale
         added.tail, above = (added.head.x, added.head.y + 0.1, added.head.z), added
     bpy.ops.object.mode_set(mode="OBJECT")
+    if inherit_scale == "FULL":
+        # Rigify's IK shortens a leg as it bends, and with it whatever inherits the leg's scale.
+        rig.pose.bones["thigh_parent.L"]["IK_Stretch"] = 0.0
     add_action("Lift", rig, {(bone(control), 2): {0: 0, 10: 0.3, 20: 0}})
     # Without speed or stiffness, a particle is only dragged along by the one above it.
     swing = {
