@@ -152,7 +152,8 @@ def test_a_chain_hangs_from_a_rigify_bone_without_lag(parent, control, is_record
     bpy.ops.object.mode_set(mode="OBJECT")
     if inherit_scale == "FULL":
         # Rigify's IK shortens a leg as it bends, and with it whatever inherits the leg's scale.
-        rig.pose.bones["thigh_parent.L"]["IK_Stretch"] = 0.0
+        for each in rig.pose.bones:
+            each.ik_stretch = 0.0
     add_action("Lift", rig, {(bone(control), 2): {0: 0, 10: 0.3, 20: 0}})
     # Without speed or stiffness, a particle is only dragged along by the one above it.
     swing = {
