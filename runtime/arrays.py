@@ -10,11 +10,17 @@ Indices = NDArray[np.intp]
 EPSILON = 1e-5
 #: Added to a divisor that may be zero. Too small to change any other.
 TINY = 1e-200
+_THREE_ONES = np.ones((3, 1))
 
 
 def dot(a: Floats, b: Floats) -> Floats:
     """The dot product along the last axis, which is kept for broadcasting."""
     return (a * b).sum(axis=-1, keepdims=True)
+
+
+def row_dots(a: Floats, b: Floats) -> Floats:
+    """`dot` for (n, 3) arrays alone, in a fraction of its time."""
+    return (a * b).dot(_THREE_ONES)
 
 
 def length(vectors: Floats) -> Floats:

@@ -178,7 +178,7 @@ class Limb:
         return chain[: chain.index(self._joints[0])][::-1]
 
     def _points(self, first: int = 0) -> list[Vec]:
-        return [self.into.point(self._pose[joint][3::4]) for joint in self._joints[first:]]
+        return [self.into.point(self._pose.head(joint)) for joint in self._joints[first:]]
 
 
 def _least(function: Callable[[float], float], low: float, high: float) -> float:

@@ -11,7 +11,7 @@ from .constraints import SOLVERS, Constraint, Dial
 from .pose import COVERAGE, Pose
 from .problems import AnimGraphError, suggestion
 from .rigging import Rigging
-from .transforms import IDENTITY, Parts, Quat, Transform, Vec
+from .transforms import IDENTITY, ZERO, Parts, Quat, Transform, Vec
 
 #: A bone by its name, or by its place in the skeleton.
 BoneKey = int | str
@@ -81,6 +81,22 @@ class Posture:
         if (self.active(control) or control != bone) and not _is_near(self[bone], wanted):
             self.overruled(bone)
 
+    def assume(self, bone: int, final: Transform) -> None:
+        """Take a bone to end up here, as when Blender has worked that out. No channel changes."""
+        for moved in self.rigging.dependents(bone):
+            self._finals.pop(moved, None)
+            self._frames.pop(moved, None)
+        self._finals[bone] = final
+
+    def head(self, bone: int) -> Vec:
+        """The same as `pose[bone].location`, with less work."""
+        if self.rigging.constraints[bone]:
+            return self[bone].location
+        space, along, _ = self.frame(bone)
+        if self.skeleton.bones[bone].connected:
+            return space.location
+        return space.location + along.direction(self.local(bone).location)
+
     def name(self, bone: int) -> str:
         return self.skeleton.bones[bone].name
 
@@ -136,7 +152,7 @@ class Posture:
             if not math.isfinite(size + sum(location) + sum(scale)) or not size:
                 return None
             data[..., bone] = (*location, w / size, x / size, y / size, z / size, *scale, 1.0)
-        return Pose(data, self._pose.layout)
+        return Pose(data, self._pose.layout, pose.is_full)
 
     def frame(self, bone: int) -> Frame:
         frame = self._frames.get(bone)
@@ -155,7 +171,7 @@ class Posture:
     def as_armature(self, bone: int, parts: Parts) -> Transform:
         location, rotation, scale = parts
         is_connected = self.skeleton.bones[bone].connected
-        return self.from_basis(bone, Transform.of(Vec() if is_connected else location, rotation, scale))
+        return self.from_basis(bone, Transform.of(ZERO if is_connected else location, rotation, scale))
 
     def as_local(self, bone: int, transform: Transform) -> Parts:
         # A bone that is mirrored along one axis stays so, rather than along all three.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import rotations
-from ..arrays import TINY, Floats, length, unit
+from ..arrays import TINY, Floats, length, row_dots, unit
 from ..blending import mix, resolve
 from ..pose import COVERAGE, LOCATION, Pose, quaternions
 from ..posture import Posture
@@ -99,7 +99,7 @@ class Chains:
     def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
         pose = resolve(pose)
         if not self._is_plain:
-            return self._read_each(pose, posture)
+            return self._read_each(pose, posture, anchors)
         # Chains are seldom keyed, so they mostly hang from their anchors as they did before.
         channels, known = pose.data.take(self.bones, axis=1), self._hanging
         if known is None or not np.array_equal(known[0], channels):
@@ -108,7 +108,7 @@ class Chains:
             np.array([anchor.rows for anchor in anchors]).take(self._anchor_of, axis=0) @ known[1]
         )
         if not self._inherits_all_scale and np.abs(np.square(frames[:, :3, :3]).sum(axis=1) - 1).max() > 1e-5:
-            return self._read_each(pose, posture)
+            return self._read_each(pose, posture, anchors)
         return Posed(pose, matrices, frames, frames)
 
     def _from_anchors(self, channels: Floats) -> Floats:
@@ -122,7 +122,10 @@ class Chains:
             own = own.take(ancestors, axis=0) @ own
         return np.stack((own[:count], own.take(self._above, axis=0) @ self.offsets))
 
-    def _read_each(self, pose: Pose, posture: Posture) -> Posed:
+    def _read_each(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
+        for bone, anchor in zip(self.anchors, anchors, strict=True):
+            if bone in posture.rigging.unsure:
+                posture.assume(bone, anchor)
         found = [(posture[bone], *posture.frame(bone)[:2]) for bone in self.place]
         matrices, frames, alongs = np.array([[each.rows for each in row] for row in found]).swapaxes(0, 1)
         return Posed(pose, matrices, frames, alongs)
@@ -137,8 +140,8 @@ class Chains:
         axes = posed.frames[:, :3, :3]
         squares = np.einsum("nij,nij->nj", axes, axes) + TINY
         turn = rotations.multiply(back.take(self._turned_by, axis=0), arcs[:-1])
-        handedness = np.copysign(1.0, np.einsum("ni,ni->n", _cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
-        turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness[:, None] / np.sqrt(squares))
+        handedness = np.copysign(1.0, row_dots(_cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
+        turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness / np.sqrt(squares))
         before = posed.pose.data.take(self.bones, axis=1)
         after = before.copy()
         quaternions(after)[...] = unit(rotations.multiply(turn, quaternions(before)))
@@ -169,10 +172,9 @@ def _turned(q: Floats, vectors: Floats) -> Floats:
 
 
 def _arcs(starts: Floats, ends: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("ni,ni->n", starts, starts) * np.einsum("ni,ni->n", ends, ends))
-    arcs = np.empty((len(starts), 4))
-    arcs[:, 0], arcs[:, 1:] = lengths + np.einsum("ni,ni->n", starts, ends), _cross(starts, ends)
-    for row in np.flatnonzero(arcs[:, 0] < 1e-14 * lengths):
+    lengths = np.sqrt(row_dots(starts, starts) * row_dots(ends, ends))
+    arcs = np.hstack((lengths + row_dots(starts, ends), _cross(starts, ends)))
+    for row in np.flatnonzero(arcs[:, :1] < 1e-14 * lengths):
         arcs[row] = 0.0, *np.cross(starts[row], np.identity(3)[np.abs(starts[row]).argmin()])
     arcs[:, 0] += 1e-100
     return unit(arcs)

@@ -1,5 +1,6 @@
 """Shapes that push particles out, and meshes that stop them."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -30,66 +31,79 @@ class Collider(NamedTuple):
     def towards(self, other: "Collider", share: float) -> "Collider":
         if share == 1 or self == other:
             return other
-        place = Transform(a + (b - a) * share for a, b in zip(self.place, other.place, strict=True))
-        return other._replace(place=place if self.kind == "sphere" else unscaled(place))
-
-    def push(self, x: Floats, before: Floats, radii: Floats) -> None:
-        """Move particles, given where they were a step ago."""
-        _PUSHES[self.kind](self, x, before, radii)
+        place = Transform([a + (b - a) * share for a, b in zip(self.place, other.place, strict=True)])
+        return Collider(other.kind, place if self.kind == "sphere" else unscaled(place), other.size)
 
 
 def unscaled(transform: Transform) -> Transform:
-    x, y, z = transform.axes
-    return Transform.from_axes(x.unit(), y.unit(), z.unit(), transform.location)
+    a, b, c, tx, e, f, g, ty, i, j, k, tz = transform
+    x, y, z = math.hypot(a, e, i) or 1.0, math.hypot(b, f, j) or 1.0, math.hypot(c, g, k) or 1.0
+    return Transform((a / x, b / y, c / z, tx, e / x, f / y, g / z, ty, i / x, j / y, k / z, tz))
 
 
 def _lengths(vectors: Floats) -> Floats:
-    return np.sqrt(np.einsum("ni,ni->n", vectors, vectors))
+    squares = vectors * vectors
+    return np.sqrt(squares[0] + squares[1] + squares[2])
+
+
+def _columns(collider: Collider) -> Floats:
+    """(4, 3, 1): its three axes and its centre."""
+    return np.fromiter(collider.place, np.float64, 12).reshape(3, 4, 1).swapaxes(0, 1)
 
 
 def _sphere(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
-    away, (radius,) = x - collider.place[3::4], collider.size
+    away, (radius,) = x - _columns(collider)[3], collider.size
     distance = _lengths(away)
     if radius > 0:
         growth = np.maximum(radius + radii - distance, 0.0) * (distance > SMALL)
     else:
         growth = np.minimum(np.maximum(-radius - radii, 0.0) - distance, 0.0)
-    x += away * (growth / (distance + TINY))[:, None]
+    x += away * (growth / (distance + TINY))
 
 
 def _capsule(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
-    (radius, length), place = collider.size, collider.place
-    axis, away = np.array(place[2::4]), x - place[3::4]
-    away -= np.einsum("ni,i->n", away, axis).clip(-length / 2, length / 2)[:, None] * axis
+    (radius, length), columns = collider.size, _columns(collider)
+    axis, away = columns[2], x - columns[3]
+    away -= np.minimum(np.maximum(np.einsum("in,i->n", away, axis[:, 0]), -length / 2), length / 2) * axis
     distance = _lengths(away)
     if distance.min() < SMALL:
-        away[distance < SMALL], distance = np.array(place[0::4]) * SMALL, np.maximum(distance, SMALL)
-    x += away * (np.maximum(radius + radii - distance, 0.0) / distance)[:, None]
+        away[:, distance < SMALL], distance = columns[0] * SMALL, np.maximum(distance, SMALL)
+    x += away * (np.maximum(radius + radii - distance, 0.0) / distance)
 
 
 def _box(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
-    axes, extent = np.array(collider.place.axes), np.array(collider.size)
-    local = np.einsum("ni,ji->nj", x - collider.place[3::4], axes)
-    nearest = local.clip(-extent, extent)
-    away = local - nearest
-    is_inside = np.abs(away).max(axis=1) <= SMALL
+    columns, extent = _columns(collider), np.array(collider.size)[:, None]
+    axes = columns[:3, :, 0]
+    local = np.einsum("in,ji->jn", x - columns[3], axes)
+    away = local - local.clip(-extent, extent)
+    is_inside = np.abs(away).max(axis=0) <= SMALL
     if is_inside.any():
-        outwards = local[is_inside]
-        outwards[_lengths(outwards) < SMALL] = np.identity(3)[extent.argmin()]
-        away[is_inside] = outwards * (SMALL / 1000 / _lengths(outwards))[:, None]
+        outwards = local[:, is_inside]
+        outwards[:, _lengths(outwards) < SMALL] = np.identity(3)[:, extent.argmin(), None]
+        away[:, is_inside] = outwards * (SMALL / 1000 / _lengths(outwards))
     distance = _lengths(away)
-    x += np.einsum("nj,ji->ni", away * (np.maximum(radii - distance, 0.0) / distance)[:, None], axes)
+    x += np.einsum("jn,ji->in", away * (np.maximum(radii - distance, 0.0) / distance), axes)
 
 
 def _plane(collider: Collider, x: Floats, before: Floats, radii: Floats) -> None:
-    normal = np.array(collider.place[2::4])
-    now, then = (np.einsum("ni,i->n", each - collider.place[3::4], normal) for each in (x, before))
+    _, _, normal, centre = _columns(collider)
+    now, then = (np.einsum("in,i->n", each - centre, normal[:, 0]) for each in (x, before))
     change = now - then
     has_crossed = np.abs(now - change / 2) < np.abs(change) * (0.5 + 1e-4)
-    x += ((radii - now) * (has_crossed | (np.abs(now) < radii)))[:, None] * normal
+    x += (radii - now) * (has_crossed | (np.abs(now) < radii)) * normal
 
 
 _PUSHES = {"sphere": _sphere, "capsule": _capsule, "box": _box, "plane": _plane}
+
+
+def push(colliders: Sequence[Collider], x: Floats, before: Floats, radii: Floats) -> None:
+    """Move particles out of each collider in turn, given where they were a step ago."""
+    # The kernels take (3, particle), as numpy is slow along rows of three.
+    moved = x.T.copy()
+    for collider in colliders:
+        _PUSHES[collider.kind](collider, moved, before.T, radii)
+    x[...] = moved.T
+
 
 #: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.
 Nearest = Callable[[Vec, float], tuple[Vec, Vec] | None]

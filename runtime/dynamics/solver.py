@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Indices
+from ..arrays import TINY, Floats, Indices, row_dots
 from ..transforms import Transform, Vec
-from .colliders import Collider, Obstacle, sweep
+from .colliders import Collider, Obstacle, push, sweep
 from .particles import SMALL, Link, Particles, along
 from .settings import PHYSICS, Settings
 
@@ -28,7 +28,7 @@ class Tuning:
             (1 - share) * particles.moves for share in (damping, location, rotation)
         )
         angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
-        self.cosines, self.sines = np.cos(angle), np.sin(angle)
+        self.cosines, self.sines = np.cos(angle)[:, None], np.sin(angle)[:, None]
         self._particles, self._pulls = particles, (0.0, list[tuple[Floats, Indices]](), np.empty(0))
 
     def pull(self, offsets: Floats, steps: float) -> Floats:
@@ -104,8 +104,8 @@ def step(
         new[bridges.rows] = spans = bridges.places(new)
     _solve_links(new, particles.links, settings.bone_constraint_iteration_count_before_collision, h)
     if particles.count > roots:
-        for collider in drive.colliders:
-            collider.push(new[roots:], x[roots:], tuning.radii[roots:])
+        if drive.colliders:
+            push(drive.colliders, new[roots:], x[roots:], tuning.radii[roots:])
         if drive.obstacles:
             sweep(
                 drive.obstacles,
@@ -131,28 +131,28 @@ def carried(transform: Transform, points: Floats) -> Floats:
 def limit(particles: Particles, tuning: Tuning, x: Floats, targets: Floats, normals: Floats | None) -> None:
     """Keep angles, planes and lengths, from the roots down."""
     posed = targets - targets.take(particles.parents, axis=0)
-    lengths = np.sqrt(np.einsum("ni,ni->n", posed, posed))
+    lengths = np.sqrt(row_dots(posed, posed))
     # A particle that has come to lie on its parent goes back the posed way.
-    nudge, ways = posed * 1e-12, posed / (lengths + TINY)[:, None] if tuning.has_limits else posed
+    nudge, ways = posed * 1e-12, posed / (lengths + TINY) if tuning.has_limits else posed
     for rows, parents in particles.levels:
-        start = x.take(parents, axis=0)
-        out = x[rows] - start
+        start, out = x.take(parents, axis=0), x[rows]
+        out -= start
         if tuning.has_limits:
             _keep_in_cones(out, ways[rows], tuning.cosines[rows], tuning.sines[rows])
         if normals is not None:
-            out -= normals[rows] * np.einsum("ni,ni->n", out, normals[rows])[:, None]
+            out -= normals[rows] * row_dots(out, normals[rows])
         out += nudge[rows]
-        out *= (lengths[rows] / np.sqrt(np.einsum("ni,ni->n", out, out) + TINY))[:, None]
-        np.add(start, out, out=x[rows])
+        out *= lengths[rows] / np.sqrt(row_dots(out, out) + TINY)
+        out += start
 
 
 def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) -> None:
-    ahead, length = np.einsum("ni,ni->n", out, ways), np.sqrt(np.einsum("ni,ni->n", out, out))
+    ahead, length = row_dots(out, ways), np.sqrt(row_dots(out, out))
     is_beyond = ahead < cosines * length
     if is_beyond.any():
-        aside = out - ways * ahead[:, None]
-        aside *= (sines / np.sqrt(np.einsum("ni,ni->n", aside, aside) + TINY))[:, None]
-        np.copyto(out, (ways * cosines[:, None] + aside) * length[:, None], where=is_beyond[:, None])
+        aside = out - ways * ahead
+        aside *= sines / np.sqrt(row_dots(aside, aside) + TINY)
+        np.copyto(out, (ways * cosines + aside) * length, where=is_beyond)
 
 
 def _solve_links(x: Floats, links: Sequence[Link], sweeps: int, h: float) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import Vec
-from animgraph.runtime.dynamics.colliders import Collider, Obstacle
+from animgraph.runtime.dynamics.colliders import Collider, Obstacle, push
 from animgraph.runtime.probes import Prop
 from animgraph.runtime.transforms import IDENTITY
 from support.dynamics import LIMP, STEP, Shot, action, assert_near, chain, pendulum, placed, pushed, swing
@@ -43,21 +43,21 @@ LIFTED = pushed((0, 0, 0.02))
 @pytest.mark.parametrize("place", [IDENTITY, placed((1, 2, 3), (0.3, 1, 2), (-1, 1, 1))])
 def test_a_shape_pushes_a_particle(kind, size, start, end, place):
     x = np.array([place.point(start)])
-    Collider(kind, place, size).push(x, x.copy(), np.array([0.1]))
+    push([Collider(kind, place, size)], x, x.copy(), np.array([0.1]))
     assert_near(x[0], place.point(end), 2e-6)
 
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_plane_catches_what_crosses_it_either_way(side):
     x = np.array([[1.0, 0, 5 * side]])
-    Collider("plane", IDENTITY).push(x, -x, np.array([0.1]))
+    push([Collider("plane", IDENTITY)], x, -x, np.array([0.1]))
     assert_near(x[0], (1, 0, 0.1))
 
 
 def test_a_collider_keeps_its_shape_between_frames():
     start, end = (Collider("capsule", placed(angles=(angle, 0, 0)), (0.4, 2.0)) for angle in (-0.7, 0.7))
     x = np.array([[0.1, 0, 0.9]])
-    start.towards(end, 0.5).push(x, x.copy(), np.array([0.1]))
+    push([start.towards(end, 0.5)], x, x.copy(), np.array([0.1]))
     assert_near(x[0], (0.5, 0, 0.9))
 
 
