@@ -10,7 +10,9 @@ from .transforms import Quat, Transform, Vec
 #: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
 #: Under a scale that is not uniform, a segment's length changes as it turns, so the solve is repeated.
-_MOST_PASSES, _PRECISION = 40, 1e-5
+_MOST_PASSES = 40
+#: In limb lengths: a miss that is accepted, and a move so small that a search has come to rest.
+_NEAR_ENOUGH, _AT_REST = 5e-5, 1e-5
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -86,7 +88,7 @@ class Limb:
             expected = self._solve(0, towards, span, bend)
             places = (goal, before) if searches else (expected,)
             miss, last_miss = min(math.dist(place, self.points[-1]) for place in places), miss
-            if miss <= _PRECISION * length:
+            if miss <= (_AT_REST if searches else _NEAR_ENOUGH) * length:
                 break
             # More triangles make up for a scale that is slightly uneven. More than that takes a search.
             searches = searches or miss > last_miss / 2

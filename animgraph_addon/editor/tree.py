@@ -10,7 +10,7 @@ from bpy import props
 from bpy.types import Action, Context, NodeTree, PropertyGroup
 
 from ...runtime import Definition, Graph, Parameter, Problem, compile_graph
-from ...runtime.fields import ActionName
+from ...runtime.fields import ActionName, Curve
 from ...runtime.groups import SEPARATOR
 from ...runtime.nodes.output import Output
 from ..scene.actions import action_name, find_action
@@ -43,6 +43,10 @@ class AnimGraphActionUse(PropertyGroup):
     action: props.PointerProperty(type=Action)
 
 
+class AnimGraphCurveUse(PropertyGroup):
+    holder: props.PointerProperty(type=NodeTree)
+
+
 class AnimGraphTree(NodeTree):
     """Blend actions into a pose that drives a rig"""
 
@@ -60,8 +64,9 @@ class AnimGraphTree(NodeTree):
     port_inputs: props.CollectionProperty(type=AnimGraphPort, name="Inputs")
     port_outputs: props.CollectionProperty(type=AnimGraphPort, name="Outputs")
     ports_made: props.IntProperty(description="Keeps the identifiers of ports apart", options={"HIDDEN"})
-    # Blender 5 tells which action was edited only if a tree points to it. Its nodes do not count.
+    # Blender 5 tells which action or curve was edited only if a tree points to it. Its nodes do not count.
     action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
+    curve_uses: props.CollectionProperty(type=AnimGraphCurveUse, options={"HIDDEN"})
     is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
 
     @classmethod
@@ -201,12 +206,25 @@ class AnimGraphTree(NodeTree):
 
     def _part_curves(self) -> None:
         """Of two trees that share a widget, the newer gets a copy."""
-        if any(group.users > 1 for group in bpy.data.node_groups if group.name.startswith(".AnimGraph")):
+        self._mirror_curves()
+        # One user is its setting, and one is `curve_uses`.
+        if any(group.users > 2 for group in bpy.data.node_groups if group.name.startswith(".AnimGraph")):
             seen: set[Any] = set()
-            for tree in sorted(groups.all_trees(), key=lambda tree: tree.session_uid):
+            own = (tree for tree in groups.all_trees() if not tree.library)
+            for tree in sorted(own, key=lambda tree: tree.session_uid):
                 with tree.unwatched():
-                    for node in () if tree.library else tree.graph_nodes():
+                    for node in tree.graph_nodes():
                         node.part_curves(seen)
+                    tree._mirror_curves()
+
+    def _mirror_curves(self) -> None:
+        settings = (setting for node in self.graph_nodes() for setting in node.all_settings())
+        pointers = (getattr(*setting[:2]) for setting in settings if isinstance(setting.field, Curve))
+        holders = list(dict.fromkeys(filter(None, pointers)))
+        if [use.holder for use in self.curve_uses] != holders:
+            self.curve_uses.clear()
+            for holder in holders:
+                self.curve_uses.add().holder = holder
 
     def _mirror_actions(self) -> None:
         actions: dict[Any, None] = {}
@@ -221,4 +239,4 @@ class AnimGraphTree(NodeTree):
                 self.action_uses.add().action = action
 
 
-CLASSES = [AnimGraphActionUse, AnimGraphTree]
+CLASSES = [AnimGraphActionUse, AnimGraphCurveUse, AnimGraphTree]

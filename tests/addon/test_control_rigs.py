@@ -2,14 +2,12 @@
 
 import copy
 
-import addon_utils
 import bpy
 import numpy as np
 import pytest
 from mathutils import Quaternion, Vector
 
 import animgraph
-from support.processes import python
 from support.rigs import RIG_PLACE, add_empty, aim_error, control, key, placed, rows
 from support.scenes import add_action, bone, go, matrices, messages, open_rig, play
 
@@ -28,27 +26,6 @@ POSED = {
     ("chest", "rotation_quaternion"): Quaternion((0.3, -0.2, 0.3)),
     ("hips", "rotation_quaternion"): Quaternion((-0.1, 0.2, 0.1)),
 }
-
-
-@pytest.fixture(scope="module")
-def rigify_file(tmp_path_factory):
-    """Made in a process of its own, as Rigify stays in Blender once it has been enabled."""
-    if "rigify" not in (module.__name__ for module in addon_utils.modules()):
-        pytest.skip("needs Rigify")
-    path = tmp_path_factory.mktemp("rigify") / "rigify.blend"
-    script = """
-        import os, sys, bpy, addon_utils
-        bpy.ops.wm.read_homefile(use_empty=True)
-        addon_utils.enable("rigify", default_set=True)
-        bpy.ops.object.armature_basic_human_metarig_add()
-        bpy.ops.pose.rigify_generate()
-        bpy.ops.object.mode_set(mode="OBJECT")
-        bpy.data.batch_remove([*bpy.data.texts, *(obj for obj in bpy.data.objects if obj.name != "rig")])
-        bpy.ops.wm.save_as_mainfile(filepath=sys.argv[1])
-        os._exit(0)
-    """
-    python(script, path)
-    return path
 
 
 @pytest.fixture

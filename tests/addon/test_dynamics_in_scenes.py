@@ -1,6 +1,5 @@
 """Bone Dynamics with Blender's objects, and in the editor."""
 
-import addon_utils
 import bpy
 import numpy as np
 import pytest
@@ -138,11 +137,11 @@ def test_rigs_collide_with_each_others_colliders_in_any_order_and_after_a_move()
     [("DEF-spine.006", "torso", False), ("DEF-shin.L", "foot_ik.L", True)],
 )
 @pytest.mark.parametrize("inherit_scale", ["FULL", "NONE"])
-def test_a_chain_hangs_from_a_rigify_bone_without_lag(parent, control, is_recorded, inherit_scale):
-    addon_utils.enable("rigify", default_set=True)
-    bpy.ops.object.armature_basic_human_metarig_add()
-    bpy.ops.pose.rigify_generate()
-    rig = bpy.context.object
+def test_a_chain_hangs_from_a_rigify_bone_without_lag(
+    parent, control, is_recorded, inherit_scale, rigify_file
+):
+    bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
+    rig = bpy.context.view_layer.objects.active = bpy.data.objects["rig"]
     bpy.ops.object.mode_set(mode="EDIT")
     above = rig.data.edit_bones[parent]
     for name in ("hair.1", "hair.2"):

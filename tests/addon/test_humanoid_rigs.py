@@ -128,12 +128,15 @@ def test_the_demo_character():
 
 
 def test_a_rigify_metarig():
+    on_load = list(bpy.app.handlers.load_post)
     addon_utils.enable("rigify", default_set=True)
     try:
         bpy.ops.object.armature_human_metarig_add()
         parents = hierarchy(bpy.context.object.data)
     finally:
         addon_utils.disable("rigify", default_set=True)
+        # Blender 5's Rigify leaves a handler behind, which then fails on every armature.
+        bpy.app.handlers.load_post[:] = on_load
     parts = {
         "spine": "spine.001 spine.002 spine.003 breast.L breast.R",
         "lower_body": "spine pelvis.L thigh.L shin.L foot.L toe.L heel.02.L "
