@@ -72,7 +72,7 @@ class Limb:
         if pole is not None:
             wanted = (pole - root).heading(length).across(towards)
             wanted = (wanted + bend * max(1e-3 - wanted.length, 0.0)).unit()
-            turn = Quat.about(towards, math.atan2(bend.cross(wanted).dot(towards), bend.dot(wanted))) @ turn
+            turn = Quat.about(towards, bend.angle_to(wanted, towards)) @ turn
             bend = wanted if any(wanted) else bend
         self._pose.turn(self._joints[0], turn)
         self.points = self._points()

@@ -100,7 +100,7 @@ def _movable(pose: Posture, bone: int) -> int:
 def carry(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
     """Move a bone's control so that the bone comes to a place."""
     control, now = grip(pose, bone), pose[bone]
-    wanted = now if rotation is None else now.turned(rotation @ now.parts().rotation.inverted())
+    wanted = now if rotation is None else now.facing(rotation)
     pose[control] = wanted.at(location) @ now.inverted() @ pose[control]
     if math.dist(pose[bone].location, location) > 1e-3 * pose.skeleton.bones[bone].length:
         pose.overruled(bone)
@@ -154,7 +154,7 @@ class Reaching(Control):
         self.bend(pose, route.end, goal)
         if rotation:
             hand = route.hand
-            turned = pose[hand].turned(rotation @ pose[hand].parts().rotation.inverted())
+            turned = pose[hand].facing(rotation)
             pose.set_local(hand, pose.local(hand)._replace(rotation=pose.as_local(hand, turned).rotation))
 
     def require_free(self, pose: Posture, bones: list[int]) -> None:

@@ -54,6 +54,10 @@ class Vec(NamedTuple):
         """The part that is at right angles to a unit axis."""
         return self - axis * self.dot(axis)
 
+    def angle_to(self, other: "Vec", axis: "Vec") -> float:
+        """About a unit axis that both are at right angles to."""
+        return math.atan2(self.cross(other).dot(axis), self.dot(other))
+
     def any_normal(self) -> "Vec":
         return self.cross(AXES["x"] if abs(self[0]) < 0.7 * self.length else AXES["y"]).unit()
 
@@ -215,6 +219,10 @@ class Transform(tuple[float, ...]):
     def turned(self, rotation: Quat) -> "Transform":
         """About its own origin, along the outer axes."""
         return (Transform.of(rotation=rotation) @ self).at(self.location)
+
+    def facing(self, rotation: Quat) -> "Transform":
+        """Turned so that it has this rotation."""
+        return self.turned(rotation @ self.parts().rotation.inverted())
 
     def parts(self, like: Quat = UNTURNED) -> Parts:
         """Shear is dropped so that Y keeps its direction. A mirror makes all three scales negative.

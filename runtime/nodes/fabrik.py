@@ -53,8 +53,9 @@ class Fabrik(Reaching):
     def bend(self, pose: Posture, end: int, goal: Vec) -> None:
         joints = self._joints(pose, end)
         self.require_free(pose, joints[:-1])
-        into = pose.frame(joints[0]).space.inverted()
-        space, aim, missed = pose.frame(joints[0]).space, into.point(goal), math.inf
+        space = pose.frame(joints[0]).space
+        into = space.inverted()
+        aim, missed = into.point(goal), math.inf
         precision = self.precision / max(axis.length for axis in space.axes)
         # Under a scale that is not uniform, lengths change as bones turn. Go on, in smaller steps
         # whenever one has not helped.

@@ -139,4 +139,4 @@ class LookAt(Control):
             into.direction(up).across(line)
             for up in (placed.direction(AXES[self.look_up_axis]), self.up_direction)
         )
-        pose.turn(control, Quat.about(line, math.atan2(now.cross(wanted).dot(line), now.dot(wanted))))
+        pose.turn(control, Quat.about(line, now.angle_to(wanted, line)))

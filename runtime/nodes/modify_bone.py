@@ -80,7 +80,7 @@ def _scaled(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
 
 def _turned(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
     turn = Quat.from_euler(node.rotation)
-    return placed.turned(turn if adds else turn @ placed.parts().rotation.inverted())
+    return placed.turned(turn) if adds else placed.facing(turn)
 
 
 def _moved(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
