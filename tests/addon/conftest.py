@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import animgraph
-from support.processes import python
+from support.processes import made_by_rigify
 
 
 @pytest.fixture(autouse=True)
@@ -21,18 +21,10 @@ def empty_file(capfd, caplog):
 
 @pytest.fixture(scope="session")
 def rigify_file(tmp_path_factory):
-    """Made in a process of its own, as Rigify stays in Blender once it has been enabled."""
-    path = tmp_path_factory.mktemp("rigify") / "rigify.blend"
-    script = """
-        import os, sys, bpy, addon_utils
-        bpy.ops.wm.read_homefile(use_empty=True)
-        addon_utils.enable("rigify", default_set=True)
-        bpy.ops.object.armature_basic_human_metarig_add()
-        bpy.ops.pose.rigify_generate()
-        bpy.ops.object.mode_set(mode="OBJECT")
-        bpy.data.batch_remove([*bpy.data.texts, *(obj for obj in bpy.data.objects if obj.name != "rig")])
-        bpy.ops.wm.save_as_mainfile(filepath=sys.argv[1])
-        os._exit(0)
-    """
-    python(script, path)
-    return path
+    return made_by_rigify(
+        tmp_path_factory.mktemp("rigify") / "rigify.blend",
+        "bpy.ops.object.armature_basic_human_metarig_add()",
+        "bpy.ops.pose.rigify_generate()",
+        "bpy.ops.object.mode_set(mode='OBJECT')",
+        "bpy.data.batch_remove([*bpy.data.texts, *(obj for obj in bpy.data.objects if obj.name != 'rig')])",
+    )

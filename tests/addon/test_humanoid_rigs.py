@@ -1,13 +1,12 @@
 """The body parts of real rigs, as Blender reads them."""
 
-import addon_utils
 import bpy
 import pytest
 
 from animgraph.animgraph_addon.demo.bones import BONES
 from animgraph.runtime.humanoid import body_part, find_feet, find_hips
 from animgraph.runtime.problems import AnimGraphError
-from support.processes import shared
+from support.processes import made_by_rigify, shared
 
 QUATERNIUS = {
     "spine": "Abdomen Torso",
@@ -127,16 +126,10 @@ def test_the_demo_character():
     assert {"root", "skirt.1.1", "skirt.8.3"} < set(body_part(parents, "lower_body"))
 
 
-def test_a_rigify_metarig():
-    on_load = list(bpy.app.handlers.load_post)
-    addon_utils.enable("rigify", default_set=True)
-    try:
-        bpy.ops.object.armature_human_metarig_add()
-        parents = hierarchy(bpy.context.object.data)
-    finally:
-        addon_utils.disable("rigify", default_set=True)
-        # Blender 5's Rigify leaves a handler behind, which then fails on every armature.
-        bpy.app.handlers.load_post[:] = on_load
+def test_a_rigify_metarig(tmp_path):
+    path = made_by_rigify(tmp_path / "metarig.blend", "bpy.ops.object.armature_human_metarig_add()")
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    parents = hierarchy(bpy.data.objects["metarig"].data)
     parts = {
         "spine": "spine.001 spine.002 spine.003 breast.L breast.R",
         "lower_body": "spine pelvis.L thigh.L shin.L foot.L toe.L heel.02.L "
