@@ -3,9 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
-
-import numpy as np
+from typing import Any, ClassVar, TypeVar
 
 from .blending import blend
 from .fields import Choice
@@ -46,6 +44,9 @@ class BlendSpace(PoseNode):
         label="Events",
     )
 
+    #: The settings that give a point, both the node's and each input's.
+    axes: ClassVar[tuple[str, ...]]
+    inputs: Sequence[Any]
     state: State
 
     def point(self) -> object:
@@ -140,7 +141,12 @@ class BlendSpace(PoseNode):
             self.sources[index].seek(phase)
 
     def debug_line(self) -> str:
-        return "at " + ", ".join(f"{part:.3g}" for part in np.ravel(np.array(self.point())))
+        return "at " + ", ".join(f"{part:.3g}" for part in self.plot()[0])
+
+    def plot(self) -> tuple[tuple[float, ...], list[tuple[float, ...]]]:
+        """The point that it plays, and that of each input."""
+        point, *samples = (tuple(getattr(each, axis) for axis in self.axes) for each in (self, *self.inputs))
+        return point, samples
 
     def _cycle(self) -> tuple[float, dict[int, float]]:
         """Its length, and that of each input to keep in step. Still and paused ones have none to share."""

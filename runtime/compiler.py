@@ -1,7 +1,7 @@
 """From a description, which may be broken, to a definition that always runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -66,8 +66,9 @@ class Definition:
         return frozenset(node.type for node in seen)
 
 
-def compile_graph(graph: Graph) -> Definition:
-    return _Compiler(graph).definition()
+def compile_graph(graph: Graph, preview: str = "") -> Definition:
+    """A node to `preview` plays as if it were linked to the Output. One in a group is 'use/node'."""
+    return _Compiler(graph).definition(preview)
 
 
 class _Compiler:
@@ -81,11 +82,13 @@ class _Compiler:
         self.shared: dict[str, NodeDefinition] = {}
         self.count = 0
 
-    def definition(self) -> Definition:
+    def definition(self, preview: str) -> Definition:
         output = NodeDefinition("", Output, {key: field.absent for key, field in Output.fields.items()})
         try:
             self.graph, self.problems = flatten(self.graph)
             if (name := self.find_output()) is not None:
+                if preview:
+                    self.relink(name, preview)
                 output = self.node(name, (name,))
         except AnimGraphError as too_large:
             self.problems, self.actions = [Problem(str(too_large))], {}
@@ -100,6 +103,13 @@ class _Compiler:
         problems = tuple(dict.fromkeys(self.problems))
         present = frozenset(node.type for node in self.graph.nodes.values())
         return Definition(output, parameters, tuple(actions), problems, sets, tuple(self.curves), present)
+
+    def relink(self, output: str, preview: str) -> None:
+        nodes = self.graph.nodes
+        ports = (name for name in nodes if name.startswith(f"{preview}{PORT}Output"))
+        source = next((name for name in ports if nodes[name].type == Reroute.type), preview)
+        if source in nodes and source != output:
+            nodes[output] = replace(nodes[output], settings=nodes[output].settings | {"pose": Link(source)})
 
     def find_output(self) -> str | None:
         outputs = [name for name, node in self.graph.nodes.items() if node.type == Output.type]

@@ -64,6 +64,8 @@ class Placement:
     collapsed: bool = False
     #: The frame that holds it.
     frame: str = ""
+    #: Where each state of a state machine is in its diagram, from 0 to 1 across and up, if it was placed.
+    diagram: tuple[tuple[float, float] | None, ...] = ()
 
 
 @dataclass

@@ -56,6 +56,18 @@ class Inertia(NamedTuple):
     start: Held | None = None
 
 
+class Passage(NamedTuple):
+    """A transition that was made, as it is told to the user."""
+
+    frame: float
+    #: What the inputs are called.
+    source: str
+    target: str
+    reason: str
+    #: Its place among a state machine's transitions.
+    rule: int | None = None
+
+
 @dataclass
 class State:
     #: The input that is being played or faded in. None before the first choice.
@@ -69,6 +81,7 @@ class State:
     #: The seconds played in all, and at the end of each of the last two steps with the pose then.
     clock: float = 0.0
     history: tuple[tuple[float, tuple[Step, ...]], ...] = ()
+    passage: Passage | None = None
 
 
 class Fader:
@@ -82,6 +95,16 @@ class Fader:
     @property
     def is_fading(self) -> bool:
         return bool(self.state.leaving or self.state.inertia)
+
+    @property
+    def progress(self) -> float:
+        """The share of the transition's time that has passed."""
+        fading = self.state if self.state.leaving else self.state.inertia
+        return fading.elapsed / fading.fade.duration if fading else 1.0
+
+    def note(self, tick: Tick, source: str, target: str, reason: str, rule: int | None = None) -> None:
+        """Remember why a switch is made at the start of a tick."""
+        self.state.passage = Passage(tick.span.frame(0.0), source, target, reason, rule)
 
     def weights(self) -> Weights:
         """Of the inputs that play, the active one first. A ghost has what they leave."""

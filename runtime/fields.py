@@ -179,6 +179,9 @@ class Vector(Field[Triple]):
 @dataclass(frozen=True)
 class Text(Field[str]):
     default: str = ""
+    _: KW_ONLY
+    #: Shown in its field while that is empty, in place of its name.
+    hint: str = ""
     kind = "text"
 
     def accepts(self, kind: str) -> bool:

@@ -90,7 +90,8 @@ def _plain(value: Any) -> Any:
 def _changed(record: Parameter | Placement | Port) -> dict[str, Any]:
     """The members that differ from their defaults."""
     members = ((member, getattr(record, member.name)) for member in dataclass_fields(record))
-    return {member.name: _plain(value) for member, value in members if value != member.default}
+    changed = {member.name: value for member, value in members if value != member.default}
+    return _plain(changed | ({"keys": dict(changed["keys"])} if "keys" in changed else {}))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

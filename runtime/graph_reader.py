@@ -12,7 +12,7 @@ from .description import LINKED_ONLY, PORT_TYPES, Canvas, Graph, Group, Link, No
 from .fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector, shown
 from .nodes import NODE_TYPES
 from .nodes.group import GroupInput, GroupNode, GroupOutput
-from .parameters import PARAMETER_TYPES, Parameter, check_name
+from .parameters import EASED, PARAMETER_TYPES, Parameter, check_name
 from .problems import AnimGraphError, suggestion
 from .sets import DEFAULT_CHOICE
 
@@ -121,7 +121,8 @@ def _parameter(name: str, value: object) -> Parameter:
     kind = _type(_mapping(value, where), PARAMETER_TYPES, where)
     limit = Parameter(kind).field if kind in ("number", "integer") else None
     extra = ("minimum", "maximum") if limit else ("choices",) if kind == "choice" else ()
-    given = _mapping(value, where, ("type", "default", "description", *extra))
+    eased = ("response",) if kind in EASED else ()
+    given = _mapping(value, where, ("type", "default", "description", "keys", *eased, *extra))
     low, high = (
         _parse(limit, given[key], f"{where}: '{key}'") if limit and key in given else None
         for key in ("minimum", "maximum")
@@ -133,9 +134,23 @@ def _parameter(name: str, value: object) -> Parameter:
     if kind == "choice" and (not choices or not all(choices) or len(set(choices)) < len(choices)):
         raise AnimGraphError(f"{where}: 'choices' must list at least one name, and each name once")
     description = _parse(Text(""), given.get("description", ""), f"{where}: 'description'")
-    parameter = Parameter(kind, None, choices, low, high, description)
+    keys = _keys(given.get("keys", {}), Parameter(kind, choices=choices).field, f"{where}: 'keys'")
+    response = _parse(
+        Number("", minimum=0), given.get("response", Parameter.response), f"{where}: 'response'"
+    )
+    parameter = Parameter(kind, None, choices, low, high, description, keys, response)
     default = given.get("default", parameter.field.default)
     return replace(parameter, default=_parse(parameter.field, default, f"{where}: 'default'"))
+
+
+def _keys(value: object, field: Field[Any], where: str) -> tuple[tuple[str, Any], ...]:
+    keys: dict[str, Any] = {}
+    for name, asked in _mapping(value, where).items():
+        key = _named(name, f"{where}: a key").strip().upper().replace(" ", "_")
+        if key in keys:
+            raise AnimGraphError(f"{where}: '{key}' is given twice")
+        keys[key] = _parse(field, asked, f"{where}: '{name}'")
+    return tuple(keys.items())
 
 
 def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescription:
@@ -218,12 +233,17 @@ def _placement(value: object, where: str) -> Placement:
         "collapsed": Boolean(""),
         "frame": Text(""),
     }
-    given = dict(_mapping(value, where, ("location", *fields)))
-    location = _list(given.pop("location", [0, 0]), f"{where}: 'location'")
-    if len(location) != 2:
-        raise AnimGraphError(f"{where}: 'location' must be a list of two numbers")
-    x, y = (_parse(Number(""), part, f"{where}: 'location'") for part in location)
-    return Placement((x, y), **_settings(fields, given, where))
+    given = dict(_mapping(value, where, ("location", "diagram", *fields)))
+    location = _pair(given.pop("location", [0, 0]), f"{where}: 'location'")
+    spots = _list(given.pop("diagram", []), f"{where}: 'diagram'")
+    diagram = tuple(None if spot is None else _pair(spot, f"{where}: a place in 'diagram'") for spot in spots)
+    return Placement(location, diagram=diagram, **_settings(fields, given, where))
+
+
+def _pair(value: object, where: str) -> tuple[float, float]:
+    if len(parts := _list(value, where)) != 2:
+        raise AnimGraphError(f"{where} must be a list of two numbers")
+    return _parse(Number(""), parts[0], where), _parse(Number(""), parts[1], where)
 
 
 def _check_references(canvas: Canvas, graph: Graph) -> None:

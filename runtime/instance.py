@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .clip import Clip
 from .compiler import Definition, Feed, NodeDefinition
 from .context import Context, Event, Rig
+from .fader import Fader
 from .fields import Declared, Entries, PoseInput
 from .node import EmptyPose, Node, PoseNode, ValueNode
 from .parameters import Values
@@ -75,6 +76,7 @@ class Instance:
         parts = [part for node in self.nodes for part in (node, *node.parts) if part.state is not None]
         self._stateful = parts + [context.odometer] * context.odometer.is_used
         self._stateful += [context.sets] * bool(context.sets.followers)
+        self.faders = [part for part in parts if isinstance(part, Fader)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
         self._reweighing = [node for node in reversed(poses) if type(node).reweigh is not PoseNode.reweigh]
         self._shared_last = [node for node in reversed(poses) if node.is_shared]
@@ -113,6 +115,11 @@ class Instance:
         plan = Plan(self.context.layout)
         self.root.plan(plan)
         return plan
+
+    def outputs(self) -> dict[str, Any]:
+        """What each value node gave on this step, by its name."""
+        given = {node.node_name: value for (node, _), value in zip(self._feeds, self._outputs, strict=False)}
+        return {definition.name: value for definition, value in self._constants.items()} | given
 
     def snapshot(self) -> Snapshot:
         c = self.context

@@ -14,6 +14,8 @@ PARAMETER_TYPES = {
     "vector": "Three numbers, such as a direction",
     "choice": "One of a list of names",
 }
+#: The types that pass through the values in between on their way from one to another.
+EASED = ("number", "vector")
 #: A parameter is a custom property of the rig, and Blender limits the length of its name.
 LONGEST_NAME = 63
 
@@ -32,6 +34,10 @@ class Parameter:
     minimum: float | None = None
     maximum: float | None = None
     description: str = ""
+    #: For Perform mode: keys by Blender's names for them, each with the value that it asks for.
+    keys: tuple[tuple[str, Any], ...] = ()
+    #: The seconds in which those keys take a number or a vector from its default to the farthest value.
+    response: float = 0.25
 
     @property
     def field(self) -> Field[Any]:

@@ -1,17 +1,28 @@
 """Evaluate: the flat list of pose operations that update decides on, and the running of it."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
 from .pose import Layout, Pose
+from .transforms import Transform
 from .travel import STILL
 
 #: Called with an array (..., argument) and then its input poses, which have the same leading axes.
 #: Steps of different plans run as one batch if their operation is the same object.
 Operation = Callable[..., Pose]
 Step = tuple[Operation | None, tuple[float, ...], tuple[int, ...]]
+
+
+class Aimed(NamedTuple):
+    """A target of a control, as it was when the control was solved."""
+
+    node: str
+    name: str
+    #: In armature space, before root motion.
+    place: Transform
 
 
 class Held:
@@ -31,7 +42,7 @@ class Held:
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
-    __slots__ = ("layout", "shared", "steps", "travel")
+    __slots__ = ("aims", "layout", "shared", "steps", "travel")
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -40,6 +51,8 @@ class Plan:
         self.shared: dict[object, int] = {}
         #: How far root motion has taken the rig since the start.
         self.travel = STILL
+        #: Filled as it is evaluated.
+        self.aims: list[Aimed] = []
 
     def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
         """Add a step that takes the results of earlier ones, and return its number."""

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from .checkpoints import Checkpoints
 from .clip import Clip
 from .compiler import Definition
 from .context import Event, Rig
+from .insight import Insight, insight_into, watching
 from .instance import Instance
-from .node import PoseNode
+from .journal import Journal
 from .parameters import Values
 from .plan import Plan, evaluate
 from .pose import Layout, Pose
 from .problems import Problem
-from .tick import Tick
 
 #: Blender's timeline runs from minus this frame to this one.
 LAST_FRAME = 1_048_574
@@ -43,6 +42,7 @@ class Player:
         self.start = start
         self.instance = Instance(definition, layout, clip, rig)
         self.checkpoints = Checkpoints()
+        self.journal = Journal(start)
         #: Told the share done during a long replay, and 1 at its end.
         self.progress: Callable[[float], None] | None = None
         self._dt = 1 / frame_rate
@@ -97,47 +97,39 @@ class Player:
             events += self.instance.context.events
         return sorted(events, key=lambda event: event.frame)
 
-    def weights(self, frame: int) -> dict[PoseNode, float]:
-        """Go to a frame, and tell the share of each node that plays on it."""
-        frame, found = max(frame, self.start), dict[PoseNode, float]()
+    def insight(self, frame: int, values: Values | None = None) -> Insight:
+        """What the graph does on a frame. `values` are tried in place of the inputs there."""
+        frame, instance = max(frame, self.start), self.instance
         self._seek(frame - 1)
-
-        def watched(node: PoseNode, update: Callable[..., None], tick: Tick, **more: object) -> None:
-            if tick.span.end == frame and tick.weight:
-                found[node] = tick.weight
-            update(tick, **more)
-
-        nodes = [node for node in self.instance.nodes if isinstance(node, PoseNode)]
+        committed = None if values is None else instance.snapshot()
         try:
-            for node in nodes:
-                vars(node)["update"] = partial(watched, node, node.update)
-            self._seek(frame)
+            with watching(instance, frame) as shares:
+                if values is None:
+                    self._seek(frame)
+                else:
+                    instance.step(frame, values, self._dt if frame > self.start else 0.0)
+            return insight_into(instance, shares)
         finally:
-            for node in nodes:
-                del vars(node)["update"]
-        return found
+            if committed:
+                instance.restore(committed)
 
     def dump(self, frame: int) -> str:
         """The nodes that play on a frame, each beneath its user, with its share and its debug line."""
-        weights = self.weights(frame)
+        # A control whose alpha is a curve knows it only once it has been evaluated.
         self.pose(frame)
+        return self.insight(frame).text()
 
-        def lines(node: PoseNode, depth: int) -> Iterator[str]:
-            about = node.debug_line()
-            yield (
-                f"{'  ' * depth}{node.node_name} ({node.label()}) {weights[node]:.1%}"
-                + f": {about}" * bool(about)
-            )
-            del weights[node]
-            for source in node.sources:
-                if source in weights:
-                    yield from lines(source, depth + 1)
-
-        return "\n".join(lines(self.instance.root, 0)) if self.instance.root in weights else ""
+    def work_ahead(self, frame: int) -> None:
+        """Fill the journal and the checkpoints up to a frame, and stay on the present one."""
+        if frame > self.journal.until:
+            present = self.instance.snapshot()
+            self._seek(frame)
+            self.instance.restore(present)
 
     def discard(self, frame: float = -math.inf) -> None:
         """Forget what was worked out from `frame` on, as the inputs have changed there."""
         self.checkpoints.discard(frame)
+        self.journal.discard(frame)
         if self.instance.context.frame >= frame:
             self.instance.restore(self._unstarted)
 
@@ -152,6 +144,8 @@ class Player:
         try:
             for step in range(first, frame + 1):
                 instance.step(step, self.inputs(step), self._dt if step > self.start else 0.0)
+                if step > self.journal.until:
+                    self.journal.add(context)
                 if self.checkpoints.is_due(step):
                     self.checkpoints.add(instance.snapshot())
                 if progress and not step % _LONG_REPLAY:

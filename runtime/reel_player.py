@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from . import chance
 from .arrays import EPSILON
@@ -18,6 +19,16 @@ from .tick import Tick
 
 #: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
 MOST_CYCLES = 1000
+_MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
+_EVENTS: dict[str, Any] = {"advanced": True, "section": "Events"}
+
+
+class Playhead(NamedTuple):
+    """Where a node is in what it plays, in seconds."""
+
+    name: str
+    time: float
+    length: float
 
 
 @dataclass
@@ -35,9 +46,9 @@ class State:
 class ReelPlayer(PoseNode):
     category = "Input"
 
-    root_horizontal = Boolean("Make travel over the ground root motion", advanced=True)
-    root_vertical = Boolean("Make rise and fall root motion", advanced=True)
-    root_yaw = Boolean("Make turns about the up axis root motion", advanced=True)
+    root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION)
+    root_vertical = Boolean("Make rise and fall root motion", **_MOTION)
+    root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION)
     root_source = Choice(
         "The bone that root motion is taken from",
         "automatic",
@@ -46,10 +57,10 @@ class ReelPlayer(PoseNode):
             "root": "The root bone",
             "hips": "The hips, as in most motion capture",
         },
-        advanced=True,
+        **_MOTION,
     )
     root_align = Boolean(
-        "Start over the rest pose and facing its way, wherever the action was captured", advanced=True
+        "Start over the rest pose and facing its way, wherever the action was captured", **_MOTION
     )
     event_threshold = Number(
         "Its events are dropped at this weight or less",
@@ -57,7 +68,7 @@ class ReelPlayer(PoseNode):
         minimum=EPSILON,
         maximum=1.0,
         pin=True,
-        advanced=True,
+        **_EVENTS,
     )
     event_chance = Number(
         "The share of its point events that are sent, drawn by the rig's seed",
@@ -65,14 +76,14 @@ class ReelPlayer(PoseNode):
         minimum=0.0,
         maximum=1.0,
         pin=True,
-        advanced=True,
+        **_EVENTS,
     )
     event_lod_threshold = Integer(
         "It sends no events on rigs whose Detail Level is above this. -1 is never",
         -1,
         minimum=-1,
-        advanced=True,
         label="Event Detail Limit",
+        **_EVENTS,
     )
 
     state: State
@@ -163,9 +174,13 @@ class ReelPlayer(PoseNode):
         """Notify states that have begun are still to be ended."""
         self.state = State()
 
+    def playhead(self) -> Playhead:
+        playback, length = self._reel.playbacks[self.reverse], self._reel.length
+        offset = playback.end if self.state.at_end else playback.offset(self.state.playhead)
+        return Playhead(self.node_name, length - offset if self.reverse else offset, length)
+
     def debug_line(self) -> str:
-        offset = self._reel.playbacks[self.reverse].offset(self.state.playhead)
-        return f"{self._reel.length - offset if self.reverse else offset:.2f} of {self._reel.length:.2f} s"
+        return "{0.time:.2f} of {0.length:.2f} s".format(self.playhead())
 
     def _is_heard(self, tick: Tick) -> bool:
         return tick.event_weight > self.event_threshold and not self._is_mute

@@ -28,6 +28,8 @@ class Move(NamedTuple):
     wait: float | None = None
     #: Whether the target begins anew even if it still has weight.
     restarts: bool = False
+    #: The place of the transition that asks for it, in a node that has a list of them.
+    rule: int | None = None
 
 
 class Input(Declared):
@@ -60,6 +62,10 @@ class Switch(PoseNode):
     def is_spent(self, index: int) -> bool:
         """Whether an input that is fading out has played so far that it would be left again at once."""
         return False
+
+    def reason(self, move: Move) -> str:
+        """Why a move is made, in a few words."""
+        return "its trigger came on" if move.wait is None else f"{self.input_name(self.active)} finished"
 
     def moving(self, move: Move, tick: Tick) -> None:
         """Called as a move is made, with the rest of the step."""
@@ -112,7 +118,7 @@ class Switch(PoseNode):
                 if has_begun_anew(self.leader(), left):
                     continue
             self.moving(move, tick)
-            is_new = self._enter(move)
+            is_new = self._enter(move, tick)
         self._play(tick)
 
     def settle(self) -> None:
@@ -131,13 +137,18 @@ class Switch(PoseNode):
         self.fader.cut(self.first())
         self.leader().seek(phase)
 
+    def input_name(self, index: int) -> str:
+        return self.inputs[index].name or f"input {index + 1}"
+
     def debug_line(self) -> str:
-        name = self.inputs[self.active].name or f"input {self.active + 1}"
+        name = self.input_name(self.active)
         return f"fading to {name}" if self.fader.is_fading else name
 
-    def _enter(self, move: Move) -> bool:
+    def _enter(self, move: Move, tick: Tick) -> bool:
         if move.target is None:
             return False
+        left, entered = self.input_name(self.active), self.input_name(move.target)
+        self.fader.note(tick, left, entered, self.reason(move), move.rule)
         source = self.sources[move.target]
         is_cold = self.fader.weights().get(move.target, 0.0) <= EPSILON
         restarts = is_cold or move.restarts or self.is_spent(move.target)

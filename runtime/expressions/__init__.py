@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .renaming import renamed
+from .renaming import renamed, with_constant
 from .statements import StatementParser
 from .tokens import tokenize
 from .values import to_result
 
-__all__ = ["Expression", "renamed"]
+__all__ = ["Expression", "renamed", "with_constant"]
 
 
 class Expression:

@@ -1,5 +1,6 @@
-"""Follows a parameter's change of name into the text of an expression."""
+"""Follows a parameter's change of name, or its removal, into the text of an expression."""
 
+import json
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -26,6 +27,24 @@ def renamed(text: str, old: str, new: str) -> str:
         elif token.kind == "name" and token.value == new and new in BARE:
             # The variable is about to shadow this part of the library.
             text = f"{text[: token.start]}math.{text[token.start :]}"
+    return text
+
+
+def with_constant(text: str, name: str, value: object) -> str:
+    """The text with a value in place of a variable."""
+    try:
+        tokens = tokenize(text)
+    except AnimGraphError:
+        return text
+    if isinstance(value, tuple):
+        spelling = f"Vector3.new{value}"
+    else:
+        spelling = json.dumps(value, ensure_ascii=False)
+        # A sign must not join another into a comment.
+        spelling = f"({spelling})" if spelling.startswith("-") else spelling
+    for token in reversed(_free_names(tokens, name)):
+        if token.value == name:
+            text = text[: token.start] + spelling + text[token.end :]
     return text
 
 

@@ -24,6 +24,7 @@ class Blend1D(BlendSpace):
 
     type = "blend_1d"
     category = "Blend"
+    axes = ("position",)
 
     position = Number("The point on the line to play", pin=True)
     clamp = Boolean(

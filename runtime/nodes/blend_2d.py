@@ -24,6 +24,7 @@ class Blend2D(BlendSpace):
 
     type = "blend_2d"
     category = "Blend"
+    axes = ("x", "y")
 
     input_mode = Choice(
         "What the two numbers mean, and how poses are weighted",

@@ -5,7 +5,7 @@ from ..fields import ActionName, Boolean, Choice, Number, SlotName
 from ..playback import PLAY_MODES
 from ..problems import AnimGraphError, Problem
 from ..reel import BEGIN, ClipReel
-from ..reel_player import ReelPlayer
+from ..reel_player import Playhead, ReelPlayer
 
 _DRIVABLE: dict[str, Any] = {"pin": True, "advanced": True, "reshapes": True}
 
@@ -67,6 +67,9 @@ class ClipNode(ReelPlayer):
         self._reel = reel = ClipReel(*loaded, self.root_align, trim, self.play_mode, self.close_loop)
         #: What is wrong with the action that it plays now.
         self.doubts = faults or [Problem(text, self.node_name, False) for text in reel.doubts()]
+
+    def playhead(self) -> Playhead:
+        return super().playhead()._replace(name=self.action or self.node_name)
 
     def debug_line(self) -> str:
         return f"{self.action or 'nothing'}, {super().debug_line()}"

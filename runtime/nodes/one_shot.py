@@ -63,8 +63,9 @@ class OneShot(PoseNode):
         fires = is_edge and not self.cancel and (self.interruptible or not is_busy)
         if fires:
             self._fire()
+            self._envelope.note(tick.reacting(), "base", "shot", "Trigger came on")
         elif self.cancel and self._is_playing:
-            self._envelope.switch(_BASE, fade_out, None)
+            self._leave(fade_out, tick.reacting(), "Cancel came on")
         if self._is_playing:
             is_early = self.transition_out_when == "before_finished"
             fade_out = fade_out.within(self.one_shot.duration()) if is_early else fade_out
@@ -74,7 +75,7 @@ class OneShot(PoseNode):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), fires)
                 if not has_begun_anew(self.one_shot, left):
-                    self._envelope.switch(_BASE, fade_out, None)
+                    self._leave(fade_out, tick, "the shot finished")
         self._play(tick, fires and self._is_playing)
 
     def settle(self) -> None:
@@ -85,6 +86,9 @@ class OneShot(PoseNode):
 
     def root_coverage(self) -> tuple[int, float]:
         return self._layering.root_coverage(self._weight, self.base.root_coverage(), self.one_shot)
+
+    def debug_line(self) -> str:
+        return "shot" if self._is_playing else "base"
 
     def restart(self) -> None:
         super().restart()
@@ -109,6 +113,10 @@ class OneShot(PoseNode):
             self._envelope.switch(_SHOT, fade, None)
         else:
             self._envelope.switch(_SHOT, fade, self._begin_anew)
+
+    def _leave(self, fade: Fade, tick: Tick, reason: str) -> None:
+        self._envelope.switch(_BASE, fade, None)
+        self._envelope.note(tick, "shot", "base", reason)
 
     def _begin_anew(self) -> None:
         self._retake.cut(0)

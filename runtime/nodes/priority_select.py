@@ -74,3 +74,8 @@ class PrioritySelect(SwitchWithDefaults):
             shared = self.default_interruptible_trigger and "interruptible_trigger" not in entry.linked
             return 0.0 if entry.interruptible_trigger or shared else None
         return entry.pose.remaining() if rule == "finished" else 0.0
+
+    def reason(self, move: Move) -> str:
+        if (target := move.target or 0) > self.active:
+            return f"the trigger of {self.input_name(self.active)} dropped"
+        return f"the trigger of {self.input_name(target)} was on"

@@ -39,6 +39,9 @@ class Select(SwitchWithDefaults):
             return self.move_to(chosen)
         return None
 
+    def reason(self, move: Move) -> str:
+        return f"Selection became {self.selection}"
+
     def _chosen(self) -> int | None:
         selection: object = self.selection
         last = len(self.inputs) - 1

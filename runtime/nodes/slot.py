@@ -129,6 +129,7 @@ class Slot(PoseNode):
                 self._send(self._active, "interrupted", tick.span.frame(0.0))
             if index in self.state.showing:
                 self._send(index, "ended", tick.span.frame(0.0))
+            self._fader.note(tick, self.debug_line(), newcomer.name, "it was started")
             self._fader.switch(index, newcomer.fade_in, partial(self._montages[index].jump, command))
             self.state.showing = tuple(dict.fromkeys((*self.state.showing, index)))
             self._send(index, "started", tick.span.frame(0.0))
@@ -138,6 +139,8 @@ class Slot(PoseNode):
 
     def _leave(self, fade: Fade, why: str, tick: Tick) -> None:
         self._send(self._active, why, tick.span.frame(0.0))
+        reason = "it finished" if why == "blend_out" else "it was interrupted"
+        self._fader.note(tick, self.debug_line(), "no montage", reason)
         self._fader.switch(_SOURCE, fade, None)
 
     def _send(self, index: int, what: str, frame: float) -> None:

@@ -19,7 +19,7 @@ class MachineState(Input):
 
 class Transition(Declared):
     from_ = InputReference(
-        "The state that it leaves, or empty for any other than its target", label="Any State"
+        "The state that it leaves, or empty for any other than its target", hint="Any State"
     )
     to = InputReference("The state that it enters")
     wait_for = Choice("What sets it off", "trigger", options=WAITS)
@@ -40,6 +40,7 @@ class _Rule(NamedTuple):
     transition: Transition
     target: int
     formula: BoundFormula | None
+    place: int
 
     def holds(self) -> bool:
         if not self.transition.condition:
@@ -69,7 +70,7 @@ class StateMachine(Switch):
 
     type = "state_machine"
 
-    entry_state = InputReference("The state to start in, or empty for the first")
+    entry_state = InputReference("The state to start in, or empty for the first", hint="First State")
     skip_first_fade = Boolean("Cut if a transition is due at once on starting", advanced=True)
     inputs = Entries(
         "The states",
@@ -92,9 +93,9 @@ class StateMachine(Switch):
             self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
         except AnimGraphError as fault:
             self.warn(str(fault), is_error=True)
-        for number, transition in enumerate(self.transitions, 1):
+        for place, transition in enumerate(self.transitions):
             try:
-                self._add_rule(transition, f"Transition {number}: ")
+                self._add_rule(transition, place)
             except AnimGraphError as fault:
                 self.warn(str(fault), is_error=True)
         for rules in self._rules:
@@ -120,12 +121,21 @@ class StateMachine(Switch):
                 wait = max(source.remaining() - fade.duration * early, 0.0)
             if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
                 restarts = rule.target == active or self.inputs[rule.target].always_restart
-                soonest = Move(rule.target, fade, wait, restarts)
+                soonest = Move(rule.target, fade, wait, restarts, rule.place)
         return soonest
 
     def is_spent(self, index: int) -> bool:
         move = self.next_move(index, may_react=False)
         return move is not None and (move.wait or 0.0) <= TOLERANCE
+
+    def reason(self, move: Move) -> str:
+        transition = self.transitions[move.rule or 0]
+        parts = (
+            super().reason(move) if move.wait is not None else "",
+            transition.expression.strip(),
+            "its Condition was on" * ("condition" in transition.linked),
+        )
+        return ", and ".join(filter(None, parts))
 
     def moving(self, move: Move, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)
@@ -170,7 +180,8 @@ class StateMachine(Switch):
             raise AnimGraphError(f"{where}there is no state '{name}'{suggestion(name, self.index_of)}")
         return self.index_of[name]
 
-    def _add_rule(self, transition: Transition, where: str) -> None:
+    def _add_rule(self, transition: Transition, place: int) -> None:
+        where = f"Transition {place + 1}: "
         if not transition.to:
             raise AnimGraphError(f"{where}no state to enter is chosen")
         target = self._find(transition.to, where)
@@ -180,4 +191,4 @@ class StateMachine(Switch):
         if transition.wait_for == "trigger" and not (formula or "condition" in transition.linked):
             raise AnimGraphError(f"{where}it needs an expression, or to wait for the end")
         for source in sources:
-            self._rules[source].append(_Rule(transition, target, formula))
+            self._rules[source].append(_Rule(transition, target, formula, place))
