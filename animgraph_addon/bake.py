@@ -16,13 +16,13 @@ from . import versions
 from .live.rig import TOO_LARGE, LiveRig, is_storable
 from .live.session import scene_of, session
 from .live.writer import bones_by_mode
-from .progress import Progress, part, silent
 from .record import record_inputs, walked_values
 from .scene import animation, bakes, takeover
 from .scene.keys import copy_curve, write_curve
 from .scene.members import find_members
 from .scene.paths import Address, Slider, bone_property, custom_property, split_bone
 from .scene.settings import graph_of
+from .work import Work, part
 
 #: Frames evaluated together: enough to pay for numpy's calls, few enough to stay in the cache.
 _BATCH = 64
@@ -41,24 +41,25 @@ class _Channel(NamedTuple):
     is_own: bool = False
 
 
-def bake(
-    objects: Sequence[Any], first: int | None = None, last: int | None = None, progress: Progress = silent
-) -> list[Bake]:
+def bake(objects: Sequence[Any], first: int | None = None, last: int | None = None) -> Work[list[Bake]]:
     """Bake each rig and switch its graph off. If any cannot be baked, all stay as they were."""
     switched_on = [obj for obj in objects if graph_of(obj) and not obj.animgraph.enabled]
     made: list[Action] = []
     try:
+        session.end_previews()
         session.suspect_everything()
         for obj in switched_on:
             obj.animgraph.enabled = True
         ranges = [_frames(obj, first, last) for obj in objects]
         rigs = [_ready(obj) for obj in objects]
         end = max((frames[-1] for frames in ranges), default=0)
-        record_inputs([rig.obj for rig in rigs if rig.needs_recording(end)], end, part(progress, 0, 2))
+        unrecorded = [rig.obj for rig in rigs if rig.needs_recording(end)]
+        before = len(objects) * bool(unrecorded)
+        yield from part(record_inputs(unrecorded, end), 0, 2)
         results = []
         for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
             baker = _Baker(session.rig(obj), frames, made)
-            baker.run(part(progress, len(objects) + index, 2 * len(objects)))
+            yield from part(baker.run(), before + index, before + len(objects))
             results.append(baker)
     except BaseException:
         bpy.data.batch_remove(made)
@@ -99,6 +100,8 @@ def _ready(obj: Any) -> LiveRig:
         )
     if obj.mode == "EDIT":
         raise AnimGraphError(f"Rig '{obj.name}' is in Edit mode")
+    if rig.performance:
+        raise AnimGraphError(f"Rig '{obj.name}' is being performed; stop that first")
     if rig.playing_clip:
         raise AnimGraphError(
             f"The graph of rig '{obj.name}' is paused while '{rig.playing_clip}' is its action"
@@ -121,8 +124,8 @@ class _Baker:
         #: For each member, what the curves that are baked would be without the graph.
         self.own_values: list[dict[Address, float]] = [{} for _ in rig.members]
 
-    def run(self, progress: Progress) -> None:
-        pose = self._evaluate(part(progress, 0, 2))
+    def run(self) -> Work[None]:
+        pose = yield from part(self._evaluate(), 0, 2)
         channels = [dict(self._bone_channels(pose)), *({} for _ in self.rig.members[1:])]
         own = self.rig.writer.own_values()
         values, coverage = self.rig.writer.curve_values(pose, self.travels, self.frames, own)
@@ -132,12 +135,12 @@ class _Baker:
                 is_discrete = len(pose.layout.bones) + column in discrete
                 channels[member][slider.address] = _Channel(values[:, column], is_discrete)
                 self.own_values[member][slider.address] = float(own[column])
-        for index, block in enumerate(self.rig.members):
-            if index == 0 or channels[index]:
-                graphs = {
-                    at: keys for at, keys in channels[index].items() if at not in self.rig.writer.kept[index]
-                }
-                self._write(block, graphs | dict(self._own_channels(block)), part(progress, 1, 2))
+        baked = [index for index, found in enumerate(channels) if found or not index]
+        for done, index in enumerate(baked):
+            graphs = {
+                at: keys for at, keys in channels[index].items() if at not in self.rig.writer.kept[index]
+            }
+            yield from part(self._write(self.rig.members[index], graphs), len(baked) + done, 2 * len(baked))
         for event in self.events:
             self.targets[0][1].pose_markers.new(event.name).frame = math.ceil(event.frame)
 
@@ -161,10 +164,13 @@ class _Baker:
             takeover.record_of(member).baked_name = action.name
         return Bake(self.targets[0][1], tuple(self.warnings))
 
-    def _evaluate(self, progress: Progress) -> Pose:
+    def _evaluate(self) -> Work[Pose]:
         player, context, batches = self.rig.player, self.rig.player.instance.context, []
+        for frame in range(player.journal.until + 1, self.frames.start, _BATCH):
+            yield 0.0
+            player.work_ahead(frame)
         for done in range(0, len(self.frames), _BATCH):
-            progress(done / len(self.frames))
+            yield done / len(self.frames)
             plans, problems = [], []
             for frame in self.frames[done : done + _BATCH]:
                 plans.append(self.rig.plan(frame))
@@ -202,7 +208,7 @@ class _Baker:
                 for component, column in enumerate(values.T):
                     yield (bone_property(name, transform), component), _Channel(column)
 
-    def _own_channels(self, member: ID) -> Iterator[tuple[Address, _Channel]]:
+    def _own_channels(self, member: ID) -> Work[dict[Address, _Channel]]:
         """The keys that played along with the graph must play on. These are sampled for it."""
         curves = animation.active_curves(member)
         if member is self.rig.obj and self.rig.own_keys:
@@ -213,10 +219,12 @@ class _Baker:
             copied = self._copied_curves(member)
             sampled = {at: list(map(c.evaluate, self.frames)) for at, c in curves.items() if c not in copied}
         else:
-            sampled = walked_values(scene_of(self.rig.obj), member, list(curves), self.frames)
+            sampled = yield from walked_values(scene_of(self.rig.obj), member, list(curves), self.frames)
+        channels = {}
         for address, values in sampled.items():
             is_discrete = not isinstance(Slider(address).get(member), float)
-            yield address, _Channel(np.array(values, dtype=np.float64), is_discrete, is_own=True)
+            channels[address] = _Channel(np.array(values, dtype=np.float64), is_discrete, is_own=True)
+        return channels
 
     def _copied_curves(self, member: ID) -> list[FCurve]:
         """The object's keys, such as its path, are kept whole, also beyond the frames that are baked."""
@@ -226,7 +234,8 @@ class _Baker:
         curves = animation.active_curves(member).values()
         return [c for c in curves if not c.data_path.startswith("pose.") and c.data_path not in parameters]
 
-    def _write(self, member: Any, channels: dict[Address, _Channel], progress: Progress) -> None:
+    def _write(self, member: Any, channels: dict[Address, _Channel]) -> Work[None]:
+        channels |= yield from part(self._own_channels(member), 0, 2)
         if versions.HAS_SLOTS and self.targets:
             action = self.targets[0][1]
         else:
@@ -236,8 +245,8 @@ class _Baker:
         slot, frames = versions.ensure_slot(action, member), np.array(self.frames, dtype=np.float32)
         self.targets.append((member, action, slot))
         for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
-            if member is self.rig.obj and not done % 50:
-                progress(done / len(channels))
+            if not done % 20:
+                yield (1 + done / len(channels)) / 2
             bone = split_bone(path)
             mode: Any = "CONSTANT" if is_discrete else "LINEAR"
             group = bone[0] if bone else bakes.SAMPLED if is_own else ""

@@ -11,27 +11,31 @@ from .live import recording
 from .live.changes import depsgraph_of
 from .live.events import subscriptions
 from .live.session import scene_of, session
-from .progress import Progress, silent
 from .scene.paths import Address, Slider
+from .work import Work, part
 
 
-def record_inputs(objects: Sequence[Any], last: int | None = None, progress: Progress = silent) -> list[Any]:
+def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[Any]]:
     """Record up to `last`, or at least the scene's end. Returns the rigs that had anything to record."""
+    session.end_previews()
     recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
-    for scene in dict.fromkeys(map(scene_of, recorded)):
+    scenes = dict.fromkeys(map(scene_of, recorded))
+    for index, scene in enumerate(scenes):
         group = [obj for obj in recorded if scene_of(obj) == scene]
         # One frame more, for motion blur on the last.
-        _walk(scene, group, max(scene.frame_end, scene.frame_end if last is None else last) + 1, progress)
+        end = max(scene.frame_end, scene.frame_end if last is None else last) + 1
+        yield from part(_walk(scene, group, end), index, len(scenes))
     return recorded
 
 
 def walked_values(
     scene: Any, block: Any, addresses: Sequence[Address], frames: range
-) -> dict[Address, list[float]]:
+) -> Work[dict[Address, list[float]]]:
     """What Blender makes of some properties on each frame."""
     values: dict[Address, list[float]] = {a: [] for a in addresses if Slider(a).get(block) is not None}
     with _walking(scene):
-        for at in frames:
+        for step, at in enumerate(frames):
+            yield step / len(frames)
             scene.frame_set(at)
             for address, column in values.items():
                 column.append(Slider(address).get(block))
@@ -48,13 +52,13 @@ def _walking(scene: Any) -> Iterator[None]:
             scene.frame_set(frame, subframe=subframe)
 
 
-def _walk(scene: Any, objects: Sequence[Any], last: int, progress: Progress) -> None:
+def _walk(scene: Any, objects: Sequence[Any], last: int) -> Work[None]:
     rigs = [session.rig(obj) for obj in objects]
     frames = range(min(rig.player.start for rig in rigs), max(last, *(rig.player.start for rig in rigs)) + 1)
     rows: list[list[list[float]]] = [[] for _ in rigs]
     with _walking(scene):
         for step, at in enumerate(frames):
-            progress(step / len(frames))
+            yield step / len(frames)
             scene.frame_set(at)
             for rig, table in zip(rigs, rows, strict=True):
                 evaluated = rig.obj.evaluated_get(depsgraph_of(scene))

@@ -10,9 +10,10 @@ from typing import Any
 import bpy
 
 from . import cli
-from .dynamics import overlay
 from .editor import groups, node_types, parameters, ports, properties, sets, sockets, stand_in, tree
 from .live import handlers
+from .overlays import dragging, screen
+from .overlays import settings as overlay_settings
 from .scene import settings
 from .ui import (
     dynamics_operators,
@@ -20,10 +21,16 @@ from .ui import (
     graph_operators,
     graph_panels,
     group_operators,
+    insight_panels,
     mask_operators,
     menus,
+    node_operators,
+    perform_operators,
     rig_operators,
     rig_panels,
+    shortcuts,
+    start_operators,
+    workspace,
 )
 
 _undo: list[Callable[[], object]] = []
@@ -41,7 +48,9 @@ def register() -> None:
         _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
-        _register(dynamics_operators, rig_panels, graph_panels, menus, handlers, overlay)
+        _register(dynamics_operators, node_operators, start_operators, overlay_settings)
+        _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
+        _register(handlers, screen, dragging, perform_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:
@@ -63,6 +72,7 @@ def _register(*modules: ModuleType) -> None:
             _undo.append(partial(bpy.utils.unregister_class, cls))
         if hasattr(module, "register"):
             module.register()
+        if hasattr(module, "unregister"):
             _undo.append(module.unregister)
 
 

@@ -87,5 +87,12 @@ def selected_bones(rig: Any) -> list[str]:
     return [bone.name for bone in rig.pose.bones if (bone if hasattr(bone, "select") else bone.bone).select]
 
 
+def is_bone_visible(posed: Any) -> bool:
+    """Blender 5 hides pose bones apart from edit bones."""
+    collections = posed.bone.collections
+    is_listed = not collections or any(collection.is_visible_effectively for collection in collections)
+    return is_listed and not (posed if hasattr(posed, "hide") else posed.bone).hide
+
+
 def _channelbags(action: Any) -> list[Any]:
     return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]

@@ -1,29 +1,28 @@
-"""Progress for long work, shown on the mouse cursor."""
+"""Long work, as generators that can be paused to show progress. Closing one undoes what it has begun."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
+from contextlib import closing
+from typing import TypeVar
 
-import bpy
-
-#: Told the share of the work that is done, from 0 to 1.
-Progress = Callable[[float], None]
-
-
-def silent(_done: float) -> None:
-    pass
+Result = TypeVar("Result")
+#: Yields the share that is done, from 0 to 1.
+Work = Generator[float, None, Result]
 
 
-def part(progress: Progress, index: int, count: int) -> Progress:
-    """The progress of one of `count` equal parts."""
-    return lambda done: progress((index + done) / count)
+def part(work: Work[Result], index: int, count: int) -> Work[Result]:
+    """Work that is one of `count` equal parts of more."""
+    with closing(work):
+        while True:
+            try:
+                done = next(work)
+            except StopIteration as end:
+                return end.value
+            yield (index + done) / count
 
 
-@contextmanager
-def on_cursor() -> Iterator[Progress]:
-    manager = bpy.context.window_manager
-    assert manager is not None
-    manager.progress_begin(0, 1)
-    try:
-        yield manager.progress_update
-    finally:
-        manager.progress_end()
+def finish(work: Work[Result]) -> Result:
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            return end.value

@@ -18,6 +18,7 @@ from ..editor.describe import describe
 from ..editor.groups import with_groups
 from ..live import handlers
 from ..live.session import scene_of, session
+from ..work import finish
 from .arguments import as_frame, as_graph, as_rig, as_rigs
 
 
@@ -49,13 +50,13 @@ def problems(rig: Object) -> list[Problem]:
 
 def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> None:
     """Record driven parameters up to the scene's last frame, or up to `last` if that is later."""
-    record.record_inputs(as_rigs(rigs), None if last is None else as_frame(last))
+    finish(record.record_inputs(as_rigs(rigs), None if last is None else as_frame(last)))
 
 
 def bake(rigs: Object | Iterable[Object], first: int | None = None, last: int | None = None) -> list[Action]:
     """Bake a range of frames, by default the scene's, and switch the graphs off. One action per rig."""
     first, last = (None if frame is None else as_frame(frame) for frame in (first, last))
-    return [result.action for result in baking.bake(as_rigs(rigs), first, last)]
+    return [result.action for result in finish(baking.bake(as_rigs(rigs), first, last))]
 
 
 def reinitialise(rig: Object) -> None:

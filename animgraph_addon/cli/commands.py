@@ -17,6 +17,7 @@ from ..record import record_inputs
 from ..scene import files
 from ..scene.members import can_be_rig
 from ..scene.settings import graph_of, is_enabled
+from ..work import finish
 
 
 class Report(NamedTuple):
@@ -46,7 +47,7 @@ def bake(arguments: Namespace) -> Report:
     rigs = _set_up(arguments)
     scene: Any = bpy.context.scene
     first, last = arguments.frames or (scene.frame_start, scene.frame_end)
-    results = bake_rigs(rigs, first, last)
+    results = finish(bake_rigs(rigs, first, last))
     files.save_file(arguments.output, (first, last))
     warnings = [warning for result in results for warning in result.warnings]
     return Report(f"Wrote frames {first} to {last} to {arguments.output}", warnings)
@@ -105,7 +106,7 @@ def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:
 def _warnings(rigs: Sequence[Any]) -> list[Problem]:
     """Play the scene's frames and gather the problems. Errors are raised as one message."""
     scene: Any = bpy.context.scene
-    record_inputs([rig for rig in rigs if session.rig(rig).needs_recording(scene.frame_end)])
+    finish(record_inputs([rig for rig in rigs if session.rig(rig).needs_recording(scene.frame_end)]))
     found: dict[Problem, None] = {}
     for obj in rigs:
         rig = session.rig(obj)

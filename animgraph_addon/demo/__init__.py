@@ -12,6 +12,7 @@ from ..bake import bake
 from ..editor.build import build_tree
 from ..scene import files, parameters
 from ..scene.settings import scene_rate
+from ..work import finish
 from .ball import add_ball
 from .clips import FRAME_RATE, add_clips
 from .figure import add_figure
@@ -61,6 +62,6 @@ def write_demo(folder: Path) -> list[Path]:
     with replacing(strip) as partial:
         render_strip(scene, _STRIP_FRAMES, partial)
     bpy.data.batch_remove(set(scene.objects) - {rig, *rig.children})
-    bake([rig])
+    finish(bake([rig]))
     files.save_file(baked)
     return [live, baked, strip]

@@ -49,13 +49,15 @@ def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
             "blend_1d", {"phase_sync": phase_sync, "position": Link("Speed"), "inputs": samples}
         )
 
-    parameters = {
-        "speed": Parameter("number", 0.0, minimum=0.0, maximum=SPEEDS["Run"], description="Metres a second"),
-        "wave": Parameter("trigger", False, description="Wave, whatever the legs are doing"),
-        "jump": Parameter("trigger", False, description="Jump on the spot"),
-        "look": Parameter("boolean", False, description="Look at the ball"),
-        "reach": Parameter("boolean", False, description="Reach for the ball"),
-    }
+    pace = (("W", SPEEDS["Walk"]), ("LEFT_SHIFT", round(SPEEDS["Run"] - SPEEDS["Walk"], 3)))
+    parameters = {"speed": Parameter("number", 0.0, (), 0.0, SPEEDS["Run"], "Metres a second", pace, 0.8)}
+    for name, kind, key, about in (
+        ("wave", "trigger", "Q", "Wave, whatever the legs are doing"),
+        ("jump", "trigger", "SPACE", "Jump on the spot"),
+        ("look", "boolean", "E", "Look at the ball"),
+        ("reach", "boolean", "R", "Reach for the ball"),
+    ):
+        parameters[name] = Parameter(kind, False, description=about, keys=((key, True),))
     nodes = {name: NodeDescription("clip", {"action": action}) for name, action in actions.items()}
     for name in ("Wave", "Jump"):
         nodes[name].settings["play_mode"] = "once_and_hold"

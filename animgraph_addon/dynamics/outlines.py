@@ -1,16 +1,14 @@
-"""Particles, radii, links and colliders, drawn over the selected rigs in the viewport."""
+"""Particles, radii, links and colliders, as lines for the viewport."""
 
 from itertools import product
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ...runtime.arrays import Floats
 from ...runtime.dynamics.colliders import Collider
 from ...runtime.dynamics.solver import carried
 from ...runtime.nodes.bone_dynamics import BoneDynamics
-from ..live.session import session
 
 COLOURS = {
     "chains": (1.0, 0.85, 0.2, 1.0),
@@ -20,7 +18,6 @@ COLOURS = {
 }
 #: In metres: half the side of the square that stands for a plane.
 _PLANE = 0.5
-_handlers: list[Any] = []
 
 _ANGLES = np.linspace(0, 2 * np.pi, 25)
 _POINTS = np.column_stack((np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES))
@@ -71,46 +68,3 @@ def _outline(collider: Collider, unit: float) -> Floats:
     else:
         lines = np.concatenate((_SQUARE, [[(0, 0, 0), (0, 0, 0.5)]])) * _PLANE * unit
     return carried(collider.place, lines.reshape(-1, 3))
-
-
-def shown(context: Any) -> list[tuple[Any, dict[str, Floats]]]:
-    """Each object that has something to draw, with its segments."""
-    found = []
-    for obj in {*context.selected_objects, context.pose_object} - {None} if session.rigs else ():
-        rig = session.rigs.get(obj.session_uid)
-        is_playing = rig and rig.is_running and not rig.playing_clip and obj.mode != "EDIT"
-        if rig and is_playing and obj.animgraph.show_dynamics and (lines := segments(rig.player.instance)):
-            found.append((obj, lines))
-    return found
-
-
-def _draw() -> None:
-    context: Any = bpy.context
-    if not context.space_data.overlay.show_overlays or not (rigs := shown(context)):
-        return
-    # Blender without a window has no use for these.
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
-    shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-    shader.bind()
-    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-    shader.uniform_float("lineWidth", 1.2 * context.preferences.system.pixel_size)
-    gpu.state.blend_set("ALPHA")
-    for obj, lines in rigs:
-        world = np.array(obj.matrix_world)
-        for kind, ends in lines.items():
-            places = (ends.reshape(-1, 3) @ world[:3, :3].T + world[:3, 3]).astype(np.float32)
-            shader.uniform_float("color", COLOURS[kind])
-            batch_for_shader(shader, "LINES", {"pos": places}).draw(shader)
-    gpu.state.blend_set("NONE")
-
-
-def register() -> None:
-    if not bpy.app.background:
-        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
-
-
-def unregister() -> None:
-    while _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

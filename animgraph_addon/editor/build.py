@@ -14,6 +14,7 @@ from ...runtime.nodes.group import GroupNode, GroupOutput
 from .. import versions
 from . import properties
 from .arrange import arrange
+from .describe import fill_canvas
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .ports import add_port, described
 from .sets import build_sets
@@ -80,6 +81,23 @@ def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str
     return nodes
 
 
+def rearrange(tree: Any) -> None:
+    """Lay all nodes out anew. Frames follow what is in them."""
+    canvas = Canvas()
+    fill_canvas(canvas, tree, with_layout=False)
+    # Blender knows a node's height once it has drawn it, and gives it in the pixels of the screen.
+    drawn = (node for node in tree.nodes if node.dimensions.x)
+    sizes = {node.name: (node.width, node.dimensions.y * node.width / node.dimensions.x) for node in drawn}
+    for name, placement in arrange(canvas, sizes).items():
+        move_to(tree.nodes[name], *placement.location)
+
+
+def move_to(node: Any, x: float, y: float) -> None:
+    """On the canvas, whatever frame it is in."""
+    left, top = versions.canvas_location(node.parent) if node.parent else (0.0, 0.0)
+    node.location = x - left, y - top
+
+
 def _output(node: Any, name: str) -> Any:
     if node is None or not node.outputs:
         return None
@@ -136,9 +154,12 @@ def _depth(node: Any) -> int:
 
 
 def _place(node: Any, placement: Placement) -> None:
-    left, top = versions.canvas_location(node.parent) if node.parent else (0.0, 0.0)
-    node.location = placement.location[0] - left, placement.location[1] - top
+    move_to(node, *placement.location)
     node.label, node.hide = placement.label, placement.collapsed
+    entries = getattr(getattr(node, "settings", None), "inputs", ())
+    for entry, spot in zip(entries, placement.diagram, strict=False):
+        if spot:
+            entry.spot = spot
     if placement.width is not None:
         node.width = placement.width
     if placement.height is not None:

@@ -144,6 +144,11 @@ def _placement(node: Any) -> Placement:
     is_frame = node.bl_idname == "NodeFrame"
     has_width = is_frame or (node.bl_idname.startswith("AnimGraph") and node.width != node.bl_width_default)
     red, green, blue = map(properties.tidy, node.color)
+    entries = getattr(getattr(node, "settings", None), "inputs", ())
+    spots: Any = tuple(
+        tuple(map(properties.tidy, entry.spot)) if entry.is_property_set("spot") else None
+        for entry in entries
+    )
     return Placement(
         (round(x), round(y)),
         round(node.width) if has_width else None,
@@ -152,4 +157,5 @@ def _placement(node: Any) -> Placement:
         (red, green, blue) if node.use_custom_color else None,
         node.hide,
         node.parent.name if node.parent else "",
+        spots if any(spots) else (),
     )

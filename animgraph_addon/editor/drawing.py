@@ -12,6 +12,7 @@ from ...runtime.fields import (
     Curve,
     Entries,
     Formula,
+    InputReference,
     PoseInput,
     SlotName,
 )
@@ -20,6 +21,8 @@ from .messages import draw_problems
 from .properties import label_of
 from .setting import Setting
 from .sockets import is_fed
+
+_ADVANCED = "Advanced"
 
 
 def draw_messages(node: Any, context: Context, layout: Any) -> None:
@@ -40,7 +43,7 @@ def draw_body(node: Any, layout: Any) -> None:
 
 
 def draw_input(node: Any, layout: Any, socket: Any, text: str) -> None:
-    pin = node.pins().get(socket.identifier)
+    pin = node.setting(socket.identifier)
     if pin and not isinstance(pin.field, PoseInput | Bundle) and not is_fed(socket):
         if isinstance(pin.field, BoneWeights):
             _draw_mask_summary(node, layout, pin, text)
@@ -62,22 +65,38 @@ def draw_input(node: Any, layout: Any, socket: Any, text: str) -> None:
 def draw_sidebar(node: Any, layout: Any) -> None:
     layout.use_property_split, layout.use_property_decorate = True, False
     sockets = {socket.identifier: socket for socket in node.inputs}
-    declared = node.declaration.fields
-    sections = sorted(dict.fromkeys(field.section for field in declared.values()), key=bool)
-    for index, section in enumerate(sections):
-        column = layout.box().column() if section and len(sections) > 1 else layout
-        if column is not layout:
-            is_open, heading = node.open_sections[index], column.row()
-            heading.use_property_split, heading.alignment = False, "LEFT"
-            icon = "DOWNARROW_HLT" if is_open else "RIGHTARROW"
-            heading.prop(node, "open_sections", index=index, text=section, icon=icon, emboss=False)
-            if not is_open:
-                continue
-        for key, field in declared.items():
-            if field.section == section and isinstance(field, Entries):
-                _draw_entries(node, column, key, field, sockets)
-            elif field.section == section:
-                _draw_full(node, column, Setting(node.settings, key, field), sockets)
+    sections: dict[str, list[Setting]] = {"": []}
+    for key, field in node.declaration.fields.items():
+        setting = Setting(node.settings, key, field)
+        if setting.is_needed(node) and not isinstance(field, PoseInput):
+            sections.setdefault(field.section or _ADVANCED * field.advanced, []).append(setting)
+    for section in sorted(sections, key=lambda section: section == _ADVANCED):
+        body = layout
+        if section and sum(map(bool, sections.values())) > 1:
+            header, body = layout.panel(f"animgraph_{node.declaration.type}_{section}", default_closed=True)
+            header.label(text=section)
+        for setting in sections[section] if body else ():
+            if isinstance(setting.field, Entries):
+                _draw_entries(node, body, setting.key, setting.field, sockets)
+            else:
+                _draw_full(node, body, setting, sockets)
+
+
+def draw_picked(node: Any, layout: Any) -> None:
+    """The settings of the transition that was picked in the diagram."""
+    layout.use_property_split, layout.use_property_decorate = True, False
+    sockets = {socket.identifier: socket for socket in node.inputs}
+    settings = [each for each in node.all_settings() if each.entries == "transitions"]
+    settings = [each for each in settings if each.settings.uid == node.picked]
+    if not settings:
+        layout.label(text="The transition is removed")
+        return
+    entry, row = settings[0].settings, layout.row()
+    row.label(text=_summary(entry, node.declaration.fields["transitions"]), translate=False)
+    _entry_button(node, row, "remove_input", "transitions", settings[0].place, "TRASH")
+    for setting in settings:
+        if not isinstance(setting.field, InputReference):
+            _draw_full(node, layout, setting, sockets)
 
 
 def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
@@ -89,7 +108,7 @@ def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
         _draw_mask_summary(node, layout, setting, label_of(key, field))
     elif field.kind == "text":
         # A menu or a name explains itself and needs the whole width.
-        layout.prop(settings, key, text="", placeholder=label_of(key, field))
+        layout.prop(settings, key, text="", placeholder=_hint(key, field))
     else:
         layout.column().prop(settings, key)
 
@@ -100,7 +119,7 @@ def _draw_compact_entries(node: Any, layout: Any, key: str, field: Entries[Any])
         column = layout.column(align=True)
         row = column.row(align=True)
         for name in field.beside:
-            row.prop(entry, name, text="", placeholder=label_of(name, field.entry.fields[name]))
+            row.prop(entry, name, text="", placeholder=_hint(name, field.entry.fields[name]))
         _entry_button(node, row, "remove_input", key, place, "X")
         for name, inner in field.entry.fields.items():
             if isinstance(inner, Formula):
@@ -122,15 +141,15 @@ def _draw_entries(node: Any, layout: Any, key: str, field: Entries[Any], sockets
         row.prop(
             entry, "is_open", text="", icon="DOWNARROW_HLT" if entry.is_open else "RIGHTARROW", emboss=False
         )
-        heading = ("name",) if "name" in field.entry.fields else field.beside
-        for name in heading:
-            hint = f"{field.noun} {place + 1}" if name == "name" else label_of(name, field.entry.fields[name])
-            row.prop(entry, name, text="", placeholder=hint)
+        if "name" in field.entry.fields:
+            row.prop(entry, "name", text="", placeholder=f"{field.noun} {place + 1}")
+        else:
+            row.label(text=_summary(entry, field) or f"{field.noun} {place + 1}", translate=False)
         for step, icon in ((-1, "TRIA_UP"), (1, "TRIA_DOWN")):
             _entry_button(node, row, "move_input", key, place, icon).step = step
         _entry_button(node, row, "remove_input", key, place, "X")
         for name, inner in field.entry.fields.items() if entry.is_open else ():
-            if name not in heading:
+            if name != "name":
                 _draw_full(node, box, Setting(entry, name, inner, key, place), sockets)
     _button(node, layout, "add_input", text=f"Add {field.noun}", icon="ADD").entries = key
 
@@ -157,7 +176,7 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
         if field.optional:
             _draw_optional(row, setting, "")
         else:
-            row.prop(settings, key)
+            row.prop(settings, key, placeholder=getattr(field, "hint", ""))
         if socket and field.advanced:
             row.prop(socket, "hide", text="", icon="NODE", invert_checkbox=True)
     if isinstance(field, ActionName) and (action := getattr(settings, key)):
@@ -168,9 +187,17 @@ def _draw_contents(layout: Any, source: Any) -> None:
     """What a linked set holds."""
     for key, field in getattr(getattr(source, "declaration", None), "fields", {}).items():
         for entry in getattr(source.settings, key) if isinstance(field, Entries) else ():
-            layout.label(
-                text=f"{field.noun}: {', '.join(getattr(entry, name) for name in field.beside)}", icon="DOT"
-            )
+            layout.label(text=f"{field.noun}: {_summary(entry, field)}", icon="DOT")
+
+
+def _summary(entry: Any, field: Entries[Any]) -> str:
+    """What tells an entry from the others in its list."""
+    parts = (Setting(entry, name, field.entry.fields[name]) for name in field.beside)
+    return " → ".join(filter(None, (str(part.value or getattr(part.field, "hint", "")) for part in parts)))
+
+
+def _hint(key: str, field: Any) -> str:
+    return getattr(field, "hint", "") or label_of(key, field)
 
 
 def _draw_bone_list(node: Any, layout: Any, setting: Setting) -> None:
@@ -206,6 +233,8 @@ def _draw_mask_summary(node: Any, layout: Any, setting: Setting, text: str) -> N
 
 def _draw_mask(node: Any, layout: Any, setting: Setting) -> None:
     settings, key = setting[:2]
+    if node.shown_mask != setting.identifier and setting.entries:
+        _button(node, layout, "show_mask", text="Show on Bones", icon="BONE_DATA").mask = setting.identifier
     row = layout.row()
     row.template_list(
         "ANIMGRAPH_UL_bone_weights", setting.identifier, settings, key, settings, f"{key}_index"

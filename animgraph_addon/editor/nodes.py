@@ -16,8 +16,10 @@ from ...runtime.fields import (
     Curve,
     CurveName,
     Entries,
+    Field,
     Formula,
     InputReference,
+    Number,
     PairedName,
     ParameterName,
     SlotName,
@@ -28,6 +30,7 @@ from ...runtime.nodes.expression import ExpressionNode
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
 from . import drawing, properties
+from .names import unique_name
 from .setting import Setting
 from .sockets import Wanted, match_sockets
 
@@ -49,6 +52,8 @@ def node_type(declaration: type[Node]) -> str:
 
 class GraphNode:
     declaration: ClassVar[type[Node]]
+    #: The settings that give it its title, the first that is set.
+    titling: ClassVar[list[tuple[str, Field[Any]]]]
     #: Named as in the graph file.
     settings: Any
     id_data: Any
@@ -81,6 +86,17 @@ class GraphNode:
     def pins(self) -> dict[str, Setting]:
         return {setting.identifier: setting for setting in self.all_settings() if setting.field.pin}
 
+    def setting(self, identifier: str) -> Setting | None:
+        """Without going through them all, as it is asked for each socket on each redraw."""
+        key, *inner = identifier.split(".")
+        field = self.declaration.fields.get(key)
+        if not isinstance(field, Entries):
+            return Setting(self.settings, key, field) if field and not inner else None
+        for place, entry in enumerate(getattr(self.settings, key)):
+            if len(inner) == 2 and str(entry.uid) == inner[0] and inner[1] in field.entry.fields:
+                return Setting(entry, inner[1], field.entry.fields[inner[1]], key, place)
+        return None
+
     def add_entry(self, key: str, values: Mapping[str, object]) -> Any:
         """Append to one of the node's lists. Call `sync_sockets` when done."""
         entries = getattr(self.settings, key)
@@ -90,6 +106,28 @@ class GraphNode:
         for name, value in values.items():
             setattr(entry, name, value)
         return entry
+
+    def input_name(self, place: int) -> str:
+        """What one of its `inputs` is called, or else the node that is linked to it."""
+        entry = self.settings.inputs[place]
+        pin = next(socket for socket in self.inputs if socket.identifier == f"inputs.{entry.uid}.pose")
+        if entry.name or not pin.is_linked:
+            return entry.name or pin.name
+        source = pin.links[0].from_node
+        shown = source.draw_label() if hasattr(source, "draw_label") else source.name
+        return source.label or shown.removeprefix(f"{source.bl_label}: ")
+
+    def add_next_entry(self, key: str) -> Any:
+        """The numbers in which a new node's entries differ, such as their positions, go on counting."""
+        field: Any = self.declaration.fields[key]
+        entries, last = getattr(self.settings, key), (field.initial or [{}])[-1]
+        counted = [name for name in last if isinstance(field.entry.fields[name], Number)]
+        values: dict[str, Any] = {
+            name: max((getattr(entry, name) for entry in entries), default=-1) + 1 for name in counted
+        }
+        if "name" in field.beside:
+            values["name"] = unique_name(field.noun, entries.keys())
+        return self.add_entry(key, values)
 
     def follow_rename(self, old: str, new: str) -> None:
         """An input has a new name. Unless another has the old one too, what referred to it still does."""
@@ -141,15 +179,12 @@ class GraphNode:
 
     def draw_label(self) -> str:
         """A node that stands for a slot, an action, a parameter or an operation is titled after it."""
-        own = [setting for setting in self.all_settings() if not setting.entries]
-        names = [
-            s.value
-            for kind in (SlotName, ActionName, ParameterName)
-            for s in own
-            if isinstance(s.field, kind)
-        ]
-        names += [title(setting.value) for setting in own if setting.key == "operation"]
-        return next(filter(None, names), self.declaration.label())
+        for key, field in self.titling:
+            if name := properties.read(self.settings, key, field):
+                return title(name) if key == "operation" else name
+        # A name that says more than the type, as those of a graph file do, is shown too.
+        label = self.declaration.label()
+        return label if self.name.casefold().startswith(label.casefold()) else f"{label}: {self.name}"
 
     def draw_buttons(self, context: Context, layout: UILayout) -> None:
         drawing.draw_messages(self, context, layout)
@@ -166,17 +201,26 @@ def node_classes(declaration: type[Node]) -> list[type]:
     """The Blender classes for one type of node, in the order to register them."""
     name = node_type(declaration)
     groups = properties.settings_classes(f"{name}Settings", declaration.fields)
+    declared = declaration.fields.items()
+    titling = [
+        each
+        for kind in (SlotName, ActionName, ParameterName)
+        for each in declared
+        if isinstance(each[1], kind)
+    ]
     members = {
         "__doc__": declaration.help(),
         "__annotations__": {
             "settings": bpy.props.PointerProperty(type=groups[-1]),
-            "open_sections": bpy.props.BoolVectorProperty(
-                name="Open", description="Show these settings", size=16, options=set()
+            "picked": bpy.props.IntProperty(
+                description="The transition that is picked, by its ID", options=set()
             ),
+            "shown_mask": bpy.props.StringProperty(description="The mask that is shown on the bones"),
         },
         "bl_idname": name,
         "bl_label": declaration.label(),
         "declaration": declaration,
+        "titling": titling + [each for each in declared if each[0] == "operation"],
     }
     if any(isinstance(field, Entries) for field in declaration.fields.values()):
         members["bl_width_default"] = 220

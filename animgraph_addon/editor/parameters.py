@@ -7,15 +7,19 @@ from bpy import props
 from bpy.types import Context, PropertyGroup
 
 from ...runtime import Parameter
-from ...runtime.expressions import renamed
+from ...runtime.expressions import renamed, with_constant
 from ...runtime.fields import LARGEST_INTEGER, Formula, ParameterName, title
+from ...runtime.nodes.constant import Constant
 from ...runtime.nodes.expression import ExpressionNode
-from ...runtime.parameters import PARAMETER_TYPES
+from ...runtime.nodes.parameter import ParameterNode
+from ...runtime.parameters import EASED, PARAMETER_TYPES
 from ..scene import parameters as rig_parameters
 from ..scene.settings import graph_of
 from .groups import users_of, with_groups
 from .names import settle_name, unique_name
 from .properties import edited, tidy
+from .retyping import change_type
+from .setting import Setting
 
 
 def _renamed(parameter: Any, _context: Context) -> None:
@@ -38,15 +42,53 @@ def _renamed(parameter: Any, _context: Context) -> None:
 
 
 def _follow(tree: Any, old: str, new: str) -> None:
+    for _, setting in _readers(tree, old):
+        setting.write(renamed(setting.value, old, new) if isinstance(setting.field, Formula) else new)
+
+
+def _readers(tree: Any, name: str) -> list[tuple[Any, Setting]]:
+    """The settings that name a parameter and the expressions that may, each with its node."""
+    found = []
     for node in tree.graph_nodes():
-        variables = (
-            [entry.name for entry in node.settings.inputs] if node.declaration is ExpressionNode else []
-        )
+        is_hidden = node.declaration is ExpressionNode and name in node.settings.inputs
         for setting in node.all_settings():
-            if isinstance(setting.field, ParameterName) and setting.value == old:
-                setting.write(new)
-            elif isinstance(setting.field, Formula) and old not in variables:
-                setting.write(renamed(setting.value, old, new))
+            is_named = isinstance(setting.field, ParameterName) and setting.value == name
+            if is_named or (isinstance(setting.field, Formula) and not is_hidden):
+                found.append((node, setting))
+    return found
+
+
+def remove_parameter(tree: Any, index: int) -> None:
+    """What read it gets its default instead, and rigs lose its keys, unless another tree declares it too."""
+    name, parameter = tree.parameters[index].name, tree.parameters[index].describe()
+    tree.parameters.remove(index)
+    for each in with_groups(tree):
+        if not each.library and name not in each.visible_parameters():
+            with each.editing():
+                _put_default(each, name, parameter)
+    for graph in (tree, *users_of(tree)):
+        if not any(name in each.parameters for each in with_groups(graph)):
+            if not graph.library:
+                with graph.editing():
+                    _put_default(graph, name, parameter)
+            for obj in bpy.data.objects:
+                if graph_of(obj) == graph and not obj.library:
+                    rig_parameters.remove(obj, name)
+
+
+def _put_default(tree: Any, name: str, parameter: Parameter) -> None:
+    for node, setting in _readers(tree, name):
+        if isinstance(setting.field, Formula):
+            setting.write(with_constant(setting.value, name, parameter.default))
+        elif node.declaration is ParameterNode:
+            # A choice goes to a pin for text by its name, and to any other by its number.
+            is_named = all(
+                getattr(link.to_socket, "kind", "text") == "text" for link in node.outputs[0].links
+            )
+            kind = parameter.kind if not parameter.choices else "text" if is_named else "integer"
+            constant = change_type(node, Constant)
+            constant.settings.data_type, constant.label = kind, constant.label or name
+            setattr(constant.settings, kind, parameter.default if kind == "text" else parameter.initial)
 
 
 def _choice_names(parameter: Any, _context: Context, _text: str) -> list[str]:
@@ -59,6 +101,32 @@ _DEFAULT: dict[str, Any] = {"name": "Default", "description": "The value that a 
 
 class AnimGraphChoice(PropertyGroup):
     name: props.StringProperty(name="Name", description="One of the names to choose from", **_LIVE)
+
+
+_ASKED: dict[str, Any] = {"name": "Value", "description": "What the key asks for", **_LIVE}
+
+
+def _own_choices(key: Any, context: Context, text: str) -> list[str]:
+    owner = next(each for each in key.id_data.parameters if key in each.bound_keys[:])
+    return _choice_names(owner, context, text)
+
+
+class AnimGraphKey(PropertyGroup):
+    """Has a value for each type of parameter, under that type's name."""
+
+    name: props.StringProperty(name="Key", description="Blender's name for the key", **_LIVE)
+    number: props.FloatProperty(default=1.0, **_ASKED)
+    integer: props.IntProperty(default=1, **_ASKED)
+    boolean: props.BoolProperty(default=True, **_ASKED)
+    trigger: props.BoolProperty(default=True, **_ASKED)
+    vector: props.FloatVectorProperty(default=(0.0, 1.0, 0.0), precision=1, **_ASKED)
+    choice: props.StringProperty(search=_own_choices, search_options=set(), **_ASKED)
+
+    def asked(self, kind: str, choices: tuple[str, ...]) -> Any:
+        value = getattr(self, kind)
+        if kind == "choice":
+            return value if value in choices else choices[0]
+        return tuple(map(tidy, value)) if kind == "vector" else tidy(value) if kind == "number" else value
 
 
 class AnimGraphParameter(PropertyGroup):
@@ -81,6 +149,15 @@ class AnimGraphParameter(PropertyGroup):
     use_maximum: props.BoolProperty(name="Limit Above", description="Allow no higher value", **_LIVE)
     minimum: props.FloatProperty(name="Min", description="The lowest value", **_LIVE)
     maximum: props.FloatProperty(name="Max", description="The highest value", default=1.0, **_LIVE)
+    bound_keys: props.CollectionProperty(type=AnimGraphKey, name="Keys")
+    response: props.FloatProperty(
+        name="Response",
+        description="The time in which keys take it from its default to the farthest value",
+        default=Parameter.response,
+        min=0.0,
+        unit="TIME_ABSOLUTE",
+        **_LIVE,
+    )
 
     @property
     def default_property(self) -> str:
@@ -104,12 +181,25 @@ class AnimGraphParameter(PropertyGroup):
                 names.append(unique_name(choice.name or "choice", names))
             choices = tuple(names or ["choice"])  # type: ignore[assignment]
             default = default if default in choices else choices[0]  # type: ignore[misc]
-        return Parameter(self.type, default, choices, low, high, self.description)
+        keys = {key.name: key.asked(self.type, choices) for key in self.bound_keys if key.name}
+        response = tidy(self.response) if self.type in EASED else Parameter.response
+        return Parameter(
+            self.type, default, choices, low, high, self.description, tuple(keys.items()), response
+        )
+
+    def bind(self, key: str, value: Any = None) -> None:
+        bound = self.bound_keys.get(key) or self.bound_keys.add()
+        bound.name = key
+        if value is not None:
+            setattr(bound, self.type, value)
 
     def build(self, name: str, parameter: Parameter) -> None:
         self.name, self.type, self.description = name, parameter.type, parameter.description
         for choice in parameter.choices:
             self.choices.add().name = choice
+        for key, value in parameter.keys:
+            self.bind(key, value)
+        self.response = parameter.response
         if parameter.default is not None:
             setattr(self, self.default_property, parameter.default)
         if parameter.minimum is not None:
@@ -122,4 +212,4 @@ def _whole(limit: float) -> int:
     return min(max(round(limit), -LARGEST_INTEGER), LARGEST_INTEGER)
 
 
-CLASSES = [AnimGraphChoice, AnimGraphParameter]
+CLASSES = [AnimGraphChoice, AnimGraphKey, AnimGraphParameter]

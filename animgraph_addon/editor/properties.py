@@ -9,8 +9,9 @@ from bpy.types import Action, Collection, Context, NodeTree, Object, PropertyGro
 
 from ...runtime import fields
 from ...runtime.fields import Field, title
-from ..scene.actions import action_name, find_action
-from ..scene.members import find_collection, find_members, find_object, slider_names
+from ..scene.actions import action_name, find_action, is_clip
+from ..scene.members import can_be_rig, find_collection, find_members, find_object, slider_names
+from ..scene.settings import graph_of, rig_of
 from . import curve_widgets
 
 _UNITS = {"": "NONE", "seconds": "TIME_ABSOLUTE", "length": "LENGTH", "angle": "ROTATION"}
@@ -53,6 +54,9 @@ def settings_classes(name: str, declared: Mapping[str, Field[Any]], is_entry: bo
             annotations |= properties_for(key, field)
     if is_entry:
         annotations["uid"] = props.IntProperty(description="Ties the entry to its sockets", options=set())
+        annotations["spot"] = props.FloatVectorProperty(
+            description="Its place in a diagram", size=2, options=set()
+        )
         annotations["is_open"] = props.BoolProperty(
             name="Settings", description="Show the settings", options=set()
         )
@@ -69,6 +73,17 @@ def _node_of(settings: Any) -> Any:
     return next(node for node in nodes if any(each.settings == settings for each in node.all_settings()))
 
 
+def _is_offered(_settings: Any, block: Any) -> bool:
+    return not isinstance(block, Action) or is_clip(block)
+
+
+def _rig_for(settings: Any, context: Any) -> Any:
+    """The active one, or else any that runs the graph."""
+    rig = rig_of(context.object)
+    running = (obj for obj in context.scene.objects if graph_of(obj) == settings.id_data)
+    return rig if can_be_rig(rig) else next(running, None)
+
+
 def _parameter_names(settings: Any, _context: Context, _text: str) -> list[str]:
     return list(settings.id_data.visible_parameters())
 
@@ -81,15 +96,15 @@ def _input_names(settings: Any, _context: Context, _text: str) -> list[str]:
     return [entry.name for entry in _node_of(settings).settings.inputs if entry.name]
 
 
-def bone_names(_settings: Any, context: Any, _text: str) -> list[str]:
-    rig = context.object
+def bone_names(settings: Any, context: Any, _text: str) -> list[str]:
+    rig = _rig_for(settings, context)
     if not rig or rig.type != "ARMATURE":
         return []
     return list((rig.data.edit_bones if rig.mode == "EDIT" else rig.data.bones).keys())
 
 
-def _curve_names(_settings: Any, context: Any, _text: str) -> list[str]:
-    rig = context.object
+def _curve_names(settings: Any, context: Any, _text: str) -> list[str]:
+    rig = _rig_for(settings, context)
     return sorted(slider_names(find_members([rig])[rig]) - {"animgraph"}) if rig else []
 
 
@@ -140,7 +155,7 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
             kept = props.StringProperty(description="Names it if it goes missing")
             kind: Any = _DATA[type(field)][0]
             return {
-                key: props.PointerProperty(type=kind, update=remember_block, **common),
+                key: props.PointerProperty(type=kind, update=remember_block, poll=_is_offered, **common),
                 f"{key}_name": kept,
             }
         case fields.InputName():

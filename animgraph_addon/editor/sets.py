@@ -8,6 +8,7 @@ import bpy
 from bpy import props
 from bpy.types import Context, PropertyGroup
 
+from ...runtime import AnimGraphError
 from ...runtime.fields import ActionName, SlotName
 from ...runtime.sets import DEFAULT_CHOICE
 from ..scene.settings import graph_of
@@ -46,6 +47,19 @@ def _slot_renamed(slot: Any, _context: Context) -> None:
                     other.slots[old].name = new
             for setting in clips:
                 setting.write(new)
+
+
+def remove_slot(tree: Any, name: str) -> None:
+    filling = (table[name] for table in describe_sets(tree).values() if name in table)
+    action, clips = next(filling, ""), [each for each in _slot_settings(tree) if each.value == name]
+    if linked := [clip.settings.id_data.name for clip in clips if clip.settings.id_data.library]:
+        raise AnimGraphError(f"Slot '{name}' is played in '{linked[0]}', which is linked from another file")
+    for clip in clips:
+        with clip.settings.id_data.editing():
+            clip.write("")
+            properties.write(clip.settings, "action", _ACTION, action or None)
+    for clip_set in tree.sets:
+        clip_set.cells.remove(clip_set.cells.find(name))
 
 
 def _set_renamed(clip_set: Any, _context: Context) -> None:

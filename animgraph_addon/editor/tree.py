@@ -15,7 +15,7 @@ from ...runtime.groups import SEPARATOR
 from ...runtime.nodes.output import Output
 from ..scene.actions import action_name, find_action
 from ..scene.armature import pose_bones
-from ..scene.settings import graph_of
+from ..scene.settings import graph_of, rig_of
 from . import groups
 from .describe import describe
 from .nodes import TREE_TYPE, GraphNode, node_type
@@ -27,9 +27,12 @@ from .sets import AnimGraphSet, AnimGraphSlot, cells, sync_table
 observers: list[Callable[[], None]] = []
 #: Given a tree and the active object, tell the problems of a rig that runs it, or None if none does.
 problem_sources: list[Callable[[Any, Any], tuple[Problem, ...] | None]] = []
-_compiled: dict[int, tuple[Graph, Definition]] = {}
+#: By the session ID of the tree, and then by the node that is previewed, or the empty name.
+_compiled: dict[int, tuple[Graph, dict[str, Definition]]] = {}
 _unchanged: set[int] = set()
 _busy: set[int] = set()
+#: For each editor, the session IDs of the rig and the graph that were active when it last looked.
+_followed: dict[int, object] = {}
 
 
 def suspect_all(forget: bool = False) -> None:
@@ -73,6 +76,16 @@ class AnimGraphTree(NodeTree):
     def valid_socket_type(cls, idname: str | None) -> bool:
         """For Blender's own group interface, which is not used."""
         return False
+
+    @classmethod
+    def get_from_context(cls, context: Any) -> tuple[Any, None, None]:
+        """An editor that is not pinned follows the active rig, but stays on a graph that was picked in it."""
+        space, graph = context.space_data, graph_of(rig) if (rig := rig_of(context.object)) else None
+        if space is None:
+            return graph, None, None
+        followed = graph and (rig.session_uid, graph.session_uid)
+        is_new, _followed[space.as_pointer()] = _followed.get(space.as_pointer()) != followed, followed
+        return graph if graph and (is_new or not space.node_tree) else space.node_tree, None, None
 
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""
@@ -156,16 +169,19 @@ class AnimGraphTree(NodeTree):
         trees = (self, *groups.users_of(self))
         return {name: parameter for tree in trees for name, parameter in tree.declared_parameters().items()}
 
-    def definition(self) -> Definition:
+    def definition(self, preview: str = "") -> Definition:
         """The same object for as long as the graph behaves the same."""
         uid = self.session_uid
         if uid not in _unchanged:
             graph = describe(self, with_layout=False)
             # Compared as text, where NaN equals NaN and the order of the parameters counts.
             if uid not in _compiled or repr(graph) != repr(_compiled[uid][0]):
-                _compiled[uid] = graph, compile_graph(graph)
+                _compiled[uid] = graph, {}
             _unchanged.add(uid)
-        return _compiled[uid][1]
+        graph, definitions = _compiled[uid]
+        if preview not in definitions:
+            definitions[preview] = compile_graph(graph, preview)
+        return definitions[preview]
 
     def problems_of(self, node: Any, context: Context) -> list[Problem]:
         """In a group, those of the use that the editor has entered. A group node shows all within it."""

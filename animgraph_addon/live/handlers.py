@@ -17,6 +17,8 @@ from .session import scene_of, session
 from .writer import copy_back
 
 Handler = Callable[..., None]
+#: Called before the rigs show another frame. Empty unless an overlay is in view.
+frame_observers: list[Callable[[], None]] = []
 
 
 def persistent(handler: Handler) -> Handler:
@@ -31,6 +33,9 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     if not bpy.app.is_job_running("RENDER"):
         session.notice_pending(scene)
     frame, needs_late_stage = scene.frame_current_final, bool(subscriptions.listeners)
+    if frame_observers and not bpy.app.is_job_running("RENDER"):
+        for observer in list(frame_observers):
+            observer()
     for rig in session.catch_up(scene):
         try:
             rig.inputs.check_constants()
@@ -102,6 +107,7 @@ def show_changes(scene: Any, depsgraph: Any = None) -> None:
 @persistent
 def before_render(scene: Any, _depsgraph: Any = None) -> None:
     if session.rigs:
+        session.end_previews()
         session.suspect_everything()
         session.catch_up(scene)
 
@@ -182,10 +188,10 @@ def _install(installed: Any, handler: Any, wanted: bool) -> None:
 
 
 def _redraw() -> None:
-    """Messages on nodes change with things that the node editor does not watch."""
+    """Messages and overlays change with things that these editors do not watch."""
     for window in bpy.context.window_manager.windows if bpy.context.window_manager else ():
         for area in window.screen.areas:
-            if area.type == "NODE_EDITOR":
+            if area.type in ("NODE_EDITOR", "DOPESHEET_EDITOR"):
                 area.tag_redraw()
 
 
@@ -216,6 +222,7 @@ def register() -> None:
 
 def unregister() -> None:
     subscriptions.listeners.clear()
+    frame_observers.clear()
     hooks.clear()
     session.clear()
     session.needs_survey = False

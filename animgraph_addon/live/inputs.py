@@ -9,6 +9,7 @@ import numpy as np
 from ...runtime import Parameter
 from ...runtime.arrays import Floats
 from ...runtime.parameters import Values
+from ...runtime.performance import Performance
 from ...runtime.probes import Probe, Prop, Reading
 from ..scene import animation, dependencies
 from ..scene.members import split_curve_name
@@ -46,8 +47,25 @@ class Inputs:
         self.tried: dict[int, Sequence[Reading]] = {}
         self._values = Blocks(self._sample_at, self._typed)
         self._readings = Blocks(self._sense_at, self.senses.readings)
-        #: The parameters on a frame.
-        self.values = self._values.row
+        self.performance: Performance | None = None
+        #: What the rig's properties held when that began. It uses them as its sliders.
+        self.held: dict[str, Any] = {}
+
+    def values(self, frame: int) -> Values:
+        """The parameters on a frame."""
+        row = self._values.row(frame)
+        return self.performance.laid_over(self._parameters, row, frame) if self.performance else row
+
+    def on_timeline(self, name: str, frame: int) -> Any:
+        """One parameter, whatever is being performed."""
+        return self._values.row(frame)[list(self._parameters).index(name)]
+
+    def perform(self, performance: Performance | None) -> None:
+        self.performance = performance
+        stored = (
+            {name: components(self.rig.get(name)) for name in performance.parameters} if performance else {}
+        )
+        self.held = {name: parts for name, parts in stored.items() if parts}
 
     def read(self, frame: int) -> Sequence[Reading]:
         return self.tried.get(frame) or self._readings.row(frame)
@@ -138,6 +156,8 @@ class Inputs:
 
     def dragged(self, frame: float) -> Values | None:
         """The values as they are now, if a keyed one was changed and not keyed."""
+        if self.performance:
+            return None
         curves = animation.active_curves(self.rig) if self._keyed else {}
         now, row = self.present(self.rig), self._sample_at(np.array([math.ceil(frame)]))
         keyed = row.copy()
@@ -153,7 +173,7 @@ class Inputs:
         """The numbers that the rig's properties hold now. One that is missing has its default."""
         numbers: list[Any] = []
         for name, parameter in self._parameters.items():
-            parts = components(rig.get(name))
+            parts = self.held.get(name) or components(rig.get(name))
             if parameter.type == "vector":
                 numbers += parts if parts and len(parts) == 3 else parameter.initial
             else:

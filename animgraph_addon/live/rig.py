@@ -28,10 +28,12 @@ from ...runtime import (
     evaluate,
 )
 from ...runtime.blending import resolve
+from ...runtime.insight import Insight
 from ...runtime.nodes.rig_pose import RigPose
 from ...runtime.own_keys import Override
 from ...runtime.parameters import Values
-from ...runtime.plan import Held
+from ...runtime.performance import Performance
+from ...runtime.plan import Aimed, Held
 from ...runtime.probes import Reading
 from ...runtime.problems import listing
 from ..scene import animation, armature, parameters, placement, takeover
@@ -80,6 +82,15 @@ class LiveRig:
         #: The last whole frame that was shown, from which subscribers hear of events.
         self.heard_until: int | None = None
         self.hooks: dict[str, list[hooks.Hook]] = {}
+        #: The node that it plays in place of the Output's input, if any.
+        self.preview = ""
+        self.performance: Performance | None = None
+        #: Set by an overlay that will ask about the next frame, which is cheapest before that is shown.
+        self.is_watched = False
+        #: Where the controls of the pose last shown were aiming.
+        self.aims: list[Aimed] = []
+        self._insight: tuple[object, Insight] | None = None
+        self._dragged: Values | None = None
         self._keys = OwnKeys()
         self._binding: object = None
         self._declared: Mapping[str, Parameter] = {}
@@ -92,8 +103,10 @@ class LiveRig:
     def refresh(self, library: ClipLibrary, frame_rate: float) -> None:
         obj, settings = self.obj, self.obj.animgraph
         self._follow_renames()
+        if self.graph_uid != settings.graph.session_uid:
+            self.preview = ""
         self.graph_uid, self.frame_rate = settings.graph.session_uid, frame_rate
-        self.definition = definition = settings.graph.definition()
+        self.definition = definition = settings.graph.definition(self.preview)
         found = {name: find_action(name) for name in definition.actions}
         actions = [action for action in found.values() if action]
         settings.graph.relink_actions(actions)
@@ -143,7 +156,10 @@ class LiveRig:
         only_if_changed: bool = False,
     ) -> None:
         """Write the pose of a frame onto the rig. `values` and `readings` are those of an unkeyed drag."""
-        self.frame, mover = frame, self.writer.mover
+        self.frame, self._dragged, mover = frame, values, self.writer.mover
+        if self.is_watched:
+            self.is_watched = False
+            self.insight()
         shown = (
             frame,
             values,
@@ -154,7 +170,7 @@ class LiveRig:
         )
         if not self.playing_clip and not (only_if_changed and shown == self._shown):
             plan = self._tried(frame, values, readings) if values or readings else self.plan(frame)
-            pose = evaluate(plan)
+            pose, self.aims = evaluate(plan), plan.aims
             self._is_storable = is_storable(pose, plan.travel)
             if self._is_storable:
                 self.writer.write(pose, plan.travel, frame)
@@ -165,6 +181,30 @@ class LiveRig:
             if self.hooks:
                 self.finished(frame, pose, plan.travel)
         self._shown = shown
+
+    def insight(self) -> Insight:
+        """What the graph does on the frame last shown."""
+        frame, values = asked = math.ceil(self.frame), self._dragged
+        if self._insight is None or self._insight[0] != asked:
+            self._insight = asked, self.player.insight(frame, values and self._hooked(frame, values))
+        return self._insight[1]
+
+    def set_preview(self, node: str) -> None:
+        self.preview, self.is_stale = node, self.is_stale or node != self.preview
+
+    def perform(self, performance: Performance | None) -> None:
+        """Take the parameters from a performance, or from the timeline again."""
+        earlier, self.performance = self.performance, performance
+        if self.is_running:
+            self.inputs.perform(performance)
+            if earlier:
+                self.outdate(earlier.first + 1)
+
+    def outdate(self, frame: float) -> None:
+        """The inputs have changed from a frame on."""
+        self.player.discard(frame)
+        self.neighbourhood.discard(frame)
+        self._shown = self._insight = None
 
     def plan(self, frame: float, values: Values | None = None) -> Plan:
         """The player's, unless a hook poses the rig itself."""
@@ -209,7 +249,7 @@ class LiveRig:
     def meet(self, everyone: Sequence[Neighbourhood]) -> None:
         if self.neighbourhood.borrows and self.neighbourhood.meet(everyone):
             self.player.discard()
-            self._shown = None
+            self._shown = self._insight = None
 
     def reinitialise(self) -> None:
         """Drop all that was worked out, and start again."""
@@ -312,7 +352,8 @@ class LiveRig:
             context = self.player.instance.context
             if not context.uses_skeleton or context.skeleton.matches(armature.read_skeleton(obj)):
                 return
-        self.inputs = inputs = Inputs(definition.parameters, self._outdated)
+        earlier = (self.inputs.held, self.player.journal) if hasattr(self, "player") else None
+        self.inputs = inputs = Inputs(definition.parameters, self.outdate)
         inputs.senses.rig = obj
         values = (
             (lambda frame: self._hooked(frame, inputs.values(frame)))
@@ -326,7 +367,10 @@ class LiveRig:
         self.player = make_player()
         self.neighbourhood = Neighbourhood(self.player, make_player)
         self.player.progress = _show_progress
-        self._binding, self._shown = binding, None
+        if earlier:
+            inputs.performance, (inputs.held, journal) = self.performance, earlier
+            self.player.journal.once_until = max(journal.until, journal.once_until)
+        self._binding, self._shown, self._insight = binding, None, None
         for hook in self.hooks.get("initialise", ()):
             hooks.call(hook, obj)
 
@@ -360,11 +404,6 @@ class LiveRig:
         if isinstance(clip, str):
             raise AnimGraphError(clip)
         return clip
-
-    def _outdated(self, frame: float) -> None:
-        self.player.discard(frame)
-        self.neighbourhood.discard(frame)
-        self._shown = None
 
 
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")

@@ -6,6 +6,7 @@ Handlers only note changes here. `catch_up` is the one place that acts on them.
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import bpy
@@ -48,6 +49,11 @@ class Session:
         for rig in self.rigs.values():
             rig.is_stale = True
 
+    def end_previews(self) -> None:
+        """A preview is for looking at, and must not get into a bake, a record or a render."""
+        for rig in self.rigs.values():
+            rig.set_preview("")
+
     def notice(self, changes: Changes) -> None:
         self.needs_survey |= changes.is_restructured
         if changes.actions:
@@ -74,7 +80,8 @@ class Session:
             for rig in self.rigs.values():
                 with self.guarded(rig):
                     graph = graph_of(rig.obj)
-                    rig.is_stale |= not (graph and rig.is_running and graph.definition() is rig.definition)
+                    is_same = graph and rig.is_running and graph.definition(rig.preview) is rig.definition
+                    rig.is_stale |= not is_same
         if stale := [rig for rig in rigs if rig.is_stale or rig.frame_rate != rate]:
             for rig in stale:
                 with self.guarded(rig):
@@ -126,10 +133,13 @@ class Session:
         return clip
 
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
-        """Of the active object if it runs this graph, or else of any rig that does."""
+        return rig.problems() if (rig := self.runner(graph, active)) else None
+
+    def runner(self, graph: Any, active: Any) -> LiveRig | None:
+        """The active object if it runs this graph, or else any rig that does."""
         first = self.rigs.get(active.session_uid) if active else None
-        running = (rig for rig in (first, *self.rigs.values()) if rig and rig.graph_uid == graph.session_uid)
-        return next((rig.problems() for rig in running), None)
+        rigs = chain((first,), self.rigs.values())
+        return next((rig for rig in rigs if rig and rig.graph_uid == graph.session_uid), None)
 
     @contextmanager
     def guarded(self, rig: LiveRig) -> Iterator[None]:

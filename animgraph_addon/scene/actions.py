@@ -36,6 +36,21 @@ def find_action(name: str) -> Action | None:
     return found[0] if len(found) == 1 else None
 
 
+def is_clip(action: Any) -> bool:
+    """Not one that was made to hold a rig's parameter keys."""
+    return not (action.is_property_set("animgraph") and action.animgraph.is_for_keys)
+
+
+def clips_for(rig: Any) -> list[Action]:
+    """The actions that key some of a rig's bones, and mostly those. All clips, if there is no armature."""
+    bones, found = set(rig.pose.bones.keys()) if rig and rig.pose else None, []
+    for action in filter(is_clip, bpy.data.actions):
+        keyed = {channel.target for channel in map(bone_channel, versions.all_fcurves(action)) if channel}
+        if bones is None or (keyed & bones and 2 * len(keyed & bones) >= min(len(keyed), len(bones))):
+            found.append(action)
+    return found
+
+
 def choose_slots(action: Action, members: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
     """A slot named after a member is that member's. Otherwise the one that fits best is taken."""
     names = [_names_of(member) for member in members]

@@ -1,9 +1,12 @@
 """Writing whole F-curves at once."""
 
+import math
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 from bpy.types import Action, FCurve
+from mathutils import Vector
 from numpy.typing import ArrayLike
 
 from ...runtime.player import LAST_FRAME
@@ -45,6 +48,49 @@ def write_curve(
     keys.foreach_set("interpolation", np.full(len(points), INTERPOLATION[interpolation], np.int32))
     curve.update()
     return curve
+
+
+def splice(curve: FCurve, keys: Mapping[float, float], interpolation: Interpolation) -> None:
+    """Put these keys in place of those in their range. Up to the first, the curve keeps its shape."""
+    first, last, points = min(keys), max(keys), curve.keyframe_points
+    for key in points:
+        if key.co.x <= first:
+            # Automatic handles would follow their new neighbours.
+            key.handle_left_type = key.handle_right_type = "FREE"
+    before = next((key for key in reversed(points[:]) if key.co.x < first), None)
+    after = next((key for key in points if key.co.x >= first), None)
+    added, handle = dict(keys), None
+    if before and after and before.interpolation == "BEZIER":
+        before.handle_right, handle = _cut(before, after, first)
+    elif before and after and before.interpolation not in ("LINEAR", "CONSTANT"):
+        added |= {frame: curve.evaluate(frame) for frame in range(math.floor(before.co.x) + 1, int(first))}
+        before.interpolation = "LINEAR"
+    for key in reversed(points[:]):
+        if first <= key.co.x <= last:
+            points.remove(key, fast=True)
+    points.add(len(added))
+    for key, (frame, value) in zip(points[-len(added) :], added.items(), strict=True):
+        key.co, key.interpolation = (frame, value), interpolation
+        if handle and frame == first:
+            key.handle_left_type = key.handle_right_type = "FREE"
+            key.handle_left, key.handle_right = handle, (frame + 1, value)
+    curve.update()
+
+
+def _cut(before: Any, after: Any, frame: float) -> tuple[Vector, Vector]:
+    """The two handles of the part of a Bézier span that ends on a frame."""
+    start, end = before.co, after.co
+    out, back = before.handle_right - start, after.handle_left - end
+    # Blender shortens a handle that reaches beyond the other key.
+    out, back = (arm * min(1.0, (end.x - start.x) / (abs(arm.x) or 1e-9)) for arm in (out, back))
+    low, high = 0.0, 1.0
+    for _ in range(30):
+        share = (low + high) / 2
+        first, middle = start + out * share, (start + out).lerp(end + back, share)
+        second = first.lerp(middle, share)
+        point = second.lerp(middle.lerp(end + back * (1 - share), share), share)
+        low, high = (share, high) if point.x < frame else (low, share)
+    return first, second
 
 
 def copy_curve(source: FCurve, action: Action, slot: str) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 
 from ...runtime import Parameter, Problem
 from ...runtime.parameter_file import Keys
+from ...runtime.parameters import EASED
 from .. import versions
 from . import takeover
-from .animation import active_curves, playing_strips, strip_curves
-from .keys import Interpolation, write_curve
+from .animation import active_curves, playing_strips
+from .keys import Interpolation, splice, write_curve
 from .paths import custom_property
 
 _STORED_AS = {"number": float, "integer": int, "choice": int, "boolean": bool, "trigger": bool}
@@ -76,7 +77,7 @@ def _describe(rig: Any, name: str, parameter: Parameter) -> None:
 
 
 def _interpolation(parameter: Parameter) -> Interpolation:
-    return "LINEAR" if parameter.type in ("number", "vector") else "CONSTANT"
+    return "LINEAR" if parameter.type in EASED else "CONSTANT"
 
 
 def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
@@ -93,6 +94,20 @@ def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> Non
                 action, slot, path, index, frames, values, _interpolation(parameter)
             ).update_autoflags(rig)
     action.update_tag()
+
+
+def splice_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
+    """As `write_keys`, but the keys before and after these stay."""
+    curves = active_curves(rig)
+    for name, by_frame in keys.items():
+        path, interpolation = custom_property(name), _interpolation(parameters[name])
+        action, slot = rig.animation_data.action, versions.slot_of(rig.animation_data)
+        rows = [value if isinstance(value, tuple) else (value,) for value in by_frame.values()]
+        for index, values in enumerate(zip(*rows, strict=True)):
+            curve = curves.get((path, index)) or write_curve(action, slot, path, index, min(by_frame), 0.0)
+            splice(curve, dict(zip(by_frame, values, strict=True)), interpolation)
+            curve.update_autoflags(rig)
+        action.update_tag()
 
 
 def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: float) -> None:
@@ -131,14 +146,29 @@ def rename(rig: Any, old: str, new: str) -> None:
         return
     rig[new] = rig[old]
     del rig[old]
-    record = takeover.record_of(rig)
-    curves = list(versions.fcurves(record.own_action, record.own_slot) or ())
-    if rig.animation_data:
-        curves += rig.animation_data.drivers
-        curves += [curve for strip in playing_strips(rig) for curve in strip_curves(strip)]
-        if record.is_active and not takeover.plays_clip(rig, ()):
-            curves += active_curves(rig).values()
-    for curve in curves:
-        if curve.data_path == custom_property(old):
-            curve.data_path = custom_property(new)
+    for curves in _holders(rig):
+        for curve in curves:
+            if curve.data_path == custom_property(old):
+                curve.data_path = custom_property(new)
     rig.update_tag()
+
+
+def remove(rig: Any, name: str) -> None:
+    """Take a parameter off a rig, with its keys and drivers."""
+    for curves in _holders(rig):
+        for curve in [curve for curve in curves if curve.data_path == custom_property(name)]:
+            curves.remove(curve)
+    rig.pop(name, None)
+    rig.update_tag()
+
+
+def _holders(rig: Any) -> list[Any]:
+    """The collections of F-curves in which a rig's parameters are keyed or driven."""
+    record, animation = takeover.record_of(rig), rig.animation_data
+    keyed = [(record.own_action, record.own_slot)]
+    if animation:
+        keyed += [(strip.action, versions.slot_of(strip)) for strip in playing_strips(rig)]
+        if record.is_active and not takeover.plays_clip(rig, ()):
+            keyed.append((animation.action, versions.slot_of(animation)))
+    own = (versions.fcurves(action, slot) for action, slot in keyed if action and not action.library)
+    return [*filter(None, own), *([animation.drivers] if animation else [])]

@@ -24,6 +24,15 @@ def graph_of(obj: Any) -> Any:
     return obj.animgraph.graph if obj.is_property_set("animgraph") else None
 
 
+def rig_of(obj: Any) -> Any:
+    """The object, or else the rig that deforms or carries it, as a click on a character selects its mesh."""
+    while obj and not graph_of(obj) and obj.type != "ARMATURE":
+        if not (above := obj.find_armature() or obj.parent):
+            break
+        obj = above
+    return obj
+
+
 def is_enabled(obj: Any) -> bool:
     return graph_of(obj) is not None and bool(obj.animgraph.enabled)
 

@@ -16,8 +16,9 @@ from ..dynamics.capsules import fit_capsules
 from ..dynamics.vrm import import_springs
 from ..editor.groups import users_of
 from ..scene.settings import graph_of
-from .command import Command, edited_graph, show_graph
+from .command import Command, edited_graph
 from .graph_operators import NodeCommand
+from .workspace import show_graph
 
 
 def _preset_property() -> Any:

@@ -10,8 +10,9 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 from ...runtime import AnimGraphError
 from .. import api
 from ..editor.nodes import TREE_TYPE
-from ..scene.settings import is_enabled
-from .command import Command, edited_graph, show_graph
+from ..scene.settings import rig_of
+from .command import Command, LiveRigCommand, edited_graph
+from .workspace import open_graph
 
 
 class ANIMGRAPH_OT_import_graph(Command, Operator, ImportHelper):  # type: ignore[misc]
@@ -23,9 +24,14 @@ class ANIMGRAPH_OT_import_graph(Command, Operator, ImportHelper):  # type: ignor
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
     filepath: StringProperty(name="File Path", description="The graph file", subtype="FILE_PATH")
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Leave Edit mode first, as its undo steps hold no graphs")
+        return not context.mode.startswith("EDIT")
+
     def run(self, context: Any) -> None:
         tree = api.import_graph(bpy.path.abspath(self.filepath))
-        show_graph(context, tree)
+        open_graph(context, tree)
         self.report({"INFO"}, f"Imported graph '{tree.name}'")
 
 
@@ -67,7 +73,7 @@ class ANIMGRAPH_OT_export_graph(Command, Operator, ExportHelper):
         api.export_graph(tree, bpy.path.abspath(self.filepath))
 
 
-class ANIMGRAPH_OT_import_parameters(Command, Operator, ImportHelper):  # type: ignore[misc]
+class ANIMGRAPH_OT_import_parameters(LiveRigCommand, Operator, ImportHelper):  # type: ignore[misc]
     """Key the active rig's parameters from a CSV file"""
 
     bl_idname = "animgraph.import_parameters"
@@ -78,13 +84,8 @@ class ANIMGRAPH_OT_import_parameters(Command, Operator, ImportHelper):  # type: 
         name="File Path", description="The table of frames and values", subtype="FILE_PATH"
     )
 
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("The active object has no live graph")
-        return context.object is not None and is_enabled(context.object)
-
     def run(self, context: Any) -> None:
-        api.import_parameters(context.object, bpy.path.abspath(self.filepath))
+        api.import_parameters(rig_of(context.object), bpy.path.abspath(self.filepath))
 
 
 def _graphs() -> dict[str, Any]:

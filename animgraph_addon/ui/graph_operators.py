@@ -7,13 +7,15 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Operator
 
 from ...runtime import AnimGraphError
-from ...runtime.fields import Curve, Entries, Number
+from ...runtime.fields import Curve, Entries
 from ...runtime.sets import SET_PARAMETER
 from ..editor.names import unique_name
 from ..editor.nodes import TREE_TYPE, GraphNode
+from ..editor.parameters import remove_parameter
+from ..editor.sets import remove_slot
 from ..scene.parameters import drop_choice
 from ..scene.settings import graph_of
-from .command import Command, edited_graph
+from .command import Command, edited_graph, is_in_other_editor
 
 
 class GraphCommand(Command):
@@ -27,7 +29,7 @@ class GraphCommand(Command):
     def poll(cls, context: Any) -> bool:
         tree = edited_graph(context)
         cls.poll_message_set("The graph is linked from another file")  # type: ignore[attr-defined]
-        return not (tree and tree.library)
+        return not (tree and tree.library) and not is_in_other_editor(context)
 
     def run(self, context: Any) -> None:
         tree: Any = bpy.data.node_groups.get(self.tree) if self.tree else edited_graph(context)
@@ -58,13 +60,13 @@ class ANIMGRAPH_OT_add_parameter(GraphCommand, Operator):
 
 
 class ANIMGRAPH_OT_remove_parameter(GraphCommand, Operator):
-    """Remove the active parameter. Rigs keep their values and keys"""
+    """Remove the active parameter. Nodes and expressions get its default, and rigs lose its keys"""
 
     bl_idname = "animgraph.remove_parameter"
     bl_label = "Remove Parameter"
 
     def edit(self, tree: Any) -> None:
-        tree.parameters.remove(place_in(tree.parameters, tree.active_parameter, "parameter"))
+        remove_parameter(tree, place_in(tree.parameters, tree.active_parameter, "parameter"))
         tree.active_parameter = max(min(tree.active_parameter, len(tree.parameters) - 1), 0)
 
 
@@ -121,6 +123,18 @@ class ANIMGRAPH_OT_remove_set(GraphCommand, Operator):
                 drop_choice(obj, SET_PARAMETER, self.index + 1)
 
 
+class ANIMGRAPH_OT_remove_slot(GraphCommand, Operator):
+    """Remove this slot from all sets. Clips that played it get the action of the first set that filled it"""
+
+    bl_idname = "animgraph.remove_slot"
+    bl_label = "Remove Slot"
+
+    index: IntProperty(name="Index", description="The slot, counted from 0")
+
+    def edit(self, tree: Any) -> None:
+        remove_slot(tree, tree.slots[place_in(tree.slots, self.index, "slot")].name)
+
+
 class NodeCommand(GraphCommand):
     node: StringProperty(
         name="Node", description="By default, the active one", options={"SKIP_SAVE", "HIDDEN"}
@@ -169,14 +183,7 @@ class ANIMGRAPH_OT_add_input(_InputCommand, Operator):
     bl_label = "Add Input"
 
     def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
-        # The numbers in which a new node's inputs differ, such as their positions, go on counting.
-        counted = [key for key in (field.initial or [{}])[-1] if isinstance(field.entry.fields[key], Number)]
-        values: dict[str, Any] = {
-            key: max((getattr(entry, key) for entry in entries), default=-1) + 1 for key in counted
-        }
-        if "name" in field.beside:
-            values["name"] = unique_name(field.noun, entries.keys())
-        node.add_entry(self.entries, values).is_open = "pose" not in field.entry.fields
+        node.add_next_entry(self.entries).is_open = "pose" not in field.entry.fields
 
 
 class ANIMGRAPH_OT_remove_input(_InputCommand, Operator):
@@ -213,6 +220,7 @@ CLASSES = [
     ANIMGRAPH_OT_remove_choice,
     ANIMGRAPH_OT_add_set,
     ANIMGRAPH_OT_remove_set,
+    ANIMGRAPH_OT_remove_slot,
     ANIMGRAPH_OT_toggle_curve,
     ANIMGRAPH_OT_add_input,
     ANIMGRAPH_OT_remove_input,

@@ -4,12 +4,17 @@ from typing import Any
 
 from bpy.types import Panel, UIList
 
+from ...runtime import PoseNode
+from ...runtime.parameters import EASED
 from ..dynamics.set_up import is_dynamics
-from ..editor.messages import draw_problems, panel_width
+from ..editor.drawing import draw_picked
+from ..editor.messages import draw_problems, draw_text, panel_width
 from ..editor.nodes import GraphNode
 from ..editor.ports import SIDES
 from ..live.session import session
+from ..live.view import View, is_our_editor
 from .dynamics_operators import draw_node_buttons
+from .perform_operators import key_label
 from .rig_panels import EditorSidebar
 
 
@@ -37,13 +42,13 @@ class ANIMGRAPH_UL_parameters(UIList):
 
 class ANIMGRAPH_PT_parameters(_GraphPanel, Panel):
     bl_label = "Parameters"
+    bl_order = 3
 
     def draw(self, context: Any) -> None:
         layout, tree = self.layout, context.space_data.edit_tree
         if session.problems(tree, None) is None and not tree.port_outputs:
             layout.label(text="No rig runs this graph", icon="INFO")
-            general = [problem for problem in tree.definition().problems if not problem.node]
-            draw_problems(layout, general, panel_width(context))
+            draw_problems(layout, tree.definition().problems, panel_width(context), with_node=True)
         row = layout.row()
         row.template_list("ANIMGRAPH_UL_parameters", "", tree, "parameters", tree, "active_parameter", rows=3)
         buttons = row.column(align=True)
@@ -71,10 +76,32 @@ def _draw_parameter(layout: Any, parameter: Any) -> None:
             value.active = getattr(parameter, f"use_{limit}")
             value.prop(parameter, limit, text="")
     layout.prop(parameter, "description")
+    _draw_keys(layout, parameter)
+
+
+def _draw_keys(layout: Any, parameter: Any) -> None:
+    layout.separator()
+    for index, key in enumerate(parameter.bound_keys):
+        split = layout.split(factor=0.3, align=True)
+        split.use_property_split, split.alignment = False, "RIGHT"
+        split.label(text=key_label(key.name))
+        row = split.row(align=True)
+        if parameter.type == "trigger":
+            row.label(text="Fires")
+        else:
+            row.prop(key, parameter.type, text="On" * (parameter.type == "boolean"))
+        row.operator("animgraph.unbind_key", text="", icon="X").index = index
+    row = layout.row(align=True)
+    row.operator("animgraph.bind_key", icon="ADD")
+    if parameter.type == "vector":
+        row.operator("animgraph.bind_key", text="W A S D").key = "WASD"
+    if parameter.bound_keys and parameter.type in EASED:
+        layout.prop(parameter, "response")
 
 
 class ANIMGRAPH_PT_ports(_GraphPanel, Panel):
     bl_label = "Group Ports"
+    bl_order = 5
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
@@ -95,6 +122,7 @@ class ANIMGRAPH_PT_ports(_GraphPanel, Panel):
 
 class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
     bl_label = "Sets"
+    bl_order = 4
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Any) -> None:
@@ -103,8 +131,11 @@ class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
         table = layout.row(align=True)
         slots = table.column(align=True)
         slots.label(text="Slot")
-        for slot in tree.slots:
-            slots.prop(slot, "name", text="", emboss=False)
+        for index, slot in enumerate(tree.slots):
+            row = slots.row(align=True)
+            button = row.operator("animgraph.remove_slot", text="", icon="X", emboss=False)
+            button.tree, button.index = tree.name, index
+            row.prop(slot, "name", text="", emboss=False)
         for index, clip_set in enumerate(tree.sets):
             column = table.column(align=True)
             heading = column.row(align=True)
@@ -114,26 +145,51 @@ class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
             for cell in filter(None, map(clip_set.cells.get, tree.slots.keys())):
                 column.prop(cell, "action", text="", placeholder=cell.action_name or "None")
         if not tree.slots:
-            layout.label(text="Name a slot on a Clip to add a row", icon="INFO")
+            draw_text(layout, "Name a slot on a Clip to add a row", panel_width(context), "INFO")
         layout.operator("animgraph.add_set", icon="ADD").tree = tree.name
 
 
 class ANIMGRAPH_PT_node(_GraphPanel, Panel):
     bl_label = "Node"
+    bl_order = 1
 
     @classmethod
     def poll(cls, context: Any) -> bool:
         return super().poll(context) and isinstance(context.space_data.edit_tree.nodes.active, GraphNode)
 
     def draw(self, context: Any) -> None:
-        node = context.space_data.edit_tree.nodes.active
-        self.layout.label(text=node.label or node.draw_label(), icon="NODE")
+        view = View.of(context.space_data, context.object)
+        node, row = view.tree.nodes.active, self.layout.row(align=True)
+        row.operator("animgraph.change_type", text=node.declaration.label(), icon="NODE")
+        if issubclass(node.declaration, PoseNode) and node.outputs:
+            name = view.prefix + node.name
+            is_shown = view.rig is not None and view.rig.preview == name
+            row.operator("animgraph.preview", text="", icon="HIDE_OFF", depress=is_shown).node = name
         if is_dynamics(node):
             draw_node_buttons(self.layout)
         node.draw_buttons_ext(context, self.layout)
 
 
+class ANIMGRAPH_PT_transition(Panel):
+    """Pops up over the diagram."""
+
+    bl_label = "Transition"
+    bl_space_type: Any = "NODE_EDITOR"
+    bl_region_type: Any = "HEADER"
+    bl_ui_units_x = 14
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return is_our_editor(context.space_data) and hasattr(
+            context.space_data.edit_tree.nodes.active, "picked"
+        )
+
+    def draw(self, context: Any) -> None:
+        draw_picked(context.space_data.edit_tree.nodes.active, self.layout)
+
+
 CLASSES = [
+    ANIMGRAPH_PT_transition,
     ANIMGRAPH_UL_parameters,
     ANIMGRAPH_PT_parameters,
     ANIMGRAPH_PT_ports,

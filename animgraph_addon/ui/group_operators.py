@@ -10,30 +10,14 @@ from ...runtime import AnimGraphError, Port
 from ..editor.grouping import make_group, ungroup
 from ..editor.groups import group_nodes
 from ..editor.names import unique_name
-from ..editor.nodes import TREE_TYPE
 from ..editor.ports import SIDES, add_port, ports_of
+from ..live.view import is_our_editor
 from .command import Command
 from .graph_operators import GraphCommand, place_in
-
-_keys: list[tuple[Any, Any]] = []
-
-
-def _is_our_editor(context: Any) -> bool:
-    return (
-        getattr(context.space_data, "tree_type", "") == TREE_TYPE and context.space_data.edit_tree is not None
-    )
 
 
 class _GroupCommand(GraphCommand):
     bl_options: Any = {"REGISTER", "UNDO"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        # In other node editors, the keys must reach Blender's own operators.
-        is_elsewhere = getattr(context.space_data, "type", "") == "NODE_EDITOR" and not _is_our_editor(
-            context
-        )
-        return not is_elsewhere and super().poll(context)
 
 
 class ANIMGRAPH_OT_group_make(_GroupCommand, Operator):
@@ -45,7 +29,7 @@ class ANIMGRAPH_OT_group_make(_GroupCommand, Operator):
     def edit(self, tree: Any) -> None:
         node = make_group(tree)
         context: Any = bpy.context
-        if _is_our_editor(context) and context.space_data.edit_tree == tree:
+        if is_our_editor(context.space_data) and context.space_data.edit_tree == tree:
             context.space_data.path.append(node.node_tree, node=node)
 
 
@@ -116,7 +100,7 @@ class ANIMGRAPH_OT_group_edit(Command, Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return _is_our_editor(context)
+        return is_our_editor(context.space_data)
 
     def run(self, context: Any) -> None:
         space = context.space_data
@@ -135,23 +119,3 @@ CLASSES = [
     ANIMGRAPH_OT_remove_port,
     ANIMGRAPH_OT_move_port,
 ]
-
-
-def register() -> None:
-    manager: Any = bpy.context.window_manager
-    if manager and manager.keyconfigs.addon:
-        keymap = manager.keyconfigs.addon.keymaps.new("Node Editor", space_type="NODE_EDITOR")
-        add = keymap.keymap_items.new
-        leave = add("animgraph.group_edit", "TAB", "PRESS", ctrl=True)
-        leave.properties.exit = True
-        make = add("animgraph.group_make", "G", "PRESS", ctrl=True)
-        split = add("animgraph.group_ungroup", "G", "PRESS", ctrl=True, alt=True)
-        _keys.extend(
-            (keymap, item) for item in (leave, make, split, add("animgraph.group_edit", "TAB", "PRESS"))
-        )
-
-
-def unregister() -> None:
-    while _keys:
-        keymap, item = _keys.pop()
-        keymap.keymap_items.remove(item)

@@ -34,11 +34,23 @@ class _MaskCommand(NodeCommand):
         node = self.node_in(tree)
         for setting in node.all_settings() if isinstance(node, GraphNode) else ():
             if isinstance(setting.field, BoneWeights | BoneList) and self.mask in ("", setting.identifier):
+                node.shown_mask = setting.identifier
                 return self.edit_mask(setting)
         raise AnimGraphError("The node has no such mask")
 
     def edit_mask(self, mask: Setting) -> None:
         raise NotImplementedError
+
+
+class ANIMGRAPH_OT_show_mask(_MaskCommand, Operator):
+    """Colour the bones in the viewport by this mask. Click or drag one there to change its weight"""
+
+    bl_idname = "animgraph.show_mask"
+    bl_label = "Show Mask"
+
+    def edit_mask(self, mask: Setting) -> None:
+        scene: Any = bpy.context.scene
+        scene.animgraph.show_masks = True
 
 
 class ANIMGRAPH_OT_add_mask_bone(_MaskCommand, Operator):
@@ -162,6 +174,7 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
 
 CLASSES = [
     ANIMGRAPH_UL_bone_weights,
+    ANIMGRAPH_OT_show_mask,
     ANIMGRAPH_OT_add_mask_bone,
     ANIMGRAPH_OT_remove_mask_bone,
     ANIMGRAPH_OT_fill_mask,

@@ -7,6 +7,9 @@ from bpy.types import Menu
 
 from ...runtime.nodes import NODE_TYPES
 from ..editor.nodes import TREE_TYPE, node_type
+from ..live.session import session
+from ..live.view import is_our_editor
+from .node_operators import draw_button_menu
 
 #: Nodes of other add-ons go under the last, unless they name one of ours.
 _CATEGORIES = [*dict.fromkeys(node.category for name, node in NODE_TYPES.items() if "." not in name), "Other"]
@@ -30,6 +33,10 @@ def _draw_category(menu: Any, _context: Any) -> None:
     for kind, label in entries:
         button = menu.layout.operator("node.add_node", text=label)
         button.type, button.use_transform = kind, True
+    if menu.bl_label == "Input":
+        menu.layout.separator()
+        menu.layout.operator_context = "INVOKE_DEFAULT"
+        menu.layout.operator("animgraph.add_clips", text="Clips from Actions...")
     if menu.bl_label == "Group":
         menu.layout.separator()
         for name in ("make", "ungroup", "edit"):
@@ -40,6 +47,40 @@ def _draw_add(menu: Any, context: Any) -> None:
     if getattr(context.space_data, "tree_type", "") == TREE_TYPE:
         for category in filter(_nodes_in, _CATEGORIES):
             menu.layout.menu(_menu_name(category))
+
+
+def _draw_node_menu(menu: Any, context: Any) -> None:
+    if is_our_editor(context.space_data):
+        layout = menu.layout
+        layout.separator()
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("animgraph.preview", icon="HIDE_OFF")
+        layout.operator("animgraph.change_type", text="Change Type...")
+        layout.operator("animgraph.arrange")
+
+
+def _draw_editor_overlays(panel: Any, context: Any) -> None:
+    if is_our_editor(context.space_data):
+        _draw_switches(panel.layout, context, "show_activity", "show_board")
+
+
+def _draw_viewport_overlays(panel: Any, context: Any) -> None:
+    if session.rigs:
+        _draw_switches(panel.layout, context, "show_root_path", "show_targets", "show_masks", "show_handles")
+
+
+def _draw_switches(layout: Any, context: Any, *names: str) -> None:
+    column = layout.column(align=True)
+    column.active = context.space_data.overlay.show_overlays
+    column.label(text="AnimGraph")
+    for name in names:
+        column.prop(context.scene.animgraph, name)
+
+
+def _draw_timeline_view(menu: Any, context: Any) -> None:
+    if session.rigs:
+        menu.layout.separator()
+        menu.layout.prop(context.scene.animgraph, "show_lanes")
 
 
 def _draw_import(menu: Any, _context: Any) -> None:
@@ -64,6 +105,13 @@ ENTRIES = {
     "TOPBAR_MT_file_import": _draw_import,
     "TOPBAR_MT_file_export": _draw_export,
     "VIEW3D_MT_add": _draw_demo,
+    "NODE_MT_node": _draw_node_menu,
+    "NODE_MT_context_menu": _draw_node_menu,
+    "NODE_PT_overlay": _draw_editor_overlays,
+    "VIEW3D_PT_overlay": _draw_viewport_overlays,
+    "DOPESHEET_MT_view": _draw_timeline_view,
+    "TIME_MT_view": _draw_timeline_view,
+    "UI_MT_button_context_menu": draw_button_menu,
 }
 
 

@@ -7,50 +7,34 @@ from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy.types import Operator
 
 from ...runtime import AnimGraphError
-from .. import api, progress
+from ...runtime.nodes.montage import PLAY, STOP, parameter_of
+from .. import api
 from ..bake import bake, clear_bake
-from ..demo.graph import SECONDS
-from ..editor.nodes import TREE_TYPE
 from ..live.session import session
 from ..record import record_inputs
 from ..scene import takeover
 from ..scene.bakes import is_baked
-from ..scene.members import can_be_rig
-from ..scene.settings import graph_of, is_enabled, scene_rate
-from .command import Command, show_graph
+from ..scene.settings import graph_of, is_enabled, rig_of
+from ..work import Work
+from .command import Command, LiveRigCommand, LongCommand
 
 
 def _selected_rigs(context: Any) -> list[Any]:
     """The selected objects that have a graph, or else the active one, which may be hidden."""
-    selected = [obj for obj in context.selected_objects if graph_of(obj)]
-    return selected or [obj for obj in [context.object] if obj and graph_of(obj)]
+    selected = [obj for obj in dict.fromkeys(map(rig_of, context.selected_objects)) if graph_of(obj)]
+    return selected or [obj for obj in [rig_of(context.object)] if obj and graph_of(obj)]
 
 
-class _LiveRigCommand(Command):
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("The active object has no live graph")  # type: ignore[attr-defined]
-        return context.object is not None and is_enabled(context.object)
+def _is_performed(obj: Any, name: str, value: object) -> bool:
+    """During a performance, a button plays its parameter rather than keys it."""
+    performance = session.rig(obj).performance
+    if performance and name in performance.parameters:
+        performance.pulse(name, performance.parameters[name].encode(value))
+        return True
+    return False
 
 
-class ANIMGRAPH_OT_new_graph(Command, Operator):
-    """Make a new graph for the active rig"""
-
-    bl_idname = "animgraph.new_graph"
-    bl_label = "New Graph"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("The active object is not an armature")
-        return can_be_rig(context.object)
-
-    def run(self, context: Any) -> None:
-        tree: Any = bpy.data.node_groups.new(f"{context.object.name} Graph", TREE_TYPE)  # type: ignore[arg-type]
-        api.attach(context.object, tree)
-        show_graph(context, tree)
-
-
-class ANIMGRAPH_OT_bake(Command, Operator):
+class ANIMGRAPH_OT_bake(LongCommand, Operator):
     """Bake the selected rigs to actions that play without the add-on, and switch their graphs off"""
 
     bl_idname = "animgraph.bake"
@@ -72,10 +56,9 @@ class ANIMGRAPH_OT_bake(Command, Operator):
         self._default_range(context.scene)
         return context.window_manager.invoke_props_dialog(self, confirm_text="Bake")
 
-    def run(self, context: Any) -> None:
+    def work(self, context: Any) -> Work[None]:
         self._default_range(context.scene)
-        with progress.on_cursor() as shown:
-            results = bake(_selected_rigs(context), self.frame_start, self.frame_end, shown)
+        results = yield from bake(_selected_rigs(context), self.frame_start, self.frame_end)
         for result in results:
             for warning in result.warnings:
                 self.report({"WARNING"}, str(warning))
@@ -97,13 +80,13 @@ class ANIMGRAPH_OT_clear_bake(Command, Operator):
     @classmethod
     def poll(cls, context: Any) -> bool:
         cls.poll_message_set("The active object has no bake")
-        return context.object is not None and is_baked(context.object)
+        return context.object is not None and is_baked(rig_of(context.object))
 
     def run(self, context: Any) -> None:
-        clear_bake(context.object)
+        clear_bake(rig_of(context.object))
 
 
-class ANIMGRAPH_OT_record_inputs(Command, Operator):
+class ANIMGRAPH_OT_record_inputs(LongCommand, Operator):
     """Walk the timeline and store the driven parameters of all rigs, so that any frame can be jumped to"""
 
     bl_idname = "animgraph.record_inputs"
@@ -114,30 +97,29 @@ class ANIMGRAPH_OT_record_inputs(Command, Operator):
         cls.poll_message_set("No rig in the scene has a live graph")
         return bool(session.rigs) or any(map(is_enabled, context.scene.objects))
 
-    def run(self, context: Any) -> None:
-        with progress.on_cursor() as shown:
-            recorded = record_inputs(list(filter(is_enabled, context.scene.objects)), progress=shown)
+    def work(self, context: Any) -> Work[None]:
+        recorded = yield from record_inputs(list(filter(is_enabled, context.scene.objects)))
         self.report({"INFO"}, f"Recorded {len(recorded)} rig(s)" if recorded else "No parameter is driven")
 
 
-class ANIMGRAPH_OT_set_aside(_LiveRigCommand, Operator):
+class ANIMGRAPH_OT_set_aside(LiveRigCommand, Operator):
     """Take the clip off the rig and mute the NLA tracks that fight the graph. No keys are lost"""
 
     bl_idname = "animgraph.set_aside"
     bl_label = "Resume Graph"
 
     def run(self, context: Any) -> None:
-        session.rig(context.object).clear_the_way()
+        session.rig(rig_of(context.object)).clear_the_way()
 
 
-class ANIMGRAPH_OT_adopt_keys(_LiveRigCommand, Operator):
+class ANIMGRAPH_OT_adopt_keys(LiveRigCommand, Operator):
     """Copy the bone keys of the action that the rig played before the graph, for Rig Pose to give"""
 
     bl_idname = "animgraph.adopt_keys"
     bl_label = "Use Earlier Action as Own Keys"
 
     def run(self, context: Any) -> None:
-        rig = context.object
+        rig = rig_of(context.object)
         session.rig(rig)
         if not takeover.has_aside_keys(rig):
             raise AnimGraphError(f"Rig '{rig.name}' played no action before the graph")
@@ -145,7 +127,7 @@ class ANIMGRAPH_OT_adopt_keys(_LiveRigCommand, Operator):
         takeover.record_of(rig).own_action.update_tag()
 
 
-class ANIMGRAPH_OT_fire_trigger(_LiveRigCommand, Operator):
+class ANIMGRAPH_OT_fire_trigger(LiveRigCommand, Operator):
     """Key this trigger to fire on the current frame"""
 
     bl_idname = "animgraph.fire_trigger"
@@ -154,20 +136,21 @@ class ANIMGRAPH_OT_fire_trigger(_LiveRigCommand, Operator):
     name: StringProperty(name="Trigger", description="The parameter's name")
 
     def run(self, context: Any) -> None:
-        api.set_parameter(context.object, self.name, True, context.scene.frame_current)
+        if not _is_performed(rig := rig_of(context.object), self.name, True):
+            api.set_parameter(rig, self.name, True, context.scene.frame_current)
 
 
-class ANIMGRAPH_OT_teleport(_LiveRigCommand, Operator):
+class ANIMGRAPH_OT_teleport(LiveRigCommand, Operator):
     """Key that the rig jumps to where it is on this frame, so that its rigid bodies knock nothing over"""
 
     bl_idname = "animgraph.teleport"
     bl_label = "Key Teleport"
 
     def run(self, context: Any) -> None:
-        api.teleport(context.object, context.scene.frame_current)
+        api.teleport(rig_of(context.object), context.scene.frame_current)
 
 
-class ANIMGRAPH_OT_play_montage(_LiveRigCommand, Operator):
+class ANIMGRAPH_OT_play_montage(LiveRigCommand, Operator):
     """Key this montage to start or stop on the current frame"""
 
     bl_idname = "animgraph.play_montage"
@@ -177,12 +160,12 @@ class ANIMGRAPH_OT_play_montage(_LiveRigCommand, Operator):
     stop: BoolProperty(name="Stop", description="Stop it instead", options={"SKIP_SAVE"})
 
     def run(self, context: Any) -> None:
-        (api.stop_montage if self.stop else api.play_montage)(
-            context.object, self.name, context.scene.frame_current
-        )
+        rig = rig_of(context.object)
+        if not _is_performed(rig, parameter_of(self.name), STOP if self.stop else PLAY):
+            (api.stop_montage if self.stop else api.play_montage)(rig, self.name, context.scene.frame_current)
 
 
-class ANIMGRAPH_OT_dump(_LiveRigCommand, Operator):
+class ANIMGRAPH_OT_dump(LiveRigCommand, Operator):
     """Write what each playing node is doing on this frame to the text 'AnimGraph Dump'"""
 
     bl_idname = "animgraph.dump"
@@ -190,31 +173,11 @@ class ANIMGRAPH_OT_dump(_LiveRigCommand, Operator):
 
     def run(self, context: Any) -> None:
         text = bpy.data.texts.get("AnimGraph Dump") or bpy.data.texts.new("AnimGraph Dump")
-        text.from_string(api.dump(context.object, context.scene.frame_current))
+        text.from_string(api.dump(rig_of(context.object), context.scene.frame_current))
         self.report({"INFO"}, f"See '{text.name}' in the Text Editor")
 
 
-class ANIMGRAPH_OT_add_demo(Command, Operator):
-    """Add a character whose graph makes it walk, run, wave, jump and reach for a ball"""
-
-    bl_idname = "animgraph.add_demo"
-    bl_label = "AnimGraph Demo"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        cls.poll_message_set("Switch to Object mode first")
-        return bool(context.mode == "OBJECT")
-
-    def run(self, context: Any) -> None:
-        rig: Any = api.add_demo()
-        scene, rig.location = context.scene, context.scene.cursor.location
-        if scene.frame_end == scene.bl_rna.properties["frame_end"].default:
-            scene.frame_end = max(scene.frame_end, scene.frame_start + round(SECONDS * scene_rate(scene)))
-        show_graph(context, rig.animgraph.graph)
-
-
 CLASSES = [
-    ANIMGRAPH_OT_new_graph,
     ANIMGRAPH_OT_bake,
     ANIMGRAPH_OT_clear_bake,
     ANIMGRAPH_OT_record_inputs,
@@ -224,5 +187,4 @@ CLASSES = [
     ANIMGRAPH_OT_teleport,
     ANIMGRAPH_OT_play_montage,
     ANIMGRAPH_OT_dump,
-    ANIMGRAPH_OT_add_demo,
 ]

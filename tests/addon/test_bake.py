@@ -154,19 +154,15 @@ def test_a_senseless_range_is_refused(first, last, message):
         animgraph.bake(add_runner(), first, last)
 
 
-def test_progress_rises_and_a_fault_at_any_point_leaves_the_earlier_bake(tmp_path):
-    rig, shares = add_runner(), []
-    bake.bake([rig], 1, 200, shares.append)
+def test_progress_rises_and_stopping_at_any_point_leaves_the_earlier_bake(tmp_path):
+    rig = add_runner()
+    shares = list(bake.bake([rig], 1, 200))
     assert len(shares) > 3 and shares == sorted(shares) and 0 <= shares[0] < shares[-1] <= 1
     names = bpy.data.actions.keys()
-    for fatal in (shares[0], shares[-1]):
-
-        def progress(share, fatal=fatal):
-            if share == fatal:
-                raise KeyboardInterrupt
-
-        with pytest.raises(KeyboardInterrupt):
-            bake.bake([rig], 1, 200, progress)
+    for last in shares:
+        work = bake.bake([rig], 1, 200)
+        next(share for share in work if share == last)
+        work.close()
         assert bpy.data.actions.keys() == names and rig.animation_data.action.name == "Rig Baked"
     reopen(tmp_path)
     bpy.data.objects["Rig"].animgraph.enabled = True

@@ -35,7 +35,7 @@ def python(script, *arguments, **options):
 
 def made_by_rigify(path, *statements):
     """Save a file in a process of its own. Once Rigify was enabled, 4.2 crashes at exit and 5 on loading."""
-    opening = 'import os, sys, bpy, addon_utils; bpy.ops.wm.read_homefile(use_empty=True)'
+    opening = "import os, sys, bpy, addon_utils; bpy.ops.wm.read_homefile(use_empty=True)"
     enabling = 'addon_utils.enable("rigify", default_set=True)'
     closing = "bpy.ops.wm.save_as_mainfile(filepath=sys.argv[1]); os._exit(0)"
     python("\n".join((opening, enabling, *statements, closing)), path)

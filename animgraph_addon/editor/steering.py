@@ -1,0 +1,62 @@
+"""Setting a number pin by hand: its own value, or the rig's parameter that is linked to it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import bpy
+
+from ...runtime.nodes.parameter import ParameterNode
+from ...runtime.nodes.vector_math import VectorMath
+from ..scene.paths import custom_property
+from .setting import Setting
+from .sockets import is_fed
+
+_PARTS = ("separate_x", "separate_y", "separate_z")
+
+
+class Dial(NamedTuple):
+    value: float
+    turn: Callable[[float], None]
+    #: To be called when it is let go, for Auto Keying.
+    settle: Callable[[], object] = tuple
+
+
+def dial_of(node: Any, pin: Setting, rig: Any) -> Dial | str:
+    """Or the reason why the pin cannot be set."""
+    source = _source(next(socket for socket in node.inputs if socket.identifier == pin.identifier))
+    if source is None:
+        return "The graph is linked from another file" if node.id_data.library else Dial(pin.value, pin.write)
+    part, reader = -1, source
+    if getattr(source, "declaration", None) is VectorMath and source.settings.operation in _PARTS:
+        part, reader = _PARTS.index(source.settings.operation), _source(source.inputs[0])
+    name = reader.settings.name if getattr(reader, "declaration", None) is ParameterNode else ""
+    parameter = node.id_data.visible_parameters().get(name)
+    if parameter is None or parameter.type not in (("vector",) if part >= 0 else ("number", "integer")):
+        return f"{pin.label} is worked out by '{source.name}'"
+    if rig is None or name not in rig:
+        return "No rig runs this graph"
+
+    def turn(value: float) -> None:
+        if part >= 0:
+            rig[name][part] = value
+        else:
+            rig[name] = parameter.field.convert(value)
+        rig.update_tag(refresh={"OBJECT"})
+
+    def settle() -> None:
+        scene: Any = bpy.context.scene
+        if scene.tool_settings.use_keyframe_insert_auto:
+            rig.keyframe_insert(custom_property(name), index=part)
+
+    return Dial(rig[name][part] if part >= 0 else rig[name], turn, settle)
+
+
+def _source(socket: Any) -> Any:
+    """The node behind a socket, looking through reroutes."""
+    passed = []
+    while is_fed(socket) and (node := socket.links[0].from_node) not in passed:
+        if node.bl_idname != "NodeReroute":
+            return None if node.mute and not node.internal_links else node
+        passed.append(node)
+        socket = node.inputs[0]
+    return None

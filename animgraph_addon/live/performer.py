@@ -1,0 +1,125 @@
+"""Perform mode in a scene: the frames run on, the sliders are watched, and a take becomes keys."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ...runtime import AnimGraphError
+from ...runtime.performance import Performance
+from ...runtime.player import LAST_FRAME
+from .. import versions
+from ..scene import parameters
+from ..scene.animation import active_curves, indirect
+from ..scene.keys import copy_curve
+from ..scene.paths import custom_property
+from .rig import LiveRig
+from .session import scene_of, session
+
+#: The shares of a parameter's range by which its keys may miss it. The first is taken that changes no
+#: event. The last keeps every frame on which a value moved.
+_TOLERANCES = (0.005, 1e-5, 0.0)
+#: Nor may fewer keys change where root motion ends, by more than this share of the way that it went.
+_DRIFT = 1e-3
+
+
+class Performer:
+    """Looks its rig up anew for each call, as the user may undo or delete in between."""
+
+    def __init__(self, obj: Any) -> None:
+        rig, scene = session.rig(obj), scene_of(obj)
+        if rig.playing_clip:
+            raise AnimGraphError(f"The graph is paused while '{rig.playing_clip}' is the rig's active action")
+        driven = {path for path, _ in indirect(obj)}
+        free = {n: p for n, p in rig.definition.parameters.items() if custom_property(n) not in driven}
+        if not free:
+            raise AnimGraphError("The graph has no parameter to perform, or drivers set them all")
+        self.uid, self._frame = obj.session_uid, scene.frame_current
+        first = max(scene.frame_current, rig.player.start)
+        self.performance = Performance(
+            free, lambda name, frame: self.rig.inputs.on_timeline(name, frame), first, rig.frame_rate
+        )
+        rig.perform(self.performance)
+        self._seen = self._sliders()
+
+    @property
+    def rig(self) -> LiveRig:
+        session.catch_up(bpy.context.scene)
+        rig = session.rigs.get(self.uid)
+        if rig is None or not rig.is_running or rig.performance is not self.performance:
+            raise AnimGraphError("The performance has ended, as the rig's graph no longer runs")
+        declared = rig.definition.parameters
+        for name, parameter in self.performance.parameters.items():
+            if name not in declared or declared[name].field.kind != parameter.field.kind:
+                raise AnimGraphError(f"The performance has ended, as parameter '{name}' has changed")
+        return rig
+
+    def advance(self, frames: int = 1) -> None:
+        """Go on by some frames, of which the last is shown."""
+        rig, performance = self.rig, self.performance
+        for name, value in self._sliders().items():
+            if value != self._seen[name]:
+                performance.set(name, value)
+        rig.outdate(performance.frame + 1)
+        for _ in range(min(frames, LAST_FRAME - performance.frame)):
+            performance.advance()
+        scene_of(rig.obj).frame_set(performance.frame)
+        for name, track in performance.tracks.items():
+            rig.obj[name] = track.values[-1]
+        self._seen = self._sliders()
+
+    def stop(self) -> None:
+        """Give the timeline back as it was."""
+        session.catch_up(bpy.context.scene)
+        if (rig := session.rigs.get(self.uid)) and rig.performance is self.performance:
+            for name, parts in rig.inputs.held.items():
+                if name in rig.obj:
+                    rig.obj[name] = parts if len(parts) > 1 else parts[0]
+            rig.perform(None)
+            scene_of(rig.obj).frame_set(self._frame)
+
+    def keep(self) -> bool:
+        """Stop, and key what was performed. Tells whether the timeline was seen to repeat it."""
+        performed, obj = self._outcome(self.rig), self.rig.obj
+        self.stop()
+        if not self.performance.tracks or self.performance.frame == self.performance.first:
+            raise AnimGraphError("No parameter was performed, so nothing is keyed")
+        scene, action, slot = scene_of(obj), obj.animation_data.action, versions.slot_of(obj.animation_data)
+        scene.frame_end = max(scene.frame_end, self.performance.frame)
+        # Each try starts from the keys as they were.
+        paths, earlier = set(map(custom_property, self.performance.tracks)), action.copy()
+        curves = [curve for curve in versions.fcurves(earlier, slot) or () if curve.data_path in paths]
+        try:
+            for tolerance in _TOLERANCES:
+                for curve in [c for c in active_curves(obj).values() if c.data_path in paths]:
+                    versions.fcurves(action, slot).remove(curve)
+                for curve in curves:
+                    copy_curve(curve, action, slot)
+                parameters.splice_keys(obj, self.performance.parameters, self.performance.keys(tolerance))
+                events, ended, _ = self._outcome(session.rig(obj, verify=True))
+                if events == performed[0] and math.dist(ended, performed[1]) <= _DRIFT * performed[2]:
+                    return True
+            return False
+        finally:
+            bpy.data.actions.remove(earlier)
+            scene.frame_set(self._frame)
+
+    def _outcome(self, rig: LiveRig) -> tuple[list[object], list[float], float]:
+        """What happened on which frame, where root motion ended, and how far it went."""
+        player, first, last = rig.player, self.performance.first, self.performance.frame
+        happened: list[object] = []
+        for frame in range(first + 1, last + 1):
+            happened += [(frame, event.name) for event in player.sent(frame, frame)]
+            happened.append([fader.state.active for fader in player.instance.faders])
+        path = player.journal.travel(first, last)[:, :3].tolist() or [[0.0]]
+        return happened, path[-1], sum(map(math.dist, path, path[1:]))
+
+    def _sliders(self) -> dict[str, Any]:
+        obj, found = session.rigs[self.uid].obj, {}
+        for name, parameter in self.performance.parameters.items():
+            stored = obj.get(name)
+            is_right = parameters.is_stored_right(stored, parameter)
+            found[name] = (
+                parameter.initial if not is_right else tuple(stored) if parameter.type == "vector" else stored
+            )
+        return found

@@ -1,0 +1,51 @@
+"""The running rig that an editor or a panel is about.
+
+Drawing may change none of Blender's data, so a rig that has not caught up with an edit is not shown.
+"""
+
+from typing import Any, NamedTuple
+
+from ...runtime.groups import SEPARATOR
+from ...runtime.insight import Activity
+from ..editor.nodes import TREE_TYPE
+from ..scene.settings import rig_of
+from .rig import LiveRig
+from .session import session
+
+
+def ready(rig: LiveRig | None) -> LiveRig | None:
+    is_ready = rig and rig.is_running and not (rig.is_stale or rig.playing_clip or session.needs_survey)
+    return rig if is_ready else None
+
+
+def active_rig(context: Any) -> LiveRig | None:
+    obj = rig_of(context.object) if session.rigs else None
+    return ready(session.rigs.get(obj.session_uid)) if obj else None
+
+
+def is_our_editor(space: Any) -> bool:
+    return getattr(space, "tree_type", "") == TREE_TYPE and space.edit_tree is not None
+
+
+class View(NamedTuple):
+    """What a node editor shows."""
+
+    tree: Any
+    rig: LiveRig | None
+    #: With which the running copies of its nodes are named, in the use of a group that it has entered.
+    prefix: str
+
+    @classmethod
+    def of(cls, space: Any, active: Any) -> "View":
+        uses = [step.node_tree.nodes.active for step in space.path[:-1]]
+        prefix = "".join(getattr(use, "name", "") + SEPARATOR for use in uses)
+        return cls(space.edit_tree, ready(session.runner(space.node_tree, rig_of(active))), prefix)
+
+    @property
+    def node(self) -> Any:
+        """The active one, while it is selected."""
+        node = self.tree.nodes.active
+        return node if node and node.select and hasattr(node, "declaration") else None
+
+    def activity(self, node: Any) -> Activity | None:
+        return self.rig.insight().heaviest().get(self.prefix + node.name) if self.rig else None

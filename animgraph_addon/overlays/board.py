@@ -1,0 +1,53 @@
+"""The board in the corner of the editor, which draws the selected blend space or state machine."""
+
+from typing import Any
+
+from ...runtime.blend_space import BlendSpace
+from ...runtime.nodes.state_machine import StateMachine
+from ..live.view import View
+from .diagram import Diagram
+from .plot import Plot
+from .sketch import DARK, DIM, GREY, Box, Grip, Sketch
+
+_MARGIN, _HEADER, _HINT = 10.0, 26.0, 18.0
+
+
+def has_board(node: Any) -> bool:
+    return node is not None and issubclass(node.declaration, BlendSpace | StateMachine)
+
+
+def sketch_board(view: View, room: Box, scale: float, settings: Any) -> Sketch:
+    """`room` is the part of the region that no sidebar covers."""
+    sketch, node = Sketch(scale), view.node
+    if not (settings.show_board and has_board(node)):
+        return sketch
+    subject = (Plot if issubclass(node.declaration, BlendSpace) else Diagram)(view, sketch)
+    box = room.inset(_MARGIN * scale, _MARGIN * scale)
+    if not settings.is_board_large:
+        width, height = (part * scale for part in subject.size)
+        box = box._replace(right=min(box.left + width, box.right), top=min(box.bottom + height, box.top))
+    if box.width < 200 * scale or box.height < 100 * scale:
+        return sketch
+    sketch.fill(box, DARK, 6)
+    sketch.outline(box, GREY, 6)
+    # A click that misses must not reach the nodes beneath, and so put the board away.
+    sketch.grips.append(Grip("board", box))
+
+    def resize(_: object) -> None:
+        settings.is_board_large = not settings.is_board_large
+
+    buttons = {"Shrink" if settings.is_board_large else "Enlarge": resize} | subject.buttons()
+    right, middle = box.right - 6 * scale, box.top - _HEADER / 2 * scale
+    for text, click in buttons.items():
+        width = sketch.width_of(text) + 16 * scale
+        button = Box.around((right - width / 2, middle), width, 18 * scale)
+        sketch.fill(button, GREY, 4)
+        sketch.text(text, button.centre)
+        sketch.grips.append(Grip(text, button, click=click))
+        right = button.left - 4 * scale
+    left = box.left + _MARGIN * scale
+    sketch.text(sketch.shortened(node.label or node.name, right - left, 12), (left, middle), size=12, align=0)
+    hint = sketch.shortened(subject.hint(), box.width - 2 * _MARGIN * scale, 10)
+    sketch.text(hint, (left, box.bottom + 0.6 * _HINT * scale), DIM, 10, align=0)
+    subject.draw(Box(box.left, box.bottom + _HINT * scale, box.right, box.top - _HEADER * scale))
+    return sketch

@@ -1,0 +1,191 @@
+"""A state machine as a diagram, in which states are moved and transitions are drawn and picked."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime.arrays import Floats
+from ..editor.names import unique_name
+from ..live.view import View
+from .sketch import (
+    DARK,
+    DIM,
+    FAULT,
+    GREY,
+    PICKED,
+    PLAYING,
+    TEXT,
+    Box,
+    Colour,
+    Grip,
+    Point,
+    Sketch,
+    hand,
+    mixed,
+)
+
+_WIDTH, _HEIGHT = 92.0, 26.0
+#: Among the states, the one that stands for all.
+_ANY = -1
+
+
+class Diagram:
+    size = (440, 270)
+
+    def __init__(self, view: View, sketch: Sketch) -> None:
+        self._sketch, self._node, self._activity = sketch, view.node, view.activity(view.node)
+        self._states, self._transitions = view.node.settings.inputs, view.node.settings.transitions
+        self._places = {state.name: place for place, state in reversed(list(enumerate(self._states)))}
+        self._places[""] = _ANY
+        self._is_editable = not view.tree.library
+
+    def buttons(self) -> dict[str, Callable[[Point], None]]:
+        return {"Add State": self._add_state} if self._is_editable else {}
+
+    def hint(self) -> str:
+        if not self._is_editable:
+            return "The graph is linked from another file"
+        return "Drag from a + to a state to add a transition. Click an arrow to edit it"
+
+    def draw(self, box: Box) -> None:
+        scale = self._sketch.scale
+        self._room = box.inset((_WIDTH / 2 + 22) * scale, (_HEIGHT / 2 + 10) * scale)
+        spots = {_ANY: (0.0, 1.0)} | {place: self._spot(place) for place in range(len(self._states))}
+        self._boxes = {
+            place: Box.around(self._room.at(spot), _WIDTH * scale, _HEIGHT * scale)
+            for place, spot in spots.items()
+        }
+        drawn: dict[tuple[int, int], int] = {}
+        for place, transition in enumerate(self._transitions):
+            source, target = self._places.get(getattr(transition, "from")), self._places.get(transition.to)
+            if source is not None and target not in (None, _ANY):
+                drawn[source, target] = drawn.get((source, target), 0) + 1
+                self._draw_transition(place, source, target, drawn[source, target])
+        for place in self._boxes:
+            self._draw_state(place)
+        if hand.grip and hand.grip.name.startswith("from "):
+            self._sketch.lines((hand.grip.box.centre, hand.point), PICKED, 2)
+
+    def _spot(self, place: int) -> Point:
+        """Those that were never moved lie on a ring, the first at its left."""
+        if self._states[place].is_property_set("spot"):
+            x, y = (min(max(part, 0.0), 1.0) for part in self._states[place].spot)
+            return x, y
+        angle = math.pi - 2 * math.pi * place / len(self._states)
+        return 0.55 + 0.45 * math.cos(angle), 0.42 + 0.42 * math.sin(angle)
+
+    def _draw_state(self, place: int) -> None:
+        sketch, box, activity = self._sketch, self._boxes[place], self._activity
+        weight = activity.inputs.get(place, 0.0) / activity.weight if activity else 0.0
+        is_active = activity is not None and activity.active == place
+        sketch.fill(box, DARK if place == _ANY else mixed(GREY, PLAYING, 0.6 * weight), 6)
+        sketch.outline(box, PLAYING if is_active else DIM, 6, 2 if is_active else 1)
+        name = "Any State" if place == _ANY else self._states[place].name or f"State {place + 1}"
+        sketch.text(
+            sketch.shortened(name, box.width - 16 * sketch.scale), box.centre, DIM if place == _ANY else TEXT
+        )
+        if place == max(self._places.get(self._node.settings.entry_state, 0), 0):
+            self._arrowhead(np.array(box.at((0, 0.5))) - (7 * sketch.scale, 0), np.array((1.0, 0.0)), TEXT)
+        if not self._is_editable:
+            return
+        if place != _ANY:
+            spot = self._spot(place)
+            move, restore = (
+                lambda to: self._move(place, self._room.shares(to)),
+                lambda: self._move(place, spot),
+            )
+            sketch.grips.append(Grip(f"state {place}", box, move, restore=restore))
+        knob = box.at((1, 0))
+        sketch.dot(knob, 7, GREY, DIM)
+        sketch.text("+", knob)
+        sketch.grips.append(
+            Grip(f"from {place}", sketch.square(knob, 8), drop=lambda to: self._connect(place, to))
+        )
+
+    def _draw_transition(self, place: int, source: int, target: int, number: int) -> None:
+        """The `number`th between these two. Each bows to its left, and so clears those that come back."""
+        sketch, transition, activity = self._sketch, self._transitions[place], self._activity
+        start, end = (np.array(self._boxes[each].centre) for each in (source, target))
+        along = np.linspace(0, 1, 41)[:, None]
+        if source == target:
+            turns, radius = np.pi * (1.5 - 2 * along), (10 + 6 * number) * sketch.scale
+            points = start + np.hstack((1.3 * np.cos(turns), 1 + np.sin(turns))) * radius
+        else:
+            left = (end - start)[::-1] * (-1, 1) / (math.dist(start, end) or 1.0)
+            points = (
+                start + (end - start) * along + left * 4 * along * (1 - along) * 17 * number * sketch.scale
+            )
+        is_last = activity is not None and activity.passage is not None and activity.passage.rule == place
+        progress = activity.progress if activity and is_last else 1.0
+        is_idle = (
+            transition.wait_for == "trigger" and not transition.expression.strip() and not self._is_fed(place)
+        )
+        colour = PICKED if transition.uid == self._node.picked else FAULT if is_idle else DIM
+        sketch.path(points, colour, 1.5)
+        if progress < 1:
+            sketch.path(points[: 2 + int(progress * (len(points) - 1))], PLAYING, 3)
+        middle = len(points) // 2
+        way = points[middle + 1] - points[middle - 1]
+        way /= math.hypot(*way) or 1.0
+        self._arrowhead(points[middle], way, PLAYING if is_last and colour == DIM else colour)
+        text = transition.expression.strip() or ("finished" if transition.wait_for == "finished" else "")
+        x, y = points[middle] + way[::-1] * (-1, 1) * 12 * sketch.scale
+        align = 0.5 if abs(way[1]) < 0.4 else float(way[1] > 0)
+        sketch.text(sketch.shortened(text, 110 * sketch.scale, 10), (x, y), colour, 10, align)
+        for point in (*points[4:-4:2], points[middle]):
+            sketch.grips.append(
+                Grip(f"transition {place}", sketch.square(point, 7), click=lambda _: self._pick(place))
+            )
+
+    def _arrowhead(self, at: Floats, way: Floats, colour: Colour) -> None:
+        ahead = way * 6 * self._sketch.scale
+        aside = ahead[::-1] * (-0.85, 0.85)
+        self._sketch.triangles((at + ahead, at - ahead + aside, at - ahead - aside), colour)
+
+    def _is_fed(self, place: int) -> bool:
+        identifier = f"transitions.{self._transitions[place].uid}.condition"
+        return any(socket.is_linked for socket in self._node.inputs if socket.identifier == identifier)
+
+    def _fix_spots(self) -> None:
+        for place, state in enumerate(self._states):
+            state.spot = self._spot(place)
+
+    def _move(self, place: int, spot: Point) -> None:
+        self._fix_spots()
+        self._states[place].spot = [min(max(part, 0.0), 1.0) for part in spot]
+
+    def _add_state(self, _at: Point) -> None:
+        with self._node.id_data.editing():
+            state = self._node.add_next_entry("inputs")
+            # Among states that were placed by hand, it takes the spot that is farthest from them all.
+            if taken := [tuple(each.spot) for each in self._states if each.is_property_set("spot")]:
+                free = ((x / 4, y / 4) for x in range(5) for y in range(5))
+                state.spot = max(
+                    free, key=lambda spot: min(math.dist(spot, each) for each in (*taken, (0, 1)))
+                )
+
+    def _connect(self, source: int, to: Point) -> None:
+        target = next((place for place, box in self._boxes.items() if box.holds(to) and place != _ANY), None)
+        if target is None:
+            return
+        with self._node.id_data.editing():
+            # A transition knows its states by name.
+            for place in {source, target} - {_ANY}:
+                state = self._states[place]
+                if self._places.get(state.name) != place:
+                    state.name = unique_name(state.name or "State", self._states.keys())
+            names = {
+                "from": "" if source == _ANY else self._states[source].name,
+                "to": self._states[target].name,
+            }
+            self._node.add_entry("transitions", names)
+        self._pick(len(self._transitions) - 1)
+
+    def _pick(self, place: int) -> None:
+        self._node.picked = self._transitions[place].uid
+        if not bpy.app.background:
+            operators: Any = bpy.ops
+            operators.wm.call_panel(name="ANIMGRAPH_PT_transition")

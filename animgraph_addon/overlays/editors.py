@@ -1,0 +1,95 @@
+"""The overlays that each kind of editor shows, given Blender's context for one of its regions."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..live.session import session
+from ..live.view import View, active_rig, is_our_editor, ready
+from ..scene.settings import rig_of
+from . import viewport
+from .activity import Activities
+from .board import sketch_board
+from .handles import draw_handles, has_colliders
+from .lanes import sketch_lanes
+from .lens import Lens
+from .mask import draw_mask, shown_mask
+from .sketch import Box, Sketch
+
+
+def activities(context: Any) -> Activities | None:
+    space = context.space_data
+    if not (is_our_editor(space) and space.overlay.show_overlays and context.scene.animgraph.show_activity):
+        return None
+    view, scale = View.of(space, context.object), _scale(context)
+    curving = context.preferences.themes[0].node_editor.noodle_curving
+    canvas = Box(*(part / scale for part in _view_of(context.region)))
+    return Activities(view, canvas, _pixels_of(context.region), scale, curving) if view.rig else None
+
+
+def board(context: Any) -> Sketch:
+    space, room = context.space_data, _pixels_of(context.region)
+    if not (is_our_editor(space) and space.overlay.show_overlays):
+        return Sketch()
+    for other in context.area.regions:
+        left = other.x - context.region.x
+        if other.type in ("UI", "TOOLS") and other.width > 1 and 0 <= left < room.right:
+            room = (
+                room._replace(left=left + other.width)
+                if other.alignment == "LEFT"
+                else room._replace(right=left)
+            )
+    return sketch_board(View.of(space, context.object), room, _scale(context), context.scene.animgraph)
+
+
+def timeline(context: Any) -> Sketch:
+    rig = active_rig(context)
+    if not (rig and context.scene.animgraph.show_lanes):
+        return Sketch()
+    scale, room = _scale(context), _pixels_of(context.region)
+    # The ruler is at the top, and the markers have a row at the foot.
+    markers = bool(context.space_data.show_markers and context.scene.timeline_markers)
+    room = room._replace(bottom=30 * scale * markers, top=room.top - 24 * scale)
+    return sketch_lanes(rig, _view_of(context.region), room, scale, context.scene.frame_end)
+
+
+def scene(context: Any) -> Sketch:
+    sketch, settings = Sketch(_scale(context)), context.scene.animgraph
+    if not (session.rigs and context.space_data.overlay.show_overlays):
+        return sketch
+    lens = Lens(context.region_data.perspective_matrix, context.region.width, context.region.height)
+    for obj in set(map(rig_of, (*context.selected_objects, context.pose_object))) - {None}:
+        if (rig := ready(session.rigs.get(obj.session_uid))) and obj.mode != "EDIT":
+            for is_shown, draw in (
+                (obj.animgraph.show_dynamics, viewport.draw_dynamics),
+                (settings.show_root_path, viewport.draw_root_path),
+                (settings.show_targets, viewport.draw_targets),
+            ):
+                if is_shown:
+                    draw(sketch, lens, rig)
+    spaces = (area.spaces.active for area in context.screen.areas)
+    for view in (View.of(space, context.object) for space in spaces if is_our_editor(space)):
+        if view.rig and view.node and view.rig.obj.type == "ARMATURE" and view.rig.obj.mode != "EDIT":
+            if settings.show_masks and (mask := shown_mask(view.node)):
+                draw_mask(sketch, lens, view.rig.obj, mask)
+            if settings.show_handles and has_colliders(view.node):
+                draw_handles(sketch, lens, view.rig.obj, view.node)
+            break
+    return sketch
+
+
+#: The sketches that have grips, by the type of editor.
+GRIPPED: dict[str, Callable[[Any], Sketch]] = {"NODE_EDITOR": board, "VIEW_3D": scene}
+
+
+def _scale(context: Any) -> float:
+    return context.preferences.system.ui_scale or 1.0
+
+
+def _pixels_of(region: Any) -> Box:
+    return Box(0, 0, region.width, region.height)
+
+
+def _view_of(region: Any) -> Box:
+    return Box(
+        *region.view2d.region_to_view(0, 0), *region.view2d.region_to_view(region.width, region.height)
+    )

@@ -1,0 +1,75 @@
+"""A mask on the bones of a rig, each of which can be clicked or dragged to change its weight."""
+
+from typing import Any
+
+import numpy as np
+
+from ...runtime.fields import BoneWeights
+from ..editor.setting import Setting
+from ..editor.sockets import is_fed
+from ..scene.masks import with_children
+from ..versions import is_bone_visible
+from .lens import Lens
+from .sketch import Colour, Grip, Point, Sketch, hand, mixed
+
+#: Blender's colours for weights, from none to full.
+_RAMP: tuple[Colour, ...] = (
+    (0.1, 0.15, 0.7, 1),
+    (0, 0.8, 0.8, 1),
+    (0, 0.8, 0, 1),
+    (1, 1, 0, 1),
+    (1, 0.1, 0.05, 1),
+)
+#: The drag from no weight to full weight, in pixels of the interface.
+_SWEEP = 150.0
+
+
+def weight_colour(weight: float) -> Colour:
+    below = min(int(weight * 4), 3)
+    return mixed(_RAMP[below], _RAMP[below + 1], weight * 4 - below)
+
+
+def shown_mask(node: Any) -> Setting | None:
+    """The one that was last edited, or else the first. A linked one is shown by its own node."""
+    fed = {socket.identifier for socket in node.inputs if is_fed(socket)}
+    masks = [s for s in node.all_settings() if isinstance(s.field, BoneWeights) and s.identifier not in fed]
+    return next((mask for mask in masks if mask.identifier == node.shown_mask), next(iter(masks), None))
+
+
+def draw_mask(sketch: Sketch, lens: Lens, rig: Any, mask: Setting) -> None:
+    weights, bones = mask.value, [bone for bone in rig.pose.bones if is_bone_visible(bone)]
+    ends = lens.pixels([(bone.head, bone.tail) for bone in bones], rig.matrix_world) if bones else ()
+    # The heavier bones are drawn over the others.
+    shown = [(weights.get(bone.name, 0.0), bone.name, line) for bone, line in zip(bones, ends, strict=True)]
+    shown = sorted((each for each in shown if np.isfinite(each[2]).all()), key=lambda each: each[0])
+    for weight, _, line in shown:
+        sketch.lines(line, weight_colour(weight), 4)
+    for weight, name, line in shown:
+        x, y = line.mean(axis=0)
+        sketch.dot((x, y), 5, weight_colour(weight))
+        is_held = hand.grip is not None and hand.grip.name == f"bone {name}"
+        if is_held or 0 < weight < 1:
+            sketch.tag(f"{name} " * is_held + f"{weight:.2f}", (x + 9 * sketch.scale, y), size=10, align=0)
+        if not mask.settings.id_data.library:
+            sketch.grips.append(_grip(sketch, (x, y), rig, mask, weights, name))
+
+
+def _grip(sketch: Sketch, at: Point, rig: Any, mask: Setting, before: dict[str, float], name: str) -> Grip:
+    weight = before.get(name, 0.0)
+
+    def write(weights: dict[str, float]) -> None:
+        with mask.settings.id_data.editing():
+            mask.write(weights)
+
+    def give(value: float) -> None:
+        names = with_children(rig, [name]) if hand.is_shifted else [name]
+        changed = before | dict.fromkeys(names, min(max(round(value, 2), 0.0), 1.0))
+        write({key: each for key, each in changed.items() if each or key not in names})
+
+    return Grip(
+        f"bone {name}",
+        sketch.square(at, 7),
+        move=lambda to: give(weight + (to[0] - at[0]) / (_SWEEP * sketch.scale)),
+        click=lambda _: give(float(weight < 0.5)),
+        restore=lambda: write(before),
+    )

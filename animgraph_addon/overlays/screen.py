@@ -1,0 +1,142 @@
+"""Blender's draw handlers, and when they are run again."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+
+from ..live import handlers
+from ..live.session import session
+from ..live.view import View, active_rig, is_our_editor
+from . import editors
+from .activity import Activities
+from .paint import paint, paint_in_pixels
+from .sketch import Sketch
+
+#: During playback the editor is redrawn so seldom that it takes at most this share of the time.
+_SHARE = 0.06
+#: The frames after the present one are worked out in slices of so many seconds.
+_SLICE = 0.02
+
+
+class _Screen:
+    def __init__(self) -> None:
+        self.handlers: list[tuple[Any, Any]] = []
+        #: What was last painted with grips, by the address of its region.
+        self.gripped: dict[int, Sketch] = {}
+        self._began = self._due = 0.0
+        self._activities: Activities | None = None
+
+    def under_nodes(self) -> None:
+        self._began, context = time.perf_counter(), bpy.context
+        self._activities = editors.activities(context)
+        if self._activities:
+            paint_in_pixels(self._activities.under)
+
+    def over_nodes(self) -> None:
+        context: Any = bpy.context
+        activities, self._activities = self._activities, None
+        if activities:
+            paint(activities.over)
+        if self._paint_gripped(context) or activities:
+            self.follow_playback((time.perf_counter() - self._began) / _SHARE)
+
+    def follow_playback(self, wait: float = 0.2) -> None:
+        """Blender redraws no node editor or sidebar during playback, so have that done in so many seconds."""
+        self._due = max(self._due, time.perf_counter() + wait)
+        if self._frame_changes not in handlers.frame_observers:
+            handlers.frame_observers.append(self._frame_changes)
+
+    def over_timeline(self) -> None:
+        if (sketch := editors.timeline(bpy.context)).strokes:
+            paint(sketch)
+            _want_later_frames(bpy.context)
+
+    def over_scene(self) -> None:
+        context: Any = bpy.context
+        if self._paint_gripped(context) and context.scene.animgraph.show_root_path:
+            _want_later_frames(context)
+
+    def _paint_gripped(self, context: Any) -> bool:
+        sketch, address = editors.GRIPPED[context.area.type](context), context.region.as_pointer()
+        self.gripped.pop(address, None)
+        if sketch.grips:
+            self.gripped[address] = sketch
+        if sketch.strokes:
+            paint(sketch)
+        return bool(sketch.strokes)
+
+    def _frame_changes(self) -> None:
+        if time.perf_counter() >= self._due:
+            handlers.frame_observers.remove(self._frame_changes)
+            for area in _areas():
+                for region in area.regions if area.type == "VIEW_3D" else ():
+                    if region.type == "UI" and region.active_panel_category == "AnimGraph":
+                        region.tag_redraw()
+                if is_our_editor(area.spaces.active):
+                    area.tag_redraw()
+                    if rig := View.of(area.spaces.active, getattr(bpy.context, "object", None)).rig:
+                        rig.is_watched = True
+
+
+screen = _Screen()
+
+
+def _areas() -> list[Any]:
+    manager: Any = bpy.context.window_manager
+    return [area for window in manager.windows for area in window.screen.areas]
+
+
+def _last_wanted(context: Any) -> tuple[Any, int]:
+    """The active rig, if Blender is idle and it has frames left to work out, and the last of those."""
+    manager, rig = context.window_manager, active_rig(context)
+    is_busy = bpy.app.is_job_running("RENDER") or any(w.screen.is_animation_playing for w in manager.windows)
+    if rig is None or rig.performance or is_busy:
+        return None, 0
+    recording = rig.inputs.recording
+    last = min(context.scene.frame_end, recording.valid_until) if recording else context.scene.frame_end
+    return rig if rig.player.journal.until < last else None, last
+
+
+def _want_later_frames(context: Any) -> None:
+    if _last_wanted(context)[0] and not bpy.app.timers.is_registered(work_ahead):
+        bpy.app.timers.register(work_ahead, first_interval=0.3)
+
+
+def work_ahead() -> float | None:
+    """Fill the lanes and the root path, and make every jump a short one, while the user thinks."""
+    rig, last = _last_wanted(bpy.context)
+    if rig is None:
+        return None
+    journal, until = rig.player.journal, time.perf_counter() + _SLICE
+    with session.guarded(rig):
+        while journal.until < last and time.perf_counter() < until:
+            rig.player.work_ahead(min(journal.until // 16 * 16 + 16, last))
+    for area in _areas():
+        if area.type == "DOPESHEET_EDITOR" or (area.type == "VIEW_3D" and journal.until >= last):
+            area.tag_redraw()
+    return _SLICE
+
+
+def _handled() -> list[tuple[Any, Callable[[], None], str]]:
+    return [
+        (bpy.types.SpaceNodeEditor, screen.under_nodes, "PRE_VIEW"),
+        (bpy.types.SpaceNodeEditor, screen.over_nodes, "POST_PIXEL"),
+        (bpy.types.SpaceDopeSheetEditor, screen.over_timeline, "POST_PIXEL"),
+        (bpy.types.SpaceView3D, screen.over_scene, "POST_PIXEL"),
+    ]
+
+
+def register() -> None:
+    for space, draw, stage in () if bpy.app.background else _handled():
+        screen.handlers.append((space, space.draw_handler_add(draw, (), "WINDOW", stage)))
+
+
+def unregister() -> None:
+    screen.gripped.clear()
+    if bpy.app.timers.is_registered(work_ahead):
+        bpy.app.timers.unregister(work_ahead)
+    while screen.handlers:
+        space, handler = screen.handlers.pop()
+        space.draw_handler_remove(handler, "WINDOW")

@@ -1,0 +1,207 @@
+"""Operators that get a character going: a first graph, locomotion, its clips, and the demo."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
+from bpy.types import Operator, PropertyGroup, UIList
+
+from ...runtime import AnimGraphError
+from .. import api
+from ..demo.graph import SECONDS
+from ..editor.additions import add_clips
+from ..editor.build import build_tree
+from ..editor.locomotion import PARTS, guess_parts, locomotion_graph
+from ..editor.nodes import TREE_TYPE
+from ..live.view import is_our_editor
+from ..scene.actions import action_name, clips_for, find_action
+from ..scene.members import can_be_rig
+from ..scene.settings import graph_of, rig_of, scene_rate
+from .command import Command, edited_graph
+from .graph_operators import GraphCommand
+from .workspace import frame_later, open_graph
+
+
+class _StartCommand(Command):
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object is not an armature")  # type: ignore[attr-defined]
+        return can_be_rig(rig_of(context.object))
+
+
+class ANIMGRAPH_OT_new_graph(_StartCommand, Operator):
+    """Make a new graph for the active rig, and open it"""
+
+    bl_idname = "animgraph.new_graph"
+    bl_label = "New Graph"
+
+    def run(self, context: Any) -> None:
+        rig = rig_of(context.object)
+        tree: Any = bpy.data.node_groups.new(f"{rig.name} Graph", TREE_TYPE)  # type: ignore[arg-type]
+        api.attach(rig, tree)
+        open_graph(context, tree)
+
+
+class ANIMGRAPH_OT_open_editor(Command, Operator):
+    """Show the rig's graph in a node editor"""
+
+    bl_idname = "animgraph.open_editor"
+    bl_label = "Open Editor"
+    bl_options: Any = {"REGISTER"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object has no graph")
+        return context.object is not None and graph_of(rig_of(context.object)) is not None
+
+    def run(self, context: Any) -> None:
+        open_graph(context, graph_of(rig_of(context.object)))
+
+
+def _clip_names(_operator: Any, context: Any, _text: str = "") -> list[str]:
+    return list(map(action_name, clips_for(rig_of(context.object))))
+
+
+def _part(name: str, about: str) -> Any:
+    description = f"The action that {about}. By default, one that is named so"
+    return StringProperty(name=name, description=description, search=_clip_names, options={"SKIP_SAVE"})
+
+
+class ANIMGRAPH_OT_build_locomotion(_StartCommand, Operator):
+    """Make a graph that stands, walks, runs and jumps with the rig's actions, ready to be performed"""
+
+    bl_idname = "animgraph.build_locomotion"
+    bl_label = "Build Locomotion"
+
+    idle: _part("Idle", "stands still")
+    walk: _part("Walk", "walks ahead")
+    run_action: _part("Run", "runs ahead")
+    jump: _part("Jump", "jumps once")
+    back: _part("Back", "walks backwards")
+    left: _part("Left", "steps to the left")
+    right: _part("Right", "steps to the right")
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self._chosen(context)
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Build")
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for key in _PROPERTIES.values():
+            layout.prop(self, key, icon="ACTION", placeholder="None")
+
+    def run(self, context: Any) -> None:
+        rig, actions = rig_of(context.object), self._chosen(context)
+        if missing := [name for name in actions.values() if not find_action(name)]:
+            raise AnimGraphError(f"There is no action '{missing[0]}'")
+        tree = build_tree(locomotion_graph(actions), f"{rig.name} Locomotion")
+        api.attach(rig, tree)
+        open_graph(context, tree)
+
+    def _chosen(self, context: Any) -> dict[str, str]:
+        guesses = guess_parts(_clip_names(self, context))
+        for part, key in _PROPERTIES.items():
+            if not self.properties.is_property_set(key):
+                setattr(self, key, guesses.get(part, ""))
+        return {part: name for part, key in _PROPERTIES.items() if (name := getattr(self, key))}
+
+
+#: Of each part. A command's `run` is its method.
+_PROPERTIES = {part: part for part in PARTS} | {"run": "run_action"}
+
+
+class AnimGraphOffer(PropertyGroup):
+    use: BoolProperty(name="Add", description="Add a Clip for this action", default=True)
+
+
+class ANIMGRAPH_UL_offers(UIList):
+    def draw_item(  # type: ignore[override]
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
+    ) -> None:
+        layout.prop(item, "use", text=item.name, translate=False)
+
+
+def _tick_all(operator: Any, _context: Any) -> None:
+    for offer in operator.actions:
+        offer.use = operator.use_all
+
+
+class ANIMGRAPH_OT_add_clips(GraphCommand, Operator):
+    """Add a Clip node for each of several actions"""
+
+    bl_idname = "animgraph.add_clips"
+    bl_label = "Clips from Actions"
+    bl_options: Any = {"UNDO"}
+
+    actions: CollectionProperty(
+        type=AnimGraphOffer,
+        name="Actions",
+        description="By default, all that fit the rig and are not yet in the graph",
+        options={"SKIP_SAVE"},
+    )
+    index: IntProperty(name="Action", description="Tick it to add it", options={"HIDDEN"})
+    use_all: BoolProperty(
+        name="All", description="Tick all or none", default=True, update=_tick_all, options={"SKIP_SAVE"}
+    )
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self._offer(context, edited_graph(context))
+        if not self.actions:
+            self.report({"ERROR"}, "No action fits the rig")
+            return {"CANCELLED"}
+        return context.window_manager.invoke_props_dialog(self, confirm_text="Add")
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.prop(self, "use_all")
+        rows = min(len(self.actions), 14)
+        layout.template_list("ANIMGRAPH_UL_offers", "", self, "actions", self, "index", rows=rows)
+
+    def edit(self, tree: Any) -> None:
+        context: Any = bpy.context
+        self._offer(context, tree)
+        found = {offer.name: find_action(offer.name) for offer in self.actions if offer.use}
+        if missing := [name for name, action in found.items() if not action]:
+            raise AnimGraphError(f"There is no action '{missing[0]}'")
+        if not found:
+            raise AnimGraphError("No action is ticked")
+        add_clips(tree, list(found.values()))
+        if is_our_editor(context.space_data):
+            frame_later(context, "view_all")
+
+    def _offer(self, context: Any, tree: Any) -> None:
+        used = [use.action for use in tree.action_uses] if tree else []
+        for action in () if self.actions else clips_for(rig_of(context.object)):
+            offer = self.actions.add()
+            offer.name, offer.use = action_name(action), action not in used
+
+
+class ANIMGRAPH_OT_add_demo(Command, Operator):
+    """Add a character whose graph makes it walk, run, wave, jump and reach for a ball"""
+
+    bl_idname = "animgraph.add_demo"
+    bl_label = "AnimGraph Demo"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Switch to Object mode first")
+        return bool(context.mode == "OBJECT")
+
+    def run(self, context: Any) -> None:
+        rig: Any = api.add_demo()
+        scene, rig.location = context.scene, context.scene.cursor.location
+        if scene.frame_end == scene.bl_rna.properties["frame_end"].default:
+            scene.frame_end = max(scene.frame_end, scene.frame_start + round(SECONDS * scene_rate(scene)))
+        open_graph(context, rig.animgraph.graph)
+
+
+CLASSES = [
+    AnimGraphOffer,
+    ANIMGRAPH_UL_offers,
+    ANIMGRAPH_OT_new_graph,
+    ANIMGRAPH_OT_open_editor,
+    ANIMGRAPH_OT_build_locomotion,
+    ANIMGRAPH_OT_add_clips,
+    ANIMGRAPH_OT_add_demo,
+]
