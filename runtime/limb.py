@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from .ground import Ground
 from .posture import Posture
-from .transforms import Quat, Transform, Vec
+from .transforms import UNTURNED, Quat, Transform, Vec
 
 #: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
@@ -32,10 +32,12 @@ class Limb:
 
     def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], Ground]) -> None:
         self._pose, self._joints, self._ground = pose, joints, ground
-        self._space = pose.frame(joints[0]).space
-        self.into = self._space.inverted()
+        self.into = pose.frame(joints[0]).space.inverted()
         #: Of the joints, in that space.
         self.points = self._points()
+        #: The turn that the first bone is still to get, which `into` and `points` already include.
+        self._owed = UNTURNED
+        self._turns_as_one = pose.rigging.carries(joints[0], joints[-1])
 
     @property
     def length(self) -> float:
@@ -74,8 +76,7 @@ class Limb:
             wanted = (wanted + bend * max(1e-3 - wanted.length, 0.0)).unit()
             turn = Quat.about(towards, bend.angle_to(wanted, towards)) @ turn
             bend = wanted if any(wanted) else bend
-        self._pose.turn(self._joints[0], turn)
-        self.points = self._points()
+        self._turn(turn)
         distance = math.dist(goal, root)
         miss, searches = math.inf, False
         for _ in range(_MOST_PASSES):
@@ -92,6 +93,8 @@ class Limb:
                 break
             # More triangles make up for a scale that is slightly uneven. More than that takes a search.
             searches = searches or miss > last_miss / 2
+        if self._turns_as_one:
+            self._pose.turn(self._joints[0], self._owed)
 
     def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
         """Bend the second joint until the end is this far from the root, or as nearly so as it can be.
@@ -142,11 +145,25 @@ class Limb:
         return goal
 
     def _swing(self, place: int, start: Vec, end: Vec) -> None:
-        if place:
-            self._pose.swing(self._joints[place], self._space.direction(start), self._space.direction(end))
-        else:
-            self._pose.turn(self._joints[0], Quat.between(start, end))
+        if not place:
+            self._turn(Quat.between(start, end))
+            return
+        bone = self._joints[place]
+        own = (self.into @ self._pose.frame(bone).space).inverted()
+        self._pose.turn(bone, Quat.between(own.direction(start), own.direction(end)))
         self.points[place + 1 :] = self._points(place + 1)
+
+    def _turn(self, turn: Quat) -> None:
+        """Turn the whole limb. Where it turns as one, the space is turned, so the bones need no new work."""
+        root = self.points[0]
+        if self._turns_as_one:
+            turned = Transform.of(rotation=turn)
+            turned = turned.at(root - turned.direction(root))
+            self.into, self._owed = turned @ self.into, turn @ self._owed
+            self.points[1:] = map(turned.point, self.points[1:])
+        else:
+            self._pose.turn(self._joints[0], turn)
+            self.points = self._points()
 
     def _bend(self, first: int, line: Vec) -> Vec:
         """The side to which the joint after `first` stands out."""

@@ -92,10 +92,12 @@ class Posture:
         """The same as `pose[bone].location`, with less work."""
         if self.rigging.constraints[bone]:
             return self[bone].location
-        space, along, _ = self.frame(bone)
-        if self.skeleton.bones[bone].connected:
-            return space.location
-        return space.location + along.direction(self.local(bone).location)
+        about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
+        above, offset = self[parent] if parent >= 0 else IDENTITY, self.rigging.offsets[bone]
+        if about.connected:
+            return above.point(offset.location)
+        location = self.local(bone).location
+        return above.point(offset.point(location) if about.local_location else offset.location + location)
 
     def name(self, bone: int) -> str:
         return self.skeleton.bones[bone].name
@@ -118,7 +120,7 @@ class Posture:
         if bone not in self.before:
             self.before[bone] = self.local(bone)
         self._locals[bone] = parts
-        for moved in self.rigging.dependents(bone).intersection(self._frames.keys() | self._finals.keys()):
+        for moved in self.rigging.dependents(bone).intersection((*self._frames, *self._finals)):
             self._finals.pop(moved, None)
             if moved != bone:
                 self._frames.pop(moved, None)

@@ -46,6 +46,15 @@ class Rigging:
             self._dependents[bone] = frozenset(found)
         return self._dependents[bone]
 
+    def carries(self, top: int, bone: int) -> bool:
+        """Whether a descendant simply turns with `top`: no constraint or inherit setting intervenes."""
+        while not self.constraints[bone] and bone != top:
+            about = self.skeleton.bones[bone]
+            if not about.inherit_rotation or about.inherit_scale != "FULL":
+                return False
+            bone = self.skeleton.parents[bone]
+        return not self.constraints[bone]
+
     @cached_property
     def unsure(self) -> frozenset[int]:
         """The bones that may depend on a constraint that only Blender can work out."""

@@ -1,5 +1,6 @@
 """Two-Bone IK and FABRIK, judged by where the skeleton puts the bones."""
 
+from dataclasses import replace
 from math import cos, pi, sin, sqrt
 
 import numpy as np
@@ -106,6 +107,18 @@ def test_reachable_targets_are_reached_under_any_scale(lengths, scales, has_pole
         if has_pole and lengths == ARM:
             way = unit(targets[i])
             assert angle(across(points[1], way), across(poles[i], way)) < 1e-3
+
+
+@pytest.mark.parametrize(
+    "flags", [{}, {"inherit_rotation": False}, {"inherit_scale": "NONE"}, {"local_location": False}], ids=str
+)
+def test_a_limb_reaches_however_its_bones_inherit_and_wherever_they_are_moved(flags):
+    bones = [replace(bone, **flags) for bone in limb(connected=False).skeleton.bones]
+    moved = {name: posed((0.05, 0.02, -0.04), (0.5, 0.1, 0), (1.1,) * 3) for name in ("s0", "s1", "end")}
+    body = Body(bones, moved)
+    for found, distance in zip(reach(body, ik(), [WAY * 0.5, WAY * 0.8]), (0.5, 0.8), strict=True):
+        assert limb_points(found)[-1] == pytest.approx(WAY * distance, abs=1e-4)
+        assert_close(joints(found)[0], joints(body.before)[0])
 
 
 @pytest.mark.parametrize("lengths", [ARM, LEG])
