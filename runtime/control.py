@@ -10,7 +10,7 @@ from .arrays import EPSILON, Floats
 from .fields import BoneName, Declared, Entries, Integer, PoseInput, title
 from .node import PoseNode
 from .own_keys import OwnKeys
-from .plan import Plan
+from .plan import Plan, evaluate
 from .pose import Pose
 from .posture import Posture
 from .problems import AnimGraphError, Problem, suggestion
@@ -69,12 +69,15 @@ class Control(Strength, _Posed):
     def prepare(self) -> None:
         context = self.context
         self._rigging, self._keys = context.rigging, OwnKeys(context)
-        self._is_by_curve = self.alpha_input_type == "curve"
         self._look_up()
-        is_gradual = self.alpha_input_type == "bool" or (self.interp_result and not self._is_by_curve)
-        self._ramp = Ramp(self) if is_gradual else None
+        self._ramp = Ramp(self) if self.alpha_input_type == "bool" or self.interp_result else None
         self.parts = [self._ramp] if self._ramp else []
         self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
+        #: A curve is read as the pose is solved. One that is eased must be read on every step instead.
+        self._is_by_curve = self.alpha_input_type == "curve" and not self._ramp
+        self._eases_curve = self.alpha_input_type == "curve" and self.interp_result and not self._is_skipped
+        #: The times by which the easing of the curve has yet to advance in this step.
+        self._unread: list[float] = []
         self.set_up()
         needs_world = (
             self.uses_world or self._rigging.uses_world or any(aim.is_in_world for aim in self._aims)
@@ -82,6 +85,8 @@ class Control(Strength, _Posed):
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._dials = context.dial_reader()
         self.strength = 0.0
+        if self._eases_curve:
+            context.closers.append(self._follow_curve)
         self.twin = copy.copy(self)
         self.twin.twin = self.twin
 
@@ -105,7 +110,9 @@ class Control(Strength, _Posed):
         return index[name]
 
     def update(self, tick: Tick) -> None:
-        if self._ramp:
+        if self._eases_curve:
+            self._unread.append(abs(tick.dt))
+        elif self._ramp:
             self._ramp.advance(abs(tick.dt))
         self.advance(abs(tick.dt))
         self.pose.update(tick)
@@ -132,7 +139,18 @@ class Control(Strength, _Posed):
     def _alpha(self) -> float:
         if self._is_skipped or self._is_by_curve:
             return float(not self._is_skipped)
+        if self._unread:
+            self._follow_curve()
         return self._ramp.value() if self._ramp else self.shaped(self.alpha)
+
+    def _follow_curve(self) -> None:
+        """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
+        unread, self._unread = self._unread, []
+        if unread and self._ramp:
+            plan = Plan(self.context.layout)
+            del plan.steps[self.pose.plan(plan) + 1 :]
+            self._ramp.curve = Posture(self._rigging, evaluate(plan)).curve(self.alpha_curve_name)
+            self._ramp.advance(sum(unread))
 
     def _look_up(self) -> None:
         """Find the bones, targets and curve. Each one that is missing gets a message of its own."""
@@ -154,7 +172,7 @@ class Control(Strength, _Posed):
                 with noting():
                     setattr(self, name, Aim(self, name))
         self._aims = [aim for aim in vars(self).values() if isinstance(aim, Aim) and aim]
-        if self._is_by_curve:
+        if self.alpha_input_type == "curve":
             with noting():
                 self.find_curve("alpha_curve_name")
         for message in faults[:-1]:

@@ -58,7 +58,7 @@ class Strength(Declared):
     clamp_result = Boolean("Keep it within narrower limits than 0 and 1", **_VALUE)
     clamp_min = Number("The lowest value", **_extra("clamp_result", True))
     clamp_max = Number("The highest value", 1.0, **_extra("clamp_result", True))
-    interp_result = Boolean("Follow changes gradually", **_extra("alpha_input_type", "float"))
+    interp_result = Boolean("Follow changes gradually", **_VALUE)
     interp_speed_increasing = Number(
         "How fast it rises. 0 is at once", 10.0, minimum=0.0, **_extra("interp_result", True)
     )
@@ -82,6 +82,8 @@ class Ramp:
 
     def __init__(self, settings: Strength) -> None:
         self.state, self._settings = State(), settings
+        #: For a strength that comes from a curve, the value that it is advanced towards.
+        self.curve = 0.0
 
     def advance(self, dt: float) -> None:
         own, level, goal = self._settings, self.state.level, self._goal()
@@ -105,4 +107,6 @@ class Ramp:
 
     def _goal(self) -> float:
         own = self._settings
-        return float(own.bool_enabled) if self._is_switch else own.shaped(own.alpha)
+        if self._is_switch:
+            return float(own.bool_enabled)
+        return own.shaped(self.curve if own.alpha_input_type == "curve" else own.alpha)

@@ -110,6 +110,16 @@ def test_alpha_follows_a_keyed_curve():
     assert [DOT.at(played, frame)["bone"][0, 3] for frame in (7, 0, 2.5)] == near([0.7, 0, 0.25])
 
 
+@pytest.mark.parametrize("frames", [(0, 1, 1.5, 3, 5), (40, 3, 1.5, 0, 5, 1)])
+def test_the_alpha_of_a_curve_is_eased_as_that_of_a_number_is(frames):
+    pulse = {"type": "modify_curve", "curve": "grip", "value": link("x")}
+    eased = gauge(**CURVE, interp_result=True, interp_speed_decreasing=2)
+    played = DOT.play(pulse, eased, keys={"x": {0: 0, 1: 1, 4: 0}})
+    expected = [(1 - exp(-min(frame, 3))) * exp(-0.2 * max(frame - 3, 0)) for frame in frames]
+    assert [DOT.at(played, frame)["bone"][0, 3] for frame in frames] == near(expected)
+    assert f"alpha {1 - exp(-2):.1%}" in played.dump(2)
+
+
 def test_partial_alpha_mixes_local_transforms_and_children_follow():
     body = limb()
     node = {"type": "two_bone_ik", "ik_bone": "end", "effector_location": [0.3, 0.2, 1.2]}
