@@ -1,9 +1,11 @@
 """The base of skeletal controls: nodes that move bones in armature space."""
 
 import copy
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from .arrays import EPSILON, Floats
@@ -78,7 +80,15 @@ class Control(Strength, _Posed):
         self._eases_curve = self.alpha_input_type == "curve" and self.interp_result and not self._is_skipped
         #: The times by which the easing of the curve has yet to advance in this step.
         self._unread: list[float] = []
-        self.set_up()
+        self._linked_lists = [
+            key
+            for key, field in self.fields.items()
+            if isinstance(field, Entries) and any(entry.linked for entry in getattr(self, key))
+        ]
+        try:
+            self.set_up()
+        except Exception as fault:
+            raise AnimGraphError(self._explained(fault)) from None
         needs_world = (
             self.uses_world or self._rigging.uses_world or any(aim.is_in_world for aim in self._aims)
         )
@@ -114,16 +124,27 @@ class Control(Strength, _Posed):
             self._unread.append(abs(tick.dt))
         elif self._ramp:
             self._ramp.advance(abs(tick.dt))
-        self.advance(abs(tick.dt))
+        try:
+            self.advance(abs(tick.dt))
+        except Exception as fault:
+            self.warn(self._explained(fault), is_error=True)
         self.pose.update(tick)
 
     def plan(self, plan: Plan) -> int:
         pose, alpha = self.pose.plan(plan), self._alpha()
-        if alpha <= EPSILON:
+        problems = self.context.problems
+        if alpha <= EPSILON or (problems and any(p.is_error and p.node == self.node_name for p in problems)):
             return pose
         given = {name: getattr(self, name) for name in self.linked}
-        given |= {"samples": self.sample(), "strength": alpha, "_reading": partial(tuple, self.reading)}
-        operation = partial(self.twin._run, given, self._world(), self._dials(), self.context.problems)
+        for key in self._linked_lists:
+            given[key] = [copy.copy(entry) for entry in getattr(self, key)]
+        try:
+            given["samples"] = self.sample()
+        except Exception as fault:
+            self.warn(self._explained(fault), is_error=True)
+            return pose
+        given |= {"strength": alpha, "_reading": partial(tuple, self.reading)}
+        operation = partial(self.twin._run, given, self._world(), self._dials(), problems)
         return plan.add(operation, (), pose, self._keys.plan_over(plan, pose))
 
     def debug_line(self) -> str:
@@ -135,6 +156,16 @@ class Control(Strength, _Posed):
         problems = getattr(self, "_problems", self.context.problems)
         if (problem := Problem(message, self.node_name, is_error)) not in problems:
             problems.append(problem)
+
+    def _explained(self, fault: Exception) -> str:
+        """The message for what a node's own method raised. A slip in one of ours is raised again."""
+        if isinstance(fault, AnimGraphError):
+            return str(fault)
+        if "." not in self.type:
+            raise fault
+        # The first call is ours, and the second is the node's method.
+        place = traceback.extract_tb(fault.__traceback__)[:2][-1]
+        return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {fault!r}"
 
     def _alpha(self) -> float:
         if self._is_skipped or self._is_by_curve:
@@ -197,15 +228,15 @@ class Control(Strength, _Posed):
         posture = Posture(self._rigging, Pose(data, pose.layout), world, dials)
         if self._is_by_curve:
             self.strength = self.shaped(posture.curve(self.alpha_curve_name))
-        if not (self.strength > EPSILON and self.is_valid()):
-            return pose
         try:
+            if not (self.strength > EPSILON and self.is_valid()):
+                return pose
             self.solve(posture)
             result = posture.laid_on(pose, self.strength)
         except (ZeroDivisionError, OverflowError, ValueError):
             result = None
-        except AnimGraphError as fault:
-            self.warn(str(fault))
+        except Exception as fault:
+            self.warn(self._explained(fault), is_error=not isinstance(fault, AnimGraphError))
             return pose
         if result is None:
             self.warn("The result is not finite, as under a scale of zero, so the pose is passed on")

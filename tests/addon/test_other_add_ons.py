@@ -9,7 +9,9 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.ui import menus
+from animgraph.runtime import Parts, Vec, fields
 from animgraph.runtime.nodes import NODE_TYPES
+from support.graphs import link
 from support.processes import ROOT, python
 from support.rigs import add_empty, control
 from support.scenes import add_ramp, add_rig, go, location, messages, reopen
@@ -112,3 +114,55 @@ def test_what_a_node_reads_from_the_scene_is_recorded():
         assert animgraph.evaluate(rig, 7)["hip"].location.x == pytest.approx(14)
     finally:
         animgraph.unregister_node(Lift)
+
+
+@pytest.fixture
+def added():
+    """Registers types of node for the length of a test."""
+    types = []
+    yield lambda declared: (types.append(declared), animgraph.register_node(declared))
+    for declared in types:
+        animgraph.unregister_node(declared)
+
+
+@pytest.mark.parametrize("method", ["set_up", "advance", "sample", "is_valid", "solve"])
+def test_a_slip_in_a_nodes_code_is_shown_on_it_and_the_pose_is_passed_on(added, method):
+    class Drop(animgraph.runtime.Control):
+        type = "test.drop"
+
+        def solve(self, pose):
+            pose["hip"] = pose["hip"].at((0, 0, 0))
+
+    def slip(self, *arguments):
+        return {}["speed"]
+
+    setattr(Drop, method, slip)
+    added(Drop)
+    rig = add_rig()
+    control(rig, add_ramp("Ramp", rig), {"type": Drop.type})
+    assert location(rig, 5) == pytest.approx(4)
+    (problem,) = animgraph.problems(rig)
+    assert (problem.node, problem.is_error) == ("c0", True)
+    line = slip.__code__.co_firstlineno + 1
+    assert f"line {line} of test_other_add_ons.py: KeyError('speed')" in problem.message
+
+
+def test_pins_in_a_list_are_baked_as_they_play(added):
+    class Shift(fields.Declared):
+        amount = fields.Number("How far", pin=True)
+
+    class Shifts(animgraph.runtime.Control):
+        type = "test.shifts"
+        shifts = fields.Entries("The shifts", entry=Shift, noun="Shift")
+
+        def solve(self, pose):
+            pose.set_local("knee", Parts(Vec(x=self.shifts[0].amount)))
+
+    added(Shifts)
+    rig, node = add_rig(), {"type": Shifts.type, "shifts": [{"amount": link("x")}]}
+    control(rig, add_ramp("Ramp", rig), node, parameters={"x": "number"})
+    for frame in (1, 11):
+        animgraph.set_parameter(rig, "x", frame - 1, frame)
+    assert location(rig, 5, "knee") == pytest.approx(4)
+    animgraph.bake(rig, 1, 11)
+    assert location(rig, 5, "knee") == pytest.approx(4)
