@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from .ground import Ground
 from .posture import Posture
 from .transforms import UNTURNED, Quat, Transform, Vec
+from .uneven_chain import unevenness
 
 #: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
@@ -90,11 +91,21 @@ class Limb:
             places = (goal, before) if searches else (expected,)
             miss, last_miss = min(math.dist(place, self.points[-1]) for place in places), miss
             if miss <= (_AT_REST if searches else _NEAR_ENOUGH) * length:
-                break
+                is_short = math.dist(goal, expected) > _NEAR_ENOUGH * length
+                if searches or not (is_short and self._may_gain_by_bending(softness)):
+                    break
+                searches = True
             # More triangles make up for a scale that is slightly uneven. More than that takes a search.
             searches = searches or miss > last_miss / 2
         if self._turns_as_one:
             self._pose.turn(self._joints[0], self._owed)
+
+    def _may_gain_by_bending(self, softness: float) -> bool:
+        """Under a scale that is not uniform, a limb may reach further bent than straight.
+
+        A soft one of three segments is left as it is, as a search would make it jump.
+        """
+        return (len(self._joints) == 3 or not softness) and unevenness(self._pose, self._joints) > 0
 
     def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
         """Bend the second joint until the end is this far from the root, or as nearly so as it can be.

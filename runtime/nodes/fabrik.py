@@ -7,8 +7,9 @@ from ..posture import Posture
 from ..problems import AnimGraphError
 from ..reaching import Reaching
 from ..transforms import Vec
+from ..uneven_chain import UnevenChain, unevenness
 
-_MOST_PASSES = 100
+_MOST_PASSES = 8
 
 
 class Fabrik(Reaching):
@@ -55,23 +56,24 @@ class Fabrik(Reaching):
         self.require_free(pose, joints[:-1])
         space = pose.frame(joints[0]).space
         into = space.inverted()
-        aim, missed = into.point(goal), math.inf
-        precision = self.precision / max(axis.length for axis in space.axes)
-        # Under a scale that is not uniform, lengths change as bones turn. Go on, in smaller steps
-        # whenever one has not helped.
-        share = 1.0
-        for _ in range(_MOST_PASSES):
-            points = self._reach([into.point(pose[joint].location) for joint in joints], aim, precision)
+        aim, precision = into.point(goal), self.precision / max(axis.length for axis in space.axes)
+        # Under a scale that is not uniform, lengths change as bones turn. A slight change is made up for by
+        # repeating. The greater it is, the more of the way is left to a search.
+        uneven = unevenness(pose, joints)
+        first = aim.mixed(into.point(pose[end].location), uneven)
+        for _ in range(1 if uneven else _MOST_PASSES):
+            points = self._reach([into.point(pose[joint].location) for joint in joints], first, precision)
             olds = [pose.as_armature(bone, pose.local(bone)) for bone in joints[:-1]]
             for bone, child, point, old in zip(joints, joints[1:], points[1:], olds, strict=False):
                 # The arc starts from where the bone pointed before its parent turned.
                 pose.set_local(bone, pose.local(bone)._replace(rotation=pose.as_local(bone, old).rotation))
                 head = pose[bone].location
-                pose.swing(bone, pose[child].location - head, space.point(point) - head, share)
-            before, missed = missed, math.dist(into.point(pose[end].location), points[-1])
-            share /= 2 if missed >= before else 1
-            if missed <= 1e-9 * sum(map(math.dist, points, points[1:])) or share < 0.05:
+                pose.swing(bone, pose[child].location - head, space.point(point) - head)
+            tolerance = 1e-9 * sum(map(math.dist, points, points[1:]))
+            if math.dist(into.point(pose[end].location), points[-1]) <= tolerance:
                 break
+        if uneven:
+            UnevenChain(pose, joints).close_in(aim, tolerance)
 
     def _joints(self, pose: Posture, end: int) -> list[int]:
         above = pose.skeleton.ancestry(end)

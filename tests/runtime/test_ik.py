@@ -28,6 +28,9 @@ SCALES = [
     {"s0": (0.7, 1.2, 1.5), "s1": (1.2, 0.8, -1)},
     {"base": (1, 1.4, 0.8), "s0": (1.3, 0.9, 1), "s1": (1, 1.2, 1)},
 ]
+STRONG_SCALES = [{"s0": scale} for scale in ((1, 3, 1), (1, 0.5, 1), (3, 1, 0.3))]
+#: Under these, a limb reaches further bent than straight.
+CRUSHING_SCALES = [{"s0": (1, 0.2, 1)}, {"s0": (1, 1, 4)}]
 
 
 def ik(**settings):
@@ -94,7 +97,7 @@ def test_the_joint_is_where_the_law_of_cosines_and_the_pole_put_it(lengths, bend
         assert_close(found["base"], body.before["base"])
 
 
-@pytest.mark.parametrize("scales", [*SCALES, {"s0": (1, 3, 1)}, {"s0": (1, 0.5, 1)}], ids=str)
+@pytest.mark.parametrize("scales", [*SCALES, *STRONG_SCALES], ids=str)
 @pytest.mark.parametrize("lengths", [ARM, LEG])
 @pytest.mark.parametrize("has_pole", [False, True])
 def test_reachable_targets_are_reached_under_any_scale(lengths, scales, has_pole):
@@ -310,3 +313,31 @@ def test_fabrik_comes_within_its_precision_under_scale(scales):
     targets, precision = list(reachable(body, 6)), 1e-4 * spans(body.before).sum()
     frames = reach(body, fabrik(precision=precision, max_iterations=100), targets)
     assert norm([limb_points(found)[-1] for found in frames] - np.array(targets), axis=1).max() <= precision
+
+
+@pytest.mark.parametrize("scales", [*STRONG_SCALES, *CRUSHING_SCALES, {"s0": (1, 1.03, 1)}], ids=str)
+@pytest.mark.parametrize("node", [ik(), fabrik()], ids=["ik", "fabrik"])
+@pytest.mark.parametrize("lengths", [ARM, LEG])
+def test_targets_are_reached_when_lengths_change_as_bones_turn(node, lengths, scales):
+    body = limb(lengths, **scales)
+    targets = list(reachable(body, 20))
+    ends = [limb_points(found)[-1] for found in reach(body, node, targets)]
+    assert norm(ends - np.array(targets), axis=1).max() < 1e-4 * spans(body.before).sum()
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1), (1, 1.03, 1), (1, 3, 1)])
+@pytest.mark.parametrize("share", [0.7, 2])
+def test_fabrik_is_continuous_as_the_target_circles(scale, share):
+    body = limb(LEG, s0=scale)
+    end = limb_points(body.before)[-1]
+    first = rotation(across(SIDE, unit(end))) @ end * share
+    circle = [rotation(unit(end) * turn) @ first for turn in np.linspace(0, 2 * pi, 241)]
+    frames = reach(body, fabrik(), circle)
+    assert largest_jump(frames) < largest_jump(frames[::3]) / 2
+
+
+@pytest.mark.parametrize("scales", STRONG_SCALES[:2], ids=str)
+def test_a_soft_limb_does_not_snap_under_a_strong_scale(scales):
+    body = limb(**scales)
+    targets = np.outer(np.linspace(0.6, 2, 141), limb_points(body.before)[-1])
+    assert largest_jump(reach(body, ik(softness=0.2), targets)) < 0.1
