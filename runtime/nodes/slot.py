@@ -117,7 +117,8 @@ class Slot(PoseNode):
         starting = [montage for montage in self._group if montage.command() not in (NOTHING, STOP)]
         if not starting:
             if playing and playing.command() == STOP:
-                self._leave(playing.fade_out, "interrupted", tick.reacting())
+                tick = tick.reacting()
+                self._leave(playing.fade_out, "interrupted", tick)
             return tick
         newcomer, tick = starting[-1], tick.reacting()
         index = next((index for index, own in self._montages.items() if own.name == newcomer.name), _SOURCE)

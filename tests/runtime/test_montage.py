@@ -128,6 +128,11 @@ def test_stopping_blends_out_while_it_plays_on():
     )
 
 
+def test_one_that_is_cut_off_ends_after_it_is_interrupted_and_on_the_same_frame():
+    played = run(slot(montage("a", **CUTS)), a={1: "(play)", 4: "(stop)"})
+    assert [event.name for event in played.events(4, 4)] == ["a:interrupted", "a:ended"]
+
+
 def test_stopping_during_the_blend_in_never_raises_the_weight():
     weights = track(run(slot(montage("a", blend_in_time=0.5)), a={1: "(play)", 3: "(stop)"}), range(2, 7))[
         :, 0
