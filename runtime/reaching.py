@@ -13,6 +13,7 @@ from .targets import Target
 from .transforms import Quat, Transform, Vec
 
 _PASSES = 8
+_PART_WAY = "This may be off, as the limb is part way between IK and FK; use Two-Bone IK with a Joint Target"
 
 
 class Chain(NamedTuple):
@@ -132,10 +133,17 @@ class Reaching(Control):
         """Where to put the target of the rig's own IK."""
         return goal
 
+    def fixes_the_bend(self) -> bool:
+        """Whether it decides the side to which the limb bends."""
+        return False
+
     def solve(self, pose: Posture) -> None:
         effector, named = self.effector(pose), pose.index(self.end_bone())
         end = limb_end(pose, named) if pose.rigging.is_constrained else named
         found = list(routes(pose, end)) if pose.rigging.is_constrained else [Chain(end, end)]
+        if len(found) > 1 and not self.fixes_the_bend():
+            # Blender mixes the two limbs bone by bone, so the end arrives only if they bend to one side.
+            pose.doubts[_PART_WAY] = None
         for route in found:
             tip, hand = (route.target, route.target) if isinstance(route, Handle) else route
             rotation, gap = self._rotation(pose, effector, named, hand), Vec()

@@ -56,6 +56,9 @@ class TwoBoneIK(Reaching):
     def end_bone(self) -> str:
         return self.ik_bone
 
+    def fixes_the_bend(self) -> bool:
+        return bool(self.joint_target)
+
     def bend(self, pose: Posture, end: int, goal: Vec) -> None:
         joints = pose.skeleton.ancestry(end)[self.segments :: -1]
         if len(joints) <= self.segments:

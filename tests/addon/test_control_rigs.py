@@ -141,6 +141,25 @@ def test_the_joint_points_at_its_target_and_the_end_turns_as_the_effector(rig, l
     assert not messages(rig)
 
 
+@pytest.mark.parametrize("limb", LIMBS)
+def test_part_way_between_ik_and_fk_a_joint_target_makes_it_hit_and_others_say_that_they_may_not(rig, limb):
+    (top, _, end, _), fk = LIMBS[limb], {"arm": "forearm_fk.L", "leg": "shin_fk.L"}[limb]
+    add_empty()
+    add_empty("Pole", (3, -4, 2))
+    switch(rig, limb, True, "pole_vector")
+    # The FK limb is bent off its hinge, so left alone it would not bend as the IK one does.
+    action = posing(rig, {(bone(fk, "rotation_quaternion"), 3): {0: 0.3, 20: 0.3}})
+    control(rig, action, reach(end, joint_target_space="object", joint_target_object="Pole"))
+    for share in (0.25, 0.5, 0.75):
+        switch(rig, limb, share)
+        assert miss(rig, top, end) < BLENDERS
+        assert not messages(rig)
+    for kind in ("two_bone_ik", "fabrik"):
+        control(rig, action, reach(end, kind))
+        go(11)
+        assert "part way between IK and FK" in messages(rig)[0]
+
+
 @pytest.mark.parametrize("fk", [0.0, 1.0])
 @pytest.mark.parametrize("root", ["", "DEF-upper_arm.L", "upper_arm_fk.L"])
 def test_fabrik_hits_its_target(rig, root, fk):
