@@ -24,6 +24,19 @@ def as_frame(value: Any, kind: type[Integer | Number] = Integer) -> Any:
         raise AnimGraphError(f"A frame {fault}") from None
 
 
+def as_seconds(value: Any) -> float:
+    try:
+        return Number("").parse(plain(value))
+    except AnimGraphError as fault:
+        raise AnimGraphError(f"A time {fault}") from None
+
+
+def as_name(value: Any, what: str) -> str:
+    if not isinstance(value, str):
+        raise AnimGraphError(f"A {what} must be given by name, not as {value!r}")
+    return value
+
+
 def keyable(live: LiveRig) -> Object:
     """The rig, with an active action that is not a source clip."""
     obj: Any = live.obj

@@ -1,5 +1,6 @@
 """Asking about a rig on any frame, without moving the timeline."""
 
+import warnings
 from typing import Any
 
 import bpy
@@ -21,11 +22,11 @@ from ...runtime.blending import resolve
 from ...runtime.fields import Number
 from ...runtime.rigging import Rigging
 from ..live.session import scene_of, session
-from ..scene import armature, placement
+from ..scene import animation, armature, placement
 from ..scene.actions import find_action
 from ..scene.members import curve_label, curve_name, find_members, split_curve_name
 from ..scene.skin import Skin
-from .arguments import as_frame, as_rig
+from .arguments import as_frame, as_rig, as_seconds
 
 
 def events(rig: Object, first: int, last: int) -> list[Event]:
@@ -62,9 +63,24 @@ def evaluate(rig: Object, frame: float) -> Posture:
 
 
 def bone_transforms(rig: Object, frame: float, world: bool = False) -> dict[str, Matrix]:
-    """Each bone's matrix on a frame, in armature space or in the world."""
+    """Each bone's matrix on a frame, in armature space or in the world.
+
+    Warns if some may be off, as those under the rig's own IK are.
+    """
     pose = evaluate(rig, frame)
-    return {name: Matrix((pose.world @ pose[name] if world else pose[name]).rows) for name in bone_names(rig)}
+    if world and not (placement.is_plain(rig, without_root_motion=True) or _is_shown(rig, frame)):
+        raise AnimGraphError(f"Only Blender can work out where rig '{rig.name}' is. Go to the frame first")
+    found = {
+        name: Matrix((pose.world @ pose[name] if world else pose[name]).rows) for name in bone_names(rig)
+    }
+    if pose.doubts:
+        warnings.warn(f"Rig '{rig.name}': {next(iter(pose.doubts))}", stacklevel=2)
+    return found
+
+
+def _is_shown(rig: Object, frame: float) -> bool:
+    scene = scene_of(rig)
+    return bool(abs(scene.frame_current + scene.frame_subframe - frame) < 1e-4)
 
 
 def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
@@ -77,7 +93,7 @@ def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
     bones = armature.pose_bones(rig)
     names, modes = tuple(bone.name for bone in bones), tuple(bone.rotation_mode for bone in bones)
     layout = Layout(names, modes, curves, curve_labels=tuple(map(curve_label, curves)))
-    frame = clip.start + min(max(as_frame(seconds, Number), 0.0), clip.length) * clip.frame_rate
+    frame = clip.start + min(max(as_seconds(seconds), 0.0), clip.length) * clip.frame_rate
     rigging = Rigging(armature.read_skeleton(rig))
     dials = {
         name: float(placement.numbers(rig, [split_curve_name(name)[1]], None)[0, 0]) for name in rigging.dials
@@ -101,20 +117,36 @@ def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | No
     skin, key = Skin(mesh, rig, vertex), getattr(mesh.data, "shape_keys", None)
     shapes = list(key.key_blocks) if key else []
     if frame is None:
-        posed = rig.evaluated_get(bpy.context.evaluated_depsgraph_get()).pose.bones
-        matrices = {name: posed[name].matrix for name in skin.bones.values()}
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        posed, placed = rig.evaluated_get(depsgraph), mesh.evaluated_get(depsgraph)
+        matrices = {name: posed.pose.bones[name].matrix for name in skin.bones.values()}
         values = {shape.name: shape.value for shape in shapes}
+        into = np.array(posed.matrix_world.inverted_safe() @ placed.matrix_world)
     else:
         pose = evaluate(rig, frame)
         matrices = {name: pose[name].rows for name in skin.bones.values()}
+        values = {shape.name: _shape_value(rig, shape, pose, frame) for shape in shapes}
+        into = _relative(mesh, rig, pose, frame)
         if pose.doubts:
             raise AnimGraphError(f"{next(iter(pose.doubts))}. Go to the frame, and ask without one")
-        members, values = session.rig(rig).members, {}
-        for shape in shapes:
-            address = (shape.path_from_id("value"), 0)
-            own = float(placement.numbers(key, [address], [frame])[0, 0])
-            values[shape.name] = (
-                pose.curve_over(curve_name(members.index(key), address), own) if key in members else own
-            )
-    positions = skin.positions(matrices, values)
+    positions = skin.positions(matrices, values, into)
     return positions if vertex is None else positions[0]
+
+
+def _shape_value(rig: Object, shape: Any, pose: Posture, frame: float) -> float:
+    key, members, address = shape.id_data, session.rig(rig).members, (shape.path_from_id("value"), 0)
+    if not shape.mute and address in animation.indirect(key):
+        pose.doubts[f"Only Blender can work out the shape key '{shape.name}'"] = None
+    own = float(placement.numbers(key, [address], [frame])[0, 0])
+    return pose.curve_over(curve_name(members.index(key), address), own) if key in members else own
+
+
+def _relative(mesh: Object, rig: Object, pose: Posture, frame: float) -> Floats:
+    """From the mesh's space to the rig's. Whatever carries them both makes no difference."""
+    common = next((each for each in placement.lineage(mesh) if each in placement.lineage(rig)), None)
+    if not (placement.is_plain(mesh, below=common) and placement.is_plain(rig, True, common)):
+        pose.doubts[f"Only Blender can work out where '{mesh.name}' is relative to its rig"] = None
+    own, rigs = (placement.world(each, [frame], common)[0] for each in (mesh, rig))
+    if common != rig and session.rig(rig).writer.mover:
+        rigs = rigs @ np.array(root_motion(rig, frame))
+    return np.linalg.pinv(rigs) @ own

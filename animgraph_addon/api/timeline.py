@@ -18,14 +18,14 @@ from ..live.session import scene_of, session
 from ..scene import followers, parameters
 from ..scene.animation import active_curves
 from ..scene.paths import custom_property
-from .arguments import as_frame, as_rig, keyable, plain
+from .arguments import as_frame, as_name, as_rig, keyable, plain
 
 
 def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None) -> None:
     """Set a parameter, or key it on `frame`. A choice is given by name."""
     live = session.rig(as_rig(rig))
     declared = live.definition.parameters
-    if name not in declared:
+    if as_name(name, "parameter") not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
     try:
         value = declared[name].encode(plain(value))
@@ -50,11 +50,13 @@ def import_parameters(rig: Object, path: str | Path) -> None:
 def apply_set(rig: Object, name: str | None, frame: float) -> None:
     """Key a set to be laid over those before it from `frame` on. None goes back to the default set."""
     live = session.rig(as_rig(rig))
-    if name is not None and name not in live.definition.sets:
+    if not live.definition.sets:
+        raise AnimGraphError("The graph has no sets")
+    if name is not None and as_name(name, "set") not in live.definition.sets:
         raise AnimGraphError(f"The graph has no set '{name}'{suggestion(name, live.definition.sets)}")
     # A first key would also hold for all the frames before it.
     is_keyed = (custom_property(SET_PARAMETER), 0) in active_curves(rig)
-    if live.definition.sets and not is_keyed and as_frame(frame, Number) > live.player.start:
+    if not is_keyed and as_frame(frame, Number) > live.player.start:
         parameter = live.definition.parameters[SET_PARAMETER]
         parameters.insert_key(keyable(live), SET_PARAMETER, parameter, rig[SET_PARAMETER], live.player.start)
     set_parameter(rig, SET_PARAMETER, name or DEFAULT_CHOICE, frame)
@@ -64,7 +66,7 @@ def get_parameter(rig: Object, name: str, frame: int | None = None) -> Any:
     """As the graph sees it on a frame, by default the scene's. A choice is given by name."""
     live = session.rig(as_rig(rig))
     declared = live.definition.parameters
-    if name not in declared:
+    if as_name(name, "parameter") not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
     values = live.player.inputs(scene_of(rig).frame_current if frame is None else as_frame(frame))
     return declared[name].decode(values[list(declared).index(name)])
@@ -72,7 +74,7 @@ def get_parameter(rig: Object, name: str, frame: int | None = None) -> Any:
 
 def play_montage(rig: Object, name: str, frame: int, section: str | None = None) -> None:
     """Key a montage to start on a frame. With a section, one that is playing jumps there."""
-    _command(rig, name, frame, section or PLAY)
+    _command(rig, name, frame, as_name(section or PLAY, "section"))
 
 
 def stop_montage(rig: Object, name: str, frame: int) -> None:
@@ -82,16 +84,17 @@ def stop_montage(rig: Object, name: str, frame: int) -> None:
 
 def teleport(rig: Object, frame: int) -> None:
     """Key that the rig jumps, rather than moves, to where it is on a frame."""
+    frame = as_frame(frame)
     if TELEPORT in session.rig(as_rig(rig)).definition.parameters:
-        set_parameter(rig, TELEPORT, True, as_frame(frame))
+        set_parameter(rig, TELEPORT, True, frame)
     for body in followers.bodies_of(rig):
-        followers.key_teleport(body, as_frame(frame))
+        followers.key_teleport(body, frame)
 
 
 def _command(rig: Object, montage: str, frame: int, command: str) -> None:
     declared, key, frame = (
         session.rig(as_rig(rig)).definition.parameters,
-        parameter_of(montage),
+        parameter_of(as_name(montage, "montage")),
         as_frame(frame),
     )
     if key not in declared:

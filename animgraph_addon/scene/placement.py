@@ -47,22 +47,24 @@ def basis(obj: Any, frames: Frames) -> Floats:
     return matrices
 
 
-def world(obj: Any, frames: Frames) -> Floats:
-    """(frame, 4, 4), for an object that `is_plain`."""
+def world(obj: Any, frames: Frames, below: Any = None) -> Floats:
+    """(frame, 4, 4), for an object that `is_plain`. Given one of its lineage, it is relative to that."""
+    if obj == below:
+        return np.identity(4)[None]
     own = basis(obj, frames)
-    return world(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ own if obj.parent else own
+    return world(obj.parent, frames, below) @ np.array(obj.matrix_parent_inverse) @ own if obj.parent else own
 
 
-def lineage(obj: Any) -> list[Any]:
-    return [obj, *lineage(obj.parent)] if obj else []
+def lineage(obj: Any, below: Any = None) -> list[Any]:
+    return [obj, *lineage(obj.parent, below)] if obj and obj != below else []
 
 
-def is_plain(obj: Any, without_root_motion: bool = False) -> bool:
-    """Whether its keys and those of its parents tell where it is."""
-    for each in lineage(obj):
+def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> bool:
+    """Whether its keys and those of its parents tell where it is, in the world or relative to an ancestor."""
+    for each in lineage(obj, below):
         is_driven = any(path.removeprefix("delta_") in TRANSFORMS for path, _ in animation.indirect(each))
         is_carried = each.parent and (
-            each.parent_type != "OBJECT" or getattr(each.parent.data, "use_path", False)
+            each.parent_type not in ("OBJECT", "ARMATURE") or getattr(each.parent.data, "use_path", False)
         )
         is_moved = root_motion_of(each) == "object" and not (without_root_motion and each == obj)
         if is_driven or is_carried or is_moved or each.constraints or each.rigid_body:

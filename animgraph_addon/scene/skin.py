@@ -19,6 +19,10 @@ class Skin:
         count = len(mesh.data.vertices)
         if vertex is not None and not (isinstance(vertex, int | np.integer) and 0 <= vertex < count):
             raise AnimGraphError(f"Mesh '{mesh.name}' has no vertex {vertex}; it has {count}")
+        if mesh.data.shape_keys and not (mesh.data.shape_keys.use_relative or mesh.show_only_shape_key):
+            raise AnimGraphError(
+                f"Mesh '{mesh.name}' has absolute shape keys, which only Blender can work out"
+            )
         self._mesh, self._rig, self._chosen = mesh, rig, range(count) if vertex is None else [vertex]
         vertices = mesh.data.vertices
         rows = [
@@ -40,10 +44,14 @@ class Skin:
             if group.index in used and group.name in bones and bones[group.name].use_deform
         }
 
-    def positions(self, matrices: Mapping[str, Any], shapes: Mapping[str, float]) -> Floats:
-        """(vertex, 3) in the mesh's own space, given the bones' matrices and the shape keys' values."""
+    def positions(self, matrices: Mapping[str, Any], shapes: Mapping[str, float], into: Floats) -> Floats:
+        """(vertex, 3) in the mesh's own space, given the bones' matrices and the shape keys' values.
+
+        `into` leads from the mesh's space to the rig's.
+        """
         points = self._shaped(shapes)
-        into = np.array(self._rig.matrix_world.inverted_safe() @ self._mesh.matrix_world)
+        if self._rig.data.pose_position == "REST":
+            return points
         moved, total = np.zeros_like(points), np.zeros((len(points), 1))
         for group, name in self.bones.items():
             rest = np.array(self._rig.data.bones[name].matrix_local)
@@ -51,17 +59,33 @@ class Skin:
             weights = self._weights_in(group)
             moved += weights * (points @ matrix[:3, :3].T + matrix[:3, 3])
             total += weights
-        return np.where(total > _LEAST_WEIGHT, moved / np.maximum(total, _LEAST_WEIGHT), points)
+        moved = np.where(total > _LEAST_WEIGHT, moved / np.maximum(total, _LEAST_WEIGHT), points)
+        return points + (moved - points) * self._mask()
+
+    def _mask(self) -> Floats | float:
+        """How much of the deformation the modifier's own vertex group lets through."""
+        modifiers = (each for each in self._mesh.modifiers if each.type == "ARMATURE")
+        modifier = next((each for each in modifiers if each.object == self._rig), None)
+        if not (modifier and (group := self._mesh.vertex_groups.get(modifier.vertex_group))):
+            return 1.0
+        weights = self._weights_in(group.index)
+        return 1 - weights if modifier.invert_vertex_group else weights
 
     def _shaped(self, values: Mapping[str, float]) -> Floats:
         key = self._mesh.data.shape_keys
         points = self._points(key.reference_key.data if key else self._mesh.data.vertices)
-        for shape in key.key_blocks[1:] if key and key.use_relative else ():
+        if key and self._mesh.show_only_shape_key:
+            shape = self._mesh.active_shape_key or key.reference_key
+            return points if shape.mute else points + (self._points(shape.data) - points) * self._share(shape)
+        for shape in key.key_blocks[1:] if key else ():
             if not shape.mute and (value := min(max(values[shape.name], shape.slider_min), shape.slider_max)):
-                group = self._mesh.vertex_groups.get(shape.vertex_group)
                 change = self._points(shape.data) - self._points(shape.relative_key.data)
-                points = points + change * value * (self._weights_in(group.index) if group else 1.0)
+                points = points + change * value * self._share(shape)
         return points
+
+    def _share(self, shape: Any) -> Floats | float:
+        group = self._mesh.vertex_groups.get(shape.vertex_group)
+        return self._weights_in(group.index) if group else 1.0
 
     def _points(self, items: Any) -> Floats:
         if len(self._chosen) == 1:

@@ -8,7 +8,7 @@ import animgraph
 from animgraph import AnimGraphError
 from animgraph.runtime import Parts, Vec
 from support.graphs import clip, link
-from support.rigs import RIG_PLACE, control, random_clip, rows
+from support.rigs import RIG_PLACE, add_empty, control, key, placed, random_clip, rows
 from support.scenes import (
     add_action,
     add_face,
@@ -36,17 +36,81 @@ def assert_skinned(mesh, frame):
     assert asked is None or np.abs(asked - shown).max() == close
 
 
-def test_skinned_positions_with_shape_keys_equal_the_modifiers():
+def add_skinned_face():
     rig = add_rig()
     add_face(rig).key_blocks["Smile"].data[2].co.y = 1
     face = bpy.data.objects["Face"]
-    face.matrix_world, face.modifiers.new("", "ARMATURE").object = RIG_PLACE, rig
-    for name, vertices in (("hip", [1, 2]), ("foot", [2]), ("none", [0])):
+    face.matrix_world, face.modifiers.new("Skin", "ARMATURE").object = RIG_PLACE, rig
+    for name, vertices in (("hip", [1, 2]), ("foot", [2]), ("none", [0]), ("mask", [2])):
         face.vertex_groups.new(name=name).add(vertices, 0.3, "REPLACE")
     control(rig, random_clip(rig, ("hip",)), {"type": "modify_curve", "curve": "Smile", "value": 0.6})
+    return rig, face
+
+
+def test_skinned_positions_with_shape_keys_equal_the_modifiers():
+    _, face = add_skinned_face()
     assert_skinned(face, 3)
     with pytest.raises(AnimGraphError, match="no vertex"):
         animgraph.skinned_positions(face, vertex="1")
+
+
+@pytest.mark.parametrize("case", ["masked", "inverted", "rest", "pinned", "left behind", "keyed", "carried"])
+def test_skinned_positions_follow_the_set_up_of_the_mesh(case):
+    (rig, face), moves = add_skinned_face(), {1: (0, 0, 0), 5: (3, 1, 0)}
+    modifier = face.modifiers["Skin"]
+    if case in ("masked", "inverted"):
+        modifier.vertex_group, modifier.invert_vertex_group = "mask", case == "inverted"
+    elif case == "rest":
+        rig.data.pose_position = "REST"
+    elif case == "pinned":
+        face.show_only_shape_key, face.active_shape_key_index = True, 1
+    elif case == "carried":
+        rig.constraints.new("COPY_LOCATION").target = add_empty(location=(1, 2, 3))
+    else:
+        key(face if case == "keyed" else rig, location=moves)
+        face.parent = rig if case == "keyed" else None
+    go(1)
+    assert_skinned(face, 3)
+
+
+def test_skinned_positions_allow_for_root_motion_that_leaves_the_mesh_behind():
+    rig, face = add_skinned_face()
+    face.parent, rig.animgraph.root_motion = None, "OBJECT"
+    attach(rig, {"walk": clip(add_ramp("Walk", rig).name, root_horizontal=True, root_source="root")})
+    go(1)
+    assert animgraph.root_motion(rig, 4).translation.length > 1
+    assert_skinned(face, 4)
+
+
+@pytest.mark.parametrize("case", ["'Blink'", "relative to its rig", "absolute"])
+def test_skinned_positions_are_refused_where_only_blender_knows_them(case):
+    _, face = add_skinned_face()
+    if case == "'Blink'":
+        face.data.shape_keys.key_blocks["Blink"].driver_add("value").driver.expression = "frame / 5"
+    elif case == "absolute":
+        face.data.shape_keys.use_relative = False
+    else:
+        face.constraints.new("COPY_LOCATION").target = add_empty()
+    with pytest.raises(AnimGraphError, match=case):
+        animgraph.skinned_positions(face, 3)
+    if case != "absolute":
+        assert_skinned(face, None)
+
+
+def test_bone_transforms_tell_what_only_blender_knows():
+    rig, ball = add_runner(), add_empty()
+    key(ball, location={1: (0, 0, 0), 5: (4, 0, 0)})
+    rig.constraints.new("COPY_LOCATION").target = ball
+    go(1)
+    with pytest.raises(AnimGraphError, match="Go to the frame"):
+        animgraph.bone_transforms(rig, 5, world=True)
+    go(5)
+    found = animgraph.bone_transforms(rig, 5, world=True)["foot"]
+    assert np.array(found) == pytest.approx(np.array(placed(rig, "foot")), abs=1e-5)
+    rig.pose.bones["foot"].constraints.new("IK").target = ball
+    go(5)
+    with pytest.warns(UserWarning, match="only Blender can work out 'IK'"):
+        animgraph.bone_transforms(rig, 5)
 
 
 @pytest.mark.parametrize("name", ["Fox", "CesiumMan"])
@@ -74,6 +138,10 @@ def test_a_rig_is_asked_about_any_frame_without_moving_the_timeline():
         (animgraph.skinned_positions, rig),
         (animgraph.play_montage, rig, "Lost", 1),
         (animgraph.add_hook, "later", print),
+        (animgraph.set_parameter, rig, None, 1),
+        (animgraph.get_parameter, rig, 3),
+        (animgraph.play_montage, rig, None, 1),
+        (animgraph.teleport, rig, "soon"),
     ):
         with pytest.raises(AnimGraphError):
             function(*arguments)
