@@ -1,7 +1,8 @@
 """Left and right in names."""
 
 import re
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Collection, Container, Iterator
 
 _WORDS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
 _WORDS |= {right: left for left, right in _WORDS.items()}
@@ -18,6 +19,14 @@ def other_side(name: str, known: Container[str] | None = None) -> str:
     if known is None:
         return next(_flips(name, _SURE), name)
     return next((flipped for flipped in _flips(name, _SURE + _UNSURE) if flipped in known), name)
+
+
+def numbered_partners(names: Collection[str]) -> dict[str, str]:
+    """Among names that an exporter has numbered, such as LeftArm_09 and RightArm_06."""
+    stems = {name: re.sub(r"_\d+$", "", name) for name in names}
+    counts = Counter(stems.values())
+    by_stem = {stem: name for name, stem in stems.items() if counts[stem] == 1}
+    return {name: by_stem[other_side(stem, by_stem)] for stem, name in by_stem.items()}
 
 
 def _flips(name: str, patterns: tuple[str, ...]) -> Iterator[str]:

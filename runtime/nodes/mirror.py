@@ -7,7 +7,7 @@ from ..mirroring import Mirroring
 from ..node import PoseNode, Weights
 from ..plan import Plan
 from ..problems import listing
-from ..sides import other_side
+from ..sides import numbered_partners, other_side
 from ..tick import Reflection, Tick
 from ..transitions import Fade
 
@@ -118,9 +118,10 @@ class Mirror(PoseNode):
         places: dict[str, list[int]] = {}
         for place, name in enumerate(names):
             places.setdefault(name, []).append(place)
-        partners = []
+        partners, named = [], {name: self._renamed(name, places) for name in places}
+        named |= numbered_partners([n for n, other in named.items() if other == n and n not in self._table])
         for place, name in enumerate(names):
-            others = places.get(self._renamed(name, places), [])
+            others = places.get(named[name], [])
             partners.append([*others[places[name].index(place) :], place][0])
         return partners
 

@@ -102,6 +102,23 @@ def test_the_pair_table_adds_partners_and_overrules_names():
     assert_close(played.pose(0).curve_coverage, [1, 1, 1, 0, 1])
 
 
+def test_partners_are_found_among_names_that_an_exporter_has_numbered():
+    numbered = ("Hip_01", "Spine_02", "b_LeftArm_09", "b_LeftHand01_010", "b_RightArm_06", "b_RightHand01_07")
+    names = dict(zip(PARENTS, numbered, strict=True))
+    body = figure(parents={names[bone]: names.get(parent) for bone, parent in PARENTS.items()})
+    assert_mirrored(body, body.after(MIRROR), {names[bone]: names[other] for bone, other in PARTNERS.items()})
+
+
+def test_a_rig_that_is_a_little_lopsided_turns_as_the_reflection_and_keeps_its_own_joints():
+    body = Body(figure(lopsided=0.05).skeleton.bones, {"arm.L": posed(turn=(0.4, 1, -0.3))})
+    found, flip = body.after(MIRROR), np.diag([-1.0, 1, 1, 1])
+    rest = dict(zip(body.names, body.skeleton.rest, strict=True))
+    reflected = flip @ body.before["arm.L"] @ inv(rest["arm.L"]) @ flip @ rest["arm.R"]
+    assert_close(found["arm.R"][:3, :3], reflected[:3, :3])
+    assert_close(found["arm.R"][:3, 3], rest["arm.R"][:3, 3])
+    assert_close(inv(found["arm.R"]) @ found["hand.R"], inv(rest["arm.R"]) @ rest["hand.R"])
+
+
 def test_a_pair_with_a_missing_bone_is_pointed_out():
     assert "'gone'" in messages(FIGURE.play(MIRROR | {"pairs": [{"first": "arm.L", "second": "gone"}]}))
 
