@@ -7,6 +7,8 @@ from typing import Any
 from bpy.types import Action
 
 from ...runtime import Clip, Definition, Layout
+from ...runtime.nodes.mirror import Mirror
+from ...runtime.sides import other_side
 from ..scene import armature, bakes, takeover
 from ..scene.members import curve_label, curves_labelled, mask_name, split_curve_name
 from ..scene.paths import Slider, custom_property
@@ -19,6 +21,10 @@ def curves_of(
     found = (clip for clip in clips.values() if isinstance(clip, Clip))
     names = {channel.target for clip in found for channel in clip.channels if not channel.property}
     asked = {name for label in definition.curves for name in curves_labelled(members, label)}
+    if Mirror in definition.node_types:
+        # A curve that is keyed on one side only needs its partner to go to.
+        partners = {other_side(curve_label(name)) for name in names | asked}
+        names |= {name for label in partners for name in curves_labelled(members, label)}
     reserved = set(map(custom_property, definition.parameters))
     curves = {}
     for name in sorted(names | asked):

@@ -9,7 +9,7 @@ import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
 from support.graphs import clip, link
 from support.rigs import RIG_PLACE, add_pair, constrain, control, random_clip
-from support.scenes import add_ramp, add_rig, attach, go, matrices, messages
+from support.scenes import add_action, add_face, add_ramp, add_rig, attach, go, matrices, messages
 
 COPY = {"type": "copy_bone_with_offset", "bone_to_copy": "target", "bone_to_modify": "owner"}
 LOOK = {"type": "look_at", "bone_to_modify": "owner", "look_at_space": "bone", "look_at_bone": "target"}
@@ -154,3 +154,12 @@ def test_undo_takes_a_rename_back_in_the_graph_too():
         rig = bpy.data.objects["Rig"]
         assert np.array_equal(matrices(rig, 5), before)
         assert named(rig.animgraph.graph) == (name, name)
+
+
+def test_a_shape_key_that_is_keyed_on_one_side_only_is_mirrored():
+    rig = add_rig(bones=("hip", "arm.L", "arm.R"))
+    face = add_face(rig, shapes=("wink.L", "wink.R"))
+    wink = add_action("Wink", face, {'key_blocks["wink.L"].value': {0: 0.8, 9: 0.8}})
+    control(rig, wink, {"type": "mirror"})
+    go(3)
+    assert [shape.value for shape in face.key_blocks[1:]] == pytest.approx([0, 0.8])
