@@ -12,7 +12,7 @@ from .arrays import EPSILON, Floats
 from .fields import BoneName, Declared, Entries, Integer, PoseInput, title
 from .node import PoseNode
 from .own_keys import OwnKeys
-from .plan import Plan, evaluate
+from .plan import Aimed, Plan, evaluate
 from .pose import Pose
 from .posture import Posture
 from .problems import AnimGraphError, Problem, suggestion
@@ -47,6 +47,8 @@ class Control(Strength, _Posed):
     uses_world = False
     #: In `solve`, what `sample` gave when the pose was planned.
     samples: Mapping[str, Any]
+    #: In `solve`, where the targets that it asks for are noted, for the viewport.
+    aimed: list[Aimed]
     #: The copy that `solve` runs on. It may run much later, so this holds the pins of the frame in question.
     twin: "Control"
 
@@ -143,7 +145,7 @@ class Control(Strength, _Posed):
         except Exception as fault:
             self.warn(self._explained(fault), is_error=True)
             return pose
-        given |= {"strength": alpha, "_reading": partial(tuple, self.reading)}
+        given |= {"strength": alpha, "aimed": plan.aims, "_reading": partial(tuple, self.reading)}
         operation = partial(self.twin._run, given, self._world(), self._dials(), problems)
         return plan.add(operation, (), pose, self._keys.plan_over(plan, pose))
 

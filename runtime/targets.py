@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector, title
+from .plan import Aimed
 from .posture import Posture
 from .probes import Probe
 from .problems import AnimGraphError
@@ -92,7 +93,11 @@ class Aim:
 
     def __call__(self, pose: Posture) -> Transform:
         """In armature space."""
-        sampled = self._node.twin.samples[self.name]
+        twin = self._node.twin
+        place = twin.samples[self.name]
         if self.is_in_world:
-            return pose.world.inverted() @ sampled
-        return pose[self._bone] @ sampled if self.space == "bone" else sampled
+            place = pose.world.inverted() @ place
+        elif self.space == "bone":
+            place = pose[self._bone] @ place
+        twin.aimed.append(Aimed(twin.node_name, self.name, place))
+        return place

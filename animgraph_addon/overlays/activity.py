@@ -1,19 +1,15 @@
 """The live view of a graph: weights on links, playheads, active inputs and values."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...runtime.groups import PORT, SEPARATOR
 from ...runtime.insight import Activity
-from .. import versions
-from ..editor.sockets import is_fed
 from ..live.view import View
-from .sketch import DARK, DIM, PICKED, PLAYING, TEXT, Box, Point, Sketch, faded
+from .canvas import Canvas
+from .sketch import DARK, DIM, PICKED, PLAYING, TEXT, Box, Sketch, faded
 
-#: Blender's measures of a node, which it does not tell: a row, and the gap between two sockets.
-_ROW, _GAP = 20.0, 2.0
 _ALONG = np.linspace(0, 1, 17)[:, None]
 _BEZIER = np.hstack([k * _ALONG**i * (1 - _ALONG) ** (3 - i) for i, k in enumerate((1, 3, 3, 1))])
 #: Text that would be smaller than this is left out.
@@ -32,11 +28,9 @@ def shown_value(value: Any) -> str:
 class Activities:
     """`under` is painted beneath the nodes, and `over` upon them."""
 
-    def __init__(self, view: View, canvas: Box, region: Box, scale: float, curving: float) -> None:
-        """`canvas` is what the `region` shows of the tree."""
+    def __init__(self, view: View, canvas: Canvas, scale: float, curving: float) -> None:
         assert view.rig
-        self._view, self._canvas, self._region, self._curving = view, canvas, region, curving
-        self._zoom = region.width / canvas.width
+        self._view, self._canvas, self._zoom, self._curving = view, canvas, canvas.zoom, curving
         self.under, self.over = Sketch(self._zoom), Sketch(max(self._zoom, 0.8 * scale))
         self._is_legible = 11 * self._zoom >= _SMALLEST_TEXT * scale / 1.5
         insight, prefix = view.rig.insight(), view.prefix
@@ -61,7 +55,7 @@ class Activities:
             elif name in values and (text := shown_value(values[name])):
                 self._caption(node, text, TEXT)
             if name == view.rig.preview:
-                self.over.outline(self._box(node).inset(-3, -3), PICKED, 6, 2)
+                self.over.outline(self._canvas.box(node).inset(-3, -3), PICKED, 6, 2)
                 self._caption(node, "Preview", PICKED, align=1.0)
 
     def _weight(self, link: Any, passed: tuple[str, ...]) -> float:
@@ -84,8 +78,8 @@ class Activities:
 
     def _draw_link(self, link: Any, weight: float) -> None:
         start, end = (
-            self._socket(link.from_node, link.from_socket),
-            self._socket(link.to_node, link.to_socket),
+            self._canvas.socket(link.from_node, link.from_socket),
+            self._canvas.socket(link.to_node, link.to_socket),
         )
         across, up = abs(end[0] - start[0]), abs(end[1] - start[1])
         arm = 0.1 * self._curving * min(across, up * (4.5 - 0.25 * self._curving))
@@ -95,7 +89,7 @@ class Activities:
             self.over.tag(f"{weight:.0%}", tuple(points[len(points) // 2]), PLAYING, 10)
 
     def _draw_node(self, node: Any, activity: Activity) -> None:
-        box, zoom = self._box(node), self._zoom
+        box, zoom = self._canvas.box(node), self._zoom
         if playhead := activity.playhead:
             self._bar(box, playhead.time / playhead.length if playhead.length else 1.0)
             self._caption(node, f"{playhead.time:.2f} / {playhead.length:.2f} s", PLAYING)
@@ -107,7 +101,7 @@ class Activities:
             self._caption(node, text, PLAYING)
             for pin in _pose_pins(node)[activity.active :][: not node.hide]:
                 row = Box.around(
-                    (box.centre[0], self._socket(node, pin)[1]), box.width - 14 * zoom, 21 * zoom
+                    (box.centre[0], self._canvas.socket(node, pin)[1]), box.width - 14 * zoom, 21 * zoom
                 )
                 self.over.outline(row, PLAYING, 4, 1.5)
         elif activity.line:
@@ -119,39 +113,10 @@ class Activities:
         self.over.fill(bar._replace(right=bar.at((share, 0))[0]), PLAYING, 2)
 
     def _caption(self, node: Any, text: str, colour: Any, align: float = 0.0) -> None:
-        box = self._box(node)
-        if self._is_legible and box.right > 0 and box.left < self._region.right:
+        box = self._canvas.box(node)
+        if self._is_legible and box.right > 0 and box.left < self._canvas.region.right:
             at = box.at((align, 0))[0], box.top + 5 * self._zoom + 10 * self.over.scale
             self.over.tag(self.over.shortened(text, 1.1 * box.width), at, colour, align=align)
-
-    def _box(self, node: Any) -> Box:
-        left, top = versions.canvas_location(node)
-        width, height = node.dimensions
-        height *= node.width / (width or 1.0)
-        top += (height - _ROW) / 2 * node.hide
-        corners = (left, top - height), (left + node.width, top)
-        return Box(*(part for corner in corners for part in self._region.at(self._canvas.shares(corner))))
-
-    def _socket(self, node: Any, socket: Any) -> Point:
-        if node.bl_idname == "NodeReroute":
-            return self._region.at(self._canvas.shares(versions.canvas_location(node)))
-        box = self._box(node)
-        if node.hide:
-            return box.at((socket.is_output, 0.5))
-        if socket.is_output:
-            above = next((place for place, each in enumerate(_shown(node.outputs)) if each == socket), 0)
-            return box.right, box.top - (1.75 * _ROW + above * (_ROW + _GAP)) * self._zoom
-        rise = 0.75 * _ROW
-        for each in _shown(reversed(node.inputs[:])):
-            if each == socket:
-                break
-            is_tall = getattr(each, "kind", "") == "vector" and not is_fed(each)
-            rise += _GAP + _ROW * (4 if is_tall else 1)
-        return box.left, box.bottom + rise * self._zoom
-
-
-def _shown(sockets: Any) -> Iterator[Any]:
-    return (socket for socket in sockets if socket.enabled and not socket.hide)
 
 
 def _pose_pins(node: Any) -> list[Any]:

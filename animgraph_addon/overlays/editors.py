@@ -9,11 +9,12 @@ from ..scene.settings import rig_of
 from . import viewport
 from .activity import Activities
 from .board import sketch_board
+from .canvas import Canvas, pixels_of, view_of
 from .handles import draw_handles, has_colliders
 from .lanes import sketch_lanes
 from .lens import Lens
 from .mask import draw_mask, shown_mask
-from .sketch import Box, Sketch
+from .sketch import Sketch
 
 
 def activities(context: Any) -> Activities | None:
@@ -22,12 +23,11 @@ def activities(context: Any) -> Activities | None:
         return None
     view, scale = View.of(space, context.object), _scale(context)
     curving = context.preferences.themes[0].node_editor.noodle_curving
-    canvas = Box(*(part / scale for part in _view_of(context.region)))
-    return Activities(view, canvas, _pixels_of(context.region), scale, curving) if view.rig else None
+    return Activities(view, Canvas(context.region, scale), scale, curving) if view.rig else None
 
 
 def board(context: Any) -> Sketch:
-    space, room = context.space_data, _pixels_of(context.region)
+    space, room = context.space_data, pixels_of(context.region)
     if not (is_our_editor(space) and space.overlay.show_overlays):
         return Sketch()
     for other in context.area.regions:
@@ -45,11 +45,11 @@ def timeline(context: Any) -> Sketch:
     rig = active_rig(context)
     if not (rig and context.scene.animgraph.show_lanes):
         return Sketch()
-    scale, room = _scale(context), _pixels_of(context.region)
+    scale, room = _scale(context), pixels_of(context.region)
     # The ruler is at the top, and the markers have a row at the foot.
     markers = bool(context.space_data.show_markers and context.scene.timeline_markers)
     room = room._replace(bottom=30 * scale * markers, top=room.top - 24 * scale)
-    return sketch_lanes(rig, _view_of(context.region), room, scale, context.scene.frame_end)
+    return sketch_lanes(rig, view_of(context.region), room, scale, context.scene.frame_end)
 
 
 def scene(context: Any) -> Sketch:
@@ -83,13 +83,3 @@ GRIPPED: dict[str, Callable[[Any], Sketch]] = {"NODE_EDITOR": board, "VIEW_3D": 
 
 def _scale(context: Any) -> float:
     return context.preferences.system.ui_scale or 1.0
-
-
-def _pixels_of(region: Any) -> Box:
-    return Box(0, 0, region.width, region.height)
-
-
-def _view_of(region: Any) -> Box:
-    return Box(
-        *region.view2d.region_to_view(0, 0), *region.view2d.region_to_view(region.width, region.height)
-    )

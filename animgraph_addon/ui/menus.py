@@ -57,6 +57,7 @@ def _draw_node_menu(menu: Any, context: Any) -> None:
         layout.operator("animgraph.preview", icon="HIDE_OFF")
         layout.operator("animgraph.change_type", text="Change Type...")
         layout.operator("animgraph.arrange")
+        layout.operator("animgraph.build_locomotion", text="Build Locomotion...")
 
 
 def _draw_editor_overlays(panel: Any, context: Any) -> None:

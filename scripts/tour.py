@@ -1,0 +1,329 @@
+"""The five-minute tutorial, played in a real window, with each result checked.
+
+python scripts/tour.py [DIR]     also writes the pictures of the README and the tutorial, as to docs/images
+
+It needs `blender` on the PATH and a display. Cutting the pictures needs ImageMagick and xdotool.
+"""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from window import Point, Steps, Window, arguments, main
+
+EDITOR, VIEWPORT, TIMELINE = "NODE_EDITOR", "VIEW_3D", "DOPESHEET_EDITOR"
+
+
+class Tour:
+    def __init__(self, window: Window) -> None:
+        import animgraph
+        from animgraph.animgraph_addon.overlays.screen import screen
+
+        self.w, self.bpy, self.animgraph, self.screen = window, window.bpy, animgraph, screen
+        self.folder = Path(arguments()[0]) if arguments() else None
+
+    @property
+    def rig(self) -> Any:
+        return self.bpy.data.objects["Demo"]
+
+    @property
+    def tree(self) -> Any:
+        return self.rig.animgraph.graph
+
+    @property
+    def scene(self) -> Any:
+        return self.bpy.context.scene
+
+    def play(self) -> Steps:
+        for chapter in (
+            self.character,
+            self.by_hand,
+            self.locomotion,
+            self.performance,
+            self.bake,
+            self.demo,
+        ):
+            print(f"{chapter.__name__}: {chapter.__doc__}", flush=True)
+            yield from chapter()
+
+    def character(self) -> Steps:
+        """A rig with actions and no graph, as an import leaves it."""
+        from animgraph.animgraph_addon.demo.clips import FRAME_RATE, add_clips
+        from animgraph.animgraph_addon.demo.figure import add_figure
+
+        w = self.w
+        yield from w.press("ESC")
+        self.bpy.data.batch_remove(self.bpy.data.objects[:])
+        self.scene.render.fps = FRAME_RATE
+        rig = add_figure(self.scene.collection)
+        for action in add_clips(rig).values():  # type: ignore[attr-defined]
+            action.use_fake_user = True
+        rig.select_set(True)
+        self.bpy.context.view_layer.objects.active = rig
+        yield from self.lay_out()
+        yield from w.move(w.at(VIEWPORT, 0.3, 0.5))
+        yield from w.press("N")
+        w.region(VIEWPORT, "UI").active_panel_category = "AnimGraph"
+        self.bpy.ops.ed.undo_push()
+        yield from self.picture("start", VIEWPORT)
+
+    def lay_out(self) -> Steps:
+        """Without the outliner and the properties, and with a timeline that has room for lanes."""
+        w = self.w
+        for kind in ("OUTLINER", "PROPERTIES"):
+            with w.within(kind):
+                self.bpy.ops.screen.area_close()
+            yield from w.wait()
+        x, top = w.at(TIMELINE, 0.5, 0)[0], w.area(TIMELINE).y + w.area(TIMELINE).height + 1
+        yield from w.drag((x, top), (x, top + 60))
+        space = w.area(VIEWPORT).spaces.active
+        space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo_navigate = False
+        space.overlay.show_text = space.overlay.show_cursor = space.overlay.show_relationship_lines = False
+        space.overlay.show_outline_selected = False
+        view = space.region_3d
+        view.view_location, view.view_distance, view.view_rotation = (
+            (0, 0, 0.85),
+            2.6,
+            (0.72, 0.63, -0.19, -0.22),
+        )
+
+    def by_hand(self) -> Steps:
+        """A new graph, nodes and links, a parameter, the plot and a preview."""
+        w = self.w
+        yield from w.push(VIEWPORT, "new_graph")
+        yield from w.wait(0.4)
+        assert w.area(EDITOR).spaces.active.edit_tree == self.tree
+        yield from w.push(EDITOR, "add_clips")
+        yield from self.picture("clips", EDITOR)
+        yield from w.press("RET")
+        nodes = self.tree.nodes
+        assert {"Idle", "Walk", "Run", "Jump", "Wave"} < set(nodes.keys())
+        for name in ("Jump", "Wave", "Run"):
+            nodes.remove(nodes[name])
+        nodes["Idle"].location, nodes["Walk"].location, nodes["Output"].location = (
+            (-380, 90),
+            (-380, -110),
+            (200, 0),
+        )
+        yield from self.frame(*nodes)
+
+        yield from w.move(self.pixel((-110, 30)))
+        yield from w.press("A", shift=True)
+        yield from w.type("blend 1")
+        yield from w.press("RET")
+        yield from w.click(self.pixel((-110, 30)))
+        blend = nodes["Blend 1D"]
+        for source, target in (
+            ("Idle", blend.inputs["Pose 1"]),
+            ("Walk", blend.inputs["Pose 2"]),
+            (blend.name, nodes["Output"].inputs[0]),
+        ):
+            yield from w.drag(self.socket(nodes[source].outputs[0]), self.socket(target))
+            assert target.links[0].from_node.name == source
+        assert not self.animgraph.problems(self.rig)
+
+        x, y = self.socket(blend.inputs["Position"])
+        yield from w.click((x + 60, y), "RIGHTMOUSE")
+        yield from self.picture("parameter", EDITOR)
+        yield from w.press("UP_ARROW")
+        yield from w.press("RET")
+        assert self.tree.parameters.keys() == ["position"] and blend.inputs["Position"].is_linked
+
+        self.scene.frame_set(12)
+        yield from self.select(blend)
+        (idle, _), (walk, _), point = (self.grip(EDITOR, name) for name in ("sample 0", "sample 1", "point"))
+        yield from w.drag(point, (idle + 0.7 * (walk - idle), point[1]))
+        assert abs(self.rig["position"] - 0.7) < 0.02, self.rig["position"]
+        yield from self.picture("plot", VIEWPORT, EDITOR)
+        sample = self.grip(EDITOR, "sample 1")
+        yield from w.drag(sample, ((idle + walk) / 2, sample[1]), ending="ESC")
+        assert blend.settings.inputs[1].position == 1
+        yield from w.drag(sample, ((idle + walk) / 2, sample[1]))
+        assert abs(blend.settings.inputs[1].position - 0.5) < 0.02
+        yield from w.press("Z", ctrl=True)
+        assert self.tree.nodes["Blend 1D"].settings.inputs[1].position == 1
+
+        blended = self.pose()
+        for is_previewed in (True, False):
+            yield from w.click(self.header(self.tree.nodes["Idle"]), ctrl=True, shift=True)
+            assert (
+                ("Walk" not in self.animgraph.dump(self.rig, 12)) == is_previewed == (self.pose() != blended)
+            )
+
+    def locomotion(self) -> Steps:
+        """A whole graph in one step, and its diagram."""
+        w = self.w
+        yield from w.search(EDITOR, "build locomotion")
+        yield from self.picture("locomotion", EDITOR)
+        yield from w.press("RET")
+        yield from w.wait(0.4)
+        assert self.tree.parameters.keys() == ["speed", "jump"] and not self.animgraph.problems(self.rig)
+        yield from self.select(self.tree.nodes["States"])
+        yield from w.drag(self.grip(EDITOR, "from -1"), self.grip(EDITOR, "state 0"))
+        added = self.tree.nodes["States"].settings.transitions[2]
+        assert (getattr(added, "from"), added.to) == ("", "Ground")
+        yield from self.picture("diagram", EDITOR)
+        yield from w.press("ESC")
+        yield from w.press("Z", ctrl=True)
+        assert len(self.tree.nodes["States"].settings.transitions) == 2
+        yield from w.click(self.grip(EDITOR, "transition 1"))
+        states = self.tree.nodes["States"]
+        assert states.picked == states.settings.transitions[1].uid
+        yield from w.press("ESC")
+
+    def performance(self) -> Steps:
+        """Perform, which leaves nothing, and record, which the timeline repeats."""
+        w, seen = self.w, {}
+        self.scene.frame_set(1)
+        yield from w.push(EDITOR, "perform(")
+        w.send("W", "PRESS")
+        yield from w.until(lambda: self.rig["speed"] == 1)
+        w.send("W", "RELEASE")
+        yield from w.press("ESC")
+        assert (self.scene.frame_current, self.rig["speed"], self.keys()) == (1, 0, 0)
+
+        yield from w.push(EDITOR, "record=True")
+        for key, value, frames in (
+            ("W", "PRESS", 30),
+            ("LEFT_SHIFT", "PRESS", 40),
+            ("LEFT_SHIFT", "RELEASE", 0),
+            ("W", "RELEASE", 25),
+            ("SPACE", "PRESS", 0),
+            ("SPACE", "RELEASE", 55),
+        ):
+            w.send(key, value)
+            until = self.scene.frame_current + frames
+            while self.scene.frame_current < until:
+                yield
+                seen[self.scene.frame_current] = self.pose()
+        yield from w.press("RET")
+        assert 0 < (count := self.keys()) < 20, count
+        events = self.animgraph.events(self.rig, 1, max(seen))
+        jump = next(event.frame for event in events if event.name == "Jump:entered")
+        for frame in reversed(seen):
+            self.scene.frame_set(frame)
+            assert max(abs(a - b) for a, b in zip(self.pose(), seen[frame], strict=True)) < 1e-4, frame
+
+        yield from w.move(w.at(EDITOR, 0.4, 0.8))
+        yield from w.press("Z", ctrl=True)
+        assert self.keys() == 0
+        yield from w.press("Z", ctrl=True, shift=True)
+        assert self.keys() == count
+        self.scene.frame_set(round(jump) + 2)
+        yield from w.wait(0.5)
+        yield from self.picture("recorded", VIEWPORT, EDITOR, TIMELINE)
+
+    def bake(self) -> Steps:
+        """Esc stops a long bake and leaves nothing. A short one gives the live pose."""
+        w, live, actions = self.w, self.pose(), self.bpy.data.actions.keys()
+        last, self.scene.frame_end = self.scene.frame_end, 200_000
+        button = yield from w.find(EDITOR, "animgraph.bake")
+        yield from w.click(button)
+        yield from w.press("RET")
+        yield from w.wait(0.3)
+        assert [operator.bl_idname for operator in w.window.modal_operators] == ["ANIMGRAPH_OT_bake"]
+        yield from w.press("ESC")
+        assert self.rig.animgraph.enabled and self.bpy.data.actions.keys() == actions
+        assert not w.window.modal_operators
+        self.scene.frame_end = last
+        yield from w.click(button)
+        yield from w.press("RET")
+        yield from w.until(lambda: not self.rig.animgraph.enabled)
+        self.scene.frame_set(self.scene.frame_current)
+        assert self.rig.animation_data.action.name == "Demo Baked"
+        assert max(abs(a - b) for a, b in zip(self.pose(), live, strict=True)) < 1e-4
+
+    def demo(self) -> Steps:
+        """The mask on the bones, a collider's handles, and the moving picture."""
+        w, data = self.w, self.bpy.data
+        data.batch_remove([*data.objects, *data.actions, *data.node_groups])
+        self.scene.frame_end = 250
+        yield from w.search(VIEWPORT, "animgraph demo")
+        yield from w.wait(0.5)
+        self.rig.animgraph.show_dynamics = False
+        self.scene.frame_set(75)
+        mask = self.tree.nodes["Right Arm"]
+        yield from self.frame(mask, self.tree.nodes["Wave"], self.tree.nodes["Greet"])
+        yield from self.select(mask)
+        yield from self.picture("mask", VIEWPORT, EDITOR)
+        yield from w.click(self.grip(VIEWPORT, "bone forearm.R"))
+        assert "forearm.R" not in mask.settings.mask
+        yield from w.press("Z", ctrl=True)
+
+        self.rig.animgraph.show_dynamics = True
+        hair = self.tree.nodes["Ponytail"]
+        yield from self.frame(hair)
+        yield from self.select(hair)
+        x, y = self.grip(VIEWPORT, "spherical_limits 0 radius")
+        yield from w.drag((x, y), (x + 15, y))
+        assert 0.16 < hair.settings.spherical_limits[0].radius < 0.22
+        yield from w.press("Z", ctrl=True)
+        if self.folder and shutil.which("convert"):
+            yield from self.film(self.folder / "demo.gif")
+
+    def film(self, path: Path) -> Steps:
+        nodes = self.tree.nodes
+        self.rig.animgraph.show_dynamics = self.w.area(EDITOR).spaces.active.show_region_ui = False
+        yield from self.frame(*(nodes[name] for name in ("Speed", "Run", "Wave Now", "Greet")))
+        nodes.active = None
+        with tempfile.TemporaryDirectory() as folder:
+            for frame in range(21, 291, 3):
+                self.scene.frame_set(frame)
+                yield from self.w.shot(Path(folder) / f"{frame:04}.png", VIEWPORT, EDITOR, TIMELINE)
+            frames = sorted(Path(folder).iterdir())
+            shrink = ["-resize", "1000x", "+dither", "-remap", frames[20], "-layers", "OptimizeTransparency"]
+            subprocess.run(["convert", "-delay", "10", *frames, *shrink, path], check=True)
+
+    def picture(self, name: str, *editors: str) -> Steps:
+        if self.folder:
+            yield from self.w.shot(self.folder / f"{name}.png", *editors)
+
+    def frame(self, *nodes: Any) -> Steps:
+        for node in self.tree.nodes:
+            node.select = node in nodes
+        yield from self.w.wait(0.2)
+        with self.w.within(EDITOR):
+            self.bpy.ops.node.view_selected()
+        for node in nodes:
+            node.select = False
+        yield from self.w.wait()
+
+    def select(self, node: Any) -> Steps:
+        yield from self.w.click(self.header(node))
+        assert self.tree.nodes.active == node
+
+    def pixel(self, location: Point) -> Point:
+        return self._in_window(EDITOR, self._canvas().pixel(location))
+
+    def header(self, node: Any) -> Point:
+        return self.pixel((node.location.x + node.width * 0.7, node.location.y - 10))
+
+    def socket(self, socket: Any) -> Point:
+        return self._in_window(EDITOR, self._canvas().socket(socket.node, socket))
+
+    def grip(self, editor: str, name: str) -> Point:
+        grips = self.screen.gripped[self.w.region(editor).as_pointer()].grips
+        return self._in_window(editor, next(grip for grip in reversed(grips) if grip.name == name).box.centre)
+
+    def pose(self) -> list[float]:
+        bones = self.rig.evaluated_get(self.bpy.context.evaluated_depsgraph_get()).pose.bones
+        return [part for bone in bones for part in (*bone.head, *bone.tail)]
+
+    def keys(self) -> int:
+        from animgraph.animgraph_addon.scene.animation import active_curves
+
+        return sum(len(curve.keyframe_points) for curve in active_curves(self.rig).values())
+
+    def _canvas(self) -> Any:
+        from animgraph.animgraph_addon.overlays.canvas import Canvas
+
+        return Canvas(self.w.region(EDITOR), self.bpy.context.preferences.system.ui_scale)
+
+    def _in_window(self, editor: str, pixel: Point) -> Point:
+        return self.w.region(editor).x + pixel[0], self.w.region(editor).y + pixel[1]
+
+
+if __name__ == "__main__":
+    main(lambda window: Tour(window).play(), __file__, seconds=1200)
