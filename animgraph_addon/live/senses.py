@@ -10,16 +10,15 @@ from mathutils import Matrix
 
 from ...runtime import AnimGraphError, Transform
 from ...runtime.arrays import Floats
+from ...runtime.dynamics.fans import FANS
 from ...runtime.probes import Probe, Prop, Reading
 from ...runtime.problems import suggestion
-from ..scene import animation, placement
+from ..scene import animation, placement, weather
 from ..scene.armature import pose_bones
 from ..scene.members import find_collection, find_object, split_curve_name
 from ..scene.paths import Address
-from ..scene.props import props_in, weather, winds
+from ..scene.props import props_in
 from ..scene.settings import root_motion_of
-
-_STRENGTH = ("field.strength", 0)
 
 
 class Senses:
@@ -50,11 +49,13 @@ class Senses:
         return "" if is_found else f"'{probe.name}' has no bone '{probe.bone}'{suggestion(probe.bone, names)}"
 
     def props(self, name: str) -> list[Prop] | None:
+        if name == FANS:
+            return [Prop(obj.name) for obj in weather.winds(self._scene, are_fans=True)]
         return props_in(collection, self.rig) if (collection := find_collection(name)) else None
 
     def refresh(self, probes: Sequence[Probe], collections: Collection[str]) -> None:
         feels_wind = any(probe.kind == "weather" for probe in probes)
-        self._winds = winds(self._scene) if feels_wind else []
+        self._winds = weather.winds(self._scene, are_fans=False) if feels_wind else []
         self.is_open = feels_wind or bool(collections)
         self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
         props = [obj for each in filter(None, map(find_collection, collections)) for obj in each.all_objects]
@@ -66,7 +67,8 @@ class Senses:
         self.is_simulated = any(probe.kind == "body" for probe in probes) or any(
             each.rigid_body and not each.rigid_body.kinematic for each in objects
         )
-        actions = [data.action for each in objects if (data := each.animation_data) and data.action]
+        animated = [*objects, self._scene] if feels_wind else objects
+        actions = [data.action for each in animated if (data := each.animation_data) and data.action]
         self.watched = {block.session_uid for block in (*objects, *actions)}
 
     @property
@@ -91,7 +93,7 @@ class Senses:
         return next(iter(self.rig.users_scene), bpy.context.scene)
 
     def object_of(self, probe: Probe) -> Any:
-        return find_object(probe.name) if probe.kind in ("object", "body") else self.rig
+        return find_object(probe.name) if probe.kind in ("object", "body", "fan") else self.rig
 
     def table(self, frames: placement.Frames, recorded: Floats) -> Floats:
         """(frame, number), given the recorded numbers on those frames."""
@@ -114,10 +116,8 @@ class Senses:
     def _is_keyed(self, probe: Probe) -> bool:
         if probe.kind == "value":
             return split_curve_name(probe.name)[1] not in animation.indirect(self.rig)
-        if probe.kind == "weather":
-            return all(
-                placement.is_plain(obj) and _STRENGTH not in animation.indirect(obj) for obj in self._winds
-            )
+        if probe.kind in ("weather", "fan"):
+            return all(map(weather.is_keyed, self.sources(probe)))
         is_placed = probe.kind in ("rig", "object") and not probe.bone
         return is_placed and placement.is_plain(
             self.object_of(probe), without_root_motion=probe.kind == "rig"
@@ -127,7 +127,9 @@ class Senses:
         if probe.kind == "value":
             return placement.numbers(self.rig, [split_curve_name(probe.name)[1]], frames)
         if probe.kind == "weather":
-            return weather(self._scene, self._winds, frames)
+            return weather.weather(self._scene, self._winds, frames)
+        if probe.kind == "fan":
+            return weather.fan(self.object_of(probe), frames)
         return placement.world(self.object_of(probe), frames)[:, :3].reshape(-1, 12)
 
     def _evaluated(self, probe: Probe, depsgraph: Any) -> Sequence[float]:
@@ -142,9 +144,10 @@ class Senses:
         if probe.kind == "value":
             return placement.numbers(obj, [split_curve_name(probe.name)[1]], None)[0].tolist()
         if probe.kind == "weather":
-            return weather(self._scene, [each.evaluated_get(depsgraph) for each in self._winds], None)[
-                0
-            ].tolist()
+            fields = [each.evaluated_get(depsgraph) for each in self._winds]
+            return weather.weather(self._scene, fields, None)[0].tolist()
+        if probe.kind == "fan":
+            return weather.fan(obj, None)[0].tolist()
         if probe.kind == "bone":
             return Transform.from_rows(obj.pose.bones[probe.bone].matrix)
         matrix, flags = obj.matrix_world, []

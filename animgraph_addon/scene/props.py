@@ -1,4 +1,4 @@
-"""The objects of a collection, as particles meet them, and the scene's wind and gravity."""
+"""The objects of a collection, as particles meet them."""
 
 import zlib
 from functools import lru_cache, partial
@@ -12,16 +12,32 @@ from mathutils.bvhtree import BVHTree
 from ...runtime import Transform, Vec
 from ...runtime.arrays import Floats
 from ...runtime.probes import Prop
-from . import placement
+from . import animation, placement, takeover
 
-#: The metres by which a Wind field of strength 1 moves a particle in a step.
-_WIND_STEP = 0.001
+#: Modifiers whose result changes with the frame, or with the pose of something else.
+_MOVING = {"ARMATURE", "BUILD", "CLOTH", "EXPLODE", "HOOK", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
+_MOVING |= {"MESH_DEFORM", "OCEAN", "SOFT_BODY", "SURFACE_DEFORM", "WAVE"}
 
 
 def props_in(collection: Any, rig: Any) -> list[Prop]:
-    """Meshes that an armature deforms are left out."""
-    meshes = (obj for obj in collection.all_objects if obj.type == "MESH" and not obj.find_armature())
-    return [_prop(obj, rig) for obj in sorted(meshes, key=lambda obj: obj.name_full)]
+    meshes = sorted((obj for obj in collection.all_objects if obj.type == "MESH"), key=lambda o: o.name_full)
+    return [_prop(obj, rig) if _is_rigid(obj) else _left_out(obj, rig) for obj in meshes]
+
+
+def _is_rigid(obj: Any) -> bool:
+    """Otherwise its surface would be that of whichever frame it was read on."""
+    shapes, modifiers = obj.data.shape_keys, [each for each in obj.modifiers if each.show_viewport]
+    if obj.find_armature() or any(each.type in _MOVING for each in modifiers):
+        return False
+    paths = [path for path, _ in animation.keyed(obj) | animation.indirect(obj)]
+    is_morphed = shapes and (
+        animation.keyed(shapes) or animation.indirect(shapes) or takeover.is_taken(shapes)
+    )
+    return not (is_morphed or any(path.startswith("modifiers[") for path in paths))
+
+
+def _left_out(obj: Any, rig: Any) -> Prop:
+    return Prop(obj.name, is_own=rig in (obj.find_armature(), *placement.lineage(obj)))
 
 
 def _prop(obj: Any, rig: Any) -> Prop:
@@ -54,11 +70,9 @@ def _prop(obj: Any, rig: Any) -> Prop:
 
 
 def _surface(obj: Any) -> tuple[Floats, Any]:
-    """With its modifiers, as far as Blender has evaluated them."""
-    layer = bpy.context.view_layer
-    mesh = (
-        obj.evaluated_get(layer.depsgraph).data if obj.modifiers and layer and layer.depsgraph else obj.data
-    )
+    """With its modifiers and shape keys, as far as Blender has evaluated them."""
+    layer, is_altered = bpy.context.view_layer, obj.modifiers or obj.data.shape_keys
+    mesh = obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
     points, triangles = (
         np.empty(len(mesh.vertices) * 3, np.float32),
         np.empty(len(mesh.loop_triangles) * 3, np.int32),
@@ -89,18 +103,3 @@ def _tree(data: tuple[bytes, bytes]) -> BVHTree:
 def _nearest(data: tuple[bytes, bytes], point: Vec, distance: float) -> tuple[Vec, Vec] | None:
     place, normal, *_ = _tree(data).find_nearest(Vector(point), distance)
     return None if place is None or normal is None else (Vec(*place[:]), Vec(*normal[:]))
-
-
-def winds(scene: Any) -> list[Any]:
-    return [obj for obj in scene.objects if obj.field and obj.field.type == "WIND"]
-
-
-def weather(scene: Any, fields: list[Any], frames: placement.Frames) -> Floats:
-    """(frame, 6): the wind of all the fields together, which blows alike everywhere, and then gravity."""
-    table = np.zeros((1 if frames is None else len(frames), 6))
-    for obj in fields:
-        ways = np.array([obj.matrix_world]) if obj.is_evaluated else placement.world(obj, frames)
-        ways = ways[:, :3, 2] / (np.linalg.norm(ways[:, :3, 2], axis=1, keepdims=True) + 1e-30)
-        table[:, :3] += ways * placement.numbers(obj, [("field.strength", 0)], frames) * _WIND_STEP
-    table[:, 3:] = np.array(scene.gravity) * scene.use_gravity
-    return table

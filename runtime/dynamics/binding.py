@@ -47,6 +47,10 @@ def chains_of(node: "BoneDynamics") -> Chains:
     lists = (node.exclude_bones, *(root.override_exclude_bones for root in roots))
     if unknown := [name for names in lists for name in names if name not in skeleton.index]:
         node.warn(f"Exclude: the rig has no bone {listing(unknown, 3)}")
+    for number, force in enumerate(node.external_forces, 1):
+        names = (*force.apply_bone_filter, *force.ignore_bone_filter)
+        if unknown := [name for name in names if name not in skeleton.index]:
+            node.warn(f"Force {number}: the rig has no bone {listing(unknown, 3)}")
     return Chains(skeleton, trees)
 
 

@@ -1,13 +1,13 @@
-"""Shapes that push particles out, and meshes that stop them."""
+"""Shapes that push particles out."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import TINY, Floats
-from ..transforms import Transform, Vec
+from ..transforms import Transform
 from .particles import SMALL
 
 #: In the order in which they act.
@@ -103,55 +103,3 @@ def push(colliders: Sequence[Collider], x: Floats, before: Floats, radii: Floats
     for collider in colliders:
         _PUSHES[collider.kind](collider, moved, before.T, radii)
     x[...] = moved.T
-
-
-#: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.
-Nearest = Callable[[Vec, float], tuple[Vec, Vec] | None]
-
-
-class Obstacle(NamedTuple):
-    """A mesh, as one frame has it."""
-
-    nearest: Nearest
-    #: From the simulation's space to the mesh's, and back.
-    into: Transform
-    back: Transform
-    #: The bone of the chains that it hangs on, whose own particles pass through it, or -1.
-    bone: int = -1
-
-    def stop(self, start: Vec, end: Vec, radius: float) -> tuple[float, Vec] | None:
-        """How far along its way a sphere first touches, and where that leaves it."""
-        scale = self.into.axes[1].length
-        start, end, radius = self.into.point(start), self.into.point(end), radius * scale
-        way, done = end - start, 0.0
-        # The sphere can always go as far as the surface is from it.
-        for attempt in range(32):
-            centre = start + way * done
-            if not (found := self.nearest(centre, radius + way.length * (1 - done))):
-                return None
-            point, normal = found
-            out = (centre - point).unit() if centre != point else normal
-            gap = (centre - point).length - radius
-            if gap < 1e-3 * radius and not done:
-                # It is in contact already, so it slides.
-                depth = radius - (end - point).dot(out)
-                return (0.0, self.back.point(end + out * depth)) if depth > 0 else None
-            if gap < 1e-3 * radius:
-                return done, self.back.point(centre - out * gap)
-            # That never arrives at a glancing angle, so in the end the surface is taken to be flat.
-            closing = -way.dot(out) if attempt > 24 else 0.0
-            done += gap / (closing if closing > 0 else way.length or gap)
-            if done >= 1:
-                break
-        return None
-
-
-def sweep(
-    obstacles: Sequence[Obstacle], x: Floats, before: Floats, radii: Floats, bones: Sequence[int]
-) -> None:
-    for row, (start, end, radius, bone) in enumerate(
-        zip(before.tolist(), x.tolist(), radii.tolist(), bones, strict=True)
-    ):
-        others = (each for each in obstacles if each.bone != bone and radius > SMALL)
-        if hits := [hit for each in others if (hit := each.stop(Vec(*start), Vec(*end), radius))]:
-            x[row] = min(hits)[1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import chance
 from ..arrays import Floats
-from ..transforms import Quat, Transform, Vec
+from ..transforms import UNTURNED, Quat, Transform, Vec
 from .entries import ExternalForce
 from .particles import Particles, along
 from .settings import Settings
@@ -23,6 +23,8 @@ class Weather(NamedTuple):
     #: The distance that it moves a particle by in a step.
     wind: Vec = Vec()
     gravity: Vec = Vec(0.0, 0.0, -9.8)
+    #: (particle, 3): more wind, where it differs from place to place.
+    breezes: Floats | None = None
 
 
 class Spaces(NamedTuple):
@@ -76,19 +78,22 @@ class Forces:
         gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
         drift = Vec(*own.simple_external_force)
         drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
-        if own.enable_wind and any(weather.wind):
+        drifts = np.array(drift)
+        if own.enable_wind and (wind := _wind(weather)).any():
             gust = 1 + own.wind_gust * (2 * noise("gust") - 1)
-            wind = _strayed(weather.wind, own.wind_direction_noise_angle, noise, "wind")
-            drift += spaces.world.direction(wind) * (own.wind_scale * gust * own.target_framerate)
-        first = steady = Push(np.array(drift), np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)))
+            turn = spaces.world @ Transform.of(rotation=_stray(own.wind_direction_noise_angle, noise, "wind"))
+            wind = np.einsum("...i,ij->...j", wind, np.array(turn.axes))
+            drifts = drifts + wind * (own.wind_scale * gust * own.target_framerate)
+        first = steady = Push(drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)))
         later = []
         for index, force in enumerate(own.external_forces):
             vector, clock = self._vector(force, weather, clocks.times[index] if clocks.times else 0.0, dt)
             later.append(clock)
-            if any(vector) and (index in clocks.due if force.is_one_shot else force.is_enabled):
+            each = _wind(weather) if force.type == "wind" else np.array(vector)
+            if each.any() and (index in clocks.due if force.is_one_shot else force.is_enabled):
                 low, high = force.random_force_scale_min, force.random_force_scale_max
                 scale = low if low == high else low + (high - low) * noise(f"scale {index}")
-                each = self._spread(force, vector * scale, particles, spaces, noise)
+                each = self._spread(force, each * scale, particles, spaces, noise)
                 first = _added(first, force, each)
                 steady = steady if force.is_one_shot else _added(steady, force, each)
         return first, steady, clocks._replace(times=tuple(later))
@@ -107,7 +112,7 @@ class Forces:
 
     def _vector(self, force: ExternalForce, weather: Weather, clock: float, dt: float) -> tuple[Vec, float]:
         if force.type == "wind":
-            return weather.wind, clock
+            return Vec(), clock
         if force.type == "gravity":
             way = weather.gravity.unit() if force.use_character_gravity_direction else Vec(z=-1.0)
             way = (
@@ -134,18 +139,18 @@ class Forces:
     def _spread(
         self,
         force: ExternalForce,
-        vector: Vec,
+        each: Floats,
         particles: Particles,
         spaces: Spaces,
         noise: Callable[[str], float],
     ) -> Floats:
-        """(particle, 3)"""
+        """(particle, 3), from one vector for all or, for wind, from one for each."""
         space = force.external_force_space if force.type in ("basic", "curve") else "world_space"
-        each = np.array(vector)
         if space == "bone_space":
             each = np.einsum("nij,j->ni", spaces.bones, each)[particles.bones]
         elif force.type == "wind" and (angle := force.wind_direction_noise_angle):
-            each = np.array([_strayed(vector, angle, noise, f"wind {row}") for row in range(particles.count)])
+            winds = enumerate(np.broadcast_to(each, (particles.count, 3)).tolist())
+            each = np.array([_stray(angle, noise, f"wind {row}").turn(Vec(*wind)) for row, wind in winds])
         axes = np.array((spaces.world if space == "world_space" else spaces.component).axes)
         weights = along(force.force_rate_by_bone_length_rate, particles.rates)
         if force.apply_bone_filter or force.ignore_bone_filter:
@@ -164,10 +169,14 @@ def _added(push: Push, force: ExternalForce, each: Floats) -> Push:
     )
 
 
-def _strayed(vector: Vec, most: float, noise: Callable[[str], float], what: str) -> Vec:
+def _wind(weather: Weather) -> Floats:
+    return np.array(weather.wind) if weather.breezes is None else weather.breezes + weather.wind
+
+
+def _stray(most: float, noise: Callable[[str], float], what: str) -> Quat:
     if not most:
-        return vector
+        return UNTURNED
     height, bearing = 2 * noise(f"{what} height") - 1, math.tau * noise(f"{what} bearing")
     ring = math.sqrt(1 - height * height)
     axis = Vec(ring * math.cos(bearing), ring * math.sin(bearing), height)
-    return Quat.about(axis, most * noise(f"{what} angle")).turn(vector)
+    return Quat.about(axis, most * noise(f"{what} angle"))

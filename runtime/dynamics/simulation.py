@@ -11,8 +11,9 @@ import numpy as np
 from ..arrays import Floats
 from ..transforms import IDENTITY, UNTURNED, Quat, Transform, Vec
 from . import solver
-from .colliders import Collider, Obstacle
+from .colliders import Collider
 from .forces import Clocks, Forces, Push, Spaces, Weather
+from .meshes import Contact, Obstacle, sweep
 from .particles import Particles
 from .settings import Settings
 from .solver import Drive, Tuning, carried
@@ -43,7 +44,7 @@ class Stage(NamedTuple):
     obstacles: Sequence[Obstacle] = ()
 
     def towards(self, other: "Stage", share: float) -> "Stage":
-        """The targets and colliders, a share of the way to another frame's."""
+        """The targets, colliders and meshes, a share of the way to another frame's."""
         normals = other.normals
         if self.normals is not None and normals is not None:
             normals = self.normals + (normals - self.normals) * share
@@ -51,8 +52,11 @@ class Stage(NamedTuple):
         colliders = other.colliders
         if len(self.colliders) == len(colliders):
             colliders = [a.towards(b, share) for a, b in zip(self.colliders, colliders, strict=True)]
+        obstacles = other.obstacles
+        if obstacles and len(self.obstacles) == len(obstacles):
+            obstacles = [a.towards(b, share) for a, b in zip(self.obstacles, obstacles, strict=True)]
         targets = self.targets + (other.targets - self.targets) * share
-        return other._replace(targets=targets, normals=normals, colliders=colliders)
+        return Stage(other.component, other.base, targets, normals, colliders, obstacles)
 
 
 @dataclass
@@ -71,12 +75,13 @@ class Moment:
     stage: Stage | None = None
     #: On the solver's own clock, what its last step was given.
     stepped: Stage | None = None
+    contact: Contact | None = None
     leftover: float = 0.0
     time: float = 0.0
     clocks: Clocks = field(default_factory=Clocks)
 
     def __sizeof__(self) -> int:
-        return 4 * self.x.nbytes
+        return (5 if self.contact else 4) * self.x.nbytes
 
 
 class Frame:
@@ -145,6 +150,7 @@ class Frame:
         if self._is_clocked:
             self._hang(x)
         moment.x, moment.before, moment.leftover, moment.stepped = x, x, 0.0, stage
+        moment.contact = None
 
     def _hang(self, x: Floats) -> None:
         """Fit positions that no step came to onto this frame's roots, lengths and limits."""
@@ -227,7 +233,7 @@ class Frame:
         moment, stage = self.moment, self._stage
         move = stage.targets - earlier.targets
         moment.x, moment.before = moment.x + move, moment.before + move
-        moment.stepped = stage._replace(targets=stepped.targets + move)
+        moment.stepped, moment.contact = stage._replace(targets=stepped.targets + move), None
         moment.component = stage.component @ earlier.component.inverted() @ moment.component
         moment.base = stage.base @ earlier.base.inverted() @ moment.base
 
@@ -273,7 +279,7 @@ class Frame:
             stage.targets,
             stage.normals,
             stage.colliders,
-            stage.obstacles,
+            partial(self._sweep, stage.obstacles) if stage.obstacles else None,
             push.drift,
             push.pull,
             custom=custom,
@@ -290,6 +296,11 @@ class Frame:
             self._own, moment.particles, moment.tuning, moment.x, moment.before, drive, h, moment.last_h
         )
         moment.x, moment.before, moment.last_h = x, moment.x, h
+
+    def _sweep(self, obstacles: Sequence[Obstacle], x: Floats, before: Floats) -> None:
+        moment = self.moment
+        last = None if self._is_teleport else moment.contact
+        moment.contact = sweep(obstacles, last, moment.particles, moment.tuning.radii, x, before)
 
 
 def _mixed(start: Transform, end: Transform, share: float) -> Transform:

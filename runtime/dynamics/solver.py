@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import TINY, Floats, Indices, row_dots
 from ..transforms import Transform, Vec
-from .colliders import Collider, Obstacle, push, sweep
+from .colliders import Collider, push
 from .particles import SMALL, Link, Particles, along
 from .settings import PHYSICS, Settings
 
@@ -58,7 +58,8 @@ class Drive(NamedTuple):
     #: Of the plane that each particle is kept in, if any.
     normals: Floats | None
     colliders: Sequence[Collider]
-    obstacles: Sequence[Obstacle]
+    #: Stops the particles at meshes, given them and where they were.
+    sweep: Callable[[Floats, Floats], None] | None
     #: A velocity and an acceleration, for all particles or for each.
     drift: Floats
     pull: Floats
@@ -106,14 +107,8 @@ def step(
     if particles.count > roots:
         if drive.colliders:
             push(drive.colliders, new[roots:], x[roots:], tuning.radii[roots:])
-        if drive.obstacles:
-            sweep(
-                drive.obstacles,
-                new[roots:],
-                x[roots:],
-                tuning.radii[roots:],
-                particles.bones[roots:].tolist(),
-            )
+        if drive.sweep:
+            drive.sweep(new, x)
     if len(bridges.rows):
         _feed_back(
             new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale

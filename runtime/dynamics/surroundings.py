@@ -1,19 +1,25 @@
-"""What a Bone Dynamics node meets: its own colliders, shared ones, and the scene's meshes."""
+"""What a Bone Dynamics node meets: its own colliders, and the scene's meshes and weather."""
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..arrays import Floats
 from ..posture import Posture
 from ..probes import Probe, Prop
-from ..problems import AnimGraphError, suggestion
-from ..transforms import IDENTITY, Quat, Transform
-from .colliders import KINDS, Collider, Obstacle, unscaled
+from ..problems import AnimGraphError, listing, suggestion
+from ..transforms import IDENTITY, Quat, Transform, Vec
+from .colliders import KINDS, Collider, unscaled
 from .entries import HasColliders
+from .fans import Fans
+from .forces import Weather
+from .meshes import Obstacle
+from .solver import carried
 
 if TYPE_CHECKING:
     from ..nodes.bone_dynamics import BoneDynamics
 
 _LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
+_CALM = (*Weather().wind, *Weather().gravity)
 #: Gives a bone's or an object's transform in armature space.
 Carrier = Callable[[Posture], Transform]
 
@@ -36,19 +42,23 @@ class Surroundings:
         for holder in (node, node.limits_data_asset):
             if holder is not None:
                 self._mounted += self._listed(holder)
-        for prop in (
-            self._context.props(node.physics_asset_for_limits) if node.physics_asset_for_limits else ()
-        ):
-            if prop.shape:
-                self._mounted.append(_Mounted(prop.shape, self._carrier_of(prop), prop.offset, prop.size))
+        if node.physics_asset_for_limits:
+            self._mounted += self._bodies(node.physics_asset_for_limits)
         self._mounted.sort(key=lambda mounted: KINDS.index(mounted.kind))
         if node.allow_world_collision:
-            if not node.collision_collection:
-                raise AnimGraphError("World Collision: no collection of meshes is chosen")
-            props = self._context.props(node.collision_collection)
-            self._props = [
-                (prop, self._carrier_of(prop)) for prop in props if prop.nearest and not self._ignores(prop)
-            ]
+            self._props = self._meshes(node.collision_collection)
+        feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
+        is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
+        self._weather = self._context.probe(Probe("weather", default=_CALM)) if is_outdoors else None
+        self._fans = Fans(self._context) if feels_wind else None
+
+    def weather(self, world: Transform, targets: Floats) -> Weather:
+        """`targets` are in armature space."""
+        if not self._weather:
+            return Weather()
+        reading, fans = self._weather(), self._fans
+        breezes = fans.wind(carried(world, targets)) if fans and fans.readers else None
+        return Weather(Vec(*reading[:3]), Vec(*reading[3:]), breezes)
 
     def bone(self, bone: int) -> Carrier:
         """One that depends on what only Blender can work out is read from its evaluation, and recorded."""
@@ -80,6 +90,24 @@ class Surroundings:
                 own = self._node.chains.place.get(pose.index(prop.bone), -1) if prop.bone else -1
                 found.append(Obstacle(prop.nearest, back.inverted(), back, own))
         return found
+
+    def _bodies(self, collection: str) -> list[_Mounted]:
+        props = self._context.props(collection)
+        if others := [prop.name for prop in props if not prop.shape]:
+            self._node.warn(
+                f"Rigid Bodies: only Sphere, Capsule and Box shapes collide, so not {listing(others, 3)}"
+            )
+        return [_Mounted(p.shape, self._carrier_of(p), p.offset, p.size) for p in props if p.shape]
+
+    def _meshes(self, collection: str) -> list[tuple[Prop, Carrier]]:
+        if not collection:
+            raise AnimGraphError("World Collision: no collection of meshes is chosen")
+        props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
+        if others := [prop.name for prop in props if not prop.nearest]:
+            self._node.warn(
+                f"World Collision leaves out meshes that change shape or have no faces: {listing(others, 3)}"
+            )
+        return [(prop, self._carrier_of(prop)) for prop in props if prop.nearest]
 
     def _ignores(self, prop: Prop) -> bool:
         node = self._node

@@ -11,7 +11,7 @@ from ..context import TELEPORT, TELEPORT_PARAMETER
 from ..control import Control
 from ..dynamics.binding import Binding, chains_of, guess_unit
 from ..dynamics.colliders import KINDS, Collider, unscaled
-from ..dynamics.forces import Forces, Weather
+from ..dynamics.forces import Forces
 from ..dynamics.particles import Particles
 from ..dynamics.settings import PHYSICS, Settings
 from ..dynamics.simulation import Custom, Frame, Moment, Stage, space_of
@@ -21,7 +21,6 @@ from ..parameters import Parameter
 from ..plan import Held, Plan, evaluate
 from ..pose import Pose
 from ..posture import Posture
-from ..probes import Probe
 from ..problems import AnimGraphError, listing
 from ..tick import Tick
 from ..transforms import IDENTITY, ZERO, Transform, Vec
@@ -106,14 +105,13 @@ class BoneDynamics(Settings, Control):
         self._forces = Forces(
             self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
         )
-        needs_weather = self.enable_wind or self.use_default_gravity_z_project_setting or self.external_forces
-        calm = tuple(part for vector in Weather() for part in vector)
-        self._weather = context.probe(Probe("weather", default=calm)) if needs_weather else lambda: calm
         tag = self.shared_collision_group_tag
         self._sources: list[BoneDynamics] = context.circles.setdefault(f"colliders {tag}", [])
         self._sources += [self] if tag and self.shared_collision_source else []
         #: Whether it collides with what others publish.
         self.borrows = bool(tag and self.use_shared_collision and not self.shared_collision_source)
+        if not tag and (self.shared_collision_source or self.use_shared_collision):
+            self.warn("No colliders are shared, as the Shared Tag is empty")
         if held := [bone.name for bone in chains.about if bone.constraints]:
             self.warn(f"These bones have constraints, which will overrule it: {listing(held, 3)}")
 
@@ -193,8 +191,7 @@ class BoneDynamics(Settings, Control):
         normals, obstacles = self._normals(particles, axes, space), self._around.obstacles(posture, into)
         stage = Stage(component, base, _carried(into, targets), normals, placed, obstacles)
         moment = earlier.moment if earlier else self._first_moment(particles, _carried(into, places), stage)
-        wind_and_gravity = self._weather()
-        weather = Weather(Vec(*wind_and_gravity[:3]), Vec(*wind_and_gravity[3:]))
+        weather = self._around.weather(world, targets)
         frame = Frame(self, self._forces, moment, stage, axes, weather, self._custom(particles))
         self._advance(frame, dt, earlier is None)
         points = _carried(into.inverted(), frame.shown)

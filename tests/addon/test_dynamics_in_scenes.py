@@ -9,9 +9,9 @@ from animgraph.animgraph_addon.editor import curve_widgets
 from animgraph.animgraph_addon.editor.describe import describe
 from support.graphs import clip, link
 from support.processes import python
+from support.ropes import add_rope, tip
 from support.scenes import (
     add_action,
-    add_rig,
     attach,
     bone,
     difference,
@@ -20,29 +20,9 @@ from support.scenes import (
     matrices,
     messages,
     reopen,
-    world_matrices,
 )
 
 FALLING = {"gravity": [0, 0, -9.8], "stiffness": 0, "damping": 0.2}
-
-
-def add_rope(name="Rig", more=None, **settings):
-    """Four bones of 0.25 that stick out along Y from a height of 1, under a bone that a clip shakes."""
-    rig = add_rig(name, ("base", "a", "b", "c", "d"))
-    bpy.ops.object.mode_set(mode="EDIT")
-    for index, each in enumerate(rig.data.edit_bones):
-        each.head, each.tail, each.roll = (0, (index - 1) / 4, 1), (0, index / 4, 1), 0
-        each.use_connect = index > 1
-    bpy.ops.object.mode_set(mode="OBJECT")
-    shake = settings.pop("shake", 0)
-    action = add_action(f"{name} Shake", rig, {bone("base"): {0: 0, 5: shake, 10: -shake, 15: 0}})
-    swing = {"type": "bone_dynamics", "pose": link("clip"), "root_bone": "a", **settings}
-    attach(rig, (more or {}) | {"clip": clip(action.name), "swing": swing})
-    return rig
-
-
-def tip(rig, frame=None):
-    return (world_matrices(rig, frame)[-1] @ [0, 0.25, 0, 1])[:3]
 
 
 def add_floor(height, kind="plane"):
@@ -77,21 +57,6 @@ def test_any_order_sub_frames_a_fresh_process_and_a_bake_agree(tmp_path):
     assert np.array([matrices(rig, frame) for frame in frames[:40]]) == pytest.approx(played[:40], abs=1e-5)
 
 
-def test_a_wind_field_blows_and_follows_its_keys_and_edits():
-    rig = add_rope(enable_wind=True, wind_gust=0, stiffness=0.3, damping=0.5)
-    assert tip(rig, 30)[0] == pytest.approx(0, abs=1e-6)
-    bpy.ops.object.effector_add(type="WIND", rotation=(0, np.pi / 2, 0))
-    wind = bpy.context.object
-    blown = tip(rig)[0]
-    assert blown > 0.005
-    wind.rotation_euler.y = -np.pi / 2
-    assert tip(rig)[0] == pytest.approx(-blown, abs=1e-5)
-    for frame, strength in ((30, 1), (31, 0)):
-        wind.field.strength = strength
-        wind.keyframe_insert("field.strength", frame=frame)
-    assert (tip(rig, 80)[0], tip(rig, 30)[0]) == pytest.approx((0, -blown), abs=1e-5)
-
-
 def test_a_rope_comes_to_lie_on_a_mesh_and_follows_it_when_it_is_moved():
     floor = add_floor(0.7)
     rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
@@ -104,6 +69,56 @@ def test_a_rope_comes_to_lie_on_a_mesh_and_follows_it_when_it_is_moved():
     assert tip(rig)[2] == pytest.approx(0.63, abs=0.005)
     bpy.data.objects.remove(floor)
     assert tip(rig)[2] < 0.05
+
+
+@pytest.mark.parametrize("space", ["component_space", "world_space"])
+@pytest.mark.parametrize("mover", ["floor", "rig"])
+def test_a_floor_that_comes_up_fast_lifts_a_hanging_rope(mover, space):
+    floor = add_floor(-0.1)
+    rig = add_rope(
+        allow_world_collision=True, collision_collection="Props", simulation_space=space, **FALLING
+    )
+    moved, rise = (floor, 0.8) if mover == "floor" else (rig, -0.8)
+    moved.keyframe_insert("location", frame=40)
+    moved.location.z += rise
+    moved.keyframe_insert("location", frame=46)
+    assert tip(rig, 90)[2] - floor.location.z == pytest.approx(0.03, abs=0.005)
+
+
+def add_bump(floor):
+    floor.shape_key_add()
+    key = floor.shape_key_add()
+    key.value = 1
+    for point in key.data:
+        point.co.z = 0.2
+    return key
+
+
+def test_a_mesh_collides_as_its_shape_keys_have_it():
+    add_bump(add_floor(0.5))
+    rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
+    assert tip(rig, 60)[2] == pytest.approx(0.73, abs=0.005) and not messages(rig)
+
+
+@pytest.mark.parametrize("cause", ["ARMATURE", "WAVE", "keyed modifier", "keyed shape"])
+def test_a_mesh_that_changes_shape_is_left_out_with_a_message(cause):
+    floor = add_floor(0.5)
+    if cause == "keyed shape":
+        add_bump(floor).keyframe_insert("value")
+    elif cause == "keyed modifier":
+        floor.modifiers.new("Lift", "DISPLACE").keyframe_insert("strength")
+    else:
+        floor.modifiers.new("Deform", cause)
+    rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
+    assert tip(rig, 60)[2] < 0.05
+    assert "meshes that change shape or have no faces: 'Plane'" in messages(rig)[0]
+
+
+def test_a_rigid_body_of_another_shape_is_named():
+    add_floor(0.2, "cube")
+    bpy.ops.rigidbody.object_add(type="PASSIVE")
+    (message,) = messages(add_rope(physics_asset_for_limits="Props"))
+    assert "only Sphere, Capsule and Box shapes collide, so not 'Cube'" in message
 
 
 def test_a_rigid_bodys_box_is_a_collider():

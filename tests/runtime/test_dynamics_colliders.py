@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import Vec
-from animgraph.runtime.dynamics.colliders import Collider, Obstacle, push
+from animgraph.runtime.dynamics.colliders import Collider, push
+from animgraph.runtime.dynamics.meshes import Obstacle
 from animgraph.runtime.probes import Prop
 from animgraph.runtime.transforms import IDENTITY
 from support.dynamics import LIMP, STEP, Shot, action, assert_near, chain, pendulum, placed, pushed, swing
@@ -216,8 +217,34 @@ def test_a_surface_stops_a_sphere(start, end, stop):
     hit = Obstacle(floor, IDENTITY, IDENTITY).stop(Vec(*start), Vec(*end), 0.1)
     assert (hit is None) == (stop is None)
     if hit:
-        assert_near(hit[1][2], stop[2], 1e-4)
-        assert_near(hit[1], stop, 1e-2)
+        assert_near(hit[2], stop[2], 1e-4)
+        assert_near(hit, stop, 1e-2)
+
+
+def wall(point, distance):
+    return (Vec(0.3, point.y, point.z), Vec(-1.0)) if abs(point.x - 0.3) <= distance else None
+
+
+def corner(point, distance):
+    found = filter(None, (floor(point, distance), wall(point, distance)))
+    return min(found, key=lambda each: (each[0] - point).length, default=None)
+
+
+def test_a_sphere_that_slides_along_a_floor_stops_at_a_wall():
+    hit = Obstacle(corner, IDENTITY, IDENTITY).stop(Vec(0, 0, 0.1), Vec(1, 0.4, -0.5), 0.1)
+    assert_near(hit, (0.2, 0.4, 0.1), 1e-4)
+
+
+@pytest.mark.parametrize("surfaces", [(corner,), (floor, wall), (wall, floor)])
+def test_a_chain_that_is_driven_into_a_corner_stays_in_it(surfaces):
+    shot = pendulum(
+        paths={"room": lambda t: placed((-0.2, 0, 1.4))},
+        collections={"set": [Prop("room", nearest=each) for each in surfaces]},
+        allow_world_collision=True,
+        collision_collection="set",
+        simple_external_force=(4, 0, -4),
+    )
+    assert_near(shot.tip(60)[::2], (0.07, 1.43), 1e-3)
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,8 @@ def test_a_fault_that_passes_the_pose_on(settings, words):
         ({"bone_constraints": [{"bone1": "gone", "bone2": "c1"}]}, "Link 1 does nothing, as 'gone'"),
         ({"sync_bones": [{"bone": "root", "target_root": "head"}]}, "Sync Bone 1 does nothing"),
         ({"exclude_bones": ["gone"]}, "no bone 'gone'"),
+        ({"external_forces": [{"apply_bone_filter": ["gone"]}]}, "Force 1: the rig has no bone 'gone'"),
+        ({"use_shared_collision": True}, "the Shared Tag is empty"),
         ({"spherical_limits": [{"driving_bone": "c2", "radius": -1}]}, "Sphere 1 is off"),
         ({"capsule_limits": [{"driving_bone": "gone"}]}, "Capsule 1 is off"),
         ({"box_limits": [{"driving_object": "gone"}]}, "Box 1 is off"),

@@ -101,6 +101,9 @@ class Stage:
     def fault(self, probe):
         return ""
 
+    def props(self, collection):
+        return []
+
     def read(self, frame):
         return [self.weather if probe.kind == "weather" else self.places[frame] for probe in self.probes]
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from animgraph.runtime import Bone, Layout, Quat, Rig, Skeleton, Transform
+from animgraph.runtime.dynamics.fans import FANS
 from animgraph.runtime.transforms import IDENTITY
 
 from .graphs import clip, keyed_clip, link, player
@@ -75,7 +76,7 @@ class Scene:
         return [self._reading(probe, frame / self.rate) for probe in self.probes]
 
     def props(self, collection):
-        return self.collections.get(collection)
+        return self.collections.get(collection, [] if collection == FANS else None)
 
     def _reading(self, probe, time):
         path = self.paths.get(probe.name or probe.kind)

@@ -1,0 +1,142 @@
+"""World collision: meshes that stop particles."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, row_dots
+from ..transforms import Transform, Vec
+from .particles import SMALL, Particles
+
+#: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.
+Nearest = Callable[[Vec, float], tuple[Vec, Vec] | None]
+#: The share of its radius within which a sphere touches.
+_TOUCH = 1e-3
+#: The most surfaces that a sphere is pushed off at once, and the most moves that a slide takes.
+_MOST_SIDES, _MOST_MOVES = 4, 64
+
+
+class Obstacle(NamedTuple):
+    """A mesh, as one moment has it."""
+
+    nearest: Nearest
+    #: From the simulation's space to the mesh's, and back.
+    into: Transform
+    back: Transform
+    #: The bone of the chains that it hangs on, whose own particles pass through it, or -1.
+    bone: int = -1
+
+    def towards(self, other: "Obstacle", share: float) -> "Obstacle":
+        if self.back == other.back:
+            return other
+        back = self.back.mixed(other.back, share)
+        return other._replace(into=back.inverted(), back=back)
+
+    def stop(self, start: Vec, end: Vec, radius: float, earlier: "Obstacle | None" = None) -> Vec | None:
+        """Where a sphere ends up, if the mesh is in its way. `earlier` is the mesh when it set out."""
+        start, end = (earlier or self).into.point(start), self.into.point(end)
+        place = self._stop(start, end, radius * self.into.axes[1].length)
+        return None if place is None else self.back.point(place)
+
+    def is_near(self, centre: Vec, reach: float, earlier: "Obstacle") -> bool:
+        """Whether it may have met anything within reach of a point."""
+        place, scale = self.into.point(centre), self.into.axes[1].length
+        turn = math.hypot(*map(math.dist, self.into.axes, earlier.into.axes))
+        return bool(
+            self.nearest(place, reach * (scale + turn) + math.dist(place, earlier.into.point(centre)))
+        )
+
+    def _stop(self, start: Vec, end: Vec, radius: float) -> Vec | None:
+        way, done = end - start, 0.0
+        # The sphere can always go as far as the surface is from it.
+        for attempt in range(32):
+            centre = start + way * done
+            if not (found := self._away(centre, radius + way.length * (1 - done))):
+                return None
+            out, gap = found[0], found[1] - radius
+            if gap < _TOUCH * radius:
+                return centre - out * gap if done else self._slide(start, end, radius)
+            # That never arrives at a glancing angle, so in the end the surface is taken to be flat.
+            closing = -way.dot(out) if attempt > 24 else 0.0
+            done += gap / (closing if closing > 0 else way.length or gap)
+            if done >= 1:
+                break
+        return None
+
+    def _slide(self, start: Vec, end: Vec, radius: float) -> Vec | None:
+        """From contact, in moves too short to take the centre through any surface."""
+        place = self._freed(start, radius)
+        way, left = (end - place).unit(), math.dist(place, end)
+        for _ in range(_MOST_MOVES):
+            found = self._away(place, radius + left)
+            move = min(left, max(found[1] - radius / 2, radius / 8)) if found else left
+            place, left = self._freed(place + way * move, radius), left - move
+            if left <= 0:
+                break
+        return place if math.dist(place, end) > 1e-9 * radius else None
+
+    def _freed(self, centre: Vec, radius: float) -> Vec:
+        for _ in range(_MOST_SIDES):
+            found = self._away(centre, radius)
+            if not found or found[1] > radius * (1 - _TOUCH / 10):
+                break
+            centre += found[0] * (radius - found[1])
+        return centre
+
+    def _away(self, centre: Vec, reach: float) -> tuple[Vec, float] | None:
+        """The way from the nearest surface, and the distance."""
+        if not (found := self.nearest(centre, reach)):
+            return None
+        away = centre - found[0]
+        return away.unit() if any(away) else found[1], away.length
+
+
+class Contact(NamedTuple):
+    """What one step's sweep hands to the next."""
+
+    obstacles: Sequence[Obstacle]
+    #: Where it left the particles, before their lengths were restored.
+    clear: Floats
+
+
+def sweep(
+    obstacles: Sequence[Obstacle],
+    last: Contact | None,
+    particles: Particles,
+    radii: Floats,
+    x: Floats,
+    before: Floats,
+) -> Contact:
+    """Stop the particles on their way from `before` to `x`, as each mesh sees that way."""
+    earlier = obstacles
+    if last and len(last.obstacles) == len(obstacles):
+        # Keeping its length may have drawn a particle through a surface. It gives way only a segment deep.
+        drawn, earlier = before - last.clear, last.obstacles
+        is_held = row_dots(drawn, drawn) < np.square(particles.lengths)[:, None]
+        before = np.where(is_held, last.clear, before)
+    points = np.vstack((x, before))
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    reach = float(np.linalg.norm(points - centre, axis=1).max() + radii.max())
+    middle = Vec(*centre.tolist())
+    near = [
+        (now, then) for now, then in zip(obstacles, earlier, strict=True) if now.is_near(middle, reach, then)
+    ]
+    for row in range(particles.root_count, particles.count) if near else ():
+        if (radius := float(radii[row])) > SMALL:
+            others = [pair for pair in near if pair[0].bone != particles.bones[row]]
+            x[row] = _stopped(others, Vec(*before[row].tolist()), Vec(*x[row].tolist()), radius)
+    return Contact(obstacles, x.copy())
+
+
+def _stopped(pairs: Sequence[tuple[Obstacle, Obstacle]], start: Vec, end: Vec, radius: float) -> Vec:
+    """One mesh may turn a sphere into another, so it goes round them until all are content."""
+    content = 0
+    for now, then in [*pairs] * _MOST_SIDES:
+        place = now.stop(start, end, radius, then)
+        content = content + 1 if place is None or math.dist(place, end) < _TOUCH * radius else 1
+        end = place or end
+        if content == len(pairs):
+            break
+    return end
