@@ -2,6 +2,7 @@
 
 import json
 import struct
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,12 +50,12 @@ class Spring(NamedTuple):
 class Springs:
     def __init__(self, document: Any) -> None:
         nodes = document.get("nodes", [])
-        self.names = [str(node.get("name", "")) for node in nodes]
         self.parents = {
             _index(child, nodes): parent
             for parent, node in enumerate(nodes)
             for child in node.get("children", ())
         }
+        self.names = _bone_names(document, self.parents)
         self._matrices = [_matrix(node) for node in nodes]
         self.shapes: list[Shape] = []
         self.springs: list[Spring] = []
@@ -146,7 +147,7 @@ def read_springs(path: Path) -> Springs:
                 raise AnimGraphError(f"Cannot read {path}: it is not a VRM file")
             if size > LARGEST_FILE or len(text := file.read(size)) < size:
                 raise ValueError("it is cut short")
-        springs = Springs(json.loads(text.rstrip(b"\0")))
+        springs = Springs(json.loads(text.rstrip(b"\0"), parse_float=_whole_or_float))
     except OSError as fault:
         raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as fault:
@@ -156,6 +157,34 @@ def read_springs(path: Path) -> Springs:
     if not springs.springs:
         raise AnimGraphError(f"{path} has no spring bones")
     return springs
+
+
+def _whole_or_float(text: str) -> float:
+    """glTF lets an index be written as 1.0."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
+def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:
+    """As Blender's importer names the nodes. Of namesakes, the first of a skin's joints keeps the name."""
+    nodes = document.get("nodes", [])
+    joints = {_index(joint, nodes) for skin in document.get("skins", ()) for joint in skin["joints"]}
+    waiting, order = [node for node in reversed(range(len(nodes))) if node not in parents], []
+    while waiting:
+        order.append(node := waiting.pop())
+        waiting += [
+            child
+            for child in dict.fromkeys(reversed(nodes[node].get("children", ())))
+            if parents[child] == node
+        ]
+    names, taken, counts = [""] * len(nodes), set[str](), Counter[str]()
+    for node in sorted(order, key=lambda node: (node not in joints, "mesh" in nodes[node])):
+        name = own = str(nodes[node].get("name") or f"Node_{node}")
+        while name in taken:
+            counts[own] += 1
+            name = f"{own}.{counts[own]:03}"
+        names[node] = name
+        taken.add(name)
+    return names
 
 
 def _index(value: Any, items: list[Any]) -> int:

@@ -48,8 +48,10 @@ SPRINGS = {
 }
 
 
-def glb(nodes=NODES, **changes):
-    text = json.dumps({"nodes": nodes, "extensions": {"VRMC_springBone": SPRINGS | changes}}).encode()
+def glb(nodes=NODES, more=None, **changes):
+    document = {"nodes": nodes, "extensions": {"VRMC_springBone": SPRINGS | changes}}
+    text = json.dumps(document | (more or {})).encode()
+    text += b" " * (-len(text) % 4)
     return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
 
 
@@ -117,6 +119,40 @@ def test_version_0_has_its_offsets_along_z_negated():
     )
     assert offset == pytest.approx((0, -0.04, 0.06), abs=1e-3)
     assert not messages(rig)
+
+
+def test_a_mesh_with_a_bones_name_does_not_skew_the_fit(tmp_path):
+    add_head(np.identity(3))
+    (node,) = imported(tmp_path, glb([*NODES, {"name": "head", "mesh": 0}]))
+    assert (node.settings.radius, node.settings.gravity[2]) == pytest.approx((0.02, -6), abs=1e-4)
+
+
+def test_namesakes_and_nameless_nodes_are_the_bones_that_blender_makes_of_them(tmp_path):
+    down = {"translation": [0, -0.1, 0]}
+    nodes = [
+        {"name": "head", "translation": [0, 1.5, 0], "children": [3, 1]},
+        {"name": "hair", "translation": [0.1, 0, 0], "children": [2]},
+        down,
+        {"name": "hair", "translation": [-0.1, 0, 0], "children": [4]},
+        down,
+    ]
+    joints = [[JOINT | {"node": top, "dragForce": top / 10}, {"node": top + 1}] for top in (1, 3)]
+    more = {"asset": {"version": "2.0"}, "skins": [{"joints": [0, 1, 2, 3, 4]}], "scenes": [{"nodes": [0]}]}
+    data = glb(nodes, more, colliders=[], colliderGroups=[], springs=[{"joints": each} for each in joints])
+    (tmp_path / "a.glb").write_bytes(data)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "a.glb"))
+    rig = bpy.context.view_layer.objects.active = next(o for o in bpy.data.objects if o.type == "ARMATURE")
+    found = sorted(
+        (rig.data.bones[node.settings.root_bone].head_local.x, node.settings.damping)
+        for node in imported(tmp_path, data)
+    )
+    assert np.array(found) == pytest.approx(np.array([(-0.1, 0.3), (0.1, 0.1)]))
+    assert [each.moment.particles.kinds for each in results(rig).values()] == [["bone", "bone"]] * 2
+
+
+def test_an_index_may_be_written_with_a_point(tmp_path):
+    (tmp_path / "a.vrm").write_bytes(glb(springs=[{"joints": [{"node": 1.0}, {"node": 2.0}]}]))
+    assert read_springs(tmp_path / "a.vrm").springs[0].nodes == [1, 2]
 
 
 def test_another_rig_gets_no_graph(tmp_path):
