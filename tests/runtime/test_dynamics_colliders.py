@@ -166,6 +166,26 @@ def test_a_link_set(is_grouped):
     assert_link_gives(1e-9, bone_constraints_data_asset=link("set"), **graph)
 
 
+@pytest.mark.parametrize(
+    ("patterns", "pairs", "words"),
+    [
+        (("^c[12]", "d[1-9]"), [("c1", "d1"), ("c2", "d2")], ""),
+        (("^c", "d1"), [], "The patterns find 3 and 1 bones"),
+        (("c1", ""), [], "The patterns find 1 and 0 bones"),
+        (("c[", "d1"), [], "'c[' is no regular expression"),
+    ],
+)
+def test_a_link_set_pairs_the_bones_that_two_patterns_find(patterns, pairs, words):
+    bones = chain(3) + chain(3, "d", x=0.3)
+    both = {"additional_root_bones": [{"root_bone": "d0"}]}
+    both["external_forces"] = [{"force_dir": (1, 0, 0), "apply_bone_filter": ["c1", "c2"]}]
+    links = {"type": "link_set", "bone1_pattern": patterns[0], "bone2_pattern": patterns[1]}
+    shot = Shot(bones, bone_constraints_data_asset=link("set"), **with_set("links", links, False), **both)
+    listed = Shot(bones, bone_constraints=[{"bone1": a, "bone2": b} for a, b in pairs], **both)
+    assert_near(shot.heads(10), listed.heads(10))
+    assert words in shot.messages(10) and bool(shot.messages(10)) == bool(words)
+
+
 @pytest.mark.parametrize("is_source_first", [True, False])
 @pytest.mark.parametrize(
     ("given", "used", "is_shared"), [("a", "a", True), ("a", "b", False), ("", "", False)]
