@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, unit
+from ..arrays import Floats
 from ..pose import Pose
 from ..posture import Posture
 from ..problems import listing
@@ -15,6 +15,7 @@ from . import sync
 from .chains import Chains, Posed
 from .entries import BoneConstraint, SyncBone
 from .particles import Particles
+from .rows import units, wide
 from .surroundings import Carrier, Surroundings
 
 if TYPE_CHECKING:
@@ -58,8 +59,11 @@ class Binding:
     def __init__(self, node: "BoneDynamics", around: Surroundings) -> None:
         self._node, self._chains, self._unit = node, node.chains, node.unit
         tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
-        self._tip_bones, self._tip_ways = list(tips), np.array(list(tips.values())).reshape(-1, 3)
-        self._tip_lengths = np.linalg.norm(self._tip_ways, axis=1, keepdims=True)
+        self._tip_bones, self._tip_ways = (
+            np.array(list(tips), dtype=np.intp),
+            np.array(list(tips.values())).reshape(-1, 3),
+        )
+        self._tip_lengths = wide(np.linalg.norm(self._tip_ways, axis=1))
         self._anchors = [around.bone(bone) for bone in node.chains.anchors]
         self._links, self._syncs = list(self._find_links()), list(self._find_syncs(around))
         self.has_syncs = bool(self._syncs)
@@ -68,15 +72,14 @@ class Binding:
         """Without particles, it builds them on this pose."""
         posed = self._chains.read(pose, posture, [anchor(posture) for anchor in self._anchors])
         heads, leaves = posed.matrices[:, :3, 3], posed.matrices[self._tip_bones]
-        ways = unit(np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways))
+        ways = units(np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways))
         tips = leaves[:, :3, 3] + ways * self._tip_lengths
         if particles is None:
-            placed = dict(zip(self._tip_bones, tips / self._unit, strict=True))
+            placed = dict(zip(self._tip_bones.tolist(), tips / self._unit, strict=True))
             particles = Particles(
                 self._node, self._chains, heads / self._unit, placed, self._unit, self._links
             )
-        places = np.empty((particles.count, 3))
-        places[particles.of_bone], places[particles.of_tip] = heads, tips
+        places = np.concatenate((heads, tips)).take(particles.sources, axis=0)
         for between in (particles.subdivisions, particles.bridges):
             if len(between.rows):
                 places[between.rows] = between.places(places)
@@ -95,13 +98,13 @@ class Binding:
     def write(self, reading: Reading, under: Pose, targets: Floats, points: Floats, alpha: float) -> Pose:
         particles, posed, places = reading
         own, aims, roots = particles.of_bone, particles.aims, self._chains.roots
-        starts = places[aims] - places[own]
+        starts = places.take(aims, axis=0) - places.take(own, axis=0)
         if self.has_syncs:
             # Sync bones move heads, but a connected bone can only follow by turning.
             starts = np.where(particles.is_rigid, starts, targets[aims] - targets[own])
-        heads = points[own]
-        ends = points[aims] - heads
-        heads[roots] = places[own[roots]]
+        heads = points.take(own, axis=0)
+        ends = points.take(aims, axis=0) - heads
+        heads[roots] = places[: len(roots)]
         return self._chains.write(posed, under, heads, starts, ends, alpha)
 
     def _simulated(self, name: str, where: str) -> int | None:

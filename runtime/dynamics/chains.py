@@ -14,6 +14,7 @@ from ..posture import Posture
 from ..problems import AnimGraphError
 from ..skeleton import Skeleton
 from ..transforms import AXES, Transform
+from . import rows
 
 _END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)
 
@@ -53,7 +54,7 @@ class Chains:
         #: The bones that the roots hang from, each once, with -1 for none.
         self.anchors = sorted(set(hung_from))
         self._anchor_of = np.searchsorted(self.anchors, hung_from)[np.cumsum(parents < 0) - 1]
-        self._hanging: tuple[Floats, Floats] | None = None
+        self._hanging: tuple[bytes, Floats] | None = None
         if inside := [
             a for a in self.anchors if a >= 0 and not self.place.keys().isdisjoint(skeleton.ancestry(a))
         ]:
@@ -102,17 +103,22 @@ class Chains:
             return self._read_each(pose, posture, anchors)
         # Chains are seldom keyed, so they mostly hang from their anchors as they did before.
         channels, known = pose.data.take(self.bones, axis=1), self._hanging
-        if known is None or not np.array_equal(known[0], channels):
-            self._hanging = known = channels, self._from_anchors(channels.T)
-        matrices, frames = (
-            np.array([anchor.rows for anchor in anchors]).take(self._anchor_of, axis=0) @ known[1]
-        )
+        key = channels.tobytes()
+        if known is None or known[0] != key:
+            self._hanging = known = key, self._from_anchors(channels.T)
+        if len(anchors) == 1:
+            # One wide product is far quicker than many small ones.
+            placed = np.array(anchors[0].rows).dot(known[1].reshape(4, -1)).reshape(known[1].shape)
+            matrices, frames = placed.transpose(1, 2, 0, 3)
+        else:
+            each = np.array([anchor.rows for anchor in anchors]).take(self._anchor_of, axis=0)
+            matrices, frames = each @ known[1].transpose(1, 2, 0, 3)
         if not self._inherits_all_scale and np.abs(np.square(frames[:, :3, :3]).sum(axis=1) - 1).max() > 1e-5:
             return self._read_each(pose, posture, anchors)
         return Posed(pose, matrices, frames, frames)
 
     def _from_anchors(self, channels: Floats) -> Floats:
-        """(2, bone, 4, 4): each bone, and the space that it turns in, relative to its anchor."""
+        """(row, 2, bone, column): each bone, and the space that it turns in, relative to its anchor."""
         count = len(channels)
         own = np.zeros((count + 1, 4, 4))
         own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
@@ -120,7 +126,8 @@ class Chains:
         own[:count] = self.offsets @ own[:count]
         for ancestors in self._leaps:
             own = own.take(ancestors, axis=0) @ own
-        return np.stack((own[:count], own.take(self._above, axis=0) @ self.offsets))
+        both = np.stack((own[:count], own.take(self._above, axis=0) @ self.offsets))
+        return both.transpose(2, 0, 1, 3).copy()
 
     def _read_each(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
         for bone, anchor in zip(self.anchors, anchors, strict=True):
@@ -134,20 +141,21 @@ class Chains:
         self, posed: Posed, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
     ) -> Pose:
         """Put each bone's head in place, and turn it by the shortest arc from `starts` to `ends`."""
-        arcs = np.empty((len(heads) + 1, 4))
-        arcs[:-1], arcs[-1] = _arcs(starts, ends), rotations.IDENTITY
+        arcs = rows.arcs(starts, ends)
         back = rotations.inverse(arcs)
         axes = posed.frames[:, :3, :3]
         squares = np.einsum("nij,nij->nj", axes, axes) + TINY
-        turn = rotations.multiply(back.take(self._turned_by, axis=0), arcs[:-1])
-        handedness = np.copysign(1.0, row_dots(_cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
+        turn = rows.products(back.take(self._turned_by, axis=0), arcs[:-1])
+        handedness = np.copysign(1.0, row_dots(rows.cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
         turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness / np.sqrt(squares))
         before = posed.pose.data.take(self.bones, axis=1)
         after = before.copy()
-        quaternions(after)[...] = unit(rotations.multiply(turn, quaternions(before)))
+        quaternions(after)[...] = rows.units(rows.products(turn, quaternions(before)))
         if self._has_free_heads:
             parents, places = self._parent_or_self, posed.matrices[:, :3, 3]
-            shift = _turned(back.take(parents, axis=0), heads - heads[parents]) - (places - places[parents])
+            shift = rows.turned(back.take(parents, axis=0), heads - heads[parents]) - (
+                places - places[parents]
+            )
             if posed.alongs is not posed.frames:
                 axes = posed.alongs[:, :3, :3]
                 squares = np.einsum("nij,nij->nj", axes, axes) + TINY
@@ -157,24 +165,3 @@ class Chains:
         data = under.data.copy()
         data[:, self.bones] = after
         return Pose(data, under.layout, under.is_full)
-
-
-_NEXT = np.array([1, 2, 0])
-
-
-def _cross(a: Floats, b: Floats) -> Floats:
-    return (a * b.take(_NEXT, axis=1) - a.take(_NEXT, axis=1) * b).take(_NEXT, axis=1)
-
-
-def _turned(q: Floats, vectors: Floats) -> Floats:
-    twice = 2 * _cross(q[:, 1:], vectors)
-    return vectors + q[:, :1] * twice + _cross(q[:, 1:], twice)
-
-
-def _arcs(starts: Floats, ends: Floats) -> Floats:
-    lengths = np.sqrt(row_dots(starts, starts) * row_dots(ends, ends))
-    arcs = np.hstack((lengths + row_dots(starts, ends), _cross(starts, ends)))
-    for row in np.flatnonzero(arcs[:, :1] < 1e-14 * lengths):
-        arcs[row] = 0.0, *np.cross(starts[row], np.identity(3)[np.abs(starts[row]).argmin()])
-    arcs[:, 0] += 1e-100
-    return unit(arcs)

@@ -12,6 +12,7 @@ from .particles import SMALL
 
 #: In the order in which they act.
 KINDS = ("sphere", "capsule", "box", "plane")
+_ONES = np.ones(3)
 
 
 class Collider(NamedTuple):
@@ -42,8 +43,7 @@ def unscaled(transform: Transform) -> Transform:
 
 
 def _lengths(vectors: Floats) -> Floats:
-    squares = vectors * vectors
-    return np.sqrt(squares[0] + squares[1] + squares[2])
+    return np.sqrt(_ONES.dot(vectors * vectors))
 
 
 def _columns(collider: Collider) -> Floats:
@@ -52,7 +52,7 @@ def _columns(collider: Collider) -> Floats:
 
 
 def _sphere(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
-    away, (radius,) = x - _columns(collider)[3], collider.size
+    away, (radius,) = x - np.array(collider.place[3::4])[:, None], collider.size
     distance = _lengths(away)
     if radius > 0:
         growth = np.maximum(radius + radii - distance, 0.0) * (distance > SMALL)
@@ -64,9 +64,9 @@ def _sphere(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> No
 def _capsule(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
     (radius, length), columns = collider.size, _columns(collider)
     axis, away = columns[2], x - columns[3]
-    away -= np.minimum(np.maximum(np.einsum("in,i->n", away, axis[:, 0]), -length / 2), length / 2) * axis
+    away -= np.minimum(np.maximum(axis[:, 0].dot(away), -length / 2), length / 2) * axis
     distance = _lengths(away)
-    if distance.min() < SMALL:
+    if distance[distance.argmin()] < SMALL:
         away[:, distance < SMALL], distance = columns[0] * SMALL, np.maximum(distance, SMALL)
     x += away * (np.maximum(radius + radii - distance, 0.0) / distance)
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Floats, Indices
 from .chains import Chains
 from .entries import COMPLIANCES, BoneConstraint
+from .rows import wide
 from .settings import Settings
 
 #: In metres. A shorter length counts as none.
@@ -102,15 +103,19 @@ class Particles:
         self.children = [[row[child] for child in draft.children] for draft in drafts]
         self.of_bone = np.array([row[draft] for draft in of_bone])
         self.of_tip = np.array([row[draft] for draft in self._drafts if draft.kind == "tip"], dtype=np.intp)
+        #: For each particle that is a bone or a tip, its place in a list of the bones and then the tips.
+        self.sources = np.zeros(self.count, dtype=np.intp)
+        self.sources[[*self.of_bone, *self.of_tip]] = np.arange(len(self.of_bone) + len(self.of_tip))
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
         self.links = [Link(row[a], row[b], math.dist(a.place, b.place), soft) for a, b, soft in pairs]
         self.root_count = len(chains.roots)
         runs = (list(run) for depth, run in groupby(drafts, key=lambda draft: draft.depth) if depth)
         #: Each depth below the roots, with its parents.
-        self.levels = [(rows := slice(row[run[0]], row[run[-1]] + 1), self.parents[rows]) for run in runs]
+        levels = (slice(row[run[0]], row[run[-1]] + 1) for run in runs)
+        self.levels = [(rows, _as_slice(self.parents[rows])) for rows in levels]
         inert = ("bridge", "subdivision") if settings.bone_subdivision_collision_only else ("bridge",)
-        #: (particle, 1): 1 for those that have inertia.
-        self.moves = np.array([[float(bool(d.parent) and d.kind not in inert)] for d in drafts])
+        #: (particle, 3): 1 for those that have inertia.
+        self.moves = wide(np.array([float(bool(d.parent) and d.kind not in inert) for d in drafts]))
         aims = [draft.children[0] if len(draft.children) == 1 else draft for draft in of_bone]
         ends = [aim.between[1] if aim.between else aim for aim in aims]
         is_rigid = chains.is_connected[[end.bone for end in ends]]
@@ -183,6 +188,11 @@ class Particles:
                     _Draft("bridge", None, a.bone, a.place, 0.0, (a, b, share), rate) for share in shares
                 ]
         return [link[:3] for link in links]
+
+
+def _as_slice(rows: Indices) -> Indices | slice:
+    """A slice is quicker to read, where the rows are in a run."""
+    return slice(int(rows[0]), int(rows[-1]) + 1) if (np.diff(rows) == 1).all() else rows
 
 
 def _extras(draft: _Draft) -> list[_Draft]:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Indices, row_dots
+from ..arrays import TINY, Floats, Indices
 from ..transforms import Transform, Vec
 from .colliders import Collider, push
 from .particles import SMALL, Link, Particles, along
+from .rows import dots, wide
 from .settings import PHYSICS, Settings
 
 
@@ -22,23 +23,20 @@ class Tuning:
         *shares, radius, angle = (
             np.maximum(value * curve, 0.0) for value, curve in zip(self.values, curves, strict=True)
         )
-        damping, self.stiffness, location, rotation = (np.minimum(share, 1.0)[:, None] for share in shares)
+        damping, self.stiffness, location, rotation = (wide(np.minimum(share, 1.0)) for share in shares)
         self.radii, self.has_limits = radius, bool(angle.any())
         self.keeps, self.travels, self.turns = (
             (1 - share) * particles.moves for share in (damping, location, rotation)
         )
         angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
-        self.cosines, self.sines = np.cos(angle)[:, None], np.sin(angle)[:, None]
+        self.cosines, self.sines = wide(np.cos(angle)), wide(np.sin(angle))
         self._particles, self._pulls = particles, (0.0, list[tuple[Floats, Indices]](), np.empty(0))
 
     def pull(self, offsets: Floats, steps: float) -> Floats:
         """Draw each particle's offset from the pose towards its parent's, which has been drawn already."""
         if self._pulls[0] != steps:
-            share, ancestors, leaps = (
-                (1 - (1 - self.stiffness) ** steps) * self._particles.moves,
-                self._particles.parents,
-                [],
-            )
+            share: Floats = (1 - (1 - self.stiffness) ** steps) * self._particles.moves
+            ancestors, leaps = self._particles.parents, []
             kept = 1 - share
             # Each pass reaches twice as far up, until what is left no longer counts.
             while share.max(initial=0.0) > 1e-13:
@@ -126,27 +124,28 @@ def carried(transform: Transform, points: Floats) -> Floats:
 def limit(particles: Particles, tuning: Tuning, x: Floats, targets: Floats, normals: Floats | None) -> None:
     """Keep angles, planes and lengths, from the roots down."""
     posed = targets - targets.take(particles.parents, axis=0)
-    lengths = np.sqrt(row_dots(posed, posed))
+    lengths = np.sqrt(dots(posed, posed))
     # A particle that has come to lie on its parent goes back the posed way.
     nudge, ways = posed * 1e-12, posed / (lengths + TINY) if tuning.has_limits else posed
+    if normals is None:
+        x += nudge
     for rows, parents in particles.levels:
-        start, out = x.take(parents, axis=0), x[rows]
+        start, out = x[parents] if isinstance(parents, slice) else x.take(parents, axis=0), x[rows]
         out -= start
         if tuning.has_limits:
             _keep_in_cones(out, ways[rows], tuning.cosines[rows], tuning.sines[rows])
         if normals is not None:
-            out -= normals[rows] * row_dots(out, normals[rows])
-        out += nudge[rows]
-        out *= lengths[rows] / np.sqrt(row_dots(out, out) + TINY)
+            out += nudge[rows] - normals[rows] * dots(out, normals[rows])
+        out *= lengths[rows] / np.sqrt(dots(out, out) + TINY)
         out += start
 
 
 def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) -> None:
-    ahead, length = row_dots(out, ways), np.sqrt(row_dots(out, out))
+    ahead, length = dots(out, ways), np.sqrt(dots(out, out))
     is_beyond = ahead < cosines * length
     if is_beyond.any():
         aside = out - ways * ahead
-        aside *= sines / np.sqrt(row_dots(aside, aside) + TINY)
+        aside *= sines / np.sqrt(dots(aside, aside) + TINY)
         np.copyto(out, (ways * cosines + aside) * length, where=is_beyond)
 
 
