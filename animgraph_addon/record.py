@@ -68,6 +68,8 @@ def _walk(scene: Any, objects: Sequence[Any], last: int) -> Work[None]:
                     )
                 if at >= rig.player.start:
                     table.append(rig.inputs.read_indirect(depsgraph_of(scene)))
+                for slip in rig.inputs.senses.slips.values():
+                    raise AnimGraphError(f"Cannot record frame {at} of '{rig.obj.name}'. {slip}")
         for rig, table in zip(rigs, rows, strict=True):
             inputs, values = rig.inputs, np.array(table, dtype=np.float64)
             recording.store(rig.obj, inputs.indirect, inputs.fingerprint(), rig.player.start, values)

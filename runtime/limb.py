@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from .ground import Ground
 from .posture import Posture
 from .transforms import UNTURNED, Quat, Transform, Vec
-from .uneven_chain import unevenness
+from .uneven_chain import UnevenChain, unevenness
 
 #: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
@@ -99,6 +99,10 @@ class Limb:
             searches = searches or miss > last_miss / 2
         if self._turns_as_one:
             self._pose.turn(self._joints[0], self._owed)
+        is_missed = searches and math.dist(goal, self.points[-1]) > _NEAR_ENOUGH * length
+        if is_missed and len(self._joints) > 3 and not softness:
+            # One hinge was not enough, so search with both.
+            UnevenChain(self._pose, self._joints).close_in(goal, _AT_REST * length)
 
     def _may_gain_by_bending(self, softness: float) -> bool:
         """Under a scale that is not uniform, a limb may reach further bent than straight.

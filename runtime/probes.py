@@ -15,6 +15,7 @@ class Probe:
     #: of its `bone`. 'body': where the rigid body `name` puts the rig's `bone`, and then 1 if it is
     #: simulated. 'value': the rig's own value of the curve `name`. 'node': what `function` gives.
     #: 'bone': the rig's own `bone` as Blender ends up with it. 'weather': the wind, and then gravity.
+    #: 'fan': how the Wind field `name` blows and falls off.
     kind: str
     name: str = ""
     bone: str = ""

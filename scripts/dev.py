@@ -36,6 +36,9 @@ LIBRARIES = {
     "libxkbcommon.so.0": "libxkbcommon0",
     "libSM.so.6": "libsm6",
     "libGL.so.1": "libgl1",
+    # For the test that paints the overlays, in software.
+    "libEGL.so.1": "libegl1",
+    "libEGL_mesa.so.0": "libegl-mesa0 libgl1-mesa-dri",
 }
 
 
@@ -59,7 +62,7 @@ def install_libraries() -> None:
     if os.geteuid() != 0 or not shutil.which("apt-get"):
         sys.exit(f"Blender needs system libraries. On Debian: sudo apt-get install {' '.join(packages)}")
     call("apt-get", "update", "-qq")
-    call("apt-get", "install", "-y", "-qq", *packages, DEBIAN_FRONTEND="noninteractive")
+    call("apt-get", "install", "-y", "-qq", *" ".join(packages).split(), DEBIAN_FRONTEND="noninteractive")
 
 
 def uv() -> Path:
@@ -95,10 +98,9 @@ def lint() -> None:
         os.chdir(folder)
         mypy = ("mypy", "--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache")
         packages = ("-m", "animgraph", "-p", "animgraph.runtime", "-p", "animgraph.animgraph_addon")
-        scripts = [
-            word for path in ROOT.glob("scripts/*.py") for word in ("-m", f"animgraph.scripts.{path.stem}")
-        ]
-        run_with("4.5", *mypy, *packages, *scripts, lint=True, MYPYPATH=folder)
+        scripts = [word for path in ROOT.glob("scripts/*.py") for word in ("-m", path.stem)]
+        search = os.pathsep.join((folder, str(ROOT / "scripts")))
+        run_with("4.5", *mypy, *packages, *scripts, lint=True, MYPYPATH=search)
         os.chdir(ROOT)
 
 

@@ -58,7 +58,7 @@ class Tour:
         self.bpy.data.batch_remove(self.bpy.data.objects[:])
         self.scene.render.fps = FRAME_RATE
         rig = add_figure(self.scene.collection)
-        for action in add_clips(rig).values():  # type: ignore[attr-defined]
+        for action in add_clips(rig).values():
             action.use_fake_user = True
         rig.select_set(True)
         self.bpy.context.view_layer.objects.active = rig
@@ -66,6 +66,7 @@ class Tour:
         yield from w.move(w.at(VIEWPORT, 0.3, 0.5))
         yield from w.press("N")
         w.region(VIEWPORT, "UI").active_panel_category = "AnimGraph"
+        w.area(VIEWPORT).tag_redraw()
         self.bpy.ops.ed.undo_push()
         yield from self.picture("start", VIEWPORT)
 
@@ -157,6 +158,8 @@ class Tour:
         w = self.w
         yield from w.search(EDITOR, "build locomotion")
         yield from self.picture("locomotion", EDITOR)
+        # Over a field, Enter would edit that.
+        yield from w.move((w.pointer[0] - 200, w.pointer[1]))
         yield from w.press("RET")
         yield from w.wait(0.4)
         assert self.tree.parameters.keys() == ["speed", "jump"] and not self.animgraph.problems(self.rig)
@@ -197,6 +200,7 @@ class Tour:
             until = self.scene.frame_current + frames
             while self.scene.frame_current < until:
                 yield
+                assert w.window.modal_operators, "The recording has ended"
                 seen[self.scene.frame_current] = self.pose()
         yield from w.press("RET")
         assert 0 < (count := self.keys()) < 20, count
@@ -273,7 +277,15 @@ class Tour:
                 self.scene.frame_set(frame)
                 yield from self.w.shot(Path(folder) / f"{frame:04}.png", VIEWPORT, EDITOR, TIMELINE)
             frames = sorted(Path(folder).iterdir())
-            shrink = ["-resize", "1000x", "+dither", "-remap", frames[20], "-layers", "OptimizeTransparency"]
+            shrink: list[Any] = [
+                "-resize",
+                "1000x",
+                "+dither",
+                "-remap",
+                frames[20],
+                "-layers",
+                "OptimizeTransparency",
+            ]
             subprocess.run(["convert", "-delay", "10", *frames, *shrink, path], check=True)
 
     def picture(self, name: str, *editors: str) -> Steps:
@@ -281,11 +293,13 @@ class Tour:
             yield from self.w.shot(self.folder / f"{name}.png", *editors)
 
     def frame(self, *nodes: Any) -> Steps:
+        from animgraph.animgraph_addon.ui.workspace import frame
+
         for node in self.tree.nodes:
             node.select = node in nodes
         yield from self.w.wait(0.2)
         with self.w.within(EDITOR):
-            self.bpy.ops.node.view_selected()
+            frame(only_selected=True)
         for node in nodes:
             node.select = False
         yield from self.w.wait()

@@ -164,9 +164,10 @@ class Window:
         Blender does not tell where buttons are, so go over them with the mouse.
         """
         for point in _rows_of(self.region(kind, "UI"), self.context.preferences.system.ui_scale):
-            self.pointer = point
+            # One move leaves a button, and the next enters another.
+            self.pointer = point[0] + 1, point[1]
             self.send("MOUSEMOVE", "NOTHING")
-            yield
+            yield from self.move(point)
             with self.within(kind, "UI"):
                 if wanted in self._under_pointer():
                     return point

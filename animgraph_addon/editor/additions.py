@@ -81,5 +81,5 @@ def _free_top(tree: Any, left: float, top: float) -> float:
         if node.bl_idname != "NodeFrame" and left - node.width < x < left + 180:
             beside.append(y)
     for y in sorted(beside):
-        top = y + 100 if -_DOWN < top - y < 100 else top
+        top = y + 130 if -_DOWN < top - y < 130 else top
     return top

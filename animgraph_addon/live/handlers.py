@@ -79,6 +79,8 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
     elif depsgraph.mode != "RENDER" and not bpy.app.is_job_running("RENDER"):
         if changes := read_changes(depsgraph):
             session.notice(changes)
+        for rig in session.rigs.values() if depsgraph.id_type_updated("SCENE") else ():
+            rig.is_stale = rig.is_stale or (rig.is_running and rig.inputs.senses.has_other_gravity())
         show_changes(scene, depsgraph)
 
 

@@ -40,13 +40,11 @@ class Performer:
             free, lambda name, frame: self.rig.inputs.on_timeline(name, frame), first, rig.frame_rate
         )
         rig.perform(self.performance)
-        self._seen = self._sliders()
+        self._held, self._seen = rig.inputs.held, self._sliders()
 
     @property
     def rig(self) -> LiveRig:
-        session.catch_up(bpy.context.scene)
-        rig = session.rigs.get(self.uid)
-        if rig is None or not rig.is_running or rig.performance is not self.performance:
+        if (rig := self._found()) is None or not rig.is_running:
             raise AnimGraphError("The performance has ended, as the rig's graph no longer runs")
         declared = rig.definition.parameters
         for name, parameter in self.performance.parameters.items():
@@ -70,13 +68,12 @@ class Performer:
 
     def stop(self) -> None:
         """Give the timeline back as it was."""
-        session.catch_up(bpy.context.scene)
-        if (rig := session.rigs.get(self.uid)) and rig.performance is self.performance:
-            for name, parts in rig.inputs.held.items():
-                if name in rig.obj:
-                    rig.obj[name] = parts if len(parts) > 1 else parts[0]
+        if rig := self._found():
             rig.perform(None)
-            scene_of(rig.obj).frame_set(self._frame)
+        for obj in (obj for obj in bpy.data.objects if obj.session_uid == self.uid):
+            for name in self._held.keys() & obj.keys():
+                obj[name] = self._held[name] if self._held[name][1:] else self._held[name][0]
+            scene_of(obj).frame_set(self._frame)
 
     def keep(self) -> bool:
         """Stop, and key what was performed. Tells whether the timeline was seen to repeat it."""
@@ -103,6 +100,12 @@ class Performer:
         finally:
             bpy.data.actions.remove(earlier)
             scene.frame_set(self._frame)
+
+    def _found(self) -> LiveRig | None:
+        session.notice_pending(bpy.context.scene)
+        session.catch_up(bpy.context.scene)
+        rig = session.rigs.get(self.uid)
+        return rig if rig and rig.performance is self.performance else None
 
     def _outcome(self, rig: LiveRig) -> tuple[list[object], list[float], float]:
         """What happened on which frame, where root motion ended, and how far it went."""

@@ -279,7 +279,7 @@ class LiveRig:
     def problems(self) -> tuple[Problem, ...]:
         found = [self._fault] if self._fault else []
         if self.is_running:
-            found += (*self.player.problems, *self._set_up_problems)
+            found += (*self.player.problems, *self._set_up_problems, *self.inputs.senses.slips.values())
             found += () if self._is_storable else (TOO_LARGE,)
             found += (Problem(message, is_error=False) for message in self._warnings())
         return tuple(found)

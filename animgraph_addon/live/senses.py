@@ -1,6 +1,7 @@
 """Answering a graph's probes: from keys where those tell, and otherwise from the record."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -8,7 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...runtime import AnimGraphError, Transform
+from ...runtime import Problem, Transform
 from ...runtime.arrays import Floats
 from ...runtime.dynamics.fans import FANS
 from ...runtime.probes import Probe, Prop, Reading
@@ -33,7 +34,10 @@ class Senses:
         self.is_simulated = False
         #: Whether an object that is added to the scene may concern them.
         self.is_open = False
+        #: What has gone wrong in the `pre_update` of other add-ons' nodes, by the name of the probe.
+        self.slips: dict[str, Problem] = {}
         self._winds: list[Any] = []
+        self._gravity: object = None
 
     def fault(self, probe: Probe) -> str:
         if probe.kind not in ("object", "body"):
@@ -56,6 +60,7 @@ class Senses:
     def refresh(self, probes: Sequence[Probe], collections: Collection[str]) -> None:
         feels_wind = any(probe.kind == "weather" for probe in probes)
         self._winds = weather.winds(self._scene, are_fans=False) if feels_wind else []
+        self._gravity = self._scene_gravity() if feels_wind else None
         self.is_open = feels_wind or bool(collections)
         self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
         props = [obj for each in filter(None, map(find_collection, collections)) for obj in each.all_objects]
@@ -65,11 +70,18 @@ class Senses:
             for each in placement.lineage(obj)
         ]
         self.is_simulated = any(probe.kind == "body" for probe in probes) or any(
-            each.rigid_body and not each.rigid_body.kinematic for each in objects
+            map(placement.is_simulated, objects)
         )
         animated = [*objects, self._scene] if feels_wind else objects
         actions = [data.action for each in animated if (data := each.animation_data) and data.action]
         self.watched = {block.session_uid for block in (*objects, *actions)}
+
+    def has_other_gravity(self) -> bool:
+        """Blender tags the scene for so much that the tag tells nothing."""
+        return self._gravity is not None and self._gravity != self._scene_gravity()
+
+    def _scene_gravity(self) -> object:
+        return self._scene.use_gravity, self._scene.gravity[:]
 
     @property
     def addresses(self) -> list[Address]:
@@ -135,12 +147,7 @@ class Senses:
     def _evaluated(self, probe: Probe, depsgraph: Any) -> Sequence[float]:
         obj = self.object_of(probe).evaluated_get(depsgraph)
         if probe.function:
-            numbers = [float(number) for number in probe.function(obj, depsgraph)]
-            if len(numbers) != len(probe.default):
-                raise AnimGraphError(
-                    f"pre_update of {probe.name} gave {len(numbers)} numbers, not {len(probe.default)}"
-                )
-            return numbers
+            return self._asked(probe, partial(probe.function, obj, depsgraph))
         if probe.kind == "value":
             return placement.numbers(obj, [split_curve_name(probe.name)[1]], None)[0].tolist()
         if probe.kind == "weather":
@@ -163,6 +170,18 @@ class Senses:
                 matrix @ obj.matrix_basis.inverted_safe() @ Matrix(placement.basis(obj, None)[0].tolist())
             )
         return [*matrix[0], *matrix[1], *matrix[2], *flags]
+
+    def _asked(self, probe: Probe, ask: Callable[[], Iterable[float]]) -> Sequence[float]:
+        try:
+            numbers = [float(number) for number in ask()]
+            if len(numbers) == len(probe.default):
+                self.slips.pop(probe.name, None)
+                return numbers
+            message = f"Its pre_update gave {len(numbers)} numbers, not {len(probe.default)}"
+        except Exception as fault:
+            message = f"Its pre_update failed: {fault!r}"
+        self.slips[probe.name] = Problem(message, probe.name.partition(" ")[2])
+        return probe.default
 
     def _offset(self, body: Any, name: str) -> Matrix:
         """Where a body is, seen from its bone, before the simulation moves it."""

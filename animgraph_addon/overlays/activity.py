@@ -25,6 +25,10 @@ def shown_value(value: Any) -> str:
     return f"{round(value, 3) + 0:.6g}" if isinstance(value, int | float) else ""
 
 
+def sizes_of(tree: Any) -> list[float]:
+    return [node.dimensions.y for node in tree.nodes]
+
+
 class Activities:
     """`under` is painted beneath the nodes, and `over` upon them."""
 
@@ -32,6 +36,8 @@ class Activities:
         assert view.rig
         self._view, self._canvas, self._zoom, self._curving = view, canvas, canvas.zoom, curving
         self.under, self.over = Sketch(self._zoom), Sketch(max(self._zoom, 0.8 * scale))
+        #: Of the nodes, as they were last drawn.
+        self.sizes = sizes_of(view.tree)
         self._is_legible = 11 * self._zoom >= _SMALLEST_TEXT * scale / 1.5
         insight, prefix = view.rig.insight(), view.prefix
         self._playing = insight.heaviest()

@@ -15,6 +15,20 @@ def pixels_of(region: Any) -> Box:
     return Box(0, 0, region.width, region.height)
 
 
+def uncovered(context: Any) -> Box:
+    """The part of the region that no sidebar lies over."""
+    room = pixels_of(context.region)
+    for other in context.area.regions:
+        left = other.x - context.region.x
+        if other.type in ("UI", "TOOLS") and other.width > 1 and 0 <= left < room.right:
+            room = (
+                room._replace(left=left + other.width)
+                if other.alignment == "LEFT"
+                else room._replace(right=left)
+            )
+    return room
+
+
 def view_of(region: Any) -> Box:
     """What a region shows of its editor's plane."""
     return Box(
@@ -47,7 +61,7 @@ class Canvas:
         if socket.is_output:
             above = next((place for place, each in enumerate(_shown(node.outputs)) if each == socket), 0)
             return box.right, box.top - (1.75 * _ROW + above * (_ROW + _GAP)) * self.zoom
-        rise = 0.75 * _ROW
+        rise = 0.85 * _ROW
         for each in _shown(reversed(node.inputs[:])):
             is_tall = getattr(each, "kind", "") == "vector" and not is_fed(each)
             rise += 3 * _ROW * is_tall

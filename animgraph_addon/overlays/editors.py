@@ -9,7 +9,7 @@ from ..scene.settings import rig_of
 from . import viewport
 from .activity import Activities
 from .board import sketch_board
-from .canvas import Canvas, pixels_of, view_of
+from .canvas import Canvas, pixels_of, uncovered, view_of
 from .handles import draw_handles, has_colliders
 from .lanes import sketch_lanes
 from .lens import Lens
@@ -27,18 +27,12 @@ def activities(context: Any) -> Activities | None:
 
 
 def board(context: Any) -> Sketch:
-    space, room = context.space_data, pixels_of(context.region)
+    space = context.space_data
     if not (is_our_editor(space) and space.overlay.show_overlays):
         return Sketch()
-    for other in context.area.regions:
-        left = other.x - context.region.x
-        if other.type in ("UI", "TOOLS") and other.width > 1 and 0 <= left < room.right:
-            room = (
-                room._replace(left=left + other.width)
-                if other.alignment == "LEFT"
-                else room._replace(right=left)
-            )
-    return sketch_board(View.of(space, context.object), room, _scale(context), context.scene.animgraph)
+    return sketch_board(
+        View.of(space, context.object), uncovered(context), _scale(context), context.scene.animgraph
+    )
 
 
 def timeline(context: Any) -> Sketch:

@@ -10,7 +10,7 @@ from ..live import handlers
 from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor
 from . import editors
-from .activity import Activities
+from .activity import Activities, sizes_of
 from .paint import paint, paint_in_pixels
 from .sketch import Sketch
 
@@ -37,8 +37,11 @@ class _Screen:
     def over_nodes(self) -> None:
         context: Any = bpy.context
         activities, self._activities = self._activities, None
-        if activities:
+        if activities and activities.sizes == sizes_of(context.space_data.edit_tree):
             paint(activities.over)
+        elif activities and not bpy.app.timers.is_registered(redraw):
+            # Nodes have changed their sizes as they were drawn. A redraw that is asked for now would be lost.
+            bpy.app.timers.register(redraw)
         if self._paint_gripped(context) or activities:
             self.follow_playback((time.perf_counter() - self._began) / _SHARE)
 
@@ -72,7 +75,7 @@ class _Screen:
             handlers.frame_observers.remove(self._frame_changes)
             for area in _areas():
                 for region in area.regions if area.type == "VIEW_3D" else ():
-                    if region.type == "UI" and region.active_panel_category == "AnimGraph":
+                    if region.type == "UI":
                         region.tag_redraw()
                 if is_our_editor(area.spaces.active):
                     area.tag_redraw()
@@ -86,6 +89,12 @@ screen = _Screen()
 def _areas() -> list[Any]:
     manager: Any = bpy.context.window_manager
     return [area for window in manager.windows for area in window.screen.areas]
+
+
+def redraw() -> None:
+    for area in _areas():
+        if is_our_editor(area.spaces.active):
+            area.tag_redraw()
 
 
 def _last_wanted(context: Any) -> tuple[Any, int]:
@@ -135,8 +144,8 @@ def register() -> None:
 
 def unregister() -> None:
     screen.gripped.clear()
-    if bpy.app.timers.is_registered(work_ahead):
-        bpy.app.timers.unregister(work_ahead)
+    for timer in filter(bpy.app.timers.is_registered, (work_ahead, redraw)):
+        bpy.app.timers.unregister(timer)
     while screen.handlers:
         space, handler = screen.handlers.pop()
         space.draw_handler_remove(handler, "WINDOW")

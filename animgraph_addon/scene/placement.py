@@ -59,6 +59,11 @@ def lineage(obj: Any, below: Any = None) -> list[Any]:
     return [obj, *lineage(obj.parent, below)] if obj and obj != below else []
 
 
+def is_simulated(obj: Any) -> bool:
+    """Whether the rigid body world moves it."""
+    return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic)
+
+
 def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> bool:
     """Whether its keys and those of its parents tell where it is, in the world or relative to an ancestor."""
     for each in lineage(obj, below):
@@ -67,6 +72,6 @@ def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> 
             each.parent_type not in ("OBJECT", "ARMATURE") or getattr(each.parent.data, "use_path", False)
         )
         is_moved = root_motion_of(each) == "object" and not (without_root_motion and each == obj)
-        if is_driven or is_carried or is_moved or each.constraints or each.rigid_body:
+        if is_driven or is_carried or is_moved or each.constraints or is_simulated(each):
             return False
     return True

@@ -1,6 +1,7 @@
 """What all our operators share."""
 
 import time
+from functools import partial
 from typing import Any
 
 import bpy
@@ -84,7 +85,8 @@ class LongCommand(Command):
         try:
             for done in self._work:
                 if time.perf_counter() > until:
-                    self._show(context, done)
+                    context.window_manager.progress_update(100 * done)
+                    context.workspace.status_text_set(partial(draw_progress, self.bl_label, done))
                     status = "RUNNING_MODAL"
                     break
             else:
@@ -96,15 +98,10 @@ class LongCommand(Command):
                 self.cancel(context)
         return {status}
 
-    def _show(self, context: Any, done: float) -> None:
-        label = f"{self.bl_label}: {done:.0%}"
 
-        def draw(header: Any, _context: Any) -> None:
-            header.layout.progress(text=label, factor=done)
-            header.layout.label(text="Stop", icon="EVENT_ESC")
-
-        context.window_manager.progress_update(100 * done)
-        context.workspace.status_text_set(draw)
+def draw_progress(label: str, done: float, bar: Any, _context: Any) -> None:
+    bar.layout.progress(text=f"{label}: {done:.0%}", factor=done)
+    bar.layout.label(text="Stop", icon="EVENT_ESC")
 
 
 def edited_graph(context: Any) -> Any:

@@ -93,7 +93,7 @@ class ANIMGRAPH_OT_arrange(GraphCommand, Operator):
 
     def edit(self, tree: Any) -> None:
         rearrange(tree)
-        frame_later(bpy.context, "view_all")
+        frame_later(bpy.context)
 
 
 class ANIMGRAPH_OT_preview(Command, Operator):
@@ -189,7 +189,7 @@ class ANIMGRAPH_OT_show_node(Command, Operator):
             area.spaces.active.path.start(tree)
             for use in path[:-1]:
                 area.spaces.active.path.append(use.group, node=use)
-        frame_later(context, "view_selected")
+        frame_later(context, only_selected=True)
 
 
 CLASSES = [

@@ -168,7 +168,7 @@ class ANIMGRAPH_OT_add_clips(GraphCommand, Operator):
             raise AnimGraphError("No action is ticked")
         add_clips(tree, list(found.values()))
         if is_our_editor(context.space_data):
-            frame_later(context, "view_all")
+            frame_later(context)
 
     def _offer(self, context: Any, tree: Any) -> None:
         used = [use.action for use in tree.action_uses] if tree else []

@@ -7,9 +7,13 @@ from typing import Any
 import bpy
 
 from ..editor.nodes import TREE_TYPE
+from ..overlays.canvas import Canvas, uncovered
+from ..overlays.sketch import Box
 
 #: The share of its width that an area keeps when the editor opens beside it.
 _SPLIT = 0.34
+#: One step of Blender's zoom is a little less than this ratio.
+_MOST_ZOOMS, _ZOOM_STEP = 60, 0.92
 _waiting: list[Any] = []
 
 
@@ -34,37 +38,60 @@ def open_graph(context: Any, tree: Any) -> None:
     if not editors_of(context.screen):
         before = context.screen.areas[:]
         largest = max(before, key=lambda area: area.width * area.height)
-        if any(
-            region.active_panel_category == "AnimGraph" for region in largest.regions if region.type == "UI"
-        ):
-            # The same panel is about to open in the editor, and there is no room for both.
-            largest.spaces.active.show_region_ui = False
         with context.temp_override(area=largest):
             bpy.ops.screen.area_split(direction="VERTICAL", factor=_SPLIT)
         parts = [area for area in context.screen.areas if area == largest or area not in before]
         area = max(parts, key=lambda area: area.x)
+        for part in (part for part in parts if part.type == "VIEW_3D"):
+            # Its sidebar would cover the character, and the editor's has the same panels.
+            part.spaces.active.show_region_ui = False
         area.ui_type = TREE_TYPE
         area.spaces.active.show_region_ui = True
     show_graph(context, tree)
-    frame_later(context, "view_all")
+    frame_later(context)
 
 
-def frame_later(context: Any, operator: str) -> None:
+def frame_later(context: Any, only_selected: bool = False) -> None:
     """Nodes have no size, and sidebars no tabs, until they have been drawn."""
     if not bpy.app.background:
-        _waiting.append(partial(_frame, context.window.as_pointer(), operator))
+        _waiting.append(partial(_frame, context.window.as_pointer(), only_selected))
         bpy.app.timers.register(_waiting[-1], first_interval=0.1)
 
 
-def _frame(address: int, operator: str) -> None:
+def frame(only_selected: bool) -> None:
+    """Fill the editor with the nodes, at most at full size. Blender's own framing leaves wide margins."""
+    context: Any = bpy.context
+    scale, room = context.preferences.system.ui_scale, uncovered(context).inset(25, 35)
+    nodes = [
+        node
+        for node in getattr(context.space_data.edit_tree, "nodes", ())
+        if node.select or not only_selected
+    ]
+
+    def bounds() -> Box:
+        lefts, bottoms, rights, tops = zip(*map(Canvas(context.region, scale).box, nodes), strict=True)
+        return Box(min(lefts), min(bottoms), max(rights), max(tops))
+
+    def excess() -> float:
+        zoom = Canvas(context.region, scale).zoom / scale
+        return max(bounds().width / max(room.width, 1), bounds().height / max(room.height, 1), zoom / 1.05)
+
+    if nodes:
+        for _ in range(_MOST_ZOOMS):
+            if not _ZOOM_STEP < excess() <= 1:
+                (bpy.ops.view2d.zoom_out if excess() > 1 else bpy.ops.view2d.zoom_in)()
+        across, up = (round(part - middle) for part, middle in zip(bounds().centre, room.centre, strict=True))
+        bpy.ops.view2d.pan(deltax=across, deltay=up)
+
+
+def _frame(address: int, only_selected: bool) -> None:
     context: Any = bpy.context
     del _waiting[0]
     for window in (each for each in context.window_manager.windows if each.as_pointer() == address):
         for area in editors_of(window.screen):
             regions = {region.type: region for region in area.regions}
             with context.temp_override(window=window, area=area, region=regions["WINDOW"]):
-                if (run := getattr(bpy.ops.node, operator)).poll():
-                    run()
+                frame(only_selected)
             # A sidebar that is hidden has no tabs.
             with suppress(TypeError, AttributeError):
                 regions["UI"].active_panel_category = "AnimGraph"

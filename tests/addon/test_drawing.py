@@ -1,49 +1,61 @@
-"""There is no window here, so `draw` gets a layout that checks each call against Blender's own RNA."""
+"""Every panel, menu, list, dialog and node is drawn, with each call checked against Blender's own RNA."""
 
+import ast
+import sys
 from types import SimpleNamespace
 
 import bpy
 import pytest
 
+import animgraph
 from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.editor.nodes import node_type
-from animgraph.animgraph_addon.ui import graph_panels, menus, rig_panels
+from animgraph.animgraph_addon.ui import command, menus, perform_operators
 from animgraph.runtime import graph_from_json
 from animgraph.runtime.nodes import NODE_TYPES
 from support.everything import EVERYTHING
+from support.graphs import link
+from support.processes import ROOT
 from support.random_graphs import random_document
-from support.scenes import add_ramp, add_rig
-
-FUNCTIONS = bpy.types.UILayout.bl_rna.functions
-
-
-class Layout:
-    def __init__(self, texts):
-        vars(self)["texts"] = texts
-
-    def __setattr__(self, name, value):
-        assert name in bpy.types.UILayout.bl_rna.properties
-
-    def __getattr__(self, name):
-        def call(*arguments, **options):
-            parameters = FUNCTIONS[name].parameters
-            assert set(options) <= set(parameters.keys())
-            if "icon" in options:
-                assert options["icon"] in parameters["icon"].enum_items
-            self.texts.append(options.get("text", ""))
-            if name in ("prop", "template_ID"):
-                arguments[0].path_resolve(arguments[1])
-            if name == "operator":
-                area, operator = arguments[0].split(".")
-                names = getattr(getattr(bpy.ops, area), operator).get_rna_type().properties.keys()
-                return type("Button", (), {"__slots__": names})()
-            return (self, self) if name == "panel" else self
-
-        return call
+from support.scenes import add_ramp, add_rig, add_runner, attach, go
+from support.screens import Layout, context_for, select
 
 
-@pytest.fixture
-def tree():
+def ours(kind):
+    names = (name for name in dir(bpy.types) if name.startswith(f"ANIMGRAPH_{kind}_"))
+    return [getattr(bpy.types, name) for name in names]
+
+
+def draw_node(node, texts):
+    context = context_for(node.id_data)
+    node.draw_label() if hasattr(node, "draw_label") else None
+    node.draw_buttons(context, Layout(texts))
+    if hasattr(node, "all_settings"):
+        for setting in node.all_settings():
+            if setting.entries:
+                setting.settings.is_open = True
+        node.draw_buttons_ext(context, Layout(texts))
+    for socket in (*node.inputs, *node.outputs):
+        socket.draw(context, Layout(texts), node, socket.name)
+        socket.draw_color_simple()
+
+
+def draw_window(tree, **more):
+    """All panels and menus. Returns their texts."""
+    texts, context = [], context_for(tree)
+    vars(context).update(more)
+    for cls in (*ours("PT"), *ours("MT")):
+        if not hasattr(cls, "poll") or cls.poll(context):
+            for name in ("draw", "draw_header_preset"):
+                getattr(cls, name, lambda *_: None)(
+                    SimpleNamespace(layout=Layout(texts), bl_label=cls.bl_label), context
+                )
+    for draw in menus.ENTRIES.values():
+        draw(SimpleNamespace(layout=Layout(texts)), context)
+    return texts
+
+
+def add_everything():
     rig = add_rig()
     add_ramp("Idle", rig)
     rig.animgraph.graph = build_tree(graph_from_json(EVERYTHING), "Graph")
@@ -52,59 +64,152 @@ def tree():
     return rig.animgraph.graph
 
 
-def context_for(tree):
-    space = SimpleNamespace(tree_type="AnimGraphTree", edit_tree=tree, node_tree=tree)
-    return SimpleNamespace(object=bpy.context.object, space_data=space, preferences=None, region=None)
-
-
-def test_nodes_draw_and_show_their_problems(tree):
+def test_nodes_show_their_problems_and_their_names():
+    tree = add_everything()
     for node in tree.graph_nodes():
-        texts = []
-        node.draw_buttons(context_for(tree), Layout(texts))
-        node.draw_buttons_ext(context_for(tree), Layout(texts))
-        for socket in (*node.inputs, *node.outputs):
-            socket.draw(context_for(tree), Layout(texts), node, socket.name)
+        draw_node(node, texts := [])
         assert ("Action 'Not There' is missing" in " ".join(texts)) == (node.name == "walk")
-    assert [tree.nodes[name].draw_label() for name in ("idle", "speed", "move")] == [
-        "Idle",
-        "speed",
-        "Blend 1D",
-    ]
+    labels = [tree.nodes[name].draw_label() for name in ("idle", "speed", "move")]
+    assert labels == ["Idle", "speed", "Blend 1D: move"]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_type_of_node_draws_new_and_in_use(seed):
-    tree = build_tree(graph_from_json(random_document(seed)), "Graph")
+    tree, texts = build_tree(graph_from_json(random_document(seed)), "Graph"), []
     for declaration in NODE_TYPES.values():
-        tree.nodes.new(node_type(declaration))
-    texts, context = [], context_for(tree)
+        node = tree.nodes.new(node_type(declaration))
+        for key in (key for key, field in declaration.fields.items() if hasattr(field, "entry")):
+            node.add_next_entry(key)
+    tree.edited()
     for node in (node for node in tree.nodes if node.bl_idname.startswith("AnimGraph")):
-        node.draw_buttons(context, Layout(texts))
-        if node in tree.graph_nodes():
-            for setting in node.all_settings():
-                if setting.entries:
-                    setting.settings.is_open = True
-            node.draw_buttons_ext(context, Layout(texts))
-        for socket in node.inputs:
-            socket.draw(context, Layout(texts), node, socket.name)
-    graph_panels.ANIMGRAPH_PT_sets.draw(SimpleNamespace(layout=Layout(texts)), context)
-    assert {"Add State", "Add Transition", "Fill Mask", "Slot"} <= set(texts)
+        draw_node(node, texts)
+    assert {"Add State", "Add Transition", "Fill Mask", "Advanced", "Root Motion"} <= set(texts)
 
 
 @pytest.mark.parametrize("is_live", [True, False])
-def test_panels_and_menus_draw(tree, is_live):
+def test_panels_and_menus_draw_with_each_type_of_parameter(is_live):
+    tree, texts = add_everything(), []
     bpy.context.object.animgraph.enabled, tree.nodes.active = is_live, tree.nodes["move"]
-    texts, context = [], context_for(tree)
-    panels = [
-        cls
-        for cls in (*rig_panels.CLASSES, *graph_panels.CLASSES, *menus.CLASSES)
-        if "_UL_" not in cls.__name__
-    ]
-    for index in range(len(tree.parameters)):
+    for index, parameter in enumerate(tree.parameters):
         tree.active_parameter = index
-        for panel in panels:
-            panel.draw(SimpleNamespace(layout=Layout(texts), bl_label=panel.bl_label), context)
-    for draw in menus.ENTRIES.values():
-        draw(SimpleNamespace(layout=Layout(texts)), context)
-    assert {*tree.parameters.keys(), "Blend 1D", "Reroute", "AnimGraph (.json)"} <= set(texts)
+        parameter.bind("LEFT_SHIFT")
+        texts += draw_window(tree)
+    assert {*tree.parameters.keys(), "Blend 1D", "Reroute", "AnimGraph (.json)", "Left Shift"} <= set(texts)
     assert ("No rig runs this graph" in texts) != is_live
+    assert "walk" in texts or not is_live, "a message leads to its node"
+
+
+def test_why_this_pose_lists_clips_the_last_transition_and_events():
+    rig = animgraph.add_demo()
+    go(195)
+    tree = rig.animgraph.graph
+    select(tree.nodes["States"])
+    tree.nodes["States"].picked = 1
+    told = " | ".join(draw_window(tree))
+    for part in ("100% at 0.12 s", "Ground → Jump", "83%", "On frame 193, when jump", "Jump:entered"):
+        assert part in told
+
+
+def test_the_rig_panel_draws_in_each_of_its_states(monkeypatch):
+    assert "Select an armature" in draw_window(None)
+    add_rig("Bare")
+    assert "Bare" in draw_window(None)
+    rig = add_runner()
+    tree = rig.animgraph.graph
+    bpy.ops.animgraph.preview(node="ramp")
+    assert "End Preview" in draw_window(tree)
+    monkeypatch.setattr(perform_operators, "_running", [SimpleNamespace(record=True)])
+    assert "Stop Recording" in draw_window(tree)
+    monkeypatch.undo()
+    pins = [{"pose": link("clip"), "position": place} for place in range(9)]
+    nodes = {"clip": {"type": "clip", "slot": "a"}, "mix": {"type": "blend_1d", "inputs": [*pins, *[{}] * 9]}}
+    tree = attach(rig, nodes, sets={"Set": {"a": "Ramp"}})
+    bpy.ops.animgraph.add_port()
+    assert any(text.endswith(" More") for text in draw_window(tree))
+
+
+def test_a_right_click_offers_a_parameter_only_for_an_input_that_can_have_one():
+    tree = add_runner().animgraph.graph
+    settings = tree.nodes["ramp"].settings
+    for key, is_offered in (("reverse", True), ("speed", False), ("play_mode", False)):
+        texts, context = (
+            [],
+            SimpleNamespace(button_pointer=settings, button_prop=settings.bl_rna.properties[key]),
+        )
+        menus.draw_button_menu(SimpleNamespace(layout=Layout(texts)), context)
+        assert bool(texts) == is_offered
+
+
+def test_dialogs_lists_and_progress_draw():
+    tree, texts = animgraph.add_demo().animgraph.graph, []
+    context, manager = context_for(tree), bpy.context.window_manager
+    for cls in (cls for cls in ours("OT") if "draw" in vars(cls)):
+        given = manager.operator_properties_last(cls.bl_idname)
+        for source in ("BODY_PART", "BONE", "COLLECTION"):
+            own = {"bl_rna": given.bl_rna, "source": source, "actions": [], "_rig": lambda _: context.object}
+            cls.draw(SimpleNamespace(layout=Layout(texts), **own), context)
+    offer = manager.operator_properties_last("animgraph.add_clips").actions.add()
+    items = {
+        "parameters": tree.parameters[0],
+        "bone_weights": tree.nodes["Right Arm"].settings.mask[0],
+        "offers": offer,
+    }
+    for cls in ours("UL"):
+        cls.draw_item(
+            None, context, Layout(texts), None, items[cls.__name__.partition("UL_")[2]], 0, None, ""
+        )
+    command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
+    assert "Bake: 50%" in texts
+
+
+def test_a_linked_set_and_a_missing_node_draw():
+    rig, texts = add_rig(), []
+    nodes = {
+        "own": {"type": "other.node"},
+        "body": {"type": "collider_set", "spherical_limits": [{"driving_bone": "hip"}]},
+        "swing": {"type": "bone_dynamics", "pose": link("own"), "limits_data_asset": link("body")},
+    }
+    nodes["swing"]["damping_curve_data"] = [[0, 1], [1, 0]]
+    for node in attach(rig, nodes).nodes:
+        draw_node(node, texts)
+    assert "Sphere: hip" in texts and "not installed" in " ".join(texts)
+
+
+def test_no_draw_function_is_left_out(monkeypatch):
+    """Runs the tests above once more, and notes what they call. The overlays have a test of their own."""
+    declared, called = set(), set()
+    for path in (
+        path for folder in ("editor", "ui") for path in (ROOT / "animgraph_addon" / folder).glob("*.py")
+    ):
+        for function in ast.walk(ast.parse(path.read_text())):
+            if isinstance(function, ast.FunctionDef) and function.name.lstrip("_").startswith("draw"):
+                declared.add(
+                    (
+                        path.name,
+                        function.name,
+                        min(each.lineno for each in (function, *function.decorator_list)),
+                    )
+                )
+
+    def note(frame, *_):
+        code = frame.f_code
+        if "draw" in code.co_name:
+            called.add((code.co_filename.rpartition("/")[2], code.co_name, code.co_firstlineno))
+
+    tests = [
+        test_nodes_show_their_problems_and_their_names,
+        lambda: test_every_type_of_node_draws_new_and_in_use(0),
+        lambda: test_panels_and_menus_draw_with_each_type_of_parameter(True),
+        test_why_this_pose_lists_clips_the_last_transition_and_events,
+        lambda: test_the_rig_panel_draws_in_each_of_its_states(monkeypatch),
+        test_dialogs_lists_and_progress_draw,
+        test_a_linked_set_and_a_missing_node_draw,
+    ]
+    for test in tests:
+        bpy.ops.wm.read_homefile(use_empty=True)
+        sys.settrace(note)
+        try:
+            test()
+        finally:
+            sys.settrace(None)
+    assert not declared - called

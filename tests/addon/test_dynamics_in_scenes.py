@@ -121,6 +121,13 @@ def test_a_rigid_body_of_another_shape_is_named():
     assert "only Sphere, Capsule and Box shapes collide, so not 'Cube'" in message
 
 
+def test_a_passive_rigid_body_needs_no_record():
+    add_floor(0.5)
+    bpy.ops.rigidbody.object_add(type="PASSIVE")
+    rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
+    assert tip(rig, 60)[2] > 0.49 and not messages(rig)
+
+
 def test_a_rigid_bodys_box_is_a_collider():
     box = add_floor(0.2, "cube")
     box.scale = 2, 2, 0.5

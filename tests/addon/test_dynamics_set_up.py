@@ -1,15 +1,17 @@
 import math
-from types import SimpleNamespace
 
 import bpy
 import numpy as np
 import pytest
 
-from animgraph.animgraph_addon.dynamics import overlay, set_up
+from animgraph.animgraph_addon.dynamics import outlines, set_up
 from animgraph.animgraph_addon.editor.describe import describe
+from animgraph.animgraph_addon.live.session import session
+from animgraph.animgraph_addon.overlays import editors
 from animgraph.runtime.dynamics_presets import PRESETS
 from support.graphs import clip, link
 from support.scenes import add_action, add_ramp, add_rig, attach, bone, go, location, matrices, messages, play
+from support.screens import context_for
 
 ops = bpy.ops.animgraph
 #: The bearings of the skirt's chains, in twelfths of a turn and out of order.
@@ -55,7 +57,7 @@ def add_skirt(**options):
 
 
 def drawn():
-    return dict(overlay.shown(bpy.context)).get(bpy.context.object, {})
+    return outlines.segments(session.rig(bpy.context.object).player.instance)
 
 
 def test_a_rig_without_a_graph_keeps_its_animation_and_swings():
@@ -202,6 +204,7 @@ def test_every_collider_is_drawn_but_only_for_selected_rigs_that_want_it():
     attach(rig, {"own": {"type": "rig_pose"}, "swing": swing})
     go(2)
     assert len(drawn()["colliders"]) == 72 + 100 + 12 + 5 and "links" not in drawn()
-    assert not overlay.shown(SimpleNamespace(selected_objects=[], pose_object=None))
-    rig.animgraph.show_dynamics = False
-    assert not drawn()
+    for is_selected, rig.animgraph.show_dynamics in ((True, True), (False, True), (True, False)):
+        rig.select_set(is_selected)
+        sketch = editors.scene(context_for(rig.animgraph.graph, "VIEW_3D"))
+        assert bool(sketch.strokes) == (is_selected and rig.animgraph.show_dynamics)

@@ -109,3 +109,10 @@ def test_the_scenes_gravity_follows_its_keys():
     steady = add_rope("Steady", gravity=[0, 0, -9.8], damping=0.5, stiffness=0.3)
     assert tip(rig, 90)[2] == pytest.approx(1, abs=1e-5)
     assert tip(rig, 30) == pytest.approx(tip(steady, 30), abs=1e-5)
+
+
+def test_a_change_of_the_scenes_gravity_shows_at_once():
+    rig = add_rope(gravity=[0, 0, -1], use_default_gravity_z_project_setting=True, damping=0.5, stiffness=0.3)
+    assert tip(rig, 30)[2] < 0.99
+    bpy.context.scene.gravity.z = 0
+    assert tip(rig)[2] == pytest.approx(1, abs=1e-5)

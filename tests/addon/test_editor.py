@@ -155,7 +155,7 @@ def test_parameters_and_choices_are_added_and_removed_under_unique_names():
     assert tree.declared_parameters()["parameter_2"].choices == ("choice_2", "choice_3")
     tree.active_parameter = 0
     bpy.ops.animgraph.remove_parameter()
-    assert "has no parameter 'speed'" in messages(rig)[0] and "speed" in rig
+    assert not messages(rig) and "speed" not in rig
 
 
 def test_a_copied_graph_is_independent():

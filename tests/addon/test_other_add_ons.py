@@ -166,3 +166,28 @@ def test_pins_in_a_list_are_baked_as_they_play(added):
     assert location(rig, 5, "knee") == pytest.approx(4)
     animgraph.bake(rig, 1, 11)
     assert location(rig, 5, "knee") == pytest.approx(4)
+
+
+def test_a_slip_in_pre_update_shows_on_the_node_and_stops_a_record():
+    class Seek(animgraph.runtime.Control):
+        type, readings = "test.seek", 1
+
+        def pre_update(self, rig, depsgraph):
+            return [depsgraph.objects["Ball"].location.x]
+
+        def solve(self, pose):
+            pass
+
+    rig, bpy.context.scene.frame_end = add_rig(), 5
+    animgraph.register_node(Seek)
+    try:
+        control(rig, add_ramp("Ramp", rig), {"type": Seek.type})
+        assert location(rig, 3) == pytest.approx(2)
+        assert any("'c0'" in each and "pre_update failed: KeyError" in each for each in messages(rig))
+        with pytest.raises(animgraph.runtime.AnimGraphError, match="Cannot record frame 1"):
+            animgraph.record_inputs(rig)
+        add_empty()
+        animgraph.record_inputs(rig)
+        assert not messages(rig)
+    finally:
+        animgraph.unregister_node(Seek)

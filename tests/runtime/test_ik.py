@@ -315,7 +315,11 @@ def test_fabrik_comes_within_its_precision_under_scale(scales):
     assert norm([limb_points(found)[-1] for found in frames] - np.array(targets), axis=1).max() <= precision
 
 
-@pytest.mark.parametrize("scales", [*STRONG_SCALES, *CRUSHING_SCALES, {"s0": (1, 1.03, 1)}], ids=str)
+@pytest.mark.parametrize(
+    "scales",
+    [*STRONG_SCALES, *CRUSHING_SCALES, {"s0": (1, 1.03, 1)}, {"s0": (1, 3, 1), "s1": (2, 0.4, 1)}],
+    ids=str,
+)
 @pytest.mark.parametrize("node", [ik(), fabrik()], ids=["ik", "fabrik"])
 @pytest.mark.parametrize("lengths", [ARM, LEG])
 def test_targets_are_reached_when_lengths_change_as_bones_turn(node, lengths, scales):
