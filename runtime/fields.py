@@ -21,12 +21,14 @@ T = TypeVar("T")
 Triple = tuple[float, float, float]
 #: Blender stores numbers in 32 bits.
 LARGEST_NUMBER, LARGEST_INTEGER = 3.4e38, 2**31 - 1
+_SMALL_WORDS = ("and", "or", "of", "to", "with")
 _NUMERIC = {"number", "integer", "boolean", "vector", "choice"}
 
 
 def title(name: str) -> str:
     """'blend_1d' as 'Blend 1D'."""
-    return " ".join(word if word in ("and", "or", "of") else word.title() for word in name.split("_"))
+    words = name.split("_")
+    return " ".join(word if word in _SMALL_WORDS and i else word.title() for i, word in enumerate(words))
 
 
 def shown(value: object) -> str:

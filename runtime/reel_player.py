@@ -46,9 +46,9 @@ class State:
 class ReelPlayer(PoseNode):
     category = "Input"
 
-    root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION)
-    root_vertical = Boolean("Make rise and fall root motion", **_MOTION)
-    root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION)
+    root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION, label="Horizontal")
+    root_vertical = Boolean("Make rise and fall root motion", **_MOTION, label="Vertical")
+    root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION, label="Yaw")
     root_source = Choice(
         "The bone that root motion is taken from",
         "automatic",
@@ -58,9 +58,12 @@ class ReelPlayer(PoseNode):
             "hips": "The hips, as in most motion capture",
         },
         **_MOTION,
+        label="Source",
     )
     root_align = Boolean(
-        "Start over the rest pose and facing its way, wherever the action was captured", **_MOTION
+        "Start over the rest pose and facing its way, wherever the action was captured",
+        **_MOTION,
+        label="Align",
     )
     event_threshold = Number(
         "Its events are dropped at this weight or less",
@@ -69,6 +72,7 @@ class ReelPlayer(PoseNode):
         maximum=1.0,
         pin=True,
         **_EVENTS,
+        label="Threshold",
     )
     event_chance = Number(
         "The share of its point events that are sent, drawn by the rig's seed",
@@ -77,12 +81,13 @@ class ReelPlayer(PoseNode):
         maximum=1.0,
         pin=True,
         **_EVENTS,
+        label="Chance",
     )
     event_lod_threshold = Integer(
         "It sends no events on rigs whose Detail Level is above this. -1 is never",
         -1,
         minimum=-1,
-        label="Event Detail Limit",
+        label="Detail Limit",
         **_EVENTS,
     )
 

@@ -58,12 +58,20 @@ class Strength(Declared):
     clamp_result = Boolean("Keep it within narrower limits than 0 and 1", **_VALUE)
     clamp_min = Number("The lowest value", **_extra("clamp_result", True))
     clamp_max = Number("The highest value", 1.0, **_extra("clamp_result", True))
-    interp_result = Boolean("Follow changes gradually", **_VALUE)
+    interp_result = Boolean("Follow changes gradually", **_VALUE, label="Ease")
     interp_speed_increasing = Number(
-        "How fast it rises. 0 is at once", 10.0, minimum=0.0, **_extra("interp_result", True)
+        "How fast it rises. 0 is at once",
+        10.0,
+        minimum=0.0,
+        **_extra("interp_result", True),
+        label="Rise Speed",
     )
     interp_speed_decreasing = Number(
-        "How fast it falls. 0 is at once", 10.0, minimum=0.0, **_extra("interp_result", True)
+        "How fast it falls. 0 is at once",
+        10.0,
+        minimum=0.0,
+        **_extra("interp_result", True),
+        label="Fall Speed",
     )
 
     def shaped(self, value: float) -> float:

@@ -96,6 +96,7 @@ class Tour:
         yield from w.push(VIEWPORT, "new_graph")
         yield from w.wait(0.4)
         assert w.area(EDITOR).spaces.active.edit_tree == self.tree
+        w.area(VIEWPORT).spaces.active.region_3d.view_distance = 1.7
         yield from w.push(EDITOR, "add_clips")
         yield from self.picture("clips", EDITOR)
         yield from w.press("RET")

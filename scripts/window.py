@@ -28,7 +28,18 @@ def main(script: Callable[["Window"], Steps], path: str, seconds: int = 280) -> 
     options = ["--factory-startup", "--enable-event-simulate", "--window-geometry", "0", "0", "1600", "1000"]
     start = f"import sys; sys.path.insert(0, {str(ROOT / 'scripts')!r})"
     done = subprocess.run(
-        [blender, *options, "--python-expr", start, "--python", path, "--", *sys.argv[1:]],
+        [
+            blender,
+            *options,
+            "--python-exit-code",
+            "1",
+            "--python-expr",
+            start,
+            "--python",
+            path,
+            "--",
+            *sys.argv[1:],
+        ],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -36,7 +47,7 @@ def main(script: Callable[["Window"], Steps], path: str, seconds: int = 280) -> 
     )
     print(done.stdout)
     # Blender prints an exception in a handler, a draw function or an operator, and carries on.
-    faults = ("Traceback", "Error: Python", "rna_uiItem")
+    faults = ("Traceback", "Error: Python", "rna_uiItem", "Could not find button")
     sys.exit(bool(done.returncode) or _DONE not in done.stdout or any(word in done.stdout for word in faults))
 
 

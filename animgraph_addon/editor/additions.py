@@ -14,7 +14,7 @@ from .nodes import node_type
 from .setting import Setting
 
 #: From one added node to the next.
-_ACROSS, _DOWN = 230, 220
+_ACROSS, _DOWN = 250, 220
 
 
 def add_node(tree: Any, declaration: type[Node], x: float, y: float) -> Any:
@@ -78,7 +78,7 @@ def _free_top(tree: Any, left: float, top: float) -> float:
     beside = []
     for node in tree.nodes:
         x, y = versions.canvas_location(node)
-        if node.bl_idname != "NodeFrame" and left - node.width < x < left + 180:
+        if node.bl_idname != "NodeFrame" and left - node.width < x < left + 200:
             beside.append(y)
     for y in sorted(beside):
         top = y + 130 if -_DOWN < top - y < 130 else top

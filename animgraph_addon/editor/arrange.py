@@ -82,7 +82,7 @@ def size_of(node: NodeDescription) -> Size:
         return 180, 6 * _ROW
     fields = NODE_TYPES[node.type].fields
     is_wide = any(isinstance(field, Entries) for field in fields.values())
-    return 220 if is_wide else 180, _ROW * (3 + _rows(fields, node.settings))
+    return 220 if is_wide else 200, _ROW * (3 + _rows(fields, node.settings))
 
 
 def _rows(fields: Mapping[str, Field[Any]], given: Mapping[str, Any], *outer: object) -> int:

@@ -9,12 +9,14 @@ from ...runtime.fields import (
     BoneList,
     BoneWeights,
     Bundle,
+    Choice,
     Curve,
     Entries,
     Formula,
     InputReference,
     PoseInput,
     SlotName,
+    title,
 )
 from .curve_widgets import node_of
 from .messages import draw_problems
@@ -30,10 +32,12 @@ def draw_messages(node: Any, context: Context, layout: Any) -> None:
 
 
 def draw_body(node: Any, layout: Any) -> None:
+    if (fields := node.declaration.fields) and all(field.advanced for field in fields.values()):
+        layout.label(text="Edit it in the sidebar", icon="MENU_PANEL")
     for key, field in node.declaration.fields.items():
         if isinstance(field, Entries) and field.advanced:
             if count := len(getattr(node.settings, key)):
-                layout.label(text=f"{count} {field.noun}{'s' * (count != 1)}")
+                layout.label(text=f"{field.noun}: {count}")
         elif isinstance(field, Entries):
             if not any(isinstance(inner, PoseInput) for inner in field.entry.fields.values()):
                 _draw_compact_entries(node, layout, key, field)
@@ -106,8 +110,12 @@ def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
         return
     if isinstance(field, BoneWeights):
         _draw_mask_summary(node, layout, setting, label_of(key, field))
+    elif isinstance(field, Choice) and (field.label or key.endswith("_space")):
+        split = layout.split(factor=0.45)
+        split.label(text=field.label or "Space")
+        split.prop(settings, key, text="")
     elif field.kind == "text":
-        # A menu or a name explains itself and needs the whole width.
+        # Any other menu, or a name, explains itself and needs the whole width.
         layout.prop(settings, key, text="", placeholder=_hint(key, field))
     else:
         layout.column().prop(settings, key)
@@ -176,7 +184,10 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
         if field.optional:
             _draw_optional(row, setting, "")
         else:
-            row.prop(settings, key, placeholder=getattr(field, "hint", ""))
+            # The settings of a target follow its menu, which names it.
+            is_targets = key.rpartition("_")[0] in node.declaration.field_sets and not field.label
+            text = title(key.rpartition("_")[2]) if is_targets else label_of(key, field)
+            row.prop(settings, key, text=text, placeholder=getattr(field, "hint", ""))
         if socket and field.advanced:
             row.prop(socket, "hide", text="", icon="NODE", invert_checkbox=True)
     if isinstance(field, ActionName) and (action := getattr(settings, key)):
@@ -193,7 +204,11 @@ def _draw_contents(layout: Any, source: Any) -> None:
 def _summary(entry: Any, field: Entries[Any]) -> str:
     """What tells an entry from the others in its list."""
     parts = (Setting(entry, name, field.entry.fields[name]) for name in field.beside)
-    return " → ".join(filter(None, (str(part.value or getattr(part.field, "hint", "")) for part in parts)))
+    texts = (
+        title(part.value) if isinstance(part.field, Choice) else part.value or getattr(part.field, "hint", "")
+        for part in parts
+    )
+    return " → ".join(map(str, filter(None, texts)))
 
 
 def _hint(key: str, field: Any) -> str:

@@ -61,7 +61,7 @@ class GraphNode:
     outputs: Any
     name: str
     width: float
-    bl_width_default = 180
+    bl_width_default = 200
 
     @classmethod
     def poll(cls, tree: NodeTree) -> bool:

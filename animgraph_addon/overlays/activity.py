@@ -10,7 +10,7 @@ from ..live.view import View
 from .canvas import Canvas
 from .sketch import DARK, DIM, PICKED, PLAYING, TEXT, Box, Sketch, faded
 
-_ALONG = np.linspace(0, 1, 17)[:, None]
+_ALONG = np.linspace(0, 1, 33)[:, None]
 _BEZIER = np.hstack([k * _ALONG**i * (1 - _ALONG) ** (3 - i) for i, k in enumerate((1, 3, 3, 1))])
 #: Text that would be smaller than this is left out.
 _SMALLEST_TEXT = 6.0

@@ -33,7 +33,7 @@ _ANY = -1
 
 
 class Diagram:
-    size = (440, 270)
+    size = (420, 230)
 
     def __init__(self, view: View, sketch: Sketch) -> None:
         self._sketch, self._node, self._activity = sketch, view.node, view.activity(view.node)

@@ -1,6 +1,5 @@
 """Lanes at the foot of the timeline: the active rig's states, its events, and which frames are cached."""
 
-import zlib
 from colorsys import hsv_to_rgb
 
 from ...runtime.journal import Stretch
@@ -29,7 +28,7 @@ def sketch_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int
             sketch.fill(Box(x_of(max(begin, journal.start)), top, x_of(end), region.top), colour)
 
     stretches, moments = journal.lanes()
-    rows = _rows(stretches)
+    rows, names = _rows(stretches), list(dict.fromkeys(stretch.name for stretch in stretches))
     # A timeline as low as Blender's first one has only the row of the keys, which must show through.
     is_low = top - region.bottom < (2 * _LANE + _SCROLLER) * scale
     bottom = top - _LANE * scale if is_low else region.bottom + _SCROLLER * scale
@@ -39,7 +38,9 @@ def sketch_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int
         for stretch in (each for each in row if each.end > frames.left and each.begin < frames.right):
             box = Box(x_of(stretch.begin), bottom, x_of(stretch.end), bottom + (_LANE - 1) * scale)
             sketch.fill(
-                box.inset(min(0.5, box.width / 4), 0), _colour_of(stretch.name, 0.45 if is_low else 0.92), 3
+                box.inset(min(0.5, box.width / 4), 0),
+                _colour_of(names.index(stretch.name), 0.45 if is_low else 0.92),
+                3,
             )
             left = max(box.left, region.left) + 5 * scale
             sketch.text(
@@ -72,5 +73,6 @@ def _rows(stretches: list[Stretch]) -> list[list[Stretch]]:
     return [row for rows in by_node.values() for row in rows]
 
 
-def _colour_of(name: str, alpha: float) -> Colour:
-    return (*hsv_to_rgb(zlib.crc32(name.encode()) % 360 / 360, 0.5, 0.5), alpha)
+def _colour_of(number: int, alpha: float) -> Colour:
+    """Steps of the golden angle keep the hues apart."""
+    return (*hsv_to_rgb((0.45 + 0.382 * number) % 1, 0.5, 0.5), alpha)

@@ -43,10 +43,10 @@ def draw_mask(sketch: Sketch, lens: Lens, rig: Any, mask: Setting) -> None:
     shown = [(weights.get(bone.name, 0.0), bone.name, line) for bone, line in zip(bones, ends, strict=True)]
     shown = sorted((each for each in shown if np.isfinite(each[2]).all()), key=lambda each: each[0])
     for weight, _, line in shown:
-        sketch.lines(line, weight_colour(weight), 4)
+        sketch.lines(line, weight_colour(weight), 4 if weight else 2)
     for weight, name, line in shown:
         x, y = line.mean(axis=0)
-        sketch.dot((x, y), 5, weight_colour(weight))
+        sketch.dot((x, y), 5 if weight else 3.5, weight_colour(weight))
         is_held = hand.grip is not None and hand.grip.name == f"bone {name}"
         if is_held or 0 < weight < 1:
             sketch.tag(f"{name} " * is_held + f"{weight:.2f}", (x + 9 * sketch.scale, y), size=10, align=0)

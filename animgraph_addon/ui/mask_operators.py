@@ -20,8 +20,8 @@ class ANIMGRAPH_UL_bone_weights(UIList):
     def draw_item(  # type: ignore[override]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
     ) -> None:
-        row = layout.split(factor=0.65, align=True)
-        row.prop(item, "name", text="", icon="BONE_DATA", emboss=not item.name)
+        row = layout.split(factor=0.76, align=True)
+        row.prop(item, "name", text="", emboss=not item.name)
         row.prop(item, "weight", text="")
 
 

@@ -148,6 +148,8 @@ def _draw_parameters(layout: Any, obj: Any) -> None:
             split.alignment = "RIGHT"
             split.label(text=name, translate=False)
             row = split.row(align=True)
+            row.use_property_split = False
+            row.prop(obj, custom_property(name), text="")
             row.operator("animgraph.fire_trigger").name = name
         else:
             is_limited = parameter.minimum is not None and parameter.maximum is not None

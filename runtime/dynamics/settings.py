@@ -170,13 +170,13 @@ class Settings(HasLinks, HasColliders):
         "A longer move in one frame is a teleport. 0 is never",
         3.0,
         unit="length",
-        **_in("Simulation", "Teleport Distance"),
+        **_in("Simulation", "Teleport Move"),
     )
     teleport_rotation_threshold = Number(
         "So is a larger turn, which on the solver's own clock counts per step",
         math.radians(10),
         unit="angle",
-        **_in("Simulation", "Teleport Angle"),
+        **_in("Simulation", "Teleport Turn"),
     )
     teleport = Boolean("While true, the rig's motion causes no sway", **_in("Simulation", pin=True))
     reset = Boolean("While true, all motion is dropped", **_in("Simulation", pin=True))

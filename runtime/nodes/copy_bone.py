@@ -16,7 +16,7 @@ class CopyBoneWithOffset(Control):
     bone_to_copy = BoneName("The bone to follow")
     bone_to_modify = BoneName("The bone to move")
     offset_location = Vector("A move along the copied bone's axes", unit="length", pin=True, label="Offset")
-    offset_rotation = Vector("A turn, as XYZ angles", unit="angle", pin=True, advanced=True)
+    offset_rotation = Vector("A turn, as XYZ angles", label="Rotation", unit="angle", pin=True, advanced=True)
     offset_scale = Vector("A scale", (1.0, 1.0, 1.0), pin=True, advanced=True)
 
     def solve(self, pose: Posture) -> None:

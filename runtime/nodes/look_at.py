@@ -75,6 +75,7 @@ class LookAt(Control):
         pin=True,
         advanced=True,
         needs=("look_at_space", "armature", "world", "object"),
+        label="Lag",
     )
 
     state: State

@@ -80,6 +80,7 @@ class Montage(Spliced):
         unit="seconds",
         advanced=True,
         needs=("enable_auto_blend_out", True),
+        label="Out Lead",
     )
 
     reverse = False

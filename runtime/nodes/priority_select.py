@@ -37,7 +37,7 @@ class PrioritySelect(SwitchWithDefaults):
         "Stands in for the Interruptible Trigger of inputs that have none linked",
         pin=True,
         advanced=True,
-        label="Interruptible Trigger",
+        label="May Interrupt",
     )
     inputs = Entries(
         "The poses, highest priority first",

@@ -39,6 +39,7 @@ class TwoBoneIK(Reaching):
         pin=True,
         advanced=True,
         needs=("allow_stretching", True),
+        label="Stretch From",
     )
     max_stretch_scale = Number(
         "The most that it is lengthened by",
@@ -47,6 +48,7 @@ class TwoBoneIK(Reaching):
         pin=True,
         advanced=True,
         needs=("allow_stretching", True),
+        label="Max Stretch",
     )
 
     @classmethod
