@@ -83,6 +83,10 @@ class Tour:
         space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo_navigate = False
         space.overlay.show_text = space.overlay.show_cursor = space.overlay.show_relationship_lines = False
         space.overlay.show_outline_selected = False
+        if not self.folder:
+            # Without a graphics card, drawing takes most of the time.
+            space.show_object_viewport_mesh = space.overlay.show_floor = False
+            self.bpy.context.preferences.system.viewport_aa = "OFF"
         view = space.region_3d
         view.view_location, view.view_distance, view.view_rotation = (
             (0, 0, 0.85),

@@ -33,14 +33,14 @@ _ANY = -1
 
 
 class Diagram:
-    size = (420, 230)
-
     def __init__(self, view: View, sketch: Sketch) -> None:
         self._sketch, self._node, self._activity = sketch, view.node, view.activity(view.node)
         self._states, self._transitions = view.node.settings.inputs, view.node.settings.transitions
         self._places = {state.name: place for place, state in reversed(list(enumerate(self._states)))}
         self._places[""] = _ANY
         self._is_editable = not view.tree.library
+        more = max(len(self._states) - 4, 0)
+        self.size = (420 + 45 * more, 230 + 35 * more)
 
     def buttons(self) -> dict[str, Callable[[Point], None]]:
         return {"Add State": self._add_state} if self._is_editable else {}

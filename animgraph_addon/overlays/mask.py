@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime.fields import BoneWeights
 from ..editor.setting import Setting
 from ..editor.sockets import is_fed
 from ..scene.masks import with_children
@@ -31,8 +30,17 @@ def weight_colour(weight: float) -> Colour:
 
 def shown_mask(node: Any) -> Setting | None:
     """The one that was last edited, or else the first. A linked one is shown by its own node."""
-    fed = {socket.identifier for socket in node.inputs if is_fed(socket)}
-    masks = [s for s in node.all_settings() if isinstance(s.field, BoneWeights) and s.identifier not in fed]
+    pins = (
+        node.setting(socket.identifier)
+        for socket in node.inputs
+        if socket.kind == "mask" and not is_fed(socket)
+    )
+    own = (
+        node.setting(key)
+        for key, field in node.declaration.fields.items()
+        if field.kind == "mask" and not field.pin
+    )
+    masks = [*own, *pins]
     return next((mask for mask in masks if mask.identifier == node.shown_mask), next(iter(masks), None))
 
 

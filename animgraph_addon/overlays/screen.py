@@ -15,7 +15,9 @@ from .paint import paint, paint_in_pixels
 from .sketch import Sketch
 
 #: During playback the editor is redrawn so seldom that it takes at most this share of the time.
-_SHARE = 0.06
+_SHARE = 0.08
+#: In seconds, where only a panel is to be redrawn.
+_PANEL_WAIT = 0.2
 #: The frames after the present one are worked out in slices of so many seconds.
 _SLICE = 0.02
 
@@ -45,10 +47,12 @@ class _Screen:
         if self._paint_gripped(context) or activities:
             self.follow_playback((time.perf_counter() - self._began) / _SHARE)
 
-    def follow_playback(self, wait: float = 0.2) -> None:
+    def follow_playback(self, wait: float | None = None) -> None:
         """Blender redraws no node editor or sidebar during playback, so have that done in so many seconds."""
-        self._due = max(self._due, time.perf_counter() + wait)
-        if self._frame_changes not in handlers.frame_observers:
+        is_waiting = self._frame_changes in handlers.frame_observers
+        if wait is not None or not is_waiting:
+            self._due = time.perf_counter() + (_PANEL_WAIT if wait is None else wait)
+        if not is_waiting:
             handlers.frame_observers.append(self._frame_changes)
 
     def over_timeline(self) -> None:

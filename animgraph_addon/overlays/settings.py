@@ -6,8 +6,12 @@ import bpy
 from bpy.props import BoolProperty, PointerProperty
 from bpy.types import PropertyGroup
 
+from ..live.handlers import frame_observers
+
 
 def _redraw(_settings: Any, context: Any) -> None:
+    # What is still shown asks again as it is drawn.
+    frame_observers.clear()
     for window in context.window_manager.windows:
         for area in window.screen.areas:
             area.tag_redraw()

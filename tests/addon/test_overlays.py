@@ -291,7 +291,6 @@ def test_handles_move_size_and_turn_colliders_to_where_the_mouse_is(scale):
 def test_hidden_overlays_leave_nothing_to_do_on_a_frame():
     rig = add_runner()
     screen.screen.follow_playback(0)
-    screen.screen._due = 0
     go(2)
     assert not handlers.frame_observers
     go(3)
