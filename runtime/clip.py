@@ -20,6 +20,10 @@ TRANSFORMS = {
     "rotation_axis_angle": (ROTATION.start, 4),
     "scale": (SCALE.start, 3),
 }
+#: The property and the component of each row of a pose array.
+POSE_CHANNELS = [
+    (name, i) for name in ("location", "rotation_quaternion", "scale") for i in range(TRANSFORMS[name][1])
+]
 
 
 def rotation_property(mode: str) -> str:

@@ -10,21 +10,17 @@ from .description import Canvas, Graph, Link, Placement, Port
 from .graph_reader import FORMAT, VERSION, graph_from_json
 from .parameters import Parameter
 from .problems import AnimGraphError
-from .text_files import read_text, replacing
+from .text_files import read_json, replacing
 
 
 def load_graph(path: str | Path) -> Graph:
-    text = read_text(Path(path))
+    document = read_json(Path(path))
     try:
-        return graph_from_json(json.loads(text, object_pairs_hook=_without_repeats))
-    except json.JSONDecodeError as fault:
-        where = f"line {fault.lineno}, column {fault.colno}"
-        cause = f"not valid JSON at {where}: {fault.msg}" if text.strip() else "the file is empty"
-    except (RecursionError, ValueError):
-        cause = "not valid JSON: it is nested too deeply or holds too long a number"
+        return graph_from_json(document)
+    except RecursionError:
+        raise AnimGraphError(f"{path}: it is nested too deeply") from None
     except AnimGraphError as fault:
-        cause = str(fault)
-    raise AnimGraphError(f"{path}: {cause}")
+        raise AnimGraphError(f"{path}: {fault}") from None
 
 
 def save_graph(graph: Graph, path: str | Path) -> None:
@@ -92,12 +88,3 @@ def _changed(record: Parameter | Placement | Port) -> dict[str, Any]:
     members = ((member, getattr(record, member.name)) for member in dataclass_fields(record))
     changed = {member.name: value for member, value in members if value != member.default}
     return _plain(changed | ({"keys": dict(changed["keys"])} if "keys" in changed else {}))
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise AnimGraphError(f"'{key}' is given twice")
-        mapping[key] = value
-    return mapping

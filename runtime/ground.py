@@ -9,6 +9,7 @@ from .arrays import Floats, unit
 from .humanoid import find_feet, find_hips, role
 from .pose import LOCATION, Pose, quaternions
 from .problems import AnimGraphError, suggestion
+from .rigging import Rigging
 from .sides import other_side
 from .skeleton import Skeleton
 from .transforms import Quat, Transform, Vec
@@ -48,6 +49,15 @@ class Ground:
                 left += head - self.skeleton.rest[self.skeleton.index[partner], :3, 3]
         ahead = Vec(*left.tolist()).cross(self.axes[2].tolist()).unit()
         return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
+
+    def independent(self, bones: list[int]) -> list[int]:
+        """Without those that follow another of them by a constraint, as most of a control rig follows its root."""
+        if not any(bone.constraints for bone in self.skeleton.bones):
+            return bones
+        dependents = Rigging(self.skeleton).dependents
+        return [
+            own for own in bones if not any(own in dependents(b) and b not in dependents(own) for b in bones)
+        ]
 
     def to_armature(self, travel: Floats) -> tuple[Floats, Floats]:
         """The move, and the turn as a rotation vector, of `Travel`s given as (..., 4)."""

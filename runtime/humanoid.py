@@ -45,7 +45,7 @@ def body_part(parents: Mapping[str, str | None], part: str) -> list[str]:
     """The bones in one of `BODY_PARTS`, in the order of `parents`, which gives each bone's parent."""
     if part not in BODY_PARTS:
         raise AnimGraphError(f"There is no body part '{part}'{suggestion(part, BODY_PARTS)}")
-    places = _Figure(parents).places()
+    places = Anatomy(parents).places()
     present = {name for place in places.values() if place != _NOWHERE for name in _parts_at(place)}
     if not present:
         raise AnimGraphError(
@@ -64,12 +64,12 @@ def body_part(parents: Mapping[str, str | None], part: str) -> list[str]:
 
 def find_hips(parents: Mapping[str, str | None]) -> str | None:
     """The bone that carries both legs and trunk, even where one that carries less is named 'hips'."""
-    return _Figure(parents).hips()
+    return Anatomy(parents).hips()
 
 
 def find_feet(parents: Mapping[str, str | None]) -> list[str]:
     """One bone for each foot, the left first. Of a quadruped, these are the hind feet."""
-    figure = _Figure(parents)
+    figure = Anatomy(parents)
 
     def rank(bone: str) -> tuple[bool, bool, bool]:
         return is_control(bone), "foot" not in words(bone), not bone.startswith("DEF-")
@@ -86,7 +86,7 @@ def _parts_at(place: _Place) -> set[str]:
     return parts & BODY_PARTS.keys()
 
 
-class _Figure:
+class Anatomy:
     """A hierarchy of bones, and the roles of those that have telling names."""
 
     def __init__(self, parents: Mapping[str, str | None]) -> None:
@@ -128,7 +128,7 @@ class _Figure:
             return next((bone for bone in line if bone in named), line[0])
         if named:
             return named[0]
-        fork = self._first_fork(self.bones)
+        fork = self.first_fork(self.bones)
         return fork[0] if fork else None
 
     def places(self) -> dict[str, _Place]:
@@ -173,20 +173,20 @@ class _Figure:
 
     def _places_by_shape(self, hips: str) -> dict[str, _Place]:
         """A trunk that forks into legs and then into arms. A hierarchy cannot tell left from right."""
-        if not (lower := self._first_fork([hips])):
+        if not (lower := self.first_fork([hips])):
             return {}
         _, _, spine = lower
         trunk = [spine]
         for bone in trunk:
             trunk.extend(self.children[bone])
-        if not (upper := self._first_fork(trunk)):
+        if not (upper := self.first_fork(trunk)):
             return {}
         _, arms, neck = upper
         return {hips: ("hips", ""), spine: ("spine", ""), neck: ("head", "")} | dict.fromkeys(
             arms, ("arm", "")
         )
 
-    def _first_fork(self, bones: list[str]) -> tuple[str, tuple[str, str], str] | None:
+    def first_fork(self, bones: list[str]) -> tuple[str, tuple[str, str], str] | None:
         """The first bone with a pair of like limbs and a further branch; the pair; and that branch."""
         # Pairs of two bones come second, as they are more often IK targets than limbs.
         for least in (3, 2):

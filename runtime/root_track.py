@@ -47,7 +47,7 @@ class RootTrack:
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
         self._path = [Travel(*row) for row in table[:, int(not from_root)].tolist()]
         #: The pose operation that takes the motion out.
-        self.carrier = Carrier(ground, list(self._carried()), self._first)
+        self.carrier = Carrier(ground, ground.independent(list(self._carried())), self._first)
 
     def at(self, seconds: float) -> Travel:
         after = bisect_right(self._seconds, seconds, 1)

@@ -1,10 +1,12 @@
 """Reading text as people save it, and replacing files without ever leaving half of one."""
 
 import codecs
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .problems import AnimGraphError
 
@@ -38,6 +40,20 @@ def read_text(path: Path) -> str:
     raise AnimGraphError(f"{path}: this is not a text file")
 
 
+def read_json(path: Path) -> Any:
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as fault:
+        where = f"line {fault.lineno}, column {fault.colno}"
+        cause = f"not valid JSON at {where}: {fault.msg}" if text.strip() else "the file is empty"
+    except (RecursionError, ValueError):
+        cause = "not valid JSON: it is nested too deeply or holds too long a number"
+    except AnimGraphError as fault:
+        cause = str(fault)
+    raise AnimGraphError(f"{path}: {cause}")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a name beside `path` to write to. It takes the place of `path` only if all went well."""
@@ -51,3 +67,12 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as fault:
         raise AnimGraphError(f"Cannot write {path}: {fault.strerror}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise AnimGraphError(f"'{key}' is given twice")
+        mapping[key] = value
+    return mapping

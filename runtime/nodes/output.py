@@ -45,7 +45,8 @@ class Output(PoseNode):
         if not context.odometer.is_used:
             self.warn("No Clip gives root motion; switch it on in a Clip's settings")
         elif context.rig.root_motion == "root_bone":
-            self._carrier = Carrier(context.ground, context.skeleton.children[-1], context.layout.empty)
+            roots = context.ground.independent(context.skeleton.children[-1])
+            self._carrier = Carrier(context.ground, roots, context.layout.empty)
 
     def plan(self, plan: Plan) -> int:
         pose = plan.add(_resolve, (), self.pose.plan(plan))

@@ -1,0 +1,154 @@
+"""Retargeting: a clip that was made for one skeleton, as a plain clip for another.
+
+All the work is done once, so that the result plays as fast as any clip.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats
+from ..blending import resolve
+from ..clip import POSE_CHANNELS, Channel, Clip
+from ..ground import Ground
+from ..pose import COVERAGE, Layout
+from ..problems import AnimGraphError
+from ..rigging import Rigging
+from ..skeleton import Skeleton
+from ..spline import Spline
+from . import bone_map, controls
+from .body import Motion, follow
+from .figure import Figure, ground_axes
+from .twin import Twins
+
+#: Samples a second: the fewest, and the most for a rig with constraints, which is slow to solve.
+_FEWEST, _MOST = 24.0, 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    """A skeleton, with all that retargeting needs to know of it."""
+
+    #: For messages, such as "rig 'Knight'".
+    name: str
+    skeleton: Skeleton
+    rotation_modes: tuple[str, ...] = ()
+    #: The bone of each joint. Guessed if empty.
+    given_map: Mapping[str, str] = field(default_factory=dict)
+    #: The metres in one of its units.
+    unit: float = 1.0
+    #: Its own values of the properties that steer its constraints.
+    dials: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def bone_map(self) -> Mapping[str, str]:
+        return self.given_map or bone_map.guess(self.skeleton)
+
+    @cached_property
+    def figure(self) -> Figure | str:
+        """Or why it is none."""
+        try:
+            return Figure(self.skeleton, self.bone_map)
+        except AnimGraphError as fault:
+            return f"{self.name} {fault}"
+
+    @cached_property
+    def rigging(self) -> Rigging:
+        return Rigging(self.skeleton)
+
+
+def fits(clip: Clip, source: Build, target: Build) -> bool:
+    """Whether a clip plays on the target as it is, which may lack bones at the ends of chains."""
+    theirs, ours = source.skeleton, target.skeleton
+    near = 1e-4 * (float(np.ptp(theirs.rest[:, :3, 3])) if theirs.bones else 0.0)
+    keyed = {channel.target for channel in clip.channels if channel.property} & theirs.index.keys()
+    eulers = {channel.target for channel in clip.channels if channel.property == "rotation_euler"}
+    for name in keyed & ours.index.keys():
+        other, own = theirs.bones[theirs.index[name]], ours.bones[ours.index[name]]
+        gap = np.abs(own.rest - other.rest)
+        if own.parent != other.parent or gap[:3, 3].max() > near or gap[:3, :3].max() > 1e-3:
+            return False
+        modes = [
+            each.rotation_modes[each.skeleton.index[name]] for each in (source, target) if each.rotation_modes
+        ]
+        if name in eulers and len(set(modes)) > 1 and len(modes[0]) == 3:
+            return False
+    lacking = keyed - ours.index.keys()
+    return not any(
+        theirs.bones[child].name in ours.index for n in lacking for child in theirs.children[theirs.index[n]]
+    ) and (not lacking or len(lacking) < len(keyed))
+
+
+def retarget(
+    clip: Clip, source: Build, target: Build, keeps_distances: bool = False, solved: Clip | None = None
+) -> Clip:
+    """Its markers and curves stay as they are. Raises AnimGraphError if the skeletons are too unlike.
+
+    If the source had constraints, `solved` is the clip as they left it, with quaternions.
+    """
+    frames = _frames(clip, target.rigging.is_constrained)
+    sampler = (solved or clip).sampler(
+        Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
+    )
+    matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
+    are_human = isinstance(source.figure, Figure) and isinstance(target.figure, Figure)
+    twins, hips = _twins(source, target, are_human), Ground(target.skeleton).hips
+    if twins and (not are_human or (twins.are_alike and not target.rigging.is_constrained)):
+        moves = twins.moves(matrices, hips)
+    elif isinstance(source.figure, Figure) and isinstance(target.figure, Figure):
+        travel = source.unit / target.unit if keeps_distances else None
+        moves = follow(
+            Motion.of(source.figure, matrices), target.figure, frames / clip.frame_rate, travel
+        ).moves()
+        hips = target.figure.bones["hips"]
+    else:
+        faults = [each.figure for each in (source, target) if isinstance(each.figure, str)]
+        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {'. And '.join(faults)}")
+    data = controls.channels(target.rigging, moves, target.dials, hips)
+    if not np.isfinite(data).all():
+        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted, as it scales a bone to nothing")
+    return _with_bones(clip, tuple(target.skeleton.index), frames, data)
+
+
+def _twins(source: Build, target: Build, are_human: bool) -> Twins | None:
+    """By their bones' names if they have most in common, and otherwise by their joints."""
+    theirs = {name.rpartition(":")[2]: bone for name, bone in source.skeleton.index.items()}
+    ours = {name.rpartition(":")[2]: bone for name, bone in target.skeleton.index.items()}
+    seeds = {ours[name]: theirs[name] for name in ours if name in theirs}
+    if are_human:
+        joints = source.bone_map.keys() & target.bone_map.keys()
+        seeds = {
+            target.skeleton.index[target.bone_map[j]]: source.skeleton.index[source.bone_map[j]]
+            for j in sorted(joints)
+        }
+    elif 2 * len(seeds) <= min(len(theirs), len(ours)):
+        return None
+    into, back = (ground_axes(each.skeleton, each.bone_map) for each in (source, target))
+    return Twins(source.skeleton, target.skeleton, seeds, back.T @ into)
+
+
+def _frames(clip: Clip, is_costly: bool) -> Floats:
+    """Its whole frames and its keys, unless those are far more, within the limits on their rate."""
+    step = 1 / math.ceil(_FEWEST / clip.frame_rate - 1e-6)
+    step *= math.ceil(clip.frame_rate / _MOST - 1e-6) if is_costly else 1
+    frames = np.append(
+        np.arange(math.ceil(clip.start / step), clip.end / step) * step, (clip.start, clip.end)
+    )
+    keys = clip.spline.knots if len(clip.spline.knots) < 2 * len(frames) and step <= 1 else ()
+    return np.unique(np.round(np.append(frames, keys), 4).clip(clip.start, clip.end))
+
+
+def _with_bones(clip: Clip, bones: Sequence[str], frames: Floats, data: Floats) -> Clip:
+    values = data[:, :COVERAGE].swapaxes(1, 2).reshape(len(frames), -1)
+    slopes = np.vstack((np.diff(values, axis=0) / np.diff(frames)[:, None], 0 * values[:1]))
+    spline = Spline(frames, np.stack((values, slopes), axis=1))
+    keyed = tuple(Channel(bone, *channel) for bone in bones for channel in POSE_CHANNELS)
+    kept = [i for i, channel in enumerate(clip.channels) if not channel.property]
+    if kept:
+        columns = [Spline(frames, spline.coefficients[..., i]) for i in range(len(keyed))]
+        columns += [Spline(clip.spline.knots, clip.spline.coefficients[..., i]) for i in kept]
+        spline = Spline.stack(columns, clip.start, clip.end)
+    return replace(clip, channels=(*keyed, *(clip.channels[i] for i in kept)), spline=spline, muted=())

@@ -1,0 +1,179 @@
+"""The motion of one humanoid on another of other proportions."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .. import rotations
+from ..arrays import Floats, dot, length, unit
+from .bone_map import ARM, FINGERS, SIDES
+from .figure import LIMBS, Figure, X, Y, Z, frame, swing
+
+#: In leg lengths. A foot this near to the ground is on it, and one this far has no say in the hips' height.
+_TOUCHING, _CLEAR = 0.04, 0.15
+#: In seconds, and in leg lengths: a capture's ground that rises by more is a step that it climbs.
+_LONGEST_JUMP, _UNEVEN = 0.9, 0.08
+#: The sine of the bend below which a limb's twist is the source's, rather than that which the bend needs.
+_STRAIGHT = 0.04
+#: In radians: the most that the hips are tilted to bring both feet down, and that a foot is levelled by.
+_MOST_TILT, _MOST_PITCH = 0.2, 0.45
+
+
+class Motion:
+    """Each joint's place, and its turn from a T-pose, in ground space. The first axis counts frames."""
+
+    def __init__(self, figure: Figure, turns: dict[str, Floats], places: dict[str, Floats]) -> None:
+        self.figure, self.turns, self.places = figure, turns, places
+
+    @classmethod
+    def of(cls, figure: Figure, matrices: Floats) -> "Motion":
+        """From (frame, bone, 4, 4) in armature space."""
+        turns, places, axes = {}, {}, figure.axes
+        for joint, bone in figure.bones.items():
+            now, rest = (
+                frame(m[..., :3, 1], m[..., :3, 0]) for m in (matrices[:, bone], figure.skeleton.rest[bone])
+            )
+            turns[joint] = axes @ now @ (figure.to_t_pose[joint] @ axes @ rest).T
+            places[joint] = matrices[:, bone, :3, 3] @ axes.T
+        return cls(figure, turns, places)
+
+    def moves(self) -> dict[int, Floats]:
+        """By bone, (frame, 4, 4): what takes it from rest to its place, in armature space."""
+        figure, found = self.figure, {}
+        for joint, bone in figure.bones.items():
+            move = found[bone] = np.tile(np.identity(4), (len(self.places[joint]), 1, 1))
+            move[:, :3, :3] = figure.axes.T @ self.turns[joint] @ figure.to_t_pose[joint] @ figure.axes
+            move[:, :3, 3] = (
+                self.places[joint] @ figure.axes - move[:, :3, :3] @ figure.skeleton.rest[bone, :3, 3]
+            )
+        return found
+
+    def middle(self, part: str) -> Floats:
+        return (self.places[f"left_{part}"] + self.places[f"right_{part}"]) / 2
+
+    def heights(self, side: str) -> Floats:
+        """(frame, 2): of the ankle and the ball, above where they are when the foot is flat on the ground."""
+        ways, flat = self.figure.sole(side)
+        return self.places[f"{side}_foot"][:, 2:] + self.turns[f"{side}_foot"][:, 2] @ ways.T - flat
+
+    def hang_from(self, pelvis: Floats) -> None:
+        """Find the places from the turns, given the point between the hip joints."""
+        figure = self.figure
+
+        def carried(joint: str, point: Floats) -> Floats:
+            return self.turns[joint] @ (figure.to_t_pose[joint] @ (point - figure.rest[joint]))
+
+        self.places = {"hips": pelvis - carried("hips", figure.middle("thigh"))}
+        for joint, parent in figure.parents.items():
+            self.places[joint] = self.places[parent] + carried(parent, figure.rest[joint])
+
+
+def follow(source: Motion, target: Figure, seconds: Floats, travel: float | None = None) -> Motion:
+    """`travel` is the target's units to one of the source's over the ground, or else as their legs are."""
+    scale = target.leg / source.figure.leg
+    clearances = _clearances(source, seconds)
+    motion = Motion(target, _turns(source, target), {})
+    pelvis = source.middle("thigh") * (travel or scale, travel or scale, scale)
+    motion.hang_from(pelvis)
+    # The noise of a capture must not lift a foot that stands. One that is well clear keeps its height.
+    fade = np.clip((np.abs(clearances) - _TOUCHING) / (2 * _TOUCHING), 0, 1)
+    wanted = clearances * fade * fade * (3 - 2 * fade) * target.leg
+    above = clearances - clearances.min(axis=0)
+    shares = np.clip((_CLEAR - above) / (_CLEAR - _TOUCHING), 0, 1) ** 3 * (1.01 - fade) ** 2
+
+    def misses() -> Floats:
+        return wanted - np.array([motion.heights(side).min(axis=1) for side in SIDES])
+
+    # With both feet down, legs of other proportions end at two heights. Tilting the hips bends no limb.
+    across = motion.places["left_thigh"] - motion.places["right_thigh"]
+    is_down = np.clip((_CLEAR - np.abs(clearances).max(axis=0)) / (_CLEAR - _TOUCHING), 0, 1) ** 3
+    tilt = np.subtract(*misses()) * is_down / np.maximum(length(across[:, :2])[:, 0], 0.05 * target.leg)
+    axis = unit(np.cross(across, Z)) * tilt.clip(-_MOST_TILT, _MOST_TILT)[:, None]
+    motion.turns["hips"] = rotations.to_matrix(rotations.from_vector(axis)) @ motion.turns["hips"]
+    motion.hang_from(pelvis)
+    rise = (misses() * shares).sum(axis=0) / shares.sum(axis=0)
+    least = (misses() - np.maximum(wanted, 0)).max(axis=0)
+    motion.hang_from(pelvis + Z * np.maximum(rise, least)[:, None])
+    return motion
+
+
+def _clearances(source: Motion, seconds: Floats) -> Floats:
+    """(side, frame): how far the feet are above the ground, in leg lengths."""
+    if not source.figure.is_standing:
+        _level_feet(source)
+    heights = np.array([source.heights(side).min(axis=1) for side in SIDES]) / source.figure.leg
+    if source.figure.is_standing:
+        return heights
+    # A capture's ground is wherever the feet stay down for longer than a jump takes, and is never quite level.
+    window = 2 * round(_LONGEST_JUMP / 2 * (len(seconds) - 1) / (np.ptp(seconds) or 1.0)) + 1
+    ground = heights.min(axis=0)
+    for pick in (np.min, np.max):
+        ground = pick(sliding_window_view(np.pad(ground, window // 2, "edge"), window), axis=1)
+    level = np.quantile(ground, 0.25)
+    return heights - ground.clip(level - _UNEVEN, level + _UNEVEN)
+
+
+def _level_feet(source: Motion) -> None:
+    """Where the rest pose is not on the ground, take the feet to be flat when they are lowest."""
+    feet = [f"{side}_foot" for side in SIDES]
+    heights = np.concatenate([source.heights(side) for side in SIDES]).sum(axis=1)
+    is_flat = heights <= np.quantile(heights, 0.2)
+    pitch = float(
+        np.median(
+            np.arcsin(np.concatenate([source.turns[foot] @ Y for foot in feet])[is_flat, 2].clip(-1, 1))
+        )
+    )
+    level = rotations.to_matrix(rotations.from_vector(-X * pitch * (abs(pitch) < _MOST_PITCH)))
+    for joint in (
+        joint for side in SIDES for part in ("foot", "toe") if (joint := f"{side}_{part}") in source.turns
+    ):
+        source.turns[joint] = source.turns[joint] @ level
+
+
+def _turns(source: Motion, target: Figure) -> dict[str, Floats]:
+    figure, given = source.figure, source.turns
+    turns = {"hips": given["hips"]}
+    chest = ["hips", *figure.spine][-1]
+    turns |= _along(source, ["hips", *figure.spine], target, ["hips", *target.spine])
+    turns |= _along(source, [chest, *figure.neck], target, [["hips", *target.spine][-1], *target.neck])
+    for (side, parts), (way, hinge) in LIMBS.items():
+        upper, lower, end = (f"{side}_{part}" for part in parts)
+        first, second = (unit(source.places[b] - source.places[a]) for a, b in ((upper, lower), (lower, end)))
+        # The upper bone twists so that the joint bends about its hinge, which is all that a rig's IK allows.
+        usual, own = given[upper] @ hinge, np.cross(first, second)
+        axis = own * np.where(dot(own, usual) < 0, -1.0, 1.0) * _trust(own, usual) + _STRAIGHT * usual
+        turns[upper] = frame(first, axis) @ frame(way, hinge).T
+        is_twisted = parts == ARM and upper not in target.by_ik
+        near = given[lower] if is_twisted else frame(second, turns[upper] @ hinge) @ frame(way, hinge).T
+        turns[lower] = swing(near @ way, second) @ near
+    lone = {f"{s}_{finger}_1" for s in SIDES for finger in FINGERS if f"{s}_{finger}_2" not in given}
+    for joint, parent in target.parents.items():
+        turns.setdefault(joint, given[joint] if joint in given and joint not in lone else turns[parent])
+    return turns
+
+
+def _trust(own: Floats, usual: Floats) -> Floats:
+    """A bend that is square to the hinge tells no side, and must not flip the limb between the two."""
+    return np.clip(4 * np.abs(dot(unit(own), usual)), 0, 1)
+
+
+def _along(source: Motion, given: Sequence[str], target: Figure, wanted: Sequence[str]) -> dict[str, Floats]:
+    """The turns of a chain from those of one with another number of bones, by the share of its length."""
+    known, asked = _shares(source.figure, given), _shares(target, wanted)
+    quaternions = [rotations.from_matrix(source.turns[joint]) for joint in given]
+    turns = {}
+    for joint, share in zip(wanted[1:], asked[1:], strict=True):
+        place = float(np.interp(share, known, range(len(given))))
+        low, high = quaternions[int(place)], quaternions[min(int(place) + 1, len(given) - 1)]
+        turns[joint] = rotations.to_matrix(rotations.slerp(low, high, np.array([place % 1])))
+    return turns
+
+
+def _shares(figure: Figure, chain: Sequence[str]) -> Floats:
+    """From 0 for the first bone to 1 for the last, by their middles. The last is of average length."""
+    spans = [figure.span(*pair) + 1e-3 * figure.leg for pair in pairwise(chain)] or [1.0]
+    spans = [*spans, sum(spans) / len(spans)][: len(chain)]
+    middles = np.cumsum(spans) - np.divide(spans, 2)
+    return (middles - middles[0]) / (np.ptp(middles) or 1.0)

@@ -1,0 +1,130 @@
+"""From where bones are to go, to the channels that take them there, also through the controls of a rig."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from .. import rotations
+from ..arrays import Floats, length, unit
+from ..pose import LOCATION, ROTATION, SCALE, Layout, quaternions
+from ..posture import Posture
+from ..reaching import grip
+from ..rigging import Rigging
+from ..skeleton import Skeleton
+from ..transforms import Transform
+from .figure import frame
+
+
+def channels(rigging: Rigging, moves: Mapping[int, Floats], dials: Mapping[str, float], hips: int) -> Floats:
+    """The array of a pose for each frame. `moves` take bones from rest, (frame, 4, 4) in armature space."""
+    skeleton, layout = rigging.skeleton, Layout(tuple(rigging.skeleton.index))
+    data = np.tile(layout.empty.data, (len(next(iter(moves.values()))), 1, 1))
+    if rigging.is_constrained:
+        carried = dict(_controls(Posture(rigging, layout.empty, dials=dials), moves, hips))
+        # Whatever depends on a bone has fewer that depend on it.
+        order = sorted(carried, key=lambda bone: -len(rigging.dependents(bone)))
+        goals = {
+            bone: (carried[bone] @ skeleton.rest[bone])[:, :3].reshape(-1, 12).tolist() for bone in order
+        }
+        for row in range(len(data)):
+            pose = Posture(rigging, layout.empty, dials=dials)
+            for bone in order:
+                pose.set_local(bone, parts := pose.as_local(bone, Transform(goals[bone][row])))
+                data[row, : SCALE.stop, bone] = (*parts.location, *parts.rotation, *parts.scale)
+    else:
+        _place_plainly(skeleton, moves, data)
+    data[:, LOCATION, [i for i, bone in enumerate(skeleton.bones) if bone.connected]] = 0.0
+    quaternions(data)[...] = rotations.to_continuous_channels(quaternions(data), "QUATERNION")
+    return data
+
+
+def _place_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats) -> None:
+    placed = {-1: np.tile(np.identity(4), (len(data), 1, 1))}
+    for bone in dict.fromkeys(each for moved in moves for each in reversed(skeleton.ancestry(moved))):
+        about, parent = skeleton.bones[bone], skeleton.parents[bone]
+        offset = np.linalg.solve(skeleton.rest[parent], about.rest) if parent >= 0 else about.rest
+        own = placed[bone] = placed[parent] @ offset
+        along = (own if about.local_location else placed[parent])[:, :3, :3].copy()
+        axes, inherited = skeleton.inherited_axes(bone, placed[parent][:, :3, :3])
+        own[:, :3, :3] = axes * inherited
+        if bone in moves:
+            goal = moves[bone] @ about.rest
+            basis = np.linalg.pinv(axes) @ goal[:, :3, :3] / inherited
+            turn = frame(basis[..., 1], basis[..., 0])[..., [1, 0, 2]] * (1, 1, -1)
+            data[:, ROTATION, bone] = rotations.from_matrix(turn)
+            data[:, SCALE, bone] = scale = (basis * turn).sum(axis=1)
+            own[:, :3, :3] = axes @ turn * scale[:, None] * inherited
+            if not about.connected:
+                data[:, LOCATION, bone] = (np.linalg.pinv(along) @ (goal - own)[:, :3, 3:])[..., 0]
+                own[:, :3, 3] = goal[:, :3, 3]
+
+
+def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator[tuple[int, Floats]]:
+    """Each bone to key, with its move from rest. Both IK and FK are keyed, for either side of a switch."""
+    rigging, skeleton, joints = pose.rigging, pose.skeleton, list(moves)
+    heads, near = skeleton.rest[:, :3, 3], 1e-3 * float(np.ptp(skeleton.rest[joints, :3, 3]))
+    solved = {bone for handles in rigging.handles.values() for _, chain in handles for bone in chain}
+
+    def joint_at(point: Floats) -> int | None:
+        return next((joint for joint in joints if length(heads[joint] - point) < near), None)
+
+    for target, handles in rigging.handles.items():
+        for constraint, chain in handles:
+            if (end := joint_at(heads[target])) is None:
+                continue
+            yield grip(pose, target), moves[end]
+            pole, top = skeleton.index.get(constraint.settings["pole_subtarget"]), joint_at(heads[chain[-1]])
+            if pole is not None and top is not None:
+                upper, tip = moves[top] @ skeleton.rest[chain[-1]], moves[end][:, :3] @ (*heads[target], 1.0)
+                yield (
+                    grip(pose, pole),
+                    _pole_move(upper, tip, constraint.settings["pole_angle"], heads[pole], heads[top]),
+                )
+    for joint in joints:
+        copied = [joint]
+        for bone in copied:
+            copied += {skeleton.index[c.target] for c in skeleton.bones[bone].constraints if c.replaces} - {
+                *copied
+            }
+        free = [b for b in copied if not any(c.replaces for c in skeleton.bones[b].constraints)]
+        keyed = [
+            b
+            for b in free
+            if skeleton.bones[b].is_control or b in solved or (not rigging.constraints[b] and b == joint)
+        ]
+        for bone in keyed or _lying_on(rigging, joint, near):
+            yield bone, moves[joint]
+            if joint == hips and (body := _body_control(skeleton, bone)) not in joints:
+                yield body, moves[joint]
+
+
+def _pole_move(upper: Floats, tip: Floats, angle: float, pole: Floats, root: Floats) -> Floats:
+    """Blender turns a chain until its upper bone's X axis, turned by the pole angle, faces the pole."""
+    facing = upper[:, :3, 0] * np.cos(angle) + upper[:, :3, 2] * np.sin(angle)
+    aside = frame(tip - upper[:, :3, 3], facing)[..., 1]
+    move = np.tile(np.identity(4), (len(tip), 1, 1))
+    move[:, :3, 3] = (upper[:, :3, 3] + tip) / 2 + aside * length(pole - root) - pole
+    return move
+
+
+def _lying_on(rigging: Rigging, joint: int, near: float) -> list[int]:
+    """The nearest control that a joint follows in some other way than by copying it."""
+    skeleton, rest = rigging.skeleton, rigging.skeleton.rest
+    found = [
+        bone
+        for bone, about in enumerate(skeleton.bones)
+        if about.is_control and length(rest[bone, :3, 3] - rest[joint, :3, 3]) < near
+        if unit(rest[bone, :3, 1]) @ unit(rest[joint, :3, 1]) > 0.99 and joint in rigging.dependents(bone)
+    ]
+    return sorted(found, key=lambda bone: len(rigging.dependents(bone)))[:1]
+
+
+def _body_control(skeleton: Skeleton, bone: int) -> int:
+    """The control that carries the whole trunk, where the hips' own is a minor one beneath a mechanism."""
+    above = skeleton.ancestry(bone)
+    is_beneath = False
+    for each in above[1:-1]:
+        if is_beneath and skeleton.bones[each].is_control:
+            bone = each
+        is_beneath |= not skeleton.bones[each].is_control
+    return bone
