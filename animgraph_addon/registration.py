@@ -16,6 +16,7 @@ from .overlays import dragging, screen
 from .overlays import settings as overlay_settings
 from .scene import settings
 from .ui import (
+    clip_operators,
     dynamics_operators,
     file_operators,
     graph_operators,
@@ -48,7 +49,7 @@ def register() -> None:
         _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
-        _register(dynamics_operators, node_operators, start_operators, overlay_settings)
+        _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
         _register(handlers, screen, dragging, perform_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)

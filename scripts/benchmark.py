@@ -16,6 +16,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 import animgraph
 from animgraph.animgraph_addon import versions
@@ -70,6 +71,17 @@ def with_controls(graph: Graph, rig: Any) -> Graph:
     graph.nodes["look"] = NodeDescription("look_at", {"pose": Link(last), **looking})
     graph.nodes["out"].settings["pose"] = Link("look")
     return graph
+
+
+def from_another_skeleton(rig: Any, clips: list[str]) -> list[str]:
+    """Copies of the clips that were made for a rig of other proportions, and so are retargeted."""
+    other = rig.copy()
+    other.data = rig.data.copy()
+    other.data.transform(Matrix.Diagonal((1.0, 1.0, 1.2, 1.0)))
+    copies = [bpy.data.actions[name].copy() for name in clips]
+    for action in copies:
+        animgraph.set_source(action, other)
+    return [action.name for action in copies]
 
 
 def scene_with_copy(rig: Any, name: str) -> tuple[Any, Any]:
@@ -205,8 +217,11 @@ def main() -> None:
         raise animgraph.AnimGraphError(f"{arguments.file} lacks one of {arguments.clips}")
     for action in bpy.data.actions:
         action.use_fake_user = True
-    nla, graph, controlled = (scene_with_copy(source, name) for name in ("NLA", "Graph", "Controls"))
-    bpy.data.batch_remove(set(bpy.data.objects) - {nla[1], graph[1], controlled[1]})
+    foreign = from_another_skeleton(source, clips)
+    contenders = [scene_with_copy(source, name) for name in ("NLA", "Graph", "Controls", "Retargeted")]
+    nla, graph, controlled, retargeted = contenders
+    bpy.data.batch_remove(set(bpy.data.objects) - {rig for _, rig in contenders})
+    add_graph(retargeted[1], four_clip_graph(foreign))
     add_strips(nla[1], clips)
     add_graph(graph[1], four_clip_graph(clips))
     add_graph(controlled[1], with_controls(four_clip_graph(clips), controlled[1]))
@@ -215,10 +230,12 @@ def main() -> None:
         f"Blender {bpy.app.version_string}, {platform.machine()}, {len(nla[1].data.bones)} bones, no meshes"
     )
     firsts = range(1, LAST_FRAME, FRAMES_PER_ROUND)
-    rounds = [[frame_time(*each, first) for each in (nla, graph, controlled)] for first in firsts]
-    report("Four-clip frame", [(strips, clips) for strips, clips, _ in rounds], 2)
-    added = statistics.median((more - clips) / strips for strips, clips, more in rounds)
+    rounds = [[frame_time(*each, first) for each in contenders] for first in firsts]
+    report("Four-clip frame", [(strips, clips) for strips, clips, *_ in rounds], 2)
+    added = statistics.median((more - clips) / strips for strips, clips, more, _ in rounds)
     print(f"Two leg IKs and a Look At add {added:.2f} NLA frames (target 1 at most)")
+    cost = statistics.median(other / clips for _, clips, _, other in rounds)
+    print(f"Four retargeted clips cost {cost:.2f} times as much as the rig's own (target 1 at most)")
     report_dynamics(nla)
     with quiet():
         bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]

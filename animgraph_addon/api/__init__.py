@@ -2,6 +2,7 @@
 
 from ...runtime import AnimGraphError
 from ..demo import add_demo
+from .clips import bone_map, import_clips, set_bone_map, set_source
 from .extending import add_hook, register_node, remove_hook, subscribe, unregister_node, unsubscribe
 from .graphs import (
     attach,
@@ -41,6 +42,7 @@ __all__ = [
     "apply_set",
     "attach",
     "bake",
+    "bone_map",
     "bone_names",
     "bone_transforms",
     "dump",
@@ -48,6 +50,7 @@ __all__ = [
     "events",
     "export_graph",
     "get_parameter",
+    "import_clips",
     "import_graph",
     "import_parameters",
     "play_montage",
@@ -59,7 +62,9 @@ __all__ = [
     "remove_hook",
     "root_motion",
     "sample_clip",
+    "set_bone_map",
     "set_parameter",
+    "set_source",
     "skinned_positions",
     "stop_montage",
     "subscribe",

@@ -32,6 +32,8 @@ def parse(argv: Sequence[str]) -> Namespace:
         add("--graph", type=Path, required=each is attach, metavar="G.json", help="the graph to run")
         add("--rig", metavar="NAME", help="the object to drive, if there are several")
         add("--clips", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="more actions")
+        add("--keep-t-pose", action="store_true", help="keep a T-pose that those clips start with")
+        add("--bone-map", type=Path, metavar="M.json", help="the rig's bone map; default: guessed")
         add("--params", type=Path, metavar="P.csv", help="parameter values by frame")
         add("--set", metavar="NAME", help="the set that fills the graph's slots; default: its first")
         add(

@@ -12,6 +12,7 @@ from .. import api
 from ..bake import bake as bake_rigs
 from ..demo import write_demo
 from ..editor.build import build_tree
+from ..importing import import_clips
 from ..live.session import session
 from ..record import record_inputs
 from ..scene import files
@@ -60,10 +61,14 @@ def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
     if bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")
     rigs = _choose_rigs(arguments, needs_graph=graph is None)
-    for path in arguments.clips:
-        if displaced := files.import_clips(path):
-            message = f"{path} replaces the earlier action {listing(displaced)}"
-            arguments.warnings.append(Problem(message, is_error=False))
+    imported = finish(import_clips(arguments.clips, not arguments.keep_t_pose, displaces=True))
+    if imported.faults and not imported.actions:
+        raise AnimGraphError(". ".join(imported.faults))
+    replaced = [f"{path} replaces the earlier action '{name}'" for path, name in imported.displaced]
+    arguments.warnings += [Problem(message, is_error=False) for message in (*imported.faults, *replaced)]
+    if arguments.bone_map:
+        for rig in (rig for rig in rigs if rig.pose):
+            api.set_bone_map(rig, arguments.bone_map)
     tree = build_tree(graph, arguments.graph.stem) if graph else None
     for rig in rigs:
         if arguments.unkeyed:

@@ -11,9 +11,9 @@ from ...runtime.arrays import TINY, Floats
 from ...runtime.nodes.dynamics_sets import ColliderSet
 from ...runtime.problems import listing
 from ..scene.settings import graph_of
+from ..scene.vrm_file import Joint, Spring, Springs, read_springs
 from . import set_up
 from .capsules import Capsule
-from .vrm_file import Joint, Spring, Springs, read_springs
 
 #: From glTF's axes, where Y is up, to Blender's.
 _Z_UP = np.array([[1.0, 0.0, 0.0], [0.0, 0.0, -1.0], [0.0, 1.0, 0.0]])

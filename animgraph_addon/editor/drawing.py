@@ -18,6 +18,7 @@ from ...runtime.fields import (
     SlotName,
     title,
 )
+from ..scene.builds import source_of
 from .curve_widgets import node_of
 from .messages import draw_problems
 from .properties import label_of
@@ -191,7 +192,25 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
         if socket and field.advanced:
             row.prop(socket, "hide", text="", icon="NODE", invert_checkbox=True)
     if isinstance(field, ActionName) and (action := getattr(settings, key)):
-        layout.prop(action.animgraph, "frame_rate")
+        _draw_action(layout, action)
+
+
+def _draw_action(layout: Any, action: Any) -> None:
+    """What belongs to the action, and so to every node that plays it."""
+    layout.prop(action.animgraph, "frame_rate")
+    split, skeleton = layout.split(factor=0.4), source_of(action)
+    split.alignment = "RIGHT"
+    split.label(text="Made For")
+    row = split.row(align=True)
+    if skeleton:
+        row.operator("animgraph.edit_bone_map", text=skeleton.name, translate=False).armature = skeleton.name
+    button = row.operator(
+        "animgraph.set_source", **{"text": "", "icon": "X"} if skeleton else {"text": "This Rig"}
+    )
+    button.action = action.name
+    if skeleton:
+        button.rig = ""
+        layout.prop(action.animgraph, "keep_distances")
 
 
 def _draw_contents(layout: Any, source: Any) -> None:

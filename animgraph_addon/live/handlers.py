@@ -159,6 +159,13 @@ def rig_changed(obj: Any) -> None:
     obj.update_tag()
 
 
+def map_changed() -> None:
+    for rig in session.rigs.values():
+        rig.is_stale = True
+        with session.guarded(rig):
+            rig.obj.update_tag()
+
+
 def graph_edited() -> None:
     session.graphs_edited = True
     # The graph may have come from another file, together with a rig that runs it.
@@ -209,6 +216,7 @@ def _hooks() -> list[tuple[Any, Any]]:
             for event in (handlers.load_post, handlers.undo_post, handlers.redo_post)
         ),
         (settings.observers, rig_changed),
+        (settings.map_observers, map_changed),
         (tree.observers, graph_edited),
         (tree.problem_sources, session.problems),
     ]

@@ -37,7 +37,8 @@ from ...runtime.plan import Aimed, Held
 from ...runtime.probes import Reading
 from ...runtime.problems import listing
 from ..scene import animation, armature, parameters, placement, takeover
-from ..scene.actions import ClipLibrary, find_action
+from ..scene.actions import find_action
+from ..scene.library import ClipLibrary
 from ..scene.members import curve_label, slider_names, split_curve_name
 from ..scene.settings import root_motion_of
 from . import channels, hooks
@@ -110,10 +111,8 @@ class LiveRig:
         found = {name: find_action(name) for name in definition.actions}
         actions = [action for action in found.values() if action]
         settings.graph.relink_actions(actions)
-        self.clips = {
-            name: library.clip(action, self.members, frame_rate) if action else f"Action '{name}' is missing"
-            for name, action in found.items()
-        }
+        clips = iter(library.clips(actions, self.members, frame_rate))
+        self.clips = {n: next(clips) if action else f"Action '{n}' is missing" for n, action in found.items()}
         curves = channels.curves_of(self.members, definition, self.clips)
         channels.take_over(self.members, definition, actions, curves)
         self._set_up_problems = parameters.declare(obj, definition.parameters, self._declared)

@@ -16,7 +16,7 @@ from ...runtime import AnimGraphError, Clip, Problem
 from ...runtime.checkpoints import DEFAULT_BUDGET
 from ..editor import tree
 from ..scene import takeover
-from ..scene.actions import ClipLibrary
+from ..scene.library import ClipLibrary
 from ..scene.members import find_members
 from ..scene.settings import graph_of, is_enabled, scene_rate
 from .changes import Changes, pending_changes
@@ -127,7 +127,7 @@ class Session:
     def clip(self, action: Any, members: Sequence[ID], scene: Any) -> Clip:
         """For any rig, live or not."""
         self._library.suspect([action.session_uid])
-        clip = self._library.clip(action, members, scene_rate(scene))
+        (clip,) = self._library.clips([action], members, scene_rate(scene))
         if isinstance(clip, str):
             raise AnimGraphError(clip)
         return clip

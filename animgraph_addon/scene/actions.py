@@ -2,8 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import bpy
@@ -15,6 +14,7 @@ from ...runtime.clip import TRANSFORMS
 from .. import versions
 from . import paths
 from .animation import playing
+from .builds import source_of
 from .curves import keys_of, signature, to_spline
 from .members import curve_name
 
@@ -42,11 +42,15 @@ def is_clip(action: Any) -> bool:
 
 
 def clips_for(rig: Any) -> list[Action]:
-    """The actions that key some of a rig's bones, and mostly those. All clips, if there is no armature."""
+    """The actions that mostly key a rig's bones, or can be retargeted. All clips, if there is no armature."""
     bones, found = set(rig.pose.bones.keys()) if rig and rig.pose else None, []
     for action in filter(is_clip, bpy.data.actions):
         keyed = {channel.target for channel in map(bone_channel, versions.all_fcurves(action)) if channel}
-        if bones is None or (keyed & bones and 2 * len(keyed & bones) >= min(len(keyed), len(bones))):
+        if (
+            bones is None
+            or source_of(action)
+            or (keyed & bones and 2 * len(keyed & bones) >= min(len(keyed), len(bones)))
+        ):
             found.append(action)
     return found
 
@@ -143,50 +147,10 @@ def require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:
         raise AnimGraphError(f"Action '{action.name}' has a NaN or infinite key in {where}")
 
 
-def _fingerprint(action: Action, slots: Slots) -> bytes:
+def fingerprint(action: Action, slots: Slots) -> bytes:
     manual_range = action.use_frame_range and (action.frame_start, action.frame_end)
     markers = [(marker.name, marker.frame) for marker in action.pose_markers]
     digest = hashlib.blake2b(repr((action.name, manual_range, markers)).encode())
     for _, curve in _curves(action, slots):
         digest.update(b"".join(signature(curve)))
     return digest.digest()
-
-
-@dataclass
-class _Entry:
-    fingerprint: bytes
-    #: The clip, or why it cannot be read.
-    clip: Clip | str
-    is_suspect: bool = False
-
-
-class ClipLibrary:
-    """Each action is read once, for all rigs, and again only when it has really changed."""
-
-    def __init__(self) -> None:
-        self._entries: dict[tuple[int, Slots, float, tuple[str, ...]], _Entry] = {}
-
-    def suspect(self, actions: Iterable[int] | None = None) -> None:
-        """Note that these actions, given by session ID, may have been edited. By default, all."""
-        for key, entry in self._entries.items():
-            entry.is_suspect |= actions is None or key[0] in actions
-
-    def keep(self, clips: set[Clip | str]) -> None:
-        self._entries = {key: entry for key, entry in self._entries.items() if entry.clip in clips}
-
-    def clip(self, action: Any, members: Sequence[ID], scene_rate: float) -> Clip | str:
-        """The clip that an action is for this rig, or the reason that there is none."""
-        slots, warnings = choose_slots(action, members)
-        own_rate = action.animgraph.frame_rate if action.is_property_set("animgraph") else 0.0
-        key = (action.session_uid, slots, own_rate or scene_rate, warnings)
-        entry = self._entries.get(key)
-        if entry is None or entry.is_suspect:
-            fingerprint = _fingerprint(action, slots)
-            if entry is None or entry.fingerprint != fingerprint:
-                try:
-                    entry = _Entry(fingerprint, read_clip(action, *key[1:]))
-                except AnimGraphError as fault:
-                    entry = _Entry(fingerprint, str(fault))
-                self._entries[key] = entry
-            entry.is_suspect = False
-        return entry.clip

@@ -1,5 +1,6 @@
 """Reading an armature: its skeleton and the channels of its pose."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,20 +24,26 @@ def read_skeleton(rig: Object) -> Skeleton:
     """The rig's bones at rest, in the order of its pose bones."""
     constraints = ConstraintReader(rig)
     return Skeleton(
-        Bone(
-            bone.name,
-            bone.parent.name if bone.parent else None,
-            np.array(bone.matrix_local, dtype=np.float64),
-            bone.use_connect,
-            bone.use_inherit_rotation,
-            bone.inherit_scale,
-            bone.use_local_location,
-            bone.length,
-            constraints.read(posed),
-            not bone.name.startswith(_MECHANISM),
-            not all(posed.lock_location),
+        replace(
+            read_bone(posed.bone),
+            constraints=constraints.read(posed),
+            is_movable=not all(posed.lock_location),
         )
-        for posed, bone in ((posed, posed.bone) for posed in pose_bones(rig))
+        for posed in pose_bones(rig)
+    )
+
+
+def read_bone(bone: Any) -> Bone:
+    return Bone(
+        bone.name,
+        bone.parent.name if bone.parent else None,
+        np.array(bone.matrix_local, dtype=np.float64),
+        bone.use_connect,
+        bone.use_inherit_rotation,
+        bone.inherit_scale,
+        bone.use_local_location,
+        bone.length,
+        is_control=not bone.name.startswith(_MECHANISM),
     )
 
 

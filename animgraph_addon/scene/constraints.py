@@ -20,7 +20,7 @@ _SETTINGS = (
     *_PER_AXIS,
     *("head_tail", "use_offset", "use_make_uniform", "use_add", "power", "use_legacy_behavior"),
     *("track_axis", "distance", "limit_mode", "rest_length", "bulge", "volume", "keep_axis"),
-    *("use_tail", "chain_count", "pole_subtarget"),
+    *("use_tail", "chain_count", "pole_subtarget", "pole_angle"),
 )
 #: Settings that the runtime can follow only at these values.
 _ASSUMED = {

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
 
 from ...runtime import AnimGraphError
-from ...runtime.text_files import replacing
+from ...runtime.text_files import read_text, replacing
 from .. import versions
 from .animation import animation_of
+from .builds import store_map
 from .curves import key_array
 from .settings import scene_rate
+from .vrm_file import read_humanoid
 
 INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".bvh")
 
@@ -36,50 +39,26 @@ def open_file(path: Path, rate: float | None = None) -> None:
             set_rate(scene, rate)
         own_rate = _import(path, scene)
         rate = rate or own_rate
+        if path.suffix.lower() == ".vrm" and (table := read_humanoid(path)):
+            for data in (data for data in bpy.data.armatures if table.get("hips", "") in data.bones):
+                store_map(data, table)
     if rate:
         set_rate(scene, rate)
 
 
-def import_clips(path: Path) -> list[str]:
-    """Bring in a file's actions and nothing else. They displace earlier ones, whose names are returned."""
-    earlier = {action: action.name for action in bpy.data.actions if not action.library}
-    for action in earlier:
-        action.name = f"~{action.session_uid}"
-    try:
-        _import_clips(path)
-    finally:
-        taken = set(bpy.data.actions.keys())
-        for action, name in earlier.items():
-            action.name = f"{name} (earlier)" if name in taken else name
-    aliases = {f"{name}_{obj.name}": name for name in taken for obj in bpy.data.objects if obj.pose}
-    return [aliases.get(name, name) for name in earlier.values() if name in taken or name in aliases]
-
-
-def _import_clips(path: Path) -> None:
-    before = set(bpy.data.user_map())
-    scene: Any = bpy.context.scene
-    saved = {name: getattr(scene.render, name) for name in ("fps", "fps_base")}
-    if _format(path) == ".blend":
-        _append_actions(path)
-    else:
+def bring_in(path: Path, scene: Any) -> None:
+    """Add a file's objects and actions to the open one. The scene's frame rate may change."""
+    if _format(path) != ".blend":
         _import(path, scene)
-    for name, value in saved.items():
-        setattr(scene.render, name, value)
-    added = set(bpy.data.user_map()) - before
-    actions = {block for block in added if isinstance(block, bpy.types.Action)}
-    for rig in [block for block in added if isinstance(getattr(block, "data", None), bpy.types.Armature)]:
-        for action in actions if versions.GLTF_ADDS_OBJECT_NAME else ():
-            action.name = action.name.removesuffix(f"_{rig.name}")
-    bpy.data.batch_remove([block for block in added - actions if block.id_type != "KEY"])
-    if not actions:
-        raise AnimGraphError(f"{path} has no animation")
-    for action in actions:
-        action.use_fake_user = True
-    if len(actions) == 1 and path.suffix.lower() == ".fbx" and path.stem not in bpy.data.actions:
-        # A take's own name says little: every Mixamo download calls it 'mixamo.com'.
-        (only,) = actions
-        if re.search(r"mixamo\.com|Take \d+|\|Scene(\.\d+)?$", only.name):
-            only.name = path.stem
+        return
+    libraries: Any = bpy.data.libraries
+    try:
+        with libraries.load(str(path.absolute())) as (source, target):
+            target.actions, target.objects, target.scenes = source.actions, source.objects, source.scenes[:1]
+    except (OSError, ValueError) as fault:
+        raise AnimGraphError(f"Cannot read {path}: {_cause(fault)}") from None
+    for own in target.scenes:
+        _note_rate(filter(None, target.actions), scene_rate(own))
 
 
 def save_file(path: Path, frames: tuple[int, int] | None = None) -> None:
@@ -151,8 +130,12 @@ def _import(path: Path, scene: Any) -> float:
     before = set(bpy.data.actions)
     operators: Any = bpy.ops
     if _format(path) == ".bvh":
-        _attempt(path, operators.import_anim.bvh)
-        rate = _bvh_rate(path) or scene_rate(scene)
+        with TemporaryDirectory() as folder:
+            # The importer takes plain text only, with a point in its numbers.
+            text, plain = re.sub(r"(?<=\d),(?=\d)", ".", read_text(path)), Path(folder) / path.name
+            plain.write_text(text, encoding="utf-8")
+            _attempt(path, operators.import_anim.bvh, filepath=str(plain))
+        rate = _bvh_rate(text) or scene_rate(scene)
     else:
         # The glTF importer converts times to the scene's rate. The FBX importer sets the scene's rate.
         _attempt(path, operators.import_scene.fbx if _format(path) == ".fbx" else operators.import_scene.gltf)
@@ -164,23 +147,12 @@ def _import(path: Path, scene: Any) -> float:
     return rate
 
 
-def _append_actions(path: Path) -> None:
-    libraries: Any = bpy.data.libraries
-    try:
-        with libraries.load(str(path.absolute())) as (source, target):
-            target.actions, target.scenes = source.actions, source.scenes[:1]
-    except (OSError, ValueError) as fault:
-        raise AnimGraphError(f"Cannot read {path}: {_cause(fault)}") from None
-    for scene in target.scenes:
-        _note_rate(target.actions, scene_rate(scene))
-
-
-def _bvh_rate(path: Path) -> float | None:
-    match = re.search(rb"Frame\s+Time\s*:\s*([0-9.eE+-]+)", path.read_bytes(), re.IGNORECASE)
+def _bvh_rate(text: str) -> float | None:
+    match = re.search(r"Frame\s+Time\s*:\s*(\d*\.?\d+(e[+-]?\d+)?)", text, re.IGNORECASE)
     if not match or not 1e-4 <= float(match[1]) <= 1:
         return None
     # Files round the time, to 0.0333 or 0.033333 for 30 frames a second.
-    seconds, digits = float(match[1]), len(match[1].partition(b".")[2])
+    seconds, digits = float(match[1]), len(match[1].partition(".")[2])
     whole = round(1 / seconds)
     return whole if abs(1 / whole - seconds) <= max(10.0**-digits, 1e-6) else 1 / seconds
 

@@ -1,4 +1,4 @@
-"""The properties that AnimGraph adds to objects and actions."""
+"""The properties that AnimGraph adds to objects, actions and armatures."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,8 @@ from .takeover import OVERRIDABLE, AnimGraphTakeover
 
 #: Called with a rig when its settings change.
 observers: list[Callable[[Object], None]] = []
+#: Called when a bone map changes. Blender does not tell of an armature that no object uses.
+map_observers: list[Callable[[], None]] = []
 
 
 def graph_of(obj: Any) -> Any:
@@ -162,7 +164,53 @@ class AnimGraphRig(PropertyGroup):
     takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
 
 
+def _map_changed(_settings: Any, _context: Context) -> None:
+    for observer in map_observers:
+        observer()
+
+
+def _own_bones(row: Any, _context: Context, _text: str) -> list[str]:
+    return list(row.id_data.bones.keys())
+
+
+class AnimGraphJoint(PropertyGroup):
+    """Its name is that of the joint."""
+
+    bone: props.StringProperty(
+        name="Bone", description="The bone that starts at this joint", search=_own_bones, update=_map_changed
+    )
+
+
+class AnimGraphSkeleton(PropertyGroup):
+    bone_map: props.CollectionProperty(type=AnimGraphJoint, name="Bone Map")
+    unit: props.FloatProperty(
+        name="Unit",
+        description="The metres in one unit of the skeleton that clips came with, for Keep Distances",
+        default=1.0,
+        min=1e-6,
+        precision=4,
+        options=set(),
+        update=_map_changed,
+    )
+    rotation_modes: props.StringProperty(description="Of the bones of a skeleton that clips came with")
+
+
 class AnimGraphAction(PropertyGroup):
+    skeleton: props.PointerProperty(
+        type=bpy.types.Armature,
+        name="Made For",
+        description="The skeleton that the action was made for. On any other, it is retargeted",
+        update=_tag,
+    )
+    solved: props.PointerProperty(
+        type=bpy.types.Action, description="The action as that skeleton's constraints left it", update=_tag
+    )
+    keep_distances: props.BoolProperty(
+        name="Keep Distances",
+        description="Travel as many metres as the source did, not as many leg lengths. The feet will slide",
+        options=set(),
+        update=_tag,
+    )
     frame_rate: props.FloatProperty(
         name="Frame Rate",
         description="The frames per second that the action was made for, or 0 for the scene's",
@@ -173,14 +221,17 @@ class AnimGraphAction(PropertyGroup):
         options=set(),
         update=_tag,
     )
-    is_for_keys: props.BoolProperty(description="Made to hold a rig's own keys", options={"HIDDEN"})
+    is_for_keys: props.BoolProperty(
+        description="Made to hold keys of ours, and not a clip", options={"HIDDEN"}
+    )
 
 
-CLASSES = [AnimGraphTakeover, AnimGraphRig, AnimGraphAction]
+CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphRig, AnimGraphAction]
 _OWNERS = {
     bpy.types.Object: AnimGraphRig,
     bpy.types.Key: AnimGraphTakeover,
     bpy.types.Action: AnimGraphAction,
+    bpy.types.Armature: AnimGraphSkeleton,
 }
 
 

@@ -1,17 +1,20 @@
-"""Reading the springs and colliders of a VRM file, 0.x or 1.0. All is in the file's world, in metres."""
+"""The springs, colliders and humanoid table of a VRM file, 0.x or 1.0, in metres in the file's world."""
 
 import json
 import struct
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ...runtime import AnimGraphError, rotations
 from ...runtime.arrays import Floats
+from ...runtime.retarget.map_file import from_vrm
 from ...runtime.text_files import LARGEST_FILE
 
+Made = TypeVar("Made")
 _HEADER = struct.Struct("<4sIII4s")
 _LARGEST_NUMBER = 1e6
 
@@ -50,11 +53,7 @@ class Spring(NamedTuple):
 class Springs:
     def __init__(self, document: Any) -> None:
         nodes = document.get("nodes", [])
-        self.parents = {
-            _index(child, nodes): parent
-            for parent, node in enumerate(nodes)
-            for child in node.get("children", ())
-        }
+        self.parents = _parents(document)
         self.names = _bone_names(document, self.parents)
         self._matrices = [_matrix(node) for node in nodes]
         self.shapes: list[Shape] = []
@@ -139,6 +138,31 @@ class Springs:
 
 
 def read_springs(path: Path) -> Springs:
+    springs = _read(path, Springs)
+    if not springs.springs:
+        raise AnimGraphError(f"{path} has no spring bones")
+    return springs
+
+
+def read_humanoid(path: Path) -> dict[str, str]:
+    """Its table of humanoid bones as a bone map, which is empty if it has none."""
+
+    def table(document: Any) -> dict[str, str]:
+        return from_vrm(document.get("extensions", {}), _bone_names(document, _parents(document)))
+
+    return _read(path, table)
+
+
+def _parents(document: Any) -> dict[int, int]:
+    nodes = document.get("nodes", [])
+    return {
+        _index(child, nodes): parent
+        for parent, node in enumerate(nodes)
+        for child in node.get("children", ())
+    }
+
+
+def _read(path: Path, make: Callable[[Any], Made]) -> Made:
     try:
         with path.open("rb") as file:
             header = file.read(_HEADER.size).ljust(_HEADER.size)
@@ -147,16 +171,13 @@ def read_springs(path: Path) -> Springs:
                 raise AnimGraphError(f"Cannot read {path}: it is not a VRM file")
             if size > LARGEST_FILE or len(text := file.read(size)) < size:
                 raise ValueError("it is cut short")
-        springs = Springs(json.loads(text.rstrip(b"\0"), parse_float=_whole_or_float))
+        return make(json.loads(text.rstrip(b"\0"), parse_float=_whole_or_float))
     except OSError as fault:
         raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as fault:
         reasons = {ValueError: str(fault), KeyError: f"{fault} is missing"}
         reason = reasons.get(type(fault), "its JSON is not that of a VRM file")
         raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
-    if not springs.springs:
-        raise AnimGraphError(f"{path} has no spring bones")
-    return springs
 
 
 def _whole_or_float(text: str) -> float:

@@ -67,6 +67,12 @@ class _RigPanel(Sidebar):
             column.operator("animgraph.build_locomotion", icon="ARMATURE_DATA")
             layout.prop(obj.animgraph, "graph", text="", placeholder="Or Choose a Graph")
         if obj.type == "ARMATURE":
+            header, body = layout.panel("animgraph_rig_clips", default_closed=bool(graph_of(obj)))
+            header.label(text="Clips from Elsewhere")
+            if body:
+                row = body.row(align=True)
+                row.operator("animgraph.import_clips", text="Import", icon="IMPORT")
+                row.operator("animgraph.edit_bone_map", icon="BONE_DATA")
             draw_rig_buttons(layout, obj)
 
 

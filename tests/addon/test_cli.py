@@ -111,7 +111,8 @@ def test_clips_from_another_file_play_at_their_own_rate_and_bring_nothing_else(a
     assert bpy.context.scene.render.fps == 60
     animgraph(f"attach rig.blend --graph w.json --clips {source} -o live.blend")
     rig = opened(folder / "live.blend")
-    assert abs(location(rig, 13)) == pytest.approx(30)
+    bpy.context.scene.frame_set(13)
+    assert rig.pose.bones["hip"].head.x == pytest.approx(30)
     assert (len(bpy.data.objects), len(bpy.data.scenes), bpy.context.scene.render.fps) == (2, 1, 24)
 
 
@@ -213,17 +214,17 @@ def test_a_warning_does_not_fail_a_check(animgraph, folder):
         ("fbx/Male_Casual.fbx", "Man_Walk", []),
         ("blend/Velociraptor.blend", "Velociraptor_Run", []),
         ("bvh/cmu16/16_35_jog.bvh", "16_35_jog", []),
-        ("vrm/Godette_vrm_v4.vrm", "Walk", ["--clips", "Fox.glb"]),
+        ("vrm/Godette_vrm_v4.vrm", "16_55_run", ["--clips", "16_55_run.bvh"]),
     ],
 )
 def test_every_input_format_bakes(animgraph, folder, path, action, more):
-    shutil.copy(shared("data/gltf/Fox.glb"), folder)
+    shutil.copy(shared("data/bvh/cmu16/16_55_run.bvh"), folder)
     if path.endswith("gltf") and not versions.HAS_SLOTS:
         action += "_Main"
     (folder / "a.json").write_text(json.dumps(document({"a": clip(action)})))
     words = ["bake", shared(f"data/{path}"), "--graph", "a.json", "--frames", "1:8", "-o", "out.glb", *more]
-    warnings = animgraph(words).err
+    animgraph(words)
     files.open_file(folder / "out.glb")
     curves = [curve for baked in bpy.data.actions for curve in versions.all_fcurves(baked)]
     motion = max(np.ptp([curve.evaluate(frame) for frame in range(1, 7)]) for curve in curves)
-    assert "keys nothing that this rig has" in warnings if "vrm" in path else motion > 0.05
+    assert motion > 0.05

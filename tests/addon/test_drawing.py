@@ -143,11 +143,16 @@ def test_a_right_click_offers_a_parameter_only_for_an_input_that_can_have_one():
 def test_dialogs_lists_and_progress_draw():
     tree, texts = animgraph.add_demo().animgraph.graph, []
     context, manager = context_for(tree), bpy.context.window_manager
+    animgraph.set_source(walk := bpy.data.actions["Walk"], context.object)
+    animgraph.set_bone_map(walk, {"hips": "hips"})
+    draw_node(tree.nodes["Walk"], texts)
     for cls in (cls for cls in ours("OT") if "draw" in vars(cls)):
         given = manager.operator_properties_last(cls.bl_idname)
         for source in ("BODY_PART", "BONE", "COLLECTION"):
             own = {"bl_rna": given.bl_rna, "source": source, "actions": [], "_rig": lambda _: context.object}
-            cls.draw(SimpleNamespace(layout=Layout(texts), **own), context)
+            cls.draw(
+                SimpleNamespace(layout=Layout(texts), data=lambda _: walk.animgraph.skeleton, **own), context
+            )
     offer = manager.operator_properties_last("animgraph.add_clips").actions.add()
     items = {
         "parameters": tree.parameters[0],
@@ -159,7 +164,7 @@ def test_dialogs_lists_and_progress_draw():
             None, context, Layout(texts), None, items[cls.__name__.partition("UL_")[2]], 0, None, ""
         )
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
-    assert "Bake: 50%" in texts
+    assert {"Bake: 50%", "Demo Skeleton", "Upper Arm"} <= set(texts)
 
 
 def test_a_linked_set_and_a_missing_node_draw():

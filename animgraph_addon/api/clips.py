@@ -1,0 +1,75 @@
+"""Clips from other files and other skeletons."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bpy.types import Action, Armature, Object
+
+from ...runtime import AnimGraphError
+from ...runtime.problems import suggestion
+from ...runtime.retarget.bone_map import ALL_JOINTS
+from ...runtime.retarget.map_file import load_map
+from .. import importing
+from ..live import handlers
+from ..scene import builds
+from ..scene.vrm_file import read_humanoid
+from ..work import finish
+
+
+def import_clips(paths: str | Path | Iterable[str | Path], drop_t_pose: bool = True) -> list[Action]:
+    """Bring in the actions of many files. One that cannot be read gives a Python warning."""
+    listed = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
+    imported = finish(importing.import_clips(listed, drop_t_pose))
+    if imported.faults and not imported.actions:
+        raise AnimGraphError(". ".join(imported.faults))
+    for fault in imported.faults:
+        warnings.warn(fault, stacklevel=2)
+    return imported.actions
+
+
+def set_source(action: Action, rig: Object | None) -> None:
+    """Say which armature an action was made for, so that it is retargeted to others. None forgets it."""
+    if not isinstance(action, Action) or action.library:
+        raise AnimGraphError(f"{getattr(action, 'name', action)!r} is not an action of this file")
+    if rig is not None and getattr(rig, "type", "") != "ARMATURE":
+        raise AnimGraphError(f"{getattr(rig, 'name', rig)!r} is not an armature")
+    settings: Any = action.animgraph  # type: ignore[attr-defined]
+    settings.skeleton = settings.solved = None
+    if rig:
+        finish(importing.remember([action], rig, rig.name))
+
+
+def bone_map(skeleton: Object | Armature | Action) -> dict[str, str]:
+    """The bone of each joint, as set or guessed. An action stands for the skeleton that it remembers."""
+    return dict(builds.of_source(armature_of(skeleton)).bone_map)
+
+
+def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] | str | Path) -> None:
+    """From a mapping, a bone map file or a VRM file. An empty mapping has it guessed again."""
+    data = armature_of(skeleton)
+    if data.library:
+        raise AnimGraphError(f"Armature '{data.name}' is linked from another file; set its bone map there")
+    if isinstance(bones, str | Path):
+        path = Path(bones)
+        if not (
+            bones := load_map(path) if path.suffix.lower() not in (".vrm", ".glb") else read_humanoid(path)
+        ):
+            raise AnimGraphError(f"{path} maps no bones")
+    for joint, bone in bones.items():
+        if joint not in ALL_JOINTS:
+            raise AnimGraphError(f"There is no joint '{joint}'{suggestion(str(joint), ALL_JOINTS)}")
+        if not isinstance(bone, str) or bone not in data.bones:
+            hint = suggestion(str(bone), data.bones.keys())
+            raise AnimGraphError(f"Armature '{data.name}' has no bone '{bone}' for {joint}{hint}")
+    builds.store_map(data, bones)
+    handlers.map_changed()
+
+
+def armature_of(skeleton: Any) -> Any:
+    data = builds.source_of(skeleton) if isinstance(skeleton, Action) else getattr(skeleton, "data", skeleton)
+    if not isinstance(data, Armature):
+        name = getattr(skeleton, "name", skeleton)
+        raise AnimGraphError(f"{name!r} is neither an armature nor an action that remembers one")
+    return data

@@ -1,0 +1,90 @@
+"""The clips of the open file, as each rig needs them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from ...runtime import AnimGraphError, Clip
+from ...runtime.retarget import Build, fits, retarget
+from . import actions, builds
+
+
+@dataclass
+class _Entry:
+    fingerprint: bytes
+    #: The clip, or why it cannot be read.
+    clip: Clip | str
+    is_suspect: bool = False
+    #: What it becomes on other skeletons, by all that this depends on.
+    retargeted: dict[tuple[Any, ...], Clip | str] = field(default_factory=dict)
+
+
+class ClipLibrary:
+    """Each action is read once, for all rigs, and again only when it has really changed."""
+
+    def __init__(self) -> None:
+        self._entries: dict[tuple[int, actions.Slots, float, tuple[str, ...]], _Entry] = {}
+
+    def suspect(self, uids: Iterable[int] | None = None) -> None:
+        """Note that these actions, given by session ID, may have been edited. By default, all."""
+        for key, entry in self._entries.items():
+            entry.is_suspect |= uids is None or key[0] in uids
+
+    def keep(self, clips: set[Clip | str]) -> None:
+        """Forget all but these, and what they were made of."""
+        for entry in self._entries.values():
+            entry.retargeted = {key: clip for key, clip in entry.retargeted.items() if clip in clips}
+        used = clips | {key[-1] for entry in self._entries.values() for key in entry.retargeted}
+        self._entries = {key: e for key, e in self._entries.items() if e.clip in used or e.retargeted}
+
+    def clips(self, wanted: Iterable[Any], members: Sequence[Any], scene_rate: float) -> list[Clip | str]:
+        """The clip that each action is for this rig, or the reason that there is none."""
+
+        @cache
+        def build_of(block: Any) -> tuple[Build, int]:
+            build = builds.of_rig(block) if block == members[0] else builds.of_source(block)
+            return build, builds.fingerprint(build)
+
+        found = []
+        for action in wanted:
+            entry, data = self._entry(action, members, scene_rate), builds.source_of(action)
+            if isinstance(entry.clip, str) or not (data and members[0].pose):
+                found.append(entry.clip)
+                continue
+            (source, theirs), (target, ours), settings = (
+                build_of(data),
+                build_of(members[0]),
+                action.animgraph,
+            )
+            solved = settings.solved and self._entry(settings.solved, members[:1], scene_rate).clip
+            key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
+            if key not in entry.retargeted:
+                entry.retargeted[key] = _fitted(entry.clip, source, target, settings.keep_distances, solved)
+            found.append(entry.retargeted[key])
+        return found
+
+    def _entry(self, action: Any, members: Sequence[Any], scene_rate: float) -> _Entry:
+        slots, warnings = actions.choose_slots(action, members)
+        own_rate = action.animgraph.frame_rate if action.is_property_set("animgraph") else 0.0
+        key = (action.session_uid, slots, own_rate or scene_rate, warnings)
+        entry = self._entries.get(key)
+        if entry is None or entry.is_suspect:
+            fingerprint = actions.fingerprint(action, slots)
+            if entry is None or entry.fingerprint != fingerprint:
+                try:
+                    entry = _Entry(fingerprint, actions.read_clip(action, *key[1:]))
+                except AnimGraphError as fault:
+                    entry = _Entry(fingerprint, str(fault))
+                self._entries[key] = entry
+            entry.is_suspect = False
+        return entry
+
+
+def _fitted(clip: Clip, source: Build, target: Build, keeps_distances: bool, solved: Any) -> Clip | str:
+    if fits(clip, source, target):
+        return clip
+    try:
+        return solved if isinstance(solved, str) else retarget(clip, source, target, keeps_distances, solved)
+    except AnimGraphError as fault:
+        return str(fault)
