@@ -85,7 +85,9 @@ class AnimGraphTree(NodeTree):
             return graph, None, None
         followed = graph and (rig.session_uid, graph.session_uid)
         is_new, _followed[space.as_pointer()] = _followed.get(space.as_pointer()) != followed, followed
-        return graph if graph and (is_new or not space.node_tree) else space.node_tree, None, None
+        # An editor that was just switched over from shaders still holds their tree.
+        shown = space.node_tree if getattr(space.node_tree, "bl_idname", "") == TREE_TYPE else None
+        return graph if graph and (is_new or not shown) else shown, None, None
 
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""

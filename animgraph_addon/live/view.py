@@ -24,7 +24,8 @@ def active_rig(context: Any) -> LiveRig | None:
 
 
 def is_our_editor(space: Any) -> bool:
-    return getattr(space, "tree_type", "") == TREE_TYPE and space.edit_tree is not None
+    is_ours = getattr(space, "tree_type", "") == TREE_TYPE
+    return is_ours and getattr(space.edit_tree, "bl_idname", "") == TREE_TYPE
 
 
 class View(NamedTuple):

@@ -21,7 +21,7 @@ from .rig_panels import EditorSidebar
 class _GraphPanel(EditorSidebar):
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return super().poll(context) and context.space_data.edit_tree is not None
+        return is_our_editor(context.space_data)
 
 
 class ANIMGRAPH_UL_parameters(UIList):

@@ -139,6 +139,9 @@ def test_the_editor_follows_the_rig_but_keeps_a_graph_that_was_picked():
     assert look(bpy.data.objects["Face"]) == second.animgraph.graph
     space.node_tree = first.animgraph.graph
     assert look(second) == first.animgraph.graph
+    for active, expected in ((second, second.animgraph.graph), (None, None)):
+        space.node_tree = bpy.data.node_groups.new("Left by the Shader Editor", "ShaderNodeTree")
+        assert look(active) == expected
 
 
 def test_bone_fields_offer_the_bones_of_the_rig_that_runs_the_graph():
