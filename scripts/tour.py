@@ -140,8 +140,13 @@ class Tour:
         self.scene.frame_set(12)
         yield from self.select(blend)
         (idle, _), (walk, _), point = (self.grip(EDITOR, name) for name in ("sample 0", "sample 1", "point"))
+        # A node beneath the plot must not get the mouse.
+        clip, home = nodes["Walk"], nodes["Walk"].location.copy()
+        away = zip(point, self.header(clip), strict=True)
+        clip.location += type(home)([(to - at) / self._canvas().zoom for to, at in away])
         yield from w.drag(point, (idle + 0.7 * (walk - idle), point[1]))
         assert abs(self.rig["position"] - 0.7) < 0.02, self.rig["position"]
+        clip.location = home
         yield from self.picture("plot", VIEWPORT, EDITOR)
         sample = self.grip(EDITOR, "sample 1")
         yield from w.drag(sample, ((idle + walk) / 2, sample[1]), ending="ESC")

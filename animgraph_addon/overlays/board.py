@@ -7,7 +7,7 @@ from ...runtime.nodes.state_machine import StateMachine
 from ..live.view import View
 from .diagram import Diagram
 from .plot import Plot
-from .sketch import DARK, DIM, GREY, Box, Grip, Sketch
+from .sketch import DARK, DIM, GREY, Box, Grip, Sketch, faded
 
 _MARGIN, _HEADER, _HINT = 10.0, 26.0, 18.0
 
@@ -28,7 +28,7 @@ def sketch_board(view: View, room: Box, scale: float, settings: Any) -> Sketch:
         box = box._replace(right=min(box.left + width, box.right), top=min(box.bottom + height, box.top))
     if box.width < 200 * scale or box.height < 100 * scale:
         return sketch
-    sketch.fill(box, DARK, 6)
+    sketch.fill(box, faded(DARK, 1.0), 6)
     sketch.outline(box, GREY, 6)
     # A click that misses must not reach the nodes beneath, and so put the board away.
     sketch.grips.append(Grip("board", box))

@@ -1,4 +1,8 @@
-"""The mouse on an overlay's grips. A gizmo that draws nothing claims it there, and starts the operator."""
+"""The mouse on an overlay's grips.
+
+In the viewport, a gizmo that draws nothing claims it there and starts the drag. In the editor, nodes
+and their buttons come before any gizmo, so a modal operator holds the mouse while it is over the board.
+"""
 
 import math
 from typing import Any
@@ -6,10 +10,11 @@ from typing import Any
 import bpy
 from bpy.types import Gizmo, GizmoGroup, Operator
 
-from ..live.view import is_our_editor
 from .editors import GRIPPED
 from .screen import screen
 from .sketch import Grip, Point, hand
+
+_BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 
 
 class Drag:
@@ -80,6 +85,39 @@ class ANIMGRAPH_OT_drag(Operator):
         hand.grip = None
 
 
+class ANIMGRAPH_OT_hover(Operator):
+    """Keep the mouse from the nodes that lie beneath the plot or the diagram"""
+
+    bl_idname = "animgraph.hover"
+    bl_label = "Point at Plot or Diagram"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return ANIMGRAPH_OT_drag.poll(context)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if not _is_on_grip(context, (event.mouse_region_x, event.mouse_region_y)):
+            return {"PASS_THROUGH"}
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        if not _is_on_grip(context, (event.mouse_region_x, event.mouse_region_y)):
+            return {"CANCELLED", "PASS_THROUGH"}
+        if event.type == "LEFTMOUSE" and event.value == "PRESS" and context.area.type in GRIPPED:
+            operators: Any = bpy.ops
+            operators.animgraph.drag("INVOKE_DEFAULT", True)
+        # A release is left to whatever took its press, such as a slider.
+        is_taken = event.type == "MOUSEMOVE" or (event.type in _BUTTONS and event.value == "PRESS")
+        return {"RUNNING_MODAL" if is_taken else "PASS_THROUGH"}
+
+
+def _is_on_grip(context: Any, pointer: Point) -> bool:
+    sketch = screen.gripped.get(context.region.as_pointer()) if context.region else None
+    return bool(sketch and sketch.grip_at(pointer))
+
+
 class ANIMGRAPH_GT_grips(Gizmo):
     bl_idname = "ANIMGRAPH_GT_grips"
 
@@ -87,15 +125,18 @@ class ANIMGRAPH_GT_grips(Gizmo):
         """The overlay has."""
 
     def test_select(self, context: Any, location: Any) -> int:
-        sketch = screen.gripped.get(context.region.as_pointer())
-        return 0 if sketch and sketch.grip_at(location) else -1
+        return 0 if _is_on_grip(context, location) else -1
 
 
-class _Grips:
+class ANIMGRAPH_GGT_handles(GizmoGroup):
     bl_label = "AnimGraph Handles"
+    bl_space_type = "VIEW_3D"
     bl_region_type: Any = "WINDOW"
     bl_options: Any = {"PERSISTENT", "SCALE"}
-    gizmos: Any
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(screen.gripped)
 
     def setup(self, context: Any) -> None:
         gizmo = self.gizmos.new(ANIMGRAPH_GT_grips.bl_idname)
@@ -103,21 +144,5 @@ class _Grips:
         gizmo.use_tooltip = False
 
 
-class ANIMGRAPH_GGT_board(_Grips, GizmoGroup):
-    bl_space_type = "NODE_EDITOR"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return is_our_editor(context.space_data)
-
-
-class ANIMGRAPH_GGT_handles(_Grips, GizmoGroup):
-    bl_space_type = "VIEW_3D"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(screen.gripped)
-
-
-GIZMOS = [ANIMGRAPH_GT_grips, ANIMGRAPH_GGT_board, ANIMGRAPH_GGT_handles]
-CLASSES = [ANIMGRAPH_OT_drag, *(() if bpy.app.background else GIZMOS)]
+GIZMOS = [ANIMGRAPH_GT_grips, ANIMGRAPH_GGT_handles]
+CLASSES = [ANIMGRAPH_OT_drag, ANIMGRAPH_OT_hover, *(() if bpy.app.background else GIZMOS)]

@@ -12,6 +12,7 @@ SHORTCUTS: tuple[tuple[str, str, str, dict[str, Any]], ...] = (
     ("group_ungroup", "G", "ctrl alt", {}),
     ("change_type", "S", "shift", {}),
     ("preview", "LEFTMOUSE", "ctrl shift", {}),
+    ("hover", "MOUSEMOVE", "any", {}),
 )
 _added: list[tuple[Any, Any]] = []
 
@@ -22,9 +23,9 @@ def register() -> None:
         keymap = manager.keyconfigs.addon.keymaps.new("Node Editor", space_type="NODE_EDITOR")
         for operator, key, modifiers, properties in SHORTCUTS:
             held = dict.fromkeys(modifiers.split(), True)
-            _added.append(
-                (keymap, item := keymap.keymap_items.new(f"animgraph.{operator}", key, "PRESS", **held))
-            )
+            action = "ANY" if key == "MOUSEMOVE" else "PRESS"
+            item = keymap.keymap_items.new(f"animgraph.{operator}", key, action, **held)
+            _added.append((keymap, item))
             for name, value in properties.items():
                 setattr(item.properties, name, value)
 
