@@ -234,8 +234,9 @@ class Tour:
         w, live, actions = self.w, self.pose(), self.bpy.data.actions.keys()
         last, self.scene.frame_end = self.scene.frame_end, 200_000
         button = yield from w.find(EDITOR, "animgraph.bake")
-        yield from w.click(button)
-        yield from w.press("RET")
+        for key in ("ESC", "RET"):
+            yield from w.click(button)
+            yield from w.press(key)
         yield from w.wait(0.3)
         assert [operator.bl_idname for operator in w.window.modal_operators] == ["ANIMGRAPH_OT_bake"]
         yield from w.press("ESC")

@@ -1,7 +1,6 @@
 """What all our operators share."""
 
 import time
-from functools import partial
 from typing import Any
 
 import bpy
@@ -46,6 +45,7 @@ class LongCommand(Command):
 
     bl_label: Any
     options: Any
+    _timer: Any = None
 
     def work(self, context: Any) -> Work[None]:
         """The context holds only until the first yield."""
@@ -75,18 +75,26 @@ class LongCommand(Command):
         return self._go_on(context) if event.type == "TIMER" else {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
-        context.window_manager.event_timer_remove(self._timer)
-        context.window_manager.progress_end()
-        context.workspace.status_text_set(None)
-        self._work.close()
+        """Blender also calls this for a dialog that is dismissed, before any work."""
+        if self._timer:
+            context.window_manager.event_timer_remove(self._timer)
+            context.window_manager.progress_end()
+            context.workspace.status_text_set(None)
+            self._timer = None
+            self._work.close()
+
+    def _show(self, context: Any, done: float) -> None:
+        label = self.bl_label
+        context.window_manager.progress_update(100 * done)
+        # It becomes a method of the status bar, which only a plain function can.
+        context.workspace.status_text_set(lambda bar, context: draw_progress(label, done, bar, context))
 
     def _go_on(self, context: Any) -> set[Any]:
         until, status = time.perf_counter() + _SLICE, "CANCELLED"
         try:
             for done in self._work:
                 if time.perf_counter() > until:
-                    context.window_manager.progress_update(100 * done)
-                    context.workspace.status_text_set(partial(draw_progress, self.bl_label, done))
+                    self._show(context, done)
                     status = "RUNNING_MODAL"
                     break
             else:
