@@ -197,7 +197,17 @@ class Tour:
         yield from w.press("ESC")
         assert (self.scene.frame_current, self.rig["speed"], self.keys()) == (1, 0, 0)
 
-        yield from w.push(EDITOR, "record=True")
+        slider = yield from w.find(EDITOR, '["speed"]')
+        record = yield from w.find(EDITOR, "record=True")
+        yield from w.click(record)
+        yield from w.drag(slider, (slider[0] + 40, slider[1]))
+        # The button is now Stop Recording.
+        yield from w.click(record)
+        yield from w.until(self.keys, 5)
+        yield from w.press("Z", ctrl=True)
+        assert (self.scene.frame_current, self.rig["speed"], self.keys()) == (1, 0, 0)
+
+        yield from w.click(record)
         for key, value, frames in (
             ("W", "PRESS", 30),
             ("LEFT_SHIFT", "PRESS", 40),

@@ -1,6 +1,7 @@
 """Perform mode in a scene: the frames run on, the sliders are watched, and a take becomes keys."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -41,6 +42,10 @@ class Performer:
         )
         rig.perform(self.performance)
         self._held, self._seen = rig.inputs.held, self._sliders()
+        # Or a slider would leave a key wherever it is let go.
+        tools = scene.tool_settings
+        self._scene, self._was_keying = scene.session_uid, tools.use_keyframe_insert_auto
+        tools.use_keyframe_insert_auto = False
 
     @property
     def rig(self) -> LiveRig:
@@ -73,12 +78,18 @@ class Performer:
         for obj in (obj for obj in bpy.data.objects if obj.session_uid == self.uid):
             for name in self._held.keys() & obj.keys():
                 obj[name] = self._held[name] if self._held[name][1:] else self._held[name][0]
-            scene_of(obj).frame_set(self._frame)
+        for scene in (scene for scene in bpy.data.scenes if scene.session_uid == self._scene):
+            scene.tool_settings.use_keyframe_insert_auto |= self._was_keying
+            scene.frame_set(self._frame)
 
-    def keep(self) -> bool:
-        """Stop, and key what was performed. Tells whether the timeline was seen to repeat it."""
+    def keep(self, stopped: Callable[[], object] = tuple) -> bool:
+        """Stop, and key what was performed. Tells whether the timeline was seen to repeat it.
+
+        `stopped` is called in between, when the file is as it was.
+        """
         performed, obj = self._outcome(self.rig), self.rig.obj
         self.stop()
+        stopped()
         if not self.performance.tracks or self.performance.frame == self.performance.first:
             raise AnimGraphError("No parameter was performed, so nothing is keyed")
         scene, action, slot = scene_of(obj), obj.animation_data.action, versions.slot_of(obj.animation_data)

@@ -65,7 +65,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
             keyable(session.rig(obj))
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
-        self._performer, self.is_over = Performer(obj), False
+        self._performer, self.is_over, self._may_have_edits = Performer(obj), False, False
         self._period, self._clock = 1 / self._performer.rig.frame_rate, time.perf_counter()
         self._timer = context.window_manager.event_timer_add(self._period / 4, window=context.window)
         _running.append(self)
@@ -79,11 +79,15 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         try:
             if self.is_over or (event.type in _ENDS and event.value == "PRESS"):
                 return self._end(context, keeps=self.record and event.type != "ESC")
-            return {"RUNNING_MODAL" if self._takes(event) else "PASS_THROUGH"}
+            if self._takes(event):
+                return {"RUNNING_MODAL"}
+            self._may_have_edits |= event.value == "PRESS"
+            return {"PASS_THROUGH"}
         except BaseException as fault:
             self.cancel(context)
             if not isinstance(fault, AnimGraphError):
                 raise
+            self._push_undo()
             self.report({"WARNING"}, str(fault))
             return {"CANCELLED"}
 
@@ -115,16 +119,23 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
     def _end(self, context: Any, keeps: bool) -> set[Any]:
         if not keeps:
             self.cancel(context)
+            self._push_undo()
             return {"CANCELLED"}
         self._leave(context)
         performance = self._performer.performance
-        if self._performer.keep():
+        if self._performer.keep(self._push_undo):
             self.report({"INFO"}, f"Recorded frames {performance.first} to {performance.frame}")
         else:
             self.report(
                 {"WARNING"}, "The keys do not repeat the performance; look for modifiers on their curves"
             )
         return {"FINISHED"}
+
+    def _push_undo(self) -> None:
+        """Each drag of a slider has made an undo step, in the midst of it. The next undo must not go there."""
+        if self._may_have_edits:
+            self._may_have_edits = False
+            bpy.ops.ed.undo_push(message="End of Performance")
 
     def _leave(self, context: Any) -> None:
         if _running:

@@ -131,7 +131,16 @@ def test_an_edit_that_pulls_the_rug_ends_it_with_a_message(edit):
     with pytest.raises(AnimGraphError, match="The performance has ended"):
         performer.advance()
     performer.stop()
-    assert edit == "delete" or rig["speed"] == 1
+    assert (edit == "delete" or rig["speed"] == 1) and bpy.context.scene.frame_current == 1
+
+
+def test_auto_keying_rests_during_a_performance():
+    tools = bpy.context.scene.tool_settings
+    tools.use_keyframe_insert_auto = True
+    performer = Performer(add_runner())
+    assert not tools.use_keyframe_insert_auto
+    performer.stop()
+    assert tools.use_keyframe_insert_auto
 
 
 def test_nothing_to_perform_or_to_keep_is_said():
