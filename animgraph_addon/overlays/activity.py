@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime.groups import PORT, SEPARATOR
+from ...runtime.groups import SEPARATOR
 from ...runtime.insight import Activity
 from ..live.view import View
 from .canvas import Canvas
@@ -53,16 +53,16 @@ class Activities:
         for link in (link for links in self._onward.values() for link in links):
             if weight := min(self._weight(link, ()), 1.0):
                 self._draw_link(link, weight)
-        values = {name.partition(PORT + "Output")[0]: value for name, value in insight.values.items()}
         for node in view.tree.nodes:
             name = prefix + node.name
             if name in self._playing:
                 self._draw_node(node, self._playing[name])
-            elif name in values and (text := shown_value(values[name])):
+            elif _gives_one_value(node) and (text := shown_value(insight.values.get(name))):
                 self._caption(node, text, TEXT)
             if name == view.rig.preview:
-                self.over.outline(self._canvas.box(node).inset(-3, -3), PICKED, 6, 2)
-                self._caption(node, "Preview", PICKED, align=1.0)
+                box = self._canvas.box(node).inset(-3, -3)
+                self.over.outline(box, PICKED, 6, 2)
+                self.over.tag("Preview", (box.centre[0], box.bottom - 10 * self.over.scale), PICKED)
 
     def _weight(self, link: Any, passed: tuple[str, ...]) -> float:
         user, prefix = link.to_node, self._view.prefix
@@ -118,12 +118,17 @@ class Activities:
         self.over.fill(bar, DARK, 2)
         self.over.fill(bar._replace(right=bar.at((share, 0))[0]), PLAYING, 2)
 
-    def _caption(self, node: Any, text: str, colour: Any, align: float = 0.0) -> None:
+    def _caption(self, node: Any, text: str, colour: Any) -> None:
         box = self._canvas.box(node)
         if self._is_legible and box.right > 0 and box.left < self._canvas.region.right:
-            at = box.at((align, 0))[0], box.top + 5 * self._zoom + 10 * self.over.scale
-            self.over.tag(self.over.shortened(text, 1.1 * box.width), at, colour, align=align)
+            at = box.left, box.top + 5 * self._zoom + 10 * self.over.scale
+            self.over.tag(self.over.shortened(text, 1.1 * box.width), at, colour, align=0)
 
 
 def _pose_pins(node: Any) -> list[Any]:
     return [socket for socket in node.inputs if getattr(socket, "kind", "") == "pose"]
+
+
+def _gives_one_value(node: Any) -> bool:
+    """All the ports of a group run under its name, and the last of them is an output."""
+    return len(node.outputs) == 1 and getattr(node.outputs[0], "kind", "pose") != "pose"

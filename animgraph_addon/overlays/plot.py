@@ -64,7 +64,9 @@ class Plot:
         for place, at in enumerate(samples):
             weight = self._weights.get(place, 0.0)
             sketch.dot(at, 5 + 5 * math.sqrt(weight), mixed(DIM, PLAYING, min(3 * weight, 1.0)))
-            name = sketch.shortened(self._names[place], 90 * scale) + f" {weight:.0%}" * bool(weight)
+            # The clips of one blend mostly differ in how their names end.
+            name = sketch.shortened(self._names[place], 90 * scale, tail=0.72)
+            name += f" {weight:.0%}" * bool(weight)
             is_low = self._mode == "line" and sorted(samples).index(at) % 2 and len(samples) > 3
             sketch.text(name, (at[0], at[1] + (-18 if is_low else 19) * scale), TEXT if weight else DIM)
             self._grip(f"sample {place}", sketch.square(at, 10), place + 1)

@@ -174,11 +174,13 @@ class Sketch:
         """Roughly, as a Blender without a window has no fonts to measure."""
         return sum(map(_letter_width, text)) * size * self.scale
 
-    def shortened(self, text: str, width: float, size: float = 11.0) -> str:
+    def shortened(self, text: str, width: float, size: float = 11.0, tail: float = 0.0) -> str:
+        """`tail` is the share of what is kept that comes from its end."""
         if (whole := self.width_of(text, size)) <= width:
             return text
         count = math.floor(len(text) * width / whole) - 1
-        return text[:count] + "…" if count > 0 else ""
+        last = round(count * tail)
+        return f"{text[: count - last]}…{text[len(text) - last :]}" if count > 0 else ""
 
     def grip_at(self, point: Point) -> Grip | None:
         return next((grip for grip in reversed(self.grips) if grip.box.holds(point)), None)

@@ -119,7 +119,7 @@ def test_within_a_group_its_own_use_is_shown():
     bpy.ops.animgraph.group_make()
     go(2)
     context = context_for(tree, shown=(-600, -600, 600, 600))
-    assert "100%" in texts(editors.activities(context).over)
+    assert sorted(texts(editors.activities(context).over)) == ["0.25", "100%"]
     context.space_data.edit_tree = tree.nodes.active.node_tree
     context.space_data.path = [type("Step", (), {"node_tree": tree}), None]
     assert {"75%", "25%", "100%"} <= set(texts(editors.activities(context).over))
@@ -300,3 +300,18 @@ def test_hidden_overlays_leave_nothing_to_do_on_a_frame():
 def test_every_overlay_is_painted_by_this_blenders_gpu_module():
     done = python((ROOT / "tests/support/painting.py").read_text(), env={"PYTHONPATH": str(ROOT / "tests")})
     assert "Painted 7" in done.stdout
+
+
+def test_the_preview_is_named_clear_of_the_playhead():
+    rig = add_mixer()
+    bpy.ops.animgraph.preview(node="high")
+    labels = editors.activities(context_for(rig.animgraph.graph, shown=(-900, -900, 900, 900))).over.labels
+    heights = {label.text: label.at[1] for label in labels}
+    assert heights["0.00 / 41.67 s"] - heights["Preview"] > 16
+
+
+def test_long_names_that_begin_alike_are_told_apart_in_the_plot():
+    rig = add_rig()
+    sides = {side: clip(add_ramp(f"Running_Strafe_{side}_Rig", rig).name) for side in ("Left", "Right")}
+    select(attach(rig, sides | {"blend": blend(0.5, {"Left": 0, "Right": 1})}).nodes["blend"])
+    assert {"Run…Left_Rig 50%", "Run…Right_Rig 50%"} <= set(texts(board(rig)))
