@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...runtime import AnimGraphError
-from ...runtime.fields import Entries, PoseInput
+from ...runtime.fields import Entries, InputReference, PoseInput
 from ...runtime.node import Node
 from .nodes import node_type
 from .setting import Setting
@@ -63,16 +63,29 @@ def _match_entries(old: Any, new: Any) -> None:
 
 
 def _pin_pairs(old: Any, new: Any) -> list[tuple[Any, Any]]:
-    """Poses go in order. Values go by name, and those that are left to the first free pin of their kind."""
+    """Poses go in order. Values go by name, and those that are left to the first free pin that suits them."""
     before, after = list(old.pins().values()), list(new.pins().values())
     pairs = dict(zip(_poses(before), _poses(after), strict=False))
     linked = [i for i, socket in enumerate(old.inputs) if socket.is_linked and i not in _poses(before)]
     for is_exact in (True, False):
         for index in (index for index in linked if index not in pairs):
             for other, pin in enumerate(after):
-                is_alike = _place(pin) == _place(before[index]) if is_exact else not pin.field.advanced
-                fits = pin.field.kind == before[index].field.kind and pin.entries == before[index].entries
-                if is_alike and fits and other not in pairs.values() and new.inputs[other].enabled:
+                fits = _is_same(before[index], pin) if is_exact else _can_stand_in(before[index], pin)
+                if fits and other not in pairs.values() and new.inputs[other].enabled:
                     pairs[index] = other
                     break
     return [(old.inputs[index], new.inputs[other]) for index, other in pairs.items()]
+
+
+def _is_same(old: Setting, new: Setting) -> bool:
+    return _place(old) == _place(new) and old.field.kind == new.field.kind
+
+
+def _can_stand_in(old: Setting, new: Setting) -> bool:
+    """A position can pick an input, but is no duration."""
+    if new.field.advanced or old.entries != new.entries:
+        return False
+    if getattr(old.field, "unit", "") != getattr(new.field, "unit", ""):
+        return False
+    picks = isinstance(new.field, InputReference) and new.field.accepts(old.field.kind)
+    return picks or old.field.kind == new.field.kind

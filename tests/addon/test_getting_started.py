@@ -185,6 +185,8 @@ def test_a_change_of_type_keeps_links_settings_and_place():
     assert location(rig, 3) == pytest.approx(2.5) and tuple(tree.nodes["blend"].location) == where
     ops.change_type(node="blend", type="select")
     assert location(rig, 3) == 0 and not messages(rig)
+    settings = describe(tree).nodes["blend"].settings
+    assert settings["selection"] == Link("mix") and "duration" not in settings
 
 
 def test_any_type_can_become_any_other():
