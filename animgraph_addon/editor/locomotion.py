@@ -79,10 +79,15 @@ def _on_a_plane(graph: Graph, gaits: list[str]) -> Link:
     samples = [{"pose": _gait(graph, gaits, hurry, 0.0), "x": 0.0, "y": 1.0}]
     for part, (_, (x, y)) in _DIRECTIONS.items():
         samples += [{"pose": Link(part.title()), "x": x, "y": y}] * (part.title() in graph.nodes)
-    across, ahead, pace = (
-        _add(graph, name, "vector_math", operation=operation, a=move)
-        for name, operation in (("Across", "separate_x"), ("Ahead", "separate_y"), ("Pace", "length"))
+    # Near the middle of the plane, all directions have a share. Only with no idle is that of use, to stop in.
+    way = move
+    if "Idle" in graph.nodes:
+        way = _add(graph, "Way", "vector_math", operation="normalize", a=move)
+    across, ahead = (
+        _add(graph, name, "vector_math", operation=operation, a=way)
+        for name, operation in (("Across", "separate_x"), ("Ahead", "separate_y"))
     )
+    pace = _add(graph, "Pace", "vector_math", operation="length", a=move)
     return _from_idle(graph, _add(graph, "Direction", "blend_2d", x=across, y=ahead, inputs=samples), pace)
 
 

@@ -27,8 +27,10 @@ def dial_of(node: Any, pin: Setting, rig: Any) -> Dial | str:
     if source is None:
         return "The graph is linked from another file" if node.id_data.library else Dial(pin.value, pin.write)
     part, reader = -1, source
-    if getattr(source, "declaration", None) is VectorMath and source.settings.operation in _PARTS:
+    if _operation(source) in _PARTS:
         part, reader = _PARTS.index(source.settings.operation), _source(source.inputs[0])
+        if _operation(reader) == "normalize":
+            reader = _source(reader.inputs[0])
     name = reader.settings.name if getattr(reader, "declaration", None) is ParameterNode else ""
     parameter = node.id_data.visible_parameters().get(name)
     if parameter is None or parameter.type not in (("vector",) if part >= 0 else ("number", "integer")):
@@ -49,6 +51,10 @@ def dial_of(node: Any, pin: Setting, rig: Any) -> Dial | str:
             rig.keyframe_insert(custom_property(name), index=part)
 
     return Dial(rig[name][part] if part >= 0 else rig[name], turn, settle)
+
+
+def _operation(node: Any) -> str:
+    return node.settings.operation if getattr(node, "declaration", None) is VectorMath else ""
 
 
 def _source(socket: Any) -> Any:

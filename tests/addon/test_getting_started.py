@@ -69,6 +69,7 @@ def test_clips_are_recognised_by_their_names(names, parts):
             "Idle Walk Run WalkBack WalkLeft",
             [({}, "Idle"), ({"move": (-1, 0, 0)}, "Left"), ({"move": (0, 1, 0), "run": 1}, "Run")],
         ),
+        ("Idle Walk WalkBack WalkLeft WalkRight", [({"move": (0, 0.5, 0)}, "Idle Walk")]),
     ],
 )
 def test_locomotion_is_built_of_the_clips_that_there_are(names, steps):

@@ -315,3 +315,14 @@ def test_long_names_that_begin_alike_are_told_apart_in_the_plot():
     sides = {side: clip(add_ramp(f"Running_Strafe_{side}_Rig", rig).name) for side in ("Left", "Right")}
     select(attach(rig, sides | {"blend": blend(0.5, {"Left": 0, "Right": 1})}).nodes["blend"])
     assert {"Run…Left_Rig 50%", "Run…Right_Rig 50%"} <= set(texts(board(rig)))
+
+
+def test_the_plot_of_a_built_locomotion_steers_it():
+    rig = add_rig()
+    for name in ("Idle", "Walk", "WalkBack", "WalkLeft"):
+        add_ramp(name, rig)
+    bpy.ops.animgraph.build_locomotion()
+    select(rig.animgraph.graph.nodes["Direction"])
+    drag(board(rig), "point", (where(board(rig), "point") + where(board(rig), "sample 2")) / 2)
+    assert tuple(rig["move"]) == pytest.approx((-0.5, 0, 0), abs=0.01)
+    assert "WalkLeft 100%" in texts(board(rig))
