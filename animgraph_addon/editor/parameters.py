@@ -7,8 +7,8 @@ from bpy import props
 from bpy.types import Context, PropertyGroup
 
 from ...runtime import Parameter
-from ...runtime.expressions import renamed, with_constant
-from ...runtime.fields import LARGEST_INTEGER, Formula, ParameterName, title
+from ...runtime.expressions import renamed, with_choice_renamed, with_constant
+from ...runtime.fields import LARGEST_INTEGER, Formula, InputReference, ParameterName, title
 from ...runtime.nodes.constant import Constant
 from ...runtime.nodes.expression import ExpressionNode
 from ...runtime.nodes.parameter import ParameterNode
@@ -91,6 +91,37 @@ def _put_default(tree: Any, name: str, parameter: Parameter) -> None:
             setattr(constant.settings, kind, parameter.default if kind == "text" else parameter.initial)
 
 
+def _choice_renamed(choice: Any, _context: Context) -> None:
+    """The default, bound keys, comparisons in expressions, and inputs that it picks follow the new name."""
+    tree = choice.id_data
+    parameter = next(each for each in tree.parameters if choice in each.choices[:])
+    if old := settle_name(choice, parameter.choices, "choice"):
+        name, new = parameter.name, choice.name
+        for each in (each for each in (*with_groups(tree), *users_of(tree)) if not each.library):
+            with each.editing():
+                _follow_choice(each, name, old, new)
+    tree.edited()
+
+
+def _follow_choice(tree: Any, name: str, old: str, new: str) -> None:
+    if declared := tree.parameters.get(name):
+        holders = [(declared, "default_choice"), *((key, "choice") for key in declared.bound_keys)]
+        if new not in declared.choices:
+            holders += [(choice, "name") for choice in declared.choices]
+        for holder, key in holders:
+            if getattr(holder, key) == old:
+                setattr(holder, key, new)
+    for node, setting in _readers(tree, name):
+        if isinstance(setting.field, Formula):
+            setting.write(with_choice_renamed(setting.value, name, old, new))
+        for link in node.outputs[0].links if node.declaration is ParameterNode else ():
+            user = link.to_node
+            pin = user.setting(link.to_socket.identifier) if hasattr(user, "setting") else None
+            if pin and isinstance(pin.field, InputReference) and new not in user.settings.inputs:
+                for entry in (entry for entry in user.settings.inputs if entry.name == old):
+                    entry.name = new
+
+
 def _choice_names(parameter: Any, _context: Context, _text: str) -> list[str]:
     return [choice.name for choice in parameter.choices]
 
@@ -100,7 +131,10 @@ _DEFAULT: dict[str, Any] = {"name": "Default", "description": "The value that a 
 
 
 class AnimGraphChoice(PropertyGroup):
-    name: props.StringProperty(name="Name", description="One of the names to choose from", **_LIVE)
+    name: props.StringProperty(
+        name="Name", description="One of the names to choose from", update=_choice_renamed, options=set()
+    )
+    settled_name: props.StringProperty(description="The name before the one being typed", options={"HIDDEN"})
 
 
 _ASKED: dict[str, Any] = {"name": "Value", "description": "What the key asks for", **_LIVE}

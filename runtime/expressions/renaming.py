@@ -1,4 +1,4 @@
-"""Follows a parameter's change of name, or its removal, into the text of an expression."""
+"""Follows a parameter's change of name, its removal, or a new name for one of its choices, into the text of an expression."""
 
 import json
 from collections.abc import Sequence
@@ -45,6 +45,23 @@ def with_constant(text: str, name: str, value: object) -> str:
     for token in reversed(_free_names(tokens, name)):
         if token.value == name:
             text = text[: token.start] + spelling + text[token.end :]
+    return text
+
+
+def with_choice_renamed(text: str, name: str, old: str, new: str) -> str:
+    """The text with `new` in place of the string `old`, wherever the variable is compared with just that."""
+    try:
+        tokens = tokenize(text)
+    except AnimGraphError:
+        return text
+    uses = {token.start for token in _free_names(tokens, name) if token.value == name}
+    padded = [tokens[-1], *tokens]
+    rows = list(zip(*(padded[shift:] for shift in range(5)), strict=False))
+    for before, left, sign, right, after in reversed(rows):
+        is_compared = sign.kind in ("==", "~=", "!=") and not {before.kind, after.kind} & {"..", ".", ":"}
+        for variable, string in ((left, right), (right, left)) if is_compared else ():
+            if variable.start in uses and (string.kind, string.value) == ("string", old):
+                text = text[: string.start] + json.dumps(new, ensure_ascii=False) + text[string.end :]
     return text
 
 

@@ -289,3 +289,26 @@ def test_every_operator_has_a_poll_a_tooltip_and_undo_unless_it_changes_no_data(
             for each in about.properties
             if each.is_runtime and "filter" not in each.identifier and each.identifier != "check_existing"
         ), name
+
+
+def test_a_renamed_choice_is_followed_by_its_default_keys_expressions_and_inputs():
+    rig = add_rig()
+    add_ramp("X", rig), add_ramp("Y", rig, axis=1)
+    formula = "if p == {0} and not ({0} ~= p) and 'y' == 'y' and p ~= 'y' .. 'z' then 2 else 1"
+    nodes = {
+        "f": {"type": "expression", "expression": formula.format("'y'")},
+        "x": clip("X"),
+        "y": clip("Y", speed=link("f")),
+        "pick": {
+            "type": "select",
+            "selection": link("p"),
+            "inputs": [{"name": n, "pose": link(n)} for n in "xy"],
+        },
+    }
+    declared = {"type": "choice", "choices": ["x", "y"], "default": "y", "keys": {"Q": "y"}}
+    tree = attach(rig, nodes, {"p": declared})
+    tree.parameters["p"].choices[1].name = "up"
+    assert tree.nodes["f"].settings.expression == formula.format('"up"')
+    parameter = tree.declared_parameters()["p"]
+    assert (parameter.default, parameter.keys) == ("up", (("Q", "up"),))
+    assert location(rig, 5, axis=1) == pytest.approx(8) and not messages(rig)
