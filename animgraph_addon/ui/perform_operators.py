@@ -132,7 +132,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         return {"FINISHED"}
 
     def _push_undo(self) -> None:
-        """Each drag of a slider has made an undo step, in the midst of it. The next undo must not go there."""
+        """A slider makes an undo step in the midst of the performance, where the next undo must not go."""
         if self._may_have_edits:
             self._may_have_edits = False
             bpy.ops.ed.undo_push(message="End of Performance")

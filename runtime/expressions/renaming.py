@@ -1,4 +1,4 @@
-"""Follows a parameter's change of name, its removal, or a new name for one of its choices, into the text of an expression."""
+"""Follows a parameter's removal, or a new name for it or one of its choices, into an expression."""
 
 import json
 from collections.abc import Sequence

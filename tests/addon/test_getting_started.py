@@ -207,8 +207,8 @@ def test_an_input_becomes_a_parameter_with_its_value_and_limits():
     for node, setting in (("y", "speed"), ("x", "speed"), ("y", "event_chance"), ("pick", "selection")):
         ops.make_parameter(node=node, setting=setting)
     declared = tree.declared_parameters()
-    assert list(declared) == ["speed", "speed_2", "event_chance", "selection"]
-    assert declared["event_chance"].limits == (0, 1) and declared["selection"].choices == ("x", "y")
+    assert list(declared) == ["speed", "speed_2", "chance", "selection"]
+    assert declared["chance"].limits == (0, 1) and declared["selection"].choices == ("x", "y")
     assert location(rig, 5, axis=1) == pytest.approx(8) and not messages(rig)
     rig["selection"] = 0
     assert location(rig, 5) == pytest.approx(4)

@@ -314,7 +314,10 @@ def test_long_names_that_begin_alike_are_told_apart_in_the_plot():
     rig = add_rig()
     sides = {side: clip(add_ramp(f"Running_Strafe_{side}_Rig", rig).name) for side in ("Left", "Right")}
     select(attach(rig, sides | {"blend": blend(0.5, {"Left": 0, "Right": 1})}).nodes["blend"])
-    assert {"Run…Left_Rig 50%", "Run…Right_Rig 50%"} <= set(texts(board(rig)))
+    assert [text for text in texts(board(rig)) if "%" in text] == [
+        "Runn…e_Left_Rig 50%",
+        "Runn…_Right_Rig 50%",
+    ]
 
 
 def test_the_plot_of_a_built_locomotion_steers_it():
