@@ -78,7 +78,7 @@ def from_another_skeleton(rig: Any, clips: list[str]) -> list[str]:
     other = rig.copy()
     other.data = rig.data.copy()
     other.data.transform(Matrix.Diagonal((1.0, 1.0, 1.2, 1.0)))
-    copies = [bpy.data.actions[name].copy() for name in clips]
+    copies: list[Any] = [bpy.data.actions[name].copy() for name in clips]
     for action in copies:
         animgraph.set_source(action, other)
     return [action.name for action in copies]

@@ -18,7 +18,7 @@ from ..dynamics.simulation import Custom, Frame, Moment, Stage, space_of
 from ..dynamics.solver import Tuning, carried
 from ..dynamics.surroundings import Surroundings
 from ..parameters import Parameter
-from ..plan import Held, Plan, evaluate
+from ..plan import Aimed, Held, Plan, evaluate
 from ..pose import Pose
 from ..posture import Posture
 from ..problems import AnimGraphError, listing
@@ -38,6 +38,8 @@ class Result(NamedTuple):
     offsets: Floats
     shifts: Floats | None
     footing: "Footing"
+    #: Of the controls before it, which its plan leaves out.
+    aims: list[Aimed]
 
 
 class Footing(NamedTuple):
@@ -138,6 +140,7 @@ class BoneDynamics(Settings, Control):
         if not (result and self.context.simulates):
             return self.pose.plan(plan)
         if not self.context.shortfall:
+            plan.aims += result.aims
             return plan.add(result.pose)
         # Between frames, weights go on changing after the step.
         pose, lay_on = self.pose.plan(plan), partial(self._lay_on, result, self._posture, self._alpha())
@@ -162,18 +165,18 @@ class BoneDynamics(Settings, Control):
         """Makes a Posture of a pose, for the present frame."""
         return partial(Posture, self.context.rigging, world=self._world(), dials=self._dials())
 
-    def _incoming(self) -> tuple[Pose, Pose, Posture]:
+    def _incoming(self) -> tuple[Pose, Pose, Posture, list[Aimed]]:
         """The pose, and the same with the keys that Blender will play over the graph, also as a Posture."""
         plan = Plan(self.context.layout)
         del plan.steps[self.pose.plan(plan) + 1 :]
         pose = shown = evaluate(plan)
-        plan = Plan(self.context.layout)
+        aims, plan = plan.aims, Plan(self.context.layout)
         if self._keys.plan_over(plan, plan.add(Held(pose))):
             shown = evaluate(plan)
-        return pose, shown, self._posture(shown)
+        return pose, shown, self._posture(shown), aims
 
     def _simulate(self, earlier: Result | None, dt: float) -> Result:
-        (pose, shown, posture), binding = self._incoming(), self._binding
+        (pose, shown, posture, aims), binding = self._incoming(), self._binding
         reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
         (particles, posed, places), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit
@@ -200,7 +203,7 @@ class BoneDynamics(Settings, Control):
         if not math.isfinite(result.data.sum() + points.sum()):
             raise ValueError
         shifts = targets - places if binding.has_syncs else None
-        return Result(frame.moment, Held(result), points, colliders, points - places, shifts, footing)
+        return Result(frame.moment, Held(result), points, colliders, points - places, shifts, footing, aims)
 
     def _first_moment(self, particles: Particles, x: Floats, stage: Stage) -> Moment:
         base, h = self._rest_base(stage.base), 1 / self.target_framerate

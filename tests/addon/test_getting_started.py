@@ -278,7 +278,15 @@ def test_a_message_leads_to_its_node_within_a_group():
 
 
 def test_every_operator_has_a_poll_a_tooltip_and_undo_unless_it_changes_no_data():
-    harmless = {"export_graph", "export_bone_map", "group_edit", "hover", "open_editor", "preview", "stop_performing"}
+    harmless = {
+        "export_graph",
+        "export_bone_map",
+        "group_edit",
+        "hover",
+        "open_editor",
+        "preview",
+        "stop_performing",
+    }
     for name in dir(ops):
         cls = getattr(bpy.types, f"ANIMGRAPH_OT_{name}")
         about = getattr(ops, name).get_rna_type()

@@ -329,3 +329,10 @@ def test_the_plot_of_a_built_locomotion_steers_it():
     drag(board(rig), "point", (where(board(rig), "point") + where(board(rig), "sample 2")) / 2)
     assert tuple(rig["move"]) == pytest.approx((-0.5, 0, 0), abs=0.01)
     assert "WalkLeft 100%" in texts(board(rig))
+
+
+def test_targets_are_marked_when_dynamics_follow_their_controls():
+    rig = animgraph.add_demo()
+    rig.animgraph.show_dynamics = False
+    go(265)
+    assert "Reach: Effector" in texts(viewport(rig))

@@ -80,7 +80,7 @@ def open_target(target, rigify_file):
 
 
 def standing(rig, target):
-    """The heights of ankle and ball on the ground: at rest, or for mannequiny, which leans then, in its idle."""
+    """The heights of ankle and ball on the ground: at rest, or in the idle of mannequiny, which leans."""
     if "mannequiny" in target:
         play(rig, find_action("idle"))
     else:
