@@ -51,7 +51,7 @@ class Ground:
         return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
 
     def independent(self, bones: list[int]) -> list[int]:
-        """Without those that follow another of them by a constraint, as most of a control rig follows its root."""
+        """Without those that follow another of them by a constraint, as a control rig follows its root."""
         if not any(bone.constraints for bone in self.skeleton.bones):
             return bones
         dependents = Rigging(self.skeleton).dependents

@@ -29,7 +29,7 @@ from animgraph.runtime.humanoid import find_feet, role
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
-ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 3
+ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 7
 DYNAMICS_ROUNDS = 5
 LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
 

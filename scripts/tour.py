@@ -197,6 +197,15 @@ class Tour:
         yield from w.press("ESC")
         assert (self.scene.frame_current, self.rig["speed"], self.keys()) == (1, 0, 0)
 
+        yield from w.push(EDITOR, "perform(")
+        w.send("W", "PRESS")
+        yield from w.until(lambda: self.rig["speed"] > 0)
+        w.send("W", "RELEASE")
+        with tempfile.TemporaryDirectory() as folder:
+            self.bpy.ops.wm.save_as_mainfile(filepath=f"{folder}/performing.blend", copy=True)
+        assert (self.scene.frame_current, self.rig["speed"]) == (1, 0), "Saving ends a performance"
+        yield from w.until(lambda: not w.window.modal_operators, 5)
+
         slider = yield from w.find(EDITOR, '["speed"]')
         record = yield from w.find(EDITOR, "record=True")
         yield from w.click(record)

@@ -9,6 +9,7 @@ from bpy.types import Operator
 from ...runtime import AnimGraphError
 from ...runtime.fields import Curve, Entries
 from ...runtime.sets import SET_PARAMETER
+from ..editor.groups import users_of
 from ..editor.names import unique_name
 from ..editor.nodes import TREE_TYPE, GraphNode
 from ..editor.parameters import remove_parameter
@@ -93,9 +94,12 @@ class ANIMGRAPH_OT_remove_choice(GraphCommand, Operator):
     def edit(self, tree: Any) -> None:
         choices = tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")].choices
         choices.remove(place_in(choices, self.index, "choice"))
+        name = tree.parameters[tree.active_parameter].name
+        # A graph that declares the parameter itself overrules its groups.
+        graphs = (tree, *(user for user in users_of(tree) if name not in user.parameters))
         for obj in bpy.data.objects:
-            if graph_of(obj) == tree:
-                drop_choice(obj, tree.parameters[tree.active_parameter].name, self.index)
+            if graph_of(obj) in graphs:
+                drop_choice(obj, name, self.index)
 
 
 class ANIMGRAPH_OT_add_set(GraphCommand, Operator):

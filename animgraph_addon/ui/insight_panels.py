@@ -30,8 +30,10 @@ class _WhyPanel(Sidebar):
         insight = rig.insight()
         column = layout.column(align=True)
         for activity, playhead in insight.clips()[:_MOST_CLIPS]:
-            split = column.split(factor=0.42, align=True)
-            split.operator("animgraph.show_node", text=playhead.name, translate=False).node = activity.name
+            # Blender would cut a name's end off, where it differs from those of its kin.
+            split, room = column.split(factor=0.5, align=True), max(int(width / 14), 5)
+            name = playhead.name if len(playhead.name) <= room else "…" + playhead.name[1 - room :]
+            split.operator("animgraph.show_node", text=name, translate=False).node = activity.name
             split.progress(factor=activity.weight, text=f"{activity.weight:.0%} at {playhead.time:.2f} s")
         if not insight.clips():
             column.label(text="No clip plays")

@@ -1,6 +1,7 @@
 """Perform mode, and binding keys for it."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -10,6 +11,7 @@ from bpy.types import Event, Operator
 from ...runtime import AnimGraphError
 from ..api.arguments import keyable
 from ..editor.locomotion import WASD
+from ..live.handlers import persistent
 from ..live.performer import Performer
 from ..live.session import session
 from ..scene.settings import rig_of
@@ -33,6 +35,13 @@ def key_label(key: str) -> str:
 def running() -> Any:
     """The operator of the performance that is going on."""
     return _running[0] if _running else None
+
+
+@persistent
+def _before_saving(*_: object) -> None:
+    """The file must not get the sliders and the frame of the moment, so the performance ends as by Stop."""
+    with suppress(AnimGraphError):
+        running().end(bpy.context, keeps=running().record)
 
 
 class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
@@ -69,6 +78,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         self._period, self._clock = 1 / self._performer.rig.frame_rate, time.perf_counter()
         self._timer = context.window_manager.event_timer_add(self._period / 4, window=context.window)
         _running.append(self)
+        bpy.app.handlers.save_pre.append(_before_saving)
         context.workspace.status_text_set(self._status())
         context.window_manager.modal_handler_add(self)
 
@@ -76,9 +86,11 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         return {"RUNNING_MODAL"} if "FINISHED" in (status := super().execute(context)) else status
 
     def modal(self, context: Any, event: Any) -> set[Any]:
+        if running() is None:
+            return {"FINISHED" if self.record else "CANCELLED", "PASS_THROUGH"}
         try:
             if self.is_over or (event.type in _ENDS and event.value == "PRESS"):
-                return self._end(context, keeps=self.record and event.type != "ESC")
+                return self.end(context, keeps=self.record and event.type != "ESC")
             if self._takes(event):
                 return {"RUNNING_MODAL"}
             self._may_have_edits |= event.value == "PRESS"
@@ -116,7 +128,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         # Space would start Blender's own playback, which would fight over the frame.
         return bool(event.type == "SPACE")
 
-    def _end(self, context: Any, keeps: bool) -> set[Any]:
+    def end(self, context: Any, keeps: bool) -> set[Any]:
         if not keeps:
             self.cancel(context)
             self._push_undo()
@@ -140,6 +152,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
     def _leave(self, context: Any) -> None:
         if _running:
             _running.clear()
+            bpy.app.handlers.save_pre.remove(_before_saving)
             context.window_manager.event_timer_remove(self._timer)
             if context.workspace:
                 context.workspace.status_text_set(None)

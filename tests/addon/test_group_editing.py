@@ -234,3 +234,14 @@ def behaviour(graph):
 
     definition = animgraph.runtime.compile_graph(graph)
     return plain(definition.output), definition.sets, set(definition.problems)
+
+
+def test_rigs_keep_their_choice_when_an_earlier_one_is_removed_in_a_group():
+    rig = add_rig()
+    group = {"parameters": {"mood": {"type": "choice", "choices": ["a", "b", "c"]}}, "nodes": {}}
+    tree = attach(
+        rig, {"use": {"type": "group", "group": "G"}, "out": {"type": "output"}}, groups={"G": group}
+    )
+    animgraph.set_parameter(rig, "mood", "b", 1)
+    bpy.ops.animgraph.remove_choice(tree=tree.nodes["use"].node_tree.name, index=0)
+    assert animgraph.get_parameter(rig, "mood") == "b"
