@@ -1,10 +1,11 @@
 """What blend spaces share: inputs weighted by a point, and kept in step with one another."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+from .beats import Beats, in_common
 from .blending import blend
 from .fields import Choice
 from .node import PoseNode, Weights
@@ -29,6 +30,7 @@ class BlendSpace(PoseNode):
         options={
             "synced": "Stretch the inputs to one cycle, so that their footsteps fall together",
             "unsynced": "Play each input at its own rate",
+            "markers": "Keep inputs in step by the markers that they share. Others play freely",
         },
     )
 
@@ -60,6 +62,7 @@ class BlendSpace(PoseNode):
     def prepare(self) -> None:
         self.state = State()
         self._synced = self.phase_sync == "synced"
+        self._by_markers = self.phase_sync == "markers"
         self._heard = range(len(self.sources) if self.notify_trigger_mode == "all" else 0)
         self._weights: Weights = {}
         #: Set by `weigh` while the pose, and so its root motion, goes beyond what the weights say.
@@ -100,9 +103,9 @@ class BlendSpace(PoseNode):
         )
         cycle, durations = self._cycle()
         advance = tick.dt / cycle if cycle else 0.0
-        motion = self._exaggerated or weights
+        motion, paced = self._exaggerated or weights, self._paced(tick.dt) if self._by_markers else {}
         for index, weight in weights.items():
-            source, dt = self.sources[index], tick.dt
+            source, dt = self.sources[index], paced.get(index, tick.dt)
             if cycle and index in durations:
                 # Catch up on any drift, at a rate that never makes the input stop or run backwards.
                 drift, most = (state.phase - source.phase() + 0.5) % 1.0 - 0.5, abs(advance) / 2
@@ -116,7 +119,9 @@ class BlendSpace(PoseNode):
             for index in playing:
                 if index not in state.playing:
                     self.sources[index].seek(state.phase)
-            state.playing = playing
+        elif self._by_markers and playing != state.playing:
+            self._fall_in(state.playing, playing)
+        state.playing = playing if self._synced or self._by_markers else ()
 
     def plan(self, plan: Plan) -> int:
         weights = self.weights()
@@ -124,7 +129,13 @@ class BlendSpace(PoseNode):
         return plan.add(blend, tuple(weights.values()), *poses) if len(poses) > 1 else poses[0]
 
     def duration(self) -> float:
-        return self._cycle()[0] or super().duration()
+        return self._cycle()[0] or super().duration() * self._marker_pace()[1]
+
+    def beats(self) -> Beats | None:
+        beats = super().beats()
+        if beats and self._synced and (cycle := self._cycle()[0]):
+            return beats.slowed(cycle / beats.cycle)
+        return beats.slowed(self._marker_pace()[1]) if beats else None
 
     def phase(self) -> float:
         return self.state.phase if self._synced else super().phase()
@@ -139,6 +150,8 @@ class BlendSpace(PoseNode):
         self.state = State(phase, tuple(self.weights()))
         for index in self.state.playing:
             self.sources[index].seek(phase)
+        if self._by_markers:
+            self._fall_in([max(weights := self.weights(), key=weights.__getitem__)], self.state.playing)
 
     def debug_line(self) -> str:
         return "at " + ", ".join(f"{part:.3g}" for part in self.plot()[0])
@@ -159,3 +172,34 @@ class BlendSpace(PoseNode):
                     weighted += duration * weight
                     total += weight
         return weighted / total if total else 0.0, durations
+
+    def _marked(self, inputs: Iterable[int]) -> dict[int, Beats]:
+        """Of those inputs that have markers, the ones that they all share."""
+        found = {index: beats for index in inputs if (beats := self.sources[index].beats()) and beats.marks}
+        shared = in_common(list(found.values()))
+        if found and not shared:
+            self.warn("The inputs have no marker in common, so they are not kept in step")
+        return dict(zip(found, shared or (), strict=False))
+
+    def _marker_pace(self) -> tuple[dict[int, Beats], float]:
+        """The marked inputs, heaviest first, and how much longer the blend takes for a step than that one."""
+        weights = self.weights()
+        marked = self._marked(sorted(weights, key=lambda index: -weights[index])) if self._by_markers else {}
+        steps = [(weights[index], beats.spans()[0][2]) for index, beats in marked.items()]
+        if not steps or not steps[0][1]:
+            return marked, 1.0
+        return marked, sum(w * step for w, step in steps) / sum(w for w, _ in steps) / steps[0][1]
+
+    def _paced(self, dt: float) -> dict[int, float]:
+        """The seconds for each marked input."""
+        marked, slowness = self._marker_pace()
+        leader = next(iter(marked.values()), None)
+        return {index: beats.following(leader, dt / slowness) for index, beats in marked.items() if leader}
+
+    def _fall_in(self, playing: Sequence[int], wanted: Sequence[int]) -> None:
+        """Bring the inputs that were not playing to where the others are, or else to the first of them."""
+        marked = self._marked(dict.fromkeys((*playing, *wanted)))
+        for index in list(marked)[1:]:
+            if index not in playing:
+                place = next(iter(marked.values())).place(0.0)
+                self.sources[index].shift(marked[index].seconds_to(place, 0.0))

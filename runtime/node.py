@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from .beats import Beats
 from .context import Context
 from .fields import Declared, title
 from .parameters import Parameter
@@ -166,6 +167,15 @@ class PoseNode(Node):
     def remaining(self) -> float:
         """Seconds until the first cycle is finished, and zero from then on."""
         return self.leader().remaining()
+
+    def beats(self) -> Beats | None:
+        """Its markers, if it repeats and plays forwards."""
+        return self.leader().beats() if self.sources else None
+
+    def shift(self, seconds: float) -> None:
+        """Jump ahead, or back, without sending events."""
+        if 0 < (duration := self.duration()) < math.inf:
+            self.seek((self.phase() + seconds / duration) % 1.0)
 
     def remaining_by_phase(self) -> float:
         """`remaining` for a node whose phase runs evenly."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from . import chance
 from .arrays import EPSILON
+from .beats import Beats
 from .clip import Clip, Sampler
 from .context import Event
 from .fields import Boolean, Choice, Integer, Number
@@ -167,6 +168,18 @@ class ReelPlayer(PoseNode):
         if self.speed < 0 and not self._reel.playbacks[0].repeats:
             return self.state.playhead / -self.speed
         return self.remaining_by_phase()
+
+    def beats(self) -> Beats | None:
+        reel, playback = self._reel, self._reel.playbacks[self.reverse]
+        if not (playback.mode == "loop" and reel.cycle and self.speed > 0):
+            return None
+        marks = [mark for mark in playback.markers if mark[1]]
+        # A notify state, such as a foot's contact, counts from its beginning.
+        for begin, end, name in reel.states:
+            offset = reel.length - end if self.reverse else begin
+            is_continued = not offset and name in reel.states_at(reel.length - TOLERANCE, self.reverse)
+            marks += [(offset, name)] * (not is_continued)
+        return Beats.of(marks, self.state.playhead, reel.cycle).slowed(1 / self.speed)
 
     def root_coverage(self) -> tuple[int, float]:
         return self._reel.root_coverage(self.context.ground)

@@ -37,6 +37,7 @@ from .slot import Slot
 from .smooth import Smooth
 from .speed import Speed
 from .state_machine import StateMachine
+from .sync_group import SyncGroup
 from .two_bone_ik import TwoBoneIK
 from .vector_math import VectorMath
 
@@ -47,7 +48,7 @@ _MENU: tuple[tuple[type[Node], ...], ...] = (
     (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
     (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
     (BoneDynamics, ColliderSet, LinkSet),
-    (Speed, CachedPose),
+    (Speed, SyncGroup, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),
     (GroupNode, GroupInput, GroupOutput),
     (Reroute,),

@@ -1,6 +1,7 @@
 import math
 from collections.abc import Container, Sequence
 
+from ..beats import Beats
 from ..fader import Fader
 from ..fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
 from ..mirroring import Mirroring
@@ -98,6 +99,10 @@ class Mirror(PoseNode):
             if self._fader.state.active is None
             else self._fader.plan(plan)
         )
+
+    def beats(self) -> Beats | None:
+        beats = self.pose.beats()
+        return beats.renamed(self._renamed) if beats and self.mirror else beats
 
     def debug_line(self) -> str:
         return "mirrored" if self.mirror else "not mirrored"

@@ -1,5 +1,6 @@
 import math
 
+from ..beats import Beats
 from ..fields import Boolean, Number, PoseInput
 from ..node import PoseNode
 from ..tick import Tick
@@ -35,6 +36,10 @@ class Speed(PoseNode):
         if self.rate < 0:
             return self.remaining_by_phase()
         return self._stretched(self.pose.remaining())
+
+    def beats(self) -> Beats | None:
+        beats = self.pose.beats() if self.rate > 0 else None
+        return beats.slowed(1 / self.rate) if beats else None
 
     def seek(self, phase: float) -> None:
         self.pose.seek(-phase if self.rate < 0 else phase)

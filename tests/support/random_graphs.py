@@ -49,6 +49,8 @@ _LEAVES = ("clip", "rig_pose", "composite", "montage")
 CURVES = ("smile",)
 #: Montages can be linked to a Slot alone.
 _MONTAGE_HOLDER = NODE_TYPES["slot"].fields["inputs"]
+#: Most texts in these find no pairs, which is an error.
+_PATTERNS = [NODE_TYPES["link_set"].fields[f"bone{end}_pattern"] for end in (1, 2)]
 _BRANCHES = [
     name
     for name, node in NODE_TYPES.items()
@@ -266,6 +268,8 @@ class _Canvas:
                 return rng.choice(CURVES)
             case fields.Formula():
                 return rng.choice(_CONDITIONS)
+            case fields.Text() if field in _PATTERNS:
+                return ""
             case fields.Text():
                 return rng.choice(NAMES[:2])
             case fields.Boolean():
