@@ -19,6 +19,7 @@ from .ui import (
     clip_operators,
     dynamics_operators,
     file_operators,
+    gait_operators,
     graph_operators,
     graph_panels,
     group_operators,
@@ -51,7 +52,7 @@ def register() -> None:
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
-        _register(handlers, screen, dragging, perform_operators)
+        _register(gait_operators, handlers, screen, dragging, perform_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

@@ -10,9 +10,8 @@ from math import comb
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .arrays import Floats
+from .arrays import Flags, Floats
 
 #: A time this close before a key counts as on it, in frames. Blender does the same.
 SNAP = 1e-4
@@ -35,7 +34,7 @@ class Spline:
         return cls(np.zeros(1), np.array([[value]], dtype=np.float64))
 
     @classmethod
-    def through(cls, times: Floats, values: Floats, held: NDArray[np.bool_] | None = None) -> "Spline":
+    def through(cls, times: Floats, values: Floats, held: Flags | None = None) -> "Spline":
         """Join keys by straight lines. A key marked in `held` keeps its value until the next."""
         widths = np.diff(times)
         slopes = np.append(np.diff(values) / np.where(widths > 0, widths, np.inf), 0.0)

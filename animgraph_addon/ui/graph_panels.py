@@ -14,6 +14,7 @@ from ..editor.ports import SIDES
 from ..live.session import session
 from ..live.view import View, is_our_editor
 from .dynamics_operators import draw_node_buttons
+from .gait_operators import draw_gait_buttons
 from .perform_operators import key_label
 from .rig_panels import EditorSidebar
 
@@ -167,6 +168,7 @@ class ANIMGRAPH_PT_node(_GraphPanel, Panel):
             row.operator("animgraph.preview", text="", icon="HIDE_OFF", depress=is_shown).node = name
         if is_dynamics(node):
             draw_node_buttons(self.layout)
+        draw_gait_buttons(self.layout, node)
         node.draw_buttons_ext(context, self.layout)
 
 

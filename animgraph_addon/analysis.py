@@ -1,0 +1,104 @@
+"""Measuring a rig's clips, and putting what is found to use."""
+
+import math
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..runtime import AnimGraphError, Clip, Layout, rotations
+from ..runtime.clip import rotation_property
+from ..runtime.gait import CONTACT, Gait
+from ..runtime.ground import Ground
+from ..runtime.loops import Loop, best_loop
+from ..runtime.nodes.clip import ClipNode
+from . import versions
+from .editor.sockets import is_fed
+from .live.session import scene_of, session
+from .scene import armature, placement
+from .scene.keys import write_curve
+from .scene.members import find_members, split_curve_name
+from .scene.paths import bone_property
+
+
+class Subject:
+    """A rig whose clips are looked at. It needs no graph."""
+
+    def __init__(self, rig: Any) -> None:
+        if rig.type != "ARMATURE":
+            raise AnimGraphError(f"'{rig.name}' is not an armature")
+        self.rig, settings, skeleton = rig, rig.animgraph, armature.read_skeleton(rig)
+        self._ground = Ground(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
+        self._layout = Layout(tuple(skeleton.index), tuple(bone.rotation_mode for bone in rig.pose.bones))
+        dials = list(
+            {dial.curve for bone in skeleton.bones for each in bone.constraints for dial in each.dials()}
+        )
+        values = placement.numbers(rig, [split_curve_name(name)[1] for name in dials], None)[0].tolist()
+        self._dials = dict(zip(dials, values, strict=True))
+
+    def gait(self, action: Any) -> Gait:
+        return Gait(self._clip(action), self._layout, self._ground, self._dials)
+
+    def mark_contacts(self, action: Any) -> Gait:
+        """In place of the contacts that the action had. Its keys and other markers stay."""
+        if action.library:
+            raise AnimGraphError(f"Action '{action.name}' is linked from another file")
+        gait, markers = self.gait(action), action.pose_markers
+        for marker in [marker for marker in markers if marker.name.startswith(CONTACT)]:
+            markers.remove(marker)
+        for name, frame in gait.markers():
+            markers.new(name).frame = int(frame)
+        action.update_tag()
+        return gait
+
+    def make_loop(self, action: Any, shortest: float) -> tuple[Any, Loop]:
+        """A new action for this rig, from frame 0, with the markers of the part that it was cut from."""
+        clip = self._clip(action)
+        loop = best_loop(clip, self._layout, self._ground, shortest, self._dials)
+        made: Any = bpy.data.actions.new(f"{action.name} Loop")
+        made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
+        slot, poses, frames = (
+            versions.ensure_slot(made, self.rig),
+            loop.poses,
+            np.arange(len(loop.poses.data)),
+        )
+        sampler = clip.sampler(self._layout)
+        for index, bone in enumerate(self.rig.pose.bones):
+            turns = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
+            channels = {"location": poses.location[:, index], "scale": poses.scale[:, index]}
+            channels[rotation_property(bone.rotation_mode)] = turns
+            for name, values in channels.items() if sampler.covers(index) else ():
+                for part, column in enumerate(values.T):
+                    write_curve(
+                        made, slot, bone_property(bone.name, name), part, frames, column, group=bone.name
+                    )
+        for name, frame in clip.markers:
+            if loop.first <= frame < loop.last:
+                made.pose_markers.new(name).frame = int(frame) - loop.first
+        return made, loop
+
+    def place_samples(self, node: Any) -> list[str]:
+        """Put a blend space's Clips at their speeds, in the world's units. Returns their names."""
+        pins = {socket.identifier: socket for socket in node.inputs}
+        scale, places = self.rig.matrix_world.to_scale().y, {}
+        for entry in node.settings.inputs:
+            pin = pins[f"inputs.{entry.uid}.pose"]
+            source: Any = pin.links[0].from_node if is_fed(pin) else None
+            if getattr(source, "declaration", None) is ClipNode and (action := source.settings.action):
+                rate = source.settings.speed * (-1 if source.settings.reverse else 1)
+                places[entry] = action.name, (self.gait(action).velocity * abs(scale) * rate).round(2) + 0.0
+        if not places:
+            raise AnimGraphError("No input of the node is linked straight to a Clip with an action")
+        for entry, (_, (x, y)) in places.items():
+            if node.declaration.axes == ("position",):
+                entry.position = round(math.hypot(x, y), 2)
+            else:
+                is_polar = node.settings.input_mode == "polar"
+                entry.x, entry.y = (math.atan2(y, x), math.hypot(x, y)) if is_polar else (x, y)
+        return [name for name, _ in places.values()]
+
+    def _clip(self, action: Any) -> Clip:
+        clip = session.clip(action, find_members([self.rig])[self.rig], scene_of(self.rig))
+        if clip.sampler(self._layout).is_empty:
+            raise AnimGraphError(f"Action '{clip.name}' keys no bone of rig '{self.rig.name}'")
+        return clip
