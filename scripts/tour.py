@@ -174,10 +174,10 @@ class Tour:
         yield from w.wait(0.4)
         assert self.tree.parameters.keys() == ["speed", "jump"] and not self.animgraph.problems(self.rig)
         yield from self.select(self.tree.nodes["States"])
+        yield from self.picture("diagram", EDITOR)
         yield from w.drag(self.grip(EDITOR, "from -1"), self.grip(EDITOR, "state 0"))
         added = self.tree.nodes["States"].settings.transitions[2]
         assert (getattr(added, "from"), added.to) == ("", "Ground")
-        yield from self.picture("diagram", EDITOR)
         yield from w.press("ESC")
         yield from w.press("Z", ctrl=True)
         assert len(self.tree.nodes["States"].settings.transitions) == 2
