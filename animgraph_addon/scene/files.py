@@ -1,6 +1,5 @@
 """Opening characters and clips in any supported format, and saving the result."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,10 +8,11 @@ from typing import Any
 import bpy
 
 from ...runtime import AnimGraphError
-from ...runtime.text_files import read_text, replacing
+from ...runtime.text_files import replacing
 from .. import versions
 from .animation import animation_of
 from .builds import store_map
+from .bvh_file import read_capture
 from .curves import key_array
 from .settings import scene_rate
 from .vrm_file import read_humanoid
@@ -131,11 +131,9 @@ def _import(path: Path, scene: Any) -> float:
     operators: Any = bpy.ops
     if _format(path) == ".bvh":
         with TemporaryDirectory() as folder:
-            # The importer takes plain text only, with a point in its numbers.
-            text, plain = re.sub(r"(?<=\d),(?=\d)", ".", read_text(path)), Path(folder) / path.name
+            (text, rate), plain = read_capture(path), Path(folder) / path.name
             plain.write_text(text, encoding="utf-8")
             _attempt(path, operators.import_anim.bvh, filepath=str(plain))
-        rate = _bvh_rate(text) or scene_rate(scene)
     else:
         # The glTF importer converts times to the scene's rate. The FBX importer sets the scene's rate.
         _attempt(path, operators.import_scene.fbx if _format(path) == ".fbx" else operators.import_scene.gltf)
@@ -145,16 +143,6 @@ def _import(path: Path, scene: Any) -> float:
     for action in added:
         action.use_fake_user |= not action.users
     return rate
-
-
-def _bvh_rate(text: str) -> float | None:
-    match = re.search(r"Frame\s+Time\s*:\s*(\d*\.?\d+(e[+-]?\d+)?)", text, re.IGNORECASE)
-    if not match or not 1e-4 <= float(match[1]) <= 1:
-        return None
-    # Files round the time, to 0.0333 or 0.033333 for 30 frames a second.
-    seconds, digits = float(match[1]), len(match[1].partition(".")[2])
-    whole = round(1 / seconds)
-    return whole if abs(1 / whole - seconds) <= max(10.0**-digits, 1e-6) else 1 / seconds
 
 
 def _note_rate(actions: Any, rate: float) -> None:
