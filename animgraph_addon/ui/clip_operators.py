@@ -45,6 +45,7 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
     drop_t_pose: BoolProperty(
         name="Drop T-Pose", description="Leave out a first frame that only shows the skeleton", default=True
     )
+    _has_waited = False
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -56,6 +57,13 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
             return self.execute(context)
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+    def _go_on(self, context: Any) -> set[Any]:
+        """Not before the file browser has closed, which makes an undo step of whatever has been done."""
+        if not self._has_waited:
+            self._has_waited = True
+            return {"RUNNING_MODAL"}
+        return super()._go_on(context)
 
     def work(self, context: Any) -> Work[None]:
         folder = Path(bpy.path.abspath(self.directory))
