@@ -96,7 +96,24 @@ def follow(source: Motion, target: Figure, seconds: Floats, travel: float | None
     rise = (misses() * shares).sum(axis=0) / shares.sum(axis=0)
     least = (misses() - np.maximum(wanted, 0)).max(axis=0)
     motion.hang_from(pelvis + Z * np.maximum(rise, least)[:, None])
+    for side in (side for side in SIDES if f"{side}_toe" in target.bones):
+        _bend_toe(motion, side)
     return motion
+
+
+def _bend_toe(motion: Motion, side: str) -> None:
+    """Up, as far as the ground would bend it. Captures often have stiff toes, and characters long ones."""
+    figure, toe = motion.figure, f"{side}_toe"
+    # An importer may have made up the bone's length.
+    foot = float(np.linalg.norm(figure.sole(side)[0][1, :2]))
+    reach = np.clip(figure.skeleton.bones[figure.bones[toe]].length, 0.4 * foot, 1.2 * foot)
+    ahead, ball = motion.turns[toe] @ -Y, np.maximum(motion.heights(side)[:, 1], 0)
+    rise = np.maximum(ahead[:, 2], -ball / max(reach, 1e-3 * figure.leg))[:, None]
+    # A toe that points straight down bends towards its top.
+    top = motion.turns[toe] @ Z
+    way = unit((ahead * np.maximum(top[:, 2:], 0) - top * ahead[:, 2:]) * (1, 1, 0))
+    bent = np.where(rise > ahead[:, 2:], way * np.sqrt(np.maximum(1 - rise**2, 0)) + Z * rise, ahead)
+    motion.turns[toe] = swing(ahead, bent) @ motion.turns[toe]
 
 
 def _clearances(source: Motion, seconds: Floats) -> Floats:
@@ -106,7 +123,7 @@ def _clearances(source: Motion, seconds: Floats) -> Floats:
     heights = np.array([source.heights(side).min(axis=1) for side in SIDES]) / source.figure.leg
     if source.figure.is_standing:
         return heights
-    # A capture's ground is wherever the feet stay down for longer than a jump takes, and is never quite level.
+    # A capture's ground is wherever the feet stay down for longer than a jump takes, and is never level.
     window = 2 * round(_LONGEST_JUMP / 2 * (len(seconds) - 1) / (np.ptp(seconds) or 1.0)) + 1
     ground = heights.min(axis=0)
     for pick in (np.min, np.max):
@@ -144,9 +161,15 @@ def _turns(source: Motion, target: Figure) -> dict[str, Floats]:
         # The upper bone twists so that the joint bends about its hinge, which is all that a rig's IK allows.
         usual, own = given[upper] @ hinge, np.cross(first, second)
         axis = own * np.where(dot(own, usual) < 0, -1.0, 1.0) * _trust(own, usual) + _STRAIGHT * usual
+        if upper not in target.by_ik:
+            # Without IK it need only do so on average, and then does not spin as the limb straightens.
+            axes = frame(first, usual)
+            axis = axes @ ((axis[:, None] @ axes)[:, 0] * length(own)).mean(axis=0) + 1e-3 * usual
         turns[upper] = frame(first, axis) @ frame(way, hinge).T
-        is_twisted = parts == ARM and upper not in target.by_ik
-        near = given[lower] if is_twisted else frame(second, turns[upper] @ hinge) @ frame(way, hinge).T
+        if upper in target.by_ik:
+            near = frame(second, turns[upper] @ hinge) @ frame(way, hinge).T
+        else:
+            near = given[lower] if parts == ARM else turns[upper]
         turns[lower] = swing(near @ way, second) @ near
     lone = {f"{s}_{finger}_1" for s in SIDES for finger in FINGERS if f"{s}_{finger}_2" not in given}
     for joint, parent in target.parents.items():

@@ -31,6 +31,9 @@ def channels(rigging: Rigging, moves: Mapping[int, Floats], dials: Mapping[str, 
             for bone in order:
                 pose.set_local(bone, parts := pose.as_local(bone, Transform(goals[bone][row])))
                 data[row, : SCALE.stop, bone] = (*parts.location, *parts.rotation, *parts.scale)
+        # Blender misses the pole if such a bone is locked for IK and starts out twisted.
+        for bone in _led_by_poles(rigging):
+            data[:, ROTATION, bone] = rotations.IDENTITY
     else:
         _place_plainly(skeleton, moves, data)
     data[:, LOCATION, [i for i, bone in enumerate(skeleton.bones) if bone.connected]] = 0.0
@@ -96,6 +99,14 @@ def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator
             yield bone, moves[joint]
             if joint == hips and (body := _body_control(skeleton, bone)) not in joints:
                 yield body, moves[joint]
+
+
+def _led_by_poles(rigging: Rigging) -> Iterator[int]:
+    """The upper bones of the IK chains that have a pole and no switch."""
+    for constraint, chain in (each for handles in rigging.handles.values() for each in handles):
+        has_pole = constraint.settings["pole_subtarget"] in rigging.skeleton.index
+        if has_pole and len(chain) > 1 and (constraint.influence, constraint.mute) == (1, 0):
+            yield chain[-1]
 
 
 def _pole_move(upper: Floats, tip: Floats, angle: float, pole: Floats, root: Floats) -> Floats:
