@@ -12,14 +12,13 @@ import bpy
 import numpy as np
 
 from ..runtime import AnimGraphError, Layout, rotations
-from ..runtime.clip import POSE_CHANNELS
 from . import versions
 from .live.session import session
 from .scene import builds, files
 from .scene.actions import bone_channel, choose_slots, is_clip, read_clip
-from .scene.keys import write_curve
-from .scene.paths import bone_property
+from .scene.armature import StoredPose
 from .scene.settings import graph_of
+from .scene.solving import imported_poses, needs_solving, solve
 from .work import Work, part
 
 #: What exporters call a take that was never given a name.
@@ -69,7 +68,8 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
     before, kept = set(bpy.data.user_map()), set[Any]()
     try:
         with _scene_restored() as scene, _names_freed():
-            files.bring_in(path, scene)
+            with imported_poses() as poses:
+                files.bring_in(path, scene)
             added: Any = set(bpy.data.user_map()) - before
             rigs: list[Any] = [
                 each for each in added if isinstance(each, bpy.types.Object) and each.type == "ARMATURE"
@@ -86,7 +86,8 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
         for index, rig in enumerate(rigs):
             own = [action for action in actions if _owner(action, rigs) == rig]
             unit = _guess_unit(rig) if path.suffix.lower() == ".bvh" else None
-            yield from part(remember(own, rig, path.stem, unit), index, len(rigs))
+            pose = None if path.suffix.lower() in (".blend", ".bvh") else poses.get(rig)
+            yield from part(remember(own, rig, path.stem, unit, pose), index, len(rigs))
         for action, name in zip(actions, names, strict=True):
             if displaces and (earlier := _namesake(name, action)):
                 imported.displaced.append((path, name))
@@ -210,59 +211,23 @@ def _drop_t_pose(action: Any, rig: Any) -> bool:
     return True
 
 
-def remember(actions: Sequence[Any], rig: Any, name: str, unit: float | None = None) -> Work[None]:
+def remember(
+    actions: Sequence[Any], rig: Any, name: str, unit: float | None = None, pose: StoredPose | None = None
+) -> Work[None]:
     """Have actions remember that they were made for this rig. One that remembers another goes on doing so."""
-    actions, solved = [action for action in actions if not builds.source_of(action)], []
+    actions, solved = [action for action in actions if not builds.source_of(action)], {}
     if not actions:
         return
+    unsolved = [action for action in actions if needs_solving(action, rig, pose)]
     try:
-        for index, action in enumerate(actions if any(bone.constraints for bone in rig.pose.bones) else ()):
-            solved.append((yield from part(_solved(action, rig), index, len(actions))))
+        for index, action in enumerate(unsolved):
+            session.needs_survey = True
+            solved[action] = yield from part(solve(action, rig, pose), index, len(unsolved))
     except BaseException:
-        bpy.data.batch_remove(solved)
+        bpy.data.batch_remove(list(solved.values()))
         raise
-    skeleton = builds.remember(rig, name, unit)
-    for index, action in enumerate(actions):
-        action.animgraph.skeleton, action.animgraph.solved = skeleton, solved[index] if solved else None
-
-
-def _solved(action: Any, rig: Any) -> Work[Any]:
-    """An action that takes the bare bones where Blender's constraints take them."""
-    scene, copy = bpy.data.scenes.new("Solving"), rig.copy()
-    try:
-        if graph_of(copy):
-            copy.animgraph.graph = None
-        copy.hide_viewport = False
-        scene.collection.objects.link(copy)
-        for bone in copy.pose.bones:
-            bone.matrix_basis.identity()
-        copy.animation_data_create().use_nla = False
-        versions.assign(copy.animation_data, action, choose_slots(action, [rig])[0][0] or "")
-        session.needs_survey = True
-        frames = np.arange(math.floor(action.frame_range[0]), math.ceil(action.frame_range[1]) + 1)
-        rows: list[Any] = []
-        for frame in frames.tolist():
-            yield len(rows) / len(frames)
-            scene.frame_set(frame)
-            posed = copy.evaluated_get(scene.view_layers[0].depsgraph)
-            local = (
-                posed.convert_space(pose_bone=b, matrix=b.matrix, from_space="POSE", to_space="LOCAL")
-                for b in posed.pose.bones
-            )
-            rows.append([[number for part in matrix.decompose() for number in part] for matrix in local])
     finally:
-        bpy.data.batch_remove([scene, copy])
         session.suspect_everything()
-    return _keyed(rig, frames, np.array(rows))
-
-
-def _keyed(rig: Any, frames: Any, table: Any) -> Any:
-    """From (frame, bone, location and quaternion and scale)."""
-    action: Any = bpy.data.actions.new(".Solved")
-    action.animgraph.is_for_keys, slot = True, versions.ensure_slot(action, rig)
-    table[..., 3:7] = rotations.to_continuous_channels(table[..., 3:7], "QUATERNION")
-    for bone, columns in zip(rig.pose.bones, table.transpose(1, 2, 0), strict=True):
-        for (name, index), values in zip(POSE_CHANNELS, columns, strict=True):
-            count = len(frames) if np.ptp(values) > 1e-6 else 1
-            write_curve(action, slot, bone_property(bone.name, name), index, frames[:count], values[:count])
-    return action
+    skeleton = builds.remember(rig, name, unit)
+    for action in actions:
+        action.animgraph.skeleton, action.animgraph.solved = skeleton, solved.get(action)

@@ -1,13 +1,13 @@
 """The clips of the open file, as each rig needs them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from ...runtime import AnimGraphError, Clip
 from ...runtime.retarget import Build, fits, retarget
-from . import actions, builds
+from . import actions, builds, solving
 
 
 @dataclass
@@ -60,7 +60,7 @@ class ClipLibrary:
             solved = settings.solved and self._entry(settings.solved, members[:1], scene_rate).clip
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:
-                entry.retargeted[key] = _fitted(entry.clip, source, target, settings.keep_distances, solved)
+                entry.retargeted[key] = _fitted(action, entry.clip, source, target, solved)
             found.append(entry.retargeted[key])
         return found
 
@@ -81,10 +81,20 @@ class ClipLibrary:
         return entry
 
 
-def _fitted(clip: Clip, source: Build, target: Build, keeps_distances: bool, solved: Any) -> Clip | str:
-    if fits(clip, source, target):
+def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) -> Clip | str:
+    settings = action.animgraph
+    # Keys that needed constraints need them on the target too.
+    if fits(clip, source, target) and (not solved or target.rigging.is_constrained):
         return clip
+    if solved and settings.solved.animgraph.solved_keys != solving.digest(action):
+        stale = (
+            f"Action '{clip.name}' plays as it did on its own rig, without the edits since; "
+            "choose that rig again under Made For"
+        )
+        clip = replace(clip, warnings=(*clip.warnings, stale))
     try:
-        return solved if isinstance(solved, str) else retarget(clip, source, target, keeps_distances, solved)
+        if isinstance(solved, str):
+            return solved
+        return retarget(clip, source, target, settings.keep_distances, solved)
     except AnimGraphError as fault:
         return str(fault)

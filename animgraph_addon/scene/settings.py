@@ -203,8 +203,9 @@ class AnimGraphAction(PropertyGroup):
         update=_tag,
     )
     solved: props.PointerProperty(
-        type=bpy.types.Action, description="The action as that skeleton's constraints left it", update=_tag
+        type=bpy.types.Action, description="The action as it played on that skeleton's rig", update=_tag
     )
+    solved_keys: props.StringProperty(description="Of such an action: a digest of the keys that were played")
     keep_distances: props.BoolProperty(
         name="Keep Distances",
         description="Travel as many metres as the source did, not as many leg lengths. The feet will slide",

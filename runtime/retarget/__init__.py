@@ -76,10 +76,15 @@ def fits(clip: Clip, source: Build, target: Build) -> bool:
         ]
         if name in eulers and len(set(modes)) > 1 and len(modes[0]) == 3:
             return False
-    lacking = keyed - ours.index.keys()
-    return not any(
-        theirs.bones[child].name in ours.index for n in lacking for child in theirs.children[theirs.index[n]]
-    ) and (not lacking or len(lacking) < len(keyed))
+    if not (lacking := keyed - ours.index.keys()):
+        return True
+    below = (theirs.bones[child].name for name in lacking for child in theirs.children[theirs.index[name]])
+    return (
+        lacking != keyed
+        and 2 * len(theirs.index.keys() & ours.index.keys()) > min(len(theirs.bones), len(ours.bones))
+        and not any(name in ours.index for name in below)
+        and not any(source.bone_map.get(joint) in lacking for joint in target.bone_map)
+    )
 
 
 def retarget(
@@ -87,7 +92,7 @@ def retarget(
 ) -> Clip:
     """Its markers and curves stay as they are. Raises AnimGraphError if the skeletons are too unlike.
 
-    If the source had constraints, `solved` is the clip as they left it, with quaternions.
+    `solved` is the clip as it played on the source, with quaternions, where its own keys do not tell.
     """
     frames = _frames(clip, target.rigging.is_constrained)
     sampler = (solved or clip).sampler(
@@ -131,14 +136,13 @@ def _twins(source: Build, target: Build, are_human: bool) -> Twins | None:
 
 
 def _frames(clip: Clip, is_costly: bool) -> Floats:
-    """Its whole frames and its keys, unless those are far more, within the limits on their rate."""
+    """The frames that it plays and its keys, unless those are far more, within the limits on their rate."""
     step = 1 / math.ceil(_FEWEST / clip.frame_rate - 1e-6)
     step *= math.ceil(clip.frame_rate / _MOST - 1e-6) if is_costly else 1
-    frames = np.append(
-        np.arange(math.ceil(clip.start / step), clip.end / step) * step, (clip.start, clip.end)
-    )
+    frames = np.append(np.arange(clip.start, clip.end, step), clip.end)
     keys = clip.spline.knots if len(clip.spline.knots) < 2 * len(frames) and step <= 1 else ()
-    return np.unique(np.round(np.append(frames, keys), 4).clip(clip.start, clip.end))
+    whole = np.arange(math.ceil(clip.start / step), clip.end / step) * step if step <= 1 else ()
+    return np.unique(np.round(np.concatenate((frames, whole, keys)), 4).clip(clip.start, clip.end))
 
 
 def _with_bones(clip: Clip, bones: Sequence[str], frames: Floats, data: Floats) -> Clip:

@@ -1,0 +1,127 @@
+"""Actions whose keys do not tell where the bones go, played once by Blender and keyed on the bare bones."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime import rotations
+from ...runtime.clip import POSE_CHANNELS, TRANSFORMS
+from .. import versions
+from ..work import Work
+from .actions import bone_channel, choose_slots
+from .animation import playing
+from .armature import StoredPose, read_pose
+from .curves import key_array
+from .keys import write_curve
+from .paths import bone_property
+from .settings import graph_of
+
+_REST = {"location": (0, 0, 0), "rotation_quaternion": (1, 0, 0, 0), "scale": (1, 1, 1)}
+
+
+@contextmanager
+def imported_poses() -> Iterator[dict[Any, StoredPose]]:
+    """Those of the rigs that come in meanwhile, before their first action has played over them."""
+    earlier, poses = set(bpy.data.objects), dict[Any, StoredPose]()
+
+    def note(*_: Any) -> None:
+        for obj in set(bpy.data.objects) - earlier - poses.keys():
+            if obj.pose and obj.animation_data and obj.animation_data.action:
+                poses[obj] = read_pose(obj)
+
+    bpy.app.handlers.depsgraph_update_pre.append(note)
+    try:
+        yield poses
+        note()
+    finally:
+        bpy.app.handlers.depsgraph_update_pre.remove(note)
+
+
+def needs_solving(action: Any, rig: Any, pose: StoredPose | None) -> bool:
+    """`pose` is that of a rig from a glTF or FBX file, where it holds for whatever a take leaves unkeyed.
+
+    In those files, the object is often the skeleton's root.
+    """
+    if any(bone.constraints for bone in rig.pose.bones):
+        return True
+    if pose is None:
+        return False
+    curves = list(playing(action, choose_slots(action, [rig])[0][0] or ""))
+    keyed = {(each.target, each.property.partition("_")[0]) for each in map(bone_channel, curves) if each}
+    near = 1e-3 * np.ptp([bone.head_local for bone in rig.data.bones])
+    return any(
+        np.ptp(key_array(curve.keyframe_points, "co")[1::2]) > 1e-3
+        for curve in curves
+        if curve.data_path in TRANSFORMS and curve.keyframe_points
+    ) or any(
+        np.abs(np.abs(channels[name]) - rest).max() > (near if name == "location" else 1e-2)
+        for bone, channels in pose.items()
+        for name, rest in _REST.items()
+        if (bone, name.partition("_")[0]) not in keyed
+    )
+
+
+def digest(action: Any) -> str:
+    """Of the keys of its bones, and the same in every version of Blender."""
+    curves = sorted(
+        (curve.data_path.encode(), curve.array_index, key_array(curve.keyframe_points, "co").tobytes())
+        for curve in versions.all_fcurves(action)
+        if bone_channel(curve)
+    )
+    return hashlib.blake2b(b"".join(path + keys for path, _, keys in curves), digest_size=8).hexdigest()
+
+
+def solve(action: Any, rig: Any, pose: StoredPose | None) -> Work[Any]:
+    scene, copy = bpy.data.scenes.new("Solving"), rig.copy()
+    try:
+        if graph_of(copy):
+            copy.animgraph.graph = None
+        copy.hide_viewport = False
+        scene.collection.objects.link(copy)
+        for bone in copy.pose.bones:
+            bone.matrix_basis.identity()
+            for name, values in pose[bone.name].items() if pose else ():
+                setattr(bone, name, values)
+        copy.animation_data_create().use_nla = False
+        versions.assign(copy.animation_data, action, choose_slots(action, [rig])[0][0] or "")
+        frames = np.arange(math.floor(action.frame_range[0]), math.ceil(action.frame_range[1]) + 1)
+        rows: list[Any] = []
+        start = None
+        for frame in frames.tolist():
+            yield len(rows) / len(frames)
+            scene.frame_set(frame)
+            posed = copy.evaluated_get(scene.view_layers[0].depsgraph)
+            start = start or posed.matrix_basis.inverted_safe()
+            rows.append(_row(posed, start @ posed.matrix_basis if pose else None))
+    finally:
+        bpy.data.batch_remove([scene, copy])
+    solved = _keyed(rig, frames, np.array(rows))
+    solved.animgraph.solved_keys = digest(action)
+    return solved
+
+
+def _row(posed: Any, travel: Any) -> list[list[float]]:
+    """The root bones take over the object's `travel`."""
+    row = []
+    for bone in posed.pose.bones:
+        matrix = travel @ bone.matrix if travel and not bone.parent else bone.matrix
+        local = posed.convert_space(pose_bone=bone, matrix=matrix, from_space="POSE", to_space="LOCAL")
+        row.append([number for part in local.decompose() for number in part])
+    return row
+
+
+def _keyed(rig: Any, frames: Any, table: Any) -> Any:
+    """From (frame, bone, location and quaternion and scale)."""
+    action: Any = bpy.data.actions.new(".Solved")
+    action.animgraph.is_for_keys, slot = True, versions.ensure_slot(action, rig)
+    table[..., 3:7] = rotations.to_continuous_channels(table[..., 3:7], "QUATERNION")
+    for bone, columns in zip(rig.pose.bones, table.transpose(1, 2, 0), strict=True):
+        for (name, index), values in zip(POSE_CHANNELS, columns, strict=True):
+            count = len(frames) if np.ptp(values) > 1e-6 else 1
+            write_curve(action, slot, bone_property(bone.name, name), index, frames[:count], values[:count])
+    return action
