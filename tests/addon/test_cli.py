@@ -5,8 +5,10 @@ import bpy
 import numpy as np
 import pytest
 
-from animgraph.animgraph_addon import cli, versions
+from animgraph.animgraph_addon import api, cli, versions
 from animgraph.animgraph_addon.scene import files
+from animgraph.runtime.retarget.map_file import save_map
+from support.figures import write_bvh
 from support.graphs import blend, clip, document, link
 from support.processes import shared
 from support.scenes import add_face, add_ramp, add_rig, difference, location, matrices
@@ -228,3 +230,22 @@ def test_every_input_format_bakes(animgraph, folder, path, action, more):
     curves = [curve for baked in bpy.data.actions for curve in versions.all_fcurves(baked)]
     motion = max(np.ptp([curve.evaluate(frame) for frame in range(1, 7)]) for curve in curves)
     assert motion > 0.05
+
+
+def test_captures_are_retargeted_by_a_given_map_and_a_damaged_one_is_named(animgraph, folder):
+    rig = opened(write_bvh(folder / "hero.bvh"))
+    save_map(bones := api.bone_map(rig), folder / "old.json")
+    save_map(bones | {"hips": "Pelvis", "neck_1": "", "head": "Neck"}, folder / "m.json")
+    rig.data.bones["Hips"].name = "Pelvis"
+    files.save_file(folder / "hero.blend")
+    write_bvh(folder / "walk.bvh", t_pose=True)
+    (folder / "torn.bvh").write_text(BVH[:-100])
+    (folder / "w.json").write_text(json.dumps(document({"walk": clip("walk")})))
+    command = "bake hero.blend --graph w.json --frames 1:1 -o out.blend --clips torn.bvh walk.bvh"
+    assert "has no bone 'Hips' for hips" in animgraph(f"{command} --bone-map old.json", 1).err
+    for option, degrees in (("--bone-map m.json", 40), ("--keep-t-pose", 0)):
+        assert "warning: Cannot read torn.bvh" in animgraph(f"{command} {option}").err
+        rig = opened(folder / "out.blend")
+        upper, lower = (rig.pose.bones[name].vector for name in ("LeftArm", "LeftForeArm"))
+        assert np.degrees(upper.angle(lower)) == pytest.approx(degrees, abs=0.1)
+        assert api.bone_map(rig)["head"] == ("Neck" if degrees else "Head")

@@ -15,7 +15,7 @@ from animgraph.animgraph_addon.scene import files
 from animgraph.runtime import AnimGraphError
 from support.figures import altered_copy, assert_same_joints_on_a_copy, write_bvh
 from support.graphs import blend, clip, link
-from support.scenes import add_action, add_rig, attach, go, messages, play, reopen, world_matrices
+from support.scenes import add_action, add_rig, attach, bone, go, messages, play, reopen, world_matrices
 
 ops = bpy.ops.animgraph
 
@@ -130,8 +130,8 @@ def test_a_spine_of_two_bones_turns_one_of_five_evenly(tmp_path):
     rig = bpy.context.object
     expected = {name: world_matrices(rig, 1)[rig.pose.bones.find(name)] for name in ("Chest", "Head")}
     bpy.ops.object.mode_set(mode="EDIT")
-    for bone in rig.data.edit_bones:
-        bone.select = bone.select_head = bone.select_tail = bone.name == "Spine"
+    for each in rig.data.edit_bones:
+        each.select = each.select_head = each.select_tail = each.name == "Spine"
     bpy.ops.armature.subdivide(number_cuts=3)
     bpy.ops.object.mode_set(mode="OBJECT")
     attach(rig, {"a": clip(animgraph.import_clips(path)[0].name)})
@@ -240,3 +240,63 @@ def test_a_source_with_constraints_plays_as_they_left_it():
     assert turns[0] == pytest.approx(turns[1], abs=1e-6) and head(copy, "foot", 9) == pytest.approx(
         head(rig, "foot", 8), abs=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: "\n".join(text.split("\n")[:-11]), "cut off after 20 of its 30 frames"),
+        (lambda text: text.replace("92.000", "nan", 1), "line 130 has 'nan' in place of a number"),
+        (lambda text: text.replace("92.000", "92.000 0", 1), "line 130 has 67 numbers in place of 66"),
+        (lambda text: text.replace("OFFSET 0 3", "OFFSET 0 inf", 1), "has 'inf' in place of a number"),
+        (lambda text: text.replace("0.016667", "0"), "its Frame Time is '0'"),
+    ],
+)
+def test_a_capture_that_would_be_misread_is_refused(tmp_path, damage, message):
+    path = write_bvh(tmp_path / "a.bvh")
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(AnimGraphError, match=f"a.bvh: .*{message}"):
+        animgraph.import_clips(path)
+    assert not bpy.data.actions
+
+
+def test_long_toes_bend_on_the_ground_where_the_sources_are_stiff(rig, tmp_path):
+    attach(rig, {"a": clip(animgraph.import_clips(write_bvh(tmp_path / "a.bvh", frames=61))[0].name)})
+    toe = rig.pose.bones[animgraph.bone_map(rig)["left_toe"]]
+    tips = [go(frame) or toe.tail.z - toe.bone.tail_local.z for frame in range(1, 25)]
+    assert min(tips) == pytest.approx(0, abs=0.005)
+
+
+def test_a_rig_that_has_only_the_trunks_names_in_common_gets_the_limbs_too(tmp_path):
+    bpy.ops.import_anim.bvh(filepath=str(path := write_bvh(tmp_path / "a.bvh")))
+    rig = bpy.context.object
+    expected = way(rig, "LeftForeArm", "LeftHand", 1)
+    for each in [each for each in rig.data.bones if "Arm" in each.name or "Hand" in each.name]:
+        each.name = f"my_{each.name}"
+    attach(rig, {"a": clip(animgraph.import_clips(path)[0].name)})
+    assert way(rig, "my_LeftForeArm", "my_LeftHand", 1) == pytest.approx(expected, abs=1e-4)
+
+
+def test_keys_that_needed_constraints_play_on_the_same_bones_without_and_tell_of_an_edit():
+    rig, bare = add_rig(), add_rig("Bare")
+    follow = rig.pose.bones["knee"].constraints.new("COPY_ROTATION")
+    follow.target, follow.subtarget = rig, "hip"
+    action = add_action("Turn", rig, {(bone("hip", "rotation_quaternion"), 1): {0: 0, 10: 1}})
+    play(rig, action)
+    animgraph.set_source(action, rig)
+    attach(bare, {"a": clip("Turn")})
+    assert head(bare, "foot", 9) == pytest.approx(head(rig, "foot", 8), abs=1e-4) and not messages(bare)
+    next(versions.all_fcurves(action)).keyframe_points[1].co.y = 2
+    assert "without the edits since" in messages(bare)[0]
+    animgraph.set_source(action, rig)
+    assert head(bare, "foot", 9) == pytest.approx(head(rig, "foot", 8), abs=1e-4) and not messages(bare)
+
+
+def test_the_travel_of_an_fbx_files_armature_object_is_kept(tmp_path):
+    rig = add_rig()
+    play(rig, add_action("Go", rig, {("location", 1): {0: 0, 10: -5}, bone("foot"): {0: 0, 10: 1}}))
+    files.save_file(path := tmp_path / "go.fbx", (0, 10))
+    expected = head(rig, "foot", 4)
+    bpy.data.batch_remove([rig, *bpy.data.actions])
+    attach(rig := add_rig(), {"a": clip(animgraph.import_clips(path)[0].name)})
+    assert head(rig, "foot", 4) == pytest.approx(expected, abs=1e-3)

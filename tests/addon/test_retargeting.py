@@ -1,8 +1,11 @@
 """Clips on other skeletons, judged on Blender's evaluated bones against Blender playing the source."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
+from mathutils import Quaternion, Vector
 
 import animgraph
 from animgraph.animgraph_addon.scene import files
@@ -10,7 +13,7 @@ from animgraph.animgraph_addon.scene.actions import find_action
 from support.figures import assert_same_joints_on_a_copy
 from support.graphs import clip
 from support.processes import shared
-from support.scenes import attach, messages, open_rig, play, world_matrices
+from support.scenes import attach, difference, messages, open_rig, play, world_matrices
 
 #: Shoulder, elbow, wrist, hip, knee, ankle and ball, with a place for the side.
 JOINTS = {
@@ -165,3 +168,34 @@ def test_a_quadruped_is_refused_with_its_bones():
     rig = open_target("gltf/Fox.glb", None)
     attach(rig, {"clip": clip(animgraph.import_clips(shared("data/bvh/cmu16/16_55_run.bvh"))[0].name)})
     assert "rig 'root' is not humanoid" in messages(rig)[0] and "b_LeftUpperArm_09" in messages(rig)[0]
+
+
+def test_a_bone_that_a_gltf_take_leaves_unkeyed_has_the_files_pose():
+    data = (path := shared("data/gltf/RobotExpressive.glb")).read_bytes()
+    nodes = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])["nodes"]
+    elbow, wrist = (next(n for n in nodes if n["name"] == name) for name in ("LowerArm.L", "Palm2.L"))
+    forearm = Quaternion(np.roll(elbow["rotation"], 1)) @ Vector(wrist["translation"])
+    rig = open_target("gltf/mannequiny-0.3.0.glb", None)
+    animgraph.import_clips(path)
+    attach(rig, {"clip": clip("Idle")})
+    upper, lower = segments(joints(rig, "mannequiny", [1]))[0, 0, :2]
+    assert np.arccos(upper @ lower) == pytest.approx(forearm.angle(Vector(elbow["translation"])), abs=1e-3)
+
+
+def test_a_leg_that_straightens_does_not_spin():
+    rig = open_target("gltf/mannequiny-0.3.0.glb", None)
+    attach(rig, {"clip": clip(animgraph.import_clips(shared("data/gltf/CesiumMan.glb"))[0].name)})
+    thigh = np.array([world_matrices(rig, f)[rig.pose.bones.find("thigh.l")] for f in range(1, 48)])
+    assert difference(thigh[:-1], thigh[1:])[0] < 20
+
+
+@pytest.mark.parametrize(("target", "frames"), [("blend/Female_Dress.blend", 9), ("rigify", 15)])
+def test_a_fast_run_keeps_its_limbs_through_a_rigs_ik(target, frames, rigify_file):
+    source = open_rig("data/gltf/mannequiny-0.3.0.glb")
+    play(source, action := find_action("run"))
+    expected = segments(joints(source, "mannequiny", action.frame_range[0] + np.arange(frames)))
+    rig = open_target(target, rigify_file)
+    animgraph.import_clips(shared("data/gltf/mannequiny-0.3.0.glb"))
+    attach(rig, {"clip": clip("run")})
+    own = segments(joints(rig, target, range(1, frames + 1)))
+    assert (own * expected).sum(axis=-1).min() > np.cos(np.radians(5))
