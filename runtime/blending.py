@@ -11,6 +11,8 @@ _FULL = 1 - 1e-12
 #: The coverage that a mask leaves to the bones that it shuts out. It shows nowhere, but keeps their
 #: values through later blends, for a layer in armature space to aim their children by.
 FAINT = 1e-30
+#: As arrays, which numpy need not convert on each call.
+_ONE, _NEARLY_ZERO = np.array(1.0), np.array(1e-100)
 
 
 def blend(weights: Floats, *poses: Pose) -> Pose:
@@ -85,8 +87,8 @@ def mix(a: Floats, b: Floats, factor: Floats) -> Floats:
 
 def normalize_rotations(data: Floats) -> None:
     """Make the quaternions of a pose array unit length, in place. A zero one becomes no rotation."""
-    q = data[..., ROTATION, :]
-    q[..., 0, :] += 1e-100
+    q, w = data[..., ROTATION, :], data[..., ROTATION.start, :]
+    w += _NEARLY_ZERO
     q /= np.sqrt(np.add.reduce(q * q, axis=-2, keepdims=True))
 
 
@@ -94,7 +96,7 @@ def _aligned(data: Floats, lead: Floats) -> Floats:
     """A copy of a pose array with its quaternions in the hemisphere of `lead`."""
     data = data.copy()
     q = data[..., ROTATION, :]
-    q *= np.copysign(1.0, np.add.reduce(q * lead, axis=-2, keepdims=True))
+    q *= np.copysign(_ONE, np.add.reduce(q * lead, axis=-2, keepdims=True))
     return data
 
 

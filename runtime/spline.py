@@ -4,8 +4,10 @@ Linear and constant keys, and Bézier spans with ordinary handles, are polynomia
 are held exactly. Any other span is split until cubics follow it.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import comb
 from typing import Any
 
@@ -82,9 +84,15 @@ class Spline:
 
     def sample(self, times: Any) -> Floats:
         """A new array of the values at one time, or at an array of times."""
-        spans = self.knots[1:].searchsorted(times + SNAP, "right")
-        since = times - self.knots[spans]
-        if since.ndim:
+        spans: Any
+        since: Any
+        if isinstance(times, float):
+            # Python's own numbers are quicker than numpy's.
+            spans = bisect_right(self._knot_list, float(times) + SNAP, 1) - 1
+            since = float(times) - self._knot_list[spans]
+        else:
+            spans = self.knots[1:].searchsorted(times + SNAP, "right")
+            since = times - self.knots[spans]
             since = since.reshape(since.shape + (1,) * (self.coefficients.ndim - 2))
         top = self.coefficients.shape[1] - 1
         values: Floats = self.coefficients[spans, top] * (since if top else 1.0)
@@ -93,6 +101,10 @@ class Spline:
             if power:
                 values *= since
         return values
+
+    @cached_property
+    def _knot_list(self) -> list[float]:
+        return self.knots.tolist()
 
 
 def _fit_spans(curve: Callable[[float], float], starts: Floats, ends: Floats) -> tuple[Floats, Floats]:

@@ -409,7 +409,7 @@ TOO_LARGE = Problem("The pose has values too large to store, so the rig is left 
 
 
 def is_storable(pose: Pose, travel: Travel) -> bool:
-    return bool(np.abs(pose.data).max(initial=0.0) < _LARGEST and math.hypot(*travel) < _LARGEST)
+    return bool(np.vdot(pose.data, pose.data) < _LARGEST**2 and math.hypot(*travel) < _LARGEST)
 
 
 def _show_progress(done: float) -> None:
