@@ -11,7 +11,7 @@ from .ground import Ground
 from .odometer import Odometer
 from .parameters import Parameter, Values
 from .pose import Layout
-from .probes import Probe, Prop, Reading
+from .probes import Probe, Prop, Reading, Route
 from .problems import AnimGraphError, Problem, suggestion
 from .rigging import Rigging
 from .skeleton import Bone, Skeleton
@@ -48,6 +48,9 @@ class Scene(Protocol):
 
     def props(self, collection: str) -> Sequence[Prop] | None:
         """The objects in a collection, or None if there is no such collection."""
+
+    def path(self, curve: str) -> Route | str:
+        """The points of a curve object in its own space, or why it has none."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ class Context:
     probe_faults: dict[Probe, str] = field(default_factory=dict)
     #: The collections that nodes asked for, with what they got.
     collections: dict[str, Sequence[Prop] | None] = field(default_factory=dict)
+    #: The same for the curves.
+    paths: dict[str, Route | str] = field(default_factory=dict)
     #: False while only the poses that come into Bone Dynamics nodes are wanted.
     simulates: bool = True
     #: Called with the whole step once the graph has been updated, for what runs on unseen.
@@ -169,6 +174,15 @@ class Context:
         if props is None:
             raise AnimGraphError(f"There is no collection '{collection}'")
         return props
+
+    def path(self, curve: str) -> Route | None:
+        """None without a scene."""
+        if not self.rig.scene:
+            return None
+        route = self.paths[curve] = self.rig.scene.path(curve)
+        if isinstance(route, str):
+            raise AnimGraphError(route)
+        return route
 
     def carried_back(self, placed: Transform) -> Transform:
         """Where a bone that Blender has evaluated was before the Output added root motion to it."""

@@ -50,6 +50,11 @@ class Ground:
         ahead = Vec(*left.tolist()).cross(self.axes[2].tolist()).unit()
         return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
 
+    def stride(self, right: float, ahead: float) -> Travel:
+        """A move as the rig at rest sees it."""
+        x, y, _ = (self.axes @ self.forward).tolist()
+        return Travel(ahead * x + right * y, ahead * y - right * x)
+
     def independent(self, bones: list[int]) -> list[int]:
         """Without those that follow another of them by a constraint, as a control rig follows its root."""
         if not any(bone.constraints for bone in self.skeleton.bones):

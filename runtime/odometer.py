@@ -1,6 +1,7 @@
 """Adding up root motion, step by step."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .tick import Span, Tick
@@ -21,6 +22,8 @@ class Odometer:
         #: Whether any node has root motion. If none has, nobody need work out its weights.
         self.is_used = False
         self._strides: list[tuple[Travel, Span]] = []
+        #: For the present step. Each is given the total at its end, and gives the one that it wants.
+        self.steering: list[Callable[[Travel], Travel]] = []
 
     def add(self, stride: Travel, tick: Tick) -> None:
         """Count what a node has travelled during its tick."""
@@ -42,12 +45,15 @@ class Odometer:
                 turned = sum(other.yaw * _share_before(span.begin, during) for other, during in strides)
                 part = Travel(yaw=turned).then(part)._replace(yaw=part.yaw)
             stride = stride.plus(part)
-        self.state.total = self.state.total.then(stride)
+        total = self.state.total.then(stride)
+        while self.steering:
+            total = self.steering.pop()(total)
+        self.state.total = total
         if step.end > step.begin:
             self.state.pace = stride.scaled(1 / (step.end - step.begin))
 
     def forget_step(self) -> None:
-        self._strides = []
+        self._strides, self.steering = [], []
 
 
 def _share_before(frame: float, span: Span) -> float:

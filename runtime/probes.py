@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .transforms import IDENTITY, Transform, Vec
 
@@ -41,3 +41,10 @@ class Prop:
     version: int = 0
     #: Given a point and a distance, the nearest point of its surface within that, and the normal there.
     nearest: Callable[[Vec, float], tuple[Vec, Vec] | None] | None = field(default=None, compare=False)
+
+
+class Route(NamedTuple):
+    """A curve, as a line through points."""
+
+    points: tuple[Vec, ...]
+    is_closed: bool

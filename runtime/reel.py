@@ -139,7 +139,7 @@ class ClipReel(Reel):
         return pose
 
     def place(self, seconds: float) -> Travel:
-        return self.track.at(self.start + seconds) if self.track else STILL
+        return self.track.travelled(self.start + seconds) if self.track else STILL
 
     def root_coverage(self, ground: Ground) -> tuple[int, float]:
         bone = ground.root if self.sampler.covers(ground.root) else ground.hips

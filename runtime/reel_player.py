@@ -10,13 +10,16 @@ from .beats import Beats
 from .clip import Clip, Sampler
 from .context import Event
 from .fields import Boolean, Choice, Integer, Number
+from .gait import Gait
 from .node import PoseNode
 from .notify_states import NotifyStates
 from .plan import Plan
 from .playback import TOLERANCE, Playback
+from .problems import AnimGraphError
 from .reel import Reel
 from .root_track import Parts, RootTrack
 from .tick import Tick
+from .travel import STILL, Travel
 
 #: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
 MOST_CYCLES = 1000
@@ -57,6 +60,7 @@ class ReelPlayer(PoseNode):
             "automatic": "The root bone if it moves in this action, or else the hips",
             "root": "The root bone",
             "hips": "The hips, as in most motion capture",
+            "feet": "As Automatic, but a clip that plays on the spot travels as fast as its planted feet",
         },
         **_MOTION,
         label="Source",
@@ -112,9 +116,20 @@ class ReelPlayer(PoseNode):
             clip, track = self.context.clip(action), None
             sampler = clip.sampler(self.context.layout)
             if any(self._parts):
-                track = RootTrack(clip, sampler, self.context.ground, self.root_source, self._parts)
+                ground, belt = self.context.ground, self._belt(clip)
+                track = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt)
             self._loaded[action] = clip, sampler, track
         return self._loaded[action]
+
+    def _belt(self, clip: Clip) -> Travel:
+        if not (self.root_source == "feet" and self.root_horizontal and clip.length):
+            return STILL
+        try:
+            gait = Gait(clip, self.context.layout, self.context.ground)
+        except AnimGraphError as fault:
+            self.warn(f"It has no travel by its feet. {fault}")
+            return STILL
+        return self.context.ground.stride(*gait.velocity.tolist()) if gait.is_in_place else STILL
 
     def track_states(self) -> None:
         """To be called in `prepare` if a reel may have notify states."""

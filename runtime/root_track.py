@@ -10,7 +10,7 @@ from .arrays import Floats, unit
 from .clip import Clip, Sampler
 from .ground import Carrier, Ground
 from .pose import COVERAGE, Pose
-from .travel import Travel
+from .travel import STILL, Travel
 
 #: Frames sampled at once, which bounds the memory that a long clip takes.
 _BATCH = 256
@@ -27,8 +27,11 @@ class Parts(NamedTuple):
 class RootTrack:
     """The path is a table. What it misses between its rows stays in the pose, so nothing is lost."""
 
-    def __init__(self, clip: Clip, sampler: Sampler, ground: Ground, source: str, parts: Parts) -> None:
-        self._ground, self._parts = ground, parts
+    def __init__(
+        self, clip: Clip, sampler: Sampler, ground: Ground, source: str, parts: Parts, belt: Travel = STILL
+    ) -> None:
+        """`belt` is how far a clip that plays on the spot would go in a second."""
+        self._ground, self._parts, self._belt = ground, parts, belt
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
         self._first = sampler(frames[:1])
         self._is_moving = np.zeros(self._first.data.shape[-1], dtype=bool)
@@ -41,7 +44,7 @@ class RootTrack:
         table[..., 3] = np.unwrap(table[..., 3], axis=0)
         table *= (parts.horizontal, parts.horizontal, parts.vertical, parts.yaw)
         root_travels = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
-        from_root = source == "root" or (source == "automatic" and root_travels)
+        from_root = source == "root" or any(belt) or (source != "hips" and root_travels)
         #: The bone that the motion is taken from.
         self.bone = candidates[not from_root]
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
@@ -56,6 +59,11 @@ class RootTrack:
         early, late = self._seconds[after - 1 : after + 1]
         share = (seconds - early) / (late - early)
         return self._path[after - 1].scaled(1 - share).plus(self._path[after].scaled(share))
+
+    def travelled(self, seconds: float) -> Travel:
+        """What is taken out of the pose, and what the feet add to that."""
+        place = self.at(seconds)
+        return place if self._belt is STILL else place.plus(self._belt.scaled(seconds))
 
     def anchor(self, seconds: float, is_aligned: bool) -> Travel:
         """Where the bone is held: as it is at this time, or else over its rest place and facing ahead."""

@@ -32,7 +32,7 @@ def pending_changes(scene: Any) -> Changes | None:
 def read_changes(depsgraph: Any, is_pending: bool = False) -> Changes | None:
     updated = depsgraph.id_type_updated
     objects, actions, trees = updated("OBJECT"), updated("ACTION"), updated("NODETREE")
-    if not (objects or actions or trees or updated("KEY") or updated("ARMATURE")):
+    if not (objects or actions or trees or any(map(updated, ("KEY", "ARMATURE", "CURVE", "MESH")))):
         return None
     # Blender tags the scene whenever relations change, which every deletion does.
     is_rewired = updated("SCENE")

@@ -10,11 +10,12 @@ from ...runtime import Parameter
 from ...runtime.arrays import Floats
 from ...runtime.parameters import Values
 from ...runtime.performance import Performance
-from ...runtime.probes import Probe, Prop, Reading
+from ...runtime.probes import Probe, Prop, Reading, Route
 from ..scene import animation, dependencies
 from ..scene.members import split_curve_name
 from ..scene.parameters import components
 from ..scene.paths import Address, custom_property
+from ..scene.routes import read_route
 from .blocks import Blocks
 from .recording import Recording
 from .senses import Senses
@@ -75,6 +76,9 @@ class Inputs:
 
     def props(self, collection: str) -> list[Prop] | None:
         return self.senses.props(collection)
+
+    def path(self, curve: str) -> Route | str:
+        return read_route(curve)
 
     @property
     def indirect(self) -> list[Address]:

@@ -336,6 +336,7 @@ class LiveRig:
         self.inputs.senses.rig = self.obj
         context = self.player.instance.context
         is_rearranged = any(self.inputs.props(name) != props for name, props in context.collections.items())
+        is_rearranged |= any(self.inputs.path(name) != route for name, route in context.paths.items())
         return is_rearranged or any(
             self.inputs.fault(probe) != fault for probe, fault in context.probe_faults.items()
         )

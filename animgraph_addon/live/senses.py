@@ -74,7 +74,8 @@ class Senses:
         )
         animated = [*objects, self._scene] if feels_wind else objects
         actions = [data.action for each in animated if (data := each.animation_data) and data.action]
-        self.watched = {block.session_uid for block in (*objects, *actions)}
+        shapes = [each.data for each in objects if each.type in ("CURVE", "MESH")]
+        self.watched = {block.session_uid for block in (*objects, *actions, *shapes)}
 
     def has_other_gravity(self) -> bool:
         """Blender tags the scene for so much that the tag tells nothing."""

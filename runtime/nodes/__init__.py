@@ -13,6 +13,7 @@ from .copy_bone import CopyBoneWithOffset
 from .dynamics_sets import ColliderSet, LinkSet
 from .expression import ExpressionNode
 from .fabrik import Fabrik
+from .follow_path import FollowPath, PathValue
 from .group import GroupInput, GroupNode, GroupOutput
 from .layers import Layers
 from .look_at import LookAt
@@ -47,6 +48,7 @@ _MENU: tuple[tuple[type[Node], ...], ...] = (
     (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
     (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
     (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
+    (FollowPath, PathValue),
     (BoneDynamics, ColliderSet, LinkSet),
     (Speed, SyncGroup, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),

@@ -67,6 +67,9 @@ def test_a_rope_comes_to_lie_on_a_mesh_and_follows_it_when_it_is_moved():
         vertex.co.z = 0.1
     floor.data.update()
     assert tip(rig)[2] == pytest.approx(0.63, abs=0.005)
+    for vertex in floor.data.vertices:
+        vertex.co.z = 0.2
+    assert tip(rig, 61)[2] == pytest.approx(0.73, abs=0.005), "with no evaluation in between"
     bpy.data.objects.remove(floor)
     assert tip(rig)[2] < 0.05
 

@@ -1,0 +1,181 @@
+"""Walking along curves, measured on the bones as Blender evaluates them."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+
+import animgraph
+from animgraph.animgraph_addon.demo.clips import SPEEDS
+from animgraph.animgraph_addon.live.session import session
+from animgraph.animgraph_addon.scene.routes import read_route
+from support.graphs import blend, clip, link
+from support.scenes import attach, difference, go, messages, open_rig, reopen, world_matrices
+
+BEND = [(x, 2 * math.sin(x / 2), 0.1 * x) for x in np.linspace(1, 13, 61)]
+
+
+def add_curve(points, kind="POLY", is_closed=False):
+    curve = bpy.data.objects.new("Path", bpy.data.curves.new("Path", "CURVE"))
+    bpy.context.scene.collection.objects.link(curve)
+    curve.data.dimensions, spline = "3D", curve.data.splines.new(kind)
+    knots = spline.bezier_points if kind == "BEZIER" else spline.points
+    knots.add(len(points) - 1)
+    for knot, point in zip(knots, points, strict=True):
+        knot.co = point if kind == "BEZIER" else (*point, 1)
+        if kind == "BEZIER":
+            knot.handle_left_type = knot.handle_right_type = "AUTO"
+    spline.use_cyclic_u = is_closed
+    return curve
+
+
+def walker(rig=None, speeds=SPEEDS, root_motion="object", **settings):
+    rig = rig or animgraph.add_demo()
+    nodes = {name: clip(name, root_horizontal=True, root_source="feet") for name in speeds}
+    nodes["asked"] = {"type": "path_value"}
+    nodes["gait"] = blend(link("asked"), speeds) | {"phase_sync": "unsynced"}
+    nodes["follow"] = {
+        "type": "follow_path",
+        "pose": link("gait"),
+        "object": "Path",
+        "speed": 1.15,
+    } | settings
+    nodes["out"] = {"type": "output", "pose": link("follow"), "root_motion": root_motion}
+    attach(rig, nodes)
+    return rig
+
+
+def places(rig, frames, name="hips"):
+    return np.array([world_matrices(rig, frame)[rig.pose.bones.find(name), :3, 3] for frame in frames])
+
+
+def gaps(walked, points):
+    """From above, to the line through the points."""
+    dense = np.concatenate(np.linspace(np.array(points)[:-1], np.array(points)[1:], 50))
+    return np.linalg.norm(walked[:, None, :2] - dense[:, :2], axis=-1).min(axis=1)
+
+
+def seconds(*times):
+    return [round(1 + time * bpy.context.scene.render.fps) for time in times]
+
+
+@pytest.mark.parametrize("name", ["Walk", "Run"])
+def test_a_clip_on_the_spot_travels_as_fast_as_its_feet(name):
+    rig = animgraph.add_demo()
+    attach(rig, {"clip": clip(name, root_horizontal=True, root_source="feet")})
+    moved = animgraph.root_motion(rig, *seconds(4)).translation
+    assert moved[:] == pytest.approx((0, -4 * SPEEDS[name], 0), rel=0.01, abs=0.01)
+
+
+@pytest.mark.parametrize(("root_motion", "scale"), [("object", 1), ("root_bone", 1), ("object", 0.5)])
+def test_it_walks_a_curve_from_its_start_at_the_speed_and_stops_at_its_end(root_motion, scale):
+    add_curve(BEND)
+    speeds = {name: speed * scale for name, speed in SPEEDS.items()}
+    rig = walker(None, speeds, root_motion, speed=1.15 * scale, follow_height=True)
+    rig.location, rig.rotation_euler.z, rig.scale = (5, 3, 1), 2.0, (scale,) * 3
+    walked = places(rig, seconds(*np.arange(0, 16 / scale)))
+    assert not messages(rig) and gaps(walked, BEND).max() < 0.06
+    assert np.linalg.norm(walked[[0, -1], :2] - np.array(BEND)[[0, -1], :2], axis=1).max() < 0.06
+    assert np.linalg.norm(np.diff(walked[1:10, :2], axis=0), axis=1) == pytest.approx(1.15 * scale, rel=0.04)
+    assert np.ptp(walked[:, 2] - 0.1 * walked[:, 0]) < 0.06
+
+
+def test_it_walks_to_a_closed_curve_and_then_round_and_round():
+    ring = [(4 + 2 * math.cos(a), 2 * math.sin(a), 0) for a in np.linspace(0, math.tau, 40, endpoint=False)]
+    add_curve(ring, is_closed=True)
+    walked = places(walker(speed=3, start_on_curve=False), seconds(0, *np.arange(4, 14, 0.5))) - (4, 0, 0)
+    assert walked[0, 0] == pytest.approx(-4, abs=0.05)
+    assert np.hypot(walked[1:, 0], walked[1:, 1]) == pytest.approx(2, abs=0.08)
+    assert np.diff(np.unwrap(np.arctan2(walked[1:, 1], walked[1:, 0]))) == pytest.approx(0.75, rel=0.05)
+
+
+def test_it_follows_a_keyed_target_and_keeps_its_distance():
+    target = bpy.data.objects.new("Path", None)
+    bpy.context.scene.collection.objects.link(target)
+    rig = walker(mode="target", stop_distance=1)
+    for frame, target.location in zip(seconds(0, 5, 6), [(0, 4, 0), (0, 4, 0), (-3, 2, 0)], strict=True):
+        target.keyframe_insert("location", frame=frame)
+    reached = places(rig, seconds(5, 11))[:, :2]
+    assert np.linalg.norm(reached - [(0, 4), (-3, 2)], axis=1) == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("gives", "expected"),
+    [("direction", math.pi / 2), ("turn", 0.5), ("remaining", 9), ("velocity", (-2, 0, 0))],
+)
+def test_each_value_tells_of_a_target_on_the_left(gives, expected):
+    bpy.context.scene.collection.objects.link(target := bpy.data.objects.new("Path", None))
+    rig = animgraph.add_demo()
+    target.location = 9, rig.data.bones["hips"].head_local.y, 0
+    follow = {"mode": "target", "object": "Path", "speed": 2, "acceleration": 0, "turn_rate": 0.5}
+    nodes = {"idle": clip("Idle", root_horizontal=True, root_source="root")}
+    nodes["value"] = {"type": "path_value", "gives": gives}
+    nodes["use"] = blend(link("value"), {"idle": 0})
+    attach(rig, nodes | {"follow": {"type": "follow_path", "pose": link("use")} | follow})
+    told = session.rig(rig).player.insight(3).values["value"]
+    assert told == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_seek_a_reopened_file_and_a_bake_agree_and_an_edit_of_the_curve_shows(tmp_path):
+    curve, rig = add_curve(BEND[::10], "BEZIER"), walker()
+    played = [world_matrices(rig, frame) for frame in range(1, 61)]
+    for frame in (40, 3, 60):
+        assert (world_matrices(rig, frame) == played[frame - 1]).all()
+    for knot in curve.data.splines[0].bezier_points:
+        knot.co.y += 1
+    assert places(rig, [60])[0] - played[59][rig.pose.bones.find("hips"), :3, 3] == pytest.approx(
+        (0, 1, 0), abs=1e-4
+    )
+    curve.location.y = -1
+    reopen(tmp_path)
+    rig = bpy.data.objects["Demo"]
+    assert difference(world_matrices(rig, 60), played[59])[1] < 1e-4
+    animgraph.bake([rig], 1, 60)
+    assert difference(world_matrices(rig, 45), played[44])[1] < 1e-4
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+@pytest.mark.parametrize("kind", ["POLY", "BEZIER", "NURBS"])
+def test_a_curve_is_read_as_blender_draws_it(kind, is_closed):
+    curve = add_curve(BEND[::10], kind, is_closed)
+    route = read_route("Path")
+    drawn = [
+        vertex.co[:]
+        for vertex in curve.evaluated_get(bpy.context.evaluated_depsgraph_get()).to_mesh().vertices
+    ]
+    assert route.is_closed == is_closed and len(route.points) - len(drawn) in (0, 1)
+    assert np.linalg.norm(np.array(route.points)[:, None] - drawn, axis=-1).min(axis=1).max() < 1e-4
+    assert np.linalg.norm(np.diff(route.points[: len(drawn)], axis=0), axis=1).max() < 3
+
+
+@pytest.mark.parametrize(
+    ("spoil", "told"),
+    [
+        (lambda: add_curve([(1, 1, 0)] * 3), "the curve 'Path' has no length"),
+        (lambda: add_curve([(1, 1, 0), (1, 1, 2)]), "no length, as seen from above"),
+        (lambda: add_curve(BEND).data.splines.new("POLY"), "has 2 splines"),
+        (lambda: setattr(add_curve(BEND, "NURBS").data, "bevel_depth", 0.1), "NURBS curve with a bevel"),
+        (lambda: bpy.data.objects.new("Path", None), "'Path' is not a curve"),
+        (lambda: None, "there is no object 'Path'"),
+    ],
+)
+def test_a_path_that_cannot_be_walked_is_said_and_the_character_stands(spoil, told):
+    spoil()
+    rig = walker()
+    go(30)
+    assert told in " ".join(messages(rig))
+    assert np.abs(places(rig, [30])[0, :2]).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("path", "hips", "clips", "size"),
+    [("Knight.glb", "hips", ("Idle", "Walking_A"), 1), ("Fox.glb", "b_Hip_01", ("Survey", "Walk"), 100)],
+)
+def test_real_characters_keep_to_the_curve(path, hips, clips, size):
+    rig, points = open_rig(f"data/gltf/{path}"), (np.array(BEND) * size).tolist()
+    add_curve(points)
+    idle, walk = (next(a.name for a in bpy.data.actions if a.name.startswith(name)) for name in clips)
+    walker(rig, {idle: 0, walk: size}, speed=size, acceleration=2 * size)
+    walked = places(rig, seconds(*range(25)), hips)
+    assert gaps(walked, points).max() < 0.1 * size and math.dist(walked[-1, :2], points[-1][:2]) < 0.1 * size
