@@ -1,7 +1,8 @@
 """Adding up root motion, step by step."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .tick import Span, Tick
@@ -30,6 +31,15 @@ class Odometer:
         for reflection in tick.span.reflections:
             stride = Travel(*map(operator.mul, stride, reflection.signs))
         self._strides.append((stride.scaled(tick.motion_weight), tick.span))
+
+    @contextmanager
+    def apart(self) -> Iterator[list[tuple[Travel, Span]]]:
+        """Gives the strides that are added meanwhile, to be changed before they count."""
+        earlier, self._strides = self._strides, []
+        try:
+            yield self._strides
+        finally:
+            self._strides = earlier + self._strides
 
     def coast(self, pace: Travel, share: float, tick: Tick) -> None:
         """Go on at an earlier pace, for a pose that no longer plays."""

@@ -26,7 +26,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Prop:
-    """An object of a collection, as far as particles can meet it."""
+    """An object of a collection, as far as particles and feet can meet it."""
 
     name: str
     #: The rig's bone that it hangs on, if any, and whether it hangs under the rig at all.
@@ -41,6 +41,8 @@ class Prop:
     version: int = 0
     #: Given a point and a distance, the nearest point of its surface within that, and the normal there.
     nearest: Callable[[Vec, float], tuple[Vec, Vec] | None] | None = field(default=None, compare=False)
+    #: The same for the first point that a ray from a point in a direction meets.
+    cast: Callable[[Vec, Vec], tuple[Vec, Vec] | None] | None = field(default=None, compare=False)
 
 
 class Route(NamedTuple):

@@ -1,7 +1,8 @@
 """What the IK nodes share: finding, on any kind of rig, the bones that bring an end to its target."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from .constraints import Constraint
@@ -107,23 +108,8 @@ def carry(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None)
         pose.overruled(bone)
 
 
-class Reaching(Control):
+class Bending(Control):
     """A subclass turns a chain. On a limb that the rig's own IK moves, its target is moved instead."""
-
-    effector = Target("What the end reaches for", turns=True)
-    end_rotation = Choice(
-        "How the end bone turns",
-        "local",
-        options={
-            "local": "With its parent",
-            "keep": "Not at all, as a planted foot",
-            "effector": "As the effector is turned",
-        },
-        advanced=True,
-    )
-
-    def end_bone(self) -> str:
-        raise NotImplementedError
 
     def bend(self, pose: Posture, end: int, goal: Vec) -> None:
         """Turn the ancestors of `end` to bring its head to the goal."""
@@ -137,8 +123,8 @@ class Reaching(Control):
         """Whether it decides the side to which the limb bends."""
         return False
 
-    def solve(self, pose: Posture) -> None:
-        effector, named = self.effector(pose), pose.index(self.end_bone())
+    def reach(self, pose: Posture, named: int, goal: Vec, facing: Callable[[int], Quat | None]) -> None:
+        """Bring a bone's head to a goal. `facing` gives the rotation for the bone that turns the end."""
         end = limb_end(pose, named) if pose.rigging.is_constrained else named
         found = list(routes(pose, end)) if pose.rigging.is_constrained else [Chain(end, end)]
         if len(found) > 1 and not self.fixes_the_bend():
@@ -146,10 +132,10 @@ class Reaching(Control):
             pose.doubts[_PART_WAY] = None
         for route in found:
             tip, hand = (route.target, route.target) if isinstance(route, Handle) else route
-            rotation, gap = self._rotation(pose, effector, named, hand), Vec()
+            rotation, gap = facing(hand), Vec()
             is_copy = len(found) == 1 and end != tip and pose.control_of(end) != end
             for _ in range(_PASSES):
-                self._take(pose, route, effector.location - gap, rotation)
+                self._take(pose, route, goal - gap, rotation)
                 # A tweak bone may hold the end away from the limb.
                 before, gap = gap, pose[end].location - pose[tip].location if is_copy else gap
                 if math.dist(before, gap) <= 1e-4 * pose.skeleton.bones[end].length:
@@ -172,6 +158,29 @@ class Reaching(Control):
                     raise AnimGraphError(
                         f"Bone '{pose.name(bone)}' cannot be turned, as '{constraint.name}' constrains it"
                     )
+
+
+class Reaching(Bending):
+    """Brings one end to an effector."""
+
+    effector = Target("What the end reaches for", turns=True)
+    end_rotation = Choice(
+        "How the end bone turns",
+        "local",
+        options={
+            "local": "With its parent",
+            "keep": "Not at all, as a planted foot",
+            "effector": "As the effector is turned",
+        },
+        advanced=True,
+    )
+
+    def end_bone(self) -> str:
+        raise NotImplementedError
+
+    def solve(self, pose: Posture) -> None:
+        effector, named = self.effector(pose), pose.index(self.end_bone())
+        self.reach(pose, named, effector.location, partial(self._rotation, pose, effector, named))
 
     def _rotation(self, pose: Posture, effector: Transform, end: int, hand: int) -> Quat | None:
         if self.end_rotation != "effector":

@@ -1,4 +1,4 @@
-"""The objects of a collection, as particles meet them."""
+"""The objects of a collection, as particles and feet meet them."""
 
 import zlib
 from functools import lru_cache, partial
@@ -65,8 +65,9 @@ def _prop(obj: Any, rig: Any) -> Prop:
     shape, size = _shape(obj, *half.tolist())
     data = (points * stretch).astype(np.float32).tobytes(), triangles.tobytes()
     placed = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
-    is_own, nearest = rig in placement.lineage(obj), partial(_nearest, data) if len(triangles) else None
-    return Prop(obj.name, bone, is_own, placed, shape, size, zlib.crc32(b"".join(data)), nearest)
+    is_own, version = rig in placement.lineage(obj), zlib.crc32(b"".join(data))
+    nearest, cast = (partial(ask, data) if len(triangles) else None for ask in (_nearest, _cast))
+    return Prop(obj.name, bone, is_own, placed, shape, size, version, nearest, cast)
 
 
 def _surface(obj: Any) -> tuple[Floats, Any]:
@@ -101,5 +102,12 @@ def _tree(data: tuple[bytes, bytes]) -> BVHTree:
 
 
 def _nearest(data: tuple[bytes, bytes], point: Vec, distance: float) -> tuple[Vec, Vec] | None:
-    place, normal, *_ = _tree(data).find_nearest(Vector(point), distance)
+    return _hit(*_tree(data).find_nearest(Vector(point), distance)[:2])
+
+
+def _cast(data: tuple[bytes, bytes], point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
+    return _hit(*_tree(data).ray_cast(Vector(point), Vector(direction))[:2])
+
+
+def _hit(place: Any, normal: Any) -> tuple[Vec, Vec] | None:
     return None if place is None or normal is None else (Vec(*place[:]), Vec(*normal[:]))

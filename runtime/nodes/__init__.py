@@ -14,6 +14,7 @@ from .dynamics_sets import ColliderSet, LinkSet
 from .expression import ExpressionNode
 from .fabrik import Fabrik
 from .follow_path import FollowPath, PathValue
+from .foot_lock import FootLock
 from .group import GroupInput, GroupNode, GroupOutput
 from .layers import Layers
 from .look_at import LookAt
@@ -38,6 +39,7 @@ from .slot import Slot
 from .smooth import Smooth
 from .speed import Speed
 from .state_machine import StateMachine
+from .stride_warp import StrideWarp
 from .sync_group import SyncGroup
 from .two_bone_ik import TwoBoneIK
 from .vector_math import VectorMath
@@ -48,7 +50,7 @@ _MENU: tuple[tuple[type[Node], ...], ...] = (
     (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
     (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
     (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
-    (FollowPath, PathValue),
+    (FollowPath, PathValue, StrideWarp, FootLock),
     (BoneDynamics, ColliderSet, LinkSet),
     (Speed, SyncGroup, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),

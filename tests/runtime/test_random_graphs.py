@@ -30,7 +30,8 @@ from support.random_graphs import ACTIONS, BONES, NEVER_STILL, random_document
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-SEEDS = range(24)
+#: The last is the first that has a Collider Set.
+SEEDS = [*range(24), 50]
 FRAMES = 36
 LAYOUT = Layout(
     BONES,

@@ -49,6 +49,8 @@ _LEAVES = ("clip", "rig_pose", "composite", "montage")
 CURVES = ("smile",)
 #: Montages can be linked to a Slot alone.
 _MONTAGE_HOLDER = NODE_TYPES["slot"].fields["inputs"]
+#: No bone has the name of a foot, and an ankle needs two above it.
+_FEET = NODE_TYPES["foot_lock"].fields["feet"]
 #: Most texts in these find no pairs, which is an error.
 _PATTERNS = [NODE_TYPES["link_set"].fields[f"bone{end}_pattern"] for end in (1, 2)]
 _BRANCHES = [
@@ -212,6 +214,8 @@ class _Canvas:
                 isinstance(field, fields.BoneName | fields.DataName | fields.CurveName) and key != "root_bone"
             ):
                 settings[key] = self.constant(field)
+            elif field is _FEET:
+                settings[key] = [self.rng.choice(BONES[2:])]
             elif isinstance(field, fields.Entries):
                 settings[key] = self.entries(field, depth, settings.get("inputs", ()))
             elif isinstance(field, fields.SlotName):

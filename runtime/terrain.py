@@ -1,0 +1,58 @@
+"""The ground under a character: the meshes of a collection, seen from above."""
+
+import math
+from typing import NamedTuple
+
+from .context import Context
+from .probes import Probe
+from .transforms import Transform, Vec
+
+#: A face that is steeper than this is a wall, and is stood on as if it were level.
+_STEEPEST = math.cos(math.radians(50))
+
+
+class Patch(NamedTuple):
+    """The plane that something stands on, in the world."""
+
+    point: Vec
+    normal: Vec
+    #: What is left of the last edge that it crossed: the height to add, and the normal as it is shown.
+    lag: float
+    facing: Vec
+
+    def height(self, place: Vec, up: Vec) -> float:
+        """Of the plane above the place."""
+        return (self.point - place).dot(self.normal) / up.dot(self.normal)
+
+
+class Terrain:
+    def __init__(self, context: Context, collection: str) -> None:
+        props = [prop for prop in context.props(collection) if not prop.is_own] if collection else []
+        #: Meshes that change shape or have no faces.
+        self.left_out = [prop.name for prop in props if not prop.cast]
+        self._meshes = [(p.cast, p.offset, context.probe(Probe("object", p.name))) for p in props if p.cast]
+
+    def __bool__(self) -> bool:
+        return bool(self._meshes)
+
+    def under(self, place: Vec, up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
+        """A slope is followed at once. Of an edge, such as a stair's, the share `kept` is left for later."""
+        level = earlier.height(place, up) if earlier else 0.0
+        hit = self._cast(place + up * (level + climb), up)
+        if not earlier:
+            point, normal = hit or self._cast(place + up * (100 * climb), up) or (place, up)
+            return Patch(point, normal, 0.0, normal)
+        point, normal = hit or (place + up * level, up)
+        lag = (earlier.lag + level - (point - place).dot(up)) * kept
+        return Patch(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
+
+    def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
+        hits = []
+        for cast, offset, read in self._meshes:
+            placed = Transform(read()) @ offset
+            into = placed.inverted()
+            if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
+                normal = placed.direction(hit[1]).unit()
+                normal *= math.copysign(1.0, normal.dot(up))
+                hits.append((placed.point(hit[0]), normal if normal.dot(up) > _STEEPEST else up))
+        return max(hits, key=lambda hit: hit[0].dot(up), default=None)

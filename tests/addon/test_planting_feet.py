@@ -1,0 +1,171 @@
+"""Foot Lock and Stride Warp, on the demo's walk, whose feet stand still at its own speed."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+
+import animgraph
+from animgraph.animgraph_addon.demo.clips import SPEEDS
+from support.graphs import clip, link
+from support.scenes import (
+    add_action,
+    add_ramp,
+    add_rig,
+    attach,
+    bone,
+    curve,
+    difference,
+    go,
+    messages,
+    world_matrices,
+)
+
+WALK = SPEEDS["Walk"]
+#: In seconds: the left foot is flat on the ground, in the second cycle.
+FLAT = np.linspace(1.15, 1.35, 9)
+
+
+def walker(kind, rig=None, action="Walk", **settings):
+    rig = rig or animgraph.add_demo()
+    nodes = {"walk": clip(action, root_horizontal=True, root_source="feet")}
+    nodes["feet"] = {"type": kind, "pose": link("walk")} | settings
+    attach(rig, nodes | {"out": {"type": "output", "pose": link("feet"), "root_motion": "object"}})
+    return rig
+
+
+def bone_at(rig, name, times):
+    """(time, 4, 4), in the world."""
+    rate = bpy.context.scene.render.fps
+    return np.array([world_matrices(rig, 1 + time * rate)[rig.pose.bones.find(name)] for time in times])
+
+
+def slide(rig, name="toe.L", times=FLAT):
+    return np.linalg.norm(np.diff(bone_at(rig, name, times)[:, :2, 3], axis=0), axis=1).sum()
+
+
+def push(rig, speed):
+    """Have the object itself go ahead as well."""
+    rate = bpy.context.scene.render.fps
+    for frame in (1, 1 + 10 * rate):
+        rig.location.y = -speed * (frame - 1) / rate
+        rig.keyframe_insert("location", index=1, frame=frame)
+    curve(rig.animation_data.action, "location", 1).keyframe_points[0].interpolation = "LINEAR"
+
+
+def add_ground(profile):
+    """Through points (ahead, height)."""
+    mesh = bpy.data.meshes.new("Ground")
+    faces = [(2 * i, 2 * i + 1, 2 * i + 3, 2 * i + 2) for i in range(len(profile) - 1)]
+    mesh.from_pydata([(x, -ahead, z) for ahead, z in profile for x in (-2, 2)], [], faces)
+    bpy.context.scene.collection.children.link(collection := bpy.data.collections.new("Ground"))
+    collection.objects.link(bpy.data.objects.new("Ground", mesh))
+
+
+@pytest.mark.parametrize("extra", [-0.25, 0.25])
+def test_a_foot_stays_put_under_a_body_that_goes_at_the_wrong_speed(extra):
+    rig = walker("foot_lock", lock=False)
+    push(rig, extra)
+    assert slide(rig) == pytest.approx(0.2 * abs(extra), rel=0.1)
+    rig.animgraph.graph.nodes["feet"].settings.lock = True
+    assert slide(rig) < 0.001 and not messages(rig)
+
+
+def test_a_foot_is_held_no_further_than_the_limit():
+    rig = walker("foot_lock", action="Idle", max_distance=0.05)
+    push(rig, 0.02)
+    ankle, thigh = (rig.data.bones[name].head_local for name in ("foot.L", "thigh.L"))
+    assert slide(rig, "foot.L", [0, 1]) < 0.001
+    assert slide(rig, "foot.L", [0, 5]) == pytest.approx(0.1 - 0.05 * (thigh - ankle).length, abs=0.003)
+
+
+@pytest.mark.parametrize("slope", [0.25, -0.25])
+def test_a_planted_foot_lies_on_a_slope(slope):
+    rig = animgraph.add_demo()
+    add_ground([(-2, -2 * slope), (9, 9 * slope)])
+    walker("foot_lock", rig, ground="Ground")
+    normal, rest = np.array((0, slope, 1)) / math.hypot(slope, 1), rig.data.bones
+    for name in ("foot.L", "toe.L"):
+        heights = bone_at(rig, name, FLAT + 2)[:, :3, 3] @ normal
+        assert heights == pytest.approx(rest[name].head_local.z, abs=0.004)
+    assert slide(rig, times=FLAT + 2) < 0.001 and not messages(rig)
+
+
+def test_feet_stand_on_the_treads_of_stairs_and_the_hips_rise_without_a_jump():
+    rig, tread = animgraph.add_demo(), WALK / 2
+    edges = [(i - 0.1) * tread for i in range(1, 9)]
+    add_ground([(-2, 0), *((at, 0.12 * (i + up)) for i, at in enumerate(edges) for up in (0, 1)), (9, 0.96)])
+    walker("foot_lock", rig, ground="Ground")
+    for cycle in (0, 1, 2):
+        _, y, z = bone_at(rig, "foot.L", [1.25 + cycle])[0, :3, 3]
+        treads = np.searchsorted(edges, -y)
+        assert treads > 2 * cycle and z - 0.12 * treads == pytest.approx(
+            rig.data.bones["foot.L"].head_local.z, abs=0.005
+        )
+    assert np.abs(np.diff(bone_at(rig, "hips", np.arange(24, 72) / 24)[:, 2, 3])).max() < 0.06
+
+
+def test_a_seek_and_a_bake_give_the_played_pose():
+    rig = animgraph.add_demo()
+    add_ground([(-2, 0), (1, 0), (9, 2)])
+    walker("foot_lock", rig, ground="Ground")
+    played = [world_matrices(rig, frame) for frame in range(1, 51)]
+    animgraph.reinitialise(rig)
+    for frame in (50, 7, 33):
+        assert (world_matrices(rig, frame) == played[frame - 1]).all()
+    animgraph.bake([rig], 1, 50)
+    assert difference(world_matrices(rig, 44), played[43])[1] < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("settings", "scale"),
+    [
+        ({"stride_scale": 0.5}, 0.5),
+        ({"stride_scale": 1.2}, 1.2),
+        ({"mode": "speed", "speed": 0.7 * WALK}, 0.7),
+    ],
+)
+def test_strides_and_travel_are_scaled_alike_so_feet_stay_planted(settings, scale):
+    rig = walker("stride_warp", **settings)
+    assert slide(rig, "hips", [1, 3]) == pytest.approx(2 * WALK * scale, rel=0.01)
+    # The stride is scaled about the hip joint, which swings as the pelvis turns.
+    toe, thigh = (bone_at(rig, name, FLAT)[:, 1, 3] for name in ("toe.L", "thigh.L"))
+    assert np.ptp(toe - (1 - scale) * (thigh + WALK * scale * FLAT)) < 0.001 and not messages(rig)
+    assert bone_at(rig, "foot.L", FLAT)[:, 2, 3] == pytest.approx(
+        rig.data.bones["foot.L"].head_local.z, abs=0.003
+    )
+
+
+@pytest.mark.parametrize("kind", ["foot_lock", "stride_warp"])
+@pytest.mark.parametrize(
+    ("feet", "told"),
+    [([], "Name the ankles under Feet"), (["toe"], "no bone 'toe'"), (["mid"], "two bones above")],
+)
+def test_feet_that_are_not_found_are_said(kind, feet, told):
+    rig = add_rig(bones=("hip", "mid", "tip"))
+    add_ramp("Ramp", rig)
+    walker(kind, rig, "Ramp", feet=feet)
+    go(5)
+    assert told in " ".join(messages(rig))
+
+
+@pytest.mark.parametrize("fk", [0.0, 1.0])
+def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify_file):
+    bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
+    rig = bpy.data.objects["rig"]
+    for side in "LR":
+        rig.pose.bones[f"thigh_parent.{side}"]["IK_FK"] = fk
+    add_action("Stand", rig, {bone("torso"): {0: 0, 100: 0}})
+    add_ground([(-2, -0.1), (9, 2.1)])
+    attach(
+        rig,
+        {"stand": clip("Stand"), "feet": {"type": "foot_lock", "pose": link("stand"), "ground": "Ground"}},
+    )
+    push(rig, 0.1)
+    assert slide(rig, "DEF-thigh.L", [0, 2]) == pytest.approx(0.2, abs=0.01)
+    for name in ("DEF-foot.L", "DEF-toe.R"):
+        assert slide(rig, name, [0, 1, 2]) < 0.002
+        heights = (bone_at(rig, name, [0, 2])[:, :3, 3] - (0, 0, 0.3)) @ (0, 0.2, 1) / math.hypot(0.2, 1)
+        assert heights == pytest.approx(rig.data.bones[name].head_local.z, abs=0.004)
+    assert not messages(rig)
