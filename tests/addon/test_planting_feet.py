@@ -137,6 +137,13 @@ def test_strides_and_travel_are_scaled_alike_so_feet_stay_planted(settings, scal
     )
 
 
+def test_travel_that_is_shared_with_others_cannot_be_scaled_which_is_said():
+    rig, walk = animgraph.add_demo(), clip("Walk", root_horizontal=True, root_source="feet")
+    shared = {"type": "cached_pose", "pose": link("walk")}
+    attach(rig, {"walk": walk, "shared": shared, "warp": {"type": "stride_warp", "pose": link("shared")}})
+    assert "through a Cached Pose is not scaled" in messages(rig)[0]
+
+
 @pytest.mark.parametrize("kind", ["foot_lock", "stride_warp"])
 @pytest.mark.parametrize(
     ("feet", "told"),
