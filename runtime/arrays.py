@@ -1,11 +1,14 @@
 """Array types and the small helpers that the kernels share."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+Share = TypeVar("Share", float, Floats)
 
 #: A weight or coverage at or below this counts as none.
 EPSILON = 1e-5
@@ -31,3 +34,8 @@ def length(vectors: Floats) -> Floats:
 def unit(vectors: Floats) -> Floats:
     """Scale to length 1 along the last axis. Zero vectors stay zero."""
     return vectors / (length(vectors) + TINY)
+
+
+def smoothstep(share: Share) -> Share:
+    """From 0 to 1 as the share goes, slowly at both ends."""
+    return share * share * (3 - 2 * share)

@@ -12,7 +12,7 @@ from .arrays import EPSILON, Floats
 from .fields import BoneName, Declared, Entries, Integer, PoseInput, title
 from .node import PoseNode
 from .own_keys import OwnKeys
-from .plan import Aimed, Plan, evaluate
+from .plan import Aimed, Held, Plan, evaluate
 from .pose import Pose
 from .posture import Posture
 from .problems import AnimGraphError, Problem, suggestion
@@ -113,8 +113,11 @@ class Control(Strength, _Posed):
 
     def find_bone(self, key: str, owner: Declared | None = None) -> int:
         """The bone that a setting names."""
-        owner, index = owner or self, self.context.skeleton.index
-        name, label = getattr(owner, key), owner.fields[key].label or title(key)
+        owner = owner or self
+        return self.bone_named(getattr(owner, key), owner.fields[key].label or title(key))
+
+    def bone_named(self, name: str, label: str) -> int:
+        index = self.context.skeleton.index
         if not name:
             raise AnimGraphError(f"{label}: no bone is chosen")
         if name not in index:
@@ -176,13 +179,24 @@ class Control(Strength, _Posed):
             self._follow_curve()
         return self._ramp.value() if self._ramp else self.shaped(self.alpha)
 
+    def incoming(self) -> tuple[Pose, Pose, list[Aimed]]:
+        """Evaluate the input now: its pose, that with the keys that Blender plays over it, its targets."""
+        plan, over = self._incoming_plan(), Plan(self.context.layout)
+        pose = evaluate(plan)
+        return pose, evaluate(over) if self._keys.plan_over(over, over.add(Held(pose))) else pose, plan.aims
+
+    def _incoming_plan(self) -> Plan:
+        plan = Plan(self.context.layout)
+        del plan.steps[self.pose.plan(plan) + 1 :]
+        return plan
+
     def _follow_curve(self) -> None:
         """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
         unread, self._unread = self._unread, []
         if unread and self._ramp:
-            plan = Plan(self.context.layout)
-            del plan.steps[self.pose.plan(plan) + 1 :]
-            self._ramp.curve = Posture(self._rigging, evaluate(plan)).curve(self.alpha_curve_name)
+            self._ramp.curve = Posture(self._rigging, evaluate(self._incoming_plan())).curve(
+                self.alpha_curve_name
+            )
             self._ramp.advance(sum(unread))
 
     def _look_up(self) -> None:

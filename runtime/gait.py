@@ -89,7 +89,7 @@ class Gait:
     ) -> None:
         if clip.length < 2 * _BRIEF:
             raise AnimGraphError(f"Action '{clip.name}' is too short to have a gait")
-        self.clip, self.feet = clip, find_all_feet(ground)
+        self.feet = find_all_feet(ground)
         self.frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
         self._dt = clip.length / (len(self.frames) - 1)
         bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]

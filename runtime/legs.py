@@ -9,7 +9,7 @@ from .fields import BoneList, Number
 from .gait import find_all_feet
 from .limb import Limb
 from .posture import Posture
-from .problems import AnimGraphError, suggestion
+from .problems import AnimGraphError
 from .reaching import Bending, Chain, carry, limb_end, routes
 from .transforms import UNTURNED, ZERO, Quat, Transform, Vec
 
@@ -56,9 +56,8 @@ class Legs(Bending):
 
     def set_up(self) -> None:
         context, skeleton = self.context, self.context.skeleton
-        for name in (name for name in self.feet if name not in skeleton.index):
-            raise AnimGraphError(f"Feet: the rig has no bone '{name}'{suggestion(name, skeleton.index)}")
-        chosen = [[bone, *skeleton.children[bone][:1]] for bone in map(skeleton.index.__getitem__, self.feet)]
+        ankles = [self.bone_named(name, "Feet") for name in self.feet]
+        chosen = [[bone, *skeleton.children[bone][:1]] for bone in ankles]
         try:
             feet = chosen or [foot.bones for foot in find_all_feet(context.ground)]
         except AnimGraphError as fault:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from .arrays import smoothstep
 from .fields import Choice, Number
 
 CURVES = {"linear": "At an even rate", "cubic_v2": "Slowly at both ends"}
@@ -26,7 +27,7 @@ class Fade(NamedTuple):
         """The share of the way that the new pose has come."""
         x = min(elapsed / self.duration, 1.0) if self.duration > 0 else 1.0
         if self.type != "cross_fade":
-            return x * x * (3 - 2 * x)
+            return smoothstep(x)
         if self.curve == "linear":
             return x
         return 4 * x**3 if x < 0.5 else 1 - 4 * (1 - x) ** 3

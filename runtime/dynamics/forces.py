@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import chance
-from ..arrays import Floats
+from ..arrays import Floats, smoothstep
 from ..transforms import UNTURNED, Quat, Transform, Vec
 from .entries import ExternalForce
 from .particles import Particles, along
@@ -106,7 +106,7 @@ class Forces:
 
         def smooth(what: str) -> float:
             early, late = (chance.draw(f"{self._seed}:{what}:{beat + step}") for step in (0, 1))
-            return early + (late - early) * share * share * (3 - 2 * share)
+            return early + (late - early) * smoothstep(share)
 
         return smooth
 

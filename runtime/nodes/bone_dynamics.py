@@ -18,7 +18,7 @@ from ..dynamics.simulation import Custom, Frame, Moment, Stage, space_of
 from ..dynamics.solver import Tuning, carried
 from ..dynamics.surroundings import Surroundings
 from ..parameters import Parameter
-from ..plan import Aimed, Held, Plan, evaluate
+from ..plan import Aimed, Held, Plan
 from ..pose import Pose
 from ..posture import Posture
 from ..problems import AnimGraphError, listing
@@ -151,7 +151,7 @@ class BoneDynamics(Settings, Control):
         context = self.context
         simulates, context.simulates = context.simulates, False
         try:
-            posture = self._incoming()[2]
+            posture = self._posture(self.incoming()[1])
         finally:
             context.simulates = simulates
         return [collider.moved(posture.world) for collider in self._around.colliders(posture)]
@@ -165,18 +165,9 @@ class BoneDynamics(Settings, Control):
         """Makes a Posture of a pose, for the present frame."""
         return partial(Posture, self.context.rigging, world=self._world(), dials=self._dials())
 
-    def _incoming(self) -> tuple[Pose, Pose, Posture, list[Aimed]]:
-        """The pose, and the same with the keys that Blender will play over the graph, also as a Posture."""
-        plan = Plan(self.context.layout)
-        del plan.steps[self.pose.plan(plan) + 1 :]
-        pose = shown = evaluate(plan)
-        aims, plan = plan.aims, Plan(self.context.layout)
-        if self._keys.plan_over(plan, plan.add(Held(pose))):
-            shown = evaluate(plan)
-        return pose, shown, self._posture(shown), aims
-
     def _simulate(self, earlier: Result | None, dt: float) -> Result:
-        (pose, shown, posture, aims), binding = self._incoming(), self._binding
+        pose, shown, aims = self.incoming()
+        posture, binding = self._posture(shown), self._binding
         reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
         (particles, posed, places), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit

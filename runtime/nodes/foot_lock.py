@@ -3,11 +3,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..arrays import smoothstep
 from ..context import TELEPORT, TELEPORT_PARAMETER
 from ..fields import Boolean, CollectionName, Number
 from ..legs import Leg, Legs, Step
 from ..parameters import Parameter
-from ..plan import Plan, evaluate
 from ..posture import Posture
 from ..probes import Probe
 from ..problems import listing
@@ -128,11 +128,10 @@ class FootLock(Legs):
         return f"{super().debug_line()}, {sum(hold.grip > 0.5 for hold in holds)} of {len(holds)} feet held"
 
     def _stand(self, earlier: Stance | None, dt: float) -> Stance:
-        context, plan = self.context, Plan(self.context.layout)
-        del plan.steps[self._keys.plan_over(plan, self.pose.plan(plan)) + 1 :]
+        context = self.context
         # Root motion counts even in place, where the ground moves as a treadmill's does.
         world = Transform(self._rig()) @ context.ground.transform(context.odometer.state.total)
-        pose = Posture(context.rigging, evaluate(plan), world, self._dials())
+        pose = Posture(context.rigging, self.incoming()[1], world, self._dials())
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
@@ -190,5 +189,4 @@ class FootLock(Legs):
 
 def _fading(share: float) -> float:
     """Smoothly from 1 at 0 to 0 at 1."""
-    share = min(max(share, 0.0), 1.0)
-    return 1 - share * share * (3 - 2 * share)
+    return 1 - smoothstep(min(max(share, 0.0), 1.0))

@@ -1,3 +1,4 @@
+from ..arrays import smoothstep
 from ..fields import Boolean, Number
 from ..node import ValueNode
 
@@ -20,5 +21,5 @@ class MapRange(ValueNode):
         width = self.from_max - self.from_min
         share = (self.input - self.from_min) / width if width else float(self.input >= self.from_min)
         within = min(max(share, 0.0), 1.0)
-        share = within * within * (3 - 2 * within) if self.ease else within if self.clamp else share
+        share = smoothstep(within) if self.ease else within if self.clamp else share
         return self.finite(self.to_min + (self.to_max - self.to_min) * share)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .. import rotations
-from ..arrays import Floats, dot, length, unit
+from ..arrays import Floats, dot, length, smoothstep, unit
 from .bone_map import ARM, FINGERS, SIDES
 from .figure import LIMBS, Figure, X, Y, Z, frame, swing
 
@@ -79,7 +79,7 @@ def follow(source: Motion, target: Figure, seconds: Floats, travel: float | None
     motion.hang_from(pelvis)
     # The noise of a capture must not lift a foot that stands. One that is well clear keeps its height.
     fade = np.clip((np.abs(clearances) - _TOUCHING) / (2 * _TOUCHING), 0, 1)
-    wanted = clearances * fade * fade * (3 - 2 * fade) * target.leg
+    wanted = clearances * smoothstep(fade) * target.leg
     above = clearances - clearances.min(axis=0)
     shares = np.clip((_CLEAR - above) / (_CLEAR - _TOUCHING), 0, 1) ** 3 * (1.01 - fade) ** 2
 
