@@ -115,6 +115,8 @@ class Context:
     collections: dict[str, Sequence[Prop] | None] = field(default_factory=dict)
     #: The same for the curves.
     paths: dict[str, Route | str] = field(default_factory=dict)
+    #: The clips that nodes have loaded so far.
+    clips: list[Clip] = field(default_factory=list)
     #: False while only the poses that come into Bone Dynamics nodes are wanted.
     simulates: bool = True
     #: Called with the whole step once the graph has been updated, for what runs on unseen.

@@ -260,3 +260,22 @@ class Control(Strength, _Posed):
         for doubt in list(posture.doubts)[:2]:
             self.warn(doubt)
         return result
+
+
+class Remembering(Control):
+    """A control that depends on earlier poses. It does its work once a step, when its input is updated."""
+
+    #: The seconds for which it has played in this step, or None if it has had no part in it.
+    _elapsed: float | None = None
+
+    def carry_on(self, dt: float | None) -> None:
+        """Move `state` on, given `incoming`. After None, it is to start afresh."""
+        raise NotImplementedError
+
+    def update(self, tick: Tick) -> None:
+        self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
+        super().update(tick)
+
+    def settle(self) -> None:
+        elapsed, self._elapsed = self._elapsed, None
+        self.carry_on(None if self._is_skipped else elapsed)

@@ -1,7 +1,8 @@
 """What a clip's feet do: when each is on the ground, and how fast and which way the character goes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from .posture import Posture
 from .problems import AnimGraphError, listing
 from .reel import BEGIN, END
 from .rigging import Rigging
+from .travel import STILL
 
 #: With which the markers of contacts begin.
 CONTACT = "contact."
@@ -81,6 +83,23 @@ def places_of(rigging: Rigging, poses: Pose, bones: list[int], dials: Mapping[st
     return np.array([[posture[bone].rows for bone in bones] for posture in postures])
 
 
+def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: Iterable[Clip]) -> list[float]:
+    """How high the joints of feet are on the ground: as at rest, if the rig stands on its origin.
+
+    A capture's skeleton hangs from its origin, so there the clips must tell.
+    """
+    heights = ground.skeleton.rest[joints, :3, 3] @ ground.axes[2]
+    if heights.min() > -0.1 * ground.size:
+        return heights.tolist()
+    rigging, lows = Rigging(ground.skeleton), []
+    for clip in islice(clips, 16):
+        poses = resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
+        lows.append(
+            np.quantile(places_of(rigging, poses, joints, {})[..., :3, 3] @ ground.axes[2], 0.1, axis=0)
+        )
+    return (np.median(lows, axis=0) if lows else heights - heights.min()).tolist()
+
+
 class Gait:
     """Lengths are in the armature's units. Directions count from the way that the rig faces at rest."""
 
@@ -125,6 +144,8 @@ class Gait:
         #: Over the ground in a second, to the right and ahead.
         self.velocity = travel
         self.speed = float(np.linalg.norm(self.velocity))
+        #: What must be added in a second to a clip that plays on the spot.
+        self.belt = ground.stride(*travel.tolist()) if self.is_in_place else STILL
 
     def markers(self) -> list[Marker]:
         """A notify state for each contact. One that lasts across the seam of a loop has no markers there."""

@@ -1,5 +1,7 @@
 """How a rig stands: its up axis, and the bones that carry it."""
 
+import math
+from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +51,23 @@ class Ground:
                 left += head - self.skeleton.rest[self.skeleton.index[partner], :3, 3]
         ahead = Vec(*left.tolist()).cross(self.axes[2].tolist()).unit()
         return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
+
+    @cached_property
+    def stance(self) -> Travel:
+        """Where the rig stands at rest, and the way that it faces."""
+        x, y, _ = (self.axes @ self.skeleton.rest[self.hips, :3, 3]).tolist()
+        ahead = self.stride(0.0, 1.0)
+        return Travel(x, y, 0.0, math.atan2(ahead.y, ahead.x))
+
+    @cached_property
+    def signature(self) -> Hashable:
+        """Equal for rigs on which a clip moves alike."""
+        bones = tuple(repr(vars(bone) | {"rest": None}) for bone in self.skeleton.bones)
+        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes()
+
+    @cached_property
+    def from_armature(self) -> Transform:
+        return Transform.from_axes(*(Vec(*column) for column in self.axes.T.tolist()))
 
     def stride(self, right: float, ahead: float) -> Travel:
         """A move as the rig at rest sees it."""

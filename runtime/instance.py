@@ -85,8 +85,13 @@ class Instance:
         #: What is wrong on every frame. The present step's problems are in `context`.
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
-    def step(self, frame: int, values: Values, dt: float, shortfall: float = 0.0) -> None:
-        """Advance by `dt` seconds to `frame`, or to a `shortfall` before it, under these parameter values."""
+    def step(
+        self, frame: int, values: Values, dt: float, shortfall: float = 0.0, reached: Values | None = None
+    ) -> None:
+        """Advance by `dt` seconds to `frame`, or to a `shortfall` before it, under these parameter values.
+
+        Weights follow the values that are `reached` by then, if those are others.
+        """
         context = self.context
         context.frame, context.shortfall, context.events, context.problems = frame, shortfall, [], []
         context.previous_values, context.values = context.values or None, values
@@ -101,6 +106,8 @@ class Instance:
             catch_up(tick)
         if context.odometer.is_used:
             context.odometer.close(span)
+        if reached is not None:
+            self.reweigh(reached)
         for close in self._closing:
             close()
 

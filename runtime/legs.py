@@ -41,7 +41,7 @@ class Legs(Bending):
     feet = BoneList("The ankles. If there are none, they are found by name", advanced=True)
     max_extension = Number(
         "The hips sink rather than let a leg straighten beyond this share of its length, or the pose's",
-        0.97,
+        0.95,
         minimum=0.5,
         maximum=1.0,
         advanced=True,

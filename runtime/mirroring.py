@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Floats
 from .blending import normalize_rotations
+from .ground import Ground
 from .pose import LOCATION, ROTATION, SCALE, Pose
 from .skeleton import Skeleton
 
@@ -41,3 +42,10 @@ class Mirroring:
                 bones[..., rows, :] = (table * bones[..., None, rows, :]).sum(axis=-2)
             normalize_rotations(bones)
         return Pose(data, pose.layout)
+
+
+def stride_signs(ground: Ground, axis: int) -> tuple[float, ...]:
+    """What a mirror across an axis of the armature multiplies the parts of a `Travel` by."""
+    signs, across = [1.0] * 4, int(abs(ground.axes[:, axis]).argmax())
+    signs[across], signs[3] = -1.0, 1.0 if across == 2 else -1.0
+    return tuple(signs)

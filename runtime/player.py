@@ -76,9 +76,8 @@ class Player:
         committed = instance.snapshot()
         try:
             final = values or self.inputs(end)
-            instance.step(end, final, self._dt * fraction if end > self.start else 0.0, 1 - fraction)
-            if values is None:
-                instance.reweigh(tuple(self._between(committed.values, final, fraction)))
+            reached = tuple(self._between(committed.values, final, fraction)) if values is None else None
+            instance.step(end, final, self._dt * fraction if end > self.start else 0.0, 1 - fraction, reached)
             self._step_problems = instance.context.problems
             return instance.plan()
         finally:

@@ -7,23 +7,17 @@ from typing import Any, NamedTuple
 from . import chance
 from .arrays import EPSILON
 from .beats import Beats
-from .clip import Clip, Sampler
 from .context import Event
-from .fields import Boolean, Choice, Integer, Number
-from .gait import Gait
+from .fields import Integer, Number
 from .node import PoseNode
 from .notify_states import NotifyStates
 from .plan import Plan
 from .playback import TOLERANCE, Playback
-from .problems import AnimGraphError
 from .reel import Reel
-from .root_track import Parts, RootTrack
 from .tick import Tick
-from .travel import STILL, Travel
 
 #: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
 MOST_CYCLES = 1000
-_MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
 _EVENTS: dict[str, Any] = {"advanced": True, "section": "Events"}
 
 
@@ -50,26 +44,6 @@ class State:
 class ReelPlayer(PoseNode):
     category = "Input"
 
-    root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION, label="Horizontal")
-    root_vertical = Boolean("Make rise and fall root motion", **_MOTION, label="Vertical")
-    root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION, label="Yaw")
-    root_source = Choice(
-        "The bone that root motion is taken from",
-        "automatic",
-        options={
-            "automatic": "The root bone if it moves in this action, or else the hips",
-            "root": "The root bone",
-            "hips": "The hips, as in most motion capture",
-            "feet": "As Automatic, but a clip that plays on the spot travels as fast as its planted feet",
-        },
-        **_MOTION,
-        label="Source",
-    )
-    root_align = Boolean(
-        "Start over the rest pose and facing its way, wherever the action was captured",
-        **_MOTION,
-        label="Align",
-    )
     event_threshold = Number(
         "Its events are dropped at this weight or less",
         EPSILON,
@@ -103,33 +77,8 @@ class ReelPlayer(PoseNode):
 
     def prepare(self) -> None:
         self.state = State()
-        self._parts = Parts(self.root_horizontal, self.root_vertical, self.root_yaw)
-        self._loaded: dict[str, tuple[Clip, Sampler, RootTrack | None]] = {}
         self._states: NotifyStates | None = None
         self._is_mute = 0 <= self.event_lod_threshold < self.context.rig.detail_level
-        if any(self._parts):
-            _ = self.context.ground
-            self.context.odometer.is_used = True
-
-    def load(self, action: str) -> tuple[Clip, Sampler, RootTrack | None]:
-        if action not in self._loaded:
-            clip, track = self.context.clip(action), None
-            sampler = clip.sampler(self.context.layout)
-            if any(self._parts):
-                ground, belt = self.context.ground, self._belt(clip)
-                track = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt)
-            self._loaded[action] = clip, sampler, track
-        return self._loaded[action]
-
-    def _belt(self, clip: Clip) -> Travel:
-        if not (self.root_source == "feet" and self.root_horizontal and clip.length):
-            return STILL
-        try:
-            gait = Gait(clip, self.context.layout, self.context.ground)
-        except AnimGraphError as fault:
-            self.warn(f"It has no travel by its feet. {fault}")
-            return STILL
-        return self.context.ground.stride(*gait.velocity.tolist()) if gait.is_in_place else STILL
 
     def track_states(self) -> None:
         """To be called in `prepare` if a reel may have notify states."""

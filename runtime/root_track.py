@@ -1,5 +1,6 @@
 """The root motion in one clip: the path that is taken out of it, and the pose that is left."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,9 +29,19 @@ class RootTrack:
     """The path is a table. What it misses between its rows stays in the pose, so nothing is lost."""
 
     def __init__(
-        self, clip: Clip, sampler: Sampler, ground: Ground, source: str, parts: Parts, belt: Travel = STILL
+        self,
+        clip: Clip,
+        sampler: Sampler,
+        ground: Ground,
+        source: str,
+        parts: Parts,
+        belt: Travel = STILL,
+        calm: float = 0.0,
     ) -> None:
-        """`belt` is how far a clip that plays on the spot would go in a second."""
+        """`belt` is how far a clip that plays on the spot would go in a second.
+
+        Sway that is quicker than `calm` seconds is left in the pose.
+        """
         self._ground, self._parts, self._belt = ground, parts, belt
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
         self._first = sampler(frames[:1])
@@ -48,7 +59,9 @@ class RootTrack:
         #: The bone that the motion is taken from.
         self.bone = candidates[not from_root]
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
-        self._path = [Travel(*row) for row in table[:, int(not from_root)].tolist()]
+        path = table[:, int(not from_root)]
+        path = _calmed(np.array(self._seconds), path, calm) if calm and clip.length else path
+        self._path = [Travel(*row) for row in path.tolist()]
         #: The pose operation that takes the motion out.
         self.carrier = Carrier(ground, ground.independent(list(self._carried())), self._first)
 
@@ -95,3 +108,21 @@ class RootTrack:
                 yield bone
             else:
                 beside += skeleton.children[bone]
+
+
+def _calmed(seconds: Floats, path: Floats, width: float) -> Floats:
+    """At each time, the straight line that best fits the path around it. A mean would bend the ends."""
+    even = np.linspace(0.0, seconds[-1], math.ceil(8 * seconds[-1] / width) + 2)
+    reach = math.ceil(3 * width / even[1])
+    lags = np.arange(-reach, reach + 1) * even[1]
+    weights = np.exp(-0.5 * (lags / width) ** 2)
+
+    def moment(values: Floats, power: int) -> Floats:
+        return np.convolve(values, weights * lags**power)[reach:-reach]
+
+    count, first, second = (moment(np.ones_like(even), power) for power in range(3))
+    columns = (np.interp(even, seconds, column) for column in path.T)
+    fits = (
+        (second * moment(each, 0) - first * moment(each, 1)) / (count * second - first**2) for each in columns
+    )
+    return np.column_stack([np.interp(seconds, even, fit) for fit in fits])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 _WORDS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
 _WORDS |= {right: left for left, right in _WORDS.items()}
@@ -33,3 +33,29 @@ def _flips(name: str, patterns: tuple[str, ...]) -> Iterator[str]:
     for pattern in patterns:
         if (flipped := re.sub(pattern, lambda side: _WORDS[side[0]], name)) != name:
             yield flipped
+
+
+class Sides:
+    """Partners by name, and by a list of the pairs that names do not tell."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
+        self.table = {a: b for pair in pairs for a, b in (pair, pair[::-1]) if a and b}
+
+    def renamed(self, name: str, known: Container[str] | None = None) -> str:
+        """One that is listed is no longer the partner of the one that its name suggests."""
+        if name in self.table:
+            return self.table[name]
+        other = other_side(name, known)
+        return name if other in self.table else other
+
+    def partners(self, names: Sequence[str]) -> list[int]:
+        """Several curves may have one name, on different meshes. They pair up in order."""
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(names):
+            places.setdefault(name, []).append(place)
+        partners, named = [], {name: self.renamed(name, places) for name in places}
+        named |= numbered_partners([n for n, other in named.items() if other == n and n not in self.table])
+        for place, name in enumerate(names):
+            others = places.get(named[name], [])
+            partners.append([*others[places[name].index(place) :], place][0])
+        return partners

@@ -1,6 +1,7 @@
 """The ground under a character: the meshes of a collection, seen from above."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .context import Context
@@ -9,6 +10,8 @@ from .transforms import Transform, Vec
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
 _STEEPEST = math.cos(math.radians(50))
+#: A rise of less than this share of what can be climbed is no edge.
+_EDGE = 0.03
 
 
 class Patch(NamedTuple):
@@ -35,10 +38,25 @@ class Terrain:
     def __bool__(self) -> bool:
         return bool(self._meshes)
 
-    def under(self, place: Vec, up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
-        """A slope is followed at once. Of an edge, such as a stair's, the share `kept` is left for later."""
+    def under(
+        self, places: Sequence[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float
+    ) -> Patch:
+        """For what stands at the first place, and must not enter a step at the others.
+
+        A slope is followed at once. Of an edge, such as a stair's, the share `kept` is left for later.
+        """
+        place = places[0]
         level = earlier.height(place, up) if earlier else 0.0
         hit = self._cast(place + up * (level + climb), up)
+        for other in places[1:]:
+            if hit and (step := self._cast(other + up * (level + climb), up)):
+                # Its plane is above the first place only if there is an edge between them.
+                rise = Patch(*step, 0.0, up).height(hit[0], up)
+                hit = (
+                    (hit[0] + up * rise, step[1])
+                    if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb
+                    else hit
+                )
         if not earlier:
             point, normal = hit or self._cast(place + up * (100 * climb), up) or (place, up)
             return Patch(point, normal, 0.0, normal)

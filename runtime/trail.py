@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from .transforms import Vec
+from .travel import Travel
 
 
 class Trail:
@@ -26,6 +27,11 @@ class Trail:
         index = self._span(distance)
         begin, end = self._distances[index : index + 2]
         return self._points[index].mixed(self._points[index + 1], (distance - begin) / (end - begin))
+
+    def heading(self, distance: float, ahead: float) -> Travel:
+        """A place on it, at no height, facing the one that is a little further on."""
+        here, next_ = self.at(distance), self.at(distance + ahead)
+        return Travel(here.x, here.y, 0.0, math.atan2(next_.y - here.y, next_.x - here.x))
 
     def nearest(self, point: Vec, start: float, reach: float) -> float:
         """The distance of its nearest place that is at most `reach` beyond `start`, and not before it."""

@@ -25,6 +25,7 @@ from .mirror import Mirror
 from .modify_bone import ModifyBone
 from .modify_curve import ModifyCurve
 from .montage import Montage
+from .motion_matching import MotionMatching
 from .one_shot import OneShot
 from .output import Output
 from .over import Add, Over, Subtract
@@ -50,7 +51,7 @@ _MENU: tuple[tuple[type[Node], ...], ...] = (
     (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
     (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
     (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
-    (FollowPath, PathValue, StrideWarp, FootLock),
+    (FollowPath, PathValue, MotionMatching, StrideWarp, FootLock),
     (BoneDynamics, ColliderSet, LinkSet),
     (Speed, SyncGroup, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),

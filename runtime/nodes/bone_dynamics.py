@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import EPSILON, Floats, unit
 from ..context import TELEPORT, TELEPORT_PARAMETER
-from ..control import Control
+from ..control import Remembering
 from ..dynamics.binding import Binding, chains_of, guess_unit
 from ..dynamics.colliders import KINDS, Collider, unscaled
 from ..dynamics.forces import Forces
@@ -22,7 +22,6 @@ from ..plan import Aimed, Held, Plan
 from ..pose import Pose
 from ..posture import Posture
 from ..problems import AnimGraphError, listing
-from ..tick import Tick
 from ..transforms import IDENTITY, ZERO, Transform, Vec
 
 
@@ -75,7 +74,7 @@ class State:
     wanted_warm_up: bool = False
 
 
-class BoneDynamics(Settings, Control):
+class BoneDynamics(Settings, Remembering):
     """Let hair, tails and skirts swing, as KawaiiPhysics does.
 
     Each bone's head is a particle that trails behind the incoming pose and is drawn back to it.
@@ -94,7 +93,7 @@ class BoneDynamics(Settings, Control):
 
     def set_up(self) -> None:
         context, skeleton = self.context, self.context.skeleton
-        self.state, self._elapsed = State(), list[float]()
+        self.state = State()
         if self.radius < 0:
             raise AnimGraphError("Radius: it cannot be negative")
         #: The armature's units in a metre.
@@ -117,20 +116,14 @@ class BoneDynamics(Settings, Control):
         if held := [bone.name for bone in chains.about if bone.constraints]:
             self.warn(f"These bones have constraints, which will overrule it: {listing(held, 3)}")
 
-    def update(self, tick: Tick) -> None:
-        self._elapsed.append(abs(tick.dt))
-        super().update(tick)
-
-    def settle(self) -> None:
-        """A node that was not played starts afresh when it is again."""
-        elapsed, self._elapsed = self._elapsed, []
+    def carry_on(self, dt: float | None) -> None:
         earlier, self.state.result = self.state.result, None
-        if elapsed and not self._is_skipped and self.context.simulates:
+        if dt is not None and self.context.simulates:
             if self.radius < 0:
                 self.warn("Radius: it cannot be negative, so 0 is used")
             try:
                 with np.errstate(all="ignore"):
-                    self.state.result = self._simulate(None if self.reset else earlier, sum(elapsed))
+                    self.state.result = self._simulate(None if self.reset else earlier, dt)
             except (ZeroDivisionError, OverflowError, ValueError):
                 self.warn("A force or a scale is not finite, so the simulation starts again")
         self.state.wanted_warm_up = self.need_warm_up

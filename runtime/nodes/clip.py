@@ -1,16 +1,17 @@
 from typing import Any
 
+from ..action_player import ActionPlayer
 from ..clip import NO_CLIP
 from ..fields import ActionName, Boolean, Choice, Number, SlotName
 from ..playback import PLAY_MODES
 from ..problems import AnimGraphError, Problem
 from ..reel import BEGIN, ClipReel
-from ..reel_player import Playhead, ReelPlayer
+from ..reel_player import Playhead
 
 _DRIVABLE: dict[str, Any] = {"pin": True, "advanced": True, "reshapes": True}
 
 
-class ClipNode(ReelPlayer):
+class ClipNode(ActionPlayer):
     """Play an action, or the one that fills a slot.
 
     The action runs from its first key to its last, or over its manual frame range, in seconds at

@@ -1,8 +1,8 @@
+from ..action_player import ActionPlayer
 from ..fields import ActionName, Boolean, Choice, Declared, Entries, Integer, Number
 from ..playback import PLAY_MODES
 from ..problems import AnimGraphError
 from ..reel import ClipReel, Piece, Splice
-from ..reel_player import ReelPlayer
 
 
 class Segment(Declared):
@@ -13,7 +13,7 @@ class Segment(Declared):
     loop_count = Integer("How many times it plays", 1, minimum=1, maximum=1000)
 
 
-class Spliced(ReelPlayer):
+class Spliced(ActionPlayer):
     segments = Entries(
         "The parts of actions, in order", entry=Segment, noun="Segment", initial=({},), beside=("action",)
     )

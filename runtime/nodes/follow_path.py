@@ -3,15 +3,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..course import HORIZONS, MATCHERS, STANDING, Course
 from ..fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseInput
-from ..node import PoseNode, ValueNode
+from ..node import Node, PoseNode, ValueNode
 from ..parameters import Parameter
 from ..probes import Probe
 from ..problems import AnimGraphError
 from ..tick import Tick
 from ..trail import Trail
-from ..transforms import Transform, Vec
-from ..travel import Travel
+from ..transforms import ZERO, Transform, Vec
+from ..travel import STILL, Travel
 
 _CIRCLE = "followers of paths"
 #: In heights of the rig: the least that it looks ahead.
@@ -29,12 +30,15 @@ class State:
     direction: float = 0.0
     turn: float = 0.0
     remaining: float = 0.0
+    #: Worked out only if a node matches motion to it.
+    course: Course = STANDING
 
 
 class FollowPath(PoseNode):
     """Steer root motion along a curve, or towards an object.
 
-    It only turns the character. How fast that goes is up to the clips, so choose them by a Path Value.
+    It only turns the character. How fast that goes is up to the clips, so choose them by a Path Value,
+    or by Motion Matching.
     """
 
     type = "follow_path"
@@ -95,14 +99,7 @@ class FollowPath(PoseNode):
             self.warn("It has nothing to steer; switch root motion on in a Clip's settings")
         elif context.rig.root_motion == "in_place":
             self.warn("The character stays on the spot, as Root Motion on the Output is In Place")
-        self._rig, ground = context.probe(Probe("rig")), context.ground
-        self._to_ground = Transform.from_axes(*(Vec(*column) for column in ground.axes.T.tolist()))
-        hips, ahead = (
-            self._to_ground.point(context.rigging.rest[ground.hips].location),
-            ground.stride(0.0, 1.0),
-        )
-        #: Where the rig stands at rest, and the way that it faces.
-        self._stance = Travel(hips.x, hips.y, 0.0, math.atan2(ahead.y, ahead.x))
+        self._rig, self._ground = context.probe(Probe("rig")), context.ground
         self._laid: tuple[Transform, Trail] | None = None
         context.circles.setdefault(_CIRCLE, []).append(self)
 
@@ -123,7 +120,7 @@ class FollowPath(PoseNode):
     def _steer(self, total: Travel) -> Travel:
         world, ticks = Transform(self._rig()), self._ticks
         try:
-            placed = self._to_ground @ world.inverted() @ Transform(self._placed())
+            placed = self._ground.from_armature @ world.inverted() @ Transform(self._placed())
         except ZeroDivisionError:
             self.warn("The rig has a scale of zero, so it is not steered")
             return total
@@ -131,9 +128,9 @@ class FollowPath(PoseNode):
         if trail and not trail.length:
             self.warn(f"The curve '{self.object}' has no length, as seen from above")
             return total
-        state, scale, here = self.state, world.axes[1].length, total.then(self._stance)
+        state, scale, here = self.state, world.axes[1].length, total.then(self._ground.stance)
         dt, weight = sum(abs(tick.dt) for tick in ticks), max(tick.motion_weight for tick in ticks)
-        aim = max(self.look_ahead * state.speed / scale, _NEAREST_AIM * self.context.ground.size)
+        aim = max(self.look_ahead * state.speed / scale, _NEAREST_AIM * self._ground.size)
         if trail:
             is_start = self.start_on_curve and ticks[0].span.begin == self.context.frame
             here, goal, left = self._along(trail, here, aim, is_start)
@@ -141,20 +138,40 @@ class FollowPath(PoseNode):
             goal = placed.location
             left = math.dist(goal[:2], here[:2])
         state.remaining = max(left * scale - self.stop_distance, 0.0)
-        state.speed = self._wanted_speed(dt)
+        state.speed = self._next_speed(state.speed, state.remaining, dt)
         state.direction = math.remainder(math.atan2(goal.y - here.y, goal.x - here.x) - here.yaw, math.tau)
         # This rate keeps to an arc through the goal, so a bend of one radius is followed exactly.
         share = -math.expm1(-2 * state.speed / scale * dt / aim) * weight
         turn = min(max(state.direction * share, -self.turn_rate * dt), self.turn_rate * dt)
         state.turn = turn / dt if dt else 0.0
-        return here._replace(yaw=here.yaw + turn).then(self._stance.inverse())
+        here = here._replace(yaw=here.yaw + turn)
+        if MATCHERS in self.context.circles:
+            state.course = self._course(here, trail, goal, scale)
+        return here.then(self._ground.stance.inverse())
+
+    def _course(self, here: Travel, trail: Trail | None, goal: Vec, scale: float) -> Course:
+        state, back, places = self.state, here.inverse(), []
+        speed, left, gone, part = state.speed, state.remaining, 0.0, HORIZONS[0] / 4
+        nearest = trail.at(state.along or 0.0) if trail else goal
+        # Off the curve, it first has to get there.
+        is_direct = not trail or math.dist(nearest[:2], here[:2]) > self._ground.size
+        bearing = math.atan2(goal.y - here.y, goal.x - here.x)
+        for _ in HORIZONS:
+            for _ in range(4):
+                speed = self._next_speed(speed, max(left - gone, 0.0), part)
+                gone = min(gone + speed * part, left)
+            if trail and not is_direct:
+                place = trail.heading((state.along or 0.0) + gone / scale, 0.01 * self._ground.size)
+            else:
+                place = here._replace(yaw=bearing).then(Travel(gone / scale))
+            places.append(back.then(place) if gone else STILL)
+        return tuple(places)
 
     def _along(self, trail: Trail, here: Travel, aim: float, is_start: bool) -> tuple[Travel, Vec, float]:
         """Where the character is, what it aims for, and how far it has to go."""
         state = self.state
         if is_start:
-            first, next_ = trail.at(0.0), trail.at(min(1e-3 * aim, trail.length / 2))
-            here = Travel(first.x, first.y, here.z, math.atan2(next_.y - first.y, next_.x - first.x))
+            here = trail.heading(0.0, min(1e-3 * aim, trail.length / 2))._replace(z=here.z)
             state.along = 0.0
         reach = math.inf if state.along is None else 4 * aim
         state.along = along = trail.nearest(Vec(*here[:3]), state.along or 0.0, reach)
@@ -164,18 +181,32 @@ class FollowPath(PoseNode):
         # Far from the curve there is still the way to it, but not once it has come to its end.
         return here, trail.at(along + aim), max(left, (math.dist(nearest[:2], here[:2]) - aim) * bool(left))
 
-    def _wanted_speed(self, dt: float) -> float:
-        state = self.state
+    def _next_speed(self, speed: float, remaining: float, dt: float) -> float:
         if not self.acceleration:
-            return self.speed * bool(state.remaining)
+            return self.speed * bool(remaining)
         change = self.acceleration * dt
-        eased = min(max(self.speed, state.speed - change), state.speed + change)
-        return min(eased, math.sqrt(2 * self.acceleration * state.remaining))
+        eased = min(max(self.speed, speed - change), speed + change)
+        return min(eased, math.sqrt(2 * self.acceleration * remaining))
 
     def _trail(self, placed: Transform) -> Trail | None:
         if self._route and not (self._laid and self._laid[0] == placed):
             self._laid = placed, Trail(map(placed.point, self._route.points), self._route.is_closed)
         return self._laid[1] if self._laid else None
+
+
+def asked_of(node: Node) -> State:
+    """What the graph's Follow Path asked for on the step before. Of several, the one with most weight."""
+    if not (followers := node.context.circles.get(_CIRCLE, ())):
+        node.warn("The graph has no working Follow Path")
+    return max((each.state for each in followers), key=lambda state: state.weight, default=State())
+
+
+@dataclass
+class Given:
+    """On this step and the one before. A number is in X."""
+
+    now: Vec = ZERO
+    before: Vec = ZERO
 
 
 class PathValue(ValueNode):
@@ -199,14 +230,27 @@ class PathValue(ValueNode):
         },
     )
 
+    state: Given
+
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str:
         return "vector" if settings.get("gives") == "velocity" else "number"
 
+    def prepare(self) -> None:
+        self.state = Given()
+
     def value(self, dt: float) -> Any:
-        if not (followers := self.context.circles.get(_CIRCLE, ())):
-            self.warn("The graph has no working Follow Path")
-        state = max((each.state for each in followers), key=lambda state: state.weight, default=State())
+        state, shortfall = self.state, self.context.shortfall
+        if dt or not shortfall:
+            state.before, state.now = state.now, self._asked()
+            value = state.now
+        else:
+            # Between frames it is joined linearly, as a parameter is.
+            value = state.now.mixed(state.before, shortfall)
+        return tuple(value) if self.gives == "velocity" else value.x
+
+    def _asked(self) -> Vec:
+        state = asked_of(self)
         if self.gives == "velocity":
-            return -state.speed * math.sin(state.direction), state.speed * math.cos(state.direction), 0.0
-        return min(getattr(state, self.gives), LARGEST_NUMBER)
+            return Vec(-math.sin(state.direction), math.cos(state.direction)) * state.speed
+        return Vec(min(getattr(state, self.gives), LARGEST_NUMBER))

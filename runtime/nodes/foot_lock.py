@@ -3,36 +3,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..arrays import smoothstep
 from ..context import TELEPORT, TELEPORT_PARAMETER
+from ..control import Remembering
 from ..fields import Boolean, CollectionName, Number
+from ..foothold import Foot, Hold, gripping, limited, swings
+from ..gait import planted_heights
 from ..legs import Leg, Legs, Step
 from ..parameters import Parameter
 from ..posture import Posture
 from ..probes import Probe
 from ..problems import listing
 from ..terrain import Patch, Terrain
-from ..tick import Tick
 from ..transforms import ZERO, Quat, Transform, Vec
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
 _FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
 #: In leg lengths a second: a body that is slower stands still.
 _CREEP = 0.2
-
-
-class Hold(NamedTuple):
-    """A foot, in the world."""
-
-    #: Where the ankle and the toe were put, and how far that was from the pose over the ground.
-    points: tuple[Vec, Vec]
-    offset: Vec
-    #: Where the pose had the ankle.
-    posed: Vec
-    #: From 0 in the air to 1 on the ground.
-    grip: float
-    patch: Patch
-    step: Step
+#: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
+_TIP, _FORESIGHT = 1.5, 0.06
 
 
 class Stance(NamedTuple):
@@ -50,11 +39,11 @@ class State:
     stance: Stance | None = None
 
 
-class FootLock(Legs):
+class FootLock(Legs, Remembering):
     """Keep each foot where it came down until it lifts, and stand it on uneven ground.
 
-    A foot is down while its ankle or its toe is about as low as at rest. The legs bend to reach the
-    feet, and the hips sink when a leg would be too short.
+    A foot is down while its ankle or its toe is about as low as at rest. One that drags is lifted clear.
+    The legs bend to reach the feet, and the hips sink when a leg would be too short.
     """
 
     type = "foot_lock"
@@ -62,7 +51,7 @@ class FootLock(Legs):
     lock = Boolean("Hold feet that are down", True, pin=True)
     ground = CollectionName("Meshes to walk on. Without any, the ground is level with the rig")
     contact_height = Number(
-        "A foot is held up to this height, and free from twice that, in lengths of the leg",
+        "A foot is held up to this height, and swings at 1.5 times that or more, in lengths of the leg",
         0.04,
         minimum=0.001,
         advanced=True,
@@ -73,9 +62,16 @@ class FootLock(Legs):
         minimum=0.0,
         advanced=True,
     )
+    max_twist = Number(
+        "A foot that is held turns with the pose beyond this angle",
+        math.radians(30),
+        minimum=0.0,
+        unit="angle",
+        advanced=True,
+    )
     half_life = Number(
         "The time in which a lifted foot goes half way back to the pose",
-        0.06,
+        0.08,
         minimum=0.001,
         unit="seconds",
         advanced=True,
@@ -89,27 +85,23 @@ class FootLock(Legs):
 
     def set_up(self) -> None:
         super().set_up()
-        context, self.state, self._elapsed = self.context, State(), list[float]()
+        context, self.state = self.context, State()
         self._rig, self._terrain = context.probe(Probe("rig")), Terrain(context, self.ground)
         if self._terrain.left_out:
             self.warn(f"Ground: it leaves out meshes that change shape: {listing(self._terrain.left_out, 3)}")
-        heights = {b: context.rigging.rest[b].location.dot(self.up) for leg in self.legs for b in leg[1:3]}
-        # A capture's skeleton hangs from the origin at rest.
-        floor = min(0.0, *heights.values())
-        self._soles = {bone: height - floor for bone, height in heights.items()}
+        joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.rigging.rest
+        self._soles = dict(
+            zip(joints, planted_heights(context.ground, joints, context.layout, context.clips), strict=True)
+        )
+        left = self.up.cross(context.ground.forward)
+        #: In each ankle's own space.
+        self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
 
-    def update(self, tick: Tick) -> None:
-        self._elapsed.append(abs(tick.dt))
-        super().update(tick)
-
-    def settle(self) -> None:
-        elapsed, self._elapsed = self._elapsed, []
+    def carry_on(self, dt: float | None) -> None:
         earlier, self.state.stance = self.state.stance, None
-        if elapsed and not self._is_skipped:
+        if dt is not None:
             try:
-                self.state.stance = self._stand(
-                    None if self.context.is_teleporting else earlier, sum(elapsed)
-                )
+                self.state.stance = self._stand(None if self.context.is_teleporting else earlier, dt)
             except (ZeroDivisionError, OverflowError, ValueError):
                 self.warn("A scale is zero or not finite, so the feet are left as they are")
 
@@ -135,58 +127,74 @@ class FootLock(Legs):
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
-            below, up, self.legs[0].length * scale, earlier and earlier.patch, dt / _BODY_EDGE
+            [below], up, self.legs[0].length * scale, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE)
         )
         lift = (patch.height(below, up) + patch.lag) / scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
-        befores = earlier.holds if earlier else [None] * len(self.legs)
-        holds = tuple(
-            self._hold(pose, leg, before, stride, dt) for leg, before in zip(self.legs, befores, strict=True)
+        feet = [self._foot(pose, leg, up) for leg in self.legs]
+        befores = earlier.holds if earlier else [Hold(foot) for foot in feet]
+        swinging = swings(
+            [each.foot for each in befores], feet, stride, _CREEP * self.legs[0].length * scale * dt
         )
+        holds = []
+        for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
+            hold = self._held(foot, before, swing, up, leg.length * scale, dt) if self.lock else Hold(foot)
+            holds.append(self._grounded(pose, leg, hold, before, dt))
         drop = self.drop_for(pose, [hold.step for hold in holds], lift)
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
         if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
             raise ValueError
-        return Stance(holds, below, patch, lift, drop)
+        return Stance(tuple(holds), below, patch, lift, drop)
 
-    def _patch(self, place: Vec, up: Vec, climb: float, earlier: Patch | None, half_lives: float) -> Patch:
+    def _patch(self, places: list[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
         if not self._terrain:
-            return Patch(place, up, 0.0, up)
-        return self._terrain.under(place, up, climb, earlier, 2**-half_lives)
+            return Patch(places[0], up, 0.0, up)
+        return self._terrain.under(places, up, climb, earlier, kept)
 
-    def _hold(self, pose: Posture, leg: Leg, before: Hold | None, stride: Vec, dt: float) -> Hold:
-        world, heads = pose.world, [pose.head(bone) for bone in leg[1:3]]
-        up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
-        clearances = [
+    def _foot(self, pose: Posture, leg: Leg, up: Vec) -> Foot:
+        world, (ankle, toe) = pose.world, map(pose.head, leg[1:3])
+        at_ankle, at_toe = (
             (head.dot(self.up) - self._soles[bone]) / (leg.length * self.contact_height)
-            for head, bone in zip(heads, leg[1:3], strict=True)
-        ]
-        grip = _fading(min(clearances) - 1) * self.lock
-        posed = world.point(heads[0])
-        if before and dt:
-            # A foot that keeps up with the body is swinging, however low.
-            least = _CREEP * length * dt
-            grip *= _fading(2 * (posed - before.posed).dot(stride) / (stride.dot(stride) + least * least) - 1)
-        offset = before.offset * 2 ** (-dt * (1 - grip) / self.half_life) if before else ZERO
-        below = world.point(heads[0].across(self.up))
-        patch = self._patch(below + offset, up, length, before and before.patch, dt / _FOOT_EDGE)
-        tilt = Quat.between(up, patch.facing)
-        arms = [tilt.turn(world.point(head) - below) for head in heads]
-        if before:
-            # It rolls from the heel to the toe, and what is lower stays put.
-            slips = [below + offset + arm - point for arm, point in zip(arms, before.points, strict=True)]
-            slip = slips[0].mixed(slips[1], _fading(clearances[1] - clearances[0])).across(up)
-            offset -= slip * (grip * max(grip, before.grip))
-            offset *= min(self.max_distance * length / (offset.length or 1.0), 1.0)
-        sole = below + offset
-        sole += up * (patch.height(sole, up) + patch.lag)
-        into = world.inverted()
-        step = Step(
-            into.point(sole + arms[0]) - heads[0], Quat.between(self.up, into.direction(patch.facing))
+            for head, bone in ((ankle, leg.ankle), (toe, leg.toe))
         )
-        return Hold((sole + arms[0], sole + arms[1]), offset, posed, grip, patch, step)
+        side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)
+        return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
+
+    def _grounded(self, pose: Posture, leg: Leg, hold: Hold, before: Hold, dt: float) -> Hold:
+        world, head = pose.world, pose.head(leg.ankle)
+        up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
+        below = world.point(head.across(self.up))
+        ankle, toe = hold.foot.joints
+        # The tip of the foot must clear a stair's edge by the time that it gets there.
+        ahead = (
+            (ankle - before.foot.joints[0]).across(up) * ((1 - hold.grip) * _FORESIGHT / dt) if dt else ZERO
+        )
+        sole, twist = below + hold.offset, Quat.about(up, hold.twist)
+        tip = sole + twist.turn((toe - ankle).across(up)) * _TIP
+        patch = self._patch([sole, tip, tip + ahead], up, length, before.patch, 2 ** (-dt / _FOOT_EDGE))
+        sole += up * (patch.height(sole, up) + patch.lag + hold.lift * self.contact_height * length)
+        into, (x, y, z) = world.inverted(), world.axes
+        handedness = math.copysign(1.0, x.cross(y).dot(z))
+        shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
+        turn = Quat.between(self.up, into.direction(patch.facing))
+        return hold._replace(
+            patch=patch, step=Step(shift, turn @ Quat.about(self.up, hold.twist * handedness))
+        )
+
+    def _held(self, foot: Foot, before: Hold, swing: float, up: Vec, length: float, dt: float) -> Hold:
+        ankle, toe = (
+            (now - then).across(up) for now, then in zip(foot.joints, before.foot.joints, strict=True)
+        )
+        grip = gripping(before, foot, swing, dt, self.half_life)
+        turned = before.foot.side.angle_to(foot.side, up) * (grip.of_ankle + grip.of_toe)
+        twist = limited(before.twist * grip.kept - turned, self.max_twist)
+        toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
+        offset = before.offset * grip.kept - ankle * grip.of_ankle - toe * grip.of_toe
+        offset *= min(self.max_distance * length / (offset.length or 1.0), 1.0)
+        return Hold(foot, offset, twist, grip.floor, grip.at_end)
 
 
-def _fading(share: float) -> float:
-    """Smoothly from 1 at 0 to 0 at 1."""
-    return 1 - smoothstep(min(max(share, 0.0), 1.0))
+def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
+    """How far a turn about the ankle moves the toe."""
+    arm = foot.joints[1] - foot.joints[0]
+    return Quat.about(up, twist).turn(arm) - arm

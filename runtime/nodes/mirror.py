@@ -1,14 +1,14 @@
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from ..beats import Beats
 from ..fader import Fader
 from ..fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
-from ..mirroring import Mirroring
+from ..mirroring import Mirroring, stride_signs
 from ..node import PoseNode, Weights
 from ..plan import Plan
 from ..problems import listing
-from ..sides import numbered_partners, other_side
+from ..sides import Sides
 from ..tick import Reflection, Tick
 from ..transitions import Fade
 
@@ -54,27 +54,20 @@ class Mirror(PoseNode):
 
     def prepare(self) -> None:
         context, layout, axis = self.context, self.context.layout, "xyz".index(self.mirror_axis)
-        self._table = {
-            a: b
-            for pair in self.pairs
-            for a, b in ((pair.first, pair.second), (pair.second, pair.first))
-            if a and b
-        }
-        for name, partner in self._table.items():
+        self._sides = sides = Sides((pair.first, pair.second) for pair in self.pairs)
+        for name, partner in sides.table.items():
             for kind, names in (("bone", layout.bones), ("curve", layout.labels)):
                 if name in names and partner not in names:
                     self.warn(f"Pairs: the rig has no {kind} '{partner}' to go with '{name}'")
-        bones = self._partners(layout.bones) if self.bone_mirroring else range(len(layout.bones))
-        curves = self._partners(layout.labels) if self.curve_mirroring else range(len(layout.curves))
+        bones = sides.partners(layout.bones) if self.bone_mirroring else range(len(layout.bones))
+        curves = sides.partners(layout.labels) if self.curve_mirroring else range(len(layout.curves))
         columns = [*bones, *(len(bones) + curve for curve in curves)]
         self._operation = Mirroring(context.skeleton if self.bone_mirroring else None, columns, axis)
         if self.bone_mirroring:
             self._check(bones, axis)
-        flips = [1.0, 1.0, 1.0, 1.0]
-        if self.bone_mirroring and context.odometer.is_used:
-            across = int(abs(context.ground.axes[:, axis]).argmax())
-            flips[across], flips[3] = -1.0, 1.0 if across == 2 else -1.0
-        self._reflection = Reflection(tuple(flips), self._renamed if self.event_mirroring else str)
+        moves = self.bone_mirroring and context.odometer.is_used
+        signs = stride_signs(context.ground, axis) if moves else (1.0,) * 4
+        self._reflection = Reflection(signs, sides.renamed if self.event_mirroring else str)
         self._fader = Fader(context, self._plan_side, remembers="mirror" in self.linked)
         self.parts = (self._fader,)
 
@@ -102,7 +95,7 @@ class Mirror(PoseNode):
 
     def beats(self) -> Beats | None:
         beats = self.pose.beats()
-        return beats.renamed(self._renamed) if beats and self.mirror else beats
+        return beats.renamed(self._sides.renamed) if beats and self.mirror else beats
 
     def debug_line(self) -> str:
         return "mirrored" if self.mirror else "not mirrored"
@@ -110,25 +103,6 @@ class Mirror(PoseNode):
     def _plan_side(self, plan: Plan, weights: Weights) -> int:
         pose = self.pose.plan(plan)
         return plan.add(self._operation, (), pose) if weights.get(True) else pose
-
-    def _renamed(self, name: str, known: Container[str] | None = None) -> str:
-        """One that is listed is no longer the partner of the one that its name suggests."""
-        if name in self._table:
-            return self._table[name]
-        other = other_side(name, known)
-        return name if other in self._table else other
-
-    def _partners(self, names: Sequence[str]) -> list[int]:
-        """Several curves may have one name, on different meshes. They pair up in order."""
-        places: dict[str, list[int]] = {}
-        for place, name in enumerate(names):
-            places.setdefault(name, []).append(place)
-        partners, named = [], {name: self._renamed(name, places) for name in places}
-        named |= numbered_partners([n for n, other in named.items() if other == n and n not in self._table])
-        for place, name in enumerate(names):
-            others = places.get(named[name], [])
-            partners.append([*others[places[name].index(place) :], place][0])
-        return partners
 
     def _check(self, partners: Sequence[int], axis: int) -> None:
         skeleton = self.context.skeleton

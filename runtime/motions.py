@@ -1,0 +1,171 @@
+"""A database of motion: what the feet and the path are like at each moment of some clips, and its search.
+
+Level vectors are complex numbers as the character sees them, real ahead and imaginary to its left.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .arrays import Floats
+from .blending import resolve
+from .clip import Clip
+from .course import HORIZONS, Course
+from .gait import Gait, find_all_feet, places_of
+from .ground import Ground
+from .pose import Layout
+from .problems import AnimGraphError
+from .rigging import Rigging
+from .root_track import Parts, RootTrack
+
+#: Moments a second.
+RATE = 60.0
+#: In seconds: the hips' sway within this is no part of the path, and the path goes on as in this last part.
+_CALM, _LAST = 0.2, 0.25
+#: In seconds: no jump goes to a clip's last stretch, or to this near the moment that plays.
+_TAIL = 1 / 3
+#: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
+#: products are then exact in 32 bits, so every machine finds the same match however it orders them.
+_GRAIN, _BOUND = 40, 400
+_BATCH = 256
+
+
+class Weights(NamedTuple):
+    """Of the groups of features, in their order."""
+
+    feet: float
+    feet_velocity: float
+    hips_velocity: float
+    path: float
+    facing: float
+
+
+class Motion:
+    """One clip on one skeleton."""
+
+    def __init__(self, clip: Clip, layout: Layout, ground: Ground) -> None:
+        sampler, feet = clip.sampler(layout), find_all_feet(ground)
+        if sampler.is_empty:
+            raise AnimGraphError(f"Action '{clip.name}' keys nothing that this rig has")
+        belt = Gait(clip, layout, ground).belt
+        self.track = RootTrack(clip, sampler, ground, "hips", Parts(True, False, True), belt, _CALM)
+        seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
+        held = self.track.anchor(0.0, True).inverse().then(ground.stance)
+        path = np.array([self.track.travelled(each).then(held) for each in seconds.tolist()])
+        places, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
+        back = np.exp(-1j * yaws)[:, None]
+
+        bones, rigging = [*(foot.bones[0] for foot in feet), ground.hips], Rigging(ground.skeleton)
+        batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
+        placed = [places_of(rigging, resolve(sampler(each[:, None])), bones, {}) for each in batches]
+        points = np.concatenate(placed)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
+        level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
+        moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))
+
+        # Beyond its end, a clip goes straight on as it last went.
+        last = min(round(_LAST * RATE), len(seconds) - 1)
+        pace = (places[-1] - places[-1 - last]) * RATE / last
+        later = seconds[:, None] + HORIZONS
+        ahead = np.interp(later, seconds, places) + pace * np.maximum(later - seconds[-1], 0.0)
+        groups = (
+            ((level[:, :-1] - places[:, None]) * back, heights[:, :-1]),
+            (moves[:, :-1] * back, rises[:, :-1]),
+            (moves[:, -1:] * back, rises[:, -1:]),
+            ((ahead - places[:, None]) * back,),
+            (np.exp(1j * np.interp(later, seconds, yaws)) * back,),
+        )
+        labels = [foot.label for foot in feet]
+        others = (
+            [labels.index(each[:-1] + "LR"[each[-1] == "L"]) for each in labels]
+            if len(labels) % 2 == 0
+            else list(range(len(labels)))
+        )
+        #: (moment, feature) for each group, as it is and mirrored.
+        self.groups = [_columns(*group) for group in groups]
+        self.mirrored = [
+            _columns(*(part[:, others if index < 2 else slice(None)].conj() for part in group))
+            for index, group in enumerate(groups)
+        ]
+
+
+_measured: "WeakKeyDictionary[Clip, dict[Hashable, Motion]]" = WeakKeyDictionary()
+
+
+def motion_of(clip: Clip, layout: Layout, ground: Ground) -> Motion:
+    """It is kept as long as the clip, for other rigs that are alike and for the graph's next edit."""
+    known, key = _measured.setdefault(clip, {}), (layout, ground.signature)
+    if key not in known:
+        known[key] = Motion(clip, layout, ground)
+    return known[key]
+
+
+class Match(NamedTuple):
+    #: Its place among the database's takes.
+    take: int
+    seconds: float
+
+
+class Database:
+    """A take is a clip, or after all of those its mirror image."""
+
+    def __init__(self, motions: Sequence[Motion], is_mirrored: bool, weights: Weights) -> None:
+        takes = [motion.groups for motion in motions] + [motion.mirrored for motion in motions] * is_mirrored
+        groups = [np.concatenate(parts) for parts in zip(*takes, strict=True)]
+        self._starts = list(accumulate((len(take[0]) for take in takes), initial=0))
+        self._reaches = np.hypot(groups[3][:, 0], groups[3][:, len(HORIZONS)]).tolist()
+        # A group that hardly varies, such as the facing in straight walks, must not be blown up.
+        floors = [0.05 * np.abs(group).mean() for group in groups]
+        spreads = [
+            max(group.std(axis=0).mean(), floor) or 1.0 for group, floor in zip(groups, floors, strict=True)
+        ]
+        self._grain = _GRAIN / (max(weights) or 1.0)
+        gains = np.array(weights) * self._grain / spreads
+        self._gains = np.repeat(gains, [group.shape[1] for group in groups])
+        features = np.hstack(groups)
+        self._mean, self._own = features.mean(axis=0), features.shape[1] - 4 * len(HORIZONS)
+        self._features = self._coded(features, slice(None))
+        self._sizes = (self._features**2).sum(axis=1)
+        self._open = self._sizes.copy()
+        for first, after in zip(self._starts, self._starts[1:], strict=False):
+            self._open[after - min(round(_TAIL * RATE), (after - first) // 2) : after] = np.inf
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def reach(self, match: Match) -> float:
+        """How far the character goes from there until the first horizon."""
+        return self._reaches[self._row(match)]
+
+    def search(self, playing: Match | None, course: Course, margin: float | None) -> Match | None:
+        """The best moment to go on from. With a margin, None unless it beats the one that plays by that."""
+        x, y, _, yaw = zip(*course, strict=True)
+        wanted = self._coded(
+            np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw))), slice(self._own, None)
+        )
+        row = self._row(playing) if playing else 0
+        query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
+        costs = self._open - self._features @ (2 * query)
+        bar = math.inf
+        if playing and margin is not None:
+            near, first = round(_TAIL * RATE), self._starts[playing.take]
+            costs[max(row - near, first) : min(row + near, self._starts[playing.take + 1])] = np.inf
+            bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
+        best = int(costs.argmin())
+        take = bisect_right(self._starts, best) - 1
+        return Match(take, (best - self._starts[take]) / RATE) if costs[best] < bar else None
+
+    def _row(self, match: Match) -> int:
+        return min(self._starts[match.take] + round(match.seconds * RATE), self._starts[match.take + 1] - 1)
+
+    def _coded(self, features: Floats, columns: slice) -> Floats:
+        scaled = (features - self._mean[columns]) * self._gains[columns]
+        return scaled.round().clip(-_BOUND, _BOUND).astype(np.float32)
+
+
+def _columns(level: Floats, *heights: Floats) -> Floats:
+    return np.hstack((level.real, level.imag, *heights))
