@@ -53,17 +53,22 @@ class Definition:
     types_present: frozenset[str] = frozenset()
 
     @cached_property
-    def node_types(self) -> frozenset[type[Node]]:
-        """Of the pose nodes."""
-        seen, waiting = {self.output}, [self.output.settings]
+    def nodes(self) -> tuple[NodeDefinition, ...]:
+        """The pose nodes, those nearer to the output first."""
+        seen, waiting = {self.output: None}, [self.output.settings]
         for settings in waiting:
             for value in settings.values():
                 if isinstance(value, list):
                     waiting += value
                 elif isinstance(value, NodeDefinition) and value not in seen:
-                    seen.add(value)
+                    seen[value] = None
                     waiting.append(value.settings)
-        return frozenset(node.type for node in seen)
+        return tuple(seen)
+
+    @cached_property
+    def node_types(self) -> frozenset[type[Node]]:
+        """Of the pose nodes."""
+        return frozenset(node.type for node in self.nodes)
 
 
 def compile_graph(graph: Graph, preview: str = "") -> Definition:

@@ -151,7 +151,7 @@ class Gait:
         """A notify state for each contact. One that lasts across the seam of a loop has no markers there."""
         found = []
         for foot, column in zip(self.feet, self.is_down.T, strict=True):
-            spans, name = _runs(column), CONTACT + foot.label
+            spans, name = runs(column), CONTACT + foot.label
             wraps = len(spans) > 1 and column[0] and column[-1]
             for first, after in spans:
                 begin, end = round(self.frames[first]), round(self.frames[after - 1])
@@ -162,7 +162,7 @@ class Gait:
     def _tidied(self, column: Flags) -> Flags:
         column = column.copy()
         for wanted in (False, True):
-            for first, after in _runs(column == wanted):
+            for first, after in runs(column == wanted):
                 if (after - first) * self._dt < _BRIEF and first > 0 and after < len(column):
                     column[first:after] = not wanted
         return column
@@ -174,6 +174,6 @@ def _typical(velocities: Floats, counts: Flags) -> Floats:
     return np.median([np.median(own[chosen], axis=0) for own, chosen in feet if chosen.any()], axis=0)
 
 
-def _runs(flags: Flags) -> list[list[int]]:
+def runs(flags: Flags) -> list[list[int]]:
     """The first of each run of true values, and the one after its last."""
     return np.flatnonzero(np.diff(np.concatenate(([0], flags, [0])))).reshape(-1, 2).tolist()
