@@ -36,6 +36,11 @@ class Subject:
         values = placement.numbers(rig, [split_curve_name(name)[1] for name in dials], None)[0].tolist()
         self._dials = dict(zip(dials, values, strict=True))
 
+    @property
+    def scale(self) -> float:
+        """The world's units in one of the armature's."""
+        return abs(float(self.rig.matrix_world.to_scale().y))
+
     def gait(self, action: Any) -> Gait:
         return Gait(self._clip(action), self._layout, self._ground, self._dials)
 
@@ -80,13 +85,13 @@ class Subject:
     def place_samples(self, node: Any) -> list[str]:
         """Put a blend space's Clips at their speeds, in the world's units. Returns their names."""
         pins = {socket.identifier: socket for socket in node.inputs}
-        scale, places = self.rig.matrix_world.to_scale().y, {}
+        places = {}
         for entry in node.settings.inputs:
             pin = pins[f"inputs.{entry.uid}.pose"]
             source: Any = pin.links[0].from_node if is_fed(pin) else None
             if getattr(source, "declaration", None) is ClipNode and (action := source.settings.action):
                 rate = source.settings.speed * (-1 if source.settings.reverse else 1)
-                places[entry] = action.name, (self.gait(action).velocity * abs(scale) * rate).round(2) + 0.0
+                places[entry] = action.name, (self.gait(action).velocity * self.scale * rate).round(2) + 0.0
         if not places:
             raise AnimGraphError("No input of the node is linked straight to a Clip with an action")
         for entry, (_, (x, y)) in places.items():

@@ -33,7 +33,7 @@ def walked_values(
 ) -> Work[dict[Address, list[float]]]:
     """What Blender makes of some properties on each frame."""
     values: dict[Address, list[float]] = {a: [] for a in addresses if Slider(a).get(block) is not None}
-    with _walking(scene):
+    with walking(scene):
         for step, at in enumerate(frames):
             yield step / len(frames)
             scene.frame_set(at)
@@ -43,7 +43,8 @@ def walked_values(
 
 
 @contextmanager
-def _walking(scene: Any) -> Iterator[None]:
+def walking(scene: Any) -> Iterator[None]:
+    """Meanwhile no events are sent, and afterwards the scene is back on its frame."""
     frame, subframe = scene.frame_current, scene.frame_subframe
     with subscriptions.muted():
         try:
@@ -56,7 +57,7 @@ def _walk(scene: Any, objects: Sequence[Any], last: int) -> Work[None]:
     rigs = [session.rig(obj) for obj in objects]
     frames = range(min(rig.player.start for rig in rigs), max(last, *(rig.player.start for rig in rigs)) + 1)
     rows: list[list[list[float]]] = [[] for _ in rigs]
-    with _walking(scene):
+    with walking(scene):
         for step, at in enumerate(frames):
             yield step / len(frames)
             scene.frame_set(at)

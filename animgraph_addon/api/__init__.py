@@ -15,6 +15,7 @@ from .graphs import (
     reinitialise,
     tagged_nodes,
 )
+from .measuring import make_loop, mark_contacts, measure_clip, quality
 from .queries import (
     bone_names,
     bone_transforms,
@@ -53,8 +54,12 @@ __all__ = [
     "import_clips",
     "import_graph",
     "import_parameters",
+    "make_loop",
+    "mark_contacts",
+    "measure_clip",
     "play_montage",
     "problems",
+    "quality",
     "read_skeleton",
     "record_inputs",
     "register_node",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from bpy.types import Object
+from bpy.types import Action, Object
 
 from ...runtime import (
     AnimGraphError,
@@ -13,6 +13,7 @@ from ...runtime.player import LAST_FRAME
 from ..editor.nodes import TREE_TYPE
 from ..live.rig import LiveRig
 from ..scene import takeover
+from ..scene.actions import find_action
 from ..scene.members import can_be_rig
 
 
@@ -24,11 +25,15 @@ def as_frame(value: Any, kind: type[Integer | Number] = Integer) -> Any:
         raise AnimGraphError(f"A frame {fault}") from None
 
 
-def as_seconds(value: Any) -> float:
+def as_number(value: Any, what: str, field: Number) -> float:
     try:
-        return Number("").parse(plain(value))
+        return field.parse(plain(value))
     except AnimGraphError as fault:
-        raise AnimGraphError(f"A time {fault}") from None
+        raise AnimGraphError(f"{what} {fault}") from None
+
+
+def as_seconds(value: Any) -> float:
+    return as_number(value, "A time", Number(""))
 
 
 def as_name(value: Any, what: str) -> str:
@@ -72,6 +77,21 @@ def as_rig(obj: Any) -> Any:
         name = getattr(obj, "name", obj)
         raise AnimGraphError(f"{name!r} is not an armature or a mesh with shape keys")
     return obj
+
+
+def as_action(action: Any) -> Action:
+    found = find_action(action) if isinstance(action, str) else _alive(action, "action")
+    if not isinstance(found, Action):
+        raise AnimGraphError(f"Action '{action}' is missing")
+    return found
+
+
+def as_name_of(block: Any, kind: type, what: str) -> str:
+    """The name of a data-block, which may be given by it."""
+    if not isinstance(_alive(block, what), str | kind):
+        given = getattr(block, "name", block)
+        raise AnimGraphError(f"The {what} must be of type {kind.__name__} or a name, and {given!r} is not")
+    return block if isinstance(block, str) else str(block.name_full)
 
 
 def as_rigs(rigs: Any) -> list[Any]:

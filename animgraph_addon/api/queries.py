@@ -23,10 +23,9 @@ from ...runtime.fields import Number
 from ...runtime.rigging import Rigging
 from ..live.session import scene_of, session
 from ..scene import animation, armature, placement
-from ..scene.actions import find_action
 from ..scene.members import curve_label, curve_name, find_members, split_curve_name
 from ..scene.skin import Skin
-from .arguments import as_frame, as_rig, as_seconds
+from .arguments import as_action, as_frame, as_rig, as_seconds
 
 
 def events(rig: Object, first: int, last: int) -> list[Event]:
@@ -85,10 +84,7 @@ def _is_shown(rig: Object, frame: float) -> bool:
 
 def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
     """The pose of an action at a time from its start, on a rig that needs no graph."""
-    found = find_action(action) if isinstance(action, str) else action
-    if not isinstance(found, Action):
-        raise AnimGraphError(f"Action '{action}' is missing")
-    clip = session.clip(found, find_members([as_rig(rig)])[rig], scene_of(rig))
+    clip = session.clip(as_action(action), find_members([as_rig(rig)])[rig], scene_of(rig))
     curves = tuple(channel.target for channel in clip.channels if not channel.property)
     bones = armature.pose_bones(rig)
     names, modes = tuple(bone.name for bone in bones), tuple(bone.rotation_mode for bone in bones)

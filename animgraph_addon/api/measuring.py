@@ -1,0 +1,100 @@
+"""Measuring clips, and the quality of what a rig does."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from bpy.types import Action, Collection, Object
+
+from ...runtime.fields import Number
+from ...runtime.gait import Gait, runs
+from ...runtime.quality import CONTACT_HEIGHT
+from ...runtime.quality_report import QualityReport
+from ..analysis import Subject
+from ..quality import Request, measure
+from ..work import finish
+from .arguments import as_action, as_frame, as_name, as_name_of, as_number, as_rig
+
+
+class ClipMeasures(NamedTuple):
+    #: By the label of each foot: its ankle and any toe, and the first and last frame of each contact.
+    feet: dict[str, tuple[str, ...]]
+    contacts: dict[str, list[tuple[float, float]]]
+    #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
+    facing: float
+    turn: float
+    #: In the world's units a second. X is to the right of the rig at rest, and Y ahead.
+    velocity: tuple[float, float]
+    speed: float
+    is_in_place: bool
+
+
+class MadeLoop(NamedTuple):
+    action: Action
+    #: The frames of the source that it was cut at.
+    first: int
+    last: int
+    #: How far the joints were apart there, as their root mean square in the world's units.
+    gap: float
+
+
+def measure_clip(rig: Object, action: Action | str) -> ClipMeasures:
+    """What an action's feet and hips do on a rig, which needs no graph."""
+    subject = Subject(as_rig(rig))
+    return _measures(subject, subject.gait(as_action(action)))
+
+
+def mark_contacts(rig: Object, action: Action | str) -> ClipMeasures:
+    """Write the contacts into the action as notify states, in place of earlier ones."""
+    subject = Subject(as_rig(rig))
+    return _measures(subject, subject.mark_contacts(as_action(action)))
+
+
+def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeLoop:
+    """Cut the best loop of at least so many seconds out of an action, into a new one with a closed seam."""
+    subject, least = Subject(as_rig(rig)), as_number(shortest, "The shortest length", Number("", minimum=0.1))
+    made, loop = subject.make_loop(as_action(action), least)
+    return MadeLoop(made, loop.first, loop.last, loop.gap * subject.scale)
+
+
+def _measures(subject: Subject, gait: Gait) -> ClipMeasures:
+    bones, frames = subject.rig.pose.bones, gait.frames.tolist()
+    right, ahead = (gait.velocity * subject.scale).tolist()
+    return ClipMeasures(
+        {foot.label: tuple(bones[bone].name for bone in foot.bones) for foot in gait.feet},
+        {
+            foot.label: [(frames[first], frames[after - 1]) for first, after in runs(column)]
+            for foot, column in zip(gait.feet, gait.is_down.T, strict=True)
+        },
+        gait.facing,
+        gait.turn,
+        (right, ahead),
+        gait.speed * subject.scale,
+        gait.is_in_place,
+    )
+
+
+def quality(
+    rig: Object,
+    first: int | None = None,
+    last: int | None = None,
+    *,
+    rate: float | None = None,
+    ground: Collection | str | None = None,
+    level: float | None = None,
+    path: Object | str | None = None,
+    feet: Iterable[str] | None = None,
+    contact_height: float = CONTACT_HEIGHT,
+) -> QualityReport:
+    """Measure what Blender makes of a rig. The timeline is walked, and put back."""
+    ankles: Any = feet if isinstance(feet, Iterable) and not isinstance(feet, str) else [feet]
+    request = Request(
+        None if first is None else as_frame(first),
+        None if last is None else as_frame(last),
+        None if rate is None else as_number(rate, "The rate", Number("", minimum=1.0, maximum=1000.0)),
+        None if ground is None else as_name_of(ground, Collection, "ground"),
+        None if path is None else as_name_of(path, Object, "path"),
+        None if level is None else as_number(level, "The level", Number("")),
+        None if feet is None else [as_name(name, "foot") for name in ankles],
+        as_number(contact_height, "The contact height", Number("", minimum=0.001, maximum=1.0)),
+    )
+    return finish(measure(as_rig(rig), request))

@@ -1,0 +1,91 @@
+"""The ground that a character walks on and the path that it should keep to, on the frame that is shown."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ...runtime import AnimGraphError, Transform, Vec
+from ...runtime.problems import suggestion
+from ...runtime.trail import Trail
+from . import placement
+from .members import find_collection, find_object
+from .props import props_in
+from .routes import read_route
+
+_DOWN = Vec(0.0, 0.0, -1.0)
+#: Over a face that is steeper, a height counts straight up.
+_STEEPEST = math.cos(math.radians(50))
+
+
+def _placed(obj: Any, depsgraph: Any, frame: float) -> Transform:
+    """Blender does not place an object that is disabled in the viewport, as a stand-in ground often is."""
+    shown = obj.evaluated_get(depsgraph)
+    rows = shown.matrix_world if shown.is_evaluated else placement.world(obj, [frame])[0].tolist()
+    return Transform.from_rows(rows)
+
+
+class Floor:
+    """The meshes of a collection, without the rig's own."""
+
+    def __init__(self, name: str, rig: Any) -> None:
+        if (collection := find_collection(name)) is None:
+            known = (each.name for each in bpy.data.collections)
+            raise AnimGraphError(f"There is no collection '{name}'{suggestion(name, known)}")
+        props = [prop for prop in props_in(collection, rig) if not prop.is_own]
+        self.name = name
+        #: Meshes that change shape or have no faces.
+        self.left_out = [prop.name for prop in props if not prop.cast]
+        self._meshes = [(p.cast, p.offset, collection.all_objects[p.name]) for p in props if p.cast]
+        if not self._meshes:
+            raise AnimGraphError(f"Collection '{name}' has no mesh with faces that keeps its shape")
+
+    def under(self, points: list[Vec], climb: float, depsgraph: Any, frame: float) -> list[Any]:
+        """For each point, the ground's height and the Z of its normal, or NaNs where there is none.
+
+        It is looked for from `climb` above the point, so that a roof is not taken for it, and then from afar.
+        """
+        meshes = []
+        for cast, offset, obj in self._meshes:
+            placed = _placed(obj, depsgraph, frame) @ offset
+            try:
+                meshes.append((cast, placed, placed.inverted()))
+            except ZeroDivisionError:
+                continue
+        return [
+            _cast(meshes, point - _DOWN * climb)
+            or _cast(meshes, point - _DOWN * (100 * climb))
+            or (math.nan, math.nan)
+            for point in points
+        ]
+
+
+def _cast(meshes: list[tuple[Any, Transform, Transform]], start: Vec) -> tuple[float, float] | None:
+    hits = []
+    for cast, placed, into in meshes:
+        if hit := cast(into.point(start), into.direction(_DOWN).unit()):
+            upright = abs(placed.direction(hit[1]).unit().z)
+            hits.append((placed.point(hit[0]).z, upright if upright > _STEEPEST else 1.0))
+    return max(hits, default=None)
+
+
+class Path:
+    def __init__(self, name: str) -> None:
+        if find_object(name) is None:
+            known = (obj.name for obj in bpy.data.objects if obj.type == "CURVE")
+            raise AnimGraphError(f"There is no curve '{name}'{suggestion(name, known)}")
+        if isinstance(route := read_route(name), str):
+            raise AnimGraphError(route)
+        if len(set(route.points)) < 2:
+            raise AnimGraphError(f"The curve '{name}' has no length")
+        self.name, self._route, self._object = name, route, find_object(name)
+        self._laid: tuple[Transform, Trail] | None = None
+
+    def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
+        """To its nearest place, as seen from above."""
+        placed = _placed(self._object, depsgraph, frame)
+        if not self._laid or self._laid[0] != placed:
+            self._laid = placed, Trail(map(placed.point, self._route.points), self._route.is_closed)
+        if (trail := self._laid[1]).length:
+            return math.dist(trail.at(trail.nearest(point, 0.0, math.inf))[:2], point[:2])
+        return math.dist(placed.point(self._route.points[0])[:2], point[:2])
