@@ -28,6 +28,7 @@ from .ui import (
     menus,
     node_operators,
     perform_operators,
+    quality_operators,
     rig_operators,
     rig_panels,
     shortcuts,
@@ -52,7 +53,7 @@ def register() -> None:
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
-        _register(gait_operators, handlers, screen, dragging, perform_operators)
+        _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

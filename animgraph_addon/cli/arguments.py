@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...runtime.nodes.output import ROOT_MOTIONS
+from ...runtime.quality import CONTACT_HEIGHT
 
 
 def parse(argv: Sequence[str]) -> Namespace:
@@ -26,7 +27,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     check = command("check", "report what is wrong with a graph on a rig")
     attach = command("attach", "save a .blend file in which a graph drives a rig live")
     bake = command("bake", "save a file that plays a graph's result without the add-on")
-    for each in (check, attach, bake):
+    report = command("report", "measure foot slide, penetration, pops, the loop seam and the path's distance")
+    for each in (check, attach, bake, report):
         add = each.add_argument
         add("input", type=Path, metavar="INPUT", help="a .blend, .glb, .gltf, .vrm, .fbx or .bvh file")
         add("--graph", type=Path, required=each is attach, metavar="G.json", help="the graph to run")
@@ -50,6 +52,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     bake.add_argument(
         "--frames", type=_frames, metavar="A:B", help="first and last frame; default: the scene's"
     )
+    _add_report_options(report)
     for each, formats in ((attach, (".blend",)), (bake, (".blend", ".glb", ".fbx"))):
         about = f"the {_either(formats)} file to write"
         each.add_argument("-o", "--output", type=_output(formats), required=True, metavar="OUT", help=about)
@@ -61,7 +64,29 @@ def parse(argv: Sequence[str]) -> Namespace:
             joined[-1] += f"={word}"
         else:
             joined.append(word)
-    return parser.parse_args(joined)
+    arguments = parser.parse_args(joined)
+    if arguments.command == "report" and arguments.graph and arguments.action is not None:
+        report.error("--action plays in place of a graph, so it cannot go with --graph")
+    return arguments
+
+
+def _add_report_options(report: ArgumentParser) -> None:
+    add = report.add_argument
+    add("--action", metavar="NAME", help="an action to play, in place of what the rig plays")
+    add("--frames", type=_frames, metavar="A:B", help="default: the scene's, or a lone action's")
+    add("--rate", type=_rate, metavar="N", help="samples a second; default: the frame rate")
+    add("--ground", metavar="NAME", help="the collection under the feet; default: the graph's, or level")
+    add("--level", type=float, metavar="Z", help="the height of level ground; default: the rig's")
+    add("--path", metavar="NAME", help="the curve to keep to; default: the graph's")
+    add("--feet", nargs="+", action="extend", metavar="BONE", help="the ankles; default: found by name")
+    add(
+        "--contact-height",
+        type=float,
+        default=CONTACT_HEIGHT,
+        metavar="N",
+        help="how high a foot still counts as down, in leg lengths; default: %(default)s",
+    )
+    add("--json", action="store_true", help="print the figures as JSON")
 
 
 def _rate(text: str) -> float:

@@ -1,14 +1,17 @@
 """What each command does."""
 
+import json
+import math
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import bpy
 
-from ...runtime import AnimGraphError, Problem, load_graph
+from ...runtime import AnimGraphError, Graph, Problem, load_graph
 from ...runtime.problems import listing, suggestion
-from .. import api
+from .. import api, versions
+from ..api.arguments import as_action
 from ..bake import bake as bake_rigs
 from ..demo import write_demo
 from ..editor.build import build_tree
@@ -17,8 +20,12 @@ from ..live.session import session
 from ..record import record_inputs
 from ..scene import files
 from ..scene.members import can_be_rig
+from ..scene.paths import split_bone
 from ..scene.settings import graph_of, is_enabled
 from ..work import finish
+
+#: The options that mean nothing without a graph.
+_FOR_GRAPHS = ("clips", "keep_t_pose", "bone_map", "params", "set", "root_motion", "fps", "unkeyed")
 
 
 class Report(NamedTuple):
@@ -54,13 +61,64 @@ def bake(arguments: Namespace) -> Report:
     return Report(f"Wrote frames {first} to {last} to {arguments.output}", warnings)
 
 
+def report(arguments: Namespace) -> Report:
+    graph = _open(arguments)
+    live = [obj for obj in bpy.context.scene.objects if is_enabled(obj)]  # type: ignore[union-attr]
+    if arguments.rig is None and len(live) == 1:
+        arguments.rig = live[0].name
+    (rig,) = _choose_rigs(arguments, needs_graph=False)
+    frames = None
+    if graph or (is_enabled(rig) and arguments.action is None):
+        _start([rig], graph, arguments)
+    else:
+        for name in (name for name in _FOR_GRAPHS if getattr(arguments, name)):
+            option = name.replace("_", "-")
+            raise AnimGraphError(f"--{option} needs a graph, and rig '{rig.name}' is measured without one")
+        if arguments.action is not None:
+            _play(rig, as_action(arguments.action))
+        # Only a .blend file has a range of its own.
+        has_range = arguments.input.suffix.lower() == ".blend" and arguments.action is None
+        if not has_range and (action := rig.animation_data and rig.animation_data.action):
+            frames = math.ceil(action.frame_range[0] - 1e-3), math.floor(action.frame_range[1] + 1e-3)
+    first, last = arguments.frames or frames or (None, None)
+    names = ("rate", "ground", "level", "path", "feet", "contact_height")
+    found = api.quality(rig, first, last, **{name: getattr(arguments, name) for name in names})
+    return Report(json.dumps(found.as_json(), indent=2) if arguments.json else str(found))
+
+
+def _play(rig: Any, action: Any) -> None:
+    """Have Blender play the action alone, with the bones that it does not key at rest."""
+    slots = versions.slots(action, "OBJECT")
+    slot = next((slot for slot in slots if slot[2:] == rig.name), slots[0] if slots else "")
+    keyed = (split_bone(curve.data_path) for curve in versions.fcurves(action, slot) or ())
+    if not any(found and rig.pose and found[0] in rig.pose.bones for found in keyed):
+        raise AnimGraphError(f"Action '{action.name}' keys no bone of rig '{rig.name}'")
+    rig.animgraph.enabled = False
+    for bone in rig.pose.bones:
+        bone.matrix_basis.identity()
+    animation = rig.animation_data_create()
+    animation.use_tweak_mode = animation.use_nla = False
+    versions.assign(animation, action, slot)
+
+
 def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
     """Open the input, and return the rigs to work on, each with its graph running."""
+    graph = _open(arguments)
+    return _start(_choose_rigs(arguments, needs_graph=graph is None), graph, arguments, from_first_frame)
+
+
+def _open(arguments: Namespace) -> Graph | None:
+    """Open the input, and return any graph that is given."""
     graph = load_graph(arguments.graph) if arguments.graph else None
     files.open_file(arguments.input, arguments.fps)
     if bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")
-    rigs = _choose_rigs(arguments, needs_graph=graph is None)
+    return graph
+
+
+def _start(
+    rigs: list[Any], graph: Graph | None, arguments: Namespace, from_first_frame: bool = False
+) -> list[Any]:
     imported = finish(import_clips(arguments.clips, not arguments.keep_t_pose, displaces=True))
     if imported.faults and not imported.actions:
         raise AnimGraphError(". ".join(imported.faults))

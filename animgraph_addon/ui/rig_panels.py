@@ -67,6 +67,7 @@ class _RigPanel(Sidebar):
             column.operator("animgraph.build_locomotion", icon="ARMATURE_DATA")
             layout.prop(obj.animgraph, "graph", text="", placeholder="Or Choose a Graph")
         if obj.type == "ARMATURE":
+            layout.operator("animgraph.quality_report", icon="VIEWZOOM")
             header, body = layout.panel("animgraph_rig_clips", default_closed=bool(graph_of(obj)))
             header.label(text="Clips from Elsewhere")
             if body:

@@ -10,7 +10,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.editor.nodes import node_type
-from animgraph.animgraph_addon.ui import command, menus, perform_operators
+from animgraph.animgraph_addon.ui import command, menus, perform_operators, quality_operators
 from animgraph.runtime import graph_from_json
 from animgraph.runtime.nodes import NODE_TYPES
 from support.everything import EVERYTHING
@@ -150,6 +150,7 @@ def test_dialogs_lists_and_progress_draw():
         given = manager.operator_properties_last(cls.bl_idname)
         for source in ("BODY_PART", "BONE", "COLLECTION"):
             own = {"bl_rna": given.bl_rna, "source": source, "actions": [], "_rig": lambda _: context.object}
+            own["use_level"] = False
             cls.draw(
                 SimpleNamespace(layout=Layout(texts), data=lambda _: walk.animgraph.skeleton, **own), context
             )
@@ -164,7 +165,8 @@ def test_dialogs_lists_and_progress_draw():
             None, context, Layout(texts), None, items[cls.__name__.partition("UL_")[2]], 0, None, ""
         )
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
-    assert {"Bake: 50%", "Demo Skeleton", "Upper Arm"} <= set(texts)
+    quality_operators.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
+    assert {"Bake: 50%", "Worst slide", "Demo Skeleton", "Upper Arm"} <= set(texts)
 
 
 def test_a_linked_set_and_a_missing_node_draw():
