@@ -8,20 +8,20 @@ import numpy as np
 
 from ..runtime import AnimGraphError, Vec, quality
 from ..runtime.arrays import Floats
-from ..runtime.gait import Foot, find_all_feet
+from ..runtime.gait import Foot, chosen_feet, find_all_feet
 from ..runtime.ground import Ground
 from ..runtime.nodes.follow_path import FollowPath
 from ..runtime.nodes.foot_lock import FootLock
 from ..runtime.player import LAST_FRAME
-from ..runtime.problems import listing, suggestion
+from ..runtime.problems import listing
 from ..runtime.quality import Build, Motion
 from ..runtime.quality_report import QualityReport
 from .live.changes import depsgraph_of
 from .live.session import scene_of, session
 from .record import walking
 from .scene import armature
-from .scene.course import Floor, Path
 from .scene.settings import graph_of, is_enabled, scene_rate
+from .scene.walkway import Floor, Path
 from .work import Work, part
 
 #: Every bone is kept for each of them.
@@ -152,13 +152,7 @@ class _Survey:
             return None
 
     def _named_feet(self, ankles: Sequence[str]) -> list[Foot]:
-        index = self.skeleton.index
-        for name in (name for name in ankles if name not in index):
-            raise AnimGraphError(f"The rig has no bone '{name}'{suggestion(name, index)}")
-        return [
-            Foot(name, [index[name], *self.skeleton.children[index[name]][:1]])
-            for name in dict.fromkeys(ankles)
-        ]
+        return chosen_feet(self.stance, ankles) if ankles else []
 
     def _found_feet(self) -> list[Foot]:
         try:

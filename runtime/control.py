@@ -114,9 +114,7 @@ class Control(Strength, _Posed):
     def find_bone(self, key: str, owner: Declared | None = None) -> int:
         """The bone that a setting names."""
         owner = owner or self
-        return self.bone_named(getattr(owner, key), owner.fields[key].label or title(key))
-
-    def bone_named(self, name: str, label: str) -> int:
+        name, label = getattr(owner, key), owner.fields[key].label or title(key)
         index = self.context.skeleton.index
         if not name:
             raise AnimGraphError(f"{label}: no bone is chosen")

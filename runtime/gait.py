@@ -1,7 +1,7 @@
 """What a clip's feet do: when each is on the ground, and how fast and which way the character goes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ from .arrays import Flags, Floats, length
 from .blending import resolve
 from .bone_names import is_control, side, words
 from .clip import Clip, Marker
+from .fields import BoneList
 from .ground import Ground
 from .humanoid import Anatomy, find_feet
 from .pose import Layout, Pose
 from .posture import Posture
-from .problems import AnimGraphError, listing
+from .problems import AnimGraphError, listing, suggestion
 from .reel import BEGIN, END
 from .rigging import Rigging
 from .travel import STILL
@@ -30,6 +31,8 @@ _LOW, _SLIP = 0.05, 0.35
 _UNEVEN = 0.45
 #: In seconds: a contact, or a gap in one, that is shorter is noise.
 _BRIEF = 0.05
+#: A clip that is shorter has no gait.
+SHORTEST = 2 * _BRIEF
 
 
 class Foot(NamedTuple):
@@ -63,6 +66,26 @@ def find_all_feet(ground: Ground) -> list[Foot]:
         toes = [bone for bone in below[1:] if {"toe", "ball", "foot"} & set(words(skeleton.bones[bone].name))]
         feet.append(Foot(label, [ankle, *toes[:1]]))
     return feet
+
+
+def feet_field() -> BoneList:
+    return BoneList("The ankles. If there are none, they are found by name", advanced=True)
+
+
+def chosen_feet(ground: Ground, ankles: Sequence[str]) -> list[Foot]:
+    """Each with its first child as the toe. With no ankles named, those that are found."""
+    skeleton = ground.skeleton
+    for name in ankles:
+        if name not in skeleton.index:
+            raise AnimGraphError(f"Feet: the rig has no bone '{name}'{suggestion(name, skeleton.index)}")
+    bones = map(skeleton.index.__getitem__, ankles)
+    named = [
+        Foot(name, [bone, *skeleton.children[bone][:1]]) for name, bone in zip(ankles, bones, strict=True)
+    ]
+    try:
+        return named or find_all_feet(ground)
+    except AnimGraphError as fault:
+        raise AnimGraphError(f"{fault}. Name the ankles under Feet") from None
 
 
 def _lowest_ends(ground: Ground, is_low: Flags) -> dict[str, str]:
@@ -104,11 +127,16 @@ class Gait:
     """Lengths are in the armature's units. Directions count from the way that the rig faces at rest."""
 
     def __init__(
-        self, clip: Clip, layout: Layout, ground: Ground, dials: Mapping[str, float] | None = None
+        self,
+        clip: Clip,
+        layout: Layout,
+        ground: Ground,
+        dials: Mapping[str, float] | None = None,
+        feet: Sequence[Foot] = (),
     ) -> None:
-        if clip.length < 2 * _BRIEF:
+        if clip.length < SHORTEST:
             raise AnimGraphError(f"Action '{clip.name}' is too short to have a gait")
-        self.feet = find_all_feet(ground)
+        self.feet = list(feet) or find_all_feet(ground)
         self.frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
         self._dt = clip.length / (len(self.frames) - 1)
         bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]

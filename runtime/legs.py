@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from .fields import BoneList, Number
-from .gait import find_all_feet
+from .fields import Number
+from .gait import chosen_feet, feet_field
 from .limb import Limb
 from .posture import Posture
 from .problems import AnimGraphError
@@ -38,7 +38,7 @@ class Step(NamedTuple):
 class Legs(Bending):
     category = "Locomotion"
 
-    feet = BoneList("The ankles. If there are none, they are found by name", advanced=True)
+    feet = feet_field()
     max_extension = Number(
         "The hips sink rather than let a leg straighten beyond this share of its length, or the pose's",
         0.95,
@@ -55,15 +55,9 @@ class Legs(Bending):
     )
 
     def set_up(self) -> None:
-        context, skeleton = self.context, self.context.skeleton
-        ankles = [self.bone_named(name, "Feet") for name in self.feet]
-        chosen = [[bone, *skeleton.children[bone][:1]] for bone in ankles]
-        try:
-            feet = chosen or [foot.bones for foot in find_all_feet(context.ground)]
-        except AnimGraphError as fault:
-            raise AnimGraphError(f"{fault}. Name the ankles under Feet") from None
-        self.legs = [self._leg(bones[0], bones[-1]) for bones in feet]
-        self.up = Vec(*context.ground.axes[2].tolist())
+        ground = self.context.ground
+        self.legs = [self._leg(foot.bones[0], foot.bones[-1]) for foot in chosen_feet(ground, self.feet)]
+        self.up = Vec(*ground.axes[2].tolist())
 
     def drop_for(self, pose: Posture, steps: Sequence[Step], lift: float = 0.0) -> float:
         """How far the hips must sink, once the body is lifted, for every foot to be in reach."""

@@ -16,12 +16,13 @@ from .arrays import Floats
 from .blending import resolve
 from .clip import Clip
 from .course import HORIZONS, Course
-from .gait import Gait, find_all_feet, places_of
+from .gait import Foot, Gait, places_of
 from .ground import Ground
 from .pose import Layout
-from .problems import AnimGraphError
 from .rigging import Rigging
 from .root_track import Parts, RootTrack
+from .sides import Sides
+from .travel import STILL
 
 #: Moments a second.
 RATE = 60.0
@@ -33,6 +34,10 @@ _TAIL = 1 / 3
 #: products are then exact in 32 bits, so every machine finds the same match however it orders them.
 _GRAIN, _BOUND = 40, 400
 _BATCH = 256
+#: In sizes of the rig a second: a character that is slower is standing.
+CREEP = 0.05
+#: In radians: a clip on the spot that ends less turned than this is no turn.
+_TURN = 0.3
 
 
 class Weights(NamedTuple):
@@ -48,12 +53,16 @@ class Weights(NamedTuple):
 class Motion:
     """One clip on one skeleton."""
 
-    def __init__(self, clip: Clip, layout: Layout, ground: Ground) -> None:
-        sampler, feet = clip.sampler(layout), find_all_feet(ground)
-        if sampler.is_empty:
-            raise AnimGraphError(f"Action '{clip.name}' keys nothing that this rig has")
-        belt = Gait(clip, layout, ground).belt
-        self.track = RootTrack(clip, sampler, ground, "hips", Parts(True, False, True), belt, _CALM)
+    def __init__(self, clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> None:
+        sampler, gait = clip.sampler(layout), Gait(clip, layout, ground, feet=feet)
+        belt, source, calm = STILL, "hips", (_CALM, _CALM)
+        if gait.is_in_place:
+            # Were its sway root motion, jumps could pick the swaying to one side again and again.
+            belt = gait.belt if gait.speed > CREEP * ground.size else STILL
+            source, calm = (
+                ("hips", (math.inf, _CALM)) if abs(gait.turn) > _TURN else ("root", (math.inf,) * 2)
+            )
+        self.track = RootTrack(clip, sampler, ground, source, Parts(True, False, True), belt, calm)
         seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
         held = self.track.anchor(0.0, True).inverse().then(ground.stance)
         path = np.array([self.track.travelled(each).then(held) for each in seconds.tolist()])
@@ -79,12 +88,7 @@ class Motion:
             ((ahead - places[:, None]) * back,),
             (np.exp(1j * np.interp(later, seconds, yaws)) * back,),
         )
-        labels = [foot.label for foot in feet]
-        others = (
-            [labels.index(each[:-1] + "LR"[each[-1] == "L"]) for each in labels]
-            if len(labels) % 2 == 0
-            else list(range(len(labels)))
-        )
+        others = Sides().partners([ground.skeleton.bones[foot.bones[0]].name for foot in feet])
         #: (moment, feature) for each group, as it is and mirrored.
         self.groups = [_columns(*group) for group in groups]
         self.mirrored = [
@@ -96,11 +100,14 @@ class Motion:
 _measured: "WeakKeyDictionary[Clip, dict[Hashable, Motion]]" = WeakKeyDictionary()
 
 
-def motion_of(clip: Clip, layout: Layout, ground: Ground) -> Motion:
+def motion_of(clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> Motion:
     """It is kept as long as the clip, for other rigs that are alike and for the graph's next edit."""
-    known, key = _measured.setdefault(clip, {}), (layout, ground.signature)
+    known, key = (
+        _measured.setdefault(clip, {}),
+        (layout, ground.signature, *(tuple(foot.bones) for foot in feet)),
+    )
     if key not in known:
-        known[key] = Motion(clip, layout, ground)
+        known[key] = Motion(clip, layout, ground, feet)
     return known[key]
 
 
@@ -134,9 +141,6 @@ class Database:
         for first, after in zip(self._starts, self._starts[1:], strict=False):
             self._open[after - min(round(_TAIL * RATE), (after - first) // 2) : after] = np.inf
 
-    def __len__(self) -> int:
-        return self._starts[-1]
-
     def reach(self, match: Match) -> float:
         """How far the character goes from there until the first horizon."""
         return self._reaches[self._row(match)]
@@ -157,7 +161,10 @@ class Database:
             bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
         best = int(costs.argmin())
         take = bisect_right(self._starts, best) - 1
-        return Match(take, (best - self._starts[take]) / RATE) if costs[best] < bar else None
+        moment = best - self._starts[take]
+        # A loop goes on from its very start, where the velocities are a little off for want of a past.
+        moment *= margin is not None or moment > 2
+        return Match(take, moment / RATE) if costs[best] < bar else None
 
     def _row(self, match: Match) -> int:
         return min(self._starts[match.take] + round(match.seconds * RATE), self._starts[match.take + 1] - 1)

@@ -36,11 +36,11 @@ class RootTrack:
         source: str,
         parts: Parts,
         belt: Travel = STILL,
-        calm: float = 0.0,
+        calm: tuple[float, float] = (0.0, 0.0),
     ) -> None:
         """`belt` is how far a clip that plays on the spot would go in a second.
 
-        Sway that is quicker than `calm` seconds is left in the pose.
+        Sway that is quicker than `calm` seconds, in place and in yaw, is left in the pose.
         """
         self._ground, self._parts, self._belt = ground, parts, belt
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
@@ -60,7 +60,9 @@ class RootTrack:
         self.bone = candidates[not from_root]
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
         path = table[:, int(not from_root)]
-        path = _calmed(np.array(self._seconds), path, calm) if calm and clip.length else path
+        for columns, width in zip((slice(0, 2), slice(3, 4)), calm, strict=True):
+            if width and clip.length:
+                path[:, columns] = _calmed(np.array(self._seconds), path[:, columns], width)
         self._path = [Travel(*row) for row in path.tolist()]
         #: The pose operation that takes the motion out.
         self.carrier = Carrier(ground, ground.independent(list(self._carried())), self._first)
@@ -112,6 +114,8 @@ class RootTrack:
 
 def _calmed(seconds: Floats, path: Floats, width: float) -> Floats:
     """At each time, the straight line that best fits the path around it. A mean would bend the ends."""
+    if width == math.inf:
+        return path.mean(axis=0)
     even = np.linspace(0.0, seconds[-1], math.ceil(8 * seconds[-1] / width) + 2)
     reach = math.ceil(3 * width / even[1])
     lags = np.arange(-reach, reach + 1) * even[1]

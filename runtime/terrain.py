@@ -1,8 +1,8 @@
 """The ground under a character: the meshes of a collection, seen from above."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from .context import Context
 from .probes import Probe
@@ -65,12 +65,21 @@ class Terrain:
         return Patch(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
 
     def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
-        hits = []
-        for cast, offset, read in self._meshes:
-            placed = Transform(read()) @ offset
+        return highest_hit(
+            ((cast, Transform(read()) @ offset) for cast, offset, read in self._meshes), start, up
+        )
+
+
+def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
+    """The place and the normal of the ground beneath a point, given each mesh's cast and its transform."""
+    hits = []
+    for cast, placed in meshes:
+        try:
             into = placed.inverted()
-            if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
-                normal = placed.direction(hit[1]).unit()
-                normal *= math.copysign(1.0, normal.dot(up))
-                hits.append((placed.point(hit[0]), normal if normal.dot(up) > _STEEPEST else up))
-        return max(hits, key=lambda hit: hit[0].dot(up), default=None)
+        except ZeroDivisionError:
+            continue
+        if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
+            normal = placed.direction(hit[1]).unit()
+            normal *= math.copysign(1.0, normal.dot(up))
+            hits.append((placed.point(hit[0]), normal if normal.dot(up) > _STEEPEST else up))
+    return max(hits, key=lambda hit: hit[0].dot(up), default=None)

@@ -27,6 +27,7 @@ from animgraph.animgraph_addon.scene.actions import find_action
 from animgraph.runtime import Graph, Link, NodeDescription, Parameter
 from animgraph.runtime.humanoid import find_feet, role
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
+from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
 ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 7
@@ -198,6 +199,15 @@ def report_dynamics(nla: tuple[Any, Any]) -> None:
         print(f"{name}: mean {mean:.2f}, worst {most:.2f} {what} (target {target or 10:g} at most)")
 
 
+def report_matching(nla: tuple[Any, Any], clip: str) -> None:
+    scene, rig = scene_with_copy(nla[1], "Matching")
+    rig.animation_data_clear()
+    add_graph(rig, matching_graph(scene, long_takes(rig, bpy.data.actions[clip])))
+    firsts = range(1, LAST_FRAME, FRAMES_PER_ROUND)
+    cost = statistics.median(frame_time(scene, rig, first) / frame_time(*nla, first) for first in firsts)
+    print(f"Motion matching over {MOMENTS:,} frames: mean {cost:.2f} NLA frames (target 2 at most)")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -237,6 +247,7 @@ def main() -> None:
     cost = statistics.median(other / clips for _, clips, _, other in rounds)
     print(f"Four retargeted clips cost {cost:.2f} times as much as the rig's own (target 1 at most)")
     report_dynamics(nla)
+    report_matching(nla, clips[1])
     with quiet():
         bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]
     report(f"{BAKE_FRAMES}-frame bake", bakes, 5)

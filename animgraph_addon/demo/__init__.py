@@ -13,6 +13,7 @@ from ..editor.build import build_tree
 from ..scene import files, parameters
 from ..scene.settings import scene_rate
 from ..work import finish
+from . import hike
 from .ball import add_ball
 from .clips import FRAME_RATE, add_clips
 from .figure import add_figure
@@ -21,6 +22,8 @@ from .stage import add_stage, render_strip
 
 #: Standing, walking, waving, running, jumping, looking and reaching.
 _STRIP_FRAMES = (15, 47, 73, 160, 175, 258, 292, 330)
+#: Up the hill, down it at a run, round the bend, and up the stairs.
+_HIKE_FRAMES = (75, 142, 190, 265, 285, 305)
 
 
 def add_demo() -> Object:
@@ -50,18 +53,30 @@ def add_demo() -> Object:
 
 
 def write_demo(folder: Path) -> list[Path]:
-    """Replace the open file with the demo, and write it live, baked and in pictures."""
-    live, baked, strip = (folder / f"demo.{suffix}" for suffix in ("blend", "glb", "png"))
+    """Replace the open file with the demos, and write them live, baked and in pictures."""
+    scene = _empty_stage(hike.SECONDS)
+    hike.add_hike(scene)
+    written = _write(scene, folder / "hike", _HIKE_FRAMES)
+    scene, rig = _empty_stage(SECONDS), add_demo()
+    live, strip = _write(scene, folder / "demo", _STRIP_FRAMES)
+    bpy.data.batch_remove(set(scene.objects) - {rig, *rig.children})
+    finish(bake([rig]))
+    files.save_file(baked := folder / "demo.glb")
+    return [live, baked, strip, *written]
+
+
+def _empty_stage(seconds: float) -> Any:
     bpy.ops.wm.read_homefile(use_empty=True)
     scene: Any = bpy.context.scene
     files.set_rate(scene, FRAME_RATE)
-    scene.frame_end = round(SECONDS * FRAME_RATE)
-    rig = add_demo()
+    scene.frame_end = round(seconds * FRAME_RATE)
     add_stage(scene)
+    return scene
+
+
+def _write(scene: Any, stem: Path, frames: tuple[int, ...]) -> list[Path]:
+    live, strip = stem.with_suffix(".blend"), stem.with_suffix(".png")
     files.save_file(live)
     with replacing(strip) as partial:
-        render_strip(scene, _STRIP_FRAMES, partial)
-    bpy.data.batch_remove(set(scene.objects) - {rig, *rig.children})
-    finish(bake([rig]))
-    files.save_file(baked)
-    return [live, baked, strip]
+        render_strip(scene, frames, partial)
+    return [live, strip]

@@ -81,7 +81,7 @@ def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
     }
     nodes["Greet"] = NodeDescription("one_shot", shot | fades)
     nodes |= _following(ball, Link("Greet"))
-    nodes |= _swinging(Link("Reach"))
+    nodes |= swinging(Link("Reach"))
     nodes["Output"] = NodeDescription("output", {"pose": Link("Skirt")})
     return Graph(nodes, parameters)
 
@@ -105,7 +105,7 @@ def _following(ball: str, pose: Link) -> dict[str, NodeDescription]:
     }
 
 
-def _swinging(pose: Link) -> dict[str, NodeDescription]:
+def swinging(pose: Link) -> dict[str, NodeDescription]:
     def capsule(bone: str, radius: float) -> dict[str, Any]:
         along = {
             "offset_location": (0.0, span(bone).length / 2, 0.0),

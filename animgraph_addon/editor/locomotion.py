@@ -62,6 +62,27 @@ def locomotion_graph(actions: Mapping[str, str]) -> Graph:
     return graph
 
 
+def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str = "") -> Graph:
+    """Matches the actions to a curve, and plants the feet on a collection. Its speed is a parameter."""
+    graph = Graph({}, {"speed": Parameter("number", speed, minimum=0.0, description="Units a second")})
+    pose = _add(graph, "Match", "motion_matching", clips=[{"action": name} for name in actions])
+    asked = {"speed": _add(graph, "Speed", "parameter", name="speed"), "acceleration": 1.5 * speed}
+    pose = _add(graph, "Follow", "follow_path", pose=pose, object=curve, **asked)
+    _add(
+        graph,
+        "Output",
+        "output",
+        pose=_add(graph, "Feet", "foot_lock", pose=pose, ground=ground),
+        root_motion="object",
+    )
+    return graph
+
+
+def is_locomotion(name: str) -> bool:
+    """Whether an action seems, by its name, to stand, walk or run."""
+    return bool(guess_parts([name]).keys() - {"jump"})
+
+
 def _on_a_line(graph: Graph, gaits: list[str]) -> Link:
     keys = (("W", 1.0), ("LEFT_SHIFT", 1.0))[: len(gaits)]
     about = ", ".join(f"{place} {part}s" for place, part in enumerate(("stand", *gaits)))

@@ -65,6 +65,7 @@ class _RigPanel(Sidebar):
             column.scale_y = 1.3
             column.operator("animgraph.new_graph", icon="NODETREE")
             column.operator("animgraph.build_locomotion", icon="ARMATURE_DATA")
+            column.operator("animgraph.walk_curve", icon="CURVE_DATA")
             layout.prop(obj.animgraph, "graph", text="", placeholder="Or Choose a Graph")
         if obj.type == "ARMATURE":
             layout.operator("animgraph.quality_report", icon="VIEWZOOM")

@@ -11,12 +11,13 @@ from .. import api
 from ..demo.graph import SECONDS
 from ..editor.additions import add_clips
 from ..editor.build import build_tree
-from ..editor.locomotion import PARTS, guess_parts, locomotion_graph
+from ..editor.locomotion import PARTS, guess_parts, is_locomotion, locomotion_graph, walking_graph
 from ..editor.nodes import TREE_TYPE
 from ..live.view import is_our_editor
 from ..scene.actions import action_name, clips_for, find_action
 from ..scene.members import can_be_rig
 from ..scene.settings import graph_of, rig_of, scene_rate
+from ..scene.walkway import Floor, Path
 from .command import Command, edited_graph
 from .graph_operators import GraphCommand
 from .workspace import frame_later, open_graph
@@ -112,7 +113,7 @@ _PROPERTIES = {part: part for part in PARTS} | {"run": "run_action"}
 
 
 class AnimGraphOffer(PropertyGroup):
-    use: BoolProperty(name="Add", description="Add a Clip for this action", default=True)
+    use: BoolProperty(name="Add", description="Use this action", default=True)
 
 
 class ANIMGRAPH_UL_offers(UIList):
@@ -127,54 +128,125 @@ def _tick_all(operator: Any, _context: Any) -> None:
         offer.use = operator.use_all
 
 
-class ANIMGRAPH_OT_add_clips(GraphCommand, Operator):
-    """Add a Clip node for each of several actions"""
-
-    bl_idname = "animgraph.add_clips"
-    bl_label = "Clips from Actions"
-    bl_options: Any = {"UNDO"}
+class _Offering:
+    """An operator whose dialog has a list of the rig's actions to tick."""
 
     actions: CollectionProperty(
         type=AnimGraphOffer,
         name="Actions",
-        description="By default, all that fit the rig and are not yet in the graph",
+        description="By default, those that suit",
         options={"SKIP_SAVE"},
     )
-    index: IntProperty(name="Action", description="Tick it to add it", options={"HIDDEN"})
+    index: IntProperty(name="Action", description="Tick it to use it", options={"HIDDEN"})
     use_all: BoolProperty(
         name="All", description="Tick all or none", default=True, update=_tick_all, options={"SKIP_SAVE"}
     )
+    layout: Any
+    report: Any
+
+    def suits(self, context: Any, action: Any) -> bool:
+        raise NotImplementedError
 
     def invoke(self, context: Any, event: Any) -> Any:
-        self._offer(context, edited_graph(context))
+        self._offer(context)
         if not self.actions:
             self.report({"ERROR"}, "No action fits the rig")
             return {"CANCELLED"}
         return context.window_manager.invoke_props_dialog(self, confirm_text="Add")
 
     def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        layout.prop(self, "use_all")
+        self.layout.prop(self, "use_all")
         rows = min(len(self.actions), 14)
-        layout.template_list("ANIMGRAPH_UL_offers", "", self, "actions", self, "index", rows=rows)
+        self.layout.template_list("ANIMGRAPH_UL_offers", "", self, "actions", self, "index", rows=rows)
 
-    def edit(self, tree: Any) -> None:
-        context: Any = bpy.context
-        self._offer(context, tree)
+    def ticked(self, context: Any) -> list[Any]:
+        self._offer(context)
         found = {offer.name: find_action(offer.name) for offer in self.actions if offer.use}
         if missing := [name for name, action in found.items() if not action]:
             raise AnimGraphError(f"There is no action '{missing[0]}'")
         if not found:
             raise AnimGraphError("No action is ticked")
-        add_clips(tree, list(found.values()))
+        return list(found.values())
+
+    def _offer(self, context: Any) -> None:
+        for action in () if self.actions else clips_for(rig_of(context.object)):
+            offer = self.actions.add()
+            offer.name, offer.use = action_name(action), self.suits(context, action)
+
+
+class ANIMGRAPH_OT_add_clips(_Offering, GraphCommand, Operator):
+    """Add a Clip node for each of several actions, by default those that are not yet in the graph"""
+
+    bl_idname = "animgraph.add_clips"
+    bl_label = "Clips from Actions"
+    bl_options: Any = {"UNDO"}
+
+    def suits(self, context: Any, action: Any) -> bool:
+        tree = bpy.data.node_groups.get(self.tree) if self.tree else edited_graph(context)
+        return all(use.action != action for use in getattr(tree, "action_uses", ()))
+
+    def edit(self, tree: Any) -> None:
+        context: Any = bpy.context
+        add_clips(tree, self.ticked(context))
         if is_our_editor(context.space_data):
             frame_later(context)
 
-    def _offer(self, context: Any, tree: Any) -> None:
-        used = [use.action for use in tree.action_uses] if tree else []
-        for action in () if self.actions else clips_for(rig_of(context.object)):
-            offer = self.actions.add()
-            offer.name, offer.use = action_name(action), action not in used
+
+class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
+    """Make a graph that walks the rig along a curve by motion matching, with planted feet"""
+
+    bl_idname = "animgraph.walk_curve"
+    bl_label = "Walk a Curve"
+    bl_options: Any = {"UNDO"}
+
+    curve: StringProperty(
+        name="Curve",
+        description="By default, one that is selected, or the only one",
+        search=lambda _, context, text: [obj.name for obj in context.scene.objects if obj.type == "CURVE"],
+        options={"SKIP_SAVE"},
+    )
+    ground: StringProperty(
+        name="Ground",
+        description="A collection of meshes to walk on",
+        search=lambda _, context, text: bpy.data.collections.keys(),
+    )
+
+    def suits(self, context: Any, action: Any) -> bool:
+        return is_locomotion(action.name)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.curve = self._curve(context)
+        return super().invoke(context, event)
+
+    def draw(self, context: Any) -> None:
+        self.layout.prop(self, "curve", icon="CURVE_DATA")
+        self.layout.prop(self, "ground", icon="OUTLINER_COLLECTION", placeholder="Level")
+        super().draw(context)
+
+    def run(self, context: Any) -> None:
+        rig, curve, actions = rig_of(context.object), self._curve(context), self.ticked(context)
+        if not curve:
+            raise AnimGraphError("Choose the curve to walk along")
+        Path(curve)
+        if self.ground:
+            Floor(self.ground, rig)
+        speeds = [
+            api.measure_clip(rig, action).speed
+            for action in actions
+            if action.frame_range.y > action.frame_range.x + 3
+        ]
+        # The slower half of those that move are the walks.
+        moving = sorted(speed for speed in speeds if speed > 0.15 * max(speeds))
+        if not moving:
+            raise AnimGraphError("None of the ticked actions travels")
+        graph = walking_graph(map(action_name, actions), curve, moving[(len(moving) - 1) // 3], self.ground)
+        api.attach(rig, tree := build_tree(graph, f"{rig.name} Walk"))
+        open_graph(context, tree)
+
+    def _curve(self, context: Any) -> str:
+        curves = [obj for obj in context.scene.objects if obj.type == "CURVE"]
+        chosen = [obj for obj in curves if obj.select_get() or len(curves) == 1]
+        return self.curve or (chosen[0].name if chosen else "")
 
 
 class ANIMGRAPH_OT_add_demo(Command, Operator):
@@ -203,5 +275,6 @@ CLASSES = [
     ANIMGRAPH_OT_open_editor,
     ANIMGRAPH_OT_build_locomotion,
     ANIMGRAPH_OT_add_clips,
+    ANIMGRAPH_OT_walk_curve,
     ANIMGRAPH_OT_add_demo,
 ]

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..clip import Clip
 from ..course import HORIZONS, MATCHERS, STANDING, Course, easing, turned
 from ..fader import Fader
 from ..fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
+from ..gait import SHORTEST, chosen_feet, feet_field
 from ..mirroring import Mirroring, stride_signs
-from ..motions import Database, Match, Weights, motion_of
+from ..motions import CREEP, Database, Match, Weights, motion_of
 from ..node import Weights as InputWeights
 from ..plan import Plan
 from ..playback import TOLERANCE
@@ -117,6 +119,7 @@ class MotionMatching(ReelPlayer):
         maximum=0.9,
         advanced=True,
     )
+    feet = feet_field()
     feet_weight = _weight("the places of the feet count", 0.75, "Feet")
     feet_velocity_weight = _weight("their velocities count", 1.0, "Feet Velocity")
     hips_velocity_weight = _weight("the velocity of the hips counts", 1.0, "Hips Velocity")
@@ -128,13 +131,8 @@ class MotionMatching(ReelPlayer):
     def prepare(self) -> None:
         super().prepare()
         context, ground = self.context, self.context.ground
-        names = list(dict.fromkeys(entry.action for entry in self.clips if entry.action))
-        if not names:
-            raise AnimGraphError("Clips: no action is chosen")
-        if len(names) == 1:
-            self.warn(f"With '{names[0]}' alone it has nothing to choose from; add turns and other speeds")
-        clips = [context.clip(name) for name in names]
-        motions = [motion_of(clip, context.layout, ground) for clip in clips]
+        feet, clips = chosen_feet(ground, self.feet), self._usable_clips()
+        motions = [motion_of(clip, context.layout, ground, feet) for clip in clips]
         self._reels = [
             ClipReel(clip, clip.sampler(context.layout), motion.track, True, (0.0, 0.0), "once_and_hold")
             for clip, motion in zip(clips, motions, strict=True)
@@ -155,11 +153,30 @@ class MotionMatching(ReelPlayer):
         self._chooser, self._fader = Chooser(), Fader(context, self._plan_take, remembers=True)
         self.parts = (*self.parts, self._chooser, self._fader)
         #: One that goes no further than this until the first horizon is standing.
-        self._creep = 0.05 * ground.size * HORIZONS[0]
+        self._creep = CREEP * ground.size * HORIZONS[0]
         self._rig = context.probe(Probe("rig"))
         context.clips += clips
         context.odometer.is_used = True
         context.circles.setdefault(MATCHERS, []).append(self)
+
+    def _usable_clips(self) -> list[Clip]:
+        names = dict.fromkeys(entry.action for entry in self.clips if entry.action)
+        if not names:
+            raise AnimGraphError("Clips: no action is chosen")
+        layout, usable = self.context.layout, []
+        for clip in map(self.context.clip, names):
+            if clip.length < SHORTEST or clip.sampler(layout).is_empty:
+                why = "is too short" if clip.length < SHORTEST else "keys nothing that this rig has"
+                self.warn(f"Action '{clip.name}' is left out, as it {why}")
+            else:
+                usable.append(clip)
+        if not usable:
+            raise AnimGraphError("Clips: none has motion to match")
+        if len(usable) == 1:
+            self.warn(
+                f"With '{usable[0].name}' alone it has nothing to choose from; add turns and other speeds"
+            )
+        return usable
 
     @property
     def _reel(self) -> ClipReel:  # type: ignore[override]
@@ -251,7 +268,10 @@ class MotionMatching(ReelPlayer):
     def _go_to(self, match: Match | None, blend_time: float) -> None:
         def jump() -> None:
             assert match
-            self._chooser.state.take, self.state = match.take, Position(match.seconds, False, fresh=False)
+            self._chooser.state.take, self.state = (
+                match.take,
+                Position(match.seconds, False, fresh=not match.seconds),
+            )
 
         if match:
             if self._fader.state.active is None:

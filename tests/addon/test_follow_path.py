@@ -12,22 +12,7 @@ from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.scene.routes import read_route
 from support.graphs import blend, clip, link
 from support.scenes import attach, difference, go, messages, open_rig, reopen, world_matrices
-
-BEND = [(x, 2 * math.sin(x / 2), 0.1 * x) for x in np.linspace(1, 13, 61)]
-
-
-def add_curve(points, kind="POLY", is_closed=False):
-    curve = bpy.data.objects.new("Path", bpy.data.curves.new("Path", "CURVE"))
-    bpy.context.scene.collection.objects.link(curve)
-    curve.data.dimensions, spline = "3D", curve.data.splines.new(kind)
-    knots = spline.bezier_points if kind == "BEZIER" else spline.points
-    knots.add(len(points) - 1)
-    for knot, point in zip(knots, points, strict=True):
-        knot.co = point if kind == "BEZIER" else (*point, 1)
-        if kind == "BEZIER":
-            knot.handle_left_type = knot.handle_right_type = "AUTO"
-    spline.use_cyclic_u = is_closed
-    return curve
+from support.walks import BEND, add_curve, gaps, places
 
 
 def walker(rig=None, speeds=SPEEDS, root_motion="object", **settings):
@@ -44,16 +29,6 @@ def walker(rig=None, speeds=SPEEDS, root_motion="object", **settings):
     nodes["out"] = {"type": "output", "pose": link("follow"), "root_motion": root_motion}
     attach(rig, nodes)
     return rig
-
-
-def places(rig, frames, name="hips"):
-    return np.array([world_matrices(rig, frame)[rig.pose.bones.find(name), :3, 3] for frame in frames])
-
-
-def gaps(walked, points):
-    """From above, to the line through the points."""
-    dense = np.concatenate(np.linspace(np.array(points)[:-1], np.array(points)[1:], 50))
-    return np.linalg.norm(walked[:, None, :2] - dense[:, :2], axis=-1).min(axis=1)
 
 
 def seconds(*times):

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.analysis import Subject
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from support.graphs import clip, link
+from support.graphs import blend, clip, link
 from support.scenes import (
     add_action,
     add_ramp,
@@ -19,8 +20,10 @@ from support.scenes import (
     difference,
     go,
     messages,
+    open_rig,
     world_matrices,
 )
+from support.walks import BEND, add_curve, slides
 
 WALK = SPEEDS["Walk"]
 #: In seconds: the left foot is flat on the ground, in the second cycle.
@@ -54,11 +57,11 @@ def push(rig, speed):
     curve(rig.animation_data.action, "location", 1).keyframe_points[0].interpolation = "LINEAR"
 
 
-def add_ground(profile):
+def add_ground(profile, width=2):
     """Through points (ahead, height)."""
     mesh = bpy.data.meshes.new("Ground")
     faces = [(2 * i, 2 * i + 1, 2 * i + 3, 2 * i + 2) for i in range(len(profile) - 1)]
-    mesh.from_pydata([(x, -ahead, z) for ahead, z in profile for x in (-2, 2)], [], faces)
+    mesh.from_pydata([(x, -ahead, z) for ahead, z in profile for x in (-width, width)], [], faces)
     bpy.context.scene.collection.children.link(collection := bpy.data.collections.new("Ground"))
     collection.objects.link(bpy.data.objects.new("Ground", mesh))
 
@@ -104,6 +107,78 @@ def test_feet_stand_on_the_treads_of_stairs_and_the_hips_rise_without_a_jump():
             rig.data.bones["foot.L"].head_local.z, abs=0.005
         )
     assert np.abs(np.diff(bone_at(rig, "hips", np.arange(24, 72) / 24)[:, 2, 3])).max() < 0.06
+
+
+def test_a_toe_does_not_enter_the_next_stair():
+    rig, edges = animgraph.add_demo(), 0.7 + 0.41 * np.arange(8)
+    add_ground([(-2, 0), *((at, 0.12 * (i + up)) for i, at in enumerate(edges) for up in (0, 1)), (9, 0.96)])
+    walker("foot_lock", rig, ground="Ground")
+    for name in ("toe.L", "toe.R"):
+        _, y, z = bone_at(rig, name, np.arange(72) / 24)[:, :3, 3].T
+        assert (z - 0.12 * np.searchsorted(edges, -y)).min() > 0
+
+
+def test_a_foot_is_held_against_a_turn_as_far_as_the_limit():
+    rig = walker("foot_lock", action="Idle", max_twist=0.2)
+    for frame, turn in ((1, 0), (49, 0.4)):
+        rig.rotation_euler.z = turn
+        rig.keyframe_insert("rotation_euler", index=2, frame=frame)
+    before, early, late = bone_at(rig, "foot.L", [0, 0.8, 2])
+    assert difference(before, early)[0] < 0.3
+    assert difference(before, late)[0] == pytest.approx(math.degrees(0.2), abs=0.3)
+
+
+def test_feet_that_are_pushed_along_together_stay_on_the_ground():
+    rig = walker("foot_lock", action="Idle")
+    push(rig, 1.0)
+    assert bone_at(rig, "toe.L", [0.1, 0.2])[:, 2, 3] == pytest.approx(
+        rig.data.bones["toe.L"].head_local.z, abs=0.003
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "idle", "gait", "size"),
+    [
+        (None, "Idle", "Run", 1),
+        ("Knight", "Idle", "Walking_A", 1),
+        ("Knight", "Idle", "Running_B", 1),
+        ("Fox", "Survey", "Walk", 100),
+    ],
+)
+def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle, gait, size):
+    rig = open_rig(f"data/gltf/{file}.glb") if file else animgraph.add_demo()
+    add_curve([(y * size, -x * size, 0) for x, y, _ in BEND])
+    add_ground([(-9 * size, -0.9 * size), (29 * size, 2.9 * size)], 9 * size)
+    measured, bones = Subject(rig).gait(bpy.data.actions[gait]), rig.pose.bones
+    toes = [foot.bones[-1] for foot in measured.feet]
+    legs = [
+        [bones.find(b.name) for b in (bones[f.bones[0]], *bones[f.bones[0]].parent_recursive[:2])]
+        for f in measured.feet
+    ]
+    rest = np.array([rig.matrix_world @ each.bone.head_local for each in bones])
+    low = 0.03 * np.linalg.norm(np.diff(rest[legs[0]], axis=0), axis=1).sum()
+
+    def knee_turn(posed):
+        shin, thigh = (posed[:, legs][:, :, end] - posed[:, legs][:, :, 1] for end in (0, 2))
+        angles = np.arctan2(np.linalg.norm(np.cross(shin, thigh), axis=-1), (shin * thigh).sum(axis=-1))
+        return np.abs(np.diff(angles, axis=0)).max()
+
+    def walk(lock):
+        nodes = {name: clip(name, root_horizontal=True, root_source="feet") for name in (idle, gait)}
+        nodes["asked"] = {"type": "path_value"}
+        nodes["gait"] = blend(link("asked"), {idle: 0, gait: measured.speed}) | {"phase_sync": "unsynced"}
+        pace = {"speed": measured.speed, "acceleration": 1.5 * measured.speed}
+        nodes["follow"] = {"type": "follow_path", "pose": link("gait"), "object": "Path"} | pace
+        nodes["feet"] = {"type": "foot_lock", "pose": link("follow"), "ground": "Ground", "lock": lock}
+        attach(rig, nodes | {"out": {"type": "output", "pose": link("feet"), "root_motion": "root_bone"}})
+        posed = np.array([world_matrices(rig, 1 + sample / 5) for sample in range(300)])[..., :3, 3]
+        heights = posed[..., 2] + 0.1 * posed[..., 1] - rest[:, 2]
+        return sum(sum(slides(posed[:, toe], heights[:, toe] < low)) for toe in toes), knee_turn(posed[::5])
+
+    attach(rig, {"source": clip(gait)})
+    source = knee_turn(np.array([world_matrices(rig, frame) for frame in range(1, 61)])[..., :3, 3])
+    (loose, _), (locked, knee) = walk(False), walk(True)
+    assert locked < 0.2 * loose and knee < 1.5 * source
 
 
 def test_a_seek_and_a_bake_give_the_played_pose():

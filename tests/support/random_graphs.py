@@ -50,7 +50,7 @@ CURVES = ("smile",)
 #: Montages can be linked to a Slot alone.
 _MONTAGE_HOLDER = NODE_TYPES["slot"].fields["inputs"]
 #: No bone has the name of a foot, and an ankle needs two above it.
-_FEET = NODE_TYPES["foot_lock"].fields["feet"]
+_FEET = [NODE_TYPES[kind].fields["feet"] for kind in ("foot_lock", "motion_matching")]
 #: Most texts in these find no pairs, which is an error.
 _PATTERNS = [NODE_TYPES["link_set"].fields[f"bone{end}_pattern"] for end in (1, 2)]
 _BRANCHES = [
@@ -185,6 +185,8 @@ class _Canvas:
             node["use_look_up_axis"] = node.get("look_at_axis") != "forward" and self.chance(0.5)
         elif kind == "bone_dynamics":
             self.make_simulable(node)
+        elif kind == "motion_matching":
+            node["clips"][0]["action"] = NEVER_STILL
         elif kind == "montage":
             node["name"] = f"{len(self.groups)}.{self.is_group}.{len(self.nodes)}"
             node["segments"][0]["action"] = NEVER_STILL
@@ -214,7 +216,7 @@ class _Canvas:
                 isinstance(field, fields.BoneName | fields.DataName | fields.CurveName) and key != "root_bone"
             ):
                 settings[key] = self.constant(field)
-            elif field is _FEET:
+            elif field in _FEET:
                 settings[key] = [self.rng.choice(BONES[2:])]
             elif isinstance(field, fields.Entries):
                 settings[key] = self.entries(field, depth, settings.get("inputs", ()))

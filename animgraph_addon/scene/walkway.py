@@ -7,15 +7,14 @@ import bpy
 
 from ...runtime import AnimGraphError, Transform, Vec
 from ...runtime.problems import suggestion
+from ...runtime.terrain import highest_hit
 from ...runtime.trail import Trail
 from . import placement
 from .members import find_collection, find_object
 from .props import props_in
 from .routes import read_route
 
-_DOWN = Vec(0.0, 0.0, -1.0)
-#: Over a face that is steeper, a height counts straight up.
-_STEEPEST = math.cos(math.radians(50))
+_UP = Vec(z=1.0)
 
 
 def _placed(obj: Any, depsgraph: Any, frame: float) -> Transform:
@@ -45,28 +44,13 @@ class Floor:
 
         It is looked for from `climb` above the point, so that a roof is not taken for it, and then from afar.
         """
-        meshes = []
-        for cast, offset, obj in self._meshes:
-            placed = _placed(obj, depsgraph, frame) @ offset
-            try:
-                meshes.append((cast, placed, placed.inverted()))
-            except ZeroDivisionError:
-                continue
-        return [
-            _cast(meshes, point - _DOWN * climb)
-            or _cast(meshes, point - _DOWN * (100 * climb))
-            or (math.nan, math.nan)
+        meshes = [(cast, _placed(obj, depsgraph, frame) @ offset) for cast, offset, obj in self._meshes]
+        hits = (
+            highest_hit(meshes, point + _UP * climb, _UP)
+            or highest_hit(meshes, point + _UP * (100 * climb), _UP)
             for point in points
-        ]
-
-
-def _cast(meshes: list[tuple[Any, Transform, Transform]], start: Vec) -> tuple[float, float] | None:
-    hits = []
-    for cast, placed, into in meshes:
-        if hit := cast(into.point(start), into.direction(_DOWN).unit()):
-            upright = abs(placed.direction(hit[1]).unit().z)
-            hits.append((placed.point(hit[0]).z, upright if upright > _STEEPEST else 1.0))
-    return max(hits, default=None)
+        )
+        return [(hit[0].z, hit[1].z) if hit else (math.nan, math.nan) for hit in hits]
 
 
 class Path:
