@@ -17,7 +17,7 @@ MOMENTS, CLIPS = 20_000, 20
 def long_takes(rig: Any, action: Any) -> list[str]:
     """The action, repeated and resampled at many rates, with so many moments in all."""
     first, last = action.frame_range
-    curves, names = versions.all_fcurves(action), []
+    curves, names = list(versions.all_fcurves(action)), []
     within = np.linspace(first, last, 64)
     tables = [[curve.evaluate(frame) for frame in within] for curve in curves]
     frames = np.arange(MOMENTS // CLIPS // 2 + 1)

@@ -221,7 +221,7 @@ class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "curve", icon="CURVE_DATA")
         self.layout.prop(self, "ground", icon="OUTLINER_COLLECTION", placeholder="Level")
-        super().draw(context)
+        _Offering.draw(self, context)
 
     def run(self, context: Any) -> None:
         rig, curve, actions = rig_of(context.object), self._curve(context), self.ticked(context)
