@@ -4,6 +4,8 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import TypeVar
 
+import bpy
+
 Result = TypeVar("Result")
 #: Yields the share that is done, from 0 to 1.
 Work = Generator[float, None, Result]
@@ -26,3 +28,13 @@ def finish(work: Work[Result]) -> Result:
             next(work)
         except StopIteration as end:
             return end.value
+
+
+def show_progress(done: float) -> None:
+    """At the mouse, for work that cannot stop. 1 ends it."""
+    manager = bpy.context.window_manager
+    if manager and not bpy.app.is_job_running("RENDER"):
+        manager.progress_begin(0, 1)
+        manager.progress_update(done)
+        if done >= 1:
+            manager.progress_end()

@@ -8,7 +8,7 @@ from .gait import Gait
 from .problems import AnimGraphError
 from .reel_player import ReelPlayer
 from .root_track import Parts, RootTrack
-from .travel import STILL, Travel
+from .travel import STILL
 
 _MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
 
@@ -49,16 +49,22 @@ class ActionPlayer(ReelPlayer):
             self.context.clips.append(clip)
             sampler = clip.sampler(self.context.layout)
             if any(self._parts):
-                ground, belt = self.context.ground, self._belt(clip)
-                track = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt)
+                track, doubt = self._track(clip, sampler)
+                if doubt:
+                    self.warn(f"It has no travel by its feet. {doubt}")
             self._loaded[action] = clip, sampler, track
         return self._loaded[action]
 
-    def _belt(self, clip: Clip) -> Travel:
-        if not (self.root_source == "feet" and self.root_horizontal and clip.length):
-            return STILL
-        try:
-            return Gait(clip, self.context.layout, self.context.ground).belt
-        except AnimGraphError as fault:
-            self.warn(f"It has no travel by its feet. {fault}")
-            return STILL
+    def _track(self, clip: Clip, sampler: Sampler) -> tuple[RootTrack, str]:
+        """With why the feet could not be measured. Rigs that share a track are evaluated together."""
+        layout, ground = self.context.layout, self.context.ground
+        key = RootTrack, layout, ground.signature, self.root_source, self._parts
+        if key not in clip.derived:
+            belt, doubt = STILL, ""
+            if self.root_source == "feet" and self.root_horizontal and clip.length:
+                try:
+                    belt = Gait(clip, layout, ground).belt
+                except AnimGraphError as fault:
+                    doubt = str(fault)
+            clip.derived[key] = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt), doubt
+        return clip.derived[key]

@@ -63,7 +63,8 @@ class BlendSpace(PoseNode):
         self.state = State()
         self._synced = self.phase_sync == "synced"
         self._by_markers = self.phase_sync == "markers"
-        self._heard = range(len(self.sources) if self.notify_trigger_mode == "all" else 0)
+        self._hears_all = self.notify_trigger_mode == "all"
+        self._hears_heaviest = self.notify_trigger_mode == "heaviest"
         self._weights: Weights = {}
         #: Set by `weigh` while the pose, and so its root motion, goes beyond what the weights say.
         self._exaggerated: Weights | None = None
@@ -93,24 +94,29 @@ class BlendSpace(PoseNode):
         if self.context.sets.has_swapped:
             # Other actions have other lengths, so the clocks no longer stand for one phase.
             self.state.playing = ()
-        weights, state = self.weights(), self.state
-        if tuple(weights) != state.playing:
+        weights, state, dt = self.weights(), self.state, tick.dt
+        if state.playing != tuple(weights):
             self.reweigh()
-        heard = (
-            (max(weights, key=weights.__getitem__),)
-            if self.notify_trigger_mode == "heaviest"
-            else self._heard
+        cycle, durations = self._cycle(weights)
+        advance = dt / cycle if cycle else 0.0
+        # Drift is caught up on at a rate that never makes an input stop or run backwards.
+        most, heard, loudest = (
+            abs(advance) / 2,
+            self._hears_all,
+            self._hears_heaviest and max(weights.values()),
         )
-        cycle, durations = self._cycle()
-        advance = tick.dt / cycle if cycle else 0.0
-        motion, paced = self._exaggerated or weights, self._paced(tick.dt) if self._by_markers else {}
+        motion, paced = self._exaggerated or weights, self._paced(dt) if self._by_markers else None
         for index, weight in weights.items():
-            source, dt = self.sources[index], paced.get(index, tick.dt)
-            if cycle and index in durations:
-                # Catch up on any drift, at a rate that never makes the input stop or run backwards.
-                drift, most = (state.phase - source.phase() + 0.5) % 1.0 - 0.5, abs(advance) / 2
-                dt = durations[index] * (advance + min(max(drift, -most), most))
-            source.update(tick.share(dt, weight, weight if index in heard else 0.0, motion[index]))
+            source, own = self.sources[index], paced.get(index, dt) if paced else dt
+            if index in durations and cycle:
+                drift = (state.phase - source.phase() + 0.5) % 1.0 - 0.5
+                own = durations[index] * (
+                    advance + (most if drift > most else -most if drift < -most else drift)
+                )
+            events = weight if heard else 0.0
+            if loudest and weight == loudest:
+                events, loudest = weight, 0.0
+            source.update(tick.share(own, weight, events, motion[index]))
         state.phase += advance
 
     def reweigh(self) -> None:
@@ -124,16 +130,17 @@ class BlendSpace(PoseNode):
         state.playing = playing if self._synced or self._by_markers else ()
 
     def plan(self, plan: Plan) -> int:
-        weights = self.weights()
-        poses = [self.sources[index].plan(plan) for index in weights]
+        weights, poses = self.weights(), []
+        for index in weights:
+            poses.append(self.sources[index].plan(plan))
         return plan.add(blend, tuple(weights.values()), *poses) if len(poses) > 1 else poses[0]
 
     def duration(self) -> float:
-        return self._cycle()[0] or super().duration() * self._marker_pace()[1]
+        return self._cycle(self.weights())[0] or super().duration() * self._marker_pace()[1]
 
     def beats(self) -> Beats | None:
         beats = super().beats()
-        if beats and self._synced and (cycle := self._cycle()[0]):
+        if beats and self._synced and (cycle := self._cycle(self.weights())[0]):
             return beats.slowed(cycle / beats.cycle)
         return beats.slowed(self._marker_pace()[1]) if beats else None
 
@@ -141,7 +148,7 @@ class BlendSpace(PoseNode):
         return self.state.phase if self._synced else super().phase()
 
     def remaining(self) -> float:
-        return self.remaining_by_phase() if self._cycle()[1] else super().remaining()
+        return self.remaining_by_phase() if self._cycle(self.weights())[1] else super().remaining()
 
     def root_coverage(self) -> tuple[int, float]:
         return self.mean_root_coverage(self.weights())
@@ -161,11 +168,11 @@ class BlendSpace(PoseNode):
         point, *samples = (tuple(getattr(each, axis) for axis in self.axes) for each in (self, *self.inputs))
         return point, samples
 
-    def _cycle(self) -> tuple[float, dict[int, float]]:
+    def _cycle(self, weights: Weights) -> tuple[float, dict[int, float]]:
         """Its length, and that of each input to keep in step. Still and paused ones have none to share."""
         durations, weighted, total = {}, 0.0, 0.0
         if self._synced:
-            for index, weight in self.weights().items():
+            for index, weight in weights.items():
                 duration = self.sources[index].duration()
                 if 0 < duration < math.inf:
                     durations[index] = duration

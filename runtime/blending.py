@@ -20,7 +20,7 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
 
     `weights` is (..., pose), within 0..1 and with a sum of 1. The order of the poses does not matter.
     """
-    if weights.shape == (2,) and poses[0].is_full and poses[1].is_full and not poses[0].layout.discrete:
+    if len(poses) == 2 and poses[0].is_full and poses[1].is_full and not poses[0].layout.discrete:
         return _blend_full(weights, *poses)
     shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
     total = sum(shares[1:], shares[0])
@@ -42,9 +42,9 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
 
 
 def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
-    """`blend` of two single poses that cover everything, in half the calls."""
-    first, second = weights.tolist()
-    data = _aligned(b.data, a.data[ROTATION])
+    """`blend` of two poses that cover everything, in half the calls."""
+    first, second = weights.tolist() if weights.ndim == 1 else np.moveaxis(weights, -1, 0)[..., None, None]
+    data = _aligned(b.data, a.data[..., ROTATION, :])
     data -= a.data
     data *= second / (first + second + TINY)
     data += a.data

@@ -4,10 +4,13 @@ import sys
 from bisect import bisect_left, bisect_right
 from typing import Any
 
+import numpy as np
+
 from .instance import Snapshot
 
 DEFAULT_BUDGET = 512 * 2**20
 _FIRST_INTERVAL = 16
+_FLOAT = sys.getsizeof(0.0)
 
 
 class Checkpoints:
@@ -53,5 +56,17 @@ def _frame(kept: tuple[Snapshot, int]) -> int:
 
 
 def _size(value: Any) -> int:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    return sys.getsizeof(value) + sum(map(_size, parts))
+    """What snapshots share is counted for each, but for names and small numbers."""
+    size, pending = 0, [value]
+    for each in pending:
+        if type(each) is float:
+            size += _FLOAT
+        elif isinstance(each, dict | list | tuple):
+            size += sys.getsizeof(each)
+            pending += each.values() if isinstance(each, dict) else each
+        elif isinstance(each, np.ndarray):
+            # A view keeps the whole of its base.
+            size += sys.getsizeof(each) + getattr(each.base, "nbytes", 0)
+        elif not isinstance(each, int | str | None):
+            size += sys.getsizeof(each)
+    return size

@@ -1,7 +1,8 @@
 """Clips: an action's curves as arrays, and their sampling for one layout of bones."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -63,6 +64,9 @@ class Clip:
     _samplers: "WeakValueDictionary[Layout, Sampler]" = field(
         default_factory=WeakValueDictionary, init=False, repr=False
     )
+
+    #: What nodes have worked out from it, for other rigs that are alike and for the graph's next edit.
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def length(self) -> float:

@@ -119,6 +119,8 @@ class Number(Field[float]):
         return _parse_number(value, self.minimum, self.maximum)
 
     def convert(self, value: Any) -> float:
+        if type(value) is float and self.minimum <= value <= self.maximum:
+            return value
         return min(max(_scalar(value), self.minimum), self.maximum)
 
 

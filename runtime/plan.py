@@ -1,6 +1,8 @@
 """Evaluate: the flat list of pose operations that update decides on, and the running of it."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,9 @@ from .travel import STILL
 #: Steps of different plans run as one batch if their operation is the same object.
 Operation = Callable[..., Pose]
 Step = tuple[Operation | None, tuple[float, ...], tuple[int, ...]]
+_SHAPE, _ARGUMENTS = itemgetter(0, 2), itemgetter(1)
+#: Fewer plans that are alike are better off sharing single steps with the rest.
+_FEWEST = 4
 
 
 class Aimed(NamedTuple):
@@ -77,6 +82,36 @@ def evaluate(plan: Plan) -> Pose:
 
 def evaluate_batch(plans: Sequence[Plan]) -> Pose:
     """Run the plans of many rigs or frames of one layout. The result has a row for each."""
+    layout, alike, others = plans[0].layout, dict[object, list[int]](), list[int]()
+    for row, plan in enumerate(plans):
+        alike.setdefault(tuple(map(_SHAPE, plan.steps)), []).append(row)
+    data = np.empty((len(plans), *layout.empty.data.shape))
+    for rows in alike.values():
+        if len(rows) < _FEWEST or (pose := _in_step([plans[row] for row in rows])) is None:
+            others += rows
+        elif len(rows) == len(plans):
+            return pose
+        else:
+            data[rows] = pose.data
+    if others:
+        data[others] = _step_by_step([plans[row] for row in others]).data
+    return Pose(data, layout)
+
+
+def _in_step(plans: Sequence[Plan]) -> Pose | None:
+    """For plans that differ in their arguments alone. None if they differ in the number of those too."""
+    poses, layout = list[Pose](), plans[0].layout
+    for steps in zip(*[plan.steps for plan in plans], strict=True):
+        operation, first, inputs = steps[0]
+        arguments = np.fromiter(chain.from_iterable(map(_ARGUMENTS, steps)), np.float64)
+        if first and any(len(step[1]) != len(first) for step in steps):
+            return None
+        arguments = arguments.reshape(len(steps), len(first))
+        poses.append((operation or Held(layout.empty))(arguments, *[poses[step] for step in inputs]))
+    return poses[-1]
+
+
+def _step_by_step(plans: Sequence[Plan]) -> Pose:
     layout = plans[0].layout
     # Steps at one height above the clips do not depend on each other, so like ones can run together.
     batches: dict[tuple[int, Operation | None, int, int], list[tuple[int, tuple[float, ...], list[int]]]] = {}

@@ -44,7 +44,8 @@ class Playback:
         if not self.cycle:
             return 0.0
         if self.mode == "loop":
-            return max((playhead + TOLERANCE) % self.cycle - TOLERANCE, 0.0)
+            offset = (playhead + TOLERANCE) % self.cycle - TOLERANCE
+            return 0.0 if offset < 0.0 else offset
         if self.mode == "ping_pong":
             return self.length - abs(playhead % self.cycle - self.length)
         if playhead >= self.length - TOLERANCE and self.mode == "once_and_reset":

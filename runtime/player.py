@@ -61,7 +61,8 @@ class Player:
 
     def plan(self, frame: float, values: Values | None = None) -> Plan:
         """What makes the pose at a frame or sub-frame. `values` are tried in place of the inputs there."""
-        frame = max(frame, self.start)
+        if frame < self.start:
+            frame = self.start
         end = math.ceil(frame - _WHOLE)
         fraction = 1.0 if end - frame < _WHOLE else 1 - (end - frame)
         instance = self.instance

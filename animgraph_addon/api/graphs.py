@@ -31,12 +31,14 @@ def export_graph(graph: NodeTree, path: str | Path) -> None:
     save_graph(describe(as_graph(graph)), path)
 
 
-def attach(rig: Object, graph: NodeTree) -> None:
-    """Let a graph drive a rig."""
-    settings = as_rig(rig).animgraph
-    settings.graph = as_graph(graph)
-    if not settings.enabled:
-        settings.enabled = True
+def attach(rig: Object | Iterable[Object], graph: NodeTree) -> None:
+    """Let a graph drive a rig. Many are far quicker given at once than one by one."""
+    rigs, tree = as_rigs(rig), as_graph(graph)
+    with handlers.postponed():
+        for settings in (each.animgraph for each in rigs):
+            settings.graph = tree
+            if not settings.enabled:
+                settings.enabled = True
 
 
 def problems(rig: Object) -> list[Problem]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 from bpy.types import Action
 
@@ -12,6 +13,9 @@ from ...runtime.sides import other_side
 from ..scene import armature, bakes, takeover
 from ..scene.members import curve_label, curves_labelled, mask_name, split_curve_name
 from ..scene.paths import Slider, custom_property
+
+#: Rigs that are alike have one and the same, by which they are batched.
+_layouts: "WeakValueDictionary[tuple[Any, ...], Layout]" = WeakValueDictionary()
 
 
 def curves_of(
@@ -37,7 +41,7 @@ def curves_of(
 
 def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
     bones, settings = armature.pose_bones(obj), obj.animgraph
-    return Layout(
+    layout = Layout(
         tuple(bone.name for bone in bones),
         tuple(bone.rotation_mode for bone in bones),
         tuple(curves),
@@ -46,6 +50,7 @@ def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
         tuple(map(mask_name, curves)),
         tuple(map(curve_label, curves)),
     )
+    return _layouts.setdefault(tuple(vars(layout).values()), layout)
 
 
 def take_over(

@@ -1,7 +1,8 @@
 """Blender's handlers, and what each does with the session."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -11,6 +12,7 @@ from ..editor import tree
 from ..editor.nodes import TREE_TYPE
 from ..scene import settings, takeover
 from . import hooks
+from .batches import show_all
 from .changes import read_changes
 from .events import subscriptions
 from .session import scene_of, session
@@ -19,6 +21,8 @@ from .writer import copy_back
 Handler = Callable[..., None]
 #: Called before the rigs show another frame. Empty unless an overlay is in view.
 frame_observers: list[Callable[[], None]] = []
+#: For each `postponed` that is open, the scenes of the rigs that have changed.
+_postponed: list[set[Any]] = []
 
 
 def persistent(handler: Handler) -> Handler:
@@ -36,6 +40,7 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     if frame_observers and not bpy.app.is_job_running("RENDER"):
         for observer in list(frame_observers):
             observer()
+    plain = []
     for rig in session.catch_up(scene):
         try:
             rig.inputs.check_constants()
@@ -43,14 +48,17 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
                 subscriptions.gather(rig, frame)
             if rig.writes_late:
                 rig.forget_shown()
+                needs_late_stage = True
             elif readings := rig.inputs.before_first_step(frame):
                 rig.show(frame, readings=readings)
                 rig.forget_shown()
+                needs_late_stage = True
             else:
-                rig.show(frame)
-            needs_late_stage |= rig.is_outdated or rig.inputs.recording is not None
+                plain.append(rig)
+            needs_late_stage |= rig.inputs.recording is not None
         except Exception as fault:
             session.failed(rig, fault)
+    show_all(plain, frame)
     if needs_late_stage:
         _install(handlers.frame_change_post, after_frame, True)
 
@@ -154,9 +162,24 @@ def rig_changed(obj: Any) -> None:
     session.needs_survey = True
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True
-    session.notice_pending(scene)
-    show_changes(scene)
+    if _postponed:
+        _postponed[0].add(scene)
+    else:
+        session.notice_pending(scene)
+        show_changes(scene)
     obj.update_tag()
+
+
+@contextmanager
+def postponed() -> Iterator[None]:
+    """Meanwhile, changes to rigs' settings are only noted. Acting on each would look at every rig again."""
+    _postponed.append(set())
+    try:
+        yield
+    finally:
+        for scene in _postponed.pop():
+            session.notice_pending(scene)
+            show_changes(scene)
 
 
 def map_changed() -> None:

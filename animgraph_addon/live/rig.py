@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import ID
 
@@ -41,6 +40,7 @@ from ..scene.actions import find_action
 from ..scene.library import ClipLibrary
 from ..scene.members import curve_label, slider_names, split_curve_name
 from ..scene.settings import root_motion_of
+from ..work import show_progress
 from . import channels, hooks
 from .changes import Changes
 from .inputs import Inputs
@@ -48,7 +48,7 @@ from .mover import Mover, obstacle
 from .neighbours import Neighbourhood
 from .own_keys import OwnKeys
 from .recording import pose_fingerprint
-from .writer import Writer
+from .writer import Channels, Writer
 
 #: Blender stores a pose in 32 bits.
 _LARGEST = 1e37
@@ -155,11 +155,37 @@ class LiveRig:
         only_if_changed: bool = False,
     ) -> None:
         """Write the pose of a frame onto the rig. `values` and `readings` are those of an unkeyed drag."""
+        shown = self._turn_to(frame, values, readings)
+        if not self.playing_clip and not (only_if_changed and shown == self._shown):
+            plan = self._tried(frame, values, readings) if values or readings else self.plan(frame)
+            pose = evaluate(plan)
+            self.put(plan, pose if is_storable(pose, plan.travel) else None)
+        self._shown = shown
+
+    def begin_showing(self, frame: float) -> Plan | None:
+        """The first half of `show`, for a batch. Any plan is to be evaluated and given to `put`."""
+        self._shown = self._turn_to(frame, None, None)
+        return None if self.playing_clip else self.plan(frame)
+
+    def put(self, plan: Plan, pose: Pose | None, channels: Channels | None = None) -> None:
+        """None stands for a pose that is too large to store."""
+        self.aims, self._is_storable = plan.aims, pose is not None
+        if pose is None:
+            self.writer.write(self.layout.empty, Travel(), self.frame)
+        else:
+            self.writer.write(pose, plan.travel, self.frame, channels)
+        if self.own_keys:
+            self.own_keys.note_written()
+        if self.hooks and pose:
+            self.finished(self.frame, pose, plan.travel)
+
+    def _turn_to(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> object:
+        """Returns all that the pose to be written depends on, edits aside."""
         self.frame, self._dragged, mover = frame, values, self.writer.mover
         if self.is_watched:
             self.is_watched = False
             self.insight()
-        shown = (
+        return (
             frame,
             values,
             readings,
@@ -167,19 +193,6 @@ class LiveRig:
             self.playing_clip,
             mover and mover.basis([frame]).tolist(),
         )
-        if not self.playing_clip and not (only_if_changed and shown == self._shown):
-            plan = self._tried(frame, values, readings) if values or readings else self.plan(frame)
-            pose, self.aims = evaluate(plan), plan.aims
-            self._is_storable = is_storable(pose, plan.travel)
-            if self._is_storable:
-                self.writer.write(pose, plan.travel, frame)
-            else:
-                self.writer.write(self.layout.empty, Travel(), frame)
-            if self.own_keys:
-                self.own_keys.note_written()
-            if self.hooks:
-                self.finished(frame, pose, plan.travel)
-        self._shown = shown
 
     def insight(self) -> Insight:
         """What the graph does on the frame last shown."""
@@ -366,7 +379,7 @@ class LiveRig:
         make_player = partial(Player, definition, self.layout, self._clip, values, start, frame_rate, rig)
         self.player = make_player()
         self.neighbourhood = Neighbourhood(self.player, make_player)
-        self.player.progress = _show_progress
+        self.player.progress = show_progress
         if earlier:
             inputs.performance, (inputs.held, journal) = self.performance, earlier
             self.player.journal.once_until = max(journal.until, journal.once_until)
@@ -411,12 +424,3 @@ TOO_LARGE = Problem("The pose has values too large to store, so the rig is left 
 
 def is_storable(pose: Pose, travel: Travel) -> bool:
     return bool(np.vdot(pose.data, pose.data) < _LARGEST**2 and math.hypot(*travel) < _LARGEST)
-
-
-def _show_progress(done: float) -> None:
-    manager = bpy.context.window_manager
-    if manager and not bpy.app.is_job_running("RENDER"):
-        manager.progress_begin(0, 1)
-        manager.progress_update(done)
-        if done >= 1:
-            manager.progress_end()

@@ -1,6 +1,6 @@
 """Writing a pose onto a rig."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from ..scene import animation, paths, takeover
 from ..scene.members import split_curve_name
 from ..scene.paths import Address
 from .mover import Mover
+
+#: The name and the values of each property of the bones.
+Channels = Iterable[tuple[str, Any]]
 
 
 def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
@@ -68,10 +71,11 @@ class Writer:
             for address in [address for address in values if (member, address) not in written]:
                 self._give_back(member, paths.Slider(address))
 
-    def write(self, pose: Pose, travel: Travel, frame: float) -> None:
+    def write(self, pose: Pose, travel: Travel, frame: float, channels: Channels | None = None) -> None:
+        """Of a batch of poses, the `channels` are quicker to work out together."""
         rig = self._members[0]
         if self._count:
-            self._write_bones(rig.pose.bones, pose)
+            self._write_bones(rig.pose.bones, self.channels(pose).items() if channels is None else channels)
         if self.curves:
             self._write_curves(Pose(pose.data[None], pose.layout), travel, frame)
         # `foreach_set` tags nothing. 'DATA' would also copy the armature, and update all that share it.
@@ -93,26 +97,31 @@ class Writer:
         deltas = self.mover.values(np.array(travels), frames, own[count:])
         return np.hstack((values, deltas)), np.hstack((coverage, np.ones_like(deltas)))
 
-    def _write_bones(self, bones: Any, pose: Pose) -> None:
-        count = self._count
-        flat = pose.data.take(self._order).astype(np.float32)
+    def channels(self, pose: Pose) -> dict[str, Any]:
+        """Each property of all bones as Blender takes it, after any leading axis of the pose."""
+        count, rows = self._count, pose.data.shape[:-2]
+        flat = pose.data.reshape(*rows, -1).take(self._order, axis=-1).astype(np.float32)
         channels = {
-            "location": flat[: 3 * count],
-            "rotation_quaternion": flat[3 * count : 7 * count],
-            "scale": flat[7 * count :],
+            "location": flat[..., : 3 * count],
+            "rotation_quaternion": flat[..., 3 * count : 7 * count],
+            "scale": flat[..., 7 * count :],
         }
         for mode, indices in self._other_modes.items():
             name = rotation_property(mode)
             if name not in channels:
-                channels[name] = np.tile(rotations.rest_channels(mode).astype(np.float32), count)
-            channels[name].reshape(count, -1)[indices] = rotations.to_channels(pose.rotation[indices], mode)
-        for name, values in channels.items():
+                channels[name] = np.tile(rotations.rest_channels(mode).astype(np.float32), (*rows, count))
+            turns = rotations.to_channels(pose.rotation[..., indices, :], mode)
+            channels[name].reshape(*rows, count, -1)[..., indices, :] = turns
+        return channels
+
+    def _write_bones(self, bones: Any, channels: Channels) -> None:
+        for name, values in channels:
             if places := self._kept_places.get(name):
                 present = np.empty_like(values)
                 bones.foreach_get(name, present)
                 values[places] = present[places]
             if self._is_locked:
-                for bone, row in zip(bones, values.reshape(count, -1).tolist(), strict=True):
+                for bone, row in zip(bones, values.reshape(self._count, -1).tolist(), strict=True):
                     setattr(bone, name, row)
             else:
                 bones.foreach_set(name, values)

@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 from ..arrays import Floats
 from ..blending import resolve
@@ -15,6 +16,8 @@ ROOT_MOTIONS = {
     "root_bone": "On the bones that have no parent",
     "object": "On the object, through its delta transform",
 }
+#: Rigs that share one are evaluated together.
+_carriers: "WeakValueDictionary[object, Carrier]" = WeakValueDictionary()
 
 
 def _resolve(_arguments: Floats, pose: Pose) -> Pose:
@@ -46,7 +49,8 @@ class Output(PoseNode):
             self.warn("No Clip gives root motion; switch it on in a Clip's settings")
         elif context.rig.root_motion == "root_bone":
             roots = context.ground.independent(context.skeleton.children[-1])
-            self._carrier = Carrier(context.ground, roots, context.layout.empty)
+            carrier = Carrier(context.ground, roots, context.layout.empty)
+            self._carrier = _carriers.setdefault((context.layout, context.ground.signature), carrier)
 
     def plan(self, plan: Plan) -> int:
         pose = plan.add(_resolve, (), self.pose.plan(plan))

@@ -1,0 +1,60 @@
+"""Showing a frame on many rigs. Those whose bones are alike are evaluated together."""
+
+from collections.abc import Sequence
+
+from ...runtime import Plan, Pose, Travel, evaluate_batch
+from .rig import LiveRig, is_storable
+from .session import session
+
+#: Enough rigs to pay for numpy's calls, and few enough for their poses to stay in the processor's cache.
+_FEWEST, _MOST = 4, 64
+
+
+def show_all(rigs: Sequence[LiveRig], frame: float) -> None:
+    alike: dict[int, list[LiveRig]] = {}
+    for rig in rigs:
+        alike.setdefault(id(rig.layout), []).append(rig)
+    for group in alike.values():
+        if len(group) < _FEWEST:
+            _show_each(group, frame)
+        else:
+            count = -(-len(group) // _MOST)
+            for part in range(count):
+                _show_together(group[part::count], frame)
+
+
+def _show_each(rigs: Sequence[LiveRig], frame: float) -> None:
+    for rig in rigs:
+        try:
+            rig.show(frame)
+        except Exception as fault:
+            session.failed(rig, fault)
+
+
+def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
+    rigs, plans = list[LiveRig](), list[Plan]()
+    for rig in wanted:
+        try:
+            if plan := rig.begin_showing(frame):
+                rigs.append(rig)
+                plans.append(plan)
+        except Exception as fault:
+            session.failed(rig, fault)
+    if not plans:
+        return
+    try:
+        poses = evaluate_batch(plans)
+        furthest = max(abs(part) for travel in {plan.travel for plan in plans} for part in travel)
+        is_sound = is_storable(poses, Travel(furthest))
+    except Exception:
+        is_sound = False
+    if not is_sound:
+        # Alone, each rig reports its own fault.
+        _show_each(rigs, frame)
+        return
+    channels = rigs[0].writer.channels(poses)
+    for rig, plan, data, *rows in zip(rigs, plans, poses.data, *channels.values(), strict=True):
+        try:
+            rig.put(plan, Pose(data, poses.layout), zip(channels, rows, strict=True))
+        except Exception as fault:
+            session.failed(rig, fault)
