@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _API = (
     "AnimGraphError",
+    "add_crowd",
     "add_demo",
     "add_hook",
     "apply_set",
@@ -40,6 +41,7 @@ _API = (
     "remove_hook",
     "root_motion",
     "sample_clip",
+    "scatter",
     "set_bone_map",
     "set_parameter",
     "set_source",

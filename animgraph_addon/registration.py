@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 
 from . import cli
+from .crowd import settings as crowd_settings
 from .editor import groups, node_types, parameters, ports, properties, sets, sockets, stand_in, tree
 from .live import handlers
 from .overlays import dragging, screen
@@ -17,6 +18,7 @@ from .overlays import settings as overlay_settings
 from .scene import settings
 from .ui import (
     clip_operators,
+    crowd_operators,
     dynamics_operators,
     file_operators,
     gait_operators,
@@ -54,6 +56,7 @@ def register() -> None:
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
         _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
+        _register(crowd_settings, crowd_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

@@ -82,6 +82,8 @@ class Rig:
     neighbours: Callable[[str, float], Sequence[Any]] | None = field(default=None, compare=False)
     #: A script's force on simulated particles.
     force: Callable[[Any], None] | None = field(default=None, compare=False)
+    #: What a Follow Path follows in place of its own object, unless empty.
+    path: str = ""
 
 
 class Chosen(int):

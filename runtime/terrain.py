@@ -9,7 +9,7 @@ from .probes import Probe
 from .transforms import Transform, Vec
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
-_STEEPEST = math.cos(math.radians(50))
+STEEPEST = math.cos(math.radians(50))
 #: A rise of less than this share of what can be climbed is no edge.
 _EDGE = 0.03
 
@@ -81,5 +81,5 @@ def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) ->
         if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
             normal = placed.direction(hit[1]).unit()
             normal *= math.copysign(1.0, normal.dot(up))
-            hits.append((placed.point(hit[0]), normal if normal.dot(up) > _STEEPEST else up))
+            hits.append((placed.point(hit[0]), normal if normal.dot(up) > STEEPEST else up))
     return max(hits, key=lambda hit: hit[0].dot(up), default=None)

@@ -1,6 +1,6 @@
 """Measure AnimGraph against Blender's own tools, in one run.
 
-    python scripts/dev.py benchmark [--file RIG.glb --clips A B C D]
+    python scripts/dev.py benchmark [--crowds] [--file RIG.glb --clips A B C D]
 
 Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
 """
@@ -8,9 +8,6 @@ Times depend on the machine, so only the ratios are results. docs/performance.md
 import argparse
 import platform
 import statistics
-import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,36 +16,21 @@ import numpy as np
 from mathutils import Matrix
 
 import animgraph
-from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.cli.quiet import quiet
 from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.scene import files, parameters
 from animgraph.animgraph_addon.scene.actions import find_action
-from animgraph.runtime import Graph, Link, NodeDescription, Parameter
+from animgraph.runtime import Graph, Link, NodeDescription
 from animgraph.runtime.humanoid import find_feet, role
+from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
+from animgraph.scripts.benchmark_parts import add_strips, enter, four_clip_graph, frame_times, seconds
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
 ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 7
 DYNAMICS_ROUNDS = 5
 LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
-
-
-def four_clip_graph(clips: list[str]) -> Graph:
-    """Two blends of two clips, and a blend of those. A keyed parameter keeps weight on all four."""
-
-    def blend(first: str, second: str) -> NodeDescription:
-        inputs = [{"pose": Link(first), "position": 0.0}, {"pose": Link(second), "position": 1.0}]
-        return NodeDescription("blend_1d", {"position": Link("mix"), "inputs": inputs})
-
-    nodes = {
-        name: NodeDescription("clip", {"action": clip}) for name, clip in zip("abcd", clips, strict=True)
-    }
-    nodes |= {"ab": blend("a", "b"), "cd": blend("c", "d"), "all": blend("ab", "cd")}
-    nodes["mix"] = NodeDescription("parameter", {"name": "mix"})
-    nodes["out"] = NodeDescription("output", {"pose": Link("all")})
-    return Graph(nodes, {"mix": Parameter("number", 0.5)})
 
 
 def with_controls(graph: Graph, rig: Any) -> Graph:
@@ -94,19 +76,6 @@ def scene_with_copy(rig: Any, name: str) -> tuple[Any, Any]:
     return scene, copy
 
 
-def add_strips(rig: Any, clips: list[str]) -> None:
-    animation = rig.animation_data_create()
-    for count, name in enumerate(clips, 1):
-        action = bpy.data.actions[name]
-        strip = animation.nla_tracks.new().strips.new(name, 1, action)
-        if versions.HAS_SLOTS:
-            strip.action_slot = action.slots[versions.slots(action, "OBJECT")[0]]
-        strip.repeat = min(1000, 1 + LAST_FRAME / (strip.frame_end - strip.frame_start))
-        # Each strip replaces a share of those below it, which gives all four the same weight.
-        strip.influence = 1 / count
-        strip.use_animated_influence = True
-
-
 def add_graph(rig: Any, graph: Graph) -> None:
     animgraph.attach(rig, build_tree(graph, "Four Clips"))
     sweep: dict[float, Any] = {frame: 0.2 if frame % 100 else 0.8 for frame in range(0, LAST_FRAME + 50, 50)}
@@ -115,37 +84,8 @@ def add_graph(rig: Any, graph: Graph) -> None:
         raise SystemExit(str(problems[0]))
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def enter(scene: Any, rig: Any) -> None:
-    context: Any = bpy.context
-    context.window.scene = scene
-    context.view_layer.objects.active = rig
-    rig.select_set(True)
-    context.view_layer.update()
-
-
 def frame_time(scene: Any, rig: Any, first: int) -> float:
-    return statistics.fmean(frame_times(scene, rig, first))
-
-
-def frame_times(scene: Any, rig: Any, first: int) -> list[float]:
-    """Of frames that were never visited before."""
-    enter(scene, rig)
-    scene.frame_set(first)
-    frames = range(first + 1, first + 1 + FRAMES_PER_ROUND)
-    # AnimGraph's handler would cost the NLA's scene a little, and that is not the NLA's doing.
-    handlers = bpy.app.handlers.frame_change_pre
-    ours = [] if rig.animgraph.graph else list(handlers)
-    for handler in ours:
-        handlers.remove(handler)
-    took = [seconds(partial(scene.frame_set, frame)) for frame in frames]
-    handlers.extend(ours)
-    return took
+    return statistics.fmean(frame_times(scene, rig, first, FRAMES_PER_ROUND))
 
 
 def nla_bake_time(scene: Any, rig: Any) -> float:
@@ -191,7 +131,9 @@ def report_dynamics(nla: tuple[Any, Any]) -> None:
             raise SystemExit(str(problems[0]))
         rigs.append((scene, rig))
     firsts = range(1, DYNAMICS_ROUNDS * FRAMES_PER_ROUND, FRAMES_PER_ROUND)
-    times = np.array([[frame_times(*each, first) for each in (nla, *rigs)] for first in firsts])
+    times = np.array(
+        [[frame_times(*each, first, FRAMES_PER_ROUND) for each in (nla, *rigs)] for first in firsts]
+    )
     means, worst = times.mean(axis=2), times.max(axis=2)
     for index, (name, (*_, target)) in enumerate(cases.items(), 1):
         base, what = (0, "NLA frames") if target else (1, "times 200 bones")
@@ -216,6 +158,7 @@ def main() -> None:
     parser.add_argument(
         "--clips", nargs=4, default=["idle", "run", "fight_idle", "fight_kick"], metavar="NAME"
     )
+    parser.add_argument("--crowds", action="store_true", help="measure crowds, seeks and caches instead")
     arguments = parser.parse_args()
     animgraph.register()
     with quiet():
@@ -227,12 +170,18 @@ def main() -> None:
         raise animgraph.AnimGraphError(f"{arguments.file} lacks one of {arguments.clips}")
     for action in bpy.data.actions:
         action.use_fake_user = True
+    if arguments.crowds:
+        print(f"Blender {bpy.app.version_string}, {platform.machine()}, {len(source.data.bones)} bones")
+        report_crowds(source, clips)
+        report_seeks()
+        report_memory()
+        return
     foreign = from_another_skeleton(source, clips)
     contenders = [scene_with_copy(source, name) for name in ("NLA", "Graph", "Controls", "Retargeted")]
     nla, graph, controlled, retargeted = contenders
     bpy.data.batch_remove(set(bpy.data.objects) - {rig for _, rig in contenders})
     add_graph(retargeted[1], four_clip_graph(foreign))
-    add_strips(nla[1], clips)
+    add_strips(nla[1], clips, LAST_FRAME)
     add_graph(graph[1], four_clip_graph(clips))
     add_graph(controlled[1], with_controls(four_clip_graph(clips), controlled[1]))
 
@@ -250,7 +199,7 @@ def main() -> None:
     report_matching(nla, clips[1])
     with quiet():
         bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]
-    report(f"{BAKE_FRAMES}-frame bake", bakes, 5)
+    report(f"{BAKE_FRAMES}-frame bake", bakes, 8)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from ...runtime import AnimGraphError
 from ..demo import add_demo
 from .clips import bone_map, import_clips, set_bone_map, set_source
+from .crowds import add_crowd, scatter
 from .extending import add_hook, register_node, remove_hook, subscribe, unregister_node, unsubscribe
 from .graphs import (
     attach,
@@ -38,6 +39,7 @@ from .timeline import (
 
 __all__ = [
     "AnimGraphError",
+    "add_crowd",
     "add_demo",
     "add_hook",
     "apply_set",
@@ -67,6 +69,7 @@ __all__ = [
     "remove_hook",
     "root_motion",
     "sample_clip",
+    "scatter",
     "set_bone_map",
     "set_parameter",
     "set_source",

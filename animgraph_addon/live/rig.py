@@ -410,6 +410,7 @@ class LiveRig:
             slider_names(self.members),
             settings.detail_level,
             own_keys_win=self.own_keys is None,
+            path=settings.path.name_full if settings.path else "",
         )
 
     def _clip(self, name: str) -> Clip:

@@ -147,6 +147,13 @@ class AnimGraphRig(PropertyGroup):
         update=_changed,
         **OVERRIDABLE,
     )
+    path: props.PointerProperty(
+        type=Object,
+        name="Path",
+        description="What the graph's Follow Path follows for this rig, from where it stands",
+        update=_changed,
+        **OVERRIDABLE,
+    )
     up_axis: props.EnumProperty(
         name="Up Axis",
         description="The armature's axis that root motion turns about",

@@ -21,6 +21,7 @@ _SETTINGS = (
     "start_frame",
     "unkeyed",
     "seed",
+    "path",
     "detail_level",
     "default_set",
     "root_motion",

@@ -84,6 +84,8 @@ class FollowPath(PoseNode):
 
     def prepare(self) -> None:
         context, self.state, self._ticks = self.context, State(), list[Tick]()
+        if context.rig.path:
+            self.object, self.start_on_curve = context.rig.path, False
         if not self.object:
             raise AnimGraphError("Object: no object is chosen")
         try:

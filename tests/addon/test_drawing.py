@@ -19,6 +19,7 @@ from support.processes import ROOT
 from support.random_graphs import random_document
 from support.scenes import add_ramp, add_rig, add_runner, attach, go
 from support.screens import Layout, context_for, select
+from support.walks import add_curve
 
 
 def ours(kind):
@@ -116,6 +117,7 @@ def test_the_rig_panel_draws_in_each_of_its_states(monkeypatch):
     assert "Bare" in draw_window(None)
     rig = add_runner()
     tree = rig.animgraph.graph
+    animgraph.add_crowd(rig, add_curve([(0, 0, 0), (9, 0, 0)]), {"speed": (0, 1)}, count=1)
     bpy.ops.animgraph.preview(node="ramp")
     assert "End Preview" in draw_window(tree)
     monkeypatch.setattr(perform_operators, "_running", [SimpleNamespace(record=True)])

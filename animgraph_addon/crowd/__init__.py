@@ -1,0 +1,1 @@
+"""Crowds: many copies of a character, each a little different, that can be scattered again."""

@@ -1,0 +1,228 @@
+"""Filling a crowd's collection from its settings."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ...runtime import AnimGraphError, Parameter, Transform
+from ...runtime.nodes.follow_path import FollowPath
+from ...runtime.problems import suggestion
+from ...runtime.spots import Spot, along_paths, over_surface
+from ...runtime.trail import Trail
+from .. import versions
+from ..live import handlers
+from ..live.session import scene_of, session
+from ..scene import animation, placement, takeover
+from ..scene.members import find_object
+from ..scene.paths import custom_property
+from ..scene.routes import read_route
+from ..scene.settings import is_enabled, root_motion_of, scene_rate
+from ..work import Work
+from . import copies
+
+#: Its multiples fall evenly between whole numbers, however many are taken.
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_PLACEMENT = ("location", "rotation_", "scale")
+
+
+class Crowd(NamedTuple):
+    rigs: list[Any]
+    warnings: list[str]
+
+
+def scatter(collection: Any) -> Work[Crowd]:
+    """Replace the copies in a collection. What else is in it stays, and a fault or a stop changes nothing."""
+    scatterer = _Scatterer(collection)
+    earlier, families = list(filter(copies.is_copy, collection.objects)), list[list[Any]]()
+    try:
+        while (done := len(families)) < len(spots := scatterer.spots):
+            yield done / len(spots)
+            # Each round has all rigs looked at again, so the rounds grow.
+            with handlers.postponed():
+                for index, spot in enumerate(spots[done : 2 * done + 8], done):
+                    families.append(copies.copy_family(scatterer.family))
+                    scatterer.set_up(families[-1], index, spot)
+            for family, spot in zip(families[done:], spots[done:], strict=False):
+                scatterer.set_back(family[0], spot)
+    except BaseException:
+        copies.remove(obj for family in families for obj in family)
+        raise
+    copies.remove(earlier)
+    for index, family in enumerate(families, 1):
+        for obj, source in zip(family, scatterer.family, strict=True):
+            obj.name = f"{collection.name} {index:03} {source.name}"
+        takeover.record_of(family[0]).own_action.name = f"{family[0].name} Parameters"
+    session.suspect_everything()
+    handlers.show_changes(scatterer.scene)
+    wanted = collection.animgraph.count
+    warnings = [f"Only {len(families)} of {wanted} copies fit at that spacing"] * (len(families) < wanted)
+    return Crowd([family[0] for family in families], warnings)
+
+
+class _Scatterer:
+    def __init__(self, collection: Any) -> None:
+        self.collection, self.settings = collection, collection.animgraph
+        self.rig = rig = self.settings.character
+        if collection.library or collection.override_library:
+            raise AnimGraphError(f"Crowd '{collection.name}' belongs to another file")
+        if not (rig and is_enabled(rig)):
+            raise AnimGraphError("A crowd needs a character with a live graph")
+        if copies.is_copy(rig):
+            raise AnimGraphError(f"'{rig.name}' is a copy in a crowd; choose the character itself")
+        if rig.mode == "EDIT":
+            raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
+        live, self.scene = session.rig(rig, verify=True), scene_of(rig)
+        self.definition, self.family = live.definition, copies.family_of(rig)
+        self._check_variations()
+        #: The character as it stands without root motion, on the world's origin.
+        self.base = Matrix(placement.world(rig, None)[0].tolist()).to_3x3().to_4x4()
+        self.ground = live.player.instance.context.ground if rig.pose else None
+        self.curves, self.trails = self._paths()
+        followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
+        #: The curve that the graph follows, at whose start all copies would otherwise begin.
+        self.led = next((find_object(each["object"]) for each in followers if each["mode"] == "curve"), None)
+        asked = self.settings.count, self.settings.spacing, self.settings.seed
+        self.spots = (
+            list(along_paths(self.trails, *asked)) if self.curves else over_surface(self._triangles(), *asked)
+        )
+
+    def set_up(self, family: Sequence[Any], index: int, spot: Spot) -> None:
+        rig, settings, draws = family[0], self.settings, Random(f"{self.settings.seed}:{index}")
+        for obj in family:
+            self.collection.objects.link(obj)
+            obj.hide_viewport = obj.hide_viewport and obj != rig
+        share = (1 + (index * _GOLDEN + Random(settings.seed).random()) % 1) / 2
+        early = round(share * settings.pre_roll * scene_rate(self.scene))
+        own = rig.animgraph
+        own.seed, own.start_frame, own.recording = draws.randrange(100_000), own.start_frame - early, ""
+        turn, size, chosen = (
+            draws.uniform(-1, 1) * settings.turn,
+            1 + draws.uniform(-1, 1) * settings.size,
+            draws.random(),
+        )
+        if settings.mix_sets and (sets := list(self.definition.sets)):
+            own.default_set = sets[int(chosen * len(sets))]
+        if self.led:
+            own.path = own.path or self.led if spot.path is None else self.curves[spot.path]
+        self._take_keys(rig, early)
+        for variation in settings.variations:
+            self._vary(family, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
+        rig.parent = None
+        rig.constraints.clear()
+        if spot.path is not None:
+            turn = self._turn_along(spot.path, spot.along)
+        rig.matrix_basis = (
+            Matrix.LocRotScale(spot.place, Matrix.Rotation(turn, 3, "Z"), (size,) * 3) @ self.base
+        )
+
+    def set_back(self, rig: Any, spot: Spot) -> None:
+        """Start it where its root motion in the pre-roll brings it to its spot."""
+        if not self.ground or root_motion_of(rig) == "in_place":
+            return
+        live = session.rigs[rig.session_uid]
+        if not live.is_running:
+            raise AnimGraphError(str(live.problems()[0]))
+        travel = live.player.plan(self.rig.animgraph.start_frame).travel
+        placed = Matrix(placement.basis(rig, None)[0].tolist())
+        if self.led and spot.path is not None:
+            along = spot.along - math.hypot(*travel[:2]) * placed.median_scale
+            turn = self._turn_along(spot.path, along) - self._turn_along(spot.path, spot.along)
+            placed = Matrix.Rotation(turn, 4, "Z") @ placed
+            placed.translation = self.trails[spot.path].at(along)
+        else:
+            placed @= Matrix(self.ground.transform(travel).inverted().rows)
+        rig.matrix_basis = placed
+
+    def _turn_along(self, path: int, along: float) -> float:
+        trail = self.trails[path]
+        ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
+        return trail.heading(along, 1e-3 * trail.length).yaw - math.atan2(ahead.y, ahead.x)
+
+    def _take_keys(self, rig: Any, early: int) -> None:
+        """The character's keys, that much earlier, but for those that would place or set all copies alike."""
+        takeover.use_own_action(rig, takeover.record_of(rig).own_action.copy())
+        action, slot = rig.animation_data.action, versions.slot_of(rig.animation_data)
+        action.use_fake_user = False
+        varied = {custom_property(variation.name) for variation in self.settings.variations}
+        curves: Any = versions.fcurves(action, slot)
+        for curve in list(curves or ()):
+            if curve.data_path in varied or curve.data_path.startswith(_PLACEMENT):
+                curves.remove(curve)
+            else:
+                for key in curve.keyframe_points:
+                    for point in (key.co, key.handle_left, key.handle_right):
+                        point.x -= early
+        for curve in animation.drivers(rig):
+            if curve.data_path in varied or curve.data_path.startswith(_PLACEMENT):
+                rig.animation_data.drivers.remove(curve)
+
+    def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
+        name, (low, high) = variation.name, sorted((variation.low, variation.high))
+        if name in self.definition.parameters:
+            family[0][name] = _drawn(self.definition.parameters[name], low, high, draws)
+        else:
+            value = draws.uniform(low, high)
+            for shape in _shapes(family, name):
+                shape.value = value
+
+    def _check_variations(self) -> None:
+        parameters = self.definition.parameters
+        for name in (variation.name for variation in self.settings.variations):
+            if name not in parameters and not _shapes(self.family, name):
+                raise AnimGraphError(
+                    f"The character has no parameter or shape key '{name}'{suggestion(name, parameters)}"
+                )
+            if name in parameters and parameters[name].type == "trigger":
+                raise AnimGraphError(f"Parameter '{name}' is a trigger, which has no value to vary")
+
+    def _paths(self) -> tuple[list[Any], list[Trail]]:
+        if not (top := self.settings.paths):
+            return [], []
+        curves, trails = [obj for obj in (top, *top.children_recursive) if obj.type == "CURVE"], []
+        for curve in curves:
+            if isinstance(route := read_route(curve.name_full), str):
+                raise AnimGraphError(route)
+            trails.append(
+                Trail(map(Transform.from_rows(curve.matrix_world).point, route.points), route.is_closed)
+            )
+            if not trails[-1].length:
+                raise AnimGraphError(f"The curve '{curve.name}' has no length, as seen from above")
+        if not curves:
+            raise AnimGraphError(f"'{top.name}' is no curve, and has none under it")
+        return curves, trails
+
+    def _triangles(self) -> Any:
+        if not (surface := self.settings.surface) or surface.type != "MESH":
+            raise AnimGraphError("A crowd needs a mesh or a curve to be scattered on")
+        shown = surface.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        mesh, placed = shown.data, np.array(shown.matrix_world)
+        points, corners = (
+            np.empty(3 * len(mesh.vertices), np.float32),
+            np.empty(3 * len(mesh.loop_triangles), np.int32),
+        )
+        mesh.vertices.foreach_get("co", points)
+        mesh.loop_triangles.foreach_get("vertices", corners)
+        triangles = (points.reshape(-1, 3) @ placed[:3, :3].T + placed[:3, 3])[corners.reshape(-1, 3)]
+        return triangles[:, ::-1] if shown.matrix_world.is_negative else triangles
+
+
+def _shapes(family: Sequence[Any], name: str) -> list[Any]:
+    keys = filter(None, (getattr(obj.data, "shape_keys", None) for obj in family))
+    return [key.key_blocks[name] for key in keys if name in key.key_blocks]
+
+
+def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:
+    if parameter.type == "vector":
+        return [draws.uniform(low, high) for _ in range(3)]
+    if parameter.type == "number":
+        return min(max(draws.uniform(low, high), parameter.limits[0]), parameter.limits[1])
+    least, most = {"boolean": (0, 1), "choice": (0, len(parameter.choices) - 1)}.get(
+        parameter.type, parameter.limits
+    )
+    whole = draws.randint(*(round(min(max(end, least), most)) for end in (low, high)))
+    return bool(whole) if parameter.type == "boolean" else whole

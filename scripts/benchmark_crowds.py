@@ -1,0 +1,153 @@
+"""Measure crowds, seeks and caches, in one run.
+
+python scripts/dev.py benchmark --crowds
+"""
+
+import gc
+import random
+import statistics
+import tracemalloc
+from functools import partial
+from typing import Any
+
+import bpy
+import numpy as np
+
+import animgraph
+from animgraph.animgraph_addon.crowd import copies
+from animgraph.animgraph_addon.editor.build import build_tree
+from animgraph.animgraph_addon.live.session import session
+from animgraph.animgraph_addon.scene import parameters
+from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
+from animgraph.scripts.benchmark_parts import (
+    add_strips,
+    enter,
+    four_clip_graph,
+    frame_times,
+    seconds,
+    without_graphs,
+)
+
+ROUNDS, FRAMES = 9, 32
+LAST_FRAME = ROUNDS * (FRAMES + 1) + 1
+VISITED, LONG, SMALL_BUDGET = 10_000, 100_000, 8
+
+
+def crowd_scene(family: list[Any], count: int) -> tuple[Any, list[Any]]:
+    scene, rigs = bpy.data.scenes.new("Crowd"), []
+    for _ in range(count):
+        twins = copies.copy_family(family)
+        rigs.append(twins[0])
+        for obj in twins:
+            scene.collection.objects.link(obj)
+    return scene, rigs
+
+
+def with_graphs(family: list[Any], count: int, clips: list[str]) -> tuple[Any, list[Any]]:
+    """Each rig has keys of its own, which keep weight on all four clips."""
+    (scene, rigs), graph, draws = crowd_scene(family, count), four_clip_graph(clips), random.Random(count)
+    enter(scene, rigs[0])
+    animgraph.attach(rigs, build_tree(graph, "Four Clips"))
+    for rig in rigs:
+        keys: dict[float, Any] = {frame: draws.uniform(0.2, 0.8) for frame in range(0, LAST_FRAME + 50, 50)}
+        parameters.write_keys(rig, graph.parameters, {"mix": keys})
+    return scene, rigs
+
+
+def with_strips(family: list[Any], count: int, clips: list[str]) -> tuple[Any, list[Any]]:
+    scene, rigs = crowd_scene(family, count)
+    for rig in rigs:
+        add_strips(rig, clips, LAST_FRAME)
+    return scene, rigs
+
+
+def frame_time(scene: Any, rigs: list[Any], first: int) -> float:
+    return statistics.fmean(frame_times(scene, rigs[0], first, FRAMES))
+
+
+def ready_time(scene: Any, rigs: list[Any]) -> float:
+    """Of a frame whose poses have only to be written, and evaluated by Blender."""
+    sizes = {"location": 3, "rotation_quaternion": 4, "scale": 3}
+    channels = {name: np.empty(size * len(rigs[0].pose.bones), np.float32) for name, size in sizes.items()}
+    for name, values in channels.items():
+        rigs[0].pose.bones.foreach_get(name, values)
+
+    def show(frame: int) -> None:
+        for rig in rigs:
+            bones = rig.pose.bones
+            for name, values in channels.items():
+                bones.foreach_set(name, values)
+            rig.update_tag(refresh={"OBJECT"})
+        scene.frame_set(frame)
+
+    with without_graphs():
+        return statistics.fmean(seconds(partial(show, frame)) for frame in range(1, FRAMES + 1))
+
+
+def report_crowds(source: Any, clips: list[str]) -> None:
+    family = copies.family_of(source)
+    nla, hundred, thousand = (
+        with_strips([source], 100, clips),
+        *(with_graphs([source], n, clips) for n in (100, 1000)),
+    )
+    rounds = []
+    for first in range(1, LAST_FRAME, FRAMES + 1):
+        strips, few = frame_time(*nla, first), frame_time(*hundred, first)
+        own_few = few - ready_time(*hundred)
+        rounds.append((strips, few, own_few, frame_time(*thousand, first) - ready_time(*thousand)))
+    strips, few, own_few, own_many = np.array(rounds).T
+    print(
+        f"100 rigs: NLA {np.median(strips) * 1e3:.1f} ms, {np.median(strips / few):.2f}x as fast (target 2)"
+    )
+    print(
+        f"Our own time: {np.median(own_few) * 1e4:.0f} µs a rig (target 50 at most), {np.median(own_few / strips):.2f} of the NLA's"
+    )
+    print(f"At 1,000 rigs it is {np.median(own_many / own_few):.1f} times that at 100 (target 12 at most)")
+    for scene, rigs in (nla, hundred, thousand):
+        bpy.data.batch_remove([*rigs, scene] if scene != bpy.context.scene else rigs)
+    meshed = with_strips(family, 100, clips), with_graphs(family, 100, clips)
+    rates = [
+        [1 / statistics.fmean(frame_times(scene, rigs[0], first, 4)) for scene, rigs in meshed]
+        for first in (1, 6, 11)
+    ]
+    print(
+        "100 rigs with meshes: NLA {:.1f}, AnimGraph {:.1f} frames a second".format(*np.median(rates, axis=0))
+    )
+    bpy.data.batch_remove([obj for scene, _ in meshed for obj in scene.objects])
+
+
+def swinging(chains: int) -> tuple[Any, Any]:
+    scene, rig, action = skirt_scene("Seeks", chains, LONG)
+    animgraph.attach(rig, build_tree(skirt_graph(action, chains, False, False), "Seeks"))
+    return scene, rig
+
+
+def report_seeks() -> None:
+    scene, rig = swinging(20)
+    played = statistics.fmean(frame_times(scene, rig, 1, VISITED))
+    frames = random.Random(0).sample(range(1, VISITED), 400)
+    seeks = np.array([seconds(partial(scene.frame_set, frame)) for frame in frames]) / played
+    mean, most = seeks.mean(), np.quantile(seeks, 0.99)
+    print(
+        f"A seek within {VISITED:,} frames of 200 dynamic bones: mean {mean:.1f}, 99% under {most:.1f} played frames (target 20)"
+    )
+    checkpoints = session.rig(rig).player.checkpoints
+    print(f"Its checkpoints take {checkpoints.size / 2**20 * LONG / VISITED:.0f} MB for each {LONG:,} frames")
+    bpy.data.objects.remove(rig)
+
+
+def report_memory() -> None:
+    """The budget is small, so that it is reached."""
+    scene, rig = swinging(2)
+    scene.animgraph_cache = SMALL_BUDGET
+    scene.frame_set(1)
+    gc.collect()
+    tracemalloc.start()
+    scene.frame_set(LONG)
+    gc.collect()
+    held, peak = (size / 2**20 for size in tracemalloc.get_traced_memory())
+    tracemalloc.stop()
+    print(
+        f"After {LONG:,} frames, {held:.1f} MB are held, and {peak:.1f} at the most (budget {SMALL_BUDGET})"
+    )
+    bpy.data.objects.remove(rig)
