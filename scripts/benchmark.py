@@ -163,7 +163,7 @@ def main() -> None:
     animgraph.register()
     with quiet():
         files.open_file(arguments.file)
-    source = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
+    source: Any = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
     source.animation_data_clear()
     clips = [getattr(find_action(name), "name", "") for name in arguments.clips]
     if not all(clips):

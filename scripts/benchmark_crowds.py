@@ -99,9 +99,8 @@ def report_crowds(source: Any, clips: list[str]) -> None:
     print(
         f"100 rigs: NLA {np.median(strips) * 1e3:.1f} ms, {np.median(strips / few):.2f}x as fast (target 2)"
     )
-    print(
-        f"Our own time: {np.median(own_few) * 1e4:.0f} µs a rig (target 50 at most), {np.median(own_few / strips):.2f} of the NLA's"
-    )
+    each, share = np.median(own_few) * 1e6 / 100, np.median(own_few / strips)
+    print(f"Our own time: {each:.0f} µs a rig (target 50 at most), {share:.2f} of the NLA's frame")
     print(f"At 1,000 rigs it is {np.median(own_many / own_few):.1f} times that at 100 (target 12 at most)")
     for scene, rigs in (nla, hundred, thousand):
         bpy.data.batch_remove([*rigs, scene] if scene != bpy.context.scene else rigs)
@@ -128,9 +127,7 @@ def report_seeks() -> None:
     frames = random.Random(0).sample(range(1, VISITED), 400)
     seeks = np.array([seconds(partial(scene.frame_set, frame)) for frame in frames]) / played
     mean, most = seeks.mean(), np.quantile(seeks, 0.99)
-    print(
-        f"A seek within {VISITED:,} frames of 200 dynamic bones: mean {mean:.1f}, 99% under {most:.1f} played frames (target 20)"
-    )
+    print(f"A seek in {VISITED:,} frames: mean {mean:.1f}, 99% under {most:.1f} played frames (target 20)")
     checkpoints = session.rig(rig).player.checkpoints
     print(f"Its checkpoints take {checkpoints.size / 2**20 * LONG / VISITED:.0f} MB for each {LONG:,} frames")
     bpy.data.objects.remove(rig)

@@ -34,23 +34,39 @@ class Mover:
         self.addresses: list[Address] = [
             (path, index) for path in ("delta_location", turn) for index in range(len(getattr(obj, path)))
         ]
+        self._turn = rotation_property(self._mode)
+        self._is_keyed = any(path in ("scale", self._turn) for path, _ in animation.keyed(obj))
+        self._known: tuple[bytes, tuple[Floats, Floats, Floats]] | None = None
 
     def basis(self, frames: Sequence[float]) -> Floats:
-        """(frame, channel): the object's own scale, and then its rotation."""
-        scale = channel(self._obj, "scale", frames) * self._obj.delta_scale[:]
-        return np.hstack((scale, channel(self._obj, rotation_property(self._mode), frames)))
+        """(frame, channel): the object's own scale, and then its rotation. One row, if they have no keys."""
+        obj = self._obj
+        if not self._is_keyed:
+            return np.array([(*(obj.scale * obj.delta_scale), *getattr(obj, self._turn))])
+        return np.hstack(
+            (channel(obj, "scale", frames) * obj.delta_scale[:], channel(obj, self._turn, frames))
+        )
 
     def values(self, travels: Floats, frames: Sequence[float], own: Floats) -> Floats:
         """(frame, address): the deltas that add the travel to the `own` ones."""
         basis = self.basis(frames)
+        if not self._known or self._known[0] != basis.tobytes() + own.tobytes():
+            self._known = basis.tobytes() + own.tobytes(), self._effects(basis, own)
+        axes, unturned, about_turned = self._known[1]
+        location, half = own[:3] + (axes * travels[:, None, :3]).sum(axis=-1), travels[:, 3:] / 2
+        delta = unturned * np.cos(half) + about_turned * np.sin(half)
+        return np.concatenate((location, rotations.to_continuous_channels(delta, self._mode)), axis=-1)
+
+    def _effects(self, basis: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
+        """The ground's axes as columns in the parent's space, and the delta after no turn and half a turn."""
         scale, rotation = basis[:, :3], rotations.from_channels(basis[:, 3:], self._mode)
         whole = rotations.multiply(rotations.from_channels(own[3:], self._mode), rotation)
-        move, turn = self._ground.to_armature(travels)
-        location = own[:3] + (rotations.to_matrix(whole) * (move * scale)[:, None, :]).sum(axis=-1)
         # A mirrored rig turns the other way.
         signs = np.copysign(1.0, scale)
-        turned = rotations.multiply(
-            whole, rotations.from_vector(turn * signs * signs.prod(axis=-1, keepdims=True))
+        up = self._ground.axes[2] * signs * signs.prod(axis=-1, keepdims=True)
+        turned, back = (
+            rotations.multiply(whole, rotations.from_vector(np.pi * up)),
+            rotations.inverse(rotation),
         )
-        delta = rotations.multiply(turned, rotations.inverse(rotation))
-        return np.concatenate((location, rotations.to_continuous_channels(delta, self._mode)), axis=-1)
+        axes = (rotations.to_matrix(whole) * scale[:, None, :]) @ self._ground.axes.T
+        return axes, rotations.multiply(whole, back), rotations.multiply(turned, back)
