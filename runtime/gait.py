@@ -109,10 +109,12 @@ def places_of(rigging: Rigging, poses: Pose, bones: list[int], dials: Mapping[st
 def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: Iterable[Clip]) -> list[float]:
     """How high the joints of feet are on the ground: as at rest, if the rig stands on its origin.
 
-    A capture's skeleton hangs from its origin, so there the clips must tell.
+    A capture's skeleton hangs from its origin, and some rigs rest in mid-stride, so there the clips tell.
+    `joints` are the ankle and the toe of each foot.
     """
     heights = ground.skeleton.rest[joints, :3, 3] @ ground.axes[2]
-    if heights.min() > -0.1 * ground.size:
+    is_level = np.ptp(heights[:4:2]) < 0.01 * ground.size
+    if is_level and abs(heights.min()) < 0.1 * ground.size:
         return heights.tolist()
     rigging, lows = Rigging(ground.skeleton), []
     for clip in islice(clips, 16):
@@ -120,7 +122,7 @@ def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: It
         lows.append(
             np.quantile(places_of(rigging, poses, joints, {})[..., :3, 3] @ ground.axes[2], 0.1, axis=0)
         )
-    return (np.median(lows, axis=0) if lows else heights - heights.min()).tolist()
+    return (np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)).tolist()
 
 
 class Gait:

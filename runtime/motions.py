@@ -4,7 +4,7 @@ Level vectors are complex numbers as the character sees them, real ahead and ima
 """
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -30,6 +30,10 @@ RATE = 60.0
 _CALM, _LAST = 0.2, 0.25
 #: In seconds: no jump goes to a clip's last stretch, or to this near the moment that plays.
 _TAIL = 1 / 3
+#: In seconds: nor does one go back by less than this, or it would put off a step again and again.
+_REPEAT = 0.7
+#: On a path, a moment that ends up slower than this share of the asked speed will not do.
+_DAWDLE = 0.4
 #: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
 #: products are then exact in 32 bits, so every machine finds the same match however it orders them.
 _GRAIN, _BOUND = 40, 400
@@ -140,31 +144,53 @@ class Database:
         self._open = self._sizes.copy()
         for first, after in zip(self._starts, self._starts[1:], strict=False):
             self._open[after - min(round(_TAIL * RATE), (after - first) // 2) : after] = np.inf
+        ahead = self._features[:, self._own :]
+        self._bounds = ahead.min(axis=0), ahead.max(axis=0)
+        x, y = np.split(groups[3], 2, axis=1)
+        #: How far each moment goes between the last two horizons, and those of the open ones in order.
+        self._paces = np.hypot(x[:, -1] - x[:, -2], y[:, -1] - y[:, -2])
+        self._ranked = np.sort(self._paces[np.isfinite(self._open)]).tolist()
 
     def reach(self, match: Match) -> float:
         """How far the character goes from there until the first horizon."""
         return self._reaches[self._row(match)]
 
-    def search(self, playing: Match | None, course: Course, margin: float | None) -> Match | None:
-        """The best moment to go on from. With a margin, None unless it beats the one that plays by that."""
+    def search(
+        self, playing: Match | None, course: Course, margin: float | None, is_steered: bool = False
+    ) -> Match | None:
+        """The best moment to go on from. With a margin, None unless it beats the one that plays by that.
+
+        A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
+        """
         x, y, _, yaw = zip(*course, strict=True)
         wanted = self._coded(
             np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw))), slice(self._own, None)
         )
+        # A turn that no clip holds must not outweigh all else.
+        wanted = wanted.clip(*self._bounds)
         row = self._row(playing) if playing else 0
         query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
         costs = self._open - self._features @ (2 * query)
-        bar = math.inf
+        bar, least = math.inf, self._least_pace(course) if is_steered else 0.0
+        if least:
+            costs[self._paces < least] = np.inf
         if playing and margin is not None:
-            near, first = round(_TAIL * RATE), self._starts[playing.take]
-            costs[max(row - near, first) : min(row + near, self._starts[playing.take + 1])] = np.inf
-            bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
+            first, after = self._starts[playing.take : playing.take + 2]
+            costs[max(row - round(_REPEAT * RATE), first) : min(row + round(_TAIL * RATE), after)] = np.inf
+            if self._paces[row] >= least:
+                bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
         best = int(costs.argmin())
         take = bisect_right(self._starts, best) - 1
         moment = best - self._starts[take]
         # A loop goes on from its very start, where the velocities are a little off for want of a past.
         moment *= margin is not None or moment > 2
         return Match(take, moment / RATE) if costs[best] < bar else None
+
+    def _least_pace(self, course: Course) -> float:
+        """None is asked for if all that would be left is as much too fast."""
+        wanted = math.dist(course[-1][:2], course[-2][:2])
+        least = _DAWDLE * min(wanted, self._ranked[-1])
+        return least if _DAWDLE * self._ranked[bisect_left(self._ranked, least)] <= wanted else 0.0
 
     def _row(self, match: Match) -> int:
         return min(self._starts[match.take] + round(match.seconds * RATE), self._starts[match.take + 1] - 1)

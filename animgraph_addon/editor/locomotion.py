@@ -22,6 +22,9 @@ _DIRECTIONS = {
 PARTS = (*_GAITS, *_DIRECTIONS)
 #: Words that make a clip only a part of a movement, or another one.
 _DOUBTFUL = {"start", "stop", "end", "land", "turn", "attack", "to", "crouch", "sit", "lie", "death", "pose"}
+#: Those that go with a gait, and those that rule one out.
+_CHANGES = {"start", "stop", "turn", "veer"}
+_OTHER = {*_GAITS["jump"].split(), *_DOUBTFUL} - _CHANGES - {"to", "end"}
 WASD = (("W", (0.0, 1.0, 0.0)), ("A", (-1.0, 0.0, 0.0)), ("S", (0.0, -1.0, 0.0)), ("D", (1.0, 0.0, 0.0)))
 
 
@@ -29,7 +32,7 @@ def guess_parts(names: Iterable[str]) -> dict[str, str]:
     """The action for each part that one seems to be named after."""
     found: dict[str, list[tuple[object, ...]]] = {}
     for name in names:
-        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+        words = _words(name)
         gaits = {part: rank for part, told in _GAITS.items() if (rank := _rank(told, words)) is not None}
         side = next((part for part, (told, _) in _DIRECTIONS.items() if _rank(told, words) is not None), "")
         if side and not {"idle", "jump"} & gaits.keys() and (gaits or "strafe" in words):
@@ -38,6 +41,10 @@ def guess_parts(names: Iterable[str]) -> dict[str, str]:
             doubts = len(_DOUBTFUL.intersection(words)) + len(gaits) + (side not in ("", part))
             found.setdefault(part, []).append((doubts, rank, len(words), name))
     return {part: str(min(found[part])[-1]) for part in PARTS if part in found}
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def _rank(told: str, words: list[str]) -> int | None:
@@ -78,9 +85,17 @@ def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str 
     return graph
 
 
-def is_locomotion(name: str) -> bool:
-    """Whether an action seems, by its name, to stand, walk or run."""
-    return bool(guess_parts([name]).keys() - {"jump"})
+def walking_actions(names: Iterable[str]) -> set[str]:
+    """By their names, those that walk, run or turn, and one idle. If none seems to, it could be any.
+
+    Of several that stand, most sit, fight or get up.
+    """
+    plain = [name for name in names if not _OTHER.intersection(_words(name))]
+    moving = {
+        name for name in plain if guess_parts([name]).keys() - {"idle"} or _CHANGES.intersection(_words(name))
+    }
+    idle = guess_parts(name for name in plain if name not in moving).get("idle")
+    return moving | ({idle} if idle else set()) if moving else set(plain)
 
 
 def _on_a_line(graph: Graph, gaits: list[str]) -> Link:

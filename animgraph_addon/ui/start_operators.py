@@ -11,7 +11,7 @@ from .. import api
 from ..demo.graph import SECONDS
 from ..editor.additions import add_clips
 from ..editor.build import build_tree
-from ..editor.locomotion import PARTS, guess_parts, is_locomotion, locomotion_graph, walking_graph
+from ..editor.locomotion import PARTS, guess_parts, locomotion_graph, walking_actions, walking_graph
 from ..editor.nodes import TREE_TYPE
 from ..live.view import is_our_editor
 from ..scene.actions import action_name, clips_for, find_action
@@ -144,7 +144,7 @@ class _Offering:
     layout: Any
     report: Any
 
-    def suits(self, context: Any, action: Any) -> bool:
+    def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
         raise NotImplementedError
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -169,9 +169,11 @@ class _Offering:
         return list(found.values())
 
     def _offer(self, context: Any) -> None:
-        for action in () if self.actions else clips_for(rig_of(context.object)):
+        actions = [] if self.actions else clips_for(rig_of(context.object))
+        suitable = self.suitable(context, actions)
+        for action in actions:
             offer = self.actions.add()
-            offer.name, offer.use = action_name(action), self.suits(context, action)
+            offer.name, offer.use = action_name(action), action in suitable
 
 
 class ANIMGRAPH_OT_add_clips(_Offering, GraphCommand, Operator):
@@ -181,9 +183,10 @@ class ANIMGRAPH_OT_add_clips(_Offering, GraphCommand, Operator):
     bl_label = "Clips from Actions"
     bl_options: Any = {"UNDO"}
 
-    def suits(self, context: Any, action: Any) -> bool:
+    def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
         tree = bpy.data.node_groups.get(self.tree) if self.tree else edited_graph(context)
-        return all(use.action != action for use in getattr(tree, "action_uses", ()))
+        used = [use.action for use in getattr(tree, "action_uses", ())]
+        return [action for action in actions if action not in used]
 
     def edit(self, tree: Any) -> None:
         context: Any = bpy.context
@@ -211,8 +214,9 @@ class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
         search=lambda _, context, text: bpy.data.collections.keys(),
     )
 
-    def suits(self, context: Any, action: Any) -> bool:
-        return is_locomotion(action.name)
+    def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
+        names = walking_actions(action.name for action in actions)
+        return [action for action in actions if action.name in names]
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.curve = self._curve(context)

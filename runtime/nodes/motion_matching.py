@@ -198,6 +198,8 @@ class MotionMatching(ReelPlayer):
         state = self._chooser.state
         tick = tick.during(abs(tick.dt), tick.span)
         course = asked_of(self).course if self.follows == "path" else self._steer_by_velocity(tick)
+        if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
+            course = tuple(place._replace(y=-place.y, yaw=-place.yaw) for place in course)
         if state.take is None:
             self._go_to(self._database.search(None, course, None), 0.0)
         elif tick.dt and state.wait <= TOLERANCE:
@@ -257,7 +259,7 @@ class MotionMatching(ReelPlayer):
     def _search(self, course: Course, margin: float | None) -> bool:
         """Whether it has jumped. Without a margin, the action has ended."""
         self._chooser.state.wait, playing = self.search_interval, self._playing
-        match = self._database.search(playing, course, margin)
+        match = self._database.search(playing, course, margin, self.follows == "path")
         if match and margin is None and course == STANDING and self._database.reach(playing) < self._creep:
             # It rests on the last pose of a stop, rather than twitch through the end of it again and again.
             is_own = (match.take - playing.take) % len(self._reels) == 0
@@ -293,8 +295,6 @@ class MotionMatching(ReelPlayer):
             self.warn("The rig has a scale of zero, so it is not steered")
             return STANDING
         wanted, facing = (complex(*into.direction(Vec(*each))[:2]) for each in (self.velocity, self.facing))
-        if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
-            self.warn("Beneath a Mirror it turns the wrong way; use its own Mirror setting")
         yaw, done = (
             context.odometer.state.total.yaw + context.ground.stance.yaw,
             1 - 2 ** (-tick.dt / self.response),
