@@ -1,7 +1,7 @@
 """What a clip's feet do: when each is on the ground, and how fast and which way the character goes."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -106,6 +106,12 @@ def places_of(rigging: Rigging, poses: Pose, bones: list[int], dials: Mapping[st
     return np.array([[posture[bone].rows for bone in bones] for posture in postures])
 
 
+def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
+    """Poses from all through each of the first clips."""
+    for clip in islice(clips, 16):
+        yield resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
+
+
 def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: Iterable[Clip]) -> list[float]:
     """How high the joints of feet are on the ground: as at rest, if the rig stands on its origin.
 
@@ -117,10 +123,11 @@ def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: It
     if is_level and abs(heights.min()) < 0.1 * ground.size:
         return heights.tolist()
     rigging, lows = Rigging(ground.skeleton), []
-    for clip in islice(clips, 16):
-        poses = resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
+    for poses in overview(clips, layout):
         lows.append(
-            np.quantile(places_of(rigging, poses, joints, {})[..., :3, 3] @ ground.axes[2], 0.1, axis=0)
+            np.quantile(
+                places_of(rigging, poses, joints, ground.dials)[..., :3, 3] @ ground.axes[2], 0.1, axis=0
+            )
         )
     return (np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)).tolist()
 
@@ -143,7 +150,7 @@ class Gait:
         self._dt = clip.length / (len(self.frames) - 1)
         bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]
         poses = resolve(clip.sampler(layout)(self.frames[:, None]))
-        placed = places_of(Rigging(ground.skeleton), poses, bones, dials or {})[..., :3, :]
+        placed = places_of(Rigging(ground.skeleton), poses, bones, dials or ground.dials)[..., :3, :]
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
         #: X is to the right, Y ahead and Z up.
         points = placed[..., 3] @ axes.T

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import rotations
 from .arrays import Floats, unit
+from .constraints import Dial
 from .humanoid import find_feet, find_hips, role
 from .pose import LOCATION, Pose, quaternions
 from .problems import AnimGraphError, suggestion
@@ -33,7 +34,7 @@ class Ground:
         self.skeleton = skeleton
         parents = {bone.name: bone.parent for bone in skeleton.bones}
         self.hips = skeleton.index[find_hips(parents) or skeleton.bones[skeleton.children[-1][0]].name]
-        self.root = skeleton.index[root_bone] if root_bone else skeleton.ancestry(self.hips)[-1]
+        self.root = skeleton.index[root_bone] if root_bone else self._topmost()
         joints = skeleton.rest[:, :3, 3]
         self.size = float(np.ptp(joints, axis=0).max()) or 1.0
         feet = [skeleton.index[name] for name in find_feet(parents)]
@@ -66,6 +67,17 @@ class Ground:
         return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes()
 
     @cached_property
+    def dials(self) -> dict[str, float]:
+        """The parent switches of a control rig as they usually are, with all following the root."""
+        root = self.skeleton.bones[self.root].name
+        targets = (each for bone in self.skeleton.bones for c in bone.constraints for each in c.targets)
+        return {
+            weight.curve: float(np.argmax(weight.table))
+            for name, weight in targets
+            if name == root and isinstance(weight, Dial)
+        }
+
+    @cached_property
     def from_armature(self) -> Transform:
         return Transform.from_axes(*(Vec(*column) for column in self.axes.T.tolist()))
 
@@ -91,6 +103,13 @@ class Ground:
         """In armature space."""
         move, turn = (Vec(*part.tolist()) for part in self.to_armature(np.array(travel)))
         return Transform.of(move, Quat.about(turn, turn.length))
+
+    def _topmost(self) -> int:
+        """A control rig's hips hang from its root by a constraint."""
+        bones, top = self.skeleton.bones, self.skeleton.ancestry(self.hips)[-1]
+        held = (self.skeleton.index[name] for each in bones[top].constraints for name, _ in each.targets)
+        roots = (bone for bone in held if bones[bone].parent is None and bones[bone].is_control)
+        return top if bones[top].is_control else next(roots, top)
 
     def _find_up(self, joints: Floats, feet: list[int]) -> str:
         if feet:

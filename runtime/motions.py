@@ -59,7 +59,9 @@ class Motion:
 
     def __init__(self, clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> None:
         sampler, gait = clip.sampler(layout), Gait(clip, layout, ground, feet=feet)
-        belt, source, calm = STILL, "hips", (_CALM, _CALM)
+        # The hips of a control rig have their channels, and do not show what its root does.
+        is_under_root = ground.root in ground.skeleton.ancestry(ground.hips)
+        belt, source, calm = STILL, "hips" if is_under_root else "automatic", (_CALM, _CALM)
         if gait.is_in_place:
             # Were its sway root motion, jumps could pick the swaying to one side again and again.
             belt = gait.belt if gait.speed > CREEP * ground.size else STILL
@@ -75,7 +77,9 @@ class Motion:
 
         bones, rigging = [*(foot.bones[0] for foot in feet), ground.hips], Rigging(ground.skeleton)
         batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
-        placed = [places_of(rigging, resolve(sampler(each[:, None])), bones, {}) for each in batches]
+        placed = [
+            places_of(rigging, resolve(sampler(each[:, None])), bones, ground.dials) for each in batches
+        ]
         points = np.concatenate(placed)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
         moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))

@@ -47,6 +47,9 @@ class Build:
         self.floor = 0.0 if 0 <= lowest < _AFLOAT * self.leg_length else lowest
         #: Of every bone's head above that.
         self.heights: Floats = heights - self.floor
+        for foot, other in zip(feet[:2], feet[1::-1], strict=True):
+            # Of a rig that rests in mid-stride, the raised foot is taken to stand as the other does.
+            self.heights[foot.bones] -= max(heights[foot.bones].min() - heights[other.bones].min(), 0.0)
 
     def soles(self, foot: Foot) -> Floats:
         """How near the ground each of its joints can come without the foot entering it."""

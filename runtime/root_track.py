@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, unit
+from .arrays import Flags, Floats, length, unit
 from .clip import Clip, Sampler
 from .ground import Carrier, Ground
 from .pose import COVERAGE, Pose
@@ -17,6 +17,8 @@ from .travel import STILL, Travel
 _BATCH = 256
 #: A channel that changes by less than this stands still.
 _STILL = 1e-5
+#: In sizes of the rig: a clip that goes further leaves no control behind that belongs to the body.
+_FAR = 0.6
 
 
 class Parts(NamedTuple):
@@ -65,7 +67,7 @@ class RootTrack:
                 path[:, columns] = _calmed(np.array(self._seconds), path[:, columns], width)
         self._path = [Travel(*row) for row in path.tolist()]
         #: The pose operation that takes the motion out.
-        self.carrier = Carrier(ground, ground.independent(list(self._carried())), self._first)
+        self.carrier = Carrier(ground, self._movers(sampler, frames, path), self._first)
 
     def at(self, seconds: float) -> Travel:
         after = bisect_right(self._seconds, seconds, 1)
@@ -97,8 +99,21 @@ class RootTrack:
         yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
         return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
 
-    def _carried(self) -> Iterator[int]:
-        """The topmost bone that moves the source, and the keyed ones beside it, such as IK feet."""
+    def _movers(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
+        """On a control rig, those whose own channels go along, if the clip goes far enough to tell.
+
+        To move a still root back under them would give the same pose, but one that does not blend.
+        """
+        ground, gone = self._ground, path[:, :2] - path[0, :2]
+        way = gone[furthest := int(length(gone).argmax())]
+        if length(way) < _FAR * ground.size or not any(bone.constraints for bone in ground.skeleton.bones):
+            return ground.independent(list(self._carried(self._first.data[COVERAGE] > 0)))
+        bones = list(range(len(ground.skeleton.bones)))
+        before, after = self._places(sampler(frames[[0, furthest], None]), bones)[..., :2]
+        return list(self._carried((after - before) @ way > 0.5 * way @ way))
+
+    def _carried(self, counts: Flags) -> Iterator[int]:
+        """The topmost bone that moves the source, and those beside it that count, such as IK feet."""
         skeleton = self._ground.skeleton
         chain = skeleton.ancestry(self.bone)
         top = next((bone for bone in reversed(chain) if self._is_moving[bone]), self.bone)
@@ -106,7 +121,7 @@ class RootTrack:
         still = chain[chain.index(top) + 1 :]
         beside = [bone for parent in (*still, -1) for bone in skeleton.children[parent] if bone not in chain]
         for bone in beside:
-            if self._first.data[COVERAGE, bone]:
+            if counts[bone]:
                 yield bone
             else:
                 beside += skeleton.children[bone]

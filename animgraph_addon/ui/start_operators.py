@@ -143,6 +143,7 @@ class _Offering:
     )
     layout: Any
     report: Any
+    confirmation = "Add"
 
     def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
         raise NotImplementedError
@@ -152,7 +153,7 @@ class _Offering:
         if not self.actions:
             self.report({"ERROR"}, "No action fits the rig")
             return {"CANCELLED"}
-        return context.window_manager.invoke_props_dialog(self, confirm_text="Add")
+        return context.window_manager.invoke_props_dialog(self, confirm_text=self.confirmation)
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "use_all")
@@ -169,9 +170,12 @@ class _Offering:
         return list(found.values())
 
     def _offer(self, context: Any) -> None:
-        actions = [] if self.actions else clips_for(rig_of(context.object))
+        if self.actions:
+            return
+        actions = clips_for(rig_of(context.object))
         suitable = self.suitable(context, actions)
-        for action in actions:
+        self.use_all = len(suitable) == len(actions)
+        for action in sorted(actions, key=lambda action: action not in suitable):
             offer = self.actions.add()
             offer.name, offer.use = action_name(action), action in suitable
 
@@ -201,6 +205,7 @@ class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
     bl_idname = "animgraph.walk_curve"
     bl_label = "Walk a Curve"
     bl_options: Any = {"UNDO"}
+    confirmation = "Build"
 
     curve: StringProperty(
         name="Curve",

@@ -10,6 +10,7 @@ from mathutils import Quaternion, Vector
 
 import animgraph
 from animgraph.animgraph_addon.demo.clips import SPEEDS
+from animgraph.animgraph_addon.editor.locomotion import walking_actions
 from animgraph.animgraph_addon.live.session import session
 from support.graphs import link
 from support.processes import shared
@@ -107,6 +108,11 @@ def test_a_mirrored_clip_turns_the_way_that_no_clip_does():
         matcher(rig, ("Walk", "Left"), velocity=[-SPEEDS["Walk"], 0, 0], turn_rate=0, mirror=mirror)
         assert (playing(rig, 12).name == "Left, mirrored") == mirror
         assert (velocity(rig)[0] < -0.9 * SPEEDS["Walk"]) == mirror
+    match = {"type": "motion_matching", "clips": [{"action": "Walk"}, {"action": "Left"}], "turn_rate": 0}
+    nodes = {"match": match | {"follows": "velocity", "velocity": [-SPEEDS["Walk"], 0, 0]}}
+    nodes["mirror"] = {"type": "mirror", "pose": link("match")}
+    attach(rig, nodes | {"out": {"type": "output", "pose": link("mirror"), "root_motion": "object"}})
+    assert velocity(rig)[0] < -0.9 * SPEEDS["Walk"] and not messages(rig)
 
 
 def test_it_sets_off_keeps_to_a_curve_and_stands_at_its_end():
@@ -198,3 +204,39 @@ def test_twelve_captures_follow_thirty_metres_of_bends_with_planted_feet(speed, 
     assert np.ptp(np.linalg.norm(at["lfoot"] - at["ltibia"], axis=1)) < 0.01
     for toe in (at["ltoes"][steady], at["rtoes"][steady]):
         assert np.mean(slides(toe, is_down(toe))) < 1 and is_down(toe).mean() > 0.8 * cover
+
+
+def test_of_many_actions_those_that_walk_and_one_idle_are_ticked():
+    walks = {"Idle", "Walking_A", "Running_Strafe_Left", "TurnLeft-cycle", "idle_to_walk"}
+    others = {"Lie_StandUp", "Man_Standing", "Jump_Idle", "2H_Melee_Idle", "Man_RunningJump", "idle_to_fight"}
+    assert walking_actions(walks | others) == walks
+    assert walking_actions(["16_15", "16_21", "Death"]) == {"16_15", "16_21"}
+
+
+@pytest.mark.parametrize("speed", [0.45 * SPEEDS["Walk"], SPEEDS["Run"]])
+def test_it_does_not_stand_still_before_a_hairpin_or_for_a_slow_speed(speed):
+    add_curve(points := [(0, 0, 0), (0, -1, 0), (1, -1, 0), (1, 1, 0)])
+    rig = matcher(follow={"speed": speed, "acceleration": 0})
+    assert math.dist(places(rig, [130])[0, :2], points[-1][:2]) < 0.6
+
+
+def test_an_uneven_walk_is_not_held_up_by_jumps_back():
+    rig = open_rig("data/gltf/kaiju-animations.glb")
+    name = next(action.name for action in bpy.data.actions if action.name.startswith("Walk RM"))
+    add_curve([(0, 0, 0), (0, -9, 0)])
+    idle = name.replace("Walk RM", "Idle")
+    matcher(rig, (idle, name), {"speed": (speed := animgraph.measure_clip(rig, name).speed)})
+    assert np.linalg.norm(velocity(rig, 25, 185)) > 0.8 * speed
+
+
+@pytest.mark.parametrize("mover", ["root", "controls"])
+def test_a_rigify_rig_travels_by_its_root_or_by_its_controls(mover, rigify_file):
+    bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
+    rig = bpy.data.objects["rig"]
+    movers = ["root"] if mover == "root" else ["torso", "foot_ik.L", "foot_ik.R"]
+    curves = {(bone("root"), 1): {0: 0, 8: 0}} | {(bone(name), 1): {0: 0, 8: -1.6} for name in movers}
+    add_action("Glide", rig, curves)
+    matcher(rig, ["Glide"], velocity=[0, -4.8, 0], max_rate_change=0)
+    for name in ("root", "torso", "foot_ik.L"):
+        moved = places(rig, [6], name)[0] - rig.data.bones[name].head_local
+        assert moved == pytest.approx((0, -1, 0), abs=0.01)

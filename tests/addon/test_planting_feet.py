@@ -251,3 +251,43 @@ def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify
         heights = (bone_at(rig, name, [0, 2])[:, :3, 3] - (0, 0, 0.3)) @ (0, 0.2, 1) / math.hypot(0.2, 1)
         assert heights == pytest.approx(rig.data.bones[name].head_local.z, abs=0.004)
     assert not messages(rig)
+
+
+def test_a_foot_that_hangs_from_the_root_is_held_and_its_leg_goes_along():
+    rig = animgraph.add_demo()
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        foot = rig.data.edit_bones[f"foot.{side}"]
+        foot.use_connect, foot.parent = False, rig.data.edit_bones["root"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    add_action("Stand", rig, {bone("hips"): {0: 0, 100: 0}})
+    attach(rig, {"stand": clip("Stand"), "feet": {"type": "foot_lock", "pose": link("stand")}})
+    push(rig, 0.1)
+    assert slide(rig, "foot.L", [0, 1, 2]) < 0.001 and not messages(rig)
+    tail = bone_at(rig, "shin.L", [2])[0] @ (0, rig.data.bones["shin.L"].length, 0, 1)
+    assert tail == pytest.approx(bone_at(rig, "foot.L", [2])[0, :, 3], abs=1e-4)
+
+
+def test_a_rig_that_rests_in_mid_air_stands_on_the_ground_of_its_clips():
+    rig = open_rig("data/gltf/mannequiny-0.3.0.glb")
+    idle = next(action.name for action in bpy.data.actions if action.name.startswith("idle"))
+    attach(rig, {"idle": clip(idle), "feet": {"type": "foot_lock", "pose": link("idle")}})
+    own = animgraph.sample_clip(rig, idle, 0.0)
+    for name in ("ball.l", "ball.r"):
+        assert bone_at(rig, name, [0])[0, 2, 3] == pytest.approx(own[name].location.z, abs=0.01)
+    assert animgraph.quality(rig, 1, 5).penetration.value < 0.01
+
+
+def test_an_elbow_that_is_keyed_past_straight_does_not_snap():
+    def fastest_turn():
+        times = np.arange(40) / 24
+        turns = np.linalg.inv(bone_at(rig, "b_LeftUpperArm_09", times)) @ bone_at(
+            rig, "b_LeftForeArm_010", times
+        )
+        return difference(turns[1:], turns[:-1])[0]
+
+    rig = open_rig("data/gltf/Fox.glb")
+    walker("foot_lock", rig, next(action.name for action in bpy.data.actions if "Walk" in action.name))
+    locked = fastest_turn()
+    rig.animgraph.graph.nodes["feet"].mute = True
+    assert locked < 1.5 * fastest_turn()
