@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -183,6 +183,12 @@ class Gait:
         self.speed = float(np.linalg.norm(self.velocity))
         #: What must be added in a second to a clip that plays on the spot.
         self.belt = ground.stride(*travel.tolist()) if self.is_in_place else STILL
+
+    @property
+    def swing(self) -> float:
+        """The seconds that a foot usually takes from one contact to the next, or 0 if none does that."""
+        gaps = [b[0] - a[1] for column in self.is_down.T for a, b in pairwise(runs(column))]
+        return float(np.median(gaps)) * self._dt if gaps else 0.0
 
     def markers(self) -> list[Marker]:
         """A notify state for each contact. One that lasts across the seam of a loop has no markers there."""

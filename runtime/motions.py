@@ -28,10 +28,12 @@ from .travel import STILL
 RATE = 60.0
 #: In seconds: the hips' sway within this is no part of the path, and the path goes on as in this last part.
 _CALM, _LAST = 0.2, 0.25
+#: Slow steps sway for longer, by this share of a foot's time in the air.
+_SWAY = 0.4
 #: In seconds: no jump goes to a clip's last stretch, or to this near the moment that plays.
 _TAIL = 1 / 3
-#: In seconds: nor does one go back by less than this, or it would put off a step again and again.
-_REPEAT = 0.7
+#: In swings of a foot: nor does one go back by less, or it would put off a step for ever. A stride is longer.
+_REPEAT = 1.15
 #: On a path, a moment that ends up slower than this share of the asked speed will not do.
 _DAWDLE = 0.4
 #: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
@@ -61,7 +63,10 @@ class Motion:
         sampler, gait = clip.sampler(layout), Gait(clip, layout, ground, feet=feet)
         # The hips of a control rig have their channels, and do not show what its root does.
         is_under_root = ground.root in ground.skeleton.ancestry(ground.hips)
-        belt, source, calm = STILL, "hips" if is_under_root else "automatic", (_CALM, _CALM)
+        sway = max(_CALM, _SWAY * gait.swing)
+        #: In moments: the shortest jump back within the clip.
+        self.repeat = round(max(_TAIL, _REPEAT * gait.swing) * RATE)
+        belt, source, calm = STILL, "hips" if is_under_root else "automatic", (sway, sway)
         if gait.is_in_place:
             # Were its sway root motion, jumps could pick the swaying to one side again and again.
             belt = gait.belt if gait.speed > CREEP * ground.size else STILL
@@ -132,6 +137,7 @@ class Database:
         takes = [motion.groups for motion in motions] + [motion.mirrored for motion in motions] * is_mirrored
         groups = [np.concatenate(parts) for parts in zip(*takes, strict=True)]
         self._starts = list(accumulate((len(take[0]) for take in takes), initial=0))
+        self._repeats = [motion.repeat for motion in motions]
         self._reaches = np.hypot(groups[3][:, 0], groups[3][:, len(HORIZONS)]).tolist()
         # A group that hardly varies, such as the facing in straight walks, must not be blown up.
         floors = [0.05 * np.abs(group).mean() for group in groups]
@@ -180,7 +186,8 @@ class Database:
             costs[self._paces < least] = np.inf
         if playing and margin is not None:
             first, after = self._starts[playing.take : playing.take + 2]
-            costs[max(row - round(_REPEAT * RATE), first) : min(row + round(_TAIL * RATE), after)] = np.inf
+            back = self._repeats[playing.take % len(self._repeats)]
+            costs[max(row - back, first) : min(row + round(_TAIL * RATE), after)] = np.inf
             if self._paces[row] >= least:
                 bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
         best = int(costs.argmin())

@@ -64,7 +64,7 @@ class FollowPath(PoseNode):
     )
     look_ahead = Number(
         "It aims for where it will be after so long. More is smoother, and cuts corners",
-        0.4,
+        0.25,
         minimum=0.0,
         unit="seconds",
         advanced=True,
