@@ -8,7 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -110,18 +110,11 @@ class Motion:
         ]
 
 
-_measured: "WeakKeyDictionary[Clip, dict[Hashable, Motion]]" = WeakKeyDictionary()
-
-
 def motion_of(clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> Motion:
-    """It is kept as long as the clip, for other rigs that are alike and for the graph's next edit."""
-    known, key = (
-        _measured.setdefault(clip, {}),
-        (layout, ground.signature, *(tuple(foot.bones) for foot in feet)),
-    )
-    if key not in known:
-        known[key] = Motion(clip, layout, ground, feet)
-    return known[key]
+    key = Motion, layout, ground.signature, *(tuple(foot.bones) for foot in feet)
+    if key not in clip.derived:
+        clip.derived[key] = Motion(clip, layout, ground, feet)
+    return clip.derived[key]
 
 
 class Match(NamedTuple):
@@ -149,7 +142,7 @@ class Database:
         self._gains = np.repeat(gains, [group.shape[1] for group in groups])
         features = np.hstack(groups)
         self._mean, self._own = features.mean(axis=0), features.shape[1] - 4 * len(HORIZONS)
-        self._features = self._coded(features, slice(None))
+        self._features = np.asfortranarray(self._coded(features, slice(None)))
         self._sizes = (self._features**2).sum(axis=1)
         self._open = self._sizes.copy()
         for first, after in zip(self._starts, self._starts[1:], strict=False):
@@ -180,7 +173,8 @@ class Database:
         wanted = wanted.clip(*self._bounds)
         row = self._row(playing) if playing else 0
         query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
-        costs = self._open - self._features @ (2 * query)
+        # A matrix product would start threads, which stall for milliseconds while the machine is busy.
+        costs = self._open - np.einsum("ij,j->i", self._features, 2 * query)
         bar, least = math.inf, self._least_pace(course) if is_steered else 0.0
         if least:
             costs[self._paces < least] = np.inf
@@ -209,6 +203,15 @@ class Database:
     def _coded(self, features: Floats, columns: slice) -> Floats:
         scaled = (features - self._mean[columns]) * self._gains[columns]
         return scaled.round().clip(-_BOUND, _BOUND).astype(np.float32)
+
+
+_databases: "WeakValueDictionary[Hashable, Database]" = WeakValueDictionary()
+
+
+def database_of(motions: Sequence[Motion], is_mirrored: bool, weights: Weights) -> Database:
+    """A crowd shares one."""
+    key = *motions, is_mirrored, weights
+    return _databases.get(key) or _databases.setdefault(key, Database(motions, is_mirrored, weights))
 
 
 def _columns(level: Floats, *heights: Floats) -> Floats:

@@ -11,7 +11,7 @@ from ..fader import Fader
 from ..fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
 from ..gait import SHORTEST, chosen_feet, feet_field
 from ..mirroring import Mirroring, stride_signs
-from ..motions import CREEP, Database, Match, Weights, motion_of
+from ..motions import CREEP, Match, Weights, database_of, motion_of
 from ..node import Weights as InputWeights
 from ..plan import Plan
 from ..playback import TOLERANCE
@@ -140,7 +140,7 @@ class MotionMatching(ReelPlayer):
         for doubt in (doubt for reel in self._reels for doubt in reel.doubts()):
             self.warn(doubt)
         weights = Weights(*(getattr(self, f"{name}_weight") for name in Weights._fields))
-        self._database = Database(motions, self.mirror, weights)
+        self._database = database_of(motions, self.mirror, weights)
         if self.mirror:
             sides, axis = Sides(), int(np.abs(ground.forward.cross(ground.axes[2])).argmax())
             bones, curves = sides.partners(context.layout.bones), sides.partners(context.layout.labels)
