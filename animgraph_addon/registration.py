@@ -10,7 +10,18 @@ from typing import Any
 import bpy
 
 from . import cli
-from .editor import groups, node_types, parameters, ports, properties, sets, sockets, stand_in, tree
+from .editor import (
+    groups,
+    migration,
+    node_types,
+    parameters,
+    ports,
+    properties,
+    sets,
+    sockets,
+    stand_in,
+    tree,
+)
 from .live import handlers
 from .overlays import dragging, screen
 from .overlays import settings as overlay_settings
@@ -49,6 +60,7 @@ def register() -> None:
         detached: list[tuple[Any, int]] = []
         _undo.append(partial(settings.attach_graphs, detached))
         _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
+        _register(migration)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)

@@ -76,8 +76,17 @@ def assign(animation: AnimData, action: Action | None, slot: str = "") -> None:
 
 def canvas_location(node: Node) -> tuple[float, float]:
     """Where a node is in the editor. `location` counts from its frame, and only 4.4 added another."""
-    x, y = canvas_location(node.parent) if node.parent else (0.0, 0.0)
-    return x + node.location[0], y + node.location[1]
+    x, y = node.location
+    while node.parent:
+        node = node.parent
+        x, y = x + node.location[0], y + node.location[1]
+    return x, y
+
+
+def handlers_after_reading() -> list[Any]:
+    """Those for a file that was opened, and from 4.3 on for data that was appended or linked."""
+    names = ("load_post", "blend_import_post")
+    return [getattr(bpy.app.handlers, name) for name in names if hasattr(bpy.app.handlers, name)]
 
 
 def selected_bones(rig: Any) -> list[str]:

@@ -7,7 +7,8 @@ from typing import Any
 
 from .description import Graph, Link, NodeDescription
 from .fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName, title
-from .groups import MOST_DEPTH, MOST_NODES, PORT, flatten, shown_name
+from .groups import PORT, flatten, shown_name
+from .limits import MOST_DEPTH, MOST_LINKS_IN_A_ROW, MOST_NODES
 from .node import Node, PoseNode
 from .nodes import NODE_TYPES
 from .nodes.output import Output
@@ -76,6 +77,15 @@ def compile_graph(graph: Graph, preview: str = "") -> Definition:
     return _Compiler(graph).definition(preview)
 
 
+def refused(message: str) -> Definition:
+    """Plays nothing, and says why."""
+    return Definition(_empty_output(), {}, (), (Problem(message),), {})
+
+
+def _empty_output() -> NodeDefinition:
+    return NodeDefinition("", Output, {key: field.absent for key, field in Output.fields.items()})
+
+
 class _Compiler:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -86,9 +96,13 @@ class _Compiler:
         self.implicit: dict[str, Parameter] = {}
         self.shared: dict[str, NodeDefinition] = {}
         self.count = 0
+        #: For each node being compiled, from the output on, the longest row of nodes found behind it.
+        self.rows: list[int] = []
+        #: The longest row that ends in each shared node.
+        self.heights: dict[str, int] = {}
 
     def definition(self, preview: str) -> Definition:
-        output = NodeDefinition("", Output, {key: field.absent for key, field in Output.fields.items()})
+        output = _empty_output()
         try:
             self.graph, self.problems = flatten(self.graph)
             if (name := self.find_output()) is not None:
@@ -131,19 +145,28 @@ class _Compiler:
 
     def node(self, name: str, path: tuple[str, ...]) -> NodeDefinition:
         """`path` leads from the output to this node."""
+        if len(self.rows) + self.heights.get(name, 1) > MOST_DEPTH:
+            raise AnimGraphError(f"The graph is over {MOST_DEPTH} nodes deep, at '{shown_name(name)}'")
         if name in self.shared:
+            self.note_row(self.heights[name])
             return self.shared[name]
         self.count += 1
         if self.count > MOST_NODES:
             raise AnimGraphError(f"The graph has over {MOST_NODES} nodes, counting each use of a shared one")
         description = self.graph.nodes[name]
         node_type = NODE_TYPES[description.type]
+        self.rows.append(0)
         settings = self.settings(node_type.fields, description.settings, path)
+        self.note_row(height := self.rows.pop() + 1)
         node = NodeDefinition(shown_name(name), node_type, settings)
         self.implicit = node_type.implicit_parameters(node.name, settings) | self.implicit
         if not issubclass(node_type, PoseNode) or node_type.is_shared:
-            self.shared[name] = node
+            self.shared[name], self.heights[name] = node, height
         return node
+
+    def note_row(self, height: int) -> None:
+        if self.rows:
+            self.rows[-1] = max(self.rows[-1], height)
 
     def settings(
         self,
@@ -196,8 +219,8 @@ class _Compiler:
                 cycle = listing(dict.fromkeys(map(shown_name, reversed(path[path.index(link.node) :]))))
                 return self.report(f"{label} closes a cycle of links through {cycle}", owner)
             path += (link.node,)
-            if len(path) > MOST_DEPTH:
-                raise AnimGraphError(f"The graph is over {MOST_DEPTH} nodes deep")
+            if len(path) > MOST_LINKS_IN_A_ROW:
+                raise AnimGraphError(f"The graph is over {MOST_LINKS_IN_A_ROW} nodes deep, counting reroutes")
             source = self.graph.nodes.get(link.node)
             if source is None:
                 return self.report(f"{label} is linked to '{link.node}', which does not exist", owner)

@@ -78,7 +78,7 @@ class NodeDescription:
 
     def links(self) -> Iterator[Link]:
         """In the order of the pins."""
-        return _links(self.settings)
+        return links_in(self.settings)
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,9 @@ def with_links(value: Any, change: Callable[[Link], Any]) -> Any:
     return [with_links(part, change) for part in value] if isinstance(value, list) else value
 
 
-def _links(value: Any) -> Iterator[Link]:
+def links_in(value: Any) -> Iterator[Link]:
     if isinstance(value, Link):
         yield value
     elif isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from _links(part)
+            yield from links_in(part)

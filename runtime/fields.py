@@ -369,7 +369,7 @@ class Choice(Text):
     def parse(self, value: object) -> str:
         name = super().parse(value)
         if name not in self.options:
-            raise AnimGraphError(f"cannot be '{name}'{suggestion(name, self.options)}")
+            raise AnimGraphError(f"cannot be {name[:80]!r}{suggestion(name, self.options)}")
         return name
 
 

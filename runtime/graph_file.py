@@ -7,20 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from .description import Canvas, Graph, Link, Placement, Port
-from .graph_reader import FORMAT, VERSION, graph_from_json
+from .graph_reader import FORMAT, graph_from_json
+from .migration import current_version
 from .parameters import Parameter
 from .problems import AnimGraphError
 from .text_files import read_json, replacing
 
 
 def load_graph(path: str | Path) -> Graph:
-    document = read_json(Path(path))
-    try:
-        return graph_from_json(document)
-    except RecursionError:
-        raise AnimGraphError(f"{path}: it is nested too deeply") from None
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"{path}: {fault}") from None
+    return read_json(Path(path), graph_from_json)
 
 
 def save_graph(graph: Graph, path: str | Path) -> None:
@@ -37,7 +32,7 @@ def graph_to_json(graph: Graph) -> dict[str, Any]:
         for name, group in graph.groups.items()
     }
     extras = {key: value for key, value in (("sets", _plain(graph.sets)), ("groups", groups)) if value}
-    return {"format": FORMAT, "version": VERSION, **_canvas(graph), **extras}
+    return {"format": FORMAT, "version": current_version(), **_canvas(graph), **extras}
 
 
 def _canvas(canvas: Canvas) -> dict[str, Any]:

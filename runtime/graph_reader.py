@@ -4,57 +4,84 @@ Reading refuses whatever could not be kept, such as an unknown setting. Faults t
 hold, such as a cycle, are left for the compiler to report.
 """
 
-from collections.abc import Iterable, Mapping
+import copy
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from .description import LINKED_ONLY, PORT_TYPES, Canvas, Graph, Group, Link, NodeDescription, Placement, Port
+from .description import (
+    LINKED_ONLY,
+    PORT_TYPES,
+    Canvas,
+    Graph,
+    Group,
+    Link,
+    NodeDescription,
+    Placement,
+    Port,
+    links_in,
+)
 from .fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector, shown
+from .groups import check_size
+from .json_text import at, check_format
+from .limits import MOST_ITEMS, MOST_NESTING, MOST_NODES_IN_TREE, check_count, check_nesting
+from .migration import MIGRATIONS, current_version, run_step, too_new
 from .nodes import NODE_TYPES
 from .nodes.group import GroupInput, GroupNode, GroupOutput
-from .parameters import EASED, PARAMETER_TYPES, Parameter, check_name
+from .parameters import EASED, LONGEST_NAME, PARAMETER_TYPES, Parameter, check_name
 from .problems import AnimGraphError, suggestion
 from .sets import DEFAULT_CHOICE
 
-FORMAT, VERSION = "animgraph", 1
+T = TypeVar("T")
+FORMAT = "animgraph"
 _CANVAS = ("parameters", "nodes", "frames")
 
 
 def graph_from_json(document: object) -> Graph:
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise AnimGraphError(f'this is not an AnimGraph file, as it lacks "format": "{FORMAT}"')
-    version = _parse(Integer("", minimum=1), document.get("version"), "'version'")
-    if version > VERSION:
-        raise AnimGraphError(
-            f"the file has format version {version}, newer than this AnimGraph's {VERSION}; update the add-on"
-        )
-    _mapping(document, "the file", ("format", "version", *_CANVAS, "sets", "groups"))
-    graph = Graph(sets={name: _set(name, table) for name, table in _section(document, "sets").items()})
-    groups = _section(document, "groups")
-    for name, group in groups.items():
-        given = _mapping(group, f"group '{_named(name, 'a group')}'", ("inputs", "outputs", *_CANVAS))
-        graph.groups[name] = Group(
-            inputs=_ports(given, "inputs", name), outputs=_ports(given, "outputs", name)
-        )
-    for name, group in groups.items():
-        try:
-            _fill(graph.groups[name], group, graph)
-        except AnimGraphError as fault:
-            raise AnimGraphError(f"group '{name}': {fault}") from None
+    document = _mapping(_migrated(document), "the file", ("format", "version", *_CANVAS, "sets", "groups"))
+    graph = Graph(sets=_each(document, "sets", _set), groups=_each(document, "groups", _group))
+    for name, group in graph.groups.items():
+        with at("groups", name, opening=f"group '{name}': "):
+            _fill(group, document["groups"][name], graph)
     _fill(graph, document, graph)
+    check_size(graph)
     return graph
 
 
+def _migrated(document: Any) -> dict[str, Any]:
+    """In the present version. The caller's document stays as it is."""
+    check_format(document, FORMAT, "an AnimGraph file")
+    version = _member(Integer("", minimum=1), {"version": None} | document, "version")
+    if version > current_version():
+        raise too_new("the file", version, current_version())
+    for number, migration in enumerate(MIGRATIONS[version - 1 :], version):
+        document = copy.deepcopy(document)
+        run_step(migration.document, document, "the file", number)
+    return document
+
+
 def _fill(canvas: Canvas, given: Mapping[str, Any], graph: Graph) -> None:
-    parameters, nodes, frames = (_section(given, key) for key in _CANVAS)
-    canvas.nodes = {name: _node(node, f"node '{name}'", canvas, graph) for name, node in nodes.items()}
-    canvas.parameters = {name: _parameter(name, parameter) for name, parameter in parameters.items()}
-    canvas.frames = {name: _placement(frame, f"frame '{name}'") for name, frame in frames.items()}
+    most = MOST_NODES_IN_TREE
+    canvas.nodes = _each(
+        given, "nodes", lambda name, node: _node(node, f"node '{name}'", canvas, graph), most
+    )
+    canvas.parameters = _each(given, "parameters", _parameter)
+    canvas.frames = _each(given, "frames", lambda name, frame: _placement(frame, f"frame '{name}'"))
     _check_references(canvas, graph)
 
 
-def _section(given: Mapping[str, Any], key: str) -> dict[str, Any]:
-    return _mapping(given.get(key, {}), f"'{key}'")
+def _each(
+    given: Mapping[str, Any], key: str, read: Callable[[str, Any], T], most: int = MOST_ITEMS, where: str = ""
+) -> dict[str, T]:
+    """Read each member of a section, which may be left out."""
+    found = {}
+    with at(key):
+        section = _mapping(given.get(key, {}), f"{where}'{key}'")
+        check_count(section, key, most)
+        for name, value in section.items():
+            with at(name):
+                found[name] = read(name, value)
+    return found
 
 
 def _named(name: str, what: str) -> str:
@@ -63,42 +90,59 @@ def _named(name: str, what: str) -> str:
     return name
 
 
+def _short(name: str, what: str) -> str:
+    """The editor would cut a longer name, and so part it from all that refers to it."""
+    if len(_named(name, what).encode()) > LONGEST_NAME:
+        raise AnimGraphError(f"{what} has a name of over {LONGEST_NAME} bytes, {shown(name)}")
+    return name
+
+
 def _set(name: str, table: object) -> dict[str, str]:
-    where = f"set '{_named(name, 'a set')}'"
+    where = f"set '{_short(name, 'a set')}'"
     if name == DEFAULT_CHOICE:
         raise AnimGraphError(f"{where} needs another name, as that one stands for a rig's default set")
-    actions = {
-        _named(slot, f"a slot of {where}"): _parse(Text(""), action, f"{where}: '{slot}'")
-        for slot, action in _mapping(table, where).items()
-    }
+    given = _mapping(table, where)
+    actions = {_short(slot, f"a slot of {where}"): _member(Text(""), given, slot, where) for slot in given}
     return {slot: action for slot, action in actions.items() if action}
 
 
-def _ports(group: Mapping[str, Any], side: str, name: str) -> dict[str, Port]:
-    ports = {}
-    for port, value in _mapping(group.get(side, {}), f"group '{name}': '{side}'").items():
-        where = f"group '{name}': {side[:-1]} '{_named(port, f'an {side[:-1]} of a group')}'"
-        kind = _type(_mapping(value, where), PORT_TYPES, where)
-        given = _mapping(value, where, ("type",) if kind in (*LINKED_ONLY, "mask") else ("type", "default"))
-        field = PORT_TYPES[kind]
-        default = _parse(field, given.get("default", field.default), f"{where}: 'default'")
-        ports[port] = Port(kind, None if default == field.default else default)
-    return ports
+def _group(name: str, value: object) -> Group:
+    """With only its ports, which the nodes of other groups need."""
+    where = f"group '{_named(name, 'a group')}'"
+    given = _mapping(value, where, ("inputs", "outputs", *_CANVAS))
+
+    def ports(side: str) -> dict[str, Port]:
+        def read(port: str, value: object) -> Port:
+            return _port(value, f"{where}: {side} '{_short(port, f'an {side} of a group')}'")
+
+        return _each(given, f"{side}s", read, where=f"{where}: ")
+
+    return Group(inputs=ports("input"), outputs=ports("output"))
+
+
+def _port(value: object, where: str) -> Port:
+    kind = _type(_mapping(value, where), PORT_TYPES, where)
+    given = _mapping(value, where, ("type",) if kind in (*LINKED_ONLY, "mask") else ("type", "default"))
+    field = PORT_TYPES[kind]
+    default = _member(field, given, "default", where)
+    return Port(kind, None if default == field.default else default)
 
 
 def _mapping(value: object, where: str, keys: Iterable[str] | None = None) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise AnimGraphError(f"{where} must be an object in braces, not {shown(value)}")
     for key in value:
-        _parse(Text(""), key, f"a name in {where}")
-        if keys is not None and key not in keys:
-            raise AnimGraphError(f"{where} has no setting '{key}'{suggestion(key, keys)}")
+        with at(key):
+            _parse(Text(""), key, f"a name in {where}")
+            if keys is not None and key not in keys:
+                raise AnimGraphError(f"{where} has no setting '{key}'{suggestion(key, keys)}")
     return value
 
 
 def _list(value: object, where: str) -> list[Any]:
     if not isinstance(value, list):
         raise AnimGraphError(f"{where} must be a list in brackets, not {shown(value)}")
+    check_count(value, f"entries in {where}")
     return value
 
 
@@ -109,10 +153,17 @@ def _parse(field: Field[Any], value: object, where: str) -> Any:
         raise AnimGraphError(f"{where} {fault}") from None
 
 
+def _member(field: Field[Any], given: Mapping[str, Any], key: str, where: str = "") -> Any:
+    """One that is left out has the field's default."""
+    with at(key):
+        return _parse(field, given.get(key, field.default), f"{where}: '{key}'" if where else f"'{key}'")
+
+
 def _type(given: Mapping[str, Any], known: Iterable[str], where: str) -> str:
     if "type" not in given:
-        raise AnimGraphError(f"{where} has no 'type'")
-    return str(_parse(Choice("", options=dict.fromkeys(known, "")), given["type"], f"{where}: 'type'"))
+        miswritten = next((f", but '{key}'" for key in given if key.strip().casefold() == "type"), "")
+        raise AnimGraphError(f"{where} has no 'type'{miswritten}")
+    return str(_member(Choice("", options=dict.fromkeys(known, "")), given, "type", where))
 
 
 def _parameter(name: str, value: object) -> Parameter:
@@ -124,32 +175,34 @@ def _parameter(name: str, value: object) -> Parameter:
     eased = ("response",) if kind in EASED else ()
     given = _mapping(value, where, ("type", "default", "description", "keys", *eased, *extra))
     low, high = (
-        _parse(limit, given[key], f"{where}: '{key}'") if limit and key in given else None
+        _member(limit, given, key, where) if limit and key in given else None
         for key in ("minimum", "maximum")
     )
     if low is not None and high is not None and low > high:
         raise AnimGraphError(f"{where}: 'minimum' is above 'maximum'")
-    listed = _list(given.get("choices", []), f"{where}: 'choices'")
-    choices = tuple(_parse(Text(""), choice, f"{where}: a choice") for choice in listed)
-    if kind == "choice" and (not choices or not all(choices) or len(set(choices)) < len(choices)):
-        raise AnimGraphError(f"{where}: 'choices' must list at least one name, and each name once")
-    description = _parse(Text(""), given.get("description", ""), f"{where}: 'description'")
-    keys = _keys(given.get("keys", {}), Parameter(kind, choices=choices).field, f"{where}: 'keys'")
-    response = _parse(
-        Number("", minimum=0), given.get("response", Parameter.response), f"{where}: 'response'"
-    )
+    with at("choices"):
+        listed = _list(given.get("choices", []), f"{where}: 'choices'")
+        choices = tuple(_parse(Text(""), choice, f"{where}: a choice") for choice in listed)
+        if kind == "choice" and (not choices or not all(choices) or len(set(choices)) < len(choices)):
+            raise AnimGraphError(f"{where}: 'choices' must list at least one name, and each name once")
+        for choice in choices:
+            _short(choice, f"{where}: a choice")
+    with at("keys"):
+        keys = _keys(given.get("keys", {}), Parameter(kind, choices=choices).field, f"{where}: 'keys'")
+    description = _member(Text(""), given, "description", where)
+    response = _member(Number("", Parameter.response, minimum=0), given, "response", where)
     parameter = Parameter(kind, None, choices, low, high, description, keys, response)
-    default = given.get("default", parameter.field.default)
-    return replace(parameter, default=_parse(parameter.field, default, f"{where}: 'default'"))
+    return replace(parameter, default=_member(parameter.field, given, "default", where))
 
 
 def _keys(value: object, field: Field[Any], where: str) -> tuple[tuple[str, Any], ...]:
     keys: dict[str, Any] = {}
-    for name, asked in _mapping(value, where).items():
+    check_count(given := _mapping(value, where), f"entries in {where}")
+    for name in given:
         key = _named(name, f"{where}: a key").strip().upper().replace(" ", "_")
         if key in keys:
             raise AnimGraphError(f"{where}: '{key}' is given twice")
-        keys[key] = _parse(field, asked, f"{where}: '{name}'")
+        keys[key] = _member(field, given, name, where)
     return tuple(keys.items())
 
 
@@ -158,15 +211,17 @@ def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescri
     # Another add-on's types have a dot in their names, and are kept even if it is not installed.
     is_foreign = isinstance(given.get("type"), str) and "." in given["type"]
     kind = _parse(Text(""), given["type"], where) if is_foreign else _type(given, NODE_TYPES, where)
-    del given["type"]
-    muted = _parse(Boolean(""), given.pop("mute", False), f"{where}: 'mute'")
-    placement = _placement(given.pop("editor"), f"{where}: 'editor'") if "editor" in given else None
+    muted, placement = _member(Boolean(""), given, "mute", where), None
+    if "editor" in given:
+        with at("editor"):
+            placement = _placement(given["editor"], f"{where}: 'editor'")
+    given = {key: part for key, part in given.items() if key not in ("type", "mute", "editor")}
     if kind not in NODE_TYPES:
         return NodeDescription(
             kind, {key: _unchecked(part, where) for key, part in given.items()}, muted, placement
         )
     ports: Mapping[str, Port] = {}
-    if kind == GroupNode.type and (name := _parse(Text(""), given.get("group", ""), f"{where}: 'group'")):
+    if kind == GroupNode.type and (name := _member(Text(""), given, "group", where)):
         if name not in graph.groups:
             hint = suggestion(name, graph.groups)
             raise AnimGraphError(f"{where} uses group '{name}', which does not exist{hint}")
@@ -181,31 +236,38 @@ def _settings(
 ) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for key, value in _mapping(given, where, fields).items():
-        field, place = fields[key], f"{where}: '{key}'"
-        if isinstance(field, Entries):
-            entries = enumerate(_list(value, place), 1)
-            settings[key] = [
-                _settings(field.entry.fields, entry, f"{place} entry {i}") for i, entry in entries
-            ]
-        elif isinstance(field, Ports):
-            settings[key] = _settings(
-                {name: port.field for name, port in (ports or {}).items()}, value, place
-            )
-        elif isinstance(value, dict) and "link" in value and not _is_bone_called_link(field, value):
-            settings[key] = _link(field, value, place)
-        else:
-            settings[key] = _parse(field, value, place)
+        with at(key):
+            settings[key] = _setting(fields[key], value, f"{where}: '{key}'", ports or {})
     return settings
 
 
-def _unchecked(value: Any, where: str) -> Any:
+def _setting(field: Field[Any], value: object, where: str, ports: Mapping[str, Port]) -> Any:
+    if isinstance(field, Entries):
+        entries = []
+        for index, entry in enumerate(_list(value, where)):
+            with at(index):
+                entries.append(_settings(field.entry.fields, entry, f"{where} entry {index + 1}"))
+        return entries
+    if isinstance(field, Ports):
+        return _settings({name: port.field for name, port in ports.items()}, value, where)
+    if isinstance(value, dict) and "link" in value and not _is_bone_called_link(field, value):
+        return _link(field, value, where)
+    return _parse(field, value, where)
+
+
+def _unchecked(value: Any, where: str, depth: int = 0) -> Any:
     """A setting of a node whose declaration is not at hand."""
-    if isinstance(value, dict) and isinstance(value.get("link"), str):
-        link = _link(Text("", pin=True), {key: part for key, part in value.items() if key != "value"}, where)
-        return replace(link, value=value.get("value"))
-    if isinstance(value, dict):
-        return {key: _unchecked(part, where) for key, part in value.items()}
-    return [_unchecked(part, where) for part in value] if isinstance(value, list) else value
+    if depth > MOST_NESTING:
+        raise AnimGraphError(f"{where} has a setting that is nested over {MOST_NESTING} deep")
+    if isinstance(value, list):
+        return [_unchecked(part, where, depth + 1) for part in value]
+    if not isinstance(value, dict):
+        return _parse(Text(""), value, where) if isinstance(value, str) else value
+    parts = {key: _unchecked(part, where, depth + 1) for key, part in _mapping(value, where).items()}
+    if not isinstance(parts.get("link"), str):
+        return parts
+    parts.pop("value", None)
+    return replace(_link(Text("", pin=True), parts, where), value=value.get("value"))
 
 
 def _is_bone_called_link(field: Field[Any], value: Mapping[str, Any]) -> bool:
@@ -217,10 +279,10 @@ def _link(field: Field[Any], value: object, where: str) -> Link:
         raise AnimGraphError(f"{where} cannot be linked")
     given = _mapping(value, where, ("link", "output", "mute", "value"))
     return Link(
-        _parse(Text(""), given["link"], f"{where}: 'link'"),
-        _parse(Boolean(""), given.get("mute", False), f"{where}: 'mute'"),
-        _parse(field, given["value"], f"{where}: 'value'") if "value" in given else None,
-        _parse(Text(""), given.get("output", ""), f"{where}: 'output'"),
+        _member(Text(""), given, "link", where),
+        _member(Boolean(""), given, "mute", where),
+        _member(field, given, "value", where) if "value" in given else None,
+        _member(Text(""), given, "output", where),
     )
 
 
@@ -247,24 +309,43 @@ def _pair(value: object, where: str) -> tuple[float, float]:
 
 
 def _check_references(canvas: Canvas, graph: Graph) -> None:
-    placements = dict(canvas.frames)
     for name, node in canvas.nodes.items():
-        if name in canvas.frames:
-            raise AnimGraphError(f"'{name}' names both a node and a frame")
-        placements[name] = node.placement or Placement()
-        for link in node.links():
-            source, where = canvas.nodes.get(link.node), f"node '{name}' is linked to '{link.node}'"
-            if source is None:
-                raise AnimGraphError(f"{where}, which does not exist{suggestion(link.node, canvas.nodes)}")
-            outputs = _outputs(source, canvas, graph)
-            if not outputs:
-                raise AnimGraphError(f"{where}, which has no output")
-            if link.output and link.output not in outputs:
-                hint = suggestion(link.output, filter(None, outputs))
-                raise AnimGraphError(f"{where}, which has no output '{link.output}'{hint}")
-    for name, placement in placements.items():
-        if placement.frame and placement.frame not in canvas.frames:
-            raise AnimGraphError(f"'{name}' is in frame '{placement.frame}', which does not exist")
+        with at("nodes", name):
+            if name in canvas.frames:
+                raise AnimGraphError(f"'{name}' names both a node and a frame")
+            _check_frame(name, node.placement or Placement(), canvas)
+            for key, setting in node.settings.items():
+                with at(key):
+                    for link in links_in(setting):
+                        _check_link(link, f"node '{name}' is linked to '{link.node}'", canvas, graph)
+    with at("frames"):
+        check_nesting(
+            {name: [frame.frame] * bool(frame.frame) for name, frame in canvas.frames.items()}, "frames"
+        )
+    for name, placement in canvas.frames.items():
+        with at("frames", name):
+            _check_frame(name, placement, canvas)
+
+
+def _check_frame(name: str, placement: Placement, canvas: Canvas) -> None:
+    around: set[str] = set()
+    while frame := placement.frame:
+        if frame not in canvas.frames:
+            raise AnimGraphError(f"'{name}' is in frame '{frame}', which does not exist")
+        if frame in around:
+            raise AnimGraphError(f"frame '{frame}' is inside itself")
+        around.add(frame)
+        placement = canvas.frames[frame]
+
+
+def _check_link(link: Link, where: str, canvas: Canvas, graph: Graph) -> None:
+    if (source := canvas.nodes.get(link.node)) is None:
+        raise AnimGraphError(f"{where}, which does not exist{suggestion(link.node, canvas.nodes)}")
+    if not (outputs := _outputs(source, canvas, graph)):
+        raise AnimGraphError(f"{where}, which has no output")
+    if link.output and link.output not in outputs:
+        hint = suggestion(link.output, filter(None, outputs))
+        raise AnimGraphError(f"{where}, which has no output '{link.output}'{hint}")
 
 
 def _outputs(node: NodeDescription, canvas: Canvas, graph: Graph) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .description import LINKED_ONLY, Canvas, Graph, Group, Link, NodeDescription, Port, with_links
+from .limits import MOST_NESTING, MOST_NODES, MOST_NODES_IN_TREE, check_count, check_nesting
 from .nodes.constant import Constant
 from .nodes.group import GroupInput, GroupNode, GroupOutput
 from .nodes.mask import BoneMask
@@ -13,17 +14,40 @@ from .nodes.reroute import Reroute
 from .parameters import Parameter
 from .problems import AnimGraphError, Problem, listing
 
-#: Limits that keep a graph within Python's stack and Blender responsive.
-MOST_NODES, MOST_DEPTH = 20_000, 100
 #: A node in a group is called 'use/node'. The node that stands for a port has this in its name.
 SEPARATOR, PORT = "/", "\0"
 
 
 def flatten(graph: Graph) -> tuple[Graph, list[Problem]]:
+    check_size(graph)
     flat, problems = Graph(sets=graph.sets), list[Problem]()
     _Use(graph, flat, problems, set(), graph, "", ()).expand()
     flat.parameters = _parameters(graph)
     return flat, problems
+
+
+def check_size(graph: Graph) -> None:
+    """Refuse a graph that is too large as it is written. Compiling finds those that grow too large."""
+    canvases = {"": graph} | {f" in group '{name}'": group for name, group in graph.groups.items()}
+    check_count(graph.groups, "groups")
+    check_count(graph.sets, "sets")
+    check_count({slot for table in graph.sets.values() for slot in table}, "slots")
+    check_count([node for each in canvases.values() for node in each.nodes], "nodes in all", MOST_NODES)
+    for where, canvas in canvases.items():
+        check_count(canvas.nodes, f"nodes{where}", MOST_NODES_IN_TREE)
+        for kind in ("parameters", "inputs", "outputs"):
+            check_count(getattr(canvas, kind, ()), kind + where)
+        for name, parameter in canvas.parameters.items():
+            check_count(parameter.choices, f"choices in parameter '{name}'{where}")
+        for name, node in canvas.nodes.items():
+            for key, value in node.settings.items():
+                if isinstance(value, list):
+                    check_count(value, f"entries in '{key}' of node '{name}'{where}")
+    check_nesting({name: _groups_in(group) for name, group in graph.groups.items()}, "groups")
+
+
+def _groups_in(canvas: Canvas) -> list[str]:
+    return [node.settings.get("group", "") for node in canvas.nodes.values() if node.type == GroupNode.type]
 
 
 def _parameters(graph: Graph) -> dict[str, Parameter]:
@@ -32,9 +56,8 @@ def _parameters(graph: Graph) -> dict[str, Parameter]:
     for canvas in waiting:
         for name, parameter in canvas.parameters.items():
             parameters.setdefault(name, parameter)
-        for node in canvas.nodes.values():
-            key = node.settings.get("group", "")
-            if node.type == GroupNode.type and key in graph.groups and key not in seen:
+        for key in _groups_in(canvas):
+            if key in graph.groups and key not in seen:
                 seen.add(key)
                 waiting.append(graph.groups[key])
     return parameters
@@ -79,10 +102,16 @@ class _Use:
                 self.flat.nodes[self.prefix + name] = replace(
                     node, settings=with_links(node.settings, self.link)
                 )
-        if max(len(self.flat.nodes), len(self.prefixes)) > MOST_NODES or len(self.within) > MOST_DEPTH:
-            raise AnimGraphError(f"The graph has over {MOST_NODES} nodes or {MOST_DEPTH} levels of groups")
+        if len(self.within) > MOST_NESTING:
+            raise AnimGraphError(f"The groups are nested over {MOST_NESTING} deep, at '{self.within[-1]}'")
+        self.check_growth()
         for name, node in uses.items():
             self.use(self.prefix + name, node)
+            self.check_growth()
+
+    def check_growth(self) -> None:
+        if max(len(self.flat.nodes), len(self.prefixes), len(self.problems)) > MOST_NODES:
+            raise AnimGraphError(f"The graph has over {MOST_NODES} nodes, counting each use of a group")
 
     def use(self, name: str, node: NodeDescription) -> None:
         key = node.settings.get("group", "")

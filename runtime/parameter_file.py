@@ -4,127 +4,217 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from .fields import Number
+from .fields import Number, shown
+from .limits import LARGEST_TABLE, MOST_TITLE_ROWS
 from .parameters import Parameter
 from .player import LAST_FRAME
 from .problems import AnimGraphError, suggestion
-from .text_files import read_text
+from .text_files import TEXT_MARK, read_text, write_csv
 
 #: For each parameter in the file, its values by frame, in the form of `Values`.
 Keys = dict[str, dict[float, Any]]
+#: The line on which it starts, and its cells.
+_Row = tuple[int, list[str]]
 
 _FRAME = "frame"
-_WORDS = {
-    **dict.fromkeys(("true", "yes", "on", "t", "y", "1", "1.0", "1,0"), True),
-    **dict.fromkeys(("false", "no", "off", "f", "n", "0", "0.0", "0,0"), False),
-}
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+_FRAMES = Number("", minimum=-LAST_FRAME, maximum=LAST_FRAME)
+#: With those that spreadsheets save in German, French, Spanish, Portuguese, Italian, Dutch and Russian.
+_TRUE = "true yes on t y 1 1.0 1,0 wahr vrai verdadero verdadeiro vero waar истина"
+_FALSE = "false no off f n 0 0.0 0,0 falsch faux falso onwaar ложь"
+_WORDS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)(e[+-]?\d++)?", re.IGNORECASE | re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([\s,.']\d{3})+([.,]\d+)?")
+#: What a spreadsheet shows for a formula that fails, or a cell that is too narrow.
+_ERROR_VALUE = re.compile(r"#([^\W\d][\w/]*[!?]|N/A|NV)")
 
 
 def load_parameter_keys(path: str | Path, parameters: Mapping[str, Parameter]) -> Keys:
-    text = read_text(Path(path))
+    text = read_text(Path(path), LARGEST_TABLE)
     try:
-        return _Table(text, parameters).keys()
-    except (AnimGraphError, csv.Error) as fault:
+        return _Table(text.rstrip("\x1a"), parameters).keys()
+    except AnimGraphError as fault:
         raise AnimGraphError(f"{path}: {fault}") from None
 
 
+def save_parameter_keys(path: str | Path, parameters: Mapping[str, Parameter], keys: Keys) -> None:
+    def cell(name: str, frame: float) -> Any:
+        if frame not in keys[name]:
+            return None
+        value = parameters[name].decode(keys[name][frame])
+        # In brackets, a spreadsheet does not take a leading minus for the start of a formula.
+        return str(value) if isinstance(value, tuple) else value
+
+    frames = sorted({frame for values in keys.values() for frame in values})
+    rows = ([frame, *(cell(name, frame) for name in keys)] for frame in frames)
+    write_csv(Path(path), [[_FRAME, *keys], *rows])
+
+
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _match(name: str, known: Iterable[str]) -> str | None:
-    """The known name that is meant, forgiving letter case where that leaves no doubt."""
-    alike = [candidate for candidate in known if _fold(candidate) == _fold(name)]
-    return name if name in alike else alike[0] if len(alike) == 1 else None
+class _Names:
+    """Finds the name that a cell means, forgiving letter case and spaces where that leaves no doubt."""
+
+    def __init__(self, known: Collection[str]) -> None:
+        self._known, self._folded = set(known), dict[str, str | None]()
+        for name in known:
+            self._folded[_fold(name)] = None if _fold(name) in self._folded else name
+
+    def find(self, cell: str) -> str | None:
+        forms = (cell.removeprefix(TEXT_MARK), cell, cell.strip())
+        exact = next((form for form in forms if form in self._known), None)
+        return exact or self._folded.get(_fold(forms[0])) or self._folded.get(_fold(cell))
+
+
+def _rows(text: str, delimiter: str, skipped: int = 0) -> Iterator[_Row]:
+    """Those that are not blank, after so many lines."""
+    lines = islice(io.StringIO(text), skipped, None)
+    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), skipped + 1
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield line, row
+            line = skipped + reader.line_num + 1
+    except csv.Error:
+        raise AnimGraphError(f"line {line}: a cell is too long, or lacks its closing quote") from None
+
+
+def _header(text: str, names: _Names) -> tuple[str, _Row]:
+    """The delimiter, and the row with a 'frame' cell. A title may have one too, but names no parameter."""
+    candidates = []
+    top = "".join(islice(io.StringIO(text[: LARGEST_TABLE >> 6]), 2 * MOST_TITLE_ROWS)).split("\n")
+    for index, line in enumerate(top[: MOST_TITLE_ROWS + 1]):
+        for delimiter in ",;\t|" if _FRAME in _fold(line) else "":
+            # Read from here on, as a stray quote in a title would take in the rest of the file.
+            _, row = next(_rows("\n".join(top[index:]), delimiter), (0, [""]))
+            # NumPy writes its header as a comment.
+            is_comment = row[0].startswith("#") and not names.find(row[0])
+            row[0] = row[0].lstrip("# ") if is_comment else row[0]
+            if _FRAME in map(_fold, row):
+                rank = any(map(names.find, row)), not is_comment, len(row) > 1, -index, len(row)
+                candidates.append((rank, delimiter, (index + 1, row)))
+    if not candidates:
+        raise AnimGraphError(
+            f"no row names a '{_FRAME}' column" + ("" if text.strip() else ", as it is empty")
+        )
+    return max(candidates)[1:]
 
 
 class _Table:
     def __init__(self, text: str, parameters: Mapping[str, Parameter]) -> None:
-        self.parameters = parameters
-        self.header, self.rows = self._split(text)
-        cells = [cell for _, row in self.rows for cell in row]
+        self.parameters, self.names = parameters, _Names(parameters)
+        self.fields = {name: parameter.field for name, parameter in parameters.items()}
+        self.choices = {name: _Names(parameter.choices) for name, parameter in parameters.items()}
+        delimiter, (line, header) = _header(text, self.names)
+        # A parameter may be called 'frame' too. The frames then come first.
+        alike = [index for index, cell in enumerate(header) if _fold(cell) == _FRAME]
+        self.frame_column = next((index for index in alike if not self.names.find(header[index])), alike[0])
+        try:
+            self.columns = self._columns(header)
+        except AnimGraphError as fault:
+            raise AnimGraphError(f"line {line}: {fault}") from None
+        rows = islice(_rows(text, delimiter, line - 1), 1, None)
+        self.rows = [(line, row) for line, row in rows if row != header and not self._is_comment(row[0])]
         #: Whether some cell proves that a comma marks decimals, which 1,250 alone does not.
         self.has_decimal_commas = any(
-            re.fullmatch(r"[+-]?\d+,\d+", cell) and not _THOUSANDS.fullmatch(cell) for cell in cells
+            re.fullmatch(r"[+-]?\d++,\d++([eE][+-]?\d++)?", word) and not _THOUSANDS.fullmatch(word)
+            for word in self._numbers_with_commas()
         )
 
     def keys(self) -> Keys:
-        columns = [self._column(name) for name in self.header]
-        for column in columns:
-            if column and columns.count(column) > 1:
-                raise AnimGraphError(f"there are two columns for '{column}'")
-        keys: Keys = {name: {} for name in columns if name in self.parameters and name != _FRAME}
+        keys: Keys = {name: {} for name in self.columns.values()}
         for line, row in self.rows:
             try:
-                if extra := [cell for i, cell in enumerate(row) if cell and not any(columns[i : i + 1])]:
-                    raise AnimGraphError(f"'{extra[0]}' is in a column that has no name")
-                self._add_row(dict(zip(columns, row, strict=False)), keys)
+                self._add_row(row, keys)
             except AnimGraphError as fault:
                 raise AnimGraphError(f"line {line}: {fault}") from None
         if not any(keys.values()):
             raise AnimGraphError("there are no parameter values in it")
         return {name: dict(sorted(values.items())) for name, values in keys.items() if values}
 
-    @staticmethod
-    def _split(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-        """The header is the first row with a 'frame' cell. It decides the delimiter."""
-        tables = []
-        for delimiter in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-            rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
-            for index, (_, row) in enumerate(rows):
-                if _FRAME in map(_fold, row):
-                    tables.append((row, [other for other in rows[index + 1 :] if other[1] != row]))
-                    break
-        if not tables:
-            raise AnimGraphError(f"no row names a '{_FRAME}' column")
-        return max(tables, key=lambda table: len(table[0]))
+    def _columns(self, header: list[str]) -> dict[int, str]:
+        """The parameter of each column that has one."""
+        columns: dict[int, str] = {}
+        for index, cell in enumerate(header):
+            if index == self.frame_column or not cell.strip():
+                continue
+            name = self.names.find(cell)
+            if name in columns.values() or (name is None and _fold(cell) == _FRAME):
+                raise AnimGraphError(f"there are two columns for '{name or _FRAME}'")
+            if name is None:
+                hint = suggestion(cell, self.parameters)
+                raise AnimGraphError(
+                    f"column {cell.strip()[:80]!r} is not one of the graph's parameters{hint}"
+                )
+            columns[index] = name
+        return columns
 
-    def _column(self, name: str) -> str:
-        if not name or _fold(name) == _FRAME:
-            return _fold(name)
-        if (parameter := _match(name, self.parameters)) is None:
-            hint = suggestion(name, self.parameters)
-            raise AnimGraphError(f"column '{name}' is not one of the graph's parameters{hint}")
-        return parameter
+    def _is_comment(self, first: str) -> bool:
+        if not first.lstrip().startswith("#") or _ERROR_VALUE.fullmatch(first.strip()):
+            return False
+        return not (0 in self.columns and self.choices[self.columns[0]].find(first))
 
-    def _add_row(self, cells: Mapping[str, str], keys: Keys) -> None:
-        column = _FRAME
+    def _numbers_with_commas(self) -> Iterator[str]:
+        kinds = {index: self.parameters[name].type for index, name in self.columns.items()}
+        for _, row in self.rows:
+            for index, cell in enumerate(row):
+                if "," in cell and kinds.get(index) != "choice":
+                    yield from _parts(cell) if kinds.get(index) == "vector" else (cell.strip(),)
+
+    def _add_row(self, row: list[str], keys: Keys) -> None:
+        cells = {index: cell for index, cell in enumerate(row) if cell.strip()}
+        frame_cell = cells.pop(self.frame_column, "")
+        if extra := [cell for index, cell in cells.items() if index not in self.columns]:
+            hint = "; a number with a decimal comma needs quotes, or semicolons between cells"
+            raise AnimGraphError(
+                f"{extra[0][:40]!r} is in a column that has no name{hint * extra[0].isdigit()}"
+            )
+        name = _FRAME
         try:
-            limits = Number("", minimum=-LAST_FRAME, maximum=LAST_FRAME)
-            frame = limits.parse(self._number(cells.get(_FRAME, "")))
-            for column, values in keys.items():
-                if cell := cells.get(column):
-                    value = self._value(cell, self.parameters[column])
-                    if values.setdefault(frame, value) != value:
-                        raise AnimGraphError(f"already has another value on frame {frame:g}")
+            frame = _FRAMES.parse(self._number(frame_cell))
+            for index, cell in cells.items():
+                value = self._value(cell, name := self.columns[index])
+                if keys[name].setdefault(frame, value) != value:
+                    raise AnimGraphError(f"already has another value on frame {frame:g}")
         except AnimGraphError as fault:
-            raise AnimGraphError(f"'{column}' {fault}") from None
+            raise AnimGraphError(f"'{name}' {fault}") from None
 
-    def _value(self, cell: str, parameter: Parameter) -> Any:
+    def _value(self, cell: str, name: str) -> Any:
+        parameter, field = self.parameters[name], self.fields[name]
         if parameter.type == "choice":
-            return parameter.encode(_match(cell, parameter.choices) or cell)
+            return parameter.choices.index(self.choices[name].find(cell) or field.parse(cell.strip()))
         if parameter.type == "vector":
-            bare = cell.strip("()[] ")
-            parts = re.split(r"[,;]?\s+|;", bare) if re.search(r"[\s;]", bare) else bare.split(",")
-            return parameter.encode([self._number(part) for part in parts])
+            return field.parse([self._number(part) for part in _parts(cell)])
         if parameter.type in ("boolean", "trigger"):
-            return parameter.encode(_WORDS.get(cell.casefold(), cell))
-        return parameter.encode(self._number(cell))
+            return field.parse(_WORDS.get(_fold(cell).removeprefix(TEXT_MARK), cell))
+        return field.parse(self._number(cell))
 
     def _number(self, cell: str) -> float | str:
         """The number, or the cell as it is for the field to refuse."""
+        cell = cell.strip().removeprefix(TEXT_MARK).translate(_PLAIN)
         if _THOUSANDS.fullmatch(cell) and not self.has_decimal_commas:
             whole, decimal = cell.replace(",", ""), cell.replace(",", ".")
             raise AnimGraphError(f"is {cell}, which could mean {whole} or {decimal}; write one of those")
         if self.has_decimal_commas and _THOUSANDS.fullmatch(cell.replace(".", ",")) and "." in cell:
             raise AnimGraphError(f"is {cell} in a file with decimal commas; leave out thousands separators")
-        plain = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
-        return float(plain) if _NUMBER.fullmatch(plain) else cell
+        if _NUMBER.fullmatch(plain := cell.replace(",", ".")):
+            return float(plain)
+        if _GROUPED.fullmatch(cell):
+            raise AnimGraphError(f"is {shown(cell)}; leave out thousands separators")
+        return cell
+
+
+#: A typeset minus, and the full-width signs and digits of East Asian keyboards.
+_PLAIN = {0x2212: "-"} | {ord(sign) + 0xFEE0: sign for sign in "+-.,0123456789"}
+
+
+def _parts(vector: str) -> list[str]:
+    bare = vector.strip().removeprefix(TEXT_MARK).strip("()[] ")
+    return re.split(r"[,;]?\s+|;", bare) if re.search(r"[\s;]", bare) else bare.split(",")

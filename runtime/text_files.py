@@ -1,16 +1,28 @@
 """Reading text as people save it, and replacing files without ever leaving half of one."""
 
 import codecs
-import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from .json_text import Misplaced, line_of, parse_json
+from .limits import LARGEST_FILE, LARGEST_JSON
 from .problems import AnimGraphError
 
-LARGEST_FILE = 256 * 2**20
+#: Goes before a name that a spreadsheet would not keep as text.
+TEXT_MARK = "'"
+#: The start of a formula or an error value, or all of a number, a date, a time or a Boolean.
+_NOT_TEXT = re.compile(
+    r"""[\s'=+\-@#\uff1d\uff0b\uff0d\uff20]
+    | (true|false) \s*\Z
+    | (?=.*\d) ( [\d\s.,:/%()$€£¥+\-] | (?<=\d)[et](?=[\d+\-]) | [ap]m\b
+                | (jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)
+                  (uary|ruary|ch|il|e|y|ust|t?ember|ober)? )++ \Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -19,11 +31,11 @@ _MARKS = (
 )
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
     """UTF-8, UTF-16 or UTF-32, or else the Western Windows encoding. Lines end in a line feed."""
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise AnimGraphError(f"{path}: the file is larger than {LARGEST_FILE >> 20} MB")
+        if path.stat().st_size > largest:
+            raise AnimGraphError(f"{path}: the file is larger than {largest >> 20} MB")
         data = path.read_bytes()
     except OSError as fault:
         raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
@@ -35,23 +47,46 @@ def read_text(path: Path) -> str:
             text = data.decode(encoding)
         except UnicodeDecodeError:
             continue
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
         if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise AnimGraphError(f"{path}: this is not a text file")
+            return text
+        if text.count("\0") == 1:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise AnimGraphError(f"{path}: line {line} holds a NUL character")
+    is_workbook = data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
+    hint = "; save a workbook as CSV" if is_workbook else " in UTF-8, UTF-16 or Windows-1252"
+    raise AnimGraphError(f"{path}: this is not a text file{hint}")
 
 
-def read_json(path: Path) -> Any:
-    text = read_text(path)
+def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: document) -> Any:
+    """What `interpret` makes of the file. A fault that it finds `at` a member is told with its line."""
+    text = read_text(path, LARGEST_JSON)
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as fault:
-        where = f"line {fault.lineno}, column {fault.colno}"
-        cause = f"not valid JSON at {where}: {fault.msg}" if text.strip() else "the file is empty"
-    except (RecursionError, ValueError):
-        cause = "not valid JSON: it is nested too deeply or holds too long a number"
+        return interpret(parse_json(text))
+    except Misplaced as fault:
+        cause = f"line {line_of(text, fault.trail)}: {fault}"
     except AnimGraphError as fault:
         cause = str(fault)
+    except RecursionError:
+        cause = "it is nested too deeply"
     raise AnimGraphError(f"{path}: {cause}")
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[str | float | None]]) -> None:
+    """Replace a file by a table whose strings stay text in a spreadsheet. None is an empty cell.
+
+    Without the byte-order mark, Excel would garble names in other scripts.
+    """
+    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        file.writelines(",".join(map(_cell, row)) + "\r\n" for row in rows)
+
+
+def _cell(value: str | float | None) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else str(value).lower().removesuffix(".0")
+    text = TEXT_MARK + value if _NOT_TEXT.match(value) else value
+    # In quotes, a name also stays whole where the spreadsheet expects semicolons.
+    return text if re.fullmatch(r"\w*", text) else '"' + text.replace('"', '""') + '"'
 
 
 @contextmanager
@@ -67,12 +102,3 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as fault:
         raise AnimGraphError(f"Cannot write {path}: {fault.strerror}") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise AnimGraphError(f"'{key}' is given twice")
-        mapping[key] = value
-    return mapping

@@ -47,7 +47,7 @@ def new_tree(name: str) -> Any:
     """Without the Output that a new graph starts with."""
     tree: Any = bpy.data.node_groups.new(name, TREE_TYPE)  # type: ignore[arg-type]
     with tree.unwatched():
-        tree.is_set_up = True
+        tree.mark_set_up()
         tree.nodes.clear()
     return tree
 
@@ -150,7 +150,10 @@ def _apply_ports(node: Any, given: Mapping[str, Any]) -> list[tuple[int, Link]]:
 
 
 def _depth(node: Any) -> int:
-    return 1 + _depth(node.parent) if node.parent else 0
+    depth = 0
+    while node := node.parent:
+        depth += 1
+    return depth
 
 
 def _place(node: Any, placement: Placement) -> None:

@@ -25,6 +25,7 @@ _DECLARATIONS = {idname: declaration for declaration, idname in OTHER_TYPES.item
 
 
 def describe(tree: Any, with_layout: bool = True) -> Graph:
+    tree.check_usable()
     graph = Graph(sets=describe_sets(tree))
     fill_canvas(graph, tree, with_layout)
     used = {node.settings.get("group") for node in graph.nodes.values()}

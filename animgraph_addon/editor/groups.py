@@ -1,6 +1,6 @@
 """The nodes of groups, and the trees that groups tie together."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -25,18 +25,28 @@ def group_nodes(tree: Any) -> list[Any]:
 
 def with_groups(tree: Any) -> list[Any]:
     """A tree and all the groups in it, however deep, each once."""
-    found = [tree]
-    for each in found:
-        inner = dict.fromkeys(node.group for node in group_nodes(each))
-        found += [group for group in inner if group and group not in found]
-    return found
+    return _reached(tree, lambda each: (node.group for node in group_nodes(each)))
 
 
 def users_of(group: Any) -> list[Any]:
     """The other trees that have this one in them, however deep."""
-    return (
-        [tree for tree in all_trees() if tree != group and group in with_groups(tree)] if group.users else []
-    )
+    if group.users <= group.use_fake_user:
+        return []
+    trees, holders = all_trees(), dict[Any, list[Any]]()
+    for tree in trees:
+        for node in group_nodes(tree):
+            holders.setdefault(node.group, []).append(tree)
+    users = set(_reached(group, lambda each: holders.get(each, ()))[1:])
+    return [tree for tree in trees if tree in users]
+
+
+def _reached(start: Any, neighbours: Callable[[Any], Iterable[Any]]) -> list[Any]:
+    found, seen = [start], {start, None}
+    for each in found:
+        new = [other for other in dict.fromkeys(neighbours(each)) if other not in seen]
+        found += new
+        seen.update(new)
+    return found
 
 
 class PortNode:

@@ -32,7 +32,7 @@ def _renamed(parameter: Any, _context: Context) -> None:
                 rig_parameters.rename(obj, old, new)
         _follow(tree, old, new)
         for other in (*with_groups(tree)[1:], *users):
-            if other.library or new in other.parameters:
+            if other.is_locked or new in other.parameters:
                 continue
             if old in other.parameters:
                 other.parameters[old].name = new
@@ -63,12 +63,12 @@ def remove_parameter(tree: Any, index: int) -> None:
     name, parameter = tree.parameters[index].name, tree.parameters[index].describe()
     tree.parameters.remove(index)
     for each in with_groups(tree):
-        if not each.library and name not in each.visible_parameters():
+        if not each.is_locked and name not in each.visible_parameters():
             with each.editing():
                 _put_default(each, name, parameter)
     for graph in (tree, *users_of(tree)):
         if not any(name in each.parameters for each in with_groups(graph)):
-            if not graph.library:
+            if not graph.is_locked:
                 with graph.editing():
                     _put_default(graph, name, parameter)
             for obj in bpy.data.objects:
@@ -97,7 +97,7 @@ def _choice_renamed(choice: Any, _context: Context) -> None:
     parameter = next(each for each in tree.parameters if choice in each.choices[:])
     if old := settle_name(choice, parameter.choices, "choice"):
         name, new = parameter.name, choice.name
-        for each in (each for each in (*with_groups(tree), *users_of(tree)) if not each.library):
+        for each in (each for each in (*with_groups(tree), *users_of(tree)) if not each.is_locked):
             with each.editing():
                 _follow_choice(each, name, old, new)
     tree.edited()

@@ -10,6 +10,7 @@ from bpy.types import Action, Collection, Context, NodeTree, Object, PropertyGro
 from ...runtime import fields
 from ...runtime.fields import Field, title
 from ..scene.actions import action_name, find_action, is_clip
+from ..scene.floats import tidy as tidy
 from ..scene.members import can_be_rig, find_collection, find_members, find_object, slider_names
 from ..scene.settings import graph_of, rig_of
 from . import curve_widgets
@@ -22,11 +23,6 @@ _DATA: dict[type, tuple[type, Callable[[str], Any]]] = {
     fields.CollectionName: (Collection, find_collection),
 }
 _SUBTYPES: dict[str, Any] = {"": "XYZ", "length": "TRANSLATION", "angle": "EULER"}
-
-
-def tidy(number: float) -> float:
-    """0.1 for the 0.10000000149 that Blender stores."""
-    return float(str(np.float32(number)))
 
 
 def name_of(block: Any) -> str:

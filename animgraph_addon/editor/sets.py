@@ -33,17 +33,19 @@ def _slot_renamed(slot: Any, _context: Context) -> None:
     if slot.settled_name and (old := settle_name(slot, tree.slots, "slot")):
         new = slot.name
         clips = [
-            each for each in _slot_settings(tree) if each.value == old and not each.settings.id_data.library
+            each for each in _slot_settings(tree) if each.value == old and not each.settings.id_data.is_locked
         ]
         # Graphs that share one of those Clips, in a group, follow too.
-        others = {user for each in clips for user in users_of(each.settings.id_data)} - {tree}
+        others = {
+            user for each in clips for user in users_of(each.settings.id_data) if not user.refusal()
+        } - {tree}
         with ExitStack() as stack:
             for each in {tree, *others, *(clip.settings.id_data for clip in clips)}:
                 stack.enter_context(each.editing())
             for clip_set in tree.sets:
                 clip_set.cells[old].name = new
             for other in others:
-                if old in other.slots and new not in other.slots and not other.library:
+                if old in other.slots and new not in other.slots and not other.is_locked:
                     other.slots[old].name = new
             for setting in clips:
                 setting.write(new)

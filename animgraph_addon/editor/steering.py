@@ -25,7 +25,9 @@ def dial_of(node: Any, pin: Setting, rig: Any) -> Dial | str:
     """Or the reason why the pin cannot be set."""
     source = _source(next(socket for socket in node.inputs if socket.identifier == pin.identifier))
     if source is None:
-        return "The graph is linked from another file" if node.id_data.library else Dial(pin.value, pin.write)
+        if node.id_data.is_locked:
+            return node.id_data.refusal() or "The graph is linked from another file"
+        return Dial(pin.value, pin.write)
     part, reader = -1, source
     if _operation(source) in _PARTS:
         part, reader = _PARTS.index(source.settings.operation), _source(source.inputs[0])

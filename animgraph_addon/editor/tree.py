@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import bpy
 from bpy import props
 from bpy.types import Action, Context, NodeTree, PropertyGroup
 
-from ...runtime import Definition, Graph, Parameter, Problem, compile_graph
+from ...runtime import AnimGraphError, Definition, Graph, Parameter, Problem, compile_graph
+from ...runtime.compiler import refused
 from ...runtime.fields import ActionName, Curve
 from ...runtime.groups import SEPARATOR
+from ...runtime.migration import current_version
 from ...runtime.nodes.output import Output
 from ..scene.actions import action_name, find_action
 from ..scene.armature import pose_bones
 from ..scene.settings import graph_of, rig_of
-from . import groups
+from . import groups, migration
 from .describe import describe
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .parameters import AnimGraphParameter
@@ -33,6 +36,10 @@ _unchanged: set[int] = set()
 _busy: set[int] = set()
 #: For each editor, the session IDs of the rig and the graph that were active when it last looked.
 _followed: dict[int, object] = {}
+
+
+#: A rig starts anew for another definition, so one message must keep giving the same.
+_refused = cache(refused)
 
 
 def suspect_all(forget: bool = False) -> None:
@@ -71,6 +78,27 @@ class AnimGraphTree(NodeTree):
     action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
     curve_uses: props.CollectionProperty(type=AnimGraphCurveUse, options={"HIDDEN"})
     is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
+    format_version: props.IntProperty(
+        description="The version of the format that it is stored in", default=1, min=1, options={"HIDDEN"}
+    )
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether it must not be changed, as it is another file's or in another format."""
+        return bool(self.library or self.refusal())
+
+    def refusal(self) -> str:
+        """Why it cannot be used, if it or one of its groups cannot be brought to the present format."""
+        return migration.bring_up(self) or next(
+            filter(None, map(migration.bring_up, groups.with_groups(self))), ""
+        )
+
+    def check_usable(self) -> None:
+        if refusal := self.refusal():
+            raise AnimGraphError(refusal)
+
+    def mark_set_up(self) -> None:
+        self.is_set_up, self.format_version = True, current_version()
 
     @classmethod
     def valid_socket_type(cls, idname: str | None) -> bool:
@@ -105,25 +133,30 @@ class AnimGraphTree(NodeTree):
         # Any tree may have this one as a group.
         _unchanged.clear()
         with self.unwatched():
-            if not self.is_set_up:
-                self.is_set_up = self.use_fake_user = True
+            if not (self.is_set_up or self.is_property_set("format_version")):
+                self.mark_set_up()
+                self.use_fake_user = True
                 self.nodes.new(node_type(Output)).location = (200, 0)
-            # Twice, as one node may have made a port that another has too.
-            nodes: Iterable[object] = self.nodes
-            for node in 2 * [node for node in nodes if isinstance(node, groups.PortNode)]:
-                node.sync_sockets()
-            if not self.library:
-                sync_table(self)
-                self._part_curves()
-            self._mirror_actions()
+            if not self.refusal():
+                self._tidy()
         for observer in observers:
             observer()
+
+    def _tidy(self) -> None:
+        # Twice, as one node may have made a port that another has too.
+        nodes: Iterable[object] = self.nodes
+        for node in 2 * [node for node in nodes if isinstance(node, groups.PortNode)]:
+            node.sync_sockets()
+        if not self.library:
+            sync_table(self)
+            self._part_curves()
+        self._mirror_actions()
 
     def edited(self) -> None:
         """To be called when a setting changes, which Blender does not count as a change of the tree."""
         if self.session_uid not in _busy:
             with self.unwatched():
-                for node in self.graph_nodes():
+                for node in () if self.refusal() else self.graph_nodes():
                     node.sync_sockets()
             self.update()
             self.update_tag()
@@ -131,6 +164,8 @@ class AnimGraphTree(NodeTree):
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Make many changes as one."""
+        if self.session_uid not in _busy:
+            self.check_usable()
         with self.unwatched():
             yield
         self.edited()
@@ -154,7 +189,7 @@ class AnimGraphTree(NodeTree):
         for tree in groups.with_groups(self):
             users = (tree, *groups.users_of(tree))
             rigs = [obj for obj in bpy.data.objects if graph_of(obj) in users]
-            if not tree.library and not any(bone.name == old for rig in rigs for bone in pose_bones(rig)):
+            if not tree.is_locked and not any(bone.name == old for rig in rigs for bone in pose_bones(rig)):
                 with tree.editing():
                     for node in tree.graph_nodes():
                         node.follow_bone(old, new)
@@ -175,6 +210,8 @@ class AnimGraphTree(NodeTree):
         """The same object for as long as the graph behaves the same."""
         uid = self.session_uid
         if uid not in _unchanged:
+            if refusal := self.refusal():
+                return _refused(refusal)
             graph = describe(self, with_layout=False)
             # Compared as text, where NaN equals NaN and the order of the parameters counts.
             if uid not in _compiled or repr(graph) != repr(_compiled[uid][0]):
@@ -228,7 +265,7 @@ class AnimGraphTree(NodeTree):
         # One user is its setting, and one is `curve_uses`.
         if any(group.users > 2 for group in bpy.data.node_groups if group.name.startswith(".AnimGraph")):
             seen: set[Any] = set()
-            own = (tree for tree in groups.all_trees() if not tree.library)
+            own = (tree for tree in groups.all_trees() if not tree.is_locked)
             for tree in sorted(own, key=lambda tree: tree.session_uid):
                 with tree.unwatched():
                     for node in tree.graph_nodes():

@@ -30,13 +30,29 @@ def read_capture(path: Path) -> tuple[str, float]:
 
 
 def _count_channels(hierarchy: str) -> int:
-    count = 0
+    count = depth = 0
     for number, words in enumerate(map(str.split, hierarchy.lower().split("\n")), 1):
         if words[:1] == ["offset"]:
             _check_numbers(words[1:], 3, number)
         elif words[:1] == ["channels"]:
+            _check_channels(words[1:], number)
             count += len(words[2:])
+        depth += words.count("{") - words.count("}")
+        if depth < 0:
+            raise AnimGraphError(f"line {number} has a '}}' that closes nothing")
+    if depth:
+        raise AnimGraphError(f"a '}}' is missing before line {number + 1}")
     return count
+
+
+def _check_channels(words: list[str], line: int) -> None:
+    for word in words[1:]:
+        if not re.fullmatch("[xyz](position|rotation|scale)", word):
+            raise AnimGraphError(f"line {line} has {word[:30]!r} in place of a channel such as Xrotation")
+    if not words or _number(words[0]) != len(words) - 1:
+        raise AnimGraphError(
+            f"line {line} lists {len(words[1:])} channels, but does not begin with that count"
+        )
 
 
 def _count_rows(table: str, first_line: int, channels: int) -> int:

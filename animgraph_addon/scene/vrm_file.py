@@ -11,8 +11,8 @@ import numpy as np
 
 from ...runtime import AnimGraphError, rotations
 from ...runtime.arrays import Floats
+from ...runtime.limits import LARGEST_FILE
 from ...runtime.retarget.map_file import from_vrm
-from ...runtime.text_files import LARGEST_FILE
 
 Made = TypeVar("Made")
 _HEADER = struct.Struct("<4sIII4s")

@@ -8,8 +8,11 @@ from bpy.types import Operator
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ...runtime import AnimGraphError
+from ...runtime.problems import listing
 from .. import api
 from ..editor.nodes import TREE_TYPE
+from ..live.session import session
+from ..scene.parameter_keys import export_keys
 from ..scene.settings import rig_of
 from .command import Command, LiveRigCommand, edited_graph
 from .workspace import open_graph
@@ -88,8 +91,37 @@ class ANIMGRAPH_OT_import_parameters(LiveRigCommand, Operator, ImportHelper):  #
         api.import_parameters(rig_of(context.object), bpy.path.abspath(self.filepath))
 
 
+class ANIMGRAPH_OT_export_parameters(LiveRigCommand, Operator, ExportHelper):
+    """Save the keys of the active rig's parameters as a CSV file"""
+
+    bl_idname = "animgraph.export_parameters"
+    bl_label = "Export Parameters"
+    bl_options: Any = {"REGISTER"}
+    filename_ext = ".csv"
+
+    filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
+    filepath: StringProperty(
+        name="File Path", description="The table of frames and values", subtype="FILE_PATH"
+    )
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self.filepath = bpy.path.clean_name(rig_of(context.object).name) + self.filename_ext
+        return ExportHelper.invoke(self, context, event)
+
+    def run(self, context: Any) -> None:
+        rig = rig_of(context.object)
+        declared = session.rig(rig).definition.parameters
+        if left_out := export_keys(rig, declared, context.scene, bpy.path.abspath(self.filepath)):
+            self.report({"WARNING"}, f"Left out {listing(left_out)}, which drivers or the NLA set")
+
+
 def _graphs() -> dict[str, Any]:
     return {tree.name: tree for tree in bpy.data.node_groups if tree.bl_idname == TREE_TYPE}
 
 
-CLASSES = [ANIMGRAPH_OT_import_graph, ANIMGRAPH_OT_export_graph, ANIMGRAPH_OT_import_parameters]
+CLASSES = [
+    ANIMGRAPH_OT_import_graph,
+    ANIMGRAPH_OT_export_graph,
+    ANIMGRAPH_OT_import_parameters,
+    ANIMGRAPH_OT_export_parameters,
+]

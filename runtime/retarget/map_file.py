@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..fields import shown
+from ..fields import Integer, shown
+from ..json_text import at, check_format
+from ..migration import too_new
 from ..problems import AnimGraphError, suggestion
 from ..text_files import read_json, replacing
 from .bone_map import ALL_JOINTS, BoneMap
@@ -29,20 +31,24 @@ def save_map(bone_map: BoneMap, path: Path) -> None:
 
 
 def load_map(path: Path) -> dict[str, str]:
-    document = read_json(path)
-    if not (isinstance(document, dict) and document.get("format") == FORMAT):
-        raise AnimGraphError(f'{path} is not a bone map, as it lacks "format": "{FORMAT}"')
-    if document.get("version") != VERSION:
-        raise AnimGraphError(
-            f"{path} has version {shown(document.get('version'))}, and only {VERSION} is known"
-        )
-    if not isinstance(bones := document.get("bones"), dict):
-        raise AnimGraphError(f"{path}: 'bones' must give a bone for each joint, not {shown(bones)}")
+    return read_json(path, _map_from_json)
+
+
+def _map_from_json(document: Any) -> dict[str, str]:
+    check_format(document, FORMAT, "a bone map")
+    with at("version", opening="'version' "):
+        version = Integer("", minimum=1).parse(document.get("version"))
+    if version > VERSION:
+        raise too_new("the bone map", version, VERSION)
+    with at("bones"):
+        if not isinstance(bones := document.get("bones"), dict):
+            raise AnimGraphError(f"'bones' must give a bone for each joint, not {shown(bones)}")
     for joint, bone in bones.items():
-        if joint not in ALL_JOINTS:
-            raise AnimGraphError(f"{path}: there is no joint '{joint}'{suggestion(joint, ALL_JOINTS)}")
-        if not isinstance(bone, str) or re.search("[\0\ud800-\udfff]", bone):
-            raise AnimGraphError(f"{path}: '{joint}' must be the name of a bone, not {shown(bone)}")
+        with at("bones", joint):
+            if joint not in ALL_JOINTS:
+                raise AnimGraphError(f"there is no joint '{joint}'{suggestion(joint, ALL_JOINTS)}")
+            if not isinstance(bone, str) or re.search("[\0\ud800-\udfff]", bone):
+                raise AnimGraphError(f"'{joint}' must be the name of a bone, not {shown(bone)}")
     return {joint: bone for joint, bone in bones.items() if bone}
 
 
