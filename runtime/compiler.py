@@ -8,7 +8,7 @@ from typing import Any
 from .description import Graph, Link, NodeDescription
 from .fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName, title
 from .groups import PORT, flatten, shown_name
-from .limits import MOST_DEPTH, MOST_LINKS_IN_A_ROW, MOST_NODES
+from .limits import MOST_DEPTH, MOST_LINKS_IN_A_ROW, MOST_NODES, MOST_WAYS
 from .node import Node, PoseNode
 from .nodes import NODE_TYPES
 from .nodes.output import Output
@@ -86,6 +86,15 @@ def _empty_output() -> NodeDefinition:
     return NodeDefinition("", Output, {key: field.absent for key, field in Output.fields.items()})
 
 
+@dataclass
+class _Extent:
+    """Of a node with all that is behind it."""
+
+    depth: int = 1
+    #: The ways from it to a pose node. A question such as that for its duration may go down each.
+    ways: int = 0
+
+
 class _Compiler:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -96,10 +105,10 @@ class _Compiler:
         self.implicit: dict[str, Parameter] = {}
         self.shared: dict[str, NodeDefinition] = {}
         self.count = 0
-        #: For each node being compiled, from the output on, the longest row of nodes found behind it.
-        self.rows: list[int] = []
-        #: The longest row that ends in each shared node.
-        self.heights: dict[str, int] = {}
+        #: Of the nodes being compiled, from the output on.
+        self.open: list[_Extent] = []
+        #: Of the shared nodes, which are compiled once but may be reached again by a longer way.
+        self.extents: dict[str, _Extent] = {}
 
     def definition(self, preview: str) -> Definition:
         output = _empty_output()
@@ -145,28 +154,35 @@ class _Compiler:
 
     def node(self, name: str, path: tuple[str, ...]) -> NodeDefinition:
         """`path` leads from the output to this node."""
-        if len(self.rows) + self.heights.get(name, 1) > MOST_DEPTH:
+        extent = self.extents.get(name) or _Extent()
+        if len(self.open) + extent.depth > MOST_DEPTH:
             raise AnimGraphError(f"The graph is over {MOST_DEPTH} nodes deep, at '{shown_name(name)}'")
         if name in self.shared:
-            self.note_row(self.heights[name])
+            self.extend(extent)
             return self.shared[name]
         self.count += 1
         if self.count > MOST_NODES:
             raise AnimGraphError(f"The graph has over {MOST_NODES} nodes, counting each use of a shared one")
         description = self.graph.nodes[name]
         node_type = NODE_TYPES[description.type]
-        self.rows.append(0)
+        extent.ways = int(issubclass(node_type, PoseNode))
+        self.open.append(extent)
         settings = self.settings(node_type.fields, description.settings, path)
-        self.note_row(height := self.rows.pop() + 1)
+        self.extend(self.open.pop())
         node = NodeDefinition(shown_name(name), node_type, settings)
         self.implicit = node_type.implicit_parameters(node.name, settings) | self.implicit
         if not issubclass(node_type, PoseNode) or node_type.is_shared:
-            self.shared[name], self.heights[name] = node, height
+            self.shared[name], self.extents[name] = node, extent
         return node
 
-    def note_row(self, height: int) -> None:
-        if self.rows:
-            self.rows[-1] = max(self.rows[-1], height)
+    def extend(self, source: _Extent) -> None:
+        """Count a source towards the node that is being compiled."""
+        for user in self.open[-1:]:
+            user.depth, user.ways = max(user.depth, source.depth + 1), user.ways + source.ways
+            if user.ways > MOST_WAYS:
+                raise AnimGraphError(
+                    f"The graph has over {MOST_WAYS} nodes, counting each use of a Cached Pose"
+                )
 
     def settings(
         self,

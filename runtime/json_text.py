@@ -13,7 +13,7 @@ from .problems import AnimGraphError
 Trail = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},]|[^\s"\[\]{},:]+')
-#: What people write by habit: a pattern for the text before the fault, one for that from it on, and the cause.
+#: What people write by habit: patterns for the text before the fault and from it on, and the cause.
 _HABITS = (
     (r"", r"//|/\*|#", "JSON has no comments"),
     (r"\A\s*", r"[^{]", "the file must begin with '{', with nothing above it"),

@@ -6,8 +6,10 @@ from .problems import AnimGraphError
 
 #: Of a graph, counting each use of a group or of a pose.
 MOST_NODES = 20_000
+#: The same, were each use of a Cached Pose a copy of it.
+MOST_WAYS = 200_000
 #: Of one node tree. Blender goes through them all for each that is added.
-MOST_NODES_IN_TREE = 2_000
+MOST_NODES_IN_TREE = 1_000
 #: Nodes in a row, which must fit on Python's stack with the deepest expression on top.
 MOST_DEPTH = 100
 #: The same, with those that only pass a link on: reroutes, ports and muted nodes.

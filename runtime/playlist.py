@@ -1,7 +1,9 @@
 """What Sequence and Random Sequence share: inputs that play one after another."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from .switch import Move, OverridingInput, SwitchWithDefaults
 from .tick import Tick
@@ -62,7 +64,7 @@ class Playlist(SwitchWithDefaults):
         trigger = self.trigger(active)
         if trigger is not None:
             return Move(target, fade, restarts=True) if trigger and may_react else None
-        early = self._early_fade(turn, active)
+        early = self._early_fade(turn, active, self._length)
         return Move(target, early or fade, self._left(), restarts=True)
 
     def moving(self, move: Move, tick: Tick) -> None:
@@ -95,9 +97,9 @@ class Playlist(SwitchWithDefaults):
             laps, share = (0.0, min(max(phase, 0.0), 1.0)) if self.turns() else divmod(phase, 1.0)
             seconds = share * total
             for turn in cycle[: 16 * _MOST_SUMMED]:
-                if seconds < self._span(turn) or turn == cycle[-1]:
+                if seconds < (span := self._span(turn, self._length)) or turn == cycle[-1]:
                     break
-                seconds -= self._span(turn)
+                seconds -= span
             turn += max(int(laps), 0) * len(cycle) if len(cycle) > 1 else 0
         self.state.turn = turn
         self.fader.cut(self.pick(turn))
@@ -110,21 +112,24 @@ class Playlist(SwitchWithDefaults):
         super().restart()
         self.state.earlier = played
 
-    def _early_fade(self, turn: int, index: int) -> Fade | None:
+    def _length(self, index: int) -> float:
+        return self.sources[index].duration()
+
+    def _early_fade(self, turn: int, index: int, length: Callable[[int], float]) -> Fade | None:
         """The transition that ends together with a turn, if it has one. It is the leaving input's."""
         is_last = turn + 1 == self.turns()
         if is_last or self.setting(index, "transition_when") == "finished" or self.trigger(index) is not None:
             return None
-        return self.fade(index).within(self.sources[index].duration())
+        return self.fade(index).within(length(index))
 
     def _left(self) -> float:
         """Of the present turn."""
-        early = self._early_fade(self.state.turn, self.active) or CUT
+        early = self._early_fade(self.state.turn, self.active, self._length) or CUT
         return max(self.leader().remaining() - early.duration, 0.0)
 
-    def _span(self, turn: int) -> float:
+    def _span(self, turn: int, length: Callable[[int], float]) -> float:
         index = self.active if turn == self.state.turn else self.pick(turn)
-        return self.sources[index].duration() - (self._early_fade(turn, index) or CUT).duration
+        return length(index) - (self._early_fade(turn, index, length) or CUT).duration
 
     def _sum(self, turns: range) -> float:
         """The seconds that turns take. The last is counted apart, as it may have no overlap."""
@@ -132,5 +137,7 @@ class Playlist(SwitchWithDefaults):
             return 0.0
         most = len(self.inputs) * math.ceil(_MOST_SUMMED / len(self.inputs))
         laps, rest = divmod(len(turns) - 1, most)
-        spans = [self._span(turn) for turn in turns[:-1][:most]]
-        return (laps * sum(spans) if laps else 0.0) + sum(spans[:rest]) + self._span(turns[-1])
+        # Asking an input more than once would multiply the work with each playlist in a playlist.
+        length = cache(self._length)
+        spans = [self._span(turn, length) for turn in turns[:-1][:most]]
+        return (laps * sum(spans) if laps else 0.0) + sum(spans[:rest]) + self._span(turns[-1], length)

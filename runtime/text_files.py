@@ -17,8 +17,8 @@ TEXT_MARK = "'"
 #: The start of a formula or an error value, or all of a number, a date, a time or a Boolean.
 _NOT_TEXT = re.compile(
     r"""[\s'=+\-@#\uff1d\uff0b\uff0d\uff20]
-    | (true|false) \s*\Z
-    | (?=.*\d) ( [\d\s.,:/%()$€£¥+\-] | (?<=\d)[et](?=[\d+\-]) | [ap]m\b
+    | (true | false | \([\d.,]+\)) \s*\Z
+    | (?=.*\d) ( [\d\s.,:/%$€£¥+\-] | (?<=\d)[et](?=[\d+\-]) | [ap]m\b
                 | (jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)
                   (uary|ruary|ch|il|e|y|ust|t?ember|ober)? )++ \Z""",
     re.IGNORECASE | re.VERBOSE,

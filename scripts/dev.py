@@ -7,6 +7,7 @@ python scripts/dev.py test [PYTEST ARGS...]
 python scripts/dev.py lint                       ruff and mypy
 python scripts/dev.py benchmark [ARGS...]
 python scripts/dev.py docs                       write docs/nodes.md from the node declarations
+python scripts/dev.py --blender 4.2 fixtures     write the files of this release that the tests keep
 python scripts/dev.py libraries                  only install the system libraries
 
 Put `--blender 4.2`, `4.5` (the default) or `5` before the command to choose the version.
@@ -107,7 +108,7 @@ def lint() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--blender", choices=BLENDERS, default="4.5")
-    commands = ("demo", "run", "zip", "test", "lint", "benchmark", "docs", "libraries")
+    commands = ("demo", "run", "zip", "test", "lint", "benchmark", "docs", "fixtures", "libraries")
     parser.add_argument("command", choices=commands)
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
@@ -116,6 +117,7 @@ def main() -> None:
         "run": ["animgraph"],
         "zip": ["python", ROOT / "scripts/build_zip.py"],
         "docs": ["python", ROOT / "scripts/node_reference.py"],
+        "fixtures": ["python", ROOT / "scripts/make_fixtures.py"],
         "test": ["pytest"],
         "benchmark": ["python", ROOT / "scripts/benchmark.py"],
     }

@@ -49,7 +49,7 @@ def bring_up(tree: Any) -> str:
 
 @bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
 def after_reading(*_: Any) -> None:
-    """Blender 4.2 has no handler for appending and linking, but it then updates the trees, which does this."""
+    """Blender 4.2 has no handler for appending and linking, but then updates the trees, which does this."""
     for tree in all_trees():
         bring_up(tree)
 

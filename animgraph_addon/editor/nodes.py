@@ -172,8 +172,10 @@ class GraphNode:
             if socket.enabled != (is_needed := socket.is_linked or pin.is_needed(self)):
                 socket.enabled = is_needed
         own = {setting.key: setting.value for setting in self.all_settings() if not setting.entries}
-        reads = any(isinstance(field, ParameterName) for field in self.declaration.fields.values())
-        if kind := self.declaration.output_kind(own, self.id_data.visible_parameters() if reads else {}):
+        reads = {
+            own[key] for key, field in self.declaration.fields.items() if isinstance(field, ParameterName)
+        }
+        if kind := self.declaration.output_kind(own, self.id_data.visible_parameters(reads) if reads else {}):
             name = title(kind) if kind in ("pose", "mask", "colliders", "links") else "Value"
             match_sockets(self.id_data, self.outputs, {name: Wanted(kind, name)})
 

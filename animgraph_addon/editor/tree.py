@@ -1,6 +1,6 @@
 """The node tree type, and the definition that each tree compiles to."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -198,13 +198,14 @@ class AnimGraphTree(NodeTree):
         nodes: Iterable[object] = self.nodes
         return [node for node in nodes if isinstance(node, GraphNode)]
 
-    def declared_parameters(self) -> dict[str, Parameter]:
-        return {parameter.name: parameter.describe() for parameter in self.parameters if parameter.name}
+    def declared_parameters(self, only: Container[str] | None = None) -> dict[str, Parameter]:
+        wanted = (each for each in self.parameters if each.name and (only is None or each.name in only))
+        return {parameter.name: parameter.describe() for parameter in wanted}
 
-    def visible_parameters(self) -> dict[str, Parameter]:
+    def visible_parameters(self, only: Container[str] | None = None) -> dict[str, Parameter]:
         """In a group, also those of the graphs that use it, which come first."""
         trees = (self, *groups.users_of(self))
-        return {name: parameter for tree in trees for name, parameter in tree.declared_parameters().items()}
+        return {name: each for tree in trees for name, each in tree.declared_parameters(only).items()}
 
     def definition(self, preview: str = "") -> Definition:
         """The same object for as long as the graph behaves the same."""

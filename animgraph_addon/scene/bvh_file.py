@@ -41,7 +41,7 @@ def _count_channels(hierarchy: str) -> int:
         if depth < 0:
             raise AnimGraphError(f"line {number} has a '}}' that closes nothing")
     if depth:
-        raise AnimGraphError(f"a '}}' is missing before line {number + 1}")
+        raise AnimGraphError(f"a '}}' is missing before line {number}")
     return count
 
 

@@ -249,6 +249,9 @@ def test_a_source_with_constraints_plays_as_they_left_it():
         (lambda text: text.replace("92.000", "nan", 1), "line 130 has 'nan' in place of a number"),
         (lambda text: text.replace("92.000", "92.000 0", 1), "line 130 has 67 numbers in place of 66"),
         (lambda text: text.replace("OFFSET 0 3", "OFFSET 0 inf", 1), "has 'inf' in place of a number"),
+        (lambda text: text.replace("Yposition", "Y position", 1), "line 5 has 'y' in place of a channel"),
+        (lambda text: text.replace("CHANNELS 6", "CHANNELS 5", 1), "line 5 lists 6 channels"),
+        (lambda text: text.replace("}", "", 1), "a '}' is missing before line 127"),
         (lambda text: text.replace("0.016667", "0"), "its Frame Time is '0'"),
     ],
 )

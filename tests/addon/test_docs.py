@@ -5,7 +5,12 @@ import sys
 import pytest
 
 import animgraph
-from animgraph.runtime import Parameter, compile_graph, graph_from_json, load_parameter_keys
+from animgraph.animgraph_addon.bake import MOST_FRAMES
+from animgraph.runtime import Parameter, compile_graph, graph_from_json, limits, load_parameter_keys
+from animgraph.runtime.expressions.parser import DEEPEST
+from animgraph.runtime.expressions.values import LONGEST_TEXT
+from animgraph.runtime.parameters import LONGEST_NAME
+from animgraph.runtime.player import LAST_FRAME
 from support.processes import ROOT, python, run
 
 
@@ -39,3 +44,12 @@ def test_the_parameter_file_is_read(tmp_path):
 def test_every_public_function_is_described():
     page = (ROOT / "docs/scripting.md").read_text()
     assert [name for name in animgraph._API if name not in page] == []
+
+
+def test_the_stated_limits_are_those_of_the_code():
+    stated = re.findall(r"\| ([\d,]+) \|$", (ROOT / "docs/formats.md").read_text(), re.MULTILINE)
+    graphs = (limits.MOST_NODES_IN_TREE, limits.MOST_NODES, limits.MOST_WAYS, limits.MOST_DEPTH)
+    graphs += (limits.MOST_LINKS_IN_A_ROW, limits.MOST_NESTING, limits.MOST_ITEMS, LONGEST_NAME)
+    files = (size >> 20 for size in (limits.LARGEST_JSON, limits.LARGEST_TABLE, limits.LARGEST_FILE))
+    actual = (*graphs, LONGEST_TEXT, DEEPEST, MOST_FRAMES, LAST_FRAME, limits.MOST_TITLE_ROWS, *files)
+    assert stated == [f"{limit:,}" for limit in actual]

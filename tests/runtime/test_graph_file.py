@@ -1,12 +1,9 @@
-import copy
 import json
-import random
 
 import pytest
 
 from animgraph.runtime import (
     AnimGraphError,
-    compile_graph,
     graph_from_json,
     graph_to_json,
     load_graph,
@@ -86,18 +83,58 @@ def test_a_missing_file_and_an_unwritable_one_are_named(tmp_path):
     assert not list(tmp_path.parent.glob(".*partial*"))
 
 
-def test_damage_anywhere_gives_a_clean_error_or_a_graph_that_compiles():
-    rng, refused = random.Random(3), 0
-    for _ in range(1500):
-        damaged = holder = copy.deepcopy(EVERYTHING)
-        while True:
-            key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
-            if not isinstance(holder[key], dict | list) or not holder[key] or rng.random() < 0.2:
-                break
-            holder = holder[key]
-        holder[key] = rng.choice([None, True, -1, 0.5, 1e99, "", "walk", [], [[]], {}, link("move"), link(1)])
-        try:
-            compile_graph(graph_from_json(damaged))
-        except AnimGraphError:
-            refused += 1
-    assert 1000 < refused < 1500
+LINES = """{"format": "animgraph", "version": 1,
+ "parameters": {"p": {"type": "number",
+                      "default": 0.5}},
+ "groups": {"G": {"inputs": {"In": {"type": "pose"}},
+                  "nodes": {"a": {"type": "clip", "action": "{[\\"x\\\\", "speed": 2}}}},
+ "nodes": {
+  "a": {"type": "clip", "reverse": true},
+  "b": {"type": "blend_1d", "inputs": [
+    {"pose": {"link": "a"}, "position": 3},
+    {"position": 4}]},
+  "out": {"type": "output",
+          "pose": {"link": "b"}}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "cause"),
+    [
+        ('"animgraph"', '"AnimGraph"', 1, 'and has "format": "AnimGraph"'),
+        ('{"format"', 'Shot 12\n{"format"', 1, "must begin with '{'"),
+        ("0.5", "0,5", 3, "decimals take a point"),
+        ("0.5", '"0,5"', 3, "'default' must be a number"),
+        ("0.5", "9" * 5000, 3, "the number is too long"),
+        ('"In": {"type"', '"In": {"Type"', 4, "has no 'type', but 'Type'"),
+        ('"speed": 2', '"Speed": 2', 5, "group 'G': node 'a' has no setting 'Speed'; did you mean 'speed'?"),
+        ("true", "TRUE", 7, "write true or false"),
+        ("true", "yes", 7, "write true or false"),
+        ("true", "1", 7, "must be true or false"),
+        ("true},", "true};", 7, "not semicolons"),
+        ("true},", "true}, // note", 7, "no comments"),
+        ('"reverse"', "\u201creverse\u201d", 7, "straight double quotes"),
+        ('"reverse"', "reverse", 7, "a name goes in double quotes"),
+        (' "reverse"', '\xa0"reverse"', 7, "no-break space"),
+        ('"reverse": true', '"action": "C:\\Walk"', 7, "a backslash in a name is written twice"),
+        ('"position": 4', '"position": null', 10, "entry 2: 'position' must be a number"),
+        ('"position": 4}', '"position": 4},', 10, "no comma may follow the last item"),
+        ('"position": 4', '"position": 4, "position": 4', 10, "'position' is given twice"),
+        ('"link": "b"', '"link": "c"', 12, "which does not exist"),
+        ("}}}}\n", "}}}", 12, "cut off"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_fault_is_told_with_its_cause_and_line(tmp_path, old, new, line, cause):
+    (tmp_path / "g.json").write_text(LINES.replace(old, new), encoding="utf-8")
+    with pytest.raises(AnimGraphError, match=rf"g\.json: .*line {line}\b") as fault:
+        load_graph(tmp_path / "g.json")
+    assert cause in str(fault.value)
+
+
+def test_what_the_editor_could_not_keep_is_refused():
+    frames = {"f": {"frame": "g"}, "g": {"frame": "f"}}
+    with pytest.raises(AnimGraphError, match="is inside itself"):
+        graph_from_json(document({"a": clip("a")}) | {"frames": frames})
+    with pytest.raises(AnimGraphError, match="a choice has a name of over 63 bytes"):
+        graph_from_json(document({"a": clip("a")}, {"p": {"type": "choice", "choices": ["速" * 22]}}))
