@@ -76,7 +76,7 @@ def assign(animation: AnimData, action: Action | None, slot: str = "") -> None:
 
 def canvas_location(node: Node) -> tuple[float, float]:
     """Where a node is in the editor. `location` counts from its frame, and only 4.4 added another."""
-    x, y = node.location
+    x, y = node.location[0], node.location[1]
     while node.parent:
         node = node.parent
         x, y = x + node.location[0], y + node.location[1]

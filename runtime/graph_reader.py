@@ -24,7 +24,7 @@ from .description import (
 from .fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector, shown
 from .groups import check_size
 from .json_text import at, check_format
-from .limits import MOST_ITEMS, MOST_NESTING, MOST_NODES_IN_TREE, check_count, check_nesting
+from .limits import MOST_ITEMS, MOST_NESTING, MOST_NODES, MOST_NODES_IN_TREE, check_count, check_nesting
 from .migration import MIGRATIONS, current_version, run_step, too_new
 from .nodes import NODE_TYPES
 from .nodes.group import GroupInput, GroupNode, GroupOutput
@@ -40,6 +40,9 @@ _CANVAS = ("parameters", "nodes", "frames")
 def graph_from_json(document: object) -> Graph:
     document = _mapping(_migrated(document), "the file", ("format", "version", *_CANVAS, "sets", "groups"))
     graph = Graph(sets=_each(document, "sets", _set), groups=_each(document, "groups", _group))
+    groups = document.get("groups", {}).values()
+    sections = (each.get("nodes") for each in (document, *groups))
+    check_count([name for each in sections if isinstance(each, dict) for name in each], "nodes", MOST_NODES)
     for name, group in graph.groups.items():
         with at("groups", name, opening=f"group '{name}': "):
             _fill(group, document["groups"][name], graph)
@@ -76,9 +79,9 @@ def _each(
     """Read each member of a section, which may be left out."""
     found = {}
     with at(key):
-        section = _mapping(given.get(key, {}), f"{where}'{key}'")
-        check_count(section, key, most)
-        for name, value in section.items():
+        if isinstance(section := given.get(key, {}), dict):
+            check_count(section, key, most)
+        for name, value in _mapping(section, f"{where}'{key}'").items():
             with at(name):
                 found[name] = read(name, value)
     return found

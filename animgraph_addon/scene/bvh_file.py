@@ -8,7 +8,8 @@ from ...runtime import AnimGraphError
 from ...runtime.text_files import read_text
 
 _MOTION = re.compile(
-    r"^\s*MOTION\s+Frames\s*:\s*(\d{1,9})\s+Frame\s+Time\s*:[ \t]*(\S+)[^\n]*", re.IGNORECASE | re.MULTILINE
+    r"^[^\S\n]*MOTION\s+Frames\s*:\s*(\d{1,9})\s+Frame\s+Time\s*:[ \t]*(\S+)[^\n]*",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 

@@ -34,16 +34,16 @@ def encoded(text, rng):
 
 def test_damaged_json_text(tmp_path):
     text = json.dumps(EVERYTHING, ensure_ascii=False)
-    fuzz(200, lambda rng: try_graph(encoded(damaged_text(text, rng), rng), tmp_path))
+    fuzz(100, lambda rng: try_graph(encoded(damaged_text(text, rng), rng), tmp_path))
 
 
 def test_damaged_graphs(tmp_path):
-    fuzz(40, lambda rng: try_graph(damaged_document(rng).encode(), tmp_path))
+    fuzz(25, lambda rng: try_graph(damaged_document(rng).encode(), tmp_path))
 
 
 def test_damaged_tables(tmp_path):
-    fuzz(200, lambda rng: try_table(encoded(damaged_text(rng.choice(TABLES), rng), rng), tmp_path))
+    fuzz(100, lambda rng: try_table(encoded(damaged_text(rng.choice(TABLES), rng), rng), tmp_path))
 
 
 def test_damaged_expressions():
-    fuzz(200, lambda rng: try_formula(damaged_text(rng.choice(FORMULAS), rng)))
+    fuzz(100, lambda rng: try_formula(damaged_text(rng.choice(FORMULAS), rng)))

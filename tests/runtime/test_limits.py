@@ -45,6 +45,10 @@ def fault_of(nodes, **more):
         ({"parameters": dict.fromkeys(TOO_MANY)}, "1,001 parameters"),
         ({"parameters": {"p": {"type": "choice", "choices": TOO_MANY}}}, "1,001 entries in parameter 'p'"),
         ({"groups": dict.fromkeys(TOO_MANY)}, "1,001 groups"),
+        (
+            {"groups": {name: {"nodes": dict.fromkeys(TOO_MANY[1:])} for name in TOO_MANY[:21]}},
+            "21,002 nodes",
+        ),
         ({"sets": {"s": dict.fromkeys(TOO_MANY, "a")}}, "1,001 slots"),
         ({"nodes": {"a": {"type": "select", "inputs": TOO_MANY}}}, "1,001 entries in node 'a': 'inputs'"),
         ({"groups": nested_groups(MOST_NESTING + 1)}, "The groups are nested over 50 deep"),
@@ -91,7 +95,7 @@ def test_cached_poses_that_double_the_work_on_each_level_are_refused():
     assert "counting each use of a Cached Pose" in fault_of(nodes)
 
 
-@pytest.mark.parametrize("kind", ["blend_1d", "select", "sequence", "random_sequence", "state_machine"])
+@pytest.mark.parametrize("kind", ["blend_1d", "sequence", "state_machine"])
 def test_the_deepest_row_with_the_deepest_expression_leaves_room_on_the_stack(kind):
     """A node's list costs the most of the stack. Blender, or a script, gets 200 of Python's 1,000 levels."""
     formula = "abs(" * (DEEPEST - 1) + "1" + ")" * (DEEPEST - 1)

@@ -32,9 +32,9 @@ TABLES = (
     "Shot 4;;\n\nFrame;Y;aim\n# note\n1;0,5;0,5 1 2\n2,5;-1,250;\n",
 )
 FORMULAS = (
-    "if on and x > 0.25 then math.clamp(y ^ 2, 0, 1) else aim.Magnitude // 0x2 % count",
-    'local a = Vector3.new(x, y, 1):Cross(aim).Unit; if pick .. "b" ~= `pick` then a *= 2 end return a.X -- c',
-    "(CFrame.Angles(x, y, 0) * CFrame.new(aim)):Inverse().LookVector.Y + math.random(1, 3) - sqrt(x)",
+    "if on and x > 0.25 then math.clamp(y ^ 2, 0, 1) else aim.Magnitude // 0x2 % count -- note",
+    'local a = Vector3.new(x, y, 1):Cross(aim).Unit; if pick .. "b" ~= `pick` then a *= 2 end return a.X',
+    "(CFrame.Angles(x, y, 0) * CFrame.new(aim)):Inverse().LookVector.Y + math.random(3) - sqrt(x)",
 )
 _WORDS = (
     *"\"'`\\,;:.#-+*/^%=(){}[] \t\n\r\0\xa0\ufeffé速",
