@@ -52,7 +52,7 @@ def test_every_declared_node_can_be_added_and_has_its_defaults(declaration):
     node = tree.nodes.new(node_type(declaration))
     described = describe(tree).nodes[node.name]
     assert described.type == declaration.type
-    assert set(described.settings) <= {"inputs", "segments", "bodies"}
+    assert set(described.settings) <= {"inputs", "segments", "bodies", "clips"}
     assert declaration.help() and all(
         field.help and field.help[-1] != "." for field in declaration.fields.values()
     )
