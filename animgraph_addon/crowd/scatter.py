@@ -57,6 +57,10 @@ def scatter(collection: Any) -> Work[Crowd]:
         for obj, source in zip(family, scatterer.family, strict=True):
             obj.name = f"{collection.name} {index:03} {source.name}"
         takeover.record_of(family[0]).own_action.name = f"{family[0].name} Parameters"
+    for layer in scatterer.scene.view_layers:
+        layer.update()
+        for obj in set(layer.objects.selected).intersection(obj for family in families for obj in family):
+            obj.select_set(False, view_layer=layer)
     session.suspect_everything()
     handlers.show_changes(scatterer.scene)
     wanted = collection.animgraph.count

@@ -70,7 +70,6 @@ class ANIMGRAPH_OT_scatter(_CrowdCommand, LongCommand, Operator):
         is_in_crowd = crowd in rig_of(context.object).users_collection
         yield from _scatter(self, crowd)
         if is_in_crowd:
-            layer.update()
             layer.objects.active = next(obj for obj in crowd.objects if graph_of(obj))
 
 

@@ -98,6 +98,7 @@ def _draw_export(menu: Any, _context: Any) -> None:
 
 def _draw_demo(menu: Any, _context: Any) -> None:
     menu.layout.operator("animgraph.add_demo", icon="OUTLINER_OB_ARMATURE")
+    menu.layout.operator("animgraph.add_crowd", icon="COMMUNITY")
 
 
 CLASSES = [

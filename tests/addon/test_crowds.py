@@ -189,7 +189,7 @@ def test_the_buttons_scatter_on_what_is_selected_and_keep_the_spacing():
     surface.select_set(True)
     bpy.ops.animgraph.add_crowd(count=50)
     crowd = bpy.data.collections["Crowd"]
-    assert 1 < len(rigs_of(crowd)) < 10
+    assert 1 < len(rigs_of(crowd)) < 10 and set(bpy.context.selected_objects) == {rig, surface}
     bpy.context.view_layer.objects.active = rigs_of(crowd)[1]
     for _ in range(2):
         bpy.ops.animgraph.add_variation()
