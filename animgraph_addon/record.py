@@ -1,5 +1,6 @@
 """Filling the record of driven parameters, by walking the timeline."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -29,14 +30,14 @@ def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[
 
 
 def walked_values(
-    scene: Any, block: Any, addresses: Sequence[Address], frames: range
+    scene: Any, block: Any, addresses: Sequence[Address], frames: Sequence[float]
 ) -> Work[dict[Address, list[float]]]:
     """What Blender makes of some properties on each frame."""
     values: dict[Address, list[float]] = {a: [] for a in addresses if Slider(a).get(block) is not None}
     with walking(scene):
         for step, at in enumerate(frames):
             yield step / len(frames)
-            scene.frame_set(at)
+            scene.frame_set(math.floor(at), subframe=at % 1)
             for address, column in values.items():
                 column.append(Slider(address).get(block))
     return values

@@ -33,6 +33,8 @@ from .ui import (
     rig_panels,
     shortcuts,
     start_operators,
+    take_operators,
+    take_panels,
     workspace,
 )
 
@@ -53,6 +55,7 @@ def register() -> None:
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
+        _register(take_operators, take_panels)
         _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))

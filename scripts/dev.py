@@ -8,6 +8,7 @@ python scripts/dev.py lint                       ruff and mypy
 python scripts/dev.py benchmark [ARGS...]
 python scripts/dev.py docs                       write docs/nodes.md from the node declarations
 python scripts/dev.py libraries                  only install the system libraries
+python scripts/dev.py validator                  only install the glTF validator, which needs npm
 
 Put `--blender 4.2`, `4.5` (the default) or `5` before the command to choose the version.
 """
@@ -40,6 +41,8 @@ LIBRARIES = {
     "libEGL.so.1": "libegl1",
     "libEGL_mesa.so.0": "libegl-mesa0 libgl1-mesa-dri",
 }
+#: The Khronos validator, by which the tests judge exported files.
+VALIDATOR = "gltf-validator@2.0.0-dev.3.10"
 
 
 def call(*words: object, **variables: str) -> None:
@@ -63,6 +66,18 @@ def install_libraries() -> None:
         sys.exit(f"Blender needs system libraries. On Debian: sudo apt-get install {' '.join(packages)}")
     call("apt-get", "update", "-qq")
     call("apt-get", "install", "-y", "-qq", *" ".join(packages).split(), DEBIAN_FRONTEND="noninteractive")
+
+
+def install_validator() -> None:
+    """Without npm, the tests that need it skip."""
+    home, (name, _, version) = TOOLS / "node", VALIDATOR.partition("@")
+    installed = home / "node_modules" / name / "package.json"
+    if (npm := shutil.which("npm")) and not (
+        installed.exists() and f'"{version}"' in installed.read_text("utf-8")
+    ):
+        home.mkdir(parents=True, exist_ok=True)
+        quiet = ("--no-audit", "--no-fund", "--loglevel=error")
+        call(npm, "install", "--prefix", home, "--save-exact", "--ignore-scripts", *quiet, VALIDATOR)
 
 
 def uv() -> Path:
@@ -107,7 +122,7 @@ def lint() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--blender", choices=BLENDERS, default="4.5")
-    commands = ("demo", "run", "zip", "test", "lint", "benchmark", "docs", "libraries")
+    commands = ("demo", "run", "zip", "test", "lint", "benchmark", "docs", "libraries", "validator")
     parser.add_argument("command", choices=commands)
     parser.add_argument("rest", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
@@ -120,11 +135,12 @@ def main() -> None:
         "benchmark": ["python", ROOT / "scripts/benchmark.py"],
     }
     if arguments.command == "test":
+        install_validator()
         os.chdir(ROOT)
     if arguments.command in programs:
         run_with(arguments.blender, *programs[arguments.command], *arguments.rest)
     else:
-        (lint if arguments.command == "lint" else install_libraries)()
+        {"lint": lint, "libraries": install_libraries, "validator": install_validator}[arguments.command]()
 
 
 if __name__ == "__main__":

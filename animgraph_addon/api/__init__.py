@@ -26,6 +26,7 @@ from .queries import (
     sample_clip,
     skinned_positions,
 )
+from .takes import add_state_takes, add_take, bake_takes, export_takes, remove_take
 from .timeline import (
     apply_set,
     get_parameter,
@@ -40,9 +41,12 @@ __all__ = [
     "AnimGraphError",
     "add_demo",
     "add_hook",
+    "add_state_takes",
+    "add_take",
     "apply_set",
     "attach",
     "bake",
+    "bake_takes",
     "bone_map",
     "bone_names",
     "bone_transforms",
@@ -50,6 +54,7 @@ __all__ = [
     "evaluate",
     "events",
     "export_graph",
+    "export_takes",
     "get_parameter",
     "import_clips",
     "import_graph",
@@ -65,6 +70,7 @@ __all__ = [
     "register_node",
     "reinitialise",
     "remove_hook",
+    "remove_take",
     "root_motion",
     "sample_clip",
     "set_bone_map",

@@ -1,6 +1,6 @@
 """Checking what a script passes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bpy.types import Action, Object
@@ -10,11 +10,17 @@ from ...runtime import (
 )
 from ...runtime.fields import Field, Integer, Number
 from ...runtime.player import LAST_FRAME
+from ...runtime.problems import suggestion
+from ...runtime.reduction import Tolerance
+from ..bake.options import Options
 from ..editor.nodes import TREE_TYPE
 from ..live.rig import LiveRig
 from ..scene import takeover
 from ..scene.actions import find_action
 from ..scene.members import can_be_rig
+from ..scene.takes import MOST_RATE
+
+BAKE_OPTIONS = ("rate", "bones", "reduce", "max_distance", "max_angle", "final")
 
 
 def as_frame(value: Any, kind: type[Integer | Number] = Integer) -> Any:
@@ -40,6 +46,32 @@ def as_name(value: Any, what: str) -> str:
     if not isinstance(value, str):
         raise AnimGraphError(f"A {what} must be given by name, not as {value!r}")
     return value
+
+
+def as_names(values: Any, what: str) -> tuple[str, ...] | None:
+    """One name or several. None stays None."""
+    several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return None if values is None else tuple(as_name(value, what) for value in several)
+
+
+def as_options(given: Mapping[str, Any], options: Options) -> Options:
+    """A bake's options, with those that a script gives in their place. None stands for not given."""
+    for name in (name for name in given if name not in BAKE_OPTIONS):
+        raise AnimGraphError(f"A bake has no option '{name}'{suggestion(name, BAKE_OPTIONS)}")
+    given = {name: value for name, value in given.items() if value is not None}
+    rate = as_number(
+        given.get("rate", options.rate), "The sample rate", Number("", minimum=0, maximum=MOST_RATE)
+    )
+    bones = given.get("bones", options.bones)
+    if not (isinstance(bones, str) and bones in ("all", "deform", "selected")):
+        bones = as_names(bones, "bone")
+    distance, angle = (
+        as_number(given.get(f"max_{name}", own), f"The {name}", Number("", minimum=0))
+        for name, own in (options.tolerance or Tolerance())._asdict().items()
+    )
+    reduces = given.get("reduce", options.tolerance or given.keys() & {"max_distance", "max_angle"})
+    tolerance = Tolerance(distance, angle) if reduces else None
+    return Options(rate, bones, tolerance, bool(given.get("final", options.final)))
 
 
 def keyable(live: LiveRig) -> Object:

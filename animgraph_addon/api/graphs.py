@@ -13,13 +13,14 @@ from ...runtime import (
 )
 from .. import bake as baking
 from .. import record
+from ..bake.options import Options
 from ..editor.build import build_tree
 from ..editor.describe import describe
 from ..editor.groups import with_groups
 from ..live import handlers
 from ..live.session import scene_of, session
 from ..work import finish
-from .arguments import as_frame, as_graph, as_rig, as_rigs
+from .arguments import as_frame, as_graph, as_options, as_rig, as_rigs
 
 
 def import_graph(path: str | Path) -> NodeTree:
@@ -53,10 +54,13 @@ def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> N
     finish(record.record_inputs(as_rigs(rigs), None if last is None else as_frame(last)))
 
 
-def bake(rigs: Object | Iterable[Object], first: int | None = None, last: int | None = None) -> list[Action]:
+def bake(
+    rigs: Object | Iterable[Object], first: int | None = None, last: int | None = None, **options: Any
+) -> list[Action]:
     """Bake a range of frames, by default the scene's, and switch the graphs off. One action per rig."""
     first, last = (None if frame is None else as_frame(frame) for frame in (first, last))
-    return [result.action for result in finish(baking.bake(as_rigs(rigs), first, last))]
+    work = baking.bake(as_rigs(rigs), first, last, as_options(options, Options()))
+    return [result.action for result in finish(work)]
 
 
 def reinitialise(rig: Object) -> None:

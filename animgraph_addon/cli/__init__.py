@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 from ...runtime import AnimGraphError
 from .arguments import parse
+from .jobs import spread
 from .quiet import quiet
 
 
@@ -15,6 +16,8 @@ def run(argv: Sequence[str]) -> int:
         arguments = parse(argv)
     except SystemExit as usage:
         return int(usage.code or 0)
+    if getattr(arguments, "jobs", 1) > 1:
+        return spread(list(argv), arguments.jobs, arguments.shard)
     try:
         with nullcontext() if arguments.verbose else quiet():
             # Blender is slow to import, so help and wrong usage do without it.

@@ -1,12 +1,17 @@
 """The commands and their options."""
 
+import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ...runtime.event_file import EVENT_FORMATS
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.quality import CONTACT_HEIGHT
+from ...runtime.reduction import Tolerance
+
+_MOST_JOBS = 256
 
 
 def parse(argv: Sequence[str]) -> Namespace:
@@ -27,8 +32,9 @@ def parse(argv: Sequence[str]) -> Namespace:
     check = command("check", "report what is wrong with a graph on a rig")
     attach = command("attach", "save a .blend file in which a graph drives a rig live")
     bake = command("bake", "save a file that plays a graph's result without the add-on")
+    export = command("export", "write takes to .glb or .fbx files for a game, or bake them in a .blend file")
     report = command("report", "measure foot slide, penetration, pops, the loop seam and the path's distance")
-    for each in (check, attach, bake, report):
+    for each in (check, attach, bake, export, report):
         add = each.add_argument
         add("input", type=Path, metavar="INPUT", help="a .blend, .glb, .gltf, .vrm, .fbx or .bvh file")
         add("--graph", type=Path, required=each is attach, metavar="G.json", help="the graph to run")
@@ -53,9 +59,14 @@ def parse(argv: Sequence[str]) -> Namespace:
         "--frames", type=_frames, metavar="A:B", help="first and last frame; default: the scene's"
     )
     _add_report_options(report)
-    for each, formats in ((attach, (".blend",)), (bake, (".blend", ".glb", ".fbx"))):
+    _add_export_options(export)
+    for each in (bake, export):
+        _add_bake_options(each)
+    for each in (attach, bake, export):
+        formats = (".blend",) if each is attach else (".blend", ".glb", ".fbx")
         about = f"the {_either(formats)} file to write"
         each.add_argument("-o", "--output", type=_output(formats), required=True, metavar="OUT", help=about)
+        each.add_argument("--overwrite", action="store_true", help="let an output replace an input")
 
     # argparse would take the '-5:10' of '--frames -5:10' for an option.
     joined: list[str] = []
@@ -67,7 +78,72 @@ def parse(argv: Sequence[str]) -> Namespace:
     arguments = parser.parse_args(joined)
     if arguments.command == "report" and arguments.graph and arguments.action is not None:
         report.error("--action plays in place of a graph, so it cannot go with --graph")
+    if arguments.command == "export":
+        _check_export(export, arguments)
     return arguments
+
+
+def _add_bake_options(parser: ArgumentParser) -> None:
+    add, bones, usual = parser.add_argument, parser.add_mutually_exclusive_group(), Tolerance()
+    add("--rate", type=_rate, metavar="N", help="samples a second; default: the frame rate")
+    bones.add_argument(
+        "--bones", nargs="+", action="extend", metavar="NAME", help="the bones or bone collections to key"
+    )
+    bones.add_argument(
+        "--deform-bones", dest="bones", action="store_const", const="deform", help="key the deforming bones"
+    )
+    add("--reduce", action="store_true", default=None, help="leave out keys that can be spared")
+    add("--max-distance", type=_error, metavar="N", help=f"reduce within this; default: {usual.distance:g}")
+    add(
+        "--max-angle",
+        type=lambda text: math.radians(_error(text)),
+        metavar="DEGREES",
+        help=f"reduce within this; default: {math.degrees(usual.angle):g}",
+    )
+    add("--final", action="store_true", default=None, help="key bones where their constraints put them")
+
+
+def _add_export_options(export: ArgumentParser) -> None:
+    add = export.add_argument
+    add(
+        "--takes",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="default: those added here, or those ticked",
+    )
+    for name, about in (("--take-params", "a take"), ("--loop-params", "a take that loops")):
+        add(
+            name,
+            type=Path,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="P.csv",
+            help=f"{about} from each file",
+        )
+    add("--each-state", action="store_true", help="a take of one cycle for each state and blend sample")
+    add("--split", action="store_true", help="a file for each take")
+    add("--events", choices=EVENT_FORMATS, help="write the events beside each file")
+    add("--nla", action="store_true", default=None, help="in a .blend file, put the takes on NLA tracks")
+    add(
+        "--jobs",
+        type=_jobs,
+        default=1,
+        metavar="N",
+        help="spread the files of --split over so many processes",
+    )
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="write only share I of N of those files")
+
+
+def _check_export(export: ArgumentParser, arguments: Namespace) -> None:
+    is_blend = arguments.output.suffix.lower() == ".blend"
+    if is_blend and (arguments.split or arguments.events):
+        export.error("--split and --events are for .glb and .fbx files")
+    if arguments.nla and not is_blend:
+        export.error("--nla is for a .blend file")
+    if (arguments.jobs > 1 or arguments.shard[1] > 1) and not arguments.split:
+        export.error("--jobs and --shard share out files, so they need --split")
 
 
 def _add_report_options(report: ArgumentParser) -> None:
@@ -93,6 +169,25 @@ def _rate(text: str) -> float:
     if not re.fullmatch(r"\d+(\.\d*)?", text) or not 1 <= float(text) <= 1000:
         raise ArgumentTypeError(f"'{text}' is not a frame rate from 1 to 1000")
     return float(text)
+
+
+def _error(text: str) -> float:
+    if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(e-\d+)?", text):
+        raise ArgumentTypeError(f"'{text}' is not an error such as 0.01")
+    return float(text)
+
+
+def _jobs(text: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", text) or not 1 <= int(text) <= _MOST_JOBS:
+        raise ArgumentTypeError(f"'{text}' is not a number of processes from 1 to {_MOST_JOBS}")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,12})/(\d{1,12})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ArgumentTypeError(f"'{text}' is not a share from 1/N to N/N, such as 2/8")
+    return int(match[1]), int(match[2])
 
 
 def _frames(text: str) -> tuple[int, int]:

@@ -4,6 +4,7 @@ import json
 import math
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
@@ -11,8 +12,10 @@ import bpy
 from ...runtime import AnimGraphError, Graph, Problem, load_graph
 from ...runtime.problems import listing, suggestion
 from .. import api, versions
-from ..api.arguments import as_action
+from ..api.arguments import BAKE_OPTIONS, as_action, as_options
+from ..api.takes import options_with
 from ..bake import bake as bake_rigs
+from ..bake.options import Options
 from ..demo import write_demo
 from ..editor.build import build_tree
 from ..importing import import_clips
@@ -22,7 +25,9 @@ from ..scene import files
 from ..scene.members import can_be_rig
 from ..scene.paths import split_bone
 from ..scene.settings import graph_of, is_enabled
+from ..takes import editing, exporting
 from ..work import finish
+from .jobs import NOTHING_TO_DO
 
 #: The options that mean nothing without a graph.
 _FOR_GRAPHS = ("clips", "keep_t_pose", "bone_map", "params", "set", "root_motion", "fps", "unkeyed")
@@ -44,6 +49,7 @@ def check(arguments: Namespace) -> Report:
 
 def attach(arguments: Namespace) -> Report:
     rigs = _set_up(arguments, from_first_frame=True)
+    _spare_inputs(arguments, [arguments.output])
     warnings = _warnings(rigs)
     scene: Any = bpy.context.scene
     scene.frame_set(scene.frame_current)
@@ -55,10 +61,70 @@ def bake(arguments: Namespace) -> Report:
     rigs = _set_up(arguments)
     scene: Any = bpy.context.scene
     first, last = arguments.frames or (scene.frame_start, scene.frame_end)
-    results = finish(bake_rigs(rigs, first, last))
-    files.save_file(arguments.output, (first, last))
+    _spare_inputs(arguments, [arguments.output])
+    options, suffix = as_options(_bake_options(arguments), Options()), arguments.output.suffix.lower()
+    # An exporter samples the bake again, so for it the keys are reduced afterwards.
+    baked = options if suffix == ".blend" else options._replace(tolerance=None)
+    results = finish(bake_rigs(rigs, first, last, baked))
+    files.save_file(arguments.output, (first, last), options.rate, options.tolerance)
     warnings = [warning for result in results for warning in result.warnings]
+    warnings += [exporting.FBX_KEEPS_KEYS] if options.tolerance and suffix == ".fbx" else []
     return Report(f"Wrote frames {first} to {last} to {arguments.output}", warnings)
+
+
+def export(arguments: Namespace) -> Report:
+    rigs, options = _set_up(arguments), _bake_options(arguments)
+    added = [name for rig in rigs for name in _add_takes(rig, arguments)]
+    names = arguments.takes or added or None
+    if not any(rig.animgraph.takes for rig in rigs):
+        raise AnimGraphError(f"{arguments.input} has no takes; give some with --take-params or --each-state")
+    for take in (take for rig in rigs for take in rig.animgraph.takes) if arguments.root_motion else ():
+        take.root_motion = "RIG"
+    if arguments.output.suffix.lower() == ".blend":
+        _spare_inputs(arguments, [arguments.output])
+        results = api.bake_takes(rigs, names, nla=arguments.nla, **options)
+        files.save_file(arguments.output)
+        written = [arguments.output]
+    else:
+        wanted = exporting.deliveries(rigs, names, arguments.output, arguments.split, arguments.events)
+        _spare_inputs(arguments, [path for delivery in wanted for path in delivery.paths])
+        wanted = wanted[arguments.shard[0] - 1 :: arguments.shard[1]]
+        results = finish(exporting.export_takes(wanted, options_with(options)))
+        written = [path for delivery in wanted for path in delivery.paths]
+    lines = [
+        f"Take '{each.name}' of '{each.rig.name}': {each.seconds:.4g} s"
+        + (f". {each.seam}" if each.seam else "")
+        for each in results
+    ]
+    summary = "\n".join((*lines, *(f"Wrote {path}" for path in written))) or NOTHING_TO_DO
+    return Report(summary, list(dict.fromkeys(warning for each in results for warning in each.warnings)))
+
+
+def _add_takes(rig: Any, arguments: Namespace) -> list[str]:
+    """Those that the command gives. One from a file takes the place of any that has its name."""
+    names: list[str] = []
+    for paths, loops in ((arguments.take_params, False), (arguments.loop_params, True)):
+        for path in paths:
+            if path.stem in names:
+                raise AnimGraphError(f"Two files would both be the take '{path.stem}'")
+            if path.stem in rig.animgraph.takes:
+                editing.remove_take(rig, rig.animgraph.takes.find(path.stem))
+            names.append(api.add_take(rig, path.stem, keys=path, loop=loops).name)
+    return names + (api.add_state_takes(rig) if arguments.each_state else [])
+
+
+def _bake_options(arguments: Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in BAKE_OPTIONS}
+
+
+def _spare_inputs(arguments: Namespace, outputs: Sequence[Path]) -> None:
+    """The open file's libraries are inputs too."""
+    given = [arguments.input, arguments.graph, arguments.params, arguments.bone_map, *arguments.clips]
+    given += [path for name in ("take_params", "loop_params") for path in getattr(arguments, name, ())]
+    given += [Path(bpy.path.abspath(library.filepath)) for library in bpy.data.libraries]
+    for output in () if arguments.overwrite else outputs:
+        if any(files.is_same_file(output, path) for path in filter(None, given)):
+            raise AnimGraphError(f"{output} is an input too; write elsewhere, or replace it with --overwrite")
 
 
 def report(arguments: Namespace) -> Report:

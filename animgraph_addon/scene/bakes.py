@@ -1,14 +1,18 @@
 """A data-block's bake: putting it to use, going back to the graph from it, and discarding it."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 from bpy.types import Action
 
+from ...runtime.clip import TRANSFORMS
 from .. import versions
 from . import takeover
-from .animation import address_of
+from .animation import address_of, drivers
+from .armature import pose_bones
 from .keys import copy_curve
+from .paths import split_bone
 from .takeover import record_of
 
 #: The group of a bake's curves that stand for other keys, and so must not be taken back for them.
@@ -59,6 +63,38 @@ def clear(block: Any) -> Action | None:
         takeover.play_own_action(block)
     takeover.release(block)
     return baked
+
+
+def movers(obj: Any, bones: Collection[str]) -> list[Any]:
+    """The constraints and drivers that move these bones."""
+    found = [each for bone in pose_bones(obj) if bone.name in bones for each in bone.constraints]
+    for curve in drivers(obj):
+        bone, rest = split_bone(curve.data_path) or ("", "")
+        if bone in bones and (rest in TRANSFORMS or rest.endswith(("].mute", "].enabled"))):
+            found.append(curve)
+    return [each for each in found if not each.mute]
+
+
+def silence(obj: Any, bones: Collection[str]) -> None:
+    """Mute what would move bones a second time, now that their final transforms are keyed."""
+    found = movers(obj, bones)
+    for each in found:
+        each.mute = True
+    obj.animgraph.silenced = json.dumps([_label(each) for each in found])
+
+
+def unsilence(obj: Any) -> None:
+    """Undo `silence`."""
+    if obj.animgraph.silenced:
+        labels, obj.animgraph.silenced = set(json.loads(obj.animgraph.silenced)), ""
+        constraints = [each for bone in pose_bones(obj) for each in bone.constraints]
+        for each in (*constraints, *(obj.animation_data.drivers if obj.animation_data else ())):
+            if _label(each) in labels:
+                each.mute = False
+
+
+def _label(mover: Any) -> str:
+    return f"{mover.data_path}[{mover.array_index}]" if hasattr(mover, "driver") else mover.path_from_id()
 
 
 def keep_edits(block: Any) -> None:

@@ -1,13 +1,17 @@
 """Opening characters and clips in any supported format, and saving the result."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...runtime import AnimGraphError
+from ...runtime.glb_file import Cut, recut
+from ...runtime.reduction import Tolerance
 from ...runtime.text_files import replacing
 from .. import versions
 from .animation import animation_of
@@ -61,41 +65,70 @@ def bring_in(path: Path, scene: Any) -> None:
         _note_rate(filter(None, target.actions), scene_rate(own))
 
 
-def save_file(path: Path, frames: tuple[int, int] | None = None) -> None:
-    """An export holds what the scene plays as one animation. `frames` becomes the scene's range."""
+def save_file(
+    path: Path, frames: tuple[int, int] | None = None, rate: float = 0.0, tolerance: Tolerance | None = None
+) -> None:
+    """An export holds what the scene plays as one animation. `frames` becomes the scene's range.
+
+    Exporters sample it anew: at `rate` if that is given, and for a .glb file within any `tolerance`.
+    """
+    scene: Any = bpy.context.scene
+    is_export = path.suffix.lower() != ".blend"
     if frames:
-        _set_range(bpy.context.scene, *frames, must_be_whole=path.suffix.lower() != ".blend")
-    if path.suffix.lower() != ".blend":
-        # The glTF importer gives bones an icosphere to look like, which is no part of the character.
-        shapes = {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones}
-        for shape in filter(None, shapes):
-            for collection in shape.users_collection:
-                collection.objects.unlink(shape)
+        _set_range(scene, *frames, is_export, rate * is_export)
+    for shape in bone_shapes() if is_export else ():
+        for collection in shape.users_collection:
+            collection.objects.unlink(shape)
     with replacing(path) as partial:
-        operators: Any = bpy.ops
-        if path.suffix.lower() == ".blend":
-            operator, options = operators.wm.save_as_mainfile, {"copy": True, "compress": True}
-        elif path.suffix.lower() == ".glb":
-            operator, options = operators.export_scene.gltf, _GLTF_OPTIONS
-        else:
-            operator, options = operators.export_scene.fbx, _FBX_OPTIONS
-        partial.touch()  # Fails with the system's own reason, where an exporter gives a traceback.
-        partial.unlink()
-        _attempt(path, operator, "write", filepath=str(partial.absolute()), **options)
+        write(partial, path)
+        if tolerance and path.suffix.lower() == ".glb":
+            seconds = np.arange(scene.frame_start, scene.frame_end + 1) / scene_rate(scene)
+            recut(partial, [Cut("Baked", scene.frame_start, seconds, tolerance)], scene_rate(scene))
 
 
-def _set_range(scene: Any, first: int, last: int, must_be_whole: bool) -> None:
-    # A scene's range cannot start below 0, and exporters write that range. So move the keys into it.
-    shift = max(-first, 0) if must_be_whole else 0
-    playing = (animation_of(block) for block in (*scene.objects, *bpy.data.shape_keys)) if shift else ()
+def write(partial: Path, path: Path, **more: Any) -> None:
+    """Write what is to become `path`. `more` are options for the exporter."""
+    operators: Any = bpy.ops
+    if path.suffix.lower() == ".blend":
+        operator, options = operators.wm.save_as_mainfile, {"copy": True, "compress": True}
+    elif path.suffix.lower() == ".glb":
+        operator, options = operators.export_scene.gltf, _GLTF_OPTIONS
+    else:
+        operator, options = operators.export_scene.fbx, _FBX_OPTIONS
+    partial.touch()  # Fails with the system's own reason, where an exporter gives a traceback.
+    partial.unlink()
+    _attempt(path, operator, "write", filepath=str(partial.absolute()), **options | more)
+
+
+def bone_shapes() -> set[Any]:
+    """Such as the icosphere of the glTF importer. They are no part of a character."""
+    return {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones} - {None}
+
+
+def is_same_file(a: Path, b: Path) -> bool:
+    """Also by way of a link, or in another letter case where the disk ignores that."""
+    try:
+        return a.samefile(b)
+    except OSError:
+        return False
+
+
+def _set_range(scene: Any, first: int, last: int, must_be_whole: bool, rate: float) -> None:
+    # A scene's range cannot start below 0, and exporters write its whole frames. So move the keys onto those.
+    scale = rate / scene_rate(scene) if rate else 1.0
+    start = max(round(first * scale), 0) if must_be_whole else first
+    is_moved = start != first or scale != 1
+    playing = (animation_of(block) for block in (*scene.objects, *bpy.data.shape_keys)) if is_moved else ()
     for action in {animation.action for animation in playing if animation and animation.action}:
         for curve in versions.all_fcurves(action):
             for name in ("co", "handle_left", "handle_right"):
                 points = key_array(curve.keyframe_points, name)
-                points[::2] += shift
+                points[::2] = (points[::2] - first) * scale + start
                 curve.keyframe_points.foreach_set(name, points)
         action.update_tag()
-    scene.frame_start, scene.frame_end = first + shift, last + shift
+    if rate:
+        set_rate(scene, rate)
+    scene.frame_start, scene.frame_end = start, start + math.ceil((last - first) * scale - 0.01)
     scene.frame_set(scene.frame_start)
 
 
@@ -156,6 +189,10 @@ def _attempt(path: Path, operator: Any, verb: str = "read", **options: Any) -> N
         result = operator(**{"filepath": str(path.absolute()), **options})
     except RuntimeError as fault:
         raise AnimGraphError(f"Cannot {verb} {path}: {_cause(fault)}") from None
+    except AttributeError:
+        raise AnimGraphError(
+            f"Cannot {verb} {path}: Blender's add-on for that format is not enabled"
+        ) from None
     if "FINISHED" not in result:
         raise AnimGraphError(f"Cannot {verb} {path}")
 

@@ -11,8 +11,10 @@ from ...runtime.fields import title
 from ...runtime.ground import UP_AXES
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.player import LAST_FRAME
+from . import bakes
 from .armature import pose_bones
 from .takeover import OVERRIDABLE, AnimGraphTakeover
+from .takes import AnimGraphTake, AnimGraphTakeOptions
 
 #: Called with a rig when its settings change.
 observers: list[Callable[[Object], None]] = []
@@ -53,6 +55,8 @@ def scene_rate(scene: Any) -> float:
 
 
 def _changed(settings: Any, _context: Context) -> None:
+    if is_enabled(settings.id_data):
+        bakes.unsilence(settings.id_data)
     for observer in observers:
         observer(settings.id_data)
 
@@ -160,6 +164,12 @@ class AnimGraphRig(PropertyGroup):
         default=True,
         **OVERRIDABLE,
     )
+    takes: props.CollectionProperty(
+        type=AnimGraphTake, name="Takes", override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+    )
+    active_take: props.IntProperty(name="Active Take", description="The one being edited", **OVERRIDABLE)
+    take_options: props.PointerProperty(type=AnimGraphTakeOptions, **OVERRIDABLE)
+    silenced: props.StringProperty(description="What a bake of final transforms has muted", **OVERRIDABLE)
     recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
     takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
 
@@ -195,6 +205,10 @@ class AnimGraphSkeleton(PropertyGroup):
     rotation_modes: props.StringProperty(description="Of the bones of a skeleton that clips came with")
 
 
+class AnimGraphCompanion(PropertyGroup):
+    action: props.PointerProperty(type=bpy.types.Action)
+
+
 class AnimGraphAction(PropertyGroup):
     skeleton: props.PointerProperty(
         type=bpy.types.Armature,
@@ -225,9 +239,17 @@ class AnimGraphAction(PropertyGroup):
     is_for_keys: props.BoolProperty(
         description="Made to hold keys of ours, and not a clip", options={"HIDDEN"}
     )
+    baked_name: props.StringProperty(
+        description="Of a baked take: its name then. Renamed, it is not replaced"
+    )
+    seam: props.StringProperty(description="Of a baked loop: what is left of its seam")
+    companions: props.CollectionProperty(
+        type=AnimGraphCompanion, description="Of a baked take: its shape keys, where Blender has no slots"
+    )
 
 
-CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphRig, AnimGraphAction]
+CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake, AnimGraphTakeOptions]
+CLASSES += [AnimGraphRig, AnimGraphCompanion, AnimGraphAction]
 _OWNERS = {
     bpy.types.Object: AnimGraphRig,
     bpy.types.Key: AnimGraphTakeover,

@@ -10,16 +10,18 @@ from ...runtime import AnimGraphError
 from ...runtime.nodes.montage import PLAY, STOP, parameter_of
 from .. import api
 from ..bake import bake, clear_bake
+from ..bake.options import options_of
 from ..live.session import session
 from ..record import record_inputs
 from ..scene import takeover
 from ..scene.bakes import is_baked
 from ..scene.settings import graph_of, is_enabled, rig_of
+from ..scene.takes import BakeSettings
 from ..work import Work
 from .command import Command, LiveRigCommand, LongCommand
 
 
-def _selected_rigs(context: Any) -> list[Any]:
+def selected_rigs(context: Any) -> list[Any]:
     """The selected objects that have a graph, or else the active one, which may be hidden."""
     selected = [obj for obj in dict.fromkeys(map(rig_of, context.selected_objects)) if graph_of(obj)]
     return selected or [obj for obj in [rig_of(context.object)] if obj and graph_of(obj)]
@@ -34,7 +36,20 @@ def _is_performed(obj: Any, name: str, value: object) -> bool:
     return False
 
 
-class ANIMGRAPH_OT_bake(LongCommand, Operator):
+def draw_bake_settings(layout: Any, settings: Any) -> None:
+    layout.prop(settings, "rate")
+    layout.prop(settings, "bones")
+    if settings.bones == "COLLECTION":
+        layout.prop(settings, "bone_collection")
+    layout.prop(settings, "final")
+    layout.prop(settings, "reduce")
+    column = layout.column(align=True)
+    column.active = settings.reduce
+    column.prop(settings, "max_distance")
+    column.prop(settings, "max_angle")
+
+
+class ANIMGRAPH_OT_bake(BakeSettings, LongCommand, Operator):
     """Bake the selected rigs to actions that play without the add-on, and switch their graphs off"""
 
     bl_idname = "animgraph.bake"
@@ -50,15 +65,23 @@ class ANIMGRAPH_OT_bake(LongCommand, Operator):
     @classmethod
     def poll(cls, context: Any) -> bool:
         cls.poll_message_set("Select a rig that has a graph")
-        return bool(_selected_rigs(context))
+        return bool(selected_rigs(context))
 
     def invoke(self, context: Any, event: Any) -> Any:
         self._default_range(context.scene)
         return context.window_manager.invoke_props_dialog(self, confirm_text="Bake")
 
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split, layout.use_property_decorate = True, False
+        column = layout.column(align=True)
+        column.prop(self, "frame_start")
+        column.prop(self, "frame_end")
+        draw_bake_settings(layout, self)
+
     def work(self, context: Any) -> Work[None]:
         self._default_range(context.scene)
-        results = yield from bake(_selected_rigs(context), self.frame_start, self.frame_end)
+        results = yield from bake(selected_rigs(context), self.frame_start, self.frame_end, options_of(self))
         for result in results:
             for warning in result.warnings:
                 self.report({"WARNING"}, str(warning))

@@ -1,0 +1,134 @@
+"""The plain bake, which takes the place of a rig's graph."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.types import Action, FCurve
+
+from ...runtime import AnimGraphError, Problem
+from ..live.rig import LiveRig
+from ..live.session import scene_of, session
+from ..record import record_inputs
+from ..scene import animation, armature, bakes, takeover
+from ..scene.keys import copy_curve
+from ..scene.members import find_members
+from ..scene.paths import custom_property
+from ..work import Work, part
+from .options import Options, chosen_bones, frame_range, sample_frames, spacing
+from .sampling import ready, sample, switched_on, tell_hooks
+from .sheet import Sheet, Target, fill_sheet, write_actions
+from .staging import borrowed, final_poses
+
+
+class Bake(NamedTuple):
+    action: Action
+    warnings: tuple[Problem, ...]
+
+
+def bake(
+    objects: Sequence[Any], first: int | None = None, last: int | None = None, options: Options | None = None
+) -> Work[list[Bake]]:
+    """Bake each rig and switch its graph off. If any cannot be baked, all stay as they were."""
+    made: list[Action] = []
+    with switched_on(objects) as were_off:
+        try:
+            ranges = [_frames(obj, first, last) for obj in objects]
+            rigs = [ready(obj) for obj in objects]
+            end = max((frames[-1] for frames in ranges), default=0)
+            unrecorded = [rig.obj for rig in rigs if rig.needs_recording(end)]
+            before = len(objects) * bool(unrecorded)
+            yield from part(record_inputs(unrecorded, end), 0, 2)
+            results = []
+            for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
+                baker = _Baker(session.rig(obj), frames, options or Options())
+                yield from part(baker.run(made), before + index, before + len(objects))
+                results.append(baker)
+        except BaseException:
+            bpy.data.batch_remove(made)
+            raise
+        were_off.clear()
+    return [baker.finish() for baker in results]
+
+
+def clear_bake(obj: Any) -> None:
+    """Switch the graph off, and give the rig back as it was before it was first baked."""
+    if not bakes.is_baked(obj):
+        raise AnimGraphError(f"Rig '{obj.name}' has no bake")
+    obj.animgraph.enabled = False
+    bakes.unsilence(obj)
+    dropped = {bakes.clear(member) for member in find_members([obj])[obj] if bakes.is_baked(member)}
+    bpy.data.batch_remove([action for action in dropped if action and not action.users])
+
+
+def _frames(obj: Any, first: int | None, last: int | None) -> range:
+    scene = scene_of(obj)
+    return frame_range(
+        scene.frame_start if first is None else first, scene.frame_end if last is None else last
+    )
+
+
+class _Baker:
+    """`run` only makes new actions. `finish` puts them to use."""
+
+    sheet: Sheet
+    targets: list[Target]
+
+    def __init__(self, rig: LiveRig, frames: range, options: Options) -> None:
+        self.rig, self.frames, self.options = rig, frames, options
+        self.bones = chosen_bones(rig.obj, options)
+        self.warnings = rig.problems()
+
+    def run(self, made: list[Action]) -> Work[None]:
+        rig, options, parts = self.rig, self.options, 3 + self.options.final
+        times = sample_frames(self.frames[0], self.frames[-1], spacing(options.rate, rig.frame_rate))
+        frames = [int(time) if time.is_integer() else time for time in times.tolist()]
+        motion = yield from part(sample(rig, frames), 0, parts)
+        tell_hooks(rig, motion, frames)
+        self.warnings = tuple(dict.fromkeys(self.warnings + motion.warnings))
+        if options.final:
+            with borrowed(rig.obj):
+                poses = yield from part(final_poses(rig, motion, frames, {}), 1, parts)
+            motion = motion._replace(poses=poses)
+        copied = set(map(animation.address_of, self._copied_curves()))
+        filling = fill_sheet(rig, motion, frames, self.bones, options.final, copied)
+        self.sheet = yield from part(filling, parts - 2, parts)
+        self.sheet.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
+        writing = write_actions(self.sheet, f"{rig.obj.name} Baked", options.tolerance, made)
+        self.targets = yield from part(writing, parts - 1, parts)
+        for curve in self._copied_curves():
+            copy_curve(curve, self.targets[0].action, self.targets[0].slot)
+
+    def finish(self) -> Bake:
+        baked = {member: (action, slot) for member, action, slot in self.targets}
+        earlier: dict[Action, Action | None] = {}
+        for member, own_values in zip(self.rig.members, self.sheet.own_values, strict=True):
+            if old := bakes.drop(member):
+                earlier.setdefault(old, baked.get(member, (None,))[0])
+            if member in baked:
+                takeover.store_own_values(member, own_values)
+                bakes.hand_over(member, *baked[member])
+        self.rig.obj.animgraph.enabled = False
+        if self.options.bones != "all":
+            armature.restore_pose(self.rig.obj, json.loads(takeover.record_of(self.rig.obj).pose))
+        if self.options.final:
+            bakes.silence(self.rig.obj, self.bones)
+        for old, action in earlier.items():
+            if not old.users:
+                name = old.name
+                bpy.data.actions.remove(old)
+                if action:
+                    action.name = name
+        for member, (action, _) in baked.items():
+            takeover.record_of(member).baked_name = action.name
+        return Bake(self.targets[0].action, self.warnings)
+
+    def _copied_curves(self) -> list[FCurve]:
+        """The object's keys, such as its path, are kept whole, also beyond the frames that are baked."""
+        if not animation.plays_plainly(self.rig.obj):
+            return []
+        parameters = set(map(custom_property, self.rig.definition.parameters))
+        curves = animation.active_curves(self.rig.obj).values()
+        return [c for c in curves if not c.data_path.startswith("pose.") and c.data_path not in parameters]

@@ -1,0 +1,144 @@
+"""Borrowing a live rig, to have Blender evaluate poses that are not its timeline's."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+
+from ...runtime import AnimGraphError, Pose
+from ...runtime.arrays import Floats
+from ...runtime.pose import COVERAGE
+from ..live import handlers
+from ..live.changes import depsgraph_of
+from ..live.rig import LiveRig
+from ..live.session import scene_of, session
+from ..record import walking
+from ..scene import animation
+from ..scene.armature import pose_bones
+from ..scene.paths import Address, Slider
+from ..work import Work
+from .sampling import Motion
+
+Seen = TypeVar("Seen")
+
+
+class Loan(ExitStack):
+    """Changes that are taken back at the end, the last first."""
+
+    def change(self, owner: Any, **values: Any) -> None:
+        for name, value in values.items():
+            if (own := getattr(owner, name)) != value:
+                self.callback(setattr, owner, name, own)
+                setattr(owner, name, value)
+
+    def note(self, block: Any, address: Address) -> None:
+        slider = Slider(address)
+        if (own := slider.get(block)) is not None:
+            self.callback(slider.set, block, own)
+
+
+@contextmanager
+def borrowed(obj: Any) -> Iterator[Loan]:
+    """Meanwhile no graph writes to any rig. Afterwards they all show the scene's frame again."""
+    scene, installed = scene_of(obj), bpy.app.handlers
+    lists: list[Any] = [
+        installed.frame_change_pre,
+        installed.frame_change_post,
+        installed.depsgraph_update_post,
+    ]
+    with ExitStack() as outer:
+        outer.enter_context(walking(scene))
+        outer.callback(handlers.show_changes, scene)
+        outer.callback(_outdate, obj)
+        for each in lists:
+            for handler in [h for h in each if getattr(h, "__module__", "") == handlers.__name__]:
+                outer.callback(_put_back, each, each.index(handler), handler)
+                each.remove(handler)
+        with Loan() as loan:
+            # Frames are those of the keys, whatever time the scene maps them to.
+            loan.change(scene.render, frame_map_old=100, frame_map_new=100)
+            loan.change(obj, hide_viewport=False)
+            if obj.pose:
+                loan.change(obj.data, pose_position="POSE")
+            yield loan
+
+
+def watch(
+    rig: LiveRig,
+    motion: Motion,
+    frames: Sequence[float],
+    parameters: Mapping[Address, Floats],
+    look: Callable[[Any], Seen],
+) -> Work[list[Seen]]:
+    """Show each pose of a borrowed rig on a frame, with these parameters, and `look` at the depsgraph."""
+    obj, scene, seen = rig.obj, scene_of(rig.obj), []
+    replaced = {*parameters, *(rig.own_keys.addresses if rig.own_keys else ())}
+    curves = [*animation.active_curves(obj).values(), *animation.drivers(obj)]
+    curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
+    others = [other for other in session.rigs.values() if other.obj != obj and other.is_running]
+    others = others if _looks_outside(rig) else []
+    with Loan() as loan:
+        for curve in (curve for curve in curves if animation.address_of(curve) in replaced):
+            loan.change(curve, mute=True)
+        for address in parameters:
+            loan.note(obj, address)
+        for row, (frame, pose, travel) in enumerate(
+            zip(frames, motion.poses.data, motion.travels, strict=True)
+        ):
+            yield row / len(frames)
+            for address, values in parameters.items():
+                Slider(address).set(obj, values[row])
+            for other in others:
+                other.show(frame)
+            rig.writer.write(Pose(pose, rig.layout), travel, frame)
+            scene.frame_set(math.floor(frame), subframe=frame % 1)
+            if not obj.evaluated_get(depsgraph := depsgraph_of(scene)).is_evaluated:
+                raise AnimGraphError(f"Rig '{obj.name}' is in a collection that is disabled in the viewport")
+            seen.append(look(depsgraph))
+    return seen
+
+
+def final_poses(
+    rig: LiveRig, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
+) -> Work[Pose]:
+    """The poses that put the bones, without constraints and drivers, where Blender has them with those."""
+
+    def look(depsgraph: Any) -> Floats:
+        posed = rig.obj.evaluated_get(depsgraph)
+        own = (
+            posed.convert_space(pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL")
+            for bone in posed.pose.bones
+        )
+        return np.array([[number for part in matrix.decompose() for number in part] for matrix in own]).T
+
+    if not rig.layout.bones:
+        return motion.poses
+    data = motion.poses.data.copy()
+    data[:, :COVERAGE, : len(rig.layout.bones)] = yield from watch(rig, motion, frames, parameters, look)
+    return Pose(data, rig.layout)
+
+
+def _looks_outside(rig: LiveRig) -> bool:
+    """Whether other rigs may matter to it."""
+    constraints = [each for bone in pose_bones(rig.obj) for each in bone.constraints]
+    pointers = [*constraints, *(target for each in constraints for target in getattr(each, "targets", ()))]
+    targets = {getattr(each, name, None) for each in pointers for name in ("target", "pole_target")}
+    drivers: list[Any] = animation.drivers(rig.obj)
+    variables = (each for curve in drivers for each in curve.driver.variables)
+    targets |= {target.id for variable in variables for target in variable.targets}
+    is_placed = rig.obj.parent or rig.obj.constraints
+    return bool(targets - {None, rig.obj, rig.obj.data} or is_placed or rig.player.instance.context.probes)
+
+
+def _put_back(installed: Any, place: int, handler: Any) -> None:
+    if handler not in installed:
+        installed.insert(place, handler)
+
+
+def _outdate(obj: Any) -> None:
+    if rig := session.rigs.get(obj.session_uid):
+        rig.is_stale = True
+        rig.forget_shown()

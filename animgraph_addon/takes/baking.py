@@ -1,0 +1,144 @@
+"""Baking takes to actions and NLA strips, beside the live graph."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.types import Action
+
+from ...runtime import Event, Problem
+from ...runtime.seams import Seam
+from .. import versions
+from ..bake.options import Options
+from ..bake.sampling import ready, switched_on
+from ..bake.sheet import Target, write_actions
+from ..bake.staging import borrowed
+from ..live.session import session
+from ..record import record_inputs
+from ..scene import takeover
+from ..scene.animation import animation_of, strips
+from ..work import Work, part
+from .editing import chosen_takes
+from .performing import Performed, perform
+
+#: Gives the options for a rig.
+OptionsOf = Callable[[Any], Options]
+
+
+class TakeResult(NamedTuple):
+    rig: Any
+    name: str
+    seconds: float
+    #: Their frames count from the take's first.
+    events: list[Event]
+    #: None unless it is a loop.
+    seam: Seam | None
+    warnings: tuple[Problem, ...]
+    #: Where it was baked or exported to.
+    action: Action | None = None
+    path: Any = None
+
+
+def result_of(obj: Any, performed: Performed) -> TakeResult:
+    sheet, first = performed.sheet, float(performed.sheet.frames[0])
+    events = [event._replace(frame=event.frame - first) for event in sheet.events]
+    seconds = (float(sheet.frames[-1]) - first) / sheet.frame_rate
+    warnings = (
+        replace(each, message=f"{each.message} (take '{performed.name}')") for each in performed.warnings
+    )
+    return TakeResult(obj, performed.name, seconds, events, performed.seam, tuple(warnings))
+
+
+def record_for(chosen: Mapping[Any, Sequence[str]]) -> Work[None]:
+    """Check the rigs, and record what only Blender can tell as far as the takes go."""
+    rigs = [ready(obj) for obj in chosen]
+    takes = [obj.animgraph.takes[name] for obj, names in chosen.items() for name in names]
+    end = max((take.frame_start if take.node else take.frame_end for take in takes), default=0)
+    yield from record_inputs([rig.obj for rig in rigs if rig.needs_recording(end)], end)
+
+
+def bake_takes(
+    objects: Sequence[Any], names: Collection[str] | None, options_of: OptionsOf, use_nla: bool | None = None
+) -> Work[list[TakeResult]]:
+    """If any take cannot be baked, all stay as they were. By default, `use_nla` is each rig's setting."""
+    chosen, made = chosen_takes(objects, names), list[Action]()
+    count, baked = 1 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
+    try:
+        with switched_on(list(chosen)):
+            yield from part(record_for(chosen), 0, count)
+            for obj, wanted in chosen.items():
+                rig, options = session.rig(obj), options_of(obj)
+                with borrowed(obj):
+                    for name in wanted:
+                        take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
+                        performed = yield from part(perform(rig, take, options), done, count)
+                        writing = write_actions(performed.sheet, ".Take", options.tolerance, made)
+                        baked.append((result_of(obj, performed), (yield from part(writing, done + 1, count))))
+    except BaseException:
+        bpy.data.batch_remove(made)
+        raise
+    for result, targets in baked:
+        _put_in_place(
+            result, targets, result.rig.animgraph.take_options.use_nla if use_nla is None else use_nla
+        )
+    return [result._replace(action=targets[0].action) for result, targets in baked]
+
+
+def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) -> None:
+    obj, take = result.rig, result.rig.animgraph.takes[result.name]
+    earlier = _replaceable(take)
+    main: Any = targets[0].action
+    take.action, main.animgraph.seam = main, str(result.seam or "")
+    for target in targets:
+        if not _play_instead(target, earlier) and use_nla:
+            add_strip(target, result.name, take.frame_start)[0].mute = True
+    # The first holds the others, so it must go first.
+    for action in earlier:
+        if not bpy.data.user_map(subset=[action])[action] and not action.use_fake_user:
+            bpy.data.actions.remove(action)
+    main.name = f"{obj.name} {result.name}"
+    main.animgraph.baked_name = main.name
+    for target in (target for target in targets if target.action != main):
+        target.action.name = f"{main.name} {target.member.name}"
+        main.animgraph.companions.add().action = target.action
+
+
+def _replaceable(take: Any) -> list[Any]:
+    """Let go of the last bake. One that was renamed is the user's to keep."""
+    action, take.action = take.action, None
+    if not action or action.library:
+        return []
+    if action.name != action.animgraph.baked_name:
+        takeover.keep_in_file(action)
+        return []
+    return [action, *filter(None, (each.action for each in action.animgraph.companions))]
+
+
+def _play_instead(target: Target, earlier: Sequence[Any]) -> bool:
+    """Wherever a member plays the earlier bake, it plays the new one. Tells whether that is in any strip."""
+    data = animation_of(target.member)
+    if data and not data.use_tweak_mode and data.action in earlier:
+        versions.assign(data, target.action, target.slot)
+    found: list[Any] = [strip for strip in strips(data.nla_tracks if data else ()) if strip.action in earlier]
+    for strip in found:
+        is_whole = (strip.action_frame_start, strip.action_frame_end) == tuple(strip.action.frame_range)
+        versions.assign(strip, target.action, target.slot)
+        if is_whole:
+            trim(strip, *strip.action.frame_range)
+    return bool(found)
+
+
+def trim(strip: Any, start: float, end: float) -> None:
+    # Blender keeps the start before the end at every step.
+    strip.action_frame_end = max(end, strip.action_frame_end)
+    strip.action_frame_start, strip.action_frame_end = start, end
+
+
+def add_strip(target: Target, name: str, first: int) -> tuple[Any, Any]:
+    """On a new track."""
+    track = target.member.animation_data_create().nla_tracks.new()
+    track.name, strip = name, track.strips.new(name, first, target.action)
+    strip.name = name
+    versions.assign(strip, target.action, target.slot)
+    return track, strip

@@ -1,0 +1,255 @@
+"""Exporting takes to .glb and .fbx files, with their events beside them.
+
+The takes of a file are laid end to end in one action, a sample on each frame, which the character plays
+while Blender's exporter runs. NLA strips cut that apart for FBX, and `recut` for glTF.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ...runtime import AnimGraphError, Problem
+from ...runtime.clip import TRANSFORMS
+from ...runtime.event_file import TakeEvents, write_events
+from ...runtime.glb_file import Cut, recut
+from ...runtime.player import LAST_FRAME
+from ...runtime.text_files import replacing
+from .. import versions
+from ..bake.options import Options, is_whole, spacing
+from ..bake.sampling import switched_on
+from ..bake.sheet import Channel, Sheet, Target, transform_of, write_actions
+from ..bake.staging import Loan, borrowed
+from ..live.rig import LiveRig
+from ..live.session import scene_of, session
+from ..scene import animation, armature, bakes, files, takeover
+from ..scene.paths import Address, Slider
+from ..scene.placement import lineage
+from ..work import Work, part
+from .baking import OptionsOf, TakeResult, add_strip, record_for, result_of, trim
+from .editing import chosen_takes
+from .performing import Performed, perform
+
+FORMATS = (".glb", ".fbx")
+FBX_KEEPS_KEYS = Problem("Keys are not reduced in an .fbx file, which holds every sample", is_error=False)
+_AT_REST = {"rotation_quaternion": (1, 0, 0, 0), "rotation_axis_angle": (0, 0, 1, 0), "scale": (1, 1, 1)}
+
+
+class Delivery(NamedTuple):
+    """One file to write, and that of its events if any."""
+
+    rig: Any
+    takes: list[str]
+    path: Path
+    events: Path | None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path, self.events] if self.events else [self.path]
+
+
+def deliveries(
+    objects: Sequence[Any], names: Collection[str] | None, path: Path, split: bool, events: str | None
+) -> list[Delivery]:
+    """A file holds one rig. With several, or with one file for each take, their names join `path`'s."""
+    if path.suffix.lower() not in FORMATS:
+        raise AnimGraphError(f"Cannot write {path}: takes are exported to .glb or .fbx")
+    chosen, taken, found = chosen_takes(objects, names), set(), list[Delivery]()
+    for obj, takes in chosen.items():
+        for group in [[name] for name in takes] if split else [takes]:
+            labels = [obj.name] * (len(objects) > 1) + group * split
+            stem = wanted = "_".join((path.stem, *map(_file_safe, labels)))
+            # Some disks take names for the same that differ only in case, or in how an accent is written.
+            while (key := unicodedata.normalize("NFC", stem).casefold()) in taken:
+                stem = f"{wanted}_{len(found) + 1}" if stem == wanted else f"{stem}_"
+            taken.add(key)
+            beside = path.with_name(f"{stem}.events.{events}") if events else None
+            found.append(Delivery(obj, group, path.with_name(stem + path.suffix), beside))
+    return found
+
+
+def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Work[list[TakeResult]]:
+    """No file is replaced until all are complete."""
+    chosen: dict[Any, list[str]] = {}
+    for delivery in wanted:
+        chosen.setdefault(delivery.rig, []).extend(delivery.takes)
+        for path in (path for path in delivery.paths if path.is_dir()):
+            raise AnimGraphError(f"Cannot write {path}: it is a folder")
+    results: list[TakeResult] = []
+    with ExitStack() as complete, switched_on(list(chosen)):
+        yield from part(record_for(chosen), 0, len(wanted) + 1)
+        for done, delivery in enumerate(wanted, 1):
+            results += yield from part(
+                _export(delivery, options_of(delivery.rig), complete), done, len(wanted) + 1
+            )
+    return results
+
+
+def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[list[TakeResult]]:
+    obj, rig, is_fbx = delivery.rig, session.rig(delivery.rig), delivery.path.suffix.lower() == ".fbx"
+    takes, count = [obj.animgraph.takes[name] for name in delivery.takes], len(delivery.takes) + 2
+    # No constraint or driver goes along into the file. Nor do the bones between those that deform.
+    is_moved = bakes.movers(obj, rig.layout.bones) or any(transform_of(p) for p, _ in rig.writer.kept[0])
+    options = options._replace(final=bool(is_moved) or options.bones == "deform")
+    warnings = [FBX_KEEPS_KEYS] if is_fbx and options.tolerance else []
+    step = spacing(options.rate, rig.frame_rate)
+    ranged = (take for take in takes if not (take.node and take.one_cycle))
+    if is_fbx and (odd := [t.name for t in ranged if not is_whole(t.frame_end - t.frame_start, step)]):
+        options = options._replace(rate=rig.frame_rate * math.ceil(1 / step))
+        message = (
+            f"Take '{odd[0]}' would end between two samples, so the .fbx file has {options.rate:g} a second"
+        )
+        warnings.append(Problem(message, is_error=False))
+    rate, performed = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
+    with borrowed(obj) as loan:
+        for done, take in enumerate(takes):
+            performed.append((yield from part(perform(rig, take, options), done, count)))
+        starts = list(accumulate((len(each.sheet.frames) for each in performed), initial=1))
+        if starts[-1] > LAST_FRAME:
+            raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
+        made: list[Any] = []
+        loan.callback(bpy.data.batch_remove, made)
+        targets = yield from part(
+            write_actions(_joined(rig, performed), ".Takes", None, made), count - 2, count
+        )
+        yield 1 - 1 / count
+        collection = _stage(rig, targets, loan)
+        _set_time(scene_of(obj), rate, starts[-1] - 1, loan)
+        partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
+        with bpy.context.temp_override(scene=scene_of(obj)):
+            if is_fbx:
+                _cut_into_strips(targets[0], delivery.takes, starts, loan)
+                more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
+                files.write(partial, delivery.path, collection=collection, **more)
+            else:
+                files.write(partial, delivery.path, collection=collection, export_def_bones=only_deforming)
+                cuts = [_cut(each, start, options) for each, start in zip(performed, starts, strict=False)]
+                recut(partial, cuts, rate, set(rig.layout.bones) - performed[0].bones)
+    results = [result_of(obj, each)._replace(path=delivery.path) for each in performed]
+    if delivery.events:
+        listed = [TakeEvents(r.name, r.seconds, bool(r.seam), rig.frame_rate, r.events) for r in results]
+        write_events(complete.enter_context(replacing(delivery.events)), listed)
+    return [result._replace(warnings=(*warnings, *result.warnings)) for result in results]
+
+
+def _cut(performed: Performed, start: int, options: Options) -> Cut:
+    sheet = performed.sheet
+    seconds = (sheet.frames - sheet.frames[0]) / sheet.frame_rate
+    return Cut(performed.name, start, seconds, options.tolerance, sheet.loops)
+
+
+def _joined(rig: LiveRig, performed: Sequence[Performed]) -> Sheet:
+    """Frame 0 is the rest pose, which is what a file shows while no take plays."""
+    sheets, channels = [each.sheet for each in performed], []
+    for index, member in enumerate(rig.members):
+        tables, joined = [sheet.channels[index] for sheet in sheets], {}
+        for address, example in {
+            at: each for table in reversed(tables) for at, each in table.items()
+        }.items():
+            idle = _idle(member, address, example)
+            columns = (
+                table[address].values if address in table else np.full(len(sheet.frames), idle)
+                for table, sheet in zip(tables, sheets, strict=True)
+            )
+            joined[address] = Channel(np.concatenate(([idle], *columns)), example.is_discrete)
+        channels.append(joined)
+    frames = np.arange(1.0 + sum(len(sheet.frames) for sheet in sheets))
+    return Sheet(rig.members, frames, rig.frame_rate, channels)
+
+
+def _idle(member: Any, address: Address, example: Channel) -> float:
+    """What a channel holds where no take keys it."""
+    if found := transform_of(address[0]):
+        return _AT_REST.get(found[1], (0, 0, 0))[address[1]]
+    if example.is_own:
+        return float(example.values[0])
+    own = takeover.own_values(member) if takeover.is_taken(member) else {}
+    return own.get(address, Slider(address).get(member) or 0.0)
+
+
+def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
+    """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
+    obj, scene = rig.obj, scene_of(rig.obj)
+    character = [
+        each
+        for each in scene.objects
+        if obj in lineage(each)
+        or each.find_armature() == obj
+        or (each.type == "EMPTY" and each in lineage(obj))
+    ]
+    objects = set(character) - files.bone_shapes()
+    if (active := bpy.context.object) and active.mode != "OBJECT":
+        loan.callback(bpy.ops.object.mode_set, mode=active.mode)
+        bpy.ops.object.mode_set(mode="OBJECT")
+    loan.callback(armature.restore_pose, obj, armature.read_pose(obj))
+    for block in {*objects, *rig.members}:
+        _silence(block, loan)
+    for each in (*obj.constraints, *bakes.movers(obj, rig.layout.bones)):
+        loan.change(each, mute=True)
+    for curve in animation.drivers(obj):
+        if curve.data_path.removeprefix("delta_") in TRANSFORMS or curve.data_path.startswith('["'):
+            loan.change(curve, mute=True)
+    for bone in armature.pose_bones(obj):
+        bone.matrix_basis.identity()
+    for member in filter(takeover.is_taken, rig.members):
+        for address, value in takeover.own_values(member).items():
+            loan.note(member, address)
+            Slider(address).set(member, value)
+    for member, action, slot in targets:
+        for curve in versions.fcurves(action, slot) or ():
+            if not transform_of(curve.data_path):
+                loan.note(member, animation.address_of(curve))
+        if not member.animation_data:
+            loan.callback(member.animation_data_clear)
+        versions.assign(member.animation_data_create(), action, slot)
+    collection = bpy.data.collections.new("AnimGraph Export")
+    loan.callback(bpy.data.collections.remove, collection)
+    scene.collection.children.link(collection)
+    for each in character:
+        if each in objects:
+            collection.objects.link(each)
+    return collection.name
+
+
+def _silence(block: Any, loan: Loan) -> None:
+    if data := animation.animation_of(block):
+        loan.change(data, use_tweak_mode=False)
+        loan.change(data, use_nla=True, **takeover.PLAIN_MIXING)
+        loan.callback(versions.assign, data, data.action, versions.slot_of(data))
+        data.action = None
+        for track in data.nla_tracks:
+            loan.change(track, is_solo=False, mute=True)
+
+
+def _set_time(scene: Any, rate: float, last: int, loan: Loan) -> None:
+    for owner, names in ((scene, ("frame_start", "frame_end")), (scene.render, ("fps", "fps_base"))):
+        for name in names:
+            loan.callback(setattr, owner, name, getattr(owner, name))
+    files.set_rate(scene, rate)
+    scene.frame_start, scene.frame_end = 0, last
+    scene.frame_set(0)
+
+
+def _cut_into_strips(target: Target, names: Sequence[str], starts: Sequence[int], loan: Loan) -> None:
+    """The exporter makes a take of each strip. Shape keys play along, as the strips stay where they were."""
+    tracks = target.member.animation_data.nla_tracks
+    # Blender would number a strip whose name another has, such as that of the same take baked.
+    for strip in [strip for strip in animation.strips(tracks) if strip.name in names]:
+        loan.change(strip, name="AnimGraph Aside")
+    for name, start, end in zip(names, starts, starts[1:], strict=False):
+        track, strip = add_strip(target, name, start)
+        loan.callback(tracks.remove, track)
+        trim(strip, start, end - 1)
+        strip.extrapolation = "NOTHING"
+
+
+def _file_safe(name: str) -> str:
+    """Without what any system forbids in the name of a file."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name)

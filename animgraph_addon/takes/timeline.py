@@ -1,0 +1,127 @@
+"""What a take gives the graph on each frame: its parameters, and its view of the scene."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from bpy.types import FCurve
+
+from ...runtime import Parameter, Problem
+from ...runtime.arrays import Floats
+from ...runtime.parameters import Values
+from ...runtime.probes import Probe, Prop, Reading, Route
+from ...runtime.problems import listing
+from .. import versions
+from ..live import hooks
+from ..live.rig import LiveRig
+from ..scene import animation
+from ..scene.paths import Address, custom_property, first_name
+
+
+def addresses_of(parameters: Mapping[str, Parameter]) -> list[Address]:
+    return [address for name, each in parameters.items() for address in _addresses(name, each)]
+
+
+def own_curves(take: Any) -> dict[Address, FCurve]:
+    slots = versions.slots(take.timeline, "OBJECT") if take and take.timeline else ()
+    return {animation.address_of(c): c for slot in slots[:1] for c in animation.playing(take.timeline, slot)}
+
+
+class Timeline:
+    """The player's frames run on where a loop repeats, so they are not always the take's or the scene's."""
+
+    def __init__(self, rig: LiveRig, take: Any, first: int, solo: Mapping[str, Any] | None) -> None:
+        """`solo` has the values that a state or blend sample asks for, and is None for other takes."""
+        self._rig, self._curves, self._first = rig, own_curves(take), first
+        self._parameters = rig.definition.parameters
+        #: Whether the parameters are the take's own, and not the shot's.
+        self.is_own = solo is not None or bool(take.timeline)
+        #: Whether the scene stays on the first frame.
+        self.is_still = solo is not None
+        #: The frames after which the parameters repeat, or 0, and whether the scene does too.
+        self.lap, self.scene_repeats = 0, False
+        #: The probes of the take's player, and by frame what some of the rig's read under this take.
+        self.probes: Sequence[Probe] = ()
+        self.observed: dict[int, dict[Probe, Reading]] = {}
+        moving = animation.keyed(rig.obj) | animation.indirect(rig.obj)
+        self._unkeyed: dict[str, Any] = {
+            name: each.initial
+            if moving.intersection(_addresses(name, each))
+            else rig.inputs.on_timeline(name, first)
+            for name, each in self._parameters.items()
+        } | {name: float(np.clip(v, *self._parameters[name].limits)) for name, v in (solo or {}).items()}
+
+    def warnings(self) -> list[Problem]:
+        unknown = self._curves.keys() - set(addresses_of(self._parameters))
+        names = listing(sorted({first_name(path) for path, _ in unknown}))
+        return [Problem(f"It keys what is no parameter of the graph: {names}", "", False)] if names else []
+
+    def values(self, frame: int) -> Values:
+        values = self._keyed(self._wrapped(frame))
+        if self.lap and frame > self._first and not (frame - self._first) % self.lap:
+            # The last frame stands for the first of the next lap too, whose triggers must fire again.
+            rows = zip(self._parameters.values(), values, self._keyed(self._first), strict=True)
+            values = tuple((last or first) if each.type == "trigger" else last for each, last, first in rows)
+        if updates := self._rig.hooks.get("update"):
+            return hooks.updated(updates, self._rig.obj, self._wrapped(frame), self._parameters, values)
+        return values
+
+    def table(self, frames: Sequence[float]) -> dict[Address, Floats]:
+        """The numbers of the parameters, if they are the take's own."""
+        if not (self.is_own and self._parameters):
+            return {}
+        whole = np.arange(math.floor(frames[0]), math.ceil(frames[-1]) + 1)
+        rows = [self._keyed(self._wrapped(frame)) for frame in whole.tolist()]
+        table = {}
+        for (name, each), column in zip(self._parameters.items(), zip(*rows, strict=True), strict=True):
+            numbers = np.array(column, dtype=np.float64).reshape(len(whole), -1).T
+            times = frames if each.type in ("number", "vector") else np.ceil(frames)
+            for address, values in zip(_addresses(name, each), numbers, strict=True):
+                table[address] = np.interp(times, whole, values)
+        return table
+
+    def scene_frame(self, frame: Any) -> Any:
+        return self._first if self.is_still else self._wrapped(frame) if self.scene_repeats else frame
+
+    def read(self, frame: int) -> Sequence[Reading]:
+        probes = self._rig.player.instance.context.probes
+        known = dict(zip(probes, self._rig.inputs.read(self.scene_frame(frame)), strict=True))
+        known |= self.observed.get(frame, {})
+        return [known.get(probe, probe.default) for probe in self.probes]
+
+    def fault(self, probe: Probe) -> str:
+        return self._rig.inputs.fault(probe)
+
+    def props(self, collection: str) -> list[Prop] | None:
+        return self._rig.inputs.props(collection)
+
+    def path(self, curve: str) -> Route | str:
+        return self._rig.inputs.path(curve)
+
+    def _wrapped(self, frame: Any) -> Any:
+        is_beyond = self.lap and frame > self._first + self.lap
+        return self._first + ((frame - self._first) % self.lap or self.lap) if is_beyond else frame
+
+    def _keyed(self, frame: int) -> Values:
+        if not self.is_own:
+            return self._rig.inputs.values(frame)
+        return tuple(self._value(name, each, frame) for name, each in self._parameters.items())
+
+    def _value(self, name: str, parameter: Parameter, frame: int) -> Any:
+        curves, unkeyed = [self._curves.get(at) for at in _addresses(name, parameter)], self._unkeyed[name]
+        if parameter.type == "vector":
+            return tuple(c.evaluate(frame) if c else own for c, own in zip(curves, unkeyed, strict=True))
+        if curves[0] is None:
+            return unkeyed
+        number = curves[0].evaluate(frame)
+        if parameter.type in ("boolean", "trigger"):
+            return number >= 0.5
+        low, high = (0, len(parameter.choices) - 1) if parameter.choices else parameter.limits
+        if parameter.type == "number":
+            return min(max(number, low), high) if math.isfinite(number) else number
+        return int(np.clip(np.nan_to_num(number), low, high))
+
+
+def _addresses(name: str, parameter: Parameter) -> list[Address]:
+    return [(custom_property(name), index) for index in range(3 if parameter.type == "vector" else 1)]
