@@ -17,10 +17,11 @@ from ..scene.keys import copy_curve
 from ..scene.members import find_members
 from ..scene.paths import custom_property
 from ..work import Work, part
+from .final import final_poses
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .sampling import ready, sample, switched_on, tell_hooks
 from .sheet import Sheet, Target, fill_sheet, write_actions
-from .staging import borrowed, final_poses
+from .staging import borrowed
 
 
 class Bake(NamedTuple):

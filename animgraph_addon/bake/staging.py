@@ -6,11 +6,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import bpy
-import numpy as np
 
 from ...runtime import AnimGraphError, Pose
 from ...runtime.arrays import Floats
-from ...runtime.pose import COVERAGE
 from ..live import handlers
 from ..live.changes import depsgraph_of
 from ..live.rig import LiveRig
@@ -99,26 +97,6 @@ def watch(
                 raise AnimGraphError(f"Rig '{obj.name}' is in a collection that is disabled in the viewport")
             seen.append(look(depsgraph))
     return seen
-
-
-def final_poses(
-    rig: LiveRig, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
-) -> Work[Pose]:
-    """The poses that put the bones, without constraints and drivers, where Blender has them with those."""
-
-    def look(depsgraph: Any) -> Floats:
-        posed = rig.obj.evaluated_get(depsgraph)
-        own = (
-            posed.convert_space(pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL")
-            for bone in posed.pose.bones
-        )
-        return np.array([[number for part in matrix.decompose() for number in part] for matrix in own]).T
-
-    if not rig.layout.bones:
-        return motion.poses
-    data = motion.poses.data.copy()
-    data[:, :COVERAGE, : len(rig.layout.bones)] = yield from watch(rig, motion, frames, parameters, look)
-    return Pose(data, rig.layout)
 
 
 def _looks_outside(rig: LiveRig) -> bool:

@@ -15,10 +15,11 @@ from ...runtime.nodes.bone_dynamics import BoneDynamics
 from ...runtime.problems import listing
 from ...runtime.seams import Gap, Seam
 from ...runtime.solo import Branch, cycle, solo
+from ..bake.final import final_poses
 from ..bake.options import Options, chosen_bones, frame_range, sample_frames, spacing
 from ..bake.sampling import Motion, sample, tell_hooks
 from ..bake.sheet import Channel, Sheet, fill_sheet, transform_of, world_unit
-from ..bake.staging import final_poses, watch
+from ..bake.staging import watch
 from ..live.mover import Mover, obstacle
 from ..live.rig import LiveRig
 from ..live.writer import Writer

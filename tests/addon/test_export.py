@@ -72,7 +72,8 @@ def test_exported_takes_imported_again_match_the_live_pose(folder, suffix):
     bpy.ops.object.mode_set(mode="POSE")
     go(2)
     before, actions = all_that_shows(rig), set(bpy.data.actions)
-    assert bpy.ops.animgraph.export_takes(filepath=str(path := folder / f"hero{suffix}")) == {"FINISHED"}
+    path = folder / f"hero{suffix}"
+    assert bpy.ops.animgraph.export_takes(filepath=str(path)) == {"FINISHED"}
     assert all_that_shows(rig) == before and set(bpy.data.actions) == actions and names(folder) == [path.name]
     for name, points in live.items():
         assert_plays(path, name, points)
@@ -284,13 +285,9 @@ def test_a_plain_bake_at_another_rate_imported_again_matches_the_live_pose(folde
 def test_a_control_rig_exports_its_deforming_bones_where_its_constraints_put_them(folder, rigify_file):
     files.open_file(rigify_file)
     add_skin(rig := bpy.data.objects["rig"])
-    rig.data.collections_all["DEF"].is_visible = False
     moves = {(bone("torso"), 2): {0: 0, 4: -0.2}, (bone("foot_ik.L"), 1): {0: 0, 4: -0.2}}
     add_action("Crouch", rig, moves)
     attach(rig, {"clip": clip("Crouch", play_mode="once_and_hold")})
-    for posed in rig.pose.bones:
-        if "IK_Stretch" in posed:
-            posed["IK_Stretch"] = 0.0
     animgraph.add_take(rig, "Low", 1, 5)
 
     def joints(rig, frame):

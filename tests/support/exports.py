@@ -66,7 +66,7 @@ def add_skin(rig):
 def surface(frame):
     """Where the skin's vertices are in the world. Unlike bones, no importer lays them out anew."""
     go(frame)
-    skin = evaluated(bpy.data.objects["Face"])
+    skin = evaluated(next(obj for obj in bpy.data.objects if obj.find_armature()))
     return np.array([skin.matrix_world @ vertex.co for vertex in skin.data.vertices])
 
 

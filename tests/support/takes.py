@@ -19,7 +19,7 @@ def add_hero(name="Rig", more=None):
         action = add_action(f"{gait} Clip", rig, curves)
         action.pose_markers.new("Step").frame = 0
         action.pose_markers.new("=1+1").frame = frames // 2
-        nodes[gait] = clip(action.name, root_horizontal=True)
+        nodes[gait] = clip(action.name, root_horizontal=True, root_vertical=True)
     add_action("Hop Clip", rig, {(bone("foot"), 1): {0: 0, 5: 1, 10: 0.5}})
     nodes["Hop"] = clip("Hop Clip", play_mode="once_and_hold")
     nodes["gait"] = blend(link("speed"), {"Walk": 1, "Run": 3})

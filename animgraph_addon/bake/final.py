@@ -1,0 +1,58 @@
+"""Final transforms: the channels that put bones where their constraints and drivers do, without those."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix, Quaternion, Vector
+
+from ...runtime import Pose
+from ...runtime.arrays import Floats
+from ...runtime.pose import COVERAGE
+from ..live.rig import LiveRig
+from ..scene.paths import Address
+from ..work import Work
+from .sampling import Motion
+from .staging import watch
+
+
+def final_poses(
+    rig: LiveRig, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
+) -> Work[Pose]:
+    """The rig must be borrowed."""
+    if not rig.layout.bones:
+        return motion.poses
+    bones = [posed.bone for posed in rig.obj.pose.bones]
+    parents_first = sorted(enumerate(bones), key=lambda pair: len(pair[1].parent_recursive))
+
+    def look(depsgraph: Any) -> Floats:
+        posed, rows = rig.obj.evaluated_get(depsgraph).pose.bones[:], np.empty((len(bones), COVERAGE))
+        # Channels hold no shear. Each bone is placed under its parent as that will play, so no error adds up.
+        played: dict[str, Matrix] = {}
+        for index, bone in parents_first:
+            above: dict[str, Any] = {}
+            if parent := bone.parent:
+                above = {"parent_matrix": played[parent.name], "parent_matrix_local": parent.matrix_local}
+            own = bone.convert_local_to_pose(posed[index].matrix, bone.matrix_local, invert=True, **above)
+            location, rotation, scale = _parts(own)
+            location *= not bone.use_connect
+            own = Matrix.LocRotScale(location, rotation, scale)
+            played[bone.name] = bone.convert_local_to_pose(own, bone.matrix_local, **above)
+            rows[index] = location[:] + rotation[:] + scale[:]
+        return rows.T
+
+    data = motion.poses.data.copy()
+    data[:, :COVERAGE, : len(bones)] = yield from watch(rig, motion, frames, parameters, look)
+    return Pose(data, rig.layout)
+
+
+def _parts(matrix: Any) -> tuple[Any, Quaternion, Vector]:
+    """As `decompose`, but a sheared bone keeps its tail, which its children may be connected to."""
+    x, y, z = matrix.to_3x3().col
+    along = y.normalized()
+    third = x.cross(along).normalized()
+    if not third.length:
+        return matrix.decompose()
+    first = along.cross(third)
+    rotation = Matrix((first, along, third)).transposed().to_quaternion()
+    return matrix.to_translation(), rotation, Vector((x.dot(first), y.length, z.dot(third)))
