@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from mathutils import Matrix, Quaternion, Vector
+from mathutils import Matrix, Vector
 
 from ...runtime import Pose
 from ...runtime.arrays import Floats
@@ -46,7 +46,7 @@ def final_poses(
     return Pose(data, rig.layout)
 
 
-def _parts(matrix: Any) -> tuple[Any, Quaternion, Vector]:
+def _parts(matrix: Any) -> tuple[Any, Any, Any]:
     """As `decompose`, but a sheared bone keeps its tail, which its children may be connected to."""
     x, y, z = matrix.to_3x3().col
     along = y.normalized()

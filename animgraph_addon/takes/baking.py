@@ -98,10 +98,12 @@ def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) 
         if not bpy.data.user_map(subset=[action])[action] and not action.use_fake_user:
             bpy.data.actions.remove(action)
     main.name = f"{obj.name} {result.name}"
-    main.animgraph.baked_name = main.name
-    for target in (target for target in targets if target.action != main):
-        target.action.name = f"{main.name} {target.member.name}"
-        main.animgraph.companions.add().action = target.action
+    for target in targets:
+        made: Any = target.action
+        if made != main:
+            made.name = f"{main.name} {target.member.name}"
+            main.animgraph.companions.add().action = made
+        made.animgraph.baked_name = made.name
 
 
 def _replaceable(take: Any) -> list[Any]:

@@ -219,8 +219,8 @@ def test_an_override_keeps_changes_to_linked_takes_and_takes_of_its_own(tmp_path
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, target):
         target.objects = ["Rig"]
-    rig = target.objects[0].override_create()
-    bpy.context.scene.collection.objects.link(rig)
+    bpy.context.scene.collection.objects.link(target.objects[0])
+    rig = target.objects[0].override_create(remap_local_usages=True)
     bpy.context.view_layer.update()
     rig.animgraph.takes["Linked"].frame_end, rig.animgraph.take_options.rate = 21, 12
     animgraph.add_take(rig, "Own", 1, 11, {"speed": 3})

@@ -53,7 +53,7 @@ def all_that_shows(rig):
         {
             action.name: keys(action)
             for action in bpy.data.actions
-            if not action.animgraph.baked_name and "Face" not in action.name
+            if not action.animgraph.baked_name
         },
         [each.mute for posed in rig.pose.bones for each in posed.constraints],
         (scene.frame_current, scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base),
