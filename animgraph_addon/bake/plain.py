@@ -59,7 +59,7 @@ def clear_bake(obj: Any) -> None:
     if not bakes.is_baked(obj):
         raise AnimGraphError(f"Rig '{obj.name}' has no bake")
     obj.animgraph.enabled = False
-    bakes.unsilence(obj)
+    bakes.set_silenced(obj, "")
     dropped = {bakes.clear(member) for member in find_members([obj])[obj] if bakes.is_baked(member)}
     bpy.data.batch_remove([action for action in dropped if action and not action.users])
 

@@ -10,6 +10,7 @@ import numpy as np
 from ...runtime import AnimGraphError, Event, Player, Pose, Problem, Travel, evaluate_batch
 from ..live.rig import TOO_LARGE, LiveRig, is_storable
 from ..live.session import session
+from ..scene import bakes
 from ..scene.settings import graph_of
 from ..work import Work
 
@@ -30,6 +31,7 @@ class Motion(NamedTuple):
 def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     """Have the graphs live and checked. Gives the rigs that are switched off again afterwards."""
     were_off = [obj for obj in objects if graph_of(obj) and not obj.animgraph.enabled]
+    silenced = {obj: obj.animgraph.silenced for obj in were_off}
     try:
         session.end_previews()
         session.suspect_everything()
@@ -39,6 +41,7 @@ def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     finally:
         for obj in were_off:
             obj.animgraph.enabled = False
+            bakes.set_silenced(obj, silenced[obj])
 
 
 def ready(obj: Any) -> LiveRig:

@@ -77,20 +77,18 @@ def movers(obj: Any, bones: Collection[str]) -> list[Any]:
 
 def silence(obj: Any, bones: Collection[str]) -> None:
     """Mute what would move bones a second time, now that their final transforms are keyed."""
-    found = movers(obj, bones)
-    for each in found:
-        each.mute = True
-    obj.animgraph.silenced = json.dumps([_label(each) for each in found])
+    set_silenced(obj, json.dumps([_label(each) for each in movers(obj, bones)]))
 
 
-def unsilence(obj: Any) -> None:
-    """Undo `silence`."""
-    if obj.animgraph.silenced:
-        labels, obj.animgraph.silenced = set(json.loads(obj.animgraph.silenced)), ""
+def set_silenced(obj: Any, silenced: str) -> None:
+    """Make it what the rig's `silenced` was at some time. The empty text undoes `silence`."""
+    if obj.animgraph.silenced != silenced:
+        before, after = (set(json.loads(text or "[]")) for text in (obj.animgraph.silenced, silenced))
+        obj.animgraph.silenced = silenced
         constraints = [each for bone in pose_bones(obj) for each in bone.constraints]
         for each in (*constraints, *(obj.animation_data.drivers if obj.animation_data else ())):
-            if _label(each) in labels:
-                each.mute = False
+            if _label(each) in before | after:
+                each.mute = _label(each) in after
 
 
 def _label(mover: Any) -> str:

@@ -37,6 +37,8 @@ def write_curve(
         and np.array_equal(points[:, 0], np.arange(first, last + 1))
     ):
         # Keys on every frame are made three times as fast by way of samples.
+        # Linear keys have no use for smooth handles, and solving for those would take most of the time.
+        curve.auto_smoothing = "NONE"
         curve.keyframe_points.add(1)
         curve.convert_to_samples(first, last + 1)
         curve.sampled_points.foreach_set("co", points.ravel())

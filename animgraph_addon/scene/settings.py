@@ -56,7 +56,7 @@ def scene_rate(scene: Any) -> float:
 
 def _changed(settings: Any, _context: Context) -> None:
     if is_enabled(settings.id_data):
-        bakes.unsilence(settings.id_data)
+        bakes.set_silenced(settings.id_data, "")
     for observer in observers:
         observer(settings.id_data)
 

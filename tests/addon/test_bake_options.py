@@ -94,6 +94,9 @@ def test_final_transforms_play_without_the_constraints_which_come_back_with_the_
     for _ in range(2):
         animgraph.bake(rig, 1, 8, final=True)
         check(rig, [True, True])
+    animgraph.add_take(rig, "Beside", 1, 2)
+    animgraph.bake_takes(rig)
+    check(rig, [True, True])
     reopen(tmp_path)
     rig = bpy.data.objects["Rig"]
     rig.animgraph.enabled = True

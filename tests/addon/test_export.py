@@ -86,6 +86,22 @@ def test_exported_takes_imported_again_match_the_live_pose(folder, suffix):
         assert {action.frame_range[0] for action in bpy.data.actions} == {1}
 
 
+@pytest.mark.parametrize("words", ["export --takes Run", "bake --frames 1:5"])
+def test_a_prop_on_a_bone_is_where_it_was_when_imported_again(folder, command, words):
+    rig = add_hero()
+    sword = bpy.data.objects.new("Sword", bpy.data.objects["Face"].data.copy())
+    bpy.context.scene.collection.objects.link(sword)
+    sword.shape_key_clear()
+    sword.parent, sword.parent_type, sword.parent_bone, sword.location = rig, "BONE", "foot", (1, 0, 0)
+    animgraph.add_take(rig, "Run", 1, 5)
+    go(5)
+    live = np.array(sword.matrix_world.translation)
+    files.save_file(folder / "hero.blend")
+    command(words.replace(" ", " hero.blend -o a.glb ", 1))
+    go(imported(folder / "a.glb", "")[1])
+    assert np.array(bpy.data.objects["Sword"].matrix_world.translation) == pytest.approx(live, abs=1e-4)
+
+
 def test_the_khronos_validator_passes_plain_and_reduced_files(folder, command):
     rig = add_hero()
     animgraph.add_state_takes(rig)
