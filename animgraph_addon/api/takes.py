@@ -16,6 +16,7 @@ from ..bake.options import frame_range, options_of
 from ..bake.sampling import switched_on
 from ..live.session import scene_of, session
 from ..scene.settings import graph_of
+from ..scene.takes import PREFIX
 from ..takes import baking, editing, exporting
 from ..takes.baking import OptionsOf, TakeResult
 from ..work import finish
@@ -98,7 +99,7 @@ def export_takes(
 
 
 def options_with(given: Mapping[str, Any]) -> OptionsOf:
-    return lambda rig: as_options(given, options_of(rig.animgraph.take_options))
+    return lambda rig: as_options(given, options_of(rig.animgraph, PREFIX))
 
 
 def _check(value: Any, what: str, known: Iterable[str]) -> None:

@@ -29,11 +29,15 @@ class Options(NamedTuple):
     final: bool = False
 
 
-def options_of(settings: Any) -> Options:
-    """Those that a `BakeSettings` shows."""
-    bones = (settings.bone_collection,) if settings.bones == "COLLECTION" else settings.bones.lower()
-    tolerance = Tolerance(settings.max_distance, settings.max_angle) if settings.reduce else None
-    return Options(settings.rate, bones, tolerance, settings.final)
+def options_of(settings: Any, prefix: str = "") -> Options:
+    """Those that `BakeSettings` show, or with their prefix `TakeOptions`."""
+
+    def own(name: str) -> Any:
+        return getattr(settings, prefix + name)
+
+    bones = (own("bone_collection"),) if own("bones") == "COLLECTION" else own("bones").lower()
+    tolerance = Tolerance(own("max_distance"), own("max_angle")) if own("reduce") else None
+    return Options(own("rate"), bones, tolerance, own("final"))
 
 
 def frame_range(first: int, last: int) -> range:

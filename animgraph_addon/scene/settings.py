@@ -14,7 +14,7 @@ from ...runtime.player import LAST_FRAME
 from . import bakes
 from .armature import pose_bones
 from .takeover import OVERRIDABLE, AnimGraphTakeover
-from .takes import AnimGraphTake, AnimGraphTakeOptions
+from .takes import AnimGraphTake, TakeOptions
 
 #: Called with a rig when its settings change.
 observers: list[Callable[[Object], None]] = []
@@ -77,7 +77,7 @@ def _is_graph(_settings: Any, tree: NodeTree) -> bool:
     return tree.bl_idname == "AnimGraphTree"
 
 
-class AnimGraphRig(PropertyGroup):
+class AnimGraphRig(TakeOptions, PropertyGroup):
     graph: props.PointerProperty(
         type=NodeTree,
         name="Graph",
@@ -168,7 +168,6 @@ class AnimGraphRig(PropertyGroup):
         type=AnimGraphTake, name="Takes", override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
     )
     active_take: props.IntProperty(name="Active Take", description="The one being edited", **OVERRIDABLE)
-    take_options: props.PointerProperty(type=AnimGraphTakeOptions, **OVERRIDABLE)
     silenced: props.StringProperty(description="What a bake of final transforms has muted", **OVERRIDABLE)
     recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
     takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
@@ -248,7 +247,7 @@ class AnimGraphAction(PropertyGroup):
     )
 
 
-CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake, AnimGraphTakeOptions]
+CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake]
 CLASSES += [AnimGraphRig, AnimGraphCompanion, AnimGraphAction]
 _OWNERS = {
     bpy.types.Object: AnimGraphRig,

@@ -15,6 +15,7 @@ from .takeover import OVERRIDABLE, is_made_for_keys
 #: In bytes. An FBX take is named after an NLA strip, whose name Blender limits to this.
 LONGEST_NAME = 63
 MOST_RATE = 1000.0
+PREFIX = "take_"
 
 
 def _collections(settings: Any, context: Any, _text: str) -> list[str]:
@@ -78,10 +79,18 @@ class BakeSettings:
     )
 
 
-class AnimGraphTakeOptions(BakeSettings, PropertyGroup):
-    use_nla: props.BoolProperty(
+class TakeOptions:
+    """The same settings with `PREFIX`, for a rig's own group.
+
+    Blender 5 loses an override within a nested group that the linked rig has never used.
+    """
+
+    take_nla: props.BoolProperty(
         name="NLA Strips", description="Also put each baked take on a muted NLA track", **OVERRIDABLE
     )
+
+
+TakeOptions.__annotations__ |= {PREFIX + name: each for name, each in BakeSettings.__annotations__.items()}
 
 
 def _branches(take: Any) -> list[Any]:

@@ -79,9 +79,7 @@ def bake_takes(
         bpy.data.batch_remove(made)
         raise
     for result, targets in baked:
-        _put_in_place(
-            result, targets, result.rig.animgraph.take_options.use_nla if use_nla is None else use_nla
-        )
+        _put_in_place(result, targets, result.rig.animgraph.take_nla if use_nla is None else use_nla)
     return [result._replace(action=targets[0].action) for result, targets in baked]
 
 

@@ -93,6 +93,7 @@ def _draw_import(menu: Any, _context: Any) -> None:
 
 def _draw_export(menu: Any, _context: Any) -> None:
     menu.layout.operator("animgraph.export_graph", text="AnimGraph (.json)")
+    menu.layout.operator("animgraph.export_takes", text="AnimGraph Takes (.glb/.fbx)")
 
 
 def _draw_demo(menu: Any, _context: Any) -> None:

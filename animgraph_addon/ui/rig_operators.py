@@ -36,17 +36,17 @@ def _is_performed(obj: Any, name: str, value: object) -> bool:
     return False
 
 
-def draw_bake_settings(layout: Any, settings: Any) -> None:
-    layout.prop(settings, "rate")
-    layout.prop(settings, "bones")
-    if settings.bones == "COLLECTION":
-        layout.prop(settings, "bone_collection")
-    layout.prop(settings, "final")
-    layout.prop(settings, "reduce")
+def draw_bake_settings(layout: Any, settings: Any, prefix: str = "") -> None:
+    layout.prop(settings, prefix + "rate")
+    layout.prop(settings, prefix + "bones")
+    if getattr(settings, prefix + "bones") == "COLLECTION":
+        layout.prop(settings, prefix + "bone_collection")
+    layout.prop(settings, prefix + "final")
+    layout.prop(settings, prefix + "reduce")
     column = layout.column(align=True)
-    column.active = settings.reduce
-    column.prop(settings, "max_distance")
-    column.prop(settings, "max_angle")
+    column.active = getattr(settings, prefix + "reduce")
+    column.prop(settings, prefix + "max_distance")
+    column.prop(settings, prefix + "max_angle")
 
 
 class ANIMGRAPH_OT_bake(BakeSettings, LongCommand, Operator):

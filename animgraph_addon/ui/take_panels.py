@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import bpy
 from bpy.types import Panel, UIList
 
 from ..editor.messages import draw_text, panel_width
 from ..editor.nodes import TREE_TYPE
 from ..scene.settings import graph_of, rig_of
+from ..scene.takes import PREFIX
 from .rig_operators import draw_bake_settings
 from .rig_panels import Sidebar
 from .take_operators import active_take
@@ -53,8 +53,8 @@ class _TakesPanel(Sidebar):
         header, body = layout.panel("animgraph_take_options", default_closed=True)
         header.label(text="Options for All Takes")
         if body:
-            draw_bake_settings(body, settings.take_options)
-            body.prop(settings.take_options, "use_nla")
+            draw_bake_settings(body, settings, PREFIX)
+            body.prop(settings, "take_nla")
 
 
 def _draw_take(layout: Any, take: Any, width: float) -> None:
@@ -87,18 +87,6 @@ class ANIMGRAPH_PT_takes_in_viewport(_TakesPanel, Panel):
 
 class ANIMGRAPH_PT_takes_in_editor(_TakesPanel, Panel):
     bl_space_type = "NODE_EDITOR"
-
-
-def _draw_export(menu: Any, _context: Any) -> None:
-    menu.layout.operator("animgraph.export_takes", text="AnimGraph Takes (.glb/.fbx)")
-
-
-def register() -> None:
-    bpy.types.TOPBAR_MT_file_export.append(_draw_export)  # type: ignore[arg-type]
-
-
-def unregister() -> None:
-    bpy.types.TOPBAR_MT_file_export.remove(_draw_export)  # type: ignore[arg-type]
 
 
 CLASSES = [ANIMGRAPH_UL_takes, ANIMGRAPH_PT_takes_in_viewport, ANIMGRAPH_PT_takes_in_editor]

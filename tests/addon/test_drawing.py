@@ -150,7 +150,7 @@ def test_dialogs_lists_and_progress_draw():
         given = manager.operator_properties_last(cls.bl_idname)
         for source in ("BODY_PART", "BONE", "COLLECTION"):
             own = {"bl_rna": given.bl_rna, "source": source, "actions": [], "_rig": lambda _: context.object}
-            own["use_level"] = False
+            own |= {"use_level": False, "bones": source, "reduce": True}
             cls.draw(
                 SimpleNamespace(layout=Layout(texts), data=lambda _: walk.animgraph.skeleton, **own), context
             )
@@ -159,11 +159,14 @@ def test_dialogs_lists_and_progress_draw():
         "parameters": tree.parameters[0],
         "bone_weights": tree.nodes["Right Arm"].settings.mask[0],
         "offers": offer,
+        "takes": animgraph.add_take(context.object, "Stroll", 1, 3, loop=True),
     }
     for cls in ours("UL"):
         cls.draw_item(
             None, context, Layout(texts), None, items[cls.__name__.partition("UL_")[2]], 0, None, ""
         )
+    animgraph.bake_takes(context.object)
+    assert "Seam error" in " ".join(draw_window(tree))
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
     quality_operators.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
     assert {"Bake: 50%", "Worst slide", "Demo Skeleton", "Upper Arm"} <= set(texts)

@@ -154,7 +154,7 @@ def test_baking_again_replaces_the_actions_and_strips_of_many_rigs(tmp_path):
     for rig in rigs:
         animgraph.add_take(rig, 'Go "左" \\', 1, 11, {"speed": 2})
         animgraph.add_take(rig, "Off").use = False
-        rig.animgraph.take_options.use_nla = True
+        rig.animgraph.take_nla = True
     bpy.ops.animgraph.bake_takes()
     names = bpy.data.actions.keys()
     reopen(tmp_path)
@@ -222,10 +222,11 @@ def test_an_override_keeps_changes_to_linked_takes_and_takes_of_its_own(tmp_path
     bpy.context.scene.collection.objects.link(target.objects[0])
     rig = target.objects[0].override_create(remap_local_usages=True)
     bpy.context.view_layer.update()
-    rig.animgraph.takes["Linked"].frame_end, rig.animgraph.take_options.rate = 21, 12
+    rig.animgraph.takes["Linked"].frame_end, rig.animgraph.take_rate = 21, 12
     animgraph.add_take(rig, "Own", 1, 11, {"speed": 3})
     animgraph.bake_takes(rig)
-    reopen(tmp_path)
+    for _ in range(2):
+        reopen(tmp_path)
     rig = bpy.context.scene.objects[0]
     assert all(take.action for take in rig.animgraph.takes)
     hips = {r.action.name: curve(r.action, bone("hip")).keyframe_points for r in animgraph.bake_takes(rig)}
