@@ -46,6 +46,8 @@ from .ui import (
     rig_panels,
     shortcuts,
     start_operators,
+    take_operators,
+    take_panels,
     workspace,
 )
 
@@ -67,6 +69,7 @@ def register() -> None:
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
+        _register(take_operators, take_panels)
         _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
         _register(crowd_settings, crowd_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
