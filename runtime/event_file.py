@@ -1,13 +1,12 @@
 """The events of exported takes, as JSON or CSV."""
 
-import csv
 import json
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .context import Event
+from .text_files import write_csv
 
 EVENT_FORMATS = ("json", "csv")
 
@@ -49,16 +48,5 @@ def write_events(path: Path, takes: Sequence[TakeEvents]) -> None:
         document = {"format": "animgraph-events", "version": 1, "takes": listed}
         path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
         return
-    # Without the byte order mark, Excel takes the file for the system's own encoding.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        table.writerow(("take", "event", "time", "frame", "weight", "node"))
-        for take in takes:
-            table.writerows(map(_inert, (take.name, *row.values())) for row in take.rows())
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, quoted or not, unless an apostrophe comes first."""
-    if isinstance(cell, str) and unicodedata.normalize("NFKC", cell).lstrip().startswith(tuple("=+-@'")):
-        return "'" + cell
-    return cell
+    rows = ((take.name, *row.values()) for take in takes for row in take.rows())
+    write_csv(path, [("take", "event", "time", "frame", "weight", "node"), *rows])

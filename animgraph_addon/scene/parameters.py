@@ -1,7 +1,7 @@
 """Parameters on a rig: custom properties of the object, keyed in an action of its own."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...runtime import Parameter, Problem
@@ -125,17 +125,17 @@ def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: flo
                 key.interpolation = _interpolation(parameter)
 
 
-def drop_choice(rig: Any, name: str, index: int) -> None:
+def drop_choice(rigs: Iterable[Any], name: str, index: int) -> None:
     """A choice has gone from the list. Keys store places in it, so have the later ones move up."""
 
     def moved(place: float) -> int:
         return 0 if round(place) == index else round(place) - (round(place) > index)
 
-    record = takeover.record_of(rig)
-    if rig.library or not isinstance(rig.get(name), int):
-        return
-    rig[name] = moved(rig[name])
-    for curve in versions.fcurves(record.own_action, record.own_slot) or ():
+    rigs = [rig for rig in rigs if not rig.library and isinstance(rig.get(name), int)]
+    for rig in rigs:
+        rig[name] = moved(rig[name])
+    # Copies of a rig share the keys of its takes.
+    for curve in {curve for rig in rigs for curves in _keyed(rig) for curve in curves}:
         for key in curve.keyframe_points if curve.data_path == custom_property(name) else ():
             key.co_ui.y = moved(key.co.y)
 
@@ -164,11 +164,21 @@ def remove(rig: Any, name: str) -> None:
 
 def _holders(rig: Any) -> list[Any]:
     """The collections of F-curves in which a rig's parameters are keyed or driven."""
+    return [*_keyed(rig), *([rig.animation_data.drivers] if rig.animation_data else [])]
+
+
+def _keyed(rig: Any) -> list[Any]:
     record, animation = takeover.record_of(rig), rig.animation_data
     keyed = [(record.own_action, record.own_slot)]
+    timelines = filter(None, (take.timeline for take in rig.animgraph.takes))
+    keyed += [(action, slot) for action in timelines for slot in versions.slots(action, "OBJECT")]
     if animation:
         keyed += [(strip.action, versions.slot_of(strip)) for strip in playing_strips(rig)]
         if record.is_active and not takeover.plays_clip(rig, ()):
             keyed.append((animation.action, versions.slot_of(animation)))
-    own = (versions.fcurves(action, slot) for action, slot in keyed if action and not action.library)
-    return [*filter(None, own), *([animation.drivers] if animation else [])]
+    own = (
+        versions.fcurves(action, slot)
+        for action, slot in dict.fromkeys(keyed)
+        if action and not action.library
+    )
+    return list(filter(None, own))

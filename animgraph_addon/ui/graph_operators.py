@@ -97,9 +97,7 @@ class ANIMGRAPH_OT_remove_choice(GraphCommand, Operator):
         name = tree.parameters[tree.active_parameter].name
         # A graph that declares the parameter itself overrules its groups.
         graphs = (tree, *(user for user in users_of(tree) if name not in user.parameters))
-        for obj in bpy.data.objects:
-            if graph_of(obj) in graphs:
-                drop_choice(obj, name, self.index)
+        drop_choice((obj for obj in bpy.data.objects if graph_of(obj) in graphs), name, self.index)
 
 
 class ANIMGRAPH_OT_add_set(GraphCommand, Operator):
@@ -122,9 +120,7 @@ class ANIMGRAPH_OT_remove_set(GraphCommand, Operator):
 
     def edit(self, tree: Any) -> None:
         tree.sets.remove(place_in(tree.sets, self.index, "set"))
-        for obj in bpy.data.objects:
-            if graph_of(obj) == tree:
-                drop_choice(obj, SET_PARAMETER, self.index + 1)
+        drop_choice((obj for obj in bpy.data.objects if graph_of(obj) == tree), SET_PARAMETER, self.index + 1)
 
 
 class ANIMGRAPH_OT_remove_slot(GraphCommand, Operator):

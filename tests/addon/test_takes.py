@@ -270,3 +270,14 @@ def test_keys_of_a_parameter_that_is_gone_give_a_warning():
     take = animgraph.add_take(rig, "A", 1, 3, {"speed": 2})
     next(versions.all_fcurves(take.timeline)).data_path = '["pace"]'
     assert "no parameter of the graph: 'pace'" in str(*animgraph.bake_takes(rig)[0].warnings)
+
+
+def test_a_takes_keys_follow_a_renamed_parameter_and_a_dropped_choice_once():
+    rig = add_rig()
+    add_action("Still", rig, {bone("hip"): {0: 0, 9: 0}})
+    tree = attach(rig, {"still": clip("Still")}, {"mood": {"type": "choice", "choices": list("abcd")}})
+    animgraph.add_take(rig, "Last", 1, 5, {"mood": {1: "d"}})
+    bpy.context.scene.collection.objects.link(rig.copy())
+    tree.parameters["mood"].name = "temper"
+    bpy.ops.animgraph.remove_choice(index=1)
+    assert curve(rig.animgraph.takes["Last"].timeline, '["temper"]').evaluate(1) == 2
