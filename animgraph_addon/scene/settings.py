@@ -21,9 +21,18 @@ map_observers: list[Callable[[], None]] = []
 
 
 def graph_of(obj: Any) -> Any:
-    """The object's graph, enabled or not."""
+    """The object's graph, enabled or not. None if its library has lost it."""
     # Merely reading the property would add it to every object in the file.
-    return obj.animgraph.graph if obj.is_property_set("animgraph") else None
+    graph = obj.animgraph.graph if obj.is_property_set("animgraph") else None
+    return None if graph is None or graph.is_missing else graph
+
+
+def lost_graph(obj: Any) -> str:
+    """A message if the object's graph is linked and was not found."""
+    graph = obj.animgraph.graph if obj.is_property_set("animgraph") else None
+    if graph and graph.is_missing:
+        return f"Graph '{graph.name}' is missing; it is linked from '{graph.library.filepath}'"
+    return ""
 
 
 def rig_of(obj: Any) -> Any:

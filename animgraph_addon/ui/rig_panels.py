@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Panel
 
+from ...runtime import Problem
 from ...runtime.nodes.montage import PLAY, parameter_of
 from ..editor.messages import draw_problems, draw_text, panel_width
 from ..editor.nodes import TREE_TYPE
@@ -11,7 +12,7 @@ from ..live.session import session
 from ..scene.bakes import is_baked
 from ..scene.members import can_be_rig
 from ..scene.paths import custom_property
-from ..scene.settings import graph_of, rig_of
+from ..scene.settings import graph_of, lost_graph, rig_of
 from ..scene.takeover import has_aside_keys
 from .dynamics_operators import draw_rig_buttons
 from .perform_operators import running
@@ -60,6 +61,9 @@ class _RigPanel(Sidebar):
             return
         if graph_of(obj):
             _draw_graph(layout, obj, context)
+        elif lost := lost_graph(obj):
+            layout.template_ID(obj.animgraph, "graph")
+            draw_problems(layout, [Problem(lost)], panel_width(context))
         else:
             column = layout.column(align=True)
             column.scale_y = 1.3
