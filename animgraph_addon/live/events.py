@@ -19,14 +19,14 @@ class Subscriptions:
         self._waiting: list[tuple[Any, Event]] = []
         self._is_muted = False
 
-    def gather(self, rig: LiveRig, frame: float) -> None:
+    def gather(self, rig: LiveRig, frame: int) -> None:
         """Before a frame is shown, note what the steps up to it send."""
-        if self._is_muted or not frame.is_integer():
+        if self._is_muted:
             return
-        last, rig.heard_until, start = rig.heard_until, int(frame), rig.player.start
+        last, rig.heard_until, start = rig.heard_until, frame, rig.player.start
         if last is not None and frame > max(last, start) and not rig.playing_clip:
             # The start frame is only ever arrived at by going back, so its events come on leaving it.
-            events = rig.player.sent(last + 1 if last > start else start, int(frame))
+            events = rig.player.sent(last + 1 if last > start else start, frame)
             self._waiting += [(rig.obj, event) for event in events]
 
     def deliver(self) -> None:

@@ -10,7 +10,7 @@ from bpy.app import handlers
 
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
-from ..scene import settings, takeover
+from ..scene import clock, overrides, settings, takeover
 from . import hooks
 from .batches import show_all
 from .changes import read_changes
@@ -36,7 +36,7 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     # here. After the evaluation they would be lost among the tags that time itself sets.
     if not bpy.app.is_job_running("RENDER"):
         session.notice_pending(scene)
-    frame, needs_late_stage = scene.frame_current_final, bool(subscriptions.listeners)
+    frame, needs_late_stage = clock.now(scene), bool(subscriptions.listeners)
     if frame_observers and not bpy.app.is_job_running("RENDER"):
         for observer in list(frame_observers):
             observer()
@@ -44,8 +44,8 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     for rig in session.catch_up(scene):
         try:
             rig.inputs.check_constants()
-            if subscriptions.listeners:
-                subscriptions.gather(rig, frame)
+            if subscriptions.listeners and not scene.frame_subframe:
+                subscriptions.gather(rig, math.floor(frame))
             if rig.writes_late:
                 rig.forget_shown()
                 needs_late_stage = True
@@ -61,12 +61,15 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     show_all(plain, frame)
     if needs_late_stage:
         _install(handlers.frame_change_post, after_frame, True)
+    # It came only to look. Were it to leave from before another handler, Blender would skip that one.
+    if not session.rigs and handlers.frame_change_pre[-1:] == [before_frame]:
+        _update_frame_handlers()
 
 
 @persistent
 def after_frame(scene: Any, depsgraph: Any) -> None:
     """The late stage, for what needs this frame's evaluation. A write here costs a second one."""
-    frame = scene.frame_current_final
+    frame = clock.now(scene)
     for rig in session.catch_up(scene):
         with session.guarded(rig):
             if rig.inputs.recording and frame.is_integer():
@@ -94,7 +97,7 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
 
 def show_changes(scene: Any, depsgraph: Any = None) -> None:
     """While paused, write the rigs whose pose is no longer right. Bones posed by hand stay until then."""
-    frame = scene.frame_current_final
+    frame = clock.now(scene)
     for rig in session.catch_up(scene):
         with session.guarded(rig):
             rig.inputs.check_constants()
@@ -116,10 +119,22 @@ def show_changes(scene: Any, depsgraph: Any = None) -> None:
 
 @persistent
 def before_render(scene: Any, _depsgraph: Any = None) -> None:
-    if session.rigs:
+    if session.rigs or session.needs_survey:
         session.end_previews()
         session.suspect_everything()
-        session.catch_up(scene)
+    # Nobody sees a panel on a render farm.
+    for name, message in session.render_faults(scene):
+        print(f"AnimGraph: rig '{name}'. {message}")
+
+
+@persistent
+def before_save(*_: Any) -> None:
+    overrides.make_savable((*bpy.data.objects, *bpy.data.shape_keys) if bpy.data.libraries else ())
+    # A script can set a parameter without any notice.
+    for rig in session.rigs.values():
+        if rig.is_running and not rig.performance:
+            with session.guarded(rig):
+                overrides.keep_values(rig.obj, rig.definition.parameters)
 
 
 @persistent
@@ -154,7 +169,7 @@ def rig_changed(obj: Any) -> None:
     if settings.is_enabled(obj) and not takeover.is_taken(obj):
         # Stored, because a render farm changes the scene's first frame for each of its jobs.
         if not obj.animgraph.is_property_set("start_frame"):
-            obj.animgraph.start_frame = scene.frame_start
+            obj.animgraph.start_frame = clock.frame_range(scene)[0]
         if not obj.animgraph.is_property_set("seed"):
             takeover.seed_from_name(obj)
         # Otherwise the viewport and a render, which both pose the rig, could mix up their frames.
@@ -231,6 +246,7 @@ def _hooks() -> list[tuple[Any, Any]]:
     return [
         (handlers.depsgraph_update_post, after_edit),
         (handlers.render_init, before_render),
+        (handlers.save_pre, before_save),
         (handlers.load_pre, before_load),
         (handlers.undo_pre, before_undo),
         (handlers.redo_pre, before_undo),

@@ -78,7 +78,7 @@ class Inputs:
         return self.senses.props(collection)
 
     def path(self, curve: str) -> Route | str:
-        return read_route(curve)
+        return read_route(curve, self.senses.rig)
 
     @property
     def indirect(self) -> list[Address]:

@@ -10,7 +10,7 @@ from ...runtime import AnimGraphError
 from ...runtime.performance import Performance
 from ...runtime.player import LAST_FRAME
 from .. import versions
-from ..scene import parameters
+from ..scene import clock, parameters
 from ..scene.animation import active_curves, indirect
 from ..scene.keys import copy_curve
 from ..scene.paths import custom_property
@@ -31,6 +31,8 @@ class Performer:
         rig, scene = session.rig(obj), scene_of(obj)
         if rig.playing_clip:
             raise AnimGraphError(f"The graph is paused while '{rig.playing_clip}' is the rig's active action")
+        if clock.is_stretched(scene):
+            raise AnimGraphError("A performance runs in real time; turn Time Stretching off first")
         driven = {path for path, _ in indirect(obj)}
         free = {n: p for n, p in rig.definition.parameters.items() if custom_property(n) not in driven}
         if not free:

@@ -35,11 +35,11 @@ from ...runtime.performance import Performance
 from ...runtime.plan import Aimed, Held
 from ...runtime.probes import Reading
 from ...runtime.problems import listing
-from ..scene import animation, armature, parameters, placement, takeover
+from ..scene import animation, armature, overrides, parameters, placement, takeover
 from ..scene.actions import find_action
 from ..scene.library import ClipLibrary
 from ..scene.members import curve_label, slider_names, split_curve_name
-from ..scene.settings import root_motion_of
+from ..scene.settings import root_motion_of, scene_rate
 from ..work import show_progress
 from . import channels, hooks
 from .changes import Changes
@@ -69,6 +69,10 @@ class LiveRig:
         self.is_stale = True
         self.member_uids: list[int] = []
         self.frame_rate = 0.0
+        #: The session ID of the scene that it was last shown in.
+        self.scene_uid = 0
+        #: By the place of a member that rigs share, the name of another rig that drives it.
+        self.yielded: dict[int, str] = {}
         self.graph_uid = 0
         #: The clip that each action name stands for, or why there is none.
         self.clips: dict[str, Clip | str] = {}
@@ -100,13 +104,17 @@ class LiveRig:
         self._shown: object = None
         self._has_foreign_keys = False
         self._is_storable = True
+        self._is_override = obj.override_library is not None
 
-    def refresh(self, library: ClipLibrary, frame_rate: float) -> None:
-        obj, settings = self.obj, self.obj.animgraph
+    def refresh(self, library: ClipLibrary, scene: Any) -> None:
+        obj, settings, frame_rate = self.obj, self.obj.animgraph, scene_rate(scene)
+        self.frame_rate, self.scene_uid = frame_rate, scene.session_uid
+        if self.is_running:
+            self.inputs.senses.rig, self.inputs.senses.scene = obj, scene
         self._follow_renames()
         if self.graph_uid != settings.graph.session_uid:
             self.preview = ""
-        self.graph_uid, self.frame_rate = settings.graph.session_uid, frame_rate
+        self.graph_uid = settings.graph.session_uid
         self.definition = definition = settings.graph.definition(self.preview)
         found = {name: find_action(name) for name in definition.actions}
         actions = [action for action in found.values() if action]
@@ -115,17 +123,22 @@ class LiveRig:
         self.clips = {n: next(clips) if action else f"Action '{n}' is missing" for n, action in found.items()}
         curves = channels.curves_of(self.members, definition, self.clips)
         channels.take_over(self.members, definition, actions, curves)
+        overrides.make_savable(self.members)
+        overrides.make_keyable(obj)
+        overrides.restore_values(obj, definition.parameters, self._declared)
         self._set_up_problems = parameters.declare(obj, definition.parameters, self._declared)
+        overrides.keep_values(obj, definition.parameters)
         self._declared = definition.parameters
         self.playing_clip = obj.animation_data.action.name if takeover.plays_clip(obj, actions) else ""
 
         self.layout = channels.layout_of(obj, curves)
-        self._bind(frame_rate)
+        self._bind(scene)
         context = self.player.instance.context
         self.inputs.refresh(obj, settings.start_frame, context.probes, context.collections)
         moves = context.rig.root_motion == "object" and context.odometer.is_used
         read = self.own_keys.addresses if self.own_keys else ()
-        self.writer = Writer(self.layout, self.members, Mover(obj, context.ground) if moves else None, read)
+        mover = Mover(obj, context.ground) if moves else None
+        self.writer = Writer(self.layout, self.members, mover, read, self.yielded)
 
         active = obj.animation_data.action if obj.animation_data else None
         self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
@@ -140,7 +153,7 @@ class LiveRig:
         # A driver may depend on anything, and a missing action may be any that comes.
         misses_action = any(isinstance(clip, str) for clip in self.clips.values())
         if any(self.player.instance.context.probe_faults.values()) or (
-            self.inputs.senses.is_open and changes.is_restructured
+            changes.is_restructured and (self.inputs.senses.is_open or self._is_override)
         ):
             return True
         return self.inputs.recording is not None or (
@@ -316,8 +329,10 @@ class LiveRig:
         elif bones := self.writer.keyed_bones:
             advice = "" if self.own_keys else "; a Rig Pose node can mix them in"
             yield f"The rig's own keys override the graph on {listing(bones, 3)}{advice}"
+        for rig in {self.yielded[member] for member, _ in self.writer.curves if member in self.yielded}:
+            yield f"Its shape keys follow rig '{rig}', which has the same mesh; give each a mesh of its own"
         if self.needs_recording(self.frame):
-            yield "The record of driven inputs is out of date; use Record Inputs before rendering"
+            yield UNRECORDED
 
     def _tried(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> Plan:
         end = max(math.ceil(frame), self.player.start)
@@ -346,7 +361,6 @@ class LiveRig:
 
     def _has_other_faults(self) -> bool:
         """Whether an object that the graph asked for has come, gone or changed its kind."""
-        self.inputs.senses.rig = self.obj
         context = self.player.instance.context
         is_rearranged = any(self.inputs.props(name) != props for name, props in context.collections.items())
         is_rearranged |= any(self.inputs.path(name) != route for name, route in context.paths.items())
@@ -354,10 +368,10 @@ class LiveRig:
             self.inputs.fault(probe) != fault for probe, fault in context.probe_faults.items()
         )
 
-    def _bind(self, frame_rate: float) -> None:
+    def _bind(self, scene: Any) -> None:
         """Start a new player, unless all that the old one depends on is as it was."""
         obj, definition, self.hooks = self.obj, self.definition, hooks.of(self.obj)
-        start, rig = obj.animgraph.start_frame, self._particulars()
+        start, frame_rate, rig = obj.animgraph.start_frame, self.frame_rate, self._particulars()
         reads_keys = any(issubclass(node, RigPose | Control) for node in definition.node_types)
         keys = reads_keys and self._keys.fingerprint
         binding = (definition, self.clips, self.layout, start, frame_rate, rig, keys, self.hooks)
@@ -367,7 +381,7 @@ class LiveRig:
                 return
         earlier = (self.inputs.held, self.player.journal) if hasattr(self, "player") else None
         self.inputs = inputs = Inputs(definition.parameters, self.outdate)
-        inputs.senses.rig = obj
+        inputs.senses.rig, inputs.senses.scene = obj, scene
         values = (
             (lambda frame: self._hooked(frame, inputs.values(frame)))
             if "update" in self.hooks
@@ -419,6 +433,7 @@ class LiveRig:
         return clip
 
 
+UNRECORDED = "The record of driven inputs is out of date; use Record Inputs before rendering"
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 

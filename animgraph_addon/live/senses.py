@@ -5,7 +5,6 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
-import bpy
 import numpy as np
 from mathutils import Matrix
 
@@ -25,6 +24,8 @@ from ..scene.settings import root_motion_of
 class Senses:
     def __init__(self) -> None:
         self.rig: Any = None
+        #: The one that the rig is shown in, whose wind and gravity it feels.
+        self.scene: Any = None
         self.probes: Sequence[Probe] = ()
         #: Those that only Blender's evaluation can answer.
         self.recorded: list[Probe] = []
@@ -42,7 +43,7 @@ class Senses:
     def fault(self, probe: Probe) -> str:
         if probe.kind not in ("object", "body"):
             return ""
-        if (obj := find_object(probe.name)) is None:
+        if (obj := find_object(probe.name, self.rig)) is None:
             return f"there is no object '{probe.name}'"
         if probe.kind == "body":
             return "" if obj.rigid_body else f"'{probe.name}' is not a rigid body"
@@ -54,16 +55,17 @@ class Senses:
 
     def props(self, name: str) -> list[Prop] | None:
         if name == FANS:
-            return [Prop(obj.name) for obj in weather.winds(self._scene, are_fans=True)]
-        return props_in(collection, self.rig) if (collection := find_collection(name)) else None
+            return [Prop(obj.name_full) for obj in weather.winds(self.scene, are_fans=True)]
+        return props_in(collection, self.rig) if (collection := find_collection(name, self.rig)) else None
 
     def refresh(self, probes: Sequence[Probe], collections: Collection[str]) -> None:
         feels_wind = any(probe.kind == "weather" for probe in probes)
-        self._winds = weather.winds(self._scene, are_fans=False) if feels_wind else []
+        self._winds = weather.winds(self.scene, are_fans=False) if feels_wind else []
         self._gravity = self._scene_gravity() if feels_wind else None
         self.is_open = feels_wind or bool(collections)
         self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
-        props = [obj for each in filter(None, map(find_collection, collections)) for obj in each.all_objects]
+        found = (find_collection(name, self.rig) for name in collections)
+        props = [obj for each in filter(None, found) for obj in each.all_objects]
         objects = [
             each
             for obj in (*props, *(o for p in probes for o in self.sources(p)))
@@ -72,7 +74,7 @@ class Senses:
         self.is_simulated = any(probe.kind == "body" for probe in probes) or any(
             map(placement.is_simulated, objects)
         )
-        animated = [*objects, self._scene] if feels_wind else objects
+        animated = [*objects, self.scene] if feels_wind else objects
         actions = [data.action for each in animated if (data := each.animation_data) and data.action]
         shapes = [each.data for each in objects if each.type in ("CURVE", "MESH")]
         self.watched = {block.session_uid for block in (*objects, *actions, *shapes)}
@@ -82,7 +84,7 @@ class Senses:
         return self._gravity is not None and self._gravity != self._scene_gravity()
 
     def _scene_gravity(self) -> object:
-        return self._scene.use_gravity, self._scene.gravity[:]
+        return self.scene.use_gravity, self.scene.gravity[:]
 
     @property
     def addresses(self) -> list[Address]:
@@ -94,19 +96,15 @@ class Senses:
     @property
     def first_step(self) -> int | None:
         """The frame on which the scene's rigid bodies first move."""
-        world = self._scene.rigidbody_world
+        world = self.scene.rigidbody_world
         return world.point_cache.frame_start + 1 if world else None
 
     def sources(self, probe: Probe) -> list[Any]:
         """The objects that a reading depends on."""
         return self._winds if probe.kind == "weather" else [self.object_of(probe)]
 
-    @property
-    def _scene(self) -> Any:
-        return next(iter(self.rig.users_scene), bpy.context.scene)
-
     def object_of(self, probe: Probe) -> Any:
-        return find_object(probe.name) if probe.kind in ("object", "body", "fan") else self.rig
+        return find_object(probe.name, self.rig) if probe.kind in ("object", "body", "fan") else self.rig
 
     def table(self, frames: placement.Frames, recorded: Floats) -> Floats:
         """(frame, number), given the recorded numbers on those frames."""
@@ -140,7 +138,7 @@ class Senses:
         if probe.kind == "value":
             return placement.numbers(self.rig, [split_curve_name(probe.name)[1]], frames)
         if probe.kind == "weather":
-            return weather.weather(self._scene, self._winds, frames)
+            return weather.weather(self.scene, self._winds, frames)
         if probe.kind == "fan":
             return weather.fan(self.object_of(probe), frames)
         return placement.world(self.object_of(probe), frames)[:, :3].reshape(-1, 12)
@@ -153,7 +151,7 @@ class Senses:
             return placement.numbers(obj, [split_curve_name(probe.name)[1]], None)[0].tolist()
         if probe.kind == "weather":
             fields = [each.evaluated_get(depsgraph) for each in self._winds]
-            return weather.weather(self._scene, fields, None)[0].tolist()
+            return weather.weather(self.scene, fields, None)[0].tolist()
         if probe.kind == "fan":
             return weather.fan(obj, None)[0].tolist()
         if probe.kind == "bone":

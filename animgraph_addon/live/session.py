@@ -16,11 +16,13 @@ from ...runtime import AnimGraphError, Clip, Problem
 from ...runtime.checkpoints import DEFAULT_BUDGET
 from ..editor import tree
 from ..scene import takeover
+from ..scene.clock import frame_range
 from ..scene.library import ClipLibrary
 from ..scene.members import find_members
-from ..scene.settings import graph_of, is_enabled, scene_rate
+from ..scene.presence import scenes_showing
+from ..scene.settings import graph_of, is_enabled, lost_graph, scene_rate
 from .changes import Changes, pending_changes
-from .rig import LiveRig
+from .rig import UNRECORDED, LiveRig
 
 _log = logging.getLogger(__name__)
 
@@ -35,6 +37,9 @@ class Session:
         self._library = ClipLibrary()
         #: For each scene, the rigs that are only in other scenes.
         self._elsewhere: dict[int, set[int]] = {}
+        #: The linked rigs that no scene shows, such as the originals of overrides.
+        self._unseen: set[int] = set()
+        self._scene_uid = 0
 
     def clear(self) -> None:
         self.rigs.clear()
@@ -70,7 +75,9 @@ class Session:
 
     def catch_up(self, scene: Any) -> list[LiveRig]:
         """Act on what was noted, and return the rigs to drive in this scene."""
-        if self.needs_survey:
+        # Blender tells nothing of the edits to a scene that it has not evaluated.
+        if self.needs_survey or (self.rigs and scene.session_uid != self._scene_uid):
+            self._scene_uid = scene.session_uid
             self._survey()
         rigs, rate = list(self.rigs.values()), scene_rate(scene)
         if elsewhere := self._elsewhere.get(scene.session_uid):
@@ -82,14 +89,17 @@ class Session:
                     graph = graph_of(rig.obj)
                     is_same = graph and rig.is_running and graph.definition(rig.preview) is rig.definition
                     rig.is_stale |= not is_same
-        if stale := [rig for rig in rigs if rig.is_stale or rig.frame_rate != rate]:
+        shown_in = (scene.session_uid, rate)
+        if stale := [rig for rig in rigs if rig.is_stale or (rig.scene_uid, rig.frame_rate) != shown_in]:
             for rig in stale:
                 with self.guarded(rig):
-                    self._refresh(rig, rate)
+                    self._refresh(rig, scene)
             self._library.keep({clip for rig in self.rigs.values() for clip in rig.clips.values()})
         if self.needs_survey:
             return self.catch_up(scene)
         rigs = [rig for rig in rigs if rig.is_running]
+        if self._unseen:
+            rigs = [rig for rig in rigs if rig.member_uids[0] not in self._unseen]
         if borrowers := [rig for rig in rigs if rig.neighbourhood.borrows]:
             lenders = sorted(
                 (rig for rig in rigs if rig.neighbourhood.lends), key=lambda rig: rig.obj.name_full
@@ -109,6 +119,10 @@ class Session:
 
     def found(self, obj: Any, verify: bool = False) -> LiveRig:
         """As `rig`, but also one that a fault has stopped."""
+        if lost := lost_graph(obj):
+            rig = LiveRig(obj, [obj])
+            rig.fail(lost)
+            return rig
         if not is_enabled(obj):
             state = "switched off" if graph_of(obj) else "not set"
             raise AnimGraphError(f"The graph of rig '{obj.name}' is {state}")
@@ -120,6 +134,10 @@ class Session:
         self.needs_survey |= obj.session_uid not in self.rigs
         self.catch_up(scene)
         rig = self.rigs[obj.session_uid]
+        if rig.is_stale:
+            # Only an instance in another scene shows it.
+            with self.guarded(rig):
+                self._refresh(rig, scene)
         if rig.is_running:
             rig.inputs.check_constants()
         return rig
@@ -134,6 +152,19 @@ class Session:
 
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
         return rig.problems() if (rig := self.runner(graph, active)) else None
+
+    def render_faults(self, scene: Any) -> Iterator[tuple[str, str]]:
+        """What would make a render wrong, each with the name of its rig."""
+        self.catch_up(scene)
+        hidden, last = self._unseen | self._elsewhere.get(scene.session_uid, set()), frame_range(scene)[1]
+        for rig in (rig for uid, rig in self.rigs.items() if uid not in hidden):
+            yield from ((rig.obj.name, str(problem)) for problem in rig.problems() if problem.is_error)
+            if rig.is_running and rig.needs_recording(last):
+                yield rig.obj.name, UNRECORDED
+        objects: Any = bpy.data.objects if bpy.data.libraries else ()
+        for obj in objects:
+            if (lost := lost_graph(obj)) and obj.animgraph.enabled:
+                yield obj.name, lost
 
     def runner(self, graph: Any, active: Any) -> LiveRig | None:
         """The active object if it runs this graph, or else any rig that does."""
@@ -157,45 +188,51 @@ class Session:
             is_explained = isinstance(fault, AnimGraphError)
             rig.fail(str(fault) if is_explained else f"The graph stopped on an internal error: {fault!r}")
 
-    def _refresh(self, rig: LiveRig, rate: float) -> None:
+    def _refresh(self, rig: LiveRig, scene: Any) -> None:
         if not is_enabled(rig.obj):
             self.needs_survey = True
             return
-        rig.frame_rate = rate
-        rig.refresh(self._library, rate)
+        rig.refresh(self._library, scene)
         rig.player.checkpoints.budget = DEFAULT_BUDGET // len(self.rigs)
 
     def _survey(self) -> None:
         self.needs_survey = False
-        used = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
+        used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
         takeover.part_copies(used)
         members = find_members([obj for obj in used if is_enabled(obj)])
-        driven = {member for group in members.values() for member in group}
+        # A rig whose graph is missing stays taken over, so that all is as it was when that is found.
+        waiting = find_members([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])
+        driven = {member for group in (*members.values(), *waiting.values()) for member in group}
         for block in (*used, *bpy.data.shape_keys):
             if block not in driven and takeover.is_taken(block):
                 graph = graph_of(block) if block.id_type == "OBJECT" else None
                 takeover.release(block, [use.action for use in graph.action_uses] if graph else ())
         earlier, self.rigs = self.rigs, {}
+        shown = scenes_showing(members) if members else {}
+        # Of rigs that share a mesh, the first that is shown drives its shape keys.
+        drivers: dict[ID, Any] = {}
+        for obj in sorted(members, key=lambda obj: (not shown[obj], bool(obj.library))):
+            for key in members[obj][1:]:
+                drivers.setdefault(key, obj)
         for obj, group in members.items():
             rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
-            rig.is_stale |= rig.member_uids != [member.session_uid for member in group]
-            rig.obj, rig.members = obj, group
-
-        # A rig that is in no scene may be shown by a collection instance, so it runs in all.
-        shown = {scene.session_uid: self._rigs_in(scene) for scene in bpy.data.scenes} if self.rigs else {}
-        placed: set[int] = set().union(*shown.values())
-        self._elsewhere = {scene: placed - uids for scene, uids in shown.items()}
-
-    def _rigs_in(self, scene: Any) -> set[int]:
-        if scene is None or len(bpy.data.scenes) == 1:
-            return set()
-        own = {obj.session_uid for obj in scene.objects} & self.rigs.keys()
-        return own | self._rigs_in(scene.background_set)
+            yielded = {at: drivers[key].name for at, key in enumerate(group) if drivers.get(key, obj) != obj}
+            rig.is_stale |= (rig.member_uids, rig.yielded) != ([each.session_uid for each in group], yielded)
+            rig.obj, rig.members, rig.yielded = obj, group, yielded
+        # A rig that is in no scene runs in all, for the scripts that ask about it.
+        self._elsewhere = {
+            scene: {obj.session_uid for obj, scenes in shown.items() if scenes and scene not in scenes}
+            for scene in (scene.session_uid for scene in bpy.data.scenes)
+        }
+        self._unseen = {obj.session_uid for obj, scenes in shown.items() if obj.library and not scenes}
 
 
 def scene_of(obj: Any) -> Any:
     scene = bpy.context.scene
-    return scene if scene and obj.name in scene.objects else next(iter(obj.users_scene), scene)
+    if scene and scene.objects.get(obj.name) == obj:
+        return scene
+    scenes = obj.users_scene
+    return scene if scene in scenes or not scenes else scenes[0]
 
 
 session = Session()

@@ -30,9 +30,17 @@ class Writer:
     """Leaves alone whatever Blender itself animates on the rig, as Blender would win on the next frame."""
 
     def __init__(
-        self, layout: Layout, members: Sequence[Any], mover: Mover | None, read: Collection[Address]
+        self,
+        layout: Layout,
+        members: Sequence[Any],
+        mover: Mover | None,
+        read: Collection[Address],
+        yielded: Collection[int],
     ) -> None:
-        """`read` are the keyed addresses of the rig that the graph reads, and so writes after all."""
+        """`read` are the keyed addresses of the rig that the graph reads, and so writes after all.
+
+        `yielded` are the places of the members that another rig drives.
+        """
         self._members, self.mover = members, mover
         self._count = len(layout.bones)
         #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
@@ -67,6 +75,9 @@ class Writer:
         self.curves += [(0, paths.Slider(address)) for address in (mover.addresses if mover else ())]
         self._own = [takeover.own_values(member) if takeover.is_taken(member) else {} for member in members]
         written = {(member, slider.address) for member, slider in self.curves}
+        for member in yielded:
+            self.kept[member] |= {address for each, address in written if each == member}
+            self._own[member] = {}
         for member, values in enumerate(self._own):
             for address in [address for address in values if (member, address) not in written]:
                 self._give_back(member, paths.Slider(address))

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object
 
+from .overrides import counterpart
 from .paths import Address, Slider, custom_property, first_name, split_bone
 
 
@@ -17,16 +18,17 @@ def can_be_rig(obj: Object | None) -> bool:
     return obj is not None and (obj.type == "ARMATURE" or bool(getattr(obj.data, "shape_keys", None)))
 
 
-def find_object(name: str) -> Any:
-    """A linked object may be known by its full name."""
-    return bpy.data.objects.get(name) or next(
-        (obj for obj in bpy.data.objects if obj.name_full == name), None
-    )
+def find_object(name: str, rig: Any = None) -> Any:
+    """A linked object may be known by its full name. An overridden `rig` gets its own override of it."""
+    return _find(bpy.data.objects, name, rig)
 
 
-def find_collection(name: str) -> Any:
-    collections = bpy.data.collections
-    return collections.get(name) or next((each for each in collections if each.name_full == name), None)
+def find_collection(name: str, rig: Any = None) -> Any:
+    return _find(bpy.data.collections, name, rig)
+
+
+def _find(among: Any, name: str, rig: Any) -> Any:
+    return counterpart(among.get(name) or next((b for b in among if b.name_full == name), None), rig)
 
 
 def find_members(rigs: Collection[Object]) -> dict[Object, list[ID]]:

@@ -37,7 +37,7 @@ def _is_rigid(obj: Any) -> bool:
 
 
 def _left_out(obj: Any, rig: Any) -> Prop:
-    return Prop(obj.name, is_own=rig in (obj.find_armature(), *placement.lineage(obj)))
+    return Prop(obj.name_full, is_own=rig in (obj.find_armature(), *placement.lineage(obj)))
 
 
 def _prop(obj: Any, rig: Any) -> Prop:
@@ -67,7 +67,7 @@ def _prop(obj: Any, rig: Any) -> Prop:
     placed = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
     is_own, version = rig in placement.lineage(obj), zlib.crc32(b"".join(data))
     nearest, cast = (partial(ask, data) if len(triangles) else None for ask in (_nearest, _cast))
-    return Prop(obj.name, bone, is_own, placed, shape, size, version, nearest, cast)
+    return Prop(obj.name_full, bone, is_own, placed, shape, size, version, nearest, cast)
 
 
 def _surface(obj: Any) -> tuple[Floats, Any]:

@@ -10,9 +10,9 @@ from ...runtime.probes import Route
 from .members import find_object
 
 
-def read_route(name: str) -> Route | str:
+def read_route(name: str, rig: Any = None) -> Route | str:
     """As Blender draws it, without modifiers. Or else why it cannot be read."""
-    obj = find_object(name)
+    obj = find_object(name, rig)
     if obj is None or obj.type != "CURVE":
         return f"'{name}' is not a curve"
     curve = obj.data

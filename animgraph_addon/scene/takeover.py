@@ -34,6 +34,8 @@ class AnimGraphTakeover(PropertyGroup):
     baked_action: PointerProperty(type=Action, description="The result of the last bake", **OVERRIDABLE)
     baked_name: StringProperty(description="Its name then. A renamed bake is not replaced", **OVERRIDABLE)
     unbaked_action: PointerProperty(type=Action, description="Set aside before any bake", **OVERRIDABLE)
+    origin: StringProperty(description="The same on a rig and its copy, until they are parted", **OVERRIDABLE)
+    kept_values: StringProperty(description="Parameters that a library override would lose", **OVERRIDABLE)
     unbaked: StringProperty(description="The rest of what was set aside then", **OVERRIDABLE)
 
 
@@ -107,6 +109,7 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
 
     is_back_from_bake = action is not None and action == record.baked_action and record.pose
     if block.id_type == "OBJECT":
+        record.origin = record.origin or block.name
         if not record.is_active and not is_back_from_bake:
             record.pose = json.dumps(armature.read_pose(block))
         # One that the user has pushed down into the NLA must not play twice.
@@ -137,20 +140,27 @@ def seed_from_name(rig: Any) -> None:
 
 
 def part_copies(rigs: Iterable[Any]) -> None:
-    """A copy of a rig starts out with the original's action. Give it one of its own."""
-    seen = set()
-    for rig in sorted(rigs, key=lambda rig: rig.session_uid):
-        record = record_of(rig)
+    """A copy of a rig starts out with the original's seed, and often its action. Give it its own."""
+    actions, seeds, origins = set(), set(), set()
+    for rig in sorted((rig for rig in rigs if not rig.library), key=lambda rig: rig.session_uid):
+        record, settings = record_of(rig), rig.animgraph
         shared = record.own_action
-        if shared in seen and is_made_for_keys(shared) and not (shared.library or rig.library):
+        is_sharing = shared in actions and is_made_for_keys(shared) and not shared.library
+        if is_sharing:
             record.own_action = shared.copy()
-            # Nor should a crowd of copies all fidget alike.
-            seed_from_name(rig)
             record.own_action.name, record.own_action.use_fake_user = f"{rig.name} Parameters", False
             if rig.animation_data and rig.animation_data.action == shared:
                 versions.assign(rig.animation_data, record.own_action, record.own_slot)
+        # A crowd of copies must not all fidget alike.
+        if (record.origin or is_sharing) and (record.origin, settings.seed) in origins:
+            seed_from_name(rig)
+            while settings.seed in seeds:
+                settings.seed += 1
+            record.origin = f"{rig.name} {settings.seed}"
         if shared:
-            seen.add(shared)
+            actions.add(shared)
+        seeds.add(settings.seed)
+        origins.add((record.origin, settings.seed))
 
 
 def has_aside_keys(block: Any) -> bool:
