@@ -16,6 +16,7 @@ from ...runtime.nodes.output import Output
 from ..scene.actions import action_name, find_action
 from ..scene.armature import pose_bones
 from ..scene.settings import graph_of, rig_of
+from ..scene.takeover import keep_in_file
 from . import groups
 from .describe import describe
 from .nodes import TREE_TYPE, GraphNode, node_type
@@ -137,7 +138,11 @@ class AnimGraphTree(NodeTree):
 
     def relink_actions(self, actions: list[Action]) -> None:
         """Point the nodes that only know these actions by name at them."""
-        if not {use.action for use in self.action_uses}.issuperset(actions):
+        if self.library:
+            # Undo passes linked data by, which would go on pointing at a local action that it has freed.
+            for played in actions:
+                keep_in_file(played)
+        elif not {use.action for use in self.action_uses}.issuperset(actions):
             with self.editing():
                 for settings, key in self._action_settings():
                     if not getattr(settings, key) and (
