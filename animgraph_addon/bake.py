@@ -17,7 +17,7 @@ from .live.rig import TOO_LARGE, LiveRig, is_storable
 from .live.session import scene_of, session
 from .live.writer import bones_by_mode
 from .record import record_inputs, walked_values
-from .scene import animation, bakes, takeover
+from .scene import animation, bakes, clock, takeover
 from .scene.keys import copy_curve, write_curve
 from .scene.members import find_members
 from .scene.paths import Address, Slider, bone_property, custom_property, split_bone
@@ -79,10 +79,8 @@ def clear_bake(obj: Any) -> None:
 
 
 def _frames(obj: Any, first: int | None, last: int | None) -> range:
-    scene = scene_of(obj)
-    frames = range(
-        scene.frame_start if first is None else first, (scene.frame_end if last is None else last) + 1
-    )
+    start, end = clock.frame_range(scene_of(obj))
+    frames = range(start if first is None else first, (end if last is None else last) + 1)
     if not frames:
         raise AnimGraphError(f"The last frame, {frames.stop - 1}, is before the first, {frames.start}")
     if len(frames) > MOST_FRAMES or max(-frames[0], frames[-1]) > LAST_FRAME:
@@ -244,6 +242,9 @@ class _Baker:
             self.made.append(action)
         slot, frames = versions.ensure_slot(action, member), np.array(self.frames, dtype=np.float32)
         self.targets.append((member, action, slot))
+        if member.library:
+            lost = f"Shape keys '{member.name}' are linked, so their bake is not saved; override the mesh"
+            self.warnings[Problem(lost, is_error=False)] = None
         for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
             if not done % 20:
                 yield (1 + done / len(channels)) / 2

@@ -19,7 +19,7 @@ from ..runtime.quality_report import QualityReport
 from .live.changes import depsgraph_of
 from .live.session import scene_of, session
 from .record import walking
-from .scene import armature
+from .scene import armature, clock
 from .scene.settings import graph_of, is_enabled, scene_rate
 from .scene.walkway import Floor, Path
 from .work import Work, part
@@ -93,8 +93,9 @@ def _frames(first: int, last: int, per_frame: float) -> Floats:
 class _Survey:
     def __init__(self, rig: Any, request: Request) -> None:
         self.rig, self.request, self.scene = rig, request, scene_of(rig)
-        first = self.scene.frame_start if request.first is None else request.first
-        last = self.scene.frame_end if request.last is None else request.last
+        start, end = clock.frame_range(self.scene)
+        first = start if request.first is None else request.first
+        last = end if request.last is None else request.last
         fps = scene_rate(self.scene)
         self.frames = _frames(first, last, (request.rate or fps) / fps)
         rate = fps * (len(self.frames) - 1) / (last - first) if last > first else fps

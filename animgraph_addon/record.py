@@ -11,6 +11,7 @@ from .live import recording
 from .live.changes import depsgraph_of
 from .live.events import subscriptions
 from .live.session import scene_of, session
+from .scene import clock
 from .scene.paths import Address, Slider
 from .work import Work, part
 
@@ -23,7 +24,8 @@ def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[
     for index, scene in enumerate(scenes):
         group = [obj for obj in recorded if scene_of(obj) == scene]
         # One frame more, for motion blur on the last.
-        end = max(scene.frame_end, scene.frame_end if last is None else last) + 1
+        end = clock.frame_range(scene)[1]
+        end = max(end, end if last is None else last) + 1
         yield from part(_walk(scene, group, end), index, len(scenes))
     return recorded
 
@@ -44,11 +46,12 @@ def walked_values(
 
 @contextmanager
 def walking(scene: Any) -> Iterator[None]:
-    """Meanwhile no events are sent, and afterwards the scene is back on its frame."""
+    """Meanwhile no events are sent and time is not stretched. Afterwards the scene is back on its frame."""
     frame, subframe = scene.frame_current, scene.frame_subframe
     with subscriptions.muted():
         try:
-            yield
+            with clock.unstretched(scene):
+                yield
         finally:
             scene.frame_set(frame, subframe=subframe)
 

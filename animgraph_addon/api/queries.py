@@ -22,7 +22,7 @@ from ...runtime.blending import resolve
 from ...runtime.fields import Number
 from ...runtime.rigging import Rigging
 from ..live.session import scene_of, session
-from ..scene import animation, armature, placement
+from ..scene import animation, armature, clock, placement
 from ..scene.members import curve_label, curve_name, find_members, split_curve_name
 from ..scene.skin import Skin
 from .arguments import as_action, as_frame, as_rig, as_seconds
@@ -78,8 +78,7 @@ def bone_transforms(rig: Object, frame: float, world: bool = False) -> dict[str,
 
 
 def _is_shown(rig: Object, frame: float) -> bool:
-    scene = scene_of(rig)
-    return bool(abs(scene.frame_current + scene.frame_subframe - frame) < 1e-4)
+    return abs(clock.now(scene_of(rig)) - frame) < 1e-4
 
 
 def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:

@@ -15,7 +15,7 @@ from ...runtime.nodes.montage import NOTHING, PLAY, STOP, parameter_of
 from ...runtime.problems import suggestion
 from ...runtime.sets import DEFAULT_CHOICE, SET_PARAMETER
 from ..live.session import scene_of, session
-from ..scene import followers, parameters
+from ..scene import clock, followers, parameters
 from ..scene.animation import active_curves
 from ..scene.paths import custom_property
 from .arguments import as_frame, as_name, as_rig, keyable, plain
@@ -68,7 +68,7 @@ def get_parameter(rig: Object, name: str, frame: int | None = None) -> Any:
     declared = live.definition.parameters
     if as_name(name, "parameter") not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
-    values = live.player.inputs(scene_of(rig).frame_current if frame is None else as_frame(frame))
+    values = live.player.inputs(clock.current_frame(scene_of(rig)) if frame is None else as_frame(frame))
     return declared[name].decode(values[list(declared).index(name)])
 
 

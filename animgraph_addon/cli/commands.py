@@ -18,7 +18,7 @@ from ..editor.build import build_tree
 from ..importing import import_clips
 from ..live.session import session
 from ..record import record_inputs
-from ..scene import files
+from ..scene import clock, files
 from ..scene.members import can_be_rig
 from ..scene.paths import split_bone
 from ..scene.settings import graph_of, is_enabled
@@ -54,7 +54,7 @@ def attach(arguments: Namespace) -> Report:
 def bake(arguments: Namespace) -> Report:
     rigs = _set_up(arguments)
     scene: Any = bpy.context.scene
-    first, last = arguments.frames or (scene.frame_start, scene.frame_end)
+    first, last = arguments.frames or clock.frame_range(scene)
     results = finish(bake_rigs(rigs, first, last))
     files.save_file(arguments.output, (first, last))
     warnings = [warning for result in results for warning in result.warnings]
@@ -136,7 +136,7 @@ def _start(
         if arguments.set is not None:
             rig.animgraph.default_set = arguments.set
         if from_first_frame:
-            rig.animgraph.start_frame = bpy.context.scene.frame_start  # type: ignore[union-attr]
+            rig.animgraph.start_frame = clock.frame_range(bpy.context.scene)[0]
         api.attach(rig, tree or graph_of(rig))
         if arguments.params:
             api.import_parameters(rig, arguments.params)
@@ -168,13 +168,13 @@ def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:
 
 def _warnings(rigs: Sequence[Any]) -> list[Problem]:
     """Play the scene's frames and gather the problems. Errors are raised as one message."""
-    scene: Any = bpy.context.scene
-    finish(record_inputs([rig for rig in rigs if session.rig(rig).needs_recording(scene.frame_end)]))
+    first, last = clock.frame_range(bpy.context.scene)
+    finish(record_inputs([rig for rig in rigs if session.rig(rig).needs_recording(last)]))
     found: dict[Problem, None] = {}
     for obj in rigs:
         rig = session.rig(obj)
         problems = dict.fromkeys(rig.problems())
-        for frame in range(scene.frame_start, scene.frame_end + 1):
+        for frame in range(first, last + 1):
             rig.player.pose(frame)
             problems |= dict.fromkeys(rig.player.problems)
         if errors := [str(problem) for problem in problems if problem.is_error]:

@@ -10,6 +10,7 @@ from ...runtime.quality import CONTACT_HEIGHT
 from ...runtime.quality_report import QualityReport
 from ..editor.messages import draw_text
 from ..quality import Request, graph_request, measure
+from ..scene import clock
 from ..scene.settings import rig_of
 from ..work import Work
 from .command import LongCommand
@@ -71,7 +72,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
 
     def invoke(self, context: Any, event: Any) -> Any:
         graphs, scene = graph_request(rig_of(context.object)), context.scene
-        defaults = {"frame_start": scene.frame_start, "frame_end": scene.frame_end}
+        defaults = dict(zip(("frame_start", "frame_end"), clock.frame_range(scene), strict=True))
         for name, value in (defaults | {"ground": graphs.ground, "path": graphs.path}).items():
             if self._given(name) is None:
                 setattr(self, name, value)

@@ -12,7 +12,7 @@ from .. import api
 from ..bake import bake, clear_bake
 from ..live.session import session
 from ..record import record_inputs
-from ..scene import takeover
+from ..scene import clock, takeover
 from ..scene.bakes import is_baked
 from ..scene.settings import graph_of, is_enabled, rig_of
 from ..work import Work
@@ -66,9 +66,9 @@ class ANIMGRAPH_OT_bake(LongCommand, Operator):
         self.report({"INFO"}, f"Baked frames {self.frame_start} to {self.frame_end} into {names}")
 
     def _default_range(self, scene: Any) -> None:
-        for name in ("frame_start", "frame_end"):
+        for name, frame in zip(("frame_start", "frame_end"), clock.frame_range(scene), strict=True):
             if not self.properties.is_property_set(name):
-                setattr(self, name, getattr(scene, name))
+                setattr(self, name, frame)
 
 
 class ANIMGRAPH_OT_clear_bake(Command, Operator):
@@ -137,7 +137,7 @@ class ANIMGRAPH_OT_fire_trigger(LiveRigCommand, Operator):
 
     def run(self, context: Any) -> None:
         if not _is_performed(rig := rig_of(context.object), self.name, True):
-            api.set_parameter(rig, self.name, True, context.scene.frame_current)
+            api.set_parameter(rig, self.name, True, clock.current_frame(context.scene))
 
 
 class ANIMGRAPH_OT_teleport(LiveRigCommand, Operator):
@@ -147,7 +147,7 @@ class ANIMGRAPH_OT_teleport(LiveRigCommand, Operator):
     bl_label = "Key Teleport"
 
     def run(self, context: Any) -> None:
-        api.teleport(rig_of(context.object), context.scene.frame_current)
+        api.teleport(rig_of(context.object), clock.current_frame(context.scene))
 
 
 class ANIMGRAPH_OT_play_montage(LiveRigCommand, Operator):
@@ -162,7 +162,9 @@ class ANIMGRAPH_OT_play_montage(LiveRigCommand, Operator):
     def run(self, context: Any) -> None:
         rig = rig_of(context.object)
         if not _is_performed(rig, parameter_of(self.name), STOP if self.stop else PLAY):
-            (api.stop_montage if self.stop else api.play_montage)(rig, self.name, context.scene.frame_current)
+            (api.stop_montage if self.stop else api.play_montage)(
+                rig, self.name, clock.current_frame(context.scene)
+            )
 
 
 class ANIMGRAPH_OT_dump(LiveRigCommand, Operator):
@@ -173,7 +175,7 @@ class ANIMGRAPH_OT_dump(LiveRigCommand, Operator):
 
     def run(self, context: Any) -> None:
         text = bpy.data.texts.get("AnimGraph Dump") or bpy.data.texts.new("AnimGraph Dump")
-        text.from_string(api.dump(rig_of(context.object), context.scene.frame_current))
+        text.from_string(api.dump(rig_of(context.object), clock.current_frame(context.scene)))
         self.report({"INFO"}, f"See '{text.name}' in the Text Editor")
 
 
