@@ -16,6 +16,7 @@ from .overlays import dragging, screen
 from .overlays import settings as overlay_settings
 from .scene import settings
 from .ui import (
+    asset_operators,
     clip_operators,
     dynamics_operators,
     file_operators,
@@ -53,6 +54,7 @@ def register() -> None:
         _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
         _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
+        _register(asset_operators)
         _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
