@@ -1,0 +1,56 @@
+"""A shot can be split over processes, each of which starts on any frame."""
+
+import bpy
+import numpy as np
+
+from support.processes import python
+from support.scenes import go, matrices, messages
+from support.shots import add_shot
+
+#: As `blender -b FILE -s FIRST -e LAST -a` does.
+TASK = """
+    import sys, bpy, animgraph
+    animgraph.register()
+    bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+    scene = bpy.context.scene
+    scene.frame_start, scene.frame_end = map(int, sys.argv[2:])
+    scene.render.filepath = sys.argv[1] + "."
+    bpy.ops.render.render(animation=True)
+"""
+
+
+def pixels(path):
+    return np.array(bpy.data.images.load(str(path)).pixels[:])
+
+
+def test_a_task_in_mid_shot_renders_what_one_run_does(tmp_path):
+    """Also with Time Stretching and Persistent Data."""
+    render = bpy.context.scene.render
+    render.frame_map_new, render.filepath = 170, str(tmp_path / "whole")
+    render.use_persistent_data = True
+    rigs = add_shot(9)
+    go(2)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.render.render(animation=True)
+    python(TASK, tmp_path / "shot.blend", 7, 9)
+    whole = [pixels(tmp_path / f"whole{frame:04}.png") for frame in (7, 8, 9)]
+    assert np.array_equal(whole, [pixels(tmp_path / f"shot.blend.{frame:04}.png") for frame in (7, 8, 9)])
+    assert not np.array_equal(whole[0], whole[1]) and not any(map(messages, rigs))
+
+
+def test_a_render_tells_the_log_of_a_broken_graph_and_an_outdated_record(capfd):
+    rigs = add_shot(2)
+    rigs[-1].animation_data.drivers[0].driver.expression = "frame"
+    bpy.ops.render.render()
+    (line,) = (line for line in capfd.readouterr().out.splitlines() if line.startswith("AnimGraph:"))
+    assert rigs[-1].name in line and "Record Inputs" in line
+    bpy.data.actions.remove(bpy.data.actions["Rig Shake"])
+    bpy.ops.render.render()
+    assert "AnimGraph: rig 'Rig'. Node 'clip': Action 'Rig Shake' is missing" in capfd.readouterr().out
+
+
+def test_the_sub_frames_of_motion_blur_leave_no_trace_on_a_batch():
+    rigs = add_shot(12)
+    played = {frame: [matrices(rig, frame) for rig in rigs] for frame in (*range(1, 10), 9.75, 10, 10.25, 11)}
+    for frame in (1, 10.25, 9.75, 10, 11):
+        assert np.array_equal([matrices(rig, frame) for rig in rigs], played[frame])
