@@ -65,7 +65,9 @@ class PortNode:
     def _match(self, is_output: bool, more: Mapping[str, Wanted]) -> None:
         items = {item.identifier: item for item in self.ports(is_output).values()}
         wanted = {identifier: Wanted(item.type, item.name) for identifier, item in items.items()} | dict(more)
-        added = match_sockets(self.id_data, self.outputs if is_output else self.inputs, wanted)
+        # A new socket updates the tree. That would come back here, and free one that Blender still holds.
+        with self.id_data.unwatched():
+            added = match_sockets(self.id_data, self.outputs if is_output else self.inputs, wanted)
         for identifier in added.keys() & items.keys():
             port = described(items[identifier])
             properties.write(added[identifier], "value", port.field, port.default)
