@@ -3,8 +3,11 @@
 import bpy
 import numpy as np
 
+import animgraph
+from support.graphs import clip, link
 from support.processes import python
-from support.scenes import go, matrices, messages
+from support.rigs import key
+from support.scenes import add_action, add_face, add_ramp, attach, go, matrices, messages
 from support.shots import add_shot
 
 #: As `blender -b FILE -s FIRST -e LAST -a` does.
@@ -54,3 +57,28 @@ def test_the_sub_frames_of_motion_blur_leave_no_trace_on_a_batch():
     played = {frame: [matrices(rig, frame) for rig in rigs] for frame in (*range(1, 10), 9.75, 10, 10.25, 11)}
     for frame in (1, 10.25, 9.75, 10, 11):
         assert np.array_equal([matrices(rig, frame) for rig in rigs], played[frame])
+
+
+def test_keyed_and_driven_shape_keys_do_not_freeze_in_the_render(tmp_path):
+    """Beside one that a rig writes late, with the viewport on another frame."""
+    rig, scene = add_shot(30)[-1], bpy.context.scene
+    face = add_face(rig, shapes=("Smile", "Blink", "Frown"))
+    for corner, shape in enumerate(face.key_blocks[1:]):
+        shape.data[corner].co.x -= 1
+    add_action(
+        "", face, {'key_blocks["Smile"].value': {0: 0, 40: 1}}, action=add_ramp("Grin", rig, 40, rate=0)
+    )
+    attach(rig, {"clip": clip("Grin", speed=link("speed"))}, {"speed": "number"})
+    rig.driver_add('["speed"]').driver.expression = "frame / 30"
+    key(face.key_blocks["Blink"], value={1: 0, 30: 1})
+    face.key_blocks["Frown"].driver_add("value").driver.expression = "frame / 30"
+    scene.frame_start, scene.render.use_motion_blur = 30, False
+    # The record is wrong on this frame alone, so the pose is written again after the evaluation.
+    animgraph.record_inputs(rig)
+    rig.animation_data.drivers[-1].driver.expression = "frame / 30 + (frame == 30)"
+    for name, viewport in (("live", 1), ("shown", 30)):
+        go(viewport)
+        scene.render.filepath = str(tmp_path / name)
+        bpy.ops.render.render(animation=True)
+    assert [shape.value > 0.3 for shape in face.key_blocks[1:]] == [True] * 3
+    assert np.array_equal(pixels(tmp_path / "live0030.png"), pixels(tmp_path / "shown0030.png"))
