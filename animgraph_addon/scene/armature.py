@@ -20,12 +20,17 @@ def pose_bones(obj: Object) -> Any:
     return obj.pose.bones if obj.pose else ()
 
 
+def rest_bone(posed: Any) -> Any:
+    """After an undo, `posed.bone` can point at freed memory until Blender has evaluated the rig."""
+    return posed.id_data.data.bones[posed.name]
+
+
 def read_skeleton(rig: Object) -> Skeleton:
     """The rig's bones at rest, in the order of its pose bones."""
     constraints = ConstraintReader(rig)
     return Skeleton(
         replace(
-            read_bone(posed.bone),
+            read_bone(rest_bone(posed)),
             constraints=constraints.read(posed),
             is_movable=not all(posed.lock_location),
         )

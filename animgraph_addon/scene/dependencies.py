@@ -10,6 +10,7 @@ from bpy.types import ID, Curve, FCurve, Mesh, Object
 
 from ...runtime.clip import TRANSFORMS
 from . import animation, takeover
+from .armature import rest_bone
 from .curves import plain_settings, signature
 from .paths import Slider, custom_property
 
@@ -57,7 +58,7 @@ class _Walk:
         owner: Any = obj.pose.bones.get(bone) if bone and obj.pose else None
         if owner:
             self.transform(obj, owner.parent.name if owner.parent else "")
-            self._add(np.array(owner.bone.matrix_local).tolist())
+            self._add(np.array(rest_bone(owner).matrix_local).tolist())
         else:
             owner = obj
             self.transform(obj.parent, obj.parent_bone)
