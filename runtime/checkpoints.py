@@ -16,9 +16,8 @@ _FLOAT = sys.getsizeof(0.0)
 class Checkpoints:
     """Snapshots at even intervals. When they outgrow the budget, every other one goes."""
 
-    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+    def __init__(self) -> None:
         #: In bytes.
-        self.budget = budget
         self.size = 0
         self.interval = _FIRST_INTERVAL
         self._kept: list[tuple[Snapshot, int]] = []
@@ -26,11 +25,11 @@ class Checkpoints:
     def is_due(self, frame: int) -> bool:
         return not frame % self.interval and (not self._kept or frame > self._kept[-1][0].frame)
 
-    def add(self, snapshot: Snapshot) -> None:
+    def add(self, snapshot: Snapshot, budget: int) -> None:
         size = _size(snapshot)
         self._kept.append((snapshot, size))
         self.size += size
-        while self.size > self.budget:
+        while self._kept and self.size > budget:
             self.interval *= 2
             # Frame 0 is on every interval, so a last checkpoint that is too large must go by force.
             thinned = [kept for kept in self._kept if not kept[0].frame % self.interval]

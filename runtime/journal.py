@@ -12,6 +12,8 @@ from .context import Context, Event
 
 #: Of one step. A clip at a wild speed sends thousands.
 _MOST_EVENTS = 64
+#: The bytes that one takes, with its numbers and a name of its own.
+_EVENT = 256
 #: The endings of the events that open a stretch of time, with those that close it.
 _PAIRS = {"entered": "left", "begin": "end", "started": "ended"}
 _CLOSING = {closing: opening for opening, closing in _PAIRS.items()}
@@ -45,6 +47,13 @@ class Journal:
             self._steps += [context.frame] * len(events)
         if context.odometer.is_used:
             self._travel.extend(context.odometer.state.total)
+
+    def fit(self, budget: int) -> int:
+        """Drop the oldest events, which only the editor shows, to fit so many bytes. Gives its size."""
+        path = len(self._travel) * self._travel.itemsize
+        if (excess := len(self._events) - max(budget - path, 0) // _EVENT) > 0:
+            del self._events[:excess], self._steps[:excess]
+        return path + len(self._events) * _EVENT
 
     def discard(self, frame: float) -> None:
         """Forget the steps from `frame` on."""

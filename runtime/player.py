@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
-from .checkpoints import Checkpoints
+from .checkpoints import DEFAULT_BUDGET, Checkpoints
 from .clip import Clip
 from .compiler import Definition
 from .context import Event, Rig
@@ -41,6 +41,8 @@ class Player:
         self.inputs = inputs or (lambda frame: defaults)
         self.start = start
         self.instance = Instance(definition, layout, clip, rig)
+        #: The bytes that its checkpoints and its journal may take together.
+        self.budget = DEFAULT_BUDGET
         self.checkpoints = Checkpoints()
         self.journal = Journal(start)
         #: Told the share done during a long replay, and 1 at its end.
@@ -147,7 +149,9 @@ class Player:
                 if step > self.journal.until:
                     self.journal.add(context)
                 if self.checkpoints.is_due(step):
-                    self.checkpoints.add(instance.snapshot())
+                    self.checkpoints.add(
+                        instance.snapshot(), self.budget - self.journal.fit(self.budget // 2)
+                    )
                 if progress and not step % _LONG_REPLAY:
                     progress((step - first) / (frame + 1 - first))
         except BaseException:

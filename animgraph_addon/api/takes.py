@@ -15,6 +15,7 @@ from ...runtime.problems import suggestion
 from ..bake.options import frame_range, options_of
 from ..bake.sampling import switched_on
 from ..live.session import scene_of, session
+from ..scene import clock
 from ..scene.settings import graph_of
 from ..scene.takes import PREFIX
 from ..takes import baking, editing, exporting
@@ -47,7 +48,7 @@ def add_take(
         [name for name, v in keys.items() if not isinstance(v, Mapping)] if isinstance(keys, Mapping) else []
     )
     span = editing.span_of({name: by_frame for name, by_frame in table.items() if name not in held})
-    start, end = span or (scene.frame_start, scene.frame_end)
+    start, end = span or clock.frame_range(scene)
     frames = frame_range(start if first is None else as_frame(first), end if last is None else as_frame(last))
     take = editing.add_take(rig, as_name(name, "take"), frames[0], frames[-1])
     take.loop, take.root_motion = bool(loop), (root_motion or "rig").upper()

@@ -12,7 +12,7 @@ from ...runtime import AnimGraphError, Problem
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..record import record_inputs
-from ..scene import animation, armature, bakes, takeover
+from ..scene import animation, armature, bakes, clock, takeover
 from ..scene.keys import copy_curve
 from ..scene.members import find_members
 from ..scene.paths import custom_property
@@ -65,10 +65,8 @@ def clear_bake(obj: Any) -> None:
 
 
 def _frames(obj: Any, first: int | None, last: int | None) -> range:
-    scene = scene_of(obj)
-    return frame_range(
-        scene.frame_start if first is None else first, scene.frame_end if last is None else last
-    )
+    start, end = clock.frame_range(scene_of(obj))
+    return frame_range(start if first is None else first, end if last is None else last)
 
 
 class _Baker:
@@ -99,6 +97,9 @@ class _Baker:
         self.sheet.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
         writing = write_actions(self.sheet, f"{rig.obj.name} Baked", options.tolerance, made)
         self.targets = yield from part(writing, parts - 1, parts)
+        for member in (target[0] for target in self.targets if target[0].library):
+            lost = f"Shape keys '{member.name}' are linked, so their bake is not saved; override the mesh"
+            self.warnings += (Problem(lost, is_error=False),)
         for curve in self._copied_curves():
             copy_curve(curve, self.targets[0].action, self.targets[0].slot)
 

@@ -29,6 +29,8 @@ class Neighbourhood:
         self.lenders: list[tuple[Neighbourhood, int]] = []
         self._edition, self._make_player = 0, make_player
         self._player: Player | None = None
+        #: For that player.
+        self.budget = player.budget
 
     def __call__(self, tag: str, frame: float) -> list[Collider]:
         return [collider for lender, _ in self.lenders for collider in lender._published(tag, frame)]
@@ -56,6 +58,7 @@ class Neighbourhood:
         if self._player is None:
             self._player = self._make_player()
             self._player.instance.context.simulates = False
+        self._player.budget = self.budget
         self._player.plan(frame)
         sources = (node for node in dynamics_of(self._player) if node.shared_collision_source)
         return [

@@ -74,6 +74,12 @@ def save_file(
     """
     scene: Any = bpy.context.scene
     is_export = path.suffix.lower() != ".blend"
+    old, new = scene.render.frame_map_old, scene.render.frame_map_new
+    if is_export:
+        # Under Time Stretching, the frames of keys are not the scene's.
+        scene.render.frame_map_new = old
+    elif frames:
+        frames = -(-frames[0] * new // old), frames[1] * new // old
     if frames:
         _set_range(scene, *frames, is_export, rate * is_export)
     for shape in bone_shapes() if is_export else ():

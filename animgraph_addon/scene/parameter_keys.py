@@ -14,6 +14,7 @@ from ...runtime.parameters import EASED
 from ...runtime.player import LAST_FRAME
 from ...runtime.problems import listing
 from .animation import active_curves, indirect
+from .clock import frame_range
 from .floats import tidy
 from .parameters import components
 from .paths import custom_property
@@ -24,8 +25,9 @@ def export_keys(rig: Any, parameters: Mapping[str, Parameter], scene: Any, path:
     paths = {path for path, _ in indirect(rig)}
     left_out = [name for name in parameters if custom_property(name) in paths]
     plain = {name: parameter for name, parameter in parameters.items() if name not in left_out}
-    first = min(rig.animgraph.start_frame, scene.frame_start)
-    if not (keys := read_keys(rig, plain, first, scene.frame_end)):
+    start, end = frame_range(scene)
+    first = min(rig.animgraph.start_frame, start)
+    if not (keys := read_keys(rig, plain, first, end)):
         others = f"; drivers or the NLA set {listing(left_out)}" if left_out else ""
         raise AnimGraphError(f"Rig '{rig.name}' has no parameter keys to export{others}")
     save_parameter_keys(path, parameters, keys)

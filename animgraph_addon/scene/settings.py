@@ -7,6 +7,7 @@ import bpy
 from bpy import props
 from bpy.types import Context, NodeTree, Object, PropertyGroup
 
+from ...runtime.checkpoints import DEFAULT_BUDGET
 from ...runtime.fields import title
 from ...runtime.ground import UP_AXES
 from ...runtime.nodes.output import ROOT_MOTIONS
@@ -18,14 +19,24 @@ from .takes import AnimGraphTake, TakeOptions
 
 #: Called with a rig when its settings change.
 observers: list[Callable[[Object], None]] = []
-#: Called when a bone map changes. Blender does not tell of an armature that no object uses.
+#: Called when what all rigs depend on changes, such as a bone map.
+#: Blender does not tell of an armature that no object uses.
 map_observers: list[Callable[[], None]] = []
 
 
 def graph_of(obj: Any) -> Any:
-    """The object's graph, enabled or not."""
+    """The object's graph, enabled or not. None if its library has lost it."""
     # Merely reading the property would add it to every object in the file.
-    return obj.animgraph.graph if obj.is_property_set("animgraph") else None
+    graph = obj.animgraph.graph if obj.is_property_set("animgraph") else None
+    return None if graph is None or graph.is_missing else graph
+
+
+def lost_graph(obj: Any) -> str:
+    """A message if the object's graph is linked and was not found."""
+    graph = obj.animgraph.graph if obj.is_property_set("animgraph") else None
+    if graph and graph.is_missing:
+        return f"Graph '{graph.name}' is missing; it is linked from '{graph.library.filepath}'"
+    return ""
 
 
 def rig_of(obj: Any) -> Any:
@@ -288,10 +299,19 @@ def attach_graphs(attached: list[tuple[Any, int]]) -> None:
 
 
 def register() -> None:
+    bpy.types.Scene.animgraph_cache = props.IntProperty(  # type: ignore[attr-defined]
+        name="Cache",
+        description="The megabytes that all rigs together may keep, to jump to frames quickly",
+        default=DEFAULT_BUDGET // 2**20,
+        min=1,
+        options=set(),
+        update=_map_changed,
+    )
     for owner, group in _OWNERS.items():
         owner.animgraph = props.PointerProperty(type=group, **OVERRIDABLE)  # type: ignore[attr-defined]
 
 
 def unregister() -> None:
+    del bpy.types.Scene.animgraph_cache  # type: ignore[attr-defined]
     for owner in _OWNERS:
         del owner.animgraph  # type: ignore[attr-defined]

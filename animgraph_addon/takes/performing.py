@@ -167,7 +167,7 @@ class _Performer:
         if simulates:
             moves = self.root_motion == "object" and context.odometer.is_used
             mover, read = Mover(rig.obj, context.ground) if moves else None, rig.own_keys
-            rig.writer = Writer(rig.layout, rig.members, mover, read.addresses if read else ())
+            rig.writer = Writer(rig.layout, rig.members, mover, read.addresses if read else (), rig.yielded)
         return rig
 
     def _most_laps(self) -> Work[int]:

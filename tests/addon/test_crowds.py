@@ -13,6 +13,7 @@ from animgraph import AnimGraphError
 from animgraph.animgraph_addon.crowd import scatter
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.live import batches
+from animgraph.animgraph_addon.live.session import session
 from support.graphs import blend, clip, link
 from support.scenes import (
     add_action,
@@ -228,3 +229,16 @@ def test_one_rig_with_a_wild_pose_does_not_stop_its_batch():
     rigs = rigs_of(animgraph.add_crowd(rig, add_surface(), {"mix": (0.5, 0.5)}, count=4))
     rig["mix"] = 1e38
     assert [location(each, 2) for each in rigs] == pytest.approx([5] * 4) and "too large" in messages(rig)[0]
+
+
+def test_all_rigs_share_the_scenes_cache():
+    rig = add_rig()
+    add_ramp("Ramp", rig, 3).pose_markers.new("Step").frame = 1
+    attach(rig, {"ramp": clip("Ramp")})
+    animgraph.add_crowd(rig, add_surface(), count=3)
+    bpy.context.scene.animgraph_cache = 1
+    bpy.context.view_layer.update()
+    go(12_000)
+    players = [each.player for each in session.rigs.values()]
+    assert 2**19 < sum(each.checkpoints.size + each.journal.fit(2**30) for each in players) < 1.02 * 2**20
+    assert location(rig, 5000) == pytest.approx(4999 % 3, abs=1e-4)

@@ -110,7 +110,7 @@ def test_discarding_replays_only_what_is_outdated():
 @pytest.mark.parametrize("budget", [0, 20_000])
 def test_checkpoints_stay_within_their_budget(budget):
     played = runner(lambda frame: 1.0)
-    played.checkpoints.budget = budget
+    played.budget = budget
     assert xs(played, [5000, 100, 4000]) == pytest.approx([500, 10, 400])
     assert budget / 3 <= played.checkpoints.size <= budget
 
