@@ -52,9 +52,10 @@ def graph_request(rig: Any) -> Request:
     nodes = graph.definition().nodes if (graph := graph_of(rig)) else ()
     locks = [node.settings for node in nodes if node.type is FootLock]
     paths = [node.settings for node in nodes if node.type is FollowPath and node.settings["mode"] == "curve"]
+    own = rig.animgraph.path if paths else None
     return Request(
         ground=next((each["ground"] for each in locks if each["ground"]), ""),
-        path=next((each["object"] for each in paths if each["object"]), ""),
+        path=own.name_full if own else next((each["object"] for each in paths if each["object"]), ""),
         feet=next((each["feet"] for each in locks if each["feet"]), ()),
     )
 
@@ -105,7 +106,7 @@ class _Survey:
         graphs = graph_request(rig)
         self.feet = self._chosen("Feet", request.feet, graphs.feet, self._named_feet) or self._found_feet()
         self.floor = self._chosen("Ground", request.ground, graphs.ground, lambda name: Floor(name, rig))
-        self.path = self._chosen("Path", request.path, graphs.path, Path)
+        self.path = self._chosen("Path", request.path, graphs.path, lambda name: Path(name, rig))
         #: Controls are left out, as they may jump where nothing is seen to.
         self.shown = [i for i, posed in enumerate(rig.pose.bones) if posed.bone.use_deform] or list(
             range(len(self.skeleton.bones))

@@ -48,7 +48,7 @@ def ready(obj: Any) -> LiveRig:
     rig = session.rig(obj)
     if obj.library:
         raise AnimGraphError(
-            f"Rig '{obj.name}' is linked from another file; make a library override to bake it"
+            f"Rig '{obj.name}' is linked from another file; make a library override to bake or export it"
         )
     if obj.mode == "EDIT":
         raise AnimGraphError(f"Rig '{obj.name}' is in Edit mode")

@@ -5,41 +5,19 @@ from typing import Any
 
 import bpy
 
-from ..scene import animation, takeover
-
-#: The custom property that marks what a crowd has made, and so may remove.
-_MARK = "animgraph_copy"
-
-
-def is_copy(obj: Any) -> bool:
-    return _MARK in obj
-
-
-def family_of(rig: Any) -> list[Any]:
-    """The rig, and all that hangs under it, is deformed by it or is carried by it through a constraint."""
-    family, carried = [rig], dict[Any, list[Any]]()
-    objects: Any = bpy.data.objects
-    for obj in objects:
-        if obj.users_collection and obj.type not in ("CAMERA", "LIGHT") and not is_copy(obj):
-            holders = (
-                each.target for each in obj.constraints if each.type in ("CHILD_OF", "COPY_TRANSFORMS")
-            )
-            for carrier in {obj.parent, obj.find_armature(), *holders}:
-                carried.setdefault(carrier, []).append(obj)
-    for obj in family:
-        family += [each for each in carried.get(obj, ()) if each not in family]
-    return family
+from ..scene import animation, bakes, takeover
+from ..scene.family import COPY_MARK
 
 
 def copy_family(family: Sequence[Any]) -> list[Any]:
     """Meshes are shared, but for those with shape keys: a copy needs a face of its own."""
-    twins = {obj: obj.copy() for obj in family}
+    twins = {obj: _local_copy(obj) for obj in family}
     rig = family[0]
     for obj in family:
         twin = twins[obj]
-        twin[_MARK] = True
+        twin[COPY_MARK] = True
         if key := getattr(obj.data, "shape_keys", None):
-            twin.data = obj.data.copy()
+            twin.data = _local_copy(obj.data)
             twins[key] = twin.data.shape_keys
         if obj != rig and obj.parent not in twins and obj.find_armature() in twins:
             twin.parent, twin.matrix_parent_inverse = rig, rig.matrix_world.inverted_safe()
@@ -55,12 +33,31 @@ def copy_family(family: Sequence[Any]) -> list[Any]:
 
 
 def remove(copies: Iterable[Any]) -> None:
-    """With the meshes and the parameter keys that were theirs alone."""
+    """With the meshes, keys and bakes that were theirs alone."""
     copies = list(copies)
-    meshes = [obj.data for obj in copies if getattr(obj.data, "shape_keys", None)]
-    actions = [takeover.record_of(obj).own_action for obj in copies if obj.is_property_set("animgraph")]
+    meshes = {obj.data for obj in copies if getattr(obj.data, "shape_keys", None)}
+    blocks = (*copies, *(mesh.shape_keys for mesh in meshes if mesh.users == 1))
+    actions = {action for block in blocks for action in _actions(block) if action}
     bpy.data.batch_remove(copies)
-    bpy.data.batch_remove({block for block in (*meshes, *actions) if block and not block.users})
+    for unused in (meshes, actions):
+        bpy.data.batch_remove([block for block in unused if not block.users])
+
+
+def _local_copy(block: Any) -> Any:
+    """A copy of an override would be one too, and lose our mark when the file is saved."""
+    twin = block.copy()
+    return twin.make_local(clear_liboverride=True) if twin.override_library else twin
+
+
+def _actions(block: Any) -> Iterator[Any]:
+    if block.is_property_set("animgraph"):
+        yield from (takeover.record_of(block).own_action, bakes.drop(block))
+        for take in block.animgraph.takes if block.id_type == "OBJECT" else ():
+            if take.action and take.action.name == take.action.animgraph.baked_name:
+                yield take.action
+    if data := block.animation_data:
+        yield data.action
+        yield from (strip.action for strip in animation.strips(data.nla_tracks))
 
 
 def _point_at(twins: Mapping[Any, Any], block: Any) -> None:

@@ -10,24 +10,26 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ...runtime import AnimGraphError, Parameter, Transform
+from ...runtime.clip import TRANSFORMS
 from ...runtime.nodes.follow_path import FollowPath
-from ...runtime.problems import suggestion
+from ...runtime.problems import listing, suggestion
 from ...runtime.spots import Spot, along_paths, over_surface
 from ...runtime.trail import Trail
-from .. import versions
 from ..live import handlers
 from ..live.session import scene_of, session
-from ..scene import animation, placement, takeover
+from ..scene import placement, takeover
+from ..scene.family import family_of, hidden_parts, is_copy
 from ..scene.members import find_object
 from ..scene.paths import custom_property
 from ..scene.routes import read_route
 from ..scene.settings import is_enabled, root_motion_of, scene_rate
 from ..work import Work
 from . import copies
+from .keys import take_keys
 
 #: Its multiples fall evenly between whole numbers, however many are taken.
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_PLACEMENT = ("location", "rotation_", "scale")
+_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 
 class Crowd(NamedTuple):
@@ -38,7 +40,7 @@ class Crowd(NamedTuple):
 def scatter(collection: Any) -> Work[Crowd]:
     """Replace the copies in a collection. What else is in it stays, and a fault or a stop changes nothing."""
     scatterer = _Scatterer(collection)
-    earlier, families = list(filter(copies.is_copy, collection.objects)), list[list[Any]]()
+    earlier, families = list(filter(is_copy, collection.objects)), list[list[Any]]()
     try:
         while (done := len(families)) < len(spots := scatterer.spots):
             yield done / len(spots)
@@ -65,6 +67,8 @@ def scatter(collection: Any) -> Work[Crowd]:
     handlers.show_changes(scatterer.scene)
     wanted = collection.animgraph.count
     warnings = [f"Only {len(families)} of {wanted} copies fit at that spacing"] * (len(families) < wanted)
+    if shared := scatterer.shared_parts():
+        warnings.append(f"The graph points at {listing(shared, 3)}, so all copies use the character's own")
     return Crowd([family[0] for family in families], warnings)
 
 
@@ -76,20 +80,33 @@ class _Scatterer:
             raise AnimGraphError(f"Crowd '{collection.name}' belongs to another file")
         if not (rig and is_enabled(rig)):
             raise AnimGraphError("A crowd needs a character with a live graph")
-        if copies.is_copy(rig):
+        for obj in (rig, self.settings.paths or self.settings.surface):
+            # Deleting an object only takes it out of the scene, as long as the crowd points at it.
+            if obj and not obj.users_collection:
+                raise AnimGraphError(f"'{obj.name}' has been deleted; choose another for '{collection.name}'")
+        if is_copy(rig):
             raise AnimGraphError(f"'{rig.name}' is a copy in a crowd; choose the character itself")
         if rig.mode == "EDIT":
             raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
         live, self.scene = session.rig(rig, verify=True), scene_of(rig)
-        self.definition, self.family = live.definition, copies.family_of(rig)
+        self.definition, self.family = live.definition, family_of(rig)
         self._check_variations()
+        is_shown = self.scene == bpy.context.scene
+        layer = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
+        layer.update()
+        self.hidden = {
+            flag: hidden_parts(self.family, layer, flag) for flag in ("hide_viewport", "hide_render")
+        }
+        self.probes = live.player.instance.context.probes
         #: The character as it stands without root motion, on the world's origin.
-        self.base = Matrix(placement.world(rig, None)[0].tolist()).to_3x3().to_4x4()
+        self.base = _standing(rig).to_3x3().to_4x4()
         self.ground = live.player.instance.context.ground if rig.pose else None
         self.curves, self.trails = self._paths()
         followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
         #: The curve that the graph follows, at whose start all copies would otherwise begin.
-        self.led = next((find_object(each["object"]) for each in followers if each["mode"] == "curve"), None)
+        self.led = next(
+            (find_object(each["object"], rig) for each in followers if each["mode"] == "curve"), None
+        )
         asked = self.settings.count, self.settings.spacing, self.settings.seed
         self.spots = (
             list(along_paths(self.trails, *asked)) if self.curves else over_surface(self._triangles(), *asked)
@@ -97,13 +114,17 @@ class _Scatterer:
 
     def set_up(self, family: Sequence[Any], index: int, spot: Spot) -> None:
         rig, settings, draws = family[0], self.settings, Random(f"{self.settings.seed}:{index}")
-        for obj in family:
+        for obj, source in zip(family, self.family, strict=True):
             self.collection.objects.link(obj)
-            obj.hide_viewport = obj.hide_viewport and obj != rig
+            for flag, hidden in self.hidden.items():
+                setattr(obj, flag, source in hidden and obj != rig)
         share = (1 + (index * _GOLDEN + Random(settings.seed).random()) % 1) / 2
         early = round(share * settings.pre_roll * scene_rate(self.scene))
         own = rig.animgraph
-        own.seed, own.start_frame, own.recording = draws.randrange(100_000), own.start_frame - early, ""
+        own.seed = draws.randrange(100_000)
+        own.stands_for = self.rig if self.rig.override_library else None
+        for each in filter(is_enabled, family):
+            each.animgraph.start_frame, each.animgraph.recording = each.animgraph.start_frame - early, ""
         turn, size, chosen = (
             draws.uniform(-1, 1) * settings.turn,
             1 + draws.uniform(-1, 1) * settings.size,
@@ -113,16 +134,14 @@ class _Scatterer:
             own.default_set = sets[int(chosen * len(sets))]
         if self.led:
             own.path = own.path or self.led if spot.path is None else self.curves[spot.path]
-        self._take_keys(rig, early)
+        self._take_keys(family, early)
         for variation in settings.variations:
             self._vary(family, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
         rig.parent = None
         rig.constraints.clear()
         if spot.path is not None:
             turn = self._turn_along(spot.path, spot.along)
-        rig.matrix_basis = (
-            Matrix.LocRotScale(spot.place, Matrix.Rotation(turn, 3, "Z"), (size,) * 3) @ self.base
-        )
+        _place(rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(turn, 3, "Z"), (size,) * 3) @ self.base)
 
     def set_back(self, rig: Any, spot: Spot) -> None:
         """Start it where its root motion in the pre-roll brings it to its spot."""
@@ -140,30 +159,31 @@ class _Scatterer:
             placed.translation = self.trails[spot.path].at(along)
         else:
             placed @= Matrix(self.ground.transform(travel).inverted().rows)
-        rig.matrix_basis = placed
+        _place(rig, placed)
+        live.forget_shown()
+
+    def shared_parts(self) -> list[str]:
+        """The parts of the character that its graph reads, such as a target or a collider."""
+        read = {
+            find_object(probe.name, self.rig) for probe in self.probes if probe.kind in ("object", "body")
+        }
+        return [obj.name for obj in self.family if obj in read]
 
     def _turn_along(self, path: int, along: float) -> float:
         trail = self.trails[path]
         ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
         return trail.heading(along, 1e-3 * trail.length).yaw - math.atan2(ahead.y, ahead.x)
 
-    def _take_keys(self, rig: Any, early: int) -> None:
-        """The character's keys, that much earlier, but for those that would place or set all copies alike."""
-        takeover.use_own_action(rig, takeover.record_of(rig).own_action.copy())
-        action, slot = rig.animation_data.action, versions.slot_of(rig.animation_data)
-        action.use_fake_user = False
-        varied = {custom_property(variation.name) for variation in self.settings.variations}
-        curves: Any = versions.fcurves(action, slot)
-        for curve in list(curves or ()):
-            if curve.data_path in varied or curve.data_path.startswith(_PLACEMENT):
-                curves.remove(curve)
-            else:
-                for key in curve.keyframe_points:
-                    for point in (key.co, key.handle_left, key.handle_right):
-                        point.x -= early
-        for curve in animation.drivers(rig):
-            if curve.data_path in varied or curve.data_path.startswith(_PLACEMENT):
-                rig.animation_data.drivers.remove(curve)
+    def _take_keys(self, family: Sequence[Any], early: int) -> None:
+        """But for those that would place or set all copies alike."""
+        names = [variation.name for variation in self.settings.variations]
+        own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
+        shapes = {
+            f"key_blocks{custom_property(n)}.value" for n in names if n not in self.definition.parameters
+        }
+        take_keys(family[0], early, own.__contains__)
+        for block in (*filter(is_enabled, family[1:]), *_shape_keys(family)):
+            take_keys(block, early, shapes.__contains__)
 
     def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
         name, (low, high) = variation.name, sorted((variation.low, variation.high))
@@ -215,9 +235,28 @@ class _Scatterer:
         return triangles[:, ::-1] if shown.matrix_world.is_negative else triangles
 
 
+def _standing(rig: Any) -> Matrix:
+    """Where it is in the world, without root motion."""
+    if placement.is_plain(rig, without_root_motion=True):
+        return Matrix(placement.world(rig, None)[0].tolist())
+    return (
+        rig.matrix_world @ rig.matrix_basis.inverted_safe() @ Matrix(placement.basis(rig, None)[0].tolist())
+    )
+
+
+def _place(rig: Any, matrix: Matrix) -> None:
+    """Blender would take the deltas off the matrix, and those may hold root motion."""
+    for name in _DELTAS:
+        setattr(rig, name, rig.bl_rna.properties[name].default_array)
+    rig.matrix_basis = matrix
+
+
+def _shape_keys(family: Sequence[Any]) -> list[Any]:
+    return list(filter(None, (getattr(obj.data, "shape_keys", None) for obj in family)))
+
+
 def _shapes(family: Sequence[Any], name: str) -> list[Any]:
-    keys = filter(None, (getattr(obj.data, "shape_keys", None) for obj in family))
-    return [key.key_blocks[name] for key in keys if name in key.key_blocks]
+    return [key.key_blocks[name] for key in _shape_keys(family) if name in key.key_blocks]
 
 
 def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:

@@ -6,8 +6,8 @@ import bpy
 from bpy import props
 from bpy.types import Collection, Object, PropertyGroup
 
+from ..scene.family import family_of, is_copy
 from ..scene.settings import graph_of
-from .copies import family_of
 
 MOST_COPIES = 10_000
 
@@ -85,7 +85,9 @@ class AnimGraphCrowd(PropertyGroup):
 def crowd_of(obj: Any) -> Any:
     """The crowd that an object is in, or else the first that is made of it."""
     crowds: list[Any] = [each for each in bpy.data.collections if each.is_property_set("animgraph")]
-    holding = (each for each in crowds if each.animgraph.character and each in obj.users_collection)
+    holding = (
+        each for each in crowds if (each.animgraph.character or is_copy(obj)) and obj.name in each.objects
+    )
     return next(holding, None) or next((each for each in crowds if each.animgraph.character == obj), None)
 
 

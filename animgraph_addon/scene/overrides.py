@@ -17,7 +17,10 @@ def counterpart(block: Any, rig: Any) -> Any:
 
     Blender leaves the graph linked, and with it whatever its nodes point at.
     """
-    if not (block and block.library and rig and rig.override_library):
+    if not (block and block.library and rig):
+        return block
+    rig = (rig.is_property_set("animgraph") and rig.animgraph.stands_for) or rig
+    if not rig.override_library:
         return block
     root = rig.override_library.hierarchy_root
     among = bpy.data.collections if block.id_type == "COLLECTION" else getattr(root, "all_objects", None)

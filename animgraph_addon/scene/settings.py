@@ -169,6 +169,9 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
         update=_changed,
         **OVERRIDABLE,
     )
+    stands_for: props.PointerProperty(
+        type=Object, description="Of a copy in a crowd: the library override whose targets it uses"
+    )
     up_axis: props.EnumProperty(
         name="Up Axis",
         description="The armature's axis that root motion turns about",

@@ -28,7 +28,7 @@ class Floor:
     """The meshes of a collection, without the rig's own."""
 
     def __init__(self, name: str, rig: Any) -> None:
-        if (collection := find_collection(name)) is None:
+        if (collection := find_collection(name, rig)) is None:
             known = (each.name for each in bpy.data.collections)
             raise AnimGraphError(f"There is no collection '{name}'{suggestion(name, known)}")
         props = [prop for prop in props_in(collection, rig) if not prop.is_own]
@@ -54,15 +54,15 @@ class Floor:
 
 
 class Path:
-    def __init__(self, name: str) -> None:
-        if find_object(name) is None:
+    def __init__(self, name: str, rig: Any) -> None:
+        if find_object(name, rig) is None:
             known = (obj.name for obj in bpy.data.objects if obj.type == "CURVE")
             raise AnimGraphError(f"There is no curve '{name}'{suggestion(name, known)}")
-        if isinstance(route := read_route(name), str):
+        if isinstance(route := read_route(name, rig), str):
             raise AnimGraphError(route)
         if len(set(route.points)) < 2:
             raise AnimGraphError(f"The curve '{name}' has no length")
-        self.name, self._route, self._object = name, route, find_object(name)
+        self.name, self._route, self._object = name, route, find_object(name, rig)
         self._laid: tuple[Transform, Trail] | None = None
 
     def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:

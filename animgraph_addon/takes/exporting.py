@@ -7,7 +7,7 @@ while Blender's exporter runs. NLA strips cut that apart for FBX, and `recut` fo
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import accumulate
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...runtime import AnimGraphError, Problem
 from ...runtime.clip import TRANSFORMS
@@ -30,6 +31,7 @@ from ..bake.staging import Loan, borrowed
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..scene import animation, armature, bakes, files, takeover
+from ..scene.family import family_of, holds_of
 from ..scene.paths import Address, Slider
 from ..scene.placement import lineage
 from ..work import Work, part
@@ -177,10 +179,11 @@ def _idle(member: Any, address: Address, example: Channel) -> float:
 def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
     obj, scene = rig.obj, scene_of(rig.obj)
+    held = _held_props(obj)
     character = [
         each
         for each in scene.objects
-        if obj in lineage(each)
+        if not {obj, *held}.isdisjoint(lineage(each))
         or each.find_armature() == obj
         or (each.type == "EMPTY" and each in lineage(obj))
     ]
@@ -209,6 +212,7 @@ def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
         if not member.animation_data:
             loan.callback(member.animation_data_clear)
         versions.assign(member.animation_data_create(), action, slot)
+    _hang(held, scene, loan)
     collection = bpy.data.collections.new("AnimGraph Export")
     loan.callback(bpy.data.collections.remove, collection)
     scene.collection.children.link(collection)
@@ -216,6 +220,38 @@ def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
         if each in objects:
             collection.objects.link(each)
     return collection.name
+
+
+def _held_props(rig: Any) -> dict[Any, Any]:
+    """The objects that follow the character by a constraint at present, each with the last such."""
+    family = family_of(rig)
+    return {
+        obj: hold
+        for obj in family[1:]
+        for hold in holds_of(obj)
+        if hold.target in family and hold.enabled and hold.influence >= 0.5 and not obj.find_armature()
+    }
+
+
+def _hang(held: Mapping[Any, Any], scene: Any, loan: Loan) -> None:
+    """A file knows no constraints, so each prop becomes a child of what holds it."""
+    if held:
+        scene.frame_set(0)
+    for obj, hold in held.items():
+        target = hold.target
+        bone = target.pose.bones.get(hold.subtarget) if target.pose else None
+        seat = target.matrix_world.copy()
+        if bone:
+            seat @= bone.matrix @ Matrix.Translation((0.0, bone.bone.length, 0.0))
+        inverse = seat.inverted_safe() @ obj.matrix_world @ obj.matrix_basis.inverted_safe()
+        # Setting a parent resets the others, so it is given back first.
+        for name in ("matrix_parent_inverse", "parent_bone", "parent_type", "parent"):
+            own = getattr(obj, name)
+            loan.callback(setattr, obj, name, own.copy() if isinstance(own, Matrix) else own)
+        for each in obj.constraints:
+            loan.change(each, mute=True)
+        obj.parent, obj.parent_type = target, "BONE" if bone else "OBJECT"
+        obj.parent_bone, obj.matrix_parent_inverse = bone.name if bone else "", inverse
 
 
 def _silence(block: Any, loan: Loan) -> None:

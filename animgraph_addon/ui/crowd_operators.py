@@ -8,9 +8,9 @@ from bpy.types import Operator, Panel
 
 from ...runtime import AnimGraphError
 from ..api.crowds import new_crowd
-from ..crowd.copies import family_of
 from ..crowd.scatter import scatter
 from ..crowd.settings import MOST_COPIES, crowd_of
+from ..scene.family import family_of
 from ..scene.settings import graph_of, rig_of
 from ..work import Work
 from .command import Command, LiveRigCommand, LongCommand

@@ -236,7 +236,7 @@ class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
         rig, curve, actions = rig_of(context.object), self._curve(context), self.ticked(context)
         if not curve:
             raise AnimGraphError("Choose the curve to walk along")
-        Path(curve)
+        Path(curve, rig)
         if self.ground:
             Floor(self.ground, rig)
         speeds = [

@@ -30,6 +30,7 @@ from support.scenes import (
     reopen,
     world_matrices,
 )
+from support.takes import add_hero
 from support.walks import add_curve, gaps, places
 
 
@@ -156,6 +157,7 @@ def test_each_walks_the_path_that_it_was_put_on():
         walked = places(each, (1, 25, 49), "root")
         assert gaps(walked, lines[index // 2]).max() < 0.1
         assert math.dist(walked[0], walked[2]) == pytest.approx(2 * SPEEDS["Walk"], rel=0.08)
+    assert animgraph.quality(rigs[3], 1, 3).path == second.name
     assert places(rigs[1], [1])[0, 0] > places(rigs[0], [1])[0, 0] + 10
 
 
@@ -242,3 +244,88 @@ def test_all_rigs_share_the_scenes_cache():
     players = [each.player for each in session.rigs.values()]
     assert 2**19 < sum(each.checkpoints.size + each.journal.fit(2**30) for each in players) < 1.02 * 2**20
     assert location(rig, 5000) == pytest.approx(4999 % 3, abs=1e-4)
+
+
+@pytest.mark.parametrize("carrier", ["deltas", "bone", "constraint"])
+def test_copies_stand_as_the_character_does_whatever_carries_it_and_however_far_it_has_walked(carrier):
+    rig, horse = add_hero(), add_rig("Horse")
+    rig.animgraph.root_motion, horse.scale = "OBJECT", (2, 2, 2)
+    if carrier == "deltas":
+        rig.delta_scale = (2, 2, 2)
+    elif carrier == "bone":
+        rig.parent, rig.parent_type, rig.parent_bone = horse, "BONE", "knee"
+    else:
+        rig.constraints.new("COPY_SCALE").target = horse
+    standing = world_matrices(rig, 1)[0]
+    crowd = animgraph.add_crowd(rig, add_surface(), count=2, pre_roll=0, turn=0, size=0)
+    spots = np.array([world_matrices(each)[0] for each in rigs_of(crowd)])
+    assert spots[0, :3, :3] == pytest.approx(standing[:3, :3], abs=1e-5)
+    go(30)
+    crowd.animgraph.pre_roll = 2
+    rigs = animgraph.scatter(crowd)
+    shown = np.array([world_matrices(each)[0] for each in rigs])
+    assert np.array([world_matrices(each, 1)[0] for each in rigs]) == pytest.approx(spots, abs=1e-4)
+    assert np.array([world_matrices(each, 30)[0] for each in rigs]) == pytest.approx(shown, abs=1e-4)
+
+
+@pytest.mark.parametrize("setting", ["character", "surface"])
+def test_a_crowd_outlives_what_it_was_made_from_and_can_be_given_another(setting):
+    spare = add_mixer("Spare") if setting == "character" else add_surface()
+    crowd = animgraph.add_crowd(add_hero(), add_surface(), count=2)
+    gone, before = getattr(crowd.animgraph, setting), set(crowd.objects)
+    with bpy.context.temp_override(selected_objects=[gone, *gone.children]):
+        bpy.ops.object.delete()
+    with pytest.raises(AnimGraphError, match="has been deleted"):
+        animgraph.scatter(crowd)
+    bpy.data.objects.remove(gone)
+    bpy.context.view_layer.objects.active = rigs_of(crowd)[0]
+    with pytest.raises(RuntimeError, match="A crowd needs a"):
+        bpy.ops.animgraph.scatter()
+    assert set(crowd.objects) == before
+    setattr(crowd.animgraph, setting, spare)
+    assert len(animgraph.scatter(crowd)) == 2
+
+
+@pytest.mark.parametrize("is_put_away", [False, True])
+def test_hidden_parts_stay_hidden_but_a_hidden_character_gives_a_crowd_that_shows(is_put_away):
+    rig, scene, layer = add_hero(), bpy.context.scene, bpy.context.view_layer
+    for name in ("Cage", "Spare", "Widget", "Proxy"):
+        scene.collection.children.link(collection := bpy.data.collections.new(name))
+        collection.objects.link(part := bpy.data.objects.new(name, bpy.data.meshes.new(name)))
+        part.parent = rig
+    layer.update()
+    rig.pose.bones[0].custom_shape = bpy.data.objects["Widget"]
+    bpy.data.collections["Cage"].hide_render = layer.layer_collection.children["Spare"].exclude = True
+    bpy.data.objects["Proxy"].hide_set(True)
+    for obj in (rig, *rig.children):
+        obj.hide_render = is_put_away
+    copies = animgraph.add_crowd(rig, add_surface(), count=1).objects
+    assert {obj.name.split()[-1]: (obj.visible_get(), not obj.hide_render) for obj in copies} == {
+        "Rig": (True, True),
+        "Face": (True, True),
+        "Cage": (True, False),
+        "Spare": (False, False),
+        "Proxy": (False, True),
+    }
+
+
+def test_no_strip_or_key_undoes_a_place_or_a_variation_and_no_key_or_bake_is_left_behind():
+    rig = add_mixer()
+    face = add_face(rig)
+    for shape in face.key_blocks[1:]:
+        for frame, shape.value in ((-100, 0), (100, 1)):
+            shape.keyframe_insert("value", frame=frame)
+    path = add_action("Path", rig, {"location": {1: 0, 50: 5}})
+    rig.animation_data.nla_tracks.new().strips.new("Path", 1, path)
+    animgraph.add_take(rig, "Take", 1, 3)
+    crowd = animgraph.add_crowd(rig, add_surface(), {"Blink": (0.1, 0.9)}, count=3)
+    go(9)
+    rigs, count = rigs_of(crowd), len(bpy.data.actions)
+    assert len({evaluated(each).location.x for each in rigs}) == 3
+    for name in ("Blink", "Smile"):
+        assert len({each.children[0].data.shape_keys.key_blocks[name].value for each in rigs}) == 3
+    assert evaluated(rig).location.x == pytest.approx(40 / 49)
+    animgraph.bake_takes(rigs)
+    animgraph.bake(rigs, 1, 3)
+    animgraph.scatter(crowd)
+    assert len(bpy.data.actions) == count

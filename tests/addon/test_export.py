@@ -15,7 +15,7 @@ from animgraph.animgraph_addon.takes import exporting
 from animgraph.runtime import save_graph
 from support.exports import add_skin, apart, gltf, imported, khronos_errors, spans, surface
 from support.graphs import clip
-from support.scenes import add_action, add_rig, attach, bone, go, open_rig
+from support.scenes import add_action, add_rig, attach, bone, evaluated, go, open_rig
 from support.takes import add_hero, all_that_shows
 
 ODD = '="走" \\ 1'
@@ -331,3 +331,25 @@ def test_an_imported_character_exports_its_takes_and_none_of_its_clips(folder):
     animgraph.export_takes(rig, path := folder / "fox.glb")
     assert {name: round(last * 24) for name, (_, last, _) in spans(path).items()} == {"Walk": 17, "Run": 28}
     assert khronos_errors(path) == []
+
+
+@FORMATS
+@pytest.mark.parametrize("kind", ["CHILD_OF", "COPY_TRANSFORMS"])
+def test_a_prop_that_a_constraint_holds_goes_along_on_its_bone(folder, suffix, kind):
+    def corners(frame):
+        go(frame)
+        shown = evaluated(bpy.data.objects["Sword"])
+        return np.array([shown.matrix_world @ vertex.co for vertex in shown.data.vertices])
+
+    rig = add_hero()
+    rig.location = (1, 2, 0)
+    go(4)
+    bpy.ops.mesh.primitive_cube_add(size=0.3, location=(1, 1, 2), rotation=(0.3, 0, 1))
+    sword = bpy.context.object
+    sword.name, hold = "Sword", sword.constraints.new(kind)
+    hold.target, hold.subtarget = rig, "foot"
+    live = corners(7)
+    animgraph.add_take(rig, "Walk", 1, 7)
+    animgraph.export_takes(rig, path := folder / f"hero{suffix}")
+    assert not sword.parent and np.array_equal(corners(7), live)
+    assert apart(corners(imported(path, "Walk")[1]), live) < 1e-4

@@ -6,6 +6,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.bake import bake
+from animgraph.animgraph_addon.crowd.scatter import scatter
 from animgraph.animgraph_addon.work import finish
 from support.graphs import clip, link
 from support.rigs import add_empty, aim_error
@@ -25,6 +26,7 @@ from support.scenes import (
     messages,
     reopen,
 )
+from support.walks import add_curve
 
 RAMP = {"ramp": clip("Ramp", speed=link("speed"))}, {"speed": {"type": "number", "default": 1}}
 
@@ -303,3 +305,37 @@ def test_an_asset_that_is_no_graph_is_refused_and_leaves_nothing(tmp_path):
         with pytest.raises(RuntimeError, match=message):
             bpy.ops.animgraph.use_asset(filepath=str(tmp_path / file), name="Rock")
     assert not bpy.data.node_groups and not bpy.data.libraries
+
+
+def test_a_crowd_of_an_override_keeps_its_targets_and_is_replaced_after_reopening(tmp_path):
+    add_face(add_watcher())
+    publish(tmp_path)
+    rig = override(tmp_path, "Extra")
+    bpy.data.objects["Ball", None].location = (-4, 2, 3)
+    bpy.ops.mesh.primitive_plane_add(size=9)
+    animgraph.add_crowd(rig, bpy.context.object, count=2, size=0)
+    reopen(tmp_path)
+    rigs = animgraph.scatter(crowd := bpy.data.collections["Crowd"])
+    go(3)
+    assert len(crowd.objects) == 4 and not any(obj.override_library for obj in crowd.objects)
+    assert max(aim_error(each, "foot", (-4, 2, 3)) for each in rigs) < 1e-3
+
+
+def test_a_crowd_tells_of_a_target_that_is_part_of_the_character():
+    rig = add_watcher()
+    bpy.ops.mesh.primitive_plane_add(size=9)
+    crowd = animgraph.add_crowd(rig, bpy.context.object, count=1)
+    assert not finish(scatter(crowd)).warnings
+    bpy.data.objects["Ball"].parent = rig
+    assert "points at 'Ball'" in finish(scatter(crowd)).warnings[0]
+
+
+def test_the_quality_report_of_an_override_measures_against_its_own_path(tmp_path):
+    rig = animgraph.add_demo()
+    name = add_curve([(0, 0, 0), (0, -9, 0)]).name
+    bpy.ops.animgraph.walk_curve(ground="")
+    publish(tmp_path)
+    rig = override(tmp_path, "Extra")
+    path = bpy.data.objects[name, None]
+    path.name, path.location.x = "Moved", 5
+    assert animgraph.quality(rig, 1, 3).path_distance.value < 0.2

@@ -1,0 +1,59 @@
+"""The objects that make up a character, and which of them are put out of sight."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import bpy
+
+from .files import bone_shapes
+
+#: The custom property that marks what a crowd has made, and so may remove.
+COPY_MARK = "animgraph_copy"
+
+
+def is_copy(obj: Any) -> bool:
+    return COPY_MARK in obj
+
+
+def holds_of(obj: Any) -> list[Any]:
+    """The constraints by which something else may carry it."""
+    return [each for each in obj.constraints if each.type in ("CHILD_OF", "COPY_TRANSFORMS")]
+
+
+def family_of(rig: Any) -> list[Any]:
+    """The rig, and all that hangs under it, is deformed by it or is carried by it through a constraint."""
+    family, carried, shapes = [rig], dict[Any, list[Any]](), bone_shapes()
+    collections: Any = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+    present = {obj for collection in collections for obj in collection.objects} - shapes
+    objects: Any = bpy.data.objects
+    for obj in objects:
+        if obj in present and obj.type not in ("CAMERA", "LIGHT") and (is_copy(rig) or not is_copy(obj)):
+            for carrier in {obj.parent, obj.find_armature(), *(each.target for each in holds_of(obj))}:
+                carried.setdefault(carrier, []).append(obj)
+    for obj in family:
+        family += [each for each in carried.get(obj, ()) if each not in family]
+    return family
+
+
+def hidden_parts(family: Sequence[Any], layer: Any, flag: str) -> set[Any]:
+    """Those that are hidden, for `hide_viewport` or `hide_render`, by anything but what hides all its meshes."""
+    ways = list(_ways(layer.layer_collection, flag, frozenset()))
+    causes = {}
+    for obj in family:
+        own = {flag} if getattr(obj, flag) else set()
+        if flag == "hide_viewport" and layer.objects.get(obj.name) == obj and obj.hide_get(view_layer=layer):
+            own.add("eye")
+        hiders = (hiding for collection, hiding in ways if collection.objects.get(obj.name) == obj)
+        causes[obj] = own | min(hiders, key=len, default=frozenset())
+    meshes = [causes[obj] for obj in family if obj.type == "MESH"] or list(causes.values())
+    common = set.intersection(*meshes)
+    return {obj for obj in family if causes[obj] - common}
+
+
+def _ways(entry: Any, flag: str, hiding: frozenset[Any]) -> Iterator[tuple[Any, frozenset[Any]]]:
+    """Each collection of a view layer, with those that hide it."""
+    if entry.exclude or getattr(entry.collection, flag) or (flag == "hide_viewport" and entry.hide_viewport):
+        hiding |= {entry.collection}
+    yield entry.collection, hiding
+    for child in entry.children:
+        yield from _ways(child, flag, hiding)
