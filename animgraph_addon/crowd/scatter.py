@@ -58,7 +58,8 @@ def scatter(collection: Any) -> Work[Crowd]:
     for index, family in enumerate(families, 1):
         for obj, source in zip(family, scatterer.family, strict=True):
             obj.name = f"{collection.name} {index:03} {source.name}"
-        takeover.record_of(family[0]).own_action.name = f"{family[0].name} Parameters"
+        for rig in filter(is_enabled, family):
+            takeover.record_of(rig).own_action.name = f"{rig.name} Parameters"
     for layer in scatterer.scene.view_layers:
         layer.update()
         for obj in set(layer.objects.selected).intersection(obj for family in families for obj in family):
@@ -89,10 +90,14 @@ class _Scatterer:
         if rig.mode == "EDIT":
             raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
         live, self.scene = session.rig(rig, verify=True), scene_of(rig)
+        if live.playing_clip:
+            raise AnimGraphError(
+                f"The graph of '{rig.name}' is paused while '{live.playing_clip}' is its action"
+            )
         self.definition, self.family = live.definition, family_of(rig)
         self._check_variations()
         is_shown = self.scene == bpy.context.scene
-        layer = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
+        layer: Any = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
         layer.update()
         self.hidden = {
             flag: hidden_parts(self.family, layer, flag) for flag in ("hide_viewport", "hide_render")

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import bpy
@@ -57,15 +58,15 @@ def clips_for(rig: Any) -> list[Action]:
 
 def choose_slots(action: Action, members: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
     """A slot named after a member is that member's. Otherwise the one that fits best is taken."""
-    names = [_names_of(member) for member in members]
-    chosen, warnings = [], []
-    for member, own_names in zip(members, names, strict=True):
+    # Finding them looks at every object, which a crowd must not do for each of its faces.
+    names_of, chosen, warnings = cache(_names_of), [], []
+    for member in members:
         slots = versions.slots(action, member.id_type)
-        if member.id_type == "KEY":
-            others = set().union(*names[1:]) - own_names
+        if member.id_type == "KEY" and slots and len(members) > 2:
+            others = set().union(*map(names_of, members[1:])) - names_of(member)
             slots = [slot for slot in slots if slot[2:] not in others]
         if len(slots) > 1:
-            fits = {slot: _fit(action, slot, member, own_names) for slot in slots}
+            fits = {slot: _fit(action, slot, member, names_of(member)) for slot in slots}
             slots.sort(key=fits.__getitem__, reverse=True)
             if fits[slots[0]] == fits[slots[1]] and fits[slots[0]][0]:
                 warnings.append(

@@ -36,7 +36,7 @@ def family_of(rig: Any) -> list[Any]:
 
 
 def hidden_parts(family: Sequence[Any], layer: Any, flag: str) -> set[Any]:
-    """Those that are hidden, for `hide_viewport` or `hide_render`, by anything but what hides all its meshes."""
+    """For `hide_viewport` or `hide_render`: those hidden by anything but what hides all its meshes."""
     ways = list(_ways(layer.layer_collection, flag, frozenset()))
     causes = {}
     for obj in family:

@@ -27,6 +27,7 @@ from support.scenes import (
     location,
     matrices,
     messages,
+    play,
     reopen,
     world_matrices,
 )
@@ -329,3 +330,14 @@ def test_no_strip_or_key_undoes_a_place_or_a_variation_and_no_key_or_bake_is_lef
     animgraph.bake(rigs, 1, 3)
     animgraph.scatter(crowd)
     assert len(bpy.data.actions) == count
+
+
+def test_a_rider_starts_as_early_as_its_mount_and_a_paused_character_is_refused():
+    rig, rider = add_hero(), add_mixer("Rider")
+    rider.parent = rig
+    crowd = animgraph.add_crowd(rig, add_surface(), count=2)
+    for each in rigs_of(crowd)[::2]:
+        assert location(each, 1, "knee") == pytest.approx(1 - each.parent.animgraph.start_frame, abs=1e-3)
+    play(rig, bpy.data.actions["Run Clip"])
+    with pytest.raises(AnimGraphError, match="paused while 'Run Clip'"):
+        animgraph.scatter(crowd)

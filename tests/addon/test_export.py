@@ -333,14 +333,15 @@ def test_an_imported_character_exports_its_takes_and_none_of_its_clips(folder):
     assert khronos_errors(path) == []
 
 
+def corners(frame):
+    go(frame)
+    shown = evaluated(bpy.data.objects["Sword"])
+    return np.array([shown.matrix_world @ vertex.co for vertex in shown.data.vertices])
+
+
 @FORMATS
 @pytest.mark.parametrize("kind", ["CHILD_OF", "COPY_TRANSFORMS"])
 def test_a_prop_that_a_constraint_holds_goes_along_on_its_bone(folder, suffix, kind):
-    def corners(frame):
-        go(frame)
-        shown = evaluated(bpy.data.objects["Sword"])
-        return np.array([shown.matrix_world @ vertex.co for vertex in shown.data.vertices])
-
     rig = add_hero()
     rig.location = (1, 2, 0)
     go(4)
@@ -353,3 +354,16 @@ def test_a_prop_that_a_constraint_holds_goes_along_on_its_bone(folder, suffix, k
     animgraph.export_takes(rig, path := folder / f"hero{suffix}")
     assert not sword.parent and np.array_equal(corners(7), live)
     assert apart(corners(imported(path, "Walk")[1]), live) < 1e-4
+
+
+def test_such_a_prop_also_moves_in_a_baked_glb(folder):
+    rig = add_hero()
+    bpy.ops.mesh.primitive_cube_add(size=0.3)
+    bpy.context.object.name, hold = "Sword", bpy.context.object.constraints.new("COPY_TRANSFORMS")
+    hold.target, hold.subtarget = rig, "foot"
+    live = corners(6)
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "hero.blend"))
+    assert cli.run(["bake", "hero.blend", "--frames", "1:8", "-o", "hero.glb"]) == 0
+    assert list(spans(folder / "hero.glb")) == ["Baked"]
+    files.open_file(folder / "hero.glb", 24)
+    assert apart(corners(6), live) < 1e-4
