@@ -99,7 +99,8 @@ def write(partial: Path, path: Path, **more: Any) -> None:
         operator, options = operators.wm.save_as_mainfile, {"copy": True, "compress": True}
     elif path.suffix.lower() == ".glb":
         operator, options = operators.export_scene.gltf, _GLTF_OPTIONS
-        if "collection" not in more and any(obj.constraints for obj in bpy.context.scene.objects):
+        scene: Any = bpy.context.scene
+        if "collection" not in more and any(obj.constraints for obj in scene.objects):
             # Otherwise only objects with keys are sampled, and a prop that a constraint holds stays behind.
             options = options | {"export_bake_animation": True}
     else:
