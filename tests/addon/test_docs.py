@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.bake import MOST_FRAMES
+from animgraph.animgraph_addon.bake.options import MOST_FRAMES
 from animgraph.runtime import Parameter, compile_graph, graph_from_json, limits, load_parameter_keys
 from animgraph.runtime.expressions.parser import DEEPEST
 from animgraph.runtime.expressions.values import LONGEST_TEXT
