@@ -6,7 +6,9 @@ from typing import Any
 import bpy
 
 from ..scene import animation, bakes, takeover
-from ..scene.family import COPY_MARK
+from ..scene.family import COPY_MARK, family_of
+
+__all__ = ["copy_family", "family_of", "remove"]
 
 
 def copy_family(family: Sequence[Any]) -> list[Any]:
