@@ -10,7 +10,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.editor.nodes import node_type
-from animgraph.animgraph_addon.ui import command, menus, perform_operators, quality_operators
+from animgraph.animgraph_addon.ui import asset_operators, command, menus, perform_operators, quality_operators
 from animgraph.runtime import graph_from_json
 from animgraph.runtime.nodes import NODE_TYPES
 from support.everything import EVERYTHING
@@ -216,6 +216,7 @@ def test_no_draw_function_is_left_out(monkeypatch):
         lambda: test_the_rig_panel_draws_in_each_of_its_states(monkeypatch),
         test_dialogs_lists_and_progress_draw,
         test_a_linked_set_and_a_missing_node_draw,
+        test_a_graph_asset_can_be_linked_only_from_another_file,
     ]
     for test in tests:
         bpy.ops.wm.read_homefile(use_empty=True)
@@ -225,3 +226,14 @@ def test_no_draw_function_is_left_out(monkeypatch):
         finally:
             sys.settrace(None)
     assert not declared - called
+
+
+def test_a_graph_asset_can_be_linked_only_from_another_file():
+    tree = add_runner().animgraph.graph
+    tree.asset_mark()
+    about = {"id_type": "NODETREE", "name": tree.name, "metadata": tree.asset_data}
+    for local in (tree, None):
+        texts, asset = [], SimpleNamespace(local_id=local, full_library_path="library.blend", **about)
+        asset_operators._draw(SimpleNamespace(layout=Layout(texts)), SimpleNamespace(asset=asset))
+        assert "Use Graph on Selected Rigs" in texts
+        assert ("Link Graph to Selected Rigs" in texts) == (local is None)
