@@ -281,6 +281,8 @@ def test_every_operator_has_a_poll_a_tooltip_and_undo_unless_it_changes_no_data(
     harmless = {
         "export_graph",
         "export_bone_map",
+        "export_parameters",
+        "export_takes",
         "group_edit",
         "hover",
         "open_editor",
