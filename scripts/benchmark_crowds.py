@@ -18,6 +18,7 @@ from animgraph.animgraph_addon.crowd import copies
 from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.scene import parameters
+from animgraph.animgraph_addon.scene.family import family_of
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_parts import (
     add_strips,
@@ -85,7 +86,7 @@ def ready_time(scene: Any, rigs: list[Any]) -> float:
 
 
 def report_crowds(source: Any, clips: list[str]) -> None:
-    family = copies.family_of(source)
+    family = family_of(source)
     nla, hundred, thousand = (
         with_strips([source], 100, clips),
         *(with_graphs([source], n, clips) for n in (100, 1000)),

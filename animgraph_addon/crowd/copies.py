@@ -6,9 +6,7 @@ from typing import Any
 import bpy
 
 from ..scene import animation, bakes, takeover
-from ..scene.family import COPY_MARK, family_of
-
-__all__ = ["copy_family", "family_of", "remove"]
+from ..scene.family import COPY_MARK
 
 
 def copy_family(family: Sequence[Any]) -> list[Any]:
