@@ -22,7 +22,8 @@ def pose_bones(obj: Object) -> Any:
 
 def rest_bone(posed: Any) -> Any:
     """After an undo, `posed.bone` can point at freed memory until Blender has evaluated the rig."""
-    return posed.id_data.data.bones[posed.name]
+    # A bone that is renamed in Edit mode keeps its old name at rest until that mode is left.
+    return posed.id_data.data.bones.get(posed.name) or posed.bone
 
 
 def read_skeleton(rig: Object) -> Skeleton:

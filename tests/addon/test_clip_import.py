@@ -199,7 +199,7 @@ def test_a_map_is_edited_saved_and_loaded_and_its_holes_are_listed(rig, tmp_path
     ("document", "message"),
     [
         ({"format": "animgraph"}, "is not a bone map"),
-        ({"version": 2}, "only 1 is known"),
+        ({"version": 2}, "format version 2, newer than"),
         ({"bones": ["hips"]}, "must give a bone for each joint"),
         ({"bones": {"hip": "hips"}}, "no joint 'hip'"),
         ({"bones": {"hips": 3}}, "must be the name of a bone"),

@@ -2,6 +2,7 @@ import json
 import re
 import sys
 
+import bpy
 import pytest
 
 import animgraph
@@ -24,7 +25,11 @@ def test_the_node_reference_is_up_to_date(tmp_path):
     assert (tmp_path / "nodes.md").read_text() == (ROOT / "docs/nodes.md").read_text(), "run `dev.py docs`"
 
 
-@pytest.mark.parametrize("script", examples("python"), ids=lambda script: "script")
+#: Each script takes a process of its own, so the versions of Blender take turns.
+TURN = (bpy.app.version >= (4, 5)) + (bpy.app.version >= (5, 0))
+
+
+@pytest.mark.parametrize("script", examples("python")[TURN::3], ids=lambda script: "script")
 def test_the_scripts_run(script):
     assert "Done" in python(script + "print('Done')").stdout
 

@@ -6,7 +6,7 @@ import pytest
 from mathutils import Euler, Matrix
 
 import animgraph
-from animgraph.animgraph_addon import bake as baking
+from animgraph.animgraph_addon.bake import sheet
 from animgraph.animgraph_addon.editor.properties import bone_names
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.scene import files
@@ -62,7 +62,7 @@ def test_a_fault_in_mid_bake_leaves_nothing_stuck_in_the_file(tmp_path, monkeypa
 
     rig = add_runner()
     rig.driver_add('["speed"]').driver.expression = "2"
-    monkeypatch.setattr(baking, "write_curve", fail)
+    monkeypatch.setattr(sheet, "write_curve", fail)
     with pytest.raises(MemoryError):
         animgraph.bake(rig, 1, 20)
     reopen(tmp_path)

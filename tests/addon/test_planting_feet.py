@@ -9,6 +9,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.analysis import Subject
 from animgraph.animgraph_addon.demo.clips import SPEEDS
+from animgraph.animgraph_addon.scene.actions import find_action
 from support.graphs import blend, clip, link
 from support.scenes import (
     add_action,
@@ -149,7 +150,7 @@ def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle,
     rig = open_rig(f"data/gltf/{file}.glb") if file else animgraph.add_demo()
     add_curve([(y * size, -x * size, 0) for x, y, _ in BEND])
     add_ground([(-9 * size, -0.9 * size), (29 * size, 2.9 * size)], 9 * size)
-    measured, bones = Subject(rig).gait(bpy.data.actions[gait]), rig.pose.bones
+    measured, bones = Subject(rig).gait(find_action(gait)), rig.pose.bones
     toes = [foot.bones[-1] for foot in measured.feet]
     legs = [
         [bones.find(b.name) for b in (bones[f.bones[0]], *bones[f.bones[0]].parent_recursive[:2])]

@@ -10,6 +10,7 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import bpy
 import pytest
 
 from support.graphs import clip, document
@@ -95,6 +96,7 @@ bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", 
     assert "The bake matches" in done.stdout and "Policy violation" not in done.stdout
 
 
+@pytest.mark.skipif(bpy.app.version[:2] != (4, 2), reason="it runs the Blender program, so once is enough")
 def test_the_zip_bakes_in_the_blender_program(archive, tmp_path):
     window = SHARED / "tools/blender-window"
     if shutil.which("blender"):
