@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
-from .transforms import Vec
+from .probes import Route
+from .transforms import Transform, Vec
 from .travel import Travel
 
 
@@ -20,6 +21,10 @@ class Trail:
         steps = (math.dist(a[:2], b[:2]) for a, b in pairwise(self._points))
         self._distances = list(accumulate(steps, initial=0.0))
         self.length = self._distances[-1]
+
+    @classmethod
+    def along(cls, route: Route, placed: Transform) -> "Trail":
+        return cls(map(placed.point, route.points), route.is_closed)
 
     def at(self, distance: float) -> Vec:
         """Beyond its ends, an open one goes straight on."""

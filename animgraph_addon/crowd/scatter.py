@@ -18,7 +18,7 @@ from ...runtime.trail import Trail
 from ..live import handlers
 from ..live.session import scene_of, session
 from ..scene import placement, takeover
-from ..scene.family import family_of, hidden_parts, is_copy
+from ..scene.family import family_of, hidden_parts, is_copy, shape_keys_of
 from ..scene.members import find_object
 from ..scene.paths import custom_property
 from ..scene.routes import read_route
@@ -187,7 +187,7 @@ class _Scatterer:
             f"key_blocks{custom_property(n)}.value" for n in names if n not in self.definition.parameters
         }
         take_keys(family[0], early, own.__contains__)
-        for block in (*filter(is_enabled, family[1:]), *_shape_keys(family)):
+        for block in (*filter(is_enabled, family[1:]), *shape_keys_of(family)):
             take_keys(block, early, shapes.__contains__)
 
     def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
@@ -216,9 +216,7 @@ class _Scatterer:
         for curve in curves:
             if isinstance(route := read_route(curve.name_full), str):
                 raise AnimGraphError(route)
-            trails.append(
-                Trail(map(Transform.from_rows(curve.matrix_world).point, route.points), route.is_closed)
-            )
+            trails.append(Trail.along(route, Transform.from_rows(curve.matrix_world)))
             if not trails[-1].length:
                 raise AnimGraphError(f"The curve '{curve.name}' has no length, as seen from above")
         if not curves:
@@ -256,12 +254,8 @@ def _place(rig: Any, matrix: Matrix) -> None:
     rig.matrix_basis = matrix
 
 
-def _shape_keys(family: Sequence[Any]) -> list[Any]:
-    return list(filter(None, (getattr(obj.data, "shape_keys", None) for obj in family)))
-
-
 def _shapes(family: Sequence[Any], name: str) -> list[Any]:
-    return [key.key_blocks[name] for key in _shape_keys(family) if name in key.key_blocks]
+    return [key.key_blocks[name] for key in shape_keys_of(family) if name in key.key_blocks]
 
 
 def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:

@@ -13,8 +13,8 @@ from ...runtime.performance import Performance
 from ...runtime.probes import Probe, Prop, Reading, Route
 from ..scene import animation, dependencies
 from ..scene.members import split_curve_name
-from ..scene.parameters import components
-from ..scene.paths import Address, custom_property
+from ..scene.parameters import addresses_of, components
+from ..scene.paths import Address
 from ..scene.routes import read_route
 from .blocks import Blocks
 from .recording import Recording
@@ -32,11 +32,7 @@ class Inputs:
         self.recording: Recording | None = None
         self._parameters = parameters
         self._outdated = outdated
-        self._addresses = [
-            (custom_property(name), index)
-            for name, parameter in parameters.items()
-            for index in range(3 if parameter.type == "vector" else 1)
-        ]
+        self._addresses = addresses_of(parameters)
         self._keyed: list[int] = []
         self._indirect: list[int] = []
         self._constant: list[int] = []

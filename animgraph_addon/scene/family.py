@@ -35,6 +35,10 @@ def family_of(rig: Any) -> list[Any]:
     return family
 
 
+def shape_keys_of(family: Sequence[Any]) -> list[Any]:
+    return list(filter(None, (getattr(obj.data, "shape_keys", None) for obj in family)))
+
+
 def hidden_parts(family: Sequence[Any], layer: Any, flag: str) -> set[Any]:
     """For `hide_viewport` or `hide_render`: those hidden by anything but what hides all its meshes."""
     ways = list(_ways(layer.layer_collection, flag, frozenset()))

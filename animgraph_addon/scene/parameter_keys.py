@@ -16,7 +16,7 @@ from ...runtime.problems import listing
 from .animation import active_curves, indirect
 from .clock import frame_range
 from .floats import tidy
-from .parameters import components
+from .parameters import addresses, components
 from .paths import custom_property
 
 
@@ -41,9 +41,7 @@ def read_keys(rig: Any, parameters: Mapping[str, Parameter], first: int, last: i
     """
     keyed, keys = active_curves(rig), {}
     for name, parameter in parameters.items():
-        curves = [
-            keyed.get((custom_property(name), i)) for i in range(3 if parameter.type == "vector" else 1)
-        ]
+        curves = [keyed.get(at) for at in addresses(name, parameter)]
         if any(curves):
             keys[name] = _keys(curves, components(rig.get(name)) or [0.0] * 3, parameter, first, last)
     return {name: values for name, values in keys.items() if values}

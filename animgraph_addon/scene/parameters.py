@@ -11,9 +11,18 @@ from .. import versions
 from . import takeover
 from .animation import active_curves, playing_strips
 from .keys import Interpolation, splice, write_curve
-from .paths import custom_property
+from .paths import Address, custom_property
 
 _STORED_AS = {"number": float, "integer": int, "choice": int, "boolean": bool, "trigger": bool}
+
+
+def addresses(name: str, parameter: Parameter) -> list[Address]:
+    """Of its numbers on the rig."""
+    return [(custom_property(name), index) for index in range(3 if parameter.type == "vector" else 1)]
+
+
+def addresses_of(parameters: Mapping[str, Parameter]) -> list[Address]:
+    return [address for name, each in parameters.items() for address in addresses(name, each)]
 
 
 def components(stored: Any) -> list[Any] | None:

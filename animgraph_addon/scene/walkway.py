@@ -69,7 +69,7 @@ class Path:
         """To its nearest place, as seen from above."""
         placed = _placed(self._object, depsgraph, frame)
         if not self._laid or self._laid[0] != placed:
-            self._laid = placed, Trail(map(placed.point, self._route.points), self._route.is_closed)
+            self._laid = placed, Trail.along(self._route, placed)
         if (trail := self._laid[1]).length:
             return math.dist(trail.at(trail.nearest(point, 0.0, math.inf))[:2], point[:2])
         return math.dist(placed.point(self._route.points[0])[:2], point[:2])

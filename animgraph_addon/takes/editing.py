@@ -15,11 +15,12 @@ from .. import versions
 from ..live.rig import LiveRig
 from ..scene import animation
 from ..scene.keys import copy_curve, write_curve
+from ..scene.parameters import addresses_of
 from ..scene.paths import custom_property
 from ..scene.takeover import is_made_for_keys
 from ..scene.takes import LONGEST_NAME
 from .performing import timing_of
-from .timeline import addresses_of, own_curves
+from .timeline import own_curves
 
 
 def add_take(obj: Any, name: str, first: int, last: int) -> Any:

@@ -16,11 +16,8 @@ from .. import versions
 from ..live import hooks
 from ..live.rig import LiveRig
 from ..scene import animation
-from ..scene.paths import Address, custom_property, first_name
-
-
-def addresses_of(parameters: Mapping[str, Parameter]) -> list[Address]:
-    return [address for name, each in parameters.items() for address in _addresses(name, each)]
+from ..scene.parameters import addresses, addresses_of
+from ..scene.paths import Address, first_name
 
 
 def own_curves(take: Any) -> dict[Address, FCurve]:
@@ -47,7 +44,7 @@ class Timeline:
         moving = animation.keyed(rig.obj) | animation.indirect(rig.obj)
         self._unkeyed: dict[str, Any] = {
             name: each.initial
-            if moving.intersection(_addresses(name, each))
+            if moving.intersection(addresses(name, each))
             else rig.inputs.on_timeline(name, first)
             for name, each in self._parameters.items()
         } | {name: float(np.clip(v, *self._parameters[name].limits)) for name, v in (solo or {}).items()}
@@ -77,7 +74,7 @@ class Timeline:
         for (name, each), column in zip(self._parameters.items(), zip(*rows, strict=True), strict=True):
             numbers = np.array(column, dtype=np.float64).reshape(len(whole), -1).T
             times = frames if each.type in ("number", "vector") else np.ceil(frames)
-            for address, values in zip(_addresses(name, each), numbers, strict=True):
+            for address, values in zip(addresses(name, each), numbers, strict=True):
                 table[address] = np.interp(times, whole, values)
         return table
 
@@ -109,7 +106,7 @@ class Timeline:
         return tuple(self._value(name, each, frame) for name, each in self._parameters.items())
 
     def _value(self, name: str, parameter: Parameter, frame: int) -> Any:
-        curves, unkeyed = [self._curves.get(at) for at in _addresses(name, parameter)], self._unkeyed[name]
+        curves, unkeyed = [self._curves.get(at) for at in addresses(name, parameter)], self._unkeyed[name]
         if parameter.type == "vector":
             return tuple(c.evaluate(frame) if c else own for c, own in zip(curves, unkeyed, strict=True))
         if curves[0] is None:
@@ -121,7 +118,3 @@ class Timeline:
         if parameter.type == "number":
             return min(max(number, low), high) if math.isfinite(number) else number
         return int(np.clip(np.nan_to_num(number), low, high))
-
-
-def _addresses(name: str, parameter: Parameter) -> list[Address]:
-    return [(custom_property(name), index) for index in range(3 if parameter.type == "vector" else 1)]

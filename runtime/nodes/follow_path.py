@@ -192,7 +192,7 @@ class FollowPath(PoseNode):
 
     def _trail(self, placed: Transform) -> Trail | None:
         if self._route and not (self._laid and self._laid[0] == placed):
-            self._laid = placed, Trail(map(placed.point, self._route.points), self._route.is_closed)
+            self._laid = placed, Trail.along(self._route, placed)
         return self._laid[1] if self._laid else None
 
 
