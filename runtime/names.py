@@ -1,0 +1,26 @@
+"""Finding a name however its accents are encoded.
+
+'é' is one character in most text, and 'e' with an accent in a macOS file name. Blender keeps either as it is given.
+"""
+
+import unicodedata
+from collections.abc import Collection
+from typing import Any
+
+
+def normal(name: str) -> str:
+    """The same for all names that differ only in their Unicode form."""
+    return unicodedata.normalize("NFC", name)
+
+
+def spelled(name: str, names: Collection[str]) -> str:
+    """A name as `names` have it. An exact match wins, and one that they lack stays as it is."""
+    if name.isascii() or name in names:
+        return name
+    wanted = normal(name)
+    return next((each for each in names if normal(each) == wanted), name)
+
+
+def find(name: str, table: Any, default: Any = None) -> Any:
+    """`table.get(name, default)` by the rule of `spelled`, for a mapping or one of Blender's collections."""
+    return table.get(name if name.isascii() or name in table else spelled(name, table.keys()), default)
