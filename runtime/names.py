@@ -1,6 +1,6 @@
 """Finding a name however its accents are encoded.
 
-'é' is one character in most text, and 'e' with an accent in a macOS file name. Blender keeps either as it is given.
+'é' is mostly one character, but 'e' and an accent in a macOS file name. Blender keeps either as it is.
 """
 
 import unicodedata
