@@ -15,7 +15,9 @@ _INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_ite
 INTERPOLATION: dict[str, int] = {item.identifier: item.value for item in _INTERPOLATIONS}
 #: The properties of a key, each with its length and type.
 KEY_PROPERTIES: dict[str, tuple[int, Any]] = {
-    **dict.fromkeys(("interpolation", "easing", "handle_left_type", "handle_right_type"), (1, np.int32)),
+    **dict.fromkeys(
+        ("interpolation", "easing", "handle_left_type", "handle_right_type", "type"), (1, np.int32)
+    ),
     **dict.fromkeys(("co", "handle_left", "handle_right"), (2, np.float32)),
     **dict.fromkeys(("amplitude", "back", "period"), (1, np.float32)),
 }

@@ -12,7 +12,7 @@ from ...runtime.fields import title
 from ...runtime.ground import UP_AXES
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.player import LAST_FRAME
-from . import bakes
+from . import bakes, ownership
 from .armature import pose_bones
 from .takeover import OVERRIDABLE, AnimGraphTakeover
 from .takes import AnimGraphTake, TakeOptions
@@ -302,6 +302,7 @@ def attach_graphs(attached: list[tuple[Any, int]]) -> None:
 
 
 def register() -> None:
+    ownership.register()
     bpy.types.Scene.animgraph_cache = props.IntProperty(  # type: ignore[attr-defined]
         name="Cache",
         description="The megabytes that all rigs together may keep, to jump to frames quickly",
@@ -315,6 +316,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    ownership.unregister()
     del bpy.types.Scene.animgraph_cache  # type: ignore[attr-defined]
     for owner in _OWNERS:
         del owner.animgraph  # type: ignore[attr-defined]

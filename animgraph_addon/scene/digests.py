@@ -1,0 +1,150 @@
+"""Digests of what a user can change in a data-block. They are the same on every frame and in every Blender.
+
+Selection and the like are left out, and so is whatever keys, drivers or a graph set.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import versions
+from . import animation, takeover
+from .curves import key_array, plain_settings, signature
+from .paths import custom_property
+
+_PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+_OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "parent_bone", "hide_render", "color")
+_OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type", "mute")
+_OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
+_OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
+_OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_type", "type")
+
+
+def content_digest(block: Any) -> str:
+    """Of an action, an armature, an object, or a mesh with its shape keys."""
+    digest = hashlib.sha1(repr((block.name, block.use_fake_user)).encode(), usedforsecurity=False)
+    read = {"ACTION": _action, "ARMATURE": _armature, "OBJECT": _object, "MESH": _mesh}[block.id_type]
+    for part in read(block):
+        digest.update(repr(part).encode())
+    return digest.hexdigest()
+
+
+def property_digests(block: Any) -> dict[str, int]:
+    """For each custom property that is not animated. Before Blender 5, add-ons' settings are among them."""
+    names = [name for name in block.keys() if name not in block.bl_rna.properties]  # noqa: SIM118
+    animated = _animated(block) if names else ()
+    return {
+        name: zlib.crc32(repr(_own(block, custom_property(name), block[name])).encode())
+        for name in names
+        if custom_property(name) not in animated
+    }
+
+
+def _action(action: Any) -> Iterator[Any]:
+    yield action.use_frame_range and (action.frame_start, action.frame_end, action.use_cyclic)
+    yield sorted((marker.frame, marker.name) for marker in action.pose_markers)
+    yield _values(action.animgraph, ("frame_rate", "keep_distances", "skeleton"), ())
+    yield _curves(versions.all_fcurves(action))
+
+
+def _curves(curves: Iterable[Any]) -> list[tuple[Any, ...]]:
+    """In an order of their own, as Blender's depends on its version."""
+    found = []
+    for curve in curves:
+        checksum, group = 0, curve.group
+        for part in (*signature(curve), *(key_array(curve.keyframe_points, n).tobytes() for n in _OF_KEYS)):
+            checksum = zlib.crc32(part, checksum)
+        found.append((checksum, curve.mute, curve.lock, (group.name, group.mute) if group else ()))
+    return sorted(found)
+
+
+def _armature(armature: Any) -> Iterator[Any]:
+    for bone in armature.bones:
+        yield bone.name, bone.parent and bone.parent.name, _plain(bone.head), _plain(bone.tail)
+    yield armature.animgraph.unit, [(joint.name, joint.bone) for joint in armature.animgraph.bone_map]
+
+
+def _object(obj: Any) -> Iterator[Any]:
+    animated = _animated(obj)
+    yield _values(obj, _OF_OBJECTS, animated)
+    yield _plain(obj.parent), _plain(obj.data), [tuple(row) for row in obj.matrix_parent_inverse]
+    yield [_plain(slot.material) for slot in obj.material_slots if slot.link == "OBJECT"]
+    constraints = (each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints)
+    yield [each.path_from_id() for each in constraints]
+    for each in (*obj.modifiers, *obj.constraints):
+        yield each.type, each.name, _changed_settings(each, animated)
+    if obj.is_property_set("animgraph") and obj.animgraph.graph:
+        yield _values(obj.animgraph, _OF_RIGS, ()), obj.animgraph.takes.keys()
+    yield from _animation(obj)
+
+
+def _mesh(mesh: Any) -> Iterator[Any]:
+    yield _coordinates(mesh.vertices), len(mesh.polygons), list(map(_plain, mesh.materials))
+    if key := mesh.shape_keys:
+        animated = _animated(key)
+        for shape in key.key_blocks:
+            yield shape.name, _coordinates(shape.data), _values(shape, _OF_SHAPES, animated)
+        yield from _animation(key)
+
+
+def _animation(block: Any) -> Iterator[Any]:
+    """Its tracks and drivers. The actions have stamps of their own."""
+    if data := block.animation_data:
+        for track in data.nla_tracks:
+            yield track.name, [_values(strip, _OF_STRIPS, ()) for strip in animation.strips([track])]
+        for curve in data.drivers:
+            yield animation.address_of(curve), curve.driver.expression
+
+
+def _animated(block: Any) -> set[str]:
+    """The data paths that change with the frame."""
+    return {path for path, _ in animation.keyed(block) | animation.indirect(block)}
+
+
+def _values(owner: Any, names: Iterable[str], animated: Any) -> list[Any]:
+    paths = ((owner.path_from_id(name), getattr(owner, name)) for name in names)
+    return [_own(owner.id_data, path, value) for path, value in paths if path not in animated]
+
+
+def _own(block: Any, path: str, value: Any) -> Any:
+    """What a value is without a graph that overwrites it."""
+    value = _plain(value)
+    if block.id_type not in ("OBJECT", "KEY") or not takeover.is_taken(block):
+        return value
+    own = takeover.own_values(block)
+    if isinstance(value, list):
+        return [own.get((path, index), each) for index, each in enumerate(value)]
+    return type(value)(own[path, 0]) if (path, 0) in own else value
+
+
+def _changed_settings(owner: Any, animated: Any) -> list[tuple[str, Any]]:
+    """Those that differ from their defaults, so that a setting that a later Blender adds does not count."""
+    found = []
+    for name, value in plain_settings(owner).items():
+        rna = owner.bl_rna.properties[name]
+        default = list(rna.default_array) if getattr(rna, "is_array", False) else rna.default
+        is_cosmetic = name in ("is_active", "is_override_data_local")
+        if value != default and not is_cosmetic and not (animated and owner.path_from_id(name) in animated):
+            found.append((name, value))
+    pointers = (name for name in ("target", "object") if hasattr(owner, name))
+    return sorted(found) + [(name, _plain(getattr(owner, name))) for name in pointers]
+
+
+def _coordinates(points: Any) -> int:
+    values = np.empty(3 * len(points), np.float32)
+    points.foreach_get("co", values)
+    return zlib.crc32(values.tobytes())
+
+
+def _plain(value: Any) -> Any:
+    """A data-block counts as being there, so that it may be renamed."""
+    if hasattr(value, "id_type"):
+        return value.id_type
+    if hasattr(value, "items"):
+        return sorted((name, _plain(each)) for name, each in value.items())
+    if hasattr(value, "__len__") and not isinstance(value, str | bytes):
+        return list(map(_plain, value))
+    return value
