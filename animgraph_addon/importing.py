@@ -12,9 +12,10 @@ import bpy
 import numpy as np
 
 from ..runtime import AnimGraphError, Layout, rotations
+from ..runtime.names import normal
 from . import versions
 from .live.session import session
-from .scene import builds, files
+from .scene import builds, files, ownership
 from .scene.actions import bone_channel, choose_slots, is_clip, read_clip
 from .scene.armature import StoredPose
 from .scene.settings import graph_of
@@ -53,11 +54,9 @@ def import_clips(paths: Sequence[Path], drops_t_pose: bool = True, displaces: bo
             except AnimGraphError as fault:
                 imported.faults.append(str(fault))
     except BaseException:
-        helpers = {
-            block for each in imported.actions for block in (each.animgraph.solved, each.animgraph.skeleton)
-        }
+        helpers = _helpers(imported.actions)
         bpy.data.batch_remove(imported.actions)
-        bpy.data.batch_remove([block for block in helpers if block and not block.users])
+        bpy.data.batch_remove([block for block in helpers if not block.users])
         for action, name in names.items():
             action.name = name
         raise
@@ -65,12 +64,15 @@ def import_clips(paths: Sequence[Path], drops_t_pose: bool = True, displaces: bo
 
 
 def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: bool) -> Work[None]:
-    before, kept = set(bpy.data.user_map()), set[Any]()
+    """Only what the file brought is removed again, as more may be made while this work is paused."""
+    before, added, kept = set(bpy.data.user_map()), set[Any](), set[Any]()
     try:
         with _scene_restored() as scene, _names_freed():
-            with imported_poses() as poses:
-                files.bring_in(path, scene)
-            added: Any = set(bpy.data.user_map()) - before
+            try:
+                with imported_poses() as poses:
+                    files.bring_in(path, scene)
+            finally:
+                added |= bpy.data.user_map().keys() - before
             rigs: list[Any] = [
                 each for each in added if isinstance(each, bpy.types.Object) and each.type == "ARMATURE"
             ]
@@ -91,15 +93,22 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
         for action, name in zip(actions, names, strict=True):
             if displaces and (earlier := _namesake(name, action)):
                 imported.displaced.append((path, name))
-                earlier.name = f"{earlier.name} (earlier)"
-            action.name, action.use_fake_user = _free_name(name, action), True
+                earlier.name = _free_name(f"{earlier.name} (earlier)", earlier)
+                ownership.keep(earlier)
+            action.name = _free_name(name, action)
+            ownership.keep(action)
             kept |= {action, action.animgraph.skeleton, action.animgraph.solved}
         imported.actions += actions
         imported.trimmed += trimmed
     finally:
-        spare = set(bpy.data.user_map()) - before - kept
+        spare = (added & bpy.data.user_map().keys()) - kept
+        spare |= _helpers(each for each in spare if isinstance(each, bpy.types.Action)) - before - kept
         bpy.data.batch_remove([block for block in spare if block.id_type != "KEY"])
         session.suspect_everything()
+
+
+def _helpers(actions: Iterable[Any]) -> set[Any]:
+    return {block for each in actions for block in (each.animgraph.solved, each.animgraph.skeleton) if block}
 
 
 @contextmanager
@@ -162,15 +171,16 @@ def _clip_names(path: Path, actions: Sequence[Any], rigs: Sequence[Any]) -> list
 def _namesake(name: str, action: Any) -> Any:
     """Also under the name that an older glTF importer gives."""
     aliases = [name, *(f"{name}_{obj.name}" for obj in bpy.data.objects if obj.pose)]
-    found = (bpy.data.actions.get(alias) for alias in aliases)
-    return next((each for each in found if each and each != action and not each.library), None)
+    others = {normal(each.name): each for each in bpy.data.actions if each != action and not each.library}
+    return next((others[alias] for alias in map(normal, aliases) if alias in others), None)
 
 
 def _free_name(name: str, action: Any) -> str:
     """Some versions of Blender would rename the action that has it."""
     stem = name.encode()[:59].decode(errors="ignore")
     numbered = (name, *(f"{stem}.{number:03}" for number in range(1, len(bpy.data.actions) + 1)))
-    return next(each for each in numbered if bpy.data.actions.get(each) in (None, action))
+    taken = {normal(each.name) for each in bpy.data.actions if each != action}
+    return next(each for each in numbered if normal(each) not in taken)
 
 
 def _owner(action: Any, rigs: Iterable[Any]) -> Any:

@@ -102,8 +102,10 @@ def _at_exit() -> None:
     """The `bpy` module of Blender 4 hangs or crashes at exit if anything still refers to it then."""
     unregister()
     # Blender never lets go of a property group's callbacks, and with them our modules' globals.
-    # Python empties the globals of the modules that are still alive, so have those keep them alive.
+    # Python empties the globals of the modules that are still alive, so have ours keep them alive.
     # The glTF add-on of 4.2 has the same fault once it has exported.
-    for name, module in list(sys.modules.items()):
-        if name.startswith((f"{__package__}.", "io_scene_gltf2")):
-            vars(module)["_self"] = module
+    loaded = list(sys.modules.items())
+    ours = [module for name, module in loaded if name.startswith(f"{__package__}.")]
+    kept = [*ours, *(module for name, module in loaded if name.startswith("io_scene_gltf2"))]
+    for module in ours:
+        vars(module)["_kept_alive"] = kept

@@ -30,12 +30,17 @@ class Cut(NamedTuple):
 
 
 def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[str] = ()) -> None:
-    """The joints that are named in `still` get no channels."""
+    """`frame_rate` is that of the times in the file. The joints named in `still` get no channels."""
     file = _File(path.read_bytes())
     nodes = file.document.get("nodes", [])
     joints = {joint for skin in file.document.get("skins", ()) for joint in skin["joints"]}
     tracks: list[Any] = [
-        (channel["target"], *(file.read(sampler[part]) for part in ("input", "output")))
+        (
+            channel["target"],
+            sampler.get("interpolation"),
+            file.read(sampler["input"]),
+            file.read(sampler["output"]),
+        )
         for animation in file.document.pop("animations", ())
         for channel in animation["channels"]
         for sampler in [animation["samplers"][channel["sampler"]]]
@@ -46,7 +51,7 @@ def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[
     for cut in cuts if tracks else ():
         animation: dict[str, Any] = {"name": cut.name, "channels": [], "samplers": []}
         inputs: dict[bytes, int] = {}
-        for target, times, output in tracks:
+        for target, interpolation, times, output in tracks:
             frames = np.rint(times[:, 0] * frame_rate)
             rows = np.searchsorted(frames, cut.frame + np.arange(len(cut.seconds)), side="right") - 1
             values, seconds = output.reshape(len(times), -1)[rows.clip(min=0)], cut.seconds
@@ -55,14 +60,15 @@ def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[
                 values, error = rotations.to_continuous_channels(unit(values), "QUATERNION"), _turning
             elif cut.tolerance and target["path"] == "translation":
                 limit = cut.tolerance.distance / units[target["node"]]
-            if cut.tolerance:
+            is_stepped = interpolation == "STEP" and np.ptp(values, axis=0).any()
+            if cut.tolerance and not is_stepped:
                 (kept,) = reduction.needed(seconds, values[None], error, limit, 1 + cut.loops)
                 values, seconds = values[kept], seconds[kept]
             if (key := seconds.tobytes()) not in inputs:
                 inputs[key] = file.add(seconds[:, None], has_bounds=True)
             sampler = {"input": inputs[key], "output": file.add(values.reshape(-1, output.shape[1]))}
             animation["channels"].append({"sampler": len(animation["samplers"]), "target": target})
-            animation["samplers"].append(sampler | {"interpolation": "LINEAR"})
+            animation["samplers"].append(sampler | {"interpolation": "STEP" if is_stepped else "LINEAR"})
         file.document.setdefault("animations", []).append(animation)
     path.write_bytes(file.packed())
 

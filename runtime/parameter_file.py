@@ -14,7 +14,7 @@ from .limits import LARGEST_TABLE, MOST_TITLE_ROWS
 from .parameters import Parameter
 from .player import LAST_FRAME
 from .problems import AnimGraphError, suggestion
-from .text_files import TEXT_MARK, read_text, write_csv
+from .text_files import TEXT_MARK, read_text, replacing, write_csv
 
 #: For each parameter in the file, its values by frame, in the form of `Values`.
 Keys = dict[str, dict[float, Any]]
@@ -52,7 +52,8 @@ def save_parameter_keys(path: str | Path, parameters: Mapping[str, Parameter], k
 
     frames = sorted({frame for values in keys.values() for frame in values})
     rows = ([frame, *(cell(name, frame) for name in keys)] for frame in frames)
-    write_csv(Path(path), [[_FRAME, *keys], *rows])
+    with replacing(Path(path)) as partial:
+        write_csv(partial, [[_FRAME, *keys], *rows])
 
 
 def _fold(name: str) -> str:

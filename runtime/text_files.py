@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from .json_text import Misplaced, line_of, parse_json
 from .limits import LARGEST_FILE, LARGEST_JSON
@@ -73,11 +74,11 @@ def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: doc
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[str | float | None]]) -> None:
-    """Replace a file by a table whose strings stay text in a spreadsheet. None is an empty cell.
+    """Write a table whose strings stay text in a spreadsheet. None is an empty cell.
 
     Without the byte-order mark, Excel would garble names in other scripts.
     """
-    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
         file.writelines(",".join(map(_cell, row)) + "\r\n" for row in rows)
 
 
@@ -91,14 +92,20 @@ def _cell(value: str | float | None) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a name beside `path` to write to. It takes the place of `path` only if all went well."""
-    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
+    """Give a name beside `path` to write to. It takes the place of `path` once all of it is on the disk."""
+    # A name may be as long as the disk allows, so only a part of it is used.
+    partial = path.with_name(f".{path.stem[:20]}.{uuid4().hex[:8]}.partial{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not os.access(path, os.W_OK):
+            raise AnimGraphError(f"Cannot write {path}: the file is read-only")
         try:
             yield partial
+            # Network drives and quotas may refuse the data only now.
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as fault:
-        raise AnimGraphError(f"Cannot write {path}: {fault.strerror}") from None
+        raise AnimGraphError(f"Cannot write {path}: {fault.strerror or fault}") from None

@@ -8,6 +8,7 @@ from typing import Any
 from bpy.types import Action, Armature, Object
 
 from ...runtime import AnimGraphError
+from ...runtime.names import spelled
 from ...runtime.problems import suggestion
 from ...runtime.retarget.bone_map import ALL_JOINTS
 from ...runtime.retarget.map_file import load_map
@@ -57,6 +58,8 @@ def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] 
             bones := load_map(path) if path.suffix.lower() not in (".vrm", ".glb") else read_humanoid(path)
         ):
             raise AnimGraphError(f"{path} maps no bones")
+    known = data.bones.keys()
+    bones = {joint: spelled(bone, known) if isinstance(bone, str) else bone for joint, bone in bones.items()}
     for joint, bone in bones.items():
         if joint not in ALL_JOINTS:
             raise AnimGraphError(f"There is no joint '{joint}'{suggestion(str(joint), ALL_JOINTS)}")

@@ -1,8 +1,12 @@
 """The command line: `animgraph` as a Python package, `blender --command animgraph` as an extension."""
 
+import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
+from io import TextIOWrapper
+from pathlib import Path
 
 from ...runtime import AnimGraphError
 from .arguments import parse
@@ -11,28 +15,47 @@ from .quiet import quiet
 
 
 def run(argv: Sequence[str]) -> int:
-    """Returns the exit status: 0, 1 for a fault in the input, 2 for wrong usage."""
+    """Returns the exit status: 0, 1 for a fault in the input or the output, 2 for wrong usage."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        # As Python does for errors: a letter that the console's code page lacks is printed as an escape.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(argv)
     except SystemExit as usage:
         return int(usage.code or 0)
-    if getattr(arguments, "jobs", 1) > 1:
-        return spread(list(argv), arguments.jobs, arguments.shard)
     try:
-        with nullcontext() if arguments.verbose else quiet():
-            # Blender is slow to import, so help and wrong usage do without it.
-            from .. import registration
-            from . import commands
-
-            registration.register()
-            report = getattr(commands, arguments.command)(arguments)
+        if getattr(arguments, "jobs", 1) > 1:
+            status, summary = spread(list(argv), arguments.jobs, arguments.shard)
+        else:
+            status, summary = 0, _run_here(arguments)
+        _print(summary)
     except AnimGraphError as fault:
         print(f"animgraph: error: {fault}", file=sys.stderr)
         return 1
+    return status
+
+
+def _run_here(arguments: Namespace) -> str:
+    with nullcontext() if arguments.verbose else quiet():
+        # Blender is slow to import, so help and wrong usage do without it.
+        from .. import registration
+        from . import commands
+
+        registration.register()
+        report = getattr(commands, arguments.command)(arguments)
     for warning in (*arguments.warnings, *report.warnings):
         print(f"animgraph: warning: {warning}", file=sys.stderr)
-    print(report.summary, flush=True)
-    return 0
+    return report.summary
+
+
+def _print(summary: str) -> None:
+    try:
+        print(summary, end="\n" if summary else "", flush=True)
+    except OSError as fault:
+        # Python would try again as it exits.
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        raise AnimGraphError(f"Cannot write the output: {fault.strerror}") from None
 
 
 def main() -> None:

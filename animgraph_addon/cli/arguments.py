@@ -53,7 +53,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         add(
             "--unkeyed",
             choices=("rest", "pose"),
-            help="where unkeyed bones go: to rest, or to the rig's pose",
+            help="where unkeyed bones go; default: where the input has them",
         )
     bake.add_argument(
         "--frames", type=_frames, metavar="A:B", help="first and last frame; default: the scene's"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import bpy
 
 from ...runtime import AnimGraphError, Graph, Problem, load_graph
+from ...runtime.names import spelled
 from ...runtime.problems import listing, suggestion
 from .. import api, versions
 from ..api.arguments import BAKE_OPTIONS, as_action, as_options
@@ -22,9 +23,12 @@ from ..importing import import_clips
 from ..live.session import session
 from ..record import record_inputs
 from ..scene import clock, files
+from ..scene.armature import StoredPose, restore_pose
 from ..scene.members import can_be_rig
+from ..scene.ownership import is_untouched
 from ..scene.paths import split_bone
 from ..scene.settings import graph_of, is_enabled
+from ..scene.solving import is_relied_on
 from ..takes import editing, exporting
 from ..work import finish
 from .jobs import NOTHING_TO_DO
@@ -101,16 +105,26 @@ def export(arguments: Namespace) -> Report:
 
 
 def _add_takes(rig: Any, arguments: Namespace) -> list[str]:
-    """Those that the command gives. One from a file takes the place of any that has its name."""
+    """Those that the command gives."""
     names: list[str] = []
     for paths, loops in ((arguments.take_params, False), (arguments.loop_params, True)):
         for path in paths:
-            if path.stem in names:
-                raise AnimGraphError(f"Two files would both be the take '{path.stem}'")
-            if path.stem in rig.animgraph.takes:
-                editing.remove_take(rig, rig.animgraph.takes.find(path.stem))
-            names.append(api.add_take(rig, path.stem, keys=path, loop=loops).name)
+            if (name := spelled(path.stem, [*names, *rig.animgraph.takes.keys()])) in names:
+                raise AnimGraphError(f"Two files would both be the take '{name}'")
+            if name in rig.animgraph.takes:
+                _make_way(rig, name, arguments)
+            names.append(api.add_take(rig, name, keys=path, loop=loops).name)
     return names + (api.add_state_takes(rig) if arguments.each_state else [])
+
+
+def _make_way(rig: Any, name: str, arguments: Namespace) -> None:
+    """A take of the input gives up its name. If it is saved again and the user's work, it stays."""
+    take = rig.animgraph.takes[name]
+    if arguments.output.suffix.lower() != ".blend" or (take.timeline and is_untouched(take.timeline)):
+        editing.remove_take(rig, rig.animgraph.takes.find(name))
+    else:
+        take.name, take.use = editing.free_name(rig, f"{name} (earlier)"), False
+        arguments.warnings.append(Problem(f"The earlier take is kept as '{take.name}'", is_error=False))
 
 
 def _bake_options(arguments: Namespace) -> dict[str, Any]:
@@ -118,13 +132,23 @@ def _bake_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def _spare_inputs(arguments: Namespace, outputs: Sequence[Path]) -> None:
-    """The open file's libraries are inputs too."""
     given = [arguments.input, arguments.graph, arguments.params, arguments.bone_map, *arguments.clips]
     given += [path for name in ("take_params", "loop_params") for path in getattr(arguments, name, ())]
-    given += [Path(bpy.path.abspath(library.filepath)) for library in bpy.data.libraries]
-    for output in () if arguments.overwrite else outputs:
-        if any(files.is_same_file(output, path) for path in filter(None, given)):
+    libraries = [Path(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries if each.users_id]
+    saved_by: Any = bpy.data.version
+    for output in outputs:
+        if any(files.is_same_file(output, path) for path in libraries):
+            raise AnimGraphError(
+                f"{output} is an input too, as a library that the result links to; write elsewhere"
+            )
+        if not arguments.overwrite and any(files.is_same_file(output, path) for path in filter(None, given)):
             raise AnimGraphError(f"{output} is an input too; write elsewhere, or replace it with --overwrite")
+        is_newer = output.suffix.lower() == ".blend" and tuple(saved_by[:2]) > bpy.app.version[:2]
+        if is_newer and files.is_same_file(output, arguments.input):
+            raise AnimGraphError(
+                f"{output} was saved by Blender {saved_by[0]}.{saved_by[1]}, and this older one would lose "
+                "some of it; write elsewhere"
+            )
 
 
 def report(arguments: Namespace) -> Report:
@@ -141,7 +165,7 @@ def report(arguments: Namespace) -> Report:
             option = name.replace("_", "-")
             raise AnimGraphError(f"--{option} needs a graph, and rig '{rig.name}' is measured without one")
         if arguments.action is not None:
-            _play(rig, as_action(arguments.action))
+            _play(rig, as_action(arguments.action), arguments.poses.get(rig, {}))
         # Only a .blend file has a range of its own.
         has_range = arguments.input.suffix.lower() == ".blend" and arguments.action is None
         if not has_range and (action := rig.animation_data and rig.animation_data.action):
@@ -152,8 +176,8 @@ def report(arguments: Namespace) -> Report:
     return Report(json.dumps(found.as_json(), indent=2) if arguments.json else str(found))
 
 
-def _play(rig: Any, action: Any) -> None:
-    """Have Blender play the action alone, with the bones that it does not key at rest."""
+def _play(rig: Any, action: Any, pose: StoredPose) -> None:
+    """Have Blender play the action alone, with the bones that it does not key in `pose` or at rest."""
     slots = versions.slots(action, "OBJECT")
     slot = next((slot for slot in slots if slot[2:] == rig.name), slots[0] if slots else "")
     keyed = (split_bone(curve.data_path) for curve in versions.fcurves(action, slot) or ())
@@ -162,6 +186,7 @@ def _play(rig: Any, action: Any) -> None:
     rig.animgraph.enabled = False
     for bone in rig.pose.bones:
         bone.matrix_basis.identity()
+    restore_pose(rig, pose)
     animation = rig.animation_data_create()
     animation.use_tweak_mode = animation.use_nla = False
     versions.assign(animation, action, slot)
@@ -176,7 +201,8 @@ def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
 def _open(arguments: Namespace) -> Graph | None:
     """Open the input, and return any graph that is given."""
     graph = load_graph(arguments.graph) if arguments.graph else None
-    files.open_file(arguments.input, arguments.fps)
+    poses = files.open_file(arguments.input, arguments.fps)
+    arguments.poses = {rig: pose for rig, pose in poses.items() if is_relied_on(pose, rig)}
     if bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")
     return graph
@@ -195,6 +221,10 @@ def _start(
             api.set_bone_map(rig, arguments.bone_map)
     tree = build_tree(graph, arguments.graph.stem) if graph else None
     for rig in rigs:
+        if rig in arguments.poses:
+            # The importer has left one of the clips playing over it.
+            restore_pose(rig, arguments.poses[rig])
+            rig.animgraph.unkeyed = "POSE"
         if arguments.unkeyed:
             rig.animgraph.unkeyed = arguments.unkeyed.upper()
         if arguments.root_motion:
@@ -213,6 +243,7 @@ def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:
     scene: Any = bpy.context.scene
     rigs = {obj.name: obj for obj in scene.objects if can_be_rig(obj)}
     if arguments.rig is not None:
+        arguments.rig = spelled(arguments.rig, rigs)
         if arguments.rig not in rigs:
             raise AnimGraphError(
                 f"{arguments.input} has no rig '{arguments.rig}'{suggestion(arguments.rig, rigs)}"

@@ -1,44 +1,40 @@
 """Spreading an export over processes, each of which takes a shard of its files."""
 
-import subprocess
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryFile
+from subprocess import DEVNULL, PIPE, Popen
 
 NOTHING_TO_DO = "No file falls to this shard"
 
 
-def spread(argv: Sequence[str], jobs: int, shard: tuple[int, int]) -> int:
-    """Run a command once for each part of its shard. Returns the exit status."""
+def spread(argv: Sequence[str], jobs: int, shard: tuple[int, int]) -> tuple[int, str]:
+    """Run a command once for each part of its shard. Returns the exit status, and what they have printed."""
     (index, count), running, status = shard, [], 0
-    told: dict[str, None] = {}
+    printed, told = list[str](), dict[str, None]()
+    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
     with ExitStack() as stack:
         for job in range(jobs):
-            out, err = (stack.enter_context(TemporaryFile()) for _ in range(2))
             own = ["--jobs", "1", "--shard", f"{index + job * count}/{count * jobs}"]
             # Of an option that is given twice the last counts, but what follows '--' is no option.
             at = argv.index("--") if "--" in argv else len(argv)
             words = [*_program(), *argv[:at], *own, *argv[at:]]
-            process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
-            stack.callback(process.wait)
+            # Pipes, as files would lose the message that the disk is full.
+            process = Popen(words, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, env=environment)
+            stack.enter_context(process)
             stack.callback(process.terminate)
-            running.append((process, out, err))
-        for job, (process, out, err) in enumerate(running, 1):
-            status |= process.wait() != 0
-            for file, is_error in ((out, False), (err, True)):
-                file.seek(0)
-                lines = file.read().decode(errors="replace").splitlines()
-                if is_error:
-                    told |= dict.fromkeys(lines)
-                else:
-                    sys.stdout.writelines(f"{line}\n" for line in lines if line and line != NOTHING_TO_DO)
+            running.append(process)
+        for job, process in enumerate(running, 1):
+            out, err = (data.decode(errors="replace").splitlines() for data in process.communicate())
+            printed += [line for line in out if line and line != NOTHING_TO_DO]
+            told |= dict.fromkeys(err)
+            status |= process.returncode != 0
             if process.returncode not in (0, 1):
                 told[f"animgraph: error: Job {job} ended with status {process.returncode}"] = None
     sys.stderr.writelines(f"{line}\n" for line in told)
-    sys.stdout.flush()
-    return status
+    return status, "\n".join(printed)
 
 
 def _program() -> list[str]:

@@ -1,5 +1,7 @@
 """The demo: a character, its clips and its graph, all made by code."""
 
+import shutil
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from ...runtime.text_files import replacing
 from ..bake import bake
 from ..editor.build import build_tree
 from ..scene import files, parameters
+from ..scene.frame_rates import set_rate
 from ..scene.settings import scene_rate
 from ..work import finish
 from . import hike
@@ -68,7 +71,7 @@ def write_demo(folder: Path) -> list[Path]:
 def _empty_stage(seconds: float) -> Any:
     bpy.ops.wm.read_homefile(use_empty=True)
     scene: Any = bpy.context.scene
-    files.set_rate(scene, FRAME_RATE)
+    set_rate(scene, FRAME_RATE)
     scene.frame_end = round(seconds * FRAME_RATE)
     add_stage(scene)
     return scene
@@ -76,6 +79,11 @@ def _empty_stage(seconds: float) -> Any:
 
 def _write(scene: Any, stem: Path, frames: tuple[int, ...]) -> list[Path]:
     live, strip = stem.with_suffix(".blend"), stem.with_suffix(".png")
+    # The picture is written last, so a .blend file that is newer has been saved by the user.
+    if live.exists() and not (strip.exists() and live.stat().st_mtime <= strip.stat().st_mtime):
+        numbered = (stem.with_suffix(f".{number:03}.blend") for number in count(1))
+        with replacing(next(path for path in numbered if not path.exists())) as partial:
+            shutil.copyfile(live, partial)
     files.save_file(live)
     with replacing(strip) as partial:
         render_strip(scene, frames, partial)

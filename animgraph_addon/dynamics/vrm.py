@@ -8,6 +8,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ...runtime.arrays import TINY, Floats
+from ...runtime.names import find
 from ...runtime.nodes.dynamics_sets import ColliderSet
 from ...runtime.problems import listing
 from ..scene.settings import graph_of
@@ -44,7 +45,7 @@ def import_springs(rig: Any, path: Path) -> Imported:
     if rig.mode == "EDIT":
         rig.update_from_editmode()
     file, simulated = read_springs(path), set_up.simulated_bones(rig, graph_of(rig))
-    lacking = [name for each in file.springs if (name := file.names[each.nodes[0]]) not in rig.data.bones]
+    lacking = [name for each in file.springs if not find(name := file.names[each.nodes[0]], rig.data.bones)]
     if len(lacking) == len(file.springs):
         raise AnimGraphError(f"Rig '{rig.name}' has none of the spring bones, such as {listing(lacking, 3)}")
     match = _Match(rig, file)
@@ -93,9 +94,7 @@ class _Match:
 
     def __init__(self, rig: Any, file: Springs) -> None:
         self._file, self._unit = file, set_up.unit_of(rig)
-        self.bones = {
-            at: rig.data.bones[name] for at, name in enumerate(file.names) if name in rig.data.bones
-        }
+        self.bones = {at: bone for at, name in enumerate(file.names) if (bone := find(name, rig.data.bones))}
         theirs, ours = (
             points - points.mean(axis=0)
             for points in (file.places[list(self.bones)], set_up.heads(self.bones.values()))

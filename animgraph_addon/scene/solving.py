@@ -10,6 +10,7 @@ import bpy
 import numpy as np
 
 from ...runtime import rotations
+from ...runtime.arrays import Floats
 from ...runtime.clip import POSE_CHANNELS, TRANSFORMS
 from .. import versions
 from ..work import Work
@@ -51,15 +52,33 @@ def needs_solving(action: Any, rig: Any, pose: StoredPose | None) -> bool:
         return True
     if pose is None:
         return False
-    curves = list(playing(action, choose_slots(action, [rig])[0][0] or ""))
-    keyed = {(each.target, each.property.partition("_")[0]) for each in map(bone_channel, curves) if each}
-    near = 1e-3 * np.ptp([bone.head_local for bone in rig.data.bones])
-    return any(
+    curves = _own_curves(action, rig)
+    return _leaves_posed(curves, rig, pose, 1e-2) or any(
         np.ptp(key_array(curve.keyframe_points, "co")[1::2]) > 1e-3
         for curve in curves
         if curve.data_path in TRANSFORMS and curve.keyframe_points
-    ) or any(
-        np.abs(np.abs(channels[name]) - rest).max() > (near if name == "location" else 1e-2)
+    )
+
+
+def is_relied_on(pose: StoredPose, rig: Any) -> bool:
+    """Whether some action for the rig leaves a bone unkeyed that is not at rest in this pose."""
+    every = (_own_curves(action, rig) for action in bpy.data.actions)
+    own = (
+        curves for curves in every if any(each and each.target in pose for each in map(bone_channel, curves))
+    )
+    return any(_leaves_posed(curves, rig, pose, 1e-4) for curves in own)
+
+
+def _own_curves(action: Any, rig: Any) -> list[Any]:
+    return list(playing(action, choose_slots(action, [rig])[0][0] or ""))
+
+
+def _leaves_posed(curves: list[Any], rig: Any, pose: StoredPose, error: float) -> bool:
+    """`error` is that of a quaternion or a scale. A location may be off by a tenth of it in rig sizes."""
+    keyed = {(each.target, each.property.partition("_")[0]) for each in map(bone_channel, curves) if each}
+    near = error / 10 * np.ptp([bone.head_local for bone in rig.data.bones])
+    return any(
+        np.abs(np.abs(channels[name]) - rest).max() > (near if name == "location" else error)
         for bone, channels in pose.items()
         for name, rest in _REST.items()
         if (bone, name.partition("_")[0]) not in keyed
@@ -89,12 +108,12 @@ def solve(action: Any, rig: Any, pose: StoredPose | None) -> Work[Any]:
                 setattr(bone, name, values)
         copy.animation_data_create().use_nla = False
         versions.assign(copy.animation_data, action, choose_slots(action, [rig])[0][0] or "")
-        frames = np.arange(math.floor(action.frame_range[0]), math.ceil(action.frame_range[1]) + 1)
+        frames = _frames(action)
         rows: list[Any] = []
         start = None
         for frame in frames.tolist():
             yield len(rows) / len(frames)
-            scene.frame_set(frame)
+            scene.frame_set(math.floor(frame), subframe=frame % 1)
             posed = copy.evaluated_get(scene.view_layers[0].depsgraph)
             start = start or posed.matrix_basis.inverted_safe()
             rows.append(_row(posed, start @ posed.matrix_basis if pose else None))
@@ -103,6 +122,16 @@ def solve(action: Any, rig: Any, pose: StoredPose | None) -> Work[Any]:
     solved = _keyed(rig, frames, np.array(rows))
     solved.animgraph.solved_keys = digest(action)
     return solved
+
+
+def _frames(action: Any) -> Floats:
+    """The whole frames and those of its keys, which lie between them if it was made at another rate."""
+    first, last = action.frame_range
+    keys = [key_array(curve.keyframe_points, "co")[::2] for curve in versions.all_fcurves(action)]
+    frames = np.concatenate([np.arange(math.ceil(first), last), (first, last), *keys]).clip(first, last)
+    frames = np.unique(frames)
+    # Blender merges keys that are very close.
+    return frames[np.diff(np.round(frames * 16), append=np.inf) > 0]
 
 
 def _row(posed: Any, travel: Any) -> list[list[float]]:

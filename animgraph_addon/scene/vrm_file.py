@@ -17,6 +17,8 @@ from ...runtime.retarget.map_file import from_vrm
 Made = TypeVar("Made")
 _HEADER = struct.Struct("<4sIII4s")
 _LARGEST_NUMBER = 1e6
+#: What exporters write in place of an object that was deleted.
+_DELETED = (-1, None)
 
 
 class Shape(NamedTuple):
@@ -91,50 +93,54 @@ class Springs:
         return len(self.shapes) - 1
 
     def _add_spring(self, name: Any, nodes: Any, joints: Any, spring: Any, groups: list[list[int]]) -> None:
-        shapes = {shape for at in spring.get("colliderGroups", ()) for shape in groups[_index(at, groups)]}
-        centre = spring.get("center", -1)
+        listed = _present(spring.get("colliderGroups"))
+        shapes = {shape for at in listed for shape in groups[_index(at, groups)]}
+        centre = spring.get("center")
         self.springs.append(
             Spring(
                 str(name or ""),
                 [_index(node, self.names) for node in nodes],
                 tuple(joints),
                 tuple(sorted(shapes)),
-                -1 if centre == -1 else _index(centre, self.names),
+                -1 if centre in _DELETED else _index(centre, self.names),
             )
         )
 
     def _read_0(self, own: Any) -> None:
         groups: list[list[int]] = []
-        for group in own.get("colliderGroups", ()):
+        for group in own.get("colliderGroups") or ():
             groups.append([])
-            # Exporters write -1 for an object that was deleted.
-            for sphere in group.get("colliders", ()) if group["node"] != -1 else ():
+            for sphere in _present(group.get("colliders")) if _has_node(group) else ():
                 centre = _from_unity(sphere.get("offset", {}))
                 groups[-1].append(self._add_shape(group["node"], centre, centre, sphere.get("radius", 0)))
-        for group in own.get("boneGroups", ()):
+        for group in _present(own.get("boneGroups")):
             # The format itself spells it so.
             joint = _joint(group, "stiffiness", _from_unity(group.get("gravityDir", {"y": -1})))
-            for root in group.get("bones", ()):
-                if root != -1:
-                    self._add_spring(group.get("comment"), [root], [joint], group, groups)
+            for root in _present(group.get("bones")):
+                self._add_spring(group.get("comment"), [root], [joint], group, groups)
 
     def _read_1(self, own: Any) -> None:
-        for collider in own.get("colliders", ()):
-            shape = collider["shape"]["capsule" if "capsule" in collider["shape"] else "sphere"]
-            start = shape.get("offset", (0, 0, 0))
-            end = shape.get("tail", (0, 0, 0)) if "capsule" in collider["shape"] else start
-            self._add_shape(collider["node"], start, end, shape.get("radius", 0))
-        groups = [
-            [_index(at, self.shapes) for at in group.get("colliders", ())]
-            for group in own.get("colliderGroups", ())
+        colliders = [
+            self._add_collider(each) if _has_node(each) else [] for each in own.get("colliders") or ()
         ]
-        for spring in own.get("springs", ()):
-            listed = spring["joints"]
+        groups = [
+            [shape for at in _present(group.get("colliders")) for shape in colliders[_index(at, colliders)]]
+            for group in own.get("colliderGroups") or ()
+        ]
+        for spring in _present(own.get("springs")):
+            listed = list(filter(_has_node, spring["joints"]))
             joints = [_joint(each, "stiffness", each.get("gravityDir", (0, -1, 0))) for each in listed[:-1]]
             if joints:
                 self._add_spring(
                     spring.get("name"), [each["node"] for each in listed], joints, spring, groups
                 )
+
+    def _add_collider(self, collider: Any) -> list[int]:
+        is_capsule = "capsule" in collider["shape"]
+        shape = collider["shape"]["capsule" if is_capsule else "sphere"]
+        start = shape.get("offset", (0, 0, 0))
+        end = shape.get("tail", (0, 0, 0)) if is_capsule else start
+        return [self._add_shape(collider["node"], start, end, shape.get("radius", 0))]
 
 
 def read_springs(path: Path) -> Springs:
@@ -206,6 +212,14 @@ def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:
         names[node] = name
         taken.add(name)
     return names
+
+
+def _present(listed: Any) -> list[Any]:
+    return [each for each in listed or () if each not in _DELETED]
+
+
+def _has_node(owner: Any) -> bool:
+    return owner is not None and owner.get("node") not in _DELETED
 
 
 def _index(value: Any, items: list[Any]) -> int:

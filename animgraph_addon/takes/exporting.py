@@ -30,8 +30,9 @@ from ..bake.sheet import Channel, Sheet, Target, transform_of, write_actions
 from ..bake.staging import Loan, borrowed
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..scene import animation, armature, bakes, files, takeover
+from ..scene import animation, armature, bakes, exporters, files, takeover
 from ..scene.family import family_of, holds_of
+from ..scene.frame_rates import set_rate, whole_rate
 from ..scene.paths import Address, Slider
 from ..scene.placement import lineage
 from ..work import Work, part
@@ -129,11 +130,14 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[l
             if is_fbx:
                 _cut_into_strips(targets[0], delivery.takes, starts, loan)
                 more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
-                files.write(partial, delivery.path, collection=collection, **more)
+                exporters.write(partial, delivery.path, collection=collection, **more)
             else:
-                files.write(partial, delivery.path, collection=collection, export_def_bones=only_deforming)
+                with whole_rate(scene_of(obj)) as written_rate:
+                    exporters.write(
+                        partial, delivery.path, collection=collection, export_def_bones=only_deforming
+                    )
                 cuts = [_cut(each, start, options) for each, start in zip(performed, starts, strict=False)]
-                recut(partial, cuts, rate, set(rig.layout.bones) - performed[0].bones)
+                recut(partial, cuts, written_rate, set(rig.layout.bones) - performed[0].bones)
     results = [result_of(obj, each)._replace(path=delivery.path) for each in performed]
     if delivery.events:
         listed = [TakeEvents(r.name, r.seconds, bool(r.seam), rig.frame_rate, r.events) for r in results]
@@ -268,7 +272,7 @@ def _set_time(scene: Any, rate: float, last: int, loan: Loan) -> None:
     for owner, names in ((scene, ("frame_start", "frame_end")), (scene.render, ("fps", "fps_base"))):
         for name in names:
             loan.callback(setattr, owner, name, getattr(owner, name))
-    files.set_rate(scene, rate)
+    set_rate(scene, rate)
     scene.frame_start, scene.frame_end = 0, last
     scene.frame_set(0)
 

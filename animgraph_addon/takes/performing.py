@@ -11,6 +11,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError, Definition, Event, Player, Pose, Problem, Travel, seams
 from ...runtime.ground import Carrier
+from ...runtime.loop_events import ON_SEAM, of_every_lap
 from ...runtime.nodes.bone_dynamics import BoneDynamics
 from ...runtime.problems import listing
 from ...runtime.seams import Gap, Seam
@@ -32,8 +33,6 @@ _SETTLING = 12.0
 #: Gaps in radians, or in sizes of the rig. Below the first, a loop has settled. Above the second, the
 #: motion that dynamics hang on does not repeat, and a later lap would be another take.
 _SETTLED, _REPEATING = 1e-5, 0.01
-#: In frames: an event this close to a seam is on it.
-_ON_SEAM = 1e-3
 
 
 class Performed(NamedTuple):
@@ -264,8 +263,12 @@ class _Performer:
         return max(gap.angle, gap.distance / size)
 
     def _events(self, events: Sequence[Event], offset: int) -> list[Event]:
-        """On the frames of the keys. A loop leaves those on its last frame to its first."""
+        """On the frames of the keys."""
         first, scale = self.first + offset, float(self.keys[-1] - self.keys[0]) / self.lap
-        end = self.lap + (-_ON_SEAM if self.loops else _ON_SEAM)
-        inside = (event for event in events if -_ON_SEAM <= event.frame - first <= end)
-        return [e._replace(frame=round(self.first + max(e.frame - first, 0) * scale, 6)) for e in inside]
+        inside = [
+            event._replace(frame=max(event.frame - first, 0))
+            for event in events
+            if -ON_SEAM <= event.frame - first <= self.lap + ON_SEAM
+        ]
+        inside = of_every_lap(inside, self.lap) if self.loops else inside
+        return [event._replace(frame=round(self.first + event.frame * scale, 6)) for event in inside]

@@ -10,6 +10,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ...runtime import AnimGraphError
 from ...runtime.fields import title
+from ...runtime.names import find
 from ...runtime.problems import listing
 from ...runtime.retarget.bone_map import JOINTS, REQUIRED
 from ...runtime.retarget.map_file import save_map
@@ -124,7 +125,7 @@ class ANIMGRAPH_OT_set_source(Command, Operator):
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Any) -> None:
-        rig: Any = bpy.data.objects.get(self.rig, self.rig) if self.rig else None
+        rig: Any = find(self.rig, bpy.data.objects, self.rig) if self.rig else None
         api.set_source(find_action(self.action) or self.action, rig)
 
 
@@ -140,7 +141,7 @@ class _MapCommand(Command):
 
     def data(self, context: Any) -> Any:
         own = getattr(rig_of(context.object), "data", None)
-        return bpy.data.armatures.get(self.armature, self.armature) if self.armature else own
+        return find(self.armature, bpy.data.armatures, self.armature) if self.armature else own
 
 
 class ANIMGRAPH_OT_guess_bone_map(_MapCommand, Operator):

@@ -1,5 +1,6 @@
 """Our keys in the node editor. They are those of Blender's own editors and of Node Wrangler."""
 
+import sys
 from typing import Any
 
 import bpy
@@ -22,12 +23,20 @@ def register() -> None:
     if manager and manager.keyconfigs.addon:
         keymap = manager.keyconfigs.addon.keymaps.new("Node Editor", space_type="NODE_EDITOR")
         for operator, key, modifiers, properties in SHORTCUTS:
-            held = dict.fromkeys(modifiers.split(), True)
             action = "ANY" if key == "MOUSEMOVE" else "PRESS"
-            item = keymap.keymap_items.new(f"animgraph.{operator}", key, action, **held)
-            _added.append((keymap, item))
-            for name, value in properties.items():
-                setattr(item.properties, name, value)
+            for held in _chords(key, modifiers):
+                item = keymap.keymap_items.new(
+                    f"animgraph.{operator}", key, action, **dict.fromkeys(held, True)
+                )
+                _added.append((keymap, item))
+                for name, value in properties.items():
+                    setattr(item.properties, name, value)
+
+
+def _chords(key: str, modifiers: str) -> list[list[str]]:
+    """On macOS, Blender takes Cmd as well as Ctrl, but leaves Cmd+Tab to the system."""
+    has_command = sys.platform == "darwin" and "ctrl" in modifiers and key != "TAB"
+    return [modifiers.split(), *[modifiers.replace("ctrl", "oskey").split()] * has_command]
 
 
 def unregister() -> None:

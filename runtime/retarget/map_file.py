@@ -56,11 +56,12 @@ def from_vrm(extensions: Mapping[str, Any], names: Sequence[str]) -> dict[str, s
     """`names` are those of the file's nodes. Empty if it has no table."""
     if is_new := "VRMC_vrm" in extensions:
         nodes = {
-            bone: entry["node"] for bone, entry in extensions["VRMC_vrm"]["humanoid"]["humanBones"].items()
+            bone: entry.get("node")
+            for bone, entry in extensions["VRMC_vrm"]["humanoid"]["humanBones"].items()
         }
     else:
         listed = extensions.get("VRM", {}).get("humanoid", {}).get("humanBones", ())
-        nodes = {entry["bone"]: entry["node"] for entry in listed}
+        nodes = {entry["bone"]: entry.get("node") for entry in listed}
     found = {}
     for bone, node in nodes.items():
         joint = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), bone)
