@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from .clip import Clip
 from .ground import Ground
 from .odometer import Odometer
 from .parameters import Parameter, Values
-from .pose import Layout
+from .pose import Layout, Pose
+from .posture import Posture
 from .probes import Probe, Prop, Reading, Route
 from .problems import AnimGraphError, Problem, suggestion
 from .rigging import Rigging
@@ -206,10 +207,18 @@ class Context:
 
         return world
 
-    def dial_reader(self) -> Callable[[], dict[str, float]]:
-        """A function that gives the rig's own values of the properties that steer its constraints."""
-        readers = {curve: self.probe(Probe("value", curve, default=(0.0,))) for curve in self.rigging.dials}
-        return lambda: {curve: read()[0] for curve, read in readers.items()}
+    def posture_reader(self, world: Callable[[], Transform]) -> Callable[[], Callable[[Pose], Posture]]:
+        """A function that gives a maker of Postures, which holds all that constraints read on this step."""
+        rigging = self.rigging
+        dials = {curve: self.probe(Probe("value", curve, default=(0.0,))) for curve in rigging.dials}
+        objects = {probe: self.probe(probe) for probe in rigging.objects}
+        return lambda: partial(
+            Posture,
+            rigging,
+            world=world(),
+            dials={curve: read()[0] for curve, read in dials.items()},
+            objects={probe: Transform(read()) for probe, read in objects.items()},
+        )
 
     def reader(self, name: str, warn: Callable[[str], None]) -> Callable[[], Any]:
         """A function that gives a parameter's present value, always finite."""

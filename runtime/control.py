@@ -95,7 +95,7 @@ class Control(Strength, _Posed):
             self.uses_world or self._rigging.uses_world or any(aim.is_in_world for aim in self._aims)
         )
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
-        self._dials = context.dial_reader()
+        self._postures = context.posture_reader(self._world)
         self.strength = 0.0
         if self._eases_curve:
             context.closers.append(self._follow_curve)
@@ -147,7 +147,7 @@ class Control(Strength, _Posed):
             self.warn(self._explained(fault), is_error=True)
             return pose
         given |= {"strength": alpha, "aimed": plan.aims, "_reading": partial(tuple, self.reading)}
-        operation = partial(self.twin._run, given, self._world(), self._dials(), problems)
+        operation = partial(self.twin._run, given, self._postures(), problems)
         return plan.add(operation, (), pose, self._keys.plan_over(plan, pose))
 
     def debug_line(self) -> str:
@@ -228,8 +228,7 @@ class Control(Strength, _Posed):
     def _run(
         self,
         given: Mapping[str, Any],
-        world: Transform,
-        dials: Mapping[str, float],
+        make_posture: Callable[[Pose], Posture],
         problems: list[Problem],
         _arguments: Floats,
         pose: Pose,
@@ -239,7 +238,7 @@ class Control(Strength, _Posed):
         vars(self).update(given, _problems=problems)
         # Each plan has an operation of its own, so a batch of them has one row.
         data = shown.data.reshape(shown.data.shape[-2:])
-        posture = Posture(self._rigging, Pose(data, pose.layout), world, dials)
+        posture = make_posture(Pose(data, pose.layout))
         if self._is_by_curve:
             self.strength = self.shaped(posture.curve(self.alpha_curve_name))
         try:

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import EPSILON
-from .constraints import SOLVERS, Constraint, Dial
+from .constraints import Constraint, Dial
 from .pose import COVERAGE, Pose
-from .problems import AnimGraphError, suggestion
+from .probes import Probe
+from .problems import AnimGraphError, DegenerateError, suggestion
 from .rigging import Rigging
 from .transforms import IDENTITY, ZERO, Parts, Quat, Transform, Vec
 
@@ -37,10 +39,13 @@ class Posture:
         pose: Pose,
         world: Transform = IDENTITY,
         dials: Mapping[str, float] | None = None,
+        objects: Mapping[Probe, Transform] | None = None,
     ) -> None:
         self.rigging, self.skeleton = rigging, rigging.skeleton
         #: From armature space to the world.
         self.world = world
+        #: Where the objects that the rig's constraints name are, in the world.
+        self.objects = objects or {}
         #: The channels that each changed bone had before.
         self.before: dict[int, Parts] = {}
         #: Why a result may not be what Blender will show.
@@ -194,10 +199,23 @@ class Posture:
         space, along, inherited = self.frame(bone)
         basis = space.inverted() @ transform
         if inherited:
+            if not all(inherited):
+                raise DegenerateError
             basis @= Transform.of(scale=[1 / size for size in inherited])
         if along is space:
             return basis
         return basis.at(along.inverted().direction(transform.location - space.location))
+
+    def to_world(self, transform: Transform) -> Transform:
+        return self.world @ transform if self._from_world else transform
+
+    def from_world(self, transform: Transform) -> Transform:
+        return self._from_world @ transform if self._from_world else transform
+
+    @cached_property
+    def _from_world(self) -> Transform | None:
+        """A rig that is scaled to nothing cannot be seen, so its constraints do without the world."""
+        return self.world.inverted() if self.world != IDENTITY and self.world.volume else None
 
     def number(self, number: float | Dial) -> float:
         if not isinstance(number, Dial):
@@ -248,7 +266,7 @@ class Posture:
         final = IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self.local(bone))
         head = final.location
         for constraint, influence in active:
-            if constraint.kind in SOLVERS:
+            if constraint.is_followed and all(each in self.objects for each in constraint.objects):
                 final = constraint.apply(self, bone, final, influence)
             else:
                 self.doubts[

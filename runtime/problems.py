@@ -9,6 +9,10 @@ class AnimGraphError(Exception):
     """A fault in the input. Its text is the whole message for the user."""
 
 
+class DegenerateError(ZeroDivisionError):
+    """A pose leaves nothing to work with: a scale is zero, or a number is not finite."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """Something wrong with a graph that still runs."""

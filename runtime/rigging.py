@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from .constraints import SOLVERS, Constraint
+from .constraints import CHAINED, Constraint
 from .skeleton import Skeleton
 from .transforms import IDENTITY, Transform
 
@@ -27,11 +27,9 @@ class Rigging:
                 self._add(owner, constraint)
         self.is_constrained = any(self.constraints)
         #: Whether any constraint depends on where the rig is.
-        self.uses_world = any(
-            c.kind in SOLVERS and "WORLD" in (c.owner_space, c.target_space)
-            for each in self.constraints
-            for c in each
-        )
+        self.uses_world = any(c.uses_world for each in self.constraints for c in each)
+        #: The objects outside the rig that constraints name.
+        self.objects = list({probe: None for each in self.constraints for c in each for probe in c.objects})
         #: The custom properties that steer constraints.
         self.dials = list({dial.curve: None for each in self.constraints for c in each for dial in c.dials()})
 
@@ -58,9 +56,7 @@ class Rigging:
     @cached_property
     def unsure(self) -> frozenset[int]:
         """The bones that may depend on a constraint that only Blender can work out."""
-        owners = (
-            bone for bone, each in enumerate(self.constraints) if any(c.kind not in SOLVERS for c in each)
-        )
+        owners = (bone for bone, each in enumerate(self.constraints) if not all(c.is_followed for c in each))
         return frozenset().union(*map(self.dependents, owners))
 
     @cached_property
@@ -88,11 +84,11 @@ class Rigging:
         index = self.skeleton.index
         for name in filter(None, (constraint.space_bone, *(name for name, _ in constraint.targets))):
             self._users[index[name]].append(owner)
-        if constraint.kind == "IK":
-            chain = self.skeleton.ancestry(owner)[not constraint.settings["use_tail"] :]
+        if constraint.kind in CHAINED:
+            chain = self.skeleton.ancestry(owner)[not constraint.settings.get("use_tail", True) :]
             chain = chain[: constraint.settings["chain_count"] or None]
             for bone in chain:
                 if bone != owner:
                     self.constraints[bone].append(constraint)
-            if constraint.targets and chain:
+            if constraint.kind == "IK" and constraint.targets and chain:
                 self.handles.setdefault(index[constraint.target], []).append((constraint, chain))

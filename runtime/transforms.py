@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .problems import DegenerateError
+
 #: A length or an area below this has no direction.
 _NOTHING = 1e-30
 _new: Any = tuple.__new__
@@ -180,6 +182,12 @@ class Transform(tuple[float, ...]):
     def axes(self) -> tuple[Vec, Vec, Vec]:
         return _new(Vec, self[0::4]), _new(Vec, self[1::4]), _new(Vec, self[2::4])
 
+    @property
+    def volume(self) -> float:
+        """What it makes of a unit cube's. A mirror's is negative."""
+        a, b, c, _, e, f, g, _, i, j, k, _ = self
+        return a * (f * k - g * j) + b * (g * i - e * k) + c * (e * j - f * i)
+
     def __matmul__(self, other: "Transform") -> "Transform":
         a, b, c, d, e, f, g, h, i, j, k, m = self
         x0, y0, z0, t0, x1, y1, z1, t1, x2, y2, z2, t2 = other
@@ -201,10 +209,12 @@ class Transform(tuple[float, ...]):
         return _new(Vec, (a * x + b * y + c * z, e * x + f * y + g * z, i * x + j * y + k * z))
 
     def inverted(self) -> "Transform":
-        """Raises ZeroDivisionError if a scale is zero."""
+        """Raises DegenerateError if a scale is zero."""
         a, b, c, x, e, f, g, y, i, j, k, z = self
         p, q, r = f * k - g * j, g * i - e * k, e * j - f * i
-        s = 1 / (a * p + b * q + c * r)
+        if not (volume := a * p + b * q + c * r):
+            raise DegenerateError
+        s = 1 / volume
         a, b, c, e, f, g, i, j, k = (
             p * s, (c * j - b * k) * s, (b * g - c * f) * s,
             q * s, (a * k - c * i) * s, (c * e - a * g) * s,

@@ -136,7 +136,7 @@ class BoneDynamics(Settings, Remembering):
             plan.aims += result.aims
             return plan.add(result.pose)
         # Between frames, weights go on changing after the step.
-        pose, lay_on = self.pose.plan(plan), partial(self._lay_on, result, self._posture, self._alpha())
+        pose, lay_on = self.pose.plan(plan), partial(self._lay_on, result, self._postures(), self._alpha())
         return plan.add(lay_on, (), pose, self._keys.plan_over(plan, pose))
 
     def published(self) -> list[Collider]:
@@ -144,7 +144,7 @@ class BoneDynamics(Settings, Remembering):
         context = self.context
         simulates, context.simulates = context.simulates, False
         try:
-            posture = self._posture(self.incoming()[1])
+            posture = self._postures()(self.incoming()[1])
         finally:
             context.simulates = simulates
         return [collider.moved(posture.world) for collider in self._around.colliders(posture)]
@@ -153,14 +153,9 @@ class BoneDynamics(Settings, Remembering):
         count = self.state.result.moment.particles.count if self.state.result else 0
         return f"{super().debug_line()}, {count} particles"
 
-    @property
-    def _posture(self) -> Callable[[Pose], Posture]:
-        """Makes a Posture of a pose, for the present frame."""
-        return partial(Posture, self.context.rigging, world=self._world(), dials=self._dials())
-
     def _simulate(self, earlier: Result | None, dt: float) -> Result:
         pose, shown, aims = self.incoming()
-        posture, binding = self._posture(shown), self._binding
+        posture, binding = self._postures()(shown), self._binding
         reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
         (particles, posed, places), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit

@@ -121,9 +121,9 @@ class FootLock(Legs, Remembering):
 
     def _stand(self, earlier: Stance | None, dt: float) -> Stance:
         context = self.context
+        pose = self._postures()(self.incoming()[1])
         # Root motion counts even in place, where the ground moves as a treadmill's does.
         world = Transform(self._rig()) @ context.ground.transform(context.odometer.state.total)
-        pose = Posture(context.rigging, self.incoming()[1], world, self._dials())
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
@@ -131,7 +131,7 @@ class FootLock(Legs, Remembering):
         )
         lift = (patch.height(below, up) + patch.lag) / scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
-        feet = [self._foot(pose, leg, up) for leg in self.legs]
+        feet = [self._foot(pose, world, leg, up) for leg in self.legs]
         befores = earlier.holds if earlier else [Hold(foot) for foot in feet]
         swinging = swings(
             [each.foot for each in befores], feet, stride, _CREEP * self.legs[0].length * scale * dt
@@ -139,7 +139,7 @@ class FootLock(Legs, Remembering):
         holds = []
         for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
             hold = self._held(foot, before, swing, up, leg.length * scale, dt) if self.lock else Hold(foot)
-            holds.append(self._grounded(pose, leg, hold, before, dt))
+            holds.append(self._grounded(pose, world, leg, hold, before, dt))
         drop = self.drop_for(pose, [hold.step for hold in holds], lift)
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
         if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
@@ -151,8 +151,8 @@ class FootLock(Legs, Remembering):
             return Patch(places[0], up, 0.0, up)
         return self._terrain.under(places, up, climb, earlier, kept)
 
-    def _foot(self, pose: Posture, leg: Leg, up: Vec) -> Foot:
-        world, (ankle, toe) = pose.world, map(pose.head, leg[1:3])
+    def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
+        ankle, toe = map(pose.head, leg[1:3])
         at_ankle, at_toe = (
             (head.dot(self.up) - self._soles[bone]) / (leg.length * self.contact_height)
             for head, bone in ((ankle, leg.ankle), (toe, leg.toe))
@@ -160,8 +160,10 @@ class FootLock(Legs, Remembering):
         side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)
         return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
 
-    def _grounded(self, pose: Posture, leg: Leg, hold: Hold, before: Hold, dt: float) -> Hold:
-        world, head = pose.world, pose.head(leg.ankle)
+    def _grounded(
+        self, pose: Posture, world: Transform, leg: Leg, hold: Hold, before: Hold, dt: float
+    ) -> Hold:
+        head = pose.head(leg.ankle)
         up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
         below = world.point(head.across(self.up))
         ankle, toe = hold.foot.joints

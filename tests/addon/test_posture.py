@@ -131,13 +131,12 @@ def test_an_influence_that_changes_is_followed_on_any_frame(how):
 
 
 UNKNOWN = {
-    "another kind": lambda rig: constrain(rig, "LOCKED_TRACK"),
-    "another mix": lambda rig: constrain(rig, "COPY_ROTATION", mix_mode="ADD"),
-    "another space": lambda rig: constrain(rig, "COPY_LOCATION", owner_space="LOCAL_WITH_PARENT"),
-    "another object": lambda rig: constrain(rig, "COPY_LOCATION", target=add_rig("Other"), subtarget="hip"),
-    "no shear": lambda rig: constrain(rig, "COPY_TRANSFORMS", remove_target_shear=True),
+    "another kind": lambda rig: constrain(rig, "PIVOT"),
+    "another object's own space": lambda rig: constrain(
+        rig, "COPY_LOCATION", target=add_rig("Other"), subtarget="hip", target_space="LOCAL"
+    ),
     "a driven setting": lambda rig: constrain(rig, "LIMIT_DISTANCE").driver_add("distance"),
-    "a keyed switch": lambda rig: constrain(rig, "COPY_SCALE", enabled=False).keyframe_insert("enabled"),
+    "a keyed switch": lambda rig: constrain(rig, "COPY_SCALE").keyframe_insert("use_x"),
     "a free driver": lambda rig: constrain(rig, "COPY_SCALE").driver_add("influence"),
     "a driven channel": lambda rig: rig.driver_add(bone("owner", "scale"), 0),
 }
