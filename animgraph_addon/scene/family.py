@@ -20,11 +20,16 @@ def holds_of(obj: Any) -> list[Any]:
     return [each for each in obj.constraints if each.type in ("CHILD_OF", "COPY_TRANSFORMS")]
 
 
+def present_objects() -> set[Any]:
+    """Without those that were deleted, and are only left in the file because something points at them."""
+    collections: Any = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+    return {obj for collection in collections for obj in collection.objects}
+
+
 def family_of(rig: Any) -> list[Any]:
     """The rig, and all that hangs under it, is deformed by it or is carried by it through a constraint."""
     family, carried, shapes = [rig], dict[Any, list[Any]](), bone_shapes()
-    collections: Any = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
-    present = {obj for collection in collections for obj in collection.objects} - shapes
+    present = present_objects() - shapes
     objects: Any = bpy.data.objects
     for obj in objects:
         if obj in present and obj.type not in ("CAMERA", "LIGHT") and (is_copy(rig) or not is_copy(obj)):

@@ -1,0 +1,70 @@
+"""A rig's own version of the objects and collections that its graph points at.
+
+Copies of a rig share the graph, so Blender cannot point that at the copy of a target. It does redirect what
+the rig itself points at. So graph and rig both list the targets, and entries of the same name belong together.
+"""
+
+from typing import Any
+
+import bpy
+from bpy.props import CollectionProperty, PointerProperty, StringProperty
+from bpy.types import Collection, Object, PropertyGroup
+
+from .takeover import OVERRIDABLE
+
+
+def _tag(entry: Any, _context: Any) -> None:
+    entry.id_data.update_tag()
+
+
+class AnimGraphTarget(PropertyGroup):
+    object: PointerProperty(
+        type=Object, name="Object", description="The one that this rig uses", update=_tag, **OVERRIDABLE
+    )
+    collection: PointerProperty(
+        type=Collection,
+        name="Collection",
+        description="The one that this rig uses",
+        update=_tag,
+        **OVERRIDABLE,
+    )
+    kind: StringProperty(description="'object' or 'collection'", **OVERRIDABLE)
+    known_as: StringProperty(description="Of a graph's: the name by which its nodes ask if it is gone")
+
+    @property
+    def block(self) -> Any:
+        return self.object or self.collection
+
+    def point_at(self, block: Any) -> None:
+        if block != self.block:
+            setattr(self, self.kind, block)
+
+
+def target_list() -> Any:
+    return CollectionProperty(
+        type=AnimGraphTarget, name="Targets", override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+    )
+
+
+def listed(graph: Any, kind: str, block: Any, name: str) -> Any:
+    """A graph's entry for a target, which may be known only by its name."""
+    entries = [entry for entry in graph.animgraph_targets if entry.kind == kind]
+    pointing = (entry for entry in entries if block and entry.block == block)
+    named = (entry for entry in entries if name and not entry.block and entry.known_as == name)
+    return next(pointing, None) or next(named, None)
+
+
+def own_target(rig: Any, kind: str, block: Any, name: str) -> Any:
+    """What a rig uses where its graph has this target."""
+    settings = rig.animgraph if rig and rig.is_property_set("animgraph") else None
+    entry = settings and settings.graph and listed(settings.graph, kind, block, name)
+    own = entry and settings.targets.get(entry.name)
+    return (own and own.block) or block
+
+
+def register() -> None:
+    bpy.types.NodeTree.animgraph_targets = target_list()  # type: ignore[attr-defined]
+
+
+def unregister() -> None:
+    del bpy.types.NodeTree.animgraph_targets  # type: ignore[attr-defined]
