@@ -1,7 +1,7 @@
 """A rig's own version of the objects and collections that its graph points at.
 
 Copies of a rig share the graph, so Blender cannot point that at the copy of a target. It does redirect what
-the rig itself points at. So graph and rig both list the targets, and entries of the same name belong together.
+the rig itself points at. So graph and rig both list the targets, and entries of one name belong together.
 """
 
 from typing import Any
