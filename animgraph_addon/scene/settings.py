@@ -12,10 +12,11 @@ from ...runtime.fields import title
 from ...runtime.ground import UP_AXES
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.player import LAST_FRAME
-from . import bakes, ownership
+from . import bakes, ownership, targets
 from .armature import pose_bones
 from .takeover import OVERRIDABLE, AnimGraphTakeover
 from .takes import AnimGraphTake, TakeOptions
+from .targets import AnimGraphTarget, target_list
 
 #: Called with a rig when its settings change.
 observers: list[Callable[[Object], None]] = []
@@ -169,6 +170,10 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
         update=_changed,
         **OVERRIDABLE,
     )
+    targets: target_list()
+    own_mesh: props.PointerProperty(
+        type=bpy.types.ID, description="The override that was made of its linked mesh", **OVERRIDABLE
+    )
     stands_for: props.PointerProperty(
         type=Object, description="Of a copy in a crowd: the library override whose targets it uses"
     )
@@ -268,7 +273,7 @@ class AnimGraphAction(PropertyGroup):
     )
 
 
-CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake]
+CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake, AnimGraphTarget]
 CLASSES += [AnimGraphRig, AnimGraphCompanion, AnimGraphAction]
 _OWNERS = {
     bpy.types.Object: AnimGraphRig,
@@ -302,6 +307,7 @@ def attach_graphs(attached: list[tuple[Any, int]]) -> None:
 
 
 def register() -> None:
+    targets.register()
     ownership.register()
     bpy.types.Scene.animgraph_cache = props.IntProperty(  # type: ignore[attr-defined]
         name="Cache",
@@ -316,6 +322,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    targets.unregister()
     ownership.unregister()
     del bpy.types.Scene.animgraph_cache  # type: ignore[attr-defined]
     for owner in _OWNERS:
