@@ -9,8 +9,10 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object
 
+from ...runtime.names import find, normal, spelled
 from .overrides import counterpart
 from .paths import Address, Slider, custom_property, first_name, split_bone
+from .targets import own_target
 
 
 def can_be_rig(obj: Object | None) -> bool:
@@ -19,16 +21,22 @@ def can_be_rig(obj: Object | None) -> bool:
 
 
 def find_object(name: str, rig: Any = None) -> Any:
-    """A linked object may be known by its full name. An overridden `rig` gets its own override of it."""
-    return _find(bpy.data.objects, name, rig)
+    """A linked object may be known by its full name. A `rig` gets its own copy or override of it."""
+    return _find(bpy.data.objects, "object", name, rig)
 
 
 def find_collection(name: str, rig: Any = None) -> Any:
-    return _find(bpy.data.collections, name, rig)
+    return _find(bpy.data.collections, "collection", name, rig)
 
 
-def _find(among: Any, name: str, rig: Any) -> Any:
-    return counterpart(among.get(name) or next((b for b in among if b.name_full == name), None), rig)
+def objects_in(collection: Any, rig: Any) -> list[Any]:
+    """With the rig's own copies in place of their originals."""
+    return list(dict.fromkeys(own_target(rig, "object", obj, "") for obj in collection.all_objects))
+
+
+def _find(among: Any, kind: str, name: str, rig: Any) -> Any:
+    block = find(name, among) or next((b for b in among if normal(b.name_full) == normal(name)), None)
+    return counterpart(own_target(rig, kind, block, name), rig)
 
 
 def find_members(rigs: Collection[Object]) -> dict[Object, list[ID]]:
@@ -73,8 +81,12 @@ def curve_label(curve: str) -> str:
 
 def curves_labelled(members: Sequence[Any], label: str) -> list[str]:
     """Those that the rig has, or else one that only exists in the graph."""
+    label = spelled(label, slider_names(members))
     bone, _, name = label.rpartition("/")
+    if posed := bone and members[0].pose and find(bone, members[0].pose.bones):
+        bone, name = posed.name, spelled(name, posed.keys())
     paths = [(0, custom_property(label)), (0, f"pose.bones{custom_property(bone)}{custom_property(name)}")]
-    paths += [(member, f"key_blocks{custom_property(label)}.value") for member in range(1, len(members))]
+    for member, key in enumerate(members[1:], 1):
+        paths.append((member, f"key_blocks{custom_property(spelled(label, key.key_blocks.keys()))}.value"))
     found = [(member, path) for member, path in paths if Slider((path, 0)).get(members[member]) is not None]
     return [curve_name(member, (path, 0)) for member, path in found or paths[bool(bone) :][:1]]
