@@ -1,21 +1,20 @@
 """The base of skeletal controls: nodes that move bones in armature space."""
 
 import copy
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from .arrays import EPSILON, Floats
 from .fields import BoneName, Declared, Entries, Integer, PoseInput, title
+from .guard import SLIPS, explained
 from .node import PoseNode
 from .own_keys import OwnKeys
 from .plan import Aimed, Held, Plan, evaluate
 from .pose import Pose
 from .posture import Posture
-from .problems import AnimGraphError, Problem, suggestion
+from .problems import AnimGraphError, DegenerateError, Problem, suggestion
 from .strength import Ramp, Strength
 from .targets import Aim, Target
 from .tick import Tick
@@ -89,7 +88,7 @@ class Control(Strength, _Posed):
         ]
         try:
             self.set_up()
-        except Exception as fault:
+        except SLIPS as fault:
             raise AnimGraphError(self._explained(fault)) from None
         needs_world = (
             self.uses_world or self._rigging.uses_world or any(aim.is_in_world for aim in self._aims)
@@ -127,10 +126,7 @@ class Control(Strength, _Posed):
             self._unread.append(abs(tick.dt))
         elif self._ramp:
             self._ramp.advance(abs(tick.dt))
-        try:
-            self.advance(abs(tick.dt))
-        except Exception as fault:
-            self.warn(self._explained(fault), is_error=True)
+        self.advance(abs(tick.dt))
         self.pose.update(tick)
 
     def plan(self, plan: Plan) -> int:
@@ -143,7 +139,7 @@ class Control(Strength, _Posed):
             given[key] = [copy.copy(entry) for entry in getattr(self, key)]
         try:
             given["samples"] = self.sample()
-        except Exception as fault:
+        except SLIPS as fault:
             self.warn(self._explained(fault), is_error=True)
             return pose
         given |= {"strength": alpha, "aimed": plan.aims, "_reading": partial(tuple, self.reading)}
@@ -160,15 +156,15 @@ class Control(Strength, _Posed):
         if (problem := Problem(message, self.node_name, is_error)) not in problems:
             problems.append(problem)
 
-    def _explained(self, fault: Exception) -> str:
+    @property
+    def _is_foreign(self) -> bool:
+        return "." in self.type
+
+    def _explained(self, fault: BaseException) -> str:
         """The message for what a node's own method raised. A slip in one of ours is raised again."""
-        if isinstance(fault, AnimGraphError):
-            return str(fault)
-        if "." not in self.type:
+        if not (self._is_foreign or isinstance(fault, AnimGraphError)):
             raise fault
-        # The first call is ours, and the second is the node's method.
-        place = traceback.extract_tb(fault.__traceback__)[:2][-1]
-        return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {fault!r}"
+        return explained(fault)
 
     def _alpha(self) -> float:
         if self._is_skipped or self._is_by_curve:
@@ -246,10 +242,10 @@ class Control(Strength, _Posed):
                 return pose
             self.solve(posture)
             result = posture.laid_on(pose, self.strength)
-        except (ZeroDivisionError, OverflowError, ValueError):
+        except DegenerateError:
             result = None
-        except Exception as fault:
-            self.warn(self._explained(fault), is_error=not isinstance(fault, AnimGraphError))
+        except SLIPS as fault:
+            self.warn(self._explained(fault), is_error=self._is_foreign)
             return pose
         if result is None:
             self.warn("The result is not finite, as under a scale of zero, so the pose is passed on")

@@ -15,7 +15,7 @@ from .node import EmptyPose, Node, PoseNode, ValueNode
 from .parameters import Values
 from .plan import Plan
 from .pose import Layout
-from .problems import AnimGraphError, Problem
+from .problems import AnimGraphError, LastingProblem, Problem
 from .sets import SetStack
 from .tick import Span, Tick
 
@@ -93,7 +93,8 @@ class Instance:
         Weights follow the values that are `reached` by then, if those are others.
         """
         context = self.context
-        context.frame, context.shortfall, context.events, context.problems = frame, shortfall, [], []
+        context.frame, context.shortfall, context.events = frame, shortfall, []
+        context.problems = [each for each in context.problems if isinstance(each, LastingProblem)]
         context.previous_values, context.values = context.values or None, values
         if context.sets.followers:
             context.sets.step()

@@ -16,7 +16,7 @@ from .limb import Limb
 from .posture import Posture
 from .problems import AnimGraphError
 from .reaching import Bending, Chain, carry, limb_end, routes
-from .transforms import UNTURNED, ZERO, Quat, Transform, Vec
+from .transforms import UNTURNED, ZERO, Quat, Transform, Vec, ratio
 
 #: In lengths of the leg: a knee that stands out so far on average has a way to bend.
 _BENT = 0.03
@@ -75,7 +75,7 @@ class Legs(Bending):
         drop = 0.0
         for leg, step in zip(self.legs, steps, strict=True):
             wanted = leg.hip(pose) + self.up * lift - pose.head(leg.ankle) - step.shift
-            rise = math.sqrt(max(self._reach(pose, leg) ** 2 - wanted.across(self.up).length ** 2, 0.0))
+            rise = _other_side(self._reach(pose, leg), wanted.across(self.up).length)
             most = lift - step.shift.dot(self.up) + self.max_drop * leg.length
             drop = max(drop, min(wanted.dot(self.up) - rise, most))
         return drop
@@ -91,7 +91,7 @@ class Legs(Bending):
         for leg, step in zip(self.legs, steps, strict=True):
             foot, hip = pose[leg.ankle].turned(step.turn), leg.hip(pose) + up * (lift - drop)
             out = foot.location + step.shift - hip
-            aside, most = out.across(up), math.sqrt(max(self._reach(pose, leg) ** 2 - out.dot(up) ** 2, 0.0))
+            aside, most = out.across(up), _other_side(self._reach(pose, leg), out.dot(up))
             goal = hip + out - aside * max(1 - most / (aside.length or 1.0), 0.0)
             goals.append(
                 (leg.ankle, goal, partial(_facing, pose, foot @ pose.rigging.rest[leg.ankle].inverted()))
@@ -114,11 +114,11 @@ class Legs(Bending):
         pose.swing(thigh, pose[shin].point(end) - hip, goal - hip)
         knee, line, span = pose.head(shin), (goal - hip).unit(), math.dist(goal, hip)
         upper, lower = math.dist(hip, knee), math.dist(knee, pose[shin].point(end))
-        along = min((upper**2 - lower**2 + span**2) / (2 * span), upper)
+        along = min(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
         # A knee that is straight bends forwards.
         ahead = (pose[thigh] @ pose.rigging.rest[thigh].inverted()).direction(self.context.ground.forward)
         out = (knee - hip + ahead * (0.01 * upper)).across(line).unit()
-        pose.swing(thigh, knee - hip, line * along + out * math.sqrt(max(upper**2 - along**2, 0.0)))
+        pose.swing(thigh, knee - hip, line * along + out * _other_side(upper, along))
         pose.swing(shin, pose[shin].point(end) - pose.head(shin), goal - pose.head(shin))
 
     def _reach(self, pose: Posture, leg: Leg) -> float:
@@ -170,6 +170,11 @@ class Legs(Bending):
         anatomy = Anatomy({bone.name: bone.parent for bone in skeleton.bones})
         shins = anatomy.named("shin", on=side(skeleton.bones[ankle].name))
         return next((skeleton.index[name] for name in shins if not is_control(name)), None)
+
+
+def _other_side(longest: float, side: float) -> float:
+    """Of a right triangle."""
+    return math.sqrt(max(longest * longest - side * side, 0.0))
 
 
 def _bend_naturally(pose: Posture, thigh: int, shin: int, ankle: int, way: Vec) -> None:

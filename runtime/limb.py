@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from .ground import Ground
 from .posture import Posture
-from .transforms import UNTURNED, Quat, Transform, Vec
+from .transforms import UNTURNED, Quat, Transform, Vec, ratio
 from .uneven_chain import UnevenChain, unevenness
 
 #: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
@@ -50,7 +50,7 @@ class Limb:
         if any(pose.skeleton.bones[bone].connected for bone in self._between()):
             size = pose[rest[-1]].axes[1].length
             pose.set_local(first, pose.local(first)._replace(scale=pose.local(first).scale * factor))
-            shrunk = pose.local(rest[-1]).scale * (size / pose[rest[-1]].axes[1].length)
+            shrunk = pose.local(rest[-1]).scale * ratio(size, pose[rest[-1]].axes[1].length)
             pose.set_local(rest[-1], pose.local(rest[-1])._replace(scale=shrunk))
         else:
             root = pose[first].location

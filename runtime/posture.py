@@ -9,6 +9,7 @@ import numpy as np
 
 from .arrays import EPSILON
 from .constraints import Constraint, Dial
+from .names import find
 from .pose import COVERAGE, Pose
 from .probes import Probe
 from .problems import AnimGraphError, DegenerateError, suggestion
@@ -57,9 +58,11 @@ class Posture:
         self._pending: set[int] = set()
 
     def index(self, bone: BoneKey) -> int:
-        if isinstance(bone, str) and bone not in self.skeleton.index:
+        if not isinstance(bone, str):
+            return bone
+        if (index := find(bone, self.skeleton.index)) is None:
             raise AnimGraphError(f"The rig has no bone '{bone}'{suggestion(bone, self.skeleton.index)}")
-        return self.skeleton.index[bone] if isinstance(bone, str) else bone
+        return index
 
     def __getitem__(self, key: BoneKey) -> Transform:
         bone = key if type(key) is int else self.index(key)

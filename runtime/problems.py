@@ -27,6 +27,10 @@ class Problem:
         return f"Node '{self.node}': {self.message}" if self.node else self.message
 
 
+class LastingProblem(Problem):
+    """It has left a node's state unsound, so it holds on all later frames too."""
+
+
 def listing(names: Iterable[str], most: int = 6) -> str:
     """Quote a few names for a message."""
     quoted = [f"'{name}'" for name in names]

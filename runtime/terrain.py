@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from .context import Context
 from .probes import Probe
-from .transforms import Transform, Vec
+from .problems import DegenerateError
+from .transforms import Transform, Vec, ratio
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
 STEEPEST = math.cos(math.radians(50))
@@ -25,7 +26,7 @@ class Patch(NamedTuple):
 
     def height(self, place: Vec, up: Vec) -> float:
         """Of the plane above the place."""
-        return (self.point - place).dot(self.normal) / up.dot(self.normal)
+        return ratio((self.point - place).dot(self.normal), up.dot(self.normal))
 
 
 class Terrain:
@@ -76,7 +77,7 @@ def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) ->
     for cast, placed in meshes:
         try:
             into = placed.inverted()
-        except ZeroDivisionError:
+        except DegenerateError:
             continue
         if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
             normal = placed.direction(hit[1]).unit()

@@ -14,6 +14,13 @@ _NOTHING = 1e-30
 _new: Any = tuple.__new__
 
 
+def ratio(size: float, other: float) -> float:
+    """Raises DegenerateError if the other is zero, as a length is under a scale of zero."""
+    if not other:
+        raise DegenerateError
+    return size / other
+
+
 class Vec(NamedTuple):
     x: float = 0.0
     y: float = 0.0
@@ -80,6 +87,8 @@ class Quat(NamedTuple):
 
     @staticmethod
     def about(axis: Vec, angle: float) -> "Quat":
+        if math.isinf(angle):
+            raise DegenerateError
         return Quat(math.cos(angle / 2), *(axis.unit() * math.sin(angle / 2))) if any(axis) else UNTURNED
 
     @staticmethod

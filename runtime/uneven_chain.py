@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .posture import Posture
-from .transforms import AXES, Quat, Transform, Vec
+from .transforms import AXES, Quat, Transform, Vec, ratio
 
 #: Lengths are taken to hold under a squash below the first, and to tell nothing under one above the second.
 _SLIGHT, _STRONG = 1e-3, 0.05
@@ -24,7 +24,7 @@ def unevenness(pose: Posture, joints: Sequence[int]) -> float:
 def _squash(frame: Transform) -> float:
     x, y, z = frame.axes
     xx, yy, zz = x.dot(x), y.dot(y), z.dot(z)
-    return math.hypot(xx - yy, yy - zz, x.dot(y), y.dot(z), z.dot(x)) / (xx + yy + zz)
+    return ratio(math.hypot(xx - yy, yy - zz, x.dot(y), y.dot(z), z.dot(x)), xx + yy + zz)
 
 
 class UnevenChain:

@@ -8,6 +8,7 @@ from bpy.types import Object
 from ...runtime import (
     AnimGraphError,
 )
+from ...runtime.guard import guarded
 from ...runtime.node import Node
 from ...runtime.problems import suggestion
 from ..editor import node_types
@@ -51,7 +52,7 @@ def remove_hook(hook: hooks.Hook) -> None:
 
 def register_node(node: type[Node]) -> None:
     """Add a type of node, with its place in the editor and in graph files."""
-    node_types.add(node)
+    node_types.add(guarded(node) if isinstance(node, type) and issubclass(node, Node) else node)
     _show_again()
 
 

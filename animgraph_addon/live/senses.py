@@ -11,6 +11,8 @@ from mathutils import Matrix
 from ...runtime import Problem, Transform
 from ...runtime.arrays import Floats
 from ...runtime.dynamics.fans import FANS
+from ...runtime.guard import SLIPS
+from ...runtime.names import spelled
 from ...runtime.probes import Probe, Prop, Reading
 from ...runtime.problems import suggestion
 from ..scene import animation, placement, weather
@@ -50,7 +52,7 @@ class Senses:
         if probe.bone and obj == self.rig:
             return f"'{probe.name}' is the rig itself; choose Bone for one of its bones"
         names = [bone.name for bone in pose_bones(obj)]
-        is_found = not probe.bone or probe.bone in names
+        is_found = not probe.bone or spelled(probe.bone, names) in names
         return "" if is_found else f"'{probe.name}' has no bone '{probe.bone}'{suggestion(probe.bone, names)}"
 
     def props(self, name: str) -> list[Prop] | None:
@@ -105,6 +107,11 @@ class Senses:
 
     def object_of(self, probe: Probe) -> Any:
         return find_object(probe.name, self.rig) if probe.kind in ("object", "body", "fan") else self.rig
+
+    def bone_of(self, probe: Probe) -> str:
+        """As its armature spells it."""
+        pose = self.object_of(probe).pose
+        return spelled(probe.bone, pose.bones.keys()) if probe.bone and pose else probe.bone
 
     def table(self, frames: placement.Frames, recorded: Floats) -> Floats:
         """(frame, number), given the recorded numbers on those frames."""
@@ -163,7 +170,7 @@ class Senses:
                 return probe.default
             matrix, flags = matrix @ self._offset(self.object_of(probe), probe.bone).inverted_safe(), [1.0]
         elif probe.bone:
-            matrix = matrix @ obj.pose.bones[probe.bone].matrix
+            matrix = matrix @ obj.pose.bones[self.bone_of(probe)].matrix
         elif probe.kind == "rig" and root_motion_of(self.rig) == "object":
             matrix = (
                 matrix @ obj.matrix_basis.inverted_safe() @ Matrix(placement.basis(obj, None)[0].tolist())
@@ -177,7 +184,7 @@ class Senses:
                 self.slips.pop(probe.name, None)
                 return numbers
             message = f"Its pre_update gave {len(numbers)} numbers, not {len(probe.default)}"
-        except Exception as fault:
+        except SLIPS as fault:
             message = f"Its pre_update failed: {fault!r}"
         self.slips[probe.name] = Problem(message, probe.name.partition(" ")[2])
         return probe.default

@@ -17,11 +17,12 @@ from ..dynamics.settings import PHYSICS, Settings
 from ..dynamics.simulation import Custom, Frame, Moment, Stage, space_of
 from ..dynamics.solver import Tuning, carried
 from ..dynamics.surroundings import Surroundings
+from ..names import normal
 from ..parameters import Parameter
 from ..plan import Aimed, Held, Plan
 from ..pose import Pose
 from ..posture import Posture
-from ..problems import AnimGraphError, listing
+from ..problems import AnimGraphError, DegenerateError, listing
 from ..transforms import IDENTITY, ZERO, Transform, Vec
 
 
@@ -106,7 +107,7 @@ class BoneDynamics(Settings, Remembering):
         self._forces = Forces(
             self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
         )
-        tag = self.shared_collision_group_tag
+        tag = self.shared_collision_group_tag = normal(self.shared_collision_group_tag)
         self._sources: list[BoneDynamics] = context.circles.setdefault(f"colliders {tag}", [])
         self._sources += [self] if tag and self.shared_collision_source else []
         #: Whether it collides with what others publish.
@@ -124,7 +125,7 @@ class BoneDynamics(Settings, Remembering):
             try:
                 with np.errstate(all="ignore"):
                     self.state.result = self._simulate(None if self.reset else earlier, dt)
-            except (ZeroDivisionError, OverflowError, ValueError):
+            except DegenerateError:
                 self.warn("A force or a scale is not finite, so the simulation starts again")
         self.state.wanted_warm_up = self.need_warm_up
 
@@ -159,6 +160,8 @@ class BoneDynamics(Settings, Remembering):
         reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
         (particles, posed, places), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit
+        if not (world.volume and math.isfinite(sum(world) + places.sum())):
+            raise DegenerateError
         footing = earlier.footing.then(*here) if earlier else Footing(*here)
         component = unscaled(world).at(footing.origin + footing.location * (1 / footing.size))
         base = self._base(posture)
@@ -180,7 +183,7 @@ class BoneDynamics(Settings, Remembering):
         alpha = self._strength(posture, self._alpha())
         result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
         if not math.isfinite(result.data.sum() + points.sum()):
-            raise ValueError
+            raise DegenerateError
         shifts = targets - places if binding.has_syncs else None
         return Result(frame.moment, Held(result), points, colliders, points - places, shifts, footing, aims)
 

@@ -8,7 +8,7 @@ from ..fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseIn
 from ..node import Node, PoseNode, ValueNode
 from ..parameters import Parameter
 from ..probes import Probe
-from ..problems import AnimGraphError
+from ..problems import AnimGraphError, DegenerateError
 from ..tick import Tick
 from ..trail import Trail
 from ..transforms import ZERO, Transform, Vec
@@ -123,7 +123,7 @@ class FollowPath(PoseNode):
         world, ticks = Transform(self._rig()), self._ticks
         try:
             placed = self._ground.from_armature @ world.inverted() @ Transform(self._placed())
-        except ZeroDivisionError:
+        except DegenerateError:
             self.warn("The rig has a scale of zero, so it is not steered")
             return total
         trail = self._trail(placed)

@@ -12,9 +12,9 @@ from ..legs import Leg, Legs, Step
 from ..parameters import Parameter
 from ..posture import Posture
 from ..probes import Probe
-from ..problems import listing
+from ..problems import DegenerateError, listing
 from ..terrain import Patch, Terrain
-from ..transforms import ZERO, Quat, Transform, Vec
+from ..transforms import ZERO, Quat, Transform, Vec, ratio
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
 _FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
@@ -102,7 +102,7 @@ class FootLock(Legs, Remembering):
         if dt is not None:
             try:
                 self.state.stance = self._stand(None if self.context.is_teleporting else earlier, dt)
-            except (ZeroDivisionError, OverflowError, ValueError):
+            except DegenerateError:
                 self.warn("A scale is zero or not finite, so the feet are left as they are")
 
     def sample(self) -> dict[str, Any]:
@@ -124,6 +124,8 @@ class FootLock(Legs, Remembering):
         pose = self._postures()(self.incoming()[1])
         # Root motion counts even in place, where the ground moves as a treadmill's does.
         world = Transform(self._rig()) @ context.ground.transform(context.odometer.state.total)
+        if not (world.volume and math.isfinite(sum(world))):
+            raise DegenerateError
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
@@ -143,7 +145,7 @@ class FootLock(Legs, Remembering):
         drop = self.drop_for(pose, [hold.step for hold in holds], lift)
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
         if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
-            raise ValueError
+            raise DegenerateError
         return Stance(tuple(holds), below, patch, lift, drop)
 
     def _patch(self, places: list[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
@@ -154,7 +156,7 @@ class FootLock(Legs, Remembering):
     def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
         ankle, toe = map(pose.head, leg[1:3])
         at_ankle, at_toe = (
-            (head.dot(self.up) - self._soles[bone]) / (leg.length * self.contact_height)
+            ratio(head.dot(self.up) - self._soles[bone], leg.length * self.contact_height)
             for head, bone in ((ankle, leg.ankle), (toe, leg.toe))
         )
         side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)

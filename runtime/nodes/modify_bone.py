@@ -3,7 +3,7 @@ from typing import Any
 from ..control import Control
 from ..fields import BoneName, Choice, Vector
 from ..posture import Posture
-from ..transforms import IDENTITY, Quat, Transform, Vec
+from ..transforms import IDENTITY, Quat, Transform, Vec, ratio
 
 _MODES = {"ignore": "Leave it as it is", "replace": "Set it to the value", "add": "Change it by the value"}
 _SPACES = {
@@ -75,7 +75,7 @@ def _in_own_space(placed: Transform, change: Transform, is_turn: bool) -> Transf
 
 def _scaled(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
     sizes = (1.0, 1.0, 1.0) if adds else [axis.length for axis in placed.axes]
-    return placed @ Transform.of(scale=[new / old for new, old in zip(node.scale, sizes, strict=True)])
+    return placed @ Transform.of(scale=list(map(ratio, node.scale, sizes)))
 
 
 def _turned(node: ModifyBone, placed: Transform, adds: bool) -> Transform:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import addon_utils
 import bpy
@@ -11,10 +12,10 @@ import animgraph
 from animgraph.animgraph_addon.ui import menus
 from animgraph.runtime import Parts, Vec, fields
 from animgraph.runtime.nodes import NODE_TYPES
-from support.graphs import link
+from support.graphs import clip, link
 from support.processes import ROOT, python
 from support.rigs import add_empty, control
-from support.scenes import add_ramp, add_rig, go, location, messages, reopen
+from support.scenes import add_ramp, add_rig, attach, go, location, messages, reopen
 
 NOD = {"type": "nod_addon.nod", "bone": "knee", "angle": 2.0}
 
@@ -56,7 +57,7 @@ def test_the_node_gets_all_that_ours_have(enable, is_first, tmp_path):
     rig = nodding()
     node = rig.animgraph.graph.nodes["c0"]
     assert (node.bl_label, node.bl_rna.description) == ("Nod", "Tip a bone forwards about its own X axis")
-    assert declared in menus._nodes_in("Control")
+    assert any(issubclass(each, declared) for each in menus._nodes_in("Control"))
     assert nod() == pytest.approx(2)
     assert "a bow" in messages(rig)[0]
     assert "alpha 100.0%, knee" in animgraph.dump(rig, 5)
@@ -125,26 +126,117 @@ def added():
         animgraph.unregister_node(declared)
 
 
-@pytest.mark.parametrize("method", ["set_up", "advance", "sample", "is_valid", "solve"])
-def test_a_slip_in_a_nodes_code_is_shown_on_it_and_the_pose_is_passed_on(added, method):
-    class Drop(animgraph.runtime.Control):
-        type = "test.drop"
+FAULTS = (
+    KeyError,
+    ValueError,
+    ZeroDivisionError,
+    OverflowError,
+    StopIteration,
+    SystemExit,
+    animgraph.AnimGraphError,
+)
+
+
+def assert_told_and_not_baked(rig, node="c0"):
+    (problem,) = (each for each in animgraph.problems(rig) if each.is_error)
+    assert problem.node == node
+    assert "no such gait" in problem.message
+    with pytest.raises(animgraph.AnimGraphError, match="no such gait"):
+        animgraph.bake(rig, 3, 6)
+    return problem.message
+
+
+def slipping(fault):
+    def slip(self, *arguments):
+        raise fault("no such gait")
+
+    return slip
+
+
+@pytest.mark.parametrize("method", ["set_up", "advance", "sample", "is_valid", "solve", "pre_update"])
+def test_whatever_a_control_raises_is_an_error_on_it_and_stops_a_bake(added, method):
+    rig, bpy.context.scene.frame_end = add_rig(), 6
+    for fault in FAULTS:
+        members = {"type": "test.drop", "readings": int(method == "pre_update"), "solve": lambda *_: None}
+        added(type("Drop", (animgraph.runtime.Control,), members | {method: (slip := slipping(fault))}))
+        control(rig, add_ramp("Ramp", rig), {"type": "test.drop"})
+        assert location(rig, 5) == pytest.approx(4)
+        message = assert_told_and_not_baked(rig)
+        if fault is KeyError and method != "pre_update":
+            assert f"line {slip.__code__.co_firstlineno + 1} of test_other_add_ons.py: KeyError(" in message
+
+
+class Through(animgraph.runtime.PoseNode):
+    type, category = "test.through", "Control"
+    pose = fields.PoseInput("The pose")
+
+
+def update_and_slip(self, tick):
+    self.pose.update(tick)
+    raise ValueError("no such gait")
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        *(
+            {name: slipping(ValueError)}
+            for name in ("__init__", "prepare", "update", "settle", "plan", "leader")
+        ),
+        {"update": update_and_slip},
+        {"plan": lambda self, plan: plan.add(slipping(ValueError), (), self.pose.plan(plan))},
+    ],
+)
+def test_a_pose_node_that_raises_passes_its_input_on_at_its_own_pace(added, members):
+    added(type("Slipping", (Through,), members))
+    rig = add_rig()
+    control(rig, add_ramp("Ramp", rig), {"type": Through.type})
+    assert location(rig, 5) == pytest.approx(4)
+    assert "clip (Clip) 100.0%" in animgraph.dump(rig, 5)
+    assert_told_and_not_baked(rig)
+
+
+@pytest.mark.parametrize("kind", ["number", "vector"])
+def test_a_value_node_that_raises_gives_zero(added, kind):
+    members = {"type": "test.value", "category": "Value", "kind": kind, "value": slipping(ValueError)}
+    added(type("Value", (animgraph.runtime.ValueNode,), members))
+    rig, pin = add_rig(), {"number": "alpha", "vector": "translation"}[kind]
+    move = {"type": "modify_bone", "pose": link("clip"), "bone_to_modify": "hip", "translation_mode": "add"}
+    nodes = {"v": {"type": "test.value"}, "clip": clip(add_ramp("Ramp", rig).name)}
+    attach(rig, nodes | {"move": move | {"translation": [1, 0, 0], pin: link("v")}})
+    assert location(rig, 5) == pytest.approx(4)
+    assert_told_and_not_baked(rig, "v")
+
+
+def test_a_slip_that_spoils_a_nodes_state_stops_a_bake_of_later_frames(added):
+    class Count(animgraph.runtime.Control):
+        type = "test.count"
+
+        def set_up(self):
+            self.state = SimpleNamespace()
+
+        def advance(self, dt):
+            if self.context.frame == 2:
+                raise ValueError("no such gait")
 
         def solve(self, pose):
-            pose["hip"] = pose["hip"].at((0, 0, 0))
+            pass
 
-    def slip(self, *arguments):
-        return {}["speed"]
-
-    setattr(Drop, method, slip)
-    added(Drop)
+    added(Count)
     rig = add_rig()
-    control(rig, add_ramp("Ramp", rig), {"type": Drop.type})
-    assert location(rig, 5) == pytest.approx(4)
-    (problem,) = animgraph.problems(rig)
-    assert (problem.node, problem.is_error) == ("c0", True)
-    line = slip.__code__.co_firstlineno + 1
-    assert f"line {line} of test_other_add_ons.py: KeyError('speed')" in problem.message
+    control(rig, add_ramp("Ramp", rig), {"type": Count.type})
+    go(1)
+    assert not messages(rig)
+    go(40)
+    assert_told_and_not_baked(rig)
+
+
+def test_a_slip_in_a_nodes_declaration_stops_a_bake_too(added):
+    added(type("Slipping", (Through,), {"implicit_parameters": classmethod(slipping(ValueError))}))
+    rig = add_rig()
+    with pytest.raises(animgraph.AnimGraphError, match="no such gait"):
+        control(rig, add_ramp("Ramp", rig), {"type": Through.type})
+        animgraph.bake(rig, 1, 3)
 
 
 def test_pins_in_a_list_are_baked_as_they_play(added):
