@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from .names import normal
+
 #: The marker last passed, and the share of the way from it to the next.
 Place = tuple[str, float]
 
@@ -18,13 +20,15 @@ class Beats(NamedTuple):
     @classmethod
     def of(cls, marks: Iterable[tuple[float, str]], now: float, cycle: float) -> "Beats":
         """From times in the cycle. A marker on the playhead has been passed."""
-        return cls(sorted((cycle - (now - at + 1e-9) % cycle + 1e-9, name) for at, name in marks), cycle)
+        return cls(
+            sorted((cycle - (now - at + 1e-9) % cycle + 1e-9, normal(name)) for at, name in marks), cycle
+        )
 
     def slowed(self, factor: float) -> "Beats":
         return Beats([(ahead * factor, name) for ahead, name in self.marks], self.cycle * factor)
 
     def renamed(self, rename: Callable[[str], str]) -> "Beats":
-        return Beats([(ahead, rename(name)) for ahead, name in self.marks], self.cycle)
+        return Beats([(ahead, normal(rename(name))) for ahead, name in self.marks], self.cycle)
 
     def spans(self) -> list[tuple[str, float, float]]:
         """From each marker to the next, the present one first: its name, the seconds to it, its length."""

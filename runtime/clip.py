@@ -10,6 +10,7 @@ import numpy as np
 from . import rotations
 from .arrays import Floats
 from .blending import normalize_rotations
+from .names import spelled
 from .pose import COVERAGE, LOCATION, ROTATION, SCALE, Layout, Pose
 from .spline import Spline
 
@@ -83,6 +84,11 @@ class Clip:
 NO_CLIP = Clip("", (), Spline.stack((), 0.0, 0.0), 0.0, 0.0, 1.0)
 
 
+def _spelled_for(layout: Layout, channels: tuple[Channel, ...]) -> list[Channel]:
+    bones = {name: spelled(name, layout.bones) for name in {each.target for each in channels}}
+    return [each if each.target.isascii() else each._replace(target=bones[each.target]) for each in channels]
+
+
 class Sampler:
     """The pose operation that samples one clip. Its argument is the clip's frame.
 
@@ -100,14 +106,15 @@ class Sampler:
         self._spline.coefficients[:, 0] = layout.empty.data
         bones: dict[str, dict[Channel, Floats]] = {}
         curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
-        for i, channel in enumerate(clip.channels):
+        own, muted = (_spelled_for(layout, each) for each in (clip.channels, clip.muted))
+        for i, channel in enumerate(own):
             if channel.property:
                 bones.setdefault(channel.target, {})[channel] = raw[..., i]
             elif channel.target in curves:
                 self._place(0, curves[channel.target], raw[..., i])
         for column, name in enumerate(layout.bones):
             if name in bones:
-                keyed = {c.property for c in (*bones[name], *clip.muted) if c.target == name}
+                keyed = {c.property for c in (*bones[name], *muted) if c.target == name}
                 self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
         #: Bones that the clip keys and the layout lacks.
         self.missing_bones = list(bones)

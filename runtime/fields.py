@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
+from .names import spelled
 from .problems import AnimGraphError, suggestion
 
 if TYPE_CHECKING:
@@ -277,23 +278,39 @@ class InputReference(Text):
         return super().parse(str(value) if type(value) is int else value)
 
 
+JOINTS = "(joints)"
+
+
+def _parse_joints(value: object) -> dict[str, list[str]]:
+    if not isinstance(value, dict):
+        raise AnimGraphError(f'must list bones by joint, as {{"head": ["Head"]}} does, not {shown(value)}')
+    joints = {joint: list(BoneList("").parse(bones)) for joint, bones in value.items()}
+    return {joint: bones for joint, bones in joints.items() if bones}
+
+
 @dataclass(frozen=True)
-class BoneWeights(Field[Mapping[str, float]]):
-    """A mask: a weight for each name of a bone, a shape key or a custom property."""
+class BoneWeights(Field[Mapping[str, Any]]):
+    """A mask: a weight for each name of a bone, a shape key or a custom property.
+
+    One that was filled from a humanoid also has the key `JOINTS`, with that rig's bones by their joints.
+    """
 
     default: Any = field(default_factory=dict)
     kind = "mask"
 
-    def parse(self, value: object) -> dict[str, float]:
+    def parse(self, value: object) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise AnimGraphError(f'must give bones their weights, as {{"spine": 1}} does, not {shown(value)}')
-        weights = {}
-        for name, weight in value.items():
+        weights: dict[str, Any] = {}
+        for name, part in value.items():
             try:
-                weights[Text("").parse(name)] = _parse_number(weight, 0.0, 1.0)
+                is_joints = name == JOINTS
+                weights[Text("").parse(name)] = (
+                    _parse_joints(part) if is_joints else _parse_number(part, 0, 1)
+                )
             except AnimGraphError as fault:
                 raise AnimGraphError(f"for {name!a} {fault}") from None
-        return weights
+        return weights if weights.keys() - {JOINTS} else {}
 
     def convert(self, value: Any) -> Any:
         return value
@@ -369,7 +386,7 @@ class Choice(Text):
     options: Mapping[str, str]
 
     def parse(self, value: object) -> str:
-        name = super().parse(value)
+        name = spelled(super().parse(value), self.options)
         if name not in self.options:
             raise AnimGraphError(f"cannot be {name[:80]!r}{suggestion(name, self.options)}")
         return name

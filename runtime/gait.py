@@ -14,6 +14,7 @@ from .clip import Clip, Marker
 from .fields import BoneList
 from .ground import Ground
 from .humanoid import Anatomy, find_feet
+from .names import spelled
 from .pose import Layout, Pose
 from .posture import Posture
 from .problems import AnimGraphError, listing, suggestion
@@ -75,6 +76,7 @@ def feet_field() -> BoneList:
 def chosen_feet(ground: Ground, ankles: Sequence[str]) -> list[Foot]:
     """Each with its first child as the toe. With no ankles named, those that are found."""
     skeleton = ground.skeleton
+    ankles = [spelled(name, skeleton.index) for name in ankles]
     for name in ankles:
         if name not in skeleton.index:
             raise AnimGraphError(f"Feet: the rig has no bone '{name}'{suggestion(name, skeleton.index)}")

@@ -7,6 +7,7 @@ hold, such as a cycle, are left for the compiler to report.
 import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from .description import (
@@ -19,18 +20,20 @@ from .description import (
     NodeDescription,
     Placement,
     Port,
-    links_in,
+    with_links,
 )
 from .fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector, shown
 from .groups import check_size
 from .json_text import at, check_format
 from .limits import MOST_ITEMS, MOST_NESTING, MOST_NODES, MOST_NODES_IN_TREE, check_count, check_nesting
 from .migration import MIGRATIONS, current_version, run_step, too_new
+from .names import spelled
 from .nodes import NODE_TYPES
 from .nodes.group import GroupInput, GroupNode, GroupOutput
 from .parameters import EASED, LONGEST_NAME, PARAMETER_TYPES, Parameter, check_name
 from .problems import AnimGraphError, suggestion
 from .sets import DEFAULT_CHOICE
+from .spelling import unify
 
 T = TypeVar("T")
 FORMAT = "animgraph"
@@ -48,6 +51,7 @@ def graph_from_json(document: object) -> Graph:
             _fill(group, document["groups"][name], graph)
     _fill(graph, document, graph)
     check_size(graph)
+    unify(graph)
     return graph
 
 
@@ -225,6 +229,7 @@ def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescri
         )
     ports: Mapping[str, Port] = {}
     if kind == GroupNode.type and (name := _member(Text(""), given, "group", where)):
+        given["group"] = name = spelled(name, graph.groups)
         if name not in graph.groups:
             hint = suggestion(name, graph.groups)
             raise AnimGraphError(f"{where} uses group '{name}', which does not exist{hint}")
@@ -252,6 +257,7 @@ def _setting(field: Field[Any], value: object, where: str, ports: Mapping[str, P
                 entries.append(_settings(field.entry.fields, entry, f"{where} entry {index + 1}"))
         return entries
     if isinstance(field, Ports):
+        value = {spelled(name, ports): part for name, part in _mapping(value, where).items()}
         return _settings({name: port.field for name, port in ports.items()}, value, where)
     if isinstance(value, dict) and "link" in value and not _is_bone_called_link(field, value):
         return _link(field, value, where)
@@ -312,15 +318,19 @@ def _pair(value: object, where: str) -> tuple[float, float]:
 
 
 def _check_references(canvas: Canvas, graph: Graph) -> None:
+    def framed(placement: Placement) -> Placement:
+        return replace(placement, frame=spelled(placement.frame, canvas.frames))
+
+    canvas.frames = {name: framed(placement) for name, placement in canvas.frames.items()}
     for name, node in canvas.nodes.items():
+        node.placement = node.placement and framed(node.placement)
         with at("nodes", name):
             if name in canvas.frames:
                 raise AnimGraphError(f"'{name}' names both a node and a frame")
             _check_frame(name, node.placement or Placement(), canvas)
             for key, setting in node.settings.items():
                 with at(key):
-                    for link in links_in(setting):
-                        _check_link(link, f"node '{name}' is linked to '{link.node}'", canvas, graph)
+                    node.settings[key] = with_links(setting, partial(_checked_link, name, canvas, graph))
     with at("frames"):
         check_nesting(
             {name: [frame.frame] * bool(frame.frame) for name, frame in canvas.frames.items()}, "frames"
@@ -341,14 +351,18 @@ def _check_frame(name: str, placement: Placement, canvas: Canvas) -> None:
         placement = canvas.frames[frame]
 
 
-def _check_link(link: Link, where: str, canvas: Canvas, graph: Graph) -> None:
+def _checked_link(user: str, canvas: Canvas, graph: Graph, link: Link) -> Link:
+    link = replace(link, node=spelled(link.node, canvas.nodes))
+    where = f"node '{user}' is linked to '{link.node}'"
     if (source := canvas.nodes.get(link.node)) is None:
         raise AnimGraphError(f"{where}, which does not exist{suggestion(link.node, canvas.nodes)}")
     if not (outputs := _outputs(source, canvas, graph)):
         raise AnimGraphError(f"{where}, which has no output")
+    link = replace(link, output=spelled(link.output, outputs))
     if link.output and link.output not in outputs:
         hint = suggestion(link.output, filter(None, outputs))
         raise AnimGraphError(f"{where}, which has no output '{link.output}'{hint}")
+    return link
 
 
 def _outputs(node: NodeDescription, canvas: Canvas, graph: Graph) -> list[str]:

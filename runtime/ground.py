@@ -10,6 +10,7 @@ from . import rotations
 from .arrays import Floats, unit
 from .constraints import Dial
 from .humanoid import find_feet, find_hips, role
+from .names import spelled
 from .pose import LOCATION, Pose, quaternions
 from .problems import AnimGraphError, suggestion
 from .rigging import Rigging
@@ -27,6 +28,7 @@ class Ground:
     def __init__(self, skeleton: Skeleton, root_bone: str = "", up_axis: str = "") -> None:
         if not skeleton.bones:
             raise AnimGraphError("Root motion needs a rig with bones")
+        root_bone = spelled(root_bone, skeleton.index)
         if root_bone and root_bone not in skeleton.index:
             raise AnimGraphError(
                 f"The rig has no root bone '{root_bone}'{suggestion(root_bone, skeleton.index)}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from .description import LINKED_ONLY, Canvas, Graph, Group, Link, NodeDescription, Port, with_links
 from .limits import MOST_NESTING, MOST_NODES, MOST_NODES_IN_TREE, check_count, check_nesting
+from .names import spelled
 from .nodes.constant import Constant
 from .nodes.group import GroupInput, GroupNode, GroupOutput
 from .nodes.mask import BoneMask
@@ -13,6 +14,7 @@ from .nodes.output import Output
 from .nodes.reroute import Reroute
 from .parameters import Parameter
 from .problems import AnimGraphError, Problem, listing
+from .spelling import unify
 
 #: A node in a group is called 'use/node'. The node that stands for a port has this in its name.
 SEPARATOR, PORT = "/", "\0"
@@ -23,6 +25,7 @@ def flatten(graph: Graph) -> tuple[Graph, list[Problem]]:
     flat, problems = Graph(sets=graph.sets), list[Problem]()
     _Use(graph, flat, problems, set(), graph, "", ()).expand()
     flat.parameters = _parameters(graph)
+    unify(flat)
     return flat, problems
 
 
@@ -54,8 +57,9 @@ def _parameters(graph: Graph) -> dict[str, Parameter]:
     """Its own, then those of the groups that it uses. Muting a group takes none from a rig."""
     parameters, seen, waiting = dict[str, Parameter](), set[str](), list[Canvas]((graph,))
     for canvas in waiting:
+        earlier = set(parameters)
         for name, parameter in canvas.parameters.items():
-            parameters.setdefault(name, parameter)
+            parameters.setdefault(spelled(name, earlier), parameter)
         for key in _groups_in(canvas):
             if key in graph.groups and key not in seen:
                 seen.add(key)

@@ -41,16 +41,17 @@ _RIGIFY_SPINE = re.compile(r"(?:ORG-|DEF-|MCH-|tweak_)?spine(?:_fk)?(?:\.(\d{3})
 _RIGIFY_PARTS = {0: "hips", 4: "neck", 5: "neck", 6: "head"}
 
 
-def body_part(parents: Mapping[str, str | None], part: str) -> list[str]:
-    """The bones in one of `BODY_PARTS`, in the order of `parents`, which gives each bone's parent."""
+def body_part(figure: "Anatomy | Mapping[str, str | None]", part: str) -> list[str]:
+    """The bones in one of `BODY_PARTS`, in their order. A mapping gives each bone's parent."""
+    anatomy = figure if isinstance(figure, Anatomy) else Anatomy(figure)
     if part not in BODY_PARTS:
         raise AnimGraphError(f"There is no body part '{part}'{suggestion(part, BODY_PARTS)}")
-    places = Anatomy(parents).places()
+    places = anatomy.places()
     present = {name for place in places.values() if place != _NOWHERE for name in _parts_at(place)}
     if not present:
         raise AnimGraphError(
             "The rig does not look humanoid: it has no bones with names such as 'hips', 'spine' or "
-            "'upper_arm.L'. Choose the bones by hand"
+            "'upper_arm.L'. Choose the bones by hand, or give the rig a bone map"
         )
     if part not in present:
         needs = ", which takes names with a side, such as 'hand.L' or 'RightFoot'" if side(part) else ""
@@ -59,7 +60,7 @@ def body_part(parents: Mapping[str, str | None], part: str) -> list[str]:
             f"No bones of the rig were recognised as its {part.replace('_', ' ')}{needs}. "
             f"Choose the bones by hand, or use one of {found}"
         )
-    return [bone for bone in parents if part in _parts_at(places.get(bone, _NOWHERE))]
+    return [bone for bone in anatomy.parents if part in _parts_at(places.get(bone, _NOWHERE))]
 
 
 def find_hips(parents: Mapping[str, str | None]) -> str | None:
@@ -78,6 +79,10 @@ def find_feet(parents: Mapping[str, str | None]) -> list[str]:
     return [min(candidates, key=rank) for candidates in feet if candidates]
 
 
+def place_of(role: Role) -> _Place:
+    return _REGIONS[role.part], role.side
+
+
 def _parts_at(place: _Place) -> set[str]:
     region, where = place
     parts = {"upper_body" if region in _UPPER else "lower_body", region, f"{where}_{region}"}
@@ -89,8 +94,9 @@ def _parts_at(place: _Place) -> set[str]:
 class Anatomy:
     """A hierarchy of bones, and the roles of those that have telling names."""
 
-    def __init__(self, parents: Mapping[str, str | None]) -> None:
-        self.parents = parents
+    def __init__(self, parents: Mapping[str, str | None], known: Mapping[str, Role] | None = None) -> None:
+        """The roles that are `known` hold whatever the names say."""
+        self.parents, self._known = parents, known or {}
         self.children: dict[str, list[str]] = {bone: [] for bone in parents}
         #: Those nearer to a root come first.
         self.bones: list[str] = []
@@ -104,6 +110,7 @@ class Anatomy:
             self.sizes[bone] = 1 + sum(self.sizes[child] for child in self.children[bone])
         self.roles = {bone: found for bone in self.bones if (found := role(bone))}
         self.roles |= self._rigify_spine()
+        self.roles |= self._known
 
     def named(self, *parts: str, on: str = "") -> list[str]:
         wanted = [(part, on) for part in parts]
@@ -147,6 +154,8 @@ class Anatomy:
 
     def _leaves(self, bone: str, above: _Place, own: _Place) -> bool:
         """Whether a bone's own place counts for more than its parent's."""
+        if bone in self._known:
+            return True
         if above[0] in _LIMBS:
             is_target = own[0] in _LIMBS and own[1] != above[1] and is_control(bone)
             return is_target or (above[0] == "arm" and own == ("hand", above[1]))
@@ -198,7 +207,7 @@ class Anatomy:
         return None
 
     def _links(self, where: str, *parts: str) -> list[str]:
-        return [bone for bone in self.named(*parts, on=where) if not is_control(bone)]
+        return [bone for bone in self.named(*parts, on=where) if bone in self._known or not is_control(bone)]
 
     def _leg_carriers(self, where: str) -> set[str]:
         return self.carriers(self._links(where, "thigh", "shin"))

@@ -8,7 +8,9 @@ import numpy as np
 from . import layering
 from .context import Context
 from .fader import Fader
-from .fields import Choice
+from .fields import JOINTS, Choice
+from .humanoid_mask import weights_on
+from .names import find, spelled
 from .node import Node, PoseNode
 from .plan import Operation, Plan
 from .pose import Layout
@@ -66,15 +68,21 @@ class Layering(NamedTuple):
         return bone if hidden > base[1] * (1 - hidden) else base[0], hidden + base[1] * (1 - hidden)
 
 
-def masking(table: Mapping[str, float], invert: bool, layout: Layout) -> layering.Masking:
-    weights = np.array([table.get(name, 0.0) for name in _mask_names(layout)])
+def masking(mask: Mapping[str, Any], invert: bool, context: Context) -> layering.Masking:
+    table, layout = _weights(mask, context), context.layout
+    weights = np.array([find(name, table, 0.0) for name in _mask_names(layout)])
     return layering.Masking(1 - weights if invert else weights, len(layout.bones))
 
 
-def check_mask(node: Node, table: Mapping[str, float]) -> None:
+def check_mask(node: Node, mask: Mapping[str, Any]) -> None:
+    table = _weights(mask, node.context)
     known = {*_mask_names(node.context.layout), *node.context.rig.sliders}
-    if unknown := [name for name in table if name not in known]:
+    if unknown := [name for name in table if spelled(name, known) not in known]:
         node.warn(f"The mask has bones that this rig lacks: {listing(unknown, 3)}")
+
+
+def _weights(mask: Mapping[str, Any], context: Context) -> Mapping[str, float]:
+    return weights_on(context.skeleton, mask) if JOINTS in mask else mask
 
 
 def _mask_names(layout: Layout) -> tuple[str, ...]:

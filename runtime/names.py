@@ -21,6 +21,10 @@ def spelled(name: str, names: Collection[str]) -> str:
     return next((each for each in names if normal(each) == wanted), name)
 
 
+def is_same(name: str, other: str) -> bool:
+    return name == other or normal(name) == normal(other)
+
+
 def find(name: str, table: Any, default: Any = None) -> Any:
     """`table.get(name, default)` by the rule of `spelled`, for a mapping or one of Blender's collections."""
     return table.get(name if name.isascii() or name in table else spelled(name, table.keys()), default)

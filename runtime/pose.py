@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Floats
+from .names import is_same
 
 # The rows of a pose array. A curve keeps its value in the first row, so that every kernel that
 # blends, masks or adds bone locations does the same for curves.
@@ -40,7 +41,7 @@ class Layout:
         return self.curve_labels or self.curves
 
     def columns_named(self, label: str) -> list[int]:
-        return [len(self.bones) + i for i, name in enumerate(self.labels) if name == label]
+        return [len(self.bones) + i for i, name in enumerate(self.labels) if is_same(name, label)]
 
     @cached_property
     def discrete_columns(self) -> list[int]:

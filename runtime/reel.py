@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .blending import blend
 from .clip import Clip, Sampler
 from .ground import Ground
+from .names import spelled
 from .plan import Plan
 from .playback import TOLERANCE, Playback
 from .problems import listing
@@ -235,7 +236,10 @@ def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], 
     A state whose end comes before its beginning lasts across the seam of a loop.
     """
     points, states, begun = [], [], dict[str, float]()
+    begins = [name.removesuffix(BEGIN) for _, name in markers if name.endswith(BEGIN)]
     for at, name in sorted(markers, key=lambda marker: marker[0]):
+        if name.endswith(END):
+            name = spelled(name.removesuffix(END), begins) + END
         if name.endswith(BEGIN) and name.removesuffix(BEGIN) not in begun:
             begun[name.removesuffix(BEGIN)] = at
         elif name.endswith(END) and (state := name.removesuffix(END)) in begun:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .context import Context
+from .names import spelled
 from .parameters import Parameter
 from .problems import Problem, suggestion
 
@@ -36,7 +37,7 @@ class SetStack:
         #: The nodes that play a slot.
         self.followers: list[ClipNode] = []
         self._context = context
-        wanted = context.rig.default_set
+        wanted = spelled(context.rig.default_set, sets)
         if wanted and wanted not in sets:
             context.problems.append(Problem(f"The graph has no set '{wanted}'{suggestion(wanted, sets)}"))
         self._tables = [sets.get(wanted, next(iter(sets.values()), {})), *sets.values()]

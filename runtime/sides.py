@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
+from .names import find
+
 _WORDS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
 _WORDS |= {right: left for left, right in _WORDS.items()}
 #: From the surest way to mark a side to the least sure, which only a partner's existence confirms.
@@ -43,10 +45,10 @@ class Sides:
 
     def renamed(self, name: str, known: Container[str] | None = None) -> str:
         """One that is listed is no longer the partner of the one that its name suggests."""
-        if name in self.table:
-            return self.table[name]
+        if listed := find(name, self.table):
+            return str(listed)
         other = other_side(name, known)
-        return name if other in self.table else other
+        return name if find(other, self.table) else other
 
     def partners(self, names: Sequence[str]) -> list[int]:
         """Several curves may have one name, on different meshes. They pair up in order."""

@@ -1,6 +1,6 @@
 """A rig's bones at rest, and the way from a pose to armature space."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -37,8 +37,10 @@ class Bone:
 class Skeleton:
     """Bones in any order. Poses that go with it list them in the same order."""
 
-    def __init__(self, bones: Iterable[Bone]) -> None:
+    def __init__(self, bones: Iterable[Bone], bone_map: Mapping[str, str] | None = None) -> None:
         self.bones = tuple(bones)
+        #: The bone of each joint of a humanoid, where the user has said so. Empty if that is left to a guess.
+        self.bone_map = dict(bone_map or {})
         self.index = {bone.name: i for i, bone in enumerate(self.bones)}
         self.parents = [-1 if bone.parent is None else self.index[bone.parent] for bone in self.bones]
         self.rest = np.array([bone.rest for bone in self.bones], dtype=np.float64).reshape(-1, 4, 4)
@@ -58,7 +60,7 @@ class Skeleton:
 
     def matches(self, other: "Skeleton") -> bool:
         own, others = ([vars(bone) | {"rest": None} for bone in each.bones] for each in (self, other))
-        return own == others and np.array_equal(self.rest, other.rest)
+        return own == others and self.bone_map == other.bone_map and np.array_equal(self.rest, other.rest)
 
     def ancestry(self, bone: int) -> list[int]:
         """The bone and its ancestors, root last."""

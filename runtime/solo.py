@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .blend_space import BlendSpace
 from .compiler import Definition, Feed, NodeDefinition
 from .instance import Instance
+from .names import spelled
 from .node import PoseNode
 from .nodes.parameter import ParameterNode
 from .nodes.state_machine import StateMachine
@@ -46,10 +47,13 @@ def branches(definition: Definition, innermost: bool = False) -> list[Branch]:
 
 def solo(definition: Definition, branch: Branch) -> Solo:
     forks = {node.name: node for node in reversed(definition.nodes) if _inputs(node)}
+    branch = branch._replace(node=spelled(branch.node, forks))
     if branch.node not in forks:
         hint = suggestion(branch.node, forks)
         raise AnimGraphError(f"The graph plays no state machine or blend space '{branch.node}'{hint}")
-    if branch.input not in (inputs := _inputs(forks[branch.node])):
+    inputs = _inputs(forks[branch.node])
+    branch = branch._replace(input=spelled(branch.input, inputs))
+    if branch.input not in inputs:
         hint = suggestion(branch.input, inputs)
         raise AnimGraphError(f"Node '{branch.node}' has no input '{branch.input}'{hint}")
     way = [*_way(definition.output, forks[branch.node], set()), inputs[branch.input]["pose"]]

@@ -9,6 +9,7 @@ import bpy
 from ...runtime import Graph, Link, NodeDescription
 from ...runtime.description import Canvas, Placement
 from ...runtime.fields import Entries
+from ...runtime.names import spelled
 from ...runtime.nodes import NODE_TYPES
 from ...runtime.nodes.group import GroupNode, GroupOutput
 from .. import versions
@@ -54,8 +55,9 @@ def new_tree(name: str) -> Any:
 
 def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str, Any]:
     """Add nodes, and the parameters that the tree lacks. Returns each node by its name in the canvas."""
+    earlier = tree.parameters.keys()
     for name, parameter in canvas.parameters.items():
-        if name not in tree.parameters:
+        if spelled(name, earlier) not in earlier:
             tree.parameters.add().build(name, parameter)
     nodes, links = {}, []
     for name, description in canvas.nodes.items():

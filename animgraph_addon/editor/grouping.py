@@ -8,6 +8,7 @@ from ...runtime import AnimGraphError
 from ...runtime.description import PORT_TYPES, Canvas, Placement
 from ...runtime.expressions import renamed
 from ...runtime.fields import Formula, ParameterName
+from ...runtime.names import is_same
 from ...runtime.nodes.constant import Constant
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from ...runtime.nodes.mask import BoneMask
@@ -151,7 +152,7 @@ def _copy(source: Any, nodes: list[Any], target: Any, shift: tuple[float, float]
 
 def _reads(node: Any, parameter: str) -> bool:
     for setting in node.all_settings() if hasattr(node, "all_settings") else ():
-        if isinstance(setting.field, ParameterName) and setting.value == parameter:
+        if isinstance(setting.field, ParameterName) and is_same(setting.value, parameter):
             return True
         if (
             isinstance(setting.field, Formula)

@@ -9,6 +9,7 @@ from bpy.types import Context, NodeTree, UILayout
 
 from ...runtime.expressions import renamed
 from ...runtime.fields import (
+    JOINTS,
     ActionName,
     BoneList,
     BoneName,
@@ -25,6 +26,7 @@ from ...runtime.fields import (
     SlotName,
     title,
 )
+from ...runtime.names import is_same
 from ...runtime.node import Node
 from ...runtime.nodes.expression import ExpressionNode
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
@@ -133,7 +135,7 @@ class GraphNode:
         """An input has a new name. Unless another has the old one too, what referred to it still does."""
         if new and old not in (entry.name for entry in self.settings.inputs):
             for setting in self.all_settings():
-                if isinstance(setting.field, InputReference) and setting.value == old:
+                if isinstance(setting.field, InputReference) and is_same(setting.value, old):
                     setting.write(new)
                 elif isinstance(setting.field, Formula) and self.declaration is ExpressionNode:
                     setting.write(renamed(setting.value, old, new))
@@ -147,20 +149,30 @@ class GraphNode:
                 seen.add(holder)
 
     def follow_bone(self, old: str, new: str) -> None:
+        def followed(name: str) -> str:
+            return new if is_same(name, old) else name
+
         for setting in self.all_settings():
             value = setting.value
             # A target in Object space names a bone of that object.
             is_elsewhere = (
                 getattr(setting.settings, setting.key.removesuffix("bone") + "space", "") == "object"
             )
-            if isinstance(setting.field, BoneName | PairedName) and value == old and not is_elsewhere:
-                setting.write(new)
-            elif isinstance(setting.field, CurveName) and value.startswith(f"{old}/"):
-                setting.write(new + value.removeprefix(old))
-            elif isinstance(setting.field, BoneList) and old in value:
-                setting.write([new if name == old else name for name in value])
-            elif isinstance(setting.field, BoneWeights) and old in value:
-                setting.write({new if name == old else name: weight for name, weight in value.items()})
+            if isinstance(setting.field, BoneName | PairedName) and not is_elsewhere:
+                changed: Any = followed(value)
+            elif isinstance(setting.field, CurveName):
+                bone, slash, name = value.rpartition("/")
+                changed = followed(bone) + slash + name
+            elif isinstance(setting.field, BoneList):
+                changed = tuple(map(followed, value))
+            elif isinstance(setting.field, BoneWeights):
+                changed = {followed(name): weight for name, weight in value.items()}
+                if JOINTS in value:
+                    changed[JOINTS] = {j: list(map(followed, bones)) for j, bones in value[JOINTS].items()}
+            else:
+                continue
+            if changed != value:
+                setting.write(changed)
 
     def sync_sockets(self) -> None:
         """Match the sockets to the settings, keeping every link that still has a place."""

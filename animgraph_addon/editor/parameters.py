@@ -9,6 +9,7 @@ from bpy.types import Context, PropertyGroup
 from ...runtime import Parameter
 from ...runtime.expressions import renamed, with_choice_renamed, with_constant
 from ...runtime.fields import LARGEST_INTEGER, Formula, InputReference, ParameterName, title
+from ...runtime.names import is_same
 from ...runtime.nodes.constant import Constant
 from ...runtime.nodes.expression import ExpressionNode
 from ...runtime.nodes.parameter import ParameterNode
@@ -52,7 +53,7 @@ def _readers(tree: Any, name: str) -> list[tuple[Any, Setting]]:
     for node in tree.graph_nodes():
         is_hidden = node.declaration is ExpressionNode and name in node.settings.inputs
         for setting in node.all_settings():
-            is_named = isinstance(setting.field, ParameterName) and setting.value == name
+            is_named = isinstance(setting.field, ParameterName) and is_same(setting.value, name)
             if is_named or (isinstance(setting.field, Formula) and not is_hidden):
                 found.append((node, setting))
     return found
@@ -118,7 +119,7 @@ def _follow_choice(tree: Any, name: str, old: str, new: str) -> None:
             user = link.to_node
             pin = user.setting(link.to_socket.identifier) if hasattr(user, "setting") else None
             if pin and isinstance(pin.field, InputReference) and new not in user.settings.inputs:
-                for entry in (entry for entry in user.settings.inputs if entry.name == old):
+                for entry in (entry for entry in user.settings.inputs if is_same(entry.name, old)):
                     entry.name = new
 
 

@@ -1,5 +1,6 @@
 """Blender properties made from a node's fields, and their values as a description has them."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -161,7 +162,9 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
             return {key: props.PointerProperty(type=NodeTree, update=edited, **common)}
         case fields.BoneWeights() | fields.BoneList():
             active = props.IntProperty(name="Active Bone", description="The one being edited", options=set())
-            return {key: props.CollectionProperty(type=AnimGraphBoneWeight, **common), f"{key}_index": active}
+            joints = props.StringProperty(description="The bones of the humanoid that it was filled from")
+            rows = props.CollectionProperty(type=AnimGraphBoneWeight, **common)
+            return {key: rows, f"{key}_index": active, f"{key}_joints": joints}
     made = {key: _plain_property(field, common | {"default": field.default, "update": edited})}
     if field.optional:
         about: Any = {"name": "Override", "description": "Use this value in place of the node's"}
@@ -197,7 +200,11 @@ def read(settings: Any, key: str, field: Field[Any]) -> Any:
         case fields.DataName():
             return name_of(value) if value else getattr(settings, f"{key}_name")
         case fields.BoneWeights():
-            return {row.name: tidy(row.weight) for row in value if row.name}
+            weights, joints = (
+                {r.name: tidy(r.weight) for r in value if r.name},
+                getattr(settings, f"{key}_joints"),
+            )
+            return weights | ({fields.JOINTS: json.loads(joints)} if weights and joints else {})
         case fields.BoneList():
             return tuple(dict.fromkeys(row.name for row in value if row.name))
         case fields.Curve():
@@ -225,7 +232,10 @@ def write(settings: Any, key: str, field: Field[Any], value: Any) -> None:
         setattr(settings, key, curve_widgets.made(value))
     elif isinstance(field, fields.BoneWeights | fields.BoneList):
         getattr(settings, key).clear()
-        for name, weight in (value if isinstance(value, dict) else dict.fromkeys(value, 1.0)).items():
+        weights = dict(value) if isinstance(value, dict) else dict.fromkeys(value, 1.0)
+        joints = weights.pop(fields.JOINTS, None)
+        setattr(settings, f"{key}_joints", json.dumps(joints) if joints else "")
+        for name, weight in weights.items():
             row = getattr(settings, key).add()
             row.name, row.weight = name, weight
     else:

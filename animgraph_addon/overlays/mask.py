@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ...runtime.fields import JOINTS
+from ...runtime.humanoid_mask import weights_on
 from ..editor.setting import Setting
 from ..editor.sockets import is_fed
-from ..scene.masks import with_children
+from ..scene.masks import skeleton_of, with_children
 from ..versions import is_bone_visible
 from .lens import Lens
 from .sketch import Colour, Grip, Point, Sketch, hand, mixed
@@ -45,7 +47,8 @@ def shown_mask(node: Any) -> Setting | None:
 
 
 def draw_mask(sketch: Sketch, lens: Lens, rig: Any, mask: Setting) -> None:
-    weights, bones = mask.value, [bone for bone in rig.pose.bones if is_bone_visible(bone)]
+    given, bones = mask.value, [bone for bone in rig.pose.bones if is_bone_visible(bone)]
+    weights = weights_on(skeleton_of(rig), given) if JOINTS in given else given
     ends = lens.pixels([(bone.head, bone.tail) for bone in bones], rig.matrix_world) if bones else ()
     # The heavier bones are drawn over the others.
     shown = [(weights.get(bone.name, 0.0), bone.name, line) for bone, line in zip(bones, ends, strict=True)]
@@ -59,20 +62,22 @@ def draw_mask(sketch: Sketch, lens: Lens, rig: Any, mask: Setting) -> None:
         if is_held or 0 < weight < 1:
             sketch.tag(f"{name} " * is_held + f"{weight:.2f}", (x + 9 * sketch.scale, y), size=10, align=0)
         if not mask.settings.id_data.library:
-            sketch.grips.append(_grip(sketch, (x, y), rig, mask, weights, name))
+            sketch.grips.append(_grip(sketch, (x, y), rig, mask, given, name, weight))
 
 
-def _grip(sketch: Sketch, at: Point, rig: Any, mask: Setting, before: dict[str, float], name: str) -> Grip:
-    weight = before.get(name, 0.0)
-
-    def write(weights: dict[str, float]) -> None:
+def _grip(
+    sketch: Sketch, at: Point, rig: Any, mask: Setting, before: dict[str, Any], name: str, weight: float
+) -> Grip:
+    def write(weights: dict[str, Any]) -> None:
         with mask.settings.id_data.editing():
             mask.write(weights)
 
     def give(value: float) -> None:
         names = with_children(rig, [name]) if hand.is_shifted else [name]
         changed = before | dict.fromkeys(names, min(max(round(value, 2), 0.0), 1.0))
-        write({key: each for key, each in changed.items() if each or key not in names})
+        # A bone of another rig than the mask's would take its joint's weight if it had no row.
+        known = {bone for bones in before[JOINTS].values() for bone in bones} if JOINTS in before else names
+        write({key: each for key, each in changed.items() if each or key not in names or key not in known})
 
     return Grip(
         f"bone {name}",

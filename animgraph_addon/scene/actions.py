@@ -12,6 +12,7 @@ from bpy.types import ID, Action, FCurve
 
 from ...runtime import AnimGraphError, Channel, Clip, Marker, Spline
 from ...runtime.clip import TRANSFORMS
+from ...runtime.names import find, normal
 from .. import versions
 from . import paths
 from .animation import playing
@@ -30,10 +31,15 @@ def action_name(action: Action) -> str:
 
 def find_action(name: str) -> Action | None:
     """By its name, or by the name that it had before an importer added an object's name to it."""
-    if not name or name in bpy.data.actions:
-        return bpy.data.actions.get(name)
-    aliases = {f"{name}_{obj.name}" for obj in bpy.data.objects if obj.type == "ARMATURE"}
-    found = [a for a in bpy.data.actions if a.name in aliases or name in (a.name_full, a.name.split("|")[-1])]
+    if (action := find(name, bpy.data.actions)) or not name:
+        return action
+    aliases = {normal(f"{name}_{obj.name}") for obj in bpy.data.objects if obj.type == "ARMATURE"}
+    found = [
+        each
+        for each in bpy.data.actions
+        if normal(each.name) in aliases
+        or normal(name) in map(normal, (each.name_full, each.name.split("|")[-1]))
+    ]
     return found[0] if len(found) == 1 else None
 
 
@@ -44,9 +50,11 @@ def is_clip(action: Any) -> bool:
 
 def clips_for(rig: Any) -> list[Action]:
     """The actions that mostly key a rig's bones, or can be retargeted. All clips, if there is no armature."""
-    bones, found = set(rig.pose.bones.keys()) if rig and rig.pose else None, []
+    bones, found = set(map(normal, rig.pose.bones.keys())) if rig and rig.pose else None, []
     for action in filter(is_clip, bpy.data.actions):
-        keyed = {channel.target for channel in map(bone_channel, versions.all_fcurves(action)) if channel}
+        keyed = {
+            normal(channel.target) for channel in map(bone_channel, versions.all_fcurves(action)) if channel
+        }
         if (
             bones is None
             or source_of(action)
@@ -64,7 +72,7 @@ def choose_slots(action: Action, members: Sequence[ID]) -> tuple[Slots, tuple[st
         slots = versions.slots(action, member.id_type)
         if member.id_type == "KEY" and slots and len(members) > 2:
             others = set().union(*map(names_of, members[1:])) - names_of(member)
-            slots = [slot for slot in slots if slot[2:] not in others]
+            slots = [slot for slot in slots if normal(slot[2:]) not in others]
         if len(slots) > 1:
             fits = {slot: _fit(action, slot, member, names_of(member)) for slot in slots}
             slots.sort(key=fits.__getitem__, reverse=True)
@@ -82,16 +90,19 @@ def _names_of(member: Any) -> set[str]:
     names = {member.name}
     if member.id_type == "KEY":
         names |= {member.user.name, *(obj.name for obj in bpy.data.objects if obj.data == member.user)}
-    return names
+    return set(map(normal, names))
 
 
 def _fit(action: Action, slot: str, member: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
     count = 0
     for curve in playing(action, slot):
         if member.id_type == "KEY" or _is_rig_path(curve.data_path):
-            count += paths.Slider((curve.data_path, curve.array_index)).get(member) is not None
+            count += (
+                paths.Slider((paths.spelled_for(member, curve.data_path), curve.array_index)).get(member)
+                is not None
+            )
     originals = {re.sub(r"\.\d{3}$", "", name) for name in names}
-    return count > 0, slot[2:] in names, slot[2:] in originals, count
+    return count > 0, normal(slot[2:]) in names, normal(slot[2:]) in originals, count
 
 
 def bone_channel(curve: FCurve) -> Channel | None:

@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ...runtime import Bone, Skeleton, rotations
 from ...runtime.clip import TRANSFORMS, rotation_property
+from ...runtime.names import spelled
 from .constraints import ConstraintReader
 
 #: How Rigify and the rigs that follow it name the bones that are not for animators.
@@ -29,14 +30,21 @@ def rest_bone(posed: Any) -> Any:
 def read_skeleton(rig: Object) -> Skeleton:
     """The rig's bones at rest, in the order of its pose bones."""
     constraints = ConstraintReader(rig)
-    return Skeleton(
+    bones = [
         replace(
             read_bone(rest_bone(posed)),
             constraints=constraints.read(posed),
             is_movable=not all(posed.lock_location),
         )
         for posed in pose_bones(rig)
-    )
+    ]
+    return Skeleton(bones, stored_map(rig.data) if bones else {})
+
+
+def stored_map(data: Any) -> dict[str, str]:
+    """An armature's bone map. Empty unless it has been given one."""
+    rows = data.animgraph.bone_map if data.is_property_set("animgraph") else ()
+    return {row.name: spelled(row.bone, data.bones.keys()) for row in rows if row.bone}
 
 
 def read_bone(bone: Any) -> Bone:

@@ -11,18 +11,13 @@ from ...runtime import Skeleton
 from ...runtime.retarget import Build
 from ...runtime.retarget.bone_map import ALL_JOINTS
 from . import armature, placement
+from .armature import stored_map as stored_map
 from .members import split_curve_name
 
 
 def source_of(action: Any) -> Any:
     """The armature that an action was made for, if it remembers."""
     return action.animgraph.skeleton if action.is_property_set("animgraph") else None
-
-
-def stored_map(data: Any) -> dict[str, str]:
-    """Empty unless the armature has been given one."""
-    rows = data.animgraph.bone_map if data.is_property_set("animgraph") else ()
-    return {row.name: row.bone for row in rows if row.bone}
 
 
 def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
@@ -39,7 +34,7 @@ def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
 
 def of_rig(rig: Any) -> Build:
     skeleton, modes = armature.read_skeleton(rig), tuple(bone.rotation_mode for bone in rig.pose.bones)
-    build = Build(f"rig '{rig.name}'", skeleton, modes, stored_map(rig.data), _metres_in(rig))
+    build = Build(f"rig '{rig.name}'", skeleton, modes, skeleton.bone_map, _metres_in(rig))
     # Both sides of an IK/FK switch are keyed, so that a clip need not be made again when it is thrown.
     switched = (each for bone in skeleton.bones for each in bone.constraints if each.replaces)
     switches = {dial.curve for each in switched for dial in each.dials()}

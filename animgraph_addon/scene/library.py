@@ -8,6 +8,8 @@ from typing import Any
 from ...runtime import AnimGraphError, Clip
 from ...runtime.retarget import Build, fits, retarget
 from . import actions, builds, solving
+from .members import curve_name, split_curve_name
+from .paths import spelled_for
 
 
 @dataclass
@@ -34,7 +36,8 @@ class ClipLibrary:
     def keep(self, clips: set[Clip | str]) -> None:
         """Forget all but these, and what they were made of."""
         for entry in self._entries.values():
-            entry.retargeted = {key: clip for key, clip in entry.retargeted.items() if clip in clips}
+            kept = clips | {key[-1] for key, clip in entry.retargeted.items() if clip in clips}
+            entry.retargeted = {key: clip for key, clip in entry.retargeted.items() if clip in kept}
         used = clips | {key[-1] for entry in self._entries.values() for key in entry.retargeted}
         self._entries = {key: e for key, e in self._entries.items() if e.clip in used or e.retargeted}
 
@@ -50,7 +53,7 @@ class ClipLibrary:
         for action in wanted:
             entry, data = self._entry(action, members, scene_rate), builds.source_of(action)
             if isinstance(entry.clip, str) or not (data and members[0].pose):
-                found.append(entry.clip)
+                found.append(_spelled(entry, entry.clip, members))
                 continue
             (source, theirs), (target, ours), settings = (
                 build_of(data),
@@ -61,7 +64,7 @@ class ClipLibrary:
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:
                 entry.retargeted[key] = _fitted(action, entry.clip, source, target, solved)
-            found.append(entry.retargeted[key])
+            found.append(_spelled(entry, entry.retargeted[key], members))
         return found
 
     def _entry(self, action: Any, members: Sequence[Any], scene_rate: float) -> _Entry:
@@ -81,8 +84,23 @@ class ClipLibrary:
         return entry
 
 
+def _spelled(entry: _Entry, clip: Clip | str, members: Sequence[Any]) -> Clip | str:
+    """With its shape keys and custom properties in the Unicode form that a rig has them in."""
+    if isinstance(clip, str):
+        return clip
+    names = {}
+    for name in (each.target for each in clip.channels if not (each.target.isascii() or each.property)):
+        member, (path, index) = split_curve_name(name)
+        if (own := curve_name(member, (spelled_for(members[member], path), index))) != name:
+            names[name] = own
+    if not names:
+        return clip
+    channels = tuple(each._replace(target=names.get(each.target, each.target)) for each in clip.channels)
+    return entry.retargeted.setdefault((channels, clip), replace(clip, channels=channels))
+
+
 def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) -> Clip | str:
-    settings = action.animgraph
+    settings, source = action.animgraph, source.spelled_as(target)
     # Keys that needed constraints need them on the target too.
     if fits(clip, source, target) and (not solved or target.rigging.is_constrained):
         return clip

@@ -1,12 +1,17 @@
 """Choosing a rig's bones for a mask."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from ...runtime import AnimGraphError
+from ...runtime import AnimGraphError, Skeleton
+from ...runtime.fields import JOINTS
 from ...runtime.humanoid import body_part
+from ...runtime.humanoid_mask import anatomy_of, bone_map_of, carried, joints_of
+from ...runtime.names import spelled
 from ...runtime.problems import suggestion
+from ...runtime.retarget.bone_map import REQUIRED
 from .. import versions
+from .armature import read_bone, stored_map
 
 
 def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
@@ -15,7 +20,8 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
         rig.update_from_editmode()
     bones = rig.data.bones
     if source == "BODY_PART":
-        return body_part({bone.name: bone.parent.name if bone.parent else None for bone in bones}, name)
+        skeleton = skeleton_of(rig)
+        return body_part(anatomy_of(skeleton, bone_map_of(skeleton)), name)
     if source == "BONE":
         return [_named(bones, name, "bone", rig).name]
     if source == "COLLECTION":
@@ -30,6 +36,37 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
     if not found:
         raise AnimGraphError(f"Rig '{rig.name}' has no bones {lack}")
     return found
+
+
+def skeleton_of(rig: Any) -> Skeleton:
+    """Also with the bones that were just added in Edit mode, which have no pose yet."""
+    return Skeleton(map(read_bone, rig.data.bones), stored_map(rig.data))
+
+
+def filled(
+    mask: Mapping[str, Any], rig: Any, weights: Mapping[str, float], is_part: bool, removes: bool
+) -> dict[str, Any]:
+    """A mask with these weights of a rig's bones laid over its own, or with those bones taken out.
+
+    It remembers the joints of the first humanoid that it is filled from. Later fills are carried onto those.
+    """
+    joints = joints_of(skeleton_of(rig))
+    earlier = mask.get(JOINTS) or (joints if is_part or joints.keys() >= set(REQUIRED) else {})
+    if joints and earlier and _bones(earlier) != _bones(joints):
+        weights = carried(dict.fromkeys(weights, 1.0) if removes else weights, joints, earlier)
+    table = {spelled(name, weights): weight for name, weight in mask.items() if name != JOINTS}
+    if removes:
+        # A bone that the remembered rig lacks would take its joint's weight if it had no row.
+        strays = weights.keys() - _bones(earlier) if earlier else ()
+        table, weights = (
+            {n: w for n, w in table.items() if n not in weights},
+            dict.fromkeys(sorted(strays), 0.0),
+        )
+    return {**table, **weights} | ({JOINTS: earlier} if earlier else {})
+
+
+def _bones(joints: Mapping[str, Iterable[str]]) -> set[str]:
+    return {bone for bones in joints.values() for bone in bones}
 
 
 def with_children(rig: Any, names: Iterable[str]) -> list[str]:
@@ -52,6 +89,6 @@ def feathered(rig: Any, names: Collection[str], feather: int) -> dict[str, float
 
 
 def _named(items: Any, name: str, what: str, rig: Any) -> Any:
-    if name not in items:
+    if (name := spelled(name, items.keys())) not in items:
         raise AnimGraphError(f"Rig '{rig.name}' has no {what} '{name}'{suggestion(name, items.keys())}")
     return items[name]

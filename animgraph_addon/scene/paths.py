@@ -6,6 +6,8 @@ from typing import Any
 from bpy.types import ID
 from bpy.utils import escape_identifier, unescape_identifier
 
+from ...runtime.names import spelled
+
 #: One animatable number: a data path and an array index, which is 0 for a single value.
 Address = tuple[str, int]
 
@@ -32,6 +34,20 @@ def first_name(path: str) -> str:
     """The first name in quotes, such as that of a bone or a shape key."""
     match = re.search(_QUOTED, path)
     return unescape_identifier(match[1]) if match else path
+
+
+def spelled_for(block: ID, path: str) -> str:
+    """A path with the names in it in the Unicode form that a data-block has them in."""
+    if path.isascii():
+        return path
+    done, *rest = re.split(_QUOTED, path)
+    for name, after in zip(rest[::2], rest[1::2], strict=True):
+        try:
+            known = (block.path_resolve(done) if done else block).keys()
+        except (AttributeError, TypeError, ValueError):
+            return path
+        done += custom_property(spelled(unescape_identifier(name), known)) + after
+    return done
 
 
 class Slider:

@@ -8,6 +8,7 @@ from bpy.types import Operator
 
 from ...runtime import AnimGraphError
 from ...runtime.fields import Curve, Entries
+from ...runtime.names import find
 from ...runtime.sets import SET_PARAMETER
 from ..editor.groups import users_of
 from ..editor.names import unique_name
@@ -33,7 +34,7 @@ class GraphCommand(Command):
         return not (tree and tree.library) and not is_in_other_editor(context)
 
     def run(self, context: Any) -> None:
-        tree: Any = bpy.data.node_groups.get(self.tree) if self.tree else edited_graph(context)
+        tree: Any = find(self.tree, bpy.data.node_groups) if self.tree else edited_graph(context)
         if tree is None or tree.bl_idname != TREE_TYPE:
             raise AnimGraphError("There is no graph to edit")
         with tree.editing():
@@ -141,7 +142,7 @@ class NodeCommand(GraphCommand):
     )
 
     def node_in(self, tree: Any) -> Any:
-        return tree.nodes.get(self.node) if self.node else tree.nodes.active
+        return find(self.node, tree.nodes) if self.node else tree.nodes.active
 
 
 class ANIMGRAPH_OT_toggle_curve(NodeCommand, Operator):

@@ -9,9 +9,11 @@ from bpy.types import Operator, UIList
 from ...runtime import AnimGraphError
 from ...runtime.fields import BoneList, BoneWeights, title
 from ...runtime.humanoid import BODY_PARTS
+from ...runtime.names import spelled
 from ..editor.nodes import GraphNode
 from ..editor.setting import Setting
 from ..scene import masks
+from ..scene.members import find_object
 from ..scene.settings import graph_of
 from .graph_operators import NodeCommand, place_in
 
@@ -94,7 +96,7 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
         name="From",
         description="Which bones",
         items=[
-            ("BODY_PART", "Body Part", "A part of a humanoid, recognised by the bones' names"),
+            ("BODY_PART", "Body Part", "A part of a humanoid, which then serves any other humanoid"),
             ("BONE", "Bone", "One bone"),
             ("SELECTION", "Selected Bones", "The bones that are selected on the rig"),
             ("COLLECTION", "Bone Collection", "The bones in a collection and those within it"),
@@ -155,20 +157,18 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
             )
         names = masks.chosen_bones(rig, self.source, getattr(self, self.source.lower(), ""))
         names = masks.with_children(rig, names) if self.with_children else names
-        table = (
-            {}
-            if self.mode == "REPLACE"
-            else {row.name: row.weight for row in getattr(mask.settings, mask.key)}
-        )
-        for name, weight in masks.feathered(rig, dict.fromkeys(names), self.feather).items():
-            table[name] = weight * self.weight
-            if self.mode == "REMOVE":
-                del table[name]
-        mask.write(table)
+        earlier = {} if self.mode == "REPLACE" else mask.value
+        if isinstance(mask.field, BoneList):
+            listed = dict.fromkeys((*(spelled(name, names) for name in earlier), *names))
+            mask.write([name for name in listed if self.mode != "REMOVE" or name not in names])
+            return
+        weights = masks.feathered(rig, dict.fromkeys(names), self.feather)
+        weights = {name: weight * self.weight for name, weight in weights.items()}
+        mask.write(masks.filled(earlier, rig, weights, self.source == "BODY_PART", self.mode == "REMOVE"))
 
     def _rig(self, context: Any) -> Any:
         running = (obj for obj in context.scene.objects if graph_of(obj))
-        candidates = [bpy.data.objects.get(self.rig)] if self.rig else [context.object, *running]
+        candidates = [find_object(self.rig)] if self.rig else [context.object, *running]
         return next((obj for obj in candidates if obj and obj.type == "ARMATURE"), None)
 
 

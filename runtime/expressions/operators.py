@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ..names import is_same
 from . import arithmetic, geometry
 from .values import LONGEST_TEXT, CFrame, Fault, Vector2, kind_of, number_text
 
@@ -40,6 +41,8 @@ def _mismatch(verb: str, a: Any, b: Any) -> Fault:
 def _equal(a: Any, b: Any) -> bool:
     if type(a) is not type(b):
         return False
+    if type(a) is str:
+        return is_same(a, b)
     # Python's tuples would take a NaN to equal itself.
     return all(map(operator.eq, a, b)) if isinstance(a, tuple) else a == b
 

@@ -3,7 +3,9 @@
 from collections import ChainMap
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
+from ..names import spelled
 from ..problems import AnimGraphError, suggestion
 from . import closures
 from .closures import Code, Step, Suffix
@@ -120,6 +122,7 @@ class ExpressionParser:
         return closures.choice(branches, self.expression())
 
     def _name(self, token: Token) -> Code:
+        token = replace(token, value=spelled(token.value, [*self.scope, *self.known]))
         name = token.value
         # Backticks always mean a known variable.
         is_plain = token.kind == "name"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ..names import is_same
 from ..problems import AnimGraphError
 from .library import BARE, LIBRARIES
 from .statements import StatementParser
@@ -22,7 +23,7 @@ def renamed(text: str, old: str, new: str) -> str:
     is_local = any(a.kind == "local" and b.value == new for a, b in pairwise(tokens))
     spelling = new if is_identifier(new) and not is_local else in_backticks(new)
     for token in reversed(_free_names(tokens, old)):
-        if token.value == old:
+        if is_same(token.value, old):
             text = text[: token.start] + spelling + text[token.end :]
         elif token.kind == "name" and token.value == new and new in BARE:
             # The variable is about to shadow this part of the library.
@@ -43,7 +44,7 @@ def with_constant(text: str, name: str, value: object) -> str:
         # A sign must not join another into a comment.
         spelling = f"({spelling})" if spelling.startswith("-") else spelling
     for token in reversed(_free_names(tokens, name)):
-        if token.value == name:
+        if is_same(token.value, name):
             text = text[: token.start] + spelling + text[token.end :]
     return text
 
@@ -54,13 +55,13 @@ def with_choice_renamed(text: str, name: str, old: str, new: str) -> str:
         tokens = tokenize(text)
     except AnimGraphError:
         return text
-    uses = {token.start for token in _free_names(tokens, name) if token.value == name}
+    uses = {token.start for token in _free_names(tokens, name) if is_same(token.value, name)}
     padded = [tokens[-1], *tokens]
     rows = list(zip(*(padded[shift:] for shift in range(5)), strict=False))
     for before, left, sign, right, after in reversed(rows):
         is_compared = sign.kind in ("==", "~=", "!=") and not {before.kind, after.kind} & {"..", ".", ":"}
         for variable, string in ((left, right), (right, left)) if is_compared else ():
-            if variable.start in uses and (string.kind, string.value) == ("string", old):
+            if variable.start in uses and string.kind == "string" and is_same(string.value, old):
                 text = text[: string.start] + json.dumps(new, ensure_ascii=False) + text[string.end :]
     return text
 

@@ -1,6 +1,7 @@
 """Cuts the text into tokens, each of which can point at its place."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,9 @@ KEYWORDS = frozenset(
     ("and", "or", "not", "if", "then", "elseif", "else", "end", "local", "return", "true", "false", "nil")
 )
 
-_NAME = r"[^\W\d]\w*"
+#: The accents and vowel signs that may follow a letter, which Python does not count as part of a word.
+_MARKS = "".join(sign for sign in map(chr, range(0x300, 0x3100)) if unicodedata.category(sign)[0] == "M")
+_NAME = rf"[^\W\d][\w{_MARKS}]*"
 _TOKEN = re.compile(
     rf"""
       (?P<skip>   \s+ | --\[(?P<level>=*)\[ .*? \](?P=level)\] | --(?!\[=*\[)[^\r\n]* )

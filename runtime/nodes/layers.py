@@ -37,8 +37,10 @@ class Layers(PoseNode):
         self.reshape()
 
     def reshape(self) -> None:
-        layout = self.context.layout
-        self._masks = [masking(each.mask, each.invert, layout) if each.mask else None for each in self.inputs]
+        context = self.context
+        self._masks = [
+            masking(each.mask, each.invert, context) if each.mask else None for each in self.inputs
+        ]
 
     def update(self, tick: Tick) -> None:
         ticks, beneath = [], 1.0

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import Any
 
 from ..fields import BoneWeights, Boolean, PoseInput
 from ..layer import check_mask, masking
@@ -13,7 +14,7 @@ class Mask(PoseNode):
     """Let only some bones of a pose through.
 
     A weight between 0 and 1 feathers the edge. Weights are not inherited by children. A bone's
-    custom properties have the bone's weight.
+    custom properties have the bone's weight. A mask that was filled from a humanoid serves any other.
     """
 
     type = "mask"
@@ -31,7 +32,7 @@ class Mask(PoseNode):
         self.reshape()
 
     def reshape(self) -> None:
-        self._masking = masking(self.mask, self.invert, self.context.layout)
+        self._masking = masking(self.mask, self.invert, self.context)
 
     def update(self, tick: Tick) -> None:
         if self.context.odometer.is_used:
@@ -64,5 +65,5 @@ class BoneMask(ValueNode):
     def prepare(self) -> None:
         check_mask(self, self.mask)
 
-    def value(self, dt: float) -> Mapping[str, float]:
+    def value(self, dt: float) -> Mapping[str, Any]:
         return self.mask

@@ -1,6 +1,7 @@
 import math
 
 from ..fields import Boolean, Entries, InputReference
+from ..names import spelled
 from ..problems import suggestion
 from ..switch import Move, Option, SwitchWithDefaults
 
@@ -51,7 +52,7 @@ class Select(SwitchWithDefaults):
             return min(max(math.floor(selection + 0.5), 0), last)
         if self.selection not in self.index_of and self.selection.isdecimal():
             return min(int(self.selection[:9]), last)
-        return self.index_of.get(self.selection)
+        return self.index_of.get(spelled(self.selection, self.index_of))
 
     def _report(self) -> None:
         if self.selection and self._chosen() is None:

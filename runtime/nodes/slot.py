@@ -7,6 +7,7 @@ from ..context import Event
 from ..fader import Fader, audible
 from ..fields import Declared, Entries, PoseInput, Text
 from ..layer import Layering, rotation_space
+from ..names import normal
 from ..node import EmptyPose, PoseNode, Weights
 from ..plan import Plan
 from ..switch import is_due
@@ -52,7 +53,9 @@ class Slot(PoseNode):
         for index, node in enumerate(self.sources):
             if index and not isinstance(node, Montage | EmptyPose):
                 self.warn(f"Montage {index} must be linked straight to a Montage node", is_error=True)
-        self._group: list[Montage] = self.context.circles.setdefault(f"slot group {self.slot_group}", [])
+        self._group: list[Montage] = self.context.circles.setdefault(
+            f"slot group {normal(self.slot_group)}", []
+        )
         self._group += self._montages.values()
         self._layering = Layering.of("over", self.rotation_space, self.context)
         # A montage on a later Slot of the group may interrupt with any kind of transition.

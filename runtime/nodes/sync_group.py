@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from ..beats import Beats, in_common
 from ..fields import Choice, PoseInput, Text
+from ..names import normal
 from ..node import PoseNode
 from ..tick import Tick
 
@@ -40,7 +41,9 @@ class SyncGroup(PoseNode):
 
     def prepare(self) -> None:
         self.state = State()
-        self._members: list[SyncGroup] = self.context.circles.setdefault(f"sync group {self.group}", [])
+        self._members: list[SyncGroup] = self.context.circles.setdefault(
+            f"sync group {normal(self.group)}", []
+        )
         self._members.append(self)
         #: What the present step will leave as the state, once it has played in it.
         self._played: State | None = None

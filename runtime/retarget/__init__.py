@@ -14,6 +14,7 @@ from ..arrays import Floats
 from ..blending import resolve
 from ..clip import POSE_CHANNELS, Channel, Clip
 from ..ground import Ground
+from ..names import spelled
 from ..pose import COVERAGE, Layout
 from ..problems import AnimGraphError
 from ..rigging import Rigging
@@ -59,13 +60,27 @@ class Build:
     def rigging(self) -> Rigging:
         return Rigging(self.skeleton)
 
+    def spelled_as(self, other: "Build") -> "Build":
+        """With the names that both have in the other's Unicode form."""
+        names = {name: spelled(name, other.skeleton.index) for name in self.skeleton.index}
+        if all(name == form for name, form in names.items()) or len(set(names.values())) < len(names):
+            return self
+        bones = (
+            replace(b, name=names[b.name], parent=names.get(b.parent or "")) for b in self.skeleton.bones
+        )
+        given = {joint: names.get(bone, bone) for joint, bone in self.given_map.items()}
+        return replace(self, skeleton=Skeleton(bones), given_map=given)
+
 
 def fits(clip: Clip, source: Build, target: Build) -> bool:
     """Whether a clip plays on the target as it is, which may lack bones at the ends of chains."""
     theirs, ours = source.skeleton, target.skeleton
     near = 1e-4 * (float(np.ptp(theirs.rest[:, :3, 3])) if theirs.bones else 0.0)
-    keyed = {channel.target for channel in clip.channels if channel.property} & theirs.index.keys()
-    eulers = {channel.target for channel in clip.channels if channel.property == "rotation_euler"}
+    channels = [
+        (spelled(each.target, theirs.index), each.property) for each in clip.channels if each.property
+    ]
+    keyed = {bone for bone, _ in channels} & theirs.index.keys()
+    eulers = {bone for bone, name in channels if name == "rotation_euler"}
     for name in keyed & ours.index.keys():
         other, own = theirs.bones[theirs.index[name]], ours.bones[ours.index[name]]
         gap = np.abs(own.rest - other.rest)

@@ -42,7 +42,7 @@ def test_a_body_part_is_taken_from_a_picked_rig(rig):
     other = bpy.ops.animgraph.add_demo() and bpy.context.object
     bpy.context.view_layer.objects.active = rig
     table = filled(rig, rig=other.name, source="BODY_PART", body_part="left_arm")
-    assert list(table) == ["shoulder.L", "upper_arm.L", "forearm.L", "hand.L"]
+    assert list(table) == ["shoulder.L", "upper_arm.L", "forearm.L", "hand.L", "(joints)"]
     assert "The mask has bones that this rig lacks: 'shoulder.L'" in messages(rig)[0]
 
 
