@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -117,12 +118,14 @@ class _Table:
         # A parameter may be called 'frame' too. The frames then come first.
         alike = [index for index, cell in enumerate(header) if _fold(cell) == _FRAME]
         self.frame_column = next((index for index in alike if not self.names.find(header[index])), alike[0])
+        rows = [each for each in islice(_rows(text, delimiter, line - 1), 1, None) if each[1] != header]
+        others = enumerate(header) if any(map(self.names.find, header)) else ()
+        self.remarks = {at for at, cell in others if at not in alike and self._is_remarks(cell, at, rows)}
         try:
             self.columns = self._columns(header)
         except AnimGraphError as fault:
             raise AnimGraphError(f"line {line}: {fault}") from None
-        rows = islice(_rows(text, delimiter, line - 1), 1, None)
-        self.rows = [(line, row) for line, row in rows if row != header and not self._is_comment(row[0])]
+        self.rows = [(line, row) for line, row in rows if not self._is_comment(row[0])]
         #: Whether some cell proves that a comma marks decimals, which 1,250 alone does not.
         self.has_decimal_commas = any(
             re.fullmatch(r"[+-]?\d++,\d++([eE][+-]?\d++)?", word) and not _THOUSANDS.fullmatch(word)
@@ -144,7 +147,7 @@ class _Table:
         """The parameter of each column that has one."""
         columns: dict[int, str] = {}
         for index, cell in enumerate(header):
-            if index == self.frame_column or not cell.strip():
+            if index == self.frame_column or index in self.remarks or not cell.strip():
                 continue
             name = self.names.find(cell)
             if name in columns.values() or (name is None and _fold(cell) == _FRAME):
@@ -157,6 +160,18 @@ class _Table:
             columns[index] = name
         return columns
 
+    def _is_remarks(self, heading: str, column: int, rows: list[_Row]) -> bool:
+        """Whether a column cannot be a misspelt parameter, as neither its name nor a cell is like one."""
+        if not heading.strip() or get_close_matches(_fold(heading), list(map(_fold, self.parameters))):
+            return False
+        cells = {row[column].strip().removeprefix(TEXT_MARK) for _, row in rows if column < len(row)} - {""}
+        return not self.names.find(heading) and not any(
+            not re.search(r"[^\W\deE]", cell)
+            or _fold(cell) in _WORDS
+            or any(choices.find(cell) for choices in self.choices.values())
+            for cell in cells
+        )
+
     def _is_comment(self, first: str) -> bool:
         if not first.lstrip().startswith("#") or _ERROR_VALUE.fullmatch(first.strip()):
             return False
@@ -166,11 +181,13 @@ class _Table:
         kinds = {index: self.parameters[name].type for index, name in self.columns.items()}
         for _, row in self.rows:
             for index, cell in enumerate(row):
-                if "," in cell and kinds.get(index) != "choice":
+                if "," in cell and kinds.get(index) != "choice" and index not in self.remarks:
                     yield from _parts(cell) if kinds.get(index) == "vector" else (cell.strip(),)
 
     def _add_row(self, row: list[str], keys: Keys) -> None:
-        cells = {index: cell for index, cell in enumerate(row) if cell.strip()}
+        cells = {index: cell for index, cell in enumerate(row) if cell.strip() and index not in self.remarks}
+        if not cells:
+            return
         frame_cell = cells.pop(self.frame_column, "")
         if extra := [cell for index, cell in cells.items() if index not in self.columns]:
             hint = "; a number with a decimal comma needs quotes, or semicolons between cells"

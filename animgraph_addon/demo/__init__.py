@@ -79,12 +79,16 @@ def _empty_stage(seconds: float) -> Any:
 
 def _write(scene: Any, stem: Path, frames: tuple[int, ...]) -> list[Path]:
     live, strip = stem.with_suffix(".blend"), stem.with_suffix(".png")
-    # The picture is written last, so a .blend file that is newer has been saved by the user.
-    if live.exists() and not (strip.exists() and live.stat().st_mtime <= strip.stat().st_mtime):
-        numbered = (stem.with_suffix(f".{number:03}.blend") for number in count(1))
-        with replacing(next(path for path in numbered if not path.exists())) as partial:
-            shutil.copyfile(live, partial)
+    keep_if_saved(live, strip)
     files.save_file(live)
     with replacing(strip) as partial:
         render_strip(scene, frames, partial)
     return [live, strip]
+
+
+def keep_if_saved(live: Path, strip: Path) -> None:
+    """The picture is written last, so a .blend file that is newer has been saved by the user."""
+    if live.exists() and not (strip.exists() and live.stat().st_mtime <= strip.stat().st_mtime):
+        numbered = (live.with_suffix(f".{number:03}.blend") for number in count(1))
+        with replacing(next(path for path in numbered if not path.exists())) as partial:
+            shutil.copyfile(live, partial)

@@ -15,6 +15,7 @@ from .bvh_file import read_capture
 from .curves import key_array
 from .file_operations import attempt
 from .frame_rates import note_rate, whole_rate
+from .gltf_file import plain_gltf
 from .settings import scene_rate
 
 
@@ -30,7 +31,7 @@ def import_file(path: Path, scene: Any) -> float:
         _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / scene.render.fps, 1)
     else:
         with whole_rate(scene) as keyed_rate:
-            attempt(path, operators.import_scene.gltf)
+            _import_gltf(path)
         _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / keyed_rate, 0)
         _seat_props(set(bpy.data.objects) - objects)
     added = set(bpy.data.actions) - actions
@@ -40,17 +41,29 @@ def import_file(path: Path, scene: Any) -> float:
     return rate
 
 
+def _import_gltf(path: Path) -> None:
+    operator: Any = bpy.ops.import_scene.gltf
+    if (plain := plain_gltf(path)) is None:
+        attempt(path, operator)
+    else:
+        _import_copy(path, operator, path.name, plain)
+
+
+def _import_copy(path: Path, operator: Any, name: str, data: bytes) -> None:
+    try:
+        # An importer may leave the file open, and Windows does not remove such a one.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            (plain := Path(folder) / name).write_bytes(data)
+            attempt(path, operator, filepath=str(plain))
+    except OSError as fault:
+        raise AnimGraphError(f"Cannot read {path}: no temporary copy can be made: {fault.strerror}") from None
+
+
 def _import_capture(path: Path) -> float:
     """The importer reads and prints in the system's code page, so it is given no name of the user's."""
     capture, context = read_capture(path), bpy.context
     operators: Any = bpy.ops
-    try:
-        # The importer never closes the file, and Windows does not remove one that is open.
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            (plain := Path(folder) / "capture.bvh").write_text(capture.text, encoding="ascii")
-            attempt(path, operators.import_anim.bvh, filepath=str(plain))
-    except OSError as fault:
-        raise AnimGraphError(f"Cannot read {path}: no temporary copy can be made: {fault.strerror}") from None
+    _import_copy(path, operators.import_anim.bvh, "capture.bvh", capture.text.encode("ascii"))
     rig: Any = context.view_layer.objects.active  # type: ignore[union-attr]
     for stand_in, name in capture.names.items():
         rig.data.bones[stand_in].name = name

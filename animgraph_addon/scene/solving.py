@@ -1,6 +1,7 @@
 """Actions whose keys do not tell where the bones go, played once by Blender and keyed on the bare bones."""
 
 import hashlib
+import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,11 +18,13 @@ from ..work import Work
 from .actions import bone_channel, choose_slots
 from .animation import playing
 from .armature import StoredPose, read_pose
-from .curves import key_array
+from .curves import key_array, signature
 from .keys import write_curve
 from .paths import bone_property
 from .settings import graph_of
 
+#: The custom property of a solved action that tells how to solve it again.
+RECIPE = "solved_from"
 _REST = {"location": (0, 0, 0), "rotation_quaternion": (1, 0, 0, 0), "scale": (1, 1, 1)}
 
 
@@ -95,6 +98,21 @@ def digest(action: Any) -> str:
     return hashlib.blake2b(b"".join(path + keys for path, _, keys in curves), digest_size=8).hexdigest()
 
 
+def is_outdated(action: Any) -> bool:
+    """Whether it has been edited since it was solved."""
+    solved = action.animgraph.solved
+    if RECIPE in solved:
+        return bool(json.loads(solved[RECIPE])["curves"] != _all_curves(action))
+    return bool(solved.animgraph.solved_keys != digest(action))
+
+
+def _all_curves(action: Any) -> str:
+    """A digest that also has the handles, the object's travel and the properties that steer constraints."""
+    curves = sorted(b"".join(signature(curve)) for curve in versions.all_fcurves(action))
+    frames = repr(tuple(action.frame_range)).encode()
+    return hashlib.blake2b(b"".join((frames, *curves)), digest_size=8).hexdigest()
+
+
 def solve(action: Any, rig: Any, pose: StoredPose | None) -> Work[Any]:
     scene, copy = bpy.data.scenes.new("Solving"), rig.copy()
     try:
@@ -121,6 +139,9 @@ def solve(action: Any, rig: Any, pose: StoredPose | None) -> Work[Any]:
         bpy.data.batch_remove([scene, copy])
     solved = _keyed(rig, frames, np.array(rows))
     solved.animgraph.solved_keys = digest(action)
+    placement = {name: list(getattr(rig, name)) for name in TRANSFORMS}
+    recipe = {"rig": rig.name, "pose": pose, "placement": {"rotation_mode": rig.rotation_mode} | placement}
+    solved[RECIPE] = json.dumps(recipe | {"curves": _all_curves(action)})
     return solved
 
 

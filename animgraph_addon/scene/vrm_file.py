@@ -13,6 +13,7 @@ from ...runtime import AnimGraphError, rotations
 from ...runtime.arrays import Floats
 from ...runtime.limits import LARGEST_FILE
 from ...runtime.retarget.map_file import from_vrm
+from .gltf_file import whole_or_float
 
 Made = TypeVar("Made")
 _HEADER = struct.Struct("<4sIII4s")
@@ -177,18 +178,13 @@ def _read(path: Path, make: Callable[[Any], Made]) -> Made:
                 raise AnimGraphError(f"Cannot read {path}: it is not a VRM file")
             if size > LARGEST_FILE or len(text := file.read(size)) < size:
                 raise ValueError("it is cut short")
-        return make(json.loads(text.rstrip(b"\0"), parse_float=_whole_or_float))
+        return make(json.loads(text.rstrip(b"\0"), parse_float=whole_or_float))
     except OSError as fault:
         raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as fault:
         reasons = {ValueError: str(fault), KeyError: f"{fault} is missing"}
         reason = reasons.get(type(fault), "its JSON is not that of a VRM file")
         raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
-
-
-def _whole_or_float(text: str) -> float:
-    """glTF lets an index be written as 1.0."""
-    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:

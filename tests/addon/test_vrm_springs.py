@@ -182,3 +182,25 @@ def test_a_bad_file_gives_one_message(tmp_path, message):
         (tmp_path / "a.vrm").write_bytes(BROKEN[message])
     with pytest.raises(AnimGraphError, match=message):
         read_springs(tmp_path / "a.vrm")
+
+
+@pytest.mark.parametrize("gone", [-1, None])
+def test_references_to_deleted_objects_are_passed_over(tmp_path, gone):
+    def read(**changes):
+        (tmp_path / "a.vrm").write_bytes(glb(**changes))
+        file = read_springs(tmp_path / "a.vrm")
+        return file.springs, [(shape.node, shape.radius) for shape in file.shapes]
+
+    (spring,), (sphere, capsule) = SPRINGS["springs"], SPRINGS["colliders"]
+    assert read() == read(
+        colliders=[sphere, sphere | {"node": gone}, capsule],
+        colliderGroups=[{"colliders": [gone, 0, 1, 2]}],
+        springs=[
+            spring
+            | {"colliderGroups": [gone, 0], "center": gone, "joints": [*spring["joints"], {"node": gone}]}
+        ],
+    )
+    groups = [{"node": gone, "colliders": [{"radius": 1}]}, {"node": 0, "colliders": [{"radius": 2}]}]
+    old = {"colliderGroups": groups, "boneGroups": [{"bones": [gone, 1], "colliderGroups": [gone, 0, 1]}]}
+    (spring,), shapes = read(more={"extensions": {"VRM": {"secondaryAnimation": old}}})
+    assert (spring.nodes, spring.shapes, shapes) == ([1], (0,), [(0, pytest.approx(2))])

@@ -140,3 +140,11 @@ def test_any_name_comes_back_as_a_column_and_as_a_choice(tmp_path):
     keys = {name: {index: index, 100: 0} for index, name in enumerate(names)}
     save_parameter_keys(tmp_path / "p.csv", declared, keys)
     assert load_parameter_keys(tmp_path / "p.csv", declared) == keys
+
+
+def test_a_column_of_remarks_is_passed_over_unless_it_could_be_a_parameter(tmp_path):
+    text = 'frame,Notes,speed\n1,"sets off, slowly",0\n,second act,\n9,take 2,1\n'
+    assert load(tmp_path, text) == {"speed": {1: 0, 9: 1}}
+    for heading, cell in (("pace", "1,5"), ("leap", "yes"), ("temper", "calm"), ("moods", "cross")):
+        with pytest.raises(AnimGraphError, match=f"column '{heading}' is not one"):
+            load(tmp_path, f"frame;speed;{heading}\n1;0;{cell}\n")

@@ -90,3 +90,29 @@ def imported(path, take):
 def _fits(action, block):
     start = "pose." if block.id_type == "OBJECT" else "key_blocks"
     return any(curve.data_path.startswith(start) for curve in versions.all_fcurves(action))
+
+
+def channel(path, name, kind):
+    """The times and the values that a .glb file's first animation gives a node."""
+    data, document = path.read_bytes(), gltf(path)
+    binary, animation = data[28 + struct.unpack_from("<I", data, 12)[0] :], document["animations"][0]
+    target = {"node": [node["name"] for node in document["nodes"]].index(name), "path": kind}
+    (sampler,) = (animation["samplers"][c["sampler"]] for c in animation["channels"] if c["target"] == target)
+
+    def read(accessor):
+        view = document["bufferViews"][accessor["bufferView"]]
+        numbers = np.frombuffer(binary, "<f4", view["byteLength"] // 4, view["byteOffset"])
+        return numbers.reshape(accessor["count"], -1)
+
+    times, values = (read(document["accessors"][sampler[part]]) for part in ("input", "output"))
+    return times[:, 0], values
+
+
+def edit_gltf(path, edit):
+    """Have a function change the JSON part of a .glb file."""
+    data, document = path.read_bytes(), gltf(path)
+    edit(document)
+    text = json.dumps(document).encode()
+    text += b" " * (-len(text) % 4)
+    body = struct.pack("<I4s", len(text), b"JSON") + text + data[20 + struct.unpack_from("<I", data, 12)[0] :]
+    path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body)
