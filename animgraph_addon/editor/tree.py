@@ -185,6 +185,13 @@ class AnimGraphTree(NodeTree):
                     ):
                         setattr(settings, key, action)
 
+    def replace_action(self, old: Action, new: Action) -> None:
+        """In its nodes, groups and sets."""
+        with self.editing():
+            for settings, key in self._action_settings():
+                if getattr(settings, key) == old and not settings.id_data.library:
+                    setattr(settings, key, new)
+
     def read_again(self) -> None:
         """For a change that Blender does not count as the tree's, such as a new name for a target."""
         _unchanged.discard(self.session_uid)

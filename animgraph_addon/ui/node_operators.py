@@ -115,7 +115,7 @@ class ANIMGRAPH_OT_preview(Command, Operator):
         return not is_in_other_editor(context) and _runner(context) is not None
 
     def invoke(self, context: Any, event: Any) -> Any:
-        if event.type == "LEFTMOUSE" and event.ctrl and event.shift:
+        if event.type == "LEFTMOUSE" and (event.ctrl or event.oskey) and event.shift:
             bpy.ops.node.select(location=(event.mouse_region_x, event.mouse_region_y), deselect_all=True)
         return self.execute(context)
 
