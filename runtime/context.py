@@ -128,6 +128,8 @@ class Context:
     closers: list[Callable[[], None]] = field(default_factory=list)
     #: Nodes that must know of one another, under a name of their choosing.
     circles: dict[str, list[Any]] = field(default_factory=dict)
+    #: The frames whose steps have read the scene on the frame after.
+    foreseeing: set[int] = field(default_factory=set)
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -171,6 +173,19 @@ class Context:
                 return after
             before = scene.read(self.frame - 1)[index]
             return tuple(b + (a - b) * self.shortfall for a, b in zip(before, after, strict=True))
+
+        return read
+
+    def foresight(self, probe: Probe) -> Callable[[], tuple[Reading, Reading]]:
+        """A function that gives a probe's readings on the frame that this step ends on, and on the next."""
+        self.probe(probe)
+
+        def read() -> tuple[Reading, Reading]:
+            if (scene := self.rig.scene) is None:
+                return probe.default, probe.default
+            self.foreseeing.add(self.frame)
+            index = self.probes.index(probe)
+            return scene.read(self.frame)[index], scene.read(self.frame + 1)[index]
 
         return read
 

@@ -130,6 +130,7 @@ class Player:
 
     def discard(self, frame: float = -math.inf) -> None:
         """Forget what was worked out from `frame` on, as the inputs have changed there."""
+        frame -= frame - 1 in self.instance.context.foreseeing
         self.checkpoints.discard(frame)
         self.journal.discard(frame)
         if self.instance.context.frame >= frame:

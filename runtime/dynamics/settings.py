@@ -167,7 +167,7 @@ class Settings(HasLinks, HasColliders):
         **_in("Simulation"),
     )
     teleport_distance_threshold = Number(
-        "A longer move in one frame is a teleport. 0 is never",
+        "A longer move in one frame is a teleport, unless a frame beside it moves alike. 0 is never",
         3.0,
         unit="length",
         **_in("Simulation", "Teleport Move"),

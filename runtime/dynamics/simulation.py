@@ -107,13 +107,13 @@ class Frame:
         #: When the next step begins.
         self._time = moment.time - moment.leftover
 
-    def run(self, dt: float, portion: float, is_keyed: bool, warms_up: bool) -> None:
-        """`portion` is the share of a whole frame that `dt` is. `is_keyed` is for a teleport."""
+    def run(self, dt: float, is_keyed: bool, is_cut: bool, warms_up: bool) -> None:
+        """A teleport is either keyed, or found as a cut."""
         own, moment, stage = self._own, self.moment, self._stage
         moment.clocks = self._forces.armed(moment.clocks)
         if is_keyed:
             moment.leftover, moment.stage, self._time = 0.0, None, moment.time
-        self._is_teleport = is_keyed or self._has_jumped(dt, portion)
+        self._is_teleport = is_keyed or is_cut
         is_carried = self._is_teleport and own.simulation_space == "world_space"
         if is_carried:
             self._carry()
@@ -131,15 +131,17 @@ class Frame:
             moment.component, moment.base = _mixed(moment.component, stage.component, followed), stage.base
         moment.stage, moment.time = None if is_carried and not self._is_clocked else stage, moment.time + dt
 
-    def _has_jumped(self, dt: float, portion: float) -> bool:
+    def excess(self, dt: float, portion: float) -> tuple[bool, bool]:
+        """Whether the rig moves, and whether it turns, by enough for a teleport.
+
+        `portion` is the share of a whole frame that `dt` is.
+        """
         own, moment = self._own, self.moment
-        if own.teleport_distance_threshold <= 0 and own.teleport_rotation_threshold <= 0:
-            return False
         earlier = moment.stage.component if moment.stage and self._is_clocked else moment.component
         travel, turn = self._motion(earlier, self._stage.component)
         steps = max(dt / self._h, portion) if self._is_clocked else portion
         is_far = 0 < own.teleport_distance_threshold * portion < travel.length
-        return is_far or 0 < own.teleport_rotation_threshold * steps < turn.angle
+        return is_far, 0 < own.teleport_rotation_threshold * steps < turn.angle
 
     def _carry(self) -> None:
         """Take particles that stand in the world along with a teleport, and stop them."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import EPSILON, Floats, unit
 from ..context import TELEPORT, TELEPORT_PARAMETER
 from ..control import Remembering
+from ..cuts import Cuts, Move
 from ..dynamics.binding import Binding, chains_of, guess_unit
 from ..dynamics.colliders import KINDS, Collider, unscaled
 from ..dynamics.forces import Forces
@@ -40,6 +41,9 @@ class Result(NamedTuple):
     footing: "Footing"
     #: Of the controls before it, which its plan leaves out.
     aims: list[Aimed]
+    #: Where the rig was, and how it came there, unless by a teleport.
+    world: Transform
+    move: Move
 
 
 class Footing(NamedTuple):
@@ -101,7 +105,7 @@ class BoneDynamics(Settings, Remembering):
         self.unit = self.unit_scale or guess_unit(skeleton.rest[:, :3, 3])
         self.chains = chains = chains_of(self)
         self._around = around = Surroundings(self)
-        self._binding = Binding(self, around)
+        self._binding, self._cuts = Binding(self, around), Cuts(context)
         is_based = self.simulation_space == "base_bone_space"
         self._base = around.bone(self.find_bone("simulation_base_bone") if is_based else -1)
         self._forces = Forces(
@@ -178,30 +182,34 @@ class BoneDynamics(Settings, Remembering):
         moment = earlier.moment if earlier else self._first_moment(particles, _carried(into, places), stage)
         weather = self._around.weather(world, targets)
         frame = Frame(self, self._forces, moment, stage, axes, weather, self._custom(particles))
-        self._advance(frame, dt, earlier is None)
+        move = self._advance(frame, dt, earlier, world)
         points = _carried(into.inverted(), frame.shown)
         alpha = self._strength(posture, self._alpha())
         result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
         shifts = targets - places if binding.has_syncs else None
-        return Result(frame.moment, Held(result), points, colliders, points - places, shifts, footing, aims)
+        found = points, colliders, points - places, shifts, footing, aims, world, move
+        return Result(frame.moment, Held(result), *found)
 
     def _first_moment(self, particles: Particles, x: Floats, stage: Stage) -> Moment:
         base, h = self._rest_base(stage.base), 1 / self.target_framerate
         return Moment(particles, Tuning(self, particles), x, x, stage.component, base, h)
 
-    def _advance(self, frame: Frame, dt: float, is_new: bool) -> None:
-        moment = frame.moment
+    def _advance(self, frame: Frame, dt: float, earlier: Result | None, world: Transform) -> Move:
+        moment, portion = frame.moment, 1 - self.context.shortfall
         if self.update_physics_settings_in_game and moment.tuning.values != [
             getattr(self, name) for name in PHYSICS
         ]:
             moment.tuning = Tuning(self, moment.particles)
         is_keyed = self.teleport or self.context.is_teleporting
-        warms_up = self.need_warm_up and not (self.state.wanted_warm_up and (self.reset or not is_new))
+        warms_up = self.need_warm_up and not (self.state.wanted_warm_up and (self.reset or earlier is not None))
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
         dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
-        frame.run(dt, 1 - self.context.shortfall, is_keyed, warms_up)
+        move, last = (Move.between(earlier.world, world, portion), earlier.move) if earlier else (Move(), Move())
+        is_cut = not is_keyed and self._cuts.is_cut(move, last, *frame.excess(dt, portion))
+        frame.run(dt, is_keyed, is_cut, warms_up)
+        return Move() if is_keyed or is_cut else move
 
     def _rest_base(self, base: Transform) -> Transform:
         """KawaiiPhysics starts from the base bone's rest, which jolts a rig that does not."""

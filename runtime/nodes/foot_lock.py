@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..context import TELEPORT, TELEPORT_PARAMETER
 from ..control import Remembering
+from ..cuts import Cuts, Move
 from ..fields import Boolean, CollectionName, Number
 from ..foothold import Foot, Hold, gripping, limited, swings
 from ..gait import planted_heights
@@ -22,6 +23,8 @@ _FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
 _CREEP = 0.2
 #: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
 _TIP, _FORESIGHT = 1.5, 0.06
+#: A lone turn of more than this in one frame is a cut, as is a lone move of more than a leg's length.
+_CUT_TURN = math.radians(45)
 
 
 class Stance(NamedTuple):
@@ -32,6 +35,9 @@ class Stance(NamedTuple):
     #: In the armature's units.
     lift: float
     drop: float
+    #: Where the rig is, and how it came there.
+    world: Transform
+    move: Move
 
 
 @dataclass
@@ -87,6 +93,7 @@ class FootLock(Legs, Remembering):
         super().set_up()
         context, self.state = self.context, State()
         self._rig, self._terrain = context.probe(Probe("rig")), Terrain(context, self.ground)
+        self._cuts = Cuts(context)
         if self._terrain.left_out:
             self.warn(f"Ground: it leaves out meshes that change shape: {listing(self._terrain.left_out, 3)}")
         joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.rigging.rest
@@ -127,6 +134,10 @@ class FootLock(Legs, Remembering):
         if not (world.volume and math.isfinite(sum(world))):
             raise DegenerateError
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
+        move = Move.between(earlier.world, world, 1 - context.shortfall) if earlier else Move()
+        is_far, is_turned = move.travel.length > self.legs[0].length * scale, move.turn.length > _CUT_TURN
+        if earlier and self._cuts.is_cut(move, earlier.move, is_far, is_turned):
+            earlier, move = None, Move()
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
             [below], up, self.legs[0].length * scale, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE)
@@ -146,7 +157,7 @@ class FootLock(Legs, Remembering):
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
         if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
             raise DegenerateError
-        return Stance(tuple(holds), below, patch, lift, drop)
+        return Stance(tuple(holds), below, patch, lift, drop, world, move)
 
     def _patch(self, places: list[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
         if not self._terrain:

@@ -11,6 +11,7 @@ from animgraph.animgraph_addon.analysis import Subject
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.scene.actions import find_action
 from support.graphs import blend, clip, link
+from support.rigs import key
 from support.scenes import (
     add_action,
     add_ramp,
@@ -20,6 +21,7 @@ from support.scenes import (
     curve,
     difference,
     go,
+    matrices,
     messages,
     open_rig,
     world_matrices,
@@ -292,3 +294,13 @@ def test_an_elbow_that_is_keyed_past_straight_does_not_snap():
     locked = fastest_turn()
     rig.animgraph.graph.nodes["feet"].mute = True
     assert locked < 1.5 * fastest_turn()
+
+
+@pytest.mark.parametrize("cut", [{"location": (5, 0, 0)}, {"rotation_euler": (0, 0, 2)}])
+def test_planted_feet_go_along_with_a_cut_that_nobody_has_keyed(cut):
+    rig = animgraph.add_demo()
+    attach(rig, {"idle": clip("Idle"), "feet": {"type": "foot_lock", "pose": link("idle")}})
+    foot = rig.pose.bones.find("foot.L")
+    standing = matrices(rig, 12)[foot]
+    key(rig, **{path: {9: (0, 0, 0), 10: value} for path, value in cut.items()})
+    assert matrices(rig, 12)[foot] == pytest.approx(standing, abs=1e-3)

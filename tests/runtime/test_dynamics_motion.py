@@ -343,6 +343,55 @@ def test_a_teleport_causes_no_sway(space, stepping, settings):
     assert_near([shot.joints(frame) for frame in (5, 6, 7)], [REST] * 3)
 
 
+def eased(t, start=0.25, seconds=0.5):
+    share = min(max((t - start) / seconds, 0), 1)
+    return share * share * (3 - 2 * share)
+
+
+FAST = {
+    "pirouette": lambda t: placed(angles=(0, 0, 20 * min(max(t - 0.25, 0), 0.5))),
+    "eased spin": lambda t: placed(angles=(0, 0, 9 * eased(t))),
+    "mirrored somersault": lambda t: placed(angles=(15 * t, 0, 0), scale=(-1, 1, 1)),
+    "jet": lambda t: placed((400 * max(t - 0.25, 0), 0, 0)),
+    "carousel": lambda t: placed((50 * np.cos(9 * t), 50 * np.sin(9 * t), 0), (0, 0, 9 * t)),
+}
+
+
+@pytest.mark.parametrize("rate", [12, 24, 120])
+@pytest.mark.parametrize("stepping", ["own_clock", "fixed", "variable"])
+@pytest.mark.parametrize("motion", FAST)
+def test_fast_motion_is_no_teleport(motion, stepping, rate):
+    never = {"teleport_distance_threshold": 0, "teleport_rotation_threshold": 0}
+    shot, free = (Shot(rate=rate, stepping=stepping, paths={"rig": FAST[motion]}, **more) for more in ({}, never))
+    frames = [rate / 4 + 0.5, rate / 4 + 1, rate / 2, rate * 0.8]
+    assert_near([shot.joints(frame) for frame in frames], [free.joints(frame) for frame in frames])
+    assert np.abs(shot.joints(rate / 2) - REST).max() > 0.05
+
+
+@pytest.mark.parametrize("cut", [placed((60, 0, 0)), placed((-9, 0, 0)), placed(angles=(0, 0, 2))])
+def test_a_cut_in_the_midst_of_fast_motion_is_still_a_teleport(cut):
+    def path(t):
+        moving = placed((120 * t, 0, 0), (0, 0, 15 * t))
+        return (cut @ moving).at(moving.location + cut.location) if t > 0.19 else moving
+
+    shot, told = (Shot(rate=24, paths={"rig": path}, teleport_distance_threshold=most) for most in (3, 0))
+    assert [shot.result(frame).move.turn.length for frame in (4, 6)] == pytest.approx([15 / 24] * 2)
+    assert not any(shot.result(5).move.turn)
+    if any(cut.location):
+        assert np.abs(shot.joints(5) - told.joints(5)).max() > 0.01
+
+
+def test_an_edit_of_the_next_frame_turns_a_cut_into_motion():
+    ahead = {6: 4}
+    paths = {"rig": lambda t: placed((ahead.get(round(t * 24), 4 * (t > 0.19)), 0, 0))}
+    shot = Shot(rate=24, paths=paths)
+    assert_near(shot.joints(5), REST)
+    ahead[6] = 8
+    shot.player.discard(6)
+    assert_near(shot.joints(5), Shot(rate=24, paths=paths).joints(5))
+    assert shot.tip(5)[0] < -0.05
+
+
 @pytest.mark.parametrize("space", SPACES[:2])
 def test_a_small_jump_sways_and_a_teleport_keeps_the_lengths(space):
     assert Shot(rate=24, paths=jump(1), simulation_space=space).tip(5)[0] < -0.05
