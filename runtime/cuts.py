@@ -33,7 +33,7 @@ class Cuts:
         self._context, self._ahead = context, context.foresight(Probe("rig"))
 
     def is_cut(self, move: Move, last: Move, is_far: bool, is_turned: bool) -> bool:
-        """Whether a move that is large in one of two ways belongs to neither the last frame's nor the next's."""
+        """Whether a large move belongs to neither the last frame's nor the next's."""
         parts = [part for part, is_large in enumerate((is_far, is_turned)) if is_large]
         alone = [part for part in parts if not _carries_on(move[part], last[part])]
         if not alone:

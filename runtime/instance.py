@@ -17,6 +17,7 @@ from .plan import Plan
 from .pose import Layout
 from .problems import AnimGraphError, LastingProblem, Problem
 from .sets import SetStack
+from .spelling import for_rig
 from .tick import Span, Tick
 
 _IMMUTABLE = (float, int, str, tuple, type(None))
@@ -213,7 +214,7 @@ class Instance:
                     )
                     owner.linked |= {key}
                 value = self._constants.get(value.source, value.fallback)
-            setattr(owner, name, value)
+            setattr(owner, name, for_rig(field, value, self.context))
         return owner
 
 

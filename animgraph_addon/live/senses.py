@@ -17,7 +17,7 @@ from ...runtime.probes import Probe, Prop, Reading
 from ...runtime.problems import suggestion
 from ..scene import animation, placement, weather
 from ..scene.armature import pose_bones
-from ..scene.members import find_collection, find_object, split_curve_name
+from ..scene.members import find_collection, find_object, objects_in, split_curve_name
 from ..scene.paths import Address
 from ..scene.props import props_in
 from ..scene.settings import root_motion_of
@@ -67,7 +67,7 @@ class Senses:
         self.is_open = feels_wind or bool(collections)
         self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
         found = (find_collection(name, self.rig) for name in collections)
-        props = [obj for each in filter(None, found) for obj in each.all_objects]
+        props = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
         objects = [
             each
             for obj in (*props, *(o for p in probes for o in self.sources(p)))

@@ -13,6 +13,7 @@ from ...runtime import Transform, Vec
 from ...runtime.arrays import Floats
 from ...runtime.probes import Prop
 from . import animation, placement, takeover
+from .members import objects_in
 
 #: Modifiers whose result changes with the frame, or with the pose of something else.
 _MOVING = {"ARMATURE", "BUILD", "CLOTH", "EXPLODE", "HOOK", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
@@ -20,7 +21,9 @@ _MOVING |= {"MESH_DEFORM", "OCEAN", "SOFT_BODY", "SURFACE_DEFORM", "WAVE"}
 
 
 def props_in(collection: Any, rig: Any) -> list[Prop]:
-    meshes = sorted((obj for obj in collection.all_objects if obj.type == "MESH"), key=lambda o: o.name_full)
+    meshes = sorted(
+        (obj for obj in objects_in(collection, rig) if obj.type == "MESH"), key=lambda o: o.name_full
+    )
     return [_prop(obj, rig) if _is_rigid(obj) else _left_out(obj, rig) for obj in meshes]
 
 

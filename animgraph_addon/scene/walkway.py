@@ -35,7 +35,7 @@ class Floor:
         self.name = name
         #: Meshes that change shape or have no faces.
         self.left_out = [prop.name for prop in props if not prop.cast]
-        self._meshes = [(p.cast, p.offset, collection.all_objects[p.name]) for p in props if p.cast]
+        self._meshes = [(p.cast, p.offset, find_object(p.name)) for p in props if p.cast]
         if not self._meshes:
             raise AnimGraphError(f"Collection '{name}' has no mesh with faces that keeps its shape")
 

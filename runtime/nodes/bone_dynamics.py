@@ -203,10 +203,14 @@ class BoneDynamics(Settings, Remembering):
         ]:
             moment.tuning = Tuning(self, moment.particles)
         is_keyed = self.teleport or self.context.is_teleporting
-        warms_up = self.need_warm_up and not (self.state.wanted_warm_up and (self.reset or earlier is not None))
+        warms_up = self.need_warm_up and not (
+            self.state.wanted_warm_up and (self.reset or earlier is not None)
+        )
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
         dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
-        move, last = (Move.between(earlier.world, world, portion), earlier.move) if earlier else (Move(), Move())
+        move, last = (
+            (Move.between(earlier.world, world, portion), earlier.move) if earlier else (Move(), Move())
+        )
         is_cut = not is_keyed and self._cuts.is_cut(move, last, *frame.excess(dt, portion))
         frame.run(dt, is_keyed, is_cut, warms_up)
         return Move() if is_keyed or is_cut else move

@@ -362,7 +362,9 @@ FAST = {
 @pytest.mark.parametrize("motion", FAST)
 def test_fast_motion_is_no_teleport(motion, stepping, rate):
     never = {"teleport_distance_threshold": 0, "teleport_rotation_threshold": 0}
-    shot, free = (Shot(rate=rate, stepping=stepping, paths={"rig": FAST[motion]}, **more) for more in ({}, never))
+    shot, free = (
+        Shot(rate=rate, stepping=stepping, paths={"rig": FAST[motion]}, **more) for more in ({}, never)
+    )
     frames = [rate / 4 + 0.5, rate / 4 + 1, rate / 2, rate * 0.8]
     assert_near([shot.joints(frame) for frame in frames], [free.joints(frame) for frame in frames])
     assert np.abs(shot.joints(rate / 2) - REST).max() > 0.05
