@@ -1,6 +1,7 @@
 """Measuring a rig's clips, and putting what is found to use."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
@@ -11,14 +12,29 @@ from ..runtime.clip import rotation_property
 from ..runtime.gait import CONTACT, Gait
 from ..runtime.ground import Ground
 from ..runtime.loops import Loop, best_loop
+from ..runtime.names import normal
 from ..runtime.nodes.clip import ClipNode
-from . import versions
+from ..runtime.reel import BEGIN, END
+from . import notices, versions
 from .editor.sockets import is_fed
 from .live.session import scene_of, session
-from .scene import armature, placement
+from .scene import armature, ownership, placement
+from .scene.digests import part_digest
 from .scene.keys import write_curve
 from .scene.members import find_members, split_curve_name
 from .scene.paths import bone_property
+
+
+def _contact(marker: str) -> str:
+    return normal(marker).removesuffix(BEGIN).removesuffix(END)
+
+
+def _by_contact(markers: Iterable[tuple[str, float]]) -> dict[str, list[tuple[int, str]]]:
+    found: dict[str, list[tuple[int, str]]] = {}
+    for frame, name in sorted((int(frame), normal(name)) for name, frame in markers):
+        if name.startswith(CONTACT):
+            found.setdefault(_contact(name), []).append((frame, name))
+    return found
 
 
 class Subject:
@@ -45,14 +61,26 @@ class Subject:
         return Gait(self._clip(action), self._layout, self._ground, self._dials)
 
     def mark_contacts(self, action: Any) -> Gait:
-        """In place of the contacts that the action had. Its keys and other markers stay."""
+        """In place of those that it marked before. A foot keeps markers that the user made or changed."""
         if action.library:
             raise AnimGraphError(f"Action '{action.name}' is linked from another file")
         gait, markers = self.gait(action), action.pose_markers
-        for marker in [marker for marker in markers if marker.name.startswith(CONTACT)]:
-            markers.remove(marker)
+        present, wanted = _by_contact((m.name, m.frame) for m in markers), _by_contact(gait.markers())
+        ours, made = ownership.stamped_parts(action, "contacts"), set()
+        for contact in sorted(present.keys() | wanted.keys()):
+            old, new = present.get(contact, []), wanted.get(contact, [])
+            if old and old != new and part_digest(old) not in ours:
+                if new:
+                    advice = "delete them to have that foot marked"
+                    notices.tell(f"Action '{action.name}' keeps its own markers '{contact}'; {advice}")
+                continue
+            for marker in [marker for marker in markers if (marker.frame, normal(marker.name)) in old]:
+                markers.remove(marker)
+            made.add(contact)
         for name, frame in gait.markers():
-            markers.new(name).frame = int(frame)
+            if _contact(name) in made:
+                markers.new(name).frame = int(frame)
+        ownership.stamp_parts(action, (part_digest(wanted[c]) for c in made & wanted.keys()), "contacts")
         action.update_tag()
         return gait
 

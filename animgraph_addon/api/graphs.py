@@ -12,7 +12,7 @@ from ...runtime import (
     save_graph,
 )
 from .. import bake as baking
-from .. import record
+from .. import notices, record
 from ..bake.options import Options
 from ..editor.build import build_tree
 from ..editor.describe import describe
@@ -37,7 +37,9 @@ def attach(rig: Object | Iterable[Object], graph: NodeTree) -> None:
     rigs, tree = as_rigs(rig), as_graph(graph)
     with handlers.postponed():
         for settings in (each.animgraph for each in rigs):
-            settings.graph = tree
+            earlier, settings.graph = settings.graph, tree
+            if earlier and not earlier.users:
+                earlier.use_fake_user = True
             if not settings.enabled:
                 settings.enabled = True
 
@@ -62,7 +64,9 @@ def bake(
     """Bake a range of frames, by default the scene's, and switch the graphs off. One action per rig."""
     first, last = (None if frame is None else as_frame(frame) for frame in (first, last))
     work = baking.bake(as_rigs(rigs), first, last, as_options(options, Options()))
-    return [result.action for result in finish(work)]
+    results = finish(work)
+    notices.tell(*(warning for result in results for warning in result.warnings))
+    return [result.action for result in results]
 
 
 def reinitialise(rig: Object) -> None:

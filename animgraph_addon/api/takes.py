@@ -9,9 +9,11 @@ from bpy.types import Object
 from ...runtime import AnimGraphError, Parameter, load_parameter_keys
 from ...runtime.event_file import EVENT_FORMATS
 from ...runtime.fields import Number
+from ...runtime.names import spelled
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.parameter_file import Keys
 from ...runtime.problems import suggestion
+from .. import notices
 from ..bake.options import frame_range, options_of
 from ..bake.sampling import switched_on
 from ..live.session import scene_of, session
@@ -45,7 +47,9 @@ def add_take(
     declared, scene = graph.definition().parameters, scene_of(rig)
     table = load_parameter_keys(keys, declared) if isinstance(keys, str | Path) else _as_keys(keys, declared)
     held = (
-        [name for name, v in keys.items() if not isinstance(v, Mapping)] if isinstance(keys, Mapping) else []
+        [spelled(name, declared) for name, v in keys.items() if not isinstance(v, Mapping)]
+        if isinstance(keys, Mapping)
+        else []
     )
     span = editing.span_of({name: by_frame for name, by_frame in table.items() if name not in held})
     start, end = span or clock.frame_range(scene)
@@ -65,7 +69,7 @@ def add_state_takes(rig: Object) -> list[str]:
 
 def remove_take(rig: Object, name: str) -> None:
     takes = as_rig(rig).animgraph.takes
-    if as_name(name, "take") not in takes:
+    if (name := spelled(as_name(name, "take"), takes.keys())) not in takes:
         raise AnimGraphError(f"Rig '{rig.name}' has no take '{name}'{suggestion(name, takes.keys())}")
     editing.remove_take(rig, takes.find(name))
 
@@ -78,7 +82,9 @@ def bake_takes(
     **options: Any,
 ) -> list[TakeResult]:
     """Bake the takes with these names, or those that are switched on. Options default to each rig's."""
-    return finish(baking.bake_takes(as_rigs(rigs), as_names(names, "take"), options_with(options), nla))
+    return _warned(
+        finish(baking.bake_takes(as_rigs(rigs), as_names(names, "take"), options_with(options), nla))
+    )
 
 
 def export_takes(
@@ -96,7 +102,12 @@ def export_takes(
     if events is not None:
         _check(events, "format for events", EVENT_FORMATS)
     wanted = exporting.deliveries(as_rigs(rigs), as_names(names, "take"), Path(path), bool(split), events)
-    return finish(exporting.export_takes(wanted, options_with(options)))
+    return _warned(finish(exporting.export_takes(wanted, options_with(options))))
+
+
+def _warned(results: list[TakeResult]) -> list[TakeResult]:
+    notices.tell(*(warning for result in results for warning in result.warnings))
+    return results
 
 
 def options_with(given: Mapping[str, Any]) -> OptionsOf:
@@ -112,8 +123,8 @@ def _as_keys(given: Any, declared: Mapping[str, Parameter]) -> Keys:
     if not isinstance(given, Mapping | None):
         raise AnimGraphError("The keys of a take must be a CSV file, or a mapping by the names of parameters")
     keys: Keys = {}
-    for name, values in (given or {}).items():
-        _check(name, "parameter", declared)
+    for written, values in (given or {}).items():
+        _check(name := spelled(as_name(written, "parameter"), declared), "parameter", declared)
         for frame, value in values.items() if isinstance(values, Mapping) else [(0, values)]:
             at = as_frame(frame, Number)
             try:

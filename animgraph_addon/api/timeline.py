@@ -11,6 +11,7 @@ from ...runtime import (
 )
 from ...runtime.context import TELEPORT
 from ...runtime.fields import Number
+from ...runtime.names import spelled
 from ...runtime.nodes.montage import NOTHING, PLAY, STOP, parameter_of
 from ...runtime.problems import suggestion
 from ...runtime.sets import DEFAULT_CHOICE, SET_PARAMETER
@@ -25,7 +26,7 @@ def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None
     """Set a parameter, or key it on `frame`. A choice is given by name."""
     live = session.rig(as_rig(rig))
     declared = live.definition.parameters
-    if as_name(name, "parameter") not in declared:
+    if (name := spelled(as_name(name, "parameter"), declared)) not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
     try:
         value = declared[name].encode(plain(value))
@@ -52,7 +53,8 @@ def apply_set(rig: Object, name: str | None, frame: float) -> None:
     live = session.rig(as_rig(rig))
     if not live.definition.sets:
         raise AnimGraphError("The graph has no sets")
-    if name is not None and as_name(name, "set") not in live.definition.sets:
+    name = None if name is None else spelled(as_name(name, "set"), live.definition.sets)
+    if name is not None and name not in live.definition.sets:
         raise AnimGraphError(f"The graph has no set '{name}'{suggestion(name, live.definition.sets)}")
     # A first key would also hold for all the frames before it.
     is_keyed = (custom_property(SET_PARAMETER), 0) in active_curves(rig)
@@ -66,7 +68,7 @@ def get_parameter(rig: Object, name: str, frame: int | None = None) -> Any:
     """As the graph sees it on a frame, by default the scene's. A choice is given by name."""
     live = session.rig(as_rig(rig))
     declared = live.definition.parameters
-    if as_name(name, "parameter") not in declared:
+    if (name := spelled(as_name(name, "parameter"), declared)) not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
     values = live.player.inputs(clock.current_frame(scene_of(rig)) if frame is None else as_frame(frame))
     return declared[name].decode(values[list(declared).index(name)])
@@ -97,12 +99,12 @@ def _command(rig: Object, montage: str, frame: int, command: str) -> None:
         parameter_of(as_name(montage, "montage")),
         as_frame(frame),
     )
-    if key not in declared:
+    if (key := spelled(key, declared)) not in declared:
         known = [
             name.removeprefix(parameter_of("")) for name, each in declared.items() if PLAY in each.choices
         ]
         raise AnimGraphError(f"The graph plays no montage '{montage}'{suggestion(montage, known)}")
-    if command not in declared[key].choices:
+    if (command := spelled(command, declared[key].choices)) not in declared[key].choices:
         raise AnimGraphError(
             f"Montage '{montage}' has no section '{command}'{suggestion(command, declared[key].choices[3:])}"
         )

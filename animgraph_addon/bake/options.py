@@ -7,6 +7,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ...runtime.arrays import Floats
+from ...runtime.names import spelled
 from ...runtime.player import LAST_FRAME
 from ...runtime.problems import suggestion
 from ...runtime.reduction import Tolerance
@@ -84,7 +85,7 @@ def chosen_bones(obj: Any, options: Options) -> set[str]:
         names = set(versions.selected_bones(obj) if bones else ())
     else:
         names, collections = set(), obj.data.collections_all if bones else {}
-        for name in options.bones:
+        for name in (spelled(each, [*bones, *collections.keys()]) for each in options.bones):
             if name not in bones and name not in collections:
                 hint = suggestion(name, [*bones, *collections.keys()])
                 raise AnimGraphError(f"Rig '{obj.name}' has no bone or bone collection '{name}'{hint}")

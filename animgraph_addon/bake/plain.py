@@ -9,10 +9,11 @@ import bpy
 from bpy.types import Action, FCurve
 
 from ...runtime import AnimGraphError, Problem
+from .. import notices
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..record import record_inputs
-from ..scene import animation, armature, bakes, clock, takeover
+from ..scene import animation, armature, bakes, clock, ownership, takeover
 from ..scene.keys import copy_curve
 from ..scene.members import find_members
 from ..scene.paths import custom_property
@@ -20,7 +21,7 @@ from ..work import Work, part
 from .final import final_poses
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .sampling import ready, sample, switched_on, tell_hooks
-from .sheet import Sheet, Target, fill_sheet, write_actions
+from .sheet import Sheet, Target, action_names, fill_sheet, write_actions
 from .staging import borrowed
 
 
@@ -61,7 +62,7 @@ def clear_bake(obj: Any) -> None:
     obj.animgraph.enabled = False
     bakes.set_silenced(obj, "")
     dropped = {bakes.clear(member) for member in find_members([obj])[obj] if bakes.is_baked(member)}
-    bpy.data.batch_remove([action for action in dropped if action and not action.users])
+    ownership.retire(dropped, "The bake that was changed")
 
 
 def _frames(obj: Any, first: int | None, last: int | None) -> range:
@@ -98,17 +99,18 @@ class _Baker:
         writing = write_actions(self.sheet, f"{rig.obj.name} Baked", options.tolerance, made)
         self.targets = yield from part(writing, parts - 1, parts)
         for member in (target[0] for target in self.targets if target[0].library):
-            lost = f"Shape keys '{member.name}' are linked, so their bake is not saved; override the mesh"
-            self.warnings += (Problem(lost, is_error=False),)
+            raise AnimGraphError(f"Shape keys '{member.name}' are linked, so their bake could not be saved")
         for curve in self._copied_curves():
             copy_curve(curve, self.targets[0].action, self.targets[0].slot)
 
     def finish(self) -> Bake:
         baked = {member: (action, slot) for member, action, slot in self.targets}
-        earlier: dict[Action, Action | None] = {}
+        earlier: dict[Any, Any] = {}
+        for _, action, _ in self.targets:
+            action.animgraph.baked_range = self.frames[0], self.frames[-1]  # type: ignore[attr-defined]
         for member, own_values in zip(self.rig.members, self.sheet.own_values, strict=True):
             if old := bakes.drop(member):
-                earlier.setdefault(old, baked.get(member, (None,))[0])
+                earlier.setdefault(old, baked.get(member, self.targets[0][1:])[0])
             if member in baked:
                 takeover.store_own_values(member, own_values)
                 bakes.hand_over(member, *baked[member])
@@ -118,13 +120,15 @@ class _Baker:
         if self.options.final:
             bakes.silence(self.rig.obj, self.bones)
         for old, action in earlier.items():
-            if not old.users:
-                name = old.name
-                bpy.data.actions.remove(old)
-                if action:
-                    action.name = name
-        for member, (action, _) in baked.items():
-            takeover.record_of(member).baked_name = action.name
+            if not old.library and not bakes.covers(action, old):
+                ownership.disown(old)
+        names = action_names(self.targets, f"{self.rig.obj.name} Baked")
+        with notices.collected() as told:
+            ownership.retire(earlier, "The earlier bake", names.values())
+        self.warnings += tuple(Problem(message, is_error=False) for message in told)
+        for action, name in names.items():
+            action.name = name
+            ownership.stamp(action)
         return Bake(self.targets[0].action, self.warnings)
 
     def _copied_curves(self) -> list[FCurve]:

@@ -107,6 +107,11 @@ def write_actions(
     return targets
 
 
+def action_names(targets: Sequence[Target], name: str) -> dict[Any, str]:
+    """What each of a bake's actions is to be called."""
+    return {action: f"{name} {member.name}" for member, action, _ in targets} | {targets[0].action: name}
+
+
 def transform_of(path: str) -> tuple[str, str] | None:
     """The bone and the name of the transform that a path leads to, if it does."""
     found = split_bone(path)

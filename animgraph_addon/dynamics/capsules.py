@@ -65,11 +65,10 @@ def fit_capsules(rig: Any, node: Any) -> list[str]:
     entries = [
         _clear_of(capsules[n], moving, node.settings.radius * unit).entry(bones[n], unit) for n in names
     ]
-    set_up.remove_entries(
-        node.settings.capsule_limits, lambda old: old.driving_bone in names and not old.driving_object
+    new = dict(zip(names, entries, strict=True))
+    return set_up.replace_entries(
+        node, "capsule_limits", new, lambda old: old.driving_object or old.driving_bone
     )
-    set_up.write(node, {"capsule_limits": entries})
-    return names
 
 
 def _flesh(rig: Any) -> dict[str, Floats]:

@@ -1,6 +1,6 @@
 """Adding a Bone Dynamics node to a rig's graph, and linking its chains."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise, zip_longest
 from typing import Any
@@ -13,16 +13,19 @@ from ...runtime.arrays import Floats
 from ...runtime.dynamics.binding import guess_unit
 from ...runtime.dynamics_presets import PRESETS
 from ...runtime.fields import Entries
+from ...runtime.names import find, spelled
 from ...runtime.node import Node
 from ...runtime.nodes.bone_dynamics import BoneDynamics
 from ...runtime.nodes.output import Output
 from ...runtime.nodes.rig_pose import RigPose
 from ...runtime.problems import listing, suggestion
-from .. import api, versions
+from .. import api, notices, versions
 from ..editor import properties
 from ..editor.nodes import TREE_TYPE, node_type
 from ..live.session import session
-from ..scene import takeover
+from ..scene import ownership, takeover
+from ..scene.curves import plain_settings
+from ..scene.digests import part_digest
 from ..scene.masks import chosen_bones
 from ..scene.settings import graph_of
 
@@ -51,10 +54,32 @@ def write(node: Any, values: Mapping[str, Any]) -> None:
             properties.write(node.settings, key, field, value)
 
 
-def remove_entries(entries: Any, is_unwanted: Any) -> None:
-    for index in reversed(range(len(entries))):
-        if is_unwanted(entries[index]):
+def replace_entries(
+    node: Any, key: str, new: Mapping[Any, Any], place_of: Callable[[Any], Any], is_outdated: Any = None
+) -> list[Any]:
+    """Put entries in a node's list, each at a place such as a bone. Returns the places that got theirs.
+
+    Those that we made at these places go, and so do other outdated ones. The user's own stay, and win.
+    """
+    tree, entries = node.id_data, getattr(node.settings, key)
+    ours = ownership.stamped_parts(tree, key)
+    for index, entry in reversed(list(enumerate(entries))):
+        if _digest(entry) in ours and (place_of(entry) in new or (is_outdated and is_outdated(entry))):
             entries.remove(index)
+    kept = set(map(place_of, entries))
+    places, count = [place for place in new if place not in kept], len(entries)
+    write(node, {key: [new[place] for place in places]})
+    present = {_digest(entry) for each in dynamics_nodes(tree) for entry in getattr(each.settings, key)}
+    ownership.stamp_parts(tree, (ours & present).union(map(_digest, entries[count:])), key)
+    if len(places) < len(new):
+        notices.tell(
+            f"Node '{node.name}' keeps {len(new) - len(places)} of its own; remove them to get new ones"
+        )
+    return places
+
+
+def _digest(entry: Any) -> int:
+    return part_digest(sorted(plain_settings(entry).items()))
 
 
 def roots_settings(names: list[str]) -> dict[str, Any]:
@@ -84,10 +109,12 @@ def trees_of(rig: Any, node: Any) -> list[list[Any]]:
         excluded = root.override_exclude_bones if root.use_override_exclude_bones else own.exclude_bones
         roots.append((root.root_bone, excluded))
     for name, excluded in roots:
-        if name in rig.data.bones:
-            trees.append(bones := [rig.data.bones[name]])
+        if top := find(name, rig.data.bones):
+            trees.append(bones := [top])
             for bone in bones:
-                bones += [child for child in bone.children if child.name not in excluded]
+                bones += [
+                    child for child in bone.children if spelled(child.name, excluded.keys()) not in excluded
+                ]
     return trees
 
 
@@ -98,7 +125,7 @@ def whole_trees_of(rig: Any, node: Any) -> list[list[Any]]:
     for root in (node.settings, *node.settings.additional_root_bones):
         if not (name := root.root_bone):
             raise AnimGraphError("Choose the node's root bones first")
-        if name not in rig.data.bones:
+        if not find(name, rig.data.bones):
             hint = suggestion(name, rig.data.bones.keys())
             raise AnimGraphError(f"Rig '{rig.name}' has no bone '{name}'{hint}")
     return trees_of(rig, node)
@@ -161,7 +188,7 @@ def insert(tree: Any, name: str, values: Mapping[str, Any]) -> Any:
 
 
 def link_ring(rig: Any, node: Any, is_closed: bool) -> int:
-    """Link each chain to the next, in place of earlier links on the same level. Returns how many."""
+    """Link each chain to the next, in place of our earlier links on the same level. Returns how many."""
     trees = whole_trees_of(rig, node)
     chains, roots = _chains(trees), {bones[0] for bones in trees}
     if len(chains) < 2:
@@ -175,11 +202,14 @@ def link_ring(rig: Any, node: Any, is_closed: bool) -> int:
         pairs += [pair for pair in pairwise(ring) if all(pair)]
     if not pairs:
         raise AnimGraphError("The chains have no bones below their roots to link")
-    remove_entries(
-        node.settings.bone_constraints, lambda link: level_of.get(link.bone1, -1) == level_of.get(link.bone2)
+    made = replace_entries(
+        node,
+        "bone_constraints",
+        {frozenset(pair): {"bone1": pair[0], "bone2": pair[1]} for pair in pairs},
+        lambda link: frozenset((link.bone1, link.bone2)),
+        lambda link: level_of.get(link.bone1, -1) == level_of.get(link.bone2),
     )
-    write(node, {"bone_constraints": [{"bone1": first, "bone2": second} for first, second in pairs]})
-    return len(pairs)
+    return len(made)
 
 
 def _chains(trees: list[list[Any]]) -> list[list[Any]]:

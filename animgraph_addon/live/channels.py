@@ -10,7 +10,8 @@ from bpy.types import Action
 from ...runtime import Clip, Definition, Layout
 from ...runtime.nodes.mirror import Mirror
 from ...runtime.sides import other_side
-from ..scene import armature, bakes, takeover
+from ..scene import armature, bakes, inheritance, takeover
+from ..scene.bone_renames import follow_renames
 from ..scene.members import curve_label, curves_labelled, mask_name, split_curve_name
 from ..scene.paths import Slider, custom_property
 
@@ -56,12 +57,14 @@ def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
 def take_over(
     members: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
 ) -> None:
-    if not takeover.is_taken(obj := members[0]):
-        bakes.keep_edits(obj)
-        takeover.take(obj, actions)
-        takeover.inherit_keys(obj, set(map(custom_property, definition.parameters)).__contains__)
-    for index, key in enumerate(members[1:], 1):
-        if not takeover.is_taken(key):
-            written = {address for member, address in map(split_curve_name, curves) if member == index}
-            if written or takeover.plays_clip(key, actions):
-                takeover.take(key, actions, written)
+    follow_renames(members[0])
+    addresses = list(map(split_curve_name, curves))
+    for index, block in enumerate(members):
+        written = {address for member, address in addresses if member == index}
+        if takeover.is_taken(block):
+            inheritance.give_way(block, written)
+        elif not index or written or takeover.plays_clip(block, actions):
+            bakes.keep_edits(block)
+            takeover.take(block, actions, written)
+            parameters = () if index else set(map(custom_property, definition.parameters))
+            inheritance.inherit(block, actions, written, parameters)

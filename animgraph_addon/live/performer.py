@@ -11,7 +11,8 @@ from ...runtime.performance import Performance
 from ...runtime.player import LAST_FRAME
 from .. import versions
 from ..scene import clock, parameters
-from ..scene.animation import active_curves, indirect
+from ..scene.animation import indirect
+from ..scene.earlier_keys import keep_keys
 from ..scene.keys import copy_curve
 from ..scene.paths import custom_property
 from .rig import LiveRig
@@ -96,12 +97,14 @@ class Performer:
             raise AnimGraphError("No parameter was performed, so nothing is keyed")
         scene, action, slot = scene_of(obj), obj.animation_data.action, versions.slot_of(obj.animation_data)
         scene.frame_end = max(scene.frame_end, self.performance.frame)
+        if self._meets_keys(keyed := parameters.curves_of(obj, self.performance.tracks)):
+            keep_keys(obj, keyed)
         # Each try starts from the keys as they were.
         paths, earlier = set(map(custom_property, self.performance.tracks)), action.copy()
         curves = [curve for curve in versions.fcurves(earlier, slot) or () if curve.data_path in paths]
         try:
             for tolerance in _TOLERANCES:
-                for curve in [c for c in active_curves(obj).values() if c.data_path in paths]:
+                for curve in parameters.curves_of(obj, self.performance.tracks):
                     versions.fcurves(action, slot).remove(curve)
                 for curve in curves:
                     copy_curve(curve, action, slot)
@@ -113,6 +116,12 @@ class Performer:
         finally:
             bpy.data.actions.remove(earlier)
             scene.frame_set(self._frame)
+
+    def _meets_keys(self, curves: list[Any]) -> bool:
+        """Whether keying it would replace any of theirs."""
+        first, last = self.performance.first, self.performance.frame + 1
+        is_within = any(first <= key.co.x <= last for curve in curves for key in curve.keyframe_points)
+        return is_within or any(curve.mute or curve.sampled_points for curve in curves)
 
     def _found(self) -> LiveRig | None:
         session.notice_pending(bpy.context.scene)

@@ -11,6 +11,10 @@ from .. import versions
 from . import takeover
 from .animation import address_of, drivers
 from .armature import pose_bones
+from .bone_renames import follow_renames
+from .digests import curve_digest
+from .earlier_keys import keep_keys
+from .key_actions import curves_in
 from .keys import copy_curve
 from .paths import split_bone
 from .takeover import record_of
@@ -20,14 +24,11 @@ SAMPLED = "Sampled"
 
 
 def drop(block: Any) -> Action | None:
-    """Let go of the last bake, and return it if it may be replaced. One that was renamed is kept."""
+    """Let go of the last bake, and return it for `ownership.discard`."""
     record = record_of(block)
     baked, record.baked_action = record.baked_action, None
     if record.aside_action == baked:
         record.aside_action = None
-    if baked and baked.name != record.baked_name:
-        takeover.keep_in_file(baked)
-        return None
     return baked
 
 
@@ -43,7 +44,8 @@ def hand_over(block: Any, baked: Action, slot: str) -> None:
         takeover.keep_in_file(earlier)
     versions.assign(block.animation_data, baked, slot)
     takeover.set_mixing(block.animation_data, takeover.PLAIN_MIXING)
-    record.baked_action, record.baked_name = baked, baked.name
+    record.baked_action = baked
+    _note_path(block)
 
 
 def is_baked(block: Any) -> bool:
@@ -53,13 +55,16 @@ def is_baked(block: Any) -> bool:
 def clear(block: Any) -> Action | None:
     """Give a block whose graph is off back as it was before its first bake. Returns as `drop` does."""
     record, animation = record_of(block), block.animation_data_create()
+    follow_renames(block)
     keep_edits(block)
-    if animation.action == record.baked_action:
-        animation.action = None
+    animation.use_tweak_mode = False
+    played, animation.action = animation.action, None
+    if played and played != record.baked_action:
+        takeover.keep_in_file(played)
     baked = drop(block)
     record.aside, record.aside_action = record.unbaked, record.unbaked_action
     record.unbaked, record.unbaked_action = "", None
-    if json.loads(record.aside).get("kept") and not animation.action:
+    if json.loads(record.aside).get("kept"):
         takeover.play_own_action(block)
     takeover.release(block)
     return baked
@@ -104,8 +109,36 @@ def keep_edits(block: Any) -> None:
     baked, own = record.baked_action, record.own_action
     if block.id_type != "OBJECT" or not (baked and own and animation and animation.action == baked):
         return
-    written = takeover.own_values(block)
-    for curve in versions.fcurves(baked, versions.slot_of(animation)) or ():
-        is_verbatim = not (curve.group and curve.group.name == SAMPLED)
-        if is_verbatim and not curve.data_path.startswith("pose.") and address_of(curve) not in written:
-            copy_curve(curve, own, record.own_slot)
+    shared = set(json.loads(record.baked_path or "[]"))
+    edited = {address_of(curve): curve for curve in _path(block) if curve_digest(curve) not in shared}
+    safe = shared.union(map(curve_digest, edited.values()))
+    replaced = (curve for curve in curves_in(own, record.own_slot) if address_of(curve) in edited)
+    keep_keys(block, [curve for curve in replaced if curve_digest(curve) not in safe])
+    for curve in edited.values():
+        copy_curve(curve, own, record.own_slot)
+    _note_path(block)
+
+
+def _path(block: Any) -> list[Any]:
+    """The curves of the bake that is playing which are the object's own."""
+    written, animation = takeover.own_values(block), block.animation_data
+    return [
+        curve
+        for curve in curves_in(animation.action, versions.slot_of(animation))
+        if not (curve.data_path.startswith("pose.") or address_of(curve) in written)
+        and not (curve.group and curve.group.name == SAMPLED)
+    ]
+
+
+def _note_path(block: Any) -> None:
+    record_of(block).baked_path = json.dumps(list(map(curve_digest, _path(block))))
+
+
+def covers(new: Any, old: Any) -> bool:
+    """Whether a bake has all the frames and bones of another."""
+    (first, last), (start, end) = new.animgraph.baked_range, old.animgraph.baked_range
+    return first <= start and end <= last and _bones_in(old) <= _bones_in(new)
+
+
+def _bones_in(action: Any) -> set[str]:
+    return {found[0] for curve in versions.all_fcurves(action) if (found := split_bone(curve.data_path))}

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from .. import versions
-from . import animation, takeover
+from . import animation, takeover_record
 from .curves import key_array, plain_settings, signature
+from .key_actions import NO_TAKE
 from .paths import custom_property
 
 _PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
@@ -24,10 +25,10 @@ _OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_typ
 
 
 def content_digest(block: Any) -> str:
-    """Of an action, an armature, an object, or a mesh with its shape keys."""
+    """Of an action, an armature, an object, a mesh with its shape keys, or a text."""
     digest = hashlib.sha1(repr((block.name, block.use_fake_user)).encode(), usedforsecurity=False)
-    read = {"ACTION": _action, "ARMATURE": _armature, "OBJECT": _object, "MESH": _mesh}[block.id_type]
-    for part in read(block):
+    read = {"ACTION": _action, "ARMATURE": _armature, "OBJECT": _object, "MESH": _mesh, "TEXT": _text}
+    for part in read[block.id_type](block):
         digest.update(repr(part).encode())
     return digest.hexdigest()
 
@@ -43,22 +44,25 @@ def property_digests(block: Any) -> dict[str, int]:
     }
 
 
+def curve_digest(curve: Any) -> int:
+    group = curve.group and (curve.group.name, curve.group.mute)
+    checksum = part_digest((curve.mute, curve.lock, group))
+    for part in (*signature(curve), *(key_array(curve.keyframe_points, name).tobytes() for name in _OF_KEYS)):
+        checksum = zlib.crc32(part, checksum)
+    return checksum
+
+
+def part_digest(values: Any) -> int:
+    """Of plain values, such as a marker's name and frame."""
+    return zlib.crc32(repr(values).encode())
+
+
 def _action(action: Any) -> Iterator[Any]:
     yield action.use_frame_range and (action.frame_start, action.frame_end, action.use_cyclic)
     yield sorted((marker.frame, marker.name) for marker in action.pose_markers)
     yield _values(action.animgraph, ("frame_rate", "keep_distances", "skeleton"), ())
-    yield _curves(versions.all_fcurves(action))
-
-
-def _curves(curves: Iterable[Any]) -> list[tuple[Any, ...]]:
-    """In an order of their own, as Blender's depends on its version."""
-    found = []
-    for curve in curves:
-        checksum, group = 0, curve.group
-        for part in (*signature(curve), *(key_array(curve.keyframe_points, n).tobytes() for n in _OF_KEYS)):
-            checksum = zlib.crc32(part, checksum)
-        found.append((checksum, curve.mute, curve.lock, (group.name, group.mute) if group else ()))
-    return sorted(found)
+    # Blender's order depends on its version.
+    yield sorted(curve_digest(curve) for curve in versions.all_fcurves(action) if curve.data_path != NO_TAKE)
 
 
 def _armature(armature: Any) -> Iterator[Any]:
@@ -90,6 +94,10 @@ def _mesh(mesh: Any) -> Iterator[Any]:
         yield from _animation(key)
 
 
+def _text(text: Any) -> Iterator[Any]:
+    yield text.as_string(), text.filepath, text.use_module
+
+
 def _animation(block: Any) -> Iterator[Any]:
     """Its tracks and drivers. The actions have stamps of their own."""
     if data := block.animation_data:
@@ -112,9 +120,9 @@ def _values(owner: Any, names: Iterable[str], animated: Any) -> list[Any]:
 def _own(block: Any, path: str, value: Any) -> Any:
     """What a value is without a graph that overwrites it."""
     value = _plain(value)
-    if block.id_type not in ("OBJECT", "KEY") or not takeover.is_taken(block):
+    if block.id_type not in ("OBJECT", "KEY") or not takeover_record.is_taken(block):
         return value
-    own = takeover.own_values(block)
+    own = takeover_record.own_values(block)
     if isinstance(value, list):
         return [own.get((path, index), each) for index, each in enumerate(value)]
     return type(value)(own[path, 0]) if (path, 0) in own else value

@@ -32,7 +32,7 @@ def key_teleport(body: Any, frame: int) -> None:
 def _key_for_a_while(body: Any, name: str, index: int, value: bool, frames: range) -> None:
     path, around = f"rigid_body.{name}", (frames.start - 1, frames.stop)
     usual = dict(zip(around, placement.numbers(body, [(path, index)], around)[:, 0] > 0.5, strict=True))
-    if all(each == value for each in usual.values()):
+    if ((placement.numbers(body, [(path, index)], (*around, *frames)) > 0.5) == value).all():
         return
     for frame in around:
         body.keyframe_insert(path, index=index if name != "kinematic" else -1, frame=frame)

@@ -100,6 +100,11 @@ def copy_curve(source: FCurve, action: Action, slot: str) -> None:
     group = source.group.name if source.group else ""
     curve = _fresh_curve(action, slot, source.data_path, source.array_index, group)
     curve.extrapolation, curve.auto_smoothing = source.extrapolation, source.auto_smoothing
+    curve.mute, curve.lock = source.mute, source.lock
+    if count := len(source.sampled_points):
+        curve.keyframe_points.add(1)
+        curve.convert_to_samples(0, count)
+        curve.sampled_points.foreach_set("co", key_array(source.sampled_points, "co"))
     curve.keyframe_points.add(len(source.keyframe_points))
     for name in KEY_PROPERTIES:
         curve.keyframe_points.foreach_set(name, key_array(source.keyframe_points, name))

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...runtime import Parameter, Problem
+from ...runtime.names import spelled
 from ...runtime.parameter_file import Keys
 from ...runtime.parameters import EASED
 from .. import versions
-from . import takeover
+from . import ownership, takeover
 from .animation import active_curves, playing_strips
+from .earlier_keys import keep_keys, stamp_keys
+from .key_actions import curves_in
 from .keys import Interpolation, splice, write_curve
 from .paths import Address, custom_property
 
@@ -41,6 +44,8 @@ def declare(rig: Any, parameters: Mapping[str, Parameter], known: Mapping[str, P
     """Give the rig a property of the right type for each parameter. Those in `known` were seen to before."""
     problems = []
     for name, parameter in parameters.items():
+        if (own := spelled(name, rig.keys())) != name and own not in parameters:
+            rename(rig, own, name)
         stored = rig.get(name, parameter.initial)
         parts = list(stored) if isinstance(stored, tuple) else components(stored)
         if parts is None or name == "animgraph":
@@ -92,6 +97,7 @@ def _interpolation(parameter: Parameter) -> Interpolation:
 def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
     """Replace the keys of these parameters. The rig must be taken over."""
     action, slot = rig.animation_data.action, versions.slot_of(rig.animation_data)
+    keep_keys(rig, curves_of(rig, keys))
     for name, by_frame in keys.items():
         parameter = parameters[name]
         if parameter.type == "trigger" and by_frame[first := min(by_frame)]:
@@ -102,7 +108,14 @@ def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> Non
             write_curve(
                 action, slot, path, index, frames, values, _interpolation(parameter)
             ).update_autoflags(rig)
+    stamp_keys(curves_of(rig, keys))
     action.update_tag()
+
+
+def curves_of(rig: Any, names: Iterable[str]) -> list[Any]:
+    """Those of some parameters in the active action, muted or not."""
+    paths, data = set(map(custom_property, names)), rig.animation_data
+    return [curve for curve in curves_in(data.action, versions.slot_of(data)) if curve.data_path in paths]
 
 
 def splice_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
@@ -120,10 +133,13 @@ def splice_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> No
 
 
 def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: float) -> None:
-    """Key one value. A trigger that is set is also keyed off on either side, so that it fires once."""
+    """Key one value. A trigger is also keyed off on either side, unless it is pressed there too."""
     keys = {frame: value}
     if parameter.type == "trigger" and value:
-        keys = {frame - 1: False, frame + 1: False} | keys
+        points = (key.co for curve in curves_of(rig, [name]) for key in curve.keyframe_points)
+        presses = [at - frame for at, height in points if height >= 0.5]
+        sides = (side for side in (-1, 1) if not any(1e-3 < gap * side < 1 + 1e-3 for gap in presses))
+        keys = {frame + side: False for side in sides} | keys
     path = custom_property(name)
     for at, keyed in keys.items():
         rig[name] = keyed
@@ -144,9 +160,13 @@ def drop_choice(rigs: Iterable[Any], name: str, index: int) -> None:
     for rig in rigs:
         rig[name] = moved(rig[name])
     # Copies of a rig share the keys of its takes.
-    for curve in {curve for rig in rigs for curves in _keyed(rig) for curve in curves}:
-        for key in curve.keyframe_points if curve.data_path == custom_property(name) else ():
-            key.co_ui.y = moved(key.co.y)
+    found = {curve: rig for rig in rigs for curves in _keyed(rig) for curve in _named(curves, name)}
+    for curve, rig in found.items():
+        if any(round(key.co.y) == index for key in curve.keyframe_points):
+            _keep(rig, [curve])
+        with ownership.amending(curve.id_data):
+            for key in curve.keyframe_points:
+                key.co_ui.y = moved(key.co.y)
 
 
 def rename(rig: Any, old: str, new: str) -> None:
@@ -155,28 +175,42 @@ def rename(rig: Any, old: str, new: str) -> None:
         return
     rig[new] = rig[old]
     del rig[old]
-    for curves in _holders(rig):
-        for curve in curves:
-            if curve.data_path == custom_property(old):
-                curve.data_path = custom_property(new)
+    for curve in [curve for curves in _keyed(rig) for curve in _named(curves, old)]:
+        with ownership.amending(curve.id_data):
+            curve.data_path = custom_property(new)
+    for curve in _named(_drivers(rig), old):
+        curve.data_path = custom_property(new)
     rig.update_tag()
 
 
 def remove(rig: Any, name: str) -> None:
-    """Take a parameter off a rig, with its keys and drivers."""
-    for curves in _holders(rig):
-        for curve in [curve for curve in curves if curve.data_path == custom_property(name)]:
-            curves.remove(curve)
-    rig.pop(name, None)
+    """Take a parameter off a rig, with its keys. One that a driver sets stays as a plain property."""
+    for curves in _keyed(rig):
+        if found := _named(curves, name):
+            _keep(rig, found)
+            with ownership.amending(found[0].id_data):
+                for curve in found:
+                    curves.remove(curve)
+    if not _named(_drivers(rig), name):
+        rig.pop(name, None)
     rig.update_tag()
 
 
-def _holders(rig: Any) -> list[Any]:
-    """The collections of F-curves in which a rig's parameters are keyed or driven."""
-    return [*_keyed(rig), *([rig.animation_data.drivers] if rig.animation_data else [])]
+def _keep(rig: Any, curves: list[Any]) -> None:
+    if not ownership.is_untouched(curves[0].id_data):
+        keep_keys(rig, curves)
+
+
+def _named(curves: Iterable[Any], name: str) -> list[Any]:
+    return [curve for curve in curves if curve.data_path == custom_property(name)]
+
+
+def _drivers(rig: Any) -> Any:
+    return rig.animation_data.drivers if rig.animation_data else ()
 
 
 def _keyed(rig: Any) -> list[Any]:
+    """The collections of F-curves in which a rig's parameters are keyed."""
     record, animation = takeover.record_of(rig), rig.animation_data
     keyed = [(record.own_action, record.own_slot)]
     timelines = filter(None, (take.timeline for take in rig.animgraph.takes))

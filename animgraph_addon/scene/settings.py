@@ -14,7 +14,7 @@ from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.player import LAST_FRAME
 from . import bakes, ownership, targets
 from .armature import pose_bones
-from .takeover import OVERRIDABLE, AnimGraphTakeover
+from .takeover_record import OVERRIDABLE, AnimGraphTakeover
 from .takes import AnimGraphTake, TakeOptions
 from .targets import AnimGraphTarget, target_list
 
@@ -264,6 +264,10 @@ class AnimGraphAction(PropertyGroup):
     is_for_keys: props.BoolProperty(
         description="Made to hold keys of ours, and not a clip", options={"HIDDEN"}
     )
+    stands_for: props.PointerProperty(
+        type=bpy.types.Action, description="The action whose place in a strip it takes while a graph is live"
+    )
+    baked_range: props.IntVectorProperty(size=2, description="Of a bake: its first and last frame")
     baked_name: props.StringProperty(
         description="Of a baked take: its name then. Renamed, it is not replaced"
     )

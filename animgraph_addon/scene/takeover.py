@@ -8,44 +8,24 @@ import zlib
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-import bpy
-from bpy.props import BoolProperty, PointerProperty, StringProperty
-from bpy.types import ID, Action, AnimData, FCurve, PropertyGroup
+from bpy.types import ID, Action, AnimData, FCurve
 
 from .. import versions
-from . import armature
+from . import armature, ownership, stand_ins
 from .animation import address_of, animation_of, strips
+from .bone_renames import follow_renames
+from .digests import curve_digest
+from .key_actions import curves_in, new_key_action, set_stowed
+from .key_actions import is_made_for_keys as is_made_for_keys
 from .keys import copy_curve
 from .paths import Address, Slider
+from .takeover_record import OVERRIDABLE as OVERRIDABLE
+from .takeover_record import is_taken as is_taken
+from .takeover_record import own_values as own_values
+from .takeover_record import record_of as record_of
+from .takeover_record import store_own_values as store_own_values
 
-OVERRIDABLE: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
 PLAIN_MIXING = {"action_influence": 1.0, "action_blend_type": "REPLACE", "action_extrapolation": "HOLD"}
-
-
-class AnimGraphTakeover(PropertyGroup):
-    is_active: BoolProperty(description="A graph drives this data-block", **OVERRIDABLE)
-    aside_action: PointerProperty(type=Action, description="The action that was active", **OVERRIDABLE)
-    aside: StringProperty(description="That action's slot and mixing, and the tracks muted", **OVERRIDABLE)
-    pose: StringProperty(description="The bones' channels before the graph", **OVERRIDABLE)
-    values: StringProperty(description="The own values of the curves that are overwritten", **OVERRIDABLE)
-    own_action: PointerProperty(type=Action, description="Keys that play with the graph", **OVERRIDABLE)
-    own_slot: StringProperty(description="The slot of those keys", **OVERRIDABLE)
-    own_mixing: StringProperty(description="How those keys mix with the NLA", **OVERRIDABLE)
-    baked_action: PointerProperty(type=Action, description="The result of the last bake", **OVERRIDABLE)
-    baked_name: StringProperty(description="Its name then. A renamed bake is not replaced", **OVERRIDABLE)
-    unbaked_action: PointerProperty(type=Action, description="Set aside before any bake", **OVERRIDABLE)
-    origin: StringProperty(description="The same on a rig and its copy, until they are parted", **OVERRIDABLE)
-    kept_values: StringProperty(description="Parameters that a library override would lose", **OVERRIDABLE)
-    unbaked: StringProperty(description="The rest of what was set aside then", **OVERRIDABLE)
-
-
-def record_of(block: Any) -> Any:
-    return block.animgraph.takeover if block.id_type == "OBJECT" else block.animgraph
-
-
-def is_taken(block: ID) -> bool:
-    # Merely reading the property would add it to the data-block.
-    return block.is_property_set("animgraph") and bool(record_of(block).is_active)
 
 
 def plays_clip(block: ID, clips: Collection[Action]) -> bool:
@@ -65,24 +45,25 @@ def plays_clip(block: ID, clips: Collection[Action]) -> bool:
     return _is_in_strip(animation, action)
 
 
-def is_made_for_keys(action: Any) -> bool:
-    """Whether it is an action that a rig was given for its own keys, or a copy of one."""
-    return action.is_property_set("animgraph") and bool(action.animgraph.is_for_keys)
-
-
 def take(block: Any, clips: Collection[Action], written: Collection[Address] = ()) -> None:
     """Set aside the active action and the NLA tracks that would fight the graph.
 
-    They do if they key bones or one of the `written` addresses. Called again, it clears away what
-    has come since, and the first state remains the one to go back to.
+    They do if they key bones, or shape keys among the `written` addresses. Called again, it clears away
+    what has come since, and the first state remains the one to go back to.
     """
+    follow_renames(block)
     record, animation = record_of(block), block.animation_data_create()
     animation.use_tweak_mode = False
     action, slot = animation.action, versions.slot_of(animation)
 
     def clashes(other: Action | None, other_slot: str) -> bool:
         curves = versions.fcurves(other, other_slot) or ()
-        return any(c.data_path.startswith("pose.bones[") or address_of(c) in written for c in curves)
+        if block.id_type == "KEY":
+            return any(address_of(curve) in written for curve in curves)
+        return any(curve.data_path.startswith("pose.bones[") for curve in curves)
+
+    def fights(strip: Any) -> bool:
+        return strip.action in clips or clashes(strip.action, versions.slot_of(strip))
 
     aside = json.loads(record.aside) if record.is_active else {"tracks": []}
     is_foreign = action and action != record.own_action and not is_made_for_keys(action)
@@ -94,14 +75,17 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
         set_mixing(animation, PLAIN_MIXING)
         if action == record.own_action:
             record.own_action = None
+            keep_in_file(action)
     elif action:
         aside["kept"] = aside.get("kept", not record.is_active)
         _adopt(record, action, slot, block)
+    solo = next((track for track in animation.nla_tracks if track.is_solo), None)
     for index, track in enumerate(animation.nla_tracks):
-        if (track.is_solo or not track.mute) and any(
-            strip.action in clips or clashes(strip.action, versions.slot_of(strip))
-            for strip in strips([track])
-        ):
+        if (track.is_solo or not track.mute) and any(map(fights, strips([track]))):
+            is_heard = animation.use_nla and solo in (None, track)
+            if is_heard and (names := stand_ins.stand_in(track, fights, clips, written)):
+                aside["strips"] = aside.get("strips", []) + names
+                continue
             aside["tracks"].append(
                 {"index": index, "name": track.name, "mute": track.mute, "solo": track.is_solo}
             )
@@ -114,16 +98,18 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
             record.pose = json.dumps(armature.read_pose(block))
         # One that the user has pushed down into the NLA must not play twice.
         if not record.own_action or (not animation.action and _is_in_strip(animation, record.own_action)):
-            record.own_action = bpy.data.actions.new(f"{block.name} Parameters")
-            record.own_action.animgraph.is_for_keys = True
-            record.own_slot = versions.ensure_slot(record.own_action, block)
+            record.own_action, record.own_slot = new_key_action(f"{block.name} Parameters", block)
+            record.inherited = "[]"
+            ownership.stamp(record.own_action)
     if record.own_action and not animation.action:
         play_own_action(block)
+    set_stowed(animation.action, False)
     record.aside, record.is_active = json.dumps(aside), True
 
 
 def play_own_action(block: Any) -> None:
     record = record_of(block)
+    set_stowed(record.own_action, False)
     versions.assign(block.animation_data, record.own_action, record.own_slot)
     set_mixing(block.animation_data, json.loads(record.own_mixing or "{}"))
 
@@ -132,6 +118,7 @@ def use_own_action(block: Any, action: Action) -> None:
     """Play a copy of the rig's own action in its place."""
     record = record_of(block)
     record.own_action, record.own_slot = action, versions.slot_of(block.animation_data)
+    set_stowed(action, False)
     versions.assign(block.animation_data, action, record.own_slot)
 
 
@@ -184,6 +171,9 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     if record.aside_action:
         versions.assign(animation, record.aside_action, aside["slot"])
         set_mixing(animation, aside["mixing"])
+    # Under a bake, those that stood in before it go on doing so.
+    played = strips(animation.nla_tracks)
+    stand_ins.give_back(s for s in played if not record.unbaked or s.name in aside.get("strips", ()))
     tracks = list(animation.nla_tracks)
     for saved in aside["tracks"]:
         in_place = tracks[saved["index"] : saved["index"] + 1]
@@ -200,28 +190,22 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     block.update_tag()
 
 
-def own_values(block: ID) -> dict[Address, float]:
-    """What the curves that a graph is overwriting had been."""
-    return {(path, index): value for path, index, value in json.loads(record_of(block).values or "[]")}
-
-
-def store_own_values(block: ID, values: dict[Address, float]) -> None:
-    record_of(block).values = json.dumps([[*address, value] for address, value in values.items()])
-
-
 def leave(block: Any, clips: Collection[Action], keep_action: bool) -> None:
     """End the takeover, and remember the action that holds the block's own keys."""
+    follow_renames(block)
     record, animation = record_of(block), block.animation_data_create()
     animation.use_tweak_mode = False
     if animation.action and not plays_clip(block, clips):
         if record.own_action and record.own_action != animation.action:
             earlier, record.own_action = record.own_action, None
-            keep_in_file(earlier)
+            _let_go(earlier)
         record.own_action, record.own_slot = animation.action, versions.slot_of(animation)
         record.own_mixing = json.dumps(_mixing(animation))
     # Shape keys get no action from us, so one that they have now is the user's to keep.
     if not keep_action and (block.id_type == "OBJECT" or record.aside_action):
         _unassign(animation)
+    if animation.action != record.own_action:
+        set_stowed(record.own_action)
     record.is_active = False
 
 
@@ -230,9 +214,23 @@ def _adopt(record: Any, action: Action, slot: str, block: ID) -> None:
     if slot not in versions.slots(action, block.id_type):
         slot = versions.ensure_slot(action, block)
         versions.assign(block.animation_data, action, slot)  # type: ignore[attr-defined]
-    if record.own_action and record.own_action != action:
-        _copy_missing(versions.fcurves(record.own_action, record.own_slot) or (), action, slot)
+    earlier, curves = record.own_action, curves_in(record.own_action, record.own_slot)
     record.own_action, record.own_slot = action, slot
+    if earlier and earlier != action:
+        copies = {digest for *_, digest in json.loads(record.inherited or "[]")}
+        curves = [c for c in curves if c.data_path.startswith("[") or curve_digest(c) not in copies]
+        _copy_missing(curves, action, slot)
+        record.inherited = "[]"
+        _let_go(earlier)
+
+
+def _let_go(action: Action) -> None:
+    """Of a block's own action, which goes if it never got any keys."""
+    set_stowed(action)
+    if ownership.is_untouched(action):
+        ownership.discard([action])
+    else:
+        keep_in_file(action)
 
 
 def _copy_missing(curves: Iterable[FCurve], action: Action, slot: str) -> None:

@@ -9,14 +9,14 @@ from bpy.types import Action
 
 from ...runtime import Event, Problem
 from ...runtime.seams import Seam
-from .. import versions
+from .. import notices, versions
 from ..bake.options import Options
 from ..bake.sampling import ready, switched_on
-from ..bake.sheet import Target, write_actions
+from ..bake.sheet import Target, action_names, write_actions
 from ..bake.staging import borrowed
 from ..live.session import session
 from ..record import record_inputs
-from ..scene import takeover
+from ..scene import ownership
 from ..scene.animation import animation_of, strips
 from ..work import Work, part
 from .editing import chosen_takes
@@ -78,41 +78,47 @@ def bake_takes(
     except BaseException:
         bpy.data.batch_remove(made)
         raise
-    for result, targets in baked:
+    return [
         _put_in_place(result, targets, result.rig.animgraph.take_nla if use_nla is None else use_nla)
-    return [result._replace(action=targets[0].action) for result, targets in baked]
+        for result, targets in baked
+    ]
 
 
-def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) -> None:
+def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) -> TakeResult:
     obj, take = result.rig, result.rig.animgraph.takes[result.name]
-    earlier = _replaceable(take)
+    old = take.action
+    companions = [each.action for each in old.animgraph.companions if each.action] if old else []
+    earlier = [old, *companions] if old else []
+    # Strips go on playing a bake that was changed.
+    replaced = earlier if all(map(ownership.is_untouched, earlier)) else []
+    is_wanted = not replaced or any(_is_users(target.member, replaced, result.name) for target in targets)
     main: Any = targets[0].action
     take.action, main.animgraph.seam = main, str(result.seam or "")
     for target in targets:
-        if not _play_instead(target, earlier) and use_nla:
+        if not _play_instead(target, replaced) and use_nla:
             add_strip(target, result.name, take.frame_start)[0].mute = True
-    # The first holds the others, so it must go first.
-    for action in earlier:
-        if not bpy.data.user_map(subset=[action])[action] and not action.use_fake_user:
-            bpy.data.actions.remove(action)
-    main.name = f"{obj.name} {result.name}"
-    for target in targets:
-        made: Any = target.action
+    for action in earlier if is_wanted else ():
+        ownership.disown(action)
+    if old and not is_wanted and not ownership.is_used(old):
+        old.animgraph.companions.clear()
+    names = action_names(targets, f"{obj.name} {result.name}")
+    with notices.collected() as told:
+        ownership.retire(earlier, f"The earlier bake of take '{result.name}'", names.values())
+    for made, name in names.items():
+        made.name = name
         if made != main:
-            made.name = f"{main.name} {target.member.name}"
             main.animgraph.companions.add().action = made
-        made.animgraph.baked_name = made.name
+        ownership.stamp(made)
+    notes = (Problem(message, is_error=False) for message in told)
+    return result._replace(action=main, warnings=(*result.warnings, *notes))
 
 
-def _replaceable(take: Any) -> list[Any]:
-    """Let go of the last bake. One that was renamed is the user's to keep."""
-    action, take.action = take.action, None
-    if not action or action.library:
-        return []
-    if action.name != action.animgraph.baked_name:
-        takeover.keep_in_file(action)
-        return []
-    return [action, *filter(None, (each.action for each in action.animgraph.companions))]
+def _is_users(member: Any, earlier: Sequence[Any], name: str) -> bool:
+    """Whether a member plays the earlier bake anywhere but on the muted track that came with it."""
+    if not (data := animation_of(member)):
+        return False
+    tracks = (track for track in data.nla_tracks if not (track.mute and track.name == name))
+    return data.action in earlier or any(strip.action in earlier for strip in strips(tracks))
 
 
 def _play_instead(target: Target, earlier: Sequence[Any]) -> bool:

@@ -1,23 +1,24 @@
 """Adding takes to a rig, choosing among them, and moving keys between them and the rig's timeline."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-import bpy
-
 from ...runtime import AnimGraphError, Parameter
+from ...runtime.names import normal, spelled
 from ...runtime.parameter_file import Keys
 from ...runtime.parameters import EASED
 from ...runtime.problems import listing, suggestion
 from ...runtime.solo import branches
 from .. import versions
 from ..live.rig import LiveRig
-from ..scene import animation
+from ..scene import animation, ownership
+from ..scene.earlier_keys import keep_keys
+from ..scene.key_actions import new_key_action, set_stowed
 from ..scene.keys import copy_curve, write_curve
 from ..scene.parameters import addresses_of
 from ..scene.paths import custom_property
-from ..scene.takeover import is_made_for_keys
 from ..scene.takes import LONGEST_NAME
 from .performing import timing_of
 from .timeline import own_curves
@@ -44,15 +45,9 @@ def remove_take(obj: Any, index: int) -> None:
     except TypeError:
         raise AnimGraphError(f"Take '{name}' comes from the linked file; switch it off instead") from None
     obj.animgraph.active_take = max(min(index, len(takes) - 1), 0)
-    if baked and not baked.library and baked.users <= 1:
-        baked.use_fake_user = True
-    if (
-        timeline
-        and is_made_for_keys(timeline)
-        and not timeline.library
-        and not bpy.data.user_map(subset=[timeline])[timeline]
-    ):
-        bpy.data.actions.remove(timeline)
+    if baked:
+        ownership.keep(baked)
+    _drop_timeline(timeline, name)
 
 
 def check_name(name: str) -> None:
@@ -96,12 +91,16 @@ def chosen_takes(objects: Sequence[Any], names: Collection[str] | None) -> dict[
     known = [take.name for obj in objects for take in obj.animgraph.takes]
     if not known:
         raise AnimGraphError(f"There are no takes on {listing(obj.name for obj in objects) or 'no rigs'}")
-    for name in (name for name in names or () if name not in known):
+    for name in (name for name in names or () if spelled(name, known) not in known):
         raise AnimGraphError(f"There is no take '{name}'{suggestion(name, known)}")
     chosen = {}
     for obj in objects:
         takes = obj.animgraph.takes
-        wanted = [take.name for take in takes if (take.use if names is None else take.name in names)]
+        wanted = [
+            take.name
+            for take in takes
+            if (take.use if names is None else normal(take.name) in map(normal, names))
+        ]
         for name in wanted:
             check_name(name)
             if sum(take.name == name for take in takes) > 1:
@@ -120,26 +119,26 @@ def span_of(keys: Keys) -> tuple[int, int] | None:
 
 def set_keys(take: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
     """Give a take a timeline of these keys."""
-    action, slot = _new_timeline(take)
-    for name, by_frame in keys.items():
-        mode: Any = "LINEAR" if parameters[name].type in EASED else "CONSTANT"
-        if parameters[name].type == "trigger":
-            by_frame = {min(by_frame) - 1: False} | by_frame
-        table = [value if isinstance(value, tuple) else (value,) for value in by_frame.values()]
-        for index, column in enumerate(zip(*table, strict=True)):
-            write_curve(action, slot, custom_property(name), index, list(by_frame), column, mode)
+    with _new_timeline(take) as (action, slot):
+        for name, by_frame in keys.items():
+            mode: Any = "LINEAR" if parameters[name].type in EASED else "CONSTANT"
+            if parameters[name].type == "trigger":
+                by_frame = {min(by_frame) - 1: False} | by_frame
+            table = [value if isinstance(value, tuple) else (value,) for value in by_frame.values()]
+            for index, column in enumerate(zip(*table, strict=True)):
+                write_curve(action, slot, custom_property(name), index, list(by_frame), column, mode)
 
 
 def store_keys(rig: LiveRig, take: Any) -> None:
     """Give a take a copy of the rig's parameter keys, and the present values of the others."""
     _editable(rig.obj)
     curves, addresses = animation.active_curves(rig.obj), addresses_of(rig.definition.parameters)
-    action, slot = _new_timeline(take)
-    for address, value in zip(addresses, rig.inputs.present(rig.obj), strict=True):
-        if address in curves:
-            copy_curve(curves[address], action, slot)
-        else:
-            write_curve(action, slot, *address, [take.frame_start], [value], "CONSTANT")
+    with _new_timeline(take) as (action, slot):
+        for address, value in zip(addresses, rig.inputs.present(rig.obj), strict=True):
+            if address in curves:
+                copy_curve(curves[address], action, slot)
+            else:
+                write_curve(action, slot, *address, [take.frame_start], [value], "CONSTANT")
 
 
 def load_keys(rig: LiveRig, take: Any) -> None:
@@ -151,7 +150,9 @@ def load_keys(rig: LiveRig, take: Any) -> None:
     if data.action == take.timeline:
         return
     curves = versions.fcurves(data.action, slot)
-    for curve in [curve for curve in curves or () if animation.address_of(curve) in addresses]:
+    replaced = [curve for curve in curves or () if animation.address_of(curve) in addresses]
+    keep_keys(rig.obj, replaced)
+    for curve in replaced:
         curves.remove(curve)
     for address in (address for address in addresses if address in own):
         copy_curve(own[address], data.action, slot)
@@ -167,14 +168,21 @@ def _editable(obj: Any) -> Any:
     return obj.animgraph.takes
 
 
-def _new_timeline(take: Any) -> tuple[Any, str]:
+@contextmanager
+def _new_timeline(take: Any) -> Iterator[tuple[Any, str]]:
     """The earlier one may be shared with a copy of the rig, so it is never changed."""
-    earlier, take.timeline = take.timeline, None
-    if earlier and not earlier.users and not earlier.library and is_made_for_keys(earlier):
-        bpy.data.actions.remove(earlier)
-    action: Any = bpy.data.actions.new(f"{take.id_data.name} {take.name} Parameters")
-    action.animgraph.is_for_keys, take.timeline = True, action
-    return action, versions.ensure_slot(action, take.id_data)
+    earlier, take.timeline, name = take.timeline, None, f"{take.id_data.name} {take.name} Parameters"
+    _drop_timeline(earlier, take.name, name)
+    action, slot = new_key_action(name, take.id_data)
+    take.timeline = action
+    yield action, slot
+    set_stowed(action)
+    ownership.stamp(action)
+
+
+def _drop_timeline(action: Any, take: str, *names: str) -> None:
+    if action and not action.library and not ownership.is_used(action):
+        ownership.retire([action], f"The earlier timeline of take '{take}'", names)
 
 
 def _shortened(name: str, size: int) -> str:

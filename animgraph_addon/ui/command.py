@@ -1,12 +1,15 @@
 """What all our operators share."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import bpy
 from bpy.types import Context
 
 from ...runtime import AnimGraphError
+from .. import notices
 from ..live.view import is_our_editor
 from ..scene.settings import graph_of, is_enabled, rig_of
 from ..work import Work, finish
@@ -26,11 +29,20 @@ class Command:
 
     def execute(self, context: Context) -> set[Any]:
         try:
-            self.run(context)
+            with self.reporting():
+                self.run(context)
         except AnimGraphError as fault:
             self.report({"ERROR"}, str(fault))
             return {"CANCELLED"}
         return {"FINISHED"}
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """What is told meanwhile comes last, so that the status bar shows it."""
+        with notices.collected() as told:
+            yield
+        for message in dict.fromkeys(told):
+            self.report({"WARNING"}, message)
 
 
 class LiveRigCommand(Command):
@@ -92,13 +104,14 @@ class LongCommand(Command):
     def _go_on(self, context: Any) -> set[Any]:
         until, status = time.perf_counter() + _SLICE, "CANCELLED"
         try:
-            for done in self._work:
-                if time.perf_counter() > until:
-                    self._show(context, done)
-                    status = "RUNNING_MODAL"
-                    break
-            else:
-                status = "FINISHED"
+            with self.reporting():
+                for done in self._work:
+                    if time.perf_counter() > until:
+                        self._show(context, done)
+                        status = "RUNNING_MODAL"
+                        break
+                else:
+                    status = "FINISHED"
         except AnimGraphError as fault:
             self.report({"ERROR"}, str(fault))
         finally:

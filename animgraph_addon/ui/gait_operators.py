@@ -12,6 +12,7 @@ from ...runtime.nodes.clip import ClipNode
 from ...runtime.problems import listing
 from ..analysis import Subject
 from ..editor.groups import users_of
+from ..scene import ownership
 from ..scene.settings import graph_of, rig_of
 from .graph_operators import NodeCommand
 
@@ -72,7 +73,10 @@ class ANIMGRAPH_OT_make_loop(_GaitCommand, Operator):
     def edit(self, tree: Any) -> None:
         subject = self.subject(tree)
         for node in self.clips_in(tree):
-            node.settings.action, loop = subject.make_loop(node.settings.action, self.shortest)
+            source = node.settings.action
+            node.settings.action, loop = subject.make_loop(source, self.shortest)
+            # The node may have been its only user.
+            ownership.keep(source)
             node.settings.trim = node.settings.close_loop = False
             self.report(
                 {"INFO"}, f"Looped frames {loop.first} to {loop.last}, closing a gap of {loop.gap:.2g}"

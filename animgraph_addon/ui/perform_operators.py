@@ -135,7 +135,9 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
             return {"CANCELLED"}
         self._leave(context)
         performance = self._performer.performance
-        if self._performer.keep(self._push_undo):
+        with self.reporting():
+            is_repeated = self._performer.keep(self._push_undo)
+        if is_repeated:
             self.report({"INFO"}, f"Recorded frames {performance.first} to {performance.frame}")
         else:
             self.report(

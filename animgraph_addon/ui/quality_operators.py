@@ -10,7 +10,7 @@ from ...runtime.quality import CONTACT_HEIGHT
 from ...runtime.quality_report import QualityReport
 from ..editor.messages import draw_text
 from ..quality import Request, graph_request, measure
-from ..scene import clock
+from ..scene import clock, ownership
 from ..scene.settings import rig_of
 from ..work import Work
 from .command import LongCommand
@@ -106,7 +106,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
         )
         manager, is_seen = context.window_manager, self.options.is_invoke and not bpy.app.background
         report = yield from measure(rig_of(context.object), request)
-        text = _keep(report)
+        text = ownership.write_text(f"AnimGraph Quality: {report.rig}", f"{report}\n").name
         self.report({"INFO"}, f"See '{text}' in the Text Editor")
         if is_seen:
             manager.popover(
@@ -115,17 +115,6 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
 
     def _given(self, name: str) -> Any:
         return getattr(self, name) if self.properties.is_property_set(name) else None
-
-
-def _keep(report: QualityReport) -> str:
-    """In place of the rig's last report. Returns the name of the text."""
-    texts: Any = bpy.data.texts
-    # Blender 4 cuts a name off after 63 bytes.
-    name = f"AnimGraph Quality: {report.rig}".encode()[:63].decode(errors="ignore")
-    text = texts.get((name, None)) or texts.new(name)
-    text.from_string(f"{report}\n")
-    text.cursor_set(0)
-    return str(text.name)
 
 
 def draw_report(layout: Any, report: QualityReport, text: str) -> None:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, IntProperty, StringProperty
 from bpy.types import Operator
 
@@ -13,7 +12,7 @@ from ..bake import bake, clear_bake
 from ..bake.options import options_of
 from ..live.session import session
 from ..record import record_inputs
-from ..scene import clock, takeover
+from ..scene import clock, ownership, takeover
 from ..scene.bakes import is_baked
 from ..scene.settings import graph_of, is_enabled, rig_of
 from ..scene.takes import BakeSettings
@@ -197,8 +196,8 @@ class ANIMGRAPH_OT_dump(LiveRigCommand, Operator):
     bl_label = "Dump Graph"
 
     def run(self, context: Any) -> None:
-        text = bpy.data.texts.get("AnimGraph Dump") or bpy.data.texts.new("AnimGraph Dump")
-        text.from_string(api.dump(rig_of(context.object), clock.current_frame(context.scene)))
+        dump = api.dump(rig_of(context.object), clock.current_frame(context.scene))
+        text = ownership.write_text("AnimGraph Dump", dump)
         self.report({"INFO"}, f"See '{text.name}' in the Text Editor")
 
 

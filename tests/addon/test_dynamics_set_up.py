@@ -208,3 +208,14 @@ def test_every_collider_is_drawn_but_only_for_selected_rigs_that_want_it():
         rig.select_set(is_selected)
         sketch = editors.scene(context_for(rig.animgraph.graph, "VIEW_3D"))
         assert bool(sketch.strokes) == (is_selected and rig.animgraph.show_dynamics)
+
+
+def test_links_and_capsules_that_were_tuned_by_hand_stay():
+    _, own = add_skirt()
+    for _ in range(2):
+        ops.link_ring()
+        ops.fit_capsules()
+        assert (len(own.bone_constraints), len(own.capsule_limits)) == (12, 1)
+        tuned = own.capsule_limits[0].radius, own.bone_constraints[0].exclude_from_subdivision
+        own.capsule_limits[0].radius, own.bone_constraints[0].exclude_from_subdivision = 0.5, True
+    assert tuned == (0.5, True)

@@ -47,10 +47,11 @@ def play_baked(rig, action):
 def all_that_shows(rig):
     """What baking and exporting takes must leave as it was."""
     data, scene = rig.animation_data, bpy.context.scene
+    baked = [take.action for take in rig.animgraph.takes]
     return (
         (rig.animgraph.enabled, data.action, versions.slot_of(data), rig.mode, rig["speed"]),
         [(track.name, track.mute, track.strips.keys()) for track in data.nla_tracks],
-        {action.name: keys(action) for action in bpy.data.actions if not action.animgraph.baked_name},
+        {action.name: keys(action) for action in bpy.data.actions if action not in baked},
         [each.mute for posed in rig.pose.bones for each in posed.constraints],
         (scene.frame_current, scene.frame_start, scene.frame_end, scene.render.fps, scene.render.fps_base),
         (bpy.data.collections.keys(), list(bpy.app.handlers.frame_change_pre)),
