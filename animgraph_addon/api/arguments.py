@@ -15,7 +15,7 @@ from ...runtime.reduction import Tolerance
 from ..bake.options import Options
 from ..editor.nodes import TREE_TYPE
 from ..live.rig import LiveRig
-from ..scene import takeover
+from ..scene import ownership, takeover
 from ..scene.actions import find_action
 from ..scene.members import can_be_rig
 from ..scene.takes import MOST_RATE
@@ -86,6 +86,8 @@ def keyable(live: LiveRig) -> Object:
     if (action := obj.animation_data.action).library:
         # A linked action takes no keys, though Blender may report that it did.
         takeover.use_own_action(obj, action.copy())
+    elif not obj.users and takeover.is_made_for_keys(action) and ownership.is_used(action, held=2):
+        takeover.part_keys(obj)
     return obj
 
 

@@ -28,7 +28,8 @@ def follow_renames(rig: Any) -> list[Any]:
         record_of(rig).bones = text
         return []
     # Rigs that share the armature may share actions too, in which two names must be swapped only once.
-    rigs = [obj for obj in bpy.data.objects if obj.data == rig.data and obj.is_property_set("animgraph")]
+    used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
+    rigs = [obj for obj in used if obj.data == rig.data]
     done, changed = {played for obj in rigs for played in _played(obj)}, []
     for obj in rigs:
         renames, record = _renames(_earlier_bones(obj), now), record_of(obj)
@@ -51,7 +52,7 @@ def _bones(rig: Any) -> Bones:
     ends = np.empty((2, 3 * len(bones)), np.float32)
     bones.foreach_get("head_local", ends[0])
     bones.foreach_get("tail_local", ends[1])
-    rows = np.hstack(ends.reshape(2, -1, 3)).round(3) + 0.0
+    rows = np.hstack(list(ends.reshape(2, -1, 3))).round(3) + 0.0
     places = dict(zip(bones.keys(), map(zlib.crc32, rows), strict=True))
     return {name: places.get(name) for name in rig.pose.bones.keys()}  # noqa: SIM118
 

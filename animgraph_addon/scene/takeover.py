@@ -133,11 +133,9 @@ def part_copies(rigs: Iterable[Any]) -> None:
         record, settings = record_of(rig), rig.animgraph
         shared = record.own_action
         is_sharing = shared in actions and is_made_for_keys(shared) and not shared.library
-        if is_sharing:
-            record.own_action = shared.copy()
-            record.own_action.name, record.own_action.use_fake_user = f"{rig.name} Parameters", False
-            if rig.animation_data and rig.animation_data.action == shared:
-                versions.assign(rig.animation_data, record.own_action, record.own_slot)
+        # The FBX exporter makes a copy that is in no scene, and would write a take of its action.
+        if is_sharing and rig.users:
+            part_keys(rig)
         # A crowd of copies must not all fidget alike.
         if (record.origin or is_sharing) and (record.origin, settings.seed) in origins:
             seed_from_name(rig)
@@ -148,6 +146,17 @@ def part_copies(rigs: Iterable[Any]) -> None:
             actions.add(shared)
         seeds.add(settings.seed)
         origins.add((record.origin, settings.seed))
+
+
+def part_keys(rig: Any) -> None:
+    """Give a rig a copy of the own action that it shares."""
+    record = record_of(rig)
+    shared, record.own_action = record.own_action, record.own_action.copy()
+    record.own_action.name, record.own_action.use_fake_user = f"{rig.name} Parameters", False
+    if ownership.is_untouched(shared):
+        ownership.stamp(record.own_action)
+    if rig.animation_data and rig.animation_data.action == shared:
+        versions.assign(rig.animation_data, record.own_action, record.own_slot)
 
 
 def has_aside_keys(block: Any) -> bool:

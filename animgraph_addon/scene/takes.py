@@ -10,7 +10,8 @@ from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.player import LAST_FRAME
 from ...runtime.reduction import Tolerance
 from ...runtime.solo import branches
-from .takeover import OVERRIDABLE, is_made_for_keys
+from .key_actions import is_made_for_keys
+from .takeover_record import OVERRIDABLE
 
 #: In bytes. An FBX take is named after an NLA strip, whose name Blender limits to this.
 LONGEST_NAME = 63

@@ -51,7 +51,8 @@ def test_the_path_plays_on_also_in_a_bake_and_its_action_stays_as_it_was(tmp_pat
     assert path(rig) == [0, 2.5, 5] and location(rig, name="knee") == pytest.approx(0, abs=1e-5)
     animgraph.bake(rig)
     reopen(tmp_path)
-    assert path(rig := bpy.data.objects["Rig"]) == [0, 2.5, 5]
+    rig = bpy.data.objects["Rig"]
+    assert path(rig) == [0, 2.5, 5]
     bpy.ops.animgraph.clear_bake()
     assert keys(rig.animation_data.action) == before
 

@@ -244,3 +244,10 @@ def test_clearing_the_bake_gives_the_rig_back_as_it_was(tmp_path, bakes):
     reopen(tmp_path)
     bpy.ops.animgraph.clear_bake()
     assert state(bpy.data.objects["Rig"]) == before and "Rig Baked" not in bpy.data.actions
+
+
+def test_a_copy_that_is_in_no_scene_is_keyed_apart_too():
+    rig = add_runner()
+    animgraph.set_parameter(rig, "speed", 2, frame=1)
+    animgraph.set_parameter(copy := rig.copy(), "speed", 3, frame=1)
+    assert [animgraph.get_parameter(each, "speed", 1) for each in (rig, copy)] == [2, 3]

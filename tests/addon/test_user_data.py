@@ -162,7 +162,8 @@ def test_parameter_keys_that_are_replaced_are_kept(holders, tmp_path, command, i
     animgraph.set_parameter(rig := add_runner(), "speed", HAND_MADE, 5)
     curve(rig.animation_data.action, '["speed"]').mute = is_muted
     command(rig, tmp_path)
-    assert holders() == ["Rig Earlier Keys"]
+    holders()
+    assert curve(bpy.data.actions["Rig Earlier Keys"], '["speed"]').keyframe_points[0].co[:] == (5, HAND_MADE)
 
 
 def test_imported_keys_are_replaced_without_a_copy(tmp_path):
