@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...runtime import AnimGraphError, Problem
 from ...runtime.clip import TRANSFORMS
@@ -31,11 +30,11 @@ from ..bake.staging import Loan, borrowed
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..scene import animation, armature, bakes, exporters, files, takeover
-from ..scene.family import family_of, holds_of
 from ..scene.frame_rates import set_rate, whole_rate
 from ..scene.paths import Address, Slider
 from ..scene.placement import lineage
 from ..work import Work, part
+from . import props
 from .baking import OptionsOf, TakeResult, add_strip, record_for, result_of, trim
 from .editing import chosen_takes
 from .performing import Performed, perform
@@ -111,24 +110,28 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[l
         )
         warnings.append(Problem(message, is_error=False))
     rate, performed = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
+    moving = props.Props(obj)
+    look = moving.look if moving.objects else None
     with borrowed(obj) as loan:
         for done, take in enumerate(takes):
-            performed.append((yield from part(perform(rig, take, options), done, count)))
+            performed.append((yield from part(perform(rig, take, options, look), done, count)))
         starts = list(accumulate((len(each.sheet.frames) for each in performed), initial=1))
         if starts[-1] > LAST_FRAME:
             raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
         made: list[Any] = []
         loan.callback(bpy.data.batch_remove, made)
-        targets = yield from part(
-            write_actions(_joined(rig, performed), ".Takes", None, made), count - 2, count
-        )
+        seats = moving.seats([seen for each in performed for seen in each.seen])
+        sheet = _joined(rig, performed, seats)
+        targets = yield from part(write_actions(sheet, ".Takes", None, made), count - 2, count)
         yield 1 - 1 / count
-        collection = _stage(rig, targets, loan)
+        collection = _stage(rig, targets, seats, loan)
         _set_time(scene_of(obj), rate, starts[-1] - 1, loan)
         partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
         with bpy.context.temp_override(scene=scene_of(obj)):
             if is_fbx:
                 _cut_into_strips(targets[0], delivery.takes, starts, loan)
+                for target in (each for each in targets if each.member in seats):
+                    props.lead_by_empty(target, scene_of(obj), loan)
                 more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
                 exporters.write(partial, delivery.path, collection=collection, **more)
             else:
@@ -151,7 +154,7 @@ def _cut(performed: Performed, start: int, options: Options) -> Cut:
     return Cut(performed.name, start, seconds, options.tolerance, sheet.loops)
 
 
-def _joined(rig: LiveRig, performed: Sequence[Performed]) -> Sheet:
+def _joined(rig: LiveRig, performed: Sequence[Performed], seats: Mapping[Any, props.Seat]) -> Sheet:
     """Frame 0 is the rest pose, which is what a file shows while no take plays."""
     sheets, channels = [each.sheet for each in performed], []
     for index, member in enumerate(rig.members):
@@ -166,8 +169,11 @@ def _joined(rig: LiveRig, performed: Sequence[Performed]) -> Sheet:
             )
             joined[address] = Channel(np.concatenate(([idle], *columns)), example.is_discrete)
         channels.append(joined)
+    for prop, seat in seats.items():
+        places = [seen[prop].places[seat] for each in performed for seen in each.seen]
+        channels.append(props.channels([places[0], *places]))
     frames = np.arange(1.0 + sum(len(sheet.frames) for sheet in sheets))
-    return Sheet(rig.members, frames, rig.frame_rate, channels)
+    return Sheet([*rig.members, *seats], frames, rig.frame_rate, channels)
 
 
 def _idle(member: Any, address: Address, example: Channel) -> float:
@@ -180,14 +186,13 @@ def _idle(member: Any, address: Address, example: Channel) -> float:
     return own.get(address, Slider(address).get(member) or 0.0)
 
 
-def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
+def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Seat], loan: Loan) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
     obj, scene = rig.obj, scene_of(rig.obj)
-    held = _held_props(obj)
     character = [
         each
         for each in scene.objects
-        if not {obj, *held}.isdisjoint(lineage(each))
+        if not {obj, *seats}.isdisjoint(lineage(each))
         or each.find_armature() == obj
         or (each.type == "EMPTY" and each in lineage(obj))
     ]
@@ -209,6 +214,8 @@ def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
         for address, value in takeover.own_values(member).items():
             loan.note(member, address)
             Slider(address).set(member, value)
+    for prop, seat in seats.items():
+        props.hang(prop, seat, loan)
     for member, action, slot in targets:
         for curve in versions.fcurves(action, slot) or ():
             if not transform_of(curve.data_path):
@@ -216,7 +223,6 @@ def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
         if not member.animation_data:
             loan.callback(member.animation_data_clear)
         versions.assign(member.animation_data_create(), action, slot)
-    _hang(held, scene, loan)
     collection = bpy.data.collections.new("AnimGraph Export")
     loan.callback(bpy.data.collections.remove, collection)
     scene.collection.children.link(collection)
@@ -224,38 +230,6 @@ def _stage(rig: LiveRig, targets: Sequence[Target], loan: Loan) -> str:
         if each in objects:
             collection.objects.link(each)
     return collection.name
-
-
-def _held_props(rig: Any) -> dict[Any, Any]:
-    """The objects that follow the character by a constraint at present, each with the last such."""
-    family = family_of(rig)
-    return {
-        obj: hold
-        for obj in family[1:]
-        for hold in holds_of(obj)
-        if hold.target in family and hold.enabled and hold.influence >= 0.5 and not obj.find_armature()
-    }
-
-
-def _hang(held: Mapping[Any, Any], scene: Any, loan: Loan) -> None:
-    """A file knows no constraints, so each prop becomes a child of what holds it."""
-    if held:
-        scene.frame_set(0)
-    for obj, hold in held.items():
-        target = hold.target
-        bone = target.pose.bones.get(hold.subtarget) if target.pose else None
-        seat = target.matrix_world.copy()
-        if bone:
-            seat @= bone.matrix @ Matrix.Translation((0.0, bone.bone.length, 0.0))
-        inverse = seat.inverted_safe() @ obj.matrix_world @ obj.matrix_basis.inverted_safe()
-        # Setting a parent resets the others, so it is given back first.
-        for name in ("matrix_parent_inverse", "parent_bone", "parent_type", "parent"):
-            own = getattr(obj, name)
-            loan.callback(setattr, obj, name, own.copy() if isinstance(own, Matrix) else own)
-        for each in obj.constraints:
-            loan.change(each, mute=True)
-        obj.parent, obj.parent_type = target, "BONE" if bone else "OBJECT"
-        obj.parent_bone, obj.matrix_parent_inverse = bone.name if bone else "", inverse
 
 
 def _silence(block: Any, loan: Loan) -> None:

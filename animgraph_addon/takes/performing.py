@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -42,12 +42,16 @@ class Performed(NamedTuple):
     bones: set[str]
     seam: Seam | None
     warnings: tuple[Problem, ...]
+    #: What `look` has seen on each sample.
+    seen: Sequence[Any] = ()
 
 
-def perform(rig: LiveRig, take: Any, options: Options) -> Work[Performed]:
-    """The rig must be borrowed."""
+def perform(
+    rig: LiveRig, take: Any, options: Options, look: Callable[[Any], Any] | None = None
+) -> Work[Performed]:
+    """The rig must be borrowed. `look` is given the depsgraph as Blender evaluates each sample."""
     try:
-        return (yield from _Performer(rig, take, options).run())
+        return (yield from _Performer(rig, take, options).run(look))
     except AnimGraphError as fault:
         raise AnimGraphError(f"Take '{take.name}' of rig '{rig.obj.name}'. {fault}") from None
 
@@ -106,7 +110,7 @@ class _Performer:
         self.timeline.lap = self.lap * self.loops
         self.rig = self._stand_in()
 
-    def run(self) -> Work[Performed]:
+    def run(self, look: Callable[[Any], Any] | None) -> Work[Performed]:
         rig, timeline, is_final = self.rig, self.timeline, self.options.final
         if errors := [str(problem) for problem in rig.player.problems if problem.is_error]:
             raise AnimGraphError(". ".join(errors))
@@ -120,6 +124,7 @@ class _Performer:
         if self.loops:
             motion, was = yield from part(self._closed(motion, offset), 4, 6)
         tell_hooks(rig, motion, frames)
+        seen = (yield from part(watch(rig, motion, frames, parameters, look), 4, 6)) if look else ()
         if is_final:
             poses = yield from part(final_poses(rig, motion, frames, parameters), 4, 6)
             motion = motion._replace(poses=poses)
@@ -140,7 +145,7 @@ class _Performer:
             p for p in rig.player.instance.problems if not timeline.is_still or p in self.live.problems()
         )
         warnings = dict.fromkeys((*self.warnings, *problems, *motion.warnings))
-        return Performed(self.name, sheet, self.bones, seam, tuple(warnings))
+        return Performed(self.name, sheet, self.bones, seam, tuple(warnings), seen)
 
     @property
     def _step(self) -> float:

@@ -15,7 +15,7 @@ from animgraph.animgraph_addon.takes import exporting
 from animgraph.runtime import save_graph
 from support.exports import add_skin, apart, gltf, imported, khronos_errors, spans, surface
 from support.graphs import clip
-from support.scenes import add_action, add_rig, attach, bone, evaluated, go, open_rig
+from support.scenes import add_action, add_rig, attach, bone, evaluated, go, open_rig, play
 from support.takes import add_hero, all_that_shows
 
 ODD = '="走" \\ 1'
@@ -354,6 +354,40 @@ def test_a_prop_that_a_constraint_holds_goes_along_on_its_bone(folder, suffix, k
     animgraph.export_takes(rig, path := folder / f"hero{suffix}")
     assert not sword.parent and np.array_equal(corners(7), live)
     assert apart(corners(imported(path, "Walk")[1]), live) < 1e-4
+
+
+@FORMATS
+@pytest.mark.parametrize("way", ["keys", "driver", "picked up", "changes hands"])
+def test_a_prop_that_moves_on_the_character_does_so_in_the_file(folder, suffix, way):
+    rig = add_hero()
+    rig.location, rig.animgraph.root_motion = (1, 2, 0), "OBJECT"
+    # Blender's FBX importer leaves out the keys of a mesh under an armature, so an empty carries it.
+    bpy.ops.mesh.primitive_cube_add(size=0.3)
+    blade = bpy.context.object
+    bpy.ops.object.empty_add(location=(1, 1, 2), rotation=(0.3, 0, 1))
+    blade.name, blade.parent = "Sword", (sword := bpy.context.object)
+    sword.name, sword.delta_location = "Hilt", (0, 0, 1)
+    if way in ("keys", "driver"):
+        sword.parent, sword.parent_type, sword.parent_bone = rig, "BONE", "foot"
+    if way == "keys":
+        play(sword, add_action("Twirl", sword, {("rotation_euler", 1): {1: 0, 7: 5}}))
+    elif way == "driver":
+        sword.driver_add("location", 0).driver.expression = "frame / 4"
+    for name, weights in {"foot": {3: 0, 4: 1}, "tail": {3: 1, 4: 0}}.items():
+        if way == "changes hands" or (way, name) == ("picked up", "foot"):
+            hold = sword.constraints.new("CHILD_OF")
+            hold.target, hold.subtarget = rig, name
+            for frame, hold.influence in weights.items():
+                hold.keyframe_insert("influence", frame=frame)
+    live = {frame: corners(frame) for frame in (7, 5, 2)}
+    before = sword.parent, sword.rotation_mode, sword.matrix_basis.copy()
+    animgraph.add_take(rig, "Early", 1, 2)
+    animgraph.add_take(rig, "Walk", 1, 7)
+    animgraph.export_takes(rig, path := folder / f"hero{suffix}")
+    assert (sword.parent, sword.rotation_mode, sword.matrix_basis) == before
+    assert all(np.array_equal(corners(frame), points) for frame, points in live.items())
+    first, _ = imported(path, "Walk")
+    assert max(apart(corners(first + frame - 1), points) for frame, points in live.items()) < 1e-3
 
 
 def test_such_a_prop_also_moves_in_a_baked_glb(folder):

@@ -79,7 +79,7 @@ def imported(path, take):
     """Open a file and play one take. Returns its first and last frame."""
     files.open_file(path, 24)
     rig = next(obj for obj in bpy.data.objects if obj.pose)
-    for block in (rig, *bpy.data.shape_keys):
+    for block in (*bpy.data.objects, *bpy.data.shape_keys):
         named = [a for a in bpy.data.actions if take in a.name and _fits(a, block)]
         if named:
             block.animation_data_create().use_nla = False
@@ -88,6 +88,12 @@ def imported(path, take):
 
 
 def _fits(action, block):
+    if block.id_type == "OBJECT" and not block.pose:
+        names = [
+            *action.name.replace("_", "|").split("|"),
+            *(slot[2:] for slot in versions.slots(action, "OBJECT")),
+        ]
+        return block.name in names
     start = "pose." if block.id_type == "OBJECT" else "key_blocks"
     return any(curve.data_path.startswith(start) for curve in versions.all_fcurves(action))
 

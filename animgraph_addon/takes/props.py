@@ -1,0 +1,143 @@
+"""The props of an exported character. A file knows no constraints, so each is a child of what carries it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...runtime import rotations
+from ...runtime.clip import TRANSFORMS
+from .. import versions
+from ..bake.sheet import Channel, Target
+from ..bake.staging import Loan
+from ..scene import animation
+from ..scene.family import family_of, holds_of
+from ..scene.paths import Address
+
+_DELTAS = {
+    "delta_location": (0, 0, 0),
+    "delta_rotation_quaternion": (1, 0, 0, 0),
+    "delta_scale": (1, 1, 1),
+}
+
+
+class Seat(NamedTuple):
+    """An object, or the tail of one of its bones."""
+
+    carrier: Any
+    bone: str = ""
+
+
+class Sighting(NamedTuple):
+    """A prop at one moment."""
+
+    #: What a constraint holds it by, if any does.
+    held_by: Seat | None
+    #: Its matrix as seen from its parent, and from all that may hold it.
+    places: dict[Seat, Matrix]
+
+
+class Props:
+    """Those that may move on the character, by their keys, drivers or constraints."""
+
+    def __init__(self, rig: Any) -> None:
+        self._family = family_of(rig)
+        self.objects = [obj for obj in self._family[1:] if not obj.find_armature() and _may_move(obj)]
+        self._held_now = {obj: self._held_by(obj) for obj in self.objects}
+
+    def look(self, depsgraph: Any) -> dict[Any, Sighting]:
+        found = {}
+        for obj in self.objects:
+            shown, seats = obj.evaluated_get(depsgraph), [*map(_seat_of, self._holds(obj))]
+            seats += [seat] if (seat := self._parent_seat(obj)) else []
+            places = {seat: _matrix(seat, depsgraph).inverted_safe() @ shown.matrix_world for seat in seats}
+            found[obj] = Sighting(self._held_by(shown), places)
+        return found
+
+    def seats(self, seen: Sequence[Mapping[Any, Sighting]]) -> dict[Any, Seat]:
+        """What holds each for the longest. One that nothing ever holds stays with its parent, or behind."""
+        seats = {}
+        for obj in self.objects:
+            holders = [seat for each in seen if (seat := each[obj].held_by)]
+            longest = max(dict.fromkeys(holders), key=holders.count, default=None)
+            if seat := longest or self._held_now[obj] or self._parent_seat(obj):
+                seats[obj] = seat
+        return seats
+
+    def _holds(self, obj: Any) -> list[Any]:
+        return [hold for hold in holds_of(obj) if hold.target and hold.target.original in self._family]
+
+    def _held_by(self, obj: Any) -> Seat | None:
+        holds = [hold for hold in self._holds(obj) if hold.enabled and hold.influence >= 0.5]
+        return _seat_of(holds[-1]) if holds else None
+
+    def _parent_seat(self, obj: Any) -> Seat | None:
+        bone = obj.parent_bone if obj.parent_type == "BONE" else ""
+        return _seat(obj.parent, bone) if obj.parent in self._family else None
+
+
+def hang(obj: Any, seat: Seat, loan: Loan) -> None:
+    """Make it a plain child of the seat, which only `channels` move."""
+    # Setting a parent resets the others, so it is given back first.
+    for name in ("matrix_parent_inverse", "parent_bone", "parent_type", "parent"):
+        own = getattr(obj, name)
+        loan.callback(setattr, obj, name, own.copy() if isinstance(own, Matrix) else own)
+    # A change of rotation mode converts the rotation, so that is given back last.
+    for name in (*TRANSFORMS, *_DELTAS):
+        loan.callback(setattr, obj, name, tuple(getattr(obj, name)))
+    loan.change(obj, rotation_mode="QUATERNION")
+    for name, idle in _DELTAS.items():
+        setattr(obj, name, idle)
+    for each in (*obj.constraints, *filter(_is_transform, animation.drivers(obj))):
+        loan.change(each, mute=True)
+    obj.parent, obj.parent_type = seat.carrier, "BONE" if seat.bone else "OBJECT"
+    obj.parent_bone, obj.matrix_parent_inverse = seat.bone, Matrix.Identity(4)
+
+
+def lead_by_empty(target: Target, scene: Any, loan: Loan) -> None:
+    """The FBX exporter takes the actions off the objects that it writes, so an empty plays this one."""
+    prop: Any = target.member
+    empty: Any = bpy.data.objects.new("AnimGraph Lead", None)
+    loan.callback(bpy.data.objects.remove, empty)
+    scene.collection.objects.link(empty)
+    for name in ("parent", "parent_type", "parent_bone", "rotation_mode"):
+        setattr(empty, name, getattr(prop, name))
+    versions.assign(empty.animation_data_create(), target.action, target.slot)
+    follow = prop.constraints.new("COPY_TRANSFORMS")
+    loan.callback(prop.constraints.remove, follow)
+    follow.target = empty
+
+
+def channels(places: Sequence[Matrix]) -> dict[Address, Channel]:
+    location, rotation, scale = map(np.array, zip(*(place.decompose() for place in places), strict=True))
+    rotation = rotations.to_continuous_channels(rotation, "QUATERNION")
+    parts = {"location": location, "rotation_quaternion": rotation, "scale": scale}
+    return {(name, at): Channel(column) for name, rows in parts.items() for at, column in enumerate(rows.T)}
+
+
+def _may_move(obj: Any) -> bool:
+    curves = [*animation.active_curves(obj).values(), *animation.drivers(obj)]
+    curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
+    return bool(obj.constraints) or any(map(_is_transform, curves))
+
+
+def _is_transform(curve: Any) -> bool:
+    return curve.data_path.removeprefix("delta_") in TRANSFORMS
+
+
+def _seat_of(hold: Any) -> Seat:
+    return _seat(hold.target.original, hold.subtarget)
+
+
+def _seat(carrier: Any, bone: str) -> Seat:
+    return Seat(carrier, bone if carrier.pose and bone in carrier.pose.bones else "")
+
+
+def _matrix(seat: Seat, depsgraph: bpy.types.Depsgraph) -> Any:
+    shown = seat.carrier.evaluated_get(depsgraph)
+    if not seat.bone:
+        return shown.matrix_world
+    bone = shown.pose.bones[seat.bone]
+    return shown.matrix_world @ bone.matrix @ Matrix.Translation((0.0, bone.bone.length, 0.0))
