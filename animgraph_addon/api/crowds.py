@@ -8,6 +8,7 @@ from bpy.types import Collection, Object
 
 from ...runtime import AnimGraphError
 from ...runtime.problems import suggestion
+from .. import notices
 from ..crowd import scatter as scattering
 from ..live.session import scene_of
 from ..work import finish
@@ -40,10 +41,12 @@ def add_crowd(
 
 
 def scatter(crowd: Collection) -> list[Object]:
-    """Make a crowd again from its settings, and return its rigs."""
+    """Make a crowd again from its settings, and return its rigs. Copies that were changed or used stay."""
     if not isinstance(crowd, Collection) or not crowd.is_property_set("animgraph"):
         raise AnimGraphError(f"{getattr(crowd, 'name', crowd)!r} is not a crowd")
-    return finish(scattering.scatter(crowd)).rigs
+    rigs, warnings = finish(scattering.scatter(crowd))
+    notices.tell(*warnings)
+    return rigs
 
 
 def new_crowd(rig: Any, on: Any) -> Any:

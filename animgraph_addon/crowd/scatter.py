@@ -1,7 +1,7 @@
 """Filling a crowd's collection from its settings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
@@ -11,13 +11,14 @@ from mathutils import Matrix, Vector
 
 from ...runtime import AnimGraphError, Parameter, Transform
 from ...runtime.clip import TRANSFORMS
+from ...runtime.names import find, spelled
 from ...runtime.nodes.follow_path import FollowPath
 from ...runtime.problems import listing, suggestion
 from ...runtime.spots import Spot, along_paths, over_surface
 from ...runtime.trail import Trail
 from ..live import handlers
 from ..live.session import scene_of, session
-from ..scene import placement, takeover
+from ..scene import placement, takeover, weather
 from ..scene.family import family_of, hidden_parts, is_copy, shape_keys_of
 from ..scene.members import find_object
 from ..scene.paths import custom_property
@@ -26,9 +27,12 @@ from ..scene.settings import is_enabled, root_motion_of, scene_rate
 from ..work import Work
 from . import copies
 from .keys import take_keys
+from .roster import Kept, Member, Roster
 
 #: Its multiples fall evenly between whole numbers, however many are taken.
 _GOLDEN = (math.sqrt(5) - 1) / 2
+#: How many spots one copy can be in the way of.
+_MOST_NEIGHBOURS = 6
 _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 
@@ -38,39 +42,47 @@ class Crowd(NamedTuple):
 
 
 def scatter(collection: Any) -> Work[Crowd]:
-    """Replace the copies in a collection. What else is in it stays, and a fault or a stop changes nothing."""
+    """Replace the copies that nobody has changed or used. A fault or a stop changes nothing."""
     scatterer = _Scatterer(collection)
-    earlier, families = list(filter(is_copy, collection.objects)), list[list[Any]]()
+    character, scene = scatterer.character, scatterer.scene
+    roster = Roster(collection, character, scene)
+    spots, members = scatterer.free_spots(roster.kept), dict[int, Member]()
     try:
-        while (done := len(families)) < len(spots := scatterer.spots):
+        while (done := len(members)) < len(spots):
             yield done / len(spots)
             # Each round has all rigs looked at again, so the rounds grow.
+            places = list(spots)[done : 2 * done + 8]
             with handlers.postponed():
-                for index, spot in enumerate(spots[done : 2 * done + 8], done):
-                    families.append(copies.copy_family(scatterer.family))
-                    scatterer.set_up(families[-1], index, spot)
-            for family, spot in zip(families[done:], spots[done:], strict=False):
-                scatterer.set_back(family[0], spot)
+                for place in places:
+                    members[place] = Member(*copies.copy_family(*character))
+                    scatterer.set_up(members[place].objects, place, spots[place])
+            for place in places:
+                scatterer.set_back(members[place].objects[0], spots[place])
     except BaseException:
-        copies.remove(obj for family in families for obj in family)
+        roster.withdraw(list(members.values()))
         raise
-    copies.remove(earlier)
-    for index, family in enumerate(families, 1):
-        for obj, source in zip(family, scatterer.family, strict=True):
-            obj.name = f"{collection.name} {index:03} {source.name}"
-        for rig in filter(is_enabled, family):
+    roster.remove_replaceable()
+    for place, member in members.items():
+        for block, source in zip(member.blocks, character.blocks, strict=True):
+            block.name = f"{collection.name} {place + 1:03} {source.name}"
+        for rig in filter(is_enabled, member.objects):
             takeover.record_of(rig).own_action.name = f"{rig.name} Parameters"
-    for layer in scatterer.scene.view_layers:
+    for layer in scene.view_layers:
         layer.update()
-        for obj in set(layer.objects.selected).intersection(obj for family in families for obj in family):
+        for obj in set(layer.objects.selected).intersection(o for m in members.values() for o in m.objects):
             obj.select_set(False, view_layer=layer)
     session.suspect_everything()
-    handlers.show_changes(scatterer.scene)
-    wanted = collection.animgraph.count
-    warnings = [f"Only {len(families)} of {wanted} copies fit at that spacing"] * (len(families) < wanted)
-    if shared := scatterer.shared_parts():
-        warnings.append(f"The graph points at {listing(shared, 3)}, so all copies use the character's own")
-    return Crowd([family[0] for family in families], warnings)
+    handlers.show_changes(scene)
+    roster.enrol(members, {place: spot.place for place, spot in spots.items()})
+    rigs = {place: each.rig for place, each in sorted(roster.kept.items())}
+    names, wanted = [rig.name for rig in rigs.values()], collection.animgraph.count
+    rigs |= {place: member.objects[0] for place, member in members.items()}
+    warnings = [f"Only {len(rigs)} of {wanted} copies fit at that spacing"] * (len(rigs) < wanted)
+    if names:
+        warnings.append(
+            f"Kept {listing(names, 3)}, which may have been edited or used; delete a copy to have it replaced"
+        )
+    return Crowd([rigs[place] for place in sorted(rigs)], warnings)
 
 
 class _Scatterer:
@@ -95,6 +107,7 @@ class _Scatterer:
                 f"The graph of '{rig.name}' is paused while '{live.playing_clip}' is its action"
             )
         self.definition, self.family = live.definition, family_of(rig)
+        self.character = Member(self.family, copies.unshareable(self.family))
         self._check_variations()
         is_shown = self.scene == bpy.context.scene
         layer: Any = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
@@ -102,32 +115,49 @@ class _Scatterer:
         self.hidden = {
             flag: hidden_parts(self.family, layer, flag) for flag in ("hide_viewport", "hide_render")
         }
-        self.probes = live.player.instance.context.probes
+        #: A copy of a wind that blows everywhere would make it stronger for all.
+        self.winds = set(weather.winds(self.scene, are_fans=False))
         #: The character as it stands without root motion, on the world's origin.
         self.base = _standing(rig).to_3x3().to_4x4()
         self.ground = live.player.instance.context.ground if rig.pose else None
         self.curves, self.trails = self._paths()
         followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
         #: The curve that the graph follows, at whose start all copies would otherwise begin.
-        self.led = next(
-            (find_object(each["object"], rig) for each in followers if each["mode"] == "curve"), None
-        )
-        asked = self.settings.count, self.settings.spacing, self.settings.seed
-        self.spots = (
-            list(along_paths(self.trails, *asked)) if self.curves else over_surface(self._triangles(), *asked)
-        )
+        self.led = next((each["object"] for each in followers if each["mode"] == "curve"), "")
+        self.triangles = None if self.curves else self._triangles()
+
+    def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, Spot]:
+        """By their places in the crowd. Those that are too near a copy that is kept give way."""
+        count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
+        if self.curves:
+            spots = list(along_paths(self.trails, count, spacing, seed))
+        else:
+            spots = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
+        # A copy on the spot that it would get again has its room.
+        taken = {each.spot for each in kept.values() if each.spot} - {
+            spot.place for place, spot in enumerate(spots[:count]) if place in kept
+        }
+
+        def is_clear(spot: Spot) -> bool:
+            return all(math.dist(spot.place, other) >= spacing for other in taken)
+
+        spare = filter(is_clear, spots[count:])
+        free = ((place, spot) for place, spot in enumerate(spots[:count]) if place not in kept)
+        found = {place: spot if is_clear(spot) else next(spare, None) for place, spot in free}
+        return {place: spot for place, spot in found.items() if spot}
 
     def set_up(self, family: Sequence[Any], index: int, spot: Spot) -> None:
         rig, settings, draws = family[0], self.settings, Random(f"{self.settings.seed}:{index}")
         for obj, source in zip(family, self.family, strict=True):
             self.collection.objects.link(obj)
+            if source in self.winds:
+                obj.field.type = "NONE"
             for flag, hidden in self.hidden.items():
                 setattr(obj, flag, source in hidden and obj != rig)
         share = (1 + (index * _GOLDEN + Random(settings.seed).random()) % 1) / 2
         early = round(share * settings.pre_roll * scene_rate(self.scene))
         own = rig.animgraph
         own.seed = draws.randrange(100_000)
-        own.stands_for = self.rig if self.rig.override_library else None
         for each in filter(is_enabled, family):
             each.animgraph.start_frame, each.animgraph.recording = each.animgraph.start_frame - early, ""
         turn, size, chosen = (
@@ -138,7 +168,7 @@ class _Scatterer:
         if settings.mix_sets and (sets := list(self.definition.sets)):
             own.default_set = sets[int(chosen * len(sets))]
         if self.led:
-            own.path = own.path or self.led if spot.path is None else self.curves[spot.path]
+            own.path = own.path or find_object(self.led, rig) if spot.path is None else self.curves[spot.path]
         self._take_keys(family, early)
         for variation in settings.variations:
             self._vary(family, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
@@ -167,13 +197,6 @@ class _Scatterer:
         _place(rig, placed)
         live.forget_shown()
 
-    def shared_parts(self) -> list[str]:
-        """The parts of the character that its graph reads, such as a target or a collider."""
-        read = {
-            find_object(probe.name, self.rig) for probe in self.probes if probe.kind in ("object", "body")
-        }
-        return [obj.name for obj in self.family if obj in read]
-
     def _turn_along(self, path: int, along: float) -> float:
         trail = self.trails[path]
         ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
@@ -181,17 +204,16 @@ class _Scatterer:
 
     def _take_keys(self, family: Sequence[Any], early: int) -> None:
         """But for those that would place or set all copies alike."""
-        names = [variation.name for variation in self.settings.variations]
+        names = list(map(self._name_of, self.settings.variations))
         own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
-        shapes = {
-            f"key_blocks{custom_property(n)}.value" for n in names if n not in self.definition.parameters
-        }
+        varied = (shape for n in names if n not in self.definition.parameters for shape in _shapes(family, n))
+        shapes = {shape.path_from_id("value") for shape in varied}
         take_keys(family[0], early, own.__contains__)
         for block in (*filter(is_enabled, family[1:]), *shape_keys_of(family)):
             take_keys(block, early, shapes.__contains__)
 
     def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
-        name, (low, high) = variation.name, sorted((variation.low, variation.high))
+        name, (low, high) = self._name_of(variation), sorted((variation.low, variation.high))
         if name in self.definition.parameters:
             family[0][name] = _drawn(self.definition.parameters[name], low, high, draws)
         else:
@@ -199,9 +221,12 @@ class _Scatterer:
             for shape in _shapes(family, name):
                 shape.value = value
 
+    def _name_of(self, variation: Any) -> str:
+        return spelled(variation.name, self.definition.parameters)
+
     def _check_variations(self) -> None:
         parameters = self.definition.parameters
-        for name in (variation.name for variation in self.settings.variations):
+        for name in map(self._name_of, self.settings.variations):
             if name not in parameters and not _shapes(self.family, name):
                 raise AnimGraphError(
                     f"The character has no parameter or shape key '{name}'{suggestion(name, parameters)}"
@@ -255,7 +280,7 @@ def _place(rig: Any, matrix: Matrix) -> None:
 
 
 def _shapes(family: Sequence[Any], name: str) -> list[Any]:
-    return [key.key_blocks[name] for key in shape_keys_of(family) if name in key.key_blocks]
+    return list(filter(None, (find(name, key.key_blocks) for key in shape_keys_of(family))))
 
 
 def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:

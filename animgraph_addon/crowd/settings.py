@@ -96,7 +96,11 @@ CLASSES = [AnimGraphVariation, AnimGraphCrowd]
 
 def register() -> None:
     Collection.animgraph = props.PointerProperty(type=AnimGraphCrowd)  # type: ignore[attr-defined]
+    Object.animgraph_member = props.StringProperty(  # type: ignore[attr-defined]
+        description="Of a copy's rig: its place in the crowd, and how the copy was made", options={"HIDDEN"}
+    )
 
 
 def unregister() -> None:
+    del Object.animgraph_member  # type: ignore[attr-defined]
     del Collection.animgraph  # type: ignore[attr-defined]

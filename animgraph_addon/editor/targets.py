@@ -105,7 +105,13 @@ def _prune(rigs: Sequence[Any], wanted: dict[Any, set[str]], present: set[Any]) 
     kept = set[str]().union(*wanted.values())
     for own in (own for rig in rigs for own in rig.animgraph.targets if own.name not in kept):
         source = shared.get(own.name)
-        if source and own.block not in (None, source) and (own.collection or {source, own.object} <= present):
+        if own.kind == "member" and own.object in present:
+            kept.add(own.name)
+            if own.original and own.original not in present:
+                own.original = None
+        elif (
+            source and own.block not in (None, source) and (own.collection or {source, own.object} <= present)
+        ):
             kept.add(own.name)
     lists = [graph.animgraph_targets for graph in wanted]
     # An override cannot drop the entries of its original.

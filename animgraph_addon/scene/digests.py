@@ -17,10 +17,12 @@ from .key_actions import NO_TAKE
 from .paths import custom_property
 
 _PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
-_OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "parent_bone", "hide_render", "color")
+_OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "hide_render", "color")
 _OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type", "mute")
 _OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
 _OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
+#: These change when a bone of another object is renamed.
+_BONE_NAMES = ("subtarget", "vertex_group")
 _OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_type", "type")
 
 
@@ -77,7 +79,7 @@ def _object(obj: Any) -> Iterator[Any]:
     yield _plain(obj.parent), _plain(obj.data), [tuple(row) for row in obj.matrix_parent_inverse]
     yield [_plain(slot.material) for slot in obj.material_slots if slot.link == "OBJECT"]
     constraints = (each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints)
-    yield [each.path_from_id() for each in constraints]
+    yield [(each.type, each.name) for each in constraints]
     for each in (*obj.modifiers, *obj.constraints):
         yield each.type, each.name, _changed_settings(each, animated)
     if obj.is_property_set("animgraph") and obj.animgraph.graph:
@@ -104,7 +106,7 @@ def _animation(block: Any) -> Iterator[Any]:
         for track in data.nla_tracks:
             yield track.name, [_values(strip, _OF_STRIPS, ()) for strip in animation.strips([track])]
         for curve in data.drivers:
-            yield animation.address_of(curve), curve.driver.expression
+            yield curve.array_index, curve.driver.expression
 
 
 def _animated(block: Any) -> set[str]:
@@ -134,7 +136,7 @@ def _changed_settings(owner: Any, animated: Any) -> list[tuple[str, Any]]:
     for name, value in plain_settings(owner).items():
         rna = owner.bl_rna.properties[name]
         default = list(rna.default_array) if getattr(rna, "is_array", False) else rna.default
-        is_cosmetic = name in ("is_active", "is_override_data_local")
+        is_cosmetic = name in ("is_active", "is_override_data_local") or name.endswith(_BONE_NAMES)
         if value != default and not is_cosmetic and not (animated and owner.path_from_id(name) in animated):
             found.append((name, value))
     pointers = (name for name in ("target", "object") if hasattr(owner, name))

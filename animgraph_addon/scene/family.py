@@ -7,7 +7,7 @@ import bpy
 
 from .files import bone_shapes
 
-#: The custom property that marks what a crowd has made, and so may remove.
+#: The custom property that marks what a crowd has made.
 COPY_MARK = "animgraph_copy"
 
 
@@ -41,7 +41,7 @@ def family_of(rig: Any) -> list[Any]:
 
 
 def shape_keys_of(family: Sequence[Any]) -> list[Any]:
-    return list(filter(None, (getattr(obj.data, "shape_keys", None) for obj in family)))
+    return list(filter(None, dict.fromkeys(getattr(obj.data, "shape_keys", None) for obj in family)))
 
 
 def hidden_parts(family: Sequence[Any], layer: Any, flag: str) -> set[Any]:

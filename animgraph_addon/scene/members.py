@@ -12,7 +12,7 @@ from bpy.types import ID, Object
 from ...runtime.names import find, normal, spelled
 from .overrides import counterpart
 from .paths import Address, Slider, custom_property, first_name, split_bone
-from .targets import own_target
+from .targets import own_target, stand_ins
 
 
 def can_be_rig(obj: Object | None) -> bool:
@@ -31,7 +31,10 @@ def find_collection(name: str, rig: Any = None) -> Any:
 
 def objects_in(collection: Any, rig: Any) -> list[Any]:
     """With the rig's own copies in place of their originals."""
-    return list(dict.fromkeys(own_target(rig, "object", obj, "") for obj in collection.all_objects))
+    entries = [entry for entry in stand_ins(rig) if entry.collection == collection]
+    replaced = {entry.original for entry in entries}
+    shared = (own_target(rig, "object", obj, "") for obj in collection.all_objects if obj not in replaced)
+    return list(dict.fromkeys((*shared, *(entry.object for entry in entries))))
 
 
 def _find(among: Any, kind: str, name: str, rig: Any) -> Any:
@@ -69,7 +72,8 @@ def mask_name(curve: str) -> str:
 
 def slider_names(members: Sequence[Any]) -> frozenset[str]:
     """All the names, besides bones, that a mask may have."""
-    return frozenset((*members[0].keys(), *(shape.name for key in members[1:] for shape in key.key_blocks)))
+    custom = set(members[0].keys()).difference(members[0].bl_rna.properties.keys())
+    return frozenset((*custom, *(shape.name for key in members[1:] for shape in key.key_blocks)))
 
 
 def curve_label(curve: str) -> str:

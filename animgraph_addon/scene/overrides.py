@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from . import animation, takeover
-from .paths import custom_property
+from .paths import Slider, custom_property
 
 _GROUPS = ("animgraph", "animgraph.takeover")
 
@@ -76,8 +76,32 @@ def restore_values(rig: Any, names: Collection[str], known: Collection[str]) -> 
                 rig[name] = value
 
 
+def restore_own_values(blocks: Iterable[Any]) -> None:
+    """Of overrides whose graph is off and whose original's is on.
+
+    A custom property that is not overridable comes from the library, with what the graph last wrote there.
+    """
+    for block in blocks:
+        original = block.override_library and not block.library and block.override_library.reference
+        if original and takeover.is_taken(original) and not takeover.is_taken(block):
+            for address, value in takeover.own_values(original).items():
+                shown = Slider(address).get(block)
+                is_linked = shown not in (None, value) and shown == Slider(address).get(original)
+                if is_linked and not _is_overridable(original, address[0]):
+                    Slider(address).set(block, value)
+
+
 def _is_editable(rig: Any) -> bool:
     return bool(rig.override_library and not rig.override_library.is_system_override and not rig.library)
+
+
+def _is_overridable(block: Any, path: str) -> bool:
+    owner, bracket, name = path.rpartition('["')
+    if not path.endswith('"]'):
+        return True
+    return bool(
+        (block.path_resolve(owner) if owner else block).is_property_overridable_library(bracket + name)
+    )
 
 
 def _is_saved(reference: Any, name: str) -> bool:

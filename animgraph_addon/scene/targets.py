@@ -5,12 +5,13 @@ the rig itself points at. So graph and rig both list the targets, and entries of
 """
 
 from typing import Any
+from uuid import uuid4
 
 import bpy
 from bpy.props import CollectionProperty, PointerProperty, StringProperty
 from bpy.types import Collection, Object, PropertyGroup
 
-from .takeover import OVERRIDABLE
+from .takeover_record import OVERRIDABLE
 
 
 def _tag(entry: Any, _context: Any) -> None:
@@ -28,16 +29,17 @@ class AnimGraphTarget(PropertyGroup):
         update=_tag,
         **OVERRIDABLE,
     )
-    kind: StringProperty(description="'object' or 'collection'", **OVERRIDABLE)
+    kind: StringProperty(description="'object', 'collection', or 'member' of a collection", **OVERRIDABLE)
+    original: PointerProperty(type=Object, description="Of a member: the one that it stands in for")
     known_as: StringProperty(description="Of a graph's: the name by which its nodes ask if it is gone")
 
     @property
     def block(self) -> Any:
-        return self.object or self.collection
+        return self.collection if self.kind == "collection" else self.object
 
     def point_at(self, block: Any) -> None:
         if block != self.block:
-            setattr(self, self.kind, block)
+            setattr(self, "collection" if self.kind == "collection" else "object", block)
 
 
 def target_list() -> Any:
@@ -60,6 +62,18 @@ def own_target(rig: Any, kind: str, block: Any, name: str) -> Any:
     entry = settings and settings.graph and listed(settings.graph, kind, block, name)
     own = entry and settings.targets.get(entry.name)
     return (own and own.block) or block
+
+
+def stand_in(rig: Any, collection: Any, original: Any, own: Any) -> None:
+    """Have a rig find an object of its own in a collection, in place of one that is there."""
+    entry = rig.animgraph.targets.add()
+    entry.name, entry.kind = uuid4().hex, "member"
+    entry.collection, entry.original, entry.object = collection, original, own
+
+
+def stand_ins(rig: Any) -> list[Any]:
+    entries = rig.animgraph.targets if rig and rig.is_property_set("animgraph") else ()
+    return [entry for entry in entries if entry.kind == "member" and entry.object]
 
 
 def register() -> None:

@@ -60,7 +60,7 @@ class _CrowdCommand(Command):
 
 
 class ANIMGRAPH_OT_scatter(_CrowdCommand, LongCommand, Operator):
-    """Replace the crowd's copies with new ones, from its settings and the character as it is now"""
+    """Make the copies anew from the settings and the character, but for those that you changed or used"""
 
     bl_idname = "animgraph.scatter"
     bl_label = "Scatter Again"

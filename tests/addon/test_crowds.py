@@ -14,6 +14,7 @@ from animgraph.animgraph_addon.crowd import scatter
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.live import batches
 from animgraph.animgraph_addon.live.session import session
+from support.crowds import add_surface, rigs_of
 from support.graphs import blend, clip, link
 from support.scenes import (
     add_action,
@@ -33,18 +34,6 @@ from support.scenes import (
 )
 from support.takes import add_hero
 from support.walks import add_curve, gaps, places
-
-
-def add_surface(size=10.0, slope=0.0):
-    mesh = bpy.data.meshes.new("Surface")
-    corners = [(x * size, y * size, x * size * slope) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))]
-    mesh.from_pydata(corners, [], [(0, 1, 2, 3)])
-    bpy.context.scene.collection.objects.link(surface := bpy.data.objects.new("Surface", mesh))
-    return surface
-
-
-def rigs_of(crowd):
-    return sorted((obj for obj in crowd.objects if obj.type == "ARMATURE"), key=lambda obj: obj.name)
 
 
 def walker(**follow):
