@@ -10,6 +10,7 @@ from ...runtime.retarget import Build, fits, retarget
 from . import actions, builds, solving
 from .members import curve_name, split_curve_name
 from .paths import spelled_for
+from .solving_again import solve_again
 
 
 @dataclass
@@ -60,6 +61,9 @@ class ClipLibrary:
                 build_of(members[0]),
                 action.animgraph,
             )
+            is_new = not any(key[:2] == (theirs, ours) for key in entry.retargeted)
+            if settings.solved and is_new and not _plays_as_it_is(entry.clip, source, target, True):
+                solve_again(action)
             solved = settings.solved and self._entry(settings.solved, members[:1], scene_rate).clip
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:
@@ -99,12 +103,16 @@ def _spelled(entry: _Entry, clip: Clip | str, members: Sequence[Any]) -> Clip | 
     return entry.retargeted.setdefault((channels, clip), replace(clip, channels=channels))
 
 
+def _plays_as_it_is(clip: Clip, source: Build, target: Build, is_solved: bool) -> bool:
+    """Keys that needed constraints need them on the target too."""
+    return fits(clip, source.spelled_as(target), target) and (not is_solved or target.rigging.is_constrained)
+
+
 def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) -> Clip | str:
-    settings, source = action.animgraph, source.spelled_as(target)
-    # Keys that needed constraints need them on the target too.
-    if fits(clip, source, target) and (not solved or target.rigging.is_constrained):
+    settings = action.animgraph
+    if _plays_as_it_is(clip, source, target, bool(solved)):
         return clip
-    if solved and settings.solved.animgraph.solved_keys != solving.digest(action):
+    if solved and solving.is_outdated(action):
         stale = (
             f"Action '{clip.name}' plays as it did on its own rig, without the edits since; "
             "choose that rig again under Made For"
@@ -113,6 +121,6 @@ def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) 
     try:
         if isinstance(solved, str):
             return solved
-        return retarget(clip, source, target, settings.keep_distances, solved)
+        return retarget(clip, source.spelled_as(target), target, settings.keep_distances, solved)
     except AnimGraphError as fault:
         return str(fault)
