@@ -158,7 +158,8 @@ def drop_choice(rigs: Iterable[Any], name: str, index: int) -> None:
 
     rigs = [rig for rig in rigs if not rig.library and isinstance(rig.get(name), int)]
     for rig in rigs:
-        rig[name] = moved(rig[name])
+        with ownership.amending(rig):
+            rig[name] = moved(rig[name])
     # Copies of a rig share the keys of its takes.
     found = {curve: rig for rig in rigs for curves in _keyed(rig) for curve in _named(curves, name)}
     for curve, rig in found.items():
@@ -173,13 +174,14 @@ def rename(rig: Any, old: str, new: str) -> None:
     """Move a parameter's value, keys and drivers to its new name, unless the rig has that name already."""
     if old not in rig or new in rig:
         return
-    rig[new] = rig[old]
-    del rig[old]
-    for curve in [curve for curves in _keyed(rig) for curve in _named(curves, old)]:
-        with ownership.amending(curve.id_data):
+    with ownership.amending(rig):
+        rig[new] = rig[old]
+        del rig[old]
+        for curve in [curve for curves in _keyed(rig) for curve in _named(curves, old)]:
+            with ownership.amending(curve.id_data):
+                curve.data_path = custom_property(new)
+        for curve in _named(_drivers(rig), old):
             curve.data_path = custom_property(new)
-    for curve in _named(_drivers(rig), old):
-        curve.data_path = custom_property(new)
     rig.update_tag()
 
 

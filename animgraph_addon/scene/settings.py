@@ -268,9 +268,6 @@ class AnimGraphAction(PropertyGroup):
         type=bpy.types.Action, description="The action whose place in a strip it takes while a graph is live"
     )
     baked_range: props.IntVectorProperty(size=2, description="Of a bake: its first and last frame")
-    baked_name: props.StringProperty(
-        description="Of a baked take: its name then. Renamed, it is not replaced"
-    )
     seam: props.StringProperty(description="Of a baked loop: what is left of its seam")
     companions: props.CollectionProperty(
         type=AnimGraphCompanion, description="Of a baked take: its shape keys, where Blender has no slots"
