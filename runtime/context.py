@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
 
 from .clip import Clip
 from .ground import Ground
@@ -194,6 +196,21 @@ class Context:
         if props is None:
             raise AnimGraphError(f"There is no collection '{collection}'")
         return props
+
+    def shape_reader(self, prop: Prop) -> Callable[[], Prop]:
+        """A function that gives a prop with the surface that it has now."""
+        if not (prop.probe and (shaped := prop.shaped)):
+            return lambda: prop
+        read = self.probe(prop.probe)
+        known: list[Any] = [None, prop]
+
+        def now() -> Prop:
+            if (reading := read()) is not known[0]:
+                vertices = np.reshape(reading, (-1, 3))
+                known[:] = reading, replace(shaped(vertices), vertices=vertices, shaped=shaped)
+            return known[1]
+
+        return now
 
     def path(self, curve: str) -> Route | None:
         """None without a scene."""

@@ -32,9 +32,12 @@ class Patch(NamedTuple):
 class Terrain:
     def __init__(self, context: Context, collection: str) -> None:
         props = [prop for prop in context.props(collection) if not prop.is_own] if collection else []
-        #: Meshes that change shape or have no faces.
-        self.left_out = [prop.name for prop in props if not prop.cast]
-        self._meshes = [(p.cast, p.offset, context.probe(Probe("object", p.name))) for p in props if p.cast]
+        self.left_out = [prop for prop in props if not prop.is_solid]
+        self._meshes = [
+            (context.shape_reader(prop), prop.offset, context.probe(Probe("object", prop.name)))
+            for prop in props
+            if prop.is_solid
+        ]
 
     def __bool__(self) -> bool:
         return bool(self._meshes)
@@ -67,7 +70,7 @@ class Terrain:
 
     def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
         return highest_hit(
-            ((cast, Transform(read()) @ offset) for cast, offset, read in self._meshes), start, up
+            ((shape().cast, Transform(read()) @ offset) for shape, offset, read in self._meshes), start, up
         )
 
 

@@ -19,7 +19,8 @@ from ..scene import animation, placement, weather
 from ..scene.armature import pose_bones
 from ..scene.members import find_collection, find_object, objects_in, split_curve_name
 from ..scene.paths import Address
-from ..scene.props import props_in
+from ..scene.props import props_in, vertices
+from ..scene.routes import evaluated_route
 from ..scene.settings import root_motion_of
 
 
@@ -57,7 +58,10 @@ class Senses:
 
     def props(self, name: str) -> list[Prop] | None:
         if name == FANS:
-            return [Prop(obj.name_full) for obj in weather.winds(self.scene, are_fans=True)]
+            return [
+                Prop(obj.name_full, caveat=weather.caveat(obj))
+                for obj in weather.winds(self.scene, are_fans=True)
+            ]
         return props_in(collection, self.rig) if (collection := find_collection(name, self.rig)) else None
 
     def refresh(self, probes: Sequence[Probe], collections: Collection[str]) -> None:
@@ -82,11 +86,11 @@ class Senses:
         self.watched = {block.session_uid for block in (*objects, *actions, *shapes)}
 
     def has_other_gravity(self) -> bool:
-        """Blender tags the scene for so much that the tag tells nothing."""
+        """Or other collections that may hold wind. Blender tags the scene for too much to tell."""
         return self._gravity is not None and self._gravity != self._scene_gravity()
 
     def _scene_gravity(self) -> object:
-        return self.scene.use_gravity, self.scene.gravity[:]
+        return self.scene.use_gravity, self.scene.gravity[:], weather.enabled_collections(self.scene)
 
     @property
     def addresses(self) -> list[Address]:
@@ -106,7 +110,11 @@ class Senses:
         return self._winds if probe.kind == "weather" else [self.object_of(probe)]
 
     def object_of(self, probe: Probe) -> Any:
-        return find_object(probe.name, self.rig) if probe.kind in ("object", "body", "fan") else self.rig
+        return (
+            find_object(probe.name, self.rig)
+            if probe.kind in ("object", "body", "fan", "route", "surface")
+            else self.rig
+        )
 
     def bone_of(self, probe: Probe) -> str:
         """As its armature spells it."""
@@ -161,6 +169,10 @@ class Senses:
             return weather.weather(self.scene, fields, None)[0].tolist()
         if probe.kind == "fan":
             return weather.fan(obj, None)[0].tolist()
+        if probe.kind == "route":
+            return evaluated_route(obj, depsgraph).as_reading(len(probe.default) // 3 - 1)
+        if probe.kind == "surface":
+            return self._surface(probe, obj)
         if probe.kind == "bone":
             return Transform.from_rows(obj.pose.bones[probe.bone].matrix)
         matrix, flags = obj.matrix_world, []
@@ -176,6 +188,16 @@ class Senses:
                 matrix @ obj.matrix_basis.inverted_safe() @ Matrix(placement.basis(obj, None)[0].tolist())
             )
         return [*matrix[0], *matrix[1], *matrix[2], *flags]
+
+    def _surface(self, probe: Probe, obj: Any) -> Sequence[float]:
+        numbers = vertices(obj.data).ravel().tolist()
+        self.slips.pop(probe.name, None)
+        if len(numbers) == len(probe.default):
+            return numbers
+        self.slips[probe.name] = Problem(
+            f"Nothing can touch or stand on mesh '{probe.name}', as its number of vertices changes"
+        )
+        return probe.default
 
     def _asked(self, probe: Probe, ask: Callable[[], Iterable[float]]) -> Sequence[float]:
         try:

@@ -1,7 +1,9 @@
 """The objects of a collection, as particles and feet meet them."""
 
 import zlib
+from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -11,36 +13,44 @@ from mathutils.bvhtree import BVHTree
 
 from ...runtime import Transform, Vec
 from ...runtime.arrays import Floats
-from ...runtime.probes import Prop
-from . import animation, placement, takeover
+from ...runtime.probes import Probe, Prop
+from . import placement
+from .deformation import changes_shape, modifiers_of
 from .members import objects_in
 
-#: Modifiers whose result changes with the frame, or with the pose of something else.
-_MOVING = {"ARMATURE", "BUILD", "CLOTH", "EXPLODE", "HOOK", "MESH_CACHE", "MESH_SEQUENCE_CACHE"}
-_MOVING |= {"MESH_DEFORM", "OCEAN", "SOFT_BODY", "SURFACE_DEFORM", "WAVE"}
+#: The most vertices that are recorded of a mesh that changes shape, as each takes 24 bytes a frame.
+MOST_VERTICES = 5000
+NO_FACES = "has no faces"
+#: The bytes of a mesh's vertices, of the vertex at each corner, and of the first corner of each face.
+_Data = tuple[bytes, bytes, bytes]
 
 
 def props_in(collection: Any, rig: Any) -> list[Prop]:
     meshes = sorted(
         (obj for obj in objects_in(collection, rig) if obj.type == "MESH"), key=lambda o: o.name_full
     )
-    return [_prop(obj, rig) if _is_rigid(obj) else _left_out(obj, rig) for obj in meshes]
+    return [_prop(obj, rig) for obj in meshes]
 
 
-def _is_rigid(obj: Any) -> bool:
-    """Otherwise its surface would be that of whichever frame it was read on."""
-    shapes, modifiers = obj.data.shape_keys, [each for each in obj.modifiers if each.show_viewport]
-    if obj.find_armature() or any(each.type in _MOVING for each in modifiers):
-        return False
-    paths = [path for path, _ in animation.keyed(obj) | animation.indirect(obj)]
-    is_morphed = shapes and (
-        animation.keyed(shapes) or animation.indirect(shapes) or takeover.is_taken(shapes)
-    )
-    return not (is_morphed or any(path.startswith("modifiers[") for path in paths))
+def shown_cast(prop: Prop, obj: Any, depsgraph: Any) -> Any:
+    """`Prop.cast` for a mesh that changes shape, as it is on the frame that is shown."""
+    mesh = obj.evaluated_get(depsgraph).data
+    return _shaped(prop, _faces(mesh), vertices(mesh)).cast
 
 
-def _left_out(obj: Any, rig: Any) -> Prop:
-    return Prop(obj.name_full, is_own=rig in (obj.find_armature(), *placement.lineage(obj)))
+def _faces(mesh: Any) -> tuple[bytes, bytes]:
+    return _column(mesh.loops, "vertex_index", "i").tobytes(), _column(
+        mesh.polygons, "loop_start", "i"
+    ).tobytes()
+
+
+def vertices(mesh: Any) -> Floats:
+    return _column(mesh.vertices, "co", "f", 3).reshape(-1, 3).astype(np.float64)
+
+
+def _column(items: Any, name: str, kind: str, width: int = 1) -> Any:
+    items.foreach_get(name, values := np.empty(len(items) * width, kind))
+    return values
 
 
 def _prop(obj: Any, rig: Any) -> Prop:
@@ -61,29 +71,45 @@ def _prop(obj: Any, rig: Any) -> Prop:
         offset = Matrix()
         rig_place, place = (Matrix(placement.world(each, start)[0].tolist()) for each in (rig, obj))
         scale = (rig_place.inverted_safe() @ place).to_scale()
-    points, triangles = _surface(obj)
     # The tree holds the mesh with its uneven scale, so that what is left is the same in every direction.
-    stretch = np.abs(scale) / (abs(scale[1]) or 1.0)
-    half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
-    shape, size = _shape(obj, *half.tolist())
-    data = (points * stretch).astype(np.float32).tobytes(), triangles.tobytes()
+    stretch, mesh = np.abs(scale) / (abs(scale[1]) or 1.0), _evaluated_mesh(obj)
     placed = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
-    is_own, version = rig in placement.lineage(obj), zlib.crc32(b"".join(data))
-    nearest, cast = (partial(ask, data) if len(triangles) else None for ask in (_nearest, _cast))
-    return Prop(obj.name_full, bone, is_own, placed, shape, size, version, nearest, cast)
+    is_changing = changes_shape(obj)
+    # A rigid body keeps the size that it has without what deforms it.
+    points = vertices(obj.data if is_changing else mesh)
+    half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
+    is_own = rig in (obj.find_armature(), *placement.lineage(obj))
+    prop = Prop(
+        obj.name_full, bone, is_own, placed, *_shape(obj, *half.tolist()), stretch=Vec(*stretch.tolist())
+    )
+    if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
+        return replace(prop, caveat="has other faces on each frame")
+    if not mesh.polygons:
+        return replace(prop, caveat=NO_FACES)
+    faces = _faces(mesh)
+    shaped = partial(_shaped, prop, faces)
+    if not is_changing:
+        return shaped(points)
+    if obj.find_armature() == rig:
+        return replace(prop, caveat="is skinned to the rig itself, so use Fit Capsules")
+    if len(mesh.vertices) > MOST_VERTICES:
+        return replace(
+            prop, caveat=f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
+        )
+    probe = Probe("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
+    return replace(prop, version=zlib.crc32(b"".join(faces)), probe=probe, shaped=shaped)
 
 
-def _surface(obj: Any) -> tuple[Floats, Any]:
+def _shaped(prop: Prop, faces: tuple[bytes, bytes], points: Floats) -> Prop:
+    data = (points * prop.stretch).astype(np.float32).tobytes(), *faces
+    nearest, cast = partial(_nearest, data), partial(_cast, data)
+    return replace(prop, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast)
+
+
+def _evaluated_mesh(obj: Any) -> Any:
     """With its modifiers and shape keys, as far as Blender has evaluated them."""
     layer, is_altered = bpy.context.view_layer, obj.modifiers or obj.data.shape_keys
-    mesh = obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
-    points, triangles = (
-        np.empty(len(mesh.vertices) * 3, np.float32),
-        np.empty(len(mesh.loop_triangles) * 3, np.int32),
-    )
-    mesh.vertices.foreach_get("co", points)
-    mesh.loop_triangles.foreach_get("vertices", triangles)
-    return points.reshape(-1, 3).astype(np.float64), triangles
+    return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
 
 
 def _shape(obj: Any, x: float, y: float, z: float) -> tuple[str, tuple[float, ...]]:
@@ -97,18 +123,18 @@ def _shape(obj: Any, x: float, y: float, z: float) -> tuple[str, tuple[float, ..
 
 
 @lru_cache(maxsize=256)
-def _tree(data: tuple[bytes, bytes]) -> BVHTree:
-    points, triangles = (
-        np.frombuffer(part, kind).reshape(-1, 3).tolist() for part, kind in zip(data, "fi", strict=True)
-    )
-    return BVHTree.FromPolygons(points, triangles, all_triangles=True)
+def _tree(data: _Data) -> BVHTree:
+    points, corners, starts = (np.frombuffer(part, kind) for part, kind in zip(data, "fii", strict=True))
+    listed = corners.tolist()
+    faces = [listed[start:end] for start, end in pairwise((*starts.tolist(), len(listed)))]
+    return BVHTree.FromPolygons(points.reshape(-1, 3).tolist(), faces)
 
 
-def _nearest(data: tuple[bytes, bytes], point: Vec, distance: float) -> tuple[Vec, Vec] | None:
+def _nearest(data: _Data, point: Vec, distance: float) -> tuple[Vec, Vec] | None:
     return _hit(*_tree(data).find_nearest(Vector(point), distance)[:2])
 
 
-def _cast(data: tuple[bytes, bytes], point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
+def _cast(data: _Data, point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
     return _hit(*_tree(data).ray_cast(Vector(point), Vector(direction))[:2])
 
 

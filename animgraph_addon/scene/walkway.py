@@ -11,8 +11,8 @@ from ...runtime.terrain import highest_hit
 from ...runtime.trail import Trail
 from . import placement
 from .members import find_collection, find_object
-from .props import props_in
-from .routes import read_route
+from .props import NO_FACES, props_in, shown_cast
+from .routes import read_route, shown_route
 
 _UP = Vec(z=1.0)
 
@@ -33,18 +33,20 @@ class Floor:
             raise AnimGraphError(f"There is no collection '{name}'{suggestion(name, known)}")
         props = [prop for prop in props_in(collection, rig) if not prop.is_own]
         self.name = name
-        #: Meshes that change shape or have no faces.
-        self.left_out = [prop.name for prop in props if not prop.cast]
-        self._meshes = [(p.cast, p.offset, find_object(p.name)) for p in props if p.cast]
+        self.left_out = [prop.name for prop in props if prop.caveat == NO_FACES]
+        self._meshes = [(prop, find_object(prop.name)) for prop in props if prop.caveat != NO_FACES]
         if not self._meshes:
-            raise AnimGraphError(f"Collection '{name}' has no mesh with faces that keeps its shape")
+            raise AnimGraphError(f"Collection '{name}' has no mesh with faces")
 
     def under(self, points: list[Vec], climb: float, depsgraph: Any, frame: float) -> list[Any]:
         """For each point, the ground's height and the Z of its normal, or NaNs where there is none.
 
         It is looked for from `climb` above the point, so that a roof is not taken for it, and then from afar.
         """
-        meshes = [(cast, _placed(obj, depsgraph, frame) @ offset) for cast, offset, obj in self._meshes]
+        meshes = [
+            (prop.cast or shown_cast(prop, obj, depsgraph), _placed(obj, depsgraph, frame) @ prop.offset)
+            for prop, obj in self._meshes
+        ]
         hits = (
             highest_hit(meshes, point + _UP * climb, _UP)
             or highest_hit(meshes, point + _UP * (100 * climb), _UP)
@@ -60,14 +62,17 @@ class Path:
             raise AnimGraphError(f"There is no curve '{name}'{suggestion(name, known)}")
         if isinstance(route := read_route(name, rig), str):
             raise AnimGraphError(route)
-        if len(set(route.points)) < 2:
+        if not route.probe and len(set(route.points)) < 2:
             raise AnimGraphError(f"The curve '{name}' has no length")
         self.name, self._route, self._object = name, route, find_object(name, rig)
+        self._rig = rig
         self._laid: tuple[Transform, Trail] | None = None
 
     def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
         """To its nearest place, as seen from above."""
         placed = _placed(self._object, depsgraph, frame)
+        if self._route.probe and not isinstance(route := shown_route(self.name, self._rig, depsgraph), str):
+            self._route, self._laid = route._replace(probe=self._route.probe), None
         if not self._laid or self._laid[0] != placed:
             self._laid = placed, Trail.along(self._route, placed)
         if (trail := self._laid[1]).length:

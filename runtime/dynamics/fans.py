@@ -1,9 +1,12 @@
-"""Wind fields that blow only round themselves, with Blender's falloff. All is in the world."""
+"""Wind fields with Blender's falloff, flow and noise. All is in the world."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from .. import chance
 from ..arrays import TINY, Floats
 from ..context import Context
 from ..probes import Probe
@@ -16,24 +19,54 @@ FALLOFFS, SHAPES, SIDES = (
     ("POINT", "LINE", "PLANE"),
     ("NEGATIVE", "BOTH", "POSITIVE"),
 )
-#: Its location, Z axis and strength, a `_fade` along it and one across, and then those three settings.
-_STILL = (0.0,) * 20
+#: Its location, Z axis and strength, a `_fade` along it and one across, those three settings, and then its
+#: flow, its noise and its seed.
+_STILL = (0.0,) * 23
+#: How often in a second noise is drawn anew. Blender draws on each frame.
+_NOISE_RATE = 24
+
+
+class Breeze(NamedTuple):
+    """What one field does to each particle, in metres a step."""
+
+    #: (particle, 1): how much of it is left there.
+    shares: Floats
+    axis: Floats
+    strength: float
+    #: What it takes away for each metre a second that a particle moves at.
+    flow: float
+    noise: float
+    seed: int
+
+    def wind(self, seed: str, time: float) -> Floats:
+        """(particle, 3), on particles that stand still."""
+        if not self.noise:
+            return self.shares * self.strength * self.axis
+        start = chance.draw(f"{seed}:{self.seed}:{math.floor(time * _NOISE_RATE + 1e-6)}")
+        size, damper = np.random.default_rng(int(start * 2**53)).random((2, *self.shares.shape))
+        # As in Blender, the larger half of the draws add to the wind, and the smaller half take from it.
+        size = np.floor(size * 128) / 128
+        gusts = np.where(size > 0.5, size, -size) / (1 + damper)
+        return self.shares * (self.strength + gusts * self.noise) * self.axis
 
 
 class Fans:
-    def __init__(self, context: Context) -> None:
-        self.readers = [
-            context.probe(Probe("fan", prop.name, default=_STILL)) for prop in context.props(FANS)
-        ]
+    def __init__(self, context: Context, warn: Callable[[str], None]) -> None:
+        props = context.props(FANS)
+        self._readers = [context.probe(Probe("fan", prop.name, default=_STILL)) for prop in props]
+        for prop in (prop for prop in props if prop.caveat):
+            warn(f"The Wind field '{prop.name}' {prop.caveat}")
 
-    def wind(self, points: Floats) -> Floats:
-        """(point, 3), of them all."""
-        return np.sum([_wind(read(), points) for read in self.readers], axis=0)
+    def __bool__(self) -> bool:
+        return bool(self._readers)
+
+    def breezes(self, points: Floats) -> list[Breeze]:
+        return [breeze(read(), points) for read in self._readers]
 
 
-def _wind(reading: Sequence[float], points: Floats) -> Floats:
+def breeze(reading: Sequence[float], points: Floats) -> Breeze:
     away, axis, strength = points - reading[:3], np.array(reading[3:6]), reading[6]
-    falloff, shape, side = map(round, reading[17:])
+    falloff, shape, side = map(round, reading[17:20])
     ahead = (away * axis).sum(axis=1)
     aside = np.linalg.norm(away - ahead[:, None] * axis, axis=1)
     distance = np.hypot(ahead, aside)
@@ -42,7 +75,8 @@ def _wind(reading: Sequence[float], points: Floats) -> Floats:
     else:
         across = aside if FALLOFFS[falloff] == "TUBE" else np.degrees(np.arctan2(aside, ahead + TINY))
         share = _fade(np.abs(ahead), *reading[7:12]) * _fade(across, *reading[12:17])
-    return (share * (ahead * (side - 1) >= 0) * strength)[:, None] * axis
+    flow, noise, seed = reading[20:]
+    return Breeze((share * (ahead * (side - 1) >= 0))[:, None], axis, strength, flow, noise, round(seed))
 
 
 def _fade(at: Floats, has_least: float, least: float, has_most: float, most: float, power: float) -> Floats:

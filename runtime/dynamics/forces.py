@@ -10,6 +10,7 @@ from .. import chance
 from ..arrays import Floats, smoothstep
 from ..transforms import UNTURNED, Quat, Transform, Vec
 from .entries import ExternalForce
+from .fans import Breeze
 from .particles import Particles, along
 from .settings import Settings
 
@@ -23,8 +24,16 @@ class Weather(NamedTuple):
     #: The distance that it moves a particle by in a step.
     wind: Vec = Vec()
     gravity: Vec = Vec(0.0, 0.0, -9.8)
-    #: (particle, 3): more wind, where it differs from place to place.
-    breezes: Floats | None = None
+    #: More wind, which differs from particle to particle.
+    breezes: Sequence[Breeze] = ()
+
+    def blowing(self, seed: str, time: float) -> Floats:
+        """(3) or (particle, 3), on particles that stand still."""
+        return sum((breeze.wind(seed, time) for breeze in self.breezes), np.array(self.wind))
+
+    def flow(self) -> Floats:
+        """(1) or (particle, 1): what the wind loses for each metre a second that a particle moves at."""
+        return sum((breeze.shares * breeze.flow for breeze in self.breezes if breeze.flow), np.zeros(1))
 
 
 class Spaces(NamedTuple):
@@ -39,6 +48,8 @@ class Spaces(NamedTuple):
 class Push(NamedTuple):
     drift: Floats
     pull: Floats
+    #: The share of its velocity in the world that the air takes from a particle in each step.
+    drag: Floats
 
 
 class Clocks(NamedTuple):
@@ -78,24 +89,29 @@ class Forces:
         gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
         drift = Vec(*own.simple_external_force)
         drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
-        drifts = np.array(drift)
-        if own.enable_wind and (wind := _wind(weather)).any():
+        drifts, blowing, flow = np.array(drift), weather.blowing(self._seed, time), weather.flow()
+        if own.enable_wind and blowing.any():
             gust = 1 + own.wind_gust * (2 * noise("gust") - 1)
             turn = spaces.world @ Transform.of(rotation=_stray(own.wind_direction_noise_angle, noise, "wind"))
-            wind = np.einsum("...i,ij->...j", wind, np.array(turn.axes))
+            wind = np.einsum("...i,ij->...j", blowing, np.array(turn.axes))
             drifts = drifts + wind * (own.wind_scale * gust * own.target_framerate)
-        first = steady = Push(drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)))
+        drag = flow * (abs(own.wind_scale) * own.target_framerate * own.enable_wind)
+        first = steady = Push(drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)), drag)
         later = []
         for index, force in enumerate(own.external_forces):
             vector, clock = self._vector(force, weather, clocks.times[index] if clocks.times else 0.0, dt)
             later.append(clock)
-            each = _wind(weather) if force.type == "wind" else np.array(vector)
-            if each.any() and (index in clocks.due if force.is_one_shot else force.is_enabled):
+            each, drag = (blowing, flow) if force.type == "wind" else (np.array(vector), np.zeros(1))
+            if (each.any() or drag.any()) and (
+                index in clocks.due if force.is_one_shot else force.is_enabled
+            ):
                 low, high = force.random_force_scale_min, force.random_force_scale_max
                 scale = low if low == high else low + (high - low) * noise(f"scale {index}")
-                each = self._spread(force, each * scale, particles, spaces, noise)
-                first = _added(first, force, each)
-                steady = steady if force.is_one_shot else _added(steady, force, each)
+                weights = self._weights(force, particles)
+                each = self._spread(force, each * scale, particles, spaces, noise) * weights
+                drag = drag * np.abs(weights * scale)
+                first = _added(first, force, each, drag)
+                steady = steady if force.is_one_shot else _added(steady, force, each, drag)
         return first, steady, clocks._replace(times=tuple(later))
 
     def _noise(self, time: float) -> Callable[[str], float]:
@@ -144,7 +160,7 @@ class Forces:
         spaces: Spaces,
         noise: Callable[[str], float],
     ) -> Floats:
-        """(particle, 3), from one vector for all or, for wind, from one for each."""
+        """In the simulation's space, from one vector for all or, for wind, from one for each."""
         space = force.external_force_space if force.type in ("basic", "curve") else "world_space"
         if space == "bone_space":
             each = np.einsum("nij,j->ni", spaces.bones, each)[particles.bones]
@@ -152,6 +168,10 @@ class Forces:
             winds = enumerate(np.broadcast_to(each, (particles.count, 3)).tolist())
             each = np.array([_stray(angle, noise, f"wind {row}").turn(Vec(*wind)) for row, wind in winds])
         axes = np.array((spaces.world if space == "world_space" else spaces.component).axes)
+        return np.einsum("...i,ij->...j", each, axes)
+
+    def _weights(self, force: ExternalForce, particles: Particles) -> Floats:
+        """(particle, 1): how much of a force each one gets."""
         weights = along(force.force_rate_by_bone_length_rate, particles.rates)
         if force.apply_bone_filter or force.ignore_bone_filter:
             names = [
@@ -160,17 +180,13 @@ class Forces:
             ]
             only = force.apply_bone_filter or names
             weights = weights * [name in only and name not in force.ignore_bone_filter for name in names]
-        return np.einsum("...i,ij->...j", each, axes) * weights[:, None]
+        return weights[:, None]
 
 
-def _added(push: Push, force: ExternalForce, each: Floats) -> Push:
-    return (
-        Push(push.drift, push.pull + each) if force.type == "gravity" else Push(push.drift + each, push.pull)
-    )
-
-
-def _wind(weather: Weather) -> Floats:
-    return np.array(weather.wind) if weather.breezes is None else weather.breezes + weather.wind
+def _added(push: Push, force: ExternalForce, each: Floats, drag: Floats) -> Push:
+    if force.type == "gravity":
+        return push._replace(pull=push.pull + each)
+    return Push(push.drift + each, push.pull, push.drag + drag)
 
 
 def _stray(most: float, noise: Callable[[str], float], what: str) -> Quat:

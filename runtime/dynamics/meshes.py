@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, row_dots
+from ..probes import Prop
 from ..transforms import Transform, Vec
 from .particles import SMALL, Particles
 
@@ -27,8 +28,14 @@ class Obstacle(NamedTuple):
     back: Transform
     #: The bone of the chains that it hangs on, whose own particles pass through it, or -1.
     bone: int = -1
+    #: Of one that changes shape: its vertices, and what gives `nearest` for others.
+    vertices: Floats | None = None
+    shaped: Callable[[Floats], Prop] | None = None
 
     def towards(self, other: "Obstacle", share: float) -> "Obstacle":
+        if other.shaped and self.vertices is not None and other.change(self):
+            vertices = self.vertices + (other.vertices - self.vertices) * share
+            other = other._replace(nearest=other.shaped(vertices).nearest, vertices=vertices)
         if self.back == other.back:
             return other
         back = self.back.mixed(other.back, share)
@@ -37,16 +44,35 @@ class Obstacle(NamedTuple):
     def stop(self, start: Vec, end: Vec, radius: float, earlier: "Obstacle | None" = None) -> Vec | None:
         """Where a sphere ends up, if the mesh is in its way. `earlier` is the mesh when it set out."""
         start, end = (earlier or self).into.point(start), self.into.point(end)
-        place = self._stop(start, end, radius * self.into.axes[1].length)
+        radius *= self.into.axes[1].length
+        swept = self._swept(start, radius, earlier) if earlier else None
+        place = self._stop(swept or start, end, radius)
         return None if place is None else self.back.point(place)
+
+    def change(self, earlier: "Obstacle") -> float:
+        """At least as far as any part of its surface has moved in its own space."""
+        if self.vertices is None or earlier.vertices is None:
+            return 0.0
+        return 2 * float(np.abs(self.vertices - earlier.vertices).max())
+
+    def _swept(self, centre: Vec, radius: float, earlier: "Obstacle") -> Vec | None:
+        """If the surface has passed right through a point as it changed shape, the place ahead of it."""
+        if not (reach := self.change(earlier)):
+            return None
+        before, now = earlier.nearest(centre, reach), self.nearest(centre, reach)
+        if not (before and now):
+            return None
+        side, depth = (centre - before[0]).dot(before[1]), (centre - now[0]).dot(now[1])
+        # Beside a rim, a point changes sides without passing through.
+        is_through = side * depth < 0 < before[1].dot(now[1]) and abs(depth) > 0.7 * math.dist(centre, now[0])
+        return now[0] + now[1] * math.copysign(radius, side) if is_through else None
 
     def is_near(self, centre: Vec, reach: float, earlier: "Obstacle") -> bool:
         """Whether it may have met anything within reach of a point."""
         place, scale = self.into.point(centre), self.into.axes[1].length
         turn = math.hypot(*map(math.dist, self.into.axes, earlier.into.axes))
-        return bool(
-            self.nearest(place, reach * (scale + turn) + math.dist(place, earlier.into.point(centre)))
-        )
+        moved = math.dist(place, earlier.into.point(centre)) + self.change(earlier)
+        return bool(self.nearest(place, reach * (scale + turn) + moved))
 
     def _stop(self, start: Vec, end: Vec, radius: float) -> Vec | None:
         way, done = end - start, 0.0

@@ -285,6 +285,7 @@ class Frame:
             push.drift,
             push.pull,
             custom=custom,
+            drag=push.drag if push.drag.any() else None,
         )
         if space != "world_space" and not self._is_teleport:
             turned = Transform.of(rotation=turn) if turn != UNTURNED else IDENTITY

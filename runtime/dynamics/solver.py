@@ -66,6 +66,8 @@ class Drive(NamedTuple):
     turn: Transform | None = None
     #: May move the particles, given them and where they were.
     custom: Callable[[Floats, Floats, Floats, float], None] | None = None
+    #: The share of its velocity in the world that the air takes from each particle.
+    drag: Floats | None = None
 
 
 def step(
@@ -89,6 +91,10 @@ def step(
         new += tuning.travels * drive.travel
     if drive.turn:
         new += (carried(drive.turn, x) - x) * tuning.turns
+    if drive.drag is not None:
+        moved = (x - before) * (h / max(last_h, 1e-4)) - (drive.travel or 0.0)
+        moved -= carried(drive.turn, x) - x if drive.turn else 0.0
+        new -= moved * np.minimum(drive.drag, 1.0) * particles.moves
     if drive.custom:
         drive.custom(new, x, targets, h)
     new[:roots] = targets[:roots]

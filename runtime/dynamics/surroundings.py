@@ -36,7 +36,7 @@ class Surroundings:
     def __init__(self, node: "BoneDynamics") -> None:
         self._node, self._context = node, node.context
         self._mounted: list[_Mounted] = []
-        self._props: list[tuple[Prop, Carrier]] = []
+        self._props: list[tuple[Callable[[], Prop], Carrier]] = []
         #: What each bone is read by.
         self._carriers: dict[int, Carrier] = {}
         for holder in (node, node.limits_data_asset):
@@ -50,14 +50,14 @@ class Surroundings:
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
         is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
         self._weather = self._context.probe(Probe("weather", default=_CALM)) if is_outdoors else None
-        self._fans = Fans(self._context) if feels_wind else None
+        self._fans = Fans(self._context, node.warn) if feels_wind else None
 
     def weather(self, world: Transform, targets: Floats) -> Weather:
         """`targets` are in armature space."""
         if not self._weather:
             return Weather()
         reading, fans = self._weather(), self._fans
-        breezes = fans.wind(carried(world, targets)) if fans and fans.readers else None
+        breezes = fans.breezes(carried(world, targets)) if fans else []
         return Weather(Vec(*reading[:3]), Vec(*reading[3:]), breezes)
 
     def bone(self, bone: int) -> Carrier:
@@ -84,11 +84,12 @@ class Surroundings:
     def obstacles(self, pose: Posture, into: Transform) -> list[Obstacle]:
         """`into` leads from armature space to the simulation's."""
         found = []
-        for prop, carrier in self._props:
+        for shape, carrier in self._props:
+            prop = shape()
             back = into @ carrier(pose) @ prop.offset
             if prop.nearest and all(any(axis) for axis in back.axes):
                 own = self._node.chains.place.get(pose.index(prop.bone), -1) if prop.bone else -1
-                found.append(Obstacle(prop.nearest, back.inverted(), back, own))
+                found.append(Obstacle(prop.nearest, back.inverted(), back, own, prop.vertices, prop.shaped))
         return found
 
     def _bodies(self, collection: str) -> list[_Mounted]:
@@ -99,15 +100,13 @@ class Surroundings:
             )
         return [_Mounted(p.shape, self._carrier_of(p), p.offset, p.size) for p in props if p.shape]
 
-    def _meshes(self, collection: str) -> list[tuple[Prop, Carrier]]:
+    def _meshes(self, collection: str) -> list[tuple[Callable[[], Prop], Carrier]]:
         if not collection:
             raise AnimGraphError("World Collision: no collection of meshes is chosen")
         props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
-        if others := [prop.name for prop in props if not prop.nearest]:
-            self._node.warn(
-                f"World Collision leaves out meshes that change shape or have no faces: {listing(others, 3)}"
-            )
-        return [(prop, self._carrier_of(prop)) for prop in props if prop.nearest]
+        for prop in [prop for prop in props if not prop.is_solid][:3]:
+            self._node.warn(f"World Collision leaves out '{prop.name}', which {prop.caveat}")
+        return [(self._context.shape_reader(prop), self._carrier_of(prop)) for prop in props if prop.is_solid]
 
     def _ignores(self, prop: Prop) -> bool:
         node = self._node

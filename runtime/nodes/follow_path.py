@@ -7,7 +7,7 @@ from ..course import HORIZONS, MATCHERS, STANDING, Course
 from ..fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseInput
 from ..node import Node, PoseNode, ValueNode
 from ..parameters import Parameter
-from ..probes import Probe
+from ..probes import Probe, Route
 from ..problems import AnimGraphError, DegenerateError
 from ..tick import Tick
 from ..trail import Trail
@@ -25,6 +25,8 @@ class State:
     weight: float = 0.0
     #: How far it has come along the curve, in the armature's units. None until it has found it.
     along: float | None = None
+    #: How long the curve was then.
+    length: float = 0.0
     #: What it asks of the graph. Lengths are in the world's units, and angles are to the left.
     speed: float = 0.0
     direction: float = 0.0
@@ -91,18 +93,18 @@ class FollowPath(PoseNode):
         try:
             self._placed = context.probe(Probe("object", self.object))
             self._route = context.path(self.object) if self.mode == "curve" else None
+            self._shape = context.probe(self._route.probe) if self._route and self._route.probe else None
         except AnimGraphError as fault:
             raise AnimGraphError(f"Object: {fault}") from None
-        if self._route and not any(
-            math.dist(each, self._route.points[0]) > 1e-6 for each in self._route.points
-        ):
+        points = self._route.points if self._route else ()
+        if self._route and not (self._shape or any(math.dist(each, points[0]) > 1e-6 for each in points)):
             raise AnimGraphError(f"Object: the curve '{self.object}' has no length")
         if not context.odometer.is_used:
             self.warn("It has nothing to steer; switch root motion on in a Clip's settings")
         elif context.rig.root_motion == "in_place":
             self.warn("The character stays on the spot, as Root Motion on the Output is In Place")
         self._rig, self._ground = context.probe(Probe("rig")), context.ground
-        self._laid: tuple[Transform, Trail] | None = None
+        self._laid: tuple[object, Route, Trail] | None = None
         context.circles.setdefault(_CIRCLE, []).append(self)
 
     def update(self, tick: Tick) -> None:
@@ -176,7 +178,16 @@ class FollowPath(PoseNode):
             here = trail.heading(0.0, min(1e-3 * aim, trail.length / 2))._replace(z=here.z)
             state.along = 0.0
         reach = math.inf if state.along is None else 4 * aim
-        state.along = along = trail.nearest(Vec(*here[:3]), state.along or 0.0, reach)
+        start = state.along or 0.0
+        if start and not math.isclose(trail.length, state.length, rel_tol=1e-9):
+            # The curve may have grown or shrunk behind the character, by as much as it has in all.
+            start, change = (
+                start % state.length if trail.is_closed else start,
+                abs(trail.length - state.length),
+            )
+            start, reach = min(max(start - change, 0.0), trail.length), reach + 2 * change
+        state.along = along = trail.nearest(Vec(*here[:3]), start, reach)
+        state.length = trail.length
         nearest = trail.at(along)
         left = math.inf if trail.is_closed else trail.length - along
         here = here._replace(z=nearest.z) if self.follow_height else here
@@ -191,9 +202,18 @@ class FollowPath(PoseNode):
         return min(eased, math.sqrt(2 * self.acceleration * remaining))
 
     def _trail(self, placed: Transform) -> Trail | None:
-        if self._route and not (self._laid and self._laid[0] == placed):
-            self._laid = placed, Trail.along(self._route, placed)
-        return self._laid[1] if self._laid else None
+        if not self._route:
+            return None
+        shape = self._shape() if self._shape else None
+        if not (self._laid and self._laid[0] == (placed, shape)):
+            route = Route.from_reading(shape) if shape else self._route
+            self._laid = (placed, shape), route, Trail.along(route, placed)
+        if self._laid[1].is_partial:
+            self.warn(
+                f"Modifiers bend a surface that is made of '{self.object}', and not its line; "
+                "switch on Apply on Spline in them"
+            )
+        return self._laid[2]
 
 
 def asked_of(node: Node) -> State:

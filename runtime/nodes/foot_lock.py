@@ -13,7 +13,7 @@ from ..legs import Leg, Legs, Step
 from ..parameters import Parameter
 from ..posture import Posture
 from ..probes import Probe
-from ..problems import DegenerateError, listing
+from ..problems import DegenerateError
 from ..terrain import Patch, Terrain
 from ..transforms import ZERO, Quat, Transform, Vec, ratio
 
@@ -94,8 +94,8 @@ class FootLock(Legs, Remembering):
         context, self.state = self.context, State()
         self._rig, self._terrain = context.probe(Probe("rig")), Terrain(context, self.ground)
         self._cuts = Cuts(context)
-        if self._terrain.left_out:
-            self.warn(f"Ground: it leaves out meshes that change shape: {listing(self._terrain.left_out, 3)}")
+        for prop in self._terrain.left_out[:3]:
+            self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
         joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.rigging.rest
         self._soles = dict(
             zip(joints, planted_heights(context.ground, joints, context.layout, context.clips), strict=True)

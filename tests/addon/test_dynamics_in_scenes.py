@@ -9,6 +9,7 @@ from animgraph.animgraph_addon.editor import curve_widgets
 from animgraph.animgraph_addon.editor.describe import describe
 from support.graphs import clip, link
 from support.processes import python
+from support.rigs import add_empty, key
 from support.ropes import add_rope, tip
 from support.scenes import (
     add_action,
@@ -90,11 +91,11 @@ def test_a_floor_that_comes_up_fast_lifts_a_hanging_rope(mover, space):
 
 def add_bump(floor):
     floor.shape_key_add()
-    key = floor.shape_key_add()
-    key.value = 1
-    for point in key.data:
+    bump = floor.shape_key_add()
+    bump.value = 1
+    for point in bump.data:
         point.co.z = 0.2
-    return key
+    return bump
 
 
 def test_a_mesh_collides_as_its_shape_keys_have_it():
@@ -103,18 +104,50 @@ def test_a_mesh_collides_as_its_shape_keys_have_it():
     assert tip(rig, 60)[2] == pytest.approx(0.73, abs=0.005) and not messages(rig)
 
 
-@pytest.mark.parametrize("cause", ["ARMATURE", "WAVE", "keyed modifier", "keyed shape"])
-def test_a_mesh_that_changes_shape_is_left_out_with_a_message(cause):
-    floor = add_floor(0.5)
-    if cause == "keyed shape":
-        add_bump(floor).keyframe_insert("value")
+def rising(floor, cause, first, last):
+    """Have the floor's vertices go up by 0.8 between two frames."""
+    lift = {first: (0, 0, 0), last: (0, 0, 0.8)}
+    if cause == "shape key":
+        bump = add_bump(floor)
+        for point in bump.data:
+            point.co.z = 0.8
+        key(bump, value={first: 0, last: 1})
     elif cause == "keyed modifier":
-        floor.modifiers.new("Lift", "DISPLACE").keyframe_insert("strength")
+        key(floor.modifiers.new("Lift", "DISPLACE"), strength={first: 0, last: 1.6})
+    elif cause == "hook":
+        hook = floor.modifiers.new("Hook", "HOOK")
+        hook.object = add_empty("Hand")
+        hook.vertex_indices_set(range(4))
+        key(hook.object, location=lift)
     else:
-        floor.modifiers.new("Deform", cause)
+        lattice = bpy.data.objects.new("Cage", bpy.data.lattices.new("Cage"))
+        bpy.context.scene.collection.objects.link(lattice)
+        floor.modifiers.new("Cage", "LATTICE").object = lattice
+        for point in lattice.data.points:
+            key(point, co_deform={frame: np.add(point.co, rise) for frame, rise in lift.items()})
+
+
+@pytest.mark.parametrize("cause", ["shape key", "keyed modifier", "hook", "lattice"])
+def test_a_mesh_that_changes_shape_lifts_a_hanging_rope_however_fast(cause):
+    rising(add_floor(-0.1), cause, 30, 34)
+    rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
+    bpy.context.scene.frame_end = 70
+    animgraph.record_inputs(rig)
+    assert tip(rig, 70)[2] == pytest.approx(0.73, abs=0.005)
+    assert tip(rig, 29) == pytest.approx(tip(add_rope("Free", **FALLING), 29), abs=1e-6) and not messages(rig)
+
+
+@pytest.mark.parametrize(
+    "why", ["has other faces on each frame", "changes shape and has over 5,000 vertices"]
+)
+def test_a_mesh_that_cannot_be_recorded_is_left_out_with_a_message(why):
+    floor = add_floor(0.5)
+    floor.modifiers.new("Fine", "SUBSURF").levels = 7 * ("5,000" in why)
+    floor.modifiers.new("Deform", "WAVE" if "5,000" in why else "BUILD")
+    go(1)
     rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
     assert tip(rig, 60)[2] < 0.05
-    assert "meshes that change shape or have no faces: 'Plane'" in messages(rig)[0]
+    assert f"leaves out 'Plane', which {why}" in messages(rig)[0]
 
 
 def test_a_rigid_body_of_another_shape_is_named():

@@ -1,5 +1,6 @@
 """Walking along curves, measured on the bones as Blender evaluates them."""
 
+import itertools
 import math
 
 import bpy
@@ -9,9 +10,10 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene.routes import read_route
+from animgraph.animgraph_addon.scene.routes import read_route, shown_route
 from support.graphs import blend, clip, link
-from support.scenes import attach, difference, go, messages, open_rig, reopen, world_matrices
+from support.rigs import add_empty, key
+from support.scenes import attach, difference, evaluated, go, messages, open_rig, reopen, world_matrices
 from support.walks import BEND, add_curve, gaps, places
 
 
@@ -110,18 +112,98 @@ def test_a_seek_a_reopened_file_and_a_bake_agree_and_an_edit_of_the_curve_shows(
     assert difference(world_matrices(rig, 45), played[44])[1] < 1e-4
 
 
+def drawn(curve):
+    return np.array([vertex.co for vertex in evaluated(curve).to_mesh().vertices])
+
+
 @pytest.mark.parametrize("is_closed", [False, True])
 @pytest.mark.parametrize("kind", ["POLY", "BEZIER", "NURBS"])
 def test_a_curve_is_read_as_blender_draws_it(kind, is_closed):
     curve = add_curve(BEND[::10], kind, is_closed)
-    route = read_route("Path")
-    drawn = [
-        vertex.co[:]
-        for vertex in curve.evaluated_get(bpy.context.evaluated_depsgraph_get()).to_mesh().vertices
-    ]
-    assert route.is_closed == is_closed and len(route.points) - len(drawn) in (0, 1)
-    assert np.linalg.norm(np.array(route.points)[:, None] - drawn, axis=-1).min(axis=1).max() < 1e-4
-    assert np.linalg.norm(np.diff(route.points[: len(drawn)], axis=0), axis=1).max() < 3
+    spline = curve.data.splines[0]
+    for point, weight in zip(spline.points, itertools.cycle((1, 2, 0.5)), strict=False):
+        point.co.w = weight
+    for order, ends, is_bezier in itertools.product((2, 3, 4, 6), (False, True), (False, True)):
+        spline.order_u, spline.use_endpoint_u = order, ends
+        # Blender draws no Bézier NURBS whose points do not fit its order.
+        spline.use_bezier_u = is_bezier and order < 5 and not is_closed
+        route = read_route("Path")
+        assert route.is_closed == is_closed
+        assert np.array(route.points) == pytest.approx(drawn(curve), abs=1e-4)
+
+
+def bend(curve, how):
+    """Have the curve go aside, in most cases from frame 1 to frame 10."""
+    spline = curve.data.splines[0]
+    knots = spline.bezier_points or spline.points
+    if how == "hook":
+        hook = curve.modifiers.new("Hook", "HOOK")
+        hook.object = add_empty("Hand", location=(0, 0, 0))
+        hook.vertex_indices_set([6, 7, 8] if spline.bezier_points else [2])
+        key(hook.object, location={1: (0, 0, 0), 10: (0, 2, 0)})
+    elif how == "shape key":
+        curve.shape_key_add()
+        (shape := curve.shape_key_add()).data[2].co[1] = 2
+        key(shape, value={1: 0, 10: 1})
+    elif how == "keyed point":
+        key(knots[2], co={1: knots[2].co[:], 10: (3, 2, *knots[2].co[2:])})
+    elif how == "bend":
+        made = curve.modifiers.new("Bend", "SIMPLE_DEFORM")
+        made.deform_method, made.deform_axis, made.angle = "BEND", "Z", 1.5
+    else:
+        curve.modifiers.new("Repeat", "ARRAY").relative_offset_displace = 1.0, 0, 0
+        curve.modifiers.new("Round", "SUBSURF").levels = 1
+
+
+STRAIGHT = [(x, 0.1 * x * (x < 5), 0) for x in (0, 1.5, 3, 4.5, 6)]
+BENDS = ["hook", "shape key", "keyed point", "bend", "array"]
+
+
+@pytest.mark.parametrize("kind", ["POLY", "BEZIER", "NURBS"])
+@pytest.mark.parametrize("how", BENDS)
+def test_a_curve_is_read_with_all_that_bends_it_and_a_tube_by_its_middle(how, kind):
+    bend(curve := add_curve(STRAIGHT, kind), how)
+    go(7)
+    line = drawn(curve)
+    for curve.data.bevel_depth in (0, 0.01) if how != "array" else (0,):
+        points = np.array(shown_route("Path", None, bpy.context.evaluated_depsgraph_get()).points)
+        assert len(points) == len(line) and np.linalg.norm(np.diff(points, axis=0), axis=1).max() < 3
+        assert np.linalg.norm(points[:, None] - line, axis=-1).min(axis=0).max() < 0.02
+
+
+@pytest.mark.parametrize("how", BENDS)
+def test_it_walks_the_curve_as_it_is_bent(how):
+    bend(curve := add_curve(STRAIGHT, "BEZIER"), how)
+    rig, bpy.context.scene.frame_end = walker(speed=3, acceleration=0, look_ahead=0.1), 130
+    bpy.data.batch_remove(rig.children)
+    animgraph.record_inputs(rig)
+    walked = places(rig, range(130, 9, -10))
+    line = np.array(shown_route("Path", None, bpy.context.evaluated_depsgraph_get()).points)
+    assert gaps(line, STRAIGHT).max() > 1 and gaps(walked, line).max() < 0.15
+    assert np.linalg.norm(drawn(curve) - walked[0] * (1, 1, 0), axis=1).min() < 0.15
+    assert math.dist(walked[0, :2], line[-1, :2]) < 0.15 and not messages(rig)
+    assert animgraph.quality(rig, 25, 35).path_distance.value < 0.15
+
+
+def test_it_keeps_its_place_on_a_curve_that_shrinks_behind_it():
+    curve = add_curve([(0, 0, 0), (4, 0, 0), (4, 20, 0)])
+    rig, bpy.context.scene.frame_end = walker(acceleration=0), 110
+    bpy.data.batch_remove(rig.children)
+    before = places(rig, [110])
+    key(curve.data.splines[0].points[0], co={55: (0, 0, 0, 1), 58: (2, 0, 0, 1)})
+    animgraph.record_inputs(rig)
+    assert places(rig, [110]) == pytest.approx(before, abs=1e-3)
+
+
+def test_the_node_says_when_modifiers_bend_only_a_surface():
+    bend(curve := add_curve(STRAIGHT), "bend")
+    curve.data.extrude, curve.data.bevel_depth, bpy.context.scene.frame_end = 0.2, 0.1, 5
+    animgraph.record_inputs(rig := walker())
+    go(3)
+    assert "Apply on Spline" in messages(rig)[0]
+    curve.modifiers[0].use_apply_on_spline = True
+    animgraph.record_inputs(rig)
+    assert not messages(rig)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +212,6 @@ def test_a_curve_is_read_as_blender_draws_it(kind, is_closed):
         (lambda: add_curve([(1, 1, 0)] * 3), "the curve 'Path' has no length"),
         (lambda: add_curve([(1, 1, 0), (1, 1, 2)]), "no length, as seen from above"),
         (lambda: add_curve(BEND).data.splines.new("POLY"), "has 2 splines"),
-        (lambda: setattr(add_curve(BEND, "NURBS").data, "bevel_depth", 0.1), "NURBS curve with a bevel"),
         (lambda: bpy.data.objects.new("Path", None), "'Path' is not a curve"),
         (lambda: None, "there is no object 'Path'"),
     ],

@@ -304,3 +304,21 @@ def test_planted_feet_go_along_with_a_cut_that_nobody_has_keyed(cut):
     standing = matrices(rig, 12)[foot]
     key(rig, **{path: {9: (0, 0, 0), 10: value} for path, value in cut.items()})
     assert matrices(rig, 12)[foot] == pytest.approx(standing, abs=1e-3)
+
+
+def test_feet_stand_on_ground_that_changes_shape_and_the_report_measures_against_it():
+    rig, bpy.context.scene.frame_end = animgraph.add_demo(), 30
+    add_ground([(-2, 0), (2, 0)])
+    ground = bpy.data.objects["Ground"]
+    ground.shape_key_add()
+    for point in (raised := ground.shape_key_add()).data:
+        point.co.z = 0.4
+    key(raised, value={2: 0, 12: 1})
+    attach(
+        rig, {"idle": clip("Idle"), "feet": {"type": "foot_lock", "pose": link("idle"), "ground": "Ground"}}
+    )
+    animgraph.record_inputs(rig)
+    late, early = (world_matrices(rig, frame)[rig.pose.bones.find("toe.L"), 2, 3] for frame in (30, 1))
+    assert late - early == pytest.approx(0.4, abs=0.002) and not messages(rig)
+    attach(rig, {"idle": clip("Idle")})
+    assert animgraph.quality(rig, ground="Ground").penetration.value == pytest.approx(0.4, abs=0.01)
