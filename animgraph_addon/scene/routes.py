@@ -107,5 +107,6 @@ def _line(points: Floats, edges: list[tuple[int, int]]) -> Route | None:
         onward = onward or [each for each in ends if each not in order]
         if not onward:
             return _route(points[list(order)], is_closed)
-        gaps = np.linalg.norm(points[onward] - points[last], axis=1)
-        order[min(onward) if is_closed else onward[gaps.argmin()]] = None
+        if len(onward) > 1 and not is_closed:
+            onward = [onward[np.linalg.norm(points[onward] - points[last], axis=1).argmin()]]
+        order[min(onward)] = None

@@ -147,6 +147,7 @@ def test_a_field_that_is_switched_off_does_not_blow(how):
     }[how]
     for is_on in (True, False, True):
         setattr(owner, name, off != is_on)
+        bpy.context.view_layer.update()
         assert (abs(tip(rig, 30)[0]) > 1e-6) == is_on
 
 
