@@ -227,6 +227,11 @@ class Context:
             return self.ground.transform(self.odometer.state.total).inverted() @ placed
         return placed
 
+    def bone_reader(self, bone: int) -> Callable[[], Transform]:
+        """A function that gives a bone as Blender has evaluated it, in armature space. That is recorded."""
+        read = self.probe(Probe("bone", "", self.skeleton.bones[bone].name, self.rigging.rest[bone]))
+        return lambda: self.carried_back(Transform(read()))
+
     def world_reader(self) -> Callable[[], Transform]:
         """A function that gives the way from armature space to the world, root motion included."""
         read = self.probe(Probe("rig"))

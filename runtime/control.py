@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -69,6 +69,11 @@ class Control(Strength, _Posed):
         """Change the pose at full strength. Changes nothing else."""
         raise NotImplementedError
 
+    def relied_on(self) -> list[int]:
+        """The bones whose places it reads, and which it does not mean to move."""
+        parents = (self.context.skeleton.parents[bone] for bone in self._bones)
+        return [bone for bone in (*parents, *(aim.bone for aim in self._aims)) if bone >= 0]
+
     def prepare(self) -> None:
         context = self.context
         self._rigging, self._keys = context.rigging, OwnKeys(context)
@@ -95,6 +100,7 @@ class Control(Strength, _Posed):
         )
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._postures = context.posture_reader(self._world)
+        self._evaluated = {bone: context.bone_reader(bone) for bone in self._unfollowed()}
         self.strength = 0.0
         if self._eases_curve:
             context.closers.append(self._follow_curve)
@@ -143,7 +149,8 @@ class Control(Strength, _Posed):
             self.warn(self._explained(fault), is_error=True)
             return pose
         given |= {"strength": alpha, "aimed": plan.aims, "_reading": partial(tuple, self.reading)}
-        operation = partial(self.twin._run, given, self._postures(), problems)
+        evaluated = {bone: read() for bone, read in self._evaluated.items()}
+        operation = partial(self.twin._run, given, self._postures(), evaluated, problems)
         return plan.add(operation, (), pose, self._keys.plan_over(plan, pose))
 
     def debug_line(self) -> str:
@@ -221,10 +228,41 @@ class Control(Strength, _Posed):
         if faults:
             raise AnimGraphError(faults[-1])
 
+    def _unfollowed(self) -> list[int]:
+        """The bones that it relies on and only Blender can work out, however the switches are set."""
+        found, rigging = set[int](), self._rigging
+        bones = (
+            [bone for bone in self.relied_on() if bone in rigging.unsure] if self.context.rig.scene else []
+        )
+        for value in (0.0, 0.5, 1.0) if bones else ():
+            pose = Posture(rigging, self.context.layout.empty, dials=dict.fromkeys(rigging.dials, value))
+            for bone in bones:
+                # Whatever keeps it from being worked out is said when it is solved.
+                with suppress(AnimGraphError, DegenerateError):
+                    pose[bone]
+            found |= pose.unfollowed
+        return sorted(found)
+
+    def _solved(
+        self, pose: Posture, anew: Callable[[], Posture], evaluated: Mapping[int, Transform]
+    ) -> Posture:
+        """What Blender made of a bone is not used if this control moves that, as it would feed back."""
+        pose.evaluated, count = evaluated, len(self.aimed)
+        self.solve(pose)
+        if not (used := pose.unfollowed & evaluated.keys()):
+            return pose
+        if used.isdisjoint(moved := self._rigging.moved_with(pose.before)):
+            return pose
+        del self.aimed[count:]
+        return self._solved(
+            anew(), anew, {bone: each for bone, each in evaluated.items() if bone not in moved}
+        )
+
     def _run(
         self,
         given: Mapping[str, Any],
         make_posture: Callable[[Pose], Posture],
+        evaluated: Mapping[int, Transform],
         problems: list[Problem],
         _arguments: Floats,
         pose: Pose,
@@ -240,7 +278,7 @@ class Control(Strength, _Posed):
         try:
             if not (self.strength > EPSILON and self.is_valid()):
                 return pose
-            self.solve(posture)
+            posture = self._solved(posture, partial(make_posture, Pose(data, pose.layout)), evaluated)
             result = posture.laid_on(pose, self.strength)
         except DegenerateError:
             result = None

@@ -51,6 +51,9 @@ class Posture:
         self.before: dict[int, Parts] = {}
         #: Why a result may not be what Blender will show.
         self.doubts: dict[str, None] = {}
+        #: Where Blender has put bones that only it can work out, and all such bones that were asked for.
+        self.evaluated: Mapping[int, Transform] = {}
+        self.unfollowed: set[int] = set()
         self._pose, self._dials = pose, dials or {}
         self._locals: dict[int, Parts] = {}
         self._frames: dict[int, Frame] = {}
@@ -260,8 +263,12 @@ class Posture:
     def _constrained(self, bone: int) -> Transform:
         if bone in self._pending:
             raise AnimGraphError(f"The constraints of bone '{self.name(bone)}' depend on one another")
-        self._pending.add(bone)
         active, about = self.active(bone), self.skeleton.bones[bone]
+        if not all(constraint.is_followed for constraint, _ in active):
+            self.unfollowed.add(bone)
+            if bone in self.evaluated:
+                return self.evaluated[bone]
+        self._pending.add(bone)
         is_replaced = bool(active) and active[0][0].replaces and active[0][1] == 1
         # A connected copy goes where its parent takes it. Where only Blender knows that, as below
         # an IK chain, it is taken to arrive on the bone that it copies.

@@ -48,7 +48,10 @@ class Prop:
     nearest: Callable[[Vec, float], tuple[Vec, Vec] | None] | None = field(default=None, compare=False)
     #: The same for the first point that a ray from a point in a direction meets.
     cast: Callable[[Vec, Vec], tuple[Vec, Vec] | None] | None = field(default=None, compare=False)
-    #: What its vertices are scaled by, to be in the space that those two work in.
+    #: Blender's name for the shape of any other rigid body, and `nearest` for that unless it is the mesh.
+    body: str = ""
+    hull: Callable[[Vec, float], tuple[Vec, Vec] | None] | None = field(default=None, compare=False)
+    #: What its vertices are scaled by, to be in the space that these work in.
     stretch: Vec = ONES
     #: For a mesh that changes shape: what gives its vertices, and what makes a rigid prop of those.
     probe: Probe | None = None

@@ -178,6 +178,24 @@ class Reaching(Bending):
     def end_bone(self) -> str:
         raise NotImplementedError
 
+    def relied_on(self) -> list[int]:
+        """What the limb hangs from counts, and the limb's own mechanism does not."""
+        rigging, end = self.context.rigging, self.context.skeleton.index[self.end_bone()]
+        above = rigging.skeleton.ancestry(end)
+        own = {
+            bone
+            for each in rigging.handles.values()
+            for _, chain in each
+            if chain[0] in above[:2]
+            for bone in chain
+        }
+        above = [
+            bone
+            for bone in above[3:]
+            if bone not in own and not all(c.is_followed for c in rigging.constraints[bone])
+        ]
+        return [*above, *(aim.bone for aim in self._aims if aim.bone >= 0)]
+
     def solve(self, pose: Posture) -> None:
         effector, named = self.effector(pose), pose.index(self.end_bone())
         self.reach(pose, named, effector.location, partial(self._rotation, pose, effector, named))

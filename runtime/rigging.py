@@ -1,5 +1,6 @@
 """What depends on what in a skeleton, worked out once for all the controls on a rig."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from .constraints import CHAINED, Constraint
@@ -21,6 +22,8 @@ class Rigging:
         #: By their target bone, the IK constraints and the chain that each turns, its owner first.
         self.handles: dict[int, list[tuple[Constraint, list[int]]]] = {}
         self._users = [list(skeleton.children[bone]) for bone in range(len(skeleton.bones))]
+        #: The bones that steer each chain, and those that it turns.
+        self._chains: list[tuple[set[int], list[int]]] = []
         self._dependents: dict[int, frozenset[int]] = {}
         for owner, bone in enumerate(skeleton.bones):
             for constraint in bone.constraints:
@@ -43,6 +46,19 @@ class Rigging:
                 waiting += new
             self._dependents[bone] = frozenset(found)
         return self._dependents[bone]
+
+    def moved_with(self, bones: Iterable[int]) -> set[int]:
+        """Their dependents, and also the whole of each IK chain whose end, target or pole is among those."""
+        found = set[int]().union(*map(self.dependents, bones))
+        while more := [
+            bone
+            for steering, chain in self._chains
+            if steering & found
+            for bone in chain
+            if bone not in found
+        ]:
+            found.update(*map(self.dependents, more))
+        return found
 
     def carries(self, top: int, bone: int) -> bool:
         """Whether a descendant simply turns with `top`: no constraint or inherit setting intervenes."""
@@ -87,6 +103,9 @@ class Rigging:
         if constraint.kind in CHAINED:
             chain = self.skeleton.ancestry(owner)[not constraint.settings.get("use_tail", True) :]
             chain = chain[: constraint.settings["chain_count"] or None]
+            self._chains.append(
+                ({owner, index.get(constraint.settings.get("pole_subtarget", ""), owner)}, chain)
+            )
             for bone in chain:
                 if bone != owner:
                     self.constraints[bone].append(constraint)

@@ -64,10 +64,10 @@ class Aim:
     def __init__(self, node: "Control", name: str) -> None:
         self.name, self.space = name, getattr(node, f"{name}_space")
         self._read: Callable[[], tuple[float, ...]] | None = None
-        self._node, self._bone = node, -1
+        self._node, self.bone = node, -1
         other, bone = getattr(node, f"{name}_object"), getattr(node, f"{name}_bone")
         if self.space == "bone":
-            self._bone = node.find_bone(f"{name}_bone")
+            self.bone = node.find_bone(f"{name}_bone")
         elif self.space == "object":
             if not other:
                 raise AnimGraphError(f"{title(name)} Object: no object is chosen")
@@ -98,6 +98,6 @@ class Aim:
         if self.is_in_world:
             place = pose.world.inverted() @ place
         elif self.space == "bone":
-            place = pose[self._bone] @ place
+            place = pose[self.bone] @ place
         twin.aimed.append(Aimed(twin.node_name, self.name, place))
         return place

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
+import bmesh
 import bpy
 import numpy as np
 from mathutils import Matrix, Vector
@@ -82,6 +83,8 @@ def _prop(obj: Any, rig: Any) -> Prop:
     prop = Prop(
         obj.name_full, bone, is_own, placed, *_shape(obj, *half.tolist()), stretch=Vec(*stretch.tolist())
     )
+    if obj.rigid_body and not prop.shape and len(points):
+        prop = _with_hull(prop, obj.rigid_body.collision_shape, points)
     if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
         return replace(prop, caveat="has other faces on each frame")
     if not mesh.polygons:
@@ -110,6 +113,34 @@ def _evaluated_mesh(obj: Any) -> Any:
     """With its modifiers and shape keys, as far as Blender has evaluated them."""
     layer, is_altered = bpy.context.view_layer, obj.modifiers or obj.data.shape_keys
     return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
+
+
+def _with_hull(prop: Prop, shape: str, points: Floats) -> Prop:
+    """For a rigid body that collides as a convex shape other than a collider's."""
+    half, turns = np.ptp(points, axis=0) / 2 * prop.stretch, np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    ring = np.column_stack((np.cos(turns), np.sin(turns), 0 * turns)) * max(half[:2]) - (0, 0, half[2])
+    corners = {
+        "CONVEX_HULL": points * prop.stretch,
+        "CYLINDER": np.vstack((ring, ring * (1, 1, -1))),
+        "CONE": np.vstack((ring, (0, 0, half[2]))),
+    }.get(shape)
+    hull = None if corners is None else partial(_nearest_on_hull, corners.astype(np.float32).tobytes())
+    return replace(prop, body=shape, hull=hull)
+
+
+@lru_cache(maxsize=64)
+def _hull(corners: bytes) -> BVHTree:
+    mesh = bmesh.new()
+    points = [mesh.verts.new(point) for point in np.frombuffer(corners, "f").reshape(-1, 3).tolist()]
+    bmesh.ops.convex_hull(mesh, input=points)
+    mesh.normal_update()
+    tree = BVHTree.FromBMesh(mesh)
+    mesh.free()
+    return tree
+
+
+def _nearest_on_hull(corners: bytes, point: Vec, distance: float) -> tuple[Vec, Vec] | None:
+    return _hit(*_hull(corners).find_nearest(Vector(point), distance)[:2])
 
 
 def _shape(obj: Any, x: float, y: float, z: float) -> tuple[str, tuple[float, ...]]:

@@ -196,7 +196,7 @@ class Settings(HasLinks, HasColliders):
         "More colliders, from a Collider Set", label="Colliders", section="Colliders"
     )
     physics_asset_for_limits = CollectionName(
-        "Rigid bodies whose spheres, capsules and boxes collide too", **_in("Colliders", "Rigid Bodies")
+        "Rigid bodies that collide too", **_in("Colliders", "Rigid Bodies")
     )
     shared_collision_group_tag = Text(
         "Nodes with the same tag share colliders, also between rigs", **_in("Colliders", "Shared Tag")

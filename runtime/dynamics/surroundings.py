@@ -1,6 +1,7 @@
 """What a Bone Dynamics node meets: its own colliders, and the scene's meshes and weather."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..arrays import Floats
@@ -46,7 +47,7 @@ class Surroundings:
             self._mounted += self._bodies(node.physics_asset_for_limits)
         self._mounted.sort(key=lambda mounted: KINDS.index(mounted.kind))
         if node.allow_world_collision:
-            self._props = self._meshes(node.collision_collection)
+            self._props += self._meshes(node.collision_collection)
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
         is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
         self._weather = self._context.probe(Probe("weather", default=_CALM)) if is_outdoors else None
@@ -68,10 +69,8 @@ class Surroundings:
             context = self._context
             self._carriers[bone] = lambda pose: pose[bone]
             if bone in context.rigging.unsure and context.rig.scene:
-                read = context.probe(
-                    Probe("bone", "", context.skeleton.bones[bone].name, context.rigging.rest[bone])
-                )
-                self._carriers[bone] = lambda pose: context.carried_back(Transform(read()))
+                read = context.bone_reader(bone)
+                self._carriers[bone] = lambda pose: read()
         return self._carriers[bone]
 
     def colliders(self, pose: Posture) -> list[Collider]:
@@ -94,18 +93,24 @@ class Surroundings:
 
     def _bodies(self, collection: str) -> list[_Mounted]:
         props = self._context.props(collection)
-        if others := [prop.name for prop in props if not prop.shape]:
+        if loose := [prop.name for prop in props if not (prop.shape or prop.body)]:
             self._node.warn(
-                f"Rigid Bodies: only Sphere, Capsule and Box shapes collide, so not {listing(others, 3)}"
+                f"Rigid Bodies: these have no rigid body, so they do not collide: {listing(loose, 3)}"
             )
+        others = [prop for prop in props if prop.body]
+        solids = [replace(prop, nearest=prop.hull, probe=None) if prop.hull else prop for prop in others]
+        self._props += self._solid("Rigid Bodies", solids)
         return [_Mounted(p.shape, self._carrier_of(p), p.offset, p.size) for p in props if p.shape]
 
     def _meshes(self, collection: str) -> list[tuple[Callable[[], Prop], Carrier]]:
         if not collection:
             raise AnimGraphError("World Collision: no collection of meshes is chosen")
         props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
+        return self._solid("World Collision", props)
+
+    def _solid(self, setting: str, props: list[Prop]) -> list[tuple[Callable[[], Prop], Carrier]]:
         for prop in [prop for prop in props if not prop.is_solid][:3]:
-            self._node.warn(f"World Collision leaves out '{prop.name}', which {prop.caveat}")
+            self._node.warn(f"{setting} leaves out '{prop.name}', which {prop.caveat}")
         return [(self._context.shape_reader(prop), self._carrier_of(prop)) for prop in props if prop.is_solid]
 
     def _ignores(self, prop: Prop) -> bool:

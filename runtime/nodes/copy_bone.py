@@ -19,6 +19,9 @@ class CopyBoneWithOffset(Control):
     offset_rotation = Vector("A turn, as XYZ angles", label="Rotation", unit="angle", pin=True, advanced=True)
     offset_scale = Vector("A scale", (1.0, 1.0, 1.0), pin=True, advanced=True)
 
+    def relied_on(self) -> list[int]:
+        return [*super().relied_on(), self.find_bone("bone_to_copy")]
+
     def solve(self, pose: Posture) -> None:
         offset = Transform.of(self.offset_location, Quat.from_euler(self.offset_rotation), self.offset_scale)
         pose[self.bone_to_modify] = pose[self.bone_to_copy] @ offset

@@ -12,8 +12,8 @@ from animgraph.animgraph_addon.scene.armature import as_transforms, read_pose, r
 from animgraph.runtime import Parts, Quat, Transform, Vec
 from animgraph.runtime.constraint_solvers import SOLVERS
 from animgraph.runtime.rigging import Rigging
-from support.rigs import add_empty, add_pair, aim_error, constrain, control, key, random_clip, rows
-from support.scenes import add_rig, go, matrices, messages, play
+from support.rigs import add_empty, add_pair, aim_error, constrain, control, key, placed, random_clip, rows
+from support.scenes import add_action, add_rig, bone, go, matrices, messages, play
 
 MODES = ("QUATERNION", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")
 SPACES = ("WORLD", "POSE", "LOCAL", "LOCAL_WITH_PARENT", "CUSTOM")
@@ -166,3 +166,53 @@ def test_the_whole_chain_of_a_spline_ik_is_doubted():
     pose = animgraph.sample_clip(rig, action, 0)
     assert np.array(pose["base"].rows) == pytest.approx(matrices(rig, 0)[0], abs=1e-5) and not pose.doubts
     assert pose["arm"] and pose.doubts
+
+
+def left_to_blender(rig, how):
+    """Have Blender alone know where the bone 'owner' is."""
+    if how == "IK":
+        constrain(rig, "IK", chain_count=2)
+    elif how == "driven channel":
+        rig.driver_add(bone("owner", "location"), 0).driver.expression = "frame / 3"
+    elif how == "driven influence":
+        constrain(rig, "COPY_TRANSFORMS").driver_add("influence").driver.expression = "frame / 5"
+    else:
+        bpy.ops.curve.primitive_bezier_curve_add(location=(0, 1, 1))
+        made = rig.pose.bones["owner"].constraints.new(how)
+        made.target = bpy.context.object
+    bpy.context.scene.frame_end = 4
+
+
+@pytest.mark.parametrize("how", ["IK", "SPLINE_IK", "CLAMP_TO", "driven channel", "driven influence"])
+def test_a_control_aims_true_from_a_bone_that_only_blender_can_work_out(how):
+    left_to_blender(rig := add_pair(), how)
+    ball = looking_at_a_ball(rig)
+    animgraph.record_inputs(rig)
+    for frame in (3, 1, 2):
+        go(frame)
+        assert aim_error(rig, "tip", ball.location) < 1e-4
+    assert not messages(rig)
+
+
+def test_a_limb_reaches_from_a_spine_that_the_rigs_own_ik_bends():
+    rig, bpy.context.scene.frame_end = add_rig(bones=("hips", "chest", "arm", "forearm", "hand")), 3
+    made = rig.pose.bones["chest"].constraints.new("IK")
+    made.target, ball = add_empty("Lean", (1, 0.5, 1.3)), add_empty(location=(1.5, 1.5, 1.5))
+    reach = {"type": "two_bone_ik", "ik_bone": "hand", "effector_space": "object", "effector_object": "Ball"}
+    control(
+        rig, add_action("Bent", rig, {(bone("forearm", "rotation_quaternion"), 1): {0: 0.2, 9: 0.3}}), reach
+    )
+    animgraph.record_inputs(rig)
+    go(2)
+    assert (placed(rig, "hand").translation - ball.location).length < 1e-4
+    assert not messages(rig)
+
+
+def test_a_control_that_moves_such_a_bone_itself_does_not_feed_back_and_says_that_it_may_be_off():
+    left_to_blender(rig := add_pair(), "driven influence")
+    look = {"type": "look_at", "bone_to_modify": "tip", "chain_length": 3, "look_at_location": [3, 1, 2]}
+    control(rig, random_clip(rig), look)
+    first = matrices(rig, 2)
+    animgraph.record_inputs(rig)
+    assert (matrices(rig, 2) == first).all()
+    assert "may be off" in messages(rig)[0]

@@ -189,7 +189,7 @@ def test_look_at_aims_the_deform_bone(rig, chain):
         (reach("DEF-hand.L", joint_target_space="world"), "has no pole"),
         (reach("DEF-spine.003"), "bone"),
         (reach("DEF-forearm.L"), "may be off"),
-        ({"type": "look_at", "bone_to_modify": "DEF-forearm.L"}, "only Blender can work out 'IK"),
+        ({"type": "look_at", "bone_to_modify": "DEF-forearm.L"}, "held back by the constraint 'Stretch To'"),
         ({"type": "look_at", "bone_to_modify": "DEF-spine.002"}, "held back by the constraint 'Stretch To'"),
     ],
 )

@@ -150,11 +150,23 @@ def test_a_mesh_that_cannot_be_recorded_is_left_out_with_a_message(why):
     assert f"leaves out 'Plane', which {why}" in messages(rig)[0]
 
 
-def test_a_rigid_body_of_another_shape_is_named():
-    add_floor(0.2, "cube")
+@pytest.mark.parametrize(("shape", "height"), [("CONVEX_HULL", 0.5), ("CYLINDER", 0.5), ("MESH", 0.3)])
+def test_a_rigid_body_of_any_shape_collides_as_that_shape(shape, height):
+    add_floor(0).data.clear_geometry()
+    dish, corners = bpy.context.object, [(-3, -3), (3, -3), (3, 3), (-3, 3)]
+    points = [(x * size, y * size, z) for size, z in ((1, 0.5), (0.5, 0.3), (1, -0.5)) for x, y in corners]
+    sides = [(i, (i + 1) % 4, first + (i + 1) % 4, first + i) for first in (4, 8) for i in range(4)]
+    dish.data.from_pydata(points, [], [(4, 5, 6, 7), *sides])
     bpy.ops.rigidbody.object_add(type="PASSIVE")
+    dish.rigid_body.collision_shape = shape
+    rig = add_rope(physics_asset_for_limits="Props", **FALLING)
+    assert tip(rig, 60)[2] == pytest.approx(height + 0.03, abs=0.005) and not messages(rig)
+
+
+def test_a_mesh_among_the_rigid_bodies_that_is_none_is_named():
+    add_floor(0.2, "cube")
     (message,) = messages(add_rope(physics_asset_for_limits="Props"))
-    assert "only Sphere, Capsule and Box shapes collide, so not 'Cube'" in message
+    assert "no rigid body, so they do not collide: 'Cube'" in message
 
 
 def test_a_passive_rigid_body_needs_no_record():
