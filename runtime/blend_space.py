@@ -148,7 +148,13 @@ class BlendSpace(PoseNode):
         return self.state.phase if self._synced else super().phase()
 
     def remaining(self) -> float:
-        return self.remaining_by_phase() if self._cycle(self.weights())[1] else super().remaining()
+        return self.remaining_by_phase() if self._is_one_cycle() else super().remaining() * self._stretch()
+
+    def elapsed(self) -> float:
+        return self.elapsed_by_phase() if self._is_one_cycle() else super().elapsed() * self._stretch()
+
+    def overtime(self) -> float:
+        return overtime * self._stretch() if (overtime := super().overtime()) else 0.0
 
     def root_coverage(self) -> tuple[int, float]:
         return self.mean_root_coverage(self.weights())
@@ -179,6 +185,15 @@ class BlendSpace(PoseNode):
                     weighted += duration * weight
                     total += weight
         return weighted / total if total else 0.0, durations
+
+    def _is_one_cycle(self) -> bool:
+        """Whether it has finished after the cycle that its inputs share."""
+        return bool(self._cycle(self.weights())[1]) and not self.leader().overtime()
+
+    def _stretch(self) -> float:
+        """How much longer the heaviest input takes in the blend than alone."""
+        own = self.leader().duration()
+        return self.duration() / own if 0 < own < math.inf else 1.0
 
     def _marked(self, inputs: Iterable[int]) -> dict[int, Beats]:
         """Of those inputs that have markers, the ones that they all share."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,6 +12,7 @@ from . import rotations
 from .arrays import Floats
 from .blending import normalize_rotations
 from .names import spelled
+from .plan import Plan
 from .pose import COVERAGE, LOCATION, ROTATION, SCALE, Layout, Pose
 from .spline import Spline
 
@@ -95,15 +97,19 @@ class Sampler:
     Channels are interpolated as they were keyed and become quaternions afterwards, as in Blender.
     """
 
-    def __init__(self, clip: Clip, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, clip: Clip, layout: Layout, is_additive: bool = False) -> None:
+        self._clip, self._layout, self._unkeyed = (
+            clip,
+            layout,
+            layout.neutral if is_additive else layout.empty,
+        )
         #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
         self.guessed_orders: list[str] = []
         self._conversions: dict[str, list[int]] = {}
 
         raw = clip.spline.coefficients
         self._spline = Spline(clip.spline.knots, np.zeros((*raw.shape[:2], *layout.empty.data.shape)))
-        self._spline.coefficients[:, 0] = layout.empty.data
+        self._spline.coefficients[:, 0] = self._unkeyed.data
         bones: dict[str, dict[Channel, Floats]] = {}
         curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
         own, muted = (_spelled_for(layout, each) for each in (clip.channels, clip.muted))
@@ -131,6 +137,13 @@ class Sampler:
         normalize_rotations(data)
         return Pose(data, self._layout, self._is_full)
 
+    def plan(self, plan: Plan, frame: float) -> int:
+        return plan.add(self._additive if plan.is_additive and self._layout.unkeyed else self, (frame,))
+
+    @cached_property
+    def _additive(self) -> "Sampler":
+        return Sampler(self._clip, self._layout, is_additive=True)
+
     def covers(self, column: int) -> bool:
         return bool(self._spline.coefficients[0, 0, COVERAGE, column])
 
@@ -141,7 +154,7 @@ class Sampler:
     def _place_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
         if mode != "QUATERNION":
             self._conversions.setdefault(mode, []).append(column)
-            unkeyed = rotations.to_channels(self._layout.empty.rotation[column], mode)
+            unkeyed = rotations.to_channels(self._unkeyed.rotation[column], mode)
             self._spline.coefficients[:, 0, ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
         for channel, polynomials in channels.items():
             if channel.property in ("location", "scale", rotation_property(mode)):

@@ -82,6 +82,10 @@ class State:
     clock: float = 0.0
     history: tuple[tuple[float, tuple[Step, ...]], ...] = ()
     passage: Passage | None = None
+    #: Whether the fade belongs to a switch that was made as time ran forwards.
+    is_forward: bool = True
+    #: Whether the poses that it keeps are to be added to others.
+    is_additive: bool = False
 
 
 class Fader:
@@ -115,7 +119,9 @@ class Fader:
     def cut(self, target: int) -> None:
         self.state = State(target)
 
-    def switch(self, target: int, fade: Fade, restart: Callable[[], None] | None) -> None:
+    def switch(
+        self, target: int, fade: Fade, restart: Callable[[], None] | None, is_forward: bool = True
+    ) -> None:
         """Start a transition. With `restart`, the target begins anew, and what it showed fades out."""
         state, weights = self.state, self._all_weights()
         ghost, inertia, pace = state.ghost, state.inertia, self._context.odometer.state.pace
@@ -135,6 +141,7 @@ class Fader:
             (index, weight) for index, weight in weights.items() if index != target and weight > EPSILON
         )
         state.active, state.leaving, state.fade, state.elapsed = target, leaving, fade, 0.0
+        state.is_forward = is_forward
         state.ghost, state.inertia = ghost if _GHOST in dict(leaving) else None, inertia
         if fade.duration <= 0:
             # The jump of a cut must not pass for a velocity.
@@ -144,6 +151,21 @@ class Fader:
             state.inertia = Inertia(
                 Held(momentum.difference(pose, new)), Held(velocity), pace, fade, start=Held(new)
             )
+
+    def can_rewind(self, source: int) -> bool:
+        """Whether it is in a plain cross-fade from this input, which time can undo."""
+        state = self.state
+        return state.is_forward and not state.inertia and [index for index, _ in state.leaving] == [source]
+
+    def reopen(self, source: int, fade: Fade, elapsed: float) -> None:
+        """Be so far into a cross-fade from an input again."""
+        state = self.state
+        state.leaving, state.fade, state.elapsed, state.is_forward = ((source, 1.0),), fade, elapsed, True
+
+    def rewind(self, tick: Tick, left: float) -> None:
+        """In place of `advance`: undo the fade evenly, so that nothing is left of it in so many seconds."""
+        self.state.clock -= tick.dt
+        self.state.elapsed *= max(left + tick.dt, 0.0) / left if left else 0.0
 
     def last_ticks(self, tick: Tick) -> Iterator[tuple[int, Tick]]:
         """The inputs whose fade-out ends within a tick, each with the part of it in which it has weight.
@@ -162,7 +184,7 @@ class Fader:
     def advance(self, tick: Tick) -> float:
         """Move the fade on, before the inputs are updated. Returns the share of root motion left to them."""
         state, seconds = self.state, abs(tick.dt)
-        state.clock += seconds
+        state.clock, state.is_additive = state.clock + seconds, tick.span.is_additive
         motion = 1.0
         if inertia := state.inertia:
             elapsed = inertia.elapsed + seconds
@@ -236,7 +258,7 @@ class Fader:
 
     def _frozen(self, target: int, weights: Weights) -> Pose:
         """One input as it is now, merged with any ghost, so that ghosts cannot pile up."""
-        plan = Plan(self._context.layout)
+        plan = Plan(self._context.layout, self.state.is_additive)
         pose = self._plan_inputs(plan, {target: 1.0})
         if haunted := weights.get(_GHOST):
             share = haunted / (haunted + weights[target])
@@ -256,7 +278,7 @@ class Fader:
         return pose, momentum.velocity(pose, self._posed(earlier), now - then)
 
     def _steps(self) -> tuple[Step, ...]:
-        plan = Plan(self._context.layout)
+        plan = Plan(self._context.layout, self.state.is_additive)
         last = self.plan(plan)
         return tuple(plan.steps[: last + 1])
 

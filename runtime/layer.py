@@ -1,11 +1,11 @@
 """What the nodes share that lay one input on another, or mask it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import layering
+from . import armature_layering, layering
 from .context import Context
 from .fader import Fader
 from .fields import JOINTS, Choice
@@ -15,11 +15,19 @@ from .node import Node, PoseNode
 from .plan import Operation, Plan
 from .pose import Layout
 from .problems import listing
+from .skeleton import Skeleton
+from .tick import Tick
 
 BLEND_MODES = {
     "over": "Replace what is beneath",
     "add": "Add to what is beneath",
     "subtract": "Take away from what is beneath",
+}
+
+_IN_ARMATURE_SPACE: dict[str, Callable[[Skeleton], Operation]] = {
+    "over": armature_layering.Over,
+    "add": armature_layering.Add,
+    "subtract": armature_layering.Subtract,
 }
 
 
@@ -36,12 +44,19 @@ class Layering(NamedTuple):
 
     operation: Operation
     is_over: bool
+    #: In its place where the result is additive itself.
+    on_additive: Operation
 
     @classmethod
     def of(cls, mode: str, space: str, context: Context) -> "Layering":
-        if mode == "over" and space == "armature":
-            return cls(layering.OverInArmatureSpace(context.skeleton), True)
-        return cls(getattr(layering, mode), mode == "over")
+        if space == "armature":
+            operation = _IN_ARMATURE_SPACE[mode](context.skeleton)
+            return cls(operation, mode == "over", operation)
+        operation = getattr(layering, mode)
+        return cls(operation, mode == "over", layering.add_to_additive if mode == "add" else operation)
+
+    def top_tick(self, tick: Tick) -> Tick:
+        return tick if self.is_over else tick.but(is_additive=True)
 
     def plan(
         self,
@@ -53,8 +68,9 @@ class Layering(NamedTuple):
     ) -> int:
         if not weight:
             return base
-        pose = top.plan(plan)
-        return plan.add(self.operation, (weight,), base, plan.add(mask, (), pose) if mask else pose)
+        pose = top.plan(plan) if self.is_over else plan.branch(top.plan, is_additive=True)
+        operation = self.on_additive if plan.is_additive else self.operation
+        return plan.add(operation, (weight,), base, plan.add(mask, (), pose) if mask else pose)
 
     def motion(self, weight: float, top: PoseNode, context: Context) -> tuple[float, float]:
         """The shares of root motion that come from the base and from the top."""

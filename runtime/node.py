@@ -165,8 +165,28 @@ class PoseNode(Node):
         return self.leader().phase()
 
     def remaining(self) -> float:
-        """Seconds until the first cycle is finished, and zero from then on."""
+        """Seconds until it has finished, and zero from then on."""
         return self.leader().remaining()
+
+    def overtime(self) -> float:
+        """The seconds beyond one cycle that it takes to finish, as for a state that leads on to others."""
+        return self.leader().overtime() if self.sources else 0.0
+
+    def length(self) -> float:
+        """Seconds from a restart until it has finished."""
+        return self.duration() + self.overtime()
+
+    def elapsed(self) -> float:
+        """Seconds back to its beginning."""
+        return self.leader().elapsed() if self.sources else self.elapsed_by_phase()
+
+    def left(self, is_backward: bool) -> float:
+        """Seconds until it has played through, in one direction of time."""
+        return self.elapsed() if is_backward else self.remaining()
+
+    def repeats(self) -> bool:
+        """Whether it goes on beyond its ends."""
+        return self.leader().repeats() if self.sources else True
 
     def beats(self) -> Beats | None:
         """Its markers, if it repeats and plays forwards."""
@@ -181,6 +201,10 @@ class PoseNode(Node):
         """`remaining` for a node whose phase runs evenly."""
         left = 1.0 - self.phase()
         return left * self.duration() if left > 1e-12 else 0.0
+
+    def elapsed_by_phase(self) -> float:
+        duration = self.duration()
+        return max(self.phase(), 0.0) * duration if duration < math.inf else duration
 
     def root_coverage(self) -> tuple[int, float]:
         """The bone that stands for the pose's root motion, and its coverage."""
@@ -202,6 +226,16 @@ class PoseNode(Node):
                 owner.state = type(owner.state)()
         for source in self.sources:
             source.restart()
+
+    def wind(self, tick: Tick, seconds: float | None = None) -> None:
+        """Restart, and get to where it is so many seconds later, by default to its end. Sends no events."""
+        self.restart()
+        if 0 < (seconds := self.length() if seconds is None else seconds) < math.inf:
+            self.update(tick.winding(seconds))
+
+    def begin(self, tick: Tick) -> None:
+        """Restart in order to play through: from its end, if time runs backwards."""
+        self.wind(tick, None if tick.dt < 0 else 0.0)
 
 
 class EmptyPose(PoseNode):

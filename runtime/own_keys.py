@@ -23,7 +23,7 @@ class OwnKeys:
             return None
         if not self._loaded or self._loaded[0] is not clip:
             self._loaded = clip, clip.sampler(context.layout), Override(clip, context.layout)
-        return plan.add(self._loaded[1], (frame,))
+        return self._loaded[1].plan(plan, frame)
 
     def plan_over(self, plan: Plan, pose: int) -> int:
         """A pose as it will show, once Blender has played the keys that the graph leaves to it."""

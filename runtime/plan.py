@@ -47,10 +47,12 @@ class Held:
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
-    __slots__ = ("aims", "layout", "shared", "steps", "travel")
+    __slots__ = ("aims", "is_additive", "layout", "shared", "steps", "travel")
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, is_additive: bool = False) -> None:
         self.layout = layout
+        #: Whether the steps being added make a pose that is to be added to another, or taken from it.
+        self.is_additive = is_additive
         self.steps: list[Step] = []
         #: The last step of each node that several others use.
         self.shared: dict[object, int] = {}
@@ -63,6 +65,13 @@ class Plan:
         """Add a step that takes the results of earlier ones, and return its number."""
         self.steps.append((operation, arguments, inputs))
         return len(self.steps) - 1
+
+    def branch(self, planner: "Callable[[Plan], int]", is_additive: bool) -> int:
+        """Add the steps of a pose that is, or is not, additive."""
+        outer, self.is_additive = self.is_additive, is_additive
+        last = planner(self)
+        self.is_additive = outer
+        return last
 
     def empty(self) -> int:
         """Add a step that gives the empty pose."""

@@ -60,10 +60,29 @@ class Playback:
         begin = math.floor((playhead + TOLERANCE) / leg) * leg
         return begin + self.length - (playhead - begin)
 
+    def carried(self, playhead: float, earlier: "Playback", shift: float, is_at_end: bool) -> float:
+        """The playhead that shows what one of an `earlier` stretch did, which began `shift` seconds later.
+
+        It keeps its count of cycles. A place that this stretch lacks gives way to the nearest.
+        """
+        leg, earlier_leg = (
+            each.length if each.mode == "ping_pong" else each.cycle for each in (self, earlier)
+        )
+        if not earlier_leg:
+            return self.limit(min(max(shift, 0.0), leg))
+        if not self.repeats:
+            is_reset = self.mode == "once_and_reset" and playhead >= earlier_leg - TOLERANCE
+            return self.length if is_reset else self.limit(playhead + shift)
+        legs = math.floor((playhead + (-TOLERANCE if is_at_end else TOLERANCE)) / earlier_leg)
+        along = playhead - legs * earlier_leg
+        if self.mode == "ping_pong" and legs % 2:
+            shift = leg - earlier_leg - shift
+        return legs * leg + min(max(along + shift, 0.0), leg)
+
     def crossings(self, before: float, after: float, wraps: bool = True) -> Iterator[tuple[float, str]]:
         """The markers passed, in order, each with its playhead. One on `before` was passed earlier.
 
-        Unless it `wraps`, the cycle that begins on `after` is left out.
+        Unless it `wraps`, the cycle beyond `after` is left out.
         """
         forward = after > before
         nudge = TOLERANCE if forward else -TOLERANCE
@@ -73,6 +92,8 @@ class Playback:
         for cycle in cycles[::order] if self.repeats else (0,):
             for offset, name in self.markers[::order]:
                 at = cycle * self.cycle + offset
-                is_unbegun = not wraps and cycle * self.cycle > after - 2 * TOLERANCE
+                is_unbegun = (
+                    not wraps and (cycle + (not forward)) * self.cycle * order > after * order - 2 * TOLERANCE
+                )
                 if not is_unbegun and (low < at <= high if forward else low <= at < high):
                     yield at, name

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from .switch import Move, OverridingInput, SwitchWithDefaults
+from .switch import Move, OverridingInput, SwitchWithDefaults, WayBack
 from .tick import Tick
 from .transitions import CUT, Fade, when_field
 
@@ -15,8 +15,10 @@ _MOST_SUMMED = 64
 
 @dataclass
 class State:
-    #: The turns that are over.
+    #: The turns before the present one. Below 0 where time has run back beyond the start of an endless list.
     turn: int = 0
+    #: Whether the present turn has been played through, with none to follow.
+    is_over: bool = False
     #: The turns that were played before the last restart.
     earlier: int = 0
 
@@ -37,7 +39,7 @@ class Playlist(SwitchWithDefaults):
         raise NotImplementedError
 
     def turns(self) -> int:
-        """How many there are, or 0 if there is no end."""
+        """How many there are, or 0 if there is no end. A count that is lowered never cuts a pass short."""
         raise NotImplementedError
 
     def cycle(self) -> range:
@@ -55,9 +57,9 @@ class Playlist(SwitchWithDefaults):
     def first(self) -> int:
         return self.pick(0)
 
-    def next_move(self, active: int, may_react: bool) -> Move | None:
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
         turn, turns = self.state.turn, self.turns()
-        if turns and turn >= turns:
+        if self._is_over or (is_backward and self.awaits_end(active)):
             return None
         target = None if turn + 1 == turns else self.pick(turn + 1)
         fade = CUT if target is None else self.fade(target)
@@ -68,14 +70,45 @@ class Playlist(SwitchWithDefaults):
         return Move(target, early or fade, self._left(), restarts=True)
 
     def moving(self, move: Move, tick: Tick) -> None:
-        self.state.turn += 1
+        self.state.is_over = move.target is None
+        self.state.turn += not self.state.is_over
+
+    def way_back(self) -> WayBack | None:
+        turn = self.state.turn - 1
+        if turn < 0 and self.turns():
+            return None
+        source, fade = self.pick(turn), self.fade(self.active)
+        if self.awaits_end(source):
+            early = self._early_fade(turn, source, self._length)
+            return WayBack(source, early or fade, self._span(turn, self._length), turn == -1)
+        return WayBack(source, fade, None, turn == -1) if self.awaits_end(self.active) else None
+
+    def moving_back(self, tick: Tick) -> None:
+        self.state.turn -= 1
+
+    def awaits_end(self, index: int) -> bool:
+        return self.trigger(index) is None
+
+    def playing(self, tick: Tick) -> None:
+        if tick.dt < 0 and self.awaits_end(self.active):
+            self.state.is_over = False
+
+    def overtime(self) -> float:
+        return 0.0
+
+    def elapsed(self) -> float:
+        turn = self.state.turn
+        return self._sum(range(turn)) + self.leader().elapsed() if turn >= 0 else 0.0
+
+    def repeats(self) -> bool:
+        return not self.turns()
 
     def duration(self) -> float:
         return self._sum(self.cycle())
 
     def remaining(self) -> float:
         turn, cycle = self.state.turn, self.cycle()
-        if turn >= cycle.stop:
+        if turn >= cycle.stop or self._is_over:
             return 0.0
         ahead = range(turn + 1, cycle.stop)
         waits = (self.trigger(index) for index in (self.active, *map(self.pick, ahead[: len(self.inputs)])))
@@ -83,13 +116,14 @@ class Playlist(SwitchWithDefaults):
 
     def phase(self) -> float:
         turn, cycle, source = self.state.turn, self.cycle(), self.leader()
-        total, own = self._sum(cycle), source.duration()
+        total, own = self._sum(cycle), source.length()
         if not (0 < total < math.inf and own < math.inf):
-            return (turn - cycle.start) / len(cycle)
-        if self.turns() and turn >= self.turns():
+            return (turn + self._is_over - cycle.start) / len(cycle)
+        if self._is_over:
             return 1 + max(source.phase() - 1, 0.0) * own / total
         laps, within = divmod(turn - cycle.start, len(cycle))
-        return laps + (self._sum(cycle[:within]) + min(max(source.phase(), 0.0), 1.0) * own) / total
+        played = source.elapsed() if source.overtime() else max(source.phase(), 0.0) * own
+        return laps + (self._sum(cycle[:within]) + min(played, own)) / total
 
     def seek(self, phase: float) -> None:
         cycle, turn, seconds = self.cycle(), self.cycle().start, 0.0
@@ -100,20 +134,25 @@ class Playlist(SwitchWithDefaults):
                 if seconds < (span := self._span(turn, self._length)) or turn == cycle[-1]:
                     break
                 seconds -= span
-            turn += max(int(laps), 0) * len(cycle) if len(cycle) > 1 else 0
-        self.state.turn = turn
+            turn += int(laps) * len(cycle) if len(cycle) > 1 else 0
+        self.state.turn, self.state.is_over = turn, False
         self.fader.cut(self.pick(turn))
         source = self.leader()
         source.restart()
         source.seek(seconds / source.duration() if seconds and source.duration() else 0.0)
 
     def restart(self) -> None:
-        played = self.state.earlier + self.state.turn + (self.fader.state.active is not None)
+        state = self.state
+        played = state.earlier + state.turn + state.is_over + (self.fader.state.active is not None)
         super().restart()
         self.state.earlier = played
 
+    @property
+    def _is_over(self) -> bool:
+        return self.state.is_over and self.state.turn + 1 == self.turns()
+
     def _length(self, index: int) -> float:
-        return self.sources[index].duration()
+        return self.sources[index].length()
 
     def _early_fade(self, turn: int, index: int, length: Callable[[int], float]) -> Fade | None:
         """The transition that ends together with a turn, if it has one. It is the leaving input's."""

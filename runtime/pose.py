@@ -50,10 +50,18 @@ class Layout:
     @cached_property
     def empty(self) -> "Pose":
         """The pose that covers nothing."""
+        return self._uncovered(self.unkeyed)
+
+    @cached_property
+    def neutral(self) -> "Pose":
+        """The same for an additive pose, to which unkeyed channels add nothing."""
+        return self._uncovered(())
+
+    def _uncovered(self, unkeyed: tuple[tuple[float, ...], ...]) -> "Pose":
         data = np.zeros((ROWS, len(self.bones) + len(self.curves)))
         data[:COVERAGE] = np.array(_AT_REST)[:, None]
-        if self.unkeyed:
-            data[:COVERAGE, : len(self.bones)] = np.array(self.unkeyed).T
+        if unkeyed:
+            data[:COVERAGE, : len(self.bones)] = np.array(unkeyed).T
         data.flags.writeable = False
         return Pose(data, self)
 

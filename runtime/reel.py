@@ -28,6 +28,22 @@ class Stretch(NamedTuple):
     name: str
 
 
+class Trim(NamedTuple):
+    action: str
+    start: float
+    length: float
+    #: The pause that closes a loop.
+    gap: float
+
+    def shift(self, earlier: "Trim", reverse: bool) -> float:
+        """How much sooner in the action play begins than it did."""
+        return (
+            self.start + self.length - earlier.start - earlier.length
+            if reverse
+            else earlier.start - self.start
+        )
+
+
 class Reel:
     """Seconds count from its start. Offsets count from where play begins, which in reverse is the end."""
 
@@ -40,6 +56,8 @@ class Reel:
         gap: float,
     ) -> None:
         self.length, self.travels, self._anchor = length, False, STILL
+        #: Which part of which action it is, if that can change as it plays.
+        self.trim: Trim | None = None
         self.markers = [
             (min(max(at, 0.0), length), name)
             for at, name in markers
@@ -63,6 +81,9 @@ class Reel:
 
     def root_coverage(self, ground: Ground) -> tuple[int, float]:
         raise NotImplementedError
+
+    def hold(self, seconds: float) -> None:
+        """Keep the pose at the place that root motion has reached at this time of the action."""
 
     def plan(self, plan: Plan, offset: float, reverse: bool) -> int:
         if offset <= self.length + TOLERANCE:
@@ -126,15 +147,19 @@ class ClipReel(Reel):
         markers = [
             ((frame - clip.start) / clip.frame_rate - self.start, name) for name, frame in clip.markers
         ]
-        super().__init__(
-            length, *_paired(markers), mode, 1 / clip.frame_rate if close_loop and length else 0.0
-        )
-        if track:
-            self.travels, self._anchor = bool(length), track.anchor(self.start, is_aligned)
+        gap = 1 / clip.frame_rate if close_loop and length else 0.0
+        super().__init__(length, *_paired(markers), mode, gap)
+        self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
+        self.travels, self._held_at = bool(track and length), math.nan
+        self.hold(self.start)
+
+    def hold(self, seconds: float) -> None:
+        if self.track and seconds != self._held_at:
+            self._held_at, self._anchor = seconds, self.track.anchor(seconds, self._is_aligned)
 
     def pose(self, plan: Plan, seconds: float) -> int:
         seconds += self.start
-        pose = plan.add(self.sampler, (self.clip.start + seconds * self.clip.frame_rate,))
+        pose = self.sampler.plan(plan, self.clip.start + seconds * self.clip.frame_rate)
         if self.track:
             return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
         return pose

@@ -1,7 +1,7 @@
 """What the nodes share that play actions: a playhead, its events and its root motion."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from . import chance
@@ -13,7 +13,7 @@ from .node import PoseNode
 from .notify_states import NotifyStates
 from .plan import Plan
 from .playback import TOLERANCE, Playback
-from .reel import Reel
+from .reel import Reel, Trim
 from .tick import Tick
 
 #: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
@@ -39,6 +39,9 @@ class State:
     fresh: bool = True
     #: Whether it was left just as a cycle ended, and so still shows that end.
     at_end: bool = False
+    #: The part of the action that the playhead was measured in, and where that started at first.
+    trim: Trim | None = None
+    first_start: float = 0.0
 
 
 class ReelPlayer(PoseNode):
@@ -86,12 +89,9 @@ class ReelPlayer(PoseNode):
         self.parts = (self._states,)
 
     def update(self, tick: Tick) -> None:
-        state, reel = self.state, self._reel
+        self.state = state = self._present()
+        reel = self._reel
         playback = reel.playbacks[self.reverse]
-        if state.reverse is not self.reverse:
-            if state.reverse is not None:
-                state.playhead, state.fresh = playback.mirrored(playback.limit(state.playhead)), False
-            state.reverse = self.reverse
         before, travel = state.playhead, tick.dt * self.speed
         after = before + travel
         if not playback.repeats:
@@ -101,9 +101,10 @@ class ReelPlayer(PoseNode):
         if after == before and reel.cycle:
             state.at_end = state.at_end and not travel
         else:
-            state.at_end = tick.span.is_last and travel > 0 and playback.is_at_end(after)
+            was_at_end = state.at_end
+            state.at_end = tick.span.is_last and bool(travel) and playback.is_at_end(after)
             if playback.markers and self._is_heard(tick):
-                self._send_markers(playback, before, travel, tick)
+                self._send_markers(playback, before, travel, tick, was_at_end)
             state.fresh = state.at_end and playback.repeats
             if reel.travels and tick.motion_weight:
                 self.context.odometer.add(reel.stride(before, after, self.reverse), tick)
@@ -112,12 +113,7 @@ class ReelPlayer(PoseNode):
             self._follow_states(after, travel, frame, tick)
 
     def plan(self, plan: Plan) -> int:
-        state = self.state
-        reverse = self.reverse if state.reverse is None else state.reverse
-        playback = self._reel.playbacks[reverse]
-        return self._reel.plan(
-            plan, playback.end if state.at_end else playback.offset(state.playhead), reverse
-        )
+        return self._reel.plan(plan, self._offset(), self.reverse)
 
     def duration(self) -> float:
         if not self.speed:
@@ -126,12 +122,15 @@ class ReelPlayer(PoseNode):
 
     def phase(self) -> float:
         cycle = self._reel.cycle
-        return self.state.playhead / math.copysign(cycle, self.speed) if cycle else 1.0
+        return self._present().playhead / math.copysign(cycle, self.speed) if cycle else 1.0
 
     def remaining(self) -> float:
         if self.speed < 0 and not self._reel.playbacks[0].repeats:
-            return self.state.playhead / -self.speed
+            return self._present().playhead / -self.speed
         return self.remaining_by_phase()
+
+    def repeats(self) -> bool:
+        return self._reel.playbacks[0].repeats
 
     def beats(self) -> Beats | None:
         reel, playback = self._reel, self._reel.playbacks[self.reverse]
@@ -143,26 +142,61 @@ class ReelPlayer(PoseNode):
             offset = reel.length - end if self.reverse else begin
             is_continued = not offset and name in reel.states_at(reel.length - TOLERANCE, self.reverse)
             marks += [(offset, name)] * (not is_continued)
-        return Beats.of(marks, self.state.playhead, reel.cycle).slowed(1 / self.speed)
+        return Beats.of(marks, self._present().playhead, reel.cycle).slowed(1 / self.speed)
 
     def root_coverage(self) -> tuple[int, float]:
         return self._reel.root_coverage(self.context.ground)
 
     def seek(self, phase: float) -> None:
         playhead = self._reel.playbacks[0].limit(phase * math.copysign(self._reel.cycle, self.speed))
-        self.state = State(playhead, self.reverse, fresh=not phase)
+        self.state = State(playhead, fresh=not phase)
+        self.state = self._present()
 
     def restart(self) -> None:
         """Notify states that have begun are still to be ended."""
         self.state = State()
 
     def playhead(self) -> Playhead:
-        playback, length = self._reel.playbacks[self.reverse], self._reel.length
-        offset = playback.end if self.state.at_end else playback.offset(self.state.playhead)
+        offset, length = self._offset(), self._reel.length
         return Playhead(self.node_name, length - offset if self.reverse else offset, length)
 
     def debug_line(self) -> str:
         return "{0.time:.2f} of {0.length:.2f} s".format(self.playhead())
+
+    def _present(self) -> State:
+        """The state, carried over to the trim and the direction that the pins give now, with no jump."""
+        state, reel = self.state, self._reel
+        if state.trim != reel.trim or state.reverse is not self.reverse:
+            state = self._carried(state)
+        reel.hold(state.first_start)
+        return state
+
+    def _carried(self, state: State) -> State:
+        earlier, trim, reverse = state.trim, self._reel.trim, state.reverse
+        state = replace(state, trim=trim, reverse=self.reverse)
+        playback = self._reel.playbacks[self.reverse]
+        if earlier and trim and earlier.action == trim.action:
+            if earlier != trim:
+                before = Playback(playback.mode, earlier.length, gap=earlier.gap)
+                shift, was = trim.shift(earlier, bool(reverse)), state.playhead
+                state.playhead = playback.carried(was, before, shift, state.at_end)
+                is_at_end = playback.is_at_end(state.playhead)
+                # A loop whose end has overtaken the playhead begins again, with the markers at its start.
+                is_overtaken = playback.mode == "loop" and is_at_end and not before.is_at_end(was)
+                state.at_end, state.fresh = (
+                    state.at_end and is_at_end,
+                    is_overtaken or (state.fresh and not shift),
+                )
+        elif trim:
+            state.first_start = trim.start
+        if reverse not in (None, self.reverse):
+            state.playhead, state.fresh = playback.mirrored(playback.limit(state.playhead)), False
+            state.at_end = False
+        return state
+
+    def _offset(self) -> float:
+        state, playback = self._present(), self._reel.playbacks[self.reverse]
+        return playback.end if state.at_end else playback.offset(state.playhead)
 
     def _is_heard(self, tick: Tick) -> bool:
         return tick.event_weight > self.event_threshold and not self._is_mute
@@ -174,18 +208,21 @@ class ReelPlayer(PoseNode):
         if self._states:
             self._states.follow(names, frame, tick)
 
-    def _send_markers(self, playback: Playback, before: float, travel: float, tick: Tick) -> None:
+    def _send_markers(
+        self, playback: Playback, before: float, travel: float, tick: Tick, was_at_end: bool
+    ) -> None:
         after, cycle, context = self.state.playhead, playback.cycle, self.context
-        start = 0.0 if playback.repeats else before
+        start, is_fresh = 0.0 if playback.repeats else before, self.state.fresh
+        if was_at_end and travel < 0:
+            start, is_fresh = playback.end, True
+        is_left = self.state.at_end or (tick.span.is_last and travel < 0 and abs(after) <= TOLERANCE)
         passed = [
-            (before, name)
-            for at, name in playback.markers
-            if self.state.fresh and abs(at - start) <= TOLERANCE
+            (before, name) for at, name in playback.markers if is_fresh and abs(at - start) <= TOLERANCE
         ]
         if abs(after - before) > MOST_CYCLES * cycle > 0:
             self.warn(f"Markers are skipped, as the action repeats over {MOST_CYCLES} times in one frame")
         elif cycle:
-            passed += playback.crossings(before, after, wraps=not self.state.at_end)
+            passed += playback.crossings(before, after, wraps=not is_left)
         if self._states:
             self._follow_states(before, travel, tick.span.frame(0.0), tick)
         for at, name in passed:

@@ -1,6 +1,6 @@
 """Giving each name in a graph the Unicode form of the thing that it names, so that the two are equal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .context import Context
@@ -30,7 +30,11 @@ def unify(graph: Graph) -> None:
         if node.type in NODE_TYPES:
             fields, entries = NODE_TYPES[node.type].fields, node.settings.get("inputs", ())
             inputs = [each.get("name") for each in entries if isinstance(each, dict)]
-            known = {ParameterName: parameters, SlotName: slots, InputReference: list(filter(None, inputs))}
+            known: dict[type, Collection[Any]] = {
+                ParameterName: parameters,
+                SlotName: slots,
+                InputReference: list(filter(None, inputs)),
+            }
             for settings, key, field in _given(fields, node.settings):
                 if type(field) in known and isinstance(settings[key], str):
                     settings[key] = spelled(settings[key], known[type(field)])

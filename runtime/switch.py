@@ -1,6 +1,7 @@
 """What the nodes share that play one input at a time."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from .arrays import EPSILON
@@ -12,7 +13,7 @@ from .plan import Plan
 from .playback import TOLERANCE
 from .problems import AnimGraphError
 from .tick import Tick
-from .transitions import Fade, curve_field, duration_field, type_field
+from .transitions import CUT, Fade, curve_field, duration_field, type_field
 
 #: More switches than this in one step are put off, so that a wild speed cannot hang Blender.
 _MOST_MOVES = 200
@@ -30,6 +31,19 @@ class Move(NamedTuple):
     restarts: bool = False
     #: The place of the transition that asks for it, in a node that has a list of them.
     rule: int | None = None
+    #: Whether what it waits for is the input's beginning, as time runs backwards.
+    is_backward: bool = False
+
+
+class WayBack(NamedTuple):
+    """The switch that led to the active input, for time that runs backwards to undo."""
+
+    source: int
+    fade: Fade
+    #: The seconds that the source had played by then, if that can be told.
+    seconds: float | None
+    #: Whether time is at the start of an endless round, so that the switch was never made.
+    is_start: bool
 
 
 class Input(Declared):
@@ -52,9 +66,17 @@ class Switch(PoseNode):
         """The input to start with."""
         raise NotImplementedError
 
-    def next_move(self, active: int, may_react: bool) -> Move | None:
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
         """The soonest. Conditions count once in a step, and only while it `may_react`."""
         raise NotImplementedError
+
+    def way_back(self) -> WayBack | None:
+        """Where it goes when time runs back to the beginning of the active input."""
+        return None
+
+    def awaits_end(self, index: int) -> bool:
+        """Whether it waits for an input to play through."""
+        return False
 
     def fade_types(self) -> Iterable[str | None]:
         raise NotImplementedError
@@ -69,6 +91,9 @@ class Switch(PoseNode):
 
     def moving(self, move: Move, tick: Tick) -> None:
         """Called as a move is made, with the rest of the step."""
+
+    def moving_back(self, tick: Tick) -> None:
+        """Called as it takes its `way_back`, with the rest of the step."""
 
     def playing(self, tick: Tick) -> None:
         """Called before the active input is updated."""
@@ -97,11 +122,16 @@ class Switch(PoseNode):
         is_new = self.fader.state.active is None
         if is_new:
             self.fader.cut(self.first())
-        instant = 0
+        instant, is_backward = 0, tick.dt < 0
         for _ in range(_MOST_MOVES):
-            move = self.next_move(self.active, not self._has_reacted)
+            move = self.next_move(self.active, not self._has_reacted, is_backward)
             if move is None:
-                break
+                if not (way := self.way_back() if tick.dt < 0 else None) or instant > len(self.sources):
+                    break
+                if (rest := self._play_back(way, tick)) is None:
+                    return
+                instant, tick, is_new = instant + (rest.dt == tick.dt), rest, False
+                continue
             if move.wait is None:
                 self._has_reacted = True
                 if is_new:
@@ -112,10 +142,11 @@ class Switch(PoseNode):
                 instant += move.wait <= TOLERANCE
                 if not is_due(move.wait, tick) or instant > len(self.sources):
                     break
-                left = self.leader().remaining()
+                left = self.leader().left(is_backward)
                 head, tick = tick.split(move.wait)
                 self._play(head if move.target is not None else head.but(is_last=False))
-                if has_begun_anew(self.leader(), left):
+                if self.leader().left(is_backward) > left + TOLERANCE:
+                    # It has switched to something with more to play.
                     continue
             self.moving(move, tick)
             is_new = self._enter(move, tick)
@@ -152,8 +183,58 @@ class Switch(PoseNode):
         source = self.sources[move.target]
         is_cold = self.fader.weights().get(move.target, 0.0) <= EPSILON
         restarts = is_cold or move.restarts or self.is_spent(move.target)
-        self.fader.switch(move.target, move.fade, source.restart if restarts else None)
+        restart = partial(source.begin, tick) if self.awaits_end(move.target) else source.restart
+        self.fader.switch(move.target, move.fade, restart if restarts else None, tick.dt >= 0)
         return restarts
+
+    def _play_back(self, way: WayBack, tick: Tick) -> Tick | None:
+        """Play as far as the active input's beginning. If time runs on, switch and return the rest."""
+        fader, active, left = self.fader, self.active, self.leader().elapsed()
+        is_plain = (
+            way.fade.type == "cross_fade" and way.source != active and not (fader.is_fading or way.is_start)
+        )
+        lead = max(left - way.fade.duration, 0.0)
+        if is_plain and lead + TOLERANCE < min(left, -tick.dt):
+            head, tick = tick.split(lead)
+            self._play(head.but(is_last=False))
+            left -= lead
+            self._wind(way, left, tick)
+            fader.reopen(way.source, way.fade, left)
+        left *= left > TOLERANCE
+        head, rest = tick.split(left) if left <= TOLERANCE - tick.dt else (tick, None)
+        if is_undoing := fader.can_rewind(way.source):
+            self._undo_fade(way, head, left)
+        else:
+            self._play(head)
+        # On the very moment of the switch it shows the later input, as it did on the way there.
+        if rest is None or rest.dt > -TOLERANCE:
+            return None
+        self.moving_back(rest)
+        fader.note(rest, self.input_name(active), self.input_name(way.source), "time ran backwards")
+        if is_undoing:
+            fader.switch(way.source, CUT, None)
+        else:
+            fader.switch(way.source, way.fade, partial(self._wind, way, 0.0, rest), is_forward=False)
+        return rest
+
+    def _wind(self, way: WayBack, beyond: float, tick: Tick) -> None:
+        """Bring an input to where it was so long after it was left, unless it still is there."""
+        source = self.sources[way.source]
+        if way.seconds is None:
+            if source.elapsed() <= TOLERANCE:
+                source.wind(tick)
+        elif way.source == self.active or abs(source.elapsed() - way.seconds - beyond) > TOLERANCE:
+            source.wind(tick, way.seconds + beyond)
+
+    def _undo_fade(self, way: WayBack, tick: Tick, left: float) -> None:
+        self.playing(tick)
+        self.fader.rewind(tick, left)
+        weight, source, dt = self.fader.weights()[way.source], self.sources[way.source], tick.dt
+        if way.seconds is not None:
+            # An input that held its last pose during the fade holds it on the way back too.
+            dt = min(max(way.seconds + left + dt - source.elapsed(), dt), 0.0)
+        source.update(tick.share(dt, weight, weight, weight))
+        self.leader().update(tick.share(tick.dt, 1 - weight, audible(1 - weight), 1 - weight))
 
     def _play(self, tick: Tick) -> None:
         self.playing(tick)
@@ -174,12 +255,7 @@ class Switch(PoseNode):
 
 def is_due(wait: float, tick: Tick) -> bool:
     """Whether a wait ends within a tick. One that ends just as the node is left is the parent's to act on."""
-    return wait < tick.dt - TOLERANCE if tick.span.is_last else wait <= tick.dt + TOLERANCE
-
-
-def has_begun_anew(source: PoseNode, left: float) -> bool:
-    """Whether an input that had these seconds left has since switched to something with more to play."""
-    return source.remaining() > left + TOLERANCE
+    return wait < abs(tick.dt) - TOLERANCE if tick.span.is_last else wait <= abs(tick.dt) + TOLERANCE
 
 
 class OverridingInput(Input):

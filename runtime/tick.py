@@ -29,6 +29,8 @@ class Span(NamedTuple):
     earliest: float = -math.inf
     #: The mirrors above the node, the nearest first.
     reflections: tuple[Reflection, ...] = ()
+    #: Whether the node's pose is to be added to another, or taken from it.
+    is_additive: bool = False
 
     def renamed(self, event: str) -> str:
         for reflection in self.reflections:
@@ -77,13 +79,21 @@ class Tick:
         return Tick(dt, span, self.weight, self.event_weight, self.motion_weight)
 
     def split(self, seconds: float) -> tuple["Tick", "Tick"]:
-        """The first `seconds`, at whose end the node is left, and the rest."""
+        """The first `seconds`, whichever way time runs, at whose end the node is left, and the rest."""
         span = self.span
-        if seconds and seconds > self.dt - _RESIDUE:
-            seconds = max(self.dt, 0.0)
+        if seconds:
+            seconds = self.dt if seconds > abs(self.dt) - _RESIDUE else math.copysign(seconds, self.dt)
         middle = span.begin + (span.end - span.begin) * (seconds / self.dt if seconds else 0.0)
         head = span._replace(end=middle, is_last=True)
         return self.during(seconds, head), self.during(self.dt - seconds, span._replace(begin=middle))
+
+    def winding(self, seconds: float) -> "Tick":
+        """For playing a node forwards unseen and unheard, in no time at all."""
+        return Tick(seconds, self.span._replace(end=self.span.begin, is_last=True), 0.0, 0.0, 0.0)
+
+    @property
+    def is_winding(self) -> bool:
+        return not self.weight and self.span.begin == self.span.end and bool(self.dt)
 
     def reacting(self) -> "Tick":
         return self.during(self.dt, self.span.reacting())

@@ -43,7 +43,8 @@ def spelled_for(block: ID, path: str) -> str:
     done, *rest = re.split(_QUOTED, path)
     for name, after in zip(rest[::2], rest[1::2], strict=True):
         try:
-            known = (block.path_resolve(done) if done else block).keys()
+            owner: Any = block.path_resolve(done) if done else block
+            known = owner.keys()
         except (AttributeError, TypeError, ValueError):
             return path
         done += custom_property(spelled(unescape_identifier(name), known)) + after

@@ -32,7 +32,10 @@ class CachedPose(PoseNode):
         self._ticks: list[Tick] = []
 
     def update(self, tick: Tick) -> None:
-        self._ticks.append(tick)
+        if not tick.is_winding:
+            self._ticks.append(tick)
+        elif self._is_free:
+            self.pose.update(tick)
 
     def catch_up(self) -> None:
         ticks, self._ticks = self._ticks, []
@@ -54,14 +57,18 @@ class CachedPose(PoseNode):
         self.pose.update(Tick(dt, span, lead.weight, events, motion))
 
     def plan(self, plan: Plan) -> int:
-        if self not in plan.shared:
-            plan.shared[self] = self.pose.plan(plan)
-        return plan.shared[self]
+        if (key := (self, plan.is_additive and bool(plan.layout.unkeyed))) not in plan.shared:
+            plan.shared[key] = self.pose.plan(plan)
+        return plan.shared[key]
 
     def seek(self, phase: float) -> None:
-        if not (self.state.is_in_use or self._ticks):
+        if self._is_free:
             self.pose.seek(phase)
 
     def restart(self) -> None:
-        if not (self.state.is_in_use or self._ticks):
+        if self._is_free:
             self.pose.restart()
+
+    @property
+    def _is_free(self) -> bool:
+        return not (self.state.is_in_use or self._ticks)

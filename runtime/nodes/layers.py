@@ -12,7 +12,7 @@ class Layer(Declared):
     mask = BoneWeights("The bones that it applies to, or all if none are listed", pin=True, reshapes=True)
     invert = Boolean("Apply it to what the mask leaves out", pin=True, advanced=True, reshapes=True)
     blend_mode = Choice("How it combines with the layers before it", "over", options=BLEND_MODES)
-    rotation_space = rotation_space(needs=("blend_mode", "over"))
+    rotation_space = rotation_space()
 
 
 class Layers(PoseNode):
@@ -48,7 +48,9 @@ class Layers(PoseNode):
             way = self._ways[index]
             left, motion = way.motion(self._root_weight(index), layer.pose, self.context)
             events = max(layer.weight, 0.0) if way.is_over else 1.0
-            ticks.append(tick.share(tick.dt, min(abs(layer.weight), 1.0), events, motion * beneath))
+            ticks.append(
+                way.top_tick(tick).share(tick.dt, min(abs(layer.weight), 1.0), events, motion * beneath)
+            )
             beneath *= left
         ticks.append(tick.share(tick.dt, 1.0, 1.0, beneath))
         for source, own in zip(self.sources, reversed(ticks), strict=True):

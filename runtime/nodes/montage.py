@@ -149,11 +149,17 @@ class Montage(Spliced):
     def settle(self) -> None:
         self._memory.state.play = self.play
 
-    def jump(self, command: str) -> None:
-        self.state = State(self.starts.get(command, 0.0))
+    def jump(self, command: str, tick: Tick) -> None:
+        """To where a section or the montage starts, or to where it ends if time runs backwards."""
+        start = self.starts.get(command, 0.0)
+        if tick.dt < 0:
+            ends = (end for end in self._bounds if command in self.starts and end > start)
+            start = next(ends, self._reel.length)
+        self.state = State(start, fresh=tick.dt >= 0)
 
     def update(self, tick: Tick) -> None:
-        for _ in range(_MOST_JUMPS):
+        """Backwards, it runs straight through its sections."""
+        for _ in range(_MOST_JUMPS if tick.dt >= 0 else 0):
             end, link = self._run_from(self.state.playhead)
             left = (end - self.state.playhead) / self.speed if self.speed else math.inf
             if (end >= self._reel.length and link is None) or left > tick.dt + TOLERANCE:
@@ -169,7 +175,7 @@ class Montage(Spliced):
             if self._reel.travels and head.motion_weight:
                 self.context.odometer.add(self._reel.stride(self.state.playhead, end, False), head)
             self.state = State(link)
-        super().update(tick.during(max(tick.dt, 0.0), tick.span))
+        super().update(tick)
 
     def remaining(self) -> float:
         seconds, playhead = 0.0, self.state.playhead

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 
 from ..arrays import EPSILON
 from ..fader import Fader, audible
@@ -6,7 +7,8 @@ from ..fields import Boolean, Choice, PoseInput
 from ..layer import BLEND_MODES, Layering, rotation_space
 from ..node import PoseNode, Weights
 from ..plan import Plan
-from ..switch import has_begun_anew, is_due
+from ..playback import TOLERANCE
+from ..switch import is_due
 from ..tick import Tick
 from ..transitions import Fade, curve_field, duration_field, type_field, when_field
 
@@ -35,7 +37,7 @@ class OneShot(PoseNode):
     cancel = Boolean("While true, a running shot fades out and none starts", pin=True)
     interruptible = Boolean("Let the trigger restart a running shot", True, pin=True, advanced=True)
     blend_mode = Choice("How the shot combines with the base", "over", options=BLEND_MODES)
-    rotation_space = rotation_space(advanced=True, needs=("blend_mode", "over"))
+    rotation_space = rotation_space(advanced=True)
     transition_in_duration = duration_field("The time to fade in", 0.15, label="Fade In")
     transition_in_curve = curve_field(label="In Curve", needs=("transition_in_type", "cross_fade"))
     transition_in_type = type_field(label="In Transition")
@@ -57,24 +59,28 @@ class OneShot(PoseNode):
         self._rest()
 
     def update(self, tick: Tick) -> None:
+        if tick.is_winding:
+            self.base.update(tick)
+            return
         is_edge, self.state.was_triggered = self.trigger and not self.state.was_triggered, self.trigger
         is_busy = self._is_playing or self._envelope.is_fading
         fade_out = Fade(self.transition_out_duration, self.transition_out_curve, self.transition_out_type)
         fires = is_edge and not self.cancel and (self.interruptible or not is_busy)
         if fires:
-            self._fire()
+            self._fire(tick)
             self._envelope.note(tick.reacting(), "base", "shot", "Trigger came on")
         elif self.cancel and self._is_playing:
             self._leave(fade_out, tick.reacting(), "Cancel came on")
         if self._is_playing:
             is_early = self.transition_out_when == "before_finished"
-            fade_out = fade_out.within(self.one_shot.duration()) if is_early else fade_out
-            left = self.one_shot.remaining()
+            fade_out = fade_out.within(self.one_shot.length()) if is_early else fade_out
+            is_backward = tick.dt < 0
+            left = self.one_shot.left(is_backward)
             wait = max(left - fade_out.duration * is_early, 0.0)
             if is_due(wait, tick):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), fires)
-                if not has_begun_anew(self.one_shot, left):
+                if self.one_shot.left(is_backward) <= left + TOLERANCE:
                     self._leave(fade_out, tick, "the shot finished")
         self._play(tick, fires and self._is_playing)
 
@@ -106,31 +112,32 @@ class OneShot(PoseNode):
         self._envelope.cut(_BASE)
         self._retake.cut(0)
 
-    def _fire(self) -> None:
+    def _fire(self, tick: Tick) -> None:
         fade = Fade(self.transition_in_duration, self.transition_in_curve, self.transition_in_type)
         if fade.type == "cross_fade" and self._weight > EPSILON:
-            self._retake.switch(0, fade, self.one_shot.restart)
+            self._retake.switch(0, fade, partial(self.one_shot.begin, tick))
             self._envelope.switch(_SHOT, fade, None)
         else:
-            self._envelope.switch(_SHOT, fade, self._begin_anew)
+            self._envelope.switch(_SHOT, fade, partial(self._begin_anew, tick))
 
     def _leave(self, fade: Fade, tick: Tick, reason: str) -> None:
         self._envelope.switch(_BASE, fade, None)
         self._envelope.note(tick, "shot", "base", reason)
 
-    def _begin_anew(self) -> None:
+    def _begin_anew(self, tick: Tick) -> None:
         self._retake.cut(0)
-        self.one_shot.restart()
+        self.one_shot.begin(tick)
 
     def _play(self, tick: Tick, is_reaction: bool) -> None:
         for side, last in self._envelope.last_ticks(tick):
             if side == _SHOT:
-                self._play_shot(last)
+                self._play_shot(self._layering.top_tick(last))
         live, weights = self._envelope.advance(tick), self._envelope.weights()
         weight, total = weights.get(_SHOT, 0.0), sum(weights.values())
         base_motion, shot_motion = self._layering.motion(weight / (total or 1.0), self.one_shot, self.context)
         self.base.update(tick.share(tick.dt, 1.0, 1.0, base_motion * total * live))
         if _SHOT in weights:
+            tick = self._layering.top_tick(tick)
             shot = tick.share(tick.dt, weight, weight, shot_motion * total * live)
             self._retake.advance(shot)
             new = self._retake.weights()[0]
@@ -140,8 +147,8 @@ class OneShot(PoseNode):
 
     def _play_shot(self, tick: Tick) -> None:
         """As far as the end of its cycle."""
-        left = self.one_shot.remaining()
-        self.one_shot.update(tick.split(left)[0] if left <= tick.dt + EPSILON else tick)
+        left = self.one_shot.left(tick.dt < 0)
+        self.one_shot.update(tick.split(left)[0] if left <= abs(tick.dt) + EPSILON else tick)
 
     def _plan_layers(self, plan: Plan, weights: Weights) -> int:
         return self._layering.plan(plan, weights.get(_SHOT, 0.0), self.base.plan(plan), self._retake)

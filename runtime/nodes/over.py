@@ -1,5 +1,7 @@
 """The nodes that combine two poses by a weight."""
 
+from .. import armature_layering, layering
+from ..blending import extrapolate
 from ..fields import Number, PoseInput
 from ..layer import Layering, rotation_space
 from ..node import PoseNode
@@ -11,7 +13,7 @@ class _Pair(PoseNode):
     category = "Blend"
 
     weight: float
-    rotation_space = "local"
+    rotation_space: str
 
     def prepare(self) -> None:
         self._layering = Layering.of(self.type, self.rotation_space, self.context)
@@ -21,7 +23,9 @@ class _Pair(PoseNode):
         base_motion, top_motion = self._layering.motion(self.weight, top, self.context)
         base.update(tick.share(tick.dt, 1.0, 1.0, base_motion))
         events = max(self.weight, 0.0) if self._layering.is_over else 1.0
-        top.update(tick.share(tick.dt, min(abs(self.weight), 1.0), events, top_motion))
+        top.update(
+            self._layering.top_tick(tick).share(tick.dt, min(abs(self.weight), 1.0), events, top_motion)
+        )
 
     def plan(self, plan: Plan) -> int:
         return self._layering.plan(plan, self.weight, self.sources[0].plan(plan), self.sources[1])
@@ -48,7 +52,8 @@ class Over(_Pair):
 class Add(_Pair):
     """Add one pose to another.
 
-    Poses count from rest, so any clip can be added. The events of both go on unchanged.
+    Poses count from rest, so any clip can be added. Channels that it does not key add nothing.
+    The events of both go on unchanged.
     """
 
     type = "add"
@@ -56,6 +61,7 @@ class Add(_Pair):
     base = PoseInput("The pose to add to")
     additive = PoseInput("The pose to add")
     weight = Number("How much of it is added", 1.0, pin=True)
+    rotation_space = rotation_space(advanced=True)
 
 
 class Subtract(_Pair):
@@ -69,3 +75,29 @@ class Subtract(_Pair):
     a = PoseInput("The pose to take from")
     b = PoseInput("The pose to take away")
     weight = Number("How much of B is taken away", 1.0, pin=True)
+    rotation_space = rotation_space(advanced=True)
+
+    def prepare(self) -> None:
+        super().prepare()
+        is_local = self.rotation_space == "local"
+        self._difference = (
+            layering.difference if is_local else armature_layering.Difference(self.context.skeleton)
+        )
+
+    def plan(self, plan: Plan) -> int:
+        if not (plan.is_additive and self.weight and (plan.layout.unkeyed or self.rotation_space != "local")):
+            return super().plan(plan)
+        # What is to be added to B is the difference of the two as they would show.
+        a, b = (plan.branch(source.plan, is_additive=False) for source in self.sources)
+        whole = plan.add(self._difference, (1.0,), a, b)
+        if self.weight == 1:
+            return whole
+        return plan.add(extrapolate, (1 - self.weight, self.weight), self.a.plan(plan), whole)
+
+    def update(self, tick: Tick) -> None:
+        if not tick.span.is_additive:
+            super().update(tick)
+            return
+        whole = tick.but(is_additive=False)
+        self.a.update(whole)
+        self.b.update(whole.share(tick.dt, min(abs(self.weight), 1.0), 1.0, 0.0))

@@ -55,11 +55,11 @@ class PrioritySelect(SwitchWithDefaults):
     def first(self) -> int:
         return next((index for index in self._linked if self.inputs[index].trigger), self._linked[-1])
 
-    def next_move(self, active: int, may_react: bool) -> Move | None:
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
         asking = [index for index in self._linked if self.inputs[index].trigger]
         if not (asking and may_react) or asking[0] == active:
             return None
-        best, wait = asking[0], self._guard(active) if asking[0] < active else 0.0
+        best, wait = asking[0], self._guard(active, is_backward) if asking[0] < active else 0.0
         if wait is not None and wait <= TOLERANCE:
             return self.move_to(best)
         lower = next((index for index in asking if index >= active), active)
@@ -67,13 +67,22 @@ class PrioritySelect(SwitchWithDefaults):
             return self.move_to(lower)
         return None if wait is None else self.move_to(best, wait)
 
-    def _guard(self, active: int) -> float | None:
+    def awaits_end(self, index: int) -> bool:
+        return bool(self.setting(index, "interruptible") == "finished")
+
+    def remaining(self) -> float:
+        """With a higher input that is waiting for its turn."""
+        waiting = next((index for index in self._linked if self.inputs[index].trigger), self.active)
+        is_next = waiting < self.active and self.awaits_end(self.active)
+        return super().remaining() + (self.sources[waiting].length() if is_next else 0.0)
+
+    def _guard(self, active: int, is_backward: bool) -> float | None:
         """The seconds until the active input may be displaced, if that can be told."""
         entry, rule = self.inputs[active], self.setting(active, "interruptible")
         if rule == "trigger":
             shared = self.default_interruptible_trigger and "interruptible_trigger" not in entry.linked
             return 0.0 if entry.interruptible_trigger or shared else None
-        return entry.pose.remaining() if rule == "finished" else 0.0
+        return entry.pose.left(is_backward) if rule == "finished" else 0.0
 
     def reason(self, move: Move) -> str:
         if (target := move.target or 0) > self.active:

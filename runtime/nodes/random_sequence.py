@@ -38,7 +38,7 @@ class RandomSequence(Playlist):
         return bisect_right(bounds, draw * bounds[-1]) if bounds[-1] > 1e-300 else int(draw * len(bounds))
 
     def turns(self) -> int:
-        return self.play_count
+        return self.play_count and max(self.play_count, self.state.turn + 1)
 
     def cycle(self) -> range:
-        return range(self.play_count) or range(self.state.turn, self.state.turn + 1)
+        return range(self.turns()) or range(self.state.turn, self.state.turn + 1)

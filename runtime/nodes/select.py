@@ -32,7 +32,7 @@ class Select(SwitchWithDefaults):
     def first(self) -> int:
         return self._chosen() or 0
 
-    def next_move(self, active: int, may_react: bool) -> Move | None:
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
         chosen = self._chosen()
         if chosen is None:
             self._report()

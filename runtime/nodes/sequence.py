@@ -34,7 +34,8 @@ class Sequence(Playlist):
         return turn % len(self.inputs)
 
     def turns(self) -> int:
-        return self.loop_count * len(self.inputs)
+        count = len(self.inputs)
+        return self.loop_count and max(self.loop_count, self.state.turn // count + 1) * count
 
     def cycle(self) -> range:
         return range(self.turns() or len(self.inputs))

@@ -65,6 +65,9 @@ class Slot(PoseNode):
         self.context.catch_ups.append(self._run_unseen)
 
     def update(self, tick: Tick, is_seen: bool = True) -> None:
+        if tick.is_winding:
+            self.source.update(tick)
+            return
         if not self._has_played:
             self._has_played = True
             tick = self._obey(tick)
@@ -76,7 +79,7 @@ class Slot(PoseNode):
                 else montage.fade_out
             )
             lead = fade.duration if montage.blend_out_trigger_time < 0 else montage.blend_out_trigger_time
-            if is_due(wait := max(montage.remaining() - lead, 0.0), tick):
+            if is_due(wait := max(montage.left(tick.dt < 0) - lead, 0.0), tick):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), is_seen)
                 self._leave(fade, "blend_out", tick)
@@ -127,14 +130,14 @@ class Slot(PoseNode):
         index = next((index for index, own in self._montages.items() if own.name == newcomer.name), _SOURCE)
         command = newcomer.command()
         if playing and index == self._active and command != PLAY:
-            playing.jump(command)
+            playing.jump(command, tick)
         elif index:
             if playing:
                 self._send(self._active, "interrupted", tick.span.frame(0.0))
             if index in self.state.showing:
                 self._send(index, "ended", tick.span.frame(0.0))
             self._fader.note(tick, self.debug_line(), newcomer.name, "it was started")
-            self._fader.switch(index, newcomer.fade_in, partial(self._montages[index].jump, command))
+            self._fader.switch(index, newcomer.fade_in, partial(self._montages[index].jump, command, tick))
             self.state.showing = tuple(dict.fromkeys((*self.state.showing, index)))
             self._send(index, "started", tick.span.frame(0.0))
         elif playing:

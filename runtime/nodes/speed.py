@@ -10,7 +10,10 @@ _LONGEST_STEP = 1e38
 
 
 class Speed(PoseNode):
-    """Change the rate of everything beneath, its fades and events too."""
+    """Change the rate of everything beneath, its fades and events too.
+
+    Below 0, sequences and states [go back the way that they came](logic.md#changing-time).
+    """
 
     type = "speed"
     category = "Time"
@@ -34,8 +37,14 @@ class Speed(PoseNode):
 
     def remaining(self) -> float:
         if self.rate < 0:
-            return self.remaining_by_phase()
+            return self.remaining_by_phase() if self.pose.repeats() else self._stretched(self.pose.elapsed())
         return self._stretched(self.pose.remaining())
+
+    def overtime(self) -> float:
+        return self._stretched(self.pose.overtime())
+
+    def elapsed(self) -> float:
+        return self.elapsed_by_phase() if self.rate < 0 else self._stretched(self.pose.elapsed())
 
     def beats(self) -> Beats | None:
         beats = self.pose.beats() if self.rate > 0 else None

@@ -1,16 +1,17 @@
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..arrays import EPSILON
 from ..context import Event
 from ..fields import Boolean, Choice, Declared, Entries, Formula, InputReference, Integer
 from ..formula import BoundFormula
+from ..passes import Passes, Rule
 from ..playback import TOLERANCE
 from ..problems import AnimGraphError, suggestion
-from ..switch import Input, Move, Switch, always_restart
+from ..switch import Input, Move, Switch, WayBack, always_restart
 from ..tick import Span, Tick
-from ..transitions import CUT, WAITS, Fade, curve_field, duration_field, type_field, when_field
+from ..transitions import CUT, WAITS, curve_field, duration_field, type_field, when_field
 
 
 class MachineState(Input):
@@ -36,19 +37,6 @@ class Transition(Declared):
     type = type_field(label="Transition")
 
 
-class _Rule(NamedTuple):
-    transition: Transition
-    target: int
-    formula: BoundFormula | None
-    place: int
-
-    def holds(self) -> bool:
-        if not self.transition.condition:
-            return False
-        result = self.formula() if self.formula else True
-        return result is not None and result is not False
-
-
 @dataclass
 class State:
     #: The state whose 'entered' event was sent and whose 'left' was not, with that event's weight.
@@ -65,7 +53,8 @@ class StateMachine(Switch):
     A state is any pose, also another State Machine. Conditions are [expressions](expressions.md),
     and set off at most one transition in a step. A state sends the events 'name:entered' and
     'name:left', always in pairs. One that is entered while it is still fading out keeps its time,
-    unless it has finished and would be left again at once.
+    unless it has finished and would be left again at once. The machine has finished once its states have
+    stopped leading to one another by finishing, or have come round to one again.
     """
 
     type = "state_machine"
@@ -88,7 +77,9 @@ class StateMachine(Switch):
     def prepare(self) -> None:
         super().prepare()
         self.state, self._has_played, self._entry = State(), False, 0
-        self._rules: list[list[_Rule]] = [[] for _ in self.inputs]
+        self._rules: list[list[Rule]] = [[] for _ in self.inputs]
+        self._passes = Passes(self._rules, self.sources)
+        self.parts = (*self.parts, self._passes)
         try:
             self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
         except AnimGraphError as fault:
@@ -107,25 +98,25 @@ class StateMachine(Switch):
     def first(self) -> int:
         return self._entry
 
-    def next_move(self, active: int, may_react: bool) -> Move | None:
-        soonest, source = None, self.sources[active]
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+        soonest, source, left = None, self.sources[active], None
         is_cut = self.skip_first_fade and not self.fader.state.clock
+        may_finish = not is_backward or self._passes.is_just_asked
         for rule in self._rules[active]:
-            transition, wait = rule.transition, None
-            if not ((may_react or transition.wait_for == "finished") and rule.holds()):
+            wait = None
+            if not ((may_finish if rule.awaits_end else may_react) and rule.holds()):
                 continue
-            fade = CUT if is_cut else Fade(transition.duration, transition.curve, transition.type)
-            if transition.wait_for == "finished":
-                early = transition.when == "before_finished"
-                fade = fade.within(source.duration()) if early else fade
-                wait = max(source.remaining() - fade.duration * early, 0.0)
+            fade, lead = (CUT, 0.0) if is_cut else rule.timing(source.length)
+            if rule.awaits_end:
+                left = source.left(is_backward) if left is None else left
+                wait = max(left - lead, 0.0)
             if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
                 restarts = rule.target == active or self.inputs[rule.target].always_restart
-                soonest = Move(rule.target, fade, wait, restarts, rule.place)
+                soonest = Move(rule.target, fade, wait, restarts, rule.place, is_backward)
         return soonest
 
     def is_spent(self, index: int) -> bool:
-        move = self.next_move(index, may_react=False)
+        move = self.next_move(index, may_react=False, is_backward=False)
         return move is not None and (move.wait or 0.0) <= TOLERANCE
 
     def reason(self, move: Move) -> str:
@@ -137,8 +128,42 @@ class StateMachine(Switch):
         )
         return ", and ".join(filter(None, parts))
 
+    def awaits_end(self, index: int) -> bool:
+        return any(rule.awaits_end for rule in self._rules[index])
+
     def moving(self, move: Move, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)
+        if move.wait is None or move.is_backward:
+            self._passes.ask()
+        else:
+            self._passes.go_on(self.active, move.rule or 0)
+
+    def way_back(self) -> WayBack | None:
+        if not (steps := self._passes.behind(self.active)):
+            return None
+        source, rule = steps[-1]
+        length = self.sources[source].length()
+        fade, lead = self._rules[source][rule].timing(lambda: length)
+        return WayBack(source, fade, length - lead if length < math.inf else None, self._passes.is_at_start)
+
+    def moving_back(self, tick: Tick) -> None:
+        self._leave(tick.span.frame(0.0), tick.event_weight)
+        self._passes.go_back(self.active)
+
+    def remaining(self) -> float:
+        return self._passes.remaining(self.active)
+
+    def overtime(self) -> float:
+        if (length := self._passes.length(self.active)) is None:
+            return super().overtime()
+        return length - self.duration() if length < math.inf else length
+
+    def elapsed(self) -> float:
+        return self._passes.seconds_behind() + super().elapsed()
+
+    def repeats(self) -> bool:
+        is_alone = not (self._passes.state.steps or self.awaits_end(self.active))
+        return super().repeats() if is_alone else bool(self._passes.round(self.active))
 
     def playing(self, tick: Tick) -> None:
         self._has_played = True
@@ -191,4 +216,4 @@ class StateMachine(Switch):
         if transition.wait_for == "trigger" and not (formula or "condition" in transition.linked):
             raise AnimGraphError(f"{where}it needs an expression, or to wait for the end")
         for source in sources:
-            self._rules[source].append(_Rule(transition, target, formula, place))
+            self._rules[source].append(Rule(transition, target, formula, place))

@@ -49,6 +49,9 @@ class SyncGroup(PoseNode):
         self._played: State | None = None
 
     def update(self, tick: Tick) -> None:
+        if tick.is_winding:
+            self.pose.update(tick)
+            return
         leader, frames = self._leader(), tick.span.end - tick.span.begin
         if leader is not self and (pair := self._beats_with(leader)):
             theirs, own = pair

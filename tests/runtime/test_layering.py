@@ -320,7 +320,7 @@ def test_layers_equal_a_stack_of_masks_and_their_nodes(modes, space):
         layer["rotation_space"] = space
         weights = layer.get("mask", dict.fromkeys(BONES, 1))
         stack[f"mask{i}"] = mask(layer["pose"]["link"], weights, invert=layer.get("invert", False))
-        own = {"rotation_space": space} if layer["blend_mode"] == "over" else {}
+        own = {"rotation_space": space}
         stack[f"mix{i}"] = combine(layer["blend_mode"], below, f"mask{i}", weight=layer["weight"], **own)
         below = f"mix{i}"
     assert_close(
@@ -362,3 +362,38 @@ def test_a_masked_blend_has_no_jump_where_the_quaternions_pass_half_a_turn(kind)
     for frame in range(63):
         angle = {"over": 0.25 + frame / 10, "add": 0.5 + frame / 5, "subtract": 0.5}[kind]
         assert_close(from_quaternion(played.pose(frame).rotation[0]), rotation((0, 0, angle)))
+
+
+def turns(pose):
+    """Of each bone since rest, about the armature's axes."""
+    return aims(pose) @ np.linalg.inv(SKELETON.rest[:, :3, :3])
+
+
+def test_a_pose_that_is_added_in_armature_space_turns_about_the_armatures_axes():
+    pose = posed({"mix": combine("add", rotation_space="armature")})
+    assert_close(turns(pose), turns(alone("b")) @ turns(alone("a")))
+    assert_close(pose.location, alone("a").location + alone("b").location)
+
+
+@pytest.mark.parametrize("kind", ["layers", "one_shot"])
+@pytest.mark.parametrize(("mode", "share"), [("add", 1), ("subtract", -1)])
+def test_a_layer_that_is_added_or_subtracted_in_armature_space_keeps_its_axis(kind, mode, share):
+    clips, way = [body_clip("a", 0, BONES), body_clip("b", 1, ["chest"])], {"rotation_space": "armature"}
+    top = {"type": "one_shot", "one_shot": link("b"), "trigger": True, "transition_in_duration": 0}
+    top |= way | {"blend_mode": mode}
+    if kind == "layers":
+        top, share = (
+            {"type": kind, "inputs": [{"pose": link("b"), "blend_mode": mode, "weight": 0.5} | way]},
+            share / 2,
+        )
+    base, lean = turns(alone("a", clips=clips)), power(turns(alone("b", clips=clips))[2], share)
+    assert_close(turns(posed({"mix": top | {"base": link("a")}}, clips)), [*base[:2], *(lean @ base[2:])])
+
+
+def test_in_armature_space_a_difference_adds_up_again_and_a_subtraction_undoes_an_addition():
+    way = {"rotation_space": "armature"}
+    for nodes in (
+        {"delta": combine("subtract", **way), "mix": combine("add", "b", "delta", **way)},
+        {"sum": combine("add", **way), "mix": combine("subtract", "sum", "b", **way)},
+    ):
+        assert_close(aims(posed(nodes)), aims(alone("a")))
