@@ -40,7 +40,8 @@ class Cuts:
             return False
         context, travel = self._context, self._context.odometer.state.total
         carried = context.ground.transform(travel) if context.odometer.is_used else Transform.of()
-        coming = Move.between(*(Transform(reading) @ carried for reading in self._ahead()))
+        now, then = (Transform(reading) @ carried for reading in self._ahead())
+        coming = Move.between(now, then)
         return not all(_carries_on(move[part], coming[part]) for part in alone)
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from .tick import Span, Tick
 from .travel import STILL, Travel
 
+Strides = list[tuple[Travel, Span]]
+
 
 @dataclass
 class State:
@@ -22,7 +24,9 @@ class Odometer:
         self.state = State()
         #: Whether any node has root motion. If none has, nobody need work out its weights.
         self.is_used = False
-        self._strides: list[tuple[Travel, Span]] = []
+        #: Where strides are added now.
+        self.strides: Strides = []
+        self._held: list[tuple[Strides, Callable[[Strides], Strides], Strides]] = []
         #: For the present step. Each is given the total at its end, and gives the one that it wants.
         self.steering: list[Callable[[Travel], Travel]] = []
 
@@ -30,16 +34,20 @@ class Odometer:
         """Count what a node has travelled during its tick."""
         for reflection in tick.span.reflections:
             stride = Travel(*map(operator.mul, stride, reflection.signs))
-        self._strides.append((stride.scaled(tick.motion_weight), tick.span))
+        self.strides.append((stride.scaled(tick.motion_weight), tick.span))
 
     @contextmanager
-    def apart(self) -> Iterator[list[tuple[Travel, Span]]]:
-        """Gives the strides that are added meanwhile, to be changed before they count."""
-        earlier, self._strides = self._strides, []
+    def held_back(self, finish: Callable[[Strides], Strides]) -> Iterator[None]:
+        """What is added meanwhile goes through `finish` at the end of the step, before it counts.
+
+        A node that is advanced later, as a Cached Pose is, keeps `strides` as it finds it, and adds to that.
+        """
+        outer, self.strides = self.strides, []
+        self._held.append((self.strides, finish, outer))
         try:
-            yield self._strides
+            yield
         finally:
-            self._strides = earlier + self._strides
+            self.strides = outer
 
     def coast(self, pace: Travel, share: float, tick: Tick) -> None:
         """Go on at an earlier pace, for a pose that no longer plays."""
@@ -49,7 +57,10 @@ class Odometer:
 
     def close(self, step: Span) -> None:
         """Strides at the same time are blended. One that begins later sets out as the earlier ones turned."""
-        stride, strides, self._strides = STILL, self._strides, []
+        while self._held:
+            held, finish, outer = self._held.pop()
+            outer += finish(held)
+        stride, strides, self.strides = STILL, self.strides, []
         for part, span in strides:
             if span.begin > step.begin:
                 turned = sum(other.yaw * _share_before(span.begin, during) for other, during in strides)
@@ -63,7 +74,7 @@ class Odometer:
             self.state.pace = stride.scaled(1 / (step.end - step.begin))
 
     def forget_step(self) -> None:
-        self._strides, self.steering = [], []
+        self.strides, self.steering, self._held = [], [], []
 
 
 def _share_before(frame: float, span: Span) -> float:

@@ -93,7 +93,7 @@ class ConstraintReader:
         return Probe("object", obj.name_full, part)
 
     def _settings(self, bone: Any, source: Any) -> dict[str, Any]:
-        settings = {name: getattr(source, name) for name in _setting_names(type(source))}
+        settings = {name: getattr(source, name) for name in _setting_names(source.bl_rna.identifier)}
         for name in self._animated.get(source.path_from_id(), set()) - {"influence", "mute", "enabled"}:
             self._is_sure &= isinstance(settings.get(name), float)
             self._is_sure &= source.path_from_id(name) not in self._drivers
@@ -150,11 +150,11 @@ class ConstraintReader:
 
 
 @cache
-def _setting_names(kind: Any) -> list[str]:
+def _setting_names(kind: str) -> list[str]:
     """Of the single numbers, switches and choices that a kind of constraint has to itself."""
     return [
         each.identifier
-        for each in kind.bl_rna.properties
+        for each in getattr(bpy.types, kind).bl_rna.properties
         if each.type in ("BOOLEAN", "FLOAT", "ENUM")
         and not getattr(each, "is_array", False)
         and each.identifier not in bpy.types.Constraint.bl_rna.properties

@@ -64,7 +64,7 @@ def _changes(block: Any, seen: frozenset[Any]) -> bool:
             takeover.is_taken(block) or any(bone.constraints for bone in block.pose.bones)
         )
         return bool(is_posed) or _moves(block) or changes_shape(block, seen)
-    inner = list(block.all_objects) if isinstance(block, Collection) else []
+    inner: list[Any] = list(block.all_objects) if isinstance(block, Collection) else []
     for node in block.nodes if isinstance(block, NodeTree) else ():
         if node.bl_idname in _TIMED:
             return True

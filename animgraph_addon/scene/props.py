@@ -131,7 +131,7 @@ def _with_hull(prop: Prop, shape: str, points: Floats) -> Prop:
 @lru_cache(maxsize=64)
 def _hull(corners: bytes) -> BVHTree:
     mesh = bmesh.new()
-    points = [mesh.verts.new(point) for point in np.frombuffer(corners, "f").reshape(-1, 3).tolist()]
+    points: Any = [mesh.verts.new(point) for point in np.frombuffer(corners, "f").reshape(-1, 3).tolist()]
     bmesh.ops.convex_hull(mesh, input=points)
     mesh.normal_update()
     tree = BVHTree.FromBMesh(mesh)

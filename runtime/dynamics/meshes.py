@@ -33,9 +33,9 @@ class Obstacle(NamedTuple):
     shaped: Callable[[Floats], Prop] | None = None
 
     def towards(self, other: "Obstacle", share: float) -> "Obstacle":
-        if other.shaped and self.vertices is not None and other.change(self):
+        if other.shaped and self.vertices is not None and other.vertices is not None and other.change(self):
             vertices = self.vertices + (other.vertices - self.vertices) * share
-            other = other._replace(nearest=other.shaped(vertices).nearest, vertices=vertices)
+            other = other._replace(nearest=other.shaped(vertices).nearest or other.nearest, vertices=vertices)
         if self.back == other.back:
             return other
         back = self.back.mixed(other.back, share)

@@ -1,9 +1,11 @@
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..fields import Choice, Number
 from ..legs import Legs, Step
+from ..odometer import Strides
 from ..posture import Posture
 from ..tick import Tick
 from ..transforms import Vec
@@ -54,14 +56,19 @@ class StrideWarp(Legs):
             self.warn("It has no speed to go by; switch root motion on in a Clip's settings")
 
     def update(self, tick: Tick) -> None:
-        with self.context.odometer.apart() as strides:
+        if not self.context.odometer.is_used:
             super().update(tick)
-            if seconds := abs(tick.dt) * tick.motion_weight:
-                x, y = (sum(stride[axis] for stride, _ in strides) / seconds for axis in (0, 1))
-                (a, b), kept = self.state.velocity or (x, y), 2 ** (-abs(tick.dt) / _HALF_LIFE)
-                self.state.velocity = x + (a - x) * kept, y + (b - y) * kept
-            scale = 1 + (self._scale() - 1) * self._alpha()
-            strides[:] = [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in strides]
+            return
+        with self.context.odometer.held_back(partial(self._scaled, tick)):
+            super().update(tick)
+
+    def _scaled(self, tick: Tick, strides: Strides) -> Strides:
+        if seconds := abs(tick.dt) * tick.motion_weight:
+            x, y = (sum(stride[axis] for stride, _ in strides) / seconds for axis in (0, 1))
+            (a, b), kept = self.state.velocity or (x, y), 2 ** (-abs(tick.dt) / _HALF_LIFE)
+            self.state.velocity = x + (a - x) * kept, y + (b - y) * kept
+        scale = 1 + (self._scale() - 1) * self._alpha()
+        return [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in strides]
 
     def sample(self) -> dict[str, Any]:
         ground = self.context.ground
