@@ -304,7 +304,8 @@ class Remembering(Control):
         raise NotImplementedError
 
     def update(self, tick: Tick) -> None:
-        self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
+        if not tick.is_winding:
+            self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
         super().update(tick)
 
     def settle(self) -> None:

@@ -108,6 +108,9 @@ class FollowPath(PoseNode):
         context.circles.setdefault(_CIRCLE, []).append(self)
 
     def update(self, tick: Tick) -> None:
+        if tick.is_winding:
+            self.pose.update(tick)
+            return
         if not self._ticks:
             self.context.odometer.steering += [self._steer] * self.context.odometer.is_used
         self._ticks.append(tick)
