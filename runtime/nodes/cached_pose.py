@@ -1,7 +1,9 @@
 from dataclasses import dataclass
+from functools import partial
 
 from ..fields import PoseInput
 from ..node import PoseNode
+from ..odometer import Strides
 from ..plan import Plan
 from ..tick import Tick
 
@@ -30,15 +32,18 @@ class CachedPose(PoseNode):
     def prepare(self) -> None:
         self.state = State()
         self._ticks: list[Tick] = []
+        #: Where each user wants its share of the root motion.
+        self._strides: dict[Tick, Strides] = {}
 
     def update(self, tick: Tick) -> None:
         if not tick.is_winding:
             self._ticks.append(tick)
+            self._strides[tick] = self.context.odometer.strides
         elif self._is_free:
             self.pose.update(tick)
 
     def catch_up(self) -> None:
-        ticks, self._ticks = self._ticks, []
+        ticks, strides, self._ticks, self._strides = self._ticks, self._strides, [], {}
         self.state.is_in_use = bool(ticks)
         if not ticks:
             return
@@ -54,7 +59,13 @@ class CachedPose(PoseNode):
         events = max(tick.event_weight for tick in ticks)
         motion = sum(tick.motion_weight * share for tick, share in shares.items())
         dt = lead.dt / shares[lead] if shares[lead] else 0.0
-        self.pose.update(Tick(dt, span, lead.weight, events, motion))
+        odometer, whole_tick = self.context.odometer, Tick(dt, span, lead.weight, events, motion)
+        if not motion or all(each is odometer.strides for each in strides.values()):
+            self.pose.update(whole_tick)
+            return
+        users = [(strides[tick], tick.motion_weight * share / motion) for tick, share in shares.items()]
+        with odometer.held_back(partial(_shared_out, users)):
+            self.pose.update(whole_tick)
 
     def plan(self, plan: Plan) -> int:
         if (key := (self, plan.is_additive and bool(plan.layout.unkeyed))) not in plan.shared:
@@ -72,3 +83,10 @@ class CachedPose(PoseNode):
     @property
     def _is_free(self) -> bool:
         return not (self.state.is_in_use or self._ticks)
+
+
+def _shared_out(users: list[tuple[Strides, float]], strides: Strides) -> Strides:
+    """So that a Stride Warp above one user scales only that one's share."""
+    for own, share in users:
+        own.extend((stride.scaled(share), span) for stride, span in strides)
+    return []

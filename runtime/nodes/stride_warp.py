@@ -47,11 +47,6 @@ class StrideWarp(Legs):
     def set_up(self) -> None:
         super().set_up()
         self.state = State()
-        beneath = list(self.sources)
-        for node in beneath:
-            beneath += node.sources * (not node.is_shared)
-        if self.context.odometer.is_used and any(node.is_shared for node in beneath):
-            self.warn("Root motion that comes through a Cached Pose is not scaled; put this before that")
         if self.mode == "speed" and not self.context.odometer.is_used:
             self.warn("It has no speed to go by; switch root motion on in a Clip's settings")
 

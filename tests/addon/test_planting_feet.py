@@ -215,11 +215,14 @@ def test_strides_and_travel_are_scaled_alike_so_feet_stay_planted(settings, scal
     )
 
 
-def test_travel_that_is_shared_with_others_cannot_be_scaled_which_is_said():
+@pytest.mark.parametrize("warp", [{"stride_scale": 0.5}, {"mode": "speed", "speed": 0.5 * WALK}])
+def test_a_stride_warp_scales_its_own_share_of_the_travel_of_a_cached_pose(warp):
     rig, walk = animgraph.add_demo(), clip("Walk", root_horizontal=True, root_source="feet")
-    shared = {"type": "cached_pose", "pose": link("walk")}
-    attach(rig, {"walk": walk, "shared": shared, "warp": {"type": "stride_warp", "pose": link("shared")}})
-    assert "through a Cached Pose is not scaled" in messages(rig)[0]
+    nodes = {"walk": walk, "shared": {"type": "cached_pose", "pose": link("walk")}}
+    nodes["warp"] = {"type": "stride_warp", "pose": link("shared"), **warp}
+    attach(rig, nodes | {"mix": blend(0.25, {"warp": 0, "shared": 1}) | {"phase_sync": "unsynced"}})
+    travel = animgraph.root_motion(rig, 49).translation.length
+    assert travel == pytest.approx(2 * WALK * (0.75 * 0.5 + 0.25), rel=0.01) and not messages(rig)
 
 
 @pytest.mark.parametrize("kind", ["foot_lock", "stride_warp"])
