@@ -35,7 +35,7 @@ def own_data(objects: Sequence[Any], is_own: Callable[[Any], bool] = is_copy) ->
 
 
 def copy_family(family: Sequence[Any], data: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    twins, rig = {}, family[0]
+    twins, rig = dict[Any, Any](), family[0]
     for block in (*family, *data):
         twins |= zip(pieces(block), pieces(twin := _local_copy(block)), strict=True)
         twin[COPY_MARK], twin.use_fake_user = True, False

@@ -1,7 +1,7 @@
 """Digests of the settings of a character or a copy, by which a user's edit to a copy is found.
 
-A stamp does not tell which data-blocks and bones an object names, so that those may be renamed. These digests
-do. Such a rename changes them on the character too, whereas an edit to a copy does not.
+They cover what a stamp cannot, as it changes without an edit: when a material or a bone is renamed, or the
+file is opened in another Blender. Unlike an edit to a copy, that changes the character's digests too.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from bpy.types import ID, PoseBone
+from bpy.types import ID, Object, PoseBone
 
 from ..scene import animation, bakes, takeover
 from ..scene.curves import plain_settings
@@ -20,8 +20,8 @@ from .links import custom_values, links_of, pieces, sections
 #: The settings that a stamp covers, that Blender works out, or that only say how something is shown.
 _IGNORED = re.compile(
     r"(matrix|active|show|open|is|animgraph|bl|texspace|paint|preview|hide_(select|value))(_\w+)?|tag|hide"
-    r"|use_(fake|extra)_user|dimensions|location(_absolute)?|rotation_(euler|quaternion|axis_angle|mode)"
-    r"|width|height|enabled|point_cache\w*"
+    r"|use_(fake_user|extra_user|nodes)|location(_absolute)?|rotation_(euler|quaternion|axis_angle|mode)"
+    r"|dimensions|width|height|enabled|point_cache\w*"
 )
 _SWITCHES = ("show_viewport", "show_render")
 _PATH = re.compile(r'(.*?)(?:\.?(\w+)|\["(.*?)"\])')
@@ -68,14 +68,14 @@ class Likeness:
         return self._labels.get(block) or block.name if block else ""
 
     def _described(self, struct: Any, moving: set[tuple[Any, str]]) -> Iterator[Any]:
-        is_bone, is_object = isinstance(struct, PoseBone), getattr(struct, "id_type", "") == "OBJECT"
+        is_bone = isinstance(struct, PoseBone)
         values = {} if is_bone else _set_values(struct)
         if isinstance(struct, ID):
             values.pop("scale", None)
         else:
             values |= {n: value for n, value in custom_values(struct).items() if not hasattr(value, "keys")}
         values |= {link.name: self._label(link.target) for link in links_of(struct)}
-        if is_object and isinstance(struct, ID):
+        if isinstance(struct, Object):
             values["parent"] = self._label(struct.parent)
         own = [(n, np.ravel(v).tolist()) for n, v in sorted(values.items()) if (struct, n) not in moving]
         if own:
@@ -101,7 +101,7 @@ class Likeness:
 
 
 def _set_values(struct: Any) -> dict[str, Any]:
-    """Those that differ from their defaults, so that a setting that a later Blender adds does not count."""
+    """Those that differ from their defaults, so that it is no edit when a graph starts to write one."""
     found = {}
     for rna in struct.bl_rna.properties:
         name = rna.identifier

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...runtime import Vec
 from ..scene import ownership
+from ..scene.digests import property_digests
 from ..scene.family import is_copy
 from ..scene.settings import graph_of
 from . import copies
@@ -44,6 +45,7 @@ class Roster:
         self._actions = copies.actions_by_user()
         #: The actions that copies may share with the character.
         self._shared = copies.actions_of(character.blocks, self._actions)
+        self._custom = {each for block in character.blocks for each in property_digests(block).items()}
         rigs = [obj for obj in crowd.objects if is_copy(obj) and graph_of(obj)]
         entries = {obj: json.loads(obj.animgraph_member) for obj in crowd.objects if obj.animgraph_member}
         #: By their places in the crowd, the copies that nobody has changed or used.
@@ -117,7 +119,12 @@ class Roster:
         actions = copies.actions_of(member.blocks, self._actions) - self._shared
         own = [action for action in actions if action.name not in shared]
         own += [block for block in member.blocks if block.id_type in _STAMPED]
-        return all(ownership.is_untouched(block, _new_parameters(block)) for block in own)
+        return all(ownership.is_untouched(block, self._harmless(block)) for block in own)
+
+    def _harmless(self, block: Any) -> list[str]:
+        """The custom properties that may have appeared unasked, as those of a disabled add-on do."""
+        alike = (name for name, digest in property_digests(block).items() if (name, digest) in self._custom)
+        return [*alike, *_new_parameters(block)]
 
     def _unused(self, members: Mapping[int, Member]) -> dict[int, Member]:
         users: Any = bpy.data.user_map(subset=[block for each in members.values() for block in each.data])

@@ -18,11 +18,11 @@ from ...runtime.spots import Spot, along_paths, over_surface
 from ...runtime.trail import Trail
 from ..live import handlers
 from ..live.session import scene_of, session
-from ..scene import placement, takeover, weather
+from ..scene import placement, takeover
 from ..scene.family import family_of, hidden_parts, is_copy, shape_keys_of
 from ..scene.members import find_object
 from ..scene.paths import custom_property
-from ..scene.routes import read_route
+from ..scene.routes import shown_route
 from ..scene.settings import is_enabled, root_motion_of, scene_rate
 from ..work import Work
 from . import copies
@@ -115,8 +115,6 @@ class _Scatterer:
         self.hidden = {
             flag: hidden_parts(self.family, layer, flag) for flag in ("hide_viewport", "hide_render")
         }
-        #: A copy of a wind that blows everywhere would make it stronger for all.
-        self.winds = set(weather.winds(self.scene, are_fans=False))
         #: The character as it stands without root motion, on the world's origin.
         self.base = _standing(rig).to_3x3().to_4x4()
         self.ground = live.player.instance.context.ground if rig.pose else None
@@ -124,7 +122,7 @@ class _Scatterer:
         followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
         #: The curve that the graph follows, at whose start all copies would otherwise begin.
         self.led = next((each["object"] for each in followers if each["mode"] == "curve"), "")
-        self.triangles = None if self.curves else self._triangles()
+        self.triangles: Any = None if self.curves else self._triangles()
 
     def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, Spot]:
         """By their places in the crowd. Those that are too near a copy that is kept give way."""
@@ -150,7 +148,7 @@ class _Scatterer:
         rig, settings, draws = family[0], self.settings, Random(f"{self.settings.seed}:{index}")
         for obj, source in zip(family, self.family, strict=True):
             self.collection.objects.link(obj)
-            if source in self.winds:
+            if _blows_everywhere(obj.field):
                 obj.field.type = "NONE"
             for flag, hidden in self.hidden.items():
                 setattr(obj, flag, source in hidden and obj != rig)
@@ -238,8 +236,9 @@ class _Scatterer:
         if not (top := self.settings.paths):
             return [], []
         curves, trails = [obj for obj in (top, *top.children_recursive) if obj.type == "CURVE"], []
+        depsgraph = bpy.context.evaluated_depsgraph_get()
         for curve in curves:
-            if isinstance(route := read_route(curve.name_full), str):
+            if isinstance(route := shown_route(curve.name_full, None, depsgraph), str):
                 raise AnimGraphError(route)
             trails.append(Trail.along(route, Transform.from_rows(curve.matrix_world)))
             if not trails[-1].length:
@@ -261,6 +260,14 @@ class _Scatterer:
         mesh.loop_triangles.foreach_get("vertices", corners)
         triangles = (points.reshape(-1, 3) @ placed[:3, :3].T + placed[:3, 3])[corners.reshape(-1, 3)]
         return triangles[:, ::-1] if shown.matrix_world.is_negative else triangles
+
+
+def _blows_everywhere(field: Any) -> bool:
+    """A copy of such a wind would make it stronger for all."""
+    if not field or field.type != "WIND":
+        return False
+    is_narrow = field.falloff_type != "SPHERE" and (field.use_radial_max or field.radial_falloff)
+    return not (is_narrow or field.use_max_distance or field.falloff_power)
 
 
 def _standing(rig: Any) -> Matrix:

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from ...runtime.fields import CollectionName, Entries, ObjectName
-from ..scene.family import present_objects
+from ..scene.family import like_parts, present_objects
 from ..scene.members import find_collection, find_object
 from ..scene.overrides import counterpart
 from ..scene.settings import graph_of
@@ -34,7 +34,7 @@ class TargetLists:
 
     def are_incomplete(self) -> bool:
         """Whether a node has been given another target."""
-        return any(not listed(graph, *each) for graph in self._trees() for each in targets_of(graph))
+        return any(not listed(graph, *each) for graph in self._trees() for each in _targets_of(graph))
 
     def are_renamed(self) -> bool:
         """A compiled graph asks for its targets by name, and that may be a copy's by now."""
@@ -49,7 +49,7 @@ class TargetLists:
         return [entry.block.name for entry in entries if entry.block]
 
 
-def targets_of(graph: Any) -> Iterator[tuple[str, Any, str]]:
+def _targets_of(graph: Any) -> Iterator[tuple[str, Any, str]]:
     """The kind, the data-block if there is one, and the name of each thing that its nodes point at."""
     for tree in () if graph.refusal() else with_groups(graph):
         for node in tree.graph_nodes():
@@ -61,22 +61,24 @@ def targets_of(graph: Any) -> Iterator[tuple[str, Any, str]]:
 
 
 def _list_targets(rigs_of: dict[Any, list[Any]]) -> None:
-    wanted = {graph: {entry_for(graph, *each).name for each in targets_of(graph)} for graph in rigs_of}
+    wanted = {graph: {_entry_for(graph, *each).name for each in _targets_of(graph)} for graph in rigs_of}
     rigs = [rig for group in rigs_of.values() for rig in group if not rig.library]
     has_targets = any(wanted.values()) or any(len(rig.animgraph.targets) for rig in rigs)
     present = present_objects() if has_targets else set()
     for graph, group in rigs_of.items():
-        shared = {entry.name: _found(entry) for entry in graph.animgraph_targets}
-        for rig in (rig for rig in group if not rig.library):
-            for name in wanted[graph]:
-                own = own_entry(rig, graph.animgraph_targets[name])
+        for shared in (each for each in graph.animgraph_targets if each.name in wanted[graph]):
+            target, editable = _found(shared), [rig for rig in group if not rig.library]
+            new = [rig for rig in editable if shared.name not in rig.animgraph.targets]
+            like = like_parts(target, group, present) if new and shared.kind == "object" else {}
+            for rig in editable:
+                own = _own_entry(rig, shared)
                 # Deleting an object only takes it out of the scene, as long as a rig points at it.
                 is_gone = not own.block or (own.object and own.object not in present)
-                own.point_at(counterpart(shared[name] if is_gone else own.block, rig))
+                own.point_at(counterpart(like.get(rig, target) if is_gone else own.block, rig))
     _prune(rigs, wanted, present)
 
 
-def entry_for(graph: Any, kind: str, block: Any, name: str) -> Any:
+def _entry_for(graph: Any, kind: str, block: Any, name: str) -> Any:
     """All graphs give a target's entry the same name, so that a rig may go from one to another."""
     if not (entry := listed(graph, kind, block, "" if block else name)):
         others = (listed(tree, kind, block, "") for tree in all_trees() if block)
@@ -91,7 +93,7 @@ def entry_for(graph: Any, kind: str, block: Any, name: str) -> Any:
     return entry
 
 
-def own_entry(rig: Any, shared: Any) -> Any:
+def _own_entry(rig: Any, shared: Any) -> Any:
     """A rig's entry for one of its graph's."""
     if not (own := rig.animgraph.targets.get(shared.name)):
         own = rig.animgraph.targets.add()
@@ -126,5 +128,6 @@ def _found(entry: Any) -> Any:
 
 @cache
 def _has_targets(declaration: Any) -> bool:
-    fields = declaration.fields.values()
-    return any(type(f) in _KINDS or (isinstance(f, Entries) and _has_targets(f.entry)) for f in fields)
+    fields: Any = declaration.fields.values()
+    entries: list[Any] = [field.entry for field in fields if isinstance(field, Entries)]
+    return any(type(field) in _KINDS for field in fields) or any(map(_has_targets, entries))

@@ -12,17 +12,15 @@ import numpy as np
 
 from .. import versions
 from . import animation, takeover_record
-from .curves import key_array, plain_settings, signature
+from .curves import key_array, signature
 from .key_actions import NO_TAKE
-from .paths import custom_property
+from .paths import Address, custom_property
 
 _PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "hide_render", "color")
 _OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type", "mute")
 _OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
 _OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
-#: These change when a bone of another object is renamed.
-_BONE_NAMES = ("subtarget", "vertex_group")
 _OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_type", "type")
 
 
@@ -74,14 +72,14 @@ def _armature(armature: Any) -> Iterator[Any]:
 
 
 def _object(obj: Any) -> Iterator[Any]:
+    """Settings that vary with Blender's version or with names are left to `crowd/edits.py`."""
     animated = _animated(obj)
     yield _values(obj, _OF_OBJECTS, animated)
     yield _plain(obj.parent), _plain(obj.data), [tuple(row) for row in obj.matrix_parent_inverse]
     yield [_plain(slot.material) for slot in obj.material_slots if slot.link == "OBJECT"]
     constraints = (each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints)
     yield [(each.type, each.name) for each in constraints]
-    for each in (*obj.modifiers, *obj.constraints):
-        yield each.type, each.name, _changed_settings(each, animated)
+    yield [(each.type, each.name) for each in (*obj.modifiers, *obj.constraints)]
     if obj.is_property_set("animgraph") and obj.animgraph.graph:
         yield _values(obj.animgraph, _OF_RIGS, ()), obj.animgraph.takes.keys()
     yield from _animation(obj)
@@ -116,31 +114,22 @@ def _animated(block: Any) -> set[str]:
 
 def _values(owner: Any, names: Iterable[str], animated: Any) -> list[Any]:
     paths = ((owner.path_from_id(name), getattr(owner, name)) for name in names)
-    return [_own(owner.id_data, path, value) for path, value in paths if path not in animated]
+    # A bake keys what the graph wrote, and that is no change.
+    written = {path for path, _ in _overwritten(owner.id_data)}
+    return [_own(owner.id_data, p, value) if p in written or p not in animated else 0.0 for p, value in paths]
+
+
+def _overwritten(block: Any) -> dict[Address, float]:
+    has_record = block.id_type in ("OBJECT", "KEY") and block.is_property_set("animgraph")
+    return takeover_record.own_values(block) if has_record else {}
 
 
 def _own(block: Any, path: str, value: Any) -> Any:
     """What a value is without a graph that overwrites it."""
-    value = _plain(value)
-    if block.id_type not in ("OBJECT", "KEY") or not takeover_record.is_taken(block):
-        return value
-    own = takeover_record.own_values(block)
+    value, own = _plain(value), _overwritten(block)
     if isinstance(value, list):
         return [own.get((path, index), each) for index, each in enumerate(value)]
     return type(value)(own[path, 0]) if (path, 0) in own else value
-
-
-def _changed_settings(owner: Any, animated: Any) -> list[tuple[str, Any]]:
-    """Those that differ from their defaults, so that a setting that a later Blender adds does not count."""
-    found = []
-    for name, value in plain_settings(owner).items():
-        rna = owner.bl_rna.properties[name]
-        default = list(rna.default_array) if getattr(rna, "is_array", False) else rna.default
-        is_cosmetic = name in ("is_active", "is_override_data_local") or name.endswith(_BONE_NAMES)
-        if value != default and not is_cosmetic and not (animated and owner.path_from_id(name) in animated):
-            found.append((name, value))
-    pointers = (name for name in ("target", "object") if hasattr(owner, name))
-    return sorted(found) + [(name, _plain(getattr(owner, name))) for name in pointers]
 
 
 def _coordinates(points: Any) -> int:

@@ -1,6 +1,7 @@
 """The objects that make up a character, and which of them are put out of sight."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import bpy
@@ -9,6 +10,8 @@ from .files import bone_shapes
 
 #: The custom property that marks what a crowd has made.
 COPY_MARK = "animgraph_copy"
+#: What Blender adds to the name of a duplicate, and what a crowd adds too.
+_ADDED_TO_NAME = re.compile(r"\.\d{3,}$"), re.compile(r"\.\d{3,}$|^.*? \d{3,} ")
 
 
 def is_copy(obj: Any) -> bool:
@@ -38,6 +41,26 @@ def family_of(rig: Any) -> list[Any]:
     for obj in family:
         family += [each for each in carried.get(obj, ()) if each not in family]
     return family
+
+
+def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict[Any, Any]:
+    """If an object hangs under one of these rigs: by each of the others, its one copy of that object."""
+    carriers = set(rigs)
+
+    def place(obj: Any) -> tuple[Any, list[tuple[str, ...]]]:
+        steps = []
+        while obj and obj not in carriers:
+            stem = _ADDED_TO_NAME[is_copy(obj)].sub("", obj.name)
+            steps.append((stem, obj.type, obj.parent_bone if obj.parent_type == "BONE" else ""))
+            obj = obj.parent
+        return obj, steps
+
+    carrier, steps = place(part)
+    found: dict[Any, list[Any]] = {}
+    for obj in present if carrier and steps and len(carriers) > 1 else ():
+        if (own := place(obj))[1] == steps and own[0] not in (None, carrier):
+            found.setdefault(own[0], []).append(obj)
+    return {rig: objects[0] for rig, objects in found.items() if len(objects) == 1}
 
 
 def shape_keys_of(family: Sequence[Any]) -> list[Any]:

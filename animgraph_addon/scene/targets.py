@@ -58,9 +58,9 @@ def listed(graph: Any, kind: str, block: Any, name: str) -> Any:
 
 def own_target(rig: Any, kind: str, block: Any, name: str) -> Any:
     """What a rig uses where its graph has this target."""
-    settings = rig.animgraph if rig and rig.is_property_set("animgraph") else None
-    entry = settings and settings.graph and listed(settings.graph, kind, block, name)
-    own = entry and settings.targets.get(entry.name)
+    graph = rig and rig.is_property_set("animgraph") and rig.animgraph.graph
+    entry = graph and listed(graph, kind, block, name)
+    own = entry and rig.animgraph.targets.get(entry.name)
     return (own and own.block) or block
 
 

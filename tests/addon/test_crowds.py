@@ -151,6 +151,16 @@ def test_each_walks_the_path_that_it_was_put_on():
     assert places(rigs[1], [1])[0, 0] > places(rigs[0], [1])[0, 0] + 10
 
 
+def test_copies_stand_on_a_path_where_its_shape_keys_put_it():
+    path = add_curve([(0, 0, 0), (20, 0, 0)])
+    path.shape_key_add()
+    (moved := path.shape_key_add()).value = 1
+    for point in moved.data:
+        point.co.y = 5
+    rigs = rigs_of(animgraph.add_crowd(add_mixer(), path, count=2))
+    assert [each.location.y for each in rigs] == pytest.approx([5, 5], abs=1e-4)
+
+
 def test_copies_on_a_surface_do_not_all_begin_at_the_start_of_their_graphs_curve():
     rig = walker(object=add_curve([(20, 0, 0), (30, 0, 0)]).name)
     rigs = rigs_of(animgraph.add_crowd(rig, add_surface(), count=3, pre_roll=0))
