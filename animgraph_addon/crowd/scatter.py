@@ -26,7 +26,7 @@ from ..scene.routes import shown_route
 from ..scene.settings import is_enabled, root_motion_of, scene_rate
 from ..work import Work
 from . import copies
-from .keys import take_keys
+from .keys import take_keys, take_props_keys
 from .roster import Kept, Member, Roster
 
 #: Its multiples fall evenly between whole numbers, however many are taken.
@@ -209,6 +209,7 @@ class _Scatterer:
         take_keys(family[0], early, own.__contains__)
         for block in (*filter(is_enabled, family[1:]), *shape_keys_of(family)):
             take_keys(block, early, shapes.__contains__)
+        take_props_keys((obj for obj in family if not is_enabled(obj)), early)
 
     def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
         name, (low, high) = self._name_of(variation), sorted((variation.low, variation.high))

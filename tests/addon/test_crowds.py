@@ -16,6 +16,7 @@ from animgraph.animgraph_addon.live import batches
 from animgraph.animgraph_addon.live.session import session
 from support.crowds import add_surface, rigs_of
 from support.graphs import blend, clip, link
+from support.rigs import add_empty
 from support.scenes import (
     add_action,
     add_face,
@@ -74,6 +75,19 @@ def test_keys_that_are_not_varied_come_as_much_earlier_as_the_copy_starts():
         animgraph.set_parameter(rig, "mix", mix, frame=frame)
     for each in rigs_of(animgraph.add_crowd(rig, add_surface(), count=3)):
         assert location(each, 1) == pytest.approx(location(each, name="knee") / 10, abs=1e-4)
+
+
+@pytest.mark.parametrize("is_pushed_down", [False, True])
+def test_a_props_keys_and_strips_come_as_much_earlier_too(is_pushed_down):
+    rig, ball = add_mixer(), add_empty()
+    ball.parent, action = rig, add_action("Roll", ball, {"location": {1: 0, 1001: 1000}})
+    if is_pushed_down:
+        ball.animation_data_create().nla_tracks.new().strips.new("Roll", 1, action)
+    else:
+        play(ball, action)
+    for each in (rig, *rigs_of(animgraph.add_crowd(rig, add_surface(), count=2))):
+        age = location(each, 5, "knee")
+        assert evaluated(each.children[0]).location.x == pytest.approx(age, abs=1e-3)
 
 
 def test_each_copy_has_its_own_set_face_and_props(tmp_path):
