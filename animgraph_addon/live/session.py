@@ -14,7 +14,8 @@ from bpy.types import ID
 
 from ...runtime import AnimGraphError, Clip, Problem
 from ..editor import tree
-from ..scene import takeover
+from ..editor.targets import TargetLists
+from ..scene import linked_meshes, overrides, takeover
 from ..scene.clock import frame_range
 from ..scene.library import ClipLibrary
 from ..scene.members import find_members
@@ -34,6 +35,7 @@ class Session:
         self.needs_survey = False
         self.graphs_edited = False
         self._library = ClipLibrary()
+        self._targets = TargetLists()
         #: For each scene, the rigs that are only in other scenes.
         self._elsewhere: dict[int, set[int]] = {}
         #: The linked rigs that no scene shows, such as the originals of overrides.
@@ -74,6 +76,9 @@ class Session:
 
     def catch_up(self, scene: Any) -> list[LiveRig]:
         """Act on what was noted, and return the rigs to drive in this scene."""
+        if self._targets.are_renamed():
+            self.suspect_everything()
+        self.needs_survey |= self.graphs_edited and self._targets.are_incomplete()
         # Blender tells nothing of the edits to a scene that it has not evaluated.
         if self.needs_survey or (self.rigs and scene.session_uid != self._scene_uid):
             self._scene_uid = scene.session_uid
@@ -193,6 +198,7 @@ class Session:
             self.needs_survey = True
             return
         rig.refresh(self._library, scene)
+        self.needs_survey |= linked_meshes.override_meshes(rig.members, rig.layout.curves)
 
     def _share_out(self, scene: Any) -> None:
         """The scene's memory for caches, equally."""
@@ -205,6 +211,9 @@ class Session:
         self.needs_survey = False
         used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
         takeover.part_copies(used)
+        self._targets.update(used)
+        linked_meshes.restore_meshes(used)
+        overrides.restore_own_values(used)
         members = find_members([obj for obj in used if is_enabled(obj)])
         # A rig whose graph is missing stays taken over, so that all is as it was when that is found.
         waiting = find_members([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])

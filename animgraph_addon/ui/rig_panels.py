@@ -105,6 +105,10 @@ def _draw_graph(layout: Any, obj: Any, context: Any) -> None:
         body.use_property_split, body.use_property_decorate = True, False
         for name in _SETTINGS:
             body.prop(obj.animgraph, name)
+        for shared in obj.animgraph.graph.animgraph_targets:
+            if own := obj.animgraph.targets.get(shared.name):
+                label = shared.block.name if shared.block else shared.known_as
+                body.prop(own, own.kind, text=label, translate=False)
         body.prop(context.scene, "animgraph_cache", text="Scene Cache (MB)")
         column = body.column(align=True)
         column.operator("animgraph.teleport")

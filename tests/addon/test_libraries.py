@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.bake import bake
-from animgraph.animgraph_addon.crowd.scatter import scatter
+from animgraph.animgraph_addon.bake import bake, clear_bake
 from animgraph.animgraph_addon.work import finish
 from support.graphs import clip, link
+from support.libraries import append, fetch, override, publish
 from support.rigs import add_empty, aim_error
 from support.scenes import (
     add_action,
@@ -29,43 +29,6 @@ from support.scenes import (
 from support.walks import add_curve
 
 RAMP = {"ramp": clip("Ramp", speed=link("speed"))}, {"speed": {"type": "number", "default": 1}}
-
-
-def publish(folder):
-    """Save all objects as the collection 'Hero' of a library, and start an empty shot."""
-    hero = bpy.data.collections.new("Hero")
-    bpy.context.scene.collection.children.link(hero)
-    for obj in list(bpy.context.scene.collection.objects):
-        hero.objects.link(obj)
-        bpy.context.scene.collection.objects.unlink(obj)
-    go(7)
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "library.blend"))
-    bpy.ops.wm.read_homefile(use_empty=True)
-
-
-def fetch(folder, kind="collections", name="Hero", **how):
-    with bpy.data.libraries.load(str(folder / "library.blend"), **how) as (_, wanted):
-        setattr(wanted, kind, [name])
-    return getattr(wanted, kind)[0]
-
-
-def override(folder, name):
-    """As Object > Library Override > Make does. The rig gets this name."""
-    context, linked = bpy.context, fetch(folder, link=True)
-    context.scene.collection.children.link(linked)
-    context.view_layer.update()
-    made = linked.override_hierarchy_create(context.scene, context.view_layer, do_fully_editable=True)
-    if linked in context.scene.collection.children.values():
-        context.scene.collection.children.unlink(linked)
-    rig = next(obj for obj in made.objects if obj.type == "ARMATURE")
-    rig.name = name
-    context.view_layer.update()
-    return rig
-
-
-def append(folder):
-    bpy.context.scene.collection.children.link(made := fetch(folder))
-    return next(obj for obj in made.objects if obj.type == "ARMATURE")
 
 
 def add_smiler():
@@ -152,19 +115,38 @@ def test_each_override_looks_at_its_own_target(tmp_path):
         reopen(tmp_path)
 
 
-def test_a_face_that_stays_linked_follows_one_override_and_the_others_say_so(tmp_path):
-    add_smiler()
+@pytest.mark.parametrize("graph", ["with the rig", "local"])
+def test_each_override_has_a_face_of_its_own_whose_bake_outlasts_a_change_in_the_library(tmp_path, graph):
+    rig = add_smiler()
+    if graph == "local":
+        rig.animgraph.graph, bpy.data.actions["Ramp"].use_fake_user = None, True
     publish(tmp_path)
-    override(tmp_path, "A")["speed"] = 2.0
-    override(tmp_path, "B")
-    for _ in range(2):
+    rigs = [override(tmp_path, name) for name in "AB"]
+    if graph == "local":
+        fetch(tmp_path, "actions", "Ramp", link=True)
+        animgraph.attach(rigs, add_graph(*RAMP))
+    rigs[0]["speed"] = 2.0
+    assert not finish(bake(rigs[1:], 1, 20))[0].warnings
+
+    def check():
         go(11)
-        first, second = (bpy.data.objects[name] for name in "AB")
-        assert smile(first) == pytest.approx(0.2) and not messages(first)
-        assert "follow rig 'A'" in messages(second)[0]
+        assert [smile(bpy.data.objects[name]) for name in "AB"] == pytest.approx([0.2, 0.1])
+        assert not messages(bpy.data.objects["A"])
+
+    for _ in range(2):
+        check()
         reopen(tmp_path)
-    (result,) = finish(bake([bpy.data.objects["A"]], 1, 5))
-    assert "override the mesh" in str(result.warnings[0])
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "library.blend"))
+    bpy.data.collections["Hero"].objects.link(bpy.data.objects.new("New", None))
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "reopened.blend"))
+    for _ in range(2):
+        check()
+        reopen(tmp_path)
+    clear_bake(bpy.data.objects["B"])
+    bpy.data.objects["A"].animgraph.enabled = False
+    go(12)
+    assert [smile(bpy.data.objects[name]) for name in "AB"] == [0, 0]
 
 
 def test_overridden_meshes_have_faces_of_their_own_also_when_baked(tmp_path):
@@ -180,6 +162,16 @@ def test_overridden_meshes_have_faces_of_their_own_also_when_baked(tmp_path):
         go(11)
         assert [smile(bpy.data.objects[name]) for name in "AB"] == pytest.approx([0.2, 0.1])
         reopen(tmp_path)
+
+
+def test_an_override_that_is_switched_off_has_its_own_value_where_the_library_has_the_graphs(tmp_path):
+    rig = add_runner()
+    rig.pose.bones["hip"]["grip"] = 0.25
+    add_action("", rig, {'pose.bones["hip"]["grip"]': {0: 0, 100: 50}}, action=bpy.data.actions["Ramp"])
+    publish(tmp_path)
+    override(tmp_path, "A").animgraph.enabled = False
+    reopen(tmp_path)
+    assert bpy.data.objects["A"].pose.bones["hip"]["grip"] == 0.25
 
 
 def test_a_change_in_the_library_reaches_the_shot(tmp_path):
@@ -319,15 +311,6 @@ def test_a_crowd_of_an_override_keeps_its_targets_and_is_replaced_after_reopenin
     go(3)
     assert len(crowd.objects) == 4 and not any(obj.override_library for obj in crowd.objects)
     assert max(aim_error(each, "foot", (-4, 2, 3)) for each in rigs) < 1e-3
-
-
-def test_a_crowd_tells_of_a_target_that_is_part_of_the_character():
-    rig = add_watcher()
-    bpy.ops.mesh.primitive_plane_add(size=9)
-    crowd = animgraph.add_crowd(rig, bpy.context.object, count=1)
-    assert not finish(scatter(crowd)).warnings
-    bpy.data.objects["Ball"].parent = rig
-    assert "points at 'Ball'" in finish(scatter(crowd)).warnings[0]
 
 
 def test_the_quality_report_of_an_override_measures_against_its_own_path(tmp_path):
