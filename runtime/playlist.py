@@ -81,7 +81,7 @@ class Playlist(SwitchWithDefaults):
         if self.awaits_end(source):
             early = self._early_fade(turn, source, self._length)
             return WayBack(source, early or fade, self._span(turn, self._length), turn == -1)
-        return WayBack(source, fade, None, turn == -1) if self.awaits_end(self.active) else None
+        return WayBack(source, fade, math.inf, turn == -1) if self.awaits_end(self.active) else None
 
     def moving_back(self, tick: Tick) -> None:
         self.state.turn -= 1

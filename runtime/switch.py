@@ -1,5 +1,6 @@
 """What the nodes share that play one input at a time."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -40,8 +41,8 @@ class WayBack(NamedTuple):
 
     source: int
     fade: Fade
-    #: The seconds that the source had played by then, if that can be told.
-    seconds: float | None
+    #: The seconds that the source had played by then. Infinite if that cannot be told.
+    seconds: float
     #: Whether time is at the start of an endless round, so that the switch was never made.
     is_start: bool
 
@@ -190,6 +191,9 @@ class Switch(PoseNode):
     def _play_back(self, way: WayBack, tick: Tick) -> Tick | None:
         """Play as far as the active input's beginning. If time runs on, switch and return the rest."""
         fader, active, left = self.fader, self.active, self.leader().elapsed()
+        if left == math.inf:
+            self._play(tick)
+            return None
         is_plain = (
             way.fade.type == "cross_fade" and way.source != active and not (fader.is_fading or way.is_start)
         )
@@ -220,7 +224,7 @@ class Switch(PoseNode):
     def _wind(self, way: WayBack, beyond: float, tick: Tick) -> None:
         """Bring an input to where it was so long after it was left, unless it still is there."""
         source = self.sources[way.source]
-        if way.seconds is None:
+        if way.seconds == math.inf:
             if source.elapsed() <= TOLERANCE:
                 source.wind(tick)
         elif way.source == self.active or abs(source.elapsed() - way.seconds - beyond) > TOLERANCE:
@@ -230,7 +234,7 @@ class Switch(PoseNode):
         self.playing(tick)
         self.fader.rewind(tick, left)
         weight, source, dt = self.fader.weights()[way.source], self.sources[way.source], tick.dt
-        if way.seconds is not None:
+        if way.seconds < math.inf:
             # An input that held its last pose during the fade holds it on the way back too.
             dt = min(max(way.seconds + left + dt - source.elapsed(), dt), 0.0)
         source.update(tick.share(dt, weight, weight, weight))

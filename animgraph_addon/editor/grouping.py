@@ -5,23 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from ...runtime import AnimGraphError
-from ...runtime.description import PORT_TYPES, Canvas, Placement
+from ...runtime.description import Canvas, Placement
 from ...runtime.expressions import renamed
 from ...runtime.fields import Formula, ParameterName
 from ...runtime.names import is_same
-from ...runtime.nodes.constant import Constant
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
-from ...runtime.nodes.mask import BoneMask
 from ...runtime.nodes.output import Output
 from .. import versions
-from . import properties
 from .build import add_canvas, new_tree
 from .describe import fill_canvas, group_name
 from .groups import with_groups
 from .names import unique_name
 from .nodes import OTHER_TYPES, node_type
+from .port_removal import Target, in_place_of, join, kind_from
 from .ports import add_port, port_like, ports_of
-from .sockets import VALUED, is_fed
+from .sockets import VALUED
 
 #: The nodes that cannot move into another tree.
 _FIXED = tuple(map(node_type, (Output, GroupInput, GroupOutput)))
@@ -42,8 +40,7 @@ def make_group(tree: Any) -> Any:
     x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
     group = new_tree("Group")
     group.use_fake_user = False
-    sources = _add_ports(group, "INPUT", inward)
-    results = _add_ports(group, "OUTPUT", outward)
+    sources, results = _add_ports(group, "INPUT", inward), _add_ports(group, "OUTPUT", outward)
     with tree.editing(), group.editing():
         copies = _copy(tree, chosen, group, (-x, -y))
         entrance, exit_ = (group.nodes.new(node_type(part)) for part in (GroupInput, GroupOutput))
@@ -52,20 +49,14 @@ def make_group(tree: Any) -> Any:
         node = tree.nodes.new(node_type(GroupNode))
         node.location = x, y
         node.use(group)
-        for index, source in enumerate(sources):
+        for index, (source, targets) in enumerate(sources):
             tree.links.new(source, node.inputs[index])
-        for link in inward:
-            _join(
-                entrance.outputs[sources.index(link.from_socket)],
-                _twin(link.to_socket, copies),
-                link.is_muted,
-            )
-        for index, result in enumerate(results):
-            group.links.new(_twin(result, copies), exit_.inputs[index])
-        for result, target, is_muted in [
-            (link.from_socket, link.to_socket, link.is_muted) for link in outward
-        ]:
-            _join(node.outputs[results.index(result)], target, is_muted)
+            for target, is_muted in targets:
+                join(entrance.outputs[index], _twin(target, copies), is_muted)
+        for index, (source, targets) in enumerate(results):
+            group.links.new(_twin(source, copies), exit_.inputs[index])
+            for target, is_muted in targets:
+                join(node.outputs[index], target, is_muted)
         for each in chosen:
             tree.nodes.remove(each)
         tree.nodes.active = node
@@ -80,21 +71,27 @@ def ungroup(tree: Any, node: Any) -> None:
     inner = [each for each in group.nodes if each.bl_idname not in _FIXED]
     _require_known(inner)
     with tree.editing():
+        _declare_parameters(group, tree)
         copies = _copy(group, inner, tree, versions.canvas_location(node))
-        outer = {socket.identifier: socket for socket in (*node.inputs, *node.outputs)}
+        # What each of the group's inputs leads to, once the nodes are out.
+        onward: dict[str, list[Target]] = {socket.identifier: [] for socket in node.inputs}
         for link in group.links:
-            if link.to_node.bl_idname == node_type(GroupOutput):
-                port = outer.get(link.to_socket.identifier)
-                targets = [(each.to_socket, each.is_muted) for each in (port.links if port else ())]
-            elif link.from_node.name in copies or link.to_node.name not in copies:
-                continue
-            else:
-                targets = [(_twin(link.to_socket, copies), False)]
-            for target, is_muted in targets:
-                if link.from_node.name in copies:
-                    _join(_twin(link.from_socket, copies), target, is_muted or link.is_muted)
-                elif port := outer.get(link.from_socket.identifier):
-                    _hand_on(node, port, target, is_muted or link.is_muted)
+            if link.from_node.name not in copies and link.to_node.name in copies:
+                target = Target(_twin(link.to_socket, copies), link.is_muted)
+                onward.get(link.from_socket.identifier, []).append(target)
+        exits = {socket.identifier: socket for socket in _exit_of(group)}
+        for output in (output for output in node.outputs if output.identifier in exits):
+            port = exits[output.identifier]
+            targets = in_place_of(port, [Target(each.to_socket, each.is_muted) for each in output.links])
+            for link in port.links:
+                if link.from_node.name not in copies:
+                    onward.get(link.from_socket.identifier, []).extend(targets)
+                    continue
+                for target in targets:
+                    join(_twin(link.from_socket, copies), *target)
+        for port in node.inputs:
+            for target in in_place_of(port, onward[port.identifier]):
+                join(port.links[0].from_socket, *target)
         tree.nodes.remove(node)
         for copy in copies.values():
             copy.select = True
@@ -109,23 +106,20 @@ def _require_known(nodes: list[Any]) -> None:
             raise AnimGraphError(f"Node '{node.name}' is of a type that is not installed")
 
 
-def _hand_on(node: Any, port: Any, target: Any, is_muted: bool) -> None:
-    """Give a socket what arrived at a group's input: its link, or else a node that holds its value."""
-    if is_fed(port) or (port.links and port.kind not in VALUED):
-        _join(port.links[0].from_socket, target, is_muted or port.links[0].is_muted)
-    elif port.kind in VALUED:
-        field = PORT_TYPES[port.kind]
-        holder = node.id_data.nodes.new(node_type(BoneMask if port.kind == "mask" else Constant))
-        if port.kind != "mask":
-            holder.settings.data_type = port.kind
-        properties.write(holder.settings, port.kind, field, properties.read(port, "value", field))
-        holder.sync_sockets()
-        x, y = versions.canvas_location(target.node)
-        holder.label, holder.location = (
-            port.name,
-            (x - _MARGIN, y - 60 * list(target.node.inputs).index(target)),
-        )
-        _join(holder.outputs[0], target, is_muted)
+def _exit_of(group: Any) -> list[Any]:
+    """The sockets of the Group Output that counts: the first that has a link."""
+    exits = [node for node in group.nodes if node.bl_idname == node_type(GroupOutput)]
+    exits.sort(key=lambda node: (not any(socket.is_linked for socket in node.inputs), node.name))
+    return list(exits[0].inputs) if exits else []
+
+
+def _declare_parameters(group: Any, tree: Any) -> None:
+    """Its rigs keep all of the group's parameters, as they have them now."""
+    present = [each.declared_parameters() for each in with_groups(tree)]
+    wanted = {
+        name: next(each[name] for each in present if name in each) for name in group.declared_parameters()
+    }
+    add_canvas(tree, Canvas(parameters=wanted), {})
 
 
 def _copy(source: Any, nodes: list[Any], target: Any, shift: tuple[float, float]) -> dict[str, Any]:
@@ -162,17 +156,23 @@ def _reads(node: Any, parameter: str) -> bool:
     return False
 
 
-def _add_ports(group: Any, side: str, links: list[Any]) -> list[Any]:
-    """A port for each socket that these links come from. Returns those sockets, in the ports' order."""
-    first_links: dict[Any, Any] = {}
+def _add_ports(group: Any, side: str, links: list[Any]) -> list[tuple[Any, list[Target]]]:
+    """A port for each socket that these links come from. Returns for each that socket and where it leads.
+
+    Where a source may give nothing, each pin gets a port of its own, to fall back on its own value.
+    """
+    ways: dict[tuple[Any, Any], list[Target]] = {}
     for link in sorted(links, key=lambda link: -versions.canvas_location(link.from_node)[1]):
-        first_links.setdefault(link.from_socket, link)
-    for source, link in first_links.items():
-        name = link.to_socket.name if side == "INPUT" else source.name
-        if side == "OUTPUT" and len(first_links) > 1:
+        is_apart = getattr(link.to_socket, "kind", "") in VALUED and not kind_from(link.from_socket)
+        way = link.from_socket, link.to_socket if is_apart else None
+        ways.setdefault(way, []).append(Target(link.to_socket, link.is_muted))
+    for (source, apart), targets in ways.items():
+        target = targets[0].socket
+        name = target.name if side == "INPUT" else source.name
+        if side == "OUTPUT" and len(ways) > 1:
             name = source.node.label or source.node.name
-        add_port(group, side, unique_name(name, ports_of(group, side)), port_like(source, link.to_socket))
-    return list(first_links)
+        add_port(group, side, unique_name(name, ports_of(group, side)), port_like(apart or source, target))
+    return [(source, targets) for (source, _), targets in ways.items()]
 
 
 def _feeds(tree: Any, starts: Iterable[Any], goals: set[Any]) -> bool:
@@ -187,8 +187,3 @@ def _feeds(tree: Any, starts: Iterable[Any], goals: set[Any]) -> bool:
 def _twin(socket: Any, copies: dict[str, Any]) -> Any:
     side = "outputs" if socket.is_output else "inputs"
     return getattr(copies[socket.node.name], side)[list(getattr(socket.node, side)).index(socket)]
-
-
-def _join(source: Any, target: Any, is_muted: bool) -> None:
-    target.hide, target.enabled = False, True
-    target.id_data.links.new(source, target).is_muted = is_muted

@@ -19,7 +19,7 @@ def change_type(node: Any, declaration: type[Node]) -> Any:
     earlier = {_place(setting): setting for setting in node.all_settings()}
     for setting in new.all_settings():
         old = earlier.get(_place(setting))
-        if old and type(old.field) is type(setting.field) and old.value != old.field.absent:
+        if old and type(old.field) is type(setting.field) and _is_own(old, setting):
             # A choice may have other options, and a number other limits.
             with suppress(AnimGraphError):
                 setting.write(setting.field.parse(old.value))
@@ -39,6 +39,12 @@ def change_type(node: Any, declaration: type[Node]) -> Any:
     if was_active:
         tree.nodes.active = new
     return new
+
+
+def _is_own(old: Setting, new: Setting) -> bool:
+    """A default gives way to the new type's, but not to what a new entry happens to start with."""
+    is_placed = bool(old.entries) and old.value is not None and old.field.kind == "number"
+    return bool(old.value != old.field.absent) or (is_placed and old.field.absent == new.field.absent)
 
 
 def _place(setting: Setting) -> tuple[str, int, str]:

@@ -77,11 +77,11 @@ class Socket:
     @property
     def default_value(self) -> Any:
         """The setting behind an input, under the name that Blender's own sockets give it."""
-        return getattr(*self._holder())
+        return getattr(*self.holder())
 
     @default_value.setter
     def default_value(self, value: Any) -> None:
-        setattr(*self._holder(), value)
+        setattr(*self.holder(), value)
 
     def draw(self, context: Context, layout: UILayout, node: Any, text: str) -> None:
         if not self.is_output and hasattr(node, "draw_input"):
@@ -95,7 +95,8 @@ class Socket:
     def draw_color_simple(cls) -> tuple[float, float, float, float]:
         return _COLORS[cls.kind]
 
-    def _holder(self) -> tuple[Any, str]:
+    def holder(self) -> tuple[Any, str]:
+        """What has the value of an input, and under which name."""
         return self.node.pins()[self.identifier][:2] if hasattr(self.node, "pins") else (self, "value")
 
 

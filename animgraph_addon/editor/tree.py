@@ -22,6 +22,7 @@ from ..scene.settings import graph_of, rig_of
 from ..scene.takeover import keep_in_file
 from . import groups, migration
 from .describe import describe
+from .montages import follow_montages
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .parameters import AnimGraphParameter
 from .ports import AnimGraphPort
@@ -78,6 +79,7 @@ class AnimGraphTree(NodeTree):
     # Blender 5 tells which action or curve was edited only if a tree points to it. Its nodes do not count.
     action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
     curve_uses: props.CollectionProperty(type=AnimGraphCurveUse, options={"HIDDEN"})
+    montages: props.StringProperty(description="Its montages as of the last edit", options={"HIDDEN"})
     is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
     format_version: props.IntProperty(
         description="The version of the format that it is stored in", default=1, min=1, options={"HIDDEN"}
@@ -151,6 +153,7 @@ class AnimGraphTree(NodeTree):
         if not self.library:
             sync_table(self)
             self._part_curves()
+            follow_montages(self)
         self._mirror_actions()
 
     def edited(self) -> None:

@@ -1,7 +1,7 @@
 """Parameters on a rig: custom properties of the object, keyed in an action of its own."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ...runtime import Parameter, Problem
@@ -151,10 +151,15 @@ def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: flo
 
 
 def drop_choice(rigs: Iterable[Any], name: str, index: int) -> None:
-    """A choice has gone from the list. Keys store places in it, so have the later ones move up."""
+    """A choice has gone from the list, so the later ones move up."""
+    move_choices(rigs, name, lambda place: None if place == index else place - (place > index))
+
+
+def move_choices(rigs: Iterable[Any], name: str, new_place: Callable[[int], int | None]) -> None:
+    """Keys store places in a list of choices. One that has no new place becomes the first."""
 
     def moved(place: float) -> int:
-        return 0 if round(place) == index else round(place) - (round(place) > index)
+        return new_place(round(place)) or 0
 
     rigs = [rig for rig in rigs if not rig.library and isinstance(rig.get(name), int)]
     for rig in rigs:
@@ -163,7 +168,7 @@ def drop_choice(rigs: Iterable[Any], name: str, index: int) -> None:
     # Copies of a rig share the keys of its takes.
     found = {curve: rig for rig in rigs for curves in _keyed(rig) for curve in _named(curves, name)}
     for curve, rig in found.items():
-        if any(round(key.co.y) == index for key in curve.keyframe_points):
+        if any(new_place(round(key.co.y)) is None for key in curve.keyframe_points):
             _keep(rig, [curve])
         with ownership.amending(curve.id_data):
             for key in curve.keyframe_points:

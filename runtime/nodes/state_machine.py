@@ -144,7 +144,7 @@ class StateMachine(Switch):
         source, rule = steps[-1]
         length = self.sources[source].length()
         fade, lead = self._rules[source][rule].timing(lambda: length)
-        return WayBack(source, fade, length - lead if length < math.inf else None, self._passes.is_at_start)
+        return WayBack(source, fade, length - lead, self._passes.is_at_start)
 
     def moving_back(self, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)

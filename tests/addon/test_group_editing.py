@@ -245,3 +245,90 @@ def test_rigs_keep_their_choice_when_an_earlier_one_is_removed_in_a_group():
     animgraph.set_parameter(rig, "mood", "b", 1)
     bpy.ops.animgraph.remove_choice(tree=tree.nodes["use"].node_tree.name, index=0)
     assert animgraph.get_parameter(rig, "mood") == "b"
+
+
+SOURCES = {
+    "number": {"type": "number", "default": 1.4},
+    "negative": {"type": "number", "default": -0.7},
+    "boolean": {"type": "boolean", "default": True},
+    "vector": {"type": "vector", "default": [0.3, 0, 1.2]},
+    "choice": {"type": "choice", "choices": ["slow", "quick", "mid"], "default": "quick"},
+}
+
+
+def readers(source):
+    """Nodes whose pose tells what a pin for a number, for a vector and for text make of a value."""
+    rates = {"mid": 1, "slow": 2, "quick": 3}
+    return {name: clip("Ramp", speed=rate) for name, rate in rates.items()} | {
+        "pick": {
+            "type": "select",
+            "selection": source,
+            "inputs": [{"name": n, "pose": link(n)} for n in rates],
+        },
+        "size": {"type": "vector_math", "operation": "length", "a": source},
+        "paced": {"type": "speed", "pose": link("pick"), "speed": source},
+        "more": clip("Ramp", speed=link("size")),
+        "sum": {"type": "add", "base": link("paced"), "additive": link("more"), "weight": 0.1},
+    }
+
+
+@pytest.mark.parametrize("kind", ["number", "integer", "boolean", "vector"])
+@pytest.mark.parametrize("way", ["in", "out", "through"])
+def test_ungrouping_keeps_what_a_port_makes_of_a_value(way, kind):
+    rig = add_rig()
+    add_ramp("Ramp", rig)
+    port, door = {"Value": {"type": kind}}, {"in": {"type": "group_input"}}
+    for source in (*SOURCES, "muted"):
+        use = {
+            "type": "group",
+            "group": "G",
+            "inputs": {"Value": link(source, value=True) if kind == "boolean" else link(source)},
+        }
+        nodes = {"muted": {"type": "constant", "number": 5, "mute": True}, "use": use}
+        if way == "in":
+            exit_ = {"out": {"type": "group_output", "outputs": {"Pose": link("sum")}}}
+            group = {
+                "inputs": port,
+                "outputs": {"Pose": {"type": "pose"}},
+                "nodes": door | readers(link("in")) | exit_,
+            }
+        else:
+            inner = {"type": "parameter", "name": source} if source in SOURCES else nodes["muted"]
+            exit_ = {"type": "group_output", "outputs": {"Value": link("own" if way == "out" else "in")}}
+            inputs = port if way == "out" or kind == "boolean" else {"Value": {"type": "integer"}}
+            group = {"inputs": inputs, "outputs": port, "nodes": door | {"own": inner, "out": exit_}}
+            nodes |= readers(link("use"))
+        tree = attach(rig, nodes, SOURCES, groups={"G": group})
+        before = location(rig, 6)
+        assert not messages(rig)
+        ungroup(tree, tree.nodes["use"])
+        assert location(rig, 6) == pytest.approx(before, abs=1e-5), source
+        assert not messages(rig)
+
+
+def test_ungrouping_keeps_an_unlinked_output_and_parameters_that_no_node_reads():
+    rig = add_rig()
+    add_ramp("Ramp", rig)
+    group = {
+        "outputs": {"Rate": {"type": "number", "default": 3}},
+        "parameters": {"teleport": {"type": "trigger"}},
+        "nodes": {"out": {"type": "group_output"}},
+    }
+    nodes = {"use": {"type": "group", "group": "G"}, "ramp": clip("Ramp", speed=link("use"))}
+    tree = attach(rig, nodes, groups={"G": group})
+    ungroup(tree, tree.nodes["use"])
+    assert location(rig, 6) == pytest.approx(15)
+    assert list(tree.definition().parameters) == ["teleport"]
+
+
+@pytest.mark.parametrize("names", [("off",), ("one", "two")])
+def test_grouping_leaves_each_pin_of_a_muted_node_its_own_value(names):
+    rig = add_rig()
+    add_ramp("Ramp", rig)
+    nodes = {"off": {"type": "constant", "data_type": "boolean", "mute": True}}
+    nodes |= {name: clip("Ramp", speed=link("off", value=rate)) for name, rate in (("one", 2), ("two", 0.5))}
+    tree = attach(rig, nodes | {"sum": {"type": "add", "base": link("one"), "additive": link("two")}})
+    use = grouped(tree, *names)
+    assert location(rig, 5) == pytest.approx(10)
+    ungroup(tree, use)
+    assert location(rig, 5) == pytest.approx(10)

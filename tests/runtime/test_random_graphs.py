@@ -77,10 +77,10 @@ def random_values(parameter, rng, number):
     }.get(parameter.type, lambda: rng.random() < 0.5)
 
 
-def random_player(seed, is_extreme=False):
+def random_player(seed, is_extreme=False, document=None):
     """Its parameters hold for a few frames and then jump."""
     rng = random.Random(seed)
-    definition = compile_graph(graph_from_json(random_document(seed)))
+    definition = compile_graph(graph_from_json(document or random_document(seed)))
     clips = {name: random_clip(name, rng) for name in (*ACTIONS, "own")}
     number = (lambda: rng.choice(EXTREMES)) if is_extreme else (lambda: rng.uniform(-1, 2))
     draws = [random_values(parameter, rng, number) for parameter in definition.parameters.values()]
@@ -156,6 +156,23 @@ def test_any_order_of_frames_gives_the_bits_of_playing(seed):
             shuffled.sent(frame, frame),
             shuffled.problems,
         ) == expected[frame]
+
+
+@pytest.mark.parametrize("seed", range(70, 80))
+def test_time_that_keeps_turning_round_leaves_the_pose_sound_in_any_order(seed):
+    document = random_document(seed)
+    output = next(node for node in document["nodes"].values() if node["type"] == "output")
+    number = next(name for name, each in document["parameters"].items() if each["type"] == "number")
+    document["nodes"] |= {
+        "rate": {"type": "expression", "expression": f"({number} - 0.6) * 3"},
+        "turning": {"type": "speed", "pose": output["pose"], "speed": {"link": "rate"}},
+    }
+    output["pose"] = {"link": "turning"}
+    played, jumping = (random_player(seed, document=document) for _ in range(2))
+    plans = [played.plan(frame) for frame in range(FRAMES)]
+    for frame in reversed(range(0, FRAMES, 5)):
+        assert_sound(plans[frame])
+        assert bits(jumping.plan(frame)) == bits(plans[frame])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
