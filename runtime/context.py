@@ -1,7 +1,7 @@
 """What the nodes of one rig share."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -10,6 +10,7 @@ import numpy as np
 
 from .clip import Clip
 from .ground import Ground
+from .names import spelled
 from .odometer import Odometer
 from .parameters import Parameter, Values
 from .pose import Layout, Pose
@@ -226,6 +227,11 @@ class Context:
         if self.rig.root_motion == "root_bone" and self.odometer.is_used:
             return self.ground.transform(self.odometer.state.total).inverted() @ placed
         return placed
+
+    def present_name(self, name: str, names: Collection[str]) -> str:
+        """A name as these have it, also if it is one that a bone once had."""
+        name = spelled(name, names)
+        return name if not name or name in names else self.skeleton.present_name(name)
 
     def bone_reader(self, bone: int) -> Callable[[], Transform]:
         """A function that gives a bone as Blender has evaluated it, in armature space. That is recorded."""

@@ -10,7 +10,6 @@ from . import rotations
 from .arrays import Floats, unit
 from .constraints import Dial
 from .humanoid import find_feet, find_hips, role
-from .names import spelled
 from .pose import LOCATION, Pose, quaternions
 from .problems import AnimGraphError, suggestion
 from .rigging import Rigging
@@ -28,7 +27,7 @@ class Ground:
     def __init__(self, skeleton: Skeleton, root_bone: str = "", up_axis: str = "") -> None:
         if not skeleton.bones:
             raise AnimGraphError("Root motion needs a rig with bones")
-        root_bone = spelled(root_bone, skeleton.index)
+        root_bone = skeleton.present_name(root_bone)
         if root_bone and root_bone not in skeleton.index:
             raise AnimGraphError(
                 f"The rig has no root bone '{root_bone}'{suggestion(root_bone, skeleton.index)}"
@@ -66,18 +65,18 @@ class Ground:
     def signature(self) -> Hashable:
         """Equal for rigs on which a clip moves alike."""
         bones = tuple(repr(vars(bone) | {"rest": None}) for bone in self.skeleton.bones)
-        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes()
+        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes(), tuple(self.dials.items())
 
     @cached_property
     def dials(self) -> dict[str, float]:
-        """The parent switches of a control rig as they usually are, with all following the root."""
+        """A control rig's switches. A parent switch that is not known is taken to follow the root."""
         root = self.skeleton.bones[self.root].name
         targets = (each for bone in self.skeleton.bones for c in bone.constraints for each in c.targets)
         return {
             weight.curve: float(np.argmax(weight.table))
             for name, weight in targets
             if name == root and isinstance(weight, Dial)
-        }
+        } | self.skeleton.dials
 
     @cached_property
     def from_armature(self) -> Transform:

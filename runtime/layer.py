@@ -98,7 +98,10 @@ def check_mask(node: Node, mask: Mapping[str, Any]) -> None:
 
 
 def _weights(mask: Mapping[str, Any], context: Context) -> Mapping[str, float]:
-    return weights_on(context.skeleton, mask) if JOINTS in mask else mask
+    table = weights_on(context.skeleton, mask) if JOINTS in mask else mask
+    known = {*_mask_names(context.layout), *context.rig.sliders}
+    present = {name: context.present_name(name, known) for name in table}
+    return {name if present[name] in table else present[name]: weight for name, weight in table.items()}
 
 
 def _mask_names(layout: Layout) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from . import rotations
 from .arrays import TINY, Floats, dot, length, unit
 from .constraints import Constraint
+from .names import find, spelled
 from .pose import Pose
 from .problems import AnimGraphError
 
@@ -37,10 +38,20 @@ class Bone:
 class Skeleton:
     """Bones in any order. Poses that go with it list them in the same order."""
 
-    def __init__(self, bones: Iterable[Bone], bone_map: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        bones: Iterable[Bone],
+        bone_map: Mapping[str, str] | None = None,
+        former_names: Mapping[str, str] | None = None,
+        dials: Mapping[str, float] | None = None,
+    ) -> None:
         self.bones = tuple(bones)
         #: The bone of each joint of a humanoid, where the user has said so. Empty if that is left to a guess.
         self.bone_map = dict(bone_map or {})
+        #: By each name that a bone once had and none has now, its present one.
+        self.former_names = dict(former_names or {})
+        #: The rig's own values of the properties that steer its constraints, as far as they are known.
+        self.dials = dict(dials or {})
         self.index = {bone.name: i for i, bone in enumerate(self.bones)}
         self.parents = [-1 if bone.parent is None else self.index[bone.parent] for bone in self.bones]
         self.rest = np.array([bone.rest for bone in self.bones], dtype=np.float64).reshape(-1, 4, 4)
@@ -60,7 +71,13 @@ class Skeleton:
 
     def matches(self, other: "Skeleton") -> bool:
         own, others = ([vars(bone) | {"rest": None} for bone in each.bones] for each in (self, other))
-        return own == others and self.bone_map == other.bone_map and np.array_equal(self.rest, other.rest)
+        notes = [(each.bone_map, each.former_names, each.dials) for each in (self, other)]
+        return own == others and notes[0] == notes[1] and np.array_equal(self.rest, other.rest)
+
+    def present_name(self, name: str) -> str:
+        """Of a bone that is given in another Unicode form or by a former name. Any other stays as it is."""
+        name = spelled(name, self.index)
+        return str(find(name, self.former_names, name))
 
     def ancestry(self, bone: int) -> list[int]:
         """The bone and its ancestors, root last."""

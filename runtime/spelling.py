@@ -14,9 +14,10 @@ def for_rig(field: Field[Any], value: Any, context: Context) -> Any:
     """A setting, with the bones and curves in it as a rig spells them."""
     layout = context.layout
     if isinstance(field, BoneList):
-        return tuple(spelled(name, layout.bones) for name in value)
+        return tuple(context.present_name(name, layout.bones) for name in value)
     if isinstance(field, BoneName | PairedName) and isinstance(value, str):
-        return spelled(value, layout.bones + layout.labels if isinstance(field, PairedName) else layout.bones)
+        names = layout.bones + layout.labels if isinstance(field, PairedName) else layout.bones
+        return context.present_name(value, names)
     return value
 
 

@@ -36,8 +36,9 @@ VISITED, LONG, SMALL_BUDGET = 10_000, 100_000, 8
 
 def crowd_scene(family: list[Any], count: int) -> tuple[Any, list[Any]]:
     scene, rigs = bpy.data.scenes.new("Crowd"), []
+    data = copies.unshareable(family)
     for _ in range(count):
-        twins = copies.copy_family(family)
+        twins, _ = copies.copy_family(family, data)
         rigs.append(twins[0])
         for obj in twins:
             scene.collection.objects.link(obj)

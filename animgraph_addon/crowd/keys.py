@@ -8,7 +8,7 @@ from ..scene import animation, takeover
 
 
 def take_keys(block: Any, early: int, is_own: Callable[[str], bool]) -> None:
-    """Its keys and strips come that much earlier, and nothing animates the data paths that are the copy's own."""
+    """Its keys and strips come that much earlier, and none of them animates what is the copy's own."""
     if takeover.is_taken(block):
         values = takeover.own_values(block)
         takeover.store_own_values(block, {at: value for at, value in values.items() if not is_own(at[0])})

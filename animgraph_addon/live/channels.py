@@ -11,7 +11,6 @@ from ...runtime import Clip, Definition, Layout
 from ...runtime.nodes.mirror import Mirror
 from ...runtime.sides import other_side
 from ..scene import armature, bakes, inheritance, takeover
-from ..scene.bone_renames import follow_renames
 from ..scene.members import curve_label, curves_labelled, mask_name, split_curve_name
 from ..scene.paths import Slider, custom_property
 
@@ -57,7 +56,6 @@ def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
 def take_over(
     members: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
 ) -> None:
-    follow_renames(members[0])
     addresses = list(map(split_curve_name, curves))
     for index, block in enumerate(members):
         written = {address for member, address in addresses if member == index}

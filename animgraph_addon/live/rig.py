@@ -37,6 +37,7 @@ from ...runtime.probes import Reading
 from ...runtime.problems import listing
 from ..scene import animation, armature, overrides, parameters, placement, takeover
 from ..scene.actions import find_action
+from ..scene.bone_renames import follow_renames
 from ..scene.library import ClipLibrary
 from ..scene.members import curve_label, slider_names, split_curve_name
 from ..scene.settings import root_motion_of, scene_rate
@@ -349,6 +350,7 @@ class LiveRig:
 
     def _follow_renames(self) -> None:
         """Of the rig's bones, and of objects that the graph points at."""
+        follow_renames(self.obj)
         if not self.is_running:
             return
         graph, before = self.obj.animgraph.graph, self.layout.bones

@@ -9,7 +9,12 @@ from bpy.types import Object
 from ...runtime import Bone, Skeleton, rotations
 from ...runtime.clip import TRANSFORMS, rotation_property
 from ...runtime.names import spelled
+from . import animation
 from .constraints import ConstraintReader
+from .former_names import former_names
+from .members import split_curve_name
+from .paths import Slider
+from .takeover_record import own_values
 
 #: How Rigify and the rigs that follow it name the bones that are not for animators.
 _MECHANISM = ("MCH-", "ORG-", "DEF-", "VIS_")
@@ -38,13 +43,29 @@ def read_skeleton(rig: Object) -> Skeleton:
         )
         for posed in pose_bones(rig)
     ]
-    return Skeleton(bones, stored_map(rig.data) if bones else {})
+    if not bones:
+        return Skeleton(bones)
+    return Skeleton(bones, stored_map(rig.data), former_names(rig.data), _dials(rig, bones))
+
+
+def _dials(rig: Any, bones: list[Bone]) -> dict[str, float]:
+    """As they are on the Start Frame. A driven one would depend on the frame that is shown."""
+    names = {dial.curve for bone in bones for each in bone.constraints for dial in each.dials()}
+    if not (names and rig.is_property_set("animgraph")):
+        return {}
+    driven, curves, own, found = animation.indirect(rig), animation.active_curves(rig), own_values(rig), {}
+    for name in sorted(names):
+        if (at := split_curve_name(name)[1]) not in driven:
+            keyed = curves[at].evaluate(rig.animgraph.start_frame) if at in curves else None
+            found[name] = float(own.get(at, Slider(at).get(rig) or 0.0) if keyed is None else keyed)
+    return found
 
 
 def stored_map(data: Any) -> dict[str, str]:
     """An armature's bone map. Empty unless it has been given one."""
     rows = data.animgraph.bone_map if data.is_property_set("animgraph") else ()
-    return {row.name: spelled(row.bone, data.bones.keys()) for row in rows if row.bone}
+    names, former = data.bones.keys(), former_names(data)
+    return {row.name: former.get(row.bone) or spelled(row.bone, names) for row in rows if row.bone}
 
 
 def read_bone(bone: Any) -> Bone:

@@ -11,7 +11,7 @@ import numpy as np
 from .. import versions
 from . import ownership
 from .animation import strips
-from .paths import custom_property, split_bone
+from .former_names import remember, renamed_path
 from .takeover_record import own_values, record_of, store_own_values
 
 #: By name and in their order, a digest of where each bone rests, or None if that is not known.
@@ -24,9 +24,10 @@ def follow_renames(rig: Any) -> list[Any]:
         return []
     if record_of(rig).bones == (text := json.dumps(now := _bones(rig))):
         return []
-    if not _renames(_earlier_bones(rig), now):
+    if not (renames := _renames(_earlier_bones(rig), now)):
         record_of(rig).bones = text
         return []
+    remember(rig.data, renames)
     # Rigs that share the armature may share actions too, in which two names must be swapped only once.
     used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
     rigs = [obj for obj in used if obj.data == rig.data]
@@ -40,9 +41,11 @@ def follow_renames(rig: Any) -> list[Any]:
         if record.pose:
             pose = json.loads(record.pose)
             record.pose = json.dumps({renames.get(name, name): each for name, each in pose.items()})
-        store_own_values(obj, {(_renamed(at[0], renames), at[1]): v for at, v in own_values(obj).items()})
+        store_own_values(obj, {(renamed_path(at[0], renames), at[1]): v for at, v in own_values(obj).items()})
         if silenced := obj.animgraph.silenced:
-            obj.animgraph.silenced = json.dumps([_renamed(path, renames) for path in json.loads(silenced)])
+            obj.animgraph.silenced = json.dumps(
+                [renamed_path(path, renames) for path in json.loads(silenced)]
+            )
         record.bones = text
     return changed
 
@@ -102,22 +105,17 @@ def _held(rig: Any) -> Iterator[tuple[Any, str]]:
 
 def _rename_in(action: Any, slot: str, renames: Mapping[str, str]) -> bool:
     curves = [
-        c for c in versions.fcurves(action, slot) or () if _renamed(c.data_path, renames) != c.data_path
+        c for c in versions.fcurves(action, slot) or () if renamed_path(c.data_path, renames) != c.data_path
     ]
     if not curves:
         return False
     with ownership.amending(action):
         groups = {curve.group: curve.group.name for curve in curves if curve.group}
         for curve in curves:
-            curve.data_path = _renamed(curve.data_path, renames)
+            curve.data_path = renamed_path(curve.data_path, renames)
         # In two steps, as Blender would number a name that another group still has.
         for prefix in (".", ""):
             for group, name in groups.items():
                 group.name = prefix + renames.get(name, name)
     action.update_tag()
     return True
-
-
-def _renamed(path: str, renames: Mapping[str, str]) -> str:
-    bone, _ = split_bone(path) or ("", "")
-    return path.replace(custom_property(bone), custom_property(renames[bone]), 1) if bone in renames else path

@@ -12,6 +12,7 @@ from ...runtime.retarget import Build
 from ...runtime.retarget.bone_map import ALL_JOINTS
 from . import armature, placement
 from .armature import stored_map as stored_map
+from .former_names import former_names
 from .members import split_curve_name
 
 
@@ -47,7 +48,7 @@ def of_rig(rig: Any) -> Build:
 def of_source(data: Any) -> Build:
     modes, skeleton = (
         json.loads(data.animgraph.rotation_modes or "{}"),
-        Skeleton(map(armature.read_bone, data.bones)),
+        Skeleton(map(armature.read_bone, data.bones), former_names=former_names(data)),
     )
     own = tuple(modes.get(name, "QUATERNION") for name in skeleton.index)
     return Build(f"skeleton '{data.name}'", skeleton, own, stored_map(data), data.animgraph.unit)

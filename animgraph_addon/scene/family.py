@@ -47,7 +47,7 @@ def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict
     """If an object hangs under one of these rigs: by each of the others, its one copy of that object."""
     carriers = set(rigs)
 
-    def place(obj: Any) -> tuple[Any, list[tuple[str, ...]]]:
+    def place(obj: Any) -> tuple[Any, list[tuple[str, str, str]]]:
         steps = []
         while obj and obj not in carriers:
             stem = _ADDED_TO_NAME[is_copy(obj)].sub("", obj.name)

@@ -1,13 +1,16 @@
 """The clips of the open file, as each rig needs them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from ...runtime import AnimGraphError, Clip
+from ...runtime.clip import Channel
+from ...runtime.names import find
 from ...runtime.retarget import Build, fits, retarget
 from . import actions, builds, solving
+from .former_names import former_names, renamed_path
 from .members import curve_name, split_curve_name
 from .paths import spelled_for
 from .solving_again import solve_again
@@ -89,27 +92,29 @@ class ClipLibrary:
 
 
 def _spelled(entry: _Entry, clip: Clip | str, members: Sequence[Any]) -> Clip | str:
-    """With its shape keys and custom properties in the Unicode form that a rig has them in."""
+    """With its shape keys and custom properties in a rig's Unicode form, and its bones' present names."""
     if isinstance(clip, str):
         return clip
-    names = {}
-    for name in (each.target for each in clip.channels if not (each.target.isascii() or each.property)):
+    names, renamed = {}, _renamed(clip, former_names(members[0].data) if members[0].pose else {})
+    for name in (each.target for each in renamed.channels if not (each.target.isascii() or each.property)):
         member, (path, index) = split_curve_name(name)
         if (own := curve_name(member, (spelled_for(members[member], path), index))) != name:
             names[name] = own
-    if not names:
+    if not names and renamed is clip:
         return clip
-    channels = tuple(each._replace(target=names.get(each.target, each.target)) for each in clip.channels)
-    return entry.retargeted.setdefault((channels, clip), replace(clip, channels=channels))
+    channels = tuple(each._replace(target=names.get(each.target, each.target)) for each in renamed.channels)
+    return entry.retargeted.setdefault((channels, clip), replace(renamed, channels=channels))
 
 
 def _plays_as_it_is(clip: Clip, source: Build, target: Build, is_solved: bool) -> bool:
     """Keys that needed constraints need them on the target too."""
-    return fits(clip, source.spelled_as(target), target) and (not is_solved or target.rigging.is_constrained)
+    former = target.skeleton.former_names
+    is_alike = fits(_renamed(clip, former), source.spelled_as(target, former), target)
+    return is_alike and (not is_solved or target.rigging.is_constrained)
 
 
 def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) -> Clip | str:
-    settings = action.animgraph
+    settings, clip = action.animgraph, _renamed(clip, source.skeleton.former_names)
     if _plays_as_it_is(clip, source, target, bool(solved)):
         return clip
     if solved and solving.is_outdated(action):
@@ -121,6 +126,29 @@ def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) 
     try:
         if isinstance(solved, str):
             return solved
+        solved = solved and _renamed(solved, source.skeleton.former_names)
         return retarget(clip, source.spelled_as(target), target, settings.keep_distances, solved)
     except AnimGraphError as fault:
         return str(fault)
+
+
+def _renamed(clip: Clip, former: Mapping[str, str]) -> Clip:
+    """The clip itself if it has none of these names. Keys under a bone's present name win."""
+    if not former:
+        return clip
+    taken = {*clip.channels, *clip.muted}
+
+    def renamed(channel: Channel) -> Channel:
+        if channel.property:
+            target = find(channel.target, former, channel.target)
+        else:
+            member, (path, index) = split_curve_name(channel.target)
+            target = curve_name(member, (renamed_path(path, former), index))
+        if (new := channel._replace(target=target)) in taken:
+            return channel
+        taken.add(new)
+        return new
+
+    channels, muted = tuple(map(renamed, clip.channels)), tuple(map(renamed, clip.muted))
+    is_same = (channels, muted) == (clip.channels, clip.muted)
+    return clip if is_same else replace(clip, channels=channels, muted=muted)

@@ -228,6 +228,7 @@ class AnimGraphSkeleton(PropertyGroup):
         update=_map_changed,
     )
     rotation_modes: props.StringProperty(description="Of the bones of a skeleton that clips came with")
+    former_names: props.StringProperty(description="By the names that bones once had, their present ones")
 
 
 class AnimGraphCompanion(PropertyGroup):

@@ -60,9 +60,10 @@ class Build:
     def rigging(self) -> Rigging:
         return Rigging(self.skeleton)
 
-    def spelled_as(self, other: "Build") -> "Build":
-        """With the names that both have in the other's Unicode form."""
+    def spelled_as(self, other: "Build", former: Mapping[str, str] | None = None) -> "Build":
+        """With the names that both have in the other's Unicode form, and with `former` ones replaced."""
         names = {name: spelled(name, other.skeleton.index) for name in self.skeleton.index}
+        names |= {old: new for old, new in (former or {}).items() if old in names and new not in names}
         if all(name == form for name, form in names.items()) or len(set(names.values())) < len(names):
             return self
         bones = (

@@ -9,7 +9,18 @@ import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
 from support.graphs import clip, link
 from support.rigs import RIG_PLACE, add_pair, constrain, control, random_clip
-from support.scenes import add_action, add_face, add_ramp, add_rig, attach, go, matrices, messages
+from support.scenes import (
+    add_action,
+    add_face,
+    add_ramp,
+    add_rig,
+    attach,
+    go,
+    keys,
+    matrices,
+    messages,
+    reopen,
+)
 
 COPY = {"type": "copy_bone_with_offset", "bone_to_copy": "target", "bone_to_modify": "owner"}
 LOOK = {"type": "look_at", "bone_to_modify": "owner", "look_at_space": "bone", "look_at_bone": "target"}
@@ -117,30 +128,37 @@ def test_nodes_and_masks_follow_a_renamed_bone(mode):
     assert not messages(rig)
 
 
-def test_a_shared_graph_flags_a_renamed_bone_until_all_its_rigs_agree():
+def test_a_shared_graph_keeps_the_old_name_and_serves_both_until_all_its_rigs_agree():
     rig, other = add_rig(), add_rig("Other")
     animgraph.attach(other, tree := masked_look(rig))
-    rig.data.bones["knee"].name = "shin"
-    go(5)
-    assert {problem.node for problem in animgraph.problems(rig) if "'knee'" in problem.message} == {
-        "look",
-        "mask",
-    }
-    assert not messages(other)
-    other.data.bones["knee"].name = "shin"
-    go(6)
-    assert named(tree) == ("shin", "shin")
-    assert not messages(rig) + messages(other)
+    before = matrices(rig, 5)
+    for renamed, name in ((rig, "knee"), (other, "shin")):
+        renamed.data.bones["knee"].name = "shin"
+        assert np.array_equal(matrices(rig, 5), before) and np.array_equal(matrices(other), before)
+        assert named(tree) == (name, name)
+        assert not messages(rig) + messages(other)
 
 
-def test_a_clip_flags_a_renamed_bone_that_it_no_longer_finds():
+@pytest.mark.parametrize("made_for", ["nothing", "the rig", "a copy"])
+@pytest.mark.parametrize("is_live", [True, False])
+def test_a_clip_goes_on_moving_a_renamed_bone_and_is_not_changed(tmp_path, made_for, is_live):
     rig = add_rig()
+    rig.pose.bones["hip"]["grip"] = 0.0
     masked_look(rig)
-    rig.data.bones["hip"].name = "pelvis"
-    go(5)
-    assert [(problem.node, "hip" in problem.message) for problem in animgraph.problems(rig)] == [
-        ("clip", True)
-    ]
+    ramp = add_action("", rig, {'pose.bones["hip"]["grip"]': {0: 0, 10: 1}}, action=bpy.data.actions["Ramp"])
+    ramp.animgraph.skeleton = {"the rig": rig.data, "a copy": rig.data.copy()}.get(made_for)
+    before, source, grip = matrices(rig, 5), keys(ramp), rig.pose.bones["hip"]["grip"]
+    for old, new in (("hip", "pelvis"), ("pelvis", "waist"), ("waist", "hip")):
+        go(1)
+        rig.animgraph.enabled = is_live
+        rig.data.bones[old].name = new
+        rig.animgraph.enabled = True
+        for _ in range(2):
+            assert np.array_equal(matrices(rig, 5), before) and not messages(rig)
+            assert rig.pose.bones[new]["grip"] == grip > 0
+            reopen(tmp_path)
+            rig = bpy.data.objects["Rig"]
+    assert keys(bpy.data.actions["Ramp"]) == source
 
 
 def test_undo_takes_a_rename_back_in_the_graph_too():

@@ -325,3 +325,25 @@ def test_feet_stand_on_ground_that_changes_shape_and_the_report_measures_against
     assert late - early == pytest.approx(0.4, abs=0.002) and not messages(rig)
     attach(rig, {"idle": clip("Idle")})
     assert animgraph.quality(rig, ground="Ground").penetration.value == pytest.approx(0.4, abs=0.01)
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_a_clips_feet_are_measured_with_the_rigs_switches_as_they_are_set(is_keyed):
+    rig = animgraph.add_demo()
+    rig["free"] = 0.0
+    for leg in (each for each in rig.pose.bones if each.name.startswith(("thigh", "shin"))):
+        lock = leg.constraints.new("LIMIT_ROTATION")
+        lock.use_limit_x, lock.owner_space = True, "LOCAL"
+        driver = lock.driver_add("influence").driver
+        driver.expression, target = "1 - var", driver.variables.new().targets[0]
+        target.id, target.data_path = rig, '["free"]'
+    walk = clip("Walk", root_horizontal=True, root_source="feet")
+    attach(rig, {"walk": walk, "out": {"type": "output", "pose": link("walk"), "root_motion": "object"}})
+    go(2)
+    rig["free"] = 1.0
+    if is_keyed:
+        rig.keyframe_insert('["free"]', frame=1)
+    rig.update_tag()
+    fps = bpy.context.scene.render.fps
+    start, end = (world_matrices(rig, frame)[0, :3, 3] for frame in (1, 1 + 2 * fps))
+    assert math.dist(start, end) == pytest.approx(2 * WALK, rel=0.02)
