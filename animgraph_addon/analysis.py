@@ -15,14 +15,17 @@ from ..runtime.loops import Loop, best_loop
 from ..runtime.names import normal
 from ..runtime.nodes.clip import ClipNode
 from ..runtime.reel import BEGIN, END
+from ..runtime.seams import closed_curve
 from . import notices, versions
 from .editor.sockets import is_fed
 from .live.session import scene_of, session
 from .scene import armature, ownership, placement
+from .scene.actions import bone_channel, choose_slots, clip_curves, is_rig_path
+from .scene.animation import address_of
 from .scene.digests import part_digest
 from .scene.keys import write_curve
 from .scene.members import find_members, split_curve_name
-from .scene.paths import bone_property
+from .scene.paths import Slider, bone_property
 
 
 def _contact(marker: str) -> str:
@@ -105,10 +108,32 @@ class Subject:
                     write_curve(
                         made, slot, bone_property(bone.name, name), part, frames, column, group=bone.name
                     )
+        self._loop_sliders(action, made, range(loop.first, loop.last + 1))
         for name, frame in clip.markers:
             if loop.first <= frame < loop.last:
                 made.pose_markers.new(name).frame = int(frame) - loop.first
         return made, loop
+
+    def _loop_sliders(self, action: Any, made: Any, frames: range) -> None:
+        """The properties and shape keys that a clip has beside its bones."""
+        members = find_members([self.rig])[self.rig]
+        for index, curve in clip_curves(action, choose_slots(action, members)[0]):
+            member, address = members[index], address_of(curve)
+            if bone_channel(curve) or not (index or is_rig_path(curve.data_path)):
+                continue
+            values = np.array(list(map(curve.evaluate, frames)))
+            is_held = isinstance(Slider(address).get(member), int) or all(
+                key.interpolation == "CONSTANT" for key in curve.keyframe_points
+            )
+            slot, times = versions.ensure_slot(made, member), np.arange(len(frames))
+            write_curve(
+                made,
+                slot,
+                *address,
+                times,
+                closed_curve(values, is_held),
+                "CONSTANT" if is_held else "LINEAR",
+            )
 
     def place_samples(self, node: Any) -> list[str]:
         """Put a blend space's Clips at their speeds, in the world's units. Returns their names."""

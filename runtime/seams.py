@@ -63,6 +63,12 @@ def closed(poses: Pose, seconds: Floats, after_start: Pose, after_end: Pose, ste
     return Pose(data, poses.layout)
 
 
+def closed_curve(values: Floats, is_held: bool = False) -> Floats:
+    """Evenly spaced values whose last becomes the first. The gap is spread, unless they switch in steps."""
+    spread = values if is_held else values - (values[-1] - values[0]) * np.linspace(0, 1, len(values))
+    return np.append(spread[:-1], values[0])
+
+
 def measure(poses: Pose, seconds: Floats, was: Gap, unit: float) -> Seam:
     """`unit` is the length in the world of one of the poses' units."""
     steps, turns = np.diff(seconds)[:, None, None], poses.rotation

@@ -96,7 +96,7 @@ def _names_of(member: Any) -> set[str]:
 def _fit(action: Action, slot: str, member: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
     count = 0
     for curve in playing(action, slot):
-        if member.id_type == "KEY" or _is_rig_path(curve.data_path):
+        if member.id_type == "KEY" or is_rig_path(curve.data_path):
             count += (
                 paths.Slider((paths.spelled_for(member, curve.data_path), curve.array_index)).get(member)
                 is not None
@@ -112,12 +112,12 @@ def bone_channel(curve: FCurve) -> Channel | None:
     return Channel(bone, name, curve.array_index) if is_transform else None
 
 
-def _is_rig_path(path: str) -> bool:
+def is_rig_path(path: str) -> bool:
     """A clip poses bones and sets custom properties. It never moves the object."""
     return path.startswith(("pose.bones[", '["'))
 
 
-def _curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
+def clip_curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
     for member, slot in enumerate(slots):
         if slot is not None:
             for curve in playing(action, slot):
@@ -127,13 +127,13 @@ def _curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
 
 def _channel(member: int, curve: FCurve) -> Channel | None:
     path, index = curve.data_path, curve.array_index
-    if member == 0 and not _is_rig_path(path):
+    if member == 0 and not is_rig_path(path):
         return None
     return bone_channel(curve) or Channel(curve_name(member, (path, index)))
 
 
 def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[str, ...] = ()) -> Clip:
-    curves = [(member, curve, *keys_of(curve)) for member, curve in _curves(action, slots)]
+    curves = [(member, curve, *keys_of(curve)) for member, curve in clip_curves(action, slots)]
     for _, curve, times, values in curves:
         require_finite(action, curve, times, values)
     all_times = np.concatenate([times for _, _, times, _ in curves] or [np.empty(0)])
@@ -163,6 +163,6 @@ def fingerprint(action: Action, slots: Slots) -> bytes:
     manual_range = action.use_frame_range and (action.frame_start, action.frame_end)
     markers = [(marker.name, marker.frame) for marker in action.pose_markers]
     digest = hashlib.blake2b(repr((action.name, manual_range, markers)).encode())
-    for _, curve in _curves(action, slots):
+    for _, curve in clip_curves(action, slots):
         digest.update(b"".join(signature(curve)))
     return digest.digest()

@@ -12,7 +12,20 @@ from animgraph.animgraph_addon.analysis import Subject
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.scene.keys import write_curve
 from support.graphs import blend, clip, link
-from support.scenes import add_ramp, add_rig, attach, difference, keys, matrices, open_rig, play
+from support.scenes import (
+    add_action,
+    add_face,
+    add_ramp,
+    add_rig,
+    attach,
+    curve,
+    difference,
+    go,
+    keys,
+    matrices,
+    open_rig,
+    play,
+)
 
 ops = bpy.ops.animgraph
 
@@ -73,10 +86,10 @@ def test_a_loop_is_found_in_a_longer_take_and_its_seam_is_closed(rig):
     walk, take = bpy.data.actions["Walk"], bpy.data.actions.new("Take")
     (start, end), slot = walk.frame_range, versions.ensure_slot(take, rig)
     frames, take.animgraph.frame_rate = np.arange(2.5 * (end - start)), walk.animgraph.frame_rate
-    for curve in versions.all_fcurves(walk):
-        values = np.array([curve.evaluate(start + frame % (end - start)) for frame in frames])
-        values += frames * 0.002 * (curve.data_path == 'pose.bones["head"].rotation_quaternion')
-        write_curve(take, slot, curve.data_path, curve.array_index, frames, values)
+    for each in versions.all_fcurves(walk):
+        values = np.array([each.evaluate(start + frame % (end - start)) for frame in frames])
+        values += frames * 0.002 * (each.data_path == 'pose.bones["head"].rotation_quaternion')
+        write_curve(take, slot, each.data_path, each.array_index, frames, values)
     tree, before = attach(rig, {"take": clip("Take")}), keys(take)
     ops.make_loop(tree=tree.name, node="take")
     loop = tree.nodes["take"].settings.action
@@ -86,6 +99,24 @@ def test_a_loop_is_found_in_a_longer_take_and_its_seam_is_closed(rig):
         play(rig, action)
         seams.append(difference(matrices(rig, 0), matrices(rig, end - start))[0])
     assert seams[0] > 3 and seams[1] < 0.01
+
+
+def test_a_loop_has_the_properties_and_shape_keys_of_its_clip(rig):
+    walk, face = bpy.data.actions["Walk"], add_face(rig)
+    start, end = walk.frame_range
+    rig["grip"], rig["stance"] = 0.0, 0
+    rising = {start: 0.2, (start + end) / 2: 0.9, end: 0.4}
+    add_action("", rig, {'["grip"]': rising, '["stance"]': {start: 2, end: 2}}, action=walk)
+    if versions.HAS_SLOTS:
+        add_action("", face, {'key_blocks["Smile"].value': rising}, action=walk)
+    made, loop = Subject(rig).make_loop(walk, 0.5)
+    attach(rig, {"loop": clip(made.name)})
+    source, length = curve(walk, '["grip"]').evaluate, loop.last - loop.first
+    for frame in (0, length // 2, length - 1):
+        go(1 + frame * bpy.context.scene.render.fps / made.animgraph.frame_rate)
+        gap = (source(loop.last) - source(loop.first)) * frame / length
+        assert rig["grip"] == pytest.approx(source(loop.first + frame) - gap, abs=1e-4) and rig["stance"] == 2
+        assert face.key_blocks["Smile"].value == pytest.approx(rig["grip"] * versions.HAS_SLOTS, abs=1e-4)
 
 
 @pytest.mark.parametrize("operator", ["mark_contacts", "make_loop"])
