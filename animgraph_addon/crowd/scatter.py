@@ -66,7 +66,8 @@ def scatter(collection: Any) -> Work[Crowd]:
         for block, source in zip(member.blocks, character.blocks, strict=True):
             block.name = f"{collection.name} {place + 1:03} {source.name}"
         for rig in filter(is_enabled, member.objects):
-            takeover.record_of(rig).own_action.name = f"{rig.name} Parameters"
+            if action := takeover.record_of(rig).own_action:
+                action.name = f"{rig.name} Parameters"
     for layer in scene.view_layers:
         layer.update()
         for obj in set(layer.objects.selected).intersection(o for m in members.values() for o in m.objects):

@@ -8,6 +8,7 @@ from bpy.types import Operator
 from ...runtime import AnimGraphError
 from ...runtime.nodes.montage import PLAY, STOP, parameter_of
 from .. import api
+from ..api.arguments import keyable
 from ..bake import bake, clear_bake
 from ..bake.options import options_of
 from ..live.session import session
@@ -141,8 +142,7 @@ class ANIMGRAPH_OT_adopt_keys(LiveRigCommand, Operator):
     bl_label = "Use Earlier Action as Own Keys"
 
     def run(self, context: Any) -> None:
-        rig = rig_of(context.object)
-        session.rig(rig)
+        rig = keyable(session.rig(rig_of(context.object)))
         if not takeover.has_aside_keys(rig):
             raise AnimGraphError(f"Rig '{rig.name}' played no action before the graph")
         takeover.inherit_keys(rig, lambda path: path.startswith("pose.bones["))

@@ -1,5 +1,12 @@
-"""A long run of random edits raises nothing, and leaves the poses that a fresh process gives."""
+"""Random edits and operators raise nothing, lose none of the user's work, and leave a fresh process's poses.
 
+Each seed is a shard of its own. This makes 20,000 edits:
+
+    export ANIMGRAPH_SEEDS="$(seq 20)" ANIMGRAPH_EDITS=1000
+    python scripts/dev.py test tests/addon/test_random_edits.py
+"""
+
+import json
 import os
 
 import bpy
@@ -8,17 +15,17 @@ import pytest
 
 from support.processes import ROOT, python
 
-#: Set ANIMGRAPH_SEEDS to '1 2 3' for other runs.
 SEEDS = os.environ.get("ANIMGRAPH_SEEDS", "0").split()
-#: The suite has time for the whole run on the version that has the fewest other tests.
-COUNT = int(os.environ.get("ANIMGRAPH_EDITS", 2000 if bpy.app.version < (4, 3) else 400))
+#: For each seed. These are enough for every operator to come up.
+COUNT = int(os.environ.get("ANIMGRAPH_EDITS", 400))
 #: Has the C library fill all memory that is freed.
 FILLING = {"MALLOC_PERTURB_": "1", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 EDITING = """
-    import sys, animgraph
+    import json, sys, warnings, animgraph
     from support.random_edits import Editor
     animgraph.register()
-    print(Editor(int(sys.argv[1]), sys.argv[2]).run(int(sys.argv[3])))
+    warnings.simplefilter("ignore", UserWarning)
+    print(json.dumps(Editor(int(sys.argv[1]), sys.argv[2]).run(int(sys.argv[3]))))
 """
 FRESH = """
     import sys, bpy, numpy, pathlib, animgraph
@@ -31,11 +38,15 @@ FRESH = """
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_edits_leave_the_pose_of_a_fresh_process(tmp_path, seed):
+def test_random_edits_lose_nothing_and_leave_the_pose_of_a_fresh_process(tmp_path, seed):
     """In a process of its own, in which freed memory is filled so that a stale reference shows."""
     paths = os.pathsep.join(map(str, (ROOT.parent, ROOT / "tests", os.environ.get("PYTHONPATH", ""))))
-    done = python(EDITING, seed, tmp_path, COUNT, env={"PYTHONPATH": paths} | FILLING)
-    print(done.stdout.splitlines()[-1])
+    done = python(EDITING, seed, tmp_path, COUNT, timeout=COUNT, env={"PYTHONPATH": paths} | FILLING)
+    print(line := next(line for line in done.stdout.splitlines() if line.startswith('{"tried"')))
+    summary, registered = json.loads(line), set(dir(bpy.ops.animgraph))
+    assert set(summary["tried"]) == registered
+    assert len(summary["finished"]) > 0.8 * len(registered)
+    assert {"key", "marker", "named"} <= set(summary["work"])
     python(FRESH, tmp_path, env={"PYTHONPATH": paths})
     files = sorted(tmp_path.glob("check*.blend"))
     moving = 0

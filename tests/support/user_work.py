@@ -1,0 +1,98 @@
+"""Work that a user does by hand, each piece of which can be told from all else in the file."""
+
+import bpy
+import numpy as np
+
+from animgraph.animgraph_addon import versions
+from animgraph.animgraph_addon.scene.curves import key_array
+
+from .rigs import add_empty
+from .scenes import add_action, bone, play
+
+#: Only a hand puts a key this far between two frames, or a marker beyond this frame.
+_BETWEEN, _LATE = 0.375, 1000
+
+
+def inventory():
+    """The work that saving the file would keep."""
+    found = set()
+    for action in (action for action in bpy.data.actions if action.users):
+        curves = versions.all_fcurves(action)
+        keys = np.concatenate([[], *(key_array(curve.keyframe_points, "co") for curve in curves)])
+        found |= {("key", value) for value in keys[1::2][keys[::2] % 1 == _BETWEEN].tolist()}
+        found |= {("marker", m.name, m.frame) for m in action.pose_markers if m.frame > _LATE}
+        found |= {("named", action.name)} if action.name.startswith("Mine") else set()
+    for obj in bpy.context.scene.objects:
+        if obj.name.startswith("Mine"):
+            found.add(("named", obj.name, obj.type, obj.parent is not None, obj.parent_bone))
+    for text in bpy.data.texts:
+        found |= {("note", line) for line in text.as_string().splitlines() if line.startswith("Mine")}
+    return found
+
+
+class UserWork:
+    """A part of the `Editor`. `number` is that of the edit."""
+
+    def hand_value(self):
+        return self.random.randrange(12) + _BETWEEN, 0.25 + self.number / 2**16
+
+    def any_action(self):
+        """Mostly one that AnimGraph has made."""
+        actions = [action for action in bpy.data.actions if action.users]
+        made = [action for action in actions if action.animgraph_stamp]
+        return self.pick(self.pick([actions, made or actions, made or actions]))
+
+    def hand_key(self):
+        rig, action = self.pick(self.rigs()), self.any_action()
+        paths = ("location", ".value", '["x"]')
+        curves = [curve for curve in versions.all_fcurves(action) if curve.data_path.endswith(paths)]
+        if curve := self.pick(self.pick([curves, [c for c in curves if c.data_path[0] != "p"] or curves])):
+            frame, value = self.hand_value()
+            if all(key.co.x != frame for key in curve.keyframe_points):
+                curve.keyframe_points.insert(frame, value)
+        action.update_tag()
+        rig.update_tag()
+
+    def hand_marker(self):
+        name = self.pick(["contact.sword", "contact.L:begin", "Hit"])
+        self.any_action().pose_markers.new(name).frame = _LATE + self.number
+
+    def hand_name(self):
+        """Of what is there, or of a copy of it."""
+        if self.random.random() < 0.6:
+            action = self.any_action()
+            if self.random.random() < 0.3:
+                action = action.copy()
+                action.use_fake_user = True
+            action.name = action.name if action.name.startswith("Mine") else f"Mine {self.number}"
+        else:
+            self.select(self.pick(self.characters()))
+            bpy.ops.object.duplicate(linked=self.random.random() < 0.5)
+            bpy.context.object.name = f"Mine {self.number}"
+
+    def hand_prop(self):
+        prop, rig = add_empty(f"Mine {self.number}"), self.pick(self.characters())
+        prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", self.pick(rig.data.bones.keys())
+
+    def hand_action(self):
+        """A path with a bone's keys, in a strip or as the active action, or else a strip of any action."""
+        rig, chance = self.pick(self.characters()), self.random.random()
+        data, (frame, value) = rig.animation_data_create(), self.hand_value()
+        if chance < 0.3:
+            action = self.any_action()
+        else:
+            moves = {"location": {-1: 0, 20: 1}, bone(rig.pose.bones[1].name): {frame: value}}
+            action = add_action("Shot", rig, moves)
+        if chance > 0.6 and not rig.animgraph.enabled:
+            if data.action:
+                data.action.use_fake_user |= data.action.users == 1
+            play(rig, action)
+        elif versions.HAS_SLOTS or action.id_root == "OBJECT":
+            if len(data.nla_tracks) < 3:
+                data.nla_tracks.new().strips.new("Strip", 1, action)
+            else:
+                action.use_fake_user = True
+
+    def hand_note(self):
+        if text := self.pick(bpy.data.texts):
+            text.from_string(f"Mine {self.number}\n{text.as_string()}")
