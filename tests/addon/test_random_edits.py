@@ -17,7 +17,7 @@ from support.processes import ROOT, python
 
 SEEDS = os.environ.get("ANIMGRAPH_SEEDS", "0").split()
 #: For each seed. These are enough for every operator to come up.
-COUNT = int(os.environ.get("ANIMGRAPH_EDITS", 400))
+COUNT = int(os.environ.get("ANIMGRAPH_EDITS", 500))
 #: Has the C library fill all memory that is freed.
 FILLING = {"MALLOC_PERTURB_": "1", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 EDITING = """

@@ -1,5 +1,6 @@
 """Running every operator, with a selection and arguments that mostly make sense."""
 
+import csv
 import json
 import struct
 from contextlib import suppress
@@ -32,11 +33,12 @@ _NODES = {
 }
 #: What an operator needs to have been run before it.
 _AFTER = {
-    **dict.fromkeys(("remove_take", "store_take_keys", "load_take_keys"), "add_take"),
+    **dict.fromkeys(("remove_take", "store_take_keys"), "add_take"),
     **dict.fromkeys(("bake_takes", "export_takes"), "add_take"),
     **dict.fromkeys(("scatter", "add_variation"), "add_crowd"),
     **{f"remove_{each}": f"add_{each}" for each in ("set", "port", "mask_bone", "variation", "choice")},
     "move_port": "add_port",
+    "load_take_keys": "store_take_keys",
     "unbind_key": "bind_key",
     "import_bone_map": "export_bone_map",
     "clear_bake": "bake",
@@ -46,7 +48,6 @@ _AFTER = {
 
 def write_files(folder):
     """Those that the importers read."""
-    (folder / "keys.csv").write_text("frame,x\n1,0\n9,1\n")
     (folder / "graph.json").write_text(json.dumps(document({"clip": clip("A")})))
     joint = "ROOT hips { OFFSET 0 0 0 CHANNELS 3 Xposition Yposition Zposition End Site { OFFSET 0 1 0 } }"
     rows = joint.replace("{ ", "\n{\n").replace(" }", "\n}").replace(" CH", "\nCH").replace(" End", "\nEnd")
@@ -67,7 +68,7 @@ class Commands:
     def command(self):
         """They are dealt like cards, so that each comes up in every round."""
         if not self.deck:
-            self.deck = dir(bpy.ops.animgraph) + FAVOURITES * 3
+            self.deck = dir(bpy.ops.animgraph) + FAVOURITES * 2
             self.random.shuffle(self.deck)
         name = self.deck.pop()
         rig = self.pick([self.rigs()[0], self.pick(self.rigs()), self.pick(self.characters())])
@@ -81,7 +82,7 @@ class Commands:
         if name not in ("clear_bake", "bake"):
             rig.animgraph.enabled = True
         if name in _AFTER:
-            self.operate(_AFTER[name], rig)
+            self.operate_by_all_means(_AFTER[name], rig)
         return self.operate(name, rig)
 
     def operate(self, name, rig):
@@ -190,6 +191,13 @@ class Commands:
             chosen = pick(bones[2:5] if name == "add_dynamics" else body)
             for posed in rig.pose.bones:
                 (posed if hasattr(posed, "select") else posed.bone).select = posed.name == chosen
+        if name == "load_take_keys":
+            keyed = (index for index, take in enumerate(rig.animgraph.takes) if take.timeline)
+            rig.animgraph.active_take = pick(keyed) or 0
+        if name == "import_parameters" and tree:
+            numbers = [each.name for each in tree.parameters if each.type == "number"]
+            with open(folder / "keys.csv", "w", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows([("frame", pick(numbers)), (1, 0), (9, self.random.random())])
         if name == "add_crowd":
             self.by_role("floor").select_set(True)
         if name in ("scatter", "add_variation", "remove_variation"):
@@ -204,7 +212,7 @@ class Commands:
             "import_parameters": "keys.csv",
             "import_vrm_springs": "springs.vrm",
             "export_graph": "out.json",
-            "export_parameters": pick(["out.csv", "keys.csv"]),
+            "export_parameters": "out.csv",
             "export_takes": pick(["out.glb", "out.fbx"]),
         } | dict.fromkeys(("import_bone_map", "export_bone_map"), "map.json")
         given |= {"filepath": str(folder / files[name])} if name in files else {}

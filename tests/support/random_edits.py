@@ -24,11 +24,11 @@ from .user_work import UserWork, inventory
 #: How often each kind of edit is made.
 EDITS = {"add": 8, "link": 10, "delete": 5, "mute": 4, "rename": 6, "set": 8, "key": 5, "switch": 5}
 EDITS |= {"hand_key": 8, "hand_marker": 2, "hand_name": 2, "hand_prop": 1, "hand_action": 3, "hand_note": 1}
-EDITS |= {"command": 40, "start_again": 1, "seek": 8}
-OTHERS = {"undo": 5, "redo": 3, "save": 1, "reload": 1, "reopen": 1}
+EDITS |= {"command": 24, "start_again": 1, "seek": 8}
+OTHERS = {"undo": 4, "redo": 2, "save": 1, "reload": 1, "reopen": 1}
 #: By these, the user gives up work of their own.
 _FORGETTING = ("undo", "redo", "reload")
-_MOST_NODES, _MOST_ACTIONS, _MOST_OBJECTS, _MOST_GRAPHS = 10, 30, 22, 12
+_MOST_NODES, _MOST_ACTIONS, _MOST_OBJECTS, _MOST_GRAPHS = 10, 30, 18, 12
 
 
 def characters():

@@ -11,13 +11,14 @@ from .scenes import add_action, bone, play
 
 #: Only a hand puts a key this far between two frames, or a marker beyond this frame.
 _BETWEEN, _LATE = 0.375, 1000
+_NEVER_KEYED = ("rotation_quaternion", "scale")
 
 
 def inventory():
     """The work that saving the file would keep."""
     found = set()
     for action in (action for action in bpy.data.actions if action.users):
-        curves = versions.all_fcurves(action)
+        curves = (c for c in versions.all_fcurves(action) if not c.data_path.endswith(_NEVER_KEYED))
         keys = np.concatenate([[], *(key_array(curve.keyframe_points, "co") for curve in curves)])
         found |= {("key", value) for value in keys[1::2][keys[::2] % 1 == _BETWEEN].tolist()}
         found |= {("marker", m.name, m.frame) for m in action.pose_markers if m.frame > _LATE}
