@@ -1,16 +1,13 @@
-"""Filling the record of driven parameters, by walking the timeline."""
+"""Walking the timeline for operators and scripts."""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from ..runtime import AnimGraphError
-from .live import recording
-from .live.changes import depsgraph_of
+from .live.catching_up import last_frame
 from .live.events import subscriptions
+from .live.recorder import recorder, require_record
 from .live.session import scene_of, session
 from .scene import clock
 from .scene.paths import Address, Slider
@@ -18,17 +15,27 @@ from .work import Work, part
 
 
 def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[Any]]:
-    """Record up to `last`, or at least the scene's end. Returns the rigs that had anything to record."""
+    """Record anew up to `last`, or at least the scene's end, and store that. Returns the rigs that have any."""
     session.end_previews()
     recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
-    scenes = dict.fromkeys(map(scene_of, recorded))
-    for index, scene in enumerate(scenes):
-        group = [obj for obj in recorded if scene_of(obj) == scene]
-        # One frame more, for motion blur on the last.
-        end = clock.frame_range(scene)[1]
-        end = max(end, end if last is None else last) + 1
-        yield from part(_walk(scene, group, end), index, len(scenes))
+    for obj in recorded:
+        session.rigs[obj.session_uid].inputs.forget_record()
+    end = max((last_frame(scene_of(obj)) for obj in recorded), default=0)
+    yield from record_missing(recorded, end if last is None else max(end, last + 1))
+    for obj in recorded:
+        if recording := session.rigs[obj.session_uid].inputs.recording:
+            recording.store(obj)
     return recorded
+
+
+def record_missing(objects: Sequence[Any], last: float) -> Work[None]:
+    """Record what these rigs, and the others of their scenes, lack up to a frame."""
+    scenes = dict.fromkeys(map(scene_of, objects))
+    for index, scene in enumerate(scenes):
+        asked = [session.rig(obj) for obj in objects if scene_of(obj) == scene]
+        rigs = list(dict.fromkeys((*session.catch_up(scene), *asked)))
+        yield from part(recorder.work(scene, rigs, last), index, len(scenes))
+        require_record(asked, last)
 
 
 def walked_values(
@@ -55,27 +62,3 @@ def walking(scene: Any) -> Iterator[None]:
                 yield
         finally:
             scene.frame_set(frame, subframe=subframe)
-
-
-def _walk(scene: Any, objects: Sequence[Any], last: int) -> Work[None]:
-    rigs = [session.rig(obj) for obj in objects]
-    frames = range(min(rig.player.start for rig in rigs), max(last, *(rig.player.start for rig in rigs)) + 1)
-    rows: list[list[list[float]]] = [[] for _ in rigs]
-    with walking(scene):
-        for step, at in enumerate(frames):
-            yield step / len(frames)
-            scene.frame_set(at)
-            for rig, table in zip(rigs, rows, strict=True):
-                evaluated = rig.obj.evaluated_get(depsgraph_of(scene))
-                if not evaluated.is_evaluated:
-                    raise AnimGraphError(
-                        f"Rig '{rig.obj.name}' is disabled in the viewport, so its drivers cannot be recorded"
-                    )
-                if at >= rig.player.start:
-                    table.append(rig.inputs.read_indirect(depsgraph_of(scene)))
-                for slip in rig.inputs.senses.slips.values():
-                    raise AnimGraphError(f"Cannot record frame {at} of '{rig.obj.name}'. {slip}")
-        for rig, table in zip(rigs, rows, strict=True):
-            inputs, values = rig.inputs, np.array(table, dtype=np.float64)
-            recording.store(rig.obj, inputs.indirect, inputs.fingerprint(), rig.player.start, values)
-            inputs.recording, rig.is_stale = None, True

@@ -103,5 +103,16 @@ def is_bone_visible(posed: Any) -> bool:
     return is_listed and not (posed if hasattr(posed, "hide") else posed.bone).hide
 
 
+def modifier_inputs(modifier: Any) -> dict[str, Any]:
+    """What a Geometry Nodes modifier gives its node group, by the path that keys it."""
+    if modifier.type != "NODES":
+        return {}
+    if not hasattr(modifier, "properties"):
+        return {f'{modifier.path_from_id()}["{name}"]': given for name, given in modifier.items()}
+    inputs = modifier.properties.inputs if modifier.properties else None
+    sockets = [getattr(inputs, rna.identifier) for rna in inputs.bl_rna.properties] if inputs else []
+    return {each.path_from_id("value"): each.value for each in sockets if hasattr(each, "value")}
+
+
 def _channelbags(action: Any) -> list[Any]:
     return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]

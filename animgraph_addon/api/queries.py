@@ -21,26 +21,41 @@ from ...runtime.arrays import Floats
 from ...runtime.blending import resolve
 from ...runtime.fields import Number
 from ...runtime.rigging import Rigging
+from ..live.catching_up import ahead
+from ..live.recorder import recorder
+from ..live.rig import LiveRig
 from ..live.session import scene_of, session
+from ..record import record_missing
 from ..scene import animation, armature, clock, placement
 from ..scene.members import curve_label, curve_name, find_members, split_curve_name
 from ..scene.skin import Skin
+from ..work import finish
 from .arguments import as_action, as_frame, as_rig, as_seconds
 
 
 def events(rig: Object, first: int, last: int) -> list[Event]:
     """The events of frames `first` to `last`, in order. One between two frames is the later one's."""
-    return session.rig(as_rig(rig), verify=True).player.events(as_frame(first), as_frame(last))
+    first, last = as_frame(first), as_frame(last)
+    return _recorded(rig, last + 1, verify=True).player.events(first, last)
 
 
 def root_motion(rig: Object, frame: float) -> Matrix:
     """How far the rig has come by a frame, in armature space, also if it is played in place."""
-    player = session.rig(as_rig(rig), verify=True).player
-    travel, context = player.plan(as_frame(frame, Number)).travel, player.instance.context
+    player = _recorded(rig, frame := as_frame(frame, Number), verify=True).player
+    travel, context = player.plan(frame).travel, player.instance.context
     if not context.odometer.is_used:
         return Matrix()
     move, turn = context.ground.to_armature(np.array(travel))
     return Matrix.LocRotScale(move.tolist(), Quaternion(turn.tolist()), None)
+
+
+def _recorded(rig: Object, frame: float, verify: bool = False) -> LiveRig:
+    """The live rig, with its driven inputs known up to a frame."""
+    live = session.rig(as_rig(rig), verify)
+    # A hook that asks is itself being called for a frame.
+    if live.needs_recording(frame) and not (recorder.is_busy or live.performance):
+        finish(record_missing([rig], ahead(scene_of(rig), [live], frame)))
+    return live
 
 
 def read_skeleton(rig: Object) -> Skeleton:
@@ -54,9 +69,7 @@ def bone_names(rig: Object) -> list[str]:
 
 def evaluate(rig: Object, frame: float) -> Posture:
     """The pose that the graph gives on a frame or sub-frame."""
-    live, frame = session.rig(as_rig(rig)), as_frame(frame, Number)
-    if live.needs_recording(frame):
-        raise AnimGraphError(f"Rig '{rig.name}' has inputs that must be recorded first; call record_inputs")
+    live = _recorded(rig, frame := as_frame(frame, Number))
     plan = live.plan(frame)
     return live.posture(frame, runtime.evaluate(plan), plan.travel)
 

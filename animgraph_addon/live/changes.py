@@ -17,10 +17,14 @@ class Changes(NamedTuple):
     is_restructured: bool
 
 
+def layer_of(scene: Any) -> Any:
+    layer = bpy.context.view_layer
+    return layer if layer and layer.id_data == scene else scene.view_layers[0]
+
+
 def depsgraph_of(scene: Any) -> Any:
     """As it stands, without evaluating it. None if the scene has none yet."""
-    layer = bpy.context.view_layer
-    return (layer if layer and layer.id_data == scene else scene.view_layers[0]).depsgraph
+    return layer_of(scene).depsgraph
 
 
 def pending_changes(scene: Any) -> Changes | None:

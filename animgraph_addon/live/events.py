@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...runtime import Event
+from ...runtime.names import normal
 from .rig import LiveRig
 
 Listener = Callable[[Any, Event], object]
@@ -35,7 +36,7 @@ class Subscriptions:
         for obj, event in waiting:
             for listener, uid, name in list(self.listeners):
                 try:
-                    if uid in (None, obj.session_uid) and name in (None, event.name):
+                    if uid in (None, obj.session_uid) and normal(name or event.name) == normal(event.name):
                         listener(obj, event)
                 except Exception:
                     _log.exception("A script that listens to AnimGraph's events failed")

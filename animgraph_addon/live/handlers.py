@@ -1,7 +1,7 @@
 """Blender's handlers, and what each does with the session."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,14 +11,19 @@ from bpy.app import handlers
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
 from ..scene import clock, overrides, settings, takeover
-from . import hooks
+from . import catching_up, hooks
 from .batches import show_all
 from .changes import read_changes
 from .events import subscriptions
+from .recorder import recorder
+from .renders import render
+from .rig import LiveRig
 from .session import scene_of, session
 from .writer import copy_back
 
 Handler = Callable[..., None]
+#: While something is dragged, rigs that depend on each other are posed in turn at most this often.
+_ROUNDS = 4
 #: Called before the rigs show another frame. Empty unless an overlay is in view.
 frame_observers: list[Callable[[], None]] = []
 #: For each `postponed` that is open, the scenes of the rigs that have changed.
@@ -32,6 +37,8 @@ def persistent(handler: Handler) -> Handler:
 
 @persistent
 def before_frame(scene: Any, _depsgraph: Any = None) -> None:
+    if recorder.is_busy:
+        return
     # A script can edit and change frame with no evaluation in between. Its edits are still tagged
     # here. After the evaluation they would be lost among the tags that time itself sets.
     if not bpy.app.is_job_running("RENDER"):
@@ -40,8 +47,12 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     if frame_observers and not bpy.app.is_job_running("RENDER"):
         for observer in list(frame_observers):
             observer()
-    plain = []
-    for rig in session.catch_up(scene):
+    plain, rigs = [], session.catch_up(scene)
+    if session.has_records:
+        needs_late_stage = True
+        recorder.note_frame(scene, frame)
+        (render.prepare if render.is_running else catching_up.before_frame)(scene, rigs, frame)
+    for rig in (rig for rig in rigs if rig.is_running):
         try:
             rig.inputs.check_constants()
             if subscriptions.listeners and not scene.frame_subframe:
@@ -55,7 +66,6 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
                 needs_late_stage = True
             else:
                 plain.append(rig)
-            needs_late_stage |= rig.inputs.recording is not None
         except Exception as fault:
             session.failed(rig, fault)
     show_all(plain, frame)
@@ -69,20 +79,37 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
 @persistent
 def after_frame(scene: Any, depsgraph: Any) -> None:
     """The late stage, for what needs this frame's evaluation. A write here costs a second one."""
-    frame = clock.now(scene)
-    for rig in session.catch_up(scene):
-        with session.guarded(rig):
-            if rig.inputs.recording and frame.is_integer():
-                rig.inputs.observe(depsgraph, int(frame))
-            if rig.is_outdated:
-                if depsgraph.mode == "RENDER":
-                    copy_back(rig.members, depsgraph)
-                rig.show(frame)
+    if recorder.is_busy:
+        return
+    frame, rigs = clock.now(scene), session.catch_up(scene)
+    written = _show_outdated(rigs, frame, depsgraph)
+    if session.has_records and frame.is_integer():
+        if _are_upstream(written, rigs) and depsgraph.mode != "RENDER":
+            recorder.evaluate(depsgraph)
+        catching_up.after_frame(scene, rigs, depsgraph, int(frame))
+        _show_outdated(rigs, frame, depsgraph)
     subscriptions.deliver()
+
+
+def _show_outdated(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> list[LiveRig]:
+    outdated = [rig for rig in rigs if rig.is_running and rig.is_outdated]
+    for rig in outdated:
+        with session.guarded(rig):
+            if depsgraph.mode == "RENDER":
+                copy_back(rig.members, depsgraph)
+            rig.show(frame)
+    return outdated
+
+
+def _are_upstream(written: Collection[LiveRig], rigs: Sequence[LiveRig]) -> bool:
+    """Whether the recorded inputs of any rig depend on one of these."""
+    return session.has_records and not set(written).isdisjoint(each for rig in rigs for each in rig.upstream)
 
 
 @persistent
 def after_edit(scene: Any, depsgraph: Any) -> None:
+    if recorder.is_busy:
+        return
     if not (session.rigs or session.needs_survey or _may_have_new_rig(depsgraph)):
         if depsgraph.id_type_updated("NODETREE"):
             tree.suspect_all()
@@ -97,38 +124,51 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
 
 def show_changes(scene: Any, depsgraph: Any = None) -> None:
     """While paused, write the rigs whose pose is no longer right. Bones posed by hand stay until then."""
-    frame = clock.now(scene)
-    for rig in session.catch_up(scene):
-        with session.guarded(rig):
-            rig.inputs.check_constants()
-            dragged = readings = None
-            # Only after an evaluation do the rig's properties hold this frame's values.
-            if depsgraph and rig.obj.evaluated_get(depsgraph).is_evaluated:
-                if frame.is_integer():
-                    rig.inputs.observe(depsgraph, int(frame))
-                dragged, readings = rig.inputs.dragged(frame), rig.inputs.dragged_readings(frame)
-            if rig.own_keys and rig.own_keys.are_reapplied(frame):
-                rig.forget_shown()
-            if rig.heard_until is None:
-                rig.heard_until = math.floor(frame)
-            if rig.obj.mode != "EDIT":
-                rig.show(frame, dragged, readings, only_if_changed=True)
+    frame, rigs = clock.now(scene), session.catch_up(scene)
+    if depsgraph and session.has_records and catching_up.after_edit(scene, rigs):
+        recorder.evaluate(depsgraph)
+    for _ in range(_ROUNDS):
+        written = [rig for rig in rigs if rig.is_running and _show_change(rig, frame, depsgraph)]
+        if not (depsgraph and _are_upstream(written, rigs)):
+            break
+        recorder.evaluate(depsgraph)
     _update_frame_handlers()
     _redraw()
 
 
+def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
+    """Tells whether it wrote a pose."""
+    with session.guarded(rig):
+        rig.inputs.check_constants()
+        dragged = readings = None
+        # Only after an evaluation do the rig's properties hold this frame's values.
+        if depsgraph and rig.obj.evaluated_get(depsgraph).is_evaluated:
+            seen = catching_up.differing_row(rig, depsgraph, int(frame)) if frame.is_integer() else None
+            dragged = rig.inputs.dragged(frame, seen)
+            readings = rig.inputs.dragged_readings(frame, seen, depsgraph.view_layer)
+        if rig.own_keys and rig.own_keys.are_reapplied(frame):
+            rig.forget_shown()
+        if rig.heard_until is None:
+            rig.heard_until = math.floor(frame)
+        return rig.obj.mode != "EDIT" and rig.show(frame, dragged, readings, only_if_changed=True)
+    return False
+
+
 @persistent
 def before_render(scene: Any, _depsgraph: Any = None) -> None:
-    if session.rigs or session.needs_survey:
-        session.end_previews()
-        session.suspect_everything()
-    # Nobody sees a panel on a render farm.
-    for name, message in session.render_faults(scene):
-        print(f"AnimGraph: rig '{name}'. {message}")
+    render.begin(scene)
+
+
+@persistent
+def after_render(*_: Any) -> None:
+    render.end()
 
 
 @persistent
 def before_save(*_: Any) -> None:
+    render.end()
+    if session.has_records or session.needs_survey:
+        _store_records()
     overrides.make_savable((*bpy.data.objects, *bpy.data.shape_keys) if bpy.data.libraries else ())
     # A script can set a parameter without any notice.
     for rig in session.rigs.values():
@@ -137,8 +177,22 @@ def before_save(*_: Any) -> None:
                 overrides.keep_values(rig.obj, rig.definition.parameters)
 
 
+def _store_records() -> None:
+    """So that no worker of a render farm has to walk the timeline."""
+    if (scene := bpy.context.scene) and not recorder.is_busy:
+        session.notice_pending(scene)
+        rigs = session.catch_up(scene)
+        if not any(rig.performance or rig.preview for rig in rigs):
+            recorder.fill(scene, rigs, catching_up.last_frame(scene))
+            for rig in (
+                rig for rig in rigs if rig.is_running and rig.inputs.recording and not rig.obj.library
+            ):
+                rig.inputs.recording.store(rig.obj)
+
+
 @persistent
 def before_load(*_: Any) -> None:
+    render.end()
     session.clear()
 
 
@@ -162,6 +216,8 @@ def after_load_or_undo(*_: Any) -> None:
             # The first evaluation plays the rig's own keys over what was written.
             bpy.context.view_layer.update()
             show_changes(bpy.context.scene)
+        if session.has_records:
+            catching_up.after_edit(bpy.context.scene, session.catch_up(bpy.context.scene))
 
 
 def rig_changed(obj: Any) -> None:
@@ -172,8 +228,6 @@ def rig_changed(obj: Any) -> None:
             obj.animgraph.start_frame = clock.frame_range(scene)[0]
         if not obj.animgraph.is_property_set("seed"):
             takeover.seed_from_name(obj)
-        # Otherwise the viewport and a render, which both pose the rig, could mix up their frames.
-        scene.render.use_lock_interface = True
     session.needs_survey = True
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True
@@ -246,6 +300,8 @@ def _hooks() -> list[tuple[Any, Any]]:
     return [
         (handlers.depsgraph_update_post, after_edit),
         (handlers.render_init, before_render),
+        (handlers.render_complete, after_render),
+        (handlers.render_cancel, after_render),
         (handlers.save_pre, before_save),
         (handlers.load_pre, before_load),
         (handlers.undo_pre, before_undo),
@@ -270,6 +326,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    catching_up.cancel()
     subscriptions.listeners.clear()
     frame_observers.clear()
     hooks.clear()

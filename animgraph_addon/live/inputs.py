@@ -11,18 +11,17 @@ from ...runtime.arrays import Floats
 from ...runtime.parameters import Values
 from ...runtime.performance import Performance
 from ...runtime.probes import Probe, Prop, Reading, Route
-from ..scene import animation, dependencies
-from ..scene.members import split_curve_name
+from ..scene import animation, placement
 from ..scene.parameters import addresses_of, components
-from ..scene.paths import Address
+from ..scene.presence import disabled
 from ..scene.routes import read_route
 from .blocks import Blocks
-from .recording import Recording
+from .recording import Recording, Row
 from .senses import Senses
 
 
 class Inputs:
-    """Each number of each parameter is constant, keyed, or indirect (driven, or played by the NLA).
+    """Each number of each parameter is constant, keyed, worked out from a driver or the NLA, or else recorded.
 
     `outdated` is told the first frame from which the values that were handed out no longer hold.
     """
@@ -32,14 +31,15 @@ class Inputs:
         self.recording: Recording | None = None
         self._parameters = parameters
         self._outdated = outdated
-        self._addresses = addresses_of(parameters)
+        self.addresses = addresses_of(parameters)
         self._keyed: list[int] = []
+        self._worked_out: list[int] = []
         self._indirect: list[int] = []
         self._constant: list[int] = []
         self._present: list[Any] = []
+        #: Whether a driver or a strip has a say, and so maybe any data-block.
+        self.is_driven = False
         self.senses = Senses()
-        #: Of the graph and the clips, which the rig's own recorded bones depend on.
-        self.pose_fingerprint: Callable[[], str] = str
         #: Readings that stand in for those of one frame, while something is dragged.
         self.tried: dict[int, Sequence[Reading]] = {}
         self._values = Blocks(self._sample_at, self._typed)
@@ -77,61 +77,81 @@ class Inputs:
         return read_route(curve, self.senses.rig)
 
     @property
-    def indirect(self) -> list[Address]:
-        return [self._addresses[column] for column in self._indirect] + self.senses.addresses
+    def recorded_paths(self) -> set[str]:
+        """Of the parameters that are in the record."""
+        return {self.addresses[column][0] for column in self._indirect}
 
-    def fingerprint(self) -> str:
-        paths, places = {self._addresses[column][0] for column in self._indirect}, []
-        for probe in self.senses.recorded:
-            if probe.kind == "value":
-                paths.add(split_curve_name(probe.name)[1][0])
-            else:
-                places += [(obj, probe.bone) for obj in self.senses.sources(probe)]
-        is_own_pose = any(probe.kind == "bone" for probe in self.senses.recorded)
-        return dependencies.fingerprint(self.rig, paths, places) + (
-            self.pose_fingerprint() if is_own_pose else ""
-        )
+    def recorded_objects(self) -> list[Any]:
+        """Those that Blender must evaluate to give a row of the record."""
+        return [self.rig, *self._sources(self.senses.recorded)]
 
     def refresh(self, rig: Any, start: int, probes: Sequence[Probe], collections: Collection[str]) -> None:
         """Find out again where each number comes from, and whether any has changed."""
         self.rig = rig
         indirect, keyed = animation.indirect(rig), animation.active_curves(rig)
-        self._keyed, self._indirect, self._constant = [], [], []
-        for column, address in enumerate(self._addresses):
-            kind = (
-                self._indirect if address in indirect else self._keyed if address in keyed else self._constant
-            )
-            kind.append(column)
+        self._keyed, self._worked_out, self._indirect, self._constant = [], [], [], []
+        for column, address in enumerate(self.addresses):
+            if address in indirect:
+                (self._worked_out if placement.worked_out(rig, address) else self._indirect).append(column)
+            else:
+                (self._keyed if address in keyed else self._constant).append(column)
         self._present = self.present(rig)
         self.senses.refresh(probes, collections)
-        if not self.indirect:
+        recorded = [self.addresses[column] for column in self._indirect] + self.senses.addresses
+        if not recorded:
             self.recording = None
-        else:
-            key = (rig.animgraph.recording, tuple(self.indirect), self.fingerprint(), start)
-            if self.recording is None or self.recording.key != key:
-                self.recording = Recording(*key, self._blank())
-        for blocks in (self._values, self._readings):
-            if (frame := blocks.first_change()) is not None:
-                self._outdate(frame)
+        elif not self.recording or (self.recording.addresses, self.recording.start) != (recorded, start):
+            self.recording = Recording(recorded, start, self._blank())
+        sources = {each for obj in self._sources(probes) for each in placement.lineage(obj)}
+        self.is_driven = bool(recorded or self._worked_out) or any(
+            not path.startswith("pose.") for each in sources for path, _ in animation.indirect(each)
+        )
+        self._find_changes()
 
-    def check_constants(self) -> None:
-        """A script can set a custom property without any notice, so this runs on every frame."""
-        if self._constant:
-            before, now = self._present, self.present(self.rig)
-            self._present = now
-            if any(now[i] != before[i] and repr(now[i]) != repr(before[i]) for i in self._constant):
-                self._outdate(-math.inf)
+    def depend_on(self, fingerprint: str) -> None:
+        """Of all that the record depends on."""
+        if self.recording:
+            self.recording.depend_on(fingerprint, self.rig.animgraph.recording)
+            self._find_changes()
 
-    def observe(self, depsgraph: Any, frame: int) -> None:
-        """Learn the indirect values of this frame from Blender's evaluation."""
-        # After a jump, Blender shows a simulation that it has not run, so the record knows better.
-        if self.recording and self.senses.is_simulated and frame <= self.recording.valid_until:
-            return
+    def check_constants(self) -> bool:
+        """Tells whether one has changed. A script can do that without any notice, so this runs on every frame."""
+        if not self._constant:
+            return False
+        before, now = self._present, self.present(self.rig)
+        self._present = now
+        if is_changed := any(now[i] != before[i] and repr(now[i]) != repr(before[i]) for i in self._constant):
+            self._outdate(-math.inf)
+        return is_changed
+
+    def evaluated(self, depsgraph: Any) -> list[float]:
+        """The row of the record that Blender's evaluation gives."""
+        numbers = self.present(self.rig.evaluated_get(depsgraph))
+        return [numbers[column] for column in self._indirect] + self.senses.observe(depsgraph)
+
+    def guess(self, frame: int, row: Row) -> None:
+        """Take a row for the viewport's sake, until the frame is recorded."""
         if (
             self.recording
-            and (first := self.recording.observe(frame, self.read_indirect(depsgraph))) is not None
+            and (first := self.recording.put(max(frame, self.recording.start), row)) is not None
         ):
             self._outdate(first)
+
+    def record(self, frame: int, row: Row) -> None:
+        """Take the row of the first frame that the record lacks."""
+        if self.recording:
+            self.guess(frame, row)
+            self.recording.valid_until = frame
+
+    def forget_record(self) -> None:
+        if self.recording:
+            self.recording.valid_until = self.recording.start - 1
+
+    def given(self, frame: int, row: Row) -> tuple[Values, Sequence[Reading]]:
+        """The values and the readings of a frame, if this were its row of the record."""
+        frames, recorded = np.array([frame]), np.array([row], dtype=np.float64)
+        readings = self.senses.readings(self._sense_at(frames, recorded))[0] if self.senses.probes else ()
+        return self._typed(self._sample_at(frames, recorded))[0], readings
 
     def before_first_step(self, frame: float) -> Sequence[Reading] | None:
         """On the frame of the rigid bodies' first step, the readings with the bodies where they start.
@@ -145,24 +165,33 @@ class Inputs:
         readings = [before if probe.kind == "body" else after for probe, before, after in rows]
         return None if readings == list(now) else readings
 
-    def dragged_readings(self, frame: float) -> Sequence[Reading] | None:
-        """The readings as they are now, if a keyed object was moved and not keyed."""
+    def dragged_readings(self, frame: float, seen: Row | None, layer: Any) -> Sequence[Reading] | None:
+        """The readings as they are now, if a keyed object was moved and not keyed. `seen` is `evaluated`."""
         if not (self.senses.probes and frame.is_integer()):
             return None
+        # Blender does not animate what is disabled, so that only seems to be away from its keys.
+        if disabled(set(self._sources(self.senses.probes)) - {self.rig}, layer):
+            return None
         frames = np.array([int(frame)])
-        now = self.senses.table(None, self._recorded(frames)[:, len(self._indirect) :])
+        recorded = self._recorded(frames) if seen is None else np.array([seen])
+        now = self.senses.table(None, recorded[:, len(self._indirect) :])
         is_as_keyed = np.allclose(now, self._sense_at(frames), rtol=1e-5, atol=1e-5, equal_nan=True)
         return None if is_as_keyed else self.senses.readings(now)[0]
 
-    def dragged(self, frame: float) -> Values | None:
+    def dragged(self, frame: float, seen: Row | None) -> Values | None:
         """The values as they are now, if a keyed one was changed and not keyed."""
         if self.performance:
             return None
         curves = animation.active_curves(self.rig) if self._keyed else {}
         now, row = self.present(self.rig), self._sample_at(np.array([math.ceil(frame)]))
         keyed = row.copy()
+        if seen is not None:
+            row[0, self._indirect] = seen[: len(self._indirect)]
+        for column in self._worked_out if frame.is_integer() else ():
+            if not math.isclose(row[0, column], now[column], rel_tol=1e-5, abs_tol=1e-5):
+                row[0, column] = now[column]
         for column in self._keyed:
-            if curve := curves.get(self._addresses[column]):
+            if curve := curves.get(self.addresses[column]):
                 keyed[0, column], row[0, column] = curve.evaluate(frame), now[column]
                 if _as_blender_stores(keyed[0, column], now[column]):
                     row[0, column] = keyed[0, column]
@@ -180,9 +209,13 @@ class Inputs:
                 numbers.append(parts[0] if parts else parameter.initial)
         return numbers
 
-    def read_indirect(self, depsgraph: Any) -> list[float]:
-        numbers = self.present(self.rig.evaluated_get(depsgraph))
-        return [numbers[column] for column in self._indirect] + self.senses.observe(depsgraph)
+    def _sources(self, probes: Sequence[Probe]) -> list[Any]:
+        return [obj for probe in probes for obj in self.senses.sources(probe) if obj]
+
+    def _find_changes(self) -> None:
+        for blocks in (self._values, self._readings):
+            if (frame := blocks.first_change()) is not None:
+                self._outdate(frame)
 
     def _outdate(self, frame: float) -> None:
         self._values.forget(frame)
@@ -197,17 +230,22 @@ class Inputs:
     def _recorded(self, frames: Any) -> Floats:
         return self.recording.rows(frames) if self.recording else np.empty((len(frames), 0))
 
-    def _sense_at(self, frames: Any) -> Floats:
-        return self.senses.table(frames.tolist(), self._recorded(frames)[:, len(self._indirect) :])
+    def _sense_at(self, frames: Any, recorded: Floats | None = None) -> Floats:
+        recorded = self._recorded(frames) if recorded is None else recorded
+        return self.senses.table(frames.tolist(), recorded[:, len(self._indirect) :])
 
-    def _sample_at(self, frames: Any) -> Floats:
-        table = np.empty((len(frames), len(self._addresses)))
+    def _sample_at(self, frames: Any, recorded: Floats | None = None) -> Floats:
+        recorded = self._recorded(frames) if recorded is None else recorded
+        table = np.empty((len(frames), len(self.addresses)))
         table[:] = self._present
         curves = animation.active_curves(self.rig) if self._keyed else {}
         for column in self._keyed:
-            if curve := curves.get(self._addresses[column]):
+            if curve := curves.get(self.addresses[column]):
                 table[:, column] = list(map(curve.evaluate, frames.tolist()))
-        table[:, self._indirect] = self._recorded(frames)[:, : len(self._indirect)]
+        if self._worked_out:
+            addresses = [self.addresses[column] for column in self._worked_out]
+            table[:, self._worked_out] = placement.numbers(self.rig, addresses, frames.tolist())
+        table[:, self._indirect] = recorded[:, : len(self._indirect)]
         return table
 
     def _typed(self, table: Floats) -> list[Values]:

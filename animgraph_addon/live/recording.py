@@ -1,84 +1,92 @@
 """Inputs that only Blender's own evaluation can give, kept frame by frame."""
 
 import base64
-import hashlib
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ...runtime import Clip
 from ...runtime.arrays import Floats
-from ...runtime.nodes.bone_dynamics import BoneDynamics
-from ..editor.describe import describe
 from ..scene.paths import Address
 
-
-def store(rig: Any, addresses: Sequence[Address], fingerprint: str, start: int, rows: Floats) -> None:
-    packed = base64.b64encode(zlib.compress(rows.astype("<f8").tobytes())).decode()
-    record = {"addresses": list(addresses), "fingerprint": fingerprint, "start": start, "values": packed}
-    rig.animgraph.recording = json.dumps(record)
-
-
-def pose_fingerprint(graph: Any, clips: Mapping[str, Clip | str]) -> str:
-    """Of all that decides a rig's pose before its dynamics, besides its parameters."""
-    described = describe(graph, with_layout=False)
-    for canvas in (described, *described.groups.values()):
-        for node in canvas.nodes.values():
-            node.settings = (
-                {"pose": node.settings.get("pose")} if node.type == BoneDynamics.type else node.settings
-            )
-    digest = hashlib.blake2b(repr(described).encode(), digest_size=8)
-    for clip in clips.values():
-        digest.update(
-            clip.encode() if isinstance(clip, str) else np.float32(clip.spline.coefficients).tobytes()
-        )
-    return digest.hexdigest()
+#: The numbers of one frame.
+Row = Sequence[float]
 
 
 class Recording:
-    """The saved record, corrected by what is seen while frames are played."""
+    """The rows up to `valid_until` are right. Later ones are the best guess, for the viewport alone."""
 
-    def __init__(
-        self, saved: str, addresses: Sequence[Address], fingerprint: str, start: int, blank: Sequence[float]
-    ) -> None:
+    def __init__(self, addresses: Sequence[Address], start: int, blank: Row) -> None:
         """`blank` is the row to give before anything is known."""
-        self._blank = blank
-        self.key = (saved, tuple(addresses), fingerprint, start)
-        self._start = start
-        self._rows = np.empty((0, len(addresses)))
-        #: The last frame up to which the saved record is right.
+        self.addresses, self.start, self._blank = list(addresses), start, blank
         self.valid_until = start - 1
-        record = json.loads(saved or "{}")
-        if [tuple(a) for a in record.get("addresses", ())] == list(addresses) and record["start"] == start:
+        #: Of all that the rows depend on.
+        self.fingerprint = ""
+        #: Whether Blender, once it has evaluated a frame, is believed rather than the record.
+        self.is_checked = True
+        #: Whether that has shown it to depend on something that the fingerprint lacks.
+        self.was_wrong = False
+        #: Why it could not be taken further, if so.
+        self.fault = ""
+        self._rows, self._known = np.empty((0, len(addresses))), 0
+        self._saved = ""
+
+    def depend_on(self, fingerprint: str, saved: str) -> None:
+        """Start again if the fingerprint is another. Take the `saved` record if that knows more."""
+        if (fingerprint, saved) == (self.fingerprint, self._saved):
+            return
+        if fingerprint != self.fingerprint:
+            self.fingerprint, self.valid_until = fingerprint, self.start - 1
+            self.is_checked, self.was_wrong, self.fault = True, False, ""
+        self._saved, record = saved, json.loads(saved or "{}")
+        if list(map(tuple, record.get("addresses", ()))) != self.addresses or record["start"] != self.start:
+            return
+        is_valid = record["fingerprint"] == fingerprint
+        if is_valid or not self._known:
             values = np.frombuffer(zlib.decompress(base64.b64decode(record["values"])), "<f8")
-            self._rows = values.reshape(-1, len(addresses)).copy()
-            if record["fingerprint"] == fingerprint:
-                self.valid_until += len(self._rows)
-        self._known = len(self._rows)
+            rows = values.reshape(-1, len(self.addresses))
+            if self.start + len(rows) - 1 > self.valid_until:
+                self._rows, self._known = rows.copy(), len(rows)
+                self.valid_until = self.start - 1 + len(rows) * is_valid
+
+    def store(self, rig: Any) -> None:
+        """Put the rows that are right into the file."""
+        rows = self._rows[: self.valid_until + 1 - self.start].astype("<f8")
+        record = {"addresses": self.addresses, "fingerprint": self.fingerprint, "start": self.start}
+        self._saved = json.dumps(
+            record | {"values": base64.b64encode(zlib.compress(rows.tobytes())).decode()}
+        )
+        if rig.animgraph.recording != self._saved:
+            rig.animgraph.recording = self._saved
 
     def rows(self, frames: Any) -> Floats:
         """A frame that was never seen repeats the last one that was."""
         if not self._known:
             return np.tile(self._blank, (len(frames), 1))
-        return self._rows[np.clip(frames - self._start, 0, self._known - 1)]
+        return self._rows[np.clip(frames - self.start, 0, self._known - 1)]
 
-    def observe(self, frame: int, row: Sequence[float]) -> int | None:
-        """Take in what Blender has evaluated. Returns the first frame that this changes, if any."""
-        at = frame - self._start
-        if at < 0 and self._known:
+    def next_guess(self) -> Row:
+        """For the first frame that is missing. It must not depend on which frames were shown before."""
+        return (
+            self._rows[self.valid_until - self.start].tolist()
+            if self.valid_until >= self.start
+            else self._blank
+        )
+
+    def agrees(self, frame: int, row: Row) -> bool:
+        return bool(np.allclose(self.rows(np.array([frame]))[0], row, rtol=1e-5, atol=1e-5, equal_nan=True))
+
+    def put(self, frame: int, row: Row) -> int | None:
+        """Take in a row, which leaves the frames before it valid. Returns the first that it changes, if any."""
+        at, first = frame - self.start, frame if self._known else self.start
+        self.valid_until = min(self.valid_until, frame - 1)
+        if at < self._known and np.array_equal(self._rows[at], row, equal_nan=True):
             return None
-        at = max(at, 0)
-        if at < self._known and np.allclose(self._rows[at], row, rtol=1e-6, atol=1e-9, equal_nan=True):
-            return None
-        first = at if self._known else 0
         if at >= len(self._rows):
             self._rows = np.resize(self._rows, (2 * at + 1, len(row)))
         self._rows[self._known : at] = self._rows[self._known - 1] if self._known else row
         self._rows[at] = row
         self._known = max(self._known, at + 1)
-        if frame <= self.valid_until:
-            self.valid_until = self._start - 1
-        return self._start + first
+        return first

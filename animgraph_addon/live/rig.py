@@ -48,7 +48,6 @@ from .inputs import Inputs
 from .mover import Mover, obstacle
 from .neighbours import Neighbourhood
 from .own_keys import OwnKeys
-from .recording import pose_fingerprint
 from .writer import Channels, Writer
 
 #: Blender stores a pose in 32 bits.
@@ -95,6 +94,10 @@ class LiveRig:
         self.is_watched = False
         #: Where the controls of the pose last shown were aiming.
         self.aims: list[Aimed] = []
+        #: The rigs whose poses its recorded inputs depend on, which may include itself.
+        self.upstream: list[LiveRig] = []
+        #: Whether those inputs can be recorded only in its own scene, and whether they come of a simulation.
+        self.needs_scene = self.is_simulated = False
         self._insight: tuple[object, Insight] | None = None
         self._dragged: Values | None = None
         self._keys = OwnKeys()
@@ -146,6 +149,7 @@ class LiveRig:
         blocks = (*self.members, obj.data, active, *actions)
         self._watched = {block.session_uid for block in blocks if block} | self.inputs.senses.watched
         self.member_uids = [member.session_uid for member in self.members]
+        self.upstream, self.needs_scene, self.is_simulated = [], False, False
         self.is_stale, self._fault = False, None
 
     def is_affected_by(self, changes: Changes) -> bool:
@@ -157,9 +161,7 @@ class LiveRig:
             changes.is_restructured and (self.inputs.senses.is_open or self._is_override)
         ):
             return True
-        return self.inputs.recording is not None or (
-            changes.actions and (misses_action or changes.is_restructured)
-        )
+        return self.inputs.is_driven or (changes.actions and (misses_action or changes.is_restructured))
 
     def show(
         self,
@@ -167,14 +169,18 @@ class LiveRig:
         values: Values | None = None,
         readings: Sequence[Reading] | None = None,
         only_if_changed: bool = False,
-    ) -> None:
-        """Write the pose of a frame onto the rig. `values` and `readings` are those of an unkeyed drag."""
+    ) -> bool:
+        """Write the pose of a frame onto the rig, and tell whether it did.
+
+        `values` and `readings` are tried in place of the frame's own, as for a drag that is not keyed.
+        """
         shown = self._turn_to(frame, values, readings)
-        if not self.playing_clip and not (only_if_changed and shown == self._shown):
+        if is_written := not self.playing_clip and not (only_if_changed and shown == self._shown):
             plan = self._tried(frame, values, readings) if values or readings else self.plan(frame)
             pose = evaluate(plan)
             self.put(plan, pose if is_storable(pose, plan.travel) else None)
         self._shown = shown
+        return is_written
 
     def begin_showing(self, frame: float) -> Plan | None:
         """The first half of `show`, for a batch. Any plan is to be evaluated and given to `put`."""
@@ -306,6 +312,7 @@ class LiveRig:
         found = [self._fault] if self._fault else []
         if self.is_running:
             found += (*self.player.problems, *self._set_up_problems, *self.inputs.senses.slips.values())
+            found += (Problem(self.recording_fault),) if self.recording_fault else ()
             found += () if self._is_storable else (TOO_LARGE,)
             found += (Problem(message, is_error=False) for message in self._warnings())
         return tuple(found)
@@ -321,7 +328,7 @@ class LiveRig:
         self.obj.update_tag()
 
     def needs_recording(self, last: float) -> bool:
-        recording = self.inputs.recording
+        recording = self.inputs.recording if self.is_running else None
         return recording is not None and recording.valid_until < max(math.ceil(last), self.player.start)
 
     def _warnings(self) -> Iterator[str]:
@@ -332,8 +339,12 @@ class LiveRig:
             yield f"The rig's own keys override the graph on {listing(bones, 3)}{advice}"
         for rig in {self.yielded[member] for member, _ in self.writer.curves if member in self.yielded}:
             yield f"Its shape keys follow rig '{rig}', which has the same mesh; give each a mesh of its own"
-        if self.needs_recording(self.frame):
-            yield UNRECORDED
+        if self.needs_recording(self.frame) and not (self.performance or self.recording_fault):
+            yield CATCHING_UP
+
+    @property
+    def recording_fault(self) -> str:
+        return self.inputs.recording.fault if self.inputs.recording else ""
 
     def _tried(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> Plan:
         end = max(math.ceil(frame), self.player.start)
@@ -389,7 +400,6 @@ class LiveRig:
             if "update" in self.hooks
             else inputs.values
         )
-        inputs.pose_fingerprint = lambda: pose_fingerprint(self.obj.animgraph.graph, self.clips)
         force = partial(hooks.call_all, self.hooks["force"], obj) if "force" in self.hooks else None
         rig = replace(rig, scene=inputs, force=force, neighbours=lambda *asked: self.neighbourhood(*asked))
         make_player = partial(Player, definition, self.layout, self._clip, values, start, frame_rate, rig)
@@ -436,7 +446,7 @@ class LiveRig:
         return clip
 
 
-UNRECORDED = "The record of driven inputs is out of date; use Record Inputs before rendering"
+CATCHING_UP = "The viewport is catching up with the rig's driven inputs"
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 

@@ -16,13 +16,13 @@ from ...runtime import AnimGraphError, Clip, Problem
 from ..editor import tree
 from ..editor.targets import TargetLists
 from ..scene import linked_meshes, overrides, takeover
-from ..scene.clock import frame_range
 from ..scene.library import ClipLibrary
 from ..scene.members import find_members
 from ..scene.presence import scenes_showing
 from ..scene.settings import graph_of, is_enabled, lost_graph, scene_rate
+from . import upstream
 from .changes import Changes, pending_changes
-from .rig import UNRECORDED, LiveRig
+from .rig import LiveRig
 
 _log = logging.getLogger(__name__)
 
@@ -41,8 +41,16 @@ class Session:
         #: The linked rigs that no scene shows, such as the originals of overrides.
         self._unseen: set[int] = set()
         self._scene_uid = 0
+        #: The rigs that have a record, and those that a record depends on.
+        self._linked: set[LiveRig] = set()
+        self._needs_links = False
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self._linked)
 
     def clear(self) -> None:
+        self._linked.clear()
         self.rigs.clear()
         self._library.keep(set())
         tree.suspect_all(forget=True)
@@ -93,6 +101,9 @@ class Session:
                     graph = graph_of(rig.obj)
                     is_same = graph and rig.is_running and graph.definition(rig.preview) is rig.definition
                     rig.is_stale |= not is_same
+        for rig in (rig for rig in self._linked if rig.is_running and not rig.is_stale):
+            with self.guarded(rig):
+                rig.is_stale = rig.inputs.check_constants()
         shown_in = (scene.session_uid, rate)
         if stale := [rig for rig in rigs if rig.is_stale or (rig.scene_uid, rig.frame_rate) != shown_in]:
             for rig in stale:
@@ -105,6 +116,11 @@ class Session:
         rigs = [rig for rig in rigs if rig.is_running]
         if self._unseen:
             rigs = [rig for rig in rigs if rig.member_uids[0] not in self._unseen]
+        if self._needs_links:
+            self._needs_links = False
+            self._linked = self._link(rigs, scene)
+        if rigs:
+            _lock_interface(scene)
         if borrowers := [rig for rig in rigs if rig.neighbourhood.borrows]:
             lenders = sorted(
                 (rig for rig in rigs if rig.neighbourhood.lends), key=lambda rig: rig.obj.name_full
@@ -143,6 +159,7 @@ class Session:
             # Only an instance in another scene shows it.
             with self.guarded(rig):
                 self._refresh(rig, scene)
+                self._link([rig], scene)
         if rig.is_running:
             rig.inputs.check_constants()
         return rig
@@ -161,11 +178,9 @@ class Session:
     def render_faults(self, scene: Any) -> Iterator[tuple[str, str]]:
         """What would make a render wrong, each with the name of its rig."""
         self.catch_up(scene)
-        hidden, last = self._unseen | self._elsewhere.get(scene.session_uid, set()), frame_range(scene)[1]
+        hidden = self._unseen | self._elsewhere.get(scene.session_uid, set())
         for rig in (rig for uid, rig in self.rigs.items() if uid not in hidden):
             yield from ((rig.obj.name, str(problem)) for problem in rig.problems() if problem.is_error)
-            if rig.is_running and rig.needs_recording(last):
-                yield rig.obj.name, UNRECORDED
         objects: Any = bpy.data.objects if bpy.data.libraries else ()
         for obj in objects:
             if (lost := lost_graph(obj)) and obj.animgraph.enabled:
@@ -197,8 +212,17 @@ class Session:
         if not is_enabled(rig.obj):
             self.needs_survey = True
             return
+        self._needs_links = True
         rig.refresh(self._library, scene)
         self.needs_survey |= linked_meshes.override_meshes(rig.members, rig.layout.curves)
+
+    def _link(self, rigs: Sequence[LiveRig], scene: Any) -> set[LiveRig]:
+        if recorded := [rig for rig in rigs if rig.inputs.recording]:
+            links = upstream.Links(rigs, scene)
+            for rig in recorded:
+                with self.guarded(rig):
+                    links.link(rig)
+        return {each for rig in recorded for each in (rig, *rig.upstream)}
 
     def _share_out(self, scene: Any) -> None:
         """The scene's memory for caches, equally."""
@@ -240,6 +264,17 @@ class Session:
             for scene in (scene.session_uid for scene in bpy.data.scenes)
         }
         self._unseen = {obj.session_uid for obj, scenes in shown.items() if obj.library and not scenes}
+        self._linked &= set(self.rigs.values())
+        self._needs_links = True
+        playing = set[int]().union(*shown.values())
+        for scene in (scene for scene in bpy.data.scenes if scene.session_uid in playing):
+            _lock_interface(scene)
+
+
+def _lock_interface(scene: Any) -> None:
+    """Otherwise the viewport and a render, which both pose the rigs, can mix up their frames or crash."""
+    if not (scene.render.use_lock_interface or scene.render.is_property_readonly("use_lock_interface")):
+        scene.render.use_lock_interface = True
 
 
 def scene_of(obj: Any) -> Any:

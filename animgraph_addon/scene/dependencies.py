@@ -1,56 +1,75 @@
-"""A fingerprint of all that a driven value depends on, the same in every process."""
+"""All that a driven value or a constrained object depends on, with a fingerprint that every process agrees on."""
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from bpy.types import ID, Curve, FCurve, Mesh, Object
+from bpy.types import ID, Action, Curve, FCurve, Lattice, Mesh, NodeTree, Object, Scene
+from bpy.types import Collection as ObjectCollection
 
 from ...runtime.clip import TRANSFORMS
+from .. import versions
 from . import animation, takeover
-from .armature import rest_bone
+from .armature import pose_bones, rest_bone
 from .curves import plain_settings, signature
-from .paths import Slider, custom_property
+from .paths import Slider, split_bone
 
 _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+#: The constraints that move the parents of their bone, and those that use the shape of their target.
+_CHAINS = ("IK", "SPLINE_IK")
+_ON_SHAPES = ("FOLLOW_PATH", "CLAMP_TO", "SHRINKWRAP", "SPLINE_IK", "GEOMETRY_ATTRIBUTE")
+#: The constraints and modifiers that read the scene itself, and the modifiers that depend on earlier frames.
+_IN_SCENE = ("FOLLOW_TRACK", "CAMERA_SOLVER", "OBJECT_SOLVER", "NODES")
+_SIMULATIONS = ("CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "PARTICLE_SYSTEM", "FLUID")
 
 
-def fingerprint(block: ID, paths: Iterable[str], places: Iterable[tuple[Object, str]] = ()) -> str:
-    """Of some properties of a data-block, and of where some objects, or bones of theirs, are."""
-    walk = _Walk()
-    for obj, bone in places:
-        walk.transform(obj, bone)
-    for path in sorted(paths):
-        walk.value(block, path)
-    return walk.digest.hexdigest()
+class Dependencies:
+    """Each method follows one more thing to its keys, drivers, parents, constraints and modifiers."""
 
-
-class _Walk:
-    def __init__(self) -> None:
-        self.digest = hashlib.blake2b(digest_size=16)
+    def __init__(self, scene: Any, written: Mapping[int, Collection[str]]) -> None:
+        """`written` has each data-block that a graph drives, with the paths that it writes besides bones."""
+        #: The session IDs of those whose graph has a say.
+        self.posed: set[int] = set()
+        #: Whether the result would be another outside this scene, and whether it depends on earlier frames.
+        self.needs_scene = self.is_simulated = False
+        self._scene, self._written = scene, written
+        self._digest = hashlib.blake2b(digest_size=16)
         self._seen: set[tuple[int, str, str]] = set()
         self._animations: dict[int, dict[str, list[tuple[Any, FCurve]]]] = {}
 
+    @property
+    def fingerprint(self) -> str:
+        return self._digest.hexdigest()
+
+    def add(self, value: object) -> None:
+        self._digest.update(value if isinstance(value, bytes) else repr(value).encode())
+
     def value(self, block: Any, path: str) -> None:
-        """Follow a property to its curves and drivers. Where it has none, its value counts."""
+        """A property. Where it has no curve, its value counts."""
         if not self._is_new(block, "value", path):
             return
         animated = set()
         for mixing, curve in self._animation(block).get(path, ()):
             animated.add(curve.array_index)
-            self._add(mixing)
-            self.digest.update(b"".join(signature(curve)))
+            self.add(mixing)
+            self.add(b"".join(signature(curve)))
             if curve.driver:
                 self._driver(curve.driver)
-        own = (
-            takeover.own_values(block)
-            if block.id_type in ("OBJECT", "KEY") and takeover.is_taken(block)
-            else {}
-        )
+        if self._is_written(block, path):
+            self.posed.add(block.session_uid)
+            if split_bone(path):
+                return
+        is_taken = block.id_type in ("OBJECT", "KEY") and takeover.is_taken(block)
+        own = takeover.own_values(block) if is_taken else {}
         still = [(path, index) for index in range(4) if index not in animated]
-        self._add([own[address] if address in own else Slider(address).get(block) for address in still])
+        self.add([own[address] if address in own else Slider(address).get(block) for address in still])
+
+    def animated(self, block: Any) -> None:
+        """Every property that has a curve."""
+        for path in sorted(self._animation(block)):
+            self.value(block, path)
 
     def transform(self, obj: Object | None, bone: str = "") -> None:
         if obj is None or not self._is_new(obj, "transform", bone):
@@ -58,87 +77,175 @@ class _Walk:
         owner: Any = obj.pose.bones.get(bone) if bone and obj.pose else None
         if owner:
             self.transform(obj, owner.parent.name if owner.parent else "")
-            self._add(np.array(rest_bone(owner).matrix_local).tolist())
+            self.add(np.array(rest_bone(owner).matrix_local).tolist())
+            self._chains(obj)
         else:
             owner = obj
-            self.transform(obj.parent, obj.parent_bone)
-            self._add(np.array(obj.matrix_parent_inverse).tolist())
-            self._shape(obj.data)
-        self._add(owner.rotation_mode)
-        if owner is not obj and takeover.is_taken(obj):
-            # A graph writes this bone anew on every frame, from the rig's parameters.
-            for name in sorted(set(obj.keys()) - {"animgraph"}):
-                self.value(obj, custom_property(name))
-        else:
-            for name in (*TRANSFORMS, *(_DELTAS if owner is obj else ())):
-                self.value(obj, owner.path_from_id(name))
+            self._parent(obj)
+        self.add(owner.rotation_mode)
+        for name in (*TRANSFORMS, *(_DELTAS if owner is obj else ())):
+            self.value(obj, owner.path_from_id(name))
         for constraint in owner.constraints:
-            self._settings(obj, constraint)
-            for link in (constraint, *getattr(constraint, "targets", ())):
-                self.transform(getattr(link, "target", None), getattr(link, "subtarget", ""))
-        if owner is obj and obj.field and obj.field.type == "WIND":
-            self.value(obj, "field.strength")
+            self._constraint(obj, constraint)
+        if owner is obj and obj.field and obj.field.type != "NONE":
+            self._settings(obj, obj.field)
         if owner is obj and obj.rigid_body:
             self._settings(obj, obj.rigid_body)
-            self._simulation(obj)
+            self.shape(obj)
+            self._rigid_bodies(obj)
+
+    def shape(self, obj: Any) -> None:
+        """Where an object is, and its points after shape keys and modifiers, or all its bones."""
+        if not self._is_new(obj, "shape", ""):
+            return
+        self.transform(obj)
+        for bone in pose_bones(obj):
+            self.transform(obj, bone.name)
+        if isinstance(obj.data, Curve | Mesh | Lattice):
+            self._points(obj.data)
+        for modifier in obj.modifiers:
+            self.needs_scene |= modifier.type in _IN_SCENE
+            self.is_simulated |= modifier.type in _SIMULATIONS
+            self._settings(obj, modifier)
+            for name in ("settings", "collision_settings"):
+                if settings := getattr(modifier, name, None):
+                    self._settings(obj, settings)
+            for name, pointed in _pointers(modifier):
+                is_hook = modifier.type == "HOOK" and name == "object"
+                self.transform(pointed, modifier.subtarget) if is_hook else self._input(pointed)
+            for path, given in versions.modifier_inputs(modifier).items():
+                self.value(obj, path) if path in self._animation(obj) else self._input(given)
+
+    def _parent(self, obj: Any) -> None:
+        self.transform(obj.parent, obj.parent_bone)
+        self.add(np.array(obj.matrix_parent_inverse).tolist())
+        if obj.parent and (obj.parent_type.startswith("VERTEX") or obj.parent.type == "CURVE"):
+            self.add(obj.parent_vertices[:])
+            self.shape(obj.parent)
+
+    def _chains(self, rig: Any) -> None:
+        if not self._is_new(rig, "chains", ""):
+            return
+        # Blender poses no bone meanwhile.
+        if rig.mode == "EDIT" or rig.data.pose_position == "REST":
+            self.add("rest")
+        for bone in pose_bones(rig):
+            if any(constraint.type in _CHAINS for constraint in bone.constraints):
+                self.transform(rig, bone.name)
+
+    def _constraint(self, obj: Any, constraint: Any) -> None:
+        self.needs_scene |= constraint.type in _IN_SCENE
+        self._settings(obj, constraint)
+        for link in (constraint, *getattr(constraint, "targets", ())):
+            for name, pointed in _pointers(link):
+                if not isinstance(pointed, Object):
+                    self._input(pointed)
+                    continue
+                part = getattr(link, name.replace("_object", "_target").replace("target", "subtarget"), "")
+                if constraint.type in _ON_SHAPES or (part and not pointed.pose):
+                    self.shape(pointed)
+                else:
+                    self.transform(pointed, part)
 
     def _settings(self, block: Any, struct: Any) -> None:
+        animated = self._animation(block)
         for name, setting in plain_settings(struct).items():
-            if struct.path_from_id(name) in self._animation(block):
+            if animated and struct.path_from_id(name) in animated:
                 self.value(block, struct.path_from_id(name))
             else:
-                self._add(setting)
+                self.add(setting)
 
-    def _simulation(self, obj: Any) -> None:
-        """A rigid body may meet any other."""
+    def _input(self, given: Any) -> None:
+        """What a modifier, a constraint or a geometry node is given."""
+        if not isinstance(given, ID):
+            self.add(tuple(given) if hasattr(given, "__len__") else given)
+        elif isinstance(given, Object):
+            self.shape(given)
+        elif isinstance(given, ObjectCollection):
+            for obj in given.all_objects:
+                self.shape(obj)
+        elif isinstance(given, Action):
+            self.add(b"".join(part for curve in versions.all_fcurves(given) for part in signature(curve)))
+        elif isinstance(given, NodeTree) and self._is_new(given, "nodes", ""):
+            self._nodes(given)
+
+    def _nodes(self, tree: Any) -> None:
+        self.animated(tree)
+        self.add([(link.from_socket.path_from_id(), link.to_socket.path_from_id()) for link in tree.links])
+        for node in tree.nodes:
+            self.is_simulated |= node.bl_idname == "GeometryNodeSimulationOutput"
+            self._settings(tree, node)
+            self._input(getattr(node, "node_tree", None))
+            for socket in (each for each in (*node.inputs, *node.outputs) if hasattr(each, "default_value")):
+                if socket.path_from_id("default_value") not in self._animation(tree):
+                    self._input(socket.default_value)
+
+    def _rigid_bodies(self, obj: Any) -> None:
+        """A rigid body may meet any other. One that is Animated goes where it is put."""
+        body, is_switched = obj.rigid_body, "rigid_body.kinematic" in self._animation(obj)
+        if body.type != "ACTIVE" or (body.kinematic and not is_switched):
+            return
+        self.is_simulated = True
         for scene in obj.users_scene:
             if (world := scene.rigidbody_world) and self._is_new(scene, "simulation", ""):
-                self._add(
-                    (
-                        plain_settings(world),
-                        scene.gravity[:],
-                        scene.use_gravity,
-                        world.point_cache.frame_start,
-                    )
-                )
-                for other in world.collection.objects if world.collection else ():
+                self._settings(scene, world)
+                self.value(scene, "gravity")
+                self.add((scene.use_gravity, world.point_cache.frame_start, world.point_cache.frame_end))
+                fields = (each for each in scene.objects if each.field and each.field.type != "NONE")
+                for other in (*(world.collection.objects if world.collection else ()), *fields):
                     self.transform(other)
                 for joint in world.constraints.objects if world.constraints else ():
                     self.transform(joint)
                     if joint.rigid_body_constraint:
                         self._settings(joint, joint.rigid_body_constraint)
 
-    def _shape(self, data: Any) -> None:
-        """Constraints and parenting can follow a path or a mesh's vertices."""
-        if not isinstance(data, Curve | Mesh) or not self._is_new(data, "shape", ""):
-            return
-        lists: list[tuple[Any, str]] = [(data.vertices, "co")] if isinstance(data, Mesh) else []
+    def _points(self, data: Any) -> None:
+        lists: list[tuple[Any, str]] = []
         if isinstance(data, Curve):
             for name in ("eval_time", "path_duration", "use_path", "use_path_follow", "resolution_u"):
                 self.value(data, name)
             for spline in data.splines:
-                self._add(plain_settings(spline))
+                self.add(plain_settings(spline))
                 lists += [(spline.points, name) for name in ("co", "tilt")]
                 lists += [(spline.bezier_points, n) for n in ("co", "handle_left", "handle_right", "tilt")]
+        else:
+            lists.append((data.vertices, "co") if isinstance(data, Mesh) else (data.points, "co_deform"))
         for points, name in lists:
-            if points:
-                values = np.empty(len(points) * np.size(getattr(points[0], name)), np.float32)
-                points.foreach_get(name, values)
-                self.digest.update(values.tobytes())
-        for block in filter(None, (data, data.shape_keys)):
-            for path in sorted(self._animation(block)):
-                self.value(block, path)
+            self.add(_unanimated(points, name, self._animation(data)))
+        self.animated(data)
+        if shapes := data.shape_keys:
+            self.animated(shapes)
+            for shape in shapes.key_blocks:
+                self.value(shapes, shape.path_from_id("value"))
+                self.add((shape.mute, shape.vertex_group))
+                self.add(_unanimated(shape.data, "co", self._animation(shapes)))
 
     def _driver(self, driver: Any) -> None:
-        self._add((driver.type, driver.expression))
+        self.add((driver.type, driver.expression))
+        # Python may read anything.
+        self.needs_scene |= driver.type == "SCRIPTED" and not driver.is_simple_expression
         for variable in driver.variables:
-            self._add((variable.name, variable.type))
+            self.add((variable.name, variable.type))
             for target in variable.targets:
-                self._add(plain_settings(target))
-                if variable.type != "SINGLE_PROP":
-                    self.transform(target.id if isinstance(target.id, Object) else None, target.bone_target)
-                elif target.id:
-                    self.value(target.id, _without_index(target.data_path))
+                self.add(plain_settings(target))
+                block = self._scene if variable.type == "CONTEXT_PROP" else target.id
+                if variable.type not in ("SINGLE_PROP", "CONTEXT_PROP"):
+                    self.transform(block if isinstance(block, Object) else None, target.bone_target)
+                elif block:
+                    self._property(block, re.sub(r"((\[\d\])+|\.[wxyz])$", "", target.data_path))
+
+    def _property(self, block: Any, path: str) -> None:
+        """Of a driver's variable, which may be one that Blender works out, such as a matrix."""
+        self.value(block, path)
+        if isinstance(block, Scene):
+            self.needs_scene = True
+            self.add((block.render.fps, block.render.fps_base))
+        elif isinstance(block, Object) and Slider((path, 0)).get(block) is None:
+            self.transform(block, (split_bone(path) or ("",))[0])
+
+    def _is_written(self, block: Any, path: str) -> bool:
+        written = self._written.get(block.session_uid)
+        return written is not None and (path in written or (split_bone(path) or ("", ""))[1] in TRANSFORMS)
 
     def _animation(self, block: Any) -> dict[str, list[tuple[Any, FCurve]]]:
         """By path, the curves that play on a data-block, each with the way it is mixed in."""
@@ -151,6 +258,8 @@ class _Walk:
                 # Influence and strip time hold this frame's value. Their curves count instead.
                 settings = plain_settings(strip) | {"influence": None, "strip_time": None}
                 keys = [b"".join(signature(curve)) for curve in strip.fcurves]
+                if strip.use_animated_influence and strip.fcurves.find("influence").is_empty:
+                    settings["influence"] = strip.influence
                 found += [((settings, keys), curve) for curve in animation.strip_curves(strip)]
             by_path = self._animations[block.session_uid] = {}
             for entry in found:
@@ -163,10 +272,21 @@ class _Walk:
         self._seen.add(key)
         return is_new
 
-    def _add(self, value: object) -> None:
-        self.digest.update(repr(value).encode())
+
+def _pointers(struct: Any) -> Iterator[tuple[str, Any]]:
+    """The data-blocks that a constraint or a modifier points at, each with the name of its setting."""
+    for rna in struct.bl_rna.properties:
+        if rna.type == "POINTER" and isinstance(pointed := getattr(struct, rna.identifier), ID):
+            yield rna.identifier, pointed
 
 
-def _without_index(path: str) -> str:
-    """'location[0]' and 'location.x' are both keyed as 'location'."""
-    return re.sub(r"(\[\d\]|\.[wxyz])$", "", path)
+def _unanimated(points: Any, name: str, animated: Collection[str]) -> bytes:
+    """A property of some points. Those that have curves hold this frame's values, so they are left out."""
+    if not points:
+        return b""
+    values = np.empty((len(points), np.size(getattr(points[0], name))), np.float32)
+    points.foreach_get(name, values.ravel())
+    if any(path.endswith(f"].{name}") for path in animated):
+        owner = points[0].path_from_id().removesuffix("[0]")
+        values[[index for index in range(len(points)) if f"{owner}[{index}].{name}" in animated]] = 0
+    return values.tobytes()

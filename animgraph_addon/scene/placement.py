@@ -1,6 +1,7 @@
-"""Where an object is on any frame, from its keys, without changing the scene's frame."""
+"""Where an object is on any frame, from its keys, strips and drivers, without changing the scene's frame."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,95 @@ import numpy as np
 from ...runtime import rotations
 from ...runtime.arrays import Floats
 from ...runtime.clip import TRANSFORMS, rotation_property
-from . import animation, takeover
-from .paths import Address, Slider
-from .settings import root_motion_of
+from . import animation, drivers, nla, takeover
+from .paths import Address, Slider, first_name
+from .settings import is_enabled, root_motion_of
 
 #: None stands for now, when a keyed value may have been dragged away from its keys.
 Frames = Sequence[float] | None
+#: Gives a number's value on some frames.
+Track = Callable[[Sequence[float]], Any]
+#: Drivers are followed through this many others at most, as they may form a loop.
+_DEPTH = 4
+_AXES = {"LOC_X": 0, "LOC_Y": 1, "LOC_Z": 2}
 
 
 def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
-    """(frame, address): as keyed, and where a graph overwrites them, as they would be without it."""
+    """(frame, address): as animated, and where a graph overwrites them, as they would be without it."""
     curves = {} if frames is None else animation.active_curves(block)
+    indirect = () if frames is None else animation.indirect(block)
     own = takeover.own_values(block) if takeover.is_taken(block) else {}
     table = np.empty((1 if frames is None else len(frames), len(addresses)))
     for column, address in enumerate(addresses):
-        if curve := curves.get(address):
+        if address in indirect and (track := worked_out(block, address)):
+            table[:, column] = track(frames or ())
+        elif curve := curves.get(address):
             table[:, column] = list(map(curve.evaluate, frames or ()))
         else:
             table[:, column] = own[address] if address in own else Slider(address).get(block) or 0.0
     return table
+
+
+def worked_out(block: Any, address: Address, depth: int = _DEPTH) -> Track | None:
+    """A number of an object's transform, or a custom property. None unless that is just what Blender gives."""
+    if not (bounds := _bounds(block, address)):
+        return None
+    default, low, high = bounds
+    driver = next((each for each in animation.drivers(block) if animation.address_of(each) == address), None)
+    if driver:
+        function = drivers.function_of(driver)
+        variables = [_variable(each, depth - 1) for each in driver.driver.variables] if depth else [None]
+        if not (function and all(variables)):
+            return None
+
+        def driven(frames: Sequence[float]) -> Floats:
+            rows = np.array([frames, *(track(frames) for track in variables if track)], np.float32).T.tolist()
+            return np.clip([function(row[0], row[1:]) for row in rows], low, high)
+
+        return driven
+    if address not in animation.keyed(block):
+        return lambda frames: np.full(len(frames), Slider(address).get(block))
+    curve = nla.curve_of(block, address, default)
+    return (lambda frames: np.clip(list(map(curve, frames)), low, high)) if curve else None
+
+
+def _bounds(block: Any, address: Address) -> tuple[float, float, float] | None:
+    """The default and the limits of a number that has fractions."""
+    path, index = address
+    if not isinstance(Slider(address).get(block), float):
+        return None
+    if path.startswith('["'):
+        ui = block.id_properties_ui(first_name(path)).as_dict()
+        return (
+            float(np.resize(ui.get("default", 0.0), index + 1)[index]),
+            ui.get("min", -np.inf),
+            ui.get("max", np.inf),
+        )
+    if path.removeprefix("delta_") in TRANSFORMS:
+        return block.bl_rna.properties[path].default_array[index], -np.inf, np.inf
+    return None
+
+
+def _variable(variable: Any, depth: int) -> Track | None:
+    target = variable.targets[0]
+    block = target.id
+    # A graph may write to any property of its rig.
+    if not block or block.id_type != "OBJECT" or any(map(is_enabled, lineage(block))):
+        return None
+    if variable.type == "SINGLE_PROP":
+        if not (parts := re.fullmatch(r'(\w+|\["[^"]*"\])(?:\[(\d)\]|\.([xyz]))?', target.data_path)):
+            return None
+        is_whole = parts[2] is None and parts[3] is None
+        if (is_whole and Slider((parts[1], 1)).get(block) is not None) or (
+            parts[3] and "quaternion" in parts[1]
+        ):
+            return None
+        return worked_out(block, (parts[1], int(parts[2] or "xyz".index(parts[3] or "x"))), depth)
+    is_location = variable.type == "TRANSFORMS" and target.transform_type in _AXES and not target.bone_target
+    is_keyed = not any(map(animation.indirect, lineage(block))) and is_plain(block)
+    if is_location and is_keyed and target.transform_space == "WORLD_SPACE":
+        return lambda frames: world(block, frames)[:, _AXES[target.transform_type], 3]
+    return None
 
 
 def channel(obj: Any, path: str, frames: Frames) -> Floats:
@@ -65,9 +136,10 @@ def is_simulated(obj: Any) -> bool:
 
 
 def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> bool:
-    """Whether its keys and those of its parents tell where it is, in the world or relative to an ancestor."""
+    """Whether its animation and that of its parents tell where it is, in the world or relative to an ancestor."""
     for each in lineage(obj, below):
-        is_driven = any(path.removeprefix("delta_") in TRANSFORMS for path, _ in animation.indirect(each))
+        driven = (at for at in animation.indirect(each) if at[0].removeprefix("delta_") in TRANSFORMS)
+        is_driven = not all(worked_out(each, address) for address in driven)
         is_carried = each.parent and (
             each.parent_type not in ("OBJECT", "ARMATURE") or getattr(each.parent.data, "use_path", False)
         )

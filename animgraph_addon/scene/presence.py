@@ -1,6 +1,6 @@
-"""Which scenes show a rig."""
+"""Which scenes show a rig, and which objects Blender evaluates."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import bpy
@@ -26,6 +26,22 @@ def scenes_showing(rigs: Collection[Any]) -> dict[Any, set[int]]:
         for rig in reached & shown.keys():
             shown[rig].add(scene.session_uid)
     return shown
+
+
+def disabled(objects: Iterable[Any], layer: Any, in_render: bool = False) -> list[Any]:
+    """Those that a view layer does not evaluate for their own sake. It does those that are only hidden."""
+    doubtful = [obj for obj in objects if in_render or not obj.visible_get(view_layer=layer)]
+    switch = "hide_render" if in_render else "hide_viewport"
+    enabled = set(_enabled(layer.layer_collection, switch)) if doubtful else set()
+    return [obj for obj in doubtful if getattr(obj, switch) or enabled.isdisjoint(obj.users_collection)]
+
+
+def _enabled(branch: Any, switch: str) -> Iterator[Any]:
+    if not getattr(branch.collection, switch):
+        if not branch.exclude:
+            yield branch.collection
+        for child in branch.children:
+            yield from _enabled(child, switch)
 
 
 def _only_overrides(user: Any, block: Any) -> bool:

@@ -151,8 +151,8 @@ def _draw_state(layout: Any, rig: Any, width: float) -> None:
             layout.operator("animgraph.set_aside", icon="PLAY")
         if rig.own_keys and has_aside_keys(rig.obj):
             layout.operator("animgraph.adopt_keys", icon="KEY_HLT")
-        if rig.inputs.recording:
-            layout.operator("animgraph.record_inputs", icon="REC")
+        if rig.inputs.recording and rig.needs_scene:
+            layout.operator("animgraph.record_inputs", text="Record Inputs Again", icon="REC")
 
 
 def _draw_parameters(layout: Any, obj: Any) -> None:

@@ -1,0 +1,213 @@
+"""Recording the inputs that only Blender can work out, on the frames that are missing."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime import AnimGraphError
+from ..scene import clock, stage
+from ..scene.loan import Loan
+from ..work import Work, show_progress
+from .changes import depsgraph_of, layer_of
+from .recording import Row
+from .rig import LiveRig
+from .session import session
+
+#: Rigs that depend on each other are posed in turn until none moves, but no more often than this on a frame.
+_ROUNDS = 16
+#: Work that cannot stop shows its progress after each of this many frames.
+_SHOWN = 16
+
+
+class Recorder:
+    def __init__(self) -> None:
+        #: Whether frames are being walked. The handlers then leave the rigs alone.
+        self.is_busy = False
+        #: The session ID of a scene, and the frame that its simulations were last walked up to.
+        self._simulated: tuple[int, int] | None = None
+
+    def fill(self, scene: Any, rigs: Sequence[LiveRig], last: float, is_paused: bool = True) -> bool:
+        """Record all that these rigs of a scene lack up to a frame. Tells whether there was any."""
+        steps = 0
+        for steps, done in enumerate(self.work(scene, rigs, last, is_paused), 1):
+            if not steps % _SHOWN:
+                show_progress(done)
+        if steps >= _SHOWN:
+            show_progress(1)
+        return bool(steps)
+
+    def work(self, scene: Any, rigs: Sequence[LiveRig], last: float, is_paused: bool = True) -> Work[None]:
+        """As `fill`. What it has recorded stays, also if it is closed early. A rig's `fault` tells if it failed.
+
+        Unless `is_paused`, the scene is about to be evaluated on its frame, with its rigs posed anew.
+        """
+        if not (behind := [rig for rig in rigs if rig.needs_recording(last)]):
+            return
+        now, needed = clock.now(scene), _with_upstream(behind)
+        in_place, upstream = self.needs_scene(needed), {each for rig in needed for each in rig.upstream}
+        posed = list(rigs) if in_place else [rig for rig in needed if rig in upstream]
+        with Loan() as loan:
+            loan.change(self, is_busy=True)
+            if is_paused and in_place:
+                loan.enter_context(stage.unkeyed_kept(scene, depsgraph_of(scene)))
+            if is_paused:
+                loan.enter_context(
+                    _posed_again({*posed, *(rig for rig in needed if rig.needs_recording(now))}, now)
+                )
+            else:
+                for rig in posed:
+                    loan.callback(rig.forget_shown)
+            with self._stage(scene, needed, in_place) as staged:
+                yield from self._walk(staged, needed, posed, math.ceil(last))
+
+    def evaluate(self, depsgraph: Any) -> None:
+        """The poses that were just written, from within a handler and without coming back to it."""
+        with Loan() as loan:
+            loan.change(self, is_busy=True)
+            depsgraph.update()
+
+    def needs_scene(self, rigs: Collection[LiveRig]) -> bool:
+        """Whether these rigs must be recorded in their scene, where all else is evaluated with them."""
+        if any(
+            rig.needs_scene or rig.inputs.recording.was_wrong
+            for rig in _with_upstream(rigs)
+            if rig.inputs.recording
+        ):
+            return True
+        # Other scripts may move things as the frame changes. A render's thread must not make or delete a scene.
+        installed = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
+        others = [
+            each for each in installed if not getattr(each, "__module__", "").startswith(__package__ or "")
+        ]
+        return bool(others) or bpy.app.is_job_running("RENDER")
+
+    def note_frame(self, scene: Any, frame: float) -> None:
+        """A simulation goes on from where a walk left it only if the scene has not been elsewhere since."""
+        if self._simulated and (
+            self._simulated[0] != scene.session_uid or abs(frame - self._simulated[1]) > 1
+        ):
+            self._simulated = None
+
+    def _stage(self, scene: Any, rigs: Sequence[LiveRig], in_place: bool) -> AbstractContextManager[Any]:
+        objects = {obj: None for rig in rigs if rig.inputs.recording for obj in rig.inputs.recorded_objects()}
+        return stage.in_place(scene, layer_of(scene), objects) if in_place else stage.alone(scene, objects)
+
+    def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Work[None]:
+        recorded = {rig: rig.inputs.recording for rig in rigs if rig.inputs.recording}
+        first = min(recording.valid_until for recording in recorded.values()) + 1
+        # Before its start, a rig stands as it does on that frame. So those that others see have that one first.
+        for rig, recording in recorded.items():
+            is_early = recording.valid_until < recording.start > first
+            if is_early and rig in posed and len(own := _with_upstream([rig])) < len(rigs):
+                yield from self._walk(scene, own, posed, recording.start)
+        if is_simulated := any(rig.is_simulated for rig in recorded):
+            if self._simulated != (scene.session_uid, first - 1):
+                first = min(first, _first_simulated(scene), *(each.start for each in recorded.values()))
+            self._simulated = None
+        frames = range(first, max(last, *(recording.start for recording in recorded.values())) + 1)
+        for recording in recorded.values():
+            recording.fault = ""
+        for step, frame in enumerate(frames):
+            yield step / len(frames)
+            rows = {
+                rig: recording.next_guess()
+                for rig, recording in recorded.items()
+                if rig.needs_recording(frame) and not recording.fault
+            }
+            self._settle(scene, frame, rows, posed)
+            for rig, row in rows.items():
+                _keep(rig, frame, row)
+            if is_simulated:
+                self._simulated = scene.session_uid, frame
+            if all(recording.fault or not rig.is_running for rig, recording in recorded.items()):
+                break
+
+    def _settle(self, scene: Any, frame: int, rows: dict[LiveRig, Row], posed: Sequence[LiveRig]) -> None:
+        """Evaluate a frame, and put each rig's row there in place of the guess."""
+        for rig in posed:
+            _show(rig, frame, rows.get(rig))
+        scene.frame_set(frame)
+        depsgraph = depsgraph_of(scene)
+        if late := [rig for rig in posed if rig.is_running and rig.writes_late]:
+            for rig in late:
+                _show(rig, frame, rows.get(rig))
+            depsgraph.update()
+        upstream = {each for rig in rows for each in rig.upstream}
+        seen = [rig for rig in rows if rig in upstream]
+        for _ in range(_ROUNDS if seen else 0):
+            moved = False
+            for rig in seen:
+                earlier, rows[rig] = rows[rig], _read(rig, depsgraph, rows[rig])
+                if not np.allclose(earlier, rows[rig], rtol=1e-6, atol=1e-6, equal_nan=True):
+                    _show(rig, frame, rows[rig])
+                    depsgraph.update()
+                    moved = True
+            if not moved:
+                break
+        for rig in rows.keys() - seen:
+            rows[rig] = _read(rig, depsgraph, rows[rig])
+
+
+def _with_upstream(rigs: Collection[LiveRig]) -> list[LiveRig]:
+    found = {each for rig in rigs for each in (rig, *rig.upstream) if each.is_running}
+    return sorted(found, key=lambda rig: rig.obj.name_full)
+
+
+def _first_simulated(scene: Any) -> int:
+    world = scene.rigidbody_world
+    return int(world.point_cache.frame_start if world else clock.frame_range(scene)[0])
+
+
+def _show(rig: LiveRig, frame: float, row: Row | None = None) -> None:
+    """With a row that is not in the record yet, if one is given."""
+    if rig.is_running and rig.obj.mode != "EDIT":
+        with session.guarded(rig):
+            if row is None:
+                rig.show(frame, readings=rig.inputs.before_first_step(frame))
+            else:
+                rig.show(frame, *rig.inputs.given(max(math.ceil(frame), rig.player.start), row))
+
+
+def _read(rig: LiveRig, depsgraph: Any, guess: Row) -> Row:
+    with session.guarded(rig):
+        return rig.inputs.evaluated(depsgraph)
+    return guess
+
+
+def _keep(rig: LiveRig, frame: int, row: Row) -> None:
+    recording: Any = rig.inputs.recording
+    faults = (
+        f"Cannot record frame {frame} of '{rig.obj.name}'. {slip}"
+        for slip in rig.inputs.senses.slips.values()
+    )
+    if fault := next(filter(None, (*faults, *(each.recording_fault for each in rig.upstream))), ""):
+        recording.fault = fault
+    elif rig.is_running and frame >= recording.start:
+        rig.inputs.record(frame, row)
+
+
+@contextmanager
+def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
+    """Afterwards the rigs show this frame again. One whose pose was right keeps what was posed by hand."""
+    with Loan() as loan:
+        for rig in rigs:
+            if not (rig.is_outdated or rig.needs_recording(frame)):
+                loan.enter_context(stage.pose_kept(rig.obj))
+            loan.callback(_show, rig, frame)
+        yield
+
+
+def require_record(rigs: Collection[LiveRig], last: float) -> None:
+    """After recording, raise what kept any of these rigs from getting this far."""
+    for rig in rigs:
+        if not rig.is_running:
+            raise AnimGraphError(str(rig.problems()[0]))
+        if rig.needs_recording(last):
+            raise AnimGraphError(rig.recording_fault)
+
+
+recorder = Recorder()

@@ -1,0 +1,62 @@
+"""A render gets exact frames, or writes none."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+
+from ..scene import clock
+from ..scene.loan import Loan
+from .catching_up import ahead, last_frame
+from .recorder import recorder
+from .rig import LiveRig
+from .session import session
+
+_UNLOCKED = "Its driven inputs cannot be recorded in a render that began without Render > Lock Interface"
+
+
+class Render:
+    def __init__(self) -> None:
+        self.is_running = self._is_stopped = False
+        self._loan = Loan()
+
+    def begin(self, scene: Any) -> None:
+        self.end()
+        self.is_running = True
+        if session.rigs or session.needs_survey:
+            session.end_previews()
+            session.suspect_everything()
+        # Blender opens a video at once, and nothing stops it after that.
+        last = last_frame(scene) if scene.render.is_movie_format else clock.now(scene)
+        rigs = session.catch_up(scene)
+        # Nobody sees a panel on a render farm.
+        for name, message in session.render_faults(scene):
+            print(f"AnimGraph: rig '{name}'. {message}")
+        self.prepare(scene, rigs, last, is_paused=True)
+
+    def prepare(self, scene: Any, rigs: Sequence[LiveRig], frame: float, is_paused: bool = False) -> None:
+        """Record what a frame needs, with its motion blur, or else stop the render."""
+        is_safe = not bpy.app.is_job_running("RENDER") or bpy.context.window_manager.is_interface_locked
+        if is_safe and not self._is_stopped:
+            is_blurred = scene.render.use_motion_blur and not scene.frame_subframe
+            last = frame + is_blurred * scene.render.motion_blur_shutter
+            recorder.fill(scene, rigs, ahead(scene, rigs, last), is_paused)
+        for rig in (rig for rig in rigs if rig.needs_recording(frame)):
+            self._stop(scene, rig.recording_fault or f"Rig '{rig.obj.name}'. {_UNLOCKED}")
+
+    def end(self) -> None:
+        self.is_running = self._is_stopped = False
+        self._loan.close()
+
+    def _stop(self, scene: Any, cause: str) -> None:
+        """A handler cannot cancel a render. But Blender does if it cannot write, and then shows the path."""
+        if not self._is_stopped:
+            self._is_stopped, message = True, f"AnimGraph: the render is stopped. {cause}"
+            print(message)
+            path = os.path.join(os.devnull, re.sub(r"[{}#/\\]", " ", message)[:200] + " ")
+            self._loan.change(scene.render, filepath=path, use_compositing=False, use_placeholder=False)
+
+
+render = Render()

@@ -1,0 +1,123 @@
+"""What the recorded inputs of each rig depend on, through the graphs of other rigs too."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...runtime import Clip
+from ...runtime.nodes.bone_dynamics import BoneDynamics
+from ...runtime.probes import Probe
+from ..editor.describe import describe
+from ..scene.dependencies import Dependencies
+from ..scene.members import find_collection, find_object, split_curve_name
+from .rig import LiveRig
+
+#: The kinds of probe that read where something is. The others that read an object need its shape.
+_PLACES = ("rig", "object", "body", "bone", "weather", "fan")
+
+
+class Links:
+    """For the running rigs of a scene, as they are now."""
+
+    def __init__(self, rigs: Sequence[LiveRig], scene: Any) -> None:
+        self._scene = scene
+        self._written: dict[int, set[str]] = {uid: set() for rig in rigs for uid in rig.member_uids}
+        self._owners: dict[int, LiveRig] = {}
+        for rig in rigs:
+            for member, slider in rig.writer.curves:
+                self._written[rig.member_uids[member]].add(slider.path)
+            for at, uid in enumerate(rig.member_uids):
+                if at not in rig.yielded or uid not in self._owners:
+                    self._owners[uid] = rig
+        self._of_graph, self._of_clip = cache(_graph_fingerprint), cache(_clip_fingerprint)
+        self._poses: dict[tuple[LiveRig, bool], Dependencies] = {}
+
+    def link(self, rig: LiveRig) -> None:
+        """Tell a rig which rigs must be posed to record its inputs, and whether its record still holds."""
+        inputs, own = rig.inputs, Dependencies(self._scene, self._written)
+        _add_inputs(own, rig, inputs.recorded_paths, inputs.senses.recorded)
+        poses: dict[LiveRig, Dependencies] = {}
+        waiting = [own]
+        while waiting:
+            for other in {self._owners[uid] for uid in waiting.pop().posed} - poses.keys():
+                # Hair hangs on its rig's own bones and does not move them, so tuning it outdates nothing.
+                poses[other] = self._pose(other, with_dynamics=other is not rig)
+                waiting.append(poses[other])
+        rig.upstream = list(poses)
+        rig.is_simulated = own.is_simulated or inputs.senses.is_simulated
+        reads_scene = any(probe.function or probe.kind == "weather" for probe in inputs.senses.recorded)
+        rig.needs_scene = own.needs_scene or rig.is_simulated or reads_scene
+        for fingerprint in sorted(pose.fingerprint for pose in poses.values()):
+            own.add(fingerprint)
+        inputs.depend_on(own.fingerprint)
+
+    def _pose(self, rig: LiveRig, with_dynamics: bool) -> Dependencies:
+        if (rig, with_dynamics) not in self._poses:
+            found = self._poses[rig, with_dynamics] = Dependencies(self._scene, self._written)
+            found.add(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
+            found.add(list(map(self._of_clip, rig.clips.values())))
+            _add_settings(found, rig)
+            _add_inputs(found, rig, (path for path, _ in rig.inputs.addresses), rig.inputs.senses.probes)
+        return self._poses[rig, with_dynamics]
+
+
+def _add_inputs(
+    found: Dependencies, rig: LiveRig, parameters: Iterable[str], probes: Sequence[Probe]
+) -> None:
+    paths = set(parameters)
+    for probe in probes:
+        if probe.kind == "value":
+            paths.add(split_curve_name(probe.name)[1][0])
+        elif probe.function:
+            # Another add-on's node is given the rig, but may read anything. Only a look at a frame tells.
+            found.transform(rig.obj)
+        else:
+            for obj in filter(None, rig.inputs.senses.sources(probe)):
+                found.transform(obj, probe.bone) if probe.kind in _PLACES else found.shape(obj)
+        if probe.kind == "weather":
+            found.value(rig.inputs.senses.scene, "gravity")
+            found.add(rig.inputs.senses.scene.use_gravity)
+    for path in sorted(paths):
+        found.value(rig.obj, path)
+
+
+def _add_settings(found: Dependencies, rig: LiveRig) -> None:
+    """All else that decides a pose."""
+    obj, context = rig.obj, rig.player.instance.context
+    particulars = (getattr(context.rig, each.name) for each in fields(context.rig) if each.compare)
+    found.add([sorted(each) if isinstance(each, frozenset) else each for each in particulars])
+    found.add(
+        (rig.player.start, rig.frame_rate, rig.preview, bool(rig.playing_clip), rig.layout.rotation_modes)
+    )
+    found.add([id(hook) for hooks in rig.hooks.values() for hook in hooks])
+    found.animated(obj)
+    if obj.pose:
+        rest = np.empty(16 * len(obj.data.bones), np.float32)
+        obj.data.bones.foreach_get("matrix_local", rest)
+        found.add(rest.tobytes())
+    collections = filter(None, (find_collection(name, obj) for name in context.collections))
+    props = (each for collection in collections for each in collection.all_objects if each != obj)
+    for each in (*filter(None, (find_object(name, obj) for name in context.paths)), *props):
+        found.shape(each)
+
+
+def _graph_fingerprint(graph: Any, with_dynamics: bool) -> bytes:
+    described = describe(graph, with_layout=False)
+    for canvas in () if with_dynamics else (described, *described.groups.values()):
+        for node in (node for node in canvas.nodes.values() if node.type == BoneDynamics.type):
+            node.settings = {"pose": node.settings.get("pose")}
+    return hashlib.blake2b(repr(described).encode()).digest()
+
+
+def _clip_fingerprint(clip: Clip | str) -> bytes:
+    if isinstance(clip, str):
+        return b""
+    digest = hashlib.blake2b(repr((clip.channels, clip.start, clip.end, clip.markers)).encode())
+    # In 32 bits, as the last ones of a fitted curve may differ between machines.
+    for table in (clip.spline.knots, clip.spline.coefficients):
+        digest.update(np.asarray(table, np.float32).tobytes())
+    return digest.digest()

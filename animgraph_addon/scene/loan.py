@@ -1,0 +1,21 @@
+"""Changes to the user's data that last only while some work is done."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from .paths import Address, Slider
+
+
+class Loan(ExitStack):
+    """Changes that are taken back at the end, the last first."""
+
+    def change(self, owner: Any, **values: Any) -> None:
+        for name, value in values.items():
+            if (own := getattr(owner, name)) != value:
+                self.callback(setattr, owner, name, own)
+                setattr(owner, name, value)
+
+    def note(self, block: Any, address: Address) -> None:
+        slider = Slider(address)
+        if (own := slider.get(block)) is not None:
+            self.callback(slider.set, block, own)
