@@ -15,7 +15,7 @@ from .work import Work, part
 
 
 def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[Any]]:
-    """Record anew up to `last`, or at least the scene's end, and store that. Returns the rigs that have any."""
+    """Record anew up to `last`, or at least the scene's end, and store it. Returns the recorded rigs."""
     session.end_previews()
     recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
     for obj in recorded:

@@ -37,7 +37,7 @@ def before_frame(scene: Any, rigs: Sequence[LiveRig], frame: float) -> None:
 
 
 def ahead(scene: Any, rigs: Sequence[LiveRig], frame: float) -> float:
-    """How far to record for a frame. A walk apart from the scene has a fixed cost, so those get ever longer."""
+    """How far to record for a frame. A walk apart from the scene has a fixed cost, so each goes further."""
     behind = [rig for rig in rigs if rig.needs_recording(frame)]
     if not behind or recorder.needs_scene(behind):
         return frame

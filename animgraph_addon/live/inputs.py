@@ -21,7 +21,7 @@ from .senses import Senses
 
 
 class Inputs:
-    """Each number of each parameter is constant, keyed, worked out from a driver or the NLA, or else recorded.
+    """Each number of each parameter is constant, keyed, worked out from a driver or the NLA, or recorded.
 
     `outdated` is told the first frame from which the values that were handed out no longer hold.
     """
@@ -115,7 +115,7 @@ class Inputs:
             self._find_changes()
 
     def check_constants(self) -> bool:
-        """Tells whether one has changed. A script can do that without any notice, so this runs on every frame."""
+        """Tells whether one has changed, which a script can do unnoticed. So this runs on every frame."""
         if not self._constant:
             return False
         before, now = self._present, self.present(self.rig)

@@ -41,7 +41,7 @@ class Recorder:
         return bool(steps)
 
     def work(self, scene: Any, rigs: Sequence[LiveRig], last: float, is_paused: bool = True) -> Work[None]:
-        """As `fill`. What it has recorded stays, also if it is closed early. A rig's `fault` tells if it failed.
+        """As `fill`. What it has recorded stays if it is closed early, or if a `recording_fault` stops it.
 
         Unless `is_paused`, the scene is about to be evaluated on its frame, with its rigs posed anew.
         """
@@ -72,13 +72,10 @@ class Recorder:
 
     def needs_scene(self, rigs: Collection[LiveRig]) -> bool:
         """Whether these rigs must be recorded in their scene, where all else is evaluated with them."""
-        if any(
-            rig.needs_scene or rig.inputs.recording.was_wrong
-            for rig in _with_upstream(rigs)
-            if rig.inputs.recording
-        ):
+        recorded = ((rig, rig.inputs.recording) for rig in _with_upstream(rigs) if rig.inputs.recording)
+        if any(rig.needs_scene or recording.was_wrong for rig, recording in recorded):
             return True
-        # Other scripts may move things as the frame changes. A render's thread must not make or delete a scene.
+        # Other scripts may move things as the frame changes. A render's thread must not make a scene.
         installed = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
         others = [
             each for each in installed if not getattr(each, "__module__", "").startswith(__package__ or "")
@@ -99,7 +96,7 @@ class Recorder:
     def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Work[None]:
         recorded = {rig: rig.inputs.recording for rig in rigs if rig.inputs.recording}
         first = min(recording.valid_until for recording in recorded.values()) + 1
-        # Before its start, a rig stands as it does on that frame. So those that others see have that one first.
+        # Before its start, a rig stands as it does on that frame. So those that others see get it first.
         for rig, recording in recorded.items():
             is_early = recording.valid_until < recording.start > first
             if is_early and rig in posed and len(own := _with_upstream([rig])) < len(rigs):

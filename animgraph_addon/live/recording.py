@@ -79,7 +79,7 @@ class Recording:
         return bool(np.allclose(self.rows(np.array([frame]))[0], row, rtol=1e-5, atol=1e-5, equal_nan=True))
 
     def put(self, frame: int, row: Row) -> int | None:
-        """Take in a row, which leaves the frames before it valid. Returns the first that it changes, if any."""
+        """Only the frames before this row stay valid. Returns the first that it changes, if any."""
         at, first = frame - self.start, frame if self._known else self.start
         self.valid_until = min(self.valid_until, frame - 1)
         if at < self._known and np.array_equal(self._rows[at], row, equal_nan=True):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -55,7 +56,7 @@ class Render:
         if not self._is_stopped:
             self._is_stopped, message = True, f"AnimGraph: the render is stopped. {cause}"
             print(message)
-            path = os.path.join(os.devnull, re.sub(r"[{}#/\\]", " ", message)[:200] + " ")
+            path = str(Path(os.devnull, re.sub(r"[{}#/\\]", " ", message)[:200] + " "))
             self._loan.change(scene.render, filepath=path, use_compositing=False, use_placeholder=False)
 
 

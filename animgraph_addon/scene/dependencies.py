@@ -1,4 +1,4 @@
-"""All that a driven value or a constrained object depends on, with a fingerprint that every process agrees on."""
+"""All that a driven value or a constrained object depends on, and a fingerprint of it for any process."""
 
 import hashlib
 import re

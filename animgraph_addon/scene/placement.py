@@ -39,7 +39,7 @@ def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
 
 
 def worked_out(block: Any, address: Address, depth: int = _DEPTH) -> Track | None:
-    """A number of an object's transform, or a custom property. None unless that is just what Blender gives."""
+    """A number of an object's transform, or a custom property. None if it is left to Blender."""
     if not (bounds := _bounds(block, address)):
         return None
     default, low, high = bounds
@@ -136,7 +136,7 @@ def is_simulated(obj: Any) -> bool:
 
 
 def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> bool:
-    """Whether its animation and that of its parents tell where it is, in the world or relative to an ancestor."""
+    """Whether its own and its parents' animation tell where it is, in the world or below an ancestor."""
     for each in lineage(obj, below):
         driven = (at for at in animation.indirect(each) if at[0].removeprefix("delta_") in TRANSFORMS)
         is_driven = not all(worked_out(each, address) for address in driven)

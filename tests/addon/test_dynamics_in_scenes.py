@@ -7,6 +7,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.editor import curve_widgets
 from animgraph.animgraph_addon.editor.describe import describe
+from animgraph.animgraph_addon.live.session import session
 from support.graphs import clip, link
 from support.processes import python
 from support.rigs import add_empty, key
@@ -242,8 +243,8 @@ def test_a_chain_hangs_from_a_rigify_bone_without_lag(
     assert ends[1:] == pytest.approx(
         roots[1:] + 0.1 * dragged / np.linalg.norm(dragged, axis=1, keepdims=True), abs=2e-3
     )
-    assert bool(messages(rig)) == is_recorded
-    animgraph.record_inputs(rig)
+    assert not messages(rig) and bool(session.rig(rig).inputs.recording) == is_recorded
+    animgraph.reinitialise(rig)
     animgraph.reinitialise(rig)
     assert matrices(rig, 12) == pytest.approx(played[11], abs=1e-5) and not messages(rig)
 

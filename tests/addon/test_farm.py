@@ -41,12 +41,10 @@ def test_a_task_in_mid_shot_renders_what_one_run_does(tmp_path):
     assert not np.array_equal(whole[0], whole[1]) and not any(map(messages, rigs))
 
 
-def test_a_render_tells_the_log_of_a_broken_graph_and_an_outdated_record(capfd):
-    rigs = add_shot(2)
-    rigs[-1].animation_data.drivers[0].driver.expression = "frame"
+def test_a_render_tells_the_log_of_a_broken_graph(capfd):
+    add_shot(2)
     bpy.ops.render.render()
-    (line,) = (line for line in capfd.readouterr().out.splitlines() if line.startswith("AnimGraph:"))
-    assert rigs[-1].name in line and "Record Inputs" in line
+    assert "AnimGraph:" not in capfd.readouterr().out
     bpy.data.actions.remove(bpy.data.actions["Rig Shake"])
     bpy.ops.render.render()
     assert "AnimGraph: rig 'Rig'. Node 'clip': Action 'Rig Shake' is missing" in capfd.readouterr().out
@@ -69,13 +67,16 @@ def test_keyed_and_driven_shape_keys_do_not_freeze_in_the_render(tmp_path):
         "", face, {'key_blocks["Smile"].value': {0: 0, 40: 1}}, action=add_ramp("Grin", rig, 40, rate=0)
     )
     attach(rig, {"clip": clip("Grin", speed=link("speed"))}, {"speed": "number"})
-    rig.driver_add('["speed"]').driver.expression = "frame / 30"
+    glitches = {}
+    bpy.app.driver_namespace["glitch"] = lambda frame: glitches.get(frame, 0)
+    bpy.context.preferences.filepaths.use_scripts_auto_execute = True
+    rig.driver_add('["speed"]').driver.expression = "frame / 30 + glitch(frame)"
     key(face.key_blocks["Blink"], value={1: 0, 30: 1})
     face.key_blocks["Frown"].driver_add("value").driver.expression = "frame / 30"
     scene.frame_start, scene.render.use_motion_blur = 30, False
     # The record is wrong on this frame alone, so the pose is written again after the evaluation.
     animgraph.record_inputs(rig)
-    rig.animation_data.drivers[-1].driver.expression = "frame / 30 + (frame == 30)"
+    glitches[30] = 1
     for name, viewport in (("live", 1), ("shown", 30)):
         go(viewport)
         scene.render.filepath = str(tmp_path / name)

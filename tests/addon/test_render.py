@@ -125,7 +125,7 @@ def test_other_keyed_values_do_not_freeze_in_the_render(tmp_path, is_recorded):
     bone = 'pose.bones["head"].scale'
     own_keys = {("location", 1): {3: -0.5, FRAME: 0.4}, (bone, 2): {3: 1, FRAME: 2}}
     add_action("", rig, own_keys, action=rig.animation_data.action).update_tag()
-    rig.driver_add('["speed"]').driver.expression = f"0.5 * (frame >= {FRAME})"
+    rig.driver_add('["speed"]').driver.expression = f"sqrt(0.25) * (frame >= {FRAME})"
     if is_recorded:
         animgraph.record_inputs(rig)
     live = rendered(tmp_path, "live")

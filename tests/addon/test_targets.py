@@ -73,20 +73,29 @@ def test_dragging_the_target_or_the_rig_shows_at_once(keyed):
 
 
 @pytest.mark.parametrize("bone", ["", "knee"])
-def test_a_constrained_target_or_another_rigs_bone_is_hit_once_recorded(bone):
+def test_a_constrained_target_or_another_rigs_bone_is_hit_after_a_jump(bone):
     other = add_rig("Other")
     key(other, location={1: (3, 1, 2), 20: (-2, 4, 1)})
     rig, ball = looking(**{"look_at_object": "Other", "look_at_bone": bone} if bone else {})
     ball.constraints.new("COPY_LOCATION").target = other
     go(1)
-    assert "Record Inputs" in messages(rig)[0]
-    animgraph.record_inputs(rig)
-    assert not messages(rig)
     head = animgraph.bone_transforms(rig, 12, world=True)["foot"]
     assert error(rig, other if bone else ball, 12, bone) < 1e-5
     assert np.array(placed(rig, "foot")) == pytest.approx(np.array(head), abs=1e-4)
     key(other, location={10: (0, 0, 9)})
-    assert "Record Inputs" in messages(rig)[0]
+    assert error(rig, other if bone else ball, 11, bone) < 1e-5
+    assert not messages(rig)
+
+
+def test_a_keyed_target_that_is_disabled_in_the_viewport_does_not_count_as_dragged():
+    rig, ball = looking()
+    key(ball, location={1: (3, 1, 2), 20: (-2, 4, 1)})
+    shown = matrices(rig, 12)
+    go(1)
+    ball.hide_viewport = True
+    go(12)
+    rig.update_tag()
+    assert np.array_equal(matrices(rig), shown)
 
 
 def test_a_target_may_be_renamed_and_is_missed_when_deleted():

@@ -20,7 +20,7 @@ def add_shot(last):
         bpy.ops.mesh.primitive_cube_add(size=0.3)
         cube = bpy.context.object
         cube.parent, cube.parent_type, cube.parent_bone = rig, "BONE", "d"
-    rigs[-1].driver_add("location", 1).driver.expression = "sin(frame / 3)"
+    rigs[-1].driver_add("location", 1).driver.expression = "sin(sqrt(frame * frame) / 3)"
     bpy.ops.object.camera_add(location=(0, -8, 0.8), rotation=(np.pi / 2, 0, 0))
     scene.camera, scene.frame_end, render = bpy.context.object, last, scene.render
     render.engine, render.film_transparent, render.use_motion_blur = "CYCLES", True, True

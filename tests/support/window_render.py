@@ -16,6 +16,10 @@ def script(window):
     bpy.context.preferences.view.render_display_type = "NONE"
     scene = bpy.data.scenes[0]
     scene.render.filepath = str(path.with_name("window"))
+    # The render's own thread must now record.
+    next(obj for obj in scene.objects if obj.animgraph.recording).animation_data.drivers[
+        0
+    ].driver.expression += " / 2"
     with window.within("VIEW_3D"):
         bpy.ops.render.render("INVOKE_DEFAULT", animation=True)
     assert bpy.app.is_job_running("RENDER")
@@ -35,6 +39,7 @@ def script(window):
         assert picture.any() and np.array_equal(picture, pixels(f"still{frame}.png")), frame
     assert not np.array_equal(picture, pixels(f"window{scene.frame_end:04}.png"))
     yield from undo_during_playback(window)
+    yield from catch_up(window, path.with_name("saved.blend"))
 
 
 def undo_during_playback(window):
@@ -57,6 +62,53 @@ def undo_during_playback(window):
     for is_redo in (False, True, False):
         yield from window.press("Z", ctrl=True, shift=is_redo)
         assert window.window.screen.is_animation_playing and (yield from is_moving()) != is_redo
+
+
+def catch_up(window, path):
+    """After a move with the mouse, a driven rig comes right by itself, and what is not keyed stays."""
+    import animgraph
+
+    bpy = window.bpy
+    with window.within("VIEW_3D"):
+        bpy.ops.screen.animation_cancel()
+    yield from window.press("Z", ctrl=True)
+    scene = bpy.context.scene
+    rig, camera = next(obj for obj in scene.objects if obj.animgraph.recording), scene.camera
+    tie = rig.constraints.new("COPY_LOCATION")
+    tie.target, tie.use_offset = bpy.data.objects.new("Handle", None), True
+    scene.collection.objects.link(handle := tie.target)
+    handle.driver_add("location", 2).driver.expression = "frame / 50"
+    camera.keyframe_insert("location")
+    scene.frame_set(scene.frame_end)
+
+    def pose():
+        return [bone.matrix.copy() for bone in rig.pose.bones]
+
+    for handlers in ([], [lambda *_: None]):
+        bpy.app.handlers.frame_change_post.extend(handlers)
+        yield from window.wait(0.3)
+        camera.location.x, before = 5, pose()
+        for obj in scene.objects:
+            obj.select_set(obj == handle)
+        yield from window.move(window.at("VIEW_3D", 0.5, 0.5))
+        yield from window.press("R")
+        handle.animation_data.drivers[0].driver.expression += " * 3"
+        yield from window.move(window.at("VIEW_3D", 0.6, 0.7))
+        yield from window.wait(0.4)
+        assert "catching up" in str(
+            animgraph.animgraph_addon.live.session.session.rigs[rig.session_uid].problems()
+        )
+        yield from window.press("RET")
+        yield from window.wait(1.5)
+        shown = pose()
+        assert camera.location.x == 5 and shown != before and len(bpy.data.scenes) == 1
+        scene.frame_end += 5
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
+        yield from window.wait(0.5)
+        assert camera.location.x == 5
+        animgraph.reinitialise(rig)
+        scene.frame_set(scene.frame_current)
+        assert pose() == shown
 
 
 if __name__ == "__main__":
