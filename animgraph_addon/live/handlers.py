@@ -39,6 +39,7 @@ def persistent(handler: Handler) -> Handler:
 def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     if recorder.is_busy:
         return
+    render.end_if_over(scene, is_edit=False)
     # A script can edit and change frame with no evaluation in between. Its edits are still tagged
     # here. After the evaluation they would be lost among the tags that time itself sets.
     if not bpy.app.is_job_running("RENDER"):
@@ -115,6 +116,7 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
             tree.suspect_all()
         _update_frame_handlers()
     elif depsgraph.mode != "RENDER" and not bpy.app.is_job_running("RENDER"):
+        render.end_if_over(scene, is_edit=True)
         if changes := read_changes(depsgraph):
             session.notice(changes)
         for rig in session.rigs.values() if depsgraph.id_type_updated("SCENE") else ():

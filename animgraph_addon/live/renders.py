@@ -47,6 +47,11 @@ class Render:
         for rig in (rig for rig in rigs if rig.needs_recording(frame)):
             self._stop(scene, rig.recording_fault or f"Rig '{rig.obj.name}'. {_UNLOCKED}")
 
+    def end_if_over(self, scene: Any, is_edit: bool) -> None:
+        """Blender calls no handler for a render that ends before its first frame, as a stopped video does."""
+        if scene.render.is_movie_format if self._is_stopped else is_edit and not bpy.app.background:
+            self.end()
+
     def end(self) -> None:
         self.is_running = self._is_stopped = False
         self._loan.close()

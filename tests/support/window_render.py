@@ -67,6 +67,7 @@ def undo_during_playback(window):
 def catch_up(window, path):
     """After a move with the mouse, a driven rig comes right by itself, and what is not keyed stays."""
     import animgraph
+    from animgraph.animgraph_addon.live.session import session
 
     bpy = window.bpy
     with window.within("VIEW_3D"):
@@ -84,6 +85,9 @@ def catch_up(window, path):
     def pose():
         return [bone.matrix.copy() for bone in rig.pose.bones]
 
+    def problems():
+        return session.rigs[rig.session_uid].problems()
+
     for handlers in ([], [lambda *_: None]):
         bpy.app.handlers.frame_change_post.extend(handlers)
         yield from window.wait(0.3)
@@ -95,13 +99,16 @@ def catch_up(window, path):
         handle.animation_data.drivers[0].driver.expression += " * 3"
         yield from window.move(window.at("VIEW_3D", 0.6, 0.7))
         yield from window.wait(0.4)
-        assert "catching up" in str(
-            animgraph.animgraph_addon.live.session.session.rigs[rig.session_uid].problems()
-        )
+        assert "catching up" in str(problems())
         yield from window.press("RET")
-        yield from window.wait(1.5)
+        yield from window.until(lambda: not problems())
+        yield from window.wait(0.5)
         shown = pose()
-        assert camera.location.x == 5 and shown != before and len(bpy.data.scenes) == 1
+        assert (camera.location.x, shown != before, len(bpy.data.scenes)) == (5, True, 1), (
+            camera.location.x,
+            shown != before,
+            handlers,
+        )
         scene.frame_end += 5
         bpy.ops.wm.save_as_mainfile(filepath=str(path))
         yield from window.wait(0.5)
