@@ -134,20 +134,24 @@ def while_idle() -> float | None:
             if done and time.perf_counter() > until:
                 break
     _echo[:] = [now] * in_place
-    for window in bpy.context.window_manager.windows:
+    for window in windows():
         for area in window.screen.areas:
             area.tag_redraw()
     return _SLICE
 
 
+def windows() -> Sequence[Any]:
+    return list(manager.windows) if (manager := bpy.context.window_manager) else []
+
+
 def _is_under_way(rigs: Sequence[LiveRig]) -> bool:
     if bpy.app.is_job_running("RENDER"):
         return False
-    screens = (window.screen for window in bpy.context.window_manager.windows)
+    screens = (window.screen for window in windows())
     return any(rig.performance for rig in rigs) or any(each.is_animation_playing for each in screens)
 
 
 def _is_held() -> bool:
     """Whether a tool is in the middle of its work, such as a move with the mouse or a bake."""
-    running = (each for window in bpy.context.window_manager.windows for each in window.modal_operators)
+    running = (each for window in windows() for each in window.modal_operators)
     return any(each.bl_idname.startswith(("TRANSFORM_OT", "ANIMGRAPH_OT")) for each in running)

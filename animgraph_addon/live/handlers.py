@@ -186,10 +186,9 @@ def _store_records() -> None:
         rigs = session.catch_up(scene)
         if not any(rig.performance or rig.preview for rig in rigs):
             recorder.fill(scene, rigs, catching_up.last_frame(scene))
-            for rig in (
-                rig for rig in rigs if rig.is_running and rig.inputs.recording and not rig.obj.library
-            ):
-                rig.inputs.recording.store(rig.obj)
+            for rig in rigs:
+                if rig.is_running and rig.inputs.recording and not rig.obj.library:
+                    rig.inputs.recording.store(rig.obj)
 
 
 @persistent
@@ -292,7 +291,7 @@ def _install(installed: Any, handler: Any, wanted: bool) -> None:
 
 def _redraw() -> None:
     """Messages and overlays change with things that these editors do not watch."""
-    for window in bpy.context.window_manager.windows if bpy.context.window_manager else ():
+    for window in catching_up.windows():
         for area in window.screen.areas:
             if area.type in ("NODE_EDITOR", "DOPESHEET_EDITOR"):
                 area.tag_redraw()

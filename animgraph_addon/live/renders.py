@@ -39,7 +39,8 @@ class Render:
 
     def prepare(self, scene: Any, rigs: Sequence[LiveRig], frame: float, is_paused: bool = False) -> None:
         """Record what a frame needs, with its motion blur, or else stop the render."""
-        is_safe = not bpy.app.is_job_running("RENDER") or bpy.context.window_manager.is_interface_locked
+        manager: Any = bpy.context.window_manager
+        is_safe = not bpy.app.is_job_running("RENDER") or manager.is_interface_locked
         if is_safe and not self._is_stopped:
             is_blurred = scene.render.use_motion_blur and not scene.frame_subframe
             last = frame + is_blurred * scene.render.motion_blur_shutter

@@ -258,7 +258,8 @@ class Dependencies:
                 # Influence and strip time hold this frame's value. Their curves count instead.
                 settings = plain_settings(strip) | {"influence": None, "strip_time": None}
                 keys = [b"".join(signature(curve)) for curve in strip.fcurves]
-                if strip.use_animated_influence and strip.fcurves.find("influence").is_empty:
+                is_keyed = any(each.data_path == "influence" and not each.is_empty for each in strip.fcurves)
+                if strip.use_animated_influence and not is_keyed:
                     settings["influence"] = strip.influence
                 found += [((settings, keys), curve) for curve in animation.strip_curves(strip)]
             by_path = self._animations[block.session_uid] = {}

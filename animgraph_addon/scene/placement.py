@@ -43,7 +43,9 @@ def worked_out(block: Any, address: Address, depth: int = _DEPTH) -> Track | Non
     if not (bounds := _bounds(block, address)):
         return None
     default, low, high = bounds
-    driver = next((each for each in animation.drivers(block) if animation.address_of(each) == address), None)
+    driver: Any = next(
+        (each for each in animation.drivers(block) if animation.address_of(each) == address), None
+    )
     if driver:
         function = drivers.function_of(driver)
         variables = [_variable(each, depth - 1) for each in driver.driver.variables] if depth else [None]

@@ -79,6 +79,7 @@ def catch_up(window, path):
     tie.target, tie.use_offset = bpy.data.objects.new("Handle", None), True
     scene.collection.objects.link(handle := tie.target)
     handle.driver_add("location", 2).driver.expression = "frame / 50"
+    handle.constraints.new("LIMIT_SCALE")
     camera.keyframe_insert("location")
     scene.frame_set(scene.frame_end)
 
@@ -95,8 +96,7 @@ def catch_up(window, path):
         for obj in scene.objects:
             obj.select_set(obj == handle)
         yield from window.move(window.at("VIEW_3D", 0.5, 0.5))
-        yield from window.press("R")
-        handle.animation_data.drivers[0].driver.expression += " * 3"
+        yield from window.press("G")
         yield from window.move(window.at("VIEW_3D", 0.6, 0.7))
         yield from window.wait(0.4)
         assert "catching up" in str(problems())
@@ -104,11 +104,7 @@ def catch_up(window, path):
         yield from window.until(lambda: not problems())
         yield from window.wait(0.5)
         shown = pose()
-        assert (camera.location.x, shown != before, len(bpy.data.scenes)) == (5, True, 1), (
-            camera.location.x,
-            shown != before,
-            handlers,
-        )
+        assert (camera.location.x, shown != before, len(bpy.data.scenes)) == (5, True, 1)
         scene.frame_end += 5
         bpy.ops.wm.save_as_mainfile(filepath=str(path))
         yield from window.wait(0.5)
