@@ -14,6 +14,7 @@ import numpy as np
 from ..runtime import AnimGraphError, Layout, rotations
 from ..runtime.names import normal
 from . import versions
+from .editor import groups
 from .live.session import session
 from .scene import builds, files, ownership
 from .scene.actions import bone_channel, choose_slots, is_clip, read_clip
@@ -91,12 +92,15 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
             pose = None if path.suffix.lower() in (".blend", ".bvh") else poses.get(rig)
             yield from part(remember(own, rig, path.stem, unit, pose), index, len(rigs))
         for action, name in zip(actions, names, strict=True):
-            if displaces and (earlier := _namesake(name, action)):
+            if earlier := displaces and _namesake(name, action):
                 imported.displaced.append((path, name))
                 earlier.name = _free_name(f"{earlier.name} (earlier)", earlier)
                 ownership.keep(earlier)
             action.name = _free_name(name, action)
             ownership.keep(action)
+            for tree in groups.all_trees() if earlier else ():
+                if not tree.is_locked:
+                    tree.replace_action(earlier, action)
             kept |= {action, action.animgraph.skeleton, action.animgraph.solved}
         imported.actions += actions
         imported.trimmed += trimmed

@@ -9,7 +9,7 @@ from typing import Any
 
 import bpy
 
-from . import cli
+from . import cli, stock_exports
 from .crowd import settings as crowd_settings
 from .editor import (
     groups,
@@ -72,7 +72,7 @@ def register() -> None:
         _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
         _register(take_operators, take_panels, asset_operators)
         _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
-        _register(crowd_settings, crowd_operators)
+        _register(crowd_settings, crowd_operators, stock_exports)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

@@ -1,6 +1,5 @@
 """Clips from other files and other skeletons."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from ...runtime.names import spelled
 from ...runtime.problems import suggestion
 from ...runtime.retarget.bone_map import ALL_JOINTS
 from ...runtime.retarget.map_file import load_map
-from .. import importing
+from .. import importing, notices
 from ..live import handlers
 from ..scene import builds
 from ..scene.vrm_file import read_humanoid
@@ -25,8 +24,7 @@ def import_clips(paths: str | Path | Iterable[str | Path], drop_t_pose: bool = T
     imported = finish(importing.import_clips(listed, drop_t_pose))
     if imported.faults and not imported.actions:
         raise AnimGraphError(". ".join(imported.faults))
-    for fault in imported.faults:
-        warnings.warn(fault, stacklevel=2)
+    notices.tell(*imported.faults)
     return imported.actions
 
 

@@ -9,6 +9,7 @@ from io import TextIOWrapper
 from pathlib import Path
 
 from ...runtime import AnimGraphError
+from .. import notices
 from .arguments import parse
 from .jobs import spread
 from .quiet import quiet
@@ -36,14 +37,14 @@ def run(argv: Sequence[str]) -> int:
 
 
 def _run_here(arguments: Namespace) -> str:
-    with nullcontext() if arguments.verbose else quiet():
+    with nullcontext() if arguments.verbose else quiet(), notices.collected() as told:
         # Blender is slow to import, so help and wrong usage do without it.
         from .. import registration
         from . import commands
 
         registration.register()
         report = getattr(commands, arguments.command)(arguments)
-    for warning in (*arguments.warnings, *report.warnings):
+    for warning in dict.fromkeys(map(str, (*arguments.warnings, *report.warnings, *told))):
         print(f"animgraph: warning: {warning}", file=sys.stderr)
     return report.summary
 

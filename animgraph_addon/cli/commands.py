@@ -23,6 +23,7 @@ from ..importing import import_clips
 from ..live.session import session
 from ..record import record_inputs
 from ..scene import clock, files
+from ..scene.actions import bone_channel, find_action
 from ..scene.armature import StoredPose, restore_pose
 from ..scene.members import can_be_rig
 from ..scene.ownership import is_untouched
@@ -221,6 +222,8 @@ def _start(
             api.set_bone_map(rig, arguments.bone_map)
     tree = build_tree(graph, arguments.graph.stem) if graph else None
     for rig in rigs:
+        if tree and arguments.input.suffix.lower() != ".blend":
+            _stop_other_clip(rig, tree)
         if rig in arguments.poses:
             # The importer has left one of the clips playing over it.
             restore_pose(rig, arguments.poses[rig])
@@ -237,6 +240,15 @@ def _start(
         if arguments.params:
             api.import_parameters(rig, arguments.params)
     return rigs
+
+
+def _stop_other_clip(rig: Any, tree: Any) -> None:
+    """An importer leaves the file's first clip playing, whose travel would go on under the graph."""
+    action = rig.animation_data and rig.animation_data.action
+    is_clip = action and any(map(bone_channel, versions.all_fcurves(action)))
+    if is_clip and action not in map(find_action, tree.definition().actions):
+        bpy.context.view_layer.update()  # type: ignore[union-attr]
+        action.use_fake_user, rig.animation_data.action = True, None
 
 
 def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:

@@ -19,6 +19,7 @@ from .actions import bone_channel, choose_slots
 from .animation import playing
 from .armature import StoredPose, read_pose
 from .curves import key_array, signature
+from .key_actions import set_stowed
 from .keys import write_curve
 from .paths import bone_property
 from .settings import graph_of
@@ -174,4 +175,5 @@ def _keyed(rig: Any, frames: Any, table: Any) -> Any:
         for (name, index), values in zip(POSE_CHANNELS, columns, strict=True):
             count = len(frames) if np.ptp(values) > 1e-6 else 1
             write_curve(action, slot, bone_property(bone.name, name), index, frames[:count], values[:count])
+    set_stowed(action)
     return action

@@ -52,6 +52,19 @@ def test_a_bone_that_a_clip_does_not_key_is_where_the_file_has_it(tmp_path, opti
     )
 
 
+def test_the_travel_of_a_clip_that_the_graph_does_not_play_stays_out(tmp_path):
+    add_skin(rig := add_rig())
+    play(rig, add_action("Go", rig, {"location": {1: 0, 5: 4}, bone("foot"): {1: 0, 5: 1}}))
+    files.save_file(path := tmp_path / "a.glb", (1, 5))
+    add_ramp("Still", rig, rate=0).use_fake_user = True
+    files.save_file(clips := tmp_path / "clips.blend")
+    (graph := tmp_path / "g.json").write_text(json.dumps(document({"still": clip("Still")})))
+    words = ["attach", path, "--graph", graph, "--clips", clips, "-o", tmp_path / "b.blend"]
+    assert cli.run(list(map(str, words))) == 0
+    go(5)
+    assert bpy.data.objects["Rig"].matrix_world.translation.length == pytest.approx(0, abs=1e-5)
+
+
 def test_an_export_keeps_all_the_bones_of_a_vertex(tmp_path):
     skin = add_skin(rig := add_rig(bones=("hip", *"abcde")))
     for group in skin.vertex_groups:
