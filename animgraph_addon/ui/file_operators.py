@@ -8,11 +8,9 @@ from bpy.types import Operator
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ...runtime import AnimGraphError
-from ...runtime.problems import listing
 from .. import api
 from ..editor.nodes import TREE_TYPE
-from ..live.session import session
-from ..scene.parameter_keys import export_keys
+from ..parameter_export import export_parameters
 from ..scene.settings import rig_of
 from .command import Command, LiveRigCommand, edited_graph
 from .workspace import open_graph
@@ -109,10 +107,7 @@ class ANIMGRAPH_OT_export_parameters(LiveRigCommand, Operator, ExportHelper):
         return ExportHelper.invoke(self, context, event)
 
     def run(self, context: Any) -> None:
-        rig = rig_of(context.object)
-        declared = session.rig(rig).definition.parameters
-        if left_out := export_keys(rig, declared, context.scene, bpy.path.abspath(self.filepath)):
-            self.report({"WARNING"}, f"Left out {listing(left_out)}, which drivers or the NLA set")
+        export_parameters(rig_of(context.object), context.scene, bpy.path.abspath(self.filepath))
 
 
 def _graphs() -> dict[str, Any]:

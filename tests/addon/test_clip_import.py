@@ -280,7 +280,7 @@ def test_a_rig_that_has_only_the_trunks_names_in_common_gets_the_limbs_too(tmp_p
     assert way(rig, "my_LeftForeArm", "my_LeftHand", 1) == pytest.approx(expected, abs=1e-4)
 
 
-def test_keys_that_needed_constraints_play_on_the_same_bones_without_and_tell_of_an_edit():
+def test_keys_that_needed_constraints_play_on_the_same_bones_without_and_follow_an_edit():
     rig, bare = add_rig(), add_rig("Bare")
     follow = rig.pose.bones["knee"].constraints.new("COPY_ROTATION")
     follow.target, follow.subtarget = rig, "hip"
@@ -290,9 +290,34 @@ def test_keys_that_needed_constraints_play_on_the_same_bones_without_and_tell_of
     attach(bare, {"a": clip("Turn")})
     assert head(bare, "foot", 9) == pytest.approx(head(rig, "foot", 8), abs=1e-4) and not messages(bare)
     next(versions.all_fcurves(action)).keyframe_points[1].co.y = 2
-    assert "without the edits since" in messages(bare)[0]
-    animgraph.set_source(action, rig)
+    rig.name = "Renamed"
+    action.update_tag()
     assert head(bare, "foot", 9) == pytest.approx(head(rig, "foot", 8), abs=1e-4) and not messages(bare)
+    assert (len(bpy.data.objects), len(bpy.data.scenes), len(bpy.data.actions)) == (2, 1, 3)
+    bpy.data.objects.remove(rig)
+    next(versions.all_fcurves(action)).keyframe_points[1].co.y = 3
+    assert "without the edits since" in messages(bare)[0]
+
+
+@pytest.mark.parametrize("suffix", [".fbx", ".glb"])
+def test_edits_to_an_imported_clip_that_moved_its_object_play(tmp_path, suffix):
+    rig = add_rig()
+    play(rig, add_action("Go", rig, {("location", 1): {0: 0, 10: -5}, bone("foot"): {0: 0, 10: 1}}))
+    files.save_file(path := tmp_path / f"go{suffix}", (0, 10))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    (action,) = animgraph.import_clips(path)
+    attach(rig := add_rig(), {"a": clip(action.name)})
+    reopen(tmp_path)
+    rig, action = bpy.data.objects["Rig"], bpy.data.objects["Rig"].animgraph.graph.action_uses[0].action
+    before = head(rig, "foot", 9) - head(rig, "hip", 9)
+    for curve in versions.all_fcurves(action):
+        for key in curve.keyframe_points if curve.data_path in ("location", bone("foot")) else ():
+            key.co.y *= 2 if curve.data_path == "location" else 0
+    action.update_tag()
+    bpy.context.view_layer.update()
+    assert head(rig, "hip", 9) == pytest.approx((0, -8, 0), abs=1e-3) and not messages(rig)
+    assert np.linalg.norm(head(rig, "foot", 9) - head(rig, "hip", 9) - before) == pytest.approx(0.8, abs=1e-3)
+    assert (len(bpy.data.objects), len(bpy.data.scenes)) == (1, 1)
 
 
 def test_the_travel_of_an_fbx_files_armature_object_is_kept(tmp_path):

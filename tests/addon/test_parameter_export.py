@@ -1,6 +1,7 @@
 import csv
 
 import bpy
+import numpy as np
 import pytest
 
 import animgraph
@@ -100,10 +101,15 @@ def test_keys_of_any_shape_play_the_same_after_a_round_trip(tmp_path, kind):
     assert played(rig) == pytest.approx(before, rel=1e-6, abs=1e-6)
 
 
-def test_a_driven_parameter_is_left_out_with_a_warning(tmp_path, capfd):
-    keyed_rig(tmp_path).driver_add('["speed"]')
-    assert export(tmp_path).startswith("frame,count,")
-    assert "Left out 'speed'" in "".join(capfd.readouterr())
+def test_a_driven_parameter_plays_the_same_from_the_file(tmp_path):
+    rig = keyed_rig(tmp_path)
+    rig.driver_add('["speed"]').driver.expression = "sin(frame / 3)"
+    export(tmp_path)
+    rig.driver_remove('["speed"]')
+    animgraph.import_parameters(rig, tmp_path / "out.csv")
+    frames = np.arange(1, bpy.context.scene.frame_end + 1)
+    found = [animgraph.get_parameter(rig, "speed", frame) for frame in frames.tolist()]
+    assert found == pytest.approx(np.sin(frames / 3), abs=1e-6)
 
 
 def test_a_rig_without_keys_writes_no_file(tmp_path):
