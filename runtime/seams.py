@@ -22,6 +22,9 @@ class Gap(NamedTuple):
     def scaled(self, unit: float) -> "Gap":
         return Gap(self.angle, self.distance * unit)
 
+    def widest(self, other: "Gap") -> "Gap":
+        return Gap(max(self.angle, other.angle), max(self.distance, other.distance))
+
     def __str__(self) -> str:
         return f"{math.degrees(self.angle):.2f}° and {self.distance:.4f}"
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from uuid import uuid4
 
 from .json_text import Misplaced, line_of, parse_json
@@ -101,11 +101,28 @@ def replacing(path: Path) -> Iterator[Path]:
             raise AnimGraphError(f"Cannot write {path}: the file is read-only")
         try:
             yield partial
-            # Network drives and quotas may refuse the data only now.
-            with partial.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush(partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as fault:
         raise AnimGraphError(f"Cannot write {path}: {fault.strerror or fault}") from None
+
+
+def flush(path: Path) -> None:
+    """Have a file put on the disk. Network drives and quotas may refuse its data only now."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def ends_in(path: Path, ending: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - len(ending), 0))
+        return file.read() == ending
+
+
+def refuse_part(path: Path) -> NoReturn:
+    """For a file that Blender has cut off without a word. Writing more to it gets the system's reason."""
+    with path.open("ab") as file:
+        file.write(bytes(1 << 20))
+    raise OSError("Blender saved only a part of it; the disk may be full")

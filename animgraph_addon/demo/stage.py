@@ -2,8 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,8 +13,10 @@ from bpy.types import ID, Object, Scene, SunLight
 from mathutils import Euler, Vector
 from numpy.typing import NDArray
 
+from ...runtime.text_files import ends_in, refuse_part
 from .skin import new_material
 
+_PNG_END = b"IEND\xaeB`\x82"
 FLOOR_COLOUR = 0xD9DFE6
 FLOOR_REACH = 50.0  # far enough to fill the picture, so that it has no horizon
 SKY = (0.58, 0.6, 0.66)
@@ -78,7 +80,8 @@ def render_strip(scene: Scene, frames: Sequence[int], path: Path) -> None:
         panels = []
         for frame in frames:
             scene.frame_set(frame)
-            bpy.ops.render.render(write_still=True, scene=scene.name)
+            with _written_whole(panel):
+                bpy.ops.render.render(write_still=True, scene=scene.name)
             panels.append(_read_picture(panel))
     _write_picture(np.hstack(panels), path)
 
@@ -136,6 +139,19 @@ def _write_picture(pixels: NDArray[np.float32], path: Path) -> None:
     try:
         image.pixels.foreach_set(pixels.ravel())
         image.file_format = "PNG"
-        image.save(filepath=str(path.resolve()))
+        with _written_whole(path):
+            image.save(filepath=str(path.resolve()))
     finally:
         bpy.data.images.remove(image)
+
+
+@contextmanager
+def _written_whole(path: Path) -> Iterator[None]:
+    """On a full disk, Blender cuts a picture off, with an error of its own or none."""
+    try:
+        yield
+    except RuntimeError:
+        if not path.exists() or ends_in(path, _PNG_END):
+            raise
+    if not ends_in(path, _PNG_END):
+        refuse_part(path)

@@ -1,12 +1,11 @@
 """Writing a file with Blender's own operators, and making sure that it is whole."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ...runtime import AnimGraphError
+from ...runtime.text_files import ends_in, refuse_part
 from .file_operations import attempt
 
 _GLTF_OPTIONS: dict[str, Any] = {
@@ -49,16 +48,12 @@ def write(partial: Path, path: Path, **more: Any) -> None:
     attempt(path, operator, "write", filepath=str(partial.absolute()), **options | more)
     # The exporters raise an error where a write fails, but a compressed save reports success.
     if suffix == ".blend" and not _is_whole_blend(partial):
-        with partial.open("ab") as file:
-            file.write(bytes(1 << 20))  # To get the system's reason.
-        raise AnimGraphError(f"Cannot write {path}: Blender saved only a part of it; the disk may be full")
+        refuse_part(partial)
 
 
 def _is_whole_blend(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - len(_SEEK_TABLE_END), 0))
-        if file.read() != _SEEK_TABLE_END:
-            return False
+    if not ends_in(path, _SEEK_TABLE_END):
+        return False
     data: Any = bpy.data
     try:
         # To list a file's contents, Blender goes through all its blocks.

@@ -86,7 +86,8 @@ def save_file(
             write(partial, path)
             return
         scene.render.frame_map_new = scene.render.frame_map_old
-        seconds = _lay_out_samples(scene, *frames or (scene.frame_start, scene.frame_end), rate)
+        first, last = frames or (scene.frame_start, scene.frame_end)
+        seconds = _lay_out_samples(scene, first, last, rate)
         for shape in bone_shapes():
             for collection in shape.users_collection:
                 collection.objects.unlink(shape)

@@ -3,35 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...runtime import AnimGraphError, Parameter
-from ...runtime.parameter_file import Keys, save_parameter_keys
+from ...runtime import Parameter
+from ...runtime.parameter_file import Keys
 from ...runtime.parameters import EASED
 from ...runtime.player import LAST_FRAME
-from ...runtime.problems import listing
-from .animation import active_curves, indirect
-from .clock import frame_range
+from .animation import active_curves
 from .floats import tidy
 from .parameters import addresses, components
-from .paths import custom_property
-
-
-def export_keys(rig: Any, parameters: Mapping[str, Parameter], scene: Any, path: str | Path) -> list[str]:
-    """Returns the parameters that are left out, as a driver or the NLA sets them and no keys tell how."""
-    paths = {path for path, _ in indirect(rig)}
-    left_out = [name for name in parameters if custom_property(name) in paths]
-    plain = {name: parameter for name, parameter in parameters.items() if name not in left_out}
-    start, end = frame_range(scene)
-    first = min(rig.animgraph.start_frame, start)
-    if not (keys := read_keys(rig, plain, first, end)):
-        others = f"; drivers or the NLA set {listing(left_out)}" if left_out else ""
-        raise AnimGraphError(f"Rig '{rig.name}' has no parameter keys to export{others}")
-    save_parameter_keys(path, parameters, keys)
-    return left_out
 
 
 def read_keys(rig: Any, parameters: Mapping[str, Parameter], first: int, last: int) -> Keys:

@@ -21,7 +21,7 @@ from ...runtime.clip import TRANSFORMS
 from ...runtime.event_file import TakeEvents, write_events
 from ...runtime.glb_file import Cut, recut
 from ...runtime.player import LAST_FRAME
-from ...runtime.text_files import replacing
+from ...runtime.text_files import flush, replacing
 from .. import versions
 from ..bake.options import Options, is_whole, spacing
 from ..bake.sampling import switched_on
@@ -141,10 +141,12 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[l
                     )
                 cuts = [_cut(each, start, options) for each, start in zip(performed, starts, strict=False)]
                 recut(partial, cuts, written_rate, set(rig.layout.bones) - performed[0].bones)
+    flush(partial)
     results = [result_of(obj, each)._replace(path=delivery.path) for each in performed]
     if delivery.events:
         listed = [TakeEvents(r.name, r.seconds, bool(r.seam), rig.frame_rate, r.events) for r in results]
-        write_events(complete.enter_context(replacing(delivery.events)), listed)
+        write_events(partial := complete.enter_context(replacing(delivery.events)), listed)
+        flush(partial)
     return [result._replace(warnings=(*warnings, *result.warnings)) for result in results]
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...runtime import AnimGraphError, Definition, Event, Player, Pose, Problem, Travel, seams
+from ...runtime.arrays import Floats
 from ...runtime.ground import Carrier
 from ...runtime.loop_events import ON_SEAM, of_every_lap
 from ...runtime.nodes.bone_dynamics import BoneDynamics
-from ...runtime.problems import listing
 from ...runtime.seams import Gap, Seam
 from ...runtime.solo import Branch, cycle, solo
 from ..bake.final import final_poses
@@ -24,8 +24,9 @@ from ..bake.staging import watch
 from ..live.mover import Mover, obstacle
 from ..live.rig import LiveRig
 from ..live.writer import Writer
-from ..scene.paths import Slider
+from ..scene.paths import Address, Slider
 from ..work import Work, part
+from . import closing
 from .timeline import Timeline
 
 #: A loop is played for up to so many seconds, and at least twice, for its dynamics to settle.
@@ -114,21 +115,24 @@ class _Performer:
         rig, timeline, is_final = self.rig, self.timeline, self.options.final
         if errors := [str(problem) for problem in rig.player.problems if problem.is_error]:
             raise AnimGraphError(". ".join(errors))
-        laps = yield from part(self._most_laps(), 0, 6)
-        yield from part(self._observe(self.first + laps * self.lap + math.ceil(self._step) + 1), 1, 6)
-        offset = self.lap * (yield from part(self._best_lap(laps), 2, 6))
-        motion = yield from part(sample(rig, [time + offset for time in self.times]), 3, 6)
+        laps = yield from part(self._most_laps(), 0, 9)
+        yield from part(self._observe(self.first + laps * self.lap + math.ceil(self._step) + 1), 1, 9)
+        offset = self.lap * (yield from part(self._best_lap(laps), 2, 9))
+        motion = yield from part(sample(rig, [time + offset for time in self.times]), 3, 9)
         frames = [timeline.scene_frame(time) for time in self.times]
         parameters, seconds = timeline.table(self.times), self.keys / rig.frame_rate
         was = Gap()
         if self.loops:
-            motion, was = yield from part(self._closed(motion, offset), 4, 6)
+            motion, was = yield from part(self._closed(motion, offset), 4, 9)
         tell_hooks(rig, motion, frames)
-        seen = (yield from part(watch(rig, motion, frames, parameters, look), 4, 6)) if look else ()
+        seen = (yield from part(watch(rig, motion, frames, parameters, look), 5, 9)) if look else ()
         if is_final:
-            poses = yield from part(final_poses(rig, motion, frames, parameters), 4, 6)
+            poses = yield from part(final_poses(rig, motion, frames, parameters), 6, 9)
+            if self.loops and rig.layout.bones:
+                poses, gap = yield from part(self._closed_final(poses, motion, frames, parameters), 7, 9)
+                was = was.widest(gap)
             motion = motion._replace(poses=poses)
-        sheet = yield from part(fill_sheet(rig, motion, frames, self.bones, is_final, parameters), 5, 6)
+        sheet = yield from part(fill_sheet(rig, motion, frames, self.bones, is_final, parameters), 8, 9)
         sheet.frames, sheet.loops, sheet.events = self.keys, self.loops, self._events(motion.events, offset)
         own = sheet.channels[0]
         for address in [at for at in own if (found := transform_of(at[0])) and found[0] not in self.bones]:
@@ -137,9 +141,8 @@ class _Performer:
             own[address] = Channel(values, not isinstance(Slider(address).get(rig.obj), float), is_own=True)
         seam = None
         if self.loops:
+            was = was.widest(closing.close_own_keys(sheet))
             seam = seams.measure(self._chosen(self._still(motion)), seconds, was, world_unit(rig.obj))
-            if rig.writer.keyed_bones and not is_final:
-                self._warn(f"The rig's own keys on {listing(rig.writer.keyed_bones, 3)} are not made to loop")
         # The Output's remark that no clip travels is no news in a take of a state that stands.
         problems = (
             p for p in rig.player.instance.problems if not timeline.is_still or p in self.live.problems()
@@ -244,6 +247,19 @@ class _Performer:
         travels = [back.then(travel) for travel in motion.travels]
         gap = seams.gap(*(Pose(self._chosen(still).data[at], layout) for at in (0, -1)))
         return motion._replace(poses=self._carried(closed, travels), travels=travels), gap
+
+    def _closed_final(
+        self, poses: Pose, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
+    ) -> Work[tuple[Pose, Gap]]:
+        """The final `poses` of a loop, and the gap that they had although the graph's `motion` has none."""
+        rig, layout = self.rig, self.rig.layout
+        standing = motion._replace(
+            poses=Pose(motion.poses.data[[0, 0]], layout), travels=motion.travels[:1] * 2
+        )
+        at_ends = {address: values[[0, -1]] for address, values in parameters.items()}
+        ends = yield from final_poses(rig, standing, [frames[0], frames[-1]], at_ends)
+        closed = closing.close_final(poses, self.keys, ends, rig.obj, rig.writer.keyed_bones)
+        return closed, seams.gap(*(Pose(self._chosen(each).data[-1], layout) for each in (poses, closed)))
 
     def _still(self, motion: Motion) -> Pose:
         """Without root motion."""

@@ -64,7 +64,8 @@ def from_vrm(extensions: Mapping[str, Any], names: Sequence[str]) -> dict[str, s
         nodes = {entry["bone"]: entry.get("node") for entry in listed}
     found = {}
     for bone, node in nodes.items():
-        joint = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), bone)
+        # Unity, where most of these files are made, begins the same names with a capital.
+        joint = re.sub("(?<=[a-z])(?=[A-Z])", "_", bone.strip()).lower()
         joint = re.sub("|".join(_VRM_PARTS), lambda part: _VRM_PARTS[part[0]], _VRM_TRUNK.get(joint, joint))
         # Version 1.0 names the thumb's bones from one further in.
         steps = ("metacarpal", "proximal") if is_new and "thumb" in joint else ("proximal", "intermediate")

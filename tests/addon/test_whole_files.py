@@ -1,5 +1,6 @@
 """No file takes an earlier one's place until it is whole, and the command line spares the user's work."""
 
+import errno
 import os
 import sys
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import cli, demo
+from animgraph.animgraph_addon.demo import stage
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.animgraph_addon.scene import exporters, files
 from animgraph.runtime import AnimGraphError, save_graph
 from animgraph.runtime.parameter_file import save_parameter_keys
 from animgraph.runtime.retarget.map_file import save_map
+from animgraph.runtime.text_files import replacing
 from support.figures import write_bvh
 from support.graphs import clip
 from support.scenes import add_ramp, add_rig, attach, keys, location
@@ -75,6 +78,36 @@ def test_a_full_disk_is_named_and_changes_no_file(capfd, words):
         assert cli.run(words.split()) == 1
     assert capfd.readouterr().err == f"animgraph: error: Cannot write {words.split()[3]}: File too large\n"
     assert contents() == before
+
+
+def test_a_drive_that_refuses_one_file_late_keeps_them_all(monkeypatch):
+    """A network drive takes any write, and tells of its quota only when the file is flushed."""
+    animgraph.add_take(rig := add_hero(), "Walk", 1, 3)
+    for name in ("a.glb", "a.events.json"):
+        Path(name).write_text("earlier")
+    before = contents()
+
+    def refuse_the_large_one(descriptor):
+        if os.fstat(descriptor).st_size > 1000:
+            raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT))
+
+    monkeypatch.setattr(os, "fsync", refuse_the_large_one)
+    with pytest.raises(AnimGraphError, match=r"a\.glb: Dis. quota exceeded"):
+        animgraph.export_takes(rig, "a.glb", events="json")
+    assert contents() == before
+
+
+def test_a_full_disk_keeps_an_earlier_picture(monkeypatch):
+    monkeypatch.setattr(stage, "PANEL_SIZE", (16, 16))
+    demo.add_stage(scene := bpy.context.scene)
+    Path("a.png").write_text("earlier")
+    with (
+        room_for(200),
+        pytest.raises(AnimGraphError, match=r"a\.png: File too large"),
+        replacing(Path("a.png")) as partial,
+    ):
+        demo.render_strip(scene, (1,), partial)
+    assert contents() == {"a.png": b"earlier"}
 
 
 def test_a_blend_file_is_refused_wherever_it_is_cut_off():

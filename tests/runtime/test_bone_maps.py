@@ -91,3 +91,5 @@ def test_vrm_tables_of_both_versions_are_read():
         == expected
     )
     assert from_vrm({}, "") == {}
+    as_unity_spells = [{"bone": b[0].upper() + b[1:], "node": i} for i, b in enumerate(old)]
+    assert from_vrm({"VRM": {"humanoid": {"humanBones": as_unity_spells}}}, "abcdefg") == expected

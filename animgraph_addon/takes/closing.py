@@ -1,0 +1,77 @@
+"""Closing the seam that the rig's own keys, drivers and constraints leave in a loop of the graph's poses.
+
+Own keys on the object or on a bone without a parent are travel, and stay as they are.
+"""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from ...runtime import Pose, momentum, rotations
+from ...runtime.arrays import Floats, unit
+from ...runtime.pose import COVERAGE
+from ...runtime.seams import Gap
+from ..bake.sheet import Sheet, transform_of
+from ..scene.armature import pose_bones
+
+#: Blender evaluates in single precision.
+_NOISE = 1e-5
+
+
+def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed: Collection[str]) -> Pose:
+    """`on_the_spot` has the two ends as Blender evaluates them when the rig does not travel.
+
+    Constraints may hand the travel to any bone, and a target may travel along. Neither is a gap,
+    so each bone has the smaller of the two that can be measured.
+    """
+    bones = [obj.pose.bones[name] for name in poses.layout.bones]
+    moving, still = (momentum.difference(*_ends(each)).data for each in (poses, on_the_spot))
+    sizes = [np.linalg.norm(each[:COVERAGE], axis=0) for each in (moving, still)]
+    offset, is_open = np.where(sizes[0] < sizes[1], moving, still), np.minimum(*sizes) > _NOISE
+    has_own_travel = any(is_open[at] for at, bone in enumerate(bones) if not bone.parent)
+    for at, bone in enumerate(bones):
+        is_open[at] &= bool(bone.parent) and (bone.name in keyed or not has_own_travel)
+    is_open[len(bones) :] = False
+    offset = Pose(offset * is_open, poses.layout)
+    return momentum.shifted(_shares(seconds)[:, None], poses, offset) if is_open.any() else poses
+
+
+def close_own_keys(sheet: Sheet) -> Gap:
+    """Those of bones and shape keys. Returns the largest gap that a bone had."""
+    children, widest = {bone.name for bone in pose_bones(sheet.members[0]) if bone.parent}, Gap()
+    for index, channels in enumerate(sheet.channels):
+        own = {at: each.values for at, each in channels.items() if each.is_own and not each.is_discrete}
+        for path in dict.fromkeys(path for path, _ in own):
+            bone, name = transform_of(path) or ("", "")
+            if not index and bone not in children:
+                continue
+            parts = [at for at in channels if at[0] == path]
+            table = np.column_stack([channels[at].values for at in parts])
+            offset, gap = _offset(name, [component for _, component in parts], table[0], table[-1])
+            widest = widest.widest(gap)
+            for at, column in zip(parts, (table + _shares(sheet.frames)[:, None] * offset).T, strict=True):
+                channels[at] = channels[at]._replace(values=column)
+    return widest
+
+
+def _offset(name: str, components: list[int], first: Floats, last: Floats) -> tuple[Floats, Gap]:
+    """A whole turn, such as a wheel's, is no gap."""
+    offset = first - last
+    if name == "rotation_quaternion":
+        angle = rotations.angle_between(unit(first), unit(last)) if len(first) == 4 else 0.0
+        return offset if first @ last >= 0 else -first - last, Gap(float(angle))
+    if name.startswith("rotation_"):
+        is_angle = (np.array(components) == 0) | (name == "rotation_euler")
+        offset -= is_angle * np.round(offset / math.tau) * math.tau
+        return offset, Gap(float(np.abs(offset).max()))
+    return offset, Gap(0.0, float(np.linalg.norm(offset)) * (name == "location"))
+
+
+def _ends(poses: Pose) -> tuple[Pose, Pose]:
+    return Pose(poses.data[0], poses.layout), Pose(poses.data[-1], poses.layout)
+
+
+def _shares(times: Floats) -> Floats:
+    return (times - times[0]) / (times[-1] - times[0])
