@@ -24,7 +24,7 @@ from .user_work import UserWork, inventory
 #: How often each kind of edit is made.
 EDITS = {"add": 8, "link": 10, "delete": 5, "mute": 4, "rename": 6, "set": 8, "key": 5, "switch": 5}
 EDITS |= {"hand_key": 8, "hand_marker": 2, "hand_name": 2, "hand_prop": 1, "hand_action": 3, "hand_note": 1}
-EDITS |= {"command": 24, "start_again": 1, "seek": 8}
+EDITS |= {"command": 24, "start_again": 1, "seek": 8, "drive": 3, "constrain": 1}
 OTHERS = {"undo": 4, "redo": 2, "save": 1, "reload": 1, "reopen": 1}
 #: By these, the user gives up work of their own.
 _FORGETTING = ("undo", "redo", "reload")
@@ -289,6 +289,30 @@ class Editor(UserWork, Commands):
             obj.location.x = self.random.random()
             obj.keyframe_insert("location", frame=frame)
             go(frame)
+
+    def drive(self):
+        """A parameter by the ball, or no longer."""
+        rig = self.pick(self.rigs())
+        names = [each.name for each in self.tree.parameters if each.type == "number" and each.name in rig]
+        if not names:
+            return
+        path = f'["{bpy.utils.escape_identifier(self.pick(names))}"]'
+        if rig.animation_data_create().drivers.find(path):
+            rig.driver_remove(path)
+        else:
+            driver = rig.driver_add(path).driver
+            variable = driver.variables.new()
+            variable.type, variable.targets[0].id = "TRANSFORMS", self.by_role("ball")
+            driver.expression = f"{variable.name} / 3 + frame / 40"
+        rig.update_tag()
+
+    def constrain(self):
+        """The ball to a bone, or no longer. What depends on the ball must then be recorded."""
+        ball, rig = self.by_role("ball"), self.pick(self.rigs())
+        ball.constraints.clear()
+        if self.random.random() < 0.75:
+            follow = ball.constraints.new("COPY_LOCATION")
+            follow.target, follow.subtarget, follow.influence = rig, self.pick(rig.data.bones.keys()), 0.5
 
     def switch(self):
         self.pick(self.rigs()).animgraph.enabled = self.random.random() < 0.75
