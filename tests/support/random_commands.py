@@ -198,6 +198,10 @@ class Commands:
             numbers = [each.name for each in tree.parameters if each.type == "number"]
             with open(folder / "keys.csv", "w", newline="", encoding="utf-8") as file:
                 csv.writer(file).writerows([("frame", pick(numbers)), (1, 0), (9, self.random.random())])
+        if name == "adopt_keys":
+            rig.animgraph.enabled = False
+            self.play_by_hand(rig, self.new_shot(rig))
+            rig.animgraph.enabled = True
         if name == "add_crowd":
             self.by_role("floor").select_set(True)
         if name in ("scatter", "add_variation", "remove_variation"):

@@ -75,19 +75,23 @@ class UserWork:
         prop, rig = add_empty(f"Mine {self.number}"), self.pick(self.characters())
         prop.parent, prop.parent_type, prop.parent_bone = rig, "BONE", self.pick(rig.data.bones.keys())
 
+    def new_shot(self, rig):
+        """A path with a bone's keys."""
+        frame, value = self.hand_value()
+        moves = {"location": {-1: 0, 20: 1}, bone(rig.pose.bones[1].name): {frame: value}}
+        return add_action("Shot", rig, moves)
+
+    def play_by_hand(self, rig, action):
+        if earlier := rig.animation_data_create().action:
+            earlier.use_fake_user |= earlier.users == 1
+        play(rig, action)
+
     def hand_action(self):
-        """A path with a bone's keys, in a strip or as the active action, or else a strip of any action."""
+        """A shot, in a strip or as the active action, or else a strip of any action."""
         rig, chance = self.pick(self.characters()), self.random.random()
-        data, (frame, value) = rig.animation_data_create(), self.hand_value()
-        if chance < 0.3:
-            action = self.any_action()
-        else:
-            moves = {"location": {-1: 0, 20: 1}, bone(rig.pose.bones[1].name): {frame: value}}
-            action = add_action("Shot", rig, moves)
+        data, action = rig.animation_data_create(), self.any_action() if chance < 0.3 else self.new_shot(rig)
         if chance > 0.6 and not rig.animgraph.enabled:
-            if data.action:
-                data.action.use_fake_user |= data.action.users == 1
-            play(rig, action)
+            self.play_by_hand(rig, action)
         elif versions.HAS_SLOTS or action.id_root == "OBJECT":
             if len(data.nla_tracks) < 3:
                 data.nla_tracks.new().strips.new("Strip", 1, action)
