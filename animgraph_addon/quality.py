@@ -18,7 +18,7 @@ from ..runtime.quality import Build, Motion
 from ..runtime.quality_report import QualityReport
 from .live.changes import depsgraph_of
 from .live.session import scene_of, session
-from .record import walking
+from .record import record_missing, walking
 from .scene import armature, clock
 from .scene.settings import graph_of, is_enabled, scene_rate
 from .scene.walkway import Floor, Path
@@ -122,16 +122,11 @@ class _Survey:
 
     def run(self) -> Work[None]:
         live = session.found(self.rig, verify=True) if is_enabled(self.rig) else None
-        # A graph learns its driven inputs from the frames that it is shown, with no record being saved.
-        is_blind = live and live.is_running and live.needs_recording(self.report.last)
-        lead = range(live.player.start, self.report.last + 1) if live and is_blind else range(0)
-        total = 1.1 * (len(lead) + len(self.frames))
-        for step, frame in enumerate(lead):
-            yield step / total
-            self.scene.frame_set(frame)
+        if live and live.is_running and live.needs_recording(self.report.last):
+            yield from part(record_missing([self.rig], self.report.last), 0, 11)
         faults: dict[str, None] = {}
         for sample, frame in enumerate(self.frames.tolist()):
-            yield (len(lead) + sample) / total
+            yield (1 + 9 * sample / len(self.frames)) / 11
             self._look(sample, frame)
             if live:
                 faults |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)

@@ -1,6 +1,7 @@
 """Asking about a rig on any frame, without moving the timeline."""
 
-import warnings
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import bpy
@@ -26,7 +27,7 @@ from ..live.recorder import recorder
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..record import record_missing
-from ..scene import animation, armature, clock, placement
+from ..scene import animation, armature, placement
 from ..scene.members import curve_label, curve_name, find_members, split_curve_name
 from ..scene.skin import Skin
 from ..work import finish
@@ -75,23 +76,25 @@ def evaluate(rig: Object, frame: float) -> Posture:
 
 
 def bone_transforms(rig: Object, frame: float, world: bool = False) -> dict[str, Matrix]:
-    """Each bone's matrix on a frame, in armature space or in the world.
-
-    Warns if some may be off, as those under the rig's own IK are.
-    """
-    pose = evaluate(rig, frame)
-    if world and not (placement.is_plain(rig, without_root_motion=True) or _is_shown(rig, frame)):
-        raise AnimGraphError(f"Only Blender can work out where rig '{rig.name}' is. Go to the frame first")
-    found = {
-        name: Matrix((pose.world @ pose[name] if world else pose[name]).rows) for name in bone_names(rig)
-    }
-    if pose.doubts:
-        warnings.warn(f"Rig '{rig.name}': {next(iter(pose.doubts))}", stacklevel=2)
-    return found
+    """Each bone's matrix on a frame, in armature space or in the world."""
+    pose, names = evaluate(rig, frame), bone_names(rig)
+    if not world or placement.is_plain(rig, without_root_motion=True):
+        found = {name: Matrix((pose.world @ pose[name] if world else pose[name]).rows) for name in names}
+        if not pose.doubts:
+            return found
+    with _evaluated([rig], frame) as depsgraph:
+        shown = rig.evaluated_get(depsgraph)
+        space = shown.matrix_world if world else Matrix()
+        return {name: space @ shown.pose.bones[name].matrix for name in names}
 
 
-def _is_shown(rig: Object, frame: float) -> bool:
-    return abs(clock.now(scene_of(rig)) - frame) < 1e-4
+def _evaluated(objects: Sequence[Object], frame: float) -> AbstractContextManager[Any]:
+    """The depsgraph of a frame, for what only Blender can evaluate. The rig comes first."""
+    if recorder.is_busy:
+        raise AnimGraphError(
+            f"Rig '{objects[0].name}' needs Blender to evaluate that frame, which a hook cannot ask for"
+        )
+    return recorder.visiting(scene_of(objects[0]), objects, frame)
 
 
 def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
@@ -124,20 +127,23 @@ def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | No
         raise AnimGraphError(f"{getattr(mesh, 'name', mesh)!r} is not a mesh that an armature deforms")
     skin, key = Skin(mesh, rig, vertex), getattr(mesh.data, "shape_keys", None)
     shapes = list(key.key_blocks) if key else []
-    if frame is None:
-        depsgraph = bpy.context.evaluated_depsgraph_get()
+
+    def as_evaluated(depsgraph: Any) -> Floats:
         posed, placed = rig.evaluated_get(depsgraph), mesh.evaluated_get(depsgraph)
         matrices = {name: posed.pose.bones[name].matrix for name in skin.bones.values()}
-        values = {shape.name: shape.value for shape in shapes}
         into = np.array(posed.matrix_world.inverted_safe() @ placed.matrix_world)
+        return skin.positions(matrices, {shape.name: shape.value for shape in shapes}, into)
+
+    if frame is None:
+        positions = as_evaluated(bpy.context.evaluated_depsgraph_get())
     else:
         pose = evaluate(rig, frame)
         matrices = {name: pose[name].rows for name in skin.bones.values()}
         values = {shape.name: _shape_value(rig, shape, pose, frame) for shape in shapes}
-        into = _relative(mesh, rig, pose, frame)
+        positions = skin.positions(matrices, values, _relative(mesh, rig, pose, frame))
         if pose.doubts:
-            raise AnimGraphError(f"{next(iter(pose.doubts))}. Go to the frame, and ask without one")
-    positions = skin.positions(matrices, values, into)
+            with _evaluated([rig, mesh], frame) as depsgraph:
+                positions = as_evaluated(depsgraph)
     return positions if vertex is None else positions[0]
 
 

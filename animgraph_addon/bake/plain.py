@@ -12,7 +12,7 @@ from ...runtime import AnimGraphError, Problem
 from .. import notices
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..record import record_inputs
+from ..record import record_missing
 from ..scene import animation, armature, bakes, clock, ownership, takeover
 from ..scene.keys import copy_curve
 from ..scene.members import find_members
@@ -39,10 +39,9 @@ def bake(
         try:
             ranges = [_frames(obj, first, last) for obj in objects]
             rigs = [ready(obj) for obj in objects]
-            end = max((frames[-1] for frames in ranges), default=0)
-            unrecorded = [rig.obj for rig in rigs if rig.needs_recording(end)]
-            before = len(objects) * bool(unrecorded)
-            yield from part(record_inputs(unrecorded, end), 0, 2)
+            end = max((frames[-1] + 1 for frames in ranges), default=0)
+            before = len(objects) * any(rig.needs_recording(end) for rig in rigs)
+            yield from part(record_missing(objects, end), 0, 2)
             results = []
             for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
                 baker = _Baker(session.rig(obj), frames, options or Options())

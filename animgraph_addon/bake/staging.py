@@ -16,26 +16,12 @@ from ..live.session import scene_of, session
 from ..record import walking
 from ..scene import animation
 from ..scene.armature import pose_bones
+from ..scene.loan import Loan
 from ..scene.paths import Address, Slider
 from ..work import Work
 from .sampling import Motion
 
 Seen = TypeVar("Seen")
-
-
-class Loan(ExitStack):
-    """Changes that are taken back at the end, the last first."""
-
-    def change(self, owner: Any, **values: Any) -> None:
-        for name, value in values.items():
-            if (own := getattr(owner, name)) != value:
-                self.callback(setattr, owner, name, own)
-                setattr(owner, name, value)
-
-    def note(self, block: Any, address: Address) -> None:
-        slider = Slider(address)
-        if (own := slider.get(block)) is not None:
-            self.callback(slider.set, block, own)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from ..demo import write_demo
 from ..editor.build import build_tree
 from ..importing import import_clips
 from ..live.session import session
-from ..record import record_inputs
+from ..record import record_missing
 from ..scene import clock, files
 from ..scene.actions import bone_channel, find_action
 from ..scene.armature import StoredPose, restore_pose
@@ -278,7 +278,7 @@ def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:
 def _warnings(rigs: Sequence[Any]) -> list[Problem]:
     """Play the scene's frames and gather the problems. Errors are raised as one message."""
     first, last = clock.frame_range(bpy.context.scene)
-    finish(record_inputs([rig for rig in rigs if session.rig(rig).needs_recording(last)]))
+    finish(record_missing(rigs, last))
     found: dict[Problem, None] = {}
     for obj in rigs:
         rig = session.rig(obj)

@@ -18,13 +18,14 @@ from ...runtime.spots import Spot, along_paths, over_surface
 from ...runtime.trail import Trail
 from ..live import handlers
 from ..live.session import scene_of, session
+from ..record import record_missing
 from ..scene import placement, takeover
 from ..scene.family import family_of, hidden_parts, is_copy, shape_keys_of
 from ..scene.members import find_object
 from ..scene.paths import custom_property
 from ..scene.routes import shown_route
 from ..scene.settings import is_enabled, root_motion_of, scene_rate
-from ..work import Work
+from ..work import Work, finish
 from . import copies
 from .keys import take_keys, take_props_keys
 from .roster import Kept, Member, Roster
@@ -184,7 +185,9 @@ class _Scatterer:
         live = session.rigs[rig.session_uid]
         if not live.is_running:
             raise AnimGraphError(str(live.problems()[0]))
-        travel = live.player.plan(self.rig.animgraph.start_frame).travel
+        if live.needs_recording(start := self.rig.animgraph.start_frame):
+            finish(record_missing([rig], start))
+        travel = live.player.plan(start).travel
         placed = Matrix(placement.basis(rig, None)[0].tolist())
         if self.led and spot.path is not None:
             along = spot.along - math.hypot(*travel[:2]) * placed.median_scale

@@ -11,6 +11,7 @@ from bpy.app import handlers
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
 from ..scene import clock, overrides, settings, takeover
+from ..scene.dependencies import has_simulation
 from . import catching_up, hooks
 from .batches import show_all
 from .changes import read_changes
@@ -53,12 +54,16 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
         needs_late_stage = True
         recorder.note_frame(scene, frame)
         (render.prepare if render.is_running else catching_up.before_frame)(scene, rigs, frame)
-    for rig in (rig for rig in rigs if rig.is_running):
+    running = [rig for rig in rigs if rig.is_running]
+    simulates = any(rig.writes_late for rig in running) and has_simulation(scene)
+    for rig in running:
         try:
             rig.inputs.check_constants()
             if subscriptions.listeners and not scene.frame_subframe:
                 subscriptions.gather(rig, math.floor(frame))
             if rig.writes_late:
+                if simulates:
+                    rig.show(frame, readings=rig.inputs.before_first_step(frame))
                 rig.forget_shown()
                 needs_late_stage = True
             elif readings := rig.inputs.before_first_step(frame):
@@ -70,6 +75,8 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
         except Exception as fault:
             session.failed(rig, fault)
     show_all(plain, frame)
+    for rig in running if simulates else ():
+        rig.mute_own_keys()
     if needs_late_stage:
         _install(handlers.frame_change_post, after_frame, True)
     # It came only to look. Were it to leave from before another handler, Blender would skip that one.
@@ -82,10 +89,13 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     """The late stage, for what needs this frame's evaluation. A write here costs a second one."""
     if recorder.is_busy:
         return
+    in_render = depsgraph.mode == "RENDER"
+    if sum(rig.unmute_own_keys(in_render) for rig in session.rigs.values()) and not in_render:
+        recorder.evaluate(depsgraph)
     frame, rigs = clock.now(scene), session.catch_up(scene)
     written = _show_outdated(rigs, frame, depsgraph)
     if session.has_records and frame.is_integer():
-        if _are_upstream(written, rigs) and depsgraph.mode != "RENDER":
+        if _are_upstream(written, rigs) and not in_render:
             recorder.evaluate(depsgraph)
         catching_up.after_frame(scene, rigs, depsgraph, int(frame))
         _show_outdated(rigs, frame, depsgraph)

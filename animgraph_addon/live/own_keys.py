@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...runtime import Channel, Clip, Spline
+from .. import versions
 from ..scene import animation, takeover
 from ..scene.actions import bone_channel, require_finite
 from ..scene.curves import keys_of, signature, to_spline
@@ -26,6 +27,8 @@ class OwnKeys:
         self._rig: Any = None
         self._blocks: dict[int, Clip] = {}
         self._written: list[float] = []
+        #: While the keys are muted, whether each curve of the action was muted before.
+        self._mutes: list[bool] = []
 
     def __call__(self, frame: float) -> Clip | None:
         block = math.floor(frame / _BLOCK)
@@ -48,6 +51,22 @@ class OwnKeys:
             require_finite(takeover.record_of(rig).own_action, curve, *keys_of(curve))
         self.addresses = set(map(animation.address_of, curves))
 
+    def mute(self) -> None:
+        """Keep Blender from playing the bare keys over the pose, as a simulation steps only once a frame."""
+        if not self._mutes:
+            self._mutes = [curve.mute for curve in self._all_curves()]
+            for curve in self._curves().values():
+                curve.mute = True
+
+    def unmute(self, in_render: bool) -> bool:
+        """Tells whether they were muted. A render is not told, as it would play them again."""
+        mutes, self._mutes = self._mutes, []
+        if mutes:
+            self._all_curves().foreach_set("mute", mutes)
+            if not in_render:
+                self._rig.animation_data.action.update_tag()
+        return bool(mutes)
+
     def note_written(self) -> None:
         self._written = self._present()
 
@@ -59,6 +78,10 @@ class OwnKeys:
 
     def _present(self) -> list[float]:
         return [Slider(address).get(self._rig) or 0.0 for address in self.addresses]
+
+    def _all_curves(self) -> Any:
+        data = self._rig.animation_data
+        return versions.fcurves(data.action, versions.slot_of(data))
 
     def _curves(self) -> dict[Channel, FCurve]:
         curves = animation.active_curves(self._rig).values()

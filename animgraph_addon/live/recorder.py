@@ -10,6 +10,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ..scene import clock, stage
+from ..scene.dependencies import has_simulation
 from ..scene.loan import Loan
 from ..work import Work, show_progress
 from .changes import depsgraph_of, layer_of
@@ -63,6 +64,18 @@ class Recorder:
                     loan.callback(rig.forget_shown)
             with self._stage(scene, needed, in_place) as staged:
                 yield from self._walk(staged, needed, posed, math.ceil(last))
+
+    @contextmanager
+    def visiting(self, scene: Any, objects: Collection[Any], frame: float) -> Iterator[Any]:
+        """Gives the depsgraph of another frame, with these objects in it. The scene then comes back."""
+        rigs = session.catch_up(scene)
+        self.fill(scene, rigs, frame)
+        with Loan() as loan:
+            loan.change(self, is_busy=True)
+            loan.enter_context(stage.unkeyed_kept(scene, depsgraph_of(scene)))
+            loan.enter_context(_posed_again(rigs, clock.now(scene)))
+            loan.enter_context(stage.in_place(scene, layer_of(scene), objects))
+            yield _evaluate(scene, frame, {}, rigs)
 
     def evaluate(self, depsgraph: Any) -> None:
         """The poses that were just written, from within a handler and without coming back to it."""
@@ -125,14 +138,7 @@ class Recorder:
 
     def _settle(self, scene: Any, frame: int, rows: dict[LiveRig, Row], posed: Sequence[LiveRig]) -> None:
         """Evaluate a frame, and put each rig's row there in place of the guess."""
-        for rig in posed:
-            _show(rig, frame, rows.get(rig))
-        scene.frame_set(frame)
-        depsgraph = depsgraph_of(scene)
-        if late := [rig for rig in posed if rig.is_running and rig.writes_late]:
-            for rig in late:
-                _show(rig, frame, rows.get(rig))
-            depsgraph.update()
+        depsgraph = _evaluate(scene, frame, rows, posed)
         upstream = {each for rig in rows for each in rig.upstream}
         seen = [rig for rig in rows if rig in upstream]
         for _ in range(_ROUNDS if seen else 0):
@@ -147,6 +153,25 @@ class Recorder:
                 break
         for rig in rows.keys() - seen:
             rows[rig] = _read(rig, depsgraph, rows[rig])
+
+
+def _evaluate(scene: Any, frame: float, rows: dict[LiveRig, Row], posed: Sequence[LiveRig]) -> Any:
+    """Pose the rigs on a frame, with any rows that are not in their records yet. Returns the depsgraph."""
+    for rig in posed:
+        _show(rig, frame, rows.get(rig))
+    late = [rig for rig in posed if rig.is_running and rig.writes_late]
+    with Loan() as loan:
+        for rig in late if late and has_simulation(scene) else ():
+            rig.mute_own_keys()
+            loan.callback(rig.unmute_own_keys)
+        scene.frame_set(math.floor(frame), subframe=frame % 1)
+    depsgraph = depsgraph_of(scene)
+    if late:
+        depsgraph.update()
+        for rig in late:
+            _show(rig, frame, rows.get(rig))
+        depsgraph.update()
+    return depsgraph
 
 
 def _with_upstream(rigs: Collection[LiveRig]) -> list[LiveRig]:

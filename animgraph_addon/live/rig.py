@@ -292,6 +292,14 @@ class LiveRig:
         """Whether it must be written after Blender has played its own keys, which the graph has read."""
         return self.own_keys is not None and bool(self.own_keys.addresses)
 
+    def mute_own_keys(self) -> None:
+        """For one evaluation of the scene, so that its simulations see the graph's pose."""
+        if self.is_running and self.writes_late:
+            self._keys.mute()
+
+    def unmute_own_keys(self, in_render: bool = False) -> bool:
+        return self._keys.unmute(in_render)
+
     @property
     def is_outdated(self) -> bool:
         """Whether what was last written no longer holds."""

@@ -25,6 +25,13 @@ _IN_SCENE = ("FOLLOW_TRACK", "CAMERA_SOLVER", "OBJECT_SOLVER", "NODES")
 _SIMULATIONS = ("CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "PARTICLE_SYSTEM", "FLUID")
 
 
+def has_simulation(scene: Any) -> bool:
+    modifiers = (modifier for obj in scene.objects for modifier in obj.modifiers)
+    return bool(scene.rigidbody_world) or any(
+        each.type in _SIMULATIONS or (each.type == "NODES" and len(each.bakes)) for each in modifiers
+    )
+
+
 class Dependencies:
     """Each method follows one more thing to its keys, drivers, parents, constraints and modifiers."""
 

@@ -14,8 +14,9 @@ from ..bake.options import Options
 from ..bake.sampling import ready, switched_on
 from ..bake.sheet import Target, action_names, write_actions
 from ..bake.staging import borrowed
-from ..live.session import session
-from ..record import record_inputs
+from ..live.catching_up import last_frame
+from ..live.session import scene_of, session
+from ..record import record_missing
 from ..scene import ownership
 from ..scene.animation import animation_of, strips
 from ..work import Work, part
@@ -52,10 +53,12 @@ def result_of(obj: Any, performed: Performed) -> TakeResult:
 
 def record_for(chosen: Mapping[Any, Sequence[str]]) -> Work[None]:
     """Check the rigs, and record what only Blender can tell as far as the takes go."""
-    rigs = [ready(obj) for obj in chosen]
+    for obj in chosen:
+        ready(obj)
     takes = [obj.animgraph.takes[name] for obj, names in chosen.items() for name in names]
     end = max((take.frame_start if take.node else take.frame_end for take in takes), default=0)
-    yield from record_inputs([rig.obj for rig in rigs if rig.needs_recording(end)], end)
+    # A loop looks one sample beyond its end, and a sample may be many frames long.
+    yield from record_missing(list(chosen), max([end + 1, *(last_frame(scene_of(obj)) for obj in chosen)]))
 
 
 def bake_takes(

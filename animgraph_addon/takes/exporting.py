@@ -26,11 +26,12 @@ from .. import versions
 from ..bake.options import Options, is_whole, spacing
 from ..bake.sampling import switched_on
 from ..bake.sheet import Channel, Sheet, Target, transform_of, write_actions
-from ..bake.staging import Loan, borrowed
+from ..bake.staging import borrowed
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..scene import animation, armature, bakes, exporters, files, takeover
 from ..scene.frame_rates import set_rate, whole_rate
+from ..scene.loan import Loan
 from ..scene.paths import Address, Slider
 from ..scene.placement import lineage
 from ..work import Work, part

@@ -11,9 +11,9 @@ from ...runtime import rotations
 from ...runtime.clip import TRANSFORMS
 from .. import versions
 from ..bake.sheet import Channel, Target
-from ..bake.staging import Loan
 from ..scene import animation
 from ..scene.family import family_of, holds_of
+from ..scene.loan import Loan
 from ..scene.paths import Address
 
 _DELTAS = {

@@ -18,8 +18,7 @@ class BlendBodies(Control):
     """Let bones follow simulated rigid bodies, as in a ragdoll.
 
     A body that is parented to its bone keeps that offset; any other keeps the one that it has to the
-    bone at rest. While a body is Animated, its bone keeps the incoming pose. The simulation must be
-    recorded before frames can be jumped to.
+    bone at rest. While a body is Animated, its bone keeps the incoming pose.
     """
 
     type = "blend_bodies"

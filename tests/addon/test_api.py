@@ -83,34 +83,36 @@ def test_skinned_positions_allow_for_root_motion_that_leaves_the_mesh_behind():
 
 
 @pytest.mark.parametrize("case", ["'Blink'", "relative to its rig", "absolute"])
-def test_skinned_positions_are_refused_where_only_blender_knows_them(case):
+def test_skinned_positions_are_right_where_only_blender_knows_them(case):
     _, face = add_skinned_face()
     if case == "'Blink'":
         face.data.shape_keys.key_blocks["Blink"].driver_add("value").driver.expression = "frame / 5"
     elif case == "absolute":
         face.data.shape_keys.use_relative = False
+        with pytest.raises(AnimGraphError, match=case):
+            animgraph.skinned_positions(face, 3)
+        return
     else:
-        face.constraints.new("COPY_LOCATION").target = add_empty()
-    with pytest.raises(AnimGraphError, match=case):
-        animgraph.skinned_positions(face, 3)
-    if case != "absolute":
-        assert_skinned(face, None)
+        face.constraints.new("COPY_LOCATION").target = add_empty(location=(1, 2, 3))
+    assert_skinned(face, 3)
+    assert_skinned(face, None)
 
 
-def test_bone_transforms_tell_what_only_blender_knows():
+@pytest.mark.parametrize("constrained", ["object", "bone"])
+def test_bone_transforms_are_right_where_only_blender_knows_them(constrained):
     rig, ball = add_runner(), add_empty()
     key(ball, location={1: (0, 0, 0), 5: (4, 0, 0)})
-    rig.constraints.new("COPY_LOCATION").target = ball
-    go(1)
-    with pytest.raises(AnimGraphError, match="Go to the frame"):
-        animgraph.bone_transforms(rig, 5, world=True)
-    go(5)
+    if constrained == "object":
+        rig.constraints.new("COPY_LOCATION").target = ball
+    else:
+        rig.pose.bones["foot"].constraints.new("IK").target = ball
+    before = matrices(rig, 1)
+    ball.location.y = 7
     found = animgraph.bone_transforms(rig, 5, world=True)["foot"]
-    assert np.array(found) == pytest.approx(np.array(placed(rig, "foot")), abs=1e-5)
-    rig.pose.bones["foot"].constraints.new("IK").target = ball
+    assert (bpy.context.scene.frame_current, ball.location.y) == (1, 7)
+    assert matrices(rig, 1) == pytest.approx(before)
     go(5)
-    with pytest.warns(UserWarning, match="only Blender can work out 'IK'"):
-        animgraph.bone_transforms(rig, 5)
+    assert np.array(found) == pytest.approx(np.array(placed(rig, "foot")), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["Fox", "CesiumMan"])

@@ -140,7 +140,6 @@ def test_a_control_follows_a_constraint_to_another_object(kind, space, is_bone):
     made.target_space = space
     go(1)
     ball = looking_at_a_ball(rig)
-    animgraph.record_inputs(rig)
     for frame in (3, 2):
         go(frame)
         assert aim_error(rig, "tip", ball.location) < 1e-4
@@ -187,7 +186,6 @@ def left_to_blender(rig, how):
 def test_a_control_aims_true_from_a_bone_that_only_blender_can_work_out(how):
     left_to_blender(rig := add_pair(), how)
     ball = looking_at_a_ball(rig)
-    animgraph.record_inputs(rig)
     for frame in (3, 1, 2):
         go(frame)
         assert aim_error(rig, "tip", ball.location) < 1e-4
@@ -202,7 +200,6 @@ def test_a_limb_reaches_from_a_spine_that_the_rigs_own_ik_bends():
     control(
         rig, add_action("Bent", rig, {(bone("forearm", "rotation_quaternion"), 1): {0: 0.2, 9: 0.3}}), reach
     )
-    animgraph.record_inputs(rig)
     go(2)
     assert (placed(rig, "hand").translation - ball.location).length < 1e-4
     assert not messages(rig)
@@ -213,6 +210,5 @@ def test_a_control_that_moves_such_a_bone_itself_does_not_feed_back_and_says_tha
     look = {"type": "look_at", "bone_to_modify": "tip", "chain_length": 3, "look_at_location": [3, 1, 2]}
     control(rig, random_clip(rig), look)
     first = matrices(rig, 2)
-    animgraph.record_inputs(rig)
     assert (matrices(rig, 2) == first).all()
     assert "may be off" in messages(rig)[0]

@@ -133,7 +133,6 @@ def test_a_mesh_that_changes_shape_lifts_a_hanging_rope_however_fast(cause):
     rising(add_floor(-0.1), cause, 30, 34)
     rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
     bpy.context.scene.frame_end = 70
-    animgraph.record_inputs(rig)
     assert tip(rig, 70)[2] == pytest.approx(0.73, abs=0.005)
     assert tip(rig, 29) == pytest.approx(tip(add_rope("Free", **FALLING), 29), abs=1e-6) and not messages(rig)
 
@@ -183,7 +182,6 @@ def test_a_rigid_bodys_box_is_a_collider():
     bpy.ops.rigidbody.object_add(type="PASSIVE")
     box.rigid_body.collision_shape = "BOX"
     rig = add_rope(physics_asset_for_limits="Props", **FALLING)
-    animgraph.record_inputs(rig)
     assert tip(rig, 60)[2] == pytest.approx(0.73, abs=0.005)
 
 

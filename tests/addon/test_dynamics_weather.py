@@ -121,7 +121,6 @@ def test_a_rope_that_rides_at_the_speed_of_the_flow_feels_no_wind(settings, spac
     assert tip(rig, 60)[0] > 0.02
     rig.driver_add("location", 0).driver.expression = "2 * frame / 24"
     bpy.context.scene.frame_end = 60
-    animgraph.record_inputs(rig)
     assert tip(rig, 60)[0] - 5 == pytest.approx(0, abs=1e-3)
 
 

@@ -176,7 +176,6 @@ def test_it_walks_the_curve_as_it_is_bent(how):
     bend(curve := add_curve(STRAIGHT, "BEZIER"), how)
     rig, bpy.context.scene.frame_end = walker(speed=3, acceleration=0, look_ahead=0.1), 130
     bpy.data.batch_remove(rig.children)
-    animgraph.record_inputs(rig)
     walked = places(rig, range(130, 9, -10))
     line = np.array(shown_route("Path", None, bpy.context.evaluated_depsgraph_get()).points)
     assert gaps(line, STRAIGHT).max() > 1 and gaps(walked, line).max() < 0.15
@@ -191,18 +190,16 @@ def test_it_keeps_its_place_on_a_curve_that_shrinks_behind_it():
     bpy.data.batch_remove(rig.children)
     before = places(rig, [110])
     key(curve.data.splines[0].points[0], co={55: (0, 0, 0, 1), 58: (2, 0, 0, 1)})
-    animgraph.record_inputs(rig)
     assert places(rig, [110]) == pytest.approx(before, abs=1e-3)
 
 
 def test_the_node_says_when_modifiers_bend_only_a_surface():
     bend(curve := add_curve(STRAIGHT), "bend")
     curve.data.extrude, curve.data.bevel_depth, bpy.context.scene.frame_end = 0.2, 0.1, 5
-    animgraph.record_inputs(rig := walker())
+    rig = walker()
     go(3)
     assert "Apply on Spline" in messages(rig)[0]
     curve.modifiers[0].use_apply_on_spline = True
-    animgraph.record_inputs(rig)
     assert not messages(rig)
 
 

@@ -320,7 +320,6 @@ def test_feet_stand_on_ground_that_changes_shape_and_the_report_measures_against
     attach(
         rig, {"idle": clip("Idle"), "feet": {"type": "foot_lock", "pose": link("idle"), "ground": "Ground"}}
     )
-    animgraph.record_inputs(rig)
     late, early = (world_matrices(rig, frame)[rig.pose.bones.find("toe.L"), 2, 3] for frame in (30, 1))
     assert late - early == pytest.approx(0.4, abs=0.002) and not messages(rig)
     attach(rig, {"idle": clip("Idle")})

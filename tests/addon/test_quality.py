@@ -158,7 +158,6 @@ def test_driven_inputs_are_followed_from_the_start_without_saving_a_record():
     rig.driver_add('["speed"]').driver.expression = "frame / 10"
     unrecorded = animgraph.quality(rig, 10, 14, rate=48, path=add_line((0, 0, 0), (0, 1, 0)))
     assert not rig.animgraph.recording
-    animgraph.record_inputs(rig, 20)
     assert unrecorded.path_distance == animgraph.quality(rig, 10, 14, rate=48, path="Path").path_distance
 
 

@@ -207,7 +207,6 @@ def test_a_target_that_hangs_on_the_rig_follows_the_take_and_not_the_shot():
     animgraph.add_take(rig, "Fast", 1, 12, {"speed": 3})
     (result,) = animgraph.bake_takes(rig)
     rig["speed"] = 3.0
-    animgraph.record_inputs(rig)
     live = poses(rig, range(1, 13))
     play_baked(rig, result.action)
     assert_alike(poses(rig, range(1, 13)), live)
