@@ -150,11 +150,11 @@ class BlendSpace(PoseNode):
     def remaining(self) -> float:
         return self.remaining_by_phase() if self._is_one_cycle() else super().remaining() * self._stretch()
 
-    def elapsed(self) -> float:
-        return self.elapsed_by_phase() if self._is_one_cycle() else super().elapsed() * self._stretch()
+    def seconds_played(self) -> float:
+        return self.elapsed_by_phase() if self._is_one_cycle() else super().seconds_played() * self._stretch()
 
-    def overtime(self) -> float:
-        return overtime * self._stretch() if (overtime := super().overtime()) else 0.0
+    def extra_duration(self) -> float:
+        return overtime * self._stretch() if (overtime := super().extra_duration()) else 0.0
 
     def root_coverage(self) -> tuple[int, float]:
         return self.mean_root_coverage(self.weights())
@@ -188,7 +188,7 @@ class BlendSpace(PoseNode):
 
     def _is_one_cycle(self) -> bool:
         """Whether it has finished after the cycle that its inputs share."""
-        return bool(self._cycle(self.weights())[1]) and not self.leader().overtime()
+        return bool(self._cycle(self.weights())[1]) and not self.leader().extra_duration()
 
     def _stretch(self) -> float:
         """How much longer the heaviest input takes in the blend than alone."""

@@ -124,7 +124,10 @@ class ValueNode(Node):
 
 
 class PoseNode(Node):
-    """Gives a pose. Unless overridden, each method hands over to the node's `leader`."""
+    """Gives a pose. Unless overridden, each method hands over to the node's `leader`.
+
+    Another add-on's setting would hide a method of its name, so a new one gets no name such as `length`.
+    """
 
     #: The nodes linked to the pose pins, in order.
     sources: "list[PoseNode]"
@@ -168,25 +171,25 @@ class PoseNode(Node):
         """Seconds until it has finished, and zero from then on."""
         return self.leader().remaining()
 
-    def overtime(self) -> float:
+    def extra_duration(self) -> float:
         """The seconds beyond one cycle that it takes to finish, as for a state that leads on to others."""
-        return self.leader().overtime() if self.sources else 0.0
+        return self.leader().extra_duration() if self.sources else 0.0
 
-    def length(self) -> float:
+    def full_duration(self) -> float:
         """Seconds from a restart until it has finished."""
-        return self.duration() + self.overtime()
+        return self.duration() + self.extra_duration()
 
-    def elapsed(self) -> float:
+    def seconds_played(self) -> float:
         """Seconds back to its beginning."""
-        return self.leader().elapsed() if self.sources else self.elapsed_by_phase()
+        return self.leader().seconds_played() if self.sources else self.elapsed_by_phase()
 
-    def left(self, is_backward: bool) -> float:
+    def seconds_left(self, is_backward: bool) -> float:
         """Seconds until it has played through, in one direction of time."""
-        return self.elapsed() if is_backward else self.remaining()
+        return self.seconds_played() if is_backward else self.remaining()
 
-    def repeats(self) -> bool:
+    def is_repeating(self) -> bool:
         """Whether it goes on beyond its ends."""
-        return self.leader().repeats() if self.sources else True
+        return self.leader().is_repeating() if self.sources else True
 
     def beats(self) -> Beats | None:
         """Its markers, if it repeats and plays forwards."""
@@ -227,15 +230,15 @@ class PoseNode(Node):
         for source in self.sources:
             source.restart()
 
-    def wind(self, tick: Tick, seconds: float | None = None) -> None:
+    def wind_to(self, tick: Tick, seconds: float | None = None) -> None:
         """Restart, and get to where it is so many seconds later, by default to its end. Sends no events."""
         self.restart()
-        if 0 < (seconds := self.length() if seconds is None else seconds) < math.inf:
+        if 0 < (seconds := self.full_duration() if seconds is None else seconds) < math.inf:
             self.update(tick.winding(seconds))
 
-    def begin(self, tick: Tick) -> None:
+    def begin_play(self, tick: Tick) -> None:
         """Restart in order to play through: from its end, if time runs backwards."""
-        self.wind(tick, None if tick.dt < 0 else 0.0)
+        self.wind_to(tick, None if tick.dt < 0 else 0.0)
 
 
 class EmptyPose(PoseNode):

@@ -133,7 +133,7 @@ class _Survey:
 
     def length(self, index: int) -> float:
         if index not in self._lengths:
-            self._lengths[index] = self._sources[index].length()
+            self._lengths[index] = self._sources[index].full_duration()
         return self._lengths[index]
 
     def rule(self, step: Step) -> Rule:

@@ -93,14 +93,14 @@ class Playlist(SwitchWithDefaults):
         if tick.dt < 0 and self.awaits_end(self.active):
             self.state.is_over = False
 
-    def overtime(self) -> float:
+    def extra_duration(self) -> float:
         return 0.0
 
-    def elapsed(self) -> float:
+    def seconds_played(self) -> float:
         turn = self.state.turn
-        return self._sum(range(turn)) + self.leader().elapsed() if turn >= 0 else 0.0
+        return self._sum(range(turn)) + self.leader().seconds_played() if turn >= 0 else 0.0
 
-    def repeats(self) -> bool:
+    def is_repeating(self) -> bool:
         return not self.turns()
 
     def duration(self) -> float:
@@ -116,13 +116,13 @@ class Playlist(SwitchWithDefaults):
 
     def phase(self) -> float:
         turn, cycle, source = self.state.turn, self.cycle(), self.leader()
-        total, own = self._sum(cycle), source.length()
+        total, own = self._sum(cycle), source.full_duration()
         if not (0 < total < math.inf and own < math.inf):
             return (turn + self._is_over - cycle.start) / len(cycle)
         if self._is_over:
             return 1 + max(source.phase() - 1, 0.0) * own / total
         laps, within = divmod(turn - cycle.start, len(cycle))
-        played = source.elapsed() if source.overtime() else max(source.phase(), 0.0) * own
+        played = source.seconds_played() if source.extra_duration() else max(source.phase(), 0.0) * own
         return laps + (self._sum(cycle[:within]) + min(played, own)) / total
 
     def seek(self, phase: float) -> None:
@@ -152,7 +152,7 @@ class Playlist(SwitchWithDefaults):
         return self.state.is_over and self.state.turn + 1 == self.turns()
 
     def _length(self, index: int) -> float:
-        return self.sources[index].length()
+        return self.sources[index].full_duration()
 
     def _early_fade(self, turn: int, index: int, length: Callable[[int], float]) -> Fade | None:
         """The transition that ends together with a turn, if it has one. It is the leaving input's."""

@@ -129,7 +129,7 @@ class ReelPlayer(PoseNode):
             return self._present().playhead / -self.speed
         return self.remaining_by_phase()
 
-    def repeats(self) -> bool:
+    def is_repeating(self) -> bool:
         return self._reel.playbacks[0].repeats
 
     def beats(self) -> Beats | None:

@@ -143,10 +143,10 @@ class Switch(PoseNode):
                 instant += move.wait <= TOLERANCE
                 if not is_due(move.wait, tick) or instant > len(self.sources):
                     break
-                left = self.leader().left(is_backward)
+                left = self.leader().seconds_left(is_backward)
                 head, tick = tick.split(move.wait)
                 self._play(head if move.target is not None else head.but(is_last=False))
-                if self.leader().left(is_backward) > left + TOLERANCE:
+                if self.leader().seconds_left(is_backward) > left + TOLERANCE:
                     # It has switched to something with more to play.
                     continue
             self.moving(move, tick)
@@ -184,13 +184,13 @@ class Switch(PoseNode):
         source = self.sources[move.target]
         is_cold = self.fader.weights().get(move.target, 0.0) <= EPSILON
         restarts = is_cold or move.restarts or self.is_spent(move.target)
-        restart = partial(source.begin, tick) if self.awaits_end(move.target) else source.restart
+        restart = partial(source.begin_play, tick) if self.awaits_end(move.target) else source.restart
         self.fader.switch(move.target, move.fade, restart if restarts else None, tick.dt >= 0)
         return restarts
 
     def _play_back(self, way: WayBack, tick: Tick) -> Tick | None:
         """Play as far as the active input's beginning. If time runs on, switch and return the rest."""
-        fader, active, left = self.fader, self.active, self.leader().elapsed()
+        fader, active, left = self.fader, self.active, self.leader().seconds_played()
         if left == math.inf:
             self._play(tick)
             return None
@@ -225,10 +225,10 @@ class Switch(PoseNode):
         """Bring an input to where it was so long after it was left, unless it still is there."""
         source = self.sources[way.source]
         if way.seconds == math.inf:
-            if source.elapsed() <= TOLERANCE:
-                source.wind(tick)
-        elif way.source == self.active or abs(source.elapsed() - way.seconds - beyond) > TOLERANCE:
-            source.wind(tick, way.seconds + beyond)
+            if source.seconds_played() <= TOLERANCE:
+                source.wind_to(tick)
+        elif way.source == self.active or abs(source.seconds_played() - way.seconds - beyond) > TOLERANCE:
+            source.wind_to(tick, way.seconds + beyond)
 
     def _undo_fade(self, way: WayBack, tick: Tick, left: float) -> None:
         self.playing(tick)
@@ -236,7 +236,7 @@ class Switch(PoseNode):
         weight, source, dt = self.fader.weights()[way.source], self.sources[way.source], tick.dt
         if way.seconds < math.inf:
             # An input that held its last pose during the fade holds it on the way back too.
-            dt = min(max(way.seconds + left + dt - source.elapsed(), dt), 0.0)
+            dt = min(max(way.seconds + left + dt - source.seconds_played(), dt), 0.0)
         source.update(tick.share(dt, weight, weight, weight))
         self.leader().update(tick.share(tick.dt, 1 - weight, audible(1 - weight), 1 - weight))
 

@@ -73,14 +73,14 @@ class OneShot(PoseNode):
             self._leave(fade_out, tick.reacting(), "Cancel came on")
         if self._is_playing:
             is_early = self.transition_out_when == "before_finished"
-            fade_out = fade_out.within(self.one_shot.length()) if is_early else fade_out
+            fade_out = fade_out.within(self.one_shot.full_duration()) if is_early else fade_out
             is_backward = tick.dt < 0
-            left = self.one_shot.left(is_backward)
+            left = self.one_shot.seconds_left(is_backward)
             wait = max(left - fade_out.duration * is_early, 0.0)
             if is_due(wait, tick):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), fires)
-                if self.one_shot.left(is_backward) <= left + TOLERANCE:
+                if self.one_shot.seconds_left(is_backward) <= left + TOLERANCE:
                     self._leave(fade_out, tick, "the shot finished")
         self._play(tick, fires and self._is_playing)
 
@@ -115,7 +115,7 @@ class OneShot(PoseNode):
     def _fire(self, tick: Tick) -> None:
         fade = Fade(self.transition_in_duration, self.transition_in_curve, self.transition_in_type)
         if fade.type == "cross_fade" and self._weight > EPSILON:
-            self._retake.switch(0, fade, partial(self.one_shot.begin, tick))
+            self._retake.switch(0, fade, partial(self.one_shot.begin_play, tick))
             self._envelope.switch(_SHOT, fade, None)
         else:
             self._envelope.switch(_SHOT, fade, partial(self._begin_anew, tick))
@@ -126,7 +126,7 @@ class OneShot(PoseNode):
 
     def _begin_anew(self, tick: Tick) -> None:
         self._retake.cut(0)
-        self.one_shot.begin(tick)
+        self.one_shot.begin_play(tick)
 
     def _play(self, tick: Tick, is_reaction: bool) -> None:
         for side, last in self._envelope.last_ticks(tick):
@@ -147,7 +147,7 @@ class OneShot(PoseNode):
 
     def _play_shot(self, tick: Tick) -> None:
         """As far as the end of its cycle."""
-        left = self.one_shot.left(tick.dt < 0)
+        left = self.one_shot.seconds_left(tick.dt < 0)
         self.one_shot.update(tick.split(left)[0] if left <= abs(tick.dt) + EPSILON else tick)
 
     def _plan_layers(self, plan: Plan, weights: Weights) -> int:

@@ -74,7 +74,7 @@ class PrioritySelect(SwitchWithDefaults):
         """With a higher input that is waiting for its turn."""
         waiting = next((index for index in self._linked if self.inputs[index].trigger), self.active)
         is_next = waiting < self.active and self.awaits_end(self.active)
-        return super().remaining() + (self.sources[waiting].length() if is_next else 0.0)
+        return super().remaining() + (self.sources[waiting].full_duration() if is_next else 0.0)
 
     def _guard(self, active: int, is_backward: bool) -> float | None:
         """The seconds until the active input may be displaced, if that can be told."""
@@ -82,7 +82,7 @@ class PrioritySelect(SwitchWithDefaults):
         if rule == "trigger":
             shared = self.default_interruptible_trigger and "interruptible_trigger" not in entry.linked
             return 0.0 if entry.interruptible_trigger or shared else None
-        return entry.pose.left(is_backward) if rule == "finished" else 0.0
+        return entry.pose.seconds_left(is_backward) if rule == "finished" else 0.0
 
     def reason(self, move: Move) -> str:
         if (target := move.target or 0) > self.active:

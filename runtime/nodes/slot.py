@@ -79,7 +79,7 @@ class Slot(PoseNode):
                 else montage.fade_out
             )
             lead = fade.duration if montage.blend_out_trigger_time < 0 else montage.blend_out_trigger_time
-            if is_due(wait := max(montage.left(tick.dt < 0) - lead, 0.0), tick):
+            if is_due(wait := max(montage.seconds_left(tick.dt < 0) - lead, 0.0), tick):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), is_seen)
                 self._leave(fade, "blend_out", tick)

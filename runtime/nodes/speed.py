@@ -37,14 +37,18 @@ class Speed(PoseNode):
 
     def remaining(self) -> float:
         if self.rate < 0:
-            return self.remaining_by_phase() if self.pose.repeats() else self._stretched(self.pose.elapsed())
+            return (
+                self.remaining_by_phase()
+                if self.pose.is_repeating()
+                else self._stretched(self.pose.seconds_played())
+            )
         return self._stretched(self.pose.remaining())
 
-    def overtime(self) -> float:
-        return self._stretched(self.pose.overtime())
+    def extra_duration(self) -> float:
+        return self._stretched(self.pose.extra_duration())
 
-    def elapsed(self) -> float:
-        return self.elapsed_by_phase() if self.rate < 0 else self._stretched(self.pose.elapsed())
+    def seconds_played(self) -> float:
+        return self.elapsed_by_phase() if self.rate < 0 else self._stretched(self.pose.seconds_played())
 
     def beats(self) -> Beats | None:
         beats = self.pose.beats() if self.rate > 0 else None

@@ -108,7 +108,7 @@ class StateMachine(Switch):
                 continue
             fade, lead = (CUT, 0.0) if is_cut else rule.timing(source.length)
             if rule.awaits_end:
-                left = source.left(is_backward) if left is None else left
+                left = source.seconds_left(is_backward) if left is None else left
                 wait = max(left - lead, 0.0)
             if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
                 restarts = rule.target == active or self.inputs[rule.target].always_restart
@@ -142,7 +142,7 @@ class StateMachine(Switch):
         if not (steps := self._passes.behind(self.active)):
             return None
         source, rule = steps[-1]
-        length = self.sources[source].length()
+        length = self.sources[source].full_duration()
         fade, lead = self._rules[source][rule].timing(lambda: length)
         return WayBack(source, fade, length - lead, self._passes.is_at_start)
 
@@ -153,17 +153,17 @@ class StateMachine(Switch):
     def remaining(self) -> float:
         return self._passes.remaining(self.active)
 
-    def overtime(self) -> float:
+    def extra_duration(self) -> float:
         if (length := self._passes.length(self.active)) is None:
-            return super().overtime()
+            return super().extra_duration()
         return length - self.duration() if length < math.inf else length
 
-    def elapsed(self) -> float:
-        return self._passes.seconds_behind() + super().elapsed()
+    def seconds_played(self) -> float:
+        return self._passes.seconds_behind() + super().seconds_played()
 
-    def repeats(self) -> bool:
+    def is_repeating(self) -> bool:
         is_alone = not (self._passes.state.steps or self.awaits_end(self.active))
-        return super().repeats() if is_alone else bool(self._passes.round(self.active))
+        return super().is_repeating() if is_alone else bool(self._passes.round(self.active))
 
     def playing(self, tick: Tick) -> None:
         self._has_played = True
