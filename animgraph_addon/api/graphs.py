@@ -17,8 +17,9 @@ from ..bake.options import Options
 from ..editor.build import build_tree
 from ..editor.describe import describe
 from ..editor.groups import with_groups
-from ..live import handlers
+from ..live import catching_up, handlers
 from ..live.session import scene_of, session
+from ..scene import clock
 from ..work import finish
 from .arguments import as_frame, as_graph, as_options, as_rig, as_rigs
 
@@ -47,9 +48,10 @@ def attach(rig: Object | Iterable[Object], graph: NodeTree) -> None:
 def problems(rig: Object) -> list[Problem]:
     """What is wrong with the rig's graph, on the frame last shown."""
     live = session.found(as_rig(rig), verify=True)
-    if live.is_running and live.is_outdated:
+    if live.is_running and (live.is_outdated or live.needs_recording(clock.now(scene_of(rig)))):
         # Controls and hooks find their faults as they run.
-        handlers.show_changes(scene_of(rig))
+        catching_up.after_edit(scene := scene_of(rig), session.catch_up(scene))
+        handlers.show_changes(scene)
     return list(live.problems())
 
 

@@ -83,7 +83,7 @@ def bone_transforms(rig: Object, frame: float, world: bool = False) -> dict[str,
         if not pose.doubts:
             return found
     with _evaluated([rig], frame) as depsgraph:
-        shown = rig.evaluated_get(depsgraph)
+        shown: Any = rig.evaluated_get(depsgraph)
         space = shown.matrix_world if world else Matrix()
         return {name: space @ shown.pose.bones[name].matrix for name in names}
 

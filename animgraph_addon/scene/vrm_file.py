@@ -182,8 +182,11 @@ def _read(path: Path, make: Callable[[Any], Made]) -> Made:
     except OSError as fault:
         raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as fault:
-        reasons = {ValueError: str(fault), KeyError: f"{fault} is missing"}
-        reasons[json.JSONDecodeError] = f"its JSON is not valid: {fault}"
+        reasons: dict[type, str] = {
+            ValueError: str(fault),
+            KeyError: f"{fault} is missing",
+            json.JSONDecodeError: f"its JSON is not valid: {fault}",
+        }
         reason = reasons.get(type(fault), "its JSON is not that of a VRM file")
         raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
 

@@ -34,8 +34,8 @@ def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed
     for at, bone in enumerate(bones):
         is_open[at] &= bool(bone.parent) and (bone.name in keyed or not has_own_travel)
     is_open[len(bones) :] = False
-    offset = Pose(offset * is_open, poses.layout)
-    return momentum.shifted(_shares(seconds)[:, None], poses, offset) if is_open.any() else poses
+    gap = Pose(offset * is_open, poses.layout)
+    return momentum.shifted(_shares(seconds)[:, None], poses, gap) if is_open.any() else poses
 
 
 def close_own_keys(sheet: Sheet) -> Gap:

@@ -110,7 +110,7 @@ class ANIMGRAPH_OT_clear_bake(Command, Operator):
 
 
 class ANIMGRAPH_OT_record_inputs(LongCommand, Operator):
-    """Record the driven inputs of all rigs anew. Needed only if a script or a file outside Blender has changed them"""
+    """Record the driven inputs of all rigs anew, after a script or a file outside Blender has changed them"""
 
     bl_idname = "animgraph.record_inputs"
     bl_label = "Record Inputs"

@@ -106,7 +106,7 @@ class StateMachine(Switch):
             wait = None
             if not ((may_finish if rule.awaits_end else may_react) and rule.holds()):
                 continue
-            fade, lead = (CUT, 0.0) if is_cut else rule.timing(source.length)
+            fade, lead = (CUT, 0.0) if is_cut else rule.timing(source.full_duration)
             if rule.awaits_end:
                 left = source.seconds_left(is_backward) if left is None else left
                 wait = max(left - lead, 0.0)

@@ -1,4 +1,4 @@
-"""What the docs of release 0.1.0 showed goes on working. `tests/earlier_docs` has it, and is never changed."""
+"""What the docs of release 0.1.0 showed goes on working. `tests/earlier_docs` has it, and never changes."""
 
 import ast
 import inspect
@@ -38,7 +38,8 @@ def members(pattern):
 
 def test_the_scripts_run():
     """Those that today's docs still have are run by test_docs.py."""
-    assert len(scripts := samples("python")) == 9
+    scripts = samples("python")
+    assert len(scripts) == 9
     for script in (script for script in scripts if f"```python\n{script}```" not in TODAY):
         assert "Done" in python(script + "print('Done')").stdout
 
@@ -93,6 +94,7 @@ def test_the_command_lines_for_a_hero_run(run, tmp_path):
     rig, bpy.context.scene.frame_end = add_rig(), 10
     for name, rate in (("Idle", 1), ("Walk", 3)):
         add_ramp(name, rig, 10, rate=rate).use_fake_user = True
+    rig.animation_data_create()
     bpy.ops.export_scene.fbx(filepath=str(tmp_path / "hero.fbx"))
     nodes = {"idle": clip("Idle"), "walk": clip("Walk"), "move": blend(link("speed"), {"idle": 0, "walk": 1})}
     (tmp_path / "hero.json").write_text(json.dumps(document(nodes, {"speed": "number"})))
@@ -118,7 +120,8 @@ def test_the_commands_have_their_options(capfd):
 
 
 def test_the_functions_take_their_arguments():
-    assert len(shown := calls("animgraph.")) == 48
+    shown = calls("animgraph.")
+    assert len(shown) == 48
     for name, written in shown:
         spec = ast.parse(f"def {name}({written}): ...").body[0].args
         signature = inspect.signature(getattr(animgraph, name))
@@ -129,14 +132,16 @@ def test_the_functions_take_their_arguments():
 
 
 def test_the_operators_take_their_properties():
-    assert (shown := calls("bpy.ops.animgraph."))
+    shown = calls("bpy.ops.animgraph.")
+    assert shown
     for name, written in shown:
         properties = getattr(bpy.ops.animgraph, name).get_rna_type().properties
         assert set(re.findall(r"\w+", written)) <= set(properties.keys()), name
 
 
 def test_the_properties_are_there():
-    assert (shown := members(r"[A-Z][\w.]+"))
+    shown = members(r"[A-Z][\w.]+")
+    assert shown
     tree = bpy.data.node_groups.new("Graph", "AnimGraphTree")
     for owner, name in shown:
         first, *path = owner.split(".")
@@ -147,7 +152,8 @@ def test_the_properties_are_there():
 
 def test_modules_and_classes_have_their_members():
     """In a fresh process, where no other import has brought a module in."""
-    assert (shown := members(r"animgraph[\w.]*"))
+    shown = members(r"animgraph[\w.]*")
+    assert shown
     checks = (f"assert has({owner}, {name!r}), {f'{owner}.{name}'!r}" for owner, name in shown)
     has = "has = lambda o, n: hasattr(o, n) or any(n in inspect.get_annotations(c) for c in o.__mro__)"
     python("\n".join(("import inspect, animgraph", has, *checks, "import animgraph.runtime.fields")))

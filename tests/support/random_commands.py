@@ -196,7 +196,7 @@ class Commands:
             rig.animgraph.active_take = pick(keyed) or 0
         if name == "import_parameters" and tree:
             numbers = [each.name for each in tree.parameters if each.type == "number"]
-            with open(folder / "keys.csv", "w", newline="", encoding="utf-8") as file:
+            with (folder / "keys.csv").open("w", newline="", encoding="utf-8") as file:
                 csv.writer(file).writerows([("frame", pick(numbers)), (1, 0), (9, self.random.random())])
         if name == "adopt_keys":
             rig.animgraph.enabled = False
