@@ -13,6 +13,17 @@ from ..scene.paths import Address
 
 #: The numbers of one frame.
 Row = Sequence[float]
+#: Of the saved record.
+VERSION = 2
+
+
+def pack(rows: Floats) -> str:
+    return base64.b64encode(zlib.compress(rows.astype("<f8").tobytes())).decode()
+
+
+def unpack(record: dict[str, Any]) -> Floats:
+    values = np.frombuffer(zlib.decompress(base64.b64decode(record["values"])), "<f8")
+    return values.reshape(-1, len(record["addresses"]))
 
 
 class Recording:
@@ -45,19 +56,16 @@ class Recording:
             return
         is_valid = record["fingerprint"] == fingerprint
         if is_valid or not self._known:
-            values = np.frombuffer(zlib.decompress(base64.b64decode(record["values"])), "<f8")
-            rows = values.reshape(-1, len(self.addresses))
+            rows = unpack(record)
             if self.start + len(rows) - 1 > self.valid_until:
                 self._rows, self._known = rows.copy(), len(rows)
                 self.valid_until = self.start - 1 + len(rows) * is_valid
 
     def store(self, rig: Any) -> None:
         """Put the rows that are right into the file."""
-        rows = self._rows[: self.valid_until + 1 - self.start].astype("<f8")
-        record = {"addresses": self.addresses, "fingerprint": self.fingerprint, "start": self.start}
-        self._saved = json.dumps(
-            record | {"values": base64.b64encode(zlib.compress(rows.tobytes())).decode()}
-        )
+        record = {"version": VERSION, "addresses": self.addresses, "fingerprint": self.fingerprint}
+        rows = self._rows[: self.valid_until + 1 - self.start]
+        self._saved = json.dumps(record | {"start": self.start, "values": pack(rows)})
         if rig.animgraph.recording != self._saved:
             rig.animgraph.recording = self._saved
 

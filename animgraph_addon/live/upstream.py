@@ -14,6 +14,7 @@ from ...runtime.probes import Probe
 from ..editor.describe import describe
 from ..scene.dependencies import Dependencies
 from ..scene.members import find_collection, find_object, split_curve_name
+from .recording_migration import migrate
 from .rig import LiveRig
 
 #: The kinds of probe that read where something is. The others that read an object need its shape.
@@ -53,6 +54,9 @@ class Links:
         rig.needs_scene = own.needs_scene or rig.is_simulated or reads_scene
         for fingerprint in sorted(pose.fingerprint for pose in poses.values()):
             own.add(fingerprint)
+        # Version 1 knew nothing of other rigs' graphs, so such a record is made anew.
+        if inputs.recording and not poses:
+            migrate(rig.obj, inputs.recording, inputs.senses.sources(Probe("weather")), own.fingerprint)
         inputs.depend_on(own.fingerprint)
 
     def _pose(self, rig: LiveRig, with_dynamics: bool) -> Dependencies:

@@ -86,7 +86,7 @@ def test_the_command_lines_for_the_knight_and_the_fox_run(run, tmp_path):
     assert json.loads(run("report Fox.glb"))["contacts"]
     run("attach Knight.glb")
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "knight.blend"))
-    (rig,) = (obj for obj in bpy.data.objects if obj.animgraph.enabled)
+    (rig,) = (obj for obj in bpy.data.objects if obj.animgraph.graph)
     assert not messages(rig)
 
 

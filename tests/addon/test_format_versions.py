@@ -9,6 +9,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
+from animgraph.animgraph_addon.live.session import session
 from animgraph.runtime import AnimGraphError, graph_from_json, graph_to_json, load_graph
 from animgraph.runtime.migration import MIGRATIONS, Migration, current_version
 from support.graphs import clip, document, link
@@ -44,6 +45,21 @@ def test_the_files_of_each_release_give_the_whole_graph_and_its_poses(folder, tm
     animgraph.import_parameters(rig, folder / "parameters.csv")
     animgraph.record_inputs(rig)
     assert_plays(rig, folder)
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_recorded_inputs_of_0_1_0_are_up_to_date_unless_their_source_has_changed(is_edited, tmp_path):
+    animgraph.unregister()
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/fixtures/0.1.0/scene.blend"))
+        bpy.data.objects["Block"].location.x += is_edited
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    finally:
+        animgraph.register()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
+    rig = bpy.data.objects["Rig"]
+    fingerprint = session.rig(rig).inputs.recording.fingerprint
+    assert (json.loads(rig.animgraph.recording)["fingerprint"] != fingerprint) == is_edited
 
 
 @pytest.fixture
