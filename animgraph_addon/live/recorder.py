@@ -81,6 +81,7 @@ class Recorder:
         """The poses that were just written, from within a handler and without coming back to it."""
         with Loan() as loan:
             loan.change(self, is_busy=True)
+            stage.allow_nested_update(depsgraph)
             depsgraph.update()
 
     def needs_scene(self, rigs: Collection[LiveRig]) -> bool:

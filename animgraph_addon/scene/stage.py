@@ -36,6 +36,7 @@ def alone(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
 def in_place(scene: Any, layer: Any, objects: Collection[Any]) -> Iterator[Any]:
     """The scene itself, with these objects enabled in a view layer. Afterwards it is back on its frame."""
     frame, subframe, is_stretched = scene.frame_current, scene.frame_subframe, clock.is_stretched(scene)
+    allow_nested_update(layer.depsgraph)
     try:
         with Loan() as loan, clock.unstretched(scene):
             for obj in objects:
@@ -47,6 +48,20 @@ def in_place(scene: Any, layer: Any, objects: Collection[Any]) -> Iterator[Any]:
     finally:
         if is_stretched or (scene.frame_current, scene.frame_subframe) != (frame, subframe):
             scene.frame_set(frame, subframe=subframe)
+
+
+def allow_nested_update(depsgraph: Any) -> None:
+    """Call this before evaluating a depsgraph from one of its own handlers.
+
+    If the outer evaluation has copied the scene, the inner one copies it again without listing its objects,
+    and Blender crashes on the next edit. A tag has them listed. `update_tag` would outdate simulations too.
+    """
+    if depsgraph and depsgraph.id_type_updated("SCENE"):
+        scene = depsgraph.scene
+        if scene.library:
+            scene.update_tag()
+        else:
+            scene.render.use_lock_interface = scene.render.use_lock_interface
 
 
 @contextmanager

@@ -278,6 +278,20 @@ def test_two_rigs_that_look_at_each_other_both_hit_on_the_first_try(in_place, re
     assert not messages(a) and not session.rig(a).inputs.recording.was_wrong
 
 
+@pytest.mark.parametrize("how", ["edit", "frame"])
+def test_blender_survives_the_second_pass_for_such_rigs_after_an_edit_of_the_scene(how):
+    a, b = pair()
+    go(3)
+    bpy.context.scene.render.resolution_x += 1
+    if how == "edit":
+        b.location.x = 2
+        bpy.context.view_layer.update()
+    else:
+        go(4)
+    a.update_tag()
+    assert aim_error(a, "knee", placed(b, "foot").translation) < 1e-5
+
+
 def test_two_rigs_that_trail_each_other_play_as_they_are_jumped_to():
     rigs = pair(interpolation_time=0.4)
     played = [[matrices(rig, frame) for rig in rigs] for frame in range(1, 15)]

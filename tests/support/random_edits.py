@@ -11,6 +11,7 @@ import numpy as np
 import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.editor.nodes import node_type
+from animgraph.animgraph_addon.live.session import session
 from animgraph.runtime import fields
 from animgraph.runtime.nodes import NODE_TYPES
 
@@ -128,6 +129,10 @@ class Editor(UserWork, Commands):
             made |= self.work
             if not self.number % 100:
                 path = self.folder / f"check{self.number:05}.blend"
+                # A preview is the viewport's alone, and is not saved.
+                for rig in (rig for rig in session.rigs.values() if rig.preview):
+                    rig.set_preview("")
+                    rig.obj.update_tag()
                 bpy.context.view_layer.update()
                 bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
                 np.save(path.with_suffix(".npy"), poses())
