@@ -8,6 +8,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.live import catching_up
+from animgraph.animgraph_addon.live.recorder import recorder
 from animgraph.animgraph_addon.live.session import session
 from support.graphs import clip, link
 from support.rigs import add_empty, aim_error, control, key, placed
@@ -278,18 +279,21 @@ def test_two_rigs_that_look_at_each_other_both_hit_on_the_first_try(in_place, re
     assert not messages(a) and not session.rig(a).inputs.recording.was_wrong
 
 
-@pytest.mark.parametrize("how", ["edit", "frame"])
-def test_blender_survives_the_second_pass_for_such_rigs_after_an_edit_of_the_scene(how):
-    a, b = pair()
-    go(3)
-    bpy.context.scene.render.resolution_x += 1
-    if how == "edit":
-        b.location.x = 2
-        bpy.context.view_layer.update()
-    else:
-        go(4)
-    a.update_tag()
-    assert aim_error(a, "knee", placed(b, "foot").translation) < 1e-5
+def test_blender_survives_a_second_pass_after_an_edit_of_the_scene():
+    def second_pass(_scene, depsgraph):
+        ball.location.x = 2
+        recorder.evaluate(depsgraph)
+
+    ball = add_empty()
+    go(1)
+    bpy.context.scene.render.fps += 1
+    bpy.app.handlers.frame_change_post.append(second_pass)
+    try:
+        go(2)
+    finally:
+        bpy.app.handlers.frame_change_post.remove(second_pass)
+    ball.update_tag()
+    assert placed(ball).translation.x == 2
 
 
 def test_two_rigs_that_trail_each_other_play_as_they_are_jumped_to():
