@@ -78,7 +78,7 @@ def __getattr__(name: str) -> Any:
     if name == "runtime":
         return import_module(".runtime", __name__)
     if name == "glTF2ExportUserExtension":
-        return import_module(".animgraph_addon.stock_exports", __name__).GltfExtension
+        return import_module(".animgraph_addon.files.stock_exports", __name__).GltfExtension
     if name not in _API:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(".animgraph_addon.api", __name__), name)

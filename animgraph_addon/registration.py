@@ -9,8 +9,7 @@ from typing import Any
 
 import bpy
 
-from . import cli, stock_exports
-from .crowd import settings as crowd_settings
+from . import cli
 from .editor import (
     groups,
     migration,
@@ -23,34 +22,32 @@ from .editor import (
     stand_in,
     tree,
 )
+from .files import stock_exports
 from .live import handlers
 from .overlays import dragging, screen
 from .overlays import settings as overlay_settings
-from .scene import settings
-from .ui import (
-    asset_operators,
-    clip_operators,
-    crowd_operators,
-    dynamics_operators,
-    file_operators,
-    gait_operators,
-    graph_operators,
-    graph_panels,
-    group_operators,
-    insight_panels,
-    mask_operators,
-    menus,
-    node_operators,
-    perform_operators,
-    quality_operators,
-    rig_operators,
-    rig_panels,
-    shortcuts,
-    start_operators,
-    take_operators,
-    take_panels,
-    workspace,
+from .storage import settings
+from .tools.crowd import settings as crowd_settings
+from .ui import menus, shortcuts, workspace
+from .ui.operators import (
+    assets,
+    clips,
+    crowds,
+    dynamics,
+    files,
+    gait,
+    graphs,
+    masks,
+    nodes,
+    perform,
+    quality,
+    rigs,
+    start,
+    takes,
 )
+from .ui.operators import groups as group_operators
+from .ui.panels import crowd, debug, graph, rig
+from .ui.panels import takes as take_panels
 
 _undo: list[Callable[[], object]] = []
 
@@ -67,12 +64,12 @@ def register() -> None:
         _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
         _register(migration)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
-        _register(file_operators, graph_operators, group_operators, mask_operators, rig_operators)
-        _register(clip_operators, dynamics_operators, node_operators, start_operators, overlay_settings)
-        _register(rig_panels, graph_panels, insight_panels, menus, shortcuts, workspace)
-        _register(take_operators, take_panels, asset_operators)
-        _register(gait_operators, quality_operators, handlers, screen, dragging, perform_operators)
-        _register(crowd_settings, crowd_operators, stock_exports)
+        _register(files, graphs, group_operators, masks, rigs)
+        _register(clips, dynamics, nodes, start, overlay_settings)
+        _register(rig, graph, debug, menus, shortcuts, workspace)
+        _register(takes, take_panels, assets)
+        _register(gait, quality, handlers, screen, dragging, perform)
+        _register(crowd_settings, crowds, crowd, stock_exports)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))
     except BaseException:

@@ -1,25 +1,25 @@
 """The graph runtime. It needs numpy and the standard library, and never Blender."""
 
-from .clip import Channel, Clip, Marker
-from .compiler import Definition, compile_graph
-from .context import Event, Rig
-from .control import Control
-from .description import Graph, Group, Link, NodeDescription, Port
-from .graph_file import graph_to_json, load_graph, save_graph
-from .graph_reader import graph_from_json
-from .node import PoseNode, ValueNode
-from .parameter_file import load_parameter_keys
-from .parameters import Parameter
-from .plan import Plan, evaluate, evaluate_batch
-from .player import Player
-from .pose import Layout, Pose
-from .posture import Posture
-from .problems import AnimGraphError, Problem
-from .skeleton import Bone, Skeleton
-from .spline import Spline
-from .targets import Target
-from .transforms import Parts, Quat, Transform, Vec
-from .travel import Travel
+from .animation.clip import Channel, Clip, Marker
+from .animation.plan import Plan, evaluate, evaluate_batch
+from .compiler.definition import Definition, compile_graph
+from .errors import AnimGraphError, Problem
+from .formats.graph_file import graph_to_json, load_graph, save_graph
+from .formats.graph_reader import graph_from_json
+from .formats.parameter_file import load_parameter_keys
+from .graph.context import Event, Rig
+from .graph.description import Graph, Group, Link, NodeDescription, Port
+from .graph.node import PoseNode, ValueNode
+from .graph.parameters import Parameter
+from .maths.root_delta import Travel
+from .maths.spline import Spline
+from .maths.transforms import Parts, Quat, Transform, Vec
+from .nodes.control.control import Control
+from .nodes.control.targets import Target
+from .playback.player import Player
+from .rig.pose import Layout, Pose
+from .rig.posture import Posture
+from .rig.skeleton import Bone, Skeleton
 
 __all__ = [
     "AnimGraphError",

@@ -12,11 +12,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
+from .errors import AnimGraphError, suggestion
 from .names import spelled
-from .problems import AnimGraphError, suggestion
-
-if TYPE_CHECKING:
-    from .node import PoseNode  # noqa: F401 (named in a base class, in quotes)
 
 T = TypeVar("T")
 Triple = tuple[float, float, float]
@@ -393,7 +390,7 @@ class Choice(Text):
 
 
 @dataclass(frozen=True)
-class PoseInput(Field["PoseNode"]):
+class PoseInput(Field[Any]):
     """A pin for a pose. On a running node it is the linked node, or an empty pose.
 
     Leaving it unlinked is an error, or only a warning if it is optional.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from .problems import AnimGraphError
+from .errors import AnimGraphError
 
 #: Of a graph, counting each use of a group or of a pose.
 MOST_NODES = 20_000
@@ -18,6 +18,8 @@ MOST_LINKS_IN_A_ROW = 1_000
 MOST_NESTING = 50
 #: Of each kind: parameters, choices, groups, ports, sets, slots, and the entries of a node's list.
 MOST_ITEMS = 1_000
+#: Blender's timeline runs from minus this frame to this one.
+LAST_FRAME = 1_048_574
 #: Above the header of a parameter file.
 MOST_TITLE_ROWS = 1_000
 #: In bytes: a graph or a bone map, a parameter file, and any other.

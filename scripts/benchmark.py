@@ -17,11 +17,12 @@ from mathutils import Matrix
 
 import animgraph
 from animgraph.animgraph_addon.cli.quiet import quiet
-from animgraph.animgraph_addon.editor.build import build_tree
-from animgraph.animgraph_addon.scene import files, parameters
-from animgraph.animgraph_addon.scene.actions import find_action
+from animgraph.animgraph_addon.clips.actions import find_action
+from animgraph.animgraph_addon.editor.editing.build import build_tree
+from animgraph.animgraph_addon.files import characters
+from animgraph.animgraph_addon.storage import parameters
 from animgraph.runtime import Graph, Link, NodeDescription
-from animgraph.runtime.humanoid import find_feet, role
+from animgraph.runtime.rig.humanoid import find_feet, role
 from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
@@ -162,7 +163,7 @@ def main() -> None:
     arguments = parser.parse_args()
     animgraph.register()
     with quiet():
-        files.open_file(arguments.file)
+        characters.open_file(arguments.file)
     source: Any = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
     source.animation_data_clear()
     clips = [getattr(find_action(name), "name", "") for name in arguments.clips]

@@ -14,11 +14,11 @@ import bpy
 import numpy as np
 
 import animgraph
-from animgraph.animgraph_addon.crowd import copies
-from animgraph.animgraph_addon.editor.build import build_tree
+from animgraph.animgraph_addon.data.hierarchy import family_of
+from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene import parameters
-from animgraph.animgraph_addon.scene.family import family_of
+from animgraph.animgraph_addon.storage import parameters
+from animgraph.animgraph_addon.tools.crowd import copies
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_parts import (
     add_strips,

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene.keys import write_curve
+from animgraph.animgraph_addon.data.keys import write_curve
 from animgraph.runtime import Graph, Link, NodeDescription
 
 LINKS_IN_A_CHAIN, COLLIDERS, RATE = 10, 8, 30

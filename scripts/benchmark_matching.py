@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene.keys import write_curve
+from animgraph.animgraph_addon.data.keys import write_curve
 from animgraph.runtime import Graph, Link, NodeDescription, Parameter
-from animgraph.runtime.motions import RATE
+from animgraph.runtime.locomotion.motion_database import RATE
 
 MOMENTS, CLIPS = 20_000, 20
 

@@ -66,7 +66,7 @@ def frame_time(window: Window) -> Steps:
 
 def measure(window: Window) -> Steps:
     import animgraph
-    from animgraph.animgraph_addon.editor.build import build_tree
+    from animgraph.animgraph_addon.editor.editing.build import build_tree
     from animgraph.animgraph_addon.overlays import screen
 
     bpy, scene = window.bpy, window.context.scene

@@ -4,7 +4,7 @@ python scripts/dev.py demo [DIR]                 write the demo, by default to d
 python scripts/dev.py run ARGS...                the animgraph command line
 python scripts/dev.py zip                        build and validate dist/animgraph.zip
 python scripts/dev.py test [PYTEST ARGS...]
-python scripts/dev.py lint                       ruff and mypy
+python scripts/dev.py lint                       ruff, mypy and import-linter
 python scripts/dev.py benchmark [ARGS...]
 python scripts/dev.py docs                       write docs/nodes.md from the node declarations
 python scripts/dev.py --blender 4.2 fixtures     write the files of this release that the tests keep
@@ -108,7 +108,7 @@ def run_with(blender: str, *words: object, lint: bool = False, **variables: str)
 def lint() -> None:
     run_with("4.5", "ruff", "check", ROOT, lint=True)
     run_with("4.5", "ruff", "format", "--check", ROOT, lint=True)
-    # mypy takes a package's name from its folder, so show it the checkout under the right one.
+    # These take a package's name from its folder, so show them the checkout under the right one.
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "animgraph").symlink_to(ROOT, target_is_directory=True)
         os.chdir(folder)
@@ -117,6 +117,8 @@ def lint() -> None:
         scripts = [word for path in ROOT.glob("scripts/*.py") for word in ("-m", path.stem)]
         search = os.pathsep.join((folder, str(ROOT / "scripts")))
         run_with("4.5", *mypy, *packages, *scripts, lint=True, MYPYPATH=search)
+        imports = ("lint-imports", ROOT / "pyproject.toml", "--no-cache")
+        run_with("4.5", *imports, lint=True, PYTHONPATH=folder)
         os.chdir(ROOT)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from animgraph.runtime.migration import current_version
+from animgraph.runtime.formats.migration import current_version
 
 PARAMETERS = {
     "speed": {"type": "number", "default": 0.5, "minimum": 0, "maximum": 2, "keys": {"W": 2}},

@@ -17,12 +17,12 @@ from fixture_graph import KEYS, document
 
 import animgraph
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.editor.build import build_tree
-from animgraph.animgraph_addon.scene.keys import write_curve
-from animgraph.animgraph_addon.scene.paths import bone_property
+from animgraph.animgraph_addon.data.keys import write_curve
+from animgraph.animgraph_addon.data.paths import bone_property
+from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.runtime import graph_from_json
+from animgraph.runtime.formats.parameter_file import save_parameter_keys
 from animgraph.runtime.nodes import NODE_TYPES
-from animgraph.runtime.parameter_file import save_parameter_keys
 
 ROOT = Path(__file__).resolve().parents[1]
 FRAMES = (1, 3, 5, 8, 12)

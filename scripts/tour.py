@@ -356,7 +356,7 @@ class Tour:
         return [part for bone in bones for part in (*bone.head, *bone.tail)]
 
     def keys(self) -> int:
-        from animgraph.animgraph_addon.scene.animation import active_curves
+        from animgraph.animgraph_addon.data.animation import active_curves
 
         return sum(len(curve.keyframe_points) for curve in active_curves(self.rig).values())
 

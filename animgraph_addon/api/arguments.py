@@ -8,17 +8,17 @@ from bpy.types import Action, Object
 from ...runtime import (
     AnimGraphError,
 )
+from ...runtime.analysis.reduction import Tolerance
+from ...runtime.errors import suggestion
 from ...runtime.fields import Field, Integer, Number
-from ...runtime.player import LAST_FRAME
-from ...runtime.problems import suggestion
-from ...runtime.reduction import Tolerance
+from ...runtime.limits import LAST_FRAME
 from ..bake.options import Options
+from ..clips.actions import find_action
+from ..data.animated_ids import can_be_rig
 from ..editor.nodes import TREE_TYPE
 from ..live.rig import LiveRig
-from ..scene import ownership, takeover
-from ..scene.actions import find_action
-from ..scene.members import can_be_rig
-from ..scene.takes import MOST_RATE
+from ..storage import ownership, rig_backup
+from ..storage.takes import MOST_RATE
 
 BAKE_OPTIONS = ("rate", "bones", "reduce", "max_distance", "max_angle", "final")
 
@@ -85,9 +85,9 @@ def keyable(live: LiveRig) -> Object:
         )
     if (action := obj.animation_data.action).library:
         # A linked action takes no keys, though Blender may report that it did.
-        takeover.use_own_action(obj, action.copy())
-    elif not obj.users and takeover.is_made_for_keys(action) and ownership.is_used(action, held=2):
-        takeover.part_keys(obj)
+        rig_backup.use_own_action(obj, action.copy())
+    elif not obj.users and rig_backup.is_made_for_keys(action) and ownership.is_used(action, held=2):
+        rig_backup.part_keys(obj)
     return obj
 
 

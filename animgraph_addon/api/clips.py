@@ -7,15 +7,16 @@ from typing import Any
 from bpy.types import Action, Armature, Object
 
 from ...runtime import AnimGraphError
+from ...runtime.errors import suggestion
+from ...runtime.formats.bone_map_file import load_map
 from ...runtime.names import spelled
-from ...runtime.problems import suggestion
 from ...runtime.retarget.bone_map import ALL_JOINTS
-from ...runtime.retarget.map_file import load_map
-from .. import importing, notices
+from .. import notices
+from ..clips import retarget_rigs
+from ..files.vrm_file import read_humanoid
+from ..jobs import finish
 from ..live import handlers
-from ..scene import builds
-from ..scene.vrm_file import read_humanoid
-from ..work import finish
+from ..tools import importing
 
 
 def import_clips(paths: str | Path | Iterable[str | Path], drop_t_pose: bool = True) -> list[Action]:
@@ -42,7 +43,7 @@ def set_source(action: Action, rig: Object | None) -> None:
 
 def bone_map(skeleton: Object | Armature | Action) -> dict[str, str]:
     """The bone of each joint, as set or guessed. An action stands for the skeleton that it remembers."""
-    return dict(builds.of_source(armature_of(skeleton)).bone_map)
+    return dict(retarget_rigs.of_source(armature_of(skeleton)).bone_map)
 
 
 def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] | str | Path) -> None:
@@ -64,12 +65,16 @@ def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] 
         if not isinstance(bone, str) or bone not in data.bones:
             hint = suggestion(str(bone), data.bones.keys())
             raise AnimGraphError(f"Armature '{data.name}' has no bone '{bone}' for {joint}{hint}")
-    builds.store_map(data, bones)
+    retarget_rigs.store_map(data, bones)
     handlers.map_changed()
 
 
 def armature_of(skeleton: Any) -> Any:
-    data = builds.source_of(skeleton) if isinstance(skeleton, Action) else getattr(skeleton, "data", skeleton)
+    data = (
+        retarget_rigs.source_of(skeleton)
+        if isinstance(skeleton, Action)
+        else getattr(skeleton, "data", skeleton)
+    )
     if not isinstance(data, Armature):
         name = getattr(skeleton, "name", skeleton)
         raise AnimGraphError(f"{name!r} is neither an armature nor an action that remembers one")

@@ -7,11 +7,11 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...runtime import AnimGraphError
-from ...runtime.problems import suggestion
+from ...runtime.errors import suggestion
 from .. import notices
-from ..crowd import scatter as scattering
+from ..jobs import finish
 from ..live.session import scene_of
-from ..work import finish
+from ..tools.crowd import scatter as scattering
 from .arguments import as_rig
 
 _SETTINGS = ("count", "seed", "spacing", "turn", "size", "pre_roll", "mix_sets")

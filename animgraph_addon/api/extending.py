@@ -8,9 +8,9 @@ from bpy.types import Object
 from ...runtime import (
     AnimGraphError,
 )
-from ...runtime.guard import guarded
-from ...runtime.node import Node
-from ...runtime.problems import suggestion
+from ...runtime.errors import suggestion
+from ...runtime.graph.add_on_nodes import guarded
+from ...runtime.graph.node import Node
 from ..editor import node_types
 from ..live import handlers, hooks
 from ..live.events import Listener, subscriptions

@@ -12,15 +12,15 @@ from ...runtime import (
     save_graph,
 )
 from .. import bake as baking
-from .. import notices, record
+from .. import notices
 from ..bake.options import Options
-from ..editor.build import build_tree
+from ..data import clock
 from ..editor.describe import describe
+from ..editor.editing.build import build_tree
 from ..editor.groups import with_groups
-from ..live import catching_up, handlers
+from ..jobs import finish
+from ..live import catching_up, handlers, timeline
 from ..live.session import scene_of, session
-from ..scene import clock
-from ..work import finish
 from .arguments import as_frame, as_graph, as_options, as_rig, as_rigs
 
 
@@ -35,14 +35,7 @@ def export_graph(graph: NodeTree, path: str | Path) -> None:
 
 def attach(rig: Object | Iterable[Object], graph: NodeTree) -> None:
     """Let a graph drive a rig. Many are far quicker given at once than one by one."""
-    rigs, tree = as_rigs(rig), as_graph(graph)
-    with handlers.postponed():
-        for settings in (each.animgraph for each in rigs):
-            earlier, settings.graph = settings.graph, tree
-            if earlier and not earlier.users:
-                earlier.use_fake_user = True
-            if not settings.enabled:
-                settings.enabled = True
+    handlers.attach(as_rigs(rig), as_graph(graph))
 
 
 def problems(rig: Object) -> list[Problem]:
@@ -57,7 +50,7 @@ def problems(rig: Object) -> list[Problem]:
 
 def record_inputs(rigs: Object | Iterable[Object], last: int | None = None) -> None:
     """Record driven parameters up to the scene's last frame, or up to `last` if that is later."""
-    finish(record.record_inputs(as_rigs(rigs), None if last is None else as_frame(last)))
+    finish(timeline.record_inputs(as_rigs(rigs), None if last is None else as_frame(last)))
 
 
 def bake(

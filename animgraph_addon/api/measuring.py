@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from bpy.types import Action, Collection, Object
 
+from ...runtime.analysis.gait import Gait, runs
+from ...runtime.analysis.quality import CONTACT_HEIGHT
+from ...runtime.analysis.quality_report import QualityReport
 from ...runtime.fields import Number
-from ...runtime.gait import Gait, runs
-from ...runtime.quality import CONTACT_HEIGHT
-from ...runtime.quality_report import QualityReport
-from ..analysis import Subject
-from ..quality import Request, measure
-from ..work import finish
+from ..jobs import finish
+from ..tools.clip_analysis import Subject
+from ..tools.quality import Request, measure
 from .arguments import as_action, as_frame, as_name, as_name_of, as_number, as_rig
 
 

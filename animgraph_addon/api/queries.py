@@ -18,19 +18,21 @@ from ...runtime import (
     Skeleton,
     Transform,
 )
-from ...runtime.arrays import Floats
-from ...runtime.blending import resolve
+from ...runtime.animation.blending import resolve
 from ...runtime.fields import Number
-from ...runtime.rigging import Rigging
+from ...runtime.maths.arrays import Floats
+from ...runtime.rig.constraint_graph import Rigging
+from ..data import animation
+from ..data.animated_ids import curve_label, curve_name, find_members, split_curve_name
+from ..data.skin import Skin
+from ..jobs import finish
 from ..live.catching_up import ahead
 from ..live.recorder import recorder
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..record import record_missing
-from ..scene import animation, armature, placement
-from ..scene.members import curve_label, curve_name, find_members, split_curve_name
-from ..scene.skin import Skin
-from ..work import finish
+from ..live.timeline import record_missing
+from ..scene import placement
+from ..storage import armature
 from .arguments import as_action, as_frame, as_rig, as_seconds
 
 

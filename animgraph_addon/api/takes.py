@@ -7,22 +7,22 @@ from typing import Any
 from bpy.types import Object
 
 from ...runtime import AnimGraphError, Parameter, load_parameter_keys
-from ...runtime.event_file import EVENT_FORMATS
+from ...runtime.errors import suggestion
 from ...runtime.fields import Number
+from ...runtime.formats.event_file import EVENT_FORMATS
+from ...runtime.graph.parameters import Keys
 from ...runtime.names import spelled
 from ...runtime.nodes.output import ROOT_MOTIONS
-from ...runtime.parameter_file import Keys
-from ...runtime.problems import suggestion
 from .. import notices
 from ..bake.options import frame_range, options_of
 from ..bake.sampling import switched_on
+from ..data import clock
+from ..jobs import finish
 from ..live.session import scene_of, session
-from ..scene import clock
-from ..scene.settings import graph_of
-from ..scene.takes import PREFIX
+from ..storage.settings import graph_of
+from ..storage.takes import PREFIX
 from ..takes import baking, editing, exporting
 from ..takes.baking import OptionsOf, TakeResult
-from ..work import finish
 from .arguments import as_frame, as_name, as_names, as_options, as_rig, as_rigs, plain
 
 

@@ -9,16 +9,18 @@ from ...runtime import (
     AnimGraphError,
     load_parameter_keys,
 )
-from ...runtime.context import TELEPORT
+from ...runtime.errors import suggestion
 from ...runtime.fields import Number
+from ...runtime.graph.context import TELEPORT
+from ...runtime.graph.sets import DEFAULT_CHOICE, SET_PARAMETER
 from ...runtime.names import spelled
-from ...runtime.nodes.montage import NOTHING, PLAY, STOP, parameter_of
-from ...runtime.problems import suggestion
-from ...runtime.sets import DEFAULT_CHOICE, SET_PARAMETER
+from ...runtime.nodes.flow.montage import NOTHING, PLAY, STOP, parameter_of
+from ..data import clock
+from ..data.animation import active_curves
+from ..data.paths import custom_property
 from ..live.session import scene_of, session
-from ..scene import clock, followers, parameters
-from ..scene.animation import active_curves
-from ..scene.paths import custom_property
+from ..scene import rigid_bodies
+from ..storage import parameters
 from .arguments import as_frame, as_name, as_rig, keyable, plain
 
 
@@ -89,8 +91,8 @@ def teleport(rig: Object, frame: int) -> None:
     frame = as_frame(frame)
     if TELEPORT in session.rig(as_rig(rig)).definition.parameters:
         set_parameter(rig, TELEPORT, True, frame)
-    for body in followers.bodies_of(rig):
-        followers.key_teleport(body, frame)
+    for body in rigid_bodies.bodies_of(rig):
+        rigid_bodies.key_teleport(body, frame)
 
 
 def _command(rig: Object, montage: str, frame: int, command: str) -> None:

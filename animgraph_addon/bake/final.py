@@ -7,11 +7,11 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ...runtime import Pose
-from ...runtime.arrays import Floats
-from ...runtime.pose import COVERAGE
+from ...runtime.maths.arrays import Floats
+from ...runtime.rig.pose import COVERAGE
+from ..data.paths import Address
+from ..jobs import Work
 from ..live.rig import LiveRig
-from ..scene.paths import Address
-from ..work import Work
 from .sampling import Motion
 from .staging import watch
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...runtime import AnimGraphError
-from ...runtime.arrays import Floats
+from ...runtime.analysis.reduction import Tolerance
+from ...runtime.errors import suggestion
+from ...runtime.limits import LAST_FRAME
+from ...runtime.maths.arrays import Floats
 from ...runtime.names import spelled
-from ...runtime.player import LAST_FRAME
-from ...runtime.problems import suggestion
-from ...runtime.reduction import Tolerance
 from .. import versions
-from ..scene.armature import pose_bones
+from ..storage.armature import pose_bones
 
 MOST_SAMPLES = 1_000_000
 #: Blender takes keys that are closer than this many frames for one.

@@ -10,18 +10,19 @@ from bpy.types import Action, FCurve
 
 from ...runtime import AnimGraphError, Problem
 from .. import notices
+from ..data import animation, clock
+from ..data.animated_ids import find_members
+from ..data.keys import copy_curve
+from ..data.paths import custom_property
+from ..jobs import Work, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..record import record_missing
-from ..scene import animation, armature, bakes, clock, ownership, takeover
-from ..scene.keys import copy_curve
-from ..scene.members import find_members
-from ..scene.paths import custom_property
-from ..work import Work, part
+from ..live.timeline import record_missing
+from ..storage import armature, bakes, ownership, rig_backup
+from .baked_curves import Sheet, Target, action_names, fill_sheet, write_actions
 from .final import final_poses
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .sampling import ready, sample, switched_on, tell_hooks
-from .sheet import Sheet, Target, action_names, fill_sheet, write_actions
 from .staging import borrowed
 
 
@@ -111,11 +112,11 @@ class _Baker:
             if old := bakes.drop(member):
                 earlier.setdefault(old, baked.get(member, self.targets[0][1:])[0])
             if member in baked:
-                takeover.store_own_values(member, own_values)
+                rig_backup.store_own_values(member, own_values)
                 bakes.hand_over(member, *baked[member])
         self.rig.obj.animgraph.enabled = False
         if self.options.bones != "all":
-            armature.restore_pose(self.rig.obj, json.loads(takeover.record_of(self.rig.obj).pose))
+            armature.restore_pose(self.rig.obj, json.loads(rig_backup.record_of(self.rig.obj).pose))
         if self.options.final:
             bakes.silence(self.rig.obj, self.bones)
         for old, action in earlier.items():

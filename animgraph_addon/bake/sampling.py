@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...runtime import AnimGraphError, Event, Player, Pose, Problem, Travel, evaluate_batch
+from ..jobs import Work
 from ..live.rig import TOO_LARGE, LiveRig, is_storable
 from ..live.session import session
-from ..scene import bakes
-from ..scene.settings import graph_of
-from ..work import Work
+from ..storage import bakes
+from ..storage.settings import graph_of
 
 #: Frames evaluated together: enough to pay for numpy's calls, few enough to stay in the cache.
 _BATCH = 64

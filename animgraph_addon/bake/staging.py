@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 import bpy
 
 from ...runtime import AnimGraphError, Pose
-from ...runtime.arrays import Floats
+from ...runtime.maths.arrays import Floats
+from ..data import animation
+from ..data.paths import Address, Slider
+from ..data.temporary_changes import Loan
+from ..jobs import Work
 from ..live import handlers
 from ..live.changes import depsgraph_of
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..record import walking
-from ..scene import animation
-from ..scene.armature import pose_bones
-from ..scene.loan import Loan
-from ..scene.paths import Address, Slider
-from ..work import Work
+from ..live.timeline import walking
+from ..storage.armature import pose_bones
 from .sampling import Motion
 
 Seen = TypeVar("Seen")

@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from io import TextIOWrapper
 from pathlib import Path
@@ -11,12 +11,15 @@ from pathlib import Path
 from ...runtime import AnimGraphError
 from .. import notices
 from .arguments import parse
-from .jobs import spread
 from .quiet import quiet
+from .shards import spread
 
 
-def run(argv: Sequence[str]) -> int:
-    """Returns the exit status: 0, 1 for a fault in the input or the output, 2 for wrong usage."""
+def run(argv: Sequence[str], register: Callable[[], None] | None = None) -> int:
+    """Returns the exit status: 0, 1 for an error in the input or the output, 2 for wrong usage.
+
+    Outside Blender, `register` adds AnimGraph to it once a command needs that.
+    """
     if isinstance(sys.stdout, TextIOWrapper):
         # As Python does for errors: a letter that the console's code page lacks is printed as an escape.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -28,7 +31,7 @@ def run(argv: Sequence[str]) -> int:
         if getattr(arguments, "jobs", 1) > 1:
             status, summary = spread(list(argv), arguments.jobs, arguments.shard)
         else:
-            status, summary = 0, _run_here(arguments)
+            status, summary = 0, _run_here(arguments, register)
         _print(summary)
     except AnimGraphError as fault:
         print(f"animgraph: error: {fault}", file=sys.stderr)
@@ -36,13 +39,13 @@ def run(argv: Sequence[str]) -> int:
     return status
 
 
-def _run_here(arguments: Namespace) -> str:
+def _run_here(arguments: Namespace, register: Callable[[], None] | None) -> str:
     with nullcontext() if arguments.verbose else quiet(), notices.collected() as told:
         # Blender is slow to import, so help and wrong usage do without it.
-        from .. import registration
         from . import commands
 
-        registration.register()
+        if register:
+            register()
         report = getattr(commands, arguments.command)(arguments)
     for warning in dict.fromkeys(map(str, (*arguments.warnings, *report.warnings, *told))):
         print(f"animgraph: warning: {warning}", file=sys.stderr)
@@ -57,7 +60,3 @@ def _print(summary: str) -> None:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
         raise AnimGraphError(f"Cannot write the output: {fault.strerror}") from None
-
-
-def main() -> None:
-    sys.exit(run(sys.argv[1:]))

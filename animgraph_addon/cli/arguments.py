@@ -6,10 +6,10 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...runtime.event_file import EVENT_FORMATS
+from ...runtime.analysis.quality import CONTACT_HEIGHT
+from ...runtime.analysis.reduction import Tolerance
+from ...runtime.formats.event_file import EVENT_FORMATS
 from ...runtime.nodes.output import ROOT_MOTIONS
-from ...runtime.quality import CONTACT_HEIGHT
-from ...runtime.reduction import Tolerance
 
 _MOST_JOBS = 256
 

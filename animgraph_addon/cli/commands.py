@@ -10,29 +10,30 @@ from typing import Any, NamedTuple
 import bpy
 
 from ...runtime import AnimGraphError, Graph, Problem, load_graph
+from ...runtime.errors import listing, suggestion
 from ...runtime.names import spelled
-from ...runtime.problems import listing, suggestion
 from .. import api, versions
 from ..api.arguments import BAKE_OPTIONS, as_action, as_options
 from ..api.takes import options_with
 from ..bake import bake as bake_rigs
 from ..bake.options import Options
+from ..clips.actions import bone_channel, find_action
+from ..clips.visual_keying import is_relied_on
+from ..data import clock
+from ..data.animated_ids import can_be_rig
+from ..data.paths import split_bone
 from ..demo import write_demo
-from ..editor.build import build_tree
-from ..importing import import_clips
+from ..editor.editing.build import build_tree
+from ..files import characters
+from ..jobs import finish
 from ..live.session import session
-from ..record import record_missing
-from ..scene import clock, files
-from ..scene.actions import bone_channel, find_action
-from ..scene.armature import StoredPose, restore_pose
-from ..scene.members import can_be_rig
-from ..scene.ownership import is_untouched
-from ..scene.paths import split_bone
-from ..scene.settings import graph_of, is_enabled
-from ..scene.solving import is_relied_on
+from ..live.timeline import record_missing
+from ..storage.armature import StoredPose, restore_pose
+from ..storage.ownership import is_untouched
+from ..storage.settings import graph_of, is_enabled
 from ..takes import editing, exporting
-from ..work import finish
-from .jobs import NOTHING_TO_DO
+from ..tools.importing import import_clips
+from .shards import NOTHING_TO_DO
 
 #: The options that mean nothing without a graph.
 _FOR_GRAPHS = ("clips", "keep_t_pose", "bone_map", "params", "set", "root_motion", "fps", "unkeyed")
@@ -58,7 +59,7 @@ def attach(arguments: Namespace) -> Report:
     warnings = _warnings(rigs)
     scene: Any = bpy.context.scene
     scene.frame_set(scene.frame_current)
-    files.save_file(arguments.output)
+    characters.save_file(arguments.output)
     return Report(f"Wrote {arguments.output}", warnings)
 
 
@@ -71,7 +72,7 @@ def bake(arguments: Namespace) -> Report:
     # An exporter samples the bake again, so for it the keys are reduced afterwards.
     baked = options if suffix == ".blend" else options._replace(tolerance=None)
     results = finish(bake_rigs(rigs, first, last, baked))
-    files.save_file(arguments.output, (first, last), options.rate, options.tolerance)
+    characters.save_file(arguments.output, (first, last), options.rate, options.tolerance)
     warnings = [warning for result in results for warning in result.warnings]
     warnings += [exporting.FBX_KEEPS_KEYS] if options.tolerance and suffix == ".fbx" else []
     return Report(f"Wrote frames {first} to {last} to {arguments.output}", warnings)
@@ -88,7 +89,7 @@ def export(arguments: Namespace) -> Report:
     if arguments.output.suffix.lower() == ".blend":
         _spare_inputs(arguments, [arguments.output])
         results = api.bake_takes(rigs, names, nla=arguments.nla, **options)
-        files.save_file(arguments.output)
+        characters.save_file(arguments.output)
         written = [arguments.output]
     else:
         wanted = exporting.deliveries(rigs, names, arguments.output, arguments.split, arguments.events)
@@ -138,14 +139,16 @@ def _spare_inputs(arguments: Namespace, outputs: Sequence[Path]) -> None:
     libraries = [Path(bpy.path.abspath(each.filepath)) for each in bpy.data.libraries if each.users_id]
     saved_by: Any = bpy.data.version
     for output in outputs:
-        if any(files.is_same_file(output, path) for path in libraries):
+        if any(characters.is_same_file(output, path) for path in libraries):
             raise AnimGraphError(
                 f"{output} is an input too, as a library that the result links to; write elsewhere"
             )
-        if not arguments.overwrite and any(files.is_same_file(output, path) for path in filter(None, given)):
+        if not arguments.overwrite and any(
+            characters.is_same_file(output, path) for path in filter(None, given)
+        ):
             raise AnimGraphError(f"{output} is an input too; write elsewhere, or replace it with --overwrite")
         is_newer = output.suffix.lower() == ".blend" and tuple(saved_by[:2]) > bpy.app.version[:2]
-        if is_newer and files.is_same_file(output, arguments.input):
+        if is_newer and characters.is_same_file(output, arguments.input):
             raise AnimGraphError(
                 f"{output} was saved by Blender {saved_by[0]}.{saved_by[1]}, and this older one would lose "
                 "some of it; write elsewhere"
@@ -202,7 +205,7 @@ def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
 def _open(arguments: Namespace) -> Graph | None:
     """Open the input, and return any graph that is given."""
     graph = load_graph(arguments.graph) if arguments.graph else None
-    poses = files.open_file(arguments.input, arguments.fps)
+    poses = characters.open_file(arguments.input, arguments.fps)
     arguments.poses = {rig: pose for rig, pose in poses.items() if is_relied_on(pose, rig)}
     if bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")

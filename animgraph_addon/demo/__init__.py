@@ -9,13 +9,14 @@ import bpy
 from bpy.types import Object
 
 from ...runtime import AnimGraphError
-from ...runtime.text_files import replacing
+from ...runtime.formats.text_files import replacing
 from ..bake import bake
-from ..editor.build import build_tree
-from ..scene import files, parameters
-from ..scene.frame_rates import set_rate
-from ..scene.settings import scene_rate
-from ..work import finish
+from ..data.frame_rates import set_rate
+from ..editor.editing.build import build_tree
+from ..files import characters
+from ..jobs import finish
+from ..storage import parameters
+from ..storage.settings import scene_rate
 from . import hike
 from .ball import add_ball
 from .clips import FRAME_RATE, add_clips
@@ -64,7 +65,7 @@ def write_demo(folder: Path) -> list[Path]:
     live, strip = _write(scene, folder / "demo", _STRIP_FRAMES)
     bpy.data.batch_remove(set(scene.objects) - {rig, *rig.children})
     finish(bake([rig]))
-    files.save_file(baked := folder / "demo.glb")
+    characters.save_file(baked := folder / "demo.glb")
     return [live, baked, strip, *written]
 
 
@@ -80,7 +81,7 @@ def _empty_stage(seconds: float) -> Any:
 def _write(scene: Any, stem: Path, frames: tuple[int, ...]) -> list[Path]:
     live, strip = stem.with_suffix(".blend"), stem.with_suffix(".png")
     keep_if_saved(live, strip)
-    files.save_file(live)
+    characters.save_file(live)
     with replacing(strip) as partial:
         render_strip(scene, frames, partial)
     return [live, strip]

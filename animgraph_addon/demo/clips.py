@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Action, Armature, Object
 
 from .. import versions
-from ..scene.keys import write_curve
+from ..data.keys import write_curve
 from . import gait, idle, jump, wave
 from .bones import BONES
 from .posing import Pose

@@ -8,9 +8,9 @@ import numpy as np
 from bpy.types import Object
 
 from ...runtime import Link
-from ..editor.build import build_tree
-from ..editor.locomotion import walking_graph
-from ..scene import parameters
+from ..editor.editing.build import build_tree
+from ..editor.editing.locomotion import walking_graph
+from ..storage import parameters
 from .clips import FRAME_RATE, SPEEDS, add_clips
 from .figure import add_figure
 from .graph import swinging

@@ -13,7 +13,7 @@ from bpy.types import ID, Object, Scene, SunLight
 from mathutils import Euler, Vector
 from numpy.typing import NDArray
 
-from ...runtime.text_files import ends_in, refuse_part
+from ...runtime.formats.text_files import ends_in, refuse_part
 from .skin import new_material
 
 _PNG_END = b"IEND\xaeB`\x82"

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ...runtime import Graph, Group, Link, NodeDescription
-from ...runtime.description import Canvas, Placement
+from ...runtime.graph.description import Canvas, Placement
 from ...runtime.nodes.group import GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
 from .. import versions

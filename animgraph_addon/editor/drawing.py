@@ -18,7 +18,7 @@ from ...runtime.fields import (
     SlotName,
     title,
 )
-from ..scene.builds import source_of
+from ..clips.retarget_rigs import source_of
 from .curve_widgets import node_of
 from .messages import draw_problems
 from .properties import label_of

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ...runtime import AnimGraphError
-from ...runtime.migration import MIGRATIONS, current_version, run_step, too_new
+from ...runtime.formats.migration import MIGRATIONS, current_version, run_step, too_new
 from .. import versions
 from .groups import all_trees
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ...runtime.groups import SEPARATOR
+from ...runtime.compiler.groups import SEPARATOR
 from ...runtime.limits import MOST_NESTING, MOST_NODES
-from ...runtime.nodes.montage import Montage
-from ..scene import parameters
-from ..scene.settings import graph_of
+from ...runtime.nodes.flow.montage import Montage
+from ..storage import parameters
+from ..storage.settings import graph_of
 from .groups import group_nodes, users_of, with_groups
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...runtime.parameters import LONGEST_NAME
+from ...runtime.graph.parameters import LONGEST_NAME
 
 
 def unique_name(name: str, taken: Iterable[str]) -> str:

@@ -5,9 +5,9 @@ import re
 import bpy
 
 from ...runtime import AnimGraphError, PoseNode, ValueNode
-from ...runtime.node import Node
+from ...runtime.graph.node import Node
 from ...runtime.nodes import NODE_TYPES
-from ..scene import settings
+from ..storage import settings
 from . import tree
 from .nodes import OTHER_TYPES, node_classes
 

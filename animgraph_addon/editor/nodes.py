@@ -26,11 +26,11 @@ from ...runtime.fields import (
     SlotName,
     title,
 )
+from ...runtime.graph.node import Node
 from ...runtime.names import is_same
-from ...runtime.node import Node
-from ...runtime.nodes.expression import ExpressionNode
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
+from ...runtime.nodes.value.expression import ExpressionNode
 from . import drawing, properties
 from .names import unique_name
 from .setting import Setting

@@ -9,17 +9,17 @@ from bpy.types import Context, PropertyGroup
 from ...runtime import Parameter
 from ...runtime.expressions import renamed, with_choice_renamed, with_constant
 from ...runtime.fields import LARGEST_INTEGER, Formula, InputReference, ParameterName, title
+from ...runtime.graph.parameters import EASED, PARAMETER_TYPES
 from ...runtime.names import is_same
-from ...runtime.nodes.constant import Constant
-from ...runtime.nodes.expression import ExpressionNode
-from ...runtime.nodes.parameter import ParameterNode
-from ...runtime.parameters import EASED, PARAMETER_TYPES
-from ..scene import parameters as rig_parameters
-from ..scene.settings import graph_of
+from ...runtime.nodes.input.constant import Constant
+from ...runtime.nodes.input.parameter import ParameterNode
+from ...runtime.nodes.value.expression import ExpressionNode
+from ..storage import parameters as rig_parameters
+from ..storage.settings import graph_of
+from .editing.retyping import change_type
 from .groups import users_of, with_groups
 from .names import settle_name, unique_name
 from .properties import edited, tidy
-from .retyping import change_type
 from .setting import Setting
 
 

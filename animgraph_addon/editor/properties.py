@@ -10,10 +10,11 @@ from bpy.types import Action, Collection, Context, NodeTree, Object, PropertyGro
 
 from ...runtime import fields
 from ...runtime.fields import Field, title
-from ..scene.actions import action_name, find_action, is_clip
-from ..scene.floats import tidy as tidy
-from ..scene.members import can_be_rig, find_collection, find_members, find_object, slider_names
-from ..scene.settings import graph_of, rig_of
+from ..clips.actions import action_name, find_action, is_clip
+from ..data.animated_ids import can_be_rig, find_members, slider_names
+from ..data.floats import tidy as tidy
+from ..storage.settings import graph_of, rig_of
+from ..storage.targets import find_collection, find_object
 from . import curve_widgets
 
 _UNITS = {"": "NONE", "seconds": "TIME_ABSOLUTE", "length": "LENGTH", "angle": "ROTATION"}

@@ -10,8 +10,8 @@ from bpy.types import Context, PropertyGroup
 
 from ...runtime import AnimGraphError
 from ...runtime.fields import ActionName, SlotName
-from ...runtime.sets import DEFAULT_CHOICE
-from ..scene.settings import graph_of
+from ...runtime.graph.sets import DEFAULT_CHOICE
+from ..storage.settings import graph_of
 from . import properties
 from .groups import users_of, with_groups
 from .names import settle_name

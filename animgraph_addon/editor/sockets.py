@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from bpy.types import Context, NodeSocket, UILayout
 
-from ...runtime.description import LINKED_ONLY, PORT_TYPES
+from ...runtime.graph.description import LINKED_ONLY, PORT_TYPES
 from . import properties
 
 #: The kind, and the identifier, of the socket at which a link makes a new port.

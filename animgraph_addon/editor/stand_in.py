@@ -10,7 +10,7 @@ from bpy.props import StringProperty
 from bpy.types import Context, Node, NodeTree
 
 from ...runtime import Link, NodeDescription
-from ...runtime.description import with_links
+from ...runtime.graph.description import with_links
 from . import drawing
 from .nodes import TREE_TYPE
 from .sockets import socket_type

@@ -6,11 +6,9 @@ from typing import Any
 from uuid import uuid4
 
 from ...runtime.fields import CollectionName, Entries, ObjectName
-from ..scene.family import like_parts, present_objects
-from ..scene.members import find_collection, find_object
-from ..scene.overrides import counterpart
-from ..scene.settings import graph_of
-from ..scene.targets import listed
+from ..data.hierarchy import like_parts, present_objects
+from ..storage.settings import graph_of
+from ..storage.targets import counterpart, find_collection, find_object, listed
 from .groups import all_trees, with_groups
 
 _KINDS = {ObjectName: "object", CollectionName: "collection"}

@@ -11,15 +11,15 @@ from bpy import props
 from bpy.types import Action, Context, NodeTree, PropertyGroup
 
 from ...runtime import AnimGraphError, Definition, Graph, Parameter, Problem, compile_graph
-from ...runtime.compiler import refused
+from ...runtime.compiler.definition import refused
+from ...runtime.compiler.groups import SEPARATOR
 from ...runtime.fields import ActionName, Curve
-from ...runtime.groups import SEPARATOR
-from ...runtime.migration import current_version
+from ...runtime.formats.migration import current_version
 from ...runtime.nodes.output import Output
-from ..scene.actions import action_name, find_action
-from ..scene.armature import pose_bones
-from ..scene.settings import graph_of, rig_of
-from ..scene.takeover import keep_in_file
+from ..clips.actions import action_name, find_action
+from ..storage.armature import pose_bones
+from ..storage.rig_backup import keep_in_file
+from ..storage.settings import graph_of, rig_of
 from . import groups, migration
 from .describe import describe
 from .montages import follow_montages

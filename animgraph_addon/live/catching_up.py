@@ -12,10 +12,10 @@ from typing import Any
 
 import bpy
 
-from ..scene import clock
-from ..scene.presence import disabled
+from ..data import clock
+from ..data.presence import disabled
+from .inputs.recording import Row
 from .recorder import recorder
-from .recording import Row
 from .rig import LiveRig
 from .session import session
 

@@ -8,19 +8,20 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
+from ..data import clock
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
-from ..scene import clock, overrides, settings, takeover
 from ..scene.dependencies import has_simulation
+from ..storage import overrides, rig_backup, settings
 from . import catching_up, hooks
 from .batches import show_all
 from .changes import read_changes
 from .events import subscriptions
+from .output.pose_writer import copy_back
 from .recorder import recorder
 from .renders import render
 from .rig import LiveRig
 from .session import scene_of, session
-from .writer import copy_back
 
 Handler = Callable[..., None]
 #: While something is dragged, rigs that depend on each other are posed in turn at most this often.
@@ -134,6 +135,17 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
         show_changes(scene, depsgraph)
 
 
+def attach(rigs: Sequence[Any], graph: Any) -> None:
+    """Switch these rigs to a graph. One that nothing uses any more stays in the file."""
+    with postponed():
+        for own in (each.animgraph for each in rigs):
+            earlier, own.graph = own.graph, graph
+            if earlier and not earlier.users:
+                earlier.use_fake_user = True
+            if not own.enabled:
+                own.enabled = True
+
+
 def show_changes(scene: Any, depsgraph: Any = None) -> None:
     """While paused, write the rigs whose pose is no longer right. Bones posed by hand stay until then."""
     frame, rigs = clock.now(scene), session.catch_up(scene)
@@ -233,12 +245,12 @@ def after_load_or_undo(*_: Any) -> None:
 
 def rig_changed(obj: Any) -> None:
     scene = scene_of(obj)
-    if settings.is_enabled(obj) and not takeover.is_taken(obj):
+    if settings.is_enabled(obj) and not rig_backup.is_taken(obj):
         # Stored, because a render farm changes the scene's first frame for each of its jobs.
         if not obj.animgraph.is_property_set("start_frame"):
             obj.animgraph.start_frame = clock.frame_range(scene)[0]
         if not obj.animgraph.is_property_set("seed"):
-            takeover.seed_from_name(obj)
+            rig_backup.seed_from_name(obj)
     session.needs_survey = True
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True

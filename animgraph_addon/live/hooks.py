@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...runtime import AnimGraphError, Parameter
-from ...runtime.parameters import Values
+from ...runtime.graph.parameters import Values
 
 KINDS = ("initialise", "update", "evaluate", "post_evaluate", "force")
 Hook = Callable[..., Any]

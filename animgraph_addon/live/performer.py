@@ -7,14 +7,15 @@ from typing import Any
 import bpy
 
 from ...runtime import AnimGraphError
-from ...runtime.performance import Performance
-from ...runtime.player import LAST_FRAME
+from ...runtime.limits import LAST_FRAME
+from ...runtime.playback.live_input import Performance
 from .. import versions
-from ..scene import clock, parameters
-from ..scene.animation import indirect
-from ..scene.earlier_keys import keep_keys
-from ..scene.keys import copy_curve
-from ..scene.paths import custom_property
+from ..data import clock
+from ..data.animation import indirect
+from ..data.keys import copy_curve
+from ..data.paths import custom_property
+from ..storage import parameters
+from ..storage.earlier_keys import keep_keys
 from .rig import LiveRig
 from .session import scene_of, session
 

@@ -9,12 +9,13 @@ import bpy
 import numpy as np
 
 from ...runtime import AnimGraphError
-from ..scene import clock, stage
+from ..data import clock
+from ..data.temporary_changes import Loan
+from ..jobs import Work, show_progress
+from ..scene import evaluation
 from ..scene.dependencies import has_simulation
-from ..scene.loan import Loan
-from ..work import Work, show_progress
 from .changes import depsgraph_of, layer_of
-from .recording import Row
+from .inputs.recording import Row
 from .rig import LiveRig
 from .session import session
 
@@ -54,7 +55,7 @@ class Recorder:
         with Loan() as loan:
             loan.change(self, is_busy=True)
             if is_paused and in_place:
-                loan.enter_context(stage.unkeyed_kept(scene, depsgraph_of(scene)))
+                loan.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
             if is_paused:
                 loan.enter_context(
                     _posed_again({*posed, *(rig for rig in needed if rig.needs_recording(now))}, now)
@@ -72,16 +73,16 @@ class Recorder:
         self.fill(scene, rigs, frame)
         with Loan() as loan:
             loan.change(self, is_busy=True)
-            loan.enter_context(stage.unkeyed_kept(scene, depsgraph_of(scene)))
+            loan.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
             loan.enter_context(_posed_again(rigs, clock.now(scene)))
-            loan.enter_context(stage.in_place(scene, layer_of(scene), objects))
+            loan.enter_context(evaluation.in_place(scene, layer_of(scene), objects))
             yield _evaluate(scene, frame, {}, rigs)
 
     def evaluate(self, depsgraph: Any) -> None:
         """The poses that were just written, from within a handler and without coming back to it."""
         with Loan() as loan:
             loan.change(self, is_busy=True)
-            stage.allow_nested_update(depsgraph)
+            evaluation.allow_nested_update(depsgraph)
             depsgraph.update()
 
     def needs_scene(self, rigs: Collection[LiveRig]) -> bool:
@@ -105,7 +106,11 @@ class Recorder:
 
     def _stage(self, scene: Any, rigs: Sequence[LiveRig], in_place: bool) -> AbstractContextManager[Any]:
         objects = {obj: None for rig in rigs if rig.inputs.recording for obj in rig.inputs.recorded_objects()}
-        return stage.in_place(scene, layer_of(scene), objects) if in_place else stage.alone(scene, objects)
+        return (
+            evaluation.in_place(scene, layer_of(scene), objects)
+            if in_place
+            else evaluation.alone(scene, objects)
+        )
 
     def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Work[None]:
         recorded = {rig: rig.inputs.recording for rig in rigs if rig.inputs.recording}
@@ -219,7 +224,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
     with Loan() as loan:
         for rig in rigs:
             if not (rig.is_outdated or rig.needs_recording(frame)):
-                loan.enter_context(stage.pose_kept(rig.obj))
+                loan.enter_context(evaluation.pose_kept(rig.obj))
             loan.callback(_show, rig, frame)
         yield
 

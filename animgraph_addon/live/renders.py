@@ -8,8 +8,8 @@ from typing import Any
 
 import bpy
 
-from ..scene import clock
-from ..scene.loan import Loan
+from ..data import clock
+from ..data.temporary_changes import Loan
 from .catching_up import ahead, last_frame
 from .recorder import recorder
 from .rig import LiveRig

@@ -26,29 +26,32 @@ from ...runtime import (
     Travel,
     evaluate,
 )
-from ...runtime.blending import resolve
-from ...runtime.insight import Insight
-from ...runtime.nodes.rig_pose import RigPose
-from ...runtime.own_keys import Override
-from ...runtime.parameters import Values
-from ...runtime.performance import Performance
-from ...runtime.plan import Aimed, Held
-from ...runtime.probes import Reading
-from ...runtime.problems import listing
-from ..scene import animation, armature, overrides, parameters, placement, takeover
-from ..scene.actions import find_action
-from ..scene.bone_renames import follow_renames
-from ..scene.library import ClipLibrary
-from ..scene.members import curve_label, slider_names, split_curve_name
-from ..scene.settings import root_motion_of, scene_rate
-from ..work import show_progress
-from . import channels, hooks
+from ...runtime.animation.blending import resolve
+from ...runtime.animation.plan import Aimed, Held
+from ...runtime.errors import listing
+from ...runtime.graph.own_keys import Override
+from ...runtime.graph.parameters import Values
+from ...runtime.nodes.input.rig_pose import RigPose
+from ...runtime.playback.debug_info import Insight
+from ...runtime.playback.live_input import Performance
+from ...runtime.rig.scene_query import Reading
+from ..clips.actions import find_action
+from ..clips.library import ClipLibrary
+from ..data import animation
+from ..data.animated_ids import curve_label, slider_names, split_curve_name
+from ..jobs import show_progress
+from ..scene import placement
+from ..storage import armature, overrides, parameters, rig_backup
+from ..storage.bone_renames import follow_renames
+from ..storage.settings import root_motion_of, scene_rate
+from . import hooks
 from .changes import Changes
-from .inputs import Inputs
-from .mover import Mover, obstacle
-from .neighbours import Neighbourhood
-from .own_keys import OwnKeys
-from .writer import Channels, Writer
+from .inputs.own_keys import OwnKeys
+from .inputs.rig_inputs import Inputs
+from .output import channels
+from .output.pose_writer import Channels, Writer
+from .output.root_motion_writer import Mover, obstacle
+from .shared_colliders import Neighbourhood
 
 #: Blender stores a pose in 32 bits.
 _LARGEST = 1e37
@@ -133,7 +136,7 @@ class LiveRig:
         self._set_up_problems = parameters.declare(obj, definition.parameters, self._declared)
         overrides.keep_values(obj, definition.parameters)
         self._declared = definition.parameters
-        self.playing_clip = obj.animation_data.action.name if takeover.plays_clip(obj, actions) else ""
+        self.playing_clip = obj.animation_data.action.name if rig_backup.plays_clip(obj, actions) else ""
 
         self.layout = channels.layout_of(obj, curves)
         self._bind(scene)
@@ -331,7 +334,7 @@ class LiveRig:
 
     def clear_the_way(self) -> None:
         """Set aside what has been put on the rig since the graph was switched on, and would fight it."""
-        takeover.take(self.obj, list(filter(None, map(find_action, self.definition.actions))))
+        rig_backup.take(self.obj, list(filter(None, map(find_action, self.definition.actions))))
         self.is_stale = True
         self.obj.update_tag()
 

@@ -13,13 +13,13 @@ import bpy
 from bpy.types import ID
 
 from ...runtime import AnimGraphError, Clip, Problem
+from ..clips.library import ClipLibrary
+from ..data.animated_ids import find_members
+from ..data.presence import scenes_showing
 from ..editor import tree
 from ..editor.targets import TargetLists
-from ..scene import linked_meshes, overrides, takeover
-from ..scene.library import ClipLibrary
-from ..scene.members import find_members
-from ..scene.presence import scenes_showing
-from ..scene.settings import graph_of, is_enabled, lost_graph, scene_rate
+from ..storage import linked_meshes, overrides, rig_backup
+from ..storage.settings import graph_of, is_enabled, lost_graph, scene_rate
 from . import upstream
 from .changes import Changes, pending_changes
 from .rig import LiveRig
@@ -234,7 +234,7 @@ class Session:
     def _survey(self) -> None:
         self.needs_survey = False
         used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
-        takeover.part_copies(used)
+        rig_backup.part_copies(used)
         self._targets.update(used)
         linked_meshes.restore_meshes(used)
         overrides.restore_own_values(used)
@@ -243,9 +243,9 @@ class Session:
         waiting = find_members([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])
         driven = {member for group in (*members.values(), *waiting.values()) for member in group}
         for block in (*used, *bpy.data.shape_keys):
-            if block not in driven and takeover.is_taken(block):
+            if block not in driven and rig_backup.is_taken(block):
                 graph = graph_of(block) if block.id_type == "OBJECT" else None
-                takeover.release(block, [use.action for use in graph.action_uses] if graph else ())
+                rig_backup.release(block, [use.action for use in graph.action_uses] if graph else ())
         earlier, self.rigs = self.rigs, {}
         shown = scenes_showing(members) if members else {}
         # Of rigs that share a mesh, the first that is shown drives its shape keys.

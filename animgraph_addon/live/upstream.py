@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...runtime import Clip
-from ...runtime.nodes.bone_dynamics import BoneDynamics
-from ...runtime.probes import Probe
+from ...runtime.nodes.dynamics.bone_dynamics import BoneDynamics
+from ...runtime.rig.scene_query import Probe
+from ..data.animated_ids import split_curve_name
 from ..editor.describe import describe
 from ..scene.dependencies import Dependencies
-from ..scene.members import find_collection, find_object, split_curve_name
-from .recording_migration import migrate
+from ..storage.targets import find_collection, find_object
+from .inputs.recording_migration import migrate
 from .rig import LiveRig
 
 #: The kinds of probe that read where something is. The others that read an object need its shape.

@@ -5,10 +5,10 @@ Drawing may change none of Blender's data, so a rig that has not caught up with 
 
 from typing import Any, NamedTuple
 
-from ...runtime.groups import SEPARATOR
-from ...runtime.insight import Activity
+from ...runtime.compiler.groups import SEPARATOR
+from ...runtime.playback.debug_info import Activity
 from ..editor.nodes import TREE_TYPE
-from ..scene.settings import rig_of
+from ..storage.settings import rig_of
 from .rig import LiveRig
 from .session import session
 

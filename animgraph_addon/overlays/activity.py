@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime.groups import SEPARATOR
-from ...runtime.insight import Activity
+from ...runtime.compiler.groups import SEPARATOR
+from ...runtime.playback.debug_info import Activity
 from ..live.view import View
 from .canvas import Canvas
-from .sketch import DARK, DIM, PICKED, PLAYING, TEXT, Box, Sketch, faded
+from .draw_list import DARK, DIM, PICKED, PLAYING, TEXT, Box, Sketch, faded
 
 _ALONG = np.linspace(0, 1, 33)[:, None]
 _BEZIER = np.hstack([k * _ALONG**i * (1 - _ALONG) ** (3 - i) for i, k in enumerate((1, 3, 3, 1))])

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ...runtime.blend_space import BlendSpace
-from ...runtime.nodes.state_machine import StateMachine
+from ...runtime.nodes.blend.blend_space import BlendSpace
+from ...runtime.nodes.flow.state_machine import StateMachine
 from ..live.view import View
 from .diagram import Diagram
+from .draw_list import DARK, DIM, GREY, Box, Grip, Sketch, faded
 from .plot import Plot
-from .sketch import DARK, DIM, GREY, Box, Grip, Sketch, faded
 
 _MARGIN, _HEADER, _HINT = 10.0, 26.0, 18.0
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import versions
 from ..editor.sockets import is_fed
-from .sketch import Box, Point
+from .draw_list import Box, Point
 
 #: Blender's measures of a node, which it does not tell: a row, and the gap between two sockets.
 _ROW, _GAP = 20.0, 2.0

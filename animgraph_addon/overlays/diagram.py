@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...runtime.arrays import Floats
+from ...runtime.maths.arrays import Floats
 from ..editor.names import unique_name
 from ..live.view import View
-from .sketch import (
+from .draw_list import (
     DARK,
     DIM,
     FAULT,

@@ -10,9 +10,9 @@ from typing import Any
 import bpy
 from bpy.types import Gizmo, GizmoGroup, Operator
 
+from .draw_list import Grip, Point, hand
 from .editors import GRIPPED
 from .screen import screen
-from .sketch import Grip, Point, hand
 
 _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 

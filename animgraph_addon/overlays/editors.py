@@ -5,16 +5,16 @@ from typing import Any
 
 from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor, ready
-from ..scene.settings import rig_of
+from ..storage.settings import rig_of
 from . import viewport
 from .activity import Activities
 from .board import sketch_board
 from .canvas import Canvas, pixels_of, uncovered, view_of
+from .draw_list import Sketch
 from .handles import draw_handles, has_colliders
 from .lanes import sketch_lanes
-from .lens import Lens
 from .mask import draw_mask, shown_mask
-from .sketch import Sketch
+from .view_projection import Lens
 
 
 def activities(context: Any) -> Activities | None:

@@ -6,10 +6,10 @@ from typing import Any
 from mathutils import Euler, Matrix, Vector
 
 from ...runtime.dynamics.entries import HasColliders
-from ..dynamics.outlines import COLOURS
-from ..dynamics.set_up import is_dynamics, unit_of
-from .lens import Lens
-from .sketch import PLAYING, TEXT, Colour, Grip, Point, Sketch, faded
+from ..tools.dynamics.outlines import COLOURS
+from ..tools.dynamics.set_up import is_dynamics, unit_of
+from .draw_list import PLAYING, TEXT, Colour, Grip, Point, Sketch, faded
+from .view_projection import Lens
 
 #: In metres: the least size that a drag leaves, and how far out the handle that turns a collider is.
 _LEAST, _STALK = 0.001, 0.08

@@ -2,9 +2,9 @@
 
 from colorsys import hsv_to_rgb
 
-from ...runtime.journal import Stretch
+from ...runtime.playback.history import Stretch
 from ..live.rig import LiveRig
-from .sketch import DARK, DIM, FAULT, PLAYING, TEXT, Box, Colour, Sketch, faded
+from .draw_list import DARK, DIM, FAULT, PLAYING, TEXT, Box, Colour, Sketch, faded
 
 CACHED: Colour = (0.3, 0.55, 0.95, 0.9)
 OUTDATED = faded(PLAYING, 0.7)

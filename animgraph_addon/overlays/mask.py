@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from ...runtime.fields import JOINTS
-from ...runtime.humanoid_mask import weights_on
+from ...runtime.retarget.humanoid_mask import weights_on
+from ..editor.editing.masks import skeleton_of, with_children
 from ..editor.setting import Setting
 from ..editor.sockets import is_fed
-from ..scene.masks import skeleton_of, with_children
 from ..versions import is_bone_visible
-from .lens import Lens
-from .sketch import Colour, Grip, Point, Sketch, hand, mixed
+from .draw_list import Colour, Grip, Point, Sketch, hand, mixed
+from .view_projection import Lens
 
 #: Blender's colours for weights, from none to full.
 _RAMP: tuple[Colour, ...] = (

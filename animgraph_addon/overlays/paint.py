@@ -9,7 +9,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from .sketch import Sketch
+from .draw_list import Sketch
 
 
 def paint(sketch: Sketch) -> None:

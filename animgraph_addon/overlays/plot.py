@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ...runtime.triangulation import Triangulation
-from ..editor.steering import Dial, dial_of
+from ...runtime.maths.triangulation import Triangulation
+from ..editor.editing.steering import Dial, dial_of
 from ..live.view import View
-from .sketch import DIM, GREY, PICKED, PLAYING, TEXT, Box, Grip, Point, Sketch, faded, hand, mixed
+from .draw_list import DIM, GREY, PICKED, PLAYING, TEXT, Box, Grip, Point, Sketch, faded, hand, mixed
 
 _GRID = faded(GREY, 0.45)
 

@@ -11,8 +11,8 @@ from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor
 from . import editors
 from .activity import Activities, sizes_of
+from .draw_list import Sketch
 from .paint import paint, paint_in_pixels
-from .sketch import Sketch
 
 #: During playback the editor is redrawn so seldom that it takes at most this share of the time.
 _SHARE = 0.08

@@ -7,10 +7,10 @@ from mathutils import Matrix
 
 from ...runtime import Travel
 from ...runtime.fields import title
-from ..dynamics.outlines import COLOURS, segments
 from ..live.rig import LiveRig
-from .lens import Lens
-from .sketch import PICKED, PLAYING, TEXT, Sketch, faded
+from ..tools.dynamics.outlines import COLOURS, segments
+from .draw_list import PICKED, PLAYING, TEXT, Sketch, faded
+from .view_projection import Lens
 
 #: The frames before and after the present one that the root path shows at most.
 _PATH_FRAMES = 600

@@ -1,1 +1,1 @@
-"""Reading and writing Blender data: rigs, actions, parameters and files."""
+"""The world around a rig, on any frame."""

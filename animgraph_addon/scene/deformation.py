@@ -5,7 +5,9 @@ from typing import Any
 
 from bpy.types import ID, Collection, NodeTree, Object
 
-from . import animation, placement, takeover
+from ..data import animation
+from ..storage import rig_backup
+from . import placement
 
 #: Modifiers whose result changes with the frame, or with the pose of something else.
 _MOVING = {"ARMATURE", "BUILD", "CLOTH", "DYNAMIC_PAINT", "EXPLODE", "FLUID", "MESH_CACHE"}
@@ -26,7 +28,7 @@ def changes_shape(obj: Any, seen: frozenset[Any] = frozenset()) -> bool:
         obj.parent and obj.parent_type in ("ARMATURE", "LATTICE")
     ):
         return True
-    if shapes and (_animated(shapes) or takeover.is_taken(shapes)):
+    if shapes and (_animated(shapes) or rig_backup.is_taken(shapes)):
         return True
     if obj.data and not all(path.startswith(_TIMING) for path in _animated(obj.data)):
         return True
@@ -61,7 +63,7 @@ def _changes(block: Any, seen: frozenset[Any]) -> bool:
         return False
     if isinstance(block, Object):
         is_posed = block.pose and (
-            takeover.is_taken(block) or any(bone.constraints for bone in block.pose.bones)
+            rig_backup.is_taken(block) or any(bone.constraints for bone in block.pose.bones)
         )
         return bool(is_posed) or _moves(block) or changes_shape(block, seen)
     inner: list[Any] = list(block.all_objects) if isinstance(block, Collection) else []

@@ -9,12 +9,13 @@ import numpy as np
 from bpy.types import ID, Action, Curve, FCurve, Lattice, Mesh, NodeTree, Object, Scene
 from bpy.types import Collection as ObjectCollection
 
-from ...runtime.clip import TRANSFORMS
+from ...runtime.animation.clip import TRANSFORMS
 from .. import versions
-from . import animation, takeover
-from .armature import pose_bones, rest_bone
-from .curves import plain_settings, signature
-from .paths import Slider, split_bone
+from ..data import animation
+from ..data.curves import plain_settings, signature
+from ..data.paths import Slider, split_bone
+from ..storage import rig_backup
+from ..storage.armature import pose_bones, rest_bone
 
 _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 #: The constraints that move the parents of their bone, and those that use the shape of their target.
@@ -68,8 +69,8 @@ class Dependencies:
             self.posed.add(block.session_uid)
             if split_bone(path):
                 return
-        is_taken = block.id_type in ("OBJECT", "KEY") and takeover.is_taken(block)
-        own = takeover.own_values(block) if is_taken else {}
+        is_taken = block.id_type in ("OBJECT", "KEY") and rig_backup.is_taken(block)
+        own = rig_backup.own_values(block) if is_taken else {}
         still = [(path, index) for index in range(4) if index not in animated]
         self.add([own[address] if address in own else Slider(address).get(block) for address in still])
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime import rotations
-from ...runtime.arrays import Floats
-from ...runtime.clip import TRANSFORMS, rotation_property
-from . import animation, drivers, nla, takeover
-from .paths import Address, Slider, first_name
-from .settings import is_enabled, root_motion_of
+from ...runtime.animation.clip import TRANSFORMS, rotation_property
+from ...runtime.maths import rotations
+from ...runtime.maths.arrays import Floats
+from ..data import animation, drivers, nla
+from ..data.paths import Address, Slider, first_name
+from ..storage import rig_backup
+from ..storage.settings import is_enabled, root_motion_of
 
 #: None stands for now, when a keyed value may have been dragged away from its keys.
 Frames = Sequence[float] | None
@@ -26,7 +27,7 @@ def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
     """(frame, address): as animated, and where a graph overwrites them, as they would be without it."""
     curves = {} if frames is None else animation.active_curves(block)
     indirect = () if frames is None else animation.indirect(block)
-    own = takeover.own_values(block) if takeover.is_taken(block) else {}
+    own = rig_backup.own_values(block) if rig_backup.is_taken(block) else {}
     table = np.empty((1 if frames is None else len(frames), len(addresses)))
     for column, address in enumerate(addresses):
         if address in indirect and (track := worked_out(block, address)):

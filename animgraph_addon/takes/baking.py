@@ -8,20 +8,20 @@ import bpy
 from bpy.types import Action
 
 from ...runtime import Event, Problem
-from ...runtime.seams import Seam
+from ...runtime.analysis.seams import Seam
 from .. import notices, versions
+from ..bake.baked_curves import Target, action_names, write_actions
 from ..bake.options import Options
 from ..bake.sampling import ready, switched_on
-from ..bake.sheet import Target, action_names, write_actions
 from ..bake.staging import borrowed
+from ..data.animation import animation_of, strips
+from ..jobs import Work, part
 from ..live.catching_up import last_frame
 from ..live.session import scene_of, session
-from ..record import record_missing
-from ..scene import ownership
-from ..scene.animation import animation_of, strips
-from ..work import Work, part
+from ..live.timeline import record_missing
+from ..storage import ownership
 from .editing import chosen_takes
-from .performing import Performed, perform
+from .sampling import Performed, perform
 
 #: Gives the options for a rig.
 OptionsOf = Callable[[Any], Options]

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime import Pose, momentum, rotations
-from ...runtime.arrays import Floats, unit
-from ...runtime.pose import COVERAGE
-from ...runtime.seams import Gap
-from ..bake.sheet import Sheet, transform_of
-from ..scene.armature import pose_bones
+from ...runtime import Pose
+from ...runtime.analysis.seams import Gap
+from ...runtime.animation import inertialization
+from ...runtime.maths import rotations
+from ...runtime.maths.arrays import Floats, unit
+from ...runtime.rig.pose import COVERAGE
+from ..bake.baked_curves import Sheet, transform_of
+from ..storage.armature import pose_bones
 
 #: Blender evaluates in single precision.
 _NOISE = 1e-5
@@ -27,7 +29,7 @@ def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed
     so each bone has the smaller of the two that can be measured.
     """
     bones = [obj.pose.bones[name] for name in poses.layout.bones]
-    moving, still = (momentum.difference(*_ends(each)).data for each in (poses, on_the_spot))
+    moving, still = (inertialization.difference(*_ends(each)).data for each in (poses, on_the_spot))
     sizes = [np.linalg.norm(each[:COVERAGE], axis=0) for each in (moving, still)]
     offset, is_open = np.where(sizes[0] < sizes[1], moving, still), np.minimum(*sizes) > _NOISE
     has_own_travel = any(is_open[at] for at, bone in enumerate(bones) if not bone.parent)
@@ -35,7 +37,7 @@ def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed
         is_open[at] &= bool(bone.parent) and (bone.name in keyed or not has_own_travel)
     is_open[len(bones) :] = False
     gap = Pose(offset * is_open, poses.layout)
-    return momentum.shifted(_shares(seconds)[:, None], poses, gap) if is_open.any() else poses
+    return inertialization.shifted(_shares(seconds)[:, None], poses, gap) if is_open.any() else poses
 
 
 def close_own_keys(sheet: Sheet) -> Gap:

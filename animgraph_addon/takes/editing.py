@@ -6,21 +6,21 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...runtime import AnimGraphError, Parameter
+from ...runtime.errors import listing, suggestion
+from ...runtime.graph.parameters import EASED, Keys
 from ...runtime.names import normal, spelled
-from ...runtime.parameter_file import Keys
-from ...runtime.parameters import EASED
-from ...runtime.problems import listing, suggestion
-from ...runtime.solo import branches
+from ...runtime.playback.solo import branches
 from .. import versions
+from ..data import animation
+from ..data.keys import copy_curve, write_curve
+from ..data.paths import custom_property
 from ..live.rig import LiveRig
-from ..scene import animation, ownership
-from ..scene.earlier_keys import keep_keys
-from ..scene.key_actions import new_key_action, set_stowed
-from ..scene.keys import copy_curve, write_curve
-from ..scene.parameters import addresses_of
-from ..scene.paths import custom_property
-from ..scene.takes import LONGEST_NAME
-from .performing import timing_of
+from ..storage import ownership
+from ..storage.earlier_keys import keep_keys
+from ..storage.key_actions import new_key_action, set_stowed
+from ..storage.parameters import addresses_of
+from ..storage.takes import LONGEST_NAME
+from .sampling import timing_of
 from .timeline import own_curves
 
 

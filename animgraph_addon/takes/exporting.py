@@ -17,28 +17,31 @@ import bpy
 import numpy as np
 
 from ...runtime import AnimGraphError, Problem
-from ...runtime.clip import TRANSFORMS
-from ...runtime.event_file import TakeEvents, write_events
-from ...runtime.glb_file import Cut, recut
-from ...runtime.player import LAST_FRAME
-from ...runtime.text_files import flush, replacing
+from ...runtime.animation.clip import TRANSFORMS
+from ...runtime.formats.event_file import TakeEvents, write_events
+from ...runtime.formats.glb_file import Cut, recut
+from ...runtime.formats.text_files import flush, replacing
+from ...runtime.limits import LAST_FRAME
 from .. import versions
+from ..bake.baked_curves import Channel, Sheet, Target, transform_of, write_actions
 from ..bake.options import Options, is_whole, spacing
 from ..bake.sampling import switched_on
-from ..bake.sheet import Channel, Sheet, Target, transform_of, write_actions
 from ..bake.staging import borrowed
+from ..data import animation
+from ..data.frame_rates import set_rate, whole_rate
+from ..data.hierarchy import bone_shapes
+from ..data.paths import Address, Slider
+from ..data.temporary_changes import Loan
+from ..files import exporters
+from ..jobs import Work, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..scene import animation, armature, bakes, exporters, files, takeover
-from ..scene.frame_rates import set_rate, whole_rate
-from ..scene.loan import Loan
-from ..scene.paths import Address, Slider
 from ..scene.placement import lineage
-from ..work import Work, part
+from ..storage import armature, bakes, rig_backup
 from . import props
 from .baking import OptionsOf, TakeResult, add_strip, record_for, result_of, trim
 from .editing import chosen_takes
-from .performing import Performed, perform
+from .sampling import Performed, perform
 
 FORMATS = (".glb", ".fbx")
 FBX_KEEPS_KEYS = Problem("Keys are not reduced in an .fbx file, which holds every sample", is_error=False)
@@ -185,7 +188,7 @@ def _idle(member: Any, address: Address, example: Channel) -> float:
         return _AT_REST.get(found[1], (0, 0, 0))[address[1]]
     if example.is_own:
         return float(example.values[0])
-    own = takeover.own_values(member) if takeover.is_taken(member) else {}
+    own = rig_backup.own_values(member) if rig_backup.is_taken(member) else {}
     return own.get(address, Slider(address).get(member) or 0.0)
 
 
@@ -199,7 +202,7 @@ def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Se
         or each.find_armature() == obj
         or (each.type == "EMPTY" and each in lineage(obj))
     ]
-    objects = set(character) - files.bone_shapes()
+    objects = set(character) - bone_shapes()
     if (active := bpy.context.object) and active.mode != "OBJECT":
         loan.callback(bpy.ops.object.mode_set, mode=active.mode)
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -213,8 +216,8 @@ def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Se
             loan.change(curve, mute=True)
     for bone in armature.pose_bones(obj):
         bone.matrix_basis.identity()
-    for member in filter(takeover.is_taken, rig.members):
-        for address, value in takeover.own_values(member).items():
+    for member in filter(rig_backup.is_taken, rig.members):
+        for address, value in rig_backup.own_values(member).items():
             loan.note(member, address)
             Slider(address).set(member, value)
     for prop, seat in seats.items():
@@ -238,7 +241,7 @@ def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Se
 def _silence(block: Any, loan: Loan) -> None:
     if data := animation.animation_of(block):
         loan.change(data, use_tweak_mode=False)
-        loan.change(data, use_nla=True, **takeover.PLAIN_MIXING)
+        loan.change(data, use_nla=True, **rig_backup.PLAIN_MIXING)
         loan.callback(versions.assign, data, data.action, versions.slot_of(data))
         data.action = None
         for track in data.nla_tracks:

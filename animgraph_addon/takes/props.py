@@ -7,14 +7,14 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...runtime import rotations
-from ...runtime.clip import TRANSFORMS
+from ...runtime.animation.clip import TRANSFORMS
+from ...runtime.maths import rotations
 from .. import versions
-from ..bake.sheet import Channel, Target
-from ..scene import animation
-from ..scene.family import family_of, holds_of
-from ..scene.loan import Loan
-from ..scene.paths import Address
+from ..bake.baked_curves import Channel, Target
+from ..data import animation
+from ..data.hierarchy import family_of, holds_of
+from ..data.paths import Address
+from ..data.temporary_changes import Loan
 
 _DELTAS = {
     "delta_location": (0, 0, 0),

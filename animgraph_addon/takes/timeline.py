@@ -8,16 +8,16 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...runtime import Parameter, Problem
-from ...runtime.arrays import Floats
-from ...runtime.parameters import Values
-from ...runtime.probes import Probe, Prop, Reading, Route
-from ...runtime.problems import listing
+from ...runtime.errors import listing
+from ...runtime.graph.parameters import Values
+from ...runtime.maths.arrays import Floats
+from ...runtime.rig.scene_query import Probe, Prop, Reading, Route
 from .. import versions
+from ..data import animation
+from ..data.paths import Address, first_name
 from ..live import hooks
 from ..live.rig import LiveRig
-from ..scene import animation
-from ..scene.parameters import addresses, addresses_of
-from ..scene.paths import Address, first_name
+from ..storage.parameters import addresses, addresses_of
 
 
 def own_curves(take: Any) -> dict[Address, FCurve]:

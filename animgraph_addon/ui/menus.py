@@ -9,7 +9,7 @@ from ...runtime.nodes import NODE_TYPES
 from ..editor.nodes import TREE_TYPE, node_type
 from ..live.session import session
 from ..live.view import is_our_editor
-from .node_operators import draw_button_menu
+from .operators.nodes import draw_button_menu
 
 #: Nodes of other add-ons go under the last, unless they name one of ours.
 _CATEGORIES = [*dict.fromkeys(node.category for name, node in NODE_TYPES.items() if "." not in name), "Other"]

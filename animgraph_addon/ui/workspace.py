@@ -8,7 +8,7 @@ import bpy
 
 from ..editor.nodes import TREE_TYPE
 from ..overlays.canvas import Canvas, uncovered
-from ..overlays.sketch import Box
+from ..overlays.draw_list import Box
 
 #: The share of its width that an area keeps when the editor opens beside it.
 _SPLIT = 0.34

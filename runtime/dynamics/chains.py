@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import rotations
-from ..arrays import TINY, Floats, length, row_dots, unit
-from ..blending import mix, resolve
-from ..pose import COVERAGE, LOCATION, Pose, quaternions
-from ..posture import Posture
-from ..problems import AnimGraphError
-from ..skeleton import Skeleton
-from ..transforms import AXES, Transform
+from ..animation.blending import mix, resolve
+from ..errors import AnimGraphError
+from ..maths import rotations
+from ..maths.arrays import TINY, Floats, length, row_dots, unit
+from ..maths.transforms import AXES, Transform
+from ..rig.pose import COVERAGE, LOCATION, Pose, quaternions
+from ..rig.posture import Posture
+from ..rig.skeleton import Skeleton
 from . import rows
 
 _END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)

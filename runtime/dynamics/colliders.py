@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats
-from ..transforms import Transform
+from ..maths.arrays import TINY, Floats
+from ..maths.transforms import Transform
 from .particles import SMALL
 
 #: In the order in which they act.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import chance
-from ..arrays import Floats, smoothstep
-from ..transforms import UNTURNED, Quat, Transform, Vec
+from ..maths import seeded_random
+from ..maths.arrays import Floats, smoothstep
+from ..maths.transforms import UNTURNED, Quat, Transform, Vec
 from .entries import ExternalForce
-from .fans import Breeze
 from .particles import Particles, along
 from .settings import Settings
+from .wind import Breeze
 
 #: On the solver's own clock, how often in a second a random value changes.
 _NOISE_RATE = 4.0
@@ -117,11 +117,11 @@ class Forces:
     def _noise(self, time: float) -> Callable[[str], float]:
         """From 0 to 1: a new draw on each frame, or on the solver's own clock a smooth one."""
         if self._own.stepping != "own_clock":
-            return lambda what: chance.draw(f"{self._seed}:{what}:{time:.6f}")
+            return lambda what: seeded_random.draw(f"{self._seed}:{what}:{time:.6f}")
         beat, share = divmod(time * _NOISE_RATE, 1.0)
 
         def smooth(what: str) -> float:
-            early, late = (chance.draw(f"{self._seed}:{what}:{beat + step}") for step in (0, 1))
+            early, late = (seeded_random.draw(f"{self._seed}:{what}:{beat + step}") for step in (0, 1))
             return early + (late - early) * smoothstep(share)
 
         return smooth

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, row_dots
-from ..probes import Prop
-from ..transforms import Transform, Vec
+from ..maths.arrays import Floats, row_dots
+from ..maths.transforms import Transform, Vec
+from ..rig.scene_query import Prop
 from .particles import SMALL, Particles
 
 #: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.

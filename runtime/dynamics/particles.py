@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..maths.arrays import Floats, Indices
 from .chains import Chains
 from .entries import COMPLIANCES, BoneConstraint
 from .rows import wide

@@ -6,8 +6,8 @@ So these sum by a matrix product, and give each sum in every column.
 
 import numpy as np
 
-from .. import rotations
-from ..arrays import TINY, Floats, row_dots
+from ..maths import rotations
+from ..maths.arrays import TINY, Floats, row_dots
 
 _ONES = {width: np.ones((width, width)) for width in (3, 4)}
 _NEXT = np.array([1, 2, 0])

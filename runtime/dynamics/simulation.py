@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..transforms import IDENTITY, UNTURNED, Quat, Transform, Vec
+from ..maths.arrays import Floats
+from ..maths.transforms import IDENTITY, UNTURNED, Quat, Transform, Vec
 from . import solver
 from .colliders import Collider
 from .forces import Clocks, Forces, Push, Spaces, Weather

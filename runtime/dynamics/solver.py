@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Indices
-from ..transforms import Transform, Vec
+from ..maths.arrays import TINY, Floats, Indices
+from ..maths.transforms import Transform, Vec
 from .colliders import Collider, push
 from .particles import SMALL, Link, Particles, along
 from .rows import dots, wide

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
-from ..transforms import Vec
+from ..maths.arrays import Floats
+from ..maths.transforms import Vec
 from .entries import SyncBone
 from .particles import SMALL, Particles, along
 

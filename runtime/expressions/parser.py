@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ..errors import AnimGraphError, suggestion
 from ..names import spelled
-from ..problems import AnimGraphError, suggestion
 from . import closures
 from .closures import Code, Step, Suffix
 from .library import BARE, LIBRARIES, MEMBERS, METHODS, ONE_OR_MORE, RANDOM, Function

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ..errors import AnimGraphError
 from ..names import is_same
-from ..problems import AnimGraphError
 from .library import BARE, LIBRARIES
 from .statements import StatementParser
 from .tokens import Token, in_backticks, is_identifier, tokenize

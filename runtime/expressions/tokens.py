@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from ..problems import AnimGraphError
+from ..errors import AnimGraphError
 from .values import LONGEST_TEXT, to_float
 
 KEYWORDS = frozenset(

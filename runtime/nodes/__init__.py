@@ -1,49 +1,49 @@
 """The node types, in the order of the Add menu."""
 
-from ..node import Node
-from .blend_1d import Blend1D
-from .blend_2d import Blend2D
-from .blend_bodies import BlendBodies
-from .bone_dynamics import BoneDynamics
-from .cached_pose import CachedPose
-from .clip import ClipNode
-from .composite import Composite
-from .constant import Constant
-from .copy_bone import CopyBoneWithOffset
-from .dynamics_sets import ColliderSet, LinkSet
-from .expression import ExpressionNode
-from .fabrik import Fabrik
-from .follow_path import FollowPath, PathValue
-from .foot_lock import FootLock
+from ..graph.node import Node
+from .blend.blend_1d import Blend1D
+from .blend.blend_2d import Blend2D
+from .blend.layers import Layers
+from .blend.mask import BoneMask, Mask
+from .blend.over import Add, Over, Subtract
+from .control.blend_bodies import BlendBodies
+from .control.copy_bone import CopyBoneWithOffset
+from .control.fabrik import Fabrik
+from .control.look_at import LookAt
+from .control.mirror import Mirror
+from .control.modify_bone import ModifyBone
+from .control.modify_curve import ModifyCurve
+from .control.two_bone_ik import TwoBoneIK
+from .dynamics.bone_dynamics import BoneDynamics
+from .dynamics.sets import ColliderSet, LinkSet
+from .flow.montage import Montage
+from .flow.one_shot import OneShot
+from .flow.priority_select import PrioritySelect
+from .flow.random_sequence import RandomSequence
+from .flow.select import Select
+from .flow.sequence import Sequence
+from .flow.slot import Slot
+from .flow.state_machine import StateMachine
 from .group import GroupInput, GroupNode, GroupOutput
-from .layers import Layers
-from .look_at import LookAt
-from .map_range import MapRange
-from .mask import BoneMask, Mask
-from .math import BooleanMath, Compare, Math
-from .mirror import Mirror
-from .modify_bone import ModifyBone
-from .modify_curve import ModifyCurve
-from .montage import Montage
-from .motion_matching import MotionMatching
-from .one_shot import OneShot
+from .input.clip import ClipNode
+from .input.composite import Composite
+from .input.constant import Constant
+from .input.parameter import ParameterNode
+from .input.rig_pose import RigPose
+from .locomotion.follow_path import FollowPath, PathValue
+from .locomotion.foot_lock import FootLock
+from .locomotion.motion_matching import MotionMatching
+from .locomotion.stride_warp import StrideWarp
 from .output import Output
-from .over import Add, Over, Subtract
-from .parameter import ParameterNode
-from .priority_select import PrioritySelect
-from .random_sequence import RandomSequence
 from .reroute import Reroute
-from .rig_pose import RigPose
-from .select import Select
-from .sequence import Sequence
-from .slot import Slot
-from .smooth import Smooth
-from .speed import Speed
-from .state_machine import StateMachine
-from .stride_warp import StrideWarp
-from .sync_group import SyncGroup
-from .two_bone_ik import TwoBoneIK
-from .vector_math import VectorMath
+from .time.cached_pose import CachedPose
+from .time.speed import Speed
+from .time.sync_group import SyncGroup
+from .value.expression import ExpressionNode
+from .value.map_range import MapRange
+from .value.math import BooleanMath, Compare, Math
+from .value.smooth import Smooth
+from .value.vector_math import VectorMath
 
 _MENU: tuple[tuple[type[Node], ...], ...] = (
     (ClipNode, Composite, RigPose, ParameterNode, Constant, BoneMask),

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..fields import GroupName, Ports
-from ..node import Node
-from ..parameters import Parameter
+from ..graph.node import Node
+from ..graph.parameters import Parameter
 
 
 class _GroupPart(Node):

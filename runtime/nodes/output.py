@@ -2,14 +2,14 @@ from collections.abc import Mapping
 from typing import Any
 from weakref import WeakValueDictionary
 
-from ..arrays import Floats
-from ..blending import resolve
+from ..animation.blending import resolve
+from ..animation.plan import Plan
 from ..fields import BoneName, Choice, PoseInput
-from ..ground import Carrier
-from ..node import PoseNode
-from ..parameters import Parameter
-from ..plan import Plan
-from ..pose import Pose
+from ..graph.node import PoseNode
+from ..graph.parameters import Parameter
+from ..maths.arrays import Floats
+from ..rig.ground_space import Carrier
+from ..rig.pose import Pose
 
 ROOT_MOTIONS = {
     "in_place": "Nowhere: the character stays on the spot",

@@ -1,5 +1,5 @@
 from ..fields import PoseInput
-from ..node import PoseNode
+from ..graph.node import PoseNode
 
 
 class Reroute(PoseNode):

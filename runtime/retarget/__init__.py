@@ -10,20 +10,20 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
-from ..blending import resolve
-from ..clip import POSE_CHANNELS, Channel, Clip
-from ..ground import Ground
+from ..animation.blending import resolve
+from ..animation.clip import POSE_CHANNELS, Channel, Clip
+from ..errors import AnimGraphError
+from ..maths.arrays import Floats
+from ..maths.spline import Spline
 from ..names import spelled
-from ..pose import COVERAGE, Layout
-from ..problems import AnimGraphError
-from ..rigging import Rigging
-from ..skeleton import Skeleton
-from ..spline import Spline
+from ..rig.constraint_graph import Rigging
+from ..rig.ground_space import Ground
+from ..rig.pose import COVERAGE, Layout
+from ..rig.skeleton import Skeleton
 from . import bone_map, controls
 from .body import Motion, follow
-from .figure import Figure, ground_axes
-from .twin import Twins
+from .humanoid_rig import Figure, ground_axes
+from .same_hierarchy import Twins
 
 #: Samples a second: the fewest, and the most for a rig with constraints, which is slow to solve.
 _FEWEST, _MOST = 24.0, 60.0

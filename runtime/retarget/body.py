@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .. import rotations
-from ..arrays import Floats, dot, length, smoothstep, unit
+from ..maths import rotations
+from ..maths.arrays import Floats, dot, length, smoothstep, unit
 from .bone_map import ARM, FINGERS, SIDES
-from .figure import LIMBS, Figure, X, Y, Z, frame, swing
+from .humanoid_rig import LIMBS, Figure, X, Y, Z, frame, swing
 
 #: In leg lengths. A foot this near to the ground is on it, and one this far has no say in the hips' height.
 _TOUCHING, _CLEAR = 0.04, 0.15

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..bone_names import is_control, words
-from ..humanoid import Anatomy
-from ..problems import AnimGraphError, listing, suggestion
-from ..skeleton import Skeleton
+from ..errors import AnimGraphError, listing, suggestion
+from ..rig.bone_names import is_control, words
+from ..rig.humanoid import Anatomy
+from ..rig.skeleton import Skeleton
 
 #: The bone of each joint that has one.
 BoneMap = Mapping[str, str]

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from .. import rotations
-from ..arrays import Floats, length, unit
-from ..pose import LOCATION, ROTATION, SCALE, Layout, quaternions
-from ..posture import Posture
-from ..reaching import grip
-from ..rigging import Rigging
-from ..skeleton import Skeleton
-from ..transforms import Transform
-from .figure import frame
+from ..ik.chains import grip
+from ..maths import rotations
+from ..maths.arrays import Floats, length, unit
+from ..maths.transforms import Transform
+from ..rig.constraint_graph import Rigging
+from ..rig.pose import LOCATION, ROTATION, SCALE, Layout, quaternions
+from ..rig.posture import Posture
+from ..rig.skeleton import Skeleton
+from .humanoid_rig import frame
 
 
 def channels(rigging: Rigging, moves: Mapping[int, Floats], dials: Mapping[str, float], hips: int) -> Floats:

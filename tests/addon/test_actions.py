@@ -7,7 +7,7 @@ import bpy
 import pytest
 
 from animgraph.animgraph_addon import versions
-from animgraph.runtime.rotations import EULER_ORDERS
+from animgraph.runtime.maths.rotations import EULER_ORDERS
 from support.graphs import blend, clip, link
 from support.scenes import (
     add_action,

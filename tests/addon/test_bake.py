@@ -6,7 +6,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import bake, versions
-from animgraph.runtime.rotations import EULER_ORDERS
+from animgraph.runtime.maths.rotations import EULER_ORDERS
 from support.graphs import clip
 from support.scenes import (
     add_action,

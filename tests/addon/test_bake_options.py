@@ -6,7 +6,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene.paths import split_bone
+from animgraph.animgraph_addon.data.paths import split_bone
 from support.graphs import clip
 from support.scenes import (
     add_action,

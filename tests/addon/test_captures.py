@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.scene import files
-from animgraph.animgraph_addon.scene.bvh_file import read_capture
+from animgraph.animgraph_addon.files import characters
+from animgraph.animgraph_addon.files.bvh_file import read_capture
 from animgraph.runtime import AnimGraphError
 from support.figures import write_bvh
 from support.scenes import go
@@ -47,7 +47,7 @@ def test_each_way_of_writing_gives_the_same_capture(tmp_path, form):
 def test_joints_with_some_channels_or_none_and_any_name_go_where_the_file_says(tmp_path):
     (path := tmp_path / "腕.bvh").write_text(ARM, "utf-8")
     assert read_capture(path).text.isascii()
-    files.open_file(path)
+    characters.open_file(path)
     assert bpy.data.actions.keys() == ["腕"]
     for frame, place in ((1, (2, 0, 0)), (2, (2, 0, 2))):
         go(frame)

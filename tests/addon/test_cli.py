@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from animgraph.animgraph_addon import api, cli, versions
-from animgraph.animgraph_addon.scene import files
-from animgraph.runtime.retarget.map_file import save_map
+from animgraph.animgraph_addon.files import characters
+from animgraph.runtime.formats.bone_map_file import save_map
 from support.figures import write_bvh
 from support.graphs import blend, clip, document, link
 from support.processes import shared
@@ -68,7 +68,7 @@ def export_glb(folder):
 
 
 def opened(path):
-    files.open_file(path)
+    characters.open_file(path)
     return next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
 
 
@@ -163,7 +163,10 @@ def test_several_rigs_need_a_choice(animgraph):
         ("rig.blend --graph bad.json", json.dumps(GRAPH | {"nodes": {}}), "has no Output"),
         ("rig.blend --graph g.json --params bad.csv", "frame,mix\n1,x", "bad.csv: line 2"),
         ("rig.blend --graph g.json --clips bad.blend", "junk", "Cannot read bad.blend"),
-        *((f"bad{suffix} --graph g.json", "junk", f"Cannot read bad{suffix}") for suffix in files.INPUTS),
+        *(
+            (f"bad{suffix} --graph g.json", "junk", f"Cannot read bad{suffix}")
+            for suffix in characters.INPUTS
+        ),
     ],
     ids=lambda value: value[:40],
 )
@@ -226,7 +229,7 @@ def test_every_input_format_bakes(animgraph, folder, path, action, more):
     (folder / "a.json").write_text(json.dumps(document({"a": clip(action)})))
     words = ["bake", shared(f"data/{path}"), "--graph", "a.json", "--frames", "1:8", "-o", "out.glb", *more]
     animgraph(words)
-    files.open_file(folder / "out.glb")
+    characters.open_file(folder / "out.glb")
     curves = [curve for baked in bpy.data.actions for curve in versions.all_fcurves(baked)]
     motion = max(np.ptp([curve.evaluate(frame) for frame in range(1, 7)]) for curve in curves)
     assert motion > 0.05
@@ -237,7 +240,7 @@ def test_captures_are_retargeted_by_a_given_map_and_a_damaged_one_is_named(animg
     save_map(bones := api.bone_map(rig), folder / "old.json")
     save_map(bones | {"hips": "Pelvis", "neck_1": "", "head": "Neck"}, folder / "m.json")
     rig.data.bones["Hips"].name = "Pelvis"
-    files.save_file(folder / "hero.blend")
+    characters.save_file(folder / "hero.blend")
     write_bvh(folder / "walk.bvh", t_pose=True)
     (folder / "torn.bvh").write_text(BVH[:-100])
     (folder / "w.json").write_text(json.dumps(document({"walk": clip("walk")})))

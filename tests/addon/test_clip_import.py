@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon import importing, versions
+from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.demo.clips import add_clips
 from animgraph.animgraph_addon.demo.figure import add_figure
+from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.tools import importing
 from animgraph.runtime import AnimGraphError
 from support.figures import altered_copy, assert_same_joints_on_a_copy, write_bvh
 from support.graphs import blend, clip, link
@@ -30,13 +31,13 @@ def demo_file(tmp_path_factory):
         action.use_fake_user = True
     bpy.data.batch_remove(rig.children)
     bpy.context.view_layer.objects.active = rig
-    files.save_file(path := tmp_path_factory.mktemp("demo") / "demo.blend")
+    characters.save_file(path := tmp_path_factory.mktemp("demo") / "demo.blend")
     return path
 
 
 @pytest.fixture
 def rig(demo_file):
-    files.open_file(demo_file)
+    characters.open_file(demo_file)
     return bpy.data.objects["Demo"]
 
 
@@ -153,7 +154,7 @@ def test_a_file_with_the_same_names_and_another_rest_pose_plays_right(rig, demo_
     expected = [head(rig, name, 6) for name in ("hand.L", "foot.R", "head")]
     bpy.data.batch_remove([action for action in bpy.data.actions if action.name != "Run"])
     bpy.context.scene.frame_start, bpy.context.scene.frame_end = first, last = 0, 12
-    files.save_file(path := tmp_path / f"dash.{suffix}", (first, last))
+    characters.save_file(path := tmp_path / f"dash.{suffix}", (first, last))
     copy, _ = altered_copy(rig, is_renamed=False)
     bpy.data.batch_remove([rig, *bpy.data.actions])
     (action,) = animgraph.import_clips(path)
@@ -303,7 +304,7 @@ def test_keys_that_needed_constraints_play_on_the_same_bones_without_and_follow_
 def test_edits_to_an_imported_clip_that_moved_its_object_play(tmp_path, suffix):
     rig = add_rig()
     play(rig, add_action("Go", rig, {("location", 1): {0: 0, 10: -5}, bone("foot"): {0: 0, 10: 1}}))
-    files.save_file(path := tmp_path / f"go{suffix}", (0, 10))
+    characters.save_file(path := tmp_path / f"go{suffix}", (0, 10))
     bpy.ops.wm.read_homefile(use_empty=True)
     (action,) = animgraph.import_clips(path)
     attach(rig := add_rig(), {"a": clip(action.name)})
@@ -323,7 +324,7 @@ def test_edits_to_an_imported_clip_that_moved_its_object_play(tmp_path, suffix):
 def test_the_travel_of_an_fbx_files_armature_object_is_kept(tmp_path):
     rig = add_rig()
     play(rig, add_action("Go", rig, {("location", 1): {0: 0, 10: -5}, bone("foot"): {0: 0, 10: 1}}))
-    files.save_file(path := tmp_path / "go.fbx", (0, 10))
+    characters.save_file(path := tmp_path / "go.fbx", (0, 10))
     expected = head(rig, "foot", 4)
     bpy.data.batch_remove([rig, *bpy.data.actions])
     attach(rig := add_rig(), {"a": clip(animgraph.import_clips(path)[0].name)})

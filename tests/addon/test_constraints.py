@@ -8,10 +8,10 @@ import pytest
 from mathutils import Euler
 
 import animgraph
-from animgraph.animgraph_addon.scene.armature import as_transforms, read_pose, read_skeleton
+from animgraph.animgraph_addon.storage.armature import as_transforms, read_pose, read_skeleton
 from animgraph.runtime import Parts, Quat, Transform, Vec
-from animgraph.runtime.constraint_solvers import SOLVERS
-from animgraph.runtime.rigging import Rigging
+from animgraph.runtime.rig.constraint_graph import Rigging
+from animgraph.runtime.rig.constraint_solvers import SOLVERS
 from support.rigs import add_empty, add_pair, aim_error, constrain, control, key, placed, random_clip, rows
 from support.scenes import add_action, add_rig, bone, go, matrices, messages, play
 

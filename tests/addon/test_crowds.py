@@ -10,10 +10,10 @@ from mathutils import Matrix
 
 import animgraph
 from animgraph import AnimGraphError
-from animgraph.animgraph_addon.crowd import scatter
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.live import batches
 from animgraph.animgraph_addon.live.session import session
+from animgraph.animgraph_addon.tools.crowd import scatter
 from support.crowds import add_surface, rigs_of
 from support.graphs import blend, clip, link
 from support.rigs import add_empty

@@ -5,19 +5,19 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.demo import stage
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from support.scenes import add_rig, difference, evaluated, matrices, messages, world_matrices
 
 
 def test_the_command_writes_the_live_file_its_bake_and_a_strip(tmp_path, monkeypatch):
     monkeypatch.setattr(stage, "PANEL_SIZE", (41, 64))
     assert cli.run(["demo", "-o", str(tmp_path / "demo")]) == 0
-    files.open_file(tmp_path / "demo/hike.blend")
+    characters.open_file(tmp_path / "demo/hike.blend")
     report = animgraph.quality(rig := bpy.data.objects["Demo"])
     assert report.mean_slide < 0.01 and report.path_distance.value < 0.25 and not messages(rig)
     assert np.array(world_matrices(rig, 450)[0, 1:3, 3]) == pytest.approx((-16, 0.48), abs=0.25)
 
-    files.open_file(tmp_path / "demo/demo.blend")
+    characters.open_file(tmp_path / "demo/demo.blend")
     rig = bpy.data.objects["Demo"]
     assert rig.animgraph.enabled and not messages(rig)
     names, frames = rig.pose.bones.keys(), (15, 80, 160, 240)
@@ -26,7 +26,7 @@ def test_the_command_writes_the_live_file_its_bake_and_a_strip(tmp_path, monkeyp
     panels = np.array(bpy.data.images.load(str(tmp_path / "demo/demo.png")).pixels[:]).reshape(64, 8, 41, 4)
     assert min(np.abs(panels[:, i] - panels[:, i + 1]).max() for i in range(7)) > 0.2
 
-    files.open_file(tmp_path / "demo/demo.glb", 30)
+    characters.open_file(tmp_path / "demo/demo.glb", 30)
     rig = bpy.data.objects["Demo"]
     order = [rig.pose.bones.find(name) for name in names]
     assert np.array([matrices(rig, frame)[order, :3, 3] for frame in frames]) == pytest.approx(live, abs=1e-4)

@@ -10,8 +10,8 @@ from animgraph.animgraph_addon.bake.options import MOST_SAMPLES
 from animgraph.runtime import Parameter, compile_graph, graph_from_json, limits, load_parameter_keys
 from animgraph.runtime.expressions.parser import DEEPEST
 from animgraph.runtime.expressions.values import LONGEST_TEXT
-from animgraph.runtime.parameters import LONGEST_NAME
-from animgraph.runtime.player import LAST_FRAME
+from animgraph.runtime.graph.parameters import LONGEST_NAME
+from animgraph.runtime.limits import LAST_FRAME
 from support.processes import ROOT, python, run
 
 

@@ -8,9 +8,10 @@ import bpy
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.editor.build import build_tree
+from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.editor.nodes import node_type
-from animgraph.animgraph_addon.ui import asset_operators, command, menus, perform_operators, quality_operators
+from animgraph.animgraph_addon.ui import menus
+from animgraph.animgraph_addon.ui.operators import assets, command, perform, quality
 from animgraph.runtime import graph_from_json
 from animgraph.runtime.nodes import NODE_TYPES
 from support.everything import EVERYTHING
@@ -120,7 +121,7 @@ def test_the_rig_panel_draws_in_each_of_its_states(monkeypatch):
     animgraph.add_crowd(rig, add_curve([(0, 0, 0), (9, 0, 0)]), {"speed": (0, 1)}, count=1)
     bpy.ops.animgraph.preview(node="ramp")
     assert "End Preview" in draw_window(tree)
-    monkeypatch.setattr(perform_operators, "_running", [SimpleNamespace(record=True)])
+    monkeypatch.setattr(perform, "_running", [SimpleNamespace(record=True)])
     assert "Stop Recording" in draw_window(tree)
     monkeypatch.undo()
     pins = [{"pose": link("clip"), "position": place} for place in range(9)]
@@ -170,7 +171,7 @@ def test_dialogs_lists_and_progress_draw():
     animgraph.bake_takes(context.object)
     assert "Seam error" in " ".join(draw_window(tree))
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
-    quality_operators.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
+    quality.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
     assert {"Bake: 50%", "Worst slide", "Demo Skeleton", "Upper Arm"} <= set(texts)
 
 
@@ -234,6 +235,6 @@ def test_a_graph_asset_can_be_linked_only_from_another_file():
     about = {"id_type": "NODETREE", "name": tree.name, "metadata": tree.asset_data}
     for local in (tree, None):
         texts, asset = [], SimpleNamespace(local_id=local, full_library_path="library.blend", **about)
-        asset_operators._draw(SimpleNamespace(layout=Layout(texts)), SimpleNamespace(asset=asset))
+        assets._draw(SimpleNamespace(layout=Layout(texts)), SimpleNamespace(asset=asset))
         assert "Use Graph on Selected Rigs" in texts
         assert ("Link Graph to Selected Rigs" in texts) == (local is None)

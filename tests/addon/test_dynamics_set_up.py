@@ -4,11 +4,11 @@ import bpy
 import numpy as np
 import pytest
 
-from animgraph.animgraph_addon.dynamics import outlines, set_up
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.overlays import editors
-from animgraph.runtime.dynamics_presets import PRESETS
+from animgraph.animgraph_addon.tools.dynamics import outlines, set_up
+from animgraph.runtime.dynamics.presets import PRESETS
 from support.graphs import clip, link
 from support.scenes import add_action, add_ramp, add_rig, attach, bone, go, location, matrices, messages, play
 from support.screens import context_for

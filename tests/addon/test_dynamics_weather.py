@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.scene import weather
-from animgraph.runtime.dynamics import fans
+from animgraph.animgraph_addon.scene import forces
 from animgraph.runtime.dynamics.forces import Weather
+from animgraph.runtime.nodes.dynamics import wind_fields
 from support.ropes import add_rope, tip
 from support.scenes import evaluated, go, messages
 
@@ -72,7 +72,7 @@ def test_wind_falls_off_as_it_does_for_blenders_particles(settings):
     wind = add_wind(flow=0, **ALONG | settings)
     wind.location, wind.rotation_euler.x, wind.scale = (0.2, 0.1, -0.3), 0.4, (2, 2, 2)
     points, expected = blown_particles(np.random.default_rng(0).uniform(-2, 2, (200, 3)))
-    found = fans.breeze(weather.fan(wind, None)[0], points).wind("", 0)
+    found = wind_fields.breeze(forces.fan(wind, None)[0], points).wind("", 0)
     assert 5 < expected.any(axis=1).sum() < 195
     assert found / np.abs(found).max() == pytest.approx(expected / np.abs(expected).max(), abs=1e-4)
 
@@ -92,14 +92,14 @@ def gained(points, velocity=(0, 0, 0)):
 def test_flow_holds_a_moving_particle_back_as_it_does_blenders(flow):
     wind, velocity = add_wind(flow=flow, strength=3, falloff_power=1), np.array((1, -2, 0.5))
     points, expected = gained(np.random.default_rng(0).uniform(-2, 2, (50, 3)), velocity)
-    air = Weather(breezes=[fans.breeze(weather.fan(wind, None)[0], points)])
+    air = Weather(breezes=[wind_fields.breeze(forces.fan(wind, None)[0], points)])
     assert as_force(air.blowing("", 0) - air.flow() * velocity) == pytest.approx(expected, abs=1e-3)
 
 
 def test_noise_is_spread_as_it_is_for_blenders_particles():
     wind = add_wind(flow=0, strength=1, noise=5)
     points, expected = gained(np.random.default_rng(0).uniform(-2, 2, (4000, 3)))
-    found = as_force(fans.breeze(weather.fan(wind, None)[0], points).wind("", 0))
+    found = as_force(wind_fields.breeze(forces.fan(wind, None)[0], points).wind("", 0))
     shares = [0.02, 0.2, 0.4, 0.6, 0.8, 0.98]
     assert np.quantile(found, shares, axis=0) == pytest.approx(
         np.quantile(expected, shares, axis=0), abs=0.15

@@ -6,8 +6,8 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import cli, versions
-from animgraph.animgraph_addon.scene import files
-from animgraph.animgraph_addon.scene.actions import find_action
+from animgraph.animgraph_addon.clips.actions import find_action
+from animgraph.animgraph_addon.files import characters
 from animgraph.runtime import compile_graph, load_graph
 from support.graphs import clip, link
 from support.processes import ROOT, shared
@@ -81,7 +81,7 @@ def test_one_graph_drives_the_fox_and_the_knight(tmp_path, capfd, species, walk)
         cli.run(list(map(str, (*words, "--params", tmp_path / "p.csv", "-o", tmp_path / "live.blend")))) == 0
     )
     assert not capfd.readouterr().err
-    files.open_file(tmp_path / "live.blend")
+    characters.open_file(tmp_path / "live.blend")
     rig = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
     live = matrices(rig, 8)
     rig.animgraph.enabled = False

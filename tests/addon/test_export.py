@@ -10,7 +10,7 @@ import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.api.takes import options_with
 from animgraph.animgraph_addon.editor.describe import describe
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.takes import exporting
 from animgraph.runtime import save_graph
 from support.exports import add_skin, apart, gltf, imported, khronos_errors, spans, surface
@@ -96,7 +96,7 @@ def test_a_prop_on_a_bone_is_where_it_was_when_imported_again(folder, command, w
     animgraph.add_take(rig, "Run", 1, 5)
     go(5)
     live = np.array(sword.matrix_world.translation)
-    files.save_file(folder / "hero.blend")
+    characters.save_file(folder / "hero.blend")
     command(words.replace(" ", " hero.blend -o a.glb ", 1))
     go(imported(folder / "a.glb", "")[1])
     assert np.array(bpy.data.objects["Sword"].matrix_world.translation) == pytest.approx(live, abs=1e-4)
@@ -105,7 +105,7 @@ def test_a_prop_on_a_bone_is_where_it_was_when_imported_again(folder, command, w
 def test_the_khronos_validator_passes_plain_and_reduced_files(folder, command):
     rig = add_hero()
     animgraph.add_state_takes(rig)
-    files.save_file(folder / "hero.blend")
+    characters.save_file(folder / "hero.blend")
     command("export hero.blend -o all.glb --root-motion object")
     command("export hero.blend -o few.glb --reduce --rate 60 --bones hip knee")
     command("bake hero.blend -o baked.glb --frames 1:20")
@@ -224,7 +224,7 @@ def hero_files(folder):
     rig.animgraph.graph = None
     for action in bpy.data.actions:
         action.use_fake_user = True
-    files.save_file(folder / "hero.blend")
+    characters.save_file(folder / "hero.blend")
     bpy.ops.export_scene.gltf(filepath=str(folder / "hero.glb"))
     (folder / "dash.csv").write_text("frame,speed\n0,1\n12,3\n")
     (folder / "stroll.csv").write_text("frame,speed\n1,1\n21,1\n")
@@ -293,13 +293,13 @@ def test_no_command_overwrites_an_input_unasked(folder, command, hero_files):
 def test_a_plain_bake_at_another_rate_imported_again_matches_the_live_pose(folder, command, suffix):
     add_hero().animgraph.root_motion = "ROOT_BONE"
     live = [surface(frame) for frame in np.arange(3, 9.5, 0.5)]
-    files.save_file(folder / "hero.blend")
+    characters.save_file(folder / "hero.blend")
     command(f"bake hero.blend --frames 3:9 --rate 48 -o a{suffix}")
     assert_plays(folder / f"a{suffix}", "", live, 0.5 if suffix == ".glb" else 1)
 
 
 def test_a_control_rig_exports_its_deforming_bones_where_its_constraints_put_them(folder, rigify_file):
-    files.open_file(rigify_file)
+    characters.open_file(rigify_file)
     add_skin(rig := bpy.data.objects["rig"])
     moves = {(bone("torso"), 2): {0: 0, 4: -0.2}, (bone("foot_ik.L"), 1): {0: 0, 4: -0.2}}
     add_action("Crouch", rig, moves)
@@ -399,5 +399,5 @@ def test_such_a_prop_also_moves_in_a_baked_glb(folder):
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "hero.blend"))
     assert cli.run(["bake", "hero.blend", "--frames", "1:8", "-o", "hero.glb"]) == 0
     assert list(spans(folder / "hero.glb")) == ["Baked"]
-    files.open_file(folder / "hero.glb", 24)
+    characters.open_file(folder / "hero.glb", 24)
     assert apart(corners(6), live) < 1e-4

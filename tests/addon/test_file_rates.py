@@ -6,7 +6,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import cli
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from support.exports import add_skin, channel, spans
 from support.graphs import clip
 from support.scenes import add_action, add_ramp, add_rig, attach, bone, location, play
@@ -53,7 +53,7 @@ def test_a_take_has_each_pose_at_its_time(tmp_path, fps, base):
 def test_a_bake_and_a_take_are_exact_at_any_sample_rate(tmp_path, fps, base, sampled, count):
     rate = set_rate(fps, base)
     animgraph.add_take(add_slider(), "Part", 5, 46)
-    files.save_file(source := tmp_path / "a.blend")
+    characters.save_file(source := tmp_path / "a.blend")
     for words in (["bake", "--frames", "5:46"], ["export"]):
         more = ["--rate", str(sampled)] if sampled else []
         assert cli.run([*words, str(source), *more, "-o", str(tmp_path / "a.glb")]) == 0
@@ -78,7 +78,7 @@ def test_a_clip_that_blender_must_play_keeps_keys_between_the_scenes_frames(tmp_
     add_skin(rig := add_rig())
     zigzag = {frame: frame % 2 for frame in range(11)}
     play(rig, add_action("Go", rig, {bone("hip"): zigzag, ("location", 2): {0: 0, 10: 1}}))
-    files.save_file(path := tmp_path / "a.glb", (0, 10))
+    characters.save_file(path := tmp_path / "a.glb", (0, 10))
     assert spans(path)["Baked"][2] == 11
     bpy.ops.wm.read_homefile(use_empty=True)
     set_rate(25, 2)

@@ -10,7 +10,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene.routes import read_route, shown_route
+from animgraph.animgraph_addon.scene.curve_points import read_route, shown_route
 from support.graphs import blend, clip, link
 from support.rigs import add_empty, key
 from support.scenes import attach, difference, evaluated, go, messages, open_rig, reopen, world_matrices

@@ -11,7 +11,7 @@ import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.animgraph_addon.live.session import session
 from animgraph.runtime import AnimGraphError, graph_from_json, graph_to_json, load_graph
-from animgraph.runtime.migration import MIGRATIONS, Migration, current_version
+from animgraph.runtime.formats.migration import MIGRATIONS, Migration, current_version
 from support.graphs import clip, document, link
 from support.processes import ROOT
 from support.scenes import add_graph, add_ramp, add_rig, attach, location, messages, reopen, world_matrices

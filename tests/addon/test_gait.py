@@ -8,9 +8,9 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.analysis import Subject
+from animgraph.animgraph_addon.data.keys import write_curve
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.scene.keys import write_curve
+from animgraph.animgraph_addon.tools.clip_analysis import Subject
 from support.graphs import blend, clip, link
 from support.scenes import (
     add_action,

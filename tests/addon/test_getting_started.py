@@ -8,9 +8,9 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.editor import properties
-from animgraph.animgraph_addon.editor.arrange import size_of
 from animgraph.animgraph_addon.editor.describe import describe
-from animgraph.animgraph_addon.editor.locomotion import guess_parts
+from animgraph.animgraph_addon.editor.editing.arrange import size_of
+from animgraph.animgraph_addon.editor.editing.locomotion import guess_parts
 from animgraph.animgraph_addon.editor.nodes import OTHER_TYPES, node_type
 from animgraph.animgraph_addon.editor.tree import AnimGraphTree
 from animgraph.runtime import Link, graph_from_json, graph_to_json

@@ -8,7 +8,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import cli
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from support.exports import add_skin, channel, edit_gltf, gltf
 from support.graphs import clip, document
 from support.scenes import add_action, add_ramp, add_rig, attach, bone, go, play
@@ -23,8 +23,8 @@ def test_a_prop_on_a_scaled_armature_is_in_its_place(tmp_path, scale):
     hat.parent, hat.parent_type, hat.parent_bone, hat.location = rig, "BONE", "foot", (0.5, 0, 0)
     go(4)
     wanted = np.array(hat.matrix_world.translation)
-    files.save_file(path := tmp_path / "a.glb", (0, 4))
-    files.open_file(path)
+    characters.save_file(path := tmp_path / "a.glb", (0, 4))
+    characters.open_file(path)
     go(4)
     assert np.array(bpy.data.objects["Hat"].matrix_world.translation) == pytest.approx(
         wanted, rel=1e-3, abs=1e-5
@@ -35,7 +35,7 @@ def test_a_prop_on_a_scaled_armature_is_in_its_place(tmp_path, scale):
 def test_a_bone_that_a_clip_does_not_key_is_where_the_file_has_it(tmp_path, option, height):
     add_skin(rig := add_rig())
     play(rig, add_action("Slide", rig, {bone("knee"): {0: 5, 4: 9}, bone("foot"): {0: 0, 4: 1}}))
-    files.save_file(path := tmp_path / "a.glb", (0, 4))
+    characters.save_file(path := tmp_path / "a.glb", (0, 4))
 
     def add_a_clip_without_the_knee(file):
         knee = [node["name"] for node in file["nodes"]].index("knee")
@@ -55,9 +55,9 @@ def test_a_bone_that_a_clip_does_not_key_is_where_the_file_has_it(tmp_path, opti
 def test_the_travel_of_a_clip_that_the_graph_does_not_play_stays_out(tmp_path):
     add_skin(rig := add_rig())
     play(rig, add_action("Go", rig, {"location": {1: 0, 5: 4}, bone("foot"): {1: 0, 5: 1}}))
-    files.save_file(path := tmp_path / "a.glb", (1, 5))
+    characters.save_file(path := tmp_path / "a.glb", (1, 5))
     add_ramp("Still", rig, rate=0).use_fake_user = True
-    files.save_file(clips := tmp_path / "clips.blend")
+    characters.save_file(clips := tmp_path / "clips.blend")
     (graph := tmp_path / "g.json").write_text(json.dumps(document({"still": clip("Still")})))
     words = ["attach", path, "--graph", graph, "--clips", clips, "-o", tmp_path / "b.blend"]
     assert cli.run(list(map(str, words))) == 0

@@ -2,8 +2,8 @@ import bpy
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.editor.describe import describe
+from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.runtime import graph_from_json
 from support.graphs import clip, link
 from support.processes import python

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import animgraph
-from animgraph.runtime.humanoid import BODY_PARTS
+from animgraph.runtime.rig.humanoid import BODY_PARTS
 from support.graphs import clip, link
 from support.scenes import add_action, attach, bone, messages, reopen
 

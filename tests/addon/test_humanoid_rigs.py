@@ -4,8 +4,8 @@ import bpy
 import pytest
 
 from animgraph.animgraph_addon.demo.bones import BONES
-from animgraph.runtime.humanoid import body_part, find_feet, find_hips
-from animgraph.runtime.problems import AnimGraphError
+from animgraph.runtime.errors import AnimGraphError
+from animgraph.runtime.rig.humanoid import body_part, find_feet, find_hips
 from support.processes import made_by_rigify, shared
 
 QUATERNIUS = {

@@ -6,11 +6,11 @@ import pytest
 from mathutils import Euler, Matrix
 
 import animgraph
-from animgraph.animgraph_addon.bake import sheet
+from animgraph.animgraph_addon.bake import baked_curves
 from animgraph.animgraph_addon.editor.properties import bone_names
+from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene import files
-from animgraph.runtime.instance import Instance
+from animgraph.runtime.playback.instance import Instance
 from support.graphs import blend, clip, link
 from support.rigs import add_empty, key
 from support.ropes import add_rope, tip
@@ -40,7 +40,7 @@ HANGING = {"gravity": [0, 0, -9.8], "stiffness": 0.05}
 
 def start_again(rate=24):
     bpy.ops.wm.read_homefile(use_empty=True)
-    files.set_rate(bpy.context.scene, rate)
+    characters.set_rate(bpy.context.scene, rate)
 
 
 def spin(rig, name, degrees, sign=1, bone_name="hip"):
@@ -62,7 +62,7 @@ def test_a_fault_in_mid_bake_leaves_nothing_stuck_in_the_file(tmp_path, monkeypa
 
     rig = add_runner()
     rig.driver_add('["speed"]').driver.expression = "2"
-    monkeypatch.setattr(sheet, "write_curve", fail)
+    monkeypatch.setattr(baked_curves, "write_curve", fail)
     with pytest.raises(MemoryError):
         animgraph.bake(rig, 1, 20)
     reopen(tmp_path)

@@ -6,7 +6,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.bake import bake, clear_bake
-from animgraph.animgraph_addon.work import finish
+from animgraph.animgraph_addon.jobs import finish
 from support.graphs import clip, link
 from support.libraries import append, fetch, override, publish
 from support.rigs import add_empty, aim_error

@@ -6,7 +6,7 @@ import bpy
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.ui import shortcuts
 from support.figures import write_bvh
 from support.processes import python
@@ -16,9 +16,9 @@ from support.takes import add_hero
 @pytest.mark.parametrize("more", [[], ["--jobs", "2", "--split"]])
 def test_any_name_is_printed_in_any_code_page(tmp_path, more):
     animgraph.add_take(add_hero("é勇者"), "Go", 1, 2)
-    files.save_file(tmp_path / "a.blend")
+    characters.save_file(tmp_path / "a.blend")
     words = ["export", tmp_path / "a.blend", "-o", tmp_path / "a.glb", *more]
-    script = "from animgraph.animgraph_addon.cli import main; main()"
+    script = "from animgraph.animgraph_addon.console import main; main()"
     done = python(script, *words, env={"PYTHONIOENCODING": "cp1252"}, encoding="cp1252")
     assert "Take 'Go' of 'é\\u52c7\\u8005'" in done.stdout
 
@@ -64,7 +64,7 @@ def test_macos_gets_cmd_where_blenders_own_keymap_would(monkeypatch, system, cou
 
 def test_blender_exits_after_an_export_with_nothing_of_ours_in_its_modules(tmp_path):
     animgraph.add_take(add_hero(), "Go", 1, 2)
-    files.save_file(tmp_path / "a.blend")
+    characters.save_file(tmp_path / "a.blend")
     script = """
         import atexit, sys, bpy
 

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.editor.build import build_tree
 from animgraph.animgraph_addon.editor.describe import describe
+from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.live import handlers
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.overlays import editors, lanes, screen
 from animgraph.animgraph_addon.overlays.dragging import Drag
+from animgraph.animgraph_addon.overlays.draw_list import PLAYING, hand
 from animgraph.animgraph_addon.overlays.mask import weight_colour
-from animgraph.animgraph_addon.overlays.sketch import PLAYING, hand
 from animgraph.runtime import graph_from_json, graph_to_json
 from support.graphs import blend, clip, link
 from support.processes import ROOT, python

@@ -2,7 +2,7 @@ import bpy
 import pytest
 
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene import ownership
+from animgraph.animgraph_addon.storage import ownership
 from support.graphs import clip
 from support.rigs import add_empty
 from support.scenes import add_action, add_face, add_ramp, add_rig, attach, go, play, reopen

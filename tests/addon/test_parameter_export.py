@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.data.paths import custom_property
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene.paths import custom_property
 from support.graphs import clip, link
 from support.scenes import (
     add_action,

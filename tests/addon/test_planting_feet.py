@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.analysis import Subject
+from animgraph.animgraph_addon.clips.actions import find_action
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.scene.actions import find_action
+from animgraph.animgraph_addon.tools.clip_analysis import Subject
 from support.graphs import blend, clip, link
 from support.rigs import key
 from support.scenes import (

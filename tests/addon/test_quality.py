@@ -10,7 +10,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.quality import Request, measure
+from animgraph.animgraph_addon.tools.quality import Request, measure
 from support.courses import LEG, add_biped, add_line, add_slab, move
 from support.graphs import clip, document, link
 from support.processes import shared

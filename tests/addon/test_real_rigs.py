@@ -6,12 +6,15 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene import armature, files
+from animgraph.animgraph_addon.files import characters
+from animgraph.animgraph_addon.storage import armature
 from support.graphs import clip
 from support.processes import SHARED
 from support.scenes import add_graph, difference, go, keys, matrices, open_rig, play, reset_pose
 
-FILES = sorted(path.relative_to(SHARED) for path in SHARED.glob("data/*/**/*") if path.suffix in files.INPUTS)
+FILES = sorted(
+    path.relative_to(SHARED) for path in SHARED.glob("data/*/**/*") if path.suffix in characters.INPUTS
+)
 
 
 def sample_times(action):
@@ -106,7 +109,7 @@ def test_a_stock_export_with_a_live_graph_keeps_each_clips_own_motion(tmp_path, 
     def exported(name):
         path = tmp_path / (name + suffix)
         (bpy.ops.export_scene.gltf if suffix == ".glb" else bpy.ops.export_scene.fbx)(filepath=str(path))
-        files.open_file(path)
+        characters.open_file(path)
         return {
             (action.name, curve.data_path, curve.array_index): [curve.evaluate(f) for f in (2, 9, 15)]
             for action in bpy.data.actions

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from support.graphs import blend, clip, link
 from support.processes import python, shared
 from support.scenes import add_action, attach, difference, go, matrices
@@ -32,7 +32,7 @@ ELSEWHERE = """
 
 
 def fox():
-    files.open_file(shared("data/gltf/Fox.glb"))
+    characters.open_file(shared("data/gltf/Fox.glb"))
     rig = bpy.data.objects["root"]
     nodes = {name: clip(name) for name in ("Survey", "Walk", "Run")}
     attach(

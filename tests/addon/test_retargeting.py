@@ -8,8 +8,8 @@ import pytest
 from mathutils import Quaternion, Vector
 
 import animgraph
-from animgraph.animgraph_addon.scene import files
-from animgraph.animgraph_addon.scene.actions import find_action
+from animgraph.animgraph_addon.clips.actions import find_action
+from animgraph.animgraph_addon.files import characters
 from support.figures import assert_same_joints_on_a_copy
 from support.graphs import clip
 from support.processes import shared
@@ -77,7 +77,7 @@ def open_target(target, rigify_file):
     rig = bpy.data.objects["rig"] if "rigify" in target else open_rig(f"data/{target}")
     for bone in (bone for bone in rig.pose.bones if "IK_FK" in bone):
         bone["IK_FK"], bone["pole_vector"] = float("fk" in target), "poles" in target
-    files.set_rate(bpy.context.scene, 24)
+    characters.set_rate(bpy.context.scene, 24)
     bpy.context.scene.frame_start = 1
     return rig
 

@@ -6,8 +6,8 @@ import pytest
 from mathutils import Euler, Matrix
 
 import animgraph
-from animgraph.animgraph_addon.scene import files
-from animgraph.animgraph_addon.scene.actions import find_action
+from animgraph.animgraph_addon.clips.actions import find_action
+from animgraph.animgraph_addon.files import characters
 from support.graphs import clip, link
 from support.scenes import (
     add_action,
@@ -139,8 +139,8 @@ def test_a_bake_travels_as_the_graph_did(tmp_path, where, suffix):
     frames = (1, 15, 33, 50, 70)
     live = np.array([world_matrices(rig, frame)[:, :3, 3] for frame in frames])
     animgraph.bake(rig, 1, 70)
-    files.save_file(tmp_path / f"out{suffix}", (1, 70))
-    files.open_file(tmp_path / f"out{suffix}")
+    characters.save_file(tmp_path / f"out{suffix}", (1, 70))
+    characters.open_file(tmp_path / f"out{suffix}")
     rig = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
     first = rig.animation_data.action.frame_range[0]
     baked = np.array([world_matrices(rig, first + frame - 1)[:3, :3, 3] for frame in frames])

@@ -6,8 +6,8 @@ import bpy
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.crowd.scatter import scatter
-from animgraph.animgraph_addon.work import finish
+from animgraph.animgraph_addon.jobs import finish
+from animgraph.animgraph_addon.tools.crowd.scatter import scatter
 from support.crowds import add_surface, rigs_of
 from support.rigs import add_empty
 from support.scenes import add_action, add_face, add_mixer, bone, go, reopen

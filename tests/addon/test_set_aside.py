@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.scene.key_actions import is_made_for_keys
+from animgraph.animgraph_addon.storage.key_actions import is_made_for_keys
 from support.graphs import blend, clip
 from support.scenes import (
     add_action,

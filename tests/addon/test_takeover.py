@@ -5,7 +5,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene.armature import read_pose
+from animgraph.animgraph_addon.storage.armature import read_pose
 from support.graphs import clip
 from support.scenes import (
     add_action,

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.scene import builds
+from animgraph.animgraph_addon.clips import retarget_rigs
 from support.graphs import clip, link
 from support.scenes import add_action, add_face, add_rig, attach, bone, go, location, messages
 
@@ -37,7 +37,7 @@ def test_a_clip_that_remembers_its_skeleton_plays_as_it_is(forms):
     own, asked = forms
     source, rig = add_rig("Source", ("hip", asked)), add_rig(bones=("hip", own))
     action = add_action("Shrug", source, {bone(asked): {0: 0, 10: 10}})
-    action.animgraph.skeleton = builds.remember(source, "Source")
+    action.animgraph.skeleton = retarget_rigs.remember(source, "Source")
     attach(rig, {"shrug": clip("Shrug")})
     assert location(rig, 4, own) == pytest.approx(3, abs=1e-5)
     assert not messages(rig)

@@ -9,7 +9,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.live.performer import Performer
-from animgraph.animgraph_addon.scene import ownership
+from animgraph.animgraph_addon.storage import ownership
 from support.courses import add_biped, move
 from support.graphs import clip
 from support.rigs import key

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from mathutils import Matrix
 
-from animgraph.animgraph_addon.dynamics.set_up import dynamics_nodes
+from animgraph.animgraph_addon.files.vrm_file import read_springs
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.scene.vrm_file import read_springs
+from animgraph.animgraph_addon.tools.dynamics.set_up import dynamics_nodes
 from animgraph.runtime import AnimGraphError
 from support.processes import shared
 from support.scenes import add_rig, go, messages, open_rig

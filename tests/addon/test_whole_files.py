@@ -13,11 +13,11 @@ import animgraph
 from animgraph.animgraph_addon import cli, demo
 from animgraph.animgraph_addon.demo import stage
 from animgraph.animgraph_addon.editor.describe import describe
-from animgraph.animgraph_addon.scene import exporters, files
+from animgraph.animgraph_addon.files import characters, exporters
 from animgraph.runtime import AnimGraphError, save_graph
-from animgraph.runtime.parameter_file import save_parameter_keys
-from animgraph.runtime.retarget.map_file import save_map
-from animgraph.runtime.text_files import replacing
+from animgraph.runtime.formats.bone_map_file import save_map
+from animgraph.runtime.formats.parameter_file import save_parameter_keys
+from animgraph.runtime.formats.text_files import replacing
 from support.figures import write_bvh
 from support.graphs import clip
 from support.scenes import add_ramp, add_rig, attach, keys, location
@@ -69,7 +69,7 @@ def contents():
 def test_a_full_disk_is_named_and_changes_no_file(capfd, words):
     animgraph.add_take(add_hero(), "Walk", 1, 3)
     bpy.context.scene.frame_end = 3
-    files.save_file(Path("hero.blend"))
+    characters.save_file(Path("hero.blend"))
     for name in ("a.glb", "a.fbx", "a.events.json", "a.events.csv"):
         Path(name).write_text("earlier")
     before = contents()
@@ -112,18 +112,18 @@ def test_a_full_disk_keeps_an_earlier_picture(monkeypatch):
 
 def test_a_blend_file_is_refused_wherever_it_is_cut_off():
     add_hero()
-    files.save_file(path := Path("a.blend"))
+    characters.save_file(path := Path("a.blend"))
     before = contents()
     for size in (0, 100, *(len(before["a.blend"]) - missing for missing in (5000, 100, 20))):
         with room_for(size), pytest.raises(AnimGraphError, match="File too large"):
-            files.save_file(path)
+            characters.save_file(path)
         assert contents() == before
     assert not bpy.data.libraries
 
 
 def test_a_blend_file_with_a_hole_is_not_whole():
     add_hero()
-    files.save_file(path := Path("a.blend"))
+    characters.save_file(path := Path("a.blend"))
     data = path.read_bytes()
     path.write_bytes(data[:2000] + data[4000:])
     assert not exporters._is_whole_blend(path)
@@ -153,7 +153,7 @@ def test_a_capture_that_cannot_be_copied_names_the_cause():
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_report_that_cannot_be_printed_fails(monkeypatch, capfd):
     add_hero()
-    files.save_file(Path("hero.blend"))
+    characters.save_file(Path("hero.blend"))
     with Path("/dev/full").open("w") as full, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", full)
         assert cli.run(["check", "hero.blend"]) == 1
@@ -162,12 +162,12 @@ def test_a_report_that_cannot_be_printed_fails(monkeypatch, capfd):
 
 def test_a_library_is_never_replaced_by_what_links_to_it(command):
     add_hero()
-    files.save_file(Path("hero.blend"))
+    characters.save_file(Path("hero.blend"))
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(Path("hero.blend").absolute()), link=True) as (_, wanted):
         wanted.actions = ["Hop Clip"]
     attach(add_rig(), {"hop": clip("Hop Clip")})
-    files.save_file(Path("shot.blend"))
+    characters.save_file(Path("shot.blend"))
     before = contents()
     assert "as a library" in command("bake shot.blend -o hero.blend --overwrite", 1)
     assert contents() == before
@@ -175,7 +175,7 @@ def test_a_library_is_never_replaced_by_what_links_to_it(command):
 
 def test_a_take_from_a_file_leaves_the_users_take_of_that_name(command):
     animgraph.add_take(add_hero(), "dash", 3, 7)
-    files.save_file(Path("hero.blend"))
+    characters.save_file(Path("hero.blend"))
     Path("dash.csv").write_text("frame,speed\n0,1\n4,3\n")
     words = "export hero.blend --take-params dash.csv -o hero.blend --overwrite"
     assert "kept as 'dash (earlier)'" in command(words)
@@ -190,13 +190,13 @@ def test_a_clip_takes_an_actions_place_in_a_stored_graph_and_the_action_stays(co
     rig = add_rig()
     walk = add_ramp("Walk", rig, rate=3)
     attach(rig, {"walk": clip("Walk")})
-    files.save_file(Path("new.blend"))
+    characters.save_file(Path("new.blend"))
     walk.user_remap(earlier := add_ramp("Slow", rig))
     bpy.data.actions.remove(walk)
     earlier.name, own = "Walk", keys(earlier)
-    files.save_file(Path("old.blend"))
+    characters.save_file(Path("old.blend"))
     command("bake old.blend --clips new.blend --frames 1:11 -o old.blend --overwrite")
-    files.open_file(Path("old.blend"))
+    characters.open_file(Path("old.blend"))
     assert location(bpy.data.objects["Rig"], 11) == pytest.approx(30)
     assert keys(bpy.data.actions["Walk (earlier)"]) == own
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import Layout
-from animgraph.runtime.plan import evaluate_batch
+from animgraph.runtime.animation.plan import evaluate_batch
 from support.graphs import blend, clip, keyed_clip, link, player, turn
 
 STANCE = (0.5, 0.2, 0.0, *turn(2, 30), 2.0, 2.0, 2.0)

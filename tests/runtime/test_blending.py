@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from animgraph.runtime import Layout, Pose, rotations
-from animgraph.runtime.blending import blend, extrapolate, resolve
+from animgraph.runtime import Layout, Pose
+from animgraph.runtime.animation.blending import blend, extrapolate, resolve
+from animgraph.runtime.maths import rotations
 from support.graphs import turn
 
 LAYOUT = Layout(("bone",), curves=("smile", "switch"), discrete=frozenset({"switch"}))

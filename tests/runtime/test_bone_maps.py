@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import Bone, Skeleton
+from animgraph.runtime.formats.bone_map_file import from_vrm
 from animgraph.runtime.retarget.bone_map import guess
-from animgraph.runtime.retarget.map_file import from_vrm
 
 #: Each joint of the trunk and the left side, with its parent and its place.
 BODY = {

@@ -8,8 +8,8 @@ import pytest
 from animgraph.runtime import Vec
 from animgraph.runtime.dynamics.colliders import Collider, push
 from animgraph.runtime.dynamics.meshes import Obstacle
-from animgraph.runtime.probes import Prop
-from animgraph.runtime.transforms import IDENTITY
+from animgraph.runtime.maths.transforms import IDENTITY
+from animgraph.runtime.rig.scene_query import Prop
 from support.dynamics import LIMP, STEP, Shot, action, assert_near, chain, pendulum, placed, pushed, swing
 from support.graphs import link
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import evaluate_batch
-from animgraph.runtime.transforms import IDENTITY
+from animgraph.runtime.maths.transforms import IDENTITY
 from support.dynamics import (
     LIMP,
     SHAKE,

@@ -20,9 +20,9 @@ from animgraph.runtime import (
     compile_graph,
     evaluate,
     graph_from_json,
-    rotations,
 )
-from animgraph.runtime.instance import Instance
+from animgraph.runtime.maths import rotations
+from animgraph.runtime.playback.instance import Instance
 from support.graphs import document, link
 from support.processes import SHARED, shared
 

@@ -8,12 +8,12 @@ import sys
 
 import pytest
 
+from animgraph.runtime.errors import AnimGraphError
 from animgraph.runtime.expressions import Expression, renamed
 from animgraph.runtime.expressions.library import BARE, LIBRARIES, MEMBERS, METHODS, Function
 from animgraph.runtime.expressions.operators import OPERATORS
 from animgraph.runtime.expressions.parser import DEEPEST
 from animgraph.runtime.expressions.tokens import KEYWORDS
-from animgraph.runtime.problems import AnimGraphError
 
 INF, NAN, PI = math.inf, math.nan, math.pi
 VALUES = {"speed": 2.5, "n": 3, "jump": False, "mood": "calm", "aim": (3, 4.0, 12), "move speed": 4.0}

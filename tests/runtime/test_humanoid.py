@@ -1,7 +1,7 @@
 import pytest
 
-from animgraph.runtime.humanoid import BODY_PARTS, body_part, find_feet, find_hips, role
-from animgraph.runtime.problems import AnimGraphError
+from animgraph.runtime.errors import AnimGraphError
+from animgraph.runtime.rig.humanoid import BODY_PARTS, body_part, find_feet, find_hips, role
 
 TRUNK = ("hips", "spine", "neck", "head")
 LIMBS = ("shoulder", "upper_arm", "forearm", "hand", "finger", "thigh", "shin", "foot", "toe")

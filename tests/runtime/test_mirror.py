@@ -5,7 +5,7 @@ import pytest
 from numpy.linalg import inv
 
 from animgraph.runtime import Bone
-from animgraph.runtime.sides import other_side
+from animgraph.runtime.rig.sides import other_side
 from support.controls import Body, posed
 from support.flow import heard, messages, near, since
 from support.graphs import clip, keyed_clip, link, ramp

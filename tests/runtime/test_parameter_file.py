@@ -3,8 +3,8 @@ import csv
 import pytest
 
 from animgraph.runtime import AnimGraphError, Parameter, load_parameter_keys
-from animgraph.runtime.parameter_file import save_parameter_keys
-from animgraph.runtime.text_files import write_csv
+from animgraph.runtime.formats.parameter_file import save_parameter_keys
+from animgraph.runtime.formats.text_files import write_csv
 
 PARAMETERS = {
     "speed": Parameter("number"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import AnimGraphError, graph_from_json, graph_to_json
-from animgraph.runtime.performance import Performance
+from animgraph.runtime.playback.live_input import Performance
 from support.graphs import clip, document
 
 PARAMETERS = {

@@ -23,7 +23,7 @@ from animgraph.runtime import (
     load_graph,
     save_graph,
 )
-from animgraph.runtime.blending import blend, extrapolate
+from animgraph.runtime.animation.blending import blend, extrapolate
 from animgraph.runtime.nodes import NODE_TYPES
 from support.graphs import keyed_clip
 from support.random_graphs import ACTIONS, BONES, NEVER_STILL, random_document

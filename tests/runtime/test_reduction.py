@@ -1,6 +1,7 @@
 import numpy as np
 
-from animgraph.runtime import reduction, rotations
+from animgraph.runtime.analysis import reduction
+from animgraph.runtime.maths import rotations
 
 
 def test_straight_runs_keep_only_their_corners_and_a_loop_its_outer_steps():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from animgraph.runtime import rotations
+from animgraph.runtime.maths import rotations
 from support.graphs import turn
 
 MODES = ("QUATERNION", "AXIS_ANGLE", *rotations.EULER_ORDERS)

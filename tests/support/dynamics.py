@@ -3,8 +3,8 @@
 import numpy as np
 
 from animgraph.runtime import Bone, Layout, Quat, Rig, Skeleton, Transform
-from animgraph.runtime.dynamics.fans import FANS
-from animgraph.runtime.transforms import IDENTITY
+from animgraph.runtime.maths.transforms import IDENTITY
+from animgraph.runtime.nodes.dynamics.wind_fields import FANS
 
 from .graphs import clip, keyed_clip, link, player
 

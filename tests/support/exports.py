@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene import files
+from animgraph.animgraph_addon.files import characters
 from support.processes import ROOT, run
 from support.scenes import add_face, evaluated, go, play
 
@@ -77,7 +77,7 @@ def apart(a, b):
 
 def imported(path, take):
     """Open a file and play one take. Returns its first and last frame."""
-    files.open_file(path, 24)
+    characters.open_file(path, 24)
     rig = next(obj for obj in bpy.data.objects if obj.pose)
     for block in (*bpy.data.objects, *bpy.data.shape_keys):
         named = [a for a in bpy.data.actions if take in a.name and _fits(a, block)]

@@ -23,7 +23,7 @@ from animgraph.runtime import (
     save_graph,
 )
 from animgraph.runtime.expressions import renamed
-from animgraph.runtime.parameter_file import save_parameter_keys
+from animgraph.runtime.formats.parameter_file import save_parameter_keys
 from support.graphs import clip, document, keyed_clip, link
 from support.random_graphs import ACTIONS, BONES, PARAMETERS, random_document
 

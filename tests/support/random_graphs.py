@@ -8,9 +8,9 @@ import math
 import random
 
 from animgraph.runtime import fields
-from animgraph.runtime.description import PORT_TYPES
 from animgraph.runtime.dynamics.entries import Limit
-from animgraph.runtime.node import PoseNode, ValueNode
+from animgraph.runtime.graph.description import PORT_TYPES
+from animgraph.runtime.graph.node import PoseNode, ValueNode
 from animgraph.runtime.nodes import NODE_TYPES
 from support.graphs import link
 

@@ -5,10 +5,10 @@ import numpy as np
 
 import animgraph
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.editor.build import build_tree
-from animgraph.animgraph_addon.scene import files
-from animgraph.animgraph_addon.scene.curves import signature
-from animgraph.animgraph_addon.scene.keys import write_curve
+from animgraph.animgraph_addon.data.curves import signature
+from animgraph.animgraph_addon.data.keys import write_curve
+from animgraph.animgraph_addon.editor.editing.build import build_tree
+from animgraph.animgraph_addon.files import characters
 from animgraph.runtime import graph_from_json
 from support.graphs import blend, clip, document, link
 from support.processes import shared
@@ -162,7 +162,7 @@ def reopen(folder):
 
 
 def open_rig(path):
-    files.open_file(shared(path))
+    characters.open_file(shared(path))
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     return next((obj for obj in bpy.data.objects if obj.type == "ARMATURE"), None)

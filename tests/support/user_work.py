@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.scene.curves import key_array
+from animgraph.animgraph_addon.data.curves import key_array
 
 from .rigs import add_empty
 from .scenes import add_action, bone, play

@@ -6,7 +6,7 @@ import math
 import bpy
 import numpy as np
 
-from animgraph.runtime.gait import runs
+from animgraph.runtime.analysis.gait import runs
 from support.scenes import world_matrices
 
 BEND = [(x, 2 * math.sin(x / 2), 0.1 * x) for x in np.linspace(1, 13, 61)]

@@ -1,0 +1,212 @@
+"""From sampled poses to the values of Blender's channels, and from those to actions."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action
+
+from ...runtime import Event, Pose
+from ...runtime.analysis import reduction
+from ...runtime.analysis.reduction import Tolerance
+from ...runtime.animation.clip import TRANSFORMS, rotation_property
+from ...runtime.maths import rotations
+from ...runtime.maths.arrays import Flags, Floats
+from .. import versions
+from ..data import animation
+from ..data.keys import write_curve
+from ..data.paths import Address, Slider, bone_property, split_bone
+from ..jobs import Work, part
+from ..live.output.pose_writer import bones_by_mode
+from ..live.rig import LiveRig
+from ..live.session import scene_of
+from ..live.timeline import walked_values
+from ..storage import bakes
+from .sampling import Motion
+
+
+class Channel(NamedTuple):
+    values: Floats
+    is_discrete: bool = False
+    #: Whether it stands for the user's own keys.
+    is_own: bool = False
+
+
+class Target(NamedTuple):
+    """A member of a rig, and where its keys are."""
+
+    member: Any
+    action: Action
+    slot: str
+
+
+@dataclass
+class Sheet:
+    """All that is baked for one rig, still as arrays."""
+
+    members: Sequence[Any]
+    #: Of the samples.
+    frames: Floats
+    frame_rate: float
+    #: For each member.
+    channels: list[dict[Address, Channel]]
+    #: For each member, what the curves that are baked would be without the graph.
+    own_values: list[dict[Address, float]] = field(default_factory=list)
+    events: Sequence[Event] = ()
+    #: Whether it repeats, so that the steps on both sides of its seam must stay as they are.
+    loops: bool = False
+
+
+def fill_sheet(
+    rig: LiveRig,
+    motion: Motion,
+    frames: Sequence[float],
+    bones: Collection[str],
+    is_final: bool,
+    left_out: Collection[Address] = (),
+) -> Work[Sheet]:
+    """The motion's chosen bones and curves on these frames, and the rig's own keys but those `left_out`."""
+    layout, writer = rig.layout, rig.writer
+    of_bones = dict(_bone_channels(motion.poses, bones))
+    channels: list[dict[Address, Channel]] = [dict(of_bones), *({} for _ in rig.members[1:])]
+    own, own_values = writer.own_values(), [dict[Address, float]() for _ in rig.members]
+    values, coverage = writer.curve_values(motion.poses, motion.travels, frames, own)
+    is_covered, discrete = coverage.any(axis=0), layout.discrete_columns
+    for column, (member, slider) in enumerate(writer.curves):
+        if is_covered[column] and slider.get(rig.members[member]) is not None:
+            channels[member][slider.address] = Channel(
+                values[:, column], len(layout.bones) + column in discrete
+            )
+            own_values[member][slider.address] = float(own[column])
+    left_out = {*left_out, *(rig.own_keys.addresses if rig.own_keys else ())}
+    for index, (block, found) in enumerate(zip(rig.members, channels, strict=True)):
+        if found or not index:
+            keyed = _own_channels(rig, block, frames, () if index else left_out)
+            channels[index] = {at: keys for at, keys in found.items() if at not in writer.kept[index]}
+            channels[index] |= yield from part(keyed, index, len(channels))
+    channels[0] |= of_bones if is_final else {}
+    return Sheet(rig.members, np.array(frames, dtype=np.float64), rig.frame_rate, channels, own_values)
+
+
+def write_actions(
+    sheet: Sheet, name: str, tolerance: Tolerance | None, made: list[Action]
+) -> Work[list[Target]]:
+    """One action, or where Blender has no slots one for each member. They are listed in `made` at once."""
+    targets: list[Target] = []
+    baked = [index for index, found in enumerate(sheet.channels) if found or not index]
+    for done, index in enumerate(baked):
+        member = sheet.members[index]
+        if not (versions.HAS_SLOTS and targets):
+            action: Any = bpy.data.actions.new(f"{name} {member.name}" if targets else name)
+            action.animgraph.frame_rate = sheet.frame_rate
+            made.append(action)
+        targets.append(Target(member, action, versions.ensure_slot(action, member)))
+        yield from part(_write(sheet, sheet.channels[index], targets[-1], tolerance), done, len(baked))
+    for event in sheet.events:
+        targets[0].action.pose_markers.new(event.name).frame = math.ceil(event.frame)
+    return targets
+
+
+def action_names(targets: Sequence[Target], name: str) -> dict[Any, str]:
+    """What each of a bake's actions is to be called."""
+    return {action: f"{name} {member.name}" for member, action, _ in targets} | {targets[0].action: name}
+
+
+def transform_of(path: str) -> tuple[str, str] | None:
+    """The bone and the name of the transform that a path leads to, if it does."""
+    found = split_bone(path)
+    return found if found and found[1] in TRANSFORMS else None
+
+
+def world_unit(obj: Any) -> float:
+    """The most that a unit of a rig is in the world."""
+    return float(max(map(abs, obj.matrix_world.to_scale()))) or 1.0
+
+
+def _bone_channels(poses: Pose, chosen: Collection[str]) -> Iterator[tuple[Address, Channel]]:
+    layout = poses.layout
+    turns: dict[int, Floats] = {}
+    for mode, bones in bones_by_mode(layout).items():
+        channels = rotations.to_continuous_channels(poses.rotation[:, bones], mode)
+        turns |= {bone: channels[:, place] for place, bone in enumerate(bones)}
+    for bone, (name, mode) in enumerate(zip(layout.bones, layout.rotation_modes, strict=True)):
+        for transform, values in (
+            ("location", poses.location[:, bone]),
+            (rotation_property(mode), turns[bone]),
+            ("scale", poses.scale[:, bone]),
+        ):
+            path = bone_property(name, transform)
+            for component, column in enumerate(values.T if name in chosen else ()):
+                yield (path, component), Channel(column)
+
+
+def _own_channels(
+    rig: LiveRig, member: ID, frames: Sequence[float], left_out: Collection[Address]
+) -> Work[dict[Address, Channel]]:
+    """The keys that played along with the graph must play on. These are sampled for it."""
+    curves = {at: curve for at, curve in animation.active_curves(member).items() if at not in left_out}
+    if animation.plays_plainly(member):
+        sampled = {at: list(map(curve.evaluate, frames)) for at, curve in curves.items()}
+    else:
+        sampled = yield from walked_values(scene_of(rig.obj), member, list(curves), frames)
+    return {
+        at: Channel(np.array(values, np.float64), not isinstance(Slider(at).get(member), float), is_own=True)
+        for at, values in sampled.items()
+    }
+
+
+def _write(
+    sheet: Sheet, channels: dict[Address, Channel], to: Target, tolerance: Tolerance | None
+) -> Work[None]:
+    kept = (yield from part(_reduced(sheet, channels, to.member, tolerance), 0, 2)) if tolerance else {}
+    frames = sheet.frames.astype(np.float32)
+    for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
+        if not done % 20:
+            yield (1 + done / len(channels)) / 2
+        bone, rows = split_bone(path), kept.get((path, index), slice(None))
+        mode: Any = "CONSTANT" if is_discrete else "LINEAR"
+        group = bone[0] if bone else bakes.SAMPLED if is_own else ""
+        write_curve(to.action, to.slot, path, index, frames[rows], values[rows], mode, group)
+
+
+def _reduced(
+    sheet: Sheet, channels: dict[Address, Channel], member: Any, tolerance: Tolerance
+) -> Work[dict[Address, Flags]]:
+    """The samples to keep. The components of a transform keep the same ones."""
+    #: By how they are joined and how far they may be off.
+    kinds: dict[tuple[str, float, int], list[list[Address]]] = {}
+    for path in dict.fromkeys(path for path, _ in channels):
+        bone, name = transform_of(path) or ("", path.removeprefix("delta_"))
+        parts = [(path, index) for index in range(TRANSFORMS[name][1] if name in TRANSFORMS else 0)]
+        limit, mode = tolerance.angle, ""
+        if name == "location":
+            space = member if bone else member.parent
+            limit = tolerance.distance / (world_unit(space) if space else 1.0)
+        elif name.startswith("rotation_") and parts:
+            owner = member.pose.bones.get(bone) if bone else member
+            mode = owner.rotation_mode if owner and rotation_property(owner.rotation_mode) == name else ""
+        if parts and all(at in channels for at in parts):
+            kinds.setdefault((mode, limit, len(parts)), []).append(parts)
+            continue
+        for at in (at for at in channels if at[0] == path):
+            # A rotation is off by twice the error of its four numbers together.
+            kind = ("held", 0.0, 1) if channels[at].is_discrete else ("", limit / (4 if parts else 1), 1)
+            kinds.setdefault(kind, []).append([at])
+    kept: dict[Address, Flags] = {}
+    for done, ((mode, limit, _), groups) in enumerate(kinds.items()):
+        error = {"": reduction.straight, "held": _changed}.get(mode) or reduction.turning(mode)
+        for start in range(0, len(groups), 16):
+            yield (done + start / len(groups)) / len(kinds)
+            some = groups[start : start + 16]
+            tracks = np.array([[channels[at].values for at in group] for group in some]).swapaxes(1, 2)
+            needed = reduction.needed(sheet.frames, tracks, error, limit, 1 + sheet.loops)
+            kept |= {at: flags for group, flags in zip(some, needed, strict=True) for at in group}
+    return kept
+
+
+def _changed(before: Floats, _after: Floats, _share: Floats, values: Floats) -> Floats:
+    """For values that are held. All changes count alike, so that the first is the one to get a key."""
+    return (before != values).any(axis=-1).astype(np.float64)

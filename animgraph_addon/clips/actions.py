@@ -1,0 +1,168 @@
+"""Actions as clips."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, FCurve
+
+from ...runtime import AnimGraphError, Channel, Clip, Marker, Spline
+from ...runtime.animation.clip import TRANSFORMS
+from ...runtime.names import find, normal
+from .. import versions
+from ..data import paths
+from ..data.animated_ids import curve_name
+from ..data.animation import playing
+from ..data.curves import keys_of, signature, to_spline
+from .retarget_rigs import source_of
+
+#: For each member of a rig, the slot of an action that it plays, if any.
+Slots = tuple[str | None, ...]
+
+
+def action_name(action: Action) -> str:
+    """The name that `find_action` knows it by. A linked action may share its plain name."""
+    return action.name if bpy.data.actions.get(action.name) == action else action.name_full
+
+
+def find_action(name: str) -> Action | None:
+    """By its name, or by the name that it had before an importer added an object's name to it."""
+    if (action := find(name, bpy.data.actions)) or not name:
+        return action
+    aliases = {normal(f"{name}_{obj.name}") for obj in bpy.data.objects if obj.type == "ARMATURE"}
+    found = [
+        each
+        for each in bpy.data.actions
+        if normal(each.name) in aliases
+        or normal(name) in map(normal, (each.name_full, each.name.split("|")[-1]))
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def is_clip(action: Any) -> bool:
+    """Not one that was made to hold a rig's parameter keys."""
+    return not (action.is_property_set("animgraph") and action.animgraph.is_for_keys)
+
+
+def clips_for(rig: Any) -> list[Action]:
+    """The actions that mostly key a rig's bones, or can be retargeted. All clips, if there is no armature."""
+    bones, found = set(map(normal, rig.pose.bones.keys())) if rig and rig.pose else None, []
+    for action in filter(is_clip, bpy.data.actions):
+        keyed = {
+            normal(channel.target) for channel in map(bone_channel, versions.all_fcurves(action)) if channel
+        }
+        if (
+            bones is None
+            or source_of(action)
+            or (keyed & bones and 2 * len(keyed & bones) >= min(len(keyed), len(bones)))
+        ):
+            found.append(action)
+    return found
+
+
+def choose_slots(action: Action, members: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
+    """A slot named after a member is that member's. Otherwise the one that fits best is taken."""
+    # Finding them looks at every object, which a crowd must not do for each of its faces.
+    names_of, chosen, warnings = cache(_names_of), [], []
+    for member in members:
+        slots = versions.slots(action, member.id_type)
+        if member.id_type == "KEY" and slots and len(members) > 2:
+            others = set().union(*map(names_of, members[1:])) - names_of(member)
+            slots = [slot for slot in slots if normal(slot[2:]) not in others]
+        if len(slots) > 1:
+            fits = {slot: _fit(action, slot, member, names_of(member)) for slot in slots}
+            slots.sort(key=fits.__getitem__, reverse=True)
+            if fits[slots[0]] == fits[slots[1]] and fits[slots[0]][0]:
+                warnings.append(
+                    f"Several slots of action '{action.name}' fit, and '{slots[0][2:]}' is used; "
+                    f"name a slot '{member.name}' to choose it"
+                )
+        chosen.append(slots[0] if slots else None)
+    return tuple(chosen), tuple(warnings)
+
+
+def _names_of(member: Any) -> set[str]:
+    """What Blender and its importers would call this member's slot."""
+    names = {member.name}
+    if member.id_type == "KEY":
+        names |= {member.user.name, *(obj.name for obj in bpy.data.objects if obj.data == member.user)}
+    return set(map(normal, names))
+
+
+def _fit(action: Action, slot: str, member: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
+    count = 0
+    for curve in playing(action, slot):
+        if member.id_type == "KEY" or is_rig_path(curve.data_path):
+            count += (
+                paths.Slider((paths.spelled_for(member, curve.data_path), curve.array_index)).get(member)
+                is not None
+            )
+    originals = {re.sub(r"\.\d{3}$", "", name) for name in names}
+    return count > 0, normal(slot[2:]) in names, normal(slot[2:]) in originals, count
+
+
+def bone_channel(curve: FCurve) -> Channel | None:
+    """If the curve moves a bone."""
+    bone, name = paths.split_bone(curve.data_path) or ("", "")
+    is_transform = name in TRANSFORMS and curve.array_index < TRANSFORMS[name][1]
+    return Channel(bone, name, curve.array_index) if is_transform else None
+
+
+def is_rig_path(path: str) -> bool:
+    """A clip poses bones and sets custom properties. It never moves the object."""
+    return path.startswith(("pose.bones[", '["'))
+
+
+def clip_curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
+    for member, slot in enumerate(slots):
+        if slot is not None:
+            for curve in playing(action, slot):
+                if curve.data_path.startswith("key_blocks[") == (member > 0):
+                    yield member, curve
+
+
+def _channel(member: int, curve: FCurve) -> Channel | None:
+    path, index = curve.data_path, curve.array_index
+    if member == 0 and not is_rig_path(path):
+        return None
+    return bone_channel(curve) or Channel(curve_name(member, (path, index)))
+
+
+def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[str, ...] = ()) -> Clip:
+    curves = [(member, curve, *keys_of(curve)) for member, curve in clip_curves(action, slots)]
+    for _, curve, times, values in curves:
+        require_finite(action, curve, times, values)
+    all_times = np.concatenate([times for _, _, times, _ in curves] or [np.empty(0)])
+    start, end = (float(all_times.min()), float(all_times.max())) if len(all_times) else (0.0, 0.0)
+    if action.use_frame_range:
+        start, end = action.frame_start, max(action.frame_start, action.frame_end)
+    channels, splines = [], []
+    for member, curve, times, values in curves:
+        if channel := _channel(member, curve):
+            channels.append(channel)
+            splines.append(to_spline(curve, times, values, start, end))
+            require_finite(action, curve, splines[-1].coefficients)
+    markers = tuple(Marker(marker.name, marker.frame) for marker in action.pose_markers)
+    spline = Spline.stack(splines, start, end)
+    every = (_channel(0, curve) for curve in versions.fcurves(action, slots[0] or "") or ())
+    muted = tuple(set(filter(None, every)).difference(channels))
+    return Clip(action.name, tuple(channels), spline, start, end, frame_rate, markers, warnings, muted)
+
+
+def require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        where = f"{curve.data_path}[{curve.array_index}]"
+        raise AnimGraphError(f"Action '{action.name}' has a NaN or infinite key in {where}")
+
+
+def fingerprint(action: Action, slots: Slots) -> bytes:
+    manual_range = action.use_frame_range and (action.frame_start, action.frame_end)
+    markers = [(marker.name, marker.frame) for marker in action.pose_markers]
+    digest = hashlib.blake2b(repr((action.name, manual_range, markers)).encode())
+    for _, curve in clip_curves(action, slots):
+        digest.update(b"".join(signature(curve)))
+    return digest.digest()

@@ -1,0 +1,154 @@
+"""The clips of the open file, as each rig needs them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from ...runtime import AnimGraphError, Clip
+from ...runtime.animation.clip import Channel
+from ...runtime.names import find
+from ...runtime.retarget import Build, fits, retarget
+from ..data.animated_ids import curve_name, split_curve_name
+from ..data.former_names import former_names, renamed_path
+from ..data.paths import spelled_for
+from . import actions, retarget_rigs, visual_keying
+from .visual_keying_update import solve_again
+
+
+@dataclass
+class _Entry:
+    fingerprint: bytes
+    #: The clip, or why it cannot be read.
+    clip: Clip | str
+    is_suspect: bool = False
+    #: What it becomes on other skeletons, by all that this depends on.
+    retargeted: dict[tuple[Any, ...], Clip | str] = field(default_factory=dict)
+
+
+class ClipLibrary:
+    """Each action is read once, for all rigs, and again only when it has really changed."""
+
+    def __init__(self) -> None:
+        self._entries: dict[tuple[int, actions.Slots, float, tuple[str, ...]], _Entry] = {}
+
+    def suspect(self, uids: Iterable[int] | None = None) -> None:
+        """Note that these actions, given by session ID, may have been edited. By default, all."""
+        for key, entry in self._entries.items():
+            entry.is_suspect |= uids is None or key[0] in uids
+
+    def keep(self, clips: set[Clip | str]) -> None:
+        """Forget all but these, and what they were made of."""
+        for entry in self._entries.values():
+            kept = clips | {key[-1] for key, clip in entry.retargeted.items() if clip in clips}
+            entry.retargeted = {key: clip for key, clip in entry.retargeted.items() if clip in kept}
+        used = clips | {key[-1] for entry in self._entries.values() for key in entry.retargeted}
+        self._entries = {key: e for key, e in self._entries.items() if e.clip in used or e.retargeted}
+
+    def clips(self, wanted: Iterable[Any], members: Sequence[Any], scene_rate: float) -> list[Clip | str]:
+        """The clip that each action is for this rig, or the reason that there is none."""
+
+        @cache
+        def build_of(block: Any) -> tuple[Build, int]:
+            build = retarget_rigs.of_rig(block) if block == members[0] else retarget_rigs.of_source(block)
+            return build, retarget_rigs.fingerprint(build)
+
+        found = []
+        for action in wanted:
+            entry, data = self._entry(action, members, scene_rate), retarget_rigs.source_of(action)
+            if isinstance(entry.clip, str) or not (data and members[0].pose):
+                found.append(_spelled(entry, entry.clip, members))
+                continue
+            (source, theirs), (target, ours), settings = (
+                build_of(data),
+                build_of(members[0]),
+                action.animgraph,
+            )
+            is_new = not any(key[:2] == (theirs, ours) for key in entry.retargeted)
+            if settings.solved and is_new and not _plays_as_it_is(entry.clip, source, target, True):
+                solve_again(action)
+            solved = settings.solved and self._entry(settings.solved, members[:1], scene_rate).clip
+            key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
+            if key not in entry.retargeted:
+                entry.retargeted[key] = _fitted(action, entry.clip, source, target, solved)
+            found.append(_spelled(entry, entry.retargeted[key], members))
+        return found
+
+    def _entry(self, action: Any, members: Sequence[Any], scene_rate: float) -> _Entry:
+        slots, warnings = actions.choose_slots(action, members)
+        own_rate = action.animgraph.frame_rate if action.is_property_set("animgraph") else 0.0
+        key = (action.session_uid, slots, own_rate or scene_rate, warnings)
+        entry = self._entries.get(key)
+        if entry is None or entry.is_suspect:
+            fingerprint = actions.fingerprint(action, slots)
+            if entry is None or entry.fingerprint != fingerprint:
+                try:
+                    entry = _Entry(fingerprint, actions.read_clip(action, *key[1:]))
+                except AnimGraphError as fault:
+                    entry = _Entry(fingerprint, str(fault))
+                self._entries[key] = entry
+            entry.is_suspect = False
+        return entry
+
+
+def _spelled(entry: _Entry, clip: Clip | str, members: Sequence[Any]) -> Clip | str:
+    """With its shape keys and custom properties in a rig's Unicode form, and its bones' present names."""
+    if isinstance(clip, str):
+        return clip
+    names, renamed = {}, _renamed(clip, former_names(members[0].data) if members[0].pose else {})
+    for name in (each.target for each in renamed.channels if not (each.target.isascii() or each.property)):
+        member, (path, index) = split_curve_name(name)
+        if (own := curve_name(member, (spelled_for(members[member], path), index))) != name:
+            names[name] = own
+    if not names and renamed is clip:
+        return clip
+    channels = tuple(each._replace(target=names.get(each.target, each.target)) for each in renamed.channels)
+    return entry.retargeted.setdefault((channels, clip), replace(renamed, channels=channels))
+
+
+def _plays_as_it_is(clip: Clip, source: Build, target: Build, is_solved: bool) -> bool:
+    """Keys that needed constraints need them on the target too."""
+    former = target.skeleton.former_names
+    is_alike = fits(_renamed(clip, former), source.spelled_as(target, former), target)
+    return is_alike and (not is_solved or target.rigging.is_constrained)
+
+
+def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) -> Clip | str:
+    settings, clip = action.animgraph, _renamed(clip, source.skeleton.former_names)
+    if _plays_as_it_is(clip, source, target, bool(solved)):
+        return clip
+    if solved and visual_keying.is_outdated(action):
+        stale = (
+            f"Action '{clip.name}' plays as it did on its own rig, without the edits since; "
+            "choose that rig again under Made For"
+        )
+        clip = replace(clip, warnings=(*clip.warnings, stale))
+    try:
+        if isinstance(solved, str):
+            return solved
+        solved = solved and _renamed(solved, source.skeleton.former_names)
+        return retarget(clip, source.spelled_as(target), target, settings.keep_distances, solved)
+    except AnimGraphError as fault:
+        return str(fault)
+
+
+def _renamed(clip: Clip, former: Mapping[str, str]) -> Clip:
+    """The clip itself if it has none of these names. Keys under a bone's present name win."""
+    if not former:
+        return clip
+    taken = {*clip.channels, *clip.muted}
+
+    def renamed(channel: Channel) -> Channel:
+        if channel.property:
+            target = find(channel.target, former, channel.target)
+        else:
+            member, (path, index) = split_curve_name(channel.target)
+            target = curve_name(member, (renamed_path(path, former), index))
+        if (new := channel._replace(target=target)) in taken:
+            return channel
+        taken.add(new)
+        return new
+
+    channels, muted = tuple(map(renamed, clip.channels)), tuple(map(renamed, clip.muted))
+    is_same = (channels, muted) == (clip.channels, clip.muted)
+    return clip if is_same else replace(clip, channels=channels, muted=muted)

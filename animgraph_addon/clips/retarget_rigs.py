@@ -1,0 +1,92 @@
+"""The skeletons that clips are retargeted between: a rig's, and the one that an action remembers."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import bpy
+
+from ...runtime import Skeleton
+from ...runtime.retarget import Build
+from ...runtime.retarget.bone_map import ALL_JOINTS
+from ..data.animated_ids import split_curve_name
+from ..data.former_names import former_names
+from ..scene import placement
+from ..storage import armature
+from ..storage.armature import stored_map as stored_map
+
+
+def source_of(action: Any) -> Any:
+    """The armature that an action was made for, if it remembers."""
+    return action.animgraph.skeleton if action.is_property_set("animgraph") else None
+
+
+def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
+    """With an empty map, it is guessed again."""
+    rows = data.animgraph.bone_map
+    rows.clear()
+    for joint in ALL_JOINTS if bone_map else ():
+        row = rows.add()
+        row.name = joint
+        if joint in bone_map:
+            row.bone = bone_map[joint]
+    data.update_tag()
+
+
+def of_rig(rig: Any) -> Build:
+    skeleton, modes = armature.read_skeleton(rig), tuple(bone.rotation_mode for bone in rig.pose.bones)
+    build = Build(f"rig '{rig.name}'", skeleton, modes, skeleton.bone_map, _metres_in(rig))
+    # Both sides of an IK/FK switch are keyed, so that a clip need not be made again when it is thrown.
+    switched = (each for bone in skeleton.bones for each in bone.constraints if each.replaces)
+    switches = {dial.curve for each in switched for dial in each.dials()}
+    steering = {dial.curve for bone in skeleton.bones for each in bone.constraints for dial in each.dials()}
+    dials = sorted(steering - switches)
+    values = placement.numbers(rig, [split_curve_name(name)[1] for name in dials], None)[0].tolist()
+    return replace(build, dials=dict(zip(dials, values, strict=True)))
+
+
+def of_source(data: Any) -> Build:
+    modes, skeleton = (
+        json.loads(data.animgraph.rotation_modes or "{}"),
+        Skeleton(map(armature.read_bone, data.bones), former_names=former_names(data)),
+    )
+    own = tuple(modes.get(name, "QUATERNION") for name in skeleton.index)
+    return Build(f"skeleton '{data.name}'", skeleton, own, stored_map(data), data.animgraph.unit)
+
+
+def fingerprint(build: Build) -> int:
+    """Of all that a retargeted clip depends on."""
+    bones = [vars(bone) | {"rest": None} for bone in build.skeleton.bones]
+    return hash(
+        (build.skeleton.rest.tobytes(), repr((bones, build.rotation_modes, build.given_map, build.dials)))
+    )
+
+
+def remember(rig: Any, name: str, unit: float | None = None) -> Any:
+    """An armature that stands for the rig's skeleton. All clips from one share it, and so its bone map."""
+    data = rig.data.copy()
+    data.animation_data_clear()
+    data.animgraph.rotation_modes = json.dumps({bone.name: bone.rotation_mode for bone in rig.pose.bones})
+    data.animgraph.unit, data.use_fake_user = unit or _metres_in(rig), False
+    own = of_source(data)
+    armatures: Any = bpy.data.armatures
+    for other in armatures:
+        is_source = other != data and other.is_property_set("animgraph") and other.animgraph.rotation_modes
+        if (
+            is_source
+            and (theirs := of_source(other)).rotation_modes == own.rotation_modes
+            and theirs.skeleton.matches(own.skeleton)
+        ):
+            bpy.data.armatures.remove(data)
+            return other
+    data.name = f"{name} Skeleton"
+    return data
+
+
+def _metres_in(rig: Any) -> float:
+    """Not from its world matrix, which is out of date until the scene is evaluated."""
+    scale = 1.0
+    for each in placement.lineage(rig):
+        scale *= abs(each.scale.y)
+    return scale or 1.0

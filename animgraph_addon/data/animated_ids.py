@@ -1,0 +1,72 @@
+"""A rig's members: the data-blocks that a graph animates for it.
+
+The first is the object itself. The others are the shape keys of its meshes.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import bpy
+from bpy.types import ID, Object
+
+from ...runtime.names import find, spelled
+from .paths import Address, Slider, custom_property, first_name, split_bone
+
+
+def can_be_rig(obj: Object | None) -> bool:
+    """An armature, or a mesh that is animated by its shape keys alone."""
+    return obj is not None and (obj.type == "ARMATURE" or bool(getattr(obj.data, "shape_keys", None)))
+
+
+def find_members(rigs: Collection[Object]) -> dict[Object, list[ID]]:
+    """A mesh belongs to the rig that it is, that deforms it, or else that it hangs under."""
+    members: dict[Object, list[ID]] = {rig: [rig] for rig in rigs}
+    for obj in bpy.data.objects if bpy.data.shape_keys else ():
+        if key := getattr(obj.data, "shape_keys", None):
+            rig = obj if obj in members else obj.find_armature() or obj
+            while rig not in members and rig.type != "ARMATURE" and rig.parent:
+                rig = rig.parent
+            if rig in members and key not in members[rig]:
+                members[rig].append(key)
+    return members
+
+
+def curve_name(member: int, address: Address) -> str:
+    """What the runtime calls an address in one of the members. Copies of a rig agree on it."""
+    return f"{member}:{address[1]}:{address[0]}"
+
+
+def split_curve_name(name: str) -> tuple[int, Address]:
+    member, index, path = name.split(":", 2)
+    return int(member), (path, int(index))
+
+
+def mask_name(curve: str) -> str:
+    """What a mask calls a curve: its bone's name, or else the shape key's or the property's."""
+    return first_name(split_curve_name(curve)[1][0])
+
+
+def slider_names(members: Sequence[Any]) -> frozenset[str]:
+    """All the names, besides bones, that a mask may have."""
+    custom = set(members[0].keys()).difference(members[0].bl_rna.properties.keys())
+    return frozenset((*custom, *(shape.name for key in members[1:] for shape in key.key_blocks)))
+
+
+def curve_label(curve: str) -> str:
+    """What nodes call a curve: the shape key's or the property's name, or 'bone/property'."""
+    path = split_curve_name(curve)[1][0]
+    bone, rest = split_bone(path) or ("", path)
+    return f"{bone}/{first_name(rest)}" if bone else first_name(path)
+
+
+def curves_labelled(members: Sequence[Any], label: str) -> list[str]:
+    """Those that the rig has, or else one that only exists in the graph."""
+    label = spelled(label, slider_names(members))
+    bone, _, name = label.rpartition("/")
+    if posed := bone and members[0].pose and find(bone, members[0].pose.bones):
+        bone, name = posed.name, spelled(name, posed.keys())
+    paths = [(0, custom_property(label)), (0, f"pose.bones{custom_property(bone)}{custom_property(name)}")]
+    for member, key in enumerate(members[1:], 1):
+        paths.append((member, f"key_blocks{custom_property(spelled(label, key.key_blocks.keys()))}.value"))
+    found = [(member, path) for member, path in paths if Slider((path, 0)).get(members[member]) is not None]
+    return [curve_name(member, (path, 0)) for member, path in found or paths[bool(bone) :][:1]]

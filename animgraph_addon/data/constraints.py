@@ -1,0 +1,173 @@
+"""Reading a pose bone's constraints, and the properties that drive them."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import bpy
+from bpy.types import FCurve
+
+from ...runtime import AnimGraphError
+from ...runtime.animation.clip import TRANSFORMS
+from ...runtime.expressions import Expression
+from ...runtime.maths.transforms import Transform
+from ...runtime.rig.constraint_solvers import SOLVERS
+from ...runtime.rig.constraints import CHAINED, Constraint, Dial
+from ...runtime.rig.scene_query import Probe
+from . import animation
+from .animated_ids import curve_name
+from .paths import Slider
+
+_OF_CHAINS = ("use_tail", "chain_count", "pole_subtarget", "pole_angle")
+#: Only Blender can work out a constraint that has one of these switched on.
+_UNFOLLOWED = ("use_bone_envelopes", "use_deform_preserve_volume")
+#: The whole numbers for which a driver is worked out, which is enough for any menu.
+_DIAL_STEPS = range(16)
+#: Where it must keep to the straight line between its first two values.
+_DIAL_CHECKS = (0.2, 0.5, 0.9)
+
+
+class ConstraintReader:
+    def __init__(self, rig: Any) -> None:
+        self._rig = rig
+        self._drivers: Mapping[str, FCurve] = {curve.data_path: curve for curve in animation.drivers(rig)}
+        self._keyed = {path for path, _ in animation.keyed(rig)}
+        #: By the path of each bone or constraint, those of its properties that change over time.
+        self._animated: dict[str, set[str]] = {}
+        for owner, _, name in (path.rpartition(".") for path in (*self._drivers, *self._keyed)):
+            self._animated.setdefault(owner, set()).add(name)
+        self._is_sure = True
+
+    def read(self, bone: Any) -> tuple[Constraint, ...]:
+        found = [
+            self._constraint(bone, each) for each in bone.constraints if each.is_valid or each.type == "IK"
+        ]
+        found.sort(key=lambda each: each.kind in CHAINED)
+        prefix = bone.path_from_id()
+        if any(f"{prefix}.{name}" in self._drivers for name in TRANSFORMS):
+            found.append(Constraint("a driver", "DRIVER"))
+        return tuple(each for each in found if each.mute != 1 and each.influence)
+
+    def _constraint(self, bone: Any, source: Any) -> Constraint:
+        self._is_sure = not any(getattr(source, name, False) for name in _UNFOLLOWED)
+        links = getattr(source, "targets", [source] if getattr(source, "target", None) else [])
+        targets = tuple(
+            (link.subtarget, 1.0 if link == source else self._number(link, "weight"))
+            for link in links
+            if self._is_own(link.target, getattr(link, "subtarget", ""))
+        )
+        influence, mute = self._number(source, "influence"), self._mute(source)
+        if source.type not in SOLVERS:
+            settings = {name: getattr(source, name) for name in _OF_CHAINS if hasattr(source, name)}
+            return Constraint(source.name, source.type, targets, influence, mute, settings=settings)
+        spaces, settings = _spaces(source), self._settings(bone, source)
+        target_object, space_object, space_bone = None, None, ""
+        if source.type == "ARMATURE":
+            bones = [self._rig.data.bones[name] for name, _ in targets]
+            self._is_sure &= len(targets) == len(links)
+            self._is_sure &= not any(each.bbone_segments > 1 or each.use_envelope_multiply for each in bones)
+        elif targets:
+            is_bendy = self._rig.data.bones[source.subtarget].bbone_segments > 1
+            self._is_sure &= not (is_bendy and getattr(source, "use_bbone_shape", False))
+        elif links:
+            target_object = self._object(source.target, source.subtarget)
+            self._is_sure &= spaces[1] in ("WORLD", "CUSTOM")
+            self._is_sure &= not (source.subtarget and settings.get("head_tail"))
+            self._is_sure &= not (source.subtarget and getattr(source, "use_bbone_shape", False))
+        if "CUSTOM" in spaces and self._is_own(source.space_object, source.space_subtarget):
+            space_bone = source.space_subtarget
+        elif "CUSTOM" in spaces and source.space_object:
+            space_object = self._object(source.space_object, source.space_subtarget)
+        if not self._is_sure:
+            return Constraint(source.name, "UNKNOWN", targets, influence, mute, space_bone=space_bone)
+        said = (source.name, source.type, targets, influence, mute, *spaces, space_bone, settings)
+        return Constraint(*said, target_object, space_object)
+
+    def _is_own(self, obj: Any, bone: str) -> bool:
+        return obj == self._rig and bone in obj.pose.bones
+
+    def _object(self, obj: Any, part: str) -> Probe:
+        """Only Blender knows where a vertex group is."""
+        self._is_sure &= not part or bool(obj.pose and part in obj.pose.bones)
+        return Probe("object", obj.name_full, part)
+
+    def _settings(self, bone: Any, source: Any) -> dict[str, Any]:
+        settings = {name: getattr(source, name) for name in _setting_names(source.bl_rna.identifier)}
+        for name in self._animated.get(source.path_from_id(), set()) - {"influence", "mute", "enabled"}:
+            self._is_sure &= isinstance(settings.get(name), float)
+            self._is_sure &= source.path_from_id(name) not in self._drivers
+            settings[name] = Dial(curve_name(0, (source.path_from_id(name), 0)), (0.0, 1.0))
+        settings["euler_order"] = _euler_order(bone, getattr(source, "euler_order", "AUTO"))
+        if source.type == "CHILD_OF" and (target := source.target):
+            settings["inverse"] = Transform.from_rows(source.inverse_matrix)
+            settings["target_order"] = _euler_order(
+                target.pose.bones.get(source.subtarget, target) if target.pose else target
+            )
+        return settings
+
+    def _mute(self, source: Any) -> float | Dial:
+        """Blender has two names for this one switch."""
+        if "enabled" not in self._animated.get(source.path_from_id(), ()):
+            return self._number(source, "mute")
+        if isinstance(enabled := self._number(source, "enabled"), Dial):
+            return enabled._replace(table=tuple(1 - each for each in enabled.table))
+        return 1 - enabled
+
+    def _number(self, owner: Any, name: str) -> float | Dial:
+        path = owner.path_from_id(name)
+        if path in self._drivers:
+            if dial := self._dial(self._drivers[path]):
+                return dial
+            # Its present value would differ from frame to frame.
+            self._is_sure = False
+            return float(name != "mute")
+        return (
+            Dial(curve_name(0, (path, 0)), (0.0, 1.0)) if path in self._keyed else float(getattr(owner, name))
+        )
+
+    def _dial(self, curve: Any) -> Dial | None:
+        """For a driver that makes a simple formula of one of the rig's properties."""
+        driver = curve.driver
+        if len(driver.variables) != 1 or driver.variables[0].type != "SINGLE_PROP":
+            return None
+        name, target = driver.variables[0].name, driver.variables[0].targets[0]
+        if target.id != self._rig or (value := Slider((target.data_path, 0)).get(self._rig)) is None:
+            return None
+        text = driver.expression if driver.type == "SCRIPTED" else name
+        # Without keys or modifiers, a driver's curve passes its value on.
+        shaped = curve.evaluate if curve.keyframe_points or curve.modifiers else float
+        try:
+            formula = Expression(text, {name})
+            table = [shaped(float(formula({name: float(step)}))) for step in _DIAL_STEPS]
+            dial = Dial(curve_name(0, (target.data_path, 0)), tuple(table))
+            gaps = [shaped(float(formula({name: step}))) - dial.at(step) for step in _DIAL_CHECKS]
+        except (AnimGraphError, TypeError, ValueError):
+            return None
+        is_linear = not isinstance(value, float) or max(map(abs, gaps)) < 1e-4
+        # Python takes 0 for false, and our expressions do not.
+        return dial if is_linear and not re.search(r"\b(not|and|or)\b", text) else None
+
+
+@cache
+def _setting_names(kind: str) -> list[str]:
+    """Of the single numbers, switches and choices that a kind of constraint has to itself."""
+    return [
+        each.identifier
+        for each in getattr(bpy.types, kind).bl_rna.properties
+        if each.type in ("BOOLEAN", "FLOAT", "ENUM")
+        and not getattr(each, "is_array", False)
+        and each.identifier not in bpy.types.Constraint.bl_rna.properties
+    ]
+
+
+def _euler_order(owner: Any, chosen: str = "AUTO") -> str:
+    order = chosen.replace("AUTO", owner.rotation_mode)
+    return order if len(order) == 3 else "XYZ"
+
+
+def _spaces(source: Any) -> tuple[str, str]:
+    """The owner's and the target's. An Armature constraint has none to choose."""
+    if source.type == "ARMATURE":
+        return "POSE", "POSE"
+    return source.owner_space, source.target_space if hasattr(source, "target") else source.owner_space

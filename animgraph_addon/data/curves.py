@@ -1,0 +1,98 @@
+"""Reading F-curves: as splines, and as bytes that change whenever the curve does."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import FCurve
+from numpy.typing import NDArray
+
+from ...runtime import Spline
+from ...runtime.maths.arrays import Floats
+
+_INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items  # type: ignore[attr-defined]
+INTERPOLATION: dict[str, int] = {item.identifier: item.value for item in _INTERPOLATIONS}
+#: The properties of a key, each with its length and type.
+KEY_PROPERTIES: dict[str, tuple[int, Any]] = {
+    **dict.fromkeys(
+        ("interpolation", "easing", "handle_left_type", "handle_right_type", "type"), (1, np.int32)
+    ),
+    **dict.fromkeys(("co", "handle_left", "handle_right"), (2, np.float32)),
+    **dict.fromkeys(("amplitude", "back", "period"), (1, np.float32)),
+}
+_COSMETIC = frozenset(("rna_type", "name", "active", "select", "show_expanded", "is_valid"))
+
+
+def key_array(points: Any, name: str) -> NDArray[Any]:
+    size, dtype = KEY_PROPERTIES[name]
+    values = np.empty(len(points) * size, dtype)
+    points.foreach_get(name, values)
+    return values
+
+
+def keys_of(curve: FCurve) -> tuple[Floats, Floats]:
+    """The times and values of a curve's keys or baked samples."""
+    points = key_array(curve.keyframe_points or curve.sampled_points, "co").astype(np.float64)
+    return points[::2], points[1::2]
+
+
+def to_spline(curve: FCurve, times: Floats, values: Floats, start: float, end: float) -> Spline:
+    """What Blender evaluates from `start` to `end`, given the curve's keys."""
+    points = curve.keyframe_points
+    if curve.modifiers or not points:
+        corners = np.concatenate((times, np.arange(np.ceil(start), end)))
+    else:
+        corners, modes = times, key_array(points, "interpolation")
+        is_held = modes == INTERPOLATION["CONSTANT"]
+        is_straight = (is_held | (modes == INTERPOLATION["LINEAR"]))[:-1].all()
+        is_bounded = curve.extrapolation == "CONSTANT" or (times[0] <= start and end <= times[-1])
+        if is_straight and is_bounded and _keeps_fractions(curve, times, values):
+            return Spline.through(times, values, is_held)
+        handles = (key_array(points, name)[1::2] for name in ("handle_left", "handle_right"))
+        is_bezier = modes.max() <= INTERPOLATION["BEZIER"]
+        if is_bezier and all((heights == values[0]).all() for heights in (values, *handles)):
+            return Spline.constant(values[0])
+    corners = np.unique(np.clip(np.append(corners, (start, end)), start, end))
+    return Spline.fit(curve.evaluate, corners)
+
+
+def _keeps_fractions(curve: FCurve, times: Floats, values: Floats) -> bool:
+    """Blender holds or rounds the curves of integer properties, by a flag that scripts cannot read."""
+    if len(values) < 2 or (values != np.rint(values)).any():
+        return True
+    span = int(np.abs(np.diff(values)).argmax())
+    probe = curve.evaluate(times[span] + 0.371 * (times[span + 1] - times[span]))
+    return bool(values[span] == values[span + 1] or probe != round(probe))
+
+
+def signature(curve: FCurve) -> Iterator[bytes]:
+    """Everything that decides a curve's values."""
+    yield repr((curve.data_path, curve.array_index, curve.extrapolation)).encode()
+    points = curve.keyframe_points
+    yield key_array(points or curve.sampled_points, "co").tobytes()
+    modes = key_array(points, "interpolation")
+    yield modes.tobytes()
+    names: tuple[str, ...] = ()
+    fanciest = modes.max(initial=0)
+    if fanciest > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
+        names += ("handle_left", "handle_right")
+    if fanciest > INTERPOLATION["BEZIER"]:
+        names += ("easing", "amplitude", "back", "period")
+    for name in names:
+        yield key_array(points, name).tobytes()
+    for modifier in curve.modifiers:
+        yield repr((modifier.type, plain_settings(modifier))).encode()
+        yield repr([plain_settings(point) for point in getattr(modifier, "control_points", ())]).encode()
+
+
+def plain_settings(struct: Any) -> dict[str, Any]:
+    """The numbers, switches and names that the user can set on a modifier, a strip or the like."""
+    settings = {}
+    for rna in struct.bl_rna.properties:
+        if not (rna.is_readonly or rna.identifier in _COSMETIC or rna.type in ("POINTER", "COLLECTION")):
+            value = getattr(struct, rna.identifier)
+            if getattr(rna, "is_array", False):
+                value = np.ravel(value).tolist()
+            settings[rna.identifier] = sorted(value) if isinstance(value, set) else value
+    return settings

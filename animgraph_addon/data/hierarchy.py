@@ -1,0 +1,94 @@
+"""The objects that make up a character, and which of them are put out of sight."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+import bpy
+
+#: The custom property that marks what a crowd has made.
+COPY_MARK = "animgraph_copy"
+#: What Blender adds to the name of a duplicate, and what a crowd adds too.
+_ADDED_TO_NAME = re.compile(r"\.\d{3,}$"), re.compile(r"\.\d{3,}$|^.*? \d{3,} ")
+
+
+def is_copy(obj: Any) -> bool:
+    return COPY_MARK in obj
+
+
+def holds_of(obj: Any) -> list[Any]:
+    """The constraints by which something else may carry it."""
+    return [each for each in obj.constraints if each.type in ("CHILD_OF", "COPY_TRANSFORMS")]
+
+
+def present_objects() -> set[Any]:
+    """Without those that were deleted, and are only left in the file because something points at them."""
+    collections: Any = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+    return {obj for collection in collections for obj in collection.objects}
+
+
+def family_of(rig: Any) -> list[Any]:
+    """The rig, and all that hangs under it, is deformed by it or is carried by it through a constraint."""
+    family, carried, shapes = [rig], dict[Any, list[Any]](), bone_shapes()
+    present = present_objects() - shapes
+    objects: Any = bpy.data.objects
+    for obj in objects:
+        if obj in present and obj.type not in ("CAMERA", "LIGHT") and (is_copy(rig) or not is_copy(obj)):
+            for carrier in {obj.parent, obj.find_armature(), *(each.target for each in holds_of(obj))}:
+                carried.setdefault(carrier, []).append(obj)
+    for obj in family:
+        family += [each for each in carried.get(obj, ()) if each not in family]
+    return family
+
+
+def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict[Any, Any]:
+    """If an object hangs under one of these rigs: by each of the others, its one copy of that object."""
+    carriers = set(rigs)
+
+    def place(obj: Any) -> tuple[Any, list[tuple[str, str, str]]]:
+        steps = []
+        while obj and obj not in carriers:
+            stem = _ADDED_TO_NAME[is_copy(obj)].sub("", obj.name)
+            steps.append((stem, obj.type, obj.parent_bone if obj.parent_type == "BONE" else ""))
+            obj = obj.parent
+        return obj, steps
+
+    carrier, steps = place(part)
+    found: dict[Any, list[Any]] = {}
+    for obj in present if carrier and steps and len(carriers) > 1 else ():
+        if (own := place(obj))[1] == steps and own[0] not in (None, carrier):
+            found.setdefault(own[0], []).append(obj)
+    return {rig: objects[0] for rig, objects in found.items() if len(objects) == 1}
+
+
+def shape_keys_of(family: Sequence[Any]) -> list[Any]:
+    return list(filter(None, dict.fromkeys(getattr(obj.data, "shape_keys", None) for obj in family)))
+
+
+def hidden_parts(family: Sequence[Any], layer: Any, flag: str) -> set[Any]:
+    """For `hide_viewport` or `hide_render`: those hidden by anything but what hides all its meshes."""
+    ways = list(_ways(layer.layer_collection, flag, frozenset()))
+    causes = {}
+    for obj in family:
+        own = {flag} if getattr(obj, flag) else set()
+        if flag == "hide_viewport" and layer.objects.get(obj.name) == obj and obj.hide_get(view_layer=layer):
+            own.add("eye")
+        hiders = (hiding for collection, hiding in ways if collection.objects.get(obj.name) == obj)
+        causes[obj] = own | min(hiders, key=len, default=frozenset())
+    meshes = [causes[obj] for obj in family if obj.type == "MESH"] or list(causes.values())
+    common = set.intersection(*meshes)
+    return {obj for obj in family if causes[obj] - common}
+
+
+def _ways(entry: Any, flag: str, hiding: frozenset[Any]) -> Iterator[tuple[Any, frozenset[Any]]]:
+    """Each collection of a view layer, with those that hide it."""
+    if entry.exclude or getattr(entry.collection, flag) or (flag == "hide_viewport" and entry.hide_viewport):
+        hiding |= {entry.collection}
+    yield entry.collection, hiding
+    for child in entry.children:
+        yield from _ways(child, flag, hiding)
+
+
+def bone_shapes() -> set[Any]:
+    """Such as the icosphere of the glTF importer. They are no part of a character."""
+    return {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones} - {None}

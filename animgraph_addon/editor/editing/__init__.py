@@ -1,0 +1,1 @@
+"""Making and changing node trees for the user."""

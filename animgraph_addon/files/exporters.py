@@ -1,0 +1,63 @@
+"""Writing a file with Blender's own operators, and making sure that it is whole."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...runtime.formats.text_files import ends_in, refuse_part
+from .file_operations import attempt
+
+_GLTF_OPTIONS: dict[str, Any] = {
+    "export_format": "GLB",
+    "export_animation_mode": "ACTIVE_ACTIONS",
+    "export_nla_strips_merged_animation_name": "Baked",
+    # Otherwise Blender 4.2 merges every action in the file into the one animation.
+    "export_anim_single_armature": False,
+    "export_frame_range": True,
+    "export_optimize_animation_size": False,
+    "export_all_influences": True,
+    "use_active_scene": True,
+}
+_FBX_OPTIONS: dict[str, Any] = {
+    "add_leaf_bones": False,
+    "bake_anim_use_all_actions": False,
+    "bake_anim_use_nla_strips": False,
+    "bake_anim_simplify_factor": 0.0,
+}
+#: A compressed .blend file ends in Zstandard's seek table, and that in these bytes.
+_SEEK_TABLE_END = (0x8F92EAB1).to_bytes(4, "little")
+
+
+def write(partial: Path, path: Path, **more: Any) -> None:
+    """Write what is to become `path`. `more` are options for the exporter."""
+    operators: Any = bpy.ops
+    suffix = path.suffix.lower()
+    if suffix == ".blend":
+        operator, options = operators.wm.save_as_mainfile, {"copy": True, "compress": True}
+    elif suffix == ".glb":
+        operator, options = operators.export_scene.gltf, _GLTF_OPTIONS
+        scene: Any = bpy.context.scene
+        if "collection" not in more and any(obj.constraints for obj in scene.objects):
+            # Otherwise only objects with keys are sampled, and a prop that a constraint holds stays behind.
+            options = options | {"export_bake_animation": True}
+    else:
+        operator, options = operators.export_scene.fbx, _FBX_OPTIONS
+    partial.touch()  # Fails with the system's own reason, where an exporter gives a traceback.
+    partial.unlink()
+    attempt(path, operator, "write", filepath=str(partial.absolute()), **options | more)
+    # The exporters raise an error where a write fails, but a compressed save reports success.
+    if suffix == ".blend" and not _is_whole_blend(partial):
+        refuse_part(partial)
+
+
+def _is_whole_blend(path: Path) -> bool:
+    if not ends_in(path, _SEEK_TABLE_END):
+        return False
+    data: Any = bpy.data
+    try:
+        # To list a file's contents, Blender goes through all its blocks.
+        with data.temp_data() as scratch, scratch.libraries.load(str(path.absolute())):
+            return True
+    except OSError:
+        return False

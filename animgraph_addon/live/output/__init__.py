@@ -1,0 +1,1 @@
+"""Writing a graph's pose and root motion onto a rig."""

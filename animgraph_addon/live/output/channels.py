@@ -1,0 +1,68 @@
+"""Which of a rig's channels a graph writes, and taking them over from Blender."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+from weakref import WeakValueDictionary
+
+from bpy.types import Action
+
+from ....runtime import Clip, Definition, Layout
+from ....runtime.nodes.control.mirror import Mirror
+from ....runtime.rig.sides import other_side
+from ...data.animated_ids import curve_label, curves_labelled, mask_name, split_curve_name
+from ...data.paths import Slider, custom_property
+from ...storage import armature, bakes, inherited_keys, rig_backup
+
+#: Rigs that are alike have one and the same, by which they are batched.
+_layouts: "WeakValueDictionary[tuple[Any, ...], Layout]" = WeakValueDictionary()
+
+
+def curves_of(
+    members: Sequence[Any], definition: Definition, clips: Mapping[str, Clip | str]
+) -> dict[str, Any]:
+    """The present value of each curve that the rig has and a clip keys, or that a node names."""
+    found = (clip for clip in clips.values() if isinstance(clip, Clip))
+    names = {channel.target for clip in found for channel in clip.channels if not channel.property}
+    asked = {name for label in definition.curves for name in curves_labelled(members, label)}
+    if Mirror in definition.node_types:
+        # A curve that is keyed on one side only needs its partner to go to.
+        partners = {other_side(curve_label(name)) for name in names | asked}
+        names |= {name for label in partners for name in curves_labelled(members, label)}
+    reserved = set(map(custom_property, definition.parameters))
+    curves = {}
+    for name in sorted(names | asked):
+        member, address = split_curve_name(name)
+        value = Slider(address).get(members[member])
+        if address[0] not in reserved and (value is not None or name in asked):
+            curves[name] = 0.0 if value is None else value
+    return curves
+
+
+def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
+    bones, settings = armature.pose_bones(obj), obj.animgraph
+    layout = Layout(
+        tuple(bone.name for bone in bones),
+        tuple(bone.rotation_mode for bone in bones),
+        tuple(curves),
+        frozenset(name for name, value in curves.items() if not isinstance(value, float)),
+        armature.as_transforms(obj, json.loads(settings.takeover.pose)) if settings.unkeyed == "POSE" else (),
+        tuple(map(mask_name, curves)),
+        tuple(map(curve_label, curves)),
+    )
+    return _layouts.setdefault(tuple(vars(layout).values()), layout)
+
+
+def take_over(
+    members: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
+) -> None:
+    addresses = list(map(split_curve_name, curves))
+    for index, block in enumerate(members):
+        written = {address for member, address in addresses if member == index}
+        if rig_backup.is_taken(block):
+            inherited_keys.give_way(block, written)
+        elif not index or written or rig_backup.plays_clip(block, actions):
+            bakes.keep_edits(block)
+            rig_backup.take(block, actions, written)
+            parameters = () if index else set(map(custom_property, definition.parameters))
+            inherited_keys.inherit(block, actions, written, parameters)

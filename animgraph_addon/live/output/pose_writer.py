@@ -1,0 +1,177 @@
+"""Writing a pose onto a rig."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from bpy.types import ID
+
+from ....runtime import Layout, Pose, Travel
+from ....runtime.animation.clip import TRANSFORMS, rotation_property
+from ....runtime.maths import rotations
+from ....runtime.maths.arrays import Floats
+from ....runtime.rig.pose import LOCATION, ROTATION, ROWS, SCALE
+from ...data import animation, paths
+from ...data.animated_ids import split_curve_name
+from ...data.paths import Address
+from ...storage import rig_backup
+from .root_motion_writer import Mover
+
+#: The name and the values of each property of the bones.
+Channels = Iterable[tuple[str, Any]]
+
+
+def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for index, mode in enumerate(layout.rotation_modes):
+        groups.setdefault(mode, []).append(index)
+    return groups
+
+
+class Writer:
+    """Leaves alone whatever Blender itself animates on the rig, as Blender would win on the next frame."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        members: Sequence[Any],
+        mover: Mover | None,
+        read: Collection[Address],
+        yielded: Collection[int],
+    ) -> None:
+        """`read` are the keyed addresses of the rig that the graph reads, and so writes after all.
+
+        `yielded` are the places of the members that another rig drives.
+        """
+        self._members, self.mover = members, mover
+        self._count = len(layout.bones)
+        #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
+        self._is_locked = bool(
+            self._count and self._members[0].pose.bones[0].is_property_readonly("location")
+        )
+        keyed = [animation.keyed(member) for member in members]
+        keyed[0] = keyed[0].difference(read)
+        driven = [set(map(animation.address_of, animation.drivers(member))) for member in members]
+        #: For each member, the addresses that are left alone.
+        self.kept = [a | b for a, b in zip(keyed, driven, strict=True)]
+        #: The bones on which the rig's own keys win over the graph.
+        self.keyed_bones: list[str] = []
+
+        # Picks location, rotation and scale out of a pose array, in the order that Blender takes them.
+        places = np.arange(layout.empty.data.size).reshape(ROWS, -1)[:, : self._count]
+        self._order = np.concatenate([places[rows].T.ravel() for rows in (LOCATION, ROTATION, SCALE)])
+        self._other_modes = {m: bones for m, bones in bones_by_mode(layout).items() if m != "QUATERNION"}
+        self._kept_places: dict[str, list[int]] = {}
+        index_of = {name: index for index, name in enumerate(layout.bones)}
+        for path, component in sorted(self.kept[0]):
+            bone, name = paths.split_bone(path) or ("", "")
+            if bone in index_of and name in TRANSFORMS and component < TRANSFORMS[name][1]:
+                self._kept_places.setdefault(name, []).append(
+                    index_of[bone] * TRANSFORMS[name][1] + component
+                )
+                if (path, component) in keyed[0] and bone not in self.keyed_bones:
+                    self.keyed_bones.append(bone)
+
+        #: The member and address of each of the layout's curves, and then of what the mover writes.
+        self.curves = [(member, paths.Slider(at)) for member, at in map(split_curve_name, layout.curves)]
+        self.curves += [(0, paths.Slider(address)) for address in (mover.addresses if mover else ())]
+        self._own = [
+            rig_backup.own_values(member) if rig_backup.is_taken(member) else {} for member in members
+        ]
+        written = {(member, slider.address) for member, slider in self.curves}
+        for member in yielded:
+            self.kept[member] |= {address for each, address in written if each == member}
+            self._own[member] = {}
+        for member, values in enumerate(self._own):
+            for address in [address for address in values if (member, address) not in written]:
+                self._give_back(member, paths.Slider(address))
+
+    def write(self, pose: Pose, travel: Travel, frame: float, channels: Channels | None = None) -> None:
+        """Of a batch of poses, the `channels` are quicker to work out together."""
+        rig = self._members[0]
+        if self._count:
+            self._write_bones(rig.pose.bones, self.channels(pose).items() if channels is None else channels)
+        if self.curves:
+            self._write_curves(Pose(pose.data[None], pose.layout), travel, frame)
+        # `foreach_set` tags nothing. 'DATA' would also copy the armature, and update all that share it.
+        rig.update_tag(refresh={"OBJECT"})
+
+    def own_values(self) -> Any:
+        """What each curve would be without the graph."""
+        own = [self._own[m].get(slider.address, slider.get(self._members[m])) for m, slider in self.curves]
+        return np.array([value or 0.0 for value in own], dtype=np.float64)
+
+    def curve_values(
+        self, poses: Pose, travels: Sequence[Travel], frames: Sequence[float], own: Floats
+    ) -> tuple[Floats, Floats]:
+        """(frame, curve): the value of each of `curves`, and how far the graph covers it."""
+        count = len(poses.layout.curves)
+        values, coverage = poses.curves_over(own[:count]), poses.curve_coverage
+        if not self.mover:
+            return values, coverage
+        deltas = self.mover.values(np.array(travels), frames, own[count:])
+        return np.hstack((values, deltas)), np.hstack((coverage, np.ones_like(deltas)))
+
+    def channels(self, pose: Pose) -> dict[str, Any]:
+        """Each property of all bones as Blender takes it, after any leading axis of the pose."""
+        count, rows = self._count, pose.data.shape[:-2]
+        flat = pose.data.reshape(*rows, -1).take(self._order, axis=-1).astype(np.float32)
+        channels = {
+            "location": flat[..., : 3 * count],
+            "rotation_quaternion": flat[..., 3 * count : 7 * count],
+            "scale": flat[..., 7 * count :],
+        }
+        for mode, indices in self._other_modes.items():
+            name = rotation_property(mode)
+            if name not in channels:
+                channels[name] = np.tile(rotations.rest_channels(mode).astype(np.float32), (*rows, count))
+            turns = rotations.to_channels(pose.rotation[..., indices, :], mode)
+            channels[name].reshape(*rows, count, -1)[..., indices, :] = turns
+        return channels
+
+    def _write_bones(self, bones: Any, channels: Channels) -> None:
+        for name, values in channels:
+            if places := self._kept_places.get(name):
+                present = np.empty_like(values)
+                bones.foreach_get(name, present)
+                values[places] = present[places]
+            if self._is_locked:
+                for bone, row in zip(bones, values.reshape(self._count, -1).tolist(), strict=True):
+                    setattr(bone, name, row)
+            else:
+                bones.foreach_set(name, values)
+
+    def _write_curves(self, pose: Pose, travel: Travel, frame: float) -> None:
+        """A curve is the user's to change while nothing covers it. Meanwhile its own value is in the file."""
+        own = self.own_values()
+        (values,), (coverages,) = self.curve_values(pose, [travel], [frame], own)
+        rows = zip(self.curves, own.tolist(), values.tolist(), coverages, strict=True)
+        for (member, slider), own_value, value, coverage in rows:
+            block, held = self._members[member], self._own[member]
+            if slider.address in self.kept[member] or (coverage > 0 and slider.get(block) is None):
+                continue
+            if coverage > 0:
+                if slider.address not in held:
+                    held[slider.address] = own_value
+                    rig_backup.store_own_values(block, held)
+                slider.set(block, value)
+            elif slider.address in held:
+                self._give_back(member, slider)
+
+    def _give_back(self, member: int, slider: paths.Slider) -> None:
+        block, held = self._members[member], self._own[member]
+        slider.set(block, held.pop(slider.address))
+        rig_backup.store_own_values(block, held)
+
+
+def copy_back(members: Sequence[ID], depsgraph: Any) -> None:
+    """Call before writing after a render's evaluation.
+
+    The write makes Blender copy the original data-block again, whose keyed values are those of the
+    viewport's frame, without animating it again.
+    """
+    for member in members:
+        evaluated = member.evaluated_get(depsgraph)
+        for slider in map(paths.Slider, animation.keyed(member)):
+            if (value := slider.get(evaluated)) is not None:
+                slider.set(member, value)

@@ -1,0 +1,72 @@
+"""Root motion on the object, through its delta transform, so that the user's own placement stays free."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ....runtime.animation.clip import rotation_property
+from ....runtime.maths import rotations
+from ....runtime.maths.arrays import Floats
+from ....runtime.rig.ground_space import Ground
+from ...data import animation
+from ...data.paths import Address
+from ...scene.placement import channel
+
+
+def obstacle(obj: Any) -> str:
+    """Why the object cannot take root motion, if it cannot."""
+    if obj.rotation_mode == "AXIS_ANGLE":
+        return "Axis Angle mode has no delta rotation"
+    indirect = {path for path, _ in animation.indirect(obj)}
+    if any(path.startswith("delta_") for path in indirect | {path for path, _ in animation.keyed(obj)}):
+        return "its delta transform is animated"
+    if indirect & {rotation_property(obj.rotation_mode), "scale"}:
+        return "its rotation or scale is driven, or played by the NLA"
+    return ""
+
+
+class Mover:
+    def __init__(self, obj: Any, ground: Ground) -> None:
+        self._obj, self._ground, self._mode = obj, ground, obj.rotation_mode
+        turn = "delta_" + rotation_property(self._mode)
+        #: What it writes.
+        self.addresses: list[Address] = [
+            (path, index) for path in ("delta_location", turn) for index in range(len(getattr(obj, path)))
+        ]
+        self._turn = rotation_property(self._mode)
+        self._is_keyed = any(path in ("scale", self._turn) for path, _ in animation.keyed(obj))
+        self._known: tuple[bytes, tuple[Floats, Floats, Floats]] | None = None
+
+    def basis(self, frames: Sequence[float]) -> Floats:
+        """(frame, channel): the object's own scale, and then its rotation. One row, if they have no keys."""
+        obj = self._obj
+        if not self._is_keyed:
+            return np.array([(*(obj.scale * obj.delta_scale), *getattr(obj, self._turn))])
+        return np.hstack(
+            (channel(obj, "scale", frames) * obj.delta_scale[:], channel(obj, self._turn, frames))
+        )
+
+    def values(self, travels: Floats, frames: Sequence[float], own: Floats) -> Floats:
+        """(frame, address): the deltas that add the travel to the `own` ones."""
+        basis = self.basis(frames)
+        if not self._known or self._known[0] != basis.tobytes() + own.tobytes():
+            self._known = basis.tobytes() + own.tobytes(), self._effects(basis, own)
+        axes, unturned, about_turned = self._known[1]
+        location, half = own[:3] + (axes * travels[:, None, :3]).sum(axis=-1), travels[:, 3:] / 2
+        delta = unturned * np.cos(half) + about_turned * np.sin(half)
+        return np.concatenate((location, rotations.to_continuous_channels(delta, self._mode)), axis=-1)
+
+    def _effects(self, basis: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
+        """The ground's axes as columns in the parent's space, and the delta after no turn and half a turn."""
+        scale, rotation = basis[:, :3], rotations.from_channels(basis[:, 3:], self._mode)
+        whole = rotations.multiply(rotations.from_channels(own[3:], self._mode), rotation)
+        # A mirrored rig turns the other way.
+        signs = np.copysign(1.0, scale)
+        up = self._ground.axes[2] * signs * signs.prod(axis=-1, keepdims=True)
+        turned, back = (
+            rotations.multiply(whole, rotations.from_vector(np.pi * up)),
+            rotations.inverse(rotation),
+        )
+        axes = (rotations.to_matrix(whole) * scale[:, None, :]) @ self._ground.axes.T
+        return axes, rotations.multiply(whole, back), rotations.multiply(turned, back)

@@ -1,0 +1,197 @@
+"""A picture as plain data, in a region's pixels, with the places at which the mouse can take hold of it."""
+
+import math
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...runtime.maths.arrays import Floats
+
+Colour = tuple[float, float, float, float]
+Point = tuple[float, float]
+
+#: What plays has the colour of a pose socket.
+PLAYING: Colour = (0.95, 0.55, 0.2, 1.0)
+PICKED: Colour = (0.35, 0.6, 1.0, 1.0)
+FAULT: Colour = (0.9, 0.25, 0.2, 1.0)
+TEXT: Colour = (0.92, 0.92, 0.92, 1.0)
+DIM: Colour = (0.6, 0.6, 0.6, 1.0)
+GREY: Colour = (0.33, 0.33, 0.33, 1.0)
+DARK: Colour = (0.09, 0.09, 0.09, 0.94)
+
+#: Round a box from its top right corner: the corner that each point belongs to, and its way out from there.
+_CORNERS = np.repeat([(1, 1), (0, 1), (0, 0), (1, 0)], 6, axis=0)
+_TURNS = (np.repeat(np.arange(4), 6) + np.tile(np.linspace(0, 1, 6), 4)) * np.pi / 2
+_ROUND = np.column_stack((np.cos(_TURNS), np.sin(_TURNS)))
+_FAN = np.array([(0, corner, corner + 1) for corner in range(1, len(_ROUND) - 1)]).ravel()
+
+
+def faded(colour: Colour, alpha: float) -> Colour:
+    return (*colour[:3], alpha)
+
+
+def mixed(a: Colour, b: Colour, share: float) -> Colour:
+    red, green, blue, alpha = (x + (y - x) * share for x, y in zip(a, b, strict=True))
+    return red, green, blue, alpha
+
+
+class Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @classmethod
+    def around(cls, centre: Sequence[float], width: float, height: float) -> "Box":
+        x, y = centre
+        return cls(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+    @property
+    def centre(self) -> Point:
+        return (self.left + self.right) / 2, (self.bottom + self.top) / 2
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    def holds(self, point: Point) -> bool:
+        return self.left <= point[0] <= self.right and self.bottom <= point[1] <= self.top
+
+    def inset(self, across: float, up: float) -> "Box":
+        return Box(self.left + across, self.bottom + up, self.right - across, self.top - up)
+
+    def at(self, shares: Sequence[float]) -> Point:
+        return self.left + self.width * shares[0], self.bottom + self.height * shares[1]
+
+    def shares(self, point: Sequence[float]) -> Point:
+        return (point[0] - self.left) / (self.width or 1.0), (point[1] - self.bottom) / (self.height or 1.0)
+
+
+class Stroke(NamedTuple):
+    #: Three for each triangle if the width is 0, and otherwise two for each line.
+    points: Floats
+    colour: Colour
+    width: float
+
+
+class Label(NamedTuple):
+    text: str
+    at: Point
+    size: float
+    colour: Colour
+    #: The share of its width that lies left of `at`.
+    align: float
+
+
+@dataclass
+class Grip:
+    """A place that the mouse can take hold of."""
+
+    name: str
+    box: Box
+    #: Given where the middle of the box has been dragged to, on each move and on release.
+    move: Callable[[Point], object] | None = None
+    drop: Callable[[Point], object] | None = None
+    #: Given where it was pressed, if it is released there.
+    click: Callable[[Point], object] | None = None
+    #: Takes back what `move` has done.
+    restore: Callable[[], object] | None = None
+    #: Whether it has no middle, so that `move` is given the pointer itself.
+    is_surface: bool = False
+    #: What the overlay must keep as it was while this is held, such as the range of a plot.
+    kept: Any = None
+
+
+@dataclass
+class Hand:
+    """The drag that is going on."""
+
+    grip: Grip | None = None
+    point: Point = (0.0, 0.0)
+    is_shifted: bool = False
+
+
+hand = Hand()
+
+
+@dataclass
+class Sketch:
+    """Sizes and widths are in pixels of the interface, which `scale` turns into the region's."""
+
+    scale: float = 1.0
+    strokes: list[Stroke] = field(default_factory=list)
+    #: Painted after all the strokes.
+    labels: list[Label] = field(default_factory=list)
+    #: A later one lies over an earlier one.
+    grips: list[Grip] = field(default_factory=list)
+
+    def fill(self, box: Box, colour: Colour, radius: float = 0.0) -> None:
+        self.strokes.append(Stroke(self._rounded(box, radius)[_FAN], colour, 0.0))
+
+    def outline(self, box: Box, colour: Colour, radius: float = 0.0, width: float = 1.0) -> None:
+        points = self._rounded(box, radius)
+        self.path(np.concatenate((points, points[:1])), colour, width)
+
+    def triangles(self, points: ArrayLike, colour: Colour) -> None:
+        self.strokes.append(Stroke(np.reshape(points, (-1, 2)), colour, 0.0))
+
+    def lines(self, ends: ArrayLike, colour: Colour, width: float = 1.0) -> None:
+        if np.size(ends):
+            self.strokes.append(Stroke(np.reshape(ends, (-1, 2)), colour, width * self.scale))
+
+    def path(self, points: ArrayLike, colour: Colour, width: float = 1.0) -> None:
+        self.lines(np.repeat(points, 2, axis=0)[1:-1], colour, width)
+
+    def square(self, centre: Sequence[float], radius: float) -> Box:
+        return Box.around(centre, 2 * radius * self.scale, 2 * radius * self.scale)
+
+    def dot(self, centre: Sequence[float], radius: float, colour: Colour, rim: Colour = DARK) -> None:
+        self.fill(self.square(centre, radius), colour, radius)
+        self.outline(self.square(centre, radius), rim, radius)
+
+    def text(
+        self, text: str, at: Point, colour: Colour = TEXT, size: float = 11.0, align: float = 0.5
+    ) -> None:
+        self.labels.append(Label(text, at, size * self.scale, colour, align))
+
+    def tag(self, text: str, at: Point, colour: Colour = TEXT, size: float = 11.0, align: float = 0.5) -> Box:
+        """Text on a dark ground."""
+        width = self.width_of(text, size) + 0.9 * size * self.scale
+        box = Box.around((at[0] + width * (0.5 - align), at[1]), width, 1.5 * size * self.scale)
+        self.fill(box, DARK, size / 3)
+        self.text(text, box.centre, colour, size)
+        return box
+
+    def width_of(self, text: str, size: float = 11.0) -> float:
+        """Roughly, as a Blender without a window has no fonts to measure."""
+        return sum(map(_letter_width, text)) * size * self.scale
+
+    def shortened(self, text: str, width: float, size: float = 11.0, tail: float = 0.0) -> str:
+        """`tail` is the share of what is kept that comes from its end."""
+        if (whole := self.width_of(text, size)) <= width:
+            return text
+        count = math.floor(len(text) * width / whole) - 1
+        last = round(count * tail)
+        return f"{text[: count - last]}…{text[len(text) - last :]}" if count > 0 else ""
+
+    def grip_at(self, point: Point) -> Grip | None:
+        return next((grip for grip in reversed(self.grips) if grip.box.holds(point)), None)
+
+    def _rounded(self, box: Box, radius: float) -> Floats:
+        radius = min(radius * self.scale, box.width / 2, box.height / 2)
+        size = box.width - 2 * radius, box.height - 2 * radius
+        return _CORNERS * size + _ROUND * radius + (box.left + radius, box.bottom + radius)
+
+
+def _letter_width(letter: str) -> float:
+    if letter in "%→MWmw" or unicodedata.east_asian_width(letter) in "WF":
+        return 0.95
+    return 0.3 if letter in " .,:;'()iljtfr" else 0.62

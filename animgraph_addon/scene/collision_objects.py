@@ -1,0 +1,173 @@
+"""The objects of a collection, as particles and feet meet them."""
+
+import zlib
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any
+
+import bmesh
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+from mathutils.bvhtree import BVHTree
+
+from ...runtime import Transform, Vec
+from ...runtime.maths.arrays import Floats
+from ...runtime.rig.scene_query import Probe, Prop
+from ..storage.targets import objects_in
+from . import placement
+from .deformation import changes_shape, modifiers_of
+
+#: The most vertices that are recorded of a mesh that changes shape, as each takes 24 bytes a frame.
+MOST_VERTICES = 5000
+NO_FACES = "has no faces"
+#: The bytes of a mesh's vertices, of the vertex at each corner, and of the first corner of each face.
+_Data = tuple[bytes, bytes, bytes]
+
+
+def props_in(collection: Any, rig: Any) -> list[Prop]:
+    meshes = sorted(
+        (obj for obj in objects_in(collection, rig) if obj.type == "MESH"), key=lambda o: o.name_full
+    )
+    return [_prop(obj, rig) for obj in meshes]
+
+
+def shown_cast(prop: Prop, obj: Any, depsgraph: Any) -> Any:
+    """`Prop.cast` for a mesh that changes shape, as it is on the frame that is shown."""
+    mesh = obj.evaluated_get(depsgraph).data
+    return _shaped(prop, _faces(mesh), vertices(mesh)).cast
+
+
+def _faces(mesh: Any) -> tuple[bytes, bytes]:
+    return _column(mesh.loops, "vertex_index", "i").tobytes(), _column(
+        mesh.polygons, "loop_start", "i"
+    ).tobytes()
+
+
+def vertices(mesh: Any) -> Floats:
+    return _column(mesh.vertices, "co", "f", 3).reshape(-1, 3).astype(np.float64)
+
+
+def _column(items: Any, name: str, kind: str, width: int = 1) -> Any:
+    items.foreach_get(name, values := np.empty(len(items) * width, kind))
+    return values
+
+
+def _prop(obj: Any, rig: Any) -> Prop:
+    bone = (
+        obj.parent_bone
+        if obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
+        else ""
+    )
+    start = [rig.animgraph.start_frame]
+    if bone:
+        offset = (
+            Matrix.Translation((0.0, rig.data.bones[bone].length, 0.0))
+            @ obj.matrix_parent_inverse
+            @ obj.matrix_basis
+        )
+        scale = offset.to_scale()
+    else:
+        offset = Matrix()
+        rig_place, place = (Matrix(placement.world(each, start)[0].tolist()) for each in (rig, obj))
+        scale = (rig_place.inverted_safe() @ place).to_scale()
+    # The tree holds the mesh with its uneven scale, so that what is left is the same in every direction.
+    stretch, mesh = np.abs(scale) / (abs(scale[1]) or 1.0), _evaluated_mesh(obj)
+    placed = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
+    is_changing = changes_shape(obj)
+    # A rigid body keeps the size that it has without what deforms it.
+    points = vertices(obj.data if is_changing else mesh)
+    half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
+    is_own = rig in (obj.find_armature(), *placement.lineage(obj))
+    prop = Prop(
+        obj.name_full, bone, is_own, placed, *_shape(obj, *half.tolist()), stretch=Vec(*stretch.tolist())
+    )
+    if obj.rigid_body and not prop.shape and len(points):
+        prop = _with_hull(prop, obj.rigid_body.collision_shape, points)
+    if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
+        return replace(prop, caveat="has other faces on each frame")
+    if not mesh.polygons:
+        return replace(prop, caveat=NO_FACES)
+    faces = _faces(mesh)
+    shaped = partial(_shaped, prop, faces)
+    if not is_changing:
+        return shaped(points)
+    if obj.find_armature() == rig:
+        return replace(prop, caveat="is skinned to the rig itself, so use Fit Capsules")
+    if len(mesh.vertices) > MOST_VERTICES:
+        return replace(
+            prop, caveat=f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
+        )
+    probe = Probe("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
+    return replace(prop, version=zlib.crc32(b"".join(faces)), probe=probe, shaped=shaped)
+
+
+def _shaped(prop: Prop, faces: tuple[bytes, bytes], points: Floats) -> Prop:
+    data = (points * prop.stretch).astype(np.float32).tobytes(), *faces
+    nearest, cast = partial(_nearest, data), partial(_cast, data)
+    return replace(prop, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast)
+
+
+def _evaluated_mesh(obj: Any) -> Any:
+    """With its modifiers and shape keys, as far as Blender has evaluated them."""
+    layer, is_altered = bpy.context.view_layer, obj.modifiers or obj.data.shape_keys
+    return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
+
+
+def _with_hull(prop: Prop, shape: str, points: Floats) -> Prop:
+    """For a rigid body that collides as a convex shape other than a collider's."""
+    half, turns = np.ptp(points, axis=0) / 2 * prop.stretch, np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    ring = np.column_stack((np.cos(turns), np.sin(turns), 0 * turns)) * max(half[:2]) - (0, 0, half[2])
+    corners = {
+        "CONVEX_HULL": points * prop.stretch,
+        "CYLINDER": np.vstack((ring, ring * (1, 1, -1))),
+        "CONE": np.vstack((ring, (0, 0, half[2]))),
+    }.get(shape)
+    hull = None if corners is None else partial(_nearest_on_hull, corners.astype(np.float32).tobytes())
+    return replace(prop, body=shape, hull=hull)
+
+
+@lru_cache(maxsize=64)
+def _hull(corners: bytes) -> BVHTree:
+    mesh = bmesh.new()
+    points: Any = [mesh.verts.new(point) for point in np.frombuffer(corners, "f").reshape(-1, 3).tolist()]
+    bmesh.ops.convex_hull(mesh, input=points)
+    mesh.normal_update()
+    tree = BVHTree.FromBMesh(mesh)
+    mesh.free()
+    return tree
+
+
+def _nearest_on_hull(corners: bytes, point: Vec, distance: float) -> tuple[Vec, Vec] | None:
+    return _hit(*_hull(corners).find_nearest(Vector(point), distance)[:2])
+
+
+def _shape(obj: Any, x: float, y: float, z: float) -> tuple[str, tuple[float, ...]]:
+    """As Blender sizes a rigid body, from half the object's dimensions."""
+    shapes = {
+        "SPHERE": ("sphere", (max(x, y, z),)),
+        "CAPSULE": ("capsule", (max(x, y), max(2 * (z - max(x, y)), 0.0))),
+        "BOX": ("box", (x, y, z)),
+    }
+    return shapes.get(obj.rigid_body.collision_shape if obj.rigid_body else "", ("", ()))
+
+
+@lru_cache(maxsize=256)
+def _tree(data: _Data) -> BVHTree:
+    points, corners, starts = (np.frombuffer(part, kind) for part, kind in zip(data, "fii", strict=True))
+    listed = corners.tolist()
+    faces = [listed[start:end] for start, end in pairwise((*starts.tolist(), len(listed)))]
+    return BVHTree.FromPolygons(points.reshape(-1, 3).tolist(), faces)
+
+
+def _nearest(data: _Data, point: Vec, distance: float) -> tuple[Vec, Vec] | None:
+    return _hit(*_tree(data).find_nearest(Vector(point), distance)[:2])
+
+
+def _cast(data: _Data, point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
+    return _hit(*_tree(data).ray_cast(Vector(point), Vector(direction))[:2])
+
+
+def _hit(place: Any, normal: Any) -> tuple[Vec, Vec] | None:
+    return None if place is None or normal is None else (Vec(*place[:]), Vec(*normal[:]))

@@ -1,0 +1,109 @@
+"""Having Blender evaluate some objects on other frames, and leaving no trace of it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime.animation.clip import TRANSFORMS
+from ..data import animation, clock
+from ..data.paths import Slider
+from ..data.presence import disabled
+from ..data.temporary_changes import Loan
+from ..storage.armature import pose_bones
+
+
+@contextmanager
+def alone(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
+    """A scene of its own for these objects, in which Blender evaluates only them and what they depend on.
+
+    The user's scene stays on its frame, with all that was changed there and not keyed.
+    """
+    with Loan() as loan:
+        stage: Any = bpy.data.scenes.new(".AnimGraph")
+        loan.callback(bpy.data.batch_remove, [stage])
+        for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
+            setattr(stage.render, name, getattr(scene.render, name))
+        for obj in objects:
+            stage.collection.objects.link(obj)
+            _enable(obj, loan)
+        yield stage
+
+
+@contextmanager
+def in_place(scene: Any, layer: Any, objects: Collection[Any]) -> Iterator[Any]:
+    """The scene itself, with these objects enabled in a view layer. Afterwards it is back on its frame."""
+    frame, subframe, is_stretched = scene.frame_current, scene.frame_subframe, clock.is_stretched(scene)
+    allow_nested_update(layer.depsgraph)
+    try:
+        with Loan() as loan, clock.unstretched(scene):
+            for obj in objects:
+                _enable(obj, loan)
+            for obj in disabled(objects, layer):
+                scene.collection.objects.link(obj)
+                loan.callback(scene.collection.objects.unlink, obj)
+            yield scene
+    finally:
+        if is_stretched or (scene.frame_current, scene.frame_subframe) != (frame, subframe):
+            scene.frame_set(frame, subframe=subframe)
+
+
+def allow_nested_update(depsgraph: Any) -> None:
+    """Call this before evaluating a depsgraph from one of its own handlers.
+
+    If the outer evaluation has copied the scene, the inner one copies it again without listing its objects,
+    and Blender crashes on the next edit. A tag has them listed. `update_tag` would outdate simulations too.
+    """
+    if depsgraph and depsgraph.id_type_updated("SCENE"):
+        scene = depsgraph.scene
+        if scene.library:
+            scene.update_tag()
+        else:
+            scene.render.use_lock_interface = scene.render.use_lock_interface
+
+
+@contextmanager
+def unkeyed_kept(scene: Any, depsgraph: Any) -> Iterator[None]:
+    """A change of frame drops what the user has moved and not yet keyed. This puts it back afterwards."""
+    blocks = [block.original for block in depsgraph.ids if animation.animation_of(block)] if depsgraph else []
+    sliders = [(block, Slider(address)) for block in blocks for address in animation.keyed(block)]
+    held, frame = [slider.get(block) for block, slider in sliders], scene.frame_current
+    try:
+        yield
+    finally:
+        pairs = zip(sliders, held, strict=True)
+        dropped = [(block, slider, own) for (block, slider), own in pairs if slider.get(block) != own]
+
+        def put_back() -> None:
+            for block, slider, own in dropped if scene.frame_current == frame else ():
+                slider.set(block, own)
+                block.update_tag()
+
+        put_back()
+        if dropped and not bpy.app.background:
+            # A window evaluates the frame once more, just after the timers that are due now.
+            bpy.app.timers.register(lambda: bpy.app.timers.register(put_back, first_interval=0.02))
+
+
+@contextmanager
+def pose_kept(rig: Any) -> Iterator[None]:
+    bones = pose_bones(rig)
+    held = {name: np.empty(len(bones) * size, np.float32) for name, (_, size) in TRANSFORMS.items() if bones}
+    for name, values in held.items():
+        bones.foreach_get(name, values)
+    try:
+        yield
+    finally:
+        for name, values in held.items():
+            bones.foreach_set(name, values)
+        rig.update_tag(refresh={"OBJECT"})
+
+
+def _enable(obj: Any, loan: Loan) -> None:
+    curves = [*animation.drivers(obj), *animation.active_curves(obj).values()]
+    curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
+    for curve in (curve for curve in curves if curve.data_path == "hide_viewport"):
+        loan.change(curve, mute=True)
+    loan.change(obj, hide_viewport=False)

@@ -1,0 +1,80 @@
+"""The ground that a character walks on and the path that it should keep to, on the frame that is shown."""
+
+import math
+from typing import Any
+
+import bpy
+
+from ...runtime import AnimGraphError, Transform, Vec
+from ...runtime.errors import suggestion
+from ...runtime.locomotion.terrain import highest_hit
+from ...runtime.maths.polyline import Trail
+from ..storage.targets import find_collection, find_object
+from . import placement
+from .collision_objects import NO_FACES, props_in, shown_cast
+from .curve_points import read_route, shown_route
+
+_UP = Vec(z=1.0)
+
+
+def _placed(obj: Any, depsgraph: Any, frame: float) -> Transform:
+    """Blender does not place an object that is disabled in the viewport, as a stand-in ground often is."""
+    shown = obj.evaluated_get(depsgraph)
+    rows = shown.matrix_world if shown.is_evaluated else placement.world(obj, [frame])[0].tolist()
+    return Transform.from_rows(rows)
+
+
+class Floor:
+    """The meshes of a collection, without the rig's own."""
+
+    def __init__(self, name: str, rig: Any) -> None:
+        if (collection := find_collection(name, rig)) is None:
+            known = (each.name for each in bpy.data.collections)
+            raise AnimGraphError(f"There is no collection '{name}'{suggestion(name, known)}")
+        props = [prop for prop in props_in(collection, rig) if not prop.is_own]
+        self.name = name
+        self.left_out = [prop.name for prop in props if prop.caveat == NO_FACES]
+        self._meshes = [(prop, find_object(prop.name)) for prop in props if prop.caveat != NO_FACES]
+        if not self._meshes:
+            raise AnimGraphError(f"Collection '{name}' has no mesh with faces")
+
+    def under(self, points: list[Vec], climb: float, depsgraph: Any, frame: float) -> list[Any]:
+        """For each point, the ground's height and the Z of its normal, or NaNs where there is none.
+
+        It is looked for from `climb` above the point, so that a roof is not taken for it, and then from afar.
+        """
+        meshes = [
+            (prop.cast or shown_cast(prop, obj, depsgraph), _placed(obj, depsgraph, frame) @ prop.offset)
+            for prop, obj in self._meshes
+        ]
+        hits = (
+            highest_hit(meshes, point + _UP * climb, _UP)
+            or highest_hit(meshes, point + _UP * (100 * climb), _UP)
+            for point in points
+        )
+        return [(hit[0].z, hit[1].z) if hit else (math.nan, math.nan) for hit in hits]
+
+
+class Path:
+    def __init__(self, name: str, rig: Any) -> None:
+        if find_object(name, rig) is None:
+            known = (obj.name for obj in bpy.data.objects if obj.type == "CURVE")
+            raise AnimGraphError(f"There is no curve '{name}'{suggestion(name, known)}")
+        if isinstance(route := read_route(name, rig), str):
+            raise AnimGraphError(route)
+        if not route.probe and len(set(route.points)) < 2:
+            raise AnimGraphError(f"The curve '{name}' has no length")
+        self.name, self._route, self._object = name, route, find_object(name, rig)
+        self._rig = rig
+        self._laid: tuple[Transform, Trail] | None = None
+
+    def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
+        """To its nearest place, as seen from above."""
+        placed = _placed(self._object, depsgraph, frame)
+        if self._route.probe and not isinstance(route := shown_route(self.name, self._rig, depsgraph), str):
+            self._route, self._laid = route._replace(probe=self._route.probe), None
+        if not self._laid or self._laid[0] != placed:
+            self._laid = placed, self._route.placed(placed)
+        if (trail := self._laid[1]).length:
+            return math.dist(trail.at(trail.nearest(point, 0.0, math.inf))[:2], point[:2])
+        return math.dist(placed.point(self._route.points[0])[:2], point[:2])

@@ -1,0 +1,102 @@
+"""The scene's wind and gravity."""
+
+from typing import Any
+
+import numpy as np
+
+from ...runtime.maths.arrays import Floats
+from ...runtime.nodes.dynamics.wind_fields import FALLOFFS, SHAPES, SIDES
+from ..data import animation
+from . import placement
+
+#: The metres by which a Wind field of strength 1 moves a particle in a step.
+_WIND_STEP = 0.001
+_STRENGTH = ("field.strength", 0)
+_ALONG = ("use_min_distance", "distance_min", "use_max_distance", "distance_max", "falloff_power")
+_ACROSS = ("use_radial_min", "radial_min", "use_radial_max", "radial_max", "radial_falloff")
+_AIR = [("field.flow", 0), ("field.noise", 0), ("field.seed", 0)]
+#: A field blows while the first is on and the second is off.
+_SWITCHES = [("field.apply_to_location", 0), ("hide_viewport", 0)]
+_FADES = [(f"field.{name}", 0) for name in (*_ALONG, *_ACROSS)]
+
+
+def winds(scene: Any, are_fans: bool) -> list[Any]:
+    """The Wind fields that differ from particle to particle, or else those that blow on all alike."""
+    fields = (obj for obj in scene.objects if obj.field and obj.field.type == "WIND")
+    return [obj for obj in fields if _is_fan(obj) == are_fans and _is_included(obj, scene)]
+
+
+def caveat(obj: Any) -> str:
+    """What a field does to Blender's particles and not to ours."""
+    if obj.field.shape not in SHAPES:
+        return "blows as from a point, and not from its mesh"
+    return "blows through everything, whatever its Absorption" if obj.field.use_absorption else ""
+
+
+def _is_included(obj: Any, scene: Any) -> bool:
+    """Blender leaves out a field that is disabled in viewports, or is in no collection that is enabled."""
+    if obj.hide_viewport and _SWITCHES[1] not in animation.keyed(obj) | animation.indirect(obj):
+        return False
+    return not enabled_collections(scene).isdisjoint(each.session_uid for each in obj.users_collection)
+
+
+def enabled_collections(scene: Any) -> set[int]:
+    """The session IDs of those that are neither excluded from all view layers nor disabled in viewports."""
+    layers = [layer.layer_collection for layer in scene.view_layers]
+    for each in layers:
+        layers += [child for child in each.children if not child.collection.hide_viewport]
+    return {each.collection.session_uid for each in layers if not each.exclude}
+
+
+def is_keyed(obj: Any) -> bool:
+    """Whether its keys tell how a field blows."""
+    return placement.is_plain(obj) and animation.indirect(obj).isdisjoint(
+        (_STRENGTH, *_FADES, *_AIR, *_SWITCHES)
+    )
+
+
+def weather(scene: Any, fields: list[Any], frames: placement.Frames) -> Floats:
+    """(frame, 6): the wind of these fields together, and then gravity."""
+    table = np.zeros((1 if frames is None else len(frames), 6))
+    for obj in fields:
+        blowing = _blowing(obj, frames)
+        table[:, :3] += blowing[:, 3:6] * blowing[:, 6:]
+    table[:, 3:] = scene.gravity
+    for (path, axis), curve in animation.active_curves(scene).items() if frames is not None else ():
+        if path == "gravity":
+            table[:, 3 + axis] = list(map(curve.evaluate, frames or ()))
+    table[:, 3:] *= scene.use_gravity
+    return table
+
+
+def fan(obj: Any, frames: placement.Frames) -> Floats:
+    """(frame, number), as the runtime reads a fan."""
+    field, blowing = obj.field, _blowing(obj, frames)
+    shape = SHAPES.index(field.shape) if field.shape in SHAPES else 0
+    kinds = np.tile(
+        (FALLOFFS.index(field.falloff_type), shape, SIDES.index(field.z_direction)), (len(blowing), 1)
+    )
+    air = placement.numbers(obj, _AIR, frames)
+    air[:, :2] *= _WIND_STEP * _is_on(obj, frames)
+    return np.hstack((blowing, placement.numbers(obj, _FADES, frames), kinds, air))
+
+
+def _is_fan(obj: Any) -> bool:
+    field = obj.field
+    is_narrow = field.falloff_type != "SPHERE" and (field.use_radial_max or field.radial_falloff)
+    is_animated = not (animation.keyed(obj) | animation.indirect(obj)).isdisjoint((*_FADES, *_AIR))
+    is_short = field.use_max_distance or field.falloff_power or field.z_direction != "BOTH"
+    return bool(is_narrow or is_short or is_animated or field.flow or field.noise or caveat(obj))
+
+
+def _is_on(obj: Any, frames: placement.Frames) -> Floats:
+    switches = placement.numbers(obj, _SWITCHES, frames) >= 0.5
+    return (switches[:, :1] & ~switches[:, 1:]).astype(np.float64)
+
+
+def _blowing(obj: Any, frames: placement.Frames) -> Floats:
+    """(frame, 7): a field's location, its direction and its strength."""
+    placed = np.array([obj.matrix_world]) if obj.is_evaluated else placement.world(obj, frames)
+    ways = placed[:, :3, 2] / (np.linalg.norm(placed[:, :3, 2], axis=1, keepdims=True) + 1e-30)
+    strength = placement.numbers(obj, [_STRENGTH], frames) * _is_on(obj, frames)
+    return np.hstack((placed[:, :3, 3], ways, strength * _WIND_STEP))

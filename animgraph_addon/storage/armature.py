@@ -1,0 +1,115 @@
+"""Reading an armature: its skeleton and the channels of its pose."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...runtime import Bone, Skeleton
+from ...runtime.animation.clip import TRANSFORMS, rotation_property
+from ...runtime.maths import rotations
+from ...runtime.names import spelled
+from ..data import animation
+from ..data.animated_ids import split_curve_name
+from ..data.constraints import ConstraintReader
+from ..data.former_names import former_names
+from ..data.paths import Slider
+from .backup_record import own_values
+
+#: How Rigify and the rigs that follow it name the bones that are not for animators.
+_MECHANISM = ("MCH-", "ORG-", "DEF-", "VIS_")
+#: The channels of each bone, by the names of the bone and the property.
+StoredPose = dict[str, dict[str, list[float]]]
+
+
+def pose_bones(obj: Object) -> Any:
+    return obj.pose.bones if obj.pose else ()
+
+
+def rest_bone(posed: Any) -> Any:
+    """After an undo, `posed.bone` can point at freed memory until Blender has evaluated the rig."""
+    # A bone that is renamed in Edit mode keeps its old name at rest until that mode is left.
+    return posed.id_data.data.bones.get(posed.name) or posed.bone
+
+
+def read_skeleton(rig: Object) -> Skeleton:
+    """The rig's bones at rest, in the order of its pose bones."""
+    constraints = ConstraintReader(rig)
+    bones = [
+        replace(
+            read_bone(rest_bone(posed)),
+            constraints=constraints.read(posed),
+            is_movable=not all(posed.lock_location),
+        )
+        for posed in pose_bones(rig)
+    ]
+    if not bones:
+        return Skeleton(bones)
+    return Skeleton(bones, stored_map(rig.data), former_names(rig.data), _dials(rig, bones))
+
+
+def _dials(rig: Any, bones: list[Bone]) -> dict[str, float]:
+    """As they are on the Start Frame. A driven one would depend on the frame that is shown."""
+    names = {dial.curve for bone in bones for each in bone.constraints for dial in each.dials()}
+    if not (names and rig.is_property_set("animgraph")):
+        return {}
+    driven, curves, own, found = animation.indirect(rig), animation.active_curves(rig), own_values(rig), {}
+    for name in sorted(names):
+        if (at := split_curve_name(name)[1]) not in driven:
+            keyed = curves[at].evaluate(rig.animgraph.start_frame) if at in curves else None
+            found[name] = float(own.get(at, Slider(at).get(rig) or 0.0) if keyed is None else keyed)
+    return found
+
+
+def stored_map(data: Any) -> dict[str, str]:
+    """An armature's bone map. Empty unless it has been given one."""
+    rows = data.animgraph.bone_map if data.is_property_set("animgraph") else ()
+    names, former = data.bones.keys(), former_names(data)
+    return {row.name: former.get(row.bone) or spelled(row.bone, names) for row in rows if row.bone}
+
+
+def read_bone(bone: Any) -> Bone:
+    return Bone(
+        bone.name,
+        bone.parent.name if bone.parent else None,
+        np.array(bone.matrix_local, dtype=np.float64),
+        bone.use_connect,
+        bone.use_inherit_rotation,
+        bone.inherit_scale,
+        bone.use_local_location,
+        bone.length,
+        is_control=not bone.name.startswith(_MECHANISM),
+    )
+
+
+def read_pose(obj: Object) -> StoredPose:
+    return {bone.name: {name: list(getattr(bone, name)) for name in TRANSFORMS} for bone in pose_bones(obj)}
+
+
+def _match(obj: Object, pose: StoredPose) -> list[tuple[Any, dict[str, list[float]] | None]]:
+    """Each bone with its stored channels. A bone that was renamed since is known by its place."""
+    bones = pose_bones(obj)
+    renamed = {}
+    if len(bones) == len(pose):
+        renamed = {bone.name: pose[old] for bone, old in zip(bones, pose, strict=True) if old not in bones}
+    return [(bone, pose.get(bone.name) or renamed.get(bone.name)) for bone in bones]
+
+
+def restore_pose(obj: Object, pose: StoredPose) -> None:
+    for bone, channels in _match(obj, pose):
+        for name, values in (channels or {}).items():
+            setattr(bone, name, values)
+
+
+def as_transforms(obj: Object, pose: StoredPose) -> tuple[tuple[float, ...], ...]:
+    """The location, quaternion and scale of each bone in a stored pose."""
+    transforms: list[tuple[float, ...]] = []
+    for bone, channels in _match(obj, pose):
+        if channels is None:
+            transforms.append((0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0))
+            continue
+        mode = bone.rotation_mode
+        rotation = rotations.from_channels(np.array(channels[rotation_property(mode)]), mode)
+        transforms.append((*channels["location"], *rotation.tolist(), *channels["scale"]))
+    return tuple(transforms)

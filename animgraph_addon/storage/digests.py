@@ -1,0 +1,150 @@
+"""Digests of what a user can change in a data-block. They are the same on every frame and in every Blender.
+
+Selection and the like are left out, and so is whatever keys, drivers or a graph set.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import versions
+from ..data import animation
+from ..data.curves import key_array, signature
+from ..data.paths import Address, custom_property
+from . import backup_record
+from .key_actions import NO_TAKE
+
+_PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+_OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "hide_render", "color")
+_OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type", "mute")
+_OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
+_OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
+_OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_type", "type")
+
+
+def content_digest(block: Any) -> str:
+    """Of an action, an armature, an object, a mesh with its shape keys, or a text."""
+    digest = hashlib.sha1(repr((block.name, block.use_fake_user)).encode(), usedforsecurity=False)
+    read = {"ACTION": _action, "ARMATURE": _armature, "OBJECT": _object, "MESH": _mesh, "TEXT": _text}
+    for part in read[block.id_type](block):
+        digest.update(repr(part).encode())
+    return digest.hexdigest()
+
+
+def property_digests(block: Any) -> dict[str, int]:
+    """For each custom property that is not animated. Before Blender 5, add-ons' settings are among them."""
+    names = [name for name in block.keys() if name not in block.bl_rna.properties]  # noqa: SIM118
+    animated = _animated(block) if names else ()
+    return {
+        name: zlib.crc32(repr(_own(block, custom_property(name), block[name])).encode())
+        for name in names
+        if custom_property(name) not in animated
+    }
+
+
+def curve_digest(curve: Any) -> int:
+    group = curve.group and (curve.group.name, curve.group.mute)
+    checksum = part_digest((curve.mute, curve.lock, group))
+    for part in (*signature(curve), *(key_array(curve.keyframe_points, name).tobytes() for name in _OF_KEYS)):
+        checksum = zlib.crc32(part, checksum)
+    return checksum
+
+
+def part_digest(values: Any) -> int:
+    """Of plain values, such as a marker's name and frame."""
+    return zlib.crc32(repr(values).encode())
+
+
+def _action(action: Any) -> Iterator[Any]:
+    yield action.use_frame_range and (action.frame_start, action.frame_end, action.use_cyclic)
+    yield sorted((marker.frame, marker.name) for marker in action.pose_markers)
+    yield _values(action.animgraph, ("frame_rate", "keep_distances", "skeleton"), ())
+    # Blender's order depends on its version.
+    yield sorted(curve_digest(curve) for curve in versions.all_fcurves(action) if curve.data_path != NO_TAKE)
+
+
+def _armature(armature: Any) -> Iterator[Any]:
+    for bone in armature.bones:
+        yield bone.name, bone.parent and bone.parent.name, _plain(bone.head), _plain(bone.tail)
+    yield armature.animgraph.unit, [(joint.name, joint.bone) for joint in armature.animgraph.bone_map]
+
+
+def _object(obj: Any) -> Iterator[Any]:
+    """Settings that vary with Blender's version or with names are left to `crowd/edits.py`."""
+    animated = _animated(obj)
+    yield _values(obj, _OF_OBJECTS, animated)
+    yield _plain(obj.parent), _plain(obj.data), [tuple(row) for row in obj.matrix_parent_inverse]
+    yield [_plain(slot.material) for slot in obj.material_slots if slot.link == "OBJECT"]
+    constraints = (each for bone in (obj.pose.bones if obj.pose else ()) for each in bone.constraints)
+    yield [(each.type, each.name) for each in constraints]
+    yield [(each.type, each.name) for each in (*obj.modifiers, *obj.constraints)]
+    if obj.is_property_set("animgraph") and obj.animgraph.graph:
+        yield _values(obj.animgraph, _OF_RIGS, ()), obj.animgraph.takes.keys()
+    yield from _animation(obj)
+
+
+def _mesh(mesh: Any) -> Iterator[Any]:
+    yield _coordinates(mesh.vertices), len(mesh.polygons), list(map(_plain, mesh.materials))
+    if key := mesh.shape_keys:
+        animated = _animated(key)
+        for shape in key.key_blocks:
+            yield shape.name, _coordinates(shape.data), _values(shape, _OF_SHAPES, animated)
+        yield from _animation(key)
+
+
+def _text(text: Any) -> Iterator[Any]:
+    yield text.as_string(), text.filepath, text.use_module
+
+
+def _animation(block: Any) -> Iterator[Any]:
+    """Its tracks and drivers. The actions have stamps of their own."""
+    if data := block.animation_data:
+        for track in data.nla_tracks:
+            yield track.name, [_values(strip, _OF_STRIPS, ()) for strip in animation.strips([track])]
+        for curve in data.drivers:
+            yield curve.array_index, curve.driver.expression
+
+
+def _animated(block: Any) -> set[str]:
+    """The data paths that change with the frame."""
+    return {path for path, _ in animation.keyed(block) | animation.indirect(block)}
+
+
+def _values(owner: Any, names: Iterable[str], animated: Any) -> list[Any]:
+    paths = ((owner.path_from_id(name), getattr(owner, name)) for name in names)
+    # A bake keys what the graph wrote, and that is no change.
+    written = {path for path, _ in _overwritten(owner.id_data)}
+    return [_own(owner.id_data, p, value) if p in written or p not in animated else 0.0 for p, value in paths]
+
+
+def _overwritten(block: Any) -> dict[Address, float]:
+    has_record = block.id_type in ("OBJECT", "KEY") and block.is_property_set("animgraph")
+    return backup_record.own_values(block) if has_record else {}
+
+
+def _own(block: Any, path: str, value: Any) -> Any:
+    """What a value is without a graph that overwrites it."""
+    value, own = _plain(value), _overwritten(block)
+    if isinstance(value, list):
+        return [own.get((path, index), each) for index, each in enumerate(value)]
+    return type(value)(own[path, 0]) if (path, 0) in own else value
+
+
+def _coordinates(points: Any) -> int:
+    values = np.empty(3 * len(points), np.float32)
+    points.foreach_get("co", values)
+    return zlib.crc32(values.tobytes())
+
+
+def _plain(value: Any) -> Any:
+    """A data-block counts as being there, so that it may be renamed."""
+    if hasattr(value, "id_type"):
+        return value.id_type
+    if hasattr(value, "items"):
+        return sorted((name, _plain(each)) for name, each in value.items())
+    if hasattr(value, "__len__") and not isinstance(value, str | bytes):
+        return list(map(_plain, value))
+    return value

@@ -1,0 +1,1 @@
+"""Tools that run once: importing, measuring, crowds and setting up dynamics."""

@@ -1,0 +1,164 @@
+"""Measuring a rig's clips, and putting what is found to use."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...runtime import AnimGraphError, Clip, Layout
+from ...runtime.analysis.gait import CONTACT, Gait
+from ...runtime.analysis.loops import Loop, best_loop
+from ...runtime.analysis.seams import closed_curve
+from ...runtime.animation.clip import rotation_property
+from ...runtime.animation.playable import BEGIN, END
+from ...runtime.maths import rotations
+from ...runtime.names import normal
+from ...runtime.nodes.input.clip import ClipNode
+from ...runtime.rig.ground_space import Ground
+from .. import notices, versions
+from ..clips.actions import bone_channel, choose_slots, clip_curves, is_rig_path
+from ..data.animated_ids import find_members, split_curve_name
+from ..data.animation import address_of
+from ..data.keys import write_curve
+from ..data.paths import Slider, bone_property
+from ..editor.sockets import is_fed
+from ..live.session import scene_of, session
+from ..scene import placement
+from ..storage import armature, ownership
+from ..storage.digests import part_digest
+
+
+def _contact(marker: str) -> str:
+    return normal(marker).removesuffix(BEGIN).removesuffix(END)
+
+
+def _by_contact(markers: Iterable[tuple[str, float]]) -> dict[str, list[tuple[int, str]]]:
+    found: dict[str, list[tuple[int, str]]] = {}
+    for frame, name in sorted((int(frame), normal(name)) for name, frame in markers):
+        if name.startswith(CONTACT):
+            found.setdefault(_contact(name), []).append((frame, name))
+    return found
+
+
+class Subject:
+    """A rig whose clips are looked at. It needs no graph."""
+
+    def __init__(self, rig: Any) -> None:
+        if rig.type != "ARMATURE":
+            raise AnimGraphError(f"'{rig.name}' is not an armature")
+        self.rig, settings, skeleton = rig, rig.animgraph, armature.read_skeleton(rig)
+        self._ground = Ground(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
+        self._layout = Layout(tuple(skeleton.index), tuple(bone.rotation_mode for bone in rig.pose.bones))
+        dials = list(
+            {dial.curve for bone in skeleton.bones for each in bone.constraints for dial in each.dials()}
+        )
+        values = placement.numbers(rig, [split_curve_name(name)[1] for name in dials], None)[0].tolist()
+        self._dials = dict(zip(dials, values, strict=True))
+
+    @property
+    def scale(self) -> float:
+        """The world's units in one of the armature's."""
+        return abs(float(self.rig.matrix_world.to_scale().y))
+
+    def gait(self, action: Any) -> Gait:
+        return Gait(self._clip(action), self._layout, self._ground, self._dials)
+
+    def mark_contacts(self, action: Any) -> Gait:
+        """In place of those that it marked before. A foot keeps markers that the user made or changed."""
+        if action.library:
+            raise AnimGraphError(f"Action '{action.name}' is linked from another file")
+        gait, markers = self.gait(action), action.pose_markers
+        present, wanted = _by_contact((m.name, m.frame) for m in markers), _by_contact(gait.markers())
+        ours, made = ownership.stamped_parts(action, "contacts"), set()
+        for contact in sorted(present.keys() | wanted.keys()):
+            old, new = present.get(contact, []), wanted.get(contact, [])
+            if old and old != new and part_digest(old) not in ours:
+                if new:
+                    advice = "delete them to have that foot marked"
+                    notices.tell(f"Action '{action.name}' keeps its own markers '{contact}'; {advice}")
+                continue
+            for marker in [marker for marker in markers if (marker.frame, normal(marker.name)) in old]:
+                markers.remove(marker)
+            made.add(contact)
+        for name, frame in gait.markers():
+            if _contact(name) in made:
+                markers.new(name).frame = int(frame)
+        ownership.stamp_parts(action, (part_digest(wanted[c]) for c in made & wanted.keys()), "contacts")
+        action.update_tag()
+        return gait
+
+    def make_loop(self, action: Any, shortest: float) -> tuple[Any, Loop]:
+        """A new action for this rig, from frame 0, with the markers of the part that it was cut from."""
+        clip = self._clip(action)
+        loop = best_loop(clip, self._layout, self._ground, shortest, self._dials)
+        made: Any = bpy.data.actions.new(f"{action.name} Loop")
+        made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
+        slot, poses, frames = (
+            versions.ensure_slot(made, self.rig),
+            loop.poses,
+            np.arange(len(loop.poses.data)),
+        )
+        sampler = clip.sampler(self._layout)
+        for index, bone in enumerate(self.rig.pose.bones):
+            turns = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
+            channels = {"location": poses.location[:, index], "scale": poses.scale[:, index]}
+            channels[rotation_property(bone.rotation_mode)] = turns
+            for name, values in channels.items() if sampler.covers(index) else ():
+                for part, column in enumerate(values.T):
+                    write_curve(
+                        made, slot, bone_property(bone.name, name), part, frames, column, group=bone.name
+                    )
+        self._loop_sliders(action, made, range(loop.first, loop.last + 1))
+        for name, frame in clip.markers:
+            if loop.first <= frame < loop.last:
+                made.pose_markers.new(name).frame = int(frame) - loop.first
+        return made, loop
+
+    def _loop_sliders(self, action: Any, made: Any, frames: range) -> None:
+        """The properties and shape keys that a clip has beside its bones."""
+        members = find_members([self.rig])[self.rig]
+        for index, curve in clip_curves(action, choose_slots(action, members)[0]):
+            member, address = members[index], address_of(curve)
+            if bone_channel(curve) or not (index or is_rig_path(curve.data_path)):
+                continue
+            values = np.array(list(map(curve.evaluate, frames)))
+            is_held = isinstance(Slider(address).get(member), int) or all(
+                key.interpolation == "CONSTANT" for key in curve.keyframe_points
+            )
+            slot, times = versions.ensure_slot(made, member), np.arange(len(frames))
+            write_curve(
+                made,
+                slot,
+                *address,
+                times,
+                closed_curve(values, is_held),
+                "CONSTANT" if is_held else "LINEAR",
+            )
+
+    def place_samples(self, node: Any) -> list[str]:
+        """Put a blend space's Clips at their speeds, in the world's units. Returns their names."""
+        pins = {socket.identifier: socket for socket in node.inputs}
+        places = {}
+        for entry in node.settings.inputs:
+            pin = pins[f"inputs.{entry.uid}.pose"]
+            source: Any = pin.links[0].from_node if is_fed(pin) else None
+            if getattr(source, "declaration", None) is ClipNode and (action := source.settings.action):
+                rate = source.settings.speed * (-1 if source.settings.reverse else 1)
+                places[entry] = action.name, (self.gait(action).velocity * self.scale * rate).round(2) + 0.0
+        if not places:
+            raise AnimGraphError("No input of the node is linked straight to a Clip with an action")
+        for entry, (_, (x, y)) in places.items():
+            if node.declaration.axes == ("position",):
+                entry.position = round(math.hypot(x, y), 2)
+            else:
+                is_polar = node.settings.input_mode == "polar"
+                entry.x, entry.y = (math.atan2(y, x), math.hypot(x, y)) if is_polar else (x, y)
+        return [name for name, _ in places.values()]
+
+    def _clip(self, action: Any) -> Clip:
+        clip = session.clip(action, find_members([self.rig])[self.rig], scene_of(self.rig))
+        if clip.sampler(self._layout).is_empty:
+            raise AnimGraphError(f"Action '{clip.name}' keys no bone of rig '{self.rig.name}'")
+        return clip

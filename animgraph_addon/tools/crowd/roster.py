@@ -1,0 +1,173 @@
+"""The copies that a crowd has: which may be replaced, and which are the user's by now."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+
+from ....runtime import Vec
+from ...data.hierarchy import is_copy
+from ...storage import ownership
+from ...storage.digests import property_digests
+from ...storage.settings import graph_of
+from . import copies
+from .edits import Likeness
+from .links import pieces
+
+_STAMPED = ("OBJECT", "MESH", "ARMATURE")
+
+
+class Member(NamedTuple):
+    """One copy of the character. The rig is the first object."""
+
+    objects: list[Any]
+    data: list[Any]
+
+    @property
+    def blocks(self) -> list[Any]:
+        return [*self.objects, *self.data]
+
+
+class Kept(NamedTuple):
+    rig: Any
+    #: Where it was scattered, if that is known.
+    spot: Vec | None
+
+
+class Roster:
+    """Of a crowd as it is before it is scattered again. `character` is the one to be copied."""
+
+    def __init__(self, crowd: Any, character: Member, scene: Any) -> None:
+        self._crowd, self._character, self._scene = crowd, character, scene
+        self._actions = copies.actions_by_user()
+        #: The actions that copies may share with the character.
+        self._shared = copies.actions_of(character.blocks, self._actions)
+        self._custom = {each for block in character.blocks for each in property_digests(block).items()}
+        rigs = [obj for obj in crowd.objects if is_copy(obj) and graph_of(obj)]
+        entries = {obj: json.loads(obj.animgraph_member) for obj in crowd.objects if obj.animgraph_member}
+        #: By their places in the crowd, the copies that nobody has changed or used.
+        self.replaceable = self._unused(dict(self._untouched(entries)))
+        #: By their places, the others.
+        self.kept: dict[int, Kept] = {}
+        for rig in (*sorted({*entries, *rigs}, key=lambda obj: obj.session_uid), *self._taken_out()):
+            place, spot = _place_of(rig)
+            if place is not None and place not in self.replaceable:
+                self.kept.setdefault(place, Kept(rig, spot))
+
+    def remove_replaceable(self) -> None:
+        """With the meshes, keys and bakes that were theirs alone."""
+        members = self.replaceable.values()
+        actions = copies.actions_of((block for each in members for block in each.blocks), self._actions)
+        own = [action for action in actions - self._shared if ownership.is_untouched(action)]
+        _remove(members)
+        for action in own:
+            action.use_fake_user = False
+        copies.remove_unused(own)
+
+    def withdraw(self, members: Sequence[Member]) -> None:
+        """Remove new copies that nobody has seen."""
+        blocks = [block for member in members for block in member.blocks]
+        earlier = set().union(*self._actions.values())
+        own = copies.actions_of(blocks, copies.actions_by_user()) - earlier
+        _remove(members)
+        copies.remove_unused(own)
+
+    def enrol(self, members: Mapping[int, Member], spots: Mapping[int, Vec]) -> None:
+        """Note how new copies are. Nothing of theirs may change after this."""
+        by_user, alike = copies.actions_by_user(), None
+        names = [obj.name for obj in self._character.objects]
+        for place, member in members.items():
+            likeness = Likeness(dict(zip(member.objects, names, strict=True)), member.data)
+            alike = alike or likeness.of_settings()
+            member.objects[0].animgraph_member = json.dumps(
+                {
+                    "crowd": self._crowd.name,
+                    "place": place,
+                    "spot": spots[place],
+                    "objects": {obj.name: name for obj, name in zip(member.objects, names, strict=True)},
+                    "data": [block.name for block in member.data],
+                    "actions": sorted(action.name for action in self._shared),
+                    "digests": alike | likeness.of_rigs(),
+                }
+            )
+            own = copies.actions_of(member.blocks, by_user) - self._shared
+            for block in (*own, *(block for block in member.blocks if block.id_type in _STAMPED)):
+                ownership.stamp(block)
+
+    def _untouched(self, entries: Mapping[Any, Any]) -> Iterator[tuple[int, Member]]:
+        character = Likeness({obj: obj.name for obj in self._character.objects}, self._character.data)
+        present = character.of_settings() | character.of_rigs() if entries else {}
+        named = {obj.name: obj for obj in self._crowd.objects}
+        for rig, entry in entries.items():
+            objects = [named.get(name) for name in entry["objects"]]
+            if objects[0] != rig or None in objects:
+                continue
+            member = Member(objects, copies.own_data(objects))
+            if [block.name for block in member.data] != entry["data"]:
+                continue
+            if not self._is_as_stamped(member, entry["actions"]):
+                continue
+            likeness = Likeness(dict(zip(objects, entry["objects"].values(), strict=True)), member.data)
+            digests = likeness.of_settings() | likeness.of_rigs()
+            if all(value in (entry["digests"].get(key), present.get(key)) for key, value in digests.items()):
+                yield entry["place"], member
+
+    def _is_as_stamped(self, member: Member, shared: Sequence[str]) -> bool:
+        actions = copies.actions_of(member.blocks, self._actions) - self._shared
+        own = [action for action in actions if action.name not in shared]
+        own += [block for block in member.blocks if block.id_type in _STAMPED]
+        return all(ownership.is_untouched(block, self._harmless(block)) for block in own)
+
+    def _harmless(self, block: Any) -> list[str]:
+        """The custom properties that may have appeared unasked, as those of a disabled add-on do."""
+        alike = (name for name, digest in property_digests(block).items() if (name, digest) in self._custom)
+        return [*alike, *_new_parameters(block)]
+
+    def _unused(self, members: Mapping[int, Member]) -> dict[int, Member]:
+        users: Any = bpy.data.user_map(subset=[block for each in members.values() for block in each.data])
+        holders = {self._crowd, *_world_collections(self._scene)}
+        for member in members.values():
+            own = {piece for block in member.blocks for piece in pieces(block)}
+            holders.update(block for block in member.data if users[block] <= own)
+        unused = ownership.unused_objects((obj for each in members.values() for obj in each.objects), holders)
+        return {place: member for place, member in members.items() if unused.issuperset(member.objects)}
+
+    def _taken_out(self) -> list[Any]:
+        """The copies that have been moved to another collection, unless that is a crowd too."""
+        crowds = (each for each in bpy.data.collections if each.is_property_set("animgraph"))
+        others = set(self._scene.objects).difference(*(crowd.objects for crowd in crowds))
+        listed = (obj for obj in others if obj.animgraph_member)
+        own = (obj for obj in listed if json.loads(obj.animgraph_member)["crowd"] == self._crowd.name)
+        return sorted(own, key=lambda obj: obj.name)
+
+
+def _world_collections(scene: Any) -> list[Any]:
+    """Those that make an object a rigid body or a joint of the scene's."""
+    world = scene.rigidbody_world
+    return [each for each in (world.collection, world.constraints) if each] if world else []
+
+
+def _place_of(rig: Any) -> tuple[int | None, Vec | None]:
+    """A copy without an entry has its number in its name."""
+    if rig.animgraph_member:
+        entry = json.loads(rig.animgraph_member)
+        return entry["place"], Vec(*entry["spot"])
+    number = None if rig.parent else re.search(r" (\d{3,}) ", rig.name)
+    return int(number[1]) - 1 if number else None, None
+
+
+def _new_parameters(block: Any) -> list[str]:
+    """Those that still have the value that a rig is given when its graph gets them."""
+    if block.id_type != "OBJECT" or not (graph := graph_of(block)):
+        return []
+    parameters = graph.definition().parameters.items()
+    return [n for n, each in parameters if n in block and np.allclose(block[n], each.initial)]
+
+
+def _remove(members: Any) -> None:
+    data = [block for member in members for block in member.data]
+    bpy.data.batch_remove([obj for member in members for obj in member.objects])
+    copies.remove_unused(data)

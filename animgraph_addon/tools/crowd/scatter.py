@@ -1,0 +1,308 @@
+"""Filling a crowd's collection from its settings."""
+
+import math
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ....runtime import AnimGraphError, Parameter, Transform
+from ....runtime.animation.clip import TRANSFORMS
+from ....runtime.errors import listing, suggestion
+from ....runtime.locomotion.scatter_points import Spot, along_paths, over_surface
+from ....runtime.maths.polyline import Trail
+from ....runtime.names import find, spelled
+from ....runtime.nodes.locomotion.follow_path import FollowPath
+from ...data.hierarchy import family_of, hidden_parts, is_copy, shape_keys_of
+from ...data.paths import custom_property
+from ...jobs import Work, finish
+from ...live import handlers
+from ...live.session import scene_of, session
+from ...live.timeline import record_missing
+from ...scene import placement
+from ...scene.curve_points import shown_route
+from ...storage import rig_backup
+from ...storage.settings import is_enabled, root_motion_of, scene_rate
+from ...storage.targets import find_object
+from . import copies
+from .keys import take_keys, take_props_keys
+from .roster import Kept, Member, Roster
+
+#: Its multiples fall evenly between whole numbers, however many are taken.
+_GOLDEN = (math.sqrt(5) - 1) / 2
+#: How many spots one copy can be in the way of.
+_MOST_NEIGHBOURS = 6
+_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
+
+
+class Crowd(NamedTuple):
+    rigs: list[Any]
+    warnings: list[str]
+
+
+def scatter(collection: Any) -> Work[Crowd]:
+    """Replace the copies that nobody has changed or used. A fault or a stop changes nothing."""
+    scatterer = _Scatterer(collection)
+    character, scene = scatterer.character, scatterer.scene
+    roster = Roster(collection, character, scene)
+    spots, members = scatterer.free_spots(roster.kept), dict[int, Member]()
+    try:
+        while (done := len(members)) < len(spots):
+            yield done / len(spots)
+            # Each round has all rigs looked at again, so the rounds grow.
+            places = list(spots)[done : 2 * done + 8]
+            with handlers.postponed():
+                for place in places:
+                    members[place] = Member(*copies.copy_family(*character))
+                    scatterer.set_up(members[place].objects, place, spots[place])
+            for place in places:
+                scatterer.set_back(members[place].objects[0], spots[place])
+    except BaseException:
+        roster.withdraw(list(members.values()))
+        raise
+    roster.remove_replaceable()
+    for place, member in members.items():
+        for block, source in zip(member.blocks, character.blocks, strict=True):
+            block.name = f"{collection.name} {place + 1:03} {source.name}"
+        for rig in filter(is_enabled, member.objects):
+            if action := rig_backup.record_of(rig).own_action:
+                action.name = f"{rig.name} Parameters"
+    for layer in scene.view_layers:
+        layer.update()
+        for obj in set(layer.objects.selected).intersection(o for m in members.values() for o in m.objects):
+            obj.select_set(False, view_layer=layer)
+    session.suspect_everything()
+    handlers.show_changes(scene)
+    roster.enrol(members, {place: spot.place for place, spot in spots.items()})
+    rigs = {place: each.rig for place, each in sorted(roster.kept.items())}
+    names, wanted = [rig.name for rig in rigs.values()], collection.animgraph.count
+    rigs |= {place: member.objects[0] for place, member in members.items()}
+    warnings = [f"Only {len(rigs)} of {wanted} copies fit at that spacing"] * (len(rigs) < wanted)
+    if names:
+        warnings.append(
+            f"Kept {listing(names, 3)}, which may have been edited or used; delete a copy to have it replaced"
+        )
+    return Crowd([rigs[place] for place in sorted(rigs)], warnings)
+
+
+class _Scatterer:
+    def __init__(self, collection: Any) -> None:
+        self.collection, self.settings = collection, collection.animgraph
+        self.rig = rig = self.settings.character
+        if collection.library or collection.override_library:
+            raise AnimGraphError(f"Crowd '{collection.name}' belongs to another file")
+        if not (rig and is_enabled(rig)):
+            raise AnimGraphError("A crowd needs a character with a live graph")
+        for obj in (rig, self.settings.paths or self.settings.surface):
+            # Deleting an object only takes it out of the scene, as long as the crowd points at it.
+            if obj and not obj.users_collection:
+                raise AnimGraphError(f"'{obj.name}' has been deleted; choose another for '{collection.name}'")
+        if is_copy(rig):
+            raise AnimGraphError(f"'{rig.name}' is a copy in a crowd; choose the character itself")
+        if rig.mode == "EDIT":
+            raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
+        live, self.scene = session.rig(rig, verify=True), scene_of(rig)
+        if live.playing_clip:
+            raise AnimGraphError(
+                f"The graph of '{rig.name}' is paused while '{live.playing_clip}' is its action"
+            )
+        self.definition, self.family = live.definition, family_of(rig)
+        self.character = Member(self.family, copies.unshareable(self.family))
+        self._check_variations()
+        is_shown = self.scene == bpy.context.scene
+        layer: Any = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
+        layer.update()
+        self.hidden = {
+            flag: hidden_parts(self.family, layer, flag) for flag in ("hide_viewport", "hide_render")
+        }
+        #: The character as it stands without root motion, on the world's origin.
+        self.base = _standing(rig).to_3x3().to_4x4()
+        self.ground = live.player.instance.context.ground if rig.pose else None
+        self.curves, self.trails = self._paths()
+        followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
+        #: The curve that the graph follows, at whose start all copies would otherwise begin.
+        self.led = next((each["object"] for each in followers if each["mode"] == "curve"), "")
+        self.triangles: Any = None if self.curves else self._triangles()
+
+    def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, Spot]:
+        """By their places in the crowd. Those that are too near a copy that is kept give way."""
+        count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
+        if self.curves:
+            spots = list(along_paths(self.trails, count, spacing, seed))
+        else:
+            spots = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
+        # A copy on the spot that it would get again has its room.
+        taken = {each.spot for each in kept.values() if each.spot} - {
+            spot.place for place, spot in enumerate(spots[:count]) if place in kept
+        }
+
+        def is_clear(spot: Spot) -> bool:
+            return all(math.dist(spot.place, other) >= spacing for other in taken)
+
+        spare = filter(is_clear, spots[count:])
+        free = ((place, spot) for place, spot in enumerate(spots[:count]) if place not in kept)
+        found = {place: spot if is_clear(spot) else next(spare, None) for place, spot in free}
+        return {place: spot for place, spot in found.items() if spot}
+
+    def set_up(self, family: Sequence[Any], index: int, spot: Spot) -> None:
+        rig, settings, draws = family[0], self.settings, Random(f"{self.settings.seed}:{index}")
+        for obj, source in zip(family, self.family, strict=True):
+            self.collection.objects.link(obj)
+            if _blows_everywhere(obj.field):
+                obj.field.type = "NONE"
+            for flag, hidden in self.hidden.items():
+                setattr(obj, flag, source in hidden and obj != rig)
+        share = (1 + (index * _GOLDEN + Random(settings.seed).random()) % 1) / 2
+        early = round(share * settings.pre_roll * scene_rate(self.scene))
+        own = rig.animgraph
+        own.seed = draws.randrange(100_000)
+        for each in filter(is_enabled, family):
+            each.animgraph.start_frame, each.animgraph.recording = each.animgraph.start_frame - early, ""
+        turn, size, chosen = (
+            draws.uniform(-1, 1) * settings.turn,
+            1 + draws.uniform(-1, 1) * settings.size,
+            draws.random(),
+        )
+        if settings.mix_sets and (sets := list(self.definition.sets)):
+            own.default_set = sets[int(chosen * len(sets))]
+        if self.led:
+            own.path = own.path or find_object(self.led, rig) if spot.path is None else self.curves[spot.path]
+        self._take_keys(family, early)
+        for variation in settings.variations:
+            self._vary(family, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
+        rig.parent = None
+        rig.constraints.clear()
+        if spot.path is not None:
+            turn = self._turn_along(spot.path, spot.along)
+        _place(rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(turn, 3, "Z"), (size,) * 3) @ self.base)
+
+    def set_back(self, rig: Any, spot: Spot) -> None:
+        """Start it where its root motion in the pre-roll brings it to its spot."""
+        if not self.ground or root_motion_of(rig) == "in_place":
+            return
+        live = session.rigs[rig.session_uid]
+        if not live.is_running:
+            raise AnimGraphError(str(live.problems()[0]))
+        if live.needs_recording(start := self.rig.animgraph.start_frame):
+            finish(record_missing([rig], start))
+        travel = live.player.plan(start).travel
+        placed = Matrix(placement.basis(rig, None)[0].tolist())
+        if self.led and spot.path is not None:
+            along = spot.along - math.hypot(*travel[:2]) * placed.median_scale
+            turn = self._turn_along(spot.path, along) - self._turn_along(spot.path, spot.along)
+            placed = Matrix.Rotation(turn, 4, "Z") @ placed
+            placed.translation = self.trails[spot.path].at(along)
+        else:
+            placed @= Matrix(self.ground.transform(travel).inverted().rows)
+        _place(rig, placed)
+        live.forget_shown()
+
+    def _turn_along(self, path: int, along: float) -> float:
+        trail = self.trails[path]
+        ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
+        return trail.heading(along, 1e-3 * trail.length).yaw - math.atan2(ahead.y, ahead.x)
+
+    def _take_keys(self, family: Sequence[Any], early: int) -> None:
+        """But for those that would place or set all copies alike."""
+        names = list(map(self._name_of, self.settings.variations))
+        own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
+        varied = (shape for n in names if n not in self.definition.parameters for shape in _shapes(family, n))
+        shapes = {shape.path_from_id("value") for shape in varied}
+        take_keys(family[0], early, own.__contains__)
+        for block in (*filter(is_enabled, family[1:]), *shape_keys_of(family)):
+            take_keys(block, early, shapes.__contains__)
+        take_props_keys((obj for obj in family if not is_enabled(obj)), early)
+
+    def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
+        name, (low, high) = self._name_of(variation), sorted((variation.low, variation.high))
+        if name in self.definition.parameters:
+            family[0][name] = _drawn(self.definition.parameters[name], low, high, draws)
+        else:
+            value = draws.uniform(low, high)
+            for shape in _shapes(family, name):
+                shape.value = value
+
+    def _name_of(self, variation: Any) -> str:
+        return spelled(variation.name, self.definition.parameters)
+
+    def _check_variations(self) -> None:
+        parameters = self.definition.parameters
+        for name in map(self._name_of, self.settings.variations):
+            if name not in parameters and not _shapes(self.family, name):
+                raise AnimGraphError(
+                    f"The character has no parameter or shape key '{name}'{suggestion(name, parameters)}"
+                )
+            if name in parameters and parameters[name].type == "trigger":
+                raise AnimGraphError(f"Parameter '{name}' is a trigger, which has no value to vary")
+
+    def _paths(self) -> tuple[list[Any], list[Trail]]:
+        if not (top := self.settings.paths):
+            return [], []
+        curves, trails = [obj for obj in (top, *top.children_recursive) if obj.type == "CURVE"], []
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        for curve in curves:
+            if isinstance(route := shown_route(curve.name_full, None, depsgraph), str):
+                raise AnimGraphError(route)
+            trails.append(route.placed(Transform.from_rows(curve.matrix_world)))
+            if not trails[-1].length:
+                raise AnimGraphError(f"The curve '{curve.name}' has no length, as seen from above")
+        if not curves:
+            raise AnimGraphError(f"'{top.name}' is no curve, and has none under it")
+        return curves, trails
+
+    def _triangles(self) -> Any:
+        if not (surface := self.settings.surface) or surface.type != "MESH":
+            raise AnimGraphError("A crowd needs a mesh or a curve to be scattered on")
+        shown = surface.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        mesh, placed = shown.data, np.array(shown.matrix_world)
+        points, corners = (
+            np.empty(3 * len(mesh.vertices), np.float32),
+            np.empty(3 * len(mesh.loop_triangles), np.int32),
+        )
+        mesh.vertices.foreach_get("co", points)
+        mesh.loop_triangles.foreach_get("vertices", corners)
+        triangles = (points.reshape(-1, 3) @ placed[:3, :3].T + placed[:3, 3])[corners.reshape(-1, 3)]
+        return triangles[:, ::-1] if shown.matrix_world.is_negative else triangles
+
+
+def _blows_everywhere(field: Any) -> bool:
+    """A copy of such a wind would make it stronger for all."""
+    if not field or field.type != "WIND":
+        return False
+    is_narrow = field.falloff_type != "SPHERE" and (field.use_radial_max or field.radial_falloff)
+    return not (is_narrow or field.use_max_distance or field.falloff_power)
+
+
+def _standing(rig: Any) -> Matrix:
+    """Where it is in the world, without root motion."""
+    if placement.is_plain(rig, without_root_motion=True):
+        return Matrix(placement.world(rig, None)[0].tolist())
+    return (
+        rig.matrix_world @ rig.matrix_basis.inverted_safe() @ Matrix(placement.basis(rig, None)[0].tolist())
+    )
+
+
+def _place(rig: Any, matrix: Matrix) -> None:
+    """Blender would take the deltas off the matrix, and those may hold root motion."""
+    for name in _DELTAS:
+        setattr(rig, name, rig.bl_rna.properties[name].default_array)
+    rig.matrix_basis = matrix
+
+
+def _shapes(family: Sequence[Any], name: str) -> list[Any]:
+    return list(filter(None, (find(name, key.key_blocks) for key in shape_keys_of(family))))
+
+
+def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:
+    if parameter.type == "vector":
+        return [draws.uniform(low, high) for _ in range(3)]
+    if parameter.type == "number":
+        return min(max(draws.uniform(low, high), parameter.limits[0]), parameter.limits[1])
+    least, most = {"boolean": (0, 1), "choice": (0, len(parameter.choices) - 1)}.get(
+        parameter.type, parameter.limits
+    )
+    whole = draws.randint(*(round(min(max(end, least), most)) for end in (low, high)))
+    return bool(whole) if parameter.type == "boolean" else whole

@@ -1,0 +1,244 @@
+"""The quality report: walking the timeline, and measuring what Blender makes of a rig."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ...runtime import AnimGraphError, Vec
+from ...runtime.analysis import quality
+from ...runtime.analysis.gait import Foot, chosen_feet, find_all_feet
+from ...runtime.analysis.quality import Build, Motion
+from ...runtime.analysis.quality_report import QualityReport
+from ...runtime.errors import listing
+from ...runtime.limits import LAST_FRAME
+from ...runtime.maths.arrays import Floats
+from ...runtime.nodes.locomotion.follow_path import FollowPath
+from ...runtime.nodes.locomotion.foot_lock import FootLock
+from ...runtime.rig.ground_space import Ground
+from ..data import clock
+from ..jobs import Work, part
+from ..live.changes import depsgraph_of
+from ..live.session import scene_of, session
+from ..live.timeline import record_missing, walking
+from ..scene.floor import Floor, Path
+from ..storage import armature
+from ..storage.settings import graph_of, is_enabled, scene_rate
+
+#: Every bone is kept for each of them.
+MOST_SAMPLES = 100_000
+Found = TypeVar("Found")
+
+
+class Request(NamedTuple):
+    """What is None is taken from the scene or from the rig's graph."""
+
+    first: int | None = None
+    last: int | None = None
+    #: Samples a second.
+    rate: float | None = None
+    #: The names of a collection and of a curve, or "" for none.
+    ground: str | None = None
+    path: str | None = None
+    #: The height of level ground.
+    level: float | None = None
+    #: The ankles.
+    feet: Sequence[str] | None = None
+    #: In leg lengths.
+    contact_height: float = quality.CONTACT_HEIGHT
+
+
+def graph_request(rig: Any) -> Request:
+    """The ground, the path and the feet that the rig's graph names, also if it is baked or switched off."""
+    nodes = graph.definition().nodes if (graph := graph_of(rig)) else ()
+    locks = [node.settings for node in nodes if node.type is FootLock]
+    paths = [node.settings for node in nodes if node.type is FollowPath and node.settings["mode"] == "curve"]
+    own = rig.animgraph.path if paths else None
+    return Request(
+        ground=next((each["ground"] for each in locks if each["ground"]), ""),
+        path=own.name_full if own else next((each["object"] for each in paths if each["object"]), ""),
+        feet=next((each["feet"] for each in locks if each["feet"]), ()),
+    )
+
+
+def measure(rig: Any, request: Request) -> Work[QualityReport]:
+    if rig.type != "ARMATURE" or not rig.data.bones:
+        raise AnimGraphError(f"'{rig.name}' is not an armature with bones")
+    if rig.mode == "EDIT":
+        raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
+    if any(live.performance for live in session.rigs.values()):
+        raise AnimGraphError("A rig is being performed; stop that first")
+    survey = _Survey(rig, request)
+    # A change of frame drops a pose that is not keyed yet.
+    pose = armature.read_pose(rig)
+    try:
+        with walking(survey.scene):
+            yield from survey.run()
+    finally:
+        if armature.read_pose(rig) != pose:
+            armature.restore_pose(rig, pose)
+    return survey.report
+
+
+def _frames(first: int, last: int, per_frame: float) -> Floats:
+    """Evenly spaced, with both ends and at least so many for each frame."""
+    if last < first:
+        raise AnimGraphError(f"The last frame, {last}, is before the first, {first}")
+    count = math.ceil((last - first) * per_frame - 1e-3) + 1
+    if count > MOST_SAMPLES or max(-first, last) > LAST_FRAME:
+        raise AnimGraphError(
+            f"A report takes at most {MOST_SAMPLES} samples, between frames -{LAST_FRAME} and {LAST_FRAME}"
+        )
+    return np.linspace(first, last, count).round(5)
+
+
+class _Survey:
+    def __init__(self, rig: Any, request: Request) -> None:
+        self.rig, self.request, self.scene = rig, request, scene_of(rig)
+        start, end = clock.frame_range(self.scene)
+        first = start if request.first is None else request.first
+        last = end if request.last is None else request.last
+        fps = scene_rate(self.scene)
+        self.frames = _frames(first, last, (request.rate or fps) / fps)
+        rate = fps * (len(self.frames) - 1) / (last - first) if last > first else fps
+        self.report = QualityReport(rig.name, first, last, rate)
+        self.skeleton, settings = armature.read_skeleton(rig), rig.animgraph
+        self.stance = Ground(self.skeleton, up_axis=settings.up_axis.removeprefix("AUTO"))
+        graphs = graph_request(rig)
+        self.feet = self._chosen("Feet", request.feet, graphs.feet, self._named_feet) or self._found_feet()
+        self.floor = self._chosen("Ground", request.ground, graphs.ground, lambda name: Floor(name, rig))
+        self.path = self._chosen("Path", request.path, graphs.path, lambda name: Path(name, rig))
+        #: Controls are left out, as they may jump where nothing is seen to.
+        self.shown = [i for i, posed in enumerate(rig.pose.bones) if posed.bone.use_deform] or list(
+            range(len(self.skeleton.bones))
+        )
+        #: Those whose ground is looked for.
+        self.probed = [self.stance.hips, *(bone for foot in self.feet for bone in foot.bones)]
+        self.bones = list(dict.fromkeys(self.probed + self.shown))
+        count = len(self.frames)
+        self.matrices: Any = np.empty((count, len(self.bones), 3, 4), np.float32)
+        #: For each sample: the object's matrix, how far the hips are off the path, and `Floor.under`.
+        self.worlds, self.strays = np.empty((count, 4, 4)), np.zeros(count)
+        self.grounds = np.full((count, len(self.probed), 2), np.nan)
+
+    def run(self) -> Work[None]:
+        live = session.found(self.rig, verify=True) if is_enabled(self.rig) else None
+        if live and live.is_running and live.needs_recording(self.report.last):
+            yield from part(record_missing([self.rig], self.report.last), 0, 11)
+        faults: dict[str, None] = {}
+        for sample, frame in enumerate(self.frames.tolist()):
+            yield (1 + 9 * sample / len(self.frames)) / 11
+            self._look(sample, frame)
+            if live:
+                faults |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)
+        notes = self.report.notes
+        notes += [f"The graph has an error. {fault}" for fault in faults]
+        if live and (alone := live.preview or live.playing_clip):
+            notes.append(f"The rig plays '{alone}' alone, and not its graph")
+        if self.rig.data.pose_position == "REST":
+            notes.append("The armature is in Rest Position")
+        yield from part(self._measure(), 10, 11)
+
+    def _chosen(self, what: str, named: Any, graphs: Any, read: Callable[[Any], Found]) -> Found | None:
+        """A fault in what was asked for is an error. One in what the graph names is only a note."""
+        try:
+            return read(name) if (name := graphs if named is None else named) else None
+        except AnimGraphError as fault:
+            if named is not None:
+                raise AnimGraphError(f"{what}: {fault}") from None
+            self.report.notes.append(f"The graph's {what} cannot be used. {fault}")
+            return None
+
+    def _named_feet(self, ankles: Sequence[str]) -> list[Foot]:
+        return chosen_feet(self.stance, ankles) if ankles else []
+
+    def _found_feet(self) -> list[Foot]:
+        try:
+            return find_all_feet(self.stance)
+        except AnimGraphError as fault:
+            self.report.notes.append(f"{fault}. Name the ankles to have slide and penetration measured")
+            return []
+
+    def _look(self, sample: int, frame: float) -> None:
+        self.scene.frame_set(math.floor(frame), subframe=frame % 1)
+        depsgraph, name = depsgraph_of(self.scene), self.rig.name
+        if depsgraph is None or not (shown := self.rig.evaluated_get(depsgraph)).is_evaluated:
+            raise AnimGraphError(f"Rig '{name}' is disabled in the viewport, so Blender does not pose it")
+        flat = np.empty(16 * len(self.skeleton.bones), np.float32)
+        shown.pose.bones.foreach_get("matrix", flat)
+        world = self.worlds[sample] = np.array(shown.matrix_world)
+        placed = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
+        if not np.isfinite(self.matrices[sample]).all():
+            raise AnimGraphError(f"Rig '{name}' has bones at no finite place on frame {frame:g}")
+        points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.probed]
+        if self.floor:
+            climb = 0.25 * self.stance.size * float(np.linalg.norm(world[:3, :3] @ self.stance.axes[2]))
+            self.grounds[sample] = self.floor.under(points, climb, depsgraph, frame)
+        if self.path:
+            self.strays[sample] = self.path.distance(points[0], depsgraph, frame)
+
+    def _measure(self) -> Work[None]:
+        report, hips = self.report, self.stance.hips
+        matrices = dict(zip(self.bones, self.matrices.swapaxes(0, 1), strict=True))
+        motion = Motion(self.frames, 1 / report.rate, list(self.skeleton.index), matrices)
+        if self.feet:
+            self._measure_feet(motion)
+        if self.path:
+            report.path, report.mean_path_distance = self.path.name, float(self.strays.mean())
+            report.path_distance = motion.figure(self.strays.max(), int(self.strays.argmax()), hips)
+        if len(self.frames) < quality.FEWEST:
+            report.notes.append(f"Pops and the loop seam take at least {quality.FEWEST} samples")
+            return
+        pops = []
+        for done, bone in enumerate(self.shown):
+            yield done / len(self.shown)
+            above = (each for each in self.skeleton.ancestry(bone)[1:] if each in matrices)
+            pops.append(quality.pop(motion, bone, next(above, None)))
+        report.pop, report.pop_angle = map(quality.worst, zip(*pops, strict=True))
+        floors = np.nan_to_num(self.grounds[:, 0, 0], nan=report.level or 0.0)
+        report.seam = quality.seam(motion, self._body(motion), hips, floors)
+
+    def _body(self, motion: Motion) -> list[int]:
+        """Without the roots, and without bones beside the hips that stay behind as those travel."""
+        hips, ancestry = self.stance.hips, self.skeleton.ancestry
+        return [hips] + [
+            bone
+            for bone in self.shown
+            if bone not in ancestry(hips)
+            and (hips in ancestry(bone) or bone in self.probed or np.ptp(motion.heads([bone]), axis=0).any())
+        ]
+
+    def _measure_feet(self, motion: Motion) -> None:
+        report, notes = self.report, self.report.notes
+        scale = float(np.median(np.linalg.norm(self.worlds[:, :3, :3] @ self.stance.axes[2], axis=1)))
+        if not scale:
+            raise AnimGraphError(f"Rig '{self.rig.name}' has a scale of zero")
+        build, level = Build(self.stance, self.feet, scale), self.request.level
+        report.leg_length = build.leg_length
+        report.level = quality.level_under(motion, build, self.worlds[:, 2, 3]) if level is None else level
+        is_missed = np.isnan(self.grounds[..., :1])
+        if self.floor:
+            report.ground = self.floor.name
+            if self.floor.left_out:
+                notes.append(f"The ground leaves out {listing(self.floor.left_out, 3)}: they change shape")
+            if len(missed := self.frames[is_missed[:, 1:].any(axis=(1, 2))]):
+                notes.append(
+                    f"A foot is beside '{report.ground}', first on frame {missed[0]:g}. "
+                    f"There the ground is level, at a height of {report.level:.4g}"
+                )
+        grounds = np.where(is_missed, (report.level, 1.0), self.grounds)
+        clearances = (motion.heads(self.probed)[..., 2] - grounds[..., 0]) * grounds[..., 1]
+        depths = []
+        for foot in self.feet:
+            own = clearances[:, [self.probed.index(bone) for bone in foot.bones]]
+            report.contacts += quality.contacts(motion, build, foot, own, self.request.contact_height)
+            depths.append(quality.penetration(motion, build, foot, own))
+        report.contacts.sort(key=lambda contact: contact.first)
+        report.penetration = quality.worst(depths)
+        if not (slides := [contact.slide for contact in report.contacts]):
+            notes.append("No foot stays on the ground from one sample to the next, so no slide is measured")
+            return
+        report.slide, report.mean_slide = quality.worst(slides), sum(s.value for s in slides) / len(slides)
+        if quality.is_on_the_spot(motion, build, self.stance.hips, report.slide):
+            notes.append("The rig stays on the spot, so its steps count as slide. Give it root motion")

@@ -1,0 +1,246 @@
+"""Importing clips, and the bone maps that retarget them."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, StringProperty
+from bpy.types import FileHandler, Operator, OperatorFileListElement
+from bpy_extras.io_utils import ExportHelper, ImportHelper
+
+from ....runtime import AnimGraphError
+from ....runtime.errors import listing
+from ....runtime.fields import title
+from ....runtime.formats.bone_map_file import save_map
+from ....runtime.names import find
+from ....runtime.retarget.bone_map import JOINTS, REQUIRED
+from ... import api
+from ...clips import retarget_rigs
+from ...clips.actions import find_action
+from ...editor.messages import draw_text
+from ...files.characters import INPUTS
+from ...jobs import Work
+from ...storage.settings import rig_of
+from ...tools.importing import import_clips
+from .command import Command, LongCommand
+
+_DIALOG_WIDTH = 360
+
+
+class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
+    """Bring in the actions of many files, ready to be played on any humanoid"""
+
+    bl_idname = "animgraph.import_clips"
+    bl_label = "Import Clips"
+    bl_options: Any = {"UNDO"}
+
+    directory: StringProperty(
+        name="Folder", description="Of the files", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"}
+    )
+    files: CollectionProperty(
+        type=OperatorFileListElement,
+        description="Their names. By default, all in the folder",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in INPUTS), options={"HIDDEN"})
+    drop_t_pose: BoolProperty(
+        name="Drop T-Pose", description="Leave out a first frame that only shows the skeleton", default=True
+    )
+    _has_waited = False
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("Switch to Object or Pose mode first")
+        return context.mode in ("OBJECT", "POSE")
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if self.files:
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def _go_on(self, context: Any) -> set[Any]:
+        """Not before the file browser has closed, which makes an undo step of whatever has been done."""
+        if not self._has_waited:
+            self._has_waited = True
+            return {"RUNNING_MODAL"}
+        return super()._go_on(context)
+
+    def work(self, context: Any) -> Work[None]:
+        folder = Path(bpy.path.abspath(self.directory))
+        paths = [folder / each.name for each in self.files if each.name]
+        paths = paths or sorted(
+            path for path in folder.glob("*") if self.directory and path.suffix.lower() in INPUTS
+        )
+        if not paths:
+            raise AnimGraphError(f"Choose files, or a folder with some: {', '.join(INPUTS)}")
+        imported = yield from import_clips(paths, self.drop_t_pose)
+        if not imported.actions:
+            raise AnimGraphError(". ".join(imported.faults))
+        trimmed = f", without the T-pose of {listing(a.name for a in imported.trimmed)}" * bool(
+            imported.trimmed
+        )
+        self.report({"INFO"}, f"Imported {listing(action.name for action in imported.actions)}{trimmed}")
+        if imported.faults:
+            self.report(
+                {"WARNING"}, f"Imported {len(imported.actions)} clip(s). " + ". ".join(imported.faults)
+            )
+
+
+class ANIMGRAPH_FH_clips(FileHandler):
+    """Files that are dropped on the editor."""
+
+    bl_label = "AnimGraph Clips"
+    bl_import_operator = ANIMGRAPH_OT_import_clips.bl_idname
+    bl_file_extensions = ";".join(suffix for suffix in INPUTS if suffix != ".blend")
+
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        return getattr(context.space_data, "tree_type", "") == "AnimGraphTree"
+
+
+def _armatures(_operator: Any, _context: Any, _text: str) -> list[str]:
+    return [obj.name for obj in bpy.data.objects if obj.type == "ARMATURE"]
+
+
+class ANIMGRAPH_OT_set_source(Command, Operator):
+    """Say which armature this action was made for, so that it is retargeted to any other"""
+
+    bl_idname = "animgraph.set_source"
+    bl_label = "Set Source Rig"
+    bl_options: Any = {"UNDO", "INTERNAL"}
+
+    action: StringProperty(name="Action", description="The action", options={"HIDDEN"})
+    rig: StringProperty(
+        name="Rig", description="The armature, or none to play it as it is", search=_armatures
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(bpy.data.actions)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if self.properties.is_property_set("rig", ghost=False):
+            return self.execute(context)
+        return context.window_manager.invoke_props_dialog(self)
+
+    def run(self, context: Any) -> None:
+        rig: Any = find(self.rig, bpy.data.objects, self.rig) if self.rig else None
+        api.set_source(find_action(self.action) or self.action, rig)
+
+
+class _MapCommand(Command):
+    armature: StringProperty(
+        name="Armature", description="By default, the active rig's", options={"SKIP_SAVE", "HIDDEN"}
+    )
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The file has no armature")  # type: ignore[attr-defined]
+        return bool(bpy.data.armatures)
+
+    def data(self, context: Any) -> Any:
+        own = getattr(rig_of(context.object), "data", None)
+        return find(self.armature, bpy.data.armatures, self.armature) if self.armature else own
+
+
+class ANIMGRAPH_OT_guess_bone_map(_MapCommand, Operator):
+    """Fill the bone map from the bones' names and their hierarchy, in place of what it has"""
+
+    bl_idname = "animgraph.guess_bone_map"
+    bl_label = "Guess"
+
+    def run(self, context: Any) -> None:
+        api.set_bone_map(data := self.data(context), {})
+        api.set_bone_map(data, api.bone_map(data))
+
+
+class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
+    """See and change which bone is which part of the body"""
+
+    bl_idname = "animgraph.edit_bone_map"
+    bl_label = "Bone Map"
+    bl_options: Any = {"UNDO"}
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if "FINISHED" not in self.execute(context):
+            return {"CANCELLED"}
+        return context.window_manager.invoke_popup(self, width=_DIALOG_WIDTH)
+
+    def run(self, context: Any) -> None:
+        # With no joint recognised, it still needs its rows.
+        data = self.data(context)
+        api.set_bone_map(data, api.bone_map(data))
+        retarget_rigs.store_map(data, api.bone_map(data) or {"hips": ""})
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        data = self.data(context)
+        layout.label(text=data.name, icon="ARMATURE_DATA", translate=False)
+        row = layout.row(align=True)
+        row.operator_context = "INVOKE_DEFAULT"
+        for name in ("guess", "import", "export"):
+            row.operator(f"animgraph.{name}_bone_map").armature = data.name
+        if isinstance(figure := retarget_rigs.of_source(data).figure, str):
+            draw_text(layout, "This " + figure, _DIALOG_WIDTH, "ERROR")
+        layout.use_property_split, layout.use_property_decorate = True, False
+        if data.animgraph.rotation_modes:
+            layout.prop(data.animgraph, "unit")
+        rows = data.animgraph.bone_map
+        for group, joints in JOINTS.items():
+            header, body = layout.panel(f"animgraph_joints_{group}", default_closed=group != "Trunk")
+            own = [rows[joint] for joint in joints if joint in rows]
+            header.alert = any(each.name in REQUIRED and not each.bone for each in own)
+            header.label(text=f"{group} ({sum(bool(each.bone) for each in own)})")
+            for before, each in zip([None, *own], own, strict=False) if body else ():
+                # A chain shows one empty place after its last bone.
+                if (
+                    each.bone
+                    or not each.name[-1].isdigit()
+                    or each.name.endswith("_1")
+                    or (before and before.bone)
+                ):
+                    line = body.row()
+                    line.alert = each.name in REQUIRED and not each.bone
+                    line.prop(
+                        each, "bone", text=title(each.name.removeprefix("left_").removeprefix("right_"))
+                    )
+
+
+class ANIMGRAPH_OT_import_bone_map(_MapCommand, Operator, ImportHelper):  # type: ignore[misc]
+    """Take the bone map from a file that was saved here, or from a VRM file"""
+
+    bl_idname = "animgraph.import_bone_map"
+    bl_label = "Load"
+
+    filter_glob: StringProperty(default="*.json;*.vrm", options={"HIDDEN"})
+    filepath: StringProperty(name="File Path", description="The file", subtype="FILE_PATH")
+
+    def run(self, context: Any) -> None:
+        api.set_bone_map(self.data(context), bpy.path.abspath(self.filepath))
+
+
+class ANIMGRAPH_OT_export_bone_map(_MapCommand, Operator, ExportHelper):  # type: ignore[misc]
+    """Save the bone map, to use it for other rigs with these bone names"""
+
+    bl_idname = "animgraph.export_bone_map"
+    bl_label = "Save"
+    bl_options: Any = {"REGISTER"}
+    filename_ext = ".json"
+
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+    filepath: StringProperty(name="File Path", description="The file", subtype="FILE_PATH")
+
+    def run(self, context: Any) -> None:
+        save_map(api.bone_map(self.data(context)), Path(bpy.path.abspath(self.filepath)))
+
+
+CLASSES = [
+    ANIMGRAPH_OT_import_clips,
+    ANIMGRAPH_FH_clips,
+    ANIMGRAPH_OT_set_source,
+    ANIMGRAPH_OT_guess_bone_map,
+    ANIMGRAPH_OT_edit_bone_map,
+    ANIMGRAPH_OT_import_bone_map,
+    ANIMGRAPH_OT_export_bone_map,
+]

@@ -1,0 +1,159 @@
+"""Operators that set up Bone Dynamics nodes, and their buttons."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Operator
+from bpy_extras.io_utils import ImportHelper
+
+from ....runtime import AnimGraphError
+from ....runtime.dynamics.presets import ABOUT, PRESETS
+from ....runtime.errors import listing
+from ...editor.groups import users_of
+from ...storage.settings import graph_of
+from ...tools.dynamics import set_up
+from ...tools.dynamics.capsules import fit_capsules
+from ...tools.dynamics.vrm import import_springs
+from ..workspace import show_graph
+from .command import Command, edited_graph
+from .graphs import NodeCommand
+
+
+def _preset_property() -> Any:
+    items = [(name.upper(), name.title(), ABOUT[name]) for name in PRESETS]
+    return EnumProperty(name="Preset", description="The kind of part that the bones move", items=items)
+
+
+class _RigCommand(Command):
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object is not an armature")  # type: ignore[attr-defined]
+        return context.object is not None and context.object.type == "ARMATURE"
+
+
+class ANIMGRAPH_OT_add_dynamics(_RigCommand, Operator):
+    """Let the selected bones and all beneath them swing, with a new node at the end of the rig's graph"""
+
+    bl_idname = "animgraph.add_dynamics"
+    bl_label = "Add Dynamics"
+
+    preset: _preset_property()
+
+    def run(self, context: Any) -> None:
+        show_graph(context, set_up.add_dynamics(context.object, self.preset.lower()).id_data)
+
+
+class ANIMGRAPH_OT_import_vrm_springs(_RigCommand, Operator, ImportHelper):  # type: ignore[misc]
+    """Give the active rig the spring bones and colliders of a VRM file"""
+
+    bl_idname = "animgraph.import_vrm_springs"
+    bl_label = "Import VRM Springs"
+
+    filter_glob: StringProperty(default="*.vrm;*.glb", options={"HIDDEN"})
+    filepath: StringProperty(name="File Path", description="The VRM file", subtype="FILE_PATH")
+
+    def run(self, context: Any) -> None:
+        nodes, warnings = import_springs(context.object, Path(bpy.path.abspath(self.filepath)))
+        show_graph(context, graph_of(context.object))
+        self.report({"INFO"}, f"Added {listing([node.name for node in nodes], 3)}")
+        for warning in warnings:
+            self.report({"WARNING"}, warning)
+
+
+class _DynamicsCommand(NodeCommand):
+    bl_options: Any = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        if not super().poll(context):
+            return False
+        cls.poll_message_set("The graph has no Bone Dynamics node")  # type: ignore[attr-defined]
+        return bool(set_up.dynamics_nodes(edited_graph(context)))
+
+    def node_in(self, tree: Any) -> Any:
+        """A graph's only Bone Dynamics node need not be active."""
+        node, nodes = super().node_in(tree), set_up.dynamics_nodes(tree)
+        if node in nodes:
+            return node
+        if self.node:
+            raise AnimGraphError(f"The graph has no Bone Dynamics node '{self.node}'")
+        if len(nodes) != 1:
+            raise AnimGraphError("Select a Bone Dynamics node in the graph")
+        return nodes[0]
+
+    def rig_of(self, tree: Any) -> Any:
+        """The active armature if it runs the graph, or else any that does."""
+        graphs, context = (tree, *users_of(tree)), bpy.context
+        for obj in (context.object, *getattr(context.scene, "objects", ())):
+            if obj and obj.type == "ARMATURE" and graph_of(obj) in graphs:
+                return obj
+        raise AnimGraphError("No armature in the scene has this graph")
+
+
+class ANIMGRAPH_OT_dynamics_preset(_DynamicsCommand, Operator):
+    """Set how the node's chains move. Its bones, links and colliders stay"""
+
+    bl_idname = "animgraph.dynamics_preset"
+    bl_label = "Apply Preset"
+
+    preset: _preset_property()
+
+    def edit(self, tree: Any) -> None:
+        set_up.write(self.node_in(tree), PRESETS[self.preset.lower()])
+
+
+class ANIMGRAPH_OT_link_ring(_DynamicsCommand, Operator):
+    """Link each of the node's chains to its neighbours, so that they move as one cloth"""
+
+    bl_idname = "animgraph.link_ring"
+    bl_label = "Link Ring"
+
+    closed: BoolProperty(
+        name="Closed", description="Go all the way round, as a skirt does and a cape does not", default=True
+    )
+
+    def edit(self, tree: Any) -> None:
+        count = set_up.link_ring(self.rig_of(tree), self.node_in(tree), self.closed)
+        self.report({"INFO"}, f"Links made: {count}")
+
+
+class ANIMGRAPH_OT_fit_capsules(_DynamicsCommand, Operator):
+    """Fit colliders to the mesh round the selected bones, or else round the bones near the node's chains"""
+
+    bl_idname = "animgraph.fit_capsules"
+    bl_label = "Fit Capsules"
+
+    def edit(self, tree: Any) -> None:
+        names = fit_capsules(self.rig_of(tree), self.node_in(tree))
+        self.report({"INFO"}, f"Fitted capsules to {listing(names, 8)}")
+
+
+def draw_node_buttons(layout: Any) -> None:
+    column = layout.column(align=True)
+    column.operator_menu_enum("animgraph.dynamics_preset", "preset", text="Preset", icon="PRESET")
+    row = column.row(align=True)
+    row.operator("animgraph.link_ring")
+    row.operator("animgraph.fit_capsules")
+
+
+def draw_rig_buttons(layout: Any, rig: Any) -> None:
+    header, body = layout.panel("animgraph_rig_dynamics", default_closed=True)
+    header.label(text="Dynamics")
+    if body:
+        body.use_property_split = False
+        body.operator_menu_enum("animgraph.add_dynamics", "preset", text="Add to Selected Bones", icon="ADD")
+        body.operator("animgraph.import_vrm_springs", icon="IMPORT")
+        if graph_of(rig):
+            draw_node_buttons(body)
+            body.prop(rig.animgraph, "show_dynamics")
+
+
+CLASSES = [
+    ANIMGRAPH_OT_add_dynamics,
+    ANIMGRAPH_OT_import_vrm_springs,
+    ANIMGRAPH_OT_dynamics_preset,
+    ANIMGRAPH_OT_link_ring,
+    ANIMGRAPH_OT_fit_capsules,
+]

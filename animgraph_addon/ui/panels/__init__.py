@@ -1,0 +1,1 @@
+"""The panels in the sidebars of the viewport and the editor."""

@@ -1,0 +1,1 @@
+"""Measuring and cleaning motion."""

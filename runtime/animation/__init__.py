@@ -1,0 +1,1 @@
+"""Sampling clips and blending poses."""

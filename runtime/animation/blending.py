@@ -1,0 +1,115 @@
+"""Kernels that combine poses. All take any leading axes and give each row the same bits as alone."""
+
+import numpy as np
+
+from ..maths import rotations
+from ..maths.arrays import EPSILON, TINY, Floats
+from ..rig.pose import COVERAGE, ROTATION, Pose, quaternions
+
+#: Weights that should sum to 1 may fall short of it by rounding.
+_FULL = 1 - 1e-12
+#: The coverage that a mask leaves to the bones that it shuts out. It shows nowhere, but keeps their
+#: values through later blends, for a layer in armature space to aim their children by.
+FAINT = 1e-30
+#: As arrays, which numpy need not convert on each call.
+_ONE, _NEARLY_ZERO = np.array(1.0), np.array(1e-100)
+
+
+def blend(weights: Floats, *poses: Pose) -> Pose:
+    """The weighted mean of poses, each counting only where it has coverage.
+
+    `weights` is (..., pose), within 0..1 and with a sum of 1. The order of the poses does not matter.
+    """
+    if len(poses) == 2 and poses[0].is_full and poses[1].is_full and not poses[0].layout.discrete:
+        return _blend_full(weights, *poses)
+    shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
+    total = sum(shares[1:], shares[0])
+    first = poses[0].data
+    # Two rotations agree on the short way round whichever leads. More must follow the heaviest.
+    lead = first[..., ROTATION, :]
+    if len(poses) > 2:
+        lead = _heaviest(shares, [pose.data[..., ROTATION, :] for pose in poses])
+        first = _aligned(first, lead)
+    data, divisor = first, total + TINY
+    for share, pose in zip(shares[1:], poses[1:], strict=True):
+        pull = _aligned(pose.data, lead)
+        pull -= first
+        pull *= (share / divisor)[..., None, :]
+        pull += data
+        data = pull
+    normalize_rotations(data)
+    return _finished(data, total, shares, poses)
+
+
+def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
+    """`blend` of two poses that cover everything, in half the calls."""
+    first, second = weights.tolist() if weights.ndim == 1 else np.moveaxis(weights, -1, 0)[..., None, None]
+    data = _aligned(b.data, a.data[..., ROTATION, :])
+    data -= a.data
+    data *= second / (first + second + TINY)
+    data += a.data
+    normalize_rotations(data)
+    return Pose(data, a.layout, is_full=True)
+
+
+def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
+    """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
+    shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
+    # The sum of the shares, in a form that huge weights of opposite sign do not cancel.
+    first, second = a.data[..., COVERAGE, :], b.data[..., COVERAGE, :]
+    total = np.maximum(first + weights[..., 1:] * (second - first), 0.0)
+    factor = np.where(total > EPSILON, shares[1] / (total + TINY), 0.0)
+    return _finished(mix(a.data, b.data, factor), total, shares, (a, b))
+
+
+def resolve(pose: Pose) -> Pose:
+    """Fill in what the bones' coverage leaves open with the layout's unkeyed pose."""
+    if pose.is_full or (coverage := pose.coverage).min(initial=1.0) == 1.0:
+        return pose
+    count = coverage.shape[-1]
+    bones, unkeyed = pose.data[..., :count], pose.layout.empty.data[:, :count]
+    is_full = (coverage == 1.0)[..., None, :]
+    is_partial = (coverage > 2 * FAINT)[..., None, :] & ~is_full
+    if is_partial.any():
+        unkeyed = np.where(is_partial, mix(unkeyed, bones, coverage), unkeyed)
+    data = pose.data.copy()
+    data[..., :count] = np.where(is_full, bones, unkeyed)
+    data[..., COVERAGE, :count] = 1.0
+    return Pose(data, pose.layout)
+
+
+def mix(a: Floats, b: Floats, factor: Floats) -> Floats:
+    """Go from one pose array towards another by a factor for each column, which may leave 0..1."""
+    data = a + (b - a) * factor[..., None, :]
+    quaternions(data)[...] = rotations.slerp(quaternions(a), quaternions(b), factor[..., None])
+    return data
+
+
+def normalize_rotations(data: Floats) -> None:
+    """Make the quaternions of a pose array unit length, in place. A zero one becomes no rotation."""
+    q, w = data[..., ROTATION, :], data[..., ROTATION.start, :]
+    w += _NEARLY_ZERO
+    q /= np.sqrt(np.add.reduce(q * q, axis=-2, keepdims=True))
+
+
+def _aligned(data: Floats, lead: Floats) -> Floats:
+    """A copy of a pose array with its quaternions in the hemisphere of `lead`."""
+    data = data.copy()
+    q = data[..., ROTATION, :]
+    q *= np.copysign(_ONE, np.add.reduce(q * lead, axis=-2, keepdims=True))
+    return data
+
+
+def _heaviest(shares: list[Floats], rows: list[Floats]) -> Floats:
+    """Per column, the rows of the input with the largest share. The first wins a tie."""
+    winner = np.argmax(shares, axis=0)[None, ..., None, :]
+    return np.take_along_axis(np.array(rows), winner, axis=0)[0]
+
+
+def _finished(data: Floats, total: Floats, shares: list[Floats], poses: tuple[Pose, ...]) -> Pose:
+    layout = poses[0].layout
+    data[..., COVERAGE, :] = np.where(total < _FULL, total, 1.0)
+    if columns := layout.discrete_columns:
+        values = [pose.data[..., :1, columns] for pose in poses]
+        data[..., :1, columns] = _heaviest([share[..., columns] for share in shares], values)
+    return Pose(data, layout)

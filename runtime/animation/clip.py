@@ -1,0 +1,170 @@
+"""Clips: an action's curves as arrays, and their sampling for one layout of bones."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from ..maths import rotations
+from ..maths.arrays import Floats
+from ..maths.spline import Spline
+from ..names import spelled
+from ..rig.pose import COVERAGE, LOCATION, ROTATION, SCALE, Layout, Pose
+from .blending import normalize_rotations
+from .plan import Plan
+
+#: The bone properties that make up a pose: the first row of each in a pose array, and its length.
+TRANSFORMS = {
+    "location": (LOCATION.start, 3),
+    "rotation_quaternion": (ROTATION.start, 4),
+    "rotation_euler": (ROTATION.start, 3),
+    "rotation_axis_angle": (ROTATION.start, 4),
+    "scale": (SCALE.start, 3),
+}
+#: The property and the component of each row of a pose array.
+POSE_CHANNELS = [
+    (name, i) for name in ("location", "rotation_quaternion", "scale") for i in range(TRANSFORMS[name][1])
+]
+
+
+def rotation_property(mode: str) -> str:
+    """The bone property that holds the rotation in this mode."""
+    return "rotation_euler" if mode in rotations.EULER_ORDERS else f"rotation_{mode.lower()}"
+
+
+class Channel(NamedTuple):
+    #: The name of a bone, or of a curve.
+    target: str
+    #: One of `TRANSFORMS` for a bone. Empty for a curve.
+    property: str = ""
+    component: int = 0
+
+
+class Marker(NamedTuple):
+    name: str
+    frame: float
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Raw channels over a range of the clip's own frames. Shared between rigs."""
+
+    name: str
+    channels: tuple[Channel, ...]
+    #: A column for each channel.
+    spline: Spline
+    start: float
+    end: float
+    frame_rate: float
+    markers: tuple[Marker, ...] = ()
+    #: Doubts that came up in reading it, for the nodes that play it to show.
+    warnings: tuple[str, ...] = ()
+    #: Channels that do not play, but still tell which rotation mode a bone was keyed in.
+    muted: tuple[Channel, ...] = ()
+    _samplers: "WeakValueDictionary[Layout, Sampler]" = field(
+        default_factory=WeakValueDictionary, init=False, repr=False
+    )
+
+    #: What nodes have worked out from it, for other rigs that are alike and for the graph's next edit.
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def length(self) -> float:
+        """In seconds."""
+        return (self.end - self.start) / self.frame_rate
+
+    def sampler(self, layout: Layout) -> "Sampler":
+        sampler = self._samplers.get(layout)
+        if sampler is None:
+            sampler = self._samplers[layout] = Sampler(self, layout)
+        return sampler
+
+
+NO_CLIP = Clip("", (), Spline.stack((), 0.0, 0.0), 0.0, 0.0, 1.0)
+
+
+def _spelled_for(layout: Layout, channels: tuple[Channel, ...]) -> list[Channel]:
+    bones = {name: spelled(name, layout.bones) for name in {each.target for each in channels}}
+    return [each if each.target.isascii() else each._replace(target=bones[each.target]) for each in channels]
+
+
+class Sampler:
+    """The pose operation that samples one clip. Its argument is the clip's frame.
+
+    Channels are interpolated as they were keyed and become quaternions afterwards, as in Blender.
+    """
+
+    def __init__(self, clip: Clip, layout: Layout, is_additive: bool = False) -> None:
+        self._clip, self._layout, self._unkeyed = (
+            clip,
+            layout,
+            layout.neutral if is_additive else layout.empty,
+        )
+        #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
+        self.guessed_orders: list[str] = []
+        self._conversions: dict[str, list[int]] = {}
+
+        raw = clip.spline.coefficients
+        self._spline = Spline(clip.spline.knots, np.zeros((*raw.shape[:2], *layout.empty.data.shape)))
+        self._spline.coefficients[:, 0] = self._unkeyed.data
+        bones: dict[str, dict[Channel, Floats]] = {}
+        curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
+        own, muted = (_spelled_for(layout, each) for each in (clip.channels, clip.muted))
+        for i, channel in enumerate(own):
+            if channel.property:
+                bones.setdefault(channel.target, {})[channel] = raw[..., i]
+            elif channel.target in curves:
+                self._place(0, curves[channel.target], raw[..., i])
+        for column, name in enumerate(layout.bones):
+            if name in bones:
+                keyed = {c.property for c in (*bones[name], *muted) if c.target == name}
+                self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
+        #: Bones that the clip keys and the layout lacks.
+        self.missing_bones = list(bones)
+        self.is_empty = not self._spline.coefficients[0, 0, COVERAGE].any()
+        self._is_full = bool(self._spline.coefficients[0, 0, COVERAGE].all())
+
+    def __call__(self, arguments: Floats) -> Pose:
+        data = self._spline.sample(arguments[..., 0][()])
+        for mode, columns in self._conversions.items():
+            channels = data[..., ROTATION, columns].swapaxes(-1, -2)[
+                ..., : len(rotations.rest_channels(mode))
+            ]
+            data[..., ROTATION, columns] = rotations.from_channels(channels, mode).swapaxes(-1, -2)
+        normalize_rotations(data)
+        return Pose(data, self._layout, self._is_full)
+
+    def plan(self, plan: Plan, frame: float) -> int:
+        return plan.add(self._additive if plan.is_additive and self._layout.unkeyed else self, (frame,))
+
+    @cached_property
+    def _additive(self) -> "Sampler":
+        return Sampler(self._clip, self._layout, is_additive=True)
+
+    def covers(self, column: int) -> bool:
+        return bool(self._spline.coefficients[0, 0, COVERAGE, column])
+
+    def _place(self, row: int, column: int, polynomials: Floats) -> None:
+        self._spline.coefficients[:, :, row, column] = polynomials
+        self._spline.coefficients[:, 0, COVERAGE, column] = 1.0
+
+    def _place_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
+        if mode != "QUATERNION":
+            self._conversions.setdefault(mode, []).append(column)
+            unkeyed = rotations.to_channels(self._unkeyed.rotation[column], mode)
+            self._spline.coefficients[:, 0, ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
+        for channel, polynomials in channels.items():
+            if channel.property in ("location", "scale", rotation_property(mode)):
+                self._place(TRANSFORMS[channel.property][0] + channel.component, column, polynomials)
+
+    def _keyed_mode(self, column: int, keyed: set[str]) -> str:
+        """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""
+        own = self._layout.rotation_modes[column] if self._layout.rotation_modes else "QUATERNION"
+        modes = (own, "QUATERNION", "AXIS_ANGLE", "XYZ")
+        mode = next((mode for mode in modes if rotation_property(mode) in keyed), "QUATERNION")
+        if mode == "XYZ" != own:
+            self.guessed_orders.append(self._layout.bones[column])
+        return mode

@@ -1,0 +1,144 @@
+"""Evaluate: the flat list of pose operations that update decides on, and the running of it."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.arrays import Floats
+from ..maths.root_delta import STILL
+from ..maths.transforms import Transform
+from ..rig.pose import Layout, Pose
+
+#: Called with an array (..., argument) and then its input poses, which have the same leading axes.
+#: Steps of different plans run as one batch if their operation is the same object.
+Operation = Callable[..., Pose]
+Step = tuple[Operation | None, tuple[float, ...], tuple[int, ...]]
+_SHAPE, _ARGUMENTS = itemgetter(0, 2), itemgetter(1)
+#: Fewer plans that are alike are better off sharing single steps with the rest.
+_FEWEST = 4
+
+
+class Aimed(NamedTuple):
+    """A target of a control, as it was when the control was solved."""
+
+    node: str
+    name: str
+    #: In armature space, before root motion.
+    place: Transform
+
+
+class Held:
+    """The operation that gives a pose that was worked out earlier."""
+
+    def __init__(self, pose: Pose) -> None:
+        self.pose = pose
+
+    def __call__(self, arguments: Floats) -> Pose:
+        data = self.pose.data
+        return Pose(np.broadcast_to(data, arguments.shape[:-1] + data.shape), self.pose.layout)
+
+    def __sizeof__(self) -> int:
+        return self.pose.data.nbytes
+
+
+class Plan:
+    """Steps in the order of their use. The last one gives the result."""
+
+    __slots__ = ("aims", "is_additive", "layout", "shared", "steps", "travel")
+
+    def __init__(self, layout: Layout, is_additive: bool = False) -> None:
+        self.layout = layout
+        #: Whether the steps being added make a pose that is to be added to another, or taken from it.
+        self.is_additive = is_additive
+        self.steps: list[Step] = []
+        #: The last step of each node that several others use.
+        self.shared: dict[object, int] = {}
+        #: How far root motion has taken the rig since the start.
+        self.travel = STILL
+        #: Filled as it is evaluated.
+        self.aims: list[Aimed] = []
+
+    def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
+        """Add a step that takes the results of earlier ones, and return its number."""
+        self.steps.append((operation, arguments, inputs))
+        return len(self.steps) - 1
+
+    def branch(self, planner: "Callable[[Plan], int]", is_additive: bool) -> int:
+        """Add the steps of a pose that is, or is not, additive."""
+        outer, self.is_additive = self.is_additive, is_additive
+        last = planner(self)
+        self.is_additive = outer
+        return last
+
+    def empty(self) -> int:
+        """Add a step that gives the empty pose."""
+        self.steps.append((None, (), ()))
+        return len(self.steps) - 1
+
+
+def evaluate(plan: Plan) -> Pose:
+    poses: list[Pose] = []
+    for operation, arguments, inputs in plan.steps:
+        if operation is None:
+            poses.append(plan.layout.empty)
+        else:
+            poses.append(operation(np.array(arguments), *[poses[step] for step in inputs]))
+    return poses[-1]
+
+
+def evaluate_batch(plans: Sequence[Plan]) -> Pose:
+    """Run the plans of many rigs or frames of one layout. The result has a row for each."""
+    layout, alike, others = plans[0].layout, dict[object, list[int]](), list[int]()
+    for row, plan in enumerate(plans):
+        alike.setdefault(tuple(map(_SHAPE, plan.steps)), []).append(row)
+    data = np.empty((len(plans), *layout.empty.data.shape))
+    for rows in alike.values():
+        if len(rows) < _FEWEST or (pose := _in_step([plans[row] for row in rows])) is None:
+            others += rows
+        elif len(rows) == len(plans):
+            return pose
+        else:
+            data[rows] = pose.data
+    if others:
+        data[others] = _step_by_step([plans[row] for row in others]).data
+    return Pose(data, layout)
+
+
+def _in_step(plans: Sequence[Plan]) -> Pose | None:
+    """For plans that differ in their arguments alone. None if they differ in the number of those too."""
+    poses, layout = list[Pose](), plans[0].layout
+    for steps in zip(*[plan.steps for plan in plans], strict=True):
+        operation, first, inputs = steps[0]
+        arguments = np.fromiter(chain.from_iterable(map(_ARGUMENTS, steps)), np.float64)
+        if first and any(len(step[1]) != len(first) for step in steps):
+            return None
+        arguments = arguments.reshape(len(steps), len(first))
+        poses.append((operation or Held(layout.empty))(arguments, *[poses[step] for step in inputs]))
+    return poses[-1]
+
+
+def _step_by_step(plans: Sequence[Plan]) -> Pose:
+    layout = plans[0].layout
+    # Steps at one height above the clips do not depend on each other, so like ones can run together.
+    batches: dict[tuple[int, Operation | None, int, int], list[tuple[int, tuple[float, ...], list[int]]]] = {}
+    results, count = [], 0
+    for plan in plans:
+        heights: list[int] = []
+        for operation, arguments, inputs in plan.steps:
+            height = max([heights[step] + 1 for step in inputs], default=0)
+            batch = batches.setdefault((height, operation, len(arguments), len(inputs)), [])
+            batch.append((count + len(heights), arguments, [count + step for step in inputs]))
+            heights.append(height)
+        count += len(heights)
+        results.append(count - 1)
+
+    store = np.empty((count, *layout.empty.data.shape))
+    for key in sorted(batches, key=lambda key: key[0]):
+        rows, all_arguments, sources = zip(*batches[key], strict=True)
+        poses = [Pose(store[list(column)], layout) for column in zip(*sources, strict=True)]
+        operation = key[1]
+        store[list(rows)] = (operation(np.array(all_arguments), *poses) if operation else layout.empty).data
+    return Pose(store[results], layout)

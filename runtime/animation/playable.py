@@ -1,0 +1,280 @@
+"""Reels: a stretch of animation made ready for one node, with its markers and its root motion."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from ..errors import listing
+from ..maths.root_delta import STILL, Travel
+from ..names import spelled
+from ..rig.ground_space import Ground
+from .blending import blend
+from .clip import Clip, Sampler
+from .plan import Plan
+from .play_mode import TOLERANCE, Playback
+from .root_track import RootTrack
+
+#: Two markers that end in these make a notify state.
+BEGIN, END = ":begin", ":end"
+
+
+class Stretch(NamedTuple):
+    """A notify state's time."""
+
+    begin: float
+    end: float
+    name: str
+
+
+class Trim(NamedTuple):
+    action: str
+    start: float
+    length: float
+    #: The pause that closes a loop.
+    gap: float
+
+    def shift(self, earlier: "Trim", reverse: bool) -> float:
+        """How much sooner in the action play begins than it did."""
+        return (
+            self.start + self.length - earlier.start - earlier.length
+            if reverse
+            else earlier.start - self.start
+        )
+
+
+class Reel:
+    """Seconds count from its start. Offsets count from where play begins, which in reverse is the end."""
+
+    def __init__(
+        self,
+        length: float,
+        markers: Iterable[tuple[float, str]],
+        states: Iterable[Stretch],
+        mode: str,
+        gap: float,
+    ) -> None:
+        self.length, self.travels, self._anchor = length, False, STILL
+        #: Which part of which action it is, if that can change as it plays.
+        self.trim: Trim | None = None
+        self.markers = [
+            (min(max(at, 0.0), length), name)
+            for at, name in markers
+            if -TOLERANCE <= at <= length + TOLERANCE
+        ]
+        clamped = (Stretch(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
+        self.states = [state for state in clamped if state.begin < state.end]
+        # A marker without a name stands for the edge of a state.
+        forwards = self.markers + [(at, "") for state in self.states for at in state[:2]]
+        backwards = [(length - at, name) for at, name in reversed(forwards)]
+        #: Indexed by `reverse`.
+        self.playbacks = [Playback(mode, length, each, gap) for each in (forwards, backwards)]
+        self.cycle = self.playbacks[0].cycle
+
+    def pose(self, plan: Plan, seconds: float) -> int:
+        raise NotImplementedError
+
+    def place(self, seconds: float) -> Travel:
+        """On the root motion's path, if it `travels`."""
+        raise NotImplementedError
+
+    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+        raise NotImplementedError
+
+    def hold(self, seconds: float) -> None:
+        """Keep the pose at the place that root motion has reached at this time of the action."""
+
+    def plan(self, plan: Plan, offset: float, reverse: bool) -> int:
+        if offset <= self.length + TOLERANCE:
+            return self.pose(plan, self.length - offset if reverse else offset)
+        closed = (offset - self.length) / (self.cycle - self.length)
+        ends = self.plan(plan, self.length, reverse), self.plan(plan, 0.0, reverse)
+        return plan.add(blend, (1 - closed, closed), *ends)
+
+    def states_at(self, playhead: float, reverse: bool) -> list[str]:
+        playback = self.playbacks[reverse]
+        offset = playback.offset(playhead) if playback.repeats else playhead
+        seconds = self.length - offset if reverse else offset
+        if playback.repeats and offset > self.length:
+            return [name for name in self._holding(0.0) if name in self._holding(self.length)]
+        return self._holding(seconds)
+
+    def _holding(self, seconds: float) -> list[str]:
+        return [name for begin, end, name in self.states if begin <= seconds <= end]
+
+    def stride(self, before: float, after: float, reverse: bool) -> Travel:
+        """The root motion from one playhead to another."""
+        playback, laps = self.playbacks[reverse], 0
+        if playback.mode == "loop":
+            (first, before), (last, after) = divmod(before, self.cycle), divmod(after, self.cycle)
+            laps = int(last - first)
+        elif playback.mode == "ping_pong":
+            before, after = playback.offset(before), playback.offset(after)
+        place = self._place(after, reverse)
+        if laps:
+            lap = self._place(self.cycle, reverse).then(self._place(0.0, reverse).inverse())
+            place = lap.repeated(laps).then(place)
+        stride = self._place(before, reverse).inverse().then(place)
+        return self._anchor.then(stride).then(self._anchor.inverse())
+
+    def _place(self, offset: float, reverse: bool) -> Travel:
+        if offset <= self.length:
+            return self.place(self.length - offset if reverse else offset)
+        # The gap that closes a loop is crossed at the pace of the frame before it.
+        span = min(self.cycle - self.length, self.length) or self.length
+        end = self._place(self.length, reverse)
+        pace = self._place(self.length - span, reverse).inverse().then(end)
+        return end.then(pace.scaled((offset - self.length) / span))
+
+
+class ClipReel(Reel):
+    """An action, or a part of it."""
+
+    def __init__(
+        self,
+        clip: Clip,
+        sampler: Sampler,
+        track: RootTrack | None,
+        is_aligned: bool,
+        trim: tuple[float, float],
+        mode: str = "loop",
+        close_loop: bool = False,
+    ) -> None:
+        self.clip, self.sampler, self.track = clip, sampler, track
+        self.start = min(max(trim[0], 0.0), clip.length)
+        length = (max(min(trim[1], clip.length), self.start) if trim[1] > 0 else clip.length) - self.start
+        markers = [
+            ((frame - clip.start) / clip.frame_rate - self.start, name) for name, frame in clip.markers
+        ]
+        gap = 1 / clip.frame_rate if close_loop and length else 0.0
+        super().__init__(length, *_paired(markers), mode, gap)
+        self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
+        self.travels, self._held_at = bool(track and length), math.nan
+        self.hold(self.start)
+
+    def hold(self, seconds: float) -> None:
+        if self.track and seconds != self._held_at:
+            self._held_at, self._anchor = seconds, self.track.anchor(seconds, self._is_aligned)
+
+    def pose(self, plan: Plan, seconds: float) -> int:
+        seconds += self.start
+        pose = self.sampler.plan(plan, self.clip.start + seconds * self.clip.frame_rate)
+        if self.track:
+            return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
+        return pose
+
+    def place(self, seconds: float) -> Travel:
+        return self.track.travelled(self.start + seconds) if self.track else STILL
+
+    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+        bone = ground.root if self.sampler.covers(ground.root) else ground.hips
+        bone = self.track.bone if self.track else bone
+        return bone, float(self.sampler.covers(bone))
+
+    def doubts(self) -> Iterator[str]:
+        sampler, name = self.sampler, self.clip.name
+        yield from self.clip.warnings
+        if sampler.is_empty:
+            wanted = f", but {listing(sampler.missing_bones, 3)}" if sampler.missing_bones else ""
+            yield f"Action '{name}' keys nothing that this rig has{wanted}"
+        elif sampler.missing_bones:
+            yield f"Action '{name}' also keys bones that this rig lacks: {listing(sampler.missing_bones, 3)}"
+        if sampler.guessed_orders:
+            bones = listing(sampler.guessed_orders, 3)
+            yield f"Euler keys are read in XYZ order, as these bones are not in an Euler mode: {bones}"
+        if not self.length and not sampler.is_empty:
+            what = "The trimmed part of action" if self.clip.length else "Action"
+            yield f"{what} '{name}' has no length, so it is a still pose"
+
+
+class Piece(NamedTuple):
+    reel: ClipReel
+    #: Never zero. Below zero, it plays backwards.
+    rate: float
+    loops: int
+
+    @property
+    def length(self) -> float:
+        return self.reel.length * self.loops / abs(self.rate)
+
+    def timed(self, start: float, seconds: float) -> Iterator[float]:
+        """Each time at which a time of its reel comes round, given when the piece starts."""
+        offset = self.reel.length - seconds if self.rate < 0 else seconds
+        return (start + (lap * self.reel.length + offset) / abs(self.rate) for lap in range(self.loops))
+
+    def markers(self, start: float) -> Iterator[tuple[float, str]]:
+        """In the order of play, given when the piece starts."""
+        ordered = sorted(self.reel.markers, key=lambda marker: marker[0])[:: 1 if self.rate > 0 else -1]
+        for times in zip(*(self.timed(start, at) for at, _ in ordered), strict=True):
+            yield from zip(times, (name for _, name in ordered), strict=True)
+
+    def goes_on_from(self, other: "Piece") -> bool:
+        """Whether it starts on the very frame that the other ends on."""
+        begin = self.reel.start + self.reel.length * (self.rate < 0)
+        end = other.reel.start + other.reel.length * (other.rate > 0)
+        return self.reel.clip is other.reel.clip and abs(begin - end) <= TOLERANCE
+
+    def stride(self, seconds: float) -> Travel:
+        return self.reel.stride(0.0, seconds * abs(self.rate), self.rate < 0) if self.reel.travels else STILL
+
+
+class Splice(Reel):
+    """Pieces of clips end to end, with no blend at the joins."""
+
+    def __init__(self, pieces: Sequence[Piece], mode: str) -> None:
+        self._pieces = [piece for piece in pieces if piece.length] or pieces[:1]
+        *self._starts, length = accumulate((piece.length for piece in self._pieces), initial=0.0)
+        markers, states, latest = [], [], 0.0
+        for start, piece, before in zip(self._starts, self._pieces, (None, *self._pieces), strict=False):
+            # A marker on a frame that two pieces share is passed once.
+            first = start + TOLERANCE if before and piece.goes_on_from(before) else -math.inf
+            for time, name in piece.markers(start):
+                if time > first:
+                    # Rounding must not change the order of those that meet at a join.
+                    markers.append((latest := max(latest, time), name))
+            for begin, end, name in piece.reel.states:
+                edges = zip(piece.timed(start, begin), piece.timed(start, end), strict=True)
+                states += [Stretch(min(pair), max(pair), name) for pair in edges]
+        super().__init__(length, markers, states, mode, 0.0)
+        self.travels = any(piece.reel.travels for piece in pieces)
+        strides = (piece.stride(piece.length) for piece in self._pieces)
+        self._origins = list(accumulate(strides, Travel.then, initial=STILL))
+
+    def pose(self, plan: Plan, seconds: float) -> int:
+        index = bisect_right(self._starts, seconds + TOLERANCE, 1) - 1
+        (reel, rate, loops), since = self._pieces[index], max(seconds - self._starts[index], 0.0)
+        laps = min((since + TOLERANCE) * abs(rate) // reel.length, loops - 1) if reel.length else 0
+        return reel.plan(plan, min(max(since * abs(rate) - laps * reel.length, 0.0), reel.length), rate < 0)
+
+    def place(self, seconds: float) -> Travel:
+        index = bisect_right(self._starts, seconds, 1) - 1
+        return self._origins[index].then(self._pieces[index].stride(seconds - self._starts[index]))
+
+    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+        return self._pieces[0].reel.root_coverage(ground)
+
+
+def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[Stretch]]:
+    """The point events, and the states. A marker without its partner is a point event.
+
+    A state whose end comes before its beginning lasts across the seam of a loop.
+    """
+    points, states, begun = [], [], dict[str, float]()
+    begins = [name.removesuffix(BEGIN) for _, name in markers if name.endswith(BEGIN)]
+    for at, name in sorted(markers, key=lambda marker: marker[0]):
+        if name.endswith(END):
+            name = spelled(name.removesuffix(END), begins) + END
+        if name.endswith(BEGIN) and name.removesuffix(BEGIN) not in begun:
+            begun[name.removesuffix(BEGIN)] = at
+        elif name.endswith(END) and (state := name.removesuffix(END)) in begun:
+            states.append(Stretch(begun.pop(state), at, state))
+        else:
+            points.append((at, name))
+    for state, begin in begun.items():
+        if early := next((point for point in points if point[1] == state + END), None):
+            points.remove(early)
+            states += [Stretch(-math.inf, early[0], state), Stretch(begin, math.inf, state)]
+        else:
+            points.append((begin, state + BEGIN))
+    return points, states

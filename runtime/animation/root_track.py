@@ -1,0 +1,147 @@
+"""The root motion in one clip: the path that is taken out of it, and the pose that is left."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..maths.arrays import Flags, Floats, length, unit
+from ..maths.root_delta import STILL, Travel
+from ..rig.ground_space import Carrier, Ground
+from ..rig.pose import COVERAGE, Pose
+from .clip import Clip, Sampler
+
+#: Frames sampled at once, which bounds the memory that a long clip takes.
+_BATCH = 256
+#: A channel that changes by less than this stands still.
+_STILL = 1e-5
+#: In sizes of the rig: a clip that goes further leaves no control behind that belongs to the body.
+_FAR = 0.6
+
+
+class Parts(NamedTuple):
+    horizontal: bool
+    vertical: bool
+    yaw: bool
+
+
+class RootTrack:
+    """The path is a table. What it misses between its rows stays in the pose, so nothing is lost."""
+
+    def __init__(
+        self,
+        clip: Clip,
+        sampler: Sampler,
+        ground: Ground,
+        source: str,
+        parts: Parts,
+        belt: Travel = STILL,
+        calm: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
+        """`belt` is how far a clip that plays on the spot would go in a second.
+
+        Sway that is quicker than `calm` seconds, in place and in yaw, is left in the pose.
+        """
+        self._ground, self._parts, self._belt = ground, parts, belt
+        frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
+        self._first = sampler(frames[:1])
+        self._is_moving = np.zeros(self._first.data.shape[-1], dtype=bool)
+        candidates, tables = [ground.root, ground.hips], []
+        for batch in np.array_split(frames, len(frames) // _BATCH + 1):
+            pose = sampler(batch[:, None])
+            self._is_moving |= (np.abs(pose.data - self._first.data) > _STILL).any(axis=(0, 1))
+            tables.append(self._places(pose, candidates))
+        table = np.concatenate(tables)
+        table[..., 3] = np.unwrap(table[..., 3], axis=0)
+        table *= (parts.horizontal, parts.horizontal, parts.vertical, parts.yaw)
+        root_travels = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
+        from_root = source == "root" or any(belt) or (source != "hips" and root_travels)
+        #: The bone that the motion is taken from.
+        self.bone = candidates[not from_root]
+        self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
+        path = table[:, int(not from_root)]
+        for columns, width in zip((slice(0, 2), slice(3, 4)), calm, strict=True):
+            if width and clip.length:
+                path[:, columns] = _calmed(np.array(self._seconds), path[:, columns], width)
+        self._path = [Travel(*row) for row in path.tolist()]
+        #: The pose operation that takes the motion out.
+        self.carrier = Carrier(ground, self._movers(sampler, frames, path), self._first)
+
+    def at(self, seconds: float) -> Travel:
+        after = bisect_right(self._seconds, seconds, 1)
+        if after == len(self._path):
+            return self._path[-1]
+        early, late = self._seconds[after - 1 : after + 1]
+        share = (seconds - early) / (late - early)
+        return self._path[after - 1].scaled(1 - share).plus(self._path[after].scaled(share))
+
+    def travelled(self, seconds: float) -> Travel:
+        """What is taken out of the pose, and what the feet add to that."""
+        place = self.at(seconds)
+        return place if self._belt is STILL else place.plus(self._belt.scaled(seconds))
+
+    def anchor(self, seconds: float, is_aligned: bool) -> Travel:
+        """Where the bone is held: as it is at this time, or else over its rest place and facing ahead."""
+        place = self.at(seconds)
+        if not is_aligned:
+            return place
+        x, y, _ = self._ground.axes @ self._ground.skeleton.rest[self.bone, :3, 3] * self._parts.horizontal
+        return Travel(float(x), float(y), place.z)
+
+    def _places(self, pose: Pose, bones: list[int]) -> Floats:
+        """(..., bone, 4): the position in ground space, and the turn about the up axis since rest."""
+        axes, skeleton = self._ground.axes, self._ground.skeleton
+        placed = axes @ skeleton.matrices(pose, bones)[..., :3, :]
+        unscaled = unit(placed[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)
+        turn = unscaled @ np.linalg.inv(axes @ skeleton.rest[bones, :3, :3])
+        yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
+        return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
+
+    def _movers(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
+        """On a control rig, those whose own channels go along, if the clip goes far enough to tell.
+
+        To move a still root back under them would give the same pose, but one that does not blend.
+        """
+        ground, gone = self._ground, path[:, :2] - path[0, :2]
+        way = gone[furthest := int(length(gone).argmax())]
+        if length(way) < _FAR * ground.size or not any(bone.constraints for bone in ground.skeleton.bones):
+            return ground.independent(list(self._carried(self._first.data[COVERAGE] > 0)))
+        bones = list(range(len(ground.skeleton.bones)))
+        before, after = self._places(sampler(frames[[0, furthest], None]), bones)[..., :2]
+        return list(self._carried((after - before) @ way > 0.5 * way @ way))
+
+    def _carried(self, counts: Flags) -> Iterator[int]:
+        """The topmost bone that moves the source, and those beside it that count, such as IK feet."""
+        skeleton = self._ground.skeleton
+        chain = skeleton.ancestry(self.bone)
+        top = next((bone for bone in reversed(chain) if self._is_moving[bone]), self.bone)
+        yield top
+        still = chain[chain.index(top) + 1 :]
+        beside = [bone for parent in (*still, -1) for bone in skeleton.children[parent] if bone not in chain]
+        for bone in beside:
+            if counts[bone]:
+                yield bone
+            else:
+                beside += skeleton.children[bone]
+
+
+def _calmed(seconds: Floats, path: Floats, width: float) -> Floats:
+    """At each time, the straight line that best fits the path around it. A mean would bend the ends."""
+    if width == math.inf:
+        return path.mean(axis=0)
+    even = np.linspace(0.0, seconds[-1], math.ceil(8 * seconds[-1] / width) + 2)
+    reach = math.ceil(3 * width / even[1])
+    lags = np.arange(-reach, reach + 1) * even[1]
+    weights = np.exp(-0.5 * (lags / width) ** 2)
+
+    def moment(values: Floats, power: int) -> Floats:
+        return np.convolve(values, weights * lags**power)[reach:-reach]
+
+    count, first, second = (moment(np.ones_like(even), power) for power in range(3))
+    columns = (np.interp(even, seconds, column) for column in path.T)
+    fits = (
+        (second * moment(each, 0) - first * moment(each, 1)) / (count * second - first**2) for each in columns
+    )
+    return np.column_stack([np.interp(seconds, even, fit) for fit in fits])

@@ -1,0 +1,1 @@
+"""From the description of a graph to a definition that always runs."""

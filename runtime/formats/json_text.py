@@ -1,0 +1,140 @@
+"""Parsing JSON so that each fault, of syntax or of meaning, can be told with its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import AnimGraphError
+from ..fields import shown
+
+#: The keys and indices that lead to a value.
+Trail = tuple[str | int, ...]
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},]|[^\s"\[\]{},:]+')
+#: What people write by habit: patterns for the text before the fault and from it on, and the cause.
+_HABITS = (
+    (r"", r"//|/\*|#", "JSON has no comments"),
+    (r"\A\s*", r"[^{]", "the file must begin with '{', with nothing above it"),
+    (r"", r"['\u2018\u2019\u201c-\u201e]", 'text goes in straight double quotes (")'),
+    (r",\s*", r"[\]}]", "no comma may follow the last item"),
+    (r"", r",\s*[\]}]", "no comma may follow the last item"),
+    (r"\d,", r"\d", "decimals take a point, not a comma"),
+    (r"", r";", "items are separated by commas, not semicolons"),
+    (r"", r"(?i)(true|false|yes|no|on|off)\b(?!\s*:)", "write true or false, in lower case"),
+    (r"", r"\\", "a backslash in a name is written twice"),
+    (r"", r"[^\S \t\n]|[\u200b\ufeff]", "there is an invisible character, such as a no-break space"),
+    (r"", r"\w+\s*:", "a name goes in double quotes"),
+    (r"", r"\s*\Z", "the file is cut off, or a closing bracket is missing"),
+)
+
+
+class Misplaced(AnimGraphError):
+    """A fault in one value of a document."""
+
+    def __init__(self, message: str, trail: Trail) -> None:
+        super().__init__(message)
+        self.trail = trail
+
+
+class _Repeated(Exception):
+    pass
+
+
+@contextmanager
+def at(*trail: str | int, opening: str = "") -> Iterator[None]:
+    """Faults within are of this member of the value at hand. `opening` goes before their messages."""
+    try:
+        yield
+    except AnimGraphError as fault:
+        raise Misplaced(f"{opening}{fault}", (*trail, *getattr(fault, "trail", ()))) from None
+
+
+def check_format(document: Any, name: str, what: str) -> None:
+    """Refuse a document of another kind."""
+    if isinstance(document, dict) and document.get("format") == name:
+        return
+    message = f'this is not {what}, as it lacks "format": "{name}"'
+    for key, value in document.items() if isinstance(document, dict) else ():
+        if key.strip().casefold() == "format":
+            raise Misplaced(f"{message} and has {shown(key)}: {shown(value)}", (key,))
+    raise AnimGraphError(message)
+
+
+def parse_json(text: str) -> Any:
+    # Some Windows tools end a file with Ctrl+Z.
+    text = text.rstrip("\x1a")
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as fault:
+        where = f"line {fault.lineno}, column {fault.colno}"
+        cause = f"not valid JSON at {where}: {_cause(fault)}" if text.strip() else "the file is empty"
+    except _Repeated:
+        cause = _first_repeat(text)
+    except RecursionError:
+        cause = "not valid JSON: it is nested too deeply"
+    except ValueError:
+        number = max(re.finditer(r"\d+", text), key=lambda digits: len(digits[0]))
+        cause = f"line {_line(text, number.start())}: the number is too long"
+    raise AnimGraphError(cause)
+
+
+def line_of(text: str, trail: Trail) -> int:
+    """Where a value is in valid JSON, or else the nearest one around it."""
+    found = start = 0
+    for place, offset in _members(text):
+        if len(place) <= found:
+            break
+        if len(place) == found + 1 and place[-1] == trail[found]:
+            found, start = found + 1, offset
+            if found == len(trail):
+                break
+    return _line(text, start)
+
+
+def _members(text: str) -> Iterator[tuple[list[Any], int]]:
+    """The trail of each member, as one list that goes on changing, and where it starts."""
+    trail: list[Any] = []
+    is_new = False
+    for token in _TOKEN.finditer(text):
+        word = token[0]
+        if is_new and word not in "]}":
+            trail[-1] = trail[-1] + 1 if isinstance(trail[-1], int) else json.loads(word)
+            yield trail, token.start()
+        is_new = word in "[{,"
+        if word in "[{":
+            trail.append(-1 if word == "[" else "")
+        elif word in "]}":
+            trail.pop()
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _cause(fault: json.JSONDecodeError) -> str:
+    before, after = fault.doc[: fault.pos][-200:], fault.doc[fault.pos :]
+    if fault.msg.startswith("Extra data"):
+        return "there is more after the last closing bracket"
+    for behind, ahead, cause in _HABITS:
+        if re.search(behind + r"\Z", before) and re.match(ahead, after):
+            return cause
+    return fault.msg.removesuffix(" at").removesuffix(" starting")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs):
+        raise _Repeated
+    return mapping
+
+
+def _first_repeat(text: str) -> str:
+    seen: list[set[object]] = []
+    for trail, offset in _members(text):
+        seen[len(trail) :] = []
+        seen += [set()] * (len(trail) - len(seen))
+        if trail[-1] in seen[-1]:
+            return f"line {_line(text, offset)}: '{trail[-1]}' is given twice"
+        seen[-1].add(trail[-1])
+    raise AssertionError("The parser has found one")

@@ -1,0 +1,128 @@
+"""Reading text as people save it, and replacing files without ever leaving half of one."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+from uuid import uuid4
+
+from ..errors import AnimGraphError
+from ..limits import LARGEST_FILE, LARGEST_JSON
+from .json_text import Misplaced, line_of, parse_json
+
+#: Goes before a name that a spreadsheet would not keep as text.
+TEXT_MARK = "'"
+#: The start of a formula or an error value, or all of a number, a date, a time or a Boolean.
+_NOT_TEXT = re.compile(
+    r"""[\s'=+\-@#\uff1d\uff0b\uff0d\uff20]
+    | (true | false | \([\d.,]+\)) \s*\Z
+    | (?=.*\d) ( [\d\s.,:/%$€£¥+\-] | (?<=\d)[et](?=[\d+\-]) | [ap]m\b
+                | (jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)
+                  (uary|ruary|ch|il|e|y|ust|t?ember|ober)? )++ \Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
+    """UTF-8, UTF-16 or UTF-32, or else the Western Windows encoding. Lines end in a line feed."""
+    try:
+        if path.stat().st_size > largest:
+            raise AnimGraphError(f"{path}: the file is larger than {largest >> 20} MB")
+        data = path.read_bytes()
+    except OSError as fault:
+        raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
+    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
+    if not encodings and b"\0" in data[:2]:
+        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    for encoding in encodings or ("utf-8-sig", "cp1252"):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if "\0" not in text:
+            return text
+        if text.count("\0") == 1:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise AnimGraphError(f"{path}: line {line} holds a NUL character")
+    is_workbook = data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
+    hint = "; save a workbook as CSV" if is_workbook else " in UTF-8, UTF-16 or Windows-1252"
+    raise AnimGraphError(f"{path}: this is not a text file{hint}")
+
+
+def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: document) -> Any:
+    """What `interpret` makes of the file. A fault that it finds `at` a member is told with its line."""
+    text = read_text(path, LARGEST_JSON)
+    try:
+        return interpret(parse_json(text))
+    except Misplaced as fault:
+        cause = f"line {line_of(text, fault.trail)}: {fault}"
+    except AnimGraphError as fault:
+        cause = str(fault)
+    except RecursionError:
+        cause = "it is nested too deeply"
+    raise AnimGraphError(f"{path}: {cause}")
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[str | float | None]]) -> None:
+    """Write a table whose strings stay text in a spreadsheet. None is an empty cell.
+
+    Without the byte-order mark, Excel would garble names in other scripts.
+    """
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        file.writelines(",".join(map(_cell, row)) + "\r\n" for row in rows)
+
+
+def _cell(value: str | float | None) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else str(value).lower().removesuffix(".0")
+    text = TEXT_MARK + value if _NOT_TEXT.match(value) else value
+    # In quotes, a name also stays whole where the spreadsheet expects semicolons.
+    return text if re.fullmatch(r"\w*", text) else '"' + text.replace('"', '""') + '"'
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a name beside `path` to write to. It takes the place of `path` once all of it is on the disk."""
+    # A name may be as long as the disk allows, so only a part of it is used.
+    partial = path.with_name(f".{path.stem[:20]}.{uuid4().hex[:8]}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not os.access(path, os.W_OK):
+            raise AnimGraphError(f"Cannot write {path}: the file is read-only")
+        try:
+            yield partial
+            flush(partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as fault:
+        raise AnimGraphError(f"Cannot write {path}: {fault.strerror or fault}") from None
+
+
+def flush(path: Path) -> None:
+    """Have a file put on the disk. Network drives and quotas may refuse its data only now."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def ends_in(path: Path, ending: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - len(ending), 0))
+        return file.read() == ending
+
+
+def refuse_part(path: Path) -> NoReturn:
+    """For a file that Blender has cut off without a word. Writing more to it gets the system's reason."""
+    with path.open("ab") as file:
+        file.write(bytes(1 << 20))
+    raise OSError("Blender saved only a part of it; the disk may be full")

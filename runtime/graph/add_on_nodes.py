@@ -1,0 +1,196 @@
+"""Other add-ons' nodes: whatever their code raises is an error on the node, which passes its input on."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any
+
+from ..animation.plan import Held, Operation, Plan
+from ..errors import AnimGraphError, LastingProblem, Problem
+from ..maths.arrays import Floats
+from ..rig.pose import Pose
+from .context import Context
+from .node import EmptyPose, Node, PoseNode
+from .tick import Tick
+
+#: A call of `sys.exit` must not end Blender, but Ctrl+C still stops the work.
+SLIPS = Exception, SystemExit
+#: Those that may leave a node's state half changed.
+_STEPPING = {"advance", "carry_on", "catch_up", "restart", "seek", "settle", "shift", "update", "value"}
+_OURS, _RUNTIME = __name__.rsplit(".", 2)[0], Path(__file__).parents[1]
+
+
+def explained(fault: BaseException) -> str:
+    """The message for what a node's own code raised."""
+    if isinstance(fault, AnimGraphError):
+        return str(fault)
+    places = traceback.extract_tb(fault.__traceback__)
+    place = next((each for each in places if _RUNTIME not in Path(each.filename).parents), places[-1])
+    return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {fault!r}"
+
+
+def guarded(declared: type[Node]) -> type[Node]:
+    """A subclass in which each method that we call, and that the add-on has written, is watched."""
+    base = next(each for each in declared.__mro__ if each.__module__.startswith(f"{_OURS}."))
+    members: dict[str, Any] = {"__doc__": declared.__doc__, "__module__": declared.__module__}
+    for name, guard in _GUARDS.items():
+        if hasattr(base, name) and (name == "value" or getattr(declared, name) is not getattr(base, name)):
+            members[name] = wraps(getattr(declared, name))(guard(name, getattr(declared, name)))
+    for name in ("implicit_parameters", "output_kind"):
+        members[name] = staticmethod(partial(_declaring, declared, getattr(declared, name)))
+    return type(declared.__name__, (declared,), members)
+
+
+def _declaring(declared: type[Node], method: Callable[..., Any], *arguments: Any) -> Any:
+    """There is no node to show a message on."""
+    try:
+        return method(*arguments)
+    except SLIPS as fault:
+        raise AnimGraphError(f"Node type '{declared.type}': {explained(fault)}") from None
+
+
+def _tell(node: Node, name: str, fault: BaseException) -> None:
+    kind = LastingProblem if node.state is not None and name in _STEPPING else Problem
+    if (problem := kind(explained(fault), node.node_name)) not in node.context.problems:
+        node.context.problems.append(problem)
+
+
+def _input_of(node: PoseNode) -> PoseNode:
+    return node.sources[0] if node.sources else EmptyPose()
+
+
+@contextmanager
+def _listening(node: PoseNode, name: str, listener: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile, that method of each of its inputs is called through the listener."""
+    before = {source: vars(source).get(name) for source in node.sources}
+    for source in before:
+        vars(source)[name] = partial(listener, getattr(source, name))
+    try:
+        yield
+    finally:
+        for source, own in before.items():
+            del vars(source)[name]
+            vars(source).update({name: own} if own else {})
+
+
+def _or_else(instead: Callable[..., Any]) -> Callable[[str, Any], Any]:
+    """`instead` is given the node and the method's name and arguments."""
+
+    def guard(name: str, method: Any) -> Any:
+        def call(node: Node, *arguments: Any) -> Any:
+            try:
+                return method(node, *arguments)
+            except SLIPS as fault:
+                _tell(node, name, fault)
+                return instead(node, name, *arguments)
+
+        return call
+
+    return guard
+
+
+def _making(_name: str, method: Any) -> Any:
+    def call(node: Node, name: str, context: Context) -> None:
+        try:
+            method(node, name, context)
+        except SLIPS as fault:
+            Node.__init__(node, name, context)
+            vars(node)["prepare"] = partial(_refuse, explained(fault))
+
+    return call
+
+
+def _refuse(message: str) -> None:
+    raise AnimGraphError(message)
+
+
+def _preparing(_name: str, method: Any) -> Any:
+    def call(node: Node, *arguments: Any) -> None:
+        try:
+            method(node, *arguments)
+        except SLIPS as fault:
+            raise AnimGraphError(explained(fault)) from None
+
+    return call
+
+
+def _updating(name: str, method: Any) -> Any:
+    def call(node: PoseNode, tick: Tick, **more: Any) -> None:
+        updated: list[object] = []
+
+        def note(update: Callable[..., None], *arguments: Any, **others: Any) -> None:
+            updated.append(update)
+            update(*arguments, **others)
+
+        try:
+            with _listening(node, name, note):
+                method(node, tick, **more)
+        except SLIPS as fault:
+            _tell(node, name, fault)
+            if not updated:
+                _input_of(node).update(tick)
+
+    return call
+
+
+def _planning(name: str, method: Any) -> Any:
+    def call(node: PoseNode, plan: Plan) -> int:
+        first, shared, of_inputs = len(plan.steps), dict(plan.shared), set[int]()
+
+        def note(make: Callable[[Plan], int], given: Plan) -> int:
+            before, last = len(given.steps), make(given)
+            of_inputs.update(range(before, len(given.steps)) if given is plan else ())
+            return last
+
+        try:
+            with _listening(node, name, note):
+                last = int(method(node, plan))
+        except SLIPS as fault:
+            _tell(node, name, fault)
+            plan.steps[first:], plan.shared = [], shared
+            return _input_of(node).plan(plan)
+        for index in set(range(first, len(plan.steps))) - of_inputs:
+            operation, arguments, inputs = plan.steps[index]
+            if operation:
+                watched = partial(
+                    _operating, operation, node.node_name, node.context.problems, plan.layout.empty
+                )
+                plan.steps[index] = watched, arguments, inputs
+        return last
+
+    return call
+
+
+def _operating(
+    operation: Operation, node: str, problems: list[Problem], empty: Pose, arguments: Floats, *poses: Pose
+) -> Pose:
+    """It may run long after its step, whose problems it is given."""
+    try:
+        return operation(arguments, *poses)
+    except SLIPS as fault:
+        problems.append(Problem(explained(fault), node))
+        return poses[0] if poses else Held(empty)(arguments)
+
+
+def _nothing(node: Any, *_: Any) -> Any:
+    """What a value node gives when it has failed."""
+    kind = node.output_kind({key: getattr(node, key, None) for key in node.fields}, node.context.parameters)
+    return (0.0, 0.0, 0.0) if kind == "vector" else 0
+
+
+_TIMING = ("duration", "phase", "remaining", "beats", "root_coverage", "seek", "shift", "restart")
+_GUARDS: dict[str, Callable[[str, Any], Any]] = {
+    "__init__": _making,
+    "prepare": _preparing,
+    **dict.fromkeys(
+        ("advance", "carry_on", "catch_up", "settle", "reweigh", "reshape"), _or_else(lambda *_: None)
+    ),
+    **dict.fromkeys(_TIMING, _or_else(lambda node, name, *given: getattr(_input_of(node), name)(*given))),
+    "leader": _or_else(lambda node, _: _input_of(node)),
+    "debug_line": _or_else(lambda *_: ""),
+    "value": _or_else(_nothing),
+    "update": _updating,
+    "plan": _planning,
+}

@@ -1,0 +1,285 @@
+"""What the nodes of one rig share."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..animation.clip import Clip
+from ..errors import AnimGraphError, Problem, suggestion
+from ..maths.transforms import Transform
+from ..names import spelled
+from ..rig.constraint_graph import Rigging
+from ..rig.ground_space import Ground
+from ..rig.pose import Layout, Pose
+from ..rig.posture import Posture
+from ..rig.scene_query import Probe, Prop, Reading, Route
+from ..rig.skeleton import Bone, Skeleton
+from .parameters import Parameter, Values
+from .root_motion import Odometer
+from .sets import SetStack
+from .tick import Tick
+
+
+class Event(NamedTuple):
+    name: str
+    #: The share of its clip in the final pose, by the rules of the nodes in between.
+    weight: float
+    #: The node that sent it.
+    node: str
+    #: The scene frame on which it happened, with a fraction.
+    frame: float
+
+
+#: A trigger of this name tells that the rig has jumped, so that nothing should trail behind it.
+TELEPORT = "teleport"
+TELEPORT_PARAMETER = Parameter("trigger", False, description="The rig has jumped here, rather than moved")
+
+
+class Scene(Protocol):
+    """Answers a rig's probes."""
+
+    def fault(self, probe: Probe) -> str:
+        """Why it cannot be answered, if it cannot."""
+
+    def read(self, frame: int) -> Sequence[Reading]:
+        """A reading for each of the context's `probes`."""
+
+    def props(self, collection: str) -> Sequence[Prop] | None:
+        """The objects in a collection, or None if there is no such collection."""
+
+    def path(self, curve: str) -> Route | str:
+        """The points of a curve object in its own space, or why it has none."""
+
+
+@dataclass(frozen=True)
+class Rig:
+    """What makes one rig play a graph differently from another."""
+
+    #: Called only if a node needs the bones at rest. Without it, no bone has a parent.
+    skeleton: Callable[[], Skeleton] | None = field(default=None, compare=False)
+    #: Gives a clip of the rig's own keys that is valid around a scene frame, if it has any.
+    own_keys: Callable[[float], Clip | None] | None = field(default=None, compare=False)
+    #: Starts the random draws of the nodes that have no seed of their own.
+    seed: int = 0
+    #: The set that fills the slots at the start. The graph's first if empty.
+    default_set: str = ""
+    #: In place of the Output's settings of these names, unless empty.
+    root_motion: str = ""
+    root_bone: str = ""
+    #: In armature space, such as 'Z' or '-Y'. Found from the bones if empty.
+    up_axis: str = ""
+    #: Its shape keys and custom properties, which a mask may name even if no clip keys them.
+    sliders: frozenset[str] = frozenset()
+    #: Controls whose limit is below this are skipped.
+    detail_level: int = 0
+    #: Whether its own keys play over the graph, rather than through a Rig Pose node.
+    own_keys_win: bool = False
+    #: Without it, probes read their defaults.
+    scene: Scene | None = field(default=None, compare=False)
+    #: Gives the colliders that other rigs share under a tag on a frame, in the world.
+    neighbours: Callable[[str, float], Sequence[Any]] | None = field(default=None, compare=False)
+    #: A script's force on simulated particles.
+    force: Callable[[Any], None] | None = field(default=None, compare=False)
+    #: What a Follow Path follows in place of its own object, unless empty.
+    path: str = ""
+
+
+class Chosen(int):
+    """The value of a choice parameter: an index that knows its name."""
+
+    name: str
+
+
+@dataclass
+class Context:
+    layout: Layout
+    parameters: Mapping[str, Parameter]
+    #: Finds a clip by name, or raises AnimGraphError.
+    clip: Callable[[str], Clip]
+    rig: Rig = field(default_factory=Rig)
+    #: The frame that the present step ends on, and how much of that step is left out for a sub-frame.
+    frame: int = 0
+    shortfall: float = 0.0
+    #: The parameters on this step and the one before. There is none before the first.
+    values: Values = ()
+    previous_values: Values | None = None
+    #: What the present step has brought up.
+    events: list[Event] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    odometer: Odometer = field(default_factory=Odometer)
+    sets: SetStack = field(init=False)
+    #: What nodes read from the scene, and all that they asked for, with why it could not be had.
+    probes: list[Probe] = field(default_factory=list)
+    probe_faults: dict[Probe, str] = field(default_factory=dict)
+    #: The collections that nodes asked for, with what they got.
+    collections: dict[str, Sequence[Prop] | None] = field(default_factory=dict)
+    #: The same for the curves.
+    paths: dict[str, Route | str] = field(default_factory=dict)
+    #: The clips that nodes have loaded so far.
+    clips: list[Clip] = field(default_factory=list)
+    #: False while only the poses that come into Bone Dynamics nodes are wanted.
+    simulates: bool = True
+    #: Called with the whole step once the graph has been updated, for what runs on unseen.
+    catch_ups: list[Callable[[Tick], None]] = field(default_factory=list)
+    #: Called at the very end of each step.
+    closers: list[Callable[[], None]] = field(default_factory=list)
+    #: Nodes that must know of one another, under a name of their choosing.
+    circles: dict[str, list[Any]] = field(default_factory=dict)
+    #: The frames whose steps have read the scene on the frame after.
+    foreseeing: set[int] = field(default_factory=set)
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        return self.rig.skeleton() if self.rig.skeleton else Skeleton(map(Bone, self.layout.bones))
+
+    @property
+    def uses_skeleton(self) -> bool:
+        return "skeleton" in vars(self)
+
+    @cached_property
+    def ground(self) -> Ground:
+        return Ground(self.skeleton, self.rig.root_bone, self.rig.up_axis)
+
+    @cached_property
+    def rigging(self) -> Rigging:
+        return Rigging(self.skeleton)
+
+    @property
+    def is_teleporting(self) -> bool:
+        return self._teleport() if self._teleport else False
+
+    @cached_property
+    def _teleport(self) -> Callable[[], bool] | None:
+        is_declared = self.parameters.get(TELEPORT, Parameter()).type == "trigger"
+        return self.reader(TELEPORT, lambda message: None) if is_declared else None
+
+    def probe(self, probe: Probe) -> Callable[[], Reading]:
+        """A function that gives a probe's present reading. Between frames, readings are joined linearly."""
+        scene = self.rig.scene
+        if scene is None:
+            return lambda: probe.default
+        if fault := self.probe_faults.setdefault(probe, scene.fault(probe)):
+            raise AnimGraphError(fault)
+        if probe not in self.probes:
+            self.probes.append(probe)
+        index = self.probes.index(probe)
+
+        def read() -> Reading:
+            after = scene.read(self.frame)[index]
+            if not self.shortfall or self.is_teleporting:
+                return after
+            before = scene.read(self.frame - 1)[index]
+            return tuple(b + (a - b) * self.shortfall for a, b in zip(before, after, strict=True))
+
+        return read
+
+    def foresight(self, probe: Probe) -> Callable[[], tuple[Reading, Reading]]:
+        """A function that gives a probe's readings on the frame that this step ends on, and on the next."""
+        self.probe(probe)
+
+        def read() -> tuple[Reading, Reading]:
+            if (scene := self.rig.scene) is None:
+                return probe.default, probe.default
+            self.foreseeing.add(self.frame)
+            index = self.probes.index(probe)
+            return scene.read(self.frame)[index], scene.read(self.frame + 1)[index]
+
+        return read
+
+    def props(self, collection: str) -> Sequence[Prop]:
+        props = self.collections[collection] = self.rig.scene.props(collection) if self.rig.scene else ()
+        if props is None:
+            raise AnimGraphError(f"There is no collection '{collection}'")
+        return props
+
+    def shape_reader(self, prop: Prop) -> Callable[[], Prop]:
+        """A function that gives a prop with the surface that it has now."""
+        if not (prop.probe and (shaped := prop.shaped)):
+            return lambda: prop
+        read = self.probe(prop.probe)
+        known: list[Any] = [None, prop]
+
+        def now() -> Prop:
+            if (reading := read()) is not known[0]:
+                vertices = np.reshape(reading, (-1, 3))
+                known[:] = reading, replace(shaped(vertices), vertices=vertices, shaped=shaped)
+            return known[1]
+
+        return now
+
+    def path(self, curve: str) -> Route | None:
+        """None without a scene."""
+        if not self.rig.scene:
+            return None
+        route = self.paths[curve] = self.rig.scene.path(curve)
+        if isinstance(route, str):
+            raise AnimGraphError(route)
+        return route
+
+    def carried_back(self, placed: Transform) -> Transform:
+        """Where a bone that Blender has evaluated was before the Output added root motion to it."""
+        if self.rig.root_motion == "root_bone" and self.odometer.is_used:
+            return self.ground.transform(self.odometer.state.total).inverted() @ placed
+        return placed
+
+    def present_name(self, name: str, names: Collection[str]) -> str:
+        """A name as these have it, also if it is one that a bone once had."""
+        name = spelled(name, names)
+        return name if not name or name in names else self.skeleton.present_name(name)
+
+    def bone_reader(self, bone: int) -> Callable[[], Transform]:
+        """A function that gives a bone as Blender has evaluated it, in armature space. That is recorded."""
+        read = self.probe(Probe("bone", "", self.skeleton.bones[bone].name, self.rigging.rest[bone]))
+        return lambda: self.carried_back(Transform(read()))
+
+    def world_reader(self) -> Callable[[], Transform]:
+        """A function that gives the way from armature space to the world, root motion included."""
+        read = self.probe(Probe("rig"))
+
+        def world() -> Transform:
+            placed = Transform(read())
+            if self.rig.root_motion == "in_place" or not self.odometer.is_used:
+                return placed
+            return placed @ self.ground.transform(self.odometer.state.total)
+
+        return world
+
+    def posture_reader(self, world: Callable[[], Transform]) -> Callable[[], Callable[[Pose], Posture]]:
+        """A function that gives a maker of Postures, which holds all that constraints read on this step."""
+        rigging = self.rigging
+        dials = {curve: self.probe(Probe("value", curve, default=(0.0,))) for curve in rigging.dials}
+        objects = {probe: self.probe(probe) for probe in rigging.objects}
+        return lambda: partial(
+            Posture,
+            rigging,
+            world=world(),
+            dials={curve: read()[0] for curve, read in dials.items()},
+            objects={probe: Transform(read()) for probe, read in objects.items()},
+        )
+
+    def reader(self, name: str, warn: Callable[[str], None]) -> Callable[[], Any]:
+        """A function that gives a parameter's present value, always finite."""
+        if name not in self.parameters:
+            raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, self.parameters)}")
+        index, parameter = list(self.parameters).index(name), self.parameters[name]
+
+        def finite(number: float) -> float:
+            if math.isfinite(number):
+                return number
+            warn(f"Parameter '{name}' is {'NaN' if math.isnan(number) else 'infinite'}, so 0 is used")
+            return 0.0
+
+        if parameter.type == "trigger":
+            return lambda: self.values[index] and not (self.previous_values and self.previous_values[index])
+        if parameter.type == "vector":
+            return lambda: tuple(map(finite, self.values[index]))
+        if parameter.type == "choice":
+            choices = [Chosen(place) for place in range(len(parameter.choices))]
+            for chosen, choice in zip(choices, parameter.choices, strict=True):
+                chosen.name = choice
+            return lambda: choices[self.values[index]]
+        return lambda: finite(self.values[index])

@@ -1,0 +1,269 @@
+"""What every node is built on.
+
+A node class is the declaration. Each rig runs its own objects of it, whose attributes are the
+settings and the present values of the pins. All that changes over time belongs in `state`.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from ..animation.plan import Plan
+from ..animation.sync_track import Beats
+from ..errors import AnimGraphError, Problem
+from ..fields import Declared, title
+from ..rig.scene_query import Probe, Reading
+from .context import Context
+from .parameters import Parameter
+from .tick import Tick
+
+#: The weight of each input that plays, by its index. They sum to 1.
+Weights = dict[int, float]
+
+
+class Node(Declared):
+    #: The node's name in a graph file.
+    type: ClassVar[str]
+    #: Its place in the Add menu.
+    category: ClassVar[str]
+
+    #: A dataclass of plain data, set in `prepare`. Checkpoints copy it.
+    state: Any = None
+    #: Helpers that have a `state` of their own, set in `prepare`.
+    parts: Sequence[Any] = ()
+
+    #: How many numbers `pre_update` gives.
+    readings: ClassVar[int] = 0
+
+    def __init__(self, name: str, context: Context) -> None:
+        self.node_name = name
+        self.context = context
+        self._reading: Callable[[], Reading] = tuple
+        if self.readings:
+            probe = Probe(
+                "node", f"{self.type} {name}", default=(0.0,) * self.readings, function=self.pre_update
+            )
+            self._reading = context.probe(probe)
+
+    @property
+    def reading(self) -> Reading:
+        """What `pre_update` gave for the present frame."""
+        return self._reading()
+
+    def pre_update(self, rig: Any, depsgraph: Any) -> Sequence[float]:
+        """Read the scene, given the evaluated rig. The numbers are recorded, as driven parameters are."""
+        raise NotImplementedError
+
+    @classmethod
+    def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
+        """Those that a graph gains by using this node."""
+        return {}
+
+    @classmethod
+    def label(cls) -> str:
+        return title(cls.type.rpartition(".")[2])
+
+    @classmethod
+    def help(cls) -> str:
+        """The first line of the docstring, as a tooltip."""
+        return (inspect.getdoc(cls) or "").partition("\n")[0].removesuffix(".")
+
+    @classmethod
+    def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
+        """The type of the output socket, if there is one."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Look up clips and bones and set `state`, once the settings are in place.
+
+        Raising AnimGraphError shows its message on the node, which then passes its input on.
+        """
+
+    def reshape(self) -> None:
+        """Work out again what depends on the pins that are declared with `reshapes`. Changes no state."""
+
+    def debug_line(self) -> str:
+        """What it is doing now, in a few words."""
+        return ""
+
+    def find_curve(self, key: str) -> list[int]:
+        """The columns of the curves that a setting names."""
+        name, label = getattr(self, key), self.fields[key].label or title(key)
+        if columns := self.context.layout.columns_named(name):
+            return columns
+        raise AnimGraphError(
+            f"{label}: there is no curve '{name}'" if name else f"{label}: no curve is chosen"
+        )
+
+    def warn(self, message: str, is_error: bool = False) -> None:
+        """Show a message and carry on."""
+        self.context.problems.append(Problem(message, self.node_name, is_error))
+
+
+class ValueNode(Node):
+    """Gives a value. All of them run at the start of a step, before any pose node."""
+
+    #: The type of the output socket, unless `output_kind` works it out.
+    kind: ClassVar[str] = "number"
+    #: Whether its value never changes, and so is in place when its users are prepared.
+    is_constant: ClassVar[bool] = False
+
+    @classmethod
+    def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
+        return cls.kind
+
+    def value(self, dt: float) -> Any:
+        raise NotImplementedError
+
+    def finite(self, number: float) -> float:
+        if math.isfinite(number):
+            return number
+        self.warn(f"The result is {'NaN' if math.isnan(number) else 'infinite'}, so 0 is used")
+        return 0.0
+
+
+class PoseNode(Node):
+    """Gives a pose. Unless overridden, each method hands over to the node's `leader`.
+
+    Another add-on's setting would hide a method of its name, so a new one gets no name such as `length`.
+    """
+
+    #: The nodes linked to the pose pins, in order.
+    sources: "list[PoseNode]"
+    #: Whether all that are linked to it use one copy of it. Otherwise each has its own, with its own clock.
+    is_shared: ClassVar[bool] = False
+
+    @classmethod
+    def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
+        return "pose"
+
+    def leader(self) -> "PoseNode":
+        """The input whose clock this node reports as its own."""
+        return self.sources[0]
+
+    def update(self, tick: Tick) -> None:
+        """Advance clocks, update the inputs that have weight, and send events. No array work."""
+        self.leader().update(tick)
+
+    def catch_up(self) -> None:
+        """Called on a shared node once all its users have updated it."""
+
+    def settle(self) -> None:
+        """Called at the end of every step, sources first, also if the node had no part in it."""
+
+    def reweigh(self) -> None:
+        """Between frames, the pins move on without an update. Bring in any input that gains weight."""
+
+    def plan(self, plan: Plan) -> int:
+        """Add the steps that make the present pose and return the last. Changes no state."""
+        return self.leader().plan(plan)
+
+    def duration(self) -> float:
+        """Seconds for one cycle at the present rate. Infinite when paused."""
+        return self.leader().duration()
+
+    def phase(self) -> float:
+        """The cycles played since the restart, with a fraction."""
+        return self.leader().phase()
+
+    def remaining(self) -> float:
+        """Seconds until it has finished, and zero from then on."""
+        return self.leader().remaining()
+
+    def extra_duration(self) -> float:
+        """The seconds beyond one cycle that it takes to finish, as for a state that leads on to others."""
+        return self.leader().extra_duration() if self.sources else 0.0
+
+    def full_duration(self) -> float:
+        """Seconds from a restart until it has finished."""
+        return self.duration() + self.extra_duration()
+
+    def seconds_played(self) -> float:
+        """Seconds back to its beginning."""
+        return self.leader().seconds_played() if self.sources else self.elapsed_by_phase()
+
+    def seconds_left(self, is_backward: bool) -> float:
+        """Seconds until it has played through, in one direction of time."""
+        return self.seconds_played() if is_backward else self.remaining()
+
+    def is_repeating(self) -> bool:
+        """Whether it goes on beyond its ends."""
+        return self.leader().is_repeating() if self.sources else True
+
+    def beats(self) -> Beats | None:
+        """Its markers, if it repeats and plays forwards."""
+        return self.leader().beats() if self.sources else None
+
+    def shift(self, seconds: float) -> None:
+        """Jump ahead, or back, without sending events."""
+        if 0 < (duration := self.duration()) < math.inf:
+            self.seek((self.phase() + seconds / duration) % 1.0)
+
+    def remaining_by_phase(self) -> float:
+        """`remaining` for a node whose phase runs evenly."""
+        left = 1.0 - self.phase()
+        return left * self.duration() if left > 1e-12 else 0.0
+
+    def elapsed_by_phase(self) -> float:
+        duration = self.duration()
+        return max(self.phase(), 0.0) * duration if duration < math.inf else duration
+
+    def root_coverage(self) -> tuple[int, float]:
+        """The bone that stands for the pose's root motion, and its coverage."""
+        return self.leader().root_coverage()
+
+    def mean_root_coverage(self, weights: Weights) -> tuple[int, float]:
+        """`root_coverage` for a blend of inputs."""
+        found = [(weight, *self.sources[index].root_coverage()) for index, weight in weights.items()]
+        return max(found)[1], sum(weight * coverage for weight, _, coverage in found)
+
+    def seek(self, phase: float) -> None:
+        """Jump to a phase without sending events."""
+        self.leader().seek(phase)
+
+    def restart(self) -> None:
+        """Go back to the beginning, with everything beneath."""
+        for owner in (self, *self.parts):
+            if owner.state is not None:
+                owner.state = type(owner.state)()
+        for source in self.sources:
+            source.restart()
+
+    def wind_to(self, tick: Tick, seconds: float | None = None) -> None:
+        """Restart, and get to where it is so many seconds later, by default to its end. Sends no events."""
+        self.restart()
+        if 0 < (seconds := self.full_duration() if seconds is None else seconds) < math.inf:
+            self.update(tick.winding(seconds))
+
+    def begin_play(self, tick: Tick) -> None:
+        """Restart in order to play through: from its end, if time runs backwards."""
+        self.wind_to(tick, None if tick.dt < 0 else 0.0)
+
+
+class EmptyPose(PoseNode):
+    """Stands in for a pin that has nothing to play. It covers no bone and takes no time."""
+
+    def __init__(self) -> None:
+        self.sources = []
+
+    def update(self, tick: Tick) -> None:
+        pass
+
+    def plan(self, plan: Plan) -> int:
+        return plan.empty()
+
+    def duration(self) -> float:
+        return 0.0
+
+    def phase(self) -> float:
+        return 1.0
+
+    def remaining(self) -> float:
+        return 0.0
+
+    def root_coverage(self) -> tuple[int, float]:
+        return 0, 0.0
+
+    def seek(self, phase: float) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""The IK solvers, which know nothing of nodes."""

@@ -1,0 +1,228 @@
+"""Bending a limb of two or three segments so that its end comes to a point."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from ..maths.transforms import UNTURNED, Quat, Transform, Vec, ratio
+from ..rig.ground_space import Ground
+from ..rig.posture import Posture
+from .uneven_chain import UnevenChain, unevenness
+
+#: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
+_NEARLY_STRAIGHT = 0.02
+#: Under a scale that is not uniform, a segment's length changes as it turns, so the solve is repeated.
+_MOST_PASSES = 40
+#: In limb lengths: a miss that is accepted, and a move so small that a search has come to rest.
+_NEAR_ENOUGH, _AT_REST = 5e-5, 1e-5
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def soften(distance: float, length: float, softness: float) -> float:
+    """How far a limb reaches out for a distance. In the last `softness` of its length it falls behind."""
+    zone = softness * length
+    if distance <= length - zone or not zone:
+        return min(distance, length)
+    return length - zone * math.exp((length - zone - distance) / zone)
+
+
+class Limb:
+    """`joints` are bones, each a descendant of the one before. The last one's head is the limb's end.
+
+    The work is done in the space that the first bone turns in, where a parent's scale is no hindrance.
+    """
+
+    def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], Ground]) -> None:
+        self._pose, self._joints, self._ground = pose, joints, ground
+        self.into = pose.frame(joints[0]).space.inverted()
+        #: Of the joints, in that space.
+        self.points = self._points()
+        #: The turn that the first bone is still to get, which `into` and `points` already include.
+        self._owed = UNTURNED
+        self._turns_as_one = pose.rigging.carries(joints[0], joints[-1])
+
+    @property
+    def length(self) -> float:
+        return sum(map(math.dist, self.points, self.points[1:]))
+
+    def stretch(self, factor: float) -> None:
+        """Move the joints apart, or else, as connected ones cannot move, enlarge the limb but not its end."""
+        pose, (first, *rest) = self._pose, self._joints
+        if any(pose.skeleton.bones[bone].connected for bone in self._between()):
+            size = pose[rest[-1]].axes[1].length
+            pose.set_local(first, pose.local(first)._replace(scale=pose.local(first).scale * factor))
+            shrunk = pose.local(rest[-1]).scale * ratio(size, pose[rest[-1]].axes[1].length)
+            pose.set_local(rest[-1], pose.local(rest[-1])._replace(scale=shrunk))
+        else:
+            root = pose[first].location
+            for bone, place in [(bone, pose[bone]) for bone in self._between()]:
+                moved = pose.as_local(bone, place.at(root.mixed(place.location, factor))).location
+                pose.set_local(bone, pose.local(bone)._replace(location=moved))
+        self.points = self._points()
+
+    def reach(self, goal: Vec, pole: Vec | None, softness: float) -> None:
+        """Both points are in the limb's space."""
+        root, length = self.points[0], self.length
+        if not length:
+            return
+        line = (self.points[-1] - root).heading(length)
+        line = line if any(line) else (self.points[1] - root).unit()
+        towards = (goal - root).heading(length)
+        towards = towards if any(towards) else line
+        bend = self._bend(0, line)
+        # The whole limb turns first, so that its hinges keep their axes.
+        turn = Quat.between(line, towards)
+        bend = turn.turn(bend)
+        if pole is not None:
+            wanted = (pole - root).heading(length).across(towards)
+            wanted = (wanted + bend * max(1e-3 - wanted.length, 0.0)).unit()
+            turn = Quat.about(towards, bend.angle_to(wanted, towards)) @ turn
+            bend = wanted if any(wanted) else bend
+        self._turn(turn)
+        distance = math.dist(goal, root)
+        miss, searches = math.inf, False
+        for _ in range(_MOST_PASSES):
+            before = self.points[-1]
+            if len(self._joints) > 3:
+                self._fold(soften(distance, self.length, softness))
+            if searches:
+                self._hinge(distance, softness, bend.cross(towards))
+            span = math.dist(root, self.points[-1]) if searches else soften(distance, self.length, softness)
+            expected = self._solve(0, towards, span, bend)
+            places = (goal, before) if searches else (expected,)
+            miss, last_miss = min(math.dist(place, self.points[-1]) for place in places), miss
+            if miss <= (_AT_REST if searches else _NEAR_ENOUGH) * length:
+                is_short = math.dist(goal, expected) > _NEAR_ENOUGH * length
+                if searches or not (is_short and self._may_gain_by_bending(softness)):
+                    break
+                searches = True
+            # More triangles make up for a scale that is slightly uneven. More than that takes a search.
+            searches = searches or miss > last_miss / 2
+        if self._turns_as_one:
+            self._pose.turn(self._joints[0], self._owed)
+        is_missed = searches and math.dist(goal, self.points[-1]) > _NEAR_ENOUGH * length
+        if is_missed and len(self._joints) > 3 and not softness:
+            # One hinge was not enough, so search with both.
+            UnevenChain(self._pose, self._joints).close_in(goal, _AT_REST * length)
+
+    def _may_gain_by_bending(self, softness: float) -> bool:
+        """Under a scale that is not uniform, a limb may reach further bent than straight.
+
+        A soft one of three segments is left as it is, as a search would make it jump.
+        """
+        return (len(self._joints) == 3 or not softness) and unevenness(self._pose, self._joints) > 0
+
+    def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
+        """Bend the second joint until the end is this far from the root, or as nearly so as it can be.
+
+        Under a scale that is not uniform, the end goes round that joint on an ellipse.
+        """
+        space = self.into @ self._pose.frame(self._joints[1]).space
+        into, upper = space.inverted(), self.points[1] - self.points[0]
+        lower = self.points[-1] - self.points[1]
+        radius, ahead = into.direction(lower).length, into.direction(upper).unit()
+        aside = into.direction(axis.cross(upper)).across(ahead).unit()
+        ahead, aside = space.direction(ahead * radius), space.direction(aside * radius)
+
+        def arm(angle: float) -> Vec:
+            return ahead * math.cos(angle) + aside * math.sin(angle)
+
+        def span(angle: float) -> float:
+            return (upper + arm(angle)).length
+
+        far = _least(lambda angle: -span(angle), 0.0, math.pi)
+        near, wanted = _least(span, far, math.pi), soften(distance, span(far), softness)
+        self._swing(1, lower, arm(_least(lambda angle: abs(span(angle) - wanted), far, near)))
+
+    def _fold(self, distance: float) -> None:
+        """Bend the last two of three segments, by as much of the way as the whole limb must go."""
+        root, knee, hock, end = self.points
+        upper, middle, lower = map(math.dist, self.points, self.points[1:])
+        span, now = math.dist(knee, end), math.dist(root, end)
+        if distance > now:
+            span += (middle + lower - span) * (distance - now) / (upper + middle + lower - now or 1.0)
+        elif now:
+            span += (min(max(upper, abs(middle - lower)), middle + lower) - span) * (1 - distance / now)
+        span = min(max(span, abs(upper - distance)), upper + distance)
+        line = (end - knee).heading(middle + lower)
+        line = line if any(line) else (hock - knee).unit()
+        self._solve(1, line, span, self._bend(1, line))
+
+    def _solve(self, first: int, towards: Vec, distance: float, bend: Vec) -> Vec:
+        """The triangle of one joint, the next and the end. Returns where the end should now be."""
+        root, joint, end = self.points[first], self.points[first + 1], self.points[-1]
+        upper, lower = math.dist(root, joint), math.dist(joint, end)
+        distance = min(max(distance, abs(upper - lower), 1e-9 * (upper + lower)), upper + lower)
+        along = (upper * upper - lower * lower + distance * distance) / (2 * distance) if distance else 0.0
+        wanted = towards * along + bend * math.sqrt(max(upper * upper - along * along, 0.0))
+        self._swing(first, joint - root, wanted)
+        goal, joint = root + towards * distance, self.points[first + 1]
+        self._swing(first + 1, self.points[-1] - joint, goal - joint)
+        return goal
+
+    def _swing(self, place: int, start: Vec, end: Vec) -> None:
+        if not place:
+            self._turn(Quat.between(start, end))
+            return
+        bone = self._joints[place]
+        own = (self.into @ self._pose.frame(bone).space).inverted()
+        self._pose.turn(bone, Quat.between(own.direction(start), own.direction(end)))
+        self.points[place + 1 :] = self._points(place + 1)
+
+    def _turn(self, turn: Quat) -> None:
+        """Turn the whole limb. Where it turns as one, the space is turned, so the bones need no new work."""
+        root = self.points[0]
+        if self._turns_as_one:
+            turned = Transform.of(rotation=turn)
+            turned = turned.at(root - turned.direction(root))
+            self.into, self._owed = turned @ self.into, turn @ self._owed
+            self.points[1:] = map(turned.point, self.points[1:])
+        else:
+            self._pose.turn(self._joints[0], turn)
+            self.points = self._points()
+
+    def _bend(self, first: int, line: Vec) -> Vec:
+        """The side to which the joint after `first` stands out."""
+        root = self.points[first]
+        out, least = (self.points[first + 1] - root).across(line), _NEARLY_STRAIGHT * self.length
+        if out.length >= least:
+            return out.unit()
+        bone, rest = self._joints[first], self._pose.rigging.rest
+        a, b, c = (rest[joint].location for joint in (bone, self._joints[first + 1], self._joints[-1]))
+        carried: Transform = self.into @ self._pose[bone] @ rest[bone].inverted()
+        hint = (b - a).across((c - a).unit())
+        if hint.length <= 1e-4 * math.dist(a, c):
+            hint = self._natural_side((c - a).unit())
+        bend = (out + carried.direction(hint).across(line).unit() * (least - out.length)).unit()
+        return bend if any(bend) else line.any_normal()
+
+    def _natural_side(self, line: Vec) -> Vec:
+        """For a limb that is straight at rest: a knee bends forwards and an elbow backwards.
+
+        It must not depend on the pole, or the bones would spin as the pole passed the limb's line.
+        """
+        ground = self._ground()
+        heights = ground.skeleton.rest[:, :3, 3] @ ground.axes[2]
+        is_leg = heights[self._joints[-1]] < (3 * heights.min() + heights.max()) / 4
+        side = (ground.forward * (1.0 if is_leg else -1.0)).across(line)
+        return side if side.length > 1e-3 else line.any_normal()
+
+    def _between(self) -> list[int]:
+        """The bones below the first joint, down to the end."""
+        chain = self._pose.skeleton.ancestry(self._joints[-1])
+        return chain[: chain.index(self._joints[0])][::-1]
+
+    def _points(self, first: int = 0) -> list[Vec]:
+        return [self.into.point(self._pose.head(joint)) for joint in self._joints[first:]]
+
+
+def _least(function: Callable[[float], float], low: float, high: float) -> float:
+    """Where a function that falls and then rises is lowest, by golden sections."""
+    inner = low + (high - low) * _GOLDEN
+    best = function(inner)
+    while abs(high - low) > 1e-7:
+        other = high + (low - high) * _GOLDEN
+        if (value := function(other)) < best:
+            high, inner, best = inner, other, value
+        else:
+            low, high = high, other
+    return inner

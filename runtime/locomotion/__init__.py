@@ -1,0 +1,1 @@
+"""Motion matching, paths and foot planting, apart from their nodes."""

@@ -1,0 +1,115 @@
+"""One foot under Foot Lock, from step to step.
+
+A foot that is low never moves over the ground. One that has to move is lifted first, and comes down
+once it has stopped. Whether it is held is then a matter of its height alone.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..maths.arrays import smoothstep
+from ..maths.transforms import UNTURNED, ZERO, Quat, Vec
+from .terrain import Patch
+
+#: In contact heights: a foot that is this high is free.
+_FREE = 1.5
+#: In seconds: the time to lift a foot that high, and to put it down.
+_LIFTING, _LANDING = 0.05, 0.04
+#: In shares of the body's speed: a foot begins to swing at the first, and does so in full at the second.
+_SWING = 0.5, 1.0
+#: Feet whose speeds differ by this share of it are stepping.
+_APART = 0.25
+#: A step is taken in so many parts, as a foot lands between frames.
+_PARTS = 6
+
+
+class Step(NamedTuple):
+    """What is done to a foot, in armature space: a turn about the ankle, and a move."""
+
+    shift: Vec = ZERO
+    turn: Quat = UNTURNED
+
+
+class Foot(NamedTuple):
+    """As the pose has it, in the world."""
+
+    #: The ankle and the toe.
+    joints: tuple[Vec, Vec]
+    #: How far each is above its place in a planted foot, in contact heights.
+    heights: tuple[float, float]
+    #: The side that it points to, which is level.
+    side: Vec
+
+
+class Hold(NamedTuple):
+    foot: Foot
+    #: From the pose to where it is held: a level move, and a turn about the up axis.
+    offset: Vec = ZERO
+    twist: float = 0.0
+    #: The least height that it has now, in contact heights.
+    floor: float = 0.0
+    #: From 0 in the air to 1 on the ground.
+    grip: float = 0.0
+    patch: Patch | None = None
+    step: Step = Step()
+
+    @property
+    def lift(self) -> float:
+        """In contact heights."""
+        return max(self.floor - min(self.foot.heights), 0.0)
+
+
+class Grip(NamedTuple):
+    """What a step does to a foot."""
+
+    floor: float
+    at_end: float
+    #: The share of the old correction that is left.
+    kept: float
+    #: The shares of the ankle's and of the toe's move that are taken back.
+    of_ankle: float
+    of_toe: float
+
+
+def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: float) -> list[float]:
+    """How far each foot keeps up with the body, from 0 to 1. A stride below `creep` is standing still."""
+    size = stride.dot(stride) + creep * creep or 1.0
+    shares = [
+        min((now - then).dot(stride) for now, then in zip(foot.joints, before.joints, strict=True)) / size
+        for before, foot in zip(befores, feet, strict=True)
+    ]
+    # Feet that all go along with the body are being pushed, and must not all be lifted.
+    apart = 1 - _fading((max(shares) - min(shares)) / _APART) if len(shares) > 1 else 1.0
+    return [apart * (1 - _fading((share - _SWING[0]) / (_SWING[1] - _SWING[0]))) for share in shares]
+
+
+def gripping(before: Hold, foot: Foot, swing: float, dt: float, half_life: float) -> Grip:
+    floor, grip, kept, of_ankle, of_toe, part = before.floor, before.grip, 1.0, 0.0, 0.0, dt / _PARTS
+    for done in range(1, _PARTS + 1):
+        ankle, toe = (
+            a + (b - a) * done / _PARTS for a, b in zip(before.foot.heights, foot.heights, strict=True)
+        )
+        height, wanted = min(ankle, toe), swing * _FREE
+        floor = min(max(wanted, floor - _FREE * part / _LANDING), floor + _FREE * part / _LIFTING)
+        floor = max(floor, min(height, wanted))
+        grip = _grip_at(max(height, floor))
+        # It rolls over its heel only until the toe is down too.
+        on_toe = min(_grip_at(toe + max(floor - height, 0.0)) / (grip or 1.0), 1.0)
+        left = 2 ** (-part * (1 - grip) / half_life)
+        kept, of_ankle = kept * left, of_ankle * left + grip * (1 - on_toe) / _PARTS
+        of_toe = of_toe * left + grip * on_toe / _PARTS
+    return Grip(floor, grip, kept, of_ankle, of_toe)
+
+
+def _grip_at(height: float) -> float:
+    return _fading((height - 1) / (_FREE - 1))
+
+
+def limited(angle: float, most: float) -> float:
+    return math.copysign(min(abs(angle), most), angle)
+
+
+def _fading(share: float) -> float:
+    """Smoothly from 1 at 0 to 0 at 1."""
+    return 1 - smoothstep(min(max(share, 0.0), 1.0))

@@ -1,0 +1,218 @@
+"""A database of motion: what the feet and the path are like at each moment of some clips, and its search.
+
+Level vectors are complex numbers as the character sees them, real ahead and imaginary to its left.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from ..analysis.gait import Foot, Gait, places_of
+from ..animation.blending import resolve
+from ..animation.clip import Clip
+from ..animation.root_track import Parts, RootTrack
+from ..maths.arrays import Floats
+from ..maths.root_delta import STILL
+from ..rig.constraint_graph import Rigging
+from ..rig.ground_space import Ground
+from ..rig.pose import Layout
+from ..rig.sides import Sides
+from .trajectory import HORIZONS, Course
+
+#: Moments a second.
+RATE = 60.0
+#: In seconds: the hips' sway within this is no part of the path, and the path goes on as in this last part.
+_CALM, _LAST = 0.2, 0.25
+#: Slow steps sway for longer, by this share of a foot's time in the air.
+_SWAY = 0.4
+#: In seconds: no jump goes to a clip's last stretch, or to this near the moment that plays.
+_TAIL = 1 / 3
+#: In swings of a foot: nor does one go back by less, or it would put off a step for ever. A stride is longer.
+_REPEAT = 1.15
+#: On a path, a moment that ends up slower than this share of the asked speed will not do.
+_DAWDLE = 0.4
+#: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
+#: products are then exact in 32 bits, so every machine finds the same match however it orders them.
+_GRAIN, _BOUND = 40, 400
+_BATCH = 256
+#: In sizes of the rig a second: a character that is slower is standing.
+CREEP = 0.05
+#: In radians: a clip on the spot that ends less turned than this is no turn.
+_TURN = 0.3
+
+
+class Weights(NamedTuple):
+    """Of the groups of features, in their order."""
+
+    feet: float
+    feet_velocity: float
+    hips_velocity: float
+    path: float
+    facing: float
+
+
+class Motion:
+    """One clip on one skeleton."""
+
+    def __init__(self, clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> None:
+        sampler, gait = clip.sampler(layout), Gait(clip, layout, ground, feet=feet)
+        # The hips of a control rig have their channels, and do not show what its root does.
+        is_under_root = ground.root in ground.skeleton.ancestry(ground.hips)
+        sway = max(_CALM, _SWAY * gait.swing)
+        #: In moments: the shortest jump back within the clip.
+        self.repeat = round(max(_TAIL, _REPEAT * gait.swing) * RATE)
+        belt, source, calm = STILL, "hips" if is_under_root else "automatic", (sway, sway)
+        if gait.is_in_place:
+            # Were its sway root motion, jumps could pick the swaying to one side again and again.
+            belt = gait.belt if gait.speed > CREEP * ground.size else STILL
+            source, calm = (
+                ("hips", (math.inf, _CALM)) if abs(gait.turn) > _TURN else ("root", (math.inf,) * 2)
+            )
+        self.track = RootTrack(clip, sampler, ground, source, Parts(True, False, True), belt, calm)
+        seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
+        held = self.track.anchor(0.0, True).inverse().then(ground.stance)
+        path = np.array([self.track.travelled(each).then(held) for each in seconds.tolist()])
+        places, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
+        back = np.exp(-1j * yaws)[:, None]
+
+        bones, rigging = [*(foot.bones[0] for foot in feet), ground.hips], Rigging(ground.skeleton)
+        batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
+        placed = [
+            places_of(rigging, resolve(sampler(each[:, None])), bones, ground.dials) for each in batches
+        ]
+        points = np.concatenate(placed)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
+        level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
+        moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))
+
+        # Beyond its end, a clip goes straight on as it last went.
+        last = min(round(_LAST * RATE), len(seconds) - 1)
+        pace = (places[-1] - places[-1 - last]) * RATE / last
+        later = seconds[:, None] + HORIZONS
+        ahead = np.interp(later, seconds, places) + pace * np.maximum(later - seconds[-1], 0.0)
+        groups = (
+            ((level[:, :-1] - places[:, None]) * back, heights[:, :-1]),
+            (moves[:, :-1] * back, rises[:, :-1]),
+            (moves[:, -1:] * back, rises[:, -1:]),
+            ((ahead - places[:, None]) * back,),
+            (np.exp(1j * np.interp(later, seconds, yaws)) * back,),
+        )
+        others = Sides().partners([ground.skeleton.bones[foot.bones[0]].name for foot in feet])
+        #: (moment, feature) for each group, as it is and mirrored.
+        self.groups = [_columns(*group) for group in groups]
+        self.mirrored = [
+            _columns(*(part[:, others if index < 2 else slice(None)].conj() for part in group))
+            for index, group in enumerate(groups)
+        ]
+
+
+def motion_of(clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> Motion:
+    key = Motion, layout, ground.signature, *(tuple(foot.bones) for foot in feet)
+    if key not in clip.derived:
+        clip.derived[key] = Motion(clip, layout, ground, feet)
+    return clip.derived[key]
+
+
+class Match(NamedTuple):
+    #: Its place among the database's takes.
+    take: int
+    seconds: float
+
+
+class Database:
+    """A take is a clip, or after all of those its mirror image."""
+
+    def __init__(self, motions: Sequence[Motion], is_mirrored: bool, weights: Weights) -> None:
+        takes = [motion.groups for motion in motions] + [motion.mirrored for motion in motions] * is_mirrored
+        groups = [np.concatenate(parts) for parts in zip(*takes, strict=True)]
+        self._starts = list(accumulate((len(take[0]) for take in takes), initial=0))
+        self._repeats = [motion.repeat for motion in motions]
+        self._reaches = np.hypot(groups[3][:, 0], groups[3][:, len(HORIZONS)]).tolist()
+        # A group that hardly varies, such as the facing in straight walks, must not be blown up.
+        floors = [0.05 * np.abs(group).mean() for group in groups]
+        spreads = [
+            max(group.std(axis=0).mean(), floor) or 1.0 for group, floor in zip(groups, floors, strict=True)
+        ]
+        self._grain = _GRAIN / (max(weights) or 1.0)
+        gains = np.array(weights) * self._grain / spreads
+        self._gains = np.repeat(gains, [group.shape[1] for group in groups])
+        features = np.hstack(groups)
+        self._mean, self._own = features.mean(axis=0), features.shape[1] - 4 * len(HORIZONS)
+        self._features = np.asfortranarray(self._coded(features, slice(None)))
+        self._sizes = (self._features**2).sum(axis=1)
+        self._open = self._sizes.copy()
+        for first, after in zip(self._starts, self._starts[1:], strict=False):
+            self._open[after - min(round(_TAIL * RATE), (after - first) // 2) : after] = np.inf
+        ahead = self._features[:, self._own :]
+        self._bounds = ahead.min(axis=0), ahead.max(axis=0)
+        x, y = np.split(groups[3], 2, axis=1)
+        #: How far each moment goes between the last two horizons, and those of the open ones in order.
+        self._paces = np.hypot(x[:, -1] - x[:, -2], y[:, -1] - y[:, -2])
+        self._ranked = np.sort(self._paces[np.isfinite(self._open)]).tolist()
+
+    def reach(self, match: Match) -> float:
+        """How far the character goes from there until the first horizon."""
+        return self._reaches[self._row(match)]
+
+    def search(
+        self, playing: Match | None, course: Course, margin: float | None, is_steered: bool = False
+    ) -> Match | None:
+        """The best moment to go on from. With a margin, None unless it beats the one that plays by that.
+
+        A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
+        """
+        x, y, _, yaw = zip(*course, strict=True)
+        wanted = self._coded(
+            np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw))), slice(self._own, None)
+        )
+        # A turn that no clip holds must not outweigh all else.
+        wanted = wanted.clip(*self._bounds)
+        row = self._row(playing) if playing else 0
+        query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
+        # A matrix product would start threads, which stall for milliseconds while the machine is busy.
+        costs = self._open - np.einsum("ij,j->i", self._features, 2 * query)
+        bar, least = math.inf, self._least_pace(course) if is_steered else 0.0
+        if least:
+            costs[self._paces < least] = np.inf
+        if playing and margin is not None:
+            first, after = self._starts[playing.take : playing.take + 2]
+            back = self._repeats[playing.take % len(self._repeats)]
+            costs[max(row - back, first) : min(row + round(_TAIL * RATE), after)] = np.inf
+            if self._paces[row] >= least:
+                bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
+        best = int(costs.argmin())
+        take = bisect_right(self._starts, best) - 1
+        moment = best - self._starts[take]
+        # A loop goes on from its very start, where the velocities are a little off for want of a past.
+        moment *= margin is not None or moment > 2
+        return Match(take, moment / RATE) if costs[best] < bar else None
+
+    def _least_pace(self, course: Course) -> float:
+        """None is asked for if all that would be left is as much too fast."""
+        wanted = math.dist(course[-1][:2], course[-2][:2])
+        least = _DAWDLE * min(wanted, self._ranked[-1])
+        return least if _DAWDLE * self._ranked[bisect_left(self._ranked, least)] <= wanted else 0.0
+
+    def _row(self, match: Match) -> int:
+        return min(self._starts[match.take] + round(match.seconds * RATE), self._starts[match.take + 1] - 1)
+
+    def _coded(self, features: Floats, columns: slice) -> Floats:
+        scaled = (features - self._mean[columns]) * self._gains[columns]
+        return scaled.round().clip(-_BOUND, _BOUND).astype(np.float32)
+
+
+_databases: "WeakValueDictionary[Hashable, Database]" = WeakValueDictionary()
+
+
+def database_of(motions: Sequence[Motion], is_mirrored: bool, weights: Weights) -> Database:
+    """A crowd shares one."""
+    key = *motions, is_mirrored, weights
+    return _databases.get(key) or _databases.setdefault(key, Database(motions, is_mirrored, weights))
+
+
+def _columns(level: Floats, *heights: Floats) -> Floats:
+    return np.hstack((level.real, level.imag, *heights))

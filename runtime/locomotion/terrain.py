@@ -1,0 +1,89 @@
+"""The ground under a character: the meshes of a collection, seen from above."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ..errors import DegenerateError
+from ..graph.context import Context
+from ..maths.transforms import Transform, Vec, ratio
+from ..rig.scene_query import Probe
+
+#: A face that is steeper than this is a wall, and is stood on as if it were level.
+STEEPEST = math.cos(math.radians(50))
+#: A rise of less than this share of what can be climbed is no edge.
+_EDGE = 0.03
+
+
+class Patch(NamedTuple):
+    """The plane that something stands on, in the world."""
+
+    point: Vec
+    normal: Vec
+    #: What is left of the last edge that it crossed: the height to add, and the normal as it is shown.
+    lag: float
+    facing: Vec
+
+    def height(self, place: Vec, up: Vec) -> float:
+        """Of the plane above the place."""
+        return ratio((self.point - place).dot(self.normal), up.dot(self.normal))
+
+
+class Terrain:
+    def __init__(self, context: Context, collection: str) -> None:
+        props = [prop for prop in context.props(collection) if not prop.is_own] if collection else []
+        self.left_out = [prop for prop in props if not prop.is_solid]
+        self._meshes = [
+            (context.shape_reader(prop), prop.offset, context.probe(Probe("object", prop.name)))
+            for prop in props
+            if prop.is_solid
+        ]
+
+    def __bool__(self) -> bool:
+        return bool(self._meshes)
+
+    def under(
+        self, places: Sequence[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float
+    ) -> Patch:
+        """For what stands at the first place, and must not enter a step at the others.
+
+        A slope is followed at once. Of an edge, such as a stair's, the share `kept` is left for later.
+        """
+        place = places[0]
+        level = earlier.height(place, up) if earlier else 0.0
+        hit = self._cast(place + up * (level + climb), up)
+        for other in places[1:]:
+            if hit and (step := self._cast(other + up * (level + climb), up)):
+                # Its plane is above the first place only if there is an edge between them.
+                rise = Patch(*step, 0.0, up).height(hit[0], up)
+                hit = (
+                    (hit[0] + up * rise, step[1])
+                    if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb
+                    else hit
+                )
+        if not earlier:
+            point, normal = hit or self._cast(place + up * (100 * climb), up) or (place, up)
+            return Patch(point, normal, 0.0, normal)
+        point, normal = hit or (place + up * level, up)
+        lag = (earlier.lag + level - (point - place).dot(up)) * kept
+        return Patch(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
+
+    def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
+        return highest_hit(
+            ((shape().cast, Transform(read()) @ offset) for shape, offset, read in self._meshes), start, up
+        )
+
+
+def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
+    """The place and the normal of the ground beneath a point, given each mesh's cast and its transform."""
+    hits = []
+    for cast, placed in meshes:
+        try:
+            into = placed.inverted()
+        except DegenerateError:
+            continue
+        if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
+            normal = placed.direction(hit[1]).unit()
+            normal *= math.copysign(1.0, normal.dot(up))
+            hits.append((placed.point(hit[0]), normal if normal.dot(up) > STEEPEST else up))
+    return max(hits, key=lambda hit: hit[0].dot(up), default=None)

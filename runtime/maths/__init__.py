@@ -1,0 +1,1 @@
+"""Maths that knows no rig: vectors, rotations, transforms, splines and weights."""

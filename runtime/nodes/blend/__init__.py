@@ -1,0 +1,1 @@
+"""The Blend nodes: blend spaces, layers and masks."""

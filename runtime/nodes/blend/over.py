@@ -1,0 +1,103 @@
+"""The nodes that combine two poses by a weight."""
+
+from ...animation import armature_layering, layering
+from ...animation.blending import extrapolate
+from ...animation.plan import Plan
+from ...fields import Number, PoseInput
+from ...graph.node import PoseNode
+from ...graph.tick import Tick
+from .layer import Layering, rotation_space
+
+
+class _Pair(PoseNode):
+    category = "Blend"
+
+    weight: float
+    rotation_space: str
+
+    def prepare(self) -> None:
+        self._layering = Layering.of(self.type, self.rotation_space, self.context)
+
+    def update(self, tick: Tick) -> None:
+        base, top = self.sources
+        base_motion, top_motion = self._layering.motion(self.weight, top, self.context)
+        base.update(tick.share(tick.dt, 1.0, 1.0, base_motion))
+        events = max(self.weight, 0.0) if self._layering.is_over else 1.0
+        top.update(
+            self._layering.top_tick(tick).share(tick.dt, min(abs(self.weight), 1.0), events, top_motion)
+        )
+
+    def plan(self, plan: Plan) -> int:
+        return self._layering.plan(plan, self.weight, self.sources[0].plan(plan), self.sources[1])
+
+    def root_coverage(self) -> tuple[int, float]:
+        return self._layering.root_coverage(self.weight, self.sources[0].root_coverage(), self.sources[1])
+
+
+class Over(_Pair):
+    """Lay one pose over another.
+
+    Bones that the upper pose does not key, or that are masked out of it, show the base. Its events
+    are scaled by the weight.
+    """
+
+    type = "over"
+
+    base = PoseInput("The pose beneath")
+    over = PoseInput("The pose to lay over it")
+    weight = Number("How much it replaces the base: 0 is not at all, 1 is wholly", 1.0, pin=True)
+    rotation_space = rotation_space()
+
+
+class Add(_Pair):
+    """Add one pose to another.
+
+    Poses count from rest, so any clip can be added. Channels that it does not key add nothing.
+    The events of both go on unchanged.
+    """
+
+    type = "add"
+
+    base = PoseInput("The pose to add to")
+    additive = PoseInput("The pose to add")
+    weight = Number("How much of it is added", 1.0, pin=True)
+    rotation_space = rotation_space(advanced=True)
+
+
+class Subtract(_Pair):
+    """Take one pose from another, which gives what must be added to B to get A.
+
+    The events of both go on unchanged.
+    """
+
+    type = "subtract"
+
+    a = PoseInput("The pose to take from")
+    b = PoseInput("The pose to take away")
+    weight = Number("How much of B is taken away", 1.0, pin=True)
+    rotation_space = rotation_space(advanced=True)
+
+    def prepare(self) -> None:
+        super().prepare()
+        is_local = self.rotation_space == "local"
+        self._difference = (
+            layering.difference if is_local else armature_layering.Difference(self.context.skeleton)
+        )
+
+    def plan(self, plan: Plan) -> int:
+        if not (plan.is_additive and self.weight and (plan.layout.unkeyed or self.rotation_space != "local")):
+            return super().plan(plan)
+        # What is to be added to B is the difference of the two as they would show.
+        a, b = (plan.branch(source.plan, is_additive=False) for source in self.sources)
+        whole = plan.add(self._difference, (1.0,), a, b)
+        if self.weight == 1:
+            return whole
+        return plan.add(extrapolate, (1 - self.weight, self.weight), self.a.plan(plan), whole)
+
+    def update(self, tick: Tick) -> None:
+        if not tick.span.is_additive:
+            super().update(tick)
+            return
+        whole = tick.but(is_additive=False)
+        self.a.update(whole)
+        self.b.update(whole.share(tick.dt, min(abs(self.weight), 1.0), 1.0, 0.0))

@@ -1,0 +1,1 @@
+"""The Control nodes: IK and the other skeletal controls."""

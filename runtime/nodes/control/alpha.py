@@ -1,0 +1,120 @@
+"""How strongly a control acts: its alpha, and the shaping of it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from ...fields import Boolean, Choice, CurveName, Declared, Number
+from ...graph.transitions import CURVES, Fade
+
+
+def _extra(*needs: Any, pin: bool = False) -> dict[str, Any]:
+    return {"advanced": True, "pin": pin, "needs": needs}
+
+
+_VALUE = _extra("alpha_input_type", "float", "curve")
+_DRIVABLE = _extra("alpha_input_type", "float", "curve", pin=True)
+
+
+@dataclass
+class State:
+    #: How far a Boolean's ramp has come, or the eased number. None before the first update.
+    level: float | None = None
+
+
+class Strength(Declared):
+    alpha_input_type = Choice(
+        "Where the strength comes from",
+        "float",
+        options={
+            "float": "A number",
+            "bool": "A switch, with blend times",
+            "curve": "A curve of the incoming pose",
+        },
+        advanced=True,
+        label="Alpha From",
+    )
+    alpha = Number("The strength, from 0 to 1", 1.0, pin=True, needs=("alpha_input_type", "float"))
+    bool_enabled = Boolean(
+        "Whether it acts", True, pin=True, needs=("alpha_input_type", "bool"), label="Enabled"
+    )
+    blend_in_time = Number(
+        "The time to come on", minimum=0.0, unit="seconds", **_extra("alpha_input_type", "bool", pin=True)
+    )
+    blend_out_time = Number(
+        "The time to go off", minimum=0.0, unit="seconds", **_extra("alpha_input_type", "bool", pin=True)
+    )
+    blend_option = Choice(
+        "The easing of that", "linear", options=CURVES, **_extra("alpha_input_type", "bool")
+    )
+    alpha_curve_name = CurveName("The curve to read", needs=("alpha_input_type", "curve"), label="Curve")
+    map_range = Boolean("First carry the value from one range to another", **_VALUE)
+    in_min = Number("The start of the range that it is in", **_extra("map_range", True))
+    in_max = Number("The end of that range", 1.0, **_extra("map_range", True))
+    out_min = Number("The value at the start", **_extra("map_range", True))
+    out_max = Number("The value at the end", 1.0, **_extra("map_range", True))
+    alpha_scale = Number("Multiplies the value", 1.0, **_DRIVABLE)
+    alpha_bias = Number("Is then added to it", **_DRIVABLE)
+    clamp_result = Boolean("Keep it within narrower limits than 0 and 1", **_VALUE)
+    clamp_min = Number("The lowest value", **_extra("clamp_result", True))
+    clamp_max = Number("The highest value", 1.0, **_extra("clamp_result", True))
+    interp_result = Boolean("Follow changes gradually", **_VALUE, label="Ease")
+    interp_speed_increasing = Number(
+        "How fast it rises. 0 is at once",
+        10.0,
+        minimum=0.0,
+        **_extra("interp_result", True),
+        label="Rise Speed",
+    )
+    interp_speed_decreasing = Number(
+        "How fast it falls. 0 is at once",
+        10.0,
+        minimum=0.0,
+        **_extra("interp_result", True),
+        label="Fall Speed",
+    )
+
+    def shaped(self, value: float) -> float:
+        if self.map_range:
+            width = self.in_max - self.in_min
+            share = (value - self.in_min) / width if width else float(value >= self.in_min)
+            value = self.out_min + (self.out_max - self.out_min) * share
+        value = value * self.alpha_scale + self.alpha_bias
+        if self.clamp_result:
+            value = min(max(value, self.clamp_min), self.clamp_max)
+        return min(max(value, 0.0), 1.0)
+
+
+class Ramp:
+    """The part of a strength that changes over time."""
+
+    def __init__(self, settings: Strength) -> None:
+        self.state, self._settings = State(), settings
+        #: For a strength that comes from a curve, the value that it is advanced towards.
+        self.curve = 0.0
+
+    def advance(self, dt: float) -> None:
+        own, level, goal = self._settings, self.state.level, self._goal()
+        if level is None:
+            level = goal
+        elif own.alpha_input_type == "bool":
+            time = own.blend_in_time if goal else own.blend_out_time
+            level += min(max(goal - level, -dt / time), dt / time) if time else goal - level
+        else:
+            speed = own.interp_speed_increasing if goal > level else own.interp_speed_decreasing
+            level = goal + (level - goal) * math.exp(-speed * dt) if speed else goal
+        self.state.level = level
+
+    def value(self) -> float:
+        level = self._goal() if self.state.level is None else self.state.level
+        return Fade(1.0, self._settings.blend_option).progress(level) if self._is_switch else level
+
+    @property
+    def _is_switch(self) -> bool:
+        return self._settings.alpha_input_type == "bool"
+
+    def _goal(self) -> float:
+        own = self._settings
+        if self._is_switch:
+            return float(own.bool_enabled)
+        return own.shaped(self.curve if own.alpha_input_type == "curve" else own.alpha)

@@ -1,0 +1,48 @@
+from typing import Any
+
+from ...errors import AnimGraphError
+from ...fields import BoneName, Declared, Entries, Number, ObjectName
+from ...maths.transforms import IDENTITY, Transform
+from ...rig.posture import Posture
+from ...rig.scene_query import Probe
+from .control import Control
+
+
+class Body(Declared):
+    bone = BoneName("The bone that follows the body")
+    object = ObjectName("The rigid body")
+    weight = Number("How far the bone follows it", 1.0, minimum=0.0, maximum=1.0, pin=True, advanced=True)
+
+
+class BlendBodies(Control):
+    """Let bones follow simulated rigid bodies, as in a ragdoll.
+
+    A body that is parented to its bone keeps that offset; any other keeps the one that it has to the
+    bone at rest. While a body is Animated, its bone keeps the incoming pose.
+    """
+
+    type = "blend_bodies"
+    uses_world = True
+
+    bodies = Entries("The bodies", entry=Body, noun="Body", initial=({},), beside=("bone", "object"))
+
+    def set_up(self) -> None:
+        self._readers = []
+        for number, body in enumerate(self.bodies, 1):
+            if not body.object:
+                raise AnimGraphError(f"Body {number}: no object is chosen")
+            self._readers.append(self.context.probe(Probe("body", body.object, body.bone, (*IDENTITY, 0.0))))
+
+    def sample(self) -> dict[str, Any]:
+        readings = zip(self.bodies, (read() for read in self._readers), strict=True)
+        return {body.bone: (Transform(read[:12]), body.weight) for body, read in readings if read[12] == 1}
+
+    def solve(self, pose: Posture) -> None:
+        into = pose.world.inverted()
+        for name in sorted(self.samples, key=lambda name: len(pose.skeleton.ancestry(pose.index(name)))):
+            placed, weight = self.samples[name]
+            bone = pose.control_of(pose.index(name))
+            location, rotation, _ = pose.as_local(bone, into @ placed)
+            own = pose.local(bone)
+            location = own.location if pose.skeleton.bones[bone].connected else location
+            pose.set_local(bone, own.mixed(own._replace(location=location, rotation=rotation), weight))

@@ -1,0 +1,117 @@
+import math
+from collections.abc import Sequence
+
+from ...animation.mirroring import Mirroring, stride_signs
+from ...animation.plan import Plan
+from ...animation.sync_track import Beats
+from ...errors import listing
+from ...fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
+from ...graph.blend_stack import Fader
+from ...graph.node import PoseNode, Weights
+from ...graph.tick import Reflection, Tick
+from ...graph.transitions import Fade
+from ...rig.sides import Sides
+
+
+class Pair(Declared):
+    first = PairedName("A bone, curve or event")
+    second = PairedName("Its partner, or the same name to keep it on its side")
+
+
+class Mirror(PoseNode):
+    """Swap a pose's left and right, with its curves, events and root motion.
+
+    Partners are found by their names, such as hand.L and hand.R, or LeftHand and RightHand. Others
+    can be listed. A bone without a partner is mirrored onto itself.
+    """
+
+    type = "mirror"
+    category = "Control"
+
+    pose = PoseInput("The pose to mirror")
+    mirror = Boolean("Whether it is mirrored now", True, pin=True)
+    blend_time = Number(
+        "The time of the inertial blend when that changes",
+        0.2,
+        minimum=0.0,
+        unit="seconds",
+        pin=True,
+        advanced=True,
+    )
+    reset_child = Boolean("Restart the input when it changes", advanced=True)
+    mirror_axis = Choice(
+        "The armature's axis that runs from side to side",
+        "x",
+        options={axis: f"The {axis.upper()} axis" for axis in "xyz"},
+        advanced=True,
+    )
+    bone_mirroring = Boolean("Mirror the bones and the root motion", True, advanced=True, label="Bones")
+    curve_mirroring = Boolean("Swap shape keys and custom properties", True, advanced=True, label="Curves")
+    event_mirroring = Boolean("Swap the names of events", True, advanced=True, label="Events")
+    pairs = Entries(
+        "Partners that their names do not tell", entry=Pair, noun="Pair", beside=("first", "second")
+    )
+
+    def prepare(self) -> None:
+        context, layout, axis = self.context, self.context.layout, "xyz".index(self.mirror_axis)
+        self._sides = sides = Sides((pair.first, pair.second) for pair in self.pairs)
+        for name, partner in sides.table.items():
+            for kind, names in (("bone", layout.bones), ("curve", layout.labels)):
+                if name in names and partner not in names:
+                    self.warn(f"Pairs: the rig has no {kind} '{partner}' to go with '{name}'")
+        bones = sides.partners(layout.bones) if self.bone_mirroring else range(len(layout.bones))
+        curves = sides.partners(layout.labels) if self.curve_mirroring else range(len(layout.curves))
+        columns = [*bones, *(len(bones) + curve for curve in curves)]
+        self._operation = Mirroring(context.skeleton if self.bone_mirroring else None, columns, axis)
+        if self.bone_mirroring:
+            self._check(bones, axis)
+        moves = self.bone_mirroring and context.odometer.is_used
+        signs = stride_signs(context.ground, axis) if moves else (1.0,) * 4
+        self._reflection = Reflection(signs, sides.renamed if self.event_mirroring else str)
+        self._fader = Fader(context, self._plan_side, remembers="mirror" in self.linked)
+        self.parts = (self._fader,)
+
+    def update(self, tick: Tick) -> None:
+        fader = self._fader
+        if fader.state.active is None:
+            fader.cut(self.mirror)
+        elif fader.state.active != self.mirror:
+            fade = Fade(self.blend_time, type="inertial_blend")
+            fader.switch(self.mirror, fade, self.pose.restart if self.reset_child else None)
+        tick = tick.share(tick.dt, 1.0, 1.0, fader.advance(tick))
+        self.pose.update(
+            tick.but(reflections=(self._reflection, *tick.span.reflections)) if self.mirror else tick
+        )
+
+    def settle(self) -> None:
+        self._fader.settle()
+
+    def plan(self, plan: Plan) -> int:
+        return (
+            self._plan_side(plan, {self.mirror: 1.0})
+            if self._fader.state.active is None
+            else self._fader.plan(plan)
+        )
+
+    def beats(self) -> Beats | None:
+        beats = self.pose.beats()
+        return beats.renamed(self._sides.renamed) if beats and self.mirror else beats
+
+    def debug_line(self) -> str:
+        return "mirrored" if self.mirror else "not mirrored"
+
+    def _plan_side(self, plan: Plan, weights: Weights) -> int:
+        pose = self.pose.plan(plan)
+        return plan.add(self._operation, (), pose) if weights.get(True) else pose
+
+    def _check(self, partners: Sequence[int], axis: int) -> None:
+        skeleton = self.context.skeleton
+        if list(partners) == list(range(len(partners))):
+            self.warn("No bone has a partner; name them for their sides, or list the pairs")
+            return
+        heads = skeleton.rest[:, :3, 3]
+        images = heads[list(partners)] * [-1 if each == axis else 1 for each in range(3)]
+        size = math.dist(heads.min(axis=0), heads.max(axis=0))
+        paired = (bone for bone, partner in enumerate(partners) if bone != partner)
+        if off := [skeleton.bones[b].name for b in paired if math.dist(heads[b], images[b]) > 0.1 * size]:
+            self.warn(f"These bones do not face their partners across the Mirror Axis: {listing(off, 3)}")

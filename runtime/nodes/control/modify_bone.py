@@ -1,0 +1,87 @@
+from typing import Any
+
+from ...fields import BoneName, Choice, Vector
+from ...maths.transforms import IDENTITY, Quat, Transform, Vec, ratio
+from ...rig.posture import Posture
+from .control import Control
+
+_MODES = {"ignore": "Leave it as it is", "replace": "Set it to the value", "add": "Change it by the value"}
+_SPACES = {
+    "world": "The world",
+    "component": "The armature",
+    "parent_bone": "The bone's parent",
+    "bone": "The bone itself",
+}
+
+
+def _space(part: str) -> Choice:
+    needs = (f"{part}_mode", "replace", "add")
+    return Choice(f"The space that the {part} is given in", "component", options=_SPACES, needs=needs)
+
+
+def _used(part: str) -> dict[str, Any]:
+    return {"pin": True, "needs": (f"{part}_mode", "replace", "add")}
+
+
+class ModifyBone(Control):
+    """Set or change one bone's scale, rotation and location, in that order."""
+
+    type = "modify_bone"
+
+    bone_to_modify = BoneName("The bone to change")
+    translation_mode = Choice("What happens to the location", "ignore", options=_MODES, label="Location")
+    translation_space = _space("translation")
+    translation = Vector("The location or move", unit="length", **_used("translation"))
+    rotation_mode = Choice("What happens to the rotation", "ignore", options=_MODES, label="Rotation")
+    rotation_space = _space("rotation")
+    rotation = Vector("The rotation or turn, as XYZ angles", unit="angle", **_used("rotation"))
+    scale_mode = Choice("What happens to the scale", "ignore", options=_MODES, label="Scale")
+    scale_space = _space("scale")
+    scale = Vector("The scale or factor", (1.0, 1.0, 1.0), **_used("scale"))
+
+    def set_up(self) -> None:
+        self._steps = [
+            (change, getattr(self, f"{part}_space"), getattr(self, f"{part}_mode") == "add")
+            for part, change in (("scale", _scaled), ("rotation", _turned), ("translation", _moved))
+            if getattr(self, f"{part}_mode") != "ignore"
+        ]
+        self.uses_world = any(space == "world" for _, space, _ in self._steps)
+
+    def solve(self, pose: Posture) -> None:
+        bone = pose.index(self.bone_to_modify)
+        placed, parent = pose[bone], pose.skeleton.parents[bone]
+        own = pose.local(bone)
+        if self.scale_mode == "replace" and self.scale_space != "bone" and not all(own.scale):
+            # A bone of no size has no axes to scale along.
+            placed = pose.as_armature(bone, own._replace(scale=Vec(*(size or 1.0 for size in own.scale))))
+        for change, name, adds in self._steps:
+            if name == "bone":
+                placed = _in_own_space(placed, change(self, IDENTITY, adds), change is _turned)
+                continue
+            space = pose.world.inverted() if name == "world" else IDENTITY
+            space = pose[parent] if name == "parent_bone" and parent >= 0 else space
+            placed = space @ change(self, space.inverted() @ placed, adds)
+        if self._steps:
+            pose[bone] = placed
+
+
+def _in_own_space(placed: Transform, change: Transform, is_turn: bool) -> Transform:
+    """An uneven scale goes round with a turn, which it would otherwise shear."""
+    if not is_turn:
+        return placed @ change
+    sizes = Transform.of(scale=[axis.length or 1.0 for axis in placed.axes])
+    return placed @ sizes.inverted() @ change @ sizes
+
+
+def _scaled(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+    sizes = (1.0, 1.0, 1.0) if adds else [axis.length for axis in placed.axes]
+    return placed @ Transform.of(scale=list(map(ratio, node.scale, sizes)))
+
+
+def _turned(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+    turn = Quat.from_euler(node.rotation)
+    return placed.turned(turn) if adds else placed.facing(turn)
+
+
+def _moved(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+    return placed.at((placed.location if adds else Vec()) + node.translation)

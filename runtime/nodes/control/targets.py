@@ -1,0 +1,112 @@
+"""Places that a control aims for: a point, a bone or a scene object."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ...animation.plan import Aimed
+from ...errors import AnimGraphError
+from ...fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector, title
+from ...graph.context import Context
+from ...maths.transforms import Quat, Transform
+from ...rig.posture import Posture
+from ...rig.scene_query import Probe
+
+_SPACES = {
+    "armature": "A point in the rig's own space",
+    "world": "A point in the world",
+    "bone": "A bone of the rig, as the incoming pose has it",
+    "object": "An object in the scene, or one of its bones",
+}
+
+
+@dataclass(frozen=True)
+class Target(FieldSet):
+    """Declares `<name>_space`, `_object`, `_bone`, `_location` and, if it `turns`, `_rotation`."""
+
+    help: str
+    #: Whether it can be left out, as it is at first.
+    optional: bool = False
+    turns: bool = False
+
+    def expanded(self, name: str) -> dict[str, Field[Any]]:
+        space, spaces = f"{name}_space", _SPACES | ({"none": "No target"} if self.optional else {})
+        used: Any = (space, *_SPACES)
+        fields: dict[str, Field[Any]] = {
+            space: Choice(
+                self.help, "none" if self.optional else "armature", options=spaces, label=title(name)
+            ),
+            f"{name}_object": ObjectName("The object", needs=(space, "object")),
+            f"{name}_bone": BoneName("The bone", needs=(space, "bone", "object"), optional_name=True),
+            f"{name}_location": Vector(
+                "The point, or its offset from the bone or object",
+                unit="length",
+                pin=True,
+                needs=used,
+                label=title(name),
+            ),
+        }
+        if self.turns:
+            about = "Its turn in that space, as XYZ angles"
+            fields[f"{name}_rotation"] = Vector(about, unit="angle", pin=True, advanced=True, needs=used)
+        return fields
+
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: object, owner: object = None) -> "Aim": ...
+
+
+class Aiming(Protocol):
+    """What a target needs of the control that declares it."""
+
+    context: Context
+
+    @property
+    def twin(self) -> Any: ...
+
+    def find_bone(self, setting: str) -> int: ...
+
+
+class Aim:
+    """A target on a running control. `sample` is for update, and calling it is for `solve`."""
+
+    def __init__(self, node: Aiming, name: str) -> None:
+        self.name, self.space = name, getattr(node, f"{name}_space")
+        self._read: Callable[[], tuple[float, ...]] | None = None
+        self._node, self.bone = node, -1
+        other, bone = getattr(node, f"{name}_object"), getattr(node, f"{name}_bone")
+        if self.space == "bone":
+            self.bone = node.find_bone(f"{name}_bone")
+        elif self.space == "object":
+            if not other:
+                raise AnimGraphError(f"{title(name)} Object: no object is chosen")
+            try:
+                self._read = node.context.probe(Probe("object", other, bone))
+            except AnimGraphError as fault:
+                raise AnimGraphError(f"{title(name)} Object: {fault}") from None
+
+    def __bool__(self) -> bool:
+        return bool(self.space != "none")
+
+    @property
+    def is_in_world(self) -> bool:
+        return self.space in ("world", "object")
+
+    def sample(self) -> Transform:
+        """Now, in the world, in armature space or relative to the bone."""
+        angles = getattr(self._node, f"{self.name}_rotation", ())
+        own = Transform.of(
+            getattr(self._node, f"{self.name}_location"), Quat.from_euler(angles) if any(angles) else Quat()
+        )
+        return Transform(self._read()) @ own if self._read else own
+
+    def __call__(self, pose: Posture) -> Transform:
+        """In armature space."""
+        twin = self._node.twin
+        place = twin.samples[self.name]
+        if self.is_in_world:
+            place = pose.world.inverted() @ place
+        elif self.space == "bone":
+            place = pose[self.bone] @ place
+        twin.aimed.append(Aimed(twin.node_name, self.name, place))
+        return place

@@ -1,0 +1,11 @@
+"""What the parts of a Bone Dynamics node know of it."""
+
+from ...dynamics.chains import Chains
+from ...dynamics.settings import Settings
+from ..control.control import Remembering
+
+
+class DynamicsNode(Settings, Remembering):
+    chains: Chains
+    #: The armature's units in a metre.
+    unit: float

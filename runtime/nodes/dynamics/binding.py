@@ -1,0 +1,126 @@
+"""How a node's particles are tied to the rig: which bones they are, and the ways from a pose and back."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dynamics import sync
+from ...dynamics.chains import Chains, Posed
+from ...dynamics.entries import BoneConstraint, SyncBone
+from ...dynamics.particles import Particles
+from ...dynamics.rows import units, wide
+from ...errors import listing
+from ...maths.arrays import Floats
+from ...maths.transforms import Vec
+from ...rig.pose import Pose
+from ...rig.posture import Posture
+from .base import DynamicsNode
+from .collision_scene import Carrier, Surroundings
+
+#: The height of a rig for which a unit is a metre.
+_HUMAN = 1.7
+
+
+class Reading(NamedTuple):
+    """What a pose asks of the particles, in armature space."""
+
+    particles: Particles
+    posed: Posed
+    places: Floats
+
+
+def guess_unit(heads: Floats) -> float:
+    """An armature's units in a metre: the power of 100 that makes it nearest to a person's size."""
+    size = float(np.ptp(np.vstack((heads, np.zeros(3))), axis=0).max()) or _HUMAN
+    return 100.0 ** round(math.log(size / _HUMAN, 100))
+
+
+def chains_of(node: DynamicsNode) -> Chains:
+    roots, skeleton = node.additional_root_bones, node.context.skeleton
+    trees = [(node.find_bone("root_bone"), node.exclude_bones)]
+    for root in roots:
+        excluded = root.override_exclude_bones if root.use_override_exclude_bones else node.exclude_bones
+        trees.append((node.find_bone("root_bone", root), excluded))
+    lists = (node.exclude_bones, *(root.override_exclude_bones for root in roots))
+    if unknown := [name for names in lists for name in names if name not in skeleton.index]:
+        node.warn(f"Exclude: the rig has no bone {listing(unknown, 3)}")
+    for number, force in enumerate(node.external_forces, 1):
+        names = (*force.apply_bone_filter, *force.ignore_bone_filter)
+        if unknown := [name for name in names if name not in skeleton.index]:
+            node.warn(f"Force {number}: the rig has no bone {listing(unknown, 3)}")
+    return Chains(skeleton, trees)
+
+
+class Binding:
+    def __init__(self, node: DynamicsNode, around: Surroundings) -> None:
+        self._node, self._chains, self._unit = node, node.chains, node.unit
+        tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
+        self._tip_bones, self._tip_ways = (
+            np.array(list(tips), dtype=np.intp),
+            np.array(list(tips.values())).reshape(-1, 3),
+        )
+        self._tip_lengths = wide(np.linalg.norm(self._tip_ways, axis=1))
+        self._anchors = [around.bone(bone) for bone in node.chains.anchors]
+        self._links, self._syncs = list(self._find_links()), list(self._find_syncs(around))
+        self.has_syncs = bool(self._syncs)
+
+    def read(self, pose: Pose, posture: Posture, particles: Particles | None) -> Reading:
+        """Without particles, it builds them on this pose."""
+        posed = self._chains.read(pose, posture, [anchor(posture) for anchor in self._anchors])
+        heads, leaves = posed.matrices[:, :3, 3], posed.matrices[self._tip_bones]
+        ways = units(np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways))
+        tips = leaves[:, :3, 3] + ways * self._tip_lengths
+        if particles is None:
+            placed = dict(zip(self._tip_bones.tolist(), tips / self._unit, strict=True))
+            particles = Particles(
+                self._node, self._chains, heads / self._unit, placed, self._unit, self._links
+            )
+        places = np.concatenate((heads, tips)).take(particles.sources, axis=0)
+        for between in (particles.subdivisions, particles.bridges):
+            if len(between.rows):
+                places[between.rows] = between.places(places)
+        return Reading(particles, posed, places)
+
+    def synced(self, reading: Reading, posture: Posture, x: Floats | None) -> Floats:
+        """The places as sync bones move them. `x` is where the particles are, in metres, if anywhere yet."""
+        particles, metres = reading.particles, 1 / self._unit
+        entries = [
+            (entry, particles.of_bone[top], carrier(posture).location * metres, rest * metres)
+            for entry, top, carrier, rest in self._syncs
+        ]
+        places = reading.places * metres
+        return sync.shift(particles, places, places if x is None else x, entries) * self._unit
+
+    def write(self, reading: Reading, under: Pose, targets: Floats, points: Floats, alpha: float) -> Pose:
+        particles, posed, places = reading
+        own, aims, roots = particles.of_bone, particles.aims, self._chains.roots
+        starts = places.take(aims, axis=0) - places.take(own, axis=0)
+        if self.has_syncs:
+            # Sync bones move heads, but a connected bone can only follow by turning.
+            starts = np.where(particles.is_rigid, starts, targets[aims] - targets[own])
+        heads = points.take(own, axis=0)
+        ends = points.take(aims, axis=0) - heads
+        heads[roots] = places[: len(roots)]
+        return self._chains.write(posed, under, heads, starts, ends, alpha)
+
+    def _simulated(self, name: str, where: str) -> int | None:
+        place = self._chains.place.get(self._chains.skeleton.index.get(name, -1))
+        if place is None:
+            self._node.warn(f"{where} does nothing, as '{name}' is not a simulated bone")
+        return place
+
+    def _find_links(self) -> Iterator[tuple[int, int, BoneConstraint]]:
+        more = getattr(self._node.bone_constraints_data_asset, "bone_constraints", ())
+        for number, link in enumerate((*self._node.bone_constraints, *more), 1):
+            first, second = (self._simulated(name, f"Link {number}") for name in (link.bone1, link.bone2))
+            if first is not None and second is not None:
+                yield first, second, link
+
+    def _find_syncs(self, around: Surroundings) -> Iterator[tuple[SyncBone, int, Carrier, Vec]]:
+        node = self._node
+        for number, entry in enumerate(node.sync_bones, 1):
+            if (top := self._simulated(entry.target_root, f"Sync Bone {number}")) is not None:
+                bone = node.find_bone("bone", entry)
+                yield entry, top, around.bone(bone), node.context.rigging.rest[bone].location

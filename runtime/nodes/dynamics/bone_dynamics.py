@@ -1,0 +1,281 @@
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...animation.plan import Aimed, Held, Plan
+from ...dynamics.colliders import KINDS, Collider, unscaled
+from ...dynamics.forces import Forces
+from ...dynamics.particles import Particles
+from ...dynamics.settings import PHYSICS
+from ...dynamics.simulation import Custom, Frame, Moment, Stage, space_of
+from ...dynamics.solver import Tuning, carried
+from ...errors import AnimGraphError, DegenerateError, listing
+from ...graph.context import TELEPORT, TELEPORT_PARAMETER
+from ...graph.parameters import Parameter
+from ...graph.teleports import Cuts, Move
+from ...maths.arrays import EPSILON, Floats, unit
+from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
+from ...names import normal
+from ...rig.pose import Pose
+from ...rig.posture import Posture
+from .base import DynamicsNode
+from .binding import Binding, chains_of, guess_unit
+from .collision_scene import Surroundings
+
+
+class Result(NamedTuple):
+    """What the last step came to."""
+
+    moment: Moment
+    pose: Held
+    #: The particles, and the colliders that they met, in armature space.
+    points: Floats
+    colliders: list[Collider]
+    #: From each particle's place in the incoming pose: to the particle, and to where sync bones want it.
+    offsets: Floats
+    shifts: Floats | None
+    footing: "Footing"
+    #: Of the controls before it, which its plan leaves out.
+    aims: list[Aimed]
+    #: Where the rig was, and how it came there, unless by a teleport.
+    world: Transform
+    move: Move
+
+
+class Footing(NamedTuple):
+    """Relates the world to the simulation's, whose metre grows with the rig."""
+
+    #: The rig's location, and the world's units in a metre.
+    location: Vec
+    size: float
+    #: Keeps a change of size from counting as travel.
+    origin: Vec = ZERO
+
+    def then(self, location: Vec, size: float) -> "Footing":
+        return Footing(location, size, self.origin + self.location * (1 / self.size - 1 / size))
+
+
+class Motion(NamedTuple):
+    """What a custom force is given in each step. It may change `positions`, which are in metres."""
+
+    tag: str
+    #: For each particle the name of its bone, or '' for one that is no bone.
+    names: list[str]
+    positions: Floats
+    previous: Floats
+    targets: Floats
+    #: The seconds that the simulation had run when this step began, and those of the step.
+    time: float
+    dt: float
+
+
+@dataclass
+class State:
+    result: Result | None = None
+    wanted_warm_up: bool = False
+
+
+class BoneDynamics(DynamicsNode):
+    """Let hair, tails and skirts swing, as KawaiiPhysics does.
+
+    Each bone's head is a particle that trails behind the incoming pose and is drawn back to it.
+    [Bone dynamics](dynamics.md) explains it.
+    """
+
+    type = "bone_dynamics"
+    category = "Dynamics"
+    uses_world = True
+
+    state: State
+
+    @classmethod
+    def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
+        return {TELEPORT: TELEPORT_PARAMETER}
+
+    def set_up(self) -> None:
+        context, skeleton = self.context, self.context.skeleton
+        self.state = State()
+        if self.radius < 0:
+            raise AnimGraphError("Radius: it cannot be negative")
+        self.unit = self.unit_scale or guess_unit(skeleton.rest[:, :3, 3])
+        self.chains = chains = chains_of(self)
+        self._around = around = Surroundings(self)
+        self._binding, self._cuts = Binding(self, around), Cuts(context)
+        is_based = self.simulation_space == "base_bone_space"
+        self._base = around.bone(self.find_bone("simulation_base_bone") if is_based else -1)
+        self._forces = Forces(
+            self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
+        )
+        tag = self.shared_collision_group_tag = normal(self.shared_collision_group_tag)
+        self._sources: list[BoneDynamics] = context.circles.setdefault(f"colliders {tag}", [])
+        self._sources += [self] if tag and self.shared_collision_source else []
+        #: Whether it collides with what others publish.
+        self.borrows = bool(tag and self.use_shared_collision and not self.shared_collision_source)
+        if not tag and (self.shared_collision_source or self.use_shared_collision):
+            self.warn("No colliders are shared, as the Shared Tag is empty")
+        if held := [bone.name for bone in chains.about if bone.constraints]:
+            self.warn(f"These bones have constraints, which will overrule it: {listing(held, 3)}")
+
+    def carry_on(self, dt: float | None) -> None:
+        earlier, self.state.result = self.state.result, None
+        if dt is not None and self.context.simulates:
+            if self.radius < 0:
+                self.warn("Radius: it cannot be negative, so 0 is used")
+            try:
+                with np.errstate(all="ignore"):
+                    self.state.result = self._simulate(None if self.reset else earlier, dt)
+            except DegenerateError:
+                self.warn("A force or a scale is not finite, so the simulation starts again")
+        self.state.wanted_warm_up = self.need_warm_up
+
+    def plan(self, plan: Plan) -> int:
+        result = self.state.result
+        if not (result and self.context.simulates):
+            return self.pose.plan(plan)
+        if not self.context.shortfall:
+            plan.aims += result.aims
+            return plan.add(result.pose)
+        # Between frames, weights go on changing after the step.
+        pose, lay_on = self.pose.plan(plan), partial(self._lay_on, result, self._postures(), self._alpha())
+        return plan.add(lay_on, (), pose, self._keys.plan_over(plan, pose))
+
+    def published(self) -> list[Collider]:
+        """Its colliders in the world, on its incoming pose as that is without any dynamics."""
+        context = self.context
+        simulates, context.simulates = context.simulates, False
+        try:
+            posture = self._postures()(self.incoming()[1])
+        finally:
+            context.simulates = simulates
+        return [collider.moved(posture.world) for collider in self._around.colliders(posture)]
+
+    def debug_line(self) -> str:
+        count = self.state.result.moment.particles.count if self.state.result else 0
+        return f"{super().debug_line()}, {count} particles"
+
+    def _simulate(self, earlier: Result | None, dt: float) -> Result:
+        pose, shown, aims = self.incoming()
+        posture, binding = self._postures()(shown), self._binding
+        reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
+        (particles, posed, places), world = reading, posture.world
+        here = world.location, world.axes[1].length * self.unit
+        if not (world.volume and math.isfinite(sum(world) + places.sum())):
+            raise DegenerateError
+        footing = earlier.footing.then(*here) if earlier else Footing(*here)
+        component = unscaled(world).at(footing.origin + footing.location * (1 / footing.size))
+        base = self._base(posture)
+        base = base if base is IDENTITY else unscaled(base).at(base.location * (1 / self.unit))
+        space = space_of(self, component, base)
+        into = space @ Transform.of(scale=(1 / self.unit,) * 3)
+        targets = places
+        if binding.has_syncs:
+            targets = binding.synced(reading, posture, earlier.points / self.unit if earlier else None)
+        colliders, axes = self._colliders(posture), posed.matrices[:, :3, :3]
+        placed = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
+        normals, obstacles = self._normals(particles, axes, space), self._around.obstacles(posture, into)
+        stage = Stage(component, base, _carried(into, targets), normals, placed, obstacles)
+        moment = earlier.moment if earlier else self._first_moment(particles, _carried(into, places), stage)
+        weather = self._around.weather(world, targets)
+        frame = Frame(self, self._forces, moment, stage, axes, weather, self._custom(particles))
+        move = self._advance(frame, dt, earlier, world)
+        points = _carried(into.inverted(), frame.shown)
+        alpha = self._strength(posture, self._alpha())
+        result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
+        if not math.isfinite(result.data.sum() + points.sum()):
+            raise DegenerateError
+        shifts = targets - places if binding.has_syncs else None
+        found = points, colliders, points - places, shifts, footing, aims, world, move
+        return Result(frame.moment, Held(result), *found)
+
+    def _first_moment(self, particles: Particles, x: Floats, stage: Stage) -> Moment:
+        base, h = self._rest_base(stage.base), 1 / self.target_framerate
+        return Moment(particles, Tuning(self, particles), x, x, stage.component, base, h)
+
+    def _advance(self, frame: Frame, dt: float, earlier: Result | None, world: Transform) -> Move:
+        moment, portion = frame.moment, 1 - self.context.shortfall
+        if self.update_physics_settings_in_game and moment.tuning.values != [
+            getattr(self, name) for name in PHYSICS
+        ]:
+            moment.tuning = Tuning(self, moment.particles)
+        is_keyed = self.teleport or self.context.is_teleporting
+        warms_up = self.need_warm_up and not (
+            self.state.wanted_warm_up and (self.reset or earlier is not None)
+        )
+        warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
+        dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
+        move, last = (
+            (Move.between(earlier.world, world, portion), earlier.move) if earlier else (Move(), Move())
+        )
+        is_cut = not is_keyed and self._cuts.is_cut(move, last, *frame.excess(dt, portion))
+        frame.run(dt, is_keyed, is_cut, warms_up)
+        return Move() if is_keyed or is_cut else move
+
+    def _rest_base(self, base: Transform) -> Transform:
+        """KawaiiPhysics starts from the base bone's rest, which jolts a rig that does not."""
+        if self.stepping == "own_clock" or base is IDENTITY:
+            return base
+        rest = self.context.rigging.rest[self.find_bone("simulation_base_bone")]
+        return rest.at(rest.location * (1 / self.unit))
+
+    def _colliders(self, posture: Posture) -> list[Collider]:
+        colliders, context = self._around.colliders(posture), self.context
+        if not self.borrows:
+            return colliders
+        shared = [collider for source in self._sources for collider in source.published()]
+        if context.rig.neighbours:
+            shared += context.rig.neighbours(
+                self.shared_collision_group_tag, context.frame - context.shortfall
+            )
+        into = posture.world.inverted()
+        return colliders + [
+            each.moved(into) for each in sorted(shared, key=lambda each: KINDS.index(each.kind))
+        ]
+
+    def _normals(self, particles: Particles, axes: Floats, space: Transform) -> Floats | None:
+        if self.planar_constraint == "none":
+            return None
+        own = unit(axes[:, :, "xyz".index(self.planar_constraint)])[particles.bones[particles.parents]]
+        return _carried(space.at((0.0, 0.0, 0.0)), own)
+
+    def _custom(self, particles: Particles) -> Custom | None:
+        if not (force := self.context.rig.force):
+            return None
+        names = [
+            self.chains.about[b].name if kind == "bone" else ""
+            for b, kind in zip(particles.bones, particles.kinds, strict=True)
+        ]
+        tag = self.kawaii_physics_tag
+        return lambda time, x, before, targets, h: force(
+            Motion(tag, names, x, before.copy(), targets.copy(), time, h)
+        )
+
+    def _strength(self, posture: Posture, alpha: float) -> float:
+        self.twin.strength = self.shaped(posture.curve(self.alpha_curve_name)) if self._is_by_curve else alpha
+        return self.twin.strength
+
+    def _lay_on(
+        self,
+        result: Result,
+        make_posture: Callable[[Pose], Posture],
+        alpha: float,
+        _arguments: Floats,
+        pose: Pose,
+        shown: Pose,
+    ) -> Pose:
+        """It runs when the node is on another frame, so it reads no pins."""
+        under, shown = (Pose(each.data.reshape(each.data.shape[-2:]), each.layout) for each in (pose, shown))
+        posture = make_posture(shown)
+        if (alpha := self._strength(posture, alpha)) <= EPSILON:
+            return pose
+        reading = self._binding.read(shown, posture, result.moment.particles)
+        targets = reading.places if result.shifts is None else reading.places + result.shifts
+        laid = self._binding.write(reading, under, targets, reading.places + result.offsets, alpha)
+        return Pose(laid.data.reshape(pose.data.shape), pose.layout)
+
+
+def _carried(transform: Transform, points: Floats) -> Floats:
+    return points if transform == IDENTITY else carried(transform, points)

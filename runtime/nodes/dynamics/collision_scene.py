@@ -1,0 +1,154 @@
+"""What a Bone Dynamics node meets: its own colliders, and the scene's meshes and weather."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ...dynamics.colliders import KINDS, Collider, unscaled
+from ...dynamics.entries import HasColliders
+from ...dynamics.forces import Weather
+from ...dynamics.meshes import Obstacle
+from ...dynamics.solver import carried
+from ...errors import AnimGraphError, listing, suggestion
+from ...maths.arrays import Floats
+from ...maths.transforms import IDENTITY, Quat, Transform, Vec
+from ...rig.posture import Posture
+from ...rig.scene_query import Probe, Prop
+from .base import DynamicsNode
+from .wind_fields import Fans
+
+_LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
+_CALM = (*Weather().wind, *Weather().gravity)
+#: Gives a bone's or an object's transform in armature space.
+Carrier = Callable[[Posture], Transform]
+
+
+class _Mounted(NamedTuple):
+    kind: str
+    carrier: Carrier
+    offset: Transform
+    #: In the armature's units.
+    size: tuple[float, ...]
+
+
+class Surroundings:
+    def __init__(self, node: DynamicsNode) -> None:
+        self._node, self._context = node, node.context
+        self._mounted: list[_Mounted] = []
+        self._props: list[tuple[Callable[[], Prop], Carrier]] = []
+        #: What each bone is read by.
+        self._carriers: dict[int, Carrier] = {}
+        for holder in (node, node.limits_data_asset):
+            if holder is not None:
+                self._mounted += self._listed(holder)
+        if node.physics_asset_for_limits:
+            self._mounted += self._bodies(node.physics_asset_for_limits)
+        self._mounted.sort(key=lambda mounted: KINDS.index(mounted.kind))
+        if node.allow_world_collision:
+            self._props += self._meshes(node.collision_collection)
+        feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
+        is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
+        self._weather = self._context.probe(Probe("weather", default=_CALM)) if is_outdoors else None
+        self._fans = Fans(self._context, node.warn) if feels_wind else None
+
+    def weather(self, world: Transform, targets: Floats) -> Weather:
+        """`targets` are in armature space."""
+        if not self._weather:
+            return Weather()
+        reading, fans = self._weather(), self._fans
+        breezes = fans.breezes(carried(world, targets)) if fans else []
+        return Weather(Vec(*reading[:3]), Vec(*reading[3:]), breezes)
+
+    def bone(self, bone: int) -> Carrier:
+        """One that depends on what only Blender can work out is read from its evaluation, and recorded."""
+        if bone < 0:
+            return lambda pose: IDENTITY
+        if bone not in self._carriers:
+            context = self._context
+            self._carriers[bone] = lambda pose: pose[bone]
+            if bone in context.rigging.unsure and context.rig.scene:
+                read = context.bone_reader(bone)
+                self._carriers[bone] = lambda pose: read()
+        return self._carriers[bone]
+
+    def colliders(self, pose: Posture) -> list[Collider]:
+        """Its own, in armature space."""
+        return [
+            Collider(kind, unscaled(carrier(pose) @ offset), size)
+            for kind, carrier, offset, size in self._mounted
+        ]
+
+    def obstacles(self, pose: Posture, into: Transform) -> list[Obstacle]:
+        """`into` leads from armature space to the simulation's."""
+        found = []
+        for shape, carrier in self._props:
+            prop = shape()
+            back = into @ carrier(pose) @ prop.offset
+            if prop.nearest and all(any(axis) for axis in back.axes):
+                own = self._node.chains.place.get(pose.index(prop.bone), -1) if prop.bone else -1
+                found.append(Obstacle(prop.nearest, back.inverted(), back, own, prop.vertices, prop.shaped))
+        return found
+
+    def _bodies(self, collection: str) -> list[_Mounted]:
+        props = self._context.props(collection)
+        if loose := [prop.name for prop in props if not (prop.shape or prop.body)]:
+            self._node.warn(
+                f"Rigid Bodies: these have no rigid body, so they do not collide: {listing(loose, 3)}"
+            )
+        others = [prop for prop in props if prop.body]
+        solids = [replace(prop, nearest=prop.hull, probe=None) if prop.hull else prop for prop in others]
+        self._props += self._solid("Rigid Bodies", solids)
+        return [_Mounted(p.shape, self._carrier_of(p), p.offset, p.size) for p in props if p.shape]
+
+    def _meshes(self, collection: str) -> list[tuple[Callable[[], Prop], Carrier]]:
+        if not collection:
+            raise AnimGraphError("World Collision: no collection of meshes is chosen")
+        props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
+        return self._solid("World Collision", props)
+
+    def _solid(self, setting: str, props: list[Prop]) -> list[tuple[Callable[[], Prop], Carrier]]:
+        for prop in [prop for prop in props if not prop.is_solid][:3]:
+            self._node.warn(f"{setting} leaves out '{prop.name}', which {prop.caveat}")
+        return [(self._context.shape_reader(prop), self._carrier_of(prop)) for prop in props if prop.is_solid]
+
+    def _ignores(self, prop: Prop) -> bool:
+        node = self._node
+        is_listed = prop.bone in node.ignore_bones or prop.bone.startswith(node.ignore_bone_name_prefix)
+        return prop.is_own and (node.ignore_self_component or is_listed)
+
+    def _carrier_of(self, prop: Prop) -> Carrier:
+        return self.bone(self._context.skeleton.index[prop.bone]) if prop.bone else self._object(prop.name)
+
+    def _object(self, name: str) -> Carrier:
+        read = self._context.probe(Probe("object", name))
+        return lambda pose: pose.world.inverted() @ Transform(read())
+
+    def _listed(self, holder: HasColliders) -> Iterator[_Mounted]:
+        for kind, key in _LISTS.items():
+            for number, limit in enumerate(getattr(holder, key), 1):
+                try:
+                    yield self._mount(kind, limit)
+                except AnimGraphError as fault:
+                    self._node.warn(f"{kind.title()} {number} is off: {fault}", is_error=True)
+
+    def _mount(self, kind: str, limit: Any) -> _Mounted:
+        unit, index, name = self._node.unit, self._context.skeleton.index, limit.driving_bone
+        size = tuple(
+            getattr(
+                limit, "extent", [getattr(limit, key) for key in ("radius", "length") if key in limit.fields]
+            )
+        )
+        if min(size, default=1.0) <= 0:
+            raise AnimGraphError("its radius and size must be above 0")
+        if limit.driving_object:
+            carrier = self._object(limit.driving_object)
+        elif name in index or (kind == "plane" and not name):
+            carrier = self.bone(index.get(name, -1))
+        else:
+            raise AnimGraphError(
+                f"the rig has no bone '{name}'{suggestion(name, index)}" if name else "no bone is chosen"
+            )
+        location = [part * (1.0 if limit.driving_object else unit) for part in limit.offset_location]
+        sign = -1 if getattr(limit, "limit_type", "") == "inner" else 1
+        offset = Transform.of(location, Quat.from_euler(limit.offset_rotation))
+        return _Mounted(kind, carrier, offset, tuple(part * unit * sign for part in size))

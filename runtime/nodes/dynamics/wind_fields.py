@@ -1,0 +1,56 @@
+"""Wind fields with Blender's falloff, flow and noise. All is in the world."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...dynamics.wind import Breeze
+from ...graph.context import Context
+from ...maths.arrays import TINY, Floats
+from ...rig.scene_query import Probe
+
+#: Stands for a collection of the scene's fans. No real one has this name.
+FANS = ""
+#: A reading holds the place of a field's setting in each of these.
+FALLOFFS, SHAPES, SIDES = (
+    ("SPHERE", "TUBE", "CONE"),
+    ("POINT", "LINE", "PLANE"),
+    ("NEGATIVE", "BOTH", "POSITIVE"),
+)
+#: Its location, Z axis and strength, a `_fade` along it and one across, those three settings, and then its
+#: flow, its noise and its seed.
+_STILL = (0.0,) * 23
+
+
+class Fans:
+    def __init__(self, context: Context, warn: Callable[[str], None]) -> None:
+        props = context.props(FANS)
+        self._readers = [context.probe(Probe("fan", prop.name, default=_STILL)) for prop in props]
+        for prop in (prop for prop in props if prop.caveat):
+            warn(f"The Wind field '{prop.name}' {prop.caveat}")
+
+    def __bool__(self) -> bool:
+        return bool(self._readers)
+
+    def breezes(self, points: Floats) -> list[Breeze]:
+        return [breeze(read(), points) for read in self._readers]
+
+
+def breeze(reading: Sequence[float], points: Floats) -> Breeze:
+    away, axis, strength = points - reading[:3], np.array(reading[3:6]), reading[6]
+    falloff, shape, side = map(round, reading[17:20])
+    ahead = (away * axis).sum(axis=1)
+    aside = np.linalg.norm(away - ahead[:, None] * axis, axis=1)
+    distance = np.hypot(ahead, aside)
+    if FALLOFFS[falloff] == "SPHERE":
+        share = _fade((distance, aside, np.abs(ahead))[shape], *reading[7:12])
+    else:
+        across = aside if FALLOFFS[falloff] == "TUBE" else np.degrees(np.arctan2(aside, ahead + TINY))
+        share = _fade(np.abs(ahead), *reading[7:12]) * _fade(across, *reading[12:17])
+    flow, noise, seed = reading[20:]
+    return Breeze((share * (ahead * (side - 1) >= 0))[:, None], axis, strength, flow, noise, round(seed))
+
+
+def _fade(at: Floats, has_least: float, least: float, has_most: float, most: float, power: float) -> Floats:
+    share = (1 + np.maximum(at - least * bool(has_least), 0.0)) ** -power
+    return share * (at <= most) if has_most else share

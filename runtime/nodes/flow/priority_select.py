@@ -1,0 +1,90 @@
+from ...animation.play_mode import TOLERANCE
+from ...fields import Boolean, Choice, Entries
+from ...graph.node import EmptyPose
+from .switch import Move, Option, SwitchWithDefaults
+
+_ABOUT = "When a higher input may displace the active one"
+_RULES = {
+    "always": "At any time",
+    "finished": "Once the active input has played through",
+    "trigger": "Only while its Interruptible Trigger is true",
+}
+
+
+class Candidate(Option):
+    trigger = Boolean("Whether this input asks to be played", pin=True)
+    transition_override_interruptible = Choice(
+        _ABOUT, "always", options=_RULES, optional=True, advanced=True, label="Interruptible"
+    )
+    interruptible_trigger = Boolean(
+        "Whether a higher input may displace this one now",
+        pin=True,
+        needs=(("transition_override_interruptible", "default_interruptible"), "trigger"),
+    )
+
+
+class PrioritySelect(SwitchWithDefaults):
+    """Play the topmost input whose trigger is true.
+
+    If none is, the active input stays; at the start that is the last one. When the active input's
+    own trigger drops, a lower one takes over at once. Requests that are blocked are not kept.
+    """
+
+    type = "priority_select"
+
+    default_interruptible = Choice(_ABOUT, "always", options=_RULES, label="Interruptible")
+    default_interruptible_trigger = Boolean(
+        "Stands in for the Interruptible Trigger of inputs that have none linked",
+        pin=True,
+        advanced=True,
+        label="May Interrupt",
+    )
+    inputs = Entries(
+        "The poses, highest priority first",
+        entry=Candidate,
+        initial=({"name": "High"}, {"name": "Low"}),
+        beside=("name",),
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._linked = [i for i, source in enumerate(self.sources) if not isinstance(source, EmptyPose)] or [
+            0
+        ]
+
+    def first(self) -> int:
+        return next((index for index in self._linked if self.inputs[index].trigger), self._linked[-1])
+
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+        asking = [index for index in self._linked if self.inputs[index].trigger]
+        if not (asking and may_react) or asking[0] == active:
+            return None
+        best, wait = asking[0], self._guard(active, is_backward) if asking[0] < active else 0.0
+        if wait is not None and wait <= TOLERANCE:
+            return self.move_to(best)
+        lower = next((index for index in asking if index >= active), active)
+        if lower != active:
+            return self.move_to(lower)
+        return None if wait is None else self.move_to(best, wait)
+
+    def awaits_end(self, index: int) -> bool:
+        return bool(self.setting(index, "interruptible") == "finished")
+
+    def remaining(self) -> float:
+        """With a higher input that is waiting for its turn."""
+        waiting = next((index for index in self._linked if self.inputs[index].trigger), self.active)
+        is_next = waiting < self.active and self.awaits_end(self.active)
+        return super().remaining() + (self.sources[waiting].full_duration() if is_next else 0.0)
+
+    def _guard(self, active: int, is_backward: bool) -> float | None:
+        """The seconds until the active input may be displaced, if that can be told."""
+        entry, rule = self.inputs[active], self.setting(active, "interruptible")
+        if rule == "trigger":
+            shared = self.default_interruptible_trigger and "interruptible_trigger" not in entry.linked
+            return 0.0 if entry.interruptible_trigger or shared else None
+        return entry.pose.seconds_left(is_backward) if rule == "finished" else 0.0
+
+    def reason(self, move: Move) -> str:
+        if (target := move.target or 0) > self.active:
+            return f"the trigger of {self.input_name(self.active)} dropped"
+        return f"the trigger of {self.input_name(target)} was on"

@@ -1,0 +1,219 @@
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ...animation.play_mode import TOLERANCE
+from ...errors import AnimGraphError, suggestion
+from ...fields import Boolean, Choice, Declared, Entries, Formula, InputReference, Integer
+from ...graph.context import Event
+from ...graph.formula import BoundFormula
+from ...graph.tick import Span, Tick
+from ...graph.transitions import CUT, WAITS, curve_field, duration_field, type_field, when_field
+from ...maths.arrays import EPSILON
+from .automatic_transitions import Passes, Rule
+from .switch import Input, Move, Switch, WayBack, always_restart
+
+
+class MachineState(Input):
+    always_restart = always_restart()
+
+
+class Transition(Declared):
+    from_ = InputReference(
+        "The state that it leaves, or empty for any other than its target", hint="Any State"
+    )
+    to = InputReference("The state that it enters")
+    wait_for = Choice("What sets it off", "trigger", options=WAITS)
+    expression = Formula("Must be true for it to happen. One that waits for the end may leave this empty")
+    condition = Boolean(
+        "Must be true as well, for a condition that is built of nodes", True, pin=True, advanced=True
+    )
+    when = when_field(needs=("wait_for", "finished"))
+    priority = Integer(
+        "Of several that are due, the highest wins, and then the first", minimum=0, maximum=65535
+    )
+    duration = duration_field("The time that it takes. 0 is a cut", 0.15, advanced=True)
+    curve = curve_field(needs=("type", "cross_fade"))
+    type = type_field(label="Transition")
+
+
+@dataclass
+class State:
+    #: The state whose 'entered' event was sent and whose 'left' was not, with that event's weight.
+    announced: tuple[str, float] | None = None
+    #: Whether a restart has ended that state.
+    is_over: bool = False
+    #: The frame up to which it has played.
+    until: float = 0.0
+
+
+class StateMachine(Switch):
+    """Move between named states by transitions.
+
+    A state is any pose, also another State Machine. Conditions are [expressions](expressions.md),
+    and set off at most one transition in a step. A state sends the events 'name:entered' and
+    'name:left', always in pairs. One that is entered while it is still fading out keeps its time,
+    unless it has finished and would be left again at once. The machine has finished once its states have
+    stopped leading to one another by finishing, or have come round to one again.
+    """
+
+    type = "state_machine"
+
+    entry_state = InputReference("The state to start in, or empty for the first", hint="First State")
+    skip_first_fade = Boolean("Cut if a transition is due at once on starting", advanced=True)
+    inputs = Entries(
+        "The states",
+        entry=MachineState,
+        noun="State",
+        initial=({"name": "Idle"}, {"name": "Move"}),
+        beside=("name",),
+    )
+    transitions = Entries(
+        "The ways from state to state", entry=Transition, noun="Transition", beside=("from", "to")
+    )
+
+    state: State
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.state, self._has_played, self._entry = State(), False, 0
+        self._rules: list[list[Rule]] = [[] for _ in self.inputs]
+        self._passes = Passes(self._rules, self.sources)
+        self.parts = (*self.parts, self._passes)
+        try:
+            self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
+        except AnimGraphError as fault:
+            self.warn(str(fault), is_error=True)
+        for place, transition in enumerate(self.transitions):
+            try:
+                self._add_rule(transition, place)
+            except AnimGraphError as fault:
+                self.warn(str(fault), is_error=True)
+        for rules in self._rules:
+            rules.sort(key=lambda rule: -rule.transition.priority)
+
+    def fade_types(self) -> Iterable[str]:
+        return (transition.type for transition in self.transitions)
+
+    def first(self) -> int:
+        return self._entry
+
+    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+        soonest, source, left = None, self.sources[active], None
+        is_cut = self.skip_first_fade and not self.fader.state.clock
+        may_finish = not is_backward or self._passes.is_just_asked
+        for rule in self._rules[active]:
+            wait = None
+            if not ((may_finish if rule.awaits_end else may_react) and rule.holds()):
+                continue
+            fade, lead = (CUT, 0.0) if is_cut else rule.timing(source.full_duration)
+            if rule.awaits_end:
+                left = source.seconds_left(is_backward) if left is None else left
+                wait = max(left - lead, 0.0)
+            if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
+                restarts = rule.target == active or self.inputs[rule.target].always_restart
+                soonest = Move(rule.target, fade, wait, restarts, rule.place, is_backward)
+        return soonest
+
+    def is_spent(self, index: int) -> bool:
+        move = self.next_move(index, may_react=False, is_backward=False)
+        return move is not None and (move.wait or 0.0) <= TOLERANCE
+
+    def reason(self, move: Move) -> str:
+        transition = self.transitions[move.rule or 0]
+        parts = (
+            super().reason(move) if move.wait is not None else "",
+            transition.expression.strip(),
+            "its Condition was on" * ("condition" in transition.linked),
+        )
+        return ", and ".join(filter(None, parts))
+
+    def awaits_end(self, index: int) -> bool:
+        return any(rule.awaits_end for rule in self._rules[index])
+
+    def moving(self, move: Move, tick: Tick) -> None:
+        self._leave(tick.span.frame(0.0), tick.event_weight)
+        if move.wait is None or move.is_backward:
+            self._passes.ask()
+        else:
+            self._passes.go_on(self.active, move.rule or 0)
+
+    def way_back(self) -> WayBack | None:
+        if not (steps := self._passes.behind(self.active)):
+            return None
+        source, rule = steps[-1]
+        length = self.sources[source].full_duration()
+        fade, lead = self._rules[source][rule].timing(lambda: length)
+        return WayBack(source, fade, length - lead, self._passes.is_at_start)
+
+    def moving_back(self, tick: Tick) -> None:
+        self._leave(tick.span.frame(0.0), tick.event_weight)
+        self._passes.go_back(self.active)
+
+    def remaining(self) -> float:
+        return self._passes.remaining(self.active)
+
+    def extra_duration(self) -> float:
+        if (length := self._passes.length(self.active)) is None:
+            return super().extra_duration()
+        return length - self.duration() if length < math.inf else length
+
+    def seconds_played(self) -> float:
+        return self._passes.seconds_behind() + super().seconds_played()
+
+    def is_repeating(self) -> bool:
+        is_alone = not (self._passes.state.steps or self.awaits_end(self.active))
+        return super().is_repeating() if is_alone else bool(self._passes.round(self.active))
+
+    def playing(self, tick: Tick) -> None:
+        self._has_played = True
+        if self.state.is_over:
+            self._leave(tick.span.frame(0.0), tick.event_weight)
+        self.state.until = tick.span.end
+        if self.state.announced is None and tick.event_weight > EPSILON:
+            name = self.inputs[self.active].name or f"State {self.active + 1}"
+            self.state.announced = name, tick.event_weight
+            self._send(f"{name}:entered", tick.event_weight, tick.span.frame(0.0))
+
+    def settle(self) -> None:
+        super().settle()
+        if self.state.announced and not self._has_played:
+            # Only now is it certain that the last step was the last to play it.
+            frame = self.context.frame
+            self._leave(Span(max(self.state.until, frame - 2), frame).reacting().frame(0.0))
+        self._has_played = False
+
+    def seek(self, phase: float) -> None:
+        self.fader.cut(self.active)
+        self.leader().seek(phase)
+
+    def restart(self) -> None:
+        state = self.state
+        super().restart()
+        self.state = State(state.announced, state.announced is not None, state.until)
+
+    def _leave(self, frame: float, weight: float = 0.0) -> None:
+        if announced := self.state.announced:
+            self._send(f"{announced[0]}:left", weight if weight > EPSILON else announced[1], frame)
+            self.state = State()
+
+    def _send(self, name: str, weight: float, frame: float) -> None:
+        self.context.events.append(Event(name, weight, self.node_name, frame))
+
+    def _find(self, name: str, where: str) -> int:
+        if name not in self.index_of:
+            raise AnimGraphError(f"{where}there is no state '{name}'{suggestion(name, self.index_of)}")
+        return self.index_of[name]
+
+    def _add_rule(self, transition: Transition, place: int) -> None:
+        where = f"Transition {place + 1}: "
+        if not transition.to:
+            raise AnimGraphError(f"{where}no state to enter is chosen")
+        target = self._find(transition.to, where)
+        others = [index for index in range(len(self.inputs)) if index != target]
+        sources = [self._find(transition.from_, where)] if transition.from_ else others
+        formula = BoundFormula(self, transition.expression, where) if transition.expression.strip() else None
+        if transition.wait_for == "trigger" and not (formula or "condition" in transition.linked):
+            raise AnimGraphError(f"{where}it needs an expression, or to wait for the end")
+        for source in sources:
+            self._rules[source].append(Rule(transition, target, formula, place))

@@ -1,0 +1,1 @@
+"""The Input nodes: clips, parameters, constants and the rig's own pose."""

@@ -1,0 +1,70 @@
+"""The base of nodes that play actions with the root motion that the user chooses."""
+
+from typing import Any
+
+from ...analysis.gait import Gait
+from ...animation.clip import Clip, Sampler
+from ...animation.root_track import Parts, RootTrack
+from ...errors import AnimGraphError
+from ...fields import Boolean, Choice
+from ...maths.root_delta import STILL
+from .asset_player import ReelPlayer
+
+_MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
+
+
+class ActionPlayer(ReelPlayer):
+    root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION, label="Horizontal")
+    root_vertical = Boolean("Make rise and fall root motion", **_MOTION, label="Vertical")
+    root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION, label="Yaw")
+    root_source = Choice(
+        "The bone that root motion is taken from",
+        "automatic",
+        options={
+            "automatic": "The root bone if it moves in this action, or else the hips",
+            "root": "The root bone",
+            "hips": "The hips, as in most motion capture",
+            "feet": "As Automatic, but a clip that plays on the spot travels as fast as its planted feet",
+        },
+        **_MOTION,
+        label="Source",
+    )
+    root_align = Boolean(
+        "Start over the rest pose and facing its way, wherever the action was captured",
+        **_MOTION,
+        label="Align",
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._parts = Parts(self.root_horizontal, self.root_vertical, self.root_yaw)
+        self._loaded: dict[str, tuple[Clip, Sampler, RootTrack | None]] = {}
+        if any(self._parts):
+            _ = self.context.ground
+            self.context.odometer.is_used = True
+
+    def load(self, action: str) -> tuple[Clip, Sampler, RootTrack | None]:
+        if action not in self._loaded:
+            clip, track = self.context.clip(action), None
+            self.context.clips.append(clip)
+            sampler = clip.sampler(self.context.layout)
+            if any(self._parts):
+                track, doubt = self._track(clip, sampler)
+                if doubt:
+                    self.warn(f"It has no travel by its feet. {doubt}")
+            self._loaded[action] = clip, sampler, track
+        return self._loaded[action]
+
+    def _track(self, clip: Clip, sampler: Sampler) -> tuple[RootTrack, str]:
+        """With why the feet could not be measured. Rigs that share a track are evaluated together."""
+        layout, ground = self.context.layout, self.context.ground
+        key = RootTrack, layout, ground.signature, self.root_source, self._parts
+        if key not in clip.derived:
+            belt, doubt = STILL, ""
+            if self.root_source == "feet" and self.root_horizontal and clip.length:
+                try:
+                    belt = Gait(clip, layout, ground).belt
+                except AnimGraphError as fault:
+                    doubt = str(fault)
+            clip.derived[key] = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt), doubt
+        return clip.derived[key]

@@ -1,0 +1,239 @@
+"""What the nodes share that play actions: a playhead, its events and its root motion."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from ...animation.plan import Plan
+from ...animation.play_mode import TOLERANCE, Playback
+from ...animation.playable import Reel, Trim
+from ...animation.sync_track import Beats
+from ...fields import Integer, Number
+from ...graph.context import Event
+from ...graph.node import PoseNode
+from ...graph.notify_states import NotifyStates
+from ...graph.tick import Tick
+from ...maths import seeded_random
+from ...maths.arrays import EPSILON
+
+#: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
+MOST_CYCLES = 1000
+_EVENTS: dict[str, Any] = {"advanced": True, "section": "Events"}
+
+
+class Playhead(NamedTuple):
+    """Where a node is in what it plays, in seconds."""
+
+    name: str
+    time: float
+    length: float
+
+
+@dataclass
+class State:
+    #: Seconds played, never wrapped.
+    playhead: float = 0.0
+    #: The direction that the playhead was measured in. None before the first update.
+    reverse: bool | None = None
+    #: Whether the markers on the playhead itself are still to be sent.
+    fresh: bool = True
+    #: Whether it was left just as a cycle ended, and so still shows that end.
+    at_end: bool = False
+    #: The part of the action that the playhead was measured in, and where that started at first.
+    trim: Trim | None = None
+    first_start: float = 0.0
+
+
+class ReelPlayer(PoseNode):
+    category = "Input"
+
+    event_threshold = Number(
+        "Its events are dropped at this weight or less",
+        EPSILON,
+        minimum=EPSILON,
+        maximum=1.0,
+        pin=True,
+        **_EVENTS,
+        label="Threshold",
+    )
+    event_chance = Number(
+        "The share of its point events that are sent, drawn by the rig's seed",
+        1.0,
+        minimum=0.0,
+        maximum=1.0,
+        pin=True,
+        **_EVENTS,
+        label="Chance",
+    )
+    event_lod_threshold = Integer(
+        "It sends no events on rigs whose Detail Level is above this. -1 is never",
+        -1,
+        minimum=-1,
+        label="Detail Limit",
+        **_EVENTS,
+    )
+
+    state: State
+    speed: float
+    reverse: bool
+    _reel: Reel
+
+    def prepare(self) -> None:
+        self.state = State()
+        self._states: NotifyStates | None = None
+        self._is_mute = 0 <= self.event_lod_threshold < self.context.rig.detail_level
+
+    def track_states(self) -> None:
+        """To be called in `prepare` if a reel may have notify states."""
+        self._states = NotifyStates(self)
+        self.parts = (self._states,)
+
+    def update(self, tick: Tick) -> None:
+        self.state = state = self._present()
+        reel = self._reel
+        playback = reel.playbacks[self.reverse]
+        before, travel = state.playhead, tick.dt * self.speed
+        after = before + travel
+        if not playback.repeats:
+            before = playback.limit(before)
+            after = playback.limit(before + travel)
+        state.playhead = after
+        if after == before and reel.cycle:
+            state.at_end = state.at_end and not travel
+        else:
+            was_at_end = state.at_end
+            state.at_end = tick.span.is_last and bool(travel) and playback.is_at_end(after)
+            if playback.markers and self._is_heard(tick):
+                self._send_markers(playback, before, travel, tick, was_at_end)
+            state.fresh = state.at_end and playback.repeats
+            if reel.travels and tick.motion_weight:
+                self.context.odometer.add(reel.stride(before, after, self.reverse), tick)
+        if self._states:
+            frame = tick.span.frame(1.0) if self._is_heard(tick) else tick.span.reacting().frame(0.0)
+            self._follow_states(after, travel, frame, tick)
+
+    def plan(self, plan: Plan) -> int:
+        return self._reel.plan(plan, self._offset(), self.reverse)
+
+    def duration(self) -> float:
+        if not self.speed:
+            return math.inf if self._reel.cycle else 0.0
+        return self._reel.cycle / abs(self.speed)
+
+    def phase(self) -> float:
+        cycle = self._reel.cycle
+        return self._present().playhead / math.copysign(cycle, self.speed) if cycle else 1.0
+
+    def remaining(self) -> float:
+        if self.speed < 0 and not self._reel.playbacks[0].repeats:
+            return self._present().playhead / -self.speed
+        return self.remaining_by_phase()
+
+    def is_repeating(self) -> bool:
+        return self._reel.playbacks[0].repeats
+
+    def beats(self) -> Beats | None:
+        reel, playback = self._reel, self._reel.playbacks[self.reverse]
+        if not (playback.mode == "loop" and reel.cycle and self.speed > 0):
+            return None
+        marks = [mark for mark in playback.markers if mark[1]]
+        # A notify state, such as a foot's contact, counts from its beginning.
+        for begin, end, name in reel.states:
+            offset = reel.length - end if self.reverse else begin
+            is_continued = not offset and name in reel.states_at(reel.length - TOLERANCE, self.reverse)
+            marks += [(offset, name)] * (not is_continued)
+        return Beats.of(marks, self._present().playhead, reel.cycle).slowed(1 / self.speed)
+
+    def root_coverage(self) -> tuple[int, float]:
+        return self._reel.root_coverage(self.context.ground)
+
+    def seek(self, phase: float) -> None:
+        playhead = self._reel.playbacks[0].limit(phase * math.copysign(self._reel.cycle, self.speed))
+        self.state = State(playhead, fresh=not phase)
+        self.state = self._present()
+
+    def restart(self) -> None:
+        """Notify states that have begun are still to be ended."""
+        self.state = State()
+
+    def playhead(self) -> Playhead:
+        offset, length = self._offset(), self._reel.length
+        return Playhead(self.node_name, length - offset if self.reverse else offset, length)
+
+    def debug_line(self) -> str:
+        return "{0.time:.2f} of {0.length:.2f} s".format(self.playhead())
+
+    def _present(self) -> State:
+        """The state, carried over to the trim and the direction that the pins give now, with no jump."""
+        state, reel = self.state, self._reel
+        if state.trim != reel.trim or state.reverse is not self.reverse:
+            state = self._carried(state)
+        reel.hold(state.first_start)
+        return state
+
+    def _carried(self, state: State) -> State:
+        earlier, trim, reverse = state.trim, self._reel.trim, state.reverse
+        state = replace(state, trim=trim, reverse=self.reverse)
+        playback = self._reel.playbacks[self.reverse]
+        if earlier and trim and earlier.action == trim.action:
+            if earlier != trim:
+                before = Playback(playback.mode, earlier.length, gap=earlier.gap)
+                shift, was = trim.shift(earlier, bool(reverse)), state.playhead
+                state.playhead = playback.carried(was, before, shift, state.at_end)
+                is_at_end = playback.is_at_end(state.playhead)
+                # A loop whose end has overtaken the playhead begins again, with the markers at its start.
+                is_overtaken = playback.mode == "loop" and is_at_end and not before.is_at_end(was)
+                state.at_end, state.fresh = (
+                    state.at_end and is_at_end,
+                    is_overtaken or (state.fresh and not shift),
+                )
+        elif trim:
+            state.first_start = trim.start
+        if reverse not in (None, self.reverse):
+            state.playhead, state.fresh = playback.mirrored(playback.limit(state.playhead)), False
+            state.at_end = False
+        return state
+
+    def _offset(self) -> float:
+        state, playback = self._present(), self._reel.playbacks[self.reverse]
+        return playback.end if state.at_end else playback.offset(state.playhead)
+
+    def _is_heard(self, tick: Tick) -> bool:
+        return tick.event_weight > self.event_threshold and not self._is_mute
+
+    def _follow_states(self, playhead: float, travel: float, frame: float, tick: Tick) -> None:
+        is_over = self.state.at_end and playhead > self.state.playhead - TOLERANCE
+        just_past = playhead + math.copysign(3 * TOLERANCE, travel or 1.0)
+        names = self._reel.states_at(just_past, self.reverse) if self._is_heard(tick) and not is_over else []
+        if self._states:
+            self._states.follow(names, frame, tick)
+
+    def _send_markers(
+        self, playback: Playback, before: float, travel: float, tick: Tick, was_at_end: bool
+    ) -> None:
+        after, cycle, context = self.state.playhead, playback.cycle, self.context
+        start, is_fresh = 0.0 if playback.repeats else before, self.state.fresh
+        if was_at_end and travel < 0:
+            start, is_fresh = playback.end, True
+        is_left = self.state.at_end or (tick.span.is_last and travel < 0 and abs(after) <= TOLERANCE)
+        passed = [
+            (before, name) for at, name in playback.markers if is_fresh and abs(at - start) <= TOLERANCE
+        ]
+        if abs(after - before) > MOST_CYCLES * cycle > 0:
+            self.warn(f"Markers are skipped, as the action repeats over {MOST_CYCLES} times in one frame")
+        elif cycle:
+            passed += playback.crossings(before, after, wraps=not is_left)
+        if self._states:
+            self._follow_states(before, travel, tick.span.frame(0.0), tick)
+        for at, name in passed:
+            frame = tick.span.frame((at - before) / travel if travel else 1.0)
+            if not name:
+                self._follow_states(at, travel, frame, tick)
+            elif (
+                self.event_chance == 1
+                or seeded_random.draw(f"{context.rig.seed}:{self.node_name}:{name}:{frame}")
+                < self.event_chance
+            ):
+                context.events.append(
+                    Event(tick.span.renamed(name), tick.event_weight, self.node_name, frame)
+                )

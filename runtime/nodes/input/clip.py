@@ -1,0 +1,76 @@
+from typing import Any
+
+from ...animation.clip import NO_CLIP
+from ...animation.play_mode import PLAY_MODES
+from ...animation.playable import BEGIN, ClipReel
+from ...errors import AnimGraphError, Problem
+from ...fields import ActionName, Boolean, Choice, Number, SlotName
+from .action_player import ActionPlayer
+from .asset_player import Playhead
+
+_DRIVABLE: dict[str, Any] = {"pin": True, "advanced": True, "reshapes": True}
+
+
+class ClipNode(ActionPlayer):
+    """Play an action, or the one that fills a slot.
+
+    The action runs from its first key to its last, or over its manual frame range, in seconds at
+    its own frame rate. Its pose markers are sent as events, each once per pass. The parts of its
+    motion that are chosen as root motion are taken out of the pose, for the Output to add up.
+    """
+
+    type = "clip"
+
+    action = ActionName("The action to play", needs=("slot", ""))
+    slot = SlotName("Play the action that the rig's sets give for this slot instead")
+    play_mode = Choice("What happens at the end", "loop", options=PLAY_MODES)
+    speed = Number("Rate of play: 0 pauses, 2 is twice as fast", 1.0, pin=True)
+    reverse = Boolean("Play from the end towards the start", pin=True)
+    trim = Boolean("Play only a part of the action", **_DRIVABLE)
+    trim_start = Number(
+        "Where that part starts, from the action's first key",
+        unit="seconds",
+        needs=("trim", True),
+        **_DRIVABLE,
+    )
+    trim_end = Number(
+        "Where that part ends, or 0 for the action's end", unit="seconds", needs=("trim", True), **_DRIVABLE
+    )
+    close_loop = Boolean(
+        "Take one more frame from the last pose to the first, if the last key does not repeat the first",
+        advanced=True,
+        needs=("play_mode", "loop"),
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        if self.slot:
+            self.context.sets.follow(self)
+            self.track_states()
+            return
+        if not self.action:
+            raise AnimGraphError("No action is chosen")
+        if any(marker.name.endswith(BEGIN) for marker in self.load(self.action)[0].markers):
+            self.track_states()
+        self.reshape()
+        if not self.linked & {"trim", "trim_start", "trim_end"} or self._reel.length:
+            self.context.problems += self.doubts
+
+    def reshape(self) -> None:
+        try:
+            if not self.action:
+                raise AnimGraphError(f"Slot '{self.slot}' is empty in the rig's sets")
+            loaded, faults = self.load(self.action), []
+        except AnimGraphError as missing:
+            loaded = NO_CLIP, NO_CLIP.sampler(self.context.layout), None
+            faults = [Problem(str(missing), self.node_name, is_error=bool(self.action))]
+        trim = (self.trim_start, self.trim_end) if self.trim else (0.0, 0.0)
+        self._reel = reel = ClipReel(*loaded, self.root_align, trim, self.play_mode, self.close_loop)
+        #: What is wrong with the action that it plays now.
+        self.doubts = faults or [Problem(text, self.node_name, False) for text in reel.doubts()]
+
+    def playhead(self) -> Playhead:
+        return super().playhead()._replace(name=self.action or self.node_name)
+
+    def debug_line(self) -> str:
+        return f"{self.action or 'nothing'}, {super().debug_line()}"

@@ -1,0 +1,1 @@
+"""The Locomotion nodes: paths, motion matching and feet."""

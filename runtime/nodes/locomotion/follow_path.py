@@ -1,0 +1,281 @@
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import AnimGraphError, DegenerateError
+from ...fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseInput
+from ...graph.node import Node, PoseNode, ValueNode
+from ...graph.parameters import Parameter
+from ...graph.tick import Tick
+from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Course
+from ...maths.polyline import Trail
+from ...maths.root_delta import STILL, Travel
+from ...maths.transforms import ZERO, Transform, Vec
+from ...rig.scene_query import Probe, Route
+
+_CIRCLE = "followers of paths"
+#: In heights of the rig: the least that it looks ahead.
+_NEAREST_AIM = 0.25
+
+
+@dataclass
+class State:
+    #: Its share of the root motion on the last step.
+    weight: float = 0.0
+    #: How far it has come along the curve, in the armature's units. None until it has found it.
+    along: float | None = None
+    #: How long the curve was then.
+    length: float = 0.0
+    #: What it asks of the graph. Lengths are in the world's units, and angles are to the left.
+    speed: float = 0.0
+    direction: float = 0.0
+    turn: float = 0.0
+    remaining: float = 0.0
+    #: Worked out only if a node matches motion to it.
+    course: Course = STANDING
+
+
+class FollowPath(PoseNode):
+    """Steer root motion along a curve, or towards an object.
+
+    It only turns the character. How fast that goes is up to the clips, so choose them by a Path Value,
+    or by Motion Matching.
+    """
+
+    type = "follow_path"
+    category = "Locomotion"
+
+    pose = PoseInput("A pose with root motion")
+    mode = Choice(
+        "What it follows",
+        "curve",
+        options={"curve": "A curve, to its end", "target": "An object, wherever it goes"},
+    )
+    object = ObjectName("The curve or the target")
+    speed = Number("The speed to ask for, in the world's units a second", 1.4, minimum=0.0, pin=True)
+    acceleration = Number(
+        "How much that rises in a second as it sets off, and falls as it arrives. 0 is at once",
+        2.0,
+        minimum=0.0,
+        pin=True,
+        advanced=True,
+    )
+    stop_distance = Number(
+        "How far before the end it stops", minimum=0.0, unit="length", pin=True, advanced=True
+    )
+    look_ahead = Number(
+        "It aims for where it will be after so long. More is smoother, and cuts corners",
+        0.25,
+        minimum=0.0,
+        unit="seconds",
+        advanced=True,
+    )
+    turn_rate = Number(
+        "The most that it turns in a second", math.tau, minimum=0.0, unit="angle", pin=True, advanced=True
+    )
+    start_on_curve = Boolean(
+        "Begin at the curve's start and facing along it, rather than walking to its nearest place",
+        True,
+        advanced=True,
+        needs=("mode", "curve"),
+    )
+    follow_height = Boolean("Rise and fall with the curve", advanced=True, needs=("mode", "curve"))
+
+    state: State
+
+    def prepare(self) -> None:
+        context, self.state, self._ticks = self.context, State(), list[Tick]()
+        if context.rig.path:
+            self.object, self.start_on_curve = context.rig.path, False
+        if not self.object:
+            raise AnimGraphError("Object: no object is chosen")
+        try:
+            self._placed = context.probe(Probe("object", self.object))
+            self._route = context.path(self.object) if self.mode == "curve" else None
+            self._shape = context.probe(self._route.probe) if self._route and self._route.probe else None
+        except AnimGraphError as fault:
+            raise AnimGraphError(f"Object: {fault}") from None
+        points = self._route.points if self._route else ()
+        if self._route and not (self._shape or any(math.dist(each, points[0]) > 1e-6 for each in points)):
+            raise AnimGraphError(f"Object: the curve '{self.object}' has no length")
+        if not context.odometer.is_used:
+            self.warn("It has nothing to steer; switch root motion on in a Clip's settings")
+        elif context.rig.root_motion == "in_place":
+            self.warn("The character stays on the spot, as Root Motion on the Output is In Place")
+        self._rig, self._ground = context.probe(Probe("rig")), context.ground
+        self._laid: tuple[object, Route, Trail] | None = None
+        context.circles.setdefault(_CIRCLE, []).append(self)
+
+    def update(self, tick: Tick) -> None:
+        if tick.is_winding:
+            self.pose.update(tick)
+            return
+        if not self._ticks:
+            self.context.odometer.steering += [self._steer] * self.context.odometer.is_used
+        self._ticks.append(tick)
+        self.pose.update(tick)
+
+    def settle(self) -> None:
+        self.state.weight = max((tick.motion_weight for tick in self._ticks), default=0.0)
+        self.state.speed *= bool(self._ticks)
+        self._ticks = []
+
+    def debug_line(self) -> str:
+        return f"asks for {self.state.speed:.3g} a second, {self.state.remaining:.3g} to go"
+
+    def _steer(self, total: Travel) -> Travel:
+        world, ticks = Transform(self._rig()), self._ticks
+        try:
+            placed = self._ground.from_armature @ world.inverted() @ Transform(self._placed())
+        except DegenerateError:
+            self.warn("The rig has a scale of zero, so it is not steered")
+            return total
+        trail = self._trail(placed)
+        if trail and not trail.length:
+            self.warn(f"The curve '{self.object}' has no length, as seen from above")
+            return total
+        state, scale, here = self.state, world.axes[1].length, total.then(self._ground.stance)
+        dt, weight = sum(abs(tick.dt) for tick in ticks), max(tick.motion_weight for tick in ticks)
+        aim = max(self.look_ahead * state.speed / scale, _NEAREST_AIM * self._ground.size)
+        if trail:
+            is_start = self.start_on_curve and ticks[0].span.begin == self.context.frame
+            here, goal, left = self._along(trail, here, aim, is_start)
+        else:
+            goal = placed.location
+            left = math.dist(goal[:2], here[:2])
+        state.remaining = max(left * scale - self.stop_distance, 0.0)
+        state.speed = self._next_speed(state.speed, state.remaining, dt)
+        state.direction = math.remainder(math.atan2(goal.y - here.y, goal.x - here.x) - here.yaw, math.tau)
+        # This rate keeps to an arc through the goal, so a bend of one radius is followed exactly.
+        share = -math.expm1(-2 * state.speed / scale * dt / aim) * weight
+        turn = min(max(state.direction * share, -self.turn_rate * dt), self.turn_rate * dt)
+        state.turn = turn / dt if dt else 0.0
+        here = here._replace(yaw=here.yaw + turn)
+        if MATCHERS in self.context.circles:
+            state.course = self._course(here, trail, goal, scale)
+        return here.then(self._ground.stance.inverse())
+
+    def _course(self, here: Travel, trail: Trail | None, goal: Vec, scale: float) -> Course:
+        state, back, places = self.state, here.inverse(), []
+        speed, left, gone, part = state.speed, state.remaining, 0.0, HORIZONS[0] / 4
+        nearest = trail.at(state.along or 0.0) if trail else goal
+        # Off the curve, it first has to get there.
+        is_direct = not trail or math.dist(nearest[:2], here[:2]) > self._ground.size
+        bearing = math.atan2(goal.y - here.y, goal.x - here.x)
+        for _ in HORIZONS:
+            for _ in range(4):
+                speed = self._next_speed(speed, max(left - gone, 0.0), part)
+                gone = min(gone + speed * part, left)
+            if trail and not is_direct:
+                place = trail.heading((state.along or 0.0) + gone / scale, 0.01 * self._ground.size)
+            else:
+                place = here._replace(yaw=bearing).then(Travel(gone / scale))
+            places.append(back.then(place) if gone else STILL)
+        return tuple(places)
+
+    def _along(self, trail: Trail, here: Travel, aim: float, is_start: bool) -> tuple[Travel, Vec, float]:
+        """Where the character is, what it aims for, and how far it has to go."""
+        state = self.state
+        if is_start:
+            here = trail.heading(0.0, min(1e-3 * aim, trail.length / 2))._replace(z=here.z)
+            state.along = 0.0
+        reach = math.inf if state.along is None else 4 * aim
+        start = state.along or 0.0
+        if start and not math.isclose(trail.length, state.length, rel_tol=1e-9):
+            # The curve may have grown or shrunk behind the character, by as much as it has in all.
+            start, change = (
+                start % state.length if trail.is_closed else start,
+                abs(trail.length - state.length),
+            )
+            start, reach = min(max(start - change, 0.0), trail.length), reach + 2 * change
+        state.along = along = trail.nearest(Vec(*here[:3]), start, reach)
+        state.length = trail.length
+        nearest = trail.at(along)
+        left = math.inf if trail.is_closed else trail.length - along
+        here = here._replace(z=nearest.z) if self.follow_height else here
+        # Far from the curve there is still the way to it, but not once it has come to its end.
+        return here, trail.at(along + aim), max(left, (math.dist(nearest[:2], here[:2]) - aim) * bool(left))
+
+    def _next_speed(self, speed: float, remaining: float, dt: float) -> float:
+        if not self.acceleration:
+            return self.speed * bool(remaining)
+        change = self.acceleration * dt
+        eased = min(max(self.speed, speed - change), speed + change)
+        return min(eased, math.sqrt(2 * self.acceleration * remaining))
+
+    def _trail(self, placed: Transform) -> Trail | None:
+        if not self._route:
+            return None
+        shape = self._shape() if self._shape else None
+        if not (self._laid and self._laid[0] == (placed, shape)):
+            route = Route.from_reading(shape) if shape else self._route
+            self._laid = (placed, shape), route, route.placed(placed)
+        if self._laid[1].is_partial:
+            self.warn(
+                f"Modifiers bend a surface that is made of '{self.object}', and not its line; "
+                "switch on Apply on Spline in them"
+            )
+        return self._laid[2]
+
+
+def asked_of(node: Node) -> State:
+    """What the graph's Follow Path asked for on the step before. Of several, the one with most weight."""
+    if not (followers := node.context.circles.get(_CIRCLE, ())):
+        node.warn("The graph has no working Follow Path")
+    return max((each.state for each in followers), key=lambda state: state.weight, default=State())
+
+
+@dataclass
+class Given:
+    """On this step and the one before. A number is in X."""
+
+    now: Vec = ZERO
+    before: Vec = ZERO
+
+
+class PathValue(ValueNode):
+    """Tell what the graph's Follow Path asks for, to choose clips by.
+
+    It is that of the step before. Of several, the one with most weight counts.
+    """
+
+    type = "path_value"
+    category = "Locomotion"
+
+    gives = Choice(
+        "What it gives",
+        "speed",
+        options={
+            "speed": "The speed, in the world's units a second",
+            "velocity": "The same as a vector, with X to the character's right and Y ahead",
+            "direction": "The angle to where it is going, to the left",
+            "turn": "The radians that it is turned in a second, to the left",
+            "remaining": "The distance that is left",
+        },
+    )
+
+    state: Given
+
+    @classmethod
+    def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str:
+        return "vector" if settings.get("gives") == "velocity" else "number"
+
+    def prepare(self) -> None:
+        self.state = Given()
+
+    def value(self, dt: float) -> Any:
+        state, shortfall = self.state, self.context.shortfall
+        if dt or not shortfall:
+            state.before, state.now = state.now, self._asked()
+            value = state.now
+        else:
+            # Between frames it is joined linearly, as a parameter is.
+            value = state.now.mixed(state.before, shortfall)
+        return tuple(value) if self.gives == "velocity" else value.x
+
+    def _asked(self) -> Vec:
+        state = asked_of(self)
+        if self.gives == "velocity":
+            return Vec(-math.sin(state.direction), math.cos(state.direction)) * state.speed
+        return Vec(min(getattr(state, self.gives), LARGEST_NUMBER))

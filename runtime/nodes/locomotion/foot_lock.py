@@ -1,0 +1,215 @@
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...analysis.gait import planted_heights
+from ...errors import DegenerateError
+from ...fields import Boolean, CollectionName, Number
+from ...graph.context import TELEPORT, TELEPORT_PARAMETER
+from ...graph.parameters import Parameter
+from ...graph.teleports import Cuts, Move
+from ...locomotion.foot_plant import Foot, Hold, Step, gripping, limited, swings
+from ...locomotion.terrain import Patch, Terrain
+from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
+from ...rig.posture import Posture
+from ...rig.scene_query import Probe
+from ..control.control import Remembering
+from .legs import Leg, Legs
+
+#: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
+_FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
+#: In leg lengths a second: a body that is slower stands still.
+_CREEP = 0.2
+#: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
+_TIP, _FORESIGHT = 1.5, 0.06
+#: A lone turn of more than this in one frame is a cut, as is a lone move of more than a leg's length.
+_CUT_TURN = math.radians(45)
+
+
+class Stance(NamedTuple):
+    holds: tuple[Hold, ...]
+    #: Where the body is at the rig's own level, and the ground there.
+    below: Vec
+    patch: Patch
+    #: In the armature's units.
+    lift: float
+    drop: float
+    #: Where the rig is, and how it came there.
+    world: Transform
+    move: Move
+
+
+@dataclass
+class State:
+    stance: Stance | None = None
+
+
+class FootLock(Legs, Remembering):
+    """Keep each foot where it came down until it lifts, and stand it on uneven ground.
+
+    A foot is down while its ankle or its toe is about as low as at rest. One that drags is lifted clear.
+    The legs bend to reach the feet, and the hips sink when a leg would be too short.
+    """
+
+    type = "foot_lock"
+
+    lock = Boolean("Hold feet that are down", True, pin=True)
+    ground = CollectionName("Meshes to walk on. Without any, the ground is level with the rig")
+    contact_height = Number(
+        "A foot is held up to this height, and swings at 1.5 times that or more, in lengths of the leg",
+        0.04,
+        minimum=0.001,
+        advanced=True,
+    )
+    max_distance = Number(
+        "A foot that is held further from the pose is dragged along, in lengths of the leg",
+        0.5,
+        minimum=0.0,
+        advanced=True,
+    )
+    max_twist = Number(
+        "A foot that is held turns with the pose beyond this angle",
+        math.radians(30),
+        minimum=0.0,
+        unit="angle",
+        advanced=True,
+    )
+    half_life = Number(
+        "The time in which a lifted foot goes half way back to the pose",
+        0.08,
+        minimum=0.001,
+        unit="seconds",
+        advanced=True,
+    )
+
+    state: State
+
+    @classmethod
+    def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
+        return {TELEPORT: TELEPORT_PARAMETER}
+
+    def set_up(self) -> None:
+        super().set_up()
+        context, self.state = self.context, State()
+        self._rig, self._terrain = context.probe(Probe("rig")), Terrain(context, self.ground)
+        self._cuts = Cuts(context)
+        for prop in self._terrain.left_out[:3]:
+            self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
+        joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.rigging.rest
+        self._soles = dict(
+            zip(joints, planted_heights(context.ground, joints, context.layout, context.clips), strict=True)
+        )
+        left = self.up.cross(context.ground.forward)
+        #: In each ankle's own space.
+        self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
+
+    def carry_on(self, dt: float | None) -> None:
+        earlier, self.state.stance = self.state.stance, None
+        if dt is not None:
+            try:
+                self.state.stance = self._stand(None if self.context.is_teleporting else earlier, dt)
+            except DegenerateError:
+                self.warn("A scale is zero or not finite, so the feet are left as they are")
+
+    def sample(self) -> dict[str, Any]:
+        return {"stance": self.state.stance}
+
+    def is_valid(self) -> bool:
+        return self.samples["stance"] is not None
+
+    def solve(self, pose: Posture) -> None:
+        stance = self.samples["stance"]
+        self.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
+
+    def debug_line(self) -> str:
+        holds = self.state.stance.holds if self.state.stance else ()
+        return f"{super().debug_line()}, {sum(hold.grip > 0.5 for hold in holds)} of {len(holds)} feet held"
+
+    def _stand(self, earlier: Stance | None, dt: float) -> Stance:
+        context = self.context
+        pose = self._postures()(self.incoming()[1])
+        # Root motion counts even in place, where the ground moves as a treadmill's does.
+        world = Transform(self._rig()) @ context.ground.transform(context.odometer.state.total)
+        if not (world.volume and math.isfinite(sum(world))):
+            raise DegenerateError
+        up, scale = world.direction(self.up).unit(), world.direction(self.up).length
+        move = Move.between(earlier.world, world, 1 - context.shortfall) if earlier else Move()
+        is_far, is_turned = move.travel.length > self.legs[0].length * scale, move.turn.length > _CUT_TURN
+        if earlier and self._cuts.is_cut(move, earlier.move, is_far, is_turned):
+            earlier, move = None, Move()
+        below = world.point(pose.head(context.ground.hips).across(self.up))
+        patch = self._patch(
+            [below], up, self.legs[0].length * scale, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE)
+        )
+        lift = (patch.height(below, up) + patch.lag) / scale
+        stride = (below - earlier.below).across(up) if earlier else ZERO
+        feet = [self._foot(pose, world, leg, up) for leg in self.legs]
+        befores = earlier.holds if earlier else [Hold(foot) for foot in feet]
+        swinging = swings(
+            [each.foot for each in befores], feet, stride, _CREEP * self.legs[0].length * scale * dt
+        )
+        holds = []
+        for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
+            hold = self._held(foot, before, swing, up, leg.length * scale, dt) if self.lock else Hold(foot)
+            holds.append(self._grounded(pose, world, leg, hold, before, dt))
+        drop = self.drop_for(pose, [hold.step for hold in holds], lift)
+        drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
+        if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
+            raise DegenerateError
+        return Stance(tuple(holds), below, patch, lift, drop, world, move)
+
+    def _patch(self, places: list[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
+        if not self._terrain:
+            return Patch(places[0], up, 0.0, up)
+        return self._terrain.under(places, up, climb, earlier, kept)
+
+    def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
+        ankle, toe = map(pose.head, leg[1:3])
+        at_ankle, at_toe = (
+            ratio(head.dot(self.up) - self._soles[bone], leg.length * self.contact_height)
+            for head, bone in ((ankle, leg.ankle), (toe, leg.toe))
+        )
+        side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)
+        return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
+
+    def _grounded(
+        self, pose: Posture, world: Transform, leg: Leg, hold: Hold, before: Hold, dt: float
+    ) -> Hold:
+        head = pose.head(leg.ankle)
+        up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
+        below = world.point(head.across(self.up))
+        ankle, toe = hold.foot.joints
+        # The tip of the foot must clear a stair's edge by the time that it gets there.
+        ahead = (
+            (ankle - before.foot.joints[0]).across(up) * ((1 - hold.grip) * _FORESIGHT / dt) if dt else ZERO
+        )
+        sole, twist = below + hold.offset, Quat.about(up, hold.twist)
+        tip = sole + twist.turn((toe - ankle).across(up)) * _TIP
+        patch = self._patch([sole, tip, tip + ahead], up, length, before.patch, 2 ** (-dt / _FOOT_EDGE))
+        sole += up * (patch.height(sole, up) + patch.lag + hold.lift * self.contact_height * length)
+        into, (x, y, z) = world.inverted(), world.axes
+        handedness = math.copysign(1.0, x.cross(y).dot(z))
+        shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
+        turn = Quat.between(self.up, into.direction(patch.facing))
+        return hold._replace(
+            patch=patch, step=Step(shift, turn @ Quat.about(self.up, hold.twist * handedness))
+        )
+
+    def _held(self, foot: Foot, before: Hold, swing: float, up: Vec, length: float, dt: float) -> Hold:
+        ankle, toe = (
+            (now - then).across(up) for now, then in zip(foot.joints, before.foot.joints, strict=True)
+        )
+        grip = gripping(before, foot, swing, dt, self.half_life)
+        turned = before.foot.side.angle_to(foot.side, up) * (grip.of_ankle + grip.of_toe)
+        twist = limited(before.twist * grip.kept - turned, self.max_twist)
+        toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
+        offset = before.offset * grip.kept - ankle * grip.of_ankle - toe * grip.of_toe
+        offset *= min(self.max_distance * length / (offset.length or 1.0), 1.0)
+        return Hold(foot, offset, twist, grip.floor, grip.at_end)
+
+
+def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
+    """How far a turn about the ankle moves the toe."""
+    arm = foot.joints[1] - foot.joints[0]
+    return Quat.about(up, twist).turn(arm) - arm

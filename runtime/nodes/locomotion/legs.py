@@ -1,0 +1,185 @@
+"""The base of nodes that move feet, and lower the hips so that the legs still reach."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...analysis.gait import chosen_feet, feet_field, overview
+from ...errors import AnimGraphError
+from ...fields import Number
+from ...ik.chains import Chain, carry, limb_end, routes
+from ...ik.two_bone import Limb
+from ...locomotion.foot_plant import Step
+from ...maths.arrays import unit
+from ...maths.transforms import Quat, Transform, Vec, ratio
+from ...rig.bone_names import is_control, side
+from ...rig.humanoid import Anatomy
+from ...rig.posture import Posture
+from ..control.ik_control import Bending
+
+#: In lengths of the leg: a knee that stands out so far on average has a way to bend.
+_BENT = 0.03
+
+
+class Leg(NamedTuple):
+    #: The bone whose head is the hip joint.
+    thigh: int
+    ankle: int
+    #: The ankle again, if there is none.
+    toe: int
+    #: In the armature's units.
+    length: float
+    #: Only of a foot that does not hang from its leg, as in the export of an IK rig.
+    shin: int | None = None
+
+    def hip(self, pose: Posture) -> Vec:
+        """Without the thigh's constraints, as only Blender can solve IK, and that moves no hip."""
+        return pose.as_armature(self.thigh, pose.local(self.thigh)).location
+
+
+class Legs(Bending):
+    category = "Locomotion"
+
+    feet = feet_field()
+    max_extension = Number(
+        "The hips sink rather than let a leg straighten beyond this share of its length, or the pose's",
+        0.95,
+        minimum=0.5,
+        maximum=1.0,
+        advanced=True,
+    )
+
+    max_drop = Number(
+        "The most that they sink for a long step, in lengths of the leg. Beyond that, the foot is drawn in",
+        0.1,
+        minimum=0.0,
+        advanced=True,
+    )
+
+    def set_up(self) -> None:
+        ground = self.context.ground
+        self.legs = [self._leg(foot.bones[0], foot.bones[-1]) for foot in chosen_feet(ground, self.feet)]
+        self.up = Vec(*ground.axes[2].tolist())
+        self._knees = dict(self._knee_ways())
+
+    def drop_for(self, pose: Posture, steps: Sequence[Step], lift: float = 0.0) -> float:
+        """How far the hips must sink, once the body is lifted, for every foot to be in reach."""
+        drop = 0.0
+        for leg, step in zip(self.legs, steps, strict=True):
+            wanted = leg.hip(pose) + self.up * lift - pose.head(leg.ankle) - step.shift
+            rise = _other_side(self._reach(pose, leg), wanted.across(self.up).length)
+            most = lift - step.shift.dot(self.up) + self.max_drop * leg.length
+            drop = max(drop, min(wanted.dot(self.up) - rise, most))
+        return drop
+
+    def place(self, pose: Posture, steps: Sequence[Step], drop: float, lift: float = 0.0) -> None:
+        """A foot that is still out of reach is drawn in, at its height if it can be."""
+        hips, up, goals = self.context.ground.hips, self.up, []
+        ends = {
+            leg.ankle: (leg.thigh, leg.shin, pose[leg.shin].inverted().point(pose.head(leg.ankle)))
+            for leg in self.legs
+            if leg.shin is not None
+        }
+        for leg, step in zip(self.legs, steps, strict=True):
+            foot, hip = pose[leg.ankle].turned(step.turn), leg.hip(pose) + up * (lift - drop)
+            out = foot.location + step.shift - hip
+            aside, most = out.across(up), _other_side(self._reach(pose, leg), out.dot(up))
+            goal = hip + out - aside * max(1 - most / (aside.length or 1.0), 0.0)
+            goals.append(
+                (leg.ankle, goal, partial(_facing, pose, foot @ pose.rigging.rest[leg.ankle].inverted()))
+            )
+        for root in self._roots if lift else ():
+            pose[root] = pose[root].at(pose[root].location + up * lift)
+        if drop > 0:
+            carry(pose, hips, pose[hips].location - up * drop)
+        for ankle, goal, facing in goals:
+            if ankle in ends:
+                self._bend_towards(pose, *ends[ankle], goal)
+                pose[ankle] = pose[ankle].facing(facing(ankle)).at(goal)
+            else:
+                self.reach(pose, ankle, goal, facing)
+
+    def _bend_towards(self, pose: Posture, thigh: int, shin: int, end: Vec, goal: Vec) -> None:
+        """For a leg that has no bone at its end, which is given in the shin's space."""
+        self.require_free(pose, [thigh, shin])
+        hip = pose.head(thigh)
+        pose.swing(thigh, pose[shin].point(end) - hip, goal - hip)
+        knee, line, span = pose.head(shin), (goal - hip).unit(), math.dist(goal, hip)
+        upper, lower = math.dist(hip, knee), math.dist(knee, pose[shin].point(end))
+        along = min(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
+        # A knee that is straight bends forwards.
+        ahead = (pose[thigh] @ pose.rigging.rest[thigh].inverted()).direction(self.context.ground.forward)
+        out = (knee - hip + ahead * (0.01 * upper)).across(line).unit()
+        pose.swing(thigh, knee - hip, line * along + out * _other_side(upper, along))
+        pose.swing(shin, pose[shin].point(end) - pose.head(shin), goal - pose.head(shin))
+
+    def _reach(self, pose: Posture, leg: Leg) -> float:
+        return max(math.dist(leg.hip(pose), pose.head(leg.ankle)), self.max_extension * leg.length)
+
+    def bend(self, pose: Posture, end: int, goal: Vec) -> None:
+        joints = pose.skeleton.ancestry(end)[2::-1]
+        self.require_free(pose, joints[:-1])
+        if end in self._knees:
+            _bend_naturally(pose, joints[0], joints[1], end, self._knees[end])
+        limb = Limb(pose, joints, lambda: self.context.ground)
+        limb.reach(limb.into.point(goal), None, 0.0)
+
+    @cached_property
+    def _roots(self) -> list[int]:
+        return self.context.ground.independent(self.context.skeleton.children[-1])
+
+    def _leg(self, ankle: int, toe: int) -> Leg:
+        rigging = self.context.rigging
+        pose, rest = Posture(rigging, self.context.layout.empty), rigging.rest
+        route = next(routes(pose, limb_end(pose, ankle))) if rigging.is_constrained else Chain(ankle, ankle)
+        above = rigging.skeleton.ancestry(route.end)[1:3] if isinstance(route, Chain) else route.bones[:2]
+        shin = self._shin_beside(ankle) if len(above) < 2 else None
+        above = above if shin is None else rigging.skeleton.ancestry(shin)[:2]
+        if len(above) < 2:
+            raise AnimGraphError(f"Feet: '{pose.name(ankle)}' needs two bones above it")
+        knee, hip = (rest[bone].location for bone in above)
+        return Leg(above[1], ankle, toe, math.dist(hip, knee) + math.dist(knee, rest[ankle].location), shin)
+
+    def _knee_ways(self) -> Iterator[tuple[int, Vec]]:
+        """By its ankle, the side to which a knee stands out in the graph's clips, in the thigh's space."""
+        context, legs = self.context, [leg for leg in self.legs if leg.shin is None]
+        if context.rigging.is_constrained or not (legs and context.clips):
+            return
+        bones = [bone for leg in legs for bone in context.skeleton.ancestry(leg.ankle)[2::-1]]
+        placed = np.concatenate(
+            [context.skeleton.matrices(poses, bones) for poses in overview(context.clips, context.layout)]
+        )
+        for leg, joints in zip(legs, np.split(placed, len(legs), axis=1), strict=True):
+            hip, knee, ankle = joints[..., :3, 3].swapaxes(0, 1)
+            line = unit(ankle - hip)
+            out = np.cross(line, np.cross(knee - hip, line))
+            way = (out[:, None] * unit(joints[:, 0, :3, :3].swapaxes(1, 2))).sum(axis=-1).mean(axis=0)
+            if np.linalg.norm(way) > _BENT * leg.length:
+                yield leg.ankle, Vec(*way.tolist())
+
+    def _shin_beside(self, ankle: int) -> int | None:
+        skeleton = self.context.skeleton
+        anatomy = Anatomy({bone.name: bone.parent for bone in skeleton.bones})
+        shins = anatomy.named("shin", on=side(skeleton.bones[ankle].name))
+        return next((skeleton.index[name] for name in shins if not is_control(name)), None)
+
+
+def _other_side(longest: float, side: float) -> float:
+    """Of a right triangle."""
+    return math.sqrt(max(longest * longest - side * side, 0.0))
+
+
+def _bend_naturally(pose: Posture, thigh: int, shin: int, ankle: int, way: Vec) -> None:
+    """Mirror a knee that is keyed past straight, or it would snap from side to side in a shortened leg."""
+    hip, knee, end = map(pose.head, (thigh, shin, ankle))
+    way = pose[thigh].direction(way).across((end - hip).unit()).unit()
+    if (out := way.dot(knee - hip)) < 0:
+        pose.swing(thigh, knee - hip, knee - hip - way * (2 * out))
+        pose.swing(shin, pose.head(ankle) - pose.head(shin), end - pose.head(shin))
+
+
+def _facing(pose: Posture, moved: Transform, bone: int) -> Quat:
+    return (moved @ pose.rigging.rest[bone]).parts().rotation

@@ -1,0 +1,312 @@
+import cmath
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...analysis.gait import SHORTEST, chosen_feet, feet_field
+from ...animation.clip import Clip
+from ...animation.mirroring import Mirroring, stride_signs
+from ...animation.plan import Plan
+from ...animation.play_mode import TOLERANCE
+from ...animation.playable import ClipReel
+from ...errors import AnimGraphError
+from ...fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
+from ...graph.blend_stack import Fader
+from ...graph.node import Weights as InputWeights
+from ...graph.tick import Reflection, Tick
+from ...graph.transitions import Fade
+from ...locomotion.motion_database import CREEP, Match, Weights, database_of, motion_of
+from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Course, easing, turned
+from ...maths.root_delta import Travel
+from ...maths.transforms import Transform, Vec
+from ...rig.scene_query import Probe
+from ...rig.sides import Sides
+from ..input.asset_player import Playhead, ReelPlayer
+from ..input.asset_player import State as Position
+from .follow_path import asked_of
+
+_BY_VELOCITY: dict[str, Any] = {"needs": ("follows", "velocity")}
+#: In seconds, for the rate of play.
+_RATE_HALF_LIFE = 0.15
+#: A wild rate above the node must not hang Blender.
+_MOST_ENDS = 8
+
+
+def _weight(about: str, default: float, label: str) -> Number:
+    return Number(f"How much {about}", default, minimum=0.0, advanced=True, section="Weights", label=label)
+
+
+class Source(Declared):
+    action = ActionName("An action to take motion from")
+
+
+@dataclass
+class Choosing:
+    #: None until it has chosen.
+    take: int | None = None
+    #: The seconds until the next search.
+    wait: float = 0.0
+    rate: float = 1.0
+    #: The velocity that it has eased to, in ground space.
+    velocity: tuple[float, float] = (0.0, 0.0)
+
+
+class Chooser:
+    """Keeps the choice, as the node's own state is its playhead."""
+
+    def __init__(self) -> None:
+        self.state = Choosing()
+
+
+class MotionMatching(ReelPlayer):
+    """Play whichever moment of many actions best fits the present pose and the way ahead.
+
+    It gives root motion, and the actions need no preparing. Put a Follow Path after it, or give it
+    a velocity. A Foot Lock after that cleans up the slide of its blends.
+    """
+
+    type = "motion_matching"
+    category = "Locomotion"
+
+    clips = Entries(
+        "Walks, runs, turns and stops", entry=Source, noun="Clip", initial=({}, {}), beside=("action",)
+    )
+    follows = Choice(
+        "What tells it where to go",
+        "path",
+        options={"path": "The graph's Follow Path", "velocity": "A velocity, such as a parameter's"},
+    )
+    velocity = Vector("In the world's axes and units, a second", pin=True, **_BY_VELOCITY)
+    facing = Vector(
+        "The way to face in the world, or zero for the way that it goes",
+        pin=True,
+        advanced=True,
+        **_BY_VELOCITY,
+    )
+    response = Number(
+        "The time in which it means to come half way to that velocity and facing",
+        0.25,
+        minimum=0.01,
+        unit="seconds",
+        advanced=True,
+        **_BY_VELOCITY,
+    )
+    turn_rate = Number(
+        "The most that it is turned in a second, on top of the clips' own turns",
+        math.pi / 2,
+        minimum=0.0,
+        unit="angle",
+        advanced=True,
+        **_BY_VELOCITY,
+    )
+    mirror = Boolean("Also use each action with its left and right swapped")
+    blend_time = Number(
+        "The time of the inertial blend at a jump", 0.25, minimum=0.0, unit="seconds", advanced=True
+    )
+    search_interval = Number("The time between searches", 0.1, minimum=0.0, unit="seconds", advanced=True)
+    reluctance = Number(
+        "How much better a match must be for a jump to it, in squared standard deviations",
+        0.5,
+        minimum=0.0,
+        advanced=True,
+    )
+    max_rate_change = Number(
+        "The share by which it may play faster or slower to meet the speed",
+        0.18,
+        minimum=0.0,
+        maximum=0.9,
+        advanced=True,
+    )
+    feet = feet_field()
+    feet_weight = _weight("the places of the feet count", 0.75, "Feet")
+    feet_velocity_weight = _weight("their velocities count", 1.0, "Feet Velocity")
+    hips_velocity_weight = _weight("the velocity of the hips counts", 1.0, "Hips Velocity")
+    path_weight = _weight("the places in the next second count", 3.0, "Path")
+    facing_weight = _weight("the facing in the next second counts", 1.5, "Facing")
+
+    reverse = False
+
+    def prepare(self) -> None:
+        super().prepare()
+        context, ground = self.context, self.context.ground
+        feet, clips = chosen_feet(ground, self.feet), self._usable_clips()
+        motions = [motion_of(clip, context.layout, ground, feet) for clip in clips]
+        self._reels = [
+            ClipReel(clip, clip.sampler(context.layout), motion.track, True, (0.0, 0.0), "once_and_hold")
+            for clip, motion in zip(clips, motions, strict=True)
+        ]
+        for doubt in (doubt for reel in self._reels for doubt in reel.doubts()):
+            self.warn(doubt)
+        weights = Weights(*(getattr(self, f"{name}_weight") for name in Weights._fields))
+        self._database = database_of(motions, self.mirror, weights)
+        if self.mirror:
+            sides, axis = Sides(), int(np.abs(ground.forward.cross(ground.axes[2])).argmax())
+            bones, curves = sides.partners(context.layout.bones), sides.partners(context.layout.labels)
+            self._mirroring = Mirroring(
+                ground.skeleton, [*bones, *(len(bones) + each for each in curves)], axis
+            )
+            self._reflection = Reflection(stride_signs(ground, axis), sides.renamed)
+        if any(reel.states for reel in self._reels):
+            self.track_states()
+        self._chooser, self._fader = Chooser(), Fader(context, self._plan_take, remembers=True)
+        self.parts = (*self.parts, self._chooser, self._fader)
+        #: One that goes no further than this until the first horizon is standing.
+        self._creep = CREEP * ground.size * HORIZONS[0]
+        self._rig = context.probe(Probe("rig"))
+        context.clips += clips
+        context.odometer.is_used = True
+        context.circles.setdefault(MATCHERS, []).append(self)
+
+    def _usable_clips(self) -> list[Clip]:
+        names = dict.fromkeys(entry.action for entry in self.clips if entry.action)
+        if not names:
+            raise AnimGraphError("Clips: no action is chosen")
+        layout, usable = self.context.layout, []
+        for clip in map(self.context.clip, names):
+            if clip.length < SHORTEST or clip.sampler(layout).is_empty:
+                why = "is too short" if clip.length < SHORTEST else "keys nothing that this rig has"
+                self.warn(f"Action '{clip.name}' is left out, as it {why}")
+            else:
+                usable.append(clip)
+        if not usable:
+            raise AnimGraphError("Clips: none has motion to match")
+        if len(usable) == 1:
+            self.warn(
+                f"With '{usable[0].name}' alone it has nothing to choose from; add turns and other speeds"
+            )
+        return usable
+
+    @property
+    def _reel(self) -> ClipReel:  # type: ignore[override]
+        return self._reels[(self._chooser.state.take or 0) % len(self._reels)]
+
+    @property
+    def speed(self) -> float:  # type: ignore[override]
+        return self._chooser.state.rate
+
+    @property
+    def _playing(self) -> Match:
+        return Match(self._chooser.state.take or 0, self.state.playhead)
+
+    @property
+    def _is_mirrored(self) -> bool:
+        return (self._chooser.state.take or 0) >= len(self._reels)
+
+    def update(self, tick: Tick) -> None:
+        state = self._chooser.state
+        tick = tick.during(abs(tick.dt), tick.span)
+        course = asked_of(self).course if self.follows == "path" else self._steer_by_velocity(tick)
+        if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
+            course = tuple(place._replace(y=-place.y, yaw=-place.yaw) for place in course)
+        if state.take is None:
+            self._go_to(self._database.search(None, course, None), 0.0)
+        elif tick.dt and state.wait <= TOLERANCE:
+            self._search(course, self.reluctance)
+        self._fit_rate(course, tick.dt)
+        state.wait -= tick.dt
+        if course == STANDING and self._database.reach(self._playing) < self._creep:
+            tick = tick.share(tick.dt, 1.0, 1.0, 0.0)
+        for _ in range(_MOST_ENDS):
+            left = (self._reel.length - self.state.playhead) / state.rate
+            if left >= tick.dt:
+                break
+            played, tick = tick.split(left)
+            self._play(played)
+            if not self._search(course, None):
+                break
+        self._play(tick)
+
+    def settle(self) -> None:
+        self._fader.settle()
+
+    def plan(self, plan: Plan) -> int:
+        return self._plan_take(plan, {}) if self._fader.state.active is None else self._fader.plan(plan)
+
+    def duration(self) -> float:
+        """It has no end."""
+        return math.inf
+
+    def phase(self) -> float:
+        return 0.0
+
+    def remaining(self) -> float:
+        return math.inf
+
+    def seek(self, phase: float) -> None:
+        pass
+
+    def restart(self) -> None:
+        super().restart()
+        self._chooser.state, self._fader.state = Choosing(), type(self._fader.state)()
+
+    def playhead(self) -> Playhead:
+        return super().playhead()._replace(name=self._reel.clip.name + ", mirrored" * self._is_mirrored)
+
+    def debug_line(self) -> str:
+        return f"{self.playhead().name}, {super().debug_line()} at {self.speed:.0%}"
+
+    def _play(self, tick: Tick) -> None:
+        tick = tick.share(tick.dt, 1.0, 1.0, self._fader.advance(tick))
+        mirrors = (self._reflection, *tick.span.reflections) if self._is_mirrored else None
+        super().update(tick.but(reflections=mirrors) if mirrors else tick)
+
+    def _plan_take(self, plan: Plan, _weights: InputWeights) -> int:
+        pose = super().plan(plan)
+        return plan.add(self._mirroring, (), pose) if self._is_mirrored else pose
+
+    def _search(self, course: Course, margin: float | None) -> bool:
+        """Whether it has jumped. Without a margin, the action has ended."""
+        self._chooser.state.wait, playing = self.search_interval, self._playing
+        match = self._database.search(playing, course, margin, self.follows == "path")
+        if match and margin is None and course == STANDING and self._database.reach(playing) < self._creep:
+            # It rests on the last pose of a stop, rather than twitch through the end of it again and again.
+            is_own = (match.take - playing.take) % len(self._reels) == 0
+            match = None if self._reel.length - match.seconds < HORIZONS[-1] and is_own else match
+        self._go_to(match, self.blend_time)
+        return bool(match)
+
+    def _go_to(self, match: Match | None, blend_time: float) -> None:
+        def jump() -> None:
+            assert match
+            self._chooser.state.take, self.state = (
+                match.take,
+                Position(match.seconds, False, fresh=not match.seconds),
+            )
+
+        if match:
+            if self._fader.state.active is None:
+                self._fader.cut(0)
+            self._fader.switch(0, Fade(blend_time, type="inertial_blend"), jump)
+
+    def _fit_rate(self, course: Course, dt: float) -> None:
+        state, most = self._chooser.state, self.max_rate_change
+        own = self._database.reach(self._playing)
+        wanted = (math.hypot(*course[0][:2]) + self._creep) / (own + self._creep)
+        wanted = min(max(wanted, 1 - most), 1 + most)
+        state.rate = wanted + (state.rate - wanted) * 2 ** (-dt / _RATE_HALF_LIFE)
+
+    def _steer_by_velocity(self, tick: Tick) -> Course:
+        state, context = self._chooser.state, self.context
+        try:
+            into = context.ground.from_armature @ Transform(self._rig()).inverted()
+        except ZeroDivisionError:
+            self.warn("The rig has a scale of zero, so it is not steered")
+            return STANDING
+        wanted, facing = (complex(*into.direction(Vec(*each))[:2]) for each in (self.velocity, self.facing))
+        yaw, done = (
+            context.odometer.state.total.yaw + context.ground.stance.yaw,
+            1 - 2 ** (-tick.dt / self.response),
+        )
+        velocity = complex(*state.velocity) + (wanted - complex(*state.velocity)) * done
+        state.velocity = velocity.real, velocity.imag
+        turn = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0
+        nudge = math.copysign(min(abs(turn) * done, self.turn_rate * tick.dt), turn) * tick.motion_weight
+        stance = context.ground.stance
+        context.odometer.steering.append(
+            lambda total: total.then(stance).then(Travel(yaw=nudge)).then(stance.inverse())
+        )
+        if abs(wanted) + abs(velocity) < 0.1 * self._creep and abs(turn) < 0.05:
+            return STANDING
+        return easing(turned(velocity, -yaw), turned(wanted, -yaw), turn, self.response)

@@ -1,0 +1,94 @@
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ...fields import Choice, Number
+from ...graph.root_motion import Strides
+from ...graph.tick import Tick
+from ...locomotion.foot_plant import Step
+from ...maths.transforms import Vec
+from ...rig.posture import Posture
+from .legs import Legs
+
+#: In seconds, for the mean of the root motion, which in a capture rises and falls with each step.
+_HALF_LIFE = 0.15
+#: The least and the most that Speed scales a stride by.
+_LIMITS = 0.25, 2.0
+
+
+@dataclass
+class State:
+    #: The input's root motion in a second, in ground space. None until time has passed.
+    velocity: tuple[float, float] | None = None
+
+
+class StrideWarp(Legs):
+    """Lengthen or shorten the steps, and the root motion with them.
+
+    The feet move along the way that the root motion goes, or straight ahead if there is none.
+    """
+
+    type = "stride_warp"
+    uses_world = True
+
+    mode = Choice(
+        "What sets the stride",
+        "manual",
+        options={"manual": "A scale", "speed": "The speed that is wanted, against that of the root motion"},
+    )
+    stride_scale = Number("0.5 halves the stride", 1.0, minimum=0.0, pin=True, needs=("mode", "manual"))
+    speed = Number("In the world's units a second", 1.4, minimum=0.0, pin=True, needs=("mode", "speed"))
+    min_speed = Number(
+        "Slower root motion is left as it is", 0.1, minimum=0.0, advanced=True, needs=("mode", "speed")
+    )
+
+    state: State
+
+    def set_up(self) -> None:
+        super().set_up()
+        self.state = State()
+        if self.mode == "speed" and not self.context.odometer.is_used:
+            self.warn("It has no speed to go by; switch root motion on in a Clip's settings")
+
+    def update(self, tick: Tick) -> None:
+        if not self.context.odometer.is_used:
+            super().update(tick)
+            return
+        with self.context.odometer.held_back(partial(self._scaled, tick)):
+            super().update(tick)
+
+    def _scaled(self, tick: Tick, strides: Strides) -> Strides:
+        if seconds := abs(tick.dt) * tick.motion_weight:
+            x, y = (sum(stride[axis] for stride, _ in strides) / seconds for axis in (0, 1))
+            (a, b), kept = self.state.velocity or (x, y), 2 ** (-abs(tick.dt) / _HALF_LIFE)
+            self.state.velocity = x + (a - x) * kept, y + (b - y) * kept
+        scale = 1 + (self._scale() - 1) * self._alpha()
+        return [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in strides]
+
+    def sample(self) -> dict[str, Any]:
+        ground = self.context.ground
+        way = Vec(*((self.state.velocity or (0.0, 0.0)) @ ground.axes[:2]).tolist())
+        # Slow root motion has no direction to speak of.
+        return {"scale": self._scale(), "way": (way + ground.forward * (1e-3 * ground.size)).unit()}
+
+    def is_valid(self) -> bool:
+        return bool(self.samples["scale"] != 1)
+
+    def solve(self, pose: Posture) -> None:
+        way, gain = self.samples["way"], self.samples["scale"] - 1
+        steps = [Step(way * (gain * way.dot(pose.head(leg.ankle) - leg.hip(pose)))) for leg in self.legs]
+        self.place(pose, steps, self.drop_for(pose, steps))
+
+    def debug_line(self) -> str:
+        return f"{super().debug_line()}, strides of {self._scale():.0%}"
+
+    def _scale(self) -> float:
+        if self.mode == "manual":
+            return self.stride_scale
+        own = math.hypot(*self.state.velocity or ()) * self._world().axes[1].length
+        if own <= self.min_speed:
+            return 1.0
+        # It sets in gradually, so that the feet do not jump as the character sets off.
+        share = min(own / self.min_speed - 1, 1.0) if self.min_speed else 1.0
+        return 1 + (min(max(self.speed / own, _LIMITS[0]), _LIMITS[1]) - 1) * share

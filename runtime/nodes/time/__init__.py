@@ -1,0 +1,1 @@
+"""The Time nodes: speed, sync groups and cached poses."""

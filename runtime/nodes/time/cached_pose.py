@@ -1,0 +1,92 @@
+from dataclasses import dataclass
+from functools import partial
+
+from ...animation.plan import Plan
+from ...fields import PoseInput
+from ...graph.node import PoseNode
+from ...graph.root_motion import Strides
+from ...graph.tick import Tick
+
+
+@dataclass
+class State:
+    #: Whether anything played it on the last step.
+    is_in_use: bool = False
+
+
+class CachedPose(PoseNode):
+    """Let all that are linked to this node share one clock and one pose.
+
+    Without it, each use of a pose has a clock of its own. The input is advanced once a step, at the
+    rate of its heaviest user, and sends its events once. It restarts only if nothing was playing it.
+    """
+
+    type = "cached_pose"
+    category = "Time"
+    is_shared = True
+
+    pose = PoseInput("The pose to share")
+
+    state: State
+
+    def prepare(self) -> None:
+        self.state = State()
+        self._ticks: list[Tick] = []
+        #: Where each user wants its share of the root motion.
+        self._strides: dict[Tick, Strides] = {}
+
+    def update(self, tick: Tick) -> None:
+        if not tick.is_winding:
+            self._ticks.append(tick)
+            self._strides[tick] = self.context.odometer.strides
+        elif self._is_free:
+            self.pose.update(tick)
+
+    def catch_up(self) -> None:
+        ticks, strides, self._ticks, self._strides = self._ticks, self._strides, [], {}
+        self.state.is_in_use = bool(ticks)
+        if not ticks:
+            return
+        # Users may each have had a part of the step, as when one follows another in a sequence.
+        last = max(ticks, key=lambda tick: (tick.span.end, not tick.span.is_last))
+        span = last.span._replace(
+            begin=min(tick.span.begin for tick in ticks), earliest=min(tick.span.earliest for tick in ticks)
+        )
+        whole = span.end - span.begin
+        shares = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
+        lead = max(ticks, key=lambda tick: (bool(shares[tick]), tick.weight * shares[tick]))
+        span = span._replace(reflections=lead.span.reflections)
+        events = max(tick.event_weight for tick in ticks)
+        motion = sum(tick.motion_weight * share for tick, share in shares.items())
+        dt = lead.dt / shares[lead] if shares[lead] else 0.0
+        odometer, whole_tick = self.context.odometer, Tick(dt, span, lead.weight, events, motion)
+        if not motion or all(each is odometer.strides for each in strides.values()):
+            self.pose.update(whole_tick)
+            return
+        users = [(strides[tick], tick.motion_weight * share / motion) for tick, share in shares.items()]
+        with odometer.held_back(partial(_shared_out, users)):
+            self.pose.update(whole_tick)
+
+    def plan(self, plan: Plan) -> int:
+        if (key := (self, plan.is_additive and bool(plan.layout.unkeyed))) not in plan.shared:
+            plan.shared[key] = self.pose.plan(plan)
+        return plan.shared[key]
+
+    def seek(self, phase: float) -> None:
+        if self._is_free:
+            self.pose.seek(phase)
+
+    def restart(self) -> None:
+        if self._is_free:
+            self.pose.restart()
+
+    @property
+    def _is_free(self) -> bool:
+        return not (self.state.is_in_use or self._ticks)
+
+
+def _shared_out(users: list[tuple[Strides, float]], strides: Strides) -> Strides:
+    """So that a Stride Warp above one user scales only that one's share."""
+    for own, share in users:
+        own.extend((stride.scaled(share), span) for stride, span in strides)
+    return []

@@ -1,0 +1,61 @@
+import math
+
+from ...animation.sync_track import Beats
+from ...fields import Boolean, Number, PoseInput
+from ...graph.node import PoseNode
+from ...graph.tick import Tick
+
+#: In seconds. Keeps time finite under any number of these nodes.
+_LONGEST_STEP = 1e38
+
+
+class Speed(PoseNode):
+    """Change the rate of everything beneath, its fades and events too.
+
+    Below 0, sequences and states [go back the way that they came](logic.md#changing-time).
+    """
+
+    type = "speed"
+    category = "Time"
+
+    pose = PoseInput("The pose to speed up or slow down")
+    speed = Number("Rate of play: 0 pauses, 2 is twice as fast, -1 runs backwards", 1.0, pin=True)
+    clamp = Boolean("Pause instead of running backwards", advanced=True)
+
+    @property
+    def rate(self) -> float:
+        return max(self.speed, 0.0) if self.clamp else self.speed
+
+    def update(self, tick: Tick) -> None:
+        self.pose.update(tick.during(min(max(tick.dt * self.rate, -_LONGEST_STEP), _LONGEST_STEP), tick.span))
+
+    def duration(self) -> float:
+        return self._stretched(self.pose.duration())
+
+    def phase(self) -> float:
+        return self.pose.phase() * (-1 if self.rate < 0 else 1)
+
+    def remaining(self) -> float:
+        if self.rate < 0:
+            return (
+                self.remaining_by_phase()
+                if self.pose.is_repeating()
+                else self._stretched(self.pose.seconds_played())
+            )
+        return self._stretched(self.pose.remaining())
+
+    def extra_duration(self) -> float:
+        return self._stretched(self.pose.extra_duration())
+
+    def seconds_played(self) -> float:
+        return self.elapsed_by_phase() if self.rate < 0 else self._stretched(self.pose.seconds_played())
+
+    def beats(self) -> Beats | None:
+        beats = self.pose.beats() if self.rate > 0 else None
+        return beats.slowed(1 / self.rate) if beats else None
+
+    def seek(self, phase: float) -> None:
+        self.pose.seek(-phase if self.rate < 0 else phase)
+
+    def _stretched(self, seconds: float) -> float:
+        return seconds / abs(self.rate) if self.rate else math.inf if seconds else 0.0

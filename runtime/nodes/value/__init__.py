@@ -1,0 +1,1 @@
+"""The Value nodes: maths, smoothing and expressions."""

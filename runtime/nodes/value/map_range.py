@@ -1,0 +1,25 @@
+from ...fields import Boolean, Number
+from ...graph.node import ValueNode
+from ...maths.arrays import smoothstep
+
+
+class MapRange(ValueNode):
+    """Carry a number from one range over to another."""
+
+    type = "map_range"
+    category = "Value"
+
+    input = Number("The number to map", pin=True)
+    from_min = Number("The start of the range that it is in", pin=True)
+    from_max = Number("The end of that range", 1.0, pin=True)
+    to_min = Number("The result at the start", pin=True)
+    to_max = Number("The result at the end", 1.0, pin=True)
+    clamp = Boolean("Stop at the ends", True, pin=True, advanced=True)
+    ease = Boolean("Start and stop gently", pin=True, advanced=True)
+
+    def value(self, dt: float) -> float:
+        width = self.from_max - self.from_min
+        share = (self.input - self.from_min) / width if width else float(self.input >= self.from_min)
+        within = min(max(share, 0.0), 1.0)
+        share = smoothstep(within) if self.ease else within if self.clamp else share
+        return self.finite(self.to_min + (self.to_max - self.to_min) * share)

@@ -1,0 +1,226 @@
+"""Update: one rig's running copy of a definition."""
+
+import copy
+import keyword
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..animation.clip import Clip
+from ..animation.plan import Plan
+from ..compiler.definition import Definition, Feed, NodeDefinition
+from ..compiler.spelling import for_rig
+from ..errors import AnimGraphError, LastingProblem, Problem
+from ..fields import Declared, Entries, PoseInput
+from ..graph.blend_stack import Fader
+from ..graph.context import Context, Event, Rig
+from ..graph.node import EmptyPose, Node, PoseNode, ValueNode
+from ..graph.parameters import Values
+from ..graph.sets import SetStack
+from ..graph.tick import Span, Tick
+from ..rig.pose import Layout
+
+_IMMUTABLE = (float, int, str, tuple, type(None))
+
+
+class Snapshot(NamedTuple):
+    """All that an instance remembers after a step."""
+
+    frame: int
+    states: list[dict[str, Any]]
+    #: What each value node gave.
+    outputs: list[Any]
+    values: Values
+    previous_values: Values | None
+    events: list[Event]
+    problems: list[Problem]
+
+
+class _Reshaping:
+    """Stands in for the owner of a pin whose changes its node must be told of."""
+
+    def __init__(self, owner: Declared, node: Node) -> None:
+        vars(self).update(owner=owner, node=node)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        owner, node = vars(self).values()
+        if (old := getattr(owner, name)) is not value and old != value:
+            setattr(owner, name, value)
+            node.reshape()
+
+
+#: The owner of a pin, its name, and the conversion of what arrives.
+_Pin = tuple[Declared | _Reshaping, str, Callable[[Any], Any]]
+
+
+class Instance:
+    """Steps forwards by any time, as a game would. `Player` puts it on a timeline."""
+
+    def __init__(
+        self, definition: Definition, layout: Layout, clip: Callable[[str], Clip], rig: Rig | None = None
+    ) -> None:
+        rig, output = rig or Rig(), definition.output.settings
+        rig = replace(
+            rig, **{name: getattr(rig, name) or output[name] for name in ("root_motion", "root_bone")}
+        )
+        self.context = context = Context(layout, definition.parameters, clip, rig)
+        context.sets = SetStack(definition.sets, context.rig.default_set, list(context.parameters))
+        context.problems += context.sets.problems
+        #: Sources come before the nodes that use them.
+        self.nodes: list[Node] = []
+        #: Each value node, with the pins that it drives.
+        self._feeds: list[tuple[ValueNode, list[_Pin]]] = []
+        self._pins_of: dict[NodeDefinition, list[_Pin] | None] = {}
+        self._shared: dict[NodeDefinition, PoseNode] = {}
+        self._constants: dict[NodeDefinition, Any] = {}
+        self._outputs: list[Any] = []
+        self.root = self._pose_node(definition.output)
+        parts = [part for node in self.nodes for part in (node, *node.parts) if part.state is not None]
+        self._stateful = parts + [context.odometer] * context.odometer.is_used
+        self._stateful += [context.sets] * bool(context.sets.followers)
+        self.faders = [part for part in parts if isinstance(part, Fader)]
+        poses = [node for node in self.nodes if isinstance(node, PoseNode)]
+        self._reweighing = [node for node in reversed(poses) if type(node).reweigh is not PoseNode.reweigh]
+        self._shared_last = [node for node in reversed(poses) if node.is_shared]
+        self._closing = [node.settle for node in poses if type(node).settle is not PoseNode.settle]
+        self._closing += context.closers
+        #: What is wrong on every frame. The present step's problems are in `context`.
+        self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
+
+    def step(
+        self, frame: int, values: Values, dt: float, shortfall: float = 0.0, reached: Values | None = None
+    ) -> None:
+        """Advance by `dt` seconds to `frame`, or to a `shortfall` before it, under these parameter values.
+
+        Weights follow the values that are `reached` by then, if those are others.
+        """
+        context = self.context
+        context.frame, context.shortfall, context.events = frame, shortfall, []
+        context.problems = [each for each in context.problems if isinstance(each, LastingProblem)]
+        context.previous_values, context.values = context.values or None, values
+        if context.sets.followers:
+            context.problems += context.sets.step(context.values)
+        self._run_value_nodes(dt)
+        span = Span(frame - 1 if dt else frame, frame - shortfall)
+        self.root.update(tick := Tick(dt, span))
+        for node in self._shared_last:
+            node.catch_up()
+        for catch_up in context.catch_ups:
+            catch_up(tick)
+        if context.odometer.is_used:
+            context.odometer.close(span)
+        if reached is not None:
+            self.reweigh(reached)
+        for close in self._closing:
+            close()
+
+    def reweigh(self, values: Values) -> None:
+        """Change the parameter values without advancing any clock."""
+        self.context.values = values
+        self._run_value_nodes(0.0)
+        for node in self._reweighing:
+            node.reweigh()
+
+    def plan(self) -> Plan:
+        plan = Plan(self.context.layout)
+        self.root.plan(plan)
+        return plan
+
+    def outputs(self) -> dict[str, Any]:
+        """What each value node gave on this step, by its name."""
+        given = {node.node_name: value for (node, _), value in zip(self._feeds, self._outputs, strict=False)}
+        return {definition.name: value for definition, value in self._constants.items()} | given
+
+    def snapshot(self) -> Snapshot:
+        c = self.context
+        states = [_copied(vars(part.state)) for part in self._stateful]
+        return Snapshot(c.frame, states, self._outputs, c.values, c.previous_values, c.events, c.problems)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        c = self.context
+        c.frame, states, self._outputs, c.values, c.previous_values, c.events, c.problems = snapshot
+        c.shortfall = 0.0
+        for part, state in zip(self._stateful, states, strict=True):
+            vars(part.state).update(_copied(state))
+        c.odometer.forget_step()
+        c.sets.hand_out()
+        for (_, pins), value in zip(self._feeds, self._outputs, strict=False):
+            for owner, name, convert in pins:
+                setattr(owner, name, convert(value))
+
+    def _run_value_nodes(self, dt: float) -> None:
+        self._outputs = outputs = []
+        for node, pins in self._feeds:
+            value = node.value(dt)
+            outputs.append(value)
+            for owner, name, convert in pins:
+                setattr(owner, name, convert(value))
+
+    def _pose_node(self, definition: NodeDefinition | None) -> PoseNode:
+        if definition is None:
+            return EmptyPose()
+        if definition in self._shared:
+            return self._shared[definition]
+        node = definition.type(definition.name, self.context)
+        assert isinstance(node, PoseNode)
+        node.sources = []
+        if not self._prepare(node, definition):
+            return next(iter(node.sources), EmptyPose())
+        if node.is_shared:
+            self._shared[definition] = node
+        return node
+
+    def _pins_fed_by(self, definition: NodeDefinition) -> list[_Pin] | None:
+        """The list of a value node's pins, or None if it is broken."""
+        if definition not in self._pins_of:
+            node, pins = definition.type(definition.name, self.context), list[_Pin]()
+            assert isinstance(node, ValueNode)
+            self._pins_of[definition] = None
+            if self._prepare(node, definition):
+                self._pins_of[definition] = pins
+                if node.is_constant:
+                    self._constants[definition] = node.value(0.0)
+                else:
+                    self._feeds.append((node, pins))
+        return self._pins_of[definition]
+
+    def _prepare(self, node: Node, definition: NodeDefinition) -> bool:
+        links: list[tuple[list[_Pin], _Pin]] = []
+        self._fill(node, node, definition.settings, links)
+        try:
+            node.prepare()
+        except AnimGraphError as fault:
+            node.warn(str(fault), is_error=True)
+            return False
+        for pins, pin in links:
+            pins.append(pin)
+        self.nodes.append(node)
+        return True
+
+    def _fill(
+        self, node: Node, owner: Declared, settings: Mapping[str, Any], links: list[tuple[list[_Pin], _Pin]]
+    ) -> Declared:
+        for key, field in owner.fields.items():
+            name, value = key + "_" * keyword.iskeyword(key), settings[key]
+            if isinstance(field, Entries):
+                value = [self._fill(node, field.entry(), entry, links) for entry in value]
+            elif isinstance(field, PoseInput):
+                assert isinstance(node, PoseNode)
+                value = self._pose_node(value)
+                node.sources.append(value)
+            elif isinstance(value, Feed):
+                if (pins := self._pins_fed_by(value.source)) is not None:
+                    links.append(
+                        (pins, (_Reshaping(owner, node) if field.reshapes else owner, name, field.convert))
+                    )
+                    owner.linked |= {key}
+                value = self._constants.get(value.source, value.fallback)
+            setattr(owner, name, for_rig(field, value, self.context))
+        return owner
+
+
+def _copied(state: dict[str, Any]) -> dict[str, Any]:
+    """Tuples are taken to hold nothing that changes."""
+    return {
+        key: value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value) for key, value in state.items()
+    }

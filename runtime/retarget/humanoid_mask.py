@@ -1,0 +1,117 @@
+"""Carrying a mask from the rig that it was filled from to another, joint by joint."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..fields import JOINTS
+from ..names import spelled
+from ..rig.bone_names import Role
+from ..rig.humanoid import Anatomy, place_of
+from ..rig.skeleton import Skeleton
+from .bone_map import ALL_JOINTS, FINGERS, SIDES, SPINE, guess
+
+#: The bones that go with each joint, its own bone first.
+Joints = Mapping[str, Sequence[str]]
+#: Stands for the bones that no joint carries, such as the one on the ground.
+ROOT = "root"
+
+
+def _role(joint: str) -> Role:
+    side = joint.partition("_")[0] if joint.startswith(SIDES) else ""
+    part = joint.removeprefix(side).strip("_0123456789")
+    return Role("finger" if part in FINGERS else part, side)
+
+
+_PLACES = {joint: place_of(_role(joint)) for joint in ALL_JOINTS}
+
+
+def bone_map_of(skeleton: Skeleton) -> dict[str, str]:
+    named = skeleton.bone_map or guess(skeleton)
+    return {joint: bone for joint, bone in named.items() if bone in skeleton.index and joint in _PLACES}
+
+
+def anatomy_of(skeleton: Skeleton, bone_map: Mapping[str, str]) -> Anatomy:
+    """A bone map that the user has given counts for more than the names. A guessed one only stands in."""
+    parents = {bone.name: bone.parent for bone in skeleton.bones}
+    named = Anatomy(parents)
+    if not skeleton.bone_map and any(side for _, side in named.roles.values()):
+        return named
+    return Anatomy(parents, {bone: _role(joint) for joint, bone in bone_map.items()})
+
+
+def joints_of(skeleton: Skeleton) -> dict[str, list[str]]:
+    """Empty for a skeleton that is no humanoid, or whose sides cannot be told apart."""
+    bone_map = bone_map_of(skeleton)
+    anatomy = anatomy_of(skeleton, bone_map)
+    places = anatomy.places()
+    own = {bone: joint for joint, bone in bone_map.items() if places[bone] == _PLACES[joint]}
+    joints, goes_with = {joint: [bone] for bone, joint in own.items()}, dict(own)
+    for bone in (bone for bone in anatomy.bones if bone not in own):
+        place, above = places[bone], goes_with.get(anatomy.parents[bone] or "", ROOT)
+        part, side = anatomy.roles.get(bone, ("", ""))
+        if place[0] in ("", "hips") and above == ROOT:
+            joint = ROOT
+        elif fitting := [
+            each for each in (f"{side}_{part}", above, *joints, *ALL_JOINTS) if _PLACES.get(each) == place
+        ]:
+            joint = fitting[0]
+        else:
+            return {}
+        goes_with[bone] = joint
+        joints.setdefault(joint, []).append(bone)
+    return joints if joints.keys() - {ROOT, "hips"} else {}
+
+
+def weights_on(skeleton: Skeleton, mask: Mapping[str, Any]) -> dict[str, float]:
+    """A mask's weights by the names of a skeleton's bones. Names with no place there stay as they are."""
+    weights = {spelled(name, skeleton.index): weight for name, weight in mask.items() if name != JOINTS}
+    theirs = {
+        joint: [spelled(bone, skeleton.index) for bone in bones]
+        for joint, bones in mask.get(JOINTS, {}).items()
+    }
+    is_own = {bone for bones in theirs.values() for bone in bones} == skeleton.index.keys()
+    if not theirs or (is_own and not skeleton.bone_map) or not (ours := joints_of(skeleton)):
+        return weights
+    return carried(weights, theirs, ours)
+
+
+def carried(weights: Mapping[str, float], theirs: Joints, ours: Joints) -> dict[str, float]:
+    """A bone takes the weight of its joint, unless both rigs have that very bone there."""
+    goes_with = {bone: joint for joint, bones in theirs.items() for bone in bones}
+    by_joint = {joint: weights.get(bones[0], 0.0) for joint, bones in theirs.items()}
+    found = {}
+    for joint, bones in ours.items():
+        shared = _weight(joint, by_joint, is_last=joint in SPINE and _top(ours) == joint)
+        for bone in bones:
+            is_named = goes_with.get(bone) == joint or (bone in weights and bone not in goes_with)
+            found[bone] = weights.get(bone, 0.0) if is_named else shared
+    # A bone whose weight reaches no part of this rig is kept, for the node to tell of it.
+    places = {_PLACES.get(joint) for joint in ours} | {None}
+    reached = {joint for joint, weight in by_joint.items() if weight and _PLACES.get(joint) in places}
+    strays = {n: w for n, w in weights.items() if n not in found and goes_with.get(n) not in reached}
+    return {name: weight for name, weight in (strays | found).items() if weight}
+
+
+def _top(joints: Mapping[str, Any]) -> str:
+    return next((joint for joint in reversed(SPINE) if joint in joints), "")
+
+
+def _weight(joint: str, given: Mapping[str, float], is_last: bool) -> float:
+    """A joint that the mask's rig lacks takes the weight of the nearest in its chain."""
+    if joint in SPINE and (top := _top(given)):
+        if SPINE.index(joint) > SPINE.index(top):
+            # A feather that has not reached full weight goes on rising.
+            return max(given[top], _weight("neck_1", given, False)) if given[top] else 0.0
+        joint = top if is_last else joint
+    elif joint in SPINE:
+        return min(_weight(each, given, False) for each in ("neck_1", "left_shoulder", "right_shoulder"))
+    part, side = _role(joint)
+    if joint == ROOT:
+        chain = ["hips", ROOT]
+    elif part in ("hand", "finger"):
+        fingers = (each for each in ALL_JOINTS if part == "finger" and each[:-1] == joint[:-1])
+        chain = [f"{side}_forearm", f"{side}_hand", *fingers]
+    else:
+        chain = [each for each in ALL_JOINTS if _PLACES[each] == _PLACES[joint]]
+    at = chain.index(joint)
+    return next((given[each] for each in (*chain[at::-1], *chain[at:]) if each in given), 0.0)

@@ -1,0 +1,1 @@
+"""A skeleton, its constraints and a pose on it."""

@@ -1,0 +1,113 @@
+"""What depends on what in a skeleton, worked out once for all the controls on a rig."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from ..maths.transforms import IDENTITY, Transform
+from .constraints import CHAINED, Constraint
+from .skeleton import Skeleton
+
+
+class Rigging:
+    def __init__(self, skeleton: Skeleton) -> None:
+        self.skeleton = skeleton
+        self.rest = [Transform.from_rows(matrix) for matrix in skeleton.rest.tolist()]
+        #: Each bone at rest, as its parent sees it.
+        self.offsets = [
+            (self.rest[parent].inverted() if parent >= 0 else IDENTITY) @ rest
+            for parent, rest in zip(skeleton.parents, self.rest, strict=True)
+        ]
+        #: Each bone's own, and then the IK constraints further down that turn it.
+        self.constraints: list[list[Constraint]] = [list(bone.constraints) for bone in skeleton.bones]
+        #: By their target bone, the IK constraints and the chain that each turns, its owner first.
+        self.handles: dict[int, list[tuple[Constraint, list[int]]]] = {}
+        self._users = [list(skeleton.children[bone]) for bone in range(len(skeleton.bones))]
+        #: The bones that steer each chain, and those that it turns.
+        self._chains: list[tuple[set[int], list[int]]] = []
+        self._dependents: dict[int, frozenset[int]] = {}
+        for owner, bone in enumerate(skeleton.bones):
+            for constraint in bone.constraints:
+                self._add(owner, constraint)
+        self.is_constrained = any(self.constraints)
+        #: Whether any constraint depends on where the rig is.
+        self.uses_world = any(c.uses_world for each in self.constraints for c in each)
+        #: The objects outside the rig that constraints name.
+        self.objects = list({probe: None for each in self.constraints for c in each for probe in c.objects})
+        #: The custom properties that steer constraints.
+        self.dials = list({dial.curve: None for each in self.constraints for c in each for dial in c.dials()})
+
+    def dependents(self, bone: int) -> frozenset[int]:
+        """The bone, and all that may move when it does."""
+        if bone not in self._dependents:
+            found, waiting = {bone}, [bone]
+            while waiting:
+                new = set(self._users[waiting.pop()]) - found
+                found |= new
+                waiting += new
+            self._dependents[bone] = frozenset(found)
+        return self._dependents[bone]
+
+    def moved_with(self, bones: Iterable[int]) -> set[int]:
+        """Their dependents, and also the whole of each IK chain whose end, target or pole is among those."""
+        found = set[int]().union(*map(self.dependents, bones))
+        while more := [
+            bone
+            for steering, chain in self._chains
+            if steering & found
+            for bone in chain
+            if bone not in found
+        ]:
+            found.update(*map(self.dependents, more))
+        return found
+
+    def carries(self, top: int, bone: int) -> bool:
+        """Whether a descendant simply turns with `top`: no constraint or inherit setting intervenes."""
+        while not self.constraints[bone] and bone != top:
+            about = self.skeleton.bones[bone]
+            if not about.inherit_rotation or about.inherit_scale != "FULL":
+                return False
+            bone = self.skeleton.parents[bone]
+        return not self.constraints[bone]
+
+    @cached_property
+    def unsure(self) -> frozenset[int]:
+        """The bones that may depend on a constraint that only Blender can work out."""
+        owners = (bone for bone, each in enumerate(self.constraints) if not all(c.is_followed for c in each))
+        return frozenset().union(*map(self.dependents, owners))
+
+    @cached_property
+    def switches(self) -> dict[int, int]:
+        """For each bone of the chains that an IK/FK switch chooses between, the one that copies it."""
+        found = {}
+        for owner, each in enumerate(self.constraints):
+            copies = [constraint for constraint in each if constraint.replaces]
+            if any(constraint.dials() for constraint in copies):
+                for bone in (self.skeleton.index[constraint.target] for constraint in copies):
+                    gap = self.rest[bone].location - self.rest[owner].location
+                    if gap.length < 1e-3 * self.skeleton.bones[owner].length:
+                        found[bone] = owner
+        return found
+
+    def counterpart(self, bone: int, below: int) -> int | None:
+        """The ancestor of `below` that is `bone`, or else that starts where it does in a parallel chain."""
+        above = self.skeleton.ancestry(below)[1:]
+        if bone in above or not self.is_constrained:
+            return bone if bone in above else None
+        head, near = self.rest[bone].location, 1e-3 * self.skeleton.bones[bone].length
+        return next((each for each in above if (self.rest[each].location - head).length < near), None)
+
+    def _add(self, owner: int, constraint: Constraint) -> None:
+        index = self.skeleton.index
+        for name in filter(None, (constraint.space_bone, *(name for name, _ in constraint.targets))):
+            self._users[index[name]].append(owner)
+        if constraint.kind in CHAINED:
+            chain = self.skeleton.ancestry(owner)[not constraint.settings.get("use_tail", True) :]
+            chain = chain[: constraint.settings["chain_count"] or None]
+            self._chains.append(
+                ({owner, index.get(constraint.settings.get("pole_subtarget", ""), owner)}, chain)
+            )
+            for bone in chain:
+                if bone != owner:
+                    self.constraints[bone].append(constraint)
+            if constraint.kind == "IK" and constraint.targets and chain:
+                self.handles.setdefault(index[constraint.target], []).append((constraint, chain))

@@ -1,0 +1,156 @@
+"""How a rig stands: its up axis, and the bones that carry it."""
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import AnimGraphError, suggestion
+from ..maths import rotations
+from ..maths.arrays import Floats, unit
+from ..maths.root_delta import Travel
+from ..maths.transforms import Quat, Transform, Vec
+from .constraint_graph import Rigging
+from .constraints import Dial
+from .humanoid import find_feet, find_hips, role
+from .pose import LOCATION, Pose, quaternions
+from .sides import other_side
+from .skeleton import Skeleton
+
+UP_AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+
+
+class Ground:
+    """Ground space is armature space, turned so that Z is up."""
+
+    def __init__(self, skeleton: Skeleton, root_bone: str = "", up_axis: str = "") -> None:
+        if not skeleton.bones:
+            raise AnimGraphError("Root motion needs a rig with bones")
+        root_bone = skeleton.present_name(root_bone)
+        if root_bone and root_bone not in skeleton.index:
+            raise AnimGraphError(
+                f"The rig has no root bone '{root_bone}'{suggestion(root_bone, skeleton.index)}"
+            )
+        self.skeleton = skeleton
+        parents = {bone.name: bone.parent for bone in skeleton.bones}
+        self.hips = skeleton.index[find_hips(parents) or skeleton.bones[skeleton.children[-1][0]].name]
+        self.root = skeleton.index[root_bone] if root_bone else self._topmost()
+        joints = skeleton.rest[:, :3, 3]
+        self.size = float(np.ptp(joints, axis=0).max()) or 1.0
+        feet = [skeleton.index[name] for name in find_feet(parents)]
+        up = UP_AXES.index(up_axis or self._find_up(joints, feet))
+        #: The ground's axes in armature space, as rows.
+        self.axes = np.roll(np.identity(3), 2 - up % 3, axis=0) * ([[1], [-1], [-1]] if up > 2 else 1)
+
+    @cached_property
+    def forward(self) -> Vec:
+        """The way that the rig faces at rest, in armature space. Without sides to tell by, -Y."""
+        left = np.zeros(3)
+        for bone, head in zip(self.skeleton.bones, self.skeleton.rest[:, :3, 3], strict=True):
+            partner, part = other_side(bone.name, self.skeleton.index), role(bone.name)
+            if part and part.side == "left":
+                left += head - self.skeleton.rest[self.skeleton.index[partner], :3, 3]
+        ahead = Vec(*left.tolist()).cross(self.axes[2].tolist()).unit()
+        return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
+
+    @cached_property
+    def stance(self) -> Travel:
+        """Where the rig stands at rest, and the way that it faces."""
+        x, y, _ = (self.axes @ self.skeleton.rest[self.hips, :3, 3]).tolist()
+        ahead = self.stride(0.0, 1.0)
+        return Travel(x, y, 0.0, math.atan2(ahead.y, ahead.x))
+
+    @cached_property
+    def signature(self) -> Hashable:
+        """Equal for rigs on which a clip moves alike."""
+        bones = tuple(repr(vars(bone) | {"rest": None}) for bone in self.skeleton.bones)
+        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes(), tuple(self.dials.items())
+
+    @cached_property
+    def dials(self) -> dict[str, float]:
+        """A control rig's switches. A parent switch that is not known is taken to follow the root."""
+        root = self.skeleton.bones[self.root].name
+        targets = (each for bone in self.skeleton.bones for c in bone.constraints for each in c.targets)
+        return {
+            weight.curve: float(np.argmax(weight.table))
+            for name, weight in targets
+            if name == root and isinstance(weight, Dial)
+        } | self.skeleton.dials
+
+    @cached_property
+    def from_armature(self) -> Transform:
+        return Transform.from_axes(*(Vec(*column) for column in self.axes.T.tolist()))
+
+    def stride(self, right: float, ahead: float) -> Travel:
+        """A move as the rig at rest sees it."""
+        x, y, _ = (self.axes @ self.forward).tolist()
+        return Travel(ahead * x + right * y, ahead * y - right * x)
+
+    def independent(self, bones: list[int]) -> list[int]:
+        """Without those that follow another of them by a constraint, as a control rig follows its root."""
+        if not any(bone.constraints for bone in self.skeleton.bones):
+            return bones
+        dependents = Rigging(self.skeleton).dependents
+        return [
+            own for own in bones if not any(own in dependents(b) and b not in dependents(own) for b in bones)
+        ]
+
+    def to_armature(self, travel: Floats) -> tuple[Floats, Floats]:
+        """The move, and the turn as a rotation vector, of `Travel`s given as (..., 4)."""
+        return (travel[..., :3, None] * self.axes).sum(axis=-2), travel[..., 3:] * self.axes[2]
+
+    def transform(self, travel: Travel) -> Transform:
+        """In armature space."""
+        move, turn = (Vec(*part.tolist()) for part in self.to_armature(np.array(travel)))
+        return Transform.of(move, Quat.about(turn, turn.length))
+
+    def _topmost(self) -> int:
+        """A control rig's hips hang from its root by a constraint."""
+        bones, top = self.skeleton.bones, self.skeleton.ancestry(self.hips)[-1]
+        held = (self.skeleton.index[name] for each in bones[top].constraints for name, _ in each.targets)
+        roots = (bone for bone in held if bones[bone].parent is None and bones[bone].is_control)
+        return top if bones[top].is_control else next(roots, top)
+
+    def _find_up(self, joints: Floats, feet: list[int]) -> str:
+        if feet:
+            rise = joints[self.hips] - joints[feet].mean(axis=0)
+            axis = int(np.abs(rise).argmax())
+            if abs(rise[axis]) > 0.1 * self.size:
+                return UP_AXES[axis + 3 * bool(rise[axis] < 0)]
+        # A rig that stands on its origin has next to nothing below it, and its hips well above.
+        heights = np.hstack((joints, -joints))
+        rises = np.where(heights.min(axis=0) > -0.05 * self.size, heights[self.hips], 0.0)
+        return UP_AXES[int(rises.argmax())] if rises[2] < 0.25 * self.size < rises.max() else "Z"
+
+
+class Carrier:
+    """The pose operation that moves bones over the ground by a `Travel`, given as its arguments.
+
+    The bones' ancestors must stay as they are in `pose`.
+    """
+
+    def __init__(self, ground: Ground, bones: list[int], pose: Pose) -> None:
+        self._bones = bones
+        # Each bone at rest, and moved by one along each of its location channels.
+        probes = np.repeat(pose.data[None], 4, axis=0)
+        probes[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
+        probes[1:, LOCATION, bones] = np.identity(3)[:, :, None]
+        placed = ground.axes @ ground.skeleton.matrices(Pose(probes, pose.layout), bones)[..., :3, :]
+        self._origins = placed[0, :, :, 3]
+        self._to_ground = np.moveaxis(placed[1:, :, :, 3] - self._origins, 0, -1)
+        self._from_ground = np.linalg.pinv(self._to_ground)
+        frames = placed[0, :, :, :3]
+        self._up = unit(np.linalg.pinv(frames)[:, :, 2]) * np.sign(np.linalg.det(frames))[:, None]
+
+    def __call__(self, arguments: Floats, pose: Pose) -> Pose:
+        data, travel = pose.data.copy(), arguments[..., None, :]
+        location, yaw = pose.location[..., self._bones, :], travel[..., 3]
+        place = self._origins + (self._to_ground * location[..., None, :]).sum(axis=-1)
+        x, y, cos, sin = place[..., 0], place[..., 1], np.cos(yaw) - 1, np.sin(yaw)
+        shift = np.stack((cos * x - sin * y, sin * x + cos * y, 0 * x), axis=-1) + travel[..., :3]
+        location = location + (self._from_ground * shift[..., None, :]).sum(axis=-1)
+        data[..., LOCATION, self._bones] = location.swapaxes(-1, -2)
+        turn = rotations.from_vector(self._up * yaw[..., None])
+        quaternions(data)[..., self._bones, :] = rotations.multiply(turn, pose.rotation[..., self._bones, :])
+        return Pose(data, pose.layout)

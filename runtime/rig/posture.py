@@ -1,0 +1,300 @@
+"""One pose in armature space, for controls and scripts to read and change."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import AnimGraphError, DegenerateError, suggestion
+from ..maths.arrays import EPSILON
+from ..maths.transforms import IDENTITY, ZERO, Parts, Quat, Transform, Vec
+from ..names import find
+from .constraint_graph import Rigging
+from .constraint_spaces import apply_constraint
+from .constraints import Constraint, Dial
+from .pose import COVERAGE, Pose
+from .scene_query import Probe
+
+#: A bone by its name, or by its place in the skeleton.
+BoneKey = int | str
+
+
+class Frame(NamedTuple):
+    """What a bone's channels count from."""
+
+    #: The space that it turns in, whose origin is its head when its location is zero.
+    space: Transform
+    #: The axes of its location.
+    along: Transform
+    #: Scale that it inherits along its own axes.
+    scale: Vec | None = None
+
+
+class Posture:
+    """`pose[bone]` is where a bone ends up, constraints included. Only the bones asked for are worked out."""
+
+    def __init__(
+        self,
+        rigging: Rigging,
+        pose: Pose,
+        world: Transform = IDENTITY,
+        dials: Mapping[str, float] | None = None,
+        objects: Mapping[Probe, Transform] | None = None,
+    ) -> None:
+        self.rigging, self.skeleton = rigging, rigging.skeleton
+        #: From armature space to the world.
+        self.world = world
+        #: Where the objects that the rig's constraints name are, in the world.
+        self.objects = objects or {}
+        #: The channels that each changed bone had before.
+        self.before: dict[int, Parts] = {}
+        #: Why a result may not be what Blender will show.
+        self.doubts: dict[str, None] = {}
+        #: Where Blender has put bones that only it can work out, and all such bones that were asked for.
+        self.evaluated: Mapping[int, Transform] = {}
+        self.unfollowed: set[int] = set()
+        self._pose, self._dials = pose, dials or {}
+        self._locals: dict[int, Parts] = {}
+        self._frames: dict[int, Frame] = {}
+        self._finals: dict[int, Transform] = {}
+        self._pending: set[int] = set()
+
+    def index(self, bone: BoneKey) -> int:
+        if not isinstance(bone, str):
+            return bone
+        if (index := find(bone, self.skeleton.index)) is None:
+            raise AnimGraphError(f"The rig has no bone '{bone}'{suggestion(bone, self.skeleton.index)}")
+        return index
+
+    def __getitem__(self, key: BoneKey) -> Transform:
+        bone = key if type(key) is int else self.index(key)
+        final = self._finals.get(bone)
+        if final is None:
+            plain = not self.rigging.constraints[bone]
+            final = self.as_armature(bone, self.local(bone)) if plain else self._constrained(bone)
+            self._finals[bone] = final
+        return final
+
+    def __setitem__(self, key: BoneKey, wanted: Transform) -> None:
+        """Put a bone somewhere. If it only copies another, that one is moved."""
+        bone = self.index(key)
+        control = self.control_of(bone)
+        goal = wanted if control == bone else wanted @ self[bone].inverted() @ self[control]
+        local = self.as_local(control, goal)
+        if self.skeleton.bones[control].connected:
+            if (goal.location - self[control].location).length > EPSILON * self.skeleton.bones[
+                control
+            ].length:
+                self.doubts[f"Bone '{self.name(control)}' is connected, so it cannot be moved"] = None
+            local = local._replace(location=self.local(control).location)
+        self.set_local(control, local)
+        if (self.active(control) or control != bone) and not _is_near(self[bone], wanted):
+            self.overruled(bone)
+
+    def assume(self, bone: int, final: Transform) -> None:
+        """Take a bone to end up here, as when Blender has worked that out. No channel changes."""
+        for moved in self.rigging.dependents(bone):
+            self._finals.pop(moved, None)
+            self._frames.pop(moved, None)
+        self._finals[bone] = final
+
+    def head(self, bone: int) -> Vec:
+        """The same as `pose[bone].location`, with less work."""
+        if self.rigging.constraints[bone]:
+            return self[bone].location
+        about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
+        above, offset = self[parent] if parent >= 0 else IDENTITY, self.rigging.offsets[bone]
+        if about.connected:
+            return above.point(offset.location)
+        location = self.local(bone).location
+        return above.point(offset.point(location) if about.local_location else offset.location + location)
+
+    def name(self, bone: int) -> str:
+        return self.skeleton.bones[bone].name
+
+    def local(self, key: BoneKey) -> Parts:
+        """A bone's own channels, relative to rest."""
+        bone = key if type(key) is int else self.index(key)
+        parts = self._locals.get(bone)
+        if parts is None:
+            column = self._pose.data[:, bone].tolist()
+            parts = _parts(column)
+            if column[COVERAGE] < 1:
+                unkeyed = _parts(self._pose.layout.empty.data[:, bone].tolist())
+                parts = unkeyed.mixed(parts, column[COVERAGE]) if column[COVERAGE] > 1e-12 else unkeyed
+            self._locals[bone] = parts
+        return parts
+
+    def set_local(self, key: BoneKey, parts: Parts) -> None:
+        bone = key if type(key) is int else self.index(key)
+        if bone not in self.before:
+            self.before[bone] = self.local(bone)
+        self._locals[bone] = parts
+        for moved in self.rigging.dependents(bone).intersection((*self._frames, *self._finals)):
+            self._finals.pop(moved, None)
+            if moved != bone:
+                self._frames.pop(moved, None)
+
+    def turn(self, bone: int, rotation: Quat) -> None:
+        """Turn a bone about its head, along the axes of its `frame`."""
+        location, own, scale = self.local(bone)
+        self.set_local(bone, Parts(location, rotation @ own, scale))
+
+    def swing(self, bone: int, start: Vec, end: Vec, share: float = 1.0) -> None:
+        """Turn a bone by the shortest arc that takes one direction to another, exactly under any scale."""
+        into = self.frame(bone).space.inverted()
+        arc = Quat.between(into.direction(start), into.direction(end))
+        self.turn(bone, arc if share == 1 else arc.scaled(share))
+
+    def curve(self, name: str) -> float:
+        """The value of a shape key or property in the pose, which is 0 where the pose leaves it out."""
+        columns = self._pose.layout.columns_named(name)
+        return (
+            float(self._pose.data[0, columns[0]] * self._pose.data[COVERAGE, columns[0]]) if columns else 0.0
+        )
+
+    def laid_on(self, pose: Pose, alpha: float = 1.0) -> Pose | None:
+        """A pose with a share of the changes made here, or None if they are not finite."""
+        data = pose.data.copy()
+        for bone, before in self.before.items():
+            location, (w, x, y, z), scale = (
+                self._locals[bone] if alpha == 1 else before.mixed(self._locals[bone], alpha)
+            )
+            size = math.hypot(w, x, y, z)
+            if not math.isfinite(size + sum(location) + sum(scale)) or not size:
+                return None
+            data[..., bone] = (*location, w / size, x / size, y / size, z / size, *scale, 1.0)
+        return Pose(data, self._pose.layout, pose.is_full)
+
+    def frame(self, bone: int) -> Frame:
+        frame = self._frames.get(bone)
+        if frame is None:
+            about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
+            above = self[parent] if parent >= 0 else IDENTITY
+            space = above @ self.rigging.offsets[bone]
+            frame = Frame(space, space if about.local_location else above)
+            if not about.inherit_rotation or (about.inherit_scale != "FULL" and not _is_rigid(above)):
+                axes, scale = self.skeleton.inherited_axes(bone, np.array(above.rows)[:3, :3])
+                space = Transform.from_rows(np.column_stack((axes, space.location)))
+                frame = Frame(space, frame.along, Vec(*(scale * np.ones((1, 3)))[0].tolist()))
+            self._frames[bone] = frame
+        return frame
+
+    def as_armature(self, bone: int, parts: Parts) -> Transform:
+        location, rotation, scale = parts
+        is_connected = self.skeleton.bones[bone].connected
+        return self.from_basis(bone, Transform.of(ZERO if is_connected else location, rotation, scale))
+
+    def as_local(self, bone: int, transform: Transform) -> Parts:
+        # A bone that is mirrored along one axis stays so, rather than along all three.
+        signs = [math.copysign(1.0, size) for size in self.local(bone).scale]
+        basis = self.as_basis(bone, transform) @ Transform.of(scale=signs)
+        location, rotation, scale = basis.parts(self.local(bone).rotation)
+        return Parts(location, rotation, scale.times(signs))
+
+    def from_basis(self, bone: int, basis: Transform) -> Transform:
+        """From the space of a bone's channels to armature space."""
+        space, along, inherited = self.frame(bone)
+        if along is space:
+            return space @ basis
+        turned = space @ basis @ Transform.of(scale=inherited) if inherited else space @ basis
+        return turned.at(space.location + along.direction(basis.location))
+
+    def as_basis(self, bone: int, transform: Transform) -> Transform:
+        space, along, inherited = self.frame(bone)
+        basis = space.inverted() @ transform
+        if inherited:
+            if not all(inherited):
+                raise DegenerateError
+            basis @= Transform.of(scale=[1 / size for size in inherited])
+        if along is space:
+            return basis
+        return basis.at(along.inverted().direction(transform.location - space.location))
+
+    def to_world(self, transform: Transform) -> Transform:
+        return self.world @ transform if self._from_world else transform
+
+    def from_world(self, transform: Transform) -> Transform:
+        return self._from_world @ transform if self._from_world else transform
+
+    @cached_property
+    def _from_world(self) -> Transform | None:
+        """A rig that is scaled to nothing cannot be seen, so its constraints do without the world."""
+        return self.world.inverted() if self.world != IDENTITY and self.world.volume else None
+
+    def number(self, number: float | Dial) -> float:
+        if not isinstance(number, Dial):
+            return number
+        return number.at(self.curve_over(number.curve, self._dials.get(number.curve, 0.0)))
+
+    def curve_over(self, curve: str, own: float) -> float:
+        """The value that a rig shows whose own value of one of the layout's curves is this."""
+        curves = self._pose.layout.curves
+        return float(self._pose.curves_over(np.array(own))[curves.index(curve)]) if curve in curves else own
+
+    def active(self, bone: int) -> list[tuple[Constraint, float]]:
+        """The constraints that act on a bone, with their influence, from the last that replaces it whole."""
+        found: list[tuple[Constraint, float]] = []
+        for constraint in self.rigging.constraints[bone]:
+            influence = min(self.number(constraint.influence), 1.0)
+            if influence > EPSILON and self.number(constraint.mute) < 0.5:
+                found = [] if constraint.replaces and influence == 1 else found
+                found.append((constraint, influence))
+        return found
+
+    def control_of(self, bone: int) -> int:
+        """The bone to move in order to move this one."""
+        for _ in self.skeleton.bones:
+            copied = [
+                each.target for each, influence in self.active(bone) if each.replaces and influence > 0.5
+            ]
+            if not copied:
+                break
+            bone = self.skeleton.index[copied[-1]]
+        return bone
+
+    def overruled(self, bone: int) -> None:
+        """Note that constraints keep a bone from where it was put."""
+        blamed = self.active(self.control_of(bone)) or self.active(bone)
+        by = f"the constraint '{blamed[-1][0].name}'" if blamed else "the rig's constraints"
+        self.doubts[f"Bone '{self.name(bone)}' is held back by {by}; choose a control bone"] = None
+
+    def _constrained(self, bone: int) -> Transform:
+        if bone in self._pending:
+            raise AnimGraphError(f"The constraints of bone '{self.name(bone)}' depend on one another")
+        active, about = self.active(bone), self.skeleton.bones[bone]
+        if not all(constraint.is_followed for constraint, _ in active):
+            self.unfollowed.add(bone)
+            if bone in self.evaluated:
+                return self.evaluated[bone]
+        self._pending.add(bone)
+        is_replaced = bool(active) and active[0][0].replaces and active[0][1] == 1
+        # A connected copy goes where its parent takes it. Where only Blender knows that, as below
+        # an IK chain, it is taken to arrive on the bone that it copies.
+        is_tied = about.connected and not (is_replaced and self.skeleton.parents[bone] in self.rigging.unsure)
+        final = IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self.local(bone))
+        head = final.location
+        for constraint, influence in active:
+            if constraint.is_followed and all(each in self.objects for each in constraint.objects):
+                final = apply_constraint(constraint, self, bone, final, influence)
+            else:
+                self.doubts[
+                    f"This may be off, as only Blender can work out '{constraint.name}' on '{about.name}'"
+                ] = None
+        self._pending.remove(bone)
+        return final.at(head) if is_tied else final
+
+
+def _parts(column: list[float]) -> Parts:
+    return Parts(Vec._make(column[:3]), Quat._make(column[3:7]), Vec._make(column[7:10]))
+
+
+def _is_rigid(transform: Transform) -> bool:
+    x, y, z = transform.axes
+    return abs(x.dot(x) - 1) + abs(y.dot(y) - 1) + abs(z.dot(z) - 1) + abs(x.cross(y).dot(z) - 1) < 1e-9
+
+
+def _is_near(a: Transform, b: Transform) -> bool:
+    return math.dist(a, b) <= 1e-3 * math.hypot(*b)
