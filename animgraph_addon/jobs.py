@@ -8,10 +8,10 @@ import bpy
 
 Result = TypeVar("Result")
 #: Yields the share that is done, from 0 to 1.
-Work = Generator[float, None, Result]
+Job = Generator[float, None, Result]
 
 
-def part(work: Work[Result], index: int, count: int) -> Work[Result]:
+def part(work: Job[Result], index: int, count: int) -> Job[Result]:
     """Work that is one of `count` equal parts of more."""
     with closing(work):
         while True:
@@ -22,7 +22,7 @@ def part(work: Work[Result], index: int, count: int) -> Work[Result]:
             yield (index + done) / count
 
 
-def finish(work: Work[Result]) -> Result:
+def finish(work: Job[Result]) -> Result:
     while True:
         try:
             next(work)

@@ -11,7 +11,7 @@ from .graph.context import Event, Rig
 from .graph.description import Graph, Group, Link, NodeDescription, Port
 from .graph.node import PoseNode, ValueNode
 from .graph.parameters import Parameter
-from .maths.root_delta import Travel
+from .maths.root_delta import RootDelta
 from .maths.spline import Spline
 from .maths.transforms import Parts, Quat, Transform, Vec
 from .nodes.control.control import Control
@@ -46,11 +46,11 @@ __all__ = [
     "Problem",
     "Quat",
     "Rig",
+    "RootDelta",
     "Skeleton",
     "Spline",
     "Target",
     "Transform",
-    "Travel",
     "ValueNode",
     "Vec",
     "compile_graph",

@@ -305,8 +305,8 @@ class BoneWeights(Field[Mapping[str, Any]]):
                 weights[Text("").parse(name)] = (
                     _parse_joints(part) if is_joints else _parse_number(part, 0, 1)
                 )
-            except AnimGraphError as fault:
-                raise AnimGraphError(f"for {name!a} {fault}") from None
+            except AnimGraphError as error:
+                raise AnimGraphError(f"for {name!a} {error}") from None
         return weights if weights.keys() - {JOINTS} else {}
 
     def convert(self, value: Any) -> Any:

@@ -206,5 +206,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except animgraph.AnimGraphError as fault:
-        raise SystemExit(f"{fault}. Name a rig with --file and four of its actions with --clips") from None
+    except animgraph.AnimGraphError as error:
+        raise SystemExit(f"{error}. Name a rig with --file and four of its actions with --clips") from None

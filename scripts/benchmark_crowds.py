@@ -14,7 +14,7 @@ import bpy
 import numpy as np
 
 import animgraph
-from animgraph.animgraph_addon.data.hierarchy import family_of
+from animgraph.animgraph_addon.data.hierarchy import hierarchy_of
 from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.storage import parameters
@@ -34,20 +34,20 @@ LAST_FRAME = ROUNDS * (FRAMES + 1) + 1
 VISITED, LONG, SMALL_BUDGET = 10_000, 100_000, 8
 
 
-def crowd_scene(family: list[Any], count: int) -> tuple[Any, list[Any]]:
+def crowd_scene(hierarchy: list[Any], count: int) -> tuple[Any, list[Any]]:
     scene, rigs = bpy.data.scenes.new("Crowd"), []
-    data = copies.unshareable(family)
+    data = copies.unshareable(hierarchy)
     for _ in range(count):
-        twins, _ = copies.copy_family(family, data)
+        twins, _ = copies.copy_hierarchy(hierarchy, data)
         rigs.append(twins[0])
         for obj in twins:
             scene.collection.objects.link(obj)
     return scene, rigs
 
 
-def with_graphs(family: list[Any], count: int, clips: list[str]) -> tuple[Any, list[Any]]:
+def with_graphs(hierarchy: list[Any], count: int, clips: list[str]) -> tuple[Any, list[Any]]:
     """Each rig has keys of its own, which keep weight on all four clips."""
-    (scene, rigs), graph, draws = crowd_scene(family, count), four_clip_graph(clips), random.Random(count)
+    (scene, rigs), graph, draws = crowd_scene(hierarchy, count), four_clip_graph(clips), random.Random(count)
     enter(scene, rigs[0])
     animgraph.attach(rigs, build_tree(graph, "Four Clips"))
     for rig in rigs:
@@ -56,8 +56,8 @@ def with_graphs(family: list[Any], count: int, clips: list[str]) -> tuple[Any, l
     return scene, rigs
 
 
-def with_strips(family: list[Any], count: int, clips: list[str]) -> tuple[Any, list[Any]]:
-    scene, rigs = crowd_scene(family, count)
+def with_strips(hierarchy: list[Any], count: int, clips: list[str]) -> tuple[Any, list[Any]]:
+    scene, rigs = crowd_scene(hierarchy, count)
     for rig in rigs:
         add_strips(rig, clips, LAST_FRAME)
     return scene, rigs
@@ -87,7 +87,7 @@ def ready_time(scene: Any, rigs: list[Any]) -> float:
 
 
 def report_crowds(source: Any, clips: list[str]) -> None:
-    family = family_of(source)
+    hierarchy = hierarchy_of(source)
     nla, hundred, thousand = (
         with_strips([source], 100, clips),
         *(with_graphs([source], n, clips) for n in (100, 1000)),
@@ -106,7 +106,7 @@ def report_crowds(source: Any, clips: list[str]) -> None:
     print(f"At 1,000 rigs it is {np.median(own_many / own_few):.1f} times that at 100 (target 12 at most)")
     for scene, rigs in (nla, hundred, thousand):
         bpy.data.batch_remove([*rigs, scene] if scene != bpy.context.scene else rigs)
-    meshed = with_strips(family, 100, clips), with_graphs(family, 100, clips)
+    meshed = with_strips(hierarchy, 100, clips), with_graphs(hierarchy, 100, clips)
     rates = [
         [1 / statistics.fmean(frame_times(scene, rigs[0], first, 4)) for scene, rigs in meshed]
         for first in (1, 6, 11)

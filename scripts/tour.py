@@ -41,7 +41,7 @@ class Tour:
             self.character,
             self.by_hand,
             self.locomotion,
-            self.performance,
+            self.live_input,
             self.bake,
             self.demo,
         ):
@@ -139,7 +139,9 @@ class Tour:
 
         self.scene.frame_set(12)
         yield from self.select(blend)
-        (idle, _), (walk, _), point = (self.grip(EDITOR, name) for name in ("sample 0", "sample 1", "point"))
+        (idle, _), (walk, _), point = (
+            self.handle(EDITOR, name) for name in ("sample 0", "sample 1", "point")
+        )
         # A node beneath the plot must not get the mouse.
         clip, home = nodes["Walk"], nodes["Walk"].location.copy()
         away = zip(point, self.header(clip), strict=True)
@@ -148,7 +150,7 @@ class Tour:
         assert abs(self.rig["position"] - 0.7) < 0.02, self.rig["position"]
         clip.location = home
         yield from self.picture("plot", VIEWPORT, EDITOR)
-        sample = self.grip(EDITOR, "sample 1")
+        sample = self.handle(EDITOR, "sample 1")
         yield from w.drag(sample, ((idle + walk) / 2, sample[1]), ending="ESC")
         assert blend.settings.inputs[1].position == 1
         yield from w.drag(sample, ((idle + walk) / 2, sample[1]))
@@ -175,18 +177,18 @@ class Tour:
         assert self.tree.parameters.keys() == ["speed", "jump"] and not self.animgraph.problems(self.rig)
         yield from self.select(self.tree.nodes["States"])
         yield from self.picture("diagram", EDITOR)
-        yield from w.drag(self.grip(EDITOR, "from -1"), self.grip(EDITOR, "state 0"))
+        yield from w.drag(self.handle(EDITOR, "from -1"), self.handle(EDITOR, "state 0"))
         added = self.tree.nodes["States"].settings.transitions[2]
         assert (getattr(added, "from"), added.to) == ("", "Ground")
         yield from w.press("ESC")
         yield from w.press("Z", ctrl=True)
         assert len(self.tree.nodes["States"].settings.transitions) == 2
-        yield from w.click(self.grip(EDITOR, "transition 1"))
+        yield from w.click(self.handle(EDITOR, "transition 1"))
         states = self.tree.nodes["States"]
         assert states.picked == states.settings.transitions[1].uid
         yield from w.press("ESC")
 
-    def performance(self) -> Steps:
+    def live_input(self) -> Steps:
         """Perform, which leaves nothing, and record, which the timeline repeats."""
         w, seen = self.w, {}
         self.scene.frame_set(1)
@@ -282,7 +284,7 @@ class Tour:
         yield from self.frame(mask, self.tree.nodes["Wave"], self.tree.nodes["Greet"])
         yield from self.select(mask)
         yield from self.picture("mask", VIEWPORT, EDITOR)
-        yield from w.click(self.grip(VIEWPORT, "bone forearm.R"))
+        yield from w.click(self.handle(VIEWPORT, "bone forearm.R"))
         assert "forearm.R" not in mask.settings.mask
         yield from w.press("Z", ctrl=True)
 
@@ -290,7 +292,7 @@ class Tour:
         hair = self.tree.nodes["Ponytail"]
         yield from self.frame(hair)
         yield from self.select(hair)
-        x, y = self.grip(VIEWPORT, "spherical_limits 0 radius")
+        x, y = self.handle(VIEWPORT, "spherical_limits 0 radius")
         yield from w.drag((x, y), (x + 15, y))
         assert 0.16 < hair.settings.spherical_limits[0].radius < 0.22
         yield from w.press("Z", ctrl=True)
@@ -347,9 +349,11 @@ class Tour:
     def socket(self, socket: Any) -> Point:
         return self._in_window(EDITOR, self._canvas().socket(socket.node, socket))
 
-    def grip(self, editor: str, name: str) -> Point:
-        grips = self.screen.gripped[self.w.region(editor).as_pointer()].grips
-        return self._in_window(editor, next(grip for grip in reversed(grips) if grip.name == name).box.centre)
+    def handle(self, editor: str, name: str) -> Point:
+        handles = self.screen.gripped[self.w.region(editor).as_pointer()].handles
+        return self._in_window(
+            editor, next(handle for handle in reversed(handles) if handle.name == name).box.centre
+        )
 
     def pose(self) -> list[float]:
         bones = self.rig.evaluated_get(self.bpy.context.evaluated_depsgraph_get()).pose.bones

@@ -47,8 +47,8 @@ def main(script: Callable[["Window"], Steps], path: str, seconds: int = 280) -> 
     )
     print(done.stdout)
     # Blender prints an exception in a handler, a draw function or an operator, and carries on.
-    faults = ("Traceback", "Error: Python", "TypeError", "rna_uiItem", "Could not find button")
-    sys.exit(bool(done.returncode) or _DONE not in done.stdout or any(word in done.stdout for word in faults))
+    errors = ("Traceback", "Error: Python", "TypeError", "rna_uiItem", "Could not find button")
+    sys.exit(bool(done.returncode) or _DONE not in done.stdout or any(word in done.stdout for word in errors))
 
 
 def arguments() -> list[str]:

@@ -27,15 +27,15 @@ def as_frame(value: Any, kind: type[Integer | Number] = Integer) -> Any:
     field: Field[Any] = kind("", minimum=-LAST_FRAME, maximum=LAST_FRAME)
     try:
         return field.parse(plain(value))
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"A frame {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"A frame {error}") from None
 
 
 def as_number(value: Any, what: str, field: Number) -> float:
     try:
         return field.parse(plain(value))
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"{what} {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"{what} {error}") from None
 
 
 def as_seconds(value: Any) -> float:

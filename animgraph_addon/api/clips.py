@@ -23,9 +23,9 @@ def import_clips(paths: str | Path | Iterable[str | Path], drop_t_pose: bool = T
     """Bring in the actions of many files. One that cannot be read gives a Python warning."""
     listed = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
     imported = finish(importing.import_clips(listed, drop_t_pose))
-    if imported.faults and not imported.actions:
-        raise AnimGraphError(". ".join(imported.faults))
-    notices.tell(*imported.faults)
+    if imported.errors and not imported.actions:
+        raise AnimGraphError(". ".join(imported.errors))
+    notices.tell(*imported.errors)
     return imported.actions
 
 

@@ -64,5 +64,5 @@ def unregister_node(node: type[Node]) -> None:
 
 def _show_again() -> None:
     if session.rigs and (scene := getattr(bpy.context, "scene", None)):
-        session.suspect_everything()
+        session.mark_all_dirty()
         handlers.show_changes(scene)

@@ -21,9 +21,9 @@ from ...runtime import (
 from ...runtime.animation.blending import resolve
 from ...runtime.fields import Number
 from ...runtime.maths.arrays import Floats
-from ...runtime.rig.constraint_graph import Rigging
+from ...runtime.rig.constraint_graph import ConstraintGraph
 from ..data import animation
-from ..data.animated_ids import curve_label, curve_name, find_members, split_curve_name
+from ..data.animated_ids import curve_label, curve_name, find_animated_ids, split_curve_name
 from ..data.skin import Skin
 from ..jobs import finish
 from ..live.catching_up import ahead
@@ -45,10 +45,10 @@ def events(rig: Object, first: int, last: int) -> list[Event]:
 def root_motion(rig: Object, frame: float) -> Matrix:
     """How far the rig has come by a frame, in armature space, also if it is played in place."""
     player = _recorded(rig, frame := as_frame(frame, Number), verify=True).player
-    travel, context = player.plan(frame).travel, player.instance.context
-    if not context.odometer.is_used:
+    root_delta, context = player.plan(frame).root_delta, player.instance.context
+    if not context.accumulator.is_used:
         return Matrix()
-    move, turn = context.ground.to_armature(np.array(travel))
+    move, turn = context.ground.to_armature(np.array(root_delta))
     return Matrix.LocRotScale(move.tolist(), Quaternion(turn.tolist()), None)
 
 
@@ -56,7 +56,7 @@ def _recorded(rig: Object, frame: float, verify: bool = False) -> LiveRig:
     """The live rig, with its driven inputs known up to a frame."""
     live = session.rig(as_rig(rig), verify)
     # A hook that asks is itself being called for a frame.
-    if live.needs_recording(frame) and not (recorder.is_busy or live.performance):
+    if live.needs_recording(frame) and not (recorder.is_busy or live.live_input):
         finish(record_missing([rig], ahead(scene_of(rig), [live], frame)))
     return live
 
@@ -74,7 +74,7 @@ def evaluate(rig: Object, frame: float) -> Posture:
     """The pose that the graph gives on a frame or sub-frame."""
     live = _recorded(rig, frame := as_frame(frame, Number))
     plan = live.plan(frame)
-    return live.posture(frame, runtime.evaluate(plan), plan.travel)
+    return live.posture(frame, runtime.evaluate(plan), plan.root_delta)
 
 
 def bone_transforms(rig: Object, frame: float, world: bool = False) -> dict[str, Matrix]:
@@ -101,21 +101,22 @@ def _evaluated(objects: Sequence[Object], frame: float) -> AbstractContextManage
 
 def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
     """The pose of an action at a time from its start, on a rig that needs no graph."""
-    clip = session.clip(as_action(action), find_members([as_rig(rig)])[rig], scene_of(rig))
+    clip = session.clip(as_action(action), find_animated_ids([as_rig(rig)])[rig], scene_of(rig))
     curves = tuple(channel.target for channel in clip.channels if not channel.property)
     bones = armature.pose_bones(rig)
     names, modes = tuple(bone.name for bone in bones), tuple(bone.rotation_mode for bone in bones)
     layout = Layout(names, modes, curves, curve_labels=tuple(map(curve_label, curves)))
     frame = clip.start + min(max(as_seconds(seconds), 0.0), clip.length) * clip.frame_rate
-    rigging = Rigging(armature.read_skeleton(rig))
-    dials = {
-        name: float(placement.numbers(rig, [split_curve_name(name)[1]], None)[0, 0]) for name in rigging.dials
+    constraint_graph = ConstraintGraph(armature.read_skeleton(rig))
+    driven_values = {
+        name: float(placement.numbers(rig, [split_curve_name(name)[1]], None)[0, 0])
+        for name in constraint_graph.driven_values
     }
     return Posture(
-        rigging,
+        constraint_graph,
         resolve(clip.sampler(layout)(np.array([frame]))),
         Transform.from_rows(rig.matrix_world),
-        dials,
+        driven_values,
     )
 
 
@@ -150,11 +151,15 @@ def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | No
 
 
 def _shape_value(rig: Object, shape: Any, pose: Posture, frame: float) -> float:
-    key, members, address = shape.id_data, session.rig(rig).members, (shape.path_from_id("value"), 0)
+    key, animated_ids, address = (
+        shape.id_data,
+        session.rig(rig).animated_ids,
+        (shape.path_from_id("value"), 0),
+    )
     if not shape.mute and address in animation.indirect(key):
         pose.doubts[f"Only Blender can work out the shape key '{shape.name}'"] = None
     own = float(placement.numbers(key, [address], [frame])[0, 0])
-    return pose.curve_over(curve_name(members.index(key), address), own) if key in members else own
+    return pose.curve_over(curve_name(animated_ids.index(key), address), own) if key in animated_ids else own
 
 
 def _relative(mesh: Object, rig: Object, pose: Posture, frame: float) -> Floats:
@@ -163,6 +168,6 @@ def _relative(mesh: Object, rig: Object, pose: Posture, frame: float) -> Floats:
     if not (placement.is_plain(mesh, below=common) and placement.is_plain(rig, True, common)):
         pose.doubts[f"Only Blender can work out where '{mesh.name}' is relative to its rig"] = None
     own, rigs = (placement.world(each, [frame], common)[0] for each in (mesh, rig))
-    if common != rig and session.rig(rig).writer.mover:
+    if common != rig and session.rig(rig).writer.motion_writer:
         rigs = rigs @ np.array(root_motion(rig, frame))
     return np.linalg.pinv(rigs) @ own

@@ -129,6 +129,6 @@ def _as_keys(given: Any, declared: Mapping[str, Parameter]) -> Keys:
             at = as_frame(frame, Number)
             try:
                 keys.setdefault(name, {})[at] = declared[name].encode(plain(value))
-            except AnimGraphError as fault:
-                raise AnimGraphError(f"Parameter '{name}' {fault}") from None
+            except AnimGraphError as error:
+                raise AnimGraphError(f"Parameter '{name}' {error}") from None
     return {name: dict(sorted(by_frame.items())) for name, by_frame in keys.items()}

@@ -32,8 +32,8 @@ def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
     try:
         value = declared[name].encode(plain(value))
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"Parameter '{name}' {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"Parameter '{name}' {error}") from None
     if frame is None:
         rig[name] = value
     else:

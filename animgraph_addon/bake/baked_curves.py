@@ -18,8 +18,8 @@ from ...runtime.maths.arrays import Flags, Floats
 from .. import versions
 from ..data import animation
 from ..data.keys import write_curve
-from ..data.paths import Address, Slider, bone_property, split_bone
-from ..jobs import Work, part
+from ..data.paths import Address, PropertyRef, bone_property, split_bone
+from ..jobs import Job, part
 from ..live.output.pose_writer import bones_by_mode
 from ..live.rig import LiveRig
 from ..live.session import scene_of
@@ -44,10 +44,10 @@ class Target(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class BakedCurves:
     """All that is baked for one rig, still as arrays."""
 
-    members: Sequence[Any]
+    animated_ids: Sequence[Any]
     #: Of the samples.
     frames: Floats
     frame_rate: float
@@ -60,59 +60,63 @@ class Sheet:
     loops: bool = False
 
 
-def fill_sheet(
+def fill_curves(
     rig: LiveRig,
     motion: Motion,
     frames: Sequence[float],
     bones: Collection[str],
     is_final: bool,
     left_out: Collection[Address] = (),
-) -> Work[Sheet]:
+) -> Job[BakedCurves]:
     """The motion's chosen bones and curves on these frames, and the rig's own keys but those `left_out`."""
     layout, writer = rig.layout, rig.writer
     of_bones = dict(_bone_channels(motion.poses, bones))
-    channels: list[dict[Address, Channel]] = [dict(of_bones), *({} for _ in rig.members[1:])]
-    own, own_values = writer.own_values(), [dict[Address, float]() for _ in rig.members]
-    values, coverage = writer.curve_values(motion.poses, motion.travels, frames, own)
+    channels: list[dict[Address, Channel]] = [dict(of_bones), *({} for _ in rig.animated_ids[1:])]
+    own, own_values = writer.own_values(), [dict[Address, float]() for _ in rig.animated_ids]
+    values, coverage = writer.curve_values(motion.poses, motion.root_deltas, frames, own)
     is_covered, discrete = coverage.any(axis=0), layout.discrete_columns
-    for column, (member, slider) in enumerate(writer.curves):
-        if is_covered[column] and slider.get(rig.members[member]) is not None:
-            channels[member][slider.address] = Channel(
+    for column, (id_index, ref) in enumerate(writer.curves):
+        if is_covered[column] and ref.get(rig.animated_ids[id_index]) is not None:
+            channels[id_index][ref.address] = Channel(
                 values[:, column], len(layout.bones) + column in discrete
             )
-            own_values[member][slider.address] = float(own[column])
+            own_values[id_index][ref.address] = float(own[column])
     left_out = {*left_out, *(rig.own_keys.addresses if rig.own_keys else ())}
-    for index, (block, found) in enumerate(zip(rig.members, channels, strict=True)):
+    for index, (block, found) in enumerate(zip(rig.animated_ids, channels, strict=True)):
         if found or not index:
             keyed = _own_channels(rig, block, frames, () if index else left_out)
             channels[index] = {at: keys for at, keys in found.items() if at not in writer.kept[index]}
             channels[index] |= yield from part(keyed, index, len(channels))
     channels[0] |= of_bones if is_final else {}
-    return Sheet(rig.members, np.array(frames, dtype=np.float64), rig.frame_rate, channels, own_values)
+    return BakedCurves(
+        rig.animated_ids, np.array(frames, dtype=np.float64), rig.frame_rate, channels, own_values
+    )
 
 
 def write_actions(
-    sheet: Sheet, name: str, tolerance: Tolerance | None, made: list[Action]
-) -> Work[list[Target]]:
+    baked_curves: BakedCurves, name: str, tolerance: Tolerance | None, made: list[Action]
+) -> Job[list[Target]]:
     """One action, or where Blender has no slots one for each member. They are listed in `made` at once."""
     targets: list[Target] = []
-    baked = [index for index, found in enumerate(sheet.channels) if found or not index]
+    baked = [index for index, found in enumerate(baked_curves.channels) if found or not index]
     for done, index in enumerate(baked):
-        member = sheet.members[index]
+        id_index = baked_curves.animated_ids[index]
         if not (versions.HAS_SLOTS and targets):
-            action: Any = bpy.data.actions.new(f"{name} {member.name}" if targets else name)
-            action.animgraph.frame_rate = sheet.frame_rate
+            action: Any = bpy.data.actions.new(f"{name} {id_index.name}" if targets else name)
+            action.animgraph.frame_rate = baked_curves.frame_rate
             made.append(action)
-        targets.append(Target(member, action, versions.ensure_slot(action, member)))
-        yield from part(_write(sheet, sheet.channels[index], targets[-1], tolerance), done, len(baked))
-    for event in sheet.events:
+        targets.append(Target(id_index, action, versions.ensure_slot(action, id_index)))
+        yield from part(
+            _write(baked_curves, baked_curves.channels[index], targets[-1], tolerance), done, len(baked)
+        )
+    for event in baked_curves.events:
         targets[0].action.pose_markers.new(event.name).frame = math.ceil(event.frame)
     return targets
 
 
 def action_names(targets: Sequence[Target], name: str) -> dict[Any, str]:
     """What each of a bake's actions is to be called."""
-    return {action: f"{name} {member.name}" for member, action, _ in targets} | {targets[0].action: name}
+    return {action: f"{name} {block.name}" for block, action, _ in targets} | {targets[0].action: name}
 
 
 def transform_of(path: str) -> tuple[str, str] | None:
@@ -144,25 +148,29 @@ def _bone_channels(poses: Pose, chosen: Collection[str]) -> Iterator[tuple[Addre
 
 
 def _own_channels(
-    rig: LiveRig, member: ID, frames: Sequence[float], left_out: Collection[Address]
-) -> Work[dict[Address, Channel]]:
+    rig: LiveRig, block: ID, frames: Sequence[float], left_out: Collection[Address]
+) -> Job[dict[Address, Channel]]:
     """The keys that played along with the graph must play on. These are sampled for it."""
-    curves = {at: curve for at, curve in animation.active_curves(member).items() if at not in left_out}
-    if animation.plays_plainly(member):
+    curves = {at: curve for at, curve in animation.active_curves(block).items() if at not in left_out}
+    if animation.plays_plainly(block):
         sampled = {at: list(map(curve.evaluate, frames)) for at, curve in curves.items()}
     else:
-        sampled = yield from walked_values(scene_of(rig.obj), member, list(curves), frames)
+        sampled = yield from walked_values(scene_of(rig.obj), block, list(curves), frames)
     return {
-        at: Channel(np.array(values, np.float64), not isinstance(Slider(at).get(member), float), is_own=True)
+        at: Channel(
+            np.array(values, np.float64), not isinstance(PropertyRef(at).get(block), float), is_own=True
+        )
         for at, values in sampled.items()
     }
 
 
 def _write(
-    sheet: Sheet, channels: dict[Address, Channel], to: Target, tolerance: Tolerance | None
-) -> Work[None]:
-    kept = (yield from part(_reduced(sheet, channels, to.member, tolerance), 0, 2)) if tolerance else {}
-    frames = sheet.frames.astype(np.float32)
+    baked_curves: BakedCurves, channels: dict[Address, Channel], to: Target, tolerance: Tolerance | None
+) -> Job[None]:
+    kept = (
+        (yield from part(_reduced(baked_curves, channels, to.member, tolerance), 0, 2)) if tolerance else {}
+    )
+    frames = baked_curves.frames.astype(np.float32)
     for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
         if not done % 20:
             yield (1 + done / len(channels)) / 2
@@ -173,8 +181,8 @@ def _write(
 
 
 def _reduced(
-    sheet: Sheet, channels: dict[Address, Channel], member: Any, tolerance: Tolerance
-) -> Work[dict[Address, Flags]]:
+    baked_curves: BakedCurves, channels: dict[Address, Channel], block: Any, tolerance: Tolerance
+) -> Job[dict[Address, Flags]]:
     """The samples to keep. The components of a transform keep the same ones."""
     #: By how they are joined and how far they may be off.
     kinds: dict[tuple[str, float, int], list[list[Address]]] = {}
@@ -183,10 +191,10 @@ def _reduced(
         parts = [(path, index) for index in range(TRANSFORMS[name][1] if name in TRANSFORMS else 0)]
         limit, mode = tolerance.angle, ""
         if name == "location":
-            space = member if bone else member.parent
+            space = block if bone else block.parent
             limit = tolerance.distance / (world_unit(space) if space else 1.0)
         elif name.startswith("rotation_") and parts:
-            owner = member.pose.bones.get(bone) if bone else member
+            owner = block.pose.bones.get(bone) if bone else block
             mode = owner.rotation_mode if owner and rotation_property(owner.rotation_mode) == name else ""
         if parts and all(at in channels for at in parts):
             kinds.setdefault((mode, limit, len(parts)), []).append(parts)
@@ -202,7 +210,7 @@ def _reduced(
             yield (done + start / len(groups)) / len(kinds)
             some = groups[start : start + 16]
             tracks = np.array([[channels[at].values for at in group] for group in some]).swapaxes(1, 2)
-            needed = reduction.needed(sheet.frames, tracks, error, limit, 1 + sheet.loops)
+            needed = reduction.needed(baked_curves.frames, tracks, error, limit, 1 + baked_curves.loops)
             kept |= {at: flags for group, flags in zip(some, needed, strict=True) for at in group}
     return kept
 

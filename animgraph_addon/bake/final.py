@@ -10,7 +10,7 @@ from ...runtime import Pose
 from ...runtime.maths.arrays import Floats
 from ...runtime.rig.pose import COVERAGE
 from ..data.paths import Address
-from ..jobs import Work
+from ..jobs import Job
 from ..live.rig import LiveRig
 from .sampling import Motion
 from .staging import watch
@@ -18,7 +18,7 @@ from .staging import watch
 
 def final_poses(
     rig: LiveRig, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
-) -> Work[Pose]:
+) -> Job[Pose]:
     """The rig must be borrowed."""
     if not rig.layout.bones:
         return motion.poses

@@ -11,15 +11,15 @@ from bpy.types import Action, FCurve
 from ...runtime import AnimGraphError, Problem
 from .. import notices
 from ..data import animation, clock
-from ..data.animated_ids import find_members
+from ..data.animated_ids import find_animated_ids
 from ..data.keys import copy_curve
 from ..data.paths import custom_property
-from ..jobs import Work, part
+from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..live.timeline import record_missing
 from ..storage import armature, bakes, ownership, rig_backup
-from .baked_curves import Sheet, Target, action_names, fill_sheet, write_actions
+from .baked_curves import BakedCurves, Target, action_names, fill_curves, write_actions
 from .final import final_poses
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .sampling import ready, sample, switched_on, tell_hooks
@@ -33,7 +33,7 @@ class Bake(NamedTuple):
 
 def bake(
     objects: Sequence[Any], first: int | None = None, last: int | None = None, options: Options | None = None
-) -> Work[list[Bake]]:
+) -> Job[list[Bake]]:
     """Bake each rig and switch its graph off. If any cannot be baked, all stay as they were."""
     made: list[Action] = []
     with switched_on(objects) as were_off:
@@ -61,7 +61,7 @@ def clear_bake(obj: Any) -> None:
         raise AnimGraphError(f"Rig '{obj.name}' has no bake")
     obj.animgraph.enabled = False
     bakes.set_silenced(obj, "")
-    dropped = {bakes.clear(member) for member in find_members([obj])[obj] if bakes.is_baked(member)}
+    dropped = {bakes.clear(block) for block in find_animated_ids([obj])[obj] if bakes.is_baked(block)}
     ownership.retire(dropped, "The bake that was changed")
 
 
@@ -73,7 +73,7 @@ def _frames(obj: Any, first: int | None, last: int | None) -> range:
 class _Baker:
     """`run` only makes new actions. `finish` puts them to use."""
 
-    sheet: Sheet
+    baked_curves: BakedCurves
     targets: list[Target]
 
     def __init__(self, rig: LiveRig, frames: range, options: Options) -> None:
@@ -81,7 +81,7 @@ class _Baker:
         self.bones = chosen_bones(rig.obj, options)
         self.warnings = rig.problems()
 
-    def run(self, made: list[Action]) -> Work[None]:
+    def run(self, made: list[Action]) -> Job[None]:
         rig, options, parts = self.rig, self.options, 3 + self.options.final
         times = sample_frames(self.frames[0], self.frames[-1], spacing(options.rate, rig.frame_rate))
         frames = [int(time) if time.is_integer() else time for time in times.tolist()]
@@ -93,27 +93,27 @@ class _Baker:
                 poses = yield from part(final_poses(rig, motion, frames, {}), 1, parts)
             motion = motion._replace(poses=poses)
         copied = set(map(animation.address_of, self._copied_curves()))
-        filling = fill_sheet(rig, motion, frames, self.bones, options.final, copied)
-        self.sheet = yield from part(filling, parts - 2, parts)
-        self.sheet.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
-        writing = write_actions(self.sheet, f"{rig.obj.name} Baked", options.tolerance, made)
+        filling = fill_curves(rig, motion, frames, self.bones, options.final, copied)
+        self.baked_curves = yield from part(filling, parts - 2, parts)
+        self.baked_curves.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
+        writing = write_actions(self.baked_curves, f"{rig.obj.name} Baked", options.tolerance, made)
         self.targets = yield from part(writing, parts - 1, parts)
-        for member in (target[0] for target in self.targets if target[0].library):
-            raise AnimGraphError(f"Shape keys '{member.name}' are linked, so their bake could not be saved")
+        for block in (target[0] for target in self.targets if target[0].library):
+            raise AnimGraphError(f"Shape keys '{block.name}' are linked, so their bake could not be saved")
         for curve in self._copied_curves():
             copy_curve(curve, self.targets[0].action, self.targets[0].slot)
 
     def finish(self) -> Bake:
-        baked = {member: (action, slot) for member, action, slot in self.targets}
+        baked = {id_index: (action, slot) for id_index, action, slot in self.targets}
         earlier: dict[Any, Any] = {}
         for _, action, _ in self.targets:
             action.animgraph.baked_range = self.frames[0], self.frames[-1]  # type: ignore[attr-defined]
-        for member, own_values in zip(self.rig.members, self.sheet.own_values, strict=True):
-            if old := bakes.drop(member):
-                earlier.setdefault(old, baked.get(member, self.targets[0][1:])[0])
-            if member in baked:
-                rig_backup.store_own_values(member, own_values)
-                bakes.hand_over(member, *baked[member])
+        for id_index, own_values in zip(self.rig.animated_ids, self.baked_curves.own_values, strict=True):
+            if old := bakes.drop(id_index):
+                earlier.setdefault(old, baked.get(id_index, self.targets[0][1:])[0])
+            if id_index in baked:
+                rig_backup.store_own_values(id_index, own_values)
+                bakes.hand_over(id_index, *baked[id_index])
         self.rig.obj.animgraph.enabled = False
         if self.options.bones != "all":
             armature.restore_pose(self.rig.obj, json.loads(rig_backup.record_of(self.rig.obj).pose))

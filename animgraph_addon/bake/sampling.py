@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...runtime import AnimGraphError, Event, Player, Pose, Problem, Travel, evaluate_batch
-from ..jobs import Work
+from ...runtime import AnimGraphError, Event, Player, Pose, Problem, RootDelta, evaluate_batch
+from ..jobs import Job
 from ..live.rig import TOO_LARGE, LiveRig, is_storable
 from ..live.session import session
 from ..storage import bakes
@@ -21,7 +21,7 @@ _BATCH = 64
 class Motion(NamedTuple):
     #: A row for each sample.
     poses: Pose
-    travels: list[Travel]
+    root_deltas: list[RootDelta]
     #: All that were sent on the way, and on the step after.
     events: list[Event]
     warnings: tuple[Problem, ...]
@@ -34,7 +34,7 @@ def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     silenced = {obj: obj.animgraph.silenced for obj in were_off}
     try:
         session.end_previews()
-        session.suspect_everything()
+        session.mark_all_dirty()
         for obj in were_off:
             obj.animgraph.enabled = True
         yield were_off
@@ -52,7 +52,7 @@ def ready(obj: Any) -> LiveRig:
         )
     if obj.mode == "EDIT":
         raise AnimGraphError(f"Rig '{obj.name}' is in Edit mode")
-    if rig.performance:
+    if rig.live_input:
         raise AnimGraphError(f"Rig '{obj.name}' is being performed; stop that first")
     if rig.playing_clip:
         raise AnimGraphError(
@@ -63,19 +63,19 @@ def ready(obj: Any) -> LiveRig:
     return rig
 
 
-def play_up_to(player: Player, frame: float) -> Work[None]:
+def play_up_to(player: Player, frame: float) -> Job[None]:
     """A long seek, in parts that can be stopped."""
-    for ahead in range(player.journal.until + 1, math.floor(frame), _BATCH):
+    for ahead in range(player.history.until + 1, math.floor(frame), _BATCH):
         yield 0.0
         player.work_ahead(ahead)
 
 
-def sample(rig: LiveRig, frames: Sequence[float]) -> Work[Motion]:
+def sample(rig: LiveRig, frames: Sequence[float]) -> Job[Motion]:
     """`frames` rise, and may lie between whole ones."""
     player, context = rig.player, rig.player.instance.context
     yield from play_up_to(player, frames[0])
     batches: list[Any] = []
-    travels, events, warnings = list[Travel](), list[Event](), dict[Problem, None]()
+    root_deltas, events, warnings = list[RootDelta](), list[Event](), dict[Problem, None]()
     unheard = max(math.floor(frames[0]), player.start)
     for done in range(0, len(frames), _BATCH):
         yield done / len(frames)
@@ -85,7 +85,7 @@ def sample(rig: LiveRig, frames: Sequence[float]) -> Work[Motion]:
                 events += player.sent(unheard, math.ceil(frame) - 1)
                 unheard = math.ceil(frame)
             plans.append(rig.plan(frame))
-            travels.append(plans[-1].travel)
+            root_deltas.append(plans[-1].root_delta)
             problems.append(context.problems)
             if unheard == frame:
                 events += context.events
@@ -94,14 +94,14 @@ def sample(rig: LiveRig, frames: Sequence[float]) -> Work[Motion]:
         # Controls add to these as they are evaluated.
         warnings |= dict.fromkeys(problem for found in problems for problem in found)
     poses = Pose(np.concatenate(batches), rig.layout)
-    if not is_storable(poses, Travel(*np.abs(travels).max(axis=0))):
+    if not is_storable(poses, RootDelta(*np.abs(root_deltas).max(axis=0))):
         raise AnimGraphError(f"Cannot bake '{rig.obj.name}'. {TOO_LARGE}")
     events += player.sent(unheard, math.ceil(frames[-1]) + 1)
-    return Motion(poses, travels, sorted(events, key=lambda event: event.frame), tuple(warnings))
+    return Motion(poses, root_deltas, sorted(events, key=lambda event: event.frame), tuple(warnings))
 
 
 def tell_hooks(rig: LiveRig, motion: Motion, frames: Sequence[float]) -> None:
-    for frame, row, travel in (
-        zip(frames, motion.poses.data, motion.travels, strict=True) if rig.hooks else ()
+    for frame, row, root_delta in (
+        zip(frames, motion.poses.data, motion.root_deltas, strict=True) if rig.hooks else ()
     ):
-        rig.finished(frame, Pose(row, rig.layout), travel)
+        rig.finished(frame, Pose(row, rig.layout), root_delta)

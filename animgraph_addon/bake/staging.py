@@ -10,9 +10,9 @@ import bpy
 from ...runtime import AnimGraphError, Pose
 from ...runtime.maths.arrays import Floats
 from ..data import animation
-from ..data.paths import Address, Slider
-from ..data.temporary_changes import Loan
-from ..jobs import Work
+from ..data.paths import Address, PropertyRef
+from ..data.temporary_changes import TemporaryChanges
+from ..jobs import Job
 from ..live import handlers
 from ..live.changes import depsgraph_of
 from ..live.rig import LiveRig
@@ -25,7 +25,7 @@ Seen = TypeVar("Seen")
 
 
 @contextmanager
-def borrowed(obj: Any) -> Iterator[Loan]:
+def borrowed(obj: Any) -> Iterator[TemporaryChanges]:
     """Meanwhile no graph writes to any rig. Afterwards they all show the scene's frame again."""
     scene, installed = scene_of(obj), bpy.app.handlers
     lists: list[Any] = [
@@ -36,18 +36,18 @@ def borrowed(obj: Any) -> Iterator[Loan]:
     with ExitStack() as outer:
         outer.enter_context(walking(scene))
         outer.callback(handlers.show_changes, scene)
-        outer.callback(_outdate, obj)
+        outer.callback(_invalidate, obj)
         for each in lists:
             for handler in [h for h in each if getattr(h, "__module__", "") == handlers.__name__]:
                 outer.callback(_put_back, each, each.index(handler), handler)
                 each.remove(handler)
-        with Loan() as loan:
+        with TemporaryChanges() as temporary:
             # Frames are those of the keys, whatever time the scene maps them to.
-            loan.change(scene.render, frame_map_old=100, frame_map_new=100)
-            loan.change(obj, hide_viewport=False)
+            temporary.change(scene.render, frame_map_old=100, frame_map_new=100)
+            temporary.change(obj, hide_viewport=False)
             if obj.pose:
-                loan.change(obj.data, pose_position="POSE")
-            yield loan
+                temporary.change(obj.data, pose_position="POSE")
+            yield temporary
 
 
 def watch(
@@ -56,7 +56,7 @@ def watch(
     frames: Sequence[float],
     parameters: Mapping[Address, Floats],
     look: Callable[[Any], Seen],
-) -> Work[list[Seen]]:
+) -> Job[list[Seen]]:
     """Show each pose of a borrowed rig on a frame, with these parameters, and `look` at the depsgraph."""
     obj, scene, seen = rig.obj, scene_of(rig.obj), []
     replaced = {*parameters, *(rig.own_keys.addresses if rig.own_keys else ())}
@@ -64,20 +64,20 @@ def watch(
     curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
     others = [other for other in session.rigs.values() if other.obj != obj and other.is_running]
     others = others if _looks_outside(rig) else []
-    with Loan() as loan:
+    with TemporaryChanges() as temporary:
         for curve in (curve for curve in curves if animation.address_of(curve) in replaced):
-            loan.change(curve, mute=True)
+            temporary.change(curve, mute=True)
         for address in parameters:
-            loan.note(obj, address)
-        for row, (frame, pose, travel) in enumerate(
-            zip(frames, motion.poses.data, motion.travels, strict=True)
+            temporary.note(obj, address)
+        for row, (frame, pose, root_delta) in enumerate(
+            zip(frames, motion.poses.data, motion.root_deltas, strict=True)
         ):
             yield row / len(frames)
             for address, values in parameters.items():
-                Slider(address).set(obj, values[row])
+                PropertyRef(address).set(obj, values[row])
             for other in others:
                 other.show(frame)
-            rig.writer.write(Pose(pose, rig.layout), travel, frame)
+            rig.writer.write(Pose(pose, rig.layout), root_delta, frame)
             scene.frame_set(math.floor(frame), subframe=frame % 1)
             if not obj.evaluated_get(depsgraph := depsgraph_of(scene)).is_evaluated:
                 raise AnimGraphError(f"Rig '{obj.name}' is in a collection that is disabled in the viewport")
@@ -94,7 +94,7 @@ def _looks_outside(rig: LiveRig) -> bool:
     variables = (each for curve in drivers for each in curve.driver.variables)
     targets |= {target.id for variable in variables for target in variable.targets}
     is_placed = rig.obj.parent or rig.obj.constraints
-    return bool(targets - {None, rig.obj, rig.obj.data} or is_placed or rig.player.instance.context.probes)
+    return bool(targets - {None, rig.obj, rig.obj.data} or is_placed or rig.player.instance.context.queries)
 
 
 def _put_back(installed: Any, place: int, handler: Any) -> None:
@@ -102,7 +102,7 @@ def _put_back(installed: Any, place: int, handler: Any) -> None:
         installed.insert(place, handler)
 
 
-def _outdate(obj: Any) -> None:
+def _invalidate(obj: Any) -> None:
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True
         rig.forget_shown()

@@ -33,8 +33,8 @@ def run(argv: Sequence[str], register: Callable[[], None] | None = None) -> int:
         else:
             status, summary = 0, _run_here(arguments, register)
         _print(summary)
-    except AnimGraphError as fault:
-        print(f"animgraph: error: {fault}", file=sys.stderr)
+    except AnimGraphError as error:
+        print(f"animgraph: error: {error}", file=sys.stderr)
         return 1
     return status
 
@@ -55,8 +55,8 @@ def _run_here(arguments: Namespace, register: Callable[[], None] | None) -> str:
 def _print(summary: str) -> None:
     try:
         print(summary, end="\n" if summary else "", flush=True)
-    except OSError as fault:
+    except OSError as error:
         # Python would try again as it exits.
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
-        raise AnimGraphError(f"Cannot write the output: {fault.strerror}") from None
+        raise AnimGraphError(f"Cannot write the output: {error.strerror}") from None

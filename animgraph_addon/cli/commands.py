@@ -216,10 +216,10 @@ def _start(
     rigs: list[Any], graph: Graph | None, arguments: Namespace, from_first_frame: bool = False
 ) -> list[Any]:
     imported = finish(import_clips(arguments.clips, not arguments.keep_t_pose, displaces=True))
-    if imported.faults and not imported.actions:
-        raise AnimGraphError(". ".join(imported.faults))
+    if imported.errors and not imported.actions:
+        raise AnimGraphError(". ".join(imported.errors))
     replaced = [f"{path} replaces the earlier action '{name}'" for path, name in imported.displaced]
-    arguments.warnings += [Problem(message, is_error=False) for message in (*imported.faults, *replaced)]
+    arguments.warnings += [Problem(message, is_error=False) for message in (*imported.errors, *replaced)]
     if arguments.bone_map:
         for rig in (rig for rig in rigs if rig.pose):
             api.set_bone_map(rig, arguments.bone_map)

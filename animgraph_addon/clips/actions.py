@@ -64,41 +64,43 @@ def clips_for(rig: Any) -> list[Action]:
     return found
 
 
-def choose_slots(action: Action, members: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
+def choose_slots(action: Action, animated_ids: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
     """A slot named after a member is that member's. Otherwise the one that fits best is taken."""
     # Finding them looks at every object, which a crowd must not do for each of its faces.
     names_of, chosen, warnings = cache(_names_of), [], []
-    for member in members:
-        slots = versions.slots(action, member.id_type)
-        if member.id_type == "KEY" and slots and len(members) > 2:
-            others = set().union(*map(names_of, members[1:])) - names_of(member)
+    for block in animated_ids:
+        slots = versions.slots(action, block.id_type)
+        if block.id_type == "KEY" and slots and len(animated_ids) > 2:
+            others = set().union(*map(names_of, animated_ids[1:])) - names_of(block)
             slots = [slot for slot in slots if normal(slot[2:]) not in others]
         if len(slots) > 1:
-            fits = {slot: _fit(action, slot, member, names_of(member)) for slot in slots}
+            fits = {slot: _fit(action, slot, block, names_of(block)) for slot in slots}
             slots.sort(key=fits.__getitem__, reverse=True)
             if fits[slots[0]] == fits[slots[1]] and fits[slots[0]][0]:
                 warnings.append(
                     f"Several slots of action '{action.name}' fit, and '{slots[0][2:]}' is used; "
-                    f"name a slot '{member.name}' to choose it"
+                    f"name a slot '{block.name}' to choose it"
                 )
         chosen.append(slots[0] if slots else None)
     return tuple(chosen), tuple(warnings)
 
 
-def _names_of(member: Any) -> set[str]:
+def _names_of(block: Any) -> set[str]:
     """What Blender and its importers would call this member's slot."""
-    names = {member.name}
-    if member.id_type == "KEY":
-        names |= {member.user.name, *(obj.name for obj in bpy.data.objects if obj.data == member.user)}
+    names = {block.name}
+    if block.id_type == "KEY":
+        names |= {block.user.name, *(obj.name for obj in bpy.data.objects if obj.data == block.user)}
     return set(map(normal, names))
 
 
-def _fit(action: Action, slot: str, member: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
+def _fit(action: Action, slot: str, id_index: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
     count = 0
     for curve in playing(action, slot):
-        if member.id_type == "KEY" or is_rig_path(curve.data_path):
+        if id_index.id_type == "KEY" or is_rig_path(curve.data_path):
             count += (
-                paths.Slider((paths.spelled_for(member, curve.data_path), curve.array_index)).get(member)
+                paths.PropertyRef((paths.spelled_for(id_index, curve.data_path), curve.array_index)).get(
+                    id_index
+                )
                 is not None
             )
     originals = {re.sub(r"\.\d{3}$", "", name) for name in names}
@@ -118,22 +120,22 @@ def is_rig_path(path: str) -> bool:
 
 
 def clip_curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
-    for member, slot in enumerate(slots):
+    for id_index, slot in enumerate(slots):
         if slot is not None:
             for curve in playing(action, slot):
-                if curve.data_path.startswith("key_blocks[") == (member > 0):
-                    yield member, curve
+                if curve.data_path.startswith("key_blocks[") == (id_index > 0):
+                    yield id_index, curve
 
 
-def _channel(member: int, curve: FCurve) -> Channel | None:
+def _channel(id_index: int, curve: FCurve) -> Channel | None:
     path, index = curve.data_path, curve.array_index
-    if member == 0 and not is_rig_path(path):
+    if id_index == 0 and not is_rig_path(path):
         return None
-    return bone_channel(curve) or Channel(curve_name(member, (path, index)))
+    return bone_channel(curve) or Channel(curve_name(id_index, (path, index)))
 
 
 def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[str, ...] = ()) -> Clip:
-    curves = [(member, curve, *keys_of(curve)) for member, curve in clip_curves(action, slots)]
+    curves = [(id_index, curve, *keys_of(curve)) for id_index, curve in clip_curves(action, slots)]
     for _, curve, times, values in curves:
         require_finite(action, curve, times, values)
     all_times = np.concatenate([times for _, _, times, _ in curves] or [np.empty(0)])
@@ -141,8 +143,8 @@ def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[s
     if action.use_frame_range:
         start, end = action.frame_start, max(action.frame_start, action.frame_end)
     channels, splines = [], []
-    for member, curve, times, values in curves:
-        if channel := _channel(member, curve):
+    for id_index, curve, times, values in curves:
+        if channel := _channel(id_index, curve):
             channels.append(channel)
             splines.append(to_spline(curve, times, values, start, end))
             require_finite(action, curve, splines[-1].coefficients)

@@ -8,7 +8,7 @@ from typing import Any
 from ...runtime import AnimGraphError, Clip
 from ...runtime.animation.clip import Channel
 from ...runtime.names import find
-from ...runtime.retarget import Build, fits, retarget
+from ...runtime.retarget import RetargetRig, fits, retarget
 from ..data.animated_ids import curve_name, split_curve_name
 from ..data.former_names import former_names, renamed_path
 from ..data.paths import spelled_for
@@ -21,7 +21,7 @@ class _Entry:
     fingerprint: bytes
     #: The clip, or why it cannot be read.
     clip: Clip | str
-    is_suspect: bool = False
+    is_dirty: bool = False
     #: What it becomes on other skeletons, by all that this depends on.
     retargeted: dict[tuple[Any, ...], Clip | str] = field(default_factory=dict)
 
@@ -32,10 +32,10 @@ class ClipLibrary:
     def __init__(self) -> None:
         self._entries: dict[tuple[int, actions.Slots, float, tuple[str, ...]], _Entry] = {}
 
-    def suspect(self, uids: Iterable[int] | None = None) -> None:
+    def mark_dirty(self, uids: Iterable[int] | None = None) -> None:
         """Note that these actions, given by session ID, may have been edited. By default, all."""
         for key, entry in self._entries.items():
-            entry.is_suspect |= uids is None or key[0] in uids
+            entry.is_dirty |= uids is None or key[0] in uids
 
     def keep(self, clips: set[Clip | str]) -> None:
         """Forget all but these, and what they were made of."""
@@ -45,60 +45,64 @@ class ClipLibrary:
         used = clips | {key[-1] for entry in self._entries.values() for key in entry.retargeted}
         self._entries = {key: e for key, e in self._entries.items() if e.clip in used or e.retargeted}
 
-    def clips(self, wanted: Iterable[Any], members: Sequence[Any], scene_rate: float) -> list[Clip | str]:
+    def clips(
+        self, wanted: Iterable[Any], animated_ids: Sequence[Any], scene_rate: float
+    ) -> list[Clip | str]:
         """The clip that each action is for this rig, or the reason that there is none."""
 
         @cache
-        def build_of(block: Any) -> tuple[Build, int]:
-            build = retarget_rigs.of_rig(block) if block == members[0] else retarget_rigs.of_source(block)
-            return build, retarget_rigs.fingerprint(build)
+        def retarget_rig_of(block: Any) -> tuple[RetargetRig, int]:
+            retarget_rig = (
+                retarget_rigs.of_rig(block) if block == animated_ids[0] else retarget_rigs.of_source(block)
+            )
+            return retarget_rig, retarget_rigs.fingerprint(retarget_rig)
 
         found = []
         for action in wanted:
-            entry, data = self._entry(action, members, scene_rate), retarget_rigs.source_of(action)
-            if isinstance(entry.clip, str) or not (data and members[0].pose):
-                found.append(_spelled(entry, entry.clip, members))
+            entry, data = self._entry(action, animated_ids, scene_rate), retarget_rigs.source_of(action)
+            if isinstance(entry.clip, str) or not (data and animated_ids[0].pose):
+                found.append(_spelled(entry, entry.clip, animated_ids))
                 continue
             (source, theirs), (target, ours), settings = (
-                build_of(data),
-                build_of(members[0]),
+                retarget_rig_of(data),
+                retarget_rig_of(animated_ids[0]),
                 action.animgraph,
             )
             is_new = not any(key[:2] == (theirs, ours) for key in entry.retargeted)
             if settings.solved and is_new and not _plays_as_it_is(entry.clip, source, target, True):
                 solve_again(action)
-            solved = settings.solved and self._entry(settings.solved, members[:1], scene_rate).clip
+            solved = settings.solved and self._entry(settings.solved, animated_ids[:1], scene_rate).clip
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:
                 entry.retargeted[key] = _fitted(action, entry.clip, source, target, solved)
-            found.append(_spelled(entry, entry.retargeted[key], members))
+            found.append(_spelled(entry, entry.retargeted[key], animated_ids))
         return found
 
-    def _entry(self, action: Any, members: Sequence[Any], scene_rate: float) -> _Entry:
-        slots, warnings = actions.choose_slots(action, members)
+    def _entry(self, action: Any, animated_ids: Sequence[Any], scene_rate: float) -> _Entry:
+        slots, warnings = actions.choose_slots(action, animated_ids)
         own_rate = action.animgraph.frame_rate if action.is_property_set("animgraph") else 0.0
         key = (action.session_uid, slots, own_rate or scene_rate, warnings)
         entry = self._entries.get(key)
-        if entry is None or entry.is_suspect:
+        if entry is None or entry.is_dirty:
             fingerprint = actions.fingerprint(action, slots)
             if entry is None or entry.fingerprint != fingerprint:
                 try:
                     entry = _Entry(fingerprint, actions.read_clip(action, *key[1:]))
-                except AnimGraphError as fault:
-                    entry = _Entry(fingerprint, str(fault))
+                except AnimGraphError as error:
+                    entry = _Entry(fingerprint, str(error))
                 self._entries[key] = entry
-            entry.is_suspect = False
+            entry.is_dirty = False
         return entry
 
 
-def _spelled(entry: _Entry, clip: Clip | str, members: Sequence[Any]) -> Clip | str:
+def _spelled(entry: _Entry, clip: Clip | str, animated_ids: Sequence[Any]) -> Clip | str:
     """With its shape keys and custom properties in a rig's Unicode form, and its bones' present names."""
     if isinstance(clip, str):
         return clip
-    names, renamed = {}, _renamed(clip, former_names(members[0].data) if members[0].pose else {})
+    names, renamed = {}, _renamed(clip, former_names(animated_ids[0].data) if animated_ids[0].pose else {})
     for name in (each.target for each in renamed.channels if not (each.target.isascii() or each.property)):
-        member, (path, index) = split_curve_name(name)
-        if (own := curve_name(member, (spelled_for(members[member], path), index))) != name:
+        id_index, (path, index) = split_curve_name(name)
+        if (own := curve_name(id_index, (spelled_for(animated_ids[id_index], path), index))) != name:
             names[name] = own
     if not names and renamed is clip:
         return clip
@@ -106,14 +110,14 @@ def _spelled(entry: _Entry, clip: Clip | str, members: Sequence[Any]) -> Clip | 
     return entry.retargeted.setdefault((channels, clip), replace(renamed, channels=channels))
 
 
-def _plays_as_it_is(clip: Clip, source: Build, target: Build, is_solved: bool) -> bool:
+def _plays_as_it_is(clip: Clip, source: RetargetRig, target: RetargetRig, is_solved: bool) -> bool:
     """Keys that needed constraints need them on the target too."""
     former = target.skeleton.former_names
     is_alike = fits(_renamed(clip, former), source.spelled_as(target, former), target)
-    return is_alike and (not is_solved or target.rigging.is_constrained)
+    return is_alike and (not is_solved or target.constraint_graph.is_constrained)
 
 
-def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) -> Clip | str:
+def _fitted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRig, solved: Any) -> Clip | str:
     settings, clip = action.animgraph, _renamed(clip, source.skeleton.former_names)
     if _plays_as_it_is(clip, source, target, bool(solved)):
         return clip
@@ -128,8 +132,8 @@ def _fitted(action: Any, clip: Clip, source: Build, target: Build, solved: Any) 
             return solved
         solved = solved and _renamed(solved, source.skeleton.former_names)
         return retarget(clip, source.spelled_as(target), target, settings.keep_distances, solved)
-    except AnimGraphError as fault:
-        return str(fault)
+    except AnimGraphError as error:
+        return str(error)
 
 
 def _renamed(clip: Clip, former: Mapping[str, str]) -> Clip:
@@ -142,8 +146,8 @@ def _renamed(clip: Clip, former: Mapping[str, str]) -> Clip:
         if channel.property:
             target = find(channel.target, former, channel.target)
         else:
-            member, (path, index) = split_curve_name(channel.target)
-            target = curve_name(member, (renamed_path(path, former), index))
+            id_index, (path, index) = split_curve_name(channel.target)
+            target = curve_name(id_index, (renamed_path(path, former), index))
         if (new := channel._replace(target=target)) in taken:
             return channel
         taken.add(new)

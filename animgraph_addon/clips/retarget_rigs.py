@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ...runtime import Skeleton
-from ...runtime.retarget import Build
+from ...runtime.retarget import RetargetRig
 from ...runtime.retarget.bone_map import ALL_JOINTS
 from ..data.animated_ids import split_curve_name
 from ..data.former_names import former_names
@@ -34,32 +34,40 @@ def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
     data.update_tag()
 
 
-def of_rig(rig: Any) -> Build:
+def of_rig(rig: Any) -> RetargetRig:
     skeleton, modes = armature.read_skeleton(rig), tuple(bone.rotation_mode for bone in rig.pose.bones)
-    build = Build(f"rig '{rig.name}'", skeleton, modes, skeleton.bone_map, _metres_in(rig))
+    retarget_rig = RetargetRig(f"rig '{rig.name}'", skeleton, modes, skeleton.bone_map, _metres_in(rig))
     # Both sides of an IK/FK switch are keyed, so that a clip need not be made again when it is thrown.
     switched = (each for bone in skeleton.bones for each in bone.constraints if each.replaces)
-    switches = {dial.curve for each in switched for dial in each.dials()}
-    steering = {dial.curve for bone in skeleton.bones for each in bone.constraints for dial in each.dials()}
-    dials = sorted(steering - switches)
-    values = placement.numbers(rig, [split_curve_name(name)[1] for name in dials], None)[0].tolist()
-    return replace(build, dials=dict(zip(dials, values, strict=True)))
+    switches = {driven_value.curve for each in switched for driven_value in each.driven_values()}
+    steering = {
+        driven_value.curve
+        for bone in skeleton.bones
+        for each in bone.constraints
+        for driven_value in each.driven_values()
+    }
+    driven_values = sorted(steering - switches)
+    values = placement.numbers(rig, [split_curve_name(name)[1] for name in driven_values], None)[0].tolist()
+    return replace(retarget_rig, driven_values=dict(zip(driven_values, values, strict=True)))
 
 
-def of_source(data: Any) -> Build:
+def of_source(data: Any) -> RetargetRig:
     modes, skeleton = (
         json.loads(data.animgraph.rotation_modes or "{}"),
         Skeleton(map(armature.read_bone, data.bones), former_names=former_names(data)),
     )
     own = tuple(modes.get(name, "QUATERNION") for name in skeleton.index)
-    return Build(f"skeleton '{data.name}'", skeleton, own, stored_map(data), data.animgraph.unit)
+    return RetargetRig(f"skeleton '{data.name}'", skeleton, own, stored_map(data), data.animgraph.unit)
 
 
-def fingerprint(build: Build) -> int:
+def fingerprint(retarget_rig: RetargetRig) -> int:
     """Of all that a retargeted clip depends on."""
-    bones = [vars(bone) | {"rest": None} for bone in build.skeleton.bones]
+    bones = [vars(bone) | {"rest": None} for bone in retarget_rig.skeleton.bones]
     return hash(
-        (build.skeleton.rest.tobytes(), repr((bones, build.rotation_modes, build.given_map, build.dials)))
+        (
+            retarget_rig.skeleton.rest.tobytes(),
+            repr((bones, retarget_rig.rotation_modes, retarget_rig.given_map, retarget_rig.driven_values)),
+        )
     )
 
 

@@ -18,7 +18,7 @@ from ..data.animation import playing
 from ..data.curves import key_array, signature
 from ..data.keys import write_curve
 from ..data.paths import bone_property
-from ..jobs import Work
+from ..jobs import Job
 from ..storage.armature import StoredPose, read_pose
 from ..storage.key_actions import set_stowed
 from ..storage.settings import graph_of
@@ -114,7 +114,7 @@ def _all_curves(action: Any) -> str:
     return hashlib.blake2b(b"".join((frames, *curves)), digest_size=8).hexdigest()
 
 
-def solve(action: Any, rig: Any, pose: StoredPose | None) -> Work[Any]:
+def solve(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
     scene, copy = bpy.data.scenes.new("Solving"), rig.copy()
     try:
         if graph_of(copy):
@@ -156,11 +156,11 @@ def _frames(action: Any) -> Floats:
     return frames[np.diff(np.round(frames * 16), append=np.inf) > 0]
 
 
-def _row(posed: Any, travel: Any) -> list[list[float]]:
-    """The root bones take over the object's `travel`."""
+def _row(posed: Any, root_delta: Any) -> list[list[float]]:
+    """The root bones take over the object's `root_delta`."""
     row = []
     for bone in posed.pose.bones:
-        matrix = travel @ bone.matrix if travel and not bone.parent else bone.matrix
+        matrix = root_delta @ bone.matrix if root_delta and not bone.parent else bone.matrix
         local = posed.convert_space(pose_bone=bone, matrix=matrix, from_space="POSE", to_space="LOCAL")
         row.append([number for part in local.decompose() for number in part])
     return row

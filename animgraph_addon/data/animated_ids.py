@@ -10,7 +10,7 @@ import bpy
 from bpy.types import ID, Object
 
 from ...runtime.names import find, spelled
-from .paths import Address, Slider, custom_property, first_name, split_bone
+from .paths import Address, PropertyRef, custom_property, first_name, split_bone
 
 
 def can_be_rig(obj: Object | None) -> bool:
@@ -18,27 +18,27 @@ def can_be_rig(obj: Object | None) -> bool:
     return obj is not None and (obj.type == "ARMATURE" or bool(getattr(obj.data, "shape_keys", None)))
 
 
-def find_members(rigs: Collection[Object]) -> dict[Object, list[ID]]:
+def find_animated_ids(rigs: Collection[Object]) -> dict[Object, list[ID]]:
     """A mesh belongs to the rig that it is, that deforms it, or else that it hangs under."""
-    members: dict[Object, list[ID]] = {rig: [rig] for rig in rigs}
+    animated_ids: dict[Object, list[ID]] = {rig: [rig] for rig in rigs}
     for obj in bpy.data.objects if bpy.data.shape_keys else ():
         if key := getattr(obj.data, "shape_keys", None):
-            rig = obj if obj in members else obj.find_armature() or obj
-            while rig not in members and rig.type != "ARMATURE" and rig.parent:
+            rig = obj if obj in animated_ids else obj.find_armature() or obj
+            while rig not in animated_ids and rig.type != "ARMATURE" and rig.parent:
                 rig = rig.parent
-            if rig in members and key not in members[rig]:
-                members[rig].append(key)
-    return members
+            if rig in animated_ids and key not in animated_ids[rig]:
+                animated_ids[rig].append(key)
+    return animated_ids
 
 
-def curve_name(member: int, address: Address) -> str:
+def curve_name(id_index: int, address: Address) -> str:
     """What the runtime calls an address in one of the members. Copies of a rig agree on it."""
-    return f"{member}:{address[1]}:{address[0]}"
+    return f"{id_index}:{address[1]}:{address[0]}"
 
 
 def split_curve_name(name: str) -> tuple[int, Address]:
-    member, index, path = name.split(":", 2)
-    return int(member), (path, int(index))
+    id_index, index, path = name.split(":", 2)
+    return int(id_index), (path, int(index))
 
 
 def mask_name(curve: str) -> str:
@@ -46,10 +46,10 @@ def mask_name(curve: str) -> str:
     return first_name(split_curve_name(curve)[1][0])
 
 
-def slider_names(members: Sequence[Any]) -> frozenset[str]:
+def property_names(animated_ids: Sequence[Any]) -> frozenset[str]:
     """All the names, besides bones, that a mask may have."""
-    custom = set(members[0].keys()).difference(members[0].bl_rna.properties.keys())
-    return frozenset((*custom, *(shape.name for key in members[1:] for shape in key.key_blocks)))
+    custom = set(animated_ids[0].keys()).difference(animated_ids[0].bl_rna.properties.keys())
+    return frozenset((*custom, *(shape.name for key in animated_ids[1:] for shape in key.key_blocks)))
 
 
 def curve_label(curve: str) -> str:
@@ -59,14 +59,18 @@ def curve_label(curve: str) -> str:
     return f"{bone}/{first_name(rest)}" if bone else first_name(path)
 
 
-def curves_labelled(members: Sequence[Any], label: str) -> list[str]:
+def curves_labelled(animated_ids: Sequence[Any], label: str) -> list[str]:
     """Those that the rig has, or else one that only exists in the graph."""
-    label = spelled(label, slider_names(members))
+    label = spelled(label, property_names(animated_ids))
     bone, _, name = label.rpartition("/")
-    if posed := bone and members[0].pose and find(bone, members[0].pose.bones):
+    if posed := bone and animated_ids[0].pose and find(bone, animated_ids[0].pose.bones):
         bone, name = posed.name, spelled(name, posed.keys())
     paths = [(0, custom_property(label)), (0, f"pose.bones{custom_property(bone)}{custom_property(name)}")]
-    for member, key in enumerate(members[1:], 1):
-        paths.append((member, f"key_blocks{custom_property(spelled(label, key.key_blocks.keys()))}.value"))
-    found = [(member, path) for member, path in paths if Slider((path, 0)).get(members[member]) is not None]
-    return [curve_name(member, (path, 0)) for member, path in found or paths[bool(bone) :][:1]]
+    for id_index, key in enumerate(animated_ids[1:], 1):
+        paths.append((id_index, f"key_blocks{custom_property(spelled(label, key.key_blocks.keys()))}.value"))
+    found = [
+        (id_index, path)
+        for id_index, path in paths
+        if PropertyRef((path, 0)).get(animated_ids[id_index]) is not None
+    ]
+    return [curve_name(id_index, (path, 0)) for id_index, path in found or paths[bool(bone) :][:1]]

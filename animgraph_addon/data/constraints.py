@@ -13,19 +13,19 @@ from ...runtime.animation.clip import TRANSFORMS
 from ...runtime.expressions import Expression
 from ...runtime.maths.transforms import Transform
 from ...runtime.rig.constraint_solvers import SOLVERS
-from ...runtime.rig.constraints import CHAINED, Constraint, Dial
-from ...runtime.rig.scene_query import Probe
+from ...runtime.rig.constraints import CHAINED, Constraint, DrivenValue
+from ...runtime.rig.scene_query import SceneQuery
 from . import animation
 from .animated_ids import curve_name
-from .paths import Slider
+from .paths import PropertyRef
 
 _OF_CHAINS = ("use_tail", "chain_count", "pole_subtarget", "pole_angle")
 #: Only Blender can work out a constraint that has one of these switched on.
 _UNFOLLOWED = ("use_bone_envelopes", "use_deform_preserve_volume")
 #: The whole numbers for which a driver is worked out, which is enough for any menu.
-_DIAL_STEPS = range(16)
+_DRIVEN_STEPS = range(16)
 #: Where it must keep to the straight line between its first two values.
-_DIAL_CHECKS = (0.2, 0.5, 0.9)
+_DRIVEN_CHECKS = (0.2, 0.5, 0.9)
 
 
 class ConstraintReader:
@@ -87,17 +87,17 @@ class ConstraintReader:
     def _is_own(self, obj: Any, bone: str) -> bool:
         return obj == self._rig and bone in obj.pose.bones
 
-    def _object(self, obj: Any, part: str) -> Probe:
+    def _object(self, obj: Any, part: str) -> SceneQuery:
         """Only Blender knows where a vertex group is."""
         self._is_sure &= not part or bool(obj.pose and part in obj.pose.bones)
-        return Probe("object", obj.name_full, part)
+        return SceneQuery("object", obj.name_full, part)
 
     def _settings(self, bone: Any, source: Any) -> dict[str, Any]:
         settings = {name: getattr(source, name) for name in _setting_names(source.bl_rna.identifier)}
         for name in self._animated.get(source.path_from_id(), set()) - {"influence", "mute", "enabled"}:
             self._is_sure &= isinstance(settings.get(name), float)
             self._is_sure &= source.path_from_id(name) not in self._drivers
-            settings[name] = Dial(curve_name(0, (source.path_from_id(name), 0)), (0.0, 1.0))
+            settings[name] = DrivenValue(curve_name(0, (source.path_from_id(name), 0)), (0.0, 1.0))
         settings["euler_order"] = _euler_order(bone, getattr(source, "euler_order", "AUTO"))
         if source.type == "CHILD_OF" and (target := source.target):
             settings["inverse"] = Transform.from_rows(source.inverse_matrix)
@@ -106,47 +106,49 @@ class ConstraintReader:
             )
         return settings
 
-    def _mute(self, source: Any) -> float | Dial:
+    def _mute(self, source: Any) -> float | DrivenValue:
         """Blender has two names for this one switch."""
         if "enabled" not in self._animated.get(source.path_from_id(), ()):
             return self._number(source, "mute")
-        if isinstance(enabled := self._number(source, "enabled"), Dial):
+        if isinstance(enabled := self._number(source, "enabled"), DrivenValue):
             return enabled._replace(table=tuple(1 - each for each in enabled.table))
         return 1 - enabled
 
-    def _number(self, owner: Any, name: str) -> float | Dial:
+    def _number(self, owner: Any, name: str) -> float | DrivenValue:
         path = owner.path_from_id(name)
         if path in self._drivers:
-            if dial := self._dial(self._drivers[path]):
-                return dial
+            if driven_value := self._driven_value(self._drivers[path]):
+                return driven_value
             # Its present value would differ from frame to frame.
             self._is_sure = False
             return float(name != "mute")
         return (
-            Dial(curve_name(0, (path, 0)), (0.0, 1.0)) if path in self._keyed else float(getattr(owner, name))
+            DrivenValue(curve_name(0, (path, 0)), (0.0, 1.0))
+            if path in self._keyed
+            else float(getattr(owner, name))
         )
 
-    def _dial(self, curve: Any) -> Dial | None:
+    def _driven_value(self, curve: Any) -> DrivenValue | None:
         """For a driver that makes a simple formula of one of the rig's properties."""
         driver = curve.driver
         if len(driver.variables) != 1 or driver.variables[0].type != "SINGLE_PROP":
             return None
         name, target = driver.variables[0].name, driver.variables[0].targets[0]
-        if target.id != self._rig or (value := Slider((target.data_path, 0)).get(self._rig)) is None:
+        if target.id != self._rig or (value := PropertyRef((target.data_path, 0)).get(self._rig)) is None:
             return None
         text = driver.expression if driver.type == "SCRIPTED" else name
         # Without keys or modifiers, a driver's curve passes its value on.
         shaped = curve.evaluate if curve.keyframe_points or curve.modifiers else float
         try:
             formula = Expression(text, {name})
-            table = [shaped(float(formula({name: float(step)}))) for step in _DIAL_STEPS]
-            dial = Dial(curve_name(0, (target.data_path, 0)), tuple(table))
-            gaps = [shaped(float(formula({name: step}))) - dial.at(step) for step in _DIAL_CHECKS]
+            table = [shaped(float(formula({name: float(step)}))) for step in _DRIVEN_STEPS]
+            driven_value = DrivenValue(curve_name(0, (target.data_path, 0)), tuple(table))
+            gaps = [shaped(float(formula({name: step}))) - driven_value.at(step) for step in _DRIVEN_CHECKS]
         except (AnimGraphError, TypeError, ValueError):
             return None
         is_linear = not isinstance(value, float) or max(map(abs, gaps)) < 1e-4
         # Python takes 0 for false, and our expressions do not.
-        return dial if is_linear and not re.search(r"\b(not|and|or)\b", text) else None
+        return driven_value if is_linear and not re.search(r"\b(not|and|or)\b", text) else None
 
 
 @cache

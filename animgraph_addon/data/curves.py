@@ -62,8 +62,8 @@ def _keeps_fractions(curve: FCurve, times: Floats, values: Floats) -> bool:
     if len(values) < 2 or (values != np.rint(values)).any():
         return True
     span = int(np.abs(np.diff(values)).argmax())
-    probe = curve.evaluate(times[span] + 0.371 * (times[span + 1] - times[span]))
-    return bool(values[span] == values[span + 1] or probe != round(probe))
+    query = curve.evaluate(times[span] + 0.371 * (times[span + 1] - times[span]))
+    return bool(values[span] == values[span + 1] or query != round(query))
 
 
 def signature(curve: FCurve) -> Iterator[bytes]:

@@ -27,18 +27,18 @@ def present_objects() -> set[Any]:
     return {obj for collection in collections for obj in collection.objects}
 
 
-def family_of(rig: Any) -> list[Any]:
+def hierarchy_of(rig: Any) -> list[Any]:
     """The rig, and all that hangs under it, is deformed by it or is carried by it through a constraint."""
-    family, carried, shapes = [rig], dict[Any, list[Any]](), bone_shapes()
+    hierarchy, carried, shapes = [rig], dict[Any, list[Any]](), bone_shapes()
     present = present_objects() - shapes
     objects: Any = bpy.data.objects
     for obj in objects:
         if obj in present and obj.type not in ("CAMERA", "LIGHT") and (is_copy(rig) or not is_copy(obj)):
             for carrier in {obj.parent, obj.find_armature(), *(each.target for each in holds_of(obj))}:
                 carried.setdefault(carrier, []).append(obj)
-    for obj in family:
-        family += [each for each in carried.get(obj, ()) if each not in family]
-    return family
+    for obj in hierarchy:
+        hierarchy += [each for each in carried.get(obj, ()) if each not in hierarchy]
+    return hierarchy
 
 
 def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict[Any, Any]:
@@ -61,23 +61,23 @@ def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict
     return {rig: objects[0] for rig, objects in found.items() if len(objects) == 1}
 
 
-def shape_keys_of(family: Sequence[Any]) -> list[Any]:
-    return list(filter(None, dict.fromkeys(getattr(obj.data, "shape_keys", None) for obj in family)))
+def shape_keys_of(hierarchy: Sequence[Any]) -> list[Any]:
+    return list(filter(None, dict.fromkeys(getattr(obj.data, "shape_keys", None) for obj in hierarchy)))
 
 
-def hidden_parts(family: Sequence[Any], layer: Any, flag: str) -> set[Any]:
+def hidden_parts(hierarchy: Sequence[Any], layer: Any, flag: str) -> set[Any]:
     """For `hide_viewport` or `hide_render`: those hidden by anything but what hides all its meshes."""
     ways = list(_ways(layer.layer_collection, flag, frozenset()))
     causes = {}
-    for obj in family:
+    for obj in hierarchy:
         own = {flag} if getattr(obj, flag) else set()
         if flag == "hide_viewport" and layer.objects.get(obj.name) == obj and obj.hide_get(view_layer=layer):
             own.add("eye")
         hiders = (hiding for collection, hiding in ways if collection.objects.get(obj.name) == obj)
         causes[obj] = own | min(hiders, key=len, default=frozenset())
-    meshes = [causes[obj] for obj in family if obj.type == "MESH"] or list(causes.values())
+    meshes = [causes[obj] for obj in hierarchy if obj.type == "MESH"] or list(causes.values())
     common = set.intersection(*meshes)
-    return {obj for obj in family if causes[obj] - common}
+    return {obj for obj in hierarchy if causes[obj] - common}
 
 
 def _ways(entry: Any, flag: str, hiding: frozenset[Any]) -> Iterator[tuple[Any, frozenset[Any]]]:

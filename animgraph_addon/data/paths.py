@@ -51,7 +51,7 @@ def spelled_for(block: ID, path: str) -> str:
     return done
 
 
-class Slider:
+class PropertyRef:
     """Reads and writes one address. It keeps no reference, as Blender may free what it points at."""
 
     def __init__(self, address: Address) -> None:

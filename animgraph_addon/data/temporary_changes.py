@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from typing import Any
 
-from .paths import Address, Slider
+from .paths import Address, PropertyRef
 
 
-class Loan(ExitStack):
+class TemporaryChanges(ExitStack):
     """Changes that are taken back at the end, the last first."""
 
     def change(self, owner: Any, **values: Any) -> None:
@@ -16,6 +16,6 @@ class Loan(ExitStack):
                 setattr(owner, name, value)
 
     def note(self, block: Any, address: Address) -> None:
-        slider = Slider(address)
-        if (own := slider.get(block)) is not None:
-            self.callback(slider.set, block, own)
+        ref = PropertyRef(address)
+        if (own := ref.get(block)) is not None:
+            self.callback(ref.set, block, own)

@@ -39,8 +39,8 @@ class Swing(NamedTuple):
     amount: float
     peak: float  # the phase at which it is greatest
 
-    def at(self, phase: float, beats: int = 1) -> float:
-        return self.middle + self.amount * math.cos(math.tau * beats * (phase - self.peak))
+    def at(self, phase: float, sync_track: int = 1) -> float:
+        return self.middle + self.amount * math.cos(math.tau * sync_track * (phase - self.peak))
 
 
 @dataclass(frozen=True)
@@ -133,10 +133,10 @@ def contacts(gait: Gait) -> dict[str, int]:
 
 def _upper_body(gait: Gait, phase: float) -> Pose:
     pose = Pose()
-    pose.shift = Vector((gait.sway.at(phase), 0.0, gait.height.at(phase, beats=2)))
-    lean, roll = gait.lean.at(phase, beats=2), gait.hip_roll.at(phase)
+    pose.shift = Vector((gait.sway.at(phase), 0.0, gait.height.at(phase, sync_track=2)))
+    lean, roll = gait.lean.at(phase, sync_track=2), gait.hip_roll.at(phase)
     hip_yaw, chest_yaw = gait.hip_yaw.at(phase), gait.chest_yaw.at(phase)
-    nod = gait.lean.at(phase - HEAD_LAG, beats=2) - gait.lean.middle
+    nod = gait.lean.at(phase - HEAD_LAG, sync_track=2) - gait.lean.middle
     # The spine undoes the hips' tilt and twist a bone at a time, which leaves the gaze steady.
     pose.orient("hips", rotation(0.7 * lean, roll, hip_yaw))
     pose.orient("spine", rotation(1.1 * lean, 0.0, (hip_yaw + chest_yaw) / 2.0))

@@ -40,9 +40,9 @@ def bring_up(tree: Any) -> str:
                 tree.format_version += 1
             for node in tree.graph_nodes():
                 node.sync_sockets()
-    except AnimGraphError as fault:
-        _unfinished[uid] = str(fault)
-        return str(fault)
+    except AnimGraphError as error:
+        _unfinished[uid] = str(error)
+        return str(error)
     del _unfinished[uid]
     return ""
 

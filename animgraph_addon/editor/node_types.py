@@ -58,7 +58,7 @@ def _replace(name: str, declaration: type[Node] | None) -> None:
                 _register(name, declaration)
             NODE_TYPES[name] = declaration
     finally:
-        tree.suspect_all(forget=True)
+        tree.mark_all_dirty(forget=True)
         settings.attach_graphs(detached)
         for observer in tree.observers:
             observer()

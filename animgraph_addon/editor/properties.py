@@ -11,7 +11,7 @@ from bpy.types import Action, Collection, Context, NodeTree, Object, PropertyGro
 from ...runtime import fields
 from ...runtime.fields import Field, title
 from ..clips.actions import action_name, find_action, is_clip
-from ..data.animated_ids import can_be_rig, find_members, slider_names
+from ..data.animated_ids import can_be_rig, find_animated_ids, property_names
 from ..data.floats import tidy as tidy
 from ..storage.settings import graph_of, rig_of
 from ..storage.targets import find_collection, find_object
@@ -103,7 +103,7 @@ def bone_names(settings: Any, context: Any, _text: str) -> list[str]:
 
 def _curve_names(settings: Any, context: Any, _text: str) -> list[str]:
     rig = _rig_for(settings, context)
-    return sorted(slider_names(find_members([rig])[rig]) - {"animgraph"}) if rig else []
+    return sorted(property_names(find_animated_ids([rig])[rig]) - {"animgraph"}) if rig else []
 
 
 _SUGGESTIONS: dict[type, Callable[..., list[str]]] = {

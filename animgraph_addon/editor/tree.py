@@ -44,7 +44,7 @@ _followed: dict[int, object] = {}
 _refused = cache(refused)
 
 
-def suspect_all(forget: bool = False) -> None:
+def mark_all_dirty(forget: bool = False) -> None:
     """Have every tree read again. Unless it is forgotten, one that is as it was keeps its definition."""
     _unchanged.clear()
     if forget:

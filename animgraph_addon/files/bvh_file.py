@@ -62,8 +62,8 @@ def read_capture(path: Path) -> Capture:
         scales = [at for joint in joints for name, at in joint.columns.items() if name.endswith("scale")]
         if scales and np.ptp(table[:, scales]) > 1e-3:
             raise AnimGraphError("its joints change their scale, which Blender cannot import")
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"Cannot read {path}: {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"Cannot read {path}: {error}") from None
     lines, columns = ["HIERARCHY"], list[Floats]()
     for part in hierarchy.parts:
         if isinstance(part, _Joint):
@@ -90,12 +90,12 @@ class _Hierarchy:
         while word := self._take():
             if word.lower() not in ("root", "joint"):
                 closes = "a '}' that closes nothing" if word == "}" else f"{word[:30]!r} in place of a ROOT"
-                raise self._fault(f"has {closes}")
+                raise self._error(f"has {closes}")
             self._read_joint(1)
 
     def _read_joint(self, depth: int) -> None:
         if depth > _DEEPEST:
-            raise self._fault(f"has joints nested over {_DEEPEST} deep")
+            raise self._error(f"has joints nested over {_DEEPEST} deep")
         line = self._line
         if not (name := "_".join(self._heading())):
             raise AnimGraphError(f"line {line} has a joint without a name")
@@ -167,9 +167,9 @@ class _Hierarchy:
     def _misplaced(self, word: str, wanted: str) -> AnimGraphError:
         if not word:
             return AnimGraphError(f"a '}}' is missing before line {self._line}")
-        return self._fault(f"has {word[:30]!r} in place of {wanted}")
+        return self._error(f"has {word[:30]!r} in place of {wanted}")
 
-    def _fault(self, text: str) -> AnimGraphError:
+    def _error(self, text: str) -> AnimGraphError:
         return AnimGraphError(f"line {self._line} {text}")
 
 

@@ -64,8 +64,8 @@ def bring_in(path: Path, scene: Any) -> None:
     try:
         with libraries.load(str(path.absolute())) as (source, target):
             target.actions, target.objects, target.scenes = source.actions, source.objects, source.scenes[:1]
-    except (OSError, ValueError) as fault:
-        raise AnimGraphError(f"Cannot read {path}: {cause(fault)}") from None
+    except (OSError, ValueError) as error:
+        raise AnimGraphError(f"Cannot read {path}: {cause(error)}") from None
     for own in target.scenes:
         note_rate(filter(None, target.actions), scene_rate(own))
 

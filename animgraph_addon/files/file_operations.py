@@ -13,8 +13,8 @@ _SYSTEM_ERROR = re.compile(r"\[(?:Errno|WinError) \d+\] ([^:]+)")
 def attempt(path: Path, operator: Any, verb: str = "read", **options: Any) -> None:
     try:
         result = operator(**{"filepath": str(path.absolute()), **options})
-    except RuntimeError as fault:
-        raise AnimGraphError(f"Cannot {verb} {path}: {cause(fault, verb)}") from None
+    except RuntimeError as error:
+        raise AnimGraphError(f"Cannot {verb} {path}: {cause(error, verb)}") from None
     except AttributeError:
         raise AnimGraphError(
             f"Cannot {verb} {path}: Blender's add-on for that format is not enabled"
@@ -23,10 +23,10 @@ def attempt(path: Path, operator: Any, verb: str = "read", **options: Any) -> No
         raise AnimGraphError(f"Cannot {verb} {path}")
 
 
-def cause(fault: Exception, verb: str = "read") -> str:
+def cause(error: Exception, verb: str = "read") -> str:
     """The one line that matters in an operator's report, which may be a whole traceback."""
-    lines = [line for line in str(fault).splitlines() if line and not line.startswith("Location:")]
-    if "Traceback" not in str(fault):
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    if "Traceback" not in str(error):
         return lines[0].removeprefix("Error: ") if lines else "Blender gave no reason"
     if system := _SYSTEM_ERROR.search(lines[-1]):
         return system[1]

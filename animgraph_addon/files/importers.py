@@ -55,8 +55,8 @@ def _import_copy(path: Path, operator: Any, name: str, data: bytes) -> None:
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             (plain := Path(folder) / name).write_bytes(data)
             attempt(path, operator, filepath=str(plain))
-    except OSError as fault:
-        raise AnimGraphError(f"Cannot read {path}: no temporary copy can be made: {fault.strerror}") from None
+    except OSError as error:
+        raise AnimGraphError(f"Cannot read {path}: no temporary copy can be made: {error.strerror}") from None
 
 
 def _import_capture(path: Path) -> float:

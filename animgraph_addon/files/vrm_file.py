@@ -180,15 +180,15 @@ def _read(path: Path, make: Callable[[Any], Made]) -> Made:
             if size > LARGEST_FILE or len(text := file.read(size)) < size:
                 raise ValueError("it is cut short")
         return make(json.loads(text.rstrip(b"\0"), parse_float=whole_or_float))
-    except OSError as fault:
-        raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as fault:
+    except OSError as error:
+        raise AnimGraphError(f"Cannot read {path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         reasons: dict[type, str] = {
-            ValueError: str(fault),
-            KeyError: f"{fault} is missing",
-            json.JSONDecodeError: f"its JSON is not valid: {fault}",
+            ValueError: str(error),
+            KeyError: f"{error} is missing",
+            json.JSONDecodeError: f"its JSON is not valid: {error}",
         }
-        reason = reasons.get(type(fault), "its JSON is not that of a VRM file")
+        reason = reasons.get(type(error), "its JSON is not that of a VRM file")
         raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...runtime import Plan, Pose, Travel, evaluate_batch
+from ...runtime import Plan, Pose, RootDelta, evaluate_batch
 from .rig import LiveRig, is_storable
 from .session import session
 
@@ -27,8 +27,8 @@ def _show_each(rigs: Sequence[LiveRig], frame: float) -> None:
     for rig in rigs:
         try:
             rig.show(frame)
-        except Exception as fault:
-            session.failed(rig, fault)
+        except Exception as error:
+            session.failed(rig, error)
 
 
 def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
@@ -38,14 +38,14 @@ def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
             if plan := rig.begin_showing(frame):
                 rigs.append(rig)
                 plans.append(plan)
-        except Exception as fault:
-            session.failed(rig, fault)
+        except Exception as error:
+            session.failed(rig, error)
     if not plans:
         return
     try:
         poses = evaluate_batch(plans)
-        furthest = max(abs(part) for travel in {plan.travel for plan in plans} for part in travel)
-        is_sound = is_storable(poses, Travel(furthest))
+        furthest = max(abs(part) for root_delta in {plan.root_delta for plan in plans} for part in root_delta)
+        is_sound = is_storable(poses, RootDelta(furthest))
     except Exception:
         is_sound = False
     if not is_sound:
@@ -56,5 +56,5 @@ def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
     for rig, plan, data, *rows in zip(rigs, plans, poses.data, *channels.values(), strict=True):
         try:
             rig.put(plan, Pose(data, poses.layout), zip(channels, rows, strict=True))
-        except Exception as fault:
-            session.failed(rig, fault)
+        except Exception as error:
+            session.failed(rig, error)

@@ -51,7 +51,7 @@ def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int)
     wrong = {rig: row for rig in rigs if (row := differing_row(rig, depsgraph, frame)) is not None}
     for rig, row in list(wrong.items()):
         recording: Any = rig.inputs.recording
-        if rig.needs_recording(frame) or any(each.performance for each in (rig, *rig.upstream)):
+        if rig.needs_recording(frame) or any(each.live_input for each in (rig, *rig.upstream)):
             rig.inputs.guess(frame, row)
             del wrong[rig]
         else:
@@ -81,7 +81,7 @@ def differing_row(rig: LiveRig, depsgraph: Any, frame: int) -> Row | None:
     with session.guarded(rig):
         if not disabled(rig.inputs.recorded_objects(), depsgraph.view_layer, in_render):
             row = rig.inputs.evaluated(depsgraph)
-            return None if rig.inputs.senses.slips or recording.agrees(frame, row) else row
+            return None if rig.inputs.scene_reader.node_errors or recording.agrees(frame, row) else row
     return None
 
 
@@ -121,7 +121,7 @@ def while_idle() -> float | None:
         return _CALM
     now, recorded = (
         clock.now(scene),
-        [rig for rig in rigs if rig.inputs.recording and not rig.recording_fault],
+        [rig for rig in rigs if rig.inputs.recording and not rig.recording_error],
     )
     in_place = recorder.needs_scene(recorded)
     last = now if in_place else max(now, last_frame(scene))
@@ -148,7 +148,7 @@ def _is_under_way(rigs: Sequence[LiveRig]) -> bool:
     if bpy.app.is_job_running("RENDER"):
         return False
     screens = (window.screen for window in windows())
-    return any(rig.performance for rig in rigs) or any(each.is_animation_playing for each in screens)
+    return any(rig.live_input for rig in rigs) or any(each.is_animation_playing for each in screens)
 
 
 def _is_held() -> bool:

@@ -73,8 +73,8 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
                 needs_late_stage = True
             else:
                 plain.append(rig)
-        except Exception as fault:
-            session.failed(rig, fault)
+        except Exception as error:
+            session.failed(rig, error)
     show_all(plain, frame)
     for rig in running if simulates else ():
         rig.mute_own_keys()
@@ -108,7 +108,7 @@ def _show_outdated(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> lis
     for rig in outdated:
         with session.guarded(rig):
             if depsgraph.mode == "RENDER":
-                copy_back(rig.members, depsgraph)
+                copy_back(rig.animated_ids, depsgraph)
             rig.show(frame)
     return outdated
 
@@ -122,16 +122,16 @@ def _are_upstream(written: Collection[LiveRig], rigs: Sequence[LiveRig]) -> bool
 def after_edit(scene: Any, depsgraph: Any) -> None:
     if recorder.is_busy:
         return
-    if not (session.rigs or session.needs_survey or _may_have_new_rig(depsgraph)):
+    if not (session.rigs or session.needs_rescan or _may_have_new_rig(depsgraph)):
         if depsgraph.id_type_updated("NODETREE"):
-            tree.suspect_all()
+            tree.mark_all_dirty()
         _update_frame_handlers()
     elif depsgraph.mode != "RENDER" and not bpy.app.is_job_running("RENDER"):
         render.end_if_over(scene, is_edit=True)
         if changes := read_changes(depsgraph):
             session.notice(changes)
         for rig in session.rigs.values() if depsgraph.id_type_updated("SCENE") else ():
-            rig.is_stale = rig.is_stale or (rig.is_running and rig.inputs.senses.has_other_gravity())
+            rig.is_stale = rig.is_stale or (rig.is_running and rig.inputs.scene_reader.has_other_gravity())
         show_changes(scene, depsgraph)
 
 
@@ -191,12 +191,12 @@ def after_render(*_: Any) -> None:
 @persistent
 def before_save(*_: Any) -> None:
     render.end()
-    if session.has_records or session.needs_survey:
+    if session.has_records or session.needs_rescan:
         _store_records()
     overrides.make_savable((*bpy.data.objects, *bpy.data.shape_keys) if bpy.data.libraries else ())
     # A script can set a parameter without any notice.
     for rig in session.rigs.values():
-        if rig.is_running and not rig.performance:
+        if rig.is_running and not rig.live_input:
             with session.guarded(rig):
                 overrides.keep_values(rig.obj, rig.definition.parameters)
 
@@ -206,7 +206,7 @@ def _store_records() -> None:
     if (scene := bpy.context.scene) and not recorder.is_busy:
         session.notice_pending(scene)
         rigs = session.catch_up(scene)
-        if not any(rig.performance or rig.preview for rig in rigs):
+        if not any(rig.live_input or rig.preview for rig in rigs):
             recorder.fill(scene, rigs, catching_up.last_frame(scene))
             for rig in rigs:
                 if rig.is_running and rig.inputs.recording and not rig.obj.library:
@@ -221,17 +221,17 @@ def before_load(*_: Any) -> None:
 
 @persistent
 def before_undo(*_: Any) -> None:
-    session.suspect_everything()
+    session.mark_all_dirty()
 
 
 @persistent
 def after_load_or_undo(*_: Any) -> None:
-    session.suspect_everything()
+    session.mark_all_dirty()
     for rig in session.rigs.values():
         rig.forget_shown()
     if not _has_graphs():
         session.clear()
-        session.needs_survey = False
+        session.needs_rescan = False
         _update_frame_handlers()
     elif bpy.context.scene:
         show_changes(bpy.context.scene)
@@ -251,7 +251,7 @@ def rig_changed(obj: Any) -> None:
             obj.animgraph.start_frame = clock.frame_range(scene)[0]
         if not obj.animgraph.is_property_set("seed"):
             rig_backup.seed_from_name(obj)
-    session.needs_survey = True
+    session.needs_rescan = True
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True
     if _postponed:
@@ -284,7 +284,7 @@ def map_changed() -> None:
 def graph_edited() -> None:
     session.graphs_edited = True
     # The graph may have come from another file, together with a rig that runs it.
-    session.needs_survey |= not session.rigs
+    session.needs_rescan |= not session.rigs
     _install(handlers.frame_change_pre, before_frame, True)
 
 
@@ -354,7 +354,7 @@ def unregister() -> None:
     frame_observers.clear()
     hooks.clear()
     session.clear()
-    session.needs_survey = False
+    session.needs_rescan = False
     _update_frame_handlers()
     for installed, handler in _hooks():
         _install(installed, handler, False)

@@ -28,8 +28,8 @@ def of(rig: Any) -> dict[str, list[Hook]]:
 def call(hook: Hook, *arguments: Any) -> Any:
     try:
         return hook(*arguments)
-    except Exception as fault:
-        raise AnimGraphError(f"The hook '{getattr(hook, '__name__', hook)}' failed: {fault!r}") from fault
+    except Exception as error:
+        raise AnimGraphError(f"The hook '{getattr(hook, '__name__', hook)}' failed: {error!r}") from error
 
 
 def call_all(hooks: list[Hook], *arguments: Any) -> None:
@@ -52,6 +52,6 @@ def updated(
         if value is not named[name]:
             try:
                 encoded[list(declared).index(name)] = declared[name].encode(value)
-            except AnimGraphError as fault:
-                raise AnimGraphError(f"As an update hook set it, parameter '{name}' {fault}") from None
+            except AnimGraphError as error:
+                raise AnimGraphError(f"As an update hook set it, parameter '{name}' {error}") from None
     return tuple(encoded)

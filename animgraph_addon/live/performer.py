@@ -8,7 +8,7 @@ import bpy
 
 from ...runtime import AnimGraphError
 from ...runtime.limits import LAST_FRAME
-from ...runtime.playback.live_input import Performance
+from ...runtime.playback.live_input import LiveInput
 from .. import versions
 from ..data import clock
 from ..data.animation import indirect
@@ -41,10 +41,10 @@ class Performer:
             raise AnimGraphError("The graph has no parameter to perform, or drivers set them all")
         self.uid, self._frame = obj.session_uid, scene.frame_current
         first = max(scene.frame_current, rig.player.start)
-        self.performance = Performance(
+        self.live_input = LiveInput(
             free, lambda name, frame: self.rig.inputs.on_timeline(name, frame), first, rig.frame_rate
         )
-        rig.perform(self.performance)
+        rig.perform(self.live_input)
         self._held, self._seen = rig.inputs.held, self._sliders()
         # Or a slider would leave a key wherever it is let go.
         tools = scene.tool_settings
@@ -56,22 +56,22 @@ class Performer:
         if (rig := self._found()) is None or not rig.is_running:
             raise AnimGraphError("The performance has ended, as the rig's graph no longer runs")
         declared = rig.definition.parameters
-        for name, parameter in self.performance.parameters.items():
+        for name, parameter in self.live_input.parameters.items():
             if name not in declared or declared[name].field.kind != parameter.field.kind:
                 raise AnimGraphError(f"The performance has ended, as parameter '{name}' has changed")
         return rig
 
     def advance(self, frames: int = 1) -> None:
         """Go on by some frames, of which the last is shown."""
-        rig, performance = self.rig, self.performance
+        rig, live_input = self.rig, self.live_input
         for name, value in self._sliders().items():
             if value != self._seen[name]:
-                performance.set(name, value)
-        rig.outdate(performance.frame + 1)
-        for _ in range(min(frames, LAST_FRAME - performance.frame)):
-            performance.advance()
-        scene_of(rig.obj).frame_set(performance.frame)
-        for name, track in performance.tracks.items():
+                live_input.set(name, value)
+        rig.invalidate(live_input.frame + 1)
+        for _ in range(min(frames, LAST_FRAME - live_input.frame)):
+            live_input.advance()
+        scene_of(rig.obj).frame_set(live_input.frame)
+        for name, track in live_input.tracks.items():
             rig.obj[name] = track.values[-1]
         self._seen = self._sliders()
 
@@ -94,22 +94,22 @@ class Performer:
         performed, obj = self._outcome(self.rig), self.rig.obj
         self.stop()
         stopped()
-        if not self.performance.tracks or self.performance.frame == self.performance.first:
+        if not self.live_input.tracks or self.live_input.frame == self.live_input.first:
             raise AnimGraphError("No parameter was performed, so nothing is keyed")
         scene, action, slot = scene_of(obj), obj.animation_data.action, versions.slot_of(obj.animation_data)
-        scene.frame_end = max(scene.frame_end, self.performance.frame)
-        if self._meets_keys(keyed := parameters.curves_of(obj, self.performance.tracks)):
+        scene.frame_end = max(scene.frame_end, self.live_input.frame)
+        if self._meets_keys(keyed := parameters.curves_of(obj, self.live_input.tracks)):
             keep_keys(obj, keyed)
         # Each try starts from the keys as they were.
-        paths, earlier = set(map(custom_property, self.performance.tracks)), action.copy()
+        paths, earlier = set(map(custom_property, self.live_input.tracks)), action.copy()
         curves = [curve for curve in versions.fcurves(earlier, slot) or () if curve.data_path in paths]
         try:
             for tolerance in _TOLERANCES:
-                for curve in parameters.curves_of(obj, self.performance.tracks):
+                for curve in parameters.curves_of(obj, self.live_input.tracks):
                     versions.fcurves(action, slot).remove(curve)
                 for curve in curves:
                     copy_curve(curve, action, slot)
-                parameters.splice_keys(obj, self.performance.parameters, self.performance.keys(tolerance))
+                parameters.splice_keys(obj, self.live_input.parameters, self.live_input.keys(tolerance))
                 events, ended, _ = self._outcome(session.rig(obj, verify=True))
                 if events == performed[0] and math.dist(ended, performed[1]) <= _DRIFT * performed[2]:
                     return True
@@ -120,7 +120,7 @@ class Performer:
 
     def _meets_keys(self, curves: list[Any]) -> bool:
         """Whether keying it would replace any of theirs."""
-        first, last = self.performance.first, self.performance.frame + 1
+        first, last = self.live_input.first, self.live_input.frame + 1
         is_within = any(first <= key.co.x <= last for curve in curves for key in curve.keyframe_points)
         return is_within or any(curve.mute or curve.sampled_points for curve in curves)
 
@@ -128,21 +128,21 @@ class Performer:
         session.notice_pending(bpy.context.scene)
         session.catch_up(bpy.context.scene)
         rig = session.rigs.get(self.uid)
-        return rig if rig and rig.performance is self.performance else None
+        return rig if rig and rig.live_input is self.live_input else None
 
     def _outcome(self, rig: LiveRig) -> tuple[list[object], list[float], float]:
         """What happened on which frame, where root motion ended, and how far it went."""
-        player, first, last = rig.player, self.performance.first, self.performance.frame
+        player, first, last = rig.player, self.live_input.first, self.live_input.frame
         happened: list[object] = []
         for frame in range(first + 1, last + 1):
             happened += [(frame, event.name) for event in player.sent(frame, frame)]
-            happened.append([fader.state.active for fader in player.instance.faders])
-        path = player.journal.travel(first, last)[:, :3].tolist() or [[0.0]]
+            happened.append([blend_stack.state.active for blend_stack in player.instance.blend_stacks])
+        path = player.history.root_delta(first, last)[:, :3].tolist() or [[0.0]]
         return happened, path[-1], sum(map(math.dist, path, path[1:]))
 
     def _sliders(self) -> dict[str, Any]:
         obj, found = session.rigs[self.uid].obj, {}
-        for name, parameter in self.performance.parameters.items():
+        for name, parameter in self.live_input.parameters.items():
             stored = obj.get(name)
             is_right = parameters.is_stored_right(stored, parameter)
             found[name] = (

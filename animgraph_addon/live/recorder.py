@@ -10,8 +10,8 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ..data import clock
-from ..data.temporary_changes import Loan
-from ..jobs import Work, show_progress
+from ..data.temporary_changes import TemporaryChanges
+from ..jobs import Job, show_progress
 from ..scene import evaluation
 from ..scene.dependencies import has_simulation
 from .changes import depsgraph_of, layer_of
@@ -42,8 +42,8 @@ class Recorder:
             show_progress(1)
         return bool(steps)
 
-    def work(self, scene: Any, rigs: Sequence[LiveRig], last: float, is_paused: bool = True) -> Work[None]:
-        """As `fill`. What it has recorded stays if it is closed early, or if a `recording_fault` stops it.
+    def work(self, scene: Any, rigs: Sequence[LiveRig], last: float, is_paused: bool = True) -> Job[None]:
+        """As `fill`. What it has recorded stays if it is closed early, or if a `recording_error` stops it.
 
         Unless `is_paused`, the scene is about to be evaluated on its frame, with its rigs posed anew.
         """
@@ -52,17 +52,17 @@ class Recorder:
         now, needed = clock.now(scene), _with_upstream(behind)
         in_place, upstream = self.needs_scene(needed), {each for rig in needed for each in rig.upstream}
         posed = list(rigs) if in_place else [rig for rig in needed if rig in upstream]
-        with Loan() as loan:
-            loan.change(self, is_busy=True)
+        with TemporaryChanges() as temporary:
+            temporary.change(self, is_busy=True)
             if is_paused and in_place:
-                loan.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
+                temporary.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
             if is_paused:
-                loan.enter_context(
+                temporary.enter_context(
                     _posed_again({*posed, *(rig for rig in needed if rig.needs_recording(now))}, now)
                 )
             else:
                 for rig in posed:
-                    loan.callback(rig.forget_shown)
+                    temporary.callback(rig.forget_shown)
             with self._stage(scene, needed, in_place) as staged:
                 yield from self._walk(staged, needed, posed, math.ceil(last))
 
@@ -71,17 +71,17 @@ class Recorder:
         """Gives the depsgraph of another frame, with these objects in it. The scene then comes back."""
         rigs = session.catch_up(scene)
         self.fill(scene, rigs, frame)
-        with Loan() as loan:
-            loan.change(self, is_busy=True)
-            loan.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
-            loan.enter_context(_posed_again(rigs, clock.now(scene)))
-            loan.enter_context(evaluation.in_place(scene, layer_of(scene), objects))
+        with TemporaryChanges() as temporary:
+            temporary.change(self, is_busy=True)
+            temporary.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
+            temporary.enter_context(_posed_again(rigs, clock.now(scene)))
+            temporary.enter_context(evaluation.in_place(scene, layer_of(scene), objects))
             yield _evaluate(scene, frame, {}, rigs)
 
     def evaluate(self, depsgraph: Any) -> None:
         """The poses that were just written, from within a handler and without coming back to it."""
-        with Loan() as loan:
-            loan.change(self, is_busy=True)
+        with TemporaryChanges() as temporary:
+            temporary.change(self, is_busy=True)
             evaluation.allow_nested_update(depsgraph)
             depsgraph.update()
 
@@ -112,7 +112,7 @@ class Recorder:
             else evaluation.alone(scene, objects)
         )
 
-    def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Work[None]:
+    def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Job[None]:
         recorded = {rig: rig.inputs.recording for rig in rigs if rig.inputs.recording}
         first = min(recording.valid_until for recording in recorded.values()) + 1
         # Before its start, a rig stands as it does on that frame. So those that others see get it first.
@@ -126,20 +126,20 @@ class Recorder:
             self._simulated = None
         frames = range(first, max(last, *(recording.start for recording in recorded.values())) + 1)
         for recording in recorded.values():
-            recording.fault = ""
+            recording.error = ""
         for step, frame in enumerate(frames):
             yield step / len(frames)
             rows = {
                 rig: recording.next_guess()
                 for rig, recording in recorded.items()
-                if rig.needs_recording(frame) and not recording.fault
+                if rig.needs_recording(frame) and not recording.error
             }
             self._settle(scene, frame, rows, posed)
             for rig, row in rows.items():
                 _keep(rig, frame, row)
             if is_simulated:
                 self._simulated = scene.session_uid, frame
-            if all(recording.fault or not rig.is_running for rig, recording in recorded.items()):
+            if all(recording.error or not rig.is_running for rig, recording in recorded.items()):
                 break
 
     def _settle(self, scene: Any, frame: int, rows: dict[LiveRig, Row], posed: Sequence[LiveRig]) -> None:
@@ -166,10 +166,10 @@ def _evaluate(scene: Any, frame: float, rows: dict[LiveRig, Row], posed: Sequenc
     for rig in posed:
         _show(rig, frame, rows.get(rig))
     late = [rig for rig in posed if rig.is_running and rig.writes_late]
-    with Loan() as loan:
+    with TemporaryChanges() as temporary:
         for rig in late if late and has_simulation(scene) else ():
             rig.mute_own_keys()
-            loan.callback(rig.unmute_own_keys)
+            temporary.callback(rig.unmute_own_keys)
         scene.frame_set(math.floor(frame), subframe=frame % 1)
     depsgraph = depsgraph_of(scene)
     if late:
@@ -208,12 +208,12 @@ def _read(rig: LiveRig, depsgraph: Any, guess: Row) -> Row:
 
 def _keep(rig: LiveRig, frame: int, row: Row) -> None:
     recording: Any = rig.inputs.recording
-    faults = (
+    errors = (
         f"Cannot record frame {frame} of '{rig.obj.name}'. {slip}"
-        for slip in rig.inputs.senses.slips.values()
+        for slip in rig.inputs.scene_reader.node_errors.values()
     )
-    if fault := next(filter(None, (*faults, *(each.recording_fault for each in rig.upstream))), ""):
-        recording.fault = fault
+    if error := next(filter(None, (*errors, *(each.recording_error for each in rig.upstream))), ""):
+        recording.error = error
     elif rig.is_running and frame >= recording.start:
         rig.inputs.record(frame, row)
 
@@ -221,11 +221,11 @@ def _keep(rig: LiveRig, frame: int, row: Row) -> None:
 @contextmanager
 def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
     """Afterwards the rigs show this frame again. One whose pose was right keeps what was posed by hand."""
-    with Loan() as loan:
+    with TemporaryChanges() as temporary:
         for rig in rigs:
             if not (rig.is_outdated or rig.needs_recording(frame)):
-                loan.enter_context(evaluation.pose_kept(rig.obj))
-            loan.callback(_show, rig, frame)
+                temporary.enter_context(evaluation.pose_kept(rig.obj))
+            temporary.callback(_show, rig, frame)
         yield
 
 
@@ -235,7 +235,7 @@ def require_record(rigs: Collection[LiveRig], last: float) -> None:
         if not rig.is_running:
             raise AnimGraphError(str(rig.problems()[0]))
         if rig.needs_recording(last):
-            raise AnimGraphError(rig.recording_fault)
+            raise AnimGraphError(rig.recording_error)
 
 
 recorder = Recorder()

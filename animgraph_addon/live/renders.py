@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ..data import clock
-from ..data.temporary_changes import Loan
+from ..data.temporary_changes import TemporaryChanges
 from .catching_up import ahead, last_frame
 from .recorder import recorder
 from .rig import LiveRig
@@ -21,19 +21,19 @@ _UNLOCKED = "Its driven inputs cannot be recorded in a render that began without
 class Render:
     def __init__(self) -> None:
         self.is_running = self._is_stopped = False
-        self._loan = Loan()
+        self._temporary = TemporaryChanges()
 
     def begin(self, scene: Any) -> None:
         self.end()
         self.is_running = True
-        if session.rigs or session.needs_survey:
+        if session.rigs or session.needs_rescan:
             session.end_previews()
-            session.suspect_everything()
+            session.mark_all_dirty()
         # Blender opens a video at once, and nothing stops it after that.
         last = last_frame(scene) if scene.render.is_movie_format else clock.now(scene)
         rigs = session.catch_up(scene)
         # Nobody sees a panel on a render farm.
-        for name, message in session.render_faults(scene):
+        for name, message in session.render_errors(scene):
             print(f"AnimGraph: rig '{name}'. {message}")
         self.prepare(scene, rigs, last, is_paused=True)
 
@@ -46,7 +46,7 @@ class Render:
             last = frame + is_blurred * scene.render.motion_blur_shutter
             recorder.fill(scene, rigs, ahead(scene, rigs, last), is_paused)
         for rig in (rig for rig in rigs if rig.needs_recording(frame)):
-            self._stop(scene, rig.recording_fault or f"Rig '{rig.obj.name}'. {_UNLOCKED}")
+            self._stop(scene, rig.recording_error or f"Rig '{rig.obj.name}'. {_UNLOCKED}")
 
     def end_if_over(self, scene: Any, is_edit: bool) -> None:
         """Blender calls no handler for a render that ends before its first frame, as a stopped video does."""
@@ -55,7 +55,7 @@ class Render:
 
     def end(self) -> None:
         self.is_running = self._is_stopped = False
-        self._loan.close()
+        self._temporary.close()
 
     def _stop(self, scene: Any, cause: str) -> None:
         """A handler cannot cancel a render. But Blender does if it cannot write, and then shows the path."""
@@ -63,7 +63,7 @@ class Render:
             self._is_stopped, message = True, f"AnimGraph: the render is stopped. {cause}"
             print(message)
             path = str(Path(os.devnull, re.sub(r"[{}#/\\]", " ", message)[:200] + " "))
-            self._loan.change(scene.render, filepath=path, use_compositing=False, use_placeholder=False)
+            self._temporary.change(scene.render, filepath=path, use_compositing=False, use_placeholder=False)
 
 
 render = Render()

@@ -14,7 +14,7 @@ from bpy.types import ID
 
 from ...runtime import AnimGraphError, Clip, Problem
 from ..clips.library import ClipLibrary
-from ..data.animated_ids import find_members
+from ..data.animated_ids import find_animated_ids
 from ..data.presence import scenes_showing
 from ..editor import tree
 from ..editor.targets import TargetLists
@@ -32,7 +32,7 @@ class Session:
         #: By the session ID of the object.
         self.rigs: dict[int, LiveRig] = {}
         #: Whether objects may have come, gone or changed parents.
-        self.needs_survey = False
+        self.needs_rescan = False
         self.graphs_edited = False
         self._library = ClipLibrary()
         self._targets = TargetLists()
@@ -53,13 +53,13 @@ class Session:
         self._linked.clear()
         self.rigs.clear()
         self._library.keep(set())
-        tree.suspect_all(forget=True)
+        tree.mark_all_dirty(forget=True)
 
-    def suspect_everything(self) -> None:
+    def mark_all_dirty(self) -> None:
         """After this, no reference to Blender's data is used before it is looked up again."""
-        self.needs_survey = True
-        self._library.suspect()
-        tree.suspect_all()
+        self.needs_rescan = True
+        self._library.mark_dirty()
+        tree.mark_all_dirty()
         for rig in self.rigs.values():
             rig.is_stale = True
 
@@ -69,11 +69,11 @@ class Session:
             rig.set_preview("")
 
     def notice(self, changes: Changes) -> None:
-        self.needs_survey |= changes.is_restructured
+        self.needs_rescan |= changes.is_restructured
         if changes.actions:
-            self._library.suspect(changes.uids if changes.is_complete else None)
+            self._library.mark_dirty(changes.uids if changes.is_complete else None)
         if changes.actions or changes.trees:
-            tree.suspect_all()
+            tree.mark_all_dirty()
             self.graphs_edited = True
         for rig in self.rigs.values():
             rig.is_stale = rig.is_stale or rig.is_affected_by(changes)
@@ -85,12 +85,12 @@ class Session:
     def catch_up(self, scene: Any) -> list[LiveRig]:
         """Act on what was noted, and return the rigs to drive in this scene."""
         if self._targets.are_renamed():
-            self.suspect_everything()
-        self.needs_survey |= self.graphs_edited and self._targets.are_incomplete()
+            self.mark_all_dirty()
+        self.needs_rescan |= self.graphs_edited and self._targets.are_incomplete()
         # Blender tells nothing of the edits to a scene that it has not evaluated.
-        if self.needs_survey or (self.rigs and scene.session_uid != self._scene_uid):
+        if self.needs_rescan or (self.rigs and scene.session_uid != self._scene_uid):
             self._scene_uid = scene.session_uid
-            self._survey()
+            self._rescan()
         rigs, rate = list(self.rigs.values()), scene_rate(scene)
         if elsewhere := self._elsewhere.get(scene.session_uid):
             rigs = [rig for uid, rig in self.rigs.items() if uid not in elsewhere]
@@ -111,24 +111,24 @@ class Session:
                     self._refresh(rig, scene)
             self._library.keep({clip for rig in self.rigs.values() for clip in rig.clips.values()})
             self._share_out(scene)
-        if self.needs_survey:
+        if self.needs_rescan:
             return self.catch_up(scene)
         rigs = [rig for rig in rigs if rig.is_running]
         if self._unseen:
-            rigs = [rig for rig in rigs if rig.member_uids[0] not in self._unseen]
+            rigs = [rig for rig in rigs if rig.animated_uids[0] not in self._unseen]
         if self._needs_links:
             self._needs_links = False
             self._linked = self._link(rigs, scene)
         if rigs:
             _lock_interface(scene)
-        if borrowers := [rig for rig in rigs if rig.neighbourhood.borrows]:
+        if borrowers := [rig for rig in rigs if rig.shared_colliders.borrows]:
             lenders = sorted(
-                (rig for rig in rigs if rig.neighbourhood.lends), key=lambda rig: rig.obj.name_full
+                (rig for rig in rigs if rig.shared_colliders.lends), key=lambda rig: rig.obj.name_full
             )
             for rig in lenders:
                 rig.inputs.check_constants()
             for rig in borrowers:
-                rig.meet([lender.neighbourhood for lender in lenders])
+                rig.meet([lender.shared_colliders for lender in lenders])
         return rigs
 
     def rig(self, obj: Any, verify: bool = False) -> LiveRig:
@@ -149,10 +149,10 @@ class Session:
             raise AnimGraphError(f"The graph of rig '{obj.name}' is {state}")
         scene = scene_of(obj)
         if verify:
-            self.suspect_everything()
+            self.mark_all_dirty()
         else:
             self.notice_pending(scene)
-        self.needs_survey |= obj.session_uid not in self.rigs
+        self.needs_rescan |= obj.session_uid not in self.rigs
         self.catch_up(scene)
         rig = self.rigs[obj.session_uid]
         if rig.is_stale:
@@ -164,10 +164,10 @@ class Session:
             rig.inputs.check_constants()
         return rig
 
-    def clip(self, action: Any, members: Sequence[ID], scene: Any) -> Clip:
+    def clip(self, action: Any, animated_ids: Sequence[ID], scene: Any) -> Clip:
         """For any rig, live or not."""
-        self._library.suspect([action.session_uid])
-        (clip,) = self._library.clips([action], members, scene_rate(scene))
+        self._library.mark_dirty([action.session_uid])
+        (clip,) = self._library.clips([action], animated_ids, scene_rate(scene))
         if isinstance(clip, str):
             raise AnimGraphError(clip)
         return clip
@@ -175,7 +175,7 @@ class Session:
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
         return rig.problems() if (rig := self.runner(graph, active)) else None
 
-    def render_faults(self, scene: Any) -> Iterator[tuple[str, str]]:
+    def render_errors(self, scene: Any) -> Iterator[tuple[str, str]]:
         """What would make a render wrong, each with the name of its rig."""
         self.catch_up(scene)
         hidden = self._unseen | self._elsewhere.get(scene.session_uid, set())
@@ -196,25 +196,25 @@ class Session:
     def guarded(self, rig: LiveRig) -> Iterator[None]:
         try:
             yield
-        except Exception as fault:
-            self.failed(rig, fault)
+        except Exception as error:
+            self.failed(rig, error)
 
-    def failed(self, rig: LiveRig, fault: Exception) -> None:
+    def failed(self, rig: LiveRig, error: Exception) -> None:
         """One rig's fault must not stop the others, nor fill the console on every frame."""
-        if isinstance(fault, ReferenceError):
-            self.needs_survey = rig.is_stale = True
+        if isinstance(error, ReferenceError):
+            self.needs_rescan = rig.is_stale = True
         else:
-            _log.error("AnimGraph stopped driving a rig", exc_info=fault)
-            is_explained = isinstance(fault, AnimGraphError)
-            rig.fail(str(fault) if is_explained else f"The graph stopped on an internal error: {fault!r}")
+            _log.error("AnimGraph stopped driving a rig", exc_info=error)
+            is_explained = isinstance(error, AnimGraphError)
+            rig.fail(str(error) if is_explained else f"The graph stopped on an internal error: {error!r}")
 
     def _refresh(self, rig: LiveRig, scene: Any) -> None:
         if not is_enabled(rig.obj):
-            self.needs_survey = True
+            self.needs_rescan = True
             return
         self._needs_links = True
         rig.refresh(self._library, scene)
-        self.needs_survey |= linked_meshes.override_meshes(rig.members, rig.layout.curves)
+        self.needs_rescan |= linked_meshes.override_meshes(rig.animated_ids, rig.layout.curves)
 
     def _link(self, rigs: Sequence[LiveRig], scene: Any) -> set[LiveRig]:
         if recorded := [rig for rig in rigs if rig.inputs.recording]:
@@ -227,37 +227,42 @@ class Session:
     def _share_out(self, scene: Any) -> None:
         """The scene's memory for caches, equally."""
         running = [rig for rig in self.rigs.values() if rig.is_running]
-        players = len(running) + sum(bool(rig.neighbourhood.lends) for rig in running)
+        players = len(running) + sum(bool(rig.shared_colliders.lends) for rig in running)
         for rig in running:
-            rig.player.budget = rig.neighbourhood.budget = scene.animgraph_cache * 2**20 // players
+            rig.player.budget = rig.shared_colliders.budget = scene.animgraph_cache * 2**20 // players
 
-    def _survey(self) -> None:
-        self.needs_survey = False
+    def _rescan(self) -> None:
+        self.needs_rescan = False
         used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
         rig_backup.part_copies(used)
         self._targets.update(used)
         linked_meshes.restore_meshes(used)
         overrides.restore_own_values(used)
-        members = find_members([obj for obj in used if is_enabled(obj)])
+        animated_ids = find_animated_ids([obj for obj in used if is_enabled(obj)])
         # A rig whose graph is missing stays taken over, so that all is as it was when that is found.
-        waiting = find_members([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])
-        driven = {member for group in (*members.values(), *waiting.values()) for member in group}
+        waiting = find_animated_ids([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])
+        driven = {
+            animated_id for group in (*animated_ids.values(), *waiting.values()) for animated_id in group
+        }
         for block in (*used, *bpy.data.shape_keys):
             if block not in driven and rig_backup.is_taken(block):
                 graph = graph_of(block) if block.id_type == "OBJECT" else None
                 rig_backup.release(block, [use.action for use in graph.action_uses] if graph else ())
         earlier, self.rigs = self.rigs, {}
-        shown = scenes_showing(members) if members else {}
+        shown = scenes_showing(animated_ids) if animated_ids else {}
         # Of rigs that share a mesh, the first that is shown drives its shape keys.
         drivers: dict[ID, Any] = {}
-        for obj in sorted(members, key=lambda obj: (not shown[obj], bool(obj.library))):
-            for key in members[obj][1:]:
+        for obj in sorted(animated_ids, key=lambda obj: (not shown[obj], bool(obj.library))):
+            for key in animated_ids[obj][1:]:
                 drivers.setdefault(key, obj)
-        for obj, group in members.items():
+        for obj, group in animated_ids.items():
             rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
             yielded = {at: drivers[key].name for at, key in enumerate(group) if drivers.get(key, obj) != obj}
-            rig.is_stale |= (rig.member_uids, rig.yielded) != ([each.session_uid for each in group], yielded)
-            rig.obj, rig.members, rig.yielded = obj, group, yielded
+            rig.is_stale |= (rig.animated_uids, rig.yielded) != (
+                [each.session_uid for each in group],
+                yielded,
+            )
+            rig.obj, rig.animated_ids, rig.yielded = obj, group, yielded
         # A rig that is in no scene runs in all, for the scripts that ask about it.
         self._elsewhere = {
             scene: {obj.session_uid for obj, scenes in shown.items() if scenes and scene not in scenes}

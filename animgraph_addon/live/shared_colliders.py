@@ -12,7 +12,7 @@ def dynamics_of(player: Player) -> list[BoneDynamics]:
     return [node for node in player.instance.nodes if isinstance(node, BoneDynamics)]
 
 
-class Neighbourhood:
+class SharedColliders:
     """One rig's part in that.
 
     It publishes from a second player that simulates nothing. So a rig's colliders never depend on what
@@ -26,7 +26,7 @@ class Neighbourhood:
             ""
         }
         #: Those that it borrows from, each with its edition when it was last used.
-        self.lenders: list[tuple[Neighbourhood, int]] = []
+        self.lenders: list[tuple[SharedColliders, int]] = []
         self._edition, self._make_player = 0, make_player
         self._player: Player | None = None
         #: For that player.
@@ -35,7 +35,7 @@ class Neighbourhood:
     def __call__(self, tag: str, frame: float) -> list[Collider]:
         return [collider for lender, _ in self.lenders for collider in lender._published(tag, frame)]
 
-    def meet(self, everyone: Sequence["Neighbourhood"]) -> bool:
+    def meet(self, everyone: Sequence["SharedColliders"]) -> bool:
         """Tells whether what it borrows may have changed."""
         earlier = self.lenders
         self.lenders = [

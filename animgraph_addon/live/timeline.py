@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..data import clock
-from ..data.paths import Address, Slider
-from ..jobs import Work, part
+from ..data.paths import Address, PropertyRef
+from ..jobs import Job, part
 from .catching_up import last_frame
 from .events import subscriptions
 from .recorder import recorder, require_record
 from .session import scene_of, session
 
 
-def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[Any]]:
+def record_inputs(objects: Sequence[Any], last: int | None = None) -> Job[list[Any]]:
     """Record anew up to `last`, or at least the scene's end, and store it. Returns the recorded rigs."""
     session.end_previews()
     recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
@@ -28,7 +28,7 @@ def record_inputs(objects: Sequence[Any], last: int | None = None) -> Work[list[
     return recorded
 
 
-def record_missing(objects: Sequence[Any], last: float) -> Work[None]:
+def record_missing(objects: Sequence[Any], last: float) -> Job[None]:
     """Record what these rigs, and the others of their scenes, lack up to a frame."""
     scenes = dict.fromkeys(map(scene_of, objects))
     for index, scene in enumerate(scenes):
@@ -40,15 +40,15 @@ def record_missing(objects: Sequence[Any], last: float) -> Work[None]:
 
 def walked_values(
     scene: Any, block: Any, addresses: Sequence[Address], frames: Sequence[float]
-) -> Work[dict[Address, list[float]]]:
+) -> Job[dict[Address, list[float]]]:
     """What Blender makes of some properties on each frame."""
-    values: dict[Address, list[float]] = {a: [] for a in addresses if Slider(a).get(block) is not None}
+    values: dict[Address, list[float]] = {a: [] for a in addresses if PropertyRef(a).get(block) is not None}
     with walking(scene):
         for step, at in enumerate(frames):
             yield step / len(frames)
             scene.frame_set(math.floor(at), subframe=at % 1)
             for address, column in values.items():
-                column.append(Slider(address).get(block))
+                column.append(PropertyRef(address).get(block))
     return values
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...runtime import Clip
 from ...runtime.nodes.dynamics.bone_dynamics import BoneDynamics
-from ...runtime.rig.scene_query import Probe
+from ...runtime.rig.scene_query import SceneQuery
 from ..data.animated_ids import split_curve_name
 from ..editor.describe import describe
 from ..scene.dependencies import Dependencies
@@ -27,12 +27,12 @@ class Links:
 
     def __init__(self, rigs: Sequence[LiveRig], scene: Any) -> None:
         self._scene = scene
-        self._written: dict[int, set[str]] = {uid: set() for rig in rigs for uid in rig.member_uids}
+        self._written: dict[int, set[str]] = {uid: set() for rig in rigs for uid in rig.animated_uids}
         self._owners: dict[int, LiveRig] = {}
         for rig in rigs:
-            for member, slider in rig.writer.curves:
-                self._written[rig.member_uids[member]].add(slider.path)
-            for at, uid in enumerate(rig.member_uids):
+            for id_index, ref in rig.writer.curves:
+                self._written[rig.animated_uids[id_index]].add(ref.path)
+            for at, uid in enumerate(rig.animated_uids):
                 if at not in rig.yielded or uid not in self._owners:
                     self._owners[uid] = rig
         self._of_graph, self._of_clip = cache(_graph_fingerprint), cache(_clip_fingerprint)
@@ -41,7 +41,7 @@ class Links:
     def link(self, rig: LiveRig) -> None:
         """Tell a rig which rigs must be posed to record its inputs, and whether its record still holds."""
         inputs, own = rig.inputs, Dependencies(self._scene, self._written)
-        _add_inputs(own, rig, inputs.recorded_paths, inputs.senses.recorded)
+        _add_inputs(own, rig, inputs.recorded_paths, inputs.scene_reader.recorded)
         poses: dict[LiveRig, Dependencies] = {}
         waiting = [own]
         while waiting:
@@ -50,14 +50,16 @@ class Links:
                 poses[other] = self._pose(other, with_dynamics=other is not rig)
                 waiting.append(poses[other])
         rig.upstream = list(poses)
-        rig.is_simulated = own.is_simulated or inputs.senses.is_simulated
-        reads_scene = any(probe.function or probe.kind == "weather" for probe in inputs.senses.recorded)
+        rig.is_simulated = own.is_simulated or inputs.scene_reader.is_simulated
+        reads_scene = any(query.function or query.kind == "weather" for query in inputs.scene_reader.recorded)
         rig.needs_scene = own.needs_scene or rig.is_simulated or reads_scene
         for fingerprint in sorted(pose.fingerprint for pose in poses.values()):
             own.add(fingerprint)
         # Version 1 knew nothing of other rigs' graphs, so such a record is made anew.
         if inputs.recording and not poses:
-            migrate(rig.obj, inputs.recording, inputs.senses.sources(Probe("weather")), own.fingerprint)
+            migrate(
+                rig.obj, inputs.recording, inputs.scene_reader.sources(SceneQuery("weather")), own.fingerprint
+            )
         inputs.depend_on(own.fingerprint)
 
     def _pose(self, rig: LiveRig, with_dynamics: bool) -> Dependencies:
@@ -66,26 +68,28 @@ class Links:
             found.add(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
             found.add(list(map(self._of_clip, rig.clips.values())))
             _add_settings(found, rig)
-            _add_inputs(found, rig, (path for path, _ in rig.inputs.addresses), rig.inputs.senses.probes)
+            _add_inputs(
+                found, rig, (path for path, _ in rig.inputs.addresses), rig.inputs.scene_reader.queries
+            )
         return self._poses[rig, with_dynamics]
 
 
 def _add_inputs(
-    found: Dependencies, rig: LiveRig, parameters: Iterable[str], probes: Sequence[Probe]
+    found: Dependencies, rig: LiveRig, parameters: Iterable[str], queries: Sequence[SceneQuery]
 ) -> None:
     paths = set(parameters)
-    for probe in probes:
-        if probe.kind == "value":
-            paths.add(split_curve_name(probe.name)[1][0])
-        elif probe.function:
+    for query in queries:
+        if query.kind == "value":
+            paths.add(split_curve_name(query.name)[1][0])
+        elif query.function:
             # Another add-on's node is given the rig, but may read anything. Only a look at a frame tells.
             found.transform(rig.obj)
         else:
-            for obj in filter(None, rig.inputs.senses.sources(probe)):
-                found.transform(obj, probe.bone) if probe.kind in _PLACES else found.shape(obj)
-        if probe.kind == "weather":
-            found.value(rig.inputs.senses.scene, "gravity")
-            found.add(rig.inputs.senses.scene.use_gravity)
+            for obj in filter(None, rig.inputs.scene_reader.sources(query)):
+                found.transform(obj, query.bone) if query.kind in _PLACES else found.shape(obj)
+        if query.kind == "weather":
+            found.value(rig.inputs.scene_reader.scene, "gravity")
+            found.add(rig.inputs.scene_reader.scene.use_gravity)
     for path in sorted(paths):
         found.value(rig.obj, path)
 

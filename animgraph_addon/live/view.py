@@ -14,7 +14,7 @@ from .session import session
 
 
 def ready(rig: LiveRig | None) -> LiveRig | None:
-    is_ready = rig and rig.is_running and not (rig.is_stale or rig.playing_clip or session.needs_survey)
+    is_ready = rig and rig.is_running and not (rig.is_stale or rig.playing_clip or session.needs_rescan)
     return rig if is_ready else None
 
 
@@ -49,4 +49,4 @@ class View(NamedTuple):
         return node if node and node.select and hasattr(node, "declaration") else None
 
     def activity(self, node: Any) -> Activity | None:
-        return self.rig.insight().heaviest().get(self.prefix + node.name) if self.rig else None
+        return self.rig.debug_info().heaviest().get(self.prefix + node.name) if self.rig else None

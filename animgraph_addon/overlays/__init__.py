@@ -1,1 +1,1 @@
-"""What is drawn over Blender's editors. Each overlay makes a `Sketch`, and only `paint` uses the GPU."""
+"""What is drawn over Blender's editors. Each overlay makes a `DrawList`, and only `paint` uses the GPU."""

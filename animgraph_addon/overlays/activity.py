@@ -8,7 +8,7 @@ from ...runtime.compiler.groups import SEPARATOR
 from ...runtime.playback.debug_info import Activity
 from ..live.view import View
 from .canvas import Canvas
-from .draw_list import DARK, DIM, PICKED, PLAYING, TEXT, Box, Sketch, faded
+from .draw_list import DARK, DIM, PICKED, PLAYING, TEXT, Box, DrawList, faded
 
 _ALONG = np.linspace(0, 1, 33)[:, None]
 _BEZIER = np.hstack([k * _ALONG**i * (1 - _ALONG) ** (3 - i) for i, k in enumerate((1, 3, 3, 1))])
@@ -35,15 +35,15 @@ class Activities:
     def __init__(self, view: View, canvas: Canvas, scale: float, curving: float) -> None:
         assert view.rig
         self._view, self._canvas, self._zoom, self._curving = view, canvas, canvas.zoom, curving
-        self.under, self.over = Sketch(self._zoom), Sketch(max(self._zoom, 0.8 * scale))
+        self.under, self.over = DrawList(self._zoom), DrawList(max(self._zoom, 0.8 * scale))
         #: Of the nodes, as they were last drawn.
         self.sizes = sizes_of(view.tree)
         self._is_legible = 11 * self._zoom >= _SMALLEST_TEXT * scale / 1.5
-        insight, prefix = view.rig.insight(), view.prefix
-        self._playing = insight.heaviest()
+        debug_info, prefix = view.rig.debug_info(), view.prefix
+        self._playing = debug_info.heaviest()
         #: The share of each pose pin, by the name of its node and its place.
         self._shares: dict[tuple[str, int], float] = {}
-        for each in insight.playing:
+        for each in debug_info.playing:
             for place, weight in each.inputs.items():
                 self._shares[each.name, place] = self._shares.get((each.name, place), 0.0) + weight
         self._onward: dict[str, list[Any]] = {}
@@ -57,7 +57,7 @@ class Activities:
             name = prefix + node.name
             if name in self._playing:
                 self._draw_node(node, self._playing[name])
-            elif _gives_one_value(node) and (text := shown_value(insight.values.get(name))):
+            elif _gives_one_value(node) and (text := shown_value(debug_info.values.get(name))):
                 self._caption(node, text, TEXT)
             if name == view.rig.preview:
                 box = self._canvas.box(node).inset(-3, -3)
@@ -101,9 +101,9 @@ class Activities:
             self._caption(node, f"{playhead.time:.2f} / {playhead.length:.2f} s", PLAYING)
         elif activity.active is not None:
             text = activity.line
-            if activity.progress < 1 and (passage := activity.passage):
+            if activity.progress < 1 and (transition_record := activity.transition_record):
                 self._bar(box, activity.progress)
-                text = f"{passage.source} → {passage.target} {activity.progress:.0%}"
+                text = f"{transition_record.source} → {transition_record.target} {activity.progress:.0%}"
             self._caption(node, text, PLAYING)
             for pin in _pose_pins(node)[activity.active :][: not node.hide]:
                 row = Box.around(

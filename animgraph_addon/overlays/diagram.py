@@ -20,9 +20,9 @@ from .draw_list import (
     TEXT,
     Box,
     Colour,
-    Grip,
+    DrawList,
+    Handle,
     Point,
-    Sketch,
     hand,
     mixed,
 )
@@ -33,8 +33,8 @@ _ANY = -1
 
 
 class Diagram:
-    def __init__(self, view: View, sketch: Sketch) -> None:
-        self._sketch, self._node, self._activity = sketch, view.node, view.activity(view.node)
+    def __init__(self, view: View, draw_list: DrawList) -> None:
+        self._draw_list, self._node, self._activity = draw_list, view.node, view.activity(view.node)
         self._states, self._transitions = view.node.settings.inputs, view.node.settings.transitions
         self._places = {state.name: place for place, state in reversed(list(enumerate(self._states)))}
         self._places[""] = _ANY
@@ -51,7 +51,7 @@ class Diagram:
         return "Drag from a + to a state to add a transition. Click an arrow to edit it"
 
     def draw(self, box: Box) -> None:
-        scale = self._sketch.scale
+        scale = self._draw_list.scale
         self._room = box.inset((_WIDTH / 2 + 22) * scale, (_HEIGHT / 2 + 10) * scale)
         spots = {_ANY: (0.0, 1.0)} | {place: self._spot(place) for place in range(len(self._states))}
         self._boxes = {
@@ -66,8 +66,8 @@ class Diagram:
                 self._draw_transition(place, source, target, drawn[source, target])
         for place in self._boxes:
             self._draw_state(place)
-        if hand.grip and hand.grip.name.startswith("from "):
-            self._sketch.lines((hand.grip.box.centre, hand.point), PICKED, 2)
+        if hand.handle and hand.handle.name.startswith("from "):
+            self._draw_list.lines((hand.handle.box.centre, hand.point), PICKED, 2)
 
     def _spot(self, place: int) -> Point:
         """Those that were never moved lie on a ring, the first at its left."""
@@ -78,17 +78,19 @@ class Diagram:
         return 0.55 + 0.45 * math.cos(angle), 0.42 + 0.42 * math.sin(angle)
 
     def _draw_state(self, place: int) -> None:
-        sketch, box, activity = self._sketch, self._boxes[place], self._activity
+        draw_list, box, activity = self._draw_list, self._boxes[place], self._activity
         weight = activity.inputs.get(place, 0.0) / activity.weight if activity else 0.0
         is_active = activity is not None and activity.active == place
-        sketch.fill(box, DARK if place == _ANY else mixed(GREY, PLAYING, 0.6 * weight), 6)
-        sketch.outline(box, PLAYING if is_active else DIM, 6, 2 if is_active else 1)
+        draw_list.fill(box, DARK if place == _ANY else mixed(GREY, PLAYING, 0.6 * weight), 6)
+        draw_list.outline(box, PLAYING if is_active else DIM, 6, 2 if is_active else 1)
         name = "Any State" if place == _ANY else self._states[place].name or f"State {place + 1}"
-        sketch.text(
-            sketch.shortened(name, box.width - 16 * sketch.scale), box.centre, DIM if place == _ANY else TEXT
+        draw_list.text(
+            draw_list.shortened(name, box.width - 16 * draw_list.scale),
+            box.centre,
+            DIM if place == _ANY else TEXT,
         )
         if place == max(self._places.get(self._node.settings.entry_state, 0), 0):
-            self._arrowhead(np.array(box.at((0, 0.5))) - (7 * sketch.scale, 0), np.array((1.0, 0.0)), TEXT)
+            self._arrowhead(np.array(box.at((0, 0.5))) - (7 * draw_list.scale, 0), np.array((1.0, 0.0)), TEXT)
         if not self._is_editable:
             return
         if place != _ANY:
@@ -97,53 +99,57 @@ class Diagram:
                 lambda to: self._move(place, self._room.shares(to)),
                 lambda: self._move(place, spot),
             )
-            sketch.grips.append(Grip(f"state {place}", box, move, restore=restore))
+            draw_list.handles.append(Handle(f"state {place}", box, move, restore=restore))
         knob = box.at((1, 0))
-        sketch.dot(knob, 7, GREY, DIM)
-        sketch.text("+", knob)
-        sketch.grips.append(
-            Grip(f"from {place}", sketch.square(knob, 8), drop=lambda to: self._connect(place, to))
+        draw_list.dot(knob, 7, GREY, DIM)
+        draw_list.text("+", knob)
+        draw_list.handles.append(
+            Handle(f"from {place}", draw_list.square(knob, 8), drop=lambda to: self._connect(place, to))
         )
 
     def _draw_transition(self, place: int, source: int, target: int, number: int) -> None:
         """The `number`th between these two. Each bows to its left, and so clears those that come back."""
-        sketch, transition, activity = self._sketch, self._transitions[place], self._activity
+        draw_list, transition, activity = self._draw_list, self._transitions[place], self._activity
         start, end = (np.array(self._boxes[each].centre) for each in (source, target))
         along = np.linspace(0, 1, 41)[:, None]
         if source == target:
-            turns, radius = np.pi * (1.5 - 2 * along), (10 + 6 * number) * sketch.scale
+            turns, radius = np.pi * (1.5 - 2 * along), (10 + 6 * number) * draw_list.scale
             points = start + np.hstack((1.3 * np.cos(turns), 1 + np.sin(turns))) * radius
         else:
             left = (end - start)[::-1] * (-1, 1) / (math.dist(start, end) or 1.0)
             points = (
-                start + (end - start) * along + left * 4 * along * (1 - along) * 17 * number * sketch.scale
+                start + (end - start) * along + left * 4 * along * (1 - along) * 17 * number * draw_list.scale
             )
-        is_last = activity is not None and activity.passage is not None and activity.passage.rule == place
+        is_last = (
+            activity is not None
+            and activity.transition_record is not None
+            and activity.transition_record.rule == place
+        )
         progress = activity.progress if activity and is_last else 1.0
         is_idle = (
             transition.wait_for == "trigger" and not transition.expression.strip() and not self._is_fed(place)
         )
         colour = PICKED if transition.uid == self._node.picked else FAULT if is_idle else DIM
-        sketch.path(points, colour, 1.5)
+        draw_list.path(points, colour, 1.5)
         if progress < 1:
-            sketch.path(points[: 2 + int(progress * (len(points) - 1))], PLAYING, 3)
+            draw_list.path(points[: 2 + int(progress * (len(points) - 1))], PLAYING, 3)
         middle = len(points) // 2
         way = points[middle + 1] - points[middle - 1]
         way /= math.hypot(*way) or 1.0
         self._arrowhead(points[middle], way, PLAYING if is_last and colour == DIM else colour)
         text = transition.expression.strip() or ("finished" if transition.wait_for == "finished" else "")
-        x, y = points[middle] + way[::-1] * (-1, 1) * 12 * sketch.scale
+        x, y = points[middle] + way[::-1] * (-1, 1) * 12 * draw_list.scale
         align = 0.5 if abs(way[1]) < 0.4 else float(way[1] > 0)
-        sketch.text(sketch.shortened(text, 110 * sketch.scale, 10), (x, y), colour, 10, align)
+        draw_list.text(draw_list.shortened(text, 110 * draw_list.scale, 10), (x, y), colour, 10, align)
         for point in (*points[4:-4:2], points[middle]):
-            sketch.grips.append(
-                Grip(f"transition {place}", sketch.square(point, 7), click=lambda _: self._pick(place))
+            draw_list.handles.append(
+                Handle(f"transition {place}", draw_list.square(point, 7), click=lambda _: self._pick(place))
             )
 
     def _arrowhead(self, at: Floats, way: Floats, colour: Colour) -> None:
-        ahead = way * 6 * self._sketch.scale
+        ahead = way * 6 * self._draw_list.scale
         aside = ahead[::-1] * (-0.85, 0.85)
-        self._sketch.triangles((at + ahead, at - ahead + aside, at - ahead - aside), colour)
+        self._draw_list.triangles((at + ahead, at - ahead + aside, at - ahead - aside), colour)
 
     def _is_fed(self, place: int) -> bool:
         identifier = f"transitions.{self._transitions[place].uid}.condition"

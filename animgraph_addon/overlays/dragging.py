@@ -10,8 +10,8 @@ from typing import Any
 import bpy
 from bpy.types import Gizmo, GizmoGroup, Operator
 
-from .draw_list import Grip, Point, hand
-from .editors import GRIPPED
+from .draw_list import Handle, Point, hand
+from .editors import WITH_HANDLES
 from .screen import screen
 
 _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
@@ -20,31 +20,31 @@ _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 class Drag:
     """From a press on a grip to its release."""
 
-    def __init__(self, grip: Grip, pressed: Point, threshold: float = 3.0) -> None:
-        self._grip, self._pressed, self._threshold, self._has_moved = grip, pressed, threshold, False
-        hand.grip, hand.point = grip, pressed
+    def __init__(self, handle: Handle, pressed: Point, threshold: float = 3.0) -> None:
+        self._handle, self._pressed, self._threshold, self._has_moved = handle, pressed, threshold, False
+        hand.handle, hand.point = handle, pressed
 
     def move(self, pointer: Point) -> None:
-        grip = self._grip
+        handle = self._handle
         self._has_moved |= math.dist(pointer, self._pressed) > self._threshold
-        x, y = self._pressed if grip.is_surface else grip.box.centre
+        x, y = self._pressed if handle.is_surface else handle.box.centre
         hand.point = x + pointer[0] - self._pressed[0], y + pointer[1] - self._pressed[1]
-        if self._has_moved and grip.move:
-            grip.move(hand.point)
+        if self._has_moved and handle.move:
+            handle.move(hand.point)
 
     def release(self) -> bool:
         """Tells whether anything was done."""
-        grip, hand.grip = self._grip, None
-        if self._has_moved and grip.drop:
-            grip.drop(hand.point)
-        elif not self._has_moved and grip.click:
-            grip.click(self._pressed)
-        return bool(grip.move or grip.drop if self._has_moved else grip.click)
+        handle, hand.handle = self._handle, None
+        if self._has_moved and handle.drop:
+            handle.drop(hand.point)
+        elif not self._has_moved and handle.click:
+            handle.click(self._pressed)
+        return bool(handle.move or handle.drop if self._has_moved else handle.click)
 
     def cancel(self) -> None:
-        hand.grip = None
-        if self._has_moved and self._grip.restore:
-            self._grip.restore()
+        hand.handle = None
+        if self._has_moved and self._handle.restore:
+            self._handle.restore()
 
 
 class ANIMGRAPH_OT_drag(Operator):
@@ -61,9 +61,9 @@ class ANIMGRAPH_OT_drag(Operator):
     def invoke(self, context: Any, event: Any) -> Any:
         pointer = event.mouse_region_x, event.mouse_region_y
         # Made anew, as what was painted may point to data that an undo has freed since.
-        if (grip := GRIPPED[context.area.type](context).grip_at(pointer)) is None:
+        if (handle := WITH_HANDLES[context.area.type](context).handle_at(pointer)) is None:
             return {"CANCELLED"}
-        self._drag = Drag(grip, pointer, context.preferences.inputs.drag_threshold_mouse)
+        self._drag = Drag(handle, pointer, context.preferences.inputs.drag_threshold_mouse)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -82,7 +82,7 @@ class ANIMGRAPH_OT_drag(Operator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
-        hand.grip = None
+        hand.handle = None
 
 
 class ANIMGRAPH_OT_hover(Operator):
@@ -97,15 +97,15 @@ class ANIMGRAPH_OT_hover(Operator):
         return ANIMGRAPH_OT_drag.poll(context)
 
     def invoke(self, context: Any, event: Any) -> Any:
-        if not _is_on_grip(context, (event.mouse_region_x, event.mouse_region_y)):
+        if not _is_on_handle(context, (event.mouse_region_x, event.mouse_region_y)):
             return {"PASS_THROUGH"}
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> Any:
-        if not _is_on_grip(context, (event.mouse_region_x, event.mouse_region_y)):
+        if not _is_on_handle(context, (event.mouse_region_x, event.mouse_region_y)):
             return {"CANCELLED", "PASS_THROUGH"}
-        if event.type == "LEFTMOUSE" and event.value == "PRESS" and context.area.type in GRIPPED:
+        if event.type == "LEFTMOUSE" and event.value == "PRESS" and context.area.type in WITH_HANDLES:
             operators: Any = bpy.ops
             operators.animgraph.drag("INVOKE_DEFAULT", True)
         # A release is left to whatever took its press, such as a slider.
@@ -113,9 +113,9 @@ class ANIMGRAPH_OT_hover(Operator):
         return {"RUNNING_MODAL" if is_taken else "PASS_THROUGH"}
 
 
-def _is_on_grip(context: Any, pointer: Point) -> bool:
-    sketch = screen.gripped.get(context.region.as_pointer()) if context.region else None
-    return bool(sketch and sketch.grip_at(pointer))
+def _is_on_handle(context: Any, pointer: Point) -> bool:
+    draw_list = screen.gripped.get(context.region.as_pointer()) if context.region else None
+    return bool(draw_list and draw_list.handle_at(pointer))
 
 
 class ANIMGRAPH_GT_grips(Gizmo):
@@ -125,7 +125,7 @@ class ANIMGRAPH_GT_grips(Gizmo):
         """The overlay has."""
 
     def test_select(self, context: Any, location: Any) -> int:
-        return 0 if _is_on_grip(context, location) else -1
+        return 0 if _is_on_handle(context, location) else -1
 
 
 class ANIMGRAPH_GGT_handles(GizmoGroup):

@@ -27,7 +27,7 @@ DARK: Colour = (0.09, 0.09, 0.09, 0.94)
 _CORNERS = np.repeat([(1, 1), (0, 1), (0, 0), (1, 0)], 6, axis=0)
 _TURNS = (np.repeat(np.arange(4), 6) + np.tile(np.linspace(0, 1, 6), 4)) * np.pi / 2
 _ROUND = np.column_stack((np.cos(_TURNS), np.sin(_TURNS)))
-_FAN = np.array([(0, corner, corner + 1) for corner in range(1, len(_ROUND) - 1)]).ravel()
+_WIND_FIELD = np.array([(0, corner, corner + 1) for corner in range(1, len(_ROUND) - 1)]).ravel()
 
 
 def faded(colour: Colour, alpha: float) -> Colour:
@@ -92,7 +92,7 @@ class Label(NamedTuple):
 
 
 @dataclass
-class Grip:
+class Handle:
     """A place that the mouse can take hold of."""
 
     name: str
@@ -114,7 +114,7 @@ class Grip:
 class Hand:
     """The drag that is going on."""
 
-    grip: Grip | None = None
+    handle: Handle | None = None
     point: Point = (0.0, 0.0)
     is_shifted: bool = False
 
@@ -123,7 +123,7 @@ hand = Hand()
 
 
 @dataclass
-class Sketch:
+class DrawList:
     """Sizes and widths are in pixels of the interface, which `scale` turns into the region's."""
 
     scale: float = 1.0
@@ -131,10 +131,10 @@ class Sketch:
     #: Painted after all the strokes.
     labels: list[Label] = field(default_factory=list)
     #: A later one lies over an earlier one.
-    grips: list[Grip] = field(default_factory=list)
+    handles: list[Handle] = field(default_factory=list)
 
     def fill(self, box: Box, colour: Colour, radius: float = 0.0) -> None:
-        self.strokes.append(Stroke(self._rounded(box, radius)[_FAN], colour, 0.0))
+        self.strokes.append(Stroke(self._rounded(box, radius)[_WIND_FIELD], colour, 0.0))
 
     def outline(self, box: Box, colour: Colour, radius: float = 0.0, width: float = 1.0) -> None:
         points = self._rounded(box, radius)
@@ -182,8 +182,8 @@ class Sketch:
         last = round(count * tail)
         return f"{text[: count - last]}…{text[len(text) - last :]}" if count > 0 else ""
 
-    def grip_at(self, point: Point) -> Grip | None:
-        return next((grip for grip in reversed(self.grips) if grip.box.holds(point)), None)
+    def handle_at(self, point: Point) -> Handle | None:
+        return next((handle for handle in reversed(self.handles) if handle.box.holds(point)), None)
 
     def _rounded(self, box: Box, radius: float) -> Floats:
         radius = min(radius * self.scale, box.width / 2, box.height / 2)

@@ -8,13 +8,13 @@ from ..live.view import View, active_rig, is_our_editor, ready
 from ..storage.settings import rig_of
 from . import viewport
 from .activity import Activities
-from .board import sketch_board
+from .board import draw_board
 from .canvas import Canvas, pixels_of, uncovered, view_of
-from .draw_list import Sketch
+from .draw_list import DrawList
 from .handles import draw_handles, has_colliders
-from .lanes import sketch_lanes
+from .lanes import draw_lanes
 from .mask import draw_mask, shown_mask
-from .view_projection import Lens
+from .view_projection import ViewProjection
 
 
 def activities(context: Any) -> Activities | None:
@@ -26,31 +26,33 @@ def activities(context: Any) -> Activities | None:
     return Activities(view, Canvas(context.region, scale), scale, curving) if view.rig else None
 
 
-def board(context: Any) -> Sketch:
+def board(context: Any) -> DrawList:
     space = context.space_data
     if not (is_our_editor(space) and space.overlay.show_overlays):
-        return Sketch()
-    return sketch_board(
+        return DrawList()
+    return draw_board(
         View.of(space, context.object), uncovered(context), _scale(context), context.scene.animgraph
     )
 
 
-def timeline(context: Any) -> Sketch:
+def timeline(context: Any) -> DrawList:
     rig = active_rig(context)
     if not (rig and context.scene.animgraph.show_lanes):
-        return Sketch()
+        return DrawList()
     scale, room = _scale(context), pixels_of(context.region)
     # The ruler is at the top, and the markers have a row at the foot.
     markers = bool(context.space_data.show_markers and context.scene.timeline_markers)
     room = room._replace(bottom=30 * scale * markers, top=room.top - 24 * scale)
-    return sketch_lanes(rig, view_of(context.region), room, scale, context.scene.frame_end)
+    return draw_lanes(rig, view_of(context.region), room, scale, context.scene.frame_end)
 
 
-def scene(context: Any) -> Sketch:
-    sketch, settings = Sketch(_scale(context)), context.scene.animgraph
+def scene(context: Any) -> DrawList:
+    draw_list, settings = DrawList(_scale(context)), context.scene.animgraph
     if not (session.rigs and context.space_data.overlay.show_overlays):
-        return sketch
-    lens = Lens(context.region_data.perspective_matrix, context.region.width, context.region.height)
+        return draw_list
+    projection = ViewProjection(
+        context.region_data.perspective_matrix, context.region.width, context.region.height
+    )
     for obj in set(map(rig_of, (*context.selected_objects, context.pose_object))) - {None}:
         if (rig := ready(session.rigs.get(obj.session_uid))) and obj.mode != "EDIT":
             for is_shown, draw in (
@@ -59,20 +61,20 @@ def scene(context: Any) -> Sketch:
                 (settings.show_targets, viewport.draw_targets),
             ):
                 if is_shown:
-                    draw(sketch, lens, rig)
+                    draw(draw_list, projection, rig)
     spaces = (area.spaces.active for area in context.screen.areas)
     for view in (View.of(space, context.object) for space in spaces if is_our_editor(space)):
         if view.rig and view.node and view.rig.obj.type == "ARMATURE" and view.rig.obj.mode != "EDIT":
             if settings.show_masks and (mask := shown_mask(view.node)):
-                draw_mask(sketch, lens, view.rig.obj, mask)
+                draw_mask(draw_list, projection, view.rig.obj, mask)
             if settings.show_handles and has_colliders(view.node):
-                draw_handles(sketch, lens, view.rig.obj, view.node)
+                draw_handles(draw_list, projection, view.rig.obj, view.node)
             break
-    return sketch
+    return draw_list
 
 
 #: The sketches that have grips, by the type of editor.
-GRIPPED: dict[str, Callable[[Any], Sketch]] = {"NODE_EDITOR": board, "VIEW_3D": scene}
+WITH_HANDLES: dict[str, Callable[[Any], DrawList]] = {"NODE_EDITOR": board, "VIEW_3D": scene}
 
 
 def _scale(context: Any) -> float:

@@ -8,8 +8,8 @@ from mathutils import Euler, Matrix, Vector
 from ...runtime.dynamics.entries import HasColliders
 from ..tools.dynamics.outlines import COLOURS
 from ..tools.dynamics.set_up import is_dynamics, unit_of
-from .draw_list import PLAYING, TEXT, Colour, Grip, Point, Sketch, faded
-from .view_projection import Lens
+from .draw_list import PLAYING, TEXT, Colour, DrawList, Handle, Point, faded
+from .view_projection import ViewProjection
 
 #: In metres: the least size that a drag leaves, and how far out the handle that turns a collider is.
 _LEAST, _STALK = 0.001, 0.08
@@ -19,7 +19,7 @@ def has_colliders(node: Any) -> bool:
     return node is not None and issubclass(node.declaration, HasColliders) and not node.id_data.library
 
 
-def draw_handles(sketch: Sketch, lens: Lens, rig: Any, node: Any) -> None:
+def draw_handles(draw_list: DrawList, projection: ViewProjection, rig: Any, node: Any) -> None:
     users = [link.to_node for link in node.outputs[0].links if is_dynamics(link.to_node)]
     unit = unit_of(rig, node if is_dynamics(node) else next(iter(users), None))
     for key in HasColliders.fields:
@@ -33,14 +33,22 @@ def draw_handles(sketch: Sketch, lens: Lens, rig: Any, node: Any) -> None:
             else:
                 continue
             metre = unit * rig.matrix_world.col[1].xyz.length
-            _Handles(sketch, lens, f"{key} {place}", entry, carrier.copy(), metre).draw()
+            _Handles(draw_list, projection, f"{key} {place}", entry, carrier.copy(), metre).draw()
 
 
 class _Handles:
     """Of one collider. Its `carrier` leads from its offset to the world, in which a `metre` is so long."""
 
-    def __init__(self, sketch: Sketch, lens: Lens, name: str, entry: Any, carrier: Any, metre: float) -> None:
-        self._sketch, self._lens, self._name, self._entry = sketch, lens, name, entry
+    def __init__(
+        self,
+        draw_list: DrawList,
+        projection: ViewProjection,
+        name: str,
+        entry: Any,
+        carrier: Any,
+        metre: float,
+    ) -> None:
+        self._draw_list, self._projection, self._name, self._entry = draw_list, projection, name, entry
         self._carrier, self._metre = carrier, metre or 1.0
         self._centre = carrier @ entry.offset_location
         turned = carrier.to_3x3() @ Euler(entry.offset_rotation).to_matrix()
@@ -61,7 +69,7 @@ class _Handles:
     def _sizes(self) -> Iterator[tuple[str, int | None, Vector, float]]:
         """Each with the way that it is measured, and its share that lies that way from the centre."""
         entry, along = self._entry, self._axes[2]
-        right: Any = self._lens.right
+        right: Any = self._projection.right
         if hasattr(entry, "length"):
             yield "length", None, along, 0.5
             right = (
@@ -77,20 +85,20 @@ class _Handles:
     def _add(
         self, key: str, part: int | None, out: Any, change: Callable[[Any], None], colour: Colour
     ) -> None:
-        at, sketch, entry = self._centre + out * self._metre, self._sketch, self._entry
-        pixel, middle = self._lens.pixel(at), self._lens.pixel(self._centre)
+        at, draw_list, entry = self._centre + out * self._metre, self._draw_list, self._entry
+        pixel, middle = self._projection.pixel(at), self._projection.pixel(self._centre)
         if pixel and middle:
             value = getattr(entry, key)
             before = value if isinstance(value, float) else tuple(value)
 
             def move(to: Point) -> None:
-                change(self._lens.point(to, at))
+                change(self._projection.point(to, at))
 
-            sketch.lines((middle, pixel), faded(colour, 0.5))
-            sketch.dot(pixel, 4.5, colour)
+            draw_list.lines((middle, pixel), faded(colour, 0.5))
+            draw_list.dot(pixel, 4.5, colour)
             name = f"{self._name} {key}" + ("" if part is None else f" {part}")
-            sketch.grips.append(
-                Grip(name, sketch.square(pixel, 7), move, restore=lambda: setattr(entry, key, before))
+            draw_list.handles.append(
+                Handle(name, draw_list.square(pixel, 7), move, restore=lambda: setattr(entry, key, before))
             )
 
     def _move(self, point: Vector) -> None:

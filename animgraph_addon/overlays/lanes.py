@@ -4,7 +4,7 @@ from colorsys import hsv_to_rgb
 
 from ...runtime.playback.history import Stretch
 from ..live.rig import LiveRig
-from .draw_list import DARK, DIM, FAULT, PLAYING, TEXT, Box, Colour, Sketch, faded
+from .draw_list import DARK, DIM, FAULT, PLAYING, TEXT, Box, Colour, DrawList, faded
 
 CACHED: Colour = (0.3, 0.55, 0.95, 0.9)
 OUTDATED = faded(PLAYING, 0.7)
@@ -12,22 +12,22 @@ UNRECORDED = faded(FAULT, 0.9)
 _LANE, _STRIP, _SCROLLER = 16.0, 4.0, 13.0
 
 
-def sketch_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) -> Sketch:
+def draw_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) -> DrawList:
     """The `region` shows the `frames` from their left to their right. `last` is the scene's."""
-    sketch, journal = Sketch(scale), rig.player.journal
+    draw_list, history = DrawList(scale), rig.player.history
 
     def x_of(frame: float) -> float:
         return region.at((min(max(frames.shares((frame, 0))[0], -0.01), 1.01), 0))[0]
 
     top = region.top - _STRIP * scale
-    strips = [(journal.until, journal.once_until, OUTDATED), (journal.start, journal.until, CACHED)]
+    strips = [(history.until, history.once_until, OUTDATED), (history.start, history.until, CACHED)]
     if recording := rig.inputs.recording:
-        strips.append((max(recording.valid_until, journal.start), max(last, journal.until), UNRECORDED))
+        strips.append((max(recording.valid_until, history.start), max(last, history.until), UNRECORDED))
     for begin, end, colour in strips:
         if end > begin:
-            sketch.fill(Box(x_of(max(begin, journal.start)), top, x_of(end), region.top), colour)
+            draw_list.fill(Box(x_of(max(begin, history.start)), top, x_of(end), region.top), colour)
 
-    stretches, moments = journal.lanes()
+    stretches, moments = history.lanes()
     rows, names = _rows(stretches), list(dict.fromkeys(stretch.name for stretch in stretches))
     # A timeline as low as Blender's first one has only the row of the keys, which must show through.
     is_low = top - region.bottom < (2 * _LANE + _SCROLLER) * scale
@@ -37,28 +37,30 @@ def sketch_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int
     for row in rows:
         for stretch in (each for each in row if each.end > frames.left and each.begin < frames.right):
             box = Box(x_of(stretch.begin), bottom, x_of(stretch.end), bottom + (_LANE - 1) * scale)
-            sketch.fill(
+            draw_list.fill(
                 box.inset(min(0.5, box.width / 4), 0),
                 _colour_of(names.index(stretch.name), 0.45 if is_low else 0.92),
                 3,
             )
             left = max(box.left, region.left) + 5 * scale
-            sketch.text(
-                sketch.shortened(stretch.name, box.right - left, 10), (left, box.centre[1]), TEXT, 10, 0
+            draw_list.text(
+                draw_list.shortened(stretch.name, box.right - left, 10), (left, box.centre[1]), TEXT, 10, 0
             )
         bottom += _LANE * scale
     if moments and room > len(rows):
         # Of those that fall on one spot, one is drawn.
         shown = {round(x_of(e.frame) / 3) * 3: e for e in moments if frames.left <= e.frame <= frames.right}
         spots, y, half = sorted(shown), bottom + _LANE / 2 * scale, 4 * scale
-        sketch.fill(Box(region.left, bottom, region.right, bottom + (_LANE - 1) * scale), faded(DARK, 0.45))
+        draw_list.fill(
+            Box(region.left, bottom, region.right, bottom + (_LANE - 1) * scale), faded(DARK, 0.45)
+        )
         for spot, following in zip(spots, [*spots[1:], region.right], strict=False):
             x, name = x_of(shown[spot].frame), shown[spot].name
             ends = (x, y - half), (x, y + half)
-            sketch.triangles((*ends, (x - half, y), *ends, (x + half, y)), TEXT)
-            if (text := sketch.shortened(name, following - x - 3 * half, 10))[3:] or text == name:
-                sketch.text(text, (x + 1.5 * half, y), DIM, 10, 0)
-    return sketch
+            draw_list.triangles((*ends, (x - half, y), *ends, (x + half, y)), TEXT)
+            if (text := draw_list.shortened(name, following - x - 3 * half, 10))[3:] or text == name:
+                draw_list.text(text, (x + 1.5 * half, y), DIM, 10, 0)
+    return draw_list
 
 
 def _rows(stretches: list[Stretch]) -> list[list[Stretch]]:

@@ -10,8 +10,8 @@ from ..editor.editing.masks import skeleton_of, with_children
 from ..editor.setting import Setting
 from ..editor.sockets import is_fed
 from ..versions import is_bone_visible
-from .draw_list import Colour, Grip, Point, Sketch, hand, mixed
-from .view_projection import Lens
+from .draw_list import Colour, DrawList, Handle, Point, hand, mixed
+from .view_projection import ViewProjection
 
 #: Blender's colours for weights, from none to full.
 _RAMP: tuple[Colour, ...] = (
@@ -46,28 +46,30 @@ def shown_mask(node: Any) -> Setting | None:
     return next((mask for mask in masks if mask.identifier == node.shown_mask), next(iter(masks), None))
 
 
-def draw_mask(sketch: Sketch, lens: Lens, rig: Any, mask: Setting) -> None:
+def draw_mask(draw_list: DrawList, projection: ViewProjection, rig: Any, mask: Setting) -> None:
     given, bones = mask.value, [bone for bone in rig.pose.bones if is_bone_visible(bone)]
     weights = weights_on(skeleton_of(rig), given) if JOINTS in given else given
-    ends = lens.pixels([(bone.head, bone.tail) for bone in bones], rig.matrix_world) if bones else ()
+    ends = projection.pixels([(bone.head, bone.tail) for bone in bones], rig.matrix_world) if bones else ()
     # The heavier bones are drawn over the others.
     shown = [(weights.get(bone.name, 0.0), bone.name, line) for bone, line in zip(bones, ends, strict=True)]
     shown = sorted((each for each in shown if np.isfinite(each[2]).all()), key=lambda each: each[0])
     for weight, _, line in shown:
-        sketch.lines(line, weight_colour(weight), 4 if weight else 2)
+        draw_list.lines(line, weight_colour(weight), 4 if weight else 2)
     for weight, name, line in shown:
         x, y = line.mean(axis=0)
-        sketch.dot((x, y), 5 if weight else 3.5, weight_colour(weight))
-        is_held = hand.grip is not None and hand.grip.name == f"bone {name}"
+        draw_list.dot((x, y), 5 if weight else 3.5, weight_colour(weight))
+        is_held = hand.handle is not None and hand.handle.name == f"bone {name}"
         if is_held or 0 < weight < 1:
-            sketch.tag(f"{name} " * is_held + f"{weight:.2f}", (x + 9 * sketch.scale, y), size=10, align=0)
+            draw_list.tag(
+                f"{name} " * is_held + f"{weight:.2f}", (x + 9 * draw_list.scale, y), size=10, align=0
+            )
         if not mask.settings.id_data.library:
-            sketch.grips.append(_grip(sketch, (x, y), rig, mask, given, name, weight))
+            draw_list.handles.append(_handle(draw_list, (x, y), rig, mask, given, name, weight))
 
 
-def _grip(
-    sketch: Sketch, at: Point, rig: Any, mask: Setting, before: dict[str, Any], name: str, weight: float
-) -> Grip:
+def _handle(
+    draw_list: DrawList, at: Point, rig: Any, mask: Setting, before: dict[str, Any], name: str, weight: float
+) -> Handle:
     def write(weights: dict[str, Any]) -> None:
         with mask.settings.id_data.editing():
             mask.write(weights)
@@ -79,10 +81,10 @@ def _grip(
         known = {bone for bones in before[JOINTS].values() for bone in bones} if JOINTS in before else names
         write({key: each for key, each in changed.items() if each or key not in names or key not in known})
 
-    return Grip(
+    return Handle(
         f"bone {name}",
-        sketch.square(at, 7),
-        move=lambda to: give(weight + (to[0] - at[0]) / (_SWEEP * sketch.scale)),
+        draw_list.square(at, 7),
+        move=lambda to: give(weight + (to[0] - at[0]) / (_SWEEP * draw_list.scale)),
         click=lambda _: give(float(weight < 0.5)),
         restore=lambda: write(before),
     )

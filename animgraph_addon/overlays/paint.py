@@ -9,12 +9,12 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
-from .draw_list import Sketch
+from .draw_list import DrawList
 
 
-def paint(sketch: Sketch) -> None:
+def paint(draw_list: DrawList) -> None:
     gpu.state.blend_set("ALPHA")
-    for width, run in groupby(sketch.strokes, key=lambda stroke: stroke.width):
+    for width, run in groupby(draw_list.strokes, key=lambda stroke: stroke.width):
         strokes = list(run)
         counts = [len(stroke.points) for stroke in strokes]
         points = np.zeros((sum(counts), 3), np.float32)
@@ -27,7 +27,7 @@ def paint(sketch: Sketch) -> None:
             shader.uniform_float("lineWidth", width)
         content: Any = {"pos": points, "color": colours}
         batch_for_shader(shader, "LINES" if width else "TRIS", content).draw(shader)
-    for text, (x, y), size, colour, align in sketch.labels:
+    for text, (x, y), size, colour, align in draw_list.labels:
         blf.size(0, size)
         blf.color(0, *colour)
         blf.position(0, round(x - align * blf.dimensions(0, text)[0]), round(y - 0.36 * size), 0)
@@ -35,7 +35,7 @@ def paint(sketch: Sketch) -> None:
     gpu.state.blend_set("NONE")
 
 
-def paint_in_pixels(sketch: Sketch) -> None:
+def paint_in_pixels(draw_list: DrawList) -> None:
     """For a stage at which Blender draws in other coordinates than the region's."""
     width, height = gpu.state.viewport_get()[2:]
     matrices: Any = gpu.matrix
@@ -44,4 +44,4 @@ def paint_in_pixels(sketch: Sketch) -> None:
         matrices.load_projection_matrix(
             Matrix.Translation((-1, -1, 0)) @ Matrix.Diagonal((2 / width, 2 / height, 1, 1))
         )
-        paint(sketch)
+        paint(draw_list)

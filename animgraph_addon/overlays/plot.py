@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from ...runtime.maths.triangulation import Triangulation
-from ..editor.editing.steering import Dial, dial_of
+from ..editor.editing.steering import PinValue, pin_value_of
 from ..live.view import View
-from .draw_list import DIM, GREY, PICKED, PLAYING, TEXT, Box, Grip, Point, Sketch, faded, hand, mixed
+from .draw_list import DIM, GREY, PICKED, PLAYING, TEXT, Box, DrawList, Handle, Point, faded, hand, mixed
 
 _GRID = faded(GREY, 0.45)
 
@@ -20,20 +20,21 @@ def round_step(length: float) -> float:
 
 
 class Plot:
-    def __init__(self, view: View, sketch: Sketch) -> None:
-        self._sketch, self._node = sketch, view.node
+    def __init__(self, view: View, draw_list: DrawList) -> None:
+        self._draw_list, self._node = draw_list, view.node
         node, rig = view.node, view.rig.obj if view.rig else None
         axes, self._mode = node.declaration.axes, getattr(node.settings, "input_mode", "line")
         self.size = (360, 130) if self._mode == "line" else (300, 320)
         pins = [pin for pin in node.all_settings() if pin.key in axes]
         rows = [pins[first : first + len(axes)] for first in range(0, len(pins), len(axes))]
         #: For the point, and then for each sample.
-        self._dials = [[dial_of(node, pin, rig) for pin in row] for row in rows]
+        self._driven_values = [[pin_value_of(node, pin, rig) for pin in row] for row in rows]
         self._values = [
             tuple(
-                dial.value if isinstance(dial, Dial) else pin.value for dial, pin in zip(*pair, strict=True)
+                pin_value.value if isinstance(pin_value, PinValue) else pin.value
+                for pin_value, pin in zip(*pair, strict=True)
             )
-            for pair in zip(self._dials, rows, strict=True)
+            for pair in zip(self._driven_values, rows, strict=True)
         ]
         self._weights: dict[int, float] = {}
         if (activity := view.activity(node)) and len(activity.samples) + 1 == len(rows):
@@ -45,37 +46,39 @@ class Plot:
         return {}
 
     def hint(self) -> str:
-        point = self._dials[0]
-        if all(isinstance(dial, str) for dial in point):
+        point = self._driven_values[0]
+        if all(isinstance(pin_value, str) for pin_value in point):
             return str(point[0])
         return "Drag the cross or a sample"
 
     def draw(self, box: Box) -> None:
-        sketch, scale = self._sketch, self._sketch.scale
+        draw_list, scale = self._draw_list, self._draw_list.scale
         self._box = box = box.inset(30 * scale, 8 * scale)._replace(bottom=box.bottom + 18 * scale)
-        self._range = hand.grip.kept if hand.grip and isinstance(hand.grip.kept, Box) else self._fitted()
+        self._range = (
+            hand.handle.kept if hand.handle and isinstance(hand.handle.kept, Box) else self._fitted()
+        )
         self._draw_grid()
         point, *samples = (self._pixel(self._flat(values)) for values in self._values)
         if self._mode == "triangulated":
             unique = list(dict.fromkeys(samples))
             for corners in Triangulation(unique).triangles:
-                sketch.lines([unique[i] for pair in pairwise((*corners, corners[0])) for i in pair], GREY)
-        self._grip("plot", box, 0)
+                draw_list.lines([unique[i] for pair in pairwise((*corners, corners[0])) for i in pair], GREY)
+        self._handle("plot", box, 0)
         for place, at in enumerate(samples):
             weight = self._weights.get(place, 0.0)
-            sketch.dot(at, 5 + 5 * math.sqrt(weight), mixed(DIM, PLAYING, min(3 * weight, 1.0)))
+            draw_list.dot(at, 5 + 5 * math.sqrt(weight), mixed(DIM, PLAYING, min(3 * weight, 1.0)))
             # The clips of one blend mostly differ in how their names end.
-            name = sketch.shortened(self._names[place], 90 * scale, tail=0.72)
+            name = draw_list.shortened(self._names[place], 90 * scale, tail=0.72)
             name += f" {weight:.0%}" * bool(weight)
             is_low = self._mode == "line" and sorted(samples).index(at) % 2 and len(samples) > 3
-            sketch.text(name, (at[0], at[1] + (-18 if is_low else 19) * scale), TEXT if weight else DIM)
-            self._grip(f"sample {place}", sketch.square(at, 10), place + 1)
+            draw_list.text(name, (at[0], at[1] + (-18 if is_low else 19) * scale), TEXT if weight else DIM)
+            self._handle(f"sample {place}", draw_list.square(at, 10), place + 1)
         x, y = box.at([min(max(share, 0.0), 1.0) for share in box.shares(point)])
         # On a line it has a row of its own, so that a sample that it rests on can still be dragged.
         y, arm = box.bottom + 7 * scale if self._mode == "line" else y, 7 * scale
         top = box.centre[1] if self._mode == "line" else y + arm
-        sketch.lines(((x - arm, y), (x + arm, y), (x, y - arm), (x, top)), PICKED, 2.5)
-        self._grip("point", sketch.square((x, y), 5), 0)
+        draw_list.lines(((x - arm, y), (x + arm, y), (x, y - arm), (x, top)), PICKED, 2.5)
+        self._handle("point", draw_list.square((x, y), 5), 0)
 
     def _flat(self, values: Sequence[float]) -> Point:
         """On the plane of the plot."""
@@ -97,44 +100,50 @@ class Plot:
         return Box.around(centre, box.width * per_pixel, box.height * per_pixel)
 
     def _draw_grid(self) -> None:
-        sketch, box, shown = self._sketch, self._box, self._range
-        step = round_step(45 * sketch.scale * shown.width / box.width)
+        draw_list, box, shown = self._draw_list, self._box, self._range
+        step = round_step(45 * draw_list.scale * shown.width / box.width)
         for axis in range(1 if self._mode == "line" else 2):
             for count in range(math.ceil(shown[axis] / step), math.floor(shown[axis + 2] / step) + 1):
                 at = self._pixel((count * step,) * 2)[axis]
                 ends = ((box.left, at), (box.right, at)) if axis else ((at, box.bottom), (at, box.top))
-                sketch.lines(ends, _GRID if count else GREY)
-                beside = (box.left - 4 * sketch.scale, at) if axis else (at, box.bottom - 9 * sketch.scale)
-                sketch.text(f"{count * step:g}", beside, DIM, 10, align=1.0 if axis else 0.5)
+                draw_list.lines(ends, _GRID if count else GREY)
+                beside = (
+                    (box.left - 4 * draw_list.scale, at) if axis else (at, box.bottom - 9 * draw_list.scale)
+                )
+                draw_list.text(f"{count * step:g}", beside, DIM, 10, align=1.0 if axis else 0.5)
         if self._mode == "line":
-            sketch.lines((box.at((0, 0.5)), box.at((1, 0.5))), GREY, 2)
+            draw_list.lines((box.at((0, 0.5)), box.at((1, 0.5))), GREY, 2)
         for radius in {abs(values[1]) for values in self._values[1:]} if self._mode == "polar" else ():
             ring = Box(*self._pixel((-radius, -radius)), *self._pixel((radius, radius)))
             if box.holds(ring[:2]) and box.holds(ring[2:]):
-                sketch.outline(ring, GREY, math.inf)
+                draw_list.outline(ring, GREY, math.inf)
 
-    def _grip(self, name: str, box: Box, row: int) -> None:
-        dials = {axis: dial for axis, dial in enumerate(self._dials[row]) if isinstance(dial, Dial)}
+    def _handle(self, name: str, box: Box, row: int) -> None:
+        driven_values = {
+            axis: pin_value
+            for axis, pin_value in enumerate(self._driven_values[row])
+            if isinstance(pin_value, PinValue)
+        }
 
         def move(pixel: Point) -> None:
             step = round_step(self._range.width / self._box.width) / 2
             values: Any = [round(part / step) * step for part in self._range.at(self._box.shares(pixel))]
             if self._mode == "polar":
                 values = math.atan2(values[1], values[0]), math.hypot(*values)
-            for axis, dial in dials.items():
-                dial.turn(values[axis])
+            for axis, pin_value in driven_values.items():
+                pin_value.turn(values[axis])
 
         def drop(pixel: Point) -> None:
             move(pixel)
-            for dial in dials.values():
-                dial.settle()
+            for pin_value in driven_values.values():
+                pin_value.settle()
 
         def restore() -> None:
-            for dial in dials.values():
-                dial.turn(dial.value)
+            for pin_value in driven_values.values():
+                pin_value.turn(pin_value.value)
 
-        if dials:
+        if driven_values:
             click = None if row else drop
-            self._sketch.grips.append(
-                Grip(name, box, move, drop, click, restore, name == "plot", self._range)
+            self._draw_list.handles.append(
+                Handle(name, box, move, drop, click, restore, name == "plot", self._range)
             )

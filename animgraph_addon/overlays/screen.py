@@ -11,7 +11,7 @@ from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor
 from . import editors
 from .activity import Activities, sizes_of
-from .draw_list import Sketch
+from .draw_list import DrawList
 from .paint import paint, paint_in_pixels
 
 #: During playback the editor is redrawn so seldom that it takes at most this share of the time.
@@ -26,7 +26,7 @@ class _Screen:
     def __init__(self) -> None:
         self.handlers: list[tuple[Any, Any]] = []
         #: What was last painted with grips, by the address of its region.
-        self.gripped: dict[int, Sketch] = {}
+        self.gripped: dict[int, DrawList] = {}
         self._began = self._due = 0.0
         self._activities: Activities | None = None
 
@@ -56,8 +56,8 @@ class _Screen:
             handlers.frame_observers.append(self._frame_changes)
 
     def over_timeline(self) -> None:
-        if (sketch := editors.timeline(bpy.context)).strokes:
-            paint(sketch)
+        if (draw_list := editors.timeline(bpy.context)).strokes:
+            paint(draw_list)
             _want_later_frames(bpy.context)
 
     def over_scene(self) -> None:
@@ -66,13 +66,13 @@ class _Screen:
             _want_later_frames(context)
 
     def _paint_gripped(self, context: Any) -> bool:
-        sketch, address = editors.GRIPPED[context.area.type](context), context.region.as_pointer()
+        draw_list, address = editors.WITH_HANDLES[context.area.type](context), context.region.as_pointer()
         self.gripped.pop(address, None)
-        if sketch.grips:
-            self.gripped[address] = sketch
-        if sketch.strokes:
-            paint(sketch)
-        return bool(sketch.strokes)
+        if draw_list.handles:
+            self.gripped[address] = draw_list
+        if draw_list.strokes:
+            paint(draw_list)
+        return bool(draw_list.strokes)
 
     def _frame_changes(self) -> None:
         if time.perf_counter() >= self._due:
@@ -105,11 +105,11 @@ def _last_wanted(context: Any) -> tuple[Any, int]:
     """The active rig, if Blender is idle and it has frames left to work out, and the last of those."""
     manager, rig = context.window_manager, active_rig(context)
     is_busy = bpy.app.is_job_running("RENDER") or any(w.screen.is_animation_playing for w in manager.windows)
-    if rig is None or rig.performance or is_busy:
+    if rig is None or rig.live_input or is_busy:
         return None, 0
     recording = rig.inputs.recording
     last = min(context.scene.frame_end, recording.valid_until) if recording else context.scene.frame_end
-    return rig if rig.player.journal.until < last else None, last
+    return rig if rig.player.history.until < last else None, last
 
 
 def _want_later_frames(context: Any) -> None:
@@ -122,12 +122,12 @@ def work_ahead() -> float | None:
     rig, last = _last_wanted(bpy.context)
     if rig is None:
         return None
-    journal, until = rig.player.journal, time.perf_counter() + _SLICE
+    history, until = rig.player.history, time.perf_counter() + _SLICE
     with session.guarded(rig):
-        while journal.until < last and time.perf_counter() < until:
-            rig.player.work_ahead(min(journal.until // 16 * 16 + 16, last))
+        while history.until < last and time.perf_counter() < until:
+            rig.player.work_ahead(min(history.until // 16 * 16 + 16, last))
     for area in _areas():
-        if area.type == "DOPESHEET_EDITOR" or (area.type == "VIEW_3D" and journal.until >= last):
+        if area.type == "DOPESHEET_EDITOR" or (area.type == "VIEW_3D" and history.until >= last):
             area.tag_redraw()
     return _SLICE
 

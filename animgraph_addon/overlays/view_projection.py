@@ -10,7 +10,7 @@ from ...runtime.maths.arrays import Floats
 from .draw_list import Point
 
 
-class Lens:
+class ViewProjection:
     def __init__(self, perspective: Any, width: float, height: float) -> None:
         """`perspective` leads from the world to the view, as a 3D region's `perspective_matrix` does."""
         self._matrix, self._half = np.array(perspective), np.array((width, height)) / 2

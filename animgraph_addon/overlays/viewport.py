@@ -5,58 +5,60 @@ import math
 import numpy as np
 from mathutils import Matrix
 
-from ...runtime import Travel
+from ...runtime import RootDelta
 from ...runtime.fields import title
 from ..live.rig import LiveRig
 from ..tools.dynamics.outlines import COLOURS, segments
-from .draw_list import PICKED, PLAYING, TEXT, Sketch, faded
-from .view_projection import Lens
+from .draw_list import PICKED, PLAYING, TEXT, DrawList, faded
+from .view_projection import ViewProjection
 
 #: The frames before and after the present one that the root path shows at most.
 _PATH_FRAMES = 600
 
 
-def draw_dynamics(sketch: Sketch, lens: Lens, rig: LiveRig) -> None:
+def draw_dynamics(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
     for kind, ends in segments(rig.player.instance).items():
-        sketch.lines(lens.lines(ends, rig.obj.matrix_world), COLOURS[kind], 1.2)
+        draw_list.lines(projection.lines(ends, rig.obj.matrix_world), COLOURS[kind], 1.2)
 
 
-def draw_root_path(sketch: Sketch, lens: Lens, rig: LiveRig) -> None:
+def draw_root_path(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
     """Bright where it has been and faint where it will go, with a dot for each second."""
-    context, journal = rig.player.instance.context, rig.player.journal
-    frame = max(math.ceil(rig.frame), journal.start)
-    first = max(frame - _PATH_FRAMES, journal.start)
-    travels = journal.travel(first, frame + _PATH_FRAMES)
-    if len(travels) <= frame - first:
+    context, history = rig.player.instance.context, rig.player.history
+    frame = max(math.ceil(rig.frame), history.start)
+    first = max(frame - _PATH_FRAMES, history.start)
+    root_deltas = history.root_delta(first, frame + _PATH_FRAMES)
+    if len(root_deltas) <= frame - first:
         return
     space = rig.obj.matrix_world
     if context.rig.root_motion != "root_bone":
         # The object has gone along the path, or else the path runs beneath it as a treadmill does.
         space = space @ _carried(rig).inverted_safe()
-    pixels = lens.pixels(context.ground.to_armature(travels)[0], space)
+    pixels = projection.pixels(context.ground.to_armature(root_deltas)[0], space)
     now = frame - first
     for part, alpha in ((pixels[: now + 1], 1.0), (pixels[now:], 0.45)):
         ends = np.stack((part[:-1], part[1:]), axis=1)
-        sketch.lines(ends[np.isfinite(ends).all(axis=(1, 2))], faded(PLAYING, alpha), 2)
+        draw_list.lines(ends[np.isfinite(ends).all(axis=(1, 2))], faded(PLAYING, alpha), 2)
     step = max(round(rig.frame_rate), 1)
-    for pixel in pixels[(journal.start - first) % step :: step]:
+    for pixel in pixels[(history.start - first) % step :: step]:
         if np.isfinite(pixel).all():
-            sketch.fill(sketch.square(pixel, 2.5), TEXT, 2.5)
+            draw_list.fill(draw_list.square(pixel, 2.5), TEXT, 2.5)
 
 
-def draw_targets(sketch: Sketch, lens: Lens, rig: LiveRig) -> None:
+def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
     context, space = rig.player.instance.context, rig.obj.matrix_world
-    if context.rig.root_motion == "root_bone" and context.odometer.is_used:
+    if context.rig.root_motion == "root_bone" and context.accumulator.is_used:
         space = space @ _carried(rig)
     for (node, name), place in {(aim.node, aim.name): aim.place for aim in rig.aims}.items():
-        if pixel := lens.pixel(space @ Matrix(place.rows).translation):
-            sketch.outline(sketch.square(pixel, 7), PICKED, 7, 2)
-            sketch.fill(sketch.square(pixel, 2), PICKED, 2)
-            sketch.tag(f"{node}: {title(name)}", (pixel[0] + 12 * sketch.scale, pixel[1]), size=10, align=0)
+        if pixel := projection.pixel(space @ Matrix(place.rows).translation):
+            draw_list.outline(draw_list.square(pixel, 7), PICKED, 7, 2)
+            draw_list.fill(draw_list.square(pixel, 2), PICKED, 2)
+            draw_list.tag(
+                f"{node}: {title(name)}", (pixel[0] + 12 * draw_list.scale, pixel[1]), size=10, align=0
+            )
 
 
 def _carried(rig: LiveRig) -> Matrix:
     """How far root motion has come on the frame that is shown, in armature space."""
     frame = max(math.ceil(rig.frame), rig.player.start)
-    rows = rig.player.journal.travel(frame, frame).tolist()
-    return Matrix(rig.player.instance.context.ground.transform(Travel(*rows[0] if rows else ())).rows)
+    rows = rig.player.history.root_delta(frame, frame).tolist()
+    return Matrix(rig.player.instance.context.ground.transform(RootDelta(*rows[0] if rows else ())).rows)

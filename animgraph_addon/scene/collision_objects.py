@@ -14,7 +14,7 @@ from mathutils.bvhtree import BVHTree
 
 from ...runtime import Transform, Vec
 from ...runtime.maths.arrays import Floats
-from ...runtime.rig.scene_query import Probe, Prop
+from ...runtime.rig.scene_query import CollisionObject, SceneQuery
 from ..storage.targets import objects_in
 from . import placement
 from .deformation import changes_shape, modifiers_of
@@ -26,15 +26,15 @@ NO_FACES = "has no faces"
 _Data = tuple[bytes, bytes, bytes]
 
 
-def props_in(collection: Any, rig: Any) -> list[Prop]:
+def collision_objects_in(collection: Any, rig: Any) -> list[CollisionObject]:
     meshes = sorted(
         (obj for obj in objects_in(collection, rig) if obj.type == "MESH"), key=lambda o: o.name_full
     )
     return [_prop(obj, rig) for obj in meshes]
 
 
-def shown_cast(prop: Prop, obj: Any, depsgraph: Any) -> Any:
-    """`Prop.cast` for a mesh that changes shape, as it is on the frame that is shown."""
+def shown_cast(prop: CollisionObject, obj: Any, depsgraph: Any) -> Any:
+    """`CollisionObject.cast` for a mesh that changes shape, as it is on the frame that is shown."""
     mesh = obj.evaluated_get(depsgraph).data
     return _shaped(prop, _faces(mesh), vertices(mesh)).cast
 
@@ -54,7 +54,7 @@ def _column(items: Any, name: str, kind: str, width: int = 1) -> Any:
     return values
 
 
-def _prop(obj: Any, rig: Any) -> Prop:
+def _prop(obj: Any, rig: Any) -> CollisionObject:
     bone = (
         obj.parent_bone
         if obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
@@ -80,7 +80,7 @@ def _prop(obj: Any, rig: Any) -> Prop:
     points = vertices(obj.data if is_changing else mesh)
     half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
     is_own = rig in (obj.find_armature(), *placement.lineage(obj))
-    prop = Prop(
+    prop = CollisionObject(
         obj.name_full, bone, is_own, placed, *_shape(obj, *half.tolist()), stretch=Vec(*stretch.tolist())
     )
     if obj.rigid_body and not prop.shape and len(points):
@@ -99,11 +99,11 @@ def _prop(obj: Any, rig: Any) -> Prop:
         return replace(
             prop, caveat=f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
         )
-    probe = Probe("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
-    return replace(prop, version=zlib.crc32(b"".join(faces)), probe=probe, shaped=shaped)
+    query = SceneQuery("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
+    return replace(prop, version=zlib.crc32(b"".join(faces)), query=query, shaped=shaped)
 
 
-def _shaped(prop: Prop, faces: tuple[bytes, bytes], points: Floats) -> Prop:
+def _shaped(prop: CollisionObject, faces: tuple[bytes, bytes], points: Floats) -> CollisionObject:
     data = (points * prop.stretch).astype(np.float32).tobytes(), *faces
     nearest, cast = partial(_nearest, data), partial(_cast, data)
     return replace(prop, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast)
@@ -115,7 +115,7 @@ def _evaluated_mesh(obj: Any) -> Any:
     return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
 
 
-def _with_hull(prop: Prop, shape: str, points: Floats) -> Prop:
+def _with_hull(prop: CollisionObject, shape: str, points: Floats) -> CollisionObject:
     """For a rigid body that collides as a convex shape other than a collider's."""
     half, turns = np.ptp(points, axis=0) / 2 * prop.stretch, np.linspace(0, 2 * np.pi, 48, endpoint=False)
     ring = np.column_stack((np.cos(turns), np.sin(turns), 0 * turns)) * max(half[:2]) - (0, 0, half[2])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...runtime import Vec
 from ...runtime.maths.arrays import Floats
-from ...runtime.rig.scene_query import Probe, Route
+from ...runtime.rig.scene_query import CurvePoints, SceneQuery
 from ..data import splines
 from ..storage.targets import find_object
 from .deformation import changes_shape, modifiers_of
@@ -19,7 +19,7 @@ _DEFORMING |= {"SIMPLE_DEFORM", "SMOOTH", "SOFT_BODY", "WARP", "WAVE"}
 _ROOM = 512
 
 
-def read_route(name: str, rig: Any = None) -> Route | str:
+def read_curve_points(name: str, rig: Any = None) -> CurvePoints | str:
     """Or else why it cannot be read. One that only Blender can work out has a probe in place of points."""
     obj = find_object(name, rig)
     if obj is None or obj.type != "CURVE":
@@ -29,20 +29,22 @@ def read_route(name: str, rig: Any = None) -> Route | str:
         return f"'{name}' has {len(curve.splines)} splines, and a path needs one"
     points, is_closed = splines.points_of(curve.splines[0]), curve.splines[0].use_cyclic_u
     if not (modifiers_of(obj) or curve.shape_keys or changes_shape(obj)):
-        return _route(points, is_closed)
+        return _curve_points(points, is_closed)
     room = len(points) if _keeps_its_points(obj) else max(len(points), _ROOM)
-    return Route((), is_closed, probe=Probe("route", name, default=Route((), False).as_reading(room)))
+    return CurvePoints(
+        (), is_closed, query=SceneQuery("route", name, default=CurvePoints((), False).as_reading(room))
+    )
 
 
-def shown_route(name: str, rig: Any, depsgraph: Any) -> Route | str:
+def shown_curve_points(name: str, rig: Any, depsgraph: Any) -> CurvePoints | str:
     """With the points that it has on the frame that is shown."""
-    route = read_route(name, rig)
-    if isinstance(route, str) or not route.probe:
-        return route
-    return evaluated_route(find_object(name, rig).evaluated_get(depsgraph), depsgraph)
+    curve_points = read_curve_points(name, rig)
+    if isinstance(curve_points, str) or not curve_points.query:
+        return curve_points
+    return evaluated_curve_points(find_object(name, rig).evaluated_get(depsgraph), depsgraph)
 
 
-def evaluated_route(obj: Any, depsgraph: Any) -> Route:
+def evaluated_curve_points(obj: Any, depsgraph: Any) -> CurvePoints:
     """The line that Blender draws. That is the middle of a tube, and the spline under any other surface."""
     curve = obj.original.data
     try:
@@ -52,7 +54,7 @@ def evaluated_route(obj: Any, depsgraph: Any) -> Route:
         obj.to_curve_clear()
     modifiers = modifiers_of(obj)
     if not modifiers or (_keeps_its_points(obj) and _acts_on_spline(modifiers[-1])):
-        return _route(points, is_closed)
+        return _curve_points(points, is_closed)
     try:
         mesh = obj.to_mesh()
         drawn = np.array([vertex.co[:] for vertex in mesh.vertices] if mesh else ()).reshape(-1, 3)
@@ -64,13 +66,13 @@ def evaluated_route(obj: Any, depsgraph: Any) -> Route:
     is_plain = not (curve.bevel_object or curve.extrude or curve.offset or curve.use_fill_caps)
     is_round = is_plain and (not curve.bevel_depth or curve.fill_mode in ("FULL", "NONE"))
     if is_round and _keeps_its_points(obj) and len(drawn) and not len(drawn) % len(points):
-        return _route(drawn.reshape(len(points), -1, 3).mean(axis=1), is_closed)
+        return _curve_points(drawn.reshape(len(points), -1, 3).mean(axis=1), is_closed)
     is_partial = any(each.type in _DEFORMING for each in _after_spline(modifiers))
-    return _route(points, is_closed)._replace(is_partial=is_partial)
+    return _curve_points(points, is_closed)._replace(is_partial=is_partial)
 
 
-def _route(points: Floats, is_closed: bool) -> Route:
-    return Route(tuple(map(Vec._make, points.tolist())), is_closed)
+def _curve_points(points: Floats, is_closed: bool) -> CurvePoints:
+    return CurvePoints(tuple(map(Vec._make, points.tolist())), is_closed)
 
 
 def _keeps_its_points(obj: Any) -> bool:
@@ -91,7 +93,7 @@ def _after_spline(modifiers: list[Any]) -> list[Any]:
     return modifiers[first:]
 
 
-def _line(points: Floats, edges: list[tuple[int, int]]) -> Route | None:
+def _line(points: Floats, edges: list[tuple[int, int]]) -> CurvePoints | None:
     """If the edges do not branch. Pieces, as an Array leaves them, are joined by their nearest ends."""
     beside = defaultdict(list)
     for a, b in edges:
@@ -106,7 +108,7 @@ def _line(points: Floats, edges: list[tuple[int, int]]) -> Route | None:
         onward = [each for each in beside[last] if each not in order]
         onward = onward or [each for each in ends if each not in order]
         if not onward:
-            return _route(points[list(order)], is_closed)
+            return _curve_points(points[list(order)], is_closed)
         if len(onward) > 1 and not is_closed:
             onward = [onward[np.linalg.norm(points[onward] - points[last], axis=1).argmin()]]
         order[min(onward)] = None

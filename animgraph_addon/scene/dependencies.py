@@ -13,7 +13,7 @@ from ...runtime.animation.clip import TRANSFORMS
 from .. import versions
 from ..data import animation
 from ..data.curves import plain_settings, signature
-from ..data.paths import Slider, split_bone
+from ..data.paths import PropertyRef, split_bone
 from ..storage import rig_backup
 from ..storage.armature import pose_bones, rest_bone
 
@@ -72,7 +72,7 @@ class Dependencies:
         is_taken = block.id_type in ("OBJECT", "KEY") and rig_backup.is_taken(block)
         own = rig_backup.own_values(block) if is_taken else {}
         still = [(path, index) for index in range(4) if index not in animated]
-        self.add([own[address] if address in own else Slider(address).get(block) for address in still])
+        self.add([own[address] if address in own else PropertyRef(address).get(block) for address in still])
 
     def animated(self, block: Any) -> None:
         """Every property that has a curve."""
@@ -248,7 +248,7 @@ class Dependencies:
         if isinstance(block, Scene):
             self.needs_scene = True
             self.add((block.render.fps, block.render.fps_base))
-        elif isinstance(block, Object) and Slider((path, 0)).get(block) is None:
+        elif isinstance(block, Object) and PropertyRef((path, 0)).get(block) is None:
             self.transform(block, (split_bone(path) or ("",))[0])
 
     def _is_written(self, block: Any, path: str) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...runtime.animation.clip import TRANSFORMS
 from ..data import animation, clock
-from ..data.paths import Slider
+from ..data.paths import PropertyRef
 from ..data.presence import disabled
-from ..data.temporary_changes import Loan
+from ..data.temporary_changes import TemporaryChanges
 from ..storage.armature import pose_bones
 
 
@@ -21,14 +21,14 @@ def alone(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
 
     The user's scene stays on its frame, with all that was changed there and not keyed.
     """
-    with Loan() as loan:
+    with TemporaryChanges() as temporary:
         stage: Any = bpy.data.scenes.new(".AnimGraph")
-        loan.callback(bpy.data.batch_remove, [stage])
+        temporary.callback(bpy.data.batch_remove, [stage])
         for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
             setattr(stage.render, name, getattr(scene.render, name))
         for obj in objects:
             stage.collection.objects.link(obj)
-            _enable(obj, loan)
+            _enable(obj, temporary)
         yield stage
 
 
@@ -38,12 +38,12 @@ def in_place(scene: Any, layer: Any, objects: Collection[Any]) -> Iterator[Any]:
     frame, subframe, is_stretched = scene.frame_current, scene.frame_subframe, clock.is_stretched(scene)
     allow_nested_update(layer.depsgraph)
     try:
-        with Loan() as loan, clock.unstretched(scene):
+        with TemporaryChanges() as temporary, clock.unstretched(scene):
             for obj in objects:
-                _enable(obj, loan)
+                _enable(obj, temporary)
             for obj in disabled(objects, layer):
                 scene.collection.objects.link(obj)
-                loan.callback(scene.collection.objects.unlink, obj)
+                temporary.callback(scene.collection.objects.unlink, obj)
             yield scene
     finally:
         if is_stretched or (scene.frame_current, scene.frame_subframe) != (frame, subframe):
@@ -68,17 +68,17 @@ def allow_nested_update(depsgraph: Any) -> None:
 def unkeyed_kept(scene: Any, depsgraph: Any) -> Iterator[None]:
     """A change of frame drops what the user has moved and not yet keyed. This puts it back afterwards."""
     blocks = [block.original for block in depsgraph.ids if animation.animation_of(block)] if depsgraph else []
-    sliders = [(block, Slider(address)) for block in blocks for address in animation.keyed(block)]
-    held, frame = [slider.get(block) for block, slider in sliders], scene.frame_current
+    refs = [(block, PropertyRef(address)) for block in blocks for address in animation.keyed(block)]
+    held, frame = [ref.get(block) for block, ref in refs], scene.frame_current
     try:
         yield
     finally:
-        pairs = zip(sliders, held, strict=True)
-        dropped = [(block, slider, own) for (block, slider), own in pairs if slider.get(block) != own]
+        pairs = zip(refs, held, strict=True)
+        dropped = [(block, ref, own) for (block, ref), own in pairs if ref.get(block) != own]
 
         def put_back() -> None:
-            for block, slider, own in dropped if scene.frame_current == frame else ():
-                slider.set(block, own)
+            for block, ref, own in dropped if scene.frame_current == frame else ():
+                ref.set(block, own)
                 block.update_tag()
 
         put_back()
@@ -101,9 +101,9 @@ def pose_kept(rig: Any) -> Iterator[None]:
         rig.update_tag(refresh={"OBJECT"})
 
 
-def _enable(obj: Any, loan: Loan) -> None:
+def _enable(obj: Any, temporary: TemporaryChanges) -> None:
     curves = [*animation.drivers(obj), *animation.active_curves(obj).values()]
     curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
     for curve in (curve for curve in curves if curve.data_path == "hide_viewport"):
-        loan.change(curve, mute=True)
-    loan.change(obj, hide_viewport=False)
+        temporary.change(curve, mute=True)
+    temporary.change(obj, hide_viewport=False)

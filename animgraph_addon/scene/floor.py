@@ -8,11 +8,11 @@ import bpy
 from ...runtime import AnimGraphError, Transform, Vec
 from ...runtime.errors import suggestion
 from ...runtime.locomotion.terrain import highest_hit
-from ...runtime.maths.polyline import Trail
+from ...runtime.maths.polyline import Polyline
 from ..storage.targets import find_collection, find_object
 from . import placement
-from .collision_objects import NO_FACES, props_in, shown_cast
-from .curve_points import read_route, shown_route
+from .collision_objects import NO_FACES, collision_objects_in, shown_cast
+from .curve_points import read_curve_points, shown_curve_points
 
 _UP = Vec(z=1.0)
 
@@ -31,7 +31,7 @@ class Floor:
         if (collection := find_collection(name, rig)) is None:
             known = (each.name for each in bpy.data.collections)
             raise AnimGraphError(f"There is no collection '{name}'{suggestion(name, known)}")
-        props = [prop for prop in props_in(collection, rig) if not prop.is_own]
+        props = [prop for prop in collision_objects_in(collection, rig) if not prop.is_own]
         self.name = name
         self.left_out = [prop.name for prop in props if prop.caveat == NO_FACES]
         self._meshes = [(prop, find_object(prop.name)) for prop in props if prop.caveat != NO_FACES]
@@ -60,21 +60,23 @@ class Path:
         if find_object(name, rig) is None:
             known = (obj.name for obj in bpy.data.objects if obj.type == "CURVE")
             raise AnimGraphError(f"There is no curve '{name}'{suggestion(name, known)}")
-        if isinstance(route := read_route(name, rig), str):
-            raise AnimGraphError(route)
-        if not route.probe and len(set(route.points)) < 2:
+        if isinstance(curve_points := read_curve_points(name, rig), str):
+            raise AnimGraphError(curve_points)
+        if not curve_points.query and len(set(curve_points.points)) < 2:
             raise AnimGraphError(f"The curve '{name}' has no length")
-        self.name, self._route, self._object = name, route, find_object(name, rig)
+        self.name, self._curve_points, self._object = name, curve_points, find_object(name, rig)
         self._rig = rig
-        self._laid: tuple[Transform, Trail] | None = None
+        self._laid: tuple[Transform, Polyline] | None = None
 
     def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
         """To its nearest place, as seen from above."""
         placed = _placed(self._object, depsgraph, frame)
-        if self._route.probe and not isinstance(route := shown_route(self.name, self._rig, depsgraph), str):
-            self._route, self._laid = route._replace(probe=self._route.probe), None
+        if self._curve_points.query and not isinstance(
+            curve_points := shown_curve_points(self.name, self._rig, depsgraph), str
+        ):
+            self._curve_points, self._laid = curve_points._replace(query=self._curve_points.query), None
         if not self._laid or self._laid[0] != placed:
-            self._laid = placed, self._route.placed(placed)
-        if (trail := self._laid[1]).length:
-            return math.dist(trail.at(trail.nearest(point, 0.0, math.inf))[:2], point[:2])
-        return math.dist(placed.point(self._route.points[0])[:2], point[:2])
+            self._laid = placed, self._curve_points.placed(placed)
+        if (polyline := self._laid[1]).length:
+            return math.dist(polyline.at(polyline.nearest(point, 0.0, math.inf))[:2], point[:2])
+        return math.dist(placed.point(self._curve_points.points[0])[:2], point[:2])

@@ -20,10 +20,10 @@ _SWITCHES = [("field.apply_to_location", 0), ("hide_viewport", 0)]
 _FADES = [(f"field.{name}", 0) for name in (*_ALONG, *_ACROSS)]
 
 
-def winds(scene: Any, are_fans: bool) -> list[Any]:
+def winds(scene: Any, are_local: bool) -> list[Any]:
     """The Wind fields that differ from particle to particle, or else those that blow on all alike."""
     fields = (obj for obj in scene.objects if obj.field and obj.field.type == "WIND")
-    return [obj for obj in fields if _is_fan(obj) == are_fans and _is_included(obj, scene)]
+    return [obj for obj in fields if _is_local(obj) == are_local and _is_included(obj, scene)]
 
 
 def caveat(obj: Any) -> str:
@@ -55,7 +55,7 @@ def is_keyed(obj: Any) -> bool:
     )
 
 
-def weather(scene: Any, fields: list[Any], frames: placement.Frames) -> Floats:
+def scene_forces(scene: Any, fields: list[Any], frames: placement.Frames) -> Floats:
     """(frame, 6): the wind of these fields together, and then gravity."""
     table = np.zeros((1 if frames is None else len(frames), 6))
     for obj in fields:
@@ -69,7 +69,7 @@ def weather(scene: Any, fields: list[Any], frames: placement.Frames) -> Floats:
     return table
 
 
-def fan(obj: Any, frames: placement.Frames) -> Floats:
+def wind_field(obj: Any, frames: placement.Frames) -> Floats:
     """(frame, number), as the runtime reads a fan."""
     field, blowing = obj.field, _blowing(obj, frames)
     shape = SHAPES.index(field.shape) if field.shape in SHAPES else 0
@@ -81,7 +81,7 @@ def fan(obj: Any, frames: placement.Frames) -> Floats:
     return np.hstack((blowing, placement.numbers(obj, _FADES, frames), kinds, air))
 
 
-def _is_fan(obj: Any) -> bool:
+def _is_local(obj: Any) -> bool:
     field = obj.field
     is_narrow = field.falloff_type != "SPHERE" and (field.use_radial_max or field.radial_falloff)
     is_animated = not (animation.keyed(obj) | animation.indirect(obj)).isdisjoint((*_FADES, *_AIR))

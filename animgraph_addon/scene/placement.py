@@ -10,7 +10,7 @@ from ...runtime.animation.clip import TRANSFORMS, rotation_property
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats
 from ..data import animation, drivers, nla
-from ..data.paths import Address, Slider, first_name
+from ..data.paths import Address, PropertyRef, first_name
 from ..storage import rig_backup
 from ..storage.settings import is_enabled, root_motion_of
 
@@ -30,16 +30,16 @@ def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
     own = rig_backup.own_values(block) if rig_backup.is_taken(block) else {}
     table = np.empty((1 if frames is None else len(frames), len(addresses)))
     for column, address in enumerate(addresses):
-        if address in indirect and (track := worked_out(block, address)):
+        if address in indirect and (track := evaluator_of(block, address)):
             table[:, column] = track(frames or ())
         elif curve := curves.get(address):
             table[:, column] = list(map(curve.evaluate, frames or ()))
         else:
-            table[:, column] = own[address] if address in own else Slider(address).get(block) or 0.0
+            table[:, column] = own[address] if address in own else PropertyRef(address).get(block) or 0.0
     return table
 
 
-def worked_out(block: Any, address: Address, depth: int = _DEPTH) -> Track | None:
+def evaluator_of(block: Any, address: Address, depth: int = _DEPTH) -> Track | None:
     """A number of an object's transform, or a custom property. None if it is left to Blender."""
     if not (bounds := _bounds(block, address)):
         return None
@@ -59,7 +59,7 @@ def worked_out(block: Any, address: Address, depth: int = _DEPTH) -> Track | Non
 
         return driven
     if address not in animation.keyed(block):
-        return lambda frames: np.full(len(frames), Slider(address).get(block))
+        return lambda frames: np.full(len(frames), PropertyRef(address).get(block))
     curve = nla.curve_of(block, address, default)
     return (lambda frames: np.clip(list(map(curve, frames)), low, high)) if curve else None
 
@@ -67,7 +67,7 @@ def worked_out(block: Any, address: Address, depth: int = _DEPTH) -> Track | Non
 def _bounds(block: Any, address: Address) -> tuple[float, float, float] | None:
     """The default and the limits of a number that has fractions."""
     path, index = address
-    if not isinstance(Slider(address).get(block), float):
+    if not isinstance(PropertyRef(address).get(block), float):
         return None
     if path.startswith('["'):
         ui = block.id_properties_ui(first_name(path)).as_dict()
@@ -91,11 +91,11 @@ def _variable(variable: Any, depth: int) -> Track | None:
         if not (parts := re.fullmatch(r'(\w+|\["[^"]*"\])(?:\[(\d)\]|\.([xyz]))?', target.data_path)):
             return None
         is_whole = parts[2] is None and parts[3] is None
-        if (is_whole and Slider((parts[1], 1)).get(block) is not None) or (
+        if (is_whole and PropertyRef((parts[1], 1)).get(block) is not None) or (
             parts[3] and "quaternion" in parts[1]
         ):
             return None
-        return worked_out(block, (parts[1], int(parts[2] or "xyz".index(parts[3] or "x"))), depth)
+        return evaluator_of(block, (parts[1], int(parts[2] or "xyz".index(parts[3] or "x"))), depth)
     is_location = variable.type == "TRANSFORMS" and target.transform_type in _AXES and not target.bone_target
     is_keyed = not any(map(animation.indirect, lineage(block))) and is_plain(block)
     if is_location and is_keyed and target.transform_space == "WORLD_SPACE":
@@ -142,7 +142,7 @@ def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> 
     """Whether its own and its parents' animation tell where it is, in the world or below an ancestor."""
     for each in lineage(obj, below):
         driven = (at for at in animation.indirect(each) if at[0].removeprefix("delta_") in TRANSFORMS)
-        is_driven = not all(worked_out(each, address) for address in driven)
+        is_driven = not all(evaluator_of(each, address) for address in driven)
         is_carried = each.parent and (
             each.parent_type not in ("OBJECT", "ARMATURE") or getattr(each.parent.data, "use_path", False)
         )

@@ -14,7 +14,7 @@ from ..data import animation
 from ..data.animated_ids import split_curve_name
 from ..data.constraints import ConstraintReader
 from ..data.former_names import former_names
-from ..data.paths import Slider
+from ..data.paths import PropertyRef
 from .backup_record import own_values
 
 #: How Rigify and the rigs that follow it name the bones that are not for animators.
@@ -46,19 +46,24 @@ def read_skeleton(rig: Object) -> Skeleton:
     ]
     if not bones:
         return Skeleton(bones)
-    return Skeleton(bones, stored_map(rig.data), former_names(rig.data), _dials(rig, bones))
+    return Skeleton(bones, stored_map(rig.data), former_names(rig.data), _driven_values(rig, bones))
 
 
-def _dials(rig: Any, bones: list[Bone]) -> dict[str, float]:
+def _driven_values(rig: Any, bones: list[Bone]) -> dict[str, float]:
     """As they are on the Start Frame. A driven one would depend on the frame that is shown."""
-    names = {dial.curve for bone in bones for each in bone.constraints for dial in each.dials()}
+    names = {
+        driven_value.curve
+        for bone in bones
+        for each in bone.constraints
+        for driven_value in each.driven_values()
+    }
     if not (names and rig.is_property_set("animgraph")):
         return {}
     driven, curves, own, found = animation.indirect(rig), animation.active_curves(rig), own_values(rig), {}
     for name in sorted(names):
         if (at := split_curve_name(name)[1]) not in driven:
             keyed = curves[at].evaluate(rig.animgraph.start_frame) if at in curves else None
-            found[name] = float(own.get(at, Slider(at).get(rig) or 0.0) if keyed is None else keyed)
+            found[name] = float(own.get(at, PropertyRef(at).get(rig) or 0.0) if keyed is None else keyed)
     return found
 
 

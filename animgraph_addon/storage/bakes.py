@@ -70,7 +70,7 @@ def clear(block: Any) -> Action | None:
     return baked
 
 
-def movers(obj: Any, bones: Collection[str]) -> list[Any]:
+def motion_writers(obj: Any, bones: Collection[str]) -> list[Any]:
     """The constraints and drivers that move these bones."""
     found = [each for bone in pose_bones(obj) if bone.name in bones for each in bone.constraints]
     for curve in drivers(obj):
@@ -82,7 +82,7 @@ def movers(obj: Any, bones: Collection[str]) -> list[Any]:
 
 def silence(obj: Any, bones: Collection[str]) -> None:
     """Mute what would move bones a second time, now that their final transforms are keyed."""
-    set_silenced(obj, json.dumps([_label(each) for each in movers(obj, bones)]))
+    set_silenced(obj, json.dumps([_label(each) for each in motion_writers(obj, bones)]))
 
 
 def set_silenced(obj: Any, silenced: str) -> None:
@@ -96,8 +96,12 @@ def set_silenced(obj: Any, silenced: str) -> None:
                 each.mute = _label(each) in after
 
 
-def _label(mover: Any) -> str:
-    return f"{mover.data_path}[{mover.array_index}]" if hasattr(mover, "driver") else mover.path_from_id()
+def _label(motion_writer: Any) -> str:
+    return (
+        f"{motion_writer.data_path}[{motion_writer.array_index}]"
+        if hasattr(motion_writer, "driver")
+        else motion_writer.path_from_id()
+    )
 
 
 def keep_edits(block: Any) -> None:

@@ -13,12 +13,12 @@ from ..data.animated_ids import split_curve_name
 from .settings import rig_of
 
 
-def override_meshes(members: Sequence[Any], curves: Iterable[str]) -> bool:
+def override_meshes(animated_ids: Sequence[Any], curves: Iterable[str]) -> bool:
     """Those of a rig's meshes that have any of these curves. Returns whether its members have changed."""
-    rig = members[0]
-    if rig.library or not any(key.library for key in members):
+    rig = animated_ids[0]
+    if rig.library or not any(key.library for key in animated_ids):
         return False
-    written = {members[split_curve_name(name)[0]] for name in curves}
+    written = {animated_ids[split_curve_name(name)[0]] for name in curves}
     meshes = {key.user for key in written if key.library}
     made: dict[Any, Any] = {}
     objects: Any = bpy.data.objects

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from ..data import animation
-from ..data.paths import Slider, custom_property
+from ..data.paths import PropertyRef, custom_property
 from . import rig_backup
 
 _GROUPS = ("animgraph", "animgraph.takeover")
@@ -66,10 +66,10 @@ def restore_own_values(blocks: Iterable[Any]) -> None:
         original = block.override_library and not block.library and block.override_library.reference
         if original and rig_backup.is_taken(original) and not rig_backup.is_taken(block):
             for address, value in rig_backup.own_values(original).items():
-                shown = Slider(address).get(block)
-                is_linked = shown not in (None, value) and shown == Slider(address).get(original)
+                shown = PropertyRef(address).get(block)
+                is_linked = shown not in (None, value) and shown == PropertyRef(address).get(original)
                 if is_linked and not _is_overridable(original, address[0]):
-                    Slider(address).set(block, value)
+                    PropertyRef(address).set(block, value)
 
 
 def _is_editable(rig: Any) -> bool:

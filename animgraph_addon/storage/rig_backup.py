@@ -13,7 +13,7 @@ from bpy.types import ID, Action, AnimData, FCurve
 from .. import versions
 from ..data.animation import address_of, animation_of, strips
 from ..data.keys import copy_curve
-from ..data.paths import Address, Slider
+from ..data.paths import Address, PropertyRef
 from . import armature, ownership, path_tracks
 from .backup_record import OVERRIDABLE as OVERRIDABLE
 from .backup_record import is_taken as is_taken
@@ -194,7 +194,7 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     if record.pose:
         armature.restore_pose(block, json.loads(record.pose))
     for address, value in own_values(block).items():
-        Slider(address).set(block, value)
+        PropertyRef(address).set(block, value)
     record.aside_action, record.values = None, ""
     block.update_tag()
 

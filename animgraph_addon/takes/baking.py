@@ -15,13 +15,13 @@ from ..bake.options import Options
 from ..bake.sampling import ready, switched_on
 from ..bake.staging import borrowed
 from ..data.animation import animation_of, strips
-from ..jobs import Work, part
+from ..jobs import Job, part
 from ..live.catching_up import last_frame
 from ..live.session import scene_of, session
 from ..live.timeline import record_missing
 from ..storage import ownership
 from .editing import chosen_takes
-from .sampling import Performed, perform
+from .sampling import SampledTake, perform
 
 #: Gives the options for a rig.
 OptionsOf = Callable[[Any], Options]
@@ -41,17 +41,15 @@ class TakeResult(NamedTuple):
     path: Any = None
 
 
-def result_of(obj: Any, performed: Performed) -> TakeResult:
-    sheet, first = performed.sheet, float(performed.sheet.frames[0])
-    events = [event._replace(frame=event.frame - first) for event in sheet.events]
-    seconds = (float(sheet.frames[-1]) - first) / sheet.frame_rate
-    warnings = (
-        replace(each, message=f"{each.message} (take '{performed.name}')") for each in performed.warnings
-    )
-    return TakeResult(obj, performed.name, seconds, events, performed.seam, tuple(warnings))
+def result_of(obj: Any, sampled: SampledTake) -> TakeResult:
+    baked_curves, first = sampled.baked_curves, float(sampled.baked_curves.frames[0])
+    events = [event._replace(frame=event.frame - first) for event in baked_curves.events]
+    seconds = (float(baked_curves.frames[-1]) - first) / baked_curves.frame_rate
+    warnings = (replace(each, message=f"{each.message} (take '{sampled.name}')") for each in sampled.warnings)
+    return TakeResult(obj, sampled.name, seconds, events, sampled.seam, tuple(warnings))
 
 
-def record_for(chosen: Mapping[Any, Sequence[str]]) -> Work[None]:
+def record_for(chosen: Mapping[Any, Sequence[str]]) -> Job[None]:
     """Check the rigs, and record what only Blender can tell as far as the takes go."""
     for obj in chosen:
         ready(obj)
@@ -63,7 +61,7 @@ def record_for(chosen: Mapping[Any, Sequence[str]]) -> Work[None]:
 
 def bake_takes(
     objects: Sequence[Any], names: Collection[str] | None, options_of: OptionsOf, use_nla: bool | None = None
-) -> Work[list[TakeResult]]:
+) -> Job[list[TakeResult]]:
     """If any take cannot be baked, all stay as they were. By default, `use_nla` is each rig's setting."""
     chosen, made = chosen_takes(objects, names), list[Action]()
     count, baked = 1 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
@@ -75,9 +73,9 @@ def bake_takes(
                 with borrowed(obj):
                     for name in wanted:
                         take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
-                        performed = yield from part(perform(rig, take, options), done, count)
-                        writing = write_actions(performed.sheet, ".Take", options.tolerance, made)
-                        baked.append((result_of(obj, performed), (yield from part(writing, done + 1, count))))
+                        sampled = yield from part(perform(rig, take, options), done, count)
+                        writing = write_actions(sampled.baked_curves, ".Take", options.tolerance, made)
+                        baked.append((result_of(obj, sampled), (yield from part(writing, done + 1, count))))
     except BaseException:
         bpy.data.batch_remove(made)
         raise
@@ -116,9 +114,9 @@ def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) 
     return result._replace(action=main, warnings=(*result.warnings, *notes))
 
 
-def _is_users(member: Any, earlier: Sequence[Any], name: str) -> bool:
+def _is_users(block: Any, earlier: Sequence[Any], name: str) -> bool:
     """Whether a member plays the earlier bake anywhere but on the muted track that came with it."""
-    if not (data := animation_of(member)):
+    if not (data := animation_of(block)):
         return False
     tracks = (track for track in data.nla_tracks if not (track.mute and track.name == name))
     return data.action in earlier or any(strip.action in earlier for strip in strips(tracks))

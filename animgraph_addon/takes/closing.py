@@ -15,7 +15,7 @@ from ...runtime.animation import inertialization
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats, unit
 from ...runtime.rig.pose import COVERAGE
-from ..bake.baked_curves import Sheet, transform_of
+from ..bake.baked_curves import BakedCurves, transform_of
 from ..storage.armature import pose_bones
 
 #: Blender evaluates in single precision.
@@ -40,10 +40,10 @@ def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed
     return inertialization.shifted(_shares(seconds)[:, None], poses, gap) if is_open.any() else poses
 
 
-def close_own_keys(sheet: Sheet) -> Gap:
+def close_own_keys(baked_curves: BakedCurves) -> Gap:
     """Those of bones and shape keys. Returns the largest gap that a bone had."""
-    children, widest = {bone.name for bone in pose_bones(sheet.members[0]) if bone.parent}, Gap()
-    for index, channels in enumerate(sheet.channels):
+    children, widest = {bone.name for bone in pose_bones(baked_curves.animated_ids[0]) if bone.parent}, Gap()
+    for index, channels in enumerate(baked_curves.channels):
         own = {at: each.values for at, each in channels.items() if each.is_own and not each.is_discrete}
         for path in dict.fromkeys(path for path, _ in own):
             bone, name = transform_of(path) or ("", "")
@@ -53,7 +53,9 @@ def close_own_keys(sheet: Sheet) -> Gap:
             table = np.column_stack([channels[at].values for at in parts])
             offset, gap = _offset(name, [component for _, component in parts], table[0], table[-1])
             widest = widest.widest(gap)
-            for at, column in zip(parts, (table + _shares(sheet.frames)[:, None] * offset).T, strict=True):
+            for at, column in zip(
+                parts, (table + _shares(baked_curves.frames)[:, None] * offset).T, strict=True
+            ):
                 channels[at] = channels[at]._replace(values=column)
     return widest
 

@@ -23,17 +23,17 @@ from ...runtime.formats.glb_file import Cut, recut
 from ...runtime.formats.text_files import flush, replacing
 from ...runtime.limits import LAST_FRAME
 from .. import versions
-from ..bake.baked_curves import Channel, Sheet, Target, transform_of, write_actions
+from ..bake.baked_curves import BakedCurves, Channel, Target, transform_of, write_actions
 from ..bake.options import Options, is_whole, spacing
 from ..bake.sampling import switched_on
 from ..bake.staging import borrowed
 from ..data import animation
 from ..data.frame_rates import set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
-from ..data.paths import Address, Slider
-from ..data.temporary_changes import Loan
+from ..data.paths import Address, PropertyRef
+from ..data.temporary_changes import TemporaryChanges
 from ..files import exporters
-from ..jobs import Work, part
+from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..scene.placement import lineage
@@ -41,7 +41,7 @@ from ..storage import armature, bakes, rig_backup
 from . import props
 from .baking import OptionsOf, TakeResult, add_strip, record_for, result_of, trim
 from .editing import chosen_takes
-from .sampling import Performed, perform
+from .sampling import SampledTake, perform
 
 FORMATS = (".glb", ".fbx")
 FBX_KEEPS_KEYS = Problem("Keys are not reduced in an .fbx file, which holds every sample", is_error=False)
@@ -81,7 +81,7 @@ def deliveries(
     return found
 
 
-def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Work[list[TakeResult]]:
+def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Job[list[TakeResult]]:
     """No file is replaced until all are complete."""
     chosen: dict[Any, list[str]] = {}
     for delivery in wanted:
@@ -98,11 +98,13 @@ def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Work[list
     return results
 
 
-def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[list[TakeResult]]:
+def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[list[TakeResult]]:
     obj, rig, is_fbx = delivery.rig, session.rig(delivery.rig), delivery.path.suffix.lower() == ".fbx"
     takes, count = [obj.animgraph.takes[name] for name in delivery.takes], len(delivery.takes) + 2
     # No constraint or driver goes along into the file. Nor do the bones between those that deform.
-    is_moved = bakes.movers(obj, rig.layout.bones) or any(transform_of(p) for p, _ in rig.writer.kept[0])
+    is_moved = bakes.motion_writers(obj, rig.layout.bones) or any(
+        transform_of(p) for p, _ in rig.writer.kept[0]
+    )
     options = options._replace(final=bool(is_moved) or options.bones == "deform")
     warnings = [FBX_KEEPS_KEYS] if is_fbx and options.tolerance else []
     step = spacing(options.rate, rig.frame_rate)
@@ -113,29 +115,29 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[l
             f"Take '{odd[0]}' would end between two samples, so the .fbx file has {options.rate:g} a second"
         )
         warnings.append(Problem(message, is_error=False))
-    rate, performed = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
+    rate, sampled = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
     moving = props.Props(obj)
     look = moving.look if moving.objects else None
-    with borrowed(obj) as loan:
+    with borrowed(obj) as temporary:
         for done, take in enumerate(takes):
-            performed.append((yield from part(perform(rig, take, options, look), done, count)))
-        starts = list(accumulate((len(each.sheet.frames) for each in performed), initial=1))
+            sampled.append((yield from part(perform(rig, take, options, look), done, count)))
+        starts = list(accumulate((len(each.baked_curves.frames) for each in sampled), initial=1))
         if starts[-1] > LAST_FRAME:
             raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
         made: list[Any] = []
-        loan.callback(bpy.data.batch_remove, made)
-        seats = moving.seats([seen for each in performed for seen in each.seen])
-        sheet = _joined(rig, performed, seats)
-        targets = yield from part(write_actions(sheet, ".Takes", None, made), count - 2, count)
+        temporary.callback(bpy.data.batch_remove, made)
+        seats = moving.seats([seen for each in sampled for seen in each.seen])
+        baked_curves = _joined(rig, sampled, seats)
+        targets = yield from part(write_actions(baked_curves, ".Takes", None, made), count - 2, count)
         yield 1 - 1 / count
-        collection = _stage(rig, targets, seats, loan)
-        _set_time(scene_of(obj), rate, starts[-1] - 1, loan)
+        collection = _stage(rig, targets, seats, temporary)
+        _set_time(scene_of(obj), rate, starts[-1] - 1, temporary)
         partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
         with bpy.context.temp_override(scene=scene_of(obj)):
             if is_fbx:
-                _cut_into_strips(targets[0], delivery.takes, starts, loan)
+                _cut_into_strips(targets[0], delivery.takes, starts, temporary)
                 for target in (each for each in targets if each.member in seats):
-                    props.lead_by_empty(target, scene_of(obj), loan)
+                    props.lead_by_empty(target, scene_of(obj), temporary)
                 more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
                 exporters.write(partial, delivery.path, collection=collection, **more)
             else:
@@ -143,10 +145,10 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[l
                     exporters.write(
                         partial, delivery.path, collection=collection, export_def_bones=only_deforming
                     )
-                cuts = [_cut(each, start, options) for each, start in zip(performed, starts, strict=False)]
-                recut(partial, cuts, written_rate, set(rig.layout.bones) - performed[0].bones)
+                cuts = [_cut(each, start, options) for each, start in zip(sampled, starts, strict=False)]
+                recut(partial, cuts, written_rate, set(rig.layout.bones) - sampled[0].bones)
     flush(partial)
-    results = [result_of(obj, each)._replace(path=delivery.path) for each in performed]
+    results = [result_of(obj, each)._replace(path=delivery.path) for each in sampled]
     if delivery.events:
         listed = [TakeEvents(r.name, r.seconds, bool(r.seam), rig.frame_rate, r.events) for r in results]
         write_events(partial := complete.enter_context(replacing(delivery.events)), listed)
@@ -154,45 +156,47 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Work[l
     return [result._replace(warnings=(*warnings, *result.warnings)) for result in results]
 
 
-def _cut(performed: Performed, start: int, options: Options) -> Cut:
-    sheet = performed.sheet
-    seconds = (sheet.frames - sheet.frames[0]) / sheet.frame_rate
-    return Cut(performed.name, start, seconds, options.tolerance, sheet.loops)
+def _cut(sampled: SampledTake, start: int, options: Options) -> Cut:
+    baked_curves = sampled.baked_curves
+    seconds = (baked_curves.frames - baked_curves.frames[0]) / baked_curves.frame_rate
+    return Cut(sampled.name, start, seconds, options.tolerance, baked_curves.loops)
 
 
-def _joined(rig: LiveRig, performed: Sequence[Performed], seats: Mapping[Any, props.Seat]) -> Sheet:
+def _joined(rig: LiveRig, sampled: Sequence[SampledTake], seats: Mapping[Any, props.Seat]) -> BakedCurves:
     """Frame 0 is the rest pose, which is what a file shows while no take plays."""
-    sheets, channels = [each.sheet for each in performed], []
-    for index, member in enumerate(rig.members):
-        tables, joined = [sheet.channels[index] for sheet in sheets], {}
+    all_curves, channels = [each.baked_curves for each in sampled], []
+    for index, id_index in enumerate(rig.animated_ids):
+        tables, joined = [baked_curves.channels[index] for baked_curves in all_curves], {}
         for address, example in {
             at: each for table in reversed(tables) for at, each in table.items()
         }.items():
-            idle = _idle(member, address, example)
+            idle = _idle(id_index, address, example)
             columns = (
-                table[address].values if address in table else np.full(len(sheet.frames), idle)
-                for table, sheet in zip(tables, sheets, strict=True)
+                table[address].values if address in table else np.full(len(baked_curves.frames), idle)
+                for table, baked_curves in zip(tables, all_curves, strict=True)
             )
             joined[address] = Channel(np.concatenate(([idle], *columns)), example.is_discrete)
         channels.append(joined)
     for prop, seat in seats.items():
-        places = [seen[prop].places[seat] for each in performed for seen in each.seen]
+        places = [seen[prop].places[seat] for each in sampled for seen in each.seen]
         channels.append(props.channels([places[0], *places]))
-    frames = np.arange(1.0 + sum(len(sheet.frames) for sheet in sheets))
-    return Sheet([*rig.members, *seats], frames, rig.frame_rate, channels)
+    frames = np.arange(1.0 + sum(len(baked_curves.frames) for baked_curves in all_curves))
+    return BakedCurves([*rig.animated_ids, *seats], frames, rig.frame_rate, channels)
 
 
-def _idle(member: Any, address: Address, example: Channel) -> float:
+def _idle(block: Any, address: Address, example: Channel) -> float:
     """What a channel holds where no take keys it."""
     if found := transform_of(address[0]):
         return _AT_REST.get(found[1], (0, 0, 0))[address[1]]
     if example.is_own:
         return float(example.values[0])
-    own = rig_backup.own_values(member) if rig_backup.is_taken(member) else {}
-    return own.get(address, Slider(address).get(member) or 0.0)
+    own = rig_backup.own_values(block) if rig_backup.is_taken(block) else {}
+    return own.get(address, PropertyRef(address).get(block) or 0.0)
 
 
-def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Seat], loan: Loan) -> str:
+def _stage(
+    rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Seat], temporary: TemporaryChanges
+) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
     obj, scene = rig.obj, scene_of(rig.obj)
     character = [
@@ -204,33 +208,33 @@ def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Se
     ]
     objects = set(character) - bone_shapes()
     if (active := bpy.context.object) and active.mode != "OBJECT":
-        loan.callback(bpy.ops.object.mode_set, mode=active.mode)
+        temporary.callback(bpy.ops.object.mode_set, mode=active.mode)
         bpy.ops.object.mode_set(mode="OBJECT")
-    loan.callback(armature.restore_pose, obj, armature.read_pose(obj))
-    for block in {*objects, *rig.members}:
-        _silence(block, loan)
-    for each in (*obj.constraints, *bakes.movers(obj, rig.layout.bones)):
-        loan.change(each, mute=True)
+    temporary.callback(armature.restore_pose, obj, armature.read_pose(obj))
+    for block in {*objects, *rig.animated_ids}:
+        _silence(block, temporary)
+    for each in (*obj.constraints, *bakes.motion_writers(obj, rig.layout.bones)):
+        temporary.change(each, mute=True)
     for curve in animation.drivers(obj):
         if curve.data_path.removeprefix("delta_") in TRANSFORMS or curve.data_path.startswith('["'):
-            loan.change(curve, mute=True)
+            temporary.change(curve, mute=True)
     for bone in armature.pose_bones(obj):
         bone.matrix_basis.identity()
-    for member in filter(rig_backup.is_taken, rig.members):
-        for address, value in rig_backup.own_values(member).items():
-            loan.note(member, address)
-            Slider(address).set(member, value)
+    for id_index in filter(rig_backup.is_taken, rig.animated_ids):
+        for address, value in rig_backup.own_values(id_index).items():
+            temporary.note(id_index, address)
+            PropertyRef(address).set(id_index, value)
     for prop, seat in seats.items():
-        props.hang(prop, seat, loan)
-    for member, action, slot in targets:
+        props.hang(prop, seat, temporary)
+    for id_index, action, slot in targets:
         for curve in versions.fcurves(action, slot) or ():
             if not transform_of(curve.data_path):
-                loan.note(member, animation.address_of(curve))
-        if not member.animation_data:
-            loan.callback(member.animation_data_clear)
-        versions.assign(member.animation_data_create(), action, slot)
+                temporary.note(id_index, animation.address_of(curve))
+        if not id_index.animation_data:
+            temporary.callback(id_index.animation_data_clear)
+        versions.assign(id_index.animation_data_create(), action, slot)
     collection = bpy.data.collections.new("AnimGraph Export")
-    loan.callback(bpy.data.collections.remove, collection)
+    temporary.callback(bpy.data.collections.remove, collection)
     scene.collection.children.link(collection)
     for each in character:
         if each in objects:
@@ -238,34 +242,36 @@ def _stage(rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Se
     return collection.name
 
 
-def _silence(block: Any, loan: Loan) -> None:
+def _silence(block: Any, temporary: TemporaryChanges) -> None:
     if data := animation.animation_of(block):
-        loan.change(data, use_tweak_mode=False)
-        loan.change(data, use_nla=True, **rig_backup.PLAIN_MIXING)
-        loan.callback(versions.assign, data, data.action, versions.slot_of(data))
+        temporary.change(data, use_tweak_mode=False)
+        temporary.change(data, use_nla=True, **rig_backup.PLAIN_MIXING)
+        temporary.callback(versions.assign, data, data.action, versions.slot_of(data))
         data.action = None
         for track in data.nla_tracks:
-            loan.change(track, is_solo=False, mute=True)
+            temporary.change(track, is_solo=False, mute=True)
 
 
-def _set_time(scene: Any, rate: float, last: int, loan: Loan) -> None:
+def _set_time(scene: Any, rate: float, last: int, temporary: TemporaryChanges) -> None:
     for owner, names in ((scene, ("frame_start", "frame_end")), (scene.render, ("fps", "fps_base"))):
         for name in names:
-            loan.callback(setattr, owner, name, getattr(owner, name))
+            temporary.callback(setattr, owner, name, getattr(owner, name))
     set_rate(scene, rate)
     scene.frame_start, scene.frame_end = 0, last
     scene.frame_set(0)
 
 
-def _cut_into_strips(target: Target, names: Sequence[str], starts: Sequence[int], loan: Loan) -> None:
+def _cut_into_strips(
+    target: Target, names: Sequence[str], starts: Sequence[int], temporary: TemporaryChanges
+) -> None:
     """The exporter makes a take of each strip. Shape keys play along, as the strips stay where they were."""
     tracks = target.member.animation_data.nla_tracks
     # Blender would number a strip whose name another has, such as that of the same take baked.
     for strip in [strip for strip in animation.strips(tracks) if strip.name in names]:
-        loan.change(strip, name="AnimGraph Aside")
+        temporary.change(strip, name="AnimGraph Aside")
     for name, start, end in zip(names, starts, starts[1:], strict=False):
         track, strip = add_strip(target, name, start)
-        loan.callback(tracks.remove, track)
+        temporary.callback(tracks.remove, track)
         trim(strip, start, end - 1)
         strip.extrapolation = "NOTHING"
 

@@ -12,9 +12,9 @@ from ...runtime.maths import rotations
 from .. import versions
 from ..bake.baked_curves import Channel, Target
 from ..data import animation
-from ..data.hierarchy import family_of, holds_of
+from ..data.hierarchy import hierarchy_of, holds_of
 from ..data.paths import Address
-from ..data.temporary_changes import Loan
+from ..data.temporary_changes import TemporaryChanges
 
 _DELTAS = {
     "delta_location": (0, 0, 0),
@@ -43,8 +43,8 @@ class Props:
     """Those that may move on the character, by their keys, drivers or constraints."""
 
     def __init__(self, rig: Any) -> None:
-        self._family = family_of(rig)
-        self.objects = [obj for obj in self._family[1:] if not obj.find_armature() and _may_move(obj)]
+        self._hierarchy = hierarchy_of(rig)
+        self.objects = [obj for obj in self._hierarchy[1:] if not obj.find_armature() and _may_move(obj)]
         self._held_now = {obj: self._held_by(obj) for obj in self.objects}
 
     def look(self, depsgraph: Any) -> dict[Any, Sighting]:
@@ -67,7 +67,7 @@ class Props:
         return seats
 
     def _holds(self, obj: Any) -> list[Any]:
-        return [hold for hold in holds_of(obj) if hold.target and hold.target.original in self._family]
+        return [hold for hold in holds_of(obj) if hold.target and hold.target.original in self._hierarchy]
 
     def _held_by(self, obj: Any) -> Seat | None:
         holds = [hold for hold in self._holds(obj) if hold.enabled and hold.influence >= 0.5]
@@ -75,38 +75,38 @@ class Props:
 
     def _parent_seat(self, obj: Any) -> Seat | None:
         bone = obj.parent_bone if obj.parent_type == "BONE" else ""
-        return _seat(obj.parent, bone) if obj.parent in self._family else None
+        return _seat(obj.parent, bone) if obj.parent in self._hierarchy else None
 
 
-def hang(obj: Any, seat: Seat, loan: Loan) -> None:
+def hang(obj: Any, seat: Seat, temporary: TemporaryChanges) -> None:
     """Make it a plain child of the seat, which only `channels` move."""
     # Setting a parent resets the others, so it is given back first.
     for name in ("matrix_parent_inverse", "parent_bone", "parent_type", "parent"):
         own = getattr(obj, name)
-        loan.callback(setattr, obj, name, own.copy() if isinstance(own, Matrix) else own)
+        temporary.callback(setattr, obj, name, own.copy() if isinstance(own, Matrix) else own)
     # A change of rotation mode converts the rotation, so that is given back last.
     for name in (*TRANSFORMS, *_DELTAS):
-        loan.callback(setattr, obj, name, tuple(getattr(obj, name)))
-    loan.change(obj, rotation_mode="QUATERNION")
+        temporary.callback(setattr, obj, name, tuple(getattr(obj, name)))
+    temporary.change(obj, rotation_mode="QUATERNION")
     for name, idle in _DELTAS.items():
         setattr(obj, name, idle)
     for each in (*obj.constraints, *filter(_is_transform, animation.drivers(obj))):
-        loan.change(each, mute=True)
+        temporary.change(each, mute=True)
     obj.parent, obj.parent_type = seat.carrier, "BONE" if seat.bone else "OBJECT"
     obj.parent_bone, obj.matrix_parent_inverse = seat.bone, Matrix.Identity(4)
 
 
-def lead_by_empty(target: Target, scene: Any, loan: Loan) -> None:
+def lead_by_empty(target: Target, scene: Any, temporary: TemporaryChanges) -> None:
     """The FBX exporter takes the actions off the objects that it writes, so an empty plays this one."""
     prop: Any = target.member
     empty: Any = bpy.data.objects.new("AnimGraph Lead", None)
-    loan.callback(bpy.data.objects.remove, empty)
+    temporary.callback(bpy.data.objects.remove, empty)
     scene.collection.objects.link(empty)
     for name in ("parent", "parent_type", "parent_bone", "rotation_mode"):
         setattr(empty, name, getattr(prop, name))
     versions.assign(empty.animation_data_create(), target.action, target.slot)
     follow = prop.constraints.new("COPY_TRANSFORMS")
-    loan.callback(prop.constraints.remove, follow)
+    temporary.callback(prop.constraints.remove, follow)
     follow.target = empty
 
 

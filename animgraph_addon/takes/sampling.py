@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...runtime import AnimGraphError, Definition, Event, Player, Pose, Problem, Travel
+from ...runtime import AnimGraphError, Definition, Event, Player, Pose, Problem, RootDelta
 from ...runtime.analysis import seams
 from ...runtime.analysis.seams import Gap, Seam
 from ...runtime.formats.loop_events import ON_SEAM, of_every_lap
@@ -17,15 +17,15 @@ from ...runtime.maths.arrays import Floats
 from ...runtime.nodes.dynamics.bone_dynamics import BoneDynamics
 from ...runtime.playback.solo import Branch, cycle, solo
 from ...runtime.rig.ground_space import Carrier
-from ..bake.baked_curves import Channel, Sheet, fill_sheet, transform_of, world_unit
+from ..bake.baked_curves import BakedCurves, Channel, fill_curves, transform_of, world_unit
 from ..bake.final import final_poses
 from ..bake.options import Options, chosen_bones, frame_range, sample_frames, spacing
 from ..bake.sampling import Motion, sample, tell_hooks
 from ..bake.staging import watch
-from ..data.paths import Address, Slider
-from ..jobs import Work, part
-from ..live.output.pose_writer import Writer
-from ..live.output.root_motion_writer import Mover, obstacle
+from ..data.paths import Address, PropertyRef
+from ..jobs import Job, part
+from ..live.output.pose_writer import PoseWriter
+from ..live.output.root_motion_writer import RootMotionWriter, obstacle
 from ..live.rig import LiveRig
 from . import closing
 from .timeline import Timeline
@@ -37,9 +37,9 @@ _SETTLING = 12.0
 _SETTLED, _REPEATING = 1e-5, 0.01
 
 
-class Performed(NamedTuple):
+class SampledTake(NamedTuple):
     name: str
-    sheet: Sheet
+    baked_curves: BakedCurves
     #: The bones that have keys.
     bones: set[str]
     seam: Seam | None
@@ -50,12 +50,12 @@ class Performed(NamedTuple):
 
 def perform(
     rig: LiveRig, take: Any, options: Options, look: Callable[[Any], Any] | None = None
-) -> Work[Performed]:
+) -> Job[SampledTake]:
     """The rig must be borrowed. `look` is given the depsgraph as Blender evaluates each sample."""
     try:
         return (yield from _Performer(rig, take, options).run(look))
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"Take '{take.name}' of rig '{rig.obj.name}'. {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"Take '{take.name}' of rig '{rig.obj.name}'. {error}") from None
 
 
 def timing_of(rig: LiveRig, branch: Branch, first: int, take: Any = None) -> tuple[float, bool]:
@@ -75,10 +75,10 @@ def _player(
         context.rig,
         root_motion=root_motion,
         scene=timeline,
-        neighbours=lambda tag, frame: rig.neighbourhood(tag, timeline.scene_frame(frame)),
+        neighbours=lambda tag, frame: rig.shared_colliders(tag, timeline.scene_frame(frame)),
     )
     player = Player(definition, rig.layout, context.clip, timeline.values, start, rate, own)
-    timeline.probes = player.instance.context.probes
+    timeline.queries = player.instance.context.queries
     return player
 
 
@@ -112,7 +112,7 @@ class _Performer:
         self.timeline.lap = self.lap * self.loops
         self.rig = self._stand_in()
 
-    def run(self, look: Callable[[Any], Any] | None) -> Work[Performed]:
+    def run(self, look: Callable[[Any], Any] | None) -> Job[SampledTake]:
         rig, timeline, is_final = self.rig, self.timeline, self.options.final
         if errors := [str(problem) for problem in rig.player.problems if problem.is_error]:
             raise AnimGraphError(". ".join(errors))
@@ -133,23 +133,31 @@ class _Performer:
                 poses, gap = yield from part(self._closed_final(poses, motion, frames, parameters), 7, 9)
                 was = was.widest(gap)
             motion = motion._replace(poses=poses)
-        sheet = yield from part(fill_sheet(rig, motion, frames, self.bones, is_final, parameters), 8, 9)
-        sheet.frames, sheet.loops, sheet.events = self.keys, self.loops, self._events(motion.events, offset)
-        own = sheet.channels[0]
+        baked_curves = yield from part(
+            fill_curves(rig, motion, frames, self.bones, is_final, parameters), 8, 9
+        )
+        baked_curves.frames, baked_curves.loops, baked_curves.events = (
+            self.keys,
+            self.loops,
+            self._events(motion.events, offset),
+        )
+        own = baked_curves.channels[0]
         for address in [at for at in own if (found := transform_of(at[0])) and found[0] not in self.bones]:
             del own[address]
         for address, values in parameters.items():
-            own[address] = Channel(values, not isinstance(Slider(address).get(rig.obj), float), is_own=True)
+            own[address] = Channel(
+                values, not isinstance(PropertyRef(address).get(rig.obj), float), is_own=True
+            )
         seam = None
         if self.loops:
-            was = was.widest(closing.close_own_keys(sheet))
+            was = was.widest(closing.close_own_keys(baked_curves))
             seam = seams.measure(self._chosen(self._still(motion)), seconds, was, world_unit(rig.obj))
         # The Output's remark that no clip travels is no news in a take of a state that stands.
         problems = (
             p for p in rig.player.instance.problems if not timeline.is_still or p in self.live.problems()
         )
         warnings = dict.fromkeys((*self.warnings, *problems, *motion.warnings))
-        return Performed(self.name, sheet, self.bones, seam, tuple(warnings), seen)
+        return SampledTake(self.name, baked_curves, self.bones, seam, tuple(warnings), seen)
 
     @property
     def _step(self) -> float:
@@ -173,28 +181,32 @@ class _Performer:
         context, rig.inputs = rig.player.instance.context, self.timeline
         context.simulates = simulates
         if simulates:
-            moves = self.root_motion == "object" and context.odometer.is_used
-            mover, read = Mover(rig.obj, context.ground) if moves else None, rig.own_keys
-            rig.writer = Writer(rig.layout, rig.members, mover, read.addresses if read else (), rig.yielded)
+            moves = self.root_motion == "object" and context.accumulator.is_used
+            motion_writer, read = RootMotionWriter(rig.obj, context.ground) if moves else None, rig.own_keys
+            rig.writer = PoseWriter(
+                rig.layout, rig.animated_ids, motion_writer, read.addresses if read else (), rig.yielded
+            )
         return rig
 
-    def _most_laps(self) -> Work[int]:
+    def _most_laps(self) -> Job[int]:
         """More than one only where playing on would give the same motion, with dynamics that have settled."""
         if not self.loops:
             return 1
         live, last = self.live, self.first + self.lap
         if not self.timeline.is_still:
-            probes, senses = live.player.instance.context.probes, live.inputs.senses
+            queries, scene_reader = live.player.instance.context.queries, live.inputs.scene_reader
             ends = (
-                zip(probes, live.inputs.read(self.first), live.inputs.read(last), strict=True)
-                if probes
+                zip(queries, live.inputs.read(self.first), live.inputs.read(last), strict=True)
+                if queries
                 else ()
             )
             if (
                 BoneDynamics not in self.definition.node_types
                 or (live.own_keys and live.own_keys.addresses)
                 or any(
-                    not np.allclose(a, b, atol=1e-5) for probe, a, b in ends if probe not in senses.recorded
+                    not np.allclose(a, b, atol=1e-5)
+                    for query, a, b in ends
+                    if query not in scene_reader.recorded
                 )
             ):
                 return 1
@@ -204,24 +216,28 @@ class _Performer:
             self.timeline.scene_repeats = True
         return max(math.ceil(_SETTLING * self.rate / self.lap), 2)
 
-    def _observe(self, last: int) -> Work[None]:
+    def _observe(self, last: int) -> Job[None]:
         """What only Blender can tell was recorded for the shot, and may hang on the pose. So look again."""
-        timeline, senses = self.timeline, self.live.inputs.senses
+        timeline, scene_reader = self.timeline, self.live.inputs.scene_reader
         is_shot = not (timeline.is_own or self.loops) and self.root_motion == self._root_motion("rig")
-        if is_shot or all(probe.kind == "rig" for probe in senses.recorded):
+        if is_shot or all(query.kind == "rig" for query in scene_reader.recorded):
             return
-        if senses.is_simulated:
+        if scene_reader.is_simulated:
             self._warn("Rigid bodies move as they do in the shot, and not as this take would move them")
             return
         frames = range(self.start, last + 1)
         motion = yield from part(sample(self._stand_in(simulates=False), frames), 0, 2)
         shown = list(map(timeline.scene_frame, frames))
-        rows = yield from part(watch(self.rig, motion, shown, timeline.table(frames), senses.observe), 1, 2)
-        for frame, readings in zip(frames, senses.readings(senses.table(shown, np.array(rows))), strict=True):
-            pairs = zip(senses.probes, readings, strict=True)
-            timeline.observed[frame] = {probe: found for probe, found in pairs if probe.kind != "rig"}
+        rows = yield from part(
+            watch(self.rig, motion, shown, timeline.table(frames), scene_reader.observe), 1, 2
+        )
+        for frame, readings in zip(
+            frames, scene_reader.readings(scene_reader.table(shown, np.array(rows))), strict=True
+        ):
+            pairs = zip(scene_reader.queries, readings, strict=True)
+            timeline.observed[frame] = {query: found for query, found in pairs if query.kind != "rig"}
 
-    def _best_lap(self, laps: int) -> Work[int]:
+    def _best_lap(self, laps: int) -> Job[int]:
         best, least, ends = 0, math.inf, list[Any]()
         for lap in range(laps + 1 if laps > 1 else 0):
             seam = self.first + lap * self.lap
@@ -234,7 +250,7 @@ class _Performer:
                 break
         return best
 
-    def _closed(self, motion: Motion, offset: int) -> Work[tuple[Motion, Gap]]:
+    def _closed(self, motion: Motion, offset: int) -> Job[tuple[Motion, Gap]]:
         """The loop, setting out from where the take's first frame is, and the gap that it had."""
         seam, layout = self.first + offset, self.rig.layout
         still = self._still(motion)
@@ -244,18 +260,18 @@ class _Performer:
             onward.append(Pose(self._still(after).data[0], layout))
         seconds = np.array(self.times) / self.rate
         closed = seams.closed(still, seconds, onward[0], onward[1], self._step / self.rate)
-        back = self.rig.plan(self.first).travel.then(motion.travels[0].inverse())
-        travels = [back.then(travel) for travel in motion.travels]
+        back = self.rig.plan(self.first).root_delta.then(motion.root_deltas[0].inverse())
+        root_deltas = [back.then(root_delta) for root_delta in motion.root_deltas]
         gap = seams.gap(*(Pose(self._chosen(still).data[at], layout) for at in (0, -1)))
-        return motion._replace(poses=self._carried(closed, travels), travels=travels), gap
+        return motion._replace(poses=self._carried(closed, root_deltas), root_deltas=root_deltas), gap
 
     def _closed_final(
         self, poses: Pose, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
-    ) -> Work[tuple[Pose, Gap]]:
+    ) -> Job[tuple[Pose, Gap]]:
         """The final `poses` of a loop, and the gap that they had although the graph's `motion` has none."""
         rig, layout = self.rig, self.rig.layout
         standing = motion._replace(
-            poses=Pose(motion.poses.data[[0, 0]], layout), travels=motion.travels[:1] * 2
+            poses=Pose(motion.poses.data[[0, 0]], layout), root_deltas=motion.root_deltas[:1] * 2
         )
         at_ends = {address: values[[0, -1]] for address, values in parameters.items()}
         ends = yield from final_poses(rig, standing, [frames[0], frames[-1]], at_ends)
@@ -264,14 +280,14 @@ class _Performer:
 
     def _still(self, motion: Motion) -> Pose:
         """Without root motion."""
-        return self._carried(motion.poses, [travel.inverse() for travel in motion.travels])
+        return self._carried(motion.poses, [root_delta.inverse() for root_delta in motion.root_deltas])
 
-    def _carried(self, poses: Pose, travels: Sequence[Travel]) -> Pose:
+    def _carried(self, poses: Pose, root_deltas: Sequence[RootDelta]) -> Pose:
         context = self.rig.player.instance.context
-        if self.root_motion != "root_bone" or not context.odometer.is_used:
+        if self.root_motion != "root_bone" or not context.accumulator.is_used:
             return poses
         roots = context.ground.independent(context.skeleton.children[-1])
-        return Carrier(context.ground, roots, poses.layout.empty)(np.array(travels), poses)
+        return Carrier(context.ground, roots, poses.layout.empty)(np.array(root_deltas), poses)
 
     def _chosen(self, poses: Pose) -> Pose:
         """With the bones that get no keys held still."""

@@ -11,7 +11,7 @@ from ...runtime import Parameter, Problem
 from ...runtime.errors import listing
 from ...runtime.graph.parameters import Values
 from ...runtime.maths.arrays import Floats
-from ...runtime.rig.scene_query import Probe, Prop, Reading, Route
+from ...runtime.rig.scene_query import CollisionObject, CurvePoints, Reading, SceneQuery
 from .. import versions
 from ..data import animation
 from ..data.paths import Address, first_name
@@ -39,8 +39,8 @@ class Timeline:
         #: The frames after which the parameters repeat, or 0, and whether the scene does too.
         self.lap, self.scene_repeats = 0, False
         #: The probes of the take's player, and by frame what some of the rig's read under this take.
-        self.probes: Sequence[Probe] = ()
-        self.observed: dict[int, dict[Probe, Reading]] = {}
+        self.queries: Sequence[SceneQuery] = ()
+        self.observed: dict[int, dict[SceneQuery, Reading]] = {}
         moving = animation.keyed(rig.obj) | animation.indirect(rig.obj)
         self._unkeyed: dict[str, Any] = {
             name: each.initial
@@ -82,18 +82,18 @@ class Timeline:
         return self._first if self.is_still else self._wrapped(frame) if self.scene_repeats else frame
 
     def read(self, frame: int) -> Sequence[Reading]:
-        probes = self._rig.player.instance.context.probes
-        known = dict(zip(probes, self._rig.inputs.read(self.scene_frame(frame)), strict=True))
+        queries = self._rig.player.instance.context.queries
+        known = dict(zip(queries, self._rig.inputs.read(self.scene_frame(frame)), strict=True))
         known |= self.observed.get(frame, {})
-        return [known.get(probe, probe.default) for probe in self.probes]
+        return [known.get(query, query.default) for query in self.queries]
 
-    def fault(self, probe: Probe) -> str:
-        return self._rig.inputs.fault(probe)
+    def error(self, query: SceneQuery) -> str:
+        return self._rig.inputs.error(query)
 
-    def props(self, collection: str) -> list[Prop] | None:
+    def props(self, collection: str) -> list[CollisionObject] | None:
         return self._rig.inputs.props(collection)
 
-    def path(self, curve: str) -> Route | str:
+    def path(self, curve: str) -> CurvePoints | str:
         return self._rig.inputs.path(curve)
 
     def _wrapped(self, frame: Any) -> Any:

@@ -16,13 +16,13 @@ from ...runtime.animation.playable import BEGIN, END
 from ...runtime.maths import rotations
 from ...runtime.names import normal
 from ...runtime.nodes.input.clip import ClipNode
-from ...runtime.rig.ground_space import Ground
+from ...runtime.rig.ground_space import GroundSpace
 from .. import notices, versions
 from ..clips.actions import bone_channel, choose_slots, clip_curves, is_rig_path
-from ..data.animated_ids import find_members, split_curve_name
+from ..data.animated_ids import find_animated_ids, split_curve_name
 from ..data.animation import address_of
 from ..data.keys import write_curve
-from ..data.paths import Slider, bone_property
+from ..data.paths import PropertyRef, bone_property
 from ..editor.sockets import is_fed
 from ..live.session import scene_of, session
 from ..scene import placement
@@ -49,13 +49,20 @@ class Subject:
         if rig.type != "ARMATURE":
             raise AnimGraphError(f"'{rig.name}' is not an armature")
         self.rig, settings, skeleton = rig, rig.animgraph, armature.read_skeleton(rig)
-        self._ground = Ground(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
+        self._ground = GroundSpace(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
         self._layout = Layout(tuple(skeleton.index), tuple(bone.rotation_mode for bone in rig.pose.bones))
-        dials = list(
-            {dial.curve for bone in skeleton.bones for each in bone.constraints for dial in each.dials()}
+        driven_values = list(
+            {
+                driven_value.curve
+                for bone in skeleton.bones
+                for each in bone.constraints
+                for driven_value in each.driven_values()
+            }
         )
-        values = placement.numbers(rig, [split_curve_name(name)[1] for name in dials], None)[0].tolist()
-        self._dials = dict(zip(dials, values, strict=True))
+        values = placement.numbers(rig, [split_curve_name(name)[1] for name in driven_values], None)[
+            0
+        ].tolist()
+        self._driven_values = dict(zip(driven_values, values, strict=True))
 
     @property
     def scale(self) -> float:
@@ -63,7 +70,7 @@ class Subject:
         return abs(float(self.rig.matrix_world.to_scale().y))
 
     def gait(self, action: Any) -> Gait:
-        return Gait(self._clip(action), self._layout, self._ground, self._dials)
+        return Gait(self._clip(action), self._layout, self._ground, self._driven_values)
 
     def mark_contacts(self, action: Any) -> Gait:
         """In place of those that it marked before. A foot keeps markers that the user made or changed."""
@@ -92,7 +99,7 @@ class Subject:
     def make_loop(self, action: Any, shortest: float) -> tuple[Any, Loop]:
         """A new action for this rig, from frame 0, with the markers of the part that it was cut from."""
         clip = self._clip(action)
-        loop = best_loop(clip, self._layout, self._ground, shortest, self._dials)
+        loop = best_loop(clip, self._layout, self._ground, shortest, self._driven_values)
         made: Any = bpy.data.actions.new(f"{action.name} Loop")
         made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
         slot, poses, frames = (
@@ -110,24 +117,24 @@ class Subject:
                     write_curve(
                         made, slot, bone_property(bone.name, name), part, frames, column, group=bone.name
                     )
-        self._loop_sliders(action, made, range(loop.first, loop.last + 1))
+        self._loop_refs(action, made, range(loop.first, loop.last + 1))
         for name, frame in clip.markers:
             if loop.first <= frame < loop.last:
                 made.pose_markers.new(name).frame = int(frame) - loop.first
         return made, loop
 
-    def _loop_sliders(self, action: Any, made: Any, frames: range) -> None:
+    def _loop_refs(self, action: Any, made: Any, frames: range) -> None:
         """The properties and shape keys that a clip has beside its bones."""
-        members = find_members([self.rig])[self.rig]
-        for index, curve in clip_curves(action, choose_slots(action, members)[0]):
-            member, address = members[index], address_of(curve)
+        animated_ids = find_animated_ids([self.rig])[self.rig]
+        for index, curve in clip_curves(action, choose_slots(action, animated_ids)[0]):
+            block, address = animated_ids[index], address_of(curve)
             if bone_channel(curve) or not (index or is_rig_path(curve.data_path)):
                 continue
             values = np.array(list(map(curve.evaluate, frames)))
-            is_held = isinstance(Slider(address).get(member), int) or all(
+            is_held = isinstance(PropertyRef(address).get(block), int) or all(
                 key.interpolation == "CONSTANT" for key in curve.keyframe_points
             )
-            slot, times = versions.ensure_slot(made, member), np.arange(len(frames))
+            slot, times = versions.ensure_slot(made, block), np.arange(len(frames))
             write_curve(
                 made,
                 slot,
@@ -158,7 +165,7 @@ class Subject:
         return [name for name, _ in places.values()]
 
     def _clip(self, action: Any) -> Clip:
-        clip = session.clip(action, find_members([self.rig])[self.rig], scene_of(self.rig))
+        clip = session.clip(action, find_animated_ids([self.rig])[self.rig], scene_of(self.rig))
         if clip.sampler(self._layout).is_empty:
             raise AnimGraphError(f"Action '{clip.name}' keys no bone of rig '{self.rig.name}'")
         return clip

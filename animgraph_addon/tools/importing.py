@@ -20,7 +20,7 @@ from ..clips.actions import bone_channel, choose_slots, is_clip, read_clip
 from ..clips.visual_keying import imported_poses, needs_solving, solve
 from ..editor import groups
 from ..files import characters
-from ..jobs import Work, part
+from ..jobs import Job, part
 from ..live.session import session
 from ..storage import ownership
 from ..storage.armature import StoredPose
@@ -38,14 +38,14 @@ _UNITS, _HEIGHT = (1.0, 0.1, 0.01, 0.001, 0.0254, 0.0254 / 0.45), 1.65
 class Imported:
     actions: list[Any] = field(default_factory=list)
     #: Why each file that could not be read could not.
-    faults: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
     #: The actions that have lost a T-pose.
     trimmed: list[Any] = field(default_factory=list)
     #: The names that an earlier action has had to give up.
     displaced: list[tuple[Path, str]] = field(default_factory=list)
 
 
-def import_clips(paths: Sequence[Path], drops_t_pose: bool = True, displaces: bool = False) -> Work[Imported]:
+def import_clips(paths: Sequence[Path], drops_t_pose: bool = True, displaces: bool = False) -> Job[Imported]:
     """A new clip whose name is taken gets a number, unless it `displaces` the earlier one."""
     if bpy.context.mode.startswith("EDIT"):
         raise AnimGraphError("Clips cannot be imported in Edit mode")
@@ -55,8 +55,8 @@ def import_clips(paths: Sequence[Path], drops_t_pose: bool = True, displaces: bo
             yield index / len(paths)
             try:
                 yield from part(_import_file(path, imported, drops_t_pose, displaces), index, len(paths))
-            except AnimGraphError as fault:
-                imported.faults.append(str(fault))
+            except AnimGraphError as error:
+                imported.errors.append(str(error))
     except BaseException:
         helpers = _helpers(imported.actions)
         bpy.data.batch_remove(imported.actions)
@@ -67,7 +67,7 @@ def import_clips(paths: Sequence[Path], drops_t_pose: bool = True, displaces: bo
     return imported
 
 
-def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: bool) -> Work[None]:
+def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: bool) -> Job[None]:
     """Only what the file brought is removed again, as more may be made while this work is paused."""
     before, added, kept = set(bpy.data.user_map()), set[Any](), set[Any]()
     try:
@@ -111,7 +111,7 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
         spare = (added & bpy.data.user_map().keys()) - kept
         spare |= _helpers(each for each in spare if isinstance(each, bpy.types.Action)) - before - kept
         bpy.data.batch_remove([block for block in spare if block.id_type != "KEY"])
-        session.suspect_everything()
+        session.mark_all_dirty()
 
 
 def _helpers(actions: Iterable[Any]) -> set[Any]:
@@ -230,7 +230,7 @@ def _drop_t_pose(action: Any, rig: Any) -> bool:
 
 def remember(
     actions: Sequence[Any], rig: Any, name: str, unit: float | None = None, pose: StoredPose | None = None
-) -> Work[None]:
+) -> Job[None]:
     """Have actions remember that they were made for this rig. One that remembers another goes on doing so."""
     actions, solved = [action for action in actions if not retarget_rigs.source_of(action)], {}
     if not actions:
@@ -238,13 +238,13 @@ def remember(
     unsolved = [action for action in actions if needs_solving(action, rig, pose)]
     try:
         for index, action in enumerate(unsolved):
-            session.needs_survey = True
+            session.needs_rescan = True
             solved[action] = yield from part(solve(action, rig, pose), index, len(unsolved))
     except BaseException:
         bpy.data.batch_remove(list(solved.values()))
         raise
     finally:
-        session.suspect_everything()
+        session.mark_all_dirty()
     skeleton = retarget_rigs.remember(rig, name, unit)
     for action in actions:
         action.animgraph.skeleton, action.animgraph.solved = skeleton, solved.get(action)

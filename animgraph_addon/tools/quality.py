@@ -9,16 +9,16 @@ import numpy as np
 from ...runtime import AnimGraphError, Vec
 from ...runtime.analysis import quality
 from ...runtime.analysis.gait import Foot, chosen_feet, find_all_feet
-from ...runtime.analysis.quality import Build, Motion
+from ...runtime.analysis.quality import LegMeasures, Motion
 from ...runtime.analysis.quality_report import QualityReport
 from ...runtime.errors import listing
 from ...runtime.limits import LAST_FRAME
 from ...runtime.maths.arrays import Floats
 from ...runtime.nodes.locomotion.follow_path import FollowPath
 from ...runtime.nodes.locomotion.foot_lock import FootLock
-from ...runtime.rig.ground_space import Ground
+from ...runtime.rig.ground_space import GroundSpace
 from ..data import clock
-from ..jobs import Work, part
+from ..jobs import Job, part
 from ..live.changes import depsgraph_of
 from ..live.session import scene_of, session
 from ..live.timeline import record_missing, walking
@@ -62,12 +62,12 @@ def graph_request(rig: Any) -> Request:
     )
 
 
-def measure(rig: Any, request: Request) -> Work[QualityReport]:
+def measure(rig: Any, request: Request) -> Job[QualityReport]:
     if rig.type != "ARMATURE" or not rig.data.bones:
         raise AnimGraphError(f"'{rig.name}' is not an armature with bones")
     if rig.mode == "EDIT":
         raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
-    if any(live.performance for live in session.rigs.values()):
+    if any(live.live_input for live in session.rigs.values()):
         raise AnimGraphError("A rig is being performed; stop that first")
     survey = _Survey(rig, request)
     # A change of frame drops a pose that is not keyed yet.
@@ -104,7 +104,7 @@ class _Survey:
         rate = fps * (len(self.frames) - 1) / (last - first) if last > first else fps
         self.report = QualityReport(rig.name, first, last, rate)
         self.skeleton, settings = armature.read_skeleton(rig), rig.animgraph
-        self.stance = Ground(self.skeleton, up_axis=settings.up_axis.removeprefix("AUTO"))
+        self.stance = GroundSpace(self.skeleton, up_axis=settings.up_axis.removeprefix("AUTO"))
         graphs = graph_request(rig)
         self.feet = self._chosen("Feet", request.feet, graphs.feet, self._named_feet) or self._found_feet()
         self.floor = self._chosen("Ground", request.ground, graphs.ground, lambda name: Floor(name, rig))
@@ -114,26 +114,26 @@ class _Survey:
             range(len(self.skeleton.bones))
         )
         #: Those whose ground is looked for.
-        self.probed = [self.stance.hips, *(bone for foot in self.feet for bone in foot.bones)]
-        self.bones = list(dict.fromkeys(self.probed + self.shown))
+        self.queried = [self.stance.hips, *(bone for foot in self.feet for bone in foot.bones)]
+        self.bones = list(dict.fromkeys(self.queried + self.shown))
         count = len(self.frames)
         self.matrices: Any = np.empty((count, len(self.bones), 3, 4), np.float32)
         #: For each sample: the object's matrix, how far the hips are off the path, and `Floor.under`.
         self.worlds, self.strays = np.empty((count, 4, 4)), np.zeros(count)
-        self.grounds = np.full((count, len(self.probed), 2), np.nan)
+        self.grounds = np.full((count, len(self.queried), 2), np.nan)
 
-    def run(self) -> Work[None]:
+    def run(self) -> Job[None]:
         live = session.found(self.rig, verify=True) if is_enabled(self.rig) else None
         if live and live.is_running and live.needs_recording(self.report.last):
             yield from part(record_missing([self.rig], self.report.last), 0, 11)
-        faults: dict[str, None] = {}
+        errors: dict[str, None] = {}
         for sample, frame in enumerate(self.frames.tolist()):
             yield (1 + 9 * sample / len(self.frames)) / 11
             self._look(sample, frame)
             if live:
-                faults |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)
+                errors |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)
         notes = self.report.notes
-        notes += [f"The graph has an error. {fault}" for fault in faults]
+        notes += [f"The graph has an error. {error}" for error in errors]
         if live and (alone := live.preview or live.playing_clip):
             notes.append(f"The rig plays '{alone}' alone, and not its graph")
         if self.rig.data.pose_position == "REST":
@@ -144,10 +144,10 @@ class _Survey:
         """A fault in what was asked for is an error. One in what the graph names is only a note."""
         try:
             return read(name) if (name := graphs if named is None else named) else None
-        except AnimGraphError as fault:
+        except AnimGraphError as error:
             if named is not None:
-                raise AnimGraphError(f"{what}: {fault}") from None
-            self.report.notes.append(f"The graph's {what} cannot be used. {fault}")
+                raise AnimGraphError(f"{what}: {error}") from None
+            self.report.notes.append(f"The graph's {what} cannot be used. {error}")
             return None
 
     def _named_feet(self, ankles: Sequence[str]) -> list[Foot]:
@@ -156,8 +156,8 @@ class _Survey:
     def _found_feet(self) -> list[Foot]:
         try:
             return find_all_feet(self.stance)
-        except AnimGraphError as fault:
-            self.report.notes.append(f"{fault}. Name the ankles to have slide and penetration measured")
+        except AnimGraphError as error:
+            self.report.notes.append(f"{error}. Name the ankles to have slide and penetration measured")
             return []
 
     def _look(self, sample: int, frame: float) -> None:
@@ -171,14 +171,14 @@ class _Survey:
         placed = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
         if not np.isfinite(self.matrices[sample]).all():
             raise AnimGraphError(f"Rig '{name}' has bones at no finite place on frame {frame:g}")
-        points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.probed]
+        points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]
         if self.floor:
             climb = 0.25 * self.stance.size * float(np.linalg.norm(world[:3, :3] @ self.stance.axes[2]))
             self.grounds[sample] = self.floor.under(points, climb, depsgraph, frame)
         if self.path:
             self.strays[sample] = self.path.distance(points[0], depsgraph, frame)
 
-    def _measure(self) -> Work[None]:
+    def _measure(self) -> Job[None]:
         report, hips = self.report, self.stance.hips
         matrices = dict(zip(self.bones, self.matrices.swapaxes(0, 1), strict=True))
         motion = Motion(self.frames, 1 / report.rate, list(self.skeleton.index), matrices)
@@ -206,7 +206,7 @@ class _Survey:
             bone
             for bone in self.shown
             if bone not in ancestry(hips)
-            and (hips in ancestry(bone) or bone in self.probed or np.ptp(motion.heads([bone]), axis=0).any())
+            and (hips in ancestry(bone) or bone in self.queried or np.ptp(motion.heads([bone]), axis=0).any())
         ]
 
     def _measure_feet(self, motion: Motion) -> None:
@@ -214,9 +214,9 @@ class _Survey:
         scale = float(np.median(np.linalg.norm(self.worlds[:, :3, :3] @ self.stance.axes[2], axis=1)))
         if not scale:
             raise AnimGraphError(f"Rig '{self.rig.name}' has a scale of zero")
-        build, level = Build(self.stance, self.feet, scale), self.request.level
-        report.leg_length = build.leg_length
-        report.level = quality.level_under(motion, build, self.worlds[:, 2, 3]) if level is None else level
+        measures, level = LegMeasures(self.stance, self.feet, scale), self.request.level
+        report.leg_length = measures.leg_length
+        report.level = quality.level_under(motion, measures, self.worlds[:, 2, 3]) if level is None else level
         is_missed = np.isnan(self.grounds[..., :1])
         if self.floor:
             report.ground = self.floor.name
@@ -228,17 +228,17 @@ class _Survey:
                     f"There the ground is level, at a height of {report.level:.4g}"
                 )
         grounds = np.where(is_missed, (report.level, 1.0), self.grounds)
-        clearances = (motion.heads(self.probed)[..., 2] - grounds[..., 0]) * grounds[..., 1]
+        clearances = (motion.heads(self.queried)[..., 2] - grounds[..., 0]) * grounds[..., 1]
         depths = []
         for foot in self.feet:
-            own = clearances[:, [self.probed.index(bone) for bone in foot.bones]]
-            report.contacts += quality.contacts(motion, build, foot, own, self.request.contact_height)
-            depths.append(quality.penetration(motion, build, foot, own))
+            own = clearances[:, [self.queried.index(bone) for bone in foot.bones]]
+            report.contacts += quality.contacts(motion, measures, foot, own, self.request.contact_height)
+            depths.append(quality.penetration(motion, measures, foot, own))
         report.contacts.sort(key=lambda contact: contact.first)
         report.penetration = quality.worst(depths)
         if not (slides := [contact.slide for contact in report.contacts]):
             notes.append("No foot stays on the ground from one sample to the next, so no slide is measured")
             return
         report.slide, report.mean_slide = quality.worst(slides), sum(s.value for s in slides) / len(slides)
-        if quality.is_on_the_spot(motion, build, self.stance.hips, report.slide):
+        if quality.is_on_the_spot(motion, measures, self.stance.hips, report.slide):
             notes.append("The rig stays on the spot, so its steps count as slide. Give it root motion")

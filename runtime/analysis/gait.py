@@ -16,8 +16,8 @@ from ..maths.arrays import Flags, Floats, length
 from ..maths.root_delta import STILL
 from ..names import spelled
 from ..rig.bone_names import is_control, side, words
-from ..rig.constraint_graph import Rigging
-from ..rig.ground_space import Ground
+from ..rig.constraint_graph import ConstraintGraph
+from ..rig.ground_space import GroundSpace
 from ..rig.humanoid import Anatomy, find_feet
 from ..rig.pose import Layout, Pose
 from ..rig.posture import Posture
@@ -43,7 +43,7 @@ class Foot(NamedTuple):
     bones: list[int]
 
 
-def find_all_feet(ground: Ground) -> list[Foot]:
+def find_all_feet(ground: GroundSpace) -> list[Foot]:
     """By name, or else the ends of the legs that reach lowest. Hands on the ground at rest are feet."""
     skeleton = ground.skeleton
     parents = {bone.name: bone.parent for bone in skeleton.bones}
@@ -73,7 +73,7 @@ def feet_field() -> BoneList:
     return BoneList("The ankles. If there are none, they are found by name", advanced=True)
 
 
-def chosen_feet(ground: Ground, ankles: Sequence[str]) -> list[Foot]:
+def chosen_feet(ground: GroundSpace, ankles: Sequence[str]) -> list[Foot]:
     """Each with its first child as the toe. With no ankles named, those that are found."""
     skeleton = ground.skeleton
     ankles = [spelled(name, skeleton.index) for name in ankles]
@@ -86,11 +86,11 @@ def chosen_feet(ground: Ground, ankles: Sequence[str]) -> list[Foot]:
     ]
     try:
         return named or find_all_feet(ground)
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"{fault}. Name the ankles under Feet") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"{error}. Name the ankles under Feet") from None
 
 
-def _lowest_ends(ground: Ground, is_low: Flags) -> dict[str, str]:
+def _lowest_ends(ground: GroundSpace, is_low: Flags) -> dict[str, str]:
     skeleton, left = ground.skeleton, np.cross(ground.axes[2], ground.forward)
     ends = [bone for bone in np.flatnonzero(is_low).tolist() if not skeleton.children[bone]]
     ends = [bone for bone in ends if ground.hips in skeleton.ancestry(bone)[2:]]
@@ -100,11 +100,15 @@ def _lowest_ends(ground: Ground, is_low: Flags) -> dict[str, str]:
     return {label: skeleton.bones[bone].name for label, bone in zip("LR", ends, strict=True)}
 
 
-def places_of(rigging: Rigging, poses: Pose, bones: list[int], dials: Mapping[str, float]) -> Floats:
+def places_of(
+    constraint_graph: ConstraintGraph, poses: Pose, bones: list[int], driven_values: Mapping[str, float]
+) -> Floats:
     """(frame, bone, 4, 4) in armature space, as the rig's constraints leave them."""
-    if not rigging.is_constrained:
-        return rigging.skeleton.matrices(poses, bones)
-    postures = (Posture(rigging, Pose(row, poses.layout), dials=dials) for row in poses.data)
+    if not constraint_graph.is_constrained:
+        return constraint_graph.skeleton.matrices(poses, bones)
+    postures = (
+        Posture(constraint_graph, Pose(row, poses.layout), driven_values=driven_values) for row in poses.data
+    )
     return np.array([[posture[bone].rows for bone in bones] for posture in postures])
 
 
@@ -114,7 +118,9 @@ def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
         yield resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
 
 
-def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: Iterable[Clip]) -> list[float]:
+def planted_heights(
+    ground: GroundSpace, joints: list[int], layout: Layout, clips: Iterable[Clip]
+) -> list[float]:
     """How high the joints of feet are on the ground: as at rest, if the rig stands on its origin.
 
     A capture's skeleton hangs from its origin, and some rigs rest in mid-stride, so there the clips tell.
@@ -124,11 +130,13 @@ def planted_heights(ground: Ground, joints: list[int], layout: Layout, clips: It
     is_level = np.ptp(heights[:4:2]) < 0.01 * ground.size
     if is_level and abs(heights.min()) < 0.1 * ground.size:
         return heights.tolist()
-    rigging, lows = Rigging(ground.skeleton), []
+    constraint_graph, lows = ConstraintGraph(ground.skeleton), []
     for poses in overview(clips, layout):
         lows.append(
             np.quantile(
-                places_of(rigging, poses, joints, ground.dials)[..., :3, 3] @ ground.axes[2], 0.1, axis=0
+                places_of(constraint_graph, poses, joints, ground.driven_values)[..., :3, 3] @ ground.axes[2],
+                0.1,
+                axis=0,
             )
         )
     return (np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)).tolist()
@@ -141,8 +149,8 @@ class Gait:
         self,
         clip: Clip,
         layout: Layout,
-        ground: Ground,
-        dials: Mapping[str, float] | None = None,
+        ground: GroundSpace,
+        driven_values: Mapping[str, float] | None = None,
         feet: Sequence[Foot] = (),
     ) -> None:
         if clip.length < SHORTEST:
@@ -152,7 +160,9 @@ class Gait:
         self._dt = clip.length / (len(self.frames) - 1)
         bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]
         poses = resolve(clip.sampler(layout)(self.frames[:, None]))
-        placed = places_of(Rigging(ground.skeleton), poses, bones, dials or ground.dials)[..., :3, :]
+        placed = places_of(
+            ConstraintGraph(ground.skeleton), poses, bones, driven_values or ground.driven_values
+        )[..., :3, :]
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
         #: X is to the right, Y ahead and Z up.
         points = placed[..., 3] @ axes.T
@@ -170,21 +180,21 @@ class Gait:
         heights = soles[..., 2] - np.quantile(soles[..., 2], 0.03, axis=0)
         velocities = np.gradient(soles[..., :2], self._dt, axis=0)
         is_low = heights < _LOW * self._height
-        travel = (hips[-1, :2] - hips[0, :2]) / clip.length
+        root_delta = (hips[-1, :2] - hips[0, :2]) / clip.length
         #: Whether the character stays on the spot, as on a treadmill.
-        self.is_in_place = bool(length(travel) * clip.length < 0.2 * self._height)
+        self.is_in_place = bool(length(root_delta) * clip.length < 0.2 * self._height)
         belt = _typical(velocities, heights < 0.5 * _LOW * self._height) * self.is_in_place
-        slips = length(velocities - belt)[..., 0]
-        is_down = is_low & (slips < _SLIP * self._height + _UNEVEN * length(belt - travel))
+        node_errors = length(velocities - belt)[..., 0]
+        is_down = is_low & (node_errors < _SLIP * self._height + _UNEVEN * length(belt - root_delta))
         #: (frame, foot)
         self.is_down = np.column_stack([self._tidied(column) for column in is_down.any(axis=2).T])
         if self.is_in_place and is_down[..., -1].any():
-            travel = travel - _typical(velocities, is_down)
+            root_delta = root_delta - _typical(velocities, is_down)
         #: Over the ground in a second, to the right and ahead.
-        self.velocity = travel
+        self.velocity = root_delta
         self.speed = float(np.linalg.norm(self.velocity))
         #: What must be added in a second to a clip that plays on the spot.
-        self.belt = ground.stride(*travel.tolist()) if self.is_in_place else STILL
+        self.belt = ground.stride(*root_delta.tolist()) if self.is_in_place else STILL
 
     @property
     def swing(self) -> float:

@@ -12,8 +12,8 @@ from ..animation.clip import Clip
 from ..animation.root_track import Parts, RootTrack
 from ..errors import AnimGraphError
 from ..maths.arrays import Flags, Indices
-from ..rig.constraint_graph import Rigging
-from ..rig.ground_space import Ground
+from ..rig.constraint_graph import ConstraintGraph
+from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
 from .gait import Gait, places_of
 
@@ -34,7 +34,7 @@ class Loop(NamedTuple):
 
 
 def best_loop(
-    clip: Clip, layout: Layout, ground: Ground, shortest: float, dials: Mapping[str, float]
+    clip: Clip, layout: Layout, ground: GroundSpace, shortest: float, driven_values: Mapping[str, float]
 ) -> Loop:
     """At least `shortest` seconds long. If the clip has steps, each foot takes one in it."""
     frames = np.arange(math.ceil(clip.start), math.floor(clip.end) + 1)
@@ -50,13 +50,15 @@ def best_loop(
         np.array([place.inverse() for place in places]), resolve(sampler(frames[:, None] * 1.0))
     )
     bones = [bone for bone in range(len(layout.bones)) if sampler.covers(bone)]
-    joints = places_of(Rigging(ground.skeleton), still, bones, dials)[..., :3, 3].reshape(len(frames), -1)
+    joints = places_of(ConstraintGraph(ground.skeleton), still, bones, driven_values)[..., :3, 3].reshape(
+        len(frames), -1
+    )
     features = np.hstack((joints, np.gradient(joints, axis=0) * _MOMENTUM * clip.frame_rate))
     features -= features.mean(axis=0)
     squares = (features * features).sum(axis=1)
     costs = squares[:, None] + squares - 2 * features @ features.T
     is_long = frames - frames[:, None] >= least
-    is_whole = is_long & _has_steps(Gait(clip, layout, ground, dials), frames)
+    is_whole = is_long & _has_steps(Gait(clip, layout, ground, driven_values), frames)
     first, last = divmod(
         int(np.where(is_whole if is_whole.any() else is_long, costs, np.inf).argmin()), len(frames)
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..maths import rotations
 from ..maths.arrays import Flags, Floats, length, unit
-from ..rig.ground_space import Ground
+from ..rig.ground_space import GroundSpace
 from .gait import Foot, runs
 from .quality_report import Contact, Figure, Seam
 
@@ -33,10 +33,10 @@ _AFLOAT = 0.3
 FEWEST = 4
 
 
-class Build:
+class LegMeasures:
     """A rig's legs at rest. `scale` is the world's units in one of the armature's."""
 
-    def __init__(self, ground: Ground, feet: Sequence[Foot], scale: float) -> None:
+    def __init__(self, ground: GroundSpace, feet: Sequence[Foot], scale: float) -> None:
         heights = ground.skeleton.rest[:, :3, 3] @ ground.axes[2] * scale
         lowest = float(min(heights[bone] for foot in feet for bone in foot.bones))
         rise = float(heights[ground.hips]) - lowest
@@ -83,17 +83,19 @@ def worst(figures: Sequence[Figure]) -> Figure:
     return max(figures, key=lambda figure: figure.value)
 
 
-def level_under(motion: Motion, build: Build, origins: Floats) -> float:
+def level_under(motion: Motion, measures: LegMeasures, origins: Floats) -> float:
     """The height of level ground: that of the rig's origin, or of its feet at rest if they keep to that."""
     origin = float(np.median(origins))
-    joints = motion.heads([bone for foot in build.feet for bone in foot.bones])
+    joints = motion.heads([bone for foot in measures.feet for bone in foot.bones])
     low = float(np.median(joints[..., 2].min(axis=1)))
-    return min(origin, origin + build.floor, key=lambda level: abs(low - level))
+    return min(origin, origin + measures.floor, key=lambda level: abs(low - level))
 
 
-def contacts(motion: Motion, build: Build, foot: Foot, clearances: Floats, height: float) -> list[Contact]:
+def contacts(
+    motion: Motion, measures: LegMeasures, foot: Foot, clearances: Floats, height: float
+) -> list[Contact]:
     """`clearances` (sample, joint) are above the ground, and `height` is in leg lengths."""
-    limit, usual = height * build.leg_length, _planted(build, foot, clearances, height)
+    limit, usual = height * measures.leg_length, _planted(measures, foot, clearances, height)
     is_low = clearances < usual + limit
     moves = length(np.diff(motion.heads(foot.bones)[..., :2], axis=0))[..., 0]
     found = []
@@ -105,7 +107,7 @@ def contacts(motion: Motion, build: Build, foot: Foot, clearances: Floats, heigh
                 clearances[start:stop].T, is_low[start:stop].T, usual, strict=True
             )
         ]
-        gaps = np.maximum(clearances[start:stop] - np.maximum(planted, build.soles(foot)), 0.0)
+        gaps = np.maximum(clearances[start:stop] - np.maximum(planted, measures.soles(foot)), 0.0)
         # The last of a swing and the first of the next skim the ground, and are no part of the contact.
         settled = np.flatnonzero(gaps.min(axis=1) < _SETTLED * limit).tolist()
         if len(settled) < 2:
@@ -113,7 +115,7 @@ def contacts(motion: Motion, build: Build, foot: Foot, clearances: Floats, heigh
         first, last, gaps = start + settled[0], start + settled[-1], gaps[settled[0] : settled[-1] + 1]
         # Each step is that of one joint, so that going over from heel to toe adds nothing.
         offs = np.maximum(gaps[:-1], gaps[1:])
-        bears = offs <= offs.min(axis=1, keepdims=True) + _TIE * build.leg_length
+        bears = offs <= offs.min(axis=1, keepdims=True) + _TIE * measures.leg_length
         steps = np.where(bears, moves[first:last], np.inf)
         fastest = int(steps.min(axis=1).argmax())
         joint = foot.bones[int(steps[fastest].argmin())]
@@ -133,16 +135,16 @@ def _spans(is_low: Flags, dt: float) -> list[list[int]]:
     return spans
 
 
-def _planted(build: Build, foot: Foot, clearances: Floats, height: float) -> Floats:
+def _planted(measures: LegMeasures, foot: Foot, clearances: Floats, height: float) -> Floats:
     """Each joint's usual height when it is low. Rest does not tell, as a capture's is made up."""
-    lows = np.maximum(np.quantile(clearances, 0.05, axis=0), build.soles(foot))
-    is_low = clearances <= lows + height * build.leg_length
+    lows = np.maximum(np.quantile(clearances, 0.05, axis=0), measures.soles(foot))
+    is_low = clearances <= lows + height * measures.leg_length
     usual = [np.median(own[chosen]) for own, chosen in zip(clearances.T, is_low.T, strict=True)]
-    return np.clip(usual, build.soles(foot), build.heights[foot.bones] + _HOVER * build.leg_length)
+    return np.clip(usual, measures.soles(foot), measures.heights[foot.bones] + _HOVER * measures.leg_length)
 
 
-def penetration(motion: Motion, build: Build, foot: Foot, clearances: Floats) -> Figure:
-    depths = build.soles(foot) - clearances
+def penetration(motion: Motion, measures: LegMeasures, foot: Foot, clearances: Floats) -> Figure:
+    depths = measures.soles(foot) - clearances
     sample, joint = divmod(int(depths.argmax()), len(foot.bones))
     return motion.figure(max(depths[sample, joint], 0.0), sample, foot.bones[joint])
 
@@ -196,7 +198,7 @@ def seam(motion: Motion, bones: Sequence[int], hips: int, floors: Floats) -> Sea
     return Seam(*(motion.figure(gap.max(), -1, bones[int(gap.argmax())]) for gap in gaps))
 
 
-def is_on_the_spot(motion: Motion, build: Build, hips: int, slide: Figure) -> bool:
+def is_on_the_spot(motion: Motion, measures: LegMeasures, hips: int, slide: Figure) -> bool:
     """Whether the feet go far over the ground under a body that does not."""
     travel = math.hypot(*np.ptp(motion.heads([hips])[:, 0, :2], axis=0))
-    return travel < 0.25 * build.leg_length < slide.value
+    return travel < 0.25 * measures.leg_length < slide.value

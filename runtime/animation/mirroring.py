@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..maths.arrays import Floats
-from ..rig.ground_space import Ground
+from ..rig.ground_space import GroundSpace
 from ..rig.pose import LOCATION, ROTATION, SCALE, Pose
 from ..rig.skeleton import Skeleton
 from .blending import normalize_rotations
@@ -44,8 +44,8 @@ class Mirroring:
         return Pose(data, pose.layout)
 
 
-def stride_signs(ground: Ground, axis: int) -> tuple[float, ...]:
-    """What a mirror across an axis of the armature multiplies the parts of a `Travel` by."""
+def stride_signs(ground: GroundSpace, axis: int) -> tuple[float, ...]:
+    """What a mirror across an axis of the armature multiplies the parts of a `RootDelta` by."""
     signs, across = [1.0] * 4, int(abs(ground.axes[:, axis]).argmax())
     signs[across], signs[3] = -1.0, 1.0 if across == 2 else -1.0
     return tuple(signs)

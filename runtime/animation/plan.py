@@ -47,7 +47,7 @@ class Held:
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
-    __slots__ = ("aims", "is_additive", "layout", "shared", "steps", "travel")
+    __slots__ = ("aims", "is_additive", "layout", "root_delta", "shared", "steps")
 
     def __init__(self, layout: Layout, is_additive: bool = False) -> None:
         self.layout = layout
@@ -57,7 +57,7 @@ class Plan:
         #: The last step of each node that several others use.
         self.shared: dict[object, int] = {}
         #: How far root motion has taken the rig since the start.
-        self.travel = STILL
+        self.root_delta = STILL
         #: Filled as it is evaluated.
         self.aims: list[Aimed] = []
 

@@ -7,9 +7,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from ..errors import listing
-from ..maths.root_delta import STILL, Travel
+from ..maths.root_delta import STILL, RootDelta
 from ..names import spelled
-from ..rig.ground_space import Ground
+from ..rig.ground_space import GroundSpace
 from .blending import blend
 from .clip import Clip, Sampler
 from .plan import Plan
@@ -44,7 +44,7 @@ class Trim(NamedTuple):
         )
 
 
-class Reel:
+class Playable:
     """Seconds count from its start. Offsets count from where play begins, which in reverse is the end."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Reel:
         mode: str,
         gap: float,
     ) -> None:
-        self.length, self.travels, self._anchor = length, False, STILL
+        self.length, self.root_deltas, self._anchor = length, False, STILL
         #: Which part of which action it is, if that can change as it plays.
         self.trim: Trim | None = None
         self.markers = [
@@ -75,11 +75,11 @@ class Reel:
     def pose(self, plan: Plan, seconds: float) -> int:
         raise NotImplementedError
 
-    def place(self, seconds: float) -> Travel:
-        """On the root motion's path, if it `travels`."""
+    def place(self, seconds: float) -> RootDelta:
+        """On the root motion's path, if it `root_deltas`."""
         raise NotImplementedError
 
-    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+    def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
         raise NotImplementedError
 
     def hold(self, seconds: float) -> None:
@@ -103,7 +103,7 @@ class Reel:
     def _holding(self, seconds: float) -> list[str]:
         return [name for begin, end, name in self.states if begin <= seconds <= end]
 
-    def stride(self, before: float, after: float, reverse: bool) -> Travel:
+    def stride(self, before: float, after: float, reverse: bool) -> RootDelta:
         """The root motion from one playhead to another."""
         playback, laps = self.playbacks[reverse], 0
         if playback.mode == "loop":
@@ -118,7 +118,7 @@ class Reel:
         stride = self._place(before, reverse).inverse().then(place)
         return self._anchor.then(stride).then(self._anchor.inverse())
 
-    def _place(self, offset: float, reverse: bool) -> Travel:
+    def _place(self, offset: float, reverse: bool) -> RootDelta:
         if offset <= self.length:
             return self.place(self.length - offset if reverse else offset)
         # The gap that closes a loop is crossed at the pace of the frame before it.
@@ -128,7 +128,7 @@ class Reel:
         return end.then(pace.scaled((offset - self.length) / span))
 
 
-class ClipReel(Reel):
+class ClipPlayable(Playable):
     """An action, or a part of it."""
 
     def __init__(
@@ -150,7 +150,7 @@ class ClipReel(Reel):
         gap = 1 / clip.frame_rate if close_loop and length else 0.0
         super().__init__(length, *_paired(markers), mode, gap)
         self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
-        self.travels, self._held_at = bool(track and length), math.nan
+        self.root_deltas, self._held_at = bool(track and length), math.nan
         self.hold(self.start)
 
     def hold(self, seconds: float) -> None:
@@ -164,10 +164,10 @@ class ClipReel(Reel):
             return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
         return pose
 
-    def place(self, seconds: float) -> Travel:
+    def place(self, seconds: float) -> RootDelta:
         return self.track.travelled(self.start + seconds) if self.track else STILL
 
-    def root_coverage(self, ground: Ground) -> tuple[int, float]:
+    def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
         bone = ground.root if self.sampler.covers(ground.root) else ground.hips
         bone = self.track.bone if self.track else bone
         return bone, float(self.sampler.covers(bone))
@@ -189,37 +189,41 @@ class ClipReel(Reel):
 
 
 class Piece(NamedTuple):
-    reel: ClipReel
+    playable: ClipPlayable
     #: Never zero. Below zero, it plays backwards.
     rate: float
     loops: int
 
     @property
     def length(self) -> float:
-        return self.reel.length * self.loops / abs(self.rate)
+        return self.playable.length * self.loops / abs(self.rate)
 
     def timed(self, start: float, seconds: float) -> Iterator[float]:
         """Each time at which a time of its reel comes round, given when the piece starts."""
-        offset = self.reel.length - seconds if self.rate < 0 else seconds
-        return (start + (lap * self.reel.length + offset) / abs(self.rate) for lap in range(self.loops))
+        offset = self.playable.length - seconds if self.rate < 0 else seconds
+        return (start + (lap * self.playable.length + offset) / abs(self.rate) for lap in range(self.loops))
 
     def markers(self, start: float) -> Iterator[tuple[float, str]]:
         """In the order of play, given when the piece starts."""
-        ordered = sorted(self.reel.markers, key=lambda marker: marker[0])[:: 1 if self.rate > 0 else -1]
+        ordered = sorted(self.playable.markers, key=lambda marker: marker[0])[:: 1 if self.rate > 0 else -1]
         for times in zip(*(self.timed(start, at) for at, _ in ordered), strict=True):
             yield from zip(times, (name for _, name in ordered), strict=True)
 
     def goes_on_from(self, other: "Piece") -> bool:
         """Whether it starts on the very frame that the other ends on."""
-        begin = self.reel.start + self.reel.length * (self.rate < 0)
-        end = other.reel.start + other.reel.length * (other.rate > 0)
-        return self.reel.clip is other.reel.clip and abs(begin - end) <= TOLERANCE
+        begin = self.playable.start + self.playable.length * (self.rate < 0)
+        end = other.playable.start + other.playable.length * (other.rate > 0)
+        return self.playable.clip is other.playable.clip and abs(begin - end) <= TOLERANCE
 
-    def stride(self, seconds: float) -> Travel:
-        return self.reel.stride(0.0, seconds * abs(self.rate), self.rate < 0) if self.reel.travels else STILL
+    def stride(self, seconds: float) -> RootDelta:
+        return (
+            self.playable.stride(0.0, seconds * abs(self.rate), self.rate < 0)
+            if self.playable.root_deltas
+            else STILL
+        )
 
 
-class Splice(Reel):
+class CompositePlayable(Playable):
     """Pieces of clips end to end, with no blend at the joins."""
 
     def __init__(self, pieces: Sequence[Piece], mode: str) -> None:
@@ -233,26 +237,28 @@ class Splice(Reel):
                 if time > first:
                     # Rounding must not change the order of those that meet at a join.
                     markers.append((latest := max(latest, time), name))
-            for begin, end, name in piece.reel.states:
+            for begin, end, name in piece.playable.states:
                 edges = zip(piece.timed(start, begin), piece.timed(start, end), strict=True)
                 states += [Stretch(min(pair), max(pair), name) for pair in edges]
         super().__init__(length, markers, states, mode, 0.0)
-        self.travels = any(piece.reel.travels for piece in pieces)
+        self.root_deltas = any(piece.playable.root_deltas for piece in pieces)
         strides = (piece.stride(piece.length) for piece in self._pieces)
-        self._origins = list(accumulate(strides, Travel.then, initial=STILL))
+        self._origins = list(accumulate(strides, RootDelta.then, initial=STILL))
 
     def pose(self, plan: Plan, seconds: float) -> int:
         index = bisect_right(self._starts, seconds + TOLERANCE, 1) - 1
-        (reel, rate, loops), since = self._pieces[index], max(seconds - self._starts[index], 0.0)
-        laps = min((since + TOLERANCE) * abs(rate) // reel.length, loops - 1) if reel.length else 0
-        return reel.plan(plan, min(max(since * abs(rate) - laps * reel.length, 0.0), reel.length), rate < 0)
+        (playable, rate, loops), since = self._pieces[index], max(seconds - self._starts[index], 0.0)
+        laps = min((since + TOLERANCE) * abs(rate) // playable.length, loops - 1) if playable.length else 0
+        return playable.plan(
+            plan, min(max(since * abs(rate) - laps * playable.length, 0.0), playable.length), rate < 0
+        )
 
-    def place(self, seconds: float) -> Travel:
+    def place(self, seconds: float) -> RootDelta:
         index = bisect_right(self._starts, seconds, 1) - 1
         return self._origins[index].then(self._pieces[index].stride(seconds - self._starts[index]))
 
-    def root_coverage(self, ground: Ground) -> tuple[int, float]:
-        return self._pieces[0].reel.root_coverage(ground)
+    def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
+        return self._pieces[0].playable.root_coverage(ground)
 
 
 def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[Stretch]]:

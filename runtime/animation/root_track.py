@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.arrays import Flags, Floats, length, unit
-from ..maths.root_delta import STILL, Travel
-from ..rig.ground_space import Carrier, Ground
+from ..maths.root_delta import STILL, RootDelta
+from ..rig.ground_space import Carrier, GroundSpace
 from ..rig.pose import COVERAGE, Pose
 from .clip import Clip, Sampler
 
@@ -34,10 +34,10 @@ class RootTrack:
         self,
         clip: Clip,
         sampler: Sampler,
-        ground: Ground,
+        ground: GroundSpace,
         source: str,
         parts: Parts,
-        belt: Travel = STILL,
+        belt: RootDelta = STILL,
         calm: tuple[float, float] = (0.0, 0.0),
     ) -> None:
         """`belt` is how far a clip that plays on the spot would go in a second.
@@ -56,8 +56,8 @@ class RootTrack:
         table = np.concatenate(tables)
         table[..., 3] = np.unwrap(table[..., 3], axis=0)
         table *= (parts.horizontal, parts.horizontal, parts.vertical, parts.yaw)
-        root_travels = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
-        from_root = source == "root" or any(belt) or (source != "hips" and root_travels)
+        root_deltas_at = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
+        from_root = source == "root" or any(belt) or (source != "hips" and root_deltas_at)
         #: The bone that the motion is taken from.
         self.bone = candidates[not from_root]
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
@@ -65,11 +65,11 @@ class RootTrack:
         for columns, width in zip((slice(0, 2), slice(3, 4)), calm, strict=True):
             if width and clip.length:
                 path[:, columns] = _calmed(np.array(self._seconds), path[:, columns], width)
-        self._path = [Travel(*row) for row in path.tolist()]
+        self._path = [RootDelta(*row) for row in path.tolist()]
         #: The pose operation that takes the motion out.
-        self.carrier = Carrier(ground, self._movers(sampler, frames, path), self._first)
+        self.carrier = Carrier(ground, self._motion_writers(sampler, frames, path), self._first)
 
-    def at(self, seconds: float) -> Travel:
+    def at(self, seconds: float) -> RootDelta:
         after = bisect_right(self._seconds, seconds, 1)
         if after == len(self._path):
             return self._path[-1]
@@ -77,18 +77,18 @@ class RootTrack:
         share = (seconds - early) / (late - early)
         return self._path[after - 1].scaled(1 - share).plus(self._path[after].scaled(share))
 
-    def travelled(self, seconds: float) -> Travel:
+    def travelled(self, seconds: float) -> RootDelta:
         """What is taken out of the pose, and what the feet add to that."""
         place = self.at(seconds)
         return place if self._belt is STILL else place.plus(self._belt.scaled(seconds))
 
-    def anchor(self, seconds: float, is_aligned: bool) -> Travel:
+    def anchor(self, seconds: float, is_aligned: bool) -> RootDelta:
         """Where the bone is held: as it is at this time, or else over its rest place and facing ahead."""
         place = self.at(seconds)
         if not is_aligned:
             return place
         x, y, _ = self._ground.axes @ self._ground.skeleton.rest[self.bone, :3, 3] * self._parts.horizontal
-        return Travel(float(x), float(y), place.z)
+        return RootDelta(float(x), float(y), place.z)
 
     def _places(self, pose: Pose, bones: list[int]) -> Floats:
         """(..., bone, 4): the position in ground space, and the turn about the up axis since rest."""
@@ -99,7 +99,7 @@ class RootTrack:
         yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
         return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
 
-    def _movers(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
+    def _motion_writers(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
         """On a control rig, those whose own channels go along, if the clip goes far enough to tell.
 
         To move a still root back under them would give the same pose, but one that does not blend.

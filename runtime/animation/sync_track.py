@@ -10,7 +10,7 @@ from ..names import normal
 Place = tuple[str, float]
 
 
-class Beats(NamedTuple):
+class SyncTrack(NamedTuple):
     """The markers of something that repeats, as seen from its playhead."""
 
     #: The seconds to the next pass of each, above 0 and up to a cycle, soonest first.
@@ -18,17 +18,17 @@ class Beats(NamedTuple):
     cycle: float
 
     @classmethod
-    def of(cls, marks: Iterable[tuple[float, str]], now: float, cycle: float) -> "Beats":
+    def of(cls, marks: Iterable[tuple[float, str]], now: float, cycle: float) -> "SyncTrack":
         """From times in the cycle. A marker on the playhead has been passed."""
         return cls(
             sorted((cycle - (now - at + 1e-9) % cycle + 1e-9, normal(name)) for at, name in marks), cycle
         )
 
-    def slowed(self, factor: float) -> "Beats":
-        return Beats([(ahead * factor, name) for ahead, name in self.marks], self.cycle * factor)
+    def slowed(self, factor: float) -> "SyncTrack":
+        return SyncTrack([(ahead * factor, name) for ahead, name in self.marks], self.cycle * factor)
 
-    def renamed(self, rename: Callable[[str], str]) -> "Beats":
-        return Beats([(ahead, normal(rename(name))) for ahead, name in self.marks], self.cycle)
+    def renamed(self, rename: Callable[[str], str]) -> "SyncTrack":
+        return SyncTrack([(ahead, normal(rename(name))) for ahead, name in self.marks], self.cycle)
 
     def spans(self) -> list[tuple[str, float, float]]:
         """From each marker to the next, the present one first: its name, the seconds to it, its length."""
@@ -48,16 +48,21 @@ class Beats(NamedTuple):
         gaps = ((time - near + self.cycle / 2) % self.cycle - self.cycle / 2 for time in times)
         return near + min(gaps, key=abs)
 
-    def following(self, leader: "Beats", seconds: float) -> float:
+    def following(self, leader: "SyncTrack", seconds: float) -> float:
         """The seconds to play while the leader plays these. It makes up a lag, but never stops for it."""
         even = seconds * self.spans()[0][2] / (leader.spans()[0][2] or leader.cycle)
         wanted = self.seconds_to(leader.place(seconds), even)
         return min(max(wanted, min(even / 4, even * 4)), max(even / 4, even * 4))
 
 
-def in_common(each: Sequence[Beats]) -> list[Beats] | None:
+def in_common(each: Sequence[SyncTrack]) -> list[SyncTrack] | None:
     """With only the markers that all have, if there are any."""
-    names = set.intersection(*({name for _, name in beats.marks} for beats in each)) if each else None
+    names = (
+        set.intersection(*({name for _, name in sync_track.marks} for sync_track in each)) if each else None
+    )
     if not names:
         return None
-    return [Beats([mark for mark in beats.marks if mark[1] in names], beats.cycle) for beats in each]
+    return [
+        SyncTrack([mark for mark in sync_track.marks if mark[1] in names], sync_track.cycle)
+        for sync_track in each
+    ]

@@ -213,8 +213,8 @@ class _Compiler:
         link, own = (value, value.value) if isinstance(value, Link) else (None, value)
         try:
             constant = field.absent if own is None else field.parse(own)
-        except AnimGraphError as fault:
-            self.report(f"{label} {fault}", path)
+        except AnimGraphError as error:
+            self.report(f"{label} {error}", path)
             constant = field.absent
         if isinstance(field, CurveName) and constant:
             self.curves[constant] = None

@@ -131,7 +131,7 @@ class Chains:
 
     def _read_each(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
         for bone, anchor in zip(self.anchors, anchors, strict=True):
-            if bone in posture.rigging.unsure:
+            if bone in posture.constraint_graph.unsure:
                 posture.assume(bone, anchor)
         found = [(posture[bone], *posture.frame(bone)[:2]) for bone in self.place]
         matrices, frames, alongs = np.array([[each.rows for each in row] for row in found]).swapaxes(0, 1)

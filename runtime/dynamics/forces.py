@@ -12,28 +12,31 @@ from ..maths.transforms import UNTURNED, Quat, Transform, Vec
 from .entries import ExternalForce
 from .particles import Particles, along
 from .settings import Settings
-from .wind import Breeze
+from .wind import FieldWind
 
 #: On the solver's own clock, how often in a second a random value changes.
 _NOISE_RATE = 4.0
 
 
-class Weather(NamedTuple):
+class SceneForces(NamedTuple):
     """The scene's, in the world."""
 
     #: The distance that it moves a particle by in a step.
     wind: Vec = Vec()
     gravity: Vec = Vec(0.0, 0.0, -9.8)
     #: More wind, which differs from particle to particle.
-    breezes: Sequence[Breeze] = ()
+    field_winds: Sequence[FieldWind] = ()
 
     def blowing(self, seed: str, time: float) -> Floats:
         """(3) or (particle, 3), on particles that stand still."""
-        return sum((breeze.wind(seed, time) for breeze in self.breezes), np.array(self.wind))
+        return sum((field_wind.wind(seed, time) for field_wind in self.field_winds), np.array(self.wind))
 
     def flow(self) -> Floats:
         """(1) or (particle, 1): what the wind loses for each metre a second that a particle moves at."""
-        return sum((breeze.shares * breeze.flow for breeze in self.breezes if breeze.flow), np.zeros(1))
+        return sum(
+            (field_wind.shares * field_wind.flow for field_wind in self.field_winds if field_wind.flow),
+            np.zeros(1),
+        )
 
 
 class Spaces(NamedTuple):
@@ -79,17 +82,23 @@ class Forces:
         return Clocks(clocks.times, enabled, clocks.due | (enabled - clocks.enabled))
 
     def prepare(
-        self, particles: Particles, spaces: Spaces, weather: Weather, clocks: Clocks, time: float, dt: float
+        self,
+        particles: Particles,
+        spaces: Spaces,
+        scene_forces: SceneForces,
+        clocks: Clocks,
+        time: float,
+        dt: float,
     ) -> tuple[Push, Push, Clocks]:
         """What acts in the first step of these `dt` seconds and in the others, and the clocks after them."""
         own, noise = self._own, self._noise(time)
         gravity = Vec(*own.gravity) * (
-            weather.gravity.length if own.use_default_gravity_z_project_setting else 1.0
+            scene_forces.gravity.length if own.use_default_gravity_z_project_setting else 1.0
         )
         gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
         drift = Vec(*own.simple_external_force)
         drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
-        drifts, blowing, flow = np.array(drift), weather.blowing(self._seed, time), weather.flow()
+        drifts, blowing, flow = np.array(drift), scene_forces.blowing(self._seed, time), scene_forces.flow()
         if own.enable_wind and blowing.any():
             gust = 1 + own.wind_gust * (2 * noise("gust") - 1)
             turn = spaces.world @ Transform.of(rotation=_stray(own.wind_direction_noise_angle, noise, "wind"))
@@ -99,7 +108,9 @@ class Forces:
         first = steady = Push(drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)), drag)
         later = []
         for index, force in enumerate(own.external_forces):
-            vector, clock = self._vector(force, weather, clocks.times[index] if clocks.times else 0.0, dt)
+            vector, clock = self._vector(
+                force, scene_forces, clocks.times[index] if clocks.times else 0.0, dt
+            )
             later.append(clock)
             each, drag = (blowing, flow) if force.type == "wind" else (np.array(vector), np.zeros(1))
             if (each.any() or drag.any()) and (
@@ -126,15 +137,17 @@ class Forces:
 
         return smooth
 
-    def _vector(self, force: ExternalForce, weather: Weather, clock: float, dt: float) -> tuple[Vec, float]:
+    def _vector(
+        self, force: ExternalForce, scene_forces: SceneForces, clock: float, dt: float
+    ) -> tuple[Vec, float]:
         if force.type == "wind":
             return Vec(), clock
         if force.type == "gravity":
-            way = weather.gravity.unit() if force.use_character_gravity_direction else Vec(z=-1.0)
+            way = scene_forces.gravity.unit() if force.use_character_gravity_direction else Vec(z=-1.0)
             way = (
                 Vec(*force.override_gravity_direction).unit() if force.use_override_gravity_direction else way
             )
-            return way * (weather.gravity.length if force.use_character_gravity_scale else 1.0), clock
+            return way * (scene_forces.gravity.length if force.use_character_gravity_scale else 1.0), clock
         if force.type == "basic":
             if not force.interval:
                 return Vec(*force.force_dir), clock

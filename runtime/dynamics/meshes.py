@@ -8,7 +8,7 @@ import numpy as np
 
 from ..maths.arrays import Floats, row_dots
 from ..maths.transforms import Transform, Vec
-from ..rig.scene_query import Prop
+from ..rig.scene_query import CollisionObject
 from .particles import SMALL, Particles
 
 #: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.
@@ -30,7 +30,7 @@ class Obstacle(NamedTuple):
     bone: int = -1
     #: Of one that changes shape: its vertices, and what gives `nearest` for others.
     vertices: Floats | None = None
-    shaped: Callable[[Floats], Prop] | None = None
+    shaped: Callable[[Floats], CollisionObject] | None = None
 
     def towards(self, other: "Obstacle", share: float) -> "Obstacle":
         if other.shaped and self.vertices is not None and other.vertices is not None and other.change(self):

@@ -12,7 +12,7 @@ from ..maths.arrays import Floats
 from ..maths.transforms import IDENTITY, UNTURNED, Quat, Transform, Vec
 from . import solver
 from .colliders import Collider
-from .forces import Clocks, Forces, Push, Spaces, Weather
+from .forces import Clocks, Forces, Push, SceneForces, Spaces
 from .meshes import Contact, Obstacle, sweep
 from .particles import Particles
 from .settings import Settings
@@ -31,7 +31,7 @@ def space_of(settings: Settings, component: Transform, base: Transform) -> Trans
     return component if settings.simulation_space == "world_space" else IDENTITY
 
 
-class Stage(NamedTuple):
+class SimInput(NamedTuple):
     """What one frame gives the simulation. All is in metres."""
 
     #: The armature in the world, and the base bone in the armature, without scale.
@@ -43,7 +43,7 @@ class Stage(NamedTuple):
     colliders: Sequence[Collider]
     obstacles: Sequence[Obstacle] = ()
 
-    def towards(self, other: "Stage", share: float) -> "Stage":
+    def towards(self, other: "SimInput", share: float) -> "SimInput":
         """The targets, colliders and meshes, a share of the way to another frame's."""
         normals = other.normals
         if self.normals is not None and normals is not None:
@@ -56,11 +56,11 @@ class Stage(NamedTuple):
         if obstacles and len(self.obstacles) == len(obstacles):
             obstacles = [a.towards(b, share) for a, b in zip(self.obstacles, obstacles, strict=True)]
         targets = self.targets + (other.targets - self.targets) * share
-        return Stage(other.component, other.base, targets, normals, colliders, obstacles)
+        return SimInput(other.component, other.base, targets, normals, colliders, obstacles)
 
 
 @dataclass
-class Moment:
+class SimState:
     """All that a simulation remembers. Its arrays are replaced, never changed."""
 
     particles: Particles
@@ -72,9 +72,9 @@ class Moment:
     base: Transform
     last_h: float
     #: The frame before. None after anything that makes it meaningless.
-    stage: Stage | None = None
+    sim_input: SimInput | None = None
     #: On the solver's own clock, what its last step was given.
-    stepped: Stage | None = None
+    stepped: SimInput | None = None
     contact: Contact | None = None
     leftover: float = 0.0
     time: float = 0.0
@@ -85,203 +85,221 @@ class Moment:
 
 
 class Frame:
-    """Takes a moment on by one frame. `moment` is the result, and `shown` the positions to show."""
+    """Takes a moment on by one frame. `sim_state` is the result, and `shown` the positions to show."""
 
     def __init__(
         self,
         settings: Settings,
         forces: Forces,
-        moment: Moment,
-        stage: Stage,
+        sim_state: SimState,
+        sim_input: SimInput,
         bones: Floats,
-        weather: Weather,
+        scene_forces: SceneForces,
         custom: Custom | None,
     ) -> None:
         """`bones` are the axes of each, in armature space."""
-        self.moment, self.shown = replace(moment), moment.x
-        self._own, self._forces, self._stage = settings, forces, stage
-        self._bones, self._weather, self._custom = bones, weather, custom
+        self.sim_state, self.shown = replace(sim_state), sim_state.x
+        self._own, self._forces, self._sim_input = settings, forces, sim_input
+        self._bones, self._scene_forces, self._custom = bones, scene_forces, custom
         self._h, self._is_clocked = 1 / settings.target_framerate, settings.stepping == "own_clock"
         self._pushes: list[Push] = []
         self._is_teleport = False
         #: When the next step begins.
-        self._time = moment.time - moment.leftover
+        self._time = sim_state.time - sim_state.leftover
 
     def run(self, dt: float, is_keyed: bool, is_cut: bool, warms_up: bool) -> None:
         """A teleport is either keyed, or found as a cut."""
-        own, moment, stage = self._own, self.moment, self._stage
-        moment.clocks = self._forces.armed(moment.clocks)
+        own, sim_state, sim_input = self._own, self.sim_state, self._sim_input
+        sim_state.clocks = self._forces.armed(sim_state.clocks)
         if is_keyed:
-            moment.leftover, moment.stage, self._time = 0.0, None, moment.time
+            sim_state.leftover, sim_state.sim_input, self._time = 0.0, None, sim_state.time
         self._is_teleport = is_keyed or is_cut
         is_carried = self._is_teleport and own.simulation_space == "world_space"
         if is_carried:
             self._carry()
         if warms_up and own.warm_up_frames:
             self._warm_up(dt if own.stepping == "variable" and dt > 0 else self._h)
-        self.shown, followed = moment.x, 0.0
+        self.shown, followed = sim_state.x, 0.0
         if self._is_clocked and not is_carried:
             self._run_clocked(dt)
         elif dt > 0 and not is_carried:
-            self._prepare(moment.time + dt, dt, stage)
+            self._prepare(sim_state.time + dt, dt, sim_input)
             followed = self._run_fixed(dt) if own.stepping == "fixed" else self._run_whole(dt)
         if followed >= 1 - 1e-4 or self._is_teleport:
-            moment.component, moment.base = stage.component, stage.base
+            sim_state.component, sim_state.base = sim_input.component, sim_input.base
         elif own.stepping == "fixed":
-            moment.component, moment.base = _mixed(moment.component, stage.component, followed), stage.base
-        moment.stage, moment.time = None if is_carried and not self._is_clocked else stage, moment.time + dt
+            sim_state.component, sim_state.base = (
+                _mixed(sim_state.component, sim_input.component, followed),
+                sim_input.base,
+            )
+        sim_state.sim_input, sim_state.time = (
+            None if is_carried and not self._is_clocked else sim_input,
+            sim_state.time + dt,
+        )
 
     def excess(self, dt: float, portion: float) -> tuple[bool, bool]:
         """Whether the rig moves, and whether it turns, by enough for a teleport.
 
         `portion` is the share of a whole frame that `dt` is.
         """
-        own, moment = self._own, self.moment
-        earlier = moment.stage.component if moment.stage and self._is_clocked else moment.component
-        travel, turn = self._motion(earlier, self._stage.component)
+        own, sim_state = self._own, self.sim_state
+        earlier = (
+            sim_state.sim_input.component if sim_state.sim_input and self._is_clocked else sim_state.component
+        )
+        root_delta, turn = self._motion(earlier, self._sim_input.component)
         steps = max(dt / self._h, portion) if self._is_clocked else portion
-        is_far = 0 < own.teleport_distance_threshold * portion < travel.length
+        is_far = 0 < own.teleport_distance_threshold * portion < root_delta.length
         return is_far, 0 < own.teleport_rotation_threshold * steps < turn.angle
 
     def _carry(self) -> None:
         """Take particles that stand in the world along with a teleport, and stop them."""
-        moment, stage = self.moment, self._stage
+        sim_state, sim_input = self.sim_state, self._sim_input
         x = carried(
-            stage.component @ moment.component.inverted(), moment.x if self._is_clocked else moment.before
+            sim_input.component @ sim_state.component.inverted(),
+            sim_state.x if self._is_clocked else sim_state.before,
         )
         if self._is_clocked:
             self._hang(x)
-        moment.x, moment.before, moment.leftover, moment.stepped = x, x, 0.0, stage
-        moment.contact = None
+        sim_state.x, sim_state.before, sim_state.leftover, sim_state.stepped = x, x, 0.0, sim_input
+        sim_state.contact = None
 
     def _hang(self, x: Floats) -> None:
         """Fit positions that no step came to onto this frame's roots, lengths and limits."""
-        particles, stage = self.moment.particles, self._stage
-        x[: particles.root_count] = stage.targets[: particles.root_count]
-        solver.limit(particles, self.moment.tuning, x, stage.targets, stage.normals)
+        particles, sim_input = self.sim_state.particles, self._sim_input
+        x[: particles.root_count] = sim_input.targets[: particles.root_count]
+        solver.limit(particles, self.sim_state.tuning, x, sim_input.targets, sim_input.normals)
 
     def _warm_up(self, h: float) -> None:
-        moment, stage, time = self.moment, self._stage, self._time
+        sim_state, sim_input, time = self.sim_state, self._sim_input, self._time
         if self._is_clocked:
-            moment.component, moment.base, moment.leftover, time = (
-                stage.component,
-                stage.base,
+            sim_state.component, sim_state.base, sim_state.leftover, time = (
+                sim_input.component,
+                sim_input.base,
                 0.0,
-                moment.time,
+                sim_state.time,
             )
         for _ in range(self._own.warm_up_frames):
-            self._prepare(moment.time + h, h, stage)
-            self._step(stage, h, *self._motion(moment.component, stage.component), stage.base)
+            self._prepare(sim_state.time + h, h, sim_input)
+            self._step(sim_input, h, *self._motion(sim_state.component, sim_input.component), sim_input.base)
             self._time = time
-        moment.stage = moment.stepped = stage
+        sim_state.sim_input = sim_state.stepped = sim_input
 
     def _run_whole(self, dt: float) -> float:
         self._step(
-            self._stage, dt, *self._motion(self.moment.component, self._stage.component), self._stage.base
+            self._sim_input,
+            dt,
+            *self._motion(self.sim_state.component, self._sim_input.component),
+            self._sim_input.base,
         )
-        self.shown = self.moment.x
+        self.shown = self.sim_state.x
         return 1.0
 
     def _run_fixed(self, dt: float) -> float:
         """KawaiiPhysics counts its steps in 32 bits."""
-        moment, stage, single = self.moment, self._stage, np.float32
+        sim_state, sim_input, single = self.sim_state, self._sim_input, np.float32
         h = single(1) / single(self._own.target_framerate)
-        due = max(single(moment.leftover) + single(dt), single(1e-4))
+        due = max(single(sim_state.leftover) + single(dt), single(1e-4))
         taken = min(due, single(self._own.max_substeps) * h)
         count = int(taken / h)
-        moment.leftover = float(taken - single(count) * h)
-        travel, turn = self._motion(moment.component, stage.component)
+        sim_state.leftover = float(taken - single(count) * h)
+        root_delta, turn = self._motion(sim_state.component, sim_input.component)
         share = float(h / due)
         for number in range(1, count + 1):
-            now = moment.stage.towards(stage, number / count) if moment.stage and number < count else stage
-            self._step(
-                now._replace(colliders=stage.colliders),
-                float(h),
-                travel * share,
-                turn.scaled(share),
-                stage.base,
+            now = (
+                sim_state.sim_input.towards(sim_input, number / count)
+                if sim_state.sim_input and number < count
+                else sim_input
             )
-        self.shown = moment.x
+            self._step(
+                now._replace(colliders=sim_input.colliders),
+                float(h),
+                root_delta * share,
+                turn.scaled(share),
+                sim_input.base,
+            )
+        self.shown = sim_state.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
 
     def _run_clocked(self, dt: float) -> None:
-        moment, stage, h = self.moment, self._stage, self._h
-        earlier, first = moment.stage or stage, h - moment.leftover
-        if not (moment.stage and moment.stepped):
-            moment.stepped = stage
+        sim_state, sim_input, h = self.sim_state, self._sim_input, self._h
+        earlier, first = sim_state.sim_input or sim_input, h - sim_state.leftover
+        if not (sim_state.sim_input and sim_state.stepped):
+            sim_state.stepped = sim_input
         elif not dt:
-            self._hold(earlier, moment.stepped)
-        count = math.floor((moment.leftover + dt) / h + 1e-6)
-        moment.leftover = max(moment.leftover + dt - count * h, 0.0)
+            self._hold(earlier, sim_state.stepped)
+        count = math.floor((sim_state.leftover + dt) / h + 1e-6)
+        sim_state.leftover = max(sim_state.leftover + dt - count * h, 0.0)
         for number in range(min(count, _MOST_STEPS)):
             share = (first + number * h) / dt if count <= _MOST_STEPS else (number + 1) / _MOST_STEPS
             self._step_towards(earlier, share)
-        self.shown = moment.x
-        if moment.leftover > 1e-6 * h:
+        self.shown = sim_state.x
+        if sim_state.leftover > 1e-6 * h:
             # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
             # through this frame's, so they do not jump when a frame begins.
-            self.moment, share = replace(moment), moment.leftover / h
+            self.sim_state, share = replace(sim_state), sim_state.leftover / h
             self._step_towards(
-                moment.stepped._replace(component=moment.component, base=moment.base), 1 / share
+                sim_state.stepped._replace(component=sim_state.component, base=sim_state.base), 1 / share
             )
-            self.shown, self.moment = moment.x + (self.moment.x - moment.x) * share, moment
-            solver.limit(moment.particles, moment.tuning, self.shown, stage.targets, stage.normals)
-        elif not count and earlier is not stage:
-            self.shown = moment.x.copy()
+            self.shown, self.sim_state = sim_state.x + (self.sim_state.x - sim_state.x) * share, sim_state
+            solver.limit(
+                sim_state.particles, sim_state.tuning, self.shown, sim_input.targets, sim_input.normals
+            )
+        elif not count and earlier is not sim_input:
+            self.shown = sim_state.x.copy()
             self._hang(self.shown)
 
-    def _hold(self, earlier: Stage, stepped: Stage) -> None:
+    def _hold(self, earlier: SimInput, stepped: SimInput) -> None:
         """While time stands still, the particles go along with the pose and the rig."""
-        moment, stage = self.moment, self._stage
-        move = stage.targets - earlier.targets
-        moment.x, moment.before = moment.x + move, moment.before + move
-        moment.stepped, moment.contact = stage._replace(targets=stepped.targets + move), None
-        moment.component = stage.component @ earlier.component.inverted() @ moment.component
-        moment.base = stage.base @ earlier.base.inverted() @ moment.base
+        sim_state, sim_input = self.sim_state, self._sim_input
+        move = sim_input.targets - earlier.targets
+        sim_state.x, sim_state.before = sim_state.x + move, sim_state.before + move
+        sim_state.stepped, sim_state.contact = sim_input._replace(targets=stepped.targets + move), None
+        sim_state.component = sim_input.component @ earlier.component.inverted() @ sim_state.component
+        sim_state.base = sim_input.base @ earlier.base.inverted() @ sim_state.base
 
-    def _step_towards(self, earlier: Stage, share: float) -> None:
+    def _step_towards(self, earlier: SimInput, share: float) -> None:
         """One step on the solver's own clock, which ends a share of the way to this frame."""
-        moment, now = self.moment, self._stage
+        sim_state, now = self.sim_state, self._sim_input
         if abs(share - 1) >= 1e-6:
             component, base = (
                 _mixed(earlier.component, now.component, share),
                 _mixed(earlier.base, now.base, share),
             )
             now = earlier.towards(now, share)._replace(component=component, base=base)
-        has_turned = now.component.axes != moment.component.axes or now.base.axes != moment.base.axes
+        has_turned = now.component.axes != sim_state.component.axes or now.base.axes != sim_state.base.axes
         if not self._pushes or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
-        self._step(now, self._h, *self._motion(moment.component, now.component), now.base)
-        moment.component, moment.base, moment.stepped = now.component, now.base, now
+        self._step(now, self._h, *self._motion(sim_state.component, now.component), now.base)
+        sim_state.component, sim_state.base, sim_state.stepped = now.component, now.base, now
 
     def _motion(self, earlier: Transform, later: Transform) -> tuple[Vec, Quat]:
         """Where the armature was, as it sees that now."""
         if earlier == later:
             return Vec(), UNTURNED
-        travel, turn, _ = (later.inverted() @ earlier).parts()
-        return travel.times(self._own.skel_comp_move_scale), turn
+        root_delta, turn, _ = (later.inverted() @ earlier).parts()
+        return root_delta.times(self._own.skel_comp_move_scale), turn
 
-    def _prepare(self, time: float, dt: float, stage: Stage) -> None:
+    def _prepare(self, time: float, dt: float, sim_input: SimInput) -> None:
         """Work out the forces for the `dt` seconds up to a time."""
-        moment, space = self.moment, space_of(self._own, stage.component, stage.base)
-        spaces = Spaces(space @ stage.component.inverted(), space, self._bones)
-        first, steady, moment.clocks = self._forces.prepare(
-            moment.particles, spaces, self._weather, moment.clocks, time, dt
+        sim_state, space = self.sim_state, space_of(self._own, sim_input.component, sim_input.base)
+        spaces = Spaces(space @ sim_input.component.inverted(), space, self._bones)
+        first, steady, sim_state.clocks = self._forces.prepare(
+            sim_state.particles, spaces, self._scene_forces, sim_state.clocks, time, dt
         )
         self._pushes = [first, steady]
 
-    def _step(self, stage: Stage, h: float, travel: Vec, turn: Quat, base: Transform) -> None:
-        moment, space = self.moment, self._own.simulation_space
+    def _step(self, sim_input: SimInput, h: float, root_delta: Vec, turn: Quat, base: Transform) -> None:
+        sim_state, space = self.sim_state, self._own.simulation_space
         push = self._pushes.pop(0) if len(self._pushes) > 1 else self._pushes[0]
         custom = partial(self._custom, self._time) if self._custom else None
         self._time += h
-        if moment.clocks.due:
-            moment.clocks = moment.clocks._replace(due=frozenset())
+        if sim_state.clocks.due:
+            sim_state.clocks = sim_state.clocks._replace(due=frozenset())
         drive = Drive(
-            stage.targets,
-            stage.normals,
-            stage.colliders,
-            partial(self._sweep, stage.obstacles) if stage.obstacles else None,
+            sim_input.targets,
+            sim_input.normals,
+            sim_input.colliders,
+            partial(self._sweep, sim_input.obstacles) if sim_input.obstacles else None,
             push.drift,
             push.pull,
             custom=custom,
@@ -291,19 +309,27 @@ class Frame:
             turned = Transform.of(rotation=turn) if turn != UNTURNED else IDENTITY
             if space == "base_bone_space":
                 into = base.inverted()
-                travel, turned = into.direction(travel), into @ turned @ moment.base
+                root_delta, turned = into.direction(root_delta), into @ turned @ sim_state.base
             drive = drive._replace(
-                travel=travel if any(travel) else None, turn=None if turned is IDENTITY else turned
+                root_delta=root_delta if any(root_delta) else None,
+                turn=None if turned is IDENTITY else turned,
             )
         x = solver.step(
-            self._own, moment.particles, moment.tuning, moment.x, moment.before, drive, h, moment.last_h
+            self._own,
+            sim_state.particles,
+            sim_state.tuning,
+            sim_state.x,
+            sim_state.before,
+            drive,
+            h,
+            sim_state.last_h,
         )
-        moment.x, moment.before, moment.last_h = x, moment.x, h
+        sim_state.x, sim_state.before, sim_state.last_h = x, sim_state.x, h
 
     def _sweep(self, obstacles: Sequence[Obstacle], x: Floats, before: Floats) -> None:
-        moment = self.moment
-        last = None if self._is_teleport else moment.contact
-        moment.contact = sweep(obstacles, last, moment.particles, moment.tuning.radii, x, before)
+        sim_state = self.sim_state
+        last = None if self._is_teleport else sim_state.contact
+        sim_state.contact = sweep(obstacles, last, sim_state.particles, sim_state.tuning.radii, x, before)
 
 
 def _mixed(start: Transform, end: Transform, share: float) -> Transform:

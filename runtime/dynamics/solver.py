@@ -25,7 +25,7 @@ class Tuning:
         )
         damping, self.stiffness, location, rotation = (wide(np.minimum(share, 1.0)) for share in shares)
         self.radii, self.has_limits = radius, bool(angle.any())
-        self.keeps, self.travels, self.turns = (
+        self.keeps, self.root_deltas, self.turns = (
             (1 - share) * particles.moves for share in (damping, location, rotation)
         )
         angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
@@ -62,7 +62,7 @@ class Drive(NamedTuple):
     drift: Floats
     pull: Floats
     #: What the rig's own motion does to a point that stays behind: a move, and a turn.
-    travel: Vec | None = None
+    root_delta: Vec | None = None
     turn: Transform | None = None
     #: May move the particles, given them and where they were.
     custom: Callable[[Floats, Floats, Floats, float], None] | None = None
@@ -87,12 +87,12 @@ def step(
         + (x - before) * (tuning.keeps * (h / max(last_h, 1e-4)))
         + (drive.drift + drive.pull * h) * h * particles.moves
     )
-    if drive.travel:
-        new += tuning.travels * drive.travel
+    if drive.root_delta:
+        new += tuning.root_deltas * drive.root_delta
     if drive.turn:
         new += (carried(drive.turn, x) - x) * tuning.turns
     if drive.drag is not None:
-        moved = (x - before) * (h / max(last_h, 1e-4)) - (drive.travel or 0.0)
+        moved = (x - before) * (h / max(last_h, 1e-4)) - (drive.root_delta or 0.0)
         moved -= carried(drive.turn, x) - x if drive.turn else 0.0
         new -= moved * np.minimum(drive.drag, 1.0) * particles.moves
     if drive.custom:

@@ -12,7 +12,7 @@ from ..maths.arrays import Floats
 _NOISE_RATE = 24
 
 
-class Breeze(NamedTuple):
+class FieldWind(NamedTuple):
     """What one field does to each particle, in metres a step."""
 
     #: (particle, 1): how much of it is left there.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from .values import Fault
+from .values import EvaluationError
 
 Unary = Callable[[float], float]
 
@@ -97,7 +97,7 @@ def sign(x: float) -> float:
 
 def clamp(x: float, low: float, high: float) -> float:
     if low > high:
-        raise Fault("The minimum of 'clamp' is above its maximum")
+        raise EvaluationError("The minimum of 'clamp' is above its maximum")
     return low if x < low else high if x > high else x
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from .library import MEMBERS, METHODS, RANDOM, Function, check_arguments
 from .operators import Operator, negative
 from .tokens import Token
-from .values import Fault, from_input, kind_of
+from .values import EvaluationError, from_input, kind_of
 
 Values = Mapping[str, Any]
 #: One evaluation's seed, followed by its local variables.
@@ -36,9 +36,9 @@ def variable(token: Token) -> Code:
             value = values[name]
             return value if type(value) is float or type(value) is bool else from_input(value, name)
         except KeyError:
-            raise token.fault(f"No value for '{name}'") from None
-        except Fault as fault:
-            raise token.fault(fault) from None
+            raise token.error(f"No value for '{name}'") from None
+        except EvaluationError as error:
+            raise token.error(error) from None
 
     return run
 
@@ -55,8 +55,8 @@ def minus(token: Token, operand: Code) -> Code:
     def run(values: Values, slots: Slots) -> Any:
         try:
             return negative(operand(values, slots))
-        except Fault as fault:
-            raise token.fault(fault) from None
+        except EvaluationError as error:
+            raise token.error(error) from None
 
     return run
 
@@ -71,8 +71,8 @@ def chain(first: Code, steps: Sequence[Step]) -> Code:
             b = right(values, slots)
             try:
                 a = on_numbers(a, b) if type(a) is float and type(b) is float else on_others(a, b)
-            except Fault as fault:
-                raise token.fault(fault) from None
+            except EvaluationError as error:
+                raise token.error(error) from None
         return a
 
     return run if steps else first
@@ -113,8 +113,8 @@ def call(token: Token, name: str, function: Function, arguments: Sequence[Code],
             if function.takes_numbers and list(map(type, given)) != types:
                 check_arguments(name, given, types)
             return function.run(f"{draw}:{slots[0]}", *given) if function is RANDOM else function.run(*given)
-        except Fault as fault:
-            raise token.fault(fault) from None
+        except EvaluationError as error:
+            raise token.error(error) from None
 
     return run
 
@@ -124,7 +124,7 @@ def member(token: Token) -> Suffix:
 
     def run(owner: Any, values: Values, slots: Slots) -> Any:
         if type(owner) not in owners:
-            raise token.fault(f"Cannot read '{token.value}' of {kind_of(owner)}")
+            raise token.error(f"Cannot read '{token.value}' of {kind_of(owner)}")
         return read(owner)
 
     return run
@@ -136,8 +136,8 @@ def method(token: Token, arguments: Sequence[Code]) -> Suffix:
     def run(owner: Any, values: Values, slots: Slots) -> Any:
         try:
             return called.call(token.value, owner, [argument(values, slots) for argument in arguments])
-        except Fault as fault:
-            raise token.fault(fault) from None
+        except EvaluationError as error:
+            raise token.error(error) from None
 
     return run
 

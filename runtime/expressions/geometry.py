@@ -6,7 +6,7 @@ import operator
 from typing import Any
 
 from .arithmetic import cos, divide, lerp, sin
-from .values import CFrame, Color3, Fault, Floats, Vector2
+from .values import CFrame, Color3, EvaluationError, Floats, Vector2
 
 ORIGIN = (0.0, 0.0, 0.0)
 IDENTITY = CFrame((*ORIGIN, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0))
@@ -67,7 +67,7 @@ def cframe(*parts: Any) -> CFrame:
     if len(parts) == 1 and type(parts[0]) is tuple:
         parts = parts[0]
     if len(parts) == 1 or any(type(part) is not float for part in parts):
-        raise Fault("'CFrame.new' needs a Vector3, or 3 or 7 numbers")
+        raise EvaluationError("'CFrame.new' needs a Vector3, or 3 or 7 numbers")
     if len(parts) < 7:
         return CFrame((parts or ORIGIN) + IDENTITY[3:])
     x, y, z, w = unit(parts[3:])

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import arithmetic, geometry
 from .arithmetic import total
-from .values import KINDS, LONGEST_TEXT, CFrame, Color3, Fault, Vector2, kind_of
+from .values import KINDS, LONGEST_TEXT, CFrame, Color3, EvaluationError, Vector2, kind_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def _random(key: str, *bounds: float) -> float:
         return math.nan
     low, high = int(bounds[0]) if len(bounds) == 2 else 1, int(bounds[-1])
     if low > high:
-        raise Fault("The range of 'random' is empty")
+        raise EvaluationError("The range of 'random' is empty")
     return float(low + (bits * (high - low + 1) >> 53))
 
 
@@ -143,7 +143,7 @@ class Method:
 
     def call(self, name: str, owner: Any, arguments: Sequence[Any]) -> Any:
         if type(owner) not in self.owners:
-            raise Fault(f"Cannot call '{name}' on {kind_of(owner)}")
+            raise EvaluationError(f"Cannot call '{name}' on {kind_of(owner)}")
         check_arguments(name, arguments, [wanted or type(owner) for wanted in self.arguments])
         return self.run(owner, *arguments)
 
@@ -159,4 +159,6 @@ METHODS = {
 def check_arguments(name: str, arguments: Sequence[Any], types: Sequence[type]) -> None:
     for number, (argument, wanted) in enumerate(zip(arguments, types, strict=True), 1):
         if type(argument) is not wanted:
-            raise Fault(f"'{name}' needs {KINDS[wanted]} as argument {number} but got {kind_of(argument)}")
+            raise EvaluationError(
+                f"'{name}' needs {KINDS[wanted]} as argument {number} but got {kind_of(argument)}"
+            )

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..names import is_same
 from . import arithmetic, geometry
-from .values import LONGEST_TEXT, CFrame, Fault, Vector2, kind_of, number_text
+from .values import LONGEST_TEXT, CFrame, EvaluationError, Vector2, kind_of, number_text
 
 Binary = Callable[[Any, Any], Any]
 
@@ -22,7 +22,7 @@ _VECTORS = (tuple, Vector2)
 class Operator:
     precedence: int
     on_numbers: Binary
-    #: For operands that are not both numbers. It may raise `Fault`.
+    #: For operands that are not both numbers. It may raise `EvaluationError`.
     on_others: Binary
 
 
@@ -31,11 +31,11 @@ def negative(value: Any) -> Any:
         return -value
     if type(value) in _VECTORS:
         return geometry.negated(value)
-    raise Fault(f"Cannot negate {kind_of(value)}")
+    raise EvaluationError(f"Cannot negate {kind_of(value)}")
 
 
-def _mismatch(verb: str, a: Any, b: Any) -> Fault:
-    return Fault(f"Cannot {verb} {kind_of(a)} and {kind_of(b)}")
+def _mismatch(verb: str, a: Any, b: Any) -> EvaluationError:
+    return EvaluationError(f"Cannot {verb} {kind_of(a)} and {kind_of(b)}")
 
 
 def _equal(a: Any, b: Any) -> bool:
@@ -61,7 +61,7 @@ def _join(a: Any, b: Any) -> str:
         raise _mismatch("join", a, b)
     text = (a if type(a) is str else number_text(a)) + (b if type(b) is str else number_text(b))
     if len(text) > LONGEST_TEXT:
-        raise Fault(f"The joined text passes the limit of {LONGEST_TEXT:,} characters")
+        raise EvaluationError(f"The joined text passes the limit of {LONGEST_TEXT:,} characters")
     return text
 
 

@@ -60,14 +60,14 @@ class ExpressionParser:
     def refusal(self, message: str, hint: str = "") -> AnimGraphError:
         """A fault at the next token. An operator from another language is the likelier cause."""
         if habit := _HABITS.get(self.next.kind):
-            return self.next.fault(f"Unexpected '{self.next.kind}'", habit)
-        return self.next.fault(message, hint)
+            return self.next.error(f"Unexpected '{self.next.kind}'", habit)
+        return self.next.error(message, hint)
 
     @contextmanager
     def nested(self) -> Iterator[None]:
         self._depth += 1
         if self._depth > DEEPEST:
-            raise self.next.fault(f"The expression is nested more than {DEEPEST} levels deep")
+            raise self.next.error(f"The expression is nested more than {DEEPEST} levels deep")
         yield
         self._depth -= 1
 
@@ -138,21 +138,21 @@ class ExpressionParser:
             raise self.unknown(token)
         if self.next.kind == "(":
             hint = f"; write 'math.{name}'" if name in BARE else ""
-            raise token.fault(f"Cannot call the variable '{name}'", hint)
+            raise token.error(f"Cannot call the variable '{name}'", hint)
         return code
 
     def unknown(self, token: Token) -> AnimGraphError:
         """The fault for the name that was just taken."""
         name = token.value
         if self.next.kind == "(":
-            return token.fault(f"Unknown function '{name}'", suggestion(name, BARE))
+            return token.error(f"Unknown function '{name}'", suggestion(name, BARE))
         for whole in sorted(self.known):
             if not is_identifier(whole) and whole and token.source.startswith(whole, token.start):
-                return token.fault(f"Unknown name '{name}'", f"; write `{whole}` in backticks")
+                return token.error(f"Unknown name '{name}'", f"; write `{whole}` in backticks")
         variables = suggestion(name, sorted({*self.known, *self.scope}))
         built_in = suggestion(name, [*_LITERALS, *LIBRARIES, *BARE]) if token.kind == "name" else ""
         close = [hint for hint in (variables, built_in) if hint.endswith("?")]
-        return token.fault(f"Unknown name '{name}'", close[0] if close else variables)
+        return token.error(f"Unknown name '{name}'", close[0] if close else variables)
 
     def _library_entry(self, token: Token) -> Code:
         name, entry = token.value, BARE.get(token.value)
@@ -162,7 +162,7 @@ class ExpressionParser:
             name = f"{name}.{key.value}"
             if key.value not in library:
                 what = "function" if self.next.kind == "(" else "name"
-                raise key.fault(f"Unknown {what} '{name}'", suggestion(key.value, library))
+                raise key.error(f"Unknown {what} '{name}'", suggestion(key.value, library))
             entry = library[key.value]
         if not isinstance(entry, Function):
             return closures.constant(entry)
@@ -174,14 +174,14 @@ class ExpressionParser:
         token = self.expect("name", "a member's name")
         if token.value not in MEMBERS:
             hint = f"; write ':{token.value}'" if token.value in METHODS else suggestion(token.value, MEMBERS)
-            raise token.fault(f"Unknown member '{token.value}'", hint)
+            raise token.error(f"Unknown member '{token.value}'", hint)
         return closures.member(token)
 
     def _method(self) -> Suffix:
         token = self.expect("name", "a method's name")
         if token.value not in METHODS:
             hint = f"; write '.{token.value}'" if token.value in MEMBERS else suggestion(token.value, METHODS)
-            raise token.fault(f"Unknown method '{token.value}'", hint)
+            raise token.error(f"Unknown method '{token.value}'", hint)
         count = len(METHODS[token.value].arguments)
         return closures.method(token, self._arguments(token, token.value, (count,)))
 
@@ -192,7 +192,7 @@ class ExpressionParser:
             arguments.append(self.expression())
         self.expect(")")
         if len(arguments) not in counts:
-            raise token.fault(f"'{name}' takes {_count_text(counts)} but got {len(arguments)}")
+            raise token.error(f"'{name}' takes {_count_text(counts)} but got {len(arguments)}")
         return arguments
 
 

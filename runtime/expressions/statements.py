@@ -68,8 +68,8 @@ class StatementParser(ExpressionParser):
         name = token.value
         if token.kind != "name" or name not in self.scope:
             if name in self.known:
-                raise token.fault(f"Cannot assign to the parameter '{name}'", "; copy it with 'local' first")
-            raise token.fault(f"Cannot assign to '{name}'", "; declare it with 'local' first")
+                raise token.error(f"Cannot assign to the parameter '{name}'", "; copy it with 'local' first")
+            raise token.error(f"Cannot assign to '{name}'", "; declare it with 'local' first")
         self.local_starts.add(token.start)
         slot, sign = self.scope[name], self.take()
         value = self.expression()

@@ -46,7 +46,7 @@ class Token:
     def text(self) -> str:
         return self.source[self.start : self.end]
 
-    def fault(self, message: object, hint: str = "") -> AnimGraphError:
+    def error(self, message: object, hint: str = "") -> AnimGraphError:
         """The error to raise for a fault here. The hint starts with its own semicolon."""
         before = self.source[: self.start].split("\n")
         place = f"column {len(before[-1]) + 1}"
@@ -59,12 +59,12 @@ def tokenize(text: str) -> list[Token]:
     """The tokens, closed by one of kind "eof" straight after the last."""
     if len(text) > LONGEST_TEXT:
         excess = Token("eof", None, text, LONGEST_TEXT, LONGEST_TEXT)
-        raise excess.fault(f"The expression passes the limit of {LONGEST_TEXT:,} characters")
+        raise excess.error(f"The expression passes the limit of {LONGEST_TEXT:,} characters")
     tokens = []
     start = 0
     while start < len(text):
         if (match := _TOKEN.match(text, start)) is None:
-            raise Token("eof", None, text, start, start).fault(f"Unexpected {text[start]!r}")
+            raise Token("eof", None, text, start, start).error(f"Unexpected {text[start]!r}")
         if match.lastgroup != "skip":
             tokens.append(_read(Token(match.lastgroup or "", None, text, start, match.end())))
         start = match.end()
@@ -85,7 +85,7 @@ def _read(raw: Token) -> Token:
     value: Any = text
     if kind == "open":
         what = {"`": "name in backticks", "--[": "comment"}.get(text, "string")
-        raise raw.fault(f"Unfinished {what}")
+        raise raw.error(f"Unfinished {what}")
     if kind == "number":
         value = _number(raw)
     elif kind == "string":
@@ -103,13 +103,13 @@ def _number(token: Token) -> float:
         return float(digits)
     if _WHOLE.fullmatch(digits):
         return to_float(int(digits, 0))
-    raise token.fault(f"Malformed number '{token.text}'")
+    raise token.error(f"Malformed number '{token.text}'")
 
 
 def _string(token: Token) -> str:
     def unescaped(match: re.Match[str]) -> str:
         if match[1] not in _ESCAPES:
-            raise token.fault(f"Unknown escape '{match[0]}' in the string")
+            raise token.error(f"Unknown escape '{match[0]}' in the string")
         return _ESCAPES[match[1]]
 
     return re.sub(r"\\(.)", unescaped, token.text[1:-1], flags=re.DOTALL)

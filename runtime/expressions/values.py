@@ -13,7 +13,7 @@ LONGEST_TEXT = 10_000
 Floats = tuple[float, ...]
 
 
-class Fault(Exception):
+class EvaluationError(Exception):
     """A fault whose place in the text is added by the closure that catches it."""
 
 
@@ -62,7 +62,7 @@ def from_input(value: Any, name: str) -> Any:
     is_triple = isinstance(value, tuple | list) and len(value) == 3
     if is_triple and all(isinstance(part, int | float) for part in value):
         return tuple(map(to_float, value))
-    raise Fault(f"'{name}' is not a number, a Boolean, text or a vector")
+    raise EvaluationError(f"'{name}' is not a number, a Boolean, text or a vector")
 
 
 def to_result(value: Any) -> Any:

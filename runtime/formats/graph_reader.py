@@ -156,8 +156,8 @@ def _list(value: object, where: str) -> list[Any]:
 def _parse(field: Field[Any], value: object, where: str) -> Any:
     try:
         return field.parse(value)
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"{where} {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"{where} {error}") from None
 
 
 def _member(field: Field[Any], given: Mapping[str, Any], key: str, where: str = "") -> Any:

@@ -10,7 +10,7 @@ from ..errors import AnimGraphError
 from ..fields import shown
 
 #: The keys and indices that lead to a value.
-Trail = tuple[str | int, ...]
+Polyline = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},]|[^\s"\[\]{},:]+')
 #: What people write by habit: patterns for the text before the fault and from it on, and the cause.
@@ -33,9 +33,9 @@ _HABITS = (
 class Misplaced(AnimGraphError):
     """A fault in one value of a document."""
 
-    def __init__(self, message: str, trail: Trail) -> None:
+    def __init__(self, message: str, polyline: Polyline) -> None:
         super().__init__(message)
-        self.trail = trail
+        self.polyline = polyline
 
 
 class _Repeated(Exception):
@@ -43,12 +43,12 @@ class _Repeated(Exception):
 
 
 @contextmanager
-def at(*trail: str | int, opening: str = "") -> Iterator[None]:
+def at(*polyline: str | int, opening: str = "") -> Iterator[None]:
     """Faults within are of this member of the value at hand. `opening` goes before their messages."""
     try:
         yield
-    except AnimGraphError as fault:
-        raise Misplaced(f"{opening}{fault}", (*trail, *getattr(fault, "trail", ()))) from None
+    except AnimGraphError as error:
+        raise Misplaced(f"{opening}{error}", (*polyline, *getattr(error, "trail", ()))) from None
 
 
 def check_format(document: Any, name: str, what: str) -> None:
@@ -67,9 +67,9 @@ def parse_json(text: str) -> Any:
     text = text.rstrip("\x1a")
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as fault:
-        where = f"line {fault.lineno}, column {fault.colno}"
-        cause = f"not valid JSON at {where}: {_cause(fault)}" if text.strip() else "the file is empty"
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        cause = f"not valid JSON at {where}: {_cause(error)}" if text.strip() else "the file is empty"
     except _Repeated:
         cause = _first_repeat(text)
     except RecursionError:
@@ -80,47 +80,47 @@ def parse_json(text: str) -> Any:
     raise AnimGraphError(cause)
 
 
-def line_of(text: str, trail: Trail) -> int:
+def line_of(text: str, polyline: Polyline) -> int:
     """Where a value is in valid JSON, or else the nearest one around it."""
     found = start = 0
     for place, offset in _members(text):
         if len(place) <= found:
             break
-        if len(place) == found + 1 and place[-1] == trail[found]:
+        if len(place) == found + 1 and place[-1] == polyline[found]:
             found, start = found + 1, offset
-            if found == len(trail):
+            if found == len(polyline):
                 break
     return _line(text, start)
 
 
 def _members(text: str) -> Iterator[tuple[list[Any], int]]:
     """The trail of each member, as one list that goes on changing, and where it starts."""
-    trail: list[Any] = []
+    polyline: list[Any] = []
     is_new = False
     for token in _TOKEN.finditer(text):
         word = token[0]
         if is_new and word not in "]}":
-            trail[-1] = trail[-1] + 1 if isinstance(trail[-1], int) else json.loads(word)
-            yield trail, token.start()
+            polyline[-1] = polyline[-1] + 1 if isinstance(polyline[-1], int) else json.loads(word)
+            yield polyline, token.start()
         is_new = word in "[{,"
         if word in "[{":
-            trail.append(-1 if word == "[" else "")
+            polyline.append(-1 if word == "[" else "")
         elif word in "]}":
-            trail.pop()
+            polyline.pop()
 
 
 def _line(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def _cause(fault: json.JSONDecodeError) -> str:
-    before, after = fault.doc[: fault.pos][-200:], fault.doc[fault.pos :]
-    if fault.msg.startswith("Extra data"):
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos][-200:], error.doc[error.pos :]
+    if error.msg.startswith("Extra data"):
         return "there is more after the last closing bracket"
     for behind, ahead, cause in _HABITS:
         if re.search(behind + r"\Z", before) and re.match(ahead, after):
             return cause
-    return fault.msg.removesuffix(" at").removesuffix(" starting")
+    return error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -131,10 +131,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _first_repeat(text: str) -> str:
     seen: list[set[object]] = []
-    for trail, offset in _members(text):
-        seen[len(trail) :] = []
-        seen += [set()] * (len(trail) - len(seen))
-        if trail[-1] in seen[-1]:
-            return f"line {_line(text, offset)}: '{trail[-1]}' is given twice"
-        seen[-1].add(trail[-1])
+    for polyline, offset in _members(text):
+        seen[len(polyline) :] = []
+        seen += [set()] * (len(polyline) - len(seen))
+        if polyline[-1] in seen[-1]:
+            return f"line {_line(text, offset)}: '{polyline[-1]}' is given twice"
+        seen[-1].add(polyline[-1])
     raise AssertionError("The parser has found one")

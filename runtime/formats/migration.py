@@ -33,7 +33,7 @@ def run_step(step: Callable[[Any], None], subject: Any, what: str, version: int)
     """A step meets data that nothing has checked, so whatever it raises is a fault in that data."""
     try:
         step(subject)
-    except Exception as fault:
+    except Exception as error:
         raise AnimGraphError(
-            f"{what} cannot be brought up from format version {version}: {fault!r}"
-        ) from fault
+            f"{what} cannot be brought up from format version {version}: {error!r}"
+        ) from error

@@ -36,8 +36,8 @@ def load_parameter_keys(path: str | Path, parameters: Mapping[str, Parameter]) -
     text = read_text(Path(path), LARGEST_TABLE)
     try:
         return _Table(text.rstrip("\x1a"), parameters).keys()
-    except AnimGraphError as fault:
-        raise AnimGraphError(f"{path}: {fault}") from None
+    except AnimGraphError as error:
+        raise AnimGraphError(f"{path}: {error}") from None
 
 
 def save_parameter_keys(path: str | Path, parameters: Mapping[str, Parameter], keys: Keys) -> None:
@@ -120,8 +120,8 @@ class _Table:
         self.remarks = {at for at, cell in others if at not in alike and self._is_remarks(cell, at, rows)}
         try:
             self.columns = self._columns(header)
-        except AnimGraphError as fault:
-            raise AnimGraphError(f"line {line}: {fault}") from None
+        except AnimGraphError as error:
+            raise AnimGraphError(f"line {line}: {error}") from None
         self.rows = [(line, row) for line, row in rows if not self._is_comment(row[0])]
         #: Whether some cell proves that a comma marks decimals, which 1,250 alone does not.
         self.has_decimal_commas = any(
@@ -134,8 +134,8 @@ class _Table:
         for line, row in self.rows:
             try:
                 self._add_row(row, keys)
-            except AnimGraphError as fault:
-                raise AnimGraphError(f"line {line}: {fault}") from None
+            except AnimGraphError as error:
+                raise AnimGraphError(f"line {line}: {error}") from None
         if not any(keys.values()):
             raise AnimGraphError("there are no parameter values in it")
         return {name: dict(sorted(values.items())) for name, values in keys.items() if values}
@@ -198,8 +198,8 @@ class _Table:
                 value = self._value(cell, name := self.columns[index])
                 if keys[name].setdefault(frame, value) != value:
                     raise AnimGraphError(f"already has another value on frame {frame:g}")
-        except AnimGraphError as fault:
-            raise AnimGraphError(f"'{name}' {fault}") from None
+        except AnimGraphError as error:
+            raise AnimGraphError(f"'{name}' {error}") from None
 
     def _value(self, cell: str, name: str) -> Any:
         parameter, field = self.parameters[name], self.fields[name]

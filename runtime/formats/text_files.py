@@ -38,8 +38,8 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
         if path.stat().st_size > largest:
             raise AnimGraphError(f"{path}: the file is larger than {largest >> 20} MB")
         data = path.read_bytes()
-    except OSError as fault:
-        raise AnimGraphError(f"Cannot read {path}: {fault.strerror}") from None
+    except OSError as error:
+        raise AnimGraphError(f"Cannot read {path}: {error.strerror}") from None
     encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
     if not encodings and b"\0" in data[:2]:
         encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
@@ -64,10 +64,10 @@ def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: doc
     text = read_text(path, LARGEST_JSON)
     try:
         return interpret(parse_json(text))
-    except Misplaced as fault:
-        cause = f"line {line_of(text, fault.trail)}: {fault}"
-    except AnimGraphError as fault:
-        cause = str(fault)
+    except Misplaced as error:
+        cause = f"line {line_of(text, error.polyline)}: {error}"
+    except AnimGraphError as error:
+        cause = str(error)
     except RecursionError:
         cause = "it is nested too deeply"
     raise AnimGraphError(f"{path}: {cause}")
@@ -105,8 +105,8 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as fault:
-        raise AnimGraphError(f"Cannot write {path}: {fault.strerror or fault}") from None
+    except OSError as error:
+        raise AnimGraphError(f"Cannot write {path}: {error.strerror or error}") from None
 
 
 def flush(path: Path) -> None:

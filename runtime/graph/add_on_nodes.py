@@ -18,17 +18,17 @@ from .tick import Tick
 #: A call of `sys.exit` must not end Blender, but Ctrl+C still stops the work.
 SLIPS = Exception, SystemExit
 #: Those that may leave a node's state half changed.
-_STEPPING = {"advance", "carry_on", "catch_up", "restart", "seek", "settle", "shift", "update", "value"}
+_STEPPING = {"advance", "simulate", "catch_up", "restart", "seek", "post_update", "shift", "update", "value"}
 _OURS, _RUNTIME = __name__.rsplit(".", 2)[0], Path(__file__).parents[1]
 
 
-def explained(fault: BaseException) -> str:
+def explained(error: BaseException) -> str:
     """The message for what a node's own code raised."""
-    if isinstance(fault, AnimGraphError):
-        return str(fault)
-    places = traceback.extract_tb(fault.__traceback__)
+    if isinstance(error, AnimGraphError):
+        return str(error)
+    places = traceback.extract_tb(error.__traceback__)
     place = next((each for each in places if _RUNTIME not in Path(each.filename).parents), places[-1])
-    return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {fault!r}"
+    return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {error!r}"
 
 
 def guarded(declared: type[Node]) -> type[Node]:
@@ -47,13 +47,13 @@ def _declaring(declared: type[Node], method: Callable[..., Any], *arguments: Any
     """There is no node to show a message on."""
     try:
         return method(*arguments)
-    except SLIPS as fault:
-        raise AnimGraphError(f"Node type '{declared.type}': {explained(fault)}") from None
+    except SLIPS as error:
+        raise AnimGraphError(f"Node type '{declared.type}': {explained(error)}") from None
 
 
-def _tell(node: Node, name: str, fault: BaseException) -> None:
+def _tell(node: Node, name: str, error: BaseException) -> None:
     kind = LastingProblem if node.state is not None and name in _STEPPING else Problem
-    if (problem := kind(explained(fault), node.node_name)) not in node.context.problems:
+    if (problem := kind(explained(error), node.node_name)) not in node.context.problems:
         node.context.problems.append(problem)
 
 
@@ -82,8 +82,8 @@ def _or_else(instead: Callable[..., Any]) -> Callable[[str, Any], Any]:
         def call(node: Node, *arguments: Any) -> Any:
             try:
                 return method(node, *arguments)
-            except SLIPS as fault:
-                _tell(node, name, fault)
+            except SLIPS as error:
+                _tell(node, name, error)
                 return instead(node, name, *arguments)
 
         return call
@@ -95,9 +95,9 @@ def _making(_name: str, method: Any) -> Any:
     def call(node: Node, name: str, context: Context) -> None:
         try:
             method(node, name, context)
-        except SLIPS as fault:
+        except SLIPS as error:
             Node.__init__(node, name, context)
-            vars(node)["prepare"] = partial(_refuse, explained(fault))
+            vars(node)["prepare"] = partial(_refuse, explained(error))
 
     return call
 
@@ -110,8 +110,8 @@ def _preparing(_name: str, method: Any) -> Any:
     def call(node: Node, *arguments: Any) -> None:
         try:
             method(node, *arguments)
-        except SLIPS as fault:
-            raise AnimGraphError(explained(fault)) from None
+        except SLIPS as error:
+            raise AnimGraphError(explained(error)) from None
 
     return call
 
@@ -127,8 +127,8 @@ def _updating(name: str, method: Any) -> Any:
         try:
             with _listening(node, name, note):
                 method(node, tick, **more)
-        except SLIPS as fault:
-            _tell(node, name, fault)
+        except SLIPS as error:
+            _tell(node, name, error)
             if not updated:
                 _input_of(node).update(tick)
 
@@ -147,8 +147,8 @@ def _planning(name: str, method: Any) -> Any:
         try:
             with _listening(node, name, note):
                 last = int(method(node, plan))
-        except SLIPS as fault:
-            _tell(node, name, fault)
+        except SLIPS as error:
+            _tell(node, name, error)
             plan.steps[first:], plan.shared = [], shared
             return _input_of(node).plan(plan)
         for index in set(range(first, len(plan.steps))) - of_inputs:
@@ -169,8 +169,8 @@ def _operating(
     """It may run long after its step, whose problems it is given."""
     try:
         return operation(arguments, *poses)
-    except SLIPS as fault:
-        problems.append(Problem(explained(fault), node))
+    except SLIPS as error:
+        problems.append(Problem(explained(error), node))
         return poses[0] if poses else Held(empty)(arguments)
 
 
@@ -180,12 +180,13 @@ def _nothing(node: Any, *_: Any) -> Any:
     return (0.0, 0.0, 0.0) if kind == "vector" else 0
 
 
-_TIMING = ("duration", "phase", "remaining", "beats", "root_coverage", "seek", "shift", "restart")
+_TIMING = ("duration", "phase", "remaining", "sync_track", "root_coverage", "seek", "shift", "restart")
 _GUARDS: dict[str, Callable[[str, Any], Any]] = {
     "__init__": _making,
     "prepare": _preparing,
     **dict.fromkeys(
-        ("advance", "carry_on", "catch_up", "settle", "reweigh", "reshape"), _or_else(lambda *_: None)
+        ("advance", "simulate", "catch_up", "post_update", "update_weights", "reshape"),
+        _or_else(lambda *_: None),
     ),
     **dict.fromkeys(_TIMING, _or_else(lambda node, name, *given: getattr(_input_of(node), name)(*given))),
     "leader": _or_else(lambda node, _: _input_of(node)),

@@ -10,7 +10,7 @@ from ..animation.blending import blend
 from ..animation.plan import Held, Plan, Step, evaluate
 from ..animation.play_mode import TOLERANCE
 from ..maths.arrays import EPSILON
-from ..maths.root_delta import Travel
+from ..maths.root_delta import RootDelta
 from ..rig.pose import Pose
 from .context import Context
 from .node import Weights
@@ -20,7 +20,7 @@ from .transitions import CUT, Fade
 #: The seconds in which a dead blend's old pose loses half its speed.
 HALF_LIFE = 0.1
 #: Among the weights, the index of the ghost.
-_GHOST = -1
+_OUTGOING = -1
 
 
 def audible(weight: float) -> float:
@@ -28,14 +28,14 @@ def audible(weight: float) -> float:
     return max(weight, 2 * EPSILON)
 
 
-class Ghost(NamedTuple):
+class OutgoingPose(NamedTuple):
     """A pose that is fading out, though nothing plays it any more."""
 
     pose: Held
     #: None for one that is frozen.
     velocity: Held | None
     #: The root motion that it goes on with.
-    pace: Travel
+    pace: RootDelta
     age: float = 0.0
 
     @property
@@ -49,14 +49,14 @@ class Inertia(NamedTuple):
 
     offset: Held
     velocity: Held
-    pace: Travel
+    pace: RootDelta
     fade: Fade
     elapsed: float = 0.0
     #: The new pose at the switch, until a step shows its speed, which is then taken from `velocity`.
     start: Held | None = None
 
 
-class Passage(NamedTuple):
+class TransitionRecord(NamedTuple):
     """A transition that was made, as it is told to the user."""
 
     frame: float
@@ -76,19 +76,19 @@ class State:
     leaving: tuple[tuple[int, float], ...] = ()
     fade: Fade = CUT
     elapsed: float = 0.0
-    ghost: Ghost | None = None
+    outgoing: OutgoingPose | None = None
     inertia: Inertia | None = None
     #: The seconds played in all, and at the end of each of the last two steps with the pose then.
     clock: float = 0.0
     history: tuple[tuple[float, tuple[Step, ...]], ...] = ()
-    passage: Passage | None = None
+    transition_record: TransitionRecord | None = None
     #: Whether the fade belongs to a switch that was made as time ran forwards.
     is_forward: bool = True
     #: Whether the poses that it keeps are to be added to others.
     is_additive: bool = False
 
 
-class Fader:
+class BlendStack:
     def __init__(
         self, context: Context, plan_inputs: Callable[[Plan, Weights], int], remembers: bool
     ) -> None:
@@ -108,12 +108,12 @@ class Fader:
 
     def note(self, tick: Tick, source: str, target: str, reason: str, rule: int | None = None) -> None:
         """Remember why a switch is made at the start of a tick."""
-        self.state.passage = Passage(tick.span.frame(0.0), source, target, reason, rule)
+        self.state.transition_record = TransitionRecord(tick.span.frame(0.0), source, target, reason, rule)
 
     def weights(self) -> Weights:
         """Of the inputs that play, the active one first. A ghost has what they leave."""
         weights = self._all_weights()
-        weights.pop(_GHOST, None)
+        weights.pop(_OUTGOING, None)
         return weights
 
     def cut(self, target: int) -> None:
@@ -124,17 +124,17 @@ class Fader:
     ) -> None:
         """Start a transition. With `restart`, the target begins anew, and what it showed fades out."""
         state, weights = self.state, self._all_weights()
-        ghost, inertia, pace = state.ghost, state.inertia, self._context.odometer.state.pace
+        outgoing, inertia, pace = state.outgoing, state.inertia, self._context.accumulator.state.pace
         if fade.duration <= 0:
-            weights, ghost, inertia = {}, None, None
+            weights, outgoing, inertia = {}, None, None
         elif fade.type != "cross_fade":
             pose, velocity = self._outgoing()
             is_dead = fade.type == "dead_blend"
-            weights, inertia = {_GHOST: 1.0} if is_dead else {}, None
-            ghost = Ghost(Held(pose), Held(velocity), pace) if is_dead else None
+            weights, inertia = {_OUTGOING: 1.0} if is_dead else {}, None
+            outgoing = OutgoingPose(Held(pose), Held(velocity), pace) if is_dead else None
         elif restart and weights.get(target, 0.0) > EPSILON:
-            ghost = Ghost(Held(self._frozen(target, weights)), None, pace)
-            weights[_GHOST] = weights.get(_GHOST, 0.0) + weights[target]
+            outgoing = OutgoingPose(Held(self._frozen(target, weights)), None, pace)
+            weights[_OUTGOING] = weights.get(_OUTGOING, 0.0) + weights[target]
         if restart:
             restart()
         leaving = tuple(
@@ -142,7 +142,7 @@ class Fader:
         )
         state.active, state.leaving, state.fade, state.elapsed = target, leaving, fade, 0.0
         state.is_forward = is_forward
-        state.ghost, state.inertia = ghost if _GHOST in dict(leaving) else None, inertia
+        state.outgoing, state.inertia = outgoing if _OUTGOING in dict(leaving) else None, inertia
         if fade.duration <= 0:
             # The jump of a cut must not pass for a velocity.
             state.history = ((state.clock, self._steps()),) if self._remembers else ()
@@ -191,17 +191,17 @@ class Fader:
             is_over = elapsed >= inertia.fade.duration - TOLERANCE
             state.inertia = None if is_over else inertia._replace(elapsed=elapsed)
             motion = inertia.fade.progress(elapsed)
-            self._context.odometer.coast(inertia.pace, 1 - motion, tick)
+            self._context.accumulator.coast(inertia.pace, 1 - motion, tick)
         if state.leaving:
             state.elapsed += seconds
             if state.elapsed >= state.fade.duration - TOLERANCE:
-                state.leaving, state.ghost = (), None
-        if ghost := state.ghost:
-            state.ghost = ghost._replace(age=ghost.age + seconds)
-            self._context.odometer.coast(ghost.pace, motion * self._all_weights()[_GHOST], tick)
+                state.leaving, state.outgoing = (), None
+        if outgoing := state.outgoing:
+            state.outgoing = outgoing._replace(age=outgoing.age + seconds)
+            self._context.accumulator.coast(outgoing.pace, motion * self._all_weights()[_OUTGOING], tick)
         return motion
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         """To be called at the end of each step."""
         state = self.state
         if (
@@ -220,16 +220,16 @@ class Fader:
 
     def plan(self, plan: Plan) -> int:
         state, weights = self.state, self._all_weights()
-        haunted = weights.pop(_GHOST, 0.0)
+        haunted = weights.pop(_OUTGOING, 0.0)
         if haunted >= 1 - 1e-12:
-            pose = self._plan_ghost(plan)
+            pose = self._plan_outgoing(plan)
         else:
             total = sum(weights.values())
             pose = self._plan_inputs(
                 plan, {index: weight / total for index, weight in weights.items() if weight}
             )
             if haunted:
-                pose = plan.add(blend, (haunted, 1 - haunted), self._plan_ghost(plan), pose)
+                pose = plan.add(blend, (haunted, 1 - haunted), self._plan_outgoing(plan), pose)
         if inertia := state.inertia:
             x = inertia.elapsed / inertia.fade.duration
             amounts = 1 - inertia.fade.progress(inertia.elapsed), inertia.elapsed * (1 - x) ** 2
@@ -248,21 +248,21 @@ class Fader:
             weights[state.active] = max(2 - sum(weights.values()), 0.0)
         return weights
 
-    def _plan_ghost(self, plan: Plan) -> int:
-        ghost = self.state.ghost
-        assert ghost
-        pose = plan.add(ghost.pose)
-        if ghost.velocity:
-            return plan.add(inertialization.shifted, (ghost.coasted,), pose, plan.add(ghost.velocity))
+    def _plan_outgoing(self, plan: Plan) -> int:
+        outgoing = self.state.outgoing
+        assert outgoing
+        pose = plan.add(outgoing.pose)
+        if outgoing.velocity:
+            return plan.add(inertialization.shifted, (outgoing.coasted,), pose, plan.add(outgoing.velocity))
         return pose
 
     def _frozen(self, target: int, weights: Weights) -> Pose:
         """One input as it is now, merged with any ghost, so that ghosts cannot pile up."""
         plan = Plan(self._context.layout, self.state.is_additive)
         pose = self._plan_inputs(plan, {target: 1.0})
-        if haunted := weights.get(_GHOST):
+        if haunted := weights.get(_OUTGOING):
             share = haunted / (haunted + weights[target])
-            pose = plan.add(blend, (share, 1 - share), self._plan_ghost(plan), pose)
+            pose = plan.add(blend, (share, 1 - share), self._plan_outgoing(plan), pose)
         return self._posed(tuple(plan.steps[: pose + 1]))
 
     def _outgoing(self) -> tuple[Pose, Pose]:

@@ -12,14 +12,14 @@ from ..animation.clip import Clip
 from ..errors import AnimGraphError, Problem, suggestion
 from ..maths.transforms import Transform
 from ..names import spelled
-from ..rig.constraint_graph import Rigging
-from ..rig.ground_space import Ground
+from ..rig.constraint_graph import ConstraintGraph
+from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
 from ..rig.posture import Posture
-from ..rig.scene_query import Probe, Prop, Reading, Route
+from ..rig.scene_query import CollisionObject, CurvePoints, Reading, SceneQuery
 from ..rig.skeleton import Bone, Skeleton
 from .parameters import Parameter, Values
-from .root_motion import Odometer
+from .root_motion import RootMotionAccumulator
 from .sets import SetStack
 from .tick import Tick
 
@@ -42,16 +42,16 @@ TELEPORT_PARAMETER = Parameter("trigger", False, description="The rig has jumped
 class Scene(Protocol):
     """Answers a rig's probes."""
 
-    def fault(self, probe: Probe) -> str:
+    def error(self, query: SceneQuery) -> str:
         """Why it cannot be answered, if it cannot."""
 
     def read(self, frame: int) -> Sequence[Reading]:
-        """A reading for each of the context's `probes`."""
+        """A reading for each of the context's `queries`."""
 
-    def props(self, collection: str) -> Sequence[Prop] | None:
+    def props(self, collection: str) -> Sequence[CollisionObject] | None:
         """The objects in a collection, or None if there is no such collection."""
 
-    def path(self, curve: str) -> Route | str:
+    def path(self, curve: str) -> CurvePoints | str:
         """The points of a curve object in its own space, or why it has none."""
 
 
@@ -110,15 +110,15 @@ class Context:
     #: What the present step has brought up.
     events: list[Event] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    odometer: Odometer = field(default_factory=Odometer)
+    accumulator: RootMotionAccumulator = field(default_factory=RootMotionAccumulator)
     sets: SetStack = field(init=False)
     #: What nodes read from the scene, and all that they asked for, with why it could not be had.
-    probes: list[Probe] = field(default_factory=list)
-    probe_faults: dict[Probe, str] = field(default_factory=dict)
+    queries: list[SceneQuery] = field(default_factory=list)
+    query_errors: dict[SceneQuery, str] = field(default_factory=dict)
     #: The collections that nodes asked for, with what they got.
-    collections: dict[str, Sequence[Prop] | None] = field(default_factory=dict)
+    collections: dict[str, Sequence[CollisionObject] | None] = field(default_factory=dict)
     #: The same for the curves.
-    paths: dict[str, Route | str] = field(default_factory=dict)
+    paths: dict[str, CurvePoints | str] = field(default_factory=dict)
     #: The clips that nodes have loaded so far.
     clips: list[Clip] = field(default_factory=list)
     #: False while only the poses that come into Bone Dynamics nodes are wanted.
@@ -141,12 +141,12 @@ class Context:
         return "skeleton" in vars(self)
 
     @cached_property
-    def ground(self) -> Ground:
-        return Ground(self.skeleton, self.rig.root_bone, self.rig.up_axis)
+    def ground(self) -> GroundSpace:
+        return GroundSpace(self.skeleton, self.rig.root_bone, self.rig.up_axis)
 
     @cached_property
-    def rigging(self) -> Rigging:
-        return Rigging(self.skeleton)
+    def constraint_graph(self) -> ConstraintGraph:
+        return ConstraintGraph(self.skeleton)
 
     @property
     def is_teleporting(self) -> bool:
@@ -157,16 +157,16 @@ class Context:
         is_declared = self.parameters.get(TELEPORT, Parameter()).type == "trigger"
         return self.reader(TELEPORT, lambda message: None) if is_declared else None
 
-    def probe(self, probe: Probe) -> Callable[[], Reading]:
+    def query(self, query: SceneQuery) -> Callable[[], Reading]:
         """A function that gives a probe's present reading. Between frames, readings are joined linearly."""
         scene = self.rig.scene
         if scene is None:
-            return lambda: probe.default
-        if fault := self.probe_faults.setdefault(probe, scene.fault(probe)):
-            raise AnimGraphError(fault)
-        if probe not in self.probes:
-            self.probes.append(probe)
-        index = self.probes.index(probe)
+            return lambda: query.default
+        if error := self.query_errors.setdefault(query, scene.error(query)):
+            raise AnimGraphError(error)
+        if query not in self.queries:
+            self.queries.append(query)
+        index = self.queries.index(query)
 
         def read() -> Reading:
             after = scene.read(self.frame)[index]
@@ -177,33 +177,33 @@ class Context:
 
         return read
 
-    def foresight(self, probe: Probe) -> Callable[[], tuple[Reading, Reading]]:
+    def foresight(self, query: SceneQuery) -> Callable[[], tuple[Reading, Reading]]:
         """A function that gives a probe's readings on the frame that this step ends on, and on the next."""
-        self.probe(probe)
+        self.query(query)
 
         def read() -> tuple[Reading, Reading]:
             if (scene := self.rig.scene) is None:
-                return probe.default, probe.default
+                return query.default, query.default
             self.foreseeing.add(self.frame)
-            index = self.probes.index(probe)
+            index = self.queries.index(query)
             return scene.read(self.frame)[index], scene.read(self.frame + 1)[index]
 
         return read
 
-    def props(self, collection: str) -> Sequence[Prop]:
+    def props(self, collection: str) -> Sequence[CollisionObject]:
         props = self.collections[collection] = self.rig.scene.props(collection) if self.rig.scene else ()
         if props is None:
             raise AnimGraphError(f"There is no collection '{collection}'")
         return props
 
-    def shape_reader(self, prop: Prop) -> Callable[[], Prop]:
+    def shape_reader(self, prop: CollisionObject) -> Callable[[], CollisionObject]:
         """A function that gives a prop with the surface that it has now."""
-        if not (prop.probe and (shaped := prop.shaped)):
+        if not (prop.query and (shaped := prop.shaped)):
             return lambda: prop
-        read = self.probe(prop.probe)
+        read = self.query(prop.query)
         known: list[Any] = [None, prop]
 
-        def now() -> Prop:
+        def now() -> CollisionObject:
             if (reading := read()) is not known[0]:
                 vertices = np.reshape(reading, (-1, 3))
                 known[:] = reading, replace(shaped(vertices), vertices=vertices, shaped=shaped)
@@ -211,19 +211,19 @@ class Context:
 
         return now
 
-    def path(self, curve: str) -> Route | None:
+    def path(self, curve: str) -> CurvePoints | None:
         """None without a scene."""
         if not self.rig.scene:
             return None
-        route = self.paths[curve] = self.rig.scene.path(curve)
-        if isinstance(route, str):
-            raise AnimGraphError(route)
-        return route
+        curve_points = self.paths[curve] = self.rig.scene.path(curve)
+        if isinstance(curve_points, str):
+            raise AnimGraphError(curve_points)
+        return curve_points
 
     def carried_back(self, placed: Transform) -> Transform:
         """Where a bone that Blender has evaluated was before the Output added root motion to it."""
-        if self.rig.root_motion == "root_bone" and self.odometer.is_used:
-            return self.ground.transform(self.odometer.state.total).inverted() @ placed
+        if self.rig.root_motion == "root_bone" and self.accumulator.is_used:
+            return self.ground.transform(self.accumulator.state.total).inverted() @ placed
         return placed
 
     def present_name(self, name: str, names: Collection[str]) -> str:
@@ -233,32 +233,37 @@ class Context:
 
     def bone_reader(self, bone: int) -> Callable[[], Transform]:
         """A function that gives a bone as Blender has evaluated it, in armature space. That is recorded."""
-        read = self.probe(Probe("bone", "", self.skeleton.bones[bone].name, self.rigging.rest[bone]))
+        read = self.query(
+            SceneQuery("bone", "", self.skeleton.bones[bone].name, self.constraint_graph.rest[bone])
+        )
         return lambda: self.carried_back(Transform(read()))
 
     def world_reader(self) -> Callable[[], Transform]:
         """A function that gives the way from armature space to the world, root motion included."""
-        read = self.probe(Probe("rig"))
+        read = self.query(SceneQuery("rig"))
 
         def world() -> Transform:
             placed = Transform(read())
-            if self.rig.root_motion == "in_place" or not self.odometer.is_used:
+            if self.rig.root_motion == "in_place" or not self.accumulator.is_used:
                 return placed
-            return placed @ self.ground.transform(self.odometer.state.total)
+            return placed @ self.ground.transform(self.accumulator.state.total)
 
         return world
 
     def posture_reader(self, world: Callable[[], Transform]) -> Callable[[], Callable[[Pose], Posture]]:
         """A function that gives a maker of Postures, which holds all that constraints read on this step."""
-        rigging = self.rigging
-        dials = {curve: self.probe(Probe("value", curve, default=(0.0,))) for curve in rigging.dials}
-        objects = {probe: self.probe(probe) for probe in rigging.objects}
+        constraint_graph = self.constraint_graph
+        driven_values = {
+            curve: self.query(SceneQuery("value", curve, default=(0.0,)))
+            for curve in constraint_graph.driven_values
+        }
+        objects = {query: self.query(query) for query in constraint_graph.objects}
         return lambda: partial(
             Posture,
-            rigging,
+            constraint_graph,
             world=world(),
-            dials={curve: read()[0] for curve, read in dials.items()},
-            objects={probe: Transform(read()) for probe, read in objects.items()},
+            driven_values={curve: read()[0] for curve, read in driven_values.items()},
+            objects={query: Transform(read()) for query, read in objects.items()},
         )
 
     def reader(self, name: str, warn: Callable[[str], None]) -> Callable[[], Any]:

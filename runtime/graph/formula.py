@@ -18,8 +18,8 @@ class BoundFormula:
         self._node, self._where = node, where
         try:
             self._expression = Expression(text, {*context.parameters, *own})
-        except AnimGraphError as fault:
-            raise AnimGraphError(f"{where}{fault}") from None
+        except AnimGraphError as error:
+            raise AnimGraphError(f"{where}{error}") from None
         names = sorted(self._expression.names)
         self._readers = {name: own.get(name) or context.reader(name, node.warn) for name in names}
         # A trial on the defaults shows a clash of types at once, not only when the node is reached.
@@ -37,6 +37,6 @@ class BoundFormula:
             return self._expression(
                 values, f"{context.rig.seed}:{self._node.node_name}:{self._where}{context.frame}"
             )
-        except AnimGraphError as fault:
-            self._node.warn(f"{self._where}{fault}")
+        except AnimGraphError as error:
+            self._node.warn(f"{self._where}{error}")
             return None

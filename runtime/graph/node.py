@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..animation.plan import Plan
-from ..animation.sync_track import Beats
+from ..animation.sync_track import SyncTrack
 from ..errors import AnimGraphError, Problem
 from ..fields import Declared, title
-from ..rig.scene_query import Probe, Reading
+from ..rig.scene_query import Reading, SceneQuery
 from .context import Context
 from .parameters import Parameter
 from .tick import Tick
@@ -41,10 +41,10 @@ class Node(Declared):
         self.context = context
         self._reading: Callable[[], Reading] = tuple
         if self.readings:
-            probe = Probe(
+            query = SceneQuery(
                 "node", f"{self.type} {name}", default=(0.0,) * self.readings, function=self.pre_update
             )
-            self._reading = context.probe(probe)
+            self._reading = context.query(query)
 
     @property
     def reading(self) -> Reading:
@@ -149,10 +149,10 @@ class PoseNode(Node):
     def catch_up(self) -> None:
         """Called on a shared node once all its users have updated it."""
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         """Called at the end of every step, sources first, also if the node had no part in it."""
 
-    def reweigh(self) -> None:
+    def update_weights(self) -> None:
         """Between frames, the pins move on without an update. Bring in any input that gains weight."""
 
     def plan(self, plan: Plan) -> int:
@@ -191,9 +191,9 @@ class PoseNode(Node):
         """Whether it goes on beyond its ends."""
         return self.leader().is_repeating() if self.sources else True
 
-    def beats(self) -> Beats | None:
+    def sync_track(self) -> SyncTrack | None:
         """Its markers, if it repeats and plays forwards."""
-        return self.leader().beats() if self.sources else None
+        return self.leader().sync_track() if self.sources else None
 
     def shift(self, seconds: float) -> None:
         """Jump ahead, or back, without sending events."""

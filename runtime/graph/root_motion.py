@@ -5,51 +5,51 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..maths.root_delta import STILL, Travel
+from ..maths.root_delta import STILL, RootDelta
 from .tick import Span, Tick
 
-Strides = list[tuple[Travel, Span]]
+RootDeltas = list[tuple[RootDelta, Span]]
 
 
 @dataclass
 class State:
     #: Since the start frame.
-    total: Travel = STILL
+    total: RootDelta = STILL
     #: Per frame, on the last step that took any time.
-    pace: Travel = STILL
+    pace: RootDelta = STILL
 
 
-class Odometer:
+class RootMotionAccumulator:
     def __init__(self) -> None:
         self.state = State()
         #: Whether any node has root motion. If none has, nobody need work out its weights.
         self.is_used = False
         #: Where strides are added now.
-        self.strides: Strides = []
-        self._held: list[tuple[Strides, Callable[[Strides], Strides], Strides]] = []
+        self.deltas: RootDeltas = []
+        self._held: list[tuple[RootDeltas, Callable[[RootDeltas], RootDeltas], RootDeltas]] = []
         #: For the present step. Each is given the total at its end, and gives the one that it wants.
-        self.steering: list[Callable[[Travel], Travel]] = []
+        self.steering: list[Callable[[RootDelta], RootDelta]] = []
 
-    def add(self, stride: Travel, tick: Tick) -> None:
+    def add(self, delta: RootDelta, tick: Tick) -> None:
         """Count what a node has travelled during its tick."""
         for reflection in tick.span.reflections:
-            stride = Travel(*map(operator.mul, stride, reflection.signs))
-        self.strides.append((stride.scaled(tick.motion_weight), tick.span))
+            delta = RootDelta(*map(operator.mul, delta, reflection.signs))
+        self.deltas.append((delta.scaled(tick.motion_weight), tick.span))
 
     @contextmanager
-    def held_back(self, finish: Callable[[Strides], Strides]) -> Iterator[None]:
+    def held_back(self, finish: Callable[[RootDeltas], RootDeltas]) -> Iterator[None]:
         """What is added meanwhile goes through `finish` at the end of the step, before it counts.
 
-        A node that is advanced later, as a Cached Pose is, keeps `strides` as it finds it, and adds to that.
+        A node that is advanced later, as a Cached Pose is, keeps `deltas` as it finds it, and adds to that.
         """
-        outer, self.strides = self.strides, []
-        self._held.append((self.strides, finish, outer))
+        outer, self.deltas = self.deltas, []
+        self._held.append((self.deltas, finish, outer))
         try:
             yield
         finally:
-            self.strides = outer
+            self.deltas = outer
 
-    def coast(self, pace: Travel, share: float, tick: Tick) -> None:
+    def coast(self, pace: RootDelta, share: float, tick: Tick) -> None:
         """Go on at an earlier pace, for a pose that no longer plays."""
         if self.is_used and tick.dt:
             # The pace is the whole rig's, which has been through any mirror already.
@@ -60,21 +60,21 @@ class Odometer:
         while self._held:
             held, finish, outer = self._held.pop()
             outer += finish(held)
-        stride, strides, self.strides = STILL, self.strides, []
-        for part, span in strides:
+        delta, deltas, self.deltas = STILL, self.deltas, []
+        for part, span in deltas:
             if span.begin > step.begin:
-                turned = sum(other.yaw * _share_before(span.begin, during) for other, during in strides)
-                part = Travel(yaw=turned).then(part)._replace(yaw=part.yaw)
-            stride = stride.plus(part)
-        total = self.state.total.then(stride)
+                turned = sum(other.yaw * _share_before(span.begin, during) for other, during in deltas)
+                part = RootDelta(yaw=turned).then(part)._replace(yaw=part.yaw)
+            delta = delta.plus(part)
+        total = self.state.total.then(delta)
         while self.steering:
             total = self.steering.pop()(total)
         self.state.total = total
         if step.end > step.begin:
-            self.state.pace = stride.scaled(1 / (step.end - step.begin))
+            self.state.pace = delta.scaled(1 / (step.end - step.begin))
 
     def forget_step(self) -> None:
-        self.strides, self.steering, self._held = [], [], []
+        self.deltas, self.steering, self._held = [], [], []
 
 
 def _share_before(frame: float, span: Span) -> float:

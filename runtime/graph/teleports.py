@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..maths.transforms import ZERO, Transform, Vec
-from ..rig.scene_query import Probe
+from ..rig.scene_query import SceneQuery
 from .context import Context
 
 #: A frame that takes this share of another's move, the same way, carries that move on.
@@ -14,23 +14,23 @@ _SHARE = 0.4
 class Move(NamedTuple):
     """What the rig does in one frame, in the world."""
 
-    travel: Vec = ZERO
+    translation: Vec = ZERO
     #: The axis, as long as the angle.
     turn: Vec = ZERO
 
     @staticmethod
     def between(earlier: Transform, later: Transform, portion: float = 1.0) -> "Move":
         """`portion` is the share of a frame that lies between them."""
-        travel = (later.location - earlier.location) * (1 / portion)
+        translation = (later.location - earlier.location) * (1 / portion)
         if earlier.axes == later.axes:
-            return Move(travel)
+            return Move(translation)
         turn = later.parts().rotation @ earlier.parts().rotation.inverted()
-        return Move(travel, Vec(*turn[1:]).unit() * math.copysign(turn.angle / portion, turn.w))
+        return Move(translation, Vec(*turn[1:]).unit() * math.copysign(turn.angle / portion, turn.w))
 
 
-class Cuts:
+class TeleportDetector:
     def __init__(self, context: Context) -> None:
-        self._context, self._ahead = context, context.foresight(Probe("rig"))
+        self._context, self._ahead = context, context.foresight(SceneQuery("rig"))
 
     def is_cut(self, move: Move, last: Move, is_far: bool, is_turned: bool) -> bool:
         """Whether a large move belongs to neither the last frame's nor the next's."""
@@ -38,8 +38,8 @@ class Cuts:
         alone = [part for part in parts if not _carries_on(move[part], last[part])]
         if not alone:
             return False
-        context, travel = self._context, self._context.odometer.state.total
-        carried = context.ground.transform(travel) if context.odometer.is_used else Transform.of()
+        context, translation = self._context, self._context.accumulator.state.total
+        carried = context.ground.transform(translation) if context.accumulator.is_used else Transform.of()
         now, then = (Transform(reading) @ carried for reading in self._ahead())
         coming = Move.between(now, then)
         return not all(_carries_on(move[part], coming[part]) for part in alone)

@@ -18,7 +18,7 @@ class Chain(NamedTuple):
     hand: int
 
 
-class Handle(NamedTuple):
+class ConstraintTarget(NamedTuple):
     """The target of one of the rig's own IK constraints."""
 
     target: int
@@ -27,17 +27,19 @@ class Handle(NamedTuple):
     bones: list[int]
 
 
-def routes(pose: Posture, bone: int, hand: int | None = None, depth: int = 0) -> Iterator[Chain | Handle]:
+def routes(
+    pose: Posture, bone: int, hand: int | None = None, depth: int = 0
+) -> Iterator[Chain | ConstraintTarget]:
     """What decides where a bone's head is. Half way between IK and FK, there are two."""
-    skeleton, rigging = pose.skeleton, pose.rigging
+    skeleton, constraint_graph = pose.skeleton, pose.constraint_graph
     parent = skeleton.parents[bone]
     if depth > 32:
         raise AnimGraphError(f"The constraints of bone '{pose.name(bone)}' depend on one another")
-    for target, handles in rigging.handles.items():
-        for constraint, bones in handles:
+    for target, constraint_targets in constraint_graph.constraint_targets.items():
+        for constraint, bones in constraint_targets:
             is_end = bone == target or (bones[0] in (bone, parent) and not _copied(pose, bone))
             if is_end and any(each is constraint for each, _ in pose.active(bones[0])):
-                yield Handle(target, constraint, bones)
+                yield ConstraintTarget(target, constraint, bones)
                 return
     for constraint, influence in reversed(_copied(pose, bone)):
         yield from routes(pose, skeleton.index[constraint.target], None, depth + 1)
@@ -45,7 +47,7 @@ def routes(pose: Posture, bone: int, hand: int | None = None, depth: int = 0) ->
             return
     hand = bone if hand is None else hand
     is_on_parent = (
-        parent >= 0 and rigging.offsets[bone].location.length < 1e-4 * skeleton.bones[parent].length
+        parent >= 0 and constraint_graph.offsets[bone].location.length < 1e-4 * skeleton.bones[parent].length
     )
     if is_on_parent and not skeleton.bones[parent].is_control:
         yield from routes(pose, parent, hand, depth + 1)
@@ -59,23 +61,30 @@ def _copied(pose: Posture, bone: int) -> list[tuple[Constraint, float]]:
 
 def limb_end(pose: Posture, bone: int) -> int:
     """For a limb's IK or FK control, the bone that shows whichever of the two the limb follows."""
-    rigging = pose.rigging
-    if bone not in rigging.handles and pose.skeleton.bones[bone].is_control:
-        held = (target for target in rigging.handles if target in rigging.dependents(bone))
-        bone = next((target for target in held if grip(pose, target) == bone), bone)
-    return rigging.switches.get(bone, bone)
+    constraint_graph = pose.constraint_graph
+    if bone not in constraint_graph.constraint_targets and pose.skeleton.bones[bone].is_control:
+        held = (
+            target
+            for target in constraint_graph.constraint_targets
+            if target in constraint_graph.dependents(bone)
+        )
+        bone = next((target for target in held if find_control(pose, target) == bone), bone)
+    return constraint_graph.switches.get(bone, bone)
 
 
-def grip(pose: Posture, bone: int) -> int:
+def find_control(pose: Posture, bone: int) -> int:
     """The control by which an animator would move a bone, which is itself or an ancestor.
 
     Of several that all belong to one IK target, such as a foot and its pivots, it is the uppermost.
     """
     bone = _movable(pose, bone)
-    handles, dependents = pose.rigging.handles.keys(), pose.rigging.dependents
+    constraint_targets, dependents = (
+        pose.constraint_graph.constraint_targets.keys(),
+        pose.constraint_graph.dependents,
+    )
     while (parent := pose.skeleton.parents[bone]) >= 0 and pose.skeleton.bones[parent].is_control:
-        above, own = pose.skeleton.bones[parent], handles & dependents(bone)
-        is_alike = bool(own) and own == handles & dependents(parent) and above.parent is not None
+        above, own = pose.skeleton.bones[parent], constraint_targets & dependents(bone)
+        is_alike = bool(own) and own == constraint_targets & dependents(parent) and above.parent is not None
         if not (is_alike and above.is_movable and len(pose.skeleton.children[parent]) == 1):
             break
         bone = parent
@@ -94,7 +103,7 @@ def _movable(pose: Posture, bone: int) -> int:
 
 def carry(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
     """Move a bone's control so that the bone comes to a place."""
-    control, now = grip(pose, bone), pose[bone]
+    control, now = find_control(pose, bone), pose[bone]
     wanted = now if rotation is None else now.facing(rotation)
     pose[control] = wanted.at(location) @ now.inverted() @ pose[control]
     if math.dist(pose[bone].location, location) > 1e-3 * pose.skeleton.bones[bone].length:

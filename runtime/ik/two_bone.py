@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from ..maths.transforms import UNTURNED, Quat, Transform, Vec, ratio
-from ..rig.ground_space import Ground
+from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
 from .uneven_chain import UnevenChain, unevenness
 
@@ -25,20 +25,20 @@ def soften(distance: float, length: float, softness: float) -> float:
     return length - zone * math.exp((length - zone - distance) / zone)
 
 
-class Limb:
+class TwoBoneSolver:
     """`joints` are bones, each a descendant of the one before. The last one's head is the limb's end.
 
     The work is done in the space that the first bone turns in, where a parent's scale is no hindrance.
     """
 
-    def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], Ground]) -> None:
+    def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], GroundSpace]) -> None:
         self._pose, self._joints, self._ground = pose, joints, ground
         self.into = pose.frame(joints[0]).space.inverted()
         #: Of the joints, in that space.
         self.points = self._points()
         #: The turn that the first bone is still to get, which `into` and `points` already include.
         self._owed = UNTURNED
-        self._turns_as_one = pose.rigging.carries(joints[0], joints[-1])
+        self._turns_as_one = pose.constraint_graph.carries(joints[0], joints[-1])
 
     @property
     def length(self) -> float:
@@ -186,7 +186,7 @@ class Limb:
         out, least = (self.points[first + 1] - root).across(line), _NEARLY_STRAIGHT * self.length
         if out.length >= least:
             return out.unit()
-        bone, rest = self._joints[first], self._pose.rigging.rest
+        bone, rest = self._joints[first], self._pose.constraint_graph.rest
         a, b, c = (rest[joint].location for joint in (bone, self._joints[first + 1], self._joints[-1]))
         carried: Transform = self.into @ self._pose[bone] @ rest[bone].inverted()
         hint = (b - a).across((c - a).unit())

@@ -50,7 +50,7 @@ class Hold(NamedTuple):
     #: The least height that it has now, in contact heights.
     floor: float = 0.0
     #: From 0 in the air to 1 on the ground.
-    grip: float = 0.0
+    plant: float = 0.0
     patch: Patch | None = None
     step: Step = Step()
 
@@ -60,7 +60,7 @@ class Hold(NamedTuple):
         return max(self.floor - min(self.foot.heights), 0.0)
 
 
-class Grip(NamedTuple):
+class FootPlant(NamedTuple):
     """What a step does to a foot."""
 
     floor: float
@@ -84,8 +84,8 @@ def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: fl
     return [apart * (1 - _fading((share - _SWING[0]) / (_SWING[1] - _SWING[0]))) for share in shares]
 
 
-def gripping(before: Hold, foot: Foot, swing: float, dt: float, half_life: float) -> Grip:
-    floor, grip, kept, of_ankle, of_toe, part = before.floor, before.grip, 1.0, 0.0, 0.0, dt / _PARTS
+def gripping(before: Hold, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
+    floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
     for done in range(1, _PARTS + 1):
         ankle, toe = (
             a + (b - a) * done / _PARTS for a, b in zip(before.foot.heights, foot.heights, strict=True)
@@ -93,13 +93,13 @@ def gripping(before: Hold, foot: Foot, swing: float, dt: float, half_life: float
         height, wanted = min(ankle, toe), swing * _FREE
         floor = min(max(wanted, floor - _FREE * part / _LANDING), floor + _FREE * part / _LIFTING)
         floor = max(floor, min(height, wanted))
-        grip = _grip_at(max(height, floor))
+        plant = _grip_at(max(height, floor))
         # It rolls over its heel only until the toe is down too.
-        on_toe = min(_grip_at(toe + max(floor - height, 0.0)) / (grip or 1.0), 1.0)
-        left = 2 ** (-part * (1 - grip) / half_life)
-        kept, of_ankle = kept * left, of_ankle * left + grip * (1 - on_toe) / _PARTS
-        of_toe = of_toe * left + grip * on_toe / _PARTS
-    return Grip(floor, grip, kept, of_ankle, of_toe)
+        on_toe = min(_grip_at(toe + max(floor - height, 0.0)) / (plant or 1.0), 1.0)
+        left = 2 ** (-part * (1 - plant) / half_life)
+        kept, of_ankle = kept * left, of_ankle * left + plant * (1 - on_toe) / _PARTS
+        of_toe = of_toe * left + plant * on_toe / _PARTS
+    return FootPlant(floor, plant, kept, of_ankle, of_toe)
 
 
 def _grip_at(height: float) -> float:

@@ -18,11 +18,11 @@ from ..animation.clip import Clip
 from ..animation.root_track import Parts, RootTrack
 from ..maths.arrays import Floats
 from ..maths.root_delta import STILL
-from ..rig.constraint_graph import Rigging
-from ..rig.ground_space import Ground
+from ..rig.constraint_graph import ConstraintGraph
+from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
 from ..rig.sides import Sides
-from .trajectory import HORIZONS, Course
+from .trajectory import HORIZONS, Trajectory
 
 #: Moments a second.
 RATE = 60.0
@@ -59,7 +59,7 @@ class Weights(NamedTuple):
 class Motion:
     """One clip on one skeleton."""
 
-    def __init__(self, clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> None:
+    def __init__(self, clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> None:
         sampler, gait = clip.sampler(layout), Gait(clip, layout, ground, feet=feet)
         # The hips of a control rig have their channels, and do not show what its root does.
         is_under_root = ground.root in ground.skeleton.ancestry(ground.hips)
@@ -80,10 +80,14 @@ class Motion:
         places, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
         back = np.exp(-1j * yaws)[:, None]
 
-        bones, rigging = [*(foot.bones[0] for foot in feet), ground.hips], Rigging(ground.skeleton)
+        bones, constraint_graph = (
+            [*(foot.bones[0] for foot in feet), ground.hips],
+            ConstraintGraph(ground.skeleton),
+        )
         batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
         placed = [
-            places_of(rigging, resolve(sampler(each[:, None])), bones, ground.dials) for each in batches
+            places_of(constraint_graph, resolve(sampler(each[:, None])), bones, ground.driven_values)
+            for each in batches
         ]
         points = np.concatenate(placed)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
@@ -110,7 +114,7 @@ class Motion:
         ]
 
 
-def motion_of(clip: Clip, layout: Layout, ground: Ground, feet: Sequence[Foot]) -> Motion:
+def motion_of(clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> Motion:
     key = Motion, layout, ground.signature, *(tuple(foot.bones) for foot in feet)
     if key not in clip.derived:
         clip.derived[key] = Motion(clip, layout, ground, feet)
@@ -159,13 +163,13 @@ class Database:
         return self._reaches[self._row(match)]
 
     def search(
-        self, playing: Match | None, course: Course, margin: float | None, is_steered: bool = False
+        self, playing: Match | None, trajectory: Trajectory, margin: float | None, is_steered: bool = False
     ) -> Match | None:
         """The best moment to go on from. With a margin, None unless it beats the one that plays by that.
 
         A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
         """
-        x, y, _, yaw = zip(*course, strict=True)
+        x, y, _, yaw = zip(*trajectory, strict=True)
         wanted = self._coded(
             np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw))), slice(self._own, None)
         )
@@ -175,7 +179,7 @@ class Database:
         query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
         # A matrix product would start threads, which stall for milliseconds while the machine is busy.
         costs = self._open - np.einsum("ij,j->i", self._features, 2 * query)
-        bar, least = math.inf, self._least_pace(course) if is_steered else 0.0
+        bar, least = math.inf, self._least_pace(trajectory) if is_steered else 0.0
         if least:
             costs[self._paces < least] = np.inf
         if playing and margin is not None:
@@ -191,9 +195,9 @@ class Database:
         moment *= margin is not None or moment > 2
         return Match(take, moment / RATE) if costs[best] < bar else None
 
-    def _least_pace(self, course: Course) -> float:
+    def _least_pace(self, trajectory: Trajectory) -> float:
         """None is asked for if all that would be left is as much too fast."""
-        wanted = math.dist(course[-1][:2], course[-2][:2])
+        wanted = math.dist(trajectory[-1][:2], trajectory[-2][:2])
         least = _DAWDLE * min(wanted, self._ranked[-1])
         return least if _DAWDLE * self._ranked[bisect_left(self._ranked, least)] <= wanted else 0.0
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import AnimGraphError
 from ..maths.arrays import Floats
-from ..maths.polyline import Trail
+from ..maths.polyline import Polyline
 from ..maths.transforms import Vec
 from .terrain import STEEPEST
 
@@ -51,14 +51,14 @@ def over_surface(triangles: Floats, count: int, spacing: float, seed: int) -> li
     return spots
 
 
-def along_paths(trails: Sequence[Trail], count: int, spacing: float, seed: int) -> Iterator[Spot]:
+def along_paths(polylines: Sequence[Polyline], count: int, spacing: float, seed: int) -> Iterator[Spot]:
     """Each has an equal stretch, and stands anywhere in it that keeps the spacing along the path."""
-    ends, draws = list(accumulate(trail.length for trail in trails)), Random(seed)
+    ends, draws = list(accumulate(polyline.length for polyline in polylines)), Random(seed)
     if spacing:
         count = min(count, max(math.floor(ends[-1] / spacing), 1))
     stretch = ends[-1] / count
     for index in range(count):
         distance = (index + 0.5) * stretch + (draws.random() - 0.5) * max(stretch - spacing, 0.0)
         path = next(path for path, end in enumerate(ends) if distance <= end)
-        along = distance - ends[path] + trails[path].length
-        yield Spot(trails[path].at(along), path, along)
+        along = distance - ends[path] + polylines[path].length
+        yield Spot(polylines[path].at(along), path, along)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..errors import DegenerateError
 from ..graph.context import Context
 from ..maths.transforms import Transform, Vec, ratio
-from ..rig.scene_query import Probe
+from ..rig.scene_query import SceneQuery
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
 STEEPEST = math.cos(math.radians(50))
@@ -34,7 +34,7 @@ class Terrain:
         props = [prop for prop in context.props(collection) if not prop.is_own] if collection else []
         self.left_out = [prop for prop in props if not prop.is_solid]
         self._meshes = [
-            (context.shape_reader(prop), prop.offset, context.probe(Probe("object", prop.name)))
+            (context.shape_reader(prop), prop.offset, context.query(SceneQuery("object", prop.name)))
             for prop in props
             if prop.is_solid
         ]

@@ -3,24 +3,24 @@
 import cmath
 import math
 
-from ..maths.root_delta import STILL, Travel
+from ..maths.root_delta import STILL, RootDelta
 
 #: In seconds from now.
 HORIZONS = 1 / 3, 2 / 3, 1.0
 #: Its place at each of them as it sees that now, with X ahead and Y to its left, in the armature's units.
-Course = tuple[Travel, ...]
-STANDING: Course = (STILL,) * len(HORIZONS)
+Trajectory = tuple[RootDelta, ...]
+STANDING: Trajectory = (STILL,) * len(HORIZONS)
 #: The circle of the nodes that want one.
 MATCHERS = "matchers of motion"
 
 
-def easing(velocity: complex, wanted: complex, turn: float, half_life: float) -> Course:
+def easing(velocity: complex, wanted: complex, turn: float, half_life: float) -> Trajectory:
     """From one velocity to another while turning by an angle, each half way in `half_life`."""
     places = []
     for seconds in HORIZONS:
         done = 1 - 2 ** (-seconds / half_life)
         place = wanted * seconds + (velocity - wanted) * done * half_life / math.log(2)
-        places.append(Travel(place.real, place.imag, 0.0, turn * done))
+        places.append(RootDelta(place.real, place.imag, 0.0, turn * done))
     return tuple(places)
 
 

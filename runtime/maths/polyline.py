@@ -5,11 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
-from .root_delta import Travel
+from .root_delta import RootDelta
 from .transforms import Vec
 
 
-class Trail:
+class Polyline:
     """Z is up, and lengths are those seen from above. On a closed one, distances go on from lap to lap."""
 
     def __init__(self, points: Iterable[Vec], is_closed: bool) -> None:
@@ -28,10 +28,10 @@ class Trail:
         begin, end = self._distances[index : index + 2]
         return self._points[index].mixed(self._points[index + 1], (distance - begin) / (end - begin))
 
-    def heading(self, distance: float, ahead: float) -> Travel:
+    def heading(self, distance: float, ahead: float) -> RootDelta:
         """A place on it, at no height, facing the one that is a little further on."""
         here, next_ = self.at(distance), self.at(distance + ahead)
-        return Travel(here.x, here.y, 0.0, math.atan2(next_.y - here.y, next_.x - here.x))
+        return RootDelta(here.x, here.y, 0.0, math.atan2(next_.y - here.y, next_.x - here.x))
 
     def nearest(self, point: Vec, start: float, reach: float) -> float:
         """The distance of its nearest place that is at most `reach` beyond `start`, and not before it."""

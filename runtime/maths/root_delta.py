@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 
-class Travel(NamedTuple):
+class RootDelta(NamedTuple):
     """A turn about the up axis, followed by a move. Z is up, whichever axis that is on the rig."""
 
     x: float = 0.0
@@ -13,22 +13,22 @@ class Travel(NamedTuple):
     #: In radians, to the left, and never wrapped.
     yaw: float = 0.0
 
-    def then(self, step: "Travel") -> "Travel":
+    def then(self, step: "RootDelta") -> "RootDelta":
         """Where one ends who takes `step` from here, facing as this does."""
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         x, y, z, yaw = step
-        return Travel(self.x + cos * x - sin * y, self.y + sin * x + cos * y, self.z + z, self.yaw + yaw)
+        return RootDelta(self.x + cos * x - sin * y, self.y + sin * x + cos * y, self.z + z, self.yaw + yaw)
 
-    def inverse(self) -> "Travel":
-        return Travel(yaw=-self.yaw).then(Travel(-self.x, -self.y, -self.z))
+    def inverse(self) -> "RootDelta":
+        return RootDelta(yaw=-self.yaw).then(RootDelta(-self.x, -self.y, -self.z))
 
-    def scaled(self, factor: float) -> "Travel":
-        return Travel(self.x * factor, self.y * factor, self.z * factor, self.yaw * factor)
+    def scaled(self, factor: float) -> "RootDelta":
+        return RootDelta(self.x * factor, self.y * factor, self.z * factor, self.yaw * factor)
 
-    def plus(self, other: "Travel") -> "Travel":
-        return Travel(self.x + other.x, self.y + other.y, self.z + other.z, self.yaw + other.yaw)
+    def plus(self, other: "RootDelta") -> "RootDelta":
+        return RootDelta(self.x + other.x, self.y + other.y, self.z + other.z, self.yaw + other.yaw)
 
-    def repeated(self, times: int) -> "Travel":
+    def repeated(self, times: int) -> "RootDelta":
         total, step, times = STILL, self if times > 0 else self.inverse(), abs(times)
         while times:
             total = total.then(step) if times % 2 else total
@@ -36,4 +36,4 @@ class Travel(NamedTuple):
         return total
 
 
-STILL = Travel()
+STILL = RootDelta()

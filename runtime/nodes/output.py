@@ -45,7 +45,7 @@ class Output(PoseNode):
         context, self._carrier = self.context, None
         if context.rig.root_motion == "in_place":
             return
-        if not context.odometer.is_used:
+        if not context.accumulator.is_used:
             self.warn("No Clip gives root motion; switch it on in a Clip's settings")
         elif context.rig.root_motion == "root_bone":
             roots = context.ground.independent(context.skeleton.children[-1])
@@ -54,5 +54,5 @@ class Output(PoseNode):
 
     def plan(self, plan: Plan) -> int:
         pose = plan.add(_resolve, (), self.pose.plan(plan))
-        plan.travel = self.context.odometer.state.total
-        return plan.add(self._carrier, plan.travel, pose) if self._carrier else pose
+        plan.root_delta = self.context.accumulator.state.total
+        return plan.add(self._carrier, plan.root_delta, pose) if self._carrier else pose

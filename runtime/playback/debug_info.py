@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..graph.blend_stack import Fader, Passage
+from ..graph.blend_stack import BlendStack, TransitionRecord
 from ..graph.node import PoseNode
 from ..graph.tick import Tick
 from ..nodes.blend.blend_space import BlendSpace
-from ..nodes.input.asset_player import Playhead, ReelPlayer
+from ..nodes.input.asset_player import AssetPlayer, Playhead
 from .instance import Instance
 
 #: The share of each node that plays, and of each of its inputs by their index.
@@ -31,13 +31,13 @@ class Activity(NamedTuple):
     #: Of a node that switches: the input that it plays or fades to, and how far the fade has come.
     active: int | None
     progress: float
-    passage: Passage | None
+    transition_record: TransitionRecord | None
     #: Of a blend space: the point that it plays, and that of each input.
     point: tuple[float, ...]
     samples: list[tuple[float, ...]]
 
 
-class Insight(NamedTuple):
+class DebugInfo(NamedTuple):
     frame: int
     #: Each before its inputs.
     playing: list[Activity]
@@ -53,8 +53,8 @@ class Insight(NamedTuple):
         found = [(each, each.playhead) for each in self.playing if each.playhead]
         return sorted(found, key=lambda pair: -pair[0].weight)
 
-    def last_transition(self) -> tuple[Activity, Passage] | None:
-        found = ((each, each.passage) for each in self.playing if each.passage)
+    def last_transition(self) -> tuple[Activity, TransitionRecord] | None:
+        found = ((each, each.transition_record) for each in self.playing if each.transition_record)
         return max(found, key=lambda pair: pair[1].frame, default=None)
 
     def text(self) -> str:
@@ -91,7 +91,7 @@ def watching(instance: Instance, frame: int) -> Iterator[Shares]:
             del vars(node)["update"]
 
 
-def insight_into(instance: Instance, shares: Shares) -> Insight:
+def debug_info_of(instance: Instance, shares: Shares) -> DebugInfo:
     """To be called right after the step that was watched."""
     playing, waiting, unseen = [], [(instance.root, 0)], dict(shares)
     while waiting:
@@ -103,11 +103,11 @@ def insight_into(instance: Instance, shares: Shares) -> Insight:
                 inputs = {i: shares[source][0] for i, source in enumerate(node.sources) if source in shares}
             playing.append(_activity(node, depth, weight, inputs))
             waiting += [(source, depth + 1) for source in reversed(node.sources)]
-    return Insight(instance.context.frame, playing, instance.outputs())
+    return DebugInfo(instance.context.frame, playing, instance.outputs())
 
 
 def _activity(node: PoseNode, depth: int, weight: float, inputs: dict[int, float]) -> Activity:
-    fader = next((part for part in node.parts if isinstance(part, Fader)), None)
+    blend_stack = next((part for part in node.parts if isinstance(part, BlendStack)), None)
     point, samples = node.plot() if isinstance(node, BlendSpace) else ((), [])
     return Activity(
         node.node_name,
@@ -116,10 +116,10 @@ def _activity(node: PoseNode, depth: int, weight: float, inputs: dict[int, float
         weight,
         inputs,
         node.debug_line(),
-        node.playhead() if isinstance(node, ReelPlayer) else None,
-        fader.state.active if fader else None,
-        fader.progress if fader else 1.0,
-        fader.state.passage if fader else None,
+        node.playhead() if isinstance(node, AssetPlayer) else None,
+        blend_stack.state.active if blend_stack else None,
+        blend_stack.progress if blend_stack else 1.0,
+        blend_stack.state.transition_record if blend_stack else None,
         point,
         samples,
     )

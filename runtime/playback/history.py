@@ -28,7 +28,7 @@ class Stretch(NamedTuple):
     end: float
 
 
-class Journal:
+class History:
     def __init__(self, start: int) -> None:
         self.start = start
         #: The last frame that has been worked out, and the last that had been before an edit.
@@ -36,7 +36,7 @@ class Journal:
         self._events: list[Event] = []
         #: The step that sent each event.
         self._steps: list[int] = []
-        self._travel = array("d")
+        self._root_delta = array("d")
 
     def add(self, context: Context) -> None:
         """Take in the step that follows `until`."""
@@ -45,12 +45,12 @@ class Journal:
             events = [event for event in context.events if not event.name.endswith(":tick")][:_MOST_EVENTS]
             self._events += events
             self._steps += [context.frame] * len(events)
-        if context.odometer.is_used:
-            self._travel.extend(context.odometer.state.total)
+        if context.accumulator.is_used:
+            self._root_delta.extend(context.accumulator.state.total)
 
     def fit(self, budget: int) -> int:
         """Drop the oldest events, which only the editor shows, to fit so many bytes. Gives its size."""
-        path = len(self._travel) * self._travel.itemsize
+        path = len(self._root_delta) * self._root_delta.itemsize
         if (excess := len(self._events) - max(budget - path, 0) // _EVENT) > 0:
             del self._events[:excess], self._steps[:excess]
         return path + len(self._events) * _EVENT
@@ -61,7 +61,7 @@ class Journal:
             self.once_until = max(self.once_until, self.until)
             self.until = math.ceil(max(frame, self.start)) - 1
             kept = bisect_right(self._steps, self.until)
-            del self._events[kept:], self._steps[kept:], self._travel[4 * (self.until + 1 - self.start) :]
+            del self._events[kept:], self._steps[kept:], self._root_delta[4 * (self.until + 1 - self.start) :]
 
     def events(self, first: float, last: float) -> list[Event]:
         """Those that the steps to these frames sent, without the ticks of notify states."""
@@ -81,7 +81,7 @@ class Journal:
         stretches += [Stretch(node, name, begin, self.until) for (node, name, _), begin in begun.items()]
         return sorted(stretches, key=lambda stretch: stretch.begin), moments
 
-    def travel(self, first: int, last: int) -> Floats:
+    def root_delta(self, first: int, last: int) -> Floats:
         """(frame, 4): the root motion since the start, on those of these frames that are known."""
         low, high = (4 * max(frame - self.start, 0) for frame in (first, last + 1))
-        return np.array(self._travel[low:high]).reshape(-1, 4)
+        return np.array(self._root_delta[low:high]).reshape(-1, 4)

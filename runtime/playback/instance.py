@@ -12,7 +12,7 @@ from ..compiler.definition import Definition, Feed, NodeDefinition
 from ..compiler.spelling import for_rig
 from ..errors import AnimGraphError, LastingProblem, Problem
 from ..fields import Declared, Entries, PoseInput
-from ..graph.blend_stack import Fader
+from ..graph.blend_stack import BlendStack
 from ..graph.context import Context, Event, Rig
 from ..graph.node import EmptyPose, Node, PoseNode, ValueNode
 from ..graph.parameters import Values
@@ -76,13 +76,17 @@ class Instance:
         self._outputs: list[Any] = []
         self.root = self._pose_node(definition.output)
         parts = [part for node in self.nodes for part in (node, *node.parts) if part.state is not None]
-        self._stateful = parts + [context.odometer] * context.odometer.is_used
+        self._stateful = parts + [context.accumulator] * context.accumulator.is_used
         self._stateful += [context.sets] * bool(context.sets.followers)
-        self.faders = [part for part in parts if isinstance(part, Fader)]
+        self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
-        self._reweighing = [node for node in reversed(poses) if type(node).reweigh is not PoseNode.reweigh]
+        self._reweighing = [
+            node for node in reversed(poses) if type(node).update_weights is not PoseNode.update_weights
+        ]
         self._shared_last = [node for node in reversed(poses) if node.is_shared]
-        self._closing = [node.settle for node in poses if type(node).settle is not PoseNode.settle]
+        self._closing = [
+            node.post_update for node in poses if type(node).post_update is not PoseNode.post_update
+        ]
         self._closing += context.closers
         #: What is wrong on every frame. The present step's problems are in `context`.
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
@@ -107,19 +111,19 @@ class Instance:
             node.catch_up()
         for catch_up in context.catch_ups:
             catch_up(tick)
-        if context.odometer.is_used:
-            context.odometer.close(span)
+        if context.accumulator.is_used:
+            context.accumulator.close(span)
         if reached is not None:
-            self.reweigh(reached)
+            self.update_weights(reached)
         for close in self._closing:
             close()
 
-    def reweigh(self, values: Values) -> None:
+    def update_weights(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""
         self.context.values = values
         self._run_value_nodes(0.0)
         for node in self._reweighing:
-            node.reweigh()
+            node.update_weights()
 
     def plan(self) -> Plan:
         plan = Plan(self.context.layout)
@@ -142,7 +146,7 @@ class Instance:
         c.shortfall = 0.0
         for part, state in zip(self._stateful, states, strict=True):
             vars(part.state).update(_copied(state))
-        c.odometer.forget_step()
+        c.accumulator.forget_step()
         c.sets.hand_out()
         for (_, pins), value in zip(self._feeds, self._outputs, strict=False):
             for owner, name, convert in pins:
@@ -189,8 +193,8 @@ class Instance:
         self._fill(node, node, definition.settings, links)
         try:
             node.prepare()
-        except AnimGraphError as fault:
-            node.warn(str(fault), is_error=True)
+        except AnimGraphError as error:
+            node.warn(str(error), is_error=True)
             return False
         for pins, pin in links:
             pins.append(pin)

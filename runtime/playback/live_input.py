@@ -25,7 +25,7 @@ class Track:
     taps: list[Any] = field(default_factory=list)
 
 
-class Performance:
+class LiveInput:
     def __init__(
         self,
         parameters: Mapping[str, Parameter],

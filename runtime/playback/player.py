@@ -11,8 +11,8 @@ from ..graph.context import Event, Rig
 from ..graph.parameters import Values
 from ..rig.pose import Layout, Pose
 from .checkpoints import DEFAULT_BUDGET, Checkpoints
-from .debug_info import Insight, insight_into, watching
-from .history import Journal
+from .debug_info import DebugInfo, debug_info_of, watching
+from .history import History
 from .instance import Instance
 
 #: A time this close to a whole frame is that frame. Blender keeps sub-frames in 32 bits.
@@ -42,7 +42,7 @@ class Player:
         #: The bytes that its checkpoints and its journal may take together.
         self.budget = DEFAULT_BUDGET
         self.checkpoints = Checkpoints()
-        self.journal = Journal(start)
+        self.history = History(start)
         #: Told the share done during a long replay, and 1 at its end.
         self.progress: Callable[[float], None] | None = None
         self._dt = 1 / frame_rate
@@ -97,7 +97,7 @@ class Player:
             events += self.instance.context.events
         return sorted(events, key=lambda event: event.frame)
 
-    def insight(self, frame: int, values: Values | None = None) -> Insight:
+    def debug_info(self, frame: int, values: Values | None = None) -> DebugInfo:
         """What the graph does on a frame. `values` are tried in place of the inputs there."""
         frame, instance = max(frame, self.start), self.instance
         self._seek(frame - 1)
@@ -108,7 +108,7 @@ class Player:
                     self._seek(frame)
                 else:
                     instance.step(frame, values, self._dt if frame > self.start else 0.0)
-            return insight_into(instance, shares)
+            return debug_info_of(instance, shares)
         finally:
             if committed:
                 instance.restore(committed)
@@ -117,11 +117,11 @@ class Player:
         """The nodes that play on a frame, each beneath its user, with its share and its debug line."""
         # A control whose alpha is a curve knows it only once it has been evaluated.
         self.pose(frame)
-        return self.insight(frame).text()
+        return self.debug_info(frame).text()
 
     def work_ahead(self, frame: int) -> None:
         """Fill the journal and the checkpoints up to a frame, and stay on the present one."""
-        if frame > self.journal.until:
+        if frame > self.history.until:
             present = self.instance.snapshot()
             self._seek(frame)
             self.instance.restore(present)
@@ -130,7 +130,7 @@ class Player:
         """Forget what was worked out from `frame` on, as the inputs have changed there."""
         frame -= frame - 1 in self.instance.context.foreseeing
         self.checkpoints.discard(frame)
-        self.journal.discard(frame)
+        self.history.discard(frame)
         if self.instance.context.frame >= frame:
             self.instance.restore(self._unstarted)
 
@@ -145,11 +145,11 @@ class Player:
         try:
             for step in range(first, frame + 1):
                 instance.step(step, self.inputs(step), self._dt if step > self.start else 0.0)
-                if step > self.journal.until:
-                    self.journal.add(context)
+                if step > self.history.until:
+                    self.history.add(context)
                 if self.checkpoints.is_due(step):
                     self.checkpoints.add(
-                        instance.snapshot(), self.budget - self.journal.fit(self.budget // 2)
+                        instance.snapshot(), self.budget - self.history.fit(self.budget // 2)
                     )
                 if progress and not step % _LONG_REPLAY:
                     progress((step - first) / (frame + 1 - first))

@@ -16,21 +16,21 @@ from ..errors import AnimGraphError
 from ..maths.arrays import Floats
 from ..maths.spline import Spline
 from ..names import spelled
-from ..rig.constraint_graph import Rigging
-from ..rig.ground_space import Ground
+from ..rig.constraint_graph import ConstraintGraph
+from ..rig.ground_space import GroundSpace
 from ..rig.pose import COVERAGE, Layout
 from ..rig.skeleton import Skeleton
 from . import bone_map, controls
 from .body import Motion, follow
-from .humanoid_rig import Figure, ground_axes
-from .same_hierarchy import Twins
+from .humanoid_rig import HumanoidRig, ground_axes
+from .same_hierarchy import SameHierarchy
 
 #: Samples a second: the fewest, and the most for a rig with constraints, which is slow to solve.
 _FEWEST, _MOST = 24.0, 60.0
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class RetargetRig:
     """A skeleton, with all that retargeting needs to know of it."""
 
     #: For messages, such as "rig 'Knight'".
@@ -42,25 +42,25 @@ class Build:
     #: The metres in one of its units.
     unit: float = 1.0
     #: Its own values of the properties that steer its constraints.
-    dials: Mapping[str, float] = field(default_factory=dict)
+    driven_values: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def bone_map(self) -> Mapping[str, str]:
         return self.given_map or bone_map.guess(self.skeleton)
 
     @cached_property
-    def figure(self) -> Figure | str:
+    def humanoid(self) -> HumanoidRig | str:
         """Or why it is none."""
         try:
-            return Figure(self.skeleton, self.bone_map)
-        except AnimGraphError as fault:
-            return f"{self.name} {fault}"
+            return HumanoidRig(self.skeleton, self.bone_map)
+        except AnimGraphError as error:
+            return f"{self.name} {error}"
 
     @cached_property
-    def rigging(self) -> Rigging:
-        return Rigging(self.skeleton)
+    def constraint_graph(self) -> ConstraintGraph:
+        return ConstraintGraph(self.skeleton)
 
-    def spelled_as(self, other: "Build", former: Mapping[str, str] | None = None) -> "Build":
+    def spelled_as(self, other: "RetargetRig", former: Mapping[str, str] | None = None) -> "RetargetRig":
         """With the names that both have in the other's Unicode form, and with `former` ones replaced."""
         names = {name: spelled(name, other.skeleton.index) for name in self.skeleton.index}
         names |= {old: new for old, new in (former or {}).items() if old in names and new not in names}
@@ -73,7 +73,7 @@ class Build:
         return replace(self, skeleton=Skeleton(bones), given_map=given)
 
 
-def fits(clip: Clip, source: Build, target: Build) -> bool:
+def fits(clip: Clip, source: RetargetRig, target: RetargetRig) -> bool:
     """Whether a clip plays on the target as it is, which may lack bones at the ends of chains."""
     theirs, ours = source.skeleton, target.skeleton
     near = 1e-4 * (float(np.ptp(theirs.rest[:, :3, 3])) if theirs.bones else 0.0)
@@ -104,37 +104,41 @@ def fits(clip: Clip, source: Build, target: Build) -> bool:
 
 
 def retarget(
-    clip: Clip, source: Build, target: Build, keeps_distances: bool = False, solved: Clip | None = None
+    clip: Clip,
+    source: RetargetRig,
+    target: RetargetRig,
+    keeps_distances: bool = False,
+    solved: Clip | None = None,
 ) -> Clip:
     """Its markers and curves stay as they are. Raises AnimGraphError if the skeletons are too unlike.
 
     `solved` is the clip as it played on the source, with quaternions, where its own keys do not tell.
     """
-    frames = _frames(clip, target.rigging.is_constrained)
+    frames = _frames(clip, target.constraint_graph.is_constrained)
     sampler = (solved or clip).sampler(
         Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
     )
     matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
-    are_human = isinstance(source.figure, Figure) and isinstance(target.figure, Figure)
-    twins, hips = _twins(source, target, are_human), Ground(target.skeleton).hips
-    if twins and (not are_human or (twins.are_alike and not target.rigging.is_constrained)):
-        moves = twins.moves(matrices, hips)
-    elif isinstance(source.figure, Figure) and isinstance(target.figure, Figure):
+    are_human = isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig)
+    matches, hips = _matches(source, target, are_human), GroundSpace(target.skeleton).hips
+    if matches and (not are_human or (matches.are_alike and not target.constraint_graph.is_constrained)):
+        moves = matches.moves(matrices, hips)
+    elif isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig):
         travel = source.unit / target.unit if keeps_distances else None
         moves = follow(
-            Motion.of(source.figure, matrices), target.figure, frames / clip.frame_rate, travel
+            Motion.of(source.humanoid, matrices), target.humanoid, frames / clip.frame_rate, travel
         ).moves()
-        hips = target.figure.bones["hips"]
+        hips = target.humanoid.bones["hips"]
     else:
-        faults = [each.figure for each in (source, target) if isinstance(each.figure, str)]
-        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {'. And '.join(faults)}")
-    data = controls.channels(target.rigging, moves, target.dials, hips)
+        errors = [each.humanoid for each in (source, target) if isinstance(each.humanoid, str)]
+        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {'. And '.join(errors)}")
+    data = controls.channels(target.constraint_graph, moves, target.driven_values, hips)
     if not np.isfinite(data).all():
         raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted, as it scales a bone to nothing")
     return _with_bones(clip, tuple(target.skeleton.index), frames, data)
 
 
-def _twins(source: Build, target: Build, are_human: bool) -> Twins | None:
+def _matches(source: RetargetRig, target: RetargetRig, are_human: bool) -> SameHierarchy | None:
     """By their bones' names if they have most in common, and otherwise by their joints."""
     theirs = {name.rpartition(":")[2]: bone for name, bone in source.skeleton.index.items()}
     ours = {name.rpartition(":")[2]: bone for name, bone in target.skeleton.index.items()}
@@ -148,7 +152,7 @@ def _twins(source: Build, target: Build, are_human: bool) -> Twins | None:
     elif 2 * len(seeds) <= min(len(theirs), len(ours)):
         return None
     into, back = (ground_axes(each.skeleton, each.bone_map) for each in (source, target))
-    return Twins(source.skeleton, target.skeleton, seeds, back.T @ into)
+    return SameHierarchy(source.skeleton, target.skeleton, seeds, back.T @ into)
 
 
 def _frames(clip: Clip, is_costly: bool) -> Floats:

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..maths import rotations
 from ..maths.arrays import Floats, dot, length, smoothstep, unit
 from .bone_map import ARM, FINGERS, SIDES
-from .humanoid_rig import LIMBS, Figure, X, Y, Z, frame, swing
+from .humanoid_rig import LIMBS, HumanoidRig, X, Y, Z, frame, swing
 
 #: In leg lengths. A foot this near to the ground is on it, and one this far has no say in the hips' height.
 _TOUCHING, _CLEAR = 0.04, 0.15
@@ -24,29 +24,29 @@ _MOST_TILT, _MOST_PITCH = 0.2, 0.45
 class Motion:
     """Each joint's place, and its turn from a T-pose, in ground space. The first axis counts frames."""
 
-    def __init__(self, figure: Figure, turns: dict[str, Floats], places: dict[str, Floats]) -> None:
-        self.figure, self.turns, self.places = figure, turns, places
+    def __init__(self, humanoid: HumanoidRig, turns: dict[str, Floats], places: dict[str, Floats]) -> None:
+        self.humanoid, self.turns, self.places = humanoid, turns, places
 
     @classmethod
-    def of(cls, figure: Figure, matrices: Floats) -> "Motion":
+    def of(cls, humanoid: HumanoidRig, matrices: Floats) -> "Motion":
         """From (frame, bone, 4, 4) in armature space."""
-        turns, places, axes = {}, {}, figure.axes
-        for joint, bone in figure.bones.items():
+        turns, places, axes = {}, {}, humanoid.axes
+        for joint, bone in humanoid.bones.items():
             now, rest = (
-                frame(m[..., :3, 1], m[..., :3, 0]) for m in (matrices[:, bone], figure.skeleton.rest[bone])
+                frame(m[..., :3, 1], m[..., :3, 0]) for m in (matrices[:, bone], humanoid.skeleton.rest[bone])
             )
-            turns[joint] = axes @ now @ (figure.to_t_pose[joint] @ axes @ rest).T
+            turns[joint] = axes @ now @ (humanoid.to_t_pose[joint] @ axes @ rest).T
             places[joint] = matrices[:, bone, :3, 3] @ axes.T
-        return cls(figure, turns, places)
+        return cls(humanoid, turns, places)
 
     def moves(self) -> dict[int, Floats]:
         """By bone, (frame, 4, 4): what takes it from rest to its place, in armature space."""
-        figure, found = self.figure, {}
-        for joint, bone in figure.bones.items():
+        humanoid, found = self.humanoid, {}
+        for joint, bone in humanoid.bones.items():
             move = found[bone] = np.tile(np.identity(4), (len(self.places[joint]), 1, 1))
-            move[:, :3, :3] = figure.axes.T @ self.turns[joint] @ figure.to_t_pose[joint] @ figure.axes
+            move[:, :3, :3] = humanoid.axes.T @ self.turns[joint] @ humanoid.to_t_pose[joint] @ humanoid.axes
             move[:, :3, 3] = (
-                self.places[joint] @ figure.axes - move[:, :3, :3] @ figure.skeleton.rest[bone, :3, 3]
+                self.places[joint] @ humanoid.axes - move[:, :3, :3] @ humanoid.skeleton.rest[bone, :3, 3]
             )
         return found
 
@@ -55,24 +55,24 @@ class Motion:
 
     def heights(self, side: str) -> Floats:
         """(frame, 2): of the ankle and the ball, above where they are when the foot is flat on the ground."""
-        ways, flat = self.figure.sole(side)
+        ways, flat = self.humanoid.sole(side)
         return self.places[f"{side}_foot"][:, 2:] + self.turns[f"{side}_foot"][:, 2] @ ways.T - flat
 
     def hang_from(self, pelvis: Floats) -> None:
         """Find the places from the turns, given the point between the hip joints."""
-        figure = self.figure
+        humanoid = self.humanoid
 
         def carried(joint: str, point: Floats) -> Floats:
-            return self.turns[joint] @ (figure.to_t_pose[joint] @ (point - figure.rest[joint]))
+            return self.turns[joint] @ (humanoid.to_t_pose[joint] @ (point - humanoid.rest[joint]))
 
-        self.places = {"hips": pelvis - carried("hips", figure.middle("thigh"))}
-        for joint, parent in figure.parents.items():
-            self.places[joint] = self.places[parent] + carried(parent, figure.rest[joint])
+        self.places = {"hips": pelvis - carried("hips", humanoid.middle("thigh"))}
+        for joint, parent in humanoid.parents.items():
+            self.places[joint] = self.places[parent] + carried(parent, humanoid.rest[joint])
 
 
-def follow(source: Motion, target: Figure, seconds: Floats, travel: float | None = None) -> Motion:
+def follow(source: Motion, target: HumanoidRig, seconds: Floats, travel: float | None = None) -> Motion:
     """`travel` is the target's units to one of the source's over the ground, or else as their legs are."""
-    scale = target.leg / source.figure.leg
+    scale = target.leg / source.humanoid.leg
     clearances = _clearances(source, seconds)
     motion = Motion(target, _turns(source, target), {})
     pelvis = source.middle("thigh") * (travel or scale, travel or scale, scale)
@@ -103,12 +103,12 @@ def follow(source: Motion, target: Figure, seconds: Floats, travel: float | None
 
 def _bend_toe(motion: Motion, side: str) -> None:
     """Up, as far as the ground would bend it. Captures often have stiff toes, and characters long ones."""
-    figure, toe = motion.figure, f"{side}_toe"
+    humanoid, toe = motion.humanoid, f"{side}_toe"
     # An importer may have made up the bone's length.
-    foot = float(np.linalg.norm(figure.sole(side)[0][1, :2]))
-    reach = np.clip(figure.skeleton.bones[figure.bones[toe]].length, 0.4 * foot, 1.2 * foot)
+    foot = float(np.linalg.norm(humanoid.sole(side)[0][1, :2]))
+    reach = np.clip(humanoid.skeleton.bones[humanoid.bones[toe]].length, 0.4 * foot, 1.2 * foot)
     ahead, ball = motion.turns[toe] @ -Y, np.maximum(motion.heights(side)[:, 1], 0)
-    rise = np.maximum(ahead[:, 2], -ball / max(reach, 1e-3 * figure.leg))[:, None]
+    rise = np.maximum(ahead[:, 2], -ball / max(reach, 1e-3 * humanoid.leg))[:, None]
     # A toe that points straight down bends towards its top.
     top = motion.turns[toe] @ Z
     way = unit((ahead * np.maximum(top[:, 2:], 0) - top * ahead[:, 2:]) * (1, 1, 0))
@@ -118,10 +118,10 @@ def _bend_toe(motion: Motion, side: str) -> None:
 
 def _clearances(source: Motion, seconds: Floats) -> Floats:
     """(side, frame): how far the feet are above the ground, in leg lengths."""
-    if not source.figure.is_standing:
+    if not source.humanoid.is_standing:
         _level_feet(source)
-    heights = np.array([source.heights(side).min(axis=1) for side in SIDES]) / source.figure.leg
-    if source.figure.is_standing:
+    heights = np.array([source.heights(side).min(axis=1) for side in SIDES]) / source.humanoid.leg
+    if source.humanoid.is_standing:
         return heights
     # A capture's ground is wherever the feet stay down for longer than a jump takes, and is never level.
     window = 2 * round(_LONGEST_JUMP / 2 * (len(seconds) - 1) / (np.ptp(seconds) or 1.0)) + 1
@@ -149,12 +149,12 @@ def _level_feet(source: Motion) -> None:
         source.turns[joint] = source.turns[joint] @ level
 
 
-def _turns(source: Motion, target: Figure) -> dict[str, Floats]:
-    figure, given = source.figure, source.turns
+def _turns(source: Motion, target: HumanoidRig) -> dict[str, Floats]:
+    humanoid, given = source.humanoid, source.turns
     turns = {"hips": given["hips"]}
-    chest = ["hips", *figure.spine][-1]
-    turns |= _along(source, ["hips", *figure.spine], target, ["hips", *target.spine])
-    turns |= _along(source, [chest, *figure.neck], target, [["hips", *target.spine][-1], *target.neck])
+    chest = ["hips", *humanoid.spine][-1]
+    turns |= _along(source, ["hips", *humanoid.spine], target, ["hips", *target.spine])
+    turns |= _along(source, [chest, *humanoid.neck], target, [["hips", *target.spine][-1], *target.neck])
     for (side, parts), (way, hinge) in LIMBS.items():
         upper, lower, end = (f"{side}_{part}" for part in parts)
         first, second = (unit(source.places[b] - source.places[a]) for a, b in ((upper, lower), (lower, end)))
@@ -182,9 +182,11 @@ def _trust(own: Floats, usual: Floats) -> Floats:
     return np.clip(4 * np.abs(dot(unit(own), usual)), 0, 1)
 
 
-def _along(source: Motion, given: Sequence[str], target: Figure, wanted: Sequence[str]) -> dict[str, Floats]:
+def _along(
+    source: Motion, given: Sequence[str], target: HumanoidRig, wanted: Sequence[str]
+) -> dict[str, Floats]:
     """The turns of a chain from those of one with another number of bones, by the share of its length."""
-    known, asked = _shares(source.figure, given), _shares(target, wanted)
+    known, asked = _shares(source.humanoid, given), _shares(target, wanted)
     quaternions = [rotations.from_matrix(source.turns[joint]) for joint in given]
     turns = {}
     for joint, share in zip(wanted[1:], asked[1:], strict=True):
@@ -194,9 +196,9 @@ def _along(source: Motion, given: Sequence[str], target: Figure, wanted: Sequenc
     return turns
 
 
-def _shares(figure: Figure, chain: Sequence[str]) -> Floats:
+def _shares(humanoid: HumanoidRig, chain: Sequence[str]) -> Floats:
     """From 0 for the first bone to 1 for the last, by their middles. The last is of average length."""
-    spans = [figure.span(*pair) + 1e-3 * figure.leg for pair in pairwise(chain)] or [1.0]
+    spans = [humanoid.span(*pair) + 1e-3 * humanoid.leg for pair in pairwise(chain)] or [1.0]
     spans = [*spans, sum(spans) / len(spans)][: len(chain)]
     middles = np.cumsum(spans) - np.divide(spans, 2)
     return (middles - middles[0]) / (np.ptp(middles) or 1.0)

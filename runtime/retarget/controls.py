@@ -4,35 +4,42 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..ik.chains import grip
+from ..ik.chains import find_control
 from ..maths import rotations
 from ..maths.arrays import Floats, length, unit
 from ..maths.transforms import Transform
-from ..rig.constraint_graph import Rigging
+from ..rig.constraint_graph import ConstraintGraph
 from ..rig.pose import LOCATION, ROTATION, SCALE, Layout, quaternions
 from ..rig.posture import Posture
 from ..rig.skeleton import Skeleton
 from .humanoid_rig import frame
 
 
-def channels(rigging: Rigging, moves: Mapping[int, Floats], dials: Mapping[str, float], hips: int) -> Floats:
+def channels(
+    constraint_graph: ConstraintGraph,
+    moves: Mapping[int, Floats],
+    driven_values: Mapping[str, float],
+    hips: int,
+) -> Floats:
     """The array of a pose for each frame. `moves` take bones from rest, (frame, 4, 4) in armature space."""
-    skeleton, layout = rigging.skeleton, Layout(tuple(rigging.skeleton.index))
+    skeleton, layout = constraint_graph.skeleton, Layout(tuple(constraint_graph.skeleton.index))
     data = np.tile(layout.empty.data, (len(next(iter(moves.values()))), 1, 1))
-    if rigging.is_constrained:
-        carried = dict(_controls(Posture(rigging, layout.empty, dials=dials), moves, hips))
+    if constraint_graph.is_constrained:
+        carried = dict(
+            _controls(Posture(constraint_graph, layout.empty, driven_values=driven_values), moves, hips)
+        )
         # Whatever depends on a bone has fewer that depend on it.
-        order = sorted(carried, key=lambda bone: -len(rigging.dependents(bone)))
+        order = sorted(carried, key=lambda bone: -len(constraint_graph.dependents(bone)))
         goals = {
             bone: (carried[bone] @ skeleton.rest[bone])[:, :3].reshape(-1, 12).tolist() for bone in order
         }
         for row in range(len(data)):
-            pose = Posture(rigging, layout.empty, dials=dials)
+            pose = Posture(constraint_graph, layout.empty, driven_values=driven_values)
             for bone in order:
                 pose.set_local(bone, parts := pose.as_local(bone, Transform(goals[bone][row])))
                 data[row, : SCALE.stop, bone] = (*parts.location, *parts.rotation, *parts.scale)
         # Blender misses the pole if such a bone is locked for IK and starts out twisted.
-        for bone in _led_by_poles(rigging):
+        for bone in _led_by_poles(constraint_graph):
             data[:, ROTATION, bone] = rotations.IDENTITY
     else:
         _place_plainly(skeleton, moves, data)
@@ -64,23 +71,28 @@ def _place_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats
 
 def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator[tuple[int, Floats]]:
     """Each bone to key, with its move from rest. Both IK and FK are keyed, for either side of a switch."""
-    rigging, skeleton, joints = pose.rigging, pose.skeleton, list(moves)
+    constraint_graph, skeleton, joints = pose.constraint_graph, pose.skeleton, list(moves)
     heads, near = skeleton.rest[:, :3, 3], 1e-3 * float(np.ptp(skeleton.rest[joints, :3, 3]))
-    solved = {bone for handles in rigging.handles.values() for _, chain in handles for bone in chain}
+    solved = {
+        bone
+        for constraint_targets in constraint_graph.constraint_targets.values()
+        for _, chain in constraint_targets
+        for bone in chain
+    }
 
     def joint_at(point: Floats) -> int | None:
         return next((joint for joint in joints if length(heads[joint] - point) < near), None)
 
-    for target, handles in rigging.handles.items():
-        for constraint, chain in handles:
+    for target, constraint_targets in constraint_graph.constraint_targets.items():
+        for constraint, chain in constraint_targets:
             if (end := joint_at(heads[target])) is None:
                 continue
-            yield grip(pose, target), moves[end]
+            yield find_control(pose, target), moves[end]
             pole, top = skeleton.index.get(constraint.settings["pole_subtarget"]), joint_at(heads[chain[-1]])
             if pole is not None and top is not None:
                 upper, tip = moves[top] @ skeleton.rest[chain[-1]], moves[end][:, :3] @ (*heads[target], 1.0)
                 yield (
-                    grip(pose, pole),
+                    find_control(pose, pole),
                     _pole_move(upper, tip, constraint.settings["pole_angle"], heads[pole], heads[top]),
                 )
     for joint in joints:
@@ -93,18 +105,24 @@ def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator
         keyed = [
             b
             for b in free
-            if skeleton.bones[b].is_control or b in solved or (not rigging.constraints[b] and b == joint)
+            if skeleton.bones[b].is_control
+            or b in solved
+            or (not constraint_graph.constraints[b] and b == joint)
         ]
-        for bone in keyed or _lying_on(rigging, joint, near):
+        for bone in keyed or _lying_on(constraint_graph, joint, near):
             yield bone, moves[joint]
             if joint == hips and (body := _body_control(skeleton, bone)) not in joints:
                 yield body, moves[joint]
 
 
-def _led_by_poles(rigging: Rigging) -> Iterator[int]:
+def _led_by_poles(constraint_graph: ConstraintGraph) -> Iterator[int]:
     """The upper bones of the IK chains that have a pole and no switch."""
-    for constraint, chain in (each for handles in rigging.handles.values() for each in handles):
-        has_pole = constraint.settings["pole_subtarget"] in rigging.skeleton.index
+    for constraint, chain in (
+        each
+        for constraint_targets in constraint_graph.constraint_targets.values()
+        for each in constraint_targets
+    ):
+        has_pole = constraint.settings["pole_subtarget"] in constraint_graph.skeleton.index
         if has_pole and len(chain) > 1 and (constraint.influence, constraint.mute) == (1, 0):
             yield chain[-1]
 
@@ -118,16 +136,17 @@ def _pole_move(upper: Floats, tip: Floats, angle: float, pole: Floats, root: Flo
     return move
 
 
-def _lying_on(rigging: Rigging, joint: int, near: float) -> list[int]:
+def _lying_on(constraint_graph: ConstraintGraph, joint: int, near: float) -> list[int]:
     """The nearest control that a joint follows in some other way than by copying it."""
-    skeleton, rest = rigging.skeleton, rigging.skeleton.rest
+    skeleton, rest = constraint_graph.skeleton, constraint_graph.skeleton.rest
     found = [
         bone
         for bone, about in enumerate(skeleton.bones)
         if about.is_control and length(rest[bone, :3, 3] - rest[joint, :3, 3]) < near
-        if unit(rest[bone, :3, 1]) @ unit(rest[joint, :3, 1]) > 0.99 and joint in rigging.dependents(bone)
+        if unit(rest[bone, :3, 1]) @ unit(rest[joint, :3, 1]) > 0.99
+        and joint in constraint_graph.dependents(bone)
     ]
-    return sorted(found, key=lambda bone: len(rigging.dependents(bone)))[:1]
+    return sorted(found, key=lambda bone: len(constraint_graph.dependents(bone)))[:1]
 
 
 def _body_control(skeleton: Skeleton, bone: int) -> int:

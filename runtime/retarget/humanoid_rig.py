@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import AnimGraphError
 from ..maths import rotations
 from ..maths.arrays import Floats, dot, length, unit
-from ..rig.ground_space import Ground
+from ..rig.ground_space import GroundSpace
 from ..rig.skeleton import Skeleton
 from .bone_map import ARM, FINGERS, LEG, NECK, SIDES, SPINE, BoneMap, check
 
@@ -46,7 +46,7 @@ def swing(start: Floats, end: Floats) -> Floats:
 
 def ground_axes(skeleton: Skeleton, bone_map: BoneMap) -> Floats:
     """The axes of ground space in armature space, as rows. Each is along one of the armature's."""
-    ground, heads = Ground(skeleton), skeleton.rest[:, :3, 3]
+    ground, heads = GroundSpace(skeleton), skeleton.rest[:, :3, 3]
     up, left = ground.axes[2], np.cross(ground.axes[2], ground.forward)
     pairs = [[bone_map.get(f"{side}_{part}") for side in SIDES] for part in ("thigh", "foot", "upper_arm")]
     if all(bone in skeleton.index for pair in pairs for bone in pair):
@@ -64,7 +64,7 @@ def _nearest_axis(way: Floats) -> Floats:
     return np.identity(3)[axis] * np.copysign(1.0, way[axis])
 
 
-class Figure:
+class HumanoidRig:
     def __init__(self, skeleton: Skeleton, bone_map: BoneMap) -> None:
         """Raises AnimGraphError with the end of a sentence about the skeleton."""
         check(bone_map, skeleton)

@@ -13,7 +13,7 @@ _ALIKE = 0.02
 _HABIT = 1e-7
 
 
-class Twins:
+class SameHierarchy:
     def __init__(self, source: Skeleton, target: Skeleton, seeds: Mapping[int, int], into: Floats) -> None:
         """`seeds` gives the source's bone for some of the target's. `into` turns its space to theirs."""
         self._source, self._target, self._into = source, target, into

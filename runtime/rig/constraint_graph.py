@@ -8,7 +8,7 @@ from .constraints import CHAINED, Constraint
 from .skeleton import Skeleton
 
 
-class Rigging:
+class ConstraintGraph:
     def __init__(self, skeleton: Skeleton) -> None:
         self.skeleton = skeleton
         self.rest = [Transform.from_rows(matrix) for matrix in skeleton.rest.tolist()]
@@ -20,7 +20,7 @@ class Rigging:
         #: Each bone's own, and then the IK constraints further down that turn it.
         self.constraints: list[list[Constraint]] = [list(bone.constraints) for bone in skeleton.bones]
         #: By their target bone, the IK constraints and the chain that each turns, its owner first.
-        self.handles: dict[int, list[tuple[Constraint, list[int]]]] = {}
+        self.constraint_targets: dict[int, list[tuple[Constraint, list[int]]]] = {}
         self._users = [list(skeleton.children[bone]) for bone in range(len(skeleton.bones))]
         #: The bones that steer each chain, and those that it turns.
         self._chains: list[tuple[set[int], list[int]]] = []
@@ -32,9 +32,16 @@ class Rigging:
         #: Whether any constraint depends on where the rig is.
         self.uses_world = any(c.uses_world for each in self.constraints for c in each)
         #: The objects outside the rig that constraints name.
-        self.objects = list({probe: None for each in self.constraints for c in each for probe in c.objects})
+        self.objects = list({query: None for each in self.constraints for c in each for query in c.objects})
         #: The custom properties that steer constraints.
-        self.dials = list({dial.curve: None for each in self.constraints for c in each for dial in c.dials()})
+        self.driven_values = list(
+            {
+                driven_value.curve: None
+                for each in self.constraints
+                for c in each
+                for driven_value in c.driven_values()
+            }
+        )
 
     def dependents(self, bone: int) -> frozenset[int]:
         """The bone, and all that may move when it does."""
@@ -81,7 +88,7 @@ class Rigging:
         found = {}
         for owner, each in enumerate(self.constraints):
             copies = [constraint for constraint in each if constraint.replaces]
-            if any(constraint.dials() for constraint in copies):
+            if any(constraint.driven_values() for constraint in copies):
                 for bone in (self.skeleton.index[constraint.target] for constraint in copies):
                     gap = self.rest[bone].location - self.rest[owner].location
                     if gap.length < 1e-3 * self.skeleton.bones[owner].length:
@@ -110,4 +117,4 @@ class Rigging:
                 if bone != owner:
                     self.constraints[bone].append(constraint)
             if constraint.kind == "IK" and constraint.targets and chain:
-                self.handles.setdefault(index[constraint.target], []).append((constraint, chain))
+                self.constraint_targets.setdefault(index[constraint.target], []).append((constraint, chain))

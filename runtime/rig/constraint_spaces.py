@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 from ..maths.decomposition import blend
 from ..maths.transforms import IDENTITY, ZERO, Transform
-from .constraint_graph import Rigging
+from .constraint_graph import ConstraintGraph
 from .constraint_solvers import SOLVERS
-from .constraints import Constraint, Dial
-from .scene_query import Probe
+from .constraints import Constraint, DrivenValue
+from .scene_query import SceneQuery
 from .skeleton import Skeleton
 
 
@@ -17,14 +17,14 @@ class Spaces(Protocol):
     """What a constraint needs of a `Posture`."""
 
     skeleton: Skeleton
-    rigging: Rigging
-    objects: Mapping[Probe, Transform]
+    constraint_graph: ConstraintGraph
+    objects: Mapping[SceneQuery, Transform]
     doubts: dict[str, None]
 
     def __getitem__(self, key: int | str) -> Transform: ...
     def index(self, bone: int | str) -> int: ...
     def name(self, bone: int) -> str: ...
-    def number(self, number: float | Dial) -> float: ...
+    def number(self, number: float | DrivenValue) -> float: ...
     def as_basis(self, bone: int, transform: Transform) -> Transform: ...
     def from_basis(self, bone: int, basis: Transform) -> Transform: ...
     def to_world(self, transform: Transform) -> Transform: ...
@@ -36,7 +36,10 @@ def apply_constraint(
 ) -> Transform:
     settings = constraint.settings
     if constraint.keyed:
-        settings = {**settings, **{name: pose.number(dial) for name, dial in constraint.keyed.items()}}
+        settings = {
+            **settings,
+            **{name: pose.number(driven_value) for name, driven_value in constraint.keyed.items()},
+        }
     if constraint.replaces:
         moved = _target_bone(constraint, pose, settings)
     else:
@@ -86,10 +89,10 @@ def _target_bone(constraint: Constraint, pose: Spaces, settings: Mapping[str, An
 
 def _skinning(constraint: Constraint, pose: Spaces) -> Transform:
     total, summed = 0.0, [0.0] * 12
-    for name, dial in constraint.targets:
-        if (weight := pose.number(dial)) > 0:
+    for name, driven_value in constraint.targets:
+        if (weight := pose.number(driven_value)) > 0:
             bone = pose.skeleton.index[name]
-            moved = pose[bone] @ pose.rigging.rest[bone].inverted()
+            moved = pose[bone] @ pose.constraint_graph.rest[bone].inverted()
             total, summed = total + weight, [a + weight * b for a, b in zip(summed, moved, strict=True)]
     return Transform(part / total for part in summed) if total else IDENTITY
 
@@ -105,7 +108,7 @@ def _into(
     if space == "LOCAL":
         return pose.as_basis(bone, placed)
     if space == "LOCAL_OWNER_ORIENT":
-        turn = (pose.rigging.rest[owner].inverted() @ pose.rigging.rest[bone]).at(ZERO)
+        turn = (pose.constraint_graph.rest[owner].inverted() @ pose.constraint_graph.rest[bone]).at(ZERO)
         return turn @ pose.as_basis(bone, placed) @ turn.inverted()
     return _origin(constraint, space, pose, bone).inverted() @ placed
 
@@ -120,7 +123,7 @@ def _out_of(constraint: Constraint, space: str, pose: Spaces, bone: int, seen: T
 
 def _origin(constraint: Constraint, space: str, pose: Spaces, bone: int) -> Transform:
     if space == "LOCAL_WITH_PARENT":
-        return pose.rigging.rest[bone]
+        return pose.constraint_graph.rest[bone]
     if constraint.space_bone:
         return pose[constraint.space_bone]
     return pose.from_world(pose.objects[constraint.space_object] if constraint.space_object else IDENTITY)

@@ -10,13 +10,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from .constraint_solvers import SOLVERS
-from .scene_query import Probe
+from .scene_query import SceneQuery
 
 #: The kinds that turn a chain of bones above their owner, after all other constraints.
 CHAINED = ("IK", "SPLINE_IK")
 
 
-class Dial(NamedTuple):
+class DrivenValue(NamedTuple):
     """A number that follows one of the rig's custom properties, such as an IK/FK switch."""
 
     #: The property, as a curve is named.
@@ -35,9 +35,9 @@ class Constraint:
     #: Blender's type. One that is not followed leaves the bone in doubt.
     kind: str
     #: Bones of the same rig, each with its weight.
-    targets: tuple[tuple[str, float | Dial], ...] = ()
-    influence: float | Dial = 1.0
-    mute: float | Dial = 0.0
+    targets: tuple[tuple[str, float | DrivenValue], ...] = ()
+    influence: float | DrivenValue = 1.0
+    mute: float | DrivenValue = 0.0
     #: Under Blender's names, such as 'LOCAL_WITH_PARENT'.
     owner_space: str = "POSE"
     target_space: str = "POSE"
@@ -46,8 +46,8 @@ class Constraint:
     #: The rest, under Blender's names. A number that is keyed is a Dial.
     settings: Mapping[str, Any] = field(default_factory=dict)
     #: In place of a bone of the rig, the object that is the target, and the one that gives the custom space.
-    target_object: Probe | None = None
-    space_object: Probe | None = None
+    target_object: SceneQuery | None = None
+    space_object: SceneQuery | None = None
 
     @property
     def target(self) -> str:
@@ -69,7 +69,7 @@ class Constraint:
         )
 
     @cached_property
-    def objects(self) -> list[Probe]:
+    def objects(self) -> list[SceneQuery]:
         return [each for each in (self.target_object, self.space_object) if each]
 
     @property
@@ -79,10 +79,10 @@ class Constraint:
         is_outside = not is_whole and "WORLD" in (self.owner_space, self.target_space)
         return self.is_followed and (is_outside or self.influence != 1 or bool(self.objects))
 
-    def dials(self) -> list[Dial]:
+    def driven_values(self) -> list[DrivenValue]:
         numbers = (self.influence, self.mute, *(weight for _, weight in self.targets), *self.keyed.values())
-        return [number for number in numbers if isinstance(number, Dial)]
+        return [number for number in numbers if isinstance(number, DrivenValue)]
 
     @cached_property
-    def keyed(self) -> dict[str, Dial]:
-        return {name: value for name, value in self.settings.items() if isinstance(value, Dial)}
+    def keyed(self) -> dict[str, DrivenValue]:
+        return {name: value for name, value in self.settings.items() if isinstance(value, DrivenValue)}

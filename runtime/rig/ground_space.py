@@ -9,10 +9,10 @@ import numpy as np
 from ..errors import AnimGraphError, suggestion
 from ..maths import rotations
 from ..maths.arrays import Floats, unit
-from ..maths.root_delta import Travel
+from ..maths.root_delta import RootDelta
 from ..maths.transforms import Quat, Transform, Vec
-from .constraint_graph import Rigging
-from .constraints import Dial
+from .constraint_graph import ConstraintGraph
+from .constraints import DrivenValue
 from .humanoid import find_feet, find_hips, role
 from .pose import LOCATION, Pose, quaternions
 from .sides import other_side
@@ -21,7 +21,7 @@ from .skeleton import Skeleton
 UP_AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
 
 
-class Ground:
+class GroundSpace:
     """Ground space is armature space, turned so that Z is up."""
 
     def __init__(self, skeleton: Skeleton, root_bone: str = "", up_axis: str = "") -> None:
@@ -55,54 +55,60 @@ class Ground:
         return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
 
     @cached_property
-    def stance(self) -> Travel:
+    def stance(self) -> RootDelta:
         """Where the rig stands at rest, and the way that it faces."""
         x, y, _ = (self.axes @ self.skeleton.rest[self.hips, :3, 3]).tolist()
         ahead = self.stride(0.0, 1.0)
-        return Travel(x, y, 0.0, math.atan2(ahead.y, ahead.x))
+        return RootDelta(x, y, 0.0, math.atan2(ahead.y, ahead.x))
 
     @cached_property
     def signature(self) -> Hashable:
         """Equal for rigs on which a clip moves alike."""
         bones = tuple(repr(vars(bone) | {"rest": None}) for bone in self.skeleton.bones)
-        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes(), tuple(self.dials.items())
+        return (
+            bones,
+            self.skeleton.rest.tobytes(),
+            self.root,
+            self.axes.tobytes(),
+            tuple(self.driven_values.items()),
+        )
 
     @cached_property
-    def dials(self) -> dict[str, float]:
+    def driven_values(self) -> dict[str, float]:
         """A control rig's switches. A parent switch that is not known is taken to follow the root."""
         root = self.skeleton.bones[self.root].name
         targets = (each for bone in self.skeleton.bones for c in bone.constraints for each in c.targets)
         return {
             weight.curve: float(np.argmax(weight.table))
             for name, weight in targets
-            if name == root and isinstance(weight, Dial)
-        } | self.skeleton.dials
+            if name == root and isinstance(weight, DrivenValue)
+        } | self.skeleton.driven_values
 
     @cached_property
     def from_armature(self) -> Transform:
         return Transform.from_axes(*(Vec(*column) for column in self.axes.T.tolist()))
 
-    def stride(self, right: float, ahead: float) -> Travel:
+    def stride(self, right: float, ahead: float) -> RootDelta:
         """A move as the rig at rest sees it."""
         x, y, _ = (self.axes @ self.forward).tolist()
-        return Travel(ahead * x + right * y, ahead * y - right * x)
+        return RootDelta(ahead * x + right * y, ahead * y - right * x)
 
     def independent(self, bones: list[int]) -> list[int]:
         """Without those that follow another of them by a constraint, as a control rig follows its root."""
         if not any(bone.constraints for bone in self.skeleton.bones):
             return bones
-        dependents = Rigging(self.skeleton).dependents
+        dependents = ConstraintGraph(self.skeleton).dependents
         return [
             own for own in bones if not any(own in dependents(b) and b not in dependents(own) for b in bones)
         ]
 
-    def to_armature(self, travel: Floats) -> tuple[Floats, Floats]:
-        """The move, and the turn as a rotation vector, of `Travel`s given as (..., 4)."""
-        return (travel[..., :3, None] * self.axes).sum(axis=-2), travel[..., 3:] * self.axes[2]
+    def to_armature(self, root_delta: Floats) -> tuple[Floats, Floats]:
+        """The move, and the turn as a rotation vector, of `RootDelta`s given as (..., 4)."""
+        return (root_delta[..., :3, None] * self.axes).sum(axis=-2), root_delta[..., 3:] * self.axes[2]
 
-    def transform(self, travel: Travel) -> Transform:
+    def transform(self, root_delta: RootDelta) -> Transform:
         """In armature space."""
-        move, turn = (Vec(*part.tolist()) for part in self.to_armature(np.array(travel)))
+        move, turn = (Vec(*part.tolist()) for part in self.to_armature(np.array(root_delta)))
         return Transform.of(move, Quat.about(turn, turn.length))
 
     def _topmost(self) -> int:
@@ -125,18 +131,18 @@ class Ground:
 
 
 class Carrier:
-    """The pose operation that moves bones over the ground by a `Travel`, given as its arguments.
+    """The pose operation that moves bones over the ground by a `RootDelta`, given as its arguments.
 
     The bones' ancestors must stay as they are in `pose`.
     """
 
-    def __init__(self, ground: Ground, bones: list[int], pose: Pose) -> None:
+    def __init__(self, ground: GroundSpace, bones: list[int], pose: Pose) -> None:
         self._bones = bones
         # Each bone at rest, and moved by one along each of its location channels.
-        probes = np.repeat(pose.data[None], 4, axis=0)
-        probes[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
-        probes[1:, LOCATION, bones] = np.identity(3)[:, :, None]
-        placed = ground.axes @ ground.skeleton.matrices(Pose(probes, pose.layout), bones)[..., :3, :]
+        queries = np.repeat(pose.data[None], 4, axis=0)
+        queries[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
+        queries[1:, LOCATION, bones] = np.identity(3)[:, :, None]
+        placed = ground.axes @ ground.skeleton.matrices(Pose(queries, pose.layout), bones)[..., :3, :]
         self._origins = placed[0, :, :, 3]
         self._to_ground = np.moveaxis(placed[1:, :, :, 3] - self._origins, 0, -1)
         self._from_ground = np.linalg.pinv(self._to_ground)
@@ -144,11 +150,11 @@ class Carrier:
         self._up = unit(np.linalg.pinv(frames)[:, :, 2]) * np.sign(np.linalg.det(frames))[:, None]
 
     def __call__(self, arguments: Floats, pose: Pose) -> Pose:
-        data, travel = pose.data.copy(), arguments[..., None, :]
-        location, yaw = pose.location[..., self._bones, :], travel[..., 3]
+        data, root_delta = pose.data.copy(), arguments[..., None, :]
+        location, yaw = pose.location[..., self._bones, :], root_delta[..., 3]
         place = self._origins + (self._to_ground * location[..., None, :]).sum(axis=-1)
         x, y, cos, sin = place[..., 0], place[..., 1], np.cos(yaw) - 1, np.sin(yaw)
-        shift = np.stack((cos * x - sin * y, sin * x + cos * y, 0 * x), axis=-1) + travel[..., :3]
+        shift = np.stack((cos * x - sin * y, sin * x + cos * y, 0 * x), axis=-1) + root_delta[..., :3]
         location = location + (self._from_ground * shift[..., None, :]).sum(axis=-1)
         data[..., LOCATION, self._bones] = location.swapaxes(-1, -2)
         turn = rotations.from_vector(self._up * yaw[..., None])

@@ -11,11 +11,11 @@ from ..errors import AnimGraphError, DegenerateError, suggestion
 from ..maths.arrays import EPSILON
 from ..maths.transforms import IDENTITY, ZERO, Parts, Quat, Transform, Vec
 from ..names import find
-from .constraint_graph import Rigging
+from .constraint_graph import ConstraintGraph
 from .constraint_spaces import apply_constraint
-from .constraints import Constraint, Dial
+from .constraints import Constraint, DrivenValue
 from .pose import COVERAGE, Pose
-from .scene_query import Probe
+from .scene_query import SceneQuery
 
 #: A bone by its name, or by its place in the skeleton.
 BoneKey = int | str
@@ -37,13 +37,13 @@ class Posture:
 
     def __init__(
         self,
-        rigging: Rigging,
+        constraint_graph: ConstraintGraph,
         pose: Pose,
         world: Transform = IDENTITY,
-        dials: Mapping[str, float] | None = None,
-        objects: Mapping[Probe, Transform] | None = None,
+        driven_values: Mapping[str, float] | None = None,
+        objects: Mapping[SceneQuery, Transform] | None = None,
     ) -> None:
-        self.rigging, self.skeleton = rigging, rigging.skeleton
+        self.constraint_graph, self.skeleton = constraint_graph, constraint_graph.skeleton
         #: From armature space to the world.
         self.world = world
         #: Where the objects that the rig's constraints name are, in the world.
@@ -55,7 +55,7 @@ class Posture:
         #: Where Blender has put bones that only it can work out, and all such bones that were asked for.
         self.evaluated: Mapping[int, Transform] = {}
         self.unfollowed: set[int] = set()
-        self._pose, self._dials = pose, dials or {}
+        self._pose, self._driven_values = pose, driven_values or {}
         self._locals: dict[int, Parts] = {}
         self._frames: dict[int, Frame] = {}
         self._finals: dict[int, Transform] = {}
@@ -72,7 +72,7 @@ class Posture:
         bone = key if type(key) is int else self.index(key)
         final = self._finals.get(bone)
         if final is None:
-            plain = not self.rigging.constraints[bone]
+            plain = not self.constraint_graph.constraints[bone]
             final = self.as_armature(bone, self.local(bone)) if plain else self._constrained(bone)
             self._finals[bone] = final
         return final
@@ -95,17 +95,17 @@ class Posture:
 
     def assume(self, bone: int, final: Transform) -> None:
         """Take a bone to end up here, as when Blender has worked that out. No channel changes."""
-        for moved in self.rigging.dependents(bone):
+        for moved in self.constraint_graph.dependents(bone):
             self._finals.pop(moved, None)
             self._frames.pop(moved, None)
         self._finals[bone] = final
 
     def head(self, bone: int) -> Vec:
         """The same as `pose[bone].location`, with less work."""
-        if self.rigging.constraints[bone]:
+        if self.constraint_graph.constraints[bone]:
             return self[bone].location
         about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
-        above, offset = self[parent] if parent >= 0 else IDENTITY, self.rigging.offsets[bone]
+        above, offset = self[parent] if parent >= 0 else IDENTITY, self.constraint_graph.offsets[bone]
         if about.connected:
             return above.point(offset.location)
         location = self.local(bone).location
@@ -132,7 +132,7 @@ class Posture:
         if bone not in self.before:
             self.before[bone] = self.local(bone)
         self._locals[bone] = parts
-        for moved in self.rigging.dependents(bone).intersection((*self._frames, *self._finals)):
+        for moved in self.constraint_graph.dependents(bone).intersection((*self._frames, *self._finals)):
             self._finals.pop(moved, None)
             if moved != bone:
                 self._frames.pop(moved, None)
@@ -173,7 +173,7 @@ class Posture:
         if frame is None:
             about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
             above = self[parent] if parent >= 0 else IDENTITY
-            space = above @ self.rigging.offsets[bone]
+            space = above @ self.constraint_graph.offsets[bone]
             frame = Frame(space, space if about.local_location else above)
             if not about.inherit_rotation or (about.inherit_scale != "FULL" and not _is_rigid(above)):
                 axes, scale = self.skeleton.inherited_axes(bone, np.array(above.rows)[:3, :3])
@@ -224,10 +224,10 @@ class Posture:
         """A rig that is scaled to nothing cannot be seen, so its constraints do without the world."""
         return self.world.inverted() if self.world != IDENTITY and self.world.volume else None
 
-    def number(self, number: float | Dial) -> float:
-        if not isinstance(number, Dial):
+    def number(self, number: float | DrivenValue) -> float:
+        if not isinstance(number, DrivenValue):
             return number
-        return number.at(self.curve_over(number.curve, self._dials.get(number.curve, 0.0)))
+        return number.at(self.curve_over(number.curve, self._driven_values.get(number.curve, 0.0)))
 
     def curve_over(self, curve: str, own: float) -> float:
         """The value that a rig shows whose own value of one of the layout's curves is this."""
@@ -237,7 +237,7 @@ class Posture:
     def active(self, bone: int) -> list[tuple[Constraint, float]]:
         """The constraints that act on a bone, with their influence, from the last that replaces it whole."""
         found: list[tuple[Constraint, float]] = []
-        for constraint in self.rigging.constraints[bone]:
+        for constraint in self.constraint_graph.constraints[bone]:
             influence = min(self.number(constraint.influence), 1.0)
             if influence > EPSILON and self.number(constraint.mute) < 0.5:
                 found = [] if constraint.replaces and influence == 1 else found
@@ -273,7 +273,9 @@ class Posture:
         is_replaced = bool(active) and active[0][0].replaces and active[0][1] == 1
         # A connected copy goes where its parent takes it. Where only Blender knows that, as below
         # an IK chain, it is taken to arrive on the bone that it copies.
-        is_tied = about.connected and not (is_replaced and self.skeleton.parents[bone] in self.rigging.unsure)
+        is_tied = about.connected and not (
+            is_replaced and self.skeleton.parents[bone] in self.constraint_graph.unsure
+        )
         final = IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self.local(bone))
         head = final.location
         for constraint, influence in active:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..maths.arrays import Floats
-from ..maths.polyline import Trail
+from ..maths.polyline import Polyline
 from ..maths.transforms import IDENTITY, ONES, Transform, Vec
 
 Reading = tuple[float, ...]
 
 
 @dataclass(frozen=True)
-class Probe:
+class SceneQuery:
     #: 'rig': the rig's world transform without its root motion. 'object': that of the object `name`, or
     #: of its `bone`. 'body': where the rigid body `name` puts the rig's `bone`, and then 1 if it is
     #: simulated. 'value': the rig's own value of the curve `name`. 'node': what `function` gives.
@@ -31,7 +31,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Prop:
+class CollisionObject:
     """An object of a collection, as far as particles and feet can meet it."""
 
     name: str
@@ -55,8 +55,8 @@ class Prop:
     #: What its vertices are scaled by, to be in the space that these work in.
     stretch: Vec = ONES
     #: For a mesh that changes shape: what gives its vertices, and what makes a rigid prop of those.
-    probe: Probe | None = None
-    shaped: "Callable[[Floats], Prop] | None" = field(default=None, compare=False)
+    query: SceneQuery | None = None
+    shaped: "Callable[[Floats], CollisionObject] | None" = field(default=None, compare=False)
     #: On one that `shaped` has made for a frame, the (vertex, 3) that it was given.
     vertices: Floats | None = field(default=None, compare=False)
     #: What it has that cannot be honoured.
@@ -67,7 +67,7 @@ class Prop:
         return bool(self.nearest or self.shaped)
 
 
-class Route(NamedTuple):
+class CurvePoints(NamedTuple):
     """A curve, as a line through points."""
 
     points: tuple[Vec, ...]
@@ -75,10 +75,10 @@ class Route(NamedTuple):
     #: Whether modifiers bend a surface that is made of it, which the line does not follow.
     is_partial: bool = False
     #: For one that only Blender can work out, what gives it on each frame. It then has no points.
-    probe: Probe | None = None
+    query: SceneQuery | None = None
 
-    def placed(self, world: Transform) -> Trail:
-        return Trail(map(world.point, self.points), self.is_closed)
+    def placed(self, world: Transform) -> Polyline:
+        return Polyline(map(world.point, self.points), self.is_closed)
 
     def as_reading(self, room: int) -> Reading:
         """With just so many points. The last is repeated, or they are thinned out evenly."""
@@ -88,7 +88,7 @@ class Route(NamedTuple):
         return (min(count, room), self.is_closed, self.is_partial, *numbers)
 
     @staticmethod
-    def from_reading(reading: Reading) -> "Route":
+    def from_reading(reading: Reading) -> "CurvePoints":
         count, is_closed, is_partial = reading[:3]
         points = (Vec(*reading[at : at + 3]) for at in range(3, 3 + 3 * math.ceil(count), 3))
-        return Route(tuple(points), is_closed > 0.5, is_partial > 0.5)
+        return CurvePoints(tuple(points), is_closed > 0.5, is_partial > 0.5)

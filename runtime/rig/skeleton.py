@@ -43,7 +43,7 @@ class Skeleton:
         bones: Iterable[Bone],
         bone_map: Mapping[str, str] | None = None,
         former_names: Mapping[str, str] | None = None,
-        dials: Mapping[str, float] | None = None,
+        driven_values: Mapping[str, float] | None = None,
     ) -> None:
         self.bones = tuple(bones)
         #: The bone of each joint of a humanoid, where the user has said so. Empty if that is left to a guess.
@@ -51,7 +51,7 @@ class Skeleton:
         #: By each name that a bone once had and none has now, its present one.
         self.former_names = dict(former_names or {})
         #: The rig's own values of the properties that steer its constraints, as far as they are known.
-        self.dials = dict(dials or {})
+        self.driven_values = dict(driven_values or {})
         self.index = {bone.name: i for i, bone in enumerate(self.bones)}
         self.parents = [-1 if bone.parent is None else self.index[bone.parent] for bone in self.bones]
         self.rest = np.array([bone.rest for bone in self.bones], dtype=np.float64).reshape(-1, 4, 4)
@@ -71,7 +71,7 @@ class Skeleton:
 
     def matches(self, other: "Skeleton") -> bool:
         own, others = ([vars(bone) | {"rest": None} for bone in each.bones] for each in (self, other))
-        notes = [(each.bone_map, each.former_names, each.dials) for each in (self, other)]
+        notes = [(each.bone_map, each.former_names, each.driven_values) for each in (self, other)]
         return own == others and notes[0] == notes[1] and np.array_equal(self.rest, other.rest)
 
     def present_name(self, name: str) -> str:

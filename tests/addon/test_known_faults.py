@@ -11,10 +11,9 @@ from animgraph.animgraph_addon.editor.properties import bone_names
 from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.live.session import session
 from animgraph.runtime.playback.instance import Instance
-from support.graphs import blend, clip, link
-from support.rigs import add_empty, key
-from support.ropes import add_rope, tip
-from support.scenes import (
+from support.blender.rigs import add_empty, key
+from support.blender.ropes import add_rope, tip
+from support.blender.scenes import (
     add_action,
     add_face,
     add_graph,
@@ -34,6 +33,7 @@ from support.scenes import (
     reopen,
     world_matrices,
 )
+from support.graphs import blend, clip, link
 
 HANGING = {"gravity": [0, 0, -9.8], "stiffness": 0.05}
 

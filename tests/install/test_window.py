@@ -8,8 +8,8 @@ import bpy
 import pytest
 
 import animgraph
+from support.blender.shots import add_shot
 from support.processes import ROOT, SHARED, run
-from support.shots import add_shot
 
 
 def play(command):
@@ -35,4 +35,4 @@ def test_an_animation_renders_from_the_window_and_undo_works_during_playback(tmp
     bpy.ops.wm.read_homefile(use_empty=True)
     add_shot(int(os.environ.get("ANIMGRAPH_FRAMES", 12)))
     bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "shot.blend")))
-    play(f"PYTHONPATH=scripts python3 -B tests/support/window_render.py {shlex.quote(path)}")
+    play(f"PYTHONPATH=scripts python3 -B tests/support/blender/window_render.py {shlex.quote(path)}")

@@ -64,16 +64,16 @@ class Stage:
     """A scene. Each object, and the rig, is a 4x4 matrix or a function that gives one for a frame."""
 
     def __init__(self, **objects):
-        self.objects, self.probes = {"rig": np.identity(4), **objects}, []
+        self.objects, self.queries = {"rig": np.identity(4), **objects}, []
 
-    def find(self, probe):
-        return self.objects.get("_".join(filter(None, (probe.name, probe.bone))) or "rig")
+    def find(self, query):
+        return self.objects.get("_".join(filter(None, (query.name, query.bone))) or "rig")
 
-    def fault(self, probe):
-        return f"Object '{probe.name}' is missing" if self.find(probe) is None else ""
+    def error(self, query):
+        return f"Object '{query.name}' is missing" if self.find(query) is None else ""
 
     def read(self, frame):
-        found = (self.find(probe) for probe in self.probes)
+        found = (self.find(query) for query in self.queries)
         return [tuple((each(frame) if callable(each) else each)[:3].ravel().tolist()) for each in found]
 
 
@@ -106,7 +106,7 @@ class Body:
             rig=Rig(lambda: self.skeleton, **rig),
         )
         if "scene" in rig:
-            rig["scene"].probes = played.instance.context.probes
+            rig["scene"].queries = played.instance.context.queries
         return keyed(played, keys or {})
 
     def matrices(self, pose):

@@ -4,7 +4,7 @@ import numpy as np
 
 from animgraph.runtime import Bone, Layout, Quat, Rig, Skeleton, Transform
 from animgraph.runtime.maths.transforms import IDENTITY
-from animgraph.runtime.nodes.dynamics.wind_fields import FANS
+from animgraph.runtime.nodes.dynamics.wind_fields import WIND_FIELDS
 
 from .graphs import clip, keyed_clip, link, player
 
@@ -65,22 +65,22 @@ def swing(pose="move", **settings):
 class Scene:
     """`paths` gives the place of the 'rig' and of each object by the time."""
 
-    def __init__(self, rate, paths, weather, collections):
-        self.rate, self.paths, self.weather, self.collections = rate, paths, weather, collections
-        self.probes = []
+    def __init__(self, rate, paths, scene_forces, collections):
+        self.rate, self.paths, self.scene_forces, self.collections = rate, paths, scene_forces, collections
+        self.queries = []
 
-    def fault(self, probe):
-        return f"there is no object '{probe.name}'" if probe.name and probe.name not in self.paths else ""
+    def error(self, query):
+        return f"there is no object '{query.name}'" if query.name and query.name not in self.paths else ""
 
     def read(self, frame):
-        return [self._reading(probe, frame / self.rate) for probe in self.probes]
+        return [self._reading(query, frame / self.rate) for query in self.queries]
 
     def props(self, collection):
-        return self.collections.get(collection, [] if collection == FANS else None)
+        return self.collections.get(collection, [] if collection == WIND_FIELDS else None)
 
-    def _reading(self, probe, time):
-        path = self.paths.get(probe.name or probe.kind)
-        return self.weather if probe.kind == "weather" else path(time) if path else probe.default
+    def _reading(self, query, time):
+        path = self.paths.get(query.name or query.kind)
+        return self.scene_forces if query.kind == "weather" else path(time) if path else query.default
 
 
 class Shot:
@@ -125,7 +125,7 @@ class Shot:
             rig=Rig(lambda: self.skeleton, scene=scene, **(rig or {})),
             **(sections or {}),
         )
-        scene.probes, declared = played.instance.context.probes, played.instance.context.parameters
+        scene.queries, declared = played.instance.context.queries, played.instance.context.parameters
         played.inputs = lambda frame: tuple(
             keys[name](frame) if name in keys else each.initial for name, each in declared.items()
         )

@@ -83,8 +83,8 @@ def try_graph(data, folder):
     (folder / "g.json").write_bytes(data)
     try:
         graph = load_graph(folder / "g.json")
-    except AnimGraphError as fault:
-        assert "g.json" in str(fault)
+    except AnimGraphError as error:
+        assert "g.json" in str(error)
         return False
     save_graph(graph, folder / "again.json")
     assert repr(load_graph(folder / "again.json").nodes.keys()) == repr(graph.nodes.keys())
@@ -97,8 +97,8 @@ def try_table(data, folder):
     (folder / "p.csv").write_bytes(data)
     try:
         keys = load_parameter_keys(folder / "p.csv", graph.parameters)
-    except AnimGraphError as fault:
-        assert re.search(r"p\.csv: (line \d|no row names|there are no|this is not)", str(fault))
+    except AnimGraphError as error:
+        assert re.search(r"p\.csv: (line \d|no row names|there are no|this is not)", str(error))
         return False
     save_parameter_keys(folder / "again.csv", graph.parameters, keys)
     assert load_parameter_keys(folder / "again.csv", graph.parameters) == keys

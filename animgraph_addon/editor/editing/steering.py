@@ -14,20 +14,20 @@ from ..sockets import is_fed
 _PARTS = ("separate_x", "separate_y", "separate_z")
 
 
-class Dial(NamedTuple):
+class PinValue(NamedTuple):
     value: float
     turn: Callable[[float], None]
     #: To be called when it is let go, for Auto Keying.
     settle: Callable[[], object] = tuple
 
 
-def dial_of(node: Any, pin: Setting, rig: Any) -> Dial | str:
+def pin_value_of(node: Any, pin: Setting, rig: Any) -> PinValue | str:
     """Or the reason why the pin cannot be set."""
     source = _source(next(socket for socket in node.inputs if socket.identifier == pin.identifier))
     if source is None:
         if node.id_data.is_locked:
             return node.id_data.refusal() or "The graph is linked from another file"
-        return Dial(pin.value, pin.write)
+        return PinValue(pin.value, pin.write)
     part, reader = -1, source
     if _operation(source) in _PARTS:
         part, reader = _PARTS.index(source.settings.operation), _source(source.inputs[0])
@@ -52,7 +52,7 @@ def dial_of(node: Any, pin: Setting, rig: Any) -> Dial | str:
         if scene.tool_settings.use_keyframe_insert_auto:
             rig.keyframe_insert(custom_property(name), index=part)
 
-    return Dial(rig[name][part] if part >= 0 else rig[name], turn, settle)
+    return PinValue(rig[name][part] if part >= 0 else rig[name], turn, settle)
 
 
 def _operation(node: Any) -> str:

@@ -12,7 +12,7 @@ from ... import versions
 from ...clips.actions import bone_channel, require_finite
 from ...data import animation
 from ...data.curves import keys_of, signature, to_spline
-from ...data.paths import Address, Slider
+from ...data.paths import Address, PropertyRef
 from ...storage import rig_backup
 
 #: Curves go on without end, so they are read this many frames at a time.
@@ -78,7 +78,7 @@ class OwnKeys:
         return present != self._written and bool(np.allclose(present, bare, atol=1e-6))
 
     def _present(self) -> list[float]:
-        return [Slider(address).get(self._rig) or 0.0 for address in self.addresses]
+        return [PropertyRef(address).get(self._rig) or 0.0 for address in self.addresses]
 
     def _all_curves(self) -> Any:
         data = self._rig.animation_data

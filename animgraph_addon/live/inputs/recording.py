@@ -40,7 +40,7 @@ class Recording:
         #: Whether that has shown it to depend on something that the fingerprint lacks.
         self.was_wrong = False
         #: Why it could not be taken further, if so.
-        self.fault = ""
+        self.error = ""
         self._rows, self._known = np.empty((0, len(addresses))), 0
         self._saved = ""
 
@@ -50,7 +50,7 @@ class Recording:
             return
         if fingerprint != self.fingerprint:
             self.fingerprint, self.valid_until = fingerprint, self.start - 1
-            self.is_checked, self.was_wrong, self.fault = True, False, ""
+            self.is_checked, self.was_wrong, self.error = True, False, ""
         self._saved, record = saved, json.loads(saved or "{}")
         if list(map(tuple, record.get("addresses", ()))) != self.addresses or record["start"] != self.start:
             return

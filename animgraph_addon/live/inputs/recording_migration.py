@@ -13,7 +13,7 @@ from ....runtime.animation.clip import TRANSFORMS
 from ...data import animation
 from ...data.animated_ids import split_curve_name
 from ...data.curves import plain_settings, signature
-from ...data.paths import Slider, custom_property
+from ...data.paths import PropertyRef, custom_property
 from ...storage import rig_backup
 from ...storage.armature import rest_bone
 from ...storage.targets import find_object
@@ -87,7 +87,7 @@ class _Walk:
             else {}
         )
         still = [(path, index) for index in range(4) if index not in animated]
-        self._add([own[address] if address in own else Slider(address).get(block) for address in still])
+        self._add([own[address] if address in own else PropertyRef(address).get(block) for address in still])
 
     def transform(self, obj: Object | None, bone: str = "") -> None:
         if obj is None or not self._is_new(obj, "transform", bone):

@@ -9,16 +9,16 @@ import numpy as np
 from ....runtime import Parameter
 from ....runtime.graph.parameters import Values
 from ....runtime.maths.arrays import Floats
-from ....runtime.playback.live_input import Performance
-from ....runtime.rig.scene_query import Probe, Prop, Reading, Route
+from ....runtime.playback.live_input import LiveInput
+from ....runtime.rig.scene_query import CollisionObject, CurvePoints, Reading, SceneQuery
 from ...data import animation
 from ...data.presence import disabled
 from ...scene import placement
-from ...scene.curve_points import read_route
+from ...scene.curve_points import read_curve_points
 from ...storage.parameters import addresses_of, components
 from .blocks import Blocks
 from .recording import Recording, Row
-from .scene_reader import Senses
+from .scene_reader import SceneReader
 
 
 class Inputs:
@@ -34,48 +34,48 @@ class Inputs:
         self._outdated = outdated
         self.addresses = addresses_of(parameters)
         self._keyed: list[int] = []
-        self._worked_out: list[int] = []
+        self._evaluated: list[int] = []
         self._indirect: list[int] = []
         self._constant: list[int] = []
         self._present: list[Any] = []
         #: Whether a driver or a strip has a say, and so maybe any data-block.
         self.is_driven = False
-        self.senses = Senses()
+        self.scene_reader = SceneReader()
         #: Readings that stand in for those of one frame, while something is dragged.
         self.tried: dict[int, Sequence[Reading]] = {}
         self._values = Blocks(self._sample_at, self._typed)
-        self._readings = Blocks(self._sense_at, self.senses.readings)
-        self.performance: Performance | None = None
+        self._readings = Blocks(self._read_at, self.scene_reader.readings)
+        self.live_input: LiveInput | None = None
         #: What the rig's properties held when that began. It uses them as its sliders.
         self.held: dict[str, Any] = {}
 
     def values(self, frame: int) -> Values:
         """The parameters on a frame."""
         row = self._values.row(frame)
-        return self.performance.laid_over(self._parameters, row, frame) if self.performance else row
+        return self.live_input.laid_over(self._parameters, row, frame) if self.live_input else row
 
     def on_timeline(self, name: str, frame: int) -> Any:
         """One parameter, whatever is being performed."""
         return self._values.row(frame)[list(self._parameters).index(name)]
 
-    def perform(self, performance: Performance | None) -> None:
-        self.performance = performance
+    def perform(self, live_input: LiveInput | None) -> None:
+        self.live_input = live_input
         stored = (
-            {name: components(self.rig.get(name)) for name in performance.parameters} if performance else {}
+            {name: components(self.rig.get(name)) for name in live_input.parameters} if live_input else {}
         )
         self.held = {name: parts for name, parts in stored.items() if parts}
 
     def read(self, frame: int) -> Sequence[Reading]:
         return self.tried.get(frame) or self._readings.row(frame)
 
-    def fault(self, probe: Probe) -> str:
-        return self.senses.fault(probe)
+    def error(self, query: SceneQuery) -> str:
+        return self.scene_reader.error(query)
 
-    def props(self, collection: str) -> list[Prop] | None:
-        return self.senses.props(collection)
+    def props(self, collection: str) -> list[CollisionObject] | None:
+        return self.scene_reader.props(collection)
 
-    def path(self, curve: str) -> Route | str:
-        return read_route(curve, self.senses.rig)
+    def path(self, curve: str) -> CurvePoints | str:
+        return read_curve_points(curve, self.scene_reader.rig)
 
     @property
     def recorded_paths(self) -> set[str]:
@@ -84,27 +84,29 @@ class Inputs:
 
     def recorded_objects(self) -> list[Any]:
         """Those that Blender must evaluate to give a row of the record."""
-        return [self.rig, *self._sources(self.senses.recorded)]
+        return [self.rig, *self._sources(self.scene_reader.recorded)]
 
-    def refresh(self, rig: Any, start: int, probes: Sequence[Probe], collections: Collection[str]) -> None:
+    def refresh(
+        self, rig: Any, start: int, queries: Sequence[SceneQuery], collections: Collection[str]
+    ) -> None:
         """Find out again where each number comes from, and whether any has changed."""
         self.rig = rig
         indirect, keyed = animation.indirect(rig), animation.active_curves(rig)
-        self._keyed, self._worked_out, self._indirect, self._constant = [], [], [], []
+        self._keyed, self._evaluated, self._indirect, self._constant = [], [], [], []
         for column, address in enumerate(self.addresses):
             if address in indirect:
-                (self._worked_out if placement.worked_out(rig, address) else self._indirect).append(column)
+                (self._evaluated if placement.evaluator_of(rig, address) else self._indirect).append(column)
             else:
                 (self._keyed if address in keyed else self._constant).append(column)
         self._present = self.present(rig)
-        self.senses.refresh(probes, collections)
-        recorded = [self.addresses[column] for column in self._indirect] + self.senses.addresses
+        self.scene_reader.refresh(queries, collections)
+        recorded = [self.addresses[column] for column in self._indirect] + self.scene_reader.addresses
         if not recorded:
             self.recording = None
         elif not self.recording or (self.recording.addresses, self.recording.start) != (recorded, start):
             self.recording = Recording(recorded, start, self._blank())
-        sources = {each for obj in self._sources(probes) for each in placement.lineage(obj)}
-        self.is_driven = bool(recorded or self._worked_out) or any(
+        sources = {each for obj in self._sources(queries) for each in placement.lineage(obj)}
+        self.is_driven = bool(recorded or self._evaluated) or any(
             not path.startswith("pose.") for each in sources for path, _ in animation.indirect(each)
         )
         self._find_changes()
@@ -122,13 +124,13 @@ class Inputs:
         before, now = self._present, self.present(self.rig)
         self._present = now
         if is_changed := any(now[i] != before[i] and repr(now[i]) != repr(before[i]) for i in self._constant):
-            self._outdate(-math.inf)
+            self._invalidate(-math.inf)
         return is_changed
 
     def evaluated(self, depsgraph: Any) -> list[float]:
         """The row of the record that Blender's evaluation gives."""
         numbers = self.present(self.rig.evaluated_get(depsgraph))
-        return [numbers[column] for column in self._indirect] + self.senses.observe(depsgraph)
+        return [numbers[column] for column in self._indirect] + self.scene_reader.observe(depsgraph)
 
     def guess(self, frame: int, row: Row) -> None:
         """Take a row for the viewport's sake, until the frame is recorded."""
@@ -136,7 +138,7 @@ class Inputs:
             self.recording
             and (first := self.recording.put(max(frame, self.recording.start), row)) is not None
         ):
-            self._outdate(first)
+            self._invalidate(first)
 
     def record(self, frame: int, row: Row) -> None:
         """Take the row of the first frame that the record lacks."""
@@ -151,7 +153,11 @@ class Inputs:
     def given(self, frame: int, row: Row) -> tuple[Values, Sequence[Reading]]:
         """The values and the readings of a frame, if this were its row of the record."""
         frames, recorded = np.array([frame]), np.array([row], dtype=np.float64)
-        readings = self.senses.readings(self._sense_at(frames, recorded))[0] if self.senses.probes else ()
+        readings = (
+            self.scene_reader.readings(self._read_at(frames, recorded))[0]
+            if self.scene_reader.queries
+            else ()
+        )
         return self._typed(self._sample_at(frames, recorded))[0], readings
 
     def before_first_step(self, frame: float) -> Sequence[Reading] | None:
@@ -159,36 +165,36 @@ class Inputs:
 
         Blender may then rebuild a body from its parent bone, which must not have followed it yet.
         """
-        if not (self.senses.is_simulated and frame == self.senses.first_step):
+        if not (self.scene_reader.is_simulated and frame == self.scene_reader.first_step):
             return None
         now = self.read(int(frame))
-        rows = zip(self.senses.probes, self.read(int(frame) - 1), now, strict=True)
-        readings = [before if probe.kind == "body" else after for probe, before, after in rows]
+        rows = zip(self.scene_reader.queries, self.read(int(frame) - 1), now, strict=True)
+        readings = [before if query.kind == "body" else after for query, before, after in rows]
         return None if readings == list(now) else readings
 
     def dragged_readings(self, frame: float, seen: Row | None, layer: Any) -> Sequence[Reading] | None:
         """The readings as they are now, if a keyed object was moved and not keyed. `seen` is `evaluated`."""
-        if not (self.senses.probes and frame.is_integer()):
+        if not (self.scene_reader.queries and frame.is_integer()):
             return None
         # Blender does not animate what is disabled, so that only seems to be away from its keys.
-        if disabled(set(self._sources(self.senses.probes)) - {self.rig}, layer):
+        if disabled(set(self._sources(self.scene_reader.queries)) - {self.rig}, layer):
             return None
         frames = np.array([int(frame)])
         recorded = self._recorded(frames) if seen is None else np.array([seen])
-        now = self.senses.table(None, recorded[:, len(self._indirect) :])
-        is_as_keyed = np.allclose(now, self._sense_at(frames), rtol=1e-5, atol=1e-5, equal_nan=True)
-        return None if is_as_keyed else self.senses.readings(now)[0]
+        now = self.scene_reader.table(None, recorded[:, len(self._indirect) :])
+        is_as_keyed = np.allclose(now, self._read_at(frames), rtol=1e-5, atol=1e-5, equal_nan=True)
+        return None if is_as_keyed else self.scene_reader.readings(now)[0]
 
     def dragged(self, frame: float, seen: Row | None) -> Values | None:
         """The values as they are now, if a keyed one was changed and not keyed."""
-        if self.performance:
+        if self.live_input:
             return None
         curves = animation.active_curves(self.rig) if self._keyed else {}
         now, row = self.present(self.rig), self._sample_at(np.array([math.ceil(frame)]))
         keyed = row.copy()
         if seen is not None:
             row[0, self._indirect] = seen[: len(self._indirect)]
-        for column in self._worked_out if frame.is_integer() else ():
+        for column in self._evaluated if frame.is_integer() else ():
             if not math.isclose(row[0, column], now[column], rel_tol=1e-5, abs_tol=1e-5):
                 row[0, column] = now[column]
         for column in self._keyed:
@@ -210,30 +216,30 @@ class Inputs:
                 numbers.append(parts[0] if parts else parameter.initial)
         return numbers
 
-    def _sources(self, probes: Sequence[Probe]) -> list[Any]:
-        return [obj for probe in probes for obj in self.senses.sources(probe) if obj]
+    def _sources(self, queries: Sequence[SceneQuery]) -> list[Any]:
+        return [obj for query in queries for obj in self.scene_reader.sources(query) if obj]
 
     def _find_changes(self) -> None:
         for blocks in (self._values, self._readings):
             if (frame := blocks.first_change()) is not None:
-                self._outdate(frame)
+                self._invalidate(frame)
 
-    def _outdate(self, frame: float) -> None:
+    def _invalidate(self, frame: float) -> None:
         self._values.forget(frame)
         self._readings.forget(frame)
         self._outdated(frame)
 
     def _blank(self) -> list[float]:
         return [0.0] * len(self._indirect) + [
-            number for probe in self.senses.recorded for number in probe.default
+            number for query in self.scene_reader.recorded for number in query.default
         ]
 
     def _recorded(self, frames: Any) -> Floats:
         return self.recording.rows(frames) if self.recording else np.empty((len(frames), 0))
 
-    def _sense_at(self, frames: Any, recorded: Floats | None = None) -> Floats:
+    def _read_at(self, frames: Any, recorded: Floats | None = None) -> Floats:
         recorded = self._recorded(frames) if recorded is None else recorded
-        return self.senses.table(frames.tolist(), recorded[:, len(self._indirect) :])
+        return self.scene_reader.table(frames.tolist(), recorded[:, len(self._indirect) :])
 
     def _sample_at(self, frames: Any, recorded: Floats | None = None) -> Floats:
         recorded = self._recorded(frames) if recorded is None else recorded
@@ -243,9 +249,9 @@ class Inputs:
         for column in self._keyed:
             if curve := curves.get(self.addresses[column]):
                 table[:, column] = list(map(curve.evaluate, frames.tolist()))
-        if self._worked_out:
-            addresses = [self.addresses[column] for column in self._worked_out]
-            table[:, self._worked_out] = placement.numbers(self.rig, addresses, frames.tolist())
+        if self._evaluated:
+            addresses = [self.addresses[column] for column in self._evaluated]
+            table[:, self._evaluated] = placement.numbers(self.rig, addresses, frames.tolist())
         table[:, self._indirect] = recorded[:, : len(self._indirect)]
         return table
 

@@ -13,27 +13,27 @@ from ....runtime.errors import suggestion
 from ....runtime.graph.add_on_nodes import SLIPS
 from ....runtime.maths.arrays import Floats
 from ....runtime.names import spelled
-from ....runtime.nodes.dynamics.wind_fields import FANS
-from ....runtime.rig.scene_query import Probe, Prop, Reading
+from ....runtime.nodes.dynamics.wind_fields import WIND_FIELDS
+from ....runtime.rig.scene_query import CollisionObject, Reading, SceneQuery
 from ...data import animation
 from ...data.animated_ids import split_curve_name
 from ...data.paths import Address
 from ...scene import forces, placement
-from ...scene.collision_objects import props_in, vertices
-from ...scene.curve_points import evaluated_route
+from ...scene.collision_objects import collision_objects_in, vertices
+from ...scene.curve_points import evaluated_curve_points
 from ...storage.armature import pose_bones
 from ...storage.settings import root_motion_of
 from ...storage.targets import find_collection, find_object, objects_in
 
 
-class Senses:
+class SceneReader:
     def __init__(self) -> None:
         self.rig: Any = None
         #: The one that the rig is shown in, whose wind and gravity it feels.
         self.scene: Any = None
-        self.probes: Sequence[Probe] = ()
+        self.queries: Sequence[SceneQuery] = ()
         #: Those that only Blender's evaluation can answer.
-        self.recorded: list[Probe] = []
+        self.recorded: list[SceneQuery] = []
         #: The session IDs of the data-blocks that the others depend on.
         self.watched: set[int] = set()
         #: Whether any reading depends on a rigid body that is not Animated.
@@ -41,45 +41,49 @@ class Senses:
         #: Whether an object that is added to the scene may concern them.
         self.is_open = False
         #: What has gone wrong in the `pre_update` of other add-ons' nodes, by the name of the probe.
-        self.slips: dict[str, Problem] = {}
+        self.node_errors: dict[str, Problem] = {}
         self._winds: list[Any] = []
         self._gravity: object = None
 
-    def fault(self, probe: Probe) -> str:
-        if probe.kind not in ("object", "body"):
+    def error(self, query: SceneQuery) -> str:
+        if query.kind not in ("object", "body"):
             return ""
-        if (obj := find_object(probe.name, self.rig)) is None:
-            return f"there is no object '{probe.name}'"
-        if probe.kind == "body":
-            return "" if obj.rigid_body else f"'{probe.name}' is not a rigid body"
-        if probe.bone and obj == self.rig:
-            return f"'{probe.name}' is the rig itself; choose Bone for one of its bones"
+        if (obj := find_object(query.name, self.rig)) is None:
+            return f"there is no object '{query.name}'"
+        if query.kind == "body":
+            return "" if obj.rigid_body else f"'{query.name}' is not a rigid body"
+        if query.bone and obj == self.rig:
+            return f"'{query.name}' is the rig itself; choose Bone for one of its bones"
         names = [bone.name for bone in pose_bones(obj)]
-        is_found = not probe.bone or spelled(probe.bone, names) in names
-        return "" if is_found else f"'{probe.name}' has no bone '{probe.bone}'{suggestion(probe.bone, names)}"
+        is_found = not query.bone or spelled(query.bone, names) in names
+        return "" if is_found else f"'{query.name}' has no bone '{query.bone}'{suggestion(query.bone, names)}"
 
-    def props(self, name: str) -> list[Prop] | None:
-        if name == FANS:
+    def props(self, name: str) -> list[CollisionObject] | None:
+        if name == WIND_FIELDS:
             return [
-                Prop(obj.name_full, caveat=forces.caveat(obj))
-                for obj in forces.winds(self.scene, are_fans=True)
+                CollisionObject(obj.name_full, caveat=forces.caveat(obj))
+                for obj in forces.winds(self.scene, are_local=True)
             ]
-        return props_in(collection, self.rig) if (collection := find_collection(name, self.rig)) else None
+        return (
+            collision_objects_in(collection, self.rig)
+            if (collection := find_collection(name, self.rig))
+            else None
+        )
 
-    def refresh(self, probes: Sequence[Probe], collections: Collection[str]) -> None:
-        feels_wind = any(probe.kind == "weather" for probe in probes)
-        self._winds = forces.winds(self.scene, are_fans=False) if feels_wind else []
+    def refresh(self, queries: Sequence[SceneQuery], collections: Collection[str]) -> None:
+        feels_wind = any(query.kind == "weather" for query in queries)
+        self._winds = forces.winds(self.scene, are_local=False) if feels_wind else []
         self._gravity = self._scene_gravity() if feels_wind else None
         self.is_open = feels_wind or bool(collections)
-        self.probes, self.recorded = probes, [probe for probe in probes if not self._is_keyed(probe)]
+        self.queries, self.recorded = queries, [query for query in queries if not self._is_keyed(query)]
         found = (find_collection(name, self.rig) for name in collections)
         props = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
         objects = [
             each
-            for obj in (*props, *(o for p in probes for o in self.sources(p)))
+            for obj in (*props, *(o for p in queries for o in self.sources(p)))
             for each in placement.lineage(obj)
         ]
-        self.is_simulated = any(probe.kind == "body" for probe in probes) or any(
+        self.is_simulated = any(query.kind == "body" for query in queries) or any(
             map(placement.is_simulated, objects)
         )
         animated = [*objects, self.scene] if feels_wind else objects
@@ -107,111 +111,111 @@ class Senses:
         world = self.scene.rigidbody_world
         return world.point_cache.frame_start + 1 if world else None
 
-    def sources(self, probe: Probe) -> list[Any]:
+    def sources(self, query: SceneQuery) -> list[Any]:
         """The objects that a reading depends on."""
-        return self._winds if probe.kind == "weather" else [self.object_of(probe)]
+        return self._winds if query.kind == "weather" else [self.object_of(query)]
 
-    def object_of(self, probe: Probe) -> Any:
+    def object_of(self, query: SceneQuery) -> Any:
         return (
-            find_object(probe.name, self.rig)
-            if probe.kind in ("object", "body", "fan", "route", "surface")
+            find_object(query.name, self.rig)
+            if query.kind in ("object", "body", "fan", "route", "surface")
             else self.rig
         )
 
-    def bone_of(self, probe: Probe) -> str:
+    def bone_of(self, query: SceneQuery) -> str:
         """As its armature spells it."""
-        pose = self.object_of(probe).pose
-        return spelled(probe.bone, pose.bones.keys()) if probe.bone and pose else probe.bone
+        pose = self.object_of(query).pose
+        return spelled(query.bone, pose.bones.keys()) if query.bone and pose else query.bone
 
     def table(self, frames: placement.Frames, recorded: Floats) -> Floats:
         """(frame, number), given the recorded numbers on those frames."""
-        edges = pairwise(accumulate((len(probe.default) for probe in self.recorded), initial=0))
+        edges = pairwise(accumulate((len(query.default) for query in self.recorded), initial=0))
         known = {
-            probe: recorded[:, start:end] for probe, (start, end) in zip(self.recorded, edges, strict=True)
+            query: recorded[:, start:end] for query, (start, end) in zip(self.recorded, edges, strict=True)
         }
         return np.hstack(
-            [known[probe] if probe in known else self._keyed(probe, frames) for probe in self.probes]
+            [known[query] if query in known else self._keyed(query, frames) for query in self.queries]
         )
 
     def readings(self, table: Floats) -> list[list[Reading]]:
-        edges = list(pairwise(accumulate((len(probe.default) for probe in self.probes), initial=0)))
+        edges = list(pairwise(accumulate((len(query.default) for query in self.queries), initial=0)))
         return [[tuple(row[start:end]) for start, end in edges] for row in table.tolist()]
 
     def observe(self, depsgraph: Any) -> list[float]:
         """The recorded numbers, as Blender has evaluated them."""
-        return [number for probe in self.recorded for number in self._evaluated(probe, depsgraph)]
+        return [number for query in self.recorded for number in self._evaluated(query, depsgraph)]
 
-    def _is_keyed(self, probe: Probe) -> bool:
-        if probe.kind == "value":
-            return split_curve_name(probe.name)[1] not in animation.indirect(self.rig)
-        if probe.kind in ("weather", "fan"):
-            return all(map(forces.is_keyed, self.sources(probe)))
-        is_placed = probe.kind in ("rig", "object") and not probe.bone
+    def _is_keyed(self, query: SceneQuery) -> bool:
+        if query.kind == "value":
+            return split_curve_name(query.name)[1] not in animation.indirect(self.rig)
+        if query.kind in ("weather", "fan"):
+            return all(map(forces.is_keyed, self.sources(query)))
+        is_placed = query.kind in ("rig", "object") and not query.bone
         return is_placed and placement.is_plain(
-            self.object_of(probe), without_root_motion=probe.kind == "rig"
+            self.object_of(query), without_root_motion=query.kind == "rig"
         )
 
-    def _keyed(self, probe: Probe, frames: placement.Frames) -> Floats:
-        if probe.kind == "value":
-            return placement.numbers(self.rig, [split_curve_name(probe.name)[1]], frames)
-        if probe.kind == "weather":
-            return forces.weather(self.scene, self._winds, frames)
-        if probe.kind == "fan":
-            return forces.fan(self.object_of(probe), frames)
-        return placement.world(self.object_of(probe), frames)[:, :3].reshape(-1, 12)
+    def _keyed(self, query: SceneQuery, frames: placement.Frames) -> Floats:
+        if query.kind == "value":
+            return placement.numbers(self.rig, [split_curve_name(query.name)[1]], frames)
+        if query.kind == "weather":
+            return forces.scene_forces(self.scene, self._winds, frames)
+        if query.kind == "fan":
+            return forces.wind_field(self.object_of(query), frames)
+        return placement.world(self.object_of(query), frames)[:, :3].reshape(-1, 12)
 
-    def _evaluated(self, probe: Probe, depsgraph: Any) -> Sequence[float]:
-        obj = self.object_of(probe).evaluated_get(depsgraph)
-        if probe.function:
-            return self._asked(probe, partial(probe.function, obj, depsgraph))
-        if probe.kind == "value":
-            return placement.numbers(obj, [split_curve_name(probe.name)[1]], None)[0].tolist()
-        if probe.kind == "weather":
+    def _evaluated(self, query: SceneQuery, depsgraph: Any) -> Sequence[float]:
+        obj = self.object_of(query).evaluated_get(depsgraph)
+        if query.function:
+            return self._asked(query, partial(query.function, obj, depsgraph))
+        if query.kind == "value":
+            return placement.numbers(obj, [split_curve_name(query.name)[1]], None)[0].tolist()
+        if query.kind == "weather":
             fields = [each.evaluated_get(depsgraph) for each in self._winds]
-            return forces.weather(self.scene, fields, None)[0].tolist()
-        if probe.kind == "fan":
-            return forces.fan(obj, None)[0].tolist()
-        if probe.kind == "route":
-            return evaluated_route(obj, depsgraph).as_reading(len(probe.default) // 3 - 1)
-        if probe.kind == "surface":
-            return self._surface(probe, obj)
-        if probe.kind == "bone":
-            return Transform.from_rows(obj.pose.bones[probe.bone].matrix)
+            return forces.scene_forces(self.scene, fields, None)[0].tolist()
+        if query.kind == "fan":
+            return forces.wind_field(obj, None)[0].tolist()
+        if query.kind == "route":
+            return evaluated_curve_points(obj, depsgraph).as_reading(len(query.default) // 3 - 1)
+        if query.kind == "surface":
+            return self._surface(query, obj)
+        if query.kind == "bone":
+            return Transform.from_rows(obj.pose.bones[query.bone].matrix)
         matrix, flags = obj.matrix_world, []
-        if probe.kind == "body":
+        if query.kind == "body":
             body = obj.rigid_body
             if body.type != "ACTIVE" or body.kinematic or not body.enabled:
-                return probe.default
-            matrix, flags = matrix @ self._offset(self.object_of(probe), probe.bone).inverted_safe(), [1.0]
-        elif probe.bone:
-            matrix = matrix @ obj.pose.bones[self.bone_of(probe)].matrix
-        elif probe.kind == "rig" and root_motion_of(self.rig) == "object":
+                return query.default
+            matrix, flags = matrix @ self._offset(self.object_of(query), query.bone).inverted_safe(), [1.0]
+        elif query.bone:
+            matrix = matrix @ obj.pose.bones[self.bone_of(query)].matrix
+        elif query.kind == "rig" and root_motion_of(self.rig) == "object":
             matrix = (
                 matrix @ obj.matrix_basis.inverted_safe() @ Matrix(placement.basis(obj, None)[0].tolist())
             )
         return [*matrix[0], *matrix[1], *matrix[2], *flags]
 
-    def _surface(self, probe: Probe, obj: Any) -> Sequence[float]:
+    def _surface(self, query: SceneQuery, obj: Any) -> Sequence[float]:
         numbers = vertices(obj.data).ravel().tolist()
-        self.slips.pop(probe.name, None)
-        if len(numbers) == len(probe.default):
+        self.node_errors.pop(query.name, None)
+        if len(numbers) == len(query.default):
             return numbers
-        self.slips[probe.name] = Problem(
-            f"Nothing can touch or stand on mesh '{probe.name}', as its number of vertices changes"
+        self.node_errors[query.name] = Problem(
+            f"Nothing can touch or stand on mesh '{query.name}', as its number of vertices changes"
         )
-        return probe.default
+        return query.default
 
-    def _asked(self, probe: Probe, ask: Callable[[], Iterable[float]]) -> Sequence[float]:
+    def _asked(self, query: SceneQuery, ask: Callable[[], Iterable[float]]) -> Sequence[float]:
         try:
             numbers = [float(number) for number in ask()]
-            if len(numbers) == len(probe.default):
-                self.slips.pop(probe.name, None)
+            if len(numbers) == len(query.default):
+                self.node_errors.pop(query.name, None)
                 return numbers
-            message = f"Its pre_update gave {len(numbers)} numbers, not {len(probe.default)}"
-        except SLIPS as fault:
-            message = f"Its pre_update failed: {fault!r}"
-        self.slips[probe.name] = Problem(message, probe.name.partition(" ")[2])
-        return probe.default
+            message = f"Its pre_update gave {len(numbers)} numbers, not {len(query.default)}"
+        except SLIPS as error:
+            message = f"Its pre_update failed: {error!r}"
+        self.node_errors[query.name] = Problem(message, query.name.partition(" ")[2])
+        return query.default
 
     def _offset(self, body: Any, name: str) -> Matrix:
         """Where a body is, seen from its bone, before the simulation moves it."""

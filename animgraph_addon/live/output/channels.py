@@ -11,7 +11,7 @@ from ....runtime import Clip, Definition, Layout
 from ....runtime.nodes.control.mirror import Mirror
 from ....runtime.rig.sides import other_side
 from ...data.animated_ids import curve_label, curves_labelled, mask_name, split_curve_name
-from ...data.paths import Slider, custom_property
+from ...data.paths import PropertyRef, custom_property
 from ...storage import armature, bakes, inherited_keys, rig_backup
 
 #: Rigs that are alike have one and the same, by which they are batched.
@@ -19,21 +19,21 @@ _layouts: "WeakValueDictionary[tuple[Any, ...], Layout]" = WeakValueDictionary()
 
 
 def curves_of(
-    members: Sequence[Any], definition: Definition, clips: Mapping[str, Clip | str]
+    animated_ids: Sequence[Any], definition: Definition, clips: Mapping[str, Clip | str]
 ) -> dict[str, Any]:
     """The present value of each curve that the rig has and a clip keys, or that a node names."""
     found = (clip for clip in clips.values() if isinstance(clip, Clip))
     names = {channel.target for clip in found for channel in clip.channels if not channel.property}
-    asked = {name for label in definition.curves for name in curves_labelled(members, label)}
+    asked = {name for label in definition.curves for name in curves_labelled(animated_ids, label)}
     if Mirror in definition.node_types:
         # A curve that is keyed on one side only needs its partner to go to.
         partners = {other_side(curve_label(name)) for name in names | asked}
-        names |= {name for label in partners for name in curves_labelled(members, label)}
+        names |= {name for label in partners for name in curves_labelled(animated_ids, label)}
     reserved = set(map(custom_property, definition.parameters))
     curves = {}
     for name in sorted(names | asked):
-        member, address = split_curve_name(name)
-        value = Slider(address).get(members[member])
+        id_index, address = split_curve_name(name)
+        value = PropertyRef(address).get(animated_ids[id_index])
         if address[0] not in reserved and (value is not None or name in asked):
             curves[name] = 0.0 if value is None else value
     return curves
@@ -54,11 +54,11 @@ def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
 
 
 def take_over(
-    members: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
+    animated_ids: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
 ) -> None:
     addresses = list(map(split_curve_name, curves))
-    for index, block in enumerate(members):
-        written = {address for member, address in addresses if member == index}
+    for index, block in enumerate(animated_ids):
+        written = {address for id_index, address in addresses if id_index == index}
         if rig_backup.is_taken(block):
             inherited_keys.give_way(block, written)
         elif not index or written or rig_backup.plays_clip(block, actions):

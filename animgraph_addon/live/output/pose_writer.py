@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from bpy.types import ID
 
-from ....runtime import Layout, Pose, Travel
+from ....runtime import Layout, Pose, RootDelta
 from ....runtime.animation.clip import TRANSFORMS, rotation_property
 from ....runtime.maths import rotations
 from ....runtime.maths.arrays import Floats
@@ -15,7 +15,7 @@ from ...data import animation, paths
 from ...data.animated_ids import split_curve_name
 from ...data.paths import Address
 from ...storage import rig_backup
-from .root_motion_writer import Mover
+from .root_motion_writer import RootMotionWriter
 
 #: The name and the values of each property of the bones.
 Channels = Iterable[tuple[str, Any]]
@@ -28,14 +28,14 @@ def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
     return groups
 
 
-class Writer:
+class PoseWriter:
     """Leaves alone whatever Blender itself animates on the rig, as Blender would win on the next frame."""
 
     def __init__(
         self,
         layout: Layout,
-        members: Sequence[Any],
-        mover: Mover | None,
+        animated_ids: Sequence[Any],
+        motion_writer: RootMotionWriter | None,
         read: Collection[Address],
         yielded: Collection[int],
     ) -> None:
@@ -43,15 +43,15 @@ class Writer:
 
         `yielded` are the places of the members that another rig drives.
         """
-        self._members, self.mover = members, mover
+        self._animated_ids, self.motion_writer = animated_ids, motion_writer
         self._count = len(layout.bones)
         #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
         self._is_locked = bool(
-            self._count and self._members[0].pose.bones[0].is_property_readonly("location")
+            self._count and self._animated_ids[0].pose.bones[0].is_property_readonly("location")
         )
-        keyed = [animation.keyed(member) for member in members]
+        keyed = [animation.keyed(id_index) for id_index in animated_ids]
         keyed[0] = keyed[0].difference(read)
-        driven = [set(map(animation.address_of, animation.drivers(member))) for member in members]
+        driven = [set(map(animation.address_of, animation.drivers(id_index))) for id_index in animated_ids]
         #: For each member, the addresses that are left alone.
         self.kept = [a | b for a, b in zip(keyed, driven, strict=True)]
         #: The bones on which the rig's own keys win over the graph.
@@ -73,43 +73,50 @@ class Writer:
                     self.keyed_bones.append(bone)
 
         #: The member and address of each of the layout's curves, and then of what the mover writes.
-        self.curves = [(member, paths.Slider(at)) for member, at in map(split_curve_name, layout.curves)]
-        self.curves += [(0, paths.Slider(address)) for address in (mover.addresses if mover else ())]
-        self._own = [
-            rig_backup.own_values(member) if rig_backup.is_taken(member) else {} for member in members
+        self.curves = [
+            (id_index, paths.PropertyRef(at)) for id_index, at in map(split_curve_name, layout.curves)
         ]
-        written = {(member, slider.address) for member, slider in self.curves}
-        for member in yielded:
-            self.kept[member] |= {address for each, address in written if each == member}
-            self._own[member] = {}
-        for member, values in enumerate(self._own):
-            for address in [address for address in values if (member, address) not in written]:
-                self._give_back(member, paths.Slider(address))
+        self.curves += [
+            (0, paths.PropertyRef(address)) for address in (motion_writer.addresses if motion_writer else ())
+        ]
+        self._own = [
+            rig_backup.own_values(id_index) if rig_backup.is_taken(id_index) else {}
+            for id_index in animated_ids
+        ]
+        written = {(id_index, ref.address) for id_index, ref in self.curves}
+        for id_index in yielded:
+            self.kept[id_index] |= {address for each, address in written if each == id_index}
+            self._own[id_index] = {}
+        for id_index, values in enumerate(self._own):
+            for address in [address for address in values if (id_index, address) not in written]:
+                self._give_back(id_index, paths.PropertyRef(address))
 
-    def write(self, pose: Pose, travel: Travel, frame: float, channels: Channels | None = None) -> None:
+    def write(
+        self, pose: Pose, root_delta: RootDelta, frame: float, channels: Channels | None = None
+    ) -> None:
         """Of a batch of poses, the `channels` are quicker to work out together."""
-        rig = self._members[0]
+        rig = self._animated_ids[0]
         if self._count:
             self._write_bones(rig.pose.bones, self.channels(pose).items() if channels is None else channels)
         if self.curves:
-            self._write_curves(Pose(pose.data[None], pose.layout), travel, frame)
+            self._write_curves(Pose(pose.data[None], pose.layout), root_delta, frame)
         # `foreach_set` tags nothing. 'DATA' would also copy the armature, and update all that share it.
         rig.update_tag(refresh={"OBJECT"})
 
     def own_values(self) -> Any:
         """What each curve would be without the graph."""
-        own = [self._own[m].get(slider.address, slider.get(self._members[m])) for m, slider in self.curves]
+        own = [self._own[m].get(ref.address, ref.get(self._animated_ids[m])) for m, ref in self.curves]
         return np.array([value or 0.0 for value in own], dtype=np.float64)
 
     def curve_values(
-        self, poses: Pose, travels: Sequence[Travel], frames: Sequence[float], own: Floats
+        self, poses: Pose, root_deltas: Sequence[RootDelta], frames: Sequence[float], own: Floats
     ) -> tuple[Floats, Floats]:
         """(frame, curve): the value of each of `curves`, and how far the graph covers it."""
         count = len(poses.layout.curves)
         values, coverage = poses.curves_over(own[:count]), poses.curve_coverage
-        if not self.mover:
+        if not self.motion_writer:
             return values, coverage
-        deltas = self.mover.values(np.array(travels), frames, own[count:])
+        deltas = self.motion_writer.values(np.array(root_deltas), frames, own[count:])
         return np.hstack((values, deltas)), np.hstack((coverage, np.ones_like(deltas)))
 
     def channels(self, pose: Pose) -> dict[str, Any]:
@@ -141,37 +148,37 @@ class Writer:
             else:
                 bones.foreach_set(name, values)
 
-    def _write_curves(self, pose: Pose, travel: Travel, frame: float) -> None:
+    def _write_curves(self, pose: Pose, root_delta: RootDelta, frame: float) -> None:
         """A curve is the user's to change while nothing covers it. Meanwhile its own value is in the file."""
         own = self.own_values()
-        (values,), (coverages,) = self.curve_values(pose, [travel], [frame], own)
+        (values,), (coverages,) = self.curve_values(pose, [root_delta], [frame], own)
         rows = zip(self.curves, own.tolist(), values.tolist(), coverages, strict=True)
-        for (member, slider), own_value, value, coverage in rows:
-            block, held = self._members[member], self._own[member]
-            if slider.address in self.kept[member] or (coverage > 0 and slider.get(block) is None):
+        for (id_index, ref), own_value, value, coverage in rows:
+            block, held = self._animated_ids[id_index], self._own[id_index]
+            if ref.address in self.kept[id_index] or (coverage > 0 and ref.get(block) is None):
                 continue
             if coverage > 0:
-                if slider.address not in held:
-                    held[slider.address] = own_value
+                if ref.address not in held:
+                    held[ref.address] = own_value
                     rig_backup.store_own_values(block, held)
-                slider.set(block, value)
-            elif slider.address in held:
-                self._give_back(member, slider)
+                ref.set(block, value)
+            elif ref.address in held:
+                self._give_back(id_index, ref)
 
-    def _give_back(self, member: int, slider: paths.Slider) -> None:
-        block, held = self._members[member], self._own[member]
-        slider.set(block, held.pop(slider.address))
+    def _give_back(self, id_index: int, ref: paths.PropertyRef) -> None:
+        block, held = self._animated_ids[id_index], self._own[id_index]
+        ref.set(block, held.pop(ref.address))
         rig_backup.store_own_values(block, held)
 
 
-def copy_back(members: Sequence[ID], depsgraph: Any) -> None:
+def copy_back(animated_ids: Sequence[ID], depsgraph: Any) -> None:
     """Call before writing after a render's evaluation.
 
     The write makes Blender copy the original data-block again, whose keyed values are those of the
     viewport's frame, without animating it again.
     """
-    for member in members:
-        evaluated = member.evaluated_get(depsgraph)
-        for slider in map(paths.Slider, animation.keyed(member)):
-            if (value := slider.get(evaluated)) is not None:
-                slider.set(member, value)
+    for id_index in animated_ids:
+        evaluated = id_index.evaluated_get(depsgraph)
+        for ref in map(paths.PropertyRef, animation.keyed(id_index)):
+            if (value := ref.get(evaluated)) is not None:
+                ref.set(id_index, value)

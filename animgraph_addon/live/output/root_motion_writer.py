@@ -8,7 +8,7 @@ import numpy as np
 from ....runtime.animation.clip import rotation_property
 from ....runtime.maths import rotations
 from ....runtime.maths.arrays import Floats
-from ....runtime.rig.ground_space import Ground
+from ....runtime.rig.ground_space import GroundSpace
 from ...data import animation
 from ...data.paths import Address
 from ...scene.placement import channel
@@ -26,8 +26,8 @@ def obstacle(obj: Any) -> str:
     return ""
 
 
-class Mover:
-    def __init__(self, obj: Any, ground: Ground) -> None:
+class RootMotionWriter:
+    def __init__(self, obj: Any, ground: GroundSpace) -> None:
         self._obj, self._ground, self._mode = obj, ground, obj.rotation_mode
         turn = "delta_" + rotation_property(self._mode)
         #: What it writes.
@@ -47,13 +47,13 @@ class Mover:
             (channel(obj, "scale", frames) * obj.delta_scale[:], channel(obj, self._turn, frames))
         )
 
-    def values(self, travels: Floats, frames: Sequence[float], own: Floats) -> Floats:
+    def values(self, root_deltas: Floats, frames: Sequence[float], own: Floats) -> Floats:
         """(frame, address): the deltas that add the travel to the `own` ones."""
         basis = self.basis(frames)
         if not self._known or self._known[0] != basis.tobytes() + own.tobytes():
             self._known = basis.tobytes() + own.tobytes(), self._effects(basis, own)
         axes, unturned, about_turned = self._known[1]
-        location, half = own[:3] + (axes * travels[:, None, :3]).sum(axis=-1), travels[:, 3:] / 2
+        location, half = own[:3] + (axes * root_deltas[:, None, :3]).sum(axis=-1), root_deltas[:, 3:] / 2
         delta = unturned * np.cos(half) + about_turned * np.sin(half)
         return np.concatenate((location, rotations.to_continuous_channels(delta, self._mode)), axis=-1)
 

@@ -15,14 +15,14 @@ from .links import links, pieces
 _NOT_PARTS = ("OBJECT", "COLLECTION", "SCENE", "ACTION")
 
 
-def unshareable(family: Sequence[Any]) -> list[Any]:
+def unshareable(hierarchy: Sequence[Any]) -> list[Any]:
     """The data of which a copy needs its own: meshes with shape keys, and all that reads the character."""
-    pointed = {block: {link.target for link in links(block)} for block in own_data(family, lambda _: True)}
-    faces = {obj.data for obj in family if getattr(obj.data, "shape_keys", None)}
-    private = {piece for block in (*family, *faces) for piece in pieces(block)}
+    pointed = {block: {link.target for link in links(block)} for block in own_data(hierarchy, lambda _: True)}
+    faces = {obj.data for obj in hierarchy if getattr(obj.data, "shape_keys", None)}
+    private = {piece for block in (*hierarchy, *faces) for piece in pieces(block)}
     while readers := [block for block in pointed if block not in private and pointed[block] & private]:
         private.update(piece for block in readers for piece in pieces(block))
-    return own_data(family, private.__contains__)
+    return own_data(hierarchy, private.__contains__)
 
 
 def own_data(objects: Sequence[Any], is_own: Callable[[Any], bool] = is_copy) -> list[Any]:
@@ -34,12 +34,12 @@ def own_data(objects: Sequence[Any], is_own: Callable[[Any], bool] = is_copy) ->
     return found[len(objects) :]
 
 
-def copy_family(family: Sequence[Any], data: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    twins, rig = dict[Any, Any](), family[0]
-    for block in (*family, *data):
+def copy_hierarchy(hierarchy: Sequence[Any], data: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    twins, rig = dict[Any, Any](), hierarchy[0]
+    for block in (*hierarchy, *data):
         twins |= zip(pieces(block), pieces(twin := _local_copy(block)), strict=True)
         twin[COPY_MARK], twin.use_fake_user = True, False
-    for obj in family:
+    for obj in hierarchy:
         twin = twins[obj]
         if obj != rig and obj.parent not in twins and obj.find_armature() in twins:
             twin.parent, twin.matrix_parent_inverse = rig, rig.matrix_world.inverted_safe()
@@ -51,14 +51,14 @@ def copy_family(family: Sequence[Any], data: Sequence[Any]) -> tuple[list[Any], 
             twin.parent_type, twin.parent_bone, twin.matrix_parent_inverse = kept
         if obj.data in twins:
             twin.data = twins[obj.data]
-    made = [twins[block] for block in (*family, *data)]
+    made = [twins[block] for block in (*hierarchy, *data)]
     for twin in made:
         for link in links(twin):
             if link.target in twins:
                 link.point_at(twins[link.target])
-    for obj in filter(graph_of, family):
+    for obj in filter(graph_of, hierarchy):
         _give_targets(twins, obj)
-    return made[: len(family)], made[len(family) :]
+    return made[: len(hierarchy)], made[len(hierarchy) :]
 
 
 def actions_by_user() -> dict[Any, set[Any]]:

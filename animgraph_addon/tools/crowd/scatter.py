@@ -13,17 +13,17 @@ from ....runtime import AnimGraphError, Parameter, Transform
 from ....runtime.animation.clip import TRANSFORMS
 from ....runtime.errors import listing, suggestion
 from ....runtime.locomotion.scatter_points import Spot, along_paths, over_surface
-from ....runtime.maths.polyline import Trail
+from ....runtime.maths.polyline import Polyline
 from ....runtime.names import find, spelled
 from ....runtime.nodes.locomotion.follow_path import FollowPath
-from ...data.hierarchy import family_of, hidden_parts, is_copy, shape_keys_of
+from ...data.hierarchy import hidden_parts, hierarchy_of, is_copy, shape_keys_of
 from ...data.paths import custom_property
-from ...jobs import Work, finish
+from ...jobs import Job, finish
 from ...live import handlers
 from ...live.session import scene_of, session
 from ...live.timeline import record_missing
 from ...scene import placement
-from ...scene.curve_points import shown_route
+from ...scene.curve_points import shown_curve_points
 from ...storage import rig_backup
 from ...storage.settings import is_enabled, root_motion_of, scene_rate
 from ...storage.targets import find_object
@@ -43,7 +43,7 @@ class Crowd(NamedTuple):
     warnings: list[str]
 
 
-def scatter(collection: Any) -> Work[Crowd]:
+def scatter(collection: Any) -> Job[Crowd]:
     """Replace the copies that nobody has changed or used. A fault or a stop changes nothing."""
     scatterer = _Scatterer(collection)
     character, scene = scatterer.character, scatterer.scene
@@ -56,7 +56,7 @@ def scatter(collection: Any) -> Work[Crowd]:
             places = list(spots)[done : 2 * done + 8]
             with handlers.postponed():
                 for place in places:
-                    members[place] = Member(*copies.copy_family(*character))
+                    members[place] = Member(*copies.copy_hierarchy(*character))
                     scatterer.set_up(members[place].objects, place, spots[place])
             for place in places:
                 scatterer.set_back(members[place].objects[0], spots[place])
@@ -74,7 +74,7 @@ def scatter(collection: Any) -> Work[Crowd]:
         layer.update()
         for obj in set(layer.objects.selected).intersection(o for m in members.values() for o in m.objects):
             obj.select_set(False, view_layer=layer)
-    session.suspect_everything()
+    session.mark_all_dirty()
     handlers.show_changes(scene)
     roster.enrol(members, {place: spot.place for place, spot in spots.items()})
     rigs = {place: each.rig for place, each in sorted(roster.kept.items())}
@@ -109,19 +109,19 @@ class _Scatterer:
             raise AnimGraphError(
                 f"The graph of '{rig.name}' is paused while '{live.playing_clip}' is its action"
             )
-        self.definition, self.family = live.definition, family_of(rig)
-        self.character = Member(self.family, copies.unshareable(self.family))
+        self.definition, self.hierarchy = live.definition, hierarchy_of(rig)
+        self.character = Member(self.hierarchy, copies.unshareable(self.hierarchy))
         self._check_variations()
         is_shown = self.scene == bpy.context.scene
         layer: Any = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
         layer.update()
         self.hidden = {
-            flag: hidden_parts(self.family, layer, flag) for flag in ("hide_viewport", "hide_render")
+            flag: hidden_parts(self.hierarchy, layer, flag) for flag in ("hide_viewport", "hide_render")
         }
         #: The character as it stands without root motion, on the world's origin.
         self.base = _standing(rig).to_3x3().to_4x4()
         self.ground = live.player.instance.context.ground if rig.pose else None
-        self.curves, self.trails = self._paths()
+        self.curves, self.polylines = self._paths()
         followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
         #: The curve that the graph follows, at whose start all copies would otherwise begin.
         self.led = next((each["object"] for each in followers if each["mode"] == "curve"), "")
@@ -131,7 +131,7 @@ class _Scatterer:
         """By their places in the crowd. Those that are too near a copy that is kept give way."""
         count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
         if self.curves:
-            spots = list(along_paths(self.trails, count, spacing, seed))
+            spots = list(along_paths(self.polylines, count, spacing, seed))
         else:
             spots = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
         # A copy on the spot that it would get again has its room.
@@ -147,9 +147,9 @@ class _Scatterer:
         found = {place: spot if is_clear(spot) else next(spare, None) for place, spot in free}
         return {place: spot for place, spot in found.items() if spot}
 
-    def set_up(self, family: Sequence[Any], index: int, spot: Spot) -> None:
-        rig, settings, draws = family[0], self.settings, Random(f"{self.settings.seed}:{index}")
-        for obj, source in zip(family, self.family, strict=True):
+    def set_up(self, hierarchy: Sequence[Any], index: int, spot: Spot) -> None:
+        rig, settings, draws = hierarchy[0], self.settings, Random(f"{self.settings.seed}:{index}")
+        for obj, source in zip(hierarchy, self.hierarchy, strict=True):
             self.collection.objects.link(obj)
             if _blows_everywhere(obj.field):
                 obj.field.type = "NONE"
@@ -159,7 +159,7 @@ class _Scatterer:
         early = round(share * settings.pre_roll * scene_rate(self.scene))
         own = rig.animgraph
         own.seed = draws.randrange(100_000)
-        for each in filter(is_enabled, family):
+        for each in filter(is_enabled, hierarchy):
             each.animgraph.start_frame, each.animgraph.recording = each.animgraph.start_frame - early, ""
         turn, size, chosen = (
             draws.uniform(-1, 1) * settings.turn,
@@ -170,9 +170,9 @@ class _Scatterer:
             own.default_set = sets[int(chosen * len(sets))]
         if self.led:
             own.path = own.path or find_object(self.led, rig) if spot.path is None else self.curves[spot.path]
-        self._take_keys(family, early)
+        self._take_keys(hierarchy, early)
         for variation in settings.variations:
-            self._vary(family, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
+            self._vary(hierarchy, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
         rig.parent = None
         rig.constraints.clear()
         if spot.path is not None:
@@ -188,41 +188,43 @@ class _Scatterer:
             raise AnimGraphError(str(live.problems()[0]))
         if live.needs_recording(start := self.rig.animgraph.start_frame):
             finish(record_missing([rig], start))
-        travel = live.player.plan(start).travel
+        root_delta = live.player.plan(start).root_delta
         placed = Matrix(placement.basis(rig, None)[0].tolist())
         if self.led and spot.path is not None:
-            along = spot.along - math.hypot(*travel[:2]) * placed.median_scale
+            along = spot.along - math.hypot(*root_delta[:2]) * placed.median_scale
             turn = self._turn_along(spot.path, along) - self._turn_along(spot.path, spot.along)
             placed = Matrix.Rotation(turn, 4, "Z") @ placed
-            placed.translation = self.trails[spot.path].at(along)
+            placed.translation = self.polylines[spot.path].at(along)
         else:
-            placed @= Matrix(self.ground.transform(travel).inverted().rows)
+            placed @= Matrix(self.ground.transform(root_delta).inverted().rows)
         _place(rig, placed)
         live.forget_shown()
 
     def _turn_along(self, path: int, along: float) -> float:
-        trail = self.trails[path]
+        polyline = self.polylines[path]
         ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
-        return trail.heading(along, 1e-3 * trail.length).yaw - math.atan2(ahead.y, ahead.x)
+        return polyline.heading(along, 1e-3 * polyline.length).yaw - math.atan2(ahead.y, ahead.x)
 
-    def _take_keys(self, family: Sequence[Any], early: int) -> None:
+    def _take_keys(self, hierarchy: Sequence[Any], early: int) -> None:
         """But for those that would place or set all copies alike."""
         names = list(map(self._name_of, self.settings.variations))
         own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
-        varied = (shape for n in names if n not in self.definition.parameters for shape in _shapes(family, n))
+        varied = (
+            shape for n in names if n not in self.definition.parameters for shape in _shapes(hierarchy, n)
+        )
         shapes = {shape.path_from_id("value") for shape in varied}
-        take_keys(family[0], early, own.__contains__)
-        for block in (*filter(is_enabled, family[1:]), *shape_keys_of(family)):
+        take_keys(hierarchy[0], early, own.__contains__)
+        for block in (*filter(is_enabled, hierarchy[1:]), *shape_keys_of(hierarchy)):
             take_keys(block, early, shapes.__contains__)
-        take_props_keys((obj for obj in family if not is_enabled(obj)), early)
+        take_props_keys((obj for obj in hierarchy if not is_enabled(obj)), early)
 
-    def _vary(self, family: Sequence[Any], variation: Any, draws: Random) -> None:
+    def _vary(self, hierarchy: Sequence[Any], variation: Any, draws: Random) -> None:
         name, (low, high) = self._name_of(variation), sorted((variation.low, variation.high))
         if name in self.definition.parameters:
-            family[0][name] = _drawn(self.definition.parameters[name], low, high, draws)
+            hierarchy[0][name] = _drawn(self.definition.parameters[name], low, high, draws)
         else:
             value = draws.uniform(low, high)
-            for shape in _shapes(family, name):
+            for shape in _shapes(hierarchy, name):
                 shape.value = value
 
     def _name_of(self, variation: Any) -> str:
@@ -231,27 +233,27 @@ class _Scatterer:
     def _check_variations(self) -> None:
         parameters = self.definition.parameters
         for name in map(self._name_of, self.settings.variations):
-            if name not in parameters and not _shapes(self.family, name):
+            if name not in parameters and not _shapes(self.hierarchy, name):
                 raise AnimGraphError(
                     f"The character has no parameter or shape key '{name}'{suggestion(name, parameters)}"
                 )
             if name in parameters and parameters[name].type == "trigger":
                 raise AnimGraphError(f"Parameter '{name}' is a trigger, which has no value to vary")
 
-    def _paths(self) -> tuple[list[Any], list[Trail]]:
+    def _paths(self) -> tuple[list[Any], list[Polyline]]:
         if not (top := self.settings.paths):
             return [], []
-        curves, trails = [obj for obj in (top, *top.children_recursive) if obj.type == "CURVE"], []
+        curves, polylines = [obj for obj in (top, *top.children_recursive) if obj.type == "CURVE"], []
         depsgraph = bpy.context.evaluated_depsgraph_get()
         for curve in curves:
-            if isinstance(route := shown_route(curve.name_full, None, depsgraph), str):
-                raise AnimGraphError(route)
-            trails.append(route.placed(Transform.from_rows(curve.matrix_world)))
-            if not trails[-1].length:
+            if isinstance(curve_points := shown_curve_points(curve.name_full, None, depsgraph), str):
+                raise AnimGraphError(curve_points)
+            polylines.append(curve_points.placed(Transform.from_rows(curve.matrix_world)))
+            if not polylines[-1].length:
                 raise AnimGraphError(f"The curve '{curve.name}' has no length, as seen from above")
         if not curves:
             raise AnimGraphError(f"'{top.name}' is no curve, and has none under it")
-        return curves, trails
+        return curves, polylines
 
     def _triangles(self) -> Any:
         if not (surface := self.settings.surface) or surface.type != "MESH":
@@ -292,8 +294,8 @@ def _place(rig: Any, matrix: Matrix) -> None:
     rig.matrix_basis = matrix
 
 
-def _shapes(family: Sequence[Any], name: str) -> list[Any]:
-    return list(filter(None, (find(name, key.key_blocks) for key in shape_keys_of(family))))
+def _shapes(hierarchy: Sequence[Any], name: str) -> list[Any]:
+    return list(filter(None, (find(name, key.key_blocks) for key in shape_keys_of(hierarchy))))
 
 
 def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:

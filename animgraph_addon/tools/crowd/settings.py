@@ -6,7 +6,7 @@ import bpy
 from bpy import props
 from bpy.types import Collection, Object, PropertyGroup
 
-from ...data.hierarchy import family_of, is_copy, shape_keys_of
+from ...data.hierarchy import hierarchy_of, is_copy, shape_keys_of
 from ...storage.settings import graph_of
 
 MOST_COPIES = 10_000
@@ -15,7 +15,7 @@ MOST_COPIES = 10_000
 def _variable_names(variation: Any, _context: Any, _text: str) -> list[str]:
     if not (rig := variation.id_data.animgraph.character) or not graph_of(rig):
         return []
-    keys = shape_keys_of(family_of(rig))
+    keys = shape_keys_of(hierarchy_of(rig))
     return [
         *rig.animgraph.graph.definition().parameters,
         *(b.name for key in keys for b in key.key_blocks[1:]),

@@ -35,11 +35,11 @@ def segments(instance: Any) -> dict[str, Floats]:
     found: dict[str, list[Floats]] = {kind: [] for kind in COLOURS}
     for node in instance.nodes:
         if isinstance(node, BoneDynamics) and (result := node.state.result):
-            points, particles = result.points, result.moment.particles
+            points, particles = result.points, result.sim_state.particles
             below = np.flatnonzero(particles.parents != np.arange(len(points)))
             found["chains"].append(np.stack((points[particles.parents[below]], points[below]), axis=1))
             # Roots do not collide.
-            free, radii = slice(particles.root_count, None), result.moment.tuning.radii * node.unit
+            free, radii = slice(particles.root_count, None), result.sim_state.tuning.radii * node.unit
             found["radii"].append(points[free, None, None] + radii[free, None, None, None] * _BALL)
             found["links"].append(points[[end for link in particles.links for end in link[:2]]])
             found["colliders"] += [_outline(collider, node.unit) for collider in result.colliders]
@@ -49,9 +49,9 @@ def segments(instance: Any) -> dict[str, Floats]:
         if any(part.size for part in parts)
     }
     context = instance.context
-    if lines and context.rig.root_motion == "root_bone" and context.odometer.is_used:
-        travel = context.ground.transform(context.odometer.state.total)
-        lines = {kind: carried(travel, ends) for kind, ends in lines.items()}
+    if lines and context.rig.root_motion == "root_bone" and context.accumulator.is_used:
+        root_delta = context.ground.transform(context.accumulator.state.total)
+        lines = {kind: carried(root_delta, ends) for kind, ends in lines.items()}
     return {kind: ends.reshape(-1, 2, 3) for kind, ends in lines.items()}
 
 

@@ -19,7 +19,7 @@ from ...clips import retarget_rigs
 from ...clips.actions import find_action
 from ...editor.messages import draw_text
 from ...files.characters import INPUTS
-from ...jobs import Work
+from ...jobs import Job
 from ...storage.settings import rig_of
 from ...tools.importing import import_clips
 from .command import Command, LongCommand
@@ -66,7 +66,7 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
             return {"RUNNING_MODAL"}
         return super()._go_on(context)
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         folder = Path(bpy.path.abspath(self.directory))
         paths = [folder / each.name for each in self.files if each.name]
         paths = paths or sorted(
@@ -76,14 +76,14 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
             raise AnimGraphError(f"Choose files, or a folder with some: {', '.join(INPUTS)}")
         imported = yield from import_clips(paths, self.drop_t_pose)
         if not imported.actions:
-            raise AnimGraphError(". ".join(imported.faults))
+            raise AnimGraphError(". ".join(imported.errors))
         trimmed = f", without the T-pose of {listing(a.name for a in imported.trimmed)}" * bool(
             imported.trimmed
         )
         self.report({"INFO"}, f"Imported {listing(action.name for action in imported.actions)}{trimmed}")
-        if imported.faults:
+        if imported.errors:
             self.report(
-                {"WARNING"}, f"Imported {len(imported.actions)} clip(s). " + ". ".join(imported.faults)
+                {"WARNING"}, f"Imported {len(imported.actions)} clip(s). " + ". ".join(imported.errors)
             )
 
 
@@ -181,7 +181,7 @@ class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
         row.operator_context = "INVOKE_DEFAULT"
         for name in ("guess", "import", "export"):
             row.operator(f"animgraph.{name}_bone_map").armature = data.name
-        if isinstance(figure := retarget_rigs.of_source(data).figure, str):
+        if isinstance(figure := retarget_rigs.of_source(data).humanoid, str):
             draw_text(layout, "This " + figure, _DIALOG_WIDTH, "ERROR")
         layout.use_property_split, layout.use_property_decorate = True, False
         if data.animgraph.rotation_modes:

@@ -10,7 +10,7 @@ from bpy.types import Context
 
 from ....runtime import AnimGraphError
 from ... import notices
-from ...jobs import Work, finish
+from ...jobs import Job, finish
 from ...live.view import is_our_editor
 from ...storage.settings import graph_of, is_enabled, rig_of
 
@@ -31,8 +31,8 @@ class Command:
         try:
             with self.reporting():
                 self.run(context)
-        except AnimGraphError as fault:
-            self.report({"ERROR"}, str(fault))
+        except AnimGraphError as error:
+            self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
         return {"FINISHED"}
 
@@ -59,7 +59,7 @@ class LongCommand(Command):
     options: Any
     _timer: Any = None
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         """The context holds only until the first yield."""
         raise NotImplementedError
 
@@ -112,8 +112,8 @@ class LongCommand(Command):
                         break
                 else:
                     status = "FINISHED"
-        except AnimGraphError as fault:
-            self.report({"ERROR"}, str(fault))
+        except AnimGraphError as error:
+            self.report({"ERROR"}, str(error))
         finally:
             if status != "RUNNING_MODAL":
                 self.cancel(context)

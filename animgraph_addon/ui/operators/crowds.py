@@ -8,8 +8,8 @@ from bpy.types import Operator
 
 from ....runtime import AnimGraphError
 from ...api.crowds import new_crowd
-from ...data.hierarchy import family_of
-from ...jobs import Work
+from ...data.hierarchy import hierarchy_of
+from ...jobs import Job
 from ...storage.settings import graph_of, rig_of
 from ...tools.crowd.scatter import scatter
 from ...tools.crowd.settings import MOST_COPIES, crowd_of
@@ -20,7 +20,7 @@ def active_crowd(context: Any) -> Any:
     return context.object and crowd_of(rig_of(context.object))
 
 
-def _scatter(operator: Any, crowd: Any) -> Work[None]:
+def _scatter(operator: Any, crowd: Any) -> Job[None]:
     for warning in (yield from scatter(crowd)).warnings:
         operator.report({"WARNING"}, warning)
 
@@ -36,9 +36,9 @@ class ANIMGRAPH_OT_add_crowd(LiveRigCommand, LongCommand, Operator):
     )
     seed: IntProperty(name="Seed", description="Another gives another crowd", min=0)
 
-    def work(self, context: Any) -> Work[None]:
-        family = family_of(rig := rig_of(context.object))
-        others = [obj for obj in context.selected_objects if obj not in family]
+    def work(self, context: Any) -> Job[None]:
+        hierarchy = hierarchy_of(rig := rig_of(context.object))
+        others = [obj for obj in context.selected_objects if obj not in hierarchy]
         if len(others) != 1:
             raise AnimGraphError("Select one mesh or curve to scatter on, and then the character")
         crowd = new_crowd(rig, others[0])
@@ -64,7 +64,7 @@ class ANIMGRAPH_OT_scatter(_CrowdCommand, LongCommand, Operator):
     bl_idname = "animgraph.scatter"
     bl_label = "Scatter Again"
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         crowd, layer = active_crowd(context), context.view_layer
         is_in_crowd = crowd in rig_of(context.object).users_collection
         yield from _scatter(self, crowd)

@@ -95,12 +95,12 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
                 return {"RUNNING_MODAL"}
             self._may_have_edits |= event.value == "PRESS"
             return {"PASS_THROUGH"}
-        except BaseException as fault:
+        except BaseException as error:
             self.cancel(context)
-            if not isinstance(fault, AnimGraphError):
+            if not isinstance(error, AnimGraphError):
                 raise
             self._push_undo()
-            self.report({"WARNING"}, str(fault))
+            self.report({"WARNING"}, str(error))
             return {"CANCELLED"}
 
     def cancel(self, context: Any) -> None:
@@ -109,21 +109,21 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
 
     def _takes(self, event: Any) -> bool:
         """Whether an event was the performance's own."""
-        performance = self._performer.performance
+        live_input = self._performer.live_input
         if event.type == "TIMER":
             self._clock = max(self._clock, (now := time.perf_counter()) - _LONGEST_WAIT)
             if frames := int((now - self._clock) / self._period):
                 self._clock += frames * self._period
                 self._performer.advance(frames)
         elif event.type == "WINDOW_DEACTIVATE":
-            performance.release()
-        elif performance.is_bound(event.type):
+            live_input.release()
+        elif live_input.is_bound(event.type):
             held = (keys for name, keys in _MODIFIERS.items() if getattr(event, name))
-            is_shortcut = any(not any(map(performance.is_bound, keys)) for keys in held)
+            is_shortcut = any(not any(map(live_input.is_bound, keys)) for keys in held)
             if event.value == "RELEASE":
-                performance.release(event.type)
+                live_input.release(event.type)
             elif event.value == "PRESS" and not is_shortcut:
-                performance.press(event.type)
+                live_input.press(event.type)
             return not is_shortcut
         # Space would start Blender's own playback, which would fight over the frame.
         return bool(event.type == "SPACE")
@@ -134,11 +134,11 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
             self._push_undo()
             return {"CANCELLED"}
         self._leave(context)
-        performance = self._performer.performance
+        live_input = self._performer.live_input
         with self.reporting():
             is_repeated = self._performer.keep(self._push_undo)
         if is_repeated:
-            self.report({"INFO"}, f"Recorded frames {performance.first} to {performance.frame}")
+            self.report({"INFO"}, f"Recorded frames {live_input.first} to {live_input.frame}")
         else:
             self.report(
                 {"WARNING"}, "The keys do not repeat the performance; look for modifiers on their curves"
@@ -162,7 +162,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
     def _status(self) -> str:
         bound = [
             f"{' '.join(key_label(key) for key, _ in parameter.keys)}: {name}"
-            for name, parameter in self._performer.performance.parameters.items()
+            for name, parameter in self._performer.live_input.parameters.items()
             if parameter.keys
         ]
         ends = ("Enter: keep", "Esc: discard") if self.record else ("Esc: stop",)

@@ -10,7 +10,7 @@ from ....runtime.analysis.quality import CONTACT_HEIGHT
 from ....runtime.analysis.quality_report import QualityReport
 from ...data import clock
 from ...editor.messages import draw_text
-from ...jobs import Work
+from ...jobs import Job
 from ...storage import ownership
 from ...storage.settings import rig_of
 from ...tools.quality import Request, graph_request, measure
@@ -94,7 +94,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
         layout.prop(self, "feet", placeholder="Automatic")
         layout.prop(self, "contact_height")
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         request = Request(
             self._given("frame_start"),
             self._given("frame_end"),

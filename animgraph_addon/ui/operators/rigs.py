@@ -12,7 +12,7 @@ from ...api.arguments import keyable
 from ...bake import bake, clear_bake
 from ...bake.options import options_of
 from ...data import clock
-from ...jobs import Work
+from ...jobs import Job
 from ...live.session import session
 from ...live.timeline import record_inputs
 from ...storage import ownership, rig_backup
@@ -30,9 +30,9 @@ def selected_rigs(context: Any) -> list[Any]:
 
 def _is_performed(obj: Any, name: str, value: object) -> bool:
     """During a performance, a button plays its parameter rather than keys it."""
-    performance = session.rig(obj).performance
-    if performance and name in performance.parameters:
-        performance.pulse(name, performance.parameters[name].encode(value))
+    live_input = session.rig(obj).live_input
+    if live_input and name in live_input.parameters:
+        live_input.pulse(name, live_input.parameters[name].encode(value))
         return True
     return False
 
@@ -80,7 +80,7 @@ class ANIMGRAPH_OT_bake(BakeSettings, LongCommand, Operator):
         column.prop(self, "frame_end")
         draw_bake_settings(layout, self)
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         self._default_range(context.scene)
         results = yield from bake(selected_rigs(context), self.frame_start, self.frame_end, options_of(self))
         for result in results:
@@ -121,7 +121,7 @@ class ANIMGRAPH_OT_record_inputs(LongCommand, Operator):
         cls.poll_message_set("No rig in the scene has a live graph")
         return bool(session.rigs) or any(map(is_enabled, context.scene.objects))
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         recorded = yield from record_inputs(list(filter(is_enabled, context.scene.objects)))
         self.report({"INFO"}, f"Recorded {len(recorded)} rig(s)" if recorded else "No parameter is driven")
 

@@ -15,7 +15,7 @@ from ... import api
 from ...api.arguments import keyable
 from ...api.takes import options_with
 from ...bake.sampling import switched_on
-from ...jobs import Work
+from ...jobs import Job
 from ...live.session import session
 from ...storage.settings import graph_of, is_enabled, rig_of
 from ...takes import editing
@@ -155,7 +155,7 @@ class ANIMGRAPH_OT_bake_takes(_OnTakes, Operator):
     bl_idname = "animgraph.bake_takes"
     bl_label = "Bake Takes"
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         results = yield from bake_takes(_rigs_with_takes(context), None, options_with({}))
         self.tell(results, f"Baked {listing(result.action.name for result in results if result.action)}")
 
@@ -213,7 +213,7 @@ class ANIMGRAPH_OT_export_takes(_OnTakes, Operator, ExportHelper):  # type: igno
         for name in ("format", "events", "split", "overwrite"):
             layout.prop(self, name)
 
-    def work(self, context: Any) -> Work[None]:
+    def work(self, context: Any) -> Job[None]:
         path = Path(bpy.path.abspath(self.filepath))
         if not self.filepath or path.is_dir():
             raise AnimGraphError("Choose a file to export to")

@@ -27,32 +27,34 @@ class _WhyPanel(Sidebar):
         if (rig := active_rig(context)) is None:
             return
         screen.follow_playback()
-        insight = rig.insight()
+        debug_info = rig.debug_info()
         column = layout.column(align=True)
-        for activity, playhead in insight.clips()[:_MOST_CLIPS]:
+        for activity, playhead in debug_info.clips()[:_MOST_CLIPS]:
             # Blender would cut a name's end off, where it differs from those of its kin.
             split, room = column.split(factor=0.5, align=True), max(int(width / 14), 5)
             name = playhead.name if len(playhead.name) <= room else "…" + playhead.name[1 - room :]
             split.operator("animgraph.show_node", text=name, translate=False).node = activity.name
             split.progress(factor=activity.weight, text=f"{activity.weight:.0%} at {playhead.time:.2f} s")
-        if not insight.clips():
+        if not debug_info.clips():
             column.label(text="No clip plays")
 
-        if last := insight.last_transition():
-            activity, passage = last
+        if last := debug_info.last_transition():
+            activity, transition_record = last
             box = layout.box().column(align=True)
-            title = f"{passage.source} → {passage.target}"
+            title = f"{transition_record.source} → {transition_record.target}"
             box.operator("animgraph.show_node", text=title, translate=False).node = activity.name
             if activity.progress < 1:
                 box.progress(factor=activity.progress, text=f"{activity.progress:.0%}")
             box.separator()
-            draw_text(box, f"On frame {math.ceil(passage.frame)}, when {passage.reason}", width)
+            draw_text(
+                box, f"On frame {math.ceil(transition_record.frame)}, when {transition_record.reason}", width
+            )
 
         column = layout.column(align=True)
-        events = rig.player.journal.events(insight.frame - rig.frame_rate, insight.frame)
+        events = rig.player.history.events(debug_info.frame - rig.frame_rate, debug_info.frame)
         for event in reversed(events[-_MOST_EVENTS:]):
             split = column.split(factor=0.75)
-            split.active = is_now = event.frame > insight.frame - 1
+            split.active = is_now = event.frame > debug_info.frame - 1
             split.label(text=event.name, icon="MARKER_HLT" if is_now else "MARKER", translate=False)
             split.alignment = "RIGHT"
             split.label(text=f"{math.ceil(event.frame)}")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ...animation.blending import blend
 from ...animation.plan import Plan
-from ...animation.sync_track import Beats, in_common
+from ...animation.sync_track import SyncTrack, in_common
 from ...fields import Choice
 from ...graph.node import PoseNode, Weights
 from ...graph.tick import Tick
@@ -96,7 +96,7 @@ class BlendSpace(PoseNode):
             self.state.playing = ()
         weights, state, dt = self.weights(), self.state, tick.dt
         if state.playing != tuple(weights):
-            self.reweigh()
+            self.update_weights()
         cycle, durations = self._cycle(weights)
         advance = dt / cycle if cycle else 0.0
         # Drift is caught up on at a rate that never makes an input stop or run backwards.
@@ -119,7 +119,7 @@ class BlendSpace(PoseNode):
             source.update(tick.share(own, weight, events, motion[index]))
         state.phase += advance
 
-    def reweigh(self) -> None:
+    def update_weights(self) -> None:
         playing, state = tuple(self.weights()), self.state
         if self._synced and playing != state.playing:
             for index in playing:
@@ -138,11 +138,11 @@ class BlendSpace(PoseNode):
     def duration(self) -> float:
         return self._cycle(self.weights())[0] or super().duration() * self._marker_pace()[1]
 
-    def beats(self) -> Beats | None:
-        beats = super().beats()
-        if beats and self._synced and (cycle := self._cycle(self.weights())[0]):
-            return beats.slowed(cycle / beats.cycle)
-        return beats.slowed(self._marker_pace()[1]) if beats else None
+    def sync_track(self) -> SyncTrack | None:
+        sync_track = super().sync_track()
+        if sync_track and self._synced and (cycle := self._cycle(self.weights())[0]):
+            return sync_track.slowed(cycle / sync_track.cycle)
+        return sync_track.slowed(self._marker_pace()[1]) if sync_track else None
 
     def phase(self) -> float:
         return self.state.phase if self._synced else super().phase()
@@ -195,19 +195,23 @@ class BlendSpace(PoseNode):
         own = self.leader().duration()
         return self.duration() / own if 0 < own < math.inf else 1.0
 
-    def _marked(self, inputs: Iterable[int]) -> dict[int, Beats]:
+    def _marked(self, inputs: Iterable[int]) -> dict[int, SyncTrack]:
         """Of those inputs that have markers, the ones that they all share."""
-        found = {index: beats for index in inputs if (beats := self.sources[index].beats()) and beats.marks}
+        found = {
+            index: sync_track
+            for index in inputs
+            if (sync_track := self.sources[index].sync_track()) and sync_track.marks
+        }
         shared = in_common(list(found.values()))
         if found and not shared:
             self.warn("The inputs have no marker in common, so they are not kept in step")
         return dict(zip(found, shared or (), strict=False))
 
-    def _marker_pace(self) -> tuple[dict[int, Beats], float]:
+    def _marker_pace(self) -> tuple[dict[int, SyncTrack], float]:
         """The marked inputs, heaviest first, and how much longer the blend takes for a step than that one."""
         weights = self.weights()
         marked = self._marked(sorted(weights, key=lambda index: -weights[index])) if self._by_markers else {}
-        steps = [(weights[index], beats.spans()[0][2]) for index, beats in marked.items()]
+        steps = [(weights[index], sync_track.spans()[0][2]) for index, sync_track in marked.items()]
         if not steps or not steps[0][1]:
             return marked, 1.0
         return marked, sum(w * step for w, step in steps) / sum(w for w, _ in steps) / steps[0][1]
@@ -216,7 +220,11 @@ class BlendSpace(PoseNode):
         """The seconds for each marked input."""
         marked, slowness = self._marker_pace()
         leader = next(iter(marked.values()), None)
-        return {index: beats.following(leader, dt / slowness) for index, beats in marked.items() if leader}
+        return {
+            index: sync_track.following(leader, dt / slowness)
+            for index, sync_track in marked.items()
+            if leader
+        }
 
     def _fall_in(self, playing: Sequence[int], wanted: Sequence[int]) -> None:
         """Bring the inputs that were not playing to where the others are, or else to the first of them."""

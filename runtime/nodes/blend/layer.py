@@ -9,7 +9,7 @@ from ...animation import armature_layering, layering
 from ...animation.plan import Operation, Plan
 from ...errors import listing
 from ...fields import JOINTS, Choice
-from ...graph.blend_stack import Fader
+from ...graph.blend_stack import BlendStack
 from ...graph.context import Context
 from ...graph.node import Node, PoseNode
 from ...graph.tick import Tick
@@ -63,7 +63,7 @@ class Layering(NamedTuple):
         plan: Plan,
         weight: float,
         base: int,
-        top: "PoseNode | Fader",
+        top: "PoseNode | BlendStack",
         mask: layering.Masking | None = None,
     ) -> int:
         if not weight:
@@ -74,7 +74,7 @@ class Layering(NamedTuple):
 
     def motion(self, weight: float, top: PoseNode, context: Context) -> tuple[float, float]:
         """The shares of root motion that come from the base and from the top."""
-        if self.is_over and weight and context.odometer.is_used:
+        if self.is_over and weight and context.accumulator.is_used:
             return 1 - weight * top.root_coverage()[1], weight
         return 1.0, 0.0
 

@@ -70,6 +70,6 @@ class Layers(PoseNode):
 
     def _root_weight(self, index: int) -> float:
         layer, mask = self.inputs[index], self._masks[index]
-        if mask and self.context.odometer.is_used:
+        if mask and self.context.accumulator.is_used:
             return layer.weight * float(mask.weights[layer.pose.root_coverage()[0]])
         return layer.weight

@@ -35,7 +35,7 @@ class Mask(PoseNode):
         self._masking = masking(self.mask, self.invert, self.context)
 
     def update(self, tick: Tick) -> None:
-        if self.context.odometer.is_used:
+        if self.context.accumulator.is_used:
             tick = tick.share(tick.dt, 1.0, 1.0, self._weight_of(self.pose.root_coverage()[0]))
         self.pose.update(tick)
 

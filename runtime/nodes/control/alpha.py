@@ -22,7 +22,7 @@ class State:
     level: float | None = None
 
 
-class Strength(Declared):
+class Alpha(Declared):
     alpha_input_type = Choice(
         "Where the strength comes from",
         "float",
@@ -88,7 +88,7 @@ class Strength(Declared):
 class Ramp:
     """The part of a strength that changes over time."""
 
-    def __init__(self, settings: Strength) -> None:
+    def __init__(self, settings: Alpha) -> None:
         self.state, self._settings = State(), settings
         #: For a strength that comes from a curve, the value that it is advanced towards.
         self.curve = 0.0

@@ -4,7 +4,7 @@ from ...errors import AnimGraphError
 from ...fields import BoneName, Declared, Entries, Number, ObjectName
 from ...maths.transforms import IDENTITY, Transform
 from ...rig.posture import Posture
-from ...rig.scene_query import Probe
+from ...rig.scene_query import SceneQuery
 from .control import Control
 
 
@@ -31,7 +31,9 @@ class BlendBodies(Control):
         for number, body in enumerate(self.bodies, 1):
             if not body.object:
                 raise AnimGraphError(f"Body {number}: no object is chosen")
-            self._readers.append(self.context.probe(Probe("body", body.object, body.bone, (*IDENTITY, 0.0))))
+            self._readers.append(
+                self.context.query(SceneQuery("body", body.object, body.bone, (*IDENTITY, 0.0)))
+            )
 
     def sample(self) -> dict[str, Any]:
         readings = zip(self.bodies, (read() for read in self._readers), strict=True)

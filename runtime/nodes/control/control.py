@@ -17,7 +17,7 @@ from ...maths.arrays import EPSILON, Floats
 from ...maths.transforms import IDENTITY, Transform
 from ...rig.pose import Pose
 from ...rig.posture import Posture
-from .alpha import Ramp, Strength
+from .alpha import Alpha, Ramp
 from .targets import Aim, Target
 
 
@@ -25,7 +25,7 @@ class _Posed(PoseNode):
     pose = PoseInput("The pose to change")
 
 
-class Control(Strength, _Posed):
+class Control(Alpha, _Posed):
     """A control declares its fields and writes `solve`. The rest is done for it.
 
     Its bones are looked up and reported, its strength is worked out, and a result that is not finite
@@ -76,7 +76,7 @@ class Control(Strength, _Posed):
 
     def prepare(self) -> None:
         context = self.context
-        self._rigging, self._keys = context.rigging, OwnKeys(context)
+        self._constraint_graph, self._keys = context.constraint_graph, OwnKeys(context)
         self._look_up()
         self._ramp = Ramp(self) if self.alpha_input_type == "bool" or self.interp_result else None
         self.parts = [self._ramp] if self._ramp else []
@@ -93,10 +93,10 @@ class Control(Strength, _Posed):
         ]
         try:
             self.set_up()
-        except SLIPS as fault:
-            raise AnimGraphError(self._explained(fault)) from None
+        except SLIPS as error:
+            raise AnimGraphError(self._explained(error)) from None
         needs_world = (
-            self.uses_world or self._rigging.uses_world or any(aim.is_in_world for aim in self._aims)
+            self.uses_world or self._constraint_graph.uses_world or any(aim.is_in_world for aim in self._aims)
         )
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._postures = context.posture_reader(self._world)
@@ -145,8 +145,8 @@ class Control(Strength, _Posed):
             given[key] = [copy.copy(entry) for entry in getattr(self, key)]
         try:
             given["samples"] = self.sample()
-        except SLIPS as fault:
-            self.warn(self._explained(fault), is_error=True)
+        except SLIPS as error:
+            self.warn(self._explained(error), is_error=True)
             return pose
         given |= {"strength": alpha, "aimed": plan.aims, "_reading": partial(tuple, self.reading)}
         evaluated = {bone: read() for bone, read in self._evaluated.items()}
@@ -167,11 +167,11 @@ class Control(Strength, _Posed):
     def _is_foreign(self) -> bool:
         return "." in self.type
 
-    def _explained(self, fault: BaseException) -> str:
+    def _explained(self, error: BaseException) -> str:
         """The message for what a node's own method raised. A slip in one of ours is raised again."""
-        if not (self._is_foreign or isinstance(fault, AnimGraphError)):
-            raise fault
-        return explained(fault)
+        if not (self._is_foreign or isinstance(error, AnimGraphError)):
+            raise error
+        return explained(error)
 
     def _alpha(self) -> float:
         if self._is_skipped or self._is_by_curve:
@@ -195,21 +195,21 @@ class Control(Strength, _Posed):
         """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
         unread, self._unread = self._unread, []
         if unread and self._ramp:
-            self._ramp.curve = Posture(self._rigging, evaluate(self._incoming_plan())).curve(
+            self._ramp.curve = Posture(self._constraint_graph, evaluate(self._incoming_plan())).curve(
                 self.alpha_curve_name
             )
             self._ramp.advance(sum(unread))
 
     def _look_up(self) -> None:
         """Find the bones, targets and curve. Each one that is missing gets a message of its own."""
-        faults: list[str] = []
+        errors: list[str] = []
 
         @contextmanager
         def noting() -> Iterator[None]:
             try:
                 yield
-            except AnimGraphError as fault:
-                faults.append(str(fault))
+            except AnimGraphError as error:
+                errors.append(str(error))
 
         self._bones: list[int] = []
         for owner, key in self.bone_settings(self):
@@ -223,19 +223,25 @@ class Control(Strength, _Posed):
         if self.alpha_input_type == "curve":
             with noting():
                 self.find_curve("alpha_curve_name")
-        for message in faults[:-1]:
+        for message in errors[:-1]:
             self.warn(message, is_error=True)
-        if faults:
-            raise AnimGraphError(faults[-1])
+        if errors:
+            raise AnimGraphError(errors[-1])
 
     def _unfollowed(self) -> list[int]:
         """The bones that it relies on and only Blender can work out, however the switches are set."""
-        found, rigging = set[int](), self._rigging
+        found, constraint_graph = set[int](), self._constraint_graph
         bones = (
-            [bone for bone in self.relied_on() if bone in rigging.unsure] if self.context.rig.scene else []
+            [bone for bone in self.relied_on() if bone in constraint_graph.unsure]
+            if self.context.rig.scene
+            else []
         )
         for value in (0.0, 0.5, 1.0) if bones else ():
-            pose = Posture(rigging, self.context.layout.empty, dials=dict.fromkeys(rigging.dials, value))
+            pose = Posture(
+                constraint_graph,
+                self.context.layout.empty,
+                driven_values=dict.fromkeys(constraint_graph.driven_values, value),
+            )
             for bone in bones:
                 # Whatever keeps it from being worked out is said when it is solved.
                 with suppress(AnimGraphError, DegenerateError):
@@ -251,7 +257,7 @@ class Control(Strength, _Posed):
         self.solve(pose)
         if not (used := pose.unfollowed & evaluated.keys()):
             return pose
-        if used.isdisjoint(moved := self._rigging.moved_with(pose.before)):
+        if used.isdisjoint(moved := self._constraint_graph.moved_with(pose.before)):
             return pose
         del self.aimed[count:]
         return self._solved(
@@ -282,8 +288,8 @@ class Control(Strength, _Posed):
             result = posture.laid_on(pose, self.strength)
         except DegenerateError:
             result = None
-        except SLIPS as fault:
-            self.warn(self._explained(fault), is_error=self._is_foreign)
+        except SLIPS as error:
+            self.warn(self._explained(error), is_error=self._is_foreign)
             return pose
         if result is None:
             self.warn("The result is not finite, as under a scale of zero, so the pose is passed on")
@@ -293,13 +299,13 @@ class Control(Strength, _Posed):
         return result
 
 
-class Remembering(Control):
+class StatefulControl(Control):
     """A control that depends on earlier poses. It does its work once a step, when its input is updated."""
 
     #: The seconds for which it has played in this step, or None if it has had no part in it.
     _elapsed: float | None = None
 
-    def carry_on(self, dt: float | None) -> None:
+    def simulate(self, dt: float | None) -> None:
         """Move `state` on, given `incoming`. After None, it is to start afresh."""
         raise NotImplementedError
 
@@ -308,6 +314,6 @@ class Remembering(Control):
             self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
         super().update(tick)
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         elapsed, self._elapsed = self._elapsed, None
-        self.carry_on(None if self._is_skipped else elapsed)
+        self.simulate(None if self._is_skipped else elapsed)

@@ -43,7 +43,9 @@ class Fabrik(Reaching):
     def set_up(self) -> None:
         if (
             self.root_bone
-            and self.context.rigging.counterpart(self.find_bone("root_bone"), self.find_bone("tip_bone"))
+            and self.context.constraint_graph.counterpart(
+                self.find_bone("root_bone"), self.find_bone("tip_bone")
+            )
             is None
         ):
             raise AnimGraphError(f"Root Bone: '{self.root_bone}' is not above '{self.tip_bone}'")
@@ -82,7 +84,9 @@ class Fabrik(Reaching):
                 raise AnimGraphError(f"Tip Bone: '{pose.name(end)}' has no parent to turn")
             return above[: self.bone_count][::-1]
         named = pose.index(self.root_bone)
-        for root in (pose.rigging.counterpart(each, end) for each in (named, pose.control_of(named))):
+        for root in (
+            pose.constraint_graph.counterpart(each, end) for each in (named, pose.control_of(named))
+        ):
             if root is not None:
                 return above[above.index(root) :: -1]
         raise AnimGraphError(f"Root Bone: no control of '{self.root_bone}' is above '{pose.name(end)}'")

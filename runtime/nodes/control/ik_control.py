@@ -6,7 +6,7 @@ from functools import partial
 
 from ...errors import AnimGraphError
 from ...fields import Choice
-from ...ik.chains import Chain, Handle, carry, limb_end, routes
+from ...ik.chains import Chain, ConstraintTarget, carry, limb_end, routes
 from ...maths.transforms import Quat, Transform, Vec
 from ...rig.posture import Posture
 from .control import Control
@@ -23,7 +23,7 @@ class Bending(Control):
         """Turn the ancestors of `end` to bring its head to the goal."""
         raise NotImplementedError
 
-    def lead(self, pose: Posture, handle: Handle, goal: Vec) -> Vec:
+    def lead(self, pose: Posture, ik_target: ConstraintTarget, goal: Vec) -> Vec:
         """Where to put the target of the rig's own IK."""
         return goal
 
@@ -33,13 +33,13 @@ class Bending(Control):
 
     def reach(self, pose: Posture, named: int, goal: Vec, facing: Callable[[int], Quat | None]) -> None:
         """Bring a bone's head to a goal. `facing` gives the rotation for the bone that turns the end."""
-        end = limb_end(pose, named) if pose.rigging.is_constrained else named
-        found = list(routes(pose, end)) if pose.rigging.is_constrained else [Chain(end, end)]
+        end = limb_end(pose, named) if pose.constraint_graph.is_constrained else named
+        found = list(routes(pose, end)) if pose.constraint_graph.is_constrained else [Chain(end, end)]
         if len(found) > 1 and not self.fixes_the_bend():
             # Blender mixes the two limbs bone by bone, so the end arrives only if they bend to one side.
             pose.doubts[_PART_WAY] = None
         for route in found:
-            tip, hand = (route.target, route.target) if isinstance(route, Handle) else route
+            tip, hand = (route.target, route.target) if isinstance(route, ConstraintTarget) else route
             rotation, gap = facing(hand), Vec()
             is_copy = len(found) == 1 and end != tip and pose.control_of(end) != end
             for _ in range(_PASSES):
@@ -49,8 +49,8 @@ class Bending(Control):
                 if math.dist(before, gap) <= 1e-4 * pose.skeleton.bones[end].length:
                     break
 
-    def _take(self, pose: Posture, route: Chain | Handle, goal: Vec, rotation: Quat | None) -> None:
-        if isinstance(route, Handle):
+    def _take(self, pose: Posture, route: Chain | ConstraintTarget, goal: Vec, rotation: Quat | None) -> None:
+        if isinstance(route, ConstraintTarget):
             carry(pose, route.target, self.lead(pose, route, goal), rotation)
             return
         self.bend(pose, route.end, goal)
@@ -60,7 +60,7 @@ class Bending(Control):
             pose.set_local(hand, pose.local(hand)._replace(rotation=pose.as_local(hand, turned).rotation))
 
     def require_free(self, pose: Posture, bones: list[int]) -> None:
-        for bone in bones if pose.rigging.is_constrained else ():
+        for bone in bones if pose.constraint_graph.is_constrained else ():
             for constraint, _ in pose.active(bone):
                 if constraint.kind not in ("COPY_SCALE", "ARMATURE", "CHILD_OF"):
                     raise AnimGraphError(
@@ -88,11 +88,11 @@ class Reaching(Bending):
 
     def relied_on(self) -> list[int]:
         """What the limb hangs from counts, and the limb's own mechanism does not."""
-        rigging, end = self.context.rigging, self.context.skeleton.index[self.end_bone()]
-        above = rigging.skeleton.ancestry(end)
+        constraint_graph, end = self.context.constraint_graph, self.context.skeleton.index[self.end_bone()]
+        above = constraint_graph.skeleton.ancestry(end)
         own = {
             bone
-            for each in rigging.handles.values()
+            for each in constraint_graph.constraint_targets.values()
             for _, chain in each
             if chain[0] in above[:2]
             for bone in chain
@@ -100,7 +100,7 @@ class Reaching(Bending):
         above = [
             bone
             for bone in above[3:]
-            if bone not in own and not all(c.is_followed for c in rigging.constraints[bone])
+            if bone not in own and not all(c.is_followed for c in constraint_graph.constraints[bone])
         ]
         return [*above, *(aim.bone for aim in self._aims if aim.bone >= 0)]
 
@@ -111,5 +111,5 @@ class Reaching(Bending):
     def _rotation(self, pose: Posture, effector: Transform, end: int, hand: int) -> Quat | None:
         if self.end_rotation != "effector":
             return pose[hand].parts().rotation if self.end_rotation == "keep" else None
-        rest = pose.rigging.rest
+        rest = pose.constraint_graph.rest
         return (effector @ rest[end].inverted() @ rest[hand]).parts().rotation

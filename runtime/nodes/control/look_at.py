@@ -88,7 +88,9 @@ class LookAt(Control):
         self.state, self._bone = State(), self.find_bone("bone_to_modify")
         if self.look_at_axis == "forward":
             self._axis = (
-                self.context.rigging.rest[self._bone].inverted().direction(self.context.ground.forward)
+                self.context.constraint_graph.rest[self._bone]
+                .inverted()
+                .direction(self.context.ground.forward)
             )
         else:
             self._axis = AXES[self.look_at_axis]
@@ -128,7 +130,7 @@ class LookAt(Control):
                 pose.swing(each, placed.direction(self._axis), fixed or goal - placed.location, 1 / left)
         if self.use_look_up_axis:
             self._roll(pose, control)
-        if pose.rigging.is_constrained:
+        if pose.constraint_graph.is_constrained:
             placed = pose[bone]
             if Quat.between(placed.direction(self._axis), fixed or goal - placed.location).angle > 1e-2:
                 pose.overruled(bone)

@@ -3,10 +3,10 @@ from collections.abc import Sequence
 
 from ...animation.mirroring import Mirroring, stride_signs
 from ...animation.plan import Plan
-from ...animation.sync_track import Beats
+from ...animation.sync_track import SyncTrack
 from ...errors import listing
 from ...fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
-from ...graph.blend_stack import Fader
+from ...graph.blend_stack import BlendStack
 from ...graph.node import PoseNode, Weights
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
@@ -65,37 +65,37 @@ class Mirror(PoseNode):
         self._operation = Mirroring(context.skeleton if self.bone_mirroring else None, columns, axis)
         if self.bone_mirroring:
             self._check(bones, axis)
-        moves = self.bone_mirroring and context.odometer.is_used
+        moves = self.bone_mirroring and context.accumulator.is_used
         signs = stride_signs(context.ground, axis) if moves else (1.0,) * 4
         self._reflection = Reflection(signs, sides.renamed if self.event_mirroring else str)
-        self._fader = Fader(context, self._plan_side, remembers="mirror" in self.linked)
-        self.parts = (self._fader,)
+        self._blend_stack = BlendStack(context, self._plan_side, remembers="mirror" in self.linked)
+        self.parts = (self._blend_stack,)
 
     def update(self, tick: Tick) -> None:
-        fader = self._fader
-        if fader.state.active is None:
-            fader.cut(self.mirror)
-        elif fader.state.active != self.mirror:
+        blend_stack = self._blend_stack
+        if blend_stack.state.active is None:
+            blend_stack.cut(self.mirror)
+        elif blend_stack.state.active != self.mirror:
             fade = Fade(self.blend_time, type="inertial_blend")
-            fader.switch(self.mirror, fade, self.pose.restart if self.reset_child else None)
-        tick = tick.share(tick.dt, 1.0, 1.0, fader.advance(tick))
+            blend_stack.switch(self.mirror, fade, self.pose.restart if self.reset_child else None)
+        tick = tick.share(tick.dt, 1.0, 1.0, blend_stack.advance(tick))
         self.pose.update(
             tick.but(reflections=(self._reflection, *tick.span.reflections)) if self.mirror else tick
         )
 
-    def settle(self) -> None:
-        self._fader.settle()
+    def post_update(self) -> None:
+        self._blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
         return (
             self._plan_side(plan, {self.mirror: 1.0})
-            if self._fader.state.active is None
-            else self._fader.plan(plan)
+            if self._blend_stack.state.active is None
+            else self._blend_stack.plan(plan)
         )
 
-    def beats(self) -> Beats | None:
-        beats = self.pose.beats()
-        return beats.renamed(self._sides.renamed) if beats and self.mirror else beats
+    def sync_track(self) -> SyncTrack | None:
+        sync_track = self.pose.sync_track()
+        return sync_track.renamed(self._sides.renamed) if sync_track and self.mirror else sync_track
 
     def debug_line(self) -> str:
         return "mirrored" if self.mirror else "not mirrored"

@@ -10,7 +10,7 @@ from ...fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector, tit
 from ...graph.context import Context
 from ...maths.transforms import Quat, Transform
 from ...rig.posture import Posture
-from ...rig.scene_query import Probe
+from ...rig.scene_query import SceneQuery
 
 _SPACES = {
     "armature": "A point in the rig's own space",
@@ -81,9 +81,9 @@ class Aim:
             if not other:
                 raise AnimGraphError(f"{title(name)} Object: no object is chosen")
             try:
-                self._read = node.context.probe(Probe("object", other, bone))
-            except AnimGraphError as fault:
-                raise AnimGraphError(f"{title(name)} Object: {fault}") from None
+                self._read = node.context.query(SceneQuery("object", other, bone))
+            except AnimGraphError as error:
+                raise AnimGraphError(f"{title(name)} Object: {error}") from None
 
     def __bool__(self) -> bool:
         return bool(self.space != "none")

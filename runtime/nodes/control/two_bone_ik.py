@@ -3,8 +3,8 @@ from itertools import pairwise
 
 from ...errors import AnimGraphError
 from ...fields import BoneName, Boolean, Integer, Number
-from ...ik.chains import Handle, carry
-from ...ik.two_bone import Limb, soften
+from ...ik.chains import ConstraintTarget, carry
+from ...ik.two_bone import TwoBoneSolver, soften
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
 from .ik_control import Reaching
@@ -67,25 +67,25 @@ class TwoBoneIK(Reaching):
         if len(joints) <= self.segments:
             raise AnimGraphError(f"IK Bone: '{pose.name(end)}' needs {self.segments} bones above it")
         self.require_free(pose, joints[:-1])
-        limb = Limb(pose, joints, lambda: self.context.ground)
+        limb = TwoBoneSolver(pose, joints, lambda: self.context.ground)
         goal = limb.into.point(goal)
         pole = limb.into.point(self.joint_target(pose).location) if self.joint_target else None
         if (factor := self._stretch(math.dist(goal, limb.points[0]), limb.length)) > 1:
             limb.stretch(factor)
         limb.reach(goal, pole, self.softness)
 
-    def lead(self, pose: Posture, handle: Handle, goal: Vec) -> Vec:
+    def lead(self, pose: Posture, ik_target: ConstraintTarget, goal: Vec) -> Vec:
         if self.joint_target:
-            if pole := handle.constraint.settings["pole_subtarget"]:
+            if pole := ik_target.constraint.settings["pole_subtarget"]:
                 carry(pose, pose.index(pole), self.joint_target(pose).location)
             else:
                 self.warn(
-                    f"The Joint Target does nothing, as the rig's '{handle.constraint.name}' has no pole"
+                    f"The Joint Target does nothing, as the rig's '{ik_target.constraint.name}' has no pole"
                 )
-        top, rest = handle.bones[-1], pose.rigging.rest
-        tip = rest[handle.bones[0]].point((0.0, pose.skeleton.bones[handle.bones[0]].length, 0.0))
+        top, rest = ik_target.bones[-1], pose.constraint_graph.rest
+        tip = rest[ik_target.bones[0]].point((0.0, pose.skeleton.bones[ik_target.bones[0]].length, 0.0))
         at_rest = sum(
-            math.dist(*pair) for pair in pairwise((tip, *(rest[bone].location for bone in handle.bones)))
+            math.dist(*pair) for pair in pairwise((tip, *(rest[bone].location for bone in ik_target.bones)))
         )
         root = pose.as_armature(top, pose.local(top))
         length, out = at_rest * root.axes[1].length, goal - root.location

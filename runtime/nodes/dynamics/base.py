@@ -2,10 +2,10 @@
 
 from ...dynamics.chains import Chains
 from ...dynamics.settings import Settings
-from ..control.control import Remembering
+from ..control.control import StatefulControl
 
 
-class DynamicsNode(Settings, Remembering):
+class DynamicsNode(Settings, StatefulControl):
     chains: Chains
     #: The armature's units in a metre.
     unit: float

@@ -17,7 +17,7 @@ from ...maths.transforms import Vec
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .base import DynamicsNode
-from .collision_scene import Carrier, Surroundings
+from .collision_scene import Carrier, CollisionScene
 
 #: The height of a rig for which a unit is a metre.
 _HUMAN = 1.7
@@ -54,7 +54,7 @@ def chains_of(node: DynamicsNode) -> Chains:
 
 
 class Binding:
-    def __init__(self, node: DynamicsNode, around: Surroundings) -> None:
+    def __init__(self, node: DynamicsNode, around: CollisionScene) -> None:
         self._node, self._chains, self._unit = node, node.chains, node.unit
         tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
         self._tip_bones, self._tip_ways = (
@@ -118,9 +118,9 @@ class Binding:
             if first is not None and second is not None:
                 yield first, second, link
 
-    def _find_syncs(self, around: Surroundings) -> Iterator[tuple[SyncBone, int, Carrier, Vec]]:
+    def _find_syncs(self, around: CollisionScene) -> Iterator[tuple[SyncBone, int, Carrier, Vec]]:
         node = self._node
         for number, entry in enumerate(node.sync_bones, 1):
             if (top := self._simulated(entry.target_root, f"Sync Bone {number}")) is not None:
                 bone = node.find_bone("bone", entry)
-                yield entry, top, around.bone(bone), node.context.rigging.rest[bone].location
+                yield entry, top, around.bone(bone), node.context.constraint_graph.rest[bone].location

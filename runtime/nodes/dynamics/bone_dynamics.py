@@ -11,12 +11,12 @@ from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.forces import Forces
 from ...dynamics.particles import Particles
 from ...dynamics.settings import PHYSICS
-from ...dynamics.simulation import Custom, Frame, Moment, Stage, space_of
+from ...dynamics.simulation import Custom, Frame, SimInput, SimState, space_of
 from ...dynamics.solver import Tuning, carried
 from ...errors import AnimGraphError, DegenerateError, listing
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
-from ...graph.teleports import Cuts, Move
+from ...graph.teleports import Move, TeleportDetector
 from ...maths.arrays import EPSILON, Floats, unit
 from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
 from ...names import normal
@@ -24,13 +24,13 @@ from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .base import DynamicsNode
 from .binding import Binding, chains_of, guess_unit
-from .collision_scene import Surroundings
+from .collision_scene import CollisionScene
 
 
 class Result(NamedTuple):
     """What the last step came to."""
 
-    moment: Moment
+    sim_state: SimState
     pose: Held
     #: The particles, and the colliders that they met, in armature space.
     points: Floats
@@ -38,7 +38,7 @@ class Result(NamedTuple):
     #: From each particle's place in the incoming pose: to the particle, and to where sync bones want it.
     offsets: Floats
     shifts: Floats | None
-    footing: "Footing"
+    sim_space: "SimSpace"
     #: Of the controls before it, which its plan leaves out.
     aims: list[Aimed]
     #: Where the rig was, and how it came there, unless by a teleport.
@@ -46,7 +46,7 @@ class Result(NamedTuple):
     move: Move
 
 
-class Footing(NamedTuple):
+class SimSpace(NamedTuple):
     """Relates the world to the simulation's, whose metre grows with the rig."""
 
     #: The rig's location, and the world's units in a metre.
@@ -55,8 +55,8 @@ class Footing(NamedTuple):
     #: Keeps a change of size from counting as travel.
     origin: Vec = ZERO
 
-    def then(self, location: Vec, size: float) -> "Footing":
-        return Footing(location, size, self.origin + self.location * (1 / self.size - 1 / size))
+    def then(self, location: Vec, size: float) -> "SimSpace":
+        return SimSpace(location, size, self.origin + self.location * (1 / self.size - 1 / size))
 
 
 class Motion(NamedTuple):
@@ -103,8 +103,8 @@ class BoneDynamics(DynamicsNode):
             raise AnimGraphError("Radius: it cannot be negative")
         self.unit = self.unit_scale or guess_unit(skeleton.rest[:, :3, 3])
         self.chains = chains = chains_of(self)
-        self._around = around = Surroundings(self)
-        self._binding, self._cuts = Binding(self, around), Cuts(context)
+        self._around = around = CollisionScene(self)
+        self._binding, self._teleports = Binding(self, around), TeleportDetector(context)
         is_based = self.simulation_space == "base_bone_space"
         self._base = around.bone(self.find_bone("simulation_base_bone") if is_based else -1)
         self._forces = Forces(
@@ -120,7 +120,7 @@ class BoneDynamics(DynamicsNode):
         if held := [bone.name for bone in chains.about if bone.constraints]:
             self.warn(f"These bones have constraints, which will overrule it: {listing(held, 3)}")
 
-    def carry_on(self, dt: float | None) -> None:
+    def simulate(self, dt: float | None) -> None:
         earlier, self.state.result = self.state.result, None
         if dt is not None and self.context.simulates:
             if self.radius < 0:
@@ -154,19 +154,19 @@ class BoneDynamics(DynamicsNode):
         return [collider.moved(posture.world) for collider in self._around.colliders(posture)]
 
     def debug_line(self) -> str:
-        count = self.state.result.moment.particles.count if self.state.result else 0
+        count = self.state.result.sim_state.particles.count if self.state.result else 0
         return f"{super().debug_line()}, {count} particles"
 
     def _simulate(self, earlier: Result | None, dt: float) -> Result:
         pose, shown, aims = self.incoming()
         posture, binding = self._postures()(shown), self._binding
-        reading = binding.read(shown, posture, earlier.moment.particles if earlier else None)
+        reading = binding.read(shown, posture, earlier.sim_state.particles if earlier else None)
         (particles, posed, places), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit
         if not (world.volume and math.isfinite(sum(world) + places.sum())):
             raise DegenerateError
-        footing = earlier.footing.then(*here) if earlier else Footing(*here)
-        component = unscaled(world).at(footing.origin + footing.location * (1 / footing.size))
+        sim_space = earlier.sim_space.then(*here) if earlier else SimSpace(*here)
+        component = unscaled(world).at(sim_space.origin + sim_space.location * (1 / sim_space.size))
         base = self._base(posture)
         base = base if base is IDENTITY else unscaled(base).at(base.location * (1 / self.unit))
         space = space_of(self, component, base)
@@ -177,10 +177,12 @@ class BoneDynamics(DynamicsNode):
         colliders, axes = self._colliders(posture), posed.matrices[:, :3, :3]
         placed = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
         normals, obstacles = self._normals(particles, axes, space), self._around.obstacles(posture, into)
-        stage = Stage(component, base, _carried(into, targets), normals, placed, obstacles)
-        moment = earlier.moment if earlier else self._first_moment(particles, _carried(into, places), stage)
-        weather = self._around.weather(world, targets)
-        frame = Frame(self, self._forces, moment, stage, axes, weather, self._custom(particles))
+        sim_input = SimInput(component, base, _carried(into, targets), normals, placed, obstacles)
+        sim_state = (
+            earlier.sim_state if earlier else self._first_state(particles, _carried(into, places), sim_input)
+        )
+        scene_forces = self._around.scene_forces(world, targets)
+        frame = Frame(self, self._forces, sim_state, sim_input, axes, scene_forces, self._custom(particles))
         move = self._advance(frame, dt, earlier, world)
         points = _carried(into.inverted(), frame.shown)
         alpha = self._strength(posture, self._alpha())
@@ -188,19 +190,19 @@ class BoneDynamics(DynamicsNode):
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
         shifts = targets - places if binding.has_syncs else None
-        found = points, colliders, points - places, shifts, footing, aims, world, move
-        return Result(frame.moment, Held(result), *found)
+        found = points, colliders, points - places, shifts, sim_space, aims, world, move
+        return Result(frame.sim_state, Held(result), *found)
 
-    def _first_moment(self, particles: Particles, x: Floats, stage: Stage) -> Moment:
-        base, h = self._rest_base(stage.base), 1 / self.target_framerate
-        return Moment(particles, Tuning(self, particles), x, x, stage.component, base, h)
+    def _first_state(self, particles: Particles, x: Floats, sim_input: SimInput) -> SimState:
+        base, h = self._rest_base(sim_input.base), 1 / self.target_framerate
+        return SimState(particles, Tuning(self, particles), x, x, sim_input.component, base, h)
 
     def _advance(self, frame: Frame, dt: float, earlier: Result | None, world: Transform) -> Move:
-        moment, portion = frame.moment, 1 - self.context.shortfall
-        if self.update_physics_settings_in_game and moment.tuning.values != [
+        sim_state, portion = frame.sim_state, 1 - self.context.shortfall
+        if self.update_physics_settings_in_game and sim_state.tuning.values != [
             getattr(self, name) for name in PHYSICS
         ]:
-            moment.tuning = Tuning(self, moment.particles)
+            sim_state.tuning = Tuning(self, sim_state.particles)
         is_keyed = self.teleport or self.context.is_teleporting
         warms_up = self.need_warm_up and not (
             self.state.wanted_warm_up and (self.reset or earlier is not None)
@@ -210,7 +212,7 @@ class BoneDynamics(DynamicsNode):
         move, last = (
             (Move.between(earlier.world, world, portion), earlier.move) if earlier else (Move(), Move())
         )
-        is_cut = not is_keyed and self._cuts.is_cut(move, last, *frame.excess(dt, portion))
+        is_cut = not is_keyed and self._teleports.is_cut(move, last, *frame.excess(dt, portion))
         frame.run(dt, is_keyed, is_cut, warms_up)
         return Move() if is_keyed or is_cut else move
 
@@ -218,7 +220,7 @@ class BoneDynamics(DynamicsNode):
         """KawaiiPhysics starts from the base bone's rest, which jolts a rig that does not."""
         if self.stepping == "own_clock" or base is IDENTITY:
             return base
-        rest = self.context.rigging.rest[self.find_bone("simulation_base_bone")]
+        rest = self.context.constraint_graph.rest[self.find_bone("simulation_base_bone")]
         return rest.at(rest.location * (1 / self.unit))
 
     def _colliders(self, posture: Posture) -> list[Collider]:
@@ -271,7 +273,7 @@ class BoneDynamics(DynamicsNode):
         posture = make_posture(shown)
         if (alpha := self._strength(posture, alpha)) <= EPSILON:
             return pose
-        reading = self._binding.read(shown, posture, result.moment.particles)
+        reading = self._binding.read(shown, posture, result.sim_state.particles)
         targets = reading.places if result.shifts is None else reading.places + result.shifts
         laid = self._binding.write(reading, under, targets, reading.places + result.offsets, alpha)
         return Pose(laid.data.reshape(pose.data.shape), pose.layout)

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.entries import HasColliders
-from ...dynamics.forces import Weather
+from ...dynamics.forces import SceneForces
 from ...dynamics.meshes import Obstacle
 from ...dynamics.solver import carried
 from ...errors import AnimGraphError, listing, suggestion
 from ...maths.arrays import Floats
 from ...maths.transforms import IDENTITY, Quat, Transform, Vec
 from ...rig.posture import Posture
-from ...rig.scene_query import Probe, Prop
+from ...rig.scene_query import CollisionObject, SceneQuery
 from .base import DynamicsNode
-from .wind_fields import Fans
+from .wind_fields import WindFields
 
 _LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
-_CALM = (*Weather().wind, *Weather().gravity)
+_CALM = (*SceneForces().wind, *SceneForces().gravity)
 #: Gives a bone's or an object's transform in armature space.
 Carrier = Callable[[Posture], Transform]
 
@@ -31,11 +31,11 @@ class _Mounted(NamedTuple):
     size: tuple[float, ...]
 
 
-class Surroundings:
+class CollisionScene:
     def __init__(self, node: DynamicsNode) -> None:
         self._node, self._context = node, node.context
         self._mounted: list[_Mounted] = []
-        self._props: list[tuple[Callable[[], Prop], Carrier]] = []
+        self._props: list[tuple[Callable[[], CollisionObject], Carrier]] = []
         #: What each bone is read by.
         self._carriers: dict[int, Carrier] = {}
         for holder in (node, node.limits_data_asset):
@@ -48,16 +48,18 @@ class Surroundings:
             self._props += self._meshes(node.collision_collection)
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
         is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
-        self._weather = self._context.probe(Probe("weather", default=_CALM)) if is_outdoors else None
-        self._fans = Fans(self._context, node.warn) if feels_wind else None
+        self._scene_forces = (
+            self._context.query(SceneQuery("weather", default=_CALM)) if is_outdoors else None
+        )
+        self._wind_fields = WindFields(self._context, node.warn) if feels_wind else None
 
-    def weather(self, world: Transform, targets: Floats) -> Weather:
+    def scene_forces(self, world: Transform, targets: Floats) -> SceneForces:
         """`targets` are in armature space."""
-        if not self._weather:
-            return Weather()
-        reading, fans = self._weather(), self._fans
-        breezes = fans.breezes(carried(world, targets)) if fans else []
-        return Weather(Vec(*reading[:3]), Vec(*reading[3:]), breezes)
+        if not self._scene_forces:
+            return SceneForces()
+        reading, wind_fields = self._scene_forces(), self._wind_fields
+        field_winds = wind_fields.field_winds(carried(world, targets)) if wind_fields else []
+        return SceneForces(Vec(*reading[:3]), Vec(*reading[3:]), field_winds)
 
     def bone(self, bone: int) -> Carrier:
         """One that depends on what only Blender can work out is read from its evaluation, and recorded."""
@@ -66,7 +68,7 @@ class Surroundings:
         if bone not in self._carriers:
             context = self._context
             self._carriers[bone] = lambda pose: pose[bone]
-            if bone in context.rigging.unsure and context.rig.scene:
+            if bone in context.constraint_graph.unsure and context.rig.scene:
                 read = context.bone_reader(bone)
                 self._carriers[bone] = lambda pose: read()
         return self._carriers[bone]
@@ -96,31 +98,33 @@ class Surroundings:
                 f"Rigid Bodies: these have no rigid body, so they do not collide: {listing(loose, 3)}"
             )
         others = [prop for prop in props if prop.body]
-        solids = [replace(prop, nearest=prop.hull, probe=None) if prop.hull else prop for prop in others]
+        solids = [replace(prop, nearest=prop.hull, query=None) if prop.hull else prop for prop in others]
         self._props += self._solid("Rigid Bodies", solids)
         return [_Mounted(p.shape, self._carrier_of(p), p.offset, p.size) for p in props if p.shape]
 
-    def _meshes(self, collection: str) -> list[tuple[Callable[[], Prop], Carrier]]:
+    def _meshes(self, collection: str) -> list[tuple[Callable[[], CollisionObject], Carrier]]:
         if not collection:
             raise AnimGraphError("World Collision: no collection of meshes is chosen")
         props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
         return self._solid("World Collision", props)
 
-    def _solid(self, setting: str, props: list[Prop]) -> list[tuple[Callable[[], Prop], Carrier]]:
+    def _solid(
+        self, setting: str, props: list[CollisionObject]
+    ) -> list[tuple[Callable[[], CollisionObject], Carrier]]:
         for prop in [prop for prop in props if not prop.is_solid][:3]:
             self._node.warn(f"{setting} leaves out '{prop.name}', which {prop.caveat}")
         return [(self._context.shape_reader(prop), self._carrier_of(prop)) for prop in props if prop.is_solid]
 
-    def _ignores(self, prop: Prop) -> bool:
+    def _ignores(self, prop: CollisionObject) -> bool:
         node = self._node
         is_listed = prop.bone in node.ignore_bones or prop.bone.startswith(node.ignore_bone_name_prefix)
         return prop.is_own and (node.ignore_self_component or is_listed)
 
-    def _carrier_of(self, prop: Prop) -> Carrier:
+    def _carrier_of(self, prop: CollisionObject) -> Carrier:
         return self.bone(self._context.skeleton.index[prop.bone]) if prop.bone else self._object(prop.name)
 
     def _object(self, name: str) -> Carrier:
-        read = self._context.probe(Probe("object", name))
+        read = self._context.query(SceneQuery("object", name))
         return lambda pose: pose.world.inverted() @ Transform(read())
 
     def _listed(self, holder: HasColliders) -> Iterator[_Mounted]:
@@ -128,8 +132,8 @@ class Surroundings:
             for number, limit in enumerate(getattr(holder, key), 1):
                 try:
                     yield self._mount(kind, limit)
-                except AnimGraphError as fault:
-                    self._node.warn(f"{kind.title()} {number} is off: {fault}", is_error=True)
+                except AnimGraphError as error:
+                    self._node.warn(f"{kind.title()} {number} is off: {error}", is_error=True)
 
     def _mount(self, kind: str, limit: Any) -> _Mounted:
         unit, index, name = self._node.unit, self._context.skeleton.index, limit.driving_bone

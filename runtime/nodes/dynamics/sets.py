@@ -52,8 +52,8 @@ class LinkSet(HasLinks, _Set):
         patterns, names = (self.bone1_pattern, self.bone2_pattern), self.context.skeleton.index
         try:
             first, second = ([name for name in names if each and re.search(each, name)] for each in patterns)
-        except re.error as fault:
-            raise AnimGraphError(f"{fault.pattern!r} is no regular expression: {fault.msg}") from None
+        except re.error as error:
+            raise AnimGraphError(f"{error.pattern!r} is no regular expression: {error.msg}") from None
         if not 0 < len(first) == len(second):
             raise AnimGraphError(
                 f"The patterns find {len(first)} and {len(second)} bones, which make no pairs"

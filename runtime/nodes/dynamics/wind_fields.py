@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...dynamics.wind import Breeze
+from ...dynamics.wind import FieldWind
 from ...graph.context import Context
 from ...maths.arrays import TINY, Floats
-from ...rig.scene_query import Probe
+from ...rig.scene_query import SceneQuery
 
 #: Stands for a collection of the scene's fans. No real one has this name.
-FANS = ""
+WIND_FIELDS = ""
 #: A reading holds the place of a field's setting in each of these.
 FALLOFFS, SHAPES, SIDES = (
     ("SPHERE", "TUBE", "CONE"),
@@ -22,21 +22,21 @@ FALLOFFS, SHAPES, SIDES = (
 _STILL = (0.0,) * 23
 
 
-class Fans:
+class WindFields:
     def __init__(self, context: Context, warn: Callable[[str], None]) -> None:
-        props = context.props(FANS)
-        self._readers = [context.probe(Probe("fan", prop.name, default=_STILL)) for prop in props]
+        props = context.props(WIND_FIELDS)
+        self._readers = [context.query(SceneQuery("fan", prop.name, default=_STILL)) for prop in props]
         for prop in (prop for prop in props if prop.caveat):
             warn(f"The Wind field '{prop.name}' {prop.caveat}")
 
     def __bool__(self) -> bool:
         return bool(self._readers)
 
-    def breezes(self, points: Floats) -> list[Breeze]:
-        return [breeze(read(), points) for read in self._readers]
+    def field_winds(self, points: Floats) -> list[FieldWind]:
+        return [field_wind(read(), points) for read in self._readers]
 
 
-def breeze(reading: Sequence[float], points: Floats) -> Breeze:
+def field_wind(reading: Sequence[float], points: Floats) -> FieldWind:
     away, axis, strength = points - reading[:3], np.array(reading[3:6]), reading[6]
     falloff, shape, side = map(round, reading[17:20])
     ahead = (away * axis).sum(axis=1)
@@ -48,7 +48,7 @@ def breeze(reading: Sequence[float], points: Floats) -> Breeze:
         across = aside if FALLOFFS[falloff] == "TUBE" else np.degrees(np.arctan2(aside, ahead + TINY))
         share = _fade(np.abs(ahead), *reading[7:12]) * _fade(across, *reading[12:17])
     flow, noise, seed = reading[20:]
-    return Breeze((share * (ahead * (side - 1) >= 0))[:, None], axis, strength, flow, noise, round(seed))
+    return FieldWind((share * (ahead * (side - 1) >= 0))[:, None], axis, strength, flow, noise, round(seed))
 
 
 def _fade(at: Floats, has_least: float, least: float, has_most: float, most: float, power: float) -> Floats:

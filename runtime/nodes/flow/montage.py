@@ -11,7 +11,7 @@ from ...graph.parameters import LONGEST_NAME, Parameter
 from ...graph.tick import Tick
 from ...graph.transitions import Fade, curve_field, duration_field, type_field
 from ..input.asset_player import State
-from ..input.composite import Spliced
+from ..input.composite import CompositePlayer
 
 #: The first choices of a montage's parameter. Its sections follow.
 NOTHING, PLAY, STOP = "(nothing)", "(play)", "(stop)"
@@ -47,7 +47,7 @@ class _Memory:
         self.state = Pins()
 
 
-class Montage(Spliced):
+class Montage(CompositePlayer):
     """Hold parts of actions that the timeline or a script starts and stops, for a Slot to play.
 
     Each montage gives the rig a parameter, 'montage' and its name. Key that to '(play)', '(stop)' or a
@@ -101,7 +101,7 @@ class Montage(Spliced):
         super().prepare()
         self.splice("once_and_hold")
         self.name = self.name or self.node_name
-        key, length = parameter_of(self.name), self._reel.length
+        key, length = parameter_of(self.name), self._playable.length
         self._column, self._choices = (
             list(self.context.parameters).index(key),
             self.context.parameters[key].choices,
@@ -146,7 +146,7 @@ class Montage(Spliced):
             return self._choices[now]
         return PLAY if self.play and not self._memory.state.play else NOTHING
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         self._memory.state.play = self.play
 
     def jump(self, command: str, tick: Tick) -> None:
@@ -154,7 +154,7 @@ class Montage(Spliced):
         start = self.starts.get(command, 0.0)
         if tick.dt < 0:
             ends = (end for end in self._bounds if command in self.starts and end > start)
-            start = next(ends, self._reel.length)
+            start = next(ends, self._playable.length)
         self.state = State(start, fresh=tick.dt >= 0)
 
     def update(self, tick: Tick) -> None:
@@ -162,18 +162,18 @@ class Montage(Spliced):
         for _ in range(_MOST_JUMPS if tick.dt >= 0 else 0):
             end, link = self._run_from(self.state.playhead)
             left = (end - self.state.playhead) / self.speed if self.speed else math.inf
-            if (end >= self._reel.length and link is None) or left > tick.dt + TOLERANCE:
+            if (end >= self._playable.length and link is None) or left > tick.dt + TOLERANCE:
                 break
             head, tick = tick.split(left)
-            short = _SHORT if end < self._reel.length else 0.0
+            short = _SHORT if end < self._playable.length else 0.0
             super().update(
                 head.during(max(left - short / self.speed, 0.0), head.span._replace(is_last=False))
             )
             if link is None:
                 tick = tick.during(0.0, tick.span)
                 break
-            if self._reel.travels and head.motion_weight:
-                self.context.odometer.add(self._reel.stride(self.state.playhead, end, False), head)
+            if self._playable.root_deltas and head.motion_weight:
+                self.context.accumulator.add(self._playable.stride(self.state.playhead, end, False), head)
             self.state = State(link)
         super().update(tick)
 

@@ -4,7 +4,7 @@ from functools import partial
 from ...animation.plan import Plan
 from ...animation.play_mode import TOLERANCE
 from ...fields import Boolean, Choice, PoseInput
-from ...graph.blend_stack import Fader, audible
+from ...graph.blend_stack import BlendStack, audible
 from ...graph.node import PoseNode, Weights
 from ...graph.tick import Tick
 from ...graph.transitions import Fade, curve_field, duration_field, type_field, when_field
@@ -53,8 +53,8 @@ class OneShot(PoseNode):
         self._layering = Layering.of(self.blend_mode, self.rotation_space, self.context)
         remembers = {self.transition_in_type, self.transition_out_type} != {"cross_fade"}
         #: Between the base alone and the base with the shot, and from an interrupted shot to the next.
-        self._envelope = Fader(self.context, self._plan_layers, remembers)
-        self._retake = Fader(self.context, lambda plan, _: self.one_shot.plan(plan), remembers=False)
+        self._envelope = BlendStack(self.context, self._plan_layers, remembers)
+        self._retake = BlendStack(self.context, lambda plan, _: self.one_shot.plan(plan), remembers=False)
         self.parts = self._envelope, self._retake
         self._rest()
 
@@ -84,8 +84,8 @@ class OneShot(PoseNode):
                     self._leave(fade_out, tick, "the shot finished")
         self._play(tick, fires and self._is_playing)
 
-    def settle(self) -> None:
-        self._envelope.settle()
+    def post_update(self) -> None:
+        self._envelope.post_update()
 
     def plan(self, plan: Plan) -> int:
         return self._envelope.plan(plan)

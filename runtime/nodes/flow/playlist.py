@@ -136,14 +136,14 @@ class Playlist(SwitchWithDefaults):
                 seconds -= span
             turn += int(laps) * len(cycle) if len(cycle) > 1 else 0
         self.state.turn, self.state.is_over = turn, False
-        self.fader.cut(self.pick(turn))
+        self.blend_stack.cut(self.pick(turn))
         source = self.leader()
         source.restart()
         source.seek(seconds / source.duration() if seconds and source.duration() else 0.0)
 
     def restart(self) -> None:
         state = self.state
-        played = state.earlier + state.turn + state.is_over + (self.fader.state.active is not None)
+        played = state.earlier + state.turn + state.is_over + (self.blend_stack.state.active is not None)
         super().restart()
         self.state.earlier = played
 

@@ -36,7 +36,7 @@ class Select(SwitchWithDefaults):
         chosen = self._chosen()
         if chosen is None:
             self._report()
-        elif chosen != active and may_react and not (self.finish_fade and self.fader.is_fading):
+        elif chosen != active and may_react and not (self.finish_fade and self.blend_stack.is_fading):
             return self.move_to(chosen)
         return None
 

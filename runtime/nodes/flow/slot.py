@@ -4,7 +4,7 @@ from functools import cached_property, partial
 from ...animation.blending import blend
 from ...animation.plan import Plan
 from ...fields import Declared, Entries, PoseInput, Text
-from ...graph.blend_stack import Fader, audible
+from ...graph.blend_stack import BlendStack, audible
 from ...graph.context import Event
 from ...graph.node import EmptyPose, PoseNode, Weights
 from ...graph.tick import Tick
@@ -59,9 +59,9 @@ class Slot(PoseNode):
         self._group += self._montages.values()
         self._layering = Layering.of("over", self.rotation_space, self.context)
         # A montage on a later Slot of the group may interrupt with any kind of transition.
-        self._fader = Fader(self.context, self._plan_layers, remembers=True)
-        self._fader.cut(_SOURCE)
-        self.parts, self._has_played = (self._fader,), False
+        self._blend_stack = BlendStack(self.context, self._plan_layers, remembers=True)
+        self._blend_stack.cut(_SOURCE)
+        self.parts, self._has_played = (self._blend_stack,), False
         self.context.catch_ups.append(self._run_unseen)
 
     def update(self, tick: Tick, is_seen: bool = True) -> None:
@@ -85,17 +85,17 @@ class Slot(PoseNode):
                 self._leave(fade, "blend_out", tick)
         self._play(tick, is_seen)
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         self._has_played = False
         if self._remembers:
-            self._fader.settle()
+            self._blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
-        return self._fader.plan(plan)
+        return self._blend_stack.plan(plan)
 
     def root_coverage(self) -> tuple[int, float]:
         found = self.source.root_coverage()
-        for index, weight in self._fader.weights().items():
+        for index, weight in self._blend_stack.weights().items():
             found = self._layering.root_coverage(weight, found, self.sources[index]) if index else found
         return found
 
@@ -111,7 +111,7 @@ class Slot(PoseNode):
 
     @property
     def _active(self) -> int:
-        return self._fader.state.active or _SOURCE
+        return self._blend_stack.state.active or _SOURCE
 
     def _run_unseen(self, tick: Tick) -> None:
         if not self._has_played:
@@ -136,8 +136,10 @@ class Slot(PoseNode):
                 self._send(self._active, "interrupted", tick.span.frame(0.0))
             if index in self.state.showing:
                 self._send(index, "ended", tick.span.frame(0.0))
-            self._fader.note(tick, self.debug_line(), newcomer.name, "it was started")
-            self._fader.switch(index, newcomer.fade_in, partial(self._montages[index].jump, command, tick))
+            self._blend_stack.note(tick, self.debug_line(), newcomer.name, "it was started")
+            self._blend_stack.switch(
+                index, newcomer.fade_in, partial(self._montages[index].jump, command, tick)
+            )
             self.state.showing = tuple(dict.fromkeys((*self.state.showing, index)))
             self._send(index, "started", tick.span.frame(0.0))
         elif playing:
@@ -147,18 +149,18 @@ class Slot(PoseNode):
     def _leave(self, fade: Fade, why: str, tick: Tick) -> None:
         self._send(self._active, why, tick.span.frame(0.0))
         reason = "it finished" if why == "blend_out" else "it was interrupted"
-        self._fader.note(tick, self.debug_line(), "no montage", reason)
-        self._fader.switch(_SOURCE, fade, None)
+        self._blend_stack.note(tick, self.debug_line(), "no montage", reason)
+        self._blend_stack.switch(_SOURCE, fade, None)
 
     def _send(self, index: int, what: str, frame: float) -> None:
         self.context.events.append(Event(f"{self._montages[index].name}:{what}", 1.0, self.node_name, frame))
 
     def _play(self, tick: Tick, is_seen: bool) -> None:
-        ends = dict(self._fader.last_ticks(tick))
+        ends = dict(self._blend_stack.last_ticks(tick))
         for index, last in ends.items():
             if index:
                 self.sources[index].update(last)
-        live, weights = self._fader.advance(tick), self._fader.weights()
+        live, weights = self._blend_stack.advance(tick), self._blend_stack.weights()
         for index in self.state.showing:
             if index not in weights:
                 self._send(

@@ -82,13 +82,13 @@ class StateMachine(Switch):
         self.parts = (*self.parts, self._passes)
         try:
             self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
-        except AnimGraphError as fault:
-            self.warn(str(fault), is_error=True)
+        except AnimGraphError as error:
+            self.warn(str(error), is_error=True)
         for place, transition in enumerate(self.transitions):
             try:
                 self._add_rule(transition, place)
-            except AnimGraphError as fault:
-                self.warn(str(fault), is_error=True)
+            except AnimGraphError as error:
+                self.warn(str(error), is_error=True)
         for rules in self._rules:
             rules.sort(key=lambda rule: -rule.transition.priority)
 
@@ -100,7 +100,7 @@ class StateMachine(Switch):
 
     def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
         soonest, source, left = None, self.sources[active], None
-        is_cut = self.skip_first_fade and not self.fader.state.clock
+        is_cut = self.skip_first_fade and not self.blend_stack.state.clock
         may_finish = not is_backward or self._passes.is_just_asked
         for rule in self._rules[active]:
             wait = None
@@ -175,8 +175,8 @@ class StateMachine(Switch):
             self.state.announced = name, tick.event_weight
             self._send(f"{name}:entered", tick.event_weight, tick.span.frame(0.0))
 
-    def settle(self) -> None:
-        super().settle()
+    def post_update(self) -> None:
+        super().post_update()
         if self.state.announced and not self._has_played:
             # Only now is it certain that the last step was the last to play it.
             frame = self.context.frame
@@ -184,7 +184,7 @@ class StateMachine(Switch):
         self._has_played = False
 
     def seek(self, phase: float) -> None:
-        self.fader.cut(self.active)
+        self.blend_stack.cut(self.active)
         self.leader().seek(phase)
 
     def restart(self) -> None:

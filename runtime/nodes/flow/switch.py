@@ -10,7 +10,7 @@ from ...animation.plan import Plan
 from ...animation.play_mode import TOLERANCE
 from ...errors import AnimGraphError
 from ...fields import Boolean, Declared, InputName, PoseInput
-from ...graph.blend_stack import Fader, audible
+from ...graph.blend_stack import BlendStack, audible
 from ...graph.node import PoseNode, Weights
 from ...graph.tick import Tick
 from ...graph.transitions import CUT, Fade, curve_field, duration_field, type_field
@@ -107,22 +107,22 @@ class Switch(PoseNode):
             if entry.name and self.index_of.setdefault(entry.name, index) != index:
                 self.warn(f"More than one input is called '{entry.name}', and the name stands for the first")
         remembers = not {"cross_fade", None}.issuperset(self.fade_types())
-        self.fader = Fader(self.context, self._plan_inputs, remembers)
-        self.parts = (self.fader,)
+        self.blend_stack = BlendStack(self.context, self._plan_inputs, remembers)
+        self.parts = (self.blend_stack,)
         self._has_reacted = False
 
     @property
     def active(self) -> int:
-        active = self.fader.state.active
+        active = self.blend_stack.state.active
         return self.first() if active is None else active
 
     def leader(self) -> PoseNode:
         return self.sources[self.active]
 
     def update(self, tick: Tick) -> None:
-        is_new = self.fader.state.active is None
+        is_new = self.blend_stack.state.active is None
         if is_new:
-            self.fader.cut(self.first())
+            self.blend_stack.cut(self.first())
         instant, is_backward = 0, tick.dt < 0
         for _ in range(_MOST_MOVES):
             move = self.next_move(self.active, not self._has_reacted, is_backward)
@@ -153,20 +153,22 @@ class Switch(PoseNode):
             is_new = self._enter(move, tick)
         self._play(tick)
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         self._has_reacted = False
-        self.fader.settle()
+        self.blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
-        if self.fader.is_fading:
-            return self.fader.plan(plan)
+        if self.blend_stack.is_fading:
+            return self.blend_stack.plan(plan)
         return self.leader().plan(plan)
 
     def root_coverage(self) -> tuple[int, float]:
-        return self.mean_root_coverage(self.fader.weights() if self.fader.is_fading else {self.active: 1.0})
+        return self.mean_root_coverage(
+            self.blend_stack.weights() if self.blend_stack.is_fading else {self.active: 1.0}
+        )
 
     def seek(self, phase: float) -> None:
-        self.fader.cut(self.first())
+        self.blend_stack.cut(self.first())
         self.leader().seek(phase)
 
     def input_name(self, index: int) -> str:
@@ -174,28 +176,30 @@ class Switch(PoseNode):
 
     def debug_line(self) -> str:
         name = self.input_name(self.active)
-        return f"fading to {name}" if self.fader.is_fading else name
+        return f"fading to {name}" if self.blend_stack.is_fading else name
 
     def _enter(self, move: Move, tick: Tick) -> bool:
         if move.target is None:
             return False
         left, entered = self.input_name(self.active), self.input_name(move.target)
-        self.fader.note(tick, left, entered, self.reason(move), move.rule)
+        self.blend_stack.note(tick, left, entered, self.reason(move), move.rule)
         source = self.sources[move.target]
-        is_cold = self.fader.weights().get(move.target, 0.0) <= EPSILON
+        is_cold = self.blend_stack.weights().get(move.target, 0.0) <= EPSILON
         restarts = is_cold or move.restarts or self.is_spent(move.target)
         restart = partial(source.begin_play, tick) if self.awaits_end(move.target) else source.restart
-        self.fader.switch(move.target, move.fade, restart if restarts else None, tick.dt >= 0)
+        self.blend_stack.switch(move.target, move.fade, restart if restarts else None, tick.dt >= 0)
         return restarts
 
     def _play_back(self, way: WayBack, tick: Tick) -> Tick | None:
         """Play as far as the active input's beginning. If time runs on, switch and return the rest."""
-        fader, active, left = self.fader, self.active, self.leader().seconds_played()
+        blend_stack, active, left = self.blend_stack, self.active, self.leader().seconds_played()
         if left == math.inf:
             self._play(tick)
             return None
         is_plain = (
-            way.fade.type == "cross_fade" and way.source != active and not (fader.is_fading or way.is_start)
+            way.fade.type == "cross_fade"
+            and way.source != active
+            and not (blend_stack.is_fading or way.is_start)
         )
         lead = max(left - way.fade.duration, 0.0)
         if is_plain and lead + TOLERANCE < min(left, -tick.dt):
@@ -203,10 +207,10 @@ class Switch(PoseNode):
             self._play(head.but(is_last=False))
             left -= lead
             self._wind(way, left, tick)
-            fader.reopen(way.source, way.fade, left)
+            blend_stack.reopen(way.source, way.fade, left)
         left *= left > TOLERANCE
         head, rest = tick.split(left) if left <= TOLERANCE - tick.dt else (tick, None)
-        if is_undoing := fader.can_rewind(way.source):
+        if is_undoing := blend_stack.can_rewind(way.source):
             self._undo_fade(way, head, left)
         else:
             self._play(head)
@@ -214,11 +218,11 @@ class Switch(PoseNode):
         if rest is None or rest.dt > -TOLERANCE:
             return None
         self.moving_back(rest)
-        fader.note(rest, self.input_name(active), self.input_name(way.source), "time ran backwards")
+        blend_stack.note(rest, self.input_name(active), self.input_name(way.source), "time ran backwards")
         if is_undoing:
-            fader.switch(way.source, CUT, None)
+            blend_stack.switch(way.source, CUT, None)
         else:
-            fader.switch(way.source, way.fade, partial(self._wind, way, 0.0, rest), is_forward=False)
+            blend_stack.switch(way.source, way.fade, partial(self._wind, way, 0.0, rest), is_forward=False)
         return rest
 
     def _wind(self, way: WayBack, beyond: float, tick: Tick) -> None:
@@ -232,8 +236,8 @@ class Switch(PoseNode):
 
     def _undo_fade(self, way: WayBack, tick: Tick, left: float) -> None:
         self.playing(tick)
-        self.fader.rewind(tick, left)
-        weight, source, dt = self.fader.weights()[way.source], self.sources[way.source], tick.dt
+        self.blend_stack.rewind(tick, left)
+        weight, source, dt = self.blend_stack.weights()[way.source], self.sources[way.source], tick.dt
         if way.seconds < math.inf:
             # An input that held its last pose during the fade holds it on the way back too.
             dt = min(max(way.seconds + left + dt - source.seconds_played(), dt), 0.0)
@@ -242,13 +246,13 @@ class Switch(PoseNode):
 
     def _play(self, tick: Tick) -> None:
         self.playing(tick)
-        for index, last in self.fader.last_ticks(tick):
+        for index, last in self.blend_stack.last_ticks(tick):
             self.sources[index].update(last)
-        motion, active = self.fader.advance(tick), self.active
-        if not self.fader.is_fading:
+        motion, active = self.blend_stack.advance(tick), self.active
+        if not self.blend_stack.is_fading:
             self.sources[active].update(tick)
             return
-        for index, weight in self.fader.weights().items():
+        for index, weight in self.blend_stack.weights().items():
             own = tick.share(tick.dt, weight, audible(weight) if index == active else weight, weight * motion)
             self.sources[index].update(own if index == active else own.but(is_last=False))
 

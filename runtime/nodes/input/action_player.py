@@ -8,12 +8,12 @@ from ...animation.root_track import Parts, RootTrack
 from ...errors import AnimGraphError
 from ...fields import Boolean, Choice
 from ...maths.root_delta import STILL
-from .asset_player import ReelPlayer
+from .asset_player import AssetPlayer
 
 _MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
 
 
-class ActionPlayer(ReelPlayer):
+class ActionPlayer(AssetPlayer):
     root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION, label="Horizontal")
     root_vertical = Boolean("Make rise and fall root motion", **_MOTION, label="Vertical")
     root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION, label="Yaw")
@@ -41,7 +41,7 @@ class ActionPlayer(ReelPlayer):
         self._loaded: dict[str, tuple[Clip, Sampler, RootTrack | None]] = {}
         if any(self._parts):
             _ = self.context.ground
-            self.context.odometer.is_used = True
+            self.context.accumulator.is_used = True
 
     def load(self, action: str) -> tuple[Clip, Sampler, RootTrack | None]:
         if action not in self._loaded:
@@ -64,7 +64,7 @@ class ActionPlayer(ReelPlayer):
             if self.root_source == "feet" and self.root_horizontal and clip.length:
                 try:
                     belt = Gait(clip, layout, ground).belt
-                except AnimGraphError as fault:
-                    doubt = str(fault)
+                except AnimGraphError as error:
+                    doubt = str(error)
             clip.derived[key] = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt), doubt
         return clip.derived[key]

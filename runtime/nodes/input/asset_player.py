@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from ...animation.plan import Plan
 from ...animation.play_mode import TOLERANCE, Playback
-from ...animation.playable import Reel, Trim
-from ...animation.sync_track import Beats
+from ...animation.playable import Playable, Trim
+from ...animation.sync_track import SyncTrack
 from ...fields import Integer, Number
 from ...graph.context import Event
 from ...graph.node import PoseNode
@@ -44,7 +44,7 @@ class State:
     first_start: float = 0.0
 
 
-class ReelPlayer(PoseNode):
+class AssetPlayer(PoseNode):
     category = "Input"
 
     event_threshold = Number(
@@ -76,7 +76,7 @@ class ReelPlayer(PoseNode):
     state: State
     speed: float
     reverse: bool
-    _reel: Reel
+    _playable: Playable
 
     def prepare(self) -> None:
         self.state = State()
@@ -90,65 +90,67 @@ class ReelPlayer(PoseNode):
 
     def update(self, tick: Tick) -> None:
         self.state = state = self._present()
-        reel = self._reel
-        playback = reel.playbacks[self.reverse]
-        before, travel = state.playhead, tick.dt * self.speed
-        after = before + travel
+        playable = self._playable
+        playback = playable.playbacks[self.reverse]
+        before, root_delta = state.playhead, tick.dt * self.speed
+        after = before + root_delta
         if not playback.repeats:
             before = playback.limit(before)
-            after = playback.limit(before + travel)
+            after = playback.limit(before + root_delta)
         state.playhead = after
-        if after == before and reel.cycle:
-            state.at_end = state.at_end and not travel
+        if after == before and playable.cycle:
+            state.at_end = state.at_end and not root_delta
         else:
             was_at_end = state.at_end
-            state.at_end = tick.span.is_last and bool(travel) and playback.is_at_end(after)
+            state.at_end = tick.span.is_last and bool(root_delta) and playback.is_at_end(after)
             if playback.markers and self._is_heard(tick):
-                self._send_markers(playback, before, travel, tick, was_at_end)
+                self._send_markers(playback, before, root_delta, tick, was_at_end)
             state.fresh = state.at_end and playback.repeats
-            if reel.travels and tick.motion_weight:
-                self.context.odometer.add(reel.stride(before, after, self.reverse), tick)
+            if playable.root_deltas and tick.motion_weight:
+                self.context.accumulator.add(playable.stride(before, after, self.reverse), tick)
         if self._states:
             frame = tick.span.frame(1.0) if self._is_heard(tick) else tick.span.reacting().frame(0.0)
-            self._follow_states(after, travel, frame, tick)
+            self._follow_states(after, root_delta, frame, tick)
 
     def plan(self, plan: Plan) -> int:
-        return self._reel.plan(plan, self._offset(), self.reverse)
+        return self._playable.plan(plan, self._offset(), self.reverse)
 
     def duration(self) -> float:
         if not self.speed:
-            return math.inf if self._reel.cycle else 0.0
-        return self._reel.cycle / abs(self.speed)
+            return math.inf if self._playable.cycle else 0.0
+        return self._playable.cycle / abs(self.speed)
 
     def phase(self) -> float:
-        cycle = self._reel.cycle
+        cycle = self._playable.cycle
         return self._present().playhead / math.copysign(cycle, self.speed) if cycle else 1.0
 
     def remaining(self) -> float:
-        if self.speed < 0 and not self._reel.playbacks[0].repeats:
+        if self.speed < 0 and not self._playable.playbacks[0].repeats:
             return self._present().playhead / -self.speed
         return self.remaining_by_phase()
 
     def is_repeating(self) -> bool:
-        return self._reel.playbacks[0].repeats
+        return self._playable.playbacks[0].repeats
 
-    def beats(self) -> Beats | None:
-        reel, playback = self._reel, self._reel.playbacks[self.reverse]
-        if not (playback.mode == "loop" and reel.cycle and self.speed > 0):
+    def sync_track(self) -> SyncTrack | None:
+        playable, playback = self._playable, self._playable.playbacks[self.reverse]
+        if not (playback.mode == "loop" and playable.cycle and self.speed > 0):
             return None
         marks = [mark for mark in playback.markers if mark[1]]
         # A notify state, such as a foot's contact, counts from its beginning.
-        for begin, end, name in reel.states:
-            offset = reel.length - end if self.reverse else begin
-            is_continued = not offset and name in reel.states_at(reel.length - TOLERANCE, self.reverse)
+        for begin, end, name in playable.states:
+            offset = playable.length - end if self.reverse else begin
+            is_continued = not offset and name in playable.states_at(
+                playable.length - TOLERANCE, self.reverse
+            )
             marks += [(offset, name)] * (not is_continued)
-        return Beats.of(marks, self._present().playhead, reel.cycle).slowed(1 / self.speed)
+        return SyncTrack.of(marks, self._present().playhead, playable.cycle).slowed(1 / self.speed)
 
     def root_coverage(self) -> tuple[int, float]:
-        return self._reel.root_coverage(self.context.ground)
+        return self._playable.root_coverage(self.context.ground)
 
     def seek(self, phase: float) -> None:
-        playhead = self._reel.playbacks[0].limit(phase * math.copysign(self._reel.cycle, self.speed))
+        playhead = self._playable.playbacks[0].limit(phase * math.copysign(self._playable.cycle, self.speed))
         self.state = State(playhead, fresh=not phase)
         self.state = self._present()
 
@@ -157,7 +159,7 @@ class ReelPlayer(PoseNode):
         self.state = State()
 
     def playhead(self) -> Playhead:
-        offset, length = self._offset(), self._reel.length
+        offset, length = self._offset(), self._playable.length
         return Playhead(self.node_name, length - offset if self.reverse else offset, length)
 
     def debug_line(self) -> str:
@@ -165,16 +167,16 @@ class ReelPlayer(PoseNode):
 
     def _present(self) -> State:
         """The state, carried over to the trim and the direction that the pins give now, with no jump."""
-        state, reel = self.state, self._reel
-        if state.trim != reel.trim or state.reverse is not self.reverse:
+        state, playable = self.state, self._playable
+        if state.trim != playable.trim or state.reverse is not self.reverse:
             state = self._carried(state)
-        reel.hold(state.first_start)
+        playable.hold(state.first_start)
         return state
 
     def _carried(self, state: State) -> State:
-        earlier, trim, reverse = state.trim, self._reel.trim, state.reverse
+        earlier, trim, reverse = state.trim, self._playable.trim, state.reverse
         state = replace(state, trim=trim, reverse=self.reverse)
-        playback = self._reel.playbacks[self.reverse]
+        playback = self._playable.playbacks[self.reverse]
         if earlier and trim and earlier.action == trim.action:
             if earlier != trim:
                 before = Playback(playback.mode, earlier.length, gap=earlier.gap)
@@ -195,27 +197,29 @@ class ReelPlayer(PoseNode):
         return state
 
     def _offset(self) -> float:
-        state, playback = self._present(), self._reel.playbacks[self.reverse]
+        state, playback = self._present(), self._playable.playbacks[self.reverse]
         return playback.end if state.at_end else playback.offset(state.playhead)
 
     def _is_heard(self, tick: Tick) -> bool:
         return tick.event_weight > self.event_threshold and not self._is_mute
 
-    def _follow_states(self, playhead: float, travel: float, frame: float, tick: Tick) -> None:
+    def _follow_states(self, playhead: float, root_delta: float, frame: float, tick: Tick) -> None:
         is_over = self.state.at_end and playhead > self.state.playhead - TOLERANCE
-        just_past = playhead + math.copysign(3 * TOLERANCE, travel or 1.0)
-        names = self._reel.states_at(just_past, self.reverse) if self._is_heard(tick) and not is_over else []
+        just_past = playhead + math.copysign(3 * TOLERANCE, root_delta or 1.0)
+        names = (
+            self._playable.states_at(just_past, self.reverse) if self._is_heard(tick) and not is_over else []
+        )
         if self._states:
             self._states.follow(names, frame, tick)
 
     def _send_markers(
-        self, playback: Playback, before: float, travel: float, tick: Tick, was_at_end: bool
+        self, playback: Playback, before: float, root_delta: float, tick: Tick, was_at_end: bool
     ) -> None:
         after, cycle, context = self.state.playhead, playback.cycle, self.context
         start, is_fresh = 0.0 if playback.repeats else before, self.state.fresh
-        if was_at_end and travel < 0:
+        if was_at_end and root_delta < 0:
             start, is_fresh = playback.end, True
-        is_left = self.state.at_end or (tick.span.is_last and travel < 0 and abs(after) <= TOLERANCE)
+        is_left = self.state.at_end or (tick.span.is_last and root_delta < 0 and abs(after) <= TOLERANCE)
         passed = [
             (before, name) for at, name in playback.markers if is_fresh and abs(at - start) <= TOLERANCE
         ]
@@ -224,11 +228,11 @@ class ReelPlayer(PoseNode):
         elif cycle:
             passed += playback.crossings(before, after, wraps=not is_left)
         if self._states:
-            self._follow_states(before, travel, tick.span.frame(0.0), tick)
+            self._follow_states(before, root_delta, tick.span.frame(0.0), tick)
         for at, name in passed:
-            frame = tick.span.frame((at - before) / travel if travel else 1.0)
+            frame = tick.span.frame((at - before) / root_delta if root_delta else 1.0)
             if not name:
-                self._follow_states(at, travel, frame, tick)
+                self._follow_states(at, root_delta, frame, tick)
             elif (
                 self.event_chance == 1
                 or seeded_random.draw(f"{context.rig.seed}:{self.node_name}:{name}:{frame}")

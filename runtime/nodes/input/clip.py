@@ -2,7 +2,7 @@ from typing import Any
 
 from ...animation.clip import NO_CLIP
 from ...animation.play_mode import PLAY_MODES
-from ...animation.playable import BEGIN, ClipReel
+from ...animation.playable import BEGIN, ClipPlayable
 from ...errors import AnimGraphError, Problem
 from ...fields import ActionName, Boolean, Choice, Number, SlotName
 from .action_player import ActionPlayer
@@ -53,21 +53,23 @@ class ClipNode(ActionPlayer):
         if any(marker.name.endswith(BEGIN) for marker in self.load(self.action)[0].markers):
             self.track_states()
         self.reshape()
-        if not self.linked & {"trim", "trim_start", "trim_end"} or self._reel.length:
+        if not self.linked & {"trim", "trim_start", "trim_end"} or self._playable.length:
             self.context.problems += self.doubts
 
     def reshape(self) -> None:
         try:
             if not self.action:
                 raise AnimGraphError(f"Slot '{self.slot}' is empty in the rig's sets")
-            loaded, faults = self.load(self.action), []
+            loaded, errors = self.load(self.action), []
         except AnimGraphError as missing:
             loaded = NO_CLIP, NO_CLIP.sampler(self.context.layout), None
-            faults = [Problem(str(missing), self.node_name, is_error=bool(self.action))]
+            errors = [Problem(str(missing), self.node_name, is_error=bool(self.action))]
         trim = (self.trim_start, self.trim_end) if self.trim else (0.0, 0.0)
-        self._reel = reel = ClipReel(*loaded, self.root_align, trim, self.play_mode, self.close_loop)
+        self._playable = playable = ClipPlayable(
+            *loaded, self.root_align, trim, self.play_mode, self.close_loop
+        )
         #: What is wrong with the action that it plays now.
-        self.doubts = faults or [Problem(text, self.node_name, False) for text in reel.doubts()]
+        self.doubts = errors or [Problem(text, self.node_name, False) for text in playable.doubts()]
 
     def playhead(self) -> Playhead:
         return super().playhead()._replace(name=self.action or self.node_name)

@@ -1,5 +1,5 @@
 from ...animation.play_mode import PLAY_MODES
-from ...animation.playable import ClipReel, Piece, Splice
+from ...animation.playable import ClipPlayable, CompositePlayable, Piece
 from ...errors import AnimGraphError
 from ...fields import ActionName, Boolean, Choice, Declared, Entries, Integer, Number
 from .action_player import ActionPlayer
@@ -13,7 +13,7 @@ class Segment(Declared):
     loop_count = Integer("How many times it plays", 1, minimum=1, maximum=1000)
 
 
-class Spliced(ActionPlayer):
+class CompositePlayer(ActionPlayer):
     segments = Entries(
         "The parts of actions, in order", entry=Segment, noun="Segment", initial=({},), beside=("action",)
     )
@@ -27,16 +27,16 @@ class Spliced(ActionPlayer):
                 raise AnimGraphError(
                     f"Segment {number}: " + ("its rate is 0" if segment.action else "no action is chosen")
                 )
-            reel = ClipReel(*self.load(segment.action), self.root_align, (segment.start, segment.end))
-            for doubt in reel.doubts():
+            playable = ClipPlayable(*self.load(segment.action), self.root_align, (segment.start, segment.end))
+            for doubt in playable.doubts():
                 self.warn(doubt)
-            pieces.append(Piece(reel, segment.rate, segment.loop_count))
-        self._reel = Splice(pieces, mode)
-        if self._reel.states:
+            pieces.append(Piece(playable, segment.rate, segment.loop_count))
+        self._playable = CompositePlayable(pieces, mode)
+        if self._playable.states:
             self.track_states()
 
 
-class Composite(Spliced):
+class Composite(CompositePlayer):
     """Play parts of actions end to end, as one clip.
 
     There is no blend at the joins. Markers and root motion carry on across them.

@@ -8,11 +8,11 @@ from ...fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseI
 from ...graph.node import Node, PoseNode, ValueNode
 from ...graph.parameters import Parameter
 from ...graph.tick import Tick
-from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Course
-from ...maths.polyline import Trail
-from ...maths.root_delta import STILL, Travel
+from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Trajectory
+from ...maths.polyline import Polyline
+from ...maths.root_delta import STILL, RootDelta
 from ...maths.transforms import ZERO, Transform, Vec
-from ...rig.scene_query import Probe, Route
+from ...rig.scene_query import CurvePoints, SceneQuery
 
 _CIRCLE = "followers of paths"
 #: In heights of the rig: the least that it looks ahead.
@@ -33,7 +33,7 @@ class State:
     turn: float = 0.0
     remaining: float = 0.0
     #: Worked out only if a node matches motion to it.
-    course: Course = STANDING
+    trajectory: Trajectory = STANDING
 
 
 class FollowPath(PoseNode):
@@ -91,20 +91,26 @@ class FollowPath(PoseNode):
         if not self.object:
             raise AnimGraphError("Object: no object is chosen")
         try:
-            self._placed = context.probe(Probe("object", self.object))
-            self._route = context.path(self.object) if self.mode == "curve" else None
-            self._shape = context.probe(self._route.probe) if self._route and self._route.probe else None
-        except AnimGraphError as fault:
-            raise AnimGraphError(f"Object: {fault}") from None
-        points = self._route.points if self._route else ()
-        if self._route and not (self._shape or any(math.dist(each, points[0]) > 1e-6 for each in points)):
+            self._placed = context.query(SceneQuery("object", self.object))
+            self._curve_points = context.path(self.object) if self.mode == "curve" else None
+            self._shape = (
+                context.query(self._curve_points.query)
+                if self._curve_points and self._curve_points.query
+                else None
+            )
+        except AnimGraphError as error:
+            raise AnimGraphError(f"Object: {error}") from None
+        points = self._curve_points.points if self._curve_points else ()
+        if self._curve_points and not (
+            self._shape or any(math.dist(each, points[0]) > 1e-6 for each in points)
+        ):
             raise AnimGraphError(f"Object: the curve '{self.object}' has no length")
-        if not context.odometer.is_used:
+        if not context.accumulator.is_used:
             self.warn("It has nothing to steer; switch root motion on in a Clip's settings")
         elif context.rig.root_motion == "in_place":
             self.warn("The character stays on the spot, as Root Motion on the Output is In Place")
-        self._rig, self._ground = context.probe(Probe("rig")), context.ground
-        self._laid: tuple[object, Route, Trail] | None = None
+        self._rig, self._ground = context.query(SceneQuery("rig")), context.ground
+        self._laid: tuple[object, CurvePoints, Polyline] | None = None
         context.circles.setdefault(_CIRCLE, []).append(self)
 
     def update(self, tick: Tick) -> None:
@@ -112,11 +118,11 @@ class FollowPath(PoseNode):
             self.pose.update(tick)
             return
         if not self._ticks:
-            self.context.odometer.steering += [self._steer] * self.context.odometer.is_used
+            self.context.accumulator.steering += [self._steer] * self.context.accumulator.is_used
         self._ticks.append(tick)
         self.pose.update(tick)
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         self.state.weight = max((tick.motion_weight for tick in self._ticks), default=0.0)
         self.state.speed *= bool(self._ticks)
         self._ticks = []
@@ -124,23 +130,23 @@ class FollowPath(PoseNode):
     def debug_line(self) -> str:
         return f"asks for {self.state.speed:.3g} a second, {self.state.remaining:.3g} to go"
 
-    def _steer(self, total: Travel) -> Travel:
+    def _steer(self, total: RootDelta) -> RootDelta:
         world, ticks = Transform(self._rig()), self._ticks
         try:
             placed = self._ground.from_armature @ world.inverted() @ Transform(self._placed())
         except DegenerateError:
             self.warn("The rig has a scale of zero, so it is not steered")
             return total
-        trail = self._trail(placed)
-        if trail and not trail.length:
+        polyline = self._polyline(placed)
+        if polyline and not polyline.length:
             self.warn(f"The curve '{self.object}' has no length, as seen from above")
             return total
         state, scale, here = self.state, world.axes[1].length, total.then(self._ground.stance)
         dt, weight = sum(abs(tick.dt) for tick in ticks), max(tick.motion_weight for tick in ticks)
         aim = max(self.look_ahead * state.speed / scale, _NEAREST_AIM * self._ground.size)
-        if trail:
+        if polyline:
             is_start = self.start_on_curve and ticks[0].span.begin == self.context.frame
-            here, goal, left = self._along(trail, here, aim, is_start)
+            here, goal, left = self._along(polyline, here, aim, is_start)
         else:
             goal = placed.location
             left = math.dist(goal[:2], here[:2])
@@ -153,49 +159,55 @@ class FollowPath(PoseNode):
         state.turn = turn / dt if dt else 0.0
         here = here._replace(yaw=here.yaw + turn)
         if MATCHERS in self.context.circles:
-            state.course = self._course(here, trail, goal, scale)
+            state.trajectory = self._trajectory(here, polyline, goal, scale)
         return here.then(self._ground.stance.inverse())
 
-    def _course(self, here: Travel, trail: Trail | None, goal: Vec, scale: float) -> Course:
+    def _trajectory(self, here: RootDelta, polyline: Polyline | None, goal: Vec, scale: float) -> Trajectory:
         state, back, places = self.state, here.inverse(), []
         speed, left, gone, part = state.speed, state.remaining, 0.0, HORIZONS[0] / 4
-        nearest = trail.at(state.along or 0.0) if trail else goal
+        nearest = polyline.at(state.along or 0.0) if polyline else goal
         # Off the curve, it first has to get there.
-        is_direct = not trail or math.dist(nearest[:2], here[:2]) > self._ground.size
+        is_direct = not polyline or math.dist(nearest[:2], here[:2]) > self._ground.size
         bearing = math.atan2(goal.y - here.y, goal.x - here.x)
         for _ in HORIZONS:
             for _ in range(4):
                 speed = self._next_speed(speed, max(left - gone, 0.0), part)
                 gone = min(gone + speed * part, left)
-            if trail and not is_direct:
-                place = trail.heading((state.along or 0.0) + gone / scale, 0.01 * self._ground.size)
+            if polyline and not is_direct:
+                place = polyline.heading((state.along or 0.0) + gone / scale, 0.01 * self._ground.size)
             else:
-                place = here._replace(yaw=bearing).then(Travel(gone / scale))
+                place = here._replace(yaw=bearing).then(RootDelta(gone / scale))
             places.append(back.then(place) if gone else STILL)
         return tuple(places)
 
-    def _along(self, trail: Trail, here: Travel, aim: float, is_start: bool) -> tuple[Travel, Vec, float]:
+    def _along(
+        self, polyline: Polyline, here: RootDelta, aim: float, is_start: bool
+    ) -> tuple[RootDelta, Vec, float]:
         """Where the character is, what it aims for, and how far it has to go."""
         state = self.state
         if is_start:
-            here = trail.heading(0.0, min(1e-3 * aim, trail.length / 2))._replace(z=here.z)
+            here = polyline.heading(0.0, min(1e-3 * aim, polyline.length / 2))._replace(z=here.z)
             state.along = 0.0
         reach = math.inf if state.along is None else 4 * aim
         start = state.along or 0.0
-        if start and not math.isclose(trail.length, state.length, rel_tol=1e-9):
+        if start and not math.isclose(polyline.length, state.length, rel_tol=1e-9):
             # The curve may have grown or shrunk behind the character, by as much as it has in all.
             start, change = (
-                start % state.length if trail.is_closed else start,
-                abs(trail.length - state.length),
+                start % state.length if polyline.is_closed else start,
+                abs(polyline.length - state.length),
             )
-            start, reach = min(max(start - change, 0.0), trail.length), reach + 2 * change
-        state.along = along = trail.nearest(Vec(*here[:3]), start, reach)
-        state.length = trail.length
-        nearest = trail.at(along)
-        left = math.inf if trail.is_closed else trail.length - along
+            start, reach = min(max(start - change, 0.0), polyline.length), reach + 2 * change
+        state.along = along = polyline.nearest(Vec(*here[:3]), start, reach)
+        state.length = polyline.length
+        nearest = polyline.at(along)
+        left = math.inf if polyline.is_closed else polyline.length - along
         here = here._replace(z=nearest.z) if self.follow_height else here
         # Far from the curve there is still the way to it, but not once it has come to its end.
-        return here, trail.at(along + aim), max(left, (math.dist(nearest[:2], here[:2]) - aim) * bool(left))
+        return (
+            here,
+            polyline.at(along + aim),
+            max(left, (math.dist(nearest[:2], here[:2]) - aim) * bool(left)),
+        )
 
     def _next_speed(self, speed: float, remaining: float, dt: float) -> float:
         if not self.acceleration:
@@ -204,13 +216,13 @@ class FollowPath(PoseNode):
         eased = min(max(self.speed, speed - change), speed + change)
         return min(eased, math.sqrt(2 * self.acceleration * remaining))
 
-    def _trail(self, placed: Transform) -> Trail | None:
-        if not self._route:
+    def _polyline(self, placed: Transform) -> Polyline | None:
+        if not self._curve_points:
             return None
         shape = self._shape() if self._shape else None
         if not (self._laid and self._laid[0] == (placed, shape)):
-            route = Route.from_reading(shape) if shape else self._route
-            self._laid = (placed, shape), route, route.placed(placed)
+            curve_points = CurvePoints.from_reading(shape) if shape else self._curve_points
+            self._laid = (placed, shape), curve_points, curve_points.placed(placed)
         if self._laid[1].is_partial:
             self.warn(
                 f"Modifiers bend a surface that is made of '{self.object}', and not its line; "

@@ -8,13 +8,13 @@ from ...errors import DegenerateError
 from ...fields import Boolean, CollectionName, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
-from ...graph.teleports import Cuts, Move
+from ...graph.teleports import Move, TeleportDetector
 from ...locomotion.foot_plant import Foot, Hold, Step, gripping, limited, swings
 from ...locomotion.terrain import Patch, Terrain
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
-from ...rig.scene_query import Probe
-from ..control.control import Remembering
+from ...rig.scene_query import SceneQuery
+from ..control.control import StatefulControl
 from .legs import Leg, Legs
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
@@ -45,7 +45,7 @@ class State:
     stance: Stance | None = None
 
 
-class FootLock(Legs, Remembering):
+class FootLock(Legs, StatefulControl):
     """Keep each foot where it came down until it lifts, and stand it on uneven ground.
 
     A foot is down while its ankle or its toe is about as low as at rest. One that drags is lifted clear.
@@ -92,11 +92,11 @@ class FootLock(Legs, Remembering):
     def set_up(self) -> None:
         super().set_up()
         context, self.state = self.context, State()
-        self._rig, self._terrain = context.probe(Probe("rig")), Terrain(context, self.ground)
-        self._cuts = Cuts(context)
+        self._rig, self._terrain = context.query(SceneQuery("rig")), Terrain(context, self.ground)
+        self._teleports = TeleportDetector(context)
         for prop in self._terrain.left_out[:3]:
             self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
-        joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.rigging.rest
+        joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.constraint_graph.rest
         self._soles = dict(
             zip(joints, planted_heights(context.ground, joints, context.layout, context.clips), strict=True)
         )
@@ -104,7 +104,7 @@ class FootLock(Legs, Remembering):
         #: In each ankle's own space.
         self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
 
-    def carry_on(self, dt: float | None) -> None:
+    def simulate(self, dt: float | None) -> None:
         earlier, self.state.stance = self.state.stance, None
         if dt is not None:
             try:
@@ -124,19 +124,22 @@ class FootLock(Legs, Remembering):
 
     def debug_line(self) -> str:
         holds = self.state.stance.holds if self.state.stance else ()
-        return f"{super().debug_line()}, {sum(hold.grip > 0.5 for hold in holds)} of {len(holds)} feet held"
+        return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
 
     def _stand(self, earlier: Stance | None, dt: float) -> Stance:
         context = self.context
         pose = self._postures()(self.incoming()[1])
         # Root motion counts even in place, where the ground moves as a treadmill's does.
-        world = Transform(self._rig()) @ context.ground.transform(context.odometer.state.total)
+        world = Transform(self._rig()) @ context.ground.transform(context.accumulator.state.total)
         if not (world.volume and math.isfinite(sum(world))):
             raise DegenerateError
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         move = Move.between(earlier.world, world, 1 - context.shortfall) if earlier else Move()
-        is_far, is_turned = move.travel.length > self.legs[0].length * scale, move.turn.length > _CUT_TURN
-        if earlier and self._cuts.is_cut(move, earlier.move, is_far, is_turned):
+        is_far, is_turned = (
+            move.translation.length > self.legs[0].length * scale,
+            move.turn.length > _CUT_TURN,
+        )
+        if earlier and self._teleports.is_cut(move, earlier.move, is_far, is_turned):
             earlier, move = None, Move()
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
@@ -182,7 +185,7 @@ class FootLock(Legs, Remembering):
         ankle, toe = hold.foot.joints
         # The tip of the foot must clear a stair's edge by the time that it gets there.
         ahead = (
-            (ankle - before.foot.joints[0]).across(up) * ((1 - hold.grip) * _FORESIGHT / dt) if dt else ZERO
+            (ankle - before.foot.joints[0]).across(up) * ((1 - hold.plant) * _FORESIGHT / dt) if dt else ZERO
         )
         sole, twist = below + hold.offset, Quat.about(up, hold.twist)
         tip = sole + twist.turn((toe - ankle).across(up)) * _TIP
@@ -200,13 +203,13 @@ class FootLock(Legs, Remembering):
         ankle, toe = (
             (now - then).across(up) for now, then in zip(foot.joints, before.foot.joints, strict=True)
         )
-        grip = gripping(before, foot, swing, dt, self.half_life)
-        turned = before.foot.side.angle_to(foot.side, up) * (grip.of_ankle + grip.of_toe)
-        twist = limited(before.twist * grip.kept - turned, self.max_twist)
+        plant = gripping(before, foot, swing, dt, self.half_life)
+        turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
+        twist = limited(before.twist * plant.kept - turned, self.max_twist)
         toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
-        offset = before.offset * grip.kept - ankle * grip.of_ankle - toe * grip.of_toe
+        offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
         offset *= min(self.max_distance * length / (offset.length or 1.0), 1.0)
-        return Hold(foot, offset, twist, grip.floor, grip.at_end)
+        return Hold(foot, offset, twist, plant.floor, plant.at_end)
 
 
 def _swept(foot: Foot, twist: float, up: Vec) -> Vec:

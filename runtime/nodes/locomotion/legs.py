@@ -11,7 +11,7 @@ from ...analysis.gait import chosen_feet, feet_field, overview
 from ...errors import AnimGraphError
 from ...fields import Number
 from ...ik.chains import Chain, carry, limb_end, routes
-from ...ik.two_bone import Limb
+from ...ik.two_bone import TwoBoneSolver
 from ...locomotion.foot_plant import Step
 from ...maths.arrays import unit
 from ...maths.transforms import Quat, Transform, Vec, ratio
@@ -89,7 +89,11 @@ class Legs(Bending):
             aside, most = out.across(up), _other_side(self._reach(pose, leg), out.dot(up))
             goal = hip + out - aside * max(1 - most / (aside.length or 1.0), 0.0)
             goals.append(
-                (leg.ankle, goal, partial(_facing, pose, foot @ pose.rigging.rest[leg.ankle].inverted()))
+                (
+                    leg.ankle,
+                    goal,
+                    partial(_facing, pose, foot @ pose.constraint_graph.rest[leg.ankle].inverted()),
+                )
             )
         for root in self._roots if lift else ():
             pose[root] = pose[root].at(pose[root].location + up * lift)
@@ -111,7 +115,9 @@ class Legs(Bending):
         upper, lower = math.dist(hip, knee), math.dist(knee, pose[shin].point(end))
         along = min(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
         # A knee that is straight bends forwards.
-        ahead = (pose[thigh] @ pose.rigging.rest[thigh].inverted()).direction(self.context.ground.forward)
+        ahead = (pose[thigh] @ pose.constraint_graph.rest[thigh].inverted()).direction(
+            self.context.ground.forward
+        )
         out = (knee - hip + ahead * (0.01 * upper)).across(line).unit()
         pose.swing(thigh, knee - hip, line * along + out * _other_side(upper, along))
         pose.swing(shin, pose[shin].point(end) - pose.head(shin), goal - pose.head(shin))
@@ -124,7 +130,7 @@ class Legs(Bending):
         self.require_free(pose, joints[:-1])
         if end in self._knees:
             _bend_naturally(pose, joints[0], joints[1], end, self._knees[end])
-        limb = Limb(pose, joints, lambda: self.context.ground)
+        limb = TwoBoneSolver(pose, joints, lambda: self.context.ground)
         limb.reach(limb.into.point(goal), None, 0.0)
 
     @cached_property
@@ -132,12 +138,20 @@ class Legs(Bending):
         return self.context.ground.independent(self.context.skeleton.children[-1])
 
     def _leg(self, ankle: int, toe: int) -> Leg:
-        rigging = self.context.rigging
-        pose, rest = Posture(rigging, self.context.layout.empty), rigging.rest
-        route = next(routes(pose, limb_end(pose, ankle))) if rigging.is_constrained else Chain(ankle, ankle)
-        above = rigging.skeleton.ancestry(route.end)[1:3] if isinstance(route, Chain) else route.bones[:2]
+        constraint_graph = self.context.constraint_graph
+        pose, rest = Posture(constraint_graph, self.context.layout.empty), constraint_graph.rest
+        route = (
+            next(routes(pose, limb_end(pose, ankle)))
+            if constraint_graph.is_constrained
+            else Chain(ankle, ankle)
+        )
+        above = (
+            constraint_graph.skeleton.ancestry(route.end)[1:3]
+            if isinstance(route, Chain)
+            else route.bones[:2]
+        )
         shin = self._shin_beside(ankle) if len(above) < 2 else None
-        above = above if shin is None else rigging.skeleton.ancestry(shin)[:2]
+        above = above if shin is None else constraint_graph.skeleton.ancestry(shin)[:2]
         if len(above) < 2:
             raise AnimGraphError(f"Feet: '{pose.name(ankle)}' needs two bones above it")
         knee, hip = (rest[bone].location for bone in above)
@@ -146,7 +160,7 @@ class Legs(Bending):
     def _knee_ways(self) -> Iterator[tuple[int, Vec]]:
         """By its ankle, the side to which a knee stands out in the graph's clips, in the thigh's space."""
         context, legs = self.context, [leg for leg in self.legs if leg.shin is None]
-        if context.rigging.is_constrained or not (legs and context.clips):
+        if context.constraint_graph.is_constrained or not (legs and context.clips):
             return
         bones = [bone for leg in legs for bone in context.skeleton.ancestry(leg.ankle)[2::-1]]
         placed = np.concatenate(
@@ -182,4 +196,4 @@ def _bend_naturally(pose: Posture, thigh: int, shin: int, ankle: int, way: Vec) 
 
 
 def _facing(pose: Posture, moved: Transform, bone: int) -> Quat:
-    return (moved @ pose.rigging.rest[bone]).parts().rotation
+    return (moved @ pose.constraint_graph.rest[bone]).parts().rotation

@@ -10,20 +10,20 @@ from ...animation.clip import Clip
 from ...animation.mirroring import Mirroring, stride_signs
 from ...animation.plan import Plan
 from ...animation.play_mode import TOLERANCE
-from ...animation.playable import ClipReel
+from ...animation.playable import ClipPlayable
 from ...errors import AnimGraphError
 from ...fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
-from ...graph.blend_stack import Fader
+from ...graph.blend_stack import BlendStack
 from ...graph.node import Weights as InputWeights
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
 from ...locomotion.motion_database import CREEP, Match, Weights, database_of, motion_of
-from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Course, easing, turned
-from ...maths.root_delta import Travel
+from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Trajectory, easing, turned
+from ...maths.root_delta import RootDelta
 from ...maths.transforms import Transform, Vec
-from ...rig.scene_query import Probe
+from ...rig.scene_query import SceneQuery
 from ...rig.sides import Sides
-from ..input.asset_player import Playhead, ReelPlayer
+from ..input.asset_player import AssetPlayer, Playhead
 from ..input.asset_player import State as Position
 from .follow_path import asked_of
 
@@ -60,7 +60,7 @@ class Chooser:
         self.state = Choosing()
 
 
-class MotionMatching(ReelPlayer):
+class MotionMatching(AssetPlayer):
     """Play whichever moment of many actions best fits the present pose and the way ahead.
 
     It gives root motion, and the actions need no preparing. Put a Follow Path after it, or give it
@@ -133,11 +133,11 @@ class MotionMatching(ReelPlayer):
         context, ground = self.context, self.context.ground
         feet, clips = chosen_feet(ground, self.feet), self._usable_clips()
         motions = [motion_of(clip, context.layout, ground, feet) for clip in clips]
-        self._reels = [
-            ClipReel(clip, clip.sampler(context.layout), motion.track, True, (0.0, 0.0), "once_and_hold")
+        self._playables = [
+            ClipPlayable(clip, clip.sampler(context.layout), motion.track, True, (0.0, 0.0), "once_and_hold")
             for clip, motion in zip(clips, motions, strict=True)
         ]
-        for doubt in (doubt for reel in self._reels for doubt in reel.doubts()):
+        for doubt in (doubt for playable in self._playables for doubt in playable.doubts()):
             self.warn(doubt)
         weights = Weights(*(getattr(self, f"{name}_weight") for name in Weights._fields))
         self._database = database_of(motions, self.mirror, weights)
@@ -148,15 +148,15 @@ class MotionMatching(ReelPlayer):
                 ground.skeleton, [*bones, *(len(bones) + each for each in curves)], axis
             )
             self._reflection = Reflection(stride_signs(ground, axis), sides.renamed)
-        if any(reel.states for reel in self._reels):
+        if any(playable.states for playable in self._playables):
             self.track_states()
-        self._chooser, self._fader = Chooser(), Fader(context, self._plan_take, remembers=True)
-        self.parts = (*self.parts, self._chooser, self._fader)
+        self._chooser, self._blend_stack = Chooser(), BlendStack(context, self._plan_take, remembers=True)
+        self.parts = (*self.parts, self._chooser, self._blend_stack)
         #: One that goes no further than this until the first horizon is standing.
         self._creep = CREEP * ground.size * HORIZONS[0]
-        self._rig = context.probe(Probe("rig"))
+        self._rig = context.query(SceneQuery("rig"))
         context.clips += clips
-        context.odometer.is_used = True
+        context.accumulator.is_used = True
         context.circles.setdefault(MATCHERS, []).append(self)
 
     def _usable_clips(self) -> list[Clip]:
@@ -179,8 +179,8 @@ class MotionMatching(ReelPlayer):
         return usable
 
     @property
-    def _reel(self) -> ClipReel:  # type: ignore[override]
-        return self._reels[(self._chooser.state.take or 0) % len(self._reels)]
+    def _playable(self) -> ClipPlayable:  # type: ignore[override]
+        return self._playables[(self._chooser.state.take or 0) % len(self._playables)]
 
     @property
     def speed(self) -> float:  # type: ignore[override]
@@ -192,37 +192,41 @@ class MotionMatching(ReelPlayer):
 
     @property
     def _is_mirrored(self) -> bool:
-        return (self._chooser.state.take or 0) >= len(self._reels)
+        return (self._chooser.state.take or 0) >= len(self._playables)
 
     def update(self, tick: Tick) -> None:
         state = self._chooser.state
         tick = tick.during(abs(tick.dt), tick.span)
-        course = asked_of(self).course if self.follows == "path" else self._steer_by_velocity(tick)
+        trajectory = asked_of(self).trajectory if self.follows == "path" else self._steer_by_velocity(tick)
         if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
-            course = tuple(place._replace(y=-place.y, yaw=-place.yaw) for place in course)
+            trajectory = tuple(place._replace(y=-place.y, yaw=-place.yaw) for place in trajectory)
         if state.take is None:
-            self._go_to(self._database.search(None, course, None), 0.0)
+            self._go_to(self._database.search(None, trajectory, None), 0.0)
         elif tick.dt and state.wait <= TOLERANCE:
-            self._search(course, self.reluctance)
-        self._fit_rate(course, tick.dt)
+            self._search(trajectory, self.reluctance)
+        self._fit_rate(trajectory, tick.dt)
         state.wait -= tick.dt
-        if course == STANDING and self._database.reach(self._playing) < self._creep:
+        if trajectory == STANDING and self._database.reach(self._playing) < self._creep:
             tick = tick.share(tick.dt, 1.0, 1.0, 0.0)
         for _ in range(_MOST_ENDS):
-            left = (self._reel.length - self.state.playhead) / state.rate
+            left = (self._playable.length - self.state.playhead) / state.rate
             if left >= tick.dt:
                 break
             played, tick = tick.split(left)
             self._play(played)
-            if not self._search(course, None):
+            if not self._search(trajectory, None):
                 break
         self._play(tick)
 
-    def settle(self) -> None:
-        self._fader.settle()
+    def post_update(self) -> None:
+        self._blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
-        return self._plan_take(plan, {}) if self._fader.state.active is None else self._fader.plan(plan)
+        return (
+            self._plan_take(plan, {})
+            if self._blend_stack.state.active is None
+            else self._blend_stack.plan(plan)
+        )
 
     def duration(self) -> float:
         """It has no end."""
@@ -239,16 +243,16 @@ class MotionMatching(ReelPlayer):
 
     def restart(self) -> None:
         super().restart()
-        self._chooser.state, self._fader.state = Choosing(), type(self._fader.state)()
+        self._chooser.state, self._blend_stack.state = Choosing(), type(self._blend_stack.state)()
 
     def playhead(self) -> Playhead:
-        return super().playhead()._replace(name=self._reel.clip.name + ", mirrored" * self._is_mirrored)
+        return super().playhead()._replace(name=self._playable.clip.name + ", mirrored" * self._is_mirrored)
 
     def debug_line(self) -> str:
         return f"{self.playhead().name}, {super().debug_line()} at {self.speed:.0%}"
 
     def _play(self, tick: Tick) -> None:
-        tick = tick.share(tick.dt, 1.0, 1.0, self._fader.advance(tick))
+        tick = tick.share(tick.dt, 1.0, 1.0, self._blend_stack.advance(tick))
         mirrors = (self._reflection, *tick.span.reflections) if self._is_mirrored else None
         super().update(tick.but(reflections=mirrors) if mirrors else tick)
 
@@ -256,14 +260,19 @@ class MotionMatching(ReelPlayer):
         pose = super().plan(plan)
         return plan.add(self._mirroring, (), pose) if self._is_mirrored else pose
 
-    def _search(self, course: Course, margin: float | None) -> bool:
+    def _search(self, trajectory: Trajectory, margin: float | None) -> bool:
         """Whether it has jumped. Without a margin, the action has ended."""
         self._chooser.state.wait, playing = self.search_interval, self._playing
-        match = self._database.search(playing, course, margin, self.follows == "path")
-        if match and margin is None and course == STANDING and self._database.reach(playing) < self._creep:
+        match = self._database.search(playing, trajectory, margin, self.follows == "path")
+        if (
+            match
+            and margin is None
+            and trajectory == STANDING
+            and self._database.reach(playing) < self._creep
+        ):
             # It rests on the last pose of a stop, rather than twitch through the end of it again and again.
-            is_own = (match.take - playing.take) % len(self._reels) == 0
-            match = None if self._reel.length - match.seconds < HORIZONS[-1] and is_own else match
+            is_own = (match.take - playing.take) % len(self._playables) == 0
+            match = None if self._playable.length - match.seconds < HORIZONS[-1] and is_own else match
         self._go_to(match, self.blend_time)
         return bool(match)
 
@@ -276,18 +285,18 @@ class MotionMatching(ReelPlayer):
             )
 
         if match:
-            if self._fader.state.active is None:
-                self._fader.cut(0)
-            self._fader.switch(0, Fade(blend_time, type="inertial_blend"), jump)
+            if self._blend_stack.state.active is None:
+                self._blend_stack.cut(0)
+            self._blend_stack.switch(0, Fade(blend_time, type="inertial_blend"), jump)
 
-    def _fit_rate(self, course: Course, dt: float) -> None:
+    def _fit_rate(self, trajectory: Trajectory, dt: float) -> None:
         state, most = self._chooser.state, self.max_rate_change
         own = self._database.reach(self._playing)
-        wanted = (math.hypot(*course[0][:2]) + self._creep) / (own + self._creep)
+        wanted = (math.hypot(*trajectory[0][:2]) + self._creep) / (own + self._creep)
         wanted = min(max(wanted, 1 - most), 1 + most)
         state.rate = wanted + (state.rate - wanted) * 2 ** (-dt / _RATE_HALF_LIFE)
 
-    def _steer_by_velocity(self, tick: Tick) -> Course:
+    def _steer_by_velocity(self, tick: Tick) -> Trajectory:
         state, context = self._chooser.state, self.context
         try:
             into = context.ground.from_armature @ Transform(self._rig()).inverted()
@@ -296,7 +305,7 @@ class MotionMatching(ReelPlayer):
             return STANDING
         wanted, facing = (complex(*into.direction(Vec(*each))[:2]) for each in (self.velocity, self.facing))
         yaw, done = (
-            context.odometer.state.total.yaw + context.ground.stance.yaw,
+            context.accumulator.state.total.yaw + context.ground.stance.yaw,
             1 - 2 ** (-tick.dt / self.response),
         )
         velocity = complex(*state.velocity) + (wanted - complex(*state.velocity)) * done
@@ -304,8 +313,8 @@ class MotionMatching(ReelPlayer):
         turn = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0
         nudge = math.copysign(min(abs(turn) * done, self.turn_rate * tick.dt), turn) * tick.motion_weight
         stance = context.ground.stance
-        context.odometer.steering.append(
-            lambda total: total.then(stance).then(Travel(yaw=nudge)).then(stance.inverse())
+        context.accumulator.steering.append(
+            lambda total: total.then(stance).then(RootDelta(yaw=nudge)).then(stance.inverse())
         )
         if abs(wanted) + abs(velocity) < 0.1 * self._creep and abs(turn) < 0.05:
             return STANDING

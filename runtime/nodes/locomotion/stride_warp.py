@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from ...fields import Choice, Number
-from ...graph.root_motion import Strides
+from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 from ...locomotion.foot_plant import Step
 from ...maths.transforms import Vec
@@ -48,17 +48,17 @@ class StrideWarp(Legs):
     def set_up(self) -> None:
         super().set_up()
         self.state = State()
-        if self.mode == "speed" and not self.context.odometer.is_used:
+        if self.mode == "speed" and not self.context.accumulator.is_used:
             self.warn("It has no speed to go by; switch root motion on in a Clip's settings")
 
     def update(self, tick: Tick) -> None:
-        if not self.context.odometer.is_used:
+        if not self.context.accumulator.is_used:
             super().update(tick)
             return
-        with self.context.odometer.held_back(partial(self._scaled, tick)):
+        with self.context.accumulator.held_back(partial(self._scaled, tick)):
             super().update(tick)
 
-    def _scaled(self, tick: Tick, strides: Strides) -> Strides:
+    def _scaled(self, tick: Tick, strides: RootDeltas) -> RootDeltas:
         if seconds := abs(tick.dt) * tick.motion_weight:
             x, y = (sum(stride[axis] for stride, _ in strides) / seconds for axis in (0, 1))
             (a, b), kept = self.state.velocity or (x, y), 2 ** (-abs(tick.dt) / _HALF_LIFE)

@@ -4,7 +4,7 @@ from functools import partial
 from ...animation.plan import Plan
 from ...fields import PoseInput
 from ...graph.node import PoseNode
-from ...graph.root_motion import Strides
+from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 
 
@@ -33,12 +33,12 @@ class CachedPose(PoseNode):
         self.state = State()
         self._ticks: list[Tick] = []
         #: Where each user wants its share of the root motion.
-        self._strides: dict[Tick, Strides] = {}
+        self._strides: dict[Tick, RootDeltas] = {}
 
     def update(self, tick: Tick) -> None:
         if not tick.is_winding:
             self._ticks.append(tick)
-            self._strides[tick] = self.context.odometer.strides
+            self._strides[tick] = self.context.accumulator.deltas
         elif self._is_free:
             self.pose.update(tick)
 
@@ -59,12 +59,12 @@ class CachedPose(PoseNode):
         events = max(tick.event_weight for tick in ticks)
         motion = sum(tick.motion_weight * share for tick, share in shares.items())
         dt = lead.dt / shares[lead] if shares[lead] else 0.0
-        odometer, whole_tick = self.context.odometer, Tick(dt, span, lead.weight, events, motion)
-        if not motion or all(each is odometer.strides for each in strides.values()):
+        accumulator, whole_tick = self.context.accumulator, Tick(dt, span, lead.weight, events, motion)
+        if not motion or all(each is accumulator.deltas for each in strides.values()):
             self.pose.update(whole_tick)
             return
         users = [(strides[tick], tick.motion_weight * share / motion) for tick, share in shares.items()]
-        with odometer.held_back(partial(_shared_out, users)):
+        with accumulator.held_back(partial(_shared_out, users)):
             self.pose.update(whole_tick)
 
     def plan(self, plan: Plan) -> int:
@@ -85,7 +85,7 @@ class CachedPose(PoseNode):
         return not (self.state.is_in_use or self._ticks)
 
 
-def _shared_out(users: list[tuple[Strides, float]], strides: Strides) -> Strides:
+def _shared_out(users: list[tuple[RootDeltas, float]], strides: RootDeltas) -> RootDeltas:
     """So that a Stride Warp above one user scales only that one's share."""
     for own, share in users:
         own.extend((stride.scaled(share), span) for stride, span in strides)

@@ -1,6 +1,6 @@
 import math
 
-from ...animation.sync_track import Beats
+from ...animation.sync_track import SyncTrack
 from ...fields import Boolean, Number, PoseInput
 from ...graph.node import PoseNode
 from ...graph.tick import Tick
@@ -50,9 +50,9 @@ class Speed(PoseNode):
     def seconds_played(self) -> float:
         return self.elapsed_by_phase() if self.rate < 0 else self._stretched(self.pose.seconds_played())
 
-    def beats(self) -> Beats | None:
-        beats = self.pose.beats() if self.rate > 0 else None
-        return beats.slowed(1 / self.rate) if beats else None
+    def sync_track(self) -> SyncTrack | None:
+        sync_track = self.pose.sync_track() if self.rate > 0 else None
+        return sync_track.slowed(1 / self.rate) if sync_track else None
 
     def seek(self, phase: float) -> None:
         self.pose.seek(-phase if self.rate < 0 else phase)

@@ -1,7 +1,7 @@
 import math
 from dataclasses import dataclass
 
-from ...animation.sync_track import Beats, in_common
+from ...animation.sync_track import SyncTrack, in_common
 from ...fields import Choice, PoseInput, Text
 from ...graph.node import PoseNode
 from ...graph.tick import Tick
@@ -53,20 +53,20 @@ class SyncGroup(PoseNode):
             self.pose.update(tick)
             return
         leader, frames = self._leader(), tick.span.end - tick.span.begin
-        if leader is not self and (pair := self._beats_with(leader)):
+        if leader is not self and (pair := self._sync_track_with(leader)):
             theirs, own = pair
             pace = (leader._played or leader.state).pace
             seconds = tick.dt if pace is None else pace * frames
             # The leader may have taken this step already.
-            theirs = Beats.of(theirs.marks, -seconds * bool(leader._played), theirs.cycle)
+            theirs = SyncTrack.of(theirs.marks, -seconds * bool(leader._played), theirs.cycle)
             if self.state.weight is None and not self._played:
                 self.pose.shift(lag := own.seconds_to(theirs.place(0.0), 0.0))
-                own = Beats.of(own.marks, lag, own.cycle)
+                own = SyncTrack.of(own.marks, lag, own.cycle)
             tick = tick.share(own.following(theirs, seconds), 1.0, 0.0, 1.0)
         self._played = State(tick.weight, tick.dt / frames if frames else self.state.pace)
         self.pose.update(tick)
 
-    def settle(self) -> None:
+    def post_update(self) -> None:
         self.state, self._played = self._played or State(), None
 
     def debug_line(self) -> str:
@@ -79,14 +79,14 @@ class SyncGroup(PoseNode):
         rank = {"follower": 0, "can_lead": 1, "leader": 2}
         return max(playing or begun[:1] or [self], key=lambda each: (rank[each.role], each.state.weight or 0))
 
-    def _beats_with(self, leader: "SyncGroup") -> list[Beats] | None:
+    def _sync_track_with(self, leader: "SyncGroup") -> list[SyncTrack] | None:
         poses = leader.pose, self.pose
-        if shared := in_common([pose.beats() or Beats((), 1.0) for pose in poses]):
+        if shared := in_common([pose.sync_track() or SyncTrack((), 1.0) for pose in poses]):
             return shared
         cycles = [pose.duration() for pose in poses]
         if not all(0 < cycle < math.inf for cycle in cycles):
             return None
         return [
-            Beats.of([(0.0, "")], pose.phase() * cycle, cycle)
+            SyncTrack.of([(0.0, "")], pose.phase() * cycle, cycle)
             for pose, cycle in zip(poses, cycles, strict=True)
         ]

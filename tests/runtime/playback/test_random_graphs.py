@@ -1,0 +1,203 @@
+"""What holds for every graph, tried on seeded random ones."""
+
+import json
+import math
+import random
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+
+from animgraph.runtime import (
+    Bone,
+    Layout,
+    Player,
+    Rig,
+    Skeleton,
+    compile_graph,
+    evaluate,
+    evaluate_batch,
+    graph_from_json,
+    graph_to_json,
+    load_graph,
+    save_graph,
+)
+from animgraph.runtime.animation.blending import blend, extrapolate
+from animgraph.runtime.nodes import NODE_TYPES
+from support.graphs import keyed_clip
+from support.random_graphs import ACTIONS, BONES, NEVER_STILL, random_document
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+#: The last is the first that has a Collider Set.
+SEEDS = [*range(24), 50]
+FRAMES = 36
+LAYOUT = Layout(
+    BONES,
+    ("QUATERNION", "QUATERNION", "ZXY", "QUATERNION", "XYZ"),
+    ("smile", "switch"),
+    frozenset({"switch"}),
+    curve_owners=("smile", "arm"),
+)
+PARENTS = dict(zip(BONES, (None, "root", "hips", "spine", "hips"), strict=True))
+EXTREMES = (0.0, 1e-30, -1e-7, 1e-5, 1.0, -1.0, 1e9, -1e9, 3.4e38, -3.4e38, math.inf, math.nan)
+
+
+def skeleton():
+    def rest(height):
+        return np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, height], [0, 0, 0, 1]], dtype=float)
+
+    return Skeleton(Bone(name, PARENTS[name], rest(i / 2)) for i, name in enumerate(BONES))
+
+
+def random_clip(name, rng):
+    """It keys some bones and curves. One in ten is a single frame."""
+    is_still = rng.random() < 0.1 and name != NEVER_STILL
+    frames = sorted({round(rng.uniform(0, 15), 1) for _ in range(1 if is_still else 5)})
+    channels = {(curve,): (0, 1) for curve in rng.sample(LAYOUT.curves, rng.randint(0, 2))}
+    for bone in rng.sample(BONES, rng.choice([2, 4, 5, 5])):
+        is_euler = LAYOUT.rotation_modes[BONES.index(bone)] != "QUATERNION"
+        rotation, count = ("rotation_euler", 3) if is_euler else ("rotation_quaternion", 4)
+        channels |= {(bone, rotation, i): (-1, 1) for i in range(count)}
+        channels |= {(bone, "location", i): (-1, 1) for i in range(3)} | {(bone, "scale", 1): (0.5, 2)}
+    values = {channel: [rng.uniform(*limits) for _ in frames] for channel, limits in channels.items()}
+    return keyed_clip(
+        name, values, frames, [(name, frame) for frame in rng.sample(frames, len(frames) // 2 + 1)]
+    )
+
+
+def random_values(parameter, rng, number):
+    """A function that draws a value for a parameter."""
+    return {
+        "number": number,
+        "integer": lambda: rng.randint(-1, 3),
+        "vector": lambda: (number(), number(), number()),
+        "choice": lambda: rng.randrange(len(parameter.choices)),
+    }.get(parameter.type, lambda: rng.random() < 0.5)
+
+
+def random_player(seed, is_extreme=False, document=None):
+    """Its parameters hold for a few frames and then jump."""
+    rng = random.Random(seed)
+    definition = compile_graph(graph_from_json(document or random_document(seed)))
+    clips = {name: random_clip(name, rng) for name in (*ACTIONS, "own")}
+    number = (lambda: rng.choice(EXTREMES)) if is_extreme else (lambda: rng.uniform(-1, 2))
+    draws = [random_values(parameter, rng, number) for parameter in definition.parameters.values()]
+    rows = [tuple(draw() for draw in draws)]
+    for _ in range(FRAMES + 1):
+        rows.append(
+            tuple(draw() if rng.random() < 0.2 else old for draw, old in zip(draws, rows[-1], strict=True))
+        )
+    rig = Rig(skeleton, lambda frame: clips["own"], seed)
+    return Player(definition, LAYOUT, clips.__getitem__, rows.__getitem__, 0, rng.choice([10, 24]), rig)
+
+
+@cache
+def plans_of(seed):
+    """Those of every frame, played in order."""
+    played = random_player(seed)
+    return [played.plan(frame) for frame in range(FRAMES)]
+
+
+def bits(plan):
+    return evaluate(plan).data.tobytes(), plan.root_delta
+
+
+def assert_sound(plan):
+    pose = evaluate(plan)
+    assert np.isfinite(pose.data).all()
+    assert np.isfinite(plan.root_delta).all()
+    assert np.abs(np.linalg.norm(pose.rotation, axis=-1) - 1).max() < 1e-9
+    assert (pose.coverage == 1).all()
+    assert ((pose.curve_coverage >= 0) & (pose.curve_coverage <= 1)).all()
+
+
+def test_the_graphs_use_every_type_of_node():
+    documents = [random_document(seed) for seed in SEEDS]
+    canvases = [canvas for each in documents for canvas in (each, *each.get("groups", {}).values())]
+    assert {node["type"] for canvas in canvases for node in canvas["nodes"].values()} == set(NODE_TYPES)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_graph_has_no_error_and_comes_back_from_its_file(seed, tmp_path):
+    assert not [problem for problem in random_player(seed).problems if problem.is_error]
+    document = random_document(seed)
+    graph = graph_from_json(document)
+    assert json.loads(json.dumps(graph_to_json(graph))) == document
+    save_graph(graph, tmp_path / "graph.json")
+    assert load_graph(tmp_path / "graph.json") == graph
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_poses_are_finite_with_unit_quaternions_and_weights_that_sum_to_one(seed):
+    played = random_player(seed)
+    for plan in (*plans_of(seed), *(played.plan(frame + 0.4) for frame in range(0, FRAMES, 5))):
+        assert_sound(plan)
+        for operation, weights, _ in plan.steps:
+            if operation in (blend, extrapolate):
+                assert sum(weights) == pytest.approx(1, abs=1e-9)
+                assert operation is extrapolate or min(weights) >= 0
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_any_order_of_frames_gives_the_bits_of_playing(seed):
+    rng, in_order, shuffled = random.Random(seed), random_player(seed), random_player(seed)
+    shuffled.checkpoints.interval = rng.choice([1, 3, 16])
+    frames = rng.sample(range(1, FRAMES), 10)
+    expected = {
+        frame: (bits(in_order.plan(frame - 0.25)), in_order.sent(frame, frame), in_order.problems)
+        for frame in sorted(frames)
+    }
+    for frame in frames:
+        assert bits(shuffled.plan(frame)) == bits(plans_of(seed)[frame])
+        assert (
+            bits(shuffled.plan(frame - 0.25)),
+            shuffled.sent(frame, frame),
+            shuffled.problems,
+        ) == expected[frame]
+
+
+@pytest.mark.parametrize("seed", range(70, 80))
+def test_time_that_keeps_turning_round_leaves_the_pose_sound_in_any_order(seed):
+    document = random_document(seed)
+    output = next(node for node in document["nodes"].values() if node["type"] == "output")
+    number = next(name for name, each in document["parameters"].items() if each["type"] == "number")
+    document["nodes"] |= {
+        "rate": {"type": "expression", "expression": f"({number} - 0.6) * 3"},
+        "turning": {"type": "speed", "pose": output["pose"], "speed": {"link": "rate"}},
+    }
+    output["pose"] = {"link": "turning"}
+    played, jumping = (random_player(seed, document=document) for _ in range(2))
+    plans = [played.plan(frame) for frame in range(FRAMES)]
+    for frame in reversed(range(0, FRAMES, 5)):
+        assert_sound(plans[frame])
+        assert bits(jumping.plan(frame)) == bits(plans[frame])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_batch_gives_the_bits_of_single_frames(seed):
+    plans = plans_of(seed)[::3]
+    assert np.array_equal(evaluate_batch(plans).data, [evaluate(plan).data for plan in plans])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_state_is_entered_before_it_is_left(seed):
+    played, inside = random_player(seed), Counter()
+    for event in played.sent(0, FRAMES):
+        assert 0 <= event.frame <= FRAMES
+        assert 0 < event.weight < math.inf
+        state, _, what = event.name.partition(":")
+        inside[event.node, state] += {"entered": 1, "left": -1, "started": 1, "ended": -1}.get(what, 0)
+        assert inside[event.node, state] >= 0
+    uses = Counter(node.node_name for node in played.instance.nodes)
+    for node in (node for node in uses if "slot" not in node):
+        assert sum(count for (name, _), count in inside.items() if name == node) <= uses[node]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_extreme_parameters_leave_the_pose_sound(seed):
+    played = random_player(seed, is_extreme=True)
+    for frame in range(0, 20, 2):
+        assert_sound(played.plan(frame))
+        assert_sound(played.plan(frame + 0.5))
