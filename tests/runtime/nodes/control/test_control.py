@@ -8,7 +8,7 @@ from numpy.linalg import inv
 
 from animgraph.runtime import Bone, Control, Transform, evaluate, evaluate_batch, fields
 from animgraph.runtime.nodes import NODE_TYPES
-from support.controls import Body, SimInput, composed, euler, limb, point, posed, tree
+from support.controls import Body, Stage, composed, euler, limb, point, posed, tree
 from support.flow import messages, near
 from support.graphs import clip, keyed_clip, link, player
 from support.matrices import assert_close, between, from_quaternion, held, transform
@@ -170,7 +170,7 @@ def test_a_control_that_is_invalid_or_not_finite_passes_its_whole_pose_on(mode, 
 
 
 def test_a_target_that_is_not_finite_is_skipped_on_that_frame_alone():
-    scene = SimInput(ball=lambda frame: transform((nan if frame == 1 else 1, 2, 3)))
+    scene = Stage(ball=lambda frame: transform((nan if frame == 1 else 1, 2, 3)))
     node = {"type": "look_at", "bone_to_modify": "b", "look_at_space": "object", "look_at_object": "ball"}
     for settings in ({}, {"interpolation_time": 0.3}):
         played = TREE.play(node | settings, scene=scene)
@@ -202,7 +202,7 @@ IK = {"type": "two_bone_ik", "ik_bone": "c"}
     ],
 )
 def test_each_message_names_its_own_property_and_bone(node, told):
-    played = TREE.play(node, scene=SimInput())
+    played = TREE.play(node, scene=Stage())
     assert np.array_equal(played.pose(0).data, TREE.incoming.data)
     assert {problem.node for problem in played.problems} == {"n0"}
     found = [problem.message.lower() for problem in played.problems]
@@ -232,7 +232,7 @@ def test_a_plan_gives_the_same_bits_later_and_in_a_batch():
             look | {"look_at_location": link("v")},
             modify("a", translation_mode="add", translation=link("v"), translation_space="world"),
             keys={"x": {f: f / 9 for f in range(9)}, "v": {f: (f, 1, 2) for f in range(9)}},
-            scene=SimInput(rig=lambda f: transform((f / 9, 0, 0)), ball=lambda f: transform((1, f / 5, 2))),
+            scene=Stage(rig=lambda f: transform((f / 9, 0, 0)), ball=lambda f: transform((1, f / 5, 2))),
         )
 
     frames, first, second = [0, 1, 2.5, 3, 7, 4], make(), make()
@@ -266,13 +266,13 @@ LOOK = {"type": "look_at", "bone_to_modify": "d", "look_at_location": list(OFFSE
     ],
 )
 def test_a_target_is_an_offset_in_its_space(target, space):
-    found = TREE.after(LOOK | target, scene=SimInput(rig=WORLD, ball=BALL, ball_tip=BALL @ BALL))
+    found = TREE.after(LOOK | target, scene=Stage(rig=WORLD, ball=BALL, ball_tip=BALL @ BALL))
     assert aim_error(found, point(space, OFFSET)) < 1e-9
 
 
 def test_a_moving_object_is_joined_linearly_between_frames():
     node = LOOK | {"look_at_space": "object", "look_at_object": "ball"}
-    played = TREE.play(node, scene=SimInput(ball=lambda frame: transform((frame, 0, 0))))
+    played = TREE.play(node, scene=Stage(ball=lambda frame: transform((frame, 0, 0))))
     assert aim_error(TREE.at(played, 2.25), np.add((2.25, 0, 0), OFFSET)) < 1e-9
 
 
@@ -285,7 +285,7 @@ def test_a_point_in_the_world_stays_put_under_root_motion(mode):
         source=clip("walk", root_horizontal=True, root_source="root"),
         clips=[keyed_clip("walk", channels, [0, 10])],
         output={"root_motion": mode},
-        scene=SimInput(rig=WORLD),
+        scene=Stage(rig=WORLD),
     )
     for frame in (0, 4, 13.5):
         carried = transform(np.array((0.2, 0.1, 0)) * frame * (mode == "object"))
@@ -334,7 +334,7 @@ def modified(matrix, part, mode, space):
 def test_a_part_is_modified_in_its_space(part, mode, space):
     values = {key: list(value) for key, value in VALUES.items()}
     node = modify("b", **values, **{f"{part}_mode": mode, f"{part}_space": space})
-    found = SCALED.after(node, scene=SimInput(rig=WORLD))
+    found = SCALED.after(node, scene=Stage(rig=WORLD))
     assert_close(found["b"], modified(SCALED.before["b"], part, mode, space))
 
 
@@ -346,7 +346,7 @@ def test_scale_comes_before_rotation_and_that_before_translation(spaces):
     for part, space in zip(VALUES, spaces, strict=True):
         node |= {part: list(VALUES[part]), f"{part}_mode": "add", f"{part}_space": space}
         expected = modified(expected, part, "add", space)
-    assert_close(SCALED.after(node, scene=SimInput(rig=WORLD))["b"], expected)
+    assert_close(SCALED.after(node, scene=Stage(rig=WORLD))["b"], expected)
 
 
 @pytest.mark.parametrize("scale", [(1, -1, 1), (-1, -1, 1), (2, 0.5, 1), (0, 0, 0)])
@@ -354,7 +354,7 @@ def test_scale_comes_before_rotation_and_that_before_translation(spaces):
 def test_moving_a_bone_leaves_its_other_channels_however_it_is_scaled(scale, space):
     body = tree({"a": posed(scale=(1, 2, 0.5)), "b": posed(turn=(0.3, 0.5, 0.2), scale=scale)})
     node = modify("b", translation_mode="add", translation=[1, 2, 3], translation_space=space, alpha=0.5)
-    pose = body.play(node, scene=SimInput(rig=WORLD)).pose(0)
+    pose = body.play(node, scene=Stage(rig=WORLD)).pose(0)
     assert_close(pose.scale, body.incoming.scale)
     assert_close(abs((pose.rotation * body.incoming.rotation).sum(axis=1)), 1)
 
@@ -363,7 +363,7 @@ def test_moving_a_bone_leaves_its_other_channels_however_it_is_scaled(scale, spa
 def test_turning_a_bone_in_any_space_keeps_its_uneven_scale(space):
     body = tree({"b": posed(turn=(0.3, 0.5, 0.2), scale=(2, 0.5, 1))})
     node = modify("b", rotation_mode="add", rotation=[0.3, -0.5, 1], rotation_space=space)
-    assert_close(body.play(node, scene=SimInput(rig=WORLD)).pose(0).scale, body.incoming.scale)
+    assert_close(body.play(node, scene=Stage(rig=WORLD)).pose(0).scale, body.incoming.scale)
 
 
 @pytest.mark.parametrize("scale", [[0, 0, 0], [1, 0, 1], [0, 0, 1]])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import Bone
-from support.controls import Body, SimInput, composed, posed
+from support.controls import Body, Stage, composed, posed
 from support.matrices import transform
 
 LEG = {"thigh": (0.1, 0, 0.9), "shin": (0.1, -0.03, 0.5), "foot": (0.1, 0, 0.08), "toe": (0.1, -0.13, 0.02)}
@@ -70,7 +70,7 @@ def test_it_never_raises_and_never_gives_an_error_or_a_nan(node):
         }
         with np.errstate(all="ignore"):
             body = Body(bones, {"shin.L": posed(turn=(0.4, 0, 0))} | odd)
-        played = body.play(node, scene=SimInput(rig=place(rng), ball=place(rng)))
+        played = body.play(node, scene=Stage(rig=place(rng), ball=place(rng)))
         for frame in (1, 1.5, 2, 3):
             with np.errstate(all="ignore"):
                 assert np.isfinite(played.pose(frame).data).all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import Bone
-from support.controls import Body, SimInput, across, angle, arc, point, posed, tree, unit
+from support.controls import Body, Stage, across, angle, arc, point, posed, tree, unit
 from support.flow import messages, on
 from support.graphs import link
 from support.matrices import assert_close, rotation_vector, transform
@@ -99,7 +99,7 @@ def trailing(rate=10, space="armature", **keys):
     spots = {0: (0.0, 1.0, 0.0), 1: (1.0, 1.0, 0.0)}
     node = look("eye", look_at_space=space, interpolation_time=0.5, look_at_object="ball")
     node["look_at_location"] = [0, 0, 0] if space == "object" else link("spot")
-    scene = SimInput(ball=lambda frame: transform(spots[min(frame, 1)]))
+    scene = Stage(ball=lambda frame: transform(spots[min(frame, 1)]))
     declared = dict.fromkeys(keys, "trigger")
     played = EYE.play(node, keys={"spot": spots, **keys}, declared=declared, rate=rate, scene=scene)
     return lambda frame: np.divide(*EYE.at(played, frame)["eye"][:2, 1])
