@@ -10,7 +10,7 @@ from ..errors import AnimGraphError
 from ..fields import shown
 
 #: The keys and indices that lead to a value.
-Polyline = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},]|[^\s"\[\]{},:]+')
 #: What people write by habit: patterns for the text before the fault and from it on, and the cause.
@@ -33,9 +33,9 @@ _HABITS = (
 class Misplaced(AnimGraphError):
     """A fault in one value of a document."""
 
-    def __init__(self, message: str, polyline: Polyline) -> None:
+    def __init__(self, message: str, path: JsonPath) -> None:
         super().__init__(message)
-        self.polyline = polyline
+        self.path = path
 
 
 class _Repeated(Exception):
@@ -43,12 +43,12 @@ class _Repeated(Exception):
 
 
 @contextmanager
-def at(*polyline: str | int, opening: str = "") -> Iterator[None]:
+def at(*path: str | int, opening: str = "") -> Iterator[None]:
     """Faults within are of this member of the value at hand. `opening` goes before their messages."""
     try:
         yield
     except AnimGraphError as error:
-        raise Misplaced(f"{opening}{error}", (*polyline, *getattr(error, "trail", ()))) from None
+        raise Misplaced(f"{opening}{error}", (*path, *getattr(error, "path", ()))) from None
 
 
 def check_format(document: Any, name: str, what: str) -> None:
@@ -80,33 +80,33 @@ def parse_json(text: str) -> Any:
     raise AnimGraphError(cause)
 
 
-def line_of(text: str, polyline: Polyline) -> int:
+def line_of(text: str, path: JsonPath) -> int:
     """Where a value is in valid JSON, or else the nearest one around it."""
     found = start = 0
     for place, offset in _members(text):
         if len(place) <= found:
             break
-        if len(place) == found + 1 and place[-1] == polyline[found]:
+        if len(place) == found + 1 and place[-1] == path[found]:
             found, start = found + 1, offset
-            if found == len(polyline):
+            if found == len(path):
                 break
     return _line(text, start)
 
 
 def _members(text: str) -> Iterator[tuple[list[Any], int]]:
     """The trail of each member, as one list that goes on changing, and where it starts."""
-    polyline: list[Any] = []
+    path: list[Any] = []
     is_new = False
     for token in _TOKEN.finditer(text):
         word = token[0]
         if is_new and word not in "]}":
-            polyline[-1] = polyline[-1] + 1 if isinstance(polyline[-1], int) else json.loads(word)
-            yield polyline, token.start()
+            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else json.loads(word)
+            yield path, token.start()
         is_new = word in "[{,"
         if word in "[{":
-            polyline.append(-1 if word == "[" else "")
+            path.append(-1 if word == "[" else "")
         elif word in "]}":
-            polyline.pop()
+            path.pop()
 
 
 def _line(text: str, offset: int) -> int:
@@ -131,10 +131,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _first_repeat(text: str) -> str:
     seen: list[set[object]] = []
-    for polyline, offset in _members(text):
-        seen[len(polyline) :] = []
-        seen += [set()] * (len(polyline) - len(seen))
-        if polyline[-1] in seen[-1]:
-            return f"line {_line(text, offset)}: '{polyline[-1]}' is given twice"
-        seen[-1].add(polyline[-1])
+    for path, offset in _members(text):
+        seen[len(path) :] = []
+        seen += [set()] * (len(path) - len(seen))
+        if path[-1] in seen[-1]:
+            return f"line {_line(text, offset)}: '{path[-1]}' is given twice"
+        seen[-1].add(path[-1])
     raise AssertionError("The parser has found one")

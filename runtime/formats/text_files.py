@@ -1,6 +1,6 @@
 """Reading text as people save it, and replacing files without ever leaving half of one."""
 
-import codecs
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 from uuid import uuid4
+
+from charset_normalizer import from_bytes
 
 from ..errors import AnimGraphError
 from ..limits import LARGEST_FILE, LARGEST_JSON
@@ -24,39 +26,30 @@ _NOT_TEXT = re.compile(
                   (uary|ruary|ch|il|e|y|ust|t?ember|ober)? )++ \Z""",
     re.IGNORECASE | re.VERBOSE,
 )
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+#: How .xlsx and .xls files begin.
+_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
-    """UTF-8, UTF-16 or UTF-32, or else the Western Windows encoding. Lines end in a line feed."""
+    """In UTF-8, UTF-16, UTF-32 or Windows-1252. Lines end in a line feed."""
     try:
         if path.stat().st_size > largest:
             raise AnimGraphError(f"{path}: the file is larger than {largest >> 20} MB")
         data = path.read_bytes()
     except OSError as error:
         raise AnimGraphError(f"Cannot read {path}: {error.strerror}") from None
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
-    if not encodings and b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    for encoding in encodings or ("utf-8-sig", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if "\0" not in text:
-            return text
-        if text.count("\0") == 1:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise AnimGraphError(f"{path}: line {line} holds a NUL character")
-    is_workbook = data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
-    hint = "; save a workbook as CSV" if is_workbook else " in UTF-8, UTF-16 or Windows-1252"
-    raise AnimGraphError(f"{path}: this is not a text file{hint}")
+    if data.startswith(_WORKBOOKS):
+        raise AnimGraphError(f"{path}: this is not a text file; save a workbook as CSV")
+    # Without a threshold, as the library would refuse a file that has many symbols.
+    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    if decoded is None:
+        raise AnimGraphError(f"{path}: this is not a text file in UTF-8, UTF-16, UTF-32 or Windows-1252")
+    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise AnimGraphError(f"{path}: line {line} holds a NUL character, which no text file has")
+    return text
 
 
 def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: document) -> Any:
@@ -65,7 +58,7 @@ def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: doc
     try:
         return interpret(parse_json(text))
     except Misplaced as error:
-        cause = f"line {line_of(text, error.polyline)}: {error}"
+        cause = f"line {line_of(text, error.path)}: {error}"
     except AnimGraphError as error:
         cause = str(error)
     except RecursionError:
