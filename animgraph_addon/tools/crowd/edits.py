@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import ID, Object, PoseBone
 
 from ...data import animation
-from ...data.curves import plain_settings
+from ...data.curves import plain_settings, signature
 from ...storage import bakes, rig_backup
 from ...storage.settings import graph_of
 from .links import custom_values, links_of, pieces, sections
@@ -24,10 +24,13 @@ _IGNORED = re.compile(
     r"|use_(fake_user|extra_user|nodes)|location(_absolute)?|rotation_(euler|quaternion|axis_angle|mode)"
     r"|dimensions|width|height|enabled|point_cache\w*"
 )
+#: The settings of a strip that differ from copy to copy, or from frame to frame.
+_TIMED = re.compile(r"frame_\w+|influence|strip_time|action_slot\w+|last_slot\w+")
 _SWITCHES = ("show_viewport", "show_render")
 _PATH = re.compile(r'(.*?)(?:\.?(\w+)|\["(.*?)"\])')
 _NUMBERS = {"FLOAT": ("value", 1), "FLOAT2": ("vector", 2), "FLOAT_VECTOR": ("vector", 3)}
-_NUMBERS |= {"FLOAT_COLOR": ("color", 4), "BYTE_COLOR": ("color", 4), "INT": ("value", 1)}
+_NUMBERS |= {"FLOAT_COLOR": ("color", 4), "BYTE_COLOR": ("color", 4), "INT16_2D": ("value", 2)}
+_NUMBERS |= dict.fromkeys(("INT", "INT8", "BOOLEAN"), ("value", 1))
 
 
 class Likeness:
@@ -84,7 +87,14 @@ class Likeness:
 
     def _content(self, block: Any) -> Iterator[Any]:
         data = getattr(block, "animation_data", None)
-        yield [(animation.address_of(curve), curve.mute) for curve in (data.drivers if data else ())]
+        for curve in data.drivers if data else ():
+            yield curve.mute, *signature(curve)
+        for strip in animation.strips(data.nla_tracks) if data else ():
+            yield [(name, value) for name, value in _set_values(strip).items() if not _TIMED.fullmatch(name)]
+            yield (
+                [len(curve.keyframe_points) for curve in strip.fcurves],
+                list(map(_set_values, strip.modifiers)),
+            )
         if block.id_type == "NODETREE":
             ends = ((link.from_socket, link.to_socket) for link in block.links)
             yield (
@@ -141,7 +151,10 @@ def _painted(mesh: Any) -> Iterator[Any]:
     for attribute in sorted(mesh.attributes, key=lambda each: each.name):
         if attribute.data_type in _NUMBERS and not attribute.name.startswith("."):
             name, size = _NUMBERS[attribute.data_type]
-            values = np.empty(size * len(attribute.data), np.int32 if attribute.data_type == "INT" else "f")
+            values = np.empty(
+                size * len(attribute.data),
+                "f" if "_COLOR" in attribute.data_type or "FLOAT" in attribute.data_type else "i",
+            )
             attribute.data.foreach_get(name, values)
             yield attribute.name, zlib.crc32(values.tobytes())
     yield [(each.group, each.weight) for vertex in mesh.vertices for each in vertex.groups]

@@ -85,6 +85,7 @@ EDITS = {
     "weights": lambda rig: part(rig, "Face").vertex_groups[0].add([1], 0.5, "REPLACE"),
     "sculpted": lambda rig: setattr(part(rig, "Face").data.shape_keys.key_blocks[1].data[0], "co", (1, 1, 1)),
     "tinted": lambda rig: setattr(part(rig, "Face").active_material, "diffuse_color", (1, 0, 0, 1)),
+    "shaded smooth": lambda rig: part(rig, "Face").data.shade_smooth(),
     "renamed bake": lambda rig: setattr(animgraph.bake(rig, 1, 3)[0], "name", "Hero Walk"),
     "marked bake": lambda rig: animgraph.bake(rig, 1, 3)[0].pose_markers.new("Mine"),
     "prop": lambda rig: setattr(add_empty(), "parent", rig),
@@ -101,6 +102,25 @@ def test_a_copy_that_was_changed_or_used_stays_in_its_place_and_the_others_are_r
     rigs, (warning,) = finish(scatter(crowd))
     assert rigs[0] == first and set(first.children) == parts and f"Kept '{first.name}', which" in warning
     assert rigs[1].session_uid != gone and len(bpy.data.objects) == count
+
+
+@pytest.mark.parametrize("edit", ["nothing", "blend_in", "use_reverse", "driver modifier"])
+def test_an_edit_to_a_strip_or_a_driver_that_a_copy_came_with_keeps_it(edit):
+    crowd = add_crowd(2)
+    hat = part(crowd.animgraph.character, "Hat")
+    lift = add_action("Lift", hat, {"location": {1: 0, 9: 1}})
+    hat.animation_data_create().nla_tracks.new().strips.new("Lift", 1, lift)
+    hat.driver_add("scale", 0).driver.expression = "1 + frame / 100"
+    crowd.animgraph.pre_roll = 1
+    first, _ = animgraph.scatter(crowd)
+    data = part(first, "Hat").animation_data
+    own = data.nla_tracks[0].strips[0]
+    if edit == "driver modifier":
+        data.drivers[0].modifiers.new("NOISE")
+    elif edit != "nothing":
+        setattr(own, edit, 1)
+    go(5)
+    assert len(finish(scatter(crowd)).warnings) == (edit != "nothing")
 
 
 def rename_bones(rig):
