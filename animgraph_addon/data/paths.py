@@ -36,6 +36,19 @@ def first_name(path: str) -> str:
     return unescape_identifier(match[1]) if match else path
 
 
+def last_owner(block: ID, path: str) -> tuple[Any, str]:
+    """The last data-block that a path such as `data.lens` leads through, and the rest of the path."""
+    owner, rest = block, path
+    for step in re.finditer(rf"{_QUOTED}|\[\d+\]|\w+", path):
+        try:
+            found = block.path_resolve(path[: step.end()])
+        except ValueError:
+            break
+        if isinstance(found, ID) and step.end() < len(path):
+            owner, rest = found, path[step.end() :].removeprefix(".")
+    return owner, rest
+
+
 def spelled_for(block: ID, path: str) -> str:
     """A path with the names in it in the Unicode form that a data-block has them in."""
     if path.isascii():

@@ -1,10 +1,14 @@
 """All that a driven value or a constrained object depends on, and a fingerprint of it for any process."""
 
 import hashlib
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from typing import Any
 
+import bl_math
+import bpy
 import numpy as np
 from bpy.types import ID, Action, Curve, FCurve, Lattice, Mesh, NodeTree, Object, Scene
 from bpy.types import Collection as ObjectCollection
@@ -13,7 +17,7 @@ from ...runtime.animation.clip import TRANSFORMS
 from .. import versions
 from ..data import animation
 from ..data.curves import plain_settings, signature
-from ..data.paths import PropertyRef, split_bone
+from ..data.paths import PropertyRef, custom_property, last_owner, split_bone
 from ..storage import rig_backup
 from ..storage.armature import pose_bones, rest_bone
 
@@ -23,6 +27,11 @@ _CHAINS = ("IK", "SPLINE_IK")
 _ON_SHAPES = ("FOLLOW_PATH", "CLAMP_TO", "SHRINKWRAP", "SPLINE_IK", "GEOMETRY_ATTRIBUTE")
 #: The constraints and modifiers that read the scene itself, and the modifiers that depend on earlier frames.
 _IN_SCENE = ("FOLLOW_TRACK", "CAMERA_SOLVER", "OBJECT_SOLVER", "NODES")
+#: What decides a bone's pose besides its channels: settings of the bone at rest, and those for IK.
+_OF_BONES = re.compile(
+    r"(use_)?inherit_\w+|use_(connect|local_location|relative_parent|deform)|bbone_\w+|length"
+)
+_FOR_IK = re.compile(r"((use|lock)_)?ik_\w+")
 _SIMULATIONS = ("CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "PARTICLE_SYSTEM", "FLUID")
 
 
@@ -64,7 +73,7 @@ class Dependencies:
             self.add(mixing)
             self.add(b"".join(signature(curve)))
             if curve.driver:
-                self._driver(curve.driver)
+                self._driver(block, curve.driver)
         if self._is_written(block, path):
             self.posed.add(block.session_uid)
             if split_bone(path):
@@ -86,6 +95,7 @@ class Dependencies:
         if owner:
             self.transform(obj, owner.parent.name if owner.parent else "")
             self.add(np.array(rest_bone(owner).matrix_local).tolist())
+            self._named(obj.data, rest_bone(owner), _OF_BONES)
             self._chains(obj)
         else:
             owner = obj
@@ -111,6 +121,8 @@ class Dependencies:
             self.transform(obj, bone.name)
         if isinstance(obj.data, Curve | Mesh | Lattice):
             self._points(obj.data)
+        if isinstance(obj.data, Mesh):
+            self._faces_and_weights(obj)
         for modifier in obj.modifiers:
             self.needs_scene |= modifier.type in _IN_SCENE
             self.is_simulated |= modifier.type in _SIMULATIONS
@@ -140,6 +152,9 @@ class Dependencies:
         for bone in pose_bones(rig):
             if any(constraint.type in _CHAINS for constraint in bone.constraints):
                 self.transform(rig, bone.name)
+                self.add(rig.pose.ik_solver)
+                for each in (bone, *bone.parent_recursive):
+                    self._named(rig, each, _FOR_IK)
 
     def _constraint(self, obj: Any, constraint: Any) -> None:
         self.needs_scene |= constraint.type in _IN_SCENE
@@ -162,6 +177,24 @@ class Dependencies:
                 self.value(block, struct.path_from_id(name))
             else:
                 self.add(setting)
+
+    def _named(self, block: Any, struct: Any, pattern: re.Pattern[str]) -> None:
+        """Those of a struct's settings whose names match."""
+        animated = self._animation(block)
+        for name in _names(struct.bl_rna.identifier, pattern):
+            if animated and struct.path_from_id(name) in animated:
+                self.value(block, struct.path_from_id(name))
+            else:
+                self._input(getattr(struct, name))
+
+    def _faces_and_weights(self, obj: Any) -> None:
+        corners = np.empty(len(obj.data.loops), np.int32)
+        obj.data.loops.foreach_get("vertex_index", corners)
+        self.add(corners.tobytes())
+        if obj.vertex_groups:
+            self.add(obj.vertex_groups.keys())
+            weights = [(v.index, each.group, each.weight) for v in obj.data.vertices for each in v.groups]
+            self.add(np.array(weights, np.float32).tobytes())
 
     def _input(self, given: Any) -> None:
         """What a modifier, a constraint or a geometry node is given."""
@@ -228,10 +261,11 @@ class Dependencies:
                 self.add((shape.mute, shape.vertex_group))
                 self.add(_unanimated(shape.data, "co", self._animation(shapes)))
 
-    def _driver(self, driver: Any) -> None:
+    def _driver(self, owner: Any, driver: Any) -> None:
         self.add((driver.type, driver.expression))
-        # Python may read anything.
-        self.needs_scene |= driver.type == "SCRIPTED" and not driver.is_simple_expression
+        if driver.type == "SCRIPTED" and not driver.is_simple_expression:
+            self.needs_scene = True
+            self._python(owner, driver)
         for variable in driver.variables:
             self.add((variable.name, variable.type))
             for target in variable.targets:
@@ -242,11 +276,27 @@ class Dependencies:
                 elif block:
                     self._property(block, re.sub(r"((\[\d\])+|\.[wxyz])$", "", target.data_path))
 
+    def _python(self, owner: Any, driver: Any) -> None:
+        """An expression that names more than its variables and plain maths may read anything in the scene."""
+        names = set(re.findall(r"(?<![\w.])[^\W\d]\w*", driver.expression)) - set(driver.variables.keys())
+        given = (
+            bpy.app.driver_namespace.keys() - vars(math).keys() - vars(bl_math).keys() - {"frame", "noise"}
+        )
+        if names.isdisjoint({"self", "depsgraph", *given}) or not self._is_new(self._scene, "python", ""):
+            return
+        for block in (owner, self._scene, *self._scene.objects):
+            self.animated(block)
+            if isinstance(block, Object):
+                self.transform(block)
+            for name in sorted(set(block.keys()) - set(block.bl_rna.properties.keys())):
+                self.value(block, custom_property(name))
+
     def _property(self, block: Any, path: str) -> None:
-        """Of a driver's variable, which may be one that Blender works out, such as a matrix."""
+        """Of a driver's variable, which may be one that Blender evaluates, such as a matrix."""
+        self.needs_scene |= isinstance(block, Scene)
+        block, path = last_owner(block, path)
         self.value(block, path)
         if isinstance(block, Scene):
-            self.needs_scene = True
             self.add((block.render.fps, block.render.fps_base))
         elif isinstance(block, Object) and PropertyRef((path, 0)).get(block) is None:
             self.transform(block, (split_bone(path) or ("",))[0])
@@ -280,6 +330,14 @@ class Dependencies:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
+
+
+@cache
+def _names(kind: str, pattern: re.Pattern[str]) -> list[str]:
+    plain = (
+        rna for rna in getattr(bpy.types, kind).bl_rna.properties if rna.type not in ("POINTER", "COLLECTION")
+    )
+    return [rna.identifier for rna in plain if pattern.fullmatch(rna.identifier)]
 
 
 def _pointers(struct: Any) -> Iterator[tuple[str, Any]]:

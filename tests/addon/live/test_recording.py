@@ -40,7 +40,7 @@ def drive(rig, path, target):
     variable.type, variable.targets[0].id = "TRANSFORMS", target
 
 
-def root_delta(rig, frame):
+def travel(rig, frame):
     """The sum of the speeds that Blender's own evaluation gives, from frame 2 on."""
     rig.animgraph.enabled, total = False, 0
     for at in range(2, frame + 1):
@@ -165,7 +165,7 @@ def test_an_edit_upstream_shows_at_once_and_another_records_nothing_again(rig, e
         block.update_tag()
     after = location(rig)
     assert after != pytest.approx(before) and not recording.was_wrong
-    assert after == pytest.approx(root_delta(rig, 20), rel=1e-5)
+    assert after == pytest.approx(travel(rig, 20), rel=1e-5)
 
 
 def test_a_bake_records_first_also_beyond_the_scenes_end(rig):
@@ -177,7 +177,7 @@ def test_strips_that_blend_are_recorded():
     rig = add_runner()
     action = add_action("Speeds", rig, {'["speed"]': {0: 0, 50: 100}})
     rig.animation_data.nla_tracks.new().strips.new("Speeds", 0, action).blend_in = 10
-    assert location(rig, 20) == pytest.approx(root_delta(rig, 20))
+    assert location(rig, 20) == pytest.approx(travel(rig, 20))
 
 
 def test_moving_a_drivers_target_shows_while_paused():
