@@ -1,6 +1,5 @@
 """Reading text as people save it, and replacing files without ever leaving half of one."""
 
-import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +27,8 @@ _NOT_TEXT = re.compile(
 )
 #: How .xlsx and .xls files begin.
 _WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+#: Each with its rank, for a file that makes sense in several.
+_ENCODINGS = {"utf_8": 0, "cp1252": 1} | dict.fromkeys(("utf_16", "utf_16_le", "utf_16_be", "utf_32"), 2)
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
@@ -41,8 +41,9 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
         raise AnimGraphError(f"Cannot read {path}: {error.strerror}") from None
     if data.startswith(_WORKBOOKS):
         raise AnimGraphError(f"{path}: this is not a text file; save a workbook as CSV")
-    # Without a threshold, as the library would refuse a file that has many symbols.
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    # The library's default threshold would refuse a file with many symbols.
+    matches = from_bytes(data, cp_isolation=list(_ENCODINGS), threshold=1.0)
+    decoded = min(matches, key=lambda match: _ENCODINGS[match.encoding], default=None)
     if decoded is None:
         raise AnimGraphError(f"{path}: this is not a text file in UTF-8, UTF-16, UTF-32 or Windows-1252")
     text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")

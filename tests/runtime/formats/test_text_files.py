@@ -4,7 +4,7 @@ import pytest
 
 from animgraph.runtime.formats.text_files import read_text
 
-WESTERN = ["größe", "vitesse_é", "Ångström", "ñ", "Œil"]
+WESTERN = ["größe", "vitesse_é", "Ångström", "ñ", "Œil", "é", "ÀÉÎ", "€", "°"]
 OTHERS = ["歩く", "速度", "скорость", "걷기", "e\u0301"]
 
 
