@@ -1,6 +1,7 @@
 """Adding AnimGraph to Blender and taking it out again."""
 
 import atexit
+import ctypes
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -98,11 +99,9 @@ def _register(*modules: ModuleType) -> None:
 def _at_exit() -> None:
     """The `bpy` module of Blender 4 hangs or crashes at exit if anything still refers to it then."""
     unregister()
-    # Blender never lets go of a property group's callbacks, and with them our modules' globals.
-    # Python empties the globals of the modules that are still alive, so have ours keep them alive.
-    # The glTF add-on of 4.2 has the same fault once it has exported.
-    loaded = list(sys.modules.items())
-    ours = [module for name, module in loaded if name.startswith(f"{__package__}.")]
-    kept = [*ours, *(module for name, module in loaded if name.startswith("io_scene_gltf2"))]
-    for module in ours:
-        vars(module)["_kept_alive"] = kept
+    # Blender never releases a property group's callbacks, and with them our modules' globals. The glTF
+    # add-on of 4.2 has the same leak once it has exported. Python empties the globals only of modules that
+    # are still alive at the very end, so a reference that is never released keeps these alive until then.
+    leaking = (f"{__package__}.", "io_scene_gltf2")
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(leaking)]
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(modules))

@@ -62,15 +62,15 @@ def test_macos_gets_cmd_where_blenders_own_keymap_would(monkeypatch, system, cou
     assert len(found) == count and found == wanted[:count]
 
 
-def test_blender_exits_after_an_export_with_nothing_of_ours_in_its_modules(tmp_path):
+def test_blender_exits_after_an_export_and_no_module_is_patched_for_that(tmp_path):
     animgraph.add_take(add_hero(), "Go", 1, 2)
     characters.save_file(tmp_path / "a.blend")
     script = """
         import atexit, sys, bpy
 
         def names():
-            theirs = ("bpy", "addon_utils", "io_", "bl_", "mathutils")
-            modules = (each for name, each in list(sys.modules.items()) if name.startswith(theirs))
+            watched = ("animgraph", "bpy", "addon_utils", "io_", "bl_", "mathutils")
+            modules = (each for name, each in list(sys.modules.items()) if name.startswith(watched))
             return {(id(module), name) for module in modules for name in getattr(module, "__dict__", ())}
 
         atexit.register(lambda: print("added", names() - before))
