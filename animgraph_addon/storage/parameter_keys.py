@@ -70,11 +70,10 @@ def _whole(start: float, end: float) -> range:
 
 
 def _typed(parts: Sequence[float], parameter: Parameter) -> Any:
-    """As a playing rig takes the numbers of its curves."""
-    if parameter.type in ("boolean", "trigger"):
-        return parts[0] >= 0.5
-    low, high = (0, len(parameter.choices) - 1) if parameter.choices else parameter.limits
-    numbers = tuple(min(max(tidy(part), low), high) for part in np.nan_to_num(parts))
+    """The value that a playing rig takes from these numbers, in a form that the file can hold."""
     if parameter.type in EASED:
-        return numbers if parameter.type == "vector" else numbers[0]
-    return int(min(max(np.nan_to_num(parts[0]), low), high))
+        # A graph plays what is not finite as 0.
+        parts = np.clip(
+            [tidy(part) if math.isfinite(part) else 0.0 for part in parts], *parameter.limits
+        ).tolist()
+    return parameter.from_curves(np.array([parts], dtype=np.float64))[0]

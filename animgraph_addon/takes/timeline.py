@@ -107,14 +107,7 @@ class Timeline:
 
     def _value(self, name: str, parameter: Parameter, frame: int) -> Any:
         curves, unkeyed = [self._curves.get(at) for at in addresses(name, parameter)], self._unkeyed[name]
-        if parameter.type == "vector":
-            return tuple(c.evaluate(frame) if c else own for c, own in zip(curves, unkeyed, strict=True))
-        if curves[0] is None:
+        if not any(curves):
             return unkeyed
-        number = curves[0].evaluate(frame)
-        if parameter.type in ("boolean", "trigger"):
-            return number >= 0.5
-        low, high = (0, len(parameter.choices) - 1) if parameter.choices else parameter.limits
-        if parameter.type == "number":
-            return min(max(number, low), high) if math.isfinite(number) else number
-        return int(np.clip(np.nan_to_num(number), low, high))
+        numbers = [curve.evaluate(frame) if curve else unkeyed[at] for at, curve in enumerate(curves)]
+        return parameter.from_curves(np.array([numbers]))[0]

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..errors import AnimGraphError
 from ..fields import LARGEST_INTEGER, LARGEST_NUMBER, Boolean, Choice, Field, Integer, Number, Vector
+from ..maths.arrays import Floats
 
 PARAMETER_TYPES = {
     "number": "A value such as a speed",
@@ -80,6 +83,21 @@ class Parameter:
     def decode(self, value: Any) -> Any:
         """Undo `encode`."""
         return self.choices[value] if self.type == "choice" else value
+
+    def from_curves(self, numbers: Floats) -> list[Any]:
+        """The value, in the form of `Values`, for each row of a (frame, component) array of curve samples.
+
+        A number that is not finite gets through, so that the node that reads it can warn of it.
+        """
+        if self.type == "vector":
+            return list(map(tuple, numbers.tolist()))
+        column = numbers[:, 0]
+        if self.type == "number":
+            return np.where(np.isfinite(column), column.clip(*self.limits), column).tolist()
+        if self.type in ("boolean", "trigger"):
+            return (column >= 0.5).tolist()
+        limits = (0, len(self.choices) - 1) if self.choices else self.limits
+        return np.nan_to_num(column).clip(*limits).astype(int).tolist()
 
 
 def check_name(name: str) -> None:

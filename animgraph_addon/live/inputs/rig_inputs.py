@@ -1,7 +1,7 @@
 """A rig's parameter values and scene readings on any frame, without changing the scene's frame."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -256,22 +256,12 @@ class Inputs:
         return table
 
     def _typed(self, table: Floats) -> list[Values]:
-        return list(zip(*self._typed_columns(table), strict=True)) or [()] * len(table)
-
-    def _typed_columns(self, table: Floats) -> Iterator[list[Any]]:
-        columns = iter(table.T)
+        columns, start = [], 0
         for parameter in self._parameters.values():
-            column = next(columns)
-            if parameter.type == "vector":
-                yield list(zip(column.tolist(), next(columns).tolist(), next(columns).tolist(), strict=True))
-            elif parameter.type == "number":
-                # The runtime warns of what is not finite, so that must get through.
-                yield np.where(np.isfinite(column), column.clip(*parameter.limits), column).tolist()
-            elif parameter.type in ("boolean", "trigger"):
-                yield (column >= 0.5).tolist()
-            else:
-                limits = (0, len(parameter.choices) - 1) if parameter.choices else parameter.limits
-                yield np.nan_to_num(column).clip(*limits).astype(int).tolist()
+            end = start + (3 if parameter.type == "vector" else 1)
+            columns.append(parameter.from_curves(table[:, start:end]))
+            start = end
+        return list(zip(*columns, strict=True)) or [()] * len(table)
 
 
 def _as_blender_stores(keyed: float, stored: Any) -> bool:

@@ -101,6 +101,15 @@ def test_keys_of_any_shape_play_the_same_after_a_round_trip(tmp_path, kind):
     assert played(rig) == pytest.approx(before, rel=1e-6, abs=1e-6)
 
 
+def test_an_infinite_number_is_exported_as_the_zero_that_it_plays_as(tmp_path):
+    rig = keyed_rig(tmp_path)
+    curve(rig.animation_data.action, '["speed"]').modifiers.new("GENERATOR").coefficients = 3e38, 3e38
+    assert animgraph.get_parameter(rig, "speed", 10) == np.inf
+    export(tmp_path)
+    animgraph.import_parameters(rig, tmp_path / "out.csv")
+    assert animgraph.get_parameter(rig, "speed", 10) == 0
+
+
 def test_a_driven_parameter_plays_the_same_from_the_file(tmp_path):
     rig = keyed_rig(tmp_path)
     rig.driver_add('["speed"]').driver.expression = "sin(frame / 3)"
