@@ -15,7 +15,7 @@ from .. import notices
 from ..clips import retarget_rigs
 from ..files.vrm_file import read_humanoid
 from ..jobs import finish
-from ..live import handlers
+from ..live import scene_edits
 from ..tools import importing
 
 
@@ -66,7 +66,7 @@ def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] 
             hint = suggestion(str(bone), data.bones.keys())
             raise AnimGraphError(f"Armature '{data.name}' has no bone '{bone}' for {joint}{hint}")
     retarget_rigs.store_map(data, bones)
-    handlers.map_changed()
+    scene_edits.map_changed()
 
 
 def armature_of(skeleton: Any) -> Any:

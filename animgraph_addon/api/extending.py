@@ -12,7 +12,7 @@ from ...runtime.errors import suggestion
 from ...runtime.graph.add_on_nodes import guarded
 from ...runtime.graph.node import Node
 from ..editor import node_types
-from ..live import handlers, hooks
+from ..live import hooks, scene_edits
 from ..live.events import Listener, subscriptions
 from ..live.session import session
 from .arguments import as_rig
@@ -65,4 +65,4 @@ def unregister_node(node: type[Node]) -> None:
 def _show_again() -> None:
     if session.rigs and (scene := getattr(bpy.context, "scene", None)):
         session.mark_all_dirty()
-        handlers.show_changes(scene)
+        scene_edits.show_changes(scene)

@@ -19,7 +19,7 @@ from ..editor.describe import describe
 from ..editor.editing.build import build_tree
 from ..editor.groups import with_groups
 from ..jobs import finish
-from ..live import catching_up, handlers, timeline
+from ..live import catching_up, scene_edits, timeline
 from ..live.session import scene_of, session
 from .arguments import as_frame, as_graph, as_options, as_rig, as_rigs
 
@@ -35,7 +35,7 @@ def export_graph(graph: NodeTree, path: str | Path) -> None:
 
 def attach(rig: Object | Iterable[Object], graph: NodeTree) -> None:
     """Let a graph drive a rig. Many are far quicker given at once than one by one."""
-    handlers.attach(as_rigs(rig), as_graph(graph))
+    scene_edits.attach(as_rigs(rig), as_graph(graph))
 
 
 def problems(rig: Object) -> list[Problem]:
@@ -44,7 +44,7 @@ def problems(rig: Object) -> list[Problem]:
     if live.is_running and (live.is_outdated or live.needs_recording(clock.now(scene_of(rig)))):
         # Controls and hooks find their faults as they run.
         catching_up.after_edit(scene := scene_of(rig), session.catch_up(scene))
-        handlers.show_changes(scene)
+        scene_edits.show_changes(scene)
     return list(live.problems())
 
 
@@ -67,7 +67,7 @@ def bake(
 def reinitialise(rig: Object) -> None:
     """Read the rig, its clips and its graph again, and drop all that was worked out from them."""
     session.rig(as_rig(rig), verify=True).reinitialise()
-    handlers.show_changes(scene_of(rig))
+    scene_edits.show_changes(scene_of(rig))
 
 
 def dump(rig: Object, frame: int) -> str:

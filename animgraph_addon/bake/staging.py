@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-import bpy
-
 from ...runtime import AnimGraphError, Pose
 from ...runtime.maths.arrays import Floats
 from ..data import animation
 from ..data.paths import Address, PropertyRef
 from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job
-from ..live import handlers
+from ..live import handlers, scene_edits
 from ..live.changes import depsgraph_of
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
@@ -27,20 +25,12 @@ Seen = TypeVar("Seen")
 @contextmanager
 def borrowed(obj: Any) -> Iterator[TemporaryChanges]:
     """Meanwhile no graph writes to any rig. Afterwards they all show the scene's frame again."""
-    scene, installed = scene_of(obj), bpy.app.handlers
-    lists: list[Any] = [
-        installed.frame_change_pre,
-        installed.frame_change_post,
-        installed.depsgraph_update_post,
-    ]
+    scene = scene_of(obj)
     with ExitStack() as outer:
         outer.enter_context(walking(scene))
-        outer.callback(handlers.show_changes, scene)
+        outer.callback(scene_edits.show_changes, scene)
         outer.callback(_invalidate, obj)
-        for each in lists:
-            for handler in [h for h in each if getattr(h, "__module__", "") == handlers.__name__]:
-                outer.callback(_put_back, each, each.index(handler), handler)
-                each.remove(handler)
+        outer.enter_context(handlers.suspended())
         with TemporaryChanges() as temporary:
             # Frames are those of the keys, whatever time the scene maps them to.
             temporary.change(scene.render, frame_map_old=100, frame_map_new=100)
@@ -95,11 +85,6 @@ def _looks_outside(rig: LiveRig) -> bool:
     targets |= {target.id for variable in variables for target in variable.targets}
     is_placed = rig.obj.parent or rig.obj.constraints
     return bool(targets - {None, rig.obj, rig.obj.data} or is_placed or rig.player.instance.context.queries)
-
-
-def _put_back(installed: Any, place: int, handler: Any) -> None:
-    if handler not in installed:
-        installed.insert(place, handler)
 
 
 def _invalidate(obj: Any) -> None:

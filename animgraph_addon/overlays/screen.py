@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..live import handlers
+from ..live.frame_change import frame_observers
 from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor
 from . import editors
@@ -49,11 +49,11 @@ class _Screen:
 
     def follow_playback(self, wait: float | None = None) -> None:
         """Blender redraws no node editor or sidebar during playback, so have that done in so many seconds."""
-        is_waiting = self._frame_changes in handlers.frame_observers
+        is_waiting = self._frame_changes in frame_observers
         if wait is not None or not is_waiting:
             self._due = time.perf_counter() + (_PANEL_WAIT if wait is None else wait)
         if not is_waiting:
-            handlers.frame_observers.append(self._frame_changes)
+            frame_observers.append(self._frame_changes)
 
     def over_timeline(self) -> None:
         if (draw_list := editors.timeline(bpy.context)).strokes:
@@ -76,7 +76,7 @@ class _Screen:
 
     def _frame_changes(self) -> None:
         if time.perf_counter() >= self._due:
-            handlers.frame_observers.remove(self._frame_changes)
+            frame_observers.remove(self._frame_changes)
             for area in _areas():
                 for region in area.regions if area.type == "VIEW_3D" else ():
                     if region.type == "UI":

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, PointerProperty
 from bpy.types import PropertyGroup
 
-from ..live.handlers import frame_observers
+from ..live.frame_change import frame_observers
 
 
 def _redraw(_settings: Any, context: Any) -> None:

@@ -19,7 +19,7 @@ from ....runtime.nodes.locomotion.follow_path import FollowPath
 from ...data.hierarchy import hidden_parts, hierarchy_of, is_copy, shape_keys_of
 from ...data.paths import custom_property
 from ...jobs import Job, finish
-from ...live import handlers
+from ...live import scene_edits
 from ...live.session import scene_of, session
 from ...live.timeline import record_missing
 from ...scene import placement
@@ -54,7 +54,7 @@ def scatter(collection: Any) -> Job[Crowd]:
             yield done / len(spots)
             # Each round has all rigs looked at again, so the rounds grow.
             places = list(spots)[done : 2 * done + 8]
-            with handlers.postponed():
+            with scene_edits.postponed():
                 for place in places:
                     members[place] = Member(*copies.copy_hierarchy(*character))
                     scatterer.set_up(members[place].objects, place, spots[place])
@@ -75,7 +75,7 @@ def scatter(collection: Any) -> Job[Crowd]:
         for obj in set(layer.objects.selected).intersection(o for m in members.values() for o in m.objects):
             obj.select_set(False, view_layer=layer)
     session.mark_all_dirty()
-    handlers.show_changes(scene)
+    scene_edits.show_changes(scene)
     roster.enrol(members, {place: spot.place for place, spot in spots.items()})
     rigs = {place: each.rig for place, each in sorted(roster.kept.items())}
     names, wanted = [rig.name for rig in rigs.values()], collection.animgraph.count

@@ -24,7 +24,7 @@ from ...data.curves import plain_settings
 from ...editor import properties
 from ...editor.editing.masks import chosen_bones
 from ...editor.nodes import TREE_TYPE, node_type
-from ...live import handlers
+from ...live import scene_edits
 from ...live.session import session
 from ...storage import ownership, rig_backup
 from ...storage.digests import part_digest
@@ -157,7 +157,7 @@ def extending(rig: Any) -> Iterator[Any]:
     with tree.editing():
         yield tree
     if not graph_of(rig):
-        handlers.attach([rig], tree)
+        scene_edits.attach([rig], tree)
         if session.rig(rig).own_keys and rig_backup.has_aside_keys(rig):
             rig_backup.inherit_keys(rig, lambda path: path.startswith("pose.bones["))
             rig_backup.record_of(rig).own_action.update_tag()

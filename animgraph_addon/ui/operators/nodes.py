@@ -15,7 +15,7 @@ from ...editor.editing.build import rearrange
 from ...editor.editing.retyping import change_type
 from ...editor.nodes import OTHER_TYPES, GraphNode
 from ...editor.sockets import is_fed
-from ...live import handlers
+from ...live import scene_edits
 from ...live.session import session
 from ...live.view import View, is_our_editor
 from ...storage.settings import graph_of, rig_of
@@ -135,7 +135,7 @@ class ANIMGRAPH_OT_preview(Command, Operator):
         if path and not is_output and not _gives_pose(path[-1]):
             raise AnimGraphError(f"'{name}' gives no pose")
         rig.set_preview("" if is_output or name == rig.preview else name)
-        handlers.show_changes(context.scene)
+        scene_edits.show_changes(context.scene)
 
 
 def _runner(context: Any) -> Any:

@@ -11,7 +11,7 @@ from bpy.types import Event, Operator
 from ....runtime import AnimGraphError
 from ...api.arguments import keyable
 from ...editor.editing.locomotion import WASD
-from ...live.handlers import persistent
+from ...live.frame_change import persistent
 from ...live.performer import Performer
 from ...live.session import session
 from ...storage.settings import rig_of

@@ -9,7 +9,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.animgraph_addon.editor.editing.build import build_tree
-from animgraph.animgraph_addon.live import handlers
+from animgraph.animgraph_addon.live import frame_change
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.overlays import editors, lanes, screen
 from animgraph.animgraph_addon.overlays.dragging import Drag
@@ -306,7 +306,7 @@ def test_hidden_overlays_leave_nothing_to_do_on_a_frame():
     rig = add_runner()
     screen.screen.follow_playback(0)
     go(2)
-    assert not handlers.frame_observers
+    assert not frame_change.frame_observers
     go(3)
     assert not session.rig(rig).is_watched
 

@@ -1,0 +1,68 @@
+"""What happens to the rigs when the .blend file is saved or loaded, and on undo."""
+
+from typing import Any
+
+import bpy
+
+from ..storage import overrides
+from . import catching_up
+from .frame_change import persistent, update_handlers
+from .recorder import recorder
+from .renders import render
+from .scene_edits import has_graphs, show_changes
+from .session import session
+
+
+@persistent
+def before_save(*_: Any) -> None:
+    render.end()
+    if session.has_records or session.needs_rescan:
+        _store_records()
+    overrides.make_savable((*bpy.data.objects, *bpy.data.shape_keys) if bpy.data.libraries else ())
+    # A script can set a parameter without any notice.
+    for rig in session.rigs.values():
+        if rig.is_running and not rig.live_input:
+            with session.guarded(rig):
+                overrides.keep_values(rig.obj, rig.definition.parameters)
+
+
+def _store_records() -> None:
+    """So that no worker of a render farm has to walk the timeline."""
+    if (scene := bpy.context.scene) and not recorder.is_busy:
+        session.notice_pending(scene)
+        rigs = session.catch_up(scene)
+        if not any(rig.live_input or rig.preview for rig in rigs):
+            recorder.fill(scene, rigs, catching_up.last_frame(scene))
+            for rig in rigs:
+                if rig.is_running and rig.inputs.recording and not rig.obj.library:
+                    rig.inputs.recording.store(rig.obj)
+
+
+@persistent
+def before_load(*_: Any) -> None:
+    render.end()
+    session.clear()
+
+
+@persistent
+def before_undo(*_: Any) -> None:
+    session.mark_all_dirty()
+
+
+@persistent
+def after_load_or_undo(*_: Any) -> None:
+    session.mark_all_dirty()
+    for rig in session.rigs.values():
+        rig.forget_shown()
+    if not has_graphs():
+        session.clear()
+        session.needs_rescan = False
+        update_handlers()
+    elif bpy.context.scene:
+        show_changes(bpy.context.scene)
+        if any(rig.writes_late for rig in session.rigs.values()) and bpy.context.view_layer:
+            # The first evaluation plays the rig's own keys over what was written.
+            bpy.context.view_layer.update()
+            show_changes(bpy.context.scene)
+        if session.has_records:
+            catching_up.after_edit(bpy.context.scene, session.catch_up(bpy.context.scene))

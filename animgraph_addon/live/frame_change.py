@@ -1,0 +1,124 @@
+"""What happens when the frame changes: rigs are posed before Blender evaluates the scene, and a few after."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import bpy
+from bpy.app import handlers
+
+from ..data import clock
+from ..scene.dependencies import has_simulation
+from . import catching_up
+from .batches import show_all
+from .events import subscriptions
+from .output.pose_writer import copy_back
+from .recorder import recorder
+from .renders import render
+from .rig import LiveRig
+from .session import session
+
+Handler = Callable[..., None]
+#: Called before the rigs show another frame. Empty unless an overlay is in view.
+frame_observers: list[Callable[[], None]] = []
+
+
+def persistent(handler: Handler) -> Handler:
+    """Keep a handler when another file is opened."""
+    return handlers.persistent(handler)
+
+
+@persistent
+def before_frame(scene: Any, _depsgraph: Any = None) -> None:
+    if recorder.is_busy:
+        return
+    render.end_if_over(scene, is_edit=False)
+    # A script can edit and change frame with no evaluation in between. Its edits are still tagged
+    # here. After the evaluation they would be lost among the tags that time itself sets.
+    if not bpy.app.is_job_running("RENDER"):
+        session.notice_pending(scene)
+    frame, needs_late_stage = clock.now(scene), bool(subscriptions.listeners)
+    if frame_observers and not bpy.app.is_job_running("RENDER"):
+        for observer in list(frame_observers):
+            observer()
+    plain, rigs = [], session.catch_up(scene)
+    if session.has_records:
+        needs_late_stage = True
+        recorder.note_frame(scene, frame)
+        (render.prepare if render.is_running else catching_up.before_frame)(scene, rigs, frame)
+    running = [rig for rig in rigs if rig.is_running]
+    simulates = any(rig.writes_late for rig in running) and has_simulation(scene)
+    for rig in running:
+        try:
+            rig.inputs.check_constants()
+            if subscriptions.listeners and not scene.frame_subframe:
+                subscriptions.gather(rig, math.floor(frame))
+            if rig.writes_late:
+                if simulates:
+                    rig.show(frame, readings=rig.inputs.before_first_step(frame))
+                rig.forget_shown()
+                needs_late_stage = True
+            elif readings := rig.inputs.before_first_step(frame):
+                rig.show(frame, readings=readings)
+                rig.forget_shown()
+                needs_late_stage = True
+            else:
+                plain.append(rig)
+        except Exception as error:
+            session.failed(rig, error)
+    show_all(plain, frame)
+    for rig in running if simulates else ():
+        rig.mute_own_keys()
+    if needs_late_stage:
+        install(handlers.frame_change_post, after_frame, True)
+    # It came only to look. Were it to leave from before another handler, Blender would skip that one.
+    if not session.rigs and handlers.frame_change_pre[-1:] == [before_frame]:
+        update_handlers()
+
+
+@persistent
+def after_frame(scene: Any, depsgraph: Any) -> None:
+    """The late stage, for what needs this frame's evaluation. A write here costs a second one."""
+    if recorder.is_busy:
+        return
+    in_render = depsgraph.mode == "RENDER"
+    if sum(rig.unmute_own_keys(in_render) for rig in session.rigs.values()) and not in_render:
+        recorder.evaluate(depsgraph)
+    frame, rigs = clock.now(scene), session.catch_up(scene)
+    written = _show_outdated(rigs, frame, depsgraph)
+    if session.has_records and frame.is_integer():
+        if are_upstream(written, rigs) and not in_render:
+            recorder.evaluate(depsgraph)
+        catching_up.after_frame(scene, rigs, depsgraph, int(frame))
+        _show_outdated(rigs, frame, depsgraph)
+    subscriptions.deliver()
+
+
+def _show_outdated(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> list[LiveRig]:
+    outdated = [rig for rig in rigs if rig.is_running and rig.is_outdated]
+    for rig in outdated:
+        with session.guarded(rig):
+            if depsgraph.mode == "RENDER":
+                copy_back(rig.animated_ids, depsgraph)
+            rig.show(frame)
+    return outdated
+
+
+def are_upstream(written: Collection[LiveRig], rigs: Sequence[LiveRig]) -> bool:
+    """Whether the recorded inputs of any rig depend on one of these."""
+    return session.has_records and not set(written).isdisjoint(each for rig in rigs for each in rig.upstream)
+
+
+def update_handlers() -> None:
+    """A file with no running graph pays nothing for a change of frame."""
+    running = [rig for rig in session.rigs.values() if rig.is_running]
+    is_late = any(rig.inputs.recording or rig.writes_late or subscriptions.listeners for rig in running)
+    install(handlers.frame_change_pre, before_frame, bool(session.rigs))
+    install(handlers.frame_change_post, after_frame, is_late)
+
+
+def install(installed: Any, handler: Any, wanted: bool) -> None:
+    if wanted and handler not in installed:
+        installed.append(handler)
+    elif not wanted and handler in installed:
+        installed.remove(handler)
