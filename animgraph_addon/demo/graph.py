@@ -66,12 +66,12 @@ def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
     # Walk and run share their footsteps. The long idle would only slow the first steps down.
     nodes["Gait"] = blend({"Walk": SPEEDS["Walk"], "Run": SPEEDS["Run"]}, "synced")
     nodes["Move"] = blend({"Idle": SPEEDS["Idle"], "Gait": SPEEDS["Walk"]}, "unsynced")
-    states = [{"name": "GroundSpace", "pose": Link("Move")}, {"name": "Jump", "pose": Link("Jump")}]
+    states = [{"name": "Ground", "pose": Link("Move")}, {"name": "Jump", "pose": Link("Jump")}]
     transitions = [
-        {"from": "GroundSpace", "to": "Jump", "expression": "jump", "type": "inertial_blend"},
+        {"from": "Ground", "to": "Jump", "expression": "jump", "type": "inertial_blend"},
         {
             "from": "Jump",
-            "to": "GroundSpace",
+            "to": "Ground",
             "wait_for": "finished",
             "when": "before_finished",
             "duration": 0.2,

@@ -172,7 +172,7 @@ def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle,
         nodes["gait"] = blend(link("asked"), {idle: 0, gait: measured.speed}) | {"phase_sync": "unsynced"}
         pace = {"speed": measured.speed, "acceleration": 1.5 * measured.speed}
         nodes["follow"] = {"type": "follow_path", "pose": link("gait"), "object": "Path"} | pace
-        nodes["feet"] = {"type": "foot_lock", "pose": link("follow"), "ground": "GroundSpace", "lock": lock}
+        nodes["feet"] = {"type": "foot_lock", "pose": link("follow"), "ground": "Ground", "lock": lock}
         attach(rig, nodes | {"out": {"type": "output", "pose": link("feet"), "root_motion": "root_bone"}})
         posed = np.array([world_matrices(rig, 1 + sample / 5) for sample in range(300)])[..., :3, 3]
         heights = posed[..., 2] + 0.1 * posed[..., 1] - rest[:, 2]
@@ -250,7 +250,7 @@ def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify
         rig,
         {
             "stand": clip("Stand"),
-            "feet": {"type": "foot_lock", "pose": link("stand"), "ground": "GroundSpace"},
+            "feet": {"type": "foot_lock", "pose": link("stand"), "ground": "Ground"},
         },
     )
     push(rig, 0.1)
@@ -315,14 +315,14 @@ def test_planted_feet_go_along_with_a_cut_that_nobody_has_keyed(cut):
 def test_feet_stand_on_ground_that_changes_shape_and_the_report_measures_against_it():
     rig, bpy.context.scene.frame_end = animgraph.add_demo(), 30
     add_ground([(-2, 0), (2, 0)])
-    ground = bpy.data.objects["GroundSpace"]
+    ground = bpy.data.objects["Ground"]
     ground.shape_key_add()
     for point in (raised := ground.shape_key_add()).data:
         point.co.z = 0.4
     key(raised, value={2: 0, 12: 1})
     attach(
         rig,
-        {"idle": clip("Idle"), "feet": {"type": "foot_lock", "pose": link("idle"), "ground": "GroundSpace"}},
+        {"idle": clip("Idle"), "feet": {"type": "foot_lock", "pose": link("idle"), "ground": "Ground"}},
     )
     late, early = (world_matrices(rig, frame)[rig.pose.bones.find("toe.L"), 2, 3] for frame in (30, 1))
     assert late - early == pytest.approx(0.4, abs=0.002) and not messages(rig)

@@ -61,9 +61,9 @@ def locomotion_graph(actions: Mapping[str, str]) -> Graph:
     if "jump" in actions:
         graph.nodes["Jump"].settings["play_mode"] = "once_and_hold"
         graph.parameters["jump"] = Parameter("trigger", False, keys=(("SPACE", True),))
-        states = [{"name": "GroundSpace", "pose": pose}, {"name": "Jump", "pose": Link("Jump")}]
-        landing = {"from": "Jump", "to": "GroundSpace", "wait_for": "finished", "when": "before_finished"}
-        transitions = [{"from": "GroundSpace", "to": "Jump", "expression": "jump"}, landing]
+        states = [{"name": "Ground", "pose": pose}, {"name": "Jump", "pose": Link("Jump")}]
+        landing = {"from": "Jump", "to": "Ground", "wait_for": "finished", "when": "before_finished"}
+        transitions = [{"from": "Ground", "to": "Jump", "expression": "jump"}, landing]
         pose = _add(graph, "States", "state_machine", inputs=states, transitions=transitions)
     _add(graph, "Output", "output", pose=pose)
     return graph

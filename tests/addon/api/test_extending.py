@@ -167,7 +167,7 @@ def test_whatever_a_control_raises_is_an_error_on_it_and_stops_a_bake(added, met
         assert location(rig, 5) == pytest.approx(4)
         message = assert_told_and_not_baked(rig)
         if error is KeyError and method != "pre_update":
-            assert f"line {slip.__code__.co_firstlineno + 1} of test_other_add_ons.py: KeyError(" in message
+            assert f"line {slip.__code__.co_firstlineno + 1} of test_extending.py: KeyError(" in message
 
 
 class Through(animgraph.runtime.PoseNode):

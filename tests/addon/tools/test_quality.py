@@ -72,8 +72,8 @@ def test_heights_count_from_the_ground_under_the_foot_and_not_from_a_roof():
     add_slab(1.0), add_slab(4.0)
     move(rig, {"hips": (0, 0, 1), "toe.R": (0, 0, -0.05 * (FRAMES == 7))})
     for is_hidden in (False, True):
-        bpy.data.collections["GroundSpace"].hide_viewport = is_hidden
-        report = animgraph.quality(rig, 1, 25, ground=bpy.data.collections["GroundSpace"])
+        bpy.data.collections["Ground"].hide_viewport = is_hidden
+        report = animgraph.quality(rig, 1, 25, ground=bpy.data.collections["Ground"])
         assert report.penetration == (near(0.05), 7, "toe.R") and slides(report) == [(1, 25, 0)]
     assert "No foot stays on the ground" in animgraph.quality(rig, 1, 25).notes[0]
     assert animgraph.quality(rig, 1, 25, level=1.1).penetration.value == near(0.15)
@@ -125,7 +125,7 @@ def walker():
     add_slab(0.3), add_line((0, 0, 0), (0, -9, 0))
     nodes = {"walk": clip("Walk", root_horizontal=True, root_source="feet")}
     nodes["follow"] = {"type": "follow_path", "pose": link("walk"), "object": "Path"}
-    nodes["feet"] = {"type": "foot_lock", "pose": link("follow"), "ground": "GroundSpace"}
+    nodes["feet"] = {"type": "foot_lock", "pose": link("follow"), "ground": "Ground"}
     attach(rig, nodes | {"out": {"type": "output", "pose": link("feet"), "root_motion": "object"}})
     return rig
 

@@ -45,7 +45,7 @@ def add_slab(height):
         bpy.context.scene.collection.children.link(bpy.data.collections.new("Ground"))
     mesh = bpy.data.meshes.new("Slab")
     mesh.from_pydata([(-10, -10, 0), (10, -10, 0), (10, 10, 0), (-10, 10, 0)], [], [(0, 1, 2, 3)])
-    bpy.data.collections["GroundSpace"].objects.link(slab := bpy.data.objects.new("Slab", mesh))
+    bpy.data.collections["Ground"].objects.link(slab := bpy.data.objects.new("Slab", mesh))
     slab.location.z = height
     return slab
 
