@@ -18,7 +18,7 @@ from .tick import Tick
 #: A call of `sys.exit` must not end Blender, but Ctrl+C still stops the work.
 SLIPS = Exception, SystemExit
 #: Those that may leave a node's state half changed.
-_STEPPING = {"advance", "simulate", "catch_up", "restart", "seek", "post_update", "shift", "update", "value"}
+_STEPPING = {"advance", "simulate", "restart", "seek", "post_update", "shift", "update", "value"}
 _OURS, _RUNTIME = __name__.rsplit(".", 2)[0], Path(__file__).parents[1]
 
 
@@ -185,7 +185,7 @@ _GUARDS: dict[str, Callable[[str, Any], Any]] = {
     "__init__": _making,
     "prepare": _preparing,
     **dict.fromkeys(
-        ("advance", "simulate", "catch_up", "post_update", "update_weights", "reshape"),
+        ("advance", "simulate", "post_update", "update_weights", "reshape"),
         _or_else(lambda *_: None),
     ),
     **dict.fromkeys(_TIMING, _or_else(lambda node, name, *given: getattr(_input_of(node), name)(*given))),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,9 +19,12 @@ from ..rig.posture import Posture
 from ..rig.scene_query import CollisionObject, CurvePoints, Reading, SceneQuery
 from ..rig.skeleton import Bone, Skeleton
 from .parameters import Parameter, Values
+from .phases import Phases
 from .root_motion import RootMotionAccumulator
 from .sets import SetStack
 from .tick import Tick
+
+T = TypeVar("T")
 
 
 class Event(NamedTuple):
@@ -123,12 +126,10 @@ class Context:
     clips: list[Clip] = field(default_factory=list)
     #: False while only the poses that come into Bone Dynamics nodes are wanted.
     simulates: bool = True
-    #: Called with the whole step once the graph has been updated, for what runs on unseen.
-    catch_ups: list[Callable[[Tick], None]] = field(default_factory=list)
-    #: Called at the very end of each step.
-    closers: list[Callable[[], None]] = field(default_factory=list)
-    #: Nodes that must know of one another, under a name of their choosing.
-    circles: dict[str, list[Any]] = field(default_factory=dict)
+    #: The present step as a whole, and the callbacks that end it.
+    tick: Tick = field(init=False)
+    phases: Phases = field(default_factory=Phases)
+    _registries: dict[tuple[type, str], list[Any]] = field(default_factory=dict)
     #: The frames whose steps have read the scene on the frame after.
     foreseeing: set[int] = field(default_factory=set)
 
@@ -156,6 +157,10 @@ class Context:
     def _teleport(self) -> Callable[[], bool] | None:
         is_declared = self.parameters.get(TELEPORT, Parameter()).type == "trigger"
         return self.reader(TELEPORT, lambda message: None) if is_declared else None
+
+    def registry(self, kind: type[T], group: str = "") -> list[T]:
+        """The rig's nodes of one class and group that must know of one another. Each appends itself."""
+        return self._registries.setdefault((kind, group), [])
 
     def query(self, query: SceneQuery) -> Callable[[], Reading]:
         """A function that gives a probe's present reading. Between frames, readings are joined linearly."""

@@ -146,11 +146,8 @@ class PoseNode(Node):
         """Advance clocks, update the inputs that have weight, and send events. No array work."""
         self.leader().update(tick)
 
-    def catch_up(self) -> None:
-        """Called on a shared node once all its users have updated it."""
-
     def post_update(self) -> None:
-        """Called at the end of every step, sources first, also if the node had no part in it."""
+        """Called in `Phase.POST_UPDATE` of every step, sources first, even if the node was not updated."""
 
     def update_weights(self) -> None:
         """Between frames, the pins move on without an update. Bring in any input that gains weight."""

@@ -27,8 +27,6 @@ class RootMotionAccumulator:
         #: Where strides are added now.
         self.deltas: RootDeltas = []
         self._held: list[tuple[RootDeltas, Callable[[RootDeltas], RootDeltas], RootDeltas]] = []
-        #: For the present step. Each is given the total at its end, and gives the one that it wants.
-        self.steering: list[Callable[[RootDelta], RootDelta]] = []
 
     def add(self, delta: RootDelta, tick: Tick) -> None:
         """Count what a node has travelled during its tick."""
@@ -66,15 +64,12 @@ class RootMotionAccumulator:
                 turned = sum(other.yaw * _share_before(span.begin, during) for other, during in deltas)
                 part = RootDelta(yaw=turned).then(part)._replace(yaw=part.yaw)
             delta = delta.plus(part)
-        total = self.state.total.then(delta)
-        while self.steering:
-            total = self.steering.pop()(total)
-        self.state.total = total
+        self.state.total = self.state.total.then(delta)
         if step.end > step.begin:
             self.state.pace = delta.scaled(1 / (step.end - step.begin))
 
     def forget_step(self) -> None:
-        self.deltas, self.steering, self._held = [], [], []
+        self.deltas, self._held = [], []
 
 
 def _share_before(frame: float, span: Span) -> float:

@@ -10,8 +10,10 @@ HORIZONS = 1 / 3, 2 / 3, 1.0
 #: Its place at each of them as it sees that now, with X ahead and Y to its left, in the armature's units.
 Trajectory = tuple[RootDelta, ...]
 STANDING: Trajectory = (STILL,) * len(HORIZONS)
-#: The circle of the nodes that want one.
-MATCHERS = "matchers of motion"
+
+
+class TrajectoryUser:
+    """A node that reads the trajectory. Follow Path predicts one only if such a node is registered."""
 
 
 def easing(velocity: complex, wanted: complex, turn: float, half_life: float) -> Trajectory:

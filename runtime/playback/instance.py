@@ -16,6 +16,7 @@ from ..graph.blend_stack import BlendStack
 from ..graph.context import Context, Event, Rig
 from ..graph.node import EmptyPose, Node, PoseNode, ValueNode
 from ..graph.parameters import Values
+from ..graph.phases import Phase
 from ..graph.sets import SetStack
 from ..graph.tick import Span, Tick
 from ..rig.pose import Layout
@@ -83,11 +84,11 @@ class Instance:
         self._reweighing = [
             node for node in reversed(poses) if type(node).update_weights is not PoseNode.update_weights
         ]
-        self._shared_last = [node for node in reversed(poses) if node.is_shared]
-        self._closing = [
-            node.post_update for node in poses if type(node).post_update is not PoseNode.post_update
-        ]
-        self._closing += context.closers
+        if context.accumulator.is_used:
+            context.phases.join(Phase.ROOT_MOTION, lambda: context.accumulator.close(context.tick.span))
+        for node in reversed(poses):
+            if type(node).post_update is not PoseNode.post_update:
+                context.phases.join(Phase.POST_UPDATE, node.post_update, first=True)
         #: What is wrong on every frame. The present step's problems are in `context`.
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
@@ -105,18 +106,14 @@ class Instance:
         if context.sets.followers:
             context.problems += context.sets.step(context.values)
         self._run_value_nodes(dt)
-        span = Span(frame - 1 if dt else frame, frame - shortfall)
-        self.root.update(tick := Tick(dt, span))
-        for node in self._shared_last:
-            node.catch_up()
-        for catch_up in context.catch_ups:
-            catch_up(tick)
-        if context.accumulator.is_used:
-            context.accumulator.close(span)
-        if reached is not None:
-            self.update_weights(reached)
-        for close in self._closing:
-            close()
+        context.tick = Tick(dt, Span(frame - 1 if dt else frame, frame - shortfall))
+        self.root.update(context.tick)
+        for phase, (always, once) in context.phases.callbacks.items():
+            if reached is not None and phase is Phase.POST_UPDATE:
+                self.update_weights(reached)
+            for callback in always + once if once else always:
+                callback()
+            once.clear()
 
     def update_weights(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""
@@ -147,6 +144,8 @@ class Instance:
         for part, state in zip(self._stateful, states, strict=True):
             vars(part.state).update(_copied(state))
         c.accumulator.forget_step()
+        for _, once in c.phases.callbacks.values():
+            once.clear()
         c.sets.hand_out()
         for (_, pins), value in zip(self._feeds, self._outputs, strict=False):
             for owner, name, convert in pins:

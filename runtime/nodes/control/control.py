@@ -12,6 +12,7 @@ from ...fields import BoneName, Declared, Entries, Integer, PoseInput, title
 from ...graph.add_on_nodes import SLIPS, explained
 from ...graph.node import PoseNode
 from ...graph.own_keys import OwnKeys
+from ...graph.phases import Phase
 from ...graph.tick import Tick
 from ...maths.arrays import EPSILON, Floats
 from ...maths.transforms import IDENTITY, Transform
@@ -103,7 +104,7 @@ class Control(Alpha, _Posed):
         self._evaluated = {bone: context.bone_reader(bone) for bone in self._unfollowed()}
         self.strength = 0.0
         if self._eases_curve:
-            context.closers.append(self._follow_curve)
+            context.phases.join(Phase.POST_UPDATE, self._follow_curve)
         self.twin = copy.copy(self)
         self.twin.twin = self.twin
 

@@ -111,7 +111,7 @@ class BoneDynamics(DynamicsNode):
             self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
         )
         tag = self.shared_collision_group_tag = normal(self.shared_collision_group_tag)
-        self._sources: list[BoneDynamics] = context.circles.setdefault(f"colliders {tag}", [])
+        self._sources = context.registry(BoneDynamics, tag)
         self._sources += [self] if tag and self.shared_collision_source else []
         #: Whether it collides with what others publish.
         self.borrows = bool(tag and self.use_shared_collision and not self.shared_collision_source)

@@ -7,6 +7,7 @@ from ...fields import Declared, Entries, PoseInput, Text
 from ...graph.blend_stack import BlendStack, audible
 from ...graph.context import Event
 from ...graph.node import EmptyPose, PoseNode, Weights
+from ...graph.phases import Phase
 from ...graph.tick import Tick
 from ...graph.transitions import Fade
 from ...maths.arrays import EPSILON
@@ -53,16 +54,14 @@ class Slot(PoseNode):
         for index, node in enumerate(self.sources):
             if index and not isinstance(node, Montage | EmptyPose):
                 self.warn(f"Montage {index} must be linked straight to a Montage node", is_error=True)
-        self._group: list[Montage] = self.context.circles.setdefault(
-            f"slot group {normal(self.slot_group)}", []
-        )
+        self._group = self.context.registry(Montage, normal(self.slot_group))
         self._group += self._montages.values()
         self._layering = Layering.of("over", self.rotation_space, self.context)
         # A montage on a later Slot of the group may interrupt with any kind of transition.
         self._blend_stack = BlendStack(self.context, self._plan_layers, remembers=True)
         self._blend_stack.cut(_SOURCE)
         self.parts, self._has_played = (self._blend_stack,), False
-        self.context.catch_ups.append(self._run_unseen)
+        self.context.phases.join(Phase.LATE_UPDATE, self._late_update)
 
     def update(self, tick: Tick, is_seen: bool = True) -> None:
         if tick.is_winding:
@@ -113,9 +112,9 @@ class Slot(PoseNode):
     def _active(self) -> int:
         return self._blend_stack.state.active or _SOURCE
 
-    def _run_unseen(self, tick: Tick) -> None:
+    def _late_update(self) -> None:
         if not self._has_played:
-            self.update(tick.share(tick.dt, 0.0, 0.0, 0.0), is_seen=False)
+            self.update(self.context.tick.share(self.context.tick.dt, 0.0, 0.0, 0.0), is_seen=False)
 
     def _obey(self, tick: Tick) -> Tick:
         """Act on this step's commands. Of several montages that start together, the last wins."""

@@ -7,14 +7,14 @@ from ...errors import AnimGraphError, DegenerateError
 from ...fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseInput
 from ...graph.node import Node, PoseNode, ValueNode
 from ...graph.parameters import Parameter
+from ...graph.phases import Phase
 from ...graph.tick import Tick
-from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Trajectory
+from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser
 from ...maths.polyline import Polyline
 from ...maths.root_delta import STILL, RootDelta
 from ...maths.transforms import ZERO, Transform, Vec
 from ...rig.scene_query import CurvePoints, SceneQuery
 
-_CIRCLE = "followers of paths"
 #: In heights of the rig: the least that it looks ahead.
 _NEAREST_AIM = 0.25
 
@@ -111,15 +111,13 @@ class FollowPath(PoseNode):
             self.warn("The character stays on the spot, as Root Motion on the Output is In Place")
         self._rig, self._ground = context.query(SceneQuery("rig")), context.ground
         self._laid: tuple[object, CurvePoints, Polyline] | None = None
-        context.circles.setdefault(_CIRCLE, []).append(self)
+        context.registry(FollowPath).append(self)
 
     def update(self, tick: Tick) -> None:
-        if tick.is_winding:
-            self.pose.update(tick)
-            return
-        if not self._ticks:
-            self.context.accumulator.steering += [self._steer] * self.context.accumulator.is_used
-        self._ticks.append(tick)
+        if not tick.is_winding:
+            if not self._ticks and self.context.accumulator.is_used:
+                self.context.phases.join(Phase.ROOT_MOTION, self._steer, first=True, once=True)
+            self._ticks.append(tick)
         self.pose.update(tick)
 
     def post_update(self) -> None:
@@ -130,18 +128,18 @@ class FollowPath(PoseNode):
     def debug_line(self) -> str:
         return f"asks for {self.state.speed:.3g} a second, {self.state.remaining:.3g} to go"
 
-    def _steer(self, total: RootDelta) -> RootDelta:
-        world, ticks = Transform(self._rig()), self._ticks
+    def _steer(self) -> None:
+        world, ticks, motion = Transform(self._rig()), self._ticks, self.context.accumulator.state
         try:
             placed = self._ground.from_armature @ world.inverted() @ Transform(self._placed())
         except DegenerateError:
             self.warn("The rig has a scale of zero, so it is not steered")
-            return total
+            return
         polyline = self._polyline(placed)
         if polyline and not polyline.length:
             self.warn(f"The curve '{self.object}' has no length, as seen from above")
-            return total
-        state, scale, here = self.state, world.axes[1].length, total.then(self._ground.stance)
+            return
+        state, scale, here = self.state, world.axes[1].length, motion.total.then(self._ground.stance)
         dt, weight = sum(abs(tick.dt) for tick in ticks), max(tick.motion_weight for tick in ticks)
         aim = max(self.look_ahead * state.speed / scale, _NEAREST_AIM * self._ground.size)
         if polyline:
@@ -158,9 +156,9 @@ class FollowPath(PoseNode):
         turn = min(max(state.direction * share, -self.turn_rate * dt), self.turn_rate * dt)
         state.turn = turn / dt if dt else 0.0
         here = here._replace(yaw=here.yaw + turn)
-        if MATCHERS in self.context.circles:
+        if self.context.registry(TrajectoryUser):
             state.trajectory = self._trajectory(here, polyline, goal, scale)
-        return here.then(self._ground.stance.inverse())
+        motion.total = here.then(self._ground.stance.inverse())
 
     def _trajectory(self, here: RootDelta, polyline: Polyline | None, goal: Vec, scale: float) -> Trajectory:
         state, back, places = self.state, here.inverse(), []
@@ -233,7 +231,7 @@ class FollowPath(PoseNode):
 
 def asked_of(node: Node) -> State:
     """What the graph's Follow Path asked for on the step before. Of several, the one with most weight."""
-    if not (followers := node.context.circles.get(_CIRCLE, ())):
+    if not (followers := node.context.registry(FollowPath)):
         node.warn("The graph has no working Follow Path")
     return max((each.state for each in followers), key=lambda state: state.weight, default=State())
 

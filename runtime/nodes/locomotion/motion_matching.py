@@ -1,6 +1,7 @@
 import cmath
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from ...errors import AnimGraphError
 from ...fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
 from ...graph.blend_stack import BlendStack
 from ...graph.node import Weights as InputWeights
+from ...graph.phases import Phase
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
 from ...locomotion.motion_database import CREEP, Match, Weights, database_of, motion_of
-from ...locomotion.trajectory import HORIZONS, MATCHERS, STANDING, Trajectory, easing, turned
+from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser, easing, turned
 from ...maths.root_delta import RootDelta
 from ...maths.transforms import Transform, Vec
 from ...rig.scene_query import SceneQuery
@@ -60,7 +62,7 @@ class Chooser:
         self.state = Choosing()
 
 
-class MotionMatching(AssetPlayer):
+class MotionMatching(AssetPlayer, TrajectoryUser):
     """Play whichever moment of many actions best fits the present pose and the way ahead.
 
     It gives root motion, and the actions need no preparing. Put a Follow Path after it, or give it
@@ -157,7 +159,7 @@ class MotionMatching(AssetPlayer):
         self._rig = context.query(SceneQuery("rig"))
         context.clips += clips
         context.accumulator.is_used = True
-        context.circles.setdefault(MATCHERS, []).append(self)
+        context.registry(TrajectoryUser).append(self)
 
     def _usable_clips(self) -> list[Clip]:
         names = dict.fromkeys(entry.action for entry in self.clips if entry.action)
@@ -312,10 +314,11 @@ class MotionMatching(AssetPlayer):
         state.velocity = velocity.real, velocity.imag
         turn = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0
         nudge = math.copysign(min(abs(turn) * done, self.turn_rate * tick.dt), turn) * tick.motion_weight
-        stance = context.ground.stance
-        context.accumulator.steering.append(
-            lambda total: total.then(stance).then(RootDelta(yaw=nudge)).then(stance.inverse())
-        )
+        context.phases.join(Phase.ROOT_MOTION, partial(self._steer, nudge), first=True, once=True)
         if abs(wanted) + abs(velocity) < 0.1 * self._creep and abs(turn) < 0.05:
             return STANDING
         return easing(turned(velocity, -yaw), turned(wanted, -yaw), turn, self.response)
+
+    def _steer(self, yaw: float) -> None:
+        motion, stance = self.context.accumulator.state, self.context.ground.stance
+        motion.total = motion.total.then(stance).then(RootDelta(yaw=yaw)).then(stance.inverse())

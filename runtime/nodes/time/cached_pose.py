@@ -4,6 +4,7 @@ from functools import partial
 from ...animation.plan import Plan
 from ...fields import PoseInput
 from ...graph.node import PoseNode
+from ...graph.phases import Phase
 from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 
@@ -34,6 +35,8 @@ class CachedPose(PoseNode):
         self._ticks: list[Tick] = []
         #: Where each user wants its share of the root motion.
         self._strides: dict[Tick, RootDeltas] = {}
+        # Sources are prepared first, and a Cached Pose must wait for every one that uses it.
+        self.context.phases.join(Phase.LATE_UPDATE, self._late_update, first=True)
 
     def update(self, tick: Tick) -> None:
         if not tick.is_winding:
@@ -42,7 +45,7 @@ class CachedPose(PoseNode):
         elif self._is_free:
             self.pose.update(tick)
 
-    def catch_up(self) -> None:
+    def _late_update(self) -> None:
         ticks, strides, self._ticks, self._strides = self._ticks, self._strides, [], {}
         self.state.is_in_use = bool(ticks)
         if not ticks:

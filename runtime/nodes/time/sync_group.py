@@ -41,9 +41,7 @@ class SyncGroup(PoseNode):
 
     def prepare(self) -> None:
         self.state = State()
-        self._members: list[SyncGroup] = self.context.circles.setdefault(
-            f"sync group {normal(self.group)}", []
-        )
+        self._members = self.context.registry(SyncGroup, normal(self.group))
         self._members.append(self)
         #: What the present step will leave as the state, once it has played in it.
         self._played: State | None = None
