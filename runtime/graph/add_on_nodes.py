@@ -1,8 +1,7 @@
 """Other add-ons' nodes: whatever their code raises is an error on the node, which passes its input on."""
 
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any
@@ -31,13 +30,40 @@ def explained(error: BaseException) -> str:
     return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {error!r}"
 
 
+class WatchedInput(PoseNode):
+    """An input of an add-on's node. It notes what the node asks of it, for the recovery from an error."""
+
+    def __init__(self, source: PoseNode) -> None:
+        self.sources, self.was_updated = [source], False
+        #: The plan that is being made, and the steps that this input has added to it.
+        self.planned: tuple[Plan | None, set[int]] = None, set()
+
+    def update(self, tick: Tick) -> None:
+        self.was_updated = True
+        tick.update(self.sources[0])
+
+    def plan(self, plan: Plan) -> int:
+        first, last = len(plan.steps), self.sources[0].plan(plan)
+        self.planned[1].update(range(first, len(plan.steps)) if plan is self.planned[0] else ())
+        return last
+
+
+def linked_sources(node: PoseNode) -> list[PoseNode]:
+    """The nodes that are linked to a node's pose pins, without any WatchedInput in between."""
+    return [each.sources[0] if isinstance(each, WatchedInput) else each for each in node.sources]
+
+
 def guarded(declared: type[Node]) -> type[Node]:
     """A subclass in which each method that we call, and that the add-on has written, is watched."""
     base = next(each for each in declared.__mro__ if each.__module__.startswith(f"{_OURS}."))
     members: dict[str, Any] = {"__doc__": declared.__doc__, "__module__": declared.__module__}
     for name, guard in _GUARDS.items():
-        if hasattr(base, name) and (name == "value" or getattr(declared, name) is not getattr(base, name)):
+        if hasattr(base, name) and (
+            name in ("prepare", "value") or getattr(declared, name) is not getattr(base, name)
+        ):
             members[name] = wraps(getattr(declared, name))(guard(name, getattr(declared, name)))
+    if members.keys() & {"update", "plan"}:
+        members["link_source"] = lambda node, source: PoseNode.link_source(node, WatchedInput(source))
     for name in ("implicit_parameters", "output_kind"):
         members[name] = staticmethod(partial(_declaring, declared, getattr(declared, name)))
     return type(declared.__name__, (declared,), members)
@@ -61,20 +87,6 @@ def _input_of(node: PoseNode) -> PoseNode:
     return node.sources[0] if node.sources else EmptyPose()
 
 
-@contextmanager
-def _listening(node: PoseNode, name: str, listener: Callable[..., Any]) -> Iterator[None]:
-    """Meanwhile, that method of each of its inputs is called through the listener."""
-    before = {source: vars(source).get(name) for source in node.sources}
-    for source in before:
-        vars(source)[name] = partial(listener, getattr(source, name))
-    try:
-        yield
-    finally:
-        for source, own in before.items():
-            del vars(source)[name]
-            vars(source).update({name: own} if own else {})
-
-
 def _or_else(instead: Callable[..., Any]) -> Callable[[str, Any], Any]:
     """`instead` is given the node and the method's name and arguments."""
 
@@ -92,23 +104,21 @@ def _or_else(instead: Callable[..., Any]) -> Callable[[str, Any], Any]:
 
 
 def _making(_name: str, method: Any) -> Any:
-    def call(node: Node, name: str, context: Context) -> None:
+    def call(node: Any, name: str, context: Context) -> None:
         try:
             method(node, name, context)
         except SLIPS as error:
             Node.__init__(node, name, context)
-            vars(node)["prepare"] = partial(_refuse, explained(error))
+            node._init_error = explained(error)
 
     return call
-
-
-def _refuse(message: str) -> None:
-    raise AnimGraphError(message)
 
 
 def _preparing(_name: str, method: Any) -> Any:
     def call(node: Node, *arguments: Any) -> None:
         try:
+            if hasattr(node, "_init_error"):
+                raise AnimGraphError(node._init_error)
             method(node, *arguments)
         except SLIPS as error:
             raise AnimGraphError(explained(error)) from None
@@ -117,36 +127,26 @@ def _preparing(_name: str, method: Any) -> Any:
 
 
 def _updating(name: str, method: Any) -> Any:
-    def call(node: PoseNode, tick: Tick, **more: Any) -> None:
-        updated: list[object] = []
-
-        def note(update: Callable[..., None], *arguments: Any, **others: Any) -> None:
-            updated.append(update)
-            update(*arguments, **others)
-
+    def call(node: Any, tick: Tick, **more: Any) -> None:
+        for source in node.sources:
+            source.was_updated = False
         try:
-            with _listening(node, name, note):
-                method(node, tick, **more)
+            method(node, tick, **more)
         except SLIPS as error:
             _tell(node, name, error)
-            if not updated:
-                _input_of(node).update(tick)
+            if not any(source.was_updated for source in node.sources):
+                tick.update(_input_of(node))
 
     return call
 
 
 def _planning(name: str, method: Any) -> Any:
-    def call(node: PoseNode, plan: Plan) -> int:
+    def call(node: Any, plan: Plan) -> int:
         first, shared, of_inputs = len(plan.steps), dict(plan.shared), set[int]()
-
-        def note(make: Callable[[Plan], int], given: Plan) -> int:
-            before, last = len(given.steps), make(given)
-            of_inputs.update(range(before, len(given.steps)) if given is plan else ())
-            return last
-
+        for source in node.sources:
+            source.planned = plan, of_inputs
         try:
-            with _listening(node, name, note):
-                last = int(method(node, plan))
+            last = int(method(node, plan))
         except SLIPS as error:
             _tell(node, name, error)
             plan.steps[first:], plan.shared = [], shared

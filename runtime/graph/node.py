@@ -138,13 +138,18 @@ class PoseNode(Node):
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
         return "pose"
 
+    def link_source(self, source: "PoseNode") -> "PoseNode":
+        """Take the node that is linked to the next pose pin, and return the pin's value."""
+        self.sources.append(source)
+        return source
+
     def leader(self) -> "PoseNode":
         """The input whose clock this node reports as its own."""
         return self.sources[0]
 
     def update(self, tick: Tick) -> None:
         """Advance clocks, update the inputs that have weight, and send events. No array work."""
-        self.leader().update(tick)
+        tick.update(self.leader())
 
     def post_update(self) -> None:
         """Called in `Phase.POST_UPDATE` of every step, sources first, even if the node was not updated."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 #: Events are timed to this many decimals of a frame.
 _DECIMALS = 4
@@ -47,10 +47,14 @@ class Span(NamedTuple):
         return self._replace(earliest=max(self.earliest, min(self.begin + 10**-_DECIMALS, self.end)))
 
 
+class Updatable(Protocol):
+    def update(self, tick: "Tick") -> None: ...
+
+
 class Tick:
     """One node's part in a step. A switch in the middle of a step splits it into several ticks."""
 
-    __slots__ = ("dt", "event_weight", "motion_weight", "span", "weight")
+    __slots__ = ("dt", "event_weight", "motion_weight", "recorder", "span", "weight")
 
     def __init__(
         self,
@@ -59,6 +63,7 @@ class Tick:
         weight: float = 1.0,
         event_weight: float = 1.0,
         motion_weight: float = 1.0,
+        recorder: "Callable[[Any, Tick], None] | None" = None,
     ) -> None:
         #: Seconds to advance, after the changes of rate above this node.
         self.dt = dt
@@ -68,15 +73,23 @@ class Tick:
         #: The weights that its events and its root motion have on reaching the output.
         self.event_weight = event_weight
         self.motion_weight = motion_weight
+        #: Set only in a step whose weights are wanted for debugging. It updates each node and notes its tick.
+        self.recorder = recorder
+
+    def update(self, source: Updatable) -> None:
+        """Update an input with this tick. Nodes call this, so that the recorder sees every input."""
+        if self.recorder is None:
+            source.update(self)
+        else:
+            self.recorder(source, self)
 
     def share(self, dt: float, weight: float, events: float, motion: float) -> "Tick":
         """The tick for an input that has these parts of the node's pose, events and root motion."""
-        return Tick(
-            dt, self.span, self.weight * weight, self.event_weight * events, self.motion_weight * motion
-        )
+        events, motion = self.event_weight * events, self.motion_weight * motion
+        return Tick(dt, self.span, self.weight * weight, events, motion, self.recorder)
 
     def during(self, dt: float, span: Span) -> "Tick":
-        return Tick(dt, span, self.weight, self.event_weight, self.motion_weight)
+        return Tick(dt, span, self.weight, self.event_weight, self.motion_weight, self.recorder)
 
     def split(self, seconds: float) -> tuple["Tick", "Tick"]:
         """The first `seconds`, whichever way time runs, at whose end the node is left, and the rest."""

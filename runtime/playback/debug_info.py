@@ -1,19 +1,14 @@
 """What a graph is doing on one frame: the answer to "why this pose"."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
+from ..graph.add_on_nodes import WatchedInput, linked_sources
 from ..graph.blend_stack import BlendStack, TransitionRecord
-from ..graph.node import PoseNode
+from ..graph.node import EmptyPose, PoseNode
 from ..graph.tick import Tick
 from ..nodes.blend.blend_space import BlendSpace
 from ..nodes.input.asset_player import AssetPlayer, Playhead
 from .instance import Instance
-
-#: The share of each node that plays, and of each of its inputs by their index.
-Shares = dict[PoseNode, tuple[float, dict[int, float]]]
 
 
 class Activity(NamedTuple):
@@ -65,44 +60,42 @@ class DebugInfo(NamedTuple):
         )
 
 
-@contextmanager
-def watching(instance: Instance, frame: int) -> Iterator[Shares]:
-    """Listen in on the step to a frame. Nodes keep no shares, so that nobody pays for them unasked."""
-    shares: Shares = {}
-    users: list[PoseNode] = []
-    given: dict[PoseNode, dict[int, float]] = {}
+class WeightRecorder:
+    """Rides on the ticks of one step. Nodes do not keep their weights, so that only debugging pays."""
 
-    def watched(node: PoseNode, update: Callable[..., None], tick: Tick, **more: object) -> None:
-        if tick.span.end == frame and tick.weight:
-            shares[node] = tick.weight, given.setdefault(node, {})
-            if users and node in users[-1].sources:
-                given.setdefault(users[-1], {})[users[-1].sources.index(node)] = tick.weight
-        users.append(node)
-        update(tick, **more)
-        users.pop()
+    def __init__(self, frame: int) -> None:
+        #: The weight of each node that plays at the end of the step, and of its inputs by their index.
+        self.weights: dict[PoseNode, float] = {}
+        self.inputs: dict[PoseNode, dict[int, float]] = {}
+        self._frame, self._users = frame, list[PoseNode]()
 
-    nodes = [node for node in instance.nodes if isinstance(node, PoseNode)]
-    try:
-        for node in nodes:
-            vars(node)["update"] = partial(watched, node, node.update)
-        yield shares
-    finally:
-        for node in nodes:
-            del vars(node)["update"]
+    def __call__(self, node: PoseNode, tick: Tick) -> None:
+        if isinstance(node, WatchedInput):
+            node.update(tick)
+            return
+        if tick.span.end == self._frame and tick.weight and not isinstance(node, EmptyPose):
+            self.weights[node] = tick.weight
+            if self._users and node in (sources := linked_sources(self._users[-1])):
+                self.inputs.setdefault(self._users[-1], {})[sources.index(node)] = tick.weight
+        self._users.append(node)
+        node.update(tick)
+        self._users.pop()
 
 
-def debug_info_of(instance: Instance, shares: Shares) -> DebugInfo:
-    """To be called right after the step that was watched."""
-    playing, waiting, unseen = [], [(instance.root, 0)], dict(shares)
+def debug_info_of(instance: Instance, recorder: WeightRecorder) -> DebugInfo:
+    """Call this right after the step that was recorded."""
+    playing, waiting, weights = [], [(instance.root, 0)], recorder.weights
+    unseen = set(weights)
     while waiting:
         node, depth = waiting.pop()
         if node in unseen:
-            weight, inputs = unseen.pop(node)
+            unseen.remove(node)
+            inputs, sources = recorder.inputs.get(node, {}), linked_sources(node)
             if node.is_shared:
-                # Its input is advanced after the walk, when nobody is seen to be its user.
-                inputs = {i: shares[source][0] for i, source in enumerate(node.sources) if source in shares}
-            playing.append(_activity(node, depth, weight, inputs))
-            waiting += [(source, depth + 1) for source in reversed(node.sources)]
+                # The late update advances its input, so the recorder sees no user of that.
+                inputs = {i: weights[source] for i, source in enumerate(sources) if source in weights}
+            playing.append(_activity(node, depth, weights[node], inputs))
+            waiting += [(source, depth + 1) for source in reversed(sources)]
     return DebugInfo(instance.context.frame, playing, instance.outputs())
 
 

@@ -12,6 +12,7 @@ from ..compiler.definition import Definition, Feed, NodeDefinition
 from ..compiler.spelling import for_rig
 from ..errors import AnimGraphError, LastingProblem, Problem
 from ..fields import Declared, Entries, PoseInput
+from ..graph.add_on_nodes import linked_sources
 from ..graph.blend_stack import BlendStack
 from ..graph.context import Context, Event, Rig
 from ..graph.node import EmptyPose, Node, PoseNode, ValueNode
@@ -93,7 +94,13 @@ class Instance:
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
     def step(
-        self, frame: int, values: Values, dt: float, shortfall: float = 0.0, reached: Values | None = None
+        self,
+        frame: int,
+        values: Values,
+        dt: float,
+        shortfall: float = 0.0,
+        reached: Values | None = None,
+        recorder: Callable[[PoseNode, Tick], None] | None = None,
     ) -> None:
         """Advance by `dt` seconds to `frame`, or to a `shortfall` before it, under these parameter values.
 
@@ -106,8 +113,8 @@ class Instance:
         if context.sets.followers:
             context.problems += context.sets.step(context.values)
         self._run_value_nodes(dt)
-        context.tick = Tick(dt, Span(frame - 1 if dt else frame, frame - shortfall))
-        self.root.update(context.tick)
+        context.tick = Tick(dt, Span(frame - 1 if dt else frame, frame - shortfall), 1.0, 1.0, 1.0, recorder)
+        context.tick.update(self.root)
         for phase, (always, once) in context.phases.callbacks.items():
             if reached is not None and phase is Phase.POST_UPDATE:
                 self.update_weights(reached)
@@ -168,7 +175,7 @@ class Instance:
         assert isinstance(node, PoseNode)
         node.sources = []
         if not self._prepare(node, definition):
-            return next(iter(node.sources), EmptyPose())
+            return next(iter(linked_sources(node)), EmptyPose())
         if node.is_shared:
             self._shared[definition] = node
         return node
@@ -209,8 +216,7 @@ class Instance:
                 value = [self._fill(node, field.entry(), entry, links) for entry in value]
             elif isinstance(field, PoseInput):
                 assert isinstance(node, PoseNode)
-                value = self._pose_node(value)
-                node.sources.append(value)
+                value = node.link_source(self._pose_node(value))
             elif isinstance(value, Feed):
                 if (pins := self._pins_fed_by(value.source)) is not None:
                     links.append(

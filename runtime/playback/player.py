@@ -11,7 +11,7 @@ from ..graph.context import Event, Rig
 from ..graph.parameters import Values
 from ..rig.pose import Layout, Pose
 from .checkpoints import DEFAULT_BUDGET, Checkpoints
-from .debug_info import DebugInfo, debug_info_of, watching
+from .debug_info import DebugInfo, WeightRecorder, debug_info_of
 from .history import History
 from .instance import Instance
 
@@ -101,14 +101,13 @@ class Player:
         """What the graph does on a frame. `values` are tried in place of the inputs there."""
         frame, instance = max(frame, self.start), self.instance
         self._seek(frame - 1)
-        committed = None if values is None else instance.snapshot()
+        committed, recorder = None if values is None else instance.snapshot(), WeightRecorder(frame)
         try:
-            with watching(instance, frame) as shares:
-                if values is None:
-                    self._seek(frame)
-                else:
-                    instance.step(frame, values, self._dt if frame > self.start else 0.0)
-            return debug_info_of(instance, shares)
+            if values is None:
+                self._seek(frame, recorder)
+            else:
+                instance.step(frame, values, self._dt if frame > self.start else 0.0, recorder=recorder)
+            return debug_info_of(instance, recorder)
         finally:
             if committed:
                 instance.restore(committed)
@@ -134,7 +133,7 @@ class Player:
         if self.instance.context.frame >= frame:
             self.instance.restore(self._unstarted)
 
-    def _seek(self, frame: int) -> None:
+    def _seek(self, frame: int, recorder: WeightRecorder | None = None) -> None:
         instance, context = self.instance, self.instance.context
         if not 0 <= frame - context.frame <= 1:
             nearest = self.checkpoints.latest(frame) or self._unstarted
@@ -144,7 +143,9 @@ class Player:
         progress = self.progress if frame - first > _LONG_REPLAY else None
         try:
             for step in range(first, frame + 1):
-                instance.step(step, self.inputs(step), self._dt if step > self.start else 0.0)
+                instance.step(
+                    step, self.inputs(step), self._dt if step > self.start else 0.0, recorder=recorder
+                )
                 if step > self.history.until:
                     self.history.add(context)
                 if self.checkpoints.is_due(step):

@@ -54,7 +54,7 @@ class Layers(PoseNode):
             beneath *= left
         ticks.append(tick.share(tick.dt, 1.0, 1.0, beneath))
         for source, own in zip(self.sources, reversed(ticks), strict=True):
-            source.update(own)
+            own.update(source)
 
     def plan(self, plan: Plan) -> int:
         pose = self.base.plan(plan)

@@ -134,7 +134,7 @@ class Control(Alpha, _Posed):
         elif self._ramp:
             self._ramp.advance(abs(tick.dt))
         self.advance(abs(tick.dt))
-        self.pose.update(tick)
+        tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:
         pose, alpha = self.pose.plan(plan), self._alpha()

@@ -79,9 +79,9 @@ class Mirror(PoseNode):
             fade = Fade(self.blend_time, type="inertial_blend")
             blend_stack.switch(self.mirror, fade, self.pose.restart if self.reset_child else None)
         tick = tick.share(tick.dt, 1.0, 1.0, blend_stack.advance(tick))
-        self.pose.update(
-            tick.but(reflections=(self._reflection, *tick.span.reflections)) if self.mirror else tick
-        )
+        if self.mirror:
+            tick = tick.but(reflections=(self._reflection, *tick.span.reflections))
+        tick.update(self.pose)
 
     def post_update(self) -> None:
         self._blend_stack.post_update()

@@ -60,7 +60,7 @@ class OneShot(PoseNode):
 
     def update(self, tick: Tick) -> None:
         if tick.is_winding:
-            self.base.update(tick)
+            tick.update(self.base)
             return
         is_edge, self.state.was_triggered = self.trigger and not self.state.was_triggered, self.trigger
         is_busy = self._is_playing or self._envelope.is_fading
@@ -135,7 +135,7 @@ class OneShot(PoseNode):
         live, weights = self._envelope.advance(tick), self._envelope.weights()
         weight, total = weights.get(_SHOT, 0.0), sum(weights.values())
         base_motion, shot_motion = self._layering.motion(weight / (total or 1.0), self.one_shot, self.context)
-        self.base.update(tick.share(tick.dt, 1.0, 1.0, base_motion * total * live))
+        tick.share(tick.dt, 1.0, 1.0, base_motion * total * live).update(self.base)
         if _SHOT in weights:
             tick = self._layering.top_tick(tick)
             shot = tick.share(tick.dt, weight, weight, shot_motion * total * live)
@@ -148,7 +148,8 @@ class OneShot(PoseNode):
     def _play_shot(self, tick: Tick) -> None:
         """As far as the end of its cycle."""
         left = self.one_shot.seconds_left(tick.dt < 0)
-        self.one_shot.update(tick.split(left)[0] if left <= abs(tick.dt) + EPSILON else tick)
+        tick = tick.split(left)[0] if left <= abs(tick.dt) + EPSILON else tick
+        tick.update(self.one_shot)
 
     def _plan_layers(self, plan: Plan, weights: Weights) -> int:
         return self._layering.plan(plan, weights.get(_SHOT, 0.0), self.base.plan(plan), self._retake)

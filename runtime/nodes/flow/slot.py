@@ -65,7 +65,7 @@ class Slot(PoseNode):
 
     def update(self, tick: Tick, is_seen: bool = True) -> None:
         if tick.is_winding:
-            self.source.update(tick)
+            tick.update(self.source)
             return
         if not self._has_played:
             self._has_played = True
@@ -158,7 +158,7 @@ class Slot(PoseNode):
         ends = dict(self._blend_stack.last_ticks(tick))
         for index, last in ends.items():
             if index:
-                self.sources[index].update(last)
+                last.update(self.sources[index])
         live, weights = self._blend_stack.advance(tick), self._blend_stack.weights()
         for index in self.state.showing:
             if index not in weights:
@@ -171,10 +171,10 @@ class Slot(PoseNode):
             if index:
                 left, motion = self._layering.motion(weight, self.sources[index], self.context)
                 events = audible(weight) if index == self._active else weight
-                self.sources[index].update(tick.share(tick.dt, weight, events, motion * live))
+                tick.share(tick.dt, weight, events, motion * live).update(self.sources[index])
                 beneath -= 1 - left
         if is_seen:
-            self.source.update(tick.share(tick.dt, 1.0, 1.0, beneath * live))
+            tick.share(tick.dt, 1.0, 1.0, beneath * live).update(self.source)
 
     def _plan_layers(self, plan: Plan, weights: Weights) -> int:
         pose = self.source.plan(plan)

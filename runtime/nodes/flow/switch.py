@@ -241,20 +241,21 @@ class Switch(PoseNode):
         if way.seconds < math.inf:
             # An input that held its last pose during the fade holds it on the way back too.
             dt = min(max(way.seconds + left + dt - source.seconds_played(), dt), 0.0)
-        source.update(tick.share(dt, weight, weight, weight))
-        self.leader().update(tick.share(tick.dt, 1 - weight, audible(1 - weight), 1 - weight))
+        tick.share(dt, weight, weight, weight).update(source)
+        tick.share(tick.dt, 1 - weight, audible(1 - weight), 1 - weight).update(self.leader())
 
     def _play(self, tick: Tick) -> None:
         self.playing(tick)
         for index, last in self.blend_stack.last_ticks(tick):
-            self.sources[index].update(last)
+            last.update(self.sources[index])
         motion, active = self.blend_stack.advance(tick), self.active
         if not self.blend_stack.is_fading:
-            self.sources[active].update(tick)
+            tick.update(self.sources[active])
             return
         for index, weight in self.blend_stack.weights().items():
             own = tick.share(tick.dt, weight, audible(weight) if index == active else weight, weight * motion)
-            self.sources[index].update(own if index == active else own.but(is_last=False))
+            own = own if index == active else own.but(is_last=False)
+            own.update(self.sources[index])
 
     def _plan_inputs(self, plan: Plan, weights: Weights) -> int:
         poses = [self.sources[index].plan(plan) for index in weights]

@@ -118,7 +118,7 @@ class FollowPath(PoseNode):
             if not self._ticks and self.context.accumulator.is_used:
                 self.context.phases.join(Phase.ROOT_MOTION, self._steer, first=True, once=True)
             self._ticks.append(tick)
-        self.pose.update(tick)
+        tick.update(self.pose)
 
     def post_update(self) -> None:
         self.state.weight = max((tick.motion_weight for tick in self._ticks), default=0.0)

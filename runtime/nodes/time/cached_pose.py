@@ -43,7 +43,7 @@ class CachedPose(PoseNode):
             self._ticks.append(tick)
             self._strides[tick] = self.context.accumulator.deltas
         elif self._is_free:
-            self.pose.update(tick)
+            tick.update(self.pose)
 
     def _late_update(self) -> None:
         ticks, strides, self._ticks, self._strides = self._ticks, self._strides, [], {}
@@ -62,13 +62,14 @@ class CachedPose(PoseNode):
         events = max(tick.event_weight for tick in ticks)
         motion = sum(tick.motion_weight * share for tick, share in shares.items())
         dt = lead.dt / shares[lead] if shares[lead] else 0.0
-        accumulator, whole_tick = self.context.accumulator, Tick(dt, span, lead.weight, events, motion)
+        accumulator = self.context.accumulator
+        whole_tick = Tick(dt, span, lead.weight, events, motion, lead.recorder)
         if not motion or all(each is accumulator.deltas for each in strides.values()):
-            self.pose.update(whole_tick)
+            whole_tick.update(self.pose)
             return
         users = [(strides[tick], tick.motion_weight * share / motion) for tick, share in shares.items()]
         with accumulator.held_back(partial(_shared_out, users)):
-            self.pose.update(whole_tick)
+            whole_tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:
         if (key := (self, plan.is_additive and bool(plan.layout.unkeyed))) not in plan.shared:

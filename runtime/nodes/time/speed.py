@@ -27,7 +27,8 @@ class Speed(PoseNode):
         return max(self.speed, 0.0) if self.clamp else self.speed
 
     def update(self, tick: Tick) -> None:
-        self.pose.update(tick.during(min(max(tick.dt * self.rate, -_LONGEST_STEP), _LONGEST_STEP), tick.span))
+        dt = min(max(tick.dt * self.rate, -_LONGEST_STEP), _LONGEST_STEP)
+        tick.during(dt, tick.span).update(self.pose)
 
     def duration(self) -> float:
         return self._stretched(self.pose.duration())

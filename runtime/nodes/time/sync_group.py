@@ -48,7 +48,7 @@ class SyncGroup(PoseNode):
 
     def update(self, tick: Tick) -> None:
         if tick.is_winding:
-            self.pose.update(tick)
+            tick.update(self.pose)
             return
         leader, frames = self._leader(), tick.span.end - tick.span.begin
         if leader is not self and (pair := self._sync_track_with(leader)):
@@ -62,7 +62,7 @@ class SyncGroup(PoseNode):
                 own = SyncTrack.of(own.marks, lag, own.cycle)
             tick = tick.share(own.following(theirs, seconds), 1.0, 0.0, 1.0)
         self._played = State(tick.weight, tick.dt / frames if frames else self.state.pace)
-        self.pose.update(tick)
+        tick.update(self.pose)
 
     def post_update(self) -> None:
         self.state, self._played = self._played or State(), None
