@@ -12,7 +12,6 @@ from bpy.types import ID
 from ...runtime import (
     AnimGraphError,
     Clip,
-    Control,
     Definition,
     Layout,
     Parameter,
@@ -27,10 +26,11 @@ from ...runtime import (
     evaluate,
 )
 from ...runtime.animation.blending import resolve
-from ...runtime.animation.plan import Aimed, Held
+from ...runtime.animation.plan import ConstantPose, SolvedTarget
 from ...runtime.errors import listing
 from ...runtime.graph.own_keys import Override
 from ...runtime.graph.parameters import Values
+from ...runtime.nodes.control.skeletal_control import SkeletalControl
 from ...runtime.nodes.input.rig_pose import RigPose
 from ...runtime.playback.debug_info import DebugInfo
 from ...runtime.playback.live_input import LiveInput
@@ -96,7 +96,7 @@ class LiveRig:
         #: Set by an overlay that will ask about the next frame, which is cheapest before that is shown.
         self.is_watched = False
         #: Where the controls of the pose last shown were aiming.
-        self.aims: list[Aimed] = []
+        self.aims: list[SolvedTarget] = []
         #: The rigs whose poses its recorded inputs depend on, which may include itself.
         self.upstream: list[LiveRig] = []
         #: Whether those inputs can be recorded only in its own scene, and whether they come of a simulation.
@@ -192,7 +192,7 @@ class LiveRig:
 
     def put(self, plan: Plan, pose: Pose | None, channels: Channels | None = None) -> None:
         """None stands for a pose that is too large to store."""
-        self.aims, self._is_storable = plan.aims, pose is not None
+        self.aims, self._is_storable = plan.targets, pose is not None
         if pose is None:
             self.writer.write(self.layout.empty, RootDelta(), self.frame)
         else:
@@ -250,7 +250,7 @@ class LiveRig:
             if hooks.call(hook, self.obj, frame, posture):
                 if (pose := posture.laid_on(rest)) is None:
                     raise AnimGraphError(f"The hook '{hook.__name__}' gave a pose that is not finite")
-                plan.add(Held(pose))
+                plan.add(ConstantPose(pose))
                 plan.steps[:] = plan.steps[-1:]
         return plan
 
@@ -404,7 +404,7 @@ class LiveRig:
         """Start a new player, unless all that the old one depends on is as it was."""
         obj, definition, self.hooks = self.obj, self.definition, hooks.of(self.obj)
         start, frame_rate, rig = obj.animgraph.start_frame, self.frame_rate, self._particulars()
-        reads_keys = any(issubclass(node, RigPose | Control) for node in definition.node_types)
+        reads_keys = any(issubclass(node, RigPose | SkeletalControl) for node in definition.node_types)
         keys = reads_keys and self._keys.fingerprint
         binding = (definition, self.clips, self.layout, start, frame_rate, rig, keys, self.hooks)
         if binding == self._binding and not self._has_other_errors():

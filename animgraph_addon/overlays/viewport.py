@@ -48,7 +48,7 @@ def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) 
     context, space = rig.player.instance.context, rig.obj.matrix_world
     if context.rig.root_motion == "root_bone" and context.accumulator.is_used:
         space = space @ _carried(rig)
-    for (node, name), place in {(aim.node, aim.name): aim.place for aim in rig.aims}.items():
+    for (node, name), place in {(aim.node, aim.name): aim.transform for aim in rig.aims}.items():
         if pixel := projection.pixel(space @ Matrix(place.rows).translation):
             draw_list.outline(draw_list.square(pixel, 7), PICKED, 7, 2)
             draw_list.fill(draw_list.square(pixel, 2), PICKED, 2)

@@ -21,16 +21,16 @@ _SHAPE, _ARGUMENTS = itemgetter(0, 2), itemgetter(1)
 _FEWEST = 4
 
 
-class Aimed(NamedTuple):
+class SolvedTarget(NamedTuple):
     """A target of a control, as it was when the control was solved."""
 
     node: str
     name: str
     #: In armature space, before root motion.
-    place: Transform
+    transform: Transform
 
 
-class Held:
+class ConstantPose:
     """The operation that gives a pose that was worked out earlier."""
 
     def __init__(self, pose: Pose) -> None:
@@ -47,7 +47,7 @@ class Held:
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
-    __slots__ = ("aims", "is_additive", "layout", "root_delta", "shared", "steps")
+    __slots__ = ("is_additive", "layout", "root_delta", "shared", "steps", "targets")
 
     def __init__(self, layout: Layout, is_additive: bool = False) -> None:
         self.layout = layout
@@ -59,7 +59,7 @@ class Plan:
         #: How far root motion has taken the rig since the start.
         self.root_delta = STILL
         #: Filled as it is evaluated.
-        self.aims: list[Aimed] = []
+        self.targets: list[SolvedTarget] = []
 
     def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
         """Add a step that takes the results of earlier ones, and return its number."""
@@ -116,7 +116,7 @@ def _in_step(plans: Sequence[Plan]) -> Pose | None:
         if first and any(len(step[1]) != len(first) for step in steps):
             return None
         arguments = arguments.reshape(len(steps), len(first))
-        poses.append((operation or Held(layout.empty))(arguments, *[poses[step] for step in inputs]))
+        poses.append((operation or ConstantPose(layout.empty))(arguments, *[poses[step] for step in inputs]))
     return poses[-1]
 
 

@@ -6,7 +6,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
-from ..animation.plan import Held, Operation, Plan
+from ..animation.plan import ConstantPose, Operation, Plan
 from ..errors import AnimGraphError, LastingProblem, Problem
 from ..maths.arrays import Floats
 from ..rig.pose import Pose
@@ -171,7 +171,7 @@ def _operating(
         return operation(arguments, *poses)
     except SLIPS as error:
         problems.append(Problem(explained(error), node))
-        return poses[0] if poses else Held(empty)(arguments)
+        return poses[0] if poses else ConstantPose(empty)(arguments)
 
 
 def _nothing(node: Any, *_: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..animation import inertialization
 from ..animation.blending import blend
-from ..animation.plan import Held, Plan, Step, evaluate
+from ..animation.plan import ConstantPose, Plan, Step, evaluate
 from ..animation.play_mode import TOLERANCE
 from ..maths.arrays import EPSILON
 from ..maths.root_delta import RootDelta
@@ -31,9 +31,9 @@ def audible(weight: float) -> float:
 class OutgoingPose(NamedTuple):
     """A pose that is fading out, though nothing plays it any more."""
 
-    pose: Held
+    pose: ConstantPose
     #: None for one that is frozen.
-    velocity: Held | None
+    velocity: ConstantPose | None
     #: The root motion that it goes on with.
     pace: RootDelta
     age: float = 0.0
@@ -47,13 +47,13 @@ class OutgoingPose(NamedTuple):
 class Inertia(NamedTuple):
     """How far the old pose was from the new one at the switch."""
 
-    offset: Held
-    velocity: Held
+    offset: ConstantPose
+    velocity: ConstantPose
     pace: RootDelta
     fade: Fade
     elapsed: float = 0.0
     #: The new pose at the switch, until a step shows its speed, which is then taken from `velocity`.
-    start: Held | None = None
+    start: ConstantPose | None = None
 
 
 class TransitionRecord(NamedTuple):
@@ -131,9 +131,9 @@ class BlendStack:
             pose, velocity = self._outgoing()
             is_dead = fade.type == "dead_blend"
             weights, inertia = {_OUTGOING: 1.0} if is_dead else {}, None
-            outgoing = OutgoingPose(Held(pose), Held(velocity), pace) if is_dead else None
+            outgoing = OutgoingPose(ConstantPose(pose), ConstantPose(velocity), pace) if is_dead else None
         elif restart and weights.get(target, 0.0) > EPSILON:
-            outgoing = OutgoingPose(Held(self._frozen(target, weights)), None, pace)
+            outgoing = OutgoingPose(ConstantPose(self._frozen(target, weights)), None, pace)
             weights[_OUTGOING] = weights.get(_OUTGOING, 0.0) + weights[target]
         if restart:
             restart()
@@ -149,7 +149,11 @@ class BlendStack:
         elif fade.type == "inertial_blend":
             new = self._posed(self._steps())
             state.inertia = Inertia(
-                Held(inertialization.difference(pose, new)), Held(velocity), pace, fade, start=Held(new)
+                ConstantPose(inertialization.difference(pose, new)),
+                ConstantPose(velocity),
+                pace,
+                fade,
+                start=ConstantPose(new),
             )
 
     def can_rewind(self, source: int) -> bool:
@@ -215,7 +219,7 @@ class BlendStack:
             state.inertia = None
             own = inertialization.velocity(self._posed(self._steps()), inertia.start.pose, inertia.elapsed)
             relative = Pose(inertia.velocity.pose.data - own.data, own.layout)
-            state.inertia = inertia._replace(velocity=Held(relative), start=None)
+            state.inertia = inertia._replace(velocity=ConstantPose(relative), start=None)
         state.history = (*state.history[-1:], (state.clock, self._steps()))
 
     def plan(self, plan: Plan) -> int:

@@ -1,13 +1,16 @@
 """Finding, on any kind of rig, the bones and control bones that bring the end of a limb to its target."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..errors import AnimGraphError
 from ..maths.transforms import Quat, Vec
 from ..rig.constraints import Constraint
 from ..rig.posture import Posture
+
+_PASSES = 8
+_PART_WAY = "This may be off, as the limb is part way between IK and FK; use Two-Bone IK with a Joint Target"
 
 
 class Chain(NamedTuple):
@@ -16,6 +19,12 @@ class Chain(NamedTuple):
     #: The one whose head is the end, and the one that gives the end its rotation.
     end: int
     hand: int
+
+    def rotate_hand(self, pose: Posture, rotation: Quat | None) -> None:
+        """Give the end its rotation in armature space, if it has one."""
+        if rotation:
+            local = pose.as_local(self.hand, pose[self.hand].facing(rotation))
+            pose.set_local(self.hand, pose.local(self.hand)._replace(rotation=local.rotation))
 
 
 class ConstraintTarget(NamedTuple):
@@ -27,7 +36,40 @@ class ConstraintTarget(NamedTuple):
     bones: list[int]
 
 
-def routes(
+def chains_to_solve(
+    pose: Posture, bone: int, goal: Vec, rotation_of: Callable[[int], Quat | None], has_pole: bool = False
+) -> Iterator[tuple[Chain | ConstraintTarget, Vec, Quat | None]]:
+    """Each chain that must be solved to bring a bone's head to a goal, with its own goal and end rotation.
+
+    On a plain rig that is one chain. Solve each before taking the next, as a chain that misses comes again.
+    """
+    end = limb_end(pose, bone) if pose.constraint_graph.is_constrained else bone
+    found = list(find_chains(pose, end)) if pose.constraint_graph.is_constrained else [Chain(end, end)]
+    if len(found) > 1 and not has_pole:
+        # Blender mixes the two limbs bone by bone, so the end arrives only if they bend to one side.
+        pose.doubts[_PART_WAY] = None
+    for chain in found:
+        tip, hand = (chain.target, chain.target) if isinstance(chain, ConstraintTarget) else chain
+        rotation, gap = rotation_of(hand), Vec()
+        is_copy = len(found) == 1 and end != tip and pose.control_of(end) != end
+        for _ in range(_PASSES):
+            yield chain, goal - gap, rotation
+            # A tweak bone may hold the end away from the limb.
+            before, gap = gap, pose[end].location - pose[tip].location if is_copy else gap
+            if math.dist(before, gap) <= 1e-4 * pose.skeleton.bones[end].length:
+                break
+
+
+def require_free(pose: Posture, bones: list[int]) -> None:
+    """Refuse bones whose rotation a constraint would override."""
+    for bone in bones if pose.constraint_graph.is_constrained else ():
+        for constraint, _ in pose.active(bone):
+            if constraint.kind not in ("COPY_SCALE", "ARMATURE", "CHILD_OF"):
+                name = pose.name(bone)
+                raise AnimGraphError(f"Bone '{name}' cannot be turned, as '{constraint.name}' constrains it")
+
+
+def find_chains(
     pose: Posture, bone: int, hand: int | None = None, depth: int = 0
 ) -> Iterator[Chain | ConstraintTarget]:
     """What decides where a bone's head is. Half way between IK and FK, there are two."""
@@ -42,7 +84,7 @@ def routes(
                 yield ConstraintTarget(target, constraint, bones)
                 return
     for constraint, influence in reversed(_copied(pose, bone)):
-        yield from routes(pose, skeleton.index[constraint.target], None, depth + 1)
+        yield from find_chains(pose, skeleton.index[constraint.target], None, depth + 1)
         if influence == 1:
             return
     hand = bone if hand is None else hand
@@ -50,7 +92,7 @@ def routes(
         parent >= 0 and constraint_graph.offsets[bone].location.length < 1e-4 * skeleton.bones[parent].length
     )
     if is_on_parent and not skeleton.bones[parent].is_control:
-        yield from routes(pose, parent, hand, depth + 1)
+        yield from find_chains(pose, parent, hand, depth + 1)
     else:
         yield Chain(bone, hand)
 
@@ -101,8 +143,8 @@ def _movable(pose: Posture, bone: int) -> int:
     return bone
 
 
-def carry(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
-    """Move a bone's control so that the bone comes to a place."""
+def move_by_control(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
+    """Move a bone's control so that the bone comes to a position."""
     control, now = find_control(pose, bone), pose[bone]
     wanted = now if rotation is None else now.facing(rotation)
     pose[control] = wanted.at(location) @ now.inverted() @ pose[control]

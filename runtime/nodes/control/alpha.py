@@ -74,12 +74,13 @@ class Alpha(Declared):
         label="Fall Speed",
     )
 
-    def shaped(self, value: float) -> float:
+    def shaped(self, value: float, scale: float, bias: float) -> float:
+        """The scale and the bias are pins, so the caller gives those of the frame in question."""
         if self.map_range:
             width = self.in_max - self.in_min
             share = (value - self.in_min) / width if width else float(value >= self.in_min)
             value = self.out_min + (self.out_max - self.out_min) * share
-        value = value * self.alpha_scale + self.alpha_bias
+        value = value * scale + bias
         if self.clamp_result:
             value = min(max(value, self.clamp_min), self.clamp_max)
         return min(max(value, 0.0), 1.0)
@@ -117,4 +118,5 @@ class Ramp:
         own = self._settings
         if self._is_switch:
             return float(own.bool_enabled)
-        return own.shaped(self.curve if own.alpha_input_type == "curve" else own.alpha)
+        value = self.curve if own.alpha_input_type == "curve" else own.alpha
+        return own.shaped(value, own.alpha_scale, own.alpha_bias)

@@ -1,11 +1,12 @@
-from typing import Any
+from functools import partial
 
+from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Declared, Entries, Number, ObjectName
 from ...maths.transforms import IDENTITY, Transform
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
-from .control import Control
+from .skeletal_control import SkeletalControl, Solver
 
 
 class Body(Declared):
@@ -14,7 +15,7 @@ class Body(Declared):
     weight = Number("How far the bone follows it", 1.0, minimum=0.0, maximum=1.0, pin=True, advanced=True)
 
 
-class BlendBodies(Control):
+class BlendBodies(SkeletalControl):
     """Let bones follow simulated rigid bodies, as in a ragdoll.
 
     A body that is parented to its bone keeps that offset; any other keeps the one that it has to the
@@ -35,14 +36,15 @@ class BlendBodies(Control):
                 self.context.query(SceneQuery("body", body.object, body.bone, (*IDENTITY, 0.0)))
             )
 
-    def sample(self) -> dict[str, Any]:
+    def bind_solver(self, plan: Plan) -> Solver:
         readings = zip(self.bodies, (read() for read in self._readers), strict=True)
-        return {body.bone: (Transform(read[:12]), body.weight) for body, read in readings if read[12] == 1}
+        bodies = {body.bone: (Transform(read[:12]), body.weight) for body, read in readings if read[12] == 1}
+        return partial(self.solve, bodies)
 
-    def solve(self, pose: Posture) -> None:
+    def solve(self, bodies: dict[str, tuple[Transform, float]], pose: Posture) -> None:
         into = pose.world.inverted()
-        for name in sorted(self.samples, key=lambda name: len(pose.skeleton.ancestry(pose.index(name)))):
-            placed, weight = self.samples[name]
+        for name in sorted(bodies, key=lambda name: len(pose.skeleton.ancestry(pose.index(name)))):
+            placed, weight = bodies[name]
             bone = pose.control_of(pose.index(name))
             location, rotation, _ = pose.as_local(bone, into @ placed)
             own = pose.local(bone)

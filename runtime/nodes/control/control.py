@@ -1,320 +1,55 @@
-"""The base of skeletal controls: nodes that move bones in armature space."""
+"""The base of other add-ons' skeletal controls, whose `solve` reads its arguments from `self`."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from ...animation.plan import Aimed, Held, Plan, evaluate
-from ...errors import AnimGraphError, DegenerateError, Problem, suggestion
-from ...fields import BoneName, Declared, Entries, Integer, PoseInput, title
-from ...graph.add_on_nodes import SLIPS, explained
-from ...graph.node import PoseNode
-from ...graph.own_keys import OwnKeys
-from ...graph.phases import Phase
-from ...graph.tick import Tick
-from ...maths.arrays import EPSILON, Floats
-from ...maths.transforms import IDENTITY, Transform
-from ...rig.pose import Pose
+from ...animation.plan import Plan
+from ...errors import Problem
+from ...fields import Entries
 from ...rig.posture import Posture
-from .alpha import Alpha, Ramp
-from .targets import Aim, Target
+from .skeletal_control import SkeletalControl, Solver
 
 
-class _Posed(PoseNode):
-    pose = PoseInput("The pose to change")
+class Control(SkeletalControl):
+    """Declare the fields and write `solve`, which may run long after its frame.
 
-
-class Control(Alpha, _Posed):
-    """A control declares its fields and writes `solve`. The rest is done for it.
-
-    Its bones are looked up and reported, its strength is worked out, and a result that is not finite
-    is dropped.
+    So `solve` runs on a copy of the node that holds that frame's pins, targets, `samples` and `reading`.
     """
 
-    category = "Control"
+    #: In `solve`, what `sample` returned when the pose was planned.
+    samples: Any
+    #: On the copy, the problems of the step that planned it.
+    _problems: list[Problem] | None = None
 
-    lod_threshold = Integer(
-        "It is skipped on rigs whose Detail Level is above this. -1 is never",
-        -1,
-        minimum=-1,
-        advanced=True,
-        label="Detail Limit",
-    )
-
-    #: Set it in `set_up` if `solve` reads `pose.world` other than through a target.
-    uses_world = False
-    #: In `solve`, what `sample` gave when the pose was planned.
-    samples: Mapping[str, Any]
-    #: In `solve`, where the targets that it asks for are noted, for the viewport.
-    aimed: list[Aimed]
-    #: The copy that `solve` runs on. It may run much later, so this holds the pins of the frame in question.
-    twin: "Control"
-
-    def set_up(self) -> None:
-        """Look up whatever else is needed. Raising AnimGraphError shows a message and passes the pose on."""
-
-    def advance(self, dt: float) -> None:
-        """Move `state` on, for a control that has one."""
-
-    def sample(self) -> dict[str, Any]:
-        """What `solve` needs of the present state and scene."""
-        return {aim.name: aim.sample() for aim in self._aims}
+    def sample(self) -> Any:
+        """What `solve` needs of the present state."""
+        return {}
 
     def is_valid(self) -> bool:
-        """Asked before each `solve`, which is skipped if it says no."""
+        """Return false to skip `solve` on a frame."""
         return True
 
     def solve(self, pose: Posture) -> None:
-        """Change the pose at full strength. Changes nothing else."""
+        """Change the pose at full alpha, and nothing else."""
         raise NotImplementedError
 
-    def relied_on(self) -> list[int]:
-        """The bones whose places it reads, and which it does not mean to move."""
-        parents = (self.context.skeleton.parents[bone] for bone in self._bones)
-        return [bone for bone in (*parents, *(aim.bone for aim in self._aims)) if bone >= 0]
+    def warn(self, message: str, is_error: bool = False, problems: list[Problem] | None = None) -> None:
+        super().warn(message, is_error, self._problems if problems is None else problems)
 
-    def prepare(self) -> None:
-        context = self.context
-        self._constraint_graph, self._keys = context.constraint_graph, OwnKeys(context)
-        self._look_up()
-        self._ramp = Ramp(self) if self.alpha_input_type == "bool" or self.interp_result else None
-        self.parts = [self._ramp] if self._ramp else []
-        self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
-        #: A curve is read as the pose is solved. One that is eased must be read on every step instead.
-        self._is_by_curve = self.alpha_input_type == "curve" and not self._ramp
-        self._eases_curve = self.alpha_input_type == "curve" and self.interp_result and not self._is_skipped
-        #: The times by which the easing of the curve has yet to advance in this step.
-        self._unread: list[float] = []
-        self._linked_lists = [
-            key
-            for key, field in self.fields.items()
-            if isinstance(field, Entries) and any(entry.linked for entry in getattr(self, key))
-        ]
-        try:
-            self.set_up()
-        except SLIPS as error:
-            raise AnimGraphError(self._explained(error)) from None
-        needs_world = (
-            self.uses_world or self._constraint_graph.uses_world or any(aim.is_in_world for aim in self._aims)
-        )
-        self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
-        self._postures = context.posture_reader(self._world)
-        self._evaluated = {bone: context.bone_reader(bone) for bone in self._unfollowed()}
-        self.strength = 0.0
-        if self._eases_curve:
-            context.phases.join(Phase.POST_UPDATE, self._follow_curve)
-        self.twin = copy.copy(self)
-        self.twin.twin = self.twin
-
-    def bone_settings(self, owner: Declared) -> Iterator[tuple[Declared, str]]:
-        """Those that must name a bone of the rig, each with the node or entry that it belongs to."""
-        for key, field in owner.fields.items():
+    def bind_solver(self, plan: Plan) -> Solver:
+        samples, frozen = self.sample(), copy.copy(self)
+        frozen.samples, frozen._problems = samples, self.context.problems
+        frozen._reading = partial(tuple, self.reading)
+        for target in self._targets:
+            setattr(frozen, target.name, target.goal(plan))
+        for key, field in self.fields.items():
             if isinstance(field, Entries):
-                for entry in getattr(owner, key):
-                    yield from self.bone_settings(entry)
-            elif isinstance(field, BoneName) and not field.optional_name:
-                yield owner, key
+                setattr(
+                    frozen, key, [copy.copy(each) if each.linked else each for each in getattr(self, key)]
+                )
+        return frozen._solve_if_valid
 
-    def find_bone(self, key: str, owner: Declared | None = None) -> int:
-        """The bone that a setting names."""
-        owner = owner or self
-        name, label = getattr(owner, key), owner.fields[key].label or title(key)
-        index = self.context.skeleton.index
-        if not name:
-            raise AnimGraphError(f"{label}: no bone is chosen")
-        if name not in index:
-            raise AnimGraphError(f"{label}: the rig has no bone '{name}'{suggestion(name, index)}")
-        return index[name]
-
-    def update(self, tick: Tick) -> None:
-        if self._eases_curve:
-            self._unread.append(abs(tick.dt))
-        elif self._ramp:
-            self._ramp.advance(abs(tick.dt))
-        self.advance(abs(tick.dt))
-        tick.update(self.pose)
-
-    def plan(self, plan: Plan) -> int:
-        pose, alpha = self.pose.plan(plan), self._alpha()
-        problems = self.context.problems
-        if alpha <= EPSILON or (problems and any(p.is_error and p.node == self.node_name for p in problems)):
-            return pose
-        given = {name: getattr(self, name) for name in self.linked}
-        for key in self._linked_lists:
-            given[key] = [copy.copy(entry) for entry in getattr(self, key)]
-        try:
-            given["samples"] = self.sample()
-        except SLIPS as error:
-            self.warn(self._explained(error), is_error=True)
-            return pose
-        given |= {"strength": alpha, "aimed": plan.aims, "_reading": partial(tuple, self.reading)}
-        evaluated = {bone: read() for bone, read in self._evaluated.items()}
-        operation = partial(self.twin._run, given, self._postures(), evaluated, problems)
-        return plan.add(operation, (), pose, self._keys.plan_over(plan, pose))
-
-    def debug_line(self) -> str:
-        alpha = self.twin.strength if self._is_by_curve and not self._is_skipped else self._alpha()
-        bones = ", ".join(self.context.skeleton.bones[bone].name for bone in self._bones)
-        return f"alpha {alpha:.1%}" + (f", {bones}" if bones else "")
-
-    def warn(self, message: str, is_error: bool = False) -> None:
-        problems = getattr(self, "_problems", self.context.problems)
-        if (problem := Problem(message, self.node_name, is_error)) not in problems:
-            problems.append(problem)
-
-    @property
-    def _is_foreign(self) -> bool:
-        return "." in self.type
-
-    def _explained(self, error: BaseException) -> str:
-        """The message for what a node's own method raised. A slip in one of ours is raised again."""
-        if not (self._is_foreign or isinstance(error, AnimGraphError)):
-            raise error
-        return explained(error)
-
-    def _alpha(self) -> float:
-        if self._is_skipped or self._is_by_curve:
-            return float(not self._is_skipped)
-        if self._unread:
-            self._follow_curve()
-        return self._ramp.value() if self._ramp else self.shaped(self.alpha)
-
-    def incoming(self) -> tuple[Pose, Pose, list[Aimed]]:
-        """Evaluate the input now: its pose, that with the keys that Blender plays over it, its targets."""
-        plan, over = self._incoming_plan(), Plan(self.context.layout)
-        pose = evaluate(plan)
-        return pose, evaluate(over) if self._keys.plan_over(over, over.add(Held(pose))) else pose, plan.aims
-
-    def _incoming_plan(self) -> Plan:
-        plan = Plan(self.context.layout)
-        del plan.steps[self.pose.plan(plan) + 1 :]
-        return plan
-
-    def _follow_curve(self) -> None:
-        """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
-        unread, self._unread = self._unread, []
-        if unread and self._ramp:
-            self._ramp.curve = Posture(self._constraint_graph, evaluate(self._incoming_plan())).curve(
-                self.alpha_curve_name
-            )
-            self._ramp.advance(sum(unread))
-
-    def _look_up(self) -> None:
-        """Find the bones, targets and curve. Each one that is missing gets a message of its own."""
-        errors: list[str] = []
-
-        @contextmanager
-        def noting() -> Iterator[None]:
-            try:
-                yield
-            except AnimGraphError as error:
-                errors.append(str(error))
-
-        self._bones: list[int] = []
-        for owner, key in self.bone_settings(self):
-            with noting():
-                self._bones.append(self.find_bone(key, owner))
-        for name, declared in self.field_sets.items():
-            if isinstance(declared, Target):
-                with noting():
-                    setattr(self, name, Aim(self, name))
-        self._aims = [aim for aim in vars(self).values() if isinstance(aim, Aim) and aim]
-        if self.alpha_input_type == "curve":
-            with noting():
-                self.find_curve("alpha_curve_name")
-        for message in errors[:-1]:
-            self.warn(message, is_error=True)
-        if errors:
-            raise AnimGraphError(errors[-1])
-
-    def _unfollowed(self) -> list[int]:
-        """The bones that it relies on and only Blender can work out, however the switches are set."""
-        found, constraint_graph = set[int](), self._constraint_graph
-        bones = (
-            [bone for bone in self.relied_on() if bone in constraint_graph.unsure]
-            if self.context.rig.scene
-            else []
-        )
-        for value in (0.0, 0.5, 1.0) if bones else ():
-            pose = Posture(
-                constraint_graph,
-                self.context.layout.empty,
-                driven_values=dict.fromkeys(constraint_graph.driven_values, value),
-            )
-            for bone in bones:
-                # Whatever keeps it from being worked out is said when it is solved.
-                with suppress(AnimGraphError, DegenerateError):
-                    pose[bone]
-            found |= pose.unfollowed
-        return sorted(found)
-
-    def _solved(
-        self, pose: Posture, anew: Callable[[], Posture], evaluated: Mapping[int, Transform]
-    ) -> Posture:
-        """What Blender made of a bone is not used if this control moves that, as it would feed back."""
-        pose.evaluated, count = evaluated, len(self.aimed)
-        self.solve(pose)
-        if not (used := pose.unfollowed & evaluated.keys()):
-            return pose
-        if used.isdisjoint(moved := self._constraint_graph.moved_with(pose.before)):
-            return pose
-        del self.aimed[count:]
-        return self._solved(
-            anew(), anew, {bone: each for bone, each in evaluated.items() if bone not in moved}
-        )
-
-    def _run(
-        self,
-        given: Mapping[str, Any],
-        make_posture: Callable[[Pose], Posture],
-        evaluated: Mapping[int, Transform],
-        problems: list[Problem],
-        _arguments: Floats,
-        pose: Pose,
-        shown: Pose,
-    ) -> Pose:
-        """`shown` is the pose with the keys on it that Blender will play over the graph."""
-        vars(self).update(given, _problems=problems)
-        # Each plan has an operation of its own, so a batch of them has one row.
-        data = shown.data.reshape(shown.data.shape[-2:])
-        posture = make_posture(Pose(data, pose.layout))
-        if self._is_by_curve:
-            self.strength = self.shaped(posture.curve(self.alpha_curve_name))
-        try:
-            if not (self.strength > EPSILON and self.is_valid()):
-                return pose
-            posture = self._solved(posture, partial(make_posture, Pose(data, pose.layout)), evaluated)
-            result = posture.laid_on(pose, self.strength)
-        except DegenerateError:
-            result = None
-        except SLIPS as error:
-            self.warn(self._explained(error), is_error=self._is_foreign)
-            return pose
-        if result is None:
-            self.warn("The result is not finite, as under a scale of zero, so the pose is passed on")
-            return pose
-        for doubt in list(posture.doubts)[:2]:
-            self.warn(doubt)
-        return result
-
-
-class StatefulControl(Control):
-    """A control that depends on earlier poses. It does its work once a step, when its input is updated."""
-
-    #: The seconds for which it has played in this step, or None if it has had no part in it.
-    _elapsed: float | None = None
-
-    def simulate(self, dt: float | None) -> None:
-        """Move `state` on, given `incoming`. After None, it is to start afresh."""
-        raise NotImplementedError
-
-    def update(self, tick: Tick) -> None:
-        if not tick.is_winding:
-            self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
-        super().update(tick)
-
-    def post_update(self) -> None:
-        elapsed, self._elapsed = self._elapsed, None
-        self.simulate(None if self._is_skipped else elapsed)
+    def _solve_if_valid(self, pose: Posture) -> None:
+        if self.is_valid():
+            self.solve(pose)

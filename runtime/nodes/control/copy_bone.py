@@ -1,10 +1,13 @@
-from ...fields import BoneName, Vector
+from functools import partial
+
+from ...animation.plan import Plan
+from ...fields import BoneName, Triple, Vector
 from ...maths.transforms import Quat, Transform
 from ...rig.posture import Posture
-from .control import Control
+from .skeletal_control import SkeletalControl, Solver
 
 
-class CopyBoneWithOffset(Control):
+class CopyBoneWithOffset(SkeletalControl):
     """Put one bone where another is, such as an IK hand on the FK hand.
 
     The offset acts in the copied bone's own space. That bone is read from the incoming pose, so it may
@@ -22,6 +25,9 @@ class CopyBoneWithOffset(Control):
     def relied_on(self) -> list[int]:
         return [*super().relied_on(), self.find_bone("bone_to_copy")]
 
-    def solve(self, pose: Posture) -> None:
-        offset = Transform.of(self.offset_location, Quat.from_euler(self.offset_rotation), self.offset_scale)
+    def bind_solver(self, plan: Plan) -> Solver:
+        return partial(self.solve, self.offset_location, self.offset_rotation, self.offset_scale)
+
+    def solve(self, location: Triple, rotation: Triple, scale: Triple, pose: Posture) -> None:
+        offset = Transform.of(location, Quat.from_euler(rotation), scale)
         pose[self.bone_to_modify] = pose[self.bone_to_copy] @ offset

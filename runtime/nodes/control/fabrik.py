@@ -1,18 +1,18 @@
-import math
 from collections.abc import Iterator
-from itertools import accumulate
+from functools import partial
 
+from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Declared, Integer, Number
-from ...ik.uneven_chain import UnevenChain, unevenness
-from ...maths.transforms import Vec
+from ...ik.chains import ConstraintTarget, chains_to_solve, move_by_control, require_free
+from ...ik.fabrik import solve_fabrik
 from ...rig.posture import Posture
-from .ik_control import Reaching
+from .ik_control import IKControl
+from .skeletal_control import Solver
+from .targets import Goal
 
-_MOST_PASSES = 8
 
-
-class Fabrik(Reaching):
+class Fabrik(IKControl):
     """Bend a chain of any length so that its tip reaches a target.
 
     The root stays in place and each bone turns by the shortest arc. A chain straightens towards a
@@ -41,41 +41,27 @@ class Fabrik(Reaching):
         yield from super().bone_settings(owner)
 
     def set_up(self) -> None:
-        if (
-            self.root_bone
-            and self.context.constraint_graph.counterpart(
-                self.find_bone("root_bone"), self.find_bone("tip_bone")
-            )
-            is None
-        ):
+        counterpart, tip = self.context.constraint_graph.counterpart, self.find_bone("tip_bone")
+        if self.root_bone and counterpart(self.find_bone("root_bone"), tip) is None:
             raise AnimGraphError(f"Root Bone: '{self.root_bone}' is not above '{self.tip_bone}'")
 
     def end_bone(self) -> str:
         return self.tip_bone
 
-    def bend(self, pose: Posture, end: int, goal: Vec) -> None:
-        joints = self._joints(pose, end)
-        self.require_free(pose, joints[:-1])
-        space = pose.frame(joints[0]).space
-        into = space.inverted()
-        aim, precision = into.point(goal), self.precision / max(axis.length for axis in space.axes)
-        # Under a scale that is not uniform, lengths change as bones turn. A slight change is made up for by
-        # repeating. The greater it is, the more of the way is left to a search.
-        uneven = unevenness(pose, joints)
-        first = aim.mixed(into.point(pose[end].location), uneven)
-        for _ in range(1 if uneven else _MOST_PASSES):
-            points = self._reach([into.point(pose[joint].location) for joint in joints], first, precision)
-            olds = [pose.as_armature(bone, pose.local(bone)) for bone in joints[:-1]]
-            for bone, child, point, old in zip(joints, joints[1:], points[1:], olds, strict=False):
-                # The arc starts from where the bone pointed before its parent turned.
-                pose.set_local(bone, pose.local(bone)._replace(rotation=pose.as_local(bone, old).rotation))
-                head = pose[bone].location
-                pose.swing(bone, pose[child].location - head, space.point(point) - head)
-            tolerance = 1e-9 * sum(map(math.dist, points, points[1:]))
-            if math.dist(into.point(pose[end].location), points[-1]) <= tolerance:
-                break
-        if uneven:
-            UnevenChain(pose, joints).close_in(aim, tolerance)
+    def bind_solver(self, plan: Plan) -> Solver:
+        return partial(self.solve, self.effector.goal(plan), self.precision, self.max_iterations)
+
+    def solve(self, effector: Goal, precision: float, max_iterations: int, pose: Posture) -> None:
+        target, tip = effector(pose), pose.index(self.tip_bone)
+        rotation_of = partial(self.hand_rotation, pose, target, tip)
+        for chain, goal, rotation in chains_to_solve(pose, tip, target.location, rotation_of):
+            if isinstance(chain, ConstraintTarget):
+                move_by_control(pose, chain.target, goal, rotation)
+            else:
+                joints = self._joints(pose, chain.end)
+                require_free(pose, joints[:-1])
+                solve_fabrik(pose, joints, goal, precision, max_iterations)
+                chain.rotate_hand(pose, rotation)
 
     def _joints(self, pose: Posture, end: int) -> list[int]:
         above = pose.skeleton.ancestry(end)
@@ -90,25 +76,3 @@ class Fabrik(Reaching):
             if root is not None:
                 return above[above.index(root) :: -1]
         raise AnimGraphError(f"Root Bone: no control of '{self.root_bone}' is above '{pose.name(end)}'")
-
-    def _reach(self, points: list[Vec], goal: Vec, precision: float) -> list[Vec]:
-        root, lengths = points[0], list(map(math.dist, points, points[1:]))
-        line = (goal - root).heading(sum(lengths))
-        if math.dist(root, goal) >= sum(lengths):
-            return [root + line * distance for distance in accumulate(lengths, initial=0.0)]
-        line = line if any(line) else (points[-1] - root).unit()
-        if math.dist(points[-1], goal) > precision and all(
-            (p - root).across(line).length <= 1e-6 * sum(lengths) for p in points
-        ):
-            # A chain that lies along the line to its goal would never leave it.
-            points = [root, *(point + line.any_normal() * (0.1 * sum(lengths)) for point in points[1:])]
-        for _ in range(self.max_iterations):
-            if math.dist(points[-1], goal) <= precision:
-                break
-            points[-1] = goal
-            for i in reversed(range(len(lengths))):
-                points[i] = points[i + 1] + (points[i] - points[i + 1]).unit() * lengths[i]
-            points[0] = root
-            for i, length in enumerate(lengths):
-                points[i + 1] = points[i] + (points[i + 1] - points[i]).unit() * length
-        return points

@@ -1,16 +1,18 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from ...animation.plan import Plan
 from ...errors import AnimGraphError
-from ...fields import BoneName, Boolean, Choice, Integer, Number, Vector
+from ...fields import BoneName, Boolean, Choice, Integer, Number, Triple, Vector
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...maths.transforms import AXES, Quat, Vec
 from ...rig.posture import Posture
-from .control import Control
-from .targets import Target
+from .skeletal_control import SkeletalControl, Solver
+from .targets import Goal, Target
 
 _OWN_AXES = {name: f"The bone's {name.replace('negative_', '-').upper()} axis" for name in AXES}
 #: On a control rig, the bone's head may move a little as its control turns.
@@ -23,7 +25,7 @@ class State:
     point: Vec | None = None
 
 
-class LookAt(Control):
+class LookAt(SkeletalControl):
     """Aim a bone at a target, alone or together with the bones above it.
 
     Each turns by the shortest arc, as under a Damped Track constraint. With an up axis, the bone
@@ -105,16 +107,17 @@ class LookAt(Control):
                 point = point.mixed(earlier, math.exp(-4 * dt / self.interpolation_time))
             self.state.point = point
 
-    def sample(self) -> dict[str, Any]:
-        target = self.look_at.sample()
-        return {"look_at": target.at(self.state.point) if self.state.point else target}
+    def bind_solver(self, plan: Plan) -> Solver:
+        point = self.state.point
+        target = self.look_at.goal(plan, self.look_at.sample().at(point) if point else None)
+        return partial(self.solve, target, self.look_at_clamp, self.up_direction)
 
-    def solve(self, pose: Posture) -> None:
-        bone, goal = self._bone, self.look_at(pose).location
+    def solve(self, target: Goal, limit: float, up: Triple, pose: Posture) -> None:
+        bone, goal = self._bone, target(pose).location
         start, towards = pose[bone].direction(self._axis), goal - pose[bone].location
         if towards.length <= 1e-9 * goal.length:
             return
-        arc, limit = Quat.between(start, towards), self.look_at_clamp
+        arc = Quat.between(start, towards)
         if limit and arc.angle > limit:
             goal = pose[bone].location + arc.scaled(limit / arc.angle).turn(start).unit() * towards.length
         # Where the limit holds, the direction counts. Otherwise it is the point, wherever the head goes.
@@ -129,17 +132,15 @@ class LookAt(Control):
                 placed = pose[bone]
                 pose.swing(each, placed.direction(self._axis), fixed or goal - placed.location, 1 / left)
         if self.use_look_up_axis:
-            self._roll(pose, control)
+            self._roll(pose, control, up)
         if pose.constraint_graph.is_constrained:
             placed = pose[bone]
             if Quat.between(placed.direction(self._axis), fixed or goal - placed.location).angle > 1e-2:
                 pose.overruled(bone)
 
-    def _roll(self, pose: Posture, control: int) -> None:
+    def _roll(self, pose: Posture, control: int, up: Triple) -> None:
         into, placed = pose.frame(control).space.inverted(), pose[self._bone]
         line = into.direction(placed.direction(self._axis)).unit()
-        now, wanted = (
-            into.direction(up).across(line)
-            for up in (placed.direction(AXES[self.look_up_axis]), self.up_direction)
-        )
+        now = into.direction(placed.direction(AXES[self.look_up_axis])).across(line)
+        wanted = into.direction(up).across(line)
         pose.turn(control, Quat.about(line, now.angle_to(wanted, line)))

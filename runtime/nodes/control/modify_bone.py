@@ -1,9 +1,11 @@
+from functools import partial
 from typing import Any
 
-from ...fields import BoneName, Choice, Vector
+from ...animation.plan import Plan
+from ...fields import BoneName, Choice, Triple, Vector
 from ...maths.transforms import IDENTITY, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
-from .control import Control
+from .skeletal_control import SkeletalControl, Solver
 
 _MODES = {"ignore": "Leave it as it is", "replace": "Set it to the value", "add": "Change it by the value"}
 _SPACES = {
@@ -23,7 +25,7 @@ def _used(part: str) -> dict[str, Any]:
     return {"pin": True, "needs": (f"{part}_mode", "replace", "add")}
 
 
-class ModifyBone(Control):
+class ModifyBone(SkeletalControl):
     """Set or change one bone's scale, rotation and location, in that order."""
 
     type = "modify_bone"
@@ -47,7 +49,10 @@ class ModifyBone(Control):
         ]
         self.uses_world = any(space == "world" for _, space, _ in self._steps)
 
-    def solve(self, pose: Posture) -> None:
+    def bind_solver(self, plan: Plan) -> Solver:
+        return partial(self.solve, {_scaled: self.scale, _turned: self.rotation, _moved: self.translation})
+
+    def solve(self, values: dict[Any, Triple], pose: Posture) -> None:
         bone = pose.index(self.bone_to_modify)
         placed, parent = pose[bone], pose.skeleton.parents[bone]
         own = pose.local(bone)
@@ -56,11 +61,11 @@ class ModifyBone(Control):
             placed = pose.as_armature(bone, own._replace(scale=Vec(*(size or 1.0 for size in own.scale))))
         for change, name, adds in self._steps:
             if name == "bone":
-                placed = _in_own_space(placed, change(self, IDENTITY, adds), change is _turned)
+                placed = _in_own_space(placed, change(values[change], IDENTITY, adds), change is _turned)
                 continue
             space = pose.world.inverted() if name == "world" else IDENTITY
             space = pose[parent] if name == "parent_bone" and parent >= 0 else space
-            placed = space @ change(self, space.inverted() @ placed, adds)
+            placed = space @ change(values[change], space.inverted() @ placed, adds)
         if self._steps:
             pose[bone] = placed
 
@@ -73,15 +78,15 @@ def _in_own_space(placed: Transform, change: Transform, is_turn: bool) -> Transf
     return placed @ sizes.inverted() @ change @ sizes
 
 
-def _scaled(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
+def _scaled(scale: Triple, placed: Transform, adds: bool) -> Transform:
     sizes = (1.0, 1.0, 1.0) if adds else [axis.length for axis in placed.axes]
-    return placed @ Transform.of(scale=list(map(ratio, node.scale, sizes)))
+    return placed @ Transform.of(scale=list(map(ratio, scale, sizes)))
 
 
-def _turned(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
-    turn = Quat.from_euler(node.rotation)
+def _turned(angles: Triple, placed: Transform, adds: bool) -> Transform:
+    turn = Quat.from_euler(angles)
     return placed.turned(turn) if adds else placed.facing(turn)
 
 
-def _moved(node: ModifyBone, placed: Transform, adds: bool) -> Transform:
-    return placed.at((placed.location if adds else Vec()) + node.translation)
+def _moved(translation: Triple, placed: Transform, adds: bool) -> Transform:
+    return placed.at((placed.location if adds else Vec()) + translation)

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ...animation.plan import Aimed
+from ...animation.plan import Plan, SolvedTarget
 from ...errors import AnimGraphError
 from ...fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector, title
 from ...graph.context import Context
 from ...maths.transforms import Quat, Transform
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
+
+#: A target as it was on one frame. Given the pose, it returns its transform in armature space.
+Goal = Callable[[Posture], Transform]
 
 _SPACES = {
     "armature": "A point in the rig's own space",
@@ -53,24 +56,22 @@ class Target(FieldSet):
 
     if TYPE_CHECKING:
 
-        def __get__(self, instance: object, owner: object = None) -> "Aim": ...
+        def __get__(self, instance: object, owner: object = None) -> "TargetReader": ...
 
 
-class Aiming(Protocol):
+class TargetOwner(Protocol):
     """What a target needs of the control that declares it."""
 
     context: Context
-
-    @property
-    def twin(self) -> Any: ...
+    node_name: str
 
     def find_bone(self, setting: str) -> int: ...
 
 
-class Aim:
-    """A target on a running control. `sample` is for update, and calling it is for `solve`."""
+class TargetReader:
+    """A target on a running skeletal control."""
 
-    def __init__(self, node: Aiming, name: str) -> None:
+    def __init__(self, node: TargetOwner, name: str) -> None:
         self.name, self.space = name, getattr(node, f"{name}_space")
         self._read: Callable[[], tuple[float, ...]] | None = None
         self._node, self.bone = node, -1
@@ -100,13 +101,17 @@ class Aim:
         )
         return Transform(self._read()) @ own if self._read else own
 
-    def __call__(self, pose: Posture) -> Transform:
-        """In armature space."""
-        twin = self._node.twin
-        place = twin.samples[self.name]
-        if self.is_in_world:
-            place = pose.world.inverted() @ place
-        elif self.space == "bone":
-            place = pose[self.bone] @ place
-        twin.aimed.append(Aimed(twin.node_name, self.name, place))
-        return place
+    def goal(self, plan: Plan, sample: Transform | None = None) -> Goal:
+        """Fix the target for a solver. The plan is told where the solver finds it, for the viewport."""
+        own, solved = sample or self.sample(), plan.targets
+
+        def goal(pose: Posture) -> Transform:
+            transform = own
+            if self.is_in_world:
+                transform = pose.world.inverted() @ own
+            elif self.space == "bone":
+                transform = pose[self.bone] @ own
+            solved.append(SolvedTarget(self._node.node_name, self.name, transform))
+            return transform
+
+        return goal

@@ -1,17 +1,35 @@
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
+from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Boolean, Integer, Number
-from ...ik.chains import ConstraintTarget, carry
+from ...ik.chains import ConstraintTarget, chains_to_solve, move_by_control, require_free
 from ...ik.two_bone import TwoBoneSolver, soften
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
-from .ik_control import Reaching
-from .targets import Target
+from .ik_control import IKControl
+from .skeletal_control import Solver
+from .targets import Goal, Target
 
 
-class TwoBoneIK(Reaching):
+class Stretching(NamedTuple):
+    """In limb lengths: the distance at which the limb begins to lengthen, and its greatest length."""
+
+    start: float
+    most: float
+
+    def factor(self, distance: float, length: float) -> float:
+        start, most = self
+        reach = distance / length if length else 0.0
+        fraction = (reach - start) / (most - start) if most > start else float(reach > start)
+        return 1 + (most - 1) * min(max(fraction, 0.0), 1.0)
+
+
+class TwoBoneIK(IKControl):
     """Bend an arm or a leg so that its end reaches a target.
 
     The end bone's parent and grandparent turn, and a third bone for a leg such as a dog's. The limb
@@ -59,44 +77,61 @@ class TwoBoneIK(Reaching):
     def end_bone(self) -> str:
         return self.ik_bone
 
-    def fixes_the_bend(self) -> bool:
-        return bool(self.joint_target)
+    def bind_solver(self, plan: Plan) -> Solver:
+        effector, pole = self.effector.goal(plan), self.joint_target.goal(plan) if self.joint_target else None
+        stretch = Stretching(
+            self.start_stretch_ratio, self.max_stretch_scale if self.allow_stretching else 1.0
+        )
+        warn = partial(self.warn, problems=self.context.problems)
+        return partial(self.solve, effector, pole, self.softness, stretch, warn)
 
-    def bend(self, pose: Posture, end: int, goal: Vec) -> None:
-        joints = pose.skeleton.ancestry(end)[self.segments :: -1]
-        if len(joints) <= self.segments:
-            raise AnimGraphError(f"IK Bone: '{pose.name(end)}' needs {self.segments} bones above it")
-        self.require_free(pose, joints[:-1])
-        limb = TwoBoneSolver(pose, joints, lambda: self.context.ground)
-        goal = limb.into.point(goal)
-        pole = limb.into.point(self.joint_target(pose).location) if self.joint_target else None
-        if (factor := self._stretch(math.dist(goal, limb.points[0]), limb.length)) > 1:
-            limb.stretch(factor)
-        limb.reach(goal, pole, self.softness)
-
-    def lead(self, pose: Posture, ik_target: ConstraintTarget, goal: Vec) -> Vec:
-        if self.joint_target:
-            if pole := ik_target.constraint.settings["pole_subtarget"]:
-                carry(pose, pose.index(pole), self.joint_target(pose).location)
-            else:
-                self.warn(
-                    f"The Joint Target does nothing, as the rig's '{ik_target.constraint.name}' has no pole"
+    def solve(
+        self,
+        effector: Goal,
+        pole: Goal | None,
+        softness: float,
+        stretch: Stretching,
+        warn: Callable[[str], None],
+        pose: Posture,
+    ) -> None:
+        target, end = effector(pose), pose.index(self.ik_bone)
+        rotation_of = partial(self.hand_rotation, pose, target, end)
+        for chain, goal, rotation in chains_to_solve(pose, end, target.location, rotation_of, bool(pole)):
+            if isinstance(chain, ConstraintTarget):
+                # The rig's own IK bends this limb, so its pole and its target are moved instead.
+                if pole and (pole_bone := chain.constraint.settings["pole_subtarget"]):
+                    move_by_control(pose, pose.index(pole_bone), pole(pose).location)
+                elif pole:
+                    warn(f"The Joint Target does nothing, as the rig's '{chain.constraint.name}' has no pole")
+                move_by_control(
+                    pose, chain.target, _within_reach(pose, chain, goal, softness, stretch), rotation
                 )
-        top, rest = ik_target.bones[-1], pose.constraint_graph.rest
-        tip = rest[ik_target.bones[0]].point((0.0, pose.skeleton.bones[ik_target.bones[0]].length, 0.0))
-        at_rest = sum(
-            math.dist(*pair) for pair in pairwise((tip, *(rest[bone].location for bone in ik_target.bones)))
-        )
-        root = pose.as_armature(top, pose.local(top))
-        length, out = at_rest * root.axes[1].length, goal - root.location
-        length *= self._stretch(out.length, length)
-        return root.location + out.unit() * soften(out.length, length, self.softness)
+                continue
+            joints = pose.skeleton.ancestry(chain.end)[self.segments :: -1]
+            if len(joints) <= self.segments:
+                raise AnimGraphError(
+                    f"IK Bone: '{pose.name(chain.end)}' needs {self.segments} bones above it"
+                )
+            require_free(pose, joints[:-1])
+            solver = TwoBoneSolver(pose, joints, lambda: self.context.ground)
+            goal, pole_point = (
+                solver.into.point(goal),
+                solver.into.point(pole(pose).location) if pole else None,
+            )
+            if (factor := stretch.factor(math.dist(goal, solver.points[0]), solver.length)) > 1:
+                solver.stretch(factor)
+            solver.reach(goal, pole_point, softness)
+            chain.rotate_hand(pose, rotation)
 
-    def _stretch(self, distance: float, length: float) -> float:
-        if not (self.allow_stretching and length):
-            return 1.0
-        start, most = self.start_stretch_ratio, self.max_stretch_scale
-        share = (
-            (distance / length - start) / (most - start) if most > start else float(distance / length > start)
-        )
-        return 1 + (most - 1) * min(max(share, 0.0), 1.0)
+
+def _within_reach(
+    pose: Posture, ik: ConstraintTarget, goal: Vec, softness: float, stretch: Stretching
+) -> Vec:
+    """Where to put the target of the rig's own IK, so that the limb is as soft and as long as is asked."""
+    top, rest = ik.bones[-1], pose.constraint_graph.rest
+    tip = rest[ik.bones[0]].point((0.0, pose.skeleton.bones[ik.bones[0]].length, 0.0))
+    at_rest = sum(math.dist(*pair) for pair in pairwise((tip, *(rest[bone].location for bone in ik.bones))))
+    root = pose.as_armature(top, pose.local(top))
+    length, out = at_rest * root.axes[1].length, goal - root.location
+    length *= stretch.factor(out.length, length)
+    return root.location + out.unit() * soften(out.length, length, softness)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...animation.plan import Aimed, Held, Plan
+from ...animation.plan import ConstantPose, Plan, SolvedTarget
 from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.forces import Forces
 from ...dynamics.particles import Particles
@@ -31,7 +31,7 @@ class Result(NamedTuple):
     """What the last step came to."""
 
     sim_state: SimState
-    pose: Held
+    pose: ConstantPose
     #: The particles, and the colliders that they met, in armature space.
     points: Floats
     colliders: list[Collider]
@@ -40,7 +40,7 @@ class Result(NamedTuple):
     shifts: Floats | None
     sim_space: "SimSpace"
     #: Of the controls before it, which its plan leaves out.
-    aims: list[Aimed]
+    control_targets: list[SolvedTarget]
     #: Where the rig was, and how it came there, unless by a teleport.
     world: Transform
     move: Move
@@ -137,11 +137,12 @@ class BoneDynamics(DynamicsNode):
         if not (result and self.context.simulates):
             return self.pose.plan(plan)
         if not self.context.shortfall:
-            plan.aims += result.aims
+            plan.targets += result.control_targets
             return plan.add(result.pose)
         # Between frames, weights go on changing after the step.
-        pose, lay_on = self.pose.plan(plan), partial(self._lay_on, result, self._postures(), self._alpha())
-        return plan.add(lay_on, (), pose, self._keys.plan_over(plan, pose))
+        pose = self.pose.plan(plan)
+        apply = partial(self._apply, result, self._postures(), self._bind_alpha(self._alpha()))
+        return plan.add(apply, (), pose, self._keys.plan_over(plan, pose))
 
     def published(self) -> list[Collider]:
         """Its colliders in the world, on its incoming pose as that is without any dynamics."""
@@ -158,7 +159,7 @@ class BoneDynamics(DynamicsNode):
         return f"{super().debug_line()}, {count} particles"
 
     def _simulate(self, earlier: Result | None, dt: float) -> Result:
-        pose, shown, aims = self.incoming()
+        pose, shown, control_targets = self.incoming()
         posture, binding = self._postures()(shown), self._binding
         reading = binding.read(shown, posture, earlier.sim_state.particles if earlier else None)
         (particles, posed, places), world = reading, posture.world
@@ -185,13 +186,13 @@ class BoneDynamics(DynamicsNode):
         frame = Frame(self, self._forces, sim_state, sim_input, axes, scene_forces, self._custom(particles))
         move = self._advance(frame, dt, earlier, world)
         points = _carried(into.inverted(), frame.shown)
-        alpha = self._strength(posture, self._alpha())
+        alpha = self._bind_alpha(self._alpha())(posture)
         result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
         shifts = targets - places if binding.has_syncs else None
-        found = points, colliders, points - places, shifts, sim_space, aims, world, move
-        return Result(frame.sim_state, Held(result), *found)
+        found = points, colliders, points - places, shifts, sim_space, control_targets, world, move
+        return Result(frame.sim_state, ConstantPose(result), *found)
 
     def _first_state(self, particles: Particles, x: Floats, sim_input: SimInput) -> SimState:
         base, h = self._rest_base(sim_input.base), 1 / self.target_framerate
@@ -255,15 +256,11 @@ class BoneDynamics(DynamicsNode):
             Motion(tag, names, x, before.copy(), targets.copy(), time, h)
         )
 
-    def _strength(self, posture: Posture, alpha: float) -> float:
-        self.twin.strength = self.shaped(posture.curve(self.alpha_curve_name)) if self._is_by_curve else alpha
-        return self.twin.strength
-
-    def _lay_on(
+    def _apply(
         self,
         result: Result,
         make_posture: Callable[[Pose], Posture],
-        alpha: float,
+        alpha_of: Callable[[Posture], float],
         _arguments: Floats,
         pose: Pose,
         shown: Pose,
@@ -271,7 +268,7 @@ class BoneDynamics(DynamicsNode):
         """It runs when the node is on another frame, so it reads no pins."""
         under, shown = (Pose(each.data.reshape(each.data.shape[-2:]), each.layout) for each in (pose, shown))
         posture = make_posture(shown)
-        if (alpha := self._strength(posture, alpha)) <= EPSILON:
+        if (alpha := alpha_of(posture)) <= EPSILON:
             return pose
         reading = self._binding.read(shown, posture, result.sim_state.particles)
         targets = reading.places if result.shifts is None else reading.places + result.shifts

@@ -1,9 +1,11 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...analysis.gait import planted_heights
+from ...animation.plan import Plan
 from ...errors import DegenerateError
 from ...fields import Boolean, CollectionName, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
@@ -14,7 +16,7 @@ from ...locomotion.terrain import Patch, Terrain
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
-from ..control.control import StatefulControl
+from ..control.skeletal_control import Solver, StatefulControl
 from .legs import Leg, Legs
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
@@ -112,15 +114,12 @@ class FootLock(Legs, StatefulControl):
             except DegenerateError:
                 self.warn("A scale is zero or not finite, so the feet are left as they are")
 
-    def sample(self) -> dict[str, Any]:
-        return {"stance": self.state.stance}
+    def bind_solver(self, plan: Plan) -> Solver:
+        return partial(self.solve, self.state.stance)
 
-    def is_valid(self) -> bool:
-        return self.samples["stance"] is not None
-
-    def solve(self, pose: Posture) -> None:
-        stance = self.samples["stance"]
-        self.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
+    def solve(self, stance: Stance | None, pose: Posture) -> None:
+        if stance:
+            self.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
 
     def debug_line(self) -> str:
         holds = self.state.stance.holds if self.state.stance else ()

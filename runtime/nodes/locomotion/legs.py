@@ -1,7 +1,7 @@
 """The base of nodes that move feet, and lower the hips so that the legs still reach."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -10,7 +10,15 @@ import numpy as np
 from ...analysis.gait import chosen_feet, feet_field, overview
 from ...errors import AnimGraphError
 from ...fields import Number
-from ...ik.chains import Chain, carry, limb_end, routes
+from ...ik.chains import (
+    Chain,
+    ConstraintTarget,
+    chains_to_solve,
+    find_chains,
+    limb_end,
+    move_by_control,
+    require_free,
+)
 from ...ik.two_bone import TwoBoneSolver
 from ...locomotion.foot_plant import Step
 from ...maths.arrays import unit
@@ -18,7 +26,7 @@ from ...maths.transforms import Quat, Transform, Vec, ratio
 from ...rig.bone_names import is_control, side
 from ...rig.humanoid import Anatomy
 from ...rig.posture import Posture
-from ..control.ik_control import Bending
+from ..control.skeletal_control import SkeletalControl
 
 #: In lengths of the leg: a knee that stands out so far on average has a way to bend.
 _BENT = 0.03
@@ -40,7 +48,7 @@ class Leg(NamedTuple):
         return pose.as_armature(self.thigh, pose.local(self.thigh)).location
 
 
-class Legs(Bending):
+class Legs(SkeletalControl):
     category = "Locomotion"
 
     feet = feet_field()
@@ -88,27 +96,22 @@ class Legs(Bending):
             out = foot.location + step.shift - hip
             aside, most = out.across(up), _other_side(self._reach(pose, leg), out.dot(up))
             goal = hip + out - aside * max(1 - most / (aside.length or 1.0), 0.0)
-            goals.append(
-                (
-                    leg.ankle,
-                    goal,
-                    partial(_facing, pose, foot @ pose.constraint_graph.rest[leg.ankle].inverted()),
-                )
-            )
+            moved = foot @ pose.constraint_graph.rest[leg.ankle].inverted()
+            goals.append((leg.ankle, goal, partial(_facing, pose, moved)))
         for root in self._roots if lift else ():
             pose[root] = pose[root].at(pose[root].location + up * lift)
         if drop > 0:
-            carry(pose, hips, pose[hips].location - up * drop)
+            move_by_control(pose, hips, pose[hips].location - up * drop)
         for ankle, goal, facing in goals:
             if ankle in ends:
                 self._bend_towards(pose, *ends[ankle], goal)
                 pose[ankle] = pose[ankle].facing(facing(ankle)).at(goal)
             else:
-                self.reach(pose, ankle, goal, facing)
+                self._solve_leg(pose, ankle, goal, facing)
 
     def _bend_towards(self, pose: Posture, thigh: int, shin: int, end: Vec, goal: Vec) -> None:
         """For a leg that has no bone at its end, which is given in the shin's space."""
-        self.require_free(pose, [thigh, shin])
+        require_free(pose, [thigh, shin])
         hip = pose.head(thigh)
         pose.swing(thigh, pose[shin].point(end) - hip, goal - hip)
         knee, line, span = pose.head(shin), (goal - hip).unit(), math.dist(goal, hip)
@@ -125,13 +128,18 @@ class Legs(Bending):
     def _reach(self, pose: Posture, leg: Leg) -> float:
         return max(math.dist(leg.hip(pose), pose.head(leg.ankle)), self.max_extension * leg.length)
 
-    def bend(self, pose: Posture, end: int, goal: Vec) -> None:
-        joints = pose.skeleton.ancestry(end)[2::-1]
-        self.require_free(pose, joints[:-1])
-        if end in self._knees:
-            _bend_naturally(pose, joints[0], joints[1], end, self._knees[end])
-        limb = TwoBoneSolver(pose, joints, lambda: self.context.ground)
-        limb.reach(limb.into.point(goal), None, 0.0)
+    def _solve_leg(self, pose: Posture, ankle: int, target: Vec, rotation_of: Callable[[int], Quat]) -> None:
+        for chain, goal, rotation in chains_to_solve(pose, ankle, target, rotation_of):
+            if isinstance(chain, ConstraintTarget):
+                move_by_control(pose, chain.target, goal, rotation)
+                continue
+            joints = pose.skeleton.ancestry(chain.end)[2::-1]
+            require_free(pose, joints[:-1])
+            if chain.end in self._knees:
+                _bend_naturally(pose, joints[0], joints[1], chain.end, self._knees[chain.end])
+            solver = TwoBoneSolver(pose, joints, lambda: self.context.ground)
+            solver.reach(solver.into.point(goal), None, 0.0)
+            chain.rotate_hand(pose, rotation)
 
     @cached_property
     def _roots(self) -> list[int]:
@@ -140,15 +148,15 @@ class Legs(Bending):
     def _leg(self, ankle: int, toe: int) -> Leg:
         constraint_graph = self.context.constraint_graph
         pose, rest = Posture(constraint_graph, self.context.layout.empty), constraint_graph.rest
-        route = (
-            next(routes(pose, limb_end(pose, ankle)))
+        chain = (
+            next(find_chains(pose, limb_end(pose, ankle)))
             if constraint_graph.is_constrained
             else Chain(ankle, ankle)
         )
         above = (
-            constraint_graph.skeleton.ancestry(route.end)[1:3]
-            if isinstance(route, Chain)
-            else route.bones[:2]
+            constraint_graph.skeleton.ancestry(chain.end)[1:3]
+            if isinstance(chain, Chain)
+            else chain.bones[:2]
         )
         shin = self._shin_beside(ankle) if len(above) < 2 else None
         above = above if shin is None else constraint_graph.skeleton.ancestry(shin)[:2]

@@ -1,14 +1,15 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
+from ...animation.plan import Plan
 from ...fields import Choice, Number
 from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 from ...locomotion.foot_plant import Step
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
+from ..control.skeletal_control import Solver
 from .legs import Legs
 
 #: In seconds, for the mean of the root motion, which in a capture rises and falls with each step.
@@ -66,19 +67,16 @@ class StrideWarp(Legs):
         scale = 1 + (self._scale() - 1) * self._alpha()
         return [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in strides]
 
-    def sample(self) -> dict[str, Any]:
+    def bind_solver(self, plan: Plan) -> Solver:
         ground = self.context.ground
         way = Vec(*((self.state.velocity or (0.0, 0.0)) @ ground.axes[:2]).tolist())
         # Slow root motion has no direction to speak of.
-        return {"scale": self._scale(), "way": (way + ground.forward * (1e-3 * ground.size)).unit()}
+        return partial(self.solve, (way + ground.forward * (1e-3 * ground.size)).unit(), self._scale() - 1)
 
-    def is_valid(self) -> bool:
-        return bool(self.samples["scale"] != 1)
-
-    def solve(self, pose: Posture) -> None:
-        way, gain = self.samples["way"], self.samples["scale"] - 1
-        steps = [Step(way * (gain * way.dot(pose.head(leg.ankle) - leg.hip(pose)))) for leg in self.legs]
-        self.place(pose, steps, self.drop_for(pose, steps))
+    def solve(self, way: Vec, gain: float, pose: Posture) -> None:
+        if gain:
+            steps = [Step(way * (gain * way.dot(pose.head(leg.ankle) - leg.hip(pose)))) for leg in self.legs]
+            self.place(pose, steps, self.drop_for(pose, steps))
 
     def debug_line(self) -> str:
         return f"{super().debug_line()}, strides of {self._scale():.0%}"

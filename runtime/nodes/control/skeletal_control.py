@@ -1,0 +1,311 @@
+"""The base of skeletal controls: nodes that move bones in armature space."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate
+from ...errors import AnimGraphError, DegenerateError, Problem, suggestion
+from ...fields import BoneName, Declared, Entries, Integer, PoseInput, title
+from ...graph.add_on_nodes import SLIPS, explained
+from ...graph.node import PoseNode
+from ...graph.own_keys import OwnKeys
+from ...graph.phases import Phase
+from ...graph.tick import Tick
+from ...maths.arrays import EPSILON, Floats
+from ...maths.transforms import IDENTITY, Transform
+from ...rig.pose import Pose
+from ...rig.posture import Posture
+from .alpha import Alpha, Ramp
+from .targets import Target, TargetReader
+
+#: Changes a pose at full alpha. It may run long after its frame, so it reads no pin or state of its node.
+Solver = Callable[[Posture], None]
+
+
+class _WithPoseInput(PoseNode):
+    pose = PoseInput("The pose to change")
+
+
+class SkeletalControl(Alpha, _WithPoseInput):
+    """A subclass declares its fields, and binds a solver to the present frame's arguments.
+
+    This class looks up the bones and targets, blends by the alpha, and drops a result that is not finite.
+    """
+
+    category = "Control"
+
+    lod_threshold = Integer(
+        "It is skipped on rigs whose Detail Level is above this. -1 is never",
+        -1,
+        minimum=-1,
+        advanced=True,
+        label="Detail Limit",
+    )
+
+    #: Set it in `set_up` if `solve` reads `pose.world` other than through a target.
+    uses_world = False
+
+    def set_up(self) -> None:
+        """Look up whatever else is needed. Raising AnimGraphError shows a message and passes the pose on."""
+
+    def advance(self, dt: float) -> None:
+        """Move `state` on, for a control that has one."""
+
+    def bind_solver(self, plan: Plan) -> Solver:
+        """The node's `solve`, given all that it needs of the present pins, state and scene."""
+        raise NotImplementedError
+
+    def relied_on(self) -> list[int]:
+        """The bones whose places it reads, and which it does not mean to move."""
+        parents = (self.context.skeleton.parents[bone] for bone in self._bones)
+        return [bone for bone in (*parents, *(target.bone for target in self._targets)) if bone >= 0]
+
+    def prepare(self) -> None:
+        context = self.context
+        self._constraint_graph, self._keys = context.constraint_graph, OwnKeys(context)
+        self._look_up()
+        self._ramp = Ramp(self) if self.alpha_input_type == "bool" or self.interp_result else None
+        self.parts = [self._ramp] if self._ramp else []
+        self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
+        #: A curve is read as the pose is solved. One that is eased must be read on every step instead.
+        self._is_by_curve = self.alpha_input_type == "curve" and not self._ramp
+        self._eases_curve = self.alpha_input_type == "curve" and self.interp_result and not self._is_skipped
+        #: The times by which the easing of the curve has yet to advance in this step.
+        self._unread: list[float] = []
+        try:
+            self.set_up()
+        except SLIPS as error:
+            raise AnimGraphError(self._explained(error)) from None
+        needs_world = (
+            self.uses_world
+            or self._constraint_graph.uses_world
+            or any(each.is_in_world for each in self._targets)
+        )
+        self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
+        self._postures = context.posture_reader(self._world)
+        self._evaluated = {bone: context.bone_reader(bone) for bone in self._unfollowed()}
+        #: The alpha that the curve last gave, for the debug line.
+        self._curve_alpha = 0.0
+        if self._eases_curve:
+            context.phases.join(Phase.POST_UPDATE, self._follow_curve)
+
+    def bone_settings(self, owner: Declared) -> Iterator[tuple[Declared, str]]:
+        """Those that must name a bone of the rig, each with the node or entry that it belongs to."""
+        for key, field in owner.fields.items():
+            if isinstance(field, Entries):
+                for entry in getattr(owner, key):
+                    yield from self.bone_settings(entry)
+            elif isinstance(field, BoneName) and not field.optional_name:
+                yield owner, key
+
+    def find_bone(self, key: str, owner: Declared | None = None) -> int:
+        """The bone that a setting names."""
+        owner = owner or self
+        name, label = getattr(owner, key), owner.fields[key].label or title(key)
+        index = self.context.skeleton.index
+        if not name:
+            raise AnimGraphError(f"{label}: no bone is chosen")
+        if name not in index:
+            raise AnimGraphError(f"{label}: the rig has no bone '{name}'{suggestion(name, index)}")
+        return index[name]
+
+    def update(self, tick: Tick) -> None:
+        if self._eases_curve:
+            self._unread.append(abs(tick.dt))
+        elif self._ramp:
+            self._ramp.advance(abs(tick.dt))
+        self.advance(abs(tick.dt))
+        tick.update(self.pose)
+
+    def plan(self, plan: Plan) -> int:
+        pose, alpha = self.pose.plan(plan), self._alpha()
+        problems = self.context.problems
+        if alpha <= EPSILON or (problems and any(p.is_error and p.node == self.node_name for p in problems)):
+            return pose
+        try:
+            solver = self.bind_solver(plan)
+        except SLIPS as error:
+            self.warn(self._explained(error), is_error=True)
+            return pose
+        evaluated = {bone: read() for bone, read in self._evaluated.items()}
+        arguments = solver, self._bind_alpha(alpha), self._postures(), evaluated, plan.targets, problems
+        return plan.add(partial(self._run, *arguments), (), pose, self._keys.plan_over(plan, pose))
+
+    def debug_line(self) -> str:
+        alpha = self._curve_alpha if self._is_by_curve and not self._is_skipped else self._alpha()
+        bones = ", ".join(self.context.skeleton.bones[bone].name for bone in self._bones)
+        return f"alpha {alpha:.1%}" + (f", {bones}" if bones else "")
+
+    def warn(self, message: str, is_error: bool = False, problems: list[Problem] | None = None) -> None:
+        """A solver passes the `problems` of the step that planned it."""
+        problems = self.context.problems if problems is None else problems
+        if (problem := Problem(message, self.node_name, is_error)) not in problems:
+            problems.append(problem)
+
+    @property
+    def _is_foreign(self) -> bool:
+        return "." in self.type
+
+    def _explained(self, error: BaseException) -> str:
+        """The message for what a node's own method raised. A slip in one of ours is raised again."""
+        if not (self._is_foreign or isinstance(error, AnimGraphError)):
+            raise error
+        return explained(error)
+
+    def _alpha(self) -> float:
+        if self._is_skipped or self._is_by_curve:
+            return float(not self._is_skipped)
+        if self._unread:
+            self._follow_curve()
+        return (
+            self._ramp.value() if self._ramp else self.shaped(self.alpha, self.alpha_scale, self.alpha_bias)
+        )
+
+    def _bind_alpha(self, alpha: float) -> Callable[[Posture], float]:
+        """An alpha that comes from a curve is known only once the incoming pose is evaluated."""
+        scale, bias = self.alpha_scale, self.alpha_bias
+
+        def from_curve(pose: Posture) -> float:
+            self._curve_alpha = self.shaped(pose.curve(self.alpha_curve_name), scale, bias)
+            return self._curve_alpha
+
+        return from_curve if self._is_by_curve else lambda pose: alpha
+
+    def incoming(self) -> tuple[Pose, Pose, list[SolvedTarget]]:
+        """Evaluate the input now: its pose, that with the keys that Blender plays over it, its targets."""
+        plan, over = self._incoming_plan(), Plan(self.context.layout)
+        pose = evaluate(plan)
+        return (
+            pose,
+            evaluate(over) if self._keys.plan_over(over, over.add(ConstantPose(pose))) else pose,
+            plan.targets,
+        )
+
+    def _incoming_plan(self) -> Plan:
+        plan = Plan(self.context.layout)
+        del plan.steps[self.pose.plan(plan) + 1 :]
+        return plan
+
+    def _follow_curve(self) -> None:
+        """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
+        unread, self._unread = self._unread, []
+        if unread and self._ramp:
+            self._ramp.curve = Posture(self._constraint_graph, evaluate(self._incoming_plan())).curve(
+                self.alpha_curve_name
+            )
+            self._ramp.advance(sum(unread))
+
+    def _look_up(self) -> None:
+        """Find the bones, targets and curve. Each one that is missing gets a message of its own."""
+        errors: list[str] = []
+
+        @contextmanager
+        def noting() -> Iterator[None]:
+            try:
+                yield
+            except AnimGraphError as error:
+                errors.append(str(error))
+
+        self._bones: list[int] = []
+        for owner, key in self.bone_settings(self):
+            with noting():
+                self._bones.append(self.find_bone(key, owner))
+        for name, declared in self.field_sets.items():
+            if isinstance(declared, Target):
+                with noting():
+                    setattr(self, name, TargetReader(self, name))
+        self._targets = [each for each in vars(self).values() if isinstance(each, TargetReader) and each]
+        if self.alpha_input_type == "curve":
+            with noting():
+                self.find_curve("alpha_curve_name")
+        for message in errors[:-1]:
+            self.warn(message, is_error=True)
+        if errors:
+            raise AnimGraphError(errors[-1])
+
+    def _unfollowed(self) -> list[int]:
+        """The bones that it relies on and only Blender can work out, however the switches are set."""
+        found, constraint_graph = set[int](), self._constraint_graph
+        bones = (
+            [bone for bone in self.relied_on() if bone in constraint_graph.unsure]
+            if self.context.rig.scene
+            else []
+        )
+        for value in (0.0, 0.5, 1.0) if bones else ():
+            pose = Posture(
+                constraint_graph,
+                self.context.layout.empty,
+                driven_values=dict.fromkeys(constraint_graph.driven_values, value),
+            )
+            for bone in bones:
+                # Whatever keeps it from being worked out is said when it is solved.
+                with suppress(AnimGraphError, DegenerateError):
+                    pose[bone]
+            found |= pose.unfollowed
+        return sorted(found)
+
+    def _run(
+        self,
+        solver: Solver,
+        alpha_of: Callable[[Posture], float],
+        make_posture: Callable[[Pose], Posture],
+        evaluated: Mapping[int, Transform],
+        targets: list[SolvedTarget],
+        problems: list[Problem],
+        _arguments: Floats,
+        pose: Pose,
+        shown: Pose,
+    ) -> Pose:
+        """The plan's operation. `shown` is the pose with the keys that Blender will play over the graph."""
+        # Each plan has an operation of its own, so a batch of them has one row.
+        shown = Pose(shown.data.reshape(shown.data.shape[-2:]), pose.layout)
+        posture, count = make_posture(shown), len(targets)
+        if not (alpha := alpha_of(posture)) > EPSILON:
+            return pose
+        try:
+            while True:
+                posture.evaluated = evaluated
+                solver(posture)
+                used = posture.unfollowed & evaluated.keys()
+                if not used or used.isdisjoint(moved := self._constraint_graph.moved_with(posture.before)):
+                    break
+                # Blender's result for a bone that this node moves would feed back, so solve without it.
+                evaluated = {bone: each for bone, each in evaluated.items() if bone not in moved}
+                posture, targets[count:] = make_posture(shown), []
+            result = posture.laid_on(pose, alpha)
+        except DegenerateError:
+            result = None
+        except SLIPS as error:
+            self.warn(self._explained(error), self._is_foreign, problems)
+            return pose
+        if result is None:
+            self.warn(
+                "The result is not finite, as under a scale of zero, so the pose is passed on",
+                False,
+                problems,
+            )
+            return pose
+        for doubt in list(posture.doubts)[:2]:
+            self.warn(doubt, False, problems)
+        return result
+
+
+class StatefulControl(SkeletalControl):
+    """A control that depends on earlier poses. It does its work once a step, when its input is updated."""
+
+    #: The seconds for which it has played in this step, or None if it has had no part in it.
+    _elapsed: float | None = None
+
+    def simulate(self, dt: float | None) -> None:
+        """Move `state` on, given `incoming`. After None, it is to start afresh."""
+        raise NotImplementedError
+
+    def update(self, tick: Tick) -> None:
+        if not tick.is_winding:
+            self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
+        super().update(tick)
+
+    def post_update(self) -> None:
+        elapsed, self._elapsed = self._elapsed, None
+        self.simulate(None if self._is_skipped else elapsed)
