@@ -78,7 +78,7 @@ def keyable(live: LiveRig) -> Object:
     """The rig, with an active action that is not a source clip."""
     obj: Any = live.obj
     if live.playing_clip or not (obj.animation_data and obj.animation_data.action):
-        live.clear_the_way()
+        live.set_aside()
     if obj.library:
         raise AnimGraphError(
             f"Rig '{obj.name}' is linked from another file; make a library override to key it"

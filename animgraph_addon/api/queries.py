@@ -44,11 +44,11 @@ def events(rig: Object, first: int, last: int) -> list[Event]:
 
 def root_motion(rig: Object, frame: float) -> Matrix:
     """How far the rig has come by a frame, in armature space, also if it is played in place."""
-    player = _recorded(rig, frame := as_frame(frame, Number), verify=True).player
-    root_delta, context = player.plan(frame).root_delta, player.instance.context
-    if not context.accumulator.is_used:
+    evaluator = _recorded(rig, frame := as_frame(frame, Number), verify=True).evaluator
+    root_delta = evaluator.player.plan(frame).root_delta
+    if not evaluator.root_motion:
         return Matrix()
-    move, turn = context.ground.to_armature(np.array(root_delta))
+    move, turn = evaluator.ground.to_armature(np.array(root_delta))
     return Matrix.LocRotScale(move.tolist(), Quaternion(turn.tolist()), None)
 
 
@@ -72,9 +72,9 @@ def bone_names(rig: Object) -> list[str]:
 
 def evaluate(rig: Object, frame: float) -> Posture:
     """The pose that the graph gives on a frame or sub-frame."""
-    live = _recorded(rig, frame := as_frame(frame, Number))
-    plan = live.plan(frame)
-    return live.posture(frame, runtime.evaluate(plan), plan.root_delta)
+    evaluator = _recorded(rig, frame := as_frame(frame, Number)).evaluator
+    plan = evaluator.plan(frame)
+    return evaluator.posture(frame, runtime.evaluate(plan), plan.root_delta)
 
 
 def bone_transforms(rig: Object, frame: float, world: bool = False) -> dict[str, Matrix]:

@@ -15,7 +15,7 @@ from ...runtime.names import spelled
 from ...runtime.nodes.output import ROOT_MOTIONS
 from .. import notices
 from ..bake.options import frame_range, options_of
-from ..bake.sampling import switched_on
+from ..bake.pipeline import switched_on
 from ..data import clock
 from ..jobs import finish
 from ..live.session import scene_of, session

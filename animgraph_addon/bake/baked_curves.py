@@ -25,7 +25,7 @@ from ..live.rig import LiveRig
 from ..live.session import scene_of
 from ..live.timeline import walked_values
 from ..storage import bakes
-from .sampling import Motion
+from .sampling import Motion, Source
 
 
 class Channel(NamedTuple):
@@ -61,15 +61,10 @@ class BakedCurves:
 
 
 def fill_curves(
-    rig: LiveRig,
-    motion: Motion,
-    frames: Sequence[float],
-    bones: Collection[str],
-    is_final: bool,
-    left_out: Collection[Address] = (),
+    source: Source, motion: Motion, bones: Collection[str], is_final: bool, left_out: Collection[Address]
 ) -> Job[BakedCurves]:
-    """The motion's chosen bones and curves on these frames, and the rig's own keys but those `left_out`."""
-    layout, writer = rig.layout, rig.writer
+    """The curves of the chosen bones, of the graph's other channels, and of own keys not `left_out`."""
+    rig, writer, frames, layout = source.rig, source.writer, source.frames, motion.poses.layout
     of_bones = dict(_bone_channels(motion.poses, bones))
     channels: list[dict[Address, Channel]] = [dict(of_bones), *({} for _ in rig.animated_ids[1:])]
     own, own_values = writer.own_values(), [dict[Address, float]() for _ in rig.animated_ids]
@@ -81,7 +76,7 @@ def fill_curves(
                 values[:, column], len(layout.bones) + column in discrete
             )
             own_values[id_index][ref.address] = float(own[column])
-    left_out = {*left_out, *(rig.own_keys.addresses if rig.own_keys else ())}
+    left_out = {*left_out, *rig.read_keys}
     for index, (block, found) in enumerate(zip(rig.animated_ids, channels, strict=True)):
         if found or not index:
             keyed = _own_channels(rig, block, frames, () if index else left_out)

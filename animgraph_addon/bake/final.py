@@ -1,6 +1,5 @@
 """Final transforms: the channels that put bones where their constraints and drivers do, without those."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,15 @@ from mathutils import Matrix, Vector
 from ...runtime import Pose
 from ...runtime.maths.arrays import Floats
 from ...runtime.rig.pose import COVERAGE
-from ..data.paths import Address
 from ..jobs import Job
-from ..live.rig import LiveRig
-from .sampling import Motion
-from .staging import watch
+from .sampling import Motion, Source
+from .staging import observe
 
 
-def final_poses(
-    rig: LiveRig, motion: Motion, frames: Sequence[float], parameters: Mapping[Address, Floats]
-) -> Job[Pose]:
-    """The rig must be borrowed."""
-    if not rig.layout.bones:
+def final_poses(source: Source, motion: Motion) -> Job[Pose]:
+    """The rig must be `staged`."""
+    rig, layout = source.rig, motion.poses.layout
+    if not layout.bones:
         return motion.poses
     bones = [posed.bone for posed in rig.obj.pose.bones]
     parents_first = sorted(enumerate(bones), key=lambda pair: len(pair[1].parent_recursive))
@@ -42,8 +38,8 @@ def final_poses(
         return rows.T
 
     data = motion.poses.data.copy()
-    data[:, :COVERAGE, : len(bones)] = yield from watch(rig, motion, frames, parameters, look)
-    return Pose(data, rig.layout)
+    data[:, :COVERAGE, : len(bones)] = yield from observe(source, motion, look)
+    return Pose(data, layout)
 
 
 def _parts(matrix: Any) -> tuple[Any, Any, Any]:

@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-import bpy
 from bpy.types import Action, FCurve
 
 from ...runtime import AnimGraphError, Problem
@@ -17,13 +17,12 @@ from ..data.paths import custom_property
 from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..live.timeline import record_missing
 from ..storage import armature, bakes, ownership, rig_backup
-from .baked_curves import BakedCurves, Target, action_names, fill_curves, write_actions
-from .final import final_poses
+from .baked_curves import BakedCurves, Target, action_names, write_actions
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
-from .sampling import ready, sample, switched_on, tell_hooks
-from .staging import borrowed
+from .pipeline import bake_curves, prepare, rolled_back_on_error, switched_on
+from .sampling import Source
+from .staging import staged
 
 
 class Bake(NamedTuple):
@@ -35,22 +34,15 @@ def bake(
     objects: Sequence[Any], first: int | None = None, last: int | None = None, options: Options | None = None
 ) -> Job[list[Bake]]:
     """Bake each rig and switch its graph off. If any cannot be baked, all stay as they were."""
-    made: list[Action] = []
-    with switched_on(objects) as were_off:
-        try:
-            ranges = [_frames(obj, first, last) for obj in objects]
-            rigs = [ready(obj) for obj in objects]
-            end = max((frames[-1] + 1 for frames in ranges), default=0)
-            before = len(objects) * any(rig.needs_recording(end) for rig in rigs)
-            yield from part(record_missing(objects, end), 0, 2)
-            results = []
-            for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
-                baker = _Baker(session.rig(obj), frames, options or Options())
-                yield from part(baker.run(made), before + index, before + len(objects))
-                results.append(baker)
-        except BaseException:
-            bpy.data.batch_remove(made)
-            raise
+    with switched_on(objects) as were_off, rolled_back_on_error() as made:
+        ranges = [_frames(obj, first, last) for obj in objects]
+        end = max((frames[-1] + 1 for frames in ranges), default=0)
+        # Where inputs had to be recorded, that counts as half of the progress.
+        before = len(objects) * (yield from part(prepare(objects, end), 0, 2))
+        results = []
+        for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
+            results.append(_Baker(session.rig(obj), frames, options or Options()))
+            yield from part(results[-1].run(made), before + index, before + len(objects))
         were_off.clear()
     return [baker.finish() for baker in results]
 
@@ -82,22 +74,19 @@ class _Baker:
         self.warnings = rig.problems()
 
     def run(self, made: list[Action]) -> Job[None]:
-        rig, options, parts = self.rig, self.options, 3 + self.options.final
+        rig, options = self.rig, self.options
         times = sample_frames(self.frames[0], self.frames[-1], spacing(options.rate, rig.frame_rate))
         frames = [int(time) if time.is_integer() else time for time in times.tolist()]
-        motion = yield from part(sample(rig, frames), 0, parts)
-        tell_hooks(rig, motion, frames)
-        self.warnings = tuple(dict.fromkeys(self.warnings + motion.warnings))
-        if options.final:
-            with borrowed(rig.obj):
-                poses = yield from part(final_poses(rig, motion, frames, {}), 1, parts)
-            motion = motion._replace(poses=poses)
+        source = Source(rig, rig.evaluator, rig.writer, frames, frames, {})
         copied = set(map(animation.address_of, self._copied_curves()))
-        filling = fill_curves(rig, motion, frames, self.bones, options.final, copied)
-        self.baked_curves = yield from part(filling, parts - 2, parts)
+        with staged(rig.obj) if options.final else nullcontext():
+            self.baked_curves, motion, _ = yield from part(
+                bake_curves(source, self.bones, options.final, copied), 0, 2
+            )
+        self.warnings = tuple(dict.fromkeys(self.warnings + motion.warnings))
         self.baked_curves.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
         writing = write_actions(self.baked_curves, f"{rig.obj.name} Baked", options.tolerance, made)
-        self.targets = yield from part(writing, parts - 1, parts)
+        self.targets = yield from part(writing, 1, 2)
         for block in (target[0] for target in self.targets if target[0].library):
             raise AnimGraphError(f"Shape keys '{block.name}' are linked, so their bake could not be saved")
         for curve in self._copied_curves():

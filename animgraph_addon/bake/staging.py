@@ -1,29 +1,27 @@
-"""Borrowing a live rig, to have Blender evaluate poses that are not its timeline's."""
+"""Having Blender evaluate poses on a live rig that are not those of its timeline."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from ...runtime import AnimGraphError, Pose
-from ...runtime.maths.arrays import Floats
 from ..data import animation
-from ..data.paths import Address, PropertyRef
+from ..data.paths import PropertyRef
 from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job
 from ..live import handlers, scene_edits
 from ..live.changes import depsgraph_of
-from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..live.timeline import walking
 from ..storage.armature import pose_bones
-from .sampling import Motion
+from .sampling import Motion, Source
 
 Seen = TypeVar("Seen")
 
 
 @contextmanager
-def borrowed(obj: Any) -> Iterator[TemporaryChanges]:
+def staged(obj: Any) -> Iterator[TemporaryChanges]:
     """Meanwhile no graph writes to any rig. Afterwards they all show the scene's frame again."""
     scene = scene_of(obj)
     with ExitStack() as outer:
@@ -40,20 +38,19 @@ def borrowed(obj: Any) -> Iterator[TemporaryChanges]:
             yield temporary
 
 
-def watch(
-    rig: LiveRig,
-    motion: Motion,
-    frames: Sequence[float],
-    parameters: Mapping[Address, Floats],
-    look: Callable[[Any], Seen],
-) -> Job[list[Seen]]:
-    """Show each pose of a borrowed rig on a frame, with these parameters, and `look` at the depsgraph."""
-    obj, scene, seen = rig.obj, scene_of(rig.obj), []
-    replaced = {*parameters, *(rig.own_keys.addresses if rig.own_keys else ())}
+def observe(source: Source, motion: Motion, look: Callable[[Any], Seen]) -> Job[list[Seen]]:
+    """Have Blender evaluate each pose on a staged rig, and collect what `look` finds in the depsgraph."""
+    obj, scene, frames, parameters = (
+        source.rig.obj,
+        scene_of(source.rig.obj),
+        source.frames,
+        source.parameters,
+    )
+    replaced, seen = {*parameters, *source.rig.read_keys}, []
     curves = [*animation.active_curves(obj).values(), *animation.drivers(obj)]
     curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
     others = [other for other in session.rigs.values() if other.obj != obj and other.is_running]
-    others = others if _looks_outside(rig) else []
+    others = others if source.evaluator.queries or _depends_on_others(obj) else []
     with TemporaryChanges() as temporary:
         for curve in (curve for curve in curves if animation.address_of(curve) in replaced):
             temporary.change(curve, mute=True)
@@ -67,7 +64,7 @@ def watch(
                 PropertyRef(address).set(obj, values[row])
             for other in others:
                 other.show(frame)
-            rig.writer.write(Pose(pose, rig.layout), root_delta, frame)
+            source.writer.write(Pose(pose, motion.poses.layout), root_delta, frame)
             scene.frame_set(math.floor(frame), subframe=frame % 1)
             if not obj.evaluated_get(depsgraph := depsgraph_of(scene)).is_evaluated:
                 raise AnimGraphError(f"Rig '{obj.name}' is in a collection that is disabled in the viewport")
@@ -75,16 +72,15 @@ def watch(
     return seen
 
 
-def _looks_outside(rig: LiveRig) -> bool:
-    """Whether other rigs may matter to it."""
-    constraints = [each for bone in pose_bones(rig.obj) for each in bone.constraints]
+def _depends_on_others(obj: Any) -> bool:
+    """Whether a parent, a constraint or a driver ties the rig to another object."""
+    constraints = [each for bone in pose_bones(obj) for each in bone.constraints]
     pointers = [*constraints, *(target for each in constraints for target in getattr(each, "targets", ()))]
     targets = {getattr(each, name, None) for each in pointers for name in ("target", "pole_target")}
-    drivers: list[Any] = animation.drivers(rig.obj)
+    drivers: list[Any] = animation.drivers(obj)
     variables = (each for curve in drivers for each in curve.driver.variables)
     targets |= {target.id for variable in variables for target in variable.targets}
-    is_placed = rig.obj.parent or rig.obj.constraints
-    return bool(targets - {None, rig.obj, rig.obj.data} or is_placed or rig.player.instance.context.queries)
+    return bool(targets - {None, obj, obj.data} or obj.parent or obj.constraints)
 
 
 def _invalidate(obj: Any) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ...runtime import Plan, Pose, RootDelta, evaluate_batch
-from .rig import LiveRig, is_storable
+from .evaluator import is_storable
+from .rig import LiveRig
 from .session import session
 
 #: Enough rigs to pay for numpy's calls, and few enough for their poses to stay in the processor's cache.
@@ -13,7 +14,7 @@ _FEWEST, _MOST = 4, 64
 def show_all(rigs: Sequence[LiveRig], frame: float) -> None:
     alike: dict[int, list[LiveRig]] = {}
     for rig in rigs:
-        alike.setdefault(id(rig.layout), []).append(rig)
+        alike.setdefault(id(rig.binding.layout), []).append(rig)
     for group in alike.values():
         if len(group) < _FEWEST:
             _show_each(group, frame)
@@ -55,6 +56,6 @@ def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
     channels = rigs[0].writer.channels(poses)
     for rig, plan, data, *rows in zip(rigs, plans, poses.data, *channels.values(), strict=True):
         try:
-            rig.put(plan, Pose(data, poses.layout), zip(channels, rows, strict=True))
+            rig.write(plan, Pose(data, poses.layout), zip(channels, rows, strict=True))
         except Exception as error:
             session.failed(rig, error)

@@ -31,7 +31,7 @@ def _store_records() -> None:
     if (scene := bpy.context.scene) and not recorder.is_busy:
         session.notice_pending(scene)
         rigs = session.catch_up(scene)
-        if not any(rig.live_input or rig.preview for rig in rigs):
+        if not any(rig.live_input or rig.debug.preview for rig in rigs):
             recorder.fill(scene, rigs, catching_up.last_frame(scene))
             for rig in rigs:
                 if rig.is_running and rig.inputs.recording and not rig.obj.library:

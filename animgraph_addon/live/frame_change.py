@@ -68,7 +68,8 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
             session.failed(rig, error)
     show_all(plain, frame)
     for rig in running if simulates else ():
-        rig.mute_own_keys()
+        if rig.is_running and rig.writes_late:
+            rig.own_keys.mute()
     if needs_late_stage:
         install(handlers.frame_change_post, after_frame, True)
     # It came only to look. Were it to leave from before another handler, Blender would skip that one.
@@ -82,7 +83,7 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     if recorder.is_busy:
         return
     in_render = depsgraph.mode == "RENDER"
-    if sum(rig.unmute_own_keys(in_render) for rig in session.rigs.values()) and not in_render:
+    if sum(rig.own_keys.unmute(in_render) for rig in session.rigs.values()) and not in_render:
         recorder.evaluate(depsgraph)
     frame, rigs = clock.now(scene), session.catch_up(scene)
     written = _show_outdated(rigs, frame, depsgraph)

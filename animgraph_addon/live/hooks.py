@@ -32,11 +32,6 @@ def call(hook: Hook, *arguments: Any) -> Any:
         raise AnimGraphError(f"The hook '{getattr(hook, '__name__', hook)}' failed: {error!r}") from error
 
 
-def call_all(hooks: list[Hook], *arguments: Any) -> None:
-    for hook in hooks:
-        call(hook, *arguments)
-
-
 def updated(
     hooks: list[Hook], rig: Any, frame: int, declared: Mapping[str, Parameter], values: Values
 ) -> Values:

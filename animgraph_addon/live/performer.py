@@ -40,11 +40,11 @@ class Performer:
         if not free:
             raise AnimGraphError("The graph has no parameter to perform, or drivers set them all")
         self.uid, self._frame = obj.session_uid, scene.frame_current
-        first = max(scene.frame_current, rig.player.start)
+        first = max(scene.frame_current, rig.binding.start)
         self.live_input = LiveInput(
             free, lambda name, frame: self.rig.inputs.on_timeline(name, frame), first, rig.frame_rate
         )
-        rig.perform(self.live_input)
+        rig.set_live_input(self.live_input)
         self._held, self._seen = rig.inputs.held, self._sliders()
         # Or a slider would leave a key wherever it is let go.
         tools = scene.tool_settings
@@ -78,7 +78,7 @@ class Performer:
     def stop(self) -> None:
         """Give the timeline back as it was."""
         if rig := self._found():
-            rig.perform(None)
+            rig.set_live_input(None)
         for obj in (obj for obj in bpy.data.objects if obj.session_uid == self.uid):
             for name in self._held.keys() & obj.keys():
                 obj[name] = self._held[name] if self._held[name][1:] else self._held[name][0]

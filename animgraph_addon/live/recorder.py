@@ -168,8 +168,8 @@ def _evaluate(scene: Any, frame: float, rows: dict[LiveRig, Row], posed: Sequenc
     late = [rig for rig in posed if rig.is_running and rig.writes_late]
     with TemporaryChanges() as temporary:
         for rig in late if late and has_simulation(scene) else ():
-            rig.mute_own_keys()
-            temporary.callback(rig.unmute_own_keys)
+            rig.own_keys.mute()
+            temporary.callback(rig.own_keys.unmute)
         scene.frame_set(math.floor(frame), subframe=frame % 1)
     depsgraph = depsgraph_of(scene)
     if late:
@@ -197,7 +197,7 @@ def _show(rig: LiveRig, frame: float, row: Row | None = None) -> None:
             if row is None:
                 rig.show(frame, readings=rig.inputs.before_first_step(frame))
             else:
-                rig.show(frame, *rig.inputs.given(max(math.ceil(frame), rig.player.start), row))
+                rig.show(frame, *rig.inputs.given(max(math.ceil(frame), rig.binding.start), row))
 
 
 def _read(rig: LiveRig, depsgraph: Any, guess: Row) -> Row:

@@ -77,7 +77,7 @@ def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
             seen = catching_up.differing_row(rig, depsgraph, int(frame)) if frame.is_integer() else None
             dragged = rig.inputs.dragged(frame, seen)
             readings = rig.inputs.dragged_readings(frame, seen, depsgraph.view_layer)
-        if rig.own_keys and rig.own_keys.are_reapplied(frame):
+        if rig.read_keys and rig.own_keys.are_reapplied(frame):
             rig.forget_shown()
         if rig.heard_until is None:
             rig.heard_until = math.floor(frame)

@@ -99,7 +99,9 @@ class Session:
             for rig in self.rigs.values():
                 with self.guarded(rig):
                     graph = graph_of(rig.obj)
-                    is_same = graph and rig.is_running and graph.definition(rig.preview) is rig.definition
+                    is_same = (
+                        graph and rig.is_running and graph.definition(rig.debug.preview) is rig.definition
+                    )
                     rig.is_stale |= not is_same
         for rig in (rig for rig in self._linked if rig.is_running and not rig.is_stale):
             with self.guarded(rig):
@@ -128,7 +130,7 @@ class Session:
             for rig in lenders:
                 rig.inputs.check_constants()
             for rig in borrowers:
-                rig.meet([lender.shared_colliders for lender in lenders])
+                rig.link_colliders([lender.shared_colliders for lender in lenders])
         return rigs
 
     def rig(self, obj: Any, verify: bool = False) -> LiveRig:
@@ -214,7 +216,7 @@ class Session:
             return
         self._needs_links = True
         rig.refresh(self._library, scene)
-        self.needs_rescan |= linked_meshes.override_meshes(rig.animated_ids, rig.layout.curves)
+        self.needs_rescan |= linked_meshes.override_meshes(rig.animated_ids, rig.binding.layout.curves)
 
     def _link(self, rigs: Sequence[LiveRig], scene: Any) -> set[LiveRig]:
         if recorded := [rig for rig in rigs if rig.inputs.recording]:

@@ -35,7 +35,7 @@ class SharedColliders:
     def __call__(self, tag: str, frame: float) -> list[Collider]:
         return [collider for lender, _ in self.lenders for collider in lender._published(tag, frame)]
 
-    def meet(self, everyone: Sequence["SharedColliders"]) -> bool:
+    def link(self, everyone: Sequence["SharedColliders"]) -> bool:
         """Tells whether what it borrows may have changed."""
         earlier = self.lenders
         self.lenders = [
@@ -57,7 +57,6 @@ class SharedColliders:
     def _on(self, tag: str, frame: int) -> list[Collider]:
         if self._player is None:
             self._player = self._make_player()
-            self._player.instance.context.simulates = False
         self._player.budget = self.budget
         self._player.plan(frame)
         sources = (node for node in dynamics_of(self._player) if node.shared_collision_source)

@@ -96,21 +96,27 @@ def _add_inputs(
 
 def _add_settings(found: Dependencies, rig: LiveRig) -> None:
     """All else that decides a pose."""
-    obj, context = rig.obj, rig.player.instance.context
-    particulars = (getattr(context.rig, each.name) for each in fields(context.rig) if each.compare)
+    obj, binding = rig.obj, rig.binding
+    particulars = (getattr(binding.settings, each.name) for each in fields(binding.settings) if each.compare)
     found.add([sorted(each) if isinstance(each, frozenset) else each for each in particulars])
     found.add(
-        (rig.player.start, rig.frame_rate, rig.preview, bool(rig.playing_clip), rig.layout.rotation_modes)
+        (
+            binding.start,
+            rig.frame_rate,
+            rig.debug.preview,
+            bool(rig.playing_clip),
+            binding.layout.rotation_modes,
+        )
     )
-    found.add([id(hook) for hooks in rig.hooks.values() for hook in hooks])
+    found.add([id(hook) for hooks in binding.hooks.values() for hook in hooks])
     found.animated(obj)
     if obj.pose:
         rest = np.empty(16 * len(obj.data.bones), np.float32)
         obj.data.bones.foreach_get("matrix_local", rest)
         found.add(rest.tobytes())
-    collections = filter(None, (find_collection(name, obj) for name in context.collections))
+    collections = filter(None, (find_collection(name, obj) for name in rig.evaluator.collections))
     props = (each for collection in collections for each in collection.all_objects if each != obj)
-    for each in (*filter(None, (find_object(name, obj) for name in context.paths)), *props):
+    for each in (*filter(None, (find_object(name, obj) for name in rig.evaluator.paths)), *props):
         found.shape(each)
 
 

@@ -59,7 +59,7 @@ class Activities:
                 self._draw_node(node, self._playing[name])
             elif _gives_one_value(node) and (text := shown_value(debug_info.values.get(name))):
                 self._caption(node, text, TEXT)
-            if name == view.rig.preview:
+            if name == view.rig.debug.preview:
                 box = self._canvas.box(node).inset(-3, -3)
                 self.over.outline(box, PICKED, 6, 2)
                 self.over.tag("Preview", (box.centre[0], box.bottom - 10 * self.over.scale), PICKED)

@@ -84,7 +84,7 @@ class _Screen:
                 if is_our_editor(area.spaces.active):
                     area.tag_redraw()
                     if rig := View.of(area.spaces.active, getattr(bpy.context, "object", None)).rig:
-                        rig.is_watched = True
+                        rig.debug.is_watched = True
 
 
 screen = _Screen()

@@ -23,17 +23,17 @@ def draw_dynamics(draw_list: DrawList, projection: ViewProjection, rig: LiveRig)
 
 def draw_root_path(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
     """Bright where it has been and faint where it will go, with a dot for each second."""
-    context, history = rig.player.instance.context, rig.player.history
+    history = rig.player.history
     frame = max(math.ceil(rig.frame), history.start)
     first = max(frame - _PATH_FRAMES, history.start)
     root_deltas = history.root_delta(first, frame + _PATH_FRAMES)
     if len(root_deltas) <= frame - first:
         return
     space = rig.obj.matrix_world
-    if context.rig.root_motion != "root_bone":
+    if rig.evaluator.root_motion != "root_bone":
         # The object has gone along the path, or else the path runs beneath it as a treadmill does.
         space = space @ _carried(rig).inverted_safe()
-    pixels = projection.pixels(context.ground.to_armature(root_deltas)[0], space)
+    pixels = projection.pixels(rig.evaluator.ground.to_armature(root_deltas)[0], space)
     now = frame - first
     for part, alpha in ((pixels[: now + 1], 1.0), (pixels[now:], 0.45)):
         ends = np.stack((part[:-1], part[1:]), axis=1)
@@ -45,11 +45,13 @@ def draw_root_path(draw_list: DrawList, projection: ViewProjection, rig: LiveRig
 
 
 def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
-    context, space = rig.player.instance.context, rig.obj.matrix_world
-    if context.rig.root_motion == "root_bone" and context.accumulator.is_used:
+    space = rig.obj.matrix_world
+    if rig.evaluator.root_motion == "root_bone":
         space = space @ _carried(rig)
-    for (node, name), place in {(aim.node, aim.name): aim.transform for aim in rig.aims}.items():
-        if pixel := projection.pixel(space @ Matrix(place.rows).translation):
+    for (node, name), target in {
+        (each.node, each.name): each.transform for each in rig.debug.targets
+    }.items():
+        if pixel := projection.pixel(space @ Matrix(target.rows).translation):
             draw_list.outline(draw_list.square(pixel, 7), PICKED, 7, 2)
             draw_list.fill(draw_list.square(pixel, 2), PICKED, 2)
             draw_list.tag(
@@ -59,6 +61,6 @@ def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) 
 
 def _carried(rig: LiveRig) -> Matrix:
     """How far root motion has come on the frame that is shown, in armature space."""
-    frame = max(math.ceil(rig.frame), rig.player.start)
+    frame = max(math.ceil(rig.frame), rig.binding.start)
     rows = rig.player.history.root_delta(frame, frame).tolist()
-    return Matrix(rig.player.instance.context.ground.transform(RootDelta(*rows[0] if rows else ())).rows)
+    return Matrix(rig.evaluator.ground.transform(RootDelta(*rows[0] if rows else ())).rows)

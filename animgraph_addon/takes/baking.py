@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import bpy
 from bpy.types import Action
 
 from ...runtime import Event, Problem
@@ -12,16 +11,15 @@ from ...runtime.analysis.seams import Seam
 from .. import notices, versions
 from ..bake.baked_curves import Target, action_names, write_actions
 from ..bake.options import Options
-from ..bake.sampling import ready, switched_on
-from ..bake.staging import borrowed
+from ..bake.pipeline import prepare, rolled_back_on_error, switched_on
+from ..bake.staging import staged
 from ..data.animation import animation_of, strips
 from ..jobs import Job, part
 from ..live.catching_up import last_frame
 from ..live.session import scene_of, session
-from ..live.timeline import record_missing
 from ..storage import ownership
 from .editing import chosen_takes
-from .sampling import SampledTake, perform
+from .sampling import SampledTake, sample_take
 
 #: Gives the options for a rig.
 OptionsOf = Callable[[Any], Options]
@@ -49,36 +47,30 @@ def result_of(obj: Any, sampled: SampledTake) -> TakeResult:
     return TakeResult(obj, sampled.name, seconds, events, sampled.seam, tuple(warnings))
 
 
-def record_for(chosen: Mapping[Any, Sequence[str]]) -> Job[None]:
-    """Check the rigs, and record what only Blender can tell as far as the takes go."""
-    for obj in chosen:
-        ready(obj)
+def prepare_takes(chosen: Mapping[Any, Sequence[str]]) -> Job[None]:
+    """Check the rigs, and record their inputs as far as the takes go."""
     takes = [obj.animgraph.takes[name] for obj, names in chosen.items() for name in names]
     end = max((take.frame_start if take.node else take.frame_end for take in takes), default=0)
     # A loop looks one sample beyond its end, and a sample may be many frames long.
-    yield from record_missing(list(chosen), max([end + 1, *(last_frame(scene_of(obj)) for obj in chosen)]))
+    yield from prepare(list(chosen), max([end + 1, *(last_frame(scene_of(obj)) for obj in chosen)]))
 
 
 def bake_takes(
     objects: Sequence[Any], names: Collection[str] | None, options_of: OptionsOf, use_nla: bool | None = None
 ) -> Job[list[TakeResult]]:
     """If any take cannot be baked, all stay as they were. By default, `use_nla` is each rig's setting."""
-    chosen, made = chosen_takes(objects, names), list[Action]()
+    chosen = chosen_takes(objects, names)
     count, baked = 1 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
-    try:
-        with switched_on(list(chosen)):
-            yield from part(record_for(chosen), 0, count)
-            for obj, wanted in chosen.items():
-                rig, options = session.rig(obj), options_of(obj)
-                with borrowed(obj):
-                    for name in wanted:
-                        take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
-                        sampled = yield from part(perform(rig, take, options), done, count)
-                        writing = write_actions(sampled.baked_curves, ".Take", options.tolerance, made)
-                        baked.append((result_of(obj, sampled), (yield from part(writing, done + 1, count))))
-    except BaseException:
-        bpy.data.batch_remove(made)
-        raise
+    with rolled_back_on_error() as made, switched_on(list(chosen)):
+        yield from part(prepare_takes(chosen), 0, count)
+        for obj, wanted in chosen.items():
+            rig, options = session.rig(obj), options_of(obj)
+            with staged(obj):
+                for name in wanted:
+                    take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
+                    sampled = yield from part(sample_take(rig, take, options), done, count)
+                    writing = write_actions(sampled.baked_curves, ".Take", options.tolerance, made)
+                    baked.append((result_of(obj, sampled), (yield from part(writing, done + 1, count))))
     return [
         _put_in_place(result, targets, result.rig.animgraph.take_nla if use_nla is None else use_nla)
         for result, targets in baked

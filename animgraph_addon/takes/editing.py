@@ -77,7 +77,7 @@ def add_branch_takes(rig: LiveRig) -> list[str]:
     for branch in found:
         take = next((take for take in obj.animgraph.takes if (take.node, take.input) == branch), None)
         if take is None:
-            first = rig.player.start
+            first = rig.binding.start
             seconds, repeats = timing_of(rig, branch, first)
             last = first + max(round(seconds * rig.frame_rate), 1)
             take = add_take(obj, free_name(obj, branch.input.rpartition("/")[2] or branch.input), first, last)

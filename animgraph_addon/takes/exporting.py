@@ -25,8 +25,8 @@ from ...runtime.limits import LAST_FRAME
 from .. import versions
 from ..bake.baked_curves import BakedCurves, Channel, Target, transform_of, write_actions
 from ..bake.options import Options, is_whole, spacing
-from ..bake.sampling import switched_on
-from ..bake.staging import borrowed
+from ..bake.pipeline import switched_on
+from ..bake.staging import staged
 from ..data import animation
 from ..data.frame_rates import set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
@@ -39,9 +39,9 @@ from ..live.session import scene_of, session
 from ..scene.placement import lineage
 from ..storage import armature, bakes, rig_backup
 from . import props
-from .baking import OptionsOf, TakeResult, add_strip, record_for, result_of, trim
+from .baking import OptionsOf, TakeResult, add_strip, prepare_takes, result_of, trim
 from .editing import chosen_takes
-from .sampling import SampledTake, perform
+from .sampling import SampledTake, sample_take
 
 FORMATS = (".glb", ".fbx")
 FBX_KEEPS_KEYS = Problem("Keys are not reduced in an .fbx file, which holds every sample", is_error=False)
@@ -90,7 +90,7 @@ def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Job[list[
             raise AnimGraphError(f"Cannot write {path}: it is a folder")
     results: list[TakeResult] = []
     with ExitStack() as complete, switched_on(list(chosen)):
-        yield from part(record_for(chosen), 0, len(wanted) + 1)
+        yield from part(prepare_takes(chosen), 0, len(wanted) + 1)
         for done, delivery in enumerate(wanted, 1):
             results += yield from part(
                 _export(delivery, options_of(delivery.rig), complete), done, len(wanted) + 1
@@ -102,7 +102,7 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
     obj, rig, is_fbx = delivery.rig, session.rig(delivery.rig), delivery.path.suffix.lower() == ".fbx"
     takes, count = [obj.animgraph.takes[name] for name in delivery.takes], len(delivery.takes) + 2
     # No constraint or driver goes along into the file. Nor do the bones between those that deform.
-    is_moved = bakes.motion_writers(obj, rig.layout.bones) or any(
+    is_moved = bakes.motion_writers(obj, rig.binding.layout.bones) or any(
         transform_of(p) for p, _ in rig.writer.kept[0]
     )
     options = options._replace(final=bool(is_moved) or options.bones == "deform")
@@ -118,9 +118,9 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
     rate, sampled = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
     moving = props.Props(obj)
     look = moving.look if moving.objects else None
-    with borrowed(obj) as temporary:
+    with staged(obj) as temporary:
         for done, take in enumerate(takes):
-            sampled.append((yield from part(perform(rig, take, options, look), done, count)))
+            sampled.append((yield from part(sample_take(rig, take, options, look), done, count)))
         starts = list(accumulate((len(each.baked_curves.frames) for each in sampled), initial=1))
         if starts[-1] > LAST_FRAME:
             raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
@@ -146,7 +146,7 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
                         partial, delivery.path, collection=collection, export_def_bones=only_deforming
                     )
                 cuts = [_cut(each, start, options) for each, start in zip(sampled, starts, strict=False)]
-                recut(partial, cuts, written_rate, set(rig.layout.bones) - sampled[0].bones)
+                recut(partial, cuts, written_rate, set(rig.binding.layout.bones) - sampled[0].bones)
     flush(partial)
     results = [result_of(obj, each)._replace(path=delivery.path) for each in sampled]
     if delivery.events:
@@ -213,7 +213,7 @@ def _stage(
     temporary.callback(armature.restore_pose, obj, armature.read_pose(obj))
     for block in {*objects, *rig.animated_ids}:
         _silence(block, temporary)
-    for each in (*obj.constraints, *bakes.motion_writers(obj, rig.layout.bones)):
+    for each in (*obj.constraints, *bakes.motion_writers(obj, rig.binding.layout.bones)):
         temporary.change(each, mute=True)
     for curve in animation.drivers(obj):
         if curve.data_path.removeprefix("delta_") in TRANSFORMS or curve.data_path.startswith('["'):

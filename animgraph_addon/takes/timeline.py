@@ -15,7 +15,6 @@ from ...runtime.rig.scene_query import CollisionObject, CurvePoints, Reading, Sc
 from .. import versions
 from ..data import animation
 from ..data.paths import Address, first_name
-from ..live import hooks
 from ..live.rig import LiveRig
 from ..storage.parameters import addresses, addresses_of
 
@@ -55,13 +54,11 @@ class Timeline:
         return [Problem(f"It keys what is no parameter of the graph: {names}", "", False)] if names else []
 
     def values(self, frame: int) -> Values:
-        values = self._keyed(self._wrapped(frame))
+        values = self._keyed(self.keyed_frame(frame))
         if self.lap and frame > self._first and not (frame - self._first) % self.lap:
             # The last frame stands for the first of the next lap too, whose triggers must fire again.
             rows = zip(self._parameters.values(), values, self._keyed(self._first), strict=True)
             values = tuple((last or first) if each.type == "trigger" else last for each, last, first in rows)
-        if updates := self._rig.hooks.get("update"):
-            return hooks.updated(updates, self._rig.obj, self._wrapped(frame), self._parameters, values)
         return values
 
     def table(self, frames: Sequence[float]) -> dict[Address, Floats]:
@@ -69,7 +66,7 @@ class Timeline:
         if not (self.is_own and self._parameters):
             return {}
         whole = np.arange(math.floor(frames[0]), math.ceil(frames[-1]) + 1)
-        rows = [self._keyed(self._wrapped(frame)) for frame in whole.tolist()]
+        rows = [self._keyed(self.keyed_frame(frame)) for frame in whole.tolist()]
         table = {}
         for (name, each), column in zip(self._parameters.items(), zip(*rows, strict=True), strict=True):
             numbers = np.array(column, dtype=np.float64).reshape(len(whole), -1).T
@@ -79,10 +76,10 @@ class Timeline:
         return table
 
     def scene_frame(self, frame: Any) -> Any:
-        return self._first if self.is_still else self._wrapped(frame) if self.scene_repeats else frame
+        return self._first if self.is_still else self.keyed_frame(frame) if self.scene_repeats else frame
 
     def read(self, frame: int) -> Sequence[Reading]:
-        queries = self._rig.player.instance.context.queries
+        queries = self._rig.evaluator.queries
         known = dict(zip(queries, self._rig.inputs.read(self.scene_frame(frame)), strict=True))
         known |= self.observed.get(frame, {})
         return [known.get(query, query.default) for query in self.queries]
@@ -96,7 +93,10 @@ class Timeline:
     def path(self, curve: str) -> CurvePoints | str:
         return self._rig.inputs.path(curve)
 
-    def _wrapped(self, frame: Any) -> Any:
+    def shared_colliders(self, tag: str, frame: float) -> Sequence[Any]:
+        return self._rig.shared_colliders(tag, self.scene_frame(frame))
+
+    def keyed_frame(self, frame: Any) -> Any:
         is_beyond = self.lap and frame > self._first + self.lap
         return self._first + ((frame - self._first) % self.lap or self.lap) if is_beyond else frame
 

@@ -134,7 +134,7 @@ class _Survey:
                 errors |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)
         notes = self.report.notes
         notes += [f"The graph has an error. {error}" for error in errors]
-        if live and (alone := live.preview or live.playing_clip):
+        if live and (alone := live.debug.preview or live.playing_clip):
             notes.append(f"The rig plays '{alone}' alone, and not its graph")
         if self.rig.data.pose_position == "REST":
             notes.append("The armature is in Rest Position")

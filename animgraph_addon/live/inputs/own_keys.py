@@ -59,7 +59,7 @@ class OwnKeys:
             for curve in self._curves().values():
                 curve.mute = True
 
-    def unmute(self, in_render: bool) -> bool:
+    def unmute(self, in_render: bool = False) -> bool:
         """Tells whether they were muted. A render is not told, as it would play them again."""
         mutes, self._mutes = self._mutes, []
         if mutes:

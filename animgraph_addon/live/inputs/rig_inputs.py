@@ -54,11 +54,14 @@ class Inputs:
         row = self._values.row(frame)
         return self.live_input.laid_over(self._parameters, row, frame) if self.live_input else row
 
+    def keyed_frame(self, frame: int) -> int:
+        return frame
+
     def on_timeline(self, name: str, frame: int) -> Any:
         """One parameter, whatever is being performed."""
         return self._values.row(frame)[list(self._parameters).index(name)]
 
-    def perform(self, live_input: LiveInput | None) -> None:
+    def set_live_input(self, live_input: LiveInput | None) -> None:
         self.live_input = live_input
         stored = (
             {name: components(self.rig.get(name)) for name in live_input.parameters} if live_input else {}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ....runtime import Problem
 from ....runtime.animation.clip import rotation_property
 from ....runtime.maths import rotations
 from ....runtime.maths.arrays import Floats
@@ -14,7 +15,17 @@ from ...data.paths import Address
 from ...scene.placement import channel
 
 
-def obstacle(obj: Any) -> str:
+def destination(obj: Any, wanted: str, problems: list[Problem]) -> str:
+    """Where root motion can go. A warning is added to `problems` if that is not where it is `wanted`."""
+    if wanted != "object" or not (reason := _obstacle(obj)):
+        return wanted
+    problems.append(
+        Problem(f"Root motion goes to the root bone instead of the object, as {reason}", is_error=False)
+    )
+    return "root_bone"
+
+
+def _obstacle(obj: Any) -> str:
     """Why the object cannot take root motion, if it cannot."""
     if obj.rotation_mode == "AXIS_ANGLE":
         return "Axis Angle mode has no delta rotation"

@@ -120,7 +120,7 @@ class _Scatterer:
         }
         #: The character as it stands without root motion, on the world's origin.
         self.base = _standing(rig).to_3x3().to_4x4()
-        self.ground = live.player.instance.context.ground if rig.pose else None
+        self.ground = live.evaluator.ground if rig.pose else None
         self.curves, self.polylines = self._paths()
         followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
         #: The curve that the graph follows, at whose start all copies would otherwise begin.

@@ -134,7 +134,7 @@ class ANIMGRAPH_OT_preview(Command, Operator):
         is_output = path and getattr(path[-1], "declaration", None) is Output
         if path and not is_output and not _gives_pose(path[-1]):
             raise AnimGraphError(f"'{name}' gives no pose")
-        rig.set_preview("" if is_output or name == rig.preview else name)
+        rig.set_preview("" if is_output or name == rig.debug.preview else name)
         scene_edits.show_changes(context.scene)
 
 

@@ -133,7 +133,7 @@ class ANIMGRAPH_OT_set_aside(LiveRigCommand, Operator):
     bl_label = "Resume Graph"
 
     def run(self, context: Any) -> None:
-        session.rig(rig_of(context.object)).clear_the_way()
+        session.rig(rig_of(context.object)).set_aside()
 
 
 class ANIMGRAPH_OT_adopt_keys(LiveRigCommand, Operator):

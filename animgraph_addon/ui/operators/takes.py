@@ -14,7 +14,7 @@ from ....runtime.errors import listing
 from ... import api
 from ...api.arguments import keyable
 from ...api.takes import options_with
-from ...bake.sampling import switched_on
+from ...bake.pipeline import switched_on
 from ...jobs import Job
 from ...live.session import session
 from ...storage.settings import graph_of, is_enabled, rig_of

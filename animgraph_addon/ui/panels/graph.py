@@ -164,7 +164,7 @@ class ANIMGRAPH_PT_node(_GraphPanel, Panel):
         row.operator("animgraph.change_type", text=node.declaration.label(), icon="NODE")
         if issubclass(node.declaration, PoseNode) and node.outputs:
             name = view.prefix + node.name
-            is_shown = view.rig is not None and view.rig.preview == name
+            is_shown = view.rig is not None and view.rig.debug.preview == name
             row.operator("animgraph.preview", text="", icon="HIDE_OFF", depress=is_shown).node = name
         if is_dynamics(node):
             draw_node_buttons(self.layout)

@@ -136,10 +136,10 @@ def _draw_transport(layout: Any, obj: Any) -> None:
 
 def _draw_state(layout: Any, rig: Any, width: float) -> None:
     """What is amiss, and the buttons that put it right."""
-    if rig.preview:
+    if rig.debug.preview:
         box = layout.box()
-        draw_text(box, f"The rig plays '{rig.preview}' alone", width, "HIDE_OFF")
-        box.operator("animgraph.preview", text="End Preview").node = rig.preview
+        draw_text(box, f"The rig plays '{rig.debug.preview}' alone", width, "HIDE_OFF")
+        box.operator("animgraph.preview", text="End Preview").node = rig.debug.preview
     problems = sorted(rig.problems(), key=lambda problem: not problem.is_error)
     draw_problems(layout, problems[:_MOST_PROBLEMS], width, with_node=True)
     if more := problems[_MOST_PROBLEMS:]:
@@ -147,9 +147,9 @@ def _draw_state(layout: Any, rig: Any, width: float) -> None:
         header.label(text=f"{len(more)} More")
         draw_problems(body, more if body else (), width, with_node=True)
     if rig.is_running:
-        if rig.is_obstructed():
+        if rig.has_rival_animation():
             layout.operator("animgraph.set_aside", icon="PLAY")
-        if rig.own_keys and has_aside_keys(rig.obj):
+        if not rig.binding.settings.own_keys_win and has_aside_keys(rig.obj):
             layout.operator("animgraph.adopt_keys", icon="KEY_HLT")
         if rig.inputs.recording and rig.needs_scene:
             layout.operator("animgraph.record_inputs", text="Record Inputs Again", icon="REC")

@@ -308,7 +308,7 @@ def test_hidden_overlays_leave_nothing_to_do_on_a_frame():
     go(2)
     assert not frame_change.frame_observers
     go(3)
-    assert not session.rig(rig).is_watched
+    assert not session.rig(rig).debug.is_watched
 
 
 def test_every_overlay_is_painted_by_this_blenders_gpu_module():

@@ -130,7 +130,7 @@ class Editor(UserWork, Commands):
             if not self.number % 100:
                 path = self.folder / f"check{self.number:05}.blend"
                 # A preview is the viewport's alone, and is not saved.
-                for rig in (rig for rig in session.rigs.values() if rig.preview):
+                for rig in (rig for rig in session.rigs.values() if rig.debug.preview):
                     rig.set_preview("")
                     rig.obj.update_tag()
                 bpy.context.view_layer.update()

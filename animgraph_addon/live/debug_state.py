@@ -1,0 +1,26 @@
+"""What the node editor and the overlays keep about a running rig."""
+
+import math
+
+from ...runtime.animation.plan import SolvedTarget
+from ...runtime.graph.parameters import Values
+from ...runtime.playback.debug_info import DebugInfo
+from .evaluator import RigEvaluator
+
+
+class DebugState:
+    def __init__(self) -> None:
+        #: The node that the rig plays in place of the Output's input, if any.
+        self.preview = ""
+        #: Set by an overlay that will ask about the next frame, which is cheapest before that frame is shown.
+        self.is_watched = False
+        #: Of the pose last shown: the targets of its skeletal controls, and any parameters being dragged.
+        self.targets: list[SolvedTarget] = []
+        self.dragged: Values | None = None
+        self.cached: tuple[object, DebugInfo] | None = None
+
+    def info(self, evaluator: RigEvaluator, frame: float) -> DebugInfo:
+        end, values = asked = math.ceil(frame), self.dragged
+        if self.cached is None or self.cached[0] != asked:
+            self.cached = asked, evaluator.player.debug_info(end, values and evaluator.values(end, values))
+        return self.cached[1]
