@@ -1,6 +1,6 @@
 """The five-minute tutorial, played in a real window, with each result checked.
 
-python scripts/tour.py [DIR]     also writes the pictures of the README and the tutorial, as to docs/images
+python scripts/tour.py [DIR]     also writes the pictures of the README and the manual, as to docs/images
 
 It needs `blender` on the PATH and a display. Cutting the pictures needs ImageMagick and xdotool.
 """
@@ -41,9 +41,10 @@ class Tour:
             self.character,
             self.by_hand,
             self.locomotion,
-            self.live_input,
+            self.perform,
             self.bake,
             self.demo,
+            self.crowd,
         ):
             print(f"{chapter.__name__}: {chapter.__doc__}", flush=True)
             yield from chapter()
@@ -188,7 +189,7 @@ class Tour:
         assert states.picked == states.settings.transitions[1].uid
         yield from w.press("ESC")
 
-    def live_input(self) -> Steps:
+    def perform(self) -> Steps:
         """Perform, which leaves nothing, and record, which the timeline repeats."""
         w, seen = self.w, {}
         self.scene.frame_set(1)
@@ -292,12 +293,45 @@ class Tour:
         hair = self.tree.nodes["Ponytail"]
         yield from self.frame(hair)
         yield from self.select(hair)
+        yield from self.picture("dynamics", VIEWPORT, EDITOR)
         x, y = self.handle(VIEWPORT, "spherical_limits 0 radius")
         yield from w.drag((x, y), (x + 15, y))
         assert 0.16 < hair.settings.spherical_limits[0].radius < 0.22
         yield from w.press("Z", ctrl=True)
+        yield from self.reach()
         if self.folder and shutil.which("convert"):
             yield from self.film(self.folder / "demo.gif")
+
+    def reach(self) -> Steps:
+        """The demo's skeletal controls, on a frame on which both act."""
+        nodes = self.tree.nodes
+        self.rig.animgraph.show_dynamics = False
+        self.scene.frame_set(335)
+        yield from self.frame(nodes["Look"], nodes["Reach"])
+        yield from self.select(nodes["Reach"])
+        yield from self.picture("reach", VIEWPORT, EDITOR)
+
+    def crowd(self) -> Steps:
+        """Copies of the demo character that stand, walk and run."""
+        w = self.w
+        yield from w.move(w.at(VIEWPORT, 0.2, 0.2))
+        yield from w.press("SPACE", ctrl=True)
+        with w.within(VIEWPORT):
+            self.bpy.ops.mesh.primitive_plane_add(size=5)
+        ground = self.bpy.data.objects["Plane"]
+        self.rig.animgraph.show_dynamics = False
+        crowd = self.animgraph.add_crowd(
+            self.rig, ground, vary={"speed": (0, 3)}, count=9, spacing=1.1, pre_roll=1
+        )
+        assert sum(obj.type == "ARMATURE" for obj in crowd.objects) == 9
+        for obj in (ground, self.rig, *self.rig.children_recursive):
+            obj.hide_set(True)
+        self.scene.frame_set(20)
+        space = w.area(VIEWPORT).spaces.active
+        space.overlay.show_bones = space.show_region_ui = False
+        space.region_3d.view_location, space.region_3d.view_distance = (0, 0, 0.6), 6
+        yield from w.wait(0.5)
+        yield from self.picture("crowd", VIEWPORT)
 
     def film(self, path: Path) -> Steps:
         nodes = self.tree.nodes
