@@ -1,6 +1,10 @@
+"""The manual's samples run, and its links and names resolve."""
+
+import inspect
 import json
 import re
 import sys
+from functools import reduce
 
 import bpy
 import pytest
@@ -14,10 +18,42 @@ from animgraph.runtime.graph.parameters import LONGEST_NAME
 from animgraph.runtime.limits import LAST_FRAME
 from support.processes import ROOT, python, run
 
+PAGES = {page: page.read_text("utf-8") for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+#: The other pages are generated, or name the code's own modules.
+MANUAL = "\n".join(
+    text for page, text in PAGES.items() if page.stem not in ("nodes", "architecture", "development")
+)
+SCRIPTING = PAGES[ROOT / "docs/scripting.md"]
+
 
 def examples(language):
-    pages = "".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
-    return re.findall(rf"```{language}\n(.*?)```", pages, re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", "".join(PAGES.values()), re.DOTALL)
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", PAGES[page], flags=re.DOTALL)
+
+
+def links(page):
+    """The file and the anchor of each link or picture that stays within the project."""
+    targets = (target.partition("#") for target in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in targets]
+
+
+def anchors(page):
+    """GitHub makes these from the headings."""
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def calls_in_tables(text):
+    """The name and the arguments of each call in the first column of a table."""
+    cells = " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
+    return re.findall(r"`(\w+)(?:\((.*?)\))?`", cells)
+
+
+def section(title):
+    return SCRIPTING.split(f"\n## {title}\n")[1].split("\n## ")[0]
 
 
 def test_the_node_reference_is_up_to_date(tmp_path):
@@ -47,8 +83,50 @@ def test_the_parameter_file_is_read(tmp_path):
 
 
 def test_every_public_function_is_described():
-    page = (ROOT / "docs/scripting.md").read_text()
-    assert [name for name in animgraph._API if name not in page] == []
+    assert [name for name in animgraph._API if name not in SCRIPTING] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_and_anchors_resolve(page):
+    assert [path for path, _ in links(page) if not path.exists()] == []
+    assert [
+        (path.name, anchor) for path, anchor in links(page) if anchor and anchor not in anchors(path)
+    ] == []
+
+
+@pytest.mark.parametrize("index", ["README.md", "docs/README.md"])
+def test_the_indexes_list_every_page(index):
+    assert set(PAGES) - {path for path, _ in links(ROOT / index)} == {ROOT / index}
+
+
+def test_every_picture_is_shown():
+    assert set(ROOT.glob("docs/images/*")) <= {path for page in PAGES for path, _ in links(page)}
+
+
+def test_dotted_names_resolve():
+    """A name after a dot belongs to a property, and `.zip` is the extension's file."""
+    names = set(re.findall(r"(?<![\w./])animgraph\.(?!zip)(\w+(?:\.\w+)*)", MANUAL))
+    assert {"add_demo", "runtime.Skeleton"} <= names
+    for name in names:
+        reduce(getattr, name.split("."), animgraph)
+
+
+def test_functions_take_the_arguments_that_are_shown():
+    titles = ("Functions", "Steering", "Takes", "Reading poses and events", "Measuring")
+    tables = "".join(map(section, (*titles, "Importing and retargeting")))
+    shown = [(name, arguments) for name, arguments in calls_in_tables(tables) if arguments]
+    assert shown
+    for name, arguments in shown:
+        named = re.findall(r"(?:^|, )(\w+)", arguments)
+        inspect.signature(getattr(animgraph, name)).bind(**dict.fromkeys(named))
+
+
+def test_every_operator_is_shown_with_properties_that_it_has():
+    shown = calls_in_tables(section("Operators"))
+    assert {name for name, _ in shown} == set(dir(bpy.ops.animgraph))
+    for name, arguments in shown:
+        properties = getattr(bpy.ops.animgraph, name).get_rna_type().properties
+        assert set(re.findall(r"\w+", arguments)) <= set(properties.keys()), name
 
 
 def test_the_stated_limits_are_those_of_the_code():
