@@ -384,7 +384,7 @@ class Tour:
         return self._in_window(EDITOR, self._canvas().socket(socket.node, socket))
 
     def handle(self, editor: str, name: str) -> Point:
-        handles = self.screen.gripped[self.w.region(editor).as_pointer()].handles
+        handles = self.screen.with_handles[self.w.region(editor).as_pointer()].handles
         return self._in_window(
             editor, next(handle for handle in reversed(handles) if handle.name == name).box.centre
         )

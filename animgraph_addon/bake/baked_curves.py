@@ -36,9 +36,9 @@ class Channel(NamedTuple):
 
 
 class Target(NamedTuple):
-    """A member of a rig, and where its keys are."""
+    """The rig or one of its shape key data-blocks, with the action and slot that hold its keys."""
 
-    member: Any
+    block: Any
     action: Action
     slot: str
 
@@ -48,12 +48,12 @@ class BakedCurves:
     """All that is baked for one rig, still as arrays."""
 
     animated_ids: Sequence[Any]
-    #: Of the samples.
+    #: The frame of each sample.
     frames: Floats
     frame_rate: float
-    #: For each member.
+    #: For each animated ID.
     channels: list[dict[Address, Channel]]
-    #: For each member, what the curves that are baked would be without the graph.
+    #: For each animated ID, what the curves that are baked would be without the graph.
     own_values: list[dict[Address, float]] = field(default_factory=list)
     events: Sequence[Event] = ()
     #: Whether it repeats, so that the steps on both sides of its seam must stay as they are.
@@ -68,10 +68,10 @@ def fill_curves(
     of_bones = dict(_bone_channels(motion.poses, bones))
     channels: list[dict[Address, Channel]] = [dict(of_bones), *({} for _ in rig.animated_ids[1:])]
     own, own_values = writer.own_values(), [dict[Address, float]() for _ in rig.animated_ids]
-    values, coverage = writer.curve_values(motion.poses, motion.root_deltas, frames, own)
-    is_covered, discrete = coverage.any(axis=0), layout.discrete_columns
+    values, weights = writer.curve_values(motion.poses, motion.root_deltas, frames, own)
+    has_weight, discrete = weights.any(axis=0), layout.discrete_columns
     for column, (id_index, ref) in enumerate(writer.curves):
-        if is_covered[column] and ref.get(rig.animated_ids[id_index]) is not None:
+        if has_weight[column] and ref.get(rig.animated_ids[id_index]) is not None:
             channels[id_index][ref.address] = Channel(
                 values[:, column], len(layout.bones) + column in discrete
             )
@@ -91,19 +91,17 @@ def fill_curves(
 def write_actions(
     baked_curves: BakedCurves, name: str, tolerance: Tolerance | None, made: list[Action]
 ) -> Job[list[Target]]:
-    """One action, or where Blender has no slots one for each member. They are listed in `made` at once."""
+    """One action, or one for each animated ID where Blender has no slots. Each joins `made` at once."""
     targets: list[Target] = []
     baked = [index for index, found in enumerate(baked_curves.channels) if found or not index]
     for done, index in enumerate(baked):
-        id_index = baked_curves.animated_ids[index]
+        block, channels = baked_curves.animated_ids[index], baked_curves.channels[index]
         if not (versions.HAS_SLOTS and targets):
-            action: Any = bpy.data.actions.new(f"{name} {id_index.name}" if targets else name)
+            action: Any = bpy.data.actions.new(f"{name} {block.name}" if targets else name)
             action.animgraph.frame_rate = baked_curves.frame_rate
             made.append(action)
-        targets.append(Target(id_index, action, versions.ensure_slot(action, id_index)))
-        yield from part(
-            _write(baked_curves, baked_curves.channels[index], targets[-1], tolerance), done, len(baked)
-        )
+        targets.append(Target(block, action, versions.ensure_slot(action, block)))
+        yield from part(_write(baked_curves, channels, targets[-1], tolerance), done, len(baked))
     for event in baked_curves.events:
         targets[0].action.pose_markers.new(event.name).frame = math.ceil(event.frame)
     return targets
@@ -127,14 +125,14 @@ def world_unit(obj: Any) -> float:
 
 def _bone_channels(poses: Pose, chosen: Collection[str]) -> Iterator[tuple[Address, Channel]]:
     layout = poses.layout
-    turns: dict[int, Floats] = {}
+    rotated: dict[int, Floats] = {}
     for mode, bones in bones_by_mode(layout).items():
         channels = rotations.to_continuous_channels(poses.rotation[:, bones], mode)
-        turns |= {bone: channels[:, place] for place, bone in enumerate(bones)}
+        rotated |= {bone: channels[:, index] for index, bone in enumerate(bones)}
     for bone, (name, mode) in enumerate(zip(layout.bones, layout.rotation_modes, strict=True)):
         for transform, values in (
             ("location", poses.location[:, bone]),
-            (rotation_property(mode), turns[bone]),
+            (rotation_property(mode), rotated[bone]),
             ("scale", poses.scale[:, bone]),
         ):
             path = bone_property(name, transform)
@@ -162,9 +160,7 @@ def _own_channels(
 def _write(
     baked_curves: BakedCurves, channels: dict[Address, Channel], to: Target, tolerance: Tolerance | None
 ) -> Job[None]:
-    kept = (
-        (yield from part(_reduced(baked_curves, channels, to.member, tolerance), 0, 2)) if tolerance else {}
-    )
+    kept = (yield from part(_reduced(baked_curves, channels, to.block, tolerance), 0, 2)) if tolerance else {}
     frames = baked_curves.frames.astype(np.float32)
     for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
         if not done % 20:
@@ -210,6 +206,6 @@ def _reduced(
     return kept
 
 
-def _changed(before: Floats, _after: Floats, _share: Floats, values: Floats) -> Floats:
+def _changed(before: Floats, _after: Floats, _fraction: Floats, values: Floats) -> Floats:
     """For values that are held. All changes count alike, so that the first is the one to get a key."""
     return (before != values).any(axis=-1).astype(np.float64)

@@ -48,7 +48,7 @@ def bake(
 
 
 def clear_bake(obj: Any) -> None:
-    """Switch the graph off, and give the rig back as it was before it was first baked."""
+    """Switch the graph off, and restore the rig to how it was before it was first baked."""
     if not bakes.is_baked(obj):
         raise AnimGraphError(f"Rig '{obj.name}' has no bake")
     obj.animgraph.enabled = False
@@ -93,16 +93,16 @@ class _Baker:
             copy_curve(curve, self.targets[0].action, self.targets[0].slot)
 
     def finish(self) -> Bake:
-        baked = {id_index: (action, slot) for id_index, action, slot in self.targets}
+        baked = {block: (action, slot) for block, action, slot in self.targets}
         earlier: dict[Any, Any] = {}
         for _, action, _ in self.targets:
             action.animgraph.baked_range = self.frames[0], self.frames[-1]  # type: ignore[attr-defined]
-        for id_index, own_values in zip(self.rig.animated_ids, self.baked_curves.own_values, strict=True):
-            if old := bakes.drop(id_index):
-                earlier.setdefault(old, baked.get(id_index, self.targets[0][1:])[0])
-            if id_index in baked:
-                rig_backup.store_own_values(id_index, own_values)
-                bakes.hand_over(id_index, *baked[id_index])
+        for block, own_values in zip(self.rig.animated_ids, self.baked_curves.own_values, strict=True):
+            if old := bakes.drop(block):
+                earlier.setdefault(old, baked.get(block, self.targets[0][1:])[0])
+            if block in baked:
+                rig_backup.store_own_values(block, own_values)
+                bakes.hand_over(block, *baked[block])
         self.rig.obj.animgraph.enabled = False
         if self.options.bones != "all":
             armature.restore_pose(self.rig.obj, json.loads(rig_backup.record_of(self.rig.obj).pose))

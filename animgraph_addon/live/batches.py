@@ -50,7 +50,7 @@ def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
     except Exception:
         is_sound = False
     if not is_sound:
-        # Alone, each rig reports its own fault.
+        # Alone, each rig reports its own error.
         _show_each(rigs, frame)
         return
     channels = rigs[0].writer.channels(poses)

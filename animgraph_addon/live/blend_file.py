@@ -16,8 +16,8 @@ from .session import session
 @persistent
 def before_save(*_: Any) -> None:
     render.end()
-    if session.has_records or session.needs_rescan:
-        _store_records()
+    if session.has_recordings or session.needs_rescan:
+        _store_recordings()
     overrides.make_savable((*bpy.data.objects, *bpy.data.shape_keys) if bpy.data.libraries else ())
     # A script can set a parameter without any notice.
     for rig in session.rigs.values():
@@ -26,8 +26,8 @@ def before_save(*_: Any) -> None:
                 overrides.keep_values(rig.obj, rig.definition.parameters)
 
 
-def _store_records() -> None:
-    """So that no worker of a render farm has to walk the timeline."""
+def _store_recordings() -> None:
+    """Save the recorded inputs, so that no worker of a render farm has to walk the timeline."""
     if (scene := bpy.context.scene) and not recorder.is_busy:
         session.notice_pending(scene)
         rigs = session.catch_up(scene)
@@ -64,5 +64,5 @@ def after_load_or_undo(*_: Any) -> None:
             # The first evaluation plays the rig's own keys over what was written.
             bpy.context.view_layer.update()
             show_changes(bpy.context.scene)
-        if session.has_records:
+        if session.has_recordings:
             catching_up.after_edit(bpy.context.scene, session.catch_up(bpy.context.scene))

@@ -57,7 +57,7 @@ def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int)
         else:
             recording.was_wrong = True
             for each in (each for each in rigs if each is rig or rig in each.upstream):
-                each.inputs.forget_record()
+                each.inputs.forget_recording()
     if wrong and is_under_way:
         later()
     elif wrong:

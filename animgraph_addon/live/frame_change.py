@@ -42,7 +42,7 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
         for observer in list(frame_observers):
             observer()
     plain, rigs = [], session.catch_up(scene)
-    if session.has_records:
+    if session.has_recordings:
         needs_late_stage = True
         recorder.note_frame(scene, frame)
         (render.prepare if render.is_running else catching_up.before_frame)(scene, rigs, frame)
@@ -72,7 +72,7 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
             rig.own_keys.mute()
     if needs_late_stage:
         install(handlers.frame_change_post, after_frame, True)
-    # It came only to look. Were it to leave from before another handler, Blender would skip that one.
+    # With no rig this handler is not needed. Unless it is the last, removing it now would skip the next one.
     if not session.rigs and handlers.frame_change_pre[-1:] == [before_frame]:
         update_handlers()
 
@@ -87,7 +87,7 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
         recorder.evaluate(depsgraph)
     frame, rigs = clock.now(scene), session.catch_up(scene)
     written = _show_outdated(rigs, frame, depsgraph)
-    if session.has_records and frame.is_integer():
+    if session.has_recordings and frame.is_integer():
         if are_upstream(written, rigs) and not in_render:
             recorder.evaluate(depsgraph)
         catching_up.after_frame(scene, rigs, depsgraph, int(frame))
@@ -107,7 +107,9 @@ def _show_outdated(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> lis
 
 def are_upstream(written: Collection[LiveRig], rigs: Sequence[LiveRig]) -> bool:
     """Whether the recorded inputs of any rig depend on one of these."""
-    return session.has_records and not set(written).isdisjoint(each for rig in rigs for each in rig.upstream)
+    return session.has_recordings and not set(written).isdisjoint(
+        each for rig in rigs for each in rig.upstream
+    )
 
 
 def update_handlers() -> None:

@@ -1,4 +1,4 @@
-"""Perform mode in a scene: the frames run on, the sliders are watched, and a take becomes keys."""
+"""Perform mode in a scene: the frames run on, the sliders are watched, and live input becomes keys."""
 
 import math
 from collections.abc import Callable
@@ -19,10 +19,10 @@ from ..storage.earlier_keys import keep_keys
 from .rig import LiveRig
 from .session import scene_of, session
 
-#: The shares of a parameter's range by which its keys may miss it. The first is taken that changes no
+#: The fractions of a parameter's range by which its keys may miss it. The first is taken that changes no
 #: event. The last keeps every frame on which a value moved.
 _TOLERANCES = (0.005, 1e-5, 0.0)
-#: Nor may fewer keys change where root motion ends, by more than this share of the way that it went.
+#: Nor may fewer keys change where root motion ends, by more than this fraction of the distance covered.
 _DRIFT = 1e-3
 
 
@@ -34,7 +34,7 @@ class Performer:
         if rig.playing_clip:
             raise AnimGraphError(f"The graph is paused while '{rig.playing_clip}' is the rig's active action")
         if clock.is_stretched(scene):
-            raise AnimGraphError("A performance runs in real time; turn Time Stretching off first")
+            raise AnimGraphError("Perform mode runs in real time; turn Time Stretching off first")
         driven = {path for path, _ in indirect(obj)}
         free = {n: p for n, p in rig.definition.parameters.items() if custom_property(n) not in driven}
         if not free:
@@ -54,11 +54,11 @@ class Performer:
     @property
     def rig(self) -> LiveRig:
         if (rig := self._found()) is None or not rig.is_running:
-            raise AnimGraphError("The performance has ended, as the rig's graph no longer runs")
+            raise AnimGraphError("Perform mode has ended, as the rig's graph no longer runs")
         declared = rig.definition.parameters
         for name, parameter in self.live_input.parameters.items():
             if name not in declared or declared[name].field.kind != parameter.field.kind:
-                raise AnimGraphError(f"The performance has ended, as parameter '{name}' has changed")
+                raise AnimGraphError(f"Perform mode has ended, as parameter '{name}' has changed")
         return rig
 
     def advance(self, frames: int = 1) -> None:
@@ -76,7 +76,7 @@ class Performer:
         self._seen = self._sliders()
 
     def stop(self) -> None:
-        """Give the timeline back as it was."""
+        """Restore the parameters, the current frame and auto keying."""
         if rig := self._found():
             rig.set_live_input(None)
         for obj in (obj for obj in bpy.data.objects if obj.session_uid == self.uid):

@@ -1,4 +1,4 @@
-"""Recording the inputs that only Blender can work out, on the frames that are missing."""
+"""Recording the inputs that only Blender can evaluate, on the frames that are missing."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -162,7 +162,7 @@ class Recorder:
 
 
 def _evaluate(scene: Any, frame: float, rows: dict[LiveRig, Row], posed: Sequence[LiveRig]) -> Any:
-    """Pose the rigs on a frame, with any rows that are not in their records yet. Returns the depsgraph."""
+    """Pose the rigs on a frame, with any rows that are not recorded yet. Returns the depsgraph."""
     for rig in posed:
         _show(rig, frame, rows.get(rig))
     late = [rig for rig in posed if rig.is_running and rig.writes_late]
@@ -191,7 +191,7 @@ def _first_simulated(scene: Any) -> int:
 
 
 def _show(rig: LiveRig, frame: float, row: Row | None = None) -> None:
-    """With a row that is not in the record yet, if one is given."""
+    """Show a frame, with a row of inputs that is not recorded yet if one is given."""
     if rig.is_running and rig.obj.mode != "EDIT":
         with session.guarded(rig):
             if row is None:
@@ -209,8 +209,8 @@ def _read(rig: LiveRig, depsgraph: Any, guess: Row) -> Row:
 def _keep(rig: LiveRig, frame: int, row: Row) -> None:
     recording: Any = rig.inputs.recording
     errors = (
-        f"Cannot record frame {frame} of '{rig.obj.name}'. {slip}"
-        for slip in rig.inputs.scene_reader.node_errors.values()
+        f"Cannot record frame {frame} of '{rig.obj.name}'. {problem}"
+        for problem in rig.inputs.scene_reader.node_errors.values()
     )
     if error := next(filter(None, (*errors, *(each.recording_error for each in rig.upstream))), ""):
         recording.error = error
@@ -229,7 +229,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
         yield
 
 
-def require_record(rigs: Collection[LiveRig], last: float) -> None:
+def require_recorded(rigs: Collection[LiveRig], last: float) -> None:
     """After recording, raise what kept any of these rigs from getting this far."""
     for rig in rigs:
         if not rig.is_running:

@@ -56,7 +56,7 @@ def attach(rigs: Sequence[Any], graph: Any) -> None:
 def show_changes(scene: Any, depsgraph: Any = None) -> None:
     """While paused, write the rigs whose pose is no longer right. Bones posed by hand stay until then."""
     frame, rigs = clock.now(scene), session.catch_up(scene)
-    if depsgraph and session.has_records and catching_up.after_edit(scene, rigs):
+    if depsgraph and session.has_recordings and catching_up.after_edit(scene, rigs):
         recorder.evaluate(depsgraph)
     for _ in range(_ROUNDS):
         written = [rig for rig in rigs if rig.is_running and _show_change(rig, frame, depsgraph)]

@@ -41,12 +41,12 @@ class Session:
         #: The linked rigs that no scene shows, such as the originals of overrides.
         self._unseen: set[int] = set()
         self._scene_uid = 0
-        #: The rigs that have a record, and those that a record depends on.
+        #: The rigs that have recorded inputs, and the rigs that those inputs depend on.
         self._linked: set[LiveRig] = set()
         self._needs_links = False
 
     @property
-    def has_records(self) -> bool:
+    def has_recordings(self) -> bool:
         return bool(self._linked)
 
     def clear(self) -> None:
@@ -64,7 +64,7 @@ class Session:
             rig.is_stale = True
 
     def end_previews(self) -> None:
-        """A preview is for looking at, and must not get into a bake, a record or a render."""
+        """A preview is for looking at, and must not get into a bake, recorded inputs or a render."""
         for rig in self.rigs.values():
             rig.set_preview("")
 
@@ -112,7 +112,7 @@ class Session:
                 with self.guarded(rig):
                     self._refresh(rig, scene)
             self._library.keep({clip for rig in self.rigs.values() for clip in rig.clips.values()})
-            self._share_out(scene)
+            self._divide_cache(scene)
         if self.needs_rescan:
             return self.catch_up(scene)
         rigs = [rig for rig in rigs if rig.is_running]
@@ -123,14 +123,14 @@ class Session:
             self._linked = self._link(rigs, scene)
         if rigs:
             _lock_interface(scene)
-        if borrowers := [rig for rig in rigs if rig.shared_colliders.borrows]:
-            lenders = sorted(
-                (rig for rig in rigs if rig.shared_colliders.lends), key=lambda rig: rig.obj.name_full
+        if receivers := [rig for rig in rigs if rig.shared_colliders.receives]:
+            sources = sorted(
+                (rig for rig in rigs if rig.shared_colliders.publishes), key=lambda rig: rig.obj.name_full
             )
-            for rig in lenders:
+            for rig in sources:
                 rig.inputs.check_constants()
-            for rig in borrowers:
-                rig.link_colliders([lender.shared_colliders for lender in lenders])
+            for rig in receivers:
+                rig.link_colliders([source.shared_colliders for source in sources])
         return rigs
 
     def rig(self, obj: Any, verify: bool = False) -> LiveRig:
@@ -141,7 +141,7 @@ class Session:
         return rig
 
     def found(self, obj: Any, verify: bool = False) -> LiveRig:
-        """As `rig`, but also one that a fault has stopped."""
+        """As `rig`, but also one that an error has stopped."""
         if lost := lost_graph(obj):
             rig = LiveRig(obj, [obj])
             rig.fail(lost)
@@ -202,7 +202,7 @@ class Session:
             self.failed(rig, error)
 
     def failed(self, rig: LiveRig, error: Exception) -> None:
-        """One rig's fault must not stop the others, nor fill the console on every frame."""
+        """One rig's error must not stop the others, nor fill the console on every frame."""
         if isinstance(error, ReferenceError):
             self.needs_rescan = rig.is_stale = True
         else:
@@ -226,10 +226,10 @@ class Session:
                     links.link(rig)
         return {each for rig in recorded for each in (rig, *rig.upstream)}
 
-    def _share_out(self, scene: Any) -> None:
-        """The scene's memory for caches, equally."""
+    def _divide_cache(self, scene: Any) -> None:
+        """Give each player an equal part of the scene's memory for caches."""
         running = [rig for rig in self.rigs.values() if rig.is_running]
-        players = len(running) + sum(bool(rig.shared_colliders.lends) for rig in running)
+        players = len(running) + sum(bool(rig.shared_colliders.publishes) for rig in running)
         for rig in running:
             rig.player.budget = rig.shared_colliders.budget = scene.animgraph_cache * 2**20 // players
 

@@ -13,7 +13,7 @@ def dynamics_of(player: Player) -> list[BoneDynamics]:
 
 
 class SharedColliders:
-    """One rig's part in that.
+    """The colliders that one rig publishes and receives, by group tag.
 
     It publishes from a second player that simulates nothing. So a rig's colliders never depend on what
     it collides with, and rigs can be asked for any frames in any order.
@@ -21,30 +21,31 @@ class SharedColliders:
 
     def __init__(self, player: Player, make_player: Callable[[], Player]) -> None:
         nodes = dynamics_of(player)
-        self.borrows = {node.shared_collision_group_tag for node in nodes if node.borrows}
-        self.lends = {node.shared_collision_group_tag for node in nodes if node.shared_collision_source} - {
-            ""
-        }
-        #: Those that it borrows from, each with its edition when it was last used.
-        self.lenders: list[tuple[SharedColliders, int]] = []
-        self._edition, self._make_player = 0, make_player
+        self.receives = {node.shared_collision_group_tag for node in nodes if node.borrows}
+        tags = {node.shared_collision_group_tag for node in nodes if node.shared_collision_source}
+        self.publishes = tags - {""}
+        #: The rigs that it receives colliders from, each with its revision when it was last used.
+        self.sources: list[tuple[SharedColliders, int]] = []
+        self._revision, self._make_player = 0, make_player
         self._player: Player | None = None
-        #: For that player.
+        #: The bytes that the second player's cache may take.
         self.budget = player.budget
 
     def __call__(self, tag: str, frame: float) -> list[Collider]:
-        return [collider for lender, _ in self.lenders for collider in lender._published(tag, frame)]
+        return [collider for source, _ in self.sources for collider in source._published(tag, frame)]
 
     def link(self, everyone: Sequence["SharedColliders"]) -> bool:
-        """Tells whether what it borrows may have changed."""
-        earlier = self.lenders
-        self.lenders = [
-            (other, other._edition) for other in everyone if other is not self and other.lends & self.borrows
+        """Find its sources among all rigs. Tells whether the colliders that it receives may have changed."""
+        earlier = self.sources
+        self.sources = [
+            (other, other._revision)
+            for other in everyone
+            if other is not self and other.publishes & self.receives
         ]
-        return earlier != self.lenders
+        return earlier != self.sources
 
     def discard(self, frame: float) -> None:
-        self._edition += 1
+        self._revision += 1
         if self._player:
             self._player.discard(frame)
 

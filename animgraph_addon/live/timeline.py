@@ -10,7 +10,7 @@ from ..data.paths import Address, PropertyRef
 from ..jobs import Job, part
 from .catching_up import last_frame
 from .events import subscriptions
-from .recorder import recorder, require_record
+from .recorder import recorder, require_recorded
 from .session import scene_of, session
 
 
@@ -19,7 +19,7 @@ def record_inputs(objects: Sequence[Any], last: int | None = None) -> Job[list[A
     session.end_previews()
     recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
     for obj in recorded:
-        session.rigs[obj.session_uid].inputs.forget_record()
+        session.rigs[obj.session_uid].inputs.forget_recording()
     end = max((last_frame(scene_of(obj)) for obj in recorded), default=0)
     yield from record_missing(recorded, end if last is None else max(end, last + 1))
     for obj in recorded:
@@ -35,7 +35,7 @@ def record_missing(objects: Sequence[Any], last: float) -> Job[None]:
         asked = [session.rig(obj) for obj in objects if scene_of(obj) == scene]
         rigs = list(dict.fromkeys((*session.catch_up(scene), *asked)))
         yield from part(recorder.work(scene, rigs, last), index, len(scenes))
-        require_record(asked, last)
+        require_recorded(asked, last)
 
 
 def walked_values(

@@ -41,11 +41,11 @@ class Activities:
         self._is_legible = 11 * self._zoom >= _SMALLEST_TEXT * scale / 1.5
         debug_info, prefix = view.rig.debug_info(), view.prefix
         self._playing = debug_info.heaviest()
-        #: The share of each pose pin, by the name of its node and its place.
-        self._shares: dict[tuple[str, int], float] = {}
+        #: The weight of each pose pin, by the name of its node and its index.
+        self._weights: dict[tuple[str, int], float] = {}
         for each in debug_info.playing:
-            for place, weight in each.inputs.items():
-                self._shares[each.name, place] = self._shares.get((each.name, place), 0.0) + weight
+            for index, weight in each.inputs.items():
+                self._weights[each.name, index] = self._weights.get((each.name, index), 0.0) + weight
         self._onward: dict[str, list[Any]] = {}
         for link in view.tree.links:
             if not link.is_muted and getattr(link.from_socket, "kind", "pose") == "pose":
@@ -69,7 +69,7 @@ class Activities:
         if user.name in passed or getattr(link.to_socket, "kind", "pose") != "pose":
             return 0.0
         if prefix + user.name in self._playing:
-            return self._shares.get((prefix + user.name, _pose_pins(user).index(link.to_socket)), 0.0)
+            return self._weights.get((prefix + user.name, _pose_pins(user).index(link.to_socket)), 0.0)
         if user.bl_idname == "NodeReroute" or (user.mute and link.to_socket in _pose_pins(user)[:1]):
             return sum(self._weight(each, (*passed, user.name)) for each in self._onward.get(user.name, ()))
         # A group's port is not a running node, so go by what lies behind it.
@@ -113,10 +113,10 @@ class Activities:
         elif activity.line:
             self._caption(node, activity.line, DIM)
 
-    def _bar(self, box: Box, share: float) -> None:
+    def _bar(self, box: Box, fraction: float) -> None:
         bar = Box(box.left, box.top + self._zoom, box.right, box.top + 5 * self._zoom)
         self.over.fill(bar, DARK, 2)
-        self.over.fill(bar._replace(right=bar.at((share, 0))[0]), PLAYING, 2)
+        self.over.fill(bar._replace(right=bar.at((fraction, 0))[0]), PLAYING, 2)
 
     def _caption(self, node: Any, text: str, colour: Any) -> None:
         box = self._canvas.box(node)

@@ -43,7 +43,7 @@ class Canvas:
         self.zoom = self.region.width / self._shown.width
 
     def pixel(self, location: Point) -> Point:
-        return self.region.at(self._shown.shares(location))
+        return self.region.at(self._shown.fractions(location))
 
     def box(self, node: Any) -> Box:
         left, top = versions.canvas_location(node)
@@ -59,7 +59,7 @@ class Canvas:
         if node.hide:
             return box.at((socket.is_output, 0.5))
         if socket.is_output:
-            above = next((place for place, each in enumerate(_shown(node.outputs)) if each == socket), 0)
+            above = next((index for index, each in enumerate(_shown(node.outputs)) if each == socket), 0)
             return box.right, box.top - (1.75 * _ROW + above * (_ROW + _GAP)) * self.zoom
         rise = 0.85 * _ROW
         for each in _shown(reversed(node.inputs[:])):

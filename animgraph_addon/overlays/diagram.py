@@ -13,7 +13,7 @@ from ..live.view import View
 from .draw_list import (
     DARK,
     DIM,
-    FAULT,
+    ERROR,
     GREY,
     PICKED,
     PLAYING,
@@ -36,8 +36,8 @@ class Diagram:
     def __init__(self, view: View, draw_list: DrawList) -> None:
         self._draw_list, self._node, self._activity = draw_list, view.node, view.activity(view.node)
         self._states, self._transitions = view.node.settings.inputs, view.node.settings.transitions
-        self._places = {state.name: place for place, state in reversed(list(enumerate(self._states)))}
-        self._places[""] = _ANY
+        self._indices = {state.name: index for index, state in reversed(list(enumerate(self._states)))}
+        self._indices[""] = _ANY
         self._is_editable = not view.tree.library
         more = max(len(self._states) - 4, 0)
         self.size = (420 + 45 * more, 230 + 35 * more)
@@ -53,63 +53,63 @@ class Diagram:
     def draw(self, box: Box) -> None:
         scale = self._draw_list.scale
         self._room = box.inset((_WIDTH / 2 + 22) * scale, (_HEIGHT / 2 + 10) * scale)
-        spots = {_ANY: (0.0, 1.0)} | {place: self._spot(place) for place in range(len(self._states))}
+        spots = {_ANY: (0.0, 1.0)} | {index: self._spot(index) for index in range(len(self._states))}
         self._boxes = {
-            place: Box.around(self._room.at(spot), _WIDTH * scale, _HEIGHT * scale)
-            for place, spot in spots.items()
+            index: Box.around(self._room.at(spot), _WIDTH * scale, _HEIGHT * scale)
+            for index, spot in spots.items()
         }
         drawn: dict[tuple[int, int], int] = {}
-        for place, transition in enumerate(self._transitions):
-            source, target = self._places.get(getattr(transition, "from")), self._places.get(transition.to)
+        for index, transition in enumerate(self._transitions):
+            source, target = self._indices.get(getattr(transition, "from")), self._indices.get(transition.to)
             if source is not None and target not in (None, _ANY):
                 drawn[source, target] = drawn.get((source, target), 0) + 1
-                self._draw_transition(place, source, target, drawn[source, target])
-        for place in self._boxes:
-            self._draw_state(place)
+                self._draw_transition(index, source, target, drawn[source, target])
+        for index in self._boxes:
+            self._draw_state(index)
         if hand.handle and hand.handle.name.startswith("from "):
             self._draw_list.lines((hand.handle.box.centre, hand.point), PICKED, 2)
 
-    def _spot(self, place: int) -> Point:
+    def _spot(self, index: int) -> Point:
         """Those that were never moved lie on a ring, the first at its left."""
-        if self._states[place].is_property_set("spot"):
-            x, y = (min(max(part, 0.0), 1.0) for part in self._states[place].spot)
+        if self._states[index].is_property_set("spot"):
+            x, y = (min(max(part, 0.0), 1.0) for part in self._states[index].spot)
             return x, y
-        angle = math.pi - 2 * math.pi * place / len(self._states)
+        angle = math.pi - 2 * math.pi * index / len(self._states)
         return 0.55 + 0.45 * math.cos(angle), 0.42 + 0.42 * math.sin(angle)
 
-    def _draw_state(self, place: int) -> None:
-        draw_list, box, activity = self._draw_list, self._boxes[place], self._activity
-        weight = activity.inputs.get(place, 0.0) / activity.weight if activity else 0.0
-        is_active = activity is not None and activity.active == place
-        draw_list.fill(box, DARK if place == _ANY else mixed(GREY, PLAYING, 0.6 * weight), 6)
+    def _draw_state(self, index: int) -> None:
+        draw_list, box, activity = self._draw_list, self._boxes[index], self._activity
+        weight = activity.inputs.get(index, 0.0) / activity.weight if activity else 0.0
+        is_active = activity is not None and activity.active == index
+        draw_list.fill(box, DARK if index == _ANY else mixed(GREY, PLAYING, 0.6 * weight), 6)
         draw_list.outline(box, PLAYING if is_active else DIM, 6, 2 if is_active else 1)
-        name = "Any State" if place == _ANY else self._states[place].name or f"State {place + 1}"
+        name = "Any State" if index == _ANY else self._states[index].name or f"State {index + 1}"
         draw_list.text(
             draw_list.shortened(name, box.width - 16 * draw_list.scale),
             box.centre,
-            DIM if place == _ANY else TEXT,
+            DIM if index == _ANY else TEXT,
         )
-        if place == max(self._places.get(self._node.settings.entry_state, 0), 0):
+        if index == max(self._indices.get(self._node.settings.entry_state, 0), 0):
             self._arrowhead(np.array(box.at((0, 0.5))) - (7 * draw_list.scale, 0), np.array((1.0, 0.0)), TEXT)
         if not self._is_editable:
             return
-        if place != _ANY:
-            spot = self._spot(place)
+        if index != _ANY:
+            spot = self._spot(index)
             move, restore = (
-                lambda to: self._move(place, self._room.shares(to)),
-                lambda: self._move(place, spot),
+                lambda to: self._move(index, self._room.fractions(to)),
+                lambda: self._move(index, spot),
             )
-            draw_list.handles.append(Handle(f"state {place}", box, move, restore=restore))
+            draw_list.handles.append(Handle(f"state {index}", box, move, restore=restore))
         knob = box.at((1, 0))
         draw_list.dot(knob, 7, GREY, DIM)
         draw_list.text("+", knob)
         draw_list.handles.append(
-            Handle(f"from {place}", draw_list.square(knob, 8), drop=lambda to: self._connect(place, to))
+            Handle(f"from {index}", draw_list.square(knob, 8), drop=lambda to: self._connect(index, to))
         )
 
-    def _draw_transition(self, place: int, source: int, target: int, number: int) -> None:
+    def _draw_transition(self, index: int, source: int, target: int, number: int) -> None:
         """The `number`th between these two. Each bows to its left, and so clears those that come back."""
-        draw_list, transition, activity = self._draw_list, self._transitions[place], self._activity
+        draw_list, transition, activity = self._draw_list, self._transitions[index], self._activity
         start, end = (np.array(self._boxes[each].centre) for each in (source, target))
         along = np.linspace(0, 1, 41)[:, None]
         if source == target:
@@ -123,13 +123,13 @@ class Diagram:
         is_last = (
             activity is not None
             and activity.transition_record is not None
-            and activity.transition_record.rule == place
+            and activity.transition_record.rule == index
         )
         progress = activity.progress if activity and is_last else 1.0
         is_idle = (
-            transition.wait_for == "trigger" and not transition.expression.strip() and not self._is_fed(place)
+            transition.wait_for == "trigger" and not transition.expression.strip() and not self._is_fed(index)
         )
-        colour = PICKED if transition.uid == self._node.picked else FAULT if is_idle else DIM
+        colour = PICKED if transition.uid == self._node.picked else ERROR if is_idle else DIM
         draw_list.path(points, colour, 1.5)
         if progress < 1:
             draw_list.path(points[: 2 + int(progress * (len(points) - 1))], PLAYING, 3)
@@ -143,7 +143,7 @@ class Diagram:
         draw_list.text(draw_list.shortened(text, 110 * draw_list.scale, 10), (x, y), colour, 10, align)
         for point in (*points[4:-4:2], points[middle]):
             draw_list.handles.append(
-                Handle(f"transition {place}", draw_list.square(point, 7), click=lambda _: self._pick(place))
+                Handle(f"transition {index}", draw_list.square(point, 7), click=lambda _: self._pick(index))
             )
 
     def _arrowhead(self, at: Floats, way: Floats, colour: Colour) -> None:
@@ -151,17 +151,17 @@ class Diagram:
         aside = ahead[::-1] * (-0.85, 0.85)
         self._draw_list.triangles((at + ahead, at - ahead + aside, at - ahead - aside), colour)
 
-    def _is_fed(self, place: int) -> bool:
-        identifier = f"transitions.{self._transitions[place].uid}.condition"
+    def _is_fed(self, index: int) -> bool:
+        identifier = f"transitions.{self._transitions[index].uid}.condition"
         return any(socket.is_linked for socket in self._node.inputs if socket.identifier == identifier)
 
     def _fix_spots(self) -> None:
-        for place, state in enumerate(self._states):
-            state.spot = self._spot(place)
+        for index, state in enumerate(self._states):
+            state.spot = self._spot(index)
 
-    def _move(self, place: int, spot: Point) -> None:
+    def _move(self, index: int, spot: Point) -> None:
         self._fix_spots()
-        self._states[place].spot = [min(max(part, 0.0), 1.0) for part in spot]
+        self._states[index].spot = [min(max(part, 0.0), 1.0) for part in spot]
 
     def _add_state(self, _at: Point) -> None:
         with self._node.id_data.editing():
@@ -174,14 +174,14 @@ class Diagram:
                 )
 
     def _connect(self, source: int, to: Point) -> None:
-        target = next((place for place, box in self._boxes.items() if box.holds(to) and place != _ANY), None)
+        target = next((index for index, box in self._boxes.items() if box.holds(to) and index != _ANY), None)
         if target is None:
             return
         with self._node.id_data.editing():
             # A transition knows its states by name.
-            for place in {source, target} - {_ANY}:
-                state = self._states[place]
-                if self._places.get(state.name) != place:
+            for index in {source, target} - {_ANY}:
+                state = self._states[index]
+                if self._indices.get(state.name) != index:
                     state.name = unique_name(state.name or "State", self._states.keys())
             names = {
                 "from": "" if source == _ANY else self._states[source].name,
@@ -190,8 +190,8 @@ class Diagram:
             self._node.add_entry("transitions", names)
         self._pick(len(self._transitions) - 1)
 
-    def _pick(self, place: int) -> None:
-        self._node.picked = self._transitions[place].uid
+    def _pick(self, index: int) -> None:
+        self._node.picked = self._transitions[index].uid
         if not bpy.app.background:
             operators: Any = bpy.ops
             operators.wm.call_panel(name="ANIMGRAPH_PT_transition")

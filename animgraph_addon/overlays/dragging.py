@@ -1,4 +1,4 @@
-"""The mouse on an overlay's grips.
+"""The mouse on an overlay's handles.
 
 In the viewport, a gizmo that draws nothing claims it there and starts the drag. In the editor, nodes
 and their buttons come before any gizmo, so a modal operator holds the mouse while it is over the board.
@@ -18,7 +18,7 @@ _BUTTONS = ("LEFTMOUSE", "RIGHTMOUSE")
 
 
 class Drag:
-    """From a press on a grip to its release."""
+    """From a press on a handle to its release."""
 
     def __init__(self, handle: Handle, pressed: Point, threshold: float = 3.0) -> None:
         self._handle, self._pressed, self._threshold, self._has_moved = handle, pressed, threshold, False
@@ -56,7 +56,7 @@ class ANIMGRAPH_OT_drag(Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return context.region is not None and context.region.as_pointer() in screen.gripped
+        return context.region is not None and context.region.as_pointer() in screen.with_handles
 
     def invoke(self, context: Any, event: Any) -> Any:
         pointer = event.mouse_region_x, event.mouse_region_y
@@ -114,12 +114,12 @@ class ANIMGRAPH_OT_hover(Operator):
 
 
 def _is_on_handle(context: Any, pointer: Point) -> bool:
-    draw_list = screen.gripped.get(context.region.as_pointer()) if context.region else None
+    draw_list = screen.with_handles.get(context.region.as_pointer()) if context.region else None
     return bool(draw_list and draw_list.handle_at(pointer))
 
 
-class ANIMGRAPH_GT_grips(Gizmo):
-    bl_idname = "ANIMGRAPH_GT_grips"
+class ANIMGRAPH_GT_handles(Gizmo):
+    bl_idname = "ANIMGRAPH_GT_handles"
 
     def draw(self, context: Any) -> None:
         """The overlay has."""
@@ -136,13 +136,13 @@ class ANIMGRAPH_GGT_handles(GizmoGroup):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(screen.gripped)
+        return bool(screen.with_handles)
 
     def setup(self, context: Any) -> None:
-        gizmo = self.gizmos.new(ANIMGRAPH_GT_grips.bl_idname)
+        gizmo = self.gizmos.new(ANIMGRAPH_GT_handles.bl_idname)
         gizmo.target_set_operator(ANIMGRAPH_OT_drag.bl_idname)
         gizmo.use_tooltip = False
 
 
-GIZMOS = [ANIMGRAPH_GT_grips, ANIMGRAPH_GGT_handles]
+GIZMOS = [ANIMGRAPH_GT_handles, ANIMGRAPH_GGT_handles]
 CLASSES = [ANIMGRAPH_OT_drag, ANIMGRAPH_OT_hover, *(() if bpy.app.background else GIZMOS)]

@@ -1,4 +1,4 @@
-"""A picture as plain data, in a region's pixels, with the places at which the mouse can take hold of it."""
+"""A picture as plain data, in a region's pixels, with the handles at which the mouse can take hold of it."""
 
 import math
 import unicodedata
@@ -17,7 +17,7 @@ Point = tuple[float, float]
 #: What plays has the colour of a pose socket.
 PLAYING: Colour = (0.95, 0.55, 0.2, 1.0)
 PICKED: Colour = (0.35, 0.6, 1.0, 1.0)
-FAULT: Colour = (0.9, 0.25, 0.2, 1.0)
+ERROR: Colour = (0.9, 0.25, 0.2, 1.0)
 TEXT: Colour = (0.92, 0.92, 0.92, 1.0)
 DIM: Colour = (0.6, 0.6, 0.6, 1.0)
 GREY: Colour = (0.33, 0.33, 0.33, 1.0)
@@ -34,8 +34,8 @@ def faded(colour: Colour, alpha: float) -> Colour:
     return (*colour[:3], alpha)
 
 
-def mixed(a: Colour, b: Colour, share: float) -> Colour:
-    red, green, blue, alpha = (x + (y - x) * share for x, y in zip(a, b, strict=True))
+def mixed(a: Colour, b: Colour, fraction: float) -> Colour:
+    red, green, blue, alpha = (x + (y - x) * fraction for x, y in zip(a, b, strict=True))
     return red, green, blue, alpha
 
 
@@ -68,10 +68,10 @@ class Box(NamedTuple):
     def inset(self, across: float, up: float) -> "Box":
         return Box(self.left + across, self.bottom + up, self.right - across, self.top - up)
 
-    def at(self, shares: Sequence[float]) -> Point:
-        return self.left + self.width * shares[0], self.bottom + self.height * shares[1]
+    def at(self, fractions: Sequence[float]) -> Point:
+        return self.left + self.width * fractions[0], self.bottom + self.height * fractions[1]
 
-    def shares(self, point: Sequence[float]) -> Point:
+    def fractions(self, point: Sequence[float]) -> Point:
         return (point[0] - self.left) / (self.width or 1.0), (point[1] - self.bottom) / (self.height or 1.0)
 
 
@@ -87,13 +87,13 @@ class Label(NamedTuple):
     at: Point
     size: float
     colour: Colour
-    #: The share of its width that lies left of `at`.
+    #: The fraction of its width that lies left of `at`.
     align: float
 
 
 @dataclass
 class Handle:
-    """A place that the mouse can take hold of."""
+    """An area that the mouse can take hold of."""
 
     name: str
     box: Box
@@ -130,7 +130,7 @@ class DrawList:
     strokes: list[Stroke] = field(default_factory=list)
     #: Painted after all the strokes.
     labels: list[Label] = field(default_factory=list)
-    #: A later one lies over an earlier one.
+    #: A later one covers an earlier one.
     handles: list[Handle] = field(default_factory=list)
 
     def fill(self, box: Box, colour: Colour, radius: float = 0.0) -> None:
@@ -175,7 +175,7 @@ class DrawList:
         return sum(map(_letter_width, text)) * size * self.scale
 
     def shortened(self, text: str, width: float, size: float = 11.0, tail: float = 0.0) -> str:
-        """`tail` is the share of what is kept that comes from its end."""
+        """`tail` is the fraction of what is kept that comes from its end."""
         if (whole := self.width_of(text, size)) <= width:
             return text
         count = math.floor(len(text) * width / whole) - 1

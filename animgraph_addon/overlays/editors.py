@@ -73,7 +73,7 @@ def scene(context: Any) -> DrawList:
     return draw_list
 
 
-#: The sketches that have grips, by the type of editor.
+#: The overlays that have handles, by the type of editor.
 WITH_HANDLES: dict[str, Callable[[Any], DrawList]] = {"NODE_EDITOR": board, "VIEW_3D": scene}
 
 

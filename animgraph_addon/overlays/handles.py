@@ -1,4 +1,4 @@
-"""Handles in the viewport that move, size and turn the colliders of a node."""
+"""Handles in the viewport that move, resize and rotate the colliders of a node."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from ..tools.dynamics.set_up import is_dynamics, unit_of
 from .draw_list import PLAYING, TEXT, Colour, DrawList, Handle, Point, faded
 from .view_projection import ViewProjection
 
-#: In metres: the least size that a drag leaves, and how far out the handle that turns a collider is.
+#: In metres: the least size that a drag leaves, and how far out the handle that rotates a collider is.
 _LEAST, _STALK = 0.001, 0.08
 
 
@@ -23,7 +23,7 @@ def draw_handles(draw_list: DrawList, projection: ViewProjection, rig: Any, node
     users = [link.to_node for link in node.outputs[0].links if is_dynamics(link.to_node)]
     unit = unit_of(rig, node if is_dynamics(node) else next(iter(users), None))
     for key in HasColliders.fields:
-        for place, entry in enumerate(getattr(node.settings, key)):
+        for index, entry in enumerate(getattr(node.settings, key)):
             if entry.driving_object:
                 carrier = entry.driving_object.matrix_world
             elif bone := rig.pose.bones.get(entry.driving_bone):
@@ -33,7 +33,7 @@ def draw_handles(draw_list: DrawList, projection: ViewProjection, rig: Any, node
             else:
                 continue
             metre = unit * rig.matrix_world.col[1].xyz.length
-            _Handles(draw_list, projection, f"{key} {place}", entry, carrier.copy(), metre).draw()
+            _Handles(draw_list, projection, f"{key} {index}", entry, carrier.copy(), metre).draw()
 
 
 class _Handles:
@@ -56,18 +56,22 @@ class _Handles:
 
     def draw(self) -> None:
         entry, beyond = self._entry, 0.0
-        for key, part, way, share in self._sizes():
+        for key, part, way, fraction in self._sizes():
             size = getattr(entry, key) if part is None else getattr(entry, key)[part]
-            beyond += size * share if key != "extent" or part == 2 else 0.0
+            beyond += size * fraction if key != "extent" or part == 2 else 0.0
             self._add(
-                key, part, way * size * share, self._resizer(key, part, way, share), COLOURS["colliders"]
+                key,
+                part,
+                way * size * fraction,
+                self._resizer(key, part, way, fraction),
+                COLOURS["colliders"],
             )
         if not hasattr(entry, "limit_type"):
             self._add("offset_rotation", None, self._axes[2] * (beyond + _STALK), self._turn, PLAYING)
         self._add("offset_location", None, Vector(), self._move, TEXT)
 
     def _sizes(self) -> Iterator[tuple[str, int | None, Vector, float]]:
-        """Each with the way that it is measured, and its share that lies that way from the centre."""
+        """Each with the way that it is measured, and its fraction that lies that way from the centre."""
         entry, along = self._entry, self._axes[2]
         right: Any = self._projection.right
         if hasattr(entry, "length"):
@@ -104,9 +108,9 @@ class _Handles:
     def _move(self, point: Vector) -> None:
         self._entry.offset_location = self._carrier.inverted_safe() @ point
 
-    def _resizer(self, key: str, part: int | None, way: Vector, share: float) -> Callable[[Vector], None]:
+    def _resizer(self, key: str, part: int | None, way: Vector, fraction: float) -> Callable[[Vector], None]:
         def resize(point: Vector) -> None:
-            size = max((point - self._centre).dot(way) / (share * self._metre), _LEAST)
+            size = max((point - self._centre).dot(way) / (fraction * self._metre), _LEAST)
             if part is None:
                 setattr(self._entry, key, size)
             else:

@@ -4,11 +4,11 @@ from colorsys import hsv_to_rgb
 
 from ...runtime.playback.history import Stretch
 from ..live.rig import LiveRig
-from .draw_list import DARK, DIM, FAULT, PLAYING, TEXT, Box, Colour, DrawList, faded
+from .draw_list import DARK, DIM, ERROR, PLAYING, TEXT, Box, Colour, DrawList, faded
 
 CACHED: Colour = (0.3, 0.55, 0.95, 0.9)
 OUTDATED = faded(PLAYING, 0.7)
-UNRECORDED = faded(FAULT, 0.9)
+UNRECORDED = faded(ERROR, 0.9)
 _LANE, _STRIP, _SCROLLER = 16.0, 4.0, 13.0
 
 
@@ -17,7 +17,7 @@ def draw_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) 
     draw_list, history = DrawList(scale), rig.player.history
 
     def x_of(frame: float) -> float:
-        return region.at((min(max(frames.shares((frame, 0))[0], -0.01), 1.01), 0))[0]
+        return region.at((min(max(frames.fractions((frame, 0))[0], -0.01), 1.01), 0))[0]
 
     top = region.top - _STRIP * scale
     strips = [(history.until, history.once_until, OUTDATED), (history.start, history.until, CACHED)]

@@ -1,4 +1,4 @@
-"""Putting a sketch on the screen."""
+"""Putting a draw list on the screen."""
 
 from itertools import groupby
 from typing import Any

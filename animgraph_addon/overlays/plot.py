@@ -39,8 +39,8 @@ class Plot:
         self._weights: dict[int, float] = {}
         if (activity := view.activity(node)) and len(activity.samples) + 1 == len(rows):
             self._values = [activity.point, *activity.samples]
-            self._weights = {place: weight / activity.weight for place, weight in activity.inputs.items()}
-        self._names = [node.input_name(place) for place in range(len(rows) - 1)]
+            self._weights = {index: weight / activity.weight for index, weight in activity.inputs.items()}
+        self._names = [node.input_name(index) for index in range(len(rows) - 1)]
 
     def buttons(self) -> dict[str, Callable[[Point], None]]:
         return {}
@@ -64,16 +64,16 @@ class Plot:
             for corners in Triangulation(unique).triangles:
                 draw_list.lines([unique[i] for pair in pairwise((*corners, corners[0])) for i in pair], GREY)
         self._handle("plot", box, 0)
-        for place, at in enumerate(samples):
-            weight = self._weights.get(place, 0.0)
+        for index, at in enumerate(samples):
+            weight = self._weights.get(index, 0.0)
             draw_list.dot(at, 5 + 5 * math.sqrt(weight), mixed(DIM, PLAYING, min(3 * weight, 1.0)))
             # The clips of one blend mostly differ in how their names end.
-            name = draw_list.shortened(self._names[place], 90 * scale, tail=0.72)
+            name = draw_list.shortened(self._names[index], 90 * scale, tail=0.72)
             name += f" {weight:.0%}" * bool(weight)
             is_low = self._mode == "line" and sorted(samples).index(at) % 2 and len(samples) > 3
             draw_list.text(name, (at[0], at[1] + (-18 if is_low else 19) * scale), TEXT if weight else DIM)
-            self._handle(f"sample {place}", draw_list.square(at, 10), place + 1)
-        x, y = box.at([min(max(share, 0.0), 1.0) for share in box.shares(point)])
+            self._handle(f"sample {index}", draw_list.square(at, 10), index + 1)
+        x, y = box.at([min(max(fraction, 0.0), 1.0) for fraction in box.fractions(point)])
         # On a line it has a row of its own, so that a sample that it rests on can still be dragged.
         y, arm = box.bottom + 7 * scale if self._mode == "line" else y, 7 * scale
         top = box.centre[1] if self._mode == "line" else y + arm
@@ -87,7 +87,7 @@ class Plot:
         return values[0], 0.0 if self._mode == "line" else values[1]
 
     def _pixel(self, flat: Point) -> Point:
-        return self._box.at(self._range.shares(flat))
+        return self._box.at(self._range.fractions(flat))
 
     def _fitted(self) -> Box:
         """The samples, with room round them. Both axes have one scale, as weights go by distance."""
@@ -127,7 +127,7 @@ class Plot:
 
         def move(pixel: Point) -> None:
             step = round_step(self._range.width / self._box.width) / 2
-            values: Any = [round(part / step) * step for part in self._range.at(self._box.shares(pixel))]
+            values: Any = [round(part / step) * step for part in self._range.at(self._box.fractions(pixel))]
             if self._mode == "polar":
                 values = math.atan2(values[1], values[0]), math.hypot(*values)
             for axis, pin_value in driven_values.items():

@@ -14,19 +14,19 @@ from .activity import Activities, sizes_of
 from .draw_list import DrawList
 from .paint import paint, paint_in_pixels
 
-#: During playback the editor is redrawn so seldom that it takes at most this share of the time.
-_SHARE = 0.08
+#: During playback the editor is redrawn so seldom that it takes at most this fraction of the time.
+_TIME_FRACTION = 0.08
 #: In seconds, where only a panel is to be redrawn.
 _PANEL_WAIT = 0.2
-#: The frames after the present one are worked out in slices of so many seconds.
+#: The frames after the present one are evaluated in slices of so many seconds.
 _SLICE = 0.02
 
 
 class _Screen:
     def __init__(self) -> None:
         self.handlers: list[tuple[Any, Any]] = []
-        #: What was last painted with grips, by the address of its region.
-        self.gripped: dict[int, DrawList] = {}
+        #: What was last painted with handles, by the address of its region.
+        self.with_handles: dict[int, DrawList] = {}
         self._began = self._due = 0.0
         self._activities: Activities | None = None
 
@@ -44,8 +44,8 @@ class _Screen:
         elif activities and not bpy.app.timers.is_registered(redraw):
             # Nodes have changed their sizes as they were drawn. A redraw that is asked for now would be lost.
             bpy.app.timers.register(redraw)
-        if self._paint_gripped(context) or activities:
-            self.follow_playback((time.perf_counter() - self._began) / _SHARE)
+        if self._paint_with_handles(context) or activities:
+            self.follow_playback((time.perf_counter() - self._began) / _TIME_FRACTION)
 
     def follow_playback(self, wait: float | None = None) -> None:
         """Blender redraws no node editor or sidebar during playback, so have that done in so many seconds."""
@@ -62,14 +62,14 @@ class _Screen:
 
     def over_scene(self) -> None:
         context: Any = bpy.context
-        if self._paint_gripped(context) and context.scene.animgraph.show_root_path:
+        if self._paint_with_handles(context) and context.scene.animgraph.show_root_path:
             _want_later_frames(context)
 
-    def _paint_gripped(self, context: Any) -> bool:
+    def _paint_with_handles(self, context: Any) -> bool:
         draw_list, address = editors.WITH_HANDLES[context.area.type](context), context.region.as_pointer()
-        self.gripped.pop(address, None)
+        self.with_handles.pop(address, None)
         if draw_list.handles:
-            self.gripped[address] = draw_list
+            self.with_handles[address] = draw_list
         if draw_list.strokes:
             paint(draw_list)
         return bool(draw_list.strokes)
@@ -102,7 +102,7 @@ def redraw() -> None:
 
 
 def _last_wanted(context: Any) -> tuple[Any, int]:
-    """The active rig, if Blender is idle and it has frames left to work out, and the last of those."""
+    """The active rig, if Blender is idle and it has frames left to evaluate, and the last of those."""
     manager, rig = context.window_manager, active_rig(context)
     is_busy = bpy.app.is_job_running("RENDER") or any(w.screen.is_animation_playing for w in manager.windows)
     if rig is None or rig.live_input or is_busy:
@@ -147,7 +147,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    screen.gripped.clear()
+    screen.with_handles.clear()
     for timer in filter(bpy.app.timers.is_registered, (work_ahead, redraw)):
         bpy.app.timers.unregister(timer)
     while screen.handlers:

@@ -1,4 +1,4 @@
-"""What is drawn over a rig in the viewport: its dynamics, its root path and its controls' targets."""
+"""What is drawn over a rig in the viewport: its dynamics, its root path and its targets."""
 
 import math
 

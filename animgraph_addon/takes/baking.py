@@ -84,7 +84,7 @@ def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) 
     earlier = [old, *companions] if old else []
     # Strips go on playing a bake that was changed.
     replaced = earlier if all(map(ownership.is_untouched, earlier)) else []
-    is_wanted = not replaced or any(_is_users(target.member, replaced, result.name) for target in targets)
+    is_wanted = not replaced or any(_is_users(target.block, replaced, result.name) for target in targets)
     main: Any = targets[0].action
     take.action, main.animgraph.seam = main, str(result.seam or "")
     for target in targets:
@@ -107,7 +107,7 @@ def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) 
 
 
 def _is_users(block: Any, earlier: Sequence[Any], name: str) -> bool:
-    """Whether a member plays the earlier bake anywhere but on the muted track that came with it."""
+    """Whether a data-block plays the earlier bake anywhere but on the muted track that came with it."""
     if not (data := animation_of(block)):
         return False
     tracks = (track for track in data.nla_tracks if not (track.mute and track.name == name))
@@ -115,8 +115,8 @@ def _is_users(block: Any, earlier: Sequence[Any], name: str) -> bool:
 
 
 def _play_instead(target: Target, earlier: Sequence[Any]) -> bool:
-    """Wherever a member plays the earlier bake, it plays the new one. Tells whether that is in any strip."""
-    data = animation_of(target.member)
+    """Replace the earlier bake wherever the target plays it. Tells whether any strip played it."""
+    data = animation_of(target.block)
     if data and not data.use_tweak_mode and data.action in earlier:
         versions.assign(data, target.action, target.slot)
     found: list[Any] = [strip for strip in strips(data.nla_tracks if data else ()) if strip.action in earlier]
@@ -136,7 +136,7 @@ def trim(strip: Any, start: float, end: float) -> None:
 
 def add_strip(target: Target, name: str, first: int) -> tuple[Any, Any]:
     """On a new track."""
-    track = target.member.animation_data_create().nla_tracks.new()
+    track = target.block.animation_data_create().nla_tracks.new()
     track.name, strip = name, track.strips.new(name, first, target.action)
     strip.name = name
     versions.assign(strip, target.action, target.slot)

@@ -1,6 +1,6 @@
 """Closing the seam that the rig's own keys, drivers and constraints leave in a loop of the graph's poses.
 
-Own keys on the object or on a bone without a parent are travel, and stay as they are.
+Own keys on the object or on a bone without a parent move the whole character, and stay as they are.
 """
 
 import math
@@ -22,14 +22,14 @@ from ..storage.armature import pose_bones
 _NOISE = 1e-5
 
 
-def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed: Collection[str]) -> Pose:
-    """`on_the_spot` has the two ends as Blender evaluates them when the rig does not travel.
+def close_final(poses: Pose, seconds: Floats, in_place: Pose, obj: Any, keyed: Collection[str]) -> Pose:
+    """`in_place` has the two ends as Blender evaluates them without root motion.
 
-    Constraints may hand the travel to any bone, and a target may travel along. Neither is a gap,
+    Constraints may hand root motion to any bone, and a target may move along. Neither is a gap,
     so each bone has the smaller of the two that can be measured.
     """
     bones = [obj.pose.bones[name] for name in poses.layout.bones]
-    moving, still = (inertialization.difference(*_ends(each)).data for each in (poses, on_the_spot))
+    moving, still = (inertialization.difference(*_ends(each)).data for each in (poses, in_place))
     sizes = [np.linalg.norm(each[:COVERAGE], axis=0) for each in (moving, still)]
     offset, is_open = np.where(sizes[0] < sizes[1], moving, still), np.minimum(*sizes) > _NOISE
     has_own_travel = any(is_open[at] for at, bone in enumerate(bones) if not bone.parent)
@@ -37,7 +37,7 @@ def close_final(poses: Pose, seconds: Floats, on_the_spot: Pose, obj: Any, keyed
         is_open[at] &= bool(bone.parent) and (bone.name in keyed or not has_own_travel)
     is_open[len(bones) :] = False
     gap = Pose(offset * is_open, poses.layout)
-    return inertialization.shifted(_shares(seconds)[:, None], poses, gap) if is_open.any() else poses
+    return inertialization.shifted(_fractions(seconds)[:, None], poses, gap) if is_open.any() else poses
 
 
 def close_own_keys(baked_curves: BakedCurves) -> Gap:
@@ -54,7 +54,7 @@ def close_own_keys(baked_curves: BakedCurves) -> Gap:
             offset, gap = _offset(name, [component for _, component in parts], table[0], table[-1])
             widest = widest.widest(gap)
             for at, column in zip(
-                parts, (table + _shares(baked_curves.frames)[:, None] * offset).T, strict=True
+                parts, (table + _fractions(baked_curves.frames)[:, None] * offset).T, strict=True
             ):
                 channels[at] = channels[at]._replace(values=column)
     return widest
@@ -77,5 +77,5 @@ def _ends(poses: Pose) -> tuple[Pose, Pose]:
     return Pose(poses.data[0], poses.layout), Pose(poses.data[-1], poses.layout)
 
 
-def _shares(times: Floats) -> Floats:
+def _fractions(times: Floats) -> Floats:
     return (times - times[0]) / (times[-1] - times[0])

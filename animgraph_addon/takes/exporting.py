@@ -126,17 +126,17 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
             raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
         made: list[Any] = []
         temporary.callback(bpy.data.batch_remove, made)
-        seats = moving.seats([seen for each in sampled for seen in each.seen])
-        baked_curves = _joined(rig, sampled, seats)
+        attachments = moving.attachments([seen for each in sampled for seen in each.seen])
+        baked_curves = _joined(rig, sampled, attachments)
         targets = yield from part(write_actions(baked_curves, ".Takes", None, made), count - 2, count)
         yield 1 - 1 / count
-        collection = _stage(rig, targets, seats, temporary)
+        collection = _stage(rig, targets, attachments, temporary)
         _set_time(scene_of(obj), rate, starts[-1] - 1, temporary)
         partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
         with bpy.context.temp_override(scene=scene_of(obj)):
             if is_fbx:
                 _cut_into_strips(targets[0], delivery.takes, starts, temporary)
-                for target in (each for each in targets if each.member in seats):
+                for target in (each for each in targets if each.block in attachments):
                     props.lead_by_empty(target, scene_of(obj), temporary)
                 more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
                 exporters.write(partial, delivery.path, collection=collection, **more)
@@ -162,26 +162,28 @@ def _cut(sampled: SampledTake, start: int, options: Options) -> Cut:
     return Cut(sampled.name, start, seconds, options.tolerance, baked_curves.loops)
 
 
-def _joined(rig: LiveRig, sampled: Sequence[SampledTake], seats: Mapping[Any, props.Seat]) -> BakedCurves:
+def _joined(
+    rig: LiveRig, sampled: Sequence[SampledTake], attachments: Mapping[Any, props.Attachment]
+) -> BakedCurves:
     """Frame 0 is the rest pose, which is what a file shows while no take plays."""
     all_curves, channels = [each.baked_curves for each in sampled], []
-    for index, id_index in enumerate(rig.animated_ids):
+    for index, block in enumerate(rig.animated_ids):
         tables, joined = [baked_curves.channels[index] for baked_curves in all_curves], {}
         for address, example in {
             at: each for table in reversed(tables) for at, each in table.items()
         }.items():
-            idle = _idle(id_index, address, example)
+            idle = _idle(block, address, example)
             columns = (
                 table[address].values if address in table else np.full(len(baked_curves.frames), idle)
                 for table, baked_curves in zip(tables, all_curves, strict=True)
             )
             joined[address] = Channel(np.concatenate(([idle], *columns)), example.is_discrete)
         channels.append(joined)
-    for prop, seat in seats.items():
-        places = [seen[prop].places[seat] for each in sampled for seen in each.seen]
-        channels.append(props.channels([places[0], *places]))
+    for prop, attachment in attachments.items():
+        matrices = [seen[prop].matrices[attachment] for each in sampled for seen in each.seen]
+        channels.append(props.channels([matrices[0], *matrices]))
     frames = np.arange(1.0 + sum(len(baked_curves.frames) for baked_curves in all_curves))
-    return BakedCurves([*rig.animated_ids, *seats], frames, rig.frame_rate, channels)
+    return BakedCurves([*rig.animated_ids, *attachments], frames, rig.frame_rate, channels)
 
 
 def _idle(block: Any, address: Address, example: Channel) -> float:
@@ -195,14 +197,17 @@ def _idle(block: Any, address: Address, example: Channel) -> float:
 
 
 def _stage(
-    rig: LiveRig, targets: Sequence[Target], seats: Mapping[Any, props.Seat], temporary: TemporaryChanges
+    rig: LiveRig,
+    targets: Sequence[Target],
+    attachments: Mapping[Any, props.Attachment],
+    temporary: TemporaryChanges,
 ) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
     obj, scene = rig.obj, scene_of(rig.obj)
     character = [
         each
         for each in scene.objects
-        if not {obj, *seats}.isdisjoint(lineage(each))
+        if not {obj, *attachments}.isdisjoint(lineage(each))
         or each.find_armature() == obj
         or (each.type == "EMPTY" and each in lineage(obj))
     ]
@@ -220,19 +225,19 @@ def _stage(
             temporary.change(curve, mute=True)
     for bone in armature.pose_bones(obj):
         bone.matrix_basis.identity()
-    for id_index in filter(rig_backup.is_taken, rig.animated_ids):
-        for address, value in rig_backup.own_values(id_index).items():
-            temporary.note(id_index, address)
-            PropertyRef(address).set(id_index, value)
-    for prop, seat in seats.items():
-        props.hang(prop, seat, temporary)
-    for id_index, action, slot in targets:
+    for block in filter(rig_backup.is_taken, rig.animated_ids):
+        for address, value in rig_backup.own_values(block).items():
+            temporary.note(block, address)
+            PropertyRef(address).set(block, value)
+    for prop, attachment in attachments.items():
+        props.hang(prop, attachment, temporary)
+    for block, action, slot in targets:
         for curve in versions.fcurves(action, slot) or ():
             if not transform_of(curve.data_path):
-                temporary.note(id_index, animation.address_of(curve))
-        if not id_index.animation_data:
-            temporary.callback(id_index.animation_data_clear)
-        versions.assign(id_index.animation_data_create(), action, slot)
+                temporary.note(block, animation.address_of(curve))
+        if not block.animation_data:
+            temporary.callback(block.animation_data_clear)
+        versions.assign(block.animation_data_create(), action, slot)
     collection = bpy.data.collections.new("AnimGraph Export")
     temporary.callback(bpy.data.collections.remove, collection)
     scene.collection.children.link(collection)
@@ -265,7 +270,7 @@ def _cut_into_strips(
     target: Target, names: Sequence[str], starts: Sequence[int], temporary: TemporaryChanges
 ) -> None:
     """The exporter makes a take of each strip. Shape keys play along, as the strips stay where they were."""
-    tracks = target.member.animation_data.nla_tracks
+    tracks = target.block.animation_data.nla_tracks
     # Blender would number a strip whose name another has, such as that of the same take baked.
     for strip in [strip for strip in animation.strips(tracks) if strip.name in names]:
         temporary.change(strip, name="AnimGraph Aside")

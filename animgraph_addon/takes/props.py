@@ -23,20 +23,20 @@ _DELTAS = {
 }
 
 
-class Seat(NamedTuple):
+class Attachment(NamedTuple):
     """An object, or the tail of one of its bones."""
 
     carrier: Any
     bone: str = ""
 
 
-class Sighting(NamedTuple):
+class PropSample(NamedTuple):
     """A prop at one moment."""
 
     #: What a constraint holds it by, if any does.
-    held_by: Seat | None
+    held_by: Attachment | None
     #: Its matrix as seen from its parent, and from all that may hold it.
-    places: dict[Seat, Matrix]
+    matrices: dict[Attachment, Matrix]
 
 
 class Props:
@@ -47,44 +47,47 @@ class Props:
         self.objects = [obj for obj in self._hierarchy[1:] if not obj.find_armature() and _may_move(obj)]
         self._held_now = {obj: self._held_by(obj) for obj in self.objects}
 
-    def look(self, depsgraph: Any) -> dict[Any, Sighting]:
+    def look(self, depsgraph: Any) -> dict[Any, PropSample]:
         found = {}
         for obj in self.objects:
-            shown, seats = obj.evaluated_get(depsgraph), [*map(_seat_of, self._holds(obj))]
-            seats += [seat] if (seat := self._parent_seat(obj)) else []
-            places = {seat: _matrix(seat, depsgraph).inverted_safe() @ shown.matrix_world for seat in seats}
-            found[obj] = Sighting(self._held_by(shown), places)
+            shown, attachments = obj.evaluated_get(depsgraph), [*map(_attachment_of, self._holds(obj))]
+            attachments += [attachment] if (attachment := self._parent_attachment(obj)) else []
+            matrices = {
+                attachment: _matrix(attachment, depsgraph).inverted_safe() @ shown.matrix_world
+                for attachment in attachments
+            }
+            found[obj] = PropSample(self._held_by(shown), matrices)
         return found
 
-    def seats(self, seen: Sequence[Mapping[Any, Sighting]]) -> dict[Any, Seat]:
+    def attachments(self, seen: Sequence[Mapping[Any, PropSample]]) -> dict[Any, Attachment]:
         """What holds each for the longest. One that nothing ever holds stays with its parent, or behind."""
-        seats = {}
+        attachments = {}
         for obj in self.objects:
-            holders = [seat for each in seen if (seat := each[obj].held_by)]
+            holders = [attachment for each in seen if (attachment := each[obj].held_by)]
             longest = max(dict.fromkeys(holders), key=holders.count, default=None)
-            if seat := longest or self._held_now[obj] or self._parent_seat(obj):
-                seats[obj] = seat
-        return seats
+            if attachment := longest or self._held_now[obj] or self._parent_attachment(obj):
+                attachments[obj] = attachment
+        return attachments
 
     def _holds(self, obj: Any) -> list[Any]:
         return [hold for hold in holds_of(obj) if hold.target and hold.target.original in self._hierarchy]
 
-    def _held_by(self, obj: Any) -> Seat | None:
+    def _held_by(self, obj: Any) -> Attachment | None:
         holds = [hold for hold in self._holds(obj) if hold.enabled and hold.influence >= 0.5]
-        return _seat_of(holds[-1]) if holds else None
+        return _attachment_of(holds[-1]) if holds else None
 
-    def _parent_seat(self, obj: Any) -> Seat | None:
+    def _parent_attachment(self, obj: Any) -> Attachment | None:
         bone = obj.parent_bone if obj.parent_type == "BONE" else ""
-        return _seat(obj.parent, bone) if obj.parent in self._hierarchy else None
+        return _attachment(obj.parent, bone) if obj.parent in self._hierarchy else None
 
 
-def hang(obj: Any, seat: Seat, temporary: TemporaryChanges) -> None:
-    """Make it a plain child of the seat, which only `channels` move."""
-    # Setting a parent resets the others, so it is given back first.
+def hang(obj: Any, attachment: Attachment, temporary: TemporaryChanges) -> None:
+    """Make it a plain child of the attachment, which only `channels` move."""
+    # Setting a parent resets the others, so the parent is restored first.
     for name in ("matrix_parent_inverse", "parent_bone", "parent_type", "parent"):
         own = getattr(obj, name)
         temporary.callback(setattr, obj, name, own.copy() if isinstance(own, Matrix) else own)
-    # A change of rotation mode converts the rotation, so that is given back last.
+    # A change of rotation mode converts the rotation, so the rotation is restored last.
     for name in (*TRANSFORMS, *_DELTAS):
         temporary.callback(setattr, obj, name, tuple(getattr(obj, name)))
     temporary.change(obj, rotation_mode="QUATERNION")
@@ -92,13 +95,13 @@ def hang(obj: Any, seat: Seat, temporary: TemporaryChanges) -> None:
         setattr(obj, name, idle)
     for each in (*obj.constraints, *filter(_is_transform, animation.drivers(obj))):
         temporary.change(each, mute=True)
-    obj.parent, obj.parent_type = seat.carrier, "BONE" if seat.bone else "OBJECT"
-    obj.parent_bone, obj.matrix_parent_inverse = seat.bone, Matrix.Identity(4)
+    obj.parent, obj.parent_type = attachment.carrier, "BONE" if attachment.bone else "OBJECT"
+    obj.parent_bone, obj.matrix_parent_inverse = attachment.bone, Matrix.Identity(4)
 
 
 def lead_by_empty(target: Target, scene: Any, temporary: TemporaryChanges) -> None:
     """The FBX exporter takes the actions off the objects that it writes, so an empty plays this one."""
-    prop: Any = target.member
+    prop: Any = target.block
     empty: Any = bpy.data.objects.new("AnimGraph Lead", None)
     temporary.callback(bpy.data.objects.remove, empty)
     scene.collection.objects.link(empty)
@@ -110,8 +113,8 @@ def lead_by_empty(target: Target, scene: Any, temporary: TemporaryChanges) -> No
     follow.target = empty
 
 
-def channels(places: Sequence[Matrix]) -> dict[Address, Channel]:
-    location, rotation, scale = map(np.array, zip(*(place.decompose() for place in places), strict=True))
+def channels(matrices: Sequence[Matrix]) -> dict[Address, Channel]:
+    location, rotation, scale = map(np.array, zip(*(matrix.decompose() for matrix in matrices), strict=True))
     rotation = rotations.to_continuous_channels(rotation, "QUATERNION")
     parts = {"location": location, "rotation_quaternion": rotation, "scale": scale}
     return {(name, at): Channel(column) for name, rows in parts.items() for at, column in enumerate(rows.T)}
@@ -127,17 +130,17 @@ def _is_transform(curve: Any) -> bool:
     return curve.data_path.removeprefix("delta_") in TRANSFORMS
 
 
-def _seat_of(hold: Any) -> Seat:
-    return _seat(hold.target.original, hold.subtarget)
+def _attachment_of(hold: Any) -> Attachment:
+    return _attachment(hold.target.original, hold.subtarget)
 
 
-def _seat(carrier: Any, bone: str) -> Seat:
-    return Seat(carrier, bone if carrier.pose and bone in carrier.pose.bones else "")
+def _attachment(carrier: Any, bone: str) -> Attachment:
+    return Attachment(carrier, bone if carrier.pose and bone in carrier.pose.bones else "")
 
 
-def _matrix(seat: Seat, depsgraph: bpy.types.Depsgraph) -> Any:
-    shown = seat.carrier.evaluated_get(depsgraph)
-    if not seat.bone:
+def _matrix(attachment: Attachment, depsgraph: bpy.types.Depsgraph) -> Any:
+    shown = attachment.carrier.evaluated_get(depsgraph)
+    if not attachment.bone:
         return shown.matrix_world
-    bone = shown.pose.bones[seat.bone]
+    bone = shown.pose.bones[attachment.bone]
     return shown.matrix_world @ bone.matrix @ Matrix.Translation((0.0, bone.bone.length, 0.0))

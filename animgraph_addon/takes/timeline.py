@@ -37,7 +37,7 @@ class Timeline:
         self.is_still = solo is not None
         #: The frames after which the parameters repeat, or 0, and whether the scene does too.
         self.lap, self.scene_repeats = 0, False
-        #: The probes of the take's player, and by frame what some of the rig's read under this take.
+        #: The scene queries of the take's evaluator, and by frame the readings that differ from the shot's.
         self.queries: Sequence[SceneQuery] = ()
         self.observed: dict[int, dict[SceneQuery, Reading]] = {}
         moving = animation.keyed(rig.obj) | animation.indirect(rig.obj)

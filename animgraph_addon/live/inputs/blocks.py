@@ -1,4 +1,4 @@
-"""Values per frame, worked out a block at a time, with a way to find what an edit has changed."""
+"""Values per frame, sampled a block at a time, with a way to find what an edit has changed."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -7,7 +7,7 @@ import numpy as np
 
 from ....runtime.maths.arrays import Floats
 
-#: Frames are sampled this many at a time, and an edit outdates them by whole blocks.
+#: Frames are sampled this many at a time, and an edit invalidates them by whole blocks.
 _BLOCK = 32
 Row = TypeVar("Row")
 

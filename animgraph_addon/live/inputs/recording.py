@@ -13,7 +13,7 @@ from ...data.paths import Address
 
 #: The numbers of one frame.
 Row = Sequence[float]
-#: Of the saved record.
+#: The format version of a saved recording.
 VERSION = 2
 
 
@@ -33,9 +33,9 @@ class Recording:
         """`blank` is the row to give before anything is known."""
         self.addresses, self.start, self._blank = list(addresses), start, blank
         self.valid_until = start - 1
-        #: Of all that the rows depend on.
+        #: A hash of all that the rows depend on.
         self.fingerprint = ""
-        #: Whether Blender, once it has evaluated a frame, is believed rather than the record.
+        #: Whether Blender, once it has evaluated a frame, is believed rather than the recording.
         self.is_checked = True
         #: Whether that has shown it to depend on something that the fingerprint lacks.
         self.was_wrong = False
@@ -45,7 +45,7 @@ class Recording:
         self._saved = ""
 
     def depend_on(self, fingerprint: str, saved: str) -> None:
-        """Start again if the fingerprint is another. Take the `saved` record if that knows more."""
+        """Start again if the fingerprint is another. Take the `saved` recording if that knows more."""
         if (fingerprint, saved) == (self.fingerprint, self._saved):
             return
         if fingerprint != self.fingerprint:

@@ -23,7 +23,7 @@ _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion"
 
 
 def migrate(rig: Any, recording: Recording, winds: list[Any], fingerprint: str) -> None:
-    """Give a saved record of version 1 today's fingerprint, if nothing has changed since it was made."""
+    """Give a saved recording of version 1 today's fingerprint, if nothing has changed since it was made."""
     saved = rig.animgraph.recording
     if not saved or saved.startswith('{"version"'):
         return

@@ -22,16 +22,16 @@ from .scene_reader import SceneReader
 
 
 class Inputs:
-    """Each number of each parameter is constant, keyed, worked out from a driver or the NLA, or recorded.
+    """Each number of each parameter is constant, keyed, evaluated from a driver or the NLA, or recorded.
 
-    `outdated` is told the first frame from which the values that were handed out no longer hold.
+    `invalidate` is told the first frame from which the values that were handed out no longer hold.
     """
 
-    def __init__(self, parameters: Mapping[str, Parameter], outdated: Callable[[float], None]) -> None:
+    def __init__(self, parameters: Mapping[str, Parameter], invalidate: Callable[[float], None]) -> None:
         self.rig: Any = None
         self.recording: Recording | None = None
         self._parameters = parameters
-        self._outdated = outdated
+        self._on_invalid = invalidate
         self.addresses = addresses_of(parameters)
         self._keyed: list[int] = []
         self._evaluated: list[int] = []
@@ -46,7 +46,7 @@ class Inputs:
         self._values = Blocks(self._sample_at, self._typed)
         self._readings = Blocks(self._read_at, self.scene_reader.readings)
         self.live_input: LiveInput | None = None
-        #: What the rig's properties held when that began. It uses them as its sliders.
+        #: What the rig's properties held when Perform mode began, as it uses them for its sliders.
         self.held: dict[str, Any] = {}
 
     def values(self, frame: int) -> Values:
@@ -58,7 +58,7 @@ class Inputs:
         return frame
 
     def on_timeline(self, name: str, frame: int) -> Any:
-        """One parameter, whatever is being performed."""
+        """One parameter as the timeline has it, without any live input."""
         return self._values.row(frame)[list(self._parameters).index(name)]
 
     def set_live_input(self, live_input: LiveInput | None) -> None:
@@ -82,11 +82,11 @@ class Inputs:
 
     @property
     def recorded_paths(self) -> set[str]:
-        """Of the parameters that are in the record."""
+        """The data paths of the parameters that are recorded."""
         return {self.addresses[column][0] for column in self._indirect}
 
     def recorded_objects(self) -> list[Any]:
-        """Those that Blender must evaluate to give a row of the record."""
+        """The objects that Blender must evaluate to give a row of recorded inputs."""
         return [self.rig, *self._sources(self.scene_reader.recorded)]
 
     def refresh(
@@ -115,7 +115,7 @@ class Inputs:
         self._find_changes()
 
     def depend_on(self, fingerprint: str) -> None:
-        """Of all that the record depends on."""
+        """The fingerprint is a hash of all that the recorded inputs depend on."""
         if self.recording:
             self.recording.depend_on(fingerprint, self.rig.animgraph.recording)
             self._find_changes()
@@ -131,7 +131,7 @@ class Inputs:
         return is_changed
 
     def evaluated(self, depsgraph: Any) -> list[float]:
-        """The row of the record that Blender's evaluation gives."""
+        """The row of recorded inputs that Blender's evaluation gives."""
         numbers = self.present(self.rig.evaluated_get(depsgraph))
         return [numbers[column] for column in self._indirect] + self.scene_reader.observe(depsgraph)
 
@@ -144,17 +144,17 @@ class Inputs:
             self._invalidate(first)
 
     def record(self, frame: int, row: Row) -> None:
-        """Take the row of the first frame that the record lacks."""
+        """Take the row of the first frame that the recording lacks."""
         if self.recording:
             self.guess(frame, row)
             self.recording.valid_until = frame
 
-    def forget_record(self) -> None:
+    def forget_recording(self) -> None:
         if self.recording:
             self.recording.valid_until = self.recording.start - 1
 
     def given(self, frame: int, row: Row) -> tuple[Values, Sequence[Reading]]:
-        """The values and the readings of a frame, if this were its row of the record."""
+        """The values and the readings of a frame, if this were its row of recorded inputs."""
         frames, recorded = np.array([frame]), np.array([row], dtype=np.float64)
         readings = (
             self.scene_reader.readings(self._read_at(frames, recorded))[0]
@@ -230,7 +230,7 @@ class Inputs:
     def _invalidate(self, frame: float) -> None:
         self._values.forget(frame)
         self._readings.forget(frame)
-        self._outdated(frame)
+        self._on_invalid(frame)
 
     def _blank(self) -> list[float]:
         return [0.0] * len(self._indirect) + [

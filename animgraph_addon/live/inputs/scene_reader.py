@@ -1,4 +1,4 @@
-"""Answering a graph's probes: from keys where those tell, and otherwise from the record."""
+"""Answering a graph's scene queries: from keys where possible, and otherwise from recorded inputs."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
@@ -40,7 +40,7 @@ class SceneReader:
         self.is_simulated = False
         #: Whether an object that is added to the scene may concern them.
         self.is_open = False
-        #: What has gone wrong in the `pre_update` of other add-ons' nodes, by the name of the probe.
+        #: What has gone wrong in the `pre_update` of other add-ons' nodes, by the name of the query.
         self.node_errors: dict[str, Problem] = {}
         self._winds: list[Any] = []
         self._gravity: object = None
@@ -100,7 +100,7 @@ class SceneReader:
 
     @property
     def addresses(self) -> list[Address]:
-        """Of the recorded numbers."""
+        """The address of each recorded number."""
         return [
             (f"{p.kind}:{p.name}:{p.bone}", index) for p in self.recorded for index in range(len(p.default))
         ]

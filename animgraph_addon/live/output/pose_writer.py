@@ -41,7 +41,7 @@ class PoseWriter:
     ) -> None:
         """`read` are the keyed addresses of the rig that the graph reads, and so writes after all.
 
-        `yielded` are the places of the members that another rig drives.
+        `yielded` are the indices of the animated IDs that another rig drives.
         """
         self._animated_ids, self.motion_writer = animated_ids, motion_writer
         self._count = len(layout.bones)
@@ -49,30 +49,30 @@ class PoseWriter:
         self._is_locked = bool(
             self._count and self._animated_ids[0].pose.bones[0].is_property_readonly("location")
         )
-        keyed = [animation.keyed(id_index) for id_index in animated_ids]
+        keyed = [animation.keyed(block) for block in animated_ids]
         keyed[0] = keyed[0].difference(read)
-        driven = [set(map(animation.address_of, animation.drivers(id_index))) for id_index in animated_ids]
-        #: For each member, the addresses that are left alone.
+        driven = [set(map(animation.address_of, animation.drivers(block))) for block in animated_ids]
+        #: For each animated ID, the addresses that are left alone.
         self.kept = [a | b for a, b in zip(keyed, driven, strict=True)]
         #: The bones on which the rig's own keys win over the graph.
         self.keyed_bones: list[str] = []
 
         # Picks location, rotation and scale out of a pose array, in the order that Blender takes them.
-        places = np.arange(layout.empty.data.size).reshape(ROWS, -1)[:, : self._count]
-        self._order = np.concatenate([places[rows].T.ravel() for rows in (LOCATION, ROTATION, SCALE)])
+        offsets = np.arange(layout.empty.data.size).reshape(ROWS, -1)[:, : self._count]
+        self._order = np.concatenate([offsets[rows].T.ravel() for rows in (LOCATION, ROTATION, SCALE)])
         self._other_modes = {m: bones for m, bones in bones_by_mode(layout).items() if m != "QUATERNION"}
-        self._kept_places: dict[str, list[int]] = {}
+        self._kept_offsets: dict[str, list[int]] = {}
         index_of = {name: index for index, name in enumerate(layout.bones)}
         for path, component in sorted(self.kept[0]):
             bone, name = paths.split_bone(path) or ("", "")
             if bone in index_of and name in TRANSFORMS and component < TRANSFORMS[name][1]:
-                self._kept_places.setdefault(name, []).append(
+                self._kept_offsets.setdefault(name, []).append(
                     index_of[bone] * TRANSFORMS[name][1] + component
                 )
                 if (path, component) in keyed[0] and bone not in self.keyed_bones:
                     self.keyed_bones.append(bone)
 
-        #: The member and address of each of the layout's curves, and then of what the mover writes.
+        #: The index of the animated ID and the property of each curve: the layout's, then root motion's.
         self.curves = [
             (id_index, paths.PropertyRef(at)) for id_index, at in map(split_curve_name, layout.curves)
         ]
@@ -80,8 +80,7 @@ class PoseWriter:
             (0, paths.PropertyRef(address)) for address in (motion_writer.addresses if motion_writer else ())
         ]
         self._own = [
-            rig_backup.own_values(id_index) if rig_backup.is_taken(id_index) else {}
-            for id_index in animated_ids
+            rig_backup.own_values(block) if rig_backup.is_taken(block) else {} for block in animated_ids
         ]
         written = {(id_index, ref.address) for id_index, ref in self.curves}
         for id_index in yielded:
@@ -89,12 +88,12 @@ class PoseWriter:
             self._own[id_index] = {}
         for id_index, values in enumerate(self._own):
             for address in [address for address in values if (id_index, address) not in written]:
-                self._give_back(id_index, paths.PropertyRef(address))
+                self._restore(id_index, paths.PropertyRef(address))
 
     def write(
         self, pose: Pose, root_delta: RootDelta, frame: float, channels: Channels | None = None
     ) -> None:
-        """Of a batch of poses, the `channels` are quicker to work out together."""
+        """A batch passes the pose's `channels`, which are quicker to compute for all its rigs together."""
         rig = self._animated_ids[0]
         if self._count:
             self._write_bones(rig.pose.bones, self.channels(pose).items() if channels is None else channels)
@@ -111,13 +110,13 @@ class PoseWriter:
     def curve_values(
         self, poses: Pose, root_deltas: Sequence[RootDelta], frames: Sequence[float], own: Floats
     ) -> tuple[Floats, Floats]:
-        """(frame, curve): the value of each of `curves`, and how far the graph covers it."""
+        """(frame, curve): the value of each of `curves`, and the weight that the graph has on it."""
         count = len(poses.layout.curves)
-        values, coverage = poses.curves_over(own[:count]), poses.curve_coverage
+        values, weights = poses.curves_over(own[:count]), poses.curve_coverage
         if not self.motion_writer:
-            return values, coverage
+            return values, weights
         deltas = self.motion_writer.values(np.array(root_deltas), frames, own[count:])
-        return np.hstack((values, deltas)), np.hstack((coverage, np.ones_like(deltas)))
+        return np.hstack((values, deltas)), np.hstack((weights, np.ones_like(deltas)))
 
     def channels(self, pose: Pose) -> dict[str, Any]:
         """Each property of all bones as Blender takes it, after any leading axis of the pose."""
@@ -132,16 +131,16 @@ class PoseWriter:
             name = rotation_property(mode)
             if name not in channels:
                 channels[name] = np.tile(rotations.rest_channels(mode).astype(np.float32), (*rows, count))
-            turns = rotations.to_channels(pose.rotation[..., indices, :], mode)
-            channels[name].reshape(*rows, count, -1)[..., indices, :] = turns
+            converted = rotations.to_channels(pose.rotation[..., indices, :], mode)
+            channels[name].reshape(*rows, count, -1)[..., indices, :] = converted
         return channels
 
     def _write_bones(self, bones: Any, channels: Channels) -> None:
         for name, values in channels:
-            if places := self._kept_places.get(name):
+            if offsets := self._kept_offsets.get(name):
                 present = np.empty_like(values)
                 bones.foreach_get(name, present)
-                values[places] = present[places]
+                values[offsets] = present[offsets]
             if self._is_locked:
                 for bone, row in zip(bones, values.reshape(self._count, -1).tolist(), strict=True):
                     setattr(bone, name, row)
@@ -149,23 +148,23 @@ class PoseWriter:
                 bones.foreach_set(name, values)
 
     def _write_curves(self, pose: Pose, root_delta: RootDelta, frame: float) -> None:
-        """A curve is the user's to change while nothing covers it. Meanwhile its own value is in the file."""
+        """A curve is the user's to change while it has no weight. Meanwhile its own value is in the file."""
         own = self.own_values()
-        (values,), (coverages,) = self.curve_values(pose, [root_delta], [frame], own)
-        rows = zip(self.curves, own.tolist(), values.tolist(), coverages, strict=True)
-        for (id_index, ref), own_value, value, coverage in rows:
+        (values,), (weights,) = self.curve_values(pose, [root_delta], [frame], own)
+        rows = zip(self.curves, own.tolist(), values.tolist(), weights, strict=True)
+        for (id_index, ref), own_value, value, weight in rows:
             block, held = self._animated_ids[id_index], self._own[id_index]
-            if ref.address in self.kept[id_index] or (coverage > 0 and ref.get(block) is None):
+            if ref.address in self.kept[id_index] or (weight > 0 and ref.get(block) is None):
                 continue
-            if coverage > 0:
+            if weight > 0:
                 if ref.address not in held:
                     held[ref.address] = own_value
                     rig_backup.store_own_values(block, held)
                 ref.set(block, value)
             elif ref.address in held:
-                self._give_back(id_index, ref)
+                self._restore(id_index, ref)
 
-    def _give_back(self, id_index: int, ref: paths.PropertyRef) -> None:
+    def _restore(self, id_index: int, ref: paths.PropertyRef) -> None:
         block, held = self._animated_ids[id_index], self._own[id_index]
         ref.set(block, held.pop(ref.address))
         rig_backup.store_own_values(block, held)
@@ -177,8 +176,8 @@ def copy_back(animated_ids: Sequence[ID], depsgraph: Any) -> None:
     The write makes Blender copy the original data-block again, whose keyed values are those of the
     viewport's frame, without animating it again.
     """
-    for id_index in animated_ids:
-        evaluated = id_index.evaluated_get(depsgraph)
-        for ref in map(paths.PropertyRef, animation.keyed(id_index)):
+    for block in animated_ids:
+        evaluated = block.evaluated_get(depsgraph)
+        for ref in map(paths.PropertyRef, animation.keyed(block)):
             if (value := ref.get(evaluated)) is not None:
-                ref.set(id_index, value)
+                ref.set(block, value)

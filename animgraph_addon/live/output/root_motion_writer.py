@@ -40,26 +40,26 @@ def _obstacle(obj: Any) -> str:
 class RootMotionWriter:
     def __init__(self, obj: Any, ground: GroundSpace) -> None:
         self._obj, self._ground, self._mode = obj, ground, obj.rotation_mode
-        turn = "delta_" + rotation_property(self._mode)
+        delta = "delta_" + rotation_property(self._mode)
         #: What it writes.
         self.addresses: list[Address] = [
-            (path, index) for path in ("delta_location", turn) for index in range(len(getattr(obj, path)))
+            (path, index) for path in ("delta_location", delta) for index in range(len(getattr(obj, path)))
         ]
-        self._turn = rotation_property(self._mode)
-        self._is_keyed = any(path in ("scale", self._turn) for path, _ in animation.keyed(obj))
+        self._rotation = rotation_property(self._mode)
+        self._is_keyed = any(path in ("scale", self._rotation) for path, _ in animation.keyed(obj))
         self._known: tuple[bytes, tuple[Floats, Floats, Floats]] | None = None
 
     def basis(self, frames: Sequence[float]) -> Floats:
         """(frame, channel): the object's own scale, and then its rotation. One row, if they have no keys."""
         obj = self._obj
         if not self._is_keyed:
-            return np.array([(*(obj.scale * obj.delta_scale), *getattr(obj, self._turn))])
+            return np.array([(*(obj.scale * obj.delta_scale), *getattr(obj, self._rotation))])
         return np.hstack(
-            (channel(obj, "scale", frames) * obj.delta_scale[:], channel(obj, self._turn, frames))
+            (channel(obj, "scale", frames) * obj.delta_scale[:], channel(obj, self._rotation, frames))
         )
 
     def values(self, root_deltas: Floats, frames: Sequence[float], own: Floats) -> Floats:
-        """(frame, address): the deltas that add the travel to the `own` ones."""
+        """(frame, address): the deltas that add root motion to the `own` ones."""
         basis = self.basis(frames)
         if not self._known or self._known[0] != basis.tobytes() + own.tobytes():
             self._known = basis.tobytes() + own.tobytes(), self._effects(basis, own)

@@ -22,9 +22,9 @@ _KEYS: Any = Event.bl_rna.properties["type"].enum_items  # type: ignore[attr-def
 _ENDS = ("ESC", "RET", "NUMPAD_ENTER")
 #: With one of these, a key is a shortcut of Blender's, unless the modifier is bound too.
 _MODIFIERS = {"ctrl": ("LEFT_CTRL", "RIGHT_CTRL"), "alt": ("LEFT_ALT", "RIGHT_ALT"), "oskey": ("OSKEY",)}
-#: After a longer wait than this many seconds, as for a file dialog, the performance does not catch up.
+#: After a longer wait than this many seconds, as for a file dialog, Perform mode does not catch up.
 _LONGEST_WAIT = 0.5
-#: The performance that is going on, if any.
+#: The operator that is running Perform mode, if any.
 _running: list[Any] = []
 
 
@@ -33,13 +33,13 @@ def key_label(key: str) -> str:
 
 
 def running() -> Any:
-    """The operator of the performance that is going on."""
+    """The operator that is running Perform mode."""
     return _running[0] if _running else None
 
 
 @persistent
 def _before_saving(*_: object) -> None:
-    """The file must not get the sliders and the frame of the moment, so the performance ends as by Stop."""
+    """The file must not get the sliders and the frame of the moment, so Perform mode ends as by Stop."""
     with suppress(AnimGraphError):
         running().end(bpy.context, keeps=running().record)
 
@@ -51,7 +51,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
     bl_label = "Perform"
     bl_options: Any = {"UNDO"}
 
-    record: BoolProperty(name="Record", description="Turn the performance into keys", options={"SKIP_SAVE"})
+    record: BoolProperty(name="Record", description="Turn the live input into keys", options={"SKIP_SAVE"})
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
@@ -64,7 +64,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
     @classmethod
     def poll(cls, context: Any) -> bool:
         if bpy.app.background or _running:
-            cls.poll_message_set("A performance is going on" if _running else "Performing needs a window")
+            cls.poll_message_set("Perform mode is already on" if _running else "Performing needs a window")
             return False
         return super().poll(context)
 
@@ -108,7 +108,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         self._performer.stop()
 
     def _takes(self, event: Any) -> bool:
-        """Whether an event was the performance's own."""
+        """Whether Perform mode has used an event."""
         live_input = self._performer.live_input
         if event.type == "TIMER":
             self._clock = max(self._clock, (now := time.perf_counter()) - _LONGEST_WAIT)
@@ -141,12 +141,12 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
             self.report({"INFO"}, f"Recorded frames {live_input.first} to {live_input.frame}")
         else:
             self.report(
-                {"WARNING"}, "The keys do not repeat the performance; look for modifiers on their curves"
+                {"WARNING"}, "The keys do not repeat the live input; look for modifiers on their curves"
             )
         return {"FINISHED"}
 
     def _push_undo(self) -> None:
-        """A slider makes an undo step in the midst of the performance, where the next undo must not go."""
+        """A slider makes an undo step during Perform mode, where the next undo must not go."""
         if self._may_have_edits:
             self._may_have_edits = False
             bpy.ops.ed.undo_push(message="End of Performance")
@@ -172,7 +172,7 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
 
 
 class ANIMGRAPH_OT_stop_performing(Command, Operator):
-    """End the performance, and keep what was recorded"""
+    """End Perform mode, and keep what was recorded"""
 
     bl_idname = "animgraph.stop_performing"
     bl_label = "Stop"

@@ -128,7 +128,7 @@ def test_an_edit_that_pulls_the_rug_ends_it_with_a_message(edit):
         rig.animgraph.graph.parameters["back"].name = "return"
     else:
         rig.animgraph.enabled = False
-    with pytest.raises(AnimGraphError, match="The performance has ended"):
+    with pytest.raises(AnimGraphError, match="Perform mode has ended"):
         performer.advance()
     performer.stop()
     assert (edit == "delete" or rig["speed"] == 1) and bpy.context.scene.frame_current == 1

@@ -38,7 +38,7 @@ class Painter(bpy.types.RenderEngine):
             tree.nodes.active = tree.nodes[name]
             assert coverage(getattr(screen.screen, handler), context) > 1e-4, (name, handler)
             painted.append(name)
-        handle = screen.screen.gripped[hash("VIEW_3D")].handles[0]
+        handle = screen.screen.with_handles[hash("VIEW_3D")].handles[0]
         assert dragging.ANIMGRAPH_GT_grips.test_select(None, context, handle.box.centre) == 0
 
 
