@@ -328,8 +328,9 @@ class LiveRig:
         found = [self._error] if self._error else []
         if self.is_running:
             found += (*self.player.problems, *self._set_up_problems)
-            found += self.inputs.scene_reader.node_errors.values()
-            found += (Problem(self.recording_error),) if self.recording_error else ()
+            # A node's error also stops the recording, and is told once, on the node.
+            stopped = [Problem(self.recording_error)] if self.recording_error else []
+            found += self.inputs.scene_reader.node_errors.values() or stopped
             found += () if self._is_storable else (TOO_LARGE,)
             found += (Problem(message, is_error=False) for message in self._warnings())
         return tuple(found)
