@@ -3,7 +3,8 @@
 python scripts/dev.py demo [DIR]                 write the demo, by default to demo/
 python scripts/dev.py run ARGS...                the animgraph command line
 python scripts/dev.py zip                        build and validate dist/animgraph.zip
-python scripts/dev.py test [PYTEST ARGS...]
+python scripts/dev.py test [PYTEST ARGS...]      the quick run, on all cores
+python scripts/dev.py test --all [ARGS...]       the slow tests too
 python scripts/dev.py lint                       ruff, mypy and import-linter
 python scripts/dev.py benchmark [ARGS...]
 python scripts/dev.py docs                       write docs/nodes.md from the node declarations
@@ -152,6 +153,9 @@ def main() -> None:
     if arguments.command == "test":
         install_validator()
         os.chdir(ROOT)
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        programs["test"] += ["-n", "auto", *([] if "--all" in arguments.rest else ["-m", "not slow"])]
+        arguments.rest = [word for word in arguments.rest if word != "--all"]
     if arguments.command in programs:
         run_with(arguments.blender, *programs[arguments.command], *arguments.rest)
     else:

@@ -180,8 +180,20 @@ def test_one_button_walks_the_only_curve_at_the_pace_of_the_walk():
     assert gaps(places(rig, range(1, 200, 9)), BEND).max() < 0.15 and not messages(rig)
 
 
+def missed(*case, by):
+    return pytest.param(*case, marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason=by))
+
+
 @pytest.mark.parametrize(
-    ("speed", "mirror", "source"), [(120, False, "16_15_walk"), (250, True, "16_35_jog")]
+    ("speed", "mirror", "source"),
+    [
+        (90, True, "16_15_walk"),
+        (120, False, "16_15_walk"),
+        (150, True, "16_15_walk"),
+        (180, True, "16_35_jog"),
+        (250, True, "16_35_jog"),
+        missed(320, True, "16_35_jog", by="The hips stray just over 25 cm from the curve"),
+    ],
 )
 def test_twelve_captures_follow_thirty_metres_of_bends_with_planted_feet(speed, mirror, source):
     rig = open_rig("data/bvh/cmu16/16_15_walk.bvh")
@@ -233,8 +245,8 @@ def test_an_uneven_walk_is_not_held_up_by_jumps_back():
 def test_a_rigify_rig_travels_by_its_root_or_by_its_controls(mover, rigify_file):
     bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
     rig = bpy.data.objects["rig"]
-    motion_writers = ["root"] if mover == "root" else ["torso", "foot_ik.L", "foot_ik.R"]
-    curves = {(bone("root"), 1): {0: 0, 8: 0}} | {(bone(name), 1): {0: 0, 8: -1.6} for name in motion_writers}
+    movers = ["root"] if mover == "root" else ["torso", "foot_ik.L", "foot_ik.R"]
+    curves = {(bone("root"), 1): {0: 0, 8: 0}} | {(bone(name), 1): {0: 0, 8: -1.6} for name in movers}
     add_action("Glide", rig, curves)
     matcher(rig, ["Glide"], velocity=[0, -4.8, 0], max_rate_change=0)
     for name in ("root", "torso", "foot_ik.L"):

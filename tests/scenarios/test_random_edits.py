@@ -3,7 +3,7 @@
 Each seed is a shard of its own. This makes 20,000 edits:
 
     export ANIMGRAPH_SEEDS="$(seq 20)" ANIMGRAPH_EDITS=1000
-    python scripts/dev.py test tests/scenarios/test_random_edits.py
+    python scripts/dev.py test --all tests/scenarios/test_random_edits.py
 """
 
 import json
@@ -41,7 +41,14 @@ FRESH = """
 def test_random_edits_lose_nothing_and_leave_the_pose_of_a_fresh_process(tmp_path, seed):
     """In a process of its own, in which freed memory is filled so that a stale reference shows."""
     paths = os.pathsep.join(map(str, (ROOT.parent, ROOT / "tests", os.environ.get("PYTHONPATH", ""))))
-    done = python(EDITING, seed, tmp_path, COUNT, timeout=COUNT, env={"PYTHONPATH": paths} | FILLING)
+    done = python(
+        EDITING,
+        seed,
+        tmp_path,
+        COUNT,
+        timeout=COUNT,
+        env={"PYTHONPATH": paths, "PYTHONHASHSEED": "0"} | FILLING,
+    )
     print(line := next(line for line in done.stdout.splitlines() if line.startswith('{"tried"')))
     summary, registered = json.loads(line), set(dir(bpy.ops.animgraph))
     assert set(summary["tried"]) == registered

@@ -20,7 +20,7 @@ from .courses import add_biped, add_line, add_slab
 from .random_commands import Commands, write_files
 from .rigs import add_empty, random_clip
 from .scenes import add_action, add_face, attach, bone, go, world_matrices
-from .user_work import UserWork, inventory
+from .user_work import UserWork, inventory, play_strips_again
 
 #: How often each kind of edit is made.
 EDITS = {"add": 8, "link": 10, "delete": 5, "mute": 4, "rename": 6, "set": 8, "key": 5, "switch": 5}
@@ -170,6 +170,7 @@ class Editor(UserWork, Commands):
             gone += [tree for tree in data.node_groups if tree.users <= tree.use_fake_user]
         if gone:
             data.batch_remove(gone)
+            play_strips_again()
             for rig in self.rigs():
                 tracks = rig.animation_data.nla_tracks
                 for track in [track for track in tracks if not all(strip.action for strip in track.strips)]:
@@ -289,6 +290,7 @@ class Editor(UserWork, Commands):
             if curve := self.pick(versions.all_fcurves(action)):
                 for key in filter(None, [self.pick(k for k in curve.keyframe_points if not k.co.x % 1)]):
                     key.co.y += 0.1
+                play_strips_again()
         else:
             obj = self.pick(bpy.data.objects)
             obj.location.x = self.random.random()

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from animgraph.animgraph_addon import versions
+from animgraph.animgraph_addon.data.animation import playing_strips
 from animgraph.animgraph_addon.data.curves import key_array
 
 from .rigs import add_empty
@@ -31,6 +32,13 @@ def inventory():
     return found
 
 
+def play_strips_again():
+    """Blender's editors have an object's strips evaluated after an edit to an action. A script must ask."""
+    for obj in bpy.data.objects:
+        if playing_strips(obj):
+            obj.update_tag(refresh={"TIME"})
+
+
 class UserWork:
     """A part of the `Editor`. `number` is that of the edit."""
 
@@ -53,6 +61,7 @@ class UserWork:
                 curve.keyframe_points.insert(frame, value)
         action.update_tag()
         rig.update_tag()
+        play_strips_again()
 
     def hand_marker(self):
         name = self.pick(["contact.sword", "contact.L:begin", "Hit"])
