@@ -8,7 +8,8 @@ from typing import Any
 from ...runtime import AnimGraphError, Clip
 from ...runtime.animation.clip import Channel
 from ...runtime.names import find
-from ...runtime.retarget import RetargetRig, fits, retarget
+from ...runtime.retarget.retarget_rig import RetargetRig
+from ...runtime.retarget.retargeting import fits, retarget
 from ..data.animated_ids import curve_name, split_curve_name
 from ..data.former_names import former_names, renamed_path
 from ..data.paths import spelled_for

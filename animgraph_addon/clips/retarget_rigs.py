@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 
 from ...runtime import Skeleton
-from ...runtime.retarget import RetargetRig
 from ...runtime.retarget.bone_map import ALL_JOINTS
+from ...runtime.retarget.retarget_rig import RetargetRig
 from ..data.animated_ids import split_curve_name
 from ..data.former_names import former_names
 from ..scene import placement

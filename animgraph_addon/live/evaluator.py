@@ -14,7 +14,7 @@ from ...runtime.animation.plan import ConstantPose
 from ...runtime.graph.context import Scene
 from ...runtime.graph.own_keys import Override
 from ...runtime.graph.parameters import Values
-from ...runtime.rig.ground_space import Carrier, GroundSpace
+from ...runtime.rig.ground_space import ApplyRootDelta, GroundSpace
 from ..data import animation
 from ..data.animated_ids import curve_label, split_curve_name
 from ..scene import placement
@@ -143,7 +143,7 @@ class RigEvaluator:
         if self.root_motion != "root_bone":
             return poses
         roots = self.ground.independent(self._context.skeleton.children[-1])
-        return Carrier(self.ground, roots, poses.layout.empty)(np.array(root_deltas), poses)
+        return ApplyRootDelta(self.ground, roots, poses.layout.empty)(np.array(root_deltas), poses)
 
     def has_other_objects(self) -> bool:
         """Whether an object that the graph asked for has since come, gone or changed its kind."""

@@ -2,7 +2,7 @@
 
 from colorsys import hsv_to_rgb
 
-from ...runtime.playback.history import Stretch
+from ...runtime.playback.history import Interval
 from ..live.rig import LiveRig
 from .draw_list import DARK, DIM, ERROR, PLAYING, TEXT, Box, Colour, DrawList, faded
 
@@ -63,9 +63,9 @@ def draw_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) 
     return draw_list
 
 
-def _rows(stretches: list[Stretch]) -> list[list[Stretch]]:
+def _rows(stretches: list[Interval]) -> list[list[Interval]]:
     """A row for each node, and more where its stretches overlap."""
-    by_node: dict[str, list[list[Stretch]]] = {}
+    by_node: dict[str, list[list[Interval]]] = {}
     for stretch in stretches:
         rows = by_node.setdefault(stretch.node, [])
         if row := next((row for row in rows if row[-1].end <= stretch.begin + 1e-3), None):

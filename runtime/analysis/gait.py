@@ -180,21 +180,21 @@ class Gait:
         heights = soles[..., 2] - np.quantile(soles[..., 2], 0.03, axis=0)
         velocities = np.gradient(soles[..., :2], self._dt, axis=0)
         is_low = heights < _LOW * self._height
-        root_delta = (hips[-1, :2] - hips[0, :2]) / clip.length
+        travel = (hips[-1, :2] - hips[0, :2]) / clip.length
         #: Whether the character stays on the spot, as on a treadmill.
-        self.is_in_place = bool(length(root_delta) * clip.length < 0.2 * self._height)
+        self.is_in_place = bool(length(travel) * clip.length < 0.2 * self._height)
         belt = _typical(velocities, heights < 0.5 * _LOW * self._height) * self.is_in_place
-        node_errors = length(velocities - belt)[..., 0]
-        is_down = is_low & (node_errors < _SLIP * self._height + _UNEVEN * length(belt - root_delta))
+        slips = length(velocities - belt)[..., 0]
+        is_down = is_low & (slips < _SLIP * self._height + _UNEVEN * length(belt - travel))
         #: (frame, foot)
         self.is_down = np.column_stack([self._tidied(column) for column in is_down.any(axis=2).T])
         if self.is_in_place and is_down[..., -1].any():
-            root_delta = root_delta - _typical(velocities, is_down)
+            travel = travel - _typical(velocities, is_down)
         #: Over the ground in a second, to the right and ahead.
-        self.velocity = root_delta
+        self.velocity = travel
         self.speed = float(np.linalg.norm(self.velocity))
         #: What must be added in a second to a clip that plays on the spot.
-        self.belt = ground.stride(*root_delta.tolist()) if self.is_in_place else STILL
+        self.belt = ground.root_delta_of(*travel.tolist()) if self.is_in_place else STILL
 
     @property
     def swing(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from ..animation import inertialization
 from ..animation.blending import resolve
 from ..animation.clip import Clip
-from ..animation.root_track import Parts, RootTrack
+from ..animation.root_track import RootMotionAxes, RootTrack
 from ..errors import AnimGraphError
 from ..maths.arrays import Flags, Indices
 from ..rig.constraint_graph import ConstraintGraph
@@ -44,9 +44,9 @@ def best_loop(
             f"Action '{clip.name}' has {len(frames)} frames. The search takes {least + 1} to {_MOST_FRAMES}"
         )
     sampler = clip.sampler(layout)
-    track = RootTrack(clip, sampler, ground, "automatic", Parts(True, False, True))
+    track = RootTrack(clip, sampler, ground, "automatic", RootMotionAxes(True, False, True))
     places = [track.at((frame - clip.start) / clip.frame_rate) for frame in frames.tolist()]
-    still = track.carrier(
+    still = track.apply_delta(
         np.array([place.inverse() for place in places]), resolve(sampler(frames[:, None] * 1.0))
     )
     bones = [bone for bone in range(len(layout.bones)) if sampler.covers(bone)]
@@ -68,7 +68,10 @@ def best_loop(
     closed = inertialization.shifted(np.linspace(0, 1, last + 1 - first)[:, None], cut, seam)
     gap = float(np.linalg.norm(joints[first] - joints[last])) / math.sqrt(len(bones))
     return Loop(
-        int(frames[first]), int(frames[last]), gap, track.carrier(np.array(places[first : last + 1]), closed)
+        int(frames[first]),
+        int(frames[last]),
+        gap,
+        track.apply_delta(np.array(places[first : last + 1]), closed),
     )
 
 

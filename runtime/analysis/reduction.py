@@ -21,24 +21,24 @@ class Tolerance(NamedTuple):
     angle: float = float(np.radians(0.1))
 
 
-def straight(before: Floats, after: Floats, share: Floats, values: Floats) -> Floats:
-    return length(before + (after - before) * share - values)[..., 0]
+def straight(before: Floats, after: Floats, fraction: Floats, values: Floats) -> Floats:
+    return length(before + (after - before) * fraction - values)[..., 0]
 
 
 def turning(mode: str) -> Error:
     """Blender joins each channel of a rotation linearly, whatever its mode."""
 
-    def error(before: Floats, after: Floats, share: Floats, values: Floats) -> Floats:
-        joined = before + (after - before) * share
+    def error(before: Floats, after: Floats, fraction: Floats, values: Floats) -> Floats:
+        joined = before + (after - before) * fraction
         return rotations.angle_between(*(rotations.from_channels(each, mode) for each in (joined, values)))
 
     return error
 
 
-def turning_anywhere(before: Floats, after: Floats, share: Floats, values: Floats) -> Floats:
+def turning_anywhere(before: Floats, after: Floats, fraction: Floats, values: Floats) -> Floats:
     """For quaternions that one program will join on the sphere, and another linearly."""
-    on_sphere = rotations.angle_between(rotations.slerp(before, after, share), values)
-    return np.maximum(on_sphere, turning("QUATERNION")(before, after, share, values))
+    on_sphere = rotations.angle_between(rotations.slerp(before, after, fraction), values)
+    return np.maximum(on_sphere, turning("QUATERNION")(before, after, fraction, values))
 
 
 def needed(times: Floats, tracks: Floats, error: Error, limit: float, ends: int = 1) -> Flags:
@@ -54,8 +54,8 @@ def needed(times: Floats, tracks: Floats, error: Error, limit: float, ends: int 
         keys = np.flatnonzero(flags)
         span = np.searchsorted(keys, doubtful)
         before, after = keys[span - 1], keys[span]
-        share = (moments[doubtful] - moments[before]) / (moments[after] - moments[before])
-        errors = error(values[before], values[after], share[:, None], values[doubtful])
+        fraction = (moments[doubtful] - moments[before]) / (moments[after] - moments[before])
+        errors = error(values[before], values[after], fraction[:, None], values[doubtful])
         starts = np.flatnonzero(np.diff(span, prepend=-1))
         worst = np.repeat(np.maximum.reduceat(errors, starts), np.diff(starts, append=len(span)))
         candidates = np.flatnonzero((errors == worst) & (worst > limit))

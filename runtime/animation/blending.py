@@ -22,23 +22,23 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
     """
     if len(poses) == 2 and poses[0].is_full and poses[1].is_full and not poses[0].layout.discrete:
         return _blend_full(weights, *poses)
-    shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
-    total = sum(shares[1:], shares[0])
+    bone_weights = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
+    total = sum(bone_weights[1:], bone_weights[0])
     first = poses[0].data
     # Two rotations agree on the short way round whichever leads. More must follow the heaviest.
     lead = first[..., ROTATION, :]
     if len(poses) > 2:
-        lead = _heaviest(shares, [pose.data[..., ROTATION, :] for pose in poses])
+        lead = _heaviest(bone_weights, [pose.data[..., ROTATION, :] for pose in poses])
         first = _aligned(first, lead)
     data, divisor = first, total + TINY
-    for share, pose in zip(shares[1:], poses[1:], strict=True):
+    for bone_weight, pose in zip(bone_weights[1:], poses[1:], strict=True):
         pull = _aligned(pose.data, lead)
         pull -= first
-        pull *= (share / divisor)[..., None, :]
+        pull *= (bone_weight / divisor)[..., None, :]
         pull += data
         data = pull
     normalize_rotations(data)
-    return _finished(data, total, shares, poses)
+    return _finished(data, total, bone_weights, poses)
 
 
 def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
@@ -54,12 +54,12 @@ def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
 
 def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
-    shares = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
+    bone_weights = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
     # The sum of the shares, in a form that huge weights of opposite sign do not cancel.
     first, second = a.data[..., COVERAGE, :], b.data[..., COVERAGE, :]
     total = np.maximum(first + weights[..., 1:] * (second - first), 0.0)
-    factor = np.where(total > EPSILON, shares[1] / (total + TINY), 0.0)
-    return _finished(mix(a.data, b.data, factor), total, shares, (a, b))
+    factor = np.where(total > EPSILON, bone_weights[1] / (total + TINY), 0.0)
+    return _finished(mix(a.data, b.data, factor), total, bone_weights, (a, b))
 
 
 def resolve(pose: Pose) -> Pose:
@@ -100,16 +100,18 @@ def _aligned(data: Floats, lead: Floats) -> Floats:
     return data
 
 
-def _heaviest(shares: list[Floats], rows: list[Floats]) -> Floats:
+def _heaviest(bone_weights: list[Floats], rows: list[Floats]) -> Floats:
     """Per column, the rows of the input with the largest share. The first wins a tie."""
-    winner = np.argmax(shares, axis=0)[None, ..., None, :]
+    winner = np.argmax(bone_weights, axis=0)[None, ..., None, :]
     return np.take_along_axis(np.array(rows), winner, axis=0)[0]
 
 
-def _finished(data: Floats, total: Floats, shares: list[Floats], poses: tuple[Pose, ...]) -> Pose:
+def _finished(data: Floats, total: Floats, bone_weights: list[Floats], poses: tuple[Pose, ...]) -> Pose:
     layout = poses[0].layout
     data[..., COVERAGE, :] = np.where(total < _FULL, total, 1.0)
     if columns := layout.discrete_columns:
         values = [pose.data[..., :1, columns] for pose in poses]
-        data[..., :1, columns] = _heaviest([share[..., columns] for share in shares], values)
+        data[..., :1, columns] = _heaviest(
+            [bone_weight[..., columns] for bone_weight in bone_weights], values
+        )
     return Pose(data, layout)

@@ -44,7 +44,7 @@ class Mirroring:
         return Pose(data, pose.layout)
 
 
-def stride_signs(ground: GroundSpace, axis: int) -> tuple[float, ...]:
+def root_motion_signs(ground: GroundSpace, axis: int) -> tuple[float, ...]:
     """What a mirror across an axis of the armature multiplies the parts of a `RootDelta` by."""
     signs, across = [1.0] * 4, int(abs(ground.axes[:, axis]).argmax())
     signs[across], signs[3] = -1.0, 1.0 if across == 2 else -1.0

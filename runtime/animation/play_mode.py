@@ -60,7 +60,7 @@ class Playback:
         begin = math.floor((playhead + TOLERANCE) / leg) * leg
         return begin + self.length - (playhead - begin)
 
-    def carried(self, playhead: float, earlier: "Playback", shift: float, is_at_end: bool) -> float:
+    def remapped(self, playhead: float, earlier: "Playback", shift: float, is_at_end: bool) -> float:
         """The playhead that shows what one of an `earlier` stretch did, which began `shift` seconds later.
 
         It keeps its count of cycles. A place that this stretch lacks gives way to the nearest.

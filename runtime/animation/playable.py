@@ -20,7 +20,7 @@ from .root_track import RootTrack
 BEGIN, END = ":begin", ":end"
 
 
-class Stretch(NamedTuple):
+class NotifyWindow(NamedTuple):
     """A notify state's time."""
 
     begin: float
@@ -51,11 +51,11 @@ class Playable:
         self,
         length: float,
         markers: Iterable[tuple[float, str]],
-        states: Iterable[Stretch],
+        states: Iterable[NotifyWindow],
         mode: str,
         gap: float,
     ) -> None:
-        self.length, self.root_deltas, self._anchor = length, False, STILL
+        self.length, self.has_root_motion, self._anchor = length, False, STILL
         #: Which part of which action it is, if that can change as it plays.
         self.trim: Trim | None = None
         self.markers = [
@@ -63,7 +63,7 @@ class Playable:
             for at, name in markers
             if -TOLERANCE <= at <= length + TOLERANCE
         ]
-        clamped = (Stretch(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
+        clamped = (NotifyWindow(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
         self.states = [state for state in clamped if state.begin < state.end]
         # A marker without a name stands for the edge of a state.
         forwards = self.markers + [(at, "") for state in self.states for at in state[:2]]
@@ -75,8 +75,8 @@ class Playable:
     def pose(self, plan: Plan, seconds: float) -> int:
         raise NotImplementedError
 
-    def place(self, seconds: float) -> RootDelta:
-        """On the root motion's path, if it `root_deltas`."""
+    def root_at(self, seconds: float) -> RootDelta:
+        """On the root motion's path, if it `has_root_motion`."""
         raise NotImplementedError
 
     def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
@@ -103,7 +103,7 @@ class Playable:
     def _holding(self, seconds: float) -> list[str]:
         return [name for begin, end, name in self.states if begin <= seconds <= end]
 
-    def stride(self, before: float, after: float, reverse: bool) -> RootDelta:
+    def root_delta(self, before: float, after: float, reverse: bool) -> RootDelta:
         """The root motion from one playhead to another."""
         playback, laps = self.playbacks[reverse], 0
         if playback.mode == "loop":
@@ -111,20 +111,20 @@ class Playable:
             laps = int(last - first)
         elif playback.mode == "ping_pong":
             before, after = playback.offset(before), playback.offset(after)
-        place = self._place(after, reverse)
+        root = self._root_at_offset(after, reverse)
         if laps:
-            lap = self._place(self.cycle, reverse).then(self._place(0.0, reverse).inverse())
-            place = lap.repeated(laps).then(place)
-        stride = self._place(before, reverse).inverse().then(place)
-        return self._anchor.then(stride).then(self._anchor.inverse())
+            lap = self._root_at_offset(self.cycle, reverse).then(self._root_at_offset(0.0, reverse).inverse())
+            root = lap.repeated(laps).then(root)
+        root_delta = self._root_at_offset(before, reverse).inverse().then(root)
+        return self._anchor.then(root_delta).then(self._anchor.inverse())
 
-    def _place(self, offset: float, reverse: bool) -> RootDelta:
+    def _root_at_offset(self, offset: float, reverse: bool) -> RootDelta:
         if offset <= self.length:
-            return self.place(self.length - offset if reverse else offset)
+            return self.root_at(self.length - offset if reverse else offset)
         # The gap that closes a loop is crossed at the pace of the frame before it.
         span = min(self.cycle - self.length, self.length) or self.length
-        end = self._place(self.length, reverse)
-        pace = self._place(self.length - span, reverse).inverse().then(end)
+        end = self._root_at_offset(self.length, reverse)
+        pace = self._root_at_offset(self.length - span, reverse).inverse().then(end)
         return end.then(pace.scaled((offset - self.length) / span))
 
 
@@ -150,7 +150,7 @@ class ClipPlayable(Playable):
         gap = 1 / clip.frame_rate if close_loop and length else 0.0
         super().__init__(length, *_paired(markers), mode, gap)
         self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
-        self.root_deltas, self._held_at = bool(track and length), math.nan
+        self.has_root_motion, self._held_at = bool(track and length), math.nan
         self.hold(self.start)
 
     def hold(self, seconds: float) -> None:
@@ -161,10 +161,10 @@ class ClipPlayable(Playable):
         seconds += self.start
         pose = self.sampler.plan(plan, self.clip.start + seconds * self.clip.frame_rate)
         if self.track:
-            return plan.add(self.track.carrier, self._anchor.then(self.track.at(seconds).inverse()), pose)
+            return plan.add(self.track.apply_delta, self._anchor.then(self.track.at(seconds).inverse()), pose)
         return pose
 
-    def place(self, seconds: float) -> RootDelta:
+    def root_at(self, seconds: float) -> RootDelta:
         return self.track.travelled(self.start + seconds) if self.track else STILL
 
     def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
@@ -172,7 +172,7 @@ class ClipPlayable(Playable):
         bone = self.track.bone if self.track else bone
         return bone, float(self.sampler.covers(bone))
 
-    def doubts(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
         sampler, name = self.sampler, self.clip.name
         yield from self.clip.warnings
         if sampler.is_empty:
@@ -188,7 +188,7 @@ class ClipPlayable(Playable):
             yield f"{what} '{name}' has no length, so it is a still pose"
 
 
-class Piece(NamedTuple):
+class CompositeSegment(NamedTuple):
     playable: ClipPlayable
     #: Never zero. Below zero, it plays backwards.
     rate: float
@@ -209,16 +209,16 @@ class Piece(NamedTuple):
         for times in zip(*(self.timed(start, at) for at, _ in ordered), strict=True):
             yield from zip(times, (name for _, name in ordered), strict=True)
 
-    def goes_on_from(self, other: "Piece") -> bool:
+    def goes_on_from(self, other: "CompositeSegment") -> bool:
         """Whether it starts on the very frame that the other ends on."""
         begin = self.playable.start + self.playable.length * (self.rate < 0)
         end = other.playable.start + other.playable.length * (other.rate > 0)
         return self.playable.clip is other.playable.clip and abs(begin - end) <= TOLERANCE
 
-    def stride(self, seconds: float) -> RootDelta:
+    def root_delta(self, seconds: float) -> RootDelta:
         return (
-            self.playable.stride(0.0, seconds * abs(self.rate), self.rate < 0)
-            if self.playable.root_deltas
+            self.playable.root_delta(0.0, seconds * abs(self.rate), self.rate < 0)
+            if self.playable.has_root_motion
             else STILL
         )
 
@@ -226,42 +226,44 @@ class Piece(NamedTuple):
 class CompositePlayable(Playable):
     """Pieces of clips end to end, with no blend at the joins."""
 
-    def __init__(self, pieces: Sequence[Piece], mode: str) -> None:
-        self._pieces = [piece for piece in pieces if piece.length] or pieces[:1]
-        *self._starts, length = accumulate((piece.length for piece in self._pieces), initial=0.0)
+    def __init__(self, segments: Sequence[CompositeSegment], mode: str) -> None:
+        self._segments = [segment for segment in segments if segment.length] or segments[:1]
+        *self._starts, length = accumulate((segment.length for segment in self._segments), initial=0.0)
         markers, states, latest = [], [], 0.0
-        for start, piece, before in zip(self._starts, self._pieces, (None, *self._pieces), strict=False):
+        for start, segment, before in zip(
+            self._starts, self._segments, (None, *self._segments), strict=False
+        ):
             # A marker on a frame that two pieces share is passed once.
-            first = start + TOLERANCE if before and piece.goes_on_from(before) else -math.inf
-            for time, name in piece.markers(start):
+            first = start + TOLERANCE if before and segment.goes_on_from(before) else -math.inf
+            for time, name in segment.markers(start):
                 if time > first:
                     # Rounding must not change the order of those that meet at a join.
                     markers.append((latest := max(latest, time), name))
-            for begin, end, name in piece.playable.states:
-                edges = zip(piece.timed(start, begin), piece.timed(start, end), strict=True)
-                states += [Stretch(min(pair), max(pair), name) for pair in edges]
+            for begin, end, name in segment.playable.states:
+                edges = zip(segment.timed(start, begin), segment.timed(start, end), strict=True)
+                states += [NotifyWindow(min(pair), max(pair), name) for pair in edges]
         super().__init__(length, markers, states, mode, 0.0)
-        self.root_deltas = any(piece.playable.root_deltas for piece in pieces)
-        strides = (piece.stride(piece.length) for piece in self._pieces)
-        self._origins = list(accumulate(strides, RootDelta.then, initial=STILL))
+        self.has_root_motion = any(segment.playable.has_root_motion for segment in segments)
+        root_deltas = (segment.root_delta(segment.length) for segment in self._segments)
+        self._origins = list(accumulate(root_deltas, RootDelta.then, initial=STILL))
 
     def pose(self, plan: Plan, seconds: float) -> int:
         index = bisect_right(self._starts, seconds + TOLERANCE, 1) - 1
-        (playable, rate, loops), since = self._pieces[index], max(seconds - self._starts[index], 0.0)
+        (playable, rate, loops), since = self._segments[index], max(seconds - self._starts[index], 0.0)
         laps = min((since + TOLERANCE) * abs(rate) // playable.length, loops - 1) if playable.length else 0
         return playable.plan(
             plan, min(max(since * abs(rate) - laps * playable.length, 0.0), playable.length), rate < 0
         )
 
-    def place(self, seconds: float) -> RootDelta:
+    def root_at(self, seconds: float) -> RootDelta:
         index = bisect_right(self._starts, seconds, 1) - 1
-        return self._origins[index].then(self._pieces[index].stride(seconds - self._starts[index]))
+        return self._origins[index].then(self._segments[index].root_delta(seconds - self._starts[index]))
 
     def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
-        return self._pieces[0].playable.root_coverage(ground)
+        return self._segments[0].playable.root_coverage(ground)
 
 
-def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[Stretch]]:
+def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[NotifyWindow]]:
     """The point events, and the states. A marker without its partner is a point event.
 
     A state whose end comes before its beginning lasts across the seam of a loop.
@@ -274,13 +276,13 @@ def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], 
         if name.endswith(BEGIN) and name.removesuffix(BEGIN) not in begun:
             begun[name.removesuffix(BEGIN)] = at
         elif name.endswith(END) and (state := name.removesuffix(END)) in begun:
-            states.append(Stretch(begun.pop(state), at, state))
+            states.append(NotifyWindow(begun.pop(state), at, state))
         else:
             points.append((at, name))
     for state, begin in begun.items():
         if early := next((point for point in points if point[1] == state + END), None):
             points.remove(early)
-            states += [Stretch(-math.inf, early[0], state), Stretch(begin, math.inf, state)]
+            states += [NotifyWindow(-math.inf, early[0], state), NotifyWindow(begin, math.inf, state)]
         else:
             points.append((begin, state + BEGIN))
     return points, states

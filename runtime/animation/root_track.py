@@ -9,7 +9,7 @@ import numpy as np
 
 from ..maths.arrays import Flags, Floats, length, unit
 from ..maths.root_delta import STILL, RootDelta
-from ..rig.ground_space import Carrier, GroundSpace
+from ..rig.ground_space import ApplyRootDelta, GroundSpace
 from ..rig.pose import COVERAGE, Pose
 from .clip import Clip, Sampler
 
@@ -21,7 +21,7 @@ _STILL = 1e-5
 _FAR = 0.6
 
 
-class Parts(NamedTuple):
+class RootMotionAxes(NamedTuple):
     horizontal: bool
     vertical: bool
     yaw: bool
@@ -36,13 +36,13 @@ class RootTrack:
         sampler: Sampler,
         ground: GroundSpace,
         source: str,
-        parts: Parts,
+        parts: RootMotionAxes,
         belt: RootDelta = STILL,
-        calm: tuple[float, float] = (0.0, 0.0),
+        smoothing: tuple[float, float] = (0.0, 0.0),
     ) -> None:
         """`belt` is how far a clip that plays on the spot would go in a second.
 
-        Sway that is quicker than `calm` seconds, in place and in yaw, is left in the pose.
+        Sway that is quicker than `smoothing` seconds, in place and in yaw, is left in the pose.
         """
         self._ground, self._parts, self._belt = ground, parts, belt
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
@@ -52,30 +52,30 @@ class RootTrack:
         for batch in np.array_split(frames, len(frames) // _BATCH + 1):
             pose = sampler(batch[:, None])
             self._is_moving |= (np.abs(pose.data - self._first.data) > _STILL).any(axis=(0, 1))
-            tables.append(self._places(pose, candidates))
+            tables.append(self._ground_transforms(pose, candidates))
         table = np.concatenate(tables)
         table[..., 3] = np.unwrap(table[..., 3], axis=0)
         table *= (parts.horizontal, parts.horizontal, parts.vertical, parts.yaw)
-        root_deltas_at = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
-        from_root = source == "root" or any(belt) or (source != "hips" and root_deltas_at)
+        root_moves = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
+        from_root = source == "root" or any(belt) or (source != "hips" and root_moves)
         #: The bone that the motion is taken from.
         self.bone = candidates[not from_root]
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
         path = table[:, int(not from_root)]
-        for columns, width in zip((slice(0, 2), slice(3, 4)), calm, strict=True):
+        for columns, width in zip((slice(0, 2), slice(3, 4)), smoothing, strict=True):
             if width and clip.length:
-                path[:, columns] = _calmed(np.array(self._seconds), path[:, columns], width)
+                path[:, columns] = _smoothed(np.array(self._seconds), path[:, columns], width)
         self._path = [RootDelta(*row) for row in path.tolist()]
         #: The pose operation that takes the motion out.
-        self.carrier = Carrier(ground, self._motion_writers(sampler, frames, path), self._first)
+        self.apply_delta = ApplyRootDelta(ground, self._bones_to_offset(sampler, frames, path), self._first)
 
     def at(self, seconds: float) -> RootDelta:
         after = bisect_right(self._seconds, seconds, 1)
         if after == len(self._path):
             return self._path[-1]
         early, late = self._seconds[after - 1 : after + 1]
-        share = (seconds - early) / (late - early)
-        return self._path[after - 1].scaled(1 - share).plus(self._path[after].scaled(share))
+        fraction = (seconds - early) / (late - early)
+        return self._path[after - 1].scaled(1 - fraction).plus(self._path[after].scaled(fraction))
 
     def travelled(self, seconds: float) -> RootDelta:
         """What is taken out of the pose, and what the feet add to that."""
@@ -90,7 +90,7 @@ class RootTrack:
         x, y, _ = self._ground.axes @ self._ground.skeleton.rest[self.bone, :3, 3] * self._parts.horizontal
         return RootDelta(float(x), float(y), place.z)
 
-    def _places(self, pose: Pose, bones: list[int]) -> Floats:
+    def _ground_transforms(self, pose: Pose, bones: list[int]) -> Floats:
         """(..., bone, 4): the position in ground space, and the turn about the up axis since rest."""
         axes, skeleton = self._ground.axes, self._ground.skeleton
         placed = axes @ skeleton.matrices(pose, bones)[..., :3, :]
@@ -99,7 +99,7 @@ class RootTrack:
         yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
         return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
 
-    def _motion_writers(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
+    def _bones_to_offset(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
         """On a control rig, those whose own channels go along, if the clip goes far enough to tell.
 
         To move a still root back under them would give the same pose, but one that does not blend.
@@ -107,12 +107,12 @@ class RootTrack:
         ground, gone = self._ground, path[:, :2] - path[0, :2]
         way = gone[furthest := int(length(gone).argmax())]
         if length(way) < _FAR * ground.size or not any(bone.constraints for bone in ground.skeleton.bones):
-            return ground.independent(list(self._carried(self._first.data[COVERAGE] > 0)))
+            return ground.independent(list(self._topmost_moving(self._first.data[COVERAGE] > 0)))
         bones = list(range(len(ground.skeleton.bones)))
-        before, after = self._places(sampler(frames[[0, furthest], None]), bones)[..., :2]
-        return list(self._carried((after - before) @ way > 0.5 * way @ way))
+        before, after = self._ground_transforms(sampler(frames[[0, furthest], None]), bones)[..., :2]
+        return list(self._topmost_moving((after - before) @ way > 0.5 * way @ way))
 
-    def _carried(self, counts: Flags) -> Iterator[int]:
+    def _topmost_moving(self, counts: Flags) -> Iterator[int]:
         """The topmost bone that moves the source, and those beside it that count, such as IK feet."""
         skeleton = self._ground.skeleton
         chain = skeleton.ancestry(self.bone)
@@ -127,7 +127,7 @@ class RootTrack:
                 beside += skeleton.children[bone]
 
 
-def _calmed(seconds: Floats, path: Floats, width: float) -> Floats:
+def _smoothed(seconds: Floats, path: Floats, width: float) -> Floats:
     """At each time, the straight line that best fits the path around it. A mean would bend the ends."""
     if width == math.inf:
         return path.mean(axis=0)

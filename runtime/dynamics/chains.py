@@ -19,7 +19,7 @@ from . import rows
 _END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)
 
 
-class Posed(NamedTuple):
+class ChainPose(NamedTuple):
     """The chains as a pose has them, in armature space."""
 
     pose: Pose
@@ -97,7 +97,7 @@ class Chains:
                 tips[leaf] = way
         return tips
 
-    def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
+    def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> ChainPose:
         pose = resolve(pose)
         if not self._is_plain:
             return self._read_each(pose, posture, anchors)
@@ -115,7 +115,7 @@ class Chains:
             matrices, frames = each @ known[1].transpose(1, 2, 0, 3)
         if not self._inherits_all_scale and np.abs(np.square(frames[:, :3, :3]).sum(axis=1) - 1).max() > 1e-5:
             return self._read_each(pose, posture, anchors)
-        return Posed(pose, matrices, frames, frames)
+        return ChainPose(pose, matrices, frames, frames)
 
     def _from_anchors(self, channels: Floats) -> Floats:
         """(row, 2, bone, column): each bone, and the space that it turns in, relative to its anchor."""
@@ -129,35 +129,35 @@ class Chains:
         both = np.stack((own[:count], own.take(self._above, axis=0) @ self.offsets))
         return both.transpose(2, 0, 1, 3).copy()
 
-    def _read_each(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> Posed:
+    def _read_each(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> ChainPose:
         for bone, anchor in zip(self.anchors, anchors, strict=True):
             if bone in posture.constraint_graph.unsure:
                 posture.assume(bone, anchor)
-        found = [(posture[bone], *posture.frame(bone)[:2]) for bone in self.place]
+        found = [(posture[bone], *posture.parent_space(bone)[:2]) for bone in self.place]
         matrices, frames, alongs = np.array([[each.rows for each in row] for row in found]).swapaxes(0, 1)
-        return Posed(pose, matrices, frames, alongs)
+        return ChainPose(pose, matrices, frames, alongs)
 
     def write(
-        self, posed: Posed, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
+        self, chain_pose: ChainPose, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
     ) -> Pose:
         """Put each bone's head in place, and turn it by the shortest arc from `starts` to `ends`."""
         arcs = rows.arcs(starts, ends)
         back = rotations.inverse(arcs)
-        axes = posed.frames[:, :3, :3]
+        axes = chain_pose.frames[:, :3, :3]
         squares = np.einsum("nij,nij->nj", axes, axes) + TINY
         turn = rows.products(back.take(self._turned_by, axis=0), arcs[:-1])
         handedness = np.copysign(1.0, row_dots(rows.cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
         turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness / np.sqrt(squares))
-        before = posed.pose.data.take(self.bones, axis=1)
+        before = chain_pose.pose.data.take(self.bones, axis=1)
         after = before.copy()
         quaternions(after)[...] = rows.units(rows.products(turn, quaternions(before)))
         if self._has_free_heads:
-            parents, places = self._parent_or_self, posed.matrices[:, :3, 3]
+            parents, places = self._parent_or_self, chain_pose.matrices[:, :3, 3]
             shift = rows.turned(back.take(parents, axis=0), heads - heads[parents]) - (
                 places - places[parents]
             )
-            if posed.alongs is not posed.frames:
-                axes = posed.alongs[:, :3, :3]
+            if chain_pose.alongs is not chain_pose.frames:
+                axes = chain_pose.alongs[:, :3, :3]
                 squares = np.einsum("nij,nij->nj", axes, axes) + TINY
             after[LOCATION] += (np.einsum("nij,ni->nj", axes, shift) / squares * self._free).T
         after = after if alpha == 1 else mix(before, after, np.full(len(heads), alpha))

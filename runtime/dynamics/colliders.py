@@ -29,10 +29,10 @@ class Collider(NamedTuple):
             self.kind, unscaled(transform @ self.place), tuple(part * scale for part in self.size)
         )
 
-    def towards(self, other: "Collider", share: float) -> "Collider":
-        if share == 1 or self == other:
+    def towards(self, other: "Collider", fraction: float) -> "Collider":
+        if fraction == 1 or self == other:
             return other
-        place = Transform([a + (b - a) * share for a, b in zip(self.place, other.place, strict=True)])
+        place = Transform([a + (b - a) * fraction for a, b in zip(self.place, other.place, strict=True)])
         return Collider(other.kind, place if self.kind == "sphere" else unscaled(place), other.size)
 
 

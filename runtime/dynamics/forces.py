@@ -34,7 +34,7 @@ class SceneForces(NamedTuple):
     def flow(self) -> Floats:
         """(1) or (particle, 1): what the wind loses for each metre a second that a particle moves at."""
         return sum(
-            (field_wind.shares * field_wind.flow for field_wind in self.field_winds if field_wind.flow),
+            (field_wind.falloffs * field_wind.flow for field_wind in self.field_winds if field_wind.flow),
             np.zeros(1),
         )
 
@@ -48,14 +48,14 @@ class Spaces(NamedTuple):
     bones: Floats
 
 
-class Push(NamedTuple):
+class StepForces(NamedTuple):
     drift: Floats
     pull: Floats
     #: The share of its velocity in the world that the air takes from a particle in each step.
     drag: Floats
 
 
-class Clocks(NamedTuple):
+class ForceTimers(NamedTuple):
     """What the presets remember."""
 
     times: tuple[float, ...] = ()
@@ -74,22 +74,22 @@ class Forces:
         is_timed = own.enable_wind or bool(own.external_forces)
         return is_timed or (has_turned and (any(own.gravity) or any(own.simple_external_force)))
 
-    def armed(self, clocks: Clocks) -> Clocks:
+    def armed(self, timers: ForceTimers) -> ForceTimers:
         """For the start of each frame, even one in which no step falls."""
         if not (forces := self._own.external_forces):
-            return clocks
+            return timers
         enabled = frozenset(i for i, force in enumerate(forces) if force.is_one_shot and force.is_enabled)
-        return Clocks(clocks.times, enabled, clocks.due | (enabled - clocks.enabled))
+        return ForceTimers(timers.times, enabled, timers.due | (enabled - timers.enabled))
 
     def prepare(
         self,
         particles: Particles,
         spaces: Spaces,
         scene_forces: SceneForces,
-        clocks: Clocks,
+        timers: ForceTimers,
         time: float,
         dt: float,
-    ) -> tuple[Push, Push, Clocks]:
+    ) -> tuple[StepForces, StepForces, ForceTimers]:
         """What acts in the first step of these `dt` seconds and in the others, and the clocks after them."""
         own, noise = self._own, self._noise(time)
         gravity = Vec(*own.gravity) * (
@@ -105,16 +105,18 @@ class Forces:
             wind = np.einsum("...i,ij->...j", blowing, np.array(turn.axes))
             drifts = drifts + wind * (own.wind_scale * gust * own.target_framerate)
         drag = flow * (abs(own.wind_scale) * own.target_framerate * own.enable_wind)
-        first = steady = Push(drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)), drag)
+        first = steady = StepForces(
+            drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)), drag
+        )
         later = []
         for index, force in enumerate(own.external_forces):
             vector, clock = self._vector(
-                force, scene_forces, clocks.times[index] if clocks.times else 0.0, dt
+                force, scene_forces, timers.times[index] if timers.times else 0.0, dt
             )
             later.append(clock)
             each, drag = (blowing, flow) if force.type == "wind" else (np.array(vector), np.zeros(1))
             if (each.any() or drag.any()) and (
-                index in clocks.due if force.is_one_shot else force.is_enabled
+                index in timers.due if force.is_one_shot else force.is_enabled
             ):
                 low, high = force.random_force_scale_min, force.random_force_scale_max
                 scale = low if low == high else low + (high - low) * noise(f"scale {index}")
@@ -123,17 +125,17 @@ class Forces:
                 drag = drag * np.abs(weights * scale)
                 first = _added(first, force, each, drag)
                 steady = steady if force.is_one_shot else _added(steady, force, each, drag)
-        return first, steady, clocks._replace(times=tuple(later))
+        return first, steady, timers._replace(times=tuple(later))
 
     def _noise(self, time: float) -> Callable[[str], float]:
         """From 0 to 1: a new draw on each frame, or on the solver's own clock a smooth one."""
         if self._own.stepping != "own_clock":
             return lambda what: seeded_random.draw(f"{self._seed}:{what}:{time:.6f}")
-        beat, share = divmod(time * _NOISE_RATE, 1.0)
+        beat, fraction = divmod(time * _NOISE_RATE, 1.0)
 
         def smooth(what: str) -> float:
             early, late = (seeded_random.draw(f"{self._seed}:{what}:{beat + step}") for step in (0, 1))
-            return early + (late - early) * smoothstep(share)
+            return early + (late - early) * smoothstep(fraction)
 
         return smooth
 
@@ -196,10 +198,10 @@ class Forces:
         return weights[:, None]
 
 
-def _added(push: Push, force: ExternalForce, each: Floats, drag: Floats) -> Push:
+def _added(push: StepForces, force: ExternalForce, each: Floats, drag: Floats) -> StepForces:
     if force.type == "gravity":
         return push._replace(pull=push.pull + each)
-    return Push(push.drift + each, push.pull, push.drag + drag)
+    return StepForces(push.drift + each, push.pull, push.drag + drag)
 
 
 def _stray(most: float, noise: Callable[[str], float], what: str) -> Quat:

@@ -32,13 +32,13 @@ class Obstacle(NamedTuple):
     vertices: Floats | None = None
     shaped: Callable[[Floats], CollisionObject] | None = None
 
-    def towards(self, other: "Obstacle", share: float) -> "Obstacle":
+    def towards(self, other: "Obstacle", fraction: float) -> "Obstacle":
         if other.shaped and self.vertices is not None and other.vertices is not None and other.change(self):
-            vertices = self.vertices + (other.vertices - self.vertices) * share
+            vertices = self.vertices + (other.vertices - self.vertices) * fraction
             other = other._replace(nearest=other.shaped(vertices).nearest or other.nearest, vertices=vertices)
         if self.back == other.back:
             return other
-        back = self.back.mixed(other.back, share)
+        back = self.back.mixed(other.back, fraction)
         return other._replace(into=back.inverted(), back=back)
 
     def stop(self, start: Vec, end: Vec, radius: float, earlier: "Obstacle | None" = None) -> Vec | None:

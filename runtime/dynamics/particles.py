@@ -53,18 +53,18 @@ class Link(NamedTuple):
     compliance: float
 
 
-class Between(NamedTuple):
+class InterpolatedParticles(NamedTuple):
     """Particles that lie between two others."""
 
     rows: Indices
     first: Indices
     second: Indices
     #: (particle, 1)
-    share: Floats
+    fraction: Floats
 
     def places(self, x: Floats) -> Floats:
         start = x.take(self.first, axis=0)
-        return start + (x.take(self.second, axis=0) - start) * self.share
+        return start + (x.take(self.second, axis=0) - start) * self.fraction
 
 
 class Particles:
@@ -131,19 +131,19 @@ class Particles:
         count = self._subdivisions(distance)
         for number in range(1, count + 1) if parent else ():
             assert parent
-            share = number / (count + 1)
+            fraction = number / (count + 1)
             above = _Draft(
                 "subdivision",
                 above,
                 parent.bone,
-                parent.place + (place - parent.place) * share,
+                parent.place + (place - parent.place) * fraction,
                 distance / (count + 1),
             )
-            between.append((above, share))
+            between.append((above, fraction))
         added = _Draft(kind, above, bone, place, distance / (count + 1) if step is None else step)
-        for draft, share in between:
+        for draft, fraction in between:
             assert parent
-            draft.between = parent, added, share
+            draft.between = parent, added, fraction
         self._drafts += [*(draft for draft, _ in between), added]
         return added
 
@@ -182,10 +182,11 @@ class Particles:
         for a, b, _, link in links if count else ():
             radii = np.maximum(own.radius * along(own.radius_curve_data, np.array([a.rate, b.rate])), 0.0)
             if not link.exclude_from_subdivision and math.dist(a.place, b.place) > radii.sum():
-                shares = (number / (count + 1) for number in range(1, count + 1))
+                fractions = (number / (count + 1) for number in range(1, count + 1))
                 rate = (a.rate + b.rate) / 2
                 self._drafts += [
-                    _Draft("bridge", None, a.bone, a.place, 0.0, (a, b, share), rate) for share in shares
+                    _Draft("bridge", None, a.bone, a.place, 0.0, (a, b, fraction), rate)
+                    for fraction in fractions
                 ]
         return [link[:3] for link in links]
 
@@ -203,11 +204,13 @@ def _extras(draft: _Draft) -> list[_Draft]:
     return found
 
 
-def _between(drafts: list[_Draft], row: dict[_Draft, int], kind: str) -> Between:
+def _between(drafts: list[_Draft], row: dict[_Draft, int], kind: str) -> InterpolatedParticles:
     found = [
         (row[d], row[d.between[0]], row[d.between[1]], d.between[2])
         for d in drafts
         if d.kind == kind and d.between
     ]
-    rows, first, second, shares = np.array(found).reshape(-1, 4).T
-    return Between(rows.astype(np.intp), first.astype(np.intp), second.astype(np.intp), shares[:, None])
+    rows, first, second, fractions = np.array(found).reshape(-1, 4).T
+    return InterpolatedParticles(
+        rows.astype(np.intp), first.astype(np.intp), second.astype(np.intp), fractions[:, None]
+    )

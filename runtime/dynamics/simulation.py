@@ -12,16 +12,16 @@ from ..maths.arrays import Floats
 from ..maths.transforms import IDENTITY, UNTURNED, Quat, Transform, Vec
 from . import solver
 from .colliders import Collider
-from .forces import Clocks, Forces, Push, SceneForces, Spaces
+from .forces import Forces, ForceTimers, SceneForces, Spaces, StepForces
 from .meshes import Contact, Obstacle, sweep
 from .particles import Particles
 from .settings import Settings
-from .solver import Drive, Tuning, carried
+from .solver import ParticleSettings, StepInput, transformed
 
 #: On the solver's own clock, a frame that would take more steps than this drops the rest of its time.
 _MOST_STEPS = 240
 #: Given the time, the positions to change, the earlier ones, the targets and the step's length.
-Custom = Callable[[float, Floats, Floats, Floats, float], None]
+CustomForce = Callable[[float, Floats, Floats, Floats, float], None]
 
 
 def space_of(settings: Settings, component: Transform, base: Transform) -> Transform:
@@ -43,19 +43,19 @@ class SimInput(NamedTuple):
     colliders: Sequence[Collider]
     obstacles: Sequence[Obstacle] = ()
 
-    def towards(self, other: "SimInput", share: float) -> "SimInput":
+    def towards(self, other: "SimInput", fraction: float) -> "SimInput":
         """The targets, colliders and meshes, a share of the way to another frame's."""
         normals = other.normals
         if self.normals is not None and normals is not None:
-            normals = self.normals + (normals - self.normals) * share
+            normals = self.normals + (normals - self.normals) * fraction
             normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
         colliders = other.colliders
         if len(self.colliders) == len(colliders):
-            colliders = [a.towards(b, share) for a, b in zip(self.colliders, colliders, strict=True)]
+            colliders = [a.towards(b, fraction) for a, b in zip(self.colliders, colliders, strict=True)]
         obstacles = other.obstacles
         if obstacles and len(self.obstacles) == len(obstacles):
-            obstacles = [a.towards(b, share) for a, b in zip(self.obstacles, obstacles, strict=True)]
-        targets = self.targets + (other.targets - self.targets) * share
+            obstacles = [a.towards(b, fraction) for a, b in zip(self.obstacles, obstacles, strict=True)]
+        targets = self.targets + (other.targets - self.targets) * fraction
         return SimInput(other.component, other.base, targets, normals, colliders, obstacles)
 
 
@@ -64,7 +64,7 @@ class SimState:
     """All that a simulation remembers. Its arrays are replaced, never changed."""
 
     particles: Particles
-    tuning: Tuning
+    tuning: ParticleSettings
     x: Floats
     before: Floats
     #: Where the armature and the base bone were, as far as the steps have followed them.
@@ -78,13 +78,13 @@ class SimState:
     contact: Contact | None = None
     leftover: float = 0.0
     time: float = 0.0
-    clocks: Clocks = field(default_factory=Clocks)
+    timers: ForceTimers = field(default_factory=ForceTimers)
 
     def __sizeof__(self) -> int:
         return (5 if self.contact else 4) * self.x.nbytes
 
 
-class Frame:
+class FrameStepper:
     """Takes a moment on by one frame. `sim_state` is the result, and `shown` the positions to show."""
 
     def __init__(
@@ -95,14 +95,14 @@ class Frame:
         sim_input: SimInput,
         bones: Floats,
         scene_forces: SceneForces,
-        custom: Custom | None,
+        custom: CustomForce | None,
     ) -> None:
         """`bones` are the axes of each, in armature space."""
         self.sim_state, self.shown = replace(sim_state), sim_state.x
         self._own, self._forces, self._sim_input = settings, forces, sim_input
         self._bones, self._scene_forces, self._custom = bones, scene_forces, custom
         self._h, self._is_clocked = 1 / settings.target_framerate, settings.stepping == "own_clock"
-        self._pushes: list[Push] = []
+        self._step_forces: list[StepForces] = []
         self._is_teleport = False
         #: When the next step begins.
         self._time = sim_state.time - sim_state.leftover
@@ -110,7 +110,7 @@ class Frame:
     def run(self, dt: float, is_keyed: bool, is_cut: bool, warms_up: bool) -> None:
         """A teleport is either keyed, or found as a cut."""
         own, sim_state, sim_input = self._own, self.sim_state, self._sim_input
-        sim_state.clocks = self._forces.armed(sim_state.clocks)
+        sim_state.timers = self._forces.armed(sim_state.timers)
         if is_keyed:
             sim_state.leftover, sim_state.sim_input, self._time = 0.0, None, sim_state.time
         self._is_teleport = is_keyed or is_cut
@@ -146,15 +146,15 @@ class Frame:
         earlier = (
             sim_state.sim_input.component if sim_state.sim_input and self._is_clocked else sim_state.component
         )
-        root_delta, turn = self._motion(earlier, self._sim_input.component)
+        translation, rotation = self._motion(earlier, self._sim_input.component)
         steps = max(dt / self._h, portion) if self._is_clocked else portion
-        is_far = 0 < own.teleport_distance_threshold * portion < root_delta.length
-        return is_far, 0 < own.teleport_rotation_threshold * steps < turn.angle
+        is_far = 0 < own.teleport_distance_threshold * portion < translation.length
+        return is_far, 0 < own.teleport_rotation_threshold * steps < rotation.angle
 
     def _carry(self) -> None:
         """Take particles that stand in the world along with a teleport, and stop them."""
         sim_state, sim_input = self.sim_state, self._sim_input
-        x = carried(
+        x = transformed(
             sim_input.component @ sim_state.component.inverted(),
             sim_state.x if self._is_clocked else sim_state.before,
         )
@@ -202,8 +202,8 @@ class Frame:
         taken = min(due, single(self._own.max_substeps) * h)
         count = int(taken / h)
         sim_state.leftover = float(taken - single(count) * h)
-        root_delta, turn = self._motion(sim_state.component, sim_input.component)
-        share = float(h / due)
+        translation, rotation = self._motion(sim_state.component, sim_input.component)
+        fraction = float(h / due)
         for number in range(1, count + 1):
             now = (
                 sim_state.sim_input.towards(sim_input, number / count)
@@ -213,8 +213,8 @@ class Frame:
             self._step(
                 now._replace(colliders=sim_input.colliders),
                 float(h),
-                root_delta * share,
-                turn.scaled(share),
+                translation * fraction,
+                rotation.scaled(fraction),
                 sim_input.base,
             )
         self.shown = sim_state.x
@@ -230,17 +230,17 @@ class Frame:
         count = math.floor((sim_state.leftover + dt) / h + 1e-6)
         sim_state.leftover = max(sim_state.leftover + dt - count * h, 0.0)
         for number in range(min(count, _MOST_STEPS)):
-            share = (first + number * h) / dt if count <= _MOST_STEPS else (number + 1) / _MOST_STEPS
-            self._step_towards(earlier, share)
+            fraction = (first + number * h) / dt if count <= _MOST_STEPS else (number + 1) / _MOST_STEPS
+            self._step_towards(earlier, fraction)
         self.shown = sim_state.x
         if sim_state.leftover > 1e-6 * h:
             # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
             # through this frame's, so they do not jump when a frame begins.
-            self.sim_state, share = replace(sim_state), sim_state.leftover / h
+            self.sim_state, fraction = replace(sim_state), sim_state.leftover / h
             self._step_towards(
-                sim_state.stepped._replace(component=sim_state.component, base=sim_state.base), 1 / share
+                sim_state.stepped._replace(component=sim_state.component, base=sim_state.base), 1 / fraction
             )
-            self.shown, self.sim_state = sim_state.x + (self.sim_state.x - sim_state.x) * share, sim_state
+            self.shown, self.sim_state = sim_state.x + (self.sim_state.x - sim_state.x) * fraction, sim_state
             solver.limit(
                 sim_state.particles, sim_state.tuning, self.shown, sim_input.targets, sim_input.normals
             )
@@ -257,17 +257,17 @@ class Frame:
         sim_state.component = sim_input.component @ earlier.component.inverted() @ sim_state.component
         sim_state.base = sim_input.base @ earlier.base.inverted() @ sim_state.base
 
-    def _step_towards(self, earlier: SimInput, share: float) -> None:
+    def _step_towards(self, earlier: SimInput, fraction: float) -> None:
         """One step on the solver's own clock, which ends a share of the way to this frame."""
         sim_state, now = self.sim_state, self._sim_input
-        if abs(share - 1) >= 1e-6:
+        if abs(fraction - 1) >= 1e-6:
             component, base = (
-                _mixed(earlier.component, now.component, share),
-                _mixed(earlier.base, now.base, share),
+                _mixed(earlier.component, now.component, fraction),
+                _mixed(earlier.base, now.base, fraction),
             )
-            now = earlier.towards(now, share)._replace(component=component, base=base)
+            now = earlier.towards(now, fraction)._replace(component=component, base=base)
         has_turned = now.component.axes != sim_state.component.axes or now.base.axes != sim_state.base.axes
-        if not self._pushes or self._forces.vary(has_turned):
+        if not self._step_forces or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
         self._step(now, self._h, *self._motion(sim_state.component, now.component), now.base)
         sim_state.component, sim_state.base, sim_state.stepped = now.component, now.base, now
@@ -276,43 +276,43 @@ class Frame:
         """Where the armature was, as it sees that now."""
         if earlier == later:
             return Vec(), UNTURNED
-        root_delta, turn, _ = (later.inverted() @ earlier).parts()
-        return root_delta.times(self._own.skel_comp_move_scale), turn
+        translation, rotation, _ = (later.inverted() @ earlier).parts()
+        return translation.times(self._own.skel_comp_move_scale), rotation
 
     def _prepare(self, time: float, dt: float, sim_input: SimInput) -> None:
         """Work out the forces for the `dt` seconds up to a time."""
         sim_state, space = self.sim_state, space_of(self._own, sim_input.component, sim_input.base)
         spaces = Spaces(space @ sim_input.component.inverted(), space, self._bones)
-        first, steady, sim_state.clocks = self._forces.prepare(
-            sim_state.particles, spaces, self._scene_forces, sim_state.clocks, time, dt
+        first, steady, sim_state.timers = self._forces.prepare(
+            sim_state.particles, spaces, self._scene_forces, sim_state.timers, time, dt
         )
-        self._pushes = [first, steady]
+        self._step_forces = [first, steady]
 
-    def _step(self, sim_input: SimInput, h: float, root_delta: Vec, turn: Quat, base: Transform) -> None:
+    def _step(self, sim_input: SimInput, h: float, translation: Vec, rotation: Quat, base: Transform) -> None:
         sim_state, space = self.sim_state, self._own.simulation_space
-        push = self._pushes.pop(0) if len(self._pushes) > 1 else self._pushes[0]
+        forces_now = self._step_forces.pop(0) if len(self._step_forces) > 1 else self._step_forces[0]
         custom = partial(self._custom, self._time) if self._custom else None
         self._time += h
-        if sim_state.clocks.due:
-            sim_state.clocks = sim_state.clocks._replace(due=frozenset())
-        drive = Drive(
+        if sim_state.timers.due:
+            sim_state.timers = sim_state.timers._replace(due=frozenset())
+        step_input = StepInput(
             sim_input.targets,
             sim_input.normals,
             sim_input.colliders,
             partial(self._sweep, sim_input.obstacles) if sim_input.obstacles else None,
-            push.drift,
-            push.pull,
+            forces_now.drift,
+            forces_now.pull,
             custom=custom,
-            drag=push.drag if push.drag.any() else None,
+            drag=forces_now.drag if forces_now.drag.any() else None,
         )
         if space != "world_space" and not self._is_teleport:
-            turned = Transform.of(rotation=turn) if turn != UNTURNED else IDENTITY
+            turned = Transform.of(rotation=rotation) if rotation != UNTURNED else IDENTITY
             if space == "base_bone_space":
                 into = base.inverted()
-                root_delta, turned = into.direction(root_delta), into @ turned @ sim_state.base
-            drive = drive._replace(
-                root_delta=root_delta if any(root_delta) else None,
-                turn=None if turned is IDENTITY else turned,
+                translation, turned = into.direction(translation), into @ turned @ sim_state.base
+            step_input = step_input._replace(
+                translation=translation if any(translation) else None,
+                rotation=None if turned is IDENTITY else turned,
             )
         x = solver.step(
             self._own,
@@ -320,7 +320,7 @@ class Frame:
             sim_state.tuning,
             sim_state.x,
             sim_state.before,
-            drive,
+            step_input,
             h,
             sim_state.last_h,
         )
@@ -332,5 +332,5 @@ class Frame:
         sim_state.contact = sweep(obstacles, last, sim_state.particles, sim_state.tuning.radii, x, before)
 
 
-def _mixed(start: Transform, end: Transform, share: float) -> Transform:
-    return end if start == end or abs(share - 1) < 1e-6 else start.mixed(end, share)
+def _mixed(start: Transform, end: Transform, fraction: float) -> Transform:
+    return end if start == end or abs(fraction - 1) < 1e-6 else start.mixed(end, fraction)

@@ -14,19 +14,21 @@ from .rows import dots, wide
 from .settings import PHYSICS, Settings
 
 
-class Tuning:
+class ParticleSettings:
     """The six physics settings for each particle."""
 
     def __init__(self, settings: Settings, particles: Particles) -> None:
         self.values = [getattr(settings, name) for name in PHYSICS]
         curves = (along(getattr(settings, f"{name}_curve_data"), particles.rates) for name in PHYSICS)
-        *shares, radius, angle = (
+        *fractions, radius, angle = (
             np.maximum(value * curve, 0.0) for value, curve in zip(self.values, curves, strict=True)
         )
-        damping, self.stiffness, location, rotation = (wide(np.minimum(share, 1.0)) for share in shares)
+        damping, self.stiffness, location, rotation = (
+            wide(np.minimum(fraction, 1.0)) for fraction in fractions
+        )
         self.radii, self.has_limits = radius, bool(angle.any())
-        self.keeps, self.root_deltas, self.turns = (
-            (1 - share) * particles.moves for share in (damping, location, rotation)
+        self.keeps, self.translation_gains, self.rotation_gains = (
+            (1 - fraction) * particles.moves for fraction in (damping, location, rotation)
         )
         angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
         self.cosines, self.sines = wide(np.cos(angle)), wide(np.sin(angle))
@@ -35,21 +37,21 @@ class Tuning:
     def pull(self, offsets: Floats, steps: float) -> Floats:
         """Draw each particle's offset from the pose towards its parent's, which has been drawn already."""
         if self._pulls[0] != steps:
-            share: Floats = (1 - (1 - self.stiffness) ** steps) * self._particles.moves
+            fraction: Floats = (1 - (1 - self.stiffness) ** steps) * self._particles.moves
             ancestors, leaps = self._particles.parents, []
-            kept = 1 - share
+            kept = 1 - fraction
             # Each pass reaches twice as far up, until what is left no longer counts.
-            while share.max(initial=0.0) > 1e-13:
-                leaps.append((share, ancestors))
-                share, ancestors = share * share[ancestors], ancestors[ancestors]
+            while fraction.max(initial=0.0) > 1e-13:
+                leaps.append((fraction, ancestors))
+                fraction, ancestors = fraction * fraction[ancestors], ancestors[ancestors]
             self._pulls = steps, leaps, kept
         offsets *= self._pulls[2]
-        for share, ancestors in self._pulls[1]:
-            offsets += offsets.take(ancestors, axis=0) * share
+        for fraction, ancestors in self._pulls[1]:
+            offsets += offsets.take(ancestors, axis=0) * fraction
         return offsets
 
 
-class Drive(NamedTuple):
+class StepInput(NamedTuple):
     """What acts on the particles in one step, in the simulation's space."""
 
     targets: Floats
@@ -62,8 +64,8 @@ class Drive(NamedTuple):
     drift: Floats
     pull: Floats
     #: What the rig's own motion does to a point that stays behind: a move, and a turn.
-    root_delta: Vec | None = None
-    turn: Transform | None = None
+    translation: Vec | None = None
+    rotation: Transform | None = None
     #: May move the particles, given them and where they were.
     custom: Callable[[Floats, Floats, Floats, float], None] | None = None
     #: The share of its velocity in the world that the air takes from each particle.
@@ -73,30 +75,30 @@ class Drive(NamedTuple):
 def step(
     settings: Settings,
     particles: Particles,
-    tuning: Tuning,
+    tuning: ParticleSettings,
     x: Floats,
     before: Floats,
-    drive: Drive,
+    step_input: StepInput,
     h: float,
     last_h: float,
 ) -> Floats:
     """The next positions. Neither `x` nor `before` is changed."""
-    roots, targets = particles.root_count, drive.targets
+    roots, targets = particles.root_count, step_input.targets
     new = (
         x
         + (x - before) * (tuning.keeps * (h / max(last_h, 1e-4)))
-        + (drive.drift + drive.pull * h) * h * particles.moves
+        + (step_input.drift + step_input.pull * h) * h * particles.moves
     )
-    if drive.root_delta:
-        new += tuning.root_deltas * drive.root_delta
-    if drive.turn:
-        new += (carried(drive.turn, x) - x) * tuning.turns
-    if drive.drag is not None:
-        moved = (x - before) * (h / max(last_h, 1e-4)) - (drive.root_delta or 0.0)
-        moved -= carried(drive.turn, x) - x if drive.turn else 0.0
-        new -= moved * np.minimum(drive.drag, 1.0) * particles.moves
-    if drive.custom:
-        drive.custom(new, x, targets, h)
+    if step_input.translation:
+        new += tuning.translation_gains * step_input.translation
+    if step_input.rotation:
+        new += (transformed(step_input.rotation, x) - x) * tuning.rotation_gains
+    if step_input.drag is not None:
+        moved = (x - before) * (h / max(last_h, 1e-4)) - (step_input.translation or 0.0)
+        moved -= transformed(step_input.rotation, x) - x if step_input.rotation else 0.0
+        new -= moved * np.minimum(step_input.drag, 1.0) * particles.moves
+    if step_input.custom:
+        step_input.custom(new, x, targets, h)
     new[:roots] = targets[:roots]
     new = targets + tuning.pull(
         new - targets, settings.target_framerate * h if settings.stepping == "variable" else 1.0
@@ -109,30 +111,32 @@ def step(
         new[bridges.rows] = spans = bridges.places(new)
     _solve_links(new, particles.links, settings.bone_constraint_iteration_count_before_collision, h)
     if particles.count > roots:
-        if drive.colliders:
-            push(drive.colliders, new[roots:], x[roots:], tuning.radii[roots:])
-        if drive.sweep:
-            drive.sweep(new, x)
+        if step_input.colliders:
+            push(step_input.colliders, new[roots:], x[roots:], tuning.radii[roots:])
+        if step_input.sweep:
+            step_input.sweep(new, x)
     if len(bridges.rows):
         _feed_back(
             new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
         )
     _solve_links(new, particles.links, settings.bone_constraint_iteration_count_after_collision, h)
-    limit(particles, tuning, new, targets, drive.normals)
+    limit(particles, tuning, new, targets, step_input.normals)
     return new
 
 
-def carried(transform: Transform, points: Floats) -> Floats:
+def transformed(transform: Transform, points: Floats) -> Floats:
     rows = np.array(transform).reshape(3, 4)
     return np.einsum("ni,ji->nj", points, rows[:, :3]) + rows[:, 3]
 
 
-def limit(particles: Particles, tuning: Tuning, x: Floats, targets: Floats, normals: Floats | None) -> None:
+def limit(
+    particles: Particles, tuning: ParticleSettings, x: Floats, targets: Floats, normals: Floats | None
+) -> None:
     """Keep angles, planes and lengths, from the roots down."""
-    posed = targets - targets.take(particles.parents, axis=0)
-    lengths = np.sqrt(dots(posed, posed))
+    chain_pose = targets - targets.take(particles.parents, axis=0)
+    lengths = np.sqrt(dots(chain_pose, chain_pose))
     # A particle that has come to lie on its parent goes back the posed way.
-    nudge, ways = posed * 1e-12, posed / (lengths + TINY) if tuning.has_limits else posed
+    nudge, ways = chain_pose * 1e-12, chain_pose / (lengths + TINY) if tuning.has_limits else chain_pose
     if normals is None:
         x += nudge
     for rows, parents in particles.levels:
@@ -178,6 +182,6 @@ def _solve_links(x: Floats, links: Sequence[Link], sweeps: int, h: float) -> Non
 def _feed_back(x: Floats, particles: Particles, pushes: Floats, scale: float) -> None:
     bridges, is_pushed = particles.bridges, np.abs(pushes).max(axis=1, keepdims=True) > SMALL
     summed = np.zeros((particles.count, 4))
-    for ends, weights in ((bridges.first, 1 - bridges.share), (bridges.second, bridges.share)):
+    for ends, weights in ((bridges.first, 1 - bridges.fraction), (bridges.second, bridges.fraction)):
         np.add.at(summed, ends, np.hstack((pushes, np.ones_like(weights))) * (weights * is_pushed))
     x += summed[:, :3] * (scale / np.maximum(summed[:, 3:], 1.0))

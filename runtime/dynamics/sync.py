@@ -74,5 +74,5 @@ def _attenuation(entry: SyncBone, distance: float) -> float:
         entry.attenuation_inner_radius,
         entry.attenuation_outer_radius - entry.attenuation_inner_radius,
     )
-    share = min(max((distance - inner) / width, 0.0), 1.0) if width > 0 else float(distance > inner)
-    return 1 - entry.max_attenuation_rate * share
+    fraction = min(max((distance - inner) / width, 0.0), 1.0) if width > 0 else float(distance > inner)
+    return 1 - entry.max_attenuation_rate * fraction

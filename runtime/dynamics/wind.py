@@ -16,7 +16,7 @@ class FieldWind(NamedTuple):
     """What one field does to each particle, in metres a step."""
 
     #: (particle, 1): how much of it is left there.
-    shares: Floats
+    falloffs: Floats
     axis: Floats
     strength: float
     #: What it takes away for each metre a second that a particle moves at.
@@ -27,10 +27,10 @@ class FieldWind(NamedTuple):
     def wind(self, seed: str, time: float) -> Floats:
         """(particle, 3), on particles that stand still."""
         if not self.noise:
-            return self.shares * self.strength * self.axis
+            return self.falloffs * self.strength * self.axis
         start = seeded_random.draw(f"{seed}:{self.seed}:{math.floor(time * _NOISE_RATE + 1e-6)}")
-        size, damper = np.random.default_rng(int(start * 2**53)).random((2, *self.shares.shape))
+        size, damper = np.random.default_rng(int(start * 2**53)).random((2, *self.falloffs.shape))
         # As in Blender, the larger half of the draws add to the wind, and the smaller half take from it.
         size = np.floor(size * 128) / 128
         gusts = np.where(size > 0.5, size, -size) / (1 + damper)
-        return self.shares * (self.strength + gusts * self.noise) * self.axis
+        return self.falloffs * (self.strength + gusts * self.noise) * self.axis

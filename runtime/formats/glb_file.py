@@ -74,10 +74,10 @@ def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[
     path.write_bytes(file.packed())
 
 
-def _turning(before: Floats, after: Floats, share: Floats, values: Floats) -> Floats:
+def _turning(before: Floats, after: Floats, fraction: Floats, values: Floats) -> Floats:
     """glTF has w last."""
     before, after, values = (np.roll(each, 1, axis=-1) for each in (before, after, values))
-    return reduction.turning_anywhere(before, after, share, values)
+    return reduction.turning_anywhere(before, after, fraction, values)
 
 
 def _parent_scales(nodes: Sequence[Any]) -> list[float]:

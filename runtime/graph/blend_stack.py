@@ -90,11 +90,11 @@ class State:
 
 class BlendStack:
     def __init__(
-        self, context: Context, plan_inputs: Callable[[Plan, Weights], int], remembers: bool
+        self, context: Context, plan_inputs: Callable[[Plan, Weights], int], keeps_history: bool
     ) -> None:
         """It must remember its poses if any of its fades may be other than a cross-fade."""
         self.state = State()
-        self._context, self._plan_inputs, self._remembers = context, plan_inputs, remembers
+        self._context, self._plan_inputs, self._keeps_history = context, plan_inputs, keeps_history
 
     @property
     def is_fading(self) -> bool:
@@ -145,7 +145,7 @@ class BlendStack:
         state.outgoing, state.inertia = outgoing if _OUTGOING in dict(leaving) else None, inertia
         if fade.duration <= 0:
             # The jump of a cut must not pass for a velocity.
-            state.history = ((state.clock, self._steps()),) if self._remembers else ()
+            state.history = ((state.clock, self._steps()),) if self._keeps_history else ()
         elif fade.type == "inertial_blend":
             new = self._posed(self._steps())
             state.inertia = Inertia(
@@ -179,11 +179,14 @@ class BlendStack:
         state, span = self.state, tick.span
         left = state.fade.duration - state.elapsed
         if state.leaving and tick.dt and left <= abs(tick.dt) + TOLERANCE:
-            share = min(left / abs(tick.dt), 1.0)
-            span = span._replace(end=span.begin + (span.end - span.begin) * share, is_last=True)
+            fraction = min(left / abs(tick.dt), 1.0)
+            span = span._replace(end=span.begin + (span.end - span.begin) * fraction, is_last=True)
             for index, weight in self.weights().items():
                 if index != state.active:
-                    yield index, tick.during(0.0, span).share(tick.dt * share, 0.0, audible(weight / 2), 0.0)
+                    yield (
+                        index,
+                        tick.during(0.0, span).weighted(tick.dt * fraction, 0.0, audible(weight / 2), 0.0),
+                    )
 
     def advance(self, tick: Tick) -> float:
         """Move the fade on, before the inputs are updated. Returns the share of root motion left to them."""
@@ -209,7 +212,7 @@ class BlendStack:
         """To be called at the end of each step."""
         state = self.state
         if (
-            not self._remembers
+            not self._keeps_history
             or state.active is None
             or (state.history and state.history[-1][0] == state.clock)
         ):
@@ -224,16 +227,18 @@ class BlendStack:
 
     def plan(self, plan: Plan) -> int:
         state, weights = self.state, self._all_weights()
-        haunted = weights.pop(_OUTGOING, 0.0)
-        if haunted >= 1 - 1e-12:
+        outgoing_weight = weights.pop(_OUTGOING, 0.0)
+        if outgoing_weight >= 1 - 1e-12:
             pose = self._plan_outgoing(plan)
         else:
             total = sum(weights.values())
             pose = self._plan_inputs(
                 plan, {index: weight / total for index, weight in weights.items() if weight}
             )
-            if haunted:
-                pose = plan.add(blend, (haunted, 1 - haunted), self._plan_outgoing(plan), pose)
+            if outgoing_weight:
+                pose = plan.add(
+                    blend, (outgoing_weight, 1 - outgoing_weight), self._plan_outgoing(plan), pose
+                )
         if inertia := state.inertia:
             x = inertia.elapsed / inertia.fade.duration
             amounts = 1 - inertia.fade.progress(inertia.elapsed), inertia.elapsed * (1 - x) ** 2
@@ -264,9 +269,9 @@ class BlendStack:
         """One input as it is now, merged with any ghost, so that ghosts cannot pile up."""
         plan = Plan(self._context.layout, self.state.is_additive)
         pose = self._plan_inputs(plan, {target: 1.0})
-        if haunted := weights.get(_OUTGOING):
-            share = haunted / (haunted + weights[target])
-            pose = plan.add(blend, (share, 1 - share), self._plan_outgoing(plan), pose)
+        if outgoing_weight := weights.get(_OUTGOING):
+            fraction = outgoing_weight / (outgoing_weight + weights[target])
+            pose = plan.add(blend, (fraction, 1 - fraction), self._plan_outgoing(plan), pose)
         return self._posed(tuple(plan.steps[: pose + 1]))
 
     def _outgoing(self) -> tuple[Pose, Pose]:

@@ -91,7 +91,7 @@ class Rig:
     path: str = ""
 
 
-class Chosen(int):
+class ChoiceValue(int):
     """The value of a choice parameter: an index that knows its name."""
 
     name: str
@@ -288,7 +288,7 @@ class Context:
         if parameter.type == "vector":
             return lambda: tuple(map(finite, self.values[index]))
         if parameter.type == "choice":
-            choices = [Chosen(place) for place in range(len(parameter.choices))]
+            choices = [ChoiceValue(place) for place in range(len(parameter.choices))]
             for chosen, choice in zip(choices, parameter.choices, strict=True):
                 chosen.name = choice
             return lambda: choices[self.values[index]]

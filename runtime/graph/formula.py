@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import AnimGraphError
 from ..expressions import Expression
-from .context import Chosen
+from .context import ChoiceValue
 from .node import Node
 
 
@@ -31,7 +31,7 @@ class BoundFormula:
     def __call__(self) -> Any:
         """The result, or None after a fault."""
         values = {name: read() for name, read in self._readers.items()}
-        values = {name: value.name if type(value) is Chosen else value for name, value in values.items()}
+        values = {name: value.name if type(value) is ChoiceValue else value for name, value in values.items()}
         context = self._node.context
         try:
             return self._expression(

@@ -232,15 +232,15 @@ class PoseNode(Node):
         for source in self.sources:
             source.restart()
 
-    def wind_to(self, tick: Tick, seconds: float | None = None) -> None:
+    def fast_forward(self, tick: Tick, seconds: float | None = None) -> None:
         """Restart, and get to where it is so many seconds later, by default to its end. Sends no events."""
         self.restart()
         if 0 < (seconds := self.full_duration() if seconds is None else seconds) < math.inf:
-            self.update(tick.winding(seconds))
+            self.update(tick.fast_forwarding(seconds))
 
     def begin_play(self, tick: Tick) -> None:
         """Restart in order to play through: from its end, if time runs backwards."""
-        self.wind_to(tick, None if tick.dt < 0 else 0.0)
+        self.fast_forward(tick, None if tick.dt < 0 else 0.0)
 
 
 class EmptyPose(PoseNode):

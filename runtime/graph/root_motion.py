@@ -47,11 +47,11 @@ class RootMotionAccumulator:
         finally:
             self.deltas = outer
 
-    def coast(self, pace: RootDelta, share: float, tick: Tick) -> None:
+    def coast(self, pace: RootDelta, fraction: float, tick: Tick) -> None:
         """Go on at an earlier pace, for a pose that no longer plays."""
         if self.is_used and tick.dt:
             # The pace is the whole rig's, which has been through any mirror already.
-            self.add(pace.scaled(share * (tick.span.end - tick.span.begin)), tick.but(reflections=()))
+            self.add(pace.scaled(fraction * (tick.span.end - tick.span.begin)), tick.but(reflections=()))
 
     def close(self, step: Span) -> None:
         """Strides at the same time are blended. One that begins later sets out as the earlier ones turned."""
@@ -61,7 +61,7 @@ class RootMotionAccumulator:
         delta, deltas, self.deltas = STILL, self.deltas, []
         for part, span in deltas:
             if span.begin > step.begin:
-                turned = sum(other.yaw * _share_before(span.begin, during) for other, during in deltas)
+                turned = sum(other.yaw * _fraction_before(span.begin, during) for other, during in deltas)
                 part = RootDelta(yaw=turned).then(part)._replace(yaw=part.yaw)
             delta = delta.plus(part)
         self.state.total = self.state.total.then(delta)
@@ -72,7 +72,7 @@ class RootMotionAccumulator:
         self.deltas, self._held = [], []
 
 
-def _share_before(frame: float, span: Span) -> float:
+def _fraction_before(frame: float, span: Span) -> float:
     if frame <= span.begin:
         return 0.0
     return 1.0 if frame >= span.end else (frame - span.begin) / (span.end - span.begin)

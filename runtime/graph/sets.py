@@ -32,7 +32,7 @@ class SlotPlayer(Protocol):
     action: Any
 
     @property
-    def doubts(self) -> Sequence[Problem]: ...
+    def problems(self) -> Sequence[Problem]: ...
 
     def reshape(self) -> None: ...
 
@@ -62,7 +62,7 @@ class SetStack:
         if self.has_swapped:
             self.state.applied = (*(each for each in applied if each != choice), choice) if choice else ()
             self.hand_out()
-        return [problem for node in self.followers for problem in node.doubts]
+        return [problem for node in self.followers for problem in node.problems]
 
     def hand_out(self) -> None:
         """Give each node the action of the latest set that fills its slot."""

@@ -11,7 +11,7 @@ from .context import Context
 _SHARE = 0.4
 
 
-class Move(NamedTuple):
+class RigMotion(NamedTuple):
     """What the rig does in one frame, in the world."""
 
     translation: Vec = ZERO
@@ -19,29 +19,29 @@ class Move(NamedTuple):
     turn: Vec = ZERO
 
     @staticmethod
-    def between(earlier: Transform, later: Transform, portion: float = 1.0) -> "Move":
+    def between(earlier: Transform, later: Transform, portion: float = 1.0) -> "RigMotion":
         """`portion` is the share of a frame that lies between them."""
         translation = (later.location - earlier.location) * (1 / portion)
         if earlier.axes == later.axes:
-            return Move(translation)
+            return RigMotion(translation)
         turn = later.parts().rotation @ earlier.parts().rotation.inverted()
-        return Move(translation, Vec(*turn[1:]).unit() * math.copysign(turn.angle / portion, turn.w))
+        return RigMotion(translation, Vec(*turn[1:]).unit() * math.copysign(turn.angle / portion, turn.w))
 
 
 class TeleportDetector:
     def __init__(self, context: Context) -> None:
         self._context, self._ahead = context, context.foresight(SceneQuery("rig"))
 
-    def is_cut(self, move: Move, last: Move, is_far: bool, is_turned: bool) -> bool:
+    def is_cut(self, move: RigMotion, last: RigMotion, is_far: bool, is_turned: bool) -> bool:
         """Whether a large move belongs to neither the last frame's nor the next's."""
         parts = [part for part, is_large in enumerate((is_far, is_turned)) if is_large]
         alone = [part for part in parts if not _carries_on(move[part], last[part])]
         if not alone:
             return False
-        context, translation = self._context, self._context.accumulator.state.total
-        carried = context.ground.transform(translation) if context.accumulator.is_used else Transform.of()
+        context, root_motion = self._context, self._context.accumulator.state.total
+        carried = context.ground.transform(root_motion) if context.accumulator.is_used else Transform.of()
         now, then = (Transform(reading) @ carried for reading in self._ahead())
-        coming = Move.between(now, then)
+        coming = RigMotion.between(now, then)
         return not all(_carries_on(move[part], coming[part]) for part in alone)
 
 

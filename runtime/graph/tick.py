@@ -83,7 +83,7 @@ class Tick:
         else:
             self.recorder(source, self)
 
-    def share(self, dt: float, weight: float, events: float, motion: float) -> "Tick":
+    def weighted(self, dt: float, weight: float, events: float, motion: float) -> "Tick":
         """The tick for an input that has these parts of the node's pose, events and root motion."""
         events, motion = self.event_weight * events, self.motion_weight * motion
         return Tick(dt, self.span, self.weight * weight, events, motion, self.recorder)
@@ -100,12 +100,12 @@ class Tick:
         head = span._replace(end=middle, is_last=True)
         return self.during(seconds, head), self.during(self.dt - seconds, span._replace(begin=middle))
 
-    def winding(self, seconds: float) -> "Tick":
+    def fast_forwarding(self, seconds: float) -> "Tick":
         """For playing a node forwards unseen and unheard, in no time at all."""
         return Tick(seconds, self.span._replace(end=self.span.begin, is_last=True), 0.0, 0.0, 0.0)
 
     @property
-    def is_winding(self) -> bool:
+    def is_fast_forwarding(self) -> bool:
         return not self.weight and self.span.begin == self.span.end and bool(self.dt)
 
     def reacting(self) -> "Tick":

@@ -12,7 +12,7 @@ _MOST_PASSES = 8
 
 def solve_fabrik(pose: Posture, joints: list[int], goal: Vec, precision: float, max_iterations: int) -> None:
     """Rotate the joints, root first, to bring the last one's head to a goal in armature space."""
-    space = pose.frame(joints[0]).space
+    space = pose.parent_space(joints[0]).space
     into = space.inverted()
     aim, precision = into.point(goal), precision / max(axis.length for axis in space.axes)
     # Under a scale that is not uniform, lengths change as bones turn. A slight change is made up for by

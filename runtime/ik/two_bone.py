@@ -33,7 +33,7 @@ class TwoBoneSolver:
 
     def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], GroundSpace]) -> None:
         self._pose, self._joints, self._ground = pose, joints, ground
-        self.into = pose.frame(joints[0]).space.inverted()
+        self.into = pose.parent_space(joints[0]).space.inverted()
         #: Of the joints, in that space.
         self.points = self._points()
         #: The turn that the first bone is still to get, which `into` and `points` already include.
@@ -116,7 +116,7 @@ class TwoBoneSolver:
 
         Under a scale that is not uniform, the end goes round that joint on an ellipse.
         """
-        space = self.into @ self._pose.frame(self._joints[1]).space
+        space = self.into @ self._pose.parent_space(self._joints[1]).space
         into, upper = space.inverted(), self.points[1] - self.points[0]
         lower = self.points[-1] - self.points[1]
         radius, ahead = into.direction(lower).length, into.direction(upper).unit()
@@ -164,7 +164,7 @@ class TwoBoneSolver:
             self._turn(Quat.between(start, end))
             return
         bone = self._joints[place]
-        own = (self.into @ self._pose.frame(bone).space).inverted()
+        own = (self.into @ self._pose.parent_space(bone).space).inverted()
         self._pose.turn(bone, Quat.between(own.direction(start), own.direction(end)))
         self.points[place + 1 :] = self._points(place + 1)
 

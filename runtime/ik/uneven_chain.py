@@ -16,8 +16,8 @@ _NUDGE = Quat.about(AXES["x"], 0.01)
 
 def unevenness(pose: Posture, joints: Sequence[int]) -> float:
     """From 0 to 1, how much a scale within the chain makes its lengths depend on how it is bent."""
-    into = pose.frame(joints[0]).space.inverted()
-    squash = max((_squash(into @ pose.frame(bone).space) for bone in joints[1:-1]), default=0.0)
+    into = pose.parent_space(joints[0]).space.inverted()
+    squash = max((_squash(into @ pose.parent_space(bone).space) for bone in joints[1:-1]), default=0.0)
     return min(max((squash - _SLIGHT) / (_STRONG - _SLIGHT), 0.0), 1.0)
 
 
@@ -32,7 +32,7 @@ class UnevenChain:
 
     def __init__(self, pose: Posture, joints: Sequence[int]) -> None:
         self._pose, self._joints, self._inner = pose, joints, joints[1:-1]
-        self._into = pose.frame(joints[0]).space.inverted()
+        self._into = pose.parent_space(joints[0]).space.inverted()
         self._root = self._into.point(pose.head(joints[0]))
 
     def close_in(self, goal: Vec, tolerance: float) -> None:
@@ -84,7 +84,7 @@ class UnevenChain:
         pose, line, slopes = self._pose, self._span().unit(), []
         end = pose.head(self._joints[-1])
         for bone in self._inner:
-            frame = pose.frame(bone).space
+            frame = pose.parent_space(bone).space
             outwards = [line.dot(self._into.direction(axis)) for axis in frame.axes]
             slopes.append(frame.inverted().direction(end - pose.head(bone)).cross(outwards))
         return slopes

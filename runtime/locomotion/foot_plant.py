@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..maths.arrays import smoothstep
 from ..maths.transforms import UNTURNED, ZERO, Quat, Vec
-from .terrain import Patch
+from .terrain import GroundPlane
 
 #: In contact heights: a foot that is this high is free.
 _FREE = 1.5
@@ -24,7 +24,7 @@ _APART = 0.25
 _PARTS = 6
 
 
-class Step(NamedTuple):
+class FootOffset(NamedTuple):
     """What is done to a foot, in armature space: a turn about the ankle, and a move."""
 
     shift: Vec = ZERO
@@ -42,7 +42,7 @@ class Foot(NamedTuple):
     side: Vec
 
 
-class Hold(NamedTuple):
+class FootState(NamedTuple):
     foot: Foot
     #: From the pose to where it is held: a level move, and a turn about the up axis.
     offset: Vec = ZERO
@@ -51,8 +51,8 @@ class Hold(NamedTuple):
     floor: float = 0.0
     #: From 0 in the air to 1 on the ground.
     plant: float = 0.0
-    patch: Patch | None = None
-    step: Step = Step()
+    patch: GroundPlane | None = None
+    step: FootOffset = FootOffset()
 
     @property
     def lift(self) -> float:
@@ -75,16 +75,16 @@ class FootPlant(NamedTuple):
 def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: float) -> list[float]:
     """How far each foot keeps up with the body, from 0 to 1. A stride below `creep` is standing still."""
     size = stride.dot(stride) + creep * creep or 1.0
-    shares = [
+    fractions = [
         min((now - then).dot(stride) for now, then in zip(foot.joints, before.joints, strict=True)) / size
         for before, foot in zip(befores, feet, strict=True)
     ]
     # Feet that all go along with the body are being pushed, and must not all be lifted.
-    apart = 1 - _fading((max(shares) - min(shares)) / _APART) if len(shares) > 1 else 1.0
-    return [apart * (1 - _fading((share - _SWING[0]) / (_SWING[1] - _SWING[0]))) for share in shares]
+    apart = 1 - _fading((max(fractions) - min(fractions)) / _APART) if len(fractions) > 1 else 1.0
+    return [apart * (1 - _fading((fraction - _SWING[0]) / (_SWING[1] - _SWING[0]))) for fraction in fractions]
 
 
-def gripping(before: Hold, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
+def planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
     floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
     for done in range(1, _PARTS + 1):
         ankle, toe = (
@@ -93,16 +93,16 @@ def gripping(before: Hold, foot: Foot, swing: float, dt: float, half_life: float
         height, wanted = min(ankle, toe), swing * _FREE
         floor = min(max(wanted, floor - _FREE * part / _LANDING), floor + _FREE * part / _LIFTING)
         floor = max(floor, min(height, wanted))
-        plant = _grip_at(max(height, floor))
+        plant = _plant_at(max(height, floor))
         # It rolls over its heel only until the toe is down too.
-        on_toe = min(_grip_at(toe + max(floor - height, 0.0)) / (plant or 1.0), 1.0)
+        on_toe = min(_plant_at(toe + max(floor - height, 0.0)) / (plant or 1.0), 1.0)
         left = 2 ** (-part * (1 - plant) / half_life)
         kept, of_ankle = kept * left, of_ankle * left + plant * (1 - on_toe) / _PARTS
         of_toe = of_toe * left + plant * on_toe / _PARTS
     return FootPlant(floor, plant, kept, of_ankle, of_toe)
 
 
-def _grip_at(height: float) -> float:
+def _plant_at(height: float) -> float:
     return _fading((height - 1) / (_FREE - 1))
 
 
@@ -110,6 +110,6 @@ def limited(angle: float, most: float) -> float:
     return math.copysign(min(abs(angle), most), angle)
 
 
-def _fading(share: float) -> float:
+def _fading(fraction: float) -> float:
     """Smoothly from 1 at 0 to 0 at 1."""
-    return 1 - smoothstep(min(max(share, 0.0), 1.0))
+    return 1 - smoothstep(min(max(fraction, 0.0), 1.0))

@@ -15,7 +15,7 @@ import numpy as np
 from ..analysis.gait import Foot, Gait, places_of
 from ..animation.blending import resolve
 from ..animation.clip import Clip
-from ..animation.root_track import Parts, RootTrack
+from ..animation.root_track import RootMotionAxes, RootTrack
 from ..maths.arrays import Floats
 from ..maths.root_delta import STILL
 from ..rig.constraint_graph import ConstraintGraph
@@ -46,7 +46,7 @@ CREEP = 0.05
 _TURN = 0.3
 
 
-class Weights(NamedTuple):
+class FeatureWeights(NamedTuple):
     """Of the groups of features, in their order."""
 
     feet: float
@@ -56,7 +56,7 @@ class Weights(NamedTuple):
     facing: float
 
 
-class Motion:
+class ClipFeatures:
     """One clip on one skeleton."""
 
     def __init__(self, clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> None:
@@ -73,7 +73,7 @@ class Motion:
             source, calm = (
                 ("hips", (math.inf, _CALM)) if abs(gait.turn) > _TURN else ("root", (math.inf,) * 2)
             )
-        self.track = RootTrack(clip, sampler, ground, source, Parts(True, False, True), belt, calm)
+        self.track = RootTrack(clip, sampler, ground, source, RootMotionAxes(True, False, True), belt, calm)
         seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
         held = self.track.anchor(0.0, True).inverse().then(ground.stance)
         path = np.array([self.track.travelled(each).then(held) for each in seconds.tolist()])
@@ -114,10 +114,10 @@ class Motion:
         ]
 
 
-def motion_of(clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> Motion:
-    key = Motion, layout, ground.signature, *(tuple(foot.bones) for foot in feet)
+def features_of(clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> ClipFeatures:
+    key = ClipFeatures, layout, ground.signature, *(tuple(foot.bones) for foot in feet)
     if key not in clip.derived:
-        clip.derived[key] = Motion(clip, layout, ground, feet)
+        clip.derived[key] = ClipFeatures(clip, layout, ground, feet)
     return clip.derived[key]
 
 
@@ -127,10 +127,10 @@ class Match(NamedTuple):
     seconds: float
 
 
-class Database:
+class MotionDatabase:
     """A take is a clip, or after all of those its mirror image."""
 
-    def __init__(self, motions: Sequence[Motion], is_mirrored: bool, weights: Weights) -> None:
+    def __init__(self, motions: Sequence[ClipFeatures], is_mirrored: bool, weights: FeatureWeights) -> None:
         takes = [motion.groups for motion in motions] + [motion.mirrored for motion in motions] * is_mirrored
         groups = [np.concatenate(parts) for parts in zip(*takes, strict=True)]
         self._starts = list(accumulate((len(take[0]) for take in takes), initial=0))
@@ -209,13 +209,15 @@ class Database:
         return scaled.round().clip(-_BOUND, _BOUND).astype(np.float32)
 
 
-_databases: "WeakValueDictionary[Hashable, Database]" = WeakValueDictionary()
+_databases: "WeakValueDictionary[Hashable, MotionDatabase]" = WeakValueDictionary()
 
 
-def database_of(motions: Sequence[Motion], is_mirrored: bool, weights: Weights) -> Database:
+def database_of(
+    motions: Sequence[ClipFeatures], is_mirrored: bool, weights: FeatureWeights
+) -> MotionDatabase:
     """A crowd shares one."""
     key = *motions, is_mirrored, weights
-    return _databases.get(key) or _databases.setdefault(key, Database(motions, is_mirrored, weights))
+    return _databases.get(key) or _databases.setdefault(key, MotionDatabase(motions, is_mirrored, weights))
 
 
 def _columns(level: Floats, *heights: Floats) -> Floats:

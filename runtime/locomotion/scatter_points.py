@@ -18,14 +18,14 @@ from .terrain import STEEPEST
 _TRIES = 300
 
 
-class Spot(NamedTuple):
+class ScatterPoint(NamedTuple):
     place: Vec
     #: On a path: which, and how far along it.
     path: int | None = None
     along: float = 0.0
 
 
-def over_surface(triangles: Floats, count: int, spacing: float, seed: int) -> list[Spot]:
+def over_surface(triangles: Floats, count: int, spacing: float, seed: int) -> list[ScatterPoint]:
     """Given (triangle, 3, 3). There are fewer if no more fit, and asking for more keeps the first."""
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     areas = normals[:, 2] * (normals[:, 2] > STEEPEST * np.linalg.norm(normals, axis=1))
@@ -35,7 +35,7 @@ def over_surface(triangles: Floats, count: int, spacing: float, seed: int) -> li
     if not areas.any():
         raise AnimGraphError("The surface has no face that is level enough to stand on")
     draws, totals, misses = Random(seed), np.cumsum(areas), 0
-    spots, cells = list[Spot](), dict[tuple[int, ...], list[Vec]]()
+    spots, cells = list[ScatterPoint](), dict[tuple[int, ...], list[Vec]]()
     while len(spots) < count and misses < _TRIES:
         corners = triangles[np.searchsorted(totals, (1 - draws.random()) * totals[-1])]
         low, high = sorted((draws.random(), draws.random()))
@@ -46,12 +46,14 @@ def over_surface(triangles: Floats, count: int, spacing: float, seed: int) -> li
             misses += 1
         else:
             cells.setdefault(cell, []).append(place)
-            spots.append(Spot(place))
+            spots.append(ScatterPoint(place))
             misses = 0
     return spots
 
 
-def along_paths(polylines: Sequence[Polyline], count: int, spacing: float, seed: int) -> Iterator[Spot]:
+def along_paths(
+    polylines: Sequence[Polyline], count: int, spacing: float, seed: int
+) -> Iterator[ScatterPoint]:
     """Each has an equal stretch, and stands anywhere in it that keeps the spacing along the path."""
     ends, draws = list(accumulate(polyline.length for polyline in polylines)), Random(seed)
     if spacing:
@@ -61,4 +63,4 @@ def along_paths(polylines: Sequence[Polyline], count: int, spacing: float, seed:
         distance = (index + 0.5) * stretch + (draws.random() - 0.5) * max(stretch - spacing, 0.0)
         path = next(path for path, end in enumerate(ends) if distance <= end)
         along = distance - ends[path] + polylines[path].length
-        yield Spot(polylines[path].at(along), path, along)
+        yield ScatterPoint(polylines[path].at(along), path, along)

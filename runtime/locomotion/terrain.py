@@ -15,7 +15,7 @@ STEEPEST = math.cos(math.radians(50))
 _EDGE = 0.03
 
 
-class Patch(NamedTuple):
+class GroundPlane(NamedTuple):
     """The plane that something stands on, in the world."""
 
     point: Vec
@@ -43,8 +43,8 @@ class Terrain:
         return bool(self._meshes)
 
     def under(
-        self, places: Sequence[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float
-    ) -> Patch:
+        self, places: Sequence[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
+    ) -> GroundPlane:
         """For what stands at the first place, and must not enter a step at the others.
 
         A slope is followed at once. Of an edge, such as a stair's, the share `kept` is left for later.
@@ -55,7 +55,7 @@ class Terrain:
         for other in places[1:]:
             if hit and (step := self._cast(other + up * (level + climb), up)):
                 # Its plane is above the first place only if there is an edge between them.
-                rise = Patch(*step, 0.0, up).height(hit[0], up)
+                rise = GroundPlane(*step, 0.0, up).height(hit[0], up)
                 hit = (
                     (hit[0] + up * rise, step[1])
                     if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb
@@ -63,10 +63,10 @@ class Terrain:
                 )
         if not earlier:
             point, normal = hit or self._cast(place + up * (100 * climb), up) or (place, up)
-            return Patch(point, normal, 0.0, normal)
+            return GroundPlane(point, normal, 0.0, normal)
         point, normal = hit or (place + up * level, up)
         lag = (earlier.lag + level - (point - place).dot(up)) * kept
-        return Patch(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
+        return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
 
     def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
         return highest_hit(

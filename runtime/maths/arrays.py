@@ -36,6 +36,6 @@ def unit(vectors: Floats) -> Floats:
     return vectors / (length(vectors) + TINY)
 
 
-def smoothstep(share: Share) -> Share:
+def smoothstep(fraction: Share) -> Share:
     """From 0 to 1 as the share goes, slowly at both ends."""
-    return share * share * (3 - 2 * share)
+    return fraction * fraction * (3 - 2 * fraction)

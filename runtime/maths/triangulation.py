@@ -35,14 +35,14 @@ class Triangulation:
             areas = [_area(query, b, c), _area(a, query, c), _area(a, b, query)]
             if min(areas) >= -1e-9 * (whole := _area(a, b, c)) and whole > 0:
                 return {corner: area / whole for corner, area in zip(triangle, areas, strict=True)}
-        _, start, end, share = min(self._nearest(edge, query) for edge in self._rim)
-        return {end: share, start: 1 - share}
+        _, start, end, fraction = min(self._nearest(edge, query) for edge in self._rim)
+        return {end: fraction, start: 1 - fraction}
 
     def _nearest(self, edge: tuple[int, int], query: Point) -> tuple[float, int, int, float]:
         (ax, ay), (bx, by) = (self._points[end] for end in edge)
         along = (query[0] - ax) * (bx - ax) + (query[1] - ay) * (by - ay)
-        share = min(max(along / (math.dist((ax, ay), (bx, by)) ** 2 or 1.0), 0.0), 1.0)
-        return math.dist(query, (ax + (bx - ax) * share, ay + (by - ay) * share)), *edge, share
+        fraction = min(max(along / (math.dist((ax, ay), (bx, by)) ** 2 or 1.0), 0.0), 1.0)
+        return math.dist(query, (ax + (bx - ax) * fraction, ay + (by - ay) * fraction)), *edge, fraction
 
     def _wrap(self) -> None:
         """The closest pair is always an edge. From each edge, find the triangle on its left."""

@@ -8,7 +8,7 @@ from ..fields import BoneName, Choice, PoseInput
 from ..graph.node import PoseNode
 from ..graph.parameters import Parameter
 from ..maths.arrays import Floats
-from ..rig.ground_space import Carrier
+from ..rig.ground_space import ApplyRootDelta
 from ..rig.pose import Pose
 
 ROOT_MOTIONS = {
@@ -17,7 +17,7 @@ ROOT_MOTIONS = {
     "object": "On the object, through its delta transform",
 }
 #: Rigs that share one are evaluated together.
-_carriers: "WeakValueDictionary[object, Carrier]" = WeakValueDictionary()
+_operations: "WeakValueDictionary[object, ApplyRootDelta]" = WeakValueDictionary()
 
 
 def _resolve(_arguments: Floats, pose: Pose) -> Pose:
@@ -42,17 +42,19 @@ class Output(PoseNode):
         return None
 
     def prepare(self) -> None:
-        context, self._carrier = self.context, None
+        context, self._apply_delta = self.context, None
         if context.rig.root_motion == "in_place":
             return
         if not context.accumulator.is_used:
             self.warn("No Clip gives root motion; switch it on in a Clip's settings")
         elif context.rig.root_motion == "root_bone":
             roots = context.ground.independent(context.skeleton.children[-1])
-            carrier = Carrier(context.ground, roots, context.layout.empty)
-            self._carrier = _carriers.setdefault((context.layout, context.ground.signature), carrier)
+            apply_delta = ApplyRootDelta(context.ground, roots, context.layout.empty)
+            self._apply_delta = _operations.setdefault(
+                (context.layout, context.ground.signature), apply_delta
+            )
 
     def plan(self, plan: Plan) -> int:
         pose = plan.add(_resolve, (), self.pose.plan(plan))
         plan.root_delta = self.context.accumulator.state.total
-        return plan.add(self._carrier, plan.root_delta, pose) if self._carrier else pose
+        return plan.add(self._apply_delta, plan.root_delta, pose) if self._apply_delta else pose

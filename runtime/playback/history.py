@@ -19,7 +19,7 @@ _PAIRS = {"entered": "left", "begin": "end", "started": "ended"}
 _CLOSING = {closing: opening for opening, closing in _PAIRS.items()}
 
 
-class Stretch(NamedTuple):
+class Interval(NamedTuple):
     """A state, a notify state or a montage."""
 
     node: str
@@ -67,19 +67,19 @@ class History:
         """Those that the steps to these frames sent, without the ticks of notify states."""
         return self._events[bisect_left(self._steps, first) : bisect_right(self._steps, last)]
 
-    def lanes(self) -> tuple[list[Stretch], list[Event]]:
+    def lanes(self) -> tuple[list[Interval], list[Event]]:
         """What lasts, up to `until` if it has not ended, and the events that are only a moment."""
-        stretches, moments, begun = [], [], dict[tuple[str, str, str], float]()
+        intervals, moments, begun = [], [], dict[tuple[str, str, str], float]()
         for event in self._events:
             name, _, ending = event.name.rpartition(":")
             if name and ending in _PAIRS:
                 begun.setdefault((event.node, name, ending), event.frame)
             elif (begin := begun.pop((event.node, name, _CLOSING.get(ending, "")), None)) is not None:
-                stretches.append(Stretch(event.node, name, begin, event.frame))
+                intervals.append(Interval(event.node, name, begin, event.frame))
             else:
                 moments.append(event)
-        stretches += [Stretch(node, name, begin, self.until) for (node, name, _), begin in begun.items()]
-        return sorted(stretches, key=lambda stretch: stretch.begin), moments
+        intervals += [Interval(node, name, begin, self.until) for (node, name, _), begin in begun.items()]
+        return sorted(intervals, key=lambda interval: interval.begin), moments
 
     def root_delta(self, first: int, last: int) -> Floats:
         """(frame, 4): the root motion since the start, on those of these frames that are known."""

@@ -38,7 +38,7 @@ class Snapshot(NamedTuple):
     problems: list[Problem]
 
 
-class _Reshaping:
+class _ReshapingPin:
     """Stands in for the owner of a pin whose changes its node must be told of."""
 
     def __init__(self, owner: Declared, node: Node) -> None:
@@ -52,7 +52,7 @@ class _Reshaping:
 
 
 #: The owner of a pin, its name, and the conversion of what arrives.
-_Pin = tuple[Declared | _Reshaping, str, Callable[[Any], Any]]
+_Pin = tuple[Declared | _ReshapingPin, str, Callable[[Any], Any]]
 
 
 class Instance:
@@ -82,7 +82,7 @@ class Instance:
         self._stateful += [context.sets] * bool(context.sets.followers)
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
-        self._reweighing = [
+        self._weight_updaters = [
             node for node in reversed(poses) if type(node).update_weights is not PoseNode.update_weights
         ]
         if context.accumulator.is_used:
@@ -126,7 +126,7 @@ class Instance:
         """Change the parameter values without advancing any clock."""
         self.context.values = values
         self._run_value_nodes(0.0)
-        for node in self._reweighing:
+        for node in self._weight_updaters:
             node.update_weights()
 
     def plan(self) -> Plan:
@@ -220,7 +220,7 @@ class Instance:
             elif isinstance(value, Feed):
                 if (pins := self._pins_fed_by(value.source)) is not None:
                     links.append(
-                        (pins, (_Reshaping(owner, node) if field.reshapes else owner, name, field.convert))
+                        (pins, (_ReshapingPin(owner, node) if field.reshapes else owner, name, field.convert))
                     )
                     owner.linked |= {key}
                 value = self._constants.get(value.source, value.fallback)

@@ -79,7 +79,7 @@ class ConstraintGraph:
     @cached_property
     def unsure(self) -> frozenset[int]:
         """The bones that may depend on a constraint that only Blender can work out."""
-        owners = (bone for bone, each in enumerate(self.constraints) if not all(c.is_followed for c in each))
+        owners = (bone for bone, each in enumerate(self.constraints) if not all(c.is_supported for c in each))
         return frozenset().union(*map(self.dependents, owners))
 
     @cached_property

@@ -108,14 +108,14 @@ def _transformation(settings: Settings, own: Transform, target: Transform) -> Tr
         suffix = {"LOCATION": "", "ROTATION": "_rot", "SCALE": "_scale"}[settings[f"map_{end}"]]
         return settings[f"{end}_min_{axis}{suffix}"], settings[f"{end}_max_{axis}{suffix}"]
 
-    shares = {}
+    fractions = {}
     for axis, value in zip("xyz", _channels(settings, target), strict=True):
         low, high = span("from", axis)
         if not settings["use_motion_extrapolate"]:
             value = low if value < low else min(value, high)
-        shares[axis.upper()] = (value - low) / (high - low) if high != low else 0.0
+        fractions[axis.upper()] = (value - low) / (high - low) if high != low else 0.0
     new = Vec._make(
-        low + (high - low) * shares[settings[f"map_to_{axis}_from"]]
+        low + (high - low) * fractions[settings[f"map_to_{axis}_from"]]
         for axis in "xyz"
         for low, high in [span("to", axis)]
     )

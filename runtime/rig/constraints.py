@@ -54,7 +54,7 @@ class Constraint:
         return self.targets[0][0] if self.targets else ""
 
     @property
-    def is_followed(self) -> bool:
+    def is_supported(self) -> bool:
         return self.kind in SOLVERS
 
     @cached_property
@@ -77,7 +77,7 @@ class Constraint:
         """Whether the rig's own transform can change the result. An influence is applied in the world."""
         is_whole = self.replaces or self.kind == "ARMATURE"
         is_outside = not is_whole and "WORLD" in (self.owner_space, self.target_space)
-        return self.is_followed and (is_outside or self.influence != 1 or bool(self.objects))
+        return self.is_supported and (is_outside or self.influence != 1 or bool(self.objects))
 
     def driven_values(self) -> list[DrivenValue]:
         numbers = (self.influence, self.mute, *(weight for _, weight in self.targets), *self.keyed.values())

@@ -58,7 +58,7 @@ class GroundSpace:
     def stance(self) -> RootDelta:
         """Where the rig stands at rest, and the way that it faces."""
         x, y, _ = (self.axes @ self.skeleton.rest[self.hips, :3, 3]).tolist()
-        ahead = self.stride(0.0, 1.0)
+        ahead = self.root_delta_of(0.0, 1.0)
         return RootDelta(x, y, 0.0, math.atan2(ahead.y, ahead.x))
 
     @cached_property
@@ -88,7 +88,7 @@ class GroundSpace:
     def from_armature(self) -> Transform:
         return Transform.from_axes(*(Vec(*column) for column in self.axes.T.tolist()))
 
-    def stride(self, right: float, ahead: float) -> RootDelta:
+    def root_delta_of(self, right: float, ahead: float) -> RootDelta:
         """A move as the rig at rest sees it."""
         x, y, _ = (self.axes @ self.forward).tolist()
         return RootDelta(ahead * x + right * y, ahead * y - right * x)
@@ -130,7 +130,7 @@ class GroundSpace:
         return UP_AXES[int(rises.argmax())] if rises[2] < 0.25 * self.size < rises.max() else "Z"
 
 
-class Carrier:
+class ApplyRootDelta:
     """The pose operation that moves bones over the ground by a `RootDelta`, given as its arguments.
 
     The bones' ancestors must stay as they are in `pose`.
@@ -139,10 +139,10 @@ class Carrier:
     def __init__(self, ground: GroundSpace, bones: list[int], pose: Pose) -> None:
         self._bones = bones
         # Each bone at rest, and moved by one along each of its location channels.
-        queries = np.repeat(pose.data[None], 4, axis=0)
-        queries[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
-        queries[1:, LOCATION, bones] = np.identity(3)[:, :, None]
-        placed = ground.axes @ ground.skeleton.matrices(Pose(queries, pose.layout), bones)[..., :3, :]
+        samples = np.repeat(pose.data[None], 4, axis=0)
+        samples[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
+        samples[1:, LOCATION, bones] = np.identity(3)[:, :, None]
+        placed = ground.axes @ ground.skeleton.matrices(Pose(samples, pose.layout), bones)[..., :3, :]
         self._origins = placed[0, :, :, 3]
         self._to_ground = np.moveaxis(placed[1:, :, :, 3] - self._origins, 0, -1)
         self._from_ground = np.linalg.pinv(self._to_ground)

@@ -121,8 +121,8 @@ class Pose:
 
     def curves_over(self, own: Floats) -> Floats:
         """The curve values of a rig that would otherwise have the values `own`."""
-        share = self.curve_coverage
+        weight = self.curve_coverage
         if self.layout.discrete:
             is_discrete = [name in self.layout.discrete for name in self.layout.curves]
-            share = np.where(is_discrete, share >= 0.5, share)
-        return own * (1 - share) + self.curves * share
+            weight = np.where(is_discrete, weight >= 0.5, weight)
+        return own * (1 - weight) + self.curves * weight

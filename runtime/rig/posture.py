@@ -21,7 +21,7 @@ from .scene_query import SceneQuery
 BoneKey = int | str
 
 
-class Frame(NamedTuple):
+class ParentSpace(NamedTuple):
     """What a bone's channels count from."""
 
     #: The space that it turns in, whose origin is its head when its location is zero.
@@ -54,10 +54,10 @@ class Posture:
         self.doubts: dict[str, None] = {}
         #: Where Blender has put bones that only it can work out, and all such bones that were asked for.
         self.evaluated: Mapping[int, Transform] = {}
-        self.unfollowed: set[int] = set()
+        self.blender_only: set[int] = set()
         self._pose, self._driven_values = pose, driven_values or {}
         self._locals: dict[int, Parts] = {}
-        self._frames: dict[int, Frame] = {}
+        self._parent_spaces: dict[int, ParentSpace] = {}
         self._finals: dict[int, Transform] = {}
         self._pending: set[int] = set()
 
@@ -97,7 +97,7 @@ class Posture:
         """Take a bone to end up here, as when Blender has worked that out. No channel changes."""
         for moved in self.constraint_graph.dependents(bone):
             self._finals.pop(moved, None)
-            self._frames.pop(moved, None)
+            self._parent_spaces.pop(moved, None)
         self._finals[bone] = final
 
     def head(self, bone: int) -> Vec:
@@ -132,21 +132,23 @@ class Posture:
         if bone not in self.before:
             self.before[bone] = self.local(bone)
         self._locals[bone] = parts
-        for moved in self.constraint_graph.dependents(bone).intersection((*self._frames, *self._finals)):
+        for moved in self.constraint_graph.dependents(bone).intersection(
+            (*self._parent_spaces, *self._finals)
+        ):
             self._finals.pop(moved, None)
             if moved != bone:
-                self._frames.pop(moved, None)
+                self._parent_spaces.pop(moved, None)
 
     def turn(self, bone: int, rotation: Quat) -> None:
-        """Turn a bone about its head, along the axes of its `frame`."""
+        """Turn a bone about its head, along the axes of its `parent_space`."""
         location, own, scale = self.local(bone)
         self.set_local(bone, Parts(location, rotation @ own, scale))
 
-    def swing(self, bone: int, start: Vec, end: Vec, share: float = 1.0) -> None:
+    def swing(self, bone: int, start: Vec, end: Vec, fraction: float = 1.0) -> None:
         """Turn a bone by the shortest arc that takes one direction to another, exactly under any scale."""
-        into = self.frame(bone).space.inverted()
+        into = self.parent_space(bone).space.inverted()
         arc = Quat.between(into.direction(start), into.direction(end))
-        self.turn(bone, arc if share == 1 else arc.scaled(share))
+        self.turn(bone, arc if fraction == 1 else arc.scaled(fraction))
 
     def curve(self, name: str) -> float:
         """The value of a shape key or property in the pose, which is 0 where the pose leaves it out."""
@@ -168,19 +170,21 @@ class Posture:
             data[..., bone] = (*location, w / size, x / size, y / size, z / size, *scale, 1.0)
         return Pose(data, self._pose.layout, pose.is_full)
 
-    def frame(self, bone: int) -> Frame:
-        frame = self._frames.get(bone)
-        if frame is None:
+    def parent_space(self, bone: int) -> ParentSpace:
+        parent_space = self._parent_spaces.get(bone)
+        if parent_space is None:
             about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
             above = self[parent] if parent >= 0 else IDENTITY
             space = above @ self.constraint_graph.offsets[bone]
-            frame = Frame(space, space if about.local_location else above)
+            parent_space = ParentSpace(space, space if about.local_location else above)
             if not about.inherit_rotation or (about.inherit_scale != "FULL" and not _is_rigid(above)):
                 axes, scale = self.skeleton.inherited_axes(bone, np.array(above.rows)[:3, :3])
                 space = Transform.from_rows(np.column_stack((axes, space.location)))
-                frame = Frame(space, frame.along, Vec(*(scale * np.ones((1, 3)))[0].tolist()))
-            self._frames[bone] = frame
-        return frame
+                parent_space = ParentSpace(
+                    space, parent_space.along, Vec(*(scale * np.ones((1, 3)))[0].tolist())
+                )
+            self._parent_spaces[bone] = parent_space
+        return parent_space
 
     def as_armature(self, bone: int, parts: Parts) -> Transform:
         location, rotation, scale = parts
@@ -196,14 +200,14 @@ class Posture:
 
     def from_basis(self, bone: int, basis: Transform) -> Transform:
         """From the space of a bone's channels to armature space."""
-        space, along, inherited = self.frame(bone)
+        space, along, inherited = self.parent_space(bone)
         if along is space:
             return space @ basis
         turned = space @ basis @ Transform.of(scale=inherited) if inherited else space @ basis
         return turned.at(space.location + along.direction(basis.location))
 
     def as_basis(self, bone: int, transform: Transform) -> Transform:
-        space, along, inherited = self.frame(bone)
+        space, along, inherited = self.parent_space(bone)
         basis = space.inverted() @ transform
         if inherited:
             if not all(inherited):
@@ -265,8 +269,8 @@ class Posture:
         if bone in self._pending:
             raise AnimGraphError(f"The constraints of bone '{self.name(bone)}' depend on one another")
         active, about = self.active(bone), self.skeleton.bones[bone]
-        if not all(constraint.is_followed for constraint, _ in active):
-            self.unfollowed.add(bone)
+        if not all(constraint.is_supported for constraint, _ in active):
+            self.blender_only.add(bone)
             if bone in self.evaluated:
                 return self.evaluated[bone]
         self._pending.add(bone)
@@ -279,7 +283,7 @@ class Posture:
         final = IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self.local(bone))
         head = final.location
         for constraint, influence in active:
-            if constraint.is_followed and all(each in self.objects for each in constraint.objects):
+            if constraint.is_supported and all(each in self.objects for each in constraint.objects):
                 final = apply_constraint(constraint, self, bone, final, influence)
             else:
                 self.doubts[

@@ -12,7 +12,7 @@ from mathutils import Matrix, Vector
 from ....runtime import AnimGraphError, Parameter, Transform
 from ....runtime.animation.clip import TRANSFORMS
 from ....runtime.errors import listing, suggestion
-from ....runtime.locomotion.scatter_points import Spot, along_paths, over_surface
+from ....runtime.locomotion.scatter_points import ScatterPoint, along_paths, over_surface
 from ....runtime.maths.polyline import Polyline
 from ....runtime.names import find, spelled
 from ....runtime.nodes.locomotion.follow_path import FollowPath
@@ -127,7 +127,7 @@ class _Scatterer:
         self.led = next((each["object"] for each in followers if each["mode"] == "curve"), "")
         self.triangles: Any = None if self.curves else self._triangles()
 
-    def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, Spot]:
+    def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, ScatterPoint]:
         """By their places in the crowd. Those that are too near a copy that is kept give way."""
         count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
         if self.curves:
@@ -139,7 +139,7 @@ class _Scatterer:
             spot.place for place, spot in enumerate(spots[:count]) if place in kept
         }
 
-        def is_clear(spot: Spot) -> bool:
+        def is_clear(spot: ScatterPoint) -> bool:
             return all(math.dist(spot.place, other) >= spacing for other in taken)
 
         spare = filter(is_clear, spots[count:])
@@ -147,7 +147,7 @@ class _Scatterer:
         found = {place: spot if is_clear(spot) else next(spare, None) for place, spot in free}
         return {place: spot for place, spot in found.items() if spot}
 
-    def set_up(self, hierarchy: Sequence[Any], index: int, spot: Spot) -> None:
+    def set_up(self, hierarchy: Sequence[Any], index: int, spot: ScatterPoint) -> None:
         rig, settings, draws = hierarchy[0], self.settings, Random(f"{self.settings.seed}:{index}")
         for obj, source in zip(hierarchy, self.hierarchy, strict=True):
             self.collection.objects.link(obj)
@@ -179,7 +179,7 @@ class _Scatterer:
             turn = self._turn_along(spot.path, spot.along)
         _place(rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(turn, 3, "Z"), (size,) * 3) @ self.base)
 
-    def set_back(self, rig: Any, spot: Spot) -> None:
+    def set_back(self, rig: Any, spot: ScatterPoint) -> None:
         """Start it where its root motion in the pre-roll brings it to its spot."""
         if not self.ground or root_motion_of(rig) == "in_place":
             return

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....runtime.dynamics.colliders import Collider
-from ....runtime.dynamics.solver import carried
+from ....runtime.dynamics.solver import transformed
 from ....runtime.maths.arrays import Floats
 from ....runtime.nodes.dynamics.bone_dynamics import BoneDynamics
 
@@ -51,7 +51,7 @@ def segments(instance: Any) -> dict[str, Floats]:
     context = instance.context
     if lines and context.rig.root_motion == "root_bone" and context.accumulator.is_used:
         root_delta = context.ground.transform(context.accumulator.state.total)
-        lines = {kind: carried(root_delta, ends) for kind, ends in lines.items()}
+        lines = {kind: transformed(root_delta, ends) for kind, ends in lines.items()}
     return {kind: ends.reshape(-1, 2, 3) for kind, ends in lines.items()}
 
 
@@ -67,4 +67,4 @@ def _outline(collider: Collider, unit: float) -> Floats:
         lines = _CUBE * collider.size
     else:
         lines = np.concatenate((_SQUARE, [[(0, 0, 0), (0, 0, 0.5)]])) * _PLANE * unit
-    return carried(collider.place, lines.reshape(-1, 3))
+    return transformed(collider.place, lines.reshape(-1, 3))

@@ -116,7 +116,7 @@ class BlendSpace(PoseNode):
             events = weight if heard else 0.0
             if loudest and weight == loudest:
                 events, loudest = weight, 0.0
-            tick.share(own, weight, events, motion[index]).update(source)
+            tick.weighted(own, weight, events, motion[index]).update(source)
         state.phase += advance
 
     def update_weights(self) -> None:

@@ -49,10 +49,10 @@ class Layers(PoseNode):
             left, motion = way.motion(self._root_weight(index), layer.pose, self.context)
             events = max(layer.weight, 0.0) if way.is_over else 1.0
             ticks.append(
-                way.top_tick(tick).share(tick.dt, min(abs(layer.weight), 1.0), events, motion * beneath)
+                way.top_tick(tick).weighted(tick.dt, min(abs(layer.weight), 1.0), events, motion * beneath)
             )
             beneath *= left
-        ticks.append(tick.share(tick.dt, 1.0, 1.0, beneath))
+        ticks.append(tick.weighted(tick.dt, 1.0, 1.0, beneath))
         for source, own in zip(self.sources, reversed(ticks), strict=True):
             own.update(source)
 

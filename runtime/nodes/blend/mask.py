@@ -36,7 +36,7 @@ class Mask(PoseNode):
 
     def update(self, tick: Tick) -> None:
         if self.context.accumulator.is_used:
-            tick = tick.share(tick.dt, 1.0, 1.0, self._weight_of(self.pose.root_coverage()[0]))
+            tick = tick.weighted(tick.dt, 1.0, 1.0, self._weight_of(self.pose.root_coverage()[0]))
         tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:

@@ -21,10 +21,10 @@ class _Pair(PoseNode):
     def update(self, tick: Tick) -> None:
         base, top = self.sources
         base_motion, top_motion = self._layering.motion(self.weight, top, self.context)
-        tick.share(tick.dt, 1.0, 1.0, base_motion).update(base)
+        tick.weighted(tick.dt, 1.0, 1.0, base_motion).update(base)
         events = max(self.weight, 0.0) if self._layering.is_over else 1.0
         tick = self._layering.top_tick(tick)
-        tick.share(tick.dt, min(abs(self.weight), 1.0), events, top_motion).update(top)
+        tick.weighted(tick.dt, min(abs(self.weight), 1.0), events, top_motion).update(top)
 
     def plan(self, plan: Plan) -> int:
         return self._layering.plan(plan, self.weight, self.sources[0].plan(plan), self.sources[1])
@@ -99,4 +99,4 @@ class Subtract(_Pair):
             return
         whole = tick.but(is_additive=False)
         whole.update(self.a)
-        whole.share(tick.dt, min(abs(self.weight), 1.0), 1.0, 0.0).update(self.b)
+        whole.weighted(tick.dt, min(abs(self.weight), 1.0), 1.0, 0.0).update(self.b)

@@ -78,15 +78,15 @@ class Alpha(Declared):
         """The scale and the bias are pins, so the caller gives those of the frame in question."""
         if self.map_range:
             width = self.in_max - self.in_min
-            share = (value - self.in_min) / width if width else float(value >= self.in_min)
-            value = self.out_min + (self.out_max - self.out_min) * share
+            fraction = (value - self.in_min) / width if width else float(value >= self.in_min)
+            value = self.out_min + (self.out_max - self.out_min) * fraction
         value = value * scale + bias
         if self.clamp_result:
             value = min(max(value, self.clamp_min), self.clamp_max)
         return min(max(value, 0.0), 1.0)
 
 
-class Ramp:
+class AlphaBlend:
     """The part of a strength that changes over time."""
 
     def __init__(self, settings: Alpha) -> None:

@@ -39,7 +39,7 @@ class IKControl(SkeletalControl):
         above = [
             bone
             for bone in above[3:]
-            if bone not in own and not all(c.is_followed for c in constraint_graph.constraints[bone])
+            if bone not in own and not all(c.is_supported for c in constraint_graph.constraints[bone])
         ]
         return [*above, *(target.bone for target in self._targets if target.bone >= 0)]
 

@@ -139,7 +139,7 @@ class LookAt(SkeletalControl):
                 pose.overruled(bone)
 
     def _roll(self, pose: Posture, control: int, up: Triple) -> None:
-        into, placed = pose.frame(control).space.inverted(), pose[self._bone]
+        into, placed = pose.parent_space(control).space.inverted(), pose[self._bone]
         line = into.direction(placed.direction(self._axis)).unit()
         now = into.direction(placed.direction(AXES[self.look_up_axis])).across(line)
         wanted = into.direction(up).across(line)

@@ -1,7 +1,7 @@
 import math
 from collections.abc import Sequence
 
-from ...animation.mirroring import Mirroring, stride_signs
+from ...animation.mirroring import Mirroring, root_motion_signs
 from ...animation.plan import Plan
 from ...animation.sync_track import SyncTrack
 from ...errors import listing
@@ -66,9 +66,9 @@ class Mirror(PoseNode):
         if self.bone_mirroring:
             self._check(bones, axis)
         moves = self.bone_mirroring and context.accumulator.is_used
-        signs = stride_signs(context.ground, axis) if moves else (1.0,) * 4
+        signs = root_motion_signs(context.ground, axis) if moves else (1.0,) * 4
         self._reflection = Reflection(signs, sides.renamed if self.event_mirroring else str)
-        self._blend_stack = BlendStack(context, self._plan_side, remembers="mirror" in self.linked)
+        self._blend_stack = BlendStack(context, self._plan_side, keeps_history="mirror" in self.linked)
         self.parts = (self._blend_stack,)
 
     def update(self, tick: Tick) -> None:
@@ -78,7 +78,7 @@ class Mirror(PoseNode):
         elif blend_stack.state.active != self.mirror:
             fade = Fade(self.blend_time, type="inertial_blend")
             blend_stack.switch(self.mirror, fade, self.pose.restart if self.reset_child else None)
-        tick = tick.share(tick.dt, 1.0, 1.0, blend_stack.advance(tick))
+        tick = tick.weighted(tick.dt, 1.0, 1.0, blend_stack.advance(tick))
         if self.mirror:
             tick = tick.but(reflections=(self._reflection, *tick.span.reflections))
         tick.update(self.pose)

@@ -16,7 +16,7 @@ from ...maths.arrays import EPSILON, Floats
 from ...maths.transforms import IDENTITY, Transform
 from ...rig.pose import Pose
 from ...rig.posture import Posture
-from .alpha import Alpha, Ramp
+from .alpha import Alpha, AlphaBlend
 from .targets import Target, TargetReader
 
 #: Changes a pose at full alpha. It may run long after its frame, so it reads no pin or state of its node.
@@ -65,11 +65,13 @@ class SkeletalControl(Alpha, _WithPoseInput):
         context = self.context
         self._constraint_graph, self._keys = context.constraint_graph, OwnKeys(context)
         self._look_up()
-        self._ramp = Ramp(self) if self.alpha_input_type == "bool" or self.interp_result else None
-        self.parts = [self._ramp] if self._ramp else []
+        self._alpha_blend = (
+            AlphaBlend(self) if self.alpha_input_type == "bool" or self.interp_result else None
+        )
+        self.parts = [self._alpha_blend] if self._alpha_blend else []
         self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
         #: A curve is read as the pose is solved. One that is eased must be read on every step instead.
-        self._is_by_curve = self.alpha_input_type == "curve" and not self._ramp
+        self._is_by_curve = self.alpha_input_type == "curve" and not self._alpha_blend
         self._eases_curve = self.alpha_input_type == "curve" and self.interp_result and not self._is_skipped
         #: The times by which the easing of the curve has yet to advance in this step.
         self._unread: list[float] = []
@@ -84,7 +86,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
         )
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._postures = context.posture_reader(self._world)
-        self._evaluated = {bone: context.bone_reader(bone) for bone in self._unfollowed()}
+        self._evaluated = {bone: context.bone_reader(bone) for bone in self._blender_only_bones()}
         #: The alpha that the curve last gave, for the debug line.
         self._curve_alpha = 0.0
         if self._eases_curve:
@@ -113,8 +115,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
     def update(self, tick: Tick) -> None:
         if self._eases_curve:
             self._unread.append(abs(tick.dt))
-        elif self._ramp:
-            self._ramp.advance(abs(tick.dt))
+        elif self._alpha_blend:
+            self._alpha_blend.advance(abs(tick.dt))
         self.advance(abs(tick.dt))
         tick.update(self.pose)
 
@@ -144,12 +146,12 @@ class SkeletalControl(Alpha, _WithPoseInput):
             problems.append(problem)
 
     @property
-    def _is_foreign(self) -> bool:
+    def _is_from_add_on(self) -> bool:
         return "." in self.type
 
     def _explained(self, error: BaseException) -> str:
         """The message for what a node's own method raised. A slip in one of ours is raised again."""
-        if not (self._is_foreign or isinstance(error, AnimGraphError)):
+        if not (self._is_from_add_on or isinstance(error, AnimGraphError)):
             raise error
         return explained(error)
 
@@ -159,7 +161,9 @@ class SkeletalControl(Alpha, _WithPoseInput):
         if self._unread:
             self._follow_curve()
         return (
-            self._ramp.value() if self._ramp else self.shaped(self.alpha, self.alpha_scale, self.alpha_bias)
+            self._alpha_blend.value()
+            if self._alpha_blend
+            else self.shaped(self.alpha, self.alpha_scale, self.alpha_bias)
         )
 
     def _bind_alpha(self, alpha: float) -> Callable[[Posture], float]:
@@ -190,11 +194,11 @@ class SkeletalControl(Alpha, _WithPoseInput):
     def _follow_curve(self) -> None:
         """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
         unread, self._unread = self._unread, []
-        if unread and self._ramp:
-            self._ramp.curve = Posture(self._constraint_graph, evaluate(self._incoming_plan())).curve(
+        if unread and self._alpha_blend:
+            self._alpha_blend.curve = Posture(self._constraint_graph, evaluate(self._incoming_plan())).curve(
                 self.alpha_curve_name
             )
-            self._ramp.advance(sum(unread))
+            self._alpha_blend.advance(sum(unread))
 
     def _look_up(self) -> None:
         """Find the bones, targets and curve. Each one that is missing gets a message of its own."""
@@ -224,7 +228,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
         if errors:
             raise AnimGraphError(errors[-1])
 
-    def _unfollowed(self) -> list[int]:
+    def _blender_only_bones(self) -> list[int]:
         """The bones that it relies on and only Blender can work out, however the switches are set."""
         found, constraint_graph = set[int](), self._constraint_graph
         bones = (
@@ -242,7 +246,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
                 # Whatever keeps it from being worked out is said when it is solved.
                 with suppress(AnimGraphError, DegenerateError):
                     pose[bone]
-            found |= pose.unfollowed
+            found |= pose.blender_only
         return sorted(found)
 
     def _run(
@@ -267,7 +271,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
             while True:
                 posture.evaluated = evaluated
                 solver(posture)
-                used = posture.unfollowed & evaluated.keys()
+                used = posture.blender_only & evaluated.keys()
                 if not used or used.isdisjoint(moved := self._constraint_graph.moved_with(posture.before)):
                     break
                 # Blender's result for a bone that this node moves would feed back, so solve without it.
@@ -277,7 +281,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
         except DegenerateError:
             result = None
         except SLIPS as error:
-            self.warn(self._explained(error), self._is_foreign, problems)
+            self.warn(self._explained(error), self._is_from_add_on, problems)
             return pose
         if result is None:
             self.warn(
@@ -302,7 +306,7 @@ class StatefulControl(SkeletalControl):
         raise NotImplementedError
 
     def update(self, tick: Tick) -> None:
-        if not tick.is_winding:
+        if not tick.is_fast_forwarding:
             self._elapsed = (self._elapsed or 0.0) + abs(tick.dt)
         super().update(tick)
 

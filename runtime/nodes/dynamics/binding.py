@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...dynamics import sync
-from ...dynamics.chains import Chains, Posed
+from ...dynamics.chains import ChainPose, Chains
 from ...dynamics.entries import BoneConstraint, SyncBone
 from ...dynamics.particles import Particles
 from ...dynamics.rows import units, wide
@@ -17,17 +17,17 @@ from ...maths.transforms import Vec
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .base import DynamicsNode
-from .collision_scene import Carrier, CollisionScene
+from .collision_scene import Attachment, CollisionScene
 
 #: The height of a rig for which a unit is a metre.
 _HUMAN = 1.7
 
 
-class Reading(NamedTuple):
+class ParticleTargets(NamedTuple):
     """What a pose asks of the particles, in armature space."""
 
     particles: Particles
-    posed: Posed
+    chain_pose: ChainPose
     places: Floats
 
 
@@ -54,7 +54,7 @@ def chains_of(node: DynamicsNode) -> Chains:
 
 
 class Binding:
-    def __init__(self, node: DynamicsNode, around: CollisionScene) -> None:
+    def __init__(self, node: DynamicsNode, scene: CollisionScene) -> None:
         self._node, self._chains, self._unit = node, node.chains, node.unit
         tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
         self._tip_bones, self._tip_ways = (
@@ -62,14 +62,14 @@ class Binding:
             np.array(list(tips.values())).reshape(-1, 3),
         )
         self._tip_lengths = wide(np.linalg.norm(self._tip_ways, axis=1))
-        self._anchors = [around.bone(bone) for bone in node.chains.anchors]
-        self._links, self._syncs = list(self._find_links()), list(self._find_syncs(around))
+        self._anchors = [scene.bone(bone) for bone in node.chains.anchors]
+        self._links, self._syncs = list(self._find_links()), list(self._find_syncs(scene))
         self.has_syncs = bool(self._syncs)
 
-    def read(self, pose: Pose, posture: Posture, particles: Particles | None) -> Reading:
+    def read(self, pose: Pose, posture: Posture, particles: Particles | None) -> ParticleTargets:
         """Without particles, it builds them on this pose."""
-        posed = self._chains.read(pose, posture, [anchor(posture) for anchor in self._anchors])
-        heads, leaves = posed.matrices[:, :3, 3], posed.matrices[self._tip_bones]
+        chain_pose = self._chains.read(pose, posture, [anchor(posture) for anchor in self._anchors])
+        heads, leaves = chain_pose.matrices[:, :3, 3], chain_pose.matrices[self._tip_bones]
         ways = units(np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways))
         tips = leaves[:, :3, 3] + ways * self._tip_lengths
         if particles is None:
@@ -81,20 +81,22 @@ class Binding:
         for between in (particles.subdivisions, particles.bridges):
             if len(between.rows):
                 places[between.rows] = between.places(places)
-        return Reading(particles, posed, places)
+        return ParticleTargets(particles, chain_pose, places)
 
-    def synced(self, reading: Reading, posture: Posture, x: Floats | None) -> Floats:
+    def synced(self, reading: ParticleTargets, posture: Posture, x: Floats | None) -> Floats:
         """The places as sync bones move them. `x` is where the particles are, in metres, if anywhere yet."""
         particles, metres = reading.particles, 1 / self._unit
         entries = [
-            (entry, particles.of_bone[top], carrier(posture).location * metres, rest * metres)
-            for entry, top, carrier, rest in self._syncs
+            (entry, particles.of_bone[top], attachment(posture).location * metres, rest * metres)
+            for entry, top, attachment, rest in self._syncs
         ]
         places = reading.places * metres
         return sync.shift(particles, places, places if x is None else x, entries) * self._unit
 
-    def write(self, reading: Reading, under: Pose, targets: Floats, points: Floats, alpha: float) -> Pose:
-        particles, posed, places = reading
+    def write(
+        self, reading: ParticleTargets, under: Pose, targets: Floats, points: Floats, alpha: float
+    ) -> Pose:
+        particles, chain_pose, places = reading
         own, aims, roots = particles.of_bone, particles.aims, self._chains.roots
         starts = places.take(aims, axis=0) - places.take(own, axis=0)
         if self.has_syncs:
@@ -103,7 +105,7 @@ class Binding:
         heads = points.take(own, axis=0)
         ends = points.take(aims, axis=0) - heads
         heads[roots] = places[: len(roots)]
-        return self._chains.write(posed, under, heads, starts, ends, alpha)
+        return self._chains.write(chain_pose, under, heads, starts, ends, alpha)
 
     def _simulated(self, name: str, where: str) -> int | None:
         place = self._chains.place.get(self._chains.skeleton.index.get(name, -1))
@@ -118,9 +120,9 @@ class Binding:
             if first is not None and second is not None:
                 yield first, second, link
 
-    def _find_syncs(self, around: CollisionScene) -> Iterator[tuple[SyncBone, int, Carrier, Vec]]:
+    def _find_syncs(self, scene: CollisionScene) -> Iterator[tuple[SyncBone, int, Attachment, Vec]]:
         node = self._node
         for number, entry in enumerate(node.sync_bones, 1):
             if (top := self._simulated(entry.target_root, f"Sync Bone {number}")) is not None:
                 bone = node.find_bone("bone", entry)
-                yield entry, top, around.bone(bone), node.context.constraint_graph.rest[bone].location
+                yield entry, top, scene.bone(bone), node.context.constraint_graph.rest[bone].location

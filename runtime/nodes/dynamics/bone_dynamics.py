@@ -11,12 +11,12 @@ from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.forces import Forces
 from ...dynamics.particles import Particles
 from ...dynamics.settings import PHYSICS
-from ...dynamics.simulation import Custom, Frame, SimInput, SimState, space_of
-from ...dynamics.solver import Tuning, carried
+from ...dynamics.simulation import CustomForce, FrameStepper, SimInput, SimState, space_of
+from ...dynamics.solver import ParticleSettings, transformed
 from ...errors import AnimGraphError, DegenerateError, listing
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
-from ...graph.teleports import Move, TeleportDetector
+from ...graph.teleports import RigMotion, TeleportDetector
 from ...maths.arrays import EPSILON, Floats, unit
 from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
 from ...names import normal
@@ -27,7 +27,7 @@ from .binding import Binding, chains_of, guess_unit
 from .collision_scene import CollisionScene
 
 
-class Result(NamedTuple):
+class SimResult(NamedTuple):
     """What the last step came to."""
 
     sim_state: SimState
@@ -43,7 +43,7 @@ class Result(NamedTuple):
     control_targets: list[SolvedTarget]
     #: Where the rig was, and how it came there, unless by a teleport.
     world: Transform
-    move: Move
+    move: RigMotion
 
 
 class SimSpace(NamedTuple):
@@ -75,7 +75,7 @@ class Motion(NamedTuple):
 
 @dataclass
 class State:
-    result: Result | None = None
+    result: SimResult | None = None
     wanted_warm_up: bool = False
 
 
@@ -103,10 +103,10 @@ class BoneDynamics(DynamicsNode):
             raise AnimGraphError("Radius: it cannot be negative")
         self.unit = self.unit_scale or guess_unit(skeleton.rest[:, :3, 3])
         self.chains = chains = chains_of(self)
-        self._around = around = CollisionScene(self)
-        self._binding, self._teleports = Binding(self, around), TeleportDetector(context)
+        self._scene = scene = CollisionScene(self)
+        self._binding, self._teleports = Binding(self, scene), TeleportDetector(context)
         is_based = self.simulation_space == "base_bone_space"
-        self._base = around.bone(self.find_bone("simulation_base_bone") if is_based else -1)
+        self._base = scene.bone(self.find_bone("simulation_base_bone") if is_based else -1)
         self._forces = Forces(
             self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
         )
@@ -152,17 +152,17 @@ class BoneDynamics(DynamicsNode):
             posture = self._postures()(self.incoming()[1])
         finally:
             context.simulates = simulates
-        return [collider.moved(posture.world) for collider in self._around.colliders(posture)]
+        return [collider.moved(posture.world) for collider in self._scene.colliders(posture)]
 
     def debug_line(self) -> str:
         count = self.state.result.sim_state.particles.count if self.state.result else 0
         return f"{super().debug_line()}, {count} particles"
 
-    def _simulate(self, earlier: Result | None, dt: float) -> Result:
+    def _simulate(self, earlier: SimResult | None, dt: float) -> SimResult:
         pose, shown, control_targets = self.incoming()
         posture, binding = self._postures()(shown), self._binding
         reading = binding.read(shown, posture, earlier.sim_state.particles if earlier else None)
-        (particles, posed, places), world = reading, posture.world
+        (particles, chain_pose, places), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit
         if not (world.volume and math.isfinite(sum(world) + places.sum())):
             raise DegenerateError
@@ -175,35 +175,41 @@ class BoneDynamics(DynamicsNode):
         targets = places
         if binding.has_syncs:
             targets = binding.synced(reading, posture, earlier.points / self.unit if earlier else None)
-        colliders, axes = self._colliders(posture), posed.matrices[:, :3, :3]
+        colliders, axes = self._colliders(posture), chain_pose.matrices[:, :3, :3]
         placed = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
-        normals, obstacles = self._normals(particles, axes, space), self._around.obstacles(posture, into)
-        sim_input = SimInput(component, base, _carried(into, targets), normals, placed, obstacles)
+        normals, obstacles = self._normals(particles, axes, space), self._scene.obstacles(posture, into)
+        sim_input = SimInput(component, base, _transformed(into, targets), normals, placed, obstacles)
         sim_state = (
-            earlier.sim_state if earlier else self._first_state(particles, _carried(into, places), sim_input)
+            earlier.sim_state
+            if earlier
+            else self._first_state(particles, _transformed(into, places), sim_input)
         )
-        scene_forces = self._around.scene_forces(world, targets)
-        frame = Frame(self, self._forces, sim_state, sim_input, axes, scene_forces, self._custom(particles))
+        scene_forces = self._scene.scene_forces(world, targets)
+        frame = FrameStepper(
+            self, self._forces, sim_state, sim_input, axes, scene_forces, self._custom(particles)
+        )
         move = self._advance(frame, dt, earlier, world)
-        points = _carried(into.inverted(), frame.shown)
+        points = _transformed(into.inverted(), frame.shown)
         alpha = self._bind_alpha(self._alpha())(posture)
         result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
         shifts = targets - places if binding.has_syncs else None
         found = points, colliders, points - places, shifts, sim_space, control_targets, world, move
-        return Result(frame.sim_state, ConstantPose(result), *found)
+        return SimResult(frame.sim_state, ConstantPose(result), *found)
 
     def _first_state(self, particles: Particles, x: Floats, sim_input: SimInput) -> SimState:
         base, h = self._rest_base(sim_input.base), 1 / self.target_framerate
-        return SimState(particles, Tuning(self, particles), x, x, sim_input.component, base, h)
+        return SimState(particles, ParticleSettings(self, particles), x, x, sim_input.component, base, h)
 
-    def _advance(self, frame: Frame, dt: float, earlier: Result | None, world: Transform) -> Move:
+    def _advance(
+        self, frame: FrameStepper, dt: float, earlier: SimResult | None, world: Transform
+    ) -> RigMotion:
         sim_state, portion = frame.sim_state, 1 - self.context.shortfall
         if self.update_physics_settings_in_game and sim_state.tuning.values != [
             getattr(self, name) for name in PHYSICS
         ]:
-            sim_state.tuning = Tuning(self, sim_state.particles)
+            sim_state.tuning = ParticleSettings(self, sim_state.particles)
         is_keyed = self.teleport or self.context.is_teleporting
         warms_up = self.need_warm_up and not (
             self.state.wanted_warm_up and (self.reset or earlier is not None)
@@ -211,11 +217,13 @@ class BoneDynamics(DynamicsNode):
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
         dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
         move, last = (
-            (Move.between(earlier.world, world, portion), earlier.move) if earlier else (Move(), Move())
+            (RigMotion.between(earlier.world, world, portion), earlier.move)
+            if earlier
+            else (RigMotion(), RigMotion())
         )
         is_cut = not is_keyed and self._teleports.is_cut(move, last, *frame.excess(dt, portion))
         frame.run(dt, is_keyed, is_cut, warms_up)
-        return Move() if is_keyed or is_cut else move
+        return RigMotion() if is_keyed or is_cut else move
 
     def _rest_base(self, base: Transform) -> Transform:
         """KawaiiPhysics starts from the base bone's rest, which jolts a rig that does not."""
@@ -225,7 +233,7 @@ class BoneDynamics(DynamicsNode):
         return rest.at(rest.location * (1 / self.unit))
 
     def _colliders(self, posture: Posture) -> list[Collider]:
-        colliders, context = self._around.colliders(posture), self.context
+        colliders, context = self._scene.colliders(posture), self.context
         if not self.borrows:
             return colliders
         shared = [collider for source in self._sources for collider in source.published()]
@@ -242,9 +250,9 @@ class BoneDynamics(DynamicsNode):
         if self.planar_constraint == "none":
             return None
         own = unit(axes[:, :, "xyz".index(self.planar_constraint)])[particles.bones[particles.parents]]
-        return _carried(space.at((0.0, 0.0, 0.0)), own)
+        return _transformed(space.at((0.0, 0.0, 0.0)), own)
 
-    def _custom(self, particles: Particles) -> Custom | None:
+    def _custom(self, particles: Particles) -> CustomForce | None:
         if not (force := self.context.rig.force):
             return None
         names = [
@@ -258,7 +266,7 @@ class BoneDynamics(DynamicsNode):
 
     def _apply(
         self,
-        result: Result,
+        result: SimResult,
         make_posture: Callable[[Pose], Posture],
         alpha_of: Callable[[Posture], float],
         _arguments: Floats,
@@ -276,5 +284,5 @@ class BoneDynamics(DynamicsNode):
         return Pose(laid.data.reshape(pose.data.shape), pose.layout)
 
 
-def _carried(transform: Transform, points: Floats) -> Floats:
-    return points if transform == IDENTITY else carried(transform, points)
+def _transformed(transform: Transform, points: Floats) -> Floats:
+    return points if transform == IDENTITY else transformed(transform, points)

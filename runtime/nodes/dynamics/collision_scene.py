@@ -8,7 +8,7 @@ from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.entries import HasColliders
 from ...dynamics.forces import SceneForces
 from ...dynamics.meshes import Obstacle
-from ...dynamics.solver import carried
+from ...dynamics.solver import transformed
 from ...errors import AnimGraphError, listing, suggestion
 from ...maths.arrays import Floats
 from ...maths.transforms import IDENTITY, Quat, Transform, Vec
@@ -20,12 +20,12 @@ from .wind_fields import WindFields
 _LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
 _CALM = (*SceneForces().wind, *SceneForces().gravity)
 #: Gives a bone's or an object's transform in armature space.
-Carrier = Callable[[Posture], Transform]
+Attachment = Callable[[Posture], Transform]
 
 
-class _Mounted(NamedTuple):
+class _AttachedCollider(NamedTuple):
     kind: str
-    carrier: Carrier
+    attachment: Attachment
     offset: Transform
     #: In the armature's units.
     size: tuple[float, ...]
@@ -34,16 +34,16 @@ class _Mounted(NamedTuple):
 class CollisionScene:
     def __init__(self, node: DynamicsNode) -> None:
         self._node, self._context = node, node.context
-        self._mounted: list[_Mounted] = []
-        self._props: list[tuple[Callable[[], CollisionObject], Carrier]] = []
+        self._attached: list[_AttachedCollider] = []
+        self._props: list[tuple[Callable[[], CollisionObject], Attachment]] = []
         #: What each bone is read by.
-        self._carriers: dict[int, Carrier] = {}
+        self._attachments: dict[int, Attachment] = {}
         for holder in (node, node.limits_data_asset):
             if holder is not None:
-                self._mounted += self._listed(holder)
+                self._attached += self._listed(holder)
         if node.physics_asset_for_limits:
-            self._mounted += self._bodies(node.physics_asset_for_limits)
-        self._mounted.sort(key=lambda mounted: KINDS.index(mounted.kind))
+            self._attached += self._bodies(node.physics_asset_for_limits)
+        self._attached.sort(key=lambda attached: KINDS.index(attached.kind))
         if node.allow_world_collision:
             self._props += self._meshes(node.collision_collection)
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
@@ -58,40 +58,40 @@ class CollisionScene:
         if not self._scene_forces:
             return SceneForces()
         reading, wind_fields = self._scene_forces(), self._wind_fields
-        field_winds = wind_fields.field_winds(carried(world, targets)) if wind_fields else []
+        field_winds = wind_fields.field_winds(transformed(world, targets)) if wind_fields else []
         return SceneForces(Vec(*reading[:3]), Vec(*reading[3:]), field_winds)
 
-    def bone(self, bone: int) -> Carrier:
+    def bone(self, bone: int) -> Attachment:
         """One that depends on what only Blender can work out is read from its evaluation, and recorded."""
         if bone < 0:
             return lambda pose: IDENTITY
-        if bone not in self._carriers:
+        if bone not in self._attachments:
             context = self._context
-            self._carriers[bone] = lambda pose: pose[bone]
+            self._attachments[bone] = lambda pose: pose[bone]
             if bone in context.constraint_graph.unsure and context.rig.scene:
                 read = context.bone_reader(bone)
-                self._carriers[bone] = lambda pose: read()
-        return self._carriers[bone]
+                self._attachments[bone] = lambda pose: read()
+        return self._attachments[bone]
 
     def colliders(self, pose: Posture) -> list[Collider]:
         """Its own, in armature space."""
         return [
-            Collider(kind, unscaled(carrier(pose) @ offset), size)
-            for kind, carrier, offset, size in self._mounted
+            Collider(kind, unscaled(attachment(pose) @ offset), size)
+            for kind, attachment, offset, size in self._attached
         ]
 
     def obstacles(self, pose: Posture, into: Transform) -> list[Obstacle]:
         """`into` leads from armature space to the simulation's."""
         found = []
-        for shape, carrier in self._props:
+        for shape, attachment in self._props:
             prop = shape()
-            back = into @ carrier(pose) @ prop.offset
+            back = into @ attachment(pose) @ prop.offset
             if prop.nearest and all(any(axis) for axis in back.axes):
                 own = self._node.chains.place.get(pose.index(prop.bone), -1) if prop.bone else -1
                 found.append(Obstacle(prop.nearest, back.inverted(), back, own, prop.vertices, prop.shaped))
         return found
 
-    def _bodies(self, collection: str) -> list[_Mounted]:
+    def _bodies(self, collection: str) -> list[_AttachedCollider]:
         props = self._context.props(collection)
         if loose := [prop.name for prop in props if not (prop.shape or prop.body)]:
             self._node.warn(
@@ -100,9 +100,11 @@ class CollisionScene:
         others = [prop for prop in props if prop.body]
         solids = [replace(prop, nearest=prop.hull, query=None) if prop.hull else prop for prop in others]
         self._props += self._solid("Rigid Bodies", solids)
-        return [_Mounted(p.shape, self._carrier_of(p), p.offset, p.size) for p in props if p.shape]
+        return [
+            _AttachedCollider(p.shape, self._attachment_of(p), p.offset, p.size) for p in props if p.shape
+        ]
 
-    def _meshes(self, collection: str) -> list[tuple[Callable[[], CollisionObject], Carrier]]:
+    def _meshes(self, collection: str) -> list[tuple[Callable[[], CollisionObject], Attachment]]:
         if not collection:
             raise AnimGraphError("World Collision: no collection of meshes is chosen")
         props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
@@ -110,32 +112,34 @@ class CollisionScene:
 
     def _solid(
         self, setting: str, props: list[CollisionObject]
-    ) -> list[tuple[Callable[[], CollisionObject], Carrier]]:
+    ) -> list[tuple[Callable[[], CollisionObject], Attachment]]:
         for prop in [prop for prop in props if not prop.is_solid][:3]:
             self._node.warn(f"{setting} leaves out '{prop.name}', which {prop.caveat}")
-        return [(self._context.shape_reader(prop), self._carrier_of(prop)) for prop in props if prop.is_solid]
+        return [
+            (self._context.shape_reader(prop), self._attachment_of(prop)) for prop in props if prop.is_solid
+        ]
 
     def _ignores(self, prop: CollisionObject) -> bool:
         node = self._node
         is_listed = prop.bone in node.ignore_bones or prop.bone.startswith(node.ignore_bone_name_prefix)
         return prop.is_own and (node.ignore_self_component or is_listed)
 
-    def _carrier_of(self, prop: CollisionObject) -> Carrier:
+    def _attachment_of(self, prop: CollisionObject) -> Attachment:
         return self.bone(self._context.skeleton.index[prop.bone]) if prop.bone else self._object(prop.name)
 
-    def _object(self, name: str) -> Carrier:
+    def _object(self, name: str) -> Attachment:
         read = self._context.query(SceneQuery("object", name))
         return lambda pose: pose.world.inverted() @ Transform(read())
 
-    def _listed(self, holder: HasColliders) -> Iterator[_Mounted]:
+    def _listed(self, holder: HasColliders) -> Iterator[_AttachedCollider]:
         for kind, key in _LISTS.items():
             for number, limit in enumerate(getattr(holder, key), 1):
                 try:
-                    yield self._mount(kind, limit)
+                    yield self._attach(kind, limit)
                 except AnimGraphError as error:
                     self._node.warn(f"{kind.title()} {number} is off: {error}", is_error=True)
 
-    def _mount(self, kind: str, limit: Any) -> _Mounted:
+    def _attach(self, kind: str, limit: Any) -> _AttachedCollider:
         unit, index, name = self._node.unit, self._context.skeleton.index, limit.driving_bone
         size = tuple(
             getattr(
@@ -145,9 +149,9 @@ class CollisionScene:
         if min(size, default=1.0) <= 0:
             raise AnimGraphError("its radius and size must be above 0")
         if limit.driving_object:
-            carrier = self._object(limit.driving_object)
+            attachment = self._object(limit.driving_object)
         elif name in index or (kind == "plane" and not name):
-            carrier = self.bone(index.get(name, -1))
+            attachment = self.bone(index.get(name, -1))
         else:
             raise AnimGraphError(
                 f"the rig has no bone '{name}'{suggestion(name, index)}" if name else "no bone is chosen"
@@ -155,4 +159,4 @@ class CollisionScene:
         location = [part * (1.0 if limit.driving_object else unit) for part in limit.offset_location]
         sign = -1 if getattr(limit, "limit_type", "") == "inner" else 1
         offset = Transform.of(location, Quat.from_euler(limit.offset_rotation))
-        return _Mounted(kind, carrier, offset, tuple(part * unit * sign for part in size))
+        return _AttachedCollider(kind, attachment, offset, tuple(part * unit * sign for part in size))

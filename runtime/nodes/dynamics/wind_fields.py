@@ -38,19 +38,19 @@ class WindFields:
 
 def field_wind(reading: Sequence[float], points: Floats) -> FieldWind:
     away, axis, strength = points - reading[:3], np.array(reading[3:6]), reading[6]
-    falloff, shape, side = map(round, reading[17:20])
+    kind, shape, side = map(round, reading[17:20])
     ahead = (away * axis).sum(axis=1)
     aside = np.linalg.norm(away - ahead[:, None] * axis, axis=1)
     distance = np.hypot(ahead, aside)
-    if FALLOFFS[falloff] == "SPHERE":
-        share = _fade((distance, aside, np.abs(ahead))[shape], *reading[7:12])
+    if FALLOFFS[kind] == "SPHERE":
+        falloff = _fade((distance, aside, np.abs(ahead))[shape], *reading[7:12])
     else:
-        across = aside if FALLOFFS[falloff] == "TUBE" else np.degrees(np.arctan2(aside, ahead + TINY))
-        share = _fade(np.abs(ahead), *reading[7:12]) * _fade(across, *reading[12:17])
+        across = aside if FALLOFFS[kind] == "TUBE" else np.degrees(np.arctan2(aside, ahead + TINY))
+        falloff = _fade(np.abs(ahead), *reading[7:12]) * _fade(across, *reading[12:17])
     flow, noise, seed = reading[20:]
-    return FieldWind((share * (ahead * (side - 1) >= 0))[:, None], axis, strength, flow, noise, round(seed))
+    return FieldWind((falloff * (ahead * (side - 1) >= 0))[:, None], axis, strength, flow, noise, round(seed))
 
 
 def _fade(at: Floats, has_least: float, least: float, has_most: float, most: float, power: float) -> Floats:
-    share = (1 + np.maximum(at - least * bool(has_least), 0.0)) ** -power
-    return share * (at <= most) if has_most else share
+    falloff = (1 + np.maximum(at - least * bool(has_least), 0.0)) ** -power
+    return falloff * (at <= most) if has_most else falloff

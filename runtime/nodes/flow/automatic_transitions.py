@@ -41,7 +41,7 @@ class Rule(NamedTuple):
         return result is not None and result is not False
 
 
-class Step(NamedTuple):
+class TakenRule(NamedTuple):
     """A state, and the place among its rules of one that waits for its end."""
 
     source: int
@@ -49,7 +49,7 @@ class Step(NamedTuple):
 
 
 #: It has no state twice.
-Pass = tuple[Step, ...]
+Pass = tuple[TakenRule, ...]
 
 
 @dataclass
@@ -62,7 +62,7 @@ class State:
     was_asked: bool = False
 
 
-class Passes:
+class AutomaticTransitions:
     def __init__(self, rules: Sequence[Sequence[Rule]], sources: Sequence[PoseNode]) -> None:
         self.state = State()
         self._rules, self._sources = rules, sources
@@ -82,7 +82,7 @@ class Passes:
     def go_on(self, source: int, place: int) -> None:
         """Note that a state has finished, and the place of the transition that leaves it."""
         state, at = self.state, [rule.place for rule in self._rules[source]].index(place)
-        state.steps += (Step(source, at),)
+        state.steps += (TakenRule(source, at),)
         if any(step.source == self._rules[source][at].target for step in state.steps):
             state.steps, state.earlier = (), (*state.earlier, state.steps)[-_MOST_PASSES:]
 
@@ -99,33 +99,33 @@ class Passes:
 
     def round(self, active: int) -> Pass:
         """The steps by which a state leads back to itself, if it does."""
-        survey = self._survey()
-        steps, last = survey.onward(active, ())
-        closing = survey.step_from(last)
-        return (*steps, closing) if closing and survey.rule(closing).target == active else ()
+        lengths = self._lengths_now()
+        steps, last = lengths.onward(active, ())
+        closing = lengths.step_from(last)
+        return (*steps, closing) if closing and lengths.rule(closing).target == active else ()
 
     def remaining(self, active: int) -> float:
         """The seconds to the end of the present pass, as the conditions are now."""
-        left, survey = self._sources[active].remaining(), self._survey()
-        steps, last = survey.onward(active, self.state.steps)
+        left, lengths = self._sources[active].remaining(), self._lengths_now()
+        steps, last = lengths.onward(active, self.state.steps)
         if not steps:
             return left
-        return max(left - survey.lead(steps[0]), 0.0) + survey.seconds(steps[1:]) + survey.length(last)
+        return max(left - lengths.lead(steps[0]), 0.0) + lengths.seconds(steps[1:]) + lengths.length(last)
 
     def length(self, active: int) -> float | None:
         """Of the present pass. None if the active state is all of it."""
-        behind, survey = self.state.steps, self._survey()
-        steps, last = survey.onward(active, behind)
-        return survey.seconds((*behind, *steps)) + survey.length(last) if behind or steps else None
+        behind, lengths = self.state.steps, self._lengths_now()
+        steps, last = lengths.onward(active, behind)
+        return lengths.seconds((*behind, *steps)) + lengths.length(last) if behind or steps else None
 
     def seconds_behind(self) -> float:
-        return self._survey().seconds(chain(*self.state.earlier, self.state.steps))
+        return self._lengths_now().seconds(chain(*self.state.earlier, self.state.steps))
 
-    def _survey(self) -> "_Survey":
-        return _Survey(self._rules, self._sources)
+    def _lengths_now(self) -> "_LengthCache":
+        return _LengthCache(self._rules, self._sources)
 
 
-class _Survey:
+class _LengthCache:
     """The states as they are at one moment. Asking each only once keeps machines in machines quick."""
 
     def __init__(self, rules: Sequence[Sequence[Rule]], sources: Sequence[PoseNode]) -> None:
@@ -136,25 +136,27 @@ class _Survey:
             self._lengths[index] = self._sources[index].full_duration()
         return self._lengths[index]
 
-    def rule(self, step: Step) -> Rule:
+    def rule(self, step: TakenRule) -> Rule:
         return self._rules[step.source][step.rule]
 
-    def lead(self, step: Step) -> float:
+    def lead(self, step: TakenRule) -> float:
         return self.rule(step).timing(partial(self.length, step.source))[1]
 
-    def seconds(self, steps: Iterable[Step]) -> float:
+    def seconds(self, steps: Iterable[TakenRule]) -> float:
         return sum(self.length(step.source) - self.lead(step) for step in steps)
 
-    def step_from(self, index: int) -> Step | None:
+    def step_from(self, index: int) -> TakenRule | None:
         """The one that a state's end would set off."""
         due = (
-            Step(index, at) for at, rule in enumerate(self._rules[index]) if rule.awaits_end and rule.holds()
+            TakenRule(index, at)
+            for at, rule in enumerate(self._rules[index])
+            if rule.awaits_end and rule.holds()
         )
         return max(due, key=self.lead, default=None)
 
     def onward(self, last: int, behind: Pass) -> tuple[Pass, int]:
         """The rest of a pass from a state on, and the state that ends it."""
-        steps, seen = list[Step](), {last, *(step.source for step in behind)}
+        steps, seen = list[TakenRule](), {last, *(step.source for step in behind)}
         while (step := self.step_from(last)) and self.rule(step).target not in seen:
             steps.append(step)
             seen.add(last := self.rule(step).target)

@@ -42,7 +42,7 @@ class Pins:
     play: bool = False
 
 
-class _Memory:
+class _PinHistory:
     def __init__(self) -> None:
         self.state = Pins()
 
@@ -99,7 +99,7 @@ class Montage(CompositePlayer):
 
     def prepare(self) -> None:
         super().prepare()
-        self.splice("once_and_hold")
+        self.join_segments("once_and_hold")
         self.name = self.name or self.node_name
         key, length = parameter_of(self.name), self._playable.length
         self._column, self._choices = (
@@ -126,8 +126,8 @@ class Montage(CompositePlayer):
                     f"Section '{section.name}': there is no section '{section.next_section}'{hint}"
                 )
             self._links.append(self.starts.get(section.next_section) if section.next_section else end)
-        self._memory = _Memory()
-        self.parts = (*self.parts, self._memory)
+        self._pin_history = _PinHistory()
+        self.parts = (*self.parts, self._pin_history)
 
     @property
     def fade_in(self) -> Fade:
@@ -144,10 +144,10 @@ class Montage(CompositePlayer):
             return STOP
         if now and not (before and before[self._column] == now):
             return self._choices[now]
-        return PLAY if self.play and not self._memory.state.play else NOTHING
+        return PLAY if self.play and not self._pin_history.state.play else NOTHING
 
     def post_update(self) -> None:
-        self._memory.state.play = self.play
+        self._pin_history.state.play = self.play
 
     def jump(self, command: str, tick: Tick) -> None:
         """To where a section or the montage starts, or to where it ends if time runs backwards."""
@@ -172,8 +172,8 @@ class Montage(CompositePlayer):
             if link is None:
                 tick = tick.during(0.0, tick.span)
                 break
-            if self._playable.root_deltas and head.motion_weight:
-                self.context.accumulator.add(self._playable.stride(self.state.playhead, end, False), head)
+            if self._playable.has_root_motion and head.motion_weight:
+                self.context.accumulator.add(self._playable.root_delta(self.state.playhead, end, False), head)
             self.state = State(link)
         super().update(tick)
 

@@ -51,15 +51,15 @@ class OneShot(PoseNode):
     def prepare(self) -> None:
         self.state = State()
         self._layering = Layering.of(self.blend_mode, self.rotation_space, self.context)
-        remembers = {self.transition_in_type, self.transition_out_type} != {"cross_fade"}
+        keeps_history = {self.transition_in_type, self.transition_out_type} != {"cross_fade"}
         #: Between the base alone and the base with the shot, and from an interrupted shot to the next.
-        self._envelope = BlendStack(self.context, self._plan_layers, remembers)
-        self._retake = BlendStack(self.context, lambda plan, _: self.one_shot.plan(plan), remembers=False)
+        self._envelope = BlendStack(self.context, self._plan_layers, keeps_history)
+        self._retake = BlendStack(self.context, lambda plan, _: self.one_shot.plan(plan), keeps_history=False)
         self.parts = self._envelope, self._retake
         self._rest()
 
     def update(self, tick: Tick) -> None:
-        if tick.is_winding:
+        if tick.is_fast_forwarding:
             tick.update(self.base)
             return
         is_edge, self.state.was_triggered = self.trigger and not self.state.was_triggered, self.trigger
@@ -135,14 +135,14 @@ class OneShot(PoseNode):
         live, weights = self._envelope.advance(tick), self._envelope.weights()
         weight, total = weights.get(_SHOT, 0.0), sum(weights.values())
         base_motion, shot_motion = self._layering.motion(weight / (total or 1.0), self.one_shot, self.context)
-        tick.share(tick.dt, 1.0, 1.0, base_motion * total * live).update(self.base)
+        tick.weighted(tick.dt, 1.0, 1.0, base_motion * total * live).update(self.base)
         if _SHOT in weights:
             tick = self._layering.top_tick(tick)
-            shot = tick.share(tick.dt, weight, weight, shot_motion * total * live)
+            shot = tick.weighted(tick.dt, weight, weight, shot_motion * total * live)
             self._retake.advance(shot)
             new = self._retake.weights()[0]
             events = audible(weight * new) if self._is_playing else weight * new
-            shot = tick.share(tick.dt, weight * new, events, shot_motion * total * live * new)
+            shot = tick.weighted(tick.dt, weight * new, events, shot_motion * total * live * new)
             self._play_shot(shot.reacting() if is_reaction else shot)
 
     def _play_shot(self, tick: Tick) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 
 from ...graph.tick import Tick
 from ...graph.transitions import CUT, Fade, when_field
-from .switch import Move, OverridingInput, SwitchWithDefaults, WayBack
+from .switch import OverridingInput, PendingTransition, ReverseTransition, SwitchWithDefaults
 
 #: A sum over more turns than this is estimated from the first ones.
 _MOST_SUMMED = 64
@@ -57,7 +57,7 @@ class Playlist(SwitchWithDefaults):
     def first(self) -> int:
         return self.pick(0)
 
-    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+    def next_transition(self, active: int, may_react: bool, is_backward: bool) -> PendingTransition | None:
         turn, turns = self.state.turn, self.turns()
         if self._is_over or (is_backward and self.awaits_end(active)):
             return None
@@ -65,25 +65,25 @@ class Playlist(SwitchWithDefaults):
         fade = CUT if target is None else self.fade(target)
         trigger = self.trigger(active)
         if trigger is not None:
-            return Move(target, fade, restarts=True) if trigger and may_react else None
+            return PendingTransition(target, fade, restarts=True) if trigger and may_react else None
         early = self._early_fade(turn, active, self._length)
-        return Move(target, early or fade, self._left(), restarts=True)
+        return PendingTransition(target, early or fade, self._left(), restarts=True)
 
-    def moving(self, move: Move, tick: Tick) -> None:
+    def on_transition(self, move: PendingTransition, tick: Tick) -> None:
         self.state.is_over = move.target is None
         self.state.turn += not self.state.is_over
 
-    def way_back(self) -> WayBack | None:
+    def reverse_transition(self) -> ReverseTransition | None:
         turn = self.state.turn - 1
         if turn < 0 and self.turns():
             return None
         source, fade = self.pick(turn), self.fade(self.active)
         if self.awaits_end(source):
             early = self._early_fade(turn, source, self._length)
-            return WayBack(source, early or fade, self._span(turn, self._length), turn == -1)
-        return WayBack(source, fade, math.inf, turn == -1) if self.awaits_end(self.active) else None
+            return ReverseTransition(source, early or fade, self._span(turn, self._length), turn == -1)
+        return ReverseTransition(source, fade, math.inf, turn == -1) if self.awaits_end(self.active) else None
 
-    def moving_back(self, tick: Tick) -> None:
+    def on_reverse_transition(self, tick: Tick) -> None:
         self.state.turn -= 1
 
     def awaits_end(self, index: int) -> bool:
@@ -128,8 +128,8 @@ class Playlist(SwitchWithDefaults):
     def seek(self, phase: float) -> None:
         cycle, turn, seconds = self.cycle(), self.cycle().start, 0.0
         if 0 < (total := self._sum(cycle)) < math.inf:
-            laps, share = (0.0, min(max(phase, 0.0), 1.0)) if self.turns() else divmod(phase, 1.0)
-            seconds = share * total
+            laps, fraction = (0.0, min(max(phase, 0.0), 1.0)) if self.turns() else divmod(phase, 1.0)
+            seconds = fraction * total
             for turn in cycle[: 16 * _MOST_SUMMED]:
                 if seconds < (span := self._span(turn, self._length)) or turn == cycle[-1]:
                     break

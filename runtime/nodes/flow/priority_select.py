@@ -1,7 +1,7 @@
 from ...animation.play_mode import TOLERANCE
 from ...fields import Boolean, Choice, Entries
 from ...graph.node import EmptyPose
-from .switch import Move, Option, SwitchWithDefaults
+from .switch import Option, PendingTransition, SwitchWithDefaults
 
 _ABOUT = "When a higher input may displace the active one"
 _RULES = {
@@ -55,17 +55,17 @@ class PrioritySelect(SwitchWithDefaults):
     def first(self) -> int:
         return next((index for index in self._linked if self.inputs[index].trigger), self._linked[-1])
 
-    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+    def next_transition(self, active: int, may_react: bool, is_backward: bool) -> PendingTransition | None:
         asking = [index for index in self._linked if self.inputs[index].trigger]
         if not (asking and may_react) or asking[0] == active:
             return None
         best, wait = asking[0], self._guard(active, is_backward) if asking[0] < active else 0.0
         if wait is not None and wait <= TOLERANCE:
-            return self.move_to(best)
+            return self.transition_to(best)
         lower = next((index for index in asking if index >= active), active)
         if lower != active:
-            return self.move_to(lower)
-        return None if wait is None else self.move_to(best, wait)
+            return self.transition_to(lower)
+        return None if wait is None else self.transition_to(best, wait)
 
     def awaits_end(self, index: int) -> bool:
         return bool(self.setting(index, "interruptible") == "finished")
@@ -84,7 +84,7 @@ class PrioritySelect(SwitchWithDefaults):
             return 0.0 if entry.interruptible_trigger or shared else None
         return entry.pose.seconds_left(is_backward) if rule == "finished" else 0.0
 
-    def reason(self, move: Move) -> str:
+    def reason(self, move: PendingTransition) -> str:
         if (target := move.target or 0) > self.active:
             return f"the trigger of {self.input_name(self.active)} dropped"
         return f"the trigger of {self.input_name(target)} was on"

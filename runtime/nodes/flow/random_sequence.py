@@ -6,7 +6,7 @@ from ...maths import seeded_random
 from .playlist import Item, Playlist
 
 
-class Lot(Item):
+class WeightedItem(Item):
     weight = Number("Its chance of being drawn, relative to the others", 1.0, pin=True, advanced=True)
 
 
@@ -26,7 +26,7 @@ class RandomSequence(Playlist):
         pin=True,
         advanced=True,
     )
-    inputs = Entries("The poses to draw from", entry=Lot, initial=({}, {}), beside=("weight",))
+    inputs = Entries("The poses to draw from", entry=WeightedItem, initial=({}, {}), beside=("weight",))
 
     def pick(self, turn: int) -> int:
         if self.seed == -1:

@@ -3,7 +3,7 @@ import math
 from ...errors import suggestion
 from ...fields import Boolean, Entries, InputReference
 from ...names import spelled
-from .switch import Move, Option, SwitchWithDefaults
+from .switch import Option, PendingTransition, SwitchWithDefaults
 
 
 class Select(SwitchWithDefaults):
@@ -32,15 +32,15 @@ class Select(SwitchWithDefaults):
     def first(self) -> int:
         return self._chosen() or 0
 
-    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+    def next_transition(self, active: int, may_react: bool, is_backward: bool) -> PendingTransition | None:
         chosen = self._chosen()
         if chosen is None:
             self._report()
         elif chosen != active and may_react and not (self.finish_fade and self.blend_stack.is_fading):
-            return self.move_to(chosen)
+            return self.transition_to(chosen)
         return None
 
-    def reason(self, move: Move) -> str:
+    def reason(self, move: PendingTransition) -> str:
         return f"Selection became {self.selection}"
 
     def _chosen(self) -> int | None:

@@ -20,7 +20,7 @@ from .switch import is_due
 _SOURCE = 0
 
 
-class Holder(Declared):
+class MontageInput(Declared):
     pose = PoseInput("A Montage node", optional=True, label="Montage")
 
 
@@ -44,7 +44,7 @@ class Slot(PoseNode):
     source = PoseInput("The pose beneath the montages")
     slot_group = Text("Slots with the same group interrupt one another's montages", "Default", label="Group")
     rotation_space = rotation_space(advanced=True)
-    inputs = Entries("The montages that it can play", entry=Holder, noun="Montage", initial=({},))
+    inputs = Entries("The montages that it can play", entry=MontageInput, noun="Montage", initial=({},))
 
     state: State
 
@@ -58,18 +58,18 @@ class Slot(PoseNode):
         self._group += self._montages.values()
         self._layering = Layering.of("over", self.rotation_space, self.context)
         # A montage on a later Slot of the group may interrupt with any kind of transition.
-        self._blend_stack = BlendStack(self.context, self._plan_layers, remembers=True)
+        self._blend_stack = BlendStack(self.context, self._plan_layers, keeps_history=True)
         self._blend_stack.cut(_SOURCE)
         self.parts, self._has_played = (self._blend_stack,), False
         self.context.phases.join(Phase.LATE_UPDATE, self._late_update)
 
     def update(self, tick: Tick, is_seen: bool = True) -> None:
-        if tick.is_winding:
+        if tick.is_fast_forwarding:
             tick.update(self.source)
             return
         if not self._has_played:
             self._has_played = True
-            tick = self._obey(tick)
+            tick = self._run_commands(tick)
         montage = self._montages.get(self._active)
         if montage and montage.enable_auto_blend_out:
             fade = (
@@ -86,7 +86,7 @@ class Slot(PoseNode):
 
     def post_update(self) -> None:
         self._has_played = False
-        if self._remembers:
+        if self._keeps_history:
             self._blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
@@ -105,7 +105,7 @@ class Slot(PoseNode):
         return self._montages[self._active].name if self._active else "no montage"
 
     @cached_property
-    def _remembers(self) -> bool:
+    def _keeps_history(self) -> bool:
         return any({each.blend_in_type, each.blend_out_type} != {"cross_fade"} for each in self._group)
 
     @property
@@ -114,9 +114,9 @@ class Slot(PoseNode):
 
     def _late_update(self) -> None:
         if not self._has_played:
-            self.update(self.context.tick.share(self.context.tick.dt, 0.0, 0.0, 0.0), is_seen=False)
+            self.update(self.context.tick.weighted(self.context.tick.dt, 0.0, 0.0, 0.0), is_seen=False)
 
-    def _obey(self, tick: Tick) -> Tick:
+    def _run_commands(self, tick: Tick) -> Tick:
         """Act on this step's commands. Of several montages that start together, the last wins."""
         playing = self._montages.get(self._active)
         starting = [montage for montage in self._group if montage.command() not in (NOTHING, STOP)]
@@ -171,10 +171,10 @@ class Slot(PoseNode):
             if index:
                 left, motion = self._layering.motion(weight, self.sources[index], self.context)
                 events = audible(weight) if index == self._active else weight
-                tick.share(tick.dt, weight, events, motion * live).update(self.sources[index])
+                tick.weighted(tick.dt, weight, events, motion * live).update(self.sources[index])
                 beneath -= 1 - left
         if is_seen:
-            tick.share(tick.dt, 1.0, 1.0, beneath * live).update(self.source)
+            tick.weighted(tick.dt, 1.0, 1.0, beneath * live).update(self.source)
 
     def _plan_layers(self, plan: Plan, weights: Weights) -> int:
         pose = self.source.plan(plan)

@@ -10,8 +10,8 @@ from ...graph.formula import BoundFormula
 from ...graph.tick import Span, Tick
 from ...graph.transitions import CUT, WAITS, curve_field, duration_field, type_field, when_field
 from ...maths.arrays import EPSILON
-from .automatic_transitions import Passes, Rule
-from .switch import Input, Move, Switch, WayBack, always_restart
+from .automatic_transitions import AutomaticTransitions, Rule
+from .switch import Input, PendingTransition, ReverseTransition, Switch, always_restart
 
 
 class MachineState(Input):
@@ -78,8 +78,8 @@ class StateMachine(Switch):
         super().prepare()
         self.state, self._has_played, self._entry = State(), False, 0
         self._rules: list[list[Rule]] = [[] for _ in self.inputs]
-        self._passes = Passes(self._rules, self.sources)
-        self.parts = (*self.parts, self._passes)
+        self._automatic = AutomaticTransitions(self._rules, self.sources)
+        self.parts = (*self.parts, self._automatic)
         try:
             self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
         except AnimGraphError as error:
@@ -98,10 +98,10 @@ class StateMachine(Switch):
     def first(self) -> int:
         return self._entry
 
-    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+    def next_transition(self, active: int, may_react: bool, is_backward: bool) -> PendingTransition | None:
         soonest, source, left = None, self.sources[active], None
         is_cut = self.skip_first_fade and not self.blend_stack.state.clock
-        may_finish = not is_backward or self._passes.is_just_asked
+        may_finish = not is_backward or self._automatic.is_just_asked
         for rule in self._rules[active]:
             wait = None
             if not ((may_finish if rule.awaits_end else may_react) and rule.holds()):
@@ -112,14 +112,14 @@ class StateMachine(Switch):
                 wait = max(left - lead, 0.0)
             if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
                 restarts = rule.target == active or self.inputs[rule.target].always_restart
-                soonest = Move(rule.target, fade, wait, restarts, rule.place, is_backward)
+                soonest = PendingTransition(rule.target, fade, wait, restarts, rule.place, is_backward)
         return soonest
 
     def is_spent(self, index: int) -> bool:
-        move = self.next_move(index, may_react=False, is_backward=False)
+        move = self.next_transition(index, may_react=False, is_backward=False)
         return move is not None and (move.wait or 0.0) <= TOLERANCE
 
-    def reason(self, move: Move) -> str:
+    def reason(self, move: PendingTransition) -> str:
         transition = self.transitions[move.rule or 0]
         parts = (
             super().reason(move) if move.wait is not None else "",
@@ -131,39 +131,39 @@ class StateMachine(Switch):
     def awaits_end(self, index: int) -> bool:
         return any(rule.awaits_end for rule in self._rules[index])
 
-    def moving(self, move: Move, tick: Tick) -> None:
+    def on_transition(self, move: PendingTransition, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)
         if move.wait is None or move.is_backward:
-            self._passes.ask()
+            self._automatic.ask()
         else:
-            self._passes.go_on(self.active, move.rule or 0)
+            self._automatic.go_on(self.active, move.rule or 0)
 
-    def way_back(self) -> WayBack | None:
-        if not (steps := self._passes.behind(self.active)):
+    def reverse_transition(self) -> ReverseTransition | None:
+        if not (steps := self._automatic.behind(self.active)):
             return None
         source, rule = steps[-1]
         length = self.sources[source].full_duration()
         fade, lead = self._rules[source][rule].timing(lambda: length)
-        return WayBack(source, fade, length - lead, self._passes.is_at_start)
+        return ReverseTransition(source, fade, length - lead, self._automatic.is_at_start)
 
-    def moving_back(self, tick: Tick) -> None:
+    def on_reverse_transition(self, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)
-        self._passes.go_back(self.active)
+        self._automatic.go_back(self.active)
 
     def remaining(self) -> float:
-        return self._passes.remaining(self.active)
+        return self._automatic.remaining(self.active)
 
     def extra_duration(self) -> float:
-        if (length := self._passes.length(self.active)) is None:
+        if (length := self._automatic.length(self.active)) is None:
             return super().extra_duration()
         return length - self.duration() if length < math.inf else length
 
     def seconds_played(self) -> float:
-        return self._passes.seconds_behind() + super().seconds_played()
+        return self._automatic.seconds_behind() + super().seconds_played()
 
     def is_repeating(self) -> bool:
-        is_alone = not (self._passes.state.steps or self.awaits_end(self.active))
-        return super().is_repeating() if is_alone else bool(self._passes.round(self.active))
+        is_alone = not (self._automatic.state.steps or self.awaits_end(self.active))
+        return super().is_repeating() if is_alone else bool(self._automatic.round(self.active))
 
     def playing(self, tick: Tick) -> None:
         self._has_played = True

@@ -17,10 +17,10 @@ from ...graph.transitions import CUT, Fade, curve_field, duration_field, type_fi
 from ...maths.arrays import EPSILON
 
 #: More switches than this in one step are put off, so that a wild speed cannot hang Blender.
-_MOST_MOVES = 200
+_MOST_TRANSITIONS = 200
 
 
-class Move(NamedTuple):
+class PendingTransition(NamedTuple):
     """A switch that is due."""
 
     #: None to stay on the active input, as a list does at its end.
@@ -36,7 +36,7 @@ class Move(NamedTuple):
     is_backward: bool = False
 
 
-class WayBack(NamedTuple):
+class ReverseTransition(NamedTuple):
     """The switch that led to the active input, for time that runs backwards to undo."""
 
     source: int
@@ -67,11 +67,11 @@ class Switch(PoseNode):
         """The input to start with."""
         raise NotImplementedError
 
-    def next_move(self, active: int, may_react: bool, is_backward: bool) -> Move | None:
+    def next_transition(self, active: int, may_react: bool, is_backward: bool) -> PendingTransition | None:
         """The soonest. Conditions count once in a step, and only while it `may_react`."""
         raise NotImplementedError
 
-    def way_back(self) -> WayBack | None:
+    def reverse_transition(self) -> ReverseTransition | None:
         """Where it goes when time runs back to the beginning of the active input."""
         return None
 
@@ -86,15 +86,15 @@ class Switch(PoseNode):
         """Whether an input that is fading out has played so far that it would be left again at once."""
         return False
 
-    def reason(self, move: Move) -> str:
+    def reason(self, move: PendingTransition) -> str:
         """Why a move is made, in a few words."""
         return "its trigger came on" if move.wait is None else f"{self.input_name(self.active)} finished"
 
-    def moving(self, move: Move, tick: Tick) -> None:
+    def on_transition(self, move: PendingTransition, tick: Tick) -> None:
         """Called as a move is made, with the rest of the step."""
 
-    def moving_back(self, tick: Tick) -> None:
-        """Called as it takes its `way_back`, with the rest of the step."""
+    def on_reverse_transition(self, tick: Tick) -> None:
+        """Called as it takes its `reverse_transition`, with the rest of the step."""
 
     def playing(self, tick: Tick) -> None:
         """Called before the active input is updated."""
@@ -106,8 +106,8 @@ class Switch(PoseNode):
         for index, entry in enumerate(self.inputs):
             if entry.name and self.index_of.setdefault(entry.name, index) != index:
                 self.warn(f"More than one input is called '{entry.name}', and the name stands for the first")
-        remembers = not {"cross_fade", None}.issuperset(self.fade_types())
-        self.blend_stack = BlendStack(self.context, self._plan_inputs, remembers)
+        keeps_history = not {"cross_fade", None}.issuperset(self.fade_types())
+        self.blend_stack = BlendStack(self.context, self._plan_inputs, keeps_history)
         self.parts = (self.blend_stack,)
         self._has_reacted = False
 
@@ -124,10 +124,12 @@ class Switch(PoseNode):
         if is_new:
             self.blend_stack.cut(self.first())
         instant, is_backward = 0, tick.dt < 0
-        for _ in range(_MOST_MOVES):
-            move = self.next_move(self.active, not self._has_reacted, is_backward)
+        for _ in range(_MOST_TRANSITIONS):
+            move = self.next_transition(self.active, not self._has_reacted, is_backward)
             if move is None:
-                if not (way := self.way_back() if tick.dt < 0 else None) or instant > len(self.sources):
+                if not (way := self.reverse_transition() if tick.dt < 0 else None) or instant > len(
+                    self.sources
+                ):
                     break
                 if (rest := self._play_back(way, tick)) is None:
                     return
@@ -149,7 +151,7 @@ class Switch(PoseNode):
                 if self.leader().seconds_left(is_backward) > left + TOLERANCE:
                     # It has switched to something with more to play.
                     continue
-            self.moving(move, tick)
+            self.on_transition(move, tick)
             is_new = self._enter(move, tick)
         self._play(tick)
 
@@ -178,7 +180,7 @@ class Switch(PoseNode):
         name = self.input_name(self.active)
         return f"fading to {name}" if self.blend_stack.is_fading else name
 
-    def _enter(self, move: Move, tick: Tick) -> bool:
+    def _enter(self, move: PendingTransition, tick: Tick) -> bool:
         if move.target is None:
             return False
         left, entered = self.input_name(self.active), self.input_name(move.target)
@@ -190,7 +192,7 @@ class Switch(PoseNode):
         self.blend_stack.switch(move.target, move.fade, restart if restarts else None, tick.dt >= 0)
         return restarts
 
-    def _play_back(self, way: WayBack, tick: Tick) -> Tick | None:
+    def _play_back(self, way: ReverseTransition, tick: Tick) -> Tick | None:
         """Play as far as the active input's beginning. If time runs on, switch and return the rest."""
         blend_stack, active, left = self.blend_stack, self.active, self.leader().seconds_played()
         if left == math.inf:
@@ -206,7 +208,7 @@ class Switch(PoseNode):
             head, tick = tick.split(lead)
             self._play(head.but(is_last=False))
             left -= lead
-            self._wind(way, left, tick)
+            self._fast_forward(way, left, tick)
             blend_stack.reopen(way.source, way.fade, left)
         left *= left > TOLERANCE
         head, rest = tick.split(left) if left <= TOLERANCE - tick.dt else (tick, None)
@@ -217,32 +219,34 @@ class Switch(PoseNode):
         # On the very moment of the switch it shows the later input, as it did on the way there.
         if rest is None or rest.dt > -TOLERANCE:
             return None
-        self.moving_back(rest)
+        self.on_reverse_transition(rest)
         blend_stack.note(rest, self.input_name(active), self.input_name(way.source), "time ran backwards")
         if is_undoing:
             blend_stack.switch(way.source, CUT, None)
         else:
-            blend_stack.switch(way.source, way.fade, partial(self._wind, way, 0.0, rest), is_forward=False)
+            blend_stack.switch(
+                way.source, way.fade, partial(self._fast_forward, way, 0.0, rest), is_forward=False
+            )
         return rest
 
-    def _wind(self, way: WayBack, beyond: float, tick: Tick) -> None:
+    def _fast_forward(self, way: ReverseTransition, beyond: float, tick: Tick) -> None:
         """Bring an input to where it was so long after it was left, unless it still is there."""
         source = self.sources[way.source]
         if way.seconds == math.inf:
             if source.seconds_played() <= TOLERANCE:
-                source.wind_to(tick)
+                source.fast_forward(tick)
         elif way.source == self.active or abs(source.seconds_played() - way.seconds - beyond) > TOLERANCE:
-            source.wind_to(tick, way.seconds + beyond)
+            source.fast_forward(tick, way.seconds + beyond)
 
-    def _undo_fade(self, way: WayBack, tick: Tick, left: float) -> None:
+    def _undo_fade(self, way: ReverseTransition, tick: Tick, left: float) -> None:
         self.playing(tick)
         self.blend_stack.rewind(tick, left)
         weight, source, dt = self.blend_stack.weights()[way.source], self.sources[way.source], tick.dt
         if way.seconds < math.inf:
             # An input that held its last pose during the fade holds it on the way back too.
             dt = min(max(way.seconds + left + dt - source.seconds_played(), dt), 0.0)
-        tick.share(dt, weight, weight, weight).update(source)
-        tick.share(tick.dt, 1 - weight, audible(1 - weight), 1 - weight).update(self.leader())
+        tick.weighted(dt, weight, weight, weight).update(source)
+        tick.weighted(tick.dt, 1 - weight, audible(1 - weight), 1 - weight).update(self.leader())
 
     def _play(self, tick: Tick) -> None:
         self.playing(tick)
@@ -253,7 +257,9 @@ class Switch(PoseNode):
             tick.update(self.sources[active])
             return
         for index, weight in self.blend_stack.weights().items():
-            own = tick.share(tick.dt, weight, audible(weight) if index == active else weight, weight * motion)
+            own = tick.weighted(
+                tick.dt, weight, audible(weight) if index == active else weight, weight * motion
+            )
             own = own if index == active else own.but(is_last=False)
             own.update(self.sources[index])
 
@@ -300,9 +306,9 @@ class SwitchWithDefaults(Switch):
     def fade(self, index: int) -> Fade:
         return Fade(*(self.setting(index, f"transition_{name}") for name in Fade._fields))
 
-    def move_to(self, index: int, wait: float | None = None) -> Move:
+    def transition_to(self, index: int, wait: float | None = None) -> PendingTransition:
         """For inputs that are `Option`s."""
-        return Move(index, self.fade(index), wait, self.inputs[index].always_restart)
+        return PendingTransition(index, self.fade(index), wait, self.inputs[index].always_restart)
 
     def fade_types(self) -> Iterable[str | None]:
         return (self.fade(index).type for index in range(len(self.inputs)))

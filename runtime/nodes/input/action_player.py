@@ -4,7 +4,7 @@ from typing import Any
 
 from ...analysis.gait import Gait
 from ...animation.clip import Clip, Sampler
-from ...animation.root_track import Parts, RootTrack
+from ...animation.root_track import RootMotionAxes, RootTrack
 from ...errors import AnimGraphError
 from ...fields import Boolean, Choice
 from ...maths.root_delta import STILL
@@ -37,7 +37,7 @@ class ActionPlayer(AssetPlayer):
 
     def prepare(self) -> None:
         super().prepare()
-        self._parts = Parts(self.root_horizontal, self.root_vertical, self.root_yaw)
+        self._parts = RootMotionAxes(self.root_horizontal, self.root_vertical, self.root_yaw)
         self._loaded: dict[str, tuple[Clip, Sampler, RootTrack | None]] = {}
         if any(self._parts):
             _ = self.context.ground
@@ -49,9 +49,9 @@ class ActionPlayer(AssetPlayer):
             self.context.clips.append(clip)
             sampler = clip.sampler(self.context.layout)
             if any(self._parts):
-                track, doubt = self._track(clip, sampler)
-                if doubt:
-                    self.warn(f"It has no travel by its feet. {doubt}")
+                track, warning = self._track(clip, sampler)
+                if warning:
+                    self.warn(f"It has no travel by its feet. {warning}")
             self._loaded[action] = clip, sampler, track
         return self._loaded[action]
 
@@ -60,11 +60,11 @@ class ActionPlayer(AssetPlayer):
         layout, ground = self.context.layout, self.context.ground
         key = RootTrack, layout, ground.signature, self.root_source, self._parts
         if key not in clip.derived:
-            belt, doubt = STILL, ""
+            belt, warning = STILL, ""
             if self.root_source == "feet" and self.root_horizontal and clip.length:
                 try:
                     belt = Gait(clip, layout, ground).belt
                 except AnimGraphError as error:
-                    doubt = str(error)
-            clip.derived[key] = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt), doubt
+                    warning = str(error)
+            clip.derived[key] = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt), warning
         return clip.derived[key]

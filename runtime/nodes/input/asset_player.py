@@ -92,25 +92,25 @@ class AssetPlayer(PoseNode):
         self.state = state = self._present()
         playable = self._playable
         playback = playable.playbacks[self.reverse]
-        before, root_delta = state.playhead, tick.dt * self.speed
-        after = before + root_delta
+        before, advance = state.playhead, tick.dt * self.speed
+        after = before + advance
         if not playback.repeats:
             before = playback.limit(before)
-            after = playback.limit(before + root_delta)
+            after = playback.limit(before + advance)
         state.playhead = after
         if after == before and playable.cycle:
-            state.at_end = state.at_end and not root_delta
+            state.at_end = state.at_end and not advance
         else:
             was_at_end = state.at_end
-            state.at_end = tick.span.is_last and bool(root_delta) and playback.is_at_end(after)
+            state.at_end = tick.span.is_last and bool(advance) and playback.is_at_end(after)
             if playback.markers and self._is_heard(tick):
-                self._send_markers(playback, before, root_delta, tick, was_at_end)
+                self._send_markers(playback, before, advance, tick, was_at_end)
             state.fresh = state.at_end and playback.repeats
-            if playable.root_deltas and tick.motion_weight:
-                self.context.accumulator.add(playable.stride(before, after, self.reverse), tick)
+            if playable.has_root_motion and tick.motion_weight:
+                self.context.accumulator.add(playable.root_delta(before, after, self.reverse), tick)
         if self._states:
             frame = tick.span.frame(1.0) if self._is_heard(tick) else tick.span.reacting().frame(0.0)
-            self._follow_states(after, root_delta, frame, tick)
+            self._follow_states(after, advance, frame, tick)
 
     def plan(self, plan: Plan) -> int:
         return self._playable.plan(plan, self._offset(), self.reverse)
@@ -169,11 +169,11 @@ class AssetPlayer(PoseNode):
         """The state, carried over to the trim and the direction that the pins give now, with no jump."""
         state, playable = self.state, self._playable
         if state.trim != playable.trim or state.reverse is not self.reverse:
-            state = self._carried(state)
+            state = self._remapped(state)
         playable.hold(state.first_start)
         return state
 
-    def _carried(self, state: State) -> State:
+    def _remapped(self, state: State) -> State:
         earlier, trim, reverse = state.trim, self._playable.trim, state.reverse
         state = replace(state, trim=trim, reverse=self.reverse)
         playback = self._playable.playbacks[self.reverse]
@@ -181,7 +181,7 @@ class AssetPlayer(PoseNode):
             if earlier != trim:
                 before = Playback(playback.mode, earlier.length, gap=earlier.gap)
                 shift, was = trim.shift(earlier, bool(reverse)), state.playhead
-                state.playhead = playback.carried(was, before, shift, state.at_end)
+                state.playhead = playback.remapped(was, before, shift, state.at_end)
                 is_at_end = playback.is_at_end(state.playhead)
                 # A loop whose end has overtaken the playhead begins again, with the markers at its start.
                 is_overtaken = playback.mode == "loop" and is_at_end and not before.is_at_end(was)
@@ -203,9 +203,9 @@ class AssetPlayer(PoseNode):
     def _is_heard(self, tick: Tick) -> bool:
         return tick.event_weight > self.event_threshold and not self._is_mute
 
-    def _follow_states(self, playhead: float, root_delta: float, frame: float, tick: Tick) -> None:
+    def _follow_states(self, playhead: float, advance: float, frame: float, tick: Tick) -> None:
         is_over = self.state.at_end and playhead > self.state.playhead - TOLERANCE
-        just_past = playhead + math.copysign(3 * TOLERANCE, root_delta or 1.0)
+        just_past = playhead + math.copysign(3 * TOLERANCE, advance or 1.0)
         names = (
             self._playable.states_at(just_past, self.reverse) if self._is_heard(tick) and not is_over else []
         )
@@ -213,13 +213,13 @@ class AssetPlayer(PoseNode):
             self._states.follow(names, frame, tick)
 
     def _send_markers(
-        self, playback: Playback, before: float, root_delta: float, tick: Tick, was_at_end: bool
+        self, playback: Playback, before: float, advance: float, tick: Tick, was_at_end: bool
     ) -> None:
         after, cycle, context = self.state.playhead, playback.cycle, self.context
         start, is_fresh = 0.0 if playback.repeats else before, self.state.fresh
-        if was_at_end and root_delta < 0:
+        if was_at_end and advance < 0:
             start, is_fresh = playback.end, True
-        is_left = self.state.at_end or (tick.span.is_last and root_delta < 0 and abs(after) <= TOLERANCE)
+        is_left = self.state.at_end or (tick.span.is_last and advance < 0 and abs(after) <= TOLERANCE)
         passed = [
             (before, name) for at, name in playback.markers if is_fresh and abs(at - start) <= TOLERANCE
         ]
@@ -228,11 +228,11 @@ class AssetPlayer(PoseNode):
         elif cycle:
             passed += playback.crossings(before, after, wraps=not is_left)
         if self._states:
-            self._follow_states(before, root_delta, tick.span.frame(0.0), tick)
+            self._follow_states(before, advance, tick.span.frame(0.0), tick)
         for at, name in passed:
-            frame = tick.span.frame((at - before) / root_delta if root_delta else 1.0)
+            frame = tick.span.frame((at - before) / advance if advance else 1.0)
             if not name:
-                self._follow_states(at, root_delta, frame, tick)
+                self._follow_states(at, advance, frame, tick)
             elif (
                 self.event_chance == 1
                 or seeded_random.draw(f"{context.rig.seed}:{self.node_name}:{name}:{frame}")

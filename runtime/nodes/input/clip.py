@@ -54,7 +54,7 @@ class ClipNode(ActionPlayer):
             self.track_states()
         self.reshape()
         if not self.linked & {"trim", "trim_start", "trim_end"} or self._playable.length:
-            self.context.problems += self.doubts
+            self.context.problems += self.problems
 
     def reshape(self) -> None:
         try:
@@ -69,7 +69,7 @@ class ClipNode(ActionPlayer):
             *loaded, self.root_align, trim, self.play_mode, self.close_loop
         )
         #: What is wrong with the action that it plays now.
-        self.doubts = errors or [Problem(text, self.node_name, False) for text in playable.doubts()]
+        self.problems = errors or [Problem(text, self.node_name, False) for text in playable.warnings()]
 
     def playhead(self) -> Playhead:
         return super().playhead()._replace(name=self.action or self.node_name)

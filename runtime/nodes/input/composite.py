@@ -1,5 +1,5 @@
 from ...animation.play_mode import PLAY_MODES
-from ...animation.playable import ClipPlayable, CompositePlayable, Piece
+from ...animation.playable import ClipPlayable, CompositePlayable, CompositeSegment
 from ...errors import AnimGraphError
 from ...fields import ActionName, Boolean, Choice, Declared, Entries, Integer, Number
 from .action_player import ActionPlayer
@@ -18,7 +18,7 @@ class CompositePlayer(ActionPlayer):
         "The parts of actions, in order", entry=Segment, noun="Segment", initial=({},), beside=("action",)
     )
 
-    def splice(self, mode: str) -> None:
+    def join_segments(self, mode: str) -> None:
         if not self.segments:
             raise AnimGraphError("There are no segments to play")
         pieces = []
@@ -28,9 +28,9 @@ class CompositePlayer(ActionPlayer):
                     f"Segment {number}: " + ("its rate is 0" if segment.action else "no action is chosen")
                 )
             playable = ClipPlayable(*self.load(segment.action), self.root_align, (segment.start, segment.end))
-            for doubt in playable.doubts():
-                self.warn(doubt)
-            pieces.append(Piece(playable, segment.rate, segment.loop_count))
+            for warning in playable.warnings():
+                self.warn(warning)
+            pieces.append(CompositeSegment(playable, segment.rate, segment.loop_count))
         self._playable = CompositePlayable(pieces, mode)
         if self._playable.states:
             self.track_states()
@@ -50,4 +50,4 @@ class Composite(CompositePlayer):
 
     def prepare(self) -> None:
         super().prepare()
-        self.splice(self.play_mode)
+        self.join_segments(self.play_mode)

@@ -114,7 +114,7 @@ class FollowPath(PoseNode):
         context.registry(FollowPath).append(self)
 
     def update(self, tick: Tick) -> None:
-        if not tick.is_winding:
+        if not tick.is_fast_forwarding:
             if not self._ticks and self.context.accumulator.is_used:
                 self.context.phases.join(Phase.ROOT_MOTION, self._steer, first=True, once=True)
             self._ticks.append(tick)
@@ -152,8 +152,8 @@ class FollowPath(PoseNode):
         state.speed = self._next_speed(state.speed, state.remaining, dt)
         state.direction = math.remainder(math.atan2(goal.y - here.y, goal.x - here.x) - here.yaw, math.tau)
         # This rate keeps to an arc through the goal, so a bend of one radius is followed exactly.
-        share = -math.expm1(-2 * state.speed / scale * dt / aim) * weight
-        turn = min(max(state.direction * share, -self.turn_rate * dt), self.turn_rate * dt)
+        fraction = -math.expm1(-2 * state.speed / scale * dt / aim) * weight
+        turn = min(max(state.direction * fraction, -self.turn_rate * dt), self.turn_rate * dt)
         state.turn = turn / dt if dt else 0.0
         here = here._replace(yaw=here.yaw + turn)
         if self.context.registry(TrajectoryUser):
@@ -237,7 +237,7 @@ def asked_of(node: Node) -> State:
 
 
 @dataclass
-class Given:
+class PathValueState:
     """On this step and the one before. A number is in X."""
 
     now: Vec = ZERO
@@ -265,14 +265,14 @@ class PathValue(ValueNode):
         },
     )
 
-    state: Given
+    state: PathValueState
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str:
         return "vector" if settings.get("gives") == "velocity" else "number"
 
     def prepare(self) -> None:
-        self.state = Given()
+        self.state = PathValueState()
 
     def value(self, dt: float) -> Any:
         state, shortfall = self.state, self.context.shortfall

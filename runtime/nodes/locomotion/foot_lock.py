@@ -10,9 +10,9 @@ from ...errors import DegenerateError
 from ...fields import Boolean, CollectionName, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
-from ...graph.teleports import Move, TeleportDetector
-from ...locomotion.foot_plant import Foot, Hold, Step, gripping, limited, swings
-from ...locomotion.terrain import Patch, Terrain
+from ...graph.teleports import RigMotion, TeleportDetector
+from ...locomotion.foot_plant import Foot, FootOffset, FootState, limited, planting, swings
+from ...locomotion.terrain import GroundPlane, Terrain
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
@@ -29,22 +29,22 @@ _TIP, _FORESIGHT = 1.5, 0.06
 _CUT_TURN = math.radians(45)
 
 
-class Stance(NamedTuple):
-    holds: tuple[Hold, ...]
+class LockState(NamedTuple):
+    holds: tuple[FootState, ...]
     #: Where the body is at the rig's own level, and the ground there.
     below: Vec
-    patch: Patch
+    patch: GroundPlane
     #: In the armature's units.
     lift: float
     drop: float
     #: Where the rig is, and how it came there.
     world: Transform
-    move: Move
+    move: RigMotion
 
 
 @dataclass
 class State:
-    stance: Stance | None = None
+    stance: LockState | None = None
 
 
 class FootLock(Legs, StatefulControl):
@@ -117,7 +117,7 @@ class FootLock(Legs, StatefulControl):
     def bind_solver(self, plan: Plan) -> Solver:
         return partial(self.solve, self.state.stance)
 
-    def solve(self, stance: Stance | None, pose: Posture) -> None:
+    def solve(self, stance: LockState | None, pose: Posture) -> None:
         if stance:
             self.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
 
@@ -125,7 +125,7 @@ class FootLock(Legs, StatefulControl):
         holds = self.state.stance.holds if self.state.stance else ()
         return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
 
-    def _stand(self, earlier: Stance | None, dt: float) -> Stance:
+    def _stand(self, earlier: LockState | None, dt: float) -> LockState:
         context = self.context
         pose = self._postures()(self.incoming()[1])
         # Root motion counts even in place, where the ground moves as a treadmill's does.
@@ -133,13 +133,13 @@ class FootLock(Legs, StatefulControl):
         if not (world.volume and math.isfinite(sum(world))):
             raise DegenerateError
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
-        move = Move.between(earlier.world, world, 1 - context.shortfall) if earlier else Move()
+        move = RigMotion.between(earlier.world, world, 1 - context.shortfall) if earlier else RigMotion()
         is_far, is_turned = (
             move.translation.length > self.legs[0].length * scale,
             move.turn.length > _CUT_TURN,
         )
         if earlier and self._teleports.is_cut(move, earlier.move, is_far, is_turned):
-            earlier, move = None, Move()
+            earlier, move = None, RigMotion()
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch(
             [below], up, self.legs[0].length * scale, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE)
@@ -147,23 +147,27 @@ class FootLock(Legs, StatefulControl):
         lift = (patch.height(below, up) + patch.lag) / scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
         feet = [self._foot(pose, world, leg, up) for leg in self.legs]
-        befores = earlier.holds if earlier else [Hold(foot) for foot in feet]
+        befores = earlier.holds if earlier else [FootState(foot) for foot in feet]
         swinging = swings(
             [each.foot for each in befores], feet, stride, _CREEP * self.legs[0].length * scale * dt
         )
         holds = []
         for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
-            hold = self._held(foot, before, swing, up, leg.length * scale, dt) if self.lock else Hold(foot)
+            hold = (
+                self._held(foot, before, swing, up, leg.length * scale, dt) if self.lock else FootState(foot)
+            )
             holds.append(self._grounded(pose, world, leg, hold, before, dt))
         drop = self.drop_for(pose, [hold.step for hold in holds], lift)
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
         if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
             raise DegenerateError
-        return Stance(tuple(holds), below, patch, lift, drop, world, move)
+        return LockState(tuple(holds), below, patch, lift, drop, world, move)
 
-    def _patch(self, places: list[Vec], up: Vec, climb: float, earlier: Patch | None, kept: float) -> Patch:
+    def _patch(
+        self, places: list[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
+    ) -> GroundPlane:
         if not self._terrain:
-            return Patch(places[0], up, 0.0, up)
+            return GroundPlane(places[0], up, 0.0, up)
         return self._terrain.under(places, up, climb, earlier, kept)
 
     def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
@@ -176,8 +180,8 @@ class FootLock(Legs, StatefulControl):
         return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
 
     def _grounded(
-        self, pose: Posture, world: Transform, leg: Leg, hold: Hold, before: Hold, dt: float
-    ) -> Hold:
+        self, pose: Posture, world: Transform, leg: Leg, hold: FootState, before: FootState, dt: float
+    ) -> FootState:
         head = pose.head(leg.ankle)
         up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
         below = world.point(head.across(self.up))
@@ -195,20 +199,22 @@ class FootLock(Legs, StatefulControl):
         shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
         turn = Quat.between(self.up, into.direction(patch.facing))
         return hold._replace(
-            patch=patch, step=Step(shift, turn @ Quat.about(self.up, hold.twist * handedness))
+            patch=patch, step=FootOffset(shift, turn @ Quat.about(self.up, hold.twist * handedness))
         )
 
-    def _held(self, foot: Foot, before: Hold, swing: float, up: Vec, length: float, dt: float) -> Hold:
+    def _held(
+        self, foot: Foot, before: FootState, swing: float, up: Vec, length: float, dt: float
+    ) -> FootState:
         ankle, toe = (
             (now - then).across(up) for now, then in zip(foot.joints, before.foot.joints, strict=True)
         )
-        plant = gripping(before, foot, swing, dt, self.half_life)
+        plant = planting(before, foot, swing, dt, self.half_life)
         turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
         twist = limited(before.twist * plant.kept - turned, self.max_twist)
         toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
         offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
         offset *= min(self.max_distance * length / (offset.length or 1.0), 1.0)
-        return Hold(foot, offset, twist, plant.floor, plant.at_end)
+        return FootState(foot, offset, twist, plant.floor, plant.at_end)
 
 
 def _swept(foot: Foot, twist: float, up: Vec) -> Vec:

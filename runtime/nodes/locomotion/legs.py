@@ -20,7 +20,7 @@ from ...ik.chains import (
     require_free,
 )
 from ...ik.two_bone import TwoBoneSolver
-from ...locomotion.foot_plant import Step
+from ...locomotion.foot_plant import FootOffset
 from ...maths.arrays import unit
 from ...maths.transforms import Quat, Transform, Vec, ratio
 from ...rig.bone_names import is_control, side
@@ -73,7 +73,7 @@ class Legs(SkeletalControl):
         self.up = Vec(*ground.axes[2].tolist())
         self._knees = dict(self._knee_ways())
 
-    def drop_for(self, pose: Posture, steps: Sequence[Step], lift: float = 0.0) -> float:
+    def drop_for(self, pose: Posture, steps: Sequence[FootOffset], lift: float = 0.0) -> float:
         """How far the hips must sink, once the body is lifted, for every foot to be in reach."""
         drop = 0.0
         for leg, step in zip(self.legs, steps, strict=True):
@@ -83,7 +83,7 @@ class Legs(SkeletalControl):
             drop = max(drop, min(wanted.dot(self.up) - rise, most))
         return drop
 
-    def place(self, pose: Posture, steps: Sequence[Step], drop: float, lift: float = 0.0) -> None:
+    def place(self, pose: Posture, steps: Sequence[FootOffset], drop: float, lift: float = 0.0) -> None:
         """A foot that is still out of reach is drawn in, at its height if it can be."""
         hips, up, goals = self.context.ground.hips, self.up, []
         ends = {

@@ -8,18 +8,18 @@ import numpy as np
 
 from ...analysis.gait import SHORTEST, chosen_feet, feet_field
 from ...animation.clip import Clip
-from ...animation.mirroring import Mirroring, stride_signs
+from ...animation.mirroring import Mirroring, root_motion_signs
 from ...animation.plan import Plan
 from ...animation.play_mode import TOLERANCE
 from ...animation.playable import ClipPlayable
 from ...errors import AnimGraphError
 from ...fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
 from ...graph.blend_stack import BlendStack
-from ...graph.node import Weights as InputWeights
+from ...graph.node import Weights
 from ...graph.phases import Phase
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
-from ...locomotion.motion_database import CREEP, Match, Weights, database_of, motion_of
+from ...locomotion.motion_database import CREEP, FeatureWeights, Match, database_of, features_of
 from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser, easing, turned
 from ...maths.root_delta import RootDelta
 from ...maths.transforms import Transform, Vec
@@ -45,7 +45,7 @@ class Source(Declared):
 
 
 @dataclass
-class Choosing:
+class MatchState:
     #: None until it has chosen.
     take: int | None = None
     #: The seconds until the next search.
@@ -55,11 +55,11 @@ class Choosing:
     velocity: tuple[float, float] = (0.0, 0.0)
 
 
-class Chooser:
+class MatchSelector:
     """Keeps the choice, as the node's own state is its playhead."""
 
     def __init__(self) -> None:
-        self.state = Choosing()
+        self.state = MatchState()
 
 
 class MotionMatching(AssetPlayer, TrajectoryUser):
@@ -134,14 +134,14 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         super().prepare()
         context, ground = self.context, self.context.ground
         feet, clips = chosen_feet(ground, self.feet), self._usable_clips()
-        motions = [motion_of(clip, context.layout, ground, feet) for clip in clips]
+        motions = [features_of(clip, context.layout, ground, feet) for clip in clips]
         self._playables = [
             ClipPlayable(clip, clip.sampler(context.layout), motion.track, True, (0.0, 0.0), "once_and_hold")
             for clip, motion in zip(clips, motions, strict=True)
         ]
-        for doubt in (doubt for playable in self._playables for doubt in playable.doubts()):
-            self.warn(doubt)
-        weights = Weights(*(getattr(self, f"{name}_weight") for name in Weights._fields))
+        for warning in (warning for playable in self._playables for warning in playable.warnings()):
+            self.warn(warning)
+        weights = FeatureWeights(*(getattr(self, f"{name}_weight") for name in FeatureWeights._fields))
         self._database = database_of(motions, self.mirror, weights)
         if self.mirror:
             sides, axis = Sides(), int(np.abs(ground.forward.cross(ground.axes[2])).argmax())
@@ -149,11 +149,14 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             self._mirroring = Mirroring(
                 ground.skeleton, [*bones, *(len(bones) + each for each in curves)], axis
             )
-            self._reflection = Reflection(stride_signs(ground, axis), sides.renamed)
+            self._reflection = Reflection(root_motion_signs(ground, axis), sides.renamed)
         if any(playable.states for playable in self._playables):
             self.track_states()
-        self._chooser, self._blend_stack = Chooser(), BlendStack(context, self._plan_take, remembers=True)
-        self.parts = (*self.parts, self._chooser, self._blend_stack)
+        self._selector, self._blend_stack = (
+            MatchSelector(),
+            BlendStack(context, self._plan_take, keeps_history=True),
+        )
+        self.parts = (*self.parts, self._selector, self._blend_stack)
         #: One that goes no further than this until the first horizon is standing.
         self._creep = CREEP * ground.size * HORIZONS[0]
         self._rig = context.query(SceneQuery("rig"))
@@ -182,22 +185,22 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
 
     @property
     def _playable(self) -> ClipPlayable:  # type: ignore[override]
-        return self._playables[(self._chooser.state.take or 0) % len(self._playables)]
+        return self._playables[(self._selector.state.take or 0) % len(self._playables)]
 
     @property
     def speed(self) -> float:  # type: ignore[override]
-        return self._chooser.state.rate
+        return self._selector.state.rate
 
     @property
     def _playing(self) -> Match:
-        return Match(self._chooser.state.take or 0, self.state.playhead)
+        return Match(self._selector.state.take or 0, self.state.playhead)
 
     @property
     def _is_mirrored(self) -> bool:
-        return (self._chooser.state.take or 0) >= len(self._playables)
+        return (self._selector.state.take or 0) >= len(self._playables)
 
     def update(self, tick: Tick) -> None:
-        state = self._chooser.state
+        state = self._selector.state
         tick = tick.during(abs(tick.dt), tick.span)
         trajectory = asked_of(self).trajectory if self.follows == "path" else self._steer_by_velocity(tick)
         if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
@@ -209,7 +212,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         self._fit_rate(trajectory, tick.dt)
         state.wait -= tick.dt
         if trajectory == STANDING and self._database.reach(self._playing) < self._creep:
-            tick = tick.share(tick.dt, 1.0, 1.0, 0.0)
+            tick = tick.weighted(tick.dt, 1.0, 1.0, 0.0)
         for _ in range(_MOST_ENDS):
             left = (self._playable.length - self.state.playhead) / state.rate
             if left >= tick.dt:
@@ -245,7 +248,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
 
     def restart(self) -> None:
         super().restart()
-        self._chooser.state, self._blend_stack.state = Choosing(), type(self._blend_stack.state)()
+        self._selector.state, self._blend_stack.state = MatchState(), type(self._blend_stack.state)()
 
     def playhead(self) -> Playhead:
         return super().playhead()._replace(name=self._playable.clip.name + ", mirrored" * self._is_mirrored)
@@ -254,17 +257,17 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         return f"{self.playhead().name}, {super().debug_line()} at {self.speed:.0%}"
 
     def _play(self, tick: Tick) -> None:
-        tick = tick.share(tick.dt, 1.0, 1.0, self._blend_stack.advance(tick))
+        tick = tick.weighted(tick.dt, 1.0, 1.0, self._blend_stack.advance(tick))
         mirrors = (self._reflection, *tick.span.reflections) if self._is_mirrored else None
         super().update(tick.but(reflections=mirrors) if mirrors else tick)
 
-    def _plan_take(self, plan: Plan, _weights: InputWeights) -> int:
+    def _plan_take(self, plan: Plan, _weights: Weights) -> int:
         pose = super().plan(plan)
         return plan.add(self._mirroring, (), pose) if self._is_mirrored else pose
 
     def _search(self, trajectory: Trajectory, margin: float | None) -> bool:
         """Whether it has jumped. Without a margin, the action has ended."""
-        self._chooser.state.wait, playing = self.search_interval, self._playing
+        self._selector.state.wait, playing = self.search_interval, self._playing
         match = self._database.search(playing, trajectory, margin, self.follows == "path")
         if (
             match
@@ -281,7 +284,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
     def _go_to(self, match: Match | None, blend_time: float) -> None:
         def jump() -> None:
             assert match
-            self._chooser.state.take, self.state = (
+            self._selector.state.take, self.state = (
                 match.take,
                 Position(match.seconds, False, fresh=not match.seconds),
             )
@@ -292,14 +295,14 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             self._blend_stack.switch(0, Fade(blend_time, type="inertial_blend"), jump)
 
     def _fit_rate(self, trajectory: Trajectory, dt: float) -> None:
-        state, most = self._chooser.state, self.max_rate_change
+        state, most = self._selector.state, self.max_rate_change
         own = self._database.reach(self._playing)
         wanted = (math.hypot(*trajectory[0][:2]) + self._creep) / (own + self._creep)
         wanted = min(max(wanted, 1 - most), 1 + most)
         state.rate = wanted + (state.rate - wanted) * 2 ** (-dt / _RATE_HALF_LIFE)
 
     def _steer_by_velocity(self, tick: Tick) -> Trajectory:
-        state, context = self._chooser.state, self.context
+        state, context = self._selector.state, self.context
         try:
             into = context.ground.from_armature @ Transform(self._rig()).inverted()
         except ZeroDivisionError:

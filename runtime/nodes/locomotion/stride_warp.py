@@ -6,7 +6,7 @@ from ...animation.plan import Plan
 from ...fields import Choice, Number
 from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
-from ...locomotion.foot_plant import Step
+from ...locomotion.foot_plant import FootOffset
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
 from ..control.skeletal_control import Solver
@@ -59,13 +59,13 @@ class StrideWarp(Legs):
         with self.context.accumulator.held_back(partial(self._scaled, tick)):
             super().update(tick)
 
-    def _scaled(self, tick: Tick, strides: RootDeltas) -> RootDeltas:
+    def _scaled(self, tick: Tick, deltas: RootDeltas) -> RootDeltas:
         if seconds := abs(tick.dt) * tick.motion_weight:
-            x, y = (sum(stride[axis] for stride, _ in strides) / seconds for axis in (0, 1))
+            x, y = (sum(delta[axis] for delta, _ in deltas) / seconds for axis in (0, 1))
             (a, b), kept = self.state.velocity or (x, y), 2 ** (-abs(tick.dt) / _HALF_LIFE)
             self.state.velocity = x + (a - x) * kept, y + (b - y) * kept
         scale = 1 + (self._scale() - 1) * self._alpha()
-        return [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in strides]
+        return [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in deltas]
 
     def bind_solver(self, plan: Plan) -> Solver:
         ground = self.context.ground
@@ -75,7 +75,9 @@ class StrideWarp(Legs):
 
     def solve(self, way: Vec, gain: float, pose: Posture) -> None:
         if gain:
-            steps = [Step(way * (gain * way.dot(pose.head(leg.ankle) - leg.hip(pose)))) for leg in self.legs]
+            steps = [
+                FootOffset(way * (gain * way.dot(pose.head(leg.ankle) - leg.hip(pose)))) for leg in self.legs
+            ]
             self.place(pose, steps, self.drop_for(pose, steps))
 
     def debug_line(self) -> str:
@@ -88,5 +90,5 @@ class StrideWarp(Legs):
         if own <= self.min_speed:
             return 1.0
         # It sets in gradually, so that the feet do not jump as the character sets off.
-        share = min(own / self.min_speed - 1, 1.0) if self.min_speed else 1.0
-        return 1 + (min(max(self.speed / own, _LIMITS[0]), _LIMITS[1]) - 1) * share
+        fraction = min(own / self.min_speed - 1, 1.0) if self.min_speed else 1.0
+        return 1 + (min(max(self.speed / own, _LIMITS[0]), _LIMITS[1]) - 1) * fraction

@@ -34,19 +34,19 @@ class CachedPose(PoseNode):
         self.state = State()
         self._ticks: list[Tick] = []
         #: Where each user wants its share of the root motion.
-        self._strides: dict[Tick, RootDeltas] = {}
+        self._deltas: dict[Tick, RootDeltas] = {}
         # Sources are prepared first, and a Cached Pose must wait for every one that uses it.
         self.context.phases.join(Phase.LATE_UPDATE, self._late_update, first=True)
 
     def update(self, tick: Tick) -> None:
-        if not tick.is_winding:
+        if not tick.is_fast_forwarding:
             self._ticks.append(tick)
-            self._strides[tick] = self.context.accumulator.deltas
+            self._deltas[tick] = self.context.accumulator.deltas
         elif self._is_free:
             tick.update(self.pose)
 
     def _late_update(self) -> None:
-        ticks, strides, self._ticks, self._strides = self._ticks, self._strides, [], {}
+        ticks, deltas, self._ticks, self._deltas = self._ticks, self._deltas, [], {}
         self.state.is_in_use = bool(ticks)
         if not ticks:
             return
@@ -56,19 +56,21 @@ class CachedPose(PoseNode):
             begin=min(tick.span.begin for tick in ticks), earliest=min(tick.span.earliest for tick in ticks)
         )
         whole = span.end - span.begin
-        shares = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
-        lead = max(ticks, key=lambda tick: (bool(shares[tick]), tick.weight * shares[tick]))
+        fractions = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
+        lead = max(ticks, key=lambda tick: (bool(fractions[tick]), tick.weight * fractions[tick]))
         span = span._replace(reflections=lead.span.reflections)
         events = max(tick.event_weight for tick in ticks)
-        motion = sum(tick.motion_weight * share for tick, share in shares.items())
-        dt = lead.dt / shares[lead] if shares[lead] else 0.0
+        motion = sum(tick.motion_weight * fraction for tick, fraction in fractions.items())
+        dt = lead.dt / fractions[lead] if fractions[lead] else 0.0
         accumulator = self.context.accumulator
         whole_tick = Tick(dt, span, lead.weight, events, motion, lead.recorder)
-        if not motion or all(each is accumulator.deltas for each in strides.values()):
+        if not motion or all(each is accumulator.deltas for each in deltas.values()):
             whole_tick.update(self.pose)
             return
-        users = [(strides[tick], tick.motion_weight * share / motion) for tick, share in shares.items()]
-        with accumulator.held_back(partial(_shared_out, users)):
+        users = [
+            (deltas[tick], tick.motion_weight * fraction / motion) for tick, fraction in fractions.items()
+        ]
+        with accumulator.held_back(partial(_distributed, users)):
             whole_tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:
@@ -89,8 +91,8 @@ class CachedPose(PoseNode):
         return not (self.state.is_in_use or self._ticks)
 
 
-def _shared_out(users: list[tuple[RootDeltas, float]], strides: RootDeltas) -> RootDeltas:
+def _distributed(users: list[tuple[RootDeltas, float]], deltas: RootDeltas) -> RootDeltas:
     """So that a Stride Warp above one user scales only that one's share."""
-    for own, share in users:
-        own.extend((stride.scaled(share), span) for stride, span in strides)
+    for own, fraction in users:
+        own.extend((delta.scaled(fraction), span) for delta, span in deltas)
     return []

@@ -47,7 +47,7 @@ class SyncGroup(PoseNode):
         self._played: State | None = None
 
     def update(self, tick: Tick) -> None:
-        if tick.is_winding:
+        if tick.is_fast_forwarding:
             tick.update(self.pose)
             return
         leader, frames = self._leader(), tick.span.end - tick.span.begin
@@ -60,7 +60,7 @@ class SyncGroup(PoseNode):
             if self.state.weight is None and not self._played:
                 self.pose.shift(lag := own.seconds_to(theirs.place(0.0), 0.0))
                 own = SyncTrack.of(own.marks, lag, own.cycle)
-            tick = tick.share(own.following(theirs, seconds), 1.0, 0.0, 1.0)
+            tick = tick.weighted(own.following(theirs, seconds), 1.0, 0.0, 1.0)
         self._played = State(tick.weight, tick.dt / frames if frames else self.state.pace)
         tick.update(self.pose)
 

@@ -19,7 +19,7 @@ class MapRange(ValueNode):
 
     def value(self, dt: float) -> float:
         width = self.from_max - self.from_min
-        share = (self.input - self.from_min) / width if width else float(self.input >= self.from_min)
-        within = min(max(share, 0.0), 1.0)
-        share = smoothstep(within) if self.ease else within if self.clamp else share
-        return self.finite(self.to_min + (self.to_max - self.to_min) * share)
+        fraction = (self.input - self.from_min) / width if width else float(self.input >= self.from_min)
+        within = min(max(fraction, 0.0), 1.0)
+        fraction = smoothstep(within) if self.ease else within if self.clamp else fraction
+        return self.finite(self.to_min + (self.to_max - self.to_min) * fraction)

@@ -180,7 +180,7 @@ def test_a_scenario_matches(name, record_property):
             skeleton.matrices(evaluate(instance.plan()), shown),
             instance.root.pose.state.result,
         )
-        particles = result.moment.particles
+        particles = result.sim_state.particles
         places = np.vstack(
             (
                 matrices[:, :3, 3],

@@ -85,7 +85,7 @@ def test_version_1_lands_on_a_rig_with_other_axes(tmp_path, scale, turn):
     (node,) = imported(tmp_path, glb())
     own, result = node.settings, results(rig)["Braid"]
     assert (own.damping, own.stiffness, own.gravity[2]) == pytest.approx((0.4, 0.25, -6), abs=1e-4)
-    assert result.moment.tuning.radii[1:] == pytest.approx([0.02, 0.01], abs=1e-5)
+    assert result.sim_state.tuning.radii[1:] == pytest.approx([0.02, 0.01], abs=1e-5)
     sphere, capsule = result.colliders
     assert sphere.place.location == pytest.approx(placed @ (0, 0.05, 1.6), abs=1e-3 * scale)
     assert capsule.place.location == pytest.approx(placed @ (0.15, 0, 1.5), abs=1e-3 * scale)
@@ -113,7 +113,7 @@ def test_version_0_has_its_offsets_along_z_negated():
     bpy.context.view_layer.objects.active = rig
     bpy.ops.animgraph.import_vrm_springs(filepath=str(shared(GODETTE)))
     found = results(rig)
-    assert sorted(each.moment.particles.root_count for each in found.values()) == [1, 3, 4]
+    assert sorted(each.sim_state.particles.root_count for each in found.values()) == [1, 3, 4]
     offset = np.subtract(
         found["Ribbon"].colliders[0].place.location, rig.data.bones["chest_Armature"].head_local
     )
@@ -147,7 +147,7 @@ def test_namesakes_and_nameless_nodes_are_the_bones_that_blender_makes_of_them(t
         for node in imported(tmp_path, data)
     )
     assert np.array(found) == pytest.approx(np.array([(-0.1, 0.3), (0.1, 0.1)]))
-    assert [each.moment.particles.kinds for each in results(rig).values()] == [["bone", "bone"]] * 2
+    assert [each.sim_state.particles.kinds for each in results(rig).values()] == [["bone", "bone"]] * 2
 
 
 def test_an_index_may_be_written_with_a_point(tmp_path):

@@ -187,7 +187,7 @@ def test_violent_motion_stays_finite_and_keeps_lengths():
     shot = Shot(chain(2), [action(seconds=1, head=jolt)], paths=paths, gravity=DOWN, **settings)
     for frame in range(0, 10_001, 250):
         assert not shot.messages(frame)
-        assert shot.result(frame).moment.time == pytest.approx(frame / 60), "It has had to start again"
+        assert shot.result(frame).sim_state.time == pytest.approx(frame / 60), "It has had to start again"
         assert_near(lengths(shot.points(frame)), STEP)
         assert_near(lengths(shot.joints(frame)), STEP)
 
@@ -270,7 +270,7 @@ def test_bones_end_up_on_their_particles(bones, scale):
     clips = [action(seconds=1, head=lambda t: shake(t) @ placed(scale=(scale,) * 3))]
     shot = Shot(bones, clips, gravity=DOWN)
     result = shot.result(25)
-    assert_near(shot.heads(25), result.points[result.moment.particles.of_bone])
+    assert_near(shot.heads(25), result.points[result.sim_state.particles.of_bone])
 
 
 @pytest.mark.parametrize(
@@ -281,7 +281,7 @@ def test_connected_bones_follow_by_turning_alone(settings):
     clips = [action(seconds=1, head=shake, knee=lambda t: placed((0.2, 0, 0)))]
     shot = Shot([KNEE, *chain(4, connected=True)], clips, gravity=DOWN, **settings)
     result = shot.result(25)
-    rows = [*result.moment.particles.of_bone, -1]
+    rows = [*result.sim_state.particles.of_bone, -1]
     ways = np.diff(result.points[rows], axis=0)
     assert_near(np.diff(shot.joints(25)[1:], axis=0), ways * (STEP / lengths(result.points[rows]))[:, None])
     assert_near(shot.player.pose(25).location[3:], 0)

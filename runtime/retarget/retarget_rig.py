@@ -1,0 +1,56 @@
+"""The source or the target of retargeting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ..errors import AnimGraphError
+from ..names import spelled
+from ..rig.constraint_graph import ConstraintGraph
+from ..rig.skeleton import Skeleton
+from . import bone_map
+from .humanoid_rig import HumanoidRig
+
+
+@dataclass(frozen=True, eq=False)
+class RetargetRig:
+    """A skeleton, with all that retargeting needs to know of it."""
+
+    #: For messages, such as "rig 'Knight'".
+    name: str
+    skeleton: Skeleton
+    rotation_modes: tuple[str, ...] = ()
+    #: The bone of each joint. Guessed if empty.
+    given_map: Mapping[str, str] = field(default_factory=dict)
+    #: The metres in one of its units.
+    unit: float = 1.0
+    #: Its own values of the properties that steer its constraints.
+    driven_values: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def bone_map(self) -> Mapping[str, str]:
+        return self.given_map or bone_map.guess(self.skeleton)
+
+    @cached_property
+    def humanoid(self) -> HumanoidRig | str:
+        """Or why it is none."""
+        try:
+            return HumanoidRig(self.skeleton, self.bone_map)
+        except AnimGraphError as error:
+            return f"{self.name} {error}"
+
+    @cached_property
+    def constraint_graph(self) -> ConstraintGraph:
+        return ConstraintGraph(self.skeleton)
+
+    def spelled_as(self, other: "RetargetRig", former: Mapping[str, str] | None = None) -> "RetargetRig":
+        """With the names that both have in the other's Unicode form, and with `former` ones replaced."""
+        names = {name: spelled(name, other.skeleton.index) for name in self.skeleton.index}
+        names |= {old: new for old, new in (former or {}).items() if old in names and new not in names}
+        if all(name == form for name, form in names.items()) or len(set(names.values())) < len(names):
+            return self
+        bones = (
+            replace(b, name=names[b.name], parent=names.get(b.parent or "")) for b in self.skeleton.bones
+        )
+        given = {joint: names.get(bone, bone) for joint, bone in self.given_map.items()}
+        return replace(self, skeleton=Skeleton(bones), given_map=given)

@@ -1,0 +1,129 @@
+"""Retargeting a clip. All the work is done once, so that the result plays as fast as any clip."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..animation.blending import resolve
+from ..animation.clip import POSE_CHANNELS, Channel, Clip
+from ..errors import AnimGraphError
+from ..maths.arrays import Floats
+from ..maths.spline import Spline
+from ..names import spelled
+from ..rig.ground_space import GroundSpace
+from ..rig.pose import COVERAGE, Layout
+from . import controls
+from .body import Motion, follow
+from .humanoid_rig import HumanoidRig, ground_axes
+from .retarget_rig import RetargetRig
+from .same_hierarchy import SameHierarchy
+
+#: Samples a second: the fewest, and the most for a rig with constraints, which is slow to solve.
+_FEWEST, _MOST = 24.0, 60.0
+
+
+def fits(clip: Clip, source: RetargetRig, target: RetargetRig) -> bool:
+    """Whether a clip plays on the target as it is, which may lack bones at the ends of chains."""
+    theirs, ours = source.skeleton, target.skeleton
+    near = 1e-4 * (float(np.ptp(theirs.rest[:, :3, 3])) if theirs.bones else 0.0)
+    channels = [
+        (spelled(each.target, theirs.index), each.property) for each in clip.channels if each.property
+    ]
+    keyed = {bone for bone, _ in channels} & theirs.index.keys()
+    eulers = {bone for bone, name in channels if name == "rotation_euler"}
+    for name in keyed & ours.index.keys():
+        other, own = theirs.bones[theirs.index[name]], ours.bones[ours.index[name]]
+        gap = np.abs(own.rest - other.rest)
+        if own.parent != other.parent or gap[:3, 3].max() > near or gap[:3, :3].max() > 1e-3:
+            return False
+        modes = [
+            each.rotation_modes[each.skeleton.index[name]] for each in (source, target) if each.rotation_modes
+        ]
+        if name in eulers and len(set(modes)) > 1 and len(modes[0]) == 3:
+            return False
+    if not (lacking := keyed - ours.index.keys()):
+        return True
+    below = (theirs.bones[child].name for name in lacking for child in theirs.children[theirs.index[name]])
+    return (
+        lacking != keyed
+        and 2 * len(theirs.index.keys() & ours.index.keys()) > min(len(theirs.bones), len(ours.bones))
+        and not any(name in ours.index for name in below)
+        and not any(source.bone_map.get(joint) in lacking for joint in target.bone_map)
+    )
+
+
+def retarget(
+    clip: Clip,
+    source: RetargetRig,
+    target: RetargetRig,
+    keeps_distances: bool = False,
+    solved: Clip | None = None,
+) -> Clip:
+    """Its markers and curves stay as they are. Raises AnimGraphError if the skeletons are too unlike.
+
+    `solved` is the clip as it played on the source, with quaternions, where its own keys do not tell.
+    """
+    frames = _frames(clip, target.constraint_graph.is_constrained)
+    sampler = (solved or clip).sampler(
+        Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
+    )
+    matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
+    are_human = isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig)
+    matches, hips = _matches(source, target, are_human), GroundSpace(target.skeleton).hips
+    if matches and (not are_human or (matches.are_alike and not target.constraint_graph.is_constrained)):
+        moves = matches.moves(matrices, hips)
+    elif isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig):
+        travel = source.unit / target.unit if keeps_distances else None
+        moves = follow(
+            Motion.of(source.humanoid, matrices), target.humanoid, frames / clip.frame_rate, travel
+        ).moves()
+        hips = target.humanoid.bones["hips"]
+    else:
+        errors = [each.humanoid for each in (source, target) if isinstance(each.humanoid, str)]
+        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {'. And '.join(errors)}")
+    data = controls.channels(target.constraint_graph, moves, target.driven_values, hips)
+    if not np.isfinite(data).all():
+        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted, as it scales a bone to nothing")
+    return _with_bones(clip, tuple(target.skeleton.index), frames, data)
+
+
+def _matches(source: RetargetRig, target: RetargetRig, are_human: bool) -> SameHierarchy | None:
+    """By their bones' names if they have most in common, and otherwise by their joints."""
+    theirs = {name.rpartition(":")[2]: bone for name, bone in source.skeleton.index.items()}
+    ours = {name.rpartition(":")[2]: bone for name, bone in target.skeleton.index.items()}
+    seeds = {ours[name]: theirs[name] for name in ours if name in theirs}
+    if are_human:
+        joints = source.bone_map.keys() & target.bone_map.keys()
+        seeds = {
+            target.skeleton.index[target.bone_map[j]]: source.skeleton.index[source.bone_map[j]]
+            for j in sorted(joints)
+        }
+    elif 2 * len(seeds) <= min(len(theirs), len(ours)):
+        return None
+    into, back = (ground_axes(each.skeleton, each.bone_map) for each in (source, target))
+    return SameHierarchy(source.skeleton, target.skeleton, seeds, back.T @ into)
+
+
+def _frames(clip: Clip, is_costly: bool) -> Floats:
+    """The frames that it plays and its keys, unless those are far more, within the limits on their rate."""
+    step = 1 / math.ceil(_FEWEST / clip.frame_rate - 1e-6)
+    step *= math.ceil(clip.frame_rate / _MOST - 1e-6) if is_costly else 1
+    frames = np.append(np.arange(clip.start, clip.end, step), clip.end)
+    keys = clip.spline.knots if len(clip.spline.knots) < 2 * len(frames) and step <= 1 else ()
+    whole = np.arange(math.ceil(clip.start / step), clip.end / step) * step if step <= 1 else ()
+    return np.unique(np.round(np.concatenate((frames, whole, keys)), 4).clip(clip.start, clip.end))
+
+
+def _with_bones(clip: Clip, bones: Sequence[str], frames: Floats, data: Floats) -> Clip:
+    values = data[:, :COVERAGE].swapaxes(1, 2).reshape(len(frames), -1)
+    slopes = np.vstack((np.diff(values, axis=0) / np.diff(frames)[:, None], 0 * values[:1]))
+    spline = Spline(frames, np.stack((values, slopes), axis=1))
+    keyed = tuple(Channel(bone, *channel) for bone in bones for channel in POSE_CHANNELS)
+    kept = [i for i, channel in enumerate(clip.channels) if not channel.property]
+    if kept:
+        columns = [Spline(frames, spline.coefficients[..., i]) for i in range(len(keyed))]
+        columns += [Spline(clip.spline.knots, clip.spline.coefficients[..., i]) for i in kept]
+        spline = Spline.stack(columns, clip.start, clip.end)
+    return replace(clip, channels=(*keyed, *(clip.channels[i] for i in kept)), spline=spline, muted=())
