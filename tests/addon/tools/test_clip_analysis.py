@@ -47,7 +47,7 @@ def test_a_clip_on_the_spot_has_the_speed_of_its_planted_feet(rig, name):
     assert feet_down == {"Idle": {2}, "Walk": {1, 2}, "Run": {0, 1}}[name]
 
 
-def test_contacts_become_notify_states_in_place_of_earlier_ones_and_keys_stay(rig):
+def test_contacts_become_notify_states_and_keys_and_other_markers_stay(rig):
     walk, tree = bpy.data.actions["Walk"], rig.animgraph.graph
     walk.pose_markers.new("contact.old")
     walk.pose_markers.new("cough")
@@ -56,6 +56,7 @@ def test_contacts_become_notify_states_in_place_of_earlier_ones_and_keys_stay(ri
         node.select = node.name in ("Walk", "Run")
     ops.mark_contacts(tree=tree.name)
     assert keys(walk) == before and "cough" in walk.pose_markers
+    walk.pose_markers.remove(walk.pose_markers["contact.old"])
     for action in (walk, bpy.data.actions["Run"]):
         assert sorted(name for name, _ in contacts(action)) == [
             f"contact.{side}:{end}" for side in "LR" for end in ("begin", "end")

@@ -165,7 +165,7 @@ def test_another_rig_gets_no_graph(tmp_path):
 BROKEN = {
     "it is not a VRM file": b"",
     "it is cut short": glb()[:-9],
-    "its JSON is not that of a VRM file": glb().replace(b"{", b"<"),
+    "its JSON is not valid": glb().replace(b"{", b"<"),
     "has no spring bones": glb(springs=[]),
     "'joints' is missing": glb(springs=[{}]),
     "item 7 of a list of 2": glb(colliderGroups=[{"colliders": [7]}]),
