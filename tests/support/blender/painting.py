@@ -39,7 +39,7 @@ class Painter(bpy.types.RenderEngine):
             assert coverage(getattr(screen.screen, handler), context) > 1e-4, (name, handler)
             painted.append(name)
         handle = screen.screen.with_handles[hash("VIEW_3D")].handles[0]
-        assert dragging.ANIMGRAPH_GT_grips.test_select(None, context, handle.box.centre) == 0
+        assert dragging.ANIMGRAPH_GT_handles.test_select(None, context, handle.box.centre) == 0
 
 
 animgraph.register()
