@@ -18,7 +18,9 @@ def dotted(path):
 
 
 def test_each_package_states_its_job_and_is_installed():
-    assert all(ast.get_docstring(ast.parse((ROOT / each / "__init__.py").read_text("utf-8"))) for each in PACKAGES)
+    assert all(
+        ast.get_docstring(ast.parse((ROOT / each / "__init__.py").read_text("utf-8"))) for each in PACKAGES
+    )
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
     assert set(listed) == {"animgraph", *map(dotted, PACKAGES)}
 
@@ -28,7 +30,9 @@ def test_the_architecture_page_names_every_package_and_only_files_that_exist():
     for top, table in zip(TOPS, page.split("| Job | Main files |")[1:], strict=True):
         rows = re.findall(r"^\| \d+ \| (.*?) \| .*? \|(.*)\|$", table, re.MULTILINE)
         named = {name.strip("/") for owners, _ in rows for name in re.findall(r"`(.*?)`", owners)}
-        assert named == {path.parts[1].removesuffix(".py") for path in MODULES if path.parts[0] == top} - {"__init__"}
+        assert named == {path.parts[1].removesuffix(".py") for path in MODULES if path.parts[0] == top} - {
+            "__init__"
+        }
         for owner, files in rows:
             folder = ROOT / top / owner.strip("`")
             for name in re.findall(r"`(.*?)`", files):
