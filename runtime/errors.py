@@ -1,4 +1,4 @@
-"""How faults reach the user: as a refusal, or as a message on the node at fault."""
+"""How errors reach the user: as an exception, or as a message on the node that has one."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 class AnimGraphError(Exception):
-    """A fault in the input. Its text is the whole message for the user."""
+    """An error in the input. Its text is the whole message for the user."""
 
 
 class DegenerateError(ZeroDivisionError):
@@ -18,7 +18,7 @@ class Problem:
     """Something wrong with a graph that still runs."""
 
     message: str
-    #: The node at fault. Empty when it concerns the whole graph or the rig.
+    #: The node that has it. Empty when it concerns the whole graph or the rig.
     node: str = ""
     #: An error stops a bake. A warning does not.
     is_error: bool = True

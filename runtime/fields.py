@@ -246,7 +246,7 @@ class SlotName(Text):
 
 @dataclass(frozen=True)
 class BoneName(Text):
-    """Names one of the rig's bones. A control requires it, unless it is an `optional_name`."""
+    """Names one of the rig's bones. A skeletal control requires it, unless it is an `optional_name`."""
 
     _: KW_ONLY
     optional_name: bool = False

@@ -17,7 +17,7 @@ from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
 from .gait import Gait, places_of
 
-#: In seconds: the time over which a difference in speed counts as much as one in place.
+#: In seconds: the time over which a difference in speed counts as much as one in position.
 _MOMENTUM = 0.1
 #: The search compares every frame with every other.
 _MOST_FRAMES = 3000

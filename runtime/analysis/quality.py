@@ -17,7 +17,7 @@ from .quality_report import Contact, Figure, Seam
 
 #: In leg lengths: by default, a joint is down up to this far above its planted height.
 CONTACT_HEIGHT = 0.02
-#: A contact begins and ends within this share of that height.
+#: A contact begins and ends within this fraction of that height.
 _SETTLED = 0.25
 #: In seconds: a foot that is up for less has not left the ground.
 _MOMENT = 0.06
@@ -150,7 +150,7 @@ def penetration(motion: Motion, measures: LegMeasures, foot: Foot, clearances: F
 
 
 def pop(motion: Motion, bone: int, parent: int | None) -> tuple[Figure, Figure]:
-    """The bone's largest jump in place, and in its angle to its parent."""
+    """The bone's largest jump in position, and in its angle to its parent."""
     turns = _local_turns(motion, bone, parent)
     spins = rotations.to_vector(rotations.multiply(turns[1:], rotations.inverse(turns[:-1])))
     place, angle = (_jumps(steps) for steps in (np.diff(motion.heads([bone])[:, 0], axis=0), spins))

@@ -8,7 +8,7 @@ import numpy as np
 from ..maths import rotations
 from ..maths.arrays import Flags, Floats, length
 
-#: Given the keys before and after, the share of the way between them, and the true values.
+#: Given the keys before and after, the fraction of the way between them, and the true values.
 Error = Callable[[Floats, Floats, Floats, Floats], Floats]
 #: The numbers worked on at once, which bounds the memory that a long bake takes.
 _CHUNK = 1 << 20

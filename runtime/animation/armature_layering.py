@@ -9,12 +9,12 @@ from ..rig.skeleton import Skeleton
 from . import layering
 from .blending import resolve
 
-#: A share of a pose that is too small to show.
+#: A weight that is too small to show.
 _NOTHING = 1e-12
 
 
 class _Kernel:
-    """A turn is a bone's rotation since rest, about the armature's axes."""
+    """Here a bone's `turn` is its rotation since rest, about the armature's axes."""
 
     def __init__(self, skeleton: Skeleton) -> None:
         count = len(skeleton.bones)
@@ -31,7 +31,7 @@ class _Kernel:
             self._leaps.append(further)
 
     def _own_turns(self, first: Floats, second: Floats) -> Floats:
-        """Of two sets of rotations: each bone's turn without those of its ancestors."""
+        """Of two sets of rotations: each bone's rotation without those of its ancestors."""
         return _with_last(self._within(self._rest, np.stack((first, second)), self._unrest))
 
     def _chained(self, turns: Floats) -> Floats:
@@ -40,13 +40,13 @@ class _Kernel:
         return turns
 
     def _turned(self, result: Pose, aimed: Floats, coverage: Floats) -> Pose:
-        """Give the bones of a new pose that have `coverage` the rotations that make these turns."""
+        """Give the bones of a new pose that have `coverage` the rotations that make these rotations."""
         relative = rotations.multiply(rotations.inverse(aimed[..., self._parents, :]), aimed)[..., :-1, :]
         wanted = self._within(self._unrest, relative, self._rest)
         is_written = (coverage > _NOTHING) & (result.coverage > _NOTHING)
         is_partial = is_written & (result.coverage < 1)
         if is_partial.any():
-            # Resolving scales a turn by its coverage, so it is first made that much stronger.
+            # Resolving scales a rotation by its coverage, so it is first made that much stronger.
             gain = 1 / np.maximum(result.coverage, _NOTHING)[..., None]
             unkeyed = np.broadcast_to(result.layout.empty.rotation, wanted.shape)
             wanted = np.where(is_partial[..., None], rotations.slerp(unkeyed, wanted, gain), wanted)

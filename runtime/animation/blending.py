@@ -55,7 +55,7 @@ def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
 def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
     bone_weights = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
-    # The sum of the shares, in a form that huge weights of opposite sign do not cancel.
+    # The sum of the per-bone weights, in a form that huge weights of opposite sign do not cancel.
     first, second = a.data[..., COVERAGE, :], b.data[..., COVERAGE, :]
     total = np.maximum(first + weights[..., 1:] * (second - first), 0.0)
     factor = np.where(total > EPSILON, bone_weights[1] / (total + TINY), 0.0)
@@ -101,7 +101,7 @@ def _aligned(data: Floats, lead: Floats) -> Floats:
 
 
 def _heaviest(bone_weights: list[Floats], rows: list[Floats]) -> Floats:
-    """Per column, the rows of the input with the largest share. The first wins a tie."""
+    """Per column, the rows of the input with the largest weight. The first wins a tie."""
     winner = np.argmax(bone_weights, axis=0)[None, ..., None, :]
     return np.take_along_axis(np.array(rows), winner, axis=0)[0]
 

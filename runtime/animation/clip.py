@@ -60,7 +60,7 @@ class Clip:
     end: float
     frame_rate: float
     markers: tuple[Marker, ...] = ()
-    #: Doubts that came up in reading it, for the nodes that play it to show.
+    #: Warnings from reading the action, for the nodes that play it to show.
     warnings: tuple[str, ...] = ()
     #: Channels that do not play, but still tell which rotation mode a bone was keyed in.
     muted: tuple[Channel, ...] = ()
@@ -68,7 +68,7 @@ class Clip:
         default_factory=WeakValueDictionary, init=False, repr=False
     )
 
-    #: What nodes have worked out from it, for other rigs that are alike and for the graph's next edit.
+    #: What nodes have computed from it, for other rigs that are alike and for the graph's next edit.
     derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -1,4 +1,4 @@
-"""Kernels that lay one pose on another. The argument of each is the weight, which may leave 0..1."""
+"""Kernels that layer one pose on another. The argument of each is the weight, which may leave 0..1."""
 
 import numpy as np
 

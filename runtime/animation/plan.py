@@ -22,7 +22,7 @@ _FEWEST = 4
 
 
 class SolvedTarget(NamedTuple):
-    """A target of a control, as it was when the control was solved."""
+    """A skeletal control's target, as it was when the node was solved."""
 
     node: str
     name: str
@@ -31,7 +31,7 @@ class SolvedTarget(NamedTuple):
 
 
 class ConstantPose:
-    """The operation that gives a pose that was worked out earlier."""
+    """The operation that gives a pose that was evaluated earlier."""
 
     def __init__(self, pose: Pose) -> None:
         self.pose = pose

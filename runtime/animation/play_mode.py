@@ -1,4 +1,4 @@
-"""Play modes: from an unwrapped playhead to a place in a clip, and the markers passed on the way."""
+"""Play modes: from an unwrapped playhead to a time in a clip, and the markers passed on the way."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -63,7 +63,7 @@ class Playback:
     def remapped(self, playhead: float, earlier: "Playback", shift: float, is_at_end: bool) -> float:
         """The playhead that shows what one of an `earlier` stretch did, which began `shift` seconds later.
 
-        It keeps its count of cycles. A place that this stretch lacks gives way to the nearest.
+        It keeps its count of cycles. A position that this stretch lacks gives way to the nearest.
         """
         leg, earlier_leg = (
             each.length if each.mode == "ping_pong" else each.cycle for each in (self, earlier)

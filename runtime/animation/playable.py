@@ -1,4 +1,4 @@
-"""Reels: a stretch of animation made ready for one node, with its markers and its root motion."""
+"""Playables: a stretch of animation made ready for one node, with its markers and its root motion."""
 
 import math
 from bisect import bisect_right
@@ -76,14 +76,14 @@ class Playable:
         raise NotImplementedError
 
     def root_at(self, seconds: float) -> RootDelta:
-        """On the root motion's path, if it `has_root_motion`."""
+        """On the root motion's path, if `has_root_motion` is set."""
         raise NotImplementedError
 
     def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
         raise NotImplementedError
 
     def hold(self, seconds: float) -> None:
-        """Keep the pose at the place that root motion has reached at this time of the action."""
+        """Keep the pose at the position that root motion has reached at this time of the action."""
 
     def plan(self, plan: Plan, offset: float, reverse: bool) -> int:
         if offset <= self.length + TOLERANCE:
@@ -199,12 +199,12 @@ class CompositeSegment(NamedTuple):
         return self.playable.length * self.loops / abs(self.rate)
 
     def timed(self, start: float, seconds: float) -> Iterator[float]:
-        """Each time at which a time of its reel comes round, given when the piece starts."""
+        """Each time at which a time of its clip comes round, given when the segment starts."""
         offset = self.playable.length - seconds if self.rate < 0 else seconds
         return (start + (lap * self.playable.length + offset) / abs(self.rate) for lap in range(self.loops))
 
     def markers(self, start: float) -> Iterator[tuple[float, str]]:
-        """In the order of play, given when the piece starts."""
+        """In the order of play, given when the segment starts."""
         ordered = sorted(self.playable.markers, key=lambda marker: marker[0])[:: 1 if self.rate > 0 else -1]
         for times in zip(*(self.timed(start, at) for at, _ in ordered), strict=True):
             yield from zip(times, (name for _, name in ordered), strict=True)
@@ -224,7 +224,7 @@ class CompositeSegment(NamedTuple):
 
 
 class CompositePlayable(Playable):
-    """Pieces of clips end to end, with no blend at the joins."""
+    """Segments of clips end to end, with no blend at the joins."""
 
     def __init__(self, segments: Sequence[CompositeSegment], mode: str) -> None:
         self._segments = [segment for segment in segments if segment.length] or segments[:1]
@@ -233,7 +233,7 @@ class CompositePlayable(Playable):
         for start, segment, before in zip(
             self._starts, self._segments, (None, *self._segments), strict=False
         ):
-            # A marker on a frame that two pieces share is passed once.
+            # A marker on a frame that two segments share is passed once.
             first = start + TOLERANCE if before and segment.goes_on_from(before) else -math.inf
             for time, name in segment.markers(start):
                 if time > first:

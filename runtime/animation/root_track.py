@@ -17,7 +17,7 @@ from .clip import Clip, Sampler
 _BATCH = 256
 #: A channel that changes by less than this stands still.
 _STILL = 1e-5
-#: In sizes of the rig: a clip that goes further leaves no control behind that belongs to the body.
+#: In sizes of the rig: a clip that goes further leaves no control bone behind that belongs to the body.
 _FAR = 0.6
 
 
@@ -42,7 +42,7 @@ class RootTrack:
     ) -> None:
         """`belt` is how far a clip that plays on the spot would go in a second.
 
-        Sway that is quicker than `smoothing` seconds, in place and in yaw, is left in the pose.
+        Sway that is quicker than `smoothing` seconds, in position and in yaw, is left in the pose.
         """
         self._ground, self._parts, self._belt = ground, parts, belt
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
@@ -83,7 +83,7 @@ class RootTrack:
         return place if self._belt is STILL else place.plus(self._belt.scaled(seconds))
 
     def anchor(self, seconds: float, is_aligned: bool) -> RootDelta:
-        """Where the bone is held: as it is at this time, or else over its rest place and facing ahead."""
+        """Where the bone is held: as it is at this time, or else over its rest position and facing ahead."""
         place = self.at(seconds)
         if not is_aligned:
             return place
@@ -91,7 +91,7 @@ class RootTrack:
         return RootDelta(float(x), float(y), place.z)
 
     def _ground_transforms(self, pose: Pose, bones: list[int]) -> Floats:
-        """(..., bone, 4): the position in ground space, and the turn about the up axis since rest."""
+        """(..., bone, 4): the position in ground space, and the rotation about the up axis since rest."""
         axes, skeleton = self._ground.axes, self._ground.skeleton
         placed = axes @ skeleton.matrices(pose, bones)[..., :3, :]
         unscaled = unit(placed[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)

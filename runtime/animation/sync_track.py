@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..names import normal
 
-#: The marker last passed, and the share of the way from it to the next.
+#: The marker last passed, and the fraction of the way from it to the next.
 Place = tuple[str, float]
 
 

@@ -37,7 +37,7 @@ class NodeDefinition:
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """The nodes that reach the output, without groups, mutes, reroutes and faults. Shared between rigs.
+    """The nodes that reach the output, without groups, mutes, reroutes and errors. Shared between rigs.
 
     A pose node that is linked to two others is in it twice, so that each use has its own clock.
     """

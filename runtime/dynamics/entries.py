@@ -34,34 +34,38 @@ def material(about: str, **options: Any) -> Choice:
 
 
 class Root(Declared):
-    root_bone = BoneName("The top of another tree", label="Root")
-    use_override_exclude_bones = Boolean("Leave out other bones than the node does", label="Own Exclusions")
+    root_bone = BoneName("The top bone of another simulated tree", label="Root")
+    use_override_exclude_bones = Boolean(
+        "Give this tree its own list of bones to leave out", label="Own Exclusions"
+    )
     override_exclude_bones = BoneList(
-        "Those bones", needs=("use_override_exclude_bones", True), label="Exclude"
+        "The bones to leave out of this tree", needs=("use_override_exclude_bones", True), label="Exclude"
     )
 
 
 class Limit(Declared):
-    driving_bone = BoneName("The bone that carries it", optional_name=True, label="Bone")
-    driving_object = ObjectName("An object that carries it instead", label="Object")
-    offset_location = Vector("Its centre, along the axes of what carries it", unit="length", label="Offset")
-    offset_rotation = Vector("Its turn, as XYZ angles", unit="angle", label="Rotation")
+    driving_bone = BoneName("The bone that the collider is attached to", optional_name=True, label="Bone")
+    driving_object = ObjectName("An object to attach the collider to, instead of a bone", label="Object")
+    offset_location = Vector(
+        "The collider's centre, along the axes of its bone or object", unit="length", label="Offset"
+    )
+    offset_rotation = Vector("The collider's rotation, as XYZ angles", unit="angle", label="Rotation")
 
 
 class SphericalLimit(Limit):
-    radius = Number("Its radius", 0.05, unit="length")
+    radius = Number("The collider's radius", 0.05, unit="length")
     limit_type = Choice(
         "The side that particles stay on", "outer", options={"outer": "Outside", "inner": "Inside"}
     )
 
 
 class CapsuleLimit(Limit):
-    radius = Number("Its radius", 0.05, unit="length")
-    length = Number("Between the centres of its caps, along its Z axis", 0.1, unit="length")
+    radius = Number("The collider's radius", 0.05, unit="length")
+    length = Number("The distance between the centres of the caps, along the Z axis", 0.1, unit="length")
 
 
 class BoxLimit(Limit):
-    extent = Vector("Half its size", (0.05, 0.05, 0.05), unit="length")
+    extent = Vector("Half the size of the box", (0.05, 0.05, 0.05), unit="length")
 
 
 def _limits(entry: type[Limit], noun: str) -> Entries[Any]:
@@ -79,11 +83,11 @@ class HasColliders(Declared):
 
 
 class BoneConstraint(Declared):
-    bone1 = BoneName("One end", optional_name=True, label="From")
-    bone2 = BoneName("The other end", optional_name=True, label="To")
+    bone1 = BoneName("The bone at one end of the link", optional_name=True, label="From")
+    bone2 = BoneName("The bone at the other end", optional_name=True, label="To")
     override_compliance = Boolean("Use another material than the node's", label="Own Material")
-    compliance_type = material("That material", needs=("override_compliance", True), label="Material")
-    exclude_from_subdivision = Boolean("Put no bridge particles on it", label="No Bridges")
+    compliance_type = material("How soft this link is", needs=("override_compliance", True), label="Material")
+    exclude_from_subdivision = Boolean("Put no bridge particles on this link", label="No Bridges")
 
 
 class HasLinks(Declared):
@@ -110,9 +114,9 @@ def _direction(axis: str) -> Choice:
 class SyncBone(Declared):
     bone = BoneName("The bone whose move from rest is passed on, such as a knee")
     target_root = BoneName("The simulated bone that is moved", label="Target")
-    include_child_bones = Boolean("Move the bones beneath it too", True, label="With Children")
+    include_child_bones = Boolean("Move the target's children too", True, label="With Children")
     scale_curve_by_bone_length_rate = Curve(
-        "Scales the move from the target (0) to its end (1)", label="By Length"
+        "Scales the move from the target (0) to the chain's end (1)", label="By Length"
     )
     global_scale = Vector("Scales the move, axis by axis", (1.0, 1.0, 1.0), label="Scale")
     scale_curve_by_delta_distance = Curve("Scales the move by its own length", label="By Distance")
@@ -123,16 +127,19 @@ class SyncBone(Declared):
         "Move particles less the further they are from the bone", label="Fall Off"
     )
     attenuation_inner_radius = Number(
-        "Where that starts", unit="length", needs=("enable_distance_attenuation", True), label="Inner Radius"
+        "The distance at which the falloff starts",
+        unit="length",
+        needs=("enable_distance_attenuation", True),
+        label="Inner Radius",
     )
     attenuation_outer_radius = Number(
-        "Where it is strongest",
+        "The distance at which the falloff is strongest",
         unit="length",
         needs=("enable_distance_attenuation", True),
         label="Outer Radius",
     )
     max_attenuation_rate = Number(
-        "The share that is lost there",
+        "The fraction of the move that is lost at the Outer Radius",
         1.0,
         minimum=0.0,
         maximum=1.0,
@@ -156,9 +163,9 @@ class ExternalForce(Declared):
             "wind": "A drift with the scene's wind",
         },
     )
-    is_enabled = Boolean("Whether it acts", True, pin=True, advanced=True, label="Enabled")
+    is_enabled = Boolean("Switch the force on or off", True, pin=True, advanced=True, label="Enabled")
     external_force_space = Choice(
-        "The axes of its direction",
+        "The space of the force's direction",
         "world_space",
         options={
             "world_space": "The world's",
@@ -169,15 +176,15 @@ class ExternalForce(Declared):
         **_of("basic", "curve"),
     )
     random_force_scale_min = Number(
-        "The least that it is scaled by", 1.0, pin=True, advanced=True, label="Scale Min"
+        "The lowest random scale of the force", 1.0, pin=True, advanced=True, label="Scale Min"
     )
     random_force_scale_max = Number(
-        "The most that it is scaled by", 1.0, pin=True, advanced=True, label="Scale Max"
+        "The highest random scale of the force", 1.0, pin=True, advanced=True, label="Scale Max"
     )
-    force_rate_by_bone_length_rate = Curve("Scales it from root (0) to tip (1)", label="By Length")
-    apply_bone_filter = BoneList("The only bones that it acts on, if any are listed", label="Only")
-    ignore_bone_filter = BoneList("Bones that it does not act on", label="Except")
-    is_one_shot = Boolean("Act for one step only, each time that it is enabled", label="One Shot")
+    force_rate_by_bone_length_rate = Curve("Scales the force from root (0) to tip (1)", label="By Length")
+    apply_bone_filter = BoneList("The only bones that the force acts on, if any are listed", label="Only")
+    ignore_bone_filter = BoneList("Bones that the force does not act on", label="Except")
+    is_one_shot = Boolean("Act for one step only, each time that the force is enabled", label="One Shot")
     force_dir = Vector(
         "The drift, in metres a second", pin=True, advanced=True, label="Drift", **_of("basic")
     )
@@ -189,7 +196,7 @@ class ExternalForce(Declared):
     force_curve_z = Curve("The drift along Z, by the second", label="Z", **_of("curve"))
     time_scale = Number("The rate at which the curves are played", 1.0, **_of("curve"))
     curve_evaluate_type = Choice(
-        "How they are read in a frame",
+        "How the curves are sampled within a frame",
         "single",
         options={
             "single": "Once",
@@ -201,13 +208,17 @@ class ExternalForce(Declared):
         **_of("curve"),
     )
     substep_count = Integer(
-        "The readings in a frame, unless it is one", 10, minimum=1, maximum=100, **_of("curve")
+        "The samples in a frame, for the mean, the highest and the lowest value",
+        10,
+        minimum=1,
+        maximum=100,
+        **_of("curve"),
     )
     use_override_gravity_direction = Boolean(
         "Pull in another direction than down", label="Own Direction", **_of("gravity")
     )
     override_gravity_direction = Vector(
-        "That direction", needs=("use_override_gravity_direction", True), label="Direction"
+        "The direction to pull in", needs=("use_override_gravity_direction", True), label="Direction"
     )
     use_character_gravity_direction = Boolean(
         "Pull as the scene's gravity does", label="Scene's Direction", **_of("gravity")

@@ -51,7 +51,7 @@ class Spaces(NamedTuple):
 class StepForces(NamedTuple):
     drift: Floats
     pull: Floats
-    #: The share of its velocity in the world that the air takes from a particle in each step.
+    #: The fraction of its velocity in the world that the air takes from a particle in each step.
     drag: Floats
 
 

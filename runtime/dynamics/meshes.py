@@ -13,7 +13,7 @@ from .particles import SMALL, Particles
 
 #: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.
 Nearest = Callable[[Vec, float], tuple[Vec, Vec] | None]
-#: The share of its radius within which a sphere touches.
+#: The fraction of its radius within which a sphere touches.
 _TOUCH = 1e-3
 #: The most surfaces that a sphere is pushed off at once, and the most moves that a slide takes.
 _MOST_SIDES, _MOST_MOVES = 4, 64
@@ -56,7 +56,7 @@ class Obstacle(NamedTuple):
         return 2 * float(np.abs(self.vertices - earlier.vertices).max())
 
     def _swept(self, centre: Vec, radius: float, earlier: "Obstacle") -> Vec | None:
-        """If the surface has passed right through a point as it changed shape, the place ahead of it."""
+        """If the surface has passed right through a point as it changed shape, the position ahead of it."""
         if not (reach := self.change(earlier)):
             return None
         before, now = earlier.nearest(centre, reach), self.nearest(centre, reach)

@@ -103,7 +103,7 @@ class Particles:
         self.children = [[row[child] for child in draft.children] for draft in drafts]
         self.of_bone = np.array([row[draft] for draft in of_bone])
         self.of_tip = np.array([row[draft] for draft in self._drafts if draft.kind == "tip"], dtype=np.intp)
-        #: For each particle that is a bone or a tip, its place in a list of the bones and then the tips.
+        #: For each particle that is a bone or a tip, its index in a list of the bones and then the tips.
         self.sources = np.zeros(self.count, dtype=np.intp)
         self.sources[[*self.of_bone, *self.of_tip]] = np.arange(len(self.of_bone) + len(self.of_tip))
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))

@@ -18,7 +18,7 @@ def _preset(
     world_damping: float,
     bridges: int = 0,
 ) -> dict[str, Any]:
-    """`at_tip` is the share of the stiffness that is left at the tip. `limit` is in degrees."""
+    """`at_tip` is the fraction of the stiffness that is left at the tip. `limit` is in degrees."""
     return {
         "damping": damping,
         "stiffness": stiffness,

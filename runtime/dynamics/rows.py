@@ -44,7 +44,7 @@ def turned(q: Floats, vectors: Floats) -> Floats:
 
 
 def arcs(starts: Floats, ends: Floats) -> Floats:
-    """The shortest turns between directions, and one more row with no turn."""
+    """The shortest rotations between directions, and one more row with no rotation."""
     lengths = np.sqrt(row_dots(starts, starts) * row_dots(ends, ends))[:, 0]
     found = np.empty((len(starts) + 1, 4))
     found[:-1, 0] = scalars = lengths + row_dots(starts, ends)[:, 0] + 1e-100

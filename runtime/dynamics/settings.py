@@ -36,17 +36,17 @@ def _in(section: str, label: str = "", needs: Any = None, pin: bool = False) -> 
 
 
 def _along(label: str) -> Curve:
-    return Curve("Multiplies that from the root (0) to the farthest tip (1)", **_in("Curves", label))
+    return Curve("Multiplies the setting, from the root (0) to the farthest tip (1)", **_in("Curves", label))
 
 
 class Settings(HasLinks, HasColliders):
     root_bone = BoneName("The top of the simulated tree, which follows the animation", label="Root")
     exclude_bones = BoneList("Bones that are left out, with all beneath them", **_in("Bones", "Exclude"))
     additional_root_bones = Entries(
-        "More trees", entry=Root, noun="Root", beside=("root_bone",), **_in("Bones")
+        "More trees of bones to simulate", entry=Root, noun="Root", beside=("root_bone",), **_in("Bones")
     )
     tip_mode = Choice(
-        "Where the particle goes that the last bone of a chain aims at",
+        "Where to put the tip: the extra particle that a chain's last bone aims at",
         "automatic",
         options={
             "automatic": "On in the chain's direction, and nowhere after a bone that only marks the end",
@@ -56,7 +56,7 @@ class Settings(HasLinks, HasColliders):
         **_in("Bones", "Tips"),
     )
     dummy_bone_length = Number(
-        "How far that is. With automatic tips, 0 is as far as the chain's last step",
+        "The tip's distance from the last bone. With automatic tips, 0 repeats the last segment",
         minimum=0.0,
         unit="length",
         **_in("Bones", "Tip Length"),
@@ -75,33 +75,33 @@ class Settings(HasLinks, HasColliders):
         "More particles on each segment", minimum=0, maximum=10, **_in("Bones", "Subdivisions")
     )
     bone_subdivision_collision_only = Boolean(
-        "Those only collide, and have no inertia", True, **_in("Bones", "Collision Only")
+        "Subdivisions only collide, and have no inertia", True, **_in("Bones", "Collision Only")
     )
     bone_subdivision_densify_by_radius = Boolean(
-        "Add more until their spheres touch", **_in("Bones", "Densify")
+        "Add subdivisions until their spheres touch", **_in("Bones", "Densify")
     )
 
     damping = Number(
-        "The share of its speed that a particle loses in a step", 0.1, minimum=0.0, maximum=1.0, pin=True
+        "The fraction of its speed that a particle loses in a step", 0.1, minimum=0.0, maximum=1.0, pin=True
     )
     stiffness = Number("The pull towards the pose", 0.05, minimum=0.0, maximum=1.0, pin=True)
-    radius = Number("Of a particle, for collisions", 0.03, unit="length", pin=True)
+    radius = Number("The radius of each particle, for collisions", 0.03, unit="length", pin=True)
     limit_angle = Number(
-        "The cone round the posed direction, or 0 for none",
+        "How far a bone may swing from its posed direction, or 0 for no limit",
         minimum=0.0,
         maximum=math.pi,
         unit="angle",
         **_in("Motion", pin=True),
     )
     world_damping_location = Number(
-        "At 1, moving the rig causes no sway",
+        "Reduces the sway from moving the rig. At 1 there is none",
         0.8,
         minimum=0.0,
         maximum=1.0,
         **_in("Motion", "Travel Damping", pin=True),
     )
     world_damping_rotation = Number(
-        "At 1, turning the rig causes no sway",
+        "Reduces the sway from rotating the rig. At 1 there is none",
         0.8,
         minimum=0.0,
         maximum=1.0,
@@ -127,17 +127,17 @@ class Settings(HasLinks, HasColliders):
     limit_angle_curve_data = _along("Limit Angle")
 
     simulation_space = Choice(
-        "What the particles stand still in",
+        "The space that the particles are simulated in",
         "component_space",
         options={
-            "component_space": "The armature. Its own motion counts as the two dampings say",
+            "component_space": "The armature. Travel Damping and Turn Damping scale the rig's motion",
             "world_space": "The world. The rig's motion counts in full",
             "base_bone_space": "A bone, such as the root of a rig that travels on it",
         },
         **_in("Simulation", "Space"),
     )
     simulation_base_bone = BoneName(
-        "That bone",
+        "The bone whose space the particles are simulated in",
         optional_name=True,
         **_in("Simulation", "Base Bone", ("simulation_space", "base_bone_space")),
     )
@@ -147,7 +147,7 @@ class Settings(HasLinks, HasColliders):
         options={
             "own_clock": "Even steps, interpolated between, so that the frame rate makes no difference",
             "fixed": "KawaiiPhysics' fixed steps, exactly",
-            "variable": "One step a frame, as KawaiiPhysics does without those",
+            "variable": "One step a frame, as in KawaiiPhysics without fixed steps",
         },
         **_in("Simulation"),
     )
@@ -167,13 +167,13 @@ class Settings(HasLinks, HasColliders):
         **_in("Simulation"),
     )
     teleport_distance_threshold = Number(
-        "A longer move in one frame is a teleport, unless a frame beside it moves alike. 0 is never",
+        "A longer move in one frame is a teleport, unless the frames around it move alike. 0 is never",
         3.0,
         unit="length",
         **_in("Simulation", "Teleport Move"),
     )
     teleport_rotation_threshold = Number(
-        "So is a larger turn, which on the solver's own clock counts per step",
+        "A larger rotation in one frame is a teleport. Own Clock counts it per step",
         math.radians(10),
         unit="angle",
         **_in("Simulation", "Teleport Turn"),
@@ -190,7 +190,7 @@ class Settings(HasLinks, HasColliders):
     use_warm_up_when_reset_dynamics = Boolean(
         "Also settle on a reset or a keyed teleport", True, **_in("Simulation", "Warm Up on Reset")
     )
-    kawaii_physics_tag = Text("What scripts find the node by", **_in("Simulation", "Tag"))
+    kawaii_physics_tag = Text("The name that scripts find the node by", **_in("Simulation", "Tag"))
 
     limits_data_asset = ColliderBundle(
         "More colliders, from a Collider Set", label="Colliders", section="Colliders"
@@ -201,84 +201,93 @@ class Settings(HasLinks, HasColliders):
     shared_collision_group_tag = Text(
         "Nodes with the same tag share colliders, also between rigs", **_in("Colliders", "Shared Tag")
     )
-    shared_collision_source = Boolean("Give this node's colliders to the others", **_in("Colliders", "Share"))
+    shared_collision_source = Boolean(
+        "Give this node's colliders to the nodes with the same tag", **_in("Colliders", "Share")
+    )
     use_shared_collision = Boolean(
-        "Collide with those of the others",
+        "Collide with the colliders shared under the same tag",
         **_in("Colliders", "Use Shared", ("shared_collision_source", False)),
     )
     allow_world_collision = Boolean("Collide with meshes", **_in("Colliders", "World Collision"))
     collision_collection = CollectionName(
-        "Those meshes", **_in("Colliders", "Meshes", ("allow_world_collision", True))
+        "The collection of meshes to collide with",
+        **_in("Colliders", "Meshes", ("allow_world_collision", True)),
     )
     ignore_self_component = Boolean(
-        "Leave out those that hang under the rig",
+        "Ignore meshes that are parented to the rig",
         True,
         **_in("Colliders", "Ignore Own", ("allow_world_collision", True)),
     )
     ignore_bones = BoneList(
-        "Leave out those on these bones", **_in("Colliders", needs=("ignore_self_component", False))
+        "Ignore meshes that are parented to these bones",
+        **_in("Colliders", needs=("ignore_self_component", False)),
     )
     ignore_bone_name_prefix = BoneList(
-        "And those on bones whose names start so",
+        "Ignore meshes on bones whose names start with one of these",
         **_in("Colliders", "Ignore Prefixes", ("ignore_self_component", False)),
     )
 
     bone_constraints_data_asset = LinkBundle("More links, from a Link Set", label="Links", section="Links")
     bone_constraint_global_compliance_type = material("How soft links are", **_in("Links", "Material"))
     bone_constraint_iteration_count_before_collision = Integer(
-        "Passes over the links", 1, maximum=100, **_in("Links", "Before Collision")
+        "Solver passes over the links before collision", 1, maximum=100, **_in("Links", "Before Collision")
     )
     bone_constraint_iteration_count_after_collision = Integer(
-        "Passes over the links", 1, maximum=100, **_in("Links", "After Collision")
+        "Solver passes over the links after collision", 1, maximum=100, **_in("Links", "After Collision")
     )
     auto_add_child_dummy_bone_constraint = Boolean(
         "Also link the tips and subdivisions below linked bones", True, **_in("Links", "Link Tips")
     )
     bone_constraint_subdivision_count = Integer(
-        "Particles on each link that collide for it", minimum=0, maximum=10, **_in("Links", "Bridges")
+        "Bridge particles on each link, which collide for the link",
+        minimum=0,
+        maximum=10,
+        **_in("Links", "Bridges"),
     )
     bone_constraint_subdivision_feedback_scale = Number(
-        "The share of their push that the link's ends get",
+        "How much of a bridge's collision is passed on to the link's ends",
         1.0,
         minimum=0.0,
         maximum=2.0,
         **_in("Links", "Feedback"),
     )
 
-    gravity = Vector("In metres a second squared. The Earth's is -9.8 along Z", **_in("Forces", pin=True))
+    gravity = Vector(
+        "Gravity, in metres a second squared. The Earth's is -9.8 along Z", **_in("Forces", pin=True)
+    )
     use_world_space_gravity = Boolean(
-        "It is along the world's axes, not the armature's", True, **_in("Forces", "World Axes")
+        "Gravity is along the world's axes, not the armature's", True, **_in("Forces", "World Axes")
     )
     use_default_gravity_z_project_setting = Boolean(
-        "Multiply it by the strength of the scene's", **_in("Forces", "Times Scene's")
+        "Multiply gravity by the strength of the scene's gravity", **_in("Forces", "Times Scene's")
     )
     use_legacy_gravity = Boolean(
-        "Let it act at half strength, as early KawaiiPhysics did", **_in("Forces", "Legacy Gravity")
+        "Apply gravity at half strength, as early KawaiiPhysics did", **_in("Forces", "Legacy Gravity")
     )
     enable_wind = Boolean("Blow with the scene's Wind force fields", **_in("Forces", "Wind"))
-    wind_scale = Number("Scales that", 1.0, **_in("Forces", needs=("enable_wind", True), pin=True))
+    wind_scale = Number("Scales the wind", 1.0, **_in("Forces", needs=("enable_wind", True), pin=True))
     wind_gust = Number(
-        "How far its strength strays. 1 is from none to double",
+        "How much the wind's strength varies. 1 is from none to double",
         1.0,
         minimum=0.0,
         maximum=1.0,
         **_in("Forces", "Gusts", ("enable_wind", True)),
     )
     wind_direction_noise_angle = Number(
-        "How far its direction strays",
+        "How much the wind's direction varies",
         minimum=0.0,
         unit="angle",
         **_in("Forces", "Noise", ("enable_wind", True)),
     )
     simple_external_force = Vector("A drift, in metres a second", **_in("Forces", "Drift", pin=True))
     use_world_space_simple_external_force = Boolean(
-        "It is along the world's axes, not the simulation's", True, **_in("Forces", "World Drift")
+        "The drift is along the world's axes, not the simulation's", True, **_in("Forces", "World Drift")
     )
     external_forces = Entries(
         "More forces", entry=ExternalForce, noun="Force", beside=("type",), **_in("Forces")
     )
     sync_bones = Entries(
-        "Bones that move the chain ahead of them",
+        "Bones that push the chain ahead of them, as a knee pushes a skirt",
         entry=SyncBone,
         noun="Sync Bone",
         beside=("bone", "target_root"),

@@ -44,7 +44,7 @@ class SimInput(NamedTuple):
     obstacles: Sequence[Obstacle] = ()
 
     def towards(self, other: "SimInput", fraction: float) -> "SimInput":
-        """The targets, colliders and meshes, a share of the way to another frame's."""
+        """The targets, colliders and meshes, a fraction of the way to another frame's."""
         normals = other.normals
         if self.normals is not None and normals is not None:
             normals = self.normals + (normals - self.normals) * fraction
@@ -85,7 +85,7 @@ class SimState:
 
 
 class FrameStepper:
-    """Takes a moment on by one frame. `sim_state` is the result, and `shown` the positions to show."""
+    """Advances a simulation by one frame. `sim_state` is the result, and `shown` the positions to show."""
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class FrameStepper:
     def excess(self, dt: float, portion: float) -> tuple[bool, bool]:
         """Whether the rig moves, and whether it turns, by enough for a teleport.
 
-        `portion` is the share of a whole frame that `dt` is.
+        `portion` is the fraction of a whole frame that `dt` is.
         """
         own, sim_state = self._own, self.sim_state
         earlier = (
@@ -258,7 +258,7 @@ class FrameStepper:
         sim_state.base = sim_input.base @ earlier.base.inverted() @ sim_state.base
 
     def _step_towards(self, earlier: SimInput, fraction: float) -> None:
-        """One step on the solver's own clock, which ends a share of the way to this frame."""
+        """One step on the solver's own clock, which ends a fraction of the way to this frame."""
         sim_state, now = self.sim_state, self._sim_input
         if abs(fraction - 1) >= 1e-6:
             component, base = (
@@ -280,7 +280,7 @@ class FrameStepper:
         return translation.times(self._own.skel_comp_move_scale), rotation
 
     def _prepare(self, time: float, dt: float, sim_input: SimInput) -> None:
-        """Work out the forces for the `dt` seconds up to a time."""
+        """Evaluate the forces for the `dt` seconds up to a time."""
         sim_state, space = self.sim_state, space_of(self._own, sim_input.component, sim_input.base)
         spaces = Spaces(space @ sim_input.component.inverted(), space, self._bones)
         first, steady, sim_state.timers = self._forces.prepare(

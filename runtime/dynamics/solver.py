@@ -63,12 +63,12 @@ class StepInput(NamedTuple):
     #: A velocity and an acceleration, for all particles or for each.
     drift: Floats
     pull: Floats
-    #: What the rig's own motion does to a point that stays behind: a move, and a turn.
+    #: What the rig's own motion does to a point that stays behind: a move, and a rotation.
     translation: Vec | None = None
     rotation: Transform | None = None
     #: May move the particles, given them and where they were.
     custom: Callable[[Floats, Floats, Floats, float], None] | None = None
-    #: The share of its velocity in the world that the air takes from each particle.
+    #: The fraction of its velocity in the world that the air takes from each particle.
     drag: Floats | None = None
 
 

@@ -12,7 +12,7 @@ __all__ = ["Expression", "renamed", "with_choice_renamed", "with_constant"]
 
 
 class Expression:
-    """A parsed formula. It keeps nothing between calls, and its every fault is an `AnimGraphError`."""
+    """A parsed formula. It keeps nothing between calls, and its every error is an `AnimGraphError`."""
 
     def __init__(self, text: str, known: Collection[str]) -> None:
         parser = StatementParser(tokenize(text), known)

@@ -58,7 +58,7 @@ class ExpressionParser:
         return self.take()
 
     def refusal(self, message: str, hint: str = "") -> AnimGraphError:
-        """A fault at the next token. An operator from another language is the likelier cause."""
+        """An error at the next token. An operator from another language is the likelier cause."""
         if habit := _HABITS.get(self.next.kind):
             return self.next.error(f"Unexpected '{self.next.kind}'", habit)
         return self.next.error(message, hint)
@@ -142,7 +142,7 @@ class ExpressionParser:
         return code
 
     def unknown(self, token: Token) -> AnimGraphError:
-        """The fault for the name that was just taken."""
+        """The error for the name that was just taken."""
         name = token.value
         if self.next.kind == "(":
             return token.error(f"Unknown function '{name}'", suggestion(name, BARE))

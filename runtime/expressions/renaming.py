@@ -83,7 +83,7 @@ def _free_names(tokens: Sequence[Token], old: str) -> list[Token]:
     try:
         parser.program()
     except AnimGraphError:
-        # Past the fault, a local variable is taken to reach to the end.
+        # Past the error, a local variable is taken to reach to the end.
         hidden = set(parser.scope)
         for before, token, _ in names:
             if token.start >= parser.next.start and token.kind == "name":

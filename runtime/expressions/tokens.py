@@ -47,7 +47,7 @@ class Token:
         return self.source[self.start : self.end]
 
     def error(self, message: object, hint: str = "") -> AnimGraphError:
-        """The error to raise for a fault here. The hint starts with its own semicolon."""
+        """The error to raise for an error here. The hint starts with its own semicolon."""
         before = self.source[: self.start].split("\n")
         place = f"column {len(before[-1]) + 1}"
         if len(before) > 1 or "\n" in self.source.rstrip():

@@ -19,7 +19,7 @@ from .transitions import CUT, Fade
 
 #: The seconds in which a dead blend's old pose loses half its speed.
 HALF_LIFE = 0.1
-#: Among the weights, the index of the ghost.
+#: Among the weights, the index of the outgoing pose.
 _OUTGOING = -1
 
 
@@ -64,7 +64,7 @@ class TransitionRecord(NamedTuple):
     source: str
     target: str
     reason: str
-    #: Its place among a state machine's transitions.
+    #: Its index among a state machine's transitions.
     rule: int | None = None
 
 
@@ -102,7 +102,7 @@ class BlendStack:
 
     @property
     def progress(self) -> float:
-        """The share of the transition's time that has passed."""
+        """The fraction of the transition's time that has passed."""
         fading = self.state if self.state.leaving else self.state.inertia
         return fading.elapsed / fading.fade.duration if fading else 1.0
 
@@ -111,7 +111,7 @@ class BlendStack:
         self.state.transition_record = TransitionRecord(tick.span.frame(0.0), source, target, reason, rule)
 
     def weights(self) -> Weights:
-        """Of the inputs that play, the active one first. A ghost has what they leave."""
+        """Of the inputs that play, the active one first. The outgoing pose has the rest."""
         weights = self._all_weights()
         weights.pop(_OUTGOING, None)
         return weights
@@ -189,7 +189,7 @@ class BlendStack:
                     )
 
     def advance(self, tick: Tick) -> float:
-        """Move the fade on, before the inputs are updated. Returns the share of root motion left to them."""
+        """Move the fade on, before the inputs are updated. Returns their root motion weight."""
         state, seconds = self.state, abs(tick.dt)
         state.clock, state.is_additive = state.clock + seconds, tick.span.is_additive
         motion = 1.0
@@ -266,7 +266,7 @@ class BlendStack:
         return pose
 
     def _frozen(self, target: int, weights: Weights) -> Pose:
-        """One input as it is now, merged with any ghost, so that ghosts cannot pile up."""
+        """One input as it is now, merged with any outgoing pose, so that those cannot pile up."""
         plan = Plan(self._context.layout, self.state.is_additive)
         pose = self._plan_inputs(plan, {target: 1.0})
         if outgoing_weight := weights.get(_OUTGOING):

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 class Event(NamedTuple):
     name: str
-    #: The share of its clip in the final pose, by the rules of the nodes in between.
+    #: The weight of its clip in the final pose, by the rules of the nodes in between.
     weight: float
     #: The node that sent it.
     node: str
@@ -43,7 +43,7 @@ TELEPORT_PARAMETER = Parameter("trigger", False, description="The rig has jumped
 
 
 class Scene(Protocol):
-    """Answers a rig's probes."""
+    """Answers a rig's scene queries."""
 
     def error(self, query: SceneQuery) -> str:
         """Why it cannot be answered, if it cannot."""
@@ -77,11 +77,11 @@ class Rig:
     up_axis: str = ""
     #: Its shape keys and custom properties, which a mask may name even if no clip keys them.
     sliders: frozenset[str] = frozenset()
-    #: Controls whose limit is below this are skipped.
+    #: Skeletal controls whose limit is below this are skipped.
     detail_level: int = 0
     #: Whether its own keys play over the graph, rather than through a Rig Pose node.
     own_keys_win: bool = False
-    #: Without it, probes read their defaults.
+    #: Without it, scene queries give their defaults.
     scene: Scene | None = field(default=None, compare=False)
     #: Gives the colliders that other rigs share under a tag on a frame, in the world.
     neighbours: Callable[[str, float], Sequence[Any]] | None = field(default=None, compare=False)
@@ -163,7 +163,7 @@ class Context:
         return self._registries.setdefault((kind, group), [])
 
     def query(self, query: SceneQuery) -> Callable[[], Reading]:
-        """A function that gives a probe's present reading. Between frames, readings are joined linearly."""
+        """A function that gives a query's present reading. Between frames, readings are joined linearly."""
         scene = self.rig.scene
         if scene is None:
             return lambda: query.default
@@ -183,7 +183,7 @@ class Context:
         return read
 
     def foresight(self, query: SceneQuery) -> Callable[[], tuple[Reading, Reading]]:
-        """A function that gives a probe's readings on the frame that this step ends on, and on the next."""
+        """A function that gives a query's readings on the frame that this step ends on, and on the next."""
         self.query(query)
 
         def read() -> tuple[Reading, Reading]:

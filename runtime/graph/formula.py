@@ -1,4 +1,4 @@
-"""An expression as a node runs it: over the rig's parameters, with its faults shown on the node."""
+"""An expression as a node runs it: over the rig's parameters, with its errors shown on the node."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -29,7 +29,7 @@ class BoundFormula:
         context.values = ()
 
     def __call__(self) -> Any:
-        """The result, or None after a fault."""
+        """The result, or None after an error."""
         values = {name: read() for name, read in self._readers.items()}
         values = {name: value.name if type(value) is ChoiceValue else value for name, value in values.items()}
         context = self._node.context

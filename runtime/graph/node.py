@@ -25,7 +25,7 @@ Weights = dict[int, float]
 class Node(Declared):
     #: The node's name in a graph file.
     type: ClassVar[str]
-    #: Its place in the Add menu.
+    #: Its category in the Add menu.
     category: ClassVar[str]
 
     #: A dataclass of plain data, set in `prepare`. Checkpoints copy it.
@@ -81,7 +81,7 @@ class Node(Declared):
         """
 
     def reshape(self) -> None:
-        """Work out again what depends on the pins that are declared with `reshapes`. Changes no state."""
+        """Recompute what depends on the pins that are declared with `reshapes`. Changes no state."""
 
     def debug_line(self) -> str:
         """What it is doing now, in a few words."""
@@ -104,7 +104,7 @@ class Node(Declared):
 class ValueNode(Node):
     """Gives a value. All of them run at the start of a step, before any pose node."""
 
-    #: The type of the output socket, unless `output_kind` works it out.
+    #: The type of the output socket, unless `output_kind` decides it.
     kind: ClassVar[str] = "number"
     #: Whether its value never changes, and so is in place when its users are prepared.
     is_constant: ClassVar[bool] = False

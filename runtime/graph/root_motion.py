@@ -22,9 +22,9 @@ class State:
 class RootMotionAccumulator:
     def __init__(self) -> None:
         self.state = State()
-        #: Whether any node has root motion. If none has, nobody need work out its weights.
+        #: Whether any node has root motion. If none has, nobody need evaluate its weights.
         self.is_used = False
-        #: Where strides are added now.
+        #: Where deltas are added now.
         self.deltas: RootDeltas = []
         self._held: list[tuple[RootDeltas, Callable[[RootDeltas], RootDeltas], RootDeltas]] = []
 
@@ -54,7 +54,7 @@ class RootMotionAccumulator:
             self.add(pace.scaled(fraction * (tick.span.end - tick.span.begin)), tick.but(reflections=()))
 
     def close(self, step: Span) -> None:
-        """Strides at the same time are blended. One that begins later sets out as the earlier ones turned."""
+        """Deltas at the same time are blended. One that begins later sets out as the earlier ones turned."""
         while self._held:
             held, finish, outer = self._held.pop()
             outer += finish(held)

@@ -15,7 +15,7 @@ SET_PARAMETER, DEFAULT_CHOICE = "clip_set", "(default)"
 
 
 def set_parameter(sets: Sets) -> Parameter:
-    about = "Each change lays that set over the ones before"
+    about = "Each change layers a set over the earlier sets"
     return Parameter("choice", DEFAULT_CHOICE, (DEFAULT_CHOICE, *sets), description=about)
 
 

@@ -7,7 +7,7 @@ from ..maths.transforms import ZERO, Transform, Vec
 from ..rig.scene_query import SceneQuery
 from .context import Context
 
-#: A frame that takes this share of another's move, the same way, carries that move on.
+#: A frame that takes this fraction of another's move, the same way, carries that move on.
 _SHARE = 0.4
 
 
@@ -20,7 +20,7 @@ class RigMotion(NamedTuple):
 
     @staticmethod
     def between(earlier: Transform, later: Transform, portion: float = 1.0) -> "RigMotion":
-        """`portion` is the share of a frame that lies between them."""
+        """`portion` is the fraction of a frame that lies between them."""
         translation = (later.location - earlier.location) * (1 / portion)
         if earlier.axes == later.axes:
             return RigMotion(translation)

@@ -13,7 +13,7 @@ _RESIDUE = 1e-9
 class Reflection(NamedTuple):
     """What a mirror does to all that comes from beneath it."""
 
-    #: Multiply the parts of a stride.
+    #: Multiply the parts of a RootDelta.
     signs: tuple[float, ...]
     rename: Callable[[str], str]
 
@@ -68,7 +68,7 @@ class Tick:
         #: Seconds to advance, after the changes of rate above this node.
         self.dt = dt
         self.span = span
-        #: The node's share of the final pose.
+        #: The node's weight in the final pose.
         self.weight = weight
         #: The weights that its events and its root motion have on reaching the output.
         self.event_weight = event_weight

@@ -13,7 +13,7 @@ TYPES = {
 }
 WHENS = {
     "finished": "Start the transition when the input ends",
-    "before_finished": "Start it early, so that it ends together with the input",
+    "before_finished": "Start the transition early, so that it ends together with the input",
 }
 WAITS = {"finished": "When the input completes a cycle", "trigger": "When its condition is true"}
 
@@ -24,7 +24,7 @@ class Fade(NamedTuple):
     type: str = "cross_fade"
 
     def progress(self, elapsed: float) -> float:
-        """The share of the way that the new pose has come."""
+        """The fraction of the way that the new pose has come."""
         x = min(elapsed / self.duration, 1.0) if self.duration > 0 else 1.0
         if self.type != "cross_fade":
             return smoothstep(x)

@@ -102,7 +102,7 @@ def _copied(pose: Posture, bone: int) -> list[tuple[Constraint, float]]:
 
 
 def limb_end(pose: Posture, bone: int) -> int:
-    """For a limb's IK or FK control, the bone that shows whichever of the two the limb follows."""
+    """For a limb's IK or FK control bone, the bone that shows whichever of the two the limb follows."""
     constraint_graph = pose.constraint_graph
     if bone not in constraint_graph.constraint_targets and pose.skeleton.bones[bone].is_control:
         held = (
@@ -115,7 +115,7 @@ def limb_end(pose: Posture, bone: int) -> int:
 
 
 def find_control(pose: Posture, bone: int) -> int:
-    """The control by which an animator would move a bone, which is itself or an ancestor.
+    """The control bone by which an animator would move a bone, which is itself or an ancestor.
 
     Of several that all belong to one IK target, such as a foot and its pivots, it is the uppermost.
     """
@@ -144,7 +144,7 @@ def _movable(pose: Posture, bone: int) -> int:
 
 
 def move_by_control(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
-    """Move a bone's control so that the bone comes to a position."""
+    """Move a bone's control bone so that the bone comes to a position."""
     control, now = find_control(pose, bone), pose[bone]
     wanted = now if rotation is None else now.facing(rotation)
     pose[control] = wanted.at(location) @ now.inverted() @ pose[control]

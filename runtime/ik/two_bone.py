@@ -8,7 +8,7 @@ from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
 from .uneven_chain import UnevenChain, unevenness
 
-#: A limb that is bent by less than this share of its length takes its bend more and more from its rest pose.
+#: A limb bent by less than this fraction of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
 #: Under a scale that is not uniform, a segment's length changes as it turns, so the solve is repeated.
 _MOST_PASSES = 40
@@ -36,7 +36,7 @@ class TwoBoneSolver:
         self.into = pose.parent_space(joints[0]).space.inverted()
         #: Of the joints, in that space.
         self.points = self._points()
-        #: The turn that the first bone is still to get, which `into` and `points` already include.
+        #: The rotation that the first bone is still to get, which `into` and `points` already include.
         self._owed = UNTURNED
         self._turns_as_one = pose.constraint_graph.carries(joints[0], joints[-1])
 

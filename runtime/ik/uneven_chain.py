@@ -48,7 +48,7 @@ class UnevenChain:
         self._pose.turn(self._joints[0], Quat.between(self._span(), goal - self._root))
 
     def _search(self, distance: float, tolerance: float) -> float:
-        """Newton's method with the least turn, in shorter steps whenever one has not helped.
+        """Newton's method with the least rotation, in shorter steps whenever one has not helped.
 
         Returns by how much the span is still too short.
         """

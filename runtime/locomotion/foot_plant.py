@@ -16,16 +16,16 @@ from .terrain import GroundPlane
 _FREE = 1.5
 #: In seconds: the time to lift a foot that high, and to put it down.
 _LIFTING, _LANDING = 0.05, 0.04
-#: In shares of the body's speed: a foot begins to swing at the first, and does so in full at the second.
+#: In fractions of the body's speed: a foot begins to swing at the first, and does so in full at the second.
 _SWING = 0.5, 1.0
-#: Feet whose speeds differ by this share of it are stepping.
+#: Feet whose speeds differ by this fraction of it are stepping.
 _APART = 0.25
 #: A step is taken in so many parts, as a foot lands between frames.
 _PARTS = 6
 
 
 class FootOffset(NamedTuple):
-    """What is done to a foot, in armature space: a turn about the ankle, and a move."""
+    """What is done to a foot, in armature space: a rotation about the ankle, and a move."""
 
     shift: Vec = ZERO
     turn: Quat = UNTURNED
@@ -36,7 +36,7 @@ class Foot(NamedTuple):
 
     #: The ankle and the toe.
     joints: tuple[Vec, Vec]
-    #: How far each is above its place in a planted foot, in contact heights.
+    #: How far each is above its position in a planted foot, in contact heights.
     heights: tuple[float, float]
     #: The side that it points to, which is level.
     side: Vec
@@ -44,7 +44,7 @@ class Foot(NamedTuple):
 
 class FootState(NamedTuple):
     foot: Foot
-    #: From the pose to where it is held: a level move, and a turn about the up axis.
+    #: From the pose to where it is held: a level move, and a rotation about the up axis.
     offset: Vec = ZERO
     twist: float = 0.0
     #: The least height that it has now, in contact heights.
@@ -65,9 +65,9 @@ class FootPlant(NamedTuple):
 
     floor: float
     at_end: float
-    #: The share of the old correction that is left.
+    #: The fraction of the old correction that is left.
     kept: float
-    #: The shares of the ankle's and of the toe's move that are taken back.
+    #: The fractions of the ankle's and of the toe's move that are taken back.
     of_ankle: float
     of_toe: float
 

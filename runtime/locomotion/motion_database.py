@@ -28,13 +28,13 @@ from .trajectory import HORIZONS, Trajectory
 RATE = 60.0
 #: In seconds: the hips' sway within this is no part of the path, and the path goes on as in this last part.
 _CALM, _LAST = 0.2, 0.25
-#: Slow steps sway for longer, by this share of a foot's time in the air.
+#: Slow steps sway for longer, by this fraction of a foot's time in the air.
 _SWAY = 0.4
 #: In seconds: no jump goes to a clip's last stretch, or to this near the moment that plays.
 _TAIL = 1 / 3
 #: In swings of a foot: nor does one go back by less, or it would put off a step for ever. A stride is longer.
 _REPEAT = 1.15
-#: On a path, a moment that ends up slower than this share of the asked speed will not do.
+#: On a path, a moment that ends up slower than this fraction of the asked speed will not do.
 _DAWDLE = 0.4
 #: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
 #: products are then exact in 32 bits, so every machine finds the same match however it orders them.
@@ -122,7 +122,7 @@ def features_of(clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[
 
 
 class Match(NamedTuple):
-    #: Its place among the database's takes.
+    #: Its index among the database's takes.
     take: int
     seconds: float
 

@@ -1,4 +1,4 @@
-"""Places for the members of a crowd: over a surface, or along paths. Z is up."""
+"""Positions for the members of a crowd: over a surface, or along paths. Z is up."""
 
 import math
 from collections.abc import Iterator, Sequence

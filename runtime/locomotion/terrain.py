@@ -11,7 +11,7 @@ from ..rig.scene_query import SceneQuery
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
 STEEPEST = math.cos(math.radians(50))
-#: A rise of less than this share of what can be climbed is no edge.
+#: A rise of less than this fraction of what can be climbed is no edge.
 _EDGE = 0.03
 
 
@@ -25,7 +25,7 @@ class GroundPlane(NamedTuple):
     facing: Vec
 
     def height(self, place: Vec, up: Vec) -> float:
-        """Of the plane above the place."""
+        """Of the plane above the position."""
         return ratio((self.point - place).dot(self.normal), up.dot(self.normal))
 
 
@@ -45,16 +45,16 @@ class Terrain:
     def under(
         self, places: Sequence[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
     ) -> GroundPlane:
-        """For what stands at the first place, and must not enter a step at the others.
+        """For what stands at the first position, and must not enter a step at the others.
 
-        A slope is followed at once. Of an edge, such as a stair's, the share `kept` is left for later.
+        A slope is followed at once. Of an edge, such as a stair's, the fraction `kept` is left for later.
         """
         place = places[0]
         level = earlier.height(place, up) if earlier else 0.0
         hit = self._cast(place + up * (level + climb), up)
         for other in places[1:]:
             if hit and (step := self._cast(other + up * (level + climb), up)):
-                # Its plane is above the first place only if there is an edge between them.
+                # Its plane is above the first position only if there is an edge between them.
                 rise = GroundPlane(*step, 0.0, up).height(hit[0], up)
                 hit = (
                     (hit[0] + up * rise, step[1])
@@ -75,7 +75,7 @@ class Terrain:
 
 
 def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
-    """The place and the normal of the ground beneath a point, given each mesh's cast and its transform."""
+    """The position and the normal of the ground beneath a point, given each mesh's cast and its transform."""
     hits = []
     for cast, placed in meshes:
         try:

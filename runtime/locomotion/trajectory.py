@@ -7,7 +7,7 @@ from ..maths.root_delta import STILL, RootDelta
 
 #: In seconds from now.
 HORIZONS = 1 / 3, 2 / 3, 1.0
-#: Its place at each of them as it sees that now, with X ahead and Y to its left, in the armature's units.
+#: Its position at each of them as it sees that now, with X ahead and Y to its left, in the armature's units.
 Trajectory = tuple[RootDelta, ...]
 STANDING: Trajectory = (STILL,) * len(HORIZONS)
 

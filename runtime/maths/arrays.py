@@ -37,5 +37,5 @@ def unit(vectors: Floats) -> Floats:
 
 
 def smoothstep(fraction: Share) -> Share:
-    """From 0 to 1 as the share goes, slowly at both ends."""
+    """From 0 to 1 as the fraction goes, slowly at both ends."""
     return fraction * fraction * (3 - 2 * fraction)

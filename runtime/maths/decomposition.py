@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import DegenerateError
 from .transforms import AXES, Quat, Transform, Vec
 
-#: Nearer than this to gimbal lock, Blender gives all of the turn to the first axis.
+#: Nearer than this to gimbal lock, Blender gives all of the rotation to the first axis.
 _LOCKED = 3.75e-5
 
 
@@ -34,7 +34,7 @@ def resized(transform: Transform, wanted: Sequence[float]) -> Transform:
 
 
 def turn_and_scale(transform: Transform) -> tuple[Transform, Vec]:
-    """The turn keeps any shear. A mirror makes all three scales negative."""
+    """The rotation keeps any shear. A mirror makes all three scales negative."""
     sign = -1.0 if transform.volume < 0 else 1.0
     return Transform.from_axes(*(axis.unit() * sign for axis in transform.axes)), sizes(transform) * sign
 

@@ -29,12 +29,12 @@ class Polyline:
         return self._points[index].mixed(self._points[index + 1], (distance - begin) / (end - begin))
 
     def heading(self, distance: float, ahead: float) -> RootDelta:
-        """A place on it, at no height, facing the one that is a little further on."""
+        """A position on it, at no height, facing the one that is a little further on."""
         here, next_ = self.at(distance), self.at(distance + ahead)
         return RootDelta(here.x, here.y, 0.0, math.atan2(next_.y - here.y, next_.x - here.x))
 
     def nearest(self, point: Vec, start: float, reach: float) -> float:
-        """The distance of its nearest place that is at most `reach` beyond `start`, and not before it."""
+        """The distance of its nearest position that is at most `reach` beyond `start`, and not before it."""
         lap = start - start % self.length if self.is_closed else 0.0
         index, count = self._span(start - lap), len(self._points) - 1
         best, last = (math.inf, start), start + min(reach, self.length)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class RootDelta(NamedTuple):
-    """A turn about the up axis, followed by a move. Z is up, whichever axis that is on the rig."""
+    """A rotation about the up axis, followed by a move. Z is up, whichever axis that is on the rig."""
 
     x: float = 0.0
     y: float = 0.0

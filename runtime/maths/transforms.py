@@ -1,6 +1,6 @@
 """Single vectors, rotations and transforms, in plain numbers.
 
-A control works on a handful of bones, for which these are many times faster than numpy's arrays.
+A skeletal control works on a handful of bones, for which these are many times faster than numpy's arrays.
 """
 
 import math
@@ -129,7 +129,7 @@ class Quat(NamedTuple):
         return 2 * math.atan2(math.hypot(*self[1:]), abs(self[0]))
 
     def scaled(self, factor: float) -> "Quat":
-        """A share of the turn along the short arc."""
+        """A fraction of the rotation along the short arc."""
         return Quat.about(Vec(*self[1:]), math.copysign(self.angle, self[0]) * factor)
 
     def mixed(self, other: "Quat", factor: float) -> "Quat":

@@ -19,8 +19,8 @@ class _GroupPart(Node):
 class GroupNode(_GroupPart):
     """Use another graph as one node.
 
-    Each use has its own clocks and state. A group may read parameters; the graph that uses it
-    gains those that it does not declare itself.
+    Each use has its own clocks and state. A group may read parameters; the graph that uses the
+    group gains any that it lacks.
     """
 
     type = "group"

@@ -27,7 +27,7 @@ def _resolve(_arguments: Floats, pose: Pose) -> Pose:
 class Output(PoseNode):
     """Give the pose to the rig.
 
-    It also decides where the root motion goes that the clips give up. A rig can overrule both settings.
+    The Output also decides where the clips' root motion goes. A rig can override both settings.
     """
 
     type = "output"
@@ -35,7 +35,9 @@ class Output(PoseNode):
 
     pose = PoseInput("The rig's final pose")
     root_motion = Choice("Where root motion adds up", "in_place", options=ROOT_MOTIONS, label="Root Motion")
-    root_bone = BoneName("The bone that clips move the character by, or empty for the topmost", advanced=True)
+    root_bone = BoneName(
+        "The bone that clips move the character by, or empty for the topmost bone", advanced=True
+    )
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> None:

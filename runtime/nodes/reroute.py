@@ -5,7 +5,7 @@ from ..graph.node import PoseNode
 class Reroute(PoseNode):
     """Pass any link on unchanged.
 
-    In the editor it is Blender's own reroute.
+    In the editor this is Blender's own reroute.
     """
 
     type = "reroute"

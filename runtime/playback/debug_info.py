@@ -12,14 +12,14 @@ from .instance import Instance
 
 
 class Activity(NamedTuple):
-    """One use of a pose node that has a share in the final pose."""
+    """One use of a pose node that has weight in the final pose."""
 
     name: str
     label: str
     #: How many nodes lie between it and the Output.
     depth: int
     weight: float
-    #: The share in the final pose of each input that plays, by its place among the pose pins.
+    #: The weight in the final pose of each input that plays, by its index among the pose pins.
     inputs: dict[int, float]
     line: str
     playhead: Playhead | None

@@ -31,7 +31,7 @@ class Interval(NamedTuple):
 class History:
     def __init__(self, start: int) -> None:
         self.start = start
-        #: The last frame that has been worked out, and the last that had been before an edit.
+        #: The last frame that has been evaluated, and the last that had been before an edit.
         self.until = self.once_until = start - 1
         self._events: list[Event] = []
         #: The step that sent each event.

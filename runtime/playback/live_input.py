@@ -88,7 +88,7 @@ class LiveInput:
         )
 
     def keys(self, tolerance: float) -> Keys:
-        """Numbers are joined linearly, within this share of the range that they covered. Others are held."""
+        """Numbers are joined linearly, within this fraction of their range. Others are held."""
         keys: Keys = {}
         for name, track in self.tracks.items():
             table = np.array(track.values, dtype=np.float64).reshape(len(track.values), -1)

@@ -39,11 +39,11 @@ class Player:
         self.inputs = inputs or (lambda frame: defaults)
         self.start = start
         self.instance = Instance(definition, layout, clip, rig)
-        #: The bytes that its checkpoints and its journal may take together.
+        #: The bytes that its checkpoints and its history may take together.
         self.budget = DEFAULT_BUDGET
         self.checkpoints = Checkpoints()
         self.history = History(start)
-        #: Told the share done during a long replay, and 1 at its end.
+        #: Told the fraction done during a long replay, and 1 at its end.
         self.progress: Callable[[float], None] | None = None
         self._dt = 1 / frame_rate
         self._types = [parameter.type for parameter in definition.parameters.values()]
@@ -113,20 +113,20 @@ class Player:
                 instance.restore(committed)
 
     def dump(self, frame: int) -> str:
-        """The nodes that play on a frame, each beneath its user, with its share and its debug line."""
-        # A control whose alpha is a curve knows it only once it has been evaluated.
+        """The nodes that play on a frame, each beneath its user, with its weight and its debug line."""
+        # A skeletal control whose alpha is a curve knows it only once it has been evaluated.
         self.pose(frame)
         return self.debug_info(frame).text()
 
     def work_ahead(self, frame: int) -> None:
-        """Fill the journal and the checkpoints up to a frame, and stay on the present one."""
+        """Fill the history and the checkpoints up to a frame, and stay on the present one."""
         if frame > self.history.until:
             present = self.instance.snapshot()
             self._seek(frame)
             self.instance.restore(present)
 
     def discard(self, frame: float = -math.inf) -> None:
-        """Forget what was worked out from `frame` on, as the inputs have changed there."""
+        """Forget what was evaluated from `frame` on, as the inputs have changed there."""
         frame -= frame - 1 in self.instance.context.foreseeing
         self.checkpoints.discard(frame)
         self.history.discard(frame)

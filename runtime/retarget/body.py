@@ -22,7 +22,7 @@ _MOST_TILT, _MOST_PITCH = 0.2, 0.45
 
 
 class Motion:
-    """Each joint's place, and its turn from a T-pose, in ground space. The first axis counts frames."""
+    """Each joint's position, and rotation from a T-pose, in ground space. The first axis counts frames."""
 
     def __init__(self, humanoid: HumanoidRig, turns: dict[str, Floats], places: dict[str, Floats]) -> None:
         self.humanoid, self.turns, self.places = humanoid, turns, places
@@ -40,7 +40,7 @@ class Motion:
         return cls(humanoid, turns, places)
 
     def moves(self) -> dict[int, Floats]:
-        """By bone, (frame, 4, 4): what takes it from rest to its place, in armature space."""
+        """By bone, (frame, 4, 4): what takes it from rest to its position, in armature space."""
         humanoid, found = self.humanoid, {}
         for joint, bone in humanoid.bones.items():
             move = found[bone] = np.tile(np.identity(4), (len(self.places[joint]), 1, 1))
@@ -59,7 +59,7 @@ class Motion:
         return self.places[f"{side}_foot"][:, 2:] + self.turns[f"{side}_foot"][:, 2] @ ways.T - flat
 
     def hang_from(self, pelvis: Floats) -> None:
-        """Find the places from the turns, given the point between the hip joints."""
+        """Find the positions from the rotations, given the point between the hip joints."""
         humanoid = self.humanoid
 
         def carried(joint: str, point: Floats) -> Floats:
@@ -185,7 +185,7 @@ def _trust(own: Floats, usual: Floats) -> Floats:
 def _along(
     source: Motion, given: Sequence[str], target: HumanoidRig, wanted: Sequence[str]
 ) -> dict[str, Floats]:
-    """The turns of a chain from those of one with another number of bones, by the share of its length."""
+    """The rotations of a chain from those of a chain with another number of bones, matched by length."""
     known, asked = _shares(source.humanoid, given), _shares(target, wanted)
     quaternions = [rotations.from_matrix(source.turns[joint]) for joint in given]
     turns = {}

@@ -1,4 +1,4 @@
-"""From where bones are to go, to the channels that take them there, also through the controls of a rig."""
+"""From where bones are to go, to the channels that take them there, also through a rig's control bones."""
 
 from collections.abc import Iterator, Mapping
 
@@ -137,7 +137,7 @@ def _pole_move(upper: Floats, tip: Floats, angle: float, pole: Floats, root: Flo
 
 
 def _lying_on(constraint_graph: ConstraintGraph, joint: int, near: float) -> list[int]:
-    """The nearest control that a joint follows in some other way than by copying it."""
+    """The nearest control bone that a joint follows in some other way than by copying it."""
     skeleton, rest = constraint_graph.skeleton, constraint_graph.skeleton.rest
     found = [
         bone
@@ -150,7 +150,7 @@ def _lying_on(constraint_graph: ConstraintGraph, joint: int, near: float) -> lis
 
 
 def _body_control(skeleton: Skeleton, bone: int) -> int:
-    """The control that carries the whole trunk, where the hips' own is a minor one beneath a mechanism."""
+    """The control bone that carries the whole trunk, where the hips' own is a minor one under a mechanism."""
     above = skeleton.ancestry(bone)
     is_beneath = False
     for each in above[1:-1]:

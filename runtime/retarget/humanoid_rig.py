@@ -37,7 +37,7 @@ def frame(along: Floats, hinge: Floats) -> Floats:
 
 
 def swing(start: Floats, end: Floats) -> Floats:
-    """(..., 3, 3): the shortest turn from one direction to another."""
+    """(..., 3, 3): the shortest rotation from one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
     halfway = np.concatenate((1 + dot(start, end), np.cross(start, end)), axis=-1)
     over = np.concatenate((0 * start[..., :1], np.cross(start, (0.1, 0.9, 0.2))), axis=-1)
@@ -69,7 +69,7 @@ class HumanoidRig:
         """Raises AnimGraphError with the end of a sentence about the skeleton."""
         check(bone_map, skeleton)
         self.skeleton, self.axes = skeleton, ground_axes(skeleton, bone_map)
-        #: The index of each joint's bone, and its place at rest.
+        #: The index of each joint's bone, and its position at rest.
         self.bones = {joint: skeleton.index[name] for joint, name in bone_map.items()}
         self.rest = {joint: self.axes @ skeleton.rest[bone, :3, 3] for joint, bone in self.bones.items()}
         self.spine, self.neck = (
@@ -92,7 +92,7 @@ class HumanoidRig:
         rise, across = unit(legs + trunk), self.rest["left_thigh"] - self.rest["right_thigh"]
         is_upright = bool(length(rise[:2]) < _LEANING)
         body = frame(Z, X) @ frame(Z if is_upright else rise, across if length(across) else X).T
-        #: The turn of each joint from rest to a T-pose, and the axis that each limb bends about at rest.
+        #: The rotation of each joint from rest to a T-pose, and the axis that each limb bends about at rest.
         self.to_t_pose = dict.fromkeys(self.bones, body)
         self.hinges: dict[str, Floats] = {}
         #: The upper joints of the limbs that the rig's own IK can move.

@@ -7,9 +7,9 @@ import numpy as np
 from ..maths.arrays import Floats
 from ..rig.skeleton import Skeleton
 
-#: Lengths that differ by less than this share are the same.
+#: Lengths that differ by less than this fraction are the same.
 _ALIKE = 0.02
-#: How much a bone's turn goes by its parent's, where its children leave it open.
+#: How much a bone's rotation goes by its parent's, where its children leave it open.
 _HABIT = 1e-7
 
 
@@ -27,7 +27,7 @@ class SameHierarchy:
         ratios = self._ratios()
         #: The target's units to one of the source's.
         self.scale = float(np.median(ratios)) if ratios else 1.0
-        #: The turn of each bone from the target's rest pose to the source's.
+        #: The rotation of each bone from the target's rest pose to the source's.
         self._fits: dict[int, Floats] = {}
         self._order = self._below(-1, target)
         for bone in self._order:
@@ -78,7 +78,7 @@ class SameHierarchy:
         ]
 
     def _fit(self, bone: int, above: Floats) -> Floats:
-        """The turn that best takes its children to where the source has them."""
+        """The rotation that best takes its children to where the source has them."""
         children = [
             each for each in self._target.children[bone] if each in self.pairs and self._is_linked(each)
         ]

@@ -75,7 +75,7 @@ def is_facial(name: str) -> bool:
 
 
 def role(name: str) -> Role | None:
-    """What the name alone says. A control has the role of what it steers, and front legs are arms."""
+    """What the name alone says. A control bone has the role of what it steers, and front legs are arms."""
     said, where = set(words(name)), side(name)
     # Character Creator has no neck bones other than 'NeckTwist01' and 'NeckTwist02'.
     if said & _ATTACHMENTS or ("twist" in said and "neck" not in said):

@@ -1,4 +1,4 @@
-"""What depends on what in a skeleton, worked out once for all the controls on a rig."""
+"""What depends on what in a skeleton, computed once for all the skeletal controls on a rig."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -78,7 +78,7 @@ class ConstraintGraph:
 
     @cached_property
     def unsure(self) -> frozenset[int]:
-        """The bones that may depend on a constraint that only Blender can work out."""
+        """The bones that may depend on a constraint that only Blender can evaluate."""
         owners = (bone for bone, each in enumerate(self.constraints) if not all(c.is_supported for c in each))
         return frozenset().union(*map(self.dependents, owners))
 

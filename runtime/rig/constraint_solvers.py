@@ -30,7 +30,7 @@ def _per_axis(settings: Settings, own: Sequence[float], wanted: Sequence[float],
 
 
 def _axis(setting: str) -> tuple[int, float]:
-    """The place and the sign of an axis such as 'TRACK_NEGATIVE_Y'."""
+    """The index and the sign of an axis such as 'TRACK_NEGATIVE_Y'."""
     return "XYZ".index(setting[-1]), -1.0 if "NEGATIVE" in setting else 1.0
 
 
@@ -204,7 +204,7 @@ def _damped_track(settings: Settings, own: Transform, target: Transform) -> Tran
 
 
 def _spanned(first: tuple[int, Vec], second: tuple[int, Vec]) -> Transform:
-    """The rotation that has these two axes, each given with its place."""
+    """The rotation that has these two axes, each given with its index."""
     axes, third = dict((first, second)), 3 - first[0] - second[0]
     axes[third] = axes[(third + 1) % 3].cross(axes[(third + 2) % 3])
     return Transform.from_axes(axes[0], axes[1], axes[2])

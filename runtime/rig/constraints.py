@@ -1,6 +1,6 @@
 """Blender's bone constraints, as far as control rigs are built of them.
 
-A control must know where a bone ends up, also on frames that Blender has not evaluated.
+A skeletal control must know where a bone ends up, also on frames that Blender has not evaluated.
 """
 
 import math
@@ -32,7 +32,7 @@ class DrivenValue(NamedTuple):
 @dataclass(frozen=True)
 class Constraint:
     name: str
-    #: Blender's type. One that is not followed leaves the bone in doubt.
+    #: Blender's type. One that is not supported adds to the Posture's `doubts`.
     kind: str
     #: Bones of the same rig, each with its weight.
     targets: tuple[tuple[str, float | DrivenValue], ...] = ()
@@ -43,7 +43,7 @@ class Constraint:
     target_space: str = "POSE"
     #: The bone that a custom space is that of.
     space_bone: str = ""
-    #: The rest, under Blender's names. A number that is keyed is a Dial.
+    #: The rest, under Blender's names. A number that is keyed is a DrivenValue.
     settings: Mapping[str, Any] = field(default_factory=dict)
     #: In place of a bone of the rig, the object that is the target, and the one that gives the custom space.
     target_object: SceneQuery | None = None

@@ -103,7 +103,7 @@ class GroundSpace:
         ]
 
     def to_armature(self, root_delta: Floats) -> tuple[Floats, Floats]:
-        """The move, and the turn as a rotation vector, of `RootDelta`s given as (..., 4)."""
+        """The move, and the rotation vector, of `RootDelta`s given as (..., 4)."""
         return (root_delta[..., :3, None] * self.axes).sum(axis=-2), root_delta[..., 3:] * self.axes[2]
 
     def transform(self, root_delta: RootDelta) -> Transform:

@@ -1,4 +1,4 @@
-"""One pose in armature space, for controls and scripts to read and change."""
+"""One pose in armature space, for skeletal controls and scripts to read and change."""
 
 import math
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from .constraints import Constraint, DrivenValue
 from .pose import COVERAGE, Pose
 from .scene_query import SceneQuery
 
-#: A bone by its name, or by its place in the skeleton.
+#: A bone by its name, or by its index in the skeleton.
 BoneKey = int | str
 
 
@@ -33,7 +33,7 @@ class ParentSpace(NamedTuple):
 
 
 class Posture:
-    """`pose[bone]` is where a bone ends up, constraints included. Only the bones asked for are worked out."""
+    """`pose[bone]` is where a bone ends up, constraints included. Bones are evaluated on demand."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Posture:
         self.before: dict[int, Parts] = {}
         #: Why a result may not be what Blender will show.
         self.doubts: dict[str, None] = {}
-        #: Where Blender has put bones that only it can work out, and all such bones that were asked for.
+        #: Where Blender has put bones that only it can evaluate, and all such bones that were asked for.
         self.evaluated: Mapping[int, Transform] = {}
         self.blender_only: set[int] = set()
         self._pose, self._driven_values = pose, driven_values or {}
@@ -94,7 +94,7 @@ class Posture:
             self.overruled(bone)
 
     def assume(self, bone: int, final: Transform) -> None:
-        """Take a bone to end up here, as when Blender has worked that out. No channel changes."""
+        """Take a bone to end up here, as Blender has evaluated it. No channel changes."""
         for moved in self.constraint_graph.dependents(bone):
             self._finals.pop(moved, None)
             self._parent_spaces.pop(moved, None)
@@ -158,7 +158,7 @@ class Posture:
         )
 
     def laid_on(self, pose: Pose, alpha: float = 1.0) -> Pose | None:
-        """A pose with a share of the changes made here, or None if they are not finite."""
+        """A pose with the changes made here blended in by alpha, or None if they are not finite."""
         data = pose.data.copy()
         for bone, before in self.before.items():
             location, (w, x, y, z), scale = (
@@ -287,7 +287,7 @@ class Posture:
                 final = apply_constraint(constraint, self, bone, final, influence)
             else:
                 self.doubts[
-                    f"This may be off, as only Blender can work out '{constraint.name}' on '{about.name}'"
+                    f"This may be off, as only Blender can evaluate '{constraint.name}' on '{about.name}'"
                 ] = None
         self._pending.remove(bone)
         return final.at(head) if is_tied else final

@@ -74,7 +74,7 @@ class CurvePoints(NamedTuple):
     is_closed: bool
     #: Whether modifiers bend a surface that is made of it, which the line does not follow.
     is_partial: bool = False
-    #: For one that only Blender can work out, what gives it on each frame. It then has no points.
+    #: For one that only Blender can evaluate, what gives it on each frame. It then has no points.
     query: SceneQuery | None = None
 
     def placed(self, world: Transform) -> Polyline:

@@ -28,7 +28,7 @@ class Bone:
     #: Whether location is along the bone's own axes, rather than its parent's.
     local_location: bool = True
     length: float = 1.0
-    #: Only controls take these into account.
+    #: Only skeletal controls take these into account.
     constraints: tuple[Constraint, ...] = ()
     #: Whether an animator is meant to pose it, and whether also to move it.
     is_control: bool = True

@@ -35,12 +35,12 @@ class BlendSpace(PoseNode):
     )
 
     notify_trigger_mode = Choice(
-        "Whose events go on",
+        "Which inputs send their events",
         "heaviest",
         options={
             "heaviest": "Only the heaviest input's",
             "all": "Those of every input that plays",
-            "none": "Nobody's",
+            "none": "No input's",
         },
         advanced=True,
         label="Events",
@@ -74,7 +74,7 @@ class BlendSpace(PoseNode):
         self._point: object = None
 
     def distinct(self, places: Sequence[Place]) -> dict[Place, int]:
-        """The first input at each place."""
+        """The first input at each position."""
         first_at: dict[Place, int] = {}
         for index, place in enumerate(places):
             first_at.setdefault(place, index)

@@ -1,4 +1,4 @@
-"""What the nodes share that lay one input on another, or mask it."""
+"""Layering and masking, for the nodes that combine one input with another."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -73,7 +73,7 @@ class Layering(NamedTuple):
         return plan.add(operation, (weight,), base, plan.add(mask, (), pose) if mask else pose)
 
     def motion(self, weight: float, top: PoseNode, context: Context) -> tuple[float, float]:
-        """The shares of root motion that come from the base and from the top."""
+        """The weights of root motion that come from the base and from the top."""
         if self.is_over and weight and context.accumulator.is_used:
             return 1 - weight * top.root_coverage()[1], weight
         return 1.0, 0.0

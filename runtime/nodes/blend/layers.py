@@ -8,10 +8,14 @@ from .layer import BLEND_MODES, Layering, check_mask, masking, rotation_space
 class Layer(Declared):
     name = InputName("What the layer is called")
     pose = PoseInput("The layer's pose", optional=True)
-    weight = Number("The layer's strength", 1.0, pin=True)
-    mask = BoneWeights("The bones that it applies to, or all if none are listed", pin=True, reshapes=True)
-    invert = Boolean("Apply it to what the mask leaves out", pin=True, advanced=True, reshapes=True)
-    blend_mode = Choice("How it combines with the layers before it", "over", options=BLEND_MODES)
+    weight = Number("How much of the layer is applied", 1.0, pin=True)
+    mask = BoneWeights(
+        "The bones that the layer applies to, or all if none are listed", pin=True, reshapes=True
+    )
+    invert = Boolean(
+        "Apply the layer to the bones that the mask leaves out", pin=True, advanced=True, reshapes=True
+    )
+    blend_mode = Choice("How the layer combines with the layers before it", "over", options=BLEND_MODES)
     rotation_space = rotation_space()
 
 

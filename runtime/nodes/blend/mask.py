@@ -7,7 +7,7 @@ from ...graph.node import PoseNode, ValueNode
 from ...graph.tick import Tick
 from .layer import check_mask, masking
 
-_HELP = "The weight of each bone, shape key or custom property. What is not listed has none"
+_HELP = "The weight of each bone, shape key or custom property. Any that is not listed has a weight of 0"
 
 
 class Mask(PoseNode):
@@ -53,7 +53,7 @@ class Mask(PoseNode):
 class BoneMask(ValueNode):
     """Hold one mask for several Mask nodes and layers.
 
-    To share it between graphs, put it in a group.
+    To share the mask between graphs, put this node in a group.
     """
 
     type = "bone_mask"

@@ -34,24 +34,24 @@ class _Pair(PoseNode):
 
 
 class Over(_Pair):
-    """Lay one pose over another.
+    """Override a base pose with another, by a weight.
 
-    Bones that the upper pose does not key, or that are masked out of it, show the base. Its events
-    are scaled by the weight.
+    Bones that the upper pose does not key, or that are masked out, show the base. The upper pose's
+    events are scaled by the weight.
     """
 
     type = "over"
 
     base = PoseInput("The pose beneath")
-    over = PoseInput("The pose to lay over it")
-    weight = Number("How much it replaces the base: 0 is not at all, 1 is wholly", 1.0, pin=True)
+    over = PoseInput("The pose that overrides the base")
+    weight = Number("How much the base is overridden, from 0 to 1", 1.0, pin=True)
     rotation_space = rotation_space()
 
 
 class Add(_Pair):
     """Add one pose to another.
 
-    Poses count from rest, so any clip can be added. Channels that it does not key add nothing.
+    Poses count from rest, so any clip can be added. Channels that the clip does not key add nothing.
     The events of both go on unchanged.
     """
 
@@ -59,7 +59,7 @@ class Add(_Pair):
 
     base = PoseInput("The pose to add to")
     additive = PoseInput("The pose to add")
-    weight = Number("How much of it is added", 1.0, pin=True)
+    weight = Number("How much of the additive pose is added", 1.0, pin=True)
     rotation_space = rotation_space(advanced=True)
 
 

@@ -1,4 +1,4 @@
-"""How strongly a control acts: its alpha, and the shaping of it."""
+"""A skeletal control's alpha: where it comes from, and how it is mapped and eased."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class State:
 
 class Alpha(Declared):
     alpha_input_type = Choice(
-        "Where the strength comes from",
+        "Where the alpha comes from, which blends from the incoming pose to the result",
         "float",
         options={
             "float": "A number",
@@ -34,40 +34,53 @@ class Alpha(Declared):
         advanced=True,
         label="Alpha From",
     )
-    alpha = Number("The strength, from 0 to 1", 1.0, pin=True, needs=("alpha_input_type", "float"))
+    alpha = Number(
+        "How much of the result is used, from 0 to 1", 1.0, pin=True, needs=("alpha_input_type", "float")
+    )
     bool_enabled = Boolean(
-        "Whether it acts", True, pin=True, needs=("alpha_input_type", "bool"), label="Enabled"
+        "Switch the node on or off", True, pin=True, needs=("alpha_input_type", "bool"), label="Enabled"
     )
     blend_in_time = Number(
-        "The time to come on", minimum=0.0, unit="seconds", **_extra("alpha_input_type", "bool", pin=True)
+        "The time to blend in when the node is switched on",
+        minimum=0.0,
+        unit="seconds",
+        **_extra("alpha_input_type", "bool", pin=True),
     )
     blend_out_time = Number(
-        "The time to go off", minimum=0.0, unit="seconds", **_extra("alpha_input_type", "bool", pin=True)
+        "The time to blend out when the node is switched off",
+        minimum=0.0,
+        unit="seconds",
+        **_extra("alpha_input_type", "bool", pin=True),
     )
     blend_option = Choice(
-        "The easing of that", "linear", options=CURVES, **_extra("alpha_input_type", "bool")
+        "The easing of the blend in and the blend out",
+        "linear",
+        options=CURVES,
+        **_extra("alpha_input_type", "bool"),
     )
-    alpha_curve_name = CurveName("The curve to read", needs=("alpha_input_type", "curve"), label="Curve")
-    map_range = Boolean("First carry the value from one range to another", **_VALUE)
-    in_min = Number("The start of the range that it is in", **_extra("map_range", True))
-    in_max = Number("The end of that range", 1.0, **_extra("map_range", True))
-    out_min = Number("The value at the start", **_extra("map_range", True))
-    out_max = Number("The value at the end", 1.0, **_extra("map_range", True))
-    alpha_scale = Number("Multiplies the value", 1.0, **_DRIVABLE)
-    alpha_bias = Number("Is then added to it", **_DRIVABLE)
-    clamp_result = Boolean("Keep it within narrower limits than 0 and 1", **_VALUE)
-    clamp_min = Number("The lowest value", **_extra("clamp_result", True))
-    clamp_max = Number("The highest value", 1.0, **_extra("clamp_result", True))
-    interp_result = Boolean("Follow changes gradually", **_VALUE, label="Ease")
+    alpha_curve_name = CurveName(
+        "The curve that gives the alpha", needs=("alpha_input_type", "curve"), label="Curve"
+    )
+    map_range = Boolean("Map the alpha from one range to another, before its scale and bias", **_VALUE)
+    in_min = Number("The start of the input range", **_extra("map_range", True))
+    in_max = Number("The end of the input range", 1.0, **_extra("map_range", True))
+    out_min = Number("The alpha at the start of the input range", **_extra("map_range", True))
+    out_max = Number("The alpha at the end of the input range", 1.0, **_extra("map_range", True))
+    alpha_scale = Number("Multiplies the alpha", 1.0, **_DRIVABLE)
+    alpha_bias = Number("Is added to the alpha, after the scale", **_DRIVABLE)
+    clamp_result = Boolean("Keep the alpha within narrower limits than 0 and 1", **_VALUE)
+    clamp_min = Number("The lowest alpha", **_extra("clamp_result", True))
+    clamp_max = Number("The highest alpha", 1.0, **_extra("clamp_result", True))
+    interp_result = Boolean("Let the alpha follow changes gradually", **_VALUE, label="Ease")
     interp_speed_increasing = Number(
-        "How fast it rises. 0 is at once",
+        "How fast the alpha rises. 0 is at once",
         10.0,
         minimum=0.0,
         **_extra("interp_result", True),
         label="Rise Speed",
     )
     interp_speed_decreasing = Number(
-        "How fast it falls. 0 is at once",
+        "How fast the alpha falls. 0 is at once",
         10.0,
         minimum=0.0,
         **_extra("interp_result", True),
@@ -87,11 +100,11 @@ class Alpha(Declared):
 
 
 class AlphaBlend:
-    """The part of a strength that changes over time."""
+    """The part of an alpha that changes over time."""
 
     def __init__(self, settings: Alpha) -> None:
         self.state, self._settings = State(), settings
-        #: For a strength that comes from a curve, the value that it is advanced towards.
+        #: For an alpha that comes from a curve, the value that it is advanced towards.
         self.curve = 0.0
 
     def advance(self, dt: float) -> None:

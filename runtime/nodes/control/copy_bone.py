@@ -10,17 +10,25 @@ from .skeletal_control import SkeletalControl, Solver
 class CopyBoneWithOffset(SkeletalControl):
     """Put one bone where another is, such as an IK hand on the FK hand.
 
-    The offset acts in the copied bone's own space. That bone is read from the incoming pose, so it may
-    be a child of the other, or the same one.
+    The offset acts in the copied bone's own space. The copied bone is read from the incoming pose,
+    so it may be a child of the moved bone, or the same bone.
     """
 
     type = "copy_bone_with_offset"
 
     bone_to_copy = BoneName("The bone to follow")
     bone_to_modify = BoneName("The bone to move")
-    offset_location = Vector("A move along the copied bone's axes", unit="length", pin=True, label="Offset")
-    offset_rotation = Vector("A turn, as XYZ angles", label="Rotation", unit="angle", pin=True, advanced=True)
-    offset_scale = Vector("A scale", (1.0, 1.0, 1.0), pin=True, advanced=True)
+    offset_location = Vector(
+        "A translation along the copied bone's axes", unit="length", pin=True, label="Offset"
+    )
+    offset_rotation = Vector(
+        "A rotation in the copied bone's space, as XYZ angles",
+        label="Rotation",
+        unit="angle",
+        pin=True,
+        advanced=True,
+    )
+    offset_scale = Vector("A scale along the copied bone's axes", (1.0, 1.0, 1.0), pin=True, advanced=True)
 
     def relied_on(self) -> list[int]:
         return [*super().relied_on(), self.find_bone("bone_to_copy")]

@@ -15,18 +15,25 @@ from .targets import Goal
 class Fabrik(IKControl):
     """Bend a chain of any length so that its tip reaches a target.
 
-    The root stays in place and each bone turns by the shortest arc. A chain straightens towards a
-    target that is out of reach. If the rig's own IK moves the tip, that IK's control is moved.
+    The root stays in place and each bone rotates by the shortest arc. A chain straightens towards a
+    target that is out of reach. If the rig's own IK moves the tip, its control bone is moved.
     """
 
     type = "fabrik"
 
     tip_bone = BoneName("The bone whose head reaches the target")
-    root_bone = BoneName("The first bone that turns, or empty to go by Bone Count", optional_name=True)
+    root_bone = BoneName("The first bone that rotates, or empty to use Bone Count", optional_name=True)
     bone_count = Integer(
         "The bones in the chain, with the tip", 3, minimum=2, maximum=256, needs=("root_bone", "")
     )
-    precision = Number("How near is near enough", 0.01, minimum=0.0, unit="length", pin=True, advanced=True)
+    precision = Number(
+        "The distance from the target at which the solver stops",
+        0.01,
+        minimum=0.0,
+        unit="length",
+        pin=True,
+        advanced=True,
+    )
     max_iterations = Integer(
         "The most passes along the chain", 10, minimum=1, maximum=1000, pin=True, advanced=True
     )

@@ -12,12 +12,12 @@ class IKControl(SkeletalControl):
 
     effector = Target("What the end reaches for", turns=True)
     end_rotation = Choice(
-        "How the end bone turns",
+        "How the end bone is rotated",
         "local",
         options={
             "local": "With its parent",
             "keep": "Not at all, as a planted foot",
-            "effector": "As the effector is turned",
+            "effector": "With the effector",
         },
         advanced=True,
     )

@@ -28,14 +28,14 @@ class State:
 class LookAt(SkeletalControl):
     """Aim a bone at a target, alone or together with the bones above it.
 
-    Each turns by the shortest arc, as under a Damped Track constraint. With an up axis, the bone
+    Each bone rotates by the shortest arc, as under a Damped Track constraint. With an up axis, the bone
     also rolls as under Track To.
     """
 
     type = "look_at"
 
     bone_to_modify = BoneName("The bone to aim")
-    look_at = Target("What it looks at")
+    look_at = Target("What the bone looks at")
     look_at_axis = Choice(
         "The side of the bone that points at the target",
         "y",
@@ -43,10 +43,13 @@ class LookAt(SkeletalControl):
         label="Axis",
     )
     chain_length = Integer(
-        "The bones that share the turn, counting up from this one", 1, minimum=1, maximum=64
+        "The number of bones that the rotation is spread over, counting up from the aimed bone",
+        1,
+        minimum=1,
+        maximum=64,
     )
     look_at_clamp = Number(
-        "The most that it turns, or 0 for no limit",
+        "The greatest angle that the bone rotates by, or 0 for no limit",
         minimum=0.0,
         maximum=math.pi,
         unit="angle",
@@ -71,7 +74,7 @@ class LookAt(SkeletalControl):
         needs=("use_look_up_axis", True),
     )
     interpolation_time = Number(
-        "The time in which it all but catches up with a point or object that has moved",
+        "The time that the aim takes to catch up with a point or object that has moved",
         minimum=0.0,
         unit="seconds",
         pin=True,

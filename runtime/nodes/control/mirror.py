@@ -29,16 +29,16 @@ class Mirror(PoseNode):
     category = "Control"
 
     pose = PoseInput("The pose to mirror")
-    mirror = Boolean("Whether it is mirrored now", True, pin=True)
+    mirror = Boolean("Mirror the pose. When off, the pose passes unchanged", True, pin=True)
     blend_time = Number(
-        "The time of the inertial blend when that changes",
+        "The time of the inertial blend when Mirror changes",
         0.2,
         minimum=0.0,
         unit="seconds",
         pin=True,
         advanced=True,
     )
-    reset_child = Boolean("Restart the input when it changes", advanced=True)
+    reset_child = Boolean("Restart the input when Mirror changes", advanced=True)
     mirror_axis = Choice(
         "The armature's axis that runs from side to side",
         "x",
@@ -49,7 +49,10 @@ class Mirror(PoseNode):
     curve_mirroring = Boolean("Swap shape keys and custom properties", True, advanced=True, label="Curves")
     event_mirroring = Boolean("Swap the names of events", True, advanced=True, label="Events")
     pairs = Entries(
-        "Partners that their names do not tell", entry=Pair, noun="Pair", beside=("first", "second")
+        "Left and right partners whose names do not match",
+        entry=Pair,
+        noun="Pair",
+        beside=("first", "second"),
     )
 
     def prepare(self) -> None:

@@ -7,7 +7,7 @@ from ...maths.transforms import IDENTITY, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from .skeletal_control import SkeletalControl, Solver
 
-_MODES = {"ignore": "Leave it as it is", "replace": "Set it to the value", "add": "Change it by the value"}
+_MODES = {"ignore": "No change", "replace": "Replace with the value", "add": "Change by the value"}
 _SPACES = {
     "world": "The world",
     "component": "The armature",
@@ -33,13 +33,13 @@ class ModifyBone(SkeletalControl):
     bone_to_modify = BoneName("The bone to change")
     translation_mode = Choice("What happens to the location", "ignore", options=_MODES, label="Location")
     translation_space = _space("translation")
-    translation = Vector("The location or move", unit="length", **_used("translation"))
+    translation = Vector("The location to set, or the offset to add", unit="length", **_used("translation"))
     rotation_mode = Choice("What happens to the rotation", "ignore", options=_MODES, label="Rotation")
     rotation_space = _space("rotation")
-    rotation = Vector("The rotation or turn, as XYZ angles", unit="angle", **_used("rotation"))
+    rotation = Vector("The rotation to set or add, as XYZ angles", unit="angle", **_used("rotation"))
     scale_mode = Choice("What happens to the scale", "ignore", options=_MODES, label="Scale")
     scale_space = _space("scale")
-    scale = Vector("The scale or factor", (1.0, 1.0, 1.0), **_used("scale"))
+    scale = Vector("The scale to set, or to multiply by", (1.0, 1.0, 1.0), **_used("scale"))
 
     def set_up(self) -> None:
         self._steps = [
@@ -70,9 +70,9 @@ class ModifyBone(SkeletalControl):
             pose[bone] = placed
 
 
-def _in_own_space(placed: Transform, change: Transform, is_turn: bool) -> Transform:
-    """An uneven scale goes round with a turn, which it would otherwise shear."""
-    if not is_turn:
+def _in_own_space(placed: Transform, change: Transform, is_rotation: bool) -> Transform:
+    """An uneven scale goes round with a rotation, which it would otherwise shear."""
+    if not is_rotation:
         return placed @ change
     sizes = Transform.of(scale=[axis.length or 1.0 for axis in placed.axes])
     return placed @ sizes.inverted() @ change @ sizes

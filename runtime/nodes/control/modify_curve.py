@@ -17,18 +17,16 @@ class ModifyCurve(PoseNode):
     pose = PoseInput("The pose to change")
     curve = CurveName("The curve to change")
     apply_mode = Choice(
-        "What happens to it",
+        "How the value changes the curve",
         "blend",
         options={
-            "blend": "It takes the value",
+            "blend": "The curve takes the value",
             "add": "The value is added",
-            "scale": "It is multiplied by the value",
+            "scale": "The curve is multiplied by the value",
         },
     )
-    source_curve = CurveName(
-        "If given, the value is multiplied by this curve of the pose", label="Times Curve"
-    )
-    value = Number("The value", 1.0, pin=True)
+    source_curve = CurveName("A curve of the pose to multiply the value by, if any", label="Times Curve")
+    value = Number("The value to set, add or multiply by", 1.0, pin=True)
     alpha = Number("The strength of the change", 1.0, minimum=0.0, maximum=1.0, pin=True)
 
     def prepare(self) -> None:

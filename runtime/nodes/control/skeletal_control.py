@@ -36,7 +36,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
     category = "Control"
 
     lod_threshold = Integer(
-        "It is skipped on rigs whose Detail Level is above this. -1 is never",
+        "Skip the node on rigs whose Detail Level is above this. -1 never skips",
         -1,
         minimum=-1,
         advanced=True,
@@ -50,14 +50,14 @@ class SkeletalControl(Alpha, _WithPoseInput):
         """Look up whatever else is needed. Raising AnimGraphError shows a message and passes the pose on."""
 
     def advance(self, dt: float) -> None:
-        """Move `state` on, for a control that has one."""
+        """Move `state` on, for a node that has one."""
 
     def bind_solver(self, plan: Plan) -> Solver:
         """The node's `solve`, given all that it needs of the present pins, state and scene."""
         raise NotImplementedError
 
     def relied_on(self) -> list[int]:
-        """The bones whose places it reads, and which it does not mean to move."""
+        """The bones whose transforms the node reads, and does not mean to move."""
         parents = (self.context.skeleton.parents[bone] for bone in self._bones)
         return [bone for bone in (*parents, *(target.bone for target in self._targets)) if bone >= 0]
 
@@ -150,7 +150,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
         return "." in self.type
 
     def _explained(self, error: BaseException) -> str:
-        """The message for what a node's own method raised. A slip in one of ours is raised again."""
+        """The message for what a node's own method raised. An error in a built-in node is raised again."""
         if not (self._is_from_add_on or isinstance(error, AnimGraphError)):
             raise error
         return explained(error)
@@ -229,7 +229,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
             raise AnimGraphError(errors[-1])
 
     def _blender_only_bones(self) -> list[int]:
-        """The bones that it relies on and only Blender can work out, however the switches are set."""
+        """The bones that it relies on and only Blender can evaluate, however the switches are set."""
         found, constraint_graph = set[int](), self._constraint_graph
         bones = (
             [bone for bone in self.relied_on() if bone in constraint_graph.unsure]
@@ -243,7 +243,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
                 driven_values=dict.fromkeys(constraint_graph.driven_values, value),
             )
             for bone in bones:
-                # Whatever keeps it from being worked out is said when it is solved.
+                # An error here is reported when the node is solved.
                 with suppress(AnimGraphError, DegenerateError):
                     pose[bone]
             found |= pose.blender_only
@@ -296,7 +296,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
 
 
 class StatefulControl(SkeletalControl):
-    """A control that depends on earlier poses. It does its work once a step, when its input is updated."""
+    """A skeletal control that depends on earlier poses. It simulates once a step, in the post update."""
 
     #: The seconds for which it has played in this step, or None if it has had no part in it.
     _elapsed: float | None = None

@@ -1,4 +1,4 @@
-"""Places that a control aims for: a point, a bone or a scene object."""
+"""What a skeletal control aims for: a point, a bone or a scene object."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Goal = Callable[[Posture], Transform]
 _SPACES = {
     "armature": "A point in the rig's own space",
     "world": "A point in the world",
-    "bone": "A bone of the rig, as the incoming pose has it",
+    "bone": "A bone of the rig, in the incoming pose",
     "object": "An object in the scene, or one of its bones",
 }
 
@@ -50,7 +50,7 @@ class Target(FieldSet):
             ),
         }
         if self.turns:
-            about = "Its turn in that space, as XYZ angles"
+            about = "The target's rotation in its space, as XYZ angles"
             fields[f"{name}_rotation"] = Vector(about, unit="angle", pin=True, advanced=True, needs=used)
         return fields
 
@@ -60,7 +60,7 @@ class Target(FieldSet):
 
 
 class TargetOwner(Protocol):
-    """What a target needs of the control that declares it."""
+    """What a target needs of the skeletal control that declares it."""
 
     context: Context
     node_name: str

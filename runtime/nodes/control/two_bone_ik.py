@@ -32,19 +32,19 @@ class Stretching(NamedTuple):
 class TwoBoneIK(IKControl):
     """Bend an arm or a leg so that its end reaches a target.
 
-    The end bone's parent and grandparent turn, and a third bone for a leg such as a dog's. The limb
-    turns as a whole towards the joint target, so its joints keep their hinge axes. A leg that is straight
-    at rest is hinged to bend forwards, and any other such limb backwards. On a control rig, the FK controls
-    are turned or the IK control is moved, whichever the limb follows.
+    The end bone's parent and grandparent rotate, and a third bone for a leg such as a dog's. The limb
+    rotates as a whole towards the joint target, so its joints keep their hinge axes. A leg that is straight
+    at rest bends forwards, and any other straight limb backwards. On a control rig, the node poses the FK
+    control bones or the IK control bone, whichever the limb follows.
     """
 
     type = "two_bone_ik"
 
     ik_bone = BoneName("The end of the limb, such as a hand or a foot", label="IK Bone")
     joint_target = Target("What the elbow or knee points at", optional=True)
-    segments = Integer("The bones that turn", 2, minimum=2, maximum=3, advanced=True)
+    segments = Integer("The number of bones that rotate", 2, minimum=2, maximum=3, advanced=True)
     softness = Number(
-        "The last share of the reach, in which the end falls behind so that the joint does not snap straight",
+        "Keeps the joint from snapping straight: the end lags in this last fraction of the limb's reach",
         minimum=0.0,
         maximum=1.0,
         pin=True,
@@ -52,7 +52,7 @@ class TwoBoneIK(IKControl):
     )
     allow_stretching = Boolean("Lengthen the limb for a target that is far away", pin=True, advanced=True)
     start_stretch_ratio = Number(
-        "The distance at which that begins, in limb lengths",
+        "The distance at which stretching begins, in limb lengths",
         1.0,
         minimum=0.0,
         pin=True,
@@ -61,7 +61,7 @@ class TwoBoneIK(IKControl):
         label="Stretch From",
     )
     max_stretch_scale = Number(
-        "The most that it is lengthened by",
+        "The greatest factor that the limb is lengthened by",
         1.2,
         minimum=1.0,
         pin=True,

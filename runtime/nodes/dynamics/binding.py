@@ -84,7 +84,7 @@ class Binding:
         return ParticleTargets(particles, chain_pose, places)
 
     def synced(self, reading: ParticleTargets, posture: Posture, x: Floats | None) -> Floats:
-        """The places as sync bones move them. `x` is where the particles are, in metres, if anywhere yet."""
+        """The positions as sync bones move them. `x` is where the particles are, in metres, if known."""
         particles, metres = reading.particles, 1 / self._unit
         entries = [
             (entry, particles.of_bone[top], attachment(posture).location * metres, rest * metres)

@@ -35,11 +35,11 @@ class SimResult(NamedTuple):
     #: The particles, and the colliders that they met, in armature space.
     points: Floats
     colliders: list[Collider]
-    #: From each particle's place in the incoming pose: to the particle, and to where sync bones want it.
+    #: From each particle's position in the incoming pose: to the particle, and to where sync bones want it.
     offsets: Floats
     shifts: Floats | None
     sim_space: "SimSpace"
-    #: Of the controls before it, which its plan leaves out.
+    #: Of the skeletal controls before the node, which its plan leaves out.
     control_targets: list[SolvedTarget]
     #: Where the rig was, and how it came there, unless by a teleport.
     world: Transform
@@ -83,7 +83,7 @@ class BoneDynamics(DynamicsNode):
     """Let hair, tails and skirts swing, as KawaiiPhysics does.
 
     Each bone's head is a particle that trails behind the incoming pose and is drawn back to it.
-    [Bone dynamics](dynamics.md) explains it.
+    [Bone dynamics](dynamics.md) is the guide.
     """
 
     type = "bone_dynamics"
@@ -118,7 +118,7 @@ class BoneDynamics(DynamicsNode):
         if not tag and (self.shared_collision_source or self.use_shared_collision):
             self.warn("No colliders are shared, as the Shared Tag is empty")
         if held := [bone.name for bone in chains.about if bone.constraints]:
-            self.warn(f"These bones have constraints, which will overrule it: {listing(held, 3)}")
+            self.warn(f"These bones have constraints, which will override the simulation: {listing(held, 3)}")
 
     def simulate(self, dt: float | None) -> None:
         earlier, self.state.result = self.state.result, None

@@ -1,4 +1,4 @@
-"""What a Bone Dynamics node meets: its own colliders, and the scene's meshes and weather."""
+"""What a Bone Dynamics node meets: its own colliders, and the scene's meshes and forces."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -62,7 +62,7 @@ class CollisionScene:
         return SceneForces(Vec(*reading[:3]), Vec(*reading[3:]), field_winds)
 
     def bone(self, bone: int) -> Attachment:
-        """One that depends on what only Blender can work out is read from its evaluation, and recorded."""
+        """One that depends on what only Blender can evaluate is read from its evaluation, and recorded."""
         if bone < 0:
             return lambda pose: IDENTITY
         if bone not in self._attachments:

@@ -20,7 +20,7 @@ class _Set(ValueNode):
 class ColliderSet(HasColliders, _Set):
     """Hold colliders for several Bone Dynamics nodes.
 
-    To share them between graphs, put it in a group.
+    To share the colliders between graphs, put this node in a group.
     """
 
     type = "collider_set"
@@ -34,12 +34,14 @@ class LinkSet(HasLinks, _Set):
     kind = "links"
 
     bone1_pattern = Text(
-        "A regular expression. Its first bone is linked to the other's first, and so on",
+        "A regular expression for the bones to link from. They pair up with To Pattern's in order",
         label="From Pattern",
         advanced=True,
         section="Links",
     )
-    bone2_pattern = Text("That other one", label="To Pattern", advanced=True, section="Links")
+    bone2_pattern = Text(
+        "A regular expression for the bones to link to", label="To Pattern", advanced=True, section="Links"
+    )
 
     def prepare(self) -> None:
         usual = {name: field.default for name, field in BoneConstraint.fields.items()}

@@ -9,9 +9,9 @@ from ...graph.context import Context
 from ...maths.arrays import TINY, Floats
 from ...rig.scene_query import SceneQuery
 
-#: Stands for a collection of the scene's fans. No real one has this name.
+#: Stands for a collection of the scene's Wind fields. No real one has this name.
 WIND_FIELDS = ""
-#: A reading holds the place of a field's setting in each of these.
+#: A reading holds the index of a field's setting in each of these.
 FALLOFFS, SHAPES, SIDES = (
     ("SPHERE", "TUBE", "CONE"),
     ("POINT", "LINE", "PLANE"),

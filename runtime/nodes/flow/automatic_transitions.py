@@ -42,7 +42,7 @@ class Rule(NamedTuple):
 
 
 class TakenRule(NamedTuple):
-    """A state, and the place among its rules of one that waits for its end."""
+    """A state, and the index among its rules of one that waits for its end."""
 
     source: int
     rule: int
@@ -80,7 +80,7 @@ class AutomaticTransitions:
         self.state = State(was_asked=True)
 
     def go_on(self, source: int, place: int) -> None:
-        """Note that a state has finished, and the place of the transition that leaves it."""
+        """Note that a state has finished, and the index of the transition that leaves it."""
         state, at = self.state, [rule.place for rule in self._rules[source]].index(place)
         state.steps += (TakenRule(source, at),)
         if any(step.source == self._rules[source][at].target for step in state.steps):

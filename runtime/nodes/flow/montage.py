@@ -28,9 +28,11 @@ def parameter_of(montage: str) -> str:
 
 class Section(Declared):
     name = InputName("What the section is called")
-    start = Number("Where it starts in the montage. It runs up to the next", minimum=0.0, unit="seconds")
+    start = Number(
+        "Where the section starts in the montage. It runs up to the next section", minimum=0.0, unit="seconds"
+    )
     next_section = InputReference(
-        f"The one to go on with: itself to loop, '{THE_END}' to stop, or empty for the one that follows",
+        f"The section to play next: itself to loop, '{THE_END}' to stop, or empty for the following one",
         label="Next",
     )
 
@@ -50,20 +52,23 @@ class _PinHistory:
 class Montage(CompositePlayer):
     """Hold parts of actions that the timeline or a script starts and stops, for a Slot to play.
 
-    Each montage gives the rig a parameter, 'montage' and its name. Key that to '(play)', '(stop)' or a
-    section on the frame that this should happen, and back to '(nothing)' afterwards. A section is jumped
-    to if the montage is playing, and otherwise starts it.
+    Each montage gives the rig a parameter, 'montage' and its name. Key the parameter to '(play)',
+    '(stop)' or a section, and back to '(nothing)' afterwards. A playing montage jumps to the section, and
+    a stopped montage starts there.
     """
 
     type = "montage"
     category = "Flow"
 
-    name = Text("What scripts call it. By default, the node's name")
-    play = Boolean("Turning true starts it", pin=True)
-    stop = Boolean("While true, it blends out and does not start", pin=True, advanced=True)
+    name = Text("The montage's name in scripts. By default, the node's name")
+    play = Boolean("Turning true starts the montage", pin=True)
+    stop = Boolean("While true, the montage blends out and does not start", pin=True, advanced=True)
     speed = Number("Rate of play", 1.0, minimum=0.0, pin=True, advanced=True)
     inputs = Entries(
-        "Its named parts", entry=Section, noun="Section", beside=("name", "start", "next_section")
+        "The named parts of the montage",
+        entry=Section,
+        noun="Section",
+        beside=("name", "start", "next_section"),
     )
     blend_in_time = duration_field("The time to blend in", 0.25, label="Blend In")
     blend_in_curve = curve_field(label="In Curve", needs=("blend_in_type", "cross_fade"))
@@ -75,7 +80,7 @@ class Montage(CompositePlayer):
         "Blend out at the end, rather than hold the last pose", True, advanced=True, label="Auto Blend Out"
     )
     blend_out_trigger_time = Number(
-        "How long before the end that starts. Below 0, the blend ends with the montage",
+        "How long before the end the blend out starts. Below 0, both end together",
         -1.0,
         unit="seconds",
         advanced=True,

@@ -34,7 +34,7 @@ class OneShot(PoseNode):
     base = PoseInput("The pose that always plays")
     one_shot = PoseInput("The pose to play once")
     trigger = Boolean("Turning true starts a shot", pin=True)
-    cancel = Boolean("While true, a running shot fades out and none starts", pin=True)
+    cancel = Boolean("While true, a running shot fades out and no new shot starts", pin=True)
     interruptible = Boolean("Let the trigger restart a running shot", True, pin=True, advanced=True)
     blend_mode = Choice("How the shot combines with the base", "over", options=BLEND_MODES)
     rotation_space = rotation_space(advanced=True)

@@ -26,15 +26,15 @@ class Candidate(Option):
 class PrioritySelect(SwitchWithDefaults):
     """Play the topmost input whose trigger is true.
 
-    If none is, the active input stays; at the start that is the last one. When the active input's
-    own trigger drops, a lower one takes over at once. Requests that are blocked are not kept.
+    If no trigger is true, the active input stays, which at first is the last. When the active
+    input's own trigger drops, a lower input takes over at once. Blocked requests are not kept.
     """
 
     type = "priority_select"
 
     default_interruptible = Choice(_ABOUT, "always", options=_RULES, label="Interruptible")
     default_interruptible_trigger = Boolean(
-        "Stands in for the Interruptible Trigger of inputs that have none linked",
+        "The Interruptible Trigger for inputs that have none linked",
         pin=True,
         advanced=True,
         label="May Interrupt",

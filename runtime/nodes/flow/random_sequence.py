@@ -7,7 +7,7 @@ from .playlist import Item, Playlist
 
 
 class WeightedItem(Item):
-    weight = Number("Its chance of being drawn, relative to the others", 1.0, pin=True, advanced=True)
+    weight = Number("The input's chance of being drawn, relative to the others", 1.0, pin=True, advanced=True)
 
 
 class RandomSequence(Playlist):

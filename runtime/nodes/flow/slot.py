@@ -16,7 +16,7 @@ from ..blend.layer import Layering, rotation_space
 from .montage import NOTHING, PLAY, STOP, Montage
 from .switch import is_due
 
-#: Among the fader's inputs, the source alone.
+#: Among the blend stack's inputs, the source alone.
 _SOURCE = 0
 
 
@@ -33,8 +33,8 @@ class State:
 class Slot(PoseNode):
     """Play montages over a pose.
 
-    One montage plays at a time among all the Slots of a group. One that is interrupted leaves over the
-    newcomer's blend in. Montages run on even while their Slot is not played. They send the events
+    One montage plays at a time among all the Slots of a group. An interrupted montage fades out as the
+    new one blends in. Montages run on even while their Slot is not played. They send the events
     'name:started', then 'name:blend_out' or 'name:interrupted', and 'name:ended'.
     """
 
@@ -44,7 +44,9 @@ class Slot(PoseNode):
     source = PoseInput("The pose beneath the montages")
     slot_group = Text("Slots with the same group interrupt one another's montages", "Default", label="Group")
     rotation_space = rotation_space(advanced=True)
-    inputs = Entries("The montages that it can play", entry=MontageInput, noun="Montage", initial=({},))
+    inputs = Entries(
+        "The montages that this Slot can play", entry=MontageInput, noun="Montage", initial=({},)
+    )
 
     state: State
 

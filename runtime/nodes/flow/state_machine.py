@@ -19,20 +19,20 @@ class MachineState(Input):
 
 
 class Transition(Declared):
-    from_ = InputReference(
-        "The state that it leaves, or empty for any other than its target", hint="Any State"
-    )
-    to = InputReference("The state that it enters")
-    wait_for = Choice("What sets it off", "trigger", options=WAITS)
-    expression = Formula("Must be true for it to happen. One that waits for the end may leave this empty")
+    from_ = InputReference("The state to leave, or empty for any state but the target", hint="Any State")
+    to = InputReference("The state to enter")
+    wait_for = Choice("What starts the transition", "trigger", options=WAITS)
+    expression = Formula("The condition for the transition. May be empty if the transition waits for the end")
     condition = Boolean(
-        "Must be true as well, for a condition that is built of nodes", True, pin=True, advanced=True
+        "A further condition, for linking nodes to. It must be true as well", True, pin=True, advanced=True
     )
     when = when_field(needs=("wait_for", "finished"))
     priority = Integer(
-        "Of several that are due, the highest wins, and then the first", minimum=0, maximum=65535
+        "Of several transitions that are due, the highest priority wins, and then the first",
+        minimum=0,
+        maximum=65535,
     )
-    duration = duration_field("The time that it takes. 0 is a cut", 0.15, advanced=True)
+    duration = duration_field("The time that the transition takes. 0 is a cut", 0.15, advanced=True)
     curve = curve_field(needs=("type", "cross_fade"))
     type = type_field(label="Transition")
 
@@ -52,7 +52,7 @@ class StateMachine(Switch):
 
     A state is any pose, also another State Machine. Conditions are [expressions](expressions.md),
     and set off at most one transition in a step. A state sends the events 'name:entered' and
-    'name:left', always in pairs. One that is entered while it is still fading out keeps its time,
+    'name:left', always in pairs. A state that is entered while fading out keeps its time,
     unless it has finished and would be left again at once. The machine has finished once its states have
     stopped leading to one another by finishing, or have come round to one again.
     """
@@ -60,7 +60,9 @@ class StateMachine(Switch):
     type = "state_machine"
 
     entry_state = InputReference("The state to start in, or empty for the first", hint="First State")
-    skip_first_fade = Boolean("Cut if a transition is due at once on starting", advanced=True)
+    skip_first_fade = Boolean(
+        "Cut instead of fading, if a transition is due as soon as the machine starts", advanced=True
+    )
     inputs = Entries(
         "The states",
         entry=MachineState,
@@ -69,7 +71,7 @@ class StateMachine(Switch):
         beside=("name",),
     )
     transitions = Entries(
-        "The ways from state to state", entry=Transition, noun="Transition", beside=("from", "to")
+        "The transitions between the states", entry=Transition, noun="Transition", beside=("from", "to")
     )
 
     state: State

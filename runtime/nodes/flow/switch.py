@@ -30,7 +30,7 @@ class PendingTransition(NamedTuple):
     wait: float | None = None
     #: Whether the target begins anew even if it still has weight.
     restarts: bool = False
-    #: The place of the transition that asks for it, in a node that has a list of them.
+    #: The index of the transition that asks for it, in a node that has a list of them.
     rule: int | None = None
     #: Whether what it waits for is the input's beginning, as time runs backwards.
     is_backward: bool = False
@@ -53,7 +53,7 @@ class Input(Declared):
 
 
 def always_restart() -> Boolean:
-    return Boolean("Begin anew on entry, also if it is still fading out", advanced=True)
+    return Boolean("Restart the input on entry, even if it is still fading out", advanced=True)
 
 
 class Switch(PoseNode):

@@ -14,9 +14,9 @@ _MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
 
 
 class ActionPlayer(AssetPlayer):
-    root_horizontal = Boolean("Make travel over the ground root motion", **_MOTION, label="Horizontal")
-    root_vertical = Boolean("Make rise and fall root motion", **_MOTION, label="Vertical")
-    root_yaw = Boolean("Make turns about the up axis root motion", **_MOTION, label="Yaw")
+    root_horizontal = Boolean("Extract travel over the ground as root motion", **_MOTION, label="Horizontal")
+    root_vertical = Boolean("Extract rise and fall as root motion", **_MOTION, label="Vertical")
+    root_yaw = Boolean("Extract rotation about the up axis as root motion", **_MOTION, label="Yaw")
     root_source = Choice(
         "The bone that root motion is taken from",
         "automatic",
@@ -30,7 +30,7 @@ class ActionPlayer(AssetPlayer):
         label="Source",
     )
     root_align = Boolean(
-        "Start over the rest pose and facing its way, wherever the action was captured",
+        "Start at the rest pose's position and facing, wherever the action was captured",
         **_MOTION,
         label="Align",
     )
@@ -51,7 +51,7 @@ class ActionPlayer(AssetPlayer):
             if any(self._parts):
                 track, warning = self._track(clip, sampler)
                 if warning:
-                    self.warn(f"It has no travel by its feet. {warning}")
+                    self.warn(f"The feet give no root motion. {warning}")
             self._loaded[action] = clip, sampler, track
         return self._loaded[action]
 

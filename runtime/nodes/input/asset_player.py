@@ -48,7 +48,7 @@ class AssetPlayer(PoseNode):
     category = "Input"
 
     event_threshold = Number(
-        "Its events are dropped at this weight or less",
+        "The node sends no events at this weight or less",
         EPSILON,
         minimum=EPSILON,
         maximum=1.0,
@@ -57,7 +57,7 @@ class AssetPlayer(PoseNode):
         label="Threshold",
     )
     event_chance = Number(
-        "The share of its point events that are sent, drawn by the rig's seed",
+        "The chance that each point event is sent, drawn by the rig's seed",
         1.0,
         minimum=0.0,
         maximum=1.0,
@@ -66,7 +66,7 @@ class AssetPlayer(PoseNode):
         label="Chance",
     )
     event_lod_threshold = Integer(
-        "It sends no events on rigs whose Detail Level is above this. -1 is never",
+        "Send no events on rigs whose Detail Level is above this. -1 always sends them",
         -1,
         minimum=-1,
         label="Detail Limit",
@@ -84,7 +84,7 @@ class AssetPlayer(PoseNode):
         self._is_mute = 0 <= self.event_lod_threshold < self.context.rig.detail_level
 
     def track_states(self) -> None:
-        """To be called in `prepare` if a reel may have notify states."""
+        """To be called in `prepare` if a playable may have notify states."""
         self._states = NotifyStates(self)
         self.parts = (self._states,)
 

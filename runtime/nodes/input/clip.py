@@ -16,7 +16,7 @@ class ClipNode(ActionPlayer):
 
     The action runs from its first key to its last, or over its manual frame range, in seconds at
     its own frame rate. Its pose markers are sent as events, each once per pass. The parts of its
-    motion that are chosen as root motion are taken out of the pose, for the Output to add up.
+    motion that are chosen as root motion are extracted from the pose, and the Output adds them up.
     """
 
     type = "clip"
@@ -28,13 +28,16 @@ class ClipNode(ActionPlayer):
     reverse = Boolean("Play from the end towards the start", pin=True)
     trim = Boolean("Play only a part of the action", **_DRIVABLE)
     trim_start = Number(
-        "Where that part starts, from the action's first key",
+        "Where the trimmed part starts, from the action's first key",
         unit="seconds",
         needs=("trim", True),
         **_DRIVABLE,
     )
     trim_end = Number(
-        "Where that part ends, or 0 for the action's end", unit="seconds", needs=("trim", True), **_DRIVABLE
+        "Where the trimmed part ends, or 0 for the action's end",
+        unit="seconds",
+        needs=("trim", True),
+        **_DRIVABLE,
     )
     close_loop = Boolean(
         "Take one more frame from the last pose to the first, if the last key does not repeat the first",

@@ -8,9 +8,9 @@ from .action_player import ActionPlayer
 class Segment(Declared):
     action = ActionName("The action to play")
     start = Number("Where the part to play starts, from the action's first key", minimum=0.0, unit="seconds")
-    end = Number("Where it ends, or 0 for the action's end", minimum=0.0, unit="seconds")
-    rate = Number("Its rate of play. Below 0, it plays backwards", 1.0, minimum=-1000.0, maximum=1000.0)
-    loop_count = Integer("How many times it plays", 1, minimum=1, maximum=1000)
+    end = Number("Where the part to play ends, or 0 for the action's end", minimum=0.0, unit="seconds")
+    rate = Number("The segment's rate of play. Below 0 plays backwards", 1.0, minimum=-1000.0, maximum=1000.0)
+    loop_count = Integer("How many times the segment plays", 1, minimum=1, maximum=1000)
 
 
 class CompositePlayer(ActionPlayer):

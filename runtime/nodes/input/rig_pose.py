@@ -7,10 +7,10 @@ from ...graph.tick import Tick
 
 
 class RigPose(PoseNode):
-    """Give the rig's own keyed bones, so that hand keys can lie over or under the graph.
+    """Give the rig's own keyed bones, so that hand keys can be layered with other poses.
 
     These are the keys made while the graph is live, never those of a source clip. They play at the
-    scene's frame, whatever the graph does with time. Bones without keys are left uncovered.
+    scene's frame, whatever the graph does with time. Bones without keys have no weight.
     """
 
     type = "rig_pose"

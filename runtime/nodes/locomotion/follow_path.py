@@ -21,7 +21,7 @@ _NEAREST_AIM = 0.25
 
 @dataclass
 class State:
-    #: Its share of the root motion on the last step.
+    #: Its root motion weight on the last step.
     weight: float = 0.0
     #: How far it has come along the curve, in the armature's units. None until it has found it.
     along: float | None = None
@@ -32,15 +32,15 @@ class State:
     direction: float = 0.0
     turn: float = 0.0
     remaining: float = 0.0
-    #: Worked out only if a node matches motion to it.
+    #: Evaluated only if a node matches motion to it.
     trajectory: Trajectory = STANDING
 
 
 class FollowPath(PoseNode):
     """Steer root motion along a curve, or towards an object.
 
-    It only turns the character. How fast that goes is up to the clips, so choose them by a Path Value,
-    or by Motion Matching.
+    The node only turns the character. The clips set the speed, so choose them by a Path Value or by
+    Motion Matching.
     """
 
     type = "follow_path"
@@ -48,34 +48,39 @@ class FollowPath(PoseNode):
 
     pose = PoseInput("A pose with root motion")
     mode = Choice(
-        "What it follows",
+        "What the character follows",
         "curve",
         options={"curve": "A curve, to its end", "target": "An object, wherever it goes"},
     )
     object = ObjectName("The curve or the target")
     speed = Number("The speed to ask for, in the world's units a second", 1.4, minimum=0.0, pin=True)
     acceleration = Number(
-        "How much that rises in a second as it sets off, and falls as it arrives. 0 is at once",
+        "How much the speed changes in a second, at the start and on arrival. 0 is at once",
         2.0,
         minimum=0.0,
         pin=True,
         advanced=True,
     )
     stop_distance = Number(
-        "How far before the end it stops", minimum=0.0, unit="length", pin=True, advanced=True
+        "How far before the end the character stops", minimum=0.0, unit="length", pin=True, advanced=True
     )
     look_ahead = Number(
-        "It aims for where it will be after so long. More is smoother, and cuts corners",
+        "How far ahead in time the character aims. More is smoother, and cuts corners",
         0.25,
         minimum=0.0,
         unit="seconds",
         advanced=True,
     )
     turn_rate = Number(
-        "The most that it turns in a second", math.tau, minimum=0.0, unit="angle", pin=True, advanced=True
+        "The most that the character turns in a second",
+        math.tau,
+        minimum=0.0,
+        unit="angle",
+        pin=True,
+        advanced=True,
     )
     start_on_curve = Boolean(
-        "Begin at the curve's start and facing along it, rather than walking to its nearest place",
+        "Begin at the curve's start, facing along the curve, rather than walk to its nearest point",
         True,
         advanced=True,
         needs=("mode", "curve"),
@@ -106,7 +111,7 @@ class FollowPath(PoseNode):
         ):
             raise AnimGraphError(f"Object: the curve '{self.object}' has no length")
         if not context.accumulator.is_used:
-            self.warn("It has nothing to steer; switch root motion on in a Clip's settings")
+            self.warn("There is nothing to steer; switch root motion on in a Clip's settings")
         elif context.rig.root_motion == "in_place":
             self.warn("The character stays on the spot, as Root Motion on the Output is In Place")
         self._rig, self._ground = context.query(SceneQuery("rig")), context.ground
@@ -245,22 +250,22 @@ class PathValueState:
 
 
 class PathValue(ValueNode):
-    """Tell what the graph's Follow Path asks for, to choose clips by.
+    """Give the speed or direction that Follow Path asks for, to choose clips by.
 
-    It is that of the step before. Of several, the one with most weight counts.
+    The value is from the previous frame. Of several Follow Path nodes, the one with most weight counts.
     """
 
     type = "path_value"
     category = "Locomotion"
 
     gives = Choice(
-        "What it gives",
+        "Which value to give",
         "speed",
         options={
             "speed": "The speed, in the world's units a second",
-            "velocity": "The same as a vector, with X to the character's right and Y ahead",
-            "direction": "The angle to where it is going, to the left",
-            "turn": "The radians that it is turned in a second, to the left",
+            "velocity": "The velocity, with X to the character's right and Y ahead",
+            "direction": "The angle to the goal, to the left",
+            "turn": "The radians that the character is turned in a second, to the left",
             "remaining": "The distance that is left",
         },
     )

@@ -25,7 +25,7 @@ _FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
 _CREEP = 0.2
 #: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
 _TIP, _FORESIGHT = 1.5, 0.06
-#: A lone turn of more than this in one frame is a cut, as is a lone move of more than a leg's length.
+#: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
 _CUT_TURN = math.radians(45)
 
 
@@ -50,28 +50,28 @@ class State:
 class FootLock(Legs, StatefulControl):
     """Keep each foot where it came down until it lifts, and stand it on uneven ground.
 
-    A foot is down while its ankle or its toe is about as low as at rest. One that drags is lifted clear.
+    A foot is down while its ankle or its toe is about as low as at rest. A foot that drags is lifted clear.
     The legs bend to reach the feet, and the hips sink when a leg would be too short.
     """
 
     type = "foot_lock"
 
-    lock = Boolean("Hold feet that are down", True, pin=True)
+    lock = Boolean("Lock feet that are on the ground", True, pin=True)
     ground = CollectionName("Meshes to walk on. Without any, the ground is level with the rig")
     contact_height = Number(
-        "A foot is held up to this height, and swings at 1.5 times that or more, in lengths of the leg",
+        "A foot is locked up to this height and free from 1.5 times as high, in leg lengths",
         0.04,
         minimum=0.001,
         advanced=True,
     )
     max_distance = Number(
-        "A foot that is held further from the pose is dragged along, in lengths of the leg",
+        "How far a locked foot may stay behind the pose before it slides, in leg lengths",
         0.5,
         minimum=0.0,
         advanced=True,
     )
     max_twist = Number(
-        "A foot that is held turns with the pose beyond this angle",
+        "How far the pose may twist before a locked foot rotates with it",
         math.radians(30),
         minimum=0.0,
         unit="angle",
@@ -218,6 +218,6 @@ class FootLock(Legs, StatefulControl):
 
 
 def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
-    """How far a turn about the ankle moves the toe."""
+    """How far a rotation about the ankle moves the toe."""
     arm = foot.joints[1] - foot.joints[0]
     return Quat.about(up, twist).turn(arm) - arm

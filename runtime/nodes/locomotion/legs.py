@@ -53,7 +53,7 @@ class Legs(SkeletalControl):
 
     feet = feet_field()
     max_extension = Number(
-        "The hips sink rather than let a leg straighten beyond this share of its length, or the pose's",
+        "The hips sink to keep a leg within this fraction of its length, unless the pose is straighter",
         0.95,
         minimum=0.5,
         maximum=1.0,
@@ -61,7 +61,7 @@ class Legs(SkeletalControl):
     )
 
     max_drop = Number(
-        "The most that they sink for a long step, in lengths of the leg. Beyond that, the foot is drawn in",
+        "The most that the hips sink for a long step, in leg lengths. Then the foot is drawn in",
         0.1,
         minimum=0.0,
         advanced=True,

@@ -65,8 +65,8 @@ class MatchSelector:
 class MotionMatching(AssetPlayer, TrajectoryUser):
     """Play whichever moment of many actions best fits the present pose and the way ahead.
 
-    It gives root motion, and the actions need no preparing. Put a Follow Path after it, or give it
-    a velocity. A Foot Lock after that cleans up the slide of its blends.
+    The node gives root motion, and the actions need no preparing. Put a Follow Path after it, or link
+    a velocity. A Foot Lock further on removes the foot sliding that its blends cause.
     """
 
     type = "motion_matching"
@@ -76,19 +76,21 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         "Walks, runs, turns and stops", entry=Source, noun="Clip", initial=({}, {}), beside=("action",)
     )
     follows = Choice(
-        "What tells it where to go",
+        "What tells the character where to go",
         "path",
         options={"path": "The graph's Follow Path", "velocity": "A velocity, such as a parameter's"},
     )
-    velocity = Vector("In the world's axes and units, a second", pin=True, **_BY_VELOCITY)
+    velocity = Vector(
+        "The velocity to reach, in the world's axes and units a second", pin=True, **_BY_VELOCITY
+    )
     facing = Vector(
-        "The way to face in the world, or zero for the way that it goes",
+        "The direction to face in the world, or zero to face the direction of travel",
         pin=True,
         advanced=True,
         **_BY_VELOCITY,
     )
     response = Number(
-        "The time in which it means to come half way to that velocity and facing",
+        "The time to come half way to the velocity and the facing",
         0.25,
         minimum=0.01,
         unit="seconds",
@@ -96,7 +98,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         **_BY_VELOCITY,
     )
     turn_rate = Number(
-        "The most that it is turned in a second, on top of the clips' own turns",
+        "The most that the character is turned in a second, on top of the clips' own turns",
         math.pi / 2,
         minimum=0.0,
         unit="angle",
@@ -115,17 +117,17 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         advanced=True,
     )
     max_rate_change = Number(
-        "The share by which it may play faster or slower to meet the speed",
+        "The fraction by which a clip may play faster or slower to meet the speed",
         0.18,
         minimum=0.0,
         maximum=0.9,
         advanced=True,
     )
     feet = feet_field()
-    feet_weight = _weight("the places of the feet count", 0.75, "Feet")
-    feet_velocity_weight = _weight("their velocities count", 1.0, "Feet Velocity")
+    feet_weight = _weight("the positions of the feet count", 0.75, "Feet")
+    feet_velocity_weight = _weight("the velocities of the feet count", 1.0, "Feet Velocity")
     hips_velocity_weight = _weight("the velocity of the hips counts", 1.0, "Hips Velocity")
-    path_weight = _weight("the places in the next second count", 3.0, "Path")
+    path_weight = _weight("the positions in the next second count", 3.0, "Path")
     facing_weight = _weight("the facing in the next second counts", 1.5, "Facing")
 
     reverse = False

@@ -27,7 +27,7 @@ class State:
 class StrideWarp(Legs):
     """Lengthen or shorten the steps, and the root motion with them.
 
-    The feet move along the way that the root motion goes, or straight ahead if there is none.
+    The feet move in the direction of the root motion, or straight ahead if there is none.
     """
 
     type = "stride_warp"
@@ -38,10 +38,26 @@ class StrideWarp(Legs):
         "manual",
         options={"manual": "A scale", "speed": "The speed that is wanted, against that of the root motion"},
     )
-    stride_scale = Number("0.5 halves the stride", 1.0, minimum=0.0, pin=True, needs=("mode", "manual"))
-    speed = Number("In the world's units a second", 1.4, minimum=0.0, pin=True, needs=("mode", "speed"))
+    stride_scale = Number(
+        "Scales the length of the steps. 0.5 halves them",
+        1.0,
+        minimum=0.0,
+        pin=True,
+        needs=("mode", "manual"),
+    )
+    speed = Number(
+        "The speed to reach, in the world's units a second",
+        1.4,
+        minimum=0.0,
+        pin=True,
+        needs=("mode", "speed"),
+    )
     min_speed = Number(
-        "Slower root motion is left as it is", 0.1, minimum=0.0, advanced=True, needs=("mode", "speed")
+        "The speed below which root motion is not warped",
+        0.1,
+        minimum=0.0,
+        advanced=True,
+        needs=("mode", "speed"),
     )
 
     state: State
@@ -50,7 +66,7 @@ class StrideWarp(Legs):
         super().set_up()
         self.state = State()
         if self.mode == "speed" and not self.context.accumulator.is_used:
-            self.warn("It has no speed to go by; switch root motion on in a Clip's settings")
+            self.warn("There is no speed to go by; switch root motion on in a Clip's settings")
 
     def update(self, tick: Tick) -> None:
         if not self.context.accumulator.is_used:

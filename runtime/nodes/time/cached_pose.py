@@ -16,10 +16,10 @@ class State:
 
 
 class CachedPose(PoseNode):
-    """Let all that are linked to this node share one clock and one pose.
+    """Let all the nodes that use this one share one clock and one pose.
 
-    Without it, each use of a pose has a clock of its own. The input is advanced once a step, at the
-    rate of its heaviest user, and sends its events once. It restarts only if nothing was playing it.
+    Without this node, each use of a pose has a clock of its own. The input is advanced once a step, at the
+    rate of its heaviest user, and sends its events once. It restarts only if no user was playing.
     """
 
     type = "cached_pose"
@@ -33,7 +33,7 @@ class CachedPose(PoseNode):
     def prepare(self) -> None:
         self.state = State()
         self._ticks: list[Tick] = []
-        #: Where each user wants its share of the root motion.
+        #: Where each user wants its part of the root motion.
         self._deltas: dict[Tick, RootDeltas] = {}
         # Sources are prepared first, and a Cached Pose must wait for every one that uses it.
         self.context.phases.join(Phase.LATE_UPDATE, self._late_update, first=True)
@@ -92,7 +92,7 @@ class CachedPose(PoseNode):
 
 
 def _distributed(users: list[tuple[RootDeltas, float]], deltas: RootDeltas) -> RootDeltas:
-    """So that a Stride Warp above one user scales only that one's share."""
+    """So that a Stride Warp above one user scales only that user's part."""
     for own, fraction in users:
         own.extend((delta.scaled(fraction), span) for delta, span in deltas)
     return []

@@ -8,9 +8,9 @@ from ...graph.tick import Tick
 from ...names import normal
 
 _ROLES = {
-    "can_lead": "Lead while it is the heaviest",
-    "leader": "Lead whenever it plays",
-    "follower": "Lead only if no other plays",
+    "can_lead": "Lead while this node has the most weight",
+    "leader": "Lead whenever this node plays",
+    "follower": "Lead only if no other node plays",
 }
 
 
@@ -26,7 +26,7 @@ class SyncGroup(PoseNode):
     """Keep a pose in step with the others of its group, wherever they are in the graph.
 
     The leader plays at its own rate. The others follow it by the markers that they share, or else by the
-    share of their cycles, and send no events. One that begins to play starts in step, so that a
+    phase of their cycles, and send no events. A pose that begins to play starts in step, so that a
     transition from a walk to a run goes on with the same foot.
     """
 
@@ -35,7 +35,7 @@ class SyncGroup(PoseNode):
 
     pose = PoseInput("The pose to keep in step")
     group = Text("Nodes with the same group keep step with one another", "Default")
-    role = Choice("When it sets the pace", "can_lead", options=_ROLES, label="Role")
+    role = Choice("When this node leads its group", "can_lead", options=_ROLES, label="Role")
 
     state: State
 

@@ -17,7 +17,7 @@ class Variable(Declared):
 
 
 class ExpressionNode(ValueNode):
-    """Work out a formula over the parameters.
+    """Evaluate a formula over the parameters.
 
     [Expressions](expressions.md) describes the language.
     """
@@ -26,9 +26,12 @@ class ExpressionNode(ValueNode):
     category = "Value"
 
     expression = Formula("The formula")
-    data_type = Choice("The kind of value that it gives", "number", options=DATA_TYPES)
+    data_type = Choice("The kind of value that the formula gives", "number", options=DATA_TYPES)
     inputs = Entries(
-        "Numbers that it can use besides the parameters", entry=Variable, noun="Variable", beside=("name",)
+        "Numbers that the formula can use besides the parameters",
+        entry=Variable,
+        noun="Variable",
+        beside=("name",),
     )
 
     @classmethod

@@ -4,17 +4,17 @@ from ...maths.arrays import smoothstep
 
 
 class MapRange(ValueNode):
-    """Carry a number from one range over to another."""
+    """Map a number from one range to another."""
 
     type = "map_range"
     category = "Value"
 
     input = Number("The number to map", pin=True)
-    from_min = Number("The start of the range that it is in", pin=True)
-    from_max = Number("The end of that range", 1.0, pin=True)
-    to_min = Number("The result at the start", pin=True)
-    to_max = Number("The result at the end", 1.0, pin=True)
-    clamp = Boolean("Stop at the ends", True, pin=True, advanced=True)
+    from_min = Number("The start of the input range", pin=True)
+    from_max = Number("The end of the input range", 1.0, pin=True)
+    to_min = Number("The result at the start of the input range", pin=True)
+    to_max = Number("The result at the end of the input range", 1.0, pin=True)
+    clamp = Boolean("Keep the result between To Min and To Max", True, pin=True, advanced=True)
     ease = Boolean("Start and stop gently", pin=True, advanced=True)
 
     def value(self, dt: float) -> float:

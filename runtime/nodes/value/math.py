@@ -14,7 +14,7 @@ Operations = dict[str, tuple[str, int, Callable[..., Any]]]
 
 def choice_of(operations: Operations) -> Choice:
     options = {name: about for name, (about, _, _) in operations.items()}
-    return Choice("What to work out", next(iter(operations)), options=options)
+    return Choice("The operation", next(iter(operations)), options=options)
 
 
 def taking(count: int, operations: Operations) -> Any:
@@ -67,7 +67,7 @@ _LOGIC: Operations = {
 
 
 class Math(ValueNode):
-    """Work out a number."""
+    """Calculate a number."""
 
     type = "math"
     category = "Value"

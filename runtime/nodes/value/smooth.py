@@ -31,7 +31,7 @@ class Smooth(ValueNode):
         },
     )
     mode = Choice(
-        "How it follows",
+        "How the result follows the input",
         "spring",
         options={
             "spring": "Speed up and slow down, as a critically damped spring",
@@ -49,7 +49,9 @@ class Smooth(ValueNode):
         pin=True,
         needs=("mode", "spring", "exponential"),
     )
-    rate = Number("The most that it moves in a second", 1.0, minimum=0.0, pin=True, needs=("mode", "linear"))
+    rate = Number(
+        "The most that the result changes in a second", 1.0, minimum=0.0, pin=True, needs=("mode", "linear")
+    )
 
     state: State
 

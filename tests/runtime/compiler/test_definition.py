@@ -44,7 +44,7 @@ OUT = {"type": "output", "pose": link("a")}
         ),
     ],
 )
-def test_a_fault_gives_one_message_and_the_rest_plays(nodes, message, x):
+def test_an_error_gives_one_message_and_the_rest_plays(nodes, message, x):
     played = player(nodes, [ramp("a", 1)], {"speed": "number"})
     assert xs(played, [3]) == pytest.approx([x])
     assert [str(problem) for problem in played.problems] == [message]
@@ -82,7 +82,7 @@ def test_a_setting_that_is_nan_gives_way_to_its_default():
         ({"stray": clip("gone"), "a": clip("a")}, 0.3),
     ],
 )
-def test_mutes_reroutes_and_stray_nodes_are_no_fault(nodes, x):
+def test_mutes_reroutes_and_stray_nodes_are_no_error(nodes, x):
     played = player(nodes, [ramp("a", 1)], {"two": {"type": "number", "default": 2}})
     assert xs(played, [3]) == pytest.approx([x])
     assert not played.problems

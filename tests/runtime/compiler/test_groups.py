@@ -238,7 +238,7 @@ def passing(name):
         ),
     ],
 )
-def test_a_fault_in_a_group_gives_one_message_on_its_node(groups, message, x):
+def test_an_error_in_a_group_gives_one_message_on_its_node(groups, message, x):
     played = player({"one": clip("one"), "use": use("A", pose=link("one"))}, CLIPS, groups=groups)
     assert (xs(played, [0]), messages(played)) == ([x], [message])
 
@@ -332,6 +332,6 @@ def test_groups_that_multiply_without_end_are_refused(has_ports):
         (WALK, {"sets": {"(default)": {}}}, "set '(default)' needs another name"),
     ],
 )
-def test_a_broken_file_is_refused_with_the_place_of_its_fault(nodes, sections, message):
+def test_a_broken_file_is_refused_with_the_place_of_its_error(nodes, sections, message):
     with pytest.raises(AnimGraphError, match=re.escape(message)):
         graph_from_json(document(nodes) | {"groups": {"Faster": FASTER}} | sections)

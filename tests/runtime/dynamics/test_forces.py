@@ -1,4 +1,4 @@
-"""Bone Dynamics: forces, and what it says about faults."""
+"""Bone Dynamics: forces, and what it says about errors."""
 
 import math
 
@@ -143,7 +143,7 @@ def test_a_custom_force_moves_particles_in_each_step(rate):
         ({"rig": {"force": lambda motion: motion.positions.fill(math.inf)}, "rate": 24}, "not finite"),
     ],
 )
-def test_a_fault_that_passes_the_pose_on(settings, words):
+def test_an_error_that_passes_the_pose_on(settings, words):
     shot = Shot(clips=[SHAKE], **settings)
     for frame in (5, 6, 6.5):
         assert words in shot.messages(frame)
@@ -168,7 +168,7 @@ def test_a_fault_that_passes_the_pose_on(settings, words):
         ({"box_limits": [{"driving_object": "gone"}]}, "Box 1 is off"),
     ],
 )
-def test_a_fault_that_it_carries_on_with(settings, words):
+def test_an_error_that_it_carries_on_with(settings, words):
     shot = Shot(clips=[SHAKE], **settings)
     assert words in shot.messages(10)
     assert_near(shot.joints(10), Shot(clips=[SHAKE]).joints(10))

@@ -178,7 +178,7 @@ def test_every_maths_function_has_a_case():
         ("local a = 1\nreturn a +", "Expected a value at line 2, column 11"),
     ],
 )
-def test_fault_in_parsing(text, message):
+def test_error_in_parsing(text, message):
     with pytest.raises(AnimGraphError) as caught:
         Expression(text, VALUES)
     assert str(caught.value) == message
@@ -207,7 +207,7 @@ def test_fault_in_parsing(text, message):
         ("1 + nil +\n2", "Cannot add a number and nil at line 1, column 3"),
     ],
 )
-def test_fault_in_running(text, message):
+def test_error_in_running(text, message):
     expression = Expression(text, VALUES)
     with pytest.raises(AnimGraphError) as caught:
         expression(VALUES)
@@ -310,7 +310,7 @@ def test_renamed(text, new, expected):
 
 
 def outcome(text, values=VALUES):
-    """The result as text, or None for a fault, which must be one line that gives a place."""
+    """The result as text, or None for an error, which must be one line that gives a place."""
     try:
         return repr(run(text, values))
     except AnimGraphError as error:

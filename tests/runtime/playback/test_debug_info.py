@@ -1,4 +1,4 @@
-"""What a graph tells of itself: shares, playheads, transitions, the journal and previews."""
+"""What a graph tells of itself: weights, playheads, transitions, the history and previews."""
 
 import pytest
 
@@ -31,7 +31,7 @@ def walker(**keys):
 
 
 @pytest.mark.parametrize("frame", [0, 5, 10, 11, 12, 15, 25])
-def test_the_clips_shares_and_times_make_the_pose(frame):
+def test_the_clips_weights_and_times_make_the_pose(frame):
     played = walker()
     told = dict.fromkeys("abc", 0.0) | {
         at.name: use.weight * at.time for use, at in played.debug_info(frame).clips()
@@ -39,7 +39,7 @@ def test_the_clips_shares_and_times_make_the_pose(frame):
     assert list(told.values()) == pytest.approx(track(played, [frame])[0])
 
 
-def test_a_transition_tells_its_condition_its_progress_and_the_shares_of_its_inputs():
+def test_a_transition_tells_its_condition_its_progress_and_the_weights_of_its_inputs():
     played = walker()
     assert played.debug_info(9).last_transition() is None
     for frame in (11, 30, 11):
@@ -82,14 +82,14 @@ def test_values_are_told_and_tried_values_leave_no_trace():
     assert track(played, [5, 6]).tolist() == [[0.25, 0.75, 0]] * 2
 
 
-def test_a_cached_pose_hands_its_share_on():
+def test_a_cached_pose_hands_its_weight_on():
     shared = node("cached_pose", pose=loop("a"))
     playing = play(mix(0.25, shared, node("speed", pose=shared)), RAMPS).debug_info(3).heaviest()
     assert playing["blend_1d"].inputs == {0: 0.75, 1: 0.25} and playing["speed"].inputs == {0: 0.25}
     assert list(playing["cached_pose"].inputs) == [0]
 
 
-def test_the_journal_has_lanes_whatever_the_order_of_frames():
+def test_the_history_has_lanes_whatever_the_order_of_frames():
     played = walker()
     for frame in (12, 3, 30, 7, 20):
         played.pose(frame)
@@ -103,7 +103,7 @@ def test_the_journal_has_lanes_whatever_the_order_of_frames():
     assert played.history.events(0, 30) == walker().sent(0, 30)
 
 
-def test_an_edit_outdates_the_journal_and_working_ahead_fills_it_without_moving_on():
+def test_an_edit_invalidates_the_history_and_working_ahead_fills_it_without_moving_on():
     played = walker()
     played.pose(30)
     played.discard(8)
@@ -115,7 +115,7 @@ def test_an_edit_outdates_the_journal_and_working_ahead_fills_it_without_moving_
     assert track(played, [4, 12]).tolist() == track(walker(), [4, 12]).tolist()
 
 
-def test_the_journal_has_the_root_path():
+def test_the_history_has_the_root_path():
     played = play(loop("a", root_horizontal=True), RAMPS)
     played.pose(20)
     played.discard(11)

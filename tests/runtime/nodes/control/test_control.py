@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.linalg import inv
 
-from animgraph.runtime import Bone, Control, Transform, evaluate, evaluate_batch, fields
+from animgraph.runtime import Bone, Control, Target, Transform, Vec, evaluate, evaluate_batch, fields
 from animgraph.runtime.nodes import NODE_TYPES
 from support.controls import Body, Stage, composed, euler, limb, point, posed, tree
 from support.flow import messages, near
@@ -132,7 +132,7 @@ def test_partial_alpha_mixes_local_transforms_and_children_follow():
 
 @pytest.mark.parametrize(("alpha", "coverage"), [(1, 1), (0.25, 1), (0, 0)])
 def test_a_control_covers_only_the_bones_that_it_writes(alpha, coverage):
-    """Laid over a pose, a control that acts on nothing takes over its bone and leaves the others."""
+    """As a layer, a skeletal control that acts on nothing takes over its bone and leaves the others."""
     under = held("under", {"bone": posed((0, 2, 0)), "other": posed((0, 3, 0))})
     nodes = {"under": clip("under"), "none": clip("pose"), "control": gauge(alpha=alpha, pose=link("none"))}
     nodes["over"] = {"type": "over", "base": link("under"), "over": link("control")}
@@ -167,6 +167,30 @@ def test_a_control_that_is_invalid_or_not_finite_passes_its_whole_pose_on(mode, 
     played = TREE.play({"type": Probing.type, "mode": mode})
     assert np.array_equal(played.pose(0).data, TREE.incoming.data)
     assert ("finite" in messages(played)) == is_told
+
+
+class Reaching(Control):
+    """Put a bone on a target, and move it on by a pin and by the frame."""
+
+    type = "tests.reaching"
+    goal = Target("Where the bone goes")
+    strength = fields.Number("A move along Y", pin=True)
+
+    def sample(self):
+        return {"frame": self.context.frame}
+
+    def solve(self, pose):
+        pose["d"] = pose["d"].at(self.goal(pose).location + Vec(0, self.strength, self.samples["frame"]))
+
+
+def test_an_add_ons_solve_sees_the_pins_samples_and_targets_of_its_own_frame(monkeypatch):
+    monkeypatch.setitem(NODE_TYPES, Reaching.type, Reaching)
+    node = {"type": Reaching.type, "strength": link("y"), "goal_space": "object", "goal_object": "ball"}
+    scene = Stage(ball=lambda frame: transform((10 * frame, 0, 0)))
+    played = TREE.play(node, keys={"y": {0: 1.0, 2: 5.0}}, scene=scene)
+    plans = [played.plan(frame) for frame in (1, 2, 3)]
+    found = [TREE.matrices(evaluate(plan))["d"][:3, 3] for plan in reversed(plans)]
+    assert_close(found, [(30, 5, 3), (20, 5, 2), (10, 1, 1)])
 
 
 def test_a_target_that_is_not_finite_is_skipped_on_that_frame_alone():
