@@ -7,12 +7,12 @@ from typing import TypeVar
 import bpy
 
 Result = TypeVar("Result")
-#: Yields the share that is done, from 0 to 1.
+#: Yields the fraction that is done, from 0 to 1.
 Job = Generator[float, None, Result]
 
 
 def part(work: Job[Result], index: int, count: int) -> Job[Result]:
-    """Work that is one of `count` equal parts of more."""
+    """Run a job as one of `count` equal parts of a larger one, scaling its progress."""
     with closing(work):
         while True:
             try:
@@ -31,7 +31,7 @@ def finish(work: Job[Result]) -> Result:
 
 
 def show_progress(done: float) -> None:
-    """At the mouse, for work that cannot stop. 1 ends it."""
+    """Show progress at the mouse cursor, for work that cannot be cancelled. 1 hides it."""
     manager = bpy.context.window_manager
     if manager and not bpy.app.is_job_running("RENDER"):
         manager.progress_begin(0, 1)

@@ -1,4 +1,4 @@
-"""Telling the user of something that is no error: in an operator's report, or to a script as a warning."""
+"""Passing warnings to the user: in an operator's report, or to a script as Python warnings."""
 
 import inspect
 import warnings
@@ -18,7 +18,7 @@ def tell(*messages: object) -> None:
 
 @contextmanager
 def collected() -> Iterator[list[str]]:
-    """Meanwhile, what is told goes into the list instead."""
+    """Collect the block's notices in a list, instead of raising Python warnings."""
     _listeners.append([])
     try:
         yield _listeners[-1]
@@ -27,7 +27,7 @@ def collected() -> Iterator[list[str]]:
 
 
 def _callers_level() -> int:
-    """Python shows a warning once for each line, so it must name the script's."""
+    """Python shows a warning once for each line, so it must name the script's line."""
     frame, level = inspect.currentframe(), 0
     while frame and frame.f_globals.get("__name__", "").startswith((f"{__package__}.", "contextlib")):
         frame, level = frame.f_back, level + 1

@@ -84,7 +84,7 @@ def canvas_location(node: Node) -> tuple[float, float]:
 
 
 def handlers_after_reading() -> list[Any]:
-    """Those for a file that was opened, and from 4.3 on for data that was appended or linked."""
+    """The handler lists for a file that was opened, and from 4.3 on for data that was appended or linked."""
     names = ("load_post", "blend_import_post")
     return [getattr(bpy.app.handlers, name) for name in names if hasattr(bpy.app.handlers, name)]
 

@@ -68,7 +68,7 @@ def frame_time(scene: Any, rigs: list[Any], first: int) -> float:
 
 
 def ready_time(scene: Any, rigs: list[Any]) -> float:
-    """Of a frame whose poses have only to be written, and evaluated by Blender."""
+    """The time of a frame whose poses have only to be written, and evaluated by Blender."""
     sizes = {"location": 3, "rotation_quaternion": 4, "scale": 3}
     channels = {name: np.empty(size * len(rigs[0].pose.bones), np.float32) for name, size in sizes.items()}
     for name, values in channels.items():
@@ -101,8 +101,8 @@ def report_crowds(source: Any, clips: list[str]) -> None:
     print(
         f"100 rigs: NLA {np.median(strips) * 1e3:.1f} ms, {np.median(strips / few):.2f}x as fast (target 2)"
     )
-    each, share = np.median(own_few) * 1e6 / 100, np.median(own_few / strips)
-    print(f"Our own time: {each:.0f} µs a rig (target 50 at most), {share:.2f} of the NLA's frame")
+    each, ratio = np.median(own_few) * 1e6 / 100, np.median(own_few / strips)
+    print(f"Our own time: {each:.0f} µs a rig (target 50 at most), {ratio:.2f} of the NLA's frame")
     print(f"At 1,000 rigs it is {np.median(own_many / own_few):.1f} times that at 100 (target 12 at most)")
     for scene, rigs in (nla, hundred, thousand):
         bpy.data.batch_remove([*rigs, scene] if scene != bpy.context.scene else rigs)

@@ -46,7 +46,7 @@ def hundred_nodes(actions: list[str]) -> Any:
 
 
 def frame_time(window: Window) -> Steps:
-    """Of Blender's own playback, as fast as it will go."""
+    """The frame time of Blender's own playback, as fast as it will go."""
     bpy, stamps = window.bpy, []
 
     def stamp(*_: object) -> None:

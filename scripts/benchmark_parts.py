@@ -36,7 +36,7 @@ def add_strips(rig: Any, clips: list[str], last_frame: int) -> None:
         if versions.HAS_SLOTS:
             strip.action_slot = action.slots[versions.slots(action, "OBJECT")[0]]
         strip.repeat = min(1000, 1 + last_frame / (strip.frame_end - strip.frame_start))
-        # Each strip replaces a share of those below it, which gives all four the same weight.
+        # Each strip replaces a fraction of the strips below it, which gives all four the same weight.
         strip.influence = 1 / count
         strip.use_animated_influence = True
 
@@ -66,7 +66,7 @@ def without_graphs() -> Iterator[None]:
 
 
 def frame_times(scene: Any, rig: Any, first: int, count: int) -> list[float]:
-    """Of frames that were never visited before."""
+    """The seconds for each of some frames that were never visited before."""
     enter(scene, rig)
     scene.frame_set(first)
     # AnimGraph's handler would cost the NLA's scene a little, and that is not the NLA's doing.

@@ -153,9 +153,9 @@ class Window:
         yield from self.move(start)
         self.send("LEFTMOUSE", "PRESS")
         yield
-        for share in (0.2, 0.5, 0.8, 1.0):
+        for fraction in (0.2, 0.5, 0.8, 1.0):
             yield from self.move(
-                (start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share)
+                (start[0] + (end[0] - start[0]) * fraction, start[1] + (end[1] - start[1]) * fraction)
             )
         if ending:
             yield from self.press(ending)
@@ -202,7 +202,7 @@ class Window:
                 self.bpy.ops.screen.screenshot(filepath=str(path))
 
     def shot(self, path: Path, *kinds: str) -> Steps:
-        """Of the window, or of some of its editors."""
+        """A picture of the window, or of some of its editors."""
         yield from self.wait(0.3)
         areas = list(map(self.area, kinds))
         left, bottom = (min((getattr(area, axis) for area in areas), default=0) for axis in "xy")

@@ -1,4 +1,4 @@
-"""The functions that `import animgraph` offers. Each raises AnimGraphError for a fault in the input."""
+"""The functions that `import animgraph` offers. Each raises AnimGraphError for bad input."""
 
 from ...runtime import AnimGraphError
 from ..demo import add_demo

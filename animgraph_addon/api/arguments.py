@@ -1,4 +1,4 @@
-"""Checking what a script passes."""
+"""Validating and converting the arguments that a script passes."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

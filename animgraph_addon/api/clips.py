@@ -1,4 +1,4 @@
-"""Clips from other files and other skeletons."""
+"""Script functions that import clips and set them up for retargeting."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

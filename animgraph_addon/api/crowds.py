@@ -1,4 +1,4 @@
-"""Scattering a character."""
+"""Script functions that scatter crowds."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -50,7 +50,7 @@ def scatter(crowd: Collection) -> list[Object]:
 
 
 def new_crowd(rig: Any, on: Any) -> Any:
-    """An empty one."""
+    """A crowd with no copies yet."""
     if getattr(on, "type", None) not in ("MESH", "CURVE", "EMPTY"):
         raise AnimGraphError("A crowd needs a mesh or a curve to be scattered on")
     crowd: Any = bpy.data.collections.new("Crowd")

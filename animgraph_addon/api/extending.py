@@ -1,4 +1,4 @@
-"""Taking part in a graph's work: listeners, hooks and new types of node."""
+"""Script functions that extend a graph: event listeners, hooks and new node types."""
 
 import math
 
@@ -51,13 +51,13 @@ def remove_hook(hook: hooks.Hook) -> None:
 
 
 def register_node(node: type[Node]) -> None:
-    """Add a type of node, with its place in the editor and in graph files."""
+    """Add a type of node, for use in the editor and in graph files."""
     node_types.add(guarded(node) if isinstance(node, type) and issubclass(node, Node) else node)
     _show_again()
 
 
 def unregister_node(node: type[Node]) -> None:
-    """Take it out again. Graphs keep their nodes of that type, which pass their input on."""
+    """Remove a node type. Graphs keep their nodes of that type, which pass their input through."""
     node_types.remove(node)
     _show_again()
 

@@ -1,4 +1,4 @@
-"""Graphs, and the rigs that run them."""
+"""Script functions that load, attach, inspect and bake graphs."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -42,7 +42,7 @@ def problems(rig: Object) -> list[Problem]:
     """What is wrong with the rig's graph, on the frame last shown."""
     live = session.found(as_rig(rig), verify=True)
     if live.is_running and (live.is_outdated or live.needs_recording(clock.now(scene_of(rig)))):
-        # Controls and hooks find their faults as they run.
+        # Skeletal controls and hooks report errors only when they run.
         catching_up.after_edit(scene := scene_of(rig), session.catch_up(scene))
         scene_edits.show_changes(scene)
     return list(live.problems())
@@ -65,13 +65,13 @@ def bake(
 
 
 def reinitialise(rig: Object) -> None:
-    """Read the rig, its clips and its graph again, and drop all that was worked out from them."""
+    """Read the rig, its clips and its graph again, and drop all that was evaluated from them."""
     session.rig(as_rig(rig), verify=True).reinitialise()
     scene_edits.show_changes(scene_of(rig))
 
 
 def dump(rig: Object, frame: int) -> str:
-    """The nodes that play on a frame, one on a line, with their shares and what they are doing."""
+    """The nodes that play on a frame, one on a line, with their weights and what they are doing."""
     return session.rig(as_rig(rig)).player.dump(as_frame(frame))
 
 

@@ -1,4 +1,4 @@
-"""Measuring clips, and the quality of what a rig does."""
+"""Script functions that measure clips and the quality of a rig's motion."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ class ClipMeasures(NamedTuple):
     #: By the label of each foot: its ankle and any toe, and the first and last frame of each contact.
     feet: dict[str, tuple[str, ...]]
     contacts: dict[str, list[tuple[float, float]]]
-    #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
+    #: In radians to the left: the mean direction that the hips face, and how far they turn from start to end.
     facing: float
     turn: float
     #: In the world's units a second. X is to the right of the rig at rest, and Y ahead.
@@ -39,26 +39,29 @@ class MadeLoop(NamedTuple):
 
 def measure_clip(rig: Object, action: Action | str) -> ClipMeasures:
     """What an action's feet and hips do on a rig, which needs no graph."""
-    subject = Subject(as_rig(rig))
-    return _measures(subject, subject.gait(as_action(action)))
+    analyser = Subject(as_rig(rig))
+    return _measures(analyser, analyser.gait(as_action(action)))
 
 
 def mark_contacts(rig: Object, action: Action | str) -> ClipMeasures:
-    """Write the contacts into the action as notify states, in place of earlier ones."""
-    subject = Subject(as_rig(rig))
-    return _measures(subject, subject.mark_contacts(as_action(action)))
+    """Write the foot contacts into the action as notify states, in place of earlier ones."""
+    analyser = Subject(as_rig(rig))
+    return _measures(analyser, analyser.mark_contacts(as_action(action)))
 
 
 def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeLoop:
     """Cut the best loop of at least so many seconds out of an action, into a new one with a closed seam."""
-    subject, least = Subject(as_rig(rig)), as_number(shortest, "The shortest length", Number("", minimum=0.1))
-    made, loop = subject.make_loop(as_action(action), least)
-    return MadeLoop(made, loop.first, loop.last, loop.gap * subject.scale)
+    analyser, least = (
+        Subject(as_rig(rig)),
+        as_number(shortest, "The shortest length", Number("", minimum=0.1)),
+    )
+    made, loop = analyser.make_loop(as_action(action), least)
+    return MadeLoop(made, loop.first, loop.last, loop.gap * analyser.scale)
 
 
-def _measures(subject: Subject, gait: Gait) -> ClipMeasures:
-    bones, frames = subject.rig.pose.bones, gait.frames.tolist()
-    right, ahead = (gait.velocity * subject.scale).tolist()
+def _measures(analyser: Subject, gait: Gait) -> ClipMeasures:
+    bones, frames = analyser.rig.pose.bones, gait.frames.tolist()
+    right, ahead = (gait.velocity * analyser.scale).tolist()
     return ClipMeasures(
         {foot.label: tuple(bones[bone].name for bone in foot.bones) for foot in gait.feet},
         {
@@ -68,7 +71,7 @@ def _measures(subject: Subject, gait: Gait) -> ClipMeasures:
         gait.facing,
         gait.turn,
         (right, ahead),
-        gait.speed * subject.scale,
+        gait.speed * analyser.scale,
         gait.is_in_place,
     )
 
@@ -85,7 +88,7 @@ def quality(
     feet: Iterable[str] | None = None,
     contact_height: float = CONTACT_HEIGHT,
 ) -> QualityReport:
-    """Measure what Blender makes of a rig. The timeline is walked, and put back."""
+    """Measure a rig as Blender evaluates it. Steps through the timeline, and restores the current frame."""
     ankles: Any = feet if isinstance(feet, Iterable) and not isinstance(feet, str) else [feet]
     request = Request(
         None if first is None else as_frame(first),

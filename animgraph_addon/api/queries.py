@@ -1,4 +1,4 @@
-"""Asking about a rig on any frame, without moving the timeline."""
+"""Script functions that query a rig on any frame, without moving the timeline."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -48,8 +48,8 @@ def root_motion(rig: Object, frame: float) -> Matrix:
     root_delta = evaluator.player.plan(frame).root_delta
     if not evaluator.root_motion:
         return Matrix()
-    move, turn = evaluator.ground.to_armature(np.array(root_delta))
-    return Matrix.LocRotScale(move.tolist(), Quaternion(turn.tolist()), None)
+    translation, rotation = evaluator.ground.to_armature(np.array(root_delta))
+    return Matrix.LocRotScale(translation.tolist(), Quaternion(rotation.tolist()), None)
 
 
 def _recorded(rig: Object, frame: float, verify: bool = False) -> LiveRig:
@@ -157,16 +157,16 @@ def _shape_value(rig: Object, shape: Any, pose: Posture, frame: float) -> float:
         (shape.path_from_id("value"), 0),
     )
     if not shape.mute and address in animation.indirect(key):
-        pose.doubts[f"Only Blender can work out the shape key '{shape.name}'"] = None
+        pose.doubts[f"Only Blender can evaluate the shape key '{shape.name}'"] = None
     own = float(placement.numbers(key, [address], [frame])[0, 0])
     return pose.curve_over(curve_name(animated_ids.index(key), address), own) if key in animated_ids else own
 
 
 def _relative(mesh: Object, rig: Object, pose: Posture, frame: float) -> Floats:
-    """From the mesh's space to the rig's. Whatever carries them both makes no difference."""
+    """The matrix from the mesh's space to the rig's. A common parent makes no difference."""
     common = next((each for each in placement.lineage(mesh) if each in placement.lineage(rig)), None)
     if not (placement.is_plain(mesh, below=common) and placement.is_plain(rig, True, common)):
-        pose.doubts[f"Only Blender can work out where '{mesh.name}' is relative to its rig"] = None
+        pose.doubts[f"Only Blender can evaluate where '{mesh.name}' is relative to its rig"] = None
     own, rigs = (placement.world(each, [frame], common)[0] for each in (mesh, rig))
     if common != rig and session.rig(rig).writer.motion_writer:
         rigs = rigs @ np.array(root_motion(rig, frame))

@@ -1,4 +1,4 @@
-"""Takes: adding them to a rig, baking them and exporting them."""
+"""Script functions that add, bake and export takes."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -38,7 +38,7 @@ def add_take(
 ) -> Any:
     """`keys` is a CSV file, or gives each parameter a value or its values by frame.
 
-    Without them, the take is a part of the shot. The range is that of the keys, or else the scene's.
+    Without keys, the take is a part of the shot. The range is that of the keys, or else the scene's.
     """
     if not (graph := graph_of(as_rig(rig))):
         raise AnimGraphError(f"The graph of rig '{rig.name}' is not set")

@@ -1,4 +1,4 @@
-"""Steering a rig. All of it is written to the timeline, so that it happens again on every playback."""
+"""Script functions that set and key a rig's parameters, so that every playback repeats the result."""
 
 from pathlib import Path
 from typing import Any
@@ -51,7 +51,7 @@ def import_parameters(rig: Object, path: str | Path) -> None:
 
 
 def apply_set(rig: Object, name: str | None, frame: float) -> None:
-    """Key a set to be laid over those before it from `frame` on. None goes back to the default set."""
+    """Key a set to override the earlier sets from `frame` on. None goes back to the default set."""
     live = session.rig(as_rig(rig))
     if not live.definition.sets:
         raise AnimGraphError("The graph has no sets")

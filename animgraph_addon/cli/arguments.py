@@ -92,13 +92,18 @@ def _add_bake_options(parser: ArgumentParser) -> None:
     bones.add_argument(
         "--deform-bones", dest="bones", action="store_const", const="deform", help="key the deforming bones"
     )
-    add("--reduce", action="store_true", default=None, help="leave out keys that can be spared")
-    add("--max-distance", type=_error, metavar="N", help=f"reduce within this; default: {usual.distance:g}")
+    add("--reduce", action="store_true", default=None, help="leave out keys that interpolation reproduces")
+    add(
+        "--max-distance",
+        type=_tolerance,
+        metavar="N",
+        help=f"largest position error; default: {usual.distance:g}",
+    )
     add(
         "--max-angle",
-        type=lambda text: math.radians(_error(text)),
+        type=lambda text: math.radians(_tolerance(text)),
         metavar="DEGREES",
-        help=f"reduce within this; default: {math.degrees(usual.angle):g}",
+        help=f"largest rotation error; default: {math.degrees(usual.angle):g}",
     )
     add("--final", action="store_true", default=None, help="key bones where their constraints put them")
 
@@ -133,7 +138,7 @@ def _add_export_options(export: ArgumentParser) -> None:
         metavar="N",
         help="spread the files of --split over so many processes",
     )
-    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="write only share I of N of those files")
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="write only shard I of N of those files")
 
 
 def _check_export(export: ArgumentParser, arguments: Namespace) -> None:
@@ -143,7 +148,7 @@ def _check_export(export: ArgumentParser, arguments: Namespace) -> None:
     if arguments.nla and not is_blend:
         export.error("--nla is for a .blend file")
     if (arguments.jobs > 1 or arguments.shard[1] > 1) and not arguments.split:
-        export.error("--jobs and --shard share out files, so they need --split")
+        export.error("--jobs and --shard divide up files, so they need --split")
 
 
 def _add_report_options(report: ArgumentParser) -> None:
@@ -171,9 +176,9 @@ def _rate(text: str) -> float:
     return float(text)
 
 
-def _error(text: str) -> float:
+def _tolerance(text: str) -> float:
     if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(e-\d+)?", text):
-        raise ArgumentTypeError(f"'{text}' is not an error such as 0.01")
+        raise ArgumentTypeError(f"'{text}' is not a tolerance such as 0.01")
     return float(text)
 
 
@@ -186,7 +191,7 @@ def _jobs(text: str) -> int:
 def _shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,12})/(\d{1,12})", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise ArgumentTypeError(f"'{text}' is not a share from 1/N to N/N, such as 2/8")
+        raise ArgumentTypeError(f"'{text}' is not a shard from 1/N to N/N, such as 2/8")
     return int(match[1]), int(match[2])
 
 

@@ -1,4 +1,4 @@
-"""What each command does."""
+"""The implementation of each command."""
 
 import json
 import math
@@ -107,7 +107,7 @@ def export(arguments: Namespace) -> Report:
 
 
 def _add_takes(rig: Any, arguments: Namespace) -> list[str]:
-    """Those that the command gives."""
+    """Add the takes that the options describe, and return their names."""
     names: list[str] = []
     for paths, loops in ((arguments.take_params, False), (arguments.loop_params, True)):
         for path in paths:
@@ -120,7 +120,7 @@ def _add_takes(rig: Any, arguments: Namespace) -> list[str]:
 
 
 def _make_way(rig: Any, name: str, arguments: Namespace) -> None:
-    """A take of the input gives up its name. If it is saved again and the user's work, it stays."""
+    """Free the name of an existing take. A take that the user made is renamed if the .blend is saved."""
     take = rig.animgraph.takes[name]
     if arguments.output.suffix.lower() != ".blend" or (take.timeline and is_untouched(take.timeline)):
         editing.remove_take(rig, rig.animgraph.takes.find(name))
@@ -228,7 +228,7 @@ def _start(
         if tree and arguments.input.suffix.lower() != ".blend":
             _stop_other_clip(rig, tree)
         if rig in arguments.poses:
-            # The importer has left one of the clips playing over it.
+            # The importer has left one of the clips playing over this pose.
             restore_pose(rig, arguments.poses[rig])
             rig.animgraph.unkeyed = "POSE"
         if arguments.unkeyed:
@@ -246,7 +246,7 @@ def _start(
 
 
 def _stop_other_clip(rig: Any, tree: Any) -> None:
-    """An importer leaves the file's first clip playing, whose travel would go on under the graph."""
+    """An importer leaves the file's first clip playing, whose object motion would go on under the graph."""
     action = rig.animation_data and rig.animation_data.action
     is_clip = action and any(map(bone_channel, versions.all_fcurves(action)))
     if is_clip and action not in map(find_action, tree.definition().actions):

@@ -1,4 +1,4 @@
-"""Keeping the chatter of Blender's importers, exporters and renderer off the terminal."""
+"""Keeping the output of Blender's importers, exporters and renderer off the terminal."""
 
 import ctypes
 import io
@@ -11,7 +11,7 @@ from pathlib import Path
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Much of it is written by C code, so the file descriptors themselves are redirected too."""
+    """Much of the output is written by C code, so the file descriptors themselves are redirected too."""
     _flush()
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     # A logger that is made meanwhile keeps the stream, so it must stay open.

@@ -1,1 +1,1 @@
-"""From actions to clips."""
+"""Turning Blender's actions into the runtime's clips."""

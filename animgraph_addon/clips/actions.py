@@ -1,4 +1,4 @@
-"""Actions as clips."""
+"""Finding actions, choosing their slots and reading their curves into clips."""
 
 import hashlib
 import re
@@ -20,7 +20,7 @@ from ..data.animation import playing
 from ..data.curves import keys_of, signature, to_spline
 from .retarget_rigs import source_of
 
-#: For each member of a rig, the slot of an action that it plays, if any.
+#: For each animated ID of a rig, the slot of an action that it plays, if any.
 Slots = tuple[str | None, ...]
 
 
@@ -44,7 +44,7 @@ def find_action(name: str) -> Action | None:
 
 
 def is_clip(action: Any) -> bool:
-    """Not one that was made to hold a rig's parameter keys."""
+    """False for an action that was made to hold a rig's parameter keys."""
     return not (action.is_property_set("animgraph") and action.animgraph.is_for_keys)
 
 
@@ -65,8 +65,8 @@ def clips_for(rig: Any) -> list[Action]:
 
 
 def choose_slots(action: Action, animated_ids: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:
-    """A slot named after a member is that member's. Otherwise the one that fits best is taken."""
-    # Finding them looks at every object, which a crowd must not do for each of its faces.
+    """A slot for each animated ID: the one that is named after it, or else the one that fits best."""
+    # Finding the names scans every object, which a crowd must not do for each mesh with shape keys.
     names_of, chosen, warnings = cache(_names_of), [], []
     for block in animated_ids:
         slots = versions.slots(action, block.id_type)
@@ -86,21 +86,19 @@ def choose_slots(action: Action, animated_ids: Sequence[ID]) -> tuple[Slots, tup
 
 
 def _names_of(block: Any) -> set[str]:
-    """What Blender and its importers would call this member's slot."""
+    """What Blender and its importers would call this data-block's slot."""
     names = {block.name}
     if block.id_type == "KEY":
         names |= {block.user.name, *(obj.name for obj in bpy.data.objects if obj.data == block.user)}
     return set(map(normal, names))
 
 
-def _fit(action: Action, slot: str, id_index: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
+def _fit(action: Action, slot: str, block: ID, names: set[str]) -> tuple[bool, bool, bool, int]:
     count = 0
     for curve in playing(action, slot):
-        if id_index.id_type == "KEY" or is_rig_path(curve.data_path):
+        if block.id_type == "KEY" or is_rig_path(curve.data_path):
             count += (
-                paths.PropertyRef((paths.spelled_for(id_index, curve.data_path), curve.array_index)).get(
-                    id_index
-                )
+                paths.PropertyRef((paths.spelled_for(block, curve.data_path), curve.array_index)).get(block)
                 is not None
             )
     originals = {re.sub(r"\.\d{3}$", "", name) for name in names}
@@ -108,7 +106,7 @@ def _fit(action: Action, slot: str, id_index: ID, names: set[str]) -> tuple[bool
 
 
 def bone_channel(curve: FCurve) -> Channel | None:
-    """If the curve moves a bone."""
+    """The bone channel that the curve animates, if any."""
     bone, name = paths.split_bone(curve.data_path) or ("", "")
     is_transform = name in TRANSFORMS and curve.array_index < TRANSFORMS[name][1]
     return Channel(bone, name, curve.array_index) if is_transform else None

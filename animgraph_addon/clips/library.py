@@ -1,4 +1,4 @@
-"""The clips of the open file, as each rig needs them."""
+"""The cache of the open file's clips, retargeted for each rig."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ class _Entry:
     #: The clip, or why it cannot be read.
     clip: Clip | str
     is_dirty: bool = False
-    #: What it becomes on other skeletons, by all that this depends on.
+    #: The clip as retargeted to other skeletons, keyed by all that the result depends on.
     retargeted: dict[tuple[Any, ...], Clip | str] = field(default_factory=dict)
 
 
@@ -39,7 +39,7 @@ class ClipLibrary:
             entry.is_dirty |= uids is None or key[0] in uids
 
     def keep(self, clips: set[Clip | str]) -> None:
-        """Forget all but these, and what they were made of."""
+        """Forget all but these clips and their sources."""
         for entry in self._entries.values():
             kept = clips | {key[-1] for key, clip in entry.retargeted.items() if clip in clips}
             entry.retargeted = {key: clip for key, clip in entry.retargeted.items() if clip in kept}
@@ -75,7 +75,7 @@ class ClipLibrary:
             solved = settings.solved and self._entry(settings.solved, animated_ids[:1], scene_rate).clip
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:
-                entry.retargeted[key] = _fitted(action, entry.clip, source, target, solved)
+                entry.retargeted[key] = _retargeted(action, entry.clip, source, target, solved)
             found.append(_spelled(entry, entry.retargeted[key], animated_ids))
         return found
 
@@ -97,7 +97,7 @@ class ClipLibrary:
 
 
 def _spelled(entry: _Entry, clip: Clip | str, animated_ids: Sequence[Any]) -> Clip | str:
-    """With its shape keys and custom properties in a rig's Unicode form, and its bones' present names."""
+    """The clip with its curve names in the rig's Unicode form, and with its bones' current names."""
     if isinstance(clip, str):
         return clip
     names, renamed = {}, _renamed(clip, former_names(animated_ids[0].data) if animated_ids[0].pose else {})
@@ -112,13 +112,13 @@ def _spelled(entry: _Entry, clip: Clip | str, animated_ids: Sequence[Any]) -> Cl
 
 
 def _plays_as_it_is(clip: Clip, source: RetargetRig, target: RetargetRig, is_solved: bool) -> bool:
-    """Keys that needed constraints need them on the target too."""
+    """Whether no retargeting is needed. Keys that needed constraints need them on the target too."""
     former = target.skeleton.former_names
     is_alike = fits(_renamed(clip, former), source.spelled_as(target, former), target)
     return is_alike and (not is_solved or target.constraint_graph.is_constrained)
 
 
-def _fitted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRig, solved: Any) -> Clip | str:
+def _retargeted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRig, solved: Any) -> Clip | str:
     settings, clip = action.animgraph, _renamed(clip, source.skeleton.former_names)
     if _plays_as_it_is(clip, source, target, bool(solved)):
         return clip

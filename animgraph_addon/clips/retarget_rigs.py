@@ -1,4 +1,4 @@
-"""The skeletons that clips are retargeted between: a rig's, and the one that an action remembers."""
+"""Reading the source and target skeletons for retargeting."""
 
 import json
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ def source_of(action: Any) -> Any:
 
 
 def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
-    """With an empty map, it is guessed again."""
+    """Store a bone map on an armature. An empty map is guessed again."""
     rows = data.animgraph.bone_map
     rows.clear()
     for joint in ALL_JOINTS if bone_map else ():
@@ -37,18 +37,19 @@ def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
 def of_rig(rig: Any) -> RetargetRig:
     skeleton, modes = armature.read_skeleton(rig), tuple(bone.rotation_mode for bone in rig.pose.bones)
     retarget_rig = RetargetRig(f"rig '{rig.name}'", skeleton, modes, skeleton.bone_map, _metres_in(rig))
-    # Both sides of an IK/FK switch are keyed, so that a clip need not be made again when it is thrown.
+    # Both sides of an IK/FK switch are keyed, so that a clip need not be retargeted again when the switch
+    # changes.
     switched = (each for bone in skeleton.bones for each in bone.constraints if each.replaces)
     switches = {driven_value.curve for each in switched for driven_value in each.driven_values()}
-    steering = {
+    all_driven = {
         driven_value.curve
         for bone in skeleton.bones
         for each in bone.constraints
         for driven_value in each.driven_values()
     }
-    driven_values = sorted(steering - switches)
-    values = placement.numbers(rig, [split_curve_name(name)[1] for name in driven_values], None)[0].tolist()
-    return replace(retarget_rig, driven_values=dict(zip(driven_values, values, strict=True)))
+    curves = sorted(all_driven - switches)
+    values = placement.numbers(rig, [split_curve_name(name)[1] for name in curves], None)[0].tolist()
+    return replace(retarget_rig, driven_values=dict(zip(curves, values, strict=True)))
 
 
 def of_source(data: Any) -> RetargetRig:
@@ -61,7 +62,7 @@ def of_source(data: Any) -> RetargetRig:
 
 
 def fingerprint(retarget_rig: RetargetRig) -> int:
-    """Of all that a retargeted clip depends on."""
+    """A hash of all that a retargeted clip depends on."""
     bones = [vars(bone) | {"rest": None} for bone in retarget_rig.skeleton.bones]
     return hash(
         (
@@ -72,7 +73,7 @@ def fingerprint(retarget_rig: RetargetRig) -> int:
 
 
 def remember(rig: Any, name: str, unit: float | None = None) -> Any:
-    """An armature that stands for the rig's skeleton. All clips from one share it, and so its bone map."""
+    """Store the rig's skeleton as an armature. Clips from equal skeletons share one, and its bone map."""
     data = rig.data.copy()
     data.animation_data_clear()
     data.animgraph.rotation_modes = json.dumps({bone.name: bone.rotation_mode for bone in rig.pose.bones})
@@ -93,7 +94,7 @@ def remember(rig: Any, name: str, unit: float | None = None) -> Any:
 
 
 def _metres_in(rig: Any) -> float:
-    """Not from its world matrix, which is out of date until the scene is evaluated."""
+    """The metres in one of the rig's units. The world matrix is stale until the scene is evaluated."""
     scale = 1.0
     for each in placement.lineage(rig):
         scale *= abs(each.scale.y)

@@ -1,4 +1,4 @@
-"""Actions whose keys do not tell where the bones go, played once by Blender and keyed on the bare bones."""
+"""Visual keying: baking an action that relies on constraints or object motion to plain bone keys."""
 
 import hashlib
 import json
@@ -24,14 +24,14 @@ from ..storage.key_actions import set_stowed
 from ..storage.settings import graph_of
 from .actions import bone_channel, choose_slots
 
-#: The custom property of a solved action that tells how to solve it again.
+#: The custom property of a visually keyed action that holds the settings to key it again.
 RECIPE = "solved_from"
 _REST = {"location": (0, 0, 0), "rotation_quaternion": (1, 0, 0, 0), "scale": (1, 1, 1)}
 
 
 @contextmanager
 def imported_poses() -> Iterator[dict[Any, StoredPose]]:
-    """Those of the rigs that come in meanwhile, before their first action has played over them."""
+    """Collect the pose of each rig that the block imports, before its first action overrides that pose."""
     earlier, poses = set(bpy.data.objects), dict[Any, StoredPose]()
 
     def note(*_: Any) -> None:
@@ -48,9 +48,10 @@ def imported_poses() -> Iterator[dict[Any, StoredPose]]:
 
 
 def needs_solving(action: Any, rig: Any, pose: StoredPose | None) -> bool:
-    """`pose` is that of a rig from a glTF or FBX file, where it holds for whatever a take leaves unkeyed.
+    """Whether the action needs visual keying to play on another rig.
 
-    In those files, the object is often the skeleton's root.
+    `pose` is that of a rig from a glTF or FBX file, and holds for whatever a take leaves unkeyed. In those
+    files, the object is often the skeleton's root.
     """
     if any(bone.constraints for bone in rig.pose.bones):
         return True
@@ -77,12 +78,12 @@ def _own_curves(action: Any, rig: Any) -> list[Any]:
     return list(playing(action, choose_slots(action, [rig])[0][0] or ""))
 
 
-def _leaves_posed(curves: list[Any], rig: Any, pose: StoredPose, error: float) -> bool:
-    """`error` is that of a quaternion or a scale. A location may be off by a tenth of it in rig sizes."""
+def _leaves_posed(curves: list[Any], rig: Any, pose: StoredPose, tolerance: float) -> bool:
+    """`tolerance` is for a quaternion or a scale. For a location it is a tenth of that, in rig sizes."""
     keyed = {(each.target, each.property.partition("_")[0]) for each in map(bone_channel, curves) if each}
-    near = error / 10 * np.ptp([bone.head_local for bone in rig.data.bones])
+    near = tolerance / 10 * np.ptp([bone.head_local for bone in rig.data.bones])
     return any(
-        np.abs(np.abs(channels[name]) - rest).max() > (near if name == "location" else error)
+        np.abs(np.abs(channels[name]) - rest).max() > (near if name == "location" else tolerance)
         for bone, channels in pose.items()
         for name, rest in _REST.items()
         if (bone, name.partition("_")[0]) not in keyed
@@ -90,7 +91,7 @@ def _leaves_posed(curves: list[Any], rig: Any, pose: StoredPose, error: float) -
 
 
 def digest(action: Any) -> str:
-    """Of the keys of its bones, and the same in every version of Blender."""
+    """A hash of the action's bone keys, which is the same in every version of Blender."""
     curves = sorted(
         (curve.data_path.encode(), curve.array_index, key_array(curve.keyframe_points, "co").tobytes())
         for curve in versions.all_fcurves(action)
@@ -100,22 +101,22 @@ def digest(action: Any) -> str:
 
 
 def is_outdated(action: Any) -> bool:
-    """Whether it has been edited since it was solved."""
-    solved = action.animgraph.solved
-    if RECIPE in solved:
-        return bool(json.loads(solved[RECIPE])["curves"] != _all_curves(action))
-    return bool(solved.animgraph.solved_keys != digest(action))
+    """Whether the action has been edited since it was visually keyed."""
+    keyed_action = action.animgraph.solved
+    if RECIPE in keyed_action:
+        return bool(json.loads(keyed_action[RECIPE])["curves"] != _all_curves(action))
+    return bool(keyed_action.animgraph.solved_keys != digest(action))
 
 
 def _all_curves(action: Any) -> str:
-    """A digest that also has the handles, the object's travel and the properties that steer constraints."""
+    """A digest that also has the handles, the object's motion and the properties that drive constraints."""
     curves = sorted(b"".join(signature(curve)) for curve in versions.all_fcurves(action))
     frames = repr(tuple(action.frame_range)).encode()
     return hashlib.blake2b(b"".join((frames, *curves)), digest_size=8).hexdigest()
 
 
-def solve(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
-    scene, copy = bpy.data.scenes.new("Solving"), rig.copy()
+def key_visually(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
+    scene, copy = bpy.data.scenes.new("Visual Keying"), rig.copy()
     try:
         if graph_of(copy):
             copy.animgraph.graph = None
@@ -135,19 +136,19 @@ def solve(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
             scene.frame_set(math.floor(frame), subframe=frame % 1)
             posed = copy.evaluated_get(scene.view_layers[0].depsgraph)
             start = start or posed.matrix_basis.inverted_safe()
-            rows.append(_row(posed, start @ posed.matrix_basis if pose else None))
+            rows.append(_local_transforms(posed, start @ posed.matrix_basis if pose else None))
     finally:
         bpy.data.batch_remove([scene, copy])
-    solved = _keyed(rig, frames, np.array(rows))
-    solved.animgraph.solved_keys = digest(action)
+    keyed_action = _keyed(rig, frames, np.array(rows))
+    keyed_action.animgraph.solved_keys = digest(action)
     placement = {name: list(getattr(rig, name)) for name in TRANSFORMS}
     recipe = {"rig": rig.name, "pose": pose, "placement": {"rotation_mode": rig.rotation_mode} | placement}
-    solved[RECIPE] = json.dumps(recipe | {"curves": _all_curves(action)})
-    return solved
+    keyed_action[RECIPE] = json.dumps(recipe | {"curves": _all_curves(action)})
+    return keyed_action
 
 
 def _frames(action: Any) -> Floats:
-    """The whole frames and those of its keys, which lie between them if it was made at another rate."""
+    """The whole frames and the frames of the keys, which are fractional in an action made at another rate."""
     first, last = action.frame_range
     keys = [key_array(curve.keyframe_points, "co")[::2] for curve in versions.all_fcurves(action)]
     frames = np.concatenate([np.arange(math.ceil(first), last), (first, last), *keys]).clip(first, last)
@@ -156,18 +157,18 @@ def _frames(action: Any) -> Floats:
     return frames[np.diff(np.round(frames * 16), append=np.inf) > 0]
 
 
-def _row(posed: Any, root_delta: Any) -> list[list[float]]:
-    """The root bones take over the object's `root_delta`."""
+def _local_transforms(posed: Any, object_motion: Any) -> list[list[float]]:
+    """Each bone's local transform. The root bones take over the object's motion."""
     row = []
     for bone in posed.pose.bones:
-        matrix = root_delta @ bone.matrix if root_delta and not bone.parent else bone.matrix
+        matrix = object_motion @ bone.matrix if object_motion and not bone.parent else bone.matrix
         local = posed.convert_space(pose_bone=bone, matrix=matrix, from_space="POSE", to_space="LOCAL")
         row.append([number for part in local.decompose() for number in part])
     return row
 
 
 def _keyed(rig: Any, frames: Any, table: Any) -> Any:
-    """From (frame, bone, location and quaternion and scale)."""
+    """A new action from a table of (frame, bone, location and quaternion and scale)."""
     action: Any = bpy.data.actions.new(".Solved")
     action.animgraph.is_for_keys, slot = True, versions.ensure_slot(action, rig)
     table[..., 3:7] = rotations.to_continuous_channels(table[..., 3:7], "QUATERNION")

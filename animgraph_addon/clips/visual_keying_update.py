@@ -1,4 +1,4 @@
-"""Having Blender play a solved action again once its keys have been edited."""
+"""Repeating the visual keying of an action after its keys have been edited."""
 
 import json
 from collections.abc import Iterator
@@ -16,27 +16,27 @@ _PACKAGE = __name__.rsplit(".", 2)[0]
 
 
 def solve_again(action: Any) -> bool:
-    """Tells whether it was done. It is not if nothing has changed, or the rig's constraints are gone."""
+    """Returns False if nothing has changed, or if the rig with the constraints is gone."""
     earlier = action.animgraph.solved
     if action.library or not visual_keying.is_outdated(action) or bpy.app.is_job_running("RENDER"):
         return False
     recipe = json.loads(earlier.get(visual_keying.RECIPE, "{}"))
-    with _unheard(), ExitStack() as made:
+    with _handlers_removed(), ExitStack() as stack:
         if recipe.get("pose"):
-            rig = _bare_rig(source_of(action), recipe["placement"], made)
+            rig = _bare_rig(source_of(action), recipe["placement"], stack)
         elif not (rig := _constrained_rig(source_of(action), recipe.get("rig"))):
             return False
-        action.animgraph.solved = finish(visual_keying.solve(action, rig, recipe.get("pose")))
+        action.animgraph.solved = finish(visual_keying.key_visually(action, rig, recipe.get("pose")))
     if not earlier.users:
         bpy.data.actions.remove(earlier)
     return True
 
 
-def _bare_rig(skeleton: Any, placement: dict[str, Any], made: ExitStack) -> Any:
-    """In place of the rig of a glTF or FBX file, which was not kept."""
-    rig: Any = bpy.data.objects.new("Solving", skeleton)
-    scene: Any = bpy.data.scenes.new("Solving")
-    made.callback(bpy.data.batch_remove, [scene, rig])
+def _bare_rig(skeleton: Any, placement: dict[str, Any], stack: ExitStack) -> Any:
+    """A stand-in for the rig of a glTF or FBX file, which was not kept."""
+    rig: Any = bpy.data.objects.new("Visual Keying", skeleton)
+    scene: Any = bpy.data.scenes.new("Visual Keying")
+    stack.callback(bpy.data.batch_remove, [scene, rig])
     scene.collection.objects.link(rig)
     scene.view_layers[0].update()  # This gives it pose bones.
     for name, value in placement.items():
@@ -48,7 +48,7 @@ def _bare_rig(skeleton: Any, placement: dict[str, Any], made: ExitStack) -> Any:
 
 
 def _constrained_rig(skeleton: Any, name: str | None) -> Any:
-    """The one of that name, or the only one that it can have been renamed to."""
+    """The rig of that name, or else the only one with the same bones and with constraints."""
     bones, objects = set(skeleton.bones.keys()), list[Any](bpy.data.objects)
     rigs = [obj for obj in objects if obj.pose and set(obj.pose.bones.keys()) == bones]
     rigs = [rig for rig in rigs if any(bone.constraints for bone in rig.pose.bones)]
@@ -56,13 +56,13 @@ def _constrained_rig(skeleton: Any, name: str | None) -> Any:
 
 
 @contextmanager
-def _unheard() -> Iterator[None]:
-    """Our handlers would act on the scene that it is played in, while one of them is still running."""
+def _handlers_removed() -> Iterator[None]:
+    """Remove our handlers for the block. One is still running, and they would act on the temporary scene."""
     handlers: Any = bpy.app.handlers
     lists = [handlers.frame_change_pre, handlers.frame_change_post, handlers.depsgraph_update_post]
-    with ExitStack() as back:
+    with ExitStack() as stack:
         for installed in (*lists, settings.observers):
             for handler in [h for h in installed if getattr(h, "__module__", "").startswith(_PACKAGE)]:
-                back.callback(installed.insert, installed.index(handler), handler)
+                stack.callback(installed.insert, installed.index(handler), handler)
                 installed.remove(handler)
         yield

@@ -1,6 +1,6 @@
-"""A rig's members: the data-blocks that a graph animates for it.
+"""The data-blocks that a graph animates for a rig, and the names of their curves.
 
-The first is the object itself. The others are the shape keys of its meshes.
+These animated IDs are the rig's object, and then the shape keys of its meshes.
 """
 
 from collections.abc import Collection, Sequence
@@ -32,7 +32,7 @@ def find_animated_ids(rigs: Collection[Object]) -> dict[Object, list[ID]]:
 
 
 def curve_name(id_index: int, address: Address) -> str:
-    """What the runtime calls an address in one of the members. Copies of a rig agree on it."""
+    """The runtime's name for a property of one of the animated IDs. Copies of a rig agree on it."""
     return f"{id_index}:{address[1]}:{address[0]}"
 
 
@@ -60,7 +60,7 @@ def curve_label(curve: str) -> str:
 
 
 def curves_labelled(animated_ids: Sequence[Any], label: str) -> list[str]:
-    """Those that the rig has, or else one that only exists in the graph."""
+    """The rig's curves that have this label, or else one curve that exists only in the graph."""
     label = spelled(label, property_names(animated_ids))
     bone, _, name = label.rpartition("/")
     if posed := bone and animated_ids[0].pose and find(bone, animated_ids[0].pose.bones):

@@ -61,13 +61,13 @@ def drivers(block: ID) -> list[FCurve]:
 
 
 def keyed(block: ID) -> set[Address]:
-    """All that the active action or the NLA sets on a frame change."""
+    """The properties that the active action or the NLA sets on a frame change."""
     in_strips = {address_of(curve) for strip in playing_strips(block) for curve in strip_curves(strip)}
     return in_strips | active_curves(block).keys()
 
 
 def indirect(block: ID) -> set[Address]:
-    """All that changes over time in a way that no single curve tells."""
+    """The properties that are animated by a driver, an NLA strip or a blended action."""
     animation: Any = animation_of(block)
     if not animation:
         return set()
@@ -78,7 +78,7 @@ def indirect(block: ID) -> set[Address]:
 
 
 def plays_plainly(block: ID) -> bool:
-    """Whether what the active action keys has just the values of its curves."""
+    """Whether the active action's curves apply as they are, with no blending, solo track or tweak mode."""
     animation: Any = animation_of(block)
     if not animation:
         return True

@@ -1,6 +1,6 @@
-"""The time of a scene's animation, which Time Stretching makes differ from the scene's frame.
+"""The animation time of a scene, which differs from the scene's frame under Time Stretching.
 
-Graphs, their keys, records and bakes all count in the former, as Blender's own keys do.
+Graphs, their keys, recorded inputs and bakes all count in animation time, as Blender's own keys do.
 """
 
 import math
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-#: Blender works the time out in 32 bits, so it may miss a whole frame by this share.
+#: Blender computes the time in 32 bits, so it may miss a whole frame by this relative error.
 _ROUNDING = 2.0**-22
 
 
@@ -35,7 +35,7 @@ def frame_range(scene: Any) -> tuple[int, int]:
 
 @contextmanager
 def unstretched(scene: Any) -> Iterator[None]:
-    """Meanwhile `frame_set` goes to just that time."""
+    """Switch Time Stretching off for the block, so that `frame_set` takes animation time."""
     new = scene.render.frame_map_new
     if is_stretched(scene):
         scene.render.frame_map_new = scene.render.frame_map_old

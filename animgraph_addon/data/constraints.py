@@ -19,12 +19,12 @@ from . import animation
 from .animated_ids import curve_name
 from .paths import PropertyRef
 
-_OF_CHAINS = ("use_tail", "chain_count", "pole_subtarget", "pole_angle")
-#: Only Blender can work out a constraint that has one of these switched on.
-_UNFOLLOWED = ("use_bone_envelopes", "use_deform_preserve_volume")
-#: The whole numbers for which a driver is worked out, which is enough for any menu.
+_CHAIN_SETTINGS = ("use_tail", "chain_count", "pole_subtarget", "pole_angle")
+#: Only Blender can evaluate a constraint that has one of these switched on.
+_UNSUPPORTED = ("use_bone_envelopes", "use_deform_preserve_volume")
+#: The whole numbers for which a driver is sampled, which is enough for any menu.
 _DRIVEN_STEPS = range(16)
-#: Where it must keep to the straight line between its first two values.
+#: The values at which a driver must match the straight line between its first two samples.
 _DRIVEN_CHECKS = (0.2, 0.5, 0.9)
 
 
@@ -33,11 +33,11 @@ class ConstraintReader:
         self._rig = rig
         self._drivers: Mapping[str, FCurve] = {curve.data_path: curve for curve in animation.drivers(rig)}
         self._keyed = {path for path, _ in animation.keyed(rig)}
-        #: By the path of each bone or constraint, those of its properties that change over time.
+        #: By the path of each bone or constraint, the properties that change over time.
         self._animated: dict[str, set[str]] = {}
         for owner, _, name in (path.rpartition(".") for path in (*self._drivers, *self._keyed)):
             self._animated.setdefault(owner, set()).add(name)
-        self._is_sure = True
+        self._is_supported = True
 
     def read(self, bone: Any) -> tuple[Constraint, ...]:
         found = [
@@ -50,7 +50,7 @@ class ConstraintReader:
         return tuple(each for each in found if each.mute != 1 and each.influence)
 
     def _constraint(self, bone: Any, source: Any) -> Constraint:
-        self._is_sure = not any(getattr(source, name, False) for name in _UNFOLLOWED)
+        self._is_supported = not any(getattr(source, name, False) for name in _UNSUPPORTED)
         links = getattr(source, "targets", [source] if getattr(source, "target", None) else [])
         targets = tuple(
             (link.subtarget, 1.0 if link == source else self._number(link, "weight"))
@@ -59,44 +59,46 @@ class ConstraintReader:
         )
         influence, mute = self._number(source, "influence"), self._mute(source)
         if source.type not in SOLVERS:
-            settings = {name: getattr(source, name) for name in _OF_CHAINS if hasattr(source, name)}
+            settings = {name: getattr(source, name) for name in _CHAIN_SETTINGS if hasattr(source, name)}
             return Constraint(source.name, source.type, targets, influence, mute, settings=settings)
         spaces, settings = _spaces(source), self._settings(bone, source)
         target_object, space_object, space_bone = None, None, ""
         if source.type == "ARMATURE":
             bones = [self._rig.data.bones[name] for name, _ in targets]
-            self._is_sure &= len(targets) == len(links)
-            self._is_sure &= not any(each.bbone_segments > 1 or each.use_envelope_multiply for each in bones)
+            self._is_supported &= len(targets) == len(links)
+            self._is_supported &= not any(
+                each.bbone_segments > 1 or each.use_envelope_multiply for each in bones
+            )
         elif targets:
             is_bendy = self._rig.data.bones[source.subtarget].bbone_segments > 1
-            self._is_sure &= not (is_bendy and getattr(source, "use_bbone_shape", False))
+            self._is_supported &= not (is_bendy and getattr(source, "use_bbone_shape", False))
         elif links:
             target_object = self._object(source.target, source.subtarget)
-            self._is_sure &= spaces[1] in ("WORLD", "CUSTOM")
-            self._is_sure &= not (source.subtarget and settings.get("head_tail"))
-            self._is_sure &= not (source.subtarget and getattr(source, "use_bbone_shape", False))
+            self._is_supported &= spaces[1] in ("WORLD", "CUSTOM")
+            self._is_supported &= not (source.subtarget and settings.get("head_tail"))
+            self._is_supported &= not (source.subtarget and getattr(source, "use_bbone_shape", False))
         if "CUSTOM" in spaces and self._is_own(source.space_object, source.space_subtarget):
             space_bone = source.space_subtarget
         elif "CUSTOM" in spaces and source.space_object:
             space_object = self._object(source.space_object, source.space_subtarget)
-        if not self._is_sure:
+        if not self._is_supported:
             return Constraint(source.name, "UNKNOWN", targets, influence, mute, space_bone=space_bone)
-        said = (source.name, source.type, targets, influence, mute, *spaces, space_bone, settings)
-        return Constraint(*said, target_object, space_object)
+        arguments = (source.name, source.type, targets, influence, mute, *spaces, space_bone, settings)
+        return Constraint(*arguments, target_object, space_object)
 
     def _is_own(self, obj: Any, bone: str) -> bool:
         return obj == self._rig and bone in obj.pose.bones
 
     def _object(self, obj: Any, part: str) -> SceneQuery:
         """Only Blender knows where a vertex group is."""
-        self._is_sure &= not part or bool(obj.pose and part in obj.pose.bones)
+        self._is_supported &= not part or bool(obj.pose and part in obj.pose.bones)
         return SceneQuery("object", obj.name_full, part)
 
     def _settings(self, bone: Any, source: Any) -> dict[str, Any]:
         settings = {name: getattr(source, name) for name in _setting_names(source.bl_rna.identifier)}
         for name in self._animated.get(source.path_from_id(), set()) - {"influence", "mute", "enabled"}:
-            self._is_sure &= isinstance(settings.get(name), float)
-            self._is_sure &= source.path_from_id(name) not in self._drivers
+            self._is_supported &= isinstance(settings.get(name), float)
+            self._is_supported &= source.path_from_id(name) not in self._drivers
             settings[name] = DrivenValue(curve_name(0, (source.path_from_id(name), 0)), (0.0, 1.0))
         settings["euler_order"] = _euler_order(bone, getattr(source, "euler_order", "AUTO"))
         if source.type == "CHILD_OF" and (target := source.target):
@@ -119,8 +121,8 @@ class ConstraintReader:
         if path in self._drivers:
             if driven_value := self._driven_value(self._drivers[path]):
                 return driven_value
-            # Its present value would differ from frame to frame.
-            self._is_sure = False
+            # The driver's current value would differ from frame to frame.
+            self._is_supported = False
             return float(name != "mute")
         return (
             DrivenValue(curve_name(0, (path, 0)), (0.0, 1.0))
@@ -138,12 +140,12 @@ class ConstraintReader:
             return None
         text = driver.expression if driver.type == "SCRIPTED" else name
         # Without keys or modifiers, a driver's curve passes its value on.
-        shaped = curve.evaluate if curve.keyframe_points or curve.modifiers else float
+        remap = curve.evaluate if curve.keyframe_points or curve.modifiers else float
         try:
             formula = Expression(text, {name})
-            table = [shaped(float(formula({name: float(step)}))) for step in _DRIVEN_STEPS]
+            table = [remap(float(formula({name: float(step)}))) for step in _DRIVEN_STEPS]
             driven_value = DrivenValue(curve_name(0, (target.data_path, 0)), tuple(table))
-            gaps = [shaped(float(formula({name: step}))) - driven_value.at(step) for step in _DRIVEN_CHECKS]
+            gaps = [remap(float(formula({name: step}))) - driven_value.at(step) for step in _DRIVEN_CHECKS]
         except (AnimGraphError, TypeError, ValueError):
             return None
         is_linear = not isinstance(value, float) or max(map(abs, gaps)) < 1e-4
@@ -153,7 +155,7 @@ class ConstraintReader:
 
 @cache
 def _setting_names(kind: str) -> list[str]:
-    """Of the single numbers, switches and choices that a kind of constraint has to itself."""
+    """The names of the scalar, boolean and enum settings that are specific to a type of constraint."""
     return [
         each.identifier
         for each in getattr(bpy.types, kind).bl_rna.properties
@@ -169,7 +171,7 @@ def _euler_order(owner: Any, chosen: str = "AUTO") -> str:
 
 
 def _spaces(source: Any) -> tuple[str, str]:
-    """The owner's and the target's. An Armature constraint has none to choose."""
+    """The owner's space and the target's. An Armature constraint has none to choose."""
     if source.type == "ARMATURE":
         return "POSE", "POSE"
     return source.owner_space, source.target_space if hasattr(source, "target") else source.owner_space

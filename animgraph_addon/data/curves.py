@@ -62,8 +62,8 @@ def _keeps_fractions(curve: FCurve, times: Floats, values: Floats) -> bool:
     if len(values) < 2 or (values != np.rint(values)).any():
         return True
     span = int(np.abs(np.diff(values)).argmax())
-    query = curve.evaluate(times[span] + 0.371 * (times[span + 1] - times[span]))
-    return bool(values[span] == values[span + 1] or query != round(query))
+    between = curve.evaluate(times[span] + 0.371 * (times[span + 1] - times[span]))
+    return bool(values[span] == values[span + 1] or between != round(between))
 
 
 def signature(curve: FCurve) -> Iterator[bytes]:
@@ -74,10 +74,10 @@ def signature(curve: FCurve) -> Iterator[bytes]:
     modes = key_array(points, "interpolation")
     yield modes.tobytes()
     names: tuple[str, ...] = ()
-    fanciest = modes.max(initial=0)
-    if fanciest > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
+    highest_mode = modes.max(initial=0)
+    if highest_mode > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
         names += ("handle_left", "handle_right")
-    if fanciest > INTERPOLATION["BEZIER"]:
+    if highest_mode > INTERPOLATION["BEZIER"]:
         names += ("easing", "amplitude", "back", "period")
     for name in names:
         yield key_array(points, name).tobytes()

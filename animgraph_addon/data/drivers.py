@@ -1,4 +1,4 @@
-"""What a driver makes of its variables, for those that can never fail and need no Python."""
+"""Evaluating simple drivers without Blender: those that cannot fail and need no Python."""
 
 import ast
 import math
@@ -40,7 +40,7 @@ class _LeftToBlenderError(Exception):
 
 
 def function_of(curve: Any) -> Callable[[float, Sequence[float]], float] | None:
-    """Given the frame and the values of its variables. None for a driver that is left to Blender."""
+    """The driver as a function of the frame and its variables' values. None if Blender must evaluate it."""
     driver, names = curve.driver, [variable.name for variable in curve.driver.variables]
     # Without keys, `evaluate` starts from 0 where a driver starts from its own value.
     is_mapped = bool(curve.keyframe_points or curve.modifiers)

@@ -1,4 +1,4 @@
-"""Blender's numbers, which have 32 bits."""
+"""Rounding Blender's 32-bit floats to the decimals that the user typed."""
 
 import numpy as np
 

@@ -12,7 +12,7 @@ def set_rate(scene: Any, rate: float) -> None:
 
 @contextmanager
 def whole_rate(scene: Any) -> Iterator[int]:
-    """Give the scene the nearest whole rate meanwhile.
+    """Give the scene the nearest whole rate for the block.
 
     Blender's glTF add-on multiplies `fps` by `fps_base` where it should divide, so it is right only then.
     """
@@ -26,7 +26,7 @@ def whole_rate(scene: Any) -> Iterator[int]:
 
 
 def note_rate(actions: Iterable[Any], rate: float) -> None:
-    """On those that have none."""
+    """Store the frame rate on the actions that have none yet."""
     for action in actions:
         if not action.animgraph.frame_rate:
             action.animgraph.frame_rate = rate

@@ -1,4 +1,4 @@
-"""The objects that make up a character, and which of them are put out of sight."""
+"""The objects that make up a character, and which of them are hidden."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ def is_copy(obj: Any) -> bool:
 
 
 def holds_of(obj: Any) -> list[Any]:
-    """The constraints by which something else may carry it."""
+    """The constraints that attach the object to another."""
     return [each for each in obj.constraints if each.type in ("CHILD_OF", "COPY_TRANSFORMS")]
 
 
@@ -42,21 +42,21 @@ def hierarchy_of(rig: Any) -> list[Any]:
 
 
 def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict[Any, Any]:
-    """If an object hangs under one of these rigs: by each of the others, its one copy of that object."""
-    carriers = set(rigs)
+    """For an object under one of these rigs, find the matching object under each of the other rigs."""
+    roots = set(rigs)
 
-    def place(obj: Any) -> tuple[Any, list[tuple[str, str, str]]]:
+    def path_from_rig(obj: Any) -> tuple[Any, list[tuple[str, str, str]]]:
         steps = []
-        while obj and obj not in carriers:
+        while obj and obj not in roots:
             stem = _ADDED_TO_NAME[is_copy(obj)].sub("", obj.name)
             steps.append((stem, obj.type, obj.parent_bone if obj.parent_type == "BONE" else ""))
             obj = obj.parent
         return obj, steps
 
-    carrier, steps = place(part)
+    carrier, steps = path_from_rig(part)
     found: dict[Any, list[Any]] = {}
-    for obj in present if carrier and steps and len(carriers) > 1 else ():
-        if (own := place(obj))[1] == steps and own[0] not in (None, carrier):
+    for obj in present if carrier and steps and len(roots) > 1 else ():
+        if (own := path_from_rig(obj))[1] == steps and own[0] not in (None, carrier):
             found.setdefault(own[0], []).append(obj)
     return {rig: objects[0] for rig, objects in found.items() if len(objects) == 1}
 
@@ -66,29 +66,31 @@ def shape_keys_of(hierarchy: Sequence[Any]) -> list[Any]:
 
 
 def hidden_parts(hierarchy: Sequence[Any], layer: Any, flag: str) -> set[Any]:
-    """For `hide_viewport` or `hide_render`: those hidden by anything but what hides all its meshes."""
-    ways = list(_ways(layer.layer_collection, flag, frozenset()))
+    """The objects that `hide_viewport` or `hide_render` hides, other than by hiding the whole character."""
+    collections = list(_hiding_collections(layer.layer_collection, flag, frozenset()))
     causes = {}
     for obj in hierarchy:
         own = {flag} if getattr(obj, flag) else set()
         if flag == "hide_viewport" and layer.objects.get(obj.name) == obj and obj.hide_get(view_layer=layer):
             own.add("eye")
-        hiders = (hiding for collection, hiding in ways if collection.objects.get(obj.name) == obj)
+        hiders = (hiding for collection, hiding in collections if collection.objects.get(obj.name) == obj)
         causes[obj] = own | min(hiders, key=len, default=frozenset())
     meshes = [causes[obj] for obj in hierarchy if obj.type == "MESH"] or list(causes.values())
     common = set.intersection(*meshes)
     return {obj for obj in hierarchy if causes[obj] - common}
 
 
-def _ways(entry: Any, flag: str, hiding: frozenset[Any]) -> Iterator[tuple[Any, frozenset[Any]]]:
-    """Each collection of a view layer, with those that hide it."""
+def _hiding_collections(
+    entry: Any, flag: str, hiding: frozenset[Any]
+) -> Iterator[tuple[Any, frozenset[Any]]]:
+    """Each collection of a view layer, with the collections that hide it."""
     if entry.exclude or getattr(entry.collection, flag) or (flag == "hide_viewport" and entry.hide_viewport):
         hiding |= {entry.collection}
     yield entry.collection, hiding
     for child in entry.children:
-        yield from _ways(child, flag, hiding)
+        yield from _hiding_collections(child, flag, hiding)
 
 
 def bone_shapes() -> set[Any]:
-    """Such as the icosphere of the glTF importer. They are no part of a character."""
+    """Custom bone shapes, such as the glTF importer's icosphere, which are not part of a character."""
     return {bone.custom_shape for obj in bpy.data.objects if obj.pose for bone in obj.pose.bones} - {None}

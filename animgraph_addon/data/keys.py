@@ -63,7 +63,7 @@ def splice(curve: FCurve, keys: Mapping[float, float], interpolation: Interpolat
     after = next((key for key in points if key.co.x >= first), None)
     added, handle = dict(keys), None
     if before and after and before.interpolation == "BEZIER":
-        before.handle_right, handle = _cut(before, after, first)
+        before.handle_right, handle = _split_bezier(before, after, first)
     elif before and after and before.interpolation not in ("LINEAR", "CONSTANT"):
         added |= {frame: curve.evaluate(frame) for frame in range(math.floor(before.co.x) + 1, int(first))}
         before.interpolation = "LINEAR"
@@ -79,7 +79,7 @@ def splice(curve: FCurve, keys: Mapping[float, float], interpolation: Interpolat
     curve.update()
 
 
-def _cut(before: Any, after: Any, frame: float) -> tuple[Vector, Vector]:
+def _split_bezier(before: Any, after: Any, frame: float) -> tuple[Vector, Vector]:
     """The two handles of the part of a Bézier span that ends on a frame."""
     start, end = before.co, after.co
     out, back = before.handle_right - start, after.handle_left - end
@@ -87,11 +87,11 @@ def _cut(before: Any, after: Any, frame: float) -> tuple[Vector, Vector]:
     out, back = (arm * min(1.0, (end.x - start.x) / (abs(arm.x) or 1e-9)) for arm in (out, back))
     low, high = 0.0, 1.0
     for _ in range(30):
-        share = (low + high) / 2
-        first, middle = start + out * share, (start + out).lerp(end + back, share)
-        second = first.lerp(middle, share)
-        point = second.lerp(middle.lerp(end + back * (1 - share), share), share)
-        low, high = (share, high) if point.x < frame else (low, share)
+        fraction = (low + high) / 2
+        first, middle = start + out * fraction, (start + out).lerp(end + back, fraction)
+        second = first.lerp(middle, fraction)
+        point = second.lerp(middle.lerp(end + back * (1 - fraction), fraction), fraction)
+        low, high = (fraction, high) if point.x < frame else (low, fraction)
     return first, second
 
 

@@ -1,4 +1,4 @@
-"""The value that NLA strips give a property, where they simply replace one another."""
+"""Evaluating a property from NLA strips that replace one another without blending."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,7 @@ from .paths import Address
 
 
 def curve_of(block: Any, address: Address, default: float) -> Callable[[float], float] | None:
-    """As a function of the frame. None if the strips blend, which is left to Blender."""
+    """The property as a function of the frame. None if the strips blend, which only Blender evaluates."""
     data: Any = animation.animation_of(block)
     if not animation.plays_plainly(block):
         return None
@@ -25,7 +25,7 @@ def curve_of(block: Any, address: Address, default: float) -> Callable[[float], 
 
     def value(frame: float) -> float:
         for track in tracks:
-            # Between two strips it is the earlier one's turn, and so on the frame that they share.
+            # The earlier of two strips holds in the gap between them, and on a frame that both cover.
             begun = [each for each in track if each[0].frame_start <= frame]
             strip, curve = next(
                 (each for each in begun if frame <= each[0].frame_end), (begun or track[:1])[-1]

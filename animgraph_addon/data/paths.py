@@ -1,4 +1,4 @@
-"""Blender's data paths, such as `pose.bones["hand.L"].location`."""
+"""Building, splitting and resolving Blender's data paths, such as `pose.bones["hand.L"].location`."""
 
 import re
 from typing import Any
@@ -50,7 +50,7 @@ def last_owner(block: ID, path: str) -> tuple[Any, str]:
 
 
 def spelled_for(block: ID, path: str) -> str:
-    """A path with the names in it in the Unicode form that a data-block has them in."""
+    """The path with its quoted names in the Unicode normal form that the data-block uses."""
     if path.isascii():
         return path
     done, *rest = re.split(_QUOTED, path)

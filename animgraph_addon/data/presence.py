@@ -29,7 +29,7 @@ def scenes_showing(rigs: Collection[Any]) -> dict[Any, set[int]]:
 
 
 def disabled(objects: Iterable[Any], layer: Any, in_render: bool = False) -> list[Any]:
-    """Those that a view layer does not evaluate for their own sake. It does those that are only hidden."""
+    """The objects that a view layer evaluates only as dependencies. Hidden objects are still evaluated."""
     doubtful = [obj for obj in objects if in_render or not obj.visible_get(view_layer=layer)]
     switch = "hide_render" if in_render else "hide_viewport"
     enabled = set(_enabled(layer.layer_collection, switch)) if doubtful else set()

@@ -1,4 +1,4 @@
-"""Skinning on the CPU, as the Armature modifier does it without its extras."""
+"""Skinning on the CPU, as the Armature modifier does it with its default options."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,7 +21,7 @@ class Skin:
             raise AnimGraphError(f"Mesh '{mesh.name}' has no vertex {vertex}; it has {count}")
         if mesh.data.shape_keys and not (mesh.data.shape_keys.use_relative or mesh.show_only_shape_key):
             raise AnimGraphError(
-                f"Mesh '{mesh.name}' has absolute shape keys, which only Blender can work out"
+                f"Mesh '{mesh.name}' has absolute shape keys, which only Blender can evaluate"
             )
         self._mesh, self._rig, self._chosen = mesh, rig, range(count) if vertex is None else [vertex]
         vertices = mesh.data.vertices
@@ -37,7 +37,7 @@ class Skin:
             table[:, 2],
         )
         used, bones = set(self._groups[self._weights > 0].tolist()), rig.data.bones
-        #: The bones that deform them, by the index of their vertex group.
+        #: The bones that deform these vertices, by the index of their vertex group.
         self.bones = {
             group.index: group.name
             for group in mesh.vertex_groups
@@ -47,7 +47,7 @@ class Skin:
     def positions(self, matrices: Mapping[str, Any], shapes: Mapping[str, float], into: Floats) -> Floats:
         """(vertex, 3) in the mesh's own space, given the bones' matrices and the shape keys' values.
 
-        `into` leads from the mesh's space to the rig's.
+        `into` transforms from the mesh's space to the rig's.
         """
         points = self._shaped(shapes)
         if self._rig.data.pose_position == "REST":
@@ -76,14 +76,18 @@ class Skin:
         points = self._points(key.reference_key.data if key else self._mesh.data.vertices)
         if key and self._mesh.show_only_shape_key:
             shape = self._mesh.active_shape_key or key.reference_key
-            return points if shape.mute else points + (self._points(shape.data) - points) * self._share(shape)
+            return (
+                points
+                if shape.mute
+                else points + (self._points(shape.data) - points) * self._shape_weights(shape)
+            )
         for shape in key.key_blocks[1:] if key else ():
             if not shape.mute and (value := min(max(values[shape.name], shape.slider_min), shape.slider_max)):
                 change = self._points(shape.data) - self._points(shape.relative_key.data)
-                points = points + change * value * self._share(shape)
+                points = points + change * value * self._shape_weights(shape)
         return points
 
-    def _share(self, shape: Any) -> Floats | float:
+    def _shape_weights(self, shape: Any) -> Floats | float:
         group = self._mesh.vertex_groups.get(shape.vertex_group)
         return self._weights_in(group.index) if group else 1.0
 

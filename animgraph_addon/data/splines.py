@@ -1,4 +1,4 @@
-"""The points through which Blender draws a spline."""
+"""Sampling a curve's splines at the points that Blender draws."""
 
 from itertools import pairwise
 from typing import Any
@@ -10,7 +10,7 @@ from ...runtime.maths.arrays import Floats
 
 
 def points_of(spline: Any) -> Floats:
-    """(point, 3). A closed one does not repeat its first."""
+    """(point, 3). A closed spline does not repeat its first point."""
     if spline.type == "BEZIER":
         return np.array(_bezier(spline)).reshape(-1, 3)
     knots = np.array([point.co[:] for point in spline.points]).reshape(-1, 4)
@@ -37,8 +37,8 @@ def _nurbs(spline: Any, controls: Floats) -> Floats:
     weights = ((knots[:-1] <= at) & (at < knots[1:])).astype(float)
     for degree in range(1, order):
         spans = knots[degree:] - knots[:-degree]
-        shares = (at - knots[:-degree]) / np.where(spans > 0, spans, np.inf)
-        weights = (shares * weights)[:, :-1] + ((1 - shares) * weights)[:, 1:]
+        fractions = (at - knots[:-degree]) / np.where(spans > 0, spans, np.inf)
+        weights = (fractions * weights)[:, :-1] + ((1 - fractions) * weights)[:, 1:]
     weights *= controls[:, 3]
     return weights @ controls[:, :3] / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
 

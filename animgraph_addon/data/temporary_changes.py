@@ -1,4 +1,4 @@
-"""Changes to the user's data that last only while some work is done."""
+"""Temporary changes to the user's data, which are restored afterwards."""
 
 from contextlib import ExitStack
 from typing import Any
@@ -7,7 +7,7 @@ from .paths import Address, PropertyRef
 
 
 class TemporaryChanges(ExitStack):
-    """Changes that are taken back at the end, the last first."""
+    """Restores each changed value on exit, in reverse order."""
 
     def change(self, owner: Any, **values: Any) -> None:
         for name, value in values.items():

@@ -12,7 +12,7 @@ _RADIUS, _COLOUR = 0.05, 0x3F7BF2
 
 
 def add_ball(rig: Any, places: Mapping[int, tuple[float, float, float]]) -> Any:
-    """Under the rig, keyed to these places by frame. It has no size before the first."""
+    """Add the ball under the rig, keyed to these positions by frame. It has no size before the first."""
     mesh: Any = bpy.data.meshes.new("Ball")
     sphere = bmesh.new()
     bmesh.ops.create_uvsphere(sphere, u_segments=24, v_segments=12, radius=_RADIUS)

@@ -76,7 +76,7 @@ HAND_SCALE = 1.08
 FINGERS = ((0.023, 0.04), (0.008, 0.047), (-0.007, 0.044), (-0.021, 0.034))  # towards the thumb, length
 
 PLEATS = 16
-PLEAT_DEPTH = 0.055  # as a share of the hem's radius
+PLEAT_DEPTH = 0.055  # as a fraction of the hem's radius
 # The skirt's rings, from its first joint (0) to the hem (1), and the one at which the stripe starts.
 SKIRT_RINGS = (0.0, 0.11, 0.22, 0.33, 0.5, 0.66, 0.83, 0.88, 1.0)
 SKIRT_STRIPE = 0.83
@@ -171,9 +171,9 @@ def _skirt() -> Part:
     weights: Weights = {"hips": np.zeros(rings.shape[:2])}
     for chain in range(SKIRT_CHAINS):
         apart = np.abs((around - bones.skirt_bearing(chain) + np.pi) % (2.0 * np.pi) - np.pi)
-        share = np.maximum(1.0 - apart * SKIRT_CHAINS / (2.0 * np.pi), 0.0)
+        falloff = np.maximum(1.0 - apart * SKIRT_CHAINS / (2.0 * np.pi), 0.0)
         # Judged on the chain's own seam, a ring passes from bone to bone all at once.
         seam = np.repeat(rings[:, (2 * chain + 1) * 2 * PLEATS // SKIRT_CHAINS, None], len(around), axis=1)
         for bone, weight in along_chain(seam, ("hips", *bones.skirt_bones(chain)), 0.04).items():
-            weights[bone] = weights.get(bone, 0.0) + weight * share
+            weights[bone] = weights.get(bone, 0.0) + weight * falloff
     return Part(rings, [Paint.WHITE if t == SKIRT_STRIPE else Paint.SKIRT for t in drop[:-1, 0]], weights)

@@ -1,4 +1,4 @@
-"""Hand-keyed values for the clips that play once."""
+"""Keyframed curves for the clips that play once."""
 
 from collections.abc import Mapping
 from itertools import pairwise

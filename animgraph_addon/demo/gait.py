@@ -146,9 +146,9 @@ def _upper_body(gait: Gait, phase: float) -> Pose:
     for side, delay in contacts(gait).items():
         own = phase - delay / gait.frames
         swing = gait.arm.at(own)
-        trail = gait.elbow.at(own - FOREARM_LAG) - gait.elbow.middle
+        lag = gait.elbow.at(own - FOREARM_LAG) - gait.elbow.middle
         pose.turns[f"shoulder.{side}"] = rotation(yaw=-0.15 * SIDES[side] * swing)
-        pose.hang_arm(side, swing, gait.arm_spread.at(own), gait.elbow.at(own), 0.5 * trail)
+        pose.hang_arm(side, swing, gait.arm_spread.at(own), gait.elbow.at(own), 0.5 * lag)
     return pose
 
 

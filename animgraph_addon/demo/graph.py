@@ -1,4 +1,4 @@
-"""The demo's graph, and the performance that is keyed on it."""
+"""The demo's graph, and the parameter keys that drive it."""
 
 import math
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ PERFORMANCE: dict[str, dict[float, float]] = {
     "reach": {0.0: False, 10.0: True},
 }
 SECONDS = 13.0
-#: Where the ball that it looks at and reaches for is, by the second.
+#: The position of the ball that the figure looks at and reaches for, by the second.
 BALL = {
     8.4: (-0.3, -0.5, 3.0),
     9.6: (-0.1, -0.45, 1.7),

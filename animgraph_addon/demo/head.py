@@ -117,10 +117,10 @@ def _hair_cap() -> Part:
     away = np.outer(np.cos(around), np.cross(left, pole)) + np.outer(np.sin(around), left)
     hairline = refined(np.radians(HAIRLINE)[:, None], 4)[:, 0]
     reach = np.interp(np.pi - np.abs(np.pi - around), np.linspace(0.0, np.pi, len(hairline)), hairline)
-    share = np.array((0.0, 0.12, 0.25, 0.38, 0.5, 0.62, 0.74, 0.85, 0.94, 0.99, 1.0))[:, None]
-    angle = (share * reach)[..., None]
-    ridges = 0.028 * np.abs(np.sin(around * HAIR_STRANDS / 2.0)) * smoothstep(0.0, 0.2, share)
-    tucked = 0.3 * smoothstep(0.97, 1.03, share) + 0.025 * smoothstep(0.8, 1.0, share)
+    fraction = np.array((0.0, 0.12, 0.25, 0.38, 0.5, 0.62, 0.74, 0.85, 0.94, 0.99, 1.0))[:, None]
+    angle = (fraction * reach)[..., None]
+    ridges = 0.028 * np.abs(np.sin(around * HAIR_STRANDS / 2.0)) * smoothstep(0.0, 0.2, fraction)
+    tucked = 0.3 * smoothstep(0.97, 1.03, fraction) + 0.025 * smoothstep(0.8, 1.0, fraction)
     directions = np.cos(angle) * pole + np.sin(angle) * away
     return Part(CENTRE + directions * HAIR_RADII * (1.0 + ridges - tucked)[..., None], Paint.HAIR, "head")
 
@@ -141,7 +141,7 @@ def _ponytail() -> Iterator[Part]:
     centres = rings.mean(axis=1, keepdims=True)
     ridges = 0.86 + 0.2 * np.abs(np.sin(bearings(4 * strands) * strands / 2.0))
     rings = centres + (rings - centres) * ridges[:, None]
-    # Weighted by ring: the tail curls back on itself, so no plane parts one bone's share from the next.
+    # Weighted by ring: the tail curls back on itself, so no plane parts one bone's region from the next.
     along = np.linspace(0.0, len(PONYTAIL_BONES), len(rings))[:, None].repeat(4 * strands, axis=1)
     middles = np.minimum(along, len(PONYTAIL_BONES) - 0.5) + 0.5
     weights = {

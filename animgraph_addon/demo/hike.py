@@ -25,7 +25,7 @@ _HILL_HEIGHT, _STEPS, _RISE, _WIDTH = 0.45, 4, 0.12, 3.0
 
 
 def add_hike(scene: Any) -> Object:
-    """Into a scene that has a stage. Its camera goes along with the figure."""
+    """Add the hike to a scene that has a stage. Its camera goes along with the figure."""
     rig: Any = add_figure(scene.collection)
     actions: dict[str, Any] = add_clips(rig)
     for action in actions.values():
@@ -57,7 +57,7 @@ def _add_path(scene: Any) -> Any:
 
 
 def _add_ground(scene: Any) -> Any:
-    """It lies just over the stage's floor."""
+    """The terrain lies just over the stage's floor."""
     hill = [
         (at, _HILL_HEIGHT * math.sin(math.pi * (at - _HILL[0]) / np.ptp(_HILL)) ** 2)
         for at in np.linspace(*_HILL, 41)

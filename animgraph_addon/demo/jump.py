@@ -34,8 +34,8 @@ HEEL = Curve({8: 0, 9: 4, 10: 20, TAKEOFF: 48, 13: 60, 18: 44, LAND: 42, 25: 13,
 TOE = Curve({TAKEOFF: 48, 13: 4, 20: 0, 22: 12, LAND: 42})  # in the air; on the floor it lies flat
 # Metres that the feet are drawn up and back in the air.
 TUCK = Curve({TAKEOFF: 0, 13: 0.008, 18: 0.125, LAND: 0})
-TRAIL = Curve({TAKEOFF: 0, 18: 0.11, LAND: 0})
-TUCK_SHARE = {"L": 0.75, "R": 1.15}  # so that the legs are not twins
+FEET_BACK = Curve({TAKEOFF: 0, 18: 0.11, LAND: 0})
+TUCK_WEIGHT = {"L": 0.75, "R": 1.15}  # so that the legs are not twins
 
 ARM = Curve({0: 0, 5.5: -44, 11.5: 52, 16: 66, 22: 30, LAND: 20, 28.5: 36, FRAMES - 1: 0})
 ARM_SPREAD = Curve({0: 0, 5: 7, 10: 9, 14: 6, 21: 34, LAND: 32, 29: 10, FRAMES - 1: 0})
@@ -93,6 +93,6 @@ def _place_foot(pose: Pose, side: str, frame: float) -> None:
     pivot = Vector(bones.BALL) - Vector(bones.ANKLE)
     ankle = Vector((sign * idle.TRACK, bones.ANKLE[1], bones.ANKLE[2]))
     ankle += rotation(yaw=sign * idle.TOE_OUT) @ (pivot - rotation(heel) @ pivot)
-    ankle += Vector((0.0, TRAIL.at(frame), TUCK.at(frame))) * TUCK_SHARE[side]
+    ankle += Vector((0.0, FEET_BACK.at(frame), TUCK.at(frame))) * TUCK_WEIGHT[side]
     ankle.z += flight
     pose.place_foot(side, ankle, rotation(heel, yaw=sign * idle.TOE_OUT), TOE.at(frame) if flight else heel)

@@ -1,4 +1,4 @@
-"""One pose of the demo skeleton, worked out without Blender's evaluation.
+"""One pose of the demo skeleton, evaluated without Blender.
 
 Rotations are measured from the rest pose, about the armature's axes, so bone rolls play no part.
 """
@@ -48,16 +48,16 @@ class Pose:
         """Add to a bone's own rotation."""
         self.turns[name] = more @ self.turns[name]
 
-    def ease(self, name: str, goal: Quaternion, share: float) -> None:
+    def ease(self, name: str, goal: Quaternion, fraction: float) -> None:
         """Take a bone's own rotation part of the way to `goal`."""
-        self.turns[name] = self.turns[name].slerp(goal, min(max(share, 0.0), 1.0))
+        self.turns[name] = self.turns[name].slerp(goal, min(max(fraction, 0.0), 1.0))
 
     def orientation(self, name: str | None) -> Quaternion:
-        """A bone's whole rotation: its own and its ancestors'."""
+        """A bone's armature-space rotation: its own and its ancestors'."""
         return self.orientation(BONES[name].parent) @ self.turns[name] if name else Quaternion()
 
     def orient(self, name: str, orientation: Quaternion) -> None:
-        """Set a bone's whole rotation, whatever its parent's is."""
+        """Set a bone's armature-space rotation, whatever its parent's is."""
         self.turns[name] = self.orientation(BONES[name].parent).inverted() @ orientation
 
     def head(self, name: str) -> Vector:

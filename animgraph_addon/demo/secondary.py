@@ -14,13 +14,13 @@ from .shapes import Array, smoothstep
 
 LINK_LAG = 0.055  # of a cycle, from one bone of a chain to the next
 LINK_DELAY = 0.7  # the same in frames, for a clip that plays once
-PONYTAIL_FREEDOM = (0.3, 0.7, 1.0, 1.3, 1.6)  # each bone's share of the motion, from the band down
+PONYTAIL_FREEDOM = (0.3, 0.7, 1.0, 1.3, 1.6)  # each bone's weight in the motion, from the band down
 
-# The thigh as a row of balls: the share of the way to the knee, and a radius that includes room for cloth.
+# The thigh as a row of balls: the fraction of the way to the knee, and a radius that includes room for cloth.
 THIGH_BALLS = ((0.3, 0.082), (0.45, 0.082), (0.6, 0.08), (0.75, 0.076), (0.9, 0.07))
 SKIRT_FALL = math.radians(5.0)  # the most that a chain drops in a frame once the thigh has left it
 SKIRT_RISE = math.radians(10.0)  # likewise for rising ahead of the thigh
-SKIRT_HANG = 0.8  # the share of the hips' tilt that the raised side of the skirt drops back by
+SKIRT_HANG = 0.8  # the fraction of the hips' tilt that the raised side of the skirt drops back by
 
 
 class Flutter(NamedTuple):
@@ -88,9 +88,9 @@ def _swing_ponytail(pose: Pose, flutter: Flutter, phase: float) -> None:
 def _thigh_balls(pose: Pose) -> list[Vector]:
     """The balls' centres, with the motion of the hips taken out."""
     return [
-        Vector(BONES[thigh].head) + pose.turns[thigh] @ span(thigh) * share
+        Vector(BONES[thigh].head) + pose.turns[thigh] @ span(thigh) * fraction
         for thigh in (f"thigh.{side}" for side in SIDES)
-        for share, _ in THIGH_BALLS
+        for fraction, _ in THIGH_BALLS
     ]
 
 

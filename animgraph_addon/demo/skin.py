@@ -117,10 +117,10 @@ def _add_rings(builder: Any, part: Part, groups: dict[str, int]) -> Iterator[lis
     for ring, weights in zip(part.rings, np.stack(list(part.bound().values()), axis=-1), strict=True):
         is_pole = np.ptp(ring, axis=0).max() < 1e-6
         vertices = [builder.verts.new(point) for point in (ring[:1] if is_pole else ring)]
-        for vertex, shares in zip(vertices, weights, strict=False):
-            strongest = [i for i in np.argsort(-shares)[:MAX_INFLUENCES] if shares[i] > 1e-3]
+        for vertex, influences in zip(vertices, weights, strict=False):
+            strongest = [i for i in np.argsort(-influences)[:MAX_INFLUENCES] if influences[i] > 1e-3]
             for i in strongest:
-                vertex[deform][indices[i]] = shares[i] / shares[strongest].sum()
+                vertex[deform][indices[i]] = influences[i] / influences[strongest].sum()
         yield vertices * len(ring) if is_pole else vertices
 
 

@@ -110,7 +110,7 @@ def _set_up_render(undo: ExitStack, scene: Scene, output: Path) -> None:
     width, height = PANEL_SIZE
     _override(undo, render, engine="CYCLES", filepath=str(output), use_border=False)
     _override(undo, render, resolution_x=width, resolution_y=height, resolution_percentage=100)
-    # Changing the format can change the depth and the channels, so they are put back after it.
+    # Changing the format can change the depth and the channels, so they are restored after it.
     _override(undo, picture, color_depth=picture.color_depth, color_mode=picture.color_mode)
     if hasattr(picture, "media_type"):
         _override(undo, picture, file_format=picture.file_format, media_type="IMAGE")

@@ -36,7 +36,7 @@ ELBOW_OUT = 58.0  # the upper arm from hanging. Much higher, and the shoulder pi
 ELBOW_AHEAD = 28.0
 FOREARM_OUT = 15.0  # from upright
 FOREARM_AHEAD = 16.0
-TWIST = 48.0  # the upper arm's share of turning the palm forward
+TWIST = 48.0  # the upper arm's part in turning the palm forward
 
 
 def poses(standing: Pose) -> list[Pose]:

@@ -22,12 +22,12 @@ def read(holder: Any) -> Points:
     points = [tuple(point.location) for point in curve.points]
     if len(points) > 2 and any(point.handle_type != "VECTOR" for point in curve.points):
         mapping.initialize()
-        places = np.linspace(points[0][0], points[-1][0], _PIECES + 1).tolist()
-        points = [(place, mapping.evaluate(curve, place)) for place in places]
+        xs = np.linspace(points[0][0], points[-1][0], _PIECES + 1).tolist()
+        points = [(x, mapping.evaluate(curve, x)) for x in xs]
     return tuple(dict.fromkeys((float(str(np.float32(x))), float(str(np.float32(y)))) for x, y in points))
 
 
-def made(points: Sequence[Sequence[float]]) -> Any:
+def new_holder(points: Sequence[Sequence[float]]) -> Any:
     """A new holder of straight lines between these points, or None if there are none."""
     if not points:
         return None

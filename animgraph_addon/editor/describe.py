@@ -1,4 +1,4 @@
-"""From a node tree to a graph description."""
+"""Reading a node tree into a graph description."""
 
 from dataclasses import replace
 from typing import Any
@@ -122,7 +122,7 @@ def _ports(node: Any, links: Links) -> dict[str, Any]:
 
 
 def _settings(node: GraphNode, links: Links) -> dict[str, Any]:
-    """What is linked or differs from its default. An entry also lists its place, to read well."""
+    """The settings that are linked or differ from their defaults. An entry always lists its position."""
     described: dict[str, Any] = {}
     for setting in node.all_settings():
         owner, value, is_listed = described, setting.value, False

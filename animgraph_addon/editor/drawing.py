@@ -106,7 +106,7 @@ def draw_picked(node: Any, layout: Any) -> None:
 
 def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
     settings, key, field = setting[:3]
-    # A Clip shows the one of its action and its slot that is in use, and both while neither is.
+    # A Clip shows its action or its slot, whichever is in use, and both while neither is.
     if not setting.is_needed(node) or (isinstance(field, SlotName) and settings.action and not setting.value):
         return
     if isinstance(field, BoneWeights):
@@ -124,12 +124,12 @@ def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
 
 def _draw_compact_entries(node: Any, layout: Any, key: str, field: Entries[Any]) -> None:
     """Entries that have no pose, and so no row among the sockets."""
-    for place, entry in enumerate(getattr(node.settings, key)):
+    for index, entry in enumerate(getattr(node.settings, key)):
         column = layout.column(align=True)
         row = column.row(align=True)
         for name in field.beside:
             row.prop(entry, name, text="", placeholder=_hint(name, field.entry.fields[name]))
-        _entry_button(node, row, "remove_input", key, place, "X")
+        _entry_button(node, row, "remove_input", key, index, "X")
         for name, inner in field.entry.fields.items():
             if isinstance(inner, Formula):
                 waits = getattr(entry, "wait_for", "") == "finished"
@@ -143,7 +143,7 @@ def _draw_compact_entries(node: Any, layout: Any, key: str, field: Entries[Any])
 
 
 def _draw_entries(node: Any, layout: Any, key: str, field: Entries[Any], sockets: dict[str, Any]) -> None:
-    for place, entry in enumerate(getattr(node.settings, key)):
+    for index, entry in enumerate(getattr(node.settings, key)):
         box = layout.box().column()
         row = box.row(align=True)
         row.use_property_split = False
@@ -151,15 +151,15 @@ def _draw_entries(node: Any, layout: Any, key: str, field: Entries[Any], sockets
             entry, "is_open", text="", icon="DOWNARROW_HLT" if entry.is_open else "RIGHTARROW", emboss=False
         )
         if "name" in field.entry.fields:
-            row.prop(entry, "name", text="", placeholder=f"{field.noun} {place + 1}")
+            row.prop(entry, "name", text="", placeholder=f"{field.noun} {index + 1}")
         else:
-            row.label(text=_summary(entry, field) or f"{field.noun} {place + 1}", translate=False)
+            row.label(text=_summary(entry, field) or f"{field.noun} {index + 1}", translate=False)
         for step, icon in ((-1, "TRIA_UP"), (1, "TRIA_DOWN")):
-            _entry_button(node, row, "move_input", key, place, icon).step = step
-        _entry_button(node, row, "remove_input", key, place, "X")
+            _entry_button(node, row, "move_input", key, index, icon).step = step
+        _entry_button(node, row, "remove_input", key, index, "X")
         for name, inner in field.entry.fields.items() if entry.is_open else ():
             if name != "name":
-                _draw_full(node, box, Setting(entry, name, inner, key, place), sockets)
+                _draw_full(node, box, Setting(entry, name, inner, key, index), sockets)
     _button(node, layout, "add_input", text=f"Add {field.noun}", icon="ADD").entries = key
 
 
@@ -196,7 +196,7 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
 
 
 def _draw_action(layout: Any, action: Any) -> None:
-    """What belongs to the action, and so to every node that plays it."""
+    """Draw the settings that belong to the action, and so to every node that plays it."""
     layout.prop(action.animgraph, "frame_rate")
     split, skeleton = layout.split(factor=0.4), source_of(action)
     split.alignment = "RIGHT"
@@ -214,14 +214,14 @@ def _draw_action(layout: Any, action: Any) -> None:
 
 
 def _draw_contents(layout: Any, source: Any) -> None:
-    """What a linked set holds."""
+    """List the entries of a linked Collider Set or the like."""
     for key, field in getattr(getattr(source, "declaration", None), "fields", {}).items():
         for entry in getattr(source.settings, key) if isinstance(field, Entries) else ():
             layout.label(text=f"{field.noun}: {_summary(entry, field)}", icon="DOT")
 
 
 def _summary(entry: Any, field: Entries[Any]) -> str:
-    """What tells an entry from the others in its list."""
+    """A short text that tells an entry from the others in its list."""
     parts = (Setting(entry, name, field.entry.fields[name]) for name in field.beside)
     texts = (
         title(part.value) if isinstance(part.field, Choice) else part.value or getattr(part.field, "hint", "")
@@ -278,9 +278,9 @@ def _draw_mask(node: Any, layout: Any, setting: Setting) -> None:
         _button(node, buttons, name, text="", icon=icon).mask = setting.identifier
 
 
-def _entry_button(node: Any, layout: Any, operator: str, key: str, place: int, icon: str) -> Any:
+def _entry_button(node: Any, layout: Any, operator: str, key: str, index: int, icon: str) -> Any:
     button = _button(node, layout, operator, text="", icon=icon)
-    button.entries, button.index = key, place
+    button.entries, button.index = key, index
     return button
 
 

@@ -1,4 +1,4 @@
-"""The nodes of groups, and the trees that groups tie together."""
+"""Group nodes, and finding the trees that use or contain a group."""
 
 from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
@@ -62,7 +62,7 @@ class PortNode:
         return node_tree is not None and node_tree.bl_idname == TREE_TYPE
 
     def ports(self, is_output: bool) -> dict[str, Any]:
-        """Those of the sockets on one side of the node."""
+        """The ports of the sockets on one side of the node."""
         raise NotImplementedError
 
     def sync_sockets(self) -> None:
@@ -83,8 +83,8 @@ class PortNode:
             properties.write(added[identifier], "value", port.field, port.default)
 
 
-class _Door(PortNode):
-    """Where a group's ports are met from within. A link to its last socket makes a new port."""
+class _GroupBoundary(PortNode):
+    """A Group Input or Group Output node. A link to its last socket makes a new port."""
 
     side: ClassVar[str]
 
@@ -108,13 +108,13 @@ class _Door(PortNode):
         self._match(is_output, more)
 
 
-class AnimGraphNodeGroupInput(_Door, Node):
+class AnimGraphNodeGroupInput(_GroupBoundary, Node):
     """Give what arrives at the group's inputs"""
 
     bl_idname, bl_label, side = node_type(GroupInput), GroupInput.label(), "INPUT"
 
 
-class AnimGraphNodeGroupOutput(_Door, Node):
+class AnimGraphNodeGroupOutput(_GroupBoundary, Node):
     """Take what the group gives out"""
 
     bl_idname, bl_label, side = node_type(GroupOutput), GroupOutput.label(), "OUTPUT"
@@ -131,7 +131,7 @@ class AnimGraphNodeGroup(PortNode, NodeCustomGroup):
 
     @property
     def group(self) -> Any:
-        """Blender refuses a tree as its own group, but the node must still be able to tell of that."""
+        """Blender refuses a tree as its own group, but the node must still be able to report that."""
         tree = self.node_tree or (self.id_data if self.is_own_group else None)
         return tree if tree and tree.bl_idname == TREE_TYPE and not tree.is_missing else None
 

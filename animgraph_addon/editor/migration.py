@@ -1,7 +1,7 @@
-"""Bringing node trees that other versions have saved to the present format.
+"""Migrating node trees that earlier versions saved to the current format.
 
 That happens when a file is opened and when a tree is appended or linked, and otherwise before its first use.
-A linked tree changes in memory only, so it is brought up again each time that it is read.
+A linked tree changes in memory only, so it is migrated again each time that it is read.
 """
 
 from typing import Any
@@ -19,7 +19,7 @@ _unfinished: dict[int, str] = {}
 
 
 def bring_up(tree: Any) -> str:
-    """Returns why that cannot be done, if so. A tree of a newer version is not touched."""
+    """Migrate a tree, and return the reason if that fails. A tree of a newer version is not touched."""
     if tree.format_version == current_version():
         return ""
     what, uid = f"Graph '{tree.name}'", tree.session_uid

@@ -1,4 +1,4 @@
-"""Keeping names apart."""
+"""Making names unique."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,11 +17,11 @@ def unique_name(name: str, taken: Iterable[str]) -> str:
 
 
 def settle_name(item: Any, siblings: Iterable[Any], fallback: str, reserved: str = "") -> str:
-    """Call when an item's name was set. Makes it unique, and returns the name that it replaces, if any."""
+    """Call when an item's name was set. Makes the name unique, and returns the old one if it changed."""
     old, others = item.settled_name, [reserved, *(other.name for other in siblings if other != item)]
     new = unique_name(item.name if item.name.strip() else old or fallback, others)
     if new != item.name:
-        # This comes back here, and the caller then acts on it.
+        # The assignment runs the update callback again, and that call handles the rename.
         item.name = new
         return ""
     item.settled_name = new

@@ -18,7 +18,7 @@ _LONGEST_TYPE = 32
 
 
 def add(declaration: type[Node]) -> None:
-    """Adding a type again replaces it, as when a script is run anew."""
+    """Adding a type again replaces it, as when a script is run again."""
     if not (isinstance(declaration, type) and issubclass(declaration, PoseNode | ValueNode)):
         raise AnimGraphError(f"{declaration!r} is not a subclass of Control, PoseNode or ValueNode")
     name = getattr(declaration, "type", "")

@@ -54,7 +54,7 @@ def node_type(declaration: type[Node]) -> str:
 
 class GraphNode:
     declaration: ClassVar[type[Node]]
-    #: The settings that give it its title, the first that is set.
+    #: The settings that can title the node. The first that is set is used.
     titling: ClassVar[list[tuple[str, Field[Any]]]]
     #: Named as in the graph file.
     settings: Any
@@ -81,22 +81,22 @@ class GraphNode:
             if not isinstance(field, Entries):
                 yield Setting(self.settings, key, field)
                 continue
-            for place, entry in enumerate(getattr(self.settings, key)):
+            for index, entry in enumerate(getattr(self.settings, key)):
                 for name, inner in field.entry.fields.items():
-                    yield Setting(entry, name, inner, key, place)
+                    yield Setting(entry, name, inner, key, index)
 
     def pins(self) -> dict[str, Setting]:
         return {setting.identifier: setting for setting in self.all_settings() if setting.field.pin}
 
     def setting(self, identifier: str) -> Setting | None:
-        """Without going through them all, as it is asked for each socket on each redraw."""
+        """Look up a setting without a scan, as this is called for each socket on each redraw."""
         key, *inner = identifier.split(".")
         field = self.declaration.fields.get(key)
         if not isinstance(field, Entries):
             return Setting(self.settings, key, field) if field and not inner else None
-        for place, entry in enumerate(getattr(self.settings, key)):
+        for index, entry in enumerate(getattr(self.settings, key)):
             if len(inner) == 2 and str(entry.uid) == inner[0] and inner[1] in field.entry.fields:
-                return Setting(entry, inner[1], field.entry.fields[inner[1]], key, place)
+                return Setting(entry, inner[1], field.entry.fields[inner[1]], key, index)
         return None
 
     def add_entry(self, key: str, values: Mapping[str, object]) -> Any:
@@ -109,9 +109,9 @@ class GraphNode:
             setattr(entry, name, value)
         return entry
 
-    def input_name(self, place: int) -> str:
-        """What one of its `inputs` is called, or else the node that is linked to it."""
-        entry = self.settings.inputs[place]
+    def input_name(self, index: int) -> str:
+        """The name of one of the node's `inputs`, or else of the node that is linked to it."""
+        entry = self.settings.inputs[index]
         pin = next(socket for socket in self.inputs if socket.identifier == f"inputs.{entry.uid}.pose")
         if entry.name or not pin.is_linked:
             return entry.name or pin.name
@@ -132,7 +132,7 @@ class GraphNode:
         return self.add_entry(key, values)
 
     def follow_rename(self, old: str, new: str) -> None:
-        """An input has a new name. Unless another has the old one too, what referred to it still does."""
+        """Update references to a renamed input, unless another input still has the old name."""
         if new and old not in (entry.name for entry in self.settings.inputs):
             for setting in self.all_settings():
                 if isinstance(setting.field, InputReference) and is_same(setting.value, old):
@@ -141,7 +141,7 @@ class GraphNode:
                     setting.write(renamed(setting.value, old, new))
 
     def part_curves(self, seen: set[Any]) -> None:
-        """A copy of a node starts out with the original's curve widgets. `seen` are those of other nodes."""
+        """Give a duplicated node its own curve widgets. `seen` holds the widgets of other nodes."""
         for setting in self.all_settings():
             if isinstance(setting.field, Curve) and (holder := getattr(setting.settings, setting.key)):
                 if holder in seen:
@@ -175,7 +175,7 @@ class GraphNode:
                 setting.write(changed)
 
     def sync_sockets(self) -> None:
-        """Match the sockets to the settings, keeping every link that still has a place."""
+        """Match the sockets to the settings, keeping every link that still has a socket."""
         pins = self.pins()
         wanted = {name: Wanted(pin.field.kind, pin.label, pin.field.help) for name, pin in pins.items()}
         for identifier, socket in match_sockets(self.id_data, self.inputs, wanted).items():
@@ -222,7 +222,7 @@ def node_classes(declaration: type[Node]) -> list[type]:
         for each in declared
         if isinstance(each[1], kind)
     ]
-    members = {
+    namespace = {
         "__doc__": declaration.help(),
         "__annotations__": {
             "settings": bpy.props.PointerProperty(type=groups[-1]),
@@ -237,5 +237,5 @@ def node_classes(declaration: type[Node]) -> list[type]:
         "titling": titling + [each for each in declared if each[0] == "operation"],
     }
     if any(isinstance(field, Entries) for field in declaration.fields.values()):
-        members["bl_width_default"] = 220
-    return [*groups, type(name, (GraphNode, bpy.types.Node), members)]
+        namespace["bl_width_default"] = 220
+    return [*groups, type(name, (GraphNode, bpy.types.Node), namespace)]

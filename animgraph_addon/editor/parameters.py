@@ -60,7 +60,7 @@ def _readers(tree: Any, name: str) -> list[tuple[Any, Setting]]:
 
 
 def remove_parameter(tree: Any, index: int) -> None:
-    """What read it gets its default instead, and rigs lose its keys, unless another tree declares it too."""
+    """Its readers get the parameter's default and rigs lose its keys, unless another tree declares it."""
     name, parameter = tree.parameters[index].name, tree.parameters[index].describe()
     tree.parameters.remove(index)
     for each in with_groups(tree):
@@ -187,7 +187,7 @@ class AnimGraphParameter(PropertyGroup):
     bound_keys: props.CollectionProperty(type=AnimGraphKey, name="Keys")
     response: props.FloatProperty(
         name="Response",
-        description="The time in which keys take it from its default to the farthest value",
+        description="The time in which keys take the parameter from its default to the farthest value",
         default=Parameter.response,
         min=0.0,
         unit="TIME_ABSOLUTE",

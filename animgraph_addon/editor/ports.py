@@ -1,4 +1,4 @@
-"""A group's inputs and outputs.
+"""Storing a group's input and output ports.
 
 They are not kept in Blender's own interface. With our socket types there, Blender 4.5 crashes on
 opening the file without the add-on, and 4.2 drops the links.
@@ -61,7 +61,7 @@ def add_port(tree: Any, side: str, name: str, port: Port) -> Any:
 
 
 def port_like(source: Any, target: Any) -> Port:
-    """For a link between two sockets to pass through. Unlinked, it gives what the target has then."""
+    """A port for a link between two sockets. Its default is the target's own value."""
     for _ in source.id_data.nodes:
         if source.node.bl_idname != "NodeReroute" or not source.node.inputs[0].links:
             break

@@ -1,4 +1,4 @@
-"""Blender properties made from a node's fields, and their values as a description has them."""
+"""Making Blender properties from a node's fields, and reading and writing their values."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -53,7 +53,7 @@ def settings_classes(name: str, declared: Mapping[str, Field[Any]], is_entry: bo
     if is_entry:
         annotations["uid"] = props.IntProperty(description="Ties the entry to its sockets", options=set())
         annotations["spot"] = props.FloatVectorProperty(
-            description="Its place in a diagram", size=2, options=set()
+            description="The entry's position in a diagram", size=2, options=set()
         )
         annotations["is_open"] = props.BoolProperty(
             name="Settings", description="Show the settings", options=set()
@@ -76,7 +76,7 @@ def _is_offered(_settings: Any, block: Any) -> bool:
 
 
 def _rig_for(settings: Any, context: Any) -> Any:
-    """The active one, or else any that runs the graph."""
+    """The active rig, or else any that runs the graph."""
     rig = rig_of(context.object)
     running = (obj for obj in context.scene.objects if graph_of(obj) == settings.id_data)
     return rig if can_be_rig(rig) else next(running, None)
@@ -122,7 +122,7 @@ class AnimGraphBoneWeight(PropertyGroup):
     )
     weight: props.FloatProperty(
         name="Weight",
-        description="How much of it is let through",
+        description="The bone's weight in the mask",
         default=1.0,
         min=0.0,
         max=1.0,
@@ -230,7 +230,7 @@ def write(settings: Any, key: str, field: Field[Any], value: Any) -> None:
         if not getattr(settings, key):
             setattr(settings, f"{key}_name", value)
     elif isinstance(field, fields.Curve):
-        setattr(settings, key, curve_widgets.made(value))
+        setattr(settings, key, curve_widgets.new_holder(value))
     elif isinstance(field, fields.BoneWeights | fields.BoneList):
         getattr(settings, key).clear()
         weights = dict(value) if isinstance(value, dict) else dict.fromkeys(value, 1.0)

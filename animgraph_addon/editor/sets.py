@@ -1,4 +1,4 @@
-"""A graph's table of slots by sets."""
+"""A graph's table of slots and sets, which gives each set an action for each slot."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack

@@ -11,13 +11,13 @@ class Setting(NamedTuple):
     settings: Any
     key: str
     field: Field[Any]
-    #: For a setting of an entry, the list and the place in it.
+    #: For a setting of an entry, the list and the entry's index.
     entries: str = ""
     place: int = 0
 
     @property
     def identifier(self) -> str:
-        """Of its socket. It stays with an entry that is moved."""
+        """The identifier of the setting's socket, which stays the same when an entry is moved."""
         return f"{self.entries}.{self.settings.uid}.{self.key}" if self.entries else self.key
 
     @property

@@ -1,4 +1,4 @@
-"""Sockets. The value of an unlinked input is one of its node's settings, except at a group's ports."""
+"""The socket types. An unlinked input's value is one of its node's settings, except at a group's ports."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
@@ -49,16 +49,16 @@ def match_sockets(tree: Any, sockets: Any, wanted: Mapping[str, Wanted]) -> dict
                 )
             sockets.remove(socket)
     present = [socket.identifier for socket in sockets]
-    for place, (identifier, (kind, name, description)) in enumerate(wanted.items()):
+    for index, (identifier, (kind, name, description)) in enumerate(wanted.items()):
         if identifier not in present:
             added[identifier] = sockets.new(socket_type(kind), name, identifier=identifier)
             added[identifier].description = description
             present.append(identifier)
-        if present[place] != identifier:
-            sockets.move(present.index(identifier), place)
-            present.insert(place, present.pop(present.index(identifier)))
-        if sockets[place].name != name:
-            sockets[place].name = name
+        if present[index] != identifier:
+            sockets.move(present.index(identifier), index)
+            present.insert(index, present.pop(present.index(identifier)))
+        if sockets[index].name != name:
+            sockets[index].name = name
     for identifier, other, is_muted in relinks:
         tree.links.new(added[identifier], other).is_muted = is_muted
     return added
@@ -96,19 +96,19 @@ class Socket:
         return _COLORS[cls.kind]
 
     def holder(self) -> tuple[Any, str]:
-        """What has the value of an input, and under which name."""
+        """The struct that stores an input's value, and the property's name."""
         return self.node.pins()[self.identifier][:2] if hasattr(self.node, "pins") else (self, "value")
 
 
 def _socket_class(kind: str) -> type:
     values = properties.properties_for("value", PORT_TYPES[kind]) if kind in VALUED else {}
-    members = {
+    namespace = {
         "bl_idname": socket_type(kind),
         "bl_label": kind.title(),
         "kind": kind,
         "__annotations__": values,
     }
-    return type(socket_type(kind), (Socket, NodeSocket), members)
+    return type(socket_type(kind), (Socket, NodeSocket), namespace)
 
 
 CLASSES = list(map(_socket_class, _COLORS))

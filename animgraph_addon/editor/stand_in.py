@@ -1,4 +1,4 @@
-"""The node that keeps the place and the settings of one whose add-on is missing."""
+"""The placeholder that keeps the links and settings of a node whose add-on is missing."""
 
 import json
 from collections.abc import Mapping

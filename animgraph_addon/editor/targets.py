@@ -1,4 +1,4 @@
-"""Keeping the targets of graphs listed on the graphs and on their rigs, ready to be copied with those."""
+"""Listing the objects and collections that a graph targets on its rigs, so that copies can remap them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -100,7 +100,7 @@ def _own_entry(rig: Any, shared: Any) -> Any:
 
 
 def _prune(rigs: Sequence[Any], wanted: dict[Any, set[str]], present: set[Any]) -> None:
-    """What no node points at stays listed while a rig has its own, as the node may be put back."""
+    """A target that no node points at stays listed while a rig has its own, as the node may be put back."""
     shared = {entry.name: entry.block for tree in all_trees() for entry in tree.animgraph_targets}
     kept = set[str]().union(*wanted.values())
     for own in (own for rig in rigs for own in rig.animgraph.targets if own.name not in kept):

@@ -30,7 +30,7 @@ from .sets import AnimGraphSet, AnimGraphSlot, cells, sync_table
 
 #: Called when any graph is edited, added or brought in from another file.
 observers: list[Callable[[], None]] = []
-#: Given a tree and the active object, tell the problems of a rig that runs it, or None if none does.
+#: Given a tree and the active object, return the problems of a rig that runs it, or None if none does.
 problem_sources: list[Callable[[Any, Any], tuple[Problem, ...] | None]] = []
 #: By the session ID of the tree, and then by the node that is previewed, or the empty name.
 _compiled: dict[int, tuple[Graph, dict[str, Definition]]] = {}
@@ -40,12 +40,12 @@ _busy: set[int] = set()
 _followed: dict[int, object] = {}
 
 
-#: A rig starts anew for another definition, so one message must keep giving the same.
+#: A rig restarts when its definition changes, so one message must always give the same definition.
 _refused = cache(refused)
 
 
 def mark_all_dirty(forget: bool = False) -> None:
-    """Have every tree read again. Unless it is forgotten, one that is as it was keeps its definition."""
+    """Have every tree read again. Without `forget`, an unchanged tree keeps its definition."""
     _unchanged.clear()
     if forget:
         _compiled.clear()
@@ -87,11 +87,11 @@ class AnimGraphTree(NodeTree):
 
     @property
     def is_locked(self) -> bool:
-        """Whether it must not be changed, as it is another file's or in another format."""
+        """Whether the tree is read-only, as it is linked from another file or in another format."""
         return bool(self.library or self.refusal())
 
     def refusal(self) -> str:
-        """Why it cannot be used, if it or one of its groups cannot be brought to the present format."""
+        """Why the tree cannot be used, if it or one of its groups cannot be migrated."""
         return migration.bring_up(self) or next(
             filter(None, map(migration.bring_up, groups.with_groups(self))), ""
         )
@@ -189,7 +189,7 @@ class AnimGraphTree(NodeTree):
                         setattr(settings, key, action)
 
     def replace_action(self, old: Action, new: Action) -> None:
-        """In its nodes, groups and sets."""
+        """Replace an action in the tree's nodes, groups and sets."""
         with self.editing():
             for settings, key in self._action_settings():
                 if getattr(settings, key) == old and not settings.id_data.library:
@@ -239,7 +239,7 @@ class AnimGraphTree(NodeTree):
         return definitions[preview]
 
     def problems_of(self, node: Any, context: Context) -> list[Problem]:
-        """In a group, those of the use that the editor has entered. A group node shows all within it."""
+        """A node's problems, in the group instance that the editor shows. A group node has all within it."""
         path = [step.node_tree for step in getattr(context.space_data, "path", ())]
         uses = [tree.nodes.active for tree in path[:-1]]
         if not path or [getattr(use, "node_tree", None) for use in uses] != path[1:] or path[-1] != self:
@@ -254,13 +254,13 @@ class AnimGraphTree(NodeTree):
         return found
 
     def problems(self, context: Context) -> tuple[Problem, ...]:
-        """On the active rig, or else on any rig that runs the graph, or else of the graph alone."""
+        """The problems of the active rig, or else of any rig with this graph, or else of the graph."""
         running = (source(self, getattr(context, "object", None)) for source in problem_sources)
         return next((found for found in running if found is not None), self.definition().problems)
 
     @contextmanager
     def unwatched(self) -> Iterator[None]:
-        """Make changes that nothing need hear of."""
+        """Suppress the tree's updates for the block."""
         uid = self.session_uid
         was_busy = uid in _busy
         _busy.add(uid)

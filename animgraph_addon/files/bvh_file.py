@@ -1,7 +1,7 @@
-"""Captures in the plain form that Blender's importer takes.
+"""Validating a BVH file, and rewriting it in the layout that Blender's importer expects.
 
 A BVH file is a stream of words. The importer expects each on a certain line, and would read a damaged file,
-or a joint with only some of its channels, wrongly and without a word.
+or a joint with only some of its channels, wrongly and with no error.
 """
 
 import math
@@ -28,10 +28,10 @@ _DEEPEST = 500
 
 
 class Capture(NamedTuple):
-    #: In ASCII.
+    #: The rewritten file, in ASCII.
     text: str
     rate: float
-    #: The true names of the joints that have a stand-in there.
+    #: The true names of the joints that have an ASCII placeholder in `text`.
     names: dict[str, str]
 
 
@@ -41,7 +41,7 @@ class _Joint(NamedTuple):
     columns: dict[str, int]
 
     def completed(self, table: Floats) -> dict[str, Floats]:
-        """Its channels, with all three positions and rotations or none."""
+        """The joint's channels, with all three positions and rotations or none."""
         found = {name: table[:, at] for name, at in self.columns.items() if not name.endswith("scale")}
         for kind, idle in (("position", self.offset), ("rotation", (0.0, 0.0, 0.0))):
             if any(name.endswith(kind) for name in found):
@@ -77,7 +77,7 @@ def read_capture(path: Path) -> Capture:
 
 class _Hierarchy:
     def __init__(self, text: str, end: int) -> None:
-        #: The lines of the plain form, with each joint in place of its OFFSET and CHANNELS.
+        #: The lines of the rewritten file, with each joint in place of its OFFSET and CHANNELS.
         self.parts: list[str | _Joint] = []
         self.names: dict[str, str] = {}
         self.width = 0
@@ -215,9 +215,9 @@ def _rate(word: str) -> float:
     if not 1e-4 <= (seconds := _number(word)) <= 1:
         raise AnimGraphError(f"its Frame Time is '{word[:30]}', and must be from 0.0001 to 1 seconds")
     _, digits, exponent = Decimal(word.replace(",", ".")).as_tuple()
-    last_place = 10.0 ** int(exponent)
+    last_digit = 10.0 ** int(exponent)
     if len(digits) > 2:
-        whole, error = round(1 / seconds), max(0.999 * last_place, 1e-6)
+        whole, tolerance = round(1 / seconds), max(0.999 * last_digit, 1e-6)
     else:
-        whole, error = min(_USUAL_RATES, key=lambda rate: abs(1 / rate - seconds)), last_place / 2
-    return whole if len(digits) > 1 and abs(1 / whole - seconds) <= error else 1 / seconds
+        whole, tolerance = min(_USUAL_RATES, key=lambda rate: abs(1 / rate - seconds)), last_digit / 2
+    return whole if len(digits) > 1 and abs(1 / whole - seconds) <= tolerance else 1 / seconds

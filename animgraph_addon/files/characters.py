@@ -29,7 +29,7 @@ INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".bvh")
 
 
 def open_file(path: Path, rate: float | None = None) -> dict[Any, StoredPose]:
-    """Make it the open file. Without a `rate`, the scene takes the file's own where it has one.
+    """Open or import a file. Without a `rate`, the scene takes the file's own where it has one.
 
     Returns the pose that an imported file gives each rig, which holds where its clips key nothing.
     """
@@ -75,7 +75,7 @@ def save_file(
 ) -> None:
     """An export holds what the scene plays as one animation. `frames` becomes the scene's range.
 
-    Exporters sample it anew: at `rate` if that is given, and for a .glb file within any `tolerance`.
+    Exporters resample it: at `rate` if that is given, and for a .glb file within any `tolerance`.
     """
     scene: Any = bpy.context.scene
     with replacing(path) as partial:
@@ -101,7 +101,7 @@ def save_file(
 
 
 def is_same_file(a: Path, b: Path) -> bool:
-    """Also by way of a link, or in another letter case where the disk ignores that."""
+    """Also true through a link, or for another letter case on a disk that ignores case."""
     try:
         return a.samefile(b)
     except OSError:

@@ -1,4 +1,4 @@
-"""Writing a file with Blender's own operators, and making sure that it is whole."""
+"""Writing a file with Blender's own operators, and making sure that it is complete."""
 
 from pathlib import Path
 from typing import Any

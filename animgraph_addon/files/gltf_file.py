@@ -1,6 +1,7 @@
-"""glTF files in the plain form that Blender's importer takes.
+"""Rewriting the glTF files that Blender's importer would refuse.
 
-The format lets an index be written as 1.0, and Windows editors add a byte-order mark. It refuses both.
+The format lets an index be written as 1.0, and Windows editors add a byte-order mark. The importer refuses
+both.
 """
 
 import json
@@ -13,7 +14,7 @@ _REFUSED = re.compile(rb'\A\xef\xbb\xbf|"(byteLength|byteOffset|count|node|mesh|
 
 
 def plain_gltf(path: Path) -> bytes | None:
-    """A file that can lie in any folder. None if it is plain already, or damaged: the importer says how."""
+    """The file rewritten, with absolute URIs. None if it needs no change, or is damaged."""
     try:
         with path.open("rb") as file:
             header = file.read(20)

@@ -1,4 +1,4 @@
-"""Reading a file with Blender's own importers, and putting right what they get wrong."""
+"""Reading a file with Blender's own importers, and correcting what they get wrong."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -26,14 +26,14 @@ def import_file(path: Path, scene: Any) -> float:
     if path.suffix.lower() == ".bvh":
         rate = _import_capture(path)
     elif path.suffix.lower() == ".fbx":
-        # It gives the scene the file's rate, but keys from frame 1 at the nearest whole one.
+        # The importer gives the scene the file's rate, but keys from frame 1 at the nearest whole one.
         attempt(path, operators.import_scene.fbx)
         _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / scene.render.fps, 1)
     else:
         with whole_rate(scene) as keyed_rate:
             _import_gltf(path)
         _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / keyed_rate, 0)
-        _seat_props(set(bpy.data.objects) - objects)
+        _fix_bone_children(set(bpy.data.objects) - objects)
     added = set(bpy.data.actions) - actions
     note_rate(added, rate)
     for action in added:
@@ -51,7 +51,7 @@ def _import_gltf(path: Path) -> None:
 
 def _import_copy(path: Path, operator: Any, name: str, data: bytes) -> None:
     try:
-        # An importer may leave the file open, and Windows does not remove such a one.
+        # An importer may leave the file open, and Windows does not remove an open file.
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             (plain := Path(folder) / name).write_bytes(data)
             attempt(path, operator, filepath=str(plain))
@@ -91,7 +91,7 @@ def _stretch(actions: Collection[Any], scale: float, origin: float) -> None:
                 setattr(strip, name, (getattr(strip, name) - origin) * scale + origin)
 
 
-def _seat_props(objects: Iterable[Any]) -> None:
+def _fix_bone_children(objects: Iterable[Any]) -> None:
     """The glTF importer divides a bone's length by the armature's scale, but not its children's offset."""
     for obj in objects:
         if obj.parent_type == "BONE" and (scale := max(obj.parent.scale)) != 1:

@@ -9,7 +9,7 @@ from ..storage.inherited_keys import is_inherited
 from ..storage.key_actions import is_made_for_keys
 
 _ADD_ON = __name__.rsplit(".", 3)[0]
-#: Not empty while AnimGraph is among the add-ons only because `register` has listed it.
+#: Non-empty while AnimGraph is among the add-ons only because `register` has listed it.
 _listed: list[str] = []
 
 

@@ -1,4 +1,4 @@
-"""The springs, colliders and humanoid table of a VRM file, 0.x or 1.0, in metres in the file's world."""
+"""Reading the springs, colliders and humanoid table of a VRM 0.x or 1.0 file, in world-space metres."""
 
 import json
 import struct
@@ -24,7 +24,7 @@ _DELETED = (-1, None)
 
 
 class Shape(NamedTuple):
-    """A capsule between two points. Those of a sphere are the same."""
+    """A capsule between two points. For a sphere, the points are equal."""
 
     node: int
     start: Floats
@@ -48,7 +48,7 @@ class Spring(NamedTuple):
     nodes: list[int]
     #: One for each segment, or in 0.x one for all.
     joints: tuple[Joint, ...]
-    #: Places in `Springs.shapes`.
+    #: Indices into `Springs.shapes`.
     shapes: tuple[int, ...]
     #: The node whose own motion causes no sway, or -1.
     centre: int
@@ -68,10 +68,10 @@ class Springs:
         elif "VRM" in extensions:
             self._read_0(extensions["VRM"].get("secondaryAnimation", {}))
         #: (node, 3)
-        self.places = np.array([self._world(node)[:3, 3] for node in range(len(nodes))])
+        self.positions = np.array([self._world(node)[:3, 3] for node in range(len(nodes))])
 
     def ancestry(self, node: int) -> list[int]:
-        """The node, and then those above it."""
+        """The node, and then its ancestors."""
         line = [node]
         while line[-1] in self.parents:
             line.append(self.parents[line[-1]])
@@ -153,7 +153,7 @@ def read_springs(path: Path) -> Springs:
 
 
 def read_humanoid(path: Path) -> dict[str, str]:
-    """Its table of humanoid bones as a bone map, which is empty if it has none."""
+    """The file's table of humanoid bones as a bone map, which is empty if it has none."""
 
     def table(document: Any) -> dict[str, str]:
         return from_vrm(document.get("extensions", {}), _bone_names(document, _parents(document)))
@@ -193,7 +193,7 @@ def _read(path: Path, make: Callable[[Any], Made]) -> Made:
 
 
 def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:
-    """As Blender's importer names the nodes. Of namesakes, the first of a skin's joints keeps the name."""
+    """As Blender's importer names the nodes. Of nodes with one name, the first skin joint keeps it."""
     nodes = document.get("nodes", [])
     joints = {_index(joint, nodes) for skin in document.get("skins", ()) for joint in skin["joints"]}
     waiting, order = [node for node in reversed(range(len(nodes))) if node not in parents], []
@@ -256,7 +256,7 @@ def _joint(own: Any, stiffness: str, direction: Any) -> Joint:
 def _matrix(node: Any) -> Floats:
     if "matrix" in node:
         return _numbers(node["matrix"], 16).reshape(4, 4).T
-    turn, matrix = np.roll(_numbers(node.get("rotation", (0, 0, 0, 1)), 4), 1), np.identity(4)
-    matrix[:3, :3] = rotations.to_matrix(turn) * _numbers(node.get("scale", (1, 1, 1)), 3)
+    rotation, matrix = np.roll(_numbers(node.get("rotation", (0, 0, 0, 1)), 4), 1), np.identity(4)
+    matrix[:3, :3] = rotations.to_matrix(rotation) * _numbers(node.get("scale", (1, 1, 1)), 3)
     matrix[:3, 3] = _numbers(node.get("translation", (0, 0, 0)), 3)
     return matrix

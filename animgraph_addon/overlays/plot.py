@@ -28,13 +28,13 @@ class Plot:
         pins = [pin for pin in node.all_settings() if pin.key in axes]
         rows = [pins[first : first + len(axes)] for first in range(0, len(pins), len(axes))]
         #: For the point, and then for each sample.
-        self._driven_values = [[pin_value_of(node, pin, rig) for pin in row] for row in rows]
+        self._pin_values = [[pin_value_of(node, pin, rig) for pin in row] for row in rows]
         self._values = [
             tuple(
                 pin_value.value if isinstance(pin_value, PinValue) else pin.value
                 for pin_value, pin in zip(*pair, strict=True)
             )
-            for pair in zip(self._driven_values, rows, strict=True)
+            for pair in zip(self._pin_values, rows, strict=True)
         ]
         self._weights: dict[int, float] = {}
         if (activity := view.activity(node)) and len(activity.samples) + 1 == len(rows):
@@ -46,7 +46,7 @@ class Plot:
         return {}
 
     def hint(self) -> str:
-        point = self._driven_values[0]
+        point = self._pin_values[0]
         if all(isinstance(pin_value, str) for pin_value in point):
             return str(point[0])
         return "Drag the cross or a sample"
@@ -119,9 +119,9 @@ class Plot:
                 draw_list.outline(ring, GREY, math.inf)
 
     def _handle(self, name: str, box: Box, row: int) -> None:
-        driven_values = {
+        pin_values = {
             axis: pin_value
-            for axis, pin_value in enumerate(self._driven_values[row])
+            for axis, pin_value in enumerate(self._pin_values[row])
             if isinstance(pin_value, PinValue)
         }
 
@@ -130,19 +130,19 @@ class Plot:
             values: Any = [round(part / step) * step for part in self._range.at(self._box.fractions(pixel))]
             if self._mode == "polar":
                 values = math.atan2(values[1], values[0]), math.hypot(*values)
-            for axis, pin_value in driven_values.items():
-                pin_value.turn(values[axis])
+            for axis, pin_value in pin_values.items():
+                pin_value.write(values[axis])
 
         def drop(pixel: Point) -> None:
             move(pixel)
-            for pin_value in driven_values.values():
-                pin_value.settle()
+            for pin_value in pin_values.values():
+                pin_value.commit()
 
         def restore() -> None:
-            for pin_value in driven_values.values():
-                pin_value.turn(pin_value.value)
+            for pin_value in pin_values.values():
+                pin_value.write(pin_value.value)
 
-        if driven_values:
+        if pin_values:
             click = None if row else drop
             self._draw_list.handles.append(
                 Handle(name, box, move, drop, click, restore, name == "plot", self._range)

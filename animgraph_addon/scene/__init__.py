@@ -1,1 +1,1 @@
-"""The world around a rig, on any frame."""
+"""Reading the scene around a rig, on any frame."""

@@ -1,4 +1,4 @@
-"""The objects of a collection, as particles and feet meet them."""
+"""Reading a collection's meshes as colliders for dynamics and as ground for feet."""
 
 import zlib
 from dataclasses import replace
@@ -30,13 +30,13 @@ def collision_objects_in(collection: Any, rig: Any) -> list[CollisionObject]:
     meshes = sorted(
         (obj for obj in objects_in(collection, rig) if obj.type == "MESH"), key=lambda o: o.name_full
     )
-    return [_prop(obj, rig) for obj in meshes]
+    return [_collision_object(obj, rig) for obj in meshes]
 
 
-def shown_cast(prop: CollisionObject, obj: Any, depsgraph: Any) -> Any:
+def shown_cast(collider: CollisionObject, obj: Any, depsgraph: Any) -> Any:
     """`CollisionObject.cast` for a mesh that changes shape, as it is on the frame that is shown."""
     mesh = obj.evaluated_get(depsgraph).data
-    return _shaped(prop, _faces(mesh), vertices(mesh)).cast
+    return _shaped(collider, _faces(mesh), vertices(mesh)).cast
 
 
 def _faces(mesh: Any) -> tuple[bytes, bytes]:
@@ -54,7 +54,7 @@ def _column(items: Any, name: str, kind: str, width: int = 1) -> Any:
     return values
 
 
-def _prop(obj: Any, rig: Any) -> CollisionObject:
+def _collision_object(obj: Any, rig: Any) -> CollisionObject:
     bone = (
         obj.parent_bone
         if obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
@@ -70,43 +70,43 @@ def _prop(obj: Any, rig: Any) -> CollisionObject:
         scale = offset.to_scale()
     else:
         offset = Matrix()
-        rig_place, place = (Matrix(placement.world(each, start)[0].tolist()) for each in (rig, obj))
-        scale = (rig_place.inverted_safe() @ place).to_scale()
-    # The tree holds the mesh with its uneven scale, so that what is left is the same in every direction.
+        rig_world, world = (Matrix(placement.world(each, start)[0].tolist()) for each in (rig, obj))
+        scale = (rig_world.inverted_safe() @ world).to_scale()
+    # The BVH tree holds the mesh with its uneven scale, so that what is left is the same in every direction.
     stretch, mesh = np.abs(scale) / (abs(scale[1]) or 1.0), _evaluated_mesh(obj)
     placed = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
     is_changing = changes_shape(obj)
-    # A rigid body keeps the size that it has without what deforms it.
+    # A rigid body keeps the size that it has without deformation.
     points = vertices(obj.data if is_changing else mesh)
     half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
     is_own = rig in (obj.find_armature(), *placement.lineage(obj))
-    prop = CollisionObject(
+    collider = CollisionObject(
         obj.name_full, bone, is_own, placed, *_shape(obj, *half.tolist()), stretch=Vec(*stretch.tolist())
     )
-    if obj.rigid_body and not prop.shape and len(points):
-        prop = _with_hull(prop, obj.rigid_body.collision_shape, points)
+    if obj.rigid_body and not collider.shape and len(points):
+        collider = _with_hull(collider, obj.rigid_body.collision_shape, points)
     if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
-        return replace(prop, caveat="has other faces on each frame")
+        return replace(collider, caveat="has other faces on each frame")
     if not mesh.polygons:
-        return replace(prop, caveat=NO_FACES)
+        return replace(collider, caveat=NO_FACES)
     faces = _faces(mesh)
-    shaped = partial(_shaped, prop, faces)
+    shaped = partial(_shaped, collider, faces)
     if not is_changing:
         return shaped(points)
     if obj.find_armature() == rig:
-        return replace(prop, caveat="is skinned to the rig itself, so use Fit Capsules")
+        return replace(collider, caveat="is skinned to the rig itself, so use Fit Capsules")
     if len(mesh.vertices) > MOST_VERTICES:
         return replace(
-            prop, caveat=f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
+            collider, caveat=f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
         )
     query = SceneQuery("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
-    return replace(prop, version=zlib.crc32(b"".join(faces)), query=query, shaped=shaped)
+    return replace(collider, version=zlib.crc32(b"".join(faces)), query=query, shaped=shaped)
 
 
-def _shaped(prop: CollisionObject, faces: tuple[bytes, bytes], points: Floats) -> CollisionObject:
-    data = (points * prop.stretch).astype(np.float32).tobytes(), *faces
+def _shaped(collider: CollisionObject, faces: tuple[bytes, bytes], points: Floats) -> CollisionObject:
+    data = (points * collider.stretch).astype(np.float32).tobytes(), *faces
     nearest, cast = partial(_nearest, data), partial(_cast, data)
-    return replace(prop, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast)
+    return replace(collider, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast)
 
 
 def _evaluated_mesh(obj: Any) -> Any:
@@ -115,17 +115,20 @@ def _evaluated_mesh(obj: Any) -> Any:
     return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
 
 
-def _with_hull(prop: CollisionObject, shape: str, points: Floats) -> CollisionObject:
+def _with_hull(collider: CollisionObject, shape: str, points: Floats) -> CollisionObject:
     """For a rigid body that collides as a convex shape other than a collider's."""
-    half, turns = np.ptp(points, axis=0) / 2 * prop.stretch, np.linspace(0, 2 * np.pi, 48, endpoint=False)
-    ring = np.column_stack((np.cos(turns), np.sin(turns), 0 * turns)) * max(half[:2]) - (0, 0, half[2])
+    half, angles = (
+        np.ptp(points, axis=0) / 2 * collider.stretch,
+        np.linspace(0, 2 * np.pi, 48, endpoint=False),
+    )
+    ring = np.column_stack((np.cos(angles), np.sin(angles), 0 * angles)) * max(half[:2]) - (0, 0, half[2])
     corners = {
-        "CONVEX_HULL": points * prop.stretch,
+        "CONVEX_HULL": points * collider.stretch,
         "CYLINDER": np.vstack((ring, ring * (1, 1, -1))),
         "CONE": np.vstack((ring, (0, 0, half[2]))),
     }.get(shape)
     hull = None if corners is None else partial(_nearest_on_hull, corners.astype(np.float32).tobytes())
-    return replace(prop, body=shape, hull=hull)
+    return replace(collider, body=shape, hull=hull)
 
 
 @lru_cache(maxsize=64)
@@ -169,5 +172,5 @@ def _cast(data: _Data, point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
     return _hit(*_tree(data).ray_cast(Vector(point), Vector(direction))[:2])
 
 
-def _hit(place: Any, normal: Any) -> tuple[Vec, Vec] | None:
-    return None if place is None or normal is None else (Vec(*place[:]), Vec(*normal[:]))
+def _hit(location: Any, normal: Any) -> tuple[Vec, Vec] | None:
+    return None if location is None or normal is None else (Vec(*location[:]), Vec(*normal[:]))

@@ -1,4 +1,4 @@
-"""Curve objects, as lines to walk along."""
+"""Reading curve objects as paths to walk along."""
 
 from collections import defaultdict
 from typing import Any
@@ -20,7 +20,7 @@ _ROOM = 512
 
 
 def read_curve_points(name: str, rig: Any = None) -> CurvePoints | str:
-    """Or else why it cannot be read. One that only Blender can work out has a probe in place of points."""
+    """The curve's points, or why it cannot be read. A curve that Blender must evaluate gets a query."""
     obj = find_object(name, rig)
     if obj is None or obj.type != "CURVE":
         return f"'{name}' is not a curve"
@@ -30,14 +30,14 @@ def read_curve_points(name: str, rig: Any = None) -> CurvePoints | str:
     points, is_closed = splines.points_of(curve.splines[0]), curve.splines[0].use_cyclic_u
     if not (modifiers_of(obj) or curve.shape_keys or changes_shape(obj)):
         return _curve_points(points, is_closed)
-    room = len(points) if _keeps_its_points(obj) else max(len(points), _ROOM)
+    capacity = len(points) if _keeps_its_points(obj) else max(len(points), _ROOM)
     return CurvePoints(
-        (), is_closed, query=SceneQuery("route", name, default=CurvePoints((), False).as_reading(room))
+        (), is_closed, query=SceneQuery("route", name, default=CurvePoints((), False).as_reading(capacity))
     )
 
 
 def shown_curve_points(name: str, rig: Any, depsgraph: Any) -> CurvePoints | str:
-    """With the points that it has on the frame that is shown."""
+    """The curve's points on the current frame."""
     curve_points = read_curve_points(name, rig)
     if isinstance(curve_points, str) or not curve_points.query:
         return curve_points
@@ -84,7 +84,7 @@ def _acts_on_spline(modifier: Any) -> bool:
 
 
 def _after_spline(modifiers: list[Any]) -> list[Any]:
-    """Those that act on what is drawn of the spline."""
+    """The modifiers that act on the mesh that is generated from the spline."""
     first = 0
     for index, each in enumerate(modifiers):
         if each.type not in _DEFORMING:
@@ -94,7 +94,7 @@ def _after_spline(modifiers: list[Any]) -> list[Any]:
 
 
 def _line(points: Floats, edges: list[tuple[int, int]]) -> CurvePoints | None:
-    """If the edges do not branch. Pieces, as an Array leaves them, are joined by their nearest ends."""
+    """The edges as one line, or None if they branch. Separate pieces are joined by their nearest ends."""
     beside = defaultdict(list)
     for a, b in edges:
         beside[a].append(b)

@@ -1,4 +1,4 @@
-"""All that a driven value or a constrained object depends on, and a fingerprint of it for any process."""
+"""Finding and hashing all that a driven value or a constrained object depends on."""
 
 import hashlib
 import math
@@ -43,13 +43,13 @@ def has_simulation(scene: Any) -> bool:
 
 
 class Dependencies:
-    """Each method follows one more thing to its keys, drivers, parents, constraints and modifiers."""
+    """Each method adds one thing to the fingerprint, with its keys, drivers, parents and constraints."""
 
     def __init__(self, scene: Any, written: Mapping[int, Collection[str]]) -> None:
         """`written` has each data-block that a graph drives, with the paths that it writes besides bones."""
-        #: The session IDs of those whose graph has a say.
+        #: The session IDs of the dependencies that a graph drives.
         self.posed: set[int] = set()
-        #: Whether the result would be another outside this scene, and whether it depends on earlier frames.
+        #: Whether the result would differ outside this scene, and whether it depends on earlier frames.
         self.needs_scene = self.is_simulated = False
         self._scene, self._written = scene, written
         self._digest = hashlib.blake2b(digest_size=16)
@@ -64,7 +64,7 @@ class Dependencies:
         self._digest.update(value if isinstance(value, bytes) else repr(value).encode())
 
     def value(self, block: Any, path: str) -> None:
-        """A property. Where it has no curve, its value counts."""
+        """Add a property: its curves, or its value if it has none."""
         if not self._is_new(block, "value", path):
             return
         animated = set()
@@ -84,7 +84,7 @@ class Dependencies:
         self.add([own[address] if address in own else PropertyRef(address).get(block) for address in still])
 
     def animated(self, block: Any) -> None:
-        """Every property that has a curve."""
+        """Add every property that has a curve."""
         for path in sorted(self._animation(block)):
             self.value(block, path)
 
@@ -113,7 +113,7 @@ class Dependencies:
             self._rigid_bodies(obj)
 
     def shape(self, obj: Any) -> None:
-        """Where an object is, and its points after shape keys and modifiers, or all its bones."""
+        """Add an object's transform, and its points after shape keys and modifiers, or all its bones."""
         if not self._is_new(obj, "shape", ""):
             return
         self.transform(obj)
@@ -146,7 +146,7 @@ class Dependencies:
     def _chains(self, rig: Any) -> None:
         if not self._is_new(rig, "chains", ""):
             return
-        # Blender poses no bone meanwhile.
+        # In these modes Blender poses no bones.
         if rig.mode == "EDIT" or rig.data.pose_position == "REST":
             self.add("rest")
         for bone in pose_bones(rig):
@@ -179,7 +179,7 @@ class Dependencies:
                 self.add(setting)
 
     def _named(self, block: Any, struct: Any, pattern: re.Pattern[str]) -> None:
-        """Those of a struct's settings whose names match."""
+        """Add the settings of a struct whose names match."""
         animated = self._animation(block)
         for name in _names(struct.bl_rna.identifier, pattern):
             if animated and struct.path_from_id(name) in animated:
@@ -197,7 +197,7 @@ class Dependencies:
             self.add(np.array(weights, np.float32).tobytes())
 
     def _input(self, given: Any) -> None:
-        """What a modifier, a constraint or a geometry node is given."""
+        """Add an input of a modifier, a constraint or a geometry node."""
         if not isinstance(given, ID):
             self.add(tuple(given) if hasattr(given, "__len__") else given)
         elif isinstance(given, Object):
@@ -222,7 +222,7 @@ class Dependencies:
                     self._input(socket.default_value)
 
     def _rigid_bodies(self, obj: Any) -> None:
-        """A rigid body may meet any other. One that is Animated goes where it is put."""
+        """A rigid body may collide with any other, unless it is Animated and so follows its keys."""
         body, is_switched = obj.rigid_body, "rigid_body.kinematic" in self._animation(obj)
         if body.type != "ACTIVE" or (body.kinematic and not is_switched):
             return
@@ -292,7 +292,7 @@ class Dependencies:
                 self.value(block, custom_property(name))
 
     def _property(self, block: Any, path: str) -> None:
-        """Of a driver's variable, which may be one that Blender evaluates, such as a matrix."""
+        """Add the property that a driver's variable reads, which may be an evaluated one such as a matrix."""
         self.needs_scene |= isinstance(block, Scene)
         block, path = last_owner(block, path)
         self.value(block, path)
@@ -348,7 +348,7 @@ def _pointers(struct: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _unanimated(points: Any, name: str, animated: Collection[str]) -> bytes:
-    """A property of some points. Those that have curves hold this frame's values, so they are left out."""
+    """A property of some points, as bytes. Animated points hold this frame's values, so they count as 0."""
     if not points:
         return b""
     values = np.empty((len(points), np.size(getattr(points[0], name))), np.float32)

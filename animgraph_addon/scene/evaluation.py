@@ -1,4 +1,4 @@
-"""Having Blender evaluate some objects on other frames, and leaving no trace of it."""
+"""Having Blender evaluate objects on other frames, and restoring the scene afterwards."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from ..storage.armature import pose_bones
 
 @contextmanager
 def alone(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
-    """A scene of its own for these objects, in which Blender evaluates only them and what they depend on.
+    """A temporary scene in which Blender evaluates only these objects and their dependencies.
 
     The user's scene stays on its frame, with all that was changed there and not keyed.
     """
@@ -54,7 +54,8 @@ def allow_nested_update(depsgraph: Any) -> None:
     """Call this before evaluating a depsgraph from one of its own handlers.
 
     If the outer evaluation has copied the scene, the inner one copies it again without listing its objects,
-    and Blender crashes on the next edit. A tag has them listed. `update_tag` would outdate simulations too.
+    and Blender crashes on the next edit. A tag has them listed. `update_tag` would invalidate simulations
+    too.
     """
     if depsgraph and depsgraph.id_type_updated("SCENE"):
         scene = depsgraph.scene
@@ -66,7 +67,7 @@ def allow_nested_update(depsgraph: Any) -> None:
 
 @contextmanager
 def unkeyed_kept(scene: Any, depsgraph: Any) -> Iterator[None]:
-    """A change of frame drops what the user has moved and not yet keyed. This puts it back afterwards."""
+    """A change of frame drops what the user has moved and not yet keyed. This restores those values."""
     blocks = [block.original for block in depsgraph.ids if animation.animation_of(block)] if depsgraph else []
     refs = [(block, PropertyRef(address)) for block in blocks for address in animation.keyed(block)]
     held, frame = [ref.get(block) for block, ref in refs], scene.frame_current

@@ -1,4 +1,4 @@
-"""The ground that a character walks on and the path that it should keep to, on the frame that is shown."""
+"""The ground and the path that the quality report measures a character against."""
 
 import math
 from typing import Any
@@ -17,8 +17,8 @@ from .curve_points import read_curve_points, shown_curve_points
 _UP = Vec(z=1.0)
 
 
-def _placed(obj: Any, depsgraph: Any, frame: float) -> Transform:
-    """Blender does not place an object that is disabled in the viewport, as a stand-in ground often is."""
+def _world_transform(obj: Any, depsgraph: Any, frame: float) -> Transform:
+    """Blender does not update an object that is disabled in the viewport, as a proxy ground often is."""
     shown = obj.evaluated_get(depsgraph)
     rows = shown.matrix_world if shown.is_evaluated else placement.world(obj, [frame])[0].tolist()
     return Transform.from_rows(rows)
@@ -31,21 +31,26 @@ class Floor:
         if (collection := find_collection(name, rig)) is None:
             known = (each.name for each in bpy.data.collections)
             raise AnimGraphError(f"There is no collection '{name}'{suggestion(name, known)}")
-        props = [prop for prop in collision_objects_in(collection, rig) if not prop.is_own]
+        colliders = [collider for collider in collision_objects_in(collection, rig) if not collider.is_own]
         self.name = name
-        self.left_out = [prop.name for prop in props if prop.caveat == NO_FACES]
-        self._meshes = [(prop, find_object(prop.name)) for prop in props if prop.caveat != NO_FACES]
+        self.left_out = [collider.name for collider in colliders if collider.caveat == NO_FACES]
+        self._meshes = [
+            (collider, find_object(collider.name)) for collider in colliders if collider.caveat != NO_FACES
+        ]
         if not self._meshes:
             raise AnimGraphError(f"Collection '{name}' has no mesh with faces")
 
     def under(self, points: list[Vec], climb: float, depsgraph: Any, frame: float) -> list[Any]:
         """For each point, the ground's height and the Z of its normal, or NaNs where there is none.
 
-        It is looked for from `climb` above the point, so that a roof is not taken for it, and then from afar.
+        Rays start `climb` above the point, so that a roof is not taken for ground, and then from far above.
         """
         meshes = [
-            (prop.cast or shown_cast(prop, obj, depsgraph), _placed(obj, depsgraph, frame) @ prop.offset)
-            for prop, obj in self._meshes
+            (
+                collider.cast or shown_cast(collider, obj, depsgraph),
+                _world_transform(obj, depsgraph, frame) @ collider.offset,
+            )
+            for collider, obj in self._meshes
         ]
         hits = (
             highest_hit(meshes, point + _UP * climb, _UP)
@@ -66,17 +71,17 @@ class Path:
             raise AnimGraphError(f"The curve '{name}' has no length")
         self.name, self._curve_points, self._object = name, curve_points, find_object(name, rig)
         self._rig = rig
-        self._laid: tuple[Transform, Polyline] | None = None
+        self._polyline: tuple[Transform, Polyline] | None = None
 
     def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
-        """To its nearest place, as seen from above."""
-        placed = _placed(self._object, depsgraph, frame)
+        """The horizontal distance from a point to the path."""
+        placed = _world_transform(self._object, depsgraph, frame)
         if self._curve_points.query and not isinstance(
             curve_points := shown_curve_points(self.name, self._rig, depsgraph), str
         ):
-            self._curve_points, self._laid = curve_points._replace(query=self._curve_points.query), None
-        if not self._laid or self._laid[0] != placed:
-            self._laid = placed, self._curve_points.placed(placed)
-        if (polyline := self._laid[1]).length:
+            self._curve_points, self._polyline = curve_points._replace(query=self._curve_points.query), None
+        if not self._polyline or self._polyline[0] != placed:
+            self._polyline = placed, self._curve_points.placed(placed)
+        if (polyline := self._polyline[1]).length:
             return math.dist(polyline.at(polyline.nearest(point, 0.0, math.inf))[:2], point[:2])
         return math.dist(placed.point(self._curve_points.points[0])[:2], point[:2])

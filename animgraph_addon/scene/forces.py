@@ -1,4 +1,4 @@
-"""The scene's wind and gravity."""
+"""Reading the scene's wind fields and gravity."""
 
 from typing import Any
 
@@ -21,13 +21,13 @@ _FADES = [(f"field.{name}", 0) for name in (*_ALONG, *_ACROSS)]
 
 
 def winds(scene: Any, are_local: bool) -> list[Any]:
-    """The Wind fields that differ from particle to particle, or else those that blow on all alike."""
+    """The Wind fields that vary from particle to particle, or else the uniform ones."""
     fields = (obj for obj in scene.objects if obj.field and obj.field.type == "WIND")
     return [obj for obj in fields if _is_local(obj) == are_local and _is_included(obj, scene)]
 
 
 def caveat(obj: Any) -> str:
-    """What a field does to Blender's particles and not to ours."""
+    """How a field acts differently in Bone Dynamics than on Blender's particles, or ""."""
     if obj.field.shape not in SHAPES:
         return "blows as from a point, and not from its mesh"
     return "blows through everything, whatever its Absorption" if obj.field.use_absorption else ""
@@ -41,7 +41,7 @@ def _is_included(obj: Any, scene: Any) -> bool:
 
 
 def enabled_collections(scene: Any) -> set[int]:
-    """The session IDs of those that are neither excluded from all view layers nor disabled in viewports."""
+    """The session IDs of the collections that are in some view layer and not disabled in viewports."""
     layers = [layer.layer_collection for layer in scene.view_layers]
     for each in layers:
         layers += [child for child in each.children if not child.collection.hide_viewport]
@@ -49,7 +49,7 @@ def enabled_collections(scene: Any) -> set[int]:
 
 
 def is_keyed(obj: Any) -> bool:
-    """Whether its keys tell how a field blows."""
+    """Whether a field can be evaluated from its keys alone."""
     return placement.is_plain(obj) and animation.indirect(obj).isdisjoint(
         (_STRENGTH, *_FADES, *_AIR, *_SWITCHES)
     )
@@ -59,8 +59,8 @@ def scene_forces(scene: Any, fields: list[Any], frames: placement.Frames) -> Flo
     """(frame, 6): the wind of these fields together, and then gravity."""
     table = np.zeros((1 if frames is None else len(frames), 6))
     for obj in fields:
-        blowing = _blowing(obj, frames)
-        table[:, :3] += blowing[:, 3:6] * blowing[:, 6:]
+        wind = _wind_vectors(obj, frames)
+        table[:, :3] += wind[:, 3:6] * wind[:, 6:]
     table[:, 3:] = scene.gravity
     for (path, axis), curve in animation.active_curves(scene).items() if frames is not None else ():
         if path == "gravity":
@@ -70,15 +70,15 @@ def scene_forces(scene: Any, fields: list[Any], frames: placement.Frames) -> Flo
 
 
 def wind_field(obj: Any, frames: placement.Frames) -> Floats:
-    """(frame, number), as the runtime reads a fan."""
-    field, blowing = obj.field, _blowing(obj, frames)
+    """(frame, number): a field's settings, in the order that `WindFields` reads them."""
+    field, wind = obj.field, _wind_vectors(obj, frames)
     shape = SHAPES.index(field.shape) if field.shape in SHAPES else 0
     kinds = np.tile(
-        (FALLOFFS.index(field.falloff_type), shape, SIDES.index(field.z_direction)), (len(blowing), 1)
+        (FALLOFFS.index(field.falloff_type), shape, SIDES.index(field.z_direction)), (len(wind), 1)
     )
     air = placement.numbers(obj, _AIR, frames)
     air[:, :2] *= _WIND_STEP * _is_on(obj, frames)
-    return np.hstack((blowing, placement.numbers(obj, _FADES, frames), kinds, air))
+    return np.hstack((wind, placement.numbers(obj, _FADES, frames), kinds, air))
 
 
 def _is_local(obj: Any) -> bool:
@@ -94,9 +94,9 @@ def _is_on(obj: Any, frames: placement.Frames) -> Floats:
     return (switches[:, :1] & ~switches[:, 1:]).astype(np.float64)
 
 
-def _blowing(obj: Any, frames: placement.Frames) -> Floats:
+def _wind_vectors(obj: Any, frames: placement.Frames) -> Floats:
     """(frame, 7): a field's location, its direction and its strength."""
     placed = np.array([obj.matrix_world]) if obj.is_evaluated else placement.world(obj, frames)
-    ways = placed[:, :3, 2] / (np.linalg.norm(placed[:, :3, 2], axis=1, keepdims=True) + 1e-30)
+    directions = placed[:, :3, 2] / (np.linalg.norm(placed[:, :3, 2], axis=1, keepdims=True) + 1e-30)
     strength = placement.numbers(obj, [_STRENGTH], frames) * _is_on(obj, frames)
-    return np.hstack((placed[:, :3, 3], ways, strength * _WIND_STEP))
+    return np.hstack((placed[:, :3, 3], directions, strength * _WIND_STEP))

@@ -1,4 +1,4 @@
-"""Where an object is on any frame, from its keys, strips and drivers, without changing the scene's frame."""
+"""Evaluating an object's transform from its keys, strips and drivers, without changing the frame."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from ..data.paths import Address, PropertyRef, first_name
 from ..storage import rig_backup
 from ..storage.settings import is_enabled, root_motion_of
 
-#: None stands for now, when a keyed value may have been dragged away from its keys.
+#: None stands for the current values, which the user may have dragged away from their keys.
 Frames = Sequence[float] | None
 #: Gives a number's value on some frames.
 Track = Callable[[Sequence[float]], Any]
@@ -24,7 +24,7 @@ _AXES = {"LOC_X": 0, "LOC_Y": 1, "LOC_Z": 2}
 
 
 def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
-    """(frame, address): as animated, and where a graph overwrites them, as they would be without it."""
+    """(frame, address): the animated values, ignoring what a graph has written over them."""
     curves = {} if frames is None else animation.active_curves(block)
     indirect = () if frames is None else animation.indirect(block)
     own = rig_backup.own_values(block) if rig_backup.is_taken(block) else {}
@@ -40,7 +40,7 @@ def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
 
 
 def evaluator_of(block: Any, address: Address, depth: int = _DEPTH) -> Track | None:
-    """A number of an object's transform, or a custom property. None if it is left to Blender."""
+    """Evaluates a transform channel or a custom property. None if only Blender can."""
     if not (bounds := _bounds(block, address)):
         return None
     default, low, high = bounds
@@ -65,7 +65,7 @@ def evaluator_of(block: Any, address: Address, depth: int = _DEPTH) -> Track | N
 
 
 def _bounds(block: Any, address: Address) -> tuple[float, float, float] | None:
-    """The default and the limits of a number that has fractions."""
+    """The default and the limits of a float property."""
     path, index = address
     if not isinstance(PropertyRef(address).get(block), float):
         return None
@@ -110,19 +110,19 @@ def channel(obj: Any, path: str, frames: Frames) -> Floats:
 def basis(obj: Any, frames: Frames) -> Floats:
     """(frame, 4, 4): with its own deltas, and without root motion."""
     mode = obj.rotation_mode
-    turn = rotations.from_channels(channel(obj, rotation_property(mode), frames), mode)
+    rotation = rotations.from_channels(channel(obj, rotation_property(mode), frames), mode)
     if mode != "AXIS_ANGLE":
         delta = channel(obj, "delta_" + rotation_property(mode), frames)
-        turn = rotations.multiply(rotations.from_channels(delta, mode), turn)
-    matrices = np.tile(np.identity(4), (len(turn), 1, 1))
+        rotation = rotations.multiply(rotations.from_channels(delta, mode), rotation)
+    matrices = np.tile(np.identity(4), (len(rotation), 1, 1))
     scale = channel(obj, "scale", frames) * channel(obj, "delta_scale", frames)
-    matrices[:, :3, :3] = rotations.to_matrix(turn) * scale[:, None, :]
+    matrices[:, :3, :3] = rotations.to_matrix(rotation) * scale[:, None, :]
     matrices[:, :3, 3] = channel(obj, "location", frames) + channel(obj, "delta_location", frames)
     return matrices
 
 
 def world(obj: Any, frames: Frames, below: Any = None) -> Floats:
-    """(frame, 4, 4), for an object that `is_plain`. Given one of its lineage, it is relative to that."""
+    """(frame, 4, 4), for an object that `is_plain`. With `below`, it is relative to that ancestor."""
     if obj == below:
         return np.identity(4)[None]
     own = basis(obj, frames)
@@ -134,12 +134,12 @@ def lineage(obj: Any, below: Any = None) -> list[Any]:
 
 
 def is_simulated(obj: Any) -> bool:
-    """Whether the rigid body world moves it."""
+    """Whether the rigid body world moves the object."""
     return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic)
 
 
 def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> bool:
-    """Whether its own and its parents' animation tell where it is, in the world or below an ancestor."""
+    """Whether keys and simple drivers alone give its transform, in the world or relative to an ancestor."""
     for each in lineage(obj, below):
         driven = (at for at in animation.indirect(each) if at[0].removeprefix("delta_") in TRANSFORMS)
         is_driven = not all(evaluator_of(each, address) for address in driven)

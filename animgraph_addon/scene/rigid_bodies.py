@@ -1,4 +1,4 @@
-"""Rigid bodies that follow a rig's bones."""
+"""Finding the rigid bodies that follow a rig, and keying them for a teleport."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from . import placement
 
 
 def bodies_of(rig: Any) -> Iterator[Any]:
-    """Those that hang under the rig, or are constrained to it."""
+    """The rigid bodies that are parented to the rig or constrained to it."""
     for obj in bpy.data.objects:
         lineage = placement.lineage(obj) if obj.rigid_body else []
         targets = (getattr(each, "target", None) for owner in lineage for each in owner.constraints)
@@ -19,9 +19,10 @@ def bodies_of(rig: Any) -> Iterator[Any]:
 
 
 def key_teleport(body: Any, frame: int) -> None:
-    """Blender knows no teleport, so key the body to touch nothing on its way.
+    """Blender has no teleport, so key the body to collide with nothing on its way.
 
-    A simulated one is also carried along by its bone for two frames, so that it sets off at the bone's speed.
+    A simulated body is also carried along by its bone for two frames, so that it sets off at the bone's
+    speed.
     """
     settings = body.rigid_body
     if settings.type == "ACTIVE":

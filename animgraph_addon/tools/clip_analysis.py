@@ -1,4 +1,4 @@
-"""Measuring a rig's clips, and putting what is found to use."""
+"""Measuring a rig's clips, to mark foot contacts, cut loops and position blend samples."""
 
 import math
 from collections.abc import Iterable
@@ -43,7 +43,7 @@ def _by_contact(markers: Iterable[tuple[str, float]]) -> dict[str, list[tuple[in
 
 
 class Subject:
-    """A rig whose clips are looked at. It needs no graph."""
+    """Analyses clips as they play on one rig, which needs no graph."""
 
     def __init__(self, rig: Any) -> None:
         if rig.type != "ARMATURE":
@@ -73,7 +73,7 @@ class Subject:
         return Gait(self._clip(action), self._layout, self._ground, self._driven_values)
 
     def mark_contacts(self, action: Any) -> Gait:
-        """In place of those that it marked before. A foot keeps markers that the user made or changed."""
+        """Replace our earlier contact markers. A foot keeps markers that the user made or changed."""
         if action.library:
             raise AnimGraphError(f"Action '{action.name}' is linked from another file")
         gait, markers = self.gait(action), action.pose_markers
@@ -109,22 +109,22 @@ class Subject:
         )
         sampler = clip.sampler(self._layout)
         for index, bone in enumerate(self.rig.pose.bones):
-            turns = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
+            rotation = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
             channels = {"location": poses.location[:, index], "scale": poses.scale[:, index]}
-            channels[rotation_property(bone.rotation_mode)] = turns
+            channels[rotation_property(bone.rotation_mode)] = rotation
             for name, values in channels.items() if sampler.covers(index) else ():
                 for part, column in enumerate(values.T):
                     write_curve(
                         made, slot, bone_property(bone.name, name), part, frames, column, group=bone.name
                     )
-        self._loop_refs(action, made, range(loop.first, loop.last + 1))
+        self._loop_properties(action, made, range(loop.first, loop.last + 1))
         for name, frame in clip.markers:
             if loop.first <= frame < loop.last:
                 made.pose_markers.new(name).frame = int(frame) - loop.first
         return made, loop
 
-    def _loop_refs(self, action: Any, made: Any, frames: range) -> None:
-        """The properties and shape keys that a clip has beside its bones."""
+    def _loop_properties(self, action: Any, made: Any, frames: range) -> None:
+        """Loop the properties and shape keys that a clip has beside its bones."""
         animated_ids = find_animated_ids([self.rig])[self.rig]
         for index, curve in clip_curves(action, choose_slots(action, animated_ids)[0]):
             block, address = animated_ids[index], address_of(curve)
@@ -147,22 +147,25 @@ class Subject:
     def place_samples(self, node: Any) -> list[str]:
         """Put a blend space's Clips at their speeds, in the world's units. Returns their names."""
         pins = {socket.identifier: socket for socket in node.inputs}
-        places = {}
+        velocities = {}
         for entry in node.settings.inputs:
             pin = pins[f"inputs.{entry.uid}.pose"]
             source: Any = pin.links[0].from_node if is_fed(pin) else None
             if getattr(source, "declaration", None) is ClipNode and (action := source.settings.action):
                 rate = source.settings.speed * (-1 if source.settings.reverse else 1)
-                places[entry] = action.name, (self.gait(action).velocity * self.scale * rate).round(2) + 0.0
-        if not places:
+                velocities[entry] = (
+                    action.name,
+                    (self.gait(action).velocity * self.scale * rate).round(2) + 0.0,
+                )
+        if not velocities:
             raise AnimGraphError("No input of the node is linked straight to a Clip with an action")
-        for entry, (_, (x, y)) in places.items():
+        for entry, (_, (x, y)) in velocities.items():
             if node.declaration.axes == ("position",):
                 entry.position = round(math.hypot(x, y), 2)
             else:
                 is_polar = node.settings.input_mode == "polar"
                 entry.x, entry.y = (math.atan2(y, x), math.hypot(x, y)) if is_polar else (x, y)
-        return [name for name, _ in places.values()]
+        return [name for name, _ in velocities.values()]
 
     def _clip(self, action: Any) -> Clip:
         clip = session.clip(action, find_animated_ids([self.rig])[self.rig], scene_of(self.rig))

@@ -1,4 +1,4 @@
-"""Import Clips: the actions of many files and nothing else, each knowing what it was made for."""
+"""Import Clips: loading only the actions of many files, each with the skeleton that it was made for."""
 
 import math
 import re
@@ -17,7 +17,7 @@ from ...runtime.names import normal
 from .. import versions
 from ..clips import retarget_rigs
 from ..clips.actions import bone_channel, choose_slots, is_clip, read_clip
-from ..clips.visual_keying import imported_poses, needs_solving, solve
+from ..clips.visual_keying import imported_poses, key_visually, needs_solving
 from ..editor import groups
 from ..files import characters
 from ..jobs import Job, part
@@ -30,14 +30,15 @@ from ..storage.settings import graph_of
 _NAMELESS = re.compile(
     r"(mixamo\.com|Take ?\d+|Scene|Unreal Take|Anim(ation)?[_ ]?\d*|\w*Action|Layer0)(\.\d+)?"
 )
-#: The metres in the units that captures come in, the last that of CMU's database. A BVH file does not tell.
+#: The metres in the units that captures come in, the last that of CMU's database. A BVH file does not state
+#: its unit.
 _UNITS, _HEIGHT = (1.0, 0.1, 0.01, 0.001, 0.0254, 0.0254 / 0.45), 1.65
 
 
 @dataclass
 class Imported:
     actions: list[Any] = field(default_factory=list)
-    #: Why each file that could not be read could not.
+    #: An error message for each file that could not be read.
     errors: list[str] = field(default_factory=list)
     #: The actions that have lost a T-pose.
     trimmed: list[Any] = field(default_factory=list)
@@ -147,7 +148,7 @@ def _set_mode(mode: Any) -> None:
 
 @contextmanager
 def _names_freed() -> Iterator[None]:
-    """So that new actions come with their own names, without a number. They lose them again at the end."""
+    """Rename all actions for the block, so that imported ones arrive with their own names and no number."""
     earlier = {action: action.name for action in bpy.data.actions if not action.library}
     for action in earlier:
         action.name = f"~{action.session_uid}"
@@ -176,14 +177,14 @@ def _clip_names(path: Path, actions: Sequence[Any], rigs: Sequence[Any]) -> list
 
 
 def _namesake(name: str, action: Any) -> Any:
-    """Also under the name that an older glTF importer gives."""
+    """Another action with this name, or with the name that an older glTF importer gives."""
     aliases = [name, *(f"{name}_{obj.name}" for obj in bpy.data.objects if obj.pose)]
     others = {normal(each.name): each for each in bpy.data.actions if each != action and not each.library}
     return next((others[alias] for alias in map(normal, aliases) if alias in others), None)
 
 
 def _free_name(name: str, action: Any) -> str:
-    """Some versions of Blender would rename the action that has it."""
+    """A name that no other action has, as some versions of Blender would rename that action."""
     stem = name.encode()[:59].decode(errors="ignore")
     numbered = (name, *(f"{stem}.{number:03}" for number in range(1, len(bpy.data.actions) + 1)))
     taken = {normal(each.name) for each in bpy.data.actions if each != action}
@@ -191,7 +192,7 @@ def _free_name(name: str, action: Any) -> str:
 
 
 def _owner(action: Any, rigs: Iterable[Any]) -> Any:
-    """The rig that plays it, or else the one that has most of its bones."""
+    """The rig that plays the action, or else the one that has most of its bones."""
     keyed = {channel.target for channel in map(bone_channel, versions.all_fcurves(action)) if channel}
 
     def claim(rig: Any) -> tuple[int, bool, str]:
@@ -207,16 +208,16 @@ def _guess_unit(rig: Any) -> float:
 
 
 def _drop_t_pose(action: Any, rig: Any) -> bool:
-    """A first frame on which most bones are at rest, and from which the pose jumps."""
+    """Remove a first frame on which most bones are at rest, and from which the pose jumps."""
     if rig is None:
         return False
     bones, clip = rig.pose.bones, read_clip(action, choose_slots(action, [rig])[0], 1.0)
     if clip.end - clip.start < 4:
         return False
     sampler = clip.sampler(Layout(tuple(bones.keys()), tuple(bone.rotation_mode for bone in bones)))
-    turns = sampler(clip.start + np.arange(5.0)[:, None]).rotation
-    steps = rotations.angle_between(turns[:-1], turns[1:]).max(axis=1)
-    from_rest = np.median(rotations.angle_between(turns[:2], rotations.IDENTITY), axis=1)
+    rotation = sampler(clip.start + np.arange(5.0)[:, None]).rotation
+    steps = rotations.angle_between(rotation[:-1], rotation[1:]).max(axis=1)
+    from_rest = np.median(rotations.angle_between(rotation[:2], rotations.IDENTITY), axis=1)
     curves = [curve for curve in versions.all_fcurves(action) if len(curve.keyframe_points) > 1]
     is_dense = all(curve.keyframe_points[1].co.x <= clip.start + 1.001 for curve in curves)
     if not (
@@ -231,15 +232,15 @@ def _drop_t_pose(action: Any, rig: Any) -> bool:
 def remember(
     actions: Sequence[Any], rig: Any, name: str, unit: float | None = None, pose: StoredPose | None = None
 ) -> Job[None]:
-    """Have actions remember that they were made for this rig. One that remembers another goes on doing so."""
+    """Store this rig's skeleton on the actions as their source. An action that has a source keeps it."""
     actions, solved = [action for action in actions if not retarget_rigs.source_of(action)], {}
     if not actions:
         return
-    unsolved = [action for action in actions if needs_solving(action, rig, pose)]
+    to_key = [action for action in actions if needs_solving(action, rig, pose)]
     try:
-        for index, action in enumerate(unsolved):
+        for index, action in enumerate(to_key):
             session.needs_rescan = True
-            solved[action] = yield from part(solve(action, rig, pose), index, len(unsolved))
+            solved[action] = yield from part(key_visually(action, rig, pose), index, len(to_key))
     except BaseException:
         bpy.data.batch_remove(list(solved.values()))
         raise

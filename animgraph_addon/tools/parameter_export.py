@@ -16,7 +16,7 @@ from ..storage.parameter_keys import read_keys
 
 
 def export_parameters(rig: Any, scene: Any, path: str | Path) -> None:
-    """No keys tell how a driver or the NLA sets one, so that gets a row on each frame."""
+    """A parameter that a driver or the NLA sets has no keys to export, so it gets a row on each frame."""
     parameters, paths = session.rig(rig).definition.parameters, {path for path, _ in indirect(rig)}
     driven = [name for name in parameters if custom_property(name) in paths]
     start, last = frame_range(scene)

@@ -1,4 +1,4 @@
-"""The quality report: walking the timeline, and measuring what Blender makes of a rig."""
+"""The quality report: stepping through the timeline, and measuring a rig as Blender evaluates it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,13 +26,13 @@ from ..scene.floor import Floor, Path
 from ..storage import armature
 from ..storage.settings import graph_of, is_enabled, scene_rate
 
-#: Every bone is kept for each of them.
+#: Each sample stores a matrix for every bone, so their number is limited.
 MOST_SAMPLES = 100_000
 Found = TypeVar("Found")
 
 
 class Request(NamedTuple):
-    """What is None is taken from the scene or from the rig's graph."""
+    """The options of a quality report. One that is None is taken from the scene or from the rig's graph."""
 
     first: int | None = None
     last: int | None = None
@@ -69,16 +69,16 @@ def measure(rig: Any, request: Request) -> Job[QualityReport]:
         raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
     if any(live.live_input for live in session.rigs.values()):
         raise AnimGraphError("A rig is being performed; stop that first")
-    survey = _Survey(rig, request)
+    sampler = _Sampler(rig, request)
     # A change of frame drops a pose that is not keyed yet.
     pose = armature.read_pose(rig)
     try:
-        with walking(survey.scene):
-            yield from survey.run()
+        with walking(sampler.scene):
+            yield from sampler.run()
     finally:
         if armature.read_pose(rig) != pose:
             armature.restore_pose(rig, pose)
-    return survey.report
+    return sampler.report
 
 
 def _frames(first: int, last: int, per_frame: float) -> Floats:
@@ -93,7 +93,7 @@ def _frames(first: int, last: int, per_frame: float) -> Floats:
     return np.linspace(first, last, count).round(5)
 
 
-class _Survey:
+class _Sampler:
     def __init__(self, rig: Any, request: Request) -> None:
         self.rig, self.request, self.scene = rig, request, scene_of(rig)
         start, end = clock.frame_range(self.scene)
@@ -104,22 +104,22 @@ class _Survey:
         rate = fps * (len(self.frames) - 1) / (last - first) if last > first else fps
         self.report = QualityReport(rig.name, first, last, rate)
         self.skeleton, settings = armature.read_skeleton(rig), rig.animgraph
-        self.stance = GroundSpace(self.skeleton, up_axis=settings.up_axis.removeprefix("AUTO"))
+        self.ground_space = GroundSpace(self.skeleton, up_axis=settings.up_axis.removeprefix("AUTO"))
         graphs = graph_request(rig)
         self.feet = self._chosen("Feet", request.feet, graphs.feet, self._named_feet) or self._found_feet()
         self.floor = self._chosen("Ground", request.ground, graphs.ground, lambda name: Floor(name, rig))
         self.path = self._chosen("Path", request.path, graphs.path, lambda name: Path(name, rig))
-        #: Controls are left out, as they may jump where nothing is seen to.
+        #: The deforming bones. Control bones are left out, as they may jump with no visible effect.
         self.shown = [i for i, posed in enumerate(rig.pose.bones) if posed.bone.use_deform] or list(
             range(len(self.skeleton.bones))
         )
-        #: Those whose ground is looked for.
-        self.queried = [self.stance.hips, *(bone for foot in self.feet for bone in foot.bones)]
+        #: The bones under which the ground is queried.
+        self.queried = [self.ground_space.hips, *(bone for foot in self.feet for bone in foot.bones)]
         self.bones = list(dict.fromkeys(self.queried + self.shown))
         count = len(self.frames)
         self.matrices: Any = np.empty((count, len(self.bones), 3, 4), np.float32)
-        #: For each sample: the object's matrix, how far the hips are off the path, and `Floor.under`.
-        self.worlds, self.strays = np.empty((count, 4, 4)), np.zeros(count)
+        #: For each sample: the object's matrix, how far the hips are off the path, and `GroundMeshes.under`.
+        self.worlds, self.path_distances = np.empty((count, 4, 4)), np.zeros(count)
         self.grounds = np.full((count, len(self.queried), 2), np.nan)
 
     def run(self) -> Job[None]:
@@ -129,7 +129,7 @@ class _Survey:
         errors: dict[str, None] = {}
         for sample, frame in enumerate(self.frames.tolist()):
             yield (1 + 9 * sample / len(self.frames)) / 11
-            self._look(sample, frame)
+            self._sample(sample, frame)
             if live:
                 errors |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)
         notes = self.report.notes
@@ -141,7 +141,7 @@ class _Survey:
         yield from part(self._measure(), 10, 11)
 
     def _chosen(self, what: str, named: Any, graphs: Any, read: Callable[[Any], Found]) -> Found | None:
-        """A fault in what was asked for is an error. One in what the graph names is only a note."""
+        """A bad name in the options is an error. A bad name in the graph only adds a note."""
         try:
             return read(name) if (name := graphs if named is None else named) else None
         except AnimGraphError as error:
@@ -151,16 +151,16 @@ class _Survey:
             return None
 
     def _named_feet(self, ankles: Sequence[str]) -> list[Foot]:
-        return chosen_feet(self.stance, ankles) if ankles else []
+        return chosen_feet(self.ground_space, ankles) if ankles else []
 
     def _found_feet(self) -> list[Foot]:
         try:
-            return find_all_feet(self.stance)
+            return find_all_feet(self.ground_space)
         except AnimGraphError as error:
             self.report.notes.append(f"{error}. Name the ankles to have slide and penetration measured")
             return []
 
-    def _look(self, sample: int, frame: float) -> None:
+    def _sample(self, sample: int, frame: float) -> None:
         self.scene.frame_set(math.floor(frame), subframe=frame % 1)
         depsgraph, name = depsgraph_of(self.scene), self.rig.name
         if depsgraph is None or not (shown := self.rig.evaluated_get(depsgraph)).is_evaluated:
@@ -170,23 +170,29 @@ class _Survey:
         world = self.worlds[sample] = np.array(shown.matrix_world)
         placed = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
         if not np.isfinite(self.matrices[sample]).all():
-            raise AnimGraphError(f"Rig '{name}' has bones at no finite place on frame {frame:g}")
+            raise AnimGraphError(f"Rig '{name}' has bones with no finite position on frame {frame:g}")
         points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]
         if self.floor:
-            climb = 0.25 * self.stance.size * float(np.linalg.norm(world[:3, :3] @ self.stance.axes[2]))
+            climb = (
+                0.25
+                * self.ground_space.size
+                * float(np.linalg.norm(world[:3, :3] @ self.ground_space.axes[2]))
+            )
             self.grounds[sample] = self.floor.under(points, climb, depsgraph, frame)
         if self.path:
-            self.strays[sample] = self.path.distance(points[0], depsgraph, frame)
+            self.path_distances[sample] = self.path.distance(points[0], depsgraph, frame)
 
     def _measure(self) -> Job[None]:
-        report, hips = self.report, self.stance.hips
+        report, hips = self.report, self.ground_space.hips
         matrices = dict(zip(self.bones, self.matrices.swapaxes(0, 1), strict=True))
         motion = Motion(self.frames, 1 / report.rate, list(self.skeleton.index), matrices)
         if self.feet:
             self._measure_feet(motion)
         if self.path:
-            report.path, report.mean_path_distance = self.path.name, float(self.strays.mean())
-            report.path_distance = motion.figure(self.strays.max(), int(self.strays.argmax()), hips)
+            report.path, report.mean_path_distance = self.path.name, float(self.path_distances.mean())
+            report.path_distance = motion.figure(
+                self.path_distances.max(), int(self.path_distances.argmax()), hips
+            )
         if len(self.frames) < quality.FEWEST:
             report.notes.append(f"Pops and the loop seam take at least {quality.FEWEST} samples")
             return
@@ -200,8 +206,8 @@ class _Survey:
         report.seam = quality.seam(motion, self._body(motion), hips, floors)
 
     def _body(self, motion: Motion) -> list[int]:
-        """Without the roots, and without bones beside the hips that stay behind as those travel."""
-        hips, ancestry = self.stance.hips, self.skeleton.ancestry
+        """The body's bones: not the roots, nor bones beside the hips that stay behind as the hips travel."""
+        hips, ancestry = self.ground_space.hips, self.skeleton.ancestry
         return [hips] + [
             bone
             for bone in self.shown
@@ -211,10 +217,10 @@ class _Survey:
 
     def _measure_feet(self, motion: Motion) -> None:
         report, notes = self.report, self.report.notes
-        scale = float(np.median(np.linalg.norm(self.worlds[:, :3, :3] @ self.stance.axes[2], axis=1)))
+        scale = float(np.median(np.linalg.norm(self.worlds[:, :3, :3] @ self.ground_space.axes[2], axis=1)))
         if not scale:
             raise AnimGraphError(f"Rig '{self.rig.name}' has a scale of zero")
-        measures, level = LegMeasures(self.stance, self.feet, scale), self.request.level
+        measures, level = LegMeasures(self.ground_space, self.feet, scale), self.request.level
         report.leg_length = measures.leg_length
         report.level = quality.level_under(motion, measures, self.worlds[:, 2, 3]) if level is None else level
         is_missed = np.isnan(self.grounds[..., :1])
@@ -240,5 +246,5 @@ class _Survey:
             notes.append("No foot stays on the ground from one sample to the next, so no slide is measured")
             return
         report.slide, report.mean_slide = quality.worst(slides), sum(s.value for s in slides) / len(slides)
-        if quality.is_on_the_spot(motion, measures, self.stance.hips, report.slide):
+        if quality.is_on_the_spot(motion, measures, self.ground_space.hips, report.slide):
             notes.append("The rig stays on the spot, so its steps count as slide. Give it root motion")

@@ -16,10 +16,10 @@ _CATEGORIES = [*dict.fromkeys(node.category for name, node in NODE_TYPES.items()
 
 
 def _nodes_in(category: str) -> list[Any]:
-    def place(node: Any) -> str:
+    def category_of(node: Any) -> str:
         return own if (own := getattr(node, "category", "")) in _CATEGORIES else _CATEGORIES[-1]
 
-    return [node for node in NODE_TYPES.values() if place(node) == category]
+    return [node for node in NODE_TYPES.values() if category_of(node) == category]
 
 
 def _menu_name(category: str) -> str:

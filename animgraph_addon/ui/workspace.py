@@ -10,7 +10,7 @@ from ..editor.nodes import TREE_TYPE
 from ..overlays.canvas import Canvas, uncovered
 from ..overlays.draw_list import Box
 
-#: The share of its width that an area keeps when the editor opens beside it.
+#: The fraction of its width that an area keeps when the editor opens beside it.
 _SPLIT = 0.34
 #: One step of Blender's zoom is a little less than this ratio.
 _MOST_ZOOMS, _ZOOM_STEP = 60, 0.92
@@ -32,7 +32,7 @@ def show_graph(context: Any, tree: Any) -> None:
 
 
 def open_graph(context: Any, tree: Any) -> None:
-    """As `show_graph`, whole. If there is no editor, the largest area is split for one."""
+    """As `show_graph`, and frame all nodes. If there is no editor, the largest area is split for one."""
     if bpy.app.background or not context.screen:
         return
     if not editors_of(context.screen):

@@ -33,7 +33,7 @@ class TakeEvents(NamedTuple):
 
 
 def write_events(path: Path, takes: Sequence[TakeEvents]) -> None:
-    """In the format that the name ends in."""
+    """Write JSON or CSV, according to the path's suffix."""
     if path.suffix == ".json":
         listed = [
             {

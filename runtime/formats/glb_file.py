@@ -56,14 +56,14 @@ def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[
             frames = np.rint(times[:, 0] * frame_rate)
             rows = np.searchsorted(frames, cut.frame + np.arange(len(cut.seconds)), side="right") - 1
             values, seconds = output.reshape(len(times), -1)[rows.clip(min=0)], cut.seconds
-            error, limit = reduction.straight, cut.tolerance.angle if cut.tolerance else 0.0
+            metric, limit = reduction.straight, cut.tolerance.angle if cut.tolerance else 0.0
             if target["path"] == "rotation":
-                values, error = rotations.to_continuous_channels(unit(values), "QUATERNION"), _turning
+                values, metric = rotations.to_continuous_channels(unit(values), "QUATERNION"), _rotation_error
             elif cut.tolerance and target["path"] == "translation":
                 limit = cut.tolerance.distance / units[target["node"]]
             is_stepped = interpolation == "STEP" and np.ptp(values, axis=0).any()
             if cut.tolerance and not is_stepped:
-                (kept,) = reduction.needed(seconds, values[None], error, limit, 1 + cut.loops)
+                (kept,) = reduction.needed(seconds, values[None], metric, limit, 1 + cut.loops)
                 values, seconds = values[kept], seconds[kept]
             if (key := seconds.tobytes()) not in inputs:
                 inputs[key] = file.add(seconds[:, None], has_bounds=True)
@@ -74,7 +74,7 @@ def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[
     path.write_bytes(file.packed())
 
 
-def _turning(before: Floats, after: Floats, fraction: Floats, values: Floats) -> Floats:
+def _rotation_error(before: Floats, after: Floats, fraction: Floats, values: Floats) -> Floats:
     """glTF has w last."""
     before, after, values = (np.roll(each, 1, axis=-1) for each in (before, after, values))
     return reduction.turning_anywhere(before, after, fraction, values)
@@ -140,11 +140,11 @@ class _File:
         return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
 
     def _keep(self, table: str, users: list[tuple[Any, str]]) -> None:
-        places: dict[int, int] = {}
+        new_indices: dict[int, int] = {}
         for holder, key in users:
             if key in holder:
-                holder[key] = places.setdefault(holder[key], len(places))
-        self.document[table] = [self.document[table][index] for index in places]
+                holder[key] = new_indices.setdefault(holder[key], len(new_indices))
+        self.document[table] = [self.document[table][index] for index in new_indices]
 
     def _append(self, data: bytes | bytearray) -> int:
         self._binary += b"\0" * (-len(self._binary) % 4) + data

@@ -54,7 +54,7 @@ def _typed(records: Mapping[str, Parameter | Port]) -> dict[str, Any]:
 
 
 def _spread(value: object, levels: int, indent: str = "") -> str:
-    """JSON with a line for each member of the outer `levels`."""
+    """JSON with a line for each key of the outer `levels`."""
     if not (levels and value and isinstance(value, dict)):
         return _dumps(value)
     lines = []
@@ -79,7 +79,7 @@ def _plain(value: Any) -> Any:
 
 
 def _changed(record: Parameter | Placement | Port) -> dict[str, Any]:
-    """The members that differ from their defaults."""
-    members = ((member, getattr(record, member.name)) for member in dataclass_fields(record))
-    changed = {member.name: value for member, value in members if value != member.default}
+    """The fields that differ from their defaults."""
+    values = ((field, getattr(record, field.name)) for field in dataclass_fields(record))
+    changed = {field.name: value for field, value in values if value != field.default}
     return _plain(changed | ({"keys": dict(changed["keys"])} if "keys" in changed else {}))

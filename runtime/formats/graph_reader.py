@@ -1,7 +1,7 @@
-"""From the JSON of a graph file to a description.
+"""Reading the JSON of a graph file into a graph description.
 
-Reading refuses whatever could not be kept, such as an unknown setting. Faults that the editor can
-hold, such as a cycle, are left for the compiler to report.
+Reading refuses whatever could not be kept, such as an unknown setting. Errors that the editor can hold, such
+as a cycle, are left for the compiler to report.
 """
 
 import copy
@@ -56,9 +56,9 @@ def graph_from_json(document: object) -> Graph:
 
 
 def _migrated(document: Any) -> dict[str, Any]:
-    """In the present version. The caller's document stays as it is."""
+    """The document in the current version. The caller's document stays as it is."""
     check_format(document, FORMAT, "an AnimGraph file")
-    version = _member(Integer("", minimum=1), {"version": None} | document, "version")
+    version = _value(Integer("", minimum=1), {"version": None} | document, "version")
     if version > current_version():
         raise too_new("the file", version, current_version())
     for number, migration in enumerate(MIGRATIONS[version - 1 :], version):
@@ -80,7 +80,7 @@ def _fill(canvas: Canvas, given: Mapping[str, Any], graph: Graph) -> None:
 def _each(
     given: Mapping[str, Any], key: str, read: Callable[[str, Any], T], most: int = MOST_ITEMS, where: str = ""
 ) -> dict[str, T]:
-    """Read each member of a section, which may be left out."""
+    """Read each entry of a section, which may be left out."""
     found = {}
     with at(key):
         if isinstance(section := given.get(key, {}), dict):
@@ -98,7 +98,7 @@ def _named(name: str, what: str) -> str:
 
 
 def _short(name: str, what: str) -> str:
-    """The editor would cut a longer name, and so part it from all that refers to it."""
+    """The editor would cut a longer name, which would break all references to it."""
     if len(_named(name, what).encode()) > LONGEST_NAME:
         raise AnimGraphError(f"{what} has a name of over {LONGEST_NAME} bytes, {shown(name)}")
     return name
@@ -109,12 +109,12 @@ def _set(name: str, table: object) -> dict[str, str]:
     if name == DEFAULT_CHOICE:
         raise AnimGraphError(f"{where} needs another name, as that one stands for a rig's default set")
     given = _mapping(table, where)
-    actions = {_short(slot, f"a slot of {where}"): _member(Text(""), given, slot, where) for slot in given}
+    actions = {_short(slot, f"a slot of {where}"): _value(Text(""), given, slot, where) for slot in given}
     return {slot: action for slot, action in actions.items() if action}
 
 
 def _group(name: str, value: object) -> Group:
-    """With only its ports, which the nodes of other groups need."""
+    """A group with only its ports, which the nodes of other groups need."""
     where = f"group '{_named(name, 'a group')}'"
     given = _mapping(value, where, ("inputs", "outputs", *_CANVAS))
 
@@ -131,7 +131,7 @@ def _port(value: object, where: str) -> Port:
     kind = _type(_mapping(value, where), PORT_TYPES, where)
     given = _mapping(value, where, ("type",) if kind in (*LINKED_ONLY, "mask") else ("type", "default"))
     field = PORT_TYPES[kind]
-    default = _member(field, given, "default", where)
+    default = _value(field, given, "default", where)
     return Port(kind, None if default == field.default else default)
 
 
@@ -160,8 +160,8 @@ def _parse(field: Field[Any], value: object, where: str) -> Any:
         raise AnimGraphError(f"{where} {error}") from None
 
 
-def _member(field: Field[Any], given: Mapping[str, Any], key: str, where: str = "") -> Any:
-    """One that is left out has the field's default."""
+def _value(field: Field[Any], given: Mapping[str, Any], key: str, where: str = "") -> Any:
+    """Parse the value of a key. A key that is left out has the field's default."""
     with at(key):
         return _parse(field, given.get(key, field.default), f"{where}: '{key}'" if where else f"'{key}'")
 
@@ -170,7 +170,7 @@ def _type(given: Mapping[str, Any], known: Iterable[str], where: str) -> str:
     if "type" not in given:
         miswritten = next((f", but '{key}'" for key in given if key.strip().casefold() == "type"), "")
         raise AnimGraphError(f"{where} has no 'type'{miswritten}")
-    return str(_member(Choice("", options=dict.fromkeys(known, "")), given, "type", where))
+    return str(_value(Choice("", options=dict.fromkeys(known, "")), given, "type", where))
 
 
 def _parameter(name: str, value: object) -> Parameter:
@@ -182,8 +182,7 @@ def _parameter(name: str, value: object) -> Parameter:
     eased = ("response",) if kind in EASED else ()
     given = _mapping(value, where, ("type", "default", "description", "keys", *eased, *extra))
     low, high = (
-        _member(limit, given, key, where) if limit and key in given else None
-        for key in ("minimum", "maximum")
+        _value(limit, given, key, where) if limit and key in given else None for key in ("minimum", "maximum")
     )
     if low is not None and high is not None and low > high:
         raise AnimGraphError(f"{where}: 'minimum' is above 'maximum'")
@@ -196,10 +195,10 @@ def _parameter(name: str, value: object) -> Parameter:
             _short(choice, f"{where}: a choice")
     with at("keys"):
         keys = _keys(given.get("keys", {}), Parameter(kind, choices=choices).field, f"{where}: 'keys'")
-    description = _member(Text(""), given, "description", where)
-    response = _member(Number("", Parameter.response, minimum=0), given, "response", where)
+    description = _value(Text(""), given, "description", where)
+    response = _value(Number("", Parameter.response, minimum=0), given, "response", where)
     parameter = Parameter(kind, None, choices, low, high, description, keys, response)
-    return replace(parameter, default=_member(parameter.field, given, "default", where))
+    return replace(parameter, default=_value(parameter.field, given, "default", where))
 
 
 def _keys(value: object, field: Field[Any], where: str) -> tuple[tuple[str, Any], ...]:
@@ -209,7 +208,7 @@ def _keys(value: object, field: Field[Any], where: str) -> tuple[tuple[str, Any]
         key = _named(name, f"{where}: a key").strip().upper().replace(" ", "_")
         if key in keys:
             raise AnimGraphError(f"{where}: '{key}' is given twice")
-        keys[key] = _member(field, given, name, where)
+        keys[key] = _value(field, given, name, where)
     return tuple(keys.items())
 
 
@@ -218,7 +217,7 @@ def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescri
     # Another add-on's types have a dot in their names, and are kept even if it is not installed.
     is_foreign = isinstance(given.get("type"), str) and "." in given["type"]
     kind = _parse(Text(""), given["type"], where) if is_foreign else _type(given, NODE_TYPES, where)
-    muted, placement = _member(Boolean(""), given, "mute", where), None
+    muted, placement = _value(Boolean(""), given, "mute", where), None
     if "editor" in given:
         with at("editor"):
             placement = _placement(given["editor"], f"{where}: 'editor'")
@@ -228,7 +227,7 @@ def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescri
             kind, {key: _unchecked(part, where) for key, part in given.items()}, muted, placement
         )
     ports: Mapping[str, Port] = {}
-    if kind == GroupNode.type and (name := _member(Text(""), given, "group", where)):
+    if kind == GroupNode.type and (name := _value(Text(""), given, "group", where)):
         given["group"] = name = spelled(name, graph.groups)
         if name not in graph.groups:
             hint = suggestion(name, graph.groups)
@@ -288,10 +287,10 @@ def _link(field: Field[Any], value: object, where: str) -> Link:
         raise AnimGraphError(f"{where} cannot be linked")
     given = _mapping(value, where, ("link", "output", "mute", "value"))
     return Link(
-        _member(Text(""), given, "link", where),
-        _member(Boolean(""), given, "mute", where),
-        _member(field, given, "value", where) if "value" in given else None,
-        _member(Text(""), given, "output", where),
+        _value(Text(""), given, "link", where),
+        _value(Boolean(""), given, "mute", where),
+        _value(field, given, "value", where) if "value" in given else None,
+        _value(Text(""), given, "output", where),
     )
 
 

@@ -1,4 +1,4 @@
-"""Parsing JSON so that each fault, of syntax or of meaning, can be told with its line."""
+"""Parsing JSON so that each error, of syntax or of meaning, is reported with its line."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from ..fields import shown
 JsonPath = tuple[str | int, ...]
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{},]|[^\s"\[\]{},:]+')
-#: What people write by habit: patterns for the text before the fault and from it on, and the cause.
+#: Common mistakes: patterns for the text before the error and from it on, and the cause.
 _HABITS = (
     (r"", r"//|/\*|#", "JSON has no comments"),
     (r"\A\s*", r"[^{]", "the file must begin with '{', with nothing above it"),
@@ -31,7 +31,7 @@ _HABITS = (
 
 
 class Misplaced(AnimGraphError):
-    """A fault in one value of a document."""
+    """An error in one value of a document."""
 
     def __init__(self, message: str, path: JsonPath) -> None:
         super().__init__(message)
@@ -44,7 +44,7 @@ class _Repeated(Exception):
 
 @contextmanager
 def at(*path: str | int, opening: str = "") -> Iterator[None]:
-    """Faults within are of this member of the value at hand. `opening` goes before their messages."""
+    """Attribute the block's errors to this key of the current value. `opening` prefixes their messages."""
     try:
         yield
     except AnimGraphError as error:
@@ -81,7 +81,7 @@ def parse_json(text: str) -> Any:
 
 
 def line_of(text: str, path: JsonPath) -> int:
-    """Where a value is in valid JSON, or else the nearest one around it."""
+    """The line of a value in valid JSON, or else of the nearest value that contains it."""
     found = start = 0
     for place, offset in _members(text):
         if len(place) <= found:
@@ -94,7 +94,7 @@ def line_of(text: str, path: JsonPath) -> int:
 
 
 def _members(text: str) -> Iterator[tuple[list[Any], int]]:
-    """The trail of each member, as one list that goes on changing, and where it starts."""
+    """Yield each value's path, as one list that is changed in place, and the value's offset."""
     path: list[Any] = []
     is_new = False
     for token in _TOKEN.finditer(text):

@@ -1,4 +1,4 @@
-"""The events of a loop, as a list that a game engine sends again on each lap."""
+"""The events of a looping take, as a list that a game engine fires again on each cycle."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _TICK = ":tick"
 
 
 def of_every_lap(events: Sequence[Event], length: float) -> list[Event]:
-    """From those that one lap sent, on frames 0 to `length`. The two ends are one moment, which is 0.
+    """From the events that one cycle fired, on frames 0 to `length`. The two ends are one moment, which is 0.
 
     An event there is listed once, and a notify state begins and ends there only if it must to pair up.
     """
@@ -24,7 +24,7 @@ def of_every_lap(events: Sequence[Event], length: float) -> list[Event]:
     for (node, state), example in _notify_states(events, length).items():
         begin, end = (seam.pop((node, state + edge), None) for edge in (BEGIN, END))
         edges = [e.name for e in inner if e.node == node and e.name in (state + BEGIN, state + END)]
-        # With no edge in between, it lasts for the whole lap or for just that moment.
+        # With no edge in between, it lasts for the whole cycle or for just that moment.
         must_end = edges[-1].endswith(BEGIN) if edges else True
         must_begin = edges[0].endswith(END) if edges else True
         if edges and must_end and must_begin:
@@ -35,7 +35,7 @@ def of_every_lap(events: Sequence[Event], length: float) -> list[Event]:
 
 
 def _notify_states(events: Sequence[Event], length: float) -> dict[tuple[str, str], Event]:
-    """An event of each, by its node and name. A lone marker may be named like one of these, but is none."""
+    """An event of each notify state, by node and name. A lone marker with such a name does not count."""
     sent, found = Counter((event.node, event.name) for event in events), {}
     for event in events:
         state, node = event.name.rpartition(":")[0], event.node

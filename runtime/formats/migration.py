@@ -15,7 +15,7 @@ class Migration(NamedTuple):
     tree: Callable[[Any], None]
 
 
-#: The first leads from version 1 to 2. Adding one is what raises the version.
+#: The first migration leads from version 1 to 2. Adding a migration raises the version.
 MIGRATIONS: list[Migration] = []
 
 
@@ -30,10 +30,8 @@ def too_new(what: str, version: int, known: int) -> AnimGraphError:
 
 
 def run_step(step: Callable[[Any], None], subject: Any, what: str, version: int) -> None:
-    """A step meets data that nothing has checked, so whatever it raises is a fault in that data."""
+    """A step meets data that nothing has checked, so whatever it raises is an error in that data."""
     try:
         step(subject)
     except Exception as error:
-        raise AnimGraphError(
-            f"{what} cannot be brought up from format version {version}: {error!r}"
-        ) from error
+        raise AnimGraphError(f"{what} cannot be migrated from format version {version}: {error!r}") from error

@@ -16,12 +16,13 @@ from ..graph.parameters import Keys, Parameter
 from ..limits import LARGEST_TABLE, LAST_FRAME, MOST_TITLE_ROWS
 from .text_files import TEXT_MARK, read_text, replacing, write_csv
 
-#: The line on which it starts, and its cells.
+#: The line on which a row starts, and the row's cells.
 _Row = tuple[int, list[str]]
 
 _FRAME = "frame"
 _FRAMES = Number("", minimum=-LAST_FRAME, maximum=LAST_FRAME)
-#: With those that spreadsheets save in German, French, Spanish, Portuguese, Italian, Dutch and Russian.
+#: Includes the words that spreadsheets save in German, French, Spanish, Portuguese, Italian, Dutch and
+#: Russian.
 _TRUE = "true yes on t y 1 1.0 1,0 wahr vrai verdadero verdadeiro vero waar истина"
 _FALSE = "false no off f n 0 0.0 0,0 falsch faux falso onwaar ложь"
 _WORDS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
@@ -73,7 +74,7 @@ class _Names:
 
 
 def _rows(text: str, delimiter: str, skipped: int = 0) -> Iterator[_Row]:
-    """Those that are not blank, after so many lines."""
+    """The rows that are not blank, after skipping some lines."""
     lines = islice(io.StringIO(text), skipped, None)
     reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), skipped + 1
     try:

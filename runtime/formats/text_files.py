@@ -1,4 +1,4 @@
-"""Reading text as people save it, and replacing files without ever leaving half of one."""
+"""Reading text files in any supported encoding, writing CSV, and replacing files atomically."""
 
 import os
 import re
@@ -27,12 +27,12 @@ _NOT_TEXT = re.compile(
 )
 #: How .xlsx and .xls files begin.
 _WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
-#: Each with its rank, for a file that makes sense in several.
+#: The supported encodings. If a file is valid in several, the lowest rank wins.
 _ENCODINGS = {"utf_8": 0, "cp1252": 1} | dict.fromkeys(("utf_16", "utf_16_le", "utf_16_be", "utf_32"), 2)
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
-    """In UTF-8, UTF-16, UTF-32 or Windows-1252. Lines end in a line feed."""
+    """Read a file in UTF-8, UTF-16, UTF-32 or Windows-1252. Lines end in a line feed."""
     try:
         if path.stat().st_size > largest:
             raise AnimGraphError(f"{path}: the file is larger than {largest >> 20} MB")
@@ -54,7 +54,7 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
 
 
 def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: document) -> Any:
-    """What `interpret` makes of the file. A fault that it finds `at` a member is told with its line."""
+    """What `interpret` makes of the file. An error raised inside `at` is reported with its line."""
     text = read_text(path, LARGEST_JSON)
     try:
         return interpret(parse_json(text))
@@ -86,7 +86,7 @@ def _cell(value: str | float | None) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a name beside `path` to write to. It takes the place of `path` once all of it is on the disk."""
+    """Yield a temporary path beside `path`, which replaces `path` once it is completely written."""
     # A name may be as long as the disk allows, so only a part of it is used.
     partial = path.with_name(f".{path.stem[:20]}.{uuid4().hex[:8]}.partial{path.suffix}")
     try:
@@ -116,7 +116,7 @@ def ends_in(path: Path, ending: bytes) -> bool:
 
 
 def refuse_part(path: Path) -> NoReturn:
-    """For a file that Blender has cut off without a word. Writing more to it gets the system's reason."""
+    """Raise an error for a file that Blender silently truncated. Appending to it gets the system's reason."""
     with path.open("ab") as file:
         file.write(bytes(1 << 20))
     raise OSError("Blender saved only a part of it; the disk may be full")

@@ -130,7 +130,7 @@ def test_an_older_file_takes_each_step_that_it_lacks(register_migration):
     register_migration()
     assert graph_from_json(given).nodes["a"].settings["speed"] == 12
     assert graph_from_json(given | {"version": current_version() - 1}).nodes["a"].settings["speed"] == 6
-    with pytest.raises(AnimGraphError, match="cannot be brought up from format version"):
+    with pytest.raises(AnimGraphError, match="cannot be migrated from format version"):
         graph_from_json(given | {"nodes": 1})
 
 
@@ -158,7 +158,7 @@ def test_a_step_that_fails_is_told_and_not_run_again(register_migration, tmp_pat
     path, met = saved(tmp_path / "old.blend"), []
     register_migration(lambda tree: met.append(tree.name) or tree.nodes["gone"])
     (message,) = messages(bring(path, "open"))
-    assert "Graph 'Graph' cannot be brought up from format version" in message and "gone" in message
+    assert "Graph 'Graph' cannot be migrated from format version" in message and "gone" in message
     assert sorted(met) == ["Graph", "Inner"]
 
 

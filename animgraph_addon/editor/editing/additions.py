@@ -1,4 +1,4 @@
-"""Nodes that are added for the user: a parameter for an input, and Clips for actions."""
+"""Adding nodes for the user: a parameter for an input, and Clip nodes for actions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from ..names import unique_name
 from ..nodes import node_type
 from ..setting import Setting
 
-#: From one added node to the next.
+#: The spacing from one added node to the next.
 _ACROSS, _DOWN = 250, 220
 
 
@@ -24,9 +24,9 @@ def add_node(tree: Any, declaration: type[Node], x: float, y: float) -> Any:
 
 
 def add_clips(tree: Any, actions: Sequence[Any]) -> list[Any]:
-    """In columns of three to the left of the graph, selected alone, so that they can be moved at once."""
-    places = [versions.canvas_location(node) for node in tree.nodes] or [(0.0, 0.0)]
-    x, y = min(places)[0] - _ACROSS * (2 if len(places) == 1 else 1.2), min(places)[1] + _DOWN
+    """Add Clip nodes in columns of three left of the graph, and select them to be moved together."""
+    locations = [versions.canvas_location(node) for node in tree.nodes] or [(0.0, 0.0)]
+    x, y = min(locations)[0] - _ACROSS * (2 if len(locations) == 1 else 1.2), min(locations)[1] + _DOWN
     for node in tree.nodes:
         node.select = False
     nodes = []
@@ -39,7 +39,7 @@ def add_clips(tree: Any, actions: Sequence[Any]) -> list[Any]:
 
 
 def parameter_for(node: Any, pin: Setting) -> Parameter | None:
-    """One with the pin's present value and limits, if a parameter can drive it."""
+    """A parameter with the pin's current value and limits, or None if no parameter can drive the pin."""
     field: Any = pin.field
     value = field.default if pin.value is None else pin.value
     if not field.pin:
@@ -74,7 +74,7 @@ def make_parameter(node: Any, pin: Setting, name: str = "") -> str:
 
 
 def _free_top(tree: Any, left: float, top: float) -> float:
-    """The nearest place at or above `top` where a small node covers no other."""
+    """The nearest height at or above `top` where a small node covers no other."""
     beside = []
     for node in tree.nodes:
         x, y = versions.canvas_location(node)

@@ -1,4 +1,4 @@
-"""Places for the nodes that have none."""
+"""Automatic layout for nodes that have no location."""
 
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
@@ -28,15 +28,15 @@ def arrange(graph: Canvas, sizes: Mapping[str, Size] | None = None) -> dict[str,
             users.get(link.node, []).append((name, pin))
     x, tops = float(_RIGHT), dict[str, float]()
     for index, column in enumerate(_columns(graph, users)):
-        wishes = {}
+        desired = {}
         for name in column:
             levels = [(tops[user], -pin) for user, pin in users[name] if user in tops] or [(0.0, 0)]
-            wishes[name] = tuple(sum(parts) / len(levels) for parts in zip(*levels, strict=True))
-        column.sort(key=wishes.__getitem__, reverse=True)
-        # The line of poses runs straight, and values give way to it.
-        pulls = [0.01 if _is_value(graph.nodes[name]) else 1.0 for name in column]
+            desired[name] = tuple(sum(parts) / len(levels) for parts in zip(*levels, strict=True))
+        column.sort(key=desired.__getitem__, reverse=True)
+        # Pose links stay straight, and value nodes move aside for them.
+        weights = [0.01 if _is_value(graph.nodes[name]) else 1.0 for name in column]
         heights = [size[name][1] + _DOWN for name in column]
-        tops |= zip(column, _stacked([wishes[name][0] for name in column], heights, pulls), strict=True)
+        tops |= zip(column, _stacked([desired[name][0] for name in column], heights, weights), strict=True)
         x -= (max(size[name][0] for name in column) + _ACROSS) * bool(index)
         for name in column:
             placed.setdefault(name, Placement((round(x), round(tops[name]))))
@@ -57,18 +57,18 @@ def _columns(graph: Canvas, users: Mapping[str, Sequence[object]]) -> list[list[
     return list(columns.values())
 
 
-def _stacked(wishes: Sequence[float], heights: Sequence[float], pulls: Sequence[float]) -> list[float]:
-    """The tops, in this order downwards, that are nearest to the wishes without any overlap."""
-    # Each run of nodes that touch: how many, their pull, and the weighted sum of their wishes for the top.
+def _stacked(desired: Sequence[float], heights: Sequence[float], weights: Sequence[float]) -> list[float]:
+    """The tops, in this order downwards, that are nearest to the desired ones without any overlap."""
+    # Each run of nodes that touch: their count, their weight, and the weighted sum of their desired tops.
     runs: list[tuple[int, float, float]] = []
     offsets = [sum(heights[:index]) for index in range(len(heights))]
-    for wish, offset, pull in zip(wishes, offsets, pulls, strict=True):
-        count, total = 1, (wish + offset) * pull
-        while runs and total / pull > runs[-1][2] / runs[-1][1]:
+    for top, offset, weight in zip(desired, offsets, weights, strict=True):
+        count, total = 1, (top + offset) * weight
+        while runs and total / weight > runs[-1][2] / runs[-1][1]:
             above = runs.pop()
-            count, pull, total = count + above[0], pull + above[1], total + above[2]
-        runs.append((count, pull, total))
-    starts = (total / pull for count, pull, total in runs for _ in range(count))
+            count, weight, total = count + above[0], weight + above[1], total + above[2]
+        runs.append((count, weight, total))
+    starts = (total / weight for count, weight, total in runs for _ in range(count))
     return [start - offset for start, offset in zip(starts, offsets, strict=True)]
 
 
@@ -77,7 +77,7 @@ def _is_value(node: NodeDescription) -> bool:
 
 
 def size_of(node: NodeDescription) -> Size:
-    """As the editor will draw it, with a row to spare."""
+    """The size that the editor will draw the node at, with a row to spare."""
     if node.type not in NODE_TYPES:
         return 180, 6 * _ROW
     fields = NODE_TYPES[node.type].fields

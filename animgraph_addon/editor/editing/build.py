@@ -1,4 +1,4 @@
-"""From a graph description to a node tree."""
+"""Building a node tree from a graph description."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -45,7 +45,7 @@ def build_tree(graph: Graph, name: str) -> Any:
 
 
 def new_tree(name: str) -> Any:
-    """Without the Output that a new graph starts with."""
+    """An empty tree, without the Output that a new graph starts with."""
     tree: Any = bpy.data.node_groups.new(name, TREE_TYPE)  # type: ignore[arg-type]
     with tree.unwatched():
         tree.mark_set_up()
@@ -84,7 +84,7 @@ def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str
 
 
 def rearrange(tree: Any) -> None:
-    """Lay all nodes out anew. Frames follow what is in them."""
+    """Lay all nodes out again. Frames follow what is in them."""
     canvas = Canvas()
     fill_canvas(canvas, tree, with_layout=False)
     # Blender knows a node's height once it has drawn it, and gives it in the pixels of the screen.
@@ -95,7 +95,7 @@ def rearrange(tree: Any) -> None:
 
 
 def move_to(node: Any, x: float, y: float) -> None:
-    """On the canvas, whatever frame it is in."""
+    """Move a node to a canvas location, whatever frame the node is in."""
     left, top = versions.canvas_location(node.parent) if node.parent else (0.0, 0.0)
     node.location = x - left, y - top
 

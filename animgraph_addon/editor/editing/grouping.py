@@ -43,18 +43,18 @@ def make_group(tree: Any) -> Any:
     sources, results = _add_ports(group, "INPUT", inward), _add_ports(group, "OUTPUT", outward)
     with tree.editing(), group.editing():
         copies = _copy(tree, chosen, group, (-x, -y))
-        entrance, exit_ = (group.nodes.new(node_type(part)) for part in (GroupInput, GroupOutput))
-        entrance.location, exit_.location = (min(xs) - x - _MARGIN, 0), (max(xs) - x + _MARGIN, 0)
-        entrance.select = exit_.select = False
+        group_input, group_output = (group.nodes.new(node_type(part)) for part in (GroupInput, GroupOutput))
+        group_input.location, group_output.location = (min(xs) - x - _MARGIN, 0), (max(xs) - x + _MARGIN, 0)
+        group_input.select = group_output.select = False
         node = tree.nodes.new(node_type(GroupNode))
         node.location = x, y
         node.use(group)
         for index, (source, targets) in enumerate(sources):
             tree.links.new(source, node.inputs[index])
             for target, is_muted in targets:
-                join(entrance.outputs[index], _twin(target, copies), is_muted)
+                join(group_input.outputs[index], _copied_socket(target, copies), is_muted)
         for index, (source, targets) in enumerate(results):
-            group.links.new(_twin(source, copies), exit_.inputs[index])
+            group.links.new(_copied_socket(source, copies), group_output.inputs[index])
             for target, is_muted in targets:
                 join(node.outputs[index], target, is_muted)
         for each in chosen:
@@ -77,7 +77,7 @@ def ungroup(tree: Any, node: Any) -> None:
         onward: dict[str, list[Target]] = {socket.identifier: [] for socket in node.inputs}
         for link in group.links:
             if link.from_node.name not in copies and link.to_node.name in copies:
-                target = Target(_twin(link.to_socket, copies), link.is_muted)
+                target = Target(_copied_socket(link.to_socket, copies), link.is_muted)
                 onward.get(link.from_socket.identifier, []).append(target)
         exits = {socket.identifier: socket for socket in _exit_of(group)}
         for output in (output for output in node.outputs if output.identifier in exits):
@@ -88,7 +88,7 @@ def ungroup(tree: Any, node: Any) -> None:
                     onward.get(link.from_socket.identifier, []).extend(targets)
                     continue
                 for target in targets:
-                    join(_twin(link.from_socket, copies), *target)
+                    join(_copied_socket(link.from_socket, copies), *target)
         for port in node.inputs:
             for target in in_place_of(port, onward[port.identifier]):
                 join(port.links[0].from_socket, *target)
@@ -114,7 +114,7 @@ def _exit_of(group: Any) -> list[Any]:
 
 
 def _declare_parameters(group: Any, tree: Any) -> None:
-    """Its rigs keep all of the group's parameters, as they have them now."""
+    """Declare the group's parameters in the tree, so that its rigs keep them unchanged."""
     present = [each.declared_parameters() for each in with_groups(tree)]
     wanted = {
         name: next(each[name] for each in present if name in each) for name in group.declared_parameters()
@@ -161,18 +161,18 @@ def _add_ports(group: Any, side: str, links: list[Any]) -> list[tuple[Any, list[
 
     Where a source may give nothing, each pin gets a port of its own, to fall back on its own value.
     """
-    ways: dict[tuple[Any, Any], list[Target]] = {}
+    ports: dict[tuple[Any, Any], list[Target]] = {}
     for link in sorted(links, key=lambda link: -versions.canvas_location(link.from_node)[1]):
         is_apart = getattr(link.to_socket, "kind", "") in VALUED and not kind_from(link.from_socket)
-        way = link.from_socket, link.to_socket if is_apart else None
-        ways.setdefault(way, []).append(Target(link.to_socket, link.is_muted))
-    for (source, apart), targets in ways.items():
+        key = link.from_socket, link.to_socket if is_apart else None
+        ports.setdefault(key, []).append(Target(link.to_socket, link.is_muted))
+    for (source, apart), targets in ports.items():
         target = targets[0].socket
         name = target.name if side == "INPUT" else source.name
-        if side == "OUTPUT" and len(ways) > 1:
+        if side == "OUTPUT" and len(ports) > 1:
             name = source.node.label or source.node.name
         add_port(group, side, unique_name(name, ports_of(group, side)), port_like(apart or source, target))
-    return [(source, targets) for (source, _), targets in ways.items()]
+    return [(source, targets) for (source, _), targets in ports.items()]
 
 
 def _feeds(tree: Any, starts: Iterable[Any], goals: set[Any]) -> bool:
@@ -184,6 +184,6 @@ def _feeds(tree: Any, starts: Iterable[Any], goals: set[Any]) -> bool:
     return not goals.isdisjoint(reached)
 
 
-def _twin(socket: Any, copies: dict[str, Any]) -> Any:
+def _copied_socket(socket: Any, copies: dict[str, Any]) -> Any:
     side = "outputs" if socket.is_output else "inputs"
     return getattr(copies[socket.node.name], side)[list(getattr(socket.node, side)).index(socket)]

@@ -1,4 +1,4 @@
-"""A graph that stands, walks, runs and jumps, made of a rig's actions."""
+"""Generating locomotion graphs from a rig's actions."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,14 +6,14 @@ from typing import Any
 
 from ....runtime import AnimGraphError, Graph, Link, NodeDescription, Parameter
 
-#: For each part that a clip can play, the words that tell it, the likeliest first.
+#: For each role that a clip can play, the words in a name that suggest it, the likeliest first.
 _GAITS = {
     "idle": "idle stand standing survey breathe breathing wait",
     "walk": "walk walking",
     "run": "run running jog jogging sprint trot gallop",
     "jump": "jump jumping hop leap",
 }
-#: With where each lies on the plane of the blend.
+#: The same for directions, each with its position in the 2D blend space.
 _DIRECTIONS = {
     "back": ("back backward backwards bwd", (0.0, -1.0)),
     "left": ("left l", (-1.0, 0.0)),
@@ -22,19 +22,23 @@ _DIRECTIONS = {
 PARTS = (*_GAITS, *_DIRECTIONS)
 #: Words that make a clip only a part of a movement, or another one.
 _DOUBTFUL = {"start", "stop", "end", "land", "turn", "attack", "to", "crouch", "sit", "lie", "death", "pose"}
-#: Those that go with a gait, and those that rule one out.
+#: The words that go with a gait, and the words that rule one out.
 _CHANGES = {"start", "stop", "turn", "veer"}
 _OTHER = {*_GAITS["jump"].split(), *_DOUBTFUL} - _CHANGES - {"to", "end"}
 WASD = (("W", (0.0, 1.0, 0.0)), ("A", (-1.0, 0.0, 0.0)), ("S", (0.0, -1.0, 0.0)), ("D", (1.0, 0.0, 0.0)))
 
 
 def guess_parts(names: Iterable[str]) -> dict[str, str]:
-    """The action for each part that one seems to be named after."""
+    """For each role, the action whose name suggests it."""
     found: dict[str, list[tuple[object, ...]]] = {}
     for name in names:
         words = _words(name)
-        gaits = {part: rank for part, told in _GAITS.items() if (rank := _rank(told, words)) is not None}
-        side = next((part for part, (told, _) in _DIRECTIONS.items() if _rank(told, words) is not None), "")
+        gaits = {
+            part: rank for part, keywords in _GAITS.items() if (rank := _rank(keywords, words)) is not None
+        }
+        side = next(
+            (part for part, (keywords, _) in _DIRECTIONS.items() if _rank(keywords, words) is not None), ""
+        )
         if side and not {"idle", "jump"} & gaits.keys() and (gaits or "strafe" in words):
             gaits = {side: "walk" not in gaits}
         for part, rank in gaits.items():
@@ -47,17 +51,17 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
-def _rank(told: str, words: list[str]) -> int | None:
-    return next((rank for rank, word in enumerate(told.split()) if word in words), None)
+def _rank(keywords: str, words: list[str]) -> int | None:
+    return next((rank for rank, word in enumerate(keywords.split()) if word in words), None)
 
 
 def locomotion_graph(actions: Mapping[str, str]) -> Graph:
-    """`actions` names the action of each part that there is. All parameters have keys for Perform mode."""
+    """`actions` names the action of each role that is filled. All parameters have keys for Perform mode."""
     gaits = [part for part in ("walk", "run") if part in actions]
     if not gaits:
         raise AnimGraphError("Choose an action to walk or to run with")
     graph = Graph({part.title(): NodeDescription("clip", {"action": actions[part]}) for part in actions})
-    pose = (_on_a_plane if actions.keys() & _DIRECTIONS.keys() else _on_a_line)(graph, gaits)
+    pose = (_blend_2d if actions.keys() & _DIRECTIONS.keys() else _blend_1d)(graph, gaits)
     if "jump" in actions:
         graph.nodes["Jump"].settings["play_mode"] = "once_and_hold"
         graph.parameters["jump"] = Parameter("trigger", False, keys=(("SPACE", True),))
@@ -86,9 +90,9 @@ def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str 
 
 
 def walking_actions(names: Iterable[str]) -> set[str]:
-    """By their names, those that walk, run or turn, and one idle. If none seems to, it could be any.
+    """By name, the actions that walk, run or turn, and one idle. Failing that, all not ruled out.
 
-    Of several that stand, most sit, fight or get up.
+    Only one idle is taken, as most of the others sit, fight or get up.
     """
     plain = [name for name in names if not _OTHER.intersection(_words(name))]
     moving = {
@@ -98,15 +102,15 @@ def walking_actions(names: Iterable[str]) -> set[str]:
     return moving | ({idle} if idle else set()) if moving else set(plain)
 
 
-def _on_a_line(graph: Graph, gaits: list[str]) -> Link:
+def _blend_1d(graph: Graph, gaits: list[str]) -> Link:
     keys = (("W", 1.0), ("LEFT_SHIFT", 1.0))[: len(gaits)]
-    about = ", ".join(f"{place} {part}s" for place, part in enumerate(("stand", *gaits)))
+    about = ", ".join(f"{index} {part}s" for index, part in enumerate(("stand", *gaits)))
     graph.parameters["speed"] = Parameter("number", 0.0, (), 0.0, float(len(gaits)), about, keys, 0.6)
     speed = _add(graph, "Speed", "parameter", name="speed")
     return _from_idle(graph, _gait(graph, gaits, speed, 1.0), speed)
 
 
-def _on_a_plane(graph: Graph, gaits: list[str]) -> Link:
+def _blend_2d(graph: Graph, gaits: list[str]) -> Link:
     graph.parameters["move"] = Parameter("vector", (0.0, 0.0, 0.0), description="Y is ahead", keys=WASD)
     move, hurry = _add(graph, "Move", "parameter", name="move"), None
     if len(gaits) > 1:
@@ -115,12 +119,12 @@ def _on_a_plane(graph: Graph, gaits: list[str]) -> Link:
     samples = [{"pose": _gait(graph, gaits, hurry, 0.0), "x": 0.0, "y": 1.0}]
     for part, (_, (x, y)) in _DIRECTIONS.items():
         samples += [{"pose": Link(part.title()), "x": x, "y": y}] * (part.title() in graph.nodes)
-    # Near the middle of the plane, all directions have a share. Only with no idle is that of use, to stop in.
-    way = move
+    # Near the middle of the plane, all directions have some weight. That helps only to stop without an idle.
+    direction = move
     if "Idle" in graph.nodes:
-        way = _add(graph, "Way", "vector_math", operation="normalize", a=move)
+        direction = _add(graph, "Way", "vector_math", operation="normalize", a=move)
     across, ahead = (
-        _add(graph, name, "vector_math", operation=operation, a=way)
+        _add(graph, name, "vector_math", operation=operation, a=direction)
         for name, operation in (("Across", "separate_x"), ("Ahead", "separate_y"))
     )
     pace = _add(graph, "Pace", "vector_math", operation="length", a=move)
@@ -128,7 +132,7 @@ def _on_a_plane(graph: Graph, gaits: list[str]) -> Link:
 
 
 def _gait(graph: Graph, gaits: list[str], position: Link | None, first: float) -> Link:
-    samples = [{"pose": Link(part.title()), "position": first + place} for place, part in enumerate(gaits)]
+    samples = [{"pose": Link(part.title()), "position": first + index} for index, part in enumerate(gaits)]
     return (
         _add(graph, "Gait", "blend_1d", position=position, inputs=samples)
         if gaits[1:]
@@ -137,7 +141,7 @@ def _gait(graph: Graph, gaits: list[str], position: Link | None, first: float) -
 
 
 def _from_idle(graph: Graph, moving: Link, pace: Link) -> Link:
-    """Not in step with the idle, whose length would slow the first steps down."""
+    """Blend from the idle without phase sync, as the idle's length would slow the first steps down."""
     if "Idle" not in graph.nodes:
         return _add(
             graph,

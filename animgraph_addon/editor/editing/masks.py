@@ -25,11 +25,11 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
     if source == "BONE":
         return [_named(bones, name, "bone", rig).name]
     if source == "COLLECTION":
-        members = {
+        names = {
             bone.name
             for bone in _named(rig.data.collections_all, name, "bone collection", rig).bones_recursive
         }
-        found, lack = [bone.name for bone in bones if bone.name in members], f"in collection '{name}'"
+        found, lack = [bone.name for bone in bones if bone.name in names], f"in collection '{name}'"
     else:
         found = versions.selected_bones(rig) if source == "SELECTION" else list(bones.keys())
         lack = "selected" if source == "SELECTION" else "at all"
@@ -39,16 +39,16 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
 
 
 def skeleton_of(rig: Any) -> Skeleton:
-    """Also with the bones that were just added in Edit mode, which have no pose yet."""
+    """The skeleton, including bones that were just added in Edit mode, which have no pose yet."""
     return Skeleton(map(read_bone, rig.data.bones), stored_map(rig.data))
 
 
 def filled(
     mask: Mapping[str, Any], rig: Any, weights: Mapping[str, float], is_part: bool, removes: bool
 ) -> dict[str, Any]:
-    """A mask with these weights of a rig's bones laid over its own, or with those bones taken out.
+    """A copy of the mask in which these weights override its own, or with these bones removed.
 
-    It remembers the joints of the first humanoid that it is filled from. Later fills are carried onto those.
+    A mask remembers the joints of the first humanoid that it is filled from. Later fills are mapped to those.
     """
     joints = joints_of(skeleton_of(rig))
     earlier = mask.get(JOINTS) or (joints if is_part or joints.keys() >= set(REQUIRED) else {})

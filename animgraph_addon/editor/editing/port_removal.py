@@ -1,4 +1,4 @@
-"""Doing without a group's port: the nodes that keep its value, and its conversion to its type."""
+"""Removing a group's port, while keeping its default value and its type conversion."""
 
 from typing import Any, NamedTuple
 

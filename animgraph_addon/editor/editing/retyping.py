@@ -12,13 +12,13 @@ from ..setting import Setting
 
 
 def change_type(node: Any, declaration: type[Node]) -> Any:
-    """Returns the new node. It has the settings of the same name, and all links that it has a place for."""
+    """Returns the new node. It has the settings of the same name, and all links that it has a socket for."""
     tree = node.id_data
     new = tree.nodes.new(node_type(declaration))
     _match_entries(node, new)
-    earlier = {_place(setting): setting for setting in node.all_settings()}
+    earlier = {_address(setting): setting for setting in node.all_settings()}
     for setting in new.all_settings():
-        old = earlier.get(_place(setting))
+        old = earlier.get(_address(setting))
         if old and type(old.field) is type(setting.field) and _is_own(old, setting):
             # A choice may have other options, and a number other limits.
             with suppress(AnimGraphError):
@@ -42,12 +42,12 @@ def change_type(node: Any, declaration: type[Node]) -> Any:
 
 
 def _is_own(old: Setting, new: Setting) -> bool:
-    """A default gives way to the new type's, but not to what a new entry happens to start with."""
+    """Whether to keep the old value. A default yields to the new type's, except in a list entry."""
     is_placed = bool(old.entries) and old.value is not None and old.field.kind == "number"
     return bool(old.value != old.field.absent) or (is_placed and old.field.absent == new.field.absent)
 
 
-def _place(setting: Setting) -> tuple[str, int, str]:
+def _address(setting: Setting) -> tuple[str, int, str]:
     return setting.entries, setting.place, setting.key
 
 
@@ -84,7 +84,7 @@ def _pin_pairs(old: Any, new: Any) -> list[tuple[Any, Any]]:
 
 
 def _is_same(old: Setting, new: Setting) -> bool:
-    return _place(old) == _place(new) and old.field.kind == new.field.kind
+    return _address(old) == _address(new) and old.field.kind == new.field.kind
 
 
 def _can_stand_in(old: Setting, new: Setting) -> bool:

@@ -1,4 +1,4 @@
-"""Setting a number pin by hand: its own value, or the rig's parameter that is linked to it."""
+"""Setting a number pin from a drag: its own value, or the rig's parameter that is linked to it."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,9 +16,9 @@ _PARTS = ("separate_x", "separate_y", "separate_z")
 
 class PinValue(NamedTuple):
     value: float
-    turn: Callable[[float], None]
-    #: To be called when it is let go, for Auto Keying.
-    settle: Callable[[], object] = tuple
+    write: Callable[[float], None]
+    #: To be called when the drag ends, for Auto Keying.
+    commit: Callable[[], object] = tuple
 
 
 def pin_value_of(node: Any, pin: Setting, rig: Any) -> PinValue | str:
@@ -36,23 +36,23 @@ def pin_value_of(node: Any, pin: Setting, rig: Any) -> PinValue | str:
     name = reader.settings.name if getattr(reader, "declaration", None) is ParameterNode else ""
     parameter = node.id_data.visible_parameters().get(name)
     if parameter is None or parameter.type not in (("vector",) if part >= 0 else ("number", "integer")):
-        return f"{pin.label} is worked out by '{source.name}'"
+        return f"{pin.label} is computed by '{source.name}'"
     if rig is None or name not in rig:
         return "No rig runs this graph"
 
-    def turn(value: float) -> None:
+    def write(value: float) -> None:
         if part >= 0:
             rig[name][part] = value
         else:
             rig[name] = parameter.field.convert(value)
         rig.update_tag(refresh={"OBJECT"})
 
-    def settle() -> None:
+    def commit() -> None:
         scene: Any = bpy.context.scene
         if scene.tool_settings.use_keyframe_insert_auto:
             rig.keyframe_insert(custom_property(name), index=part)
 
-    return PinValue(rig[name][part] if part >= 0 else rig[name], turn, settle)
+    return PinValue(rig[name][part] if part >= 0 else rig[name], write, commit)
 
 
 def _operation(node: Any) -> str:

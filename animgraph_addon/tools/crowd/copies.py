@@ -18,15 +18,15 @@ _NOT_PARTS = ("OBJECT", "COLLECTION", "SCENE", "ACTION")
 def unshareable(hierarchy: Sequence[Any]) -> list[Any]:
     """The data of which a copy needs its own: meshes with shape keys, and all that reads the character."""
     pointed = {block: {link.target for link in links(block)} for block in own_data(hierarchy, lambda _: True)}
-    faces = {obj.data for obj in hierarchy if getattr(obj.data, "shape_keys", None)}
-    private = {piece for block in (*hierarchy, *faces) for piece in pieces(block)}
+    with_shapes = {obj.data for obj in hierarchy if getattr(obj.data, "shape_keys", None)}
+    private = {piece for block in (*hierarchy, *with_shapes) for piece in pieces(block)}
     while readers := [block for block in pointed if block not in private and pointed[block] & private]:
         private.update(piece for block in readers for piece in pieces(block))
     return own_data(hierarchy, private.__contains__)
 
 
 def own_data(objects: Sequence[Any], is_own: Callable[[Any], bool] = is_copy) -> list[Any]:
-    """Of a copy: what was copied for it as `unshareable`, and in that order."""
+    """The data that was duplicated for a copy, in the order of `unshareable`."""
     found = list(objects)
     for block in found:
         held = dict.fromkeys(link.target for link in links(block) if not link.is_read)
@@ -35,29 +35,29 @@ def own_data(objects: Sequence[Any], is_own: Callable[[Any], bool] = is_copy) ->
 
 
 def copy_hierarchy(hierarchy: Sequence[Any], data: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    twins, rig = dict[Any, Any](), hierarchy[0]
+    copy_of, rig = dict[Any, Any](), hierarchy[0]
     for block in (*hierarchy, *data):
-        twins |= zip(pieces(block), pieces(twin := _local_copy(block)), strict=True)
-        twin[COPY_MARK], twin.use_fake_user = True, False
+        copy_of |= zip(pieces(block), pieces(copy := _local_copy(block)), strict=True)
+        copy[COPY_MARK], copy.use_fake_user = True, False
     for obj in hierarchy:
-        twin = twins[obj]
-        if obj != rig and obj.parent not in twins and obj.find_armature() in twins:
-            twin.parent, twin.matrix_parent_inverse = rig, rig.matrix_world.inverted_safe()
-            twin.matrix_basis = obj.matrix_world
-        if twin.parent in twins:
+        copy = copy_of[obj]
+        if obj != rig and obj.parent not in copy_of and obj.find_armature() in copy_of:
+            copy.parent, copy.matrix_parent_inverse = rig, rig.matrix_world.inverted_safe()
+            copy.matrix_basis = obj.matrix_world
+        if copy.parent in copy_of:
             # Setting a parent resets these.
-            kept = twin.parent_type, twin.parent_bone, twin.matrix_parent_inverse.copy()
-            twin.parent = twins[twin.parent]
-            twin.parent_type, twin.parent_bone, twin.matrix_parent_inverse = kept
-        if obj.data in twins:
-            twin.data = twins[obj.data]
-    made = [twins[block] for block in (*hierarchy, *data)]
-    for twin in made:
-        for link in links(twin):
-            if link.target in twins:
-                link.point_at(twins[link.target])
+            kept = copy.parent_type, copy.parent_bone, copy.matrix_parent_inverse.copy()
+            copy.parent = copy_of[copy.parent]
+            copy.parent_type, copy.parent_bone, copy.matrix_parent_inverse = kept
+        if obj.data in copy_of:
+            copy.data = copy_of[obj.data]
+    made = [copy_of[block] for block in (*hierarchy, *data)]
+    for copy in made:
+        for link in links(copy):
+            if link.target in copy_of:
+                link.point_at(copy_of[link.target])
     for obj in filter(graph_of, hierarchy):
-        _give_targets(twins, obj)
+        _give_targets(copy_of, obj)
     return made[: len(hierarchy)], made[len(hierarchy) :]
 
 
@@ -71,13 +71,13 @@ def actions_by_user() -> dict[Any, set[Any]]:
 
 
 def actions_of(blocks: Iterable[Any], by_user: Mapping[Any, set[Any]]) -> set[Any]:
-    """With those that go with one, such as the shape keys of a baked take."""
+    """The data-blocks' actions and their companions, such as the shape keys of a baked take."""
     own = {action for block in blocks for piece in pieces(block) for action in by_user.get(piece, ())}
     return own.union(*({each.action for each in _companions(action) if each.action} for action in own))
 
 
 def remove_unused(blocks: Iterable[Any]) -> None:
-    """Also those that only the others use."""
+    """Remove the data-blocks that have no users, or only users among themselves."""
     left = set(blocks)
     while unused := {block for block in left if not block.users}:
         left -= unused
@@ -90,19 +90,19 @@ def _companions(action: Any) -> Any:
 
 def _local_copy(block: Any) -> Any:
     """A copy of an override would be one too, and lose our mark when the file is saved."""
-    twin = block.copy()
-    return twin.make_local(clear_liboverride=True) if twin.override_library else twin
+    copy = block.copy()
+    return copy.make_local(clear_liboverride=True) if copy.override_library else copy
 
 
-def _give_targets(twins: Mapping[Any, Any], rig: Any) -> None:
-    settings = twins[rig].animgraph
-    # It has a seed of its own, which is to stay whatever other rigs have.
-    rig_backup.record_of(twins[rig]).origin = uuid4().hex
+def _give_targets(copy_of: Mapping[Any, Any], rig: Any) -> None:
+    settings = copy_of[rig].animgraph
+    # The copy has its own seed, which must not change with the seeds of other rigs.
+    rig_backup.record_of(copy_of[rig]).origin = uuid4().hex
     settings.stands_for = rig if rig.override_library else None
-    if settings.path in twins:
-        settings.path = twins[settings.path]
+    if settings.path in copy_of:
+        settings.path = copy_of[settings.path]
     for entry in settings.targets:
-        entry.point_at(twins.get(entry.block, entry.block))
+        entry.point_at(copy_of.get(entry.block, entry.block))
     for collection in {entry.collection for entry in settings.targets if entry.kind == "collection"} - {None}:
-        for obj in (obj for obj in objects_in(collection, rig) if obj in twins):
-            targets.stand_in(twins[rig], collection, obj, twins[obj])
+        for obj in (obj for obj in objects_in(collection, rig) if obj in copy_of):
+            targets.stand_in(copy_of[rig], collection, obj, copy_of[obj])

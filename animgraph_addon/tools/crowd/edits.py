@@ -1,7 +1,8 @@
-"""Digests of the settings of a character or a copy, by which a user's edit to a copy is found.
+"""Hashing the settings of a character or a copy, to detect the user's edits to a copy.
 
-They cover what a stamp cannot, as it changes without an edit: when a material or a bone is renamed, or the
-file is opened in another Blender. Unlike an edit to a copy, that changes the character's digests too.
+The digests cover settings that an ownership stamp cannot, as they change without an edit: when a material or
+a bone is renamed, or the file is opened in another Blender. Unlike an edit to a copy, that changes the
+character's digests too.
 """
 
 import re
@@ -18,7 +19,7 @@ from ...storage import bakes, rig_backup
 from ...storage.settings import graph_of
 from .links import custom_values, links_of, pieces, sections
 
-#: The settings that a stamp covers, that Blender works out, or that only say how something is shown.
+#: The settings that a stamp covers, that Blender computes, or that only say how something is shown.
 _IGNORED = re.compile(
     r"(matrix|active|show|open|is|animgraph|bl|texspace|paint|preview|hide_(select|value))(_\w+)?|tag|hide"
     r"|use_(fake_user|extra_user|nodes)|location(_absolute)?|rotation_(euler|quaternion|axis_angle|mode)"
@@ -44,7 +45,7 @@ class Likeness:
         self._names = names
 
     def of_settings(self) -> dict[str, int]:
-        """Those in which all copies of a crowd start out alike."""
+        """The digests of the settings in which all copies of a crowd start out alike."""
         found = {}
         for piece in (piece for block in (*self._names, *self._data) for piece in pieces(block)):
             moving, label = _moving(piece), self._labels[piece]
@@ -112,7 +113,7 @@ class Likeness:
 
 
 def _set_values(struct: Any) -> dict[str, Any]:
-    """Those that differ from their defaults, so that it is no edit when a graph starts to write one."""
+    """The settings that are not at their defaults, so that it is no edit when a graph starts to write one."""
     found = {}
     for rna in struct.bl_rna.properties:
         name = rna.identifier
@@ -141,13 +142,13 @@ def _moving(block: Any) -> set[tuple[Any, str]]:
         try:
             found.add((block.path_resolve(match[1]) if match[1] else block, match[2] or match[3]))
         except (ValueError, TypeError):
-            # The keys are for something that it lacks.
+            # The keys are for something that the data-block lacks.
             continue
     return found
 
 
 def _painted(mesh: Any) -> Iterator[Any]:
-    """Its weights, colours, UVs and the like."""
+    """A mesh's weights, colours, UVs and the like."""
     for attribute in sorted(mesh.attributes, key=lambda each: each.name):
         if attribute.data_type in _NUMBERS and not attribute.name.startswith("."):
             name, size = _NUMBERS[attribute.data_type]

@@ -1,4 +1,4 @@
-"""The keys and drivers that a copy takes over from its character."""
+"""Copying a character's keys and drivers to a crowd copy, shifted in time."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,7 +9,7 @@ from ...storage import rig_backup
 
 
 def take_keys(block: Any, early: int, is_own: Callable[[str], bool]) -> None:
-    """Its keys and strips come that much earlier, and none of them animates what is the copy's own."""
+    """Shift keys and strips `early` frames back, and drop those of the properties that `is_own` accepts."""
     if rig_backup.is_taken(block):
         values = rig_backup.own_values(block)
         rig_backup.store_own_values(block, {at: value for at, value in values.items() if not is_own(at[0])})

@@ -1,4 +1,4 @@
-"""Walking the settings of a data-block, for what they point at."""
+"""Finding the data-blocks that a data-block's settings point at."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -63,7 +63,7 @@ def sections(block: Any) -> dict[str, list[Any]]:
 
 
 def links(block: Any) -> Iterator[Link]:
-    """All that are set, but for an object's parent."""
+    """All pointers that are set, except an object's parent."""
     for piece in pieces(block):
         for structs in sections(piece).values():
             for struct in structs:
@@ -113,7 +113,7 @@ def _is_block(rna: Any) -> bool:
 
 
 def _within(structs: Iterable[Any]) -> list[Any]:
-    """These, and all that they hold."""
+    """These structs, and all the structs nested in them."""
     found = list(structs)
     seen = set(found)
     for struct in found:

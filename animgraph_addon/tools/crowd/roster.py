@@ -1,4 +1,4 @@
-"""The copies that a crowd has: which may be replaced, and which are the user's by now."""
+"""The copies in a crowd: which may be replaced, and which the user has edited or used."""
 
 import json
 import re
@@ -38,7 +38,7 @@ class Kept(NamedTuple):
 
 
 class Roster:
-    """Of a crowd as it is before it is scattered again. `character` is the one to be copied."""
+    """The copies that a crowd has before it is scattered again. `character` is the one to be copied."""
 
     def __init__(self, crowd: Any, character: Member, scene: Any) -> None:
         self._crowd, self._character, self._scene = crowd, character, scene
@@ -48,53 +48,53 @@ class Roster:
         self._custom = {each for block in character.blocks for each in property_digests(block).items()}
         rigs = [obj for obj in crowd.objects if is_copy(obj) and graph_of(obj)]
         entries = {obj: json.loads(obj.animgraph_member) for obj in crowd.objects if obj.animgraph_member}
-        #: By their places in the crowd, the copies that nobody has changed or used.
+        #: By their indices in the crowd, the copies that nobody has changed or used.
         self.replaceable = self._unused(dict(self._untouched(entries)))
-        #: By their places, the others.
+        #: The other copies, by index.
         self.kept: dict[int, Kept] = {}
         for rig in (*sorted({*entries, *rigs}, key=lambda obj: obj.session_uid), *self._taken_out()):
-            place, spot = _place_of(rig)
-            if place is not None and place not in self.replaceable:
-                self.kept.setdefault(place, Kept(rig, spot))
+            index, spot = _index_and_position(rig)
+            if index is not None and index not in self.replaceable:
+                self.kept.setdefault(index, Kept(rig, spot))
 
     def remove_replaceable(self) -> None:
-        """With the meshes, keys and bakes that were theirs alone."""
-        members = self.replaceable.values()
-        actions = copies.actions_of((block for each in members for block in each.blocks), self._actions)
+        """Remove the replaceable copies, with the meshes, keys and bakes that were theirs alone."""
+        crowd_copies = self.replaceable.values()
+        actions = copies.actions_of((block for each in crowd_copies for block in each.blocks), self._actions)
         own = [action for action in actions - self._shared if ownership.is_untouched(action)]
-        _remove(members)
+        _remove(crowd_copies)
         for action in own:
             action.use_fake_user = False
         copies.remove_unused(own)
 
-    def withdraw(self, members: Sequence[Member]) -> None:
+    def withdraw(self, crowd_copies: Sequence[Member]) -> None:
         """Remove new copies that nobody has seen."""
-        blocks = [block for member in members for block in member.blocks]
+        blocks = [block for crowd_copy in crowd_copies for block in crowd_copy.blocks]
         earlier = set().union(*self._actions.values())
         own = copies.actions_of(blocks, copies.actions_by_user()) - earlier
-        _remove(members)
+        _remove(crowd_copies)
         copies.remove_unused(own)
 
-    def enrol(self, members: Mapping[int, Member], spots: Mapping[int, Vec]) -> None:
-        """Note how new copies are. Nothing of theirs may change after this."""
+    def enrol(self, crowd_copies: Mapping[int, Member], spots: Mapping[int, Vec]) -> None:
+        """Store the digests of new copies. Any later change to a copy counts as the user's edit."""
         by_user, alike = copies.actions_by_user(), None
         names = [obj.name for obj in self._character.objects]
-        for place, member in members.items():
-            likeness = Likeness(dict(zip(member.objects, names, strict=True)), member.data)
-            alike = alike or likeness.of_settings()
-            member.objects[0].animgraph_member = json.dumps(
+        for index, crowd_copy in crowd_copies.items():
+            digest = Likeness(dict(zip(crowd_copy.objects, names, strict=True)), crowd_copy.data)
+            alike = alike or digest.of_settings()
+            crowd_copy.objects[0].animgraph_member = json.dumps(
                 {
                     "crowd": self._crowd.name,
-                    "place": place,
-                    "spot": spots[place],
-                    "objects": {obj.name: name for obj, name in zip(member.objects, names, strict=True)},
-                    "data": [block.name for block in member.data],
+                    "place": index,
+                    "spot": spots[index],
+                    "objects": {obj.name: name for obj, name in zip(crowd_copy.objects, names, strict=True)},
+                    "data": [block.name for block in crowd_copy.data],
                     "actions": sorted(action.name for action in self._shared),
-                    "digests": alike | likeness.of_rigs(),
+                    "digests": alike | digest.of_rigs(),
                 }
             )
-            own = copies.actions_of(member.blocks, by_user) - self._shared
-            for block in (*own, *(block for block in member.blocks if block.id_type in _STAMPED)):
+            own = copies.actions_of(crowd_copy.blocks, by_user) - self._shared
+            for block in (*own, *(block for block in crowd_copy.blocks if block.id_type in _STAMPED)):
                 ownership.stamp(block)
 
     def _untouched(self, entries: Mapping[Any, Any]) -> Iterator[tuple[int, Member]]:
@@ -105,20 +105,20 @@ class Roster:
             objects = [named.get(name) for name in entry["objects"]]
             if objects[0] != rig or None in objects:
                 continue
-            member = Member(objects, copies.own_data(objects))
-            if [block.name for block in member.data] != entry["data"]:
+            crowd_copy = Member(objects, copies.own_data(objects))
+            if [block.name for block in crowd_copy.data] != entry["data"]:
                 continue
-            if not self._is_as_stamped(member, entry["actions"]):
+            if not self._is_as_stamped(crowd_copy, entry["actions"]):
                 continue
-            likeness = Likeness(dict(zip(objects, entry["objects"].values(), strict=True)), member.data)
-            digests = likeness.of_settings() | likeness.of_rigs()
+            digest = Likeness(dict(zip(objects, entry["objects"].values(), strict=True)), crowd_copy.data)
+            digests = digest.of_settings() | digest.of_rigs()
             if all(value in (entry["digests"].get(key), present.get(key)) for key, value in digests.items()):
-                yield entry["place"], member
+                yield entry["place"], crowd_copy
 
-    def _is_as_stamped(self, member: Member, shared: Sequence[str]) -> bool:
-        actions = copies.actions_of(member.blocks, self._actions) - self._shared
+    def _is_as_stamped(self, crowd_copy: Member, shared: Sequence[str]) -> bool:
+        actions = copies.actions_of(crowd_copy.blocks, self._actions) - self._shared
         own = [action for action in actions if action.name not in shared]
-        own += [block for block in member.blocks if block.id_type in _STAMPED]
+        own += [block for block in crowd_copy.blocks if block.id_type in _STAMPED]
         return all(ownership.is_untouched(block, self._harmless(block)) for block in own)
 
     def _harmless(self, block: Any) -> list[str]:
@@ -126,14 +126,22 @@ class Roster:
         alike = (name for name, digest in property_digests(block).items() if (name, digest) in self._custom)
         return [*alike, *_new_parameters(block)]
 
-    def _unused(self, members: Mapping[int, Member]) -> dict[int, Member]:
-        users: Any = bpy.data.user_map(subset=[block for each in members.values() for block in each.data])
+    def _unused(self, crowd_copies: Mapping[int, Member]) -> dict[int, Member]:
+        users: Any = bpy.data.user_map(
+            subset=[block for each in crowd_copies.values() for block in each.data]
+        )
         holders = {self._crowd, *_world_collections(self._scene)}
-        for member in members.values():
-            own = {piece for block in member.blocks for piece in pieces(block)}
-            holders.update(block for block in member.data if users[block] <= own)
-        unused = ownership.unused_objects((obj for each in members.values() for obj in each.objects), holders)
-        return {place: member for place, member in members.items() if unused.issuperset(member.objects)}
+        for crowd_copy in crowd_copies.values():
+            own = {piece for block in crowd_copy.blocks for piece in pieces(block)}
+            holders.update(block for block in crowd_copy.data if users[block] <= own)
+        unused = ownership.unused_objects(
+            (obj for each in crowd_copies.values() for obj in each.objects), holders
+        )
+        return {
+            index: crowd_copy
+            for index, crowd_copy in crowd_copies.items()
+            if unused.issuperset(crowd_copy.objects)
+        }
 
     def _taken_out(self) -> list[Any]:
         """The copies that have been moved to another collection, unless that is a crowd too."""
@@ -145,12 +153,12 @@ class Roster:
 
 
 def _world_collections(scene: Any) -> list[Any]:
-    """Those that make an object a rigid body or a joint of the scene's."""
+    """The collections that make an object a rigid body or a rigid body constraint."""
     world = scene.rigidbody_world
     return [each for each in (world.collection, world.constraints) if each] if world else []
 
 
-def _place_of(rig: Any) -> tuple[int | None, Vec | None]:
+def _index_and_position(rig: Any) -> tuple[int | None, Vec | None]:
     """A copy without an entry has its number in its name."""
     if rig.animgraph_member:
         entry = json.loads(rig.animgraph_member)
@@ -160,14 +168,14 @@ def _place_of(rig: Any) -> tuple[int | None, Vec | None]:
 
 
 def _new_parameters(block: Any) -> list[str]:
-    """Those that still have the value that a rig is given when its graph gets them."""
+    """The parameters that still have their initial value."""
     if block.id_type != "OBJECT" or not (graph := graph_of(block)):
         return []
     parameters = graph.definition().parameters.items()
     return [n for n, each in parameters if n in block and np.allclose(block[n], each.initial)]
 
 
-def _remove(members: Any) -> None:
-    data = [block for member in members for block in member.data]
-    bpy.data.batch_remove([obj for member in members for obj in member.objects])
+def _remove(crowd_copies: Any) -> None:
+    data = [block for crowd_copy in crowd_copies for block in crowd_copy.data]
+    bpy.data.batch_remove([obj for crowd_copy in crowd_copies for obj in crowd_copy.objects])
     copies.remove_unused(data)

@@ -31,7 +31,7 @@ from . import copies
 from .keys import take_keys, take_props_keys
 from .roster import Kept, Member, Roster
 
-#: Its multiples fall evenly between whole numbers, however many are taken.
+#: The fractional parts of the golden ratio's multiples spread evenly, however many are taken.
 _GOLDEN = (math.sqrt(5) - 1) / 2
 #: How many spots one copy can be in the way of.
 _MOST_NEIGHBOURS = 6
@@ -44,48 +44,50 @@ class Crowd(NamedTuple):
 
 
 def scatter(collection: Any) -> Job[Crowd]:
-    """Replace the copies that nobody has changed or used. A fault or a stop changes nothing."""
+    """Replace the copies that nobody has changed or used. An error or a cancel changes nothing."""
     scatterer = _Scatterer(collection)
     character, scene = scatterer.character, scatterer.scene
     roster = Roster(collection, character, scene)
-    spots, members = scatterer.free_spots(roster.kept), dict[int, Member]()
+    spots, new_copies = scatterer.free_spots(roster.kept), dict[int, Member]()
     try:
-        while (done := len(members)) < len(spots):
+        while (done := len(new_copies)) < len(spots):
             yield done / len(spots)
-            # Each round has all rigs looked at again, so the rounds grow.
-            places = list(spots)[done : 2 * done + 8]
+            # Each batch makes the session rescan all rigs, so the batches double in size.
+            batch = list(spots)[done : 2 * done + 8]
             with scene_edits.postponed():
-                for place in places:
-                    members[place] = Member(*copies.copy_hierarchy(*character))
-                    scatterer.set_up(members[place].objects, place, spots[place])
-            for place in places:
-                scatterer.set_back(members[place].objects[0], spots[place])
+                for index in batch:
+                    new_copies[index] = Member(*copies.copy_hierarchy(*character))
+                    scatterer.set_up(new_copies[index].objects, index, spots[index])
+            for index in batch:
+                scatterer.set_back(new_copies[index].objects[0], spots[index])
     except BaseException:
-        roster.withdraw(list(members.values()))
+        roster.withdraw(list(new_copies.values()))
         raise
     roster.remove_replaceable()
-    for place, member in members.items():
-        for block, source in zip(member.blocks, character.blocks, strict=True):
-            block.name = f"{collection.name} {place + 1:03} {source.name}"
-        for rig in filter(is_enabled, member.objects):
+    for index, new_copy in new_copies.items():
+        for block, source in zip(new_copy.blocks, character.blocks, strict=True):
+            block.name = f"{collection.name} {index + 1:03} {source.name}"
+        for rig in filter(is_enabled, new_copy.objects):
             if action := rig_backup.record_of(rig).own_action:
                 action.name = f"{rig.name} Parameters"
     for layer in scene.view_layers:
         layer.update()
-        for obj in set(layer.objects.selected).intersection(o for m in members.values() for o in m.objects):
+        for obj in set(layer.objects.selected).intersection(
+            o for m in new_copies.values() for o in m.objects
+        ):
             obj.select_set(False, view_layer=layer)
     session.mark_all_dirty()
     scene_edits.show_changes(scene)
-    roster.enrol(members, {place: spot.place for place, spot in spots.items()})
-    rigs = {place: each.rig for place, each in sorted(roster.kept.items())}
+    roster.enrol(new_copies, {index: spot.place for index, spot in spots.items()})
+    rigs = {index: each.rig for index, each in sorted(roster.kept.items())}
     names, wanted = [rig.name for rig in rigs.values()], collection.animgraph.count
-    rigs |= {place: member.objects[0] for place, member in members.items()}
+    rigs |= {index: new_copy.objects[0] for index, new_copy in new_copies.items()}
     warnings = [f"Only {len(rigs)} of {wanted} copies fit at that spacing"] * (len(rigs) < wanted)
     if names:
         warnings.append(
             f"Kept {listing(names, 3)}, which may have been edited or used; delete a copy to have it replaced"
         )
-    return Crowd([rigs[place] for place in sorted(rigs)], warnings)
+    return Crowd([rigs[index] for index in sorted(rigs)], warnings)
 
 
 class _Scatterer:
@@ -124,63 +126,69 @@ class _Scatterer:
         self.curves, self.polylines = self._paths()
         followers = (node.settings for node in self.definition.nodes if node.type is FollowPath)
         #: The curve that the graph follows, at whose start all copies would otherwise begin.
-        self.led = next((each["object"] for each in followers if each["mode"] == "curve"), "")
+        self.followed_curve = next((each["object"] for each in followers if each["mode"] == "curve"), "")
         self.triangles: Any = None if self.curves else self._triangles()
 
     def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, ScatterPoint]:
-        """By their places in the crowd. Those that are too near a copy that is kept give way."""
+        """The points to fill, by index in the crowd. A point that is too near a kept copy is replaced."""
         count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
         if self.curves:
             spots = list(along_paths(self.polylines, count, spacing, seed))
         else:
             spots = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
-        # A copy on the spot that it would get again has its room.
+        # A kept copy that stands on the point that it would get again blocks no other point.
         taken = {each.spot for each in kept.values() if each.spot} - {
-            spot.place for place, spot in enumerate(spots[:count]) if place in kept
+            spot.place for index, spot in enumerate(spots[:count]) if index in kept
         }
 
         def is_clear(spot: ScatterPoint) -> bool:
             return all(math.dist(spot.place, other) >= spacing for other in taken)
 
         spare = filter(is_clear, spots[count:])
-        free = ((place, spot) for place, spot in enumerate(spots[:count]) if place not in kept)
-        found = {place: spot if is_clear(spot) else next(spare, None) for place, spot in free}
-        return {place: spot for place, spot in found.items() if spot}
+        free = ((index, spot) for index, spot in enumerate(spots[:count]) if index not in kept)
+        found = {index: spot if is_clear(spot) else next(spare, None) for index, spot in free}
+        return {index: spot for index, spot in found.items() if spot}
 
     def set_up(self, hierarchy: Sequence[Any], index: int, spot: ScatterPoint) -> None:
-        rig, settings, draws = hierarchy[0], self.settings, Random(f"{self.settings.seed}:{index}")
+        rig, settings, rng = hierarchy[0], self.settings, Random(f"{self.settings.seed}:{index}")
         for obj, source in zip(hierarchy, self.hierarchy, strict=True):
             self.collection.objects.link(obj)
             if _blows_everywhere(obj.field):
                 obj.field.type = "NONE"
             for flag, hidden in self.hidden.items():
                 setattr(obj, flag, source in hidden and obj != rig)
-        share = (1 + (index * _GOLDEN + Random(settings.seed).random()) % 1) / 2
-        early = round(share * settings.pre_roll * scene_rate(self.scene))
+        fraction = (1 + (index * _GOLDEN + Random(settings.seed).random()) % 1) / 2
+        early = round(fraction * settings.pre_roll * scene_rate(self.scene))
         own = rig.animgraph
-        own.seed = draws.randrange(100_000)
+        own.seed = rng.randrange(100_000)
         for each in filter(is_enabled, hierarchy):
             each.animgraph.start_frame, each.animgraph.recording = each.animgraph.start_frame - early, ""
-        turn, size, chosen = (
-            draws.uniform(-1, 1) * settings.turn,
-            1 + draws.uniform(-1, 1) * settings.size,
-            draws.random(),
+        yaw, size, chosen = (
+            rng.uniform(-1, 1) * settings.turn,
+            1 + rng.uniform(-1, 1) * settings.size,
+            rng.random(),
         )
         if settings.mix_sets and (sets := list(self.definition.sets)):
             own.default_set = sets[int(chosen * len(sets))]
-        if self.led:
-            own.path = own.path or find_object(self.led, rig) if spot.path is None else self.curves[spot.path]
+        if self.followed_curve:
+            own.path = (
+                own.path or find_object(self.followed_curve, rig)
+                if spot.path is None
+                else self.curves[spot.path]
+            )
         self._take_keys(hierarchy, early)
         for variation in settings.variations:
             self._vary(hierarchy, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
         rig.parent = None
         rig.constraints.clear()
         if spot.path is not None:
-            turn = self._turn_along(spot.path, spot.along)
-        _place(rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(turn, 3, "Z"), (size,) * 3) @ self.base)
+            yaw = self._yaw_along(spot.path, spot.along)
+        _set_matrix(
+            rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(yaw, 3, "Z"), (size,) * 3) @ self.base
+        )
 
     def set_back(self, rig: Any, spot: ScatterPoint) -> None:
-        """Start it where its root motion in the pre-roll brings it to its spot."""
+        """Move the rig back, so that its root motion in the pre-roll brings it to its point."""
         if not self.ground or root_motion_of(rig) == "in_place":
             return
         live = session.rigs[rig.session_uid]
@@ -190,23 +198,23 @@ class _Scatterer:
             finish(record_missing([rig], start))
         root_delta = live.player.plan(start).root_delta
         placed = Matrix(placement.basis(rig, None)[0].tolist())
-        if self.led and spot.path is not None:
+        if self.followed_curve and spot.path is not None:
             along = spot.along - math.hypot(*root_delta[:2]) * placed.median_scale
-            turn = self._turn_along(spot.path, along) - self._turn_along(spot.path, spot.along)
-            placed = Matrix.Rotation(turn, 4, "Z") @ placed
+            yaw = self._yaw_along(spot.path, along) - self._yaw_along(spot.path, spot.along)
+            placed = Matrix.Rotation(yaw, 4, "Z") @ placed
             placed.translation = self.polylines[spot.path].at(along)
         else:
             placed @= Matrix(self.ground.transform(root_delta).inverted().rows)
-        _place(rig, placed)
+        _set_matrix(rig, placed)
         live.forget_shown()
 
-    def _turn_along(self, path: int, along: float) -> float:
+    def _yaw_along(self, path: int, along: float) -> float:
         polyline = self.polylines[path]
         ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
         return polyline.heading(along, 1e-3 * polyline.length).yaw - math.atan2(ahead.y, ahead.x)
 
     def _take_keys(self, hierarchy: Sequence[Any], early: int) -> None:
-        """But for those that would place or set all copies alike."""
+        """Copy the character's keys, except those that would undo a copy's own transform or variations."""
         names = list(map(self._name_of, self.settings.variations))
         own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
         varied = (
@@ -218,12 +226,12 @@ class _Scatterer:
             take_keys(block, early, shapes.__contains__)
         take_props_keys((obj for obj in hierarchy if not is_enabled(obj)), early)
 
-    def _vary(self, hierarchy: Sequence[Any], variation: Any, draws: Random) -> None:
+    def _vary(self, hierarchy: Sequence[Any], variation: Any, rng: Random) -> None:
         name, (low, high) = self._name_of(variation), sorted((variation.low, variation.high))
         if name in self.definition.parameters:
-            hierarchy[0][name] = _drawn(self.definition.parameters[name], low, high, draws)
+            hierarchy[0][name] = _random_value(self.definition.parameters[name], low, high, rng)
         else:
-            value = draws.uniform(low, high)
+            value = rng.uniform(low, high)
             for shape in _shapes(hierarchy, name):
                 shape.value = value
 
@@ -279,7 +287,7 @@ def _blows_everywhere(field: Any) -> bool:
 
 
 def _standing(rig: Any) -> Matrix:
-    """Where it is in the world, without root motion."""
+    """The rig's world matrix, without root motion."""
     if placement.is_plain(rig, without_root_motion=True):
         return Matrix(placement.world(rig, None)[0].tolist())
     return (
@@ -287,7 +295,7 @@ def _standing(rig: Any) -> Matrix:
     )
 
 
-def _place(rig: Any, matrix: Matrix) -> None:
+def _set_matrix(rig: Any, matrix: Matrix) -> None:
     """Blender would take the deltas off the matrix, and those may hold root motion."""
     for name in _DELTAS:
         setattr(rig, name, rig.bl_rna.properties[name].default_array)
@@ -298,13 +306,13 @@ def _shapes(hierarchy: Sequence[Any], name: str) -> list[Any]:
     return list(filter(None, (find(name, key.key_blocks) for key in shape_keys_of(hierarchy))))
 
 
-def _drawn(parameter: Parameter, low: float, high: float, draws: Random) -> Any:
+def _random_value(parameter: Parameter, low: float, high: float, rng: Random) -> Any:
     if parameter.type == "vector":
-        return [draws.uniform(low, high) for _ in range(3)]
+        return [rng.uniform(low, high) for _ in range(3)]
     if parameter.type == "number":
-        return min(max(draws.uniform(low, high), parameter.limits[0]), parameter.limits[1])
+        return min(max(rng.uniform(low, high), parameter.limits[0]), parameter.limits[1])
     least, most = {"boolean": (0, 1), "choice": (0, len(parameter.choices) - 1)}.get(
         parameter.type, parameter.limits
     )
-    whole = draws.randint(*(round(min(max(end, least), most)) for end in (low, high)))
+    whole = rng.randint(*(round(min(max(end, least), most)) for end in (low, high)))
     return bool(whole) if parameter.type == "boolean" else whole

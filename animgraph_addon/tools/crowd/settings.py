@@ -1,4 +1,4 @@
-"""What a collection remembers of the crowd in it."""
+"""The settings of a crowd, which are stored on its collection."""
 
 from typing import Any
 
@@ -57,7 +57,9 @@ class AnimGraphCrowd(PropertyGroup):
         soft_max=1000,
         options=set(),
     )
-    seed: props.IntProperty(name="Seed", description="Another gives another crowd", min=0, options=set())
+    seed: props.IntProperty(
+        name="Seed", description="Each seed gives a different crowd", min=0, options=set()
+    )
     spacing: _number("Spacing", "The least distance between two copies", 1.0, min=0.0, unit="LENGTH")
     turn: _number(
         "Turn",
@@ -67,7 +69,7 @@ class AnimGraphCrowd(PropertyGroup):
         max=3.141593,
         subtype="ANGLE",
     )
-    size: _number("Size", "The share by which a copy may be larger or smaller", 0.05, min=0.0, max=0.9)
+    size: _number("Size", "The fraction by which a copy may be larger or smaller", 0.05, min=0.0, max=0.9)
     pre_roll: _number(
         "Pre-Roll",
         "Each copy starts between half of this and all of it before the character does",
@@ -97,7 +99,7 @@ CLASSES = [AnimGraphVariation, AnimGraphCrowd]
 def register() -> None:
     Collection.animgraph = props.PointerProperty(type=AnimGraphCrowd)  # type: ignore[attr-defined]
     Object.animgraph_member = props.StringProperty(  # type: ignore[attr-defined]
-        description="Of a copy's rig: its place in the crowd, and how the copy was made", options={"HIDDEN"}
+        description="Of a copy's rig: its index in the crowd, and how the copy was made", options={"HIDDEN"}
     )
 
 

@@ -1,4 +1,4 @@
-"""Fitting capsules to the meshes that a rig deforms. All is at rest, and in armature space."""
+"""Fitting capsules to the meshes that a rig deforms. Everything is in the rest pose and in armature space."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -27,13 +27,13 @@ class Capsule(NamedTuple):
     length: float
 
     def distances(self, points: Floats) -> Floats:
-        """From its surface, and negative inside."""
+        """The distances from the capsule's surface, and negative inside."""
         away = points - self.centre
         along = (away @ self.axis).clip(-self.length / 2, self.length / 2)
         return np.linalg.norm(away - along[:, None] * self.axis, axis=1) - self.radius
 
     def entry(self, bone: Any, unit: float) -> dict[str, Any]:
-        """As a node lists it, on this bone."""
+        """The capsule as an entry in a node's list, attached to this bone."""
         into = bone.matrix_local.inverted()
         axis = into.to_3x3() @ Vector(self.axis.tolist())
         return {
@@ -48,13 +48,13 @@ class Capsule(NamedTuple):
 def fit_capsules(rig: Any, node: Any) -> list[str]:
     """Give the node a capsule on each selected bone, or else on those near its chains. Returns the bones."""
     trees, bones = set_up.whole_trees_of(rig, node), rig.data.bones
-    simulated, flesh = set_up.simulated_bones(rig, node.id_data), _flesh(rig)
+    simulated, vertices = set_up.simulated_bones(rig, node.id_data), _vertices_by_bone(rig)
     simulated |= {bone.name for tree in trees for bone in tree}
     selected = [name for name in versions.selected_bones(rig) if name not in simulated]
     capsules = {
         name: capsule
-        for name in selected or flesh
-        if name not in simulated and (capsule := _fitted(bones[name], flesh.get(name, np.empty((0, 3)))))
+        for name in selected or vertices
+        if name not in simulated and (capsule := _fitted(bones[name], vertices.get(name, np.empty((0, 3)))))
     }
     if selected and not capsules:
         raise AnimGraphError(f"Too few vertices follow {listing(selected, 3)} to fit a capsule to")
@@ -71,7 +71,7 @@ def fit_capsules(rig: Any, node: Any) -> list[str]:
     )
 
 
-def _flesh(rig: Any) -> dict[str, Floats]:
+def _vertices_by_bone(rig: Any) -> dict[str, Floats]:
     """For each bone, the vertices that no other bone weighs more on."""
     meshes: list[Any] = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.find_armature() == rig]
     if not meshes:
@@ -95,24 +95,32 @@ def _fitted(bone: Any, points: Floats) -> Capsule | None:
     if len(points) < _FEWEST_VERTICES:
         return None
     points = points[:: len(points) // _SAMPLE + 1]
-    ways = [*np.linalg.eigh(np.cov(points.T))[1].T, *(set_up.heads(bone.children) - set_up.heads([bone]))]
-    tried = [each for way in ways if way.any() for each in _along(way / np.linalg.norm(way), points)]
+    directions = [
+        *np.linalg.eigh(np.cov(points.T))[1].T,
+        *(set_up.heads(bone.children) - set_up.heads([bone])),
+    ]
+    tried = [
+        each
+        for direction in directions
+        if direction.any()
+        for each in _along(direction / np.linalg.norm(direction), points)
+    ]
     return min(tried, key=lambda each: np.square(each.distances(points)).mean(), default=None)
 
 
 def _along(axis: Floats, points: Floats) -> Iterator[Capsule]:
-    """From nearly a sphere to one whose caps lie beyond the points, as those of a limb do."""
+    """Candidate capsules, from nearly a sphere to one whose caps lie beyond the points, as on a limb."""
     axes = np.linalg.svd(axis[None])[2]
     low, high = np.percentile(points @ axes.T, (2, 98), axis=0)
-    for share in np.linspace(0.02, 1, 12):
-        line = Capsule((low + high) / 2 @ axes, axis, 0.0, float((high - low)[0] * share))
+    for fraction in np.linspace(0.02, 1, 12):
+        line = Capsule((low + high) / 2 @ axes, axis, 0.0, float((high - low)[0] * fraction))
         radius = float(line.distances(points).mean())
         if min(radius, line.length) > 1e-3 * (high - low).max():
             yield line._replace(radius=radius)
 
 
 def _within_reach(capsules: dict[str, Capsule], trees: Sequence[list[Any]]) -> list[str]:
-    """The thick ones that a chain can swing to, with the nearest first."""
+    """The thick capsules that a chain can swing to, with the nearest first."""
     least = _THINNEST * max((capsule.radius for capsule in capsules.values()), default=0.0)
     gaps: dict[str, float] = {}
     for tree in trees:
@@ -129,6 +137,6 @@ def _within_reach(capsules: dict[str, Capsule], trees: Sequence[list[Any]]) -> l
 
 
 def _clear_of(capsule: Capsule, particles: Floats, radius: float) -> Capsule:
-    """Thinned, by half at most, until it leaves the particles where they rest."""
+    """The capsule, thinned by half at most until it no longer pushes the particles at rest."""
     overlap = radius - float(capsule.distances(particles).min(initial=radius))
     return capsule._replace(radius=max(capsule.radius - overlap, capsule.radius / 2))

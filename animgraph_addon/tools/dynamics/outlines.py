@@ -50,8 +50,8 @@ def segments(instance: Any) -> dict[str, Floats]:
     }
     context = instance.context
     if lines and context.rig.root_motion == "root_bone" and context.accumulator.is_used:
-        root_delta = context.ground.transform(context.accumulator.state.total)
-        lines = {kind: transformed(root_delta, ends) for kind, ends in lines.items()}
+        root_transform = context.ground.transform(context.accumulator.state.total)
+        lines = {kind: transformed(root_transform, ends) for kind, ends in lines.items()}
     return {kind: ends.reshape(-1, 2, 3) for kind, ends in lines.items()}
 
 

@@ -56,27 +56,27 @@ def write(node: Any, values: Mapping[str, Any]) -> None:
 
 
 def replace_entries(
-    node: Any, key: str, new: Mapping[Any, Any], place_of: Callable[[Any], Any], is_outdated: Any = None
+    node: Any, key: str, new: Mapping[Any, Any], subject_of: Callable[[Any], Any], is_outdated: Any = None
 ) -> list[Any]:
-    """Put entries in a node's list, each at a place such as a bone. Returns the places that got theirs.
+    """Put entries in a node's list, each for a subject such as a bone. Returns the subjects that got one.
 
-    Those that we made at these places go, and so do other outdated ones. The user's own stay, and win.
+    Our earlier entries for these subjects are removed, as are outdated ones. The user's own stay, and win.
     """
     tree, entries = node.id_data, getattr(node.settings, key)
     ours = ownership.stamped_parts(tree, key)
     for index, entry in reversed(list(enumerate(entries))):
-        if _digest(entry) in ours and (place_of(entry) in new or (is_outdated and is_outdated(entry))):
+        if _digest(entry) in ours and (subject_of(entry) in new or (is_outdated and is_outdated(entry))):
             entries.remove(index)
-    kept = set(map(place_of, entries))
-    places, count = [place for place in new if place not in kept], len(entries)
-    write(node, {key: [new[place] for place in places]})
+    kept = set(map(subject_of, entries))
+    subjects, count = [subject for subject in new if subject not in kept], len(entries)
+    write(node, {key: [new[subject] for subject in subjects]})
     present = {_digest(entry) for each in dynamics_nodes(tree) for entry in getattr(each.settings, key)}
     ownership.stamp_parts(tree, (ours & present).union(map(_digest, entries[count:])), key)
-    if len(places) < len(new):
+    if len(subjects) < len(new):
         notices.tell(
-            f"Node '{node.name}' keeps {len(new) - len(places)} of its own; remove them to get new ones"
+            f"Node '{node.name}' keeps {len(new) - len(subjects)} of its own; remove them to get new ones"
         )
-    return places
+    return subjects
 
 
 def _digest(entry: Any) -> int:
@@ -120,7 +120,7 @@ def trees_of(rig: Any, node: Any) -> list[list[Any]]:
 
 
 def whole_trees_of(rig: Any, node: Any) -> list[list[Any]]:
-    """The same, for a node that must have all its roots."""
+    """As `trees_of`, but a missing root is an error."""
     if rig.mode == "EDIT":
         rig.update_from_editmode()
     for root in (node.settings, *node.settings.additional_root_bones):
@@ -230,7 +230,7 @@ def _chains(trees: list[list[Any]]) -> list[list[Any]]:
 
 
 def _ring_order(points: Floats, is_closed: bool) -> list[int]:
-    """By their angle round their centre, starting after the widest gap."""
+    """Order the points by their angle round their centre, starting after the widest gap."""
     points = points - points.mean(axis=0)
     _, spreads, axes = np.linalg.svd(points)
     along, across = points @ axes[0], points @ axes[1]

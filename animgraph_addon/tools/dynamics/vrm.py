@@ -1,4 +1,4 @@
-"""From a VRM file's springs to Bone Dynamics nodes for a rig that has the same bones."""
+"""Importing a VRM file's springs as Bone Dynamics nodes, for a rig that has the same bones."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,7 +48,7 @@ def import_springs(rig: Any, path: Path) -> Imported:
     lacking = [name for each in file.springs if not find(name := file.names[each.nodes[0]], rig.data.bones)]
     if len(lacking) == len(file.springs):
         raise AnimGraphError(f"Rig '{rig.name}' has none of the spring bones, such as {listing(lacking, 3)}")
-    match = _Match(rig, file)
+    match = _Alignment(rig, file)
     strands = [match.strand(each) for each in file.springs if each.nodes[0] in match.bones]
     taken = [each.bones[0].name for each in strands if each.bones[0].name in simulated]
     if len(taken) == len(strands):
@@ -74,7 +74,7 @@ def import_springs(rig: Any, path: Path) -> Imported:
 
 
 def _grouped(strands: list[_Strand]) -> list[list[_Strand]]:
-    """In an order in which a strand comes after the one that it hangs from."""
+    """Group the strands by node, so that a strand comes after the one that it hangs from."""
     groups: list[list[_Strand]] = []
     placed: dict[Any, int] = {}
     for strand in sorted(strands, key=lambda each: len(each.bones[0].parent_recursive)):
@@ -89,20 +89,21 @@ def _grouped(strands: list[_Strand]) -> list[list[_Strand]]:
     return groups
 
 
-class _Match:
-    """A file laid over a rig, which may be turned or scaled, and whose bones have other axes."""
+class _Alignment:
+    """Aligns a file's nodes with a rig, which may be rotated or scaled, and whose bones have other axes."""
 
     def __init__(self, rig: Any, file: Springs) -> None:
         self._file, self._unit = file, set_up.unit_of(rig)
         self.bones = {at: bone for at, name in enumerate(file.names) if (bone := find(name, rig.data.bones))}
         theirs, ours = (
             points - points.mean(axis=0)
-            for points in (file.places[list(self.bones)], set_up.heads(self.bones.values()))
+            for points in (file.positions[list(self.bones)], set_up.heads(self.bones.values()))
         )
-        # Where the joints leave the turn open, as a straight line of them does, it is the usual one.
+        # Where the joints do not determine the rotation, as in a straight line, the usual Y-up to Z-up one is
+        # taken.
         covariance = ours.T @ theirs
         left, _, right = np.linalg.svd(covariance + _Z_UP * (1e-5 * np.abs(covariance).max() or 1.0))
-        self._turn = left * (1, 1, np.sign(np.linalg.det(left @ right))) @ right
+        self._rotation = left * (1, 1, np.sign(np.linalg.det(left @ right))) @ right
         #: The armature's units in a metre of the file.
         self._scale = (
             float(np.linalg.norm(ours) / np.linalg.norm(theirs)) if theirs.any() and ours.any() else 1.0
@@ -140,7 +141,7 @@ class _Match:
                 points = np.column_stack((lengths.cumsum() / lengths.sum(), each / each.max()))
                 values[f"{key}_curve_data"] = points.tolist()
         if spring.centre >= 0:
-            centre = self._carrier(spring.centre)
+            centre = self._nearest_bone(spring.centre)
             values |= {
                 "simulation_space": "component_space" if centre is None else "base_bone_space",
                 "simulation_base_bone": "" if centre is None else self.bones[centre].name,
@@ -152,13 +153,15 @@ class _Match:
     def colliders(self, shapes: Sequence[int]) -> dict[str, list[dict[str, Any]]]:
         spheres, capsules = [], []
         for shape in (self._file.shapes[at] for at in shapes):
-            if (node := self._carrier(shape.node)) is None or shape.radius <= 0:
+            if (node := self._nearest_bone(shape.node)) is None or shape.radius <= 0:
                 continue
-            bone, way = self.bones[node], self._turn @ (shape.end - shape.start) * self._scale
-            offset = self._turn @ ((shape.start + shape.end) / 2 - self._file.places[node]) * self._scale
-            length = float(np.linalg.norm(way))
+            bone, axis = self.bones[node], self._rotation @ (shape.end - shape.start) * self._scale
+            offset = (
+                self._rotation @ ((shape.start + shape.end) / 2 - self._file.positions[node]) * self._scale
+            )
+            length = float(np.linalg.norm(axis))
             capsule = Capsule(
-                set_up.heads([bone])[0] + offset, way / (length or 1.0), shape.radius * self._scale, length
+                set_up.heads([bone])[0] + offset, axis / (length or 1.0), shape.radius * self._scale, length
             )
             entry = capsule.entry(bone, self._unit)
             if entry["length"] > 1e-6:
@@ -167,18 +170,18 @@ class _Match:
                 spheres.append({key: entry[key] for key in ("driving_bone", "offset_location", "radius")})
         return {"spherical_limits": spheres, "capsule_limits": capsules}
 
-    def _carrier(self, node: int) -> int | None:
+    def _nearest_bone(self, node: int) -> int | None:
         """The nearest node, from this one up, that is a bone."""
         return next((each for each in self._file.ancestry(node) if each in self.bones), None)
 
     def _lengths(self, strand: _Strand) -> Floats:
-        """In the file's metres, for each of the spring's joints."""
+        """The segment length, in the file's metres, for each of the spring's joints."""
         if len(strand.spring.nodes) > 1:
-            return np.linalg.norm(np.diff(self._file.places[strand.spring.nodes], axis=0), axis=1)
+            return np.linalg.norm(np.diff(self._file.positions[strand.spring.nodes], axis=0), axis=1)
         steps = [(bone.head_local - bone.parent.head_local).length / self._scale for bone in strand.bones[1:]]
         return np.array([np.mean(steps or [_TIP])])
 
 
 def _direction(joints: Sequence[Joint]) -> Floats:
-    """Of gravity in Blender's world. A node has one, so the joint that it pulls hardest decides."""
+    """Gravity's direction in Blender's world. A node has only one, so the strongest joint decides."""
     return _Z_UP @ max(joints, key=lambda joint: abs(joint.gravity_power)).gravity_direction

@@ -21,7 +21,7 @@ def _rigs(context: Any) -> list[Any]:
 
 
 def _fetch(path: str, name: str, link: bool) -> Any:
-    """If it is no graph, nothing stays in the file."""
+    """Append or link a graph. If the tree is not a graph, nothing stays in the file."""
     before = set(bpy.data.user_map())
     loader: Any = bpy.data.libraries.load
     try:

@@ -35,7 +35,10 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
     bl_options: Any = {"UNDO"}
 
     directory: StringProperty(
-        name="Folder", description="Of the files", subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"}
+        name="Folder",
+        description="The folder that holds the files",
+        subtype="DIR_PATH",
+        options={"SKIP_SAVE", "HIDDEN"},
     )
     files: CollectionProperty(
         type=OperatorFileListElement,
@@ -60,7 +63,7 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
         return {"RUNNING_MODAL"}
 
     def _go_on(self, context: Any) -> set[Any]:
-        """Not before the file browser has closed, which makes an undo step of whatever has been done."""
+        """Wait until the file browser has closed, as closing it makes an undo step of any work done."""
         if not self._has_waited:
             self._has_waited = True
             return {"RUNNING_MODAL"}
@@ -168,7 +171,7 @@ class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
         return context.window_manager.invoke_popup(self, width=_DIALOG_WIDTH)
 
     def run(self, context: Any) -> None:
-        # With no joint recognised, it still needs its rows.
+        # With no joint recognised, the map still needs its rows.
         data = self.data(context)
         api.set_bone_map(data, api.bone_map(data))
         retarget_rigs.store_map(data, api.bone_map(data) or {"hips": ""})
@@ -181,8 +184,8 @@ class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
         row.operator_context = "INVOKE_DEFAULT"
         for name in ("guess", "import", "export"):
             row.operator(f"animgraph.{name}_bone_map").armature = data.name
-        if isinstance(figure := retarget_rigs.of_source(data).humanoid, str):
-            draw_text(layout, "This " + figure, _DIALOG_WIDTH, "ERROR")
+        if isinstance(humanoid := retarget_rigs.of_source(data).humanoid, str):
+            draw_text(layout, "This " + humanoid, _DIALOG_WIDTH, "ERROR")
         layout.use_property_split, layout.use_property_decorate = True, False
         if data.animgraph.rotation_modes:
             layout.prop(data.animgraph, "unit")
@@ -193,7 +196,7 @@ class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
             header.alert = any(each.name in REQUIRED and not each.bone for each in own)
             header.label(text=f"{group} ({sum(bool(each.bone) for each in own)})")
             for before, each in zip([None, *own], own, strict=False) if body else ():
-                # A chain shows one empty place after its last bone.
+                # A chain shows one empty row after its last bone.
                 if (
                     each.bone
                     or not each.name[-1].isdigit()

@@ -1,4 +1,4 @@
-"""What all our operators share."""
+"""The base classes of our operators."""
 
 import time
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ from ...jobs import Job, finish
 from ...live.view import is_our_editor
 from ...storage.settings import graph_of, is_enabled, rig_of
 
-#: The seconds of work between two looks at the keyboard.
+#: The seconds of work between two checks for Esc.
 _SLICE = 0.1
 
 
 class Command:
-    """An operator that can be undone, and that reports a fault in the input as one message."""
+    """An operator that can be undone, and that reports an AnimGraphError as one message."""
 
     bl_options: Any = {"REGISTER", "UNDO"}
     report: Any
@@ -38,7 +38,7 @@ class Command:
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
-        """What is told meanwhile comes last, so that the status bar shows it."""
+        """Report the block's notices last, so that the status bar shows them."""
         with notices.collected() as told:
             yield
         for message in dict.fromkeys(told):
@@ -79,7 +79,7 @@ class LongCommand(Command):
         return status
 
     def modal(self, context: Any, event: Any) -> set[Any]:
-        """All other input is held back, as an edit would pull the ground from under the work."""
+        """All other input is held back, as an edit would invalidate the work in progress."""
         if event.type == "ESC":
             self.cancel(context)
             self.report({"INFO"}, f"{self.bl_label} was stopped, and nothing is changed")
@@ -98,7 +98,7 @@ class LongCommand(Command):
     def _show(self, context: Any, done: float) -> None:
         label = self.bl_label
         context.window_manager.progress_update(100 * done)
-        # It becomes a method of the status bar, which only a plain function can.
+        # The callback becomes a method of the status bar, which only a plain function can.
         context.workspace.status_text_set(lambda bar, context: draw_progress(label, done, bar, context))
 
     def _go_on(self, context: Any) -> set[Any]:

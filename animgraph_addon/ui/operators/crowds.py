@@ -34,7 +34,7 @@ class ANIMGRAPH_OT_add_crowd(LiveRigCommand, LongCommand, Operator):
     count: IntProperty(
         name="Count", description="How many copies", default=20, min=1, max=MOST_COPIES, soft_max=200
     )
-    seed: IntProperty(name="Seed", description="Another gives another crowd", min=0)
+    seed: IntProperty(name="Seed", description="Each seed gives a different crowd", min=0)
 
     def work(self, context: Any) -> Job[None]:
         hierarchy = hierarchy_of(rig := rig_of(context.object))
@@ -59,7 +59,7 @@ class _CrowdCommand(Command):
 
 
 class ANIMGRAPH_OT_scatter(_CrowdCommand, LongCommand, Operator):
-    """Make the copies anew from the settings and the character, but for those that you changed or used"""
+    """Rebuild the copies from the settings and the character, except those that you changed or used"""
 
     bl_idname = "animgraph.scatter"
     bl_label = "Scatter Again"
@@ -88,7 +88,7 @@ class ANIMGRAPH_OT_remove_variation(_CrowdCommand, Operator):
     bl_idname = "animgraph.remove_variation"
     bl_label = "Remove Variation"
 
-    index: IntProperty(name="Index", description="Its place in the list", min=0, options={"HIDDEN"})
+    index: IntProperty(name="Index", description="The variation, counted from 0", min=0, options={"HIDDEN"})
 
     def run(self, context: Any) -> None:
         active_crowd(context).animgraph.variations.remove(self.index)

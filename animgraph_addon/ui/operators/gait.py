@@ -20,7 +20,7 @@ from .graphs import NodeCommand
 class _GaitCommand(NodeCommand):
     bl_options: Any = {"REGISTER", "UNDO"}
 
-    def subject(self, tree: Any) -> Subject:
+    def analyser(self, tree: Any) -> Subject:
         """The active rig if it has the graph, or else any that does."""
         context: Any = bpy.context
         graphs = (tree, *users_of(tree))
@@ -47,13 +47,15 @@ class ANIMGRAPH_OT_mark_contacts(_GaitCommand, Operator):
     bl_label = "Mark Contacts"
 
     def edit(self, tree: Any) -> None:
-        subject, told = self.subject(tree), []
+        analyser, messages = self.analyser(tree), []
         actions = list(dict.fromkeys(node.settings.action for node in self.clips_in(tree)))
-        # First all are measured, so that a fault in one leaves the others as they were.
-        for action, gait in [(action, subject.gait(action)) for action in actions]:
-            subject.mark_contacts(action)
-            told.append(f"{action.name} goes {gait.speed:.3g} a second" + " on the spot" * gait.is_in_place)
-        self.report({"INFO"}, ". ".join(told))
+        # First all are measured, so that an error in one leaves the others as they were.
+        for action, gait in [(action, analyser.gait(action)) for action in actions]:
+            analyser.mark_contacts(action)
+            messages.append(
+                f"{action.name} goes {gait.speed:.3g} a second" + " on the spot" * gait.is_in_place
+            )
+        self.report({"INFO"}, ". ".join(messages))
 
 
 class ANIMGRAPH_OT_make_loop(_GaitCommand, Operator):
@@ -71,10 +73,10 @@ class ANIMGRAPH_OT_make_loop(_GaitCommand, Operator):
     )
 
     def edit(self, tree: Any) -> None:
-        subject = self.subject(tree)
+        analyser = self.analyser(tree)
         for node in self.clips_in(tree):
             source = node.settings.action
-            node.settings.action, loop = subject.make_loop(source, self.shortest)
+            node.settings.action, loop = analyser.make_loop(source, self.shortest)
             # The node may have been its only user.
             ownership.keep(source)
             node.settings.trim = node.settings.close_loop = False
@@ -93,7 +95,7 @@ class ANIMGRAPH_OT_place_samples(_GaitCommand, Operator):
         node = self.node_in(tree)
         if not issubclass(getattr(node, "declaration", object), BlendSpace):
             raise AnimGraphError("Select a Blend 1D or a Blend 2D")
-        self.report({"INFO"}, f"Placed {listing(self.subject(tree).place_samples(node))}")
+        self.report({"INFO"}, f"Placed {listing(self.analyser(tree).place_samples(node))}")
 
 
 def draw_gait_buttons(layout: Any, node: Any) -> None:

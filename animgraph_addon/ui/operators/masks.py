@@ -110,9 +110,16 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
     )
     bone: StringProperty(name="Bone", description="The bone's name")
     collection: StringProperty(name="Collection", description="The bone collection's name")
-    with_children: BoolProperty(name="With Children", description="Also take all bones beneath those")
+    with_children: BoolProperty(
+        name="With Children", description="Also take all bones beneath the chosen ones"
+    )
     weight: FloatProperty(
-        name="Weight", description="What they get", default=1.0, min=0.0, max=1.0, subtype="FACTOR"
+        name="Weight",
+        description="The weight that the bones get",
+        default=1.0,
+        min=0.0,
+        max=1.0,
+        subtype="FACTOR",
     )
     feather: IntProperty(
         name="Feather",

@@ -1,4 +1,4 @@
-"""Operators on nodes as a whole: their types, their parameters, their places, and looking at one."""
+"""Operators on nodes as a whole: their types, their parameters, their layout, and previewing one."""
 
 from typing import Any
 

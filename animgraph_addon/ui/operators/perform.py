@@ -39,7 +39,7 @@ def running() -> Any:
 
 @persistent
 def _before_saving(*_: object) -> None:
-    """The file must not get the sliders and the frame of the moment, so Perform mode ends as by Stop."""
+    """The file must not get the live parameter values and frame, so Perform mode ends as by Stop."""
     with suppress(AnimGraphError):
         running().end(bpy.context, keeps=running().record)
 
@@ -146,10 +146,10 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         return {"FINISHED"}
 
     def _push_undo(self) -> None:
-        """A slider makes an undo step during Perform mode, where the next undo must not go."""
+        """A slider makes an undo step during Perform mode, which the next undo must not return to."""
         if self._may_have_edits:
             self._may_have_edits = False
-            bpy.ops.ed.undo_push(message="End of Performance")
+            bpy.ops.ed.undo_push(message="End of Perform Mode")
 
     def _leave(self, context: Any) -> None:
         if _running:
@@ -223,7 +223,7 @@ class ANIMGRAPH_OT_bind_key(_KeyCommand, Operator):
                 parameter.bind(key, direction)
         elif self.key in _ENDS or self.key not in _KEYS:
             raise AnimGraphError(
-                f"'{self.key}' " + ("ends a performance" if self.key in _ENDS else "is not a key")
+                f"'{self.key}' " + ("ends Perform mode" if self.key in _ENDS else "is not a key")
             )
         else:
             parameter.bind(self.key)

@@ -24,7 +24,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
 
     bl_idname = "animgraph.quality_report"
     bl_label = "Quality Report"
-    # Without REGISTER, as a redo panel would walk the timeline again at each touch.
+    # Without REGISTER, as a redo panel would measure the whole timeline again on each change.
     bl_options: Any = {"UNDO"}
 
     frame_start: IntProperty(

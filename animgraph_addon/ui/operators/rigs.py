@@ -29,7 +29,7 @@ def selected_rigs(context: Any) -> list[Any]:
 
 
 def _is_performed(obj: Any, name: str, value: object) -> bool:
-    """During a performance, a button plays its parameter rather than keys it."""
+    """In Perform mode, a button plays its parameter rather than keys it."""
     live_input = session.rig(obj).live_input
     if live_input and name in live_input.parameters:
         live_input.pulse(name, live_input.parameters[name].encode(value))
@@ -96,7 +96,7 @@ class ANIMGRAPH_OT_bake(BakeSettings, LongCommand, Operator):
 
 
 class ANIMGRAPH_OT_clear_bake(Command, Operator):
-    """Remove the bake, and give the rig back the action and NLA tracks that it had before the graph"""
+    """Remove the bake, and restore the action and NLA tracks that the rig had before the graph"""
 
     bl_idname = "animgraph.clear_bake"
     bl_label = "Clear Bake"
@@ -111,7 +111,7 @@ class ANIMGRAPH_OT_clear_bake(Command, Operator):
 
 
 class ANIMGRAPH_OT_record_inputs(LongCommand, Operator):
-    """Record the driven inputs of all rigs anew, after a script or a file outside Blender has changed them"""
+    """Record the driven inputs of all rigs again, after a script or an external file has changed them"""
 
     bl_idname = "animgraph.record_inputs"
     bl_label = "Record Inputs"
@@ -127,7 +127,7 @@ class ANIMGRAPH_OT_record_inputs(LongCommand, Operator):
 
 
 class ANIMGRAPH_OT_set_aside(LiveRigCommand, Operator):
-    """Take the clip off the rig and mute the NLA tracks that fight the graph. No keys are lost"""
+    """Take the clip off the rig and mute the NLA tracks that conflict with the graph. No keys are lost"""
 
     bl_idname = "animgraph.set_aside"
     bl_label = "Resume Graph"

@@ -16,7 +16,7 @@ from ...editor.editing.build import build_tree
 from ...editor.editing.locomotion import PARTS, guess_parts, locomotion_graph, walking_actions, walking_graph
 from ...editor.nodes import TREE_TYPE
 from ...live.view import is_our_editor
-from ...scene.floor import Floor, Path
+from ...scene.floor import GroundMeshes, PathCurve
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ..workspace import frame_later, open_graph
 from .command import Command, edited_graph
@@ -108,15 +108,15 @@ class ANIMGRAPH_OT_build_locomotion(_StartCommand, Operator):
         return {part: name for part, key in _PROPERTIES.items() if (name := getattr(self, key))}
 
 
-#: Of each part. A command's `run` is its method.
+#: The operator's property for each role. `run` is taken by the command's method.
 _PROPERTIES = {part: part for part in PARTS} | {"run": "run_action"}
 
 
-class AnimGraphOffer(PropertyGroup):
+class AnimGraphActionItem(PropertyGroup):
     use: BoolProperty(name="Add", description="Use this action", default=True)
 
 
-class ANIMGRAPH_UL_offers(UIList):
+class ANIMGRAPH_UL_actions(UIList):
     def draw_item(  # type: ignore[override]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
     ) -> None:
@@ -124,15 +124,15 @@ class ANIMGRAPH_UL_offers(UIList):
 
 
 def _tick_all(operator: Any, _context: Any) -> None:
-    for offer in operator.actions:
-        offer.use = operator.use_all
+    for item in operator.actions:
+        item.use = operator.use_all
 
 
-class _Offering:
+class _ActionPicker:
     """An operator whose dialog has a list of the rig's actions to tick."""
 
     actions: CollectionProperty(
-        type=AnimGraphOffer,
+        type=AnimGraphActionItem,
         name="Actions",
         description="By default, those that suit",
         options={"SKIP_SAVE"},
@@ -149,7 +149,7 @@ class _Offering:
         raise NotImplementedError
 
     def invoke(self, context: Any, event: Any) -> Any:
-        self._offer(context)
+        self._fill_list(context)
         if not self.actions:
             self.report({"ERROR"}, "No action fits the rig")
             return {"CANCELLED"}
@@ -158,29 +158,29 @@ class _Offering:
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "use_all")
         rows = min(len(self.actions), 14)
-        self.layout.template_list("ANIMGRAPH_UL_offers", "", self, "actions", self, "index", rows=rows)
+        self.layout.template_list("ANIMGRAPH_UL_actions", "", self, "actions", self, "index", rows=rows)
 
     def ticked(self, context: Any) -> list[Any]:
-        self._offer(context)
-        found = {offer.name: find_action(offer.name) for offer in self.actions if offer.use}
+        self._fill_list(context)
+        found = {item.name: find_action(item.name) for item in self.actions if item.use}
         if missing := [name for name, action in found.items() if not action]:
             raise AnimGraphError(f"There is no action '{missing[0]}'")
         if not found:
             raise AnimGraphError("No action is ticked")
         return list(found.values())
 
-    def _offer(self, context: Any) -> None:
+    def _fill_list(self, context: Any) -> None:
         if self.actions:
             return
         actions = clips_for(rig_of(context.object))
         suitable = self.suitable(context, actions)
         self.use_all = len(suitable) == len(actions)
         for action in sorted(actions, key=lambda action: action not in suitable):
-            offer = self.actions.add()
-            offer.name, offer.use = action_name(action), action in suitable
+            item = self.actions.add()
+            item.name, item.use = action_name(action), action in suitable
 
 
-class ANIMGRAPH_OT_add_clips(_Offering, GraphCommand, Operator):
+class ANIMGRAPH_OT_add_clips(_ActionPicker, GraphCommand, Operator):
     """Add a Clip node for each of several actions, by default those that are not yet in the graph"""
 
     bl_idname = "animgraph.add_clips"
@@ -199,7 +199,7 @@ class ANIMGRAPH_OT_add_clips(_Offering, GraphCommand, Operator):
             frame_later(context)
 
 
-class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
+class ANIMGRAPH_OT_walk_curve(_ActionPicker, _StartCommand, Operator):
     """Make a graph that walks the rig along a curve by motion matching, with planted feet"""
 
     bl_idname = "animgraph.walk_curve"
@@ -230,15 +230,15 @@ class ANIMGRAPH_OT_walk_curve(_Offering, _StartCommand, Operator):
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "curve", icon="CURVE_DATA")
         self.layout.prop(self, "ground", icon="OUTLINER_COLLECTION", placeholder="Level")
-        _Offering.draw(self, context)
+        _ActionPicker.draw(self, context)
 
     def run(self, context: Any) -> None:
         rig, curve, actions = rig_of(context.object), self._curve(context), self.ticked(context)
         if not curve:
             raise AnimGraphError("Choose the curve to walk along")
-        Path(curve, rig)
+        PathCurve(curve, rig)
         if self.ground:
-            Floor(self.ground, rig)
+            GroundMeshes(self.ground, rig)
         speeds = [
             api.measure_clip(rig, action).speed
             for action in actions
@@ -278,8 +278,8 @@ class ANIMGRAPH_OT_add_demo(Command, Operator):
 
 
 CLASSES = [
-    AnimGraphOffer,
-    ANIMGRAPH_UL_offers,
+    AnimGraphActionItem,
+    ANIMGRAPH_UL_actions,
     ANIMGRAPH_OT_new_graph,
     ANIMGRAPH_OT_open_editor,
     ANIMGRAPH_OT_build_locomotion,

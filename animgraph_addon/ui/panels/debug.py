@@ -30,7 +30,7 @@ class _WhyPanel(Sidebar):
         debug_info = rig.debug_info()
         column = layout.column(align=True)
         for activity, playhead in debug_info.clips()[:_MOST_CLIPS]:
-            # Blender would cut a name's end off, where it differs from those of its kin.
+            # Blender would cut a name's end off, where it differs from similar names.
             split, room = column.split(factor=0.5, align=True), max(int(width / 14), 5)
             name = playhead.name if len(playhead.name) <= room else "…" + playhead.name[1 - room :]
             split.operator("animgraph.show_node", text=name, translate=False).node = activity.name

@@ -135,7 +135,7 @@ def _draw_transport(layout: Any, obj: Any) -> None:
 
 
 def _draw_state(layout: Any, rig: Any, width: float) -> None:
-    """What is amiss, and the buttons that put it right."""
+    """Draw the rig's problems, and the buttons that fix them."""
     if rig.debug.preview:
         box = layout.box()
         draw_text(box, f"The rig plays '{rig.debug.preview}' alone", width, "HIDE_OFF")

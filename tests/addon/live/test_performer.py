@@ -158,6 +158,6 @@ def test_keys_are_bound_and_unbound():
     bpy.ops.animgraph.bind_key(key="WASD")
     bpy.ops.animgraph.unbind_key(index=1)
     assert dict(describe(tree).parameters["speed"].keys) == {"W": (0, 1, 0), "S": (0, -1, 0), "D": (1, 0, 0)}
-    for name, message in (("ESC", "ends a performance"), ("WALK", "is not a key")):
+    for name, message in (("ESC", "ends Perform mode"), ("WALK", "is not a key")):
         with pytest.raises(RuntimeError, match=message):
             bpy.ops.animgraph.bind_key(key=name)

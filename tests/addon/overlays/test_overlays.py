@@ -176,7 +176,7 @@ def test_a_point_that_is_worked_out_says_why_it_stays():
     rig = add_mixer()
     nodes = {"low": clip("Low"), "sum": {"type": "math"}, "blend": blend(link("sum"), {"low": 0})}
     select(attach(rig, nodes).nodes["blend"])
-    assert "Position is worked out by 'sum'" in texts(board(rig))
+    assert "Position is computed by 'sum'" in texts(board(rig))
     assert "point" not in [handle.name for handle in board(rig).handles]
     small = board(rig).handles[0].box.width
     drag(board(rig), "Enlarge")
