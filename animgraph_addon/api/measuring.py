@@ -10,8 +10,8 @@ from ...runtime.analysis.quality import CONTACT_HEIGHT
 from ...runtime.analysis.quality_report import QualityReport
 from ...runtime.fields import Number
 from ..jobs import finish
-from ..tools.clip_analysis import Subject
-from ..tools.quality import Request, measure
+from ..tools.clip_analyser import ClipAnalyser
+from ..tools.quality import QualityOptions, measure
 from .arguments import as_action, as_frame, as_name, as_name_of, as_number, as_rig
 
 
@@ -39,27 +39,27 @@ class MadeLoop(NamedTuple):
 
 def measure_clip(rig: Object, action: Action | str) -> ClipMeasures:
     """What an action's feet and hips do on a rig, which needs no graph."""
-    analyser = Subject(as_rig(rig))
+    analyser = ClipAnalyser(as_rig(rig))
     return _measures(analyser, analyser.gait(as_action(action)))
 
 
 def mark_contacts(rig: Object, action: Action | str) -> ClipMeasures:
     """Write the foot contacts into the action as notify states, in place of earlier ones."""
-    analyser = Subject(as_rig(rig))
+    analyser = ClipAnalyser(as_rig(rig))
     return _measures(analyser, analyser.mark_contacts(as_action(action)))
 
 
 def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeLoop:
     """Cut the best loop of at least so many seconds out of an action, into a new one with a closed seam."""
     analyser, least = (
-        Subject(as_rig(rig)),
+        ClipAnalyser(as_rig(rig)),
         as_number(shortest, "The shortest length", Number("", minimum=0.1)),
     )
     made, loop = analyser.make_loop(as_action(action), least)
     return MadeLoop(made, loop.first, loop.last, loop.gap * analyser.scale)
 
 
-def _measures(analyser: Subject, gait: Gait) -> ClipMeasures:
+def _measures(analyser: ClipAnalyser, gait: Gait) -> ClipMeasures:
     bones, frames = analyser.rig.pose.bones, gait.frames.tolist()
     right, ahead = (gait.velocity * analyser.scale).tolist()
     return ClipMeasures(
@@ -90,7 +90,7 @@ def quality(
 ) -> QualityReport:
     """Measure a rig as Blender evaluates it. Steps through the timeline, and restores the current frame."""
     ankles: Any = feet if isinstance(feet, Iterable) and not isinstance(feet, str) else [feet]
-    request = Request(
+    options = QualityOptions(
         None if first is None else as_frame(first),
         None if last is None else as_frame(last),
         None if rate is None else as_number(rate, "The rate", Number("", minimum=1.0, maximum=1000.0)),
@@ -100,4 +100,4 @@ def quality(
         None if feet is None else [as_name(name, "foot") for name in ankles],
         as_number(contact_height, "The contact height", Number("", minimum=0.001, maximum=1.0)),
     )
-    return finish(measure(as_rig(rig), request))
+    return finish(measure(as_rig(rig), options))

@@ -145,7 +145,7 @@ def _own_channels(
 ) -> Job[dict[Address, Channel]]:
     """The keys that played along with the graph must play on. These are sampled for it."""
     curves = {at: curve for at, curve in animation.active_curves(block).items() if at not in left_out}
-    if animation.plays_plainly(block):
+    if animation.plays_unblended(block):
         sampled = {at: list(map(curve.evaluate, frames)) for at, curve in curves.items()}
     else:
         sampled = yield from walked_values(scene_of(rig.obj), block, list(curves), frames)

@@ -122,7 +122,7 @@ class _Baker:
 
     def _copied_curves(self) -> list[FCurve]:
         """The object's keys, such as its path, are kept whole, also beyond the frames that are baked."""
-        if not animation.plays_plainly(self.rig.obj):
+        if not animation.plays_unblended(self.rig.obj):
             return []
         parameters = set(map(custom_property, self.rig.definition.parameters))
         curves = animation.active_curves(self.rig.obj).values()

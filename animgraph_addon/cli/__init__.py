@@ -12,7 +12,7 @@ from ...runtime import AnimGraphError
 from .. import notices
 from .arguments import parse
 from .quiet import quiet
-from .shards import spread
+from .shards import run_sharded
 
 
 def run(argv: Sequence[str], register: Callable[[], None] | None = None) -> int:
@@ -29,7 +29,7 @@ def run(argv: Sequence[str], register: Callable[[], None] | None = None) -> int:
         return int(usage.code or 0)
     try:
         if getattr(arguments, "jobs", 1) > 1:
-            status, summary = spread(list(argv), arguments.jobs, arguments.shard)
+            status, summary = run_sharded(list(argv), arguments.jobs, arguments.shard)
         else:
             status, summary = 0, _run_here(arguments, register)
         _print(summary)

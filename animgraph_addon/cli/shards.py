@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE, Popen
 NOTHING_TO_DO = "No file falls to this shard"
 
 
-def spread(argv: Sequence[str], jobs: int, shard: tuple[int, int]) -> tuple[int, str]:
+def run_sharded(argv: Sequence[str], jobs: int, shard: tuple[int, int]) -> tuple[int, str]:
     """Run a command once for each part of its shard. Returns the exit status, and what they have printed."""
     (index, count), running, status = shard, [], 0
     printed, told = list[str](), dict[str, None]()

@@ -14,7 +14,7 @@ from ..data.animated_ids import curve_name, split_curve_name
 from ..data.former_names import former_names, renamed_path
 from ..data.paths import spelled_for
 from . import actions, retarget_rigs, visual_keying
-from .visual_keying_update import solve_again
+from .visual_keying_update import rekey_visually
 
 
 @dataclass
@@ -71,7 +71,7 @@ class ClipLibrary:
             )
             is_new = not any(key[:2] == (theirs, ours) for key in entry.retargeted)
             if settings.solved and is_new and not _plays_as_it_is(entry.clip, source, target, True):
-                solve_again(action)
+                rekey_visually(action)
             solved = settings.solved and self._entry(settings.solved, animated_ids[:1], scene_rate).clip
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:

@@ -47,7 +47,7 @@ def imported_poses() -> Iterator[dict[Any, StoredPose]]:
         bpy.app.handlers.depsgraph_update_pre.remove(note)
 
 
-def needs_solving(action: Any, rig: Any, pose: StoredPose | None) -> bool:
+def needs_visual_keying(action: Any, rig: Any, pose: StoredPose | None) -> bool:
     """Whether the action needs visual keying to play on another rig.
 
     `pose` is that of a rig from a glTF or FBX file, and holds for whatever a take leaves unkeyed. In those

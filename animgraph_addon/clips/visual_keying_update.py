@@ -15,7 +15,7 @@ from .retarget_rigs import source_of
 _PACKAGE = __name__.rsplit(".", 2)[0]
 
 
-def solve_again(action: Any) -> bool:
+def rekey_visually(action: Any) -> bool:
     """Returns False if nothing has changed, or if the rig with the constraints is gone."""
     earlier = action.animgraph.solved
     if action.library or not visual_keying.is_outdated(action) or bpy.app.is_job_running("RENDER"):

@@ -72,12 +72,12 @@ def indirect(block: ID) -> set[Address]:
     if not animation:
         return set()
     curves = drivers(block) + [curve for strip in playing_strips(block) for curve in strip_curves(strip)]
-    if not plays_plainly(block):
+    if not plays_unblended(block):
         curves += active_curves(block).values()
     return {address_of(curve) for curve in curves}
 
 
-def plays_plainly(block: ID) -> bool:
+def plays_unblended(block: ID) -> bool:
     """Whether the active action's curves apply as they are, with no blending, solo track or tweak mode."""
     animation: Any = animation_of(block)
     if not animation:

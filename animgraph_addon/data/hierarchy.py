@@ -16,7 +16,7 @@ def is_copy(obj: Any) -> bool:
     return COPY_MARK in obj
 
 
-def holds_of(obj: Any) -> list[Any]:
+def attachments_of(obj: Any) -> list[Any]:
     """The constraints that attach the object to another."""
     return [each for each in obj.constraints if each.type in ("CHILD_OF", "COPY_TRANSFORMS")]
 
@@ -34,14 +34,14 @@ def hierarchy_of(rig: Any) -> list[Any]:
     objects: Any = bpy.data.objects
     for obj in objects:
         if obj in present and obj.type not in ("CAMERA", "LIGHT") and (is_copy(rig) or not is_copy(obj)):
-            for carrier in {obj.parent, obj.find_armature(), *(each.target for each in holds_of(obj))}:
+            for carrier in {obj.parent, obj.find_armature(), *(each.target for each in attachments_of(obj))}:
                 carried.setdefault(carrier, []).append(obj)
     for obj in hierarchy:
         hierarchy += [each for each in carried.get(obj, ()) if each not in hierarchy]
     return hierarchy
 
 
-def like_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict[Any, Any]:
+def matching_parts(part: Any, rigs: Collection[Any], present: Iterable[Any]) -> dict[Any, Any]:
     """For an object under one of these rigs, find the matching object under each of the other rigs."""
     roots = set(rigs)
 

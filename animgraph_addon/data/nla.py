@@ -12,7 +12,7 @@ from .paths import Address
 def curve_of(block: Any, address: Address, default: float) -> Callable[[float], float] | None:
     """The property as a function of the frame. None if the strips blend, which only Blender evaluates."""
     data: Any = animation.animation_of(block)
-    if not animation.plays_plainly(block):
+    if not animation.plays_unblended(block):
         return None
     if on_top := animation.active_curves(block).get(address):
         return on_top.evaluate

@@ -13,7 +13,7 @@ from bpy.types import ID, Object, Scene, SunLight
 from mathutils import Euler, Vector
 from numpy.typing import NDArray
 
-from ...runtime.formats.text_files import ends_in, refuse_part
+from ...runtime.formats.text_files import ends_in, raise_truncated
 from .skin import new_material
 
 _PNG_END = b"IEND\xaeB`\x82"
@@ -154,4 +154,4 @@ def _written_whole(path: Path) -> Iterator[None]:
         if not path.exists() or ends_in(path, _PNG_END):
             raise
     if not ends_in(path, _PNG_END):
-        refuse_part(path)
+        raise_truncated(path)

@@ -128,8 +128,8 @@ def _settings(node: GraphNode, links: Links) -> dict[str, Any]:
         owner, value, is_listed = described, setting.value, False
         if setting.entries:
             entries = described.setdefault(setting.entries, [])
-            entries += [{} for _ in range(len(entries), setting.place + 1)]
-            owner = entries[setting.place]
+            entries += [{} for _ in range(len(entries), setting.entry_index + 1)]
+            owner = entries[setting.entry_index]
             beside = getattr(node.declaration.fields[setting.entries], "beside", ())
             is_listed = setting.key in beside and setting.field.kind == "number"
         is_default = value == setting.field.absent

@@ -98,7 +98,7 @@ def draw_picked(node: Any, layout: Any) -> None:
         return
     entry, row = settings[0].settings, layout.row()
     row.label(text=_summary(entry, node.declaration.fields["transitions"]), translate=False)
-    _entry_button(node, row, "remove_input", "transitions", settings[0].place, "TRASH")
+    _entry_button(node, row, "remove_input", "transitions", settings[0].entry_index, "TRASH")
     for setting in settings:
         if not isinstance(setting.field, InputReference):
             _draw_full(node, layout, setting, sockets)

@@ -12,7 +12,7 @@ from . import drawing, properties
 from .names import unique_name
 from .nodes import TREE_TYPE, node_type
 from .ports import add_port, described, port_like, ports_of
-from .sockets import OPEN, Wanted, match_sockets
+from .sockets import OPEN, SocketSpec, match_sockets
 
 
 def all_trees() -> list[Any]:
@@ -72,9 +72,11 @@ class PortNode:
     def draw_buttons(self, context: Context, layout: Any) -> None:
         drawing.draw_messages(self, context, layout)
 
-    def _match(self, is_output: bool, more: Mapping[str, Wanted]) -> None:
+    def _match(self, is_output: bool, more: Mapping[str, SocketSpec]) -> None:
         items = {item.identifier: item for item in self.ports(is_output).values()}
-        wanted = {identifier: Wanted(item.type, item.name) for identifier, item in items.items()} | dict(more)
+        wanted = {identifier: SocketSpec(item.type, item.name) for identifier, item in items.items()} | dict(
+            more
+        )
         # A new socket updates the tree. That would come back here, and free one that Blender still holds.
         with self.id_data.unwatched():
             added = match_sockets(self.id_data, self.outputs if is_output else self.inputs, wanted)
@@ -96,7 +98,7 @@ class _GroupBoundary(PortNode):
 
     def sync_sockets(self) -> None:
         tree, is_output = self.id_data, self.side == "INPUT"
-        sockets, more = self.outputs if is_output else self.inputs, {OPEN: Wanted(OPEN, "")}
+        sockets, more = self.outputs if is_output else self.inputs, {OPEN: SocketSpec(OPEN, "")}
         for link in sockets[-1].links if sockets and sockets[-1].identifier == OPEN else ():
             other = link.to_socket if is_output else link.from_socket
             port = port_like(other, other if is_output else None)

@@ -18,7 +18,7 @@ from .groups import all_trees
 _unfinished: dict[int, str] = {}
 
 
-def bring_up(tree: Any) -> str:
+def migrate(tree: Any) -> str:
     """Migrate a tree, and return the reason if that fails. A tree of a newer version is not touched."""
     if tree.format_version == current_version():
         return ""
@@ -51,7 +51,7 @@ def bring_up(tree: Any) -> str:
 def after_reading(*_: Any) -> None:
     """Blender 4.2 has no handler for appending and linking, but then updates the trees, which does this."""
     for tree in all_trees():
-        bring_up(tree)
+        migrate(tree)
 
 
 def register() -> None:

@@ -16,7 +16,7 @@ def unique_name(name: str, taken: Iterable[str]) -> str:
     return candidate
 
 
-def settle_name(item: Any, siblings: Iterable[Any], fallback: str, reserved: str = "") -> str:
+def commit_name(item: Any, siblings: Iterable[Any], fallback: str, reserved: str = "") -> str:
     """Call when an item's name was set. Makes the name unique, and returns the old one if it changed."""
     old, others = item.settled_name, [reserved, *(other.name for other in siblings if other != item)]
     new = unique_name(item.name if item.name.strip() else old or fallback, others)

@@ -34,7 +34,7 @@ from ...runtime.nodes.value.expression import ExpressionNode
 from . import drawing, properties
 from .names import unique_name
 from .setting import Setting
-from .sockets import Wanted, match_sockets
+from .sockets import SocketSpec, match_sockets
 
 TREE_TYPE = "AnimGraphTree"
 #: The nodes that are not generated: Blender's reroute, and those of groups.
@@ -140,7 +140,7 @@ class GraphNode:
                 elif isinstance(setting.field, Formula) and self.declaration is ExpressionNode:
                     setting.write(renamed(setting.value, old, new))
 
-    def part_curves(self, seen: set[Any]) -> None:
+    def unshare_curves(self, seen: set[Any]) -> None:
         """Give a duplicated node its own curve widgets. `seen` holds the widgets of other nodes."""
         for setting in self.all_settings():
             if isinstance(setting.field, Curve) and (holder := getattr(setting.settings, setting.key)):
@@ -177,7 +177,7 @@ class GraphNode:
     def sync_sockets(self) -> None:
         """Match the sockets to the settings, keeping every link that still has a socket."""
         pins = self.pins()
-        wanted = {name: Wanted(pin.field.kind, pin.label, pin.field.help) for name, pin in pins.items()}
+        wanted = {name: SocketSpec(pin.field.kind, pin.label, pin.field.help) for name, pin in pins.items()}
         for identifier, socket in match_sockets(self.id_data, self.inputs, wanted).items():
             socket.hide = pins[identifier].field.advanced
         for socket, pin in zip(self.inputs, pins.values(), strict=True):
@@ -189,7 +189,7 @@ class GraphNode:
         }
         if kind := self.declaration.output_kind(own, self.id_data.visible_parameters(reads) if reads else {}):
             name = title(kind) if kind in ("pose", "mask", "colliders", "links") else "Value"
-            match_sockets(self.id_data, self.outputs, {name: Wanted(kind, name)})
+            match_sockets(self.id_data, self.outputs, {name: SocketSpec(kind, name)})
 
     def draw_label(self) -> str:
         """A node that stands for a slot, an action, a parameter or an operation is titled after it."""

@@ -18,7 +18,7 @@ from ..storage import parameters as rig_parameters
 from ..storage.settings import graph_of
 from .editing.retyping import change_type
 from .groups import users_of, with_groups
-from .names import settle_name, unique_name
+from .names import commit_name, unique_name
 from .properties import edited, tidy
 from .setting import Setting
 
@@ -26,7 +26,7 @@ from .setting import Setting
 def _renamed(parameter: Any, _context: Context) -> None:
     """Nodes, expressions, groups, and the values and keys on rigs follow the new name."""
     tree = parameter.id_data
-    if old := settle_name(parameter, tree.parameters, "parameter"):
+    if old := commit_name(parameter, tree.parameters, "parameter"):
         new, users = parameter.name, users_of(tree)
         for obj in bpy.data.objects:
             if graph_of(obj) in (tree, *users):
@@ -96,7 +96,7 @@ def _choice_renamed(choice: Any, _context: Context) -> None:
     """The default, bound keys, comparisons in expressions, and inputs that it picks follow the new name."""
     tree = choice.id_data
     parameter = next(each for each in tree.parameters if choice in each.choices[:])
-    if old := settle_name(choice, parameter.choices, "choice"):
+    if old := commit_name(choice, parameter.choices, "choice"):
         name, new = parameter.name, choice.name
         for each in (each for each in (*with_groups(tree), *users_of(tree)) if not each.is_locked):
             with each.editing():

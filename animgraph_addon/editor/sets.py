@@ -14,7 +14,7 @@ from ...runtime.graph.sets import DEFAULT_CHOICE
 from ..storage.settings import graph_of
 from . import properties
 from .groups import users_of, with_groups
-from .names import settle_name
+from .names import commit_name
 from .setting import Setting
 
 _ACTION = ActionName("The action that this set gives for the slot, or none to leave the slot as it is")
@@ -30,7 +30,7 @@ def _slot_settings(tree: Any) -> list[Setting]:
 
 def _slot_renamed(slot: Any, _context: Context) -> None:
     tree = slot.id_data
-    if slot.settled_name and (old := settle_name(slot, tree.slots, "slot")):
+    if slot.settled_name and (old := commit_name(slot, tree.slots, "slot")):
         new = slot.name
         clips = [
             each for each in _slot_settings(tree) if each.value == old and not each.settings.id_data.is_locked
@@ -66,7 +66,7 @@ def remove_slot(tree: Any, name: str) -> None:
 
 def _set_renamed(clip_set: Any, _context: Context) -> None:
     tree = clip_set.id_data
-    old = settle_name(clip_set, tree.sets, "Set", reserved=DEFAULT_CHOICE)
+    old = commit_name(clip_set, tree.sets, "Set", reserved=DEFAULT_CHOICE)
     tree.edited()
     objects: Any = bpy.data.objects
     for obj in objects if old else ():

@@ -13,7 +13,7 @@ class Setting(NamedTuple):
     field: Field[Any]
     #: For a setting of an entry, the list and the entry's index.
     entries: str = ""
-    place: int = 0
+    entry_index: int = 0
 
     @property
     def identifier(self) -> str:
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
             return own
         if name := self.settings.name:
             return name if isinstance(self.field, PoseInput) or self.key == "value" else f"{name} {own}"
-        return f"{own} {self.place + 1}"
+        return f"{own} {self.entry_index + 1}"
 
     @property
     def value(self) -> Any:

@@ -31,13 +31,13 @@ def socket_type(kind: str) -> str:
     return f"AnimGraphSocket{kind.title()}"
 
 
-class Wanted(NamedTuple):
+class SocketSpec(NamedTuple):
     kind: str
     name: str
     description: str = ""
 
 
-def match_sockets(tree: Any, sockets: Any, wanted: Mapping[str, Wanted]) -> dict[str, Any]:
+def match_sockets(tree: Any, sockets: Any, wanted: Mapping[str, SocketSpec]) -> dict[str, Any]:
     """Make a node's inputs or outputs these, by identifier, keeping links. Returns those that are new."""
     relinks, added = [], {}
     for socket in list(sockets):

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from ...runtime.fields import CollectionName, Entries, ObjectName
-from ..data.hierarchy import like_parts, present_objects
+from ..data.hierarchy import matching_parts, present_objects
 from ..storage.settings import graph_of
 from ..storage.targets import counterpart, find_collection, find_object, listed
 from .groups import all_trees, with_groups
@@ -67,7 +67,7 @@ def _list_targets(rigs_of: dict[Any, list[Any]]) -> None:
         for shared in (each for each in graph.animgraph_targets if each.name in wanted[graph]):
             target, editable = _found(shared), [rig for rig in group if not rig.library]
             new = [rig for rig in editable if shared.name not in rig.animgraph.targets]
-            like = like_parts(target, group, present) if new and shared.kind == "object" else {}
+            like = matching_parts(target, group, present) if new and shared.kind == "object" else {}
             for rig in editable:
                 own = _own_entry(rig, shared)
                 # Deleting an object only takes it out of the scene, as long as a rig points at it.

@@ -92,8 +92,8 @@ class AnimGraphTree(NodeTree):
 
     def refusal(self) -> str:
         """Why the tree cannot be used, if it or one of its groups cannot be migrated."""
-        return migration.bring_up(self) or next(
-            filter(None, map(migration.bring_up, groups.with_groups(self))), ""
+        return migration.migrate(self) or next(
+            filter(None, map(migration.migrate, groups.with_groups(self))), ""
         )
 
     def check_usable(self) -> None:
@@ -152,7 +152,7 @@ class AnimGraphTree(NodeTree):
             node.sync_sockets()
         if not self.library:
             sync_table(self)
-            self._part_curves()
+            self._unshare_curves()
             follow_montages(self)
         self._mirror_actions()
 
@@ -275,7 +275,7 @@ class AnimGraphTree(NodeTree):
         settings = (*(setting for node in nodes for setting in node.all_settings()), *cells(self))
         return [setting[:2] for setting in settings if isinstance(setting.field, ActionName)]
 
-    def _part_curves(self) -> None:
+    def _unshare_curves(self) -> None:
         """Of two trees that share a widget, the newer gets a copy."""
         self._mirror_curves()
         # One user is its setting, and one is `curve_uses`.
@@ -285,7 +285,7 @@ class AnimGraphTree(NodeTree):
             for tree in sorted(own, key=lambda tree: tree.session_uid):
                 with tree.unwatched():
                     for node in tree.graph_nodes():
-                        node.part_curves(seen)
+                        node.unshare_curves(seen)
                     tree._mirror_curves()
 
     def _mirror_curves(self) -> None:

@@ -21,7 +21,7 @@ from ..data.hierarchy import bone_shapes
 from ..storage.armature import StoredPose
 from ..storage.settings import scene_rate
 from .exporters import write
-from .file_operations import attempt, cause
+from .file_operations import cause, run_file_operator
 from .importers import import_file
 from .vrm_file import read_humanoid
 
@@ -35,7 +35,7 @@ def open_file(path: Path, rate: float | None = None) -> dict[Any, StoredPose]:
     """
     poses: dict[Any, StoredPose] = {}
     if _format(path) == ".blend":
-        attempt(path, bpy.ops.wm.open_mainfile, load_ui=False)
+        run_file_operator(path, bpy.ops.wm.open_mainfile, load_ui=False)
         scene: Any = bpy.context.scene
         if rate:
             note_rate(bpy.data.actions, scene_rate(scene))
@@ -55,7 +55,7 @@ def open_file(path: Path, rate: float | None = None) -> dict[Any, StoredPose]:
     return {} if _format(path) == ".bvh" else poses
 
 
-def bring_in(path: Path, scene: Any) -> None:
+def append_file(path: Path, scene: Any) -> None:
     """Add a file's objects and actions to the open one. The scene's frame rate may change."""
     if _format(path) != ".blend":
         import_file(path, scene)

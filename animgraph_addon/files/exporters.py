@@ -5,8 +5,8 @@ from typing import Any
 
 import bpy
 
-from ...runtime.formats.text_files import ends_in, refuse_part
-from .file_operations import attempt
+from ...runtime.formats.text_files import ends_in, raise_truncated
+from .file_operations import run_file_operator
 
 _GLTF_OPTIONS: dict[str, Any] = {
     "export_format": "GLB",
@@ -45,10 +45,10 @@ def write(partial: Path, path: Path, **more: Any) -> None:
         operator, options = operators.export_scene.fbx, _FBX_OPTIONS
     partial.touch()  # Fails with the system's own reason, where an exporter gives a traceback.
     partial.unlink()
-    attempt(path, operator, "write", filepath=str(partial.absolute()), **options | more)
+    run_file_operator(path, operator, "write", filepath=str(partial.absolute()), **options | more)
     # The exporters raise an error where a write fails, but a compressed save reports success.
     if suffix == ".blend" and not _is_whole_blend(partial):
-        refuse_part(partial)
+        raise_truncated(partial)
 
 
 def _is_whole_blend(path: Path) -> bool:

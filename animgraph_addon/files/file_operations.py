@@ -10,7 +10,7 @@ from ...runtime import AnimGraphError
 _SYSTEM_ERROR = re.compile(r"\[(?:Errno|WinError) \d+\] ([^:]+)")
 
 
-def attempt(path: Path, operator: Any, verb: str = "read", **options: Any) -> None:
+def run_file_operator(path: Path, operator: Any, verb: str = "read", **options: Any) -> None:
     try:
         result = operator(**{"filepath": str(path.absolute()), **options})
     except RuntimeError as error:

@@ -15,7 +15,7 @@ from ..data.curves import key_array
 from ..data.frame_rates import note_rate, whole_rate
 from ..storage.settings import scene_rate
 from .bvh_file import read_capture
-from .file_operations import attempt
+from .file_operations import run_file_operator
 from .gltf_file import plain_gltf
 
 
@@ -27,7 +27,7 @@ def import_file(path: Path, scene: Any) -> float:
         rate = _import_capture(path)
     elif path.suffix.lower() == ".fbx":
         # The importer gives the scene the file's rate, but keys from frame 1 at the nearest whole one.
-        attempt(path, operators.import_scene.fbx)
+        run_file_operator(path, operators.import_scene.fbx)
         _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / scene.render.fps, 1)
     else:
         with whole_rate(scene) as keyed_rate:
@@ -44,7 +44,7 @@ def import_file(path: Path, scene: Any) -> float:
 def _import_gltf(path: Path) -> None:
     operator: Any = bpy.ops.import_scene.gltf
     if (plain := plain_gltf(path)) is None:
-        attempt(path, operator)
+        run_file_operator(path, operator)
     else:
         _import_copy(path, operator, path.name, plain)
 
@@ -54,7 +54,7 @@ def _import_copy(path: Path, operator: Any, name: str, data: bytes) -> None:
         # An importer may leave the file open, and Windows does not remove an open file.
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             (plain := Path(folder) / name).write_bytes(data)
-            attempt(path, operator, filepath=str(plain))
+            run_file_operator(path, operator, filepath=str(plain))
     except OSError as error:
         raise AnimGraphError(f"Cannot read {path}: no temporary copy can be made: {error.strerror}") from None
 

@@ -13,7 +13,7 @@ from typing import Any
 import bpy
 
 from ..data import clock
-from ..data.presence import disabled
+from ..data.visibility import disabled
 from .inputs.recording import Row
 from .recorder import recorder
 from .rig import LiveRig

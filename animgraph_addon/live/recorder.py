@@ -55,7 +55,7 @@ class Recorder:
         with TemporaryChanges() as temporary:
             temporary.change(self, is_busy=True)
             if is_paused and in_place:
-                temporary.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
+                temporary.enter_context(evaluation.unkeyed_restored(scene, depsgraph_of(scene)))
             if is_paused:
                 temporary.enter_context(
                     _posed_again({*posed, *(rig for rig in needed if rig.needs_recording(now))}, now)
@@ -73,9 +73,9 @@ class Recorder:
         self.fill(scene, rigs, frame)
         with TemporaryChanges() as temporary:
             temporary.change(self, is_busy=True)
-            temporary.enter_context(evaluation.unkeyed_kept(scene, depsgraph_of(scene)))
+            temporary.enter_context(evaluation.unkeyed_restored(scene, depsgraph_of(scene)))
             temporary.enter_context(_posed_again(rigs, clock.now(scene)))
-            temporary.enter_context(evaluation.in_place(scene, layer_of(scene), objects))
+            temporary.enter_context(evaluation.in_own_scene(scene, layer_of(scene), objects))
             yield _evaluate(scene, frame, {}, rigs)
 
     def evaluate(self, depsgraph: Any) -> None:
@@ -107,9 +107,9 @@ class Recorder:
     def _stage(self, scene: Any, rigs: Sequence[LiveRig], in_place: bool) -> AbstractContextManager[Any]:
         objects = {obj: None for rig in rigs if rig.inputs.recording for obj in rig.inputs.recorded_objects()}
         return (
-            evaluation.in_place(scene, layer_of(scene), objects)
+            evaluation.in_own_scene(scene, layer_of(scene), objects)
             if in_place
-            else evaluation.alone(scene, objects)
+            else evaluation.in_temporary_scene(scene, objects)
         )
 
     def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Job[None]:
@@ -224,7 +224,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
     with TemporaryChanges() as temporary:
         for rig in rigs:
             if not (rig.is_outdated or rig.needs_recording(frame)):
-                temporary.enter_context(evaluation.pose_kept(rig.obj))
+                temporary.enter_context(evaluation.pose_restored(rig.obj))
             temporary.callback(_show, rig, frame)
         yield
 

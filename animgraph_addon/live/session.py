@@ -15,7 +15,7 @@ from bpy.types import ID
 from ...runtime import AnimGraphError, Clip, Problem
 from ..clips.library import ClipLibrary
 from ..data.animated_ids import find_animated_ids
-from ..data.presence import scenes_showing
+from ..data.visibility import scenes_showing
 from ..editor import tree
 from ..editor.targets import TargetLists
 from ..storage import linked_meshes, overrides, rig_backup

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...runtime.maths.triangulation import Triangulation
-from ..editor.editing.steering import PinValue, pin_value_of
+from ..editor.editing.pin_value import PinValue, pin_value_of
 from ..live.view import View
 from .draw_list import DIM, GREY, PICKED, PLAYING, TEXT, Box, DrawList, Handle, Point, faded, hand, mixed
 

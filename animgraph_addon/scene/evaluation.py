@@ -10,13 +10,13 @@ import numpy as np
 from ...runtime.animation.clip import TRANSFORMS
 from ..data import animation, clock
 from ..data.paths import PropertyRef
-from ..data.presence import disabled
 from ..data.temporary_changes import TemporaryChanges
+from ..data.visibility import disabled
 from ..storage.armature import pose_bones
 
 
 @contextmanager
-def alone(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
+def in_temporary_scene(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
     """A temporary scene in which Blender evaluates only these objects and their dependencies.
 
     The user's scene stays on its frame, with all that was changed there and not keyed.
@@ -33,7 +33,7 @@ def alone(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
 
 
 @contextmanager
-def in_place(scene: Any, layer: Any, objects: Collection[Any]) -> Iterator[Any]:
+def in_own_scene(scene: Any, layer: Any, objects: Collection[Any]) -> Iterator[Any]:
     """The scene itself, with these objects enabled in a view layer. Afterwards it is back on its frame."""
     frame, subframe, is_stretched = scene.frame_current, scene.frame_subframe, clock.is_stretched(scene)
     allow_nested_update(layer.depsgraph)
@@ -66,7 +66,7 @@ def allow_nested_update(depsgraph: Any) -> None:
 
 
 @contextmanager
-def unkeyed_kept(scene: Any, depsgraph: Any) -> Iterator[None]:
+def unkeyed_restored(scene: Any, depsgraph: Any) -> Iterator[None]:
     """A change of frame drops what the user has moved and not yet keyed. This restores those values."""
     blocks = [block.original for block in depsgraph.ids if animation.animation_of(block)] if depsgraph else []
     refs = [(block, PropertyRef(address)) for block in blocks for address in animation.keyed(block)]
@@ -89,7 +89,7 @@ def unkeyed_kept(scene: Any, depsgraph: Any) -> Iterator[None]:
 
 
 @contextmanager
-def pose_kept(rig: Any) -> Iterator[None]:
+def pose_restored(rig: Any) -> Iterator[None]:
     bones = pose_bones(rig)
     held = {name: np.empty(len(bones) * size, np.float32) for name, (_, size) in TRANSFORMS.items() if bones}
     for name, values in held.items():

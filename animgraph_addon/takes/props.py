@@ -12,7 +12,7 @@ from ...runtime.maths import rotations
 from .. import versions
 from ..bake.baked_curves import Channel, Target
 from ..data import animation
-from ..data.hierarchy import hierarchy_of, holds_of
+from ..data.hierarchy import attachments_of, hierarchy_of
 from ..data.paths import Address
 from ..data.temporary_changes import TemporaryChanges
 
@@ -70,7 +70,9 @@ class Props:
         return attachments
 
     def _holds(self, obj: Any) -> list[Any]:
-        return [hold for hold in holds_of(obj) if hold.target and hold.target.original in self._hierarchy]
+        return [
+            hold for hold in attachments_of(obj) if hold.target and hold.target.original in self._hierarchy
+        ]
 
     def _held_by(self, obj: Any) -> Attachment | None:
         holds = [hold for hold in self._holds(obj) if hold.enabled and hold.influence >= 0.5]

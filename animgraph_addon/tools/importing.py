@@ -17,7 +17,7 @@ from ...runtime.names import normal
 from .. import versions
 from ..clips import retarget_rigs
 from ..clips.actions import bone_channel, choose_slots, is_clip, read_clip
-from ..clips.visual_keying import imported_poses, key_visually, needs_solving
+from ..clips.visual_keying import imported_poses, key_visually, needs_visual_keying
 from ..editor import groups
 from ..files import characters
 from ..jobs import Job, part
@@ -75,7 +75,7 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
         with _scene_restored() as scene, _names_freed():
             try:
                 with imported_poses() as poses:
-                    characters.bring_in(path, scene)
+                    characters.append_file(path, scene)
             finally:
                 added |= bpy.data.user_map().keys() - before
             rigs: list[Any] = [
@@ -236,7 +236,7 @@ def remember(
     actions, solved = [action for action in actions if not retarget_rigs.source_of(action)], {}
     if not actions:
         return
-    to_key = [action for action in actions if needs_solving(action, rig, pose)]
+    to_key = [action for action in actions if needs_visual_keying(action, rig, pose)]
     try:
         for index, action in enumerate(to_key):
             session.needs_rescan = True

@@ -22,7 +22,7 @@ from ..jobs import Job, part
 from ..live.changes import depsgraph_of
 from ..live.session import scene_of, session
 from ..live.timeline import record_missing, walking
-from ..scene.floor import Floor, Path
+from ..scene.ground_and_path import GroundMeshes, PathCurve
 from ..storage import armature
 from ..storage.settings import graph_of, is_enabled, scene_rate
 
@@ -31,7 +31,7 @@ MOST_SAMPLES = 100_000
 Found = TypeVar("Found")
 
 
-class Request(NamedTuple):
+class QualityOptions(NamedTuple):
     """The options of a quality report. One that is None is taken from the scene or from the rig's graph."""
 
     first: int | None = None
@@ -49,27 +49,27 @@ class Request(NamedTuple):
     contact_height: float = quality.CONTACT_HEIGHT
 
 
-def graph_request(rig: Any) -> Request:
+def options_from_graph(rig: Any) -> QualityOptions:
     """The ground, the path and the feet that the rig's graph names, also if it is baked or switched off."""
     nodes = graph.definition().nodes if (graph := graph_of(rig)) else ()
     locks = [node.settings for node in nodes if node.type is FootLock]
     paths = [node.settings for node in nodes if node.type is FollowPath and node.settings["mode"] == "curve"]
     own = rig.animgraph.path if paths else None
-    return Request(
+    return QualityOptions(
         ground=next((each["ground"] for each in locks if each["ground"]), ""),
         path=own.name_full if own else next((each["object"] for each in paths if each["object"]), ""),
         feet=next((each["feet"] for each in locks if each["feet"]), ()),
     )
 
 
-def measure(rig: Any, request: Request) -> Job[QualityReport]:
+def measure(rig: Any, options: QualityOptions) -> Job[QualityReport]:
     if rig.type != "ARMATURE" or not rig.data.bones:
         raise AnimGraphError(f"'{rig.name}' is not an armature with bones")
     if rig.mode == "EDIT":
         raise AnimGraphError(f"Rig '{rig.name}' is in Edit mode")
     if any(live.live_input for live in session.rigs.values()):
         raise AnimGraphError("A rig is being performed; stop that first")
-    sampler = _Sampler(rig, request)
+    sampler = _Sampler(rig, options)
     # A change of frame drops a pose that is not keyed yet.
     pose = armature.read_pose(rig)
     try:
@@ -94,21 +94,23 @@ def _frames(first: int, last: int, per_frame: float) -> Floats:
 
 
 class _Sampler:
-    def __init__(self, rig: Any, request: Request) -> None:
-        self.rig, self.request, self.scene = rig, request, scene_of(rig)
+    def __init__(self, rig: Any, options: QualityOptions) -> None:
+        self.rig, self.options, self.scene = rig, options, scene_of(rig)
         start, end = clock.frame_range(self.scene)
-        first = start if request.first is None else request.first
-        last = end if request.last is None else request.last
+        first = start if options.first is None else options.first
+        last = end if options.last is None else options.last
         fps = scene_rate(self.scene)
-        self.frames = _frames(first, last, (request.rate or fps) / fps)
+        self.frames = _frames(first, last, (options.rate or fps) / fps)
         rate = fps * (len(self.frames) - 1) / (last - first) if last > first else fps
         self.report = QualityReport(rig.name, first, last, rate)
         self.skeleton, settings = armature.read_skeleton(rig), rig.animgraph
         self.ground_space = GroundSpace(self.skeleton, up_axis=settings.up_axis.removeprefix("AUTO"))
-        graphs = graph_request(rig)
-        self.feet = self._chosen("Feet", request.feet, graphs.feet, self._named_feet) or self._found_feet()
-        self.floor = self._chosen("Ground", request.ground, graphs.ground, lambda name: Floor(name, rig))
-        self.path = self._chosen("Path", request.path, graphs.path, lambda name: Path(name, rig))
+        graphs = options_from_graph(rig)
+        self.feet = self._chosen("Feet", options.feet, graphs.feet, self._named_feet) or self._found_feet()
+        self.ground = self._chosen(
+            "Ground", options.ground, graphs.ground, lambda name: GroundMeshes(name, rig)
+        )
+        self.path = self._chosen("Path", options.path, graphs.path, lambda name: PathCurve(name, rig))
         #: The deforming bones. Control bones are left out, as they may jump with no visible effect.
         self.shown = [i for i, posed in enumerate(rig.pose.bones) if posed.bone.use_deform] or list(
             range(len(self.skeleton.bones))
@@ -172,13 +174,13 @@ class _Sampler:
         if not np.isfinite(self.matrices[sample]).all():
             raise AnimGraphError(f"Rig '{name}' has bones with no finite position on frame {frame:g}")
         points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]
-        if self.floor:
+        if self.ground:
             climb = (
                 0.25
                 * self.ground_space.size
                 * float(np.linalg.norm(world[:3, :3] @ self.ground_space.axes[2]))
             )
-            self.grounds[sample] = self.floor.under(points, climb, depsgraph, frame)
+            self.grounds[sample] = self.ground.under(points, climb, depsgraph, frame)
         if self.path:
             self.path_distances[sample] = self.path.distance(points[0], depsgraph, frame)
 
@@ -220,14 +222,14 @@ class _Sampler:
         scale = float(np.median(np.linalg.norm(self.worlds[:, :3, :3] @ self.ground_space.axes[2], axis=1)))
         if not scale:
             raise AnimGraphError(f"Rig '{self.rig.name}' has a scale of zero")
-        measures, level = LegMeasures(self.ground_space, self.feet, scale), self.request.level
+        measures, level = LegMeasures(self.ground_space, self.feet, scale), self.options.level
         report.leg_length = measures.leg_length
         report.level = quality.level_under(motion, measures, self.worlds[:, 2, 3]) if level is None else level
         is_missed = np.isnan(self.grounds[..., :1])
-        if self.floor:
-            report.ground = self.floor.name
-            if self.floor.left_out:
-                notes.append(f"The ground leaves out {listing(self.floor.left_out, 3)}: they change shape")
+        if self.ground:
+            report.ground = self.ground.name
+            if self.ground.left_out:
+                notes.append(f"The ground leaves out {listing(self.ground.left_out, 3)}: they change shape")
             if len(missed := self.frames[is_missed[:, 1:].any(axis=(1, 2))]):
                 notes.append(
                     f"A foot is beside '{report.ground}', first on frame {missed[0]:g}. "
@@ -238,7 +240,7 @@ class _Sampler:
         depths = []
         for foot in self.feet:
             own = clearances[:, [self.queried.index(bone) for bone in foot.bones]]
-            report.contacts += quality.contacts(motion, measures, foot, own, self.request.contact_height)
+            report.contacts += quality.contacts(motion, measures, foot, own, self.options.contact_height)
             depths.append(quality.penetration(motion, measures, foot, own))
         report.contacts.sort(key=lambda contact: contact.first)
         report.penetration = quality.worst(depths)

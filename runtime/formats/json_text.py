@@ -30,7 +30,7 @@ _HABITS = (
 )
 
 
-class Misplaced(AnimGraphError):
+class JsonValueError(AnimGraphError):
     """An error in one value of a document."""
 
     def __init__(self, message: str, path: JsonPath) -> None:
@@ -48,7 +48,7 @@ def at(*path: str | int, opening: str = "") -> Iterator[None]:
     try:
         yield
     except AnimGraphError as error:
-        raise Misplaced(f"{opening}{error}", (*path, *getattr(error, "path", ()))) from None
+        raise JsonValueError(f"{opening}{error}", (*path, *getattr(error, "path", ()))) from None
 
 
 def check_format(document: Any, name: str, what: str) -> None:
@@ -58,7 +58,7 @@ def check_format(document: Any, name: str, what: str) -> None:
     message = f'this is not {what}, as it lacks "format": "{name}"'
     for key, value in document.items() if isinstance(document, dict) else ():
         if key.strip().casefold() == "format":
-            raise Misplaced(f"{message} and has {shown(key)}: {shown(value)}", (key,))
+            raise JsonValueError(f"{message} and has {shown(key)}: {shown(value)}", (key,))
     raise AnimGraphError(message)
 
 

@@ -12,7 +12,7 @@ from charset_normalizer import from_bytes
 
 from ..errors import AnimGraphError
 from ..limits import LARGEST_FILE, LARGEST_JSON
-from .json_text import Misplaced, line_of, parse_json
+from .json_text import JsonValueError, line_of, parse_json
 
 #: Goes before a name that a spreadsheet would not keep as text.
 TEXT_MARK = "'"
@@ -58,7 +58,7 @@ def read_json(path: Path, interpret: Callable[[Any], Any] = lambda document: doc
     text = read_text(path, LARGEST_JSON)
     try:
         return interpret(parse_json(text))
-    except Misplaced as error:
+    except JsonValueError as error:
         cause = f"line {line_of(text, error.path)}: {error}"
     except AnimGraphError as error:
         cause = str(error)
@@ -115,7 +115,7 @@ def ends_in(path: Path, ending: bytes) -> bool:
         return file.read() == ending
 
 
-def refuse_part(path: Path) -> NoReturn:
+def raise_truncated(path: Path) -> NoReturn:
     """Raise an error for a file that Blender silently truncated. Appending to it gets the system's reason."""
     with path.open("ab") as file:
         file.write(bytes(1 << 20))

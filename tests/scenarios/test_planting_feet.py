@@ -9,7 +9,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.clips.actions import find_action
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.tools.clip_analysis import Subject
+from animgraph.animgraph_addon.tools.clip_analyser import ClipAnalyser
 from support.blender.rigs import key
 from support.blender.scenes import (
     add_action,
@@ -152,7 +152,7 @@ def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle,
     rig = open_rig(f"data/gltf/{file}.glb") if file else animgraph.add_demo()
     add_curve([(y * size, -x * size, 0) for x, y, _ in BEND])
     add_ground([(-9 * size, -0.9 * size), (29 * size, 2.9 * size)], 9 * size)
-    measured, bones = Subject(rig).gait(find_action(gait)), rig.pose.bones
+    measured, bones = ClipAnalyser(rig).gait(find_action(gait)), rig.pose.bones
     toes = [foot.bones[-1] for foot in measured.feet]
     legs = [
         [bones.find(b.name) for b in (bones[f.bones[0]], *bones[f.bones[0]].parent_recursive[:2])]

@@ -48,7 +48,7 @@ def _is_own(old: Setting, new: Setting) -> bool:
 
 
 def _address(setting: Setting) -> tuple[str, int, str]:
-    return setting.entries, setting.place, setting.key
+    return setting.entries, setting.entry_index, setting.key
 
 
 def _poses(pins: Iterable[Setting]) -> list[int]:

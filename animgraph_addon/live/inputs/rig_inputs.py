@@ -12,7 +12,7 @@ from ....runtime.maths.arrays import Floats
 from ....runtime.playback.live_input import LiveInput
 from ....runtime.rig.scene_query import CollisionObject, CurvePoints, Reading, SceneQuery
 from ...data import animation
-from ...data.presence import disabled
+from ...data.visibility import disabled
 from ...scene import placement
 from ...scene.curve_points import read_curve_points
 from ...storage.parameters import addresses_of, components

@@ -10,14 +10,17 @@ from ...data.hierarchy import COPY_MARK, is_copy
 from ...storage import rig_backup, targets
 from ...storage.settings import graph_of
 from ...storage.targets import objects_in
-from .links import links, pieces
+from .id_pointers import pieces, pointers_in
 
 _NOT_PARTS = ("OBJECT", "COLLECTION", "SCENE", "ACTION")
 
 
 def unshareable(hierarchy: Sequence[Any]) -> list[Any]:
     """The data of which a copy needs its own: meshes with shape keys, and all that reads the character."""
-    pointed = {block: {link.target for link in links(block)} for block in own_data(hierarchy, lambda _: True)}
+    pointed = {
+        block: {pointer.target for pointer in pointers_in(block)}
+        for block in own_data(hierarchy, lambda _: True)
+    }
     with_shapes = {obj.data for obj in hierarchy if getattr(obj.data, "shape_keys", None)}
     private = {piece for block in (*hierarchy, *with_shapes) for piece in pieces(block)}
     while readers := [block for block in pointed if block not in private and pointed[block] & private]:
@@ -29,7 +32,7 @@ def own_data(objects: Sequence[Any], is_own: Callable[[Any], bool] = is_copy) ->
     """The data that was duplicated for a copy, in the order of `unshareable`."""
     found = list(objects)
     for block in found:
-        held = dict.fromkeys(link.target for link in links(block) if not link.is_read)
+        held = dict.fromkeys(pointer.target for pointer in pointers_in(block) if not pointer.is_read)
         found += [b for b in held if b.id_type not in _NOT_PARTS and is_own(b) and b not in found]
     return found[len(objects) :]
 
@@ -53,9 +56,9 @@ def copy_hierarchy(hierarchy: Sequence[Any], data: Sequence[Any]) -> tuple[list[
             copy.data = copy_of[obj.data]
     made = [copy_of[block] for block in (*hierarchy, *data)]
     for copy in made:
-        for link in links(copy):
-            if link.target in copy_of:
-                link.point_at(copy_of[link.target])
+        for pointer in pointers_in(copy):
+            if pointer.target in copy_of:
+                pointer.point_at(copy_of[pointer.target])
     for obj in filter(graph_of, hierarchy):
         _give_targets(copy_of, obj)
     return made[: len(hierarchy)], made[len(hierarchy) :]

@@ -8,7 +8,7 @@ from ...data import animation
 from ...storage import rig_backup
 
 
-def take_keys(block: Any, early: int, is_own: Callable[[str], bool]) -> None:
+def copy_keys(block: Any, early: int, is_own: Callable[[str], bool]) -> None:
     """Shift keys and strips `early` frames back, and drop those of the properties that `is_own` accepts."""
     if rig_backup.is_taken(block):
         values = rig_backup.own_values(block)
@@ -31,7 +31,7 @@ def take_keys(block: Any, early: int, is_own: Callable[[str], bool]) -> None:
             data.drivers.remove(curve)
 
 
-def take_props_keys(props: Iterable[Any], early: int) -> None:
+def copy_prop_keys(props: Iterable[Any], early: int) -> None:
     """Objects without a graph, such as a target, must stay in step with the rig."""
     copies: dict[Any, Any] = {}
     moved = set()

@@ -28,8 +28,8 @@ from ...storage import rig_backup
 from ...storage.settings import is_enabled, root_motion_of, scene_rate
 from ...storage.targets import find_object
 from . import copies
-from .keys import take_keys, take_props_keys
-from .roster import Kept, Member, Roster
+from .inventory import CrowdCopy, Inventory, KeptCopy
+from .keys import copy_keys, copy_prop_keys
 
 #: The fractional parts of the golden ratio's multiples spread evenly, however many are taken.
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -47,8 +47,8 @@ def scatter(collection: Any) -> Job[Crowd]:
     """Replace the copies that nobody has changed or used. An error or a cancel changes nothing."""
     scatterer = _Scatterer(collection)
     character, scene = scatterer.character, scatterer.scene
-    roster = Roster(collection, character, scene)
-    spots, new_copies = scatterer.free_spots(roster.kept), dict[int, Member]()
+    inventory = Inventory(collection, character, scene)
+    spots, new_copies = scatterer.free_spots(inventory.kept), dict[int, CrowdCopy]()
     try:
         while (done := len(new_copies)) < len(spots):
             yield done / len(spots)
@@ -56,14 +56,14 @@ def scatter(collection: Any) -> Job[Crowd]:
             batch = list(spots)[done : 2 * done + 8]
             with scene_edits.postponed():
                 for index in batch:
-                    new_copies[index] = Member(*copies.copy_hierarchy(*character))
+                    new_copies[index] = CrowdCopy(*copies.copy_hierarchy(*character))
                     scatterer.set_up(new_copies[index].objects, index, spots[index])
             for index in batch:
-                scatterer.set_back(new_copies[index].objects[0], spots[index])
+                scatterer.compensate_pre_roll(new_copies[index].objects[0], spots[index])
     except BaseException:
-        roster.withdraw(list(new_copies.values()))
+        inventory.discard(list(new_copies.values()))
         raise
-    roster.remove_replaceable()
+    inventory.remove_replaceable()
     for index, new_copy in new_copies.items():
         for block, source in zip(new_copy.blocks, character.blocks, strict=True):
             block.name = f"{collection.name} {index + 1:03} {source.name}"
@@ -78,8 +78,8 @@ def scatter(collection: Any) -> Job[Crowd]:
             obj.select_set(False, view_layer=layer)
     session.mark_all_dirty()
     scene_edits.show_changes(scene)
-    roster.enrol(new_copies, {index: spot.place for index, spot in spots.items()})
-    rigs = {index: each.rig for index, each in sorted(roster.kept.items())}
+    inventory.add(new_copies, {index: spot.place for index, spot in spots.items()})
+    rigs = {index: each.rig for index, each in sorted(inventory.kept.items())}
     names, wanted = [rig.name for rig in rigs.values()], collection.animgraph.count
     rigs |= {index: new_copy.objects[0] for index, new_copy in new_copies.items()}
     warnings = [f"Only {len(rigs)} of {wanted} copies fit at that spacing"] * (len(rigs) < wanted)
@@ -112,7 +112,7 @@ class _Scatterer:
                 f"The graph of '{rig.name}' is paused while '{live.playing_clip}' is its action"
             )
         self.definition, self.hierarchy = live.definition, hierarchy_of(rig)
-        self.character = Member(self.hierarchy, copies.unshareable(self.hierarchy))
+        self.character = CrowdCopy(self.hierarchy, copies.unshareable(self.hierarchy))
         self._check_variations()
         is_shown = self.scene == bpy.context.scene
         layer: Any = bpy.context.view_layer if is_shown else self.scene.view_layers[0]
@@ -129,7 +129,7 @@ class _Scatterer:
         self.followed_curve = next((each["object"] for each in followers if each["mode"] == "curve"), "")
         self.triangles: Any = None if self.curves else self._triangles()
 
-    def free_spots(self, kept: Mapping[int, Kept]) -> dict[int, ScatterPoint]:
+    def free_spots(self, kept: Mapping[int, KeptCopy]) -> dict[int, ScatterPoint]:
         """The points to fill, by index in the crowd. A point that is too near a kept copy is replaced."""
         count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
         if self.curves:
@@ -176,7 +176,7 @@ class _Scatterer:
                 if spot.path is None
                 else self.curves[spot.path]
             )
-        self._take_keys(hierarchy, early)
+        self._copy_keys(hierarchy, early)
         for variation in settings.variations:
             self._vary(hierarchy, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
         rig.parent = None
@@ -187,7 +187,7 @@ class _Scatterer:
             rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(yaw, 3, "Z"), (size,) * 3) @ self.base
         )
 
-    def set_back(self, rig: Any, spot: ScatterPoint) -> None:
+    def compensate_pre_roll(self, rig: Any, spot: ScatterPoint) -> None:
         """Move the rig back, so that its root motion in the pre-roll brings it to its point."""
         if not self.ground or root_motion_of(rig) == "in_place":
             return
@@ -213,7 +213,7 @@ class _Scatterer:
         ahead = self.base @ Vector(self.ground.forward if self.ground else (0, -1, 0))
         return polyline.heading(along, 1e-3 * polyline.length).yaw - math.atan2(ahead.y, ahead.x)
 
-    def _take_keys(self, hierarchy: Sequence[Any], early: int) -> None:
+    def _copy_keys(self, hierarchy: Sequence[Any], early: int) -> None:
         """Copy the character's keys, except those that would undo a copy's own transform or variations."""
         names = list(map(self._name_of, self.settings.variations))
         own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
@@ -221,10 +221,10 @@ class _Scatterer:
             shape for n in names if n not in self.definition.parameters for shape in _shapes(hierarchy, n)
         )
         shapes = {shape.path_from_id("value") for shape in varied}
-        take_keys(hierarchy[0], early, own.__contains__)
+        copy_keys(hierarchy[0], early, own.__contains__)
         for block in (*filter(is_enabled, hierarchy[1:]), *shape_keys_of(hierarchy)):
-            take_keys(block, early, shapes.__contains__)
-        take_props_keys((obj for obj in hierarchy if not is_enabled(obj)), early)
+            copy_keys(block, early, shapes.__contains__)
+        copy_prop_keys((obj for obj in hierarchy if not is_enabled(obj)), early)
 
     def _vary(self, hierarchy: Sequence[Any], variation: Any, rng: Random) -> None:
         name, (low, high) = self._name_of(variation), sorted((variation.low, variation.high))

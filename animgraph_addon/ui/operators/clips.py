@@ -62,12 +62,12 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    def _go_on(self, context: Any) -> set[Any]:
+    def _run_slice(self, context: Any) -> set[Any]:
         """Wait until the file browser has closed, as closing it makes an undo step of any work done."""
         if not self._has_waited:
             self._has_waited = True
             return {"RUNNING_MODAL"}
-        return super()._go_on(context)
+        return super()._run_slice(context)
 
     def work(self, context: Any) -> Job[None]:
         folder = Path(bpy.path.abspath(self.directory))

@@ -74,7 +74,7 @@ class LongCommand(Command):
         self._work, manager = self.work(context), context.window_manager
         self._timer = manager.event_timer_add(0.001, window=context.window)
         manager.progress_begin(0, 100)
-        if "RUNNING_MODAL" in (status := self._go_on(context)):
+        if "RUNNING_MODAL" in (status := self._run_slice(context)):
             manager.modal_handler_add(self)
         return status
 
@@ -84,7 +84,7 @@ class LongCommand(Command):
             self.cancel(context)
             self.report({"INFO"}, f"{self.bl_label} was stopped, and nothing is changed")
             return {"CANCELLED"}
-        return self._go_on(context) if event.type == "TIMER" else {"RUNNING_MODAL"}
+        return self._run_slice(context) if event.type == "TIMER" else {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
         """Blender also calls this for a dialog that is dismissed, before any work."""
@@ -101,7 +101,7 @@ class LongCommand(Command):
         # The callback becomes a method of the status bar, which only a plain function can.
         context.workspace.status_text_set(lambda bar, context: draw_progress(label, done, bar, context))
 
-    def _go_on(self, context: Any) -> set[Any]:
+    def _run_slice(self, context: Any) -> set[Any]:
         until, status = time.perf_counter() + _SLICE, "CANCELLED"
         try:
             with self.reporting():

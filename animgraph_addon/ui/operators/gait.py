@@ -13,20 +13,20 @@ from ....runtime.nodes.input.clip import ClipNode
 from ...editor.groups import users_of
 from ...storage import ownership
 from ...storage.settings import graph_of, rig_of
-from ...tools.clip_analysis import Subject
+from ...tools.clip_analyser import ClipAnalyser
 from .graphs import NodeCommand
 
 
 class _GaitCommand(NodeCommand):
     bl_options: Any = {"REGISTER", "UNDO"}
 
-    def analyser(self, tree: Any) -> Subject:
+    def analyser(self, tree: Any) -> ClipAnalyser:
         """The active rig if it has the graph, or else any that does."""
         context: Any = bpy.context
         graphs = (tree, *users_of(tree))
         for obj in (rig_of(context.object), *context.scene.objects):
             if obj and graph_of(obj) in graphs:
-                return Subject(obj)
+                return ClipAnalyser(obj)
         raise AnimGraphError("No rig in the scene has this graph")
 
     def clips_in(self, tree: Any) -> list[Any]:

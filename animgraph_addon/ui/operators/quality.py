@@ -13,7 +13,7 @@ from ...editor.messages import draw_text
 from ...jobs import Job
 from ...storage import ownership
 from ...storage.settings import rig_of
-from ...tools.quality import Request, graph_request, measure
+from ...tools.quality import QualityOptions, measure, options_from_graph
 from .command import LongCommand
 
 _POPUP_WIDTH = 520
@@ -72,7 +72,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
         return rig is not None and rig.type == "ARMATURE" and rig.mode != "EDIT"
 
     def invoke(self, context: Any, event: Any) -> Any:
-        graphs, scene = graph_request(rig_of(context.object)), context.scene
+        graphs, scene = options_from_graph(rig_of(context.object)), context.scene
         defaults = dict(zip(("frame_start", "frame_end"), clock.frame_range(scene), strict=True))
         for name, value in (defaults | {"ground": graphs.ground, "path": graphs.path}).items():
             if self._given(name) is None:
@@ -95,7 +95,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
         layout.prop(self, "contact_height")
 
     def work(self, context: Any) -> Job[None]:
-        request = Request(
+        options = QualityOptions(
             self._given("frame_start"),
             self._given("frame_end"),
             self.rate or None,
@@ -106,7 +106,7 @@ class ANIMGRAPH_OT_quality_report(LongCommand, Operator):
             self.contact_height,
         )
         manager, is_seen = context.window_manager, self.options.is_invoke and not bpy.app.background
-        report = yield from measure(rig_of(context.object), request)
+        report = yield from measure(rig_of(context.object), options)
         text = ownership.write_text(f"AnimGraph Quality: {report.rig}", f"{report}\n").name
         self.report({"INFO"}, f"See '{text}' in the Text Editor")
         if is_seen:

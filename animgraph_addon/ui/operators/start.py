@@ -16,7 +16,7 @@ from ...editor.editing.build import build_tree
 from ...editor.editing.locomotion import PARTS, guess_parts, locomotion_graph, walking_actions, walking_graph
 from ...editor.nodes import TREE_TYPE
 from ...live.view import is_our_editor
-from ...scene.floor import GroundMeshes, PathCurve
+from ...scene.ground_and_path import GroundMeshes, PathCurve
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ..workspace import frame_later, open_graph
 from .command import Command, edited_graph

@@ -10,7 +10,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.tools.quality import Request, measure
+from animgraph.animgraph_addon.tools.quality import QualityOptions, measure
 from support.blender.courses import LEG, add_biped, add_line, add_slab, move
 from support.blender.scenes import add_ramp, add_rig, attach, go, keys, open_rig, play
 from support.graphs import clip, document, link
@@ -177,7 +177,7 @@ def test_the_frame_the_keys_and_an_unkeyed_pose_are_left_as_they_were(is_stopped
     action = move(rig, {"hips": (TIME, 0, 0)})
     go(7.25)
     rig.pose.bones["hips"].location.x, before = 9, keys(action)
-    work = measure(rig, Request(1, 25))
+    work = measure(rig, QualityOptions(1, 25))
     done = [next(work) for _ in range(5)] if is_stopped else list(work)
     work.close()
     assert done == sorted(done) and done[0] >= 0 and done[-1] <= 1

@@ -17,7 +17,7 @@ from ...data import animation
 from ...data.curves import plain_settings, signature
 from ...storage import bakes, rig_backup
 from ...storage.settings import graph_of
-from .links import custom_values, links_of, pieces, sections
+from .id_pointers import custom_values, pieces, pointers_of, sections
 
 #: The settings that a stamp covers, that Blender computes, or that only say how something is shown.
 _IGNORED = re.compile(
@@ -34,7 +34,7 @@ _NUMBERS |= {"FLOAT_COLOR": ("color", 4), "BYTE_COLOR": ("color", 4), "INT16_2D"
 _NUMBERS |= dict.fromkeys(("INT", "INT8", "BOOLEAN"), ("value", 1))
 
 
-class Likeness:
+class SettingsDigest:
     """`names` has what the character calls each object. `data` is what is not shared."""
 
     def __init__(self, names: Mapping[Any, str], data: Sequence[Any]) -> None:
@@ -79,7 +79,7 @@ class Likeness:
             values.pop("scale", None)
         else:
             values |= {n: value for n, value in custom_values(struct).items() if not hasattr(value, "keys")}
-        values |= {link.name: self._label(link.target) for link in links_of(struct)}
+        values |= {pointer.name: self._label(pointer.target) for pointer in pointers_of(struct)}
         if isinstance(struct, Object):
             values["parent"] = self._label(struct.parent)
         own = [(n, np.ravel(v).tolist()) for n, v in sorted(values.items()) if (struct, n) not in moving]

@@ -14,13 +14,13 @@ from ...storage import ownership
 from ...storage.digests import property_digests
 from ...storage.settings import graph_of
 from . import copies
-from .edits import Likeness
-from .links import pieces
+from .id_pointers import pieces
+from .settings_digest import SettingsDigest
 
 _STAMPED = ("OBJECT", "MESH", "ARMATURE")
 
 
-class Member(NamedTuple):
+class CrowdCopy(NamedTuple):
     """One copy of the character. The rig is the first object."""
 
     objects: list[Any]
@@ -31,16 +31,16 @@ class Member(NamedTuple):
         return [*self.objects, *self.data]
 
 
-class Kept(NamedTuple):
+class KeptCopy(NamedTuple):
     rig: Any
     #: Where it was scattered, if that is known.
     spot: Vec | None
 
 
-class Roster:
+class Inventory:
     """The copies that a crowd has before it is scattered again. `character` is the one to be copied."""
 
-    def __init__(self, crowd: Any, character: Member, scene: Any) -> None:
+    def __init__(self, crowd: Any, character: CrowdCopy, scene: Any) -> None:
         self._crowd, self._character, self._scene = crowd, character, scene
         self._actions = copies.actions_by_user()
         #: The actions that copies may share with the character.
@@ -51,11 +51,11 @@ class Roster:
         #: By their indices in the crowd, the copies that nobody has changed or used.
         self.replaceable = self._unused(dict(self._untouched(entries)))
         #: The other copies, by index.
-        self.kept: dict[int, Kept] = {}
+        self.kept: dict[int, KeptCopy] = {}
         for rig in (*sorted({*entries, *rigs}, key=lambda obj: obj.session_uid), *self._taken_out()):
             index, spot = _index_and_position(rig)
             if index is not None and index not in self.replaceable:
-                self.kept.setdefault(index, Kept(rig, spot))
+                self.kept.setdefault(index, KeptCopy(rig, spot))
 
     def remove_replaceable(self) -> None:
         """Remove the replaceable copies, with the meshes, keys and bakes that were theirs alone."""
@@ -67,7 +67,7 @@ class Roster:
             action.use_fake_user = False
         copies.remove_unused(own)
 
-    def withdraw(self, crowd_copies: Sequence[Member]) -> None:
+    def discard(self, crowd_copies: Sequence[CrowdCopy]) -> None:
         """Remove new copies that nobody has seen."""
         blocks = [block for crowd_copy in crowd_copies for block in crowd_copy.blocks]
         earlier = set().union(*self._actions.values())
@@ -75,12 +75,12 @@ class Roster:
         _remove(crowd_copies)
         copies.remove_unused(own)
 
-    def enrol(self, crowd_copies: Mapping[int, Member], spots: Mapping[int, Vec]) -> None:
+    def add(self, crowd_copies: Mapping[int, CrowdCopy], spots: Mapping[int, Vec]) -> None:
         """Store the digests of new copies. Any later change to a copy counts as the user's edit."""
         by_user, alike = copies.actions_by_user(), None
         names = [obj.name for obj in self._character.objects]
         for index, crowd_copy in crowd_copies.items():
-            digest = Likeness(dict(zip(crowd_copy.objects, names, strict=True)), crowd_copy.data)
+            digest = SettingsDigest(dict(zip(crowd_copy.objects, names, strict=True)), crowd_copy.data)
             alike = alike or digest.of_settings()
             crowd_copy.objects[0].animgraph_member = json.dumps(
                 {
@@ -97,25 +97,27 @@ class Roster:
             for block in (*own, *(block for block in crowd_copy.blocks if block.id_type in _STAMPED)):
                 ownership.stamp(block)
 
-    def _untouched(self, entries: Mapping[Any, Any]) -> Iterator[tuple[int, Member]]:
-        character = Likeness({obj: obj.name for obj in self._character.objects}, self._character.data)
+    def _untouched(self, entries: Mapping[Any, Any]) -> Iterator[tuple[int, CrowdCopy]]:
+        character = SettingsDigest({obj: obj.name for obj in self._character.objects}, self._character.data)
         present = character.of_settings() | character.of_rigs() if entries else {}
         named = {obj.name: obj for obj in self._crowd.objects}
         for rig, entry in entries.items():
             objects = [named.get(name) for name in entry["objects"]]
             if objects[0] != rig or None in objects:
                 continue
-            crowd_copy = Member(objects, copies.own_data(objects))
+            crowd_copy = CrowdCopy(objects, copies.own_data(objects))
             if [block.name for block in crowd_copy.data] != entry["data"]:
                 continue
             if not self._is_as_stamped(crowd_copy, entry["actions"]):
                 continue
-            digest = Likeness(dict(zip(objects, entry["objects"].values(), strict=True)), crowd_copy.data)
+            digest = SettingsDigest(
+                dict(zip(objects, entry["objects"].values(), strict=True)), crowd_copy.data
+            )
             digests = digest.of_settings() | digest.of_rigs()
             if all(value in (entry["digests"].get(key), present.get(key)) for key, value in digests.items()):
                 yield entry["place"], crowd_copy
 
-    def _is_as_stamped(self, crowd_copy: Member, shared: Sequence[str]) -> bool:
+    def _is_as_stamped(self, crowd_copy: CrowdCopy, shared: Sequence[str]) -> bool:
         actions = copies.actions_of(crowd_copy.blocks, self._actions) - self._shared
         own = [action for action in actions if action.name not in shared]
         own += [block for block in crowd_copy.blocks if block.id_type in _STAMPED]
@@ -126,7 +128,7 @@ class Roster:
         alike = (name for name, digest in property_digests(block).items() if (name, digest) in self._custom)
         return [*alike, *_new_parameters(block)]
 
-    def _unused(self, crowd_copies: Mapping[int, Member]) -> dict[int, Member]:
+    def _unused(self, crowd_copies: Mapping[int, CrowdCopy]) -> dict[int, CrowdCopy]:
         users: Any = bpy.data.user_map(
             subset=[block for each in crowd_copies.values() for block in each.data]
         )

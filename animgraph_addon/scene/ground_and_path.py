@@ -24,7 +24,7 @@ def _world_transform(obj: Any, depsgraph: Any, frame: float) -> Transform:
     return Transform.from_rows(rows)
 
 
-class Floor:
+class GroundMeshes:
     """The meshes of a collection, without the rig's own."""
 
     def __init__(self, name: str, rig: Any) -> None:
@@ -60,7 +60,9 @@ class Floor:
         return [(hit[0].z, hit[1].z) if hit else (math.nan, math.nan) for hit in hits]
 
 
-class Path:
+class PathCurve:
+    """A curve object that a character should keep to."""
+
     def __init__(self, name: str, rig: Any) -> None:
         if find_object(name, rig) is None:
             known = (obj.name for obj in bpy.data.objects if obj.type == "CURVE")

@@ -10,7 +10,7 @@ import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.data.keys import write_curve
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.tools.clip_analysis import Subject
+from animgraph.animgraph_addon.tools.clip_analyser import ClipAnalyser
 from support.blender.scenes import (
     add_action,
     add_face,
@@ -41,7 +41,7 @@ def contacts(action):
 
 @pytest.mark.parametrize("name", SPEEDS)
 def test_a_clip_on_the_spot_has_the_speed_of_its_planted_feet(rig, name):
-    gait = Subject(rig).gait(bpy.data.actions[name])
+    gait = ClipAnalyser(rig).gait(bpy.data.actions[name])
     assert gait.is_in_place and gait.velocity == pytest.approx([0, SPEEDS[name]], rel=0.01, abs=0.01)
     feet_down = set(gait.is_down.sum(axis=1).tolist())
     assert feet_down == {"Idle": {2}, "Walk": {1, 2}, "Run": {0, 1}}[name]
@@ -110,7 +110,7 @@ def test_a_loop_has_the_properties_and_shape_keys_of_its_clip(rig):
     add_action("", rig, {'["grip"]': rising, '["stance"]': {start: 2, end: 2}}, action=walk)
     if versions.HAS_SLOTS:
         add_action("", face, {'key_blocks["Smile"].value': rising}, action=walk)
-    made, loop = Subject(rig).make_loop(walk, 0.5)
+    made, loop = ClipAnalyser(rig).make_loop(walk, 0.5)
     attach(rig, {"loop": clip(made.name)})
     source, length = curve(walk, '["grip"]').evaluate, loop.last - loop.first
     for frame in (0, length // 2, length - 1):
@@ -147,9 +147,9 @@ def test_the_wrong_node_is_said(rig):
     ],
 )
 def test_real_characters_run_faster_than_they_walk_and_both_go_ahead(path, slow, fast, feet):
-    subject = Subject(open_rig(f"data/{path}"))
+    analyser = ClipAnalyser(open_rig(f"data/{path}"))
     walk, run = (
-        subject.gait(next(a for a in bpy.data.actions if a.name.startswith(n))) for n in (slow, fast)
+        analyser.gait(next(a for a in bpy.data.actions if a.name.startswith(n))) for n in (slow, fast)
     )
     assert len(walk.feet) == feet and walk.is_down.any(axis=0).all() and run.speed > 1.3 * walk.speed
     for gait in (walk, run):
@@ -157,10 +157,10 @@ def test_real_characters_run_faster_than_they_walk_and_both_go_ahead(path, slow,
 
 
 def test_a_captured_walk_gives_a_loop_of_one_stride_that_still_travels():
-    subject = Subject(open_rig("data/bvh/cmu16/16_15_walk.bvh"))
-    gait = subject.gait(take := bpy.data.actions[0])
+    analyser = ClipAnalyser(open_rig("data/bvh/cmu16/16_15_walk.bvh"))
+    gait = analyser.gait(take := bpy.data.actions[0])
     assert not gait.is_in_place and gait.is_down.any(axis=1).all()
-    looped = subject.gait(subject.make_loop(take, 0.5)[0])
+    looped = analyser.gait(analyser.make_loop(take, 0.5)[0])
     assert looped.speed == pytest.approx(gait.speed, rel=0.05)
     assert sorted(name for name, _ in looped.markers() if "begin" in name) == [
         "contact.L:begin",

@@ -42,7 +42,7 @@ def _by_contact(markers: Iterable[tuple[str, float]]) -> dict[str, list[tuple[in
     return found
 
 
-class Subject:
+class ClipAnalyser:
     """Analyses clips as they play on one rig, which needs no graph."""
 
     def __init__(self, rig: Any) -> None:

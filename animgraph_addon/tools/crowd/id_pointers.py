@@ -13,7 +13,7 @@ _NOT_FOLLOWED |= {"point_cache", "particles", "child_particles", "panels", "pane
 _NOT_FOLLOWED |= {"solver_result", "sampled_points"}
 
 
-class Link(NamedTuple):
+class IDPointer(NamedTuple):
     owner: Any
     name: str
     is_custom: bool = False
@@ -62,17 +62,19 @@ def sections(block: Any) -> dict[str, list[Any]]:
     return found
 
 
-def links(block: Any) -> Iterator[Link]:
+def pointers_in(block: Any) -> Iterator[IDPointer]:
     """All pointers that are set, except an object's parent."""
     for piece in pieces(block):
         for structs in sections(piece).values():
             for struct in structs:
-                yield from links_of(struct)
+                yield from pointers_of(struct)
 
 
-def links_of(struct: Any) -> Iterator[Link]:
-    yield from (Link(struct, name) for name in _fields(struct).pointers if getattr(struct, name))
-    yield from (Link(struct, n, True) for n, value in custom_values(struct).items() if isinstance(value, ID))
+def pointers_of(struct: Any) -> Iterator[IDPointer]:
+    yield from (IDPointer(struct, name) for name in _fields(struct).pointers if getattr(struct, name))
+    yield from (
+        IDPointer(struct, n, True) for n, value in custom_values(struct).items() if isinstance(value, ID)
+    )
 
 
 def custom_values(struct: Any) -> dict[str, Any]:
