@@ -1,4 +1,4 @@
-"""Finding a name however its accents are encoded.
+"""Finding a name however its accents are encoded, and truncating one to a length in bytes.
 
 'é' is mostly one character, but 'e' and an accent in a macOS file name. Blender keeps either as it is.
 """
@@ -28,3 +28,8 @@ def is_same(name: str, other: str) -> bool:
 def find(name: str, table: Any, default: Any = None) -> Any:
     """`table.get(name, default)` by the rule of `spelled`, for a mapping or one of Blender's collections."""
     return table.get(name if name.isascii() or name in table else spelled(name, table.keys()), default)
+
+
+def truncated(name: str, size: int) -> str:
+    """The name cut to at most `size` bytes of UTF-8, never within a character."""
+    return name.encode()[:size].decode(errors="ignore")

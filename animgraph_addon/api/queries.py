@@ -23,7 +23,7 @@ from ...runtime.fields import Number
 from ...runtime.maths.arrays import Floats
 from ...runtime.rig.constraint_graph import ConstraintGraph
 from ..data import animation
-from ..data.animated_ids import curve_label, curve_name, find_animated_ids, split_curve_name
+from ..data.animated_ids import curve_label, curve_name, find_animated_ids
 from ..data.skin import Skin
 from ..jobs import finish
 from ..live.catching_up import ahead
@@ -108,10 +108,7 @@ def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
     layout = Layout(names, modes, curves, curve_labels=tuple(map(curve_label, curves)))
     frame = clip.start + min(max(as_seconds(seconds), 0.0), clip.length) * clip.frame_rate
     constraint_graph = ConstraintGraph(armature.read_skeleton(rig))
-    driven_values = {
-        name: float(placement.numbers(rig, [split_curve_name(name)[1]], None)[0, 0])
-        for name in constraint_graph.driven_values
-    }
+    driven_values = placement.current_values(rig, constraint_graph.driven_values)
     return Posture(
         constraint_graph,
         resolve(clip.sampler(layout)(np.array([frame]))),

@@ -10,7 +10,6 @@ import bpy
 from ...runtime import Skeleton
 from ...runtime.retarget.bone_map import ALL_JOINTS
 from ...runtime.retarget.retarget_rig import RetargetRig
-from ..data.animated_ids import split_curve_name
 from ..data.former_names import former_names
 from ..scene import placement
 from ..storage import armature
@@ -47,9 +46,7 @@ def of_rig(rig: Any) -> RetargetRig:
         for each in bone.constraints
         for driven_value in each.driven_values()
     }
-    curves = sorted(all_driven - switches)
-    values = placement.numbers(rig, [split_curve_name(name)[1] for name in curves], None)[0].tolist()
-    return replace(retarget_rig, driven_values=dict(zip(curves, values, strict=True)))
+    return replace(retarget_rig, driven_values=placement.current_values(rig, sorted(all_driven - switches)))
 
 
 def of_source(data: Any) -> RetargetRig:

@@ -10,6 +10,8 @@ from ...runtime.names import spelled
 
 #: One animatable number: a data path and an array index, which is 0 for a single value.
 Address = tuple[str, int]
+#: The properties of an object's delta transform.
+DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 _QUOTED = r'\["((?:[^"\\]|\\.)*)"\]'
 _BONE = re.compile(rf"pose\.bones{_QUOTED}\.?(.*)", re.DOTALL)

@@ -6,6 +6,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..data.floats import tidy
+
 Points = tuple[tuple[float, float], ...]
 #: A curve with smooth points is read as this many straight pieces.
 _PIECES = 32
@@ -24,7 +26,7 @@ def read(holder: Any) -> Points:
         mapping.initialize()
         xs = np.linspace(points[0][0], points[-1][0], _PIECES + 1).tolist()
         points = [(x, mapping.evaluate(curve, x)) for x in xs]
-    return tuple(dict.fromkeys((float(str(np.float32(x))), float(str(np.float32(y)))) for x, y in points))
+    return tuple(dict.fromkeys((tidy(x), tidy(y)) for x, y in points))
 
 
 def new_holder(points: Sequence[Sequence[float]]) -> Any:

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...runtime.graph.parameters import LONGEST_NAME
+from ...runtime.names import truncated
 
 
 def unique_name(name: str, taken: Iterable[str]) -> str:
     taken, number = set(taken), 1
-    stem = name.encode()[:LONGEST_NAME].decode(errors="ignore")
+    stem = truncated(name, LONGEST_NAME)
     candidate = stem
     while candidate in taken:
         number += 1
-        candidate = stem.encode()[: LONGEST_NAME - 5].decode(errors="ignore") + f"_{number}"
+        candidate = truncated(stem, LONGEST_NAME - 5) + f"_{number}"
     return candidate
 
 

@@ -17,11 +17,10 @@ from ...runtime.animation.clip import TRANSFORMS
 from .. import versions
 from ..data import animation
 from ..data.curves import plain_settings, signature
-from ..data.paths import PropertyRef, custom_property, last_owner, split_bone
+from ..data.paths import DELTAS, PropertyRef, custom_property, last_owner, split_bone
 from ..storage import rig_backup
 from ..storage.armature import pose_bones, rest_bone
 
-_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 #: The constraints that move the parents of their bone, and those that use the shape of their target.
 _CHAINS = ("IK", "SPLINE_IK")
 _ON_SHAPES = ("FOLLOW_PATH", "CLAMP_TO", "SHRINKWRAP", "SPLINE_IK", "GEOMETRY_ATTRIBUTE")
@@ -101,7 +100,7 @@ class Dependencies:
             owner = obj
             self._parent(obj)
         self.add(owner.rotation_mode)
-        for name in (*TRANSFORMS, *(_DELTAS if owner is obj else ())):
+        for name in (*TRANSFORMS, *(DELTAS if owner is obj else ())):
             self.value(obj, owner.path_from_id(name))
         for constraint in owner.constraints:
             self._constraint(obj, constraint)

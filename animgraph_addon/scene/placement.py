@@ -1,7 +1,7 @@
 """Evaluating an object's transform from its keys, strips and drivers, without changing the frame."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...runtime.animation.clip import TRANSFORMS, rotation_property
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats
 from ..data import animation, drivers, nla
+from ..data.animated_ids import split_curve_name
 from ..data.paths import Address, PropertyRef, first_name
 from ..storage import rig_backup
 from ..storage.settings import is_enabled, root_motion_of
@@ -37,6 +38,12 @@ def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
         else:
             table[:, column] = own[address] if address in own else PropertyRef(address).get(block) or 0.0
     return table
+
+
+def current_values(rig: Any, curves: Collection[str]) -> dict[str, float]:
+    """The current values of some of a rig's own properties, by their curve names."""
+    values = numbers(rig, [split_curve_name(name)[1] for name in curves], None)[0].tolist()
+    return dict(zip(curves, values, strict=True))
 
 
 def evaluator_of(block: Any, address: Address, depth: int = _DEPTH) -> Track | None:

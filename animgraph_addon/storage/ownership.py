@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from ...runtime.errors import listing
+from ...runtime.names import truncated
 from .. import notices
 from .digests import content_digest, part_digest, property_digests
 
@@ -114,7 +115,7 @@ def retire(blocks: Iterable[Any], what: str, names: Collection[str] = ()) -> Non
 def write_text(name: str, content: str) -> Any:
     """In place of the one that we last wrote under that name."""
     # Blender 4 cuts a name off after 63 bytes.
-    texts, name = bpy.data.texts, name.encode()[:63].decode(errors="ignore")
+    texts, name = bpy.data.texts, truncated(name, 63)
     ours = (
         each for each in texts if part_digest(name) in stamped_parts(each, "names") and is_untouched(each)
     )

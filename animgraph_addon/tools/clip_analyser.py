@@ -19,7 +19,7 @@ from ...runtime.nodes.input.clip import ClipNode
 from ...runtime.rig.ground_space import GroundSpace
 from .. import notices, versions
 from ..clips.actions import bone_channel, choose_slots, clip_curves, is_rig_path
-from ..data.animated_ids import find_animated_ids, split_curve_name
+from ..data.animated_ids import find_animated_ids
 from ..data.animation import address_of
 from ..data.keys import write_curve
 from ..data.paths import PropertyRef, bone_property
@@ -51,18 +51,9 @@ class ClipAnalyser:
         self.rig, settings, skeleton = rig, rig.animgraph, armature.read_skeleton(rig)
         self._ground = GroundSpace(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
         self._layout = Layout(tuple(skeleton.index), tuple(bone.rotation_mode for bone in rig.pose.bones))
-        driven_values = list(
-            {
-                driven_value.curve
-                for bone in skeleton.bones
-                for each in bone.constraints
-                for driven_value in each.driven_values()
-            }
-        )
-        values = placement.numbers(rig, [split_curve_name(name)[1] for name in driven_values], None)[
-            0
-        ].tolist()
-        self._driven_values = dict(zip(driven_values, values, strict=True))
+        constraints = (each for bone in skeleton.bones for each in bone.constraints)
+        curves = {driven_value.curve for each in constraints for driven_value in each.driven_values()}
+        self._driven_values = placement.current_values(rig, curves)
 
     @property
     def scale(self) -> float:

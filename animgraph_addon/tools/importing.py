@@ -13,7 +13,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError, Layout
 from ...runtime.maths import rotations
-from ...runtime.names import normal
+from ...runtime.names import normal, truncated
 from .. import versions
 from ..clips import retarget_rigs
 from ..clips.actions import bone_channel, choose_slots, is_clip, read_clip
@@ -185,7 +185,7 @@ def _namesake(name: str, action: Any) -> Any:
 
 def _free_name(name: str, action: Any) -> str:
     """A name that no other action has, as some versions of Blender would rename that action."""
-    stem = name.encode()[:59].decode(errors="ignore")
+    stem = truncated(name, 59)
     numbered = (name, *(f"{stem}.{number:03}" for number in range(1, len(bpy.data.actions) + 1)))
     taken = {normal(each.name) for each in bpy.data.actions if each != action}
     return next(each for each in numbered if normal(each) not in taken)

@@ -17,7 +17,7 @@ from ....runtime.maths.polyline import Polyline
 from ....runtime.names import find, spelled
 from ....runtime.nodes.locomotion.follow_path import FollowPath
 from ...data.hierarchy import hidden_parts, hierarchy_of, is_copy, shape_keys_of
-from ...data.paths import custom_property
+from ...data.paths import DELTAS, custom_property
 from ...jobs import Job, finish
 from ...live import scene_edits
 from ...live.session import scene_of, session
@@ -35,7 +35,6 @@ from .keys import copy_keys, copy_prop_keys
 _GOLDEN = (math.sqrt(5) - 1) / 2
 #: How many spots one copy can be in the way of.
 _MOST_NEIGHBOURS = 6
-_DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 
 
 class Crowd(NamedTuple):
@@ -216,7 +215,7 @@ class _Scatterer:
     def _copy_keys(self, hierarchy: Sequence[Any], early: int) -> None:
         """Copy the character's keys, except those that would undo a copy's own transform or variations."""
         names = list(map(self._name_of, self.settings.variations))
-        own = {*TRANSFORMS, *_DELTAS, *map(custom_property, names)}
+        own = {*TRANSFORMS, *DELTAS, *map(custom_property, names)}
         varied = (
             shape for n in names if n not in self.definition.parameters for shape in _shapes(hierarchy, n)
         )
@@ -297,7 +296,7 @@ def _standing(rig: Any) -> Matrix:
 
 def _set_matrix(rig: Any, matrix: Matrix) -> None:
     """Blender would take the deltas off the matrix, and those may hold root motion."""
-    for name in _DELTAS:
+    for name in DELTAS:
         setattr(rig, name, rig.bl_rna.properties[name].default_array)
     rig.matrix_basis = matrix
 

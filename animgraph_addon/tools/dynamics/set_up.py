@@ -12,7 +12,6 @@ from ....runtime import AnimGraphError
 from ....runtime.dynamics.presets import PRESETS
 from ....runtime.errors import listing, suggestion
 from ....runtime.fields import Entries
-from ....runtime.graph.node import Node
 from ....runtime.maths.arrays import Floats
 from ....runtime.names import find, spelled
 from ....runtime.nodes.dynamics.binding import guess_unit
@@ -22,6 +21,7 @@ from ....runtime.nodes.output import Output
 from ... import notices, versions
 from ...data.curves import plain_settings
 from ...editor import properties
+from ...editor.editing.additions import add_node
 from ...editor.editing.masks import chosen_bones
 from ...editor.nodes import TREE_TYPE, node_type
 from ...live import scene_edits
@@ -161,12 +161,6 @@ def extending(rig: Any) -> Iterator[Any]:
         if session.rig(rig).own_keys and rig_backup.has_aside_keys(rig):
             rig_backup.inherit_keys(rig, lambda path: path.startswith("pose.bones["))
             rig_backup.record_of(rig).own_action.update_tag()
-
-
-def add_node(tree: Any, declaration: type[Node], x: float, y: float) -> Any:
-    node = tree.nodes.new(node_type(declaration))
-    node.location, node.select = (x, y), False
-    return node
 
 
 def insert(tree: Any, name: str, values: Mapping[str, Any]) -> Any:

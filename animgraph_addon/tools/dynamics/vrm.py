@@ -11,6 +11,7 @@ from ....runtime.errors import listing
 from ....runtime.maths.arrays import TINY, Floats
 from ....runtime.names import find
 from ....runtime.nodes.dynamics.sets import ColliderSet
+from ...editor.editing.additions import add_node
 from ...files.vrm_file import Joint, Spring, Springs, read_springs
 from ...storage.settings import graph_of
 from . import set_up
@@ -62,7 +63,7 @@ def import_springs(rig: Any, path: Path) -> Imported:
             )
             if spring.shapes not in sets and any((colliders := match.colliders(spring.shapes)).values()):
                 x, y = node.location
-                sets[spring.shapes] = set_up.add_node(tree, ColliderSet, x - set_up.COLUMN, y + 200)
+                sets[spring.shapes] = add_node(tree, ColliderSet, x - set_up.COLUMN, y + 200)
                 set_up.write(sets[spring.shapes], colliders)
             if spring.shapes in sets:
                 socket = node.inputs[list(node.pins()).index("limits_data_asset")]

@@ -22,7 +22,7 @@ from ...files.characters import INPUTS
 from ...jobs import Job
 from ...storage.settings import rig_of
 from ...tools.importing import import_clips
-from .command import Command, LongCommand
+from .command import Command, LongCommand, armature_names
 
 _DIALOG_WIDTH = 360
 
@@ -102,10 +102,6 @@ class ANIMGRAPH_FH_clips(FileHandler):
         return getattr(context.space_data, "tree_type", "") == "AnimGraphTree"
 
 
-def _armatures(_operator: Any, _context: Any, _text: str) -> list[str]:
-    return [obj.name for obj in bpy.data.objects if obj.type == "ARMATURE"]
-
-
 class ANIMGRAPH_OT_set_source(Command, Operator):
     """Say which armature this action was made for, so that it is retargeted to any other"""
 
@@ -115,7 +111,7 @@ class ANIMGRAPH_OT_set_source(Command, Operator):
 
     action: StringProperty(name="Action", description="The action", options={"HIDDEN"})
     rig: StringProperty(
-        name="Rig", description="The armature, or none to play it as it is", search=_armatures
+        name="Rig", description="The armature, or none to play it as it is", search=armature_names
     )
 
     @classmethod

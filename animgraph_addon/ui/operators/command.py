@@ -135,3 +135,8 @@ def edited_graph(context: Any) -> Any:
 def is_in_other_editor(context: Any) -> bool:
     """There, our shortcuts must reach Blender's own operators."""
     return getattr(context.space_data, "type", "") == "NODE_EDITOR" and not is_our_editor(context.space_data)
+
+
+def armature_names(_operator: Any, _context: Any, _text: str) -> list[str]:
+    """The search callback of a property that names a rig."""
+    return [obj.name for obj in bpy.data.objects if obj.type == "ARMATURE"]

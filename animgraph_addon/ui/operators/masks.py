@@ -15,6 +15,7 @@ from ...editor.nodes import GraphNode
 from ...editor.setting import Setting
 from ...storage.settings import graph_of
 from ...storage.targets import find_object
+from .command import armature_names
 from .graphs import NodeCommand, place_in
 
 
@@ -79,10 +80,6 @@ class ANIMGRAPH_OT_remove_mask_bone(_MaskCommand, Operator):
         setattr(mask.settings, f"{mask.key}_index", max(min(active, len(rows) - 1), 0))
 
 
-def _armatures(_operator: Any, _context: Any, _text: str) -> list[str]:
-    return [obj.name for obj in bpy.data.objects if obj.type == "ARMATURE"]
-
-
 class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
     """Fill the mask with bones of a rig"""
 
@@ -90,7 +87,7 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
     bl_label = "Fill Mask"
 
     rig: StringProperty(
-        name="Rig", description="By default, the active one", search=_armatures, options={"SKIP_SAVE"}
+        name="Rig", description="By default, the active one", search=armature_names, options={"SKIP_SAVE"}
     )
     source: EnumProperty(
         name="From",

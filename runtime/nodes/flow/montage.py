@@ -10,6 +10,7 @@ from ...fields import Boolean, Declared, Entries, InputName, InputReference, Num
 from ...graph.parameters import LONGEST_NAME, Parameter
 from ...graph.tick import Tick
 from ...graph.transitions import Fade, curve_field, duration_field, type_field
+from ...names import truncated
 from ..input.asset_player import State
 from ..input.composite import CompositePlayer
 
@@ -23,7 +24,7 @@ _MOST_JUMPS = 200
 
 
 def parameter_of(montage: str) -> str:
-    return f"montage {montage}".encode()[:LONGEST_NAME].decode(errors="ignore")
+    return truncated(f"montage {montage}", LONGEST_NAME)
 
 
 class Section(Declared):
