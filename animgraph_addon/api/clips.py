@@ -47,7 +47,7 @@ def bone_map(skeleton: Object | Armature | Action) -> dict[str, str]:
 
 
 def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] | str | Path) -> None:
-    """From a mapping, a bone map file or a VRM file. An empty mapping has it guessed again."""
+    """Set a bone map from a mapping, a bone map file or a VRM file. An empty mapping is guessed again."""
     data = armature_of(skeleton)
     if data.library:
         raise AnimGraphError(f"Armature '{data.name}' is linked from another file; set its bone map there")

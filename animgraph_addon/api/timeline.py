@@ -67,7 +67,7 @@ def apply_set(rig: Object, name: str | None, frame: float) -> None:
 
 
 def get_parameter(rig: Object, name: str, frame: int | None = None) -> Any:
-    """As the graph sees it on a frame, by default the scene's. A choice is given by name."""
+    """A parameter's value on a frame, by default the scene's. A choice is given by name."""
     live = session.rig(as_rig(rig))
     declared = live.definition.parameters
     if (name := spelled(as_name(name, "parameter"), declared)) not in declared:

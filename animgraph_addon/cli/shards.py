@@ -38,7 +38,7 @@ def run_sharded(argv: Sequence[str], jobs: int, shard: tuple[int, int]) -> tuple
 
 
 def _program() -> list[str]:
-    """What starts this same command line again."""
+    """The command that starts this same command line again."""
     blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
     if blender and __name__.startswith("bl_ext."):
         return [blender, "--command", "animgraph"]

@@ -30,7 +30,7 @@ def action_name(action: Action) -> str:
 
 
 def find_action(name: str) -> Action | None:
-    """By its name, or by the name that it had before an importer added an object's name to it."""
+    """Find an action by its name, or by the name that it had before an importer added an object's."""
     if (action := find(name, bpy.data.actions)) or not name:
         return action
     aliases = {normal(f"{name}_{obj.name}") for obj in bpy.data.objects if obj.type == "ARMATURE"}

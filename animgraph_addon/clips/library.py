@@ -138,7 +138,7 @@ def _retargeted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRi
 
 
 def _renamed(clip: Clip, former: Mapping[str, str]) -> Clip:
-    """The clip itself if it has none of these names. Keys under a bone's present name win."""
+    """The clip with former bone names replaced. Keys under a bone's current name win."""
     if not former:
         return clip
     taken = {*clip.channels, *clip.muted}

@@ -131,7 +131,7 @@ class ConstraintReader:
         )
 
     def _driven_value(self, curve: Any) -> DrivenValue | None:
-        """For a driver that makes a simple formula of one of the rig's properties."""
+        """The driver as a lookup table, if it is a simple formula of one of the rig's properties."""
         driver = curve.driver
         if len(driver.variables) != 1 or driver.variables[0].type != "SINGLE_PROP":
             return None

@@ -38,7 +38,7 @@ def keys_of(curve: FCurve) -> tuple[Floats, Floats]:
 
 
 def to_spline(curve: FCurve, times: Floats, values: Floats, start: float, end: float) -> Spline:
-    """What Blender evaluates from `start` to `end`, given the curve's keys."""
+    """A spline of what Blender evaluates from `start` to `end`, given the curve's keys."""
     points = curve.keyframe_points
     if curve.modifiers or not points:
         corners = np.concatenate((times, np.arange(np.ceil(start), end)))

@@ -22,7 +22,7 @@ def attachments_of(obj: Any) -> list[Any]:
 
 
 def present_objects() -> set[Any]:
-    """Without those that were deleted, and are only left in the file because something points at them."""
+    """The objects in some collection. A deleted object stays in the file while something points at it."""
     collections: Any = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
     return {obj for collection in collections for obj in collection.objects}
 

@@ -58,7 +58,7 @@ def _reaches(strip: Any, frame: float) -> bool:
 
 
 def _action_frame(strip: Any, frame: float) -> float:
-    """In 32 bits, so that a repeat begins on the same frame as in Blender."""
+    """The strip's time in its action. In 32 bits, so that a repeat begins on the same frame as in Blender."""
     start, end, first, last, scale = np.array(
         (strip.frame_start, strip.frame_end, strip.action_frame_start, strip.action_frame_end, strip.scale),
         np.float32,

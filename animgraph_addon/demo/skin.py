@@ -105,7 +105,7 @@ def _add_part(builder: Any, part: Part, groups: dict[str, int]) -> None:
 
 
 def _winds_outwards(rings: Array) -> bool:
-    """By the sign of the volume. Blender's own recalculation misjudges open parts, such as the neck."""
+    """Judged by the sign of the volume, as Blender's recalculation misjudges open parts like the neck."""
     normals = np.cross(np.roll(rings, -1, axis=1) - np.roll(rings, 1, axis=1), np.gradient(rings, axis=0))
     return bool(np.sum(normals * (rings - rings.mean(axis=(0, 1)))) > 0.0)
 

@@ -19,7 +19,7 @@ from .sets import describe_sets
 from .sockets import OPEN
 from .stand_in import AnimGraphNodeStandIn
 
-#: By the name of the node and the identifier of the socket that each leads to.
+#: A tree's links, by the name of the node and the identifier of the socket that each leads to.
 Links = dict[tuple[str, str], Link]
 _DECLARATIONS = {idname: declaration for declaration, idname in OTHER_TYPES.items()}
 

@@ -58,7 +58,7 @@ def _montage_nodes(tree: Any) -> list[Any]:
 def _montages(
     tree: Any, holders: dict[Any, list[Any]], leading: set[Any], within: tuple[Any, ...], prefix: str
 ) -> Iterator[tuple[str, _MontageInfo]]:
-    """By the name of its parameter, each use of a montage. Only the `leading` groups have any."""
+    """Each use of a montage, with its parameter's name. Only the `leading` groups have any."""
     for node in sorted(holders[tree], key=lambda node: node.name):
         own = node.settings
         settings = {"name": own.name, "inputs": [{"name": section.name} for section in own.inputs]}

@@ -11,7 +11,7 @@ from ..storage import settings
 from . import tree
 from .nodes import OTHER_TYPES, node_classes
 
-#: By type, while AnimGraph is registered.
+#: The Blender classes of each node type, while AnimGraph is registered.
 _classes: dict[str, list[type]] = {}
 #: Blender limits the names of the classes that are made from it.
 _LONGEST_TYPE = 32

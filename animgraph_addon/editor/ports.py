@@ -33,7 +33,7 @@ class _Port:
 
 
 _DEFAULTS = {k: v for kind in _VALUED for k, v in properties.properties_for(kind, PORT_TYPES[kind]).items()}
-#: Its default is in the property that is named after its type.
+#: A port's default is in the property that is named after its type.
 AnimGraphPort = type("AnimGraphPort", (_Port, PropertyGroup), {"__annotations__": _DEFAULTS})
 
 

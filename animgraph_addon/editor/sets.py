@@ -79,7 +79,7 @@ class AnimGraphSlot(PropertyGroup):
     settled_name: props.StringProperty(**_SETTLED)
 
 
-#: Its name is that of its slot.
+#: A cell is named after its slot.
 AnimGraphSetCell = type(
     "AnimGraphSetCell", (PropertyGroup,), {"__annotations__": properties.properties_for("action", _ACTION)}
 )

@@ -32,7 +32,8 @@ from .sets import AnimGraphSet, AnimGraphSlot, cells, sync_table
 observers: list[Callable[[], None]] = []
 #: Given a tree and the active object, return the problems of a rig that runs it, or None if none does.
 problem_sources: list[Callable[[Any, Any], tuple[Problem, ...] | None]] = []
-#: By the session ID of the tree, and then by the node that is previewed, or the empty name.
+#: The compiled definitions, by the session ID of the tree, and then by the node that is previewed, or the
+#: empty name.
 _compiled: dict[int, tuple[Graph, dict[str, Definition]]] = {}
 _unchanged: set[int] = set()
 _busy: set[int] = set()
@@ -122,7 +123,8 @@ class AnimGraphTree(NodeTree):
 
     def update(self) -> None:
         """Blender calls this for a new tree, and when nodes or links change."""
-        # It also does while our classes are still being registered, when the tree is not yet usable.
+        # Blender also calls this while our classes are still being registered, when the tree is not yet
+        # usable.
         if observers and self.session_uid not in _busy:
             # `self` can be a plain NodeTree left from when the add-on was off. `id_data` never is.
             tree: Any = self.id_data
@@ -196,7 +198,7 @@ class AnimGraphTree(NodeTree):
                     setattr(settings, key, new)
 
     def read_again(self) -> None:
-        """For a change that Blender does not count as the tree's, such as a new name for a target."""
+        """Mark the tree dirty after a change that Blender does not report, such as a renamed target."""
         _unchanged.discard(self.session_uid)
 
     def follow_bone(self, old: str, new: str) -> None:
@@ -218,12 +220,12 @@ class AnimGraphTree(NodeTree):
         return {parameter.name: parameter.describe() for parameter in wanted}
 
     def visible_parameters(self, only: Container[str] | None = None) -> dict[str, Parameter]:
-        """In a group, also those of the graphs that use it, which come first."""
+        """The tree's parameters. In a group, also those of the graphs that use it, which come first."""
         trees = (self, *groups.users_of(self))
         return {name: each for tree in trees for name, each in tree.declared_parameters(only).items()}
 
     def definition(self, preview: str = "") -> Definition:
-        """The same object for as long as the graph behaves the same."""
+        """The compiled graph, which is the same object for as long as the graph behaves the same."""
         uid = self.session_uid
         if uid not in _unchanged:
             if refusal := self.refusal():
@@ -278,7 +280,7 @@ class AnimGraphTree(NodeTree):
     def _unshare_curves(self) -> None:
         """Of two trees that share a widget, the newer gets a copy."""
         self._mirror_curves()
-        # One user is its setting, and one is `curve_uses`.
+        # A widget's first user is its setting, and its second is `curve_uses`.
         if any(group.users > 2 for group in bpy.data.node_groups if group.name.startswith(".AnimGraph")):
             seen: set[Any] = set()
             own = (tree for tree in groups.all_trees() if not tree.is_locked)

@@ -193,7 +193,7 @@ def _read(path: Path, make: Callable[[Any], Made]) -> Made:
 
 
 def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:
-    """As Blender's importer names the nodes. Of nodes with one name, the first skin joint keeps it."""
+    """The nodes' names as Blender's importer gives them. Of duplicates, the first skin joint wins."""
     nodes = document.get("nodes", [])
     joints = {_index(joint, nodes) for skin in document.get("skins", ()) for joint in skin["joints"]}
     waiting, order = [node for node in reversed(range(len(nodes))) if node not in parents], []

@@ -110,13 +110,13 @@ def _shaped(collider: CollisionObject, faces: tuple[bytes, bytes], points: Float
 
 
 def _evaluated_mesh(obj: Any) -> Any:
-    """With its modifiers and shape keys, as far as Blender has evaluated them."""
+    """The object's mesh with its modifiers and shape keys, as far as Blender has evaluated them."""
     layer, is_altered = bpy.context.view_layer, obj.modifiers or obj.data.shape_keys
     return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data
 
 
 def _with_hull(collider: CollisionObject, shape: str, points: Floats) -> CollisionObject:
-    """For a rigid body that collides as a convex shape other than a collider's."""
+    """Add a convex hull, for a rigid body whose collision shape is a hull, a cylinder or a cone."""
     half, angles = (
         np.ptp(points, axis=0) / 2 * collider.stretch,
         np.linspace(0, 2 * np.pi, 48, endpoint=False),
@@ -147,7 +147,7 @@ def _nearest_on_hull(corners: bytes, point: Vec, distance: float) -> tuple[Vec, 
 
 
 def _shape(obj: Any, x: float, y: float, z: float) -> tuple[str, tuple[float, ...]]:
-    """As Blender sizes a rigid body, from half the object's dimensions."""
+    """A rigid body's shape and size, as Blender derives them from half the object's dimensions."""
     shapes = {
         "SPHERE": ("sphere", (max(x, y, z),)),
         "CAPSULE": ("capsule", (max(x, y), max(2 * (z - max(x, y)), 0.0))),

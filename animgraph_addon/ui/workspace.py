@@ -25,7 +25,7 @@ def editors_of(screen: Any) -> list[Any]:
 
 
 def show_graph(context: Any, tree: Any) -> None:
-    """In every AnimGraph editor of the window that is not pinned."""
+    """Show a graph in every AnimGraph editor of the window that is not pinned."""
     for area in editors_of(context.screen):
         if not area.spaces.active.pin:
             area.spaces.active.node_tree = tree
@@ -43,7 +43,7 @@ def open_graph(context: Any, tree: Any) -> None:
         parts = [area for area in context.screen.areas if area == largest or area not in before]
         area = max(parts, key=lambda area: area.x)
         for part in (part for part in parts if part.type == "VIEW_3D"):
-            # Its sidebar would cover the character, and the editor's has the same panels.
+            # The viewport's sidebar would cover the character, and the editor's has the same panels.
             part.spaces.active.show_region_ui = False
         area.ui_type = TREE_TYPE
         area.spaces.active.show_region_ui = True

@@ -24,7 +24,7 @@ def of_every_lap(events: Sequence[Event], length: float) -> list[Event]:
     for (node, state), example in _notify_states(events, length).items():
         begin, end = (seam.pop((node, state + edge), None) for edge in (BEGIN, END))
         edges = [e.name for e in inner if e.node == node and e.name in (state + BEGIN, state + END)]
-        # With no edge in between, it lasts for the whole cycle or for just that moment.
+        # With no edge in between, the state lasts for the whole cycle or for just that moment.
         must_end = edges[-1].endswith(BEGIN) if edges else True
         must_begin = edges[0].endswith(END) if edges else True
         if edges and must_end and must_begin:

@@ -40,7 +40,7 @@ def kind_from(source: Any) -> str:
 
 
 def in_place_of(port: Any, targets: list[Target]) -> list[Target]:
-    """Given an input socket that stands for a port, and where it leads: where its link must go instead.
+    """Where the link into a port's socket must go once the port is removed, given the port's targets.
 
     Adds a node to the targets' tree if they would otherwise get another value.
     """

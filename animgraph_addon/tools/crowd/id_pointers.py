@@ -7,7 +7,7 @@ from bpy.types import ID, DriverTarget, MaterialSlot
 
 from ...storage.armature import pose_bones
 
-#: What only leads back to settings that are walked anyway, or to a simulation's results.
+#: The properties that only lead back to settings that are walked anyway, or to a simulation's results.
 _NOT_FOLLOWED = {"rna_type", "parent", "active_material", "internal_links", "node", "paired_output", "bakes"}
 _NOT_FOLLOWED |= {"point_cache", "particles", "child_particles", "panels", "panel_states", "node_warnings"}
 _NOT_FOLLOWED |= {"solver_result", "sampled_points"}

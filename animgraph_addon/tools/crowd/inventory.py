@@ -33,7 +33,7 @@ class CrowdCopy(NamedTuple):
 
 class KeptCopy(NamedTuple):
     rig: Any
-    #: Where it was scattered, if that is known.
+    #: Where the copy was scattered, if that is known.
     spot: Vec | None
 
 

@@ -30,7 +30,7 @@ from ...storage import ownership, rig_backup
 from ...storage.digests import part_digest
 from ...storage.settings import graph_of
 
-#: From one new node to the next, in the editor.
+#: The spacing from one new node to the next, in the editor.
 COLUMN = 280
 #: Chains count as a row if they spread less than this across it, relative to along it.
 _FLAT = 0.15

@@ -71,7 +71,7 @@ class ANIMGRAPH_OT_make_parameter(NodeCommand, Operator):
 
 
 def draw_button_menu(menu: Any, context: Any) -> None:
-    """In the menu of a button that was right-clicked."""
+    """Add Make Parameter to the menu of a button that was right-clicked."""
     owner: Any = getattr(context, "button_pointer", None)
     key = getattr(getattr(context, "button_prop", None), "identifier", "")
     for node in (
