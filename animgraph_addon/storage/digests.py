@@ -73,7 +73,7 @@ def _armature(armature: Any) -> Iterator[Any]:
 
 
 def _object(obj: Any) -> Iterator[Any]:
-    """Settings that vary with Blender's version or with names are left to `crowd/edits.py`."""
+    """Settings that vary with the Blender version or with names are left to `crowd/settings_digest.py`."""
     animated = _animated(obj)
     yield _values(obj, _OF_OBJECTS, animated)
     yield _plain(obj.parent), _plain(obj.data), [tuple(row) for row in obj.matrix_parent_inverse]
