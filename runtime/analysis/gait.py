@@ -132,13 +132,8 @@ def planted_heights(
         return heights.tolist()
     constraint_graph, lows = ConstraintGraph(ground.skeleton), []
     for poses in overview(clips, layout):
-        lows.append(
-            np.quantile(
-                places_of(constraint_graph, poses, joints, ground.driven_values)[..., :3, 3] @ ground.axes[2],
-                0.1,
-                axis=0,
-            )
-        )
+        heads = places_of(constraint_graph, poses, joints, ground.driven_values)[..., :3, 3]
+        lows.append(np.quantile(heads @ ground.axes[2], 0.1, axis=0))
     return (np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)).tolist()
 
 
@@ -168,11 +163,8 @@ class Gait:
         points = placed[..., 3] @ axes.T
         hips, soles = points[:, 0], points[:, 1:].reshape(len(points), -1, 2, 3)
         self._height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2)))) or ground.size
-        ahead = (
-            placed[:, 0, :, :3]
-            @ np.linalg.solve(ground.skeleton.rest[ground.hips, :3, :3], ground.forward)
-            @ axes.T
-        )
+        forward = np.linalg.solve(ground.skeleton.rest[ground.hips, :3, :3], ground.forward)
+        ahead = placed[:, 0, :, :3] @ forward @ axes.T
         yaws = np.unwrap(np.arctan2(-ahead[:, 0], ahead[:, 1]))
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
         self.facing, self.turn = float(yaws.mean()), float(yaws[-1] - yaws[0])

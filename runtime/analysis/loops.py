@@ -67,12 +67,8 @@ def best_loop(
     seam = inertialization.difference(Pose(cut.data[0], layout), Pose(cut.data[-1], layout))
     closed = inertialization.shifted(np.linspace(0, 1, last + 1 - first)[:, None], cut, seam)
     gap = float(np.linalg.norm(joints[first] - joints[last])) / math.sqrt(len(bones))
-    return Loop(
-        int(frames[first]),
-        int(frames[last]),
-        gap,
-        track.apply_delta(np.array(places[first : last + 1]), closed),
-    )
+    poses = track.apply_delta(np.array(places[first : last + 1]), closed)
+    return Loop(int(frames[first]), int(frames[last]), gap, poses)
 
 
 def _has_steps(gait: Gait, frames: Indices) -> Flags:

@@ -55,10 +55,8 @@ def gap(a: Pose, b: Pose) -> Gap:
 def closed(poses: Pose, seconds: Floats, after_start: Pose, after_end: Pose, step: float) -> Pose:
     """The last pose becomes the first, and goes on as that does. Both went on to those poses in a `step`."""
     first, last = (Pose(poses.data[at], poses.layout) for at in (0, -1))
-    offset, next_offset = (
-        inertialization.difference(first, last),
-        inertialization.difference(after_start, after_end),
-    )
+    offset = inertialization.difference(first, last)
+    next_offset = inertialization.difference(after_start, after_end)
     whole = seconds[-1] - seconds[0]
     drift = Pose((next_offset.data - offset.data) / step, poses.layout)
     window = min(max(_RUN_IN, 2 * step), whole)

@@ -98,11 +98,9 @@ class Sampler:
     """
 
     def __init__(self, clip: Clip, layout: Layout, is_additive: bool = False) -> None:
-        self._clip, self._layout, self._unkeyed = (
-            clip,
-            layout,
-            layout.neutral if is_additive else layout.empty,
-        )
+        self._clip = clip
+        self._layout = layout
+        self._unkeyed = layout.neutral if is_additive else layout.empty
         #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
         self.guessed_orders: list[str] = []
         self._conversions: dict[str, list[int]] = {}

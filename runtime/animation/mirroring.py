@@ -19,10 +19,8 @@ class Mirroring:
         self._partners = list(partners)
         self._count = len(skeleton.bones) if skeleton else 0
         if skeleton and self._count:
-            flip, bones = (
-                np.diag([-1.0 if each == axis else 1.0 for each in range(3)]),
-                self._partners[: self._count],
-            )
+            flip = np.diag([-1.0 if each == axis else 1.0 for each in range(3)])
+            bones = self._partners[: self._count]
             own = skeleton.rest[:, :3, :3]
             parents = np.concatenate((own, np.identity(3)[None]))[skeleton.parents]
             along = np.where(

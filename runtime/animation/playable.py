@@ -37,11 +37,8 @@ class Trim(NamedTuple):
 
     def shift(self, earlier: "Trim", reverse: bool) -> float:
         """How much sooner in the action play begins than it did."""
-        return (
-            self.start + self.length - earlier.start - earlier.length
-            if reverse
-            else earlier.start - self.start
-        )
+        later_end = self.start + self.length - earlier.start - earlier.length
+        return later_end if reverse else earlier.start - self.start
 
 
 class Playable:
@@ -56,13 +53,12 @@ class Playable:
         gap: float,
     ) -> None:
         self.length, self.has_root_motion, self._anchor = length, False, STILL
+        #: The time that `hold` was last given.
+        self.held_at = 0.0
         #: Which part of which action it is, if that can change as it plays.
         self.trim: Trim | None = None
-        self.markers = [
-            (min(max(at, 0.0), length), name)
-            for at, name in markers
-            if -TOLERANCE <= at <= length + TOLERANCE
-        ]
+        inside = (marker for marker in markers if -TOLERANCE <= marker[0] <= length + TOLERANCE)
+        self.markers = [(min(max(at, 0.0), length), name) for at, name in inside]
         clamped = (NotifyWindow(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
         self.states = [state for state in clamped if state.begin < state.end]
         # A marker without a name stands for the edge of a state.
@@ -150,12 +146,12 @@ class ClipPlayable(Playable):
         gap = 1 / clip.frame_rate if close_loop and length else 0.0
         super().__init__(length, *_paired(markers), mode, gap)
         self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
-        self.has_root_motion, self._held_at = bool(track and length), math.nan
+        self.has_root_motion = bool(track and length)
         self.hold(self.start)
 
     def hold(self, seconds: float) -> None:
-        if self.track and seconds != self._held_at:
-            self._held_at, self._anchor = seconds, self.track.anchor(seconds, self._is_aligned)
+        self.held_at = seconds
+        self._anchor = self.track.anchor(seconds, self._is_aligned) if self.track else STILL
 
     def pose(self, plan: Plan, seconds: float) -> int:
         seconds += self.start
@@ -216,11 +212,8 @@ class CompositeSegment(NamedTuple):
         return self.playable.clip is other.playable.clip and abs(begin - end) <= TOLERANCE
 
     def root_delta(self, seconds: float) -> RootDelta:
-        return (
-            self.playable.root_delta(0.0, seconds * abs(self.rate), self.rate < 0)
-            if self.playable.has_root_motion
-            else STILL
-        )
+        playable, end = self.playable, seconds * abs(self.rate)
+        return playable.root_delta(0.0, end, self.rate < 0) if playable.has_root_motion else STILL
 
 
 class CompositePlayable(Playable):

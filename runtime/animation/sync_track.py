@@ -57,12 +57,7 @@ class SyncTrack(NamedTuple):
 
 def in_common(each: Sequence[SyncTrack]) -> list[SyncTrack] | None:
     """With only the markers that all have, if there are any."""
-    names = (
-        set.intersection(*({name for _, name in sync_track.marks} for sync_track in each)) if each else None
-    )
+    names = set.intersection(*({name for _, name in track.marks} for track in each)) if each else None
     if not names:
         return None
-    return [
-        SyncTrack([mark for mark in sync_track.marks if mark[1] in names], sync_track.cycle)
-        for sync_track in each
-    ]
+    return [SyncTrack([mark for mark in track.marks if mark[1] in names], track.cycle) for track in each]

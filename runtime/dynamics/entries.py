@@ -26,6 +26,7 @@ COMPLIANCES = {
     "muscle": 2e-5,
     "fat": 1e-4,
 }
+_FALLOFF: Any = ("enable_distance_attenuation", True)
 
 
 def material(about: str, **options: Any) -> Choice:
@@ -35,9 +36,7 @@ def material(about: str, **options: Any) -> Choice:
 
 class Root(Declared):
     root_bone = BoneName("The top bone of another simulated tree", label="Root")
-    use_override_exclude_bones = Boolean(
-        "Give this tree its own list of bones to leave out", label="Own Exclusions"
-    )
+    use_override_exclude_bones = Boolean("Give this tree its own bones to leave out", label="Own Exclusions")
     override_exclude_bones = BoneList(
         "The bones to leave out of this tree", needs=("use_override_exclude_bones", True), label="Exclude"
     )
@@ -46,9 +45,7 @@ class Root(Declared):
 class Limit(Declared):
     driving_bone = BoneName("The bone that the collider is attached to", optional_name=True, label="Bone")
     driving_object = ObjectName("An object to attach the collider to, instead of a bone", label="Object")
-    offset_location = Vector(
-        "The collider's centre, along the axes of its bone or object", unit="length", label="Offset"
-    )
+    offset_location = Vector("The collider's centre, in its parent's space", unit="length", label="Offset")
     offset_rotation = Vector("The collider's rotation, as XYZ angles", unit="angle", label="Rotation")
 
 
@@ -102,12 +99,7 @@ class HasLinks(Declared):
 
 
 def _direction(axis: str) -> Choice:
-    options = {
-        "both": "Either way",
-        "positive": "Only forwards",
-        "negative": "Only backwards",
-        "none": "Not at all",
-    }
+    options = {"both": "Either way", "positive": "Forwards", "negative": "Backwards", "none": "Not at all"}
     return Choice(f"Which moves along {axis} count", "both", options=options, label=f"Along {axis}")
 
 
@@ -127,24 +119,13 @@ class SyncBone(Declared):
         "Move particles less the further they are from the bone", label="Fall Off"
     )
     attenuation_inner_radius = Number(
-        "The distance at which the falloff starts",
-        unit="length",
-        needs=("enable_distance_attenuation", True),
-        label="Inner Radius",
+        "Where the falloff starts", unit="length", needs=_FALLOFF, label="Inner Radius"
     )
     attenuation_outer_radius = Number(
-        "The distance at which the falloff is strongest",
-        unit="length",
-        needs=("enable_distance_attenuation", True),
-        label="Outer Radius",
+        "Where the falloff is strongest", unit="length", needs=_FALLOFF, label="Outer Radius"
     )
     max_attenuation_rate = Number(
-        "The fraction of the move that is lost at the Outer Radius",
-        1.0,
-        minimum=0.0,
-        maximum=1.0,
-        needs=("enable_distance_attenuation", True),
-        label="Loss",
+        "The fraction lost at the Outer Radius", 1.0, minimum=0.0, maximum=1.0, needs=_FALLOFF, label="Loss"
     )
 
 
@@ -208,11 +189,7 @@ class ExternalForce(Declared):
         **_of("curve"),
     )
     substep_count = Integer(
-        "The samples in a frame, for the mean, the highest and the lowest value",
-        10,
-        minimum=1,
-        maximum=100,
-        **_of("curve"),
+        "The samples in a frame, unless there is one", 10, minimum=1, maximum=100, **_of("curve")
     )
     use_override_gravity_direction = Boolean(
         "Pull in another direction than down", label="Own Direction", **_of("gravity")
@@ -227,9 +204,5 @@ class ExternalForce(Declared):
         "Multiply by the scene's gravity", label="Scene's Strength", **_of("gravity")
     )
     wind_direction_noise_angle = Number(
-        "How far the direction strays, for each particle",
-        minimum=0.0,
-        unit="angle",
-        label="Noise",
-        **_of("wind"),
+        "How much each particle's direction varies", minimum=0.0, unit="angle", label="Noise", **_of("wind")
     )

@@ -33,10 +33,8 @@ class SceneForces(NamedTuple):
 
     def flow(self) -> Floats:
         """(1) or (particle, 1): what the wind loses for each metre a second that a particle moves at."""
-        return sum(
-            (field_wind.falloffs * field_wind.flow for field_wind in self.field_winds if field_wind.flow),
-            np.zeros(1),
-        )
+        flows = (wind.falloffs * wind.flow for wind in self.field_winds if wind.flow)
+        return sum(flows, np.zeros(1))
 
 
 class Spaces(NamedTuple):

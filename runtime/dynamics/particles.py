@@ -132,13 +132,8 @@ class Particles:
         for number in range(1, count + 1) if parent else ():
             assert parent
             fraction = number / (count + 1)
-            above = _Draft(
-                "subdivision",
-                above,
-                parent.bone,
-                parent.place + (place - parent.place) * fraction,
-                distance / (count + 1),
-            )
+            position = parent.place + (place - parent.place) * fraction
+            above = _Draft("subdivision", above, parent.bone, position, distance / (count + 1))
             between.append((above, fraction))
         added = _Draft(kind, above, bone, place, distance / (count + 1) if step is None else step)
         for draft, fraction in between:

@@ -81,9 +81,7 @@ class Settings(HasLinks, HasColliders):
         "Add subdivisions until their spheres touch", **_in("Bones", "Densify")
     )
 
-    damping = Number(
-        "The fraction of its speed that a particle loses in a step", 0.1, minimum=0.0, maximum=1.0, pin=True
-    )
+    damping = Number("The fraction of speed that is lost in a step", 0.1, minimum=0.0, maximum=1.0, pin=True)
     stiffness = Number("The pull towards the pose", 0.05, minimum=0.0, maximum=1.0, pin=True)
     radius = Number("The radius of each particle, for collisions", 0.03, unit="length", pin=True)
     limit_angle = Number(
@@ -155,11 +153,7 @@ class Settings(HasLinks, HasColliders):
         "Steps in a second", 60, minimum=1, maximum=1000, **_in("Simulation", "Step Rate")
     )
     max_substeps = Integer(
-        "The most steps in a frame",
-        4,
-        minimum=1,
-        maximum=16,
-        **_in("Simulation", needs=("stepping", "fixed")),
+        "The most steps a frame", 4, minimum=1, maximum=16, **_in("Simulation", needs=("stepping", "fixed"))
     )
     unit_scale = Number(
         "The armature's units in a metre of these settings. 0 takes 0.01, 1 or 100 by the rig's size",
@@ -239,10 +233,7 @@ class Settings(HasLinks, HasColliders):
         "Also link the tips and subdivisions below linked bones", True, **_in("Links", "Link Tips")
     )
     bone_constraint_subdivision_count = Integer(
-        "Bridge particles on each link, which collide for the link",
-        minimum=0,
-        maximum=10,
-        **_in("Links", "Bridges"),
+        "Bridge particles that collide for each link", minimum=0, maximum=10, **_in("Links", "Bridges")
     )
     bone_constraint_subdivision_feedback_scale = Number(
         "How much of a bridge's collision is passed on to the link's ends",
@@ -253,7 +244,7 @@ class Settings(HasLinks, HasColliders):
     )
 
     gravity = Vector(
-        "Gravity, in metres a second squared. The Earth's is -9.8 along Z", **_in("Forces", pin=True)
+        "In metres a second squared. The Earth's gravity is -9.8 along Z", **_in("Forces", pin=True)
     )
     use_world_space_gravity = Boolean(
         "Gravity is along the world's axes, not the armature's", True, **_in("Forces", "World Axes")
@@ -274,10 +265,7 @@ class Settings(HasLinks, HasColliders):
         **_in("Forces", "Gusts", ("enable_wind", True)),
     )
     wind_direction_noise_angle = Number(
-        "How much the wind's direction varies",
-        minimum=0.0,
-        unit="angle",
-        **_in("Forces", "Noise", ("enable_wind", True)),
+        "How far the wind veers", minimum=0.0, unit="angle", **_in("Forces", "Noise", ("enable_wind", True))
     )
     simple_external_force = Vector("A drift, in metres a second", **_in("Forces", "Drift", pin=True))
     use_world_space_simple_external_force = Boolean(

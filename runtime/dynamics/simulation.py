@@ -85,192 +85,168 @@ class SimState:
 
 
 class FrameStepper:
-    """Advances a simulation by one frame. `sim_state` is the result, and `shown` the positions to show."""
+    """Advances a simulation by one frame. `state` is the result, and `shown` the positions to show."""
 
     def __init__(
         self,
         settings: Settings,
         forces: Forces,
-        sim_state: SimState,
+        state: SimState,
         sim_input: SimInput,
         bones: Floats,
         scene_forces: SceneForces,
         custom: CustomForce | None,
     ) -> None:
         """`bones` are the axes of each, in armature space."""
-        self.sim_state, self.shown = replace(sim_state), sim_state.x
-        self._own, self._forces, self._sim_input = settings, forces, sim_input
+        self.state, self.shown = replace(state), state.x
+        self._own, self._forces, self._input = settings, forces, sim_input
         self._bones, self._scene_forces, self._custom = bones, scene_forces, custom
         self._h, self._is_clocked = 1 / settings.target_framerate, settings.stepping == "own_clock"
         self._step_forces: list[StepForces] = []
         self._is_teleport = False
         #: When the next step begins.
-        self._time = sim_state.time - sim_state.leftover
+        self._time = state.time - state.leftover
 
     def run(self, dt: float, is_keyed: bool, is_cut: bool, warms_up: bool) -> None:
         """A teleport is either keyed, or found as a cut."""
-        own, sim_state, sim_input = self._own, self.sim_state, self._sim_input
-        sim_state.timers = self._forces.armed(sim_state.timers)
+        own, state, sim_input = self._own, self.state, self._input
+        state.timers = self._forces.armed(state.timers)
         if is_keyed:
-            sim_state.leftover, sim_state.sim_input, self._time = 0.0, None, sim_state.time
+            state.leftover, state.sim_input, self._time = 0.0, None, state.time
         self._is_teleport = is_keyed or is_cut
         is_carried = self._is_teleport and own.simulation_space == "world_space"
         if is_carried:
             self._carry()
         if warms_up and own.warm_up_frames:
             self._warm_up(dt if own.stepping == "variable" and dt > 0 else self._h)
-        self.shown, followed = sim_state.x, 0.0
+        self.shown, followed = state.x, 0.0
         if self._is_clocked and not is_carried:
             self._run_clocked(dt)
         elif dt > 0 and not is_carried:
-            self._prepare(sim_state.time + dt, dt, sim_input)
+            self._prepare(state.time + dt, dt, sim_input)
             followed = self._run_fixed(dt) if own.stepping == "fixed" else self._run_whole(dt)
         if followed >= 1 - 1e-4 or self._is_teleport:
-            sim_state.component, sim_state.base = sim_input.component, sim_input.base
+            state.component, state.base = sim_input.component, sim_input.base
         elif own.stepping == "fixed":
-            sim_state.component, sim_state.base = (
-                _mixed(sim_state.component, sim_input.component, followed),
-                sim_input.base,
-            )
-        sim_state.sim_input, sim_state.time = (
-            None if is_carried and not self._is_clocked else sim_input,
-            sim_state.time + dt,
-        )
+            state.component = _mixed(state.component, sim_input.component, followed)
+            state.base = sim_input.base
+        state.sim_input = None if is_carried and not self._is_clocked else sim_input
+        state.time = state.time + dt
 
     def excess(self, dt: float, portion: float) -> tuple[bool, bool]:
         """Whether the rig moves, and whether it turns, by enough for a teleport.
 
         `portion` is the fraction of a whole frame that `dt` is.
         """
-        own, sim_state = self._own, self.sim_state
-        earlier = (
-            sim_state.sim_input.component if sim_state.sim_input and self._is_clocked else sim_state.component
-        )
-        translation, rotation = self._motion(earlier, self._sim_input.component)
+        own, state = self._own, self.state
+        earlier = state.sim_input.component if state.sim_input and self._is_clocked else state.component
+        translation, rotation = self._motion(earlier, self._input.component)
         steps = max(dt / self._h, portion) if self._is_clocked else portion
         is_far = 0 < own.teleport_distance_threshold * portion < translation.length
         return is_far, 0 < own.teleport_rotation_threshold * steps < rotation.angle
 
     def _carry(self) -> None:
         """Take particles that stand in the world along with a teleport, and stop them."""
-        sim_state, sim_input = self.sim_state, self._sim_input
+        state, sim_input = self.state, self._input
         x = transformed(
-            sim_input.component @ sim_state.component.inverted(),
-            sim_state.x if self._is_clocked else sim_state.before,
+            sim_input.component @ state.component.inverted(), state.x if self._is_clocked else state.before
         )
         if self._is_clocked:
             self._hang(x)
-        sim_state.x, sim_state.before, sim_state.leftover, sim_state.stepped = x, x, 0.0, sim_input
-        sim_state.contact = None
+        state.x, state.before, state.leftover, state.stepped = x, x, 0.0, sim_input
+        state.contact = None
 
     def _hang(self, x: Floats) -> None:
         """Fit positions that no step came to onto this frame's roots, lengths and limits."""
-        particles, sim_input = self.sim_state.particles, self._sim_input
+        particles, sim_input = self.state.particles, self._input
         x[: particles.root_count] = sim_input.targets[: particles.root_count]
-        solver.limit(particles, self.sim_state.tuning, x, sim_input.targets, sim_input.normals)
+        solver.limit(particles, self.state.tuning, x, sim_input.targets, sim_input.normals)
 
     def _warm_up(self, h: float) -> None:
-        sim_state, sim_input, time = self.sim_state, self._sim_input, self._time
+        state, sim_input, time = self.state, self._input, self._time
         if self._is_clocked:
-            sim_state.component, sim_state.base, sim_state.leftover, time = (
-                sim_input.component,
-                sim_input.base,
-                0.0,
-                sim_state.time,
-            )
+            state.component = sim_input.component
+            state.base = sim_input.base
+            state.leftover = 0.0
+            time = state.time
         for _ in range(self._own.warm_up_frames):
-            self._prepare(sim_state.time + h, h, sim_input)
-            self._step(sim_input, h, *self._motion(sim_state.component, sim_input.component), sim_input.base)
+            self._prepare(state.time + h, h, sim_input)
+            self._step(sim_input, h, *self._motion(state.component, sim_input.component), sim_input.base)
             self._time = time
-        sim_state.sim_input = sim_state.stepped = sim_input
+        state.sim_input = state.stepped = sim_input
 
     def _run_whole(self, dt: float) -> float:
         self._step(
-            self._sim_input,
-            dt,
-            *self._motion(self.sim_state.component, self._sim_input.component),
-            self._sim_input.base,
+            self._input, dt, *self._motion(self.state.component, self._input.component), self._input.base
         )
-        self.shown = self.sim_state.x
+        self.shown = self.state.x
         return 1.0
 
     def _run_fixed(self, dt: float) -> float:
         """KawaiiPhysics counts its steps in 32 bits."""
-        sim_state, sim_input, single = self.sim_state, self._sim_input, np.float32
+        state, sim_input, single = self.state, self._input, np.float32
         h = single(1) / single(self._own.target_framerate)
-        due = max(single(sim_state.leftover) + single(dt), single(1e-4))
+        due = max(single(state.leftover) + single(dt), single(1e-4))
         taken = min(due, single(self._own.max_substeps) * h)
         count = int(taken / h)
-        sim_state.leftover = float(taken - single(count) * h)
-        translation, rotation = self._motion(sim_state.component, sim_input.component)
+        state.leftover = float(taken - single(count) * h)
+        translation, rotation = self._motion(state.component, sim_input.component)
         fraction = float(h / due)
         for number in range(1, count + 1):
-            now = (
-                sim_state.sim_input.towards(sim_input, number / count)
-                if sim_state.sim_input and number < count
-                else sim_input
-            )
-            self._step(
-                now._replace(colliders=sim_input.colliders),
-                float(h),
-                translation * fraction,
-                rotation.scaled(fraction),
-                sim_input.base,
-            )
-        self.shown = sim_state.x
+            earlier = state.sim_input
+            now = earlier.towards(sim_input, number / count) if earlier and number < count else sim_input
+            now = now._replace(colliders=sim_input.colliders)
+            self._step(now, float(h), translation * fraction, rotation.scaled(fraction), sim_input.base)
+        self.shown = state.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
 
     def _run_clocked(self, dt: float) -> None:
-        sim_state, sim_input, h = self.sim_state, self._sim_input, self._h
-        earlier, first = sim_state.sim_input or sim_input, h - sim_state.leftover
-        if not (sim_state.sim_input and sim_state.stepped):
-            sim_state.stepped = sim_input
+        state, sim_input, h = self.state, self._input, self._h
+        earlier, first = state.sim_input or sim_input, h - state.leftover
+        if not (state.sim_input and state.stepped):
+            state.stepped = sim_input
         elif not dt:
-            self._hold(earlier, sim_state.stepped)
-        count = math.floor((sim_state.leftover + dt) / h + 1e-6)
-        sim_state.leftover = max(sim_state.leftover + dt - count * h, 0.0)
+            self._hold(earlier, state.stepped)
+        count = math.floor((state.leftover + dt) / h + 1e-6)
+        state.leftover = max(state.leftover + dt - count * h, 0.0)
         for number in range(min(count, _MOST_STEPS)):
             fraction = (first + number * h) / dt if count <= _MOST_STEPS else (number + 1) / _MOST_STEPS
             self._step_towards(earlier, fraction)
-        self.shown = sim_state.x
-        if sim_state.leftover > 1e-6 * h:
+        self.shown = state.x
+        if state.leftover > 1e-6 * h:
             # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
             # through this frame's, so they do not jump when a frame begins.
-            self.sim_state, fraction = replace(sim_state), sim_state.leftover / h
+            self.state, fraction = replace(state), state.leftover / h
             self._step_towards(
-                sim_state.stepped._replace(component=sim_state.component, base=sim_state.base), 1 / fraction
+                state.stepped._replace(component=state.component, base=state.base), 1 / fraction
             )
-            self.shown, self.sim_state = sim_state.x + (self.sim_state.x - sim_state.x) * fraction, sim_state
-            solver.limit(
-                sim_state.particles, sim_state.tuning, self.shown, sim_input.targets, sim_input.normals
-            )
+            self.shown, self.state = state.x + (self.state.x - state.x) * fraction, state
+            solver.limit(state.particles, state.tuning, self.shown, sim_input.targets, sim_input.normals)
         elif not count and earlier is not sim_input:
-            self.shown = sim_state.x.copy()
+            self.shown = state.x.copy()
             self._hang(self.shown)
 
     def _hold(self, earlier: SimInput, stepped: SimInput) -> None:
         """While time stands still, the particles go along with the pose and the rig."""
-        sim_state, sim_input = self.sim_state, self._sim_input
+        state, sim_input = self.state, self._input
         move = sim_input.targets - earlier.targets
-        sim_state.x, sim_state.before = sim_state.x + move, sim_state.before + move
-        sim_state.stepped, sim_state.contact = sim_input._replace(targets=stepped.targets + move), None
-        sim_state.component = sim_input.component @ earlier.component.inverted() @ sim_state.component
-        sim_state.base = sim_input.base @ earlier.base.inverted() @ sim_state.base
+        state.x, state.before = state.x + move, state.before + move
+        state.stepped, state.contact = sim_input._replace(targets=stepped.targets + move), None
+        state.component = sim_input.component @ earlier.component.inverted() @ state.component
+        state.base = sim_input.base @ earlier.base.inverted() @ state.base
 
     def _step_towards(self, earlier: SimInput, fraction: float) -> None:
         """One step on the solver's own clock, which ends a fraction of the way to this frame."""
-        sim_state, now = self.sim_state, self._sim_input
+        state, now = self.state, self._input
         if abs(fraction - 1) >= 1e-6:
-            component, base = (
-                _mixed(earlier.component, now.component, fraction),
-                _mixed(earlier.base, now.base, fraction),
-            )
+            component = _mixed(earlier.component, now.component, fraction)
+            base = _mixed(earlier.base, now.base, fraction)
             now = earlier.towards(now, fraction)._replace(component=component, base=base)
-        has_turned = now.component.axes != sim_state.component.axes or now.base.axes != sim_state.base.axes
+        has_turned = now.component.axes != state.component.axes or now.base.axes != state.base.axes
         if not self._step_forces or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
-        self._step(now, self._h, *self._motion(sim_state.component, now.component), now.base)
-        sim_state.component, sim_state.base, sim_state.stepped = now.component, now.base, now
+        self._step(now, self._h, *self._motion(state.component, now.component), now.base)
+        state.component, state.base, state.stepped = now.component, now.base, now
 
     def _motion(self, earlier: Transform, later: Transform) -> tuple[Vec, Quat]:
         """Where the armature was, as it sees that now."""
@@ -281,20 +257,20 @@ class FrameStepper:
 
     def _prepare(self, time: float, dt: float, sim_input: SimInput) -> None:
         """Evaluate the forces for the `dt` seconds up to a time."""
-        sim_state, space = self.sim_state, space_of(self._own, sim_input.component, sim_input.base)
+        state, space = self.state, space_of(self._own, sim_input.component, sim_input.base)
         spaces = Spaces(space @ sim_input.component.inverted(), space, self._bones)
-        first, steady, sim_state.timers = self._forces.prepare(
-            sim_state.particles, spaces, self._scene_forces, sim_state.timers, time, dt
+        first, steady, state.timers = self._forces.prepare(
+            state.particles, spaces, self._scene_forces, state.timers, time, dt
         )
         self._step_forces = [first, steady]
 
     def _step(self, sim_input: SimInput, h: float, translation: Vec, rotation: Quat, base: Transform) -> None:
-        sim_state, space = self.sim_state, self._own.simulation_space
+        state, space = self.state, self._own.simulation_space
         forces_now = self._step_forces.pop(0) if len(self._step_forces) > 1 else self._step_forces[0]
         custom = partial(self._custom, self._time) if self._custom else None
         self._time += h
-        if sim_state.timers.due:
-            sim_state.timers = sim_state.timers._replace(due=frozenset())
+        if state.timers.due:
+            state.timers = state.timers._replace(due=frozenset())
         step_input = StepInput(
             sim_input.targets,
             sim_input.normals,
@@ -309,27 +285,20 @@ class FrameStepper:
             turned = Transform.of(rotation=rotation) if rotation != UNTURNED else IDENTITY
             if space == "base_bone_space":
                 into = base.inverted()
-                translation, turned = into.direction(translation), into @ turned @ sim_state.base
+                translation, turned = into.direction(translation), into @ turned @ state.base
             step_input = step_input._replace(
                 translation=translation if any(translation) else None,
                 rotation=None if turned is IDENTITY else turned,
             )
         x = solver.step(
-            self._own,
-            sim_state.particles,
-            sim_state.tuning,
-            sim_state.x,
-            sim_state.before,
-            step_input,
-            h,
-            sim_state.last_h,
+            self._own, state.particles, state.tuning, state.x, state.before, step_input, h, state.last_h
         )
-        sim_state.x, sim_state.before, sim_state.last_h = x, sim_state.x, h
+        state.x, state.before, state.last_h = x, state.x, h
 
     def _sweep(self, obstacles: Sequence[Obstacle], x: Floats, before: Floats) -> None:
-        sim_state = self.sim_state
-        last = None if self._is_teleport else sim_state.contact
-        sim_state.contact = sweep(obstacles, last, sim_state.particles, sim_state.tuning.radii, x, before)
+        state = self.state
+        last = None if self._is_teleport else state.contact
+        state.contact = sweep(obstacles, last, state.particles, state.tuning.radii, x, before)
 
 
 def _mixed(start: Transform, end: Transform, fraction: float) -> Transform:

@@ -84,11 +84,8 @@ def step(
 ) -> Floats:
     """The next positions. Neither `x` nor `before` is changed."""
     roots, targets = particles.root_count, step_input.targets
-    new = (
-        x
-        + (x - before) * (tuning.keeps * (h / max(last_h, 1e-4)))
-        + (step_input.drift + step_input.pull * h) * h * particles.moves
-    )
+    inertia = (x - before) * (tuning.keeps * (h / max(last_h, 1e-4)))
+    new = x + inertia + (step_input.drift + step_input.pull * h) * h * particles.moves
     if step_input.translation:
         new += tuning.translation_gains * step_input.translation
     if step_input.rotation:

@@ -70,9 +70,7 @@ def _visited(particles: Particles, top: int) -> list[int]:
 def _attenuation(entry: SyncBone, distance: float) -> float:
     if not entry.enable_distance_attenuation:
         return 1.0
-    inner, width = (
-        entry.attenuation_inner_radius,
-        entry.attenuation_outer_radius - entry.attenuation_inner_radius,
-    )
+    inner = entry.attenuation_inner_radius
+    width = entry.attenuation_outer_radius - entry.attenuation_inner_radius
     fraction = min(max((distance - inner) / width, 0.0), 1.0) if width > 0 else float(distance > inner)
     return 1 - entry.max_attenuation_rate * fraction

@@ -17,12 +17,7 @@ from .tokens import Token, is_identifier
 DEEPEST = 40
 
 _LITERALS = {"true": True, "false": False, "nil": None}
-_HABITS = {
-    "=": "; write '==' to compare",
-    "&&": "; write 'and'",
-    "||": "; write 'or'",
-    "!": "; write 'not'",
-}
+_HABITS = {"=": "; write '==' to compare", "&&": "; write 'and'", "||": "; write 'or'", "!": "; write 'not'"}
 
 
 class ExpressionParser:

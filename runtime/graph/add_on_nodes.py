@@ -185,8 +185,7 @@ _GUARDS: dict[str, Callable[[str, Any], Any]] = {
     "__init__": _making,
     "prepare": _preparing,
     **dict.fromkeys(
-        ("advance", "simulate", "post_update", "update_weights", "reshape"),
-        _or_else(lambda *_: None),
+        ("advance", "simulate", "post_update", "update_weights", "reshape"), _or_else(lambda *_: None)
     ),
     **dict.fromkeys(_TIMING, _or_else(lambda node, name, *given: getattr(_input_of(node), name)(*given))),
     "leader": _or_else(lambda node, _: _input_of(node)),

@@ -148,13 +148,8 @@ class BlendStack:
             state.history = ((state.clock, self._steps()),) if self._keeps_history else ()
         elif fade.type == "inertial_blend":
             new = self._posed(self._steps())
-            state.inertia = Inertia(
-                ConstantPose(inertialization.difference(pose, new)),
-                ConstantPose(velocity),
-                pace,
-                fade,
-                start=ConstantPose(new),
-            )
+            offset = ConstantPose(inertialization.difference(pose, new))
+            state.inertia = Inertia(offset, ConstantPose(velocity), pace, fade, start=ConstantPose(new))
 
     def can_rewind(self, source: int) -> bool:
         """Whether it is in a plain cross-fade from this input, which time can undo."""
@@ -183,10 +178,8 @@ class BlendStack:
             span = span._replace(end=span.begin + (span.end - span.begin) * fraction, is_last=True)
             for index, weight in self.weights().items():
                 if index != state.active:
-                    yield (
-                        index,
-                        tick.during(0.0, span).weighted(tick.dt * fraction, 0.0, audible(weight / 2), 0.0),
-                    )
+                    last = tick.during(0.0, span)
+                    yield index, last.weighted(tick.dt * fraction, 0.0, audible(weight / 2), 0.0)
 
     def advance(self, tick: Tick) -> float:
         """Move the fade on, before the inputs are updated. Returns their root motion weight."""
@@ -278,10 +271,8 @@ class BlendStack:
         """The pose last shown, and its velocity."""
         clock, samples = self.state.clock, self.state.history
         if not samples or clock > samples[-1][0]:
-            samples = (
-                *(sample for sample in samples if clock - sample[0] > TOLERANCE),
-                (clock, self._steps()),
-            )
+            earlier_samples = (sample for sample in samples if clock - sample[0] > TOLERANCE)
+            samples = (*earlier_samples, (clock, self._steps()))
         (then, earlier), (now, later) = samples[-2:][0], samples[-1]
         pose = self._posed(later)
         return pose, inertialization.velocity(pose, self._posed(earlier), now - then)

@@ -238,9 +238,8 @@ class Context:
 
     def bone_reader(self, bone: int) -> Callable[[], Transform]:
         """A function that gives a bone as Blender has evaluated it, in armature space. That is recorded."""
-        read = self.query(
-            SceneQuery("bone", "", self.skeleton.bones[bone].name, self.constraint_graph.rest[bone])
-        )
+        name, rest = self.skeleton.bones[bone].name, self.constraint_graph.rest[bone]
+        read = self.query(SceneQuery("bone", "", name, rest))
         return lambda: self.carried_back(Transform(read()))
 
     def world_reader(self) -> Callable[[], Transform]:
@@ -258,17 +257,17 @@ class Context:
     def posture_reader(self, world: Callable[[], Transform]) -> Callable[[], Callable[[Pose], Posture]]:
         """A function that gives a maker of Postures, which holds all that constraints read on this step."""
         constraint_graph = self.constraint_graph
-        driven_values = {
-            curve: self.query(SceneQuery("value", curve, default=(0.0,)))
-            for curve in constraint_graph.driven_values
-        }
+        curves = constraint_graph.driven_values
+        driven_values = {curve: self.query(SceneQuery("value", curve, default=(0.0,))) for curve in curves}
         objects = {query: self.query(query) for query in constraint_graph.objects}
         return lambda: partial(
             Posture,
             constraint_graph,
             world=world(),
-            driven_values={curve: read()[0] for curve, read in driven_values.items()},
-            objects={query: Transform(read()) for query, read in objects.items()},
+            driven_values={curve: read()[0] for curve, read in driven_values.items()}
+            if driven_values
+            else None,
+            objects={query: Transform(read()) for query, read in objects.items()} if objects else None,
         )
 
     def reader(self, name: str, warn: Callable[[str], None]) -> Callable[[], Any]:

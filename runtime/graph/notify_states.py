@@ -25,10 +25,8 @@ class NotifyStates:
 
     def follow(self, names: Collection[str], frame: float, tick: Tick) -> None:
         """These are the states that hold from this time on."""
-        wanted, begun = (
-            dict.fromkeys(map(tick.span.renamed, names), tick.event_weight),
-            dict(self.state.begun),
-        )
+        wanted = dict.fromkeys(map(tick.span.renamed, names), tick.event_weight)
+        begun = dict(self.state.begun)
         for name, weight in begun.items():
             if name not in wanted:
                 self._send(name + END, weight, frame)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 #: Events are timed to this many decimals of a frame.
 _DECIMALS = 4
@@ -47,10 +47,6 @@ class Span(NamedTuple):
         return self._replace(earliest=max(self.earliest, min(self.begin + 10**-_DECIMALS, self.end)))
 
 
-class Updatable(Protocol):
-    def update(self, tick: "Tick") -> None: ...
-
-
 class Tick:
     """One node's part in a step. A switch in the middle of a step splits it into several ticks."""
 
@@ -76,7 +72,7 @@ class Tick:
         #: Set only in a step whose weights are wanted for debugging. It updates each node and notes its tick.
         self.recorder = recorder
 
-    def update(self, source: Updatable) -> None:
+    def update(self, source: Any) -> None:
         """Update an input with this tick. Nodes call this, so that the recorder sees every input."""
         if self.recorder is None:
             source.update(self)

@@ -88,9 +88,8 @@ def find_chains(
         if influence == 1:
             return
     hand = bone if hand is None else hand
-    is_on_parent = (
-        parent >= 0 and constraint_graph.offsets[bone].location.length < 1e-4 * skeleton.bones[parent].length
-    )
+    offset = constraint_graph.offsets[bone].location
+    is_on_parent = parent >= 0 and offset.length < 1e-4 * skeleton.bones[parent].length
     if is_on_parent and not skeleton.bones[parent].is_control:
         yield from find_chains(pose, parent, hand, depth + 1)
     else:
@@ -105,11 +104,8 @@ def limb_end(pose: Posture, bone: int) -> int:
     """For a limb's IK or FK control bone, the bone that shows whichever of the two the limb follows."""
     constraint_graph = pose.constraint_graph
     if bone not in constraint_graph.constraint_targets and pose.skeleton.bones[bone].is_control:
-        held = (
-            target
-            for target in constraint_graph.constraint_targets
-            if target in constraint_graph.dependents(bone)
-        )
+        moved = constraint_graph.dependents(bone)
+        held = (target for target in constraint_graph.constraint_targets if target in moved)
         bone = next((target for target in held if find_control(pose, target) == bone), bone)
     return constraint_graph.switches.get(bone, bone)
 
@@ -120,10 +116,8 @@ def find_control(pose: Posture, bone: int) -> int:
     Of several that all belong to one IK target, such as a foot and its pivots, it is the uppermost.
     """
     bone = _movable(pose, bone)
-    constraint_targets, dependents = (
-        pose.constraint_graph.constraint_targets.keys(),
-        pose.constraint_graph.dependents,
-    )
+    constraint_targets = pose.constraint_graph.constraint_targets.keys()
+    dependents = pose.constraint_graph.dependents
     while (parent := pose.skeleton.parents[bone]) >= 0 and pose.skeleton.bones[parent].is_control:
         above, own = pose.skeleton.bones[parent], constraint_targets & dependents(bone)
         is_alike = bool(own) and own == constraint_targets & dependents(parent) and above.parent is not None

@@ -80,10 +80,8 @@ class ClipFeatures:
         places, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
         back = np.exp(-1j * yaws)[:, None]
 
-        bones, constraint_graph = (
-            [*(foot.bones[0] for foot in feet), ground.hips],
-            ConstraintGraph(ground.skeleton),
-        )
+        bones = [*(foot.bones[0] for foot in feet), ground.hips]
+        constraint_graph = ConstraintGraph(ground.skeleton)
         batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
         placed = [
             places_of(constraint_graph, resolve(sampler(each[:, None])), bones, ground.driven_values)

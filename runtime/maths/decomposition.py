@@ -55,11 +55,9 @@ def squared(transform: Transform) -> Transform:
     x, y, z = transform.axes
     x, z = x.across(y.unit()), z.across(y.unit())
     if (sine := x.unit().cross(z.unit()).length) > 1e-6:
-        between, apart, thinner = (
-            (x.unit() + z.unit()).unit(),
-            (x.unit() - z.unit()).unit(),
-            (sine / 2) ** 0.5,
-        )
+        between = (x.unit() + z.unit()).unit()
+        apart = (x.unit() - z.unit()).unit()
+        thinner = (sine / 2) ** 0.5
         x, z = (between + apart) * (x.length * thinner), (between - apart) * (z.length * thinner)
     return Transform.from_axes(x, y, z, transform.location)
 

@@ -35,9 +35,7 @@ class Output(PoseNode):
 
     pose = PoseInput("The rig's final pose")
     root_motion = Choice("Where root motion adds up", "in_place", options=ROOT_MOTIONS, label="Root Motion")
-    root_bone = BoneName(
-        "The bone that clips move the character by, or empty for the topmost bone", advanced=True
-    )
+    root_bone = BoneName("The bone that moves the character, or empty for the topmost", advanced=True)
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> None:

@@ -108,7 +108,8 @@ class Instance:
         """
         context = self.context
         context.frame, context.shortfall, context.events = frame, shortfall, []
-        context.problems = [each for each in context.problems if isinstance(each, LastingProblem)]
+        earlier = context.problems
+        context.problems = [each for each in earlier if isinstance(each, LastingProblem)] if earlier else []
         context.previous_values, context.values = context.values or None, values
         if context.sets.followers:
             context.problems += context.sets.step(context.values)
@@ -118,9 +119,10 @@ class Instance:
         for phase, (always, once) in context.phases.callbacks.items():
             if reached is not None and phase is Phase.POST_UPDATE:
                 self.update_weights(reached)
-            for callback in always + once if once else always:
+            for callback in always:
                 callback()
-            once.clear()
+            while once:
+                once.pop(0)()
 
     def update_weights(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""

@@ -51,10 +51,8 @@ def ground_axes(skeleton: Skeleton, bone_map: BoneMap) -> Floats:
     pairs = [[bone_map.get(f"{side}_{part}") for side in SIDES] for part in ("thigh", "foot", "upper_arm")]
     if all(bone in skeleton.index for pair in pairs for bone in pair):
         thighs, feet, arms = (heads[[skeleton.index[str(bone)] for bone in pair]] for pair in pairs)
-        up, left = (
-            _nearest_axis(thighs.sum(axis=0) - feet.sum(axis=0)),
-            thighs[0] - thighs[1] + arms[0] - arms[1],
-        )
+        up = _nearest_axis(thighs.sum(axis=0) - feet.sum(axis=0))
+        left = thighs[0] - thighs[1] + arms[0] - arms[1]
     left = _nearest_axis(left - up * (left @ up))
     return np.array((left, np.cross(up, left), up))
 
@@ -82,10 +80,8 @@ class HumanoidRig:
                 if length(self.rest[lower] - self.rest[upper]) <= 1e-4 * np.ptp(skeleton.rest[:, :3, 3]):
                     raise AnimGraphError(f"has '{bone_map[upper]}' and '{bone_map[lower]}' in one place")
         self.leg = sum(self.span(f"{s}_{a}", f"{s}_{b}") for s in SIDES for a, b in pairwise(LEG)) / 2
-        legs, trunk = (
-            self.middle("thigh") - self.middle("foot"),
-            self.middle("upper_arm") - self.middle("thigh"),
-        )
+        legs = self.middle("thigh") - self.middle("foot")
+        trunk = self.middle("upper_arm") - self.middle("thigh")
         if unit(legs) @ unit(trunk) < 0.5:
             limbs = ", ".join(f"'{bone_map[f'left_{part}']}'" for part in ("upper_arm", "thigh"))
             raise AnimGraphError(f"is not humanoid, as it goes on four legs such as {limbs}")

@@ -125,10 +125,8 @@ def _transformation(settings: Settings, own: Transform, target: Transform) -> Tr
     elif settings["map_to"] == "SCALE":
         scale = scale.times(new) if settings["mix_mode_scale"] == "MULTIPLY" else new
     else:
-        order, mix = (
-            settings["to_euler_order"].replace("AUTO", settings["euler_order"]),
-            settings["mix_mode_rot"],
-        )
+        order = settings["to_euler_order"].replace("AUTO", settings["euler_order"])
+        mix = settings["mix_mode_rot"]
         turn = _ordered(mix, turn, from_euler(new + euler(turn, order) if mix == "ADD" else new, order))
     return joined(location, turn, scale)
 

@@ -28,17 +28,10 @@ class Blend1D(BlendSpace):
 
     position = Number("The point on the line to play", pin=True)
     clamp = Boolean(
-        "Stop at the outermost poses instead of exaggerating beyond them",
-        True,
-        pin=True,
-        advanced=True,
-        reshapes=True,
+        "Stop at the outermost poses instead of extrapolating", True, pin=True, advanced=True, reshapes=True
     )
     inputs = Entries(
-        "The poses on the line",
-        entry=Sample,
-        initial=({"position": 0.0}, {"position": 1.0}),
-        beside=("position",),
+        "The poses", entry=Sample, initial=({"position": 0.0}, {"position": 1.0}), beside=("position",)
     )
 
     def prepare(self) -> None:

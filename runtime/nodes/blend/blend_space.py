@@ -100,11 +100,8 @@ class BlendSpace(PoseNode):
         cycle, durations = self._cycle(weights)
         advance = dt / cycle if cycle else 0.0
         # Drift is caught up on at a rate that never makes an input stop or run backwards.
-        most, heard, loudest = (
-            abs(advance) / 2,
-            self._hears_all,
-            self._hears_heaviest and max(weights.values()),
-        )
+        most, heard = abs(advance) / 2, self._hears_all
+        loudest = self._hears_heaviest and max(weights.values())
         motion, paced = self._exaggerated or weights, self._paced(dt) if self._by_markers else None
         for index, weight in weights.items():
             source, own = self.sources[index], paced.get(index, dt) if paced else dt
@@ -197,11 +194,8 @@ class BlendSpace(PoseNode):
 
     def _marked(self, inputs: Iterable[int]) -> dict[int, SyncTrack]:
         """Of those inputs that have markers, the ones that they all share."""
-        found = {
-            index: sync_track
-            for index in inputs
-            if (sync_track := self.sources[index].sync_track()) and sync_track.marks
-        }
+        tracks = {index: self.sources[index].sync_track() for index in inputs}
+        found = {index: track for index, track in tracks.items() if track and track.marks}
         shared = in_common(list(found.values()))
         if found and not shared:
             self.warn("The inputs have no marker in common, so they are not kept in step")
@@ -220,11 +214,7 @@ class BlendSpace(PoseNode):
         """The seconds for each marked input."""
         marked, slowness = self._marker_pace()
         leader = next(iter(marked.values()), None)
-        return {
-            index: sync_track.following(leader, dt / slowness)
-            for index, sync_track in marked.items()
-            if leader
-        }
+        return {index: track.following(leader, dt / slowness) for index, track in marked.items() if leader}
 
     def _fall_in(self, playing: Sequence[int], wanted: Sequence[int]) -> None:
         """Bring the inputs that were not playing to where the others are, or else to the first of them."""

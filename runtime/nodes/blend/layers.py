@@ -9,12 +9,8 @@ class Layer(Declared):
     name = InputName("What the layer is called")
     pose = PoseInput("The layer's pose", optional=True)
     weight = Number("How much of the layer is applied", 1.0, pin=True)
-    mask = BoneWeights(
-        "The bones that the layer applies to, or all if none are listed", pin=True, reshapes=True
-    )
-    invert = Boolean(
-        "Apply the layer to the bones that the mask leaves out", pin=True, advanced=True, reshapes=True
-    )
+    mask = BoneWeights("The layer's bones, or all if none are listed", pin=True, reshapes=True)
+    invert = Boolean("Use the bones that the mask leaves out", pin=True, advanced=True, reshapes=True)
     blend_mode = Choice("How the layer combines with the layers before it", "over", options=BLEND_MODES)
     rotation_space = rotation_space()
 

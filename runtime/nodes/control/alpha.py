@@ -14,6 +14,9 @@ def _extra(*needs: Any, pin: bool = False) -> dict[str, Any]:
 
 _VALUE = _extra("alpha_input_type", "float", "curve")
 _DRIVABLE = _extra("alpha_input_type", "float", "curve", pin=True)
+_BY_BOOL: Any = ("alpha_input_type", "bool")
+_BLEND_TIME = _extra(*_BY_BOOL, pin=True)
+_EASED: dict[str, Any] = _extra("interp_result", True) | {"minimum": 0.0}
 
 
 @dataclass
@@ -35,31 +38,14 @@ class Alpha(Declared):
         label="Alpha From",
     )
     alpha = Number(
-        "How much of the result is used, from 0 to 1", 1.0, pin=True, needs=("alpha_input_type", "float")
+        "How much of the result is used, 0 to 1", 1.0, pin=True, needs=("alpha_input_type", "float")
     )
-    bool_enabled = Boolean(
-        "Switch the node on or off", True, pin=True, needs=("alpha_input_type", "bool"), label="Enabled"
-    )
-    blend_in_time = Number(
-        "The time to blend in when the node is switched on",
-        minimum=0.0,
-        unit="seconds",
-        **_extra("alpha_input_type", "bool", pin=True),
-    )
-    blend_out_time = Number(
-        "The time to blend out when the node is switched off",
-        minimum=0.0,
-        unit="seconds",
-        **_extra("alpha_input_type", "bool", pin=True),
-    )
-    blend_option = Choice(
-        "The easing of the blend in and the blend out",
-        "linear",
-        options=CURVES,
-        **_extra("alpha_input_type", "bool"),
-    )
+    bool_enabled = Boolean("Switch the node on or off", True, pin=True, needs=_BY_BOOL, label="Enabled")
+    blend_in_time = Number("The time to blend in when enabled", minimum=0.0, unit="seconds", **_BLEND_TIME)
+    blend_out_time = Number("The time to blend out when disabled", minimum=0.0, unit="seconds", **_BLEND_TIME)
+    blend_option = Choice("The easing of both blends", "linear", options=CURVES, **_extra(*_BY_BOOL))
     alpha_curve_name = CurveName(
-        "The curve that gives the alpha", needs=("alpha_input_type", "curve"), label="Curve"
+        "The curve to read the alpha from", needs=("alpha_input_type", "curve"), label="Curve"
     )
     map_range = Boolean("Map the alpha from one range to another, before its scale and bias", **_VALUE)
     in_min = Number("The start of the input range", **_extra("map_range", True))
@@ -73,18 +59,10 @@ class Alpha(Declared):
     clamp_max = Number("The highest alpha", 1.0, **_extra("clamp_result", True))
     interp_result = Boolean("Let the alpha follow changes gradually", **_VALUE, label="Ease")
     interp_speed_increasing = Number(
-        "How fast the alpha rises. 0 is at once",
-        10.0,
-        minimum=0.0,
-        **_extra("interp_result", True),
-        label="Rise Speed",
+        "How fast the alpha rises. 0 is at once", 10.0, **_EASED, label="Rise Speed"
     )
     interp_speed_decreasing = Number(
-        "How fast the alpha falls. 0 is at once",
-        10.0,
-        minimum=0.0,
-        **_extra("interp_result", True),
-        label="Fall Speed",
+        "How fast the alpha falls. 0 is at once", 10.0, **_EASED, label="Fall Speed"
     )
 
     def shaped(self, value: float, scale: float, bias: float) -> float:

@@ -12,9 +12,7 @@ from .skeletal_control import SkeletalControl, Solver
 class Body(Declared):
     bone = BoneName("The bone that follows the body")
     object = ObjectName("The rigid body")
-    weight = Number(
-        "How far the bone follows the body", 1.0, minimum=0.0, maximum=1.0, pin=True, advanced=True
-    )
+    weight = Number("The body's influence", 1.0, minimum=0.0, maximum=1.0, pin=True, advanced=True)
 
 
 class BlendBodies(SkeletalControl):

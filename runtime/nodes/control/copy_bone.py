@@ -19,14 +19,10 @@ class CopyBoneWithOffset(SkeletalControl):
     bone_to_copy = BoneName("The bone to follow")
     bone_to_modify = BoneName("The bone to move")
     offset_location = Vector(
-        "A translation along the copied bone's axes", unit="length", pin=True, label="Offset"
+        "An offset along the copied bone's axes", unit="length", pin=True, label="Offset"
     )
     offset_rotation = Vector(
-        "A rotation in the copied bone's space, as XYZ angles",
-        label="Rotation",
-        unit="angle",
-        pin=True,
-        advanced=True,
+        "A rotation offset, as XYZ angles", label="Rotation", unit="angle", pin=True, advanced=True
     )
     offset_scale = Vector("A scale along the copied bone's axes", (1.0, 1.0, 1.0), pin=True, advanced=True)
 

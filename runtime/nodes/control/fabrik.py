@@ -27,12 +27,7 @@ class Fabrik(IKControl):
         "The bones in the chain, with the tip", 3, minimum=2, maximum=256, needs=("root_bone", "")
     )
     precision = Number(
-        "The distance from the target at which the solver stops",
-        0.01,
-        minimum=0.0,
-        unit="length",
-        pin=True,
-        advanced=True,
+        "How near to the target is near enough", 0.01, minimum=0.0, unit="length", pin=True, advanced=True
     )
     max_iterations = Integer(
         "The most passes along the chain", 10, minimum=1, maximum=1000, pin=True, advanced=True

@@ -43,10 +43,7 @@ class LookAt(SkeletalControl):
         label="Axis",
     )
     chain_length = Integer(
-        "The number of bones that the rotation is spread over, counting up from the aimed bone",
-        1,
-        minimum=1,
-        maximum=64,
+        "The number of bones that rotate, counting up from the aimed bone", 1, minimum=1, maximum=64
     )
     look_at_clamp = Number(
         "The greatest angle that the bone rotates by, or 0 for no limit",
@@ -67,11 +64,7 @@ class LookAt(SkeletalControl):
         label="Up Axis",
     )
     up_direction = Vector(
-        "Which way is up, in armature space",
-        (0.0, 0.0, 1.0),
-        pin=True,
-        advanced=True,
-        needs=("use_look_up_axis", True),
+        "Up, in armature space", (0.0, 0.0, 1.0), pin=True, advanced=True, needs=("use_look_up_axis", True)
     )
     interpolation_time = Number(
         "The time that the aim takes to catch up with a point or object that has moved",
@@ -92,11 +85,8 @@ class LookAt(SkeletalControl):
     def set_up(self) -> None:
         self.state, self._bone = State(), self.find_bone("bone_to_modify")
         if self.look_at_axis == "forward":
-            self._axis = (
-                self.context.constraint_graph.rest[self._bone]
-                .inverted()
-                .direction(self.context.ground.forward)
-            )
+            rest = self.context.constraint_graph.rest[self._bone]
+            self._axis = rest.inverted().direction(self.context.ground.forward)
         else:
             self._axis = AXES[self.look_at_axis]
         if self.use_look_up_axis and self._axis.cross(AXES[self.look_up_axis]).length < 1e-3:
@@ -126,10 +116,8 @@ class LookAt(SkeletalControl):
         # Where the limit holds, the direction counts. Otherwise it is the point, wherever the head goes.
         fixed = goal - pose[bone].location if limit and arc.angle > limit else None
         control = pose.control_of(bone)
-        chain = [
-            control,
-            *(each for each in pose.skeleton.ancestry(control)[1:] if pose.skeleton.bones[each].is_control),
-        ]
+        bones = pose.skeleton.bones
+        chain = [control, *(each for each in pose.skeleton.ancestry(control)[1:] if bones[each].is_control)]
         for left, each in reversed(list(enumerate(chain[: self.chain_length], 1))):
             for _ in range(_PASSES if left == 1 and control != bone else 1):
                 placed = pose[bone]

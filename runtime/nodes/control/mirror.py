@@ -31,12 +31,7 @@ class Mirror(PoseNode):
     pose = PoseInput("The pose to mirror")
     mirror = Boolean("Mirror the pose. When off, the pose passes unchanged", True, pin=True)
     blend_time = Number(
-        "The time of the inertial blend when Mirror changes",
-        0.2,
-        minimum=0.0,
-        unit="seconds",
-        pin=True,
-        advanced=True,
+        "The blend time when Mirror changes", 0.2, minimum=0.0, unit="seconds", pin=True, advanced=True
     )
     reset_child = Boolean("Restart the input when Mirror changes", advanced=True)
     mirror_axis = Choice(
@@ -48,12 +43,7 @@ class Mirror(PoseNode):
     bone_mirroring = Boolean("Mirror the bones and the root motion", True, advanced=True, label="Bones")
     curve_mirroring = Boolean("Swap shape keys and custom properties", True, advanced=True, label="Curves")
     event_mirroring = Boolean("Swap the names of events", True, advanced=True, label="Events")
-    pairs = Entries(
-        "Left and right partners whose names do not match",
-        entry=Pair,
-        noun="Pair",
-        beside=("first", "second"),
-    )
+    pairs = Entries("Partners whose names do not match", entry=Pair, noun="Pair", beside=("first", "second"))
 
     def prepare(self) -> None:
         context, layout, axis = self.context, self.context.layout, "xyz".index(self.mirror_axis)
@@ -90,11 +80,8 @@ class Mirror(PoseNode):
         self._blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
-        return (
-            self._plan_side(plan, {self.mirror: 1.0})
-            if self._blend_stack.state.active is None
-            else self._blend_stack.plan(plan)
-        )
+        stack = self._blend_stack
+        return self._plan_side(plan, {self.mirror: 1.0}) if stack.state.active is None else stack.plan(plan)
 
     def sync_track(self) -> SyncTrack | None:
         sync_track = self.pose.sync_track()

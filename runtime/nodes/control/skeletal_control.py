@@ -21,6 +21,7 @@ from .targets import Target, TargetReader
 
 #: Changes a pose at full alpha. It may run long after its frame, so it reads no pin or state of its node.
 Solver = Callable[[Posture], None]
+_NOT_FINITE = "The result is not finite, as under a scale of zero, so the pose is passed on"
 
 
 class _WithPoseInput(PoseNode):
@@ -79,11 +80,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
             self.set_up()
         except SLIPS as error:
             raise AnimGraphError(self._explained(error)) from None
-        needs_world = (
-            self.uses_world
-            or self._constraint_graph.uses_world
-            or any(each.is_in_world for each in self._targets)
-        )
+        has_world_target = any(target.is_in_world for target in self._targets)
+        needs_world = self.uses_world or self._constraint_graph.uses_world or has_world_target
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._postures = context.posture_reader(self._world)
         self._evaluated = {bone: context.bone_reader(bone) for bone in self._blender_only_bones()}
@@ -130,7 +128,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
         except SLIPS as error:
             self.warn(self._explained(error), is_error=True)
             return pose
-        evaluated = {bone: read() for bone, read in self._evaluated.items()}
+        evaluated = {bone: read() for bone, read in self._evaluated.items()} if self._evaluated else {}
         arguments = solver, self._bind_alpha(alpha), self._postures(), evaluated, plan.targets, problems
         return plan.add(partial(self._run, *arguments), (), pose, self._keys.plan_over(plan, pose))
 
@@ -160,31 +158,25 @@ class SkeletalControl(Alpha, _WithPoseInput):
             return float(not self._is_skipped)
         if self._unread:
             self._follow_curve()
-        return (
-            self._alpha_blend.value()
-            if self._alpha_blend
-            else self.shaped(self.alpha, self.alpha_scale, self.alpha_bias)
-        )
+        blend = self._alpha_blend
+        return blend.value() if blend else self.shaped(self.alpha, self.alpha_scale, self.alpha_bias)
 
     def _bind_alpha(self, alpha: float) -> Callable[[Posture], float]:
         """An alpha that comes from a curve is known only once the incoming pose is evaluated."""
-        scale, bias = self.alpha_scale, self.alpha_bias
+        if self._is_by_curve:
+            return partial(self._from_curve, self.alpha_scale, self.alpha_bias)
+        return lambda pose: alpha
 
-        def from_curve(pose: Posture) -> float:
-            self._curve_alpha = self.shaped(pose.curve(self.alpha_curve_name), scale, bias)
-            return self._curve_alpha
-
-        return from_curve if self._is_by_curve else lambda pose: alpha
+    def _from_curve(self, scale: float, bias: float, pose: Posture) -> float:
+        self._curve_alpha = self.shaped(pose.curve(self.alpha_curve_name), scale, bias)
+        return self._curve_alpha
 
     def incoming(self) -> tuple[Pose, Pose, list[SolvedTarget]]:
         """Evaluate the input now: its pose, that with the keys that Blender plays over it, its targets."""
         plan, over = self._incoming_plan(), Plan(self.context.layout)
         pose = evaluate(plan)
-        return (
-            pose,
-            evaluate(over) if self._keys.plan_over(over, over.add(ConstantPose(pose))) else pose,
-            plan.targets,
-        )
+        has_keys = self._keys.plan_over(over, over.add(ConstantPose(pose)))
+        return pose, evaluate(over) if has_keys else pose, plan.targets
 
     def _incoming_plan(self) -> Plan:
         plan = Plan(self.context.layout)
@@ -231,17 +223,11 @@ class SkeletalControl(Alpha, _WithPoseInput):
     def _blender_only_bones(self) -> list[int]:
         """The bones that it relies on and only Blender can evaluate, however the switches are set."""
         found, constraint_graph = set[int](), self._constraint_graph
-        bones = (
-            [bone for bone in self.relied_on() if bone in constraint_graph.unsure]
-            if self.context.rig.scene
-            else []
-        )
+        relied_on = self.relied_on() if self.context.rig.scene else []
+        bones = [bone for bone in relied_on if bone in constraint_graph.unsure]
         for value in (0.0, 0.5, 1.0) if bones else ():
-            pose = Posture(
-                constraint_graph,
-                self.context.layout.empty,
-                driven_values=dict.fromkeys(constraint_graph.driven_values, value),
-            )
+            switches = dict.fromkeys(constraint_graph.driven_values, value)
+            pose = Posture(constraint_graph, self.context.layout.empty, driven_values=switches)
             for bone in bones:
                 # An error here is reported when the node is solved.
                 with suppress(AnimGraphError, DegenerateError):
@@ -284,11 +270,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
             self.warn(self._explained(error), self._is_from_add_on, problems)
             return pose
         if result is None:
-            self.warn(
-                "The result is not finite, as under a scale of zero, so the pose is passed on",
-                False,
-                problems,
-            )
+            self.warn(_NOT_FINITE, False, problems)
             return pose
         for doubt in list(posture.doubts)[:2]:
             self.warn(doubt, False, problems)

@@ -114,10 +114,8 @@ class TwoBoneIK(IKControl):
                 )
             require_free(pose, joints[:-1])
             solver = TwoBoneSolver(pose, joints, lambda: self.context.ground)
-            goal, pole_point = (
-                solver.into.point(goal),
-                solver.into.point(pole(pose).location) if pole else None,
-            )
+            goal = solver.into.point(goal)
+            pole_point = solver.into.point(pole(pose).location) if pole else None
             if (factor := stretch.factor(math.dist(goal, solver.points[0]), solver.length)) > 1:
                 solver.stretch(factor)
             solver.reach(goal, pole_point, softness)

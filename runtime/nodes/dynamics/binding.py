@@ -57,10 +57,8 @@ class Binding:
     def __init__(self, node: DynamicsNode, scene: CollisionScene) -> None:
         self._node, self._chains, self._unit = node, node.chains, node.unit
         tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
-        self._tip_bones, self._tip_ways = (
-            np.array(list(tips), dtype=np.intp),
-            np.array(list(tips.values())).reshape(-1, 3),
-        )
+        self._tip_bones = np.array(list(tips), dtype=np.intp)
+        self._tip_ways = np.array(list(tips.values())).reshape(-1, 3)
         self._tip_lengths = wide(np.linalg.norm(self._tip_ways, axis=1))
         self._anchors = [scene.bone(bone) for bone in node.chains.anchors]
         self._links, self._syncs = list(self._find_links()), list(self._find_syncs(scene))

@@ -185,27 +185,27 @@ class BoneDynamics(DynamicsNode):
             else self._first_state(particles, _transformed(into, places), sim_input)
         )
         scene_forces = self._scene.scene_forces(world, targets)
-        frame = FrameStepper(
+        stepper = FrameStepper(
             self, self._forces, sim_state, sim_input, axes, scene_forces, self._custom(particles)
         )
-        move = self._advance(frame, dt, earlier, world)
-        points = _transformed(into.inverted(), frame.shown)
+        move = self._advance(stepper, dt, earlier, world)
+        points = _transformed(into.inverted(), stepper.shown)
         alpha = self._bind_alpha(self._alpha())(posture)
         result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
         shifts = targets - places if binding.has_syncs else None
         found = points, colliders, points - places, shifts, sim_space, control_targets, world, move
-        return SimResult(frame.sim_state, ConstantPose(result), *found)
+        return SimResult(stepper.state, ConstantPose(result), *found)
 
     def _first_state(self, particles: Particles, x: Floats, sim_input: SimInput) -> SimState:
         base, h = self._rest_base(sim_input.base), 1 / self.target_framerate
         return SimState(particles, ParticleSettings(self, particles), x, x, sim_input.component, base, h)
 
     def _advance(
-        self, frame: FrameStepper, dt: float, earlier: SimResult | None, world: Transform
+        self, stepper: FrameStepper, dt: float, earlier: SimResult | None, world: Transform
     ) -> RigMotion:
-        sim_state, portion = frame.sim_state, 1 - self.context.shortfall
+        sim_state, portion = stepper.state, 1 - self.context.shortfall
         if self.update_physics_settings_in_game and sim_state.tuning.values != [
             getattr(self, name) for name in PHYSICS
         ]:
@@ -216,13 +216,10 @@ class BoneDynamics(DynamicsNode):
         )
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
         dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
-        move, last = (
-            (RigMotion.between(earlier.world, world, portion), earlier.move)
-            if earlier
-            else (RigMotion(), RigMotion())
-        )
-        is_cut = not is_keyed and self._teleports.is_cut(move, last, *frame.excess(dt, portion))
-        frame.run(dt, is_keyed, is_cut, warms_up)
+        move = RigMotion.between(earlier.world, world, portion) if earlier else RigMotion()
+        last = earlier.move if earlier else RigMotion()
+        is_cut = not is_keyed and self._teleports.is_cut(move, last, *stepper.excess(dt, portion))
+        stepper.run(dt, is_keyed, is_cut, warms_up)
         return RigMotion() if is_keyed or is_cut else move
 
     def _rest_base(self, base: Transform) -> Transform:

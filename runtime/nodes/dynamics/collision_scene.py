@@ -48,9 +48,8 @@ class CollisionScene:
             self._props += self._meshes(node.collision_collection)
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
         is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
-        self._scene_forces = (
-            self._context.query(SceneQuery("weather", default=_CALM)) if is_outdoors else None
-        )
+        calm = SceneQuery("weather", default=_CALM)
+        self._scene_forces = self._context.query(calm) if is_outdoors else None
         self._wind_fields = WindFields(self._context, node.warn) if feels_wind else None
 
     def scene_forces(self, world: Transform, targets: Floats) -> SceneForces:
@@ -141,11 +140,8 @@ class CollisionScene:
 
     def _attach(self, kind: str, limit: Any) -> _AttachedCollider:
         unit, index, name = self._node.unit, self._context.skeleton.index, limit.driving_bone
-        size = tuple(
-            getattr(
-                limit, "extent", [getattr(limit, key) for key in ("radius", "length") if key in limit.fields]
-            )
-        )
+        sizes = [getattr(limit, key) for key in ("radius", "length") if key in limit.fields]
+        size = tuple(getattr(limit, "extent", sizes))
         if min(size, default=1.0) <= 0:
             raise AnimGraphError("its radius and size must be above 0")
         if limit.driving_object:

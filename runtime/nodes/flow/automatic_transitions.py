@@ -147,11 +147,8 @@ class _LengthCache:
 
     def step_from(self, index: int) -> TakenRule | None:
         """The one that a state's end would set off."""
-        due = (
-            TakenRule(index, at)
-            for at, rule in enumerate(self._rules[index])
-            if rule.awaits_end and rule.holds()
-        )
+        rules = enumerate(self._rules[index])
+        due = (TakenRule(index, at) for at, rule in rules if rule.awaits_end and rule.holds())
         return max(due, key=self.lead, default=None)
 
     def onward(self, last: int, behind: Pass) -> tuple[Pass, int]:

@@ -29,9 +29,7 @@ def parameter_of(montage: str) -> str:
 
 class Section(Declared):
     name = InputName("What the section is called")
-    start = Number(
-        "Where the section starts in the montage. It runs up to the next section", minimum=0.0, unit="seconds"
-    )
+    start = Number("Where the section starts. It runs up to the next", minimum=0.0, unit="seconds")
     next_section = InputReference(
         f"The section to play next: itself to loop, '{THE_END}' to stop, or empty for the following one",
         label="Next",
@@ -66,10 +64,7 @@ class Montage(CompositePlayer):
     stop = Boolean("While true, the montage blends out and does not start", pin=True, advanced=True)
     speed = Number("Rate of play", 1.0, minimum=0.0, pin=True, advanced=True)
     inputs = Entries(
-        "The named parts of the montage",
-        entry=Section,
-        noun="Section",
-        beside=("name", "start", "next_section"),
+        "The named sections", entry=Section, noun="Section", beside=("name", "start", "next_section")
     )
     blend_in_time = duration_field("The time to blend in", 0.25, label="Blend In")
     blend_in_curve = curve_field(label="In Curve", needs=("blend_in_type", "cross_fade"))
@@ -97,21 +92,16 @@ class Montage(CompositePlayer):
             (NOTHING, PLAY, STOP, *filter(None, (each["name"] for each in settings["inputs"])))
         )
         about = "Acts on the frame on which it changes"
-        return {
-            parameter_of(settings["name"] or name): Parameter(
-                "choice", NOTHING, tuple(choices), description=about
-            )
-        }
+        parameter = Parameter("choice", NOTHING, tuple(choices), description=about)
+        return {parameter_of(settings["name"] or name): parameter}
 
     def prepare(self) -> None:
         super().prepare()
         self.join_segments("once_and_hold")
         self.name = self.name or self.node_name
         key, length = parameter_of(self.name), self._playable.length
-        self._column, self._choices = (
-            list(self.context.parameters).index(key),
-            self.context.parameters[key].choices,
-        )
+        self._column = list(self.context.parameters).index(key)
+        self._choices = self.context.parameters[key].choices
         if self._choices[:3] != (NOTHING, PLAY, STOP):
             raise AnimGraphError(f"The graph has a parameter of its own called '{key}'")
         sections = sorted(self.inputs, key=lambda section: section.start)

@@ -34,10 +34,7 @@ class PrioritySelect(SwitchWithDefaults):
 
     default_interruptible = Choice(_ABOUT, "always", options=_RULES, label="Interruptible")
     default_interruptible_trigger = Boolean(
-        "The Interruptible Trigger for inputs that have none linked",
-        pin=True,
-        advanced=True,
-        label="May Interrupt",
+        "The Interruptible Trigger of inputs with none linked", pin=True, advanced=True, label="May Interrupt"
     )
     inputs = Entries(
         "The poses, highest priority first",

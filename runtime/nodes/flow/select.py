@@ -16,9 +16,7 @@ class Select(SwitchWithDefaults):
     type = "select"
 
     selection = InputReference("The input to play", pin=True)
-    finish_fade = Boolean(
-        "Put off a new choice until the running transition is over", pin=True, advanced=True
-    )
+    finish_fade = Boolean("Delay a new choice until the running transition is over", pin=True, advanced=True)
     inputs = Entries(
         "The poses to choose from", entry=Option, initial=({"name": "A"}, {"name": "B"}), beside=("name",)
     )

@@ -44,9 +44,7 @@ class Slot(PoseNode):
     source = PoseInput("The pose beneath the montages")
     slot_group = Text("Slots with the same group interrupt one another's montages", "Default", label="Group")
     rotation_space = rotation_space(advanced=True)
-    inputs = Entries(
-        "The montages that this Slot can play", entry=MontageInput, noun="Montage", initial=({},)
-    )
+    inputs = Entries("The montages to play", entry=MontageInput, noun="Montage", initial=({},))
 
     state: State
 
@@ -74,12 +72,9 @@ class Slot(PoseNode):
             tick = self._run_commands(tick)
         montage = self._montages.get(self._active)
         if montage and montage.enable_auto_blend_out:
-            fade = (
-                montage.fade_out.within(montage.duration())
-                if montage.blend_out_trigger_time < 0
-                else montage.fade_out
-            )
-            lead = fade.duration if montage.blend_out_trigger_time < 0 else montage.blend_out_trigger_time
+            is_automatic = montage.blend_out_trigger_time < 0
+            fade = montage.fade_out.within(montage.duration()) if is_automatic else montage.fade_out
+            lead = fade.duration if is_automatic else montage.blend_out_trigger_time
             if is_due(wait := max(montage.seconds_left(tick.dt < 0) - lead, 0.0), tick):
                 head, tick = tick.split(wait)
                 self._play(head.but(is_last=False), is_seen)
@@ -184,9 +179,6 @@ class Slot(PoseNode):
         if not above:
             return pose
         total, poses = sum(above.values()), [self.sources[index].plan(plan) for index in above]
-        top = (
-            plan.add(blend, tuple(weight / total for weight in above.values()), *poses)
-            if poses[1:]
-            else poses[0]
-        )
+        fractions = tuple(weight / total for weight in above.values())
+        top = plan.add(blend, fractions, *poses) if poses[1:] else poses[0]
         return plan.add(self._layering.operation, (total,), pose, top)

@@ -23,14 +23,10 @@ class Transition(Declared):
     to = InputReference("The state to enter")
     wait_for = Choice("What starts the transition", "trigger", options=WAITS)
     expression = Formula("The condition for the transition. May be empty if the transition waits for the end")
-    condition = Boolean(
-        "A further condition, for linking nodes to. It must be true as well", True, pin=True, advanced=True
-    )
+    condition = Boolean("A linked condition, which must be true as well", True, pin=True, advanced=True)
     when = when_field(needs=("wait_for", "finished"))
     priority = Integer(
-        "Of several transitions that are due, the highest priority wins, and then the first",
-        minimum=0,
-        maximum=65535,
+        "Of the transitions that are due, the highest wins, and then the first", minimum=0, maximum=65535
     )
     duration = duration_field("The time that the transition takes. 0 is a cut", 0.15, advanced=True)
     curve = curve_field(needs=("type", "cross_fade"))
@@ -60,9 +56,7 @@ class StateMachine(Switch):
     type = "state_machine"
 
     entry_state = InputReference("The state to start in, or empty for the first", hint="First State")
-    skip_first_fade = Boolean(
-        "Cut instead of fading, if a transition is due as soon as the machine starts", advanced=True
-    )
+    skip_first_fade = Boolean("Cut if a transition is due as soon as the machine starts", advanced=True)
     inputs = Entries(
         "The states",
         entry=MachineState,
@@ -70,9 +64,7 @@ class StateMachine(Switch):
         initial=({"name": "Idle"}, {"name": "Move"}),
         beside=("name",),
     )
-    transitions = Entries(
-        "The transitions between the states", entry=Transition, noun="Transition", beside=("from", "to")
-    )
+    transitions = Entries("The transitions", entry=Transition, noun="Transition", beside=("from", "to"))
 
     state: State
 

@@ -198,11 +198,8 @@ class Switch(PoseNode):
         if left == math.inf:
             self._play(tick)
             return None
-        is_plain = (
-            way.fade.type == "cross_fade"
-            and way.source != active
-            and not (blend_stack.is_fading or way.is_start)
-        )
+        is_cross_fade = way.fade.type == "cross_fade" and way.source != active
+        is_plain = is_cross_fade and not (blend_stack.is_fading or way.is_start)
         lead = max(left - way.fade.duration, 0.0)
         if is_plain and lead + TOLERANCE < min(left, -tick.dt):
             head, tick = tick.split(lead)
@@ -250,7 +247,7 @@ class Switch(PoseNode):
 
     def _play(self, tick: Tick) -> None:
         self.playing(tick)
-        for index, last in self.blend_stack.last_ticks(tick):
+        for index, last in self.blend_stack.last_ticks(tick) if self.blend_stack.state.leaving else ():
             last.update(self.sources[index])
         motion, active = self.blend_stack.advance(tick), self.active
         if not self.blend_stack.is_fading:

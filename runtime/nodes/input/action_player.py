@@ -30,9 +30,7 @@ class ActionPlayer(AssetPlayer):
         label="Source",
     )
     root_align = Boolean(
-        "Start at the rest pose's position and facing, wherever the action was captured",
-        **_MOTION,
-        label="Align",
+        "Start at the rest position and facing, wherever the action was captured", **_MOTION, label="Align"
     )
 
     def prepare(self) -> None:

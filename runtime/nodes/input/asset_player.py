@@ -170,7 +170,8 @@ class AssetPlayer(PoseNode):
         state, playable = self.state, self._playable
         if state.trim != playable.trim or state.reverse is not self.reverse:
             state = self._remapped(state)
-        playable.hold(state.first_start)
+        if playable.held_at != state.first_start:
+            playable.hold(state.first_start)
         return state
 
     def _remapped(self, state: State) -> State:
@@ -185,10 +186,8 @@ class AssetPlayer(PoseNode):
                 is_at_end = playback.is_at_end(state.playhead)
                 # A loop whose end has overtaken the playhead begins again, with the markers at its start.
                 is_overtaken = playback.mode == "loop" and is_at_end and not before.is_at_end(was)
-                state.at_end, state.fresh = (
-                    state.at_end and is_at_end,
-                    is_overtaken or (state.fresh and not shift),
-                )
+                state.at_end = state.at_end and is_at_end
+                state.fresh = is_overtaken or (state.fresh and not shift)
         elif trim:
             state.first_start = trim.start
         if reverse not in (None, self.reverse):
@@ -206,9 +205,8 @@ class AssetPlayer(PoseNode):
     def _follow_states(self, playhead: float, advance: float, frame: float, tick: Tick) -> None:
         is_over = self.state.at_end and playhead > self.state.playhead - TOLERANCE
         just_past = playhead + math.copysign(3 * TOLERANCE, advance or 1.0)
-        names = (
-            self._playable.states_at(just_past, self.reverse) if self._is_heard(tick) and not is_over else []
-        )
+        is_active = self._is_heard(tick) and not is_over
+        names = self._playable.states_at(just_past, self.reverse) if is_active else []
         if self._states:
             self._states.follow(names, frame, tick)
 

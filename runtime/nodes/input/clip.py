@@ -28,16 +28,10 @@ class ClipNode(ActionPlayer):
     reverse = Boolean("Play from the end towards the start", pin=True)
     trim = Boolean("Play only a part of the action", **_DRIVABLE)
     trim_start = Number(
-        "Where the trimmed part starts, from the action's first key",
-        unit="seconds",
-        needs=("trim", True),
-        **_DRIVABLE,
+        "The start of the trim, from the first key", unit="seconds", needs=("trim", True), **_DRIVABLE
     )
     trim_end = Number(
-        "Where the trimmed part ends, or 0 for the action's end",
-        unit="seconds",
-        needs=("trim", True),
-        **_DRIVABLE,
+        "The end of the trim, or 0 for the action's end", unit="seconds", needs=("trim", True), **_DRIVABLE
     )
     close_loop = Boolean(
         "Take one more frame from the last pose to the first, if the last key does not repeat the first",

@@ -72,12 +72,7 @@ class FollowPath(PoseNode):
         advanced=True,
     )
     turn_rate = Number(
-        "The most that the character turns in a second",
-        math.tau,
-        minimum=0.0,
-        unit="angle",
-        pin=True,
-        advanced=True,
+        "The fastest turn, in a second", math.tau, minimum=0.0, unit="angle", pin=True, advanced=True
     )
     start_on_curve = Boolean(
         "Begin at the curve's start, facing along the curve, rather than walk to its nearest point",
@@ -98,11 +93,8 @@ class FollowPath(PoseNode):
         try:
             self._placed = context.query(SceneQuery("object", self.object))
             self._curve_points = context.path(self.object) if self.mode == "curve" else None
-            self._shape = (
-                context.query(self._curve_points.query)
-                if self._curve_points and self._curve_points.query
-                else None
-            )
+            shape = self._curve_points.query if self._curve_points else None
+            self._shape = context.query(shape) if shape else None
         except AnimGraphError as error:
             raise AnimGraphError(f"Object: {error}") from None
         points = self._curve_points.points if self._curve_points else ()
@@ -195,10 +187,8 @@ class FollowPath(PoseNode):
         start = state.along or 0.0
         if start and not math.isclose(polyline.length, state.length, rel_tol=1e-9):
             # The curve may have grown or shrunk behind the character, by as much as it has in all.
-            start, change = (
-                start % state.length if polyline.is_closed else start,
-                abs(polyline.length - state.length),
-            )
+            start = start % state.length if polyline.is_closed else start
+            change = abs(polyline.length - state.length)
             start, reach = min(max(start - change, 0.0), polyline.length), reach + 2 * change
         state.along = along = polyline.nearest(Vec(*here[:3]), start, reach)
         state.length = polyline.length
@@ -206,11 +196,8 @@ class FollowPath(PoseNode):
         left = math.inf if polyline.is_closed else polyline.length - along
         here = here._replace(z=nearest.z) if self.follow_height else here
         # Far from the curve there is still the way to it, but not once it has come to its end.
-        return (
-            here,
-            polyline.at(along + aim),
-            max(left, (math.dist(nearest[:2], here[:2]) - aim) * bool(left)),
-        )
+        off_curve = (math.dist(nearest[:2], here[:2]) - aim) * bool(left)
+        return here, polyline.at(along + aim), max(left, off_curve)
 
     def _next_speed(self, speed: float, remaining: float, dt: float) -> float:
         if not self.acceleration:

@@ -65,10 +65,7 @@ class FootLock(Legs, StatefulControl):
         advanced=True,
     )
     max_distance = Number(
-        "How far a locked foot may stay behind the pose before it slides, in leg lengths",
-        0.5,
-        minimum=0.0,
-        advanced=True,
+        "How far a locked foot may lag before it slides, in leg lengths", 0.5, minimum=0.0, advanced=True
     )
     max_twist = Number(
         "How far the pose may twist before a locked foot rotates with it",
@@ -78,7 +75,7 @@ class FootLock(Legs, StatefulControl):
         advanced=True,
     )
     half_life = Number(
-        "The time in which a lifted foot goes half way back to the pose",
+        "The half-life of a lifted foot's return to the pose",
         0.08,
         minimum=0.001,
         unit="seconds",
@@ -134,10 +131,8 @@ class FootLock(Legs, StatefulControl):
             raise DegenerateError
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         move = RigMotion.between(earlier.world, world, 1 - context.shortfall) if earlier else RigMotion()
-        is_far, is_turned = (
-            move.translation.length > self.legs[0].length * scale,
-            move.turn.length > _CUT_TURN,
-        )
+        is_far = move.translation.length > self.legs[0].length * scale
+        is_turned = move.turn.length > _CUT_TURN
         if earlier and self._teleports.is_cut(move, earlier.move, is_far, is_turned):
             earlier, move = None, RigMotion()
         below = world.point(pose.head(context.ground.hips).across(self.up))

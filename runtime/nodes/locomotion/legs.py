@@ -118,9 +118,8 @@ class Legs(SkeletalControl):
         upper, lower = math.dist(hip, knee), math.dist(knee, pose[shin].point(end))
         along = min(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
         # A knee that is straight bends forwards.
-        ahead = (pose[thigh] @ pose.constraint_graph.rest[thigh].inverted()).direction(
-            self.context.ground.forward
-        )
+        moved = pose[thigh] @ pose.constraint_graph.rest[thigh].inverted()
+        ahead = moved.direction(self.context.ground.forward)
         out = (knee - hip + ahead * (0.01 * upper)).across(line).unit()
         pose.swing(thigh, knee - hip, line * along + out * _other_side(upper, along))
         pose.swing(shin, pose[shin].point(end) - pose.head(shin), goal - pose.head(shin))
@@ -148,18 +147,11 @@ class Legs(SkeletalControl):
     def _leg(self, ankle: int, toe: int) -> Leg:
         constraint_graph = self.context.constraint_graph
         pose, rest = Posture(constraint_graph, self.context.layout.empty), constraint_graph.rest
-        chain = (
-            next(find_chains(pose, limb_end(pose, ankle)))
-            if constraint_graph.is_constrained
-            else Chain(ankle, ankle)
-        )
-        above = (
-            constraint_graph.skeleton.ancestry(chain.end)[1:3]
-            if isinstance(chain, Chain)
-            else chain.bones[:2]
-        )
+        is_plain, ancestry = not constraint_graph.is_constrained, constraint_graph.skeleton.ancestry
+        chain = Chain(ankle, ankle) if is_plain else next(find_chains(pose, limb_end(pose, ankle)))
+        above = ancestry(chain.end)[1:3] if isinstance(chain, Chain) else chain.bones[:2]
         shin = self._shin_beside(ankle) if len(above) < 2 else None
-        above = above if shin is None else constraint_graph.skeleton.ancestry(shin)[:2]
+        above = above if shin is None else ancestry(shin)[:2]
         if len(above) < 2:
             raise AnimGraphError(f"Feet: '{pose.name(ankle)}' needs two bones above it")
         knee, hip = (rest[bone].location for bone in above)

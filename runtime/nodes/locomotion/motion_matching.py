@@ -80,11 +80,9 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         "path",
         options={"path": "The graph's Follow Path", "velocity": "A velocity, such as a parameter's"},
     )
-    velocity = Vector(
-        "The velocity to reach, in the world's axes and units a second", pin=True, **_BY_VELOCITY
-    )
+    velocity = Vector("The velocity to reach, in the world's units a second", pin=True, **_BY_VELOCITY)
     facing = Vector(
-        "The direction to face in the world, or zero to face the direction of travel",
+        "The direction to face in the world, or zero to face forwards",
         pin=True,
         advanced=True,
         **_BY_VELOCITY,
@@ -111,10 +109,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
     )
     search_interval = Number("The time between searches", 0.1, minimum=0.0, unit="seconds", advanced=True)
     reluctance = Number(
-        "How much better a match must be for a jump to it, in squared standard deviations",
-        0.5,
-        minimum=0.0,
-        advanced=True,
+        "How much better a match must be for a jump, in variances", 0.5, minimum=0.0, advanced=True
     )
     max_rate_change = Number(
         "The fraction by which a clip may play faster or slower to meet the speed",
@@ -154,10 +149,8 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             self._reflection = Reflection(root_motion_signs(ground, axis), sides.renamed)
         if any(playable.states for playable in self._playables):
             self.track_states()
-        self._selector, self._blend_stack = (
-            MatchSelector(),
-            BlendStack(context, self._plan_take, keeps_history=True),
-        )
+        self._selector = MatchSelector()
+        self._blend_stack = BlendStack(context, self._plan_take, keeps_history=True)
         self.parts = (*self.parts, self._selector, self._blend_stack)
         #: One that goes no further than this until the first horizon is standing.
         self._creep = CREEP * ground.size * HORIZONS[0]
@@ -229,11 +222,8 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         self._blend_stack.post_update()
 
     def plan(self, plan: Plan) -> int:
-        return (
-            self._plan_take(plan, {})
-            if self._blend_stack.state.active is None
-            else self._blend_stack.plan(plan)
-        )
+        stack = self._blend_stack
+        return self._plan_take(plan, {}) if stack.state.active is None else stack.plan(plan)
 
     def duration(self) -> float:
         """It has no end."""
@@ -286,10 +276,8 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
     def _go_to(self, match: Match | None, blend_time: float) -> None:
         def jump() -> None:
             assert match
-            self._selector.state.take, self.state = (
-                match.take,
-                Position(match.seconds, False, fresh=not match.seconds),
-            )
+            self._selector.state.take = match.take
+            self.state = Position(match.seconds, False, fresh=not match.seconds)
 
         if match:
             if self._blend_stack.state.active is None:
@@ -311,10 +299,8 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             self.warn("The rig has a scale of zero, so it is not steered")
             return STANDING
         wanted, facing = (complex(*into.direction(Vec(*each))[:2]) for each in (self.velocity, self.facing))
-        yaw, done = (
-            context.accumulator.state.total.yaw + context.ground.stance.yaw,
-            1 - 2 ** (-tick.dt / self.response),
-        )
+        yaw = context.accumulator.state.total.yaw + context.ground.stance.yaw
+        done = 1 - 2 ** (-tick.dt / self.response)
         velocity = complex(*state.velocity) + (wanted - complex(*state.velocity)) * done
         state.velocity = velocity.real, velocity.imag
         turn = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0

@@ -39,25 +39,13 @@ class StrideWarp(Legs):
         options={"manual": "A scale", "speed": "The speed that is wanted, against that of the root motion"},
     )
     stride_scale = Number(
-        "Scales the length of the steps. 0.5 halves them",
-        1.0,
-        minimum=0.0,
-        pin=True,
-        needs=("mode", "manual"),
+        "Scales the steps. 0.5 halves them", 1.0, minimum=0.0, pin=True, needs=("mode", "manual")
     )
     speed = Number(
-        "The speed to reach, in the world's units a second",
-        1.4,
-        minimum=0.0,
-        pin=True,
-        needs=("mode", "speed"),
+        "The speed to reach, in world units a second", 1.4, minimum=0.0, pin=True, needs=("mode", "speed")
     )
     min_speed = Number(
-        "The speed below which root motion is not warped",
-        0.1,
-        minimum=0.0,
-        advanced=True,
-        needs=("mode", "speed"),
+        "Slower root motion is not warped", 0.1, minimum=0.0, advanced=True, needs=("mode", "speed")
     )
 
     state: State

@@ -193,6 +193,16 @@ def test_an_add_ons_solve_sees_the_pins_samples_and_targets_of_its_own_frame(mon
     assert_close(found, [(30, 5, 3), (20, 5, 2), (10, 1, 1)])
 
 
+def test_dynamics_between_frames_scales_its_alpha_curve_by_the_pin_of_that_time():
+    body = Body(TREE.skeleton.bones, {"a": posed()}, {"swing": 1.0})
+    node = {"type": "bone_dynamics", "root_bone": "a", "gravity": [50, 0, 0], "alpha_scale": link("scale")}
+    node |= {"alpha_input_type": "curve", "alpha_curve_name": "swing"}
+    played = body.play(node, keys={"scale": {0: 1.0, 6: 0.0}})
+    plan, expected = played.plan(3.5), played.pose(3.5).data
+    assert not np.allclose(expected, played.pose(8).data)
+    assert np.array_equal(evaluate(plan).data, expected)
+
+
 def test_a_target_that_is_not_finite_is_skipped_on_that_frame_alone():
     scene = Stage(ball=lambda frame: transform((nan if frame == 1 else 1, 2, 3)))
     node = {"type": "look_at", "bone_to_modify": "b", "look_at_space": "object", "look_at_object": "ball"}
