@@ -43,13 +43,14 @@ def test_the_architecture_page_names_every_package_and_only_files_that_exist():
 
 @pytest.mark.slow
 def test_any_module_can_be_imported_first():
+    """Python runs `runtime/__init__.py` before any module of the runtime, so those have only one order."""
     script = """
         import importlib, sys
         for name in sys.argv[1:]:
-            for loaded in [each for each in sys.modules if each.startswith("animgraph")]:
+            for loaded in [each for each in sys.modules if each.startswith("animgraph.animgraph_addon")]:
                 del sys.modules[loaded]
             importlib.import_module(name)
         print("Done", flush=True)
         import os; os._exit(0)
     """
-    assert "Done" in python(script, *map(dotted, MODULES), timeout=900).stdout
+    assert "Done" in python(script, *map(dotted, MODULES), timeout=400).stdout
