@@ -154,7 +154,13 @@ def main() -> None:
         install_validator()
         os.chdir(ROOT)
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        programs["test"] += ["-n", "auto", *([] if "--all" in arguments.rest else ["-m", "not slow"])]
+        programs["test"] += [
+            "-n",
+            "auto",
+            "--dist",
+            "worksteal",
+            *([] if "--all" in arguments.rest else ["-m", "not slow"]),
+        ]
         arguments.rest = [word for word in arguments.rest if word != "--all"]
     if arguments.command in programs:
         run_with(arguments.blender, *programs[arguments.command], *arguments.rest)

@@ -60,7 +60,7 @@ def test_a_strafing_knight_stabs_where_the_clip_does(fired, record_property):
     play(rig, find_action("1H_Melee_Attack_Stab"))
     authored = np.array([matrices(rig, time) for time in times])
     off_by = difference(in_armature_space[:, aimed], authored[:, aimed])[0]
-    record_property("degrees", off_by)
+    record_property("degrees", np.asarray(off_by).tolist())
     assert off_by < 5
     assert difference(in_armature_space[:, hips], authored[:, hips])[0] > 30
     assert difference(in_local_space[:, aimed], authored[:, aimed])[0] > 25
@@ -141,5 +141,5 @@ def test_over_and_add_agree_with_the_nla(path, names, node, pin, blend_type, wei
     )
     rig.animgraph.start_frame = 0
     angle, distance = difference(np.array([matrices(rig, frame) for frame in frames]), expected)
-    record_property("degrees", angle)
+    record_property("degrees", np.asarray(angle).tolist())
     assert angle < 0.01 and distance < 1e-5 * np.ptp(expected[..., 2, 3])

@@ -113,7 +113,7 @@ def test_every_way_to_a_frame_gives_the_same_pose(tmp_path, character, record_pr
     assert off_by(live, baked) < min(0.01, next_frame / 10, off_by(sharp, baked) / 5)
     rig.animgraph.enabled = True
     assert off_by(rendered(tmp_path, "sharp live"), sharp) < 1e-4
-    record_property("pixels", (off_by(live, baked), next_frame, off_by(sharp, baked)))
+    record_property("pixels", np.array((off_by(live, baked), next_frame, off_by(sharp, baked))).tolist())
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])

@@ -60,7 +60,7 @@ def test_the_frame_rate_makes_no_difference(space, motion, record_property):
     tips = [[shot.tip(n / 12 * rate) for n in range(1, 14)] for rate, shot in shots.items()]
     assert np.abs(shots[60].result(65).offsets).max() > 0.01
     worst = np.linalg.norm(np.subtract(tips[1:], tips[0]), axis=2).max() / (4 * STEP)
-    record_property("worst", worst)
+    record_property("worst", float(worst))
     assert worst < 0.02
 
 
