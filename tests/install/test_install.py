@@ -16,6 +16,8 @@ import pytest
 from support.graphs import clip, document
 from support.processes import ROOT, SHARED, python, run
 
+pytestmark = pytest.mark.slow
+
 BAKE_THE_DEMO = """
 import importlib, bpy
 name = next(a.module for a in bpy.context.preferences.addons if a.module.endswith(".animgraph"))

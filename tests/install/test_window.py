@@ -11,6 +11,8 @@ import animgraph
 from support.blender.shots import add_shot
 from support.processes import ROOT, SHARED, run
 
+pytestmark = pytest.mark.slow
+
 
 def play(command):
     window = SHARED / "tools/blender-window"

@@ -139,6 +139,7 @@ def rigify(rigify_file):
     return rig
 
 
+@pytest.mark.slow
 def test_rigify_plays_and_bakes_clips_on_its_controls_with_hair(rigify):
     rig, hair = rigify, rigify.pose.bones.find("hair")
     play(rig, bpy.data.actions["Walk"])

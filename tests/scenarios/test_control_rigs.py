@@ -63,6 +63,7 @@ def miss(rig, top, end, offset=(0.15, -0.25, -0.25), frame=11):
     return (placed(rig, end).translation - ball.location).length
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fk", [0.0, 1.0])
 def test_every_bone_that_is_not_doubted_is_where_blender_has_it(rig, fk):
     for limb in LIMBS:
@@ -143,6 +144,7 @@ def test_the_joint_points_at_its_target_and_the_end_turns_as_the_effector(rig, l
     assert not messages(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limb", LIMBS)
 def test_part_way_between_ik_and_fk_a_joint_target_makes_it_hit_and_others_say_that_they_may_not(rig, limb):
     (top, _, end, _), fk = LIMBS[limb], {"arm": "forearm_fk.L", "leg": "shin_fk.L"}[limb]

@@ -56,6 +56,7 @@ def section(title):
     return SCRIPTING.split(f"\n## {title}\n")[1].split("\n## ")[0]
 
 
+@pytest.mark.slow
 def test_the_node_reference_is_up_to_date(tmp_path):
     run(sys.executable, ROOT / "scripts/node_reference.py", tmp_path / "nodes.md")
     assert (tmp_path / "nodes.md").read_text() == (ROOT / "docs/nodes.md").read_text(), "run `dev.py docs`"
@@ -65,6 +66,7 @@ def test_the_node_reference_is_up_to_date(tmp_path):
 TURN = (bpy.app.version >= (4, 5)) + (bpy.app.version >= (5, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", examples("python")[TURN::3], ids=lambda script: "script")
 def test_the_scripts_run(script):
     assert "Done" in python(script + "print('Done')").stdout

@@ -36,6 +36,7 @@ def animated_ids(pattern):
     return [(owner, name) for owner, names in lines for name in names.split()]
 
 
+@pytest.mark.slow
 def test_the_scripts_run():
     """Those that today's docs still have are run by test_docs.py."""
     scripts = samples("python")
@@ -75,6 +76,7 @@ def takes_in(path):
     return {animation["name"] for animation in gltf(path)["animations"]}
 
 
+@pytest.mark.slow
 def test_the_command_lines_for_the_knight_and_the_fox_run(run, tmp_path):
     shutil.copytree(KEPT / "examples", tmp_path / "examples")
     for name in ("Knight.glb", "Fox.glb"):
@@ -90,6 +92,7 @@ def test_the_command_lines_for_the_knight_and_the_fox_run(run, tmp_path):
     assert not messages(rig)
 
 
+@pytest.mark.slow
 def test_the_command_lines_for_a_hero_run(run, tmp_path):
     rig, bpy.context.scene.frame_end = add_rig(), 10
     for name, rate in (("Idle", 1), ("Walk", 3)):
@@ -150,6 +153,7 @@ def test_the_properties_are_there():
     assert hasattr(tree.nodes.new("AnimGraphNodeBlend1D").settings, "position")
 
 
+@pytest.mark.slow
 def test_modules_and_classes_have_their_members():
     """In a fresh process, where no other import has brought a module in."""
     shown = animated_ids(r"animgraph[\w.]*")
@@ -159,6 +163,7 @@ def test_modules_and_classes_have_their_members():
     python("\n".join(("import inspect, animgraph", has, *checks, "import animgraph.runtime.fields")))
 
 
+@pytest.mark.slow
 def test_results_have_their_members():
     rig, motions = animgraph.add_demo(), []
     animgraph.add_hook("force", lambda _, motion: motions.append(motion), rig)

@@ -29,6 +29,7 @@ def knight():
     return rig
 
 
+@pytest.mark.slow
 def test_the_knight_plays_scrubs_and_bakes_to_the_same_poses():
     rig = knight()
     assert not messages(rig)
@@ -44,6 +45,7 @@ def test_the_knight_plays_scrubs_and_bakes_to_the_same_poses():
     assert entered == ["Idle", "Move", "Idle", "Take Off", "Air", "Land", "Idle"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fired", [165, 235])
 def test_a_strafing_knight_stabs_where_the_clip_does(fired, record_property):
     rig = knight()
@@ -66,6 +68,7 @@ def test_a_strafing_knight_stabs_where_the_clip_does(fired, record_property):
     assert difference(in_local_space[:, aimed], authored[:, aimed])[0] > 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("species", "walk"), [("Fox", "Walk"), ("Knight", "Walking_A")])
 def test_one_graph_drives_the_fox_and_the_knight(tmp_path, capfd, species, walk):
     (tmp_path / "p.csv").write_text("frame,pace\n1,1\n")
@@ -108,6 +111,7 @@ def take_the_short_way(action, other, frame):
                 key.co.y *= -1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weight", [0, 0.5, 1])
 @pytest.mark.parametrize(
     ("node", "pin", "blend_type"), [("over", "over", "REPLACE"), ("add", "additive", "COMBINE")]

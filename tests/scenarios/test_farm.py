@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+import pytest
 
 import animgraph
 from support.blender.rigs import key
@@ -26,6 +27,7 @@ def pixels(path):
     return np.array(bpy.data.images.load(str(path)).pixels[:])
 
 
+@pytest.mark.slow
 def test_a_task_in_mid_shot_renders_what_one_run_does(tmp_path):
     """Also with Time Stretching and Persistent Data."""
     render = bpy.context.scene.render
@@ -50,6 +52,7 @@ def test_a_render_tells_the_log_of_a_broken_graph(capfd):
     assert "AnimGraph: rig 'Rig'. Node 'clip': Action 'Rig Shake' is missing" in capfd.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_sub_frames_of_motion_blur_leave_no_trace_on_a_batch():
     rigs = add_shot(12)
     played = {frame: [matrices(rig, frame) for rig in rigs] for frame in (*range(1, 10), 9.75, 10, 10.25, 11)}
@@ -57,6 +60,7 @@ def test_the_sub_frames_of_motion_blur_leave_no_trace_on_a_batch():
         assert np.array_equal([matrices(rig, frame) for rig in rigs], played[frame])
 
 
+@pytest.mark.slow
 def test_keyed_and_driven_shape_keys_do_not_freeze_in_the_render(tmp_path):
     """Beside one that a rig writes late, with the viewport on another frame."""
     rig, scene = add_shot(30)[-1], bpy.context.scene

@@ -39,6 +39,7 @@ def assert_plays(rig, folder):
     assert not [str(problem) for problem in animgraph.problems(rig) if problem.is_error]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 def test_the_files_of_each_release_give_the_whole_graph_and_its_poses(folder, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=shutil.copy(folder / "scene.blend", tmp_path))

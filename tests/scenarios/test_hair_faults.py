@@ -53,6 +53,7 @@ def test_springs_keep_their_character_at_any_scale(scale, size):
     assert found == pytest.approx(expected, abs=1e-4) and largest_step(expected) > 3
 
 
+@pytest.mark.slow
 def test_unkeyed_hair_does_not_feed_on_its_own_output():
     rig = add_rope(**HANGING, damping=0.3)
     settled = [matrices(rig, frame) for frame in range(1, 201)][-1]

@@ -104,6 +104,7 @@ def check(parents, hips, feet, parts):
         assert set(body_part(parents, part)) == set(bones.split()), part
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", RIGS)
 def test_a_real_rig(path):
     check(read(path), *RIGS[path])
@@ -126,6 +127,7 @@ def test_the_demo_character():
     assert {"root", "skirt.1.1", "skirt.8.3"} < set(body_part(parents, "lower_body"))
 
 
+@pytest.mark.slow
 def test_a_rigify_metarig(tmp_path):
     path = made_by_rigify(tmp_path / "metarig.blend", "bpy.ops.object.armature_human_metarig_add()")
     bpy.ops.wm.open_mainfile(filepath=str(path))

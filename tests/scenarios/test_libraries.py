@@ -313,6 +313,7 @@ def test_a_crowd_of_an_override_keeps_its_targets_and_is_replaced_after_reopenin
     assert max(aim_error(each, "foot", (-4, 2, 3)) for each in rigs) < 1e-3
 
 
+@pytest.mark.slow
 def test_the_quality_report_of_an_override_measures_against_its_own_path(tmp_path):
     rig = animgraph.add_demo()
     name = add_curve([(0, 0, 0), (0, -9, 0)]).name

@@ -76,6 +76,7 @@ def test_the_rate_and_the_turn_stay_within_their_limits():
     assert velocity(rig) == pytest.approx((0, -1.05 * SPEEDS["Walk"]), abs=0.05)
 
 
+@pytest.mark.slow
 def test_it_turns_to_a_facing_on_a_rig_that_is_turned_and_scaled():
     rig = animgraph.add_demo()
     rig.rotation_euler.z, rig.scale = 2.0, (3, 3, 3)
@@ -92,6 +93,7 @@ def test_a_loop_goes_round_unbroken_and_sends_its_events():
     assert np.diff([event.frame for event in steps]) == pytest.approx(12, abs=0.6)
 
 
+@pytest.mark.slow
 def test_a_mirrored_clip_turns_the_way_that_no_clip_does():
     rig = animgraph.add_demo()
     left = bpy.data.actions["Walk"].copy()
@@ -115,6 +117,7 @@ def test_a_mirrored_clip_turns_the_way_that_no_clip_does():
     assert velocity(rig)[0] < -0.9 * SPEEDS["Walk"] and not messages(rig)
 
 
+@pytest.mark.slow
 def test_it_sets_off_keeps_to_a_curve_and_stands_at_its_end():
     add_curve(BEND)
     rig = matcher(follow={"speed": SPEEDS["Walk"]})
@@ -132,6 +135,7 @@ def test_a_jump_between_clips_is_blended():
     assert jerk(0.25) < 0.5 * jerk(0)
 
 
+@pytest.mark.slow
 def test_a_seek_a_sub_frame_and_a_bake_give_the_played_pose():
     add_curve(BEND)
     rig = matcher(follow={"speed": 2.4}, mirror=True)
@@ -184,6 +188,7 @@ def missed(*case, by):
     return pytest.param(*case, marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason=by))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("speed", "mirror", "source"),
     [
@@ -225,6 +230,7 @@ def test_of_many_actions_those_that_walk_and_one_idle_are_ticked():
     assert walking_actions(["16_15", "16_21", "Death"]) == {"16_15", "16_21"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speed", [0.45 * SPEEDS["Walk"], SPEEDS["Run"]])
 def test_it_does_not_stand_still_before_a_hairpin_or_for_a_slow_speed(speed):
     add_curve(points := [(0, 0, 0), (0, -1, 0), (1, -1, 0), (1, 1, 0)])
@@ -232,6 +238,7 @@ def test_it_does_not_stand_still_before_a_hairpin_or_for_a_slow_speed(speed):
     assert math.dist(places(rig, [130])[0, :2], points[-1][:2]) < 0.6
 
 
+@pytest.mark.slow
 def test_an_uneven_walk_is_not_held_up_by_jumps_back():
     rig = open_rig("data/gltf/kaiju-animations.glb")
     name = next(action.name for action in bpy.data.actions if action.name.startswith("Walk RM"))

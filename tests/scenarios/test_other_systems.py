@@ -13,6 +13,7 @@ from support.blender.takes import add_hero
 from support.processes import python
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [[], ["--jobs", "2", "--split"]])
 def test_any_name_is_printed_in_any_code_page(tmp_path, more):
     animgraph.add_take(add_hero("é勇者"), "Go", 1, 2)
@@ -23,6 +24,7 @@ def test_any_name_is_printed_in_any_code_page(tmp_path, more):
     assert "Take 'Go' of 'é\\u52c7\\u8005'" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_copy_that_windows_will_not_remove_stops_no_import(tmp_path):
     good = write_bvh(tmp_path / "good.bvh", frames=3)
     (tmp_path / "bad.bvh").write_text(good.read_text().replace("JOINT Neck", "JOINT"))

@@ -78,6 +78,7 @@ def test_a_foot_stays_put_under_a_body_that_goes_at_the_wrong_speed(extra):
     assert slide(rig) < 0.001 and not messages(rig)
 
 
+@pytest.mark.slow
 def test_a_foot_is_held_no_further_than_the_limit():
     rig = walker("foot_lock", action="Idle", max_distance=0.05)
     push(rig, 0.02)
@@ -98,6 +99,7 @@ def test_a_planted_foot_lies_on_a_slope(slope):
     assert slide(rig, times=FLAT + 2) < 0.001 and not messages(rig)
 
 
+@pytest.mark.slow
 def test_feet_stand_on_the_treads_of_stairs_and_the_hips_rise_without_a_jump():
     rig, tread = animgraph.add_demo(), WALK / 2
     edges = [(i - 0.1) * tread for i in range(1, 9)]
@@ -112,6 +114,7 @@ def test_feet_stand_on_the_treads_of_stairs_and_the_hips_rise_without_a_jump():
     assert np.abs(np.diff(bone_at(rig, "hips", np.arange(24, 72) / 24)[:, 2, 3])).max() < 0.06
 
 
+@pytest.mark.slow
 def test_a_toe_does_not_enter_the_next_stair():
     rig, edges = animgraph.add_demo(), 0.7 + 0.41 * np.arange(8)
     add_ground([(-2, 0), *((at, 0.12 * (i + up)) for i, at in enumerate(edges) for up in (0, 1)), (9, 0.96)])
@@ -121,6 +124,7 @@ def test_a_toe_does_not_enter_the_next_stair():
         assert (z - 0.12 * np.searchsorted(edges, -y)).min() > 0
 
 
+@pytest.mark.slow
 def test_a_foot_is_held_against_a_turn_as_far_as_the_limit():
     rig = walker("foot_lock", action="Idle", max_twist=0.2)
     for frame, turn in ((1, 0), (49, 0.4)):
@@ -131,6 +135,7 @@ def test_a_foot_is_held_against_a_turn_as_far_as_the_limit():
     assert difference(before, late)[0] == pytest.approx(math.degrees(0.2), abs=0.3)
 
 
+@pytest.mark.slow
 def test_feet_that_are_pushed_along_together_stay_on_the_ground():
     rig = walker("foot_lock", action="Idle")
     push(rig, 1.0)
@@ -139,6 +144,7 @@ def test_feet_that_are_pushed_along_together_stay_on_the_ground():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "idle", "gait", "size"),
     [
@@ -184,6 +190,7 @@ def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle,
     assert locked < 0.2 * loose and knee < 1.5 * source
 
 
+@pytest.mark.slow
 def test_a_seek_and_a_bake_give_the_played_pose():
     rig = animgraph.add_demo()
     add_ground([(-2, 0), (1, 0), (9, 2)])
@@ -196,6 +203,7 @@ def test_a_seek_and_a_bake_give_the_played_pose():
     assert difference(world_matrices(rig, 44), played[43])[1] < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "scale"),
     [
@@ -262,6 +270,7 @@ def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify
     assert not messages(rig)
 
 
+@pytest.mark.slow
 def test_a_foot_that_hangs_from_the_root_is_held_and_its_leg_goes_along():
     rig = animgraph.add_demo()
     bpy.ops.object.mode_set(mode="EDIT")
@@ -277,6 +286,7 @@ def test_a_foot_that_hangs_from_the_root_is_held_and_its_leg_goes_along():
     assert tail == pytest.approx(bone_at(rig, "foot.L", [2])[0, :, 3], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_rig_that_rests_in_mid_air_stands_on_the_ground_of_its_clips():
     rig = open_rig("data/gltf/mannequiny-0.3.0.glb")
     idle = next(action.name for action in bpy.data.actions if action.name.startswith("idle"))

@@ -37,6 +37,7 @@ FRESH = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_edits_lose_nothing_and_leave_the_pose_of_a_fresh_process(tmp_path, seed):
     """In a process of its own, in which freed memory is filled so that a stale reference shows."""
@@ -64,6 +65,7 @@ def test_random_edits_lose_nothing_and_leave_the_pose_of_a_fresh_process(tmp_pat
     assert len(files) == COUNT // 100 and moving >= len(files) / 2
 
 
+@pytest.mark.slow
 def test_a_group_input_can_be_added_to_a_group_that_has_ports():
     script = """
         import bpy, animgraph

@@ -75,6 +75,7 @@ def test_a_graph_file_keeps_a_missing_node(enable, tmp_path):
     assert nod() == pytest.approx(2)
 
 
+@pytest.mark.slow
 def test_a_blend_file_keeps_a_missing_node(enable, tmp_path):
     enable()
     rig = nodding()

@@ -53,6 +53,7 @@ def bone_actions():
     return [a for a in bpy.data.actions if any("pose." in c.data_path for c in versions.all_fcurves(a))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES or ["data"], ids=str)
 def test_every_clip_matches_blender(path, record_property):
     rig = open_rig(path)
@@ -64,6 +65,7 @@ def test_every_clip_matches_blender(path, record_property):
     assert (worst < (0.01, 1e-5, 0.5)).all(), worst
 
 
+@pytest.mark.slow
 def test_a_rig_that_is_imported_in_a_pose_can_keep_it_where_clips_have_no_keys():
     rig = open_rig("data/gltf/RobotExpressive.glb")
     imported = armature.read_pose(rig)
@@ -92,6 +94,7 @@ def test_every_shape_key_clip_matches_blender(path):
             assert found == pytest.approx([np.clip(curve.evaluate(time), 0, 1) for curve in curves], abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", ["data/gltf/Knight.glb", "data/fbx/Male_Casual.fbx", "data/blend/Female_Dress.blend"]
 )
@@ -104,6 +107,7 @@ def test_keying_a_parameter_leaves_every_source_clip_alone(path):
     assert rig.animation_data.action not in before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".glb", ".fbx"])
 def test_a_stock_export_with_a_live_graph_keeps_each_clips_own_motion(tmp_path, suffix):
     def exported(name):

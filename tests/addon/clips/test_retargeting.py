@@ -93,6 +93,7 @@ def standing(rig, target):
     return heights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "paths"),
     [
@@ -131,6 +132,7 @@ def test_captures_play_at_their_speed_with_limbs_that_point_alike_and_feet_on_th
         assert is_down.sum() >= 20 and np.abs(gaps).max() < 0.02
 
 
+@pytest.mark.slow
 def test_a_clip_of_a_rig_with_ik_plays_as_that_ik_left_it():
     source = open_rig("data/blend/Female_Dress.blend")
     play(source, bpy.data.actions["Female_Run"])
@@ -143,6 +145,7 @@ def test_a_clip_of_a_rig_with_ik_plays_as_that_ik_left_it():
     )
 
 
+@pytest.mark.slow
 def test_a_capture_gives_root_motion_on_a_control_rig(rigify_file):
     rig = open_target("rigify", rigify_file)
     (action,) = animgraph.import_clips(shared("data/bvh/cmu16/16_21_walk.bvh"))
@@ -172,6 +175,7 @@ def test_a_quadruped_is_refused_with_its_bones():
     assert "rig 'root' is not humanoid" in messages(rig)[0] and "b_LeftUpperArm_09" in messages(rig)[0]
 
 
+@pytest.mark.slow
 def test_a_bone_that_a_gltf_take_leaves_unkeyed_has_the_files_pose():
     data = (path := shared("data/gltf/RobotExpressive.glb")).read_bytes()
     nodes = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])["nodes"]
@@ -191,6 +195,7 @@ def test_a_leg_that_straightens_does_not_spin():
     assert difference(thigh[:-1], thigh[1:])[0] < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "frames"), [("blend/Female_Dress.blend", 9), ("rigify", 15)])
 def test_a_fast_run_keeps_its_limbs_through_a_rigs_ik(target, frames, rigify_file):
     source = open_rig("data/gltf/mannequiny-0.3.0.glb")

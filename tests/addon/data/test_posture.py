@@ -62,6 +62,7 @@ def test_bones_are_where_blender_has_them_and_can_be_put_there_however_they_inhe
         assert rows(pose) == pytest.approx(shown, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings"), FOLLOWED)
 def test_a_constraint_is_followed_in_every_space_and_at_any_influence(kind, settings):
     rig = add_pair()

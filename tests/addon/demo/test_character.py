@@ -98,6 +98,7 @@ def cuts(demo, clip, one, other):
     return frames
 
 
+@pytest.mark.slow
 def test_figure_stands_on_the_floor_at_its_height(demo):
     assert demo.rest[:, 2].min() == pytest.approx(0.0, abs=EXACT)
     assert demo.rest[:, 2].max() == pytest.approx(1.6, abs=0.03)
@@ -204,6 +205,7 @@ def test_wave_shows_the_palm(demo):
         assert (palm @ turn)[1] < -0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clip", ONE_SHOTS)
 def test_hand_and_ponytail_tip_stay_clear(demo, clip):
     for one, other in (("hand", "head"), ("ponytail.4", "chest"), ("ponytail.4", "head")):
@@ -215,6 +217,7 @@ def test_knees_never_lock(demo, clip):
     assert demo.clips[clip].knees.min() > 5.0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clip", CLIPS)
 @pytest.mark.parametrize(
     ("one", "other"),
@@ -229,6 +232,7 @@ def test_parts_do_not_cut_through_each_other(demo, clip, one, other):
     assert not cuts(demo, clip, one, other)
 
 
+@pytest.mark.slow
 def test_second_figure_in_an_excluded_collection_leaves_the_first_alone():
     scene = empty_scene()
     layer = bpy.context.view_layer

@@ -9,6 +9,7 @@ from animgraph.animgraph_addon.files import characters
 from support.blender.scenes import add_rig, difference, evaluated, matrices, messages, world_matrices
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_live_file_its_bake_and_a_strip(tmp_path, monkeypatch):
     monkeypatch.setattr(stage, "PANEL_SIZE", (41, 64))
     assert cli.run(["demo", "-o", str(tmp_path / "demo")]) == 0
@@ -47,6 +48,7 @@ def test_it_waves_while_it_walks_and_then_jumps():
     assert matrices(rig, 258)[foot, 2, 3] > 0.3
 
 
+@pytest.mark.slow
 def test_it_looks_at_the_moving_ball_and_reaches_for_it():
     bpy.context.scene.render.fps = 30
     rig = animgraph.add_demo()
@@ -59,6 +61,7 @@ def test_it_looks_at_the_moving_ball_and_reaches_for_it():
         assert np.linalg.norm(posed[hand, :3, 3] - ball) == pytest.approx(0.12, abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_operator_adds_it_beside_what_is_there_at_any_frame_rate():
     add_rig("Demo")
     poses = []

@@ -164,6 +164,7 @@ def test_a_group_whose_library_is_away_keeps_its_links(rig, tmp_path):
     assert location(bpy.data.objects["Rig"], 6) == pytest.approx(10)
 
 
+@pytest.mark.slow
 def test_a_file_with_groups_is_opened_and_saved_without_the_add_on_and_loses_nothing(rig, tmp_path):
     before, path = describe(rig.animgraph.graph), str(tmp_path / "grouped.blend")
     bpy.ops.wm.save_as_mainfile(filepath=path)
@@ -282,6 +283,7 @@ def readers(source):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["number", "integer", "boolean", "vector"])
 @pytest.mark.parametrize("way", ["in", "out", "through"])
 def test_ungrouping_keeps_what_a_port_makes_of_a_value(way, kind):

@@ -54,6 +54,7 @@ def demo():
     return rig
 
 
+@pytest.mark.slow
 def test_each_body_part_is_what_the_rigs_own_would_be(demo):
     rig = add_figure()
     for part in BODY_PARTS:
@@ -64,6 +65,7 @@ def test_each_body_part_is_what_the_rigs_own_would_be(demo):
         assert not messages(rig)
 
 
+@pytest.mark.slow
 def test_feathers_fills_and_edited_rows_are_carried_and_stored(demo, tmp_path):
     rig = add_figure()
     fill(rig, demo, "upper_body", feather=2)

@@ -102,6 +102,7 @@ def test_a_frame_costs_each_rig_one_step_and_no_reading(count, bones, monkeypatc
     assert work == ["step"] * 3 * count and location(rigs[-1]) == pytest.approx(0.3)
 
 
+@pytest.mark.slow
 def test_a_placed_fbx_character_stays_where_it_was_put():
     rig = open_rig("data/fbx/Male_Casual.fbx")
     attach(rig, {"clip": clip(next(name for name in bpy.data.actions.keys() if "Walk" in name))})  # noqa: SIM118

@@ -351,6 +351,7 @@ def test_a_rig_is_seen_with_its_hand_keys_mixed_in():
     assert location(other) > 11 and not session.rig(watcher).inputs.recording.was_wrong
 
 
+@pytest.mark.slow
 def test_idle_time_records_ahead_and_leaves_a_bone_that_is_posed_by_hand():
     a, b = pair()
     bpy.context.scene.frame_end = 60

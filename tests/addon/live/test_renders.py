@@ -86,6 +86,7 @@ def off_by(picture, reference):
     return np.abs(picture - reference).sum() / reference.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("character", [fox, demo])
 def test_every_way_to_a_frame_gives_the_same_pose(tmp_path, character, record_property):
     rig, size = character()
@@ -116,6 +117,7 @@ def test_every_way_to_a_frame_gives_the_same_pose(tmp_path, character, record_pr
     record_property("pixels", np.array((off_by(live, baked), next_frame, off_by(sharp, baked))).tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_recorded", [True, False])
 def test_other_keyed_values_do_not_freeze_in_the_render(tmp_path, is_recorded):
     """The object's path and a bone's own key must show, also when a driver makes us write late."""

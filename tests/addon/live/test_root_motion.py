@@ -188,6 +188,7 @@ def steps_of(rig, name, frames):
     return np.linalg.norm(np.diff(placed[:, :2, 3], axis=0), axis=1), np.degrees(yaws), placed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["root_bone", "object"])
 @pytest.mark.parametrize(
     ("action", "length", "lap"), [("Walk-cycle", 60, (2, 0)), ("TurnLeft-cycle", 40, (0, 45))]

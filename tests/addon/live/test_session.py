@@ -284,6 +284,7 @@ def test_a_frame_takes_one_evaluation_and_reads_nothing_again(monkeypatch):
     assert not updates
 
 
+@pytest.mark.slow
 def test_deleting_data_between_two_frames_does_not_crash():
     """Blender's pending edits still list a deleted image. Freed memory is filled, so that it shows."""
     script = """
@@ -303,6 +304,7 @@ def test_deleting_data_between_two_frames_does_not_crash():
     assert "Survived []" in python(script, env={"MALLOC_PERTURB_": "1"}).stdout
 
 
+@pytest.mark.slow
 def test_a_graph_is_edited_through_its_nodes_after_the_add_on_was_off():
     script = """
         import bpy, animgraph

@@ -311,6 +311,7 @@ def test_hidden_overlays_leave_nothing_to_do_on_a_frame():
     assert not session.rig(rig).debug.is_watched
 
 
+@pytest.mark.slow
 def test_every_overlay_is_painted_by_this_blenders_gpu_module():
     done = python(
         (ROOT / "tests/support/blender/painting.py").read_text(), env={"PYTHONPATH": str(ROOT / "tests")}
@@ -347,6 +348,7 @@ def test_the_plot_of_a_built_locomotion_steers_it():
     assert "WalkLeft 100%" in texts(board(rig))
 
 
+@pytest.mark.slow
 def test_targets_are_marked_when_dynamics_follow_their_controls():
     rig = animgraph.add_demo()
     rig.animgraph.show_dynamics = False

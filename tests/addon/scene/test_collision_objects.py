@@ -35,6 +35,7 @@ def add_floor(height, kind="plane"):
     return floor
 
 
+@pytest.mark.slow
 def test_any_order_sub_frames_a_fresh_process_and_a_bake_agree(tmp_path):
     rig = add_rope(shake=0.3, **FALLING | {"stiffness": 0.05})
     for frame, x in ((1, 0), (40, 2)):
@@ -201,6 +202,7 @@ def test_rigs_collide_with_each_others_colliders_in_any_order_and_after_a_move()
     assert tip(rig)[2] < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("parent", "control", "is_recorded"),
     [("DEF-spine.006", "torso", False), ("DEF-shin.L", "foot_ik.L", True)],
@@ -267,6 +269,7 @@ def test_a_curve_is_edited_in_its_widget_copied_with_its_node_and_saved(tmp_path
     assert settings["stiffness_curve_data"] == ((0, 1), (1, 0.25))
 
 
+@pytest.mark.slow
 def test_the_demos_skirt_stays_outside_its_thighs_in_the_run():
     bpy.context.scene.render.fps = 30
     rig = animgraph.add_demo()

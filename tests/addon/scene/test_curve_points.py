@@ -103,6 +103,7 @@ def test_each_value_tells_of_a_target_on_the_left(gives, expected):
     assert told == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_seek_a_reopened_file_and_a_bake_agree_and_an_edit_of_the_curve_shows(tmp_path):
     curve, rig = add_curve(BEND[::10], "BEZIER"), walker()
     played = [world_matrices(rig, frame) for frame in range(1, 61)]
@@ -180,6 +181,7 @@ def test_a_curve_is_read_with_all_that_bends_it_and_a_tube_by_its_middle(how, ki
         assert np.linalg.norm(points[:, None] - line, axis=-1).min(axis=0).max() < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", BENDS)
 def test_it_walks_the_curve_as_it_is_bent(how):
     bend(curve := add_curve(STRAIGHT, "BEZIER"), how)
@@ -193,6 +195,7 @@ def test_it_walks_the_curve_as_it_is_bent(how):
     assert animgraph.quality(rig, 25, 35).path_distance.value < 0.15
 
 
+@pytest.mark.slow
 def test_it_keeps_its_place_on_a_curve_that_shrinks_behind_it():
     curve = add_curve([(0, 0, 0), (4, 0, 0), (4, 20, 0)])
     rig, bpy.context.scene.frame_end = walker(acceleration=0), 110
@@ -202,6 +205,7 @@ def test_it_keeps_its_place_on_a_curve_that_shrinks_behind_it():
     assert places(rig, [110]) == pytest.approx(before, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_node_says_when_modifiers_bend_only_a_surface():
     bend(curve := add_curve(STRAIGHT), "bend")
     curve.data.extrude, curve.data.bevel_depth, bpy.context.scene.frame_end = 0.2, 0.1, 5
@@ -212,6 +216,7 @@ def test_the_node_says_when_modifiers_bend_only_a_surface():
     assert not messages(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "told"),
     [
@@ -230,6 +235,7 @@ def test_a_path_that_cannot_be_walked_is_said_and_the_character_stands(spoil, to
     assert np.abs(places(rig, [30])[0, :2]).max() < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "hips", "clips", "size"),
     [("Knight.glb", "hips", ("Idle", "Walking_A"), 1), ("Fox.glb", "b_Hip_01", ("Survey", "Walk"), 100)],

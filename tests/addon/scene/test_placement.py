@@ -45,6 +45,7 @@ def test_a_keyed_target_is_hit_by_seeking_playing_and_baking(motion, monkeypatch
     assert error(rig, ball, 12) < 1e-5
 
 
+@pytest.mark.slow
 def test_a_fresh_process_gives_the_same_pose(tmp_path):
     rig, ball = looking(interpolation_time=0.5)
     key(ball, location={1: (3, 1, 2), 20: (-2, 4, 1)})

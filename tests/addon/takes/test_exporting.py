@@ -118,6 +118,7 @@ def test_the_khronos_validator_passes_plain_and_reduced_files(folder, command):
     assert khronos_errors(*folder.glob("*.glb")) == []
 
 
+@pytest.mark.slow
 def test_the_demo_exports_its_states_with_hair_that_loops(folder):
     rig = animgraph.add_demo()
     assert sorted(animgraph.add_state_takes(rig)) == ["Idle", "Jump", "Run", "Walk"]
@@ -243,6 +244,7 @@ def test_the_command_makes_takes_of_files_and_states(folder, command, hero_files
     assert "has no takes" in command("export hero.glb --graph g.json -o x.glb", 1).err
 
 
+@pytest.mark.slow
 def test_shards_and_jobs_write_each_file_once_and_the_same(folder, command, hero_files):
     words = f"export hero.blend {hero_files} --each-state --split"
     for shard, files_so_far in ((1, 3), (2, 5)):
@@ -271,6 +273,7 @@ def test_wrong_usage(command, words):
     assert "usage:" in command(f"export a.blend -o a.glb {words}", 2).err
 
 
+@pytest.mark.slow
 def test_no_command_overwrites_an_input_unasked(folder, command, hero_files):
     (folder / "link.blend").symlink_to("hero.blend")
     (folder / "dash.csv").rename(folder / "a.events.csv")

@@ -112,6 +112,7 @@ def test_a_cycle_that_ends_between_frames_is_stretched_to_close():
     assert [point.co.y for point in hip] == pytest.approx(np.linspace(0, 2, 22), abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alone", [True, False], ids=["state", "timeline"])
 def test_a_baked_loop_with_a_ponytail_does_not_hitch_at_the_seam(alone):
     rig = add_hero(more=TAIL)
@@ -171,6 +172,7 @@ def test_baking_again_replaces_the_actions_and_strips_of_many_rigs(tmp_path):
     assert not rig.animgraph.enabled and track.strips[0].action.name == "Mine" and not track.mute
 
 
+@pytest.mark.slow
 def test_stopping_at_any_point_or_an_error_leaves_all_as_it_was():
     rig = add_hero()
     rig.pose.bones["foot"].constraints.new("LIMIT_ROTATION").use_limit_x = True

@@ -102,6 +102,7 @@ def test_a_loop_is_found_in_a_longer_take_and_its_seam_is_closed(rig):
     assert seams[0] > 3 and seams[1] < 0.01
 
 
+@pytest.mark.slow
 def test_a_loop_has_the_properties_and_shape_keys_of_its_clip(rig):
     walk, face = bpy.data.actions["Walk"], add_face(rig)
     start, end = walk.frame_range
@@ -131,6 +132,7 @@ def test_a_rig_without_feet_is_said_and_nothing_changes(operator):
     assert len(bpy.data.actions) == actions and not contacts(bpy.data.actions["Ramp"])
 
 
+@pytest.mark.slow
 def test_the_wrong_node_is_said(rig):
     tree = rig.animgraph.graph
     for operator, told in ((ops.mark_contacts, "Select Clip nodes"), (ops.place_samples, "Select a Blend")):
@@ -138,6 +140,7 @@ def test_the_wrong_node_is_said(rig):
             operator(tree=tree.name, node="States")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "slow", "fast", "feet"),
     [

@@ -110,6 +110,7 @@ def test_an_infinite_number_is_exported_as_the_zero_that_it_plays_as(tmp_path):
     assert animgraph.get_parameter(rig, "speed", 10) == 0
 
 
+@pytest.mark.slow
 def test_a_driven_parameter_plays_the_same_from_the_file(tmp_path):
     rig = keyed_rig(tmp_path)
     rig.driver_add('["speed"]').driver.expression = "sin(frame / 3)"

@@ -130,6 +130,7 @@ def walker():
     return rig
 
 
+@pytest.mark.slow
 def test_a_graph_gives_its_ground_and_path_and_its_bake_measures_the_same():
     live = animgraph.quality(rig := walker(), 1, 36)
     assert (live.ground, live.path, live.notes) == ("Ground", "Path", [])

@@ -101,6 +101,7 @@ def test_panels_and_menus_draw_with_each_type_of_parameter(is_live):
     assert "walk" in texts or not is_live, "a message leads to its node"
 
 
+@pytest.mark.slow
 def test_why_this_pose_lists_clips_the_last_transition_and_events():
     rig = animgraph.add_demo()
     go(195)
@@ -143,6 +144,7 @@ def test_a_right_click_offers_a_parameter_only_for_an_input_that_can_have_one():
         assert bool(texts) == is_offered
 
 
+@pytest.mark.slow
 def test_dialogs_lists_and_progress_draw():
     tree, texts = animgraph.add_demo().animgraph.graph, []
     context, manager = context_for(tree), bpy.context.window_manager
@@ -188,6 +190,7 @@ def test_a_linked_set_and_a_missing_node_draw():
     assert "Sphere: hip" in texts and "not installed" in " ".join(texts)
 
 
+@pytest.mark.slow
 def test_no_draw_function_is_left_out(monkeypatch):
     """Runs the tests above once more, and notes what they call. The overlays have a test of their own."""
     declared, called = set(), set()

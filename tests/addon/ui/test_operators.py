@@ -97,6 +97,7 @@ def test_locomotion_takes_the_users_choice_and_says_what_it_lacks():
     assert location(rig, 5) == pytest.approx(4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "actions"),
     [
@@ -151,6 +152,7 @@ def test_bone_fields_offer_the_bones_of_the_rig_that_runs_the_graph():
     assert properties.bone_names(settings, context, "") == ["hip", "knee", "foot"]
 
 
+@pytest.mark.slow
 def test_nodes_are_laid_out_with_links_running_right_and_none_overlapping():
     tree = animgraph.add_demo().animgraph.graph
     imported = {node.name: tuple(node.location) for node in tree.nodes}

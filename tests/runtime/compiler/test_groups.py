@@ -262,6 +262,7 @@ def test_a_wrong_link_to_a_group_names_the_input(inputs, message):
     assert messages(played) == [f"Node 'use': {message}"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_ports", [True, False])
 def test_groups_that_multiply_without_end_are_refused(has_ports):
     groups = {str(i): group({"a": use(str(i + 1)), "b": use(str(i + 1))}) for i in range(40)} | {

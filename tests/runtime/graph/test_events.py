@@ -198,6 +198,7 @@ def nesting(draw, depth):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100))
 def test_nested_flow_gives_the_same_poses_and_markers_at_any_frame_rate(seed):
     top = nesting(random.Random(seed), 3)

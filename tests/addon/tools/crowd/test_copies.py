@@ -46,6 +46,7 @@ def test_each_copy_looks_at_its_own_child(tmp_path):
         reopen(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_copys_rope_lies_on_its_own_part_of_a_collection(tmp_path):
     bpy.ops.mesh.primitive_plane_add(location=(0, 0, 0.7))
     tray, props = bpy.context.object, bpy.data.collections.new("Props")
@@ -74,6 +75,7 @@ def test_a_wind_that_hangs_under_the_character_blows_no_harder_for_a_crowd():
     assert matrices(rig, 20) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_copys_bone_follows_its_own_rigid_body():
     bpy.ops.mesh.primitive_cube_add(size=0.2)
     bpy.ops.rigidbody.object_add()

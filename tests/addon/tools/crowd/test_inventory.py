@@ -93,6 +93,7 @@ EDITS = {
 } | {each.__name__: each for each in (other_material, other_mesh, strip, aimed_at, read_by_driver, taken_out)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_a_copy_that_was_changed_or_used_stays_in_its_place_and_the_others_are_replaced(edit):
     crowd = add_crowd(2)

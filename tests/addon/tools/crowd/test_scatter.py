@@ -141,6 +141,7 @@ def test_scattering_again_replaces_only_the_copies_and_leaves_nothing_behind():
     assert state()[2][:5] == before[2] and len(rigs_of(crowd)) == 7
 
 
+@pytest.mark.slow
 def test_walkers_are_on_their_spots_when_the_pre_roll_is_over():
     rig, surface = walker(), add_surface(4)
     rigs = rigs_of(animgraph.add_crowd(rig, surface, count=4, pre_roll=0))
@@ -152,6 +153,7 @@ def test_walkers_are_on_their_spots_when_the_pre_roll_is_over():
     assert all(math.dist(each.location, spot[0]) > 2 for each, spot in zip(rigs, spots, strict=True))
 
 
+@pytest.mark.slow
 def test_each_walks_the_path_that_it_was_put_on():
     lines = [[(x, 3 * lane + math.sin(x / 3), 0) for x in range(30)] for lane in range(2)]
     first, second = map(add_curve, lines)
@@ -175,6 +177,7 @@ def test_copies_stand_on_a_path_where_its_shape_keys_put_it():
     assert [each.location.y for each in rigs] == pytest.approx([5, 5], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_copies_on_a_surface_do_not_all_begin_at_the_start_of_their_graphs_curve():
     rig = walker(object=add_curve([(20, 0, 0), (30, 0, 0)]).name)
     rigs = rigs_of(animgraph.add_crowd(rig, add_surface(), count=3, pre_roll=0))
@@ -216,6 +219,7 @@ def test_the_buttons_scatter_on_what_is_selected_and_keep_the_spacing():
     assert bpy.context.object in rigs_of(crowd) and bpy.context.object["mix"] != rig["mix"]
 
 
+@pytest.mark.slow
 def test_a_rig_in_a_batch_has_the_very_pose_that_it_has_alone(monkeypatch):
     rig = animgraph.add_demo()
     rig.pose.bones["chest"].rotation_mode = "ZXY"

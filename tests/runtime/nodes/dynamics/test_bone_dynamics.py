@@ -170,6 +170,7 @@ def test_root_motion_sways_as_moving_the_object_does(space):
     assert_near(walked.points(40), Shot(paths={"rig": path}, simulation_space=space).points(40), 1e-6)
 
 
+@pytest.mark.slow
 def test_violent_motion_stays_finite_and_keeps_lengths():
     def jolt(t):
         draw = random.Random(t).uniform
