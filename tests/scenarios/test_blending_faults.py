@@ -155,6 +155,7 @@ def test_rigify_plays_and_bakes_clips_on_its_controls_with_hair(rigify):
     assert np.array([matrices(rig, frame) for frame in range(1, 13)]) == pytest.approx(live, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_masked_wave_over_a_rigify_walk_leaves_its_switches_and_face(rigify):
     rig, face = rigify, add_face(rigify)
     face.key_blocks["Smile"].value, rig.pose.bones["thigh_parent.R"]["IK_FK"] = 0.7, 0.4
@@ -179,6 +180,7 @@ def test_a_masked_wave_over_a_rigify_walk_leaves_its_switches_and_face(rigify):
     assert (*found, bones["hand_ik.R"].location.z) == pytest.approx((0.5, 0.4, 0.7, 0.3))
 
 
+@pytest.mark.slow
 def test_a_masked_blend_of_real_clips_has_no_jump_that_they_lack():
     rig = open_rig("data/gltf/Fox.glb")
 

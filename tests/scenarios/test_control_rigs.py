@@ -83,6 +83,7 @@ def test_every_bone_that_is_not_doubted_is_where_blender_has_it(rig, fk):
     assert ("DEF-shin.L" in doubted) != bool(fk)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fk", [0.0, 1.0])
 @pytest.mark.parametrize(
     ("limb", "names"),
@@ -204,6 +205,7 @@ def test_a_control_that_cannot_work_says_why(rig, node, reason):
     assert reason.lower() in " ".join(messages(rig)).lower()
 
 
+@pytest.mark.slow
 def test_a_bake_keeps_what_the_controls_did(rig):
     add_empty()
     control(rig, posing(rig), reach("DEF-hand.L"), {"type": "look_at", "bone_to_modify": "head"})

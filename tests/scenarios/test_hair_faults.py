@@ -27,6 +27,7 @@ def test_a_tail_is_as_lively_at_any_frame_rate():
     assert np.linalg.norm(np.subtract(tips[1:], tips[0]), axis=2).max() < 0.02
 
 
+@pytest.mark.slow
 def test_a_shot_starts_settled_with_a_keyed_strength_and_a_cut():
     bpy.context.scene.frame_start = 1001
     rig = add_rope(**HANGING, damping=0.3)

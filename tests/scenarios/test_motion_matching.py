@@ -63,6 +63,7 @@ def heading(rig, frames):
     return np.array((across[1], -across[0])) / math.hypot(*across[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "share"), [("Idle", 1), ("Walk", 1), ("Walk", 1.12), ("Run", 0.9)])
 def test_it_plays_the_clip_and_the_rate_that_give_a_velocity(name, share):
     wanted = np.array((0.6, 0.8, 0)) * SPEEDS[name] * share
@@ -71,6 +72,7 @@ def test_it_plays_the_clip_and_the_rate_that_give_a_velocity(name, share):
     assert playing(rig, 100).name == name and not messages(rig)
 
 
+@pytest.mark.slow
 def test_the_rate_and_the_turn_stay_within_their_limits():
     rig = matcher(velocity=[0.4, -1.2 * SPEEDS["Walk"], 0], max_rate_change=0.05, turn_rate=0)
     assert velocity(rig) == pytest.approx((0, -1.05 * SPEEDS["Walk"]), abs=0.05)
@@ -148,6 +150,7 @@ def test_a_seek_a_sub_frame_and_a_bake_give_the_played_pose():
     assert difference(world_matrices(rig, 66), played[65])[1] < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("actions", "told"),
     [
@@ -172,6 +175,7 @@ def test_a_rig_without_feet_and_a_graph_without_a_path_are_said():
     assert "no working Follow Path" in " ".join(messages(rig))
 
 
+@pytest.mark.slow
 def test_one_button_walks_the_only_curve_at_the_pace_of_the_walk():
     rig = animgraph.add_demo()
     with pytest.raises(RuntimeError, match="Choose the curve"):
@@ -248,6 +252,7 @@ def test_an_uneven_walk_is_not_held_up_by_jumps_back():
     assert np.linalg.norm(velocity(rig, 25, 185)) > 0.8 * speed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mover", ["root", "controls"])
 def test_a_rigify_rig_travels_by_its_root_or_by_its_controls(mover, rigify_file):
     bpy.ops.wm.open_mainfile(filepath=str(rigify_file))

@@ -64,6 +64,7 @@ def test_macos_gets_cmd_where_blenders_own_keymap_would(monkeypatch, system, cou
     assert len(found) == count and found == wanted[:count]
 
 
+@pytest.mark.slow
 def test_blender_exits_after_an_export_and_no_module_is_patched_for_that(tmp_path):
     animgraph.add_take(add_hero(), "Go", 1, 2)
     characters.save_file(tmp_path / "a.blend")

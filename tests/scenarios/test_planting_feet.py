@@ -69,6 +69,7 @@ def add_ground(profile, width=2):
     collection.objects.link(bpy.data.objects.new("Ground", mesh))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extra", [-0.25, 0.25])
 def test_a_foot_stays_put_under_a_body_that_goes_at_the_wrong_speed(extra):
     rig = walker("foot_lock", lock=False)
@@ -87,6 +88,7 @@ def test_a_foot_is_held_no_further_than_the_limit():
     assert slide(rig, "foot.L", [0, 5]) == pytest.approx(0.1 - 0.05 * (thigh - ankle).length, abs=0.003)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slope", [0.25, -0.25])
 def test_a_planted_foot_lies_on_a_slope(slope):
     rig = animgraph.add_demo()
@@ -246,6 +248,7 @@ def test_feet_that_are_not_found_are_said(kind, feet, told):
     assert told in " ".join(messages(rig))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fk", [0.0, 1.0])
 def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify_file):
     bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
@@ -312,6 +315,7 @@ def test_an_elbow_that_is_keyed_past_straight_does_not_snap():
     assert locked < 1.5 * fastest_turn()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", [{"location": (5, 0, 0)}, {"rotation_euler": (0, 0, 2)}])
 def test_planted_feet_go_along_with_a_cut_that_nobody_has_keyed(cut):
     rig = animgraph.add_demo()
@@ -322,6 +326,7 @@ def test_planted_feet_go_along_with_a_cut_that_nobody_has_keyed(cut):
     assert matrices(rig, 12)[foot] == pytest.approx(standing, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_feet_stand_on_ground_that_changes_shape_and_the_report_measures_against_it():
     rig, bpy.context.scene.frame_end = animgraph.add_demo(), 30
     add_ground([(-2, 0), (2, 0)])
@@ -340,6 +345,7 @@ def test_feet_stand_on_ground_that_changes_shape_and_the_report_measures_against
     assert animgraph.quality(rig, ground="Ground").penetration.value == pytest.approx(0.4, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_keyed", [False, True])
 def test_a_clips_feet_are_measured_with_the_rigs_switches_as_they_are_set(is_keyed):
     rig = animgraph.add_demo()

@@ -211,6 +211,7 @@ def test_a_warning_does_not_fail_a_check(animgraph, folder):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "action", "more"),
     [

@@ -74,6 +74,7 @@ def test_a_rig_that_is_imported_in_a_pose_can_keep_it_where_clips_have_no_keys()
     assert (worst < (0.01, 1e-5, 0.5)).all(), worst
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["data/gltf/MorphStressTest.gltf", "data/gltf/RobotExpressive.glb"])
 def test_every_shape_key_clip_matches_blender(path):
     rig = open_rig(path) or bpy.data.objects["Main"]

@@ -81,6 +81,7 @@ def draw_constraint(rng, rig, kind):
     return made
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SOLVERS)
 def test_any_settings_give_blenders_result_under_any_scale(kind):
     rng, rig = random.Random(kind), add_pair()

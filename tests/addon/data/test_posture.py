@@ -45,6 +45,7 @@ def assert_as_in_blender(rig, action, note=""):
         assert not pose.doubts, note
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", SCALE_MODES)
 def test_bones_are_where_blender_has_them_and_can_be_put_there_however_they_inherit(scale):
     rig = add_rig(bones="abcd")

@@ -269,6 +269,7 @@ def settings(scene):
     ]
 
 
+@pytest.mark.slow
 def test_strip_joins_the_frames_and_restores_the_scene(tmp_path, monkeypatch):
     monkeypatch.setattr(stage, "PANEL_SIZE", (24, 36))
     scene = empty_scene()

@@ -86,6 +86,7 @@ def test_feathers_fills_and_edited_rows_are_carried_and_stored(demo, tmp_path):
     assert weights(bpy.data.objects["Figure"]) == expected
 
 
+@pytest.mark.slow
 def test_a_given_bone_map_serves_where_names_tell_nothing(demo):
     def spell(name):
         return f"b{NAMES.index(name)}"
@@ -117,6 +118,7 @@ def test_a_bone_without_a_joint_keeps_its_own_weight_on_its_own_rig():
     assert weights(rig) == {"Neck": 1, "Skull": 1}
 
 
+@pytest.mark.slow
 def test_bones_that_have_no_counterpart_are_named(demo):
     rig = add_figure()
     fill(rig, demo, source="BONE", bone="ponytail.1")

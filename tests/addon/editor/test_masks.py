@@ -38,6 +38,7 @@ def test_fills_replace_add_and_remove(rig):
     ]
 
 
+@pytest.mark.slow
 def test_a_body_part_is_taken_from_a_picked_rig(rig):
     other = bpy.ops.animgraph.add_demo() and bpy.context.object
     bpy.context.view_layer.objects.active = rig

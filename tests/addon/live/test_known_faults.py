@@ -82,6 +82,7 @@ def test_a_file_without_a_graph_runs_no_frame_handler_and_is_evaluated_once_a_fr
     assert_idle()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "bones"), [(3, 200), (50, 3)])
 def test_a_frame_costs_each_rig_one_step_and_no_reading(count, bones, monkeypatch):
     rigs = [add_rig(bones=["hip", *(f"b{number}" for number in range(bones))])]

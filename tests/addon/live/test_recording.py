@@ -296,6 +296,7 @@ def test_blender_survives_a_second_pass_after_an_edit_of_the_scene():
     assert placed(ball).translation.x == 2
 
 
+@pytest.mark.slow
 def test_two_rigs_that_trail_each_other_play_as_they_are_jumped_to():
     rigs = pair(interpolation_time=0.4)
     played = [[matrices(rig, frame) for rig in rigs] for frame in range(1, 15)]

@@ -205,6 +205,7 @@ def test_the_red_robot_travels_without_a_jump_at_the_seams(action, length, lap, 
     assert leaps[9:11].max() <= 1.5 * np.delete(leaps, [9, 10]).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["16_15_walk", "16_21_walk", "16_11_walk_veer_left", "16_17_walk_90_left_turn"]
 )

@@ -109,6 +109,7 @@ def test_under_a_stretch_events_are_heard_on_time_and_fire_keys_the_time_shown()
         Performer(rig)
 
 
+@pytest.mark.slow
 def test_a_shot_on_negative_frames_is_the_same_shot(tmp_path):
     """With keyed and recorded inputs, between frames, reopened and baked."""
     shots = {}

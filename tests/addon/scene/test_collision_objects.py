@@ -60,6 +60,7 @@ def test_any_order_sub_frames_a_fresh_process_and_a_bake_agree(tmp_path):
     assert np.array([matrices(rig, frame) for frame in frames[:40]]) == pytest.approx(played[:40], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_rope_comes_to_lie_on_a_mesh_and_follows_it_when_it_is_moved():
     floor = add_floor(0.7)
     rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)

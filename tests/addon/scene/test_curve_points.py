@@ -46,6 +46,7 @@ def seconds(*times):
     return [round(1 + time * bpy.context.scene.render.fps) for time in times]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Walk", "Run"])
 def test_a_clip_on_the_spot_travels_as_fast_as_its_feet(name):
     rig = animgraph.add_demo()
@@ -54,6 +55,7 @@ def test_a_clip_on_the_spot_travels_as_fast_as_its_feet(name):
     assert moved[:] == pytest.approx((0, -4 * SPEEDS[name], 0), rel=0.01, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("root_motion", "scale"), [("object", 1), ("root_bone", 1), ("object", 0.5)])
 def test_it_walks_a_curve_from_its_start_at_the_speed_and_stops_at_its_end(root_motion, scale):
     add_curve(BEND)
@@ -86,6 +88,7 @@ def test_it_follows_a_keyed_target_and_keeps_its_distance():
     assert np.linalg.norm(reached - [(0, 4), (-3, 2)], axis=1) == pytest.approx(1, abs=0.08)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gives", "expected"),
     [("direction", math.pi / 2), ("turn", 0.5), ("remaining", 9), ("velocity", (-2, 0, 0))],

@@ -48,6 +48,7 @@ def assert_plays(path, take, live, step=1.0):
     assert max(apart(surface(first + row * step), points) for row, points in enumerate(live)) < 1e-3
 
 
+@pytest.mark.slow
 @FORMATS
 def test_exported_takes_imported_again_match_the_live_pose(folder, suffix):
     rig = add_hero()
@@ -102,6 +103,7 @@ def test_a_prop_on_a_bone_is_where_it_was_when_imported_again(folder, command, w
     assert np.array(bpy.data.objects["Sword"].matrix_world.translation) == pytest.approx(live, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_khronos_validator_passes_plain_and_reduced_files(folder, command):
     rig = add_hero()
     animgraph.add_state_takes(rig)
@@ -232,6 +234,7 @@ def hero_files(folder):
     return "--graph g.json --take-params dash.csv --loop-params stroll.csv"
 
 
+@pytest.mark.slow
 def test_the_command_makes_takes_of_files_and_states(folder, command, hero_files):
     out = command(f"export hero.glb {hero_files} --each-state --events json -o out/a.glb").out
     assert "Take 'stroll' of 'Rig': 0.8333 s. Seam error 0.00°" in out
@@ -301,6 +304,7 @@ def test_a_plain_bake_at_another_rate_imported_again_matches_the_live_pose(folde
     assert_plays(folder / f"a{suffix}", "", live, 0.5 if suffix == ".glb" else 1)
 
 
+@pytest.mark.slow
 def test_a_control_rig_exports_its_deforming_bones_where_its_constraints_put_them(folder, rigify_file):
     characters.open_file(rigify_file)
     add_skin(rig := bpy.data.objects["rig"])
@@ -324,6 +328,7 @@ def test_a_control_rig_exports_its_deforming_bones_where_its_constraints_put_the
     assert max(np.linalg.norm(found[name] - place) for name, place in live.items()) < 1e-3
 
 
+@pytest.mark.slow
 def test_an_imported_character_exports_its_takes_and_none_of_its_clips(folder):
     rig = open_rig("data/gltf/Fox.glb")
     states = [{"name": name, "pose": {"link": name}} for name in ("Walk", "Run")]

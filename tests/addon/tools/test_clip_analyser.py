@@ -39,6 +39,7 @@ def contacts(action):
     return [(marker.name, marker.frame) for marker in action.pose_markers if "contact." in marker.name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SPEEDS)
 def test_a_clip_on_the_spot_has_the_speed_of_its_planted_feet(rig, name):
     gait = ClipAnalyser(rig).gait(bpy.data.actions[name])

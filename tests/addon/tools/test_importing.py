@@ -64,6 +64,7 @@ def counts():
     return {name: len(getattr(bpy.data, name)) for name in ("objects", "scenes", "collections", "meshes")}
 
 
+@pytest.mark.slow
 def test_many_files_give_named_clips_that_are_kept_and_nothing_else(rig, tmp_path, capfd):
     for name in ("stroll", "Walk"):
         write_bvh(tmp_path / f"{name}.bvh")
@@ -158,6 +159,7 @@ def test_a_clip_gives_the_same_joints_on_a_copy_of_its_skeleton(rig, is_renamed)
     assert_same_joints_on_a_copy(rig, bpy.data.actions["Run"], is_renamed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["fbx", "glb", "blend"])
 def test_a_file_with_the_same_names_and_another_rest_pose_plays_right(rig, demo_file, tmp_path, suffix):
     play(rig, bpy.data.actions["Run"])

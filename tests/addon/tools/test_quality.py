@@ -144,6 +144,7 @@ def test_a_graph_gives_its_ground_and_path_and_its_bake_measures_the_same():
     assert "The graph's Path cannot be used" in animgraph.quality(rig, 1, 4).notes[0]
 
 
+@pytest.mark.slow
 def test_a_clip_on_the_spot_slides_at_its_speed_and_that_is_said():
     attach(rig := animgraph.add_demo(), {"walk": clip("Walk")})
     report = animgraph.quality(rig, 1, 25)
@@ -244,6 +245,7 @@ def test_the_command_line_measures_what_plays_an_action_or_a_graph(tmp_path, cap
     assert "cannot go with" in run("--action", "Far", "--graph", graph, status=2)
 
 
+@pytest.mark.slow
 def test_a_rigify_rig_is_measured_on_its_deform_bones(rigify_file):
     bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
     rig = bpy.data.objects["rig"]
@@ -263,6 +265,7 @@ def test_a_quadruped_has_contacts_on_four_feet():
     assert report.seam.distance.value < 1e-3 * report.leg_length
 
 
+@pytest.mark.slow
 def test_a_captured_walk_hardly_slides_and_a_t_pose_before_a_capture_is_a_pop(capfd):
     def run(name, *words):
         assert cli.run(["report", str(shared(f"data/bvh/{name}")), "--json", *words]) == 0

@@ -75,6 +75,7 @@ def test_nodes_show_their_problems_and_their_names():
     assert labels == ["Idle", "speed", "Blend 1D: move"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_every_type_of_node_draws_new_and_in_use(seed):
     tree, texts = build_tree(graph_from_json(random_document(seed)), "Graph"), []

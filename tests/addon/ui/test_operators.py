@@ -192,6 +192,7 @@ def test_a_change_of_type_keeps_links_settings_and_place():
     assert settings["selection"] == Link("mix") and "duration" not in settings
 
 
+@pytest.mark.slow
 def test_any_type_can_become_any_other():
     tree = add_mixer().animgraph.graph
     kinds = [name for name, node in NODE_TYPES.items() if node not in OTHER_TYPES]

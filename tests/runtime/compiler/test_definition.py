@@ -88,6 +88,7 @@ def test_mutes_reroutes_and_stray_nodes_are_no_error(nodes, x):
     assert not played.problems
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("uses", "depth", "message"), [(2, 40, "over 20000 nodes"), (1, 400, "over 100 nodes deep")]
 )

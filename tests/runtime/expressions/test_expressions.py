@@ -356,6 +356,7 @@ def test_every_pair_of_kinds_works_or_is_refused():
         outcome(form.replace("@", a).replace("$", b))
 
 
+@pytest.mark.slow
 def test_token_soup_only_raises_our_error_and_survives_renaming():
     rng = random.Random(1)
     operands = [*VALUES, "n", "1", "0", "1e308", "'a'", "`n`", "a", "Vector2.one", "CFrame.new()", "random()"]

@@ -329,6 +329,7 @@ def test_targets_are_reached_when_lengths_change_as_bones_turn(node, lengths, sc
     assert norm(ends - np.array(targets), axis=1).max() < 1e-4 * spans(body.before).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [(1, 1, 1), (1, 1.03, 1), (1, 3, 1)])
 @pytest.mark.parametrize("share", [0.7, 2])
 def test_fabrik_is_continuous_as_the_target_circles(scale, share):

@@ -152,6 +152,7 @@ CHANGES = {
 } | {each.__name__: each for each in (rename_bones, rename_data, add_parameter, rename_parameter)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_to_the_character_playing_and_reopening_are_no_edit_to_its_copies(tmp_path, change):
     crowd = add_crowd(2)
@@ -185,6 +186,7 @@ def test_a_duplicate_of_a_copy_is_the_users_and_takes_no_place():
         assert [rig.animgraph.seed for rig in rigs_of(crowd)] == seeds
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Kept")
 def test_a_kept_copy_has_its_room_outlasts_a_smaller_count_and_is_replaced_once_it_is_let_go():
     crowd = animgraph.add_crowd(add_mixer(), add_surface(), count=5, spacing=3)

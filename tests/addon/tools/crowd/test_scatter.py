@@ -251,6 +251,7 @@ def test_one_rig_with_a_wild_pose_does_not_stop_its_batch():
     assert [location(each, 2) for each in rigs] == pytest.approx([5] * 4) and "too large" in messages(rig)[0]
 
 
+@pytest.mark.slow
 def test_all_rigs_share_the_scenes_cache():
     rig = add_rig()
     add_ramp("Ramp", rig, 3).pose_markers.new("Step").frame = 1

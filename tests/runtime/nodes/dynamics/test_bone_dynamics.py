@@ -147,6 +147,7 @@ GRAPHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GRAPHS)
 def test_any_order_of_frames_gives_what_playing_does(name):
     first, second = (Shot(**{"rate": 24, "clips": [SHAKE], "gravity": DOWN} | GRAPHS[name]) for _ in "12")
@@ -358,6 +359,7 @@ FAST = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [12, 24, 120])
 @pytest.mark.parametrize("stepping", ["own_clock", "fixed", "variable"])
 @pytest.mark.parametrize("motion", FAST)
