@@ -25,6 +25,7 @@ from ..live.rig import LiveRig
 from ..live.session import scene_of
 from ..live.timeline import walked_values
 from ..storage import bakes
+from ..storage.key_actions import note_made_for
 from .sampling import Motion, Source
 
 
@@ -101,6 +102,7 @@ def write_actions(
             action.animgraph.frame_rate = baked_curves.frame_rate
             made.append(action)
         targets.append(Target(block, action, versions.ensure_slot(action, block)))
+        note_made_for(action, block, targets[-1].slot)
         yield from part(_write(baked_curves, channels, targets[-1], tolerance), done, len(baked))
     for event in baked_curves.events:
         targets[0].action.pose_markers.new(event.name).frame = math.ceil(event.frame)

@@ -45,7 +45,7 @@ class Baked(NamedTuple):
 def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     """Have these rigs' graphs running. Gives the list of rigs to switch off again afterwards."""
     were_off = [obj for obj in objects if graph_of(obj) and not obj.animgraph.enabled]
-    silenced = {obj: obj.animgraph.silenced for obj in were_off}
+    silenced = {obj: bakes.silenced(obj) for obj in were_off}
     try:
         session.end_previews()
         session.mark_all_dirty()

@@ -11,7 +11,7 @@ from ...runtime.names import find
 from ...runtime.retarget.retarget_rig import RetargetRig
 from ...runtime.retarget.retargeting import fits, retarget
 from ..data.animated_ids import curve_name, split_curve_name
-from ..data.former_names import former_names, renamed_path
+from ..data.former_names import Renames, bone_paths, former_names, former_paths, renamed_path
 from ..data.paths import spelled_for
 from . import actions, retarget_rigs, visual_keying
 from .visual_keying_update import rekey_visually
@@ -62,7 +62,7 @@ class ClipLibrary:
         for action in wanted:
             entry, data = self._entry(action, animated_ids, scene_rate), retarget_rigs.source_of(action)
             if isinstance(entry.clip, str) or not (data and animated_ids[0].pose):
-                found.append(_spelled(entry, entry.clip, animated_ids))
+                found.append(_spelled(entry, entry.clip, animated_ids, action))
                 continue
             (source, theirs), (target, ours), settings = (
                 retarget_rig_of(data),
@@ -76,7 +76,7 @@ class ClipLibrary:
             key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
             if key not in entry.retargeted:
                 entry.retargeted[key] = _retargeted(action, entry.clip, source, target, solved)
-            found.append(_spelled(entry, entry.retargeted[key], animated_ids))
+            found.append(_spelled(entry, entry.retargeted[key], animated_ids, action))
         return found
 
     def _entry(self, action: Any, animated_ids: Sequence[Any], scene_rate: float) -> _Entry:
@@ -96,11 +96,14 @@ class ClipLibrary:
         return entry
 
 
-def _spelled(entry: _Entry, clip: Clip | str, animated_ids: Sequence[Any]) -> Clip | str:
-    """The clip with its curve names in the rig's Unicode form, and with its bones' current names."""
+def _spelled(entry: _Entry, clip: Clip | str, animated_ids: Sequence[Any], action: Any) -> Clip | str:
+    """The clip with its curve names in the rig's Unicode form, and with all former names replaced."""
     if isinstance(clip, str):
         return clip
-    names, renamed = {}, _renamed(clip, former_names(animated_ids[0].data) if animated_ids[0].pose else {})
+    # An action that has a skeleton of its own got its bones' names from that.
+    rig, unfitted = animated_ids[0], None if retarget_rigs.source_of(action) else action
+    bones = former_names(rig.data, unfitted) if rig.pose else {}
+    names, renamed = {}, _renamed(clip, bones, [former_paths(block, action) for block in animated_ids])
     for name in (each.target for each in renamed.channels if not (each.target.isascii() or each.property)):
         id_index, (path, index) = split_curve_name(name)
         if (own := curve_name(id_index, (spelled_for(animated_ids[id_index], path), index))) != name:
@@ -119,7 +122,8 @@ def _plays_as_it_is(clip: Clip, source: RetargetRig, target: RetargetRig, is_sol
 
 
 def _retargeted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRig, solved: Any) -> Clip | str:
-    settings, clip = action.animgraph, _renamed(clip, source.skeleton.former_names)
+    settings = action.animgraph
+    clip = _renamed(clip, former_names(settings.skeleton, action))
     if _plays_as_it_is(clip, source, target, bool(solved)):
         return clip
     if solved and visual_keying.is_outdated(action):
@@ -131,25 +135,32 @@ def _retargeted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRi
     try:
         if isinstance(solved, str):
             return solved
-        solved = solved and _renamed(solved, source.skeleton.former_names)
+        solved = solved and _renamed(solved, former_names(settings.skeleton, settings.solved))
         return retarget(clip, source.spelled_as(target), target, settings.keep_distances, solved)
     except AnimGraphError as error:
         return str(error)
 
 
-def _renamed(clip: Clip, former: Mapping[str, str]) -> Clip:
-    """The clip with former bone names replaced. Keys under a bone's current name win."""
-    if not former:
+def _renamed(clip: Clip, bones: Mapping[str, str], paths: Sequence[Renames] = ()) -> Clip:
+    """The clip with former names replaced. Keys under a current name win.
+
+    `paths` has the former paths of each animated ID.
+    """
+    if not (bones or any(paths)):
         return clip
-    taken = {*clip.channels, *clip.muted}
+    of_bones = bone_paths(bones)
+
+    def present(channel: Channel) -> Channel:
+        if channel.property:
+            return channel._replace(target=find(channel.target, bones, channel.target))
+        id_index, (path, index) = split_curve_name(channel.target)
+        path = renamed_path(renamed_path(path, of_bones), paths[id_index] if paths else {})
+        return channel._replace(target=curve_name(id_index, (path, index)))
+
+    taken = {channel for channel in (*clip.channels, *clip.muted) if present(channel) == channel}
 
     def renamed(channel: Channel) -> Channel:
-        if channel.property:
-            target = find(channel.target, former, channel.target)
-        else:
-            id_index, (path, index) = split_curve_name(channel.target)
-            target = curve_name(id_index, (renamed_path(path, former), index))
-        if (new := channel._replace(target=target)) in taken:
+        if (new := present(channel)) in taken:
             return channel
         taken.add(new)
         return new

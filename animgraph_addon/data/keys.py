@@ -95,10 +95,10 @@ def _split_bezier(before: Any, after: Any, frame: float) -> tuple[Vector, Vector
     return first, second
 
 
-def copy_curve(source: FCurve, action: Action, slot: str) -> None:
+def copy_curve(source: FCurve, action: Action, slot: str, path: str = "") -> None:
     """Copy a curve, with its handles and modifiers, in place of any that the slot had for that channel."""
     group = source.group.name if source.group else ""
-    curve = _fresh_curve(action, slot, source.data_path, source.array_index, group)
+    curve = _fresh_curve(action, slot, path or source.data_path, source.array_index, group)
     curve.extrapolation, curve.auto_smoothing = source.extrapolation, source.auto_smoothing
     curve.mute, curve.lock = source.mute, source.lock
     if count := len(source.sampled_points):

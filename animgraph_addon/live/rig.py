@@ -35,7 +35,7 @@ from ..data.animated_ids import property_names
 from ..data.paths import Address
 from ..jobs import show_progress
 from ..storage import armature, overrides, parameters, rig_backup
-from ..storage.bone_renames import follow_renames
+from ..storage.renames import follow_renames
 from ..storage.settings import root_motion_of, scene_rate
 from . import hooks
 from .binding import RigBinding
@@ -107,7 +107,8 @@ class LiveRig:
     def refresh(self, library: ClipLibrary, scene: Any) -> None:
         obj, graph = self.obj, self.obj.animgraph.graph
         self.frame_rate, self.scene_uid = scene_rate(scene), scene.session_uid
-        follow_renames(obj)
+        for block in self.animated_ids:
+            follow_renames(block)
         if self.is_running:
             # Undo replaces every data-block.
             self.evaluator.obj, self.inputs.scene_reader.rig, self.inputs.scene_reader.scene = obj, obj, scene

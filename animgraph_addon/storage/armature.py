@@ -9,6 +9,7 @@ from bpy.types import Object
 from ...runtime import Bone, Skeleton
 from ...runtime.animation.clip import TRANSFORMS, rotation_property
 from ...runtime.maths import rotations
+from ...runtime.maths.arrays import Floats
 from ...runtime.names import spelled
 from ..data import animation
 from ..data.animated_ids import split_curve_name
@@ -19,8 +20,9 @@ from .backup_record import own_values
 
 #: How Rigify and the rigs that follow it name the bones that are not for animators.
 _MECHANISM = ("MCH-", "ORG-", "DEF-", "VIS_")
-#: The channels of each bone, by the names of the bone and the property.
-StoredPose = dict[str, dict[str, list[float]]]
+_MODE = "rotation_mode"
+#: The channels and the rotation mode of each bone, by the names of the bone and the property.
+StoredPose = dict[str, dict[str, Any]]
 
 
 def pose_bones(obj: Object) -> Any:
@@ -89,10 +91,13 @@ def read_bone(bone: Any) -> Bone:
 
 
 def read_pose(obj: Object) -> StoredPose:
-    return {bone.name: {name: list(getattr(bone, name)) for name in TRANSFORMS} for bone in pose_bones(obj)}
+    return {
+        bone.name: {name: list(getattr(bone, name)) for name in TRANSFORMS} | {_MODE: bone.rotation_mode}
+        for bone in pose_bones(obj)
+    }
 
 
-def _match(obj: Object, pose: StoredPose) -> list[tuple[Any, dict[str, list[float]] | None]]:
+def _match(obj: Object, pose: StoredPose) -> list[tuple[Any, dict[str, Any] | None]]:
     """Each bone with its stored channels. A bone that was renamed since is known by its place."""
     bones = pose_bones(obj)
     renamed = {}
@@ -103,8 +108,18 @@ def _match(obj: Object, pose: StoredPose) -> list[tuple[Any, dict[str, list[floa
 
 def restore_pose(obj: Object, pose: StoredPose) -> None:
     for bone, channels in _match(obj, pose):
-        for name, values in (channels or {}).items():
-            setattr(bone, name, values)
+        if channels is None:
+            continue
+        for name in channels.keys() - {_MODE}:
+            setattr(bone, name, channels[name])
+        if channels.get(_MODE, mode := bone.rotation_mode) != mode:
+            setattr(bone, rotation_property(mode), rotations.to_channels(_rotation(bone, channels), mode))
+
+
+def _rotation(bone: Any, channels: dict[str, Any]) -> Floats:
+    """As a quaternion. The bone may have had another rotation mode then, which 0.1.0 did not store."""
+    mode = channels.get(_MODE, bone.rotation_mode)
+    return rotations.from_channels(np.array(channels[rotation_property(mode)]), mode)
 
 
 def as_transforms(obj: Object, pose: StoredPose) -> tuple[tuple[float, ...], ...]:
@@ -114,7 +129,5 @@ def as_transforms(obj: Object, pose: StoredPose) -> tuple[tuple[float, ...], ...
         if channels is None:
             transforms.append((0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0))
             continue
-        mode = bone.rotation_mode
-        rotation = rotations.from_channels(np.array(channels[rotation_property(mode)]), mode)
-        transforms.append((*channels["location"], *rotation.tolist(), *channels["scale"]))
+        transforms.append((*channels["location"], *_rotation(bone, channels).tolist(), *channels["scale"]))
     return tuple(transforms)

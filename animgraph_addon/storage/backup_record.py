@@ -26,6 +26,10 @@ class AnimGraphTakeover(PropertyGroup):
         description="Digests of the curves copied from the earlier action", **OVERRIDABLE
     )
     bones: StringProperty(description="The bones as they were last seen", **OVERRIDABLE)
+    stacks: StringProperty(description="The constraints or shape keys as they were last seen", **OVERRIDABLE)
+    clips: StringProperty(description="The clips that there were when the graph stopped", **OVERRIDABLE)
+    former_names: StringProperty(description="Of shape keys: the names that they once had", **OVERRIDABLE)
+    properties: StringProperty(description="The user's properties that parameters borrow", **OVERRIDABLE)
     unbaked_action: PointerProperty(type=Action, description="Set aside before any bake", **OVERRIDABLE)
     origin: StringProperty(description="The same on a rig and its copy, until they are parted", **OVERRIDABLE)
     kept_values: StringProperty(description="Parameters that a library override would lose", **OVERRIDABLE)

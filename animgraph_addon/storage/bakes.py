@@ -13,14 +13,15 @@ from ..data.keys import copy_curve
 from ..data.paths import split_bone
 from . import rig_backup
 from .armature import pose_bones
-from .bone_renames import follow_renames
 from .digests import curve_digest
 from .earlier_keys import keep_keys
 from .key_actions import curves_in
+from .renames import follow_renames
 from .rig_backup import record_of
 
 #: The group of a bake's curves that stand for other keys, and so must not be taken back for them.
 SAMPLED = "Sampled"
+_SWITCHES = ("].mute", "].enabled")
 
 
 def drop(block: Any) -> Action | None:
@@ -75,7 +76,7 @@ def motion_writers(obj: Any, bones: Collection[str]) -> list[Any]:
     found = [each for bone in pose_bones(obj) if bone.name in bones for each in bone.constraints]
     for curve in drivers(obj):
         bone, rest = split_bone(curve.data_path) or ("", "")
-        if bone in bones and (rest in TRANSFORMS or rest.endswith(("].mute", "].enabled"))):
+        if bone in bones and (rest in TRANSFORMS or rest.endswith(_SWITCHES)):
             found.append(curve)
     return [each for each in found if not each.mute]
 
@@ -83,13 +84,25 @@ def motion_writers(obj: Any, bones: Collection[str]) -> list[Any]:
 def silence(obj: Any, bones: Collection[str]) -> None:
     """Mute what would move bones a second time, now that their final transforms are keyed."""
     set_silenced(obj, json.dumps([_label(each) for each in motion_writers(obj, bones)]))
+    # Keys that switch a constraint on and off would unmute it.
+    curves = versions.fcurves(obj.animation_data.action, versions.slot_of(obj.animation_data))
+    for curve in list(curves or ()):
+        bone, rest = split_bone(curve.data_path) or ("", "")
+        if bone in bones and rest.endswith(_SWITCHES):
+            curves.remove(curve)
 
 
-def set_silenced(obj: Any, silenced: str) -> None:
-    """Make it what the rig's `silenced` was at some time. The empty text undoes `silence`."""
-    if obj.animgraph.silenced != silenced:
-        before, after = (set(json.loads(text or "[]")) for text in (obj.animgraph.silenced, silenced))
-        obj.animgraph.silenced = silenced
+def silenced(obj: Any) -> str:
+    """What `silence` has muted, by its present names."""
+    follow_renames(obj)
+    return str(obj.animgraph.silenced)
+
+
+def set_silenced(obj: Any, wanted: str) -> None:
+    """Make it what `silenced` was at some time. The empty text undoes `silence`."""
+    if obj.animgraph.silenced != wanted:
+        before, after = (set(json.loads(text or "[]")) for text in (silenced(obj), wanted))
+        obj.animgraph.silenced = wanted
         constraints = [each for bone in pose_bones(obj) for each in bone.constraints]
         for each in (*constraints, *(obj.animation_data.drivers if obj.animation_data else ())):
             if _label(each) in before | after:
@@ -107,17 +120,23 @@ def _label(motion_writer: Any) -> str:
 def keep_edits(block: Any) -> None:
     """Bring the object's keys in its bake, such as its path, into the action that plays with the graph.
 
-    They may have been made or changed since, and the next bake replaces this one.
+    They may have been made, changed or deleted since, and the next bake replaces this one.
     """
     record, animation = record_of(block), block.animation_data
     baked, own = record.baked_action, record.own_action
     if block.id_type != "OBJECT" or not (baked and own and animation and animation.action == baked):
         return
+    follow_renames(block)
     shared = set(json.loads(record.baked_path or "[]"))
     edited = {address_of(curve): curve for curve in _path(block) if curve_digest(curve) not in shared}
     safe = shared.union(map(curve_digest, edited.values()))
     replaced = (curve for curve in curves_in(own, record.own_slot) if address_of(curve) in edited)
-    keep_keys(block, [curve for curve in replaced if curve_digest(curve) not in safe])
+    left = set(map(address_of, curves_in(baked, versions.slot_of(animation))))
+    gone = (curve for curve in curves_in(own, record.own_slot) if address_of(curve) not in left)
+    deleted = [curve for curve in gone if curve_digest(curve) in shared and not own.library]
+    keep_keys(block, [*deleted, *(curve for curve in replaced if curve_digest(curve) not in safe)])
+    for curve in deleted:
+        versions.fcurves(own, record.own_slot).remove(curve)
     for curve in edited.values():
         copy_curve(curve, own, record.own_slot)
     _note_path(block)

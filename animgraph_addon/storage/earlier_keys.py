@@ -9,7 +9,7 @@ from .. import notices, versions
 from ..data.keys import copy_curve
 from . import ownership
 from .digests import curve_digest
-from .key_actions import is_made_for_keys, new_key_action, set_stowed
+from .key_actions import is_made_for_keys, new_key_action, note_made_for, set_stowed
 
 
 def keep_keys(block: Any, curves: Iterable[Any]) -> None:
@@ -28,6 +28,7 @@ def keep_keys(block: Any, curves: Iterable[Any]) -> None:
     kept, slot = new_key_action(f"{block.name} Earlier Keys", block)
     for curve in curves:
         copy_curve(curve, kept, slot)
+    note_made_for(kept, block, slot)
     set_stowed(kept)
     ownership.keep(kept)
     notices.tell(f"The keys that were replaced are kept in action '{kept.name}'")

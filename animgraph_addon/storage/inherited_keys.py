@@ -1,6 +1,7 @@
-"""The keys that go on playing when their action is set aside: those of parameters, and the object's path.
+"""The keys that go on playing when their action is set aside.
 
-They are copied to the block's own action, and copied again whenever they have changed at their source.
+Those are the keys of parameters, and of all that the graph does not write, such as the object's path. They
+are copied to the block's own action, and copied again whenever they have changed at their source.
 """
 
 import json
@@ -16,23 +17,27 @@ from .backup_record import record_of
 from .digests import curve_digest
 from .earlier_keys import keep_keys, stamp_keys
 from .key_actions import curves_in, is_made_for_keys, new_key_action
-from .path_tracks import motion_in
+from .path_tracks import Claim, motion_in
 
 
-def inherit(block: Any, clips: Collection[Any], written: Collection[Address], parameters: Any = ()) -> None:
-    """Call it when a block has just been taken over. `parameters` are data paths."""
+def inherit(block: Any, claim: Claim, parameters: Collection[str] = (), keep_own: bool = False) -> None:
+    """Call it when a block has just been taken over. `parameters` are data paths.
+
+    With `keep_own`, no curve that the user has added to the block's own action is replaced.
+    """
     record = record_of(block)
     if record.aside_action and record.aside_action == record.baked_action:
         return
     aside, seen = json.loads(record.aside), _seen(record)
     source, slot = record.aside_action, aside.get("slot", "")
-    motion = [c for c in motion_in(source, slot, clips, written) if c.data_path not in parameters]
+    motion = [c for c in motion_in(source, slot, claim) if c.data_path not in parameters]
     wanted = {address_of(c): c for c in (*motion, *curves_in(source, slot)) if c.data_path in parameters}
     wanted |= {address_of(curve): curve for curve in motion}
     own = _own_curves(record)
     digests = {at: curve_digest(curve) for at, curve in wanted.items()}
     # Where nothing tells which of two curves came later, the one that has played with the graph stays.
     is_unknown = {at for at in own if at not in seen and (at[0] in parameters or not record.inherited)}
+    is_unknown |= own.keys() - seen.keys() if keep_own else set()
     news = [at for at, digest in digests.items() if digest != seen.get(at) and at not in is_unknown]
     _drop(record, [at for at in seen if at not in wanted and at[0] not in parameters])
     if news:
@@ -41,7 +46,7 @@ def inherit(block: Any, clips: Collection[Any], written: Collection[Address], pa
         for at in news:
             copy_curve(wanted[at], record.own_action, record.own_slot)
         stamp_keys(curve for at, curve in _own_curves(record).items() if at in news)
-        if motion:
+        if motion and not (keep_own and seen):
             rig_backup.set_mixing(block.animation_data, aside["mixing"])
     record.inherited = json.dumps([[*at, digest] for at, digest in digests.items()])
 

@@ -1,10 +1,12 @@
 """The actions that hold keys of ours, such as those of parameters, and are no clips."""
 
+import json
 from typing import Any
 
 import bpy
 
 from .. import versions
+from .backup_record import record_of
 
 #: Blender's FBX exporter makes a take of each action whose curves all fit the object. This one fits none.
 NO_TAKE = "animgraph_not_a_take"
@@ -20,6 +22,23 @@ def new_key_action(name: str, owner: Any) -> tuple[Any, str]:
 def is_made_for_keys(action: Any) -> bool:
     """Also true of a copy of one."""
     return action.is_property_set("animgraph") and bool(action.animgraph.is_for_keys)
+
+
+def note_made_for(action: Any, block: Any, slot: str) -> None:
+    """So that the action follows renames in the block, also when the block no longer points at it."""
+    slots = json.loads(action.animgraph.written_for or "{}")
+    action.animgraph.written_for = json.dumps(slots | {origin_of(block): slot})
+
+
+def slots_made_for(action: Any, block: Any) -> list[str]:
+    text = action.animgraph.written_for if action.is_property_set("animgraph") else ""
+    slots = json.loads(text or "{}")
+    return [slots[origin_of(block)]] if origin_of(block) in slots else []
+
+
+def origin_of(block: Any) -> str:
+    """Tells a data-block that has been taken over from others, whatever it is renamed to."""
+    return f"{block.id_type} {record_of(block).origin or block.name}"
 
 
 def set_stowed(action: Any, is_stowed: bool = True) -> None:

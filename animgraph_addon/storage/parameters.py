@@ -9,9 +9,9 @@ from ...runtime.graph.parameters import EASED, Keys
 from ...runtime.names import spelled
 from .. import versions
 from ..data.animation import active_curves, playing_strips
-from ..data.keys import Interpolation, splice, write_curve
+from ..data.keys import Interpolation, copy_curve, splice, write_curve
 from ..data.paths import Address, custom_property
-from . import ownership, rig_backup
+from . import ownership, rig_backup, user_properties
 from .earlier_keys import keep_keys, stamp_keys
 from .key_actions import curves_in
 
@@ -41,17 +41,15 @@ def is_stored_right(stored: Any, parameter: Parameter) -> bool:
 
 def declare(rig: Any, parameters: Mapping[str, Parameter], known: Mapping[str, Parameter]) -> list[Problem]:
     """Give the rig a property of the right type for each parameter. Those in `known` were seen to before."""
-    problems = []
-    for name, parameter in parameters.items():
+    for name in parameters:
         if (own := spelled(name, rig.keys())) != name and own not in parameters:
-            rename(rig, own, name)
+            _move(rig, own, name)
+    clashes = [n for n in parameters if n == "animgraph" or (n in rig and components(rig[n]) is None)]
+    usable = {name: parameter for name, parameter in parameters.items() if name not in clashes}
+    user_properties.borrow(rig, usable)
+    for name, parameter in usable.items():
         stored = rig.get(name, parameter.initial)
-        parts = list(stored) if isinstance(stored, tuple) else components(stored)
-        if parts is None or name == "animgraph":
-            problems.append(
-                Problem(f"Parameter '{name}' clashes with another property of that name on the rig")
-            )
-            continue
+        parts = list(stored) if isinstance(stored, tuple) else components(stored) or []
         if name not in rig or not is_stored_right(stored, parameter):
             # `rig["speed"] = 2` makes an integer of a number, and Blender then rounds its curve.
             rig.pop(name, None)
@@ -62,7 +60,10 @@ def declare(rig: Any, parameters: Mapping[str, Parameter], known: Mapping[str, P
         elif known.get(name) == parameter:
             continue
         _describe(rig, name, parameter)
-    return problems
+    return [
+        Problem(f"Parameter '{name}' clashes with another property of that name on the rig")
+        for name in clashes
+    ]
 
 
 def _converted(parts: list[Any], parameter: Parameter) -> Any:
@@ -176,29 +177,54 @@ def move_choices(rigs: Iterable[Any], name: str, new_place: Callable[[int], int 
 
 def rename(rig: Any, old: str, new: str) -> None:
     """Move a parameter's value, keys and drivers to its new name, unless the rig has that name already."""
-    if old not in rig or new in rig:
+    if old not in rig or new in rig or components(rig[old]) is None:
         return
+    if user_properties.is_ours(rig, old):
+        _move(rig, old, new)
+    else:
+        with ownership.amending(rig):
+            rig[new] = user_properties.parameter_value(rig, old)
+            _rename_curves(rig, old, new, keep_old=user_properties.had_animation(rig, old))
+    user_properties.forget(rig, old)
+    user_properties.claim(rig, new)
+
+
+def _move(rig: Any, old: str, new: str) -> None:
+    if user_properties.is_ours(rig, old):
+        user_properties.claim(rig, new)
     with ownership.amending(rig):
         rig[new] = rig[old]
         del rig[old]
-        for curve in [curve for curves in _keyed(rig) for curve in _named(curves, old)]:
-            with ownership.amending(curve.id_data):
+        _rename_curves(rig, old, new, keep_old=False)
+
+
+def _rename_curves(rig: Any, old: str, new: str, keep_old: bool) -> None:
+    for action, slot in _keyed_slots(rig):
+        for curve in _named(versions.fcurves(action, slot) or (), old):
+            with ownership.amending(action):
                 curve.data_path = custom_property(new)
-        for curve in _named(_drivers(rig), old):
-            curve.data_path = custom_property(new)
+                if keep_old:
+                    copy_curve(curve, action, slot, custom_property(old))
+    for curve in _named(_drivers(rig), old):
+        moved = _drivers(rig).from_existing(src_driver=curve) if keep_old else curve
+        moved.data_path = custom_property(new)
     rig.update_tag()
 
 
 def remove(rig: Any, name: str) -> None:
-    """Take a parameter off a rig, with its keys. One that a driver sets stays as a plain property."""
-    for curves in _keyed(rig):
+    """Take a parameter off a rig, with its keys. One that a driver sets stays as a plain property.
+
+    A property that the rig had before stays too, and so does the animation that it had.
+    """
+    for curves in () if user_properties.had_animation(rig, name) else _keyed(rig):
         if found := _named(curves, name):
             _keep(rig, found)
             with ownership.amending(found[0].id_data):
                 for curve in found:
                     curves.remove(curve)
-    if not _named(_drivers(rig), name):
+    if user_properties.is_ours(rig, name) and not _named(_drivers(rig), name):
         rig.pop(name, None)
+    user_properties.forget(rig, name)
     rig.update_tag()
 
 
@@ -217,6 +243,10 @@ def _drivers(rig: Any) -> Any:
 
 def _keyed(rig: Any) -> list[Any]:
     """The collections of F-curves in which a rig's parameters are keyed."""
+    return list(filter(None, (versions.fcurves(action, slot) for action, slot in _keyed_slots(rig))))
+
+
+def _keyed_slots(rig: Any) -> list[tuple[Any, str]]:
     record, animation = rig_backup.record_of(rig), rig.animation_data
     keyed = [(record.own_action, record.own_slot)]
     timelines = filter(None, (take.timeline for take in rig.animgraph.takes))
@@ -225,9 +255,4 @@ def _keyed(rig: Any) -> list[Any]:
         keyed += [(strip.action, versions.slot_of(strip)) for strip in playing_strips(rig)]
         if record.is_active and not rig_backup.plays_clip(rig, ()):
             keyed.append((animation.action, versions.slot_of(animation)))
-    own = (
-        versions.fcurves(action, slot)
-        for action, slot in dict.fromkeys(keyed)
-        if action and not action.library
-    )
-    return list(filter(None, own))
+    return [(action, slot) for action, slot in dict.fromkeys(keyed) if action and not action.library]

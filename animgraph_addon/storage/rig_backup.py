@@ -6,24 +6,26 @@ All that is needed to give it back is kept in the file, on the data-block itself
 import json
 import zlib
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
 from bpy.types import ID, Action, AnimData, FCurve
 
 from .. import versions
-from ..data.animation import address_of, animation_of, strips
+from ..data.animation import address_of, animation_of, playing_strips, strips
 from ..data.keys import copy_curve
-from ..data.paths import Address, PropertyRef
-from . import armature, ownership, path_tracks
+from ..data.paths import PropertyRef
+from . import armature, ownership, path_tracks, user_properties
 from .backup_record import OVERRIDABLE as OVERRIDABLE
 from .backup_record import is_taken as is_taken
 from .backup_record import own_values as own_values
 from .backup_record import record_of as record_of
 from .backup_record import store_own_values as store_own_values
-from .bone_renames import follow_renames
 from .digests import curve_digest
 from .key_actions import curves_in, new_key_action, set_stowed
 from .key_actions import is_made_for_keys as is_made_for_keys
+from .path_tracks import NO_CLAIM, Claim
+from .renames import follow_renames, note_clips
 
 PLAIN_MIXING = {"action_influence": 1.0, "action_blend_type": "REPLACE", "action_extrapolation": "HOLD"}
 
@@ -45,29 +47,22 @@ def plays_clip(block: ID, clips: Collection[Action]) -> bool:
     return _is_in_strip(animation, action)
 
 
-def take(block: Any, clips: Collection[Action], written: Collection[Address] = ()) -> None:
+def take(block: Any, clips: Collection[Action], claim: Claim = NO_CLAIM) -> None:
     """Set aside the active action and the NLA tracks that would fight the graph.
 
-    They do if they key bones, or shape keys among the `written` addresses. Called again, it clears away
+    They do if they key bones, or shape keys that the graph writes. Called again, it clears away
     what has come since, and the first state remains the one to go back to.
     """
-    follow_renames(block)
     record, animation = record_of(block), block.animation_data_create()
+    follow_renames(block)
+    record.origin = record.origin or block.name
     animation.use_tweak_mode = False
     action, slot = animation.action, versions.slot_of(animation)
 
-    def clashes(other: Action | None, other_slot: str) -> bool:
-        curves = versions.fcurves(other, other_slot) or ()
-        if block.id_type == "KEY":
-            return any(address_of(curve) in written for curve in curves)
-        return any(curve.data_path.startswith("pose.bones[") for curve in curves)
-
-    def fights(strip: Any) -> bool:
-        return strip.action in clips or clashes(strip.action, versions.slot_of(strip))
-
+    fights = partial(_fights, clips=clips, claim=claim)
     aside = json.loads(record.aside) if record.is_active else {"tracks": []}
     is_foreign = action and action != record.own_action and not is_made_for_keys(action)
-    if action and (plays_clip(block, clips) or (is_foreign and clashes(action, slot))):
+    if action and (plays_clip(block, clips) or (is_foreign and _clashes(animation, claim))):
         if not record.is_active:
             aside |= {"slot": slot, "mixing": _mixing(animation)}
             record.aside_action = action
@@ -83,7 +78,7 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
     for index, track in enumerate(animation.nla_tracks):
         if (track.is_solo or not track.mute) and any(map(fights, strips([track]))):
             is_heard = animation.use_nla and solo in (None, track)
-            if is_heard and (names := path_tracks.stand_in(track, fights, clips, written)):
+            if is_heard and (names := path_tracks.stand_in(track, fights, claim)):
                 aside["strips"] = aside.get("strips", []) + names
                 continue
             aside["tracks"].append(
@@ -93,7 +88,8 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
 
     is_back_from_bake = action is not None and action == record.baked_action and record.pose
     if block.id_type == "OBJECT":
-        record.origin = record.origin or block.name
+        if not record.pose:
+            record.properties = "{}"
         if not record.is_active and not is_back_from_bake:
             record.pose = json.dumps(armature.read_pose(block))
         # One that the user has pushed down into the NLA must not play twice.
@@ -104,7 +100,59 @@ def take(block: Any, clips: Collection[Action], written: Collection[Address] = (
     if record.own_action and not animation.action:
         play_own_action(block)
     set_stowed(animation.action, False)
-    record.aside, record.is_active = json.dumps(aside), True
+    record.aside, record.is_active = json.dumps(aside | {"claim": claim.digest()}), True
+
+
+def follow_claim(block: Any, clips: Collection[Action], claim: Claim) -> bool:
+    """Let the NLA play all that a live graph leaves alone, and no more. Tells whether that has changed."""
+    record, animation = record_of(block), block.animation_data
+    aside = json.loads(record.aside)
+    if not animation or aside.get("claim") == claim.digest():
+        return False
+    path_tracks.follow_claim(animation.nla_tracks, claim)
+    fights = partial(_fights, clips=clips, claim=claim)
+    was_heard = animation.use_nla and not any(saved["solo"] for saved in aside["tracks"])
+    for track, saved in _muted_tracks(animation, aside) if was_heard else ():
+        if names := path_tracks.stand_in(track, fights, claim):
+            aside["strips"], track.mute = aside.get("strips", []) + names, False
+            aside["tracks"].remove(saved)
+    record.aside = json.dumps(aside | {"claim": claim.digest()})
+    return True
+
+
+def played_actions(block: Any) -> set[Action]:
+    """Those that Blender would play on a block without its graph."""
+    record, animation = record_of(block), block.animation_data
+    if not animation:
+        return set()
+    muted = _muted_tracks(animation, json.loads(record.aside)) if record.is_active else []
+    actions: list[Any] = [
+        strip.action for strip in (*playing_strips(block), *strips(track for track, _ in muted))
+    ]
+    actions += filter(None, (record.aside_action, animation.action))
+    return {path_tracks.source_of(action) or action for action in actions}
+
+
+def _fights(strip: Any, clips: Collection[Action], claim: Claim) -> bool:
+    return not path_tracks.source_of(strip.action) and (strip.action in clips or _clashes(strip, claim))
+
+
+def _clashes(user: Any, claim: Claim) -> bool:
+    """Of the action that animation data or a strip plays."""
+    curves = versions.fcurves(user.action, versions.slot_of(user)) or ()
+    if user.id_data.id_type == "KEY":
+        return any(address_of(curve) in claim.written for curve in curves)
+    return any(curve.data_path.startswith("pose.bones[") for curve in curves)
+
+
+def _muted_tracks(animation: AnimData, aside: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
+    """Those that `take` has muted, each with what it was like. A renamed one is known by its place."""
+    tracks, found = list(animation.nla_tracks), []
+    for saved in aside["tracks"]:
+        in_place = tracks[saved["index"] : saved["index"] + 1]
+        named = [track for track in in_place + tracks if track.name == saved["name"]]
+        found += [(track, saved) for track in (named or in_place)[:1]]
+    return found
 
 
 def play_own_action(block: Any) -> None:
@@ -183,18 +231,17 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
     # Under a bake, those that stood in before it go on doing so.
     played = strips(animation.nla_tracks)
     path_tracks.give_back(s for s in played if not record.unbaked or s.name in aside.get("strips", ()))
-    tracks = list(animation.nla_tracks)
-    for saved in aside["tracks"]:
-        in_place = tracks[saved["index"] : saved["index"] + 1]
-        named = [track for track in in_place + tracks if track.name == saved["name"]]
-        for track in (named or in_place)[:1]:
-            track.mute = saved["mute"]
-            if saved["solo"]:
-                track.is_solo = True
+    for track, saved in _muted_tracks(animation, aside):
+        track.mute = saved["mute"]
+        if saved["solo"]:
+            track.is_solo = True
     if record.pose:
         armature.restore_pose(block, json.loads(record.pose))
     for address, value in own_values(block).items():
         PropertyRef(address).set(block, value)
+    # A bake, and whatever it drives, needs the parameters as they were baked.
+    if not record.unbaked:
+        user_properties.give_back(block)
     record.aside_action, record.values = None, ""
     block.update_tag()
 
@@ -215,6 +262,7 @@ def leave(block: Any, clips: Collection[Action], keep_action: bool) -> None:
         _unassign(animation)
     if animation.action != record.own_action:
         set_stowed(record.own_action)
+    note_clips(block)
     record.is_active = False
 
 

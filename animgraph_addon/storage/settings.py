@@ -195,6 +195,7 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
     )
     active_take: props.IntProperty(name="Active Take", description="The one being edited", **OVERRIDABLE)
     silenced: props.StringProperty(description="What a bake of final transforms has muted", **OVERRIDABLE)
+    former_names: props.StringProperty(description="The names that its constraints once had", **OVERRIDABLE)
     recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
     takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
 
@@ -228,7 +229,7 @@ class AnimGraphSkeleton(PropertyGroup):
         update=_map_changed,
     )
     rotation_modes: props.StringProperty(description="Of the bones of a skeleton that clips came with")
-    former_names: props.StringProperty(description="By the names that bones once had, their present ones")
+    former_names: props.StringProperty(description="The names that its bones once had")
 
 
 class AnimGraphCompanion(PropertyGroup):
@@ -268,6 +269,9 @@ class AnimGraphAction(PropertyGroup):
     stands_for: props.PointerProperty(
         type=bpy.types.Action, description="The action whose place in a strip it takes while a graph is live"
     )
+    stood_in: props.StringProperty(description="Of such an action: its strip, and a digest of its source")
+    written_for: props.StringProperty(description="Of an action of ours: the slot of each rig or shape keys")
+    rename_tags: props.StringProperty(description="The names in it that have been given to something else")
     baked_range: props.IntVectorProperty(size=2, description="Of a bake: its first and last frame")
     seam: props.StringProperty(description="Of a baked loop: what is left of its seam")
     companions: props.CollectionProperty(

@@ -9,10 +9,15 @@ from bpy.types import Action
 
 from ....runtime import Clip, Definition, Layout
 from ....runtime.nodes.control.mirror import Mirror
+from ....runtime.nodes.locomotion.follow_path import FollowPath
 from ....runtime.rig.sides import other_side
+from ... import versions
 from ...data.animated_ids import curve_label, curves_labelled, mask_name, split_curve_name
-from ...data.paths import PropertyRef, custom_property
-from ...storage import armature, bakes, inherited_keys, rig_backup
+from ...data.curves import keys_of
+from ...data.paths import PropertyRef, custom_property, split_bone
+from ...storage import armature, bakes, inherited_keys, path_tracks, rig_backup
+from ...storage.path_tracks import Claim
+from ...storage.settings import root_motion_of
 
 #: Rigs that are alike have one and the same, by which they are batched.
 _layouts: "WeakValueDictionary[tuple[Any, ...], Layout]" = WeakValueDictionary()
@@ -57,12 +62,31 @@ def take_over(
     animated_ids: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
 ) -> None:
     addresses = list(map(split_curve_name, curves))
+    travelling = _root_motion_clips(animated_ids[0], definition, actions)
     for index, block in enumerate(animated_ids):
-        written = {address for id_index, address in addresses if id_index == index}
+        claim = Claim({address for id_index, address in addresses if id_index == index}, travelling)
+        parameters = () if index else set(map(custom_property, definition.parameters))
         if rig_backup.is_taken(block):
-            inherited_keys.give_way(block, written)
-        elif not index or written or rig_backup.plays_clip(block, actions):
+            is_changed = rig_backup.follow_claim(block, actions, claim)
+            if is_changed and block.animation_data.action in (None, rig_backup.record_of(block).own_action):
+                inherited_keys.inherit(block, claim, parameters, keep_own=True)
+            inherited_keys.give_way(block, claim.written)
+        elif not index or claim.written or rig_backup.plays_clip(block, actions):
             bakes.keep_edits(block)
-            rig_backup.take(block, actions, written)
-            parameters = () if index else set(map(custom_property, definition.parameters))
-            inherited_keys.inherit(block, actions, written, parameters)
+            rig_backup.take(block, actions, claim)
+            inherited_keys.inherit(block, claim, parameters)
+
+
+def _root_motion_clips(obj: Any, definition: Definition, actions: list[Action]) -> list[Action]:
+    """The clips that moved the object before the graph, if that has root motion to put in their place."""
+    if root_motion_of(obj) == "in_place":
+        return []
+    found = list(filter(path_tracks.has_path, rig_backup.played_actions(obj).intersection(actions)))
+    return found if found and (FollowPath in definition.node_types or any(map(_travels, actions))) else []
+
+
+def _travels(action: Action) -> bool:
+    """Whether a bone ends up elsewhere than it began."""
+    curves = (curve for curve in versions.all_fcurves(action) if not curve.is_empty)
+    values = (keys_of(c)[1] for c in curves if (split_bone(c.data_path) or ("", ""))[1] == "location")
+    return any(abs(each[-1] - each[0]) > 1e-3 for each in values)

@@ -18,6 +18,7 @@ from support.blender.scenes import (
     go,
     keys,
     location,
+    matrices,
     messages,
     play,
     reopen,
@@ -94,6 +95,21 @@ def test_a_solo_track_comes_back_though_it_and_a_bone_were_renamed():
     switch_off(rig)
     assert (track.is_solo, track.mute) == (True, False)
     assert rig.pose.bones["paw"].rotation_axis_angle[0] == 1
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "ZXY", "AXIS_ANGLE"])
+@pytest.mark.parametrize("unkeyed", ["REST", "POSE"])
+def test_the_stored_pose_outlasts_a_change_of_rotation_mode(mode, unkeyed):
+    rig = add_rig(modes=["QUATERNION", "QUATERNION", "XYZ"])
+    _, knee, foot = rig.pose.bones
+    knee.rotation_quaternion, foot.rotation_euler = (0.8, 0.6, 0, 0), (0.3, 0.5, 0.7)
+    before, rig.animgraph.unkeyed = matrices(rig, 1), unkeyed
+    attach(rig, {"clip": clip(add_ramp("Ramp", rig).name)})
+    live = matrices(rig, 5)
+    knee.rotation_mode = foot.rotation_mode = mode
+    assert matrices(rig, 5) == pytest.approx(live, abs=1e-5)
+    switch_off(rig)
+    assert matrices(rig, 1) == pytest.approx(before, abs=1e-5) and foot.rotation_mode == mode
 
 
 def test_parameter_keys_go_in_an_action_of_their_own_and_return_with_the_graph(tmp_path):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.storage.key_actions import is_made_for_keys
 from support.blender.scenes import (
     add_action,
@@ -78,17 +79,122 @@ def test_the_path_is_the_one_that_was_last_changed():
     assert toggled() == 1
 
 
-def test_neither_an_importers_still_keys_nor_the_travel_of_one_clip_among_several_pin_the_object():
-    rig, shot = add_shot()
-    play(rig, shot)
-    attach(rig, {"a": clip("Ramp"), "b": clip("Shot"), "mix": blend(0.5, {"a": 0, "b": 1})})
-    rig.location.y = 9
-    assert path(rig) == [9] * 3
-    rig.animgraph.enabled = False
+def mix(rig):
+    return attach(rig, {"a": clip("Ramp"), "b": clip("Shot"), "mix": blend(0.5, {"a": 0, "b": 1})})
+
+
+def put_on(rig, action, place):
+    if place == "active":
+        play(rig, action)
+    else:
+        rig.animation_data_create().nla_tracks.new().strips.new(action.name, 1, action)
+
+
+def test_an_importers_still_keys_do_not_pin_the_object():
+    rig, _ = add_shot()
     play(rig, add_action("Imported", rig, {("location", 1): {1: 0, 11: 0}, bone("hip"): {1: 0}}))
     go_live(rig)
     rig.location.y = 9
     assert path(rig) == [9] * 3
+
+
+@pytest.mark.parametrize("place", ["active", "strip"])
+def test_the_path_in_one_of_several_clips_plays_until_root_motion_replaces_it(place):
+    rig, shot = add_shot()
+    put_on(rig, shot, place)
+    mix(rig)
+    assert path(rig) == [0, 2.5, 5]
+    rig.animgraph.root_motion, rig.location.y = "OBJECT", 9
+    assert path(rig) == [9] * 3
+    rig.animgraph.enabled = False
+    assert path(rig) == [0, 2.5, 5]
+    rig.animgraph.enabled, rig.location.y = True, 9
+    assert path(rig) == [9] * 3
+    rig.animgraph.root_motion = "IN_PLACE"
+    assert path(rig) == [0, 2.5, 5]
+
+
+@pytest.mark.parametrize("place", ["active", "strip"])
+def test_root_motion_leaves_a_path_that_is_in_no_clip(place):
+    rig, shot = add_shot()
+    put_on(rig, shot, place)
+    rig.animgraph.root_motion = "OBJECT"
+    go_live(rig)
+    assert path(rig) == [0, 2.5, 5]
+
+
+def test_root_motion_leaves_the_path_of_a_clip_whose_bones_stay_on_the_spot():
+    rig = add_rig()
+    play(rig, add_action("Glide", rig, {("location", 1): {1: 0, 11: 5}, bone("hip"): {1: 0, 6: 1, 11: 0}}))
+    rig.animgraph.root_motion = "OBJECT"
+    attach(rig, {"clip": clip("Glide")})
+    assert path(rig) == [0, 2.5, 5]
+
+
+@pytest.mark.parametrize("place", ["active", "strip"])
+def test_a_bones_constraints_and_properties_play_on_except_while_a_clip_writes_them(place):
+    def values():
+        go(6)
+        return knee.constraints[0].influence, knee["ik"]
+
+    rig, shot = add_shot()
+    knee, ik = rig.pose.bones["knee"], 'pose.bones["knee"]["ik"]'
+    knee["ik"], knee.constraints.new("LIMIT_SCALE").name = 0.0, "Limit"
+    ramps = {at: {1: 0, 11: 1} for at in (bone("knee", 'constraints["Limit"].influence'), ik)}
+    put_on(rig, add_action("", rig, ramps, action=shot), place)
+    settings = go_live(rig).nodes["clip"].settings
+    assert values() == (0.5, 0.5) and location(rig, name="knee") == pytest.approx(0, abs=1e-5)
+    settings.action = add_action("Switch", rig, {ik: {0: 0.25}})
+    assert values() == (0.5, 0.25)
+    settings.action = bpy.data.actions["Ramp"]
+    assert values() == (0.5, 0.5) and not messages(rig)
+    animgraph.bake(rig)
+    for rig.animgraph.enabled in (True, False):
+        go(1)
+        assert values() == (0.5, 0.5)
+    assert not any(strip.action == shot for track in rig.animation_data.nla_tracks for strip in track.strips)
+
+
+def test_keys_that_switch_a_constraint_on_do_not_apply_it_twice_in_a_final_bake():
+    rig, shot = add_shot()
+    copy = rig.pose.bones["foot"].constraints.new("COPY_LOCATION")
+    copy.name, copy.target, copy.subtarget, copy.use_offset = "Copy", rig, "hip", True
+    switch = {bone("foot", 'constraints["Copy"].mute'): {1: 1, 4: 0}}
+    play(rig, add_action("", rig, switch, "CONSTANT", shot))
+    go_live(rig)
+    live = [matrices(rig, frame) for frame in (2, 6)]
+    animgraph.bake(rig, final=True)
+    assert np.allclose([matrices(rig, frame) for frame in (2, 6)], live, atol=1e-3)
+
+
+def test_a_strips_path_is_the_one_that_was_last_changed(tmp_path):
+    def switch_off():
+        with pytest.warns(UserWarning, match="kept as 'Shot Path'"):
+            rig.animgraph.enabled = False
+
+    put_on(*add_shot(), "strip")
+    go_live(rig := bpy.data.objects["Rig"])
+    curve(bpy.data.actions["Shot Path"], "location", 1).keyframe_points[1].co.y = 7
+    switch_off()
+    assert path(rig)[-1] == 5
+    reopen(tmp_path)
+    rig = bpy.data.objects["Rig"]
+    rig.animgraph.enabled = True
+    assert path(rig)[-1] == 7
+    switch_off()
+    curve(bpy.data.actions["Shot"], "location", 1).keyframe_points[1].co.y = 8
+    rig.animgraph.enabled = True
+    assert path(rig)[-1] == 8 and curve(bpy.data.actions["Shot Path"], "location", 1).evaluate(11) == 7
+
+
+def test_a_path_that_is_deleted_from_the_bake_stays_deleted():
+    play(*add_shot())
+    go_live(rig := bpy.data.objects["Rig"])
+    (baked,) = animgraph.bake(rig)
+    versions.fcurves(baked, versions.slot_of(rig.animation_data)).remove(curve(baked, "location", 1))
+    rig.location.y, rig.animgraph.enabled = 1, True
+    assert path(rig) == [1] * 3
+    assert curve(bpy.data.actions["Shot"], "location", 1).evaluate(11) == 5
 
 
 @pytest.mark.parametrize("is_baked", [False, True])

@@ -1,0 +1,95 @@
+"""Finding out what has been renamed, of which Blender tells nothing, by comparing with what was last seen."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..data.former_names import Renames, bone_path, renamed_path
+from ..data.paths import custom_property
+from .backup_record import record_of
+
+#: The items of a collection by name and in their order, each with what else it is known by, if anything.
+Items = Mapping[str, int | str | None]
+#: The constraints, modifiers or shape keys of a data-block, by the data paths of their collections.
+Stacks = Mapping[str, Items]
+
+
+def bones_of(block: Any) -> Items:
+    """A bone is known by where it rests."""
+    if block.id_type != "OBJECT" or not block.pose:
+        return {}
+    bones = block.data.bones
+    ends = np.empty((2, 3 * len(bones)), np.float32)
+    bones.foreach_get("head_local", ends[0])
+    bones.foreach_get("tail_local", ends[1])
+    rows = np.hstack(list(ends.reshape(2, -1, 3))).round(3) + 0.0
+    places = dict(zip(bones.keys(), map(zlib.crc32, rows), strict=True))
+    return {name: places.get(name) for name in block.pose.bones.keys()}  # noqa: SIM118
+
+
+def stacks_of(block: Any) -> Stacks:
+    """A constraint or a modifier is known by its type, and a shape key by its shape."""
+    if block.id_type == "KEY":
+        # Reading the shapes is slow, so that waits until the names change.
+        if list((seen := _seen_stacks(block)).get("key_blocks", ())) == block.key_blocks.keys():
+            return seen
+        return {"key_blocks": {shape.name: _shape_digest(shape) for shape in block.key_blocks}}
+    stacks = {"constraints": block.constraints, "modifiers": block.modifiers}
+    for bone in block.pose.bones if block.pose else ():
+        if bone.constraints:
+            stacks[f"{bone_path(bone.name)}.constraints"] = bone.constraints
+    return {path: {each.name: each.type for each in stack} for path, stack in stacks.items() if stack}
+
+
+def paths_in(stacks: Stacks) -> set[str]:
+    return {path + custom_property(name) for path, items in stacks.items() for name in items}
+
+
+def renamed_bones(block: Any, now: Items) -> dict[str, str]:
+    """By their old names."""
+    record = record_of(block)
+    seen = json.loads(record.bones) if record.bones else dict.fromkeys(json.loads(record.pose or "{}"))
+    return _renamed(seen, now)
+
+
+def renamed_in_stacks(block: Any, now: Stacks, bones: Renames) -> Renames:
+    """The old paths have the bones' new names in them."""
+    seen = {renamed_path(path, bones): items for path, items in _seen_stacks(block).items()}
+    return {
+        path + custom_property(old): path + custom_property(new)
+        for path, items in now.items()
+        for old, new in _renamed(seen.get(path, {}), items).items()
+        if block.id_type == "KEY" or seen[path][old] == items[new]
+    }
+
+
+def _seen_stacks(block: Any) -> Stacks:
+    stacks: Stacks = json.loads(record_of(block).stacks or "{}")
+    return stacks
+
+
+def _shape_digest(shape: Any) -> int:
+    points = np.empty(3 * len(shape.points), np.float32)
+    shape.points.foreach_get("co", points)
+    return zlib.crc32(points.tobytes())
+
+
+def _renamed(before: Items, now: Items) -> dict[str, str]:
+    """What nothing else identifies is known by its place among the others."""
+    places = dict(zip(before, now, strict=True)) if len(before) == len(now) else {}
+    renames = {
+        old: new
+        for old, new in places.items()
+        if old != new and before[old] is not None and before[old] == now[new] != now.get(old)
+    }
+    gone = [name for name in before if name not in now and name not in renames]
+    come = [name for name in now if name not in before and name not in renames.values()]
+    for old in gone:
+        alike = [new for new in come if now[new] == before[old] is not None]
+        for new in (alike or [new for new in come if new == places.get(old)])[:1]:
+            renames[old] = new
+            come.remove(new)
+    return renames

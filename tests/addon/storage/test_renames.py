@@ -1,0 +1,227 @@
+"""Renamed constraints and shape keys, names that are reused, and the actions that no rig points at."""
+
+import bpy
+import pytest
+
+import animgraph
+from animgraph.animgraph_addon import versions
+from support.blender.scenes import (
+    add_action,
+    add_face,
+    add_ramp,
+    add_rig,
+    attach,
+    bone,
+    curve,
+    go,
+    keys,
+    location,
+    messages,
+    play,
+    reopen,
+)
+from support.graphs import clip
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+SMILE, BLINK = (f'key_blocks["{name}"].value' for name in ("Smile", "Blink"))
+LIMIT = 'constraints["Limit"].influence'
+
+
+def add_walker():
+    bpy.context.scene.frame_end = 11
+    attach(rig := add_rig(), {"clip": clip(add_ramp("Ramp", rig).name)})
+    return rig
+
+
+def add_limits(rig):
+    """Constraints of one name, on the object and on two bones."""
+    limits = [owner.constraints.new("LIMIT_SCALE") for owner in (rig, *rig.pose.bones[1:])]
+    for limit in limits:
+        limit.name = "Limit"
+    return limits
+
+
+def swap(collection, first, second, between):
+    for old, new in ((first, "spare"), (second, first), ("spare", second)):
+        collection[old].name = new
+        between()
+
+
+def shapes(face, frame):
+    go(frame)
+    return [round(shape.value, 4) for shape in face.key_blocks[1:]]
+
+
+@pytest.mark.parametrize("state", ["live", "off", "baked"])
+def test_a_renamed_shape_key_is_moved_by_its_clip_and_gets_its_own_keys_back(tmp_path, state):
+    bpy.context.scene.frame_end = 11
+    face = add_face(rig := add_rig())
+    play(face, add_action("Acted", face, {SMILE: {1: 0, 11: 0.5}, BLINK: {1: 0, 11: 1}}))
+    attach(rig, {"clip": clip(add_action("Grin", face, {SMILE: {0: 0.75, 20: 0.75}}).name)})
+    source = keys(bpy.data.actions["Grin"])
+    if state == "baked":
+        animgraph.bake(rig)
+    rig.animgraph.enabled = state == "live"
+    face.key_blocks["Smile"].name, face.key_blocks["Blink"].name = 'a "smirk"', "Wink"
+    rig.animgraph.enabled = True
+    assert shapes(face, 6) == [0.75, 0.5] and not messages(rig)
+    reopen(tmp_path)
+    rig, face = bpy.data.objects["Rig"], bpy.data.shape_keys["Face"]
+    assert shapes(face, 11) == [0.75, 1]
+    bpy.ops.animgraph.clear_bake() if state == "baked" else setattr(rig.animgraph, "enabled", False)
+    assert shapes(face, 6) == [0.25, 0.5] and keys(bpy.data.actions["Grin"]) == source
+
+
+def test_a_renamed_shape_key_gets_its_value_back():
+    face = add_face(rig := add_rig())
+    face.key_blocks["Smile"].value = 0.25
+    attach(rig, {"clip": clip(add_action("Grin", face, {SMILE: {0: 0.75, 20: 0.75}}).name)})
+    face.key_blocks["Smile"].name = "Smirk"
+    rig.animgraph.enabled = False
+    assert shapes(face, 2) == [0.25, 0]
+
+
+@pytest.mark.parametrize("is_seen_in_steps", [False, True])
+def test_a_clip_follows_swapped_shape_keys(is_seen_in_steps):
+    face = add_face(rig := add_rig())
+    face.key_blocks["Smile"].data[0].co.x = 2
+    attach(rig, {"clip": clip(add_action("Grin", face, {SMILE: {0: 0.75, 20: 0.75}, BLINK: {0: 0.25}}).name)})
+    swap(face.key_blocks, "Smile", "Blink", lambda: is_seen_in_steps and go(2))
+    assert shapes(face, 3) == [0.75, 0.25]
+
+
+@pytest.mark.parametrize("place", ["active", "strip"])
+@pytest.mark.parametrize("is_baked", [False, True])
+def test_what_is_set_aside_follows_renamed_constraints(place, is_baked):
+    def influences():
+        return go(1) or go(6) or [limit.influence for limit in limits]
+
+    rig = add_walker()
+    rig.animgraph.enabled, limits = False, add_limits(rig)
+    paths = (LIMIT, bone("knee", LIMIT), bone("foot", LIMIT), bone("knee"))
+    shot = add_action("Shot", rig, {path: {1: 0, 11: 1} for path in paths})
+    play(rig, shot) if place == "active" else rig.animation_data.nla_tracks.new().strips.new("Shot", 1, shot)
+    rig.animgraph.enabled = True
+    if is_baked:
+        animgraph.bake(rig)
+    limits[0].name, limits[1].name, rig.data.bones["knee"].name = "Size", "Hold", "shin"
+    assert influences() == [0.5] * 3
+    bpy.ops.animgraph.clear_bake() if is_baked else setattr(rig.animgraph, "enabled", False)
+    assert influences() == [0.5] * 3 and curve(shot, bone("shin", 'constraints["Hold"].influence'))
+    rig.animgraph.enabled = True
+    assert influences() == [0.5] * 3
+    assert not [action.name for action in bpy.data.actions if "Earlier" in action.name]
+
+
+def test_a_clip_goes_on_setting_a_renamed_constraint_on_a_renamed_bone():
+    rig = add_rig()
+    _, knee, foot = add_limits(rig)
+    attach(rig, {"clip": clip(add_action("Ease", rig, {bone("knee", LIMIT): {0: 0.25}}).name)})
+    for frame, (renamed, name) in enumerate(((knee, "Hold"), (rig.data.bones["knee"], "shin")), 2):
+        renamed.name = name
+        go(frame)
+        assert (knee.influence, foot.influence) == (0.25, 1)
+    rig.animgraph.enabled = False
+    assert knee.influence == 1
+
+
+def test_moving_a_constraint_or_replacing_it_by_another_type_is_no_rename():
+    rig = add_rig()
+    stack = rig.pose.bones["knee"].constraints
+    stack.new("LIMIT_SCALE").name, stack.new("LIMIT_SCALE").name = "Other", "Limit"
+    play(rig, shot := add_action("Shot", rig, {bone("knee", LIMIT): {1: 0, 11: 1}}))
+    before = keys(shot)
+    attach(rig, {"clip": clip(add_ramp("Ramp", rig).name)})
+    stack.move(0, 1)
+    rig.update_tag()
+    go(2)
+    stack.remove(stack["Limit"])
+    stack.new("COPY_SCALE")
+    stack.move(1, 0)
+    rig.animgraph.enabled = False
+    assert keys(shot) == before
+
+
+def test_a_clip_that_is_set_aside_is_not_changed_and_the_rig_gets_back_a_copy_that_fits():
+    rig = add_rig()
+    play(rig, ramp := add_ramp("Ramp", rig))
+    before = keys(ramp)
+    attach(rig, {"clip": clip("Ramp")})
+    rig.data.bones["hip"].name = "pelvis"
+    with pytest.warns(UserWarning, match="gets 'Ramp Renamed' back"):
+        assert location(rig, 6, "pelvis") == pytest.approx(5)
+    rig.animgraph.enabled = False
+    assert location(rig, 7, "pelvis") == pytest.approx(7) and keys(ramp) == before
+
+
+@pytest.mark.parametrize("end", ["live", "clear", "takes"])
+@pytest.mark.parametrize("renamed", ["constraint", "bone"])
+def test_what_a_final_bake_muted_is_unmuted_under_its_new_name(end, renamed):
+    rig = add_walker()
+    limit = add_limits(rig)[1]
+    animgraph.add_take(rig, "Go")
+    animgraph.bake(rig, final=True)
+    (limit if renamed == "constraint" else rig.data.bones["knee"]).name = "New"
+    if end == "takes":
+        animgraph.bake_takes(rig)
+    assert limit.mute
+    bpy.ops.animgraph.clear_bake() if end == "clear" else setattr(rig.animgraph, "enabled", True)
+    assert not limit.mute
+
+
+def test_an_earlier_bake_follows_renames_unless_another_rig_plays_it():
+    face = add_face(rig := add_walker())
+    rig.animgraph.graph.nodes["clip"].settings.action = add_action("Grin", face, {SMILE: {0: 0.75, 20: 0.75}})
+    (lent,) = animgraph.bake(rig, 1, 11)
+    with pytest.warns(UserWarning, match="earlier bake is kept"):
+        (earlier,) = animgraph.bake(rig, 1, 9)
+        animgraph.bake(rig, 1, 5)
+    play(add_rig("Other"), lent)
+    rig.animgraph.enabled = True
+    rig.name, rig.data.bones["knee"].name, face.key_blocks["Smile"].name = "Hero", "shin", "Smirk"
+    go(2)
+    assert curve(earlier, bone("shin")).group.name == "shin" and curve(lent, bone("knee"))
+    bakes = (action for action in bpy.data.actions if "Baked" in action.name)
+    assert SMILE not in {each.data_path for action in bakes for each in versions.all_fcurves(action)}
+
+
+@pytest.mark.parametrize("state", ["live", "seen in steps", "off"])
+@pytest.mark.parametrize("is_made_for_it", [False, True])
+def test_after_a_swap_old_and_new_clips_each_move_their_own_bones(tmp_path, state, is_made_for_it):
+    def moved():
+        return [round(location(rig, 6, name), 3) for name in ("knee", "foot")]
+
+    rig = add_rig()
+    old = add_action("Old", rig, {bone("knee"): {0: 1}, bone("foot"): {0: 2}})
+    old.animgraph.skeleton, before = rig.data if is_made_for_it else None, keys(old)
+    attach(rig, {"clip": clip("Old")})
+    rig.animgraph.enabled = state != "off"
+    swap(rig.data.bones, "knee", "foot", lambda: state == "seen in steps" and go(2))
+    go(3)
+    add_action("New", rig, {bone("knee"): {0: 3}}).use_fake_user = True
+    rig.animgraph.enabled, old.name = True, "Older"
+    reopen(tmp_path)
+    rig = bpy.data.objects["Rig"]
+    assert moved() == [2, 1] and keys(bpy.data.actions["Older"]) == before
+    rig.animgraph.graph.nodes["clip"].settings.action = bpy.data.actions["New"]
+    assert moved() == [3, 0]
+
+
+def test_a_clip_does_not_move_a_new_bone_that_has_the_old_name():
+    rig = add_walker()
+    rig.data.bones["hip"].name = "pelvis"
+    go(2)
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("hip").tail = (1, 0, 0)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert (location(rig, 6, "pelvis"), location(rig)) == pytest.approx((5, 0), abs=1e-5)
+
+
+def test_the_bone_map_follows_a_swap():
+    rig = add_walker()
+    row = rig.data.animgraph.bone_map.add()
+    row.name, row.bone = "hips", "hip"
+    swap(rig.data.bones, "hip", "knee", lambda: None)
+    go(2)
+    assert row.bone == "knee"
