@@ -7,7 +7,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import bpy
 from bpy.types import Action
@@ -32,13 +32,6 @@ class LoopCloser(Protocol):
 
     def close_final(self, source: Source, motion: Motion, final: Pose) -> Pose:
         """Do the same for the `final` transforms of that motion."""
-
-
-class Baked(NamedTuple):
-    curves: BakedCurves
-    motion: Motion
-    #: What `look` returned on each sample.
-    seen: Sequence[Any]
 
 
 @contextmanager
@@ -92,9 +85,10 @@ def bake_curves(
     left_out: Collection[Address],
     loop: LoopCloser | None = None,
     look: Callable[[Any], Any] | None = None,
-) -> Job[Baked]:
-    """`left_out` are own keys that get no curve. `look` is given the depsgraph of each sample.
+) -> Job[tuple[BakedCurves, Motion, Sequence[Any]]]:
+    """Returns the curves, the motion that they hold, and what `look` found in the depsgraph of each sample.
 
+    `left_out` are own keys that get no curve.
     For final transforms and for `look`, Blender evaluates the poses, so the rig must be `staged`.
     """
     evaluator, steps = source.evaluator, 2 + bool(look) + is_final
@@ -109,7 +103,7 @@ def bake_curves(
         poses = yield from part(final_poses(source, motion), steps - 2, steps)
         motion = motion._replace(poses=loop.close_final(source, motion, poses) if loop else poses)
     curves = yield from part(fill_curves(source, motion, bones, is_final, left_out), steps - 1, steps)
-    return Baked(curves, motion, seen)
+    return curves, motion, seen
 
 
 @contextmanager

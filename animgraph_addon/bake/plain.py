@@ -79,10 +79,9 @@ class _Baker:
         frames = [int(time) if time.is_integer() else time for time in times.tolist()]
         source = Source(rig, rig.evaluator, rig.writer, frames, frames, {})
         copied = set(map(animation.address_of, self._copied_curves()))
+        baking = bake_curves(source, self.bones, options.final, copied)
         with staged(rig.obj) if options.final else nullcontext():
-            self.baked_curves, motion, _ = yield from part(
-                bake_curves(source, self.bones, options.final, copied), 0, 2
-            )
+            self.baked_curves, motion, _ = yield from part(baking, 0, 2)
         self.warnings = tuple(dict.fromkeys(self.warnings + motion.warnings))
         self.baked_curves.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
         writing = write_actions(self.baked_curves, f"{rig.obj.name} Baked", options.tolerance, made)

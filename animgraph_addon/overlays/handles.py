@@ -56,22 +56,18 @@ class _Handles:
 
     def draw(self) -> None:
         entry, beyond = self._entry, 0.0
-        for key, part, way, fraction in self._sizes():
+        for key, part, axis, ratio in self._sizes():
             size = getattr(entry, key) if part is None else getattr(entry, key)[part]
-            beyond += size * fraction if key != "extent" or part == 2 else 0.0
+            beyond += size * ratio if key != "extent" or part == 2 else 0.0
             self._add(
-                key,
-                part,
-                way * size * fraction,
-                self._resizer(key, part, way, fraction),
-                COLOURS["colliders"],
+                key, part, axis * size * ratio, self._resizer(key, part, axis, ratio), COLOURS["colliders"]
             )
         if not hasattr(entry, "limit_type"):
             self._add("offset_rotation", None, self._axes[2] * (beyond + _STALK), self._turn, PLAYING)
         self._add("offset_location", None, Vector(), self._move, TEXT)
 
     def _sizes(self) -> Iterator[tuple[str, int | None, Vector, float]]:
-        """Each with the way that it is measured, and its fraction that lies that way from the centre."""
+        """Each with the axis that it is measured along, and the part of it that lies beyond the centre."""
         entry, along = self._entry, self._axes[2]
         right: Any = self._projection.right
         if hasattr(entry, "length"):
@@ -108,9 +104,9 @@ class _Handles:
     def _move(self, point: Vector) -> None:
         self._entry.offset_location = self._carrier.inverted_safe() @ point
 
-    def _resizer(self, key: str, part: int | None, way: Vector, fraction: float) -> Callable[[Vector], None]:
+    def _resizer(self, key: str, part: int | None, axis: Vector, ratio: float) -> Callable[[Vector], None]:
         def resize(point: Vector) -> None:
-            size = max((point - self._centre).dot(way) / (fraction * self._metre), _LEAST)
+            size = max((point - self._centre).dot(axis) / (ratio * self._metre), _LEAST)
             if part is None:
                 setattr(self._entry, key, size)
             else:
@@ -119,8 +115,8 @@ class _Handles:
         return resize
 
     def _turn(self, point: Vector) -> None:
-        """Point its Z axis there, by the shortest way."""
+        """Point its Z axis there, by the shortest arc."""
         turn = Euler(self._entry.offset_rotation)
-        way = self._carrier.to_3x3().inverted_safe() @ (point - self._centre)
-        swing = (turn.to_quaternion() @ Vector((0, 0, 1))).rotation_difference(way)
+        axis = self._carrier.to_3x3().inverted_safe() @ (point - self._centre)
+        swing = (turn.to_quaternion() @ Vector((0, 0, 1))).rotation_difference(axis)
         self._entry.offset_rotation = (swing @ turn.to_quaternion()).to_euler("XYZ", turn)

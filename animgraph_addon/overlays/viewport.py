@@ -48,9 +48,8 @@ def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) 
     space = rig.obj.matrix_world
     if rig.evaluator.root_motion == "root_bone":
         space = space @ _carried(rig)
-    for (node, name), target in {
-        (each.node, each.name): each.transform for each in rig.debug.targets
-    }.items():
+    targets = {(target.node, target.name): target.transform for target in rig.debug.targets}
+    for (node, name), target in targets.items():
         if pixel := projection.pixel(space @ Matrix(target.rows).translation):
             draw_list.outline(draw_list.square(pixel, 7), PICKED, 7, 2)
             draw_list.fill(draw_list.square(pixel, 2), PICKED, 2)

@@ -126,17 +126,17 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
             raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
         made: list[Any] = []
         temporary.callback(bpy.data.batch_remove, made)
-        attachments = moving.attachments([seen for each in sampled for seen in each.seen])
-        baked_curves = _joined(rig, sampled, attachments)
+        mounts = moving.mounts([seen for each in sampled for seen in each.seen])
+        baked_curves = _joined(rig, sampled, mounts)
         targets = yield from part(write_actions(baked_curves, ".Takes", None, made), count - 2, count)
         yield 1 - 1 / count
-        collection = _stage(rig, targets, attachments, temporary)
+        collection = _stage(rig, targets, mounts, temporary)
         _set_time(scene_of(obj), rate, starts[-1] - 1, temporary)
         partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
         with bpy.context.temp_override(scene=scene_of(obj)):
             if is_fbx:
                 _cut_into_strips(targets[0], delivery.takes, starts, temporary)
-                for target in (each for each in targets if each.block in attachments):
+                for target in (each for each in targets if each.block in mounts):
                     props.lead_by_empty(target, scene_of(obj), temporary)
                 more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
                 exporters.write(partial, delivery.path, collection=collection, **more)
@@ -162,9 +162,7 @@ def _cut(sampled: SampledTake, start: int, options: Options) -> Cut:
     return Cut(sampled.name, start, seconds, options.tolerance, baked_curves.loops)
 
 
-def _joined(
-    rig: LiveRig, sampled: Sequence[SampledTake], attachments: Mapping[Any, props.Attachment]
-) -> BakedCurves:
+def _joined(rig: LiveRig, sampled: Sequence[SampledTake], mounts: Mapping[Any, props.Mount]) -> BakedCurves:
     """Frame 0 is the rest pose, which is what a file shows while no take plays."""
     all_curves, channels = [each.baked_curves for each in sampled], []
     for index, block in enumerate(rig.animated_ids):
@@ -179,11 +177,11 @@ def _joined(
             )
             joined[address] = Channel(np.concatenate(([idle], *columns)), example.is_discrete)
         channels.append(joined)
-    for prop, attachment in attachments.items():
-        matrices = [seen[prop].matrices[attachment] for each in sampled for seen in each.seen]
+    for prop, mount in mounts.items():
+        matrices = [seen[prop].matrices[mount] for each in sampled for seen in each.seen]
         channels.append(props.channels([matrices[0], *matrices]))
     frames = np.arange(1.0 + sum(len(baked_curves.frames) for baked_curves in all_curves))
-    return BakedCurves([*rig.animated_ids, *attachments], frames, rig.frame_rate, channels)
+    return BakedCurves([*rig.animated_ids, *mounts], frames, rig.frame_rate, channels)
 
 
 def _idle(block: Any, address: Address, example: Channel) -> float:
@@ -199,7 +197,7 @@ def _idle(block: Any, address: Address, example: Channel) -> float:
 def _stage(
     rig: LiveRig,
     targets: Sequence[Target],
-    attachments: Mapping[Any, props.Attachment],
+    mounts: Mapping[Any, props.Mount],
     temporary: TemporaryChanges,
 ) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
@@ -207,7 +205,7 @@ def _stage(
     character = [
         each
         for each in scene.objects
-        if not {obj, *attachments}.isdisjoint(lineage(each))
+        if not {obj, *mounts}.isdisjoint(lineage(each))
         or each.find_armature() == obj
         or (each.type == "EMPTY" and each in lineage(obj))
     ]
@@ -229,8 +227,8 @@ def _stage(
         for address, value in rig_backup.own_values(block).items():
             temporary.note(block, address)
             PropertyRef(address).set(block, value)
-    for prop, attachment in attachments.items():
-        props.hang(prop, attachment, temporary)
+    for prop, mount in mounts.items():
+        props.hang(prop, mount, temporary)
     for block, action, slot in targets:
         for curve in versions.fcurves(action, slot) or ():
             if not transform_of(curve.data_path):

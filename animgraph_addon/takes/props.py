@@ -23,8 +23,8 @@ _DELTAS = {
 }
 
 
-class Attachment(NamedTuple):
-    """An object, or the tail of one of its bones."""
+class Mount(NamedTuple):
+    """What a prop is attached to: an object, or the tail of one of its bones."""
 
     carrier: Any
     bone: str = ""
@@ -34,9 +34,9 @@ class PropSample(NamedTuple):
     """A prop at one moment."""
 
     #: What a constraint holds it by, if any does.
-    held_by: Attachment | None
+    held_by: Mount | None
     #: Its matrix as seen from its parent, and from all that may hold it.
-    matrices: dict[Attachment, Matrix]
+    matrices: dict[Mount, Matrix]
 
 
 class Props:
@@ -50,41 +50,40 @@ class Props:
     def look(self, depsgraph: Any) -> dict[Any, PropSample]:
         found = {}
         for obj in self.objects:
-            shown, attachments = obj.evaluated_get(depsgraph), [*map(_attachment_of, self._holds(obj))]
-            attachments += [attachment] if (attachment := self._parent_attachment(obj)) else []
+            shown, mounts = obj.evaluated_get(depsgraph), [*map(_mount_of, self._holds(obj))]
+            mounts += [mount] if (mount := self._parent_mount(obj)) else []
             matrices = {
-                attachment: _matrix(attachment, depsgraph).inverted_safe() @ shown.matrix_world
-                for attachment in attachments
+                mount: _matrix(mount, depsgraph).inverted_safe() @ shown.matrix_world for mount in mounts
             }
             found[obj] = PropSample(self._held_by(shown), matrices)
         return found
 
-    def attachments(self, seen: Sequence[Mapping[Any, PropSample]]) -> dict[Any, Attachment]:
+    def mounts(self, seen: Sequence[Mapping[Any, PropSample]]) -> dict[Any, Mount]:
         """What holds each for the longest. One that nothing ever holds stays with its parent, or behind."""
-        attachments = {}
+        mounts = {}
         for obj in self.objects:
-            holders = [attachment for each in seen if (attachment := each[obj].held_by)]
+            holders = [mount for each in seen if (mount := each[obj].held_by)]
             longest = max(dict.fromkeys(holders), key=holders.count, default=None)
-            if attachment := longest or self._held_now[obj] or self._parent_attachment(obj):
-                attachments[obj] = attachment
-        return attachments
+            if mount := longest or self._held_now[obj] or self._parent_mount(obj):
+                mounts[obj] = mount
+        return mounts
 
     def _holds(self, obj: Any) -> list[Any]:
         return [
             hold for hold in attachments_of(obj) if hold.target and hold.target.original in self._hierarchy
         ]
 
-    def _held_by(self, obj: Any) -> Attachment | None:
+    def _held_by(self, obj: Any) -> Mount | None:
         holds = [hold for hold in self._holds(obj) if hold.enabled and hold.influence >= 0.5]
-        return _attachment_of(holds[-1]) if holds else None
+        return _mount_of(holds[-1]) if holds else None
 
-    def _parent_attachment(self, obj: Any) -> Attachment | None:
+    def _parent_mount(self, obj: Any) -> Mount | None:
         bone = obj.parent_bone if obj.parent_type == "BONE" else ""
-        return _attachment(obj.parent, bone) if obj.parent in self._hierarchy else None
+        return _mount(obj.parent, bone) if obj.parent in self._hierarchy else None
 
 
-def hang(obj: Any, attachment: Attachment, temporary: TemporaryChanges) -> None:
-    """Make it a plain child of the attachment, which only `channels` move."""
+def hang(obj: Any, mount: Mount, temporary: TemporaryChanges) -> None:
+    """Make it a plain child of the mount, which only `channels` move."""
     # Setting a parent resets the others, so the parent is restored first.
     for name in ("matrix_parent_inverse", "parent_bone", "parent_type", "parent"):
         own = getattr(obj, name)
@@ -97,8 +96,8 @@ def hang(obj: Any, attachment: Attachment, temporary: TemporaryChanges) -> None:
         setattr(obj, name, idle)
     for each in (*obj.constraints, *filter(_is_transform, animation.drivers(obj))):
         temporary.change(each, mute=True)
-    obj.parent, obj.parent_type = attachment.carrier, "BONE" if attachment.bone else "OBJECT"
-    obj.parent_bone, obj.matrix_parent_inverse = attachment.bone, Matrix.Identity(4)
+    obj.parent, obj.parent_type = mount.carrier, "BONE" if mount.bone else "OBJECT"
+    obj.parent_bone, obj.matrix_parent_inverse = mount.bone, Matrix.Identity(4)
 
 
 def lead_by_empty(target: Target, scene: Any, temporary: TemporaryChanges) -> None:
@@ -132,17 +131,17 @@ def _is_transform(curve: Any) -> bool:
     return curve.data_path.removeprefix("delta_") in TRANSFORMS
 
 
-def _attachment_of(hold: Any) -> Attachment:
-    return _attachment(hold.target.original, hold.subtarget)
+def _mount_of(hold: Any) -> Mount:
+    return _mount(hold.target.original, hold.subtarget)
 
 
-def _attachment(carrier: Any, bone: str) -> Attachment:
-    return Attachment(carrier, bone if carrier.pose and bone in carrier.pose.bones else "")
+def _mount(carrier: Any, bone: str) -> Mount:
+    return Mount(carrier, bone if carrier.pose and bone in carrier.pose.bones else "")
 
 
-def _matrix(attachment: Attachment, depsgraph: bpy.types.Depsgraph) -> Any:
-    shown = attachment.carrier.evaluated_get(depsgraph)
-    if not attachment.bone:
+def _matrix(mount: Mount, depsgraph: bpy.types.Depsgraph) -> Any:
+    shown = mount.carrier.evaluated_get(depsgraph)
+    if not mount.bone:
         return shown.matrix_world
-    bone = shown.pose.bones[attachment.bone]
+    bone = shown.pose.bones[mount.bone]
     return shown.matrix_world @ bone.matrix @ Matrix.Translation((0.0, bone.bone.length, 0.0))
