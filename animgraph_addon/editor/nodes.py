@@ -148,7 +148,9 @@ class GraphNode:
                     setattr(setting.settings, setting.key, holder.copy())
                 seen.add(holder)
 
-    def follow_bone(self, old: str, new: str) -> None:
+    def follow_rig_rename(self, old: str, new: str, is_bone: bool) -> None:
+        """Of a bone, or else of a shape key."""
+
         def followed(name: str) -> str:
             return new if is_same(name, old) else name
 
@@ -158,12 +160,15 @@ class GraphNode:
             is_elsewhere = (
                 getattr(setting.settings, setting.key.removesuffix("bone") + "space", "") == "object"
             )
-            if isinstance(setting.field, BoneName | PairedName) and not is_elsewhere:
+            if (
+                isinstance(setting.field, (PairedName, BoneName) if is_bone else PairedName)
+                and not is_elsewhere
+            ):
                 changed: Any = followed(value)
             elif isinstance(setting.field, CurveName):
                 bone, slash, name = value.rpartition("/")
-                changed = followed(bone) + slash + name
-            elif isinstance(setting.field, BoneList):
+                changed = followed(bone) + slash + name if is_bone else followed(value)
+            elif isinstance(setting.field, BoneList) and is_bone:
                 changed = tuple(map(followed, value))
             elif isinstance(setting.field, BoneWeights):
                 changed = {followed(name): weight for name, weight in value.items()}

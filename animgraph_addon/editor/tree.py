@@ -17,6 +17,7 @@ from ...runtime.fields import ActionName, Curve
 from ...runtime.formats.migration import current_version
 from ...runtime.nodes.output import Output
 from ..clips.actions import action_name, find_action
+from ..data.animated_ids import find_animated_ids, property_names
 from ..storage.armature import pose_bones
 from ..storage.rig_backup import keep_in_file
 from ..storage.settings import graph_of, rig_of
@@ -201,15 +202,18 @@ class AnimGraphTree(NodeTree):
         """Mark the tree dirty after a change that Blender does not report, such as a renamed target."""
         _unchanged.discard(self.session_uid)
 
-    def follow_bone(self, old: str, new: str) -> None:
-        """A bone of a rig has been renamed. Nodes follow, unless another rig of theirs still has the name."""
+    def follow_rig_rename(self, old: str, new: str, is_bone: bool) -> None:
+        """Nodes take a bone's or a shape key's new name, unless another of their rigs has the old one."""
         for tree in groups.with_groups(self):
             users = (tree, *groups.users_of(tree))
-            rigs = [obj for obj in bpy.data.objects if graph_of(obj) in users]
-            if not tree.is_locked and not any(bone.name == old for rig in rigs for bone in pose_bones(rig)):
+            rigs = find_animated_ids([obj for obj in bpy.data.objects if graph_of(obj) in users])
+            bones = {bone.name for rig in rigs for bone in pose_bones(rig)}
+            if not tree.is_locked and old not in (
+                bones if is_bone else bones.union(*map(property_names, rigs.values()))
+            ):
                 with tree.editing():
                     for node in tree.graph_nodes():
-                        node.follow_bone(old, new)
+                        node.follow_rig_rename(old, new, is_bone)
 
     def graph_nodes(self) -> list[GraphNode]:
         nodes: Iterable[object] = self.nodes

@@ -1,7 +1,7 @@
 """When inputs are recorded.
 
-Scripts, renders and single changes of frame wait for the record. The viewport does not while the user plays,
-scrubs, performs or edits. It shows a guess, and catches up as soon as Blender is idle.
+Scripts, renders and single changes of frame wait for the recording. The viewport does not while the user
+plays, scrubs, performs or edits. It shows a guess, and catches up as soon as Blender is idle.
 """
 
 import math
@@ -46,7 +46,7 @@ def ahead(scene: Any, rigs: Sequence[LiveRig], frame: float) -> float:
 
 
 def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int) -> None:
-    """Hold the records against what Blender has just evaluated, in case a fingerprint has missed an edit."""
+    """Check the recorded inputs against Blender's evaluation, in case a fingerprint has missed an edit."""
     is_under_way = _is_under_way(rigs)
     wrong = {rig: row for rig in rigs if (row := differing_row(rig, depsgraph, frame)) is not None}
     for rig, row in list(wrong.items()):
@@ -64,12 +64,12 @@ def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int)
         recorder.fill(scene, rigs, frame, is_paused=False)
         for rig, row in wrong.items():
             if rig.inputs.recording:
-                # A random driver never gives the same twice. Then the record is the truth.
+                # A random driver never gives the same twice. Then the recording counts.
                 rig.inputs.recording.is_checked = rig.inputs.recording.agrees(frame, row)
 
 
 def differing_row(rig: LiveRig, depsgraph: Any, frame: int) -> Row | None:
-    """The rig's row as Blender has just evaluated it, if that can be believed and the record has another."""
+    """The rig's row as Blender has just evaluated it, if that is reliable and the recorded one differs."""
     if not (recording := rig.inputs.recording):
         return None
     is_known, in_render = not rig.needs_recording(frame), depsgraph.mode == "RENDER"

@@ -32,6 +32,7 @@ from ..clips.actions import find_action
 from ..clips.library import ClipLibrary
 from ..data import animation
 from ..data.animated_ids import property_names
+from ..data.former_names import former_paths, last_name
 from ..data.paths import Address
 from ..jobs import show_progress
 from ..storage import armature, overrides, parameters, rig_backup
@@ -113,6 +114,9 @@ class LiveRig:
             # Undo replaces every data-block.
             self.evaluator.obj, self.inputs.scene_reader.rig, self.inputs.scene_reader.scene = obj, obj, scene
             self._rename_in_graph()
+        if not self.is_running or self.binding.settings.property_names != property_names(self.animated_ids):
+            for old, new in (pair for key in self.animated_ids[1:] for pair in former_paths(key).items()):
+                graph.follow_rig_rename(last_name(old), last_name(new), is_bone=False)
         if self.graph_uid != graph.session_uid:
             self.graph_uid, self.debug.preview = graph.session_uid, ""
 
@@ -148,7 +152,7 @@ class LiveRig:
         now = [bone.name for bone in armature.pose_bones(self.obj)]
         for old, new in zip(before, now, strict=True) if len(now) == len(before) else ():
             if old != new and old not in now and new not in before:
-                graph.follow_bone(old, new)
+                graph.follow_rig_rename(old, new, is_bone=True)
         if self.evaluator.has_other_objects():
             graph.read_again()
 
@@ -177,7 +181,7 @@ class LiveRig:
             root_motion=destination(obj, root_motion_of(obj), self._set_up_problems),
             root_bone=stored.root_bone,
             up_axis=stored.up_axis.removeprefix("AUTO"),
-            sliders=property_names(self.animated_ids),
+            property_names=property_names(self.animated_ids),
             detail_level=stored.detail_level,
             own_keys_win=not has_rig_pose,
             path=stored.path.name_full if stored.path else "",

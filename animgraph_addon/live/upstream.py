@@ -18,7 +18,7 @@ from ..storage.targets import find_collection, find_object
 from .inputs.recording_migration import migrate
 from .rig import LiveRig
 
-#: The kinds of probe that read where something is. The others that read an object need its shape.
+#: The kinds of query that read where something is. The others that read an object need its shape.
 _PLACES = ("rig", "object", "body", "bone", "weather", "fan")
 
 

@@ -19,7 +19,8 @@ def ready(rig: LiveRig | None) -> LiveRig | None:
 
 
 def active_rig(context: Any) -> LiveRig | None:
-    obj = rig_of(context.object) if session.rigs else None
+    # A timer may run without a screen, and then the context has no `object`.
+    obj = rig_of(context.view_layer.objects.active) if session.rigs and context.view_layer else None
     return ready(session.rigs.get(obj.session_uid)) if obj else None
 
 

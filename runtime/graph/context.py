@@ -76,7 +76,7 @@ class Rig:
     #: In armature space, such as 'Z' or '-Y'. Found from the bones if empty.
     up_axis: str = ""
     #: Its shape keys and custom properties, which a mask may name even if no clip keys them.
-    sliders: frozenset[str] = frozenset()
+    property_names: frozenset[str] = frozenset()
     #: Skeletal controls whose limit is below this are skipped.
     detail_level: int = 0
     #: Whether its own keys play over the graph, rather than through a Rig Pose node.

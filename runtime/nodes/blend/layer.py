@@ -92,14 +92,14 @@ def masking(mask: Mapping[str, Any], invert: bool, context: Context) -> layering
 
 def check_mask(node: Node, mask: Mapping[str, Any]) -> None:
     table = _weights(mask, node.context)
-    known = {*_mask_names(node.context.layout), *node.context.rig.sliders}
+    known = {*_mask_names(node.context.layout), *node.context.rig.property_names}
     if unknown := [name for name in table if spelled(name, known) not in known]:
         node.warn(f"The mask has bones that this rig lacks: {listing(unknown, 3)}")
 
 
 def _weights(mask: Mapping[str, Any], context: Context) -> Mapping[str, float]:
     table = weights_on(context.skeleton, mask) if JOINTS in mask else mask
-    known = {*_mask_names(context.layout), *context.rig.sliders}
+    known = {*_mask_names(context.layout), *context.rig.property_names}
     present = {name: context.present_name(name, known) for name in table}
     return {name if present[name] in table else present[name]: weight for name, weight in table.items()}
 

@@ -20,7 +20,7 @@ from support.blender.scenes import (
     play,
     reopen,
 )
-from support.graphs import clip
+from support.graphs import clip, link
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -71,6 +71,20 @@ def test_a_renamed_shape_key_is_moved_by_its_clip_and_gets_its_own_keys_back(tmp
     assert shapes(face, 11) == [0.75, 1]
     bpy.ops.animgraph.clear_bake() if state == "baked" else setattr(rig.animgraph, "enabled", False)
     assert shapes(face, 6) == [0.25, 0.5] and keys(bpy.data.actions["Grin"]) == source
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_masks_and_curve_names_follow_a_renamed_shape_key(is_live):
+    face = add_face(rig := add_rig())
+    nodes = {"clip": clip(add_action("Grin", face, {SMILE: {0: 0.8, 20: 0.8}}).name)}
+    nodes["mask"] = {"type": "mask", "pose": link("clip"), "mask": {"Smile": 1}}
+    nodes["blink"] = {"type": "modify_curve", "pose": link("mask"), "curve": "Blink", "value": 0.5}
+    attach(rig, nodes)
+    before = shapes(face, 2)
+    rig.animgraph.enabled = is_live
+    face.key_blocks["Smile"].name, face.key_blocks["Blink"].name = "Smirk", "Wink"
+    rig.animgraph.enabled = True
+    assert shapes(face, 3) == before == [0.8, 0.5] and not messages(rig)
 
 
 def test_a_renamed_shape_key_gets_its_value_back():

@@ -144,4 +144,4 @@ def test_a_doubtful_mask_gives_one_warning(nodes, message):
 
 
 def test_a_mask_may_name_a_shape_key_that_no_clip_keys():
-    assert not masked({"mask": mask({"frown": 1})}, rig=Rig(sliders=frozenset({"frown"}))).problems
+    assert not masked({"mask": mask({"frown": 1})}, rig=Rig(property_names=frozenset({"frown"}))).problems
