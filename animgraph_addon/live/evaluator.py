@@ -88,7 +88,7 @@ class RigEvaluator:
             rest = resolve(self.binding.layout.empty)
             posture = self.posture(frame, rest, plan.root_delta)
             if hooks.call(hook, self.obj, frame, posture):
-                if (pose := posture.laid_on(rest)) is None:
+                if (pose := posture.applied_to(rest)) is None:
                     raise AnimGraphError(f"The hook '{hook.__name__}' gave a pose that is not finite")
                 plan.add(ConstantPose(pose))
                 plan.steps[:] = plan.steps[-1:]

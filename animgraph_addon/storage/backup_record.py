@@ -1,4 +1,4 @@
-"""What is stored on a data-block that a graph has taken over, so that it can be given back."""
+"""What is stored on a data-block that a graph drives, so that it can be restored."""
 
 import json
 from typing import Any

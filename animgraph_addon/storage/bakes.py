@@ -34,7 +34,7 @@ def drop(block: Any) -> Action | None:
 
 
 def hand_over(block: Any, baked: Action, slot: str) -> None:
-    """End the takeover by playing a bake. The tracks that would fight it stay muted."""
+    """Have a bake play in place of the graph. The tracks that would fight it stay muted."""
     record = record_of(block)
     if record.is_active:
         rig_backup.leave(block, (), keep_action=False)

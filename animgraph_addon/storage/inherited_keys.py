@@ -21,7 +21,7 @@ from .path_tracks import Claim, motion_in
 
 
 def inherit(block: Any, claim: Claim, parameters: Collection[str] = (), keep_own: bool = False) -> None:
-    """Call it when a block has just been taken over. `parameters` are data paths.
+    """Call it when a graph has just begun to drive a block. `parameters` are data paths.
 
     With `keep_own`, no curve that the user has added to the block's own action is replaced.
     """

@@ -37,7 +37,7 @@ def slots_made_for(action: Any, block: Any) -> list[str]:
 
 
 def origin_of(block: Any) -> str:
-    """Tells a data-block that has been taken over from others, whatever it is renamed to."""
+    """Tells a data-block that a graph drives from others, whatever it is renamed to."""
     return f"{block.id_type} {record_of(block).origin or block.name}"
 
 

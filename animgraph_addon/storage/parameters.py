@@ -95,7 +95,7 @@ def _interpolation(parameter: Parameter) -> Interpolation:
 
 
 def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> None:
-    """Replace the keys of these parameters. The rig must be taken over."""
+    """Replace the keys of these parameters. The rig must be backed up."""
     action, slot = rig.animation_data.action, versions.slot_of(rig.animation_data)
     keep_keys(rig, curves_of(rig, keys))
     for name, by_frame in keys.items():

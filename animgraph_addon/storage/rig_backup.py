@@ -1,6 +1,6 @@
-"""Taking a data-block over for a graph, and giving it back as it was.
+"""Setting a data-block's own animation aside for a graph, and restoring it.
 
-All that is needed to give it back is kept in the file, on the data-block itself.
+All that is needed to restore it is kept in the file, on the data-block itself.
 """
 
 import json
@@ -247,7 +247,7 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
 
 
 def leave(block: Any, clips: Collection[Action], keep_action: bool) -> None:
-    """End the takeover, and remember the action that holds the block's own keys."""
+    """Mark the backup as unused, and remember the action that holds the block's own keys."""
     follow_renames(block)
     record, animation = record_of(block), block.animation_data_create()
     animation.use_tweak_mode = False

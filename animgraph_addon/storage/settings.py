@@ -100,7 +100,7 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
     )
     enabled: props.BoolProperty(
         name="Live",
-        description="Let the graph drive the rig. Switching it off gives the rig back as it was",
+        description="Let the graph drive the rig. Switching it off restores the rig",
         default=True,
         update=_changed,
         **OVERRIDABLE,

@@ -25,7 +25,7 @@ def had_animation(rig: Any, name: str) -> bool:
 
 
 def borrow(rig: Any, names: Collection[str]) -> None:
-    """Call it before the properties of these parameters are made or changed. Any others are given back."""
+    """Call it before the properties of these parameters are made or changed. Any others are restored."""
     if not record_of(rig).properties:
         _store(rig, dict.fromkeys(names))
     give_back(rig, _backups(rig).keys() - names)
@@ -55,7 +55,7 @@ def give_back(rig: Any, names: Collection[str] | None = None) -> None:
 
 
 def parameter_value(rig: Any, name: str) -> Any:
-    """Also while the property is given back."""
+    """Also while the property is restored."""
     backup = _backups(rig).get(name)
     return backup["live_value"] if backup and not backup["is_borrowed"] else _value(rig, name)
 

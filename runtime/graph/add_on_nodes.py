@@ -15,7 +15,7 @@ from .node import EmptyPose, Node, PoseNode
 from .tick import Tick
 
 #: A call of `sys.exit` must not end Blender, but Ctrl+C still stops the work.
-SLIPS = Exception, SystemExit
+ADD_ON_ERRORS = Exception, SystemExit
 #: Those that may leave a node's state half changed.
 _STEPPING = {"advance", "simulate", "restart", "seek", "post_update", "shift", "update", "value"}
 _OURS, _RUNTIME = __name__.rsplit(".", 2)[0], Path(__file__).parents[1]
@@ -73,7 +73,7 @@ def _declaring(declared: type[Node], method: Callable[..., Any], *arguments: Any
     """There is no node to show a message on."""
     try:
         return method(*arguments)
-    except SLIPS as error:
+    except ADD_ON_ERRORS as error:
         raise AnimGraphError(f"Node type '{declared.type}': {explained(error)}") from None
 
 
@@ -94,7 +94,7 @@ def _or_else(instead: Callable[..., Any]) -> Callable[[str, Any], Any]:
         def call(node: Node, *arguments: Any) -> Any:
             try:
                 return method(node, *arguments)
-            except SLIPS as error:
+            except ADD_ON_ERRORS as error:
                 _tell(node, name, error)
                 return instead(node, name, *arguments)
 
@@ -107,7 +107,7 @@ def _making(_name: str, method: Any) -> Any:
     def call(node: Any, name: str, context: Context) -> None:
         try:
             method(node, name, context)
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             Node.__init__(node, name, context)
             node._init_error = explained(error)
 
@@ -120,7 +120,7 @@ def _preparing(_name: str, method: Any) -> Any:
             if hasattr(node, "_init_error"):
                 raise AnimGraphError(node._init_error)
             method(node, *arguments)
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             raise AnimGraphError(explained(error)) from None
 
     return call
@@ -132,7 +132,7 @@ def _updating(name: str, method: Any) -> Any:
             source.was_updated = False
         try:
             method(node, tick, **more)
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             _tell(node, name, error)
             if not any(source.was_updated for source in node.sources):
                 tick.update(_input_of(node))
@@ -147,7 +147,7 @@ def _planning(name: str, method: Any) -> Any:
             source.planned = plan, of_inputs
         try:
             last = int(method(node, plan))
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             _tell(node, name, error)
             plan.steps[first:], plan.shared = [], shared
             return _input_of(node).plan(plan)
@@ -169,7 +169,7 @@ def _operating(
     """It may run long after its step, whose problems it is given."""
     try:
         return operation(arguments, *poses)
-    except SLIPS as error:
+    except ADD_ON_ERRORS as error:
         problems.append(Problem(explained(error), node))
         return poses[0] if poses else ConstantPose(empty)(arguments)
 

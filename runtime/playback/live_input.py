@@ -79,7 +79,7 @@ class LiveInput:
             value = track.taps.pop(0) if track.taps else self._eased(parameter, track.values[-1], track.goal)
             track.values.append(_as_keyed(value) if parameter.type in EASED else value)
 
-    def laid_over(self, names: Mapping[str, Parameter], values: Values, frame: int) -> Values:
+    def override(self, names: Mapping[str, Parameter], values: Values, frame: int) -> Values:
         """The timeline's `values` of these parameters on a frame, as they were performed."""
         tracks = (self.tracks.get(name) for name in names)
         return tuple(

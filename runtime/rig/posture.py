@@ -157,7 +157,7 @@ class Posture:
             float(self._pose.data[0, columns[0]] * self._pose.data[COVERAGE, columns[0]]) if columns else 0.0
         )
 
-    def laid_on(self, pose: Pose, alpha: float = 1.0) -> Pose | None:
+    def applied_to(self, pose: Pose, alpha: float = 1.0) -> Pose | None:
         """A pose with the changes made here blended in by alpha, or None if they are not finite."""
         data = pose.data.copy()
         for bone, before in self.before.items():

@@ -52,7 +52,7 @@ class Inputs:
     def values(self, frame: int) -> Values:
         """The parameters on a frame."""
         row = self._values.row(frame)
-        return self.live_input.laid_over(self._parameters, row, frame) if self.live_input else row
+        return self.live_input.override(self._parameters, row, frame) if self.live_input else row
 
     def keyed_frame(self, frame: int) -> int:
         return frame

@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ....runtime import Problem, Transform
 from ....runtime.errors import suggestion
-from ....runtime.graph.add_on_nodes import SLIPS
+from ....runtime.graph.add_on_nodes import ADD_ON_ERRORS
 from ....runtime.maths.arrays import Floats
 from ....runtime.names import spelled
 from ....runtime.nodes.dynamics.wind_fields import WIND_FIELDS
@@ -212,7 +212,7 @@ class SceneReader:
                 self.node_errors.pop(query.name, None)
                 return numbers
             message = f"Its pre_update gave {len(numbers)} numbers, not {len(query.default)}"
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             message = f"Its pre_update failed: {error!r}"
         self.node_errors[query.name] = Problem(message, query.name.partition(" ")[2])
         return query.default

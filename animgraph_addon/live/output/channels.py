@@ -1,4 +1,4 @@
-"""Which of a rig's channels a graph writes, and taking them over from Blender."""
+"""Which of a rig's channels a graph writes, and keeping Blender from playing them too."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -7,7 +7,7 @@ from functools import partial
 from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate
 from ...errors import AnimGraphError, DegenerateError, Problem, suggestion
 from ...fields import BoneName, Declared, Entries, Integer, PoseInput, title
-from ...graph.add_on_nodes import SLIPS, explained
+from ...graph.add_on_nodes import ADD_ON_ERRORS, explained
 from ...graph.node import PoseNode
 from ...graph.own_keys import OwnKeys
 from ...graph.phases import Phase
@@ -78,7 +78,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
         self._unread: list[float] = []
         try:
             self.set_up()
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             raise AnimGraphError(self._explained(error)) from None
         has_world_target = any(target.is_in_world for target in self._targets)
         needs_world = self.uses_world or self._constraint_graph.uses_world or has_world_target
@@ -125,7 +125,7 @@ class SkeletalControl(Alpha, _WithPoseInput):
             return pose
         try:
             solver = self.bind_solver(plan)
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             self.warn(self._explained(error), is_error=True)
             return pose
         evaluated = {bone: read() for bone, read in self._evaluated.items()} if self._evaluated else {}
@@ -263,10 +263,10 @@ class SkeletalControl(Alpha, _WithPoseInput):
                 # Blender's result for a bone that this node moves would feed back, so solve without it.
                 evaluated = {bone: each for bone, each in evaluated.items() if bone not in moved}
                 posture, targets[count:] = make_posture(shown), []
-            result = posture.laid_on(pose, alpha)
+            result = posture.applied_to(pose, alpha)
         except DegenerateError:
             result = None
-        except SLIPS as error:
+        except ADD_ON_ERRORS as error:
             self.warn(self._explained(error), self._is_from_add_on, problems)
             return pose
         if result is None:

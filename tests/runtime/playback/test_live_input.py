@@ -58,8 +58,8 @@ def test_a_choice_stays_and_losing_the_window_lets_all_keys_go():
 
 def test_what_is_not_touched_follows_the_timeline():
     live_input, timeline = performed(3, "+C", 2), (7, (1, 2, 3), False, False, 1, 9)
-    assert live_input.laid_over(GRAPH.parameters, timeline, 103) == timeline
-    assert live_input.laid_over(GRAPH.parameters, timeline, 104) == (7, (1, 2, 3), False, True, 1, 9)
+    assert live_input.override(GRAPH.parameters, timeline, 103) == timeline
+    assert live_input.override(GRAPH.parameters, timeline, 104) == (7, (1, 2, 3), False, True, 1, 9)
 
 
 @pytest.mark.parametrize(("tolerance", "most"), [(0.005, 30), (0, 131)])
