@@ -14,7 +14,7 @@ from .settings import rig_of
 
 
 def override_meshes(animated_ids: Sequence[Any], curves: Iterable[str]) -> bool:
-    """Those of a rig's meshes that have any of these curves. Returns whether the rig has other shape keys now."""
+    """Override the meshes of a rig that have any of these curves. Returns whether there were any."""
     rig = animated_ids[0]
     if rig.library or not any(key.library for key in animated_ids):
         return False
