@@ -5,9 +5,7 @@ from typing import Any
 
 from bpy.types import Action, Object
 
-from ...runtime import (
-    AnimGraphError,
-)
+from ...runtime import AnimGraphError
 from ...runtime.analysis.reduction import Tolerance
 from ...runtime.errors import suggestion
 from ...runtime.fields import Field, Integer, Number

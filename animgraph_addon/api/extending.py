@@ -5,9 +5,7 @@ import math
 import bpy
 from bpy.types import Object
 
-from ...runtime import (
-    AnimGraphError,
-)
+from ...runtime import AnimGraphError
 from ...runtime.errors import suggestion
 from ...runtime.graph.add_on_nodes import guarded
 from ...runtime.graph.node import Node

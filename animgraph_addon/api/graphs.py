@@ -6,11 +6,7 @@ from typing import Any
 
 from bpy.types import Action, NodeTree, Object
 
-from ...runtime import (
-    Problem,
-    load_graph,
-    save_graph,
-)
+from ...runtime import Problem, load_graph, save_graph
 from .. import bake as baking
 from .. import notices
 from ..bake.options import Options

@@ -10,14 +10,7 @@ from bpy.types import Action, Object
 from mathutils import Matrix, Quaternion
 
 from ... import runtime
-from ...runtime import (
-    AnimGraphError,
-    Event,
-    Layout,
-    Posture,
-    Skeleton,
-    Transform,
-)
+from ...runtime import AnimGraphError, Event, Layout, Posture, Skeleton, Transform
 from ...runtime.animation.blending import resolve
 from ...runtime.fields import Number
 from ...runtime.maths.arrays import Floats

@@ -5,10 +5,7 @@ from typing import Any
 
 from bpy.types import Object
 
-from ...runtime import (
-    AnimGraphError,
-    load_parameter_keys,
-)
+from ...runtime import AnimGraphError, load_parameter_keys
 from ...runtime.errors import suggestion
 from ...runtime.fields import Number
 from ...runtime.graph.context import TELEPORT

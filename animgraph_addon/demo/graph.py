@@ -69,13 +69,7 @@ def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
     states = [{"name": "Ground", "pose": Link("Move")}, {"name": "Jump", "pose": Link("Jump")}]
     transitions = [
         {"from": "Ground", "to": "Jump", "expression": "jump", "type": "inertial_blend"},
-        {
-            "from": "Jump",
-            "to": "Ground",
-            "wait_for": "finished",
-            "when": "before_finished",
-            "duration": 0.2,
-        },
+        {"from": "Jump", "to": "Ground", "wait_for": "finished", "when": "before_finished", "duration": 0.2},
     ]
     nodes["States"] = NodeDescription("state_machine", {"inputs": states, "transitions": transitions})
     nodes["Right Arm"] = NodeDescription("mask", {"pose": Link("Wave"), "mask": _WAVING})

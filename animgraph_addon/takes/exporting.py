@@ -195,10 +195,7 @@ def _idle(block: Any, address: Address, example: Channel) -> float:
 
 
 def _stage(
-    rig: LiveRig,
-    targets: Sequence[Target],
-    mounts: Mapping[Any, props.Mount],
-    temporary: TemporaryChanges,
+    rig: LiveRig, targets: Sequence[Target], mounts: Mapping[Any, props.Mount], temporary: TemporaryChanges
 ) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
     obj, scene = rig.obj, scene_of(rig.obj)

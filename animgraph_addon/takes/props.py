@@ -16,11 +16,7 @@ from ..data.hierarchy import attachments_of, hierarchy_of
 from ..data.paths import Address
 from ..data.temporary_changes import TemporaryChanges
 
-_DELTAS = {
-    "delta_location": (0, 0, 0),
-    "delta_rotation_quaternion": (1, 0, 0, 0),
-    "delta_scale": (1, 1, 1),
-}
+_DELTAS = {"delta_location": (0, 0, 0), "delta_rotation_quaternion": (1, 0, 0, 0), "delta_scale": (1, 1, 1)}
 
 
 class Mount(NamedTuple):
