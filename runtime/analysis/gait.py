@@ -77,13 +77,11 @@ def chosen_feet(ground: GroundSpace, ankles: Sequence[str]) -> list[Foot]:
     """Each with its first child as the toe. With no ankles named, those that are found."""
     skeleton = ground.skeleton
     ankles = [spelled(name, skeleton.index) for name in ankles]
+    named = []
     for name in ankles:
-        if name not in skeleton.index:
+        if (bone := skeleton.index.get(name)) is None:
             raise AnimGraphError(f"Feet: the rig has no bone '{name}'{suggestion(name, skeleton.index)}")
-    bones = map(skeleton.index.__getitem__, ankles)
-    named = [
-        Foot(name, [bone, *skeleton.children[bone][:1]]) for name, bone in zip(ankles, bones, strict=True)
-    ]
+        named.append(Foot(name, [bone, *skeleton.children[bone][:1]]))
     try:
         return named or find_all_feet(ground)
     except AnimGraphError as error:
@@ -155,9 +153,8 @@ class Gait:
         self._dt = clip.length / (len(self.frames) - 1)
         bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]
         poses = resolve(clip.sampler(layout)(self.frames[:, None]))
-        placed = places_of(
-            ConstraintGraph(ground.skeleton), poses, bones, driven_values or ground.driven_values
-        )[..., :3, :]
+        driven_values = driven_values or ground.driven_values
+        placed = places_of(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
         #: X is to the right, Y ahead and Z up.
         points = placed[..., 3] @ axes.T

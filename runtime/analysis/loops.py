@@ -46,22 +46,19 @@ def best_loop(
     sampler = clip.sampler(layout)
     track = RootTrack(clip, sampler, ground, "automatic", RootMotionAxes(True, False, True))
     places = [track.at((frame - clip.start) / clip.frame_rate) for frame in frames.tolist()]
-    still = track.apply_delta(
-        np.array([place.inverse() for place in places]), resolve(sampler(frames[:, None] * 1.0))
-    )
+    poses = resolve(sampler(frames[:, None] * 1.0))
+    still = track.apply_delta(np.array([place.inverse() for place in places]), poses)
     bones = [bone for bone in range(len(layout.bones)) if sampler.covers(bone)]
-    joints = places_of(ConstraintGraph(ground.skeleton), still, bones, driven_values)[..., :3, 3].reshape(
-        len(frames), -1
-    )
+    placed = places_of(ConstraintGraph(ground.skeleton), still, bones, driven_values)
+    joints = placed[..., :3, 3].reshape(len(frames), -1)
     features = np.hstack((joints, np.gradient(joints, axis=0) * _MOMENTUM * clip.frame_rate))
     features -= features.mean(axis=0)
     squares = (features * features).sum(axis=1)
     costs = squares[:, None] + squares - 2 * features @ features.T
     is_long = frames - frames[:, None] >= least
     is_whole = is_long & _has_steps(Gait(clip, layout, ground, driven_values), frames)
-    first, last = divmod(
-        int(np.where(is_whole if is_whole.any() else is_long, costs, np.inf).argmin()), len(frames)
-    )
+    is_allowed = is_whole if is_whole.any() else is_long
+    first, last = divmod(int(np.where(is_allowed, costs, np.inf).argmin()), len(frames))
 
     cut = Pose(still.data[first : last + 1], layout)
     seam = inertialization.difference(Pose(cut.data[0], layout), Pose(cut.data[-1], layout))

@@ -17,9 +17,8 @@ def over(weight: Floats, base: Pose, top: Pose) -> Pose:
     data = mix(base.data, top.data, factor)
     data[..., COVERAGE, :] = coverage
     if columns := base.layout.discrete_columns:
-        data[..., 0, columns] = np.where(factor >= 0.5, top.data[..., 0, :], base.data[..., 0, :])[
-            ..., columns
-        ]
+        chosen = np.where(factor >= 0.5, top.data[..., 0, :], base.data[..., 0, :])
+        data[..., 0, columns] = chosen[..., columns]
     return Pose(data, base.layout)
 
 
@@ -46,9 +45,8 @@ def _added(weight: Floats, base: Pose, additive: Pose, unkeyed: Pose) -> Pose:
     data[..., SCALE, :] *= _growth(additive, strength)
     data[..., COVERAGE, :] = coverage
     if columns := base.layout.discrete_columns:
-        data[..., 0, columns] = np.where(own > 0, base.data[..., 0, :], additive.data[..., 0, :])[
-            ..., columns
-        ]
+        chosen = np.where(own > 0, base.data[..., 0, :], additive.data[..., 0, :])
+        data[..., 0, columns] = chosen[..., columns]
     return Pose(data, base.layout)
 
 

@@ -90,9 +90,8 @@ class Forces:
     ) -> tuple[StepForces, StepForces, ForceTimers]:
         """What acts in the first step of these `dt` seconds and in the others, and the clocks after them."""
         own, noise = self._own, self._noise(time)
-        gravity = Vec(*own.gravity) * (
-            scene_forces.gravity.length if own.use_default_gravity_z_project_setting else 1.0
-        )
+        strength = scene_forces.gravity.length if own.use_default_gravity_z_project_setting else 1.0
+        gravity = Vec(*own.gravity) * strength
         gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
         drift = Vec(*own.simple_external_force)
         drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
@@ -103,19 +102,16 @@ class Forces:
             wind = np.einsum("...i,ij->...j", blowing, np.array(turn.axes))
             drifts = drifts + wind * (own.wind_scale * gust * own.target_framerate)
         drag = flow * (abs(own.wind_scale) * own.target_framerate * own.enable_wind)
-        first = steady = StepForces(
-            drifts, np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0)), drag
-        )
+        pull = np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0))
+        first = steady = StepForces(drifts, pull, drag)
         later = []
         for index, force in enumerate(own.external_forces):
-            vector, clock = self._vector(
-                force, scene_forces, timers.times[index] if timers.times else 0.0, dt
-            )
+            clock = timers.times[index] if timers.times else 0.0
+            vector, clock = self._vector(force, scene_forces, clock, dt)
             later.append(clock)
             each, drag = (blowing, flow) if force.type == "wind" else (np.array(vector), np.zeros(1))
-            if (each.any() or drag.any()) and (
-                index in timers.due if force.is_one_shot else force.is_enabled
-            ):
+            is_acting = index in timers.due if force.is_one_shot else force.is_enabled
+            if is_acting and (each.any() or drag.any()):
                 low, high = force.random_force_scale_min, force.random_force_scale_max
                 scale = low if low == high else low + (high - low) * noise(f"scale {index}")
                 weights = self._weights(force, particles)
@@ -144,17 +140,15 @@ class Forces:
             return Vec(), clock
         if force.type == "gravity":
             way = scene_forces.gravity.unit() if force.use_character_gravity_direction else Vec(z=-1.0)
-            way = (
-                Vec(*force.override_gravity_direction).unit() if force.use_override_gravity_direction else way
-            )
+            if force.use_override_gravity_direction:
+                way = Vec(*force.override_gravity_direction).unit()
             return way * (scene_forces.gravity.length if force.use_character_gravity_scale else 1.0), clock
         if force.type == "basic":
             if not force.interval:
                 return Vec(*force.force_dir), clock
             clock += dt
-            return (
-                (Vec(*force.force_dir), clock % force.interval) if clock > force.interval else (Vec(), clock)
-            )
+            is_due = clock > force.interval
+            return (Vec(*force.force_dir), clock % force.interval) if is_due else (Vec(), clock)
         curves = force.force_curve_x, force.force_curve_y, force.force_curve_z
         last = max((curve[-1][0] for curve in curves if curve), default=0.0)
         count, times = 1 if force.curve_evaluate_type == "single" else force.substep_count, []
@@ -187,10 +181,7 @@ class Forces:
         """(particle, 1): how much of a force each one gets."""
         weights = along(force.force_rate_by_bone_length_rate, particles.rates)
         if force.apply_bone_filter or force.ignore_bone_filter:
-            names = [
-                self._names[b] if kind == "bone" else ""
-                for b, kind in zip(particles.bones, particles.kinds, strict=True)
-            ]
+            names = particles.names(self._names)
             only = force.apply_bone_filter or names
             weights = weights * [name in only and name not in force.ignore_bone_filter for name in names]
         return weights[:, None]

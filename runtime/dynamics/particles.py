@@ -83,9 +83,8 @@ class Particles:
         self._settings, self._drafts, of_bone = settings, list[_Draft](), list[_Draft]()
         for bone, parent in enumerate(chains.parents):
             step = float(np.linalg.norm(chains.offsets[bone, :3, 3])) / unit
-            of_bone.append(
-                self._add("bone", of_bone[parent] if parent >= 0 else None, bone, heads[bone], step)
-            )
+            above = of_bone[parent] if parent >= 0 else None
+            of_bone.append(self._add("bone", above, bone, heads[bone], step))
             if bone in tips:
                 self._add("tip", of_bone[bone], bone, tips[bone], None)
         self._measure()
@@ -123,6 +122,10 @@ class Particles:
         self.aims = np.where(is_rigid, [row[end] for end in ends], [row[aim] for aim in aims])
         self.is_rigid = is_rigid[:, None]
         del self._drafts, self._settings
+
+    def names(self, bones: Sequence[str]) -> list[str]:
+        """For each particle the name of its bone, or '' for one that is no bone."""
+        return [bones[b] if kind == "bone" else "" for b, kind in zip(self.bones, self.kinds, strict=True)]
 
     def _add(self, kind: str, parent: _Draft | None, bone: int, place: Floats, step: float | None) -> _Draft:
         """With the subdivisions before it."""
@@ -177,12 +180,10 @@ class Particles:
         for a, b, _, link in links if count else ():
             radii = np.maximum(own.radius * along(own.radius_curve_data, np.array([a.rate, b.rate])), 0.0)
             if not link.exclude_from_subdivision and math.dist(a.place, b.place) > radii.sum():
-                fractions = (number / (count + 1) for number in range(1, count + 1))
                 rate = (a.rate + b.rate) / 2
-                self._drafts += [
-                    _Draft("bridge", None, a.bone, a.place, 0.0, (a, b, fraction), rate)
-                    for fraction in fractions
-                ]
+                for number in range(1, count + 1):
+                    between = a, b, number / (count + 1)
+                    self._drafts.append(_Draft("bridge", None, a.bone, a.place, 0.0, between, rate))
         return [link[:3] for link in links]
 
 
@@ -200,12 +201,8 @@ def _extras(draft: _Draft) -> list[_Draft]:
 
 
 def _between(drafts: list[_Draft], row: dict[_Draft, int], kind: str) -> InterpolatedParticles:
-    found = [
-        (row[d], row[d.between[0]], row[d.between[1]], d.between[2])
-        for d in drafts
-        if d.kind == kind and d.between
-    ]
-    rows, first, second, fractions = np.array(found).reshape(-1, 4).T
-    return InterpolatedParticles(
-        rows.astype(np.intp), first.astype(np.intp), second.astype(np.intp), fractions[:, None]
-    )
+    spans = {d: d.between for d in drafts if d.kind == kind and d.between}
+    found = [(row[d], row[first], row[second], fraction) for d, (first, second, fraction) in spans.items()]
+    table = np.array(found).reshape(-1, 4).T
+    rows, first, second = table[:3].astype(np.intp, order="C")
+    return InterpolatedParticles(rows, first, second, table[3][:, None])

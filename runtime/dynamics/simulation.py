@@ -148,9 +148,8 @@ class FrameStepper:
     def _carry(self) -> None:
         """Take particles that stand in the world along with a teleport, and stop them."""
         state, sim_input = self.state, self._input
-        x = transformed(
-            sim_input.component @ state.component.inverted(), state.x if self._is_clocked else state.before
-        )
+        jump = sim_input.component @ state.component.inverted()
+        x = transformed(jump, state.x if self._is_clocked else state.before)
         if self._is_clocked:
             self._hang(x)
         state.x, state.before, state.leftover, state.stepped = x, x, 0.0, sim_input
@@ -171,14 +170,12 @@ class FrameStepper:
             time = state.time
         for _ in range(self._own.warm_up_frames):
             self._prepare(state.time + h, h, sim_input)
-            self._step(sim_input, h, *self._motion(state.component, sim_input.component), sim_input.base)
+            self._step_to(sim_input, h)
             self._time = time
         state.sim_input = state.stepped = sim_input
 
     def _run_whole(self, dt: float) -> float:
-        self._step(
-            self._input, dt, *self._motion(self.state.component, self._input.component), self._input.base
-        )
+        self._step_to(self._input, dt)
         self.shown = self.state.x
         return 1.0
 
@@ -196,7 +193,7 @@ class FrameStepper:
             earlier = state.sim_input
             now = earlier.towards(sim_input, number / count) if earlier and number < count else sim_input
             now = now._replace(colliders=sim_input.colliders)
-            self._step(now, float(h), translation * fraction, rotation.scaled(fraction), sim_input.base)
+            self._step(now, float(h), translation * fraction, rotation.scaled(fraction))
         self.shown = state.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
 
@@ -217,9 +214,8 @@ class FrameStepper:
             # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
             # through this frame's, so they do not jump when a frame begins.
             self.state, fraction = replace(state), state.leftover / h
-            self._step_towards(
-                state.stepped._replace(component=state.component, base=state.base), 1 / fraction
-            )
+            last = state.stepped._replace(component=state.component, base=state.base)
+            self._step_towards(last, 1 / fraction)
             self.shown, self.state = state.x + (self.state.x - state.x) * fraction, state
             solver.limit(state.particles, state.tuning, self.shown, sim_input.targets, sim_input.normals)
         elif not count and earlier is not sim_input:
@@ -245,7 +241,7 @@ class FrameStepper:
         has_turned = now.component.axes != state.component.axes or now.base.axes != state.base.axes
         if not self._step_forces or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
-        self._step(now, self._h, *self._motion(state.component, now.component), now.base)
+        self._step_to(now, self._h)
         state.component, state.base, state.stepped = now.component, now.base, now
 
     def _motion(self, earlier: Transform, later: Transform) -> tuple[Vec, Quat]:
@@ -264,7 +260,11 @@ class FrameStepper:
         )
         self._step_forces = [first, steady]
 
-    def _step(self, sim_input: SimInput, h: float, translation: Vec, rotation: Quat, base: Transform) -> None:
+    def _step_to(self, sim_input: SimInput, h: float) -> None:
+        """One step that takes in all of the rig's motion up to an input."""
+        self._step(sim_input, h, *self._motion(self.state.component, sim_input.component))
+
+    def _step(self, sim_input: SimInput, h: float, translation: Vec, rotation: Quat) -> None:
         state, space = self.state, self._own.simulation_space
         forces_now = self._step_forces.pop(0) if len(self._step_forces) > 1 else self._step_forces[0]
         custom = partial(self._custom, self._time) if self._custom else None
@@ -284,7 +284,7 @@ class FrameStepper:
         if space != "world_space" and not self._is_teleport:
             turned = Transform.of(rotation=rotation) if rotation != UNTURNED else IDENTITY
             if space == "base_bone_space":
-                into = base.inverted()
+                into = sim_input.base.inverted()
                 translation, turned = into.direction(translation), into @ turned @ state.base
             step_input = step_input._replace(
                 translation=translation if any(translation) else None,

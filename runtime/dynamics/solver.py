@@ -20,12 +20,9 @@ class ParticleSettings:
     def __init__(self, settings: Settings, particles: Particles) -> None:
         self.values = [getattr(settings, name) for name in PHYSICS]
         curves = (along(getattr(settings, f"{name}_curve_data"), particles.rates) for name in PHYSICS)
-        *fractions, radius, angle = (
-            np.maximum(value * curve, 0.0) for value, curve in zip(self.values, curves, strict=True)
-        )
-        damping, self.stiffness, location, rotation = (
-            wide(np.minimum(fraction, 1.0)) for fraction in fractions
-        )
+        values = (np.maximum(value * curve, 0.0) for value, curve in zip(self.values, curves, strict=True))
+        *fractions, radius, angle = values
+        damping, self.stiffness, location, rotation = (wide(np.minimum(each, 1.0)) for each in fractions)
         self.radii, self.has_limits = radius, bool(angle.any())
         self.keeps, self.translation_gains, self.rotation_gains = (
             (1 - fraction) * particles.moves for fraction in (damping, location, rotation)
@@ -97,9 +94,8 @@ def step(
     if step_input.custom:
         step_input.custom(new, x, targets, h)
     new[:roots] = targets[:roots]
-    new = targets + tuning.pull(
-        new - targets, settings.target_framerate * h if settings.stepping == "variable" else 1.0
-    )
+    steps = settings.target_framerate * h if settings.stepping == "variable" else 1.0
+    new = targets + tuning.pull(new - targets, steps)
 
     subdivisions, bridges = particles.subdivisions, particles.bridges
     if len(subdivisions.rows) and settings.bone_subdivision_collision_only:
@@ -113,9 +109,8 @@ def step(
         if step_input.sweep:
             step_input.sweep(new, x)
     if len(bridges.rows):
-        _feed_back(
-            new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
-        )
+        pushes = new[bridges.rows] - spans
+        _feed_back(new, particles, pushes, settings.bone_constraint_subdivision_feedback_scale)
     _solve_links(new, particles.links, settings.bone_constraint_iteration_count_after_collision, h)
     limit(particles, tuning, new, targets, step_input.normals)
     return new

@@ -26,12 +26,8 @@ def shift(
     for entry, top, place, rest in entries:
         move = (place - rest) * float(along(entry.scale_curve_by_delta_distance, math.dist(place, rest)))
         limits = (_ALLOWED[getattr(entry, f"apply_direction_{axis}")] for axis in "xyz")
-        move = Vec(
-            *(
-                min(max(part, low), high)
-                for part, (low, high) in zip(move.times(entry.global_scale), limits, strict=True)
-            )
-        )
+        parts = zip(move.times(entry.global_scale), limits, strict=True)
+        move = Vec._make(min(max(part, low), high) for part, (low, high) in parts)
         if max(map(abs, move)) <= SMALL:
             continue
         rows = _visited(particles, top) if entry.include_child_bones else [top]
@@ -59,11 +55,9 @@ def _visited(particles: Particles, top: int) -> list[int]:
     rows = [top]
     for row in rows:
         rows += particles.children[row]
-    kinds = particles.kinds
+    kinds, parents = particles.kinds, particles.parents
     return [
-        row
-        for row in rows
-        if kinds[row] == "bone" or (kinds[row], kinds[particles.parents[row]]) == ("tip", "bone")
+        row for row in rows if kinds[row] == "bone" or (kinds[row], kinds[parents[row]]) == ("tip", "bone")
     ]
 
 

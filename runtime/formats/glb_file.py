@@ -35,18 +35,13 @@ def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[
     file = _File(path.read_bytes())
     nodes = file.document.get("nodes", [])
     joints = {joint for skin in file.document.get("skins", ()) for joint in skin["joints"]}
-    tracks: list[Any] = [
-        (
-            channel["target"],
-            sampler.get("interpolation"),
-            file.read(sampler["input"]),
-            file.read(sampler["output"]),
-        )
-        for animation in file.document.pop("animations", ())
-        for channel in animation["channels"]
-        for sampler in [animation["samplers"][channel["sampler"]]]
-        if not (channel["target"]["node"] in joints and nodes[channel["target"]["node"]].get("name") in still)
-    ]
+    tracks: list[Any] = []
+    for stored in file.document.pop("animations", ()):
+        for channel in stored["channels"]:
+            target, sampler = channel["target"], stored["samplers"][channel["sampler"]]
+            if not (target["node"] in joints and nodes[target["node"]].get("name") in still):
+                keys = file.read(sampler["input"]), file.read(sampler["output"])
+                tracks.append((target, sampler.get("interpolation"), *keys))
     file.drop_unused()
     units = _parent_scales(nodes)
     for cut in cuts if tracks else ():
@@ -105,11 +100,8 @@ class _File:
         return numbers.astype(np.float64).reshape(-1, width)
 
     def add(self, rows: Floats, has_bounds: bool = False) -> int:
-        stored, views, accessors = (
-            rows.astype("<f4"),
-            self.document["bufferViews"],
-            self.document["accessors"],
-        )
+        stored = rows.astype("<f4")
+        views, accessors = self.document["bufferViews"], self.document["accessors"]
         views.append({"buffer": 0, "byteOffset": self._append(stored.tobytes()), "byteLength": stored.nbytes})
         kind = next(name for name, width in _WIDTHS.items() if width == rows.shape[1])
         accessor = {"bufferView": len(views) - 1, "componentType": _FLOAT, "count": len(rows), "type": kind}

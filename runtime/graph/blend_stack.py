@@ -137,9 +137,7 @@ class BlendStack:
             weights[_OUTGOING] = weights.get(_OUTGOING, 0.0) + weights[target]
         if restart:
             restart()
-        leaving = tuple(
-            (index, weight) for index, weight in weights.items() if index != target and weight > EPSILON
-        )
+        leaving = tuple((i, weight) for i, weight in weights.items() if i != target and weight > EPSILON)
         state.active, state.leaving, state.fade, state.elapsed = target, leaving, fade, 0.0
         state.is_forward = is_forward
         state.outgoing, state.inertia = outgoing if _OUTGOING in dict(leaving) else None, inertia
@@ -204,11 +202,8 @@ class BlendStack:
     def post_update(self) -> None:
         """To be called at the end of each step."""
         state = self.state
-        if (
-            not self._keeps_history
-            or state.active is None
-            or (state.history and state.history[-1][0] == state.clock)
-        ):
+        is_recorded = state.history and state.history[-1][0] == state.clock
+        if not self._keeps_history or state.active is None or is_recorded:
             return
         inertia = state.inertia
         if inertia and inertia.start and inertia.elapsed > TOLERANCE:
@@ -225,19 +220,14 @@ class BlendStack:
             pose = self._plan_outgoing(plan)
         else:
             total = sum(weights.values())
-            pose = self._plan_inputs(
-                plan, {index: weight / total for index, weight in weights.items() if weight}
-            )
+            pose = self._plan_inputs(plan, {i: weight / total for i, weight in weights.items() if weight})
             if outgoing_weight:
-                pose = plan.add(
-                    blend, (outgoing_weight, 1 - outgoing_weight), self._plan_outgoing(plan), pose
-                )
+                pose = self._plan_mixed(plan, pose, outgoing_weight)
         if inertia := state.inertia:
             x = inertia.elapsed / inertia.fade.duration
             amounts = 1 - inertia.fade.progress(inertia.elapsed), inertia.elapsed * (1 - x) ** 2
-            pose = plan.add(
-                inertialization.shifted, amounts, pose, plan.add(inertia.offset), plan.add(inertia.velocity)
-            )
+            offset, velocity = plan.add(inertia.offset), plan.add(inertia.velocity)
+            pose = plan.add(inertialization.shifted, amounts, pose, offset, velocity)
         return pose
 
     def _all_weights(self) -> Weights:
@@ -258,13 +248,15 @@ class BlendStack:
             return plan.add(inertialization.shifted, (outgoing.coasted,), pose, plan.add(outgoing.velocity))
         return pose
 
+    def _plan_mixed(self, plan: Plan, pose: int, outgoing_weight: float) -> int:
+        return plan.add(blend, (outgoing_weight, 1 - outgoing_weight), self._plan_outgoing(plan), pose)
+
     def _frozen(self, target: int, weights: Weights) -> Pose:
         """One input as it is now, merged with any outgoing pose, so that those cannot pile up."""
         plan = Plan(self._context.layout, self.state.is_additive)
         pose = self._plan_inputs(plan, {target: 1.0})
         if outgoing_weight := weights.get(_OUTGOING):
-            fraction = outgoing_weight / (outgoing_weight + weights[target])
-            pose = plan.add(blend, (fraction, 1 - fraction), self._plan_outgoing(plan), pose)
+            pose = self._plan_mixed(plan, pose, outgoing_weight / (outgoing_weight + weights[target]))
         return self._posed(tuple(plan.steps[: pose + 1]))
 
     def _outgoing(self) -> tuple[Pose, Pose]:

@@ -264,10 +264,8 @@ class Context:
             Posture,
             constraint_graph,
             world=world(),
-            driven_values={curve: read()[0] for curve, read in driven_values.items()}
-            if driven_values
-            else None,
-            objects={query: Transform(read()) for query, read in objects.items()} if objects else None,
+            driven_values={curve: read()[0] for curve, read in driven_values.items()},
+            objects={query: Transform(read()) for query, read in objects.items()},
         )
 
     def reader(self, name: str, warn: Callable[[str], None]) -> Callable[[], Any]:

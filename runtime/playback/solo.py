@@ -35,14 +35,9 @@ class Solo(NamedTuple):
 
 def branches(definition: Definition, innermost: bool = False) -> list[Branch]:
     """The `innermost` ones leave out those that lead to more."""
-    return list(
-        dict.fromkeys(
-            Branch(node.name, name)
-            for node in definition.nodes
-            for name, entry in _inputs(node).items()
-            if not (innermost and _forks(entry["pose"]))
-        )
-    )
+    inputs = ((node, name, entry) for node in definition.nodes for name, entry in _inputs(node).items())
+    found = (Branch(n.name, name) for n, name, entry in inputs if not (innermost and _forks(entry["pose"])))
+    return list(dict.fromkeys(found))
 
 
 def solo(definition: Definition, branch: Branch) -> Solo:
@@ -69,9 +64,8 @@ def solo(definition: Definition, branch: Branch) -> Solo:
                 pin, place = node.settings[axis], entry[axis]
                 if isinstance(pin, Feed) and pin.source.type is ParameterNode and not isinstance(place, Feed):
                     values[pin.source.settings["name"]] = place
-    numbers = {
-        n: v for n, v in values.items() if getattr(definition.parameters.get(n), "type", "") == "number"
-    }
+    types = {name: parameter.type for name, parameter in definition.parameters.items()}
+    numbers = {name: value for name, value in values.items() if types.get(name) == "number"}
     output = _rebuilt(definition.output, bypassed, {})
     return Solo(replace(definition, output=output), way[-1].name, numbers)
 

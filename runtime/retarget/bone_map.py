@@ -68,18 +68,14 @@ class _Finder:
         for side in SIDES:
             for upper, lower, end in (ARM, LEG):
                 uppers = self._named(upper, side)
-                second = self._first(lower, side) or next(
-                    (b for b in uppers[1:] if uppers[0] in self._above(b)), ""
-                )
+                below = (bone for bone in uppers[1:] if uppers[0] in self._above(bone))
+                second = self._first(lower, side) or next(below, "")
                 # Some call a limb's bones after its joints, so that the upper arm is the 'shoulder'.
                 above = [b for b in self._above(second) if "twist" not in words(b)] if second else []
                 first = next((bone for bone in uppers if bone != second), next(iter(above), ""))
                 ends = sorted(self._named(end, side), key=lambda bone: "heel" in words(bone))
-                found |= {
-                    f"{side}_{upper}": first,
-                    f"{side}_{lower}": second,
-                    f"{side}_{end}": next(iter(ends), ""),
-                }
+                found[f"{side}_{upper}"], found[f"{side}_{lower}"] = first, second
+                found[f"{side}_{end}"] = next(iter(ends), "")
             shoulders = (bone for bone in self._named("shoulder", side) if bone != found[f"{side}_upper_arm"])
             found |= {f"{side}_shoulder": next(shoulders, ""), f"{side}_toe": self._first("toe", side)}
             for bone in self._named("finger", side):
@@ -107,9 +103,8 @@ class _Finder:
             neck += anatomy.children[neck[-1]]
         found = {"hips": lower[0], "head": neck[-1]}
         for limbs, parts in ((legs, ("", *LEG, "toe")), (arms, ("shoulder", *ARM, ""))):
-            for side, limb in zip(
-                SIDES, sorted(limbs, key=lambda limb: -self._heads[limb[1]] @ left), strict=True
-            ):
+            limbs.sort(key=lambda limb: -self._heads[limb[1]] @ left)
+            for side, limb in zip(SIDES, limbs, strict=True):
                 found |= {f"{side}_{part}": bone for part, bone in zip(parts, limb, strict=True) if part}
         return found
 
@@ -124,9 +119,8 @@ class _Finder:
                 spine = trunk[: trunk.index(hips)][::-1]
                 neck = [bone for bone in self._above(found.get("head", hips)) if bone not in trunk][::-1]
         for joints, bones in ((SPINE, spine), (NECK, neck)):
-            free = sorted(
-                (b for b in bones if b not in found.values()), key=str if self._prefix else bones.index
-            )
+            free = [bone for bone in bones if bone not in found.values()]
+            free.sort(key=str if self._prefix else bones.index)
             found |= zip(joints, free[: len(joints) - 1] + free[len(joints) - 1 :][-1:], strict=False)
         return found
 

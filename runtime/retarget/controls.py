@@ -25,14 +25,11 @@ def channels(
     skeleton, layout = constraint_graph.skeleton, Layout(tuple(constraint_graph.skeleton.index))
     data = np.tile(layout.empty.data, (len(next(iter(moves.values()))), 1, 1))
     if constraint_graph.is_constrained:
-        carried = dict(
-            _controls(Posture(constraint_graph, layout.empty, driven_values=driven_values), moves, hips)
-        )
+        at_rest = Posture(constraint_graph, layout.empty, driven_values=driven_values)
+        carried = dict(_controls(at_rest, moves, hips))
         # Whatever depends on a bone has fewer that depend on it.
         order = sorted(carried, key=lambda bone: -len(constraint_graph.dependents(bone)))
-        goals = {
-            bone: (carried[bone] @ skeleton.rest[bone])[:, :3].reshape(-1, 12).tolist() for bone in order
-        }
+        goals = {b: (carried[b] @ skeleton.rest[b])[:, :3].reshape(-1, 12).tolist() for b in order}
         for row in range(len(data)):
             pose = Posture(constraint_graph, layout.empty, driven_values=driven_values)
             for bone in order:
@@ -73,12 +70,7 @@ def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator
     """Each bone to key, with its move from rest. Both IK and FK are keyed, for either side of a switch."""
     constraint_graph, skeleton, joints = pose.constraint_graph, pose.skeleton, list(moves)
     heads, near = skeleton.rest[:, :3, 3], 1e-3 * float(np.ptp(skeleton.rest[joints, :3, 3]))
-    solved = {
-        bone
-        for constraint_targets in constraint_graph.constraint_targets.values()
-        for _, chain in constraint_targets
-        for bone in chain
-    }
+    solved = {bone for _, chain in constraint_graph.ik_chains for bone in chain}
 
     def joint_at(point: Floats) -> int | None:
         return next((joint for joint in joints if length(heads[joint] - point) < near), None)
@@ -91,24 +83,16 @@ def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator
             pole, top = skeleton.index.get(constraint.settings["pole_subtarget"]), joint_at(heads[chain[-1]])
             if pole is not None and top is not None:
                 upper, tip = moves[top] @ skeleton.rest[chain[-1]], moves[end][:, :3] @ (*heads[target], 1.0)
-                yield (
-                    find_control(pose, pole),
-                    _pole_move(upper, tip, constraint.settings["pole_angle"], heads[pole], heads[top]),
-                )
+                move = _pole_move(upper, tip, constraint.settings["pole_angle"], heads[pole], heads[top])
+                yield find_control(pose, pole), move
     for joint in joints:
         copied = [joint]
         for bone in copied:
-            copied += {skeleton.index[c.target] for c in skeleton.bones[bone].constraints if c.replaces} - {
-                *copied
-            }
+            targets = {skeleton.index[c.target] for c in skeleton.bones[bone].constraints if c.replaces}
+            copied += targets - set(copied)
         free = [b for b in copied if not any(c.replaces for c in skeleton.bones[b].constraints)]
-        keyed = [
-            b
-            for b in free
-            if skeleton.bones[b].is_control
-            or b in solved
-            or (not constraint_graph.constraints[b] and b == joint)
-        ]
+        is_plain = not constraint_graph.constraints[joint]
+        keyed = [b for b in free if skeleton.bones[b].is_control or b in solved or (b == joint and is_plain)]
         for bone in keyed or _lying_on(constraint_graph, joint, near):
             yield bone, moves[joint]
             if joint == hips and (body := _body_control(skeleton, bone)) not in joints:
@@ -117,11 +101,7 @@ def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator
 
 def _led_by_poles(constraint_graph: ConstraintGraph) -> Iterator[int]:
     """The upper bones of the IK chains that have a pole and no switch."""
-    for constraint, chain in (
-        each
-        for constraint_targets in constraint_graph.constraint_targets.values()
-        for each in constraint_targets
-    ):
+    for constraint, chain in constraint_graph.ik_chains:
         has_pole = constraint.settings["pole_subtarget"] in constraint_graph.skeleton.index
         if has_pole and len(chain) > 1 and (constraint.influence, constraint.mute) == (1, 0):
             yield chain[-1]

@@ -28,9 +28,7 @@ def fits(clip: Clip, source: RetargetRig, target: RetargetRig) -> bool:
     """Whether a clip plays on the target as it is, which may lack bones at the ends of chains."""
     theirs, ours = source.skeleton, target.skeleton
     near = 1e-4 * (float(np.ptp(theirs.rest[:, :3, 3])) if theirs.bones else 0.0)
-    channels = [
-        (spelled(each.target, theirs.index), each.property) for each in clip.channels if each.property
-    ]
+    channels = [(spelled(c.target, theirs.index), c.property) for c in clip.channels if c.property]
     keyed = {bone for bone, _ in channels} & theirs.index.keys()
     eulers = {bone for bone, name in channels if name == "rotation_euler"}
     for name in keyed & ours.index.keys():
@@ -38,9 +36,7 @@ def fits(clip: Clip, source: RetargetRig, target: RetargetRig) -> bool:
         gap = np.abs(own.rest - other.rest)
         if own.parent != other.parent or gap[:3, 3].max() > near or gap[:3, :3].max() > 1e-3:
             return False
-        modes = [
-            each.rotation_modes[each.skeleton.index[name]] for each in (source, target) if each.rotation_modes
-        ]
+        modes = [r.rotation_modes[r.skeleton.index[name]] for r in (source, target) if r.rotation_modes]
         if name in eulers and len(set(modes)) > 1 and len(modes[0]) == 3:
             return False
     if not (lacking := keyed - ours.index.keys()):
@@ -66,9 +62,8 @@ def retarget(
     `solved` is the clip as it played on the source, with quaternions, where its own keys do not tell.
     """
     frames = _frames(clip, target.constraint_graph.is_constrained)
-    sampler = (solved or clip).sampler(
-        Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
-    )
+    layout = Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
+    sampler = (solved or clip).sampler(layout)
     matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
     are_human = isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig)
     matches, hips = _matches(source, target, are_human), GroundSpace(target.skeleton).hips
@@ -76,9 +71,8 @@ def retarget(
         moves = matches.moves(matrices, hips)
     elif isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig):
         travel = source.unit / target.unit if keeps_distances else None
-        moves = follow(
-            Motion.of(source.humanoid, matrices), target.humanoid, frames / clip.frame_rate, travel
-        ).moves()
+        motion = Motion.of(source.humanoid, matrices)
+        moves = follow(motion, target.humanoid, frames / clip.frame_rate, travel).moves()
         hips = target.humanoid.bones["hips"]
     else:
         errors = [each.humanoid for each in (source, target) if isinstance(each.humanoid, str)]
@@ -95,11 +89,9 @@ def _matches(source: RetargetRig, target: RetargetRig, are_human: bool) -> SameH
     ours = {name.rpartition(":")[2]: bone for name, bone in target.skeleton.index.items()}
     seeds = {ours[name]: theirs[name] for name in ours if name in theirs}
     if are_human:
-        joints = source.bone_map.keys() & target.bone_map.keys()
-        seeds = {
-            target.skeleton.index[target.bone_map[j]]: source.skeleton.index[source.bone_map[j]]
-            for j in sorted(joints)
-        }
+        joints = sorted(source.bone_map.keys() & target.bone_map.keys())
+        pairs = ((target.bone_map[joint], source.bone_map[joint]) for joint in joints)
+        seeds = {target.skeleton.index[own]: source.skeleton.index[other] for own, other in pairs}
     elif 2 * len(seeds) <= min(len(theirs), len(ours)):
         return None
     into, back = (ground_axes(each.skeleton, each.bone_map) for each in (source, target))

@@ -67,46 +67,34 @@ class SameHierarchy:
     def _is_linked(self, bone: int) -> bool:
         return self.pairs.get(self._target.parents[bone]) == self._source.parents[self.pairs[bone]]
 
+    def _lengths(self, bone: int) -> tuple[float, float]:
+        """How far a bone is from its parent, in the target and in the source."""
+        return float(np.linalg.norm(self._ours[bone])), float(np.linalg.norm(self._theirs[self.pairs[bone]]))
+
     def _ratios(self) -> list[float]:
-        linked = [
-            bone
-            for bone in self._with_length()
-            if self._is_linked(bone) and self._theirs[self.pairs[bone]].any()
-        ]
-        return [
-            float(np.linalg.norm(self._ours[b]) / np.linalg.norm(self._theirs[self.pairs[b]])) for b in linked
-        ]
+        linked = filter(self._is_linked, self._with_length())
+        return [own / other for own, other in map(self._lengths, linked) if other]
 
     def _fit(self, bone: int, above: Floats) -> Floats:
         """The rotation that best takes its children to where the source has them."""
-        children = [
-            each for each in self._target.children[bone] if each in self.pairs and self._is_linked(each)
-        ]
+        children = [b for b in self._target.children[bone] if b in self.pairs and self._is_linked(b)]
         # A root does not turn with where the hips are.
-        children = (
-            children
-            if self._target.parents[bone] >= 0 or len(children) > 1 or self._is_as_long(children)
-            else []
-        )
+        if self._target.parents[bone] < 0 and len(children) == 1 and not self._is_as_long(children[0]):
+            children = []
         together = self._theirs[[self.pairs[each] for each in children]].T @ self._ours[children]
         left, _, right = np.linalg.svd(together / (np.abs(together).max() or 1.0) + _HABIT * above)
         return left * (1, 1, np.linalg.det(left @ right)) @ right
 
-    def _is_as_long(self, bones: list[int]) -> bool:
-        lengths = [
-            (np.linalg.norm(self._ours[b]), np.linalg.norm(self._theirs[self.pairs[b]])) for b in bones
-        ]
-        return all(abs(own - other * self.scale) <= _ALIKE * own for own, other in lengths)
+    def _is_as_long(self, bone: int) -> bool:
+        own, other = self._lengths(bone)
+        return abs(own - other * self.scale) <= _ALIKE * own
 
     def _pair_children(self, bone: int) -> bool:
         """Of those that have no partner yet, the ones with branches as large, the nearest first."""
         taken, count = set(self.pairs.values()), len(self.pairs)
+        fit = self._fits[bone]
         options = [
-            (
-                np.linalg.norm(self._fits[bone] @ self._ours[own] - self._theirs[other] * self.scale),
-                own,
-                other,
-            )
+            (np.linalg.norm(fit @ self._ours[own] - self._theirs[other] * self.scale), own, other)
             for own in self._target.children[bone]
             for other in self._source.children[self.pairs[bone]]
             if own not in self.pairs and other not in taken

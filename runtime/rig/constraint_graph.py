@@ -28,20 +28,16 @@ class ConstraintGraph:
         for owner, bone in enumerate(skeleton.bones):
             for constraint in bone.constraints:
                 self._add(owner, constraint)
-        self.is_constrained = any(self.constraints)
+        #: The same constraints and chains, whatever their target.
+        self.ik_chains = [pair for pairs in self.constraint_targets.values() for pair in pairs]
+        constraints = [constraint for each in self.constraints for constraint in each]
+        self.is_constrained = bool(constraints)
         #: Whether any constraint depends on where the rig is.
-        self.uses_world = any(c.uses_world for each in self.constraints for c in each)
+        self.uses_world = any(c.uses_world for c in constraints)
         #: The objects outside the rig that constraints name.
-        self.objects = list({query: None for each in self.constraints for c in each for query in c.objects})
+        self.objects = list({query: None for c in constraints for query in c.objects})
         #: The custom properties that steer constraints.
-        self.driven_values = list(
-            {
-                driven_value.curve: None
-                for each in self.constraints
-                for c in each
-                for driven_value in c.driven_values()
-            }
-        )
+        self.driven_values = list({value.curve: None for c in constraints for value in c.driven_values()})
 
     def dependents(self, bone: int) -> frozenset[int]:
         """The bone, and all that may move when it does."""
@@ -57,13 +53,7 @@ class ConstraintGraph:
     def moved_with(self, bones: Iterable[int]) -> set[int]:
         """Their dependents, and also the whole of each IK chain whose end, target or pole is among those."""
         found = set[int]().union(*map(self.dependents, bones))
-        while more := [
-            bone
-            for steering, chain in self._chains
-            if steering & found
-            for bone in chain
-            if bone not in found
-        ]:
+        while more := {b for steering, chain in self._chains if steering & found for b in chain} - found:
             found.update(*map(self.dependents, more))
         return found
 
@@ -110,9 +100,8 @@ class ConstraintGraph:
         if constraint.kind in CHAINED:
             chain = self.skeleton.ancestry(owner)[not constraint.settings.get("use_tail", True) :]
             chain = chain[: constraint.settings["chain_count"] or None]
-            self._chains.append(
-                ({owner, index.get(constraint.settings.get("pole_subtarget", ""), owner)}, chain)
-            )
+            pole = index.get(constraint.settings.get("pole_subtarget", ""), owner)
+            self._chains.append(({owner, pole}, chain))
             for bone in chain:
                 if bone != owner:
                     self.constraints[bone].append(constraint)

@@ -36,23 +36,15 @@ def apply_constraint(
 ) -> Transform:
     settings = constraint.settings
     if constraint.keyed:
-        settings = {
-            **settings,
-            **{name: pose.number(driven_value) for name, driven_value in constraint.keyed.items()},
-        }
+        settings = {**settings, **{name: pose.number(value) for name, value in constraint.keyed.items()}}
     if constraint.replaces:
         moved = _target_bone(constraint, pose, settings)
     else:
         seen = _into(constraint, constraint.owner_space, pose, bone, bone, own)
         moved = SOLVERS[constraint.kind](settings, seen, _target(constraint, pose, bone, settings))
         # Whatever space a Child Of reads its owner in, Blender takes the result to be in the world.
-        moved = _out_of(
-            constraint,
-            "WORLD" if constraint.kind == "CHILD_OF" else constraint.owner_space,
-            pose,
-            bone,
-            moved,
-        )
+        space = "WORLD" if constraint.kind == "CHILD_OF" else constraint.owner_space
+        moved = _out_of(constraint, space, pose, bone, moved)
     if influence == 1:
         return moved
     blended, angle = blend(pose.to_world(own), pose.to_world(moved), influence)
@@ -71,14 +63,8 @@ def _target(constraint: Constraint, pose: Spaces, owner: int, settings: Mapping[
         return _into(constraint, constraint.target_space, pose, -1, owner, placed)
     if not constraint.targets:
         return IDENTITY
-    return _into(
-        constraint,
-        constraint.target_space,
-        pose,
-        pose.index(constraint.target),
-        owner,
-        _target_bone(constraint, pose, settings),
-    )
+    placed = _target_bone(constraint, pose, settings)
+    return _into(constraint, constraint.target_space, pose, pose.index(constraint.target), owner, placed)
 
 
 def _target_bone(constraint: Constraint, pose: Spaces, settings: Mapping[str, Any]) -> Transform:

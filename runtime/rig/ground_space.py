@@ -29,9 +29,8 @@ class GroundSpace:
             raise AnimGraphError("Root motion needs a rig with bones")
         root_bone = skeleton.present_name(root_bone)
         if root_bone and root_bone not in skeleton.index:
-            raise AnimGraphError(
-                f"The rig has no root bone '{root_bone}'{suggestion(root_bone, skeleton.index)}"
-            )
+            hint = suggestion(root_bone, skeleton.index)
+            raise AnimGraphError(f"The rig has no root bone '{root_bone}'{hint}")
         self.skeleton = skeleton
         parents = {bone.name: bone.parent for bone in skeleton.bones}
         self.hips = skeleton.index[find_hips(parents) or skeleton.bones[skeleton.children[-1][0]].name]
@@ -65,24 +64,17 @@ class GroundSpace:
     def signature(self) -> Hashable:
         """Equal for rigs on which a clip moves alike."""
         bones = tuple(repr(vars(bone) | {"rest": None}) for bone in self.skeleton.bones)
-        return (
-            bones,
-            self.skeleton.rest.tobytes(),
-            self.root,
-            self.axes.tobytes(),
-            tuple(self.driven_values.items()),
-        )
+        switches = tuple(self.driven_values.items())
+        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes(), switches
 
     @cached_property
     def driven_values(self) -> dict[str, float]:
         """A control rig's switches. A parent switch that is not known is taken to follow the root."""
         root = self.skeleton.bones[self.root].name
         targets = (each for bone in self.skeleton.bones for c in bone.constraints for each in c.targets)
-        return {
-            weight.curve: float(np.argmax(weight.table))
-            for name, weight in targets
-            if name == root and isinstance(weight, DrivenValue)
-        } | self.skeleton.driven_values
+        weights = (weight for name, weight in targets if name == root and isinstance(weight, DrivenValue))
+        following = {weight.curve: float(np.argmax(weight.table)) for weight in weights}
+        return following | self.skeleton.driven_values
 
     @cached_property
     def from_armature(self) -> Transform:

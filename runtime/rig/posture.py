@@ -83,10 +83,8 @@ class Posture:
         control = self.control_of(bone)
         goal = wanted if control == bone else wanted @ self[bone].inverted() @ self[control]
         local = self.as_local(control, goal)
-        if self.skeleton.bones[control].connected:
-            if (goal.location - self[control].location).length > EPSILON * self.skeleton.bones[
-                control
-            ].length:
+        if (about := self.skeleton.bones[control]).connected:
+            if (goal.location - self[control].location).length > EPSILON * about.length:
                 self.doubts[f"Bone '{self.name(control)}' is connected, so it cannot be moved"] = None
             local = local._replace(location=self.local(control).location)
         self.set_local(control, local)
@@ -132,9 +130,8 @@ class Posture:
         if bone not in self.before:
             self.before[bone] = self.local(bone)
         self._locals[bone] = parts
-        for moved in self.constraint_graph.dependents(bone).intersection(
-            (*self._parent_spaces, *self._finals)
-        ):
+        cached = (*self._parent_spaces, *self._finals)
+        for moved in self.constraint_graph.dependents(bone).intersection(cached):
             self._finals.pop(moved, None)
             if moved != bone:
                 self._parent_spaces.pop(moved, None)
@@ -152,18 +149,15 @@ class Posture:
 
     def curve(self, name: str) -> float:
         """The value of a shape key or property in the pose, which is 0 where the pose leaves it out."""
-        columns = self._pose.layout.columns_named(name)
-        return (
-            float(self._pose.data[0, columns[0]] * self._pose.data[COVERAGE, columns[0]]) if columns else 0.0
-        )
+        columns, data = self._pose.layout.columns_named(name), self._pose.data
+        return float(data[0, columns[0]] * data[COVERAGE, columns[0]]) if columns else 0.0
 
     def applied_to(self, pose: Pose, alpha: float = 1.0) -> Pose | None:
         """A pose with the changes made here blended in by alpha, or None if they are not finite."""
         data = pose.data.copy()
         for bone, before in self.before.items():
-            location, (w, x, y, z), scale = (
-                self._locals[bone] if alpha == 1 else before.mixed(self._locals[bone], alpha)
-            )
+            after = self._locals[bone]
+            location, (w, x, y, z), scale = after if alpha == 1 else before.mixed(after, alpha)
             size = math.hypot(w, x, y, z)
             if not math.isfinite(size + sum(location) + sum(scale)) or not size:
                 return None
@@ -180,9 +174,8 @@ class Posture:
             if not about.inherit_rotation or (about.inherit_scale != "FULL" and not _is_rigid(above)):
                 axes, scale = self.skeleton.inherited_axes(bone, np.array(above.rows)[:3, :3])
                 space = Transform.from_rows(np.column_stack((axes, space.location)))
-                parent_space = ParentSpace(
-                    space, parent_space.along, Vec(*(scale * np.ones((1, 3)))[0].tolist())
-                )
+                inherited = Vec(*(scale * np.ones((1, 3)))[0].tolist())
+                parent_space = ParentSpace(space, parent_space.along, inherited)
             self._parent_spaces[bone] = parent_space
         return parent_space
 
@@ -251,9 +244,7 @@ class Posture:
     def control_of(self, bone: int) -> int:
         """The bone to move in order to move this one."""
         for _ in self.skeleton.bones:
-            copied = [
-                each.target for each, influence in self.active(bone) if each.replaces and influence > 0.5
-            ]
+            copied = [c.target for c, influence in self.active(bone) if c.replaces and influence > 0.5]
             if not copied:
                 break
             bone = self.skeleton.index[copied[-1]]
@@ -277,18 +268,16 @@ class Posture:
         is_replaced = bool(active) and active[0][0].replaces and active[0][1] == 1
         # A connected copy goes where its parent takes it. Where only Blender knows that, as below
         # an IK chain, it is taken to arrive on the bone that it copies.
-        is_tied = about.connected and not (
-            is_replaced and self.skeleton.parents[bone] in self.constraint_graph.unsure
-        )
+        is_parent_unsure = is_replaced and self.skeleton.parents[bone] in self.constraint_graph.unsure
+        is_tied = about.connected and not is_parent_unsure
         final = IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self.local(bone))
         head = final.location
         for constraint, influence in active:
             if constraint.is_supported and all(each in self.objects for each in constraint.objects):
                 final = apply_constraint(constraint, self, bone, final, influence)
             else:
-                self.doubts[
-                    f"This may be off, as only Blender can evaluate '{constraint.name}' on '{about.name}'"
-                ] = None
+                doubt = f"This may be off, as only Blender can evaluate '{constraint.name}' on '{about.name}'"
+                self.doubts[doubt] = None
         self._pending.remove(bone)
         return final.at(head) if is_tied else final
 

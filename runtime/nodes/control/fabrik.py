@@ -72,9 +72,7 @@ class Fabrik(IKControl):
                 raise AnimGraphError(f"Tip Bone: '{pose.name(end)}' has no parent to turn")
             return above[: self.bone_count][::-1]
         named = pose.index(self.root_bone)
-        for root in (
-            pose.constraint_graph.counterpart(each, end) for each in (named, pose.control_of(named))
-        ):
-            if root is not None:
+        for bone in (named, pose.control_of(named)):
+            if (root := pose.constraint_graph.counterpart(bone, end)) is not None:
                 return above[above.index(root) :: -1]
         raise AnimGraphError(f"Root Bone: no control of '{self.root_bone}' is above '{pose.name(end)}'")

@@ -29,19 +29,12 @@ class IKControl(SkeletalControl):
         """What the limb hangs from counts, and the limb's own mechanism does not."""
         constraint_graph, end = self.context.constraint_graph, self.context.skeleton.index[self.end_bone()]
         above = constraint_graph.skeleton.ancestry(end)
-        own = {
-            bone
-            for each in constraint_graph.constraint_targets.values()
-            for _, chain in each
-            if chain[0] in above[:2]
-            for bone in chain
-        }
-        above = [
-            bone
-            for bone in above[3:]
-            if bone not in own and not all(c.is_supported for c in constraint_graph.constraints[bone])
-        ]
-        return [*above, *(target.bone for target in self._targets if target.bone >= 0)]
+        own = {bone for _, chain in constraint_graph.ik_chains if chain[0] in above[:2] for bone in chain}
+        unsupported = (
+            b for b in above[3:] if not all(c.is_supported for c in constraint_graph.constraints[b])
+        )
+        targets = [target.bone for target in self._targets if target.bone >= 0]
+        return [bone for bone in unsupported if bone not in own] + targets
 
     def hand_rotation(self, pose: Posture, effector: Transform, end: int, hand: int) -> Quat | None:
         """What End Rotation asks of the bone that rotates the end, in armature space."""

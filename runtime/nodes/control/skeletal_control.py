@@ -66,9 +66,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
         context = self.context
         self._constraint_graph, self._keys = context.constraint_graph, OwnKeys(context)
         self._look_up()
-        self._alpha_blend = (
-            AlphaBlend(self) if self.alpha_input_type == "bool" or self.interp_result else None
-        )
+        is_eased = self.alpha_input_type == "bool" or self.interp_result
+        self._alpha_blend = AlphaBlend(self) if is_eased else None
         self.parts = [self._alpha_blend] if self._alpha_blend else []
         self._is_skipped = 0 <= self.lod_threshold < context.rig.detail_level
         #: A curve is read as the pose is solved. One that is eased must be read on every step instead.
@@ -187,9 +186,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
         """Once the input has been updated: at the end of the step, or sooner if the alpha is needed."""
         unread, self._unread = self._unread, []
         if unread and self._alpha_blend:
-            self._alpha_blend.curve = Posture(self._constraint_graph, evaluate(self._incoming_plan())).curve(
-                self.alpha_curve_name
-            )
+            posture = Posture(self._constraint_graph, evaluate(self._incoming_plan()))
+            self._alpha_blend.curve = posture.curve(self.alpha_curve_name)
             self._alpha_blend.advance(sum(unread))
 
     def _look_up(self) -> None:

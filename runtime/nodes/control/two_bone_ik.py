@@ -79,9 +79,8 @@ class TwoBoneIK(IKControl):
 
     def bind_solver(self, plan: Plan) -> Solver:
         effector, pole = self.effector.goal(plan), self.joint_target.goal(plan) if self.joint_target else None
-        stretch = Stretching(
-            self.start_stretch_ratio, self.max_stretch_scale if self.allow_stretching else 1.0
-        )
+        most = self.max_stretch_scale if self.allow_stretching else 1.0
+        stretch = Stretching(self.start_stretch_ratio, most)
         warn = partial(self.warn, problems=self.context.problems)
         return partial(self.solve, effector, pole, self.softness, stretch, warn)
 
@@ -103,15 +102,13 @@ class TwoBoneIK(IKControl):
                     move_by_control(pose, pose.index(pole_bone), pole(pose).location)
                 elif pole:
                     warn(f"The Joint Target does nothing, as the rig's '{chain.constraint.name}' has no pole")
-                move_by_control(
-                    pose, chain.target, _within_reach(pose, chain, goal, softness, stretch), rotation
-                )
+                goal = _within_reach(pose, chain, goal, softness, stretch)
+                move_by_control(pose, chain.target, goal, rotation)
                 continue
             joints = pose.skeleton.ancestry(chain.end)[self.segments :: -1]
             if len(joints) <= self.segments:
-                raise AnimGraphError(
-                    f"IK Bone: '{pose.name(chain.end)}' needs {self.segments} bones above it"
-                )
+                name = pose.name(chain.end)
+                raise AnimGraphError(f"IK Bone: '{name}' needs {self.segments} bones above it")
             require_free(pose, joints[:-1])
             solver = TwoBoneSolver(pose, joints, lambda: self.context.ground)
             goal = solver.into.point(goal)

@@ -71,10 +71,9 @@ class Binding:
         ways = units(np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways))
         tips = leaves[:, :3, 3] + ways * self._tip_lengths
         if particles is None:
-            placed = dict(zip(self._tip_bones.tolist(), tips / self._unit, strict=True))
-            particles = Particles(
-                self._node, self._chains, heads / self._unit, placed, self._unit, self._links
-            )
+            unit = self._unit
+            placed = dict(zip(self._tip_bones.tolist(), tips / unit, strict=True))
+            particles = Particles(self._node, self._chains, heads / unit, placed, unit, self._links)
         places = np.concatenate((heads, tips)).take(particles.sources, axis=0)
         for between in (particles.subdivisions, particles.bridges):
             if len(between.rows):

@@ -23,7 +23,7 @@ from ...names import normal
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .base import DynamicsNode
-from .binding import Binding, chains_of, guess_unit
+from .binding import Binding, ParticleTargets, chains_of, guess_unit
 from .collision_scene import CollisionScene
 
 
@@ -107,9 +107,8 @@ class BoneDynamics(DynamicsNode):
         self._binding, self._teleports = Binding(self, scene), TeleportDetector(context)
         is_based = self.simulation_space == "base_bone_space"
         self._base = scene.bone(self.find_bone("simulation_base_bone") if is_based else -1)
-        self._forces = Forces(
-            self, f"{context.rig.seed}:{self.node_name}", [bone.name for bone in chains.about]
-        )
+        self._names = [bone.name for bone in chains.about]
+        self._forces = Forces(self, f"{context.rig.seed}:{self.node_name}", self._names)
         tag = self.shared_collision_group_tag = normal(self.shared_collision_group_tag)
         self._sources = context.registry(BoneDynamics, tag)
         self._sources += [self] if tag and self.shared_collision_source else []
@@ -179,15 +178,9 @@ class BoneDynamics(DynamicsNode):
         placed = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
         normals, obstacles = self._normals(particles, axes, space), self._scene.obstacles(posture, into)
         sim_input = SimInput(component, base, _transformed(into, targets), normals, placed, obstacles)
-        sim_state = (
-            earlier.sim_state
-            if earlier
-            else self._first_state(particles, _transformed(into, places), sim_input)
-        )
-        scene_forces = self._scene.scene_forces(world, targets)
-        stepper = FrameStepper(
-            self, self._forces, sim_state, sim_input, axes, scene_forces, self._custom(particles)
-        )
+        sim_state = earlier.sim_state if earlier else self._first_state(reading, into, sim_input)
+        scene_forces, custom = self._scene.scene_forces(world, targets), self._custom(particles)
+        stepper = FrameStepper(self, self._forces, sim_state, sim_input, axes, scene_forces, custom)
         move = self._advance(stepper, dt, earlier, world)
         points = _transformed(into.inverted(), stepper.shown)
         alpha = self._bind_alpha(self._alpha())(posture)
@@ -198,7 +191,8 @@ class BoneDynamics(DynamicsNode):
         found = points, colliders, points - places, shifts, sim_space, control_targets, world, move
         return SimResult(stepper.state, ConstantPose(result), *found)
 
-    def _first_state(self, particles: Particles, x: Floats, sim_input: SimInput) -> SimState:
+    def _first_state(self, reading: ParticleTargets, into: Transform, sim_input: SimInput) -> SimState:
+        particles, x = reading.particles, _transformed(into, reading.places)
         base, h = self._rest_base(sim_input.base), 1 / self.target_framerate
         return SimState(particles, ParticleSettings(self, particles), x, x, sim_input.component, base, h)
 
@@ -206,14 +200,12 @@ class BoneDynamics(DynamicsNode):
         self, stepper: FrameStepper, dt: float, earlier: SimResult | None, world: Transform
     ) -> RigMotion:
         sim_state, portion = stepper.state, 1 - self.context.shortfall
-        if self.update_physics_settings_in_game and sim_state.tuning.values != [
-            getattr(self, name) for name in PHYSICS
-        ]:
+        is_tunable = self.update_physics_settings_in_game
+        if is_tunable and sim_state.tuning.values != [getattr(self, name) for name in PHYSICS]:
             sim_state.tuning = ParticleSettings(self, sim_state.particles)
         is_keyed = self.teleport or self.context.is_teleporting
-        warms_up = self.need_warm_up and not (
-            self.state.wanted_warm_up and (self.reset or earlier is not None)
-        )
+        has_warmed_up = self.state.wanted_warm_up and (self.reset or earlier is not None)
+        warms_up = self.need_warm_up and not has_warmed_up
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
         dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
         move = RigMotion.between(earlier.world, world, portion) if earlier else RigMotion()
@@ -235,13 +227,11 @@ class BoneDynamics(DynamicsNode):
             return colliders
         shared = [collider for source in self._sources for collider in source.published()]
         if context.rig.neighbours:
-            shared += context.rig.neighbours(
-                self.shared_collision_group_tag, context.frame - context.shortfall
-            )
+            frame = context.frame - context.shortfall
+            shared += context.rig.neighbours(self.shared_collision_group_tag, frame)
         into = posture.world.inverted()
-        return colliders + [
-            each.moved(into) for each in sorted(shared, key=lambda each: KINDS.index(each.kind))
-        ]
+        shared.sort(key=lambda each: KINDS.index(each.kind))
+        return colliders + [each.moved(into) for each in shared]
 
     def _normals(self, particles: Particles, axes: Floats, space: Transform) -> Floats | None:
         if self.planar_constraint == "none":
@@ -252,11 +242,7 @@ class BoneDynamics(DynamicsNode):
     def _custom(self, particles: Particles) -> CustomForce | None:
         if not (force := self.context.rig.force):
             return None
-        names = [
-            self.chains.about[b].name if kind == "bone" else ""
-            for b, kind in zip(particles.bones, particles.kinds, strict=True)
-        ]
-        tag = self.kawaii_physics_tag
+        tag, names = self.kawaii_physics_tag, particles.names(self._names)
         return lambda time, x, before, targets, h: force(
             Motion(tag, names, x, before.copy(), targets.copy(), time, h)
         )

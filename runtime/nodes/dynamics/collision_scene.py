@@ -45,7 +45,7 @@ class CollisionScene:
             self._attached += self._bodies(node.physics_asset_for_limits)
         self._attached.sort(key=lambda attached: KINDS.index(attached.kind))
         if node.allow_world_collision:
-            self._props += self._meshes(node.collision_collection)
+            self._add_meshes(node.collision_collection)
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
         is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
         calm = SceneQuery("weather", default=_CALM)
@@ -93,30 +93,24 @@ class CollisionScene:
     def _bodies(self, collection: str) -> list[_AttachedCollider]:
         props = self._context.props(collection)
         if loose := [prop.name for prop in props if not (prop.shape or prop.body)]:
-            self._node.warn(
-                f"Rigid Bodies: these have no rigid body, so they do not collide: {listing(loose, 3)}"
-            )
+            names = listing(loose, 3)
+            self._node.warn(f"Rigid Bodies: these have no rigid body, so they do not collide: {names}")
         others = [prop for prop in props if prop.body]
         solids = [replace(prop, nearest=prop.hull, query=None) if prop.hull else prop for prop in others]
-        self._props += self._solid("Rigid Bodies", solids)
-        return [
-            _AttachedCollider(p.shape, self._attachment_of(p), p.offset, p.size) for p in props if p.shape
-        ]
+        self._add_solids("Rigid Bodies", solids)
+        shaped = [prop for prop in props if prop.shape]
+        return [_AttachedCollider(p.shape, self._attachment_of(p), p.offset, p.size) for p in shaped]
 
-    def _meshes(self, collection: str) -> list[tuple[Callable[[], CollisionObject], Attachment]]:
+    def _add_meshes(self, collection: str) -> None:
         if not collection:
             raise AnimGraphError("World Collision: no collection of meshes is chosen")
         props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
-        return self._solid("World Collision", props)
+        self._add_solids("World Collision", props)
 
-    def _solid(
-        self, setting: str, props: list[CollisionObject]
-    ) -> list[tuple[Callable[[], CollisionObject], Attachment]]:
+    def _add_solids(self, setting: str, props: list[CollisionObject]) -> None:
         for prop in [prop for prop in props if not prop.is_solid][:3]:
             self._node.warn(f"{setting} leaves out '{prop.name}', which {prop.caveat}")
-        return [
-            (self._context.shape_reader(prop), self._attachment_of(prop)) for prop in props if prop.is_solid
-        ]
+        self._props += [(self._context.shape_reader(p), self._attachment_of(p)) for p in props if p.is_solid]
 
     def _ignores(self, prop: CollisionObject) -> bool:
         node = self._node
@@ -149,9 +143,8 @@ class CollisionScene:
         elif name in index or (kind == "plane" and not name):
             attachment = self.bone(index.get(name, -1))
         else:
-            raise AnimGraphError(
-                f"the rig has no bone '{name}'{suggestion(name, index)}" if name else "no bone is chosen"
-            )
+            missing = f"the rig has no bone '{name}'{suggestion(name, index)}"
+            raise AnimGraphError(missing if name else "no bone is chosen")
         location = [part * (1.0 if limit.driving_object else unit) for part in limit.offset_location]
         sign = -1 if getattr(limit, "limit_type", "") == "inner" else 1
         offset = Transform.of(location, Quat.from_euler(limit.offset_rotation))

@@ -88,9 +88,8 @@ class Montage(CompositePlayer):
 
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
-        choices = dict.fromkeys(
-            (NOTHING, PLAY, STOP, *filter(None, (each["name"] for each in settings["inputs"])))
-        )
+        sections = filter(None, (each["name"] for each in settings["inputs"]))
+        choices = dict.fromkeys((NOTHING, PLAY, STOP, *sections))
         about = "Acts on the frame on which it changes"
         parameter = Parameter("choice", NOTHING, tuple(choices), description=about)
         return {parameter_of(settings["name"] or name): parameter}
@@ -110,18 +109,15 @@ class Montage(CompositePlayer):
         self._bounds: list[float] = [0.0, *(section.start for section in sections), length]
         self._links: list[float | None] = [self._bounds[1]]
         for section, end in zip(sections, self._bounds[2:], strict=True):
+            name, following = section.name, section.next_section
             if section.start >= end - 10 * TOLERANCE:
-                raise AnimGraphError(
-                    f"Section '{section.name}' has no length; the montage lasts {length:.2f} s"
-                )
-            if section.name and self.starts[section.name] != section.start:
-                raise AnimGraphError(f"Two sections are called '{section.name}'")
-            if section.next_section not in ("", THE_END, *self.starts):
-                hint = suggestion(section.next_section, (*self.starts, THE_END))
-                raise AnimGraphError(
-                    f"Section '{section.name}': there is no section '{section.next_section}'{hint}"
-                )
-            self._links.append(self.starts.get(section.next_section) if section.next_section else end)
+                raise AnimGraphError(f"Section '{name}' has no length; the montage lasts {length:.2f} s")
+            if name and self.starts[name] != section.start:
+                raise AnimGraphError(f"Two sections are called '{name}'")
+            if following not in ("", THE_END, *self.starts):
+                hint = suggestion(following, (*self.starts, THE_END))
+                raise AnimGraphError(f"Section '{name}': there is no section '{following}'{hint}")
+            self._links.append(self.starts.get(following) if following else end)
         self._pin_history = _PinHistory()
         self.parts = (*self.parts, self._pin_history)
 
@@ -162,9 +158,8 @@ class Montage(CompositePlayer):
                 break
             head, tick = tick.split(left)
             short = _SHORT if end < self._playable.length else 0.0
-            super().update(
-                head.during(max(left - short / self.speed, 0.0), head.span._replace(is_last=False))
-            )
+            seconds = max(left - short / self.speed, 0.0)
+            super().update(head.during(seconds, head.span._replace(is_last=False)))
             if link is None:
                 tick = tick.during(0.0, tick.span)
                 break

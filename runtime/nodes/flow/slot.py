@@ -133,9 +133,8 @@ class Slot(PoseNode):
             if index in self.state.showing:
                 self._send(index, "ended", tick.span.frame(0.0))
             self._blend_stack.note(tick, self.debug_line(), newcomer.name, "it was started")
-            self._blend_stack.switch(
-                index, newcomer.fade_in, partial(self._montages[index].jump, command, tick)
-            )
+            restart = partial(self._montages[index].jump, command, tick)
+            self._blend_stack.switch(index, newcomer.fade_in, restart)
             self.state.showing = tuple(dict.fromkeys((*self.state.showing, index)))
             self._send(index, "started", tick.span.frame(0.0))
         elif playing:
@@ -159,9 +158,8 @@ class Slot(PoseNode):
         live, weights = self._blend_stack.advance(tick), self._blend_stack.weights()
         for index in self.state.showing:
             if index not in weights:
-                self._send(
-                    index, "ended", ends[index].span.frame(1.0) if index in ends else tick.span.frame(0.0)
-                )
+                frame = ends[index].span.frame(1.0) if index in ends else tick.span.frame(0.0)
+                self._send(index, "ended", frame)
         self.state.showing = tuple(index for index in self.state.showing if index in weights)
         beneath = sum(weights.values())
         for index, weight in weights.items():

@@ -127,9 +127,8 @@ class Switch(PoseNode):
         for _ in range(_MOST_TRANSITIONS):
             move = self.next_transition(self.active, not self._has_reacted, is_backward)
             if move is None:
-                if not (way := self.reverse_transition() if tick.dt < 0 else None) or instant > len(
-                    self.sources
-                ):
+                way = self.reverse_transition() if tick.dt < 0 else None
+                if not way or instant > len(self.sources):
                     break
                 if (rest := self._play_back(way, tick)) is None:
                     return
@@ -165,9 +164,8 @@ class Switch(PoseNode):
         return self.leader().plan(plan)
 
     def root_coverage(self) -> tuple[int, float]:
-        return self.mean_root_coverage(
-            self.blend_stack.weights() if self.blend_stack.is_fading else {self.active: 1.0}
-        )
+        weights = self.blend_stack.weights() if self.blend_stack.is_fading else {self.active: 1.0}
+        return self.mean_root_coverage(weights)
 
     def seek(self, phase: float) -> None:
         self.blend_stack.cut(self.first())
@@ -221,9 +219,8 @@ class Switch(PoseNode):
         if is_undoing:
             blend_stack.switch(way.source, CUT, None)
         else:
-            blend_stack.switch(
-                way.source, way.fade, partial(self._fast_forward, way, 0.0, rest), is_forward=False
-            )
+            restart = partial(self._fast_forward, way, 0.0, rest)
+            blend_stack.switch(way.source, way.fade, restart, is_forward=False)
         return rest
 
     def _fast_forward(self, way: ReverseTransition, beyond: float, tick: Tick) -> None:
@@ -254,9 +251,8 @@ class Switch(PoseNode):
             tick.update(self.sources[active])
             return
         for index, weight in self.blend_stack.weights().items():
-            own = tick.weighted(
-                tick.dt, weight, audible(weight) if index == active else weight, weight * motion
-            )
+            events = audible(weight) if index == active else weight
+            own = tick.weighted(tick.dt, weight, events, weight * motion)
             own = own if index == active else own.but(is_last=False)
             own.update(self.sources[index])
 

@@ -140,9 +140,8 @@ class AssetPlayer(PoseNode):
         # A notify state, such as a foot's contact, counts from its beginning.
         for begin, end, name in playable.states:
             offset = playable.length - end if self.reverse else begin
-            is_continued = not offset and name in playable.states_at(
-                playable.length - TOLERANCE, self.reverse
-            )
+            last = playable.length - TOLERANCE
+            is_continued = not offset and name in playable.states_at(last, self.reverse)
             marks += [(offset, name)] * (not is_continued)
         return SyncTrack.of(marks, self._present().playhead, playable.cycle).slowed(1 / self.speed)
 
@@ -213,14 +212,13 @@ class AssetPlayer(PoseNode):
     def _send_markers(
         self, playback: Playback, before: float, advance: float, tick: Tick, was_at_end: bool
     ) -> None:
-        after, cycle, context = self.state.playhead, playback.cycle, self.context
+        after, cycle = self.state.playhead, playback.cycle
         start, is_fresh = 0.0 if playback.repeats else before, self.state.fresh
         if was_at_end and advance < 0:
             start, is_fresh = playback.end, True
         is_left = self.state.at_end or (tick.span.is_last and advance < 0 and abs(after) <= TOLERANCE)
-        passed = [
-            (before, name) for at, name in playback.markers if is_fresh and abs(at - start) <= TOLERANCE
-        ]
+        markers = playback.markers if is_fresh else ()
+        passed = [(before, name) for at, name in markers if abs(at - start) <= TOLERANCE]
         if abs(after - before) > MOST_CYCLES * cycle > 0:
             self.warn(f"Markers are skipped, as the action repeats over {MOST_CYCLES} times in one frame")
         elif cycle:
@@ -231,11 +229,8 @@ class AssetPlayer(PoseNode):
             frame = tick.span.frame((at - before) / advance if advance else 1.0)
             if not name:
                 self._follow_states(at, advance, frame, tick)
-            elif (
-                self.event_chance == 1
-                or seeded_random.draw(f"{context.rig.seed}:{self.node_name}:{name}:{frame}")
-                < self.event_chance
-            ):
-                context.events.append(
-                    Event(tick.span.renamed(name), tick.event_weight, self.node_name, frame)
-                )
+                continue
+            key = f"{self.context.rig.seed}:{self.node_name}:{name}:{frame}"
+            if self.event_chance == 1 or seeded_random.draw(key) < self.event_chance:
+                event = Event(tick.span.renamed(name), tick.event_weight, self.node_name, frame)
+                self.context.events.append(event)

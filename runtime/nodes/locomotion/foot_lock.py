@@ -96,9 +96,8 @@ class FootLock(Legs, StatefulControl):
         for prop in self._terrain.left_out[:3]:
             self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
         joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.constraint_graph.rest
-        self._soles = dict(
-            zip(joints, planted_heights(context.ground, joints, context.layout, context.clips), strict=True)
-        )
+        heights = planted_heights(context.ground, joints, context.layout, context.clips)
+        self._soles = dict(zip(joints, heights, strict=True))
         left = self.up.cross(context.ground.forward)
         #: In each ankle's own space.
         self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
@@ -131,26 +130,23 @@ class FootLock(Legs, StatefulControl):
             raise DegenerateError
         up, scale = world.direction(self.up).unit(), world.direction(self.up).length
         move = RigMotion.between(earlier.world, world, 1 - context.shortfall) if earlier else RigMotion()
-        is_far = move.translation.length > self.legs[0].length * scale
+        leg_length = self.legs[0].length * scale
+        is_far = move.translation.length > leg_length
         is_turned = move.turn.length > _CUT_TURN
         if earlier and self._teleports.is_cut(move, earlier.move, is_far, is_turned):
             earlier, move = None, RigMotion()
         below = world.point(pose.head(context.ground.hips).across(self.up))
-        patch = self._patch(
-            [below], up, self.legs[0].length * scale, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE)
-        )
+        patch = self._patch([below], up, leg_length, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE))
         lift = (patch.height(below, up) + patch.lag) / scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
         feet = [self._foot(pose, world, leg, up) for leg in self.legs]
         befores = earlier.holds if earlier else [FootState(foot) for foot in feet]
-        swinging = swings(
-            [each.foot for each in befores], feet, stride, _CREEP * self.legs[0].length * scale * dt
-        )
+        creep = _CREEP * self.legs[0].length * scale * dt
+        swinging = swings([each.foot for each in befores], feet, stride, creep)
         holds = []
         for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
-            hold = (
-                self._held(foot, before, swing, up, leg.length * scale, dt) if self.lock else FootState(foot)
-            )
+            length = leg.length * scale
+            hold = self._held(foot, before, swing, up, length, dt) if self.lock else FootState(foot)
             holds.append(self._grounded(pose, world, leg, hold, before, dt))
         drop = self.drop_for(pose, [hold.step for hold in holds], lift)
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
@@ -182,9 +178,8 @@ class FootLock(Legs, StatefulControl):
         below = world.point(head.across(self.up))
         ankle, toe = hold.foot.joints
         # The tip of the foot must clear a stair's edge by the time that it gets there.
-        ahead = (
-            (ankle - before.foot.joints[0]).across(up) * ((1 - hold.plant) * _FORESIGHT / dt) if dt else ZERO
-        )
+        travel = (ankle - before.foot.joints[0]).across(up)
+        ahead = travel * ((1 - hold.plant) * _FORESIGHT / dt) if dt else ZERO
         sole, twist = below + hold.offset, Quat.about(up, hold.twist)
         tip = sole + twist.turn((toe - ankle).across(up)) * _TIP
         patch = self._patch([sole, tip, tip + ahead], up, length, before.patch, 2 ** (-dt / _FOOT_EDGE))
@@ -193,16 +188,13 @@ class FootLock(Legs, StatefulControl):
         handedness = math.copysign(1.0, x.cross(y).dot(z))
         shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
         turn = Quat.between(self.up, into.direction(patch.facing))
-        return hold._replace(
-            patch=patch, step=FootOffset(shift, turn @ Quat.about(self.up, hold.twist * handedness))
-        )
+        step = FootOffset(shift, turn @ Quat.about(self.up, hold.twist * handedness))
+        return hold._replace(patch=patch, step=step)
 
     def _held(
         self, foot: Foot, before: FootState, swing: float, up: Vec, length: float, dt: float
     ) -> FootState:
-        ankle, toe = (
-            (now - then).across(up) for now, then in zip(foot.joints, before.foot.joints, strict=True)
-        )
+        ankle, toe = ((a - b).across(up) for a, b in zip(foot.joints, before.foot.joints, strict=True))
         plant = planting(before, foot, swing, dt, self.half_life)
         turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
         twist = limited(before.twist * plant.kept - turned, self.max_twist)

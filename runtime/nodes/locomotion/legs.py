@@ -163,9 +163,8 @@ class Legs(SkeletalControl):
         if context.constraint_graph.is_constrained or not (legs and context.clips):
             return
         bones = [bone for leg in legs for bone in context.skeleton.ancestry(leg.ankle)[2::-1]]
-        placed = np.concatenate(
-            [context.skeleton.matrices(poses, bones) for poses in overview(context.clips, context.layout)]
-        )
+        samples = overview(context.clips, context.layout)
+        placed = np.concatenate([context.skeleton.matrices(poses, bones) for poses in samples])
         for leg, joints in zip(legs, np.split(placed, len(legs), axis=1), strict=True):
             hip, knee, ankle = joints[..., :3, 3].swapaxes(0, 1)
             line = unit(ankle - hip)

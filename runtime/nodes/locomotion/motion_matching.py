@@ -143,9 +143,8 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         if self.mirror:
             sides, axis = Sides(), int(np.abs(ground.forward.cross(ground.axes[2])).argmax())
             bones, curves = sides.partners(context.layout.bones), sides.partners(context.layout.labels)
-            self._mirroring = Mirroring(
-                ground.skeleton, [*bones, *(len(bones) + each for each in curves)], axis
-            )
+            partners = [*bones, *(len(bones) + each for each in curves)]
+            self._mirroring = Mirroring(ground.skeleton, partners, axis)
             self._reflection = Reflection(root_motion_signs(ground, axis), sides.renamed)
         if any(playable.states for playable in self._playables):
             self.track_states()
@@ -173,9 +172,8 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         if not usable:
             raise AnimGraphError("Clips: none has motion to match")
         if len(usable) == 1:
-            self.warn(
-                f"With '{usable[0].name}' alone it has nothing to choose from; add turns and other speeds"
-            )
+            name = usable[0].name
+            self.warn(f"With '{name}' alone it has nothing to choose from; add turns and other speeds")
         return usable
 
     @property
@@ -206,7 +204,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             self._search(trajectory, self.reluctance)
         self._fit_rate(trajectory, tick.dt)
         state.wait -= tick.dt
-        if trajectory == STANDING and self._database.reach(self._playing) < self._creep:
+        if self._is_standing(trajectory):
             tick = tick.weighted(tick.dt, 1.0, 1.0, 0.0)
         for _ in range(_MOST_ENDS):
             left = (self._playable.length - self.state.playhead) / state.rate
@@ -257,16 +255,14 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         pose = super().plan(plan)
         return plan.add(self._mirroring, (), pose) if self._is_mirrored else pose
 
+    def _is_standing(self, trajectory: Trajectory) -> bool:
+        return trajectory == STANDING and self._database.reach(self._playing) < self._creep
+
     def _search(self, trajectory: Trajectory, margin: float | None) -> bool:
         """Whether it has jumped. Without a margin, the action has ended."""
         self._selector.state.wait, playing = self.search_interval, self._playing
         match = self._database.search(playing, trajectory, margin, self.follows == "path")
-        if (
-            match
-            and margin is None
-            and trajectory == STANDING
-            and self._database.reach(playing) < self._creep
-        ):
+        if match and margin is None and self._is_standing(trajectory):
             # It rests on the last pose of a stop, rather than twitch through the end of it again and again.
             is_own = (match.take - playing.take) % len(self._playables) == 0
             match = None if self._playable.length - match.seconds < HORIZONS[-1] and is_own else match
