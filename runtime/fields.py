@@ -302,9 +302,8 @@ class BoneWeights(Field[Mapping[str, Any]]):
         for name, part in value.items():
             try:
                 is_joints = name == JOINTS
-                weights[Text("").parse(name)] = (
-                    _parse_joints(part) if is_joints else _parse_number(part, 0, 1)
-                )
+                weight = _parse_joints(part) if is_joints else _parse_number(part, 0, 1)
+                weights[Text("").parse(name)] = weight
             except AnimGraphError as error:
                 raise AnimGraphError(f"for {name!a} {error}") from None
         return weights if weights.keys() - {JOINTS} else {}
@@ -332,13 +331,10 @@ class Curve(Field[tuple[tuple[float, float], ...]]):
     default: tuple[tuple[float, float], ...] = ()
 
     def parse(self, value: object) -> tuple[tuple[float, ...], ...]:
-        if not isinstance(value, list | tuple) or any(
-            not isinstance(p, list | tuple) or len(p) != 2 for p in value
-        ):
+        sequence = list, tuple
+        if not isinstance(value, sequence) or any(not isinstance(p, sequence) or len(p) != 2 for p in value):
             raise AnimGraphError(f"must be a list of points, such as [[0, 1], [1, 0.5]], not {shown(value)}")
-        points = (
-            tuple(_parse_number(part, -LARGEST_NUMBER, LARGEST_NUMBER) for part in point) for point in value
-        )
+        points = (tuple(_parse_number(part, -LARGEST_NUMBER, LARGEST_NUMBER) for part in p) for p in value)
         return tuple(sorted(points, key=lambda point: point[0]))
 
 

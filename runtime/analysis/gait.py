@@ -28,7 +28,7 @@ CONTACT = "contact."
 _RATE = 60.0
 #: In hip heights: a foot that is down is at most this high, and slips at most so far in a second.
 _LOW, _SLIP = 0.05, 0.35
-#: It may also slip by this fraction of the character's speed, as keyed walks are seldom even.
+#: A foot may also slip by this fraction of the character's speed, as keyed walks are seldom even.
 _UNEVEN = 0.45
 #: In seconds: a contact, or a gap in one, that is shorter is noise.
 _BRIEF = 0.05

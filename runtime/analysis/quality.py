@@ -101,12 +101,8 @@ def contacts(
     found = []
     for start, stop in _spans(is_low.any(axis=1), motion.dt):
         # A capture's floor is never quite level, so each contact has planted heights of its own.
-        planted = [
-            np.median(own[chosen]) if chosen.any() else default
-            for own, chosen, default in zip(
-                clearances[start:stop].T, is_low[start:stop].T, usual, strict=True
-            )
-        ]
+        feet = zip(clearances[start:stop].T, is_low[start:stop].T, usual, strict=True)
+        planted = [np.median(own[chosen]) if chosen.any() else default for own, chosen, default in feet]
         gaps = np.maximum(clearances[start:stop] - np.maximum(planted, measures.soles(foot)), 0.0)
         # The last of a swing and the first of the next skim the ground, and are no part of the contact.
         settled = np.flatnonzero(gaps.min(axis=1) < _SETTLED * limit).tolist()
@@ -153,11 +149,9 @@ def pop(motion: Motion, bone: int, parent: int | None) -> tuple[Figure, Figure]:
     """The bone's largest jump in position, and in its angle to its parent."""
     turns = _local_turns(motion, bone, parent)
     spins = rotations.to_vector(rotations.multiply(turns[1:], rotations.inverse(turns[:-1])))
-    place, angle = (_jumps(steps) for steps in (np.diff(motion.heads([bone])[:, 0], axis=0), spins))
-    return (
-        motion.figure(place.max(), int(place.argmax()) + 1, bone),
-        motion.figure(angle.max(), int(angle.argmax()) + 1, bone),
-    )
+    jumps = map(_jumps, (np.diff(motion.heads([bone])[:, 0], axis=0), spins))
+    place, angle = (motion.figure(each.max(), int(each.argmax()) + 1, bone) for each in jumps)
+    return place, angle
 
 
 def _local_turns(motion: Motion, bone: int, parent: int | None) -> Floats:
@@ -168,10 +162,8 @@ def _local_turns(motion: Motion, bone: int, parent: int | None) -> Floats:
 def _jumps(steps: Floats) -> Floats:
     """How far each step is from the mean of its neighbours. Even acceleration gives none."""
     # At an end, any reading of the next two steps will do, so that a jump in one of them is not echoed.
-    ends = [
-        length(own - np.array((near, far, 2 * near - far))).min()
-        for own, near, far in (steps[:3], steps[:-4:-1])
-    ]
+    edges = steps[:3], steps[:-4:-1]
+    ends = [length(own - np.array((near, far, 2 * near - far))).min() for own, near, far in edges]
     return np.concatenate((ends[:1], length(steps[1:-1] - (steps[:-2] + steps[2:]) / 2)[:, 0], ends[1:]))
 
 

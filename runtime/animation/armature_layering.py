@@ -22,9 +22,8 @@ class _Kernel:
         self._unrest = rotations.inverse(self._rest)
         # Row `count` stands for the armature, and never turns.
         inherited = zip(skeleton.parents, skeleton.bones, strict=True)
-        self._parents = np.array(
-            [*(p if p >= 0 and bone.inherit_rotation else count for p, bone in inherited), count]
-        )
+        parents = (p if p >= 0 and bone.inherit_rotation else count for p, bone in inherited)
+        self._parents = np.array([*parents, count])
         #: Each bone's 1st, 2nd, 4th... ancestor, by which a chain is multiplied out in few passes.
         self._leaps = [self._parents]
         while (further := self._leaps[-1][self._leaps[-1]]).min() < count:

@@ -111,7 +111,6 @@ def _finished(data: Floats, total: Floats, bone_weights: list[Floats], poses: tu
     data[..., COVERAGE, :] = np.where(total < _FULL, total, 1.0)
     if columns := layout.discrete_columns:
         values = [pose.data[..., :1, columns] for pose in poses]
-        data[..., :1, columns] = _heaviest(
-            [bone_weight[..., columns] for bone_weight in bone_weights], values
-        )
+        column_weights = [bone_weight[..., columns] for bone_weight in bone_weights]
+        data[..., :1, columns] = _heaviest(column_weights, values)
     return Pose(data, layout)

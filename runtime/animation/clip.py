@@ -128,9 +128,8 @@ class Sampler:
     def __call__(self, arguments: Floats) -> Pose:
         data = self._spline.sample(arguments[..., 0][()])
         for mode, columns in self._conversions.items():
-            channels = data[..., ROTATION, columns].swapaxes(-1, -2)[
-                ..., : len(rotations.rest_channels(mode))
-            ]
+            width = len(rotations.rest_channels(mode))
+            channels = data[..., ROTATION, columns].swapaxes(-1, -2)[..., :width]
             data[..., ROTATION, columns] = rotations.from_channels(channels, mode).swapaxes(-1, -2)
         normalize_rotations(data)
         return Pose(data, self._layout, self._is_full)

@@ -23,9 +23,8 @@ class Mirroring:
             bones = self._partners[: self._count]
             own = skeleton.rest[:, :3, :3]
             parents = np.concatenate((own, np.identity(3)[None]))[skeleton.parents]
-            along = np.where(
-                np.array([bone.local_location for bone in skeleton.bones])[:, None, None], own, parents
-            )
+            is_local = np.array([bone.local_location for bone in skeleton.bones])
+            along = np.where(is_local[:, None, None], own, parents)
             moves, turns = (np.linalg.inv(axes) @ flip @ axes[bones] for axes in (along, own))
             # (row, row, bone). An axis of rotation also changes sign in a mirror.
             self._maps = [np.moveaxis(each, 0, -1) for each in (moves, -turns, turns**2)]
@@ -34,9 +33,8 @@ class Mirroring:
         data = pose.data[..., self._partners]
         if self._count:
             bones = data[..., : self._count]
-            for rows, table in zip(
-                (LOCATION, slice(ROTATION.start + 1, ROTATION.stop), SCALE), self._maps, strict=True
-            ):
+            vectors = LOCATION, slice(ROTATION.start + 1, ROTATION.stop), SCALE
+            for rows, table in zip(vectors, self._maps, strict=True):
                 bones[..., rows, :] = (table * bones[..., None, rows, :]).sum(axis=-2)
             normalize_rotations(bones)
         return Pose(data, pose.layout)

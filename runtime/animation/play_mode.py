@@ -65,9 +65,7 @@ class Playback:
 
         It keeps its count of cycles. A position that this stretch lacks gives way to the nearest.
         """
-        leg, earlier_leg = (
-            each.length if each.mode == "ping_pong" else each.cycle for each in (self, earlier)
-        )
+        leg, earlier_leg = (p.length if p.mode == "ping_pong" else p.cycle for p in (self, earlier))
         if not earlier_leg:
             return self.limit(min(max(shift, 0.0), leg))
         if not self.repeats:
@@ -92,8 +90,7 @@ class Playback:
         for cycle in cycles[::order] if self.repeats else (0,):
             for offset, name in self.markers[::order]:
                 at = cycle * self.cycle + offset
-                is_unbegun = (
-                    not wraps and (cycle + (not forward)) * self.cycle * order > after * order - 2 * TOLERANCE
-                )
+                beginning = (cycle + (not forward)) * self.cycle
+                is_unbegun = not wraps and beginning * order > after * order - 2 * TOLERANCE
                 if not is_unbegun and (low < at <= high if forward else low <= at < high):
                     yield at, name

@@ -223,9 +223,8 @@ class CompositePlayable(Playable):
         self._segments = [segment for segment in segments if segment.length] or segments[:1]
         *self._starts, length = accumulate((segment.length for segment in self._segments), initial=0.0)
         markers, states, latest = [], [], 0.0
-        for start, segment, before in zip(
-            self._starts, self._segments, (None, *self._segments), strict=False
-        ):
+        previous = (None, *self._segments)
+        for start, segment, before in zip(self._starts, self._segments, previous, strict=False):
             # A marker on a frame that two segments share is passed once.
             first = start + TOLERANCE if before and segment.goes_on_from(before) else -math.inf
             for time, name in segment.markers(start):
@@ -244,9 +243,8 @@ class CompositePlayable(Playable):
         index = bisect_right(self._starts, seconds + TOLERANCE, 1) - 1
         (playable, rate, loops), since = self._segments[index], max(seconds - self._starts[index], 0.0)
         laps = min((since + TOLERANCE) * abs(rate) // playable.length, loops - 1) if playable.length else 0
-        return playable.plan(
-            plan, min(max(since * abs(rate) - laps * playable.length, 0.0), playable.length), rate < 0
-        )
+        offset = min(max(since * abs(rate) - laps * playable.length, 0.0), playable.length)
+        return playable.plan(plan, offset, rate < 0)
 
     def root_at(self, seconds: float) -> RootDelta:
         index = bisect_right(self._starts, seconds, 1) - 1

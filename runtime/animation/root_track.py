@@ -141,7 +141,6 @@ def _smoothed(seconds: Floats, path: Floats, width: float) -> Floats:
 
     count, first, second = (moment(np.ones_like(even), power) for power in range(3))
     columns = (np.interp(even, seconds, column) for column in path.T)
-    fits = (
-        (second * moment(each, 0) - first * moment(each, 1)) / (count * second - first**2) for each in columns
-    )
+    determinant = count * second - first**2
+    fits = ((second * moment(each, 0) - first * moment(each, 1)) / determinant for each in columns)
     return np.column_stack([np.interp(seconds, even, fit) for fit in fits])

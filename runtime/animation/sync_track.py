@@ -20,9 +20,8 @@ class SyncTrack(NamedTuple):
     @classmethod
     def of(cls, marks: Iterable[tuple[float, str]], now: float, cycle: float) -> "SyncTrack":
         """From times in the cycle. A marker on the playhead has been passed."""
-        return cls(
-            sorted((cycle - (now - at + 1e-9) % cycle + 1e-9, normal(name)) for at, name in marks), cycle
-        )
+        ahead = ((cycle - (now - at + 1e-9) % cycle + 1e-9, normal(name)) for at, name in marks)
+        return cls(sorted(ahead), cycle)
 
     def slowed(self, factor: float) -> "SyncTrack":
         return SyncTrack([(ahead * factor, name) for ahead, name in self.marks], self.cycle * factor)

@@ -195,18 +195,16 @@ class _Compiler:
         for key, field in fields.items():
             value = given.get(key, field.absent)
             if isinstance(field, Entries):
-                settings[key] = [
-                    self.settings(field.entry.fields, e, path, i + 1) for i, e in enumerate(value)
-                ]
+                entries = enumerate(value, 1)
+                settings[key] = [self.settings(field.entry.fields, e, path, number) for number, e in entries]
                 continue
             label = path[-1].partition(PORT)[2] or f"{field.label or title(key)} {entry or ''}".strip()
             settings[key] = self.setting(field, value, path, label)
         if slots := {settings[key] for key, field in fields.items() if isinstance(field, SlotName)} - {""}:
             self.slots |= slots
         else:
-            self.actions |= {
-                settings[k]: None for k, f in fields.items() if isinstance(f, ActionName) and settings[k]
-            }
+            actions = (settings[key] for key, field in fields.items() if isinstance(field, ActionName))
+            self.actions |= dict.fromkeys(filter(None, actions))
         return settings
 
     def setting(self, field: Field[Any], value: Any, path: tuple[str, ...], label: str) -> Any:
@@ -268,9 +266,8 @@ class _Compiler:
         source = self.graph.nodes.get(link.node)
         if source is None or source.type not in NODE_TYPES or source.type == Reroute.type:
             return source is not None
-        return field.accepts(
-            NODE_TYPES[source.type].output_kind(source.settings, self.graph.parameters) or ""
-        )
+        kind = NODE_TYPES[source.type].output_kind(source.settings, self.graph.parameters)
+        return field.accepts(kind or "")
 
     def report(self, message: str, path: tuple[str, ...], is_error: bool = True) -> Any:
         self.problems.append(Problem(message, shown_name(path[-1]), is_error))

@@ -85,9 +85,8 @@ class _Use:
         name: str,
         within: tuple[str, ...],
     ) -> None:
-        self.graph, self.flat, self.problems, self.canvas, self.name, self.within = (
-            graph, flat, problems, canvas, name, within,
-        )  # fmt: skip
+        self.graph, self.flat, self.problems = graph, flat, problems
+        self.canvas, self.name, self.within = canvas, name, within
         #: All with which the name of a node in the flat graph begins. Each use takes a new one.
         self.prefixes = prefixes
         self.prefix = name + SEPARATOR if within else ""
@@ -103,9 +102,8 @@ class _Use:
             if node.type == Output.type and self.within:
                 self.problems.append(Problem("An Output in a group does nothing", self.prefix + name, False))
             elif node.type not in (GroupNode.type, GroupInput.type, GroupOutput.type):
-                self.flat.nodes[self.prefix + name] = replace(
-                    node, settings=with_links(node.settings, self.link)
-                )
+                settings = with_links(node.settings, self.link)
+                self.flat.nodes[self.prefix + name] = replace(node, settings=settings)
         if len(self.within) > MOST_NESTING:
             raise AnimGraphError(f"The groups are nested over {MOST_NESTING} deep, at '{self.within[-1]}'")
         self.check_growth()

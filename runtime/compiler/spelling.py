@@ -30,12 +30,9 @@ def unify(graph: Graph) -> None:
     for node in (node for canvas in (graph, *graph.groups.values()) for node in canvas.nodes.values()):
         if node.type in NODE_TYPES:
             fields, entries = NODE_TYPES[node.type].fields, node.settings.get("inputs", ())
-            inputs = [each.get("name") for each in entries if isinstance(each, dict)]
-            known: dict[type, Collection[Any]] = {
-                ParameterName: parameters,
-                SlotName: slots,
-                InputReference: list(filter(None, inputs)),
-            }
+            inputs = [name for each in entries if isinstance(each, dict) and (name := each.get("name"))]
+            known: dict[type, Collection[Any]]
+            known = {ParameterName: parameters, SlotName: slots, InputReference: inputs}
             for settings, key, field in _given(fields, node.settings):
                 if type(field) in known and isinstance(settings[key], str):
                     settings[key] = spelled(settings[key], known[type(field)])

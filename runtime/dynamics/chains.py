@@ -58,9 +58,8 @@ class Chains:
         if inside := [
             a for a in self.anchors if a >= 0 and not self.place.keys().isdisjoint(skeleton.ancestry(a))
         ]:
-            raise AnimGraphError(
-                f"A root hangs from '{skeleton.bones[inside[0]].name}', which this node moves"
-            )
+            name = skeleton.bones[inside[0]].name
+            raise AnimGraphError(f"A root hangs from '{name}', which this node moves")
         rests = np.concatenate((skeleton.rest, np.identity(4)[None]))
         self.offsets = np.linalg.inv(rests[np.array(skeleton.parents)[self.bones]]) @ rests[self.bones]
         self.is_connected = np.array([bone.connected for bone in about])
@@ -88,9 +87,8 @@ class Chains:
             else:
                 way, step = np.array([0.0, bone.length, 0.0]), self.offsets[leaf, :3, 3]
                 # Tails tell the way only on a rig whose tails meet the next heads.
-                if parent >= 0 and not np.allclose(
-                    step, [0, self.about[parent].length, 0], atol=1e-3 * length(step)[0]
-                ):
+                tail = [0, self.about[parent].length, 0] if parent >= 0 else None
+                if tail and not np.allclose(step, tail, atol=1e-3 * length(step)[0]):
                     way = np.linalg.solve(self.offsets[leaf, :3, :3], step)
                 way = unit(way) * distance if distance else way
             if length(way)[0] > 0:
@@ -153,9 +151,8 @@ class Chains:
         quaternions(after)[...] = rows.units(rows.products(turn, quaternions(before)))
         if self._has_free_heads:
             parents, places = self._parent_or_self, chain_pose.matrices[:, :3, 3]
-            shift = rows.turned(back.take(parents, axis=0), heads - heads[parents]) - (
-                places - places[parents]
-            )
+            ways = rows.turned(back.take(parents, axis=0), heads - heads[parents])
+            shift = ways - (places - places[parents])
             if chain_pose.alongs is not chain_pose.frames:
                 axes = chain_pose.alongs[:, :3, :3]
                 squares = np.einsum("nij,nij->nj", axes, axes) + TINY

@@ -25,9 +25,8 @@ class Collider(NamedTuple):
     def moved(self, transform: Transform) -> "Collider":
         """Its size takes on the transform's scale."""
         scale = transform.axes[1].length
-        return Collider(
-            self.kind, unscaled(transform @ self.place), tuple(part * scale for part in self.size)
-        )
+        size = tuple(part * scale for part in self.size)
+        return Collider(self.kind, unscaled(transform @ self.place), size)
 
     def towards(self, other: "Collider", fraction: float) -> "Collider":
         if fraction == 1 or self == other:

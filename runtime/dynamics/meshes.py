@@ -146,9 +146,8 @@ def sweep(
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     reach = float(np.linalg.norm(points - centre, axis=1).max() + radii.max())
     middle = Vec(*centre.tolist())
-    near = [
-        (now, then) for now, then in zip(obstacles, earlier, strict=True) if now.is_near(middle, reach, then)
-    ]
+    pairs = zip(obstacles, earlier, strict=True)
+    near = [(now, then) for now, then in pairs if now.is_near(middle, reach, then)]
     for row in range(particles.root_count, particles.count) if near else ():
         if (radius := float(radii[row])) > SMALL:
             others = [pair for pair in near if pair[0].bone != particles.bones[row]]

@@ -159,6 +159,5 @@ METHODS = {
 def check_arguments(name: str, arguments: Sequence[Any], types: Sequence[type]) -> None:
     for number, (argument, wanted) in enumerate(zip(arguments, types, strict=True), 1):
         if type(argument) is not wanted:
-            raise EvaluationError(
-                f"'{name}' needs {KINDS[wanted]} as argument {number} but got {kind_of(argument)}"
-            )
+            found = kind_of(argument)
+            raise EvaluationError(f"'{name}' needs {KINDS[wanted]} as argument {number} but got {found}")

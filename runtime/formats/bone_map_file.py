@@ -55,10 +55,8 @@ def _map_from_json(document: Any) -> dict[str, str]:
 def from_vrm(extensions: Mapping[str, Any], names: Sequence[str]) -> dict[str, str]:
     """`names` are those of the file's nodes. Empty if it has no table."""
     if is_new := "VRMC_vrm" in extensions:
-        nodes = {
-            bone: entry.get("node")
-            for bone, entry in extensions["VRMC_vrm"]["humanoid"]["humanBones"].items()
-        }
+        human_bones = extensions["VRMC_vrm"]["humanoid"]["humanBones"]
+        nodes = {bone: entry.get("node") for bone, entry in human_bones.items()}
     else:
         listed = extensions.get("VRM", {}).get("humanoid", {}).get("humanBones", ())
         nodes = {entry["bone"]: entry.get("node") for entry in listed}

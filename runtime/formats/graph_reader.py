@@ -223,9 +223,8 @@ def _node(value: object, where: str, canvas: Canvas, graph: Graph) -> NodeDescri
             placement = _placement(given["editor"], f"{where}: 'editor'")
     given = {key: part for key, part in given.items() if key not in ("type", "mute", "editor")}
     if kind not in NODE_TYPES:
-        return NodeDescription(
-            kind, {key: _unchecked(part, where) for key, part in given.items()}, muted, placement
-        )
+        unchecked = {key: _unchecked(part, where) for key, part in given.items()}
+        return NodeDescription(kind, unchecked, muted, placement)
     ports: Mapping[str, Port] = {}
     if kind == GroupNode.type and (name := _value(Text(""), given, "group", where)):
         given["group"] = name = spelled(name, graph.groups)
@@ -286,12 +285,9 @@ def _link(field: Field[Any], value: object, where: str) -> Link:
     if not field.pin:
         raise AnimGraphError(f"{where} cannot be linked")
     given = _mapping(value, where, ("link", "output", "mute", "value"))
-    return Link(
-        _value(Text(""), given, "link", where),
-        _value(Boolean(""), given, "mute", where),
-        _value(field, given, "value", where) if "value" in given else None,
-        _value(Text(""), given, "output", where),
-    )
+    node, is_muted = _value(Text(""), given, "link", where), _value(Boolean(""), given, "mute", where)
+    own = _value(field, given, "value", where) if "value" in given else None
+    return Link(node, is_muted, own, _value(Text(""), given, "output", where))
 
 
 def _placement(value: object, where: str) -> Placement:
@@ -331,9 +327,8 @@ def _check_references(canvas: Canvas, graph: Graph) -> None:
                 with at(key):
                     node.settings[key] = with_links(setting, partial(_checked_link, name, canvas, graph))
     with at("frames"):
-        check_nesting(
-            {name: [frame.frame] * bool(frame.frame) for name, frame in canvas.frames.items()}, "frames"
-        )
+        parents = {name: [frame.frame] * bool(frame.frame) for name, frame in canvas.frames.items()}
+        check_nesting(parents, "frames")
     for name, placement in canvas.frames.items():
         with at("frames", name):
             _check_frame(name, placement, canvas)

@@ -40,8 +40,7 @@ def _notify_states(events: Sequence[Event], length: float) -> dict[tuple[str, st
     for event in events:
         state, node = event.name.rpartition(":")[0], event.node
         begins, ends, ticks = (sent[node, state + suffix] for suffix in (BEGIN, END, _TICK))
-        if event.name.endswith((BEGIN, END, _TICK)) and (
-            sum(map(bool, (begins, ends, ticks))) > 1 or ticks >= length
-        ):
+        is_state = sum(map(bool, (begins, ends, ticks))) > 1 or ticks >= length
+        if event.name.endswith((BEGIN, END, _TICK)) and is_state:
             found[node, state] = event
     return found

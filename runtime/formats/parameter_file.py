@@ -101,9 +101,8 @@ def _header(text: str, names: _Names) -> tuple[str, _Row]:
                 rank = any(map(names.find, row)), not is_comment, len(row) > 1, -index, len(row)
                 candidates.append((rank, delimiter, (index + 1, row)))
     if not candidates:
-        raise AnimGraphError(
-            f"no row names a '{_FRAME}' column" + ("" if text.strip() else ", as it is empty")
-        )
+        reason = "" if text.strip() else ", as it is empty"
+        raise AnimGraphError(f"no row names a '{_FRAME}' column{reason}")
     return max(candidates)[1:]
 
 
@@ -152,9 +151,8 @@ class _Table:
                 raise AnimGraphError(f"there are two columns for '{name or _FRAME}'")
             if name is None:
                 hint = suggestion(cell, self.parameters)
-                raise AnimGraphError(
-                    f"column {cell.strip()[:80]!r} is not one of the graph's parameters{hint}"
-                )
+                heading = cell.strip()[:80]
+                raise AnimGraphError(f"column {heading!r} is not one of the graph's parameters{hint}")
             columns[index] = name
         return columns
 
@@ -189,9 +187,8 @@ class _Table:
         frame_cell = cells.pop(self.frame_column, "")
         if extra := [cell for index, cell in cells.items() if index not in self.columns]:
             hint = "; a number with a decimal comma needs quotes, or semicolons between cells"
-            raise AnimGraphError(
-                f"{extra[0][:40]!r} is in a column that has no name{hint * extra[0].isdigit()}"
-            )
+            hint *= extra[0].isdigit()
+            raise AnimGraphError(f"{extra[0][:40]!r} is in a column that has no name{hint}")
         name = _FRAME
         try:
             frame = _FRAMES.parse(self._number(frame_cell))

@@ -154,9 +154,8 @@ def _planning(name: str, method: Any) -> Any:
         for index in set(range(first, len(plan.steps))) - of_inputs:
             operation, arguments, inputs = plan.steps[index]
             if operation:
-                watched = partial(
-                    _operating, operation, node.node_name, node.context.problems, plan.layout.empty
-                )
+                problems = node.context.problems
+                watched = partial(_operating, operation, node.node_name, problems, plan.layout.empty)
                 plan.steps[index] = watched, arguments, inputs
         return last
 
@@ -166,7 +165,7 @@ def _planning(name: str, method: Any) -> Any:
 def _operating(
     operation: Operation, node: str, problems: list[Problem], empty: Pose, arguments: Floats, *poses: Pose
 ) -> Pose:
-    """It may run long after its step, whose problems it is given."""
+    """An operation may run long after its step, whose problems it is given."""
     try:
         return operation(arguments, *poses)
     except ADD_ON_ERRORS as error:

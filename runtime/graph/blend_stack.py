@@ -92,7 +92,7 @@ class BlendStack:
     def __init__(
         self, context: Context, plan_inputs: Callable[[Plan, Weights], int], keeps_history: bool
     ) -> None:
-        """It must remember its poses if any of its fades may be other than a cross-fade."""
+        """The stack must remember its poses if any of its fades may be other than a cross-fade."""
         self.state = State()
         self._context, self._plan_inputs, self._keeps_history = context, plan_inputs, keeps_history
 

@@ -34,9 +34,8 @@ class BoundFormula:
         values = {name: value.name if type(value) is ChoiceValue else value for name, value in values.items()}
         context = self._node.context
         try:
-            return self._expression(
-                values, f"{context.rig.seed}:{self._node.node_name}:{self._where}{context.frame}"
-            )
+            seed = f"{context.rig.seed}:{self._node.node_name}:{self._where}{context.frame}"
+            return self._expression(values, seed)
         except AnimGraphError as error:
             self._node.warn(f"{self._where}{error}")
             return None

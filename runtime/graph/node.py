@@ -41,9 +41,8 @@ class Node(Declared):
         self.context = context
         self._reading: Callable[[], Reading] = tuple
         if self.readings:
-            query = SceneQuery(
-                "node", f"{self.type} {name}", default=(0.0,) * self.readings, function=self.pre_update
-            )
+            default = (0.0,) * self.readings
+            query = SceneQuery("node", f"{self.type} {name}", default=default, function=self.pre_update)
             self._reading = context.query(query)
 
     @property
@@ -92,9 +91,8 @@ class Node(Declared):
         name, label = getattr(self, key), self.fields[key].label or title(key)
         if columns := self.context.layout.columns_named(name):
             return columns
-        raise AnimGraphError(
-            f"{label}: there is no curve '{name}'" if name else f"{label}: no curve is chosen"
-        )
+        reason = f"there is no curve '{name}'" if name else "no curve is chosen"
+        raise AnimGraphError(f"{label}: {reason}")
 
     def warn(self, message: str, is_error: bool = False) -> None:
         """Show a message and carry on."""

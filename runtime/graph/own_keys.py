@@ -39,9 +39,8 @@ class Override:
         self._is_keyed = np.zeros(layout.empty.data.shape, dtype=bool)
         for bone, name, component in clip.channels:
             if bone in columns:
-                self._is_keyed[
-                    ROTATION if "rotation" in name else TRANSFORMS[name][0] + component, columns[bone]
-                ] = True
+                row = ROTATION if "rotation" in name else TRANSFORMS[name][0] + component
+                self._is_keyed[row, columns[bone]] = True
 
     def __call__(self, _arguments: Floats, pose: Pose, keys: Pose) -> Pose:
         return Pose(np.where(self._is_keyed, keys.data, resolve(pose).data), pose.layout)

@@ -63,10 +63,8 @@ class Parameter:
     @property
     def limits(self) -> tuple[float, float]:
         largest = LARGEST_INTEGER if self.type == "integer" else LARGEST_NUMBER
-        return (
-            -largest if self.minimum is None else self.minimum,
-            largest if self.maximum is None else self.maximum,
-        )
+        low = -largest if self.minimum is None else self.minimum
+        return low, largest if self.maximum is None else self.maximum
 
     @property
     def initial(self) -> Any:

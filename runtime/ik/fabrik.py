@@ -20,9 +20,8 @@ def solve_fabrik(pose: Posture, joints: list[int], goal: Vec, precision: float, 
     uneven = unevenness(pose, joints)
     first = aim.mixed(into.point(pose[joints[-1]].location), uneven)
     for _ in range(1 if uneven else _MOST_PASSES):
-        points = _reach(
-            [into.point(pose[joint].location) for joint in joints], first, precision, max_iterations
-        )
+        heads = [into.point(pose[joint].location) for joint in joints]
+        points = _reach(heads, first, precision, max_iterations)
         olds = [pose.as_armature(bone, pose.local(bone)) for bone in joints[:-1]]
         for bone, child, point, old in zip(joints, joints[1:], points[1:], olds, strict=False):
             # The arc starts from where the bone pointed before its parent turned.

@@ -87,14 +87,13 @@ def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: fl
 def planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
     floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
     for done in range(1, _PARTS + 1):
-        ankle, toe = (
-            a + (b - a) * done / _PARTS for a, b in zip(before.foot.heights, foot.heights, strict=True)
-        )
+        heights = zip(before.foot.heights, foot.heights, strict=True)
+        ankle, toe = (a + (b - a) * done / _PARTS for a, b in heights)
         height, wanted = min(ankle, toe), swing * _FREE
         floor = min(max(wanted, floor - _FREE * part / _LANDING), floor + _FREE * part / _LIFTING)
         floor = max(floor, min(height, wanted))
         plant = _plant_at(max(height, floor))
-        # It rolls over its heel only until the toe is down too.
+        # The foot rolls over its heel only until the toe is down too.
         on_toe = min(_plant_at(toe + max(floor - height, 0.0)) / (plant or 1.0), 1.0)
         left = 2 ** (-part * (1 - plant) / half_life)
         kept, of_ankle = kept * left, of_ankle * left + plant * (1 - on_toe) / _PARTS

@@ -70,9 +70,8 @@ class ClipFeatures:
         if gait.is_in_place:
             # Were its sway root motion, jumps could pick the swaying to one side again and again.
             belt = gait.belt if gait.speed > CREEP * ground.size else STILL
-            source, calm = (
-                ("hips", (math.inf, _CALM)) if abs(gait.turn) > _TURN else ("root", (math.inf,) * 2)
-            )
+            is_turning = abs(gait.turn) > _TURN
+            source, calm = ("hips", (math.inf, _CALM)) if is_turning else ("root", (math.inf,) * 2)
         self.track = RootTrack(clip, sampler, ground, source, RootMotionAxes(True, False, True), belt, calm)
         seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
         held = self.track.anchor(0.0, True).inverse().then(ground.stance)
@@ -83,10 +82,8 @@ class ClipFeatures:
         bones = [*(foot.bones[0] for foot in feet), ground.hips]
         constraint_graph = ConstraintGraph(ground.skeleton)
         batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
-        placed = [
-            places_of(constraint_graph, resolve(sampler(each[:, None])), bones, ground.driven_values)
-            for each in batches
-        ]
+        samples = (resolve(sampler(each[:, None])) for each in batches)
+        placed = [places_of(constraint_graph, poses, bones, ground.driven_values) for poses in samples]
         points = np.concatenate(placed)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
         moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))
@@ -136,9 +133,8 @@ class MotionDatabase:
         self._reaches = np.hypot(groups[3][:, 0], groups[3][:, len(HORIZONS)]).tolist()
         # A group that hardly varies, such as the facing in straight walks, must not be blown up.
         floors = [0.05 * np.abs(group).mean() for group in groups]
-        spreads = [
-            max(group.std(axis=0).mean(), floor) or 1.0 for group, floor in zip(groups, floors, strict=True)
-        ]
+        deviations = (group.std(axis=0).mean() for group in groups)
+        spreads = [max(own, floor) or 1.0 for own, floor in zip(deviations, floors, strict=True)]
         self._grain = _GRAIN / (max(weights) or 1.0)
         gains = np.array(weights) * self._grain / spreads
         self._gains = np.repeat(gains, [group.shape[1] for group in groups])
@@ -168,9 +164,8 @@ class MotionDatabase:
         A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
         """
         x, y, _, yaw = zip(*trajectory, strict=True)
-        wanted = self._coded(
-            np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw))), slice(self._own, None)
-        )
+        features = np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw)))
+        wanted = self._coded(features, slice(self._own, None))
         # A turn that no clip holds must not outweigh all else.
         wanted = wanted.clip(*self._bounds)
         row = self._row(playing) if playing else 0

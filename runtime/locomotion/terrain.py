@@ -56,11 +56,8 @@ class Terrain:
             if hit and (step := self._cast(other + up * (level + climb), up)):
                 # Its plane is above the first position only if there is an edge between them.
                 rise = GroundPlane(*step, 0.0, up).height(hit[0], up)
-                hit = (
-                    (hit[0] + up * rise, step[1])
-                    if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb
-                    else hit
-                )
+                if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb:
+                    hit = hit[0] + up * rise, step[1]
         if not earlier:
             point, normal = hit or self._cast(place + up * (100 * climb), up) or (place, up)
             return GroundPlane(point, normal, 0.0, normal)
@@ -69,9 +66,8 @@ class Terrain:
         return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
 
     def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
-        return highest_hit(
-            ((shape().cast, Transform(read()) @ offset) for shape, offset, read in self._meshes), start, up
-        )
+        meshes = ((shape().cast, Transform(read()) @ offset) for shape, offset, read in self._meshes)
+        return highest_hit(meshes, start, up)
 
 
 def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) -> tuple[Vec, Vec] | None:

@@ -28,9 +28,8 @@ def rescaled(transform: Transform, factors: Sequence[float]) -> Transform:
 
 def resized(transform: Transform, wanted: Sequence[float]) -> Transform:
     """With axes of these lengths. One that has none stays so."""
-    return rescaled(
-        transform, [new / old if old else 1.0 for new, old in zip(wanted, sizes(transform), strict=True)]
-    )
+    factors = [new / old if old else 1.0 for new, old in zip(wanted, sizes(transform), strict=True)]
+    return rescaled(transform, factors)
 
 
 def turn_and_scale(transform: Transform) -> tuple[Transform, Vec]:
@@ -76,9 +75,8 @@ def euler(transform: Transform, order: str, near: Sequence[float] | None = None)
         else:
             angles[i] = sign * math.atan2(-axes[k][j], axes[j][j])
         if near:
-            angles = [
-                old + math.remainder(new - old, math.tau) for new, old in zip(angles, near, strict=True)
-            ]
+            pairs = zip(angles, near, strict=True)
+            angles = [old + math.remainder(new - old, math.tau) for new, old in pairs]
         both.append(angles)
     return min(both, key=lambda each: sum(abs(a - b) for a, b in zip(each, near or Vec(), strict=True)))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from .arrays import EPSILON
 
@@ -41,9 +42,7 @@ def normalized(angle: float, magnitude: float) -> Point:
 def widest_gap(samples: Sequence[Point]) -> float:
     """The largest angle between neighbouring polar samples."""
     angles = sorted(angle for angle, magnitude in samples if magnitude) or [0.0]
-    return max(
-        later - earlier for earlier, later in zip(angles, [*angles[1:], angles[0] + math.tau], strict=True)
-    )
+    return max(later - earlier for earlier, later in pairwise([*angles, angles[0] + math.tau]))
 
 
 def _on_plane(point: Point) -> Point:

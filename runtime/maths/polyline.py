@@ -43,9 +43,8 @@ class Polyline:
             width = self._distances[index + 1] - self._distances[index]
             along = ((point.x - ax) * (bx - ax) + (point.y - ay) * (by - ay)) / width
             along = min(max(along, start - begin, 0.0), width, last - begin)
-            gap = math.hypot(
-                ax + (bx - ax) * along / width - point.x, ay + (by - ay) * along / width - point.y
-            )
+            x, y = ax + (bx - ax) * along / width, ay + (by - ay) * along / width
+            gap = math.hypot(x - point.x, y - point.y)
             best, index = min(best, (gap, begin + along)), index + 1
             if self.is_closed and index == count:
                 index, lap = 0, lap + self.length

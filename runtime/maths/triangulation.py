@@ -47,22 +47,17 @@ class Triangulation:
     def _wrap(self) -> None:
         """The closest pair is always an edge. From each edge, find the triangle on its left."""
         lifted = self._lifted
-        first, second = min(
-            combinations(range(len(lifted)), 2),
-            key=lambda pair: (
-                lifted[pair[0]][:2] == lifted[pair[1]][:2],
-                math.dist(*(self._points[i] for i in pair)),
-            ),
-        )
+        pairs, points = combinations(range(len(lifted)), 2), self._points
+        gaps = ((lifted[a][:2] == lifted[b][:2], math.dist(points[a], points[b]), a, b) for a, b in pairs)
+        _, _, first, second = min(gaps)
         waiting, done = [(first, second), (second, first)], set()
         for a, b in waiting:
             if (a, b) in done:
                 continue
             apex = None
             for c in range(len(lifted)):
-                if _area(lifted[a], lifted[b], lifted[c]) > 0 and (
-                    apex is None or self._encircles(a, b, apex, c)
-                ):
+                is_left = _area(lifted[a], lifted[b], lifted[c]) > 0
+                if is_left and (apex is None or self._encircles(a, b, apex, c)):
                     apex = c
             done.add((a, b))
             if apex is None:
@@ -75,9 +70,8 @@ class Triangulation:
     def _encircles(self, a: int, b: int, c: int, point: int) -> bool:
         """Whether the circle through an anticlockwise triangle holds a point."""
         p, q, r, s = (self._lifted[index] for index in (a, b, c, point))
-        return (
-            p[2] * _area(q, r, s) - q[2] * _area(p, r, s) + r[2] * _area(p, q, s) - s[2] * _area(p, q, r) > 0
-        )
+        volume = p[2] * _area(q, r, s) - q[2] * _area(p, r, s) + r[2] * _area(p, q, s) - s[2] * _area(p, q, r)
+        return volume > 0
 
 
 def _area(a: Sequence[float], b: Sequence[float], c: Sequence[float]) -> float:

@@ -50,9 +50,8 @@ class Output(PoseNode):
         elif context.rig.root_motion == "root_bone":
             roots = context.ground.independent(context.skeleton.children[-1])
             apply_delta = ApplyRootDelta(context.ground, roots, context.layout.empty)
-            self._apply_delta = _operations.setdefault(
-                (context.layout, context.ground.signature), apply_delta
-            )
+            key = context.layout, context.ground.signature
+            self._apply_delta = _operations.setdefault(key, apply_delta)
 
     def plan(self, plan: Plan) -> int:
         pose = plan.add(_resolve, (), self.pose.plan(plan))

@@ -62,9 +62,8 @@ class Instance:
         self, definition: Definition, layout: Layout, clip: Callable[[str], Clip], rig: Rig | None = None
     ) -> None:
         rig, output = rig or Rig(), definition.output.settings
-        rig = replace(
-            rig, **{name: getattr(rig, name) or output[name] for name in ("root_motion", "root_bone")}
-        )
+        overrides = {name: getattr(rig, name) or output[name] for name in ("root_motion", "root_bone")}
+        rig = replace(rig, **overrides)
         self.context = context = Context(layout, definition.parameters, clip, rig)
         context.sets = SetStack(definition.sets, context.rig.default_set, list(context.parameters))
         context.problems += context.sets.problems
@@ -82,9 +81,8 @@ class Instance:
         self._stateful += [context.sets] * bool(context.sets.followers)
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
-        self._weight_updaters = [
-            node for node in reversed(poses) if type(node).update_weights is not PoseNode.update_weights
-        ]
+        inherited = PoseNode.update_weights
+        self._weight_updaters = [n for n in reversed(poses) if type(n).update_weights is not inherited]
         if context.accumulator.is_used:
             context.phases.join(Phase.ROOT_MOTION, lambda: context.accumulator.close(context.tick.span))
         for node in reversed(poses):
@@ -221,9 +219,8 @@ class Instance:
                 value = node.link_source(self._pose_node(value))
             elif isinstance(value, Feed):
                 if (pins := self._pins_fed_by(value.source)) is not None:
-                    links.append(
-                        (pins, (_ReshapingPin(owner, node) if field.reshapes else owner, name, field.convert))
-                    )
+                    receiver = _ReshapingPin(owner, node) if field.reshapes else owner
+                    links.append((pins, (receiver, name, field.convert)))
                     owner.linked |= {key}
                 value = self._constants.get(value.source, value.fallback)
             setattr(owner, name, for_rig(field, value, self.context))

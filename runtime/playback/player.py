@@ -143,15 +143,13 @@ class Player:
         progress = self.progress if frame - first > _LONG_REPLAY else None
         try:
             for step in range(first, frame + 1):
-                instance.step(
-                    step, self.inputs(step), self._dt if step > self.start else 0.0, recorder=recorder
-                )
+                dt = self._dt if step > self.start else 0.0
+                instance.step(step, self.inputs(step), dt, recorder=recorder)
                 if step > self.history.until:
                     self.history.add(context)
                 if self.checkpoints.is_due(step):
-                    self.checkpoints.add(
-                        instance.snapshot(), self.budget - self.history.fit(self.budget // 2)
-                    )
+                    snapshot = instance.snapshot()
+                    self.checkpoints.add(snapshot, self.budget - self.history.fit(self.budget // 2))
                 if progress and not step % _LONG_REPLAY:
                     progress((step - first) / (frame + 1 - first))
         except BaseException:

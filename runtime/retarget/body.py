@@ -32,9 +32,8 @@ class Motion:
         """From (frame, bone, 4, 4) in armature space."""
         turns, places, axes = {}, {}, humanoid.axes
         for joint, bone in humanoid.bones.items():
-            now, rest = (
-                frame(m[..., :3, 1], m[..., :3, 0]) for m in (matrices[:, bone], humanoid.skeleton.rest[bone])
-            )
+            both = matrices[:, bone], humanoid.skeleton.rest[bone]
+            now, rest = (frame(m[..., :3, 1], m[..., :3, 0]) for m in both)
             turns[joint] = axes @ now @ (humanoid.to_t_pose[joint] @ axes @ rest).T
             places[joint] = matrices[:, bone, :3, 3] @ axes.T
         return cls(humanoid, turns, places)
@@ -45,9 +44,8 @@ class Motion:
         for joint, bone in humanoid.bones.items():
             move = found[bone] = np.tile(np.identity(4), (len(self.places[joint]), 1, 1))
             move[:, :3, :3] = humanoid.axes.T @ self.turns[joint] @ humanoid.to_t_pose[joint] @ humanoid.axes
-            move[:, :3, 3] = (
-                self.places[joint] @ humanoid.axes - move[:, :3, :3] @ humanoid.skeleton.rest[bone, :3, 3]
-            )
+            head = humanoid.skeleton.rest[bone, :3, 3]
+            move[:, :3, 3] = self.places[joint] @ humanoid.axes - move[:, :3, :3] @ head
         return found
 
     def middle(self, part: str) -> Floats:
@@ -137,15 +135,11 @@ def _level_feet(source: Motion) -> None:
     feet = [f"{side}_foot" for side in SIDES]
     heights = np.concatenate([source.heights(side) for side in SIDES]).sum(axis=1)
     is_flat = heights <= np.quantile(heights, 0.2)
-    pitch = float(
-        np.median(
-            np.arcsin(np.concatenate([source.turns[foot] @ Y for foot in feet])[is_flat, 2].clip(-1, 1))
-        )
-    )
+    ahead = np.concatenate([source.turns[foot] @ Y for foot in feet])
+    pitch = float(np.median(np.arcsin(ahead[is_flat, 2].clip(-1, 1))))
     level = rotations.to_matrix(rotations.from_vector(-X * pitch * (abs(pitch) < _MOST_PITCH)))
-    for joint in (
-        joint for side in SIDES for part in ("foot", "toe") if (joint := f"{side}_{part}") in source.turns
-    ):
+    joints = (f"{side}_{part}" for side in SIDES for part in ("foot", "toe"))
+    for joint in (joint for joint in joints if joint in source.turns):
         source.turns[joint] = source.turns[joint] @ level
 
 

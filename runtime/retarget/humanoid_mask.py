@@ -65,10 +65,8 @@ def joints_of(skeleton: Skeleton) -> dict[str, list[str]]:
 def weights_on(skeleton: Skeleton, mask: Mapping[str, Any]) -> dict[str, float]:
     """A mask's weights by the names of a skeleton's bones. Names with no place there stay as they are."""
     weights = {spelled(name, skeleton.index): weight for name, weight in mask.items() if name != JOINTS}
-    theirs = {
-        joint: [spelled(bone, skeleton.index) for bone in bones]
-        for joint, bones in mask.get(JOINTS, {}).items()
-    }
+    listed = mask.get(JOINTS, {})
+    theirs = {joint: [spelled(bone, skeleton.index) for bone in bones] for joint, bones in listed.items()}
     is_own = {bone for bones in theirs.values() for bone in bones} == skeleton.index.keys()
     if not theirs or (is_own and not skeleton.bone_map) or not (ours := joints_of(skeleton)):
         return weights

@@ -70,9 +70,8 @@ class HumanoidRig:
         #: The index of each joint's bone, and its position at rest.
         self.bones = {joint: skeleton.index[name] for joint, name in bone_map.items()}
         self.rest = {joint: self.axes @ skeleton.rest[bone, :3, 3] for joint, bone in self.bones.items()}
-        self.spine, self.neck = (
-            [j for j in joints if j in self.bones] for joints in (SPINE, (*NECK, "head"))
-        )
+        self.spine = [joint for joint in SPINE if joint in self.bones]
+        self.neck = [joint for joint in (*NECK, "head") if joint in self.bones]
         #: The joint that each hangs from. Those nearer to the hips come first.
         self.parents = dict(self._tree())
         for side, parts in LIMBS:
@@ -118,10 +117,8 @@ class HumanoidRig:
         chest = ["hips", *self.spine][-1]
         lines = [["hips", *self.spine, *self.neck]]
         for side in SIDES:
-            lines += [
-                [chest, *(f"{side}_{p}" for p in ("shoulder", *ARM))],
-                ["hips", *(f"{side}_{p}" for p in (*LEG, "toe"))],
-            ]
+            lines.append([chest, *(f"{side}_{p}" for p in ("shoulder", *ARM))])
+            lines.append(["hips", *(f"{side}_{p}" for p in (*LEG, "toe"))])
             lines += [[f"{side}_hand", *(f"{side}_{finger}_{i}" for i in (1, 2, 3))] for finger in FINGERS]
         present = ([joint for joint in line if joint in self.bones] for line in lines)
         return [(child, parent) for line in present for parent, child in pairwise(line)]
@@ -149,9 +146,8 @@ class HumanoidRig:
         turns[end] = body if is_planted else turns[lower]
         children = {parent: child for child, parent in self.parents.items()}
         for joint, parent in self.parents.items():
-            if joint.startswith(side) and (
-                parent == end or (parts == ARM and parent[-1].isdigit() and parent.startswith(side))
-            ):
+            is_below_finger = parts == ARM and parent[-1].isdigit() and parent.startswith(side)
+            if joint.startswith(side) and (parent == end or is_below_finger):
                 turns[joint] = turns[parent]
                 if joint in children and "thumb" not in joint:
                     along = turns[joint] @ (self.rest[children[joint]] - self.rest[joint])

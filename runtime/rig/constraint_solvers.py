@@ -43,11 +43,9 @@ def _power(base: float, exponent: float) -> float:
 
 def _child_of(settings: Settings, own: Transform, target: Transform) -> Transform:
     def filtered(whole: Transform, order: str) -> Transform:
-        return joined(
-            _per_axis(settings, ZERO, whole.location, "use_location"),
-            from_euler(_per_axis(settings, ZERO, euler(whole, order), "use_rotation"), order),
-            _per_axis(settings, ONES, sizes(whole), "use_scale"),
-        )
+        location = _per_axis(settings, ZERO, whole.location, "use_location")
+        rotation = from_euler(_per_axis(settings, ZERO, euler(whole, order), "use_rotation"), order)
+        return joined(location, rotation, _per_axis(settings, ONES, sizes(whole), "use_scale"))
 
     inverse = settings["inverse"]
     if all(settings[f"use_{part}_{axis}"] for part in ("location", "rotation", "scale") for axis in "xyz"):
@@ -114,11 +112,8 @@ def _transformation(settings: Settings, own: Transform, target: Transform) -> Tr
         if not settings["use_motion_extrapolate"]:
             value = low if value < low else min(value, high)
         fractions[axis.upper()] = (value - low) / (high - low) if high != low else 0.0
-    new = Vec._make(
-        low + (high - low) * fractions[settings[f"map_to_{axis}_from"]]
-        for axis in "xyz"
-        for low, high in [span("to", axis)]
-    )
+    spans = ((*span("to", axis), fractions[settings[f"map_to_{axis}_from"]]) for axis in "xyz")
+    new = Vec._make(low + (high - low) * fraction for low, high, fraction in spans)
     location, (turn, scale) = own.location, turn_and_scale(own)
     if settings["map_to"] == "LOCATION":
         location = location + new if settings["mix_mode"] == "ADD" else new

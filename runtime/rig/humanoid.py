@@ -191,9 +191,8 @@ class Anatomy:
         if not (upper := self.first_fork(trunk)):
             return {}
         _, arms, neck = upper
-        return {hips: ("hips", ""), spine: ("spine", ""), neck: ("head", "")} | dict.fromkeys(
-            arms, ("arm", "")
-        )
+        regions = {hips: ("hips", ""), spine: ("spine", ""), neck: ("head", "")}
+        return regions | dict.fromkeys(arms, ("arm", ""))
 
     def first_fork(self, bones: list[str]) -> tuple[str, tuple[str, str], str] | None:
         """The first bone with a pair of like limbs and a further branch; the pair; and that branch."""

@@ -101,9 +101,8 @@ class Skeleton:
             bone = self.bones[group[0]]
             parent = matrices[..., [self.parents[i] for i in group], :, :]
             placed = _product(parent, self._offsets[group])
-            axes, post_scale = _inherited_axes(
-                bone, parent[..., :3, :3], self._parent_rest[group, :3, :3], self._offsets[group, :3, :3]
-            )
+            parent_rest, offsets = self._parent_rest[group, :3, :3], self._offsets[group, :3, :3]
+            axes, post_scale = _inherited_axes(bone, parent[..., :3, :3], parent_rest, offsets)
             own = rotations.to_matrix(pose.rotation[..., group, :])
             along = (placed if bone.local_location else parent)[..., :3, :3]
             placed[..., :3, 3:] += _product(along, location[..., group, :, None])
@@ -113,9 +112,8 @@ class Skeleton:
 
     def inherited_axes(self, bone: int, parent: Floats) -> tuple[Floats, Floats | float]:
         """Given its parent's 3x3 axes: those that a bone turns in, and the scale along its own."""
-        return _inherited_axes(
-            self.bones[bone], parent, self._parent_rest[bone, :3, :3], self._offsets[bone, :3, :3]
-        )
+        parent_rest, offset = self._parent_rest[bone, :3, :3], self._offsets[bone, :3, :3]
+        return _inherited_axes(self.bones[bone], parent, parent_rest, offset)
 
     def _passes_for(self, wanted: tuple[int, ...]) -> list[list[int]]:
         """The bones needed, parents first, in groups that have one depth and inherit alike."""

@@ -50,13 +50,11 @@ class Blend2D(BlendSpace):
             return
         for index, sample in enumerate(self.inputs):
             if index not in self._order:
-                self.warn(
-                    f"Input {index + 1} is ignored, as an earlier one is also at {sample.x:g}, {sample.y:g}"
-                )
+                place = f"{sample.x:g}, {sample.y:g}"
+                self.warn(f"Input {index + 1} is ignored, as an earlier one is also at {place}")
         if self._is_polar and (gap := gradient_bands.widest_gap(self._points)) > math.pi - EPSILON:
-            self.warn(
-                f"The directions leave a gap of {math.degrees(gap):.0f}°, in which the weights can jump"
-            )
+            degrees = math.degrees(gap)
+            self.warn(f"The directions leave a gap of {degrees:.0f}°, in which the weights can jump")
         if self._mesh and not self._mesh.triangles:
             self.warn("Triangles need three inputs that are not on one line")
 

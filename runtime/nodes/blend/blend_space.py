@@ -107,9 +107,8 @@ class BlendSpace(PoseNode):
             source, own = self.sources[index], paced.get(index, dt) if paced else dt
             if index in durations and cycle:
                 drift = (state.phase - source.phase() + 0.5) % 1.0 - 0.5
-                own = durations[index] * (
-                    advance + (most if drift > most else -most if drift < -most else drift)
-                )
+                correction = most if drift > most else -most if drift < -most else drift
+                own = durations[index] * (advance + correction)
             events = weight if heard else 0.0
             if loudest and weight == loudest:
                 events, loudest = weight, 0.0

@@ -38,9 +38,7 @@ class Layers(PoseNode):
 
     def reshape(self) -> None:
         context = self.context
-        self._masks = [
-            masking(each.mask, each.invert, context) if each.mask else None for each in self.inputs
-        ]
+        self._masks = [masking(e.mask, e.invert, context) if e.mask else None for e in self.inputs]
 
     def update(self, tick: Tick) -> None:
         ticks, beneath = [], 1.0
@@ -48,9 +46,8 @@ class Layers(PoseNode):
             way = self._ways[index]
             left, motion = way.motion(self._root_weight(index), layer.pose, self.context)
             events = max(layer.weight, 0.0) if way.is_over else 1.0
-            ticks.append(
-                way.top_tick(tick).weighted(tick.dt, min(abs(layer.weight), 1.0), events, motion * beneath)
-            )
+            strength = min(abs(layer.weight), 1.0)
+            ticks.append(way.top_tick(tick).weighted(tick.dt, strength, events, motion * beneath))
             beneath *= left
         ticks.append(tick.weighted(tick.dt, 1.0, 1.0, beneath))
         for source, own in zip(self.sources, reversed(ticks), strict=True):

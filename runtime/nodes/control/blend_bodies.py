@@ -32,9 +32,8 @@ class BlendBodies(SkeletalControl):
         for number, body in enumerate(self.bodies, 1):
             if not body.object:
                 raise AnimGraphError(f"Body {number}: no object is chosen")
-            self._readers.append(
-                self.context.query(SceneQuery("body", body.object, body.bone, (*IDENTITY, 0.0)))
-            )
+            query = SceneQuery("body", body.object, body.bone, (*IDENTITY, 0.0))
+            self._readers.append(self.context.query(query))
 
     def bind_solver(self, plan: Plan) -> Solver:
         readings = zip(self.bodies, (read() for read in self._readers), strict=True)

@@ -45,9 +45,8 @@ class Control(SkeletalControl):
             setattr(frozen, target.name, target.goal(plan))
         for key, field in self.fields.items():
             if isinstance(field, Entries):
-                setattr(
-                    frozen, key, [copy.copy(each) if each.linked else each for each in getattr(self, key)]
-                )
+                entries = [copy.copy(each) if each.linked else each for each in getattr(self, key)]
+                setattr(frozen, key, entries)
         return frozen._solve_if_valid
 
     def _solve_if_valid(self, pose: Posture) -> None:

@@ -96,9 +96,8 @@ class TargetReader:
     def sample(self) -> Transform:
         """Now, in the world, in armature space or relative to the bone."""
         angles = getattr(self._node, f"{self.name}_rotation", ())
-        own = Transform.of(
-            getattr(self._node, f"{self.name}_location"), Quat.from_euler(angles) if any(angles) else Quat()
-        )
+        rotation = Quat.from_euler(angles) if any(angles) else Quat()
+        own = Transform.of(getattr(self._node, f"{self.name}_location"), rotation)
         return Transform(self._read()) @ own if self._read else own
 
     def goal(self, plan: Plan, sample: Transform | None = None) -> Goal:

@@ -256,7 +256,7 @@ class BoneDynamics(DynamicsNode):
         pose: Pose,
         shown: Pose,
     ) -> Pose:
-        """It runs when the node is on another frame, so it reads no pins."""
+        """This operation runs when the node is on another frame, so it reads no pins."""
         under, shown = (Pose(each.data.reshape(each.data.shape[-2:]), each.layout) for each in (pose, shown))
         posture = make_posture(shown)
         if (alpha := alpha_of(posture)) <= EPSILON:

@@ -45,9 +45,8 @@ class PrioritySelect(SwitchWithDefaults):
 
     def prepare(self) -> None:
         super().prepare()
-        self._linked = [i for i, source in enumerate(self.sources) if not isinstance(source, EmptyPose)] or [
-            0
-        ]
+        linked = [i for i, source in enumerate(self.sources) if not isinstance(source, EmptyPose)]
+        self._linked = linked or [0]
 
     def first(self) -> int:
         return next((index for index in self._linked if self.inputs[index].trigger), self._linked[-1])

@@ -115,12 +115,9 @@ class StateMachine(Switch):
 
     def reason(self, move: PendingTransition) -> str:
         transition = self.transitions[move.rule or 0]
-        parts = (
-            super().reason(move) if move.wait is not None else "",
-            transition.expression.strip(),
-            "its Condition was on" * ("condition" in transition.linked),
-        )
-        return ", and ".join(filter(None, parts))
+        waited = super().reason(move) if move.wait is not None else ""
+        condition = "its Condition was on" if "condition" in transition.linked else ""
+        return ", and ".join(filter(None, (waited, transition.expression.strip(), condition)))
 
     def awaits_end(self, index: int) -> bool:
         return any(rule.awaits_end for rule in self._rules[index])

@@ -148,7 +148,7 @@ class Switch(PoseNode):
                 head, tick = tick.split(move.wait)
                 self._play(head if move.target is not None else head.but(is_last=False))
                 if self.leader().seconds_left(is_backward) > left + TOLERANCE:
-                    # It has switched to something with more to play.
+                    # The input has switched to something with more to play.
                     continue
             self.on_transition(move, tick)
             is_new = self._enter(move, tick)

@@ -62,9 +62,8 @@ class ClipNode(ActionPlayer):
             loaded = NO_CLIP, NO_CLIP.sampler(self.context.layout), None
             errors = [Problem(str(missing), self.node_name, is_error=bool(self.action))]
         trim = (self.trim_start, self.trim_end) if self.trim else (0.0, 0.0)
-        self._playable = playable = ClipPlayable(
-            *loaded, self.root_align, trim, self.play_mode, self.close_loop
-        )
+        playable = ClipPlayable(*loaded, self.root_align, trim, self.play_mode, self.close_loop)
+        self._playable = playable
         #: What is wrong with the action that it plays now.
         self.problems = errors or [Problem(text, self.node_name, False) for text in playable.warnings()]
 

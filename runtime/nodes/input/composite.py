@@ -24,9 +24,8 @@ class CompositePlayer(ActionPlayer):
         pieces = []
         for number, segment in enumerate(self.segments, 1):
             if not segment.action or abs(segment.rate) < 1e-3:
-                raise AnimGraphError(
-                    f"Segment {number}: " + ("its rate is 0" if segment.action else "no action is chosen")
-                )
+                reason = "its rate is 0" if segment.action else "no action is chosen"
+                raise AnimGraphError(f"Segment {number}: {reason}")
             playable = ClipPlayable(*self.load(segment.action), self.root_align, (segment.start, segment.end))
             for warning in playable.warnings():
                 self.warn(warning)

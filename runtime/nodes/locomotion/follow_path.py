@@ -98,9 +98,8 @@ class FollowPath(PoseNode):
         except AnimGraphError as error:
             raise AnimGraphError(f"Object: {error}") from None
         points = self._curve_points.points if self._curve_points else ()
-        if self._curve_points and not (
-            self._shape or any(math.dist(each, points[0]) > 1e-6 for each in points)
-        ):
+        has_length = self._shape or any(math.dist(each, points[0]) > 1e-6 for each in points)
+        if self._curve_points and not has_length:
             raise AnimGraphError(f"Object: the curve '{self.object}' has no length")
         if not context.accumulator.is_used:
             self.warn("There is nothing to steer; switch root motion on in a Clip's settings")

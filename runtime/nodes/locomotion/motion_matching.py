@@ -224,7 +224,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         return self._plan_take(plan, {}) if stack.state.active is None else stack.plan(plan)
 
     def duration(self) -> float:
-        """It has no end."""
+        """Motion matching has no end."""
         return math.inf
 
     def phase(self) -> float:
@@ -263,7 +263,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         self._selector.state.wait, playing = self.search_interval, self._playing
         match = self._database.search(playing, trajectory, margin, self.follows == "path")
         if match and margin is None and self._is_standing(trajectory):
-            # It rests on the last pose of a stop, rather than twitch through the end of it again and again.
+            # The character rests on the last pose of a stop, rather than twitch through its end for ever.
             is_own = (match.take - playing.take) % len(self._playables) == 0
             match = None if self._playable.length - match.seconds < HORIZONS[-1] and is_own else match
         self._go_to(match, self.blend_time)

@@ -79,9 +79,8 @@ class StrideWarp(Legs):
 
     def solve(self, way: Vec, gain: float, pose: Posture) -> None:
         if gain:
-            steps = [
-                FootOffset(way * (gain * way.dot(pose.head(leg.ankle) - leg.hip(pose)))) for leg in self.legs
-            ]
+            strides = (way.dot(pose.head(leg.ankle) - leg.hip(pose)) for leg in self.legs)
+            steps = [FootOffset(way * (gain * stride)) for stride in strides]
             self.place(pose, steps, self.drop_for(pose, steps))
 
     def debug_line(self) -> str:
@@ -93,6 +92,6 @@ class StrideWarp(Legs):
         own = math.hypot(*self.state.velocity or ()) * self._world().axes[1].length
         if own <= self.min_speed:
             return 1.0
-        # It sets in gradually, so that the feet do not jump as the character sets off.
+        # The warp sets in gradually, so that the feet do not jump as the character sets off.
         fraction = min(own / self.min_speed - 1, 1.0) if self.min_speed else 1.0
         return 1 + (min(max(self.speed / own, _LIMITS[0]), _LIMITS[1]) - 1) * fraction

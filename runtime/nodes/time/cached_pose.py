@@ -52,9 +52,8 @@ class CachedPose(PoseNode):
             return
         # Users may each have had a part of the step, as when one follows another in a sequence.
         last = max(ticks, key=lambda tick: (tick.span.end, not tick.span.is_last))
-        span = last.span._replace(
-            begin=min(tick.span.begin for tick in ticks), earliest=min(tick.span.earliest for tick in ticks)
-        )
+        begin, earliest = min(tick.span.begin for tick in ticks), min(tick.span.earliest for tick in ticks)
+        span = last.span._replace(begin=begin, earliest=earliest)
         whole = span.end - span.begin
         fractions = {tick: (tick.span.end - tick.span.begin) / whole if whole else 1.0 for tick in ticks}
         lead = max(ticks, key=lambda tick: (bool(fractions[tick]), tick.weight * fractions[tick]))

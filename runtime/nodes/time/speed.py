@@ -38,11 +38,9 @@ class Speed(PoseNode):
 
     def remaining(self) -> float:
         if self.rate < 0:
-            return (
-                self.remaining_by_phase()
-                if self.pose.is_repeating()
-                else self._stretched(self.pose.seconds_played())
-            )
+            if self.pose.is_repeating():
+                return self.remaining_by_phase()
+            return self._stretched(self.pose.seconds_played())
         return self._stretched(self.pose.remaining())
 
     def extra_duration(self) -> float:

@@ -84,7 +84,5 @@ class SyncGroup(PoseNode):
         cycles = [pose.duration() for pose in poses]
         if not all(0 < cycle < math.inf for cycle in cycles):
             return None
-        return [
-            SyncTrack.of([(0.0, "")], pose.phase() * cycle, cycle)
-            for pose, cycle in zip(poses, cycles, strict=True)
-        ]
+        pairs = zip(poses, cycles, strict=True)
+        return [SyncTrack.of([(0.0, "")], pose.phase() * cycle, cycle) for pose, cycle in pairs]
