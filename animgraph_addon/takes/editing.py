@@ -72,7 +72,7 @@ def add_branch_takes(rig: LiveRig) -> list[str]:
     """One cycle of each state and blend sample that has no take yet. Returns the names of them all."""
     obj, found = rig.obj, branches(rig.definition, innermost=True)
     if not found:
-        raise AnimGraphError(f"The graph of rig '{obj.name}' has no state machine or blend space")
+        raise AnimGraphError(f"The graph of rig '{obj.name}' has no State Machine, Blend 1D or Blend 2D")
     names = []
     for branch in found:
         take = next((take for take in obj.animgraph.takes if (take.node, take.input) == branch), None)

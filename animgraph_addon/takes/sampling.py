@@ -76,6 +76,7 @@ class _TakeSampler:
         alone = solo(rig.definition, Branch(take.node, take.input)) if take.node else None
         self.timeline = Timeline(rig, take, first, alone.values if alone else None)
         self.warnings, settings = self.timeline.warnings(), rig.binding.settings
+        self.asks_for_travel = take.root_motion in ("ROOT_BONE", "OBJECT")
         if (wanted := take.root_motion.lower()) != "rig":
             settings = replace(settings, root_motion=destination(rig.obj, wanted, self.warnings))
 
@@ -130,8 +131,9 @@ class _TakeSampler:
             is_discrete = not isinstance(PropertyRef(address).get(rig.obj), float)
             own[address] = Channel(values, is_discrete, is_own=True)
         seam = loop.close_curves(curves, motion) if loop else None
-        # The Output's warning that no clip travels is expected in a take of a state that stands still.
-        problems = (p for p in player.instance.problems if not self.timeline.is_still or p in rig.problems())
+        # In a state's take, it is expected that no clip travels, unless the take asks for travel.
+        is_told = not self.timeline.is_still or self.asks_for_travel
+        problems = (each for each in player.instance.problems if is_told or each in rig.problems())
         warnings = dict.fromkeys((*self.warnings, *problems, *motion.warnings))
         return SampledTake(self.name, curves, self.bones, seam, tuple(warnings), seen)
 

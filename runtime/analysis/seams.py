@@ -27,7 +27,7 @@ class Gap(NamedTuple):
         return Gap(max(self.angle, other.angle), max(self.distance, other.distance))
 
     def __str__(self) -> str:
-        return f"{math.degrees(self.angle):.2f}° and {self.distance:.4f}"
+        return f"{math.degrees(self.angle):.2f}° and {self.distance:.4f} units"
 
 
 class Seam(NamedTuple):
@@ -41,10 +41,10 @@ class Seam(NamedTuple):
     usual_kink: Gap
 
     def __str__(self) -> str:
-        return (
-            f"Seam error {self.remaining}, after closing {self.closed}. "
-            f"Speed changes by {self.kink} a second there, and by up to {self.usual_kink} elsewhere"
-        )
+        is_even = all(at <= usual + 1e-4 for at, usual in zip(self.kink, self.usual_kink, strict=True))
+        jolt = f"Speed changes there by {self.kink} a second, against at most {self.usual_kink} elsewhere"
+        gaps = f"Seam error {self.remaining}; it was {self.closed} before the loop was closed"
+        return f"{gaps}. {'The speed is even across the seam' if is_even else jolt}"
 
 
 def gap(a: Pose, b: Pose) -> Gap:

@@ -178,6 +178,8 @@ def insert(tree: Any, name: str, values: Mapping[str, Any]) -> Any:
     tree.links.new(source, node.inputs[list(node.pins()).index("pose")])
     tree.links.new(node.outputs[0], output.inputs[0])
     output.location.x += COLUMN
+    for each in tree.nodes:
+        each.select = each == node
     tree.nodes.active = node
     return node
 

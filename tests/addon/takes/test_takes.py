@@ -10,6 +10,7 @@ from animgraph.animgraph_addon.api.takes import options_with
 from animgraph.animgraph_addon.takes import baking
 from support.blender.scenes import (
     add_action,
+    add_ramp,
     add_rig,
     add_runner,
     attach,
@@ -22,7 +23,7 @@ from support.blender.scenes import (
     world_matrices,
 )
 from support.blender.takes import add_hero, all_that_shows, play_baked
-from support.graphs import clip, link
+from support.graphs import blend, clip, link
 
 SPEEDING = {"speed": {1: 1, 15: 3}, "jump": {24: True}}
 TAIL = {
@@ -249,7 +250,7 @@ def test_an_override_keeps_changes_to_linked_takes_and_takes_of_its_own(tmp_path
         (lambda rig: animgraph.add_take(rig, "B", keys={"sped": 1}), "did you mean 'speed'"),
         (lambda rig: animgraph.add_take(rig, "B", keys={"speed": {1: math.nan}}), "Parameter 'speed'"),
         (lambda rig: animgraph.add_take(rig, "B", root_motion="bone"), "no root motion 'bone'"),
-        (lambda rig: animgraph.add_state_takes(rig), "no state machine or blend space"),
+        (lambda rig: animgraph.add_state_takes(rig), "no State Machine, Blend 1D or Blend 2D"),
         (lambda rig: animgraph.bake_takes(rig, "a"), "no take 'a'"),
         (lambda rig: animgraph.bake_takes(rig, bones=["kne"]), "did you mean 'knee'"),
         (lambda rig: animgraph.bake_takes(rig, rat=3), "did you mean 'rate'"),
@@ -264,6 +265,17 @@ def test_bad_input_gets_one_message_and_changes_nothing(call, message):
     with pytest.raises(animgraph.AnimGraphError, match=message):
         call(rig)
     assert rig.animgraph.takes.keys() == ["A"] and len(bpy.data.actions) == 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_states_take_that_asks_for_root_motion_and_has_none_says_so():
+    rig = add_rig()
+    nodes = {name: clip(add_ramp(name, rig, 10).name) for name in "AB"}
+    attach(rig, nodes | {"mix": blend(0, {"A": 0, "B": 1})})
+    animgraph.add_state_takes(rig)
+    rig.animgraph.takes["B"].root_motion = "ROOT_BONE"
+    plain, asking = animgraph.bake_takes(rig)
+    assert not plain.warnings and "No Clip gives root motion" in str(*asking.warnings)
 
 
 def test_keys_of_a_parameter_that_is_gone_give_a_warning():
