@@ -70,11 +70,8 @@ def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] 
 
 
 def armature_of(skeleton: Any) -> Any:
-    data = (
-        retarget_rigs.source_of(skeleton)
-        if isinstance(skeleton, Action)
-        else getattr(skeleton, "data", skeleton)
-    )
+    is_action = isinstance(skeleton, Action)
+    data = retarget_rigs.source_of(skeleton) if is_action else getattr(skeleton, "data", skeleton)
     if not isinstance(data, Armature):
         name = getattr(skeleton, "name", skeleton)
         raise AnimGraphError(f"{name!r} is neither an armature nor an action that remembers one")

@@ -51,10 +51,8 @@ def mark_contacts(rig: Object, action: Action | str) -> ClipMeasures:
 
 def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeLoop:
     """Cut the best loop of at least so many seconds out of an action, into a new one with a closed seam."""
-    analyser, least = (
-        ClipAnalyser(as_rig(rig)),
-        as_number(shortest, "The shortest length", Number("", minimum=0.1)),
-    )
+    analyser = ClipAnalyser(as_rig(rig))
+    least = as_number(shortest, "The shortest length", Number("", minimum=0.1))
     made, loop = analyser.make_loop(as_action(action), least)
     return MadeLoop(made, loop.first, loop.last, loop.gap * analyser.scale)
 

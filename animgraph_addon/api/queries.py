@@ -102,12 +102,8 @@ def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
     frame = clip.start + min(max(as_seconds(seconds), 0.0), clip.length) * clip.frame_rate
     constraint_graph = ConstraintGraph(armature.read_skeleton(rig))
     driven_values = placement.current_values(rig, constraint_graph.driven_values)
-    return Posture(
-        constraint_graph,
-        resolve(clip.sampler(layout)(np.array([frame]))),
-        Transform.from_rows(rig.matrix_world),
-        driven_values,
-    )
+    pose = resolve(clip.sampler(layout)(np.array([frame])))
+    return Posture(constraint_graph, pose, Transform.from_rows(rig.matrix_world), driven_values)
 
 
 def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | None = None) -> Floats:
@@ -141,11 +137,8 @@ def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | No
 
 
 def _shape_value(rig: Object, shape: Any, pose: Posture, frame: float) -> float:
-    key, animated_ids, address = (
-        shape.id_data,
-        session.rig(rig).animated_ids,
-        (shape.path_from_id("value"), 0),
-    )
+    animated_ids = session.rig(rig).animated_ids
+    key, address = shape.id_data, (shape.path_from_id("value"), 0)
     if not shape.mute and address in animation.indirect(key):
         pose.doubts[f"Only Blender can evaluate the shape key '{shape.name}'"] = None
     own = float(placement.numbers(key, [address], [frame])[0, 0])

@@ -73,9 +73,8 @@ def fill_curves(
     has_weight, discrete = weights.any(axis=0), layout.discrete_columns
     for column, (id_index, ref) in enumerate(writer.curves):
         if has_weight[column] and ref.get(rig.animated_ids[id_index]) is not None:
-            channels[id_index][ref.address] = Channel(
-                values[:, column], len(layout.bones) + column in discrete
-            )
+            is_discrete = len(layout.bones) + column in discrete
+            channels[id_index][ref.address] = Channel(values[:, column], is_discrete)
             own_values[id_index][ref.address] = float(own[column])
     left_out = {*left_out, *rig.read_keys}
     for index, (block, found) in enumerate(zip(rig.animated_ids, channels, strict=True)):
@@ -84,9 +83,8 @@ def fill_curves(
             channels[index] = {at: keys for at, keys in found.items() if at not in writer.kept[index]}
             channels[index] |= yield from part(keyed, index, len(channels))
     channels[0] |= of_bones if is_final else {}
-    return BakedCurves(
-        rig.animated_ids, np.array(frames, dtype=np.float64), rig.frame_rate, channels, own_values
-    )
+    key_frames = np.array(frames, dtype=np.float64)
+    return BakedCurves(rig.animated_ids, key_frames, rig.frame_rate, channels, own_values)
 
 
 def write_actions(
@@ -151,12 +149,8 @@ def _own_channels(
         sampled = {at: list(map(curve.evaluate, frames)) for at, curve in curves.items()}
     else:
         sampled = yield from walked_values(scene_of(rig.obj), block, list(curves), frames)
-    return {
-        at: Channel(
-            np.array(values, np.float64), not isinstance(PropertyRef(at).get(block), float), is_own=True
-        )
-        for at, values in sampled.items()
-    }
+    stepped = {at for at in sampled if not isinstance(PropertyRef(at).get(block), float)}
+    return {at: Channel(np.array(sampled[at], np.float64), at in stepped, is_own=True) for at in sampled}
 
 
 def _write(

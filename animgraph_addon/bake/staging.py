@@ -40,12 +40,8 @@ def staged(obj: Any) -> Iterator[TemporaryChanges]:
 
 def observe(source: Source, motion: Motion, look: Callable[[Any], Seen]) -> Job[list[Seen]]:
     """Have Blender evaluate each pose on a staged rig, and collect what `look` finds in the depsgraph."""
-    obj, scene, frames, parameters = (
-        source.rig.obj,
-        scene_of(source.rig.obj),
-        source.frames,
-        source.parameters,
-    )
+    obj, frames, parameters = source.rig.obj, source.frames, source.parameters
+    scene = scene_of(obj)
     replaced, seen = {*parameters, *source.rig.read_keys}, []
     curves = [*animation.active_curves(obj).values(), *animation.drivers(obj)]
     curves += [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
@@ -56,9 +52,8 @@ def observe(source: Source, motion: Motion, look: Callable[[Any], Seen]) -> Job[
             temporary.change(curve, mute=True)
         for address in parameters:
             temporary.note(obj, address)
-        for row, (frame, pose, root_delta) in enumerate(
-            zip(frames, motion.poses.data, motion.root_deltas, strict=True)
-        ):
+        steps = zip(frames, motion.poses.data, motion.root_deltas, strict=True)
+        for row, (frame, pose, root_delta) in enumerate(steps):
             yield row / len(frames)
             for address, values in parameters.items():
                 PropertyRef(address).set(obj, values[row])

@@ -143,9 +143,8 @@ def _spare_inputs(arguments: Namespace, outputs: Sequence[Path]) -> None:
             raise AnimGraphError(
                 f"{output} is an input too, as a library that the result links to; write elsewhere"
             )
-        if not arguments.overwrite and any(
-            characters.is_same_file(output, path) for path in filter(None, given)
-        ):
+        is_input = (characters.is_same_file(output, path) for path in given if path)
+        if not arguments.overwrite and any(is_input):
             raise AnimGraphError(f"{output} is an input too; write elsewhere, or replace it with --overwrite")
         is_newer = output.suffix.lower() == ".blend" and tuple(saved_by[:2]) > bpy.app.version[:2]
         if is_newer and characters.is_same_file(output, arguments.input):

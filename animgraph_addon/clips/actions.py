@@ -97,10 +97,8 @@ def _fit(action: Action, slot: str, block: ID, names: set[str]) -> tuple[bool, b
     count = 0
     for curve in playing(action, slot):
         if block.id_type == "KEY" or is_rig_path(curve.data_path):
-            count += (
-                paths.PropertyRef((paths.spelled_for(block, curve.data_path), curve.array_index)).get(block)
-                is not None
-            )
+            address = paths.spelled_for(block, curve.data_path), curve.array_index
+            count += paths.PropertyRef(address).get(block) is not None
     originals = {re.sub(r"\.\d{3}$", "", name) for name in names}
     return count > 0, normal(slot[2:]) in names, normal(slot[2:]) in originals, count
 

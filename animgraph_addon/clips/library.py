@@ -53,9 +53,8 @@ class ClipLibrary:
 
         @cache
         def retarget_rig_of(block: Any) -> tuple[RetargetRig, int]:
-            retarget_rig = (
-                retarget_rigs.of_rig(block) if block == animated_ids[0] else retarget_rigs.of_source(block)
-            )
+            is_target = block == animated_ids[0]
+            retarget_rig = retarget_rigs.of_rig(block) if is_target else retarget_rigs.of_source(block)
             return retarget_rig, retarget_rigs.fingerprint(retarget_rig)
 
         found = []
@@ -64,11 +63,9 @@ class ClipLibrary:
             if isinstance(entry.clip, str) or not (data and animated_ids[0].pose):
                 found.append(_spelled(entry, entry.clip, animated_ids, action))
                 continue
-            (source, theirs), (target, ours), settings = (
-                retarget_rig_of(data),
-                retarget_rig_of(animated_ids[0]),
-                action.animgraph,
-            )
+            source, theirs = retarget_rig_of(data)
+            target, ours = retarget_rig_of(animated_ids[0])
+            settings = action.animgraph
             is_new = not any(key[:2] == (theirs, ours) for key in entry.retargeted)
             if settings.solved and is_new and not _plays_as_it_is(entry.clip, source, target, True):
                 rekey_visually(action)

@@ -40,12 +40,8 @@ def of_rig(rig: Any) -> RetargetRig:
     # changes.
     switched = (each for bone in skeleton.bones for each in bone.constraints if each.replaces)
     switches = {driven_value.curve for each in switched for driven_value in each.driven_values()}
-    all_driven = {
-        driven_value.curve
-        for bone in skeleton.bones
-        for each in bone.constraints
-        for driven_value in each.driven_values()
-    }
+    bone_constraints = (each for bone in skeleton.bones for each in bone.constraints)
+    all_driven = {value.curve for each in bone_constraints for value in each.driven_values()}
     return replace(retarget_rig, driven_values=placement.current_values(rig, sorted(all_driven - switches)))
 
 
@@ -61,12 +57,8 @@ def of_source(data: Any) -> RetargetRig:
 def fingerprint(retarget_rig: RetargetRig) -> int:
     """A hash of all that a retargeted clip depends on."""
     bones = [vars(bone) | {"rest": None} for bone in retarget_rig.skeleton.bones]
-    return hash(
-        (
-            retarget_rig.skeleton.rest.tobytes(),
-            repr((bones, retarget_rig.rotation_modes, retarget_rig.given_map, retarget_rig.driven_values)),
-        )
-    )
+    described = bones, retarget_rig.rotation_modes, retarget_rig.given_map, retarget_rig.driven_values
+    return hash((retarget_rig.skeleton.rest.tobytes(), repr(described)))
 
 
 def remember(rig: Any, name: str, unit: float | None = None) -> Any:

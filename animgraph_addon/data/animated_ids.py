@@ -68,9 +68,5 @@ def curves_labelled(animated_ids: Sequence[Any], label: str) -> list[str]:
     paths = [(0, custom_property(label)), (0, f"pose.bones{custom_property(bone)}{custom_property(name)}")]
     for id_index, key in enumerate(animated_ids[1:], 1):
         paths.append((id_index, f"key_blocks{custom_property(spelled(label, key.key_blocks.keys()))}.value"))
-    found = [
-        (id_index, path)
-        for id_index, path in paths
-        if PropertyRef((path, 0)).get(animated_ids[id_index]) is not None
-    ]
+    found = [(at, path) for at, path in paths if PropertyRef((path, 0)).get(animated_ids[at]) is not None]
     return [curve_name(id_index, (path, 0)) for id_index, path in found or paths[bool(bone) :][:1]]

@@ -66,9 +66,8 @@ class ConstraintReader:
         if source.type == "ARMATURE":
             bones = [self._rig.data.bones[name] for name, _ in targets]
             self._is_supported &= len(targets) == len(links)
-            self._is_supported &= not any(
-                each.bbone_segments > 1 or each.use_envelope_multiply for each in bones
-            )
+            if any(each.bbone_segments > 1 or each.use_envelope_multiply for each in bones):
+                self._is_supported = False
         elif targets:
             is_bendy = self._rig.data.bones[source.subtarget].bbone_segments > 1
             self._is_supported &= not (is_bendy and getattr(source, "use_bbone_shape", False))
@@ -124,11 +123,9 @@ class ConstraintReader:
             # The driver's current value would differ from frame to frame.
             self._is_supported = False
             return float(name != "mute")
-        return (
-            DrivenValue(curve_name(0, (path, 0)), (0.0, 1.0))
-            if path in self._keyed
-            else float(getattr(owner, name))
-        )
+        if path in self._keyed:
+            return DrivenValue(curve_name(0, (path, 0)), (0.0, 1.0))
+        return float(getattr(owner, name))
 
     def _driven_value(self, curve: Any) -> DrivenValue | None:
         """The driver as a lookup table, if it is a simple formula of one of the rig's properties."""

@@ -52,23 +52,21 @@ def remember(
         return
     entries = [entry._replace(new=renames.get(entry.new, entry.new)) for entry in _entries(block)]
     entries += [_Entry(old, new) for old, new in renames.items()]
-    _store(
-        block,
-        [
-            _tagged(entry, is_current) if entry.old in present and not entry.tag else entry
-            for entry in entries
-            if entry.old != entry.new or entry.tag
-        ],
-    )
+    tagged = [
+        _tagged(entry, is_current) if entry.old in present and not entry.tag else entry
+        for entry in entries
+        if entry.old != entry.new or entry.tag
+    ]
+    _store(block, tagged)
 
 
 def follow_bones(obj: Any, renames: Renames) -> None:
     """The paths of a bone's constraints have the bone's name in them."""
     if entries := _entries(obj):
-        _store(
-            obj,
-            [e._replace(old=renamed_path(e.old, renames), new=renamed_path(e.new, renames)) for e in entries],
-        )
+        new = [
+            e._replace(old=renamed_path(e.old, renames), new=renamed_path(e.new, renames)) for e in entries
+        ]
+        _store(obj, new)
 
 
 def bone_paths(names: Mapping[str, str]) -> Renames:

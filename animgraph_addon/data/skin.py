@@ -76,11 +76,9 @@ class Skin:
         points = self._points(key.reference_key.data if key else self._mesh.data.vertices)
         if key and self._mesh.show_only_shape_key:
             shape = self._mesh.active_shape_key or key.reference_key
-            return (
-                points
-                if shape.mute
-                else points + (self._points(shape.data) - points) * self._shape_weights(shape)
-            )
+            if shape.mute:
+                return points
+            return points + (self._points(shape.data) - points) * self._shape_weights(shape)
         for shape in key.key_blocks[1:] if key else ():
             if not shape.mute and (value := min(max(values[shape.name], shape.slider_min), shape.slider_max)):
                 change = self._points(shape.data) - self._points(shape.relative_key.data)

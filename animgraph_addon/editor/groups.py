@@ -74,9 +74,8 @@ class PortNode:
 
     def _match(self, is_output: bool, more: Mapping[str, SocketSpec]) -> None:
         items = {item.identifier: item for item in self.ports(is_output).values()}
-        wanted = {identifier: SocketSpec(item.type, item.name) for identifier, item in items.items()} | dict(
-            more
-        )
+        wanted = {identifier: SocketSpec(item.type, item.name) for identifier, item in items.items()}
+        wanted.update(more)
         # A new socket updates the tree. That would come back here, and free one that Blender still holds.
         with self.id_data.unwatched():
             added = match_sockets(self.id_data, self.outputs if is_output else self.inputs, wanted)

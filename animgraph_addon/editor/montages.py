@@ -63,10 +63,8 @@ def _montages(
         own = node.settings
         settings = {"name": own.name, "inputs": [{"name": section.name} for section in own.inputs]}
         for name, parameter in Montage.implicit_parameters(prefix + node.name, settings).items():
-            yield (
-                name,
-                _MontageInfo(list(parameter.choices), [segment.action_name for segment in own.segments]),
-            )
+            action_names = [segment.action_name for segment in own.segments]
+            yield name, _MontageInfo(list(parameter.choices), action_names)
     for use in group_nodes(tree) if len(within) < MOST_NESTING else ():
         if use.group in leading and use.group not in (*within, tree):
             yield from _montages(use.group, holders, leading, (*within, tree), prefix + use.name + SEPARATOR)

@@ -160,10 +160,8 @@ class GraphNode:
             is_elsewhere = (
                 getattr(setting.settings, setting.key.removesuffix("bone") + "space", "") == "object"
             )
-            if (
-                isinstance(setting.field, (PairedName, BoneName) if is_bone else PairedName)
-                and not is_elsewhere
-            ):
+            naming_fields = (PairedName, BoneName) if is_bone else PairedName
+            if isinstance(setting.field, naming_fields) and not is_elsewhere:
                 changed: Any = followed(value)
             elif isinstance(setting.field, CurveName):
                 bone, slash, name = value.rpartition("/")

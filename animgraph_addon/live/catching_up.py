@@ -119,10 +119,8 @@ def while_idle() -> float | None:
     rigs = session.catch_up(scene)
     if _is_under_way(rigs):
         return _CALM
-    now, recorded = (
-        clock.now(scene),
-        [rig for rig in rigs if rig.inputs.recording and not rig.recording_error],
-    )
+    now = clock.now(scene)
+    recorded = [rig for rig in rigs if rig.inputs.recording and not rig.recording_error]
     in_place = recorder.needs_scene(recorded)
     last = now if in_place else max(now, last_frame(scene))
     if not (behind := [rig for rig in recorded if rig.needs_recording(last)]):

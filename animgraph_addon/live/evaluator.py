@@ -48,12 +48,8 @@ class RigEvaluator:
         simulates: bool = True,
     ) -> None:
         self.obj, self.binding, self.inputs, self._hooks = obj, binding, inputs, binding.hooks
-        self._settings = replace(
-            binding.settings,
-            scene=inputs,
-            neighbours=shared_colliders,
-            force=partial(self.call_hooks, "force") if "force" in binding.hooks else None,
-        )
+        force = partial(self.call_hooks, "force") if "force" in binding.hooks else None
+        self._settings = replace(binding.settings, scene=inputs, neighbours=shared_colliders, force=force)
         self.player = self.new_player(simulates)
         self._context = context = self.player.instance.context
         #: What the graph's nodes read from the scene, and why any query could not be answered.
@@ -63,15 +59,8 @@ class RigEvaluator:
     def new_player(self, simulates: bool) -> Player:
         binding = self.binding
         values = self.values if "update" in self._hooks else self.inputs.values
-        player = Player(
-            binding.definition,
-            binding.layout,
-            binding.clip,
-            values,
-            binding.start,
-            binding.frame_rate,
-            self._settings,
-        )
+        definition, layout, start = binding.definition, binding.layout, binding.start
+        player = Player(definition, layout, binding.clip, values, start, binding.frame_rate, self._settings)
         player.instance.context.simulates = simulates
         return player
 

@@ -107,9 +107,8 @@ def _show_outdated(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> lis
 
 def are_upstream(written: Collection[LiveRig], rigs: Sequence[LiveRig]) -> bool:
     """Whether the recorded inputs of any rig depend on one of these."""
-    return session.has_recordings and not set(written).isdisjoint(
-        each for rig in rigs for each in rig.upstream
-    )
+    upstream = (each for rig in rigs for each in rig.upstream)
+    return session.has_recordings and not set(written).isdisjoint(upstream)
 
 
 def update_handlers() -> None:

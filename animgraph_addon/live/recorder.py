@@ -57,9 +57,8 @@ class Recorder:
             if is_paused and in_place:
                 temporary.enter_context(evaluation.unkeyed_restored(scene, depsgraph_of(scene)))
             if is_paused:
-                temporary.enter_context(
-                    _posed_again({*posed, *(rig for rig in needed if rig.needs_recording(now))}, now)
-                )
+                unrecorded = (rig for rig in needed if rig.needs_recording(now))
+                temporary.enter_context(_posed_again({*posed, *unrecorded}, now))
             else:
                 for rig in posed:
                     temporary.callback(rig.forget_shown)
@@ -106,11 +105,9 @@ class Recorder:
 
     def _stage(self, scene: Any, rigs: Sequence[LiveRig], in_place: bool) -> AbstractContextManager[Any]:
         objects = {obj: None for rig in rigs if rig.inputs.recording for obj in rig.inputs.recorded_objects()}
-        return (
-            evaluation.in_own_scene(scene, layer_of(scene), objects)
-            if in_place
-            else evaluation.in_temporary_scene(scene, objects)
-        )
+        if in_place:
+            return evaluation.in_own_scene(scene, layer_of(scene), objects)
+        return evaluation.in_temporary_scene(scene, objects)
 
     def _walk(self, scene: Any, rigs: Sequence[LiveRig], posed: Sequence[LiveRig], last: int) -> Job[None]:
         recorded = {rig: rig.inputs.recording for rig in rigs if rig.inputs.recording}
@@ -208,10 +205,8 @@ def _read(rig: LiveRig, depsgraph: Any, guess: Row) -> Row:
 
 def _keep(rig: LiveRig, frame: int, row: Row) -> None:
     recording: Any = rig.inputs.recording
-    errors = (
-        f"Cannot record frame {frame} of '{rig.obj.name}'. {problem}"
-        for problem in rig.inputs.scene_reader.node_errors.values()
-    )
+    problems = rig.inputs.scene_reader.node_errors.values()
+    errors = (f"Cannot record frame {frame} of '{rig.obj.name}'. {problem}" for problem in problems)
     if error := next(filter(None, (*errors, *(each.recording_error for each in rig.upstream))), ""):
         recording.error = error
     elif rig.is_running and frame >= recording.start:

@@ -124,9 +124,8 @@ class Session:
         if rigs:
             _lock_interface(scene)
         if receivers := [rig for rig in rigs if rig.shared_colliders.receives]:
-            sources = sorted(
-                (rig for rig in rigs if rig.shared_colliders.publishes), key=lambda rig: rig.obj.name_full
-            )
+            publishers = (rig for rig in rigs if rig.shared_colliders.publishes)
+            sources = sorted(publishers, key=lambda rig: rig.obj.name_full)
             for rig in sources:
                 rig.inputs.check_constants()
             for rig in receivers:
@@ -243,9 +242,7 @@ class Session:
         animated_ids = find_animated_ids([obj for obj in used if is_enabled(obj)])
         # A rig whose graph is missing stays taken over, so that all is as it was when that is found.
         waiting = find_animated_ids([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])
-        driven = {
-            animated_id for group in (*animated_ids.values(), *waiting.values()) for animated_id in group
-        }
+        driven = {block for group in (*animated_ids.values(), *waiting.values()) for block in group}
         for block in (*used, *bpy.data.shape_keys):
             if block not in driven and rig_backup.is_taken(block):
                 graph = graph_of(block) if block.id_type == "OBJECT" else None
@@ -260,9 +257,8 @@ class Session:
         for obj, group in animated_ids.items():
             rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
             yielded = {at: drivers[key].name for at, key in enumerate(group) if drivers.get(key, obj) != obj}
-            rig.is_stale |= (rig.animated_uids, rig.yielded) != (
-                [each.session_uid for each in group],
-                yielded,
+            rig.is_stale |= (
+                rig.animated_uids != [each.session_uid for each in group] or rig.yielded != yielded
             )
             rig.obj, rig.animated_ids, rig.yielded = obj, group, yielded
         # A rig that is in no scene runs in all, for the scripts that ask about it.

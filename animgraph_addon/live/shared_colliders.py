@@ -37,11 +37,8 @@ class SharedColliders:
     def link(self, everyone: Sequence["SharedColliders"]) -> bool:
         """Find its sources among all rigs. Tells whether the colliders that it receives may have changed."""
         earlier = self.sources
-        self.sources = [
-            (other, other._revision)
-            for other in everyone
-            if other is not self and other.publishes & self.receives
-        ]
+        others = (other for other in everyone if other is not self)
+        self.sources = [(other, other._revision) for other in others if other.publishes & self.receives]
         return earlier != self.sources
 
     def discard(self, frame: float) -> None:

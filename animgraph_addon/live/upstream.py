@@ -57,9 +57,8 @@ class Links:
             own.add(fingerprint)
         # Version 1 knew nothing of other rigs' graphs, so such a record is made anew.
         if inputs.recording and not poses:
-            migrate(
-                rig.obj, inputs.recording, inputs.scene_reader.sources(SceneQuery("weather")), own.fingerprint
-            )
+            winds = inputs.scene_reader.sources(SceneQuery("weather"))
+            migrate(rig.obj, inputs.recording, winds, own.fingerprint)
         inputs.depend_on(own.fingerprint)
 
     def _pose(self, rig: LiveRig, with_dynamics: bool) -> Dependencies:
@@ -68,9 +67,8 @@ class Links:
             found.add(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
             found.add(list(map(self._of_clip, rig.clips.values())))
             _add_settings(found, rig)
-            _add_inputs(
-                found, rig, (path for path, _ in rig.inputs.addresses), rig.inputs.scene_reader.queries
-            )
+            input_paths = (path for path, _ in rig.inputs.addresses)
+            _add_inputs(found, rig, input_paths, rig.inputs.scene_reader.queries)
         return self._poses[rig, with_dynamics]
 
 
@@ -99,15 +97,8 @@ def _add_settings(found: Dependencies, rig: LiveRig) -> None:
     obj, binding = rig.obj, rig.binding
     particulars = (getattr(binding.settings, each.name) for each in fields(binding.settings) if each.compare)
     found.add([sorted(each) if isinstance(each, frozenset) else each for each in particulars])
-    found.add(
-        (
-            binding.start,
-            rig.frame_rate,
-            rig.debug.preview,
-            bool(rig.playing_clip),
-            binding.layout.rotation_modes,
-        )
-    )
+    modes = binding.layout.rotation_modes
+    found.add((binding.start, rig.frame_rate, rig.debug.preview, bool(rig.playing_clip), modes))
     found.add([id(hook) for hooks in binding.hooks.values() for hook in hooks])
     found.animated(obj)
     if obj.pose:

@@ -46,9 +46,8 @@ def draw_board(view: View, room: Box, scale: float, settings: Any) -> DrawList:
         draw_list.handles.append(Handle(text, button, click=click))
         right = button.left - 4 * scale
     left = box.left + _MARGIN * scale
-    draw_list.text(
-        draw_list.shortened(node.label or node.name, right - left, 12), (left, middle), size=12, align=0
-    )
+    heading = draw_list.shortened(node.label or node.name, right - left, 12)
+    draw_list.text(heading, (left, middle), size=12, align=0)
     hint = draw_list.shortened(subject.hint(), box.width - 2 * _MARGIN * scale, 10)
     draw_list.text(hint, (left, box.bottom + 0.6 * _HINT * scale), DIM, 10, align=0)
     subject.draw(Box(box.left, box.bottom + _HINT * scale, box.right, box.top - _HEADER * scale))

@@ -54,10 +54,8 @@ class Diagram:
         scale = self._draw_list.scale
         self._room = box.inset((_WIDTH / 2 + 22) * scale, (_HEIGHT / 2 + 10) * scale)
         spots = {_ANY: (0.0, 1.0)} | {index: self._spot(index) for index in range(len(self._states))}
-        self._boxes = {
-            index: Box.around(self._room.at(spot), _WIDTH * scale, _HEIGHT * scale)
-            for index, spot in spots.items()
-        }
+        size = _WIDTH * scale, _HEIGHT * scale
+        self._boxes = {index: Box.around(self._room.at(spot), *size) for index, spot in spots.items()}
         drawn: dict[tuple[int, int], int] = {}
         for index, transition in enumerate(self._transitions):
             source, target = self._indices.get(getattr(transition, "from")), self._indices.get(transition.to)
@@ -84,11 +82,8 @@ class Diagram:
         draw_list.fill(box, DARK if index == _ANY else mixed(GREY, PLAYING, 0.6 * weight), 6)
         draw_list.outline(box, PLAYING if is_active else DIM, 6, 2 if is_active else 1)
         name = "Any State" if index == _ANY else self._states[index].name or f"State {index + 1}"
-        draw_list.text(
-            draw_list.shortened(name, box.width - 16 * draw_list.scale),
-            box.centre,
-            DIM if index == _ANY else TEXT,
-        )
+        label = draw_list.shortened(name, box.width - 16 * draw_list.scale)
+        draw_list.text(label, box.centre, DIM if index == _ANY else TEXT)
         if index == max(self._indices.get(self._node.settings.entry_state, 0), 0):
             self._arrowhead(np.array(box.at((0, 0.5))) - (7 * draw_list.scale, 0), np.array((1.0, 0.0)), TEXT)
         if not self._is_editable:
@@ -103,9 +98,8 @@ class Diagram:
         knob = box.at((1, 0))
         draw_list.dot(knob, 7, GREY, DIM)
         draw_list.text("+", knob)
-        draw_list.handles.append(
-            Handle(f"from {index}", draw_list.square(knob, 8), drop=lambda to: self._connect(index, to))
-        )
+        grip = draw_list.square(knob, 8)
+        draw_list.handles.append(Handle(f"from {index}", grip, drop=lambda to: self._connect(index, to)))
 
     def _draw_transition(self, index: int, source: int, target: int, number: int) -> None:
         """The `number`th between these two. Each bows to its left, and so clears those that come back."""
@@ -117,18 +111,13 @@ class Diagram:
             points = start + np.hstack((1.3 * np.cos(turns), 1 + np.sin(turns))) * radius
         else:
             left = (end - start)[::-1] * (-1, 1) / (math.dist(start, end) or 1.0)
-            points = (
-                start + (end - start) * along + left * 4 * along * (1 - along) * 17 * number * draw_list.scale
-            )
-        is_last = (
-            activity is not None
-            and activity.transition_record is not None
-            and activity.transition_record.rule == index
-        )
+            bow = left * 4 * along * (1 - along) * 17 * number * draw_list.scale
+            points = start + (end - start) * along + bow
+        record = activity.transition_record if activity is not None else None
+        is_last = record is not None and record.rule == index
         progress = activity.progress if activity and is_last else 1.0
-        is_idle = (
-            transition.wait_for == "trigger" and not transition.expression.strip() and not self._is_fed(index)
-        )
+        has_condition = transition.expression.strip() or self._is_fed(index)
+        is_idle = transition.wait_for == "trigger" and not has_condition
         colour = PICKED if transition.uid == self._node.picked else ERROR if is_idle else DIM
         draw_list.path(points, colour, 1.5)
         if progress < 1:
@@ -142,9 +131,8 @@ class Diagram:
         align = 0.5 if abs(way[1]) < 0.4 else float(way[1] > 0)
         draw_list.text(draw_list.shortened(text, 110 * draw_list.scale, 10), (x, y), colour, 10, align)
         for point in (*points[4:-4:2], points[middle]):
-            draw_list.handles.append(
-                Handle(f"transition {index}", draw_list.square(point, 7), click=lambda _: self._pick(index))
-            )
+            grip = draw_list.square(point, 7)
+            draw_list.handles.append(Handle(f"transition {index}", grip, click=lambda _: self._pick(index)))
 
     def _arrowhead(self, at: Floats, way: Floats, colour: Colour) -> None:
         ahead = way * 6 * self._draw_list.scale

@@ -30,9 +30,8 @@ def board(context: Any) -> DrawList:
     space = context.space_data
     if not (is_our_editor(space) and space.overlay.show_overlays):
         return DrawList()
-    return draw_board(
-        View.of(space, context.object), uncovered(context), _scale(context), context.scene.animgraph
-    )
+    view = View.of(space, context.object)
+    return draw_board(view, uncovered(context), _scale(context), context.scene.animgraph)
 
 
 def timeline(context: Any) -> DrawList:
@@ -50,9 +49,8 @@ def scene(context: Any) -> DrawList:
     draw_list, settings = DrawList(_scale(context)), context.scene.animgraph
     if not (session.rigs and context.space_data.overlay.show_overlays):
         return draw_list
-    projection = ViewProjection(
-        context.region_data.perspective_matrix, context.region.width, context.region.height
-    )
+    region = context.region
+    projection = ViewProjection(context.region_data.perspective_matrix, region.width, region.height)
     for obj in set(map(rig_of, (*context.selected_objects, context.pose_object))) - {None}:
         if (rig := ready(session.rigs.get(obj.session_uid))) and obj.mode != "EDIT":
             for is_shown, draw in (

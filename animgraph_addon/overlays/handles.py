@@ -59,9 +59,8 @@ class _Handles:
         for key, part, axis, ratio in self._sizes():
             size = getattr(entry, key) if part is None else getattr(entry, key)[part]
             beyond += size * ratio if key != "extent" or part == 2 else 0.0
-            self._add(
-                key, part, axis * size * ratio, self._resizer(key, part, axis, ratio), COLOURS["colliders"]
-            )
+            resize = self._resizer(key, part, axis, ratio)
+            self._add(key, part, axis * size * ratio, resize, COLOURS["colliders"])
         if not hasattr(entry, "limit_type"):
             self._add("offset_rotation", None, self._axes[2] * (beyond + _STALK), self._turn, PLAYING)
         self._add("offset_location", None, Vector(), self._move, TEXT)
@@ -97,9 +96,8 @@ class _Handles:
             draw_list.lines((middle, pixel), faded(colour, 0.5))
             draw_list.dot(pixel, 4.5, colour)
             name = f"{self._name} {key}" + ("" if part is None else f" {part}")
-            draw_list.handles.append(
-                Handle(name, draw_list.square(pixel, 7), move, restore=lambda: setattr(entry, key, before))
-            )
+            grip = draw_list.square(pixel, 7)
+            draw_list.handles.append(Handle(name, grip, move, restore=lambda: setattr(entry, key, before)))
 
     def _move(self, point: Vector) -> None:
         self._entry.offset_location = self._carrier.inverted_safe() @ point

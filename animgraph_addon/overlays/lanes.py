@@ -37,23 +37,18 @@ def draw_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) 
     for row in rows:
         for stretch in (each for each in row if each.end > frames.left and each.begin < frames.right):
             box = Box(x_of(stretch.begin), bottom, x_of(stretch.end), bottom + (_LANE - 1) * scale)
-            draw_list.fill(
-                box.inset(min(0.5, box.width / 4), 0),
-                _colour_of(names.index(stretch.name), 0.45 if is_low else 0.92),
-                3,
-            )
+            colour = _colour_of(names.index(stretch.name), 0.45 if is_low else 0.92)
+            draw_list.fill(box.inset(min(0.5, box.width / 4), 0), colour, 3)
             left = max(box.left, region.left) + 5 * scale
-            draw_list.text(
-                draw_list.shortened(stretch.name, box.right - left, 10), (left, box.centre[1]), TEXT, 10, 0
-            )
+            label = draw_list.shortened(stretch.name, box.right - left, 10)
+            draw_list.text(label, (left, box.centre[1]), TEXT, 10, 0)
         bottom += _LANE * scale
     if moments and room > len(rows):
         # Of those that fall on one spot, one is drawn.
         shown = {round(x_of(e.frame) / 3) * 3: e for e in moments if frames.left <= e.frame <= frames.right}
         spots, y, half = sorted(shown), bottom + _LANE / 2 * scale, 4 * scale
-        draw_list.fill(
-            Box(region.left, bottom, region.right, bottom + (_LANE - 1) * scale), faded(DARK, 0.45)
-        )
+        lane = Box(region.left, bottom, region.right, bottom + (_LANE - 1) * scale)
+        draw_list.fill(lane, faded(DARK, 0.45))
         for spot, following in zip(spots, [*spots[1:], region.right], strict=False):
             x, name = x_of(shown[spot].frame), shown[spot].name
             ends = (x, y - half), (x, y + half)

@@ -60,9 +60,8 @@ def draw_mask(draw_list: DrawList, projection: ViewProjection, rig: Any, mask: S
         draw_list.dot((x, y), 5 if weight else 3.5, weight_colour(weight))
         is_held = hand.handle is not None and hand.handle.name == f"bone {name}"
         if is_held or 0 < weight < 1:
-            draw_list.tag(
-                f"{name} " * is_held + f"{weight:.2f}", (x + 9 * draw_list.scale, y), size=10, align=0
-            )
+            label = f"{name} " * is_held + f"{weight:.2f}"
+            draw_list.tag(label, (x + 9 * draw_list.scale, y), size=10, align=0)
         if not mask.settings.id_data.library:
             draw_list.handles.append(_handle(draw_list, (x, y), rig, mask, given, name, weight))
 

@@ -54,9 +54,8 @@ class Plot:
     def draw(self, box: Box) -> None:
         draw_list, scale = self._draw_list, self._draw_list.scale
         self._box = box = box.inset(30 * scale, 8 * scale)._replace(bottom=box.bottom + 18 * scale)
-        self._range = (
-            hand.handle.kept if hand.handle and isinstance(hand.handle.kept, Box) else self._fitted()
-        )
+        kept = hand.handle.kept if hand.handle else None
+        self._range = kept if isinstance(kept, Box) else self._fitted()
         self._draw_grid()
         point, *samples = (self._pixel(self._flat(values)) for values in self._values)
         if self._mode == "triangulated":
@@ -120,9 +119,7 @@ class Plot:
 
     def _handle(self, name: str, box: Box, row: int) -> None:
         pin_values = {
-            axis: pin_value
-            for axis, pin_value in enumerate(self._pin_values[row])
-            if isinstance(pin_value, PinValue)
+            axis: pin for axis, pin in enumerate(self._pin_values[row]) if isinstance(pin, PinValue)
         }
 
         def move(pixel: Point) -> None:
@@ -144,6 +141,5 @@ class Plot:
 
         if pin_values:
             click = None if row else drop
-            self._draw_list.handles.append(
-                Handle(name, box, move, drop, click, restore, name == "plot", self._range)
-            )
+            handle = Handle(name, box, move, drop, click, restore, name == "plot", self._range)
+            self._draw_list.handles.append(handle)

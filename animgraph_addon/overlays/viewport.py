@@ -53,9 +53,8 @@ def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) 
         if pixel := projection.pixel(space @ Matrix(target.rows).translation):
             draw_list.outline(draw_list.square(pixel, 7), PICKED, 7, 2)
             draw_list.fill(draw_list.square(pixel, 2), PICKED, 2)
-            draw_list.tag(
-                f"{node}: {title(name)}", (pixel[0] + 12 * draw_list.scale, pixel[1]), size=10, align=0
-            )
+            beside = pixel[0] + 12 * draw_list.scale, pixel[1]
+            draw_list.tag(f"{node}: {title(name)}", beside, size=10, align=0)
 
 
 def _carried(rig: LiveRig) -> Matrix:

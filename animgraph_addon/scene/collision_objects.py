@@ -80,9 +80,8 @@ def _collision_object(obj: Any, rig: Any) -> CollisionObject:
     points = vertices(obj.data if is_changing else mesh)
     half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
     is_own = rig in (obj.find_armature(), *placement.lineage(obj))
-    collider = CollisionObject(
-        obj.name_full, bone, is_own, placed, *_shape(obj, *half.tolist()), stretch=Vec(*stretch.tolist())
-    )
+    form = _shape(obj, *half.tolist())
+    collider = CollisionObject(obj.name_full, bone, is_own, placed, *form, stretch=Vec(*stretch.tolist()))
     if obj.rigid_body and not collider.shape and len(points):
         collider = _with_hull(collider, obj.rigid_body.collision_shape, points)
     if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
@@ -96,9 +95,8 @@ def _collision_object(obj: Any, rig: Any) -> CollisionObject:
     if obj.find_armature() == rig:
         return replace(collider, caveat="is skinned to the rig itself, so use Fit Capsules")
     if len(mesh.vertices) > MOST_VERTICES:
-        return replace(
-            collider, caveat=f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
-        )
+        caveat = f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
+        return replace(collider, caveat=caveat)
     query = SceneQuery("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
     return replace(collider, version=zlib.crc32(b"".join(faces)), query=query, shaped=shaped)
 
@@ -117,10 +115,8 @@ def _evaluated_mesh(obj: Any) -> Any:
 
 def _with_hull(collider: CollisionObject, shape: str, points: Floats) -> CollisionObject:
     """Add a convex hull, for a rigid body whose collision shape is a hull, a cylinder or a cone."""
-    half, angles = (
-        np.ptp(points, axis=0) / 2 * collider.stretch,
-        np.linspace(0, 2 * np.pi, 48, endpoint=False),
-    )
+    half = np.ptp(points, axis=0) / 2 * collider.stretch
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     ring = np.column_stack((np.cos(angles), np.sin(angles), 0 * angles)) * max(half[:2]) - (0, 0, half[2])
     corners = {
         "CONVEX_HULL": points * collider.stretch,

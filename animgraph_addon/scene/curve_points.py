@@ -31,9 +31,8 @@ def read_curve_points(name: str, rig: Any = None) -> CurvePoints | str:
     if not (modifiers_of(obj) or curve.shape_keys or changes_shape(obj)):
         return _curve_points(points, is_closed)
     capacity = len(points) if _keeps_its_points(obj) else max(len(points), _ROOM)
-    return CurvePoints(
-        (), is_closed, query=SceneQuery("route", name, default=CurvePoints((), False).as_reading(capacity))
-    )
+    no_points = CurvePoints((), False).as_reading(capacity)
+    return CurvePoints((), is_closed, query=SceneQuery("route", name, default=no_points))
 
 
 def shown_curve_points(name: str, rig: Any, depsgraph: Any) -> CurvePoints | str:

@@ -73,9 +73,8 @@ def wind_field(obj: Any, frames: placement.Frames) -> Floats:
     """(frame, number): a field's settings, in the order that `WindFields` reads them."""
     field, wind = obj.field, _wind_vectors(obj, frames)
     shape = SHAPES.index(field.shape) if field.shape in SHAPES else 0
-    kinds = np.tile(
-        (FALLOFFS.index(field.falloff_type), shape, SIDES.index(field.z_direction)), (len(wind), 1)
-    )
+    kind = FALLOFFS.index(field.falloff_type), shape, SIDES.index(field.z_direction)
+    kinds = np.tile(kind, (len(wind), 1))
     air = placement.numbers(obj, _AIR, frames)
     air[:, :2] *= _WIND_STEP * _is_on(obj, frames)
     return np.hstack((wind, placement.numbers(obj, _FADES, frames), kinds, air))

@@ -34,9 +34,7 @@ class GroundMeshes:
         colliders = [collider for collider in collision_objects_in(collection, rig) if not collider.is_own]
         self.name = name
         self.left_out = [collider.name for collider in colliders if collider.caveat == NO_FACES]
-        self._meshes = [
-            (collider, find_object(collider.name)) for collider in colliders if collider.caveat != NO_FACES
-        ]
+        self._meshes = [(each, find_object(each.name)) for each in colliders if each.caveat != NO_FACES]
         if not self._meshes:
             raise AnimGraphError(f"Collection '{name}' has no mesh with faces")
 

@@ -53,9 +53,8 @@ def close_own_keys(baked_curves: BakedCurves) -> Gap:
             table = np.column_stack([channels[at].values for at in parts])
             offset, gap = _offset(name, [component for _, component in parts], table[0], table[-1])
             widest = widest.widest(gap)
-            for at, column in zip(
-                parts, (table + _fractions(baked_curves.frames)[:, None] * offset).T, strict=True
-            ):
+            closed = table + _fractions(baked_curves.frames)[:, None] * offset
+            for at, column in zip(parts, closed.T, strict=True):
                 channels[at] = channels[at]._replace(values=column)
     return widest
 

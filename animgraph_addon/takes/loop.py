@@ -51,11 +51,8 @@ class Loop:
 
     def close(self, motion: Motion) -> Motion:
         """Close the graph's motion, and have it set out from where the take's first frame is."""
-        evaluator, seam, rate = (
-            self._evaluator,
-            self._first + self._offset,
-            self._evaluator.binding.frame_rate,
-        )
+        evaluator, seam = self._evaluator, self._first + self._offset
+        rate = evaluator.binding.frame_rate
         in_place, onward = self._in_place(motion), []
         for end in (seam, seam + self._lap):
             after = finish(sample(evaluator, [end + self._step]))
@@ -83,19 +80,16 @@ class Loop:
     def close_curves(self, curves: BakedCurves, motion: Motion) -> seams.Seam:
         """Close the rig's own keys too, and measure the seam that is left."""
         gap, seconds = self._gap.widest(closing.close_own_keys(curves)), self._keys / curves.frame_rate
-        return seams.measure(
-            self._keyed(self._in_place(motion)), seconds, gap, world_unit(self._evaluator.obj)
-        )
+        keyed = self._keyed(self._in_place(motion))
+        return seams.measure(keyed, seconds, gap, world_unit(self._evaluator.obj))
 
     def _in_place(self, motion: Motion) -> Pose:
         return self._evaluator.moved(motion.poses, [delta.inverse() for delta in motion.root_deltas])
 
     def _keyed(self, poses: Pose) -> Pose:
         """The poses with the bones that get no keys held still."""
-        data, others = (
-            poses.data.copy(),
-            [i for i, b in enumerate(poses.layout.bones) if b not in self._bones],
-        )
+        data = poses.data.copy()
+        others = [index for index, bone in enumerate(poses.layout.bones) if bone not in self._bones]
         data[..., others] = data[:1, :, others]
         return Pose(data, poses.layout)
 

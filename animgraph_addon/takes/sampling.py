@@ -119,11 +119,8 @@ class _TakeSampler:
         baking = bake_curves(source, self.bones, self.is_final, source.parameters, loop, look)
         curves, motion, seen = yield from part(baking, 1, 2)
 
-        curves.frames, curves.loops, curves.events = (
-            self.keys,
-            bool(loop),
-            self._events(motion.events, offset),
-        )
+        curves.frames, curves.loops = self.keys, bool(loop)
+        curves.events = self._events(motion.events, offset)
         own = curves.channels[0]
         for address in [at for at in own if (found := transform_of(at[0])) and found[0] not in self.bones]:
             del own[address]
@@ -149,11 +146,8 @@ class _TakeSampler:
         rig, last = self.rig, self.first + self.lap
         if not self.timeline.is_still:
             queries, recorded = rig.evaluator.queries, rig.inputs.scene_reader.recorded
-            ends = (
-                zip(queries, rig.inputs.read(self.first), rig.inputs.read(last), strict=True)
-                if queries
-                else ()
-            )
+            read = rig.inputs.read
+            ends = zip(queries, read(self.first), read(last), strict=True) if queries else ()
             is_moved = any(not np.allclose(a, b, atol=1e-5) for query, a, b in ends if query not in recorded)
             if BoneDynamics not in self.binding.definition.node_types or rig.read_keys or is_moved:
                 return 1
@@ -175,9 +169,8 @@ class _TakeSampler:
         source = self._source(times := range(self.binding.start, last + 1))
         motion = yield from part(self._sample_without_dynamics(times), 0, 2)
         rows = yield from part(observe(source, motion, reader.observe), 1, 2)
-        for time, readings in zip(
-            times, reader.readings(reader.table(source.frames, np.array(rows))), strict=True
-        ):
+        all_readings = reader.readings(reader.table(source.frames, np.array(rows)))
+        for time, readings in zip(times, all_readings, strict=True):
             pairs = zip(reader.queries, readings, strict=True)
             timeline.observed[time] = {query: found for query, found in pairs if query.kind != "rig"}
 

@@ -122,9 +122,8 @@ class ClipAnalyser:
             if bone_channel(curve) or not (index or is_rig_path(curve.data_path)):
                 continue
             values = np.array(list(map(curve.evaluate, frames)))
-            is_held = isinstance(PropertyRef(address).get(block), int) or all(
-                key.interpolation == "CONSTANT" for key in curve.keyframe_points
-            )
+            is_stepped = all(key.interpolation == "CONSTANT" for key in curve.keyframe_points)
+            is_held = is_stepped or isinstance(PropertyRef(address).get(block), int)
             slot, times = versions.ensure_slot(made, block), np.arange(len(frames))
             write_curve(
                 made,
@@ -144,10 +143,8 @@ class ClipAnalyser:
             source: Any = pin.links[0].from_node if is_fed(pin) else None
             if getattr(source, "declaration", None) is ClipNode and (action := source.settings.action):
                 rate = source.settings.speed * (-1 if source.settings.reverse else 1)
-                velocities[entry] = (
-                    action.name,
-                    (self.gait(action).velocity * self.scale * rate).round(2) + 0.0,
-                )
+                velocity = self.gait(action).velocity * self.scale * rate
+                velocities[entry] = action.name, velocity.round(2) + 0.0
         if not velocities:
             raise AnimGraphError("No input of the node is linked straight to a Clip with an action")
         for entry, (_, (x, y)) in velocities.items():

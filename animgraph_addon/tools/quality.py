@@ -175,11 +175,8 @@ class _Sampler:
             raise AnimGraphError(f"Rig '{name}' has bones with no finite position on frame {frame:g}")
         points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]
         if self.ground:
-            climb = (
-                0.25
-                * self.ground_space.size
-                * float(np.linalg.norm(world[:3, :3] @ self.ground_space.axes[2]))
-            )
+            vertical_scale = float(np.linalg.norm(world[:3, :3] @ self.ground_space.axes[2]))
+            climb = 0.25 * self.ground_space.size * vertical_scale
             self.grounds[sample] = self.ground.under(points, climb, depsgraph, frame)
         if self.path:
             self.path_distances[sample] = self.path.distance(points[0], depsgraph, frame)
@@ -192,9 +189,8 @@ class _Sampler:
             self._measure_feet(motion)
         if self.path:
             report.path, report.mean_path_distance = self.path.name, float(self.path_distances.mean())
-            report.path_distance = motion.figure(
-                self.path_distances.max(), int(self.path_distances.argmax()), hips
-            )
+            distances = self.path_distances
+            report.path_distance = motion.figure(distances.max(), int(distances.argmax()), hips)
         if len(self.frames) < quality.FEWEST:
             report.notes.append(f"Pops and the loop seam take at least {quality.FEWEST} samples")
             return

@@ -129,9 +129,8 @@ def _apply_settings(
                 node.add_entry(key, {})
     links = {}
     for setting in node.all_settings():
-        value = (settings[setting.entries][setting.entry_index] if setting.entries else settings).get(
-            setting.key
-        )
+        owner = settings[setting.entries][setting.entry_index] if setting.entries else settings
+        value = owner.get(setting.key)
         if isinstance(value, Link):
             links[setting.identifier], value = value, value.value
         setting.write(value)

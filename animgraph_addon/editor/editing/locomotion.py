@@ -33,12 +33,10 @@ def guess_parts(names: Iterable[str]) -> dict[str, str]:
     found: dict[str, list[tuple[object, ...]]] = {}
     for name in names:
         words = _words(name)
-        gaits = {
-            part: rank for part, keywords in _GAITS.items() if (rank := _rank(keywords, words)) is not None
-        }
-        side = next(
-            (part for part, (keywords, _) in _DIRECTIONS.items() if _rank(keywords, words) is not None), ""
-        )
+        gait_ranks = {part: _rank(keywords, words) for part, keywords in _GAITS.items()}
+        gaits = {part: rank for part, rank in gait_ranks.items() if rank is not None}
+        sides = (part for part, (keywords, _) in _DIRECTIONS.items() if _rank(keywords, words) is not None)
+        side = next(sides, "")
         if side and not {"idle", "jump"} & gaits.keys() and (gaits or "strafe" in words):
             gaits = {side: "walk" not in gaits}
         for part, rank in gaits.items():
@@ -123,10 +121,8 @@ def _blend_2d(graph: Graph, gaits: list[str]) -> Link:
     direction = move
     if "Idle" in graph.nodes:
         direction = _add(graph, "Way", "vector_math", operation="normalize", a=move)
-    across, ahead = (
-        _add(graph, name, "vector_math", operation=operation, a=direction)
-        for name, operation in (("Across", "separate_x"), ("Ahead", "separate_y"))
-    )
+    across = _add(graph, "Across", "vector_math", operation="separate_x", a=direction)
+    ahead = _add(graph, "Ahead", "vector_math", operation="separate_y", a=direction)
     pace = _add(graph, "Pace", "vector_math", operation="length", a=move)
     return _from_idle(graph, _add(graph, "Direction", "blend_2d", x=across, y=ahead, inputs=samples), pace)
 

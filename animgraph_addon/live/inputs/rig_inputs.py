@@ -63,9 +63,8 @@ class Inputs:
 
     def set_live_input(self, live_input: LiveInput | None) -> None:
         self.live_input = live_input
-        stored = (
-            {name: components(self.rig.get(name)) for name in live_input.parameters} if live_input else {}
-        )
+        performed = live_input.parameters if live_input else ()
+        stored = {name: components(self.rig.get(name)) for name in performed}
         self.held = {name: parts for name, parts in stored.items() if parts}
 
     def read(self, frame: int) -> Sequence[Reading]:
@@ -156,11 +155,8 @@ class Inputs:
     def given(self, frame: int, row: Row) -> tuple[Values, Sequence[Reading]]:
         """The values and the readings of a frame, if this were its row of recorded inputs."""
         frames, recorded = np.array([frame]), np.array([row], dtype=np.float64)
-        readings = (
-            self.scene_reader.readings(self._read_at(frames, recorded))[0]
-            if self.scene_reader.queries
-            else ()
-        )
+        reader = self.scene_reader
+        readings = reader.readings(self._read_at(frames, recorded))[0] if reader.queries else ()
         return self._typed(self._sample_at(frames, recorded))[0], readings
 
     def before_first_step(self, frame: float) -> Sequence[Reading] | None:
@@ -233,9 +229,8 @@ class Inputs:
         self._on_invalid(frame)
 
     def _blank(self) -> list[float]:
-        return [0.0] * len(self._indirect) + [
-            number for query in self.scene_reader.recorded for number in query.default
-        ]
+        defaults = [number for query in self.scene_reader.recorded for number in query.default]
+        return [0.0] * len(self._indirect) + defaults
 
     def _recorded(self, frames: Any) -> Floats:
         return self.recording.rows(frames) if self.recording else np.empty((len(frames), 0))

@@ -60,15 +60,10 @@ class SceneReader:
 
     def props(self, name: str) -> list[CollisionObject] | None:
         if name == WIND_FIELDS:
-            return [
-                CollisionObject(obj.name_full, caveat=forces.caveat(obj))
-                for obj in forces.winds(self.scene, are_local=True)
-            ]
-        return (
-            collision_objects_in(collection, self.rig)
-            if (collection := find_collection(name, self.rig))
-            else None
-        )
+            winds = forces.winds(self.scene, are_local=True)
+            return [CollisionObject(obj.name_full, caveat=forces.caveat(obj)) for obj in winds]
+        collection = find_collection(name, self.rig)
+        return collision_objects_in(collection, self.rig) if collection else None
 
     def refresh(self, queries: Sequence[SceneQuery], collections: Collection[str]) -> None:
         feels_wind = any(query.kind == "weather" for query in queries)
@@ -78,14 +73,10 @@ class SceneReader:
         self.queries, self.recorded = queries, [query for query in queries if not self._is_keyed(query)]
         found = (find_collection(name, self.rig) for name in collections)
         props = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
-        objects = [
-            each
-            for obj in (*props, *(o for p in queries for o in self.sources(p)))
-            for each in placement.lineage(obj)
-        ]
-        self.is_simulated = any(query.kind == "body" for query in queries) or any(
-            map(placement.is_simulated, objects)
-        )
+        sources = (obj for query in queries for obj in self.sources(query))
+        objects = [each for obj in (*props, *sources) for each in placement.lineage(obj)]
+        reads_body = any(query.kind == "body" for query in queries)
+        self.is_simulated = reads_body or any(map(placement.is_simulated, objects))
         animated = [*objects, self.scene] if feels_wind else objects
         actions = [data.action for each in animated if (data := each.animation_data) and data.action]
         shapes = [each.data for each in objects if each.type in ("CURVE", "MESH")]
@@ -116,11 +107,8 @@ class SceneReader:
         return self._winds if query.kind == "weather" else [self.object_of(query)]
 
     def object_of(self, query: SceneQuery) -> Any:
-        return (
-            find_object(query.name, self.rig)
-            if query.kind in ("object", "body", "fan", "route", "surface")
-            else self.rig
-        )
+        names_object = query.kind in ("object", "body", "fan", "route", "surface")
+        return find_object(query.name, self.rig) if names_object else self.rig
 
     def bone_of(self, query: SceneQuery) -> str:
         """As its armature spells it."""
@@ -133,9 +121,8 @@ class SceneReader:
         known = {
             query: recorded[:, start:end] for query, (start, end) in zip(self.recorded, edges, strict=True)
         }
-        return np.hstack(
-            [known[query] if query in known else self._keyed(query, frames) for query in self.queries]
-        )
+        columns = [known[query] if query in known else self._keyed(query, frames) for query in self.queries]
+        return np.hstack(columns)
 
     def readings(self, table: Floats) -> list[list[Reading]]:
         edges = list(pairwise(accumulate((len(query.default) for query in self.queries), initial=0)))
@@ -151,9 +138,8 @@ class SceneReader:
         if query.kind in ("weather", "fan"):
             return all(map(forces.is_keyed, self.sources(query)))
         is_placed = query.kind in ("rig", "object") and not query.bone
-        return is_placed and placement.is_plain(
-            self.object_of(query), without_root_motion=query.kind == "rig"
-        )
+        is_rig = query.kind == "rig"
+        return is_placed and placement.is_plain(self.object_of(query), without_root_motion=is_rig)
 
     def _keyed(self, query: SceneQuery, frames: placement.Frames) -> Floats:
         if query.kind == "value":
@@ -200,9 +186,8 @@ class SceneReader:
         self.node_errors.pop(query.name, None)
         if len(numbers) == len(query.default):
             return numbers
-        self.node_errors[query.name] = Problem(
-            f"Nothing can touch or stand on mesh '{query.name}', as its number of vertices changes"
-        )
+        message = f"Nothing can touch or stand on mesh '{query.name}', as its number of vertices changes"
+        self.node_errors[query.name] = Problem(message)
         return query.default
 
     def _asked(self, query: SceneQuery, ask: Callable[[], Iterable[float]]) -> Sequence[float]:

@@ -46,9 +46,7 @@ class PoseWriter:
         self._animated_ids, self.motion_writer = animated_ids, motion_writer
         self._count = len(layout.bones)
         #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
-        self._is_locked = bool(
-            self._count and self._animated_ids[0].pose.bones[0].is_property_readonly("location")
-        )
+        self._is_locked = bool(self._count and animated_ids[0].pose.bones[0].is_property_readonly("location"))
         keyed = [animation.keyed(block) for block in animated_ids]
         keyed[0] = keyed[0].difference(read)
         driven = [set(map(animation.address_of, animation.drivers(block))) for block in animated_ids]
@@ -66,19 +64,15 @@ class PoseWriter:
         for path, component in sorted(self.kept[0]):
             bone, name = paths.split_bone(path) or ("", "")
             if bone in index_of and name in TRANSFORMS and component < TRANSFORMS[name][1]:
-                self._kept_offsets.setdefault(name, []).append(
-                    index_of[bone] * TRANSFORMS[name][1] + component
-                )
+                offset = index_of[bone] * TRANSFORMS[name][1] + component
+                self._kept_offsets.setdefault(name, []).append(offset)
                 if (path, component) in keyed[0] and bone not in self.keyed_bones:
                     self.keyed_bones.append(bone)
 
         #: The index of the animated ID and the property of each curve: the layout's, then root motion's.
-        self.curves = [
-            (id_index, paths.PropertyRef(at)) for id_index, at in map(split_curve_name, layout.curves)
-        ]
-        self.curves += [
-            (0, paths.PropertyRef(address)) for address in (motion_writer.addresses if motion_writer else ())
-        ]
+        self.curves = [(index, paths.PropertyRef(at)) for index, at in map(split_curve_name, layout.curves)]
+        if motion_writer:
+            self.curves += [(0, paths.PropertyRef(address)) for address in motion_writer.addresses]
         self._own = [
             rig_backup.own_values(block) if rig_backup.is_taken(block) else {} for block in animated_ids
         ]

@@ -19,9 +19,8 @@ def destination(obj: Any, wanted: str, problems: list[Problem]) -> str:
     """Where root motion can go. A warning is added to `problems` if that is not where it is `wanted`."""
     if wanted != "object" or not (reason := _obstacle(obj)):
         return wanted
-    problems.append(
-        Problem(f"Root motion goes to the root bone instead of the object, as {reason}", is_error=False)
-    )
+    message = f"Root motion goes to the root bone instead of the object, as {reason}"
+    problems.append(Problem(message, is_error=False))
     return "root_bone"
 
 
@@ -54,9 +53,8 @@ class RootMotionWriter:
         obj = self._obj
         if not self._is_keyed:
             return np.array([(*(obj.scale * obj.delta_scale), *getattr(obj, self._rotation))])
-        return np.hstack(
-            (channel(obj, "scale", frames) * obj.delta_scale[:], channel(obj, self._rotation, frames))
-        )
+        scales = channel(obj, "scale", frames) * obj.delta_scale[:]
+        return np.hstack((scales, channel(obj, self._rotation, frames)))
 
     def values(self, root_deltas: Floats, frames: Sequence[float], own: Floats) -> Floats:
         """(frame, address): the deltas that add root motion to the `own` ones."""

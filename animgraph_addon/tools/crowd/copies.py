@@ -17,10 +17,8 @@ _NOT_PARTS = ("OBJECT", "COLLECTION", "SCENE", "ACTION")
 
 def unshareable(hierarchy: Sequence[Any]) -> list[Any]:
     """The data of which a copy needs its own: meshes with shape keys, and all that reads the character."""
-    pointed = {
-        block: {pointer.target for pointer in pointers_in(block)}
-        for block in own_data(hierarchy, lambda _: True)
-    }
+    blocks = own_data(hierarchy, lambda _: True)
+    pointed = {block: {pointer.target for pointer in pointers_in(block)} for block in blocks}
     with_shapes = {obj.data for obj in hierarchy if getattr(obj.data, "shape_keys", None)}
     private = {piece for block in (*hierarchy, *with_shapes) for piece in pieces(block)}
     while readers := [block for block in pointed if block not in private and pointed[block] & private]:

@@ -72,9 +72,8 @@ def pointers_in(block: Any) -> Iterator[IDPointer]:
 
 def pointers_of(struct: Any) -> Iterator[IDPointer]:
     yield from (IDPointer(struct, name) for name in _fields(struct).pointers if getattr(struct, name))
-    yield from (
-        IDPointer(struct, n, True) for n, value in custom_values(struct).items() if isinstance(value, ID)
-    )
+    custom = custom_values(struct)
+    yield from (IDPointer(struct, name, True) for name, value in custom.items() if isinstance(value, ID))
 
 
 def custom_values(struct: Any) -> dict[str, Any]:

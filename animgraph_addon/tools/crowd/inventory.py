@@ -129,21 +129,15 @@ class Inventory:
         return [*alike, *_new_parameters(block)]
 
     def _unused(self, crowd_copies: Mapping[int, CrowdCopy]) -> dict[int, CrowdCopy]:
-        users: Any = bpy.data.user_map(
-            subset=[block for each in crowd_copies.values() for block in each.data]
-        )
+        copied_data = [block for each in crowd_copies.values() for block in each.data]
+        users: Any = bpy.data.user_map(subset=copied_data)
         holders = {self._crowd, *_world_collections(self._scene)}
         for crowd_copy in crowd_copies.values():
             own = {piece for block in crowd_copy.blocks for piece in pieces(block)}
             holders.update(block for block in crowd_copy.data if users[block] <= own)
-        unused = ownership.unused_objects(
-            (obj for each in crowd_copies.values() for obj in each.objects), holders
-        )
-        return {
-            index: crowd_copy
-            for index, crowd_copy in crowd_copies.items()
-            if unused.issuperset(crowd_copy.objects)
-        }
+        objects = (obj for each in crowd_copies.values() for obj in each.objects)
+        unused = ownership.unused_objects(objects, holders)
+        return {index: each for index, each in crowd_copies.items() if unused.issuperset(each.objects)}
 
     def _taken_out(self) -> list[Any]:
         """The copies that have been moved to another collection, unless that is a crowd too."""

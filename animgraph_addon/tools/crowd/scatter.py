@@ -71,9 +71,8 @@ def scatter(collection: Any) -> Job[Crowd]:
                 action.name = f"{rig.name} Parameters"
     for layer in scene.view_layers:
         layer.update()
-        for obj in set(layer.objects.selected).intersection(
-            o for m in new_copies.values() for o in m.objects
-        ):
+        new_objects = (obj for each in new_copies.values() for obj in each.objects)
+        for obj in set(layer.objects.selected).intersection(new_objects):
             obj.select_set(False, view_layer=layer)
     session.mark_all_dirty()
     scene_edits.show_changes(scene)
@@ -136,9 +135,8 @@ class _Scatterer:
         else:
             spots = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
         # A kept copy that stands on the point that it would get again blocks no other point.
-        taken = {each.spot for each in kept.values() if each.spot} - {
-            spot.place for index, spot in enumerate(spots[:count]) if index in kept
-        }
+        reserved = {spot.place for index, spot in enumerate(spots[:count]) if index in kept}
+        taken = {each.spot for each in kept.values() if each.spot} - reserved
 
         def is_clear(spot: ScatterPoint) -> bool:
             return all(math.dist(spot.place, other) >= spacing for other in taken)
@@ -162,11 +160,9 @@ class _Scatterer:
         own.seed = rng.randrange(100_000)
         for each in filter(is_enabled, hierarchy):
             each.animgraph.start_frame, each.animgraph.recording = each.animgraph.start_frame - early, ""
-        yaw, size, chosen = (
-            rng.uniform(-1, 1) * settings.turn,
-            1 + rng.uniform(-1, 1) * settings.size,
-            rng.random(),
-        )
+        yaw = rng.uniform(-1, 1) * settings.turn
+        size = 1 + rng.uniform(-1, 1) * settings.size
+        chosen = rng.random()
         if settings.mix_sets and (sets := list(self.definition.sets)):
             own.default_set = sets[int(chosen * len(sets))]
         if self.followed_curve:
@@ -182,9 +178,8 @@ class _Scatterer:
         rig.constraints.clear()
         if spot.path is not None:
             yaw = self._yaw_along(spot.path, spot.along)
-        _set_matrix(
-            rig, Matrix.LocRotScale(spot.place, Matrix.Rotation(yaw, 3, "Z"), (size,) * 3) @ self.base
-        )
+        placed = Matrix.LocRotScale(spot.place, Matrix.Rotation(yaw, 3, "Z"), (size,) * 3)
+        _set_matrix(rig, placed @ self.base)
 
     def compensate_pre_roll(self, rig: Any, spot: ScatterPoint) -> None:
         """Move the rig back, so that its root motion in the pre-roll brings it to its point."""
@@ -216,9 +211,8 @@ class _Scatterer:
         """Copy the character's keys, except those that would undo a copy's own transform or variations."""
         names = list(map(self._name_of, self.settings.variations))
         own = {*TRANSFORMS, *DELTAS, *map(custom_property, names)}
-        varied = (
-            shape for n in names if n not in self.definition.parameters for shape in _shapes(hierarchy, n)
-        )
+        shape_names = (name for name in names if name not in self.definition.parameters)
+        varied = (shape for name in shape_names for shape in _shapes(hierarchy, name))
         shapes = {shape.path_from_id("value") for shape in varied}
         copy_keys(hierarchy[0], early, own.__contains__)
         for block in (*filter(is_enabled, hierarchy[1:]), *shape_keys_of(hierarchy)):

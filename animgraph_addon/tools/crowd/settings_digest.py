@@ -92,10 +92,8 @@ class SettingsDigest:
             yield curve.mute, *signature(curve)
         for strip in animation.strips(data.nla_tracks) if data else ():
             yield [(name, value) for name, value in _set_values(strip).items() if not _TIMED.fullmatch(name)]
-            yield (
-                [len(curve.keyframe_points) for curve in strip.fcurves],
-                list(map(_set_values, strip.modifiers)),
-            )
+            key_counts = [len(curve.keyframe_points) for curve in strip.fcurves]
+            yield key_counts, list(map(_set_values, strip.modifiers))
         if block.id_type == "NODETREE":
             ends = ((link.from_socket, link.to_socket) for link in block.links)
             yield (
@@ -152,10 +150,8 @@ def _painted(mesh: Any) -> Iterator[Any]:
     for attribute in sorted(mesh.attributes, key=lambda each: each.name):
         if attribute.data_type in _NUMBERS and not attribute.name.startswith("."):
             name, size = _NUMBERS[attribute.data_type]
-            values = np.empty(
-                size * len(attribute.data),
-                "f" if "_COLOR" in attribute.data_type or "FLOAT" in attribute.data_type else "i",
-            )
+            is_float = "_COLOR" in attribute.data_type or "FLOAT" in attribute.data_type
+            values = np.empty(size * len(attribute.data), "f" if is_float else "i")
             attribute.data.foreach_get(name, values)
             yield attribute.name, zlib.crc32(values.tobytes())
     yield [(each.group, each.weight) for vertex in mesh.vertices for each in vertex.groups]

@@ -95,16 +95,10 @@ def _fitted(bone: Any, points: Floats) -> Capsule | None:
     if len(points) < _FEWEST_VERTICES:
         return None
     points = points[:: len(points) // _SAMPLE + 1]
-    directions = [
-        *np.linalg.eigh(np.cov(points.T))[1].T,
-        *(set_up.heads(bone.children) - set_up.heads([bone])),
-    ]
-    tried = [
-        each
-        for direction in directions
-        if direction.any()
-        for each in _along(direction / np.linalg.norm(direction), points)
-    ]
+    principal_axes = np.linalg.eigh(np.cov(points.T))[1].T
+    directions = [*principal_axes, *(set_up.heads(bone.children) - set_up.heads([bone]))]
+    axes = (direction / np.linalg.norm(direction) for direction in directions if direction.any())
+    tried = [each for axis in axes for each in _along(axis, points)]
     return min(tried, key=lambda each: np.square(each.distances(points)).mean(), default=None)
 
 

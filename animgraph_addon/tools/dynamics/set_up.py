@@ -73,9 +73,8 @@ def replace_entries(
     present = {_digest(entry) for each in dynamics_nodes(tree) for entry in getattr(each.settings, key)}
     ownership.stamp_parts(tree, (ours & present).union(map(_digest, entries[count:])), key)
     if len(subjects) < len(new):
-        notices.tell(
-            f"Node '{node.name}' keeps {len(new) - len(subjects)} of its own; remove them to get new ones"
-        )
+        kept_count = len(new) - len(subjects)
+        notices.tell(f"Node '{node.name}' keeps {kept_count} of its own; remove them to get new ones")
     return subjects
 
 

@@ -96,10 +96,8 @@ class _Alignment:
     def __init__(self, rig: Any, file: Springs) -> None:
         self._file, self._unit = file, set_up.unit_of(rig)
         self.bones = {at: bone for at, name in enumerate(file.names) if (bone := find(name, rig.data.bones))}
-        theirs, ours = (
-            points - points.mean(axis=0)
-            for points in (file.positions[list(self.bones)], set_up.heads(self.bones.values()))
-        )
+        theirs, ours = file.positions[list(self.bones)], set_up.heads(self.bones.values())
+        theirs, ours = theirs - theirs.mean(axis=0), ours - ours.mean(axis=0)
         # Where the joints do not determine the rotation, as in a straight line, the usual Y-up to Z-up one is
         # taken.
         covariance = ours.T @ theirs
@@ -157,13 +155,11 @@ class _Alignment:
             if (node := self._nearest_bone(shape.node)) is None or shape.radius <= 0:
                 continue
             bone, axis = self.bones[node], self._rotation @ (shape.end - shape.start) * self._scale
-            offset = (
-                self._rotation @ ((shape.start + shape.end) / 2 - self._file.positions[node]) * self._scale
-            )
+            middle = (shape.start + shape.end) / 2
+            offset = self._rotation @ (middle - self._file.positions[node]) * self._scale
             length = float(np.linalg.norm(axis))
-            capsule = Capsule(
-                set_up.heads([bone])[0] + offset, axis / (length or 1.0), shape.radius * self._scale, length
-            )
+            centre = set_up.heads([bone])[0] + offset
+            capsule = Capsule(centre, axis / (length or 1.0), shape.radius * self._scale, length)
             entry = capsule.entry(bone, self._unit)
             if entry["length"] > 1e-6:
                 capsules.append(entry)

@@ -85,9 +85,8 @@ class ANIMGRAPH_OT_import_clips(LongCommand, Operator):
         )
         self.report({"INFO"}, f"Imported {listing(action.name for action in imported.actions)}{trimmed}")
         if imported.errors:
-            self.report(
-                {"WARNING"}, f"Imported {len(imported.actions)} clip(s). " + ". ".join(imported.errors)
-            )
+            errors = ". ".join(imported.errors)
+            self.report({"WARNING"}, f"Imported {len(imported.actions)} clip(s). {errors}")
 
 
 class ANIMGRAPH_FH_clips(FileHandler):

@@ -52,9 +52,8 @@ class ANIMGRAPH_OT_mark_contacts(_GaitCommand, Operator):
         # First all are measured, so that an error in one leaves the others as they were.
         for action, gait in [(action, analyser.gait(action)) for action in actions]:
             analyser.mark_contacts(action)
-            messages.append(
-                f"{action.name} goes {gait.speed:.3g} a second" + " on the spot" * gait.is_in_place
-            )
+            where = " on the spot" if gait.is_in_place else ""
+            messages.append(f"{action.name} goes {gait.speed:.3g} a second{where}")
         self.report({"INFO"}, ". ".join(messages))
 
 

@@ -28,11 +28,9 @@ from .rigs import selected_rigs
 def active_take(context: Any) -> Any:
     rig = rig_of(context.object)
     settings = rig.animgraph if rig and graph_of(rig) else None
-    return (
-        settings.takes[settings.active_take]
-        if settings and 0 <= settings.active_take < len(settings.takes)
-        else None
-    )
+    if settings and 0 <= settings.active_take < len(settings.takes):
+        return settings.takes[settings.active_take]
+    return None
 
 
 class _OnRig(Command):

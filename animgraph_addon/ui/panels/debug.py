@@ -46,9 +46,8 @@ class _WhyPanel(Sidebar):
             if activity.progress < 1:
                 box.progress(factor=activity.progress, text=f"{activity.progress:.0%}")
             box.separator()
-            draw_text(
-                box, f"On frame {math.ceil(transition_record.frame)}, when {transition_record.reason}", width
-            )
+            when = f"On frame {math.ceil(transition_record.frame)}, when {transition_record.reason}"
+            draw_text(box, when, width)
 
         column = layout.column(align=True)
         events = rig.player.history.events(debug_info.frame - rig.frame_rate, debug_info.frame)

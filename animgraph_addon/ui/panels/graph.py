@@ -182,9 +182,8 @@ class ANIMGRAPH_PT_transition(Panel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return is_our_editor(context.space_data) and hasattr(
-            context.space_data.edit_tree.nodes.active, "picked"
-        )
+        space = context.space_data
+        return is_our_editor(space) and hasattr(space.edit_tree.nodes.active, "picked")
 
     def draw(self, context: Any) -> None:
         draw_picked(context.space_data.edit_tree.nodes.active, self.layout)
