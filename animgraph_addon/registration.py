@@ -87,13 +87,19 @@ def unregister() -> None:
 
 def _register(*modules: ModuleType) -> None:
     for module in modules:
-        for cls in getattr(module, "CLASSES", ()):
+        for cls in _classes_of(module):
             bpy.utils.register_class(cls)
             _undo.append(partial(bpy.utils.unregister_class, cls))
         if hasattr(module, "register"):
             module.register()
         if hasattr(module, "unregister"):
             _undo.append(module.unregister)
+
+
+def _classes_of(module: ModuleType) -> list[type]:
+    """The module's `CLASSES`, or else the Blender types that it defines, in their order."""
+    own = [c for c in vars(module).values() if isinstance(c, type) and c.__module__ == module.__name__]
+    return getattr(module, "CLASSES", [cls for cls in own if issubclass(cls, bpy.types.bpy_struct)])
 
 
 def _at_exit() -> None:

@@ -156,6 +156,3 @@ class AnimGraphNodeGroup(PortNode, NodeCustomGroup):
     def draw_buttons(self, context: Context, layout: Any) -> None:
         drawing.draw_messages(self, context, layout)
         layout.template_ID(self, "node_tree")
-
-
-CLASSES = [AnimGraphNodeGroup, AnimGraphNodeGroupInput, AnimGraphNodeGroupOutput]

@@ -245,6 +245,3 @@ class AnimGraphParameter(PropertyGroup):
 
 def _whole(limit: float) -> int:
     return min(max(round(limit), -LARGEST_INTEGER), LARGEST_INTEGER)
-
-
-CLASSES = [AnimGraphChoice, AnimGraphKey, AnimGraphParameter]

@@ -71,6 +71,3 @@ def port_like(source: Any, target: Any) -> Port:
     if own is None or isinstance(own, str) != (kind == "text"):
         return Port(kind)
     return Port(kind, PORT_TYPES[kind].convert(own if isinstance(own, int | float | str) else tuple(own)))
-
-
-CLASSES = [AnimGraphPort]

@@ -255,6 +255,3 @@ def is_needed(field: Field[Any], *owners: Any) -> bool:
             if hasattr(owner, key) and getattr(owner, f"use_{key}", True):
                 return getattr(owner, key) in values
     return False
-
-
-CLASSES = [AnimGraphBoneWeight]

@@ -130,6 +130,3 @@ def sync_table(tree: Any) -> None:
     for slot in tree.slots:
         if not slot.settled_name:
             slot.settled_name = slot.name
-
-
-CLASSES = [AnimGraphSlot, AnimGraphSetCell, AnimGraphSet]

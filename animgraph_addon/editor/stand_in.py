@@ -60,6 +60,3 @@ class AnimGraphNodeStandIn(Node):
 
     def draw_buttons(self, context: Context, layout: Any) -> None:
         drawing.draw_messages(self, context, layout)
-
-
-CLASSES = [AnimGraphNodeStandIn]

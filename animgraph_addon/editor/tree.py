@@ -314,6 +314,3 @@ class AnimGraphTree(NodeTree):
             self.action_uses.clear()
             for action in actions:
                 self.action_uses.add().action = action
-
-
-CLASSES = [AnimGraphActionUse, AnimGraphCurveUse, AnimGraphTree]

@@ -32,9 +32,6 @@ class AnimGraphOverlays(PropertyGroup):
     show_handles: _switch("Collider Handles", "Put handles on the colliders of the selected node")
 
 
-CLASSES = [AnimGraphOverlays]
-
-
 def register() -> None:
     bpy.types.Scene.animgraph = PointerProperty(type=AnimGraphOverlays)  # type: ignore[attr-defined]
 

@@ -93,9 +93,6 @@ def crowd_of(obj: Any) -> Any:
     return next(holding, None) or next((each for each in crowds if each.animgraph.character == obj), None)
 
 
-CLASSES = [AnimGraphVariation, AnimGraphCrowd]
-
-
 def register() -> None:
     Collection.animgraph = props.PointerProperty(type=AnimGraphCrowd)  # type: ignore[attr-defined]
     Object.animgraph_member = props.StringProperty(  # type: ignore[attr-defined]

@@ -74,9 +74,6 @@ def _draw(menu: Any, context: Any) -> None:
             button.name, button.link = asset.name, link
 
 
-CLASSES = [ANIMGRAPH_OT_use_asset]
-
-
 def register() -> None:
     getattr(bpy.types, _MENU).append(_draw)
 

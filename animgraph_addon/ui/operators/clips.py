@@ -231,14 +231,3 @@ class ANIMGRAPH_OT_export_bone_map(_MapCommand, Operator, ExportHelper):  # type
 
     def run(self, context: Any) -> None:
         save_map(api.bone_map(self.data(context)), Path(bpy.path.abspath(self.filepath)))
-
-
-CLASSES = [
-    ANIMGRAPH_OT_import_clips,
-    ANIMGRAPH_FH_clips,
-    ANIMGRAPH_OT_set_source,
-    ANIMGRAPH_OT_guess_bone_map,
-    ANIMGRAPH_OT_edit_bone_map,
-    ANIMGRAPH_OT_import_bone_map,
-    ANIMGRAPH_OT_export_bone_map,
-]

@@ -92,11 +92,3 @@ class ANIMGRAPH_OT_remove_variation(_CrowdCommand, Operator):
 
     def run(self, context: Any) -> None:
         active_crowd(context).animgraph.variations.remove(self.index)
-
-
-CLASSES = [
-    ANIMGRAPH_OT_add_crowd,
-    ANIMGRAPH_OT_scatter,
-    ANIMGRAPH_OT_add_variation,
-    ANIMGRAPH_OT_remove_variation,
-]

@@ -148,12 +148,3 @@ def draw_rig_buttons(layout: Any, rig: Any) -> None:
         if graph_of(rig):
             draw_node_buttons(body)
             body.prop(rig.animgraph, "show_dynamics")
-
-
-CLASSES = [
-    ANIMGRAPH_OT_add_dynamics,
-    ANIMGRAPH_OT_import_vrm_springs,
-    ANIMGRAPH_OT_dynamics_preset,
-    ANIMGRAPH_OT_link_ring,
-    ANIMGRAPH_OT_fit_capsules,
-]

@@ -112,11 +112,3 @@ class ANIMGRAPH_OT_export_parameters(LiveRigCommand, Operator, ExportHelper):
 
 def _graphs() -> dict[str, Any]:
     return {tree.name: tree for tree in bpy.data.node_groups if tree.bl_idname == TREE_TYPE}
-
-
-CLASSES = [
-    ANIMGRAPH_OT_import_graph,
-    ANIMGRAPH_OT_export_graph,
-    ANIMGRAPH_OT_import_parameters,
-    ANIMGRAPH_OT_export_parameters,
-]

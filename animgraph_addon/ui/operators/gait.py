@@ -104,6 +104,3 @@ def draw_gait_buttons(layout: Any, node: Any) -> None:
         row = layout.row(align=True)
         row.operator("animgraph.mark_contacts")
         row.operator("animgraph.make_loop")
-
-
-CLASSES = [ANIMGRAPH_OT_mark_contacts, ANIMGRAPH_OT_make_loop, ANIMGRAPH_OT_place_samples]

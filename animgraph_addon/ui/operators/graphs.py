@@ -212,18 +212,3 @@ class ANIMGRAPH_OT_move_input(_InputCommand, Operator):
         entries.move(
             place_in(entries, self.index, "input"), min(max(self.index + self.step, 0), len(entries) - 1)
         )
-
-
-CLASSES = [
-    ANIMGRAPH_OT_add_parameter,
-    ANIMGRAPH_OT_remove_parameter,
-    ANIMGRAPH_OT_add_choice,
-    ANIMGRAPH_OT_remove_choice,
-    ANIMGRAPH_OT_add_set,
-    ANIMGRAPH_OT_remove_set,
-    ANIMGRAPH_OT_remove_slot,
-    ANIMGRAPH_OT_toggle_curve,
-    ANIMGRAPH_OT_add_input,
-    ANIMGRAPH_OT_remove_input,
-    ANIMGRAPH_OT_move_input,
-]

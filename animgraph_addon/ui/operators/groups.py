@@ -109,13 +109,3 @@ class ANIMGRAPH_OT_group_edit(Command, Operator):
             space.path.append(node.node_tree, node=node)
         elif len(space.path) > 1:
             space.path.pop()
-
-
-CLASSES = [
-    ANIMGRAPH_OT_group_make,
-    ANIMGRAPH_OT_group_ungroup,
-    ANIMGRAPH_OT_group_edit,
-    ANIMGRAPH_OT_add_port,
-    ANIMGRAPH_OT_remove_port,
-    ANIMGRAPH_OT_move_port,
-]

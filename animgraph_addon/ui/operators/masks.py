@@ -174,12 +174,3 @@ class ANIMGRAPH_OT_fill_mask(_MaskCommand, Operator):
         running = (obj for obj in context.scene.objects if graph_of(obj))
         candidates = [find_object(self.rig)] if self.rig else [context.object, *running]
         return next((obj for obj in candidates if obj and obj.type == "ARMATURE"), None)
-
-
-CLASSES = [
-    ANIMGRAPH_UL_bone_weights,
-    ANIMGRAPH_OT_show_mask,
-    ANIMGRAPH_OT_add_mask_bone,
-    ANIMGRAPH_OT_remove_mask_bone,
-    ANIMGRAPH_OT_fill_mask,
-]

@@ -190,12 +190,3 @@ class ANIMGRAPH_OT_show_node(Command, Operator):
             for use in path[:-1]:
                 area.spaces.active.path.append(use.group, node=use)
         frame_later(context, only_selected=True)
-
-
-CLASSES = [
-    ANIMGRAPH_OT_change_type,
-    ANIMGRAPH_OT_make_parameter,
-    ANIMGRAPH_OT_arrange,
-    ANIMGRAPH_OT_preview,
-    ANIMGRAPH_OT_show_node,
-]

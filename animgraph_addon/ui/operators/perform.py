@@ -242,9 +242,6 @@ class ANIMGRAPH_OT_unbind_key(_KeyCommand, Operator):
         keys.remove(place_in(keys, self.index, "key"))
 
 
-CLASSES = [ANIMGRAPH_OT_perform, ANIMGRAPH_OT_stop_performing, ANIMGRAPH_OT_bind_key, ANIMGRAPH_OT_unbind_key]
-
-
 def unregister() -> None:
     if _running:
         running().cancel(bpy.context)

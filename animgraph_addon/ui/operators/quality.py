@@ -128,6 +128,3 @@ def draw_report(layout: Any, report: QualityReport, text: str) -> None:
     for note in report.notes:
         draw_text(layout, note, _POPUP_WIDTH, "INFO")
     draw_text(layout, f"The text '{text}' has this and each contact", _POPUP_WIDTH, "TEXT")
-
-
-CLASSES = [ANIMGRAPH_OT_quality_report]

@@ -200,16 +200,3 @@ class ANIMGRAPH_OT_dump(LiveRigCommand, Operator):
         dump = api.dump(rig_of(context.object), clock.current_frame(context.scene))
         text = ownership.write_text("AnimGraph Dump", dump)
         self.report({"INFO"}, f"See '{text.name}' in the Text Editor")
-
-
-CLASSES = [
-    ANIMGRAPH_OT_bake,
-    ANIMGRAPH_OT_clear_bake,
-    ANIMGRAPH_OT_record_inputs,
-    ANIMGRAPH_OT_set_aside,
-    ANIMGRAPH_OT_adopt_keys,
-    ANIMGRAPH_OT_fire_trigger,
-    ANIMGRAPH_OT_teleport,
-    ANIMGRAPH_OT_play_montage,
-    ANIMGRAPH_OT_dump,
-]

@@ -275,15 +275,3 @@ class ANIMGRAPH_OT_add_demo(Command, Operator):
         if scene.frame_end == scene.bl_rna.properties["frame_end"].default:
             scene.frame_end = max(scene.frame_end, scene.frame_start + round(SECONDS * scene_rate(scene)))
         open_graph(context, rig.animgraph.graph)
-
-
-CLASSES = [
-    AnimGraphActionItem,
-    ANIMGRAPH_UL_actions,
-    ANIMGRAPH_OT_new_graph,
-    ANIMGRAPH_OT_open_editor,
-    ANIMGRAPH_OT_build_locomotion,
-    ANIMGRAPH_OT_add_clips,
-    ANIMGRAPH_OT_walk_curve,
-    ANIMGRAPH_OT_add_demo,
-]

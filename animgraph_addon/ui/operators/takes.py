@@ -224,14 +224,3 @@ class ANIMGRAPH_OT_export_takes(_OnTakes, Operator, ExportHelper):  # type: igno
             raise AnimGraphError(f"The folder already has {listing(present)}; switch on Replace Files")
         results = yield from export_takes(wanted, options_with({}))
         self.tell(results, f"Wrote {listing(each.path.name for each in wanted)}")
-
-
-CLASSES = [
-    ANIMGRAPH_OT_add_take,
-    ANIMGRAPH_OT_add_state_takes,
-    ANIMGRAPH_OT_remove_take,
-    ANIMGRAPH_OT_store_take_keys,
-    ANIMGRAPH_OT_load_take_keys,
-    ANIMGRAPH_OT_bake_takes,
-    ANIMGRAPH_OT_export_takes,
-]

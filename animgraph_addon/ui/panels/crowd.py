@@ -39,6 +39,3 @@ class ANIMGRAPH_PT_crowd(Sidebar, Panel):
         layout.operator(
             "animgraph.add_crowd", text="Scatter Another" if crowd else "Scatter Crowd", icon="COMMUNITY"
         )
-
-
-CLASSES = [ANIMGRAPH_PT_crowd]

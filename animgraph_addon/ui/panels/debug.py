@@ -66,6 +66,3 @@ class ANIMGRAPH_PT_why_in_viewport(_WhyPanel, Panel):
 
 class ANIMGRAPH_PT_why_in_editor(_WhyPanel, Panel):
     bl_space_type = "NODE_EDITOR"
-
-
-CLASSES = [ANIMGRAPH_PT_why_in_viewport, ANIMGRAPH_PT_why_in_editor]

@@ -187,13 +187,3 @@ class ANIMGRAPH_PT_transition(Panel):
 
     def draw(self, context: Any) -> None:
         draw_picked(context.space_data.edit_tree.nodes.active, self.layout)
-
-
-CLASSES = [
-    ANIMGRAPH_PT_transition,
-    ANIMGRAPH_UL_parameters,
-    ANIMGRAPH_PT_parameters,
-    ANIMGRAPH_PT_ports,
-    ANIMGRAPH_PT_sets,
-    ANIMGRAPH_PT_node,
-]

@@ -184,6 +184,3 @@ class ANIMGRAPH_PT_rig_in_viewport(_RigPanel, Panel):
 
 class ANIMGRAPH_PT_rig_in_editor(_RigPanel, EditorSidebar, Panel):
     pass
-
-
-CLASSES = [ANIMGRAPH_PT_rig_in_viewport, ANIMGRAPH_PT_rig_in_editor]

@@ -87,6 +87,3 @@ class ANIMGRAPH_PT_takes_in_viewport(_TakesPanel, Panel):
 
 class ANIMGRAPH_PT_takes_in_editor(_TakesPanel, Panel):
     bl_space_type = "NODE_EDITOR"
-
-
-CLASSES = [ANIMGRAPH_UL_takes, ANIMGRAPH_PT_takes_in_viewport, ANIMGRAPH_PT_takes_in_editor]
