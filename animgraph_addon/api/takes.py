@@ -46,11 +46,8 @@ def add_take(
         _check(root_motion, "root motion", ROOT_MOTIONS)
     declared, scene = graph.definition().parameters, scene_of(rig)
     table = load_parameter_keys(keys, declared) if isinstance(keys, str | Path) else _as_keys(keys, declared)
-    held = (
-        [spelled(name, declared) for name, v in keys.items() if not isinstance(v, Mapping)]
-        if isinstance(keys, Mapping)
-        else []
-    )
+    entries = keys.items() if isinstance(keys, Mapping) else ()
+    held = [spelled(name, declared) for name, value in entries if not isinstance(value, Mapping)]
     span = editing.span_of({name: by_frame for name, by_frame in table.items() if name not in held})
     start, end = span or clock.frame_range(scene)
     frames = frame_range(start if first is None else as_frame(first), end if last is None else as_frame(last))

@@ -93,11 +93,8 @@ def teleport(rig: Object, frame: int) -> None:
 
 
 def _command(rig: Object, montage: str, frame: int, command: str) -> None:
-    declared, key, frame = (
-        session.rig(as_rig(rig)).definition.parameters,
-        parameter_of(as_name(montage, "montage")),
-        as_frame(frame),
-    )
+    declared = session.rig(as_rig(rig)).definition.parameters
+    key, frame = parameter_of(as_name(montage, "montage")), as_frame(frame)
     if (key := spelled(key, declared)) not in declared:
         known = [
             name.removeprefix(parameter_of("")) for name, each in declared.items() if PLAY in each.choices

@@ -55,11 +55,8 @@ def clips_for(rig: Any) -> list[Action]:
         keyed = {
             normal(channel.target) for channel in map(bone_channel, versions.all_fcurves(action)) if channel
         }
-        if (
-            bones is None
-            or source_of(action)
-            or (keyed & bones and 2 * len(keyed & bones) >= min(len(keyed), len(bones)))
-        ):
+        shared = len(keyed.intersection(bones or ()))
+        if bones is None or source_of(action) or (shared and 2 * shared >= min(len(keyed), len(bones))):
             found.append(action)
     return found
 

@@ -46,10 +46,8 @@ def of_rig(rig: Any) -> RetargetRig:
 
 
 def of_source(data: Any) -> RetargetRig:
-    modes, skeleton = (
-        json.loads(data.animgraph.rotation_modes or "{}"),
-        Skeleton(map(armature.read_bone, data.bones), former_names=former_names(data)),
-    )
+    modes = json.loads(data.animgraph.rotation_modes or "{}")
+    skeleton = Skeleton(map(armature.read_bone, data.bones), former_names=former_names(data))
     own = tuple(modes.get(name, "QUATERNION") for name in skeleton.index)
     return RetargetRig(f"skeleton '{data.name}'", skeleton, own, stored_map(data), data.animgraph.unit)
 

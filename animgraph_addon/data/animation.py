@@ -19,11 +19,8 @@ def address_of(curve: FCurve) -> Address:
 
 def playing(action: Action | None, slot: str) -> list[FCurve]:
     """The curves of a slot that have any effect."""
-    return [
-        curve
-        for curve in versions.fcurves(action, slot) or ()
-        if not (curve.mute or curve.is_empty or (curve.group and curve.group.mute))
-    ]
+    curves = versions.fcurves(action, slot) or ()
+    return [each for each in curves if not (each.mute or each.is_empty or (each.group and each.group.mute))]
 
 
 def active_curves(block: ID) -> dict[Address, FCurve]:

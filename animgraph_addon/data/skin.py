@@ -31,11 +31,8 @@ class Skin:
             for each in vertices[i].groups
         ]
         table = np.array(rows, dtype=np.float64).reshape(-1, 3)
-        self._rows, self._groups, self._weights = (
-            table[:, 0].astype(int),
-            table[:, 1].astype(int),
-            table[:, 2],
-        )
+        self._rows, self._groups = table[:, 0].astype(int), table[:, 1].astype(int)
+        self._weights = table[:, 2]
         used, bones = set(self._groups[self._weights > 0].tolist()), rig.data.bones
         #: The bones that deform these vertices, by the index of their vertex group.
         self.bones = {

@@ -101,10 +101,8 @@ def _type_and_settings(node: Any, links: Links) -> tuple[str, dict[str, Any]]:
     elif declaration is GroupOutput:
         settings = {"outputs": _ports(node, links)}
     elif declaration is GroupNode:
-        settings = {
-            "group": group_name(node.group) if node.group else _lost(node),
-            "inputs": _ports(node, links),
-        }
+        group = group_name(node.group) if node.group else _lost(node)
+        settings = {"group": group, "inputs": _ports(node, links)}
     return declaration.type, {key: value for key, value in settings.items() if value}
 
 

@@ -133,13 +133,8 @@ def _draw_compact_entries(node: Any, layout: Any, key: str, field: Entries[Any])
         for name, inner in field.entry.fields.items():
             if isinstance(inner, Formula):
                 waits = getattr(entry, "wait_for", "") == "finished"
-                column.prop(
-                    entry,
-                    name,
-                    text="",
-                    icon="TIME" if waits else "NONE",
-                    placeholder="When finished" * waits,
-                )
+                icon = "TIME" if waits else "NONE"
+                column.prop(entry, name, text="", icon=icon, placeholder="When finished" * waits)
 
 
 def _draw_entries(node: Any, layout: Any, key: str, field: Entries[Any], sockets: dict[str, Any]) -> None:

@@ -219,12 +219,8 @@ def node_classes(declaration: type[Node]) -> list[type]:
     name = node_type(declaration)
     groups = properties.settings_classes(f"{name}Settings", declaration.fields)
     declared = declaration.fields.items()
-    titling = [
-        each
-        for kind in (SlotName, ActionName, ParameterName)
-        for each in declared
-        if isinstance(each[1], kind)
-    ]
+    title_kinds = SlotName, ActionName, ParameterName
+    titling = [each for kind in title_kinds for each in declared if isinstance(each[1], kind)]
     namespace = {
         "__doc__": declaration.help(),
         "__annotations__": {

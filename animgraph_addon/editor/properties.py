@@ -152,10 +152,8 @@ def properties_for(key: str, field: Field[Any]) -> dict[str, Any]:
         case fields.DataName():
             kept = props.StringProperty(description="Names it if it goes missing")
             kind: Any = _DATA[type(field)][0]
-            return {
-                key: props.PointerProperty(type=kind, update=remember_block, poll=_is_offered, **common),
-                f"{key}_name": kept,
-            }
+            pointer = props.PointerProperty(type=kind, update=remember_block, poll=_is_offered, **common)
+            return {key: pointer, f"{key}_name": kept}
         case fields.InputName():
             kept = props.StringProperty(description="The name before the one being typed")
             return {key: props.StringProperty(update=follow_name, **common), "settled_name": kept}
@@ -201,10 +199,8 @@ def read(settings: Any, key: str, field: Field[Any]) -> Any:
         case fields.DataName():
             return name_of(value) if value else getattr(settings, f"{key}_name")
         case fields.BoneWeights():
-            weights, joints = (
-                {r.name: tidy(r.weight) for r in value if r.name},
-                getattr(settings, f"{key}_joints"),
-            )
+            weights = {row.name: tidy(row.weight) for row in value if row.name}
+            joints = getattr(settings, f"{key}_joints")
             return weights | ({fields.JOINTS: json.loads(joints)} if weights and joints else {})
         case fields.BoneList():
             return tuple(dict.fromkeys(row.name for row in value if row.name))

@@ -199,11 +199,8 @@ def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:
     waiting, order = [node for node in reversed(range(len(nodes))) if node not in parents], []
     while waiting:
         order.append(node := waiting.pop())
-        waiting += [
-            child
-            for child in dict.fromkeys(reversed(nodes[node].get("children", ())))
-            if parents[child] == node
-        ]
+        children = dict.fromkeys(reversed(nodes[node].get("children", ())))
+        waiting += [child for child in children if parents[child] == node]
     names, taken, counts = [""] * len(nodes), set[str](), Counter[str]()
     for node in sorted(order, key=lambda node: (node not in joints, "mesh" in nodes[node])):
         name = own = str(nodes[node].get("name") or f"Node_{node}")

@@ -257,9 +257,8 @@ class Session:
         for obj, group in animated_ids.items():
             rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
             yielded = {at: drivers[key].name for at, key in enumerate(group) if drivers.get(key, obj) != obj}
-            rig.is_stale |= (
-                rig.animated_uids != [each.session_uid for each in group] or rig.yielded != yielded
-            )
+            uids = [each.session_uid for each in group]
+            rig.is_stale |= (rig.animated_uids, rig.yielded) != (uids, yielded)
             rig.obj, rig.animated_ids, rig.yielded = obj, group, yielded
         # A rig that is in no scene runs in all, for the scripts that ask about it.
         self._elsewhere = {

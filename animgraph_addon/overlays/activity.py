@@ -83,10 +83,8 @@ class Activities:
         return max((each.weight for each in within), default=0.0)
 
     def _draw_link(self, link: Any, weight: float) -> None:
-        start, end = (
-            self._canvas.socket(link.from_node, link.from_socket),
-            self._canvas.socket(link.to_node, link.to_socket),
-        )
+        start = self._canvas.socket(link.from_node, link.from_socket)
+        end = self._canvas.socket(link.to_node, link.to_socket)
         across, up = abs(end[0] - start[0]), abs(end[1] - start[1])
         arm = 0.1 * self._curving * min(across, up * (4.5 - 0.25 * self._curving))
         points = _BEZIER @ (start, (start[0] + arm, start[1]), (end[0] - arm, end[1]), end)

@@ -21,11 +21,8 @@ def uncovered(context: Any) -> Box:
     for other in context.area.regions:
         left = other.x - context.region.x
         if other.type in ("UI", "TOOLS") and other.width > 1 and 0 <= left < room.right:
-            room = (
-                room._replace(left=left + other.width)
-                if other.alignment == "LEFT"
-                else room._replace(right=left)
-            )
+            is_left = other.alignment == "LEFT"
+            room = room._replace(left=left + other.width) if is_left else room._replace(right=left)
     return room
 
 

@@ -71,11 +71,8 @@ class _Handles:
         right: Any = self._projection.right
         if hasattr(entry, "length"):
             yield "length", None, along, 0.5
-            right = (
-                (right - right.project(along)).normalized()
-                if right.cross(along).length > 0.1
-                else self._axes[0]
-            )
+            is_across = right.cross(along).length > 0.1
+            right = (right - right.project(along)).normalized() if is_across else self._axes[0]
         if hasattr(entry, "radius"):
             yield "radius", None, right, 1.0
         for part, axis in enumerate(self._axes) if hasattr(entry, "extent") else ():

@@ -32,16 +32,10 @@ def weight_colour(weight: float) -> Colour:
 
 def shown_mask(node: Any) -> Setting | None:
     """The one that was last edited, or else the first. A linked one is shown by its own node."""
-    pins = (
-        node.setting(socket.identifier)
-        for socket in node.inputs
-        if socket.kind == "mask" and not is_fed(socket)
-    )
-    own = (
-        node.setting(key)
-        for key, field in node.declaration.fields.items()
-        if field.kind == "mask" and not field.pin
-    )
+    unfed = (socket for socket in node.inputs if socket.kind == "mask" and not is_fed(socket))
+    pins = (node.setting(socket.identifier) for socket in unfed)
+    fields = node.declaration.fields
+    own = (node.setting(key) for key, field in fields.items() if field.kind == "mask" and not field.pin)
     masks = [*own, *pins]
     return next((mask for mask in masks if mask.identifier == node.shown_mask), next(iter(masks), None))
 

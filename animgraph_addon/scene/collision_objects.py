@@ -55,18 +55,12 @@ def _column(items: Any, name: str, kind: str, width: int = 1) -> Any:
 
 
 def _collision_object(obj: Any, rig: Any) -> CollisionObject:
-    bone = (
-        obj.parent_bone
-        if obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
-        else ""
-    )
+    is_on_bone = obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
+    bone = obj.parent_bone if is_on_bone else ""
     start = [rig.animgraph.start_frame]
     if bone:
-        offset = (
-            Matrix.Translation((0.0, rig.data.bones[bone].length, 0.0))
-            @ obj.matrix_parent_inverse
-            @ obj.matrix_basis
-        )
+        to_tail = Matrix.Translation((0.0, rig.data.bones[bone].length, 0.0))
+        offset = to_tail @ obj.matrix_parent_inverse @ obj.matrix_basis
         scale = offset.to_scale()
     else:
         offset = Matrix()

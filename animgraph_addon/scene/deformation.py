@@ -70,10 +70,8 @@ def _changes(block: Any, seen: frozenset[Any]) -> bool:
     for node in block.nodes if isinstance(block, NodeTree) else ():
         if node.bl_idname in _TIMED:
             return True
-        inner += [
-            getattr(node, "node_tree", None),
-            *(getattr(pin, "default_value", None) for pin in node.inputs),
-        ]
+        inner.append(getattr(node, "node_tree", None))
+        inner += [getattr(pin, "default_value", None) for pin in node.inputs]
     return bool(_animated(block)) or any(
         _changes(each, seen | {block}) for each in inner if isinstance(each, ID)
     )

@@ -78,11 +78,8 @@ def _bounds(block: Any, address: Address) -> tuple[float, float, float] | None:
         return None
     if path.startswith('["'):
         ui = block.id_properties_ui(first_name(path)).as_dict()
-        return (
-            float(np.resize(ui.get("default", 0.0), index + 1)[index]),
-            ui.get("min", -np.inf),
-            ui.get("max", np.inf),
-        )
+        default = float(np.resize(ui.get("default", 0.0), index + 1)[index])
+        return default, ui.get("min", -np.inf), ui.get("max", np.inf)
     if path.removeprefix("delta_") in TRANSFORMS:
         return block.bl_rna.properties[path].default_array[index], -np.inf, np.inf
     return None

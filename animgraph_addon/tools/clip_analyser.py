@@ -93,11 +93,8 @@ class ClipAnalyser:
         loop = best_loop(clip, self._layout, self._ground, shortest, self._driven_values)
         made: Any = bpy.data.actions.new(f"{action.name} Loop")
         made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
-        slot, poses, frames = (
-            versions.ensure_slot(made, self.rig),
-            loop.poses,
-            np.arange(len(loop.poses.data)),
-        )
+        slot = versions.ensure_slot(made, self.rig)
+        poses, frames = loop.poses, np.arange(len(loop.poses.data))
         sampler = clip.sampler(self._layout)
         for index, bone in enumerate(self.rig.pose.bones):
             rotation = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
@@ -125,14 +122,8 @@ class ClipAnalyser:
             is_stepped = all(key.interpolation == "CONSTANT" for key in curve.keyframe_points)
             is_held = is_stepped or isinstance(PropertyRef(address).get(block), int)
             slot, times = versions.ensure_slot(made, block), np.arange(len(frames))
-            write_curve(
-                made,
-                slot,
-                *address,
-                times,
-                closed_curve(values, is_held),
-                "CONSTANT" if is_held else "LINEAR",
-            )
+            closed = closed_curve(values, is_held)
+            write_curve(made, slot, *address, times, closed, "CONSTANT" if is_held else "LINEAR")
 
     def place_samples(self, node: Any) -> list[str]:
         """Put a blend space's Clips at their speeds, in the world's units. Returns their names."""

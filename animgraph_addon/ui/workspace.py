@@ -62,11 +62,8 @@ def frame(only_selected: bool) -> None:
     """Fill the editor with the nodes, at most at full size. Blender's own framing leaves wide margins."""
     context: Any = bpy.context
     scale, room = context.preferences.system.ui_scale, uncovered(context).inset(25, 35)
-    nodes = [
-        node
-        for node in getattr(context.space_data.edit_tree, "nodes", ())
-        if node.select or not only_selected
-    ]
+    all_nodes = getattr(context.space_data.edit_tree, "nodes", ())
+    nodes = [node for node in all_nodes if node.select or not only_selected]
 
     def bounds() -> Box:
         lefts, bottoms, rights, tops = zip(*map(Canvas(context.region, scale).box, nodes), strict=True)

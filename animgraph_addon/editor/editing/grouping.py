@@ -99,10 +99,8 @@ def ungroup(tree: Any, node: Any) -> None:
 
 def _require_known(nodes: list[Any]) -> None:
     for node in nodes:
-        if not node.bl_idname.startswith("AnimGraphNode") and node.bl_idname not in (
-            "NodeFrame",
-            *OTHER_TYPES.values(),
-        ):
+        is_ours = node.bl_idname.startswith("AnimGraphNode")
+        if not is_ours and node.bl_idname not in ("NodeFrame", *OTHER_TYPES.values()):
             raise AnimGraphError(f"Node '{node.name}' is of a type that is not installed")
 
 
@@ -148,10 +146,8 @@ def _reads(node: Any, parameter: str) -> bool:
     for setting in node.all_settings() if hasattr(node, "all_settings") else ():
         if isinstance(setting.field, ParameterName) and is_same(setting.value, parameter):
             return True
-        if (
-            isinstance(setting.field, Formula)
-            and renamed(setting.value, parameter, f"{parameter}_") != setting.value
-        ):
+        is_formula = isinstance(setting.field, Formula)
+        if is_formula and renamed(setting.value, parameter, f"{parameter}_") != setting.value:
             return True
     return False
 

@@ -77,13 +77,8 @@ def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str 
     pose = _add(graph, "Match", "motion_matching", clips=[{"action": name} for name in actions])
     asked = {"speed": _add(graph, "Speed", "parameter", name="speed"), "acceleration": 1.5 * speed}
     pose = _add(graph, "Follow", "follow_path", pose=pose, object=curve, **asked)
-    _add(
-        graph,
-        "Output",
-        "output",
-        pose=_add(graph, "Feet", "foot_lock", pose=pose, ground=ground),
-        root_motion="object",
-    )
+    locked = _add(graph, "Feet", "foot_lock", pose=pose, ground=ground)
+    _add(graph, "Output", "output", pose=locked, root_motion="object")
     return graph
 
 
@@ -129,23 +124,16 @@ def _blend_2d(graph: Graph, gaits: list[str]) -> Link:
 
 def _gait(graph: Graph, gaits: list[str], position: Link | None, first: float) -> Link:
     samples = [{"pose": Link(part.title()), "position": first + index} for index, part in enumerate(gaits)]
-    return (
-        _add(graph, "Gait", "blend_1d", position=position, inputs=samples)
-        if gaits[1:]
-        else Link(gaits[0].title())
-    )
+    if gaits[1:]:
+        return _add(graph, "Gait", "blend_1d", position=position, inputs=samples)
+    return Link(gaits[0].title())
 
 
 def _from_idle(graph: Graph, moving: Link, pace: Link) -> Link:
     """Blend from the idle without phase sync, as the idle's length would slow the first steps down."""
     if "Idle" not in graph.nodes:
-        return _add(
-            graph,
-            "Set Off",
-            "speed",
-            pose=moving,
-            speed=_add(graph, "Rate", "math", operation="minimum", a=pace, b=1.0),
-        )
+        rate = _add(graph, "Rate", "math", operation="minimum", a=pace, b=1.0)
+        return _add(graph, "Set Off", "speed", pose=moving, speed=rate)
     samples = [{"pose": Link("Idle"), "position": 0.0}, {"pose": moving, "position": 1.0}]
     return _add(graph, "Set Off", "blend_1d", phase_sync="unsynced", position=pace, inputs=samples)
 

@@ -25,10 +25,8 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
     if source == "BONE":
         return [_named(bones, name, "bone", rig).name]
     if source == "COLLECTION":
-        names = {
-            bone.name
-            for bone in _named(rig.data.collections_all, name, "bone collection", rig).bones_recursive
-        }
+        collection = _named(rig.data.collections_all, name, "bone collection", rig)
+        names = {bone.name for bone in collection.bones_recursive}
         found, lack = [bone.name for bone in bones if bone.name in names], f"in collection '{name}'"
     else:
         found = versions.selected_bones(rig) if source == "SELECTION" else list(bones.keys())
@@ -58,10 +56,8 @@ def filled(
     if removes:
         # A bone that the remembered rig lacks would take its joint's weight if it had no row.
         strays = weights.keys() - _bones(earlier) if earlier else ()
-        table, weights = (
-            {n: w for n, w in table.items() if n not in weights},
-            dict.fromkeys(sorted(strays), 0.0),
-        )
+        table = {n: w for n, w in table.items() if n not in weights}
+        weights = dict.fromkeys(sorted(strays), 0.0)
     return {**table, **weights} | ({JOINTS: earlier} if earlier else {})
 
 

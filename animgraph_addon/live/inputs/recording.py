@@ -77,11 +77,9 @@ class Recording:
 
     def next_guess(self) -> Row:
         """For the first frame that is missing. It must not depend on which frames were shown before."""
-        return (
-            self._rows[self.valid_until - self.start].tolist()
-            if self.valid_until >= self.start
-            else self._blank
-        )
+        if self.valid_until < self.start:
+            return self._blank
+        return self._rows[self.valid_until - self.start].tolist()
 
     def agrees(self, frame: int, row: Row) -> bool:
         return bool(np.allclose(self.rows(np.array([frame]))[0], row, rtol=1e-5, atol=1e-5, equal_nan=True))

@@ -73,9 +73,7 @@ class RootMotionWriter:
         # A mirrored rig turns the other way.
         signs = np.copysign(1.0, scale)
         up = self._ground.axes[2] * signs * signs.prod(axis=-1, keepdims=True)
-        turned, back = (
-            rotations.multiply(whole, rotations.from_vector(np.pi * up)),
-            rotations.inverse(rotation),
-        )
+        turned = rotations.multiply(whole, rotations.from_vector(np.pi * up))
+        back = rotations.inverse(rotation)
         axes = (rotations.to_matrix(whole) * scale[:, None, :]) @ self._ground.axes.T
         return axes, rotations.multiply(whole, back), rotations.multiply(turned, back)

@@ -261,10 +261,8 @@ class _Scatterer:
             raise AnimGraphError("A crowd needs a mesh or a curve to be scattered on")
         shown = surface.evaluated_get(bpy.context.evaluated_depsgraph_get())
         mesh, placed = shown.data, np.array(shown.matrix_world)
-        points, corners = (
-            np.empty(3 * len(mesh.vertices), np.float32),
-            np.empty(3 * len(mesh.loop_triangles), np.int32),
-        )
+        points = np.empty(3 * len(mesh.vertices), np.float32)
+        corners = np.empty(3 * len(mesh.loop_triangles), np.int32)
         mesh.vertices.foreach_get("co", points)
         mesh.loop_triangles.foreach_get("vertices", corners)
         triangles = (points.reshape(-1, 3) @ placed[:3, :3].T + placed[:3, 3])[corners.reshape(-1, 3)]

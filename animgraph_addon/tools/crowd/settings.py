@@ -16,10 +16,8 @@ def _variable_names(variation: Any, _context: Any, _text: str) -> list[str]:
     if not (rig := variation.id_data.animgraph.character) or not graph_of(rig):
         return []
     keys = shape_keys_of(hierarchy_of(rig))
-    return [
-        *rig.animgraph.graph.definition().parameters,
-        *(b.name for key in keys for b in key.key_blocks[1:]),
-    ]
+    shape_names = (shape.name for key in keys for shape in key.key_blocks[1:])
+    return [*rig.animgraph.graph.definition().parameters, *shape_names]
 
 
 def _number(name: str, about: str, default: float, **more: Any) -> Any:

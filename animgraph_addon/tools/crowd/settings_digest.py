@@ -96,10 +96,8 @@ class SettingsDigest:
             yield key_counts, list(map(_set_values, strip.modifiers))
         if block.id_type == "NODETREE":
             ends = ((link.from_socket, link.to_socket) for link in block.links)
-            yield (
-                block.nodes.keys(),
-                sorted([(end.node.name, end.identifier) for end in pair] for pair in ends),
-            )
+            links = sorted([(end.node.name, end.identifier) for end in pair] for pair in ends)
+            yield block.nodes.keys(), links
         elif block.id_type == "OBJECT":
             yield block.vertex_groups.keys(), block.particle_systems.keys()
         elif block.id_type == "MESH":
@@ -116,11 +114,8 @@ def _set_values(struct: Any) -> dict[str, Any]:
     for rna in struct.bl_rna.properties:
         name = rna.identifier
         is_plain = not rna.is_readonly and rna.type not in ("POINTER", "COLLECTION")
-        if (
-            is_plain
-            and name not in ("name", "select")
-            and (name in _SWITCHES or not _IGNORED.fullmatch(name))
-        ):
+        is_setting = name not in ("name", "select") and (name in _SWITCHES or not _IGNORED.fullmatch(name))
+        if is_plain and is_setting:
             value = getattr(struct, name)
             if getattr(rna, "is_array", False):
                 if (value := np.ravel(value).tolist()) != list(rna.default_array):

@@ -192,12 +192,8 @@ class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
             header.label(text=f"{group} ({sum(bool(each.bone) for each in own)})")
             for before, each in zip([None, *own], own, strict=False) if body else ():
                 # A chain shows one empty row after its last bone.
-                if (
-                    each.bone
-                    or not each.name[-1].isdigit()
-                    or each.name.endswith("_1")
-                    or (before and before.bone)
-                ):
+                is_first = not each.name[-1].isdigit() or each.name.endswith("_1")
+                if each.bone or is_first or (before and before.bone):
                     line = body.row()
                     line.alert = each.name in REQUIRED and not each.bone
                     line.prop(

@@ -122,11 +122,8 @@ class ANIMGRAPH_OT_preview(Command, Operator):
     def run(self, context: Any) -> None:
         rig, name = _runner(context), self.node
         if not name and (active := edited_graph(context).nodes.active) and active.select:
-            prefix = (
-                View.of(context.space_data, context.object).prefix
-                if is_our_editor(context.space_data)
-                else ""
-            )
+            space = context.space_data
+            prefix = View.of(space, context.object).prefix if is_our_editor(space) else ""
             name = prefix + active.name
         path = find_path(graph_of(rig.obj), name)
         if name and not path:

@@ -55,11 +55,9 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
-        return (
-            "Perform from the current frame, and key the parameters that you play"
-            if properties.record
-            else ""
-        )
+        if properties.record:
+            return "Perform from the current frame, and key the parameters that you play"
+        return ""
 
     @classmethod
     def poll(cls, context: Any) -> bool:

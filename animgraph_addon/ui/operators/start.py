@@ -239,11 +239,8 @@ class ANIMGRAPH_OT_walk_curve(_ActionPicker, _StartCommand, Operator):
         PathCurve(curve, rig)
         if self.ground:
             GroundMeshes(self.ground, rig)
-        speeds = [
-            api.measure_clip(rig, action).speed
-            for action in actions
-            if action.frame_range.y > action.frame_range.x + 3
-        ]
+        long_enough = (action for action in actions if action.frame_range.y > action.frame_range.x + 3)
+        speeds = [api.measure_clip(rig, action).speed for action in long_enough]
         # The slower half of those that move are the walks.
         moving = sorted(speed for speed in speeds if speed > 0.15 * max(speeds))
         if not moving:
