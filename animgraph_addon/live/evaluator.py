@@ -1,30 +1,56 @@
 """Evaluating a rig's graph on any frame, with scripts' hooks. Nothing here writes to the rig."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ...runtime import AnimGraphError, Event, Plan, Player, Pose, Posture, Problem, RootDelta, Transform
 from ...runtime.animation.blending import resolve
+from ...runtime.animation.clip import Clip
 from ...runtime.animation.plan import ConstantPose
-from ...runtime.graph.context import Scene
+from ...runtime.compiler.definition import Definition
+from ...runtime.graph.context import Rig, Scene
 from ...runtime.graph.own_keys import Override
 from ...runtime.graph.parameters import Values
 from ...runtime.rig.ground_space import ApplyRootDelta, GroundSpace
+from ...runtime.rig.pose import Layout
 from ..data import animation
 from ..data.animated_ids import curve_label, split_curve_name
 from ..scene import placement
 from ..storage.armature import read_skeleton
 from . import hooks
-from .binding import RigBinding
+from .hooks import Hook
 
 #: Blender stores a pose in 32 bits.
 _LARGEST = 1e37
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
+
+
+class RigBinding(NamedTuple):
+    """Everything that a rig's poses depend on, apart from the inputs that change from frame to frame.
+
+    A rig keeps its evaluator, and so its checkpoints, for as long as edits leave its binding equal.
+    """
+
+    definition: Definition
+    #: The clip that each action name stands for, or the reason why there is none.
+    clips: Mapping[str, Clip | str]
+    layout: Layout
+    start: int
+    frame_rate: float
+    settings: Rig
+    #: A hash of the keys on the rig's own bones, if any node reads them.
+    own_keys_hash: bytes
+    hooks: Mapping[str, list[Hook]]
+
+    def clip(self, name: str) -> Clip:
+        if isinstance(clip := self.clips[name], str):
+            raise AnimGraphError(clip)
+        return clip
 
 
 class InputSource(Scene, Protocol):

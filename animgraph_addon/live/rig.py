@@ -39,10 +39,9 @@ from ..storage import armature, overrides, parameters, rig_backup
 from ..storage.renames import follow_renames
 from ..storage.settings import root_motion_of, scene_rate
 from . import hooks
-from .binding import RigBinding
 from .changes import Changes
 from .debug_state import DebugState
-from .evaluator import TOO_LARGE, RigEvaluator, is_storable
+from .evaluator import TOO_LARGE, RigBinding, RigEvaluator, is_storable
 from .inputs.own_keys import OwnKeys
 from .inputs.rig_inputs import Inputs
 from .output import channels

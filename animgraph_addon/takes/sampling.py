@@ -19,8 +19,7 @@ from ..bake.sampling import Motion, Source, sample
 from ..bake.staging import observe
 from ..data.paths import PropertyRef
 from ..jobs import Job, part
-from ..live.binding import RigBinding
-from ..live.evaluator import RigEvaluator
+from ..live.evaluator import RigBinding, RigEvaluator
 from ..live.output.root_motion_writer import destination
 from ..live.rig import LiveRig
 from .loop import Loop
