@@ -67,6 +67,7 @@ def context_for(tree, kind="NODE_EDITOR", shown=(-2400, -1500, 600, 1500)):
             for name in (
                 "object",
                 "scene",
+                "view_layer",
                 "preferences",
                 "selected_objects",
                 "pose_object",
