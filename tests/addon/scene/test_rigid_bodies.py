@@ -102,8 +102,11 @@ def test_a_simulation_sees_hand_keys_mixed_into_the_pose(how, tmp_path):
         """Where a body gets to that is tied to one on the foot."""
         scene, seen = bpy.context.scene, []
         held, loose = add_body(rig=rig, kinematic=True), add_body((0, 3, 3))
+        # On the body itself, the joint would close a dependency cycle, which Blender breaks at random.
+        bpy.ops.object.empty_add(location=loose.location)
         bpy.ops.rigidbody.constraint_add(type="FIXED")
-        loose.rigid_body_constraint.object1, loose.rigid_body_constraint.object2 = held, loose
+        joint = bpy.context.object.rigid_body_constraint
+        joint.object1, joint.object2 = held, loose
         if how == "recorded" and rig.animgraph.enabled:
             other = add_rig("Other")
             bodies = [{"bone": "foot", "object": loose.name}]

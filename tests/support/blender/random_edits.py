@@ -20,7 +20,7 @@ from .courses import add_biped, add_line, add_slab
 from .random_commands import Commands, write_files
 from .rigs import add_empty, random_clip
 from .scenes import add_action, add_face, attach, bone, go, world_matrices
-from .user_work import UserWork, inventory, play_strips_again
+from .user_work import UserWork, inventory, play_strips_again, work_in
 
 #: How often each kind of edit is made.
 EDITS = {"add": 8, "link": 10, "delete": 5, "mute": 4, "rename": 6, "set": 8, "key": 5, "switch": 5}
@@ -123,7 +123,7 @@ class Editor(UserWork, Commands):
     def run(self, count):
         """After every hundredth edit, it saves a copy of the file and the poses that it has."""
         kinds = self.random.choices([*EDITS, *OTHERS], [*EDITS.values(), *OTHERS.values()], k=count)
-        self.work, made = inventory(), set()
+        self.work, self.abandoned, made = inventory(), set(), set()
         for self.number, kind in enumerate(kinds, 1):
             self.edit(kind)
             made |= self.work
@@ -146,7 +146,7 @@ class Editor(UserWork, Commands):
         print(about, flush=True)
         getattr(self, kind)()
         before, self.work = self.work, inventory()
-        lost = {each for each in before - self.work if each[0] not in self.given_up}
+        lost = {each for each in before - self.work - self.abandoned if each[0] not in self.given_up}
         assert kind in _FORGETTING or not lost, f"{about} has lost {lost}"
         if kind in EDITS:
             bpy.ops.ed.undo_push(message=kind)
@@ -154,6 +154,8 @@ class Editor(UserWork, Commands):
             self.undo()
         if self.tidy() or self.is_heavy:
             self.work = inventory()
+        # What undo or tidying has left unused may get a Clip node, and is unused again once that is deleted.
+        self.abandoned |= work_in(action for action in bpy.data.actions if not action.users)
 
     def tidy(self):
         """Delete what has piled up, so that a long run stays quick. Tells whether there was any."""

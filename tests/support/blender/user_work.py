@@ -15,15 +15,20 @@ _BETWEEN, _LATE = 0.375, 1000
 _NEVER_KEYED = ("rotation_quaternion", "scale")
 
 
-def inventory():
-    """The work that saving the file would keep."""
+def work_in(actions):
     found = set()
-    for action in (action for action in bpy.data.actions if action.users):
+    for action in actions:
         curves = (c for c in versions.all_fcurves(action) if not c.data_path.endswith(_NEVER_KEYED))
         keys = np.concatenate([[], *(key_array(curve.keyframe_points, "co") for curve in curves)])
         found |= {("key", value) for value in keys[1::2][keys[::2] % 1 == _BETWEEN].tolist()}
         found |= {("marker", m.name, m.frame) for m in action.pose_markers if m.frame > _LATE}
         found |= {("named", action.name)} if action.name.startswith("Mine") else set()
+    return found
+
+
+def inventory():
+    """The work that saving the file would keep."""
+    found = work_in(action for action in bpy.data.actions if action.users)
     for obj in bpy.context.scene.objects:
         if obj.name.startswith("Mine"):
             found.add(("named", obj.name, obj.type, obj.parent is not None, obj.parent_bone))
