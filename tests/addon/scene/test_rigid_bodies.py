@@ -89,12 +89,12 @@ def test_a_body_is_not_started_from_a_bone_that_has_already_followed_it():
 def add_nudged_rig():
     """Its graph adds the hand keys of its hip to a clip that moves the hip too.
 
-    Both stand still after frame 6. Blender's threads decide whether a body on a bone lags by a frame.
+    Both stand still until frame 3, as Blender's threads decide whether it builds a joint on frame 1 or 2.
     """
     rig = add_rig()
-    key(rig.pose.bones["hip"], location={1: (0, 0, 1), 6: (0, 0, 2)})
+    key(rig.pose.bones["hip"], location={3: (0, 0, 1), 12: (0, 0, 2)})
     layer = {"type": "add", "base": {"link": "ramp"}, "additive": {"link": "own"}}
-    add_action("Ramp", rig, {bone("hip"): {0: 0, 5: 5, 20: 5}})
+    add_action("Ramp", rig, {bone("hip"): {0: 0, 2: 0, 20: 18}})
     attach(rig, {"ramp": clip("Ramp"), "own": {"type": "rig_pose"}, "layer": layer})
     return rig
 
@@ -129,11 +129,11 @@ def test_a_simulation_sees_hand_keys_mixed_into_the_pose(how, tmp_path):
 
     live = swing(rig := add_nudged_rig())
     assert not any(curve.mute for curve in versions.all_fcurves(rig.animation_data.action))
-    pose = matrices(rig, 3)
+    pose = matrices(rig, 7)
     bpy.ops.wm.read_homefile(use_empty=True)
     animgraph.bake(rig := add_nudged_rig(), 1, 12)
     assert live == pytest.approx(swing(rig), abs=1e-3)
-    assert pose == pytest.approx(matrices(rig, 3), abs=1e-5)
+    assert pose == pytest.approx(matrices(rig, 7), abs=1e-5)
 
 
 def render_all(scene, folder):
