@@ -92,10 +92,10 @@ def add_nudged_rig():
     Both stand still until frame 3, as Blender's threads decide whether it builds a joint on frame 1 or 2.
     """
     rig = add_rig()
-    key(rig.pose.bones["hip"], location={3: (0, 0, 1), 12: (0, 0, 2)})
     layer = {"type": "add", "base": {"link": "ramp"}, "additive": {"link": "own"}}
     add_action("Ramp", rig, {bone("hip"): {0: 0, 2: 0, 20: 18}})
     attach(rig, {"ramp": clip("Ramp"), "own": {"type": "rig_pose"}, "layer": layer})
+    key(rig.pose.bones["hip"], location={3: (0, 0, 1), 12: (0, 0, 2)})
     return rig
 
 
