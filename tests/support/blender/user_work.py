@@ -1,5 +1,7 @@
 """Work that a user does by hand, each piece of which can be told from all else in the file."""
 
+import re
+
 import bpy
 import numpy as np
 
@@ -22,7 +24,8 @@ def work_in(actions):
         keys = np.concatenate([[], *(key_array(curve.keyframe_points, "co") for curve in curves)])
         found |= {("key", value) for value in keys[1::2][keys[::2] % 1 == _BETWEEN].tolist()}
         found |= {("marker", m.name, m.frame) for m in action.pose_markers if m.frame > _LATE}
-        found |= {("named", action.name)} if action.name.startswith("Mine") else set()
+        # AnimGraph names its own copies after their source, as 'Mine 5 Path'.
+        found |= {("named", action.name)} if re.fullmatch(r"Mine [\d.]+", action.name) else set()
     return found
 
 
