@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ...runtime import AnimGraphError
 from ...runtime.formats.text_files import ends_in, raise_truncated
 from .file_operations import run_file_operator
 
@@ -45,14 +46,18 @@ def write(partial: Path, path: Path, **more: Any) -> None:
         operator, options = operators.export_scene.fbx, _FBX_OPTIONS
     partial.touch()  # Fails with the system's own reason, where an exporter gives a traceback.
     partial.unlink()
-    run_file_operator(path, operator, "write", filepath=str(partial.absolute()), **options | more)
-    # The exporters raise an error where a write fails, but a compressed save reports success.
+    try:
+        run_file_operator(path, operator, "write", filepath=str(partial.absolute()), **options | more)
+    except AnimGraphError as error:
+        if not str(error).endswith("Failed to write blendfile"):
+            raise
+    # Where a compressed save fails, Blender 4 reports success, and Blender 5 gives no reason.
     if suffix == ".blend" and not _is_whole_blend(partial):
         raise_truncated(partial)
 
 
 def _is_whole_blend(path: Path) -> bool:
-    if not ends_in(path, _SEEK_TABLE_END):
+    if not path.exists() or not ends_in(path, _SEEK_TABLE_END):
         return False
     data: Any = bpy.data
     try:
