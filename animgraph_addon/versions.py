@@ -11,6 +11,8 @@ import bpy
 from bpy.types import ID, Action, AnimData, FCurve, Node
 
 HAS_SLOTS = "slots" in bpy.types.Action.bl_rna.properties
+#: Blender 5 draws the same number of points for each span between knots. Earlier ones go by control points.
+SAMPLES_NURBS_BY_SPAN = bpy.app.version >= (5, 0)
 #: Whether the glTF importer calls a clip 'Walk_Armature' rather than 'Walk'.
 GLTF_ADDS_OBJECT_NAME = not HAS_SLOTS
 

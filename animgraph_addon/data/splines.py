@@ -7,14 +7,16 @@ import numpy as np
 from mathutils.geometry import interpolate_bezier
 
 from ...runtime.maths.arrays import Floats
+from .. import versions
 
 
-def points_of(spline: Any) -> Floats:
-    """(point, 3). A closed spline does not repeat its first point."""
+def points_of(spline: Any, is_meshed: bool) -> Floats:
+    """(point, 3). A closed spline does not repeat its first point. `is_meshed` if modifiers act on its mesh."""
     if spline.type == "BEZIER":
         return np.array(_bezier(spline)).reshape(-1, 3)
     knots = np.array([point.co[:] for point in spline.points]).reshape(-1, 4)
-    return _nurbs(spline, knots) if spline.type == "NURBS" and len(knots) > 1 else knots[:, :3]
+    by_span = versions.SAMPLES_NURBS_BY_SPAN and not is_meshed
+    return _nurbs(spline, knots, by_span) if spline.type == "NURBS" and len(knots) > 1 else knots[:, :3]
 
 
 def _bezier(spline: Any) -> list[Any]:
@@ -25,14 +27,18 @@ def _bezier(spline: Any) -> list[Any]:
     return points[:-1] if spline.use_cyclic_u else points
 
 
-def _nurbs(spline: Any, controls: Floats) -> Floats:
+def _nurbs(spline: Any, controls: Floats, by_span: bool) -> Floats:
     count, is_closed = len(controls), spline.use_cyclic_u
     order = min(spline.order_u, count)
     knots = _knots(count, order, is_closed, spline.use_endpoint_u, spline.use_bezier_u)
     controls = np.vstack((controls, controls[: order - 1])) if is_closed else controls
-    first, last = knots[order - 1], knots[len(controls)]
-    steps = spline.resolution_u * (count if is_closed else count - 1)
-    at = np.minimum(np.linspace(first, last, steps, endpoint=not is_closed), last - 1e-9)[:, None]
+    edges = np.unique(knots[order - 1 : len(controls) + 1])
+    if by_span:
+        steps = np.arange(spline.resolution_u * (len(edges) - 1) + (not is_closed))
+        at = np.interp(steps / spline.resolution_u, range(len(edges)), edges)
+    else:
+        at = np.linspace(edges[0], edges[-1], spline.resolution_u * (count - (not is_closed)), not is_closed)
+    at = np.minimum(at, edges[-1] - 1e-9)[:, None]
     # Cox and de Boor's recursion, for all the samples at once.
     weights = ((knots[:-1] <= at) & (at < knots[1:])).astype(float)
     for degree in range(1, order):

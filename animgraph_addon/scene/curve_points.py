@@ -27,7 +27,7 @@ def read_curve_points(name: str, rig: Any = None) -> CurvePoints | str:
     curve = obj.data
     if len(curve.splines) != 1:
         return f"'{name}' has {len(curve.splines)} splines, and a path needs one"
-    points, is_closed = splines.points_of(curve.splines[0]), curve.splines[0].use_cyclic_u
+    points, is_closed = _sampled(curve.splines[0], obj), curve.splines[0].use_cyclic_u
     if not (modifiers_of(obj) or curve.shape_keys or changes_shape(obj)):
         return _curve_points(points, is_closed)
     capacity = len(points) if _keeps_its_points(obj) else max(len(points), _ROOM)
@@ -48,7 +48,7 @@ def evaluated_curve_points(obj: Any, depsgraph: Any) -> CurvePoints:
     curve = obj.original.data
     try:
         spline = obj.to_curve(depsgraph, apply_modifiers=True).splines[0]
-        points, is_closed = splines.points_of(spline), spline.use_cyclic_u
+        points, is_closed = _sampled(spline, obj), spline.use_cyclic_u
     finally:
         obj.to_curve_clear()
     modifiers = modifiers_of(obj)
@@ -68,6 +68,10 @@ def evaluated_curve_points(obj: Any, depsgraph: Any) -> CurvePoints:
         return _curve_points(drawn.reshape(len(points), -1, 3).mean(axis=1), is_closed)
     is_partial = any(each.type in _DEFORMING for each in _after_spline(modifiers))
     return _curve_points(points, is_closed)._replace(is_partial=is_partial)
+
+
+def _sampled(spline: Any, obj: Any) -> Floats:
+    return splines.points_of(spline, is_meshed=bool(_after_spline(modifiers_of(obj))))
 
 
 def _curve_points(points: Floats, is_closed: bool) -> CurvePoints:

@@ -164,7 +164,7 @@ def test_dialogs_lists_and_progress_draw():
     items = {
         "parameters": tree.parameters[0],
         "bone_weights": tree.nodes["Right Arm"].settings.mask[0],
-        "offers": offer,
+        "actions": offer,
         "takes": animgraph.add_take(context.object, "Stroll", 1, 3, loop=True),
     }
     for cls in ours("UL"):

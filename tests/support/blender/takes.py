@@ -47,7 +47,8 @@ def play_baked(rig, action):
 def all_that_shows(rig):
     """What baking and exporting takes must leave as it was."""
     data, scene = rig.animation_data, bpy.context.scene
-    baked = [take.action for take in rig.animgraph.takes]
+    baked = [take.action for take in rig.animgraph.takes if take.action]
+    baked += [each.action for action in baked for each in action.animgraph.companions]
     return (
         (rig.animgraph.enabled, data.action, versions.slot_of(data), rig.mode, rig["speed"]),
         [(track.name, track.mute, track.strips.keys()) for track in data.nla_tracks],
