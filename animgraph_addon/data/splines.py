@@ -11,7 +11,7 @@ from .. import versions
 
 
 def points_of(spline: Any, is_meshed: bool) -> Floats:
-    """(point, 3). A closed spline does not repeat its first point. `is_meshed` if modifiers act on its mesh."""
+    """(point, 3). A closed spline does not repeat its first point. `is_meshed` if its mesh has modifiers."""
     if spline.type == "BEZIER":
         return np.array(_bezier(spline)).reshape(-1, 3)
     knots = np.array([point.co[:] for point in spline.points]).reshape(-1, 4)

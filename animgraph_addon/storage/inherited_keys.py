@@ -77,6 +77,9 @@ def _drop(record: Any, addresses: Collection[Address]) -> None:
     for at, curve in _own_curves(record).items() if addresses and action and not action.library else ():
         if at in addresses and curve_digest(curve) == seen[at]:
             versions.fcurves(action, record.own_slot).remove(curve)
+            if record.id_data.id_type == "OBJECT":
+                # A strip beneath may key it too, and must show without a change of frame.
+                record.id_data.update_tag(refresh={"TIME"})
 
 
 def _make_writable(block: Any, only_ours: bool) -> None:

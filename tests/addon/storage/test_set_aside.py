@@ -277,3 +277,17 @@ def test_a_baked_take_follows_a_renamed_bone_and_is_still_ours_to_replace():
     go(2)
     assert curve(take.action, bone("shin")).group.name == "shin"
     assert not animgraph.bake_takes(rig)[0].warnings
+
+
+def test_a_strips_path_shows_at_once_when_the_set_aside_action_is_deleted():
+    rig = add_rig()
+    under = add_action("Under", rig, {"location": {1: 0, 11: 10}})
+    rig.animation_data_create().nla_tracks.new().strips.new("Under", 1, under)
+    play(rig, add_action("Shot", rig, {"location": {1: 0, 11: 20}, bone("knee"): {1: 0, 11: 1}}))
+    attach(rig, {"clip": clip(add_ramp("Ramp", rig).name)})
+    go(6)
+    assert rig.location.x == pytest.approx(10)
+    bpy.data.actions.remove(bpy.data.actions["Shot"])
+    rig.animgraph.graph.nodes["clip"].settings.speed = 2
+    bpy.context.view_layer.update()
+    assert rig.location.x == pytest.approx(5)
