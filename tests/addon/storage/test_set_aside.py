@@ -281,6 +281,7 @@ def test_a_baked_take_follows_a_renamed_bone_and_is_still_ours_to_replace():
 
 def test_a_strips_path_shows_at_once_when_the_set_aside_action_is_deleted():
     rig = add_rig()
+    rig["grip"] = 0.0
     under = add_action("Under", rig, {"location": {1: 0, 11: 10}})
     rig.animation_data_create().nla_tracks.new().strips.new("Under", 1, under)
     play(rig, add_action("Shot", rig, {"location": {1: 0, 11: 20}, bone("knee"): {1: 0, 11: 1}}))
@@ -288,6 +289,7 @@ def test_a_strips_path_shows_at_once_when_the_set_aside_action_is_deleted():
     go(6)
     assert rig.location.x == pytest.approx(10)
     bpy.data.actions.remove(bpy.data.actions["Shot"])
-    rig.animgraph.graph.nodes["clip"].settings.speed = 2
+    # A clip that writes something new has the inherited keys looked at again.
+    rig.animgraph.graph.nodes["clip"].settings.action = add_action("Grip", rig, {'["grip"]': {0: 0, 9: 1}})
     bpy.context.view_layer.update()
     assert rig.location.x == pytest.approx(5)
