@@ -114,12 +114,13 @@ def test_an_infinite_number_is_exported_as_the_zero_that_it_plays_as(tmp_path):
 def test_a_driven_parameter_plays_the_same_from_the_file(tmp_path):
     rig = keyed_rig(tmp_path)
     rig.driver_add('["speed"]').driver.expression = "sin(frame / 3)"
+    frames = np.arange(1, bpy.context.scene.frame_end + 1)
+    driven = [(bpy.context.scene.frame_set(frame), rig["speed"])[1] for frame in frames.tolist()]
     export(tmp_path)
     rig.driver_remove('["speed"]')
     animgraph.import_parameters(rig, tmp_path / "out.csv")
-    frames = np.arange(1, bpy.context.scene.frame_end + 1)
     found = [animgraph.get_parameter(rig, "speed", frame) for frame in frames.tolist()]
-    assert found == pytest.approx(np.sin(frames / 3), abs=1e-6)
+    assert found == pytest.approx(driven, abs=1e-6) and np.ptp(driven) > 1.9
 
 
 def test_a_rig_without_keys_writes_no_file(tmp_path):
