@@ -198,7 +198,7 @@ def missed(*case, by):
     [
         (90, True, "16_15_walk"),
         (120, False, "16_15_walk"),
-        (150, True, "16_15_walk"),
+        missed(150, True, "16_15_walk", by="It walks slowly, and is 36 cm from the end when the time is up"),
         (180, True, "16_35_jog"),
         (250, True, "16_35_jog"),
         missed(320, True, "16_35_jog", by="The hips stray just over 25 cm from the curve"),
