@@ -21,8 +21,7 @@ _PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axi
 _OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "hide_render", "color")
 _OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type", "mute")
 _OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
-#: Not the types of the handles, which are slow to read, and show in their positions.
-_OF_KEYS = ("handle_left", "handle_right", "type")
+_OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_type", "type")
 _OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
 
 
