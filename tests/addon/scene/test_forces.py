@@ -97,12 +97,13 @@ def test_flow_holds_a_moving_particle_back_as_it_does_blenders(flow):
 
 
 def test_noise_is_spread_as_it_is_for_blenders_particles():
-    wind = add_wind(flow=0, strength=1, noise=5)
-    points, expected = gained(np.random.default_rng(0).uniform(-2, 2, (4000, 3)))
+    # Blender seeds a new field from the clock.
+    wind = add_wind(flow=0, strength=1, noise=5, seed=1)
+    points, expected = gained(np.random.default_rng(0).uniform(-2, 2, (40000, 3)))
     found = as_force(wind_fields.field_wind(forces.wind_field(wind, None)[0], points).wind("", 0))
     shares = [0.02, 0.2, 0.4, 0.6, 0.8, 0.98]
     assert np.quantile(found, shares, axis=0) == pytest.approx(
-        np.quantile(expected, shares, axis=0), abs=0.15
+        np.quantile(expected, shares, axis=0), abs=0.05
     )
 
 
