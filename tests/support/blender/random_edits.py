@@ -12,7 +12,6 @@ import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.editor.nodes import node_type
 from animgraph.animgraph_addon.live.session import session
-from animgraph.animgraph_addon.storage.ownership import is_untouched
 from animgraph.runtime import fields
 from animgraph.runtime.nodes import NODE_TYPES
 
@@ -154,12 +153,9 @@ class Editor(UserWork, Commands):
         if self.is_heavy:
             self.undo()
         if self.tidy() or self.is_heavy:
-            # A bake may still have a copy of keys whose own action is deleted now.
-            actions = {action: is_untouched(action) for action in bpy.data.actions}
-            self.abandoned |= work_in(actions) - work_in(a for a, is_ours in actions.items() if not is_ours)
             self.work = inventory()
         # What undo or tidying has left unused may get a Clip node, and is unused again once that is deleted.
-        self.abandoned |= work_in(action for action in bpy.data.actions if not action.users)
+        self.abandoned |= work_in(action for action in bpy.data.actions if not action.users) - self.work
 
     def tidy(self):
         """Delete what has piled up, so that a long run stays quick. Tells whether there was any."""

@@ -8,6 +8,7 @@ import numpy as np
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.data.animation import playing_strips
 from animgraph.animgraph_addon.data.curves import key_array
+from animgraph.animgraph_addon.storage.ownership import is_untouched
 
 from .rigs import add_empty
 from .scenes import add_action, bone, play
@@ -30,8 +31,11 @@ def work_in(actions):
 
 
 def inventory():
-    """The work that saving the file would keep."""
-    found = work_in(action for action in bpy.data.actions if action.users)
+    """The work that saving the file would keep. A copy in an action that may be replaced does not count."""
+    found = set()
+    for action in (action for action in bpy.data.actions if action.users):
+        if (work := work_in([action])) and not is_untouched(action):
+            found |= work
     for obj in bpy.context.scene.objects:
         if obj.name.startswith("Mine"):
             found.add(("named", obj.name, obj.type, obj.parent is not None, obj.parent_bone))
