@@ -11,12 +11,19 @@ from numpy.typing import NDArray
 from ...runtime import Spline
 from ...runtime.maths.arrays import Floats
 
-_INTERPOLATIONS = bpy.types.Keyframe.bl_rna.properties["interpolation"].enum_items  # type: ignore[attr-defined]
-INTERPOLATION: dict[str, int] = {item.identifier: item.value for item in _INTERPOLATIONS}
-#: The properties of a key, each with its length and type.
+
+def enum_values(name: str) -> dict[str, int]:
+    """The numbers that `key_array` gives for the items of a key's enum property."""
+    rna: Any = bpy.types.Keyframe.bl_rna.properties[name]
+    return {item.identifier: item.value for item in rna.enum_items}
+
+
+INTERPOLATION = enum_values("interpolation")
+#: The properties of a key, each with its length and type. Blender stores an enum in a byte, and copies it
+#: six times as fast to an array of that very type.
 KEY_PROPERTIES: dict[str, tuple[int, Any]] = {
     **dict.fromkeys(
-        ("interpolation", "easing", "handle_left_type", "handle_right_type", "type"), (1, np.int32)
+        ("interpolation", "easing", "handle_left_type", "handle_right_type", "type"), (1, np.uint8)
     ),
     **dict.fromkeys(("co", "handle_left", "handle_right"), (2, np.float32)),
     **dict.fromkeys(("amplitude", "back", "period"), (1, np.float32)),

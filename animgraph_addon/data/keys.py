@@ -47,7 +47,7 @@ def write_curve(
     keys: Any = curve.keyframe_points
     keys.add(len(points))
     keys.foreach_set("co", points.ravel())
-    keys.foreach_set("interpolation", np.full(len(points), INTERPOLATION[interpolation], np.int32))
+    keys.foreach_set("interpolation", np.full(len(points), INTERPOLATION[interpolation], np.uint8))
     curve.update()
     return curve
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import versions
 from ..data import animation
-from ..data.curves import key_array, signature
+from ..data.curves import enum_values, key_array, signature
 from ..data.paths import Address, custom_property
 from . import backup_record
 from .key_actions import NO_TAKE
@@ -21,8 +21,8 @@ _PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axi
 _OF_OBJECTS = (*_PLACEMENT, "rotation_mode", "parent_type", "hide_render", "color")
 _OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type", "mute")
 _OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
-_OF_KEYS = ("handle_left", "handle_right", "handle_left_type", "handle_right_type", "type")
 _OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
+_AUTO_CLAMPED = enum_values("handle_left_type")["AUTO_CLAMPED"]
 
 
 def content_digest(block: Any) -> str:
@@ -48,7 +48,7 @@ def property_digests(block: Any) -> dict[str, int]:
 def curve_digest(curve: Any) -> int:
     group = curve.group and (curve.group.name, curve.group.mute)
     checksum = part_digest((curve.mute, curve.lock, group))
-    for part in (*signature(curve), *(key_array(curve.keyframe_points, name).tobytes() for name in _OF_KEYS)):
+    for part in (*signature(curve), *_key_details(curve.keyframe_points)):
         checksum = zlib.crc32(part, checksum)
     return checksum
 
@@ -56,6 +56,17 @@ def curve_digest(curve: Any) -> int:
 def part_digest(values: Any) -> int:
     """Of plain values, such as a marker's name and frame."""
     return zlib.crc32(repr(values).encode())
+
+
+def _key_details(keys: Any) -> Iterator[bytes]:
+    """What a user can set on keys without changing the curve's values."""
+    yield key_array(keys, "type").tobytes()
+    for side in ("handle_left", "handle_right"):
+        types = key_array(keys, f"{side}_type")
+        yield types.tobytes()
+        # Handles are slow to read. Blender computes automatic ones from the keys, and dragging one ends that.
+        if (types != _AUTO_CLAMPED).any():
+            yield key_array(keys, side).tobytes()
 
 
 def _action(action: Any) -> Iterator[Any]:

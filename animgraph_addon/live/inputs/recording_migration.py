@@ -12,7 +12,7 @@ from bpy.types import ID, Curve, FCurve, Mesh, Object
 from ....runtime.animation.clip import TRANSFORMS
 from ...data import animation
 from ...data.animated_ids import split_curve_name
-from ...data.curves import plain_settings, signature
+from ...data.curves import INTERPOLATION, key_array, plain_settings
 from ...data.paths import PropertyRef, custom_property
 from ...storage import rig_backup
 from ...storage.armature import rest_bone
@@ -78,7 +78,7 @@ class _Walk:
         for mixing, curve in self._animation(block).get(path, ()):
             animated.add(curve.array_index)
             self._add(mixing)
-            self.digest.update(b"".join(signature(curve)))
+            self.digest.update(_signature(curve))
             if curve.driver:
                 self._driver(curve.driver)
         own = (
@@ -187,7 +187,7 @@ class _Walk:
             for strip in animation.playing_strips(block):
                 # Influence and strip time hold this frame's value. Their curves count instead.
                 settings = plain_settings(strip) | {"influence": None, "strip_time": None}
-                keys = [b"".join(signature(curve)) for curve in strip.fcurves]
+                keys = [_signature(curve) for curve in strip.fcurves]
                 found += [((settings, keys), curve) for curve in animation.strip_curves(strip)]
             by_path = self._animations[block.session_uid] = {}
             for entry in found:
@@ -202,6 +202,25 @@ class _Walk:
 
     def _add(self, value: object) -> None:
         self.digest.update(repr(value).encode())
+
+
+def _signature(curve: FCurve) -> bytes:
+    points = curve.keyframe_points
+    modes = key_array(points, "interpolation")
+    arrays = [key_array(points or curve.sampled_points, "co"), modes.astype(np.int32)]
+    if modes.max(initial=0) > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
+        arrays += [key_array(points, name) for name in ("handle_left", "handle_right")]
+    if modes.max(initial=0) > INTERPOLATION["BEZIER"]:
+        arrays.append(key_array(points, "easing").astype(np.int32))
+        arrays += [key_array(points, name) for name in ("amplitude", "back", "period")]
+    parts = [repr((curve.data_path, curve.array_index, curve.extrapolation)).encode()]
+    parts += [array.tobytes() for array in arrays]
+    for modifier in curve.modifiers:
+        parts.append(repr((modifier.type, plain_settings(modifier))).encode())
+        parts.append(
+            repr([plain_settings(each) for each in getattr(modifier, "control_points", ())]).encode()
+        )
+    return b"".join(parts)
 
 
 def _without_index(path: str) -> str:

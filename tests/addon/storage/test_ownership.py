@@ -16,10 +16,16 @@ def first_key(action):
     return first_curve(action).keyframe_points[0]
 
 
+def drag_handle(action, to=(3, 9)):
+    """As in the Graph Editor, where a handle that is dragged is no longer automatic."""
+    first_key(action).handle_right_type, first_key(action).handle_right = "FREE", to
+
+
 CHANGES = {
     "name": lambda action: setattr(action, "name", "Mine"),
     "key": lambda action: first_curve(action).keyframe_points.insert(5, 7),
-    "handle": lambda action: setattr(first_key(action), "handle_right", (3, 9)),
+    "handle": drag_handle,
+    "handle type": lambda action: setattr(first_key(action), "handle_left_type", "VECTOR"),
     "key type": lambda action: setattr(first_key(action), "type", "BREAKDOWN"),
     "interpolation": lambda action: setattr(first_key(action), "interpolation", "CONSTANT"),
     "modifier": lambda action: first_curve(action).modifiers.new("NOISE"),
@@ -44,6 +50,18 @@ def test_a_changed_action_is_kept_for_good(change, tmp_path):
     assert ownership.discard([action]) == [action]
     reopen(tmp_path)
     assert len(bpy.data.actions) == 1
+
+
+def test_a_handle_counts_unless_blender_itself_forgets_where_it_was_put():
+    action = stamped(add_rig())
+    automatic = first_key(action).handle_right[:]
+    first_key(action).handle_right = (3, 9)
+    first_curve(action).update()
+    assert first_key(action).handle_right[:] == automatic and ownership.is_untouched(action)
+    drag_handle(action)
+    ownership.stamp(action)
+    drag_handle(action, (3, 8))
+    assert not ownership.is_untouched(action)
 
 
 def test_an_untouched_action_is_deleted_also_after_a_reload_and_a_selection(tmp_path):
