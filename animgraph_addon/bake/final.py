@@ -7,7 +7,7 @@ from mathutils import Matrix, Vector
 
 from ...runtime import Pose
 from ...runtime.maths.arrays import Floats
-from ...runtime.rig.pose import COVERAGE
+from ...runtime.rig.pose import WEIGHT
 from ..jobs import Job
 from .sampling import Motion, Source
 from .staging import observe
@@ -22,7 +22,7 @@ def final_poses(source: Source, motion: Motion) -> Job[Pose]:
     parents_first = sorted(enumerate(bones), key=lambda pair: len(pair[1].parent_recursive))
 
     def look(depsgraph: Any) -> Floats:
-        posed, rows = rig.obj.evaluated_get(depsgraph).pose.bones[:], np.empty((len(bones), COVERAGE))
+        posed, rows = rig.obj.evaluated_get(depsgraph).pose.bones[:], np.empty((len(bones), WEIGHT))
         # Channels hold no shear. Each bone is placed under its parent as that will play, so no error adds up.
         played: dict[str, Matrix] = {}
         for index, bone in parents_first:
@@ -38,7 +38,7 @@ def final_poses(source: Source, motion: Motion) -> Job[Pose]:
         return rows.T
 
     data = motion.poses.data.copy()
-    data[:, :COVERAGE, : len(bones)] = yield from observe(source, motion, look)
+    data[:, :WEIGHT, : len(bones)] = yield from observe(source, motion, look)
     return Pose(data, layout)
 
 

@@ -123,7 +123,7 @@ def _retargeted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRi
     clip = _renamed(clip, former_names(settings.skeleton, action))
     if _plays_as_it_is(clip, source, target, bool(solved)):
         return clip
-    if solved and visual_keying.is_outdated(action):
+    if solved and visual_keying.is_stale(action):
         stale = (
             f"Action '{clip.name}' plays as it did on its own rig, without the edits since; "
             "choose that rig again under Made For"

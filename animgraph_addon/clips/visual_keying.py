@@ -100,7 +100,7 @@ def digest(action: Any) -> str:
     return hashlib.blake2b(b"".join(path + keys for path, _, keys in curves), digest_size=8).hexdigest()
 
 
-def is_outdated(action: Any) -> bool:
+def is_stale(action: Any) -> bool:
     """Whether the action has been edited since it was visually keyed."""
     keyed_action = action.animgraph.solved
     if RECIPE in keyed_action:

@@ -18,7 +18,7 @@ _PACKAGE = __name__.rsplit(".", 2)[0]
 def rekey_visually(action: Any) -> bool:
     """Returns False if nothing has changed, or if the rig with the constraints is gone."""
     earlier = action.animgraph.solved
-    if action.library or not visual_keying.is_outdated(action) or bpy.app.is_job_running("RENDER"):
+    if action.library or not visual_keying.is_stale(action) or bpy.app.is_job_running("RENDER"):
         return False
     recipe = json.loads(earlier.get(visual_keying.RECIPE, "{}"))
     with _handlers_removed(), ExitStack() as stack:

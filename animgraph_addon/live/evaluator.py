@@ -163,7 +163,7 @@ class RigEvaluator:
     def has_other_objects(self) -> bool:
         """Whether an object that the graph asked for has since come, gone or changed its kind."""
         return (
-            any(self.inputs.props(name) != found for name, found in self.collections.items())
+            any(self.inputs.collision_objects(name) != found for name, found in self.collections.items())
             or any(self.inputs.path(name) != found for name, found in self.paths.items())
             or any(self.inputs.error(query) != error for query, error in self.query_errors.items())
         )

@@ -86,23 +86,23 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     if sum(rig.own_keys.unmute(in_render) for rig in session.rigs.values()) and not in_render:
         recorder.evaluate(depsgraph)
     frame, rigs = clock.now(scene), session.catch_up(scene)
-    written = _show_outdated(rigs, frame, depsgraph)
+    written = _show_unposed(rigs, frame, depsgraph)
     if session.has_recordings and frame.is_integer():
         if are_upstream(written, rigs) and not in_render:
             recorder.evaluate(depsgraph)
         catching_up.after_frame(scene, rigs, depsgraph, int(frame))
-        _show_outdated(rigs, frame, depsgraph)
+        _show_unposed(rigs, frame, depsgraph)
     subscriptions.deliver()
 
 
-def _show_outdated(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> list[LiveRig]:
-    outdated = [rig for rig in rigs if rig.is_running and rig.is_outdated]
-    for rig in outdated:
+def _show_unposed(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> list[LiveRig]:
+    unposed = [rig for rig in rigs if rig.is_running and rig.needs_posing]
+    for rig in unposed:
         with session.guarded(rig):
             if depsgraph.mode == "RENDER":
                 copy_back(rig.animated_ids, depsgraph)
             rig.show(frame)
-    return outdated
+    return unposed
 
 
 def are_upstream(written: Collection[LiveRig], rigs: Sequence[LiveRig]) -> bool:

@@ -218,7 +218,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
     """Afterwards the rigs show this frame again. One whose pose was right keeps what was posed by hand."""
     with TemporaryChanges() as temporary:
         for rig in rigs:
-            if not (rig.is_outdated or rig.needs_recording(frame)):
+            if not (rig.needs_posing or rig.needs_recording(frame)):
                 temporary.enter_context(evaluation.pose_restored(rig.obj))
             temporary.callback(_show, rig, frame)
         yield

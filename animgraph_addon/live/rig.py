@@ -306,7 +306,7 @@ class LiveRig:
         return self.debug.info(self.evaluator, self.frame)
 
     @property
-    def is_outdated(self) -> bool:
+    def needs_posing(self) -> bool:
         """Whether the pose that was last written no longer holds."""
         return self._shown is None
 

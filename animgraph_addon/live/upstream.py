@@ -19,7 +19,7 @@ from .inputs.recording_migration import migrate
 from .rig import LiveRig
 
 #: The kinds of query that read where something is. The others that read an object need its shape.
-_PLACES = ("rig", "object", "body", "bone", "weather", "fan")
+_TRANSFORM_KINDS = ("rig", "object", "body", "bone", "weather", "fan")
 
 
 class Links:
@@ -46,7 +46,7 @@ class Links:
         waiting = [own]
         while waiting:
             for other in {self._owners[uid] for uid in waiting.pop().posed} - poses.keys():
-                # Hair hangs on its rig's own bones and does not move them, so tuning it outdates nothing.
+                # Hair hangs on its rig's own bones and does not move them, so tuning it invalidates nothing.
                 poses[other] = self._pose(other, with_dynamics=other is not rig)
                 waiting.append(poses[other])
         rig.upstream = list(poses)
@@ -84,7 +84,7 @@ def _add_inputs(
             found.transform(rig.obj)
         else:
             for obj in filter(None, rig.inputs.scene_reader.sources(query)):
-                found.transform(obj, query.bone) if query.kind in _PLACES else found.shape(obj)
+                found.transform(obj, query.bone) if query.kind in _TRANSFORM_KINDS else found.shape(obj)
         if query.kind == "weather":
             found.value(rig.inputs.scene_reader.scene, "gravity")
             found.add(rig.inputs.scene_reader.scene.use_gravity)
@@ -106,8 +106,8 @@ def _add_settings(found: Dependencies, rig: LiveRig) -> None:
         obj.data.bones.foreach_get("matrix_local", rest)
         found.add(rest.tobytes())
     collections = filter(None, (find_collection(name, obj) for name in rig.evaluator.collections))
-    props = (each for collection in collections for each in collection.all_objects if each != obj)
-    for each in (*filter(None, (find_object(name, obj) for name in rig.evaluator.paths)), *props):
+    objects = (each for collection in collections for each in collection.all_objects if each != obj)
+    for each in (*filter(None, (find_object(name, obj) for name in rig.evaluator.paths)), *objects):
         found.shape(each)
 
 

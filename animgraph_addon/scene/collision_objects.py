@@ -68,14 +68,14 @@ def _collision_object(obj: Any, rig: Any) -> CollisionObject:
         scale = (rig_world.inverted_safe() @ world).to_scale()
     # The BVH tree holds the mesh with its uneven scale, so that what is left is the same in every direction.
     stretch, mesh = np.abs(scale) / (abs(scale[1]) or 1.0), _evaluated_mesh(obj)
-    placed = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
+    transform = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
     is_changing = changes_shape(obj)
     # A rigid body keeps the size that it has without deformation.
     points = vertices(obj.data if is_changing else mesh)
     half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
     is_own = rig in (obj.find_armature(), *placement.lineage(obj))
     form = _shape(obj, *half.tolist())
-    collider = CollisionObject(obj.name_full, bone, is_own, placed, *form, stretch=Vec(*stretch.tolist()))
+    collider = CollisionObject(obj.name_full, bone, is_own, transform, *form, stretch=Vec(*stretch.tolist()))
     if obj.rigid_body and not collider.shape and len(points):
         collider = _with_hull(collider, obj.rigid_body.collision_shape, points)
     if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):

@@ -36,10 +36,10 @@ def changes_shape(obj: Any, seen: frozenset[Any] = frozenset()) -> bool:
         return True
     # A modifier sees another object from its own, so a move of either one changes the result.
     used = [block for each in modifiers for block in _used_by(each)]
-    is_placed = any(isinstance(block, Object | Collection) for block in used) or any(
+    uses_transforms = any(isinstance(block, Object | Collection) for block in used) or any(
         getattr(each, "texture_coords", "") == "GLOBAL" for each in modifiers
     )
-    return (is_placed and _moves(obj)) or any(_changes(block, seen | {obj}) for block in used)
+    return (uses_transforms and _moves(obj)) or any(_changes(block, seen | {obj}) for block in used)
 
 
 def _animated(block: Any) -> set[str]:

@@ -95,7 +95,7 @@ def _is_on(obj: Any, frames: placement.Frames) -> Floats:
 
 def _wind_vectors(obj: Any, frames: placement.Frames) -> Floats:
     """(frame, 7): a field's location, its direction and its strength."""
-    placed = np.array([obj.matrix_world]) if obj.is_evaluated else placement.world(obj, frames)
-    directions = placed[:, :3, 2] / (np.linalg.norm(placed[:, :3, 2], axis=1, keepdims=True) + 1e-30)
+    matrices = np.array([obj.matrix_world]) if obj.is_evaluated else placement.world(obj, frames)
+    directions = matrices[:, :3, 2] / (np.linalg.norm(matrices[:, :3, 2], axis=1, keepdims=True) + 1e-30)
     strength = placement.numbers(obj, [_STRENGTH], frames) * _is_on(obj, frames)
-    return np.hstack((placed[:, :3, 3], directions, strength * _WIND_STEP))
+    return np.hstack((matrices[:, :3, 3], directions, strength * _WIND_STEP))

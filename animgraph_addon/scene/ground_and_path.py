@@ -75,13 +75,13 @@ class PathCurve:
 
     def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
         """The horizontal distance from a point to the path."""
-        placed = _world_transform(self._object, depsgraph, frame)
+        world = _world_transform(self._object, depsgraph, frame)
         if self._curve_points.query and not isinstance(
             curve_points := shown_curve_points(self.name, self._rig, depsgraph), str
         ):
             self._curve_points, self._polyline = curve_points._replace(query=self._curve_points.query), None
-        if not self._polyline or self._polyline[0] != placed:
-            self._polyline = placed, self._curve_points.placed(placed)
+        if not self._polyline or self._polyline[0] != world:
+            self._polyline = world, self._curve_points.transformed(world)
         if (polyline := self._polyline[1]).length:
             return math.dist(polyline.at(polyline.nearest(point, 0.0, math.inf))[:2], point[:2])
-        return math.dist(placed.point(self._curve_points.points[0])[:2], point[:2])
+        return math.dist(world.point(self._curve_points.points[0])[:2], point[:2])

@@ -98,7 +98,7 @@ def read_pose(obj: Object) -> StoredPose:
 
 
 def _match(obj: Object, pose: StoredPose) -> list[tuple[Any, dict[str, Any] | None]]:
-    """Each bone with its stored channels. A bone that was renamed since is known by its place."""
+    """Each bone with its stored channels. A bone that was renamed since is known by its index."""
     bones = pose_bones(obj)
     renamed = {}
     if len(bones) == len(pose):

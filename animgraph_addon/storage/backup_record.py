@@ -11,7 +11,7 @@ from ..data.paths import Address
 OVERRIDABLE: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}, "options": set()}
 
 
-class AnimGraphTakeover(PropertyGroup):
+class AnimGraphRigBackup(PropertyGroup):
     is_active: BoolProperty(description="A graph drives this data-block", **OVERRIDABLE)
     aside_action: PointerProperty(type=Action, description="The action that was active", **OVERRIDABLE)
     aside: StringProperty(description="That action's slot and mixing, and the tracks muted", **OVERRIDABLE)

@@ -152,14 +152,14 @@ def insert_key(rig: Any, name: str, parameter: Parameter, value: Any, frame: flo
 
 def drop_choice(rigs: Iterable[Any], name: str, index: int) -> None:
     """A choice has gone from the list, so the later ones move up."""
-    move_choices(rigs, name, lambda place: None if place == index else place - (place > index))
+    move_choices(rigs, name, lambda old: None if old == index else old - (old > index))
 
 
-def move_choices(rigs: Iterable[Any], name: str, new_place: Callable[[int], int | None]) -> None:
-    """Keys store places in a list of choices. One that has no new place becomes the first."""
+def move_choices(rigs: Iterable[Any], name: str, new_index: Callable[[int], int | None]) -> None:
+    """Keys store indices into a list of choices. One that has no new index becomes the first."""
 
-    def moved(place: float) -> int:
-        return new_place(round(place)) or 0
+    def moved(value: float) -> int:
+        return new_index(round(value)) or 0
 
     rigs = [rig for rig in rigs if not rig.library and isinstance(rig.get(name), int)]
     for rig in rigs:
@@ -168,7 +168,7 @@ def move_choices(rigs: Iterable[Any], name: str, new_place: Callable[[int], int 
     # Copies of a rig share the keys of its takes.
     found = {curve: rig for rig in rigs for curves in _keyed(rig) for curve in _named(curves, name)}
     for curve, rig in found.items():
-        if any(new_place(round(key.co.y)) is None for key in curve.keyframe_points):
+        if any(new_index(round(key.co.y)) is None for key in curve.keyframe_points):
             _keep(rig, [curve])
         with ownership.amending(curve.id_data):
             for key in curve.keyframe_points:

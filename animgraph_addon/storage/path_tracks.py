@@ -80,11 +80,11 @@ def follow_claim(tracks: Iterable[Any], claim: Claim) -> None:
         if (source := source_of(copy)) and not strip.id_data.library and ownership.is_untouched(copy):
             digest = _digest(motion_in(source, slot, claim))
             if digest != _stood_in(copy).get("source"):
-                give_back([strip])
+                restore([strip])
                 versions.assign(strip, _new_copy(strip, claim, digest), slot)
 
 
-def give_back(found: Iterable[Any]) -> None:
+def restore(found: Iterable[Any]) -> None:
     """Let strips play their own actions again."""
     copies = []
     for strip in found:

@@ -26,8 +26,8 @@ def bones_of(block: Any) -> Items:
     bones.foreach_get("head_local", ends[0])
     bones.foreach_get("tail_local", ends[1])
     rows = np.hstack(list(ends.reshape(2, -1, 3))).round(3) + 0.0
-    places = dict(zip(bones.keys(), map(zlib.crc32, rows), strict=True))
-    return {name: places.get(name) for name in block.pose.bones.keys()}  # noqa: SIM118
+    digests = dict(zip(bones.keys(), map(zlib.crc32, rows), strict=True))
+    return {name: digests.get(name) for name in block.pose.bones.keys()}  # noqa: SIM118
 
 
 def stacks_of(block: Any) -> Stacks:
@@ -78,18 +78,18 @@ def _shape_digest(shape: Any) -> int:
 
 
 def _renamed(before: Items, now: Items) -> dict[str, str]:
-    """What nothing else identifies is known by its place among the others."""
-    places = dict(zip(before, now, strict=True)) if len(before) == len(now) else {}
+    """What nothing else identifies is known by its index among the others."""
+    same_index = dict(zip(before, now, strict=True)) if len(before) == len(now) else {}
     renames = {
         old: new
-        for old, new in places.items()
+        for old, new in same_index.items()
         if old != new and before[old] is not None and before[old] == now[new] != now.get(old)
     }
     gone = [name for name in before if name not in now and name not in renames]
     come = [name for name in now if name not in before and name not in renames.values()]
     for old in gone:
         alike = [new for new in come if now[new] == before[old] is not None]
-        for new in (alike or [new for new in come if new == places.get(old)])[:1]:
+        for new in (alike or [new for new in come if new == same_index.get(old)])[:1]:
             renames[old] = new
             come.remove(new)
     return renames

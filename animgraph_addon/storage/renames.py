@@ -93,7 +93,7 @@ def _follow_in_actions(block: Any, steps: Steps, done: dict[Keys, Any]) -> dict[
     clips = _clips()
     digests: dict[int, int] = {}
     played = set(_played(block))
-    for owner, name, slot in _given_back(block):
+    for owner, name, slot in _to_restore(block):
         action = getattr(owner, name)
         if (action, slot) not in done and action in clips and _renamed_curves(action, slot, steps):
             done[action, slot] = _copy_of_clip(action, block)
@@ -137,7 +137,7 @@ def _played(block: Any) -> Iterator[Keys]:
         yield from ((user.action, versions.slot_of(user)) for user in users if user.action)
 
 
-def _given_back(block: Any) -> Iterator[tuple[Any, str, str]]:
+def _to_restore(block: Any) -> Iterator[tuple[Any, str, str]]:
     """The actions that are set aside: what points at each, under which name, and the slot."""
     record = record_of(block)
     for name, state in (("aside_action", record.aside), ("unbaked_action", record.unbaked)):
@@ -150,7 +150,7 @@ def _given_back(block: Any) -> Iterator[tuple[Any, str, str]]:
 
 def _held(block: Any) -> Iterator[Keys]:
     record = record_of(block)
-    yield from ((getattr(owner, name), slot) for owner, name, slot in _given_back(block))
+    yield from ((getattr(owner, name), slot) for owner, name, slot in _to_restore(block))
     if record.own_action:
         yield record.own_action, record.own_slot
     for take in block.animgraph.takes if block.id_type == "OBJECT" else ():

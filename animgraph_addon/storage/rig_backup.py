@@ -146,12 +146,12 @@ def _clashes(user: Any, claim: Claim) -> bool:
 
 
 def _muted_tracks(animation: AnimData, aside: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
-    """Those that `take` has muted, each with what it was like. A renamed one is known by its place."""
+    """Those that `take` has muted, each with what it was like. A renamed one is known by its index."""
     tracks, found = list(animation.nla_tracks), []
     for saved in aside["tracks"]:
-        in_place = tracks[saved["index"] : saved["index"] + 1]
-        named = [track for track in in_place + tracks if track.name == saved["name"]]
-        found += [(track, saved) for track in (named or in_place)[:1]]
+        at_index = tracks[saved["index"] : saved["index"] + 1]
+        named = [track for track in at_index + tracks if track.name == saved["name"]]
+        found += [(track, saved) for track in (named or at_index)[:1]]
     return found
 
 
@@ -230,7 +230,7 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
         set_mixing(animation, aside["mixing"])
     # Under a bake, those that stood in before it go on doing so.
     played = strips(animation.nla_tracks)
-    path_tracks.give_back(s for s in played if not record.unbaked or s.name in aside.get("strips", ()))
+    path_tracks.restore(s for s in played if not record.unbaked or s.name in aside.get("strips", ()))
     for track, saved in _muted_tracks(animation, aside):
         track.mute = saved["mute"]
         if saved["solo"]:
@@ -241,7 +241,7 @@ def release(block: Any, clips: Collection[Action] = ()) -> None:
         PropertyRef(address).set(block, value)
     # A bake, and whatever it drives, needs the parameters as they were baked.
     if not record.unbaked:
-        user_properties.give_back(block)
+        user_properties.restore(block)
     record.aside_action, record.values = None, ""
     block.update_tag()
 

@@ -14,7 +14,7 @@ from ...runtime.playback.checkpoints import DEFAULT_BUDGET
 from ...runtime.rig.ground_space import UP_AXES
 from . import bakes, ownership, targets
 from .armature import pose_bones
-from .backup_record import OVERRIDABLE, AnimGraphTakeover
+from .backup_record import OVERRIDABLE, AnimGraphRigBackup
 from .takes import AnimGraphTake, TakeOptions
 from .targets import AnimGraphTarget, target_list
 
@@ -197,7 +197,7 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
     silenced: props.StringProperty(description="What a bake of final transforms has muted", **OVERRIDABLE)
     former_names: props.StringProperty(description="The names that its constraints once had", **OVERRIDABLE)
     recording: props.StringProperty(description="Driven parameters, frame by frame", **OVERRIDABLE)
-    takeover: props.PointerProperty(type=AnimGraphTakeover, **OVERRIDABLE)
+    takeover: props.PointerProperty(type=AnimGraphRigBackup, **OVERRIDABLE)
 
 
 def _map_changed(_settings: Any, _context: Context) -> None:
@@ -279,11 +279,11 @@ class AnimGraphAction(PropertyGroup):
     )
 
 
-CLASSES = [AnimGraphTakeover, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake, AnimGraphTarget]
+CLASSES = [AnimGraphRigBackup, AnimGraphJoint, AnimGraphSkeleton, AnimGraphTake, AnimGraphTarget]
 CLASSES += [AnimGraphRig, AnimGraphCompanion, AnimGraphAction]
 _OWNERS = {
     bpy.types.Object: AnimGraphRig,
-    bpy.types.Key: AnimGraphTakeover,
+    bpy.types.Key: AnimGraphRigBackup,
     bpy.types.Action: AnimGraphAction,
     bpy.types.Armature: AnimGraphSkeleton,
 }

@@ -28,7 +28,7 @@ def borrow(rig: Any, names: Collection[str]) -> None:
     """Call it before the properties of these parameters are made or changed. Any others are restored."""
     if not record_of(rig).properties:
         _store(rig, dict.fromkeys(names))
-    give_back(rig, _backups(rig).keys() - names)
+    restore(rig, _backups(rig).keys() - names)
     backups = _backups(rig)
     for name in names:
         earlier = backups.get(name, {})
@@ -42,7 +42,7 @@ def borrow(rig: Any, names: Collection[str]) -> None:
     _store(rig, backups)
 
 
-def give_back(rig: Any, names: Collection[str] | None = None) -> None:
+def restore(rig: Any, names: Collection[str] | None = None) -> None:
     """Restore the user's properties of these names, by default all."""
     backups = _backups(rig)
     for name, backup in backups.items():
@@ -68,7 +68,7 @@ def claim(rig: Any, name: str) -> None:
 
 def forget(rig: Any, name: str) -> None:
     """Its parameter is gone."""
-    give_back(rig, [name])
+    restore(rig, [name])
     if name in (backups := _backups(rig)):
         del backups[name]
         _store(rig, backups)

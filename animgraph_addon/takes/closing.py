@@ -14,7 +14,7 @@ from ...runtime.analysis.seams import Gap
 from ...runtime.animation import inertialization
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats, unit
-from ...runtime.rig.pose import COVERAGE
+from ...runtime.rig.pose import WEIGHT
 from ..bake.baked_curves import BakedCurves, transform_of
 from ..storage.armature import pose_bones
 
@@ -30,7 +30,7 @@ def close_final(poses: Pose, seconds: Floats, in_place: Pose, obj: Any, keyed: C
     """
     bones = [obj.pose.bones[name] for name in poses.layout.bones]
     moving, still = (inertialization.difference(*_ends(each)).data for each in (poses, in_place))
-    sizes = [np.linalg.norm(each[:COVERAGE], axis=0) for each in (moving, still)]
+    sizes = [np.linalg.norm(each[:WEIGHT], axis=0) for each in (moving, still)]
     offset, is_open = np.where(sizes[0] < sizes[1], moving, still), np.minimum(*sizes) > _NOISE
     has_own_travel = any(is_open[at] for at, bone in enumerate(bones) if not bone.parent)
     for at, bone in enumerate(bones):

@@ -87,8 +87,8 @@ class Timeline:
     def error(self, query: SceneQuery) -> str:
         return self._rig.inputs.error(query)
 
-    def props(self, collection: str) -> list[CollisionObject] | None:
-        return self._rig.inputs.props(collection)
+    def collision_objects(self, collection: str) -> list[CollisionObject] | None:
+        return self._rig.inputs.collision_objects(collection)
 
     def path(self, curve: str) -> CurvePoints | str:
         return self._rig.inputs.path(curve)

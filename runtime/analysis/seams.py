@@ -8,7 +8,7 @@ import numpy as np
 from ..animation import inertialization
 from ..maths import rotations
 from ..maths.arrays import Floats, length
-from ..rig.pose import COVERAGE, Pose
+from ..rig.pose import WEIGHT, Pose
 
 #: In seconds: the time before the seam in which a difference in speed is made up.
 _RUN_IN = 0.25
@@ -63,7 +63,7 @@ def closed(poses: Pose, seconds: Floats, after_start: Pose, after_end: Pose, ste
     late = ((seconds - seconds[-1]) / window + 1).clip(min=0.0)
     amounts = np.stack(((seconds - seconds[0]) / whole, window * late**2 * (late - 1)), axis=-1)
     data = inertialization.shifted(amounts, poses, offset, drift).data
-    data[:, COVERAGE] = poses.data[:, COVERAGE]
+    data[:, WEIGHT] = poses.data[:, WEIGHT]
     data[-1] = data[0]
     return Pose(data, poses.layout)
 

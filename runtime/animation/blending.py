@@ -4,11 +4,11 @@ import numpy as np
 
 from ..maths import rotations
 from ..maths.arrays import EPSILON, TINY, Floats
-from ..rig.pose import COVERAGE, ROTATION, Pose, quaternions
+from ..rig.pose import ROTATION, WEIGHT, Pose, quaternions
 
 #: Weights that should sum to 1 may fall short of it by rounding.
 _FULL = 1 - 1e-12
-#: The coverage that a mask leaves to the bones that it shuts out. It shows nowhere, but keeps their
+#: The weight that a mask leaves to the bones that it shuts out. It shows nowhere, but keeps their
 #: values through later blends, for a layer in armature space to aim their children by.
 FAINT = 1e-30
 #: As arrays, which numpy need not convert on each call.
@@ -16,13 +16,13 @@ _ONE, _NEARLY_ZERO = np.array(1.0), np.array(1e-100)
 
 
 def blend(weights: Floats, *poses: Pose) -> Pose:
-    """The weighted mean of poses, each counting only where it has coverage.
+    """The weighted mean of poses, each counting by its per-bone weights too.
 
     `weights` is (..., pose), within 0..1 and with a sum of 1. The order of the poses does not matter.
     """
     if len(poses) == 2 and poses[0].is_full and poses[1].is_full and not poses[0].layout.discrete:
         return _blend_full(weights, *poses)
-    bone_weights = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate(poses)]
+    bone_weights = [weights[..., i, None] * pose.data[..., WEIGHT, :] for i, pose in enumerate(poses)]
     total = sum(bone_weights[1:], bone_weights[0])
     first = poses[0].data
     # Two rotations agree on the short way round whichever leads. More must follow the heaviest.
@@ -54,27 +54,27 @@ def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
 
 def extrapolate(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` for two poses whose weights sum to 1 but may leave 0..1."""
-    bone_weights = [weights[..., i, None] * pose.data[..., COVERAGE, :] for i, pose in enumerate((a, b))]
+    bone_weights = [weights[..., i, None] * pose.data[..., WEIGHT, :] for i, pose in enumerate((a, b))]
     # The sum of the per-bone weights, in a form that huge weights of opposite sign do not cancel.
-    first, second = a.data[..., COVERAGE, :], b.data[..., COVERAGE, :]
+    first, second = a.data[..., WEIGHT, :], b.data[..., WEIGHT, :]
     total = np.maximum(first + weights[..., 1:] * (second - first), 0.0)
     factor = np.where(total > EPSILON, bone_weights[1] / (total + TINY), 0.0)
     return _finished(mix(a.data, b.data, factor), total, bone_weights, (a, b))
 
 
 def resolve(pose: Pose) -> Pose:
-    """Fill in what the bones' coverage leaves open with the layout's unkeyed pose."""
-    if pose.is_full or (coverage := pose.coverage).min(initial=1.0) == 1.0:
+    """Fill in what the per-bone weights leave open with the layout's unkeyed pose."""
+    if pose.is_full or (own_weights := pose.bone_weights).min(initial=1.0) == 1.0:
         return pose
-    count = coverage.shape[-1]
+    count = own_weights.shape[-1]
     bones, unkeyed = pose.data[..., :count], pose.layout.empty.data[:, :count]
-    is_full = (coverage == 1.0)[..., None, :]
-    is_partial = (coverage > 2 * FAINT)[..., None, :] & ~is_full
+    is_full = (own_weights == 1.0)[..., None, :]
+    is_partial = (own_weights > 2 * FAINT)[..., None, :] & ~is_full
     if is_partial.any():
-        unkeyed = np.where(is_partial, mix(unkeyed, bones, coverage), unkeyed)
+        unkeyed = np.where(is_partial, mix(unkeyed, bones, own_weights), unkeyed)
     data = pose.data.copy()
     data[..., :count] = np.where(is_full, bones, unkeyed)
-    data[..., COVERAGE, :count] = 1.0
+    data[..., WEIGHT, :count] = 1.0
     return Pose(data, pose.layout)
 
 
@@ -108,7 +108,7 @@ def _heaviest(bone_weights: list[Floats], rows: list[Floats]) -> Floats:
 
 def _finished(data: Floats, total: Floats, bone_weights: list[Floats], poses: tuple[Pose, ...]) -> Pose:
     layout = poses[0].layout
-    data[..., COVERAGE, :] = np.where(total < _FULL, total, 1.0)
+    data[..., WEIGHT, :] = np.where(total < _FULL, total, 1.0)
     if columns := layout.discrete_columns:
         values = [pose.data[..., :1, columns] for pose in poses]
         column_weights = [bone_weight[..., columns] for bone_weight in bone_weights]

@@ -12,7 +12,7 @@ from ..maths import rotations
 from ..maths.arrays import Floats
 from ..maths.spline import Spline
 from ..names import spelled
-from ..rig.pose import COVERAGE, LOCATION, ROTATION, SCALE, Layout, Pose
+from ..rig.pose import LOCATION, ROTATION, SCALE, WEIGHT, Layout, Pose
 from .blending import normalize_rotations
 from .plan import Plan
 
@@ -122,8 +122,8 @@ class Sampler:
                 self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
         #: Bones that the clip keys and the layout lacks.
         self.missing_bones = list(bones)
-        self.is_empty = not self._spline.coefficients[0, 0, COVERAGE].any()
-        self._is_full = bool(self._spline.coefficients[0, 0, COVERAGE].all())
+        self.is_empty = not self._spline.coefficients[0, 0, WEIGHT].any()
+        self._is_full = bool(self._spline.coefficients[0, 0, WEIGHT].all())
 
     def __call__(self, arguments: Floats) -> Pose:
         data = self._spline.sample(arguments[..., 0][()])
@@ -142,11 +142,11 @@ class Sampler:
         return Sampler(self._clip, self._layout, is_additive=True)
 
     def covers(self, column: int) -> bool:
-        return bool(self._spline.coefficients[0, 0, COVERAGE, column])
+        return bool(self._spline.coefficients[0, 0, WEIGHT, column])
 
     def _place(self, row: int, column: int, polynomials: Floats) -> None:
         self._spline.coefficients[:, :, row, column] = polynomials
-        self._spline.coefficients[:, 0, COVERAGE, column] = 1.0
+        self._spline.coefficients[:, 0, WEIGHT, column] = 1.0
 
     def _place_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
         if mode != "QUATERNION":

@@ -8,24 +8,24 @@ import numpy as np
 
 from ..maths import rotations
 from ..maths.arrays import EPSILON, Floats
-from ..rig.pose import COVERAGE, Pose, quaternions
+from ..rig.pose import WEIGHT, Pose, quaternions
 
 
 def difference(a: Pose, b: Pose) -> Pose:
-    """What `shifted` must add to `b` to get `a`. Where `a` covers nothing, only the coverage differs."""
+    """What `shifted` must add to `b` to get `a`. Where `a` has no weight, only the weight differs."""
     data = a.data - b.data
-    turn = rotations.multiply(quaternions(a.data), rotations.inverse(quaternions(b.data)))
-    quaternions(data)[:, 0], quaternions(data)[:, 1:] = 0.0, rotations.to_vector(turn)
-    data[:COVERAGE, a.data[COVERAGE] <= EPSILON] = 0.0
-    data[:COVERAGE, a.layout.discrete_columns] = 0.0
+    rotation = rotations.multiply(quaternions(a.data), rotations.inverse(quaternions(b.data)))
+    quaternions(data)[:, 0], quaternions(data)[:, 1:] = 0.0, rotations.to_vector(rotation)
+    data[:WEIGHT, a.data[WEIGHT] <= EPSILON] = 0.0
+    data[:WEIGHT, a.layout.discrete_columns] = 0.0
     return Pose(data, a.layout)
 
 
 def velocity(later: Pose, earlier: Pose, seconds: float) -> Pose:
-    """Zero for what either pose leaves uncovered, and for the coverage itself."""
+    """Zero where either pose has no weight, and for the weights themselves."""
     data = difference(later, earlier).data * (1 / seconds if seconds else 0.0)
-    data[:, earlier.data[COVERAGE] <= EPSILON] = 0.0
-    data[COVERAGE] = 0.0
+    data[:, earlier.data[WEIGHT] <= EPSILON] = 0.0
+    data[WEIGHT] = 0.0
     return Pose(data, later.layout)
 
 
@@ -34,7 +34,7 @@ def shifted(amounts: Floats, pose: Pose, *offsets: Pose) -> Pose:
     total = sum(amounts[..., i, None, None] * offset.data for i, offset in enumerate(offsets))
     assert isinstance(total, np.ndarray)
     data = pose.data + total
-    turn = rotations.from_vector(quaternions(total)[..., 1:])
-    quaternions(data)[...] = rotations.multiply(turn, quaternions(pose.data))
-    data[..., COVERAGE, :] = data[..., COVERAGE, :].clip(0.0, 1.0)
+    rotation = rotations.from_vector(quaternions(total)[..., 1:])
+    quaternions(data)[...] = rotations.multiply(rotation, quaternions(pose.data))
+    data[..., WEIGHT, :] = data[..., WEIGHT, :].clip(0.0, 1.0)
     return Pose(data, pose.layout)

@@ -75,7 +75,7 @@ class Playable:
         """On the root motion's path, if `has_root_motion` is set."""
         raise NotImplementedError
 
-    def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
+    def root_bone_weight(self, ground: GroundSpace) -> tuple[int, float]:
         raise NotImplementedError
 
     def hold(self, seconds: float) -> None:
@@ -163,7 +163,7 @@ class ClipPlayable(Playable):
     def root_at(self, seconds: float) -> RootDelta:
         return self.track.travelled(self.start + seconds) if self.track else STILL
 
-    def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
+    def root_bone_weight(self, ground: GroundSpace) -> tuple[int, float]:
         bone = ground.root if self.sampler.covers(ground.root) else ground.hips
         bone = self.track.bone if self.track else bone
         return bone, float(self.sampler.covers(bone))
@@ -250,8 +250,8 @@ class CompositePlayable(Playable):
         index = bisect_right(self._starts, seconds, 1) - 1
         return self._origins[index].then(self._segments[index].root_delta(seconds - self._starts[index]))
 
-    def root_coverage(self, ground: GroundSpace) -> tuple[int, float]:
-        return self._segments[0].playable.root_coverage(ground)
+    def root_bone_weight(self, ground: GroundSpace) -> tuple[int, float]:
+        return self._segments[0].playable.root_bone_weight(ground)
 
 
 def _paired(markers: list[tuple[float, str]]) -> tuple[list[tuple[float, str]], list[NotifyWindow]]:

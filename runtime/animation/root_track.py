@@ -10,7 +10,7 @@ import numpy as np
 from ..maths.arrays import Flags, Floats, length, unit
 from ..maths.root_delta import STILL, RootDelta
 from ..rig.ground_space import ApplyRootDelta, GroundSpace
-from ..rig.pose import COVERAGE, Pose
+from ..rig.pose import WEIGHT, Pose
 from .clip import Clip, Sampler
 
 #: Frames sampled at once, which bounds the memory that a long clip takes.
@@ -107,7 +107,7 @@ class RootTrack:
         ground, gone = self._ground, path[:, :2] - path[0, :2]
         way = gone[furthest := int(length(gone).argmax())]
         if length(way) < _FAR * ground.size or not any(bone.constraints for bone in ground.skeleton.bones):
-            return ground.independent(list(self._topmost_moving(self._first.data[COVERAGE] > 0)))
+            return ground.independent(list(self._topmost_moving(self._first.data[WEIGHT] > 0)))
         bones = list(range(len(ground.skeleton.bones)))
         before, after = self._ground_transforms(sampler(frames[[0, furthest], None]), bones)[..., :2]
         return list(self._topmost_moving((after - before) @ way > 0.5 * way @ way))

@@ -11,7 +11,7 @@ from ..errors import AnimGraphError
 from ..maths import rotations
 from ..maths.arrays import TINY, Floats, length, row_dots, unit
 from ..maths.transforms import AXES, Transform
-from ..rig.pose import COVERAGE, LOCATION, Pose, quaternions
+from ..rig.pose import LOCATION, WEIGHT, Pose, quaternions
 from ..rig.posture import Posture
 from ..rig.skeleton import Skeleton
 from . import rows
@@ -23,7 +23,7 @@ class ChainPose(NamedTuple):
     """The chains as a pose has them, in armature space."""
 
     pose: Pose
-    #: (bone, 4, 4): each bone, the space that it turns in, and the one that its location is along.
+    #: (bone, 4, 4): each bone, the space that it rotates in, and the one that its location is along.
     matrices: Floats
     frames: Floats
     alongs: Floats
@@ -34,20 +34,20 @@ class Chains:
 
     def __init__(self, skeleton: Skeleton, trees: Sequence[tuple[int, Collection[str]]]) -> None:
         """Each tree is a root and the names of the bones to leave out."""
-        self.skeleton, self.place = skeleton, dict[int, int]()
+        self.skeleton, self.index = skeleton, dict[int, int]()
         self.parents: list[int] = []
         for root, excluded in trees:
             waiting = [(root, -1)]
             while waiting:
                 bone, parent = waiting.pop()
-                if bone in self.place:
+                if bone in self.index:
                     raise AnimGraphError(f"Bone '{skeleton.bones[bone].name}' is in two of the node's trees")
                 if parent < 0 or skeleton.bones[bone].name not in excluded:
-                    self.place[bone] = len(self.parents)
+                    self.index[bone] = len(self.parents)
                     self.parents.append(parent)
-                    waiting += [(child, self.place[bone]) for child in reversed(skeleton.children[bone])]
-        self.bones = np.array(list(self.place), dtype=np.intp)
-        self.about = about = [skeleton.bones[bone] for bone in self.place]
+                    waiting += [(child, self.index[bone]) for child in reversed(skeleton.children[bone])]
+        self.bones = np.array(list(self.index), dtype=np.intp)
+        self.about = about = [skeleton.bones[bone] for bone in self.index]
         count, parents = len(about), np.array(self.parents)
         self.roots = np.flatnonzero(parents < 0)
         hung_from = [skeleton.parents[self.bones[root]] for root in self.roots]
@@ -56,7 +56,7 @@ class Chains:
         self._anchor_of = np.searchsorted(self.anchors, hung_from)[np.cumsum(parents < 0) - 1]
         self._hanging: tuple[bytes, Floats] | None = None
         if inside := [
-            a for a in self.anchors if a >= 0 and not self.place.keys().isdisjoint(skeleton.ancestry(a))
+            a for a in self.anchors if a >= 0 and not self.index.keys().isdisjoint(skeleton.ancestry(a))
         ]:
             name = skeleton.bones[inside[0]].name
             raise AnimGraphError(f"A root hangs from '{name}', which this node moves")
@@ -70,7 +70,7 @@ class Chains:
         self._above = np.where(parents < 0, count, parents)
         self._parent_or_self = np.where(parents < 0, np.arange(count), parents)
         self._has_free_heads = not self.is_connected[parents >= 0].all()
-        self._turned_by = np.where([bone.inherit_rotation for bone in about], self._above, count)
+        self._rotated_by = np.where([bone.inherit_rotation for bone in about], self._above, count)
         self._leaps = [np.append(self._above, count)]
         while (further := self._leaps[-1][self._leaps[-1]]).min() < count:
             self._leaps.append(further)
@@ -106,8 +106,8 @@ class Chains:
             self._hanging = known = key, self._from_anchors(channels.T)
         if len(anchors) == 1:
             # One wide product is far quicker than many small ones.
-            placed = np.array(anchors[0].rows).dot(known[1].reshape(4, -1)).reshape(known[1].shape)
-            matrices, frames = placed.transpose(1, 2, 0, 3)
+            product = np.array(anchors[0].rows).dot(known[1].reshape(4, -1)).reshape(known[1].shape)
+            matrices, frames = product.transpose(1, 2, 0, 3)
         else:
             each = np.array([anchor.rows for anchor in anchors]).take(self._anchor_of, axis=0)
             matrices, frames = each @ known[1].transpose(1, 2, 0, 3)
@@ -116,7 +116,7 @@ class Chains:
         return ChainPose(pose, matrices, frames, frames)
 
     def _from_anchors(self, channels: Floats) -> Floats:
-        """(row, 2, bone, column): each bone, and the space that it turns in, relative to its anchor."""
+        """(row, 2, bone, column): each bone, and the space that it rotates in, relative to its anchor."""
         count = len(channels)
         own = np.zeros((count + 1, 4, 4))
         own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
@@ -131,34 +131,34 @@ class Chains:
         for bone, anchor in zip(self.anchors, anchors, strict=True):
             if bone in posture.constraint_graph.unsure:
                 posture.assume(bone, anchor)
-        found = [(posture[bone], *posture.parent_space(bone)[:2]) for bone in self.place]
+        found = [(posture[bone], *posture.parent_space(bone)[:2]) for bone in self.index]
         matrices, frames, alongs = np.array([[each.rows for each in row] for row in found]).swapaxes(0, 1)
         return ChainPose(pose, matrices, frames, alongs)
 
     def write(
         self, chain_pose: ChainPose, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
     ) -> Pose:
-        """Put each bone's head in place, and turn it by the shortest arc from `starts` to `ends`."""
+        """Put each bone's head in place, and rotate it by the shortest arc from `starts` to `ends`."""
         arcs = rows.arcs(starts, ends)
         back = rotations.inverse(arcs)
         axes = chain_pose.frames[:, :3, :3]
         squares = np.einsum("nij,nij->nj", axes, axes) + TINY
-        turn = rows.products(back.take(self._turned_by, axis=0), arcs[:-1])
+        rotation = rows.products(back.take(self._rotated_by, axis=0), arcs[:-1])
         handedness = np.copysign(1.0, row_dots(rows.cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
-        turn[:, 1:] = np.einsum("nij,ni->nj", axes, turn[:, 1:]) * (handedness / np.sqrt(squares))
+        rotation[:, 1:] = np.einsum("nij,ni->nj", axes, rotation[:, 1:]) * (handedness / np.sqrt(squares))
         before = chain_pose.pose.data.take(self.bones, axis=1)
         after = before.copy()
-        quaternions(after)[...] = rows.units(rows.products(turn, quaternions(before)))
+        quaternions(after)[...] = rows.units(rows.products(rotation, quaternions(before)))
         if self._has_free_heads:
-            parents, places = self._parent_or_self, chain_pose.matrices[:, :3, 3]
-            ways = rows.turned(back.take(parents, axis=0), heads - heads[parents])
-            shift = ways - (places - places[parents])
+            parents, positions = self._parent_or_self, chain_pose.matrices[:, :3, 3]
+            ways = rows.rotated(back.take(parents, axis=0), heads - heads[parents])
+            shift = ways - (positions - positions[parents])
             if chain_pose.alongs is not chain_pose.frames:
                 axes = chain_pose.alongs[:, :3, :3]
                 squares = np.einsum("nij,nij->nj", axes, axes) + TINY
             after[LOCATION] += (np.einsum("nij,ni->nj", axes, shift) / squares * self._free).T
         after = after if alpha == 1 else mix(before, after, np.full(len(heads), alpha))
-        after[COVERAGE] = 1.0
+        after[WEIGHT] = 1.0
         data = under.data.copy()
         data[:, self.bones] = after
         return Pose(data, under.layout, under.is_full)

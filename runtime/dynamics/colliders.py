@@ -18,7 +18,7 @@ _ONES = np.ones(3)
 class Collider(NamedTuple):
     kind: str
     #: Without scale.
-    place: Transform
+    transform: Transform
     #: A sphere's radius (negative if it holds particles in), a capsule's radius and length, a box's extent.
     size: tuple[float, ...] = ()
 
@@ -26,13 +26,15 @@ class Collider(NamedTuple):
         """Its size takes on the transform's scale."""
         scale = transform.axes[1].length
         size = tuple(part * scale for part in self.size)
-        return Collider(self.kind, unscaled(transform @ self.place), size)
+        return Collider(self.kind, unscaled(transform @ self.transform), size)
 
     def towards(self, other: "Collider", fraction: float) -> "Collider":
         if fraction == 1 or self == other:
             return other
-        place = Transform([a + (b - a) * fraction for a, b in zip(self.place, other.place, strict=True)])
-        return Collider(other.kind, place if self.kind == "sphere" else unscaled(place), other.size)
+        mixed = Transform(
+            [a + (b - a) * fraction for a, b in zip(self.transform, other.transform, strict=True)]
+        )
+        return Collider(other.kind, mixed if self.kind == "sphere" else unscaled(mixed), other.size)
 
 
 def unscaled(transform: Transform) -> Transform:
@@ -47,11 +49,11 @@ def _lengths(vectors: Floats) -> Floats:
 
 def _columns(collider: Collider) -> Floats:
     """(4, 3, 1): its three axes and its centre."""
-    return np.fromiter(collider.place, np.float64, 12).reshape(3, 4, 1).swapaxes(0, 1)
+    return np.fromiter(collider.transform, np.float64, 12).reshape(3, 4, 1).swapaxes(0, 1)
 
 
 def _sphere(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
-    away, (radius,) = x - np.array(collider.place[3::4])[:, None], collider.size
+    away, (radius,) = x - np.array(collider.transform[3::4])[:, None], collider.size
     distance = _lengths(away)
     if radius > 0:
         growth = np.maximum(radius + radii - distance, 0.0) * (distance > SMALL)

@@ -38,7 +38,7 @@ class SceneForces(NamedTuple):
 
 
 class Spaces(NamedTuple):
-    """Each turns a direction into the simulation's space."""
+    """Each converts a direction into the simulation's space."""
 
     world: Transform
     component: Transform
@@ -98,8 +98,10 @@ class Forces:
         drifts, blowing, flow = np.array(drift), scene_forces.blowing(self._seed, time), scene_forces.flow()
         if own.enable_wind and blowing.any():
             gust = 1 + own.wind_gust * (2 * noise("gust") - 1)
-            turn = spaces.world @ Transform.of(rotation=_stray(own.wind_direction_noise_angle, noise, "wind"))
-            wind = np.einsum("...i,ij->...j", blowing, np.array(turn.axes))
+            rotation = spaces.world @ Transform.of(
+                rotation=_stray(own.wind_direction_noise_angle, noise, "wind")
+            )
+            wind = np.einsum("...i,ij->...j", blowing, np.array(rotation.axes))
             drifts = drifts + wind * (own.wind_scale * gust * own.target_framerate)
         drag = flow * (abs(own.wind_scale) * own.target_framerate * own.enable_wind)
         pull = np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0))

@@ -46,8 +46,8 @@ class Obstacle(NamedTuple):
         start, end = (earlier or self).into.point(start), self.into.point(end)
         radius *= self.into.axes[1].length
         swept = self._swept(start, radius, earlier) if earlier else None
-        place = self._stop(swept or start, end, radius)
-        return None if place is None else self.back.point(place)
+        position = self._stop(swept or start, end, radius)
+        return None if position is None else self.back.point(position)
 
     def change(self, earlier: "Obstacle") -> float:
         """At least as far as any part of its surface has moved in its own space."""
@@ -69,10 +69,10 @@ class Obstacle(NamedTuple):
 
     def is_near(self, centre: Vec, reach: float, earlier: "Obstacle") -> bool:
         """Whether it may have met anything within reach of a point."""
-        place, scale = self.into.point(centre), self.into.axes[1].length
-        turn = math.hypot(*map(math.dist, self.into.axes, earlier.into.axes))
-        moved = math.dist(place, earlier.into.point(centre)) + self.change(earlier)
-        return bool(self.nearest(place, reach * (scale + turn) + moved))
+        position, scale = self.into.point(centre), self.into.axes[1].length
+        rotation = math.hypot(*map(math.dist, self.into.axes, earlier.into.axes))
+        moved = math.dist(position, earlier.into.point(centre)) + self.change(earlier)
+        return bool(self.nearest(position, reach * (scale + rotation) + moved))
 
     def _stop(self, start: Vec, end: Vec, radius: float) -> Vec | None:
         way, done = end - start, 0.0
@@ -93,15 +93,15 @@ class Obstacle(NamedTuple):
 
     def _slide(self, start: Vec, end: Vec, radius: float) -> Vec | None:
         """From contact, in moves too short to take the centre through any surface."""
-        place = self._freed(start, radius)
-        way, left = (end - place).unit(), math.dist(place, end)
+        position = self._freed(start, radius)
+        way, left = (end - position).unit(), math.dist(position, end)
         for _ in range(_MOST_MOVES):
-            found = self._away(place, radius + left)
+            found = self._away(position, radius + left)
             move = min(left, max(found[1] - radius / 2, radius / 8)) if found else left
-            place, left = self._freed(place + way * move, radius), left - move
+            position, left = self._freed(position + way * move, radius), left - move
             if left <= 0:
                 break
-        return place if math.dist(place, end) > 1e-9 * radius else None
+        return position if math.dist(position, end) > 1e-9 * radius else None
 
     def _freed(self, centre: Vec, radius: float) -> Vec:
         for _ in range(_MOST_SIDES):
@@ -156,12 +156,12 @@ def sweep(
 
 
 def _stopped(pairs: Sequence[tuple[Obstacle, Obstacle]], start: Vec, end: Vec, radius: float) -> Vec:
-    """One mesh may turn a sphere into another, so it goes round them until all are content."""
+    """One mesh may push a sphere into another, so this goes round the meshes until none moves it."""
     content = 0
     for now, then in [*pairs] * _MOST_SIDES:
-        place = now.stop(start, end, radius, then)
-        content = content + 1 if place is None or math.dist(place, end) < _TOUCH * radius else 1
-        end = place or end
+        position = now.stop(start, end, radius, then)
+        content = content + 1 if position is None or math.dist(position, end) < _TOUCH * radius else 1
+        end = position or end
         if content == len(pairs):
             break
     return end

@@ -32,7 +32,7 @@ class _Draft:
     parent: "_Draft | None"
     #: The bone that it is, or the one above it.
     bone: int
-    place: Floats
+    position: Floats
     length: float = 0.0
     #: The two that it lies between, and how far along.
     between: "tuple[_Draft, _Draft, float] | None" = None
@@ -62,7 +62,7 @@ class InterpolatedParticles(NamedTuple):
     #: (particle, 1)
     fraction: Floats
 
-    def places(self, x: Floats) -> Floats:
+    def positions(self, x: Floats) -> Floats:
         start = x.take(self.first, axis=0)
         return start + (x.take(self.second, axis=0) - start) * self.fraction
 
@@ -106,7 +106,7 @@ class Particles:
         self.sources = np.zeros(self.count, dtype=np.intp)
         self.sources[[*self.of_bone, *self.of_tip]] = np.arange(len(self.of_bone) + len(self.of_tip))
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
-        self.links = [Link(row[a], row[b], math.dist(a.place, b.place), soft) for a, b, soft in pairs]
+        self.links = [Link(row[a], row[b], math.dist(a.position, b.position), soft) for a, b, soft in pairs]
         self.root_count = len(chains.roots)
         runs = (list(run) for depth, run in groupby(drafts, key=lambda draft: draft.depth) if depth)
         #: Each depth below the roots, with its parents.
@@ -127,18 +127,20 @@ class Particles:
         """For each particle the name of its bone, or '' for one that is no bone."""
         return [bones[b] if kind == "bone" else "" for b, kind in zip(self.bones, self.kinds, strict=True)]
 
-    def _add(self, kind: str, parent: _Draft | None, bone: int, place: Floats, step: float | None) -> _Draft:
+    def _add(
+        self, kind: str, parent: _Draft | None, bone: int, position: Floats, step: float | None
+    ) -> _Draft:
         """With the subdivisions before it."""
         above, between = parent, []
-        distance = math.dist(place, parent.place) if parent else 0.0
+        distance = math.dist(position, parent.position) if parent else 0.0
         count = self._subdivisions(distance)
         for number in range(1, count + 1) if parent else ():
             assert parent
             fraction = number / (count + 1)
-            position = parent.place + (place - parent.place) * fraction
-            above = _Draft("subdivision", above, parent.bone, position, distance / (count + 1))
+            point = parent.position + (position - parent.position) * fraction
+            above = _Draft("subdivision", above, parent.bone, point, distance / (count + 1))
             between.append((above, fraction))
-        added = _Draft(kind, above, bone, place, distance / (count + 1) if step is None else step)
+        added = _Draft(kind, above, bone, position, distance / (count + 1) if step is None else step)
         for draft, fraction in between:
             assert parent
             draft.between = parent, added, fraction
@@ -148,9 +150,9 @@ class Particles:
     def _subdivisions(self, distance: float) -> int:
         own = self._settings
         count = own.bone_subdivision_count if distance > SMALL else 0
-        places = np.array([0.0, 1.0, *(at for at, _ in own.radius_curve_data if 0 < at < 1)])
+        fractions = np.array([0.0, 1.0, *(at for at, _ in own.radius_curve_data if 0 < at < 1)])
         if count and own.bone_subdivision_densify_by_radius:
-            radius = own.radius * float(along(own.radius_curve_data, places).min())
+            radius = own.radius * float(along(own.radius_curve_data, fractions).min())
             if radius > SMALL:
                 count = min(_MOST_SUBDIVISIONS, max(count, math.ceil(distance / (2 * radius) - 1e-9) - 1))
         return count
@@ -175,15 +177,15 @@ class Particles:
             tips = [child for end in (a, b) for child in end.children if child.kind == "tip"]
             links += [(*tips, usual, link)] if len(tips) == 2 else []  # type: ignore[list-item]
             links += [(c, d, usual, link) for c, d in zip(_extras(a), _extras(b), strict=False)]
-        links = [link for link in links if math.dist(link[0].place, link[1].place) > SMALL]
+        links = [link for link in links if math.dist(link[0].position, link[1].position) > SMALL]
         count = own.bone_constraint_subdivision_count
         for a, b, _, link in links if count else ():
             radii = np.maximum(own.radius * along(own.radius_curve_data, np.array([a.rate, b.rate])), 0.0)
-            if not link.exclude_from_subdivision and math.dist(a.place, b.place) > radii.sum():
+            if not link.exclude_from_subdivision and math.dist(a.position, b.position) > radii.sum():
                 rate = (a.rate + b.rate) / 2
                 for number in range(1, count + 1):
                     between = a, b, number / (count + 1)
-                    self._drafts.append(_Draft("bridge", None, a.bone, a.place, 0.0, between, rate))
+                    self._drafts.append(_Draft("bridge", None, a.bone, a.position, 0.0, between, rate))
         return [link[:3] for link in links]
 
 

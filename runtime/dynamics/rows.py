@@ -38,7 +38,7 @@ def products(a: Floats, b: Floats) -> Floats:
     return (a.T.take(_LEFT, axis=0) * b.T.take(_RIGHT, axis=0)).T.dot(_TERMS)
 
 
-def turned(q: Floats, vectors: Floats) -> Floats:
+def rotated(q: Floats, vectors: Floats) -> Floats:
     twice = 2 * cross(q[:, 1:], vectors)
     return vectors + q[:, :1] * twice + cross(q[:, 1:], twice)
 

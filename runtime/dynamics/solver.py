@@ -99,9 +99,9 @@ def step(
 
     subdivisions, bridges = particles.subdivisions, particles.bridges
     if len(subdivisions.rows) and settings.bone_subdivision_collision_only:
-        new[subdivisions.rows] = subdivisions.places(new)
+        new[subdivisions.rows] = subdivisions.positions(new)
     if len(bridges.rows):
-        new[bridges.rows] = spans = bridges.places(new)
+        new[bridges.rows] = spans = bridges.positions(new)
     _solve_links(new, particles.links, settings.bone_constraint_iteration_count_before_collision, h)
     if particles.count > roots:
         if step_input.colliders:

@@ -23,8 +23,10 @@ def shift(
 ) -> Floats:
     """Each entry comes with the row of its target, and where its bone is now and at rest."""
     shifted = [Vec(*row) for row in targets.tolist()]
-    for entry, top, place, rest in entries:
-        move = (place - rest) * float(along(entry.scale_curve_by_delta_distance, math.dist(place, rest)))
+    for entry, top, position, rest in entries:
+        move = (position - rest) * float(
+            along(entry.scale_curve_by_delta_distance, math.dist(position, rest))
+        )
         limits = (_ALLOWED[getattr(entry, f"apply_direction_{axis}")] for axis in "xyz")
         parts = zip(move.times(entry.global_scale), limits, strict=True)
         move = Vec._make(min(max(part, low), high) for part, (low, high) in parts)
@@ -37,7 +39,7 @@ def shift(
             parent = particles.parents[row]
             if particles.kinds[parent] == "subdivision":
                 parent = particles.of_bone[particles.bones[parent]]
-            weight *= _attenuation(entry, math.dist(place, x[row]))
+            weight *= _attenuation(entry, math.dist(position, x[row]))
             way = (shifted[row] + move * weight - shifted[parent]).unit()
             if parent != row and any(way):
                 shifted[row] = shifted[parent] + way * particles.lengths[row]
@@ -46,7 +48,7 @@ def shift(
         leaf = particles.of_bone[particles.bones[tip]]
         if shifted[tip] == tuple(targets[tip]):
             result[tip] += result[leaf] - targets[leaf]
-    result[particles.subdivisions.rows] = particles.subdivisions.places(result)
+    result[particles.subdivisions.rows] = particles.subdivisions.positions(result)
     return result
 
 

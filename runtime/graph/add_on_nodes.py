@@ -179,7 +179,7 @@ def _nothing(node: Any, *_: Any) -> Any:
     return (0.0, 0.0, 0.0) if kind == "vector" else 0
 
 
-_TIMING = ("duration", "phase", "remaining", "sync_track", "root_coverage", "seek", "shift", "restart")
+_TIMING = ("duration", "phase", "remaining", "sync_track", "root_bone_weight", "seek", "shift", "restart")
 _GUARDS: dict[str, Callable[[str, Any], Any]] = {
     "__init__": _making,
     "prepare": _preparing,

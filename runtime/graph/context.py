@@ -51,7 +51,7 @@ class Scene(Protocol):
     def read(self, frame: int) -> Sequence[Reading]:
         """A reading for each of the context's `queries`."""
 
-    def props(self, collection: str) -> Sequence[CollisionObject] | None:
+    def collision_objects(self, collection: str) -> Sequence[CollisionObject] | None:
         """The objects in a collection, or None if there is no such collection."""
 
     def path(self, curve: str) -> CurvePoints | str:
@@ -195,11 +195,13 @@ class Context:
 
         return read
 
-    def props(self, collection: str) -> Sequence[CollisionObject]:
-        props = self.collections[collection] = self.rig.scene.props(collection) if self.rig.scene else ()
-        if props is None:
+    def collision_objects(self, collection: str) -> Sequence[CollisionObject]:
+        objects = self.collections[collection] = (
+            self.rig.scene.collision_objects(collection) if self.rig.scene else ()
+        )
+        if objects is None:
             raise AnimGraphError(f"There is no collection '{collection}'")
-        return props
+        return objects
 
     def shape_reader(self, prop: CollisionObject) -> Callable[[], CollisionObject]:
         """A function that gives a prop with the surface that it has now."""

@@ -209,14 +209,14 @@ class PoseNode(Node):
         duration = self.duration()
         return max(self.phase(), 0.0) * duration if duration < math.inf else duration
 
-    def root_coverage(self) -> tuple[int, float]:
-        """The bone that stands for the pose's root motion, and its coverage."""
-        return self.leader().root_coverage()
+    def root_bone_weight(self) -> tuple[int, float]:
+        """The bone that stands for the pose's root motion, and its per-bone weight."""
+        return self.leader().root_bone_weight()
 
-    def mean_root_coverage(self, weights: Weights) -> tuple[int, float]:
-        """`root_coverage` for a blend of inputs."""
-        found = [(weight, *self.sources[index].root_coverage()) for index, weight in weights.items()]
-        return max(found)[1], sum(weight * coverage for weight, _, coverage in found)
+    def mean_root_bone_weight(self, weights: Weights) -> tuple[int, float]:
+        """`root_bone_weight` for a blend of inputs."""
+        found = [(weight, *self.sources[index].root_bone_weight()) for index, weight in weights.items()]
+        return max(found)[1], sum(weight * bone_weight for weight, _, bone_weight in found)
 
     def seek(self, phase: float) -> None:
         """Jump to a phase without sending events."""
@@ -262,7 +262,7 @@ class EmptyPose(PoseNode):
     def remaining(self) -> float:
         return 0.0
 
-    def root_coverage(self) -> tuple[int, float]:
+    def root_bone_weight(self) -> tuple[int, float]:
         return 0, 0.0
 
     def seek(self, phase: float) -> None:

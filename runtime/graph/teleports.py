@@ -8,7 +8,7 @@ from ..rig.scene_query import SceneQuery
 from .context import Context
 
 #: A frame that takes this fraction of another's move, the same way, carries that move on.
-_SHARE = 0.4
+_FRACTION = 0.4
 
 
 class RigMotion(NamedTuple):
@@ -16,7 +16,7 @@ class RigMotion(NamedTuple):
 
     translation: Vec = ZERO
     #: The axis, as long as the angle.
-    turn: Vec = ZERO
+    rotation: Vec = ZERO
 
     @staticmethod
     def between(earlier: Transform, later: Transform, portion: float = 1.0) -> "RigMotion":
@@ -24,8 +24,10 @@ class RigMotion(NamedTuple):
         translation = (later.location - earlier.location) * (1 / portion)
         if earlier.axes == later.axes:
             return RigMotion(translation)
-        turn = later.parts().rotation @ earlier.parts().rotation.inverted()
-        return RigMotion(translation, Vec(*turn[1:]).unit() * math.copysign(turn.angle / portion, turn.w))
+        rotation = later.parts().rotation @ earlier.parts().rotation.inverted()
+        return RigMotion(
+            translation, Vec(*rotation[1:]).unit() * math.copysign(rotation.angle / portion, rotation.w)
+        )
 
 
 class TeleportDetector:
@@ -46,4 +48,4 @@ class TeleportDetector:
 
 
 def _carries_on(move: Vec, other: Vec) -> bool:
-    return other.dot(move) >= _SHARE * move.dot(move)
+    return other.dot(move) >= _FRACTION * move.dot(move)

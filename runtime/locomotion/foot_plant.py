@@ -28,7 +28,7 @@ class FootOffset(NamedTuple):
     """What is done to a foot, in armature space: a rotation about the ankle, and a move."""
 
     shift: Vec = ZERO
-    turn: Quat = UNTURNED
+    rotation: Quat = UNTURNED
 
 
 class Foot(NamedTuple):

@@ -31,12 +31,14 @@ class GroundPlane(NamedTuple):
 
 class Terrain:
     def __init__(self, context: Context, collection: str) -> None:
-        props = [prop for prop in context.props(collection) if not prop.is_own] if collection else []
-        self.left_out = [prop for prop in props if not prop.is_solid]
+        objects = (
+            [obj for obj in context.collision_objects(collection) if not obj.is_own] if collection else []
+        )
+        self.left_out = [obj for obj in objects if not obj.is_solid]
         self._meshes = [
-            (context.shape_reader(prop), prop.offset, context.query(SceneQuery("object", prop.name)))
-            for prop in props
-            if prop.is_solid
+            (context.shape_reader(obj), obj.offset, context.query(SceneQuery("object", obj.name)))
+            for obj in objects
+            if obj.is_solid
         ]
 
     def __bool__(self) -> bool:

@@ -10,7 +10,7 @@ Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Share = TypeVar("Share", float, Floats)
 
-#: A weight or coverage at or below this counts as none.
+#: A weight at or below this counts as none.
 EPSILON = 1e-5
 #: Added to a divisor that may be zero. Too small to change any other.
 TINY = 1e-200

@@ -13,7 +13,7 @@ from ..maths.arrays import Floats
 from ..maths.spline import Spline
 from ..names import spelled
 from ..rig.ground_space import GroundSpace
-from ..rig.pose import COVERAGE, Layout
+from ..rig.pose import WEIGHT, Layout
 from . import controls
 from .body import Motion, follow
 from .humanoid_rig import HumanoidRig, ground_axes
@@ -109,7 +109,7 @@ def _frames(clip: Clip, is_costly: bool) -> Floats:
 
 
 def _with_bones(clip: Clip, bones: Sequence[str], frames: Floats, data: Floats) -> Clip:
-    values = data[:, :COVERAGE].swapaxes(1, 2).reshape(len(frames), -1)
+    values = data[:, :WEIGHT].swapaxes(1, 2).reshape(len(frames), -1)
     slopes = np.vstack((np.diff(values, axis=0) / np.diff(frames)[:, None], 0 * values[:1]))
     spline = Spline(frames, np.stack((values, slopes), axis=1))
     keyed = tuple(Channel(bone, *channel) for bone in bones for channel in POSE_CHANNELS)

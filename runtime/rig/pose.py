@@ -10,7 +10,7 @@ from ..names import is_same
 
 # The rows of a pose array. A curve keeps its value in the first row, so that every kernel that
 # blends, masks or adds bone locations does the same for curves.
-LOCATION, ROTATION, SCALE, COVERAGE = slice(0, 3), slice(3, 7), slice(7, 10), 10
+LOCATION, ROTATION, SCALE, WEIGHT = slice(0, 3), slice(3, 7), slice(7, 10), 10
 ROWS = 11
 _AT_REST = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0)
 
@@ -59,9 +59,9 @@ class Layout:
 
     def _uncovered(self, unkeyed: tuple[tuple[float, ...], ...]) -> "Pose":
         data = np.zeros((ROWS, len(self.bones) + len(self.curves)))
-        data[:COVERAGE] = np.array(_AT_REST)[:, None]
+        data[:WEIGHT] = np.array(_AT_REST)[:, None]
         if unkeyed:
-            data[:COVERAGE, : len(self.bones)] = np.array(unkeyed).T
+            data[:WEIGHT, : len(self.bones)] = np.array(unkeyed).T
         data.flags.writeable = False
         return Pose(data, self)
 
@@ -72,7 +72,7 @@ def quaternions(data: Floats) -> Floats:
 
 
 class Pose:
-    """Transforms relative to rest, and curve values, each with a coverage from 0 to 1.
+    """Transforms relative to rest, and curve values, each with a weight from 0 to 1.
 
     `data` is (..., ROWS, columns), where leading axes count rigs or frames. The properties are
     views of it. A kernel never changes a pose that it is given.
@@ -83,7 +83,7 @@ class Pose:
     def __init__(self, data: Floats, layout: Layout, is_full: bool = False) -> None:
         self.data = data
         self.layout = layout
-        #: Whether every coverage is known to be 1. It only saves work, and never changes a result.
+        #: Whether every weight is known to be 1. It only saves work, and never changes a result.
         self.is_full = is_full
 
     def _of_bones(self, rows: slice) -> Floats:
@@ -105,9 +105,9 @@ class Pose:
         return self._of_bones(SCALE)
 
     @property
-    def coverage(self) -> Floats:
+    def bone_weights(self) -> Floats:
         """(..., bone)"""
-        return self.data[..., COVERAGE, : len(self.layout.bones)]
+        return self.data[..., WEIGHT, : len(self.layout.bones)]
 
     @property
     def curves(self) -> Floats:
@@ -115,13 +115,13 @@ class Pose:
         return self.data[..., 0, len(self.layout.bones) :]
 
     @property
-    def curve_coverage(self) -> Floats:
+    def curve_weights(self) -> Floats:
         """(..., curve)"""
-        return self.data[..., COVERAGE, len(self.layout.bones) :]
+        return self.data[..., WEIGHT, len(self.layout.bones) :]
 
     def curves_over(self, own: Floats) -> Floats:
         """The curve values of a rig that would otherwise have the values `own`."""
-        weight = self.curve_coverage
+        weight = self.curve_weights
         if self.layout.discrete:
             is_discrete = [name in self.layout.discrete for name in self.layout.curves]
             weight = np.where(is_discrete, weight >= 0.5, weight)

@@ -14,7 +14,7 @@ from ..names import find
 from .constraint_graph import ConstraintGraph
 from .constraint_spaces import apply_constraint
 from .constraints import Constraint, DrivenValue
-from .pose import COVERAGE, Pose
+from .pose import WEIGHT, Pose
 from .scene_query import SceneQuery
 
 #: A bone by its name, or by its index in the skeleton.
@@ -119,9 +119,9 @@ class Posture:
         if parts is None:
             column = self._pose.data[:, bone].tolist()
             parts = _parts(column)
-            if column[COVERAGE] < 1:
+            if column[WEIGHT] < 1:
                 unkeyed = _parts(self._pose.layout.empty.data[:, bone].tolist())
-                parts = unkeyed.mixed(parts, column[COVERAGE]) if column[COVERAGE] > 1e-12 else unkeyed
+                parts = unkeyed.mixed(parts, column[WEIGHT]) if column[WEIGHT] > 1e-12 else unkeyed
             self._locals[bone] = parts
         return parts
 
@@ -150,7 +150,7 @@ class Posture:
     def curve(self, name: str) -> float:
         """The value of a shape key or property in the pose, which is 0 where the pose leaves it out."""
         columns, data = self._pose.layout.columns_named(name), self._pose.data
-        return float(data[0, columns[0]] * data[COVERAGE, columns[0]]) if columns else 0.0
+        return float(data[0, columns[0]] * data[WEIGHT, columns[0]]) if columns else 0.0
 
     def applied_to(self, pose: Pose, alpha: float = 1.0) -> Pose | None:
         """A pose with the changes made here blended in by alpha, or None if they are not finite."""

@@ -77,7 +77,7 @@ class CurvePoints(NamedTuple):
     #: For one that only Blender can evaluate, what gives it on each frame. It then has no points.
     query: SceneQuery | None = None
 
-    def placed(self, world: Transform) -> Polyline:
+    def transformed(self, world: Transform) -> Polyline:
         return Polyline(map(world.point, self.points), self.is_closed)
 
     def as_reading(self, room: int) -> Reading:

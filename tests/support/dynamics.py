@@ -15,8 +15,8 @@ TOP = np.array([0.0, 0.0, 1.5])
 LIMP = {"damping": 1, "stiffness": 0}
 
 
-def bone(name, parent, head, turn=(0, 0, 0), size=1.0, **more):
-    rest = Transform.of(np.multiply(head, size), Quat.from_euler(turn))
+def bone(name, parent, head, angles=(0, 0, 0), size=1.0, **more):
+    rest = Transform.of(np.multiply(head, size), Quat.from_euler(angles))
     return Bone(name, parent, np.array(rest.rows), length=STEP * size, **more)
 
 
@@ -63,7 +63,7 @@ def swing(pose="move", **settings):
 
 
 class Scene:
-    """`paths` gives the place of the 'rig' and of each object by the time."""
+    """`paths` gives the transform of the 'rig' and of each object by the time."""
 
     def __init__(self, rate, paths, scene_forces, collections):
         self.rate, self.paths, self.scene_forces, self.collections = rate, paths, scene_forces, collections
@@ -75,7 +75,7 @@ class Scene:
     def read(self, frame):
         return [self._reading(query, frame / self.rate) for query in self.queries]
 
-    def props(self, collection):
+    def collision_objects(self, collection):
         return self.collections.get(collection, [] if collection == WIND_FIELDS else None)
 
     def _reading(self, query, time):

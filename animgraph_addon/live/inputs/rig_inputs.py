@@ -73,8 +73,8 @@ class Inputs:
     def error(self, query: SceneQuery) -> str:
         return self.scene_reader.error(query)
 
-    def props(self, collection: str) -> list[CollisionObject] | None:
-        return self.scene_reader.props(collection)
+    def collision_objects(self, collection: str) -> list[CollisionObject] | None:
+        return self.scene_reader.collision_objects(collection)
 
     def path(self, curve: str) -> CurvePoints | str:
         return read_curve_points(curve, self.scene_reader.rig)

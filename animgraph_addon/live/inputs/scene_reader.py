@@ -58,7 +58,7 @@ class SceneReader:
         is_found = not query.bone or spelled(query.bone, names) in names
         return "" if is_found else f"'{query.name}' has no bone '{query.bone}'{suggestion(query.bone, names)}"
 
-    def props(self, name: str) -> list[CollisionObject] | None:
+    def collision_objects(self, name: str) -> list[CollisionObject] | None:
         if name == WIND_FIELDS:
             winds = forces.winds(self.scene, are_local=True)
             return [CollisionObject(obj.name_full, caveat=forces.caveat(obj)) for obj in winds]
@@ -72,9 +72,9 @@ class SceneReader:
         self.is_open = feels_wind or bool(collections)
         self.queries, self.recorded = queries, [query for query in queries if not self._is_keyed(query)]
         found = (find_collection(name, self.rig) for name in collections)
-        props = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
+        collected = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
         sources = (obj for query in queries for obj in self.sources(query))
-        objects = [each for obj in (*props, *sources) for each in placement.lineage(obj)]
+        objects = [each for obj in (*collected, *sources) for each in placement.lineage(obj)]
         reads_body = any(query.kind == "body" for query in queries)
         self.is_simulated = reads_body or any(map(placement.is_simulated, objects))
         animated = [*objects, self.scene] if feels_wind else objects
@@ -137,9 +137,9 @@ class SceneReader:
             return split_curve_name(query.name)[1] not in animation.indirect(self.rig)
         if query.kind in ("weather", "fan"):
             return all(map(forces.is_keyed, self.sources(query)))
-        is_placed = query.kind in ("rig", "object") and not query.bone
+        is_transform = query.kind in ("rig", "object") and not query.bone
         is_rig = query.kind == "rig"
-        return is_placed and placement.is_plain(self.object_of(query), without_root_motion=is_rig)
+        return is_transform and placement.is_plain(self.object_of(query), without_root_motion=is_rig)
 
     def _keyed(self, query: SceneQuery, frames: placement.Frames) -> Floats:
         if query.kind == "value":
@@ -208,5 +208,5 @@ class SceneReader:
         if body.parent == self.rig and body.parent_type == "BONE" and body.parent_bone == name:
             return Matrix.Translation((0.0, bone.length, 0.0)) @ own
         start = [self.rig.animgraph.start_frame]
-        rig, placed = (Matrix(placement.world(each, start)[0].tolist()) for each in (self.rig, body))
-        return (rig @ bone.matrix_local).inverted_safe() @ placed
+        rig, world = (Matrix(placement.world(each, start)[0].tolist()) for each in (self.rig, body))
+        return (rig @ bone.matrix_local).inverted_safe() @ world

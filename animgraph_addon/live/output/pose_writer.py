@@ -106,7 +106,7 @@ class PoseWriter:
     ) -> tuple[Floats, Floats]:
         """(frame, curve): the value of each of `curves`, and the weight that the graph has on it."""
         count = len(poses.layout.curves)
-        values, weights = poses.curves_over(own[:count]), poses.curve_coverage
+        values, weights = poses.curves_over(own[:count]), poses.curve_weights
         if not self.motion_writer:
             return values, weights
         deltas = self.motion_writer.values(np.array(root_deltas), frames, own[count:])

@@ -67,7 +67,7 @@ class RootMotionWriter:
         return np.concatenate((location, rotations.to_continuous_channels(delta, self._mode)), axis=-1)
 
     def _effects(self, basis: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
-        """The ground's axes as columns in the parent's space, and the delta after no turn and half a turn."""
+        """The ground's axes as columns in the parent's space, and the delta at yaws of 0 and 180 degrees."""
         scale, rotation = basis[:, :3], rotations.from_channels(basis[:, 3:], self._mode)
         whole = rotations.multiply(rotations.from_channels(own[3:], self._mode), rotation)
         # A mirrored rig turns the other way.

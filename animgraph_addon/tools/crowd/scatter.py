@@ -249,7 +249,7 @@ class _Scatterer:
         for curve in curves:
             if isinstance(curve_points := shown_curve_points(curve.name_full, None, depsgraph), str):
                 raise AnimGraphError(curve_points)
-            polylines.append(curve_points.placed(Transform.from_rows(curve.matrix_world)))
+            polylines.append(curve_points.transformed(Transform.from_rows(curve.matrix_world)))
             if not polylines[-1].length:
                 raise AnimGraphError(f"The curve '{curve.name}' has no length, as seen from above")
         if not curves:

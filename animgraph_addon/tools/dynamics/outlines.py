@@ -67,4 +67,4 @@ def _outline(collider: Collider, unit: float) -> Floats:
         lines = _CUBE * collider.size
     else:
         lines = np.concatenate((_SQUARE, [[(0, 0, 0), (0, 0, 0.5)]])) * _PLANE * unit
-    return transformed(collider.place, lines.reshape(-1, 3))
+    return transformed(collider.transform, lines.reshape(-1, 3))

@@ -56,7 +56,7 @@ def write(node: Any, values: Mapping[str, Any]) -> None:
 
 
 def replace_entries(
-    node: Any, key: str, new: Mapping[Any, Any], subject_of: Callable[[Any], Any], is_outdated: Any = None
+    node: Any, key: str, new: Mapping[Any, Any], subject_of: Callable[[Any], Any], is_stale: Any = None
 ) -> list[Any]:
     """Put entries in a node's list, each for a subject such as a bone. Returns the subjects that got one.
 
@@ -65,7 +65,7 @@ def replace_entries(
     tree, entries = node.id_data, getattr(node.settings, key)
     ours = ownership.stamped_parts(tree, key)
     for index, entry in reversed(list(enumerate(entries))):
-        if _digest(entry) in ours and (subject_of(entry) in new or (is_outdated and is_outdated(entry))):
+        if _digest(entry) in ours and (subject_of(entry) in new or (is_stale and is_stale(entry))):
             entries.remove(index)
     kept = set(map(subject_of, entries))
     subjects, count = [subject for subject in new if subject not in kept], len(entries)

@@ -152,8 +152,8 @@ class BlendSpace(PoseNode):
     def extra_duration(self) -> float:
         return overtime * self._stretch() if (overtime := super().extra_duration()) else 0.0
 
-    def root_coverage(self) -> tuple[int, float]:
-        return self.mean_root_coverage(self.weights())
+    def root_bone_weight(self) -> tuple[int, float]:
+        return self.mean_root_bone_weight(self.weights())
 
     def seek(self, phase: float) -> None:
         self.state = State(phase, tuple(self.weights()))

@@ -75,12 +75,12 @@ class Layering(NamedTuple):
     def motion(self, weight: float, top: PoseNode, context: Context) -> tuple[float, float]:
         """The weights of root motion that come from the base and from the top."""
         if self.is_over and weight and context.accumulator.is_used:
-            return 1 - weight * top.root_coverage()[1], weight
+            return 1 - weight * top.root_bone_weight()[1], weight
         return 1.0, 0.0
 
-    def root_coverage(self, weight: float, base: tuple[int, float], top: PoseNode) -> tuple[int, float]:
-        bone, coverage = top.root_coverage()
-        hidden = min(max(weight * coverage, 0.0), 1.0) if self.is_over else 0.0
+    def root_bone_weight(self, weight: float, base: tuple[int, float], top: PoseNode) -> tuple[int, float]:
+        bone, bone_weight = top.root_bone_weight()
+        hidden = min(max(weight * bone_weight, 0.0), 1.0) if self.is_over else 0.0
         return bone if hidden > base[1] * (1 - hidden) else base[0], hidden + base[1] * (1 - hidden)
 
 

@@ -59,14 +59,14 @@ class Layers(PoseNode):
             pose = way.plan(plan, layer.weight, pose, layer.pose, mask)
         return pose
 
-    def root_coverage(self) -> tuple[int, float]:
-        found = self.base.root_coverage()
+    def root_bone_weight(self) -> tuple[int, float]:
+        found = self.base.root_bone_weight()
         for index, layer in enumerate(self.inputs):
-            found = self._ways[index].root_coverage(self._root_weight(index), found, layer.pose)
+            found = self._ways[index].root_bone_weight(self._root_weight(index), found, layer.pose)
         return found
 
     def _root_weight(self, index: int) -> float:
         layer, mask = self.inputs[index], self._masks[index]
         if mask and self.context.accumulator.is_used:
-            return layer.weight * float(mask.weights[layer.pose.root_coverage()[0]])
+            return layer.weight * float(mask.weights[layer.pose.root_bone_weight()[0]])
         return layer.weight

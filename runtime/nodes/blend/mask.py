@@ -36,15 +36,15 @@ class Mask(PoseNode):
 
     def update(self, tick: Tick) -> None:
         if self.context.accumulator.is_used:
-            tick = tick.weighted(tick.dt, 1.0, 1.0, self._weight_of(self.pose.root_coverage()[0]))
+            tick = tick.weighted(tick.dt, 1.0, 1.0, self._weight_of(self.pose.root_bone_weight()[0]))
         tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:
         return plan.add(self._masking, (), self.pose.plan(plan))
 
-    def root_coverage(self) -> tuple[int, float]:
-        bone, coverage = self.pose.root_coverage()
-        return bone, coverage * self._weight_of(bone)
+    def root_bone_weight(self) -> tuple[int, float]:
+        bone, bone_weight = self.pose.root_bone_weight()
+        return bone, bone_weight * self._weight_of(bone)
 
     def _weight_of(self, bone: int) -> float:
         return float(self._masking.weights[bone])

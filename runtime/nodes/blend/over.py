@@ -29,8 +29,10 @@ class _Pair(PoseNode):
     def plan(self, plan: Plan) -> int:
         return self._layering.plan(plan, self.weight, self.sources[0].plan(plan), self.sources[1])
 
-    def root_coverage(self) -> tuple[int, float]:
-        return self._layering.root_coverage(self.weight, self.sources[0].root_coverage(), self.sources[1])
+    def root_bone_weight(self) -> tuple[int, float]:
+        return self._layering.root_bone_weight(
+            self.weight, self.sources[0].root_bone_weight(), self.sources[1]
+        )
 
 
 class Over(_Pair):

@@ -2,7 +2,7 @@ from ...animation.plan import Plan
 from ...fields import Choice, CurveName, Number, PoseInput
 from ...graph.node import PoseNode
 from ...maths.arrays import Floats
-from ...rig.pose import COVERAGE, Pose
+from ...rig.pose import WEIGHT, Pose
 
 
 class ModifyCurve(PoseNode):
@@ -43,14 +43,14 @@ class ModifyCurve(PoseNode):
     def _modify(self, arguments: Floats, pose: Pose) -> Pose:
         data, columns = pose.data.copy(), self._columns
         value, alpha = arguments[..., :1], arguments[..., 1:]
-        shown = data[..., 0, :] * data[..., COVERAGE, :]
+        shown = data[..., 0, :] * data[..., WEIGHT, :]
         if self._source:
             value = value * shown[..., self._source]
         old = shown[..., columns]
         if self.apply_mode == "scale":
             data[..., 0, columns] *= 1 + (value - 1) * alpha
         else:
-            coverage = alpha + data[..., COVERAGE, columns] * (1 - alpha)
+            curve_weights = alpha + data[..., WEIGHT, columns] * (1 - alpha)
             new = old + alpha * (value - old if self.apply_mode == "blend" else value)
-            data[..., 0, columns], data[..., COVERAGE, columns] = new / coverage, coverage
+            data[..., 0, columns], data[..., WEIGHT, columns] = new / curve_weights, curve_weights
         return Pose(data, pose.layout)

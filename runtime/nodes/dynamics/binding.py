@@ -28,7 +28,7 @@ class ParticleTargets(NamedTuple):
 
     particles: Particles
     chain_pose: ChainPose
-    places: Floats
+    positions: Floats
 
 
 def guess_unit(heads: Floats) -> float:
@@ -72,13 +72,13 @@ class Binding:
         tips = leaves[:, :3, 3] + ways * self._tip_lengths
         if particles is None:
             unit = self._unit
-            placed = dict(zip(self._tip_bones.tolist(), tips / unit, strict=True))
-            particles = Particles(self._node, self._chains, heads / unit, placed, unit, self._links)
-        places = np.concatenate((heads, tips)).take(particles.sources, axis=0)
+            tip_positions = dict(zip(self._tip_bones.tolist(), tips / unit, strict=True))
+            particles = Particles(self._node, self._chains, heads / unit, tip_positions, unit, self._links)
+        positions = np.concatenate((heads, tips)).take(particles.sources, axis=0)
         for between in (particles.subdivisions, particles.bridges):
             if len(between.rows):
-                places[between.rows] = between.places(places)
-        return ParticleTargets(particles, chain_pose, places)
+                positions[between.rows] = between.positions(positions)
+        return ParticleTargets(particles, chain_pose, positions)
 
     def synced(self, reading: ParticleTargets, posture: Posture, x: Floats | None) -> Floats:
         """The positions as sync bones move them. `x` is where the particles are, in metres, if known."""
@@ -87,28 +87,28 @@ class Binding:
             (entry, particles.of_bone[top], attachment(posture).location * metres, rest * metres)
             for entry, top, attachment, rest in self._syncs
         ]
-        places = reading.places * metres
-        return sync.shift(particles, places, places if x is None else x, entries) * self._unit
+        positions = reading.positions * metres
+        return sync.shift(particles, positions, positions if x is None else x, entries) * self._unit
 
     def write(
         self, reading: ParticleTargets, under: Pose, targets: Floats, points: Floats, alpha: float
     ) -> Pose:
-        particles, chain_pose, places = reading
+        particles, chain_pose, positions = reading
         own, aims, roots = particles.of_bone, particles.aims, self._chains.roots
-        starts = places.take(aims, axis=0) - places.take(own, axis=0)
+        starts = positions.take(aims, axis=0) - positions.take(own, axis=0)
         if self.has_syncs:
             # Sync bones move heads, but a connected bone can only follow by turning.
             starts = np.where(particles.is_rigid, starts, targets[aims] - targets[own])
         heads = points.take(own, axis=0)
         ends = points.take(aims, axis=0) - heads
-        heads[roots] = places[: len(roots)]
+        heads[roots] = positions[: len(roots)]
         return self._chains.write(chain_pose, under, heads, starts, ends, alpha)
 
     def _simulated(self, name: str, where: str) -> int | None:
-        place = self._chains.place.get(self._chains.skeleton.index.get(name, -1))
-        if place is None:
+        index = self._chains.index.get(self._chains.skeleton.index.get(name, -1))
+        if index is None:
             self._node.warn(f"{where} does nothing, as '{name}' is not a simulated bone")
-        return place
+        return index
 
     def _find_links(self) -> Iterator[tuple[int, int, BoneConstraint]]:
         more = getattr(self._node.bone_constraints_data_asset, "bone_constraints", ())

@@ -161,9 +161,9 @@ class BoneDynamics(DynamicsNode):
         pose, shown, control_targets = self.incoming()
         posture, binding = self._postures()(shown), self._binding
         reading = binding.read(shown, posture, earlier.sim_state.particles if earlier else None)
-        (particles, chain_pose, places), world = reading, posture.world
+        (particles, chain_pose, positions), world = reading, posture.world
         here = world.location, world.axes[1].length * self.unit
-        if not (world.volume and math.isfinite(sum(world) + places.sum())):
+        if not (world.volume and math.isfinite(sum(world) + positions.sum())):
             raise DegenerateError
         sim_space = earlier.sim_space.then(*here) if earlier else SimSpace(*here)
         component = unscaled(world).at(sim_space.origin + sim_space.location * (1 / sim_space.size))
@@ -171,13 +171,13 @@ class BoneDynamics(DynamicsNode):
         base = base if base is IDENTITY else unscaled(base).at(base.location * (1 / self.unit))
         space = space_of(self, component, base)
         into = space @ Transform.of(scale=(1 / self.unit,) * 3)
-        targets = places
+        targets = positions
         if binding.has_syncs:
             targets = binding.synced(reading, posture, earlier.points / self.unit if earlier else None)
         colliders, axes = self._colliders(posture), chain_pose.matrices[:, :3, :3]
-        placed = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
+        in_sim_space = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
         normals, obstacles = self._normals(particles, axes, space), self._scene.obstacles(posture, into)
-        sim_input = SimInput(component, base, _transformed(into, targets), normals, placed, obstacles)
+        sim_input = SimInput(component, base, _transformed(into, targets), normals, in_sim_space, obstacles)
         sim_state = earlier.sim_state if earlier else self._first_state(reading, into, sim_input)
         scene_forces, custom = self._scene.scene_forces(world, targets), self._custom(particles)
         stepper = FrameStepper(self, self._forces, sim_state, sim_input, axes, scene_forces, custom)
@@ -187,12 +187,12 @@ class BoneDynamics(DynamicsNode):
         result = binding.write(reading, pose, targets, points, alpha) if alpha > EPSILON else pose
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
-        shifts = targets - places if binding.has_syncs else None
-        found = points, colliders, points - places, shifts, sim_space, control_targets, world, move
+        shifts = targets - positions if binding.has_syncs else None
+        found = points, colliders, points - positions, shifts, sim_space, control_targets, world, move
         return SimResult(stepper.state, ConstantPose(result), *found)
 
     def _first_state(self, reading: ParticleTargets, into: Transform, sim_input: SimInput) -> SimState:
-        particles, x = reading.particles, _transformed(into, reading.places)
+        particles, x = reading.particles, _transformed(into, reading.positions)
         base, h = self._rest_base(sim_input.base), 1 / self.target_framerate
         return SimState(particles, ParticleSettings(self, particles), x, x, sim_input.component, base, h)
 
@@ -262,8 +262,8 @@ class BoneDynamics(DynamicsNode):
         if (alpha := alpha_of(posture)) <= EPSILON:
             return pose
         reading = self._binding.read(shown, posture, result.sim_state.particles)
-        targets = reading.places if result.shifts is None else reading.places + result.shifts
-        laid = self._binding.write(reading, under, targets, reading.places + result.offsets, alpha)
+        targets = reading.positions if result.shifts is None else reading.positions + result.shifts
+        laid = self._binding.write(reading, under, targets, reading.positions + result.offsets, alpha)
         return Pose(laid.data.reshape(pose.data.shape), pose.layout)
 
 

@@ -35,7 +35,7 @@ class CollisionScene:
     def __init__(self, node: DynamicsNode) -> None:
         self._node, self._context = node, node.context
         self._attached: list[_AttachedCollider] = []
-        self._props: list[tuple[Callable[[], CollisionObject], Attachment]] = []
+        self._solids: list[tuple[Callable[[], CollisionObject], Attachment]] = []
         #: What each bone is read by.
         self._attachments: dict[int, Attachment] = {}
         for holder in (node, node.limits_data_asset):
@@ -82,43 +82,45 @@ class CollisionScene:
     def obstacles(self, pose: Posture, into: Transform) -> list[Obstacle]:
         """`into` leads from armature space to the simulation's."""
         found = []
-        for shape, attachment in self._props:
-            prop = shape()
-            back = into @ attachment(pose) @ prop.offset
-            if prop.nearest and all(any(axis) for axis in back.axes):
-                own = self._node.chains.place.get(pose.index(prop.bone), -1) if prop.bone else -1
-                found.append(Obstacle(prop.nearest, back.inverted(), back, own, prop.vertices, prop.shaped))
+        for shape, attachment in self._solids:
+            obj = shape()
+            back = into @ attachment(pose) @ obj.offset
+            if obj.nearest and all(any(axis) for axis in back.axes):
+                own = self._node.chains.index.get(pose.index(obj.bone), -1) if obj.bone else -1
+                found.append(Obstacle(obj.nearest, back.inverted(), back, own, obj.vertices, obj.shaped))
         return found
 
     def _bodies(self, collection: str) -> list[_AttachedCollider]:
-        props = self._context.props(collection)
-        if loose := [prop.name for prop in props if not (prop.shape or prop.body)]:
+        objects = self._context.collision_objects(collection)
+        if loose := [obj.name for obj in objects if not (obj.shape or obj.body)]:
             names = listing(loose, 3)
             self._node.warn(f"Rigid Bodies: these have no rigid body, so they do not collide: {names}")
-        others = [prop for prop in props if prop.body]
-        solids = [replace(prop, nearest=prop.hull, query=None) if prop.hull else prop for prop in others]
+        others = [obj for obj in objects if obj.body]
+        solids = [replace(obj, nearest=obj.hull, query=None) if obj.hull else obj for obj in others]
         self._add_solids("Rigid Bodies", solids)
-        shaped = [prop for prop in props if prop.shape]
+        shaped = [obj for obj in objects if obj.shape]
         return [_AttachedCollider(p.shape, self._attachment_of(p), p.offset, p.size) for p in shaped]
 
     def _add_meshes(self, collection: str) -> None:
         if not collection:
             raise AnimGraphError("World Collision: no collection of meshes is chosen")
-        props = [prop for prop in self._context.props(collection) if not self._ignores(prop)]
-        self._add_solids("World Collision", props)
+        objects = [obj for obj in self._context.collision_objects(collection) if not self._ignores(obj)]
+        self._add_solids("World Collision", objects)
 
-    def _add_solids(self, setting: str, props: list[CollisionObject]) -> None:
-        for prop in [prop for prop in props if not prop.is_solid][:3]:
-            self._node.warn(f"{setting} leaves out '{prop.name}', which {prop.caveat}")
-        self._props += [(self._context.shape_reader(p), self._attachment_of(p)) for p in props if p.is_solid]
+    def _add_solids(self, setting: str, objects: list[CollisionObject]) -> None:
+        for obj in [obj for obj in objects if not obj.is_solid][:3]:
+            self._node.warn(f"{setting} leaves out '{obj.name}', which {obj.caveat}")
+        self._solids += [
+            (self._context.shape_reader(p), self._attachment_of(p)) for p in objects if p.is_solid
+        ]
 
-    def _ignores(self, prop: CollisionObject) -> bool:
+    def _ignores(self, obj: CollisionObject) -> bool:
         node = self._node
-        is_listed = prop.bone in node.ignore_bones or prop.bone.startswith(node.ignore_bone_name_prefix)
-        return prop.is_own and (node.ignore_self_component or is_listed)
+        is_listed = obj.bone in node.ignore_bones or obj.bone.startswith(node.ignore_bone_name_prefix)
+        return obj.is_own and (node.ignore_self_component or is_listed)
 
-    def _attachment_of(self, prop: CollisionObject) -> Attachment:
-        return self.bone(self._context.skeleton.index[prop.bone]) if prop.bone else self._object(prop.name)
+    def _attachment_of(self, obj: CollisionObject) -> Attachment:
+        return self.bone(self._context.skeleton.index[obj.bone]) if obj.bone else self._object(obj.name)
 
     def _object(self, name: str) -> Attachment:
         read = self._context.query(SceneQuery("object", name))

@@ -24,10 +24,10 @@ _STILL = (0.0,) * 23
 
 class WindFields:
     def __init__(self, context: Context, warn: Callable[[str], None]) -> None:
-        props = context.props(WIND_FIELDS)
-        self._readers = [context.query(SceneQuery("fan", prop.name, default=_STILL)) for prop in props]
-        for prop in (prop for prop in props if prop.caveat):
-            warn(f"The Wind field '{prop.name}' {prop.caveat}")
+        fields = context.collision_objects(WIND_FIELDS)
+        self._readers = [context.query(SceneQuery("fan", field.name, default=_STILL)) for field in fields]
+        for field in (field for field in fields if field.caveat):
+            warn(f"The Wind field '{field.name}' {field.caveat}")
 
     def __bool__(self) -> bool:
         return bool(self._readers)

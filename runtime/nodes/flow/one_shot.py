@@ -90,8 +90,8 @@ class OneShot(PoseNode):
     def plan(self, plan: Plan) -> int:
         return self._envelope.plan(plan)
 
-    def root_coverage(self) -> tuple[int, float]:
-        return self._layering.root_coverage(self._weight, self.base.root_coverage(), self.one_shot)
+    def root_bone_weight(self) -> tuple[int, float]:
+        return self._layering.root_bone_weight(self._weight, self.base.root_bone_weight(), self.one_shot)
 
     def debug_line(self) -> str:
         return "shot" if self._is_playing else "base"

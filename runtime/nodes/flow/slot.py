@@ -89,10 +89,10 @@ class Slot(PoseNode):
     def plan(self, plan: Plan) -> int:
         return self._blend_stack.plan(plan)
 
-    def root_coverage(self) -> tuple[int, float]:
-        found = self.source.root_coverage()
+    def root_bone_weight(self) -> tuple[int, float]:
+        found = self.source.root_bone_weight()
         for index, weight in self._blend_stack.weights().items():
-            found = self._layering.root_coverage(weight, found, self.sources[index]) if index else found
+            found = self._layering.root_bone_weight(weight, found, self.sources[index]) if index else found
         return found
 
     def restart(self) -> None:

@@ -163,9 +163,9 @@ class Switch(PoseNode):
             return self.blend_stack.plan(plan)
         return self.leader().plan(plan)
 
-    def root_coverage(self) -> tuple[int, float]:
+    def root_bone_weight(self) -> tuple[int, float]:
         weights = self.blend_stack.weights() if self.blend_stack.is_fading else {self.active: 1.0}
-        return self.mean_root_coverage(weights)
+        return self.mean_root_bone_weight(weights)
 
     def seek(self, phase: float) -> None:
         self.blend_stack.cut(self.first())

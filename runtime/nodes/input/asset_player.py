@@ -145,8 +145,8 @@ class AssetPlayer(PoseNode):
             marks += [(offset, name)] * (not is_continued)
         return SyncTrack.of(marks, self._present().playhead, playable.cycle).slowed(1 / self.speed)
 
-    def root_coverage(self) -> tuple[int, float]:
-        return self._playable.root_coverage(self.context.ground)
+    def root_bone_weight(self) -> tuple[int, float]:
+        return self._playable.root_bone_weight(self.context.ground)
 
     def seek(self, phase: float) -> None:
         playhead = self._playable.playbacks[0].limit(phase * math.copysign(self._playable.cycle, self.speed))

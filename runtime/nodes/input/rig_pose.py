@@ -35,7 +35,7 @@ class RigPose(PoseNode):
     def remaining(self) -> float:
         return math.inf
 
-    def root_coverage(self) -> tuple[int, float]:
+    def root_bone_weight(self) -> tuple[int, float]:
         """Hand keys adjust the pose and never stop the character."""
         return self.context.ground.root, 0.0
 

@@ -211,7 +211,7 @@ class FollowPath(PoseNode):
         shape = self._shape() if self._shape else None
         if not (self._laid and self._laid[0] == (placed, shape)):
             curve_points = CurvePoints.from_reading(shape) if shape else self._curve_points
-            self._laid = (placed, shape), curve_points, curve_points.placed(placed)
+            self._laid = (placed, shape), curve_points, curve_points.transformed(placed)
         if self._laid[1].is_partial:
             self.warn(
                 f"Modifiers bend a surface that is made of '{self.object}', and not its line; "

@@ -26,7 +26,7 @@ _CREEP = 0.2
 #: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
 _TIP, _FORESIGHT = 1.5, 0.06
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
-_CUT_TURN = math.radians(45)
+_CUT_ANGLE = math.radians(45)
 
 
 class LockState(NamedTuple):
@@ -132,7 +132,7 @@ class FootLock(Legs, StatefulControl):
         move = RigMotion.between(earlier.world, world, 1 - context.shortfall) if earlier else RigMotion()
         leg_length = self.legs[0].length * scale
         is_far = move.translation.length > leg_length
-        is_turned = move.turn.length > _CUT_TURN
+        is_turned = move.rotation.length > _CUT_ANGLE
         if earlier and self._teleports.is_cut(move, earlier.move, is_far, is_turned):
             earlier, move = None, RigMotion()
         below = world.point(pose.head(context.ground.hips).across(self.up))
@@ -155,11 +155,11 @@ class FootLock(Legs, StatefulControl):
         return LockState(tuple(holds), below, patch, lift, drop, world, move)
 
     def _patch(
-        self, places: list[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
+        self, positions: list[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
     ) -> GroundPlane:
         if not self._terrain:
-            return GroundPlane(places[0], up, 0.0, up)
-        return self._terrain.under(places, up, climb, earlier, kept)
+            return GroundPlane(positions[0], up, 0.0, up)
+        return self._terrain.under(positions, up, climb, earlier, kept)
 
     def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
         ankle, toe = map(pose.head, leg[1:3])
@@ -187,8 +187,8 @@ class FootLock(Legs, StatefulControl):
         into, (x, y, z) = world.inverted(), world.axes
         handedness = math.copysign(1.0, x.cross(y).dot(z))
         shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
-        turn = Quat.between(self.up, into.direction(patch.facing))
-        step = FootOffset(shift, turn @ Quat.about(self.up, hold.twist * handedness))
+        tilt = Quat.between(self.up, into.direction(patch.facing))
+        step = FootOffset(shift, tilt @ Quat.about(self.up, hold.twist * handedness))
         return hold._replace(patch=patch, step=step)
 
     def _held(

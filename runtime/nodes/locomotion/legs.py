@@ -92,7 +92,7 @@ class Legs(SkeletalControl):
             if leg.shin is not None
         }
         for leg, step in zip(self.legs, steps, strict=True):
-            foot, hip = pose[leg.ankle].turned(step.turn), leg.hip(pose) + up * (lift - drop)
+            foot, hip = pose[leg.ankle].turned(step.rotation), leg.hip(pose) + up * (lift - drop)
             out = foot.location + step.shift - hip
             aside, most = out.across(up), _other_side(self._reach(pose, leg), out.dot(up))
             goal = hip + out - aside * max(1 - most / (aside.length or 1.0), 0.0)
@@ -164,8 +164,8 @@ class Legs(SkeletalControl):
             return
         bones = [bone for leg in legs for bone in context.skeleton.ancestry(leg.ankle)[2::-1]]
         samples = overview(context.clips, context.layout)
-        placed = np.concatenate([context.skeleton.matrices(poses, bones) for poses in samples])
-        for leg, joints in zip(legs, np.split(placed, len(legs), axis=1), strict=True):
+        matrices = np.concatenate([context.skeleton.matrices(poses, bones) for poses in samples])
+        for leg, joints in zip(legs, np.split(matrices, len(legs), axis=1), strict=True):
             hip, knee, ankle = joints[..., :3, 3].swapaxes(0, 1)
             line = unit(ankle - hip)
             out = np.cross(line, np.cross(knee - hip, line))

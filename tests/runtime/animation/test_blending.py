@@ -11,10 +11,10 @@ from support.graphs import turn
 LAYOUT = Layout(("bone",), curves=("smile", "switch"), discrete=frozenset({"switch"}))
 
 
-def pose(x=0.0, degrees=0.0, coverage=1.0, curves=(0, 0), axis=0, sign=1, layout=LAYOUT):
+def pose(x=0.0, degrees=0.0, bone_weight=1.0, curves=(0, 0), axis=0, sign=1, layout=LAYOUT):
     made = Pose(layout.empty.data.copy(), layout)
-    made.location[0, 0], made.rotation[0], made.coverage[:] = x, sign * turn(axis, degrees), coverage
-    made.curves[:], made.curve_coverage[:] = curves, coverage
+    made.location[0, 0], made.rotation[0], made.bone_weights[:] = x, sign * turn(axis, degrees), bone_weight
+    made.curves[:], made.curve_weights[:] = curves, bone_weight
     return made
 
 
@@ -39,9 +39,9 @@ def test_the_order_of_three_inputs_does_not_matter():
         assert rotations.angle_between(mixed.rotation[0], expected / np.linalg.norm(expected)) < 1e-12
 
 
-def test_a_bone_that_one_input_lacks_keeps_its_value_and_loses_coverage():
+def test_a_bone_that_one_input_lacks_keeps_its_value_and_loses_weight():
     mixed = blend(np.array([0.25, 0.75]), pose(4, 80), LAYOUT.empty)
-    assert (mixed.location[0, 0], mixed.coverage[0]) == pytest.approx((4, 0.25))
+    assert (mixed.location[0, 0], mixed.bone_weights[0]) == pytest.approx((4, 0.25))
     assert resolve(mixed).location[0, 0] == pytest.approx(1)
     assert resolve(mixed).rotation[0] == pytest.approx(turn(0, 20))
 
@@ -52,7 +52,7 @@ def test_empty_poses_blend_to_the_empty_pose():
 
 def test_what_is_not_covered_resolves_to_the_unkeyed_pose():
     layout = Layout(("bone",), unkeyed=((8, 0, 0, 1, 0, 0, 0, 1, 1, 1),))
-    assert resolve(pose(4, coverage=0.25, curves=(), layout=layout)).location[0, 0] == pytest.approx(7)
+    assert resolve(pose(4, bone_weight=0.25, curves=(), layout=layout)).location[0, 0] == pytest.approx(7)
 
 
 @pytest.mark.parametrize(("weight", "switch"), [(0.4, 1), (0.5, 1), (0.6, 3)])
@@ -61,9 +61,11 @@ def test_integers_switch_where_numbers_blend(weight, switch):
     assert mixed.curves == pytest.approx([weight, switch])
 
 
-@pytest.mark.parametrize(("coverage", "expected"), [(0, [8, 5]), (0.25, [7, 5]), (0.75, [5, 2])])
-def test_a_curve_gives_way_to_the_rigs_own_value(coverage, expected):
-    assert pose(coverage=coverage, curves=(4, 2)).curves_over(np.array([8.0, 5.0])) == pytest.approx(expected)
+@pytest.mark.parametrize(("bone_weight", "expected"), [(0, [8, 5]), (0.25, [7, 5]), (0.75, [5, 2])])
+def test_a_curve_gives_way_to_the_rigs_own_value(bone_weight, expected):
+    assert pose(bone_weight=bone_weight, curves=(4, 2)).curves_over(np.array([8.0, 5.0])) == pytest.approx(
+        expected
+    )
 
 
 def test_extrapolation_carries_on_turning_at_the_same_rate():

@@ -41,11 +41,11 @@ LIFTED = pushed((0, 0, 0.02))
         ("plane", (), (1, 2, -0.2), (1, 2, -0.2)),
     ],
 )
-@pytest.mark.parametrize("place", [IDENTITY, placed((1, 2, 3), (0.3, 1, 2), (-1, 1, 1))])
-def test_a_shape_pushes_a_particle(kind, size, start, end, place):
-    x = np.array([place.point(start)])
-    push([Collider(kind, place, size)], x, x.copy(), np.array([0.1]))
-    assert_near(x[0], place.point(end), 2e-6)
+@pytest.mark.parametrize("transform", [IDENTITY, placed((1, 2, 3), (0.3, 1, 2), (-1, 1, 1))])
+def test_a_shape_pushes_a_particle(kind, size, start, end, transform):
+    x = np.array([transform.point(start)])
+    push([Collider(kind, transform, size)], x, x.copy(), np.array([0.1]))
+    assert_near(x[0], transform.point(end), 2e-6)
 
 
 @pytest.mark.parametrize("side", [1, -1])

@@ -94,19 +94,19 @@ class SimInput:
     def __init__(self, scenario):
         wind = scenario["environment"].get("wind", {"direction": [0, 0, 0], "speed": 0})
         self.scene_forces = (*np.multiply(wind["direction"], wind["speed"] / 100), 0, 0, -9.8)
-        self.places = [
+        self.transforms = [
             transform(frame.get("component", [0, 0, 0, 1, 0, 0, 0])) for frame in scenario["frames"]
         ]
 
     def error(self, query):
         return ""
 
-    def props(self, collection):
+    def collision_objects(self, collection):
         return []
 
     def read(self, frame):
         return [
-            self.scene_forces if query.kind == "weather" else self.places[frame] for query in self.queries
+            self.scene_forces if query.kind == "weather" else self.transforms[frame] for query in self.queries
         ]
 
 
@@ -181,13 +181,15 @@ def test_a_scenario_matches(name, record_property):
             instance.root.pose.state.result,
         )
         particles = result.sim_state.particles
-        places = np.vstack(
+        positions = np.vstack(
             (
                 matrices[:, :3, 3],
                 result.points[[row for row in particles.listed if particles.kinds[row] != "bone"]],
             )
         )
-        distance = np.linalg.norm(places * 100 - [*frame["pos"], *frame.get("virtual_pos", [])], axis=1).max()
+        distance = np.linalg.norm(
+            positions * 100 - [*frame["pos"], *frame.get("virtual_pos", [])], axis=1
+        ).max()
         angle = rotations.angle_between(
             rotations.from_matrix(matrices[:, :3, :3]), np.array(frame["rot"])
         ).max()

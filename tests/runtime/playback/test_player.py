@@ -96,7 +96,7 @@ def test_a_seek_among_visited_frames_replays_few_steps():
         assert len(asked) < 16
 
 
-def test_discarding_replays_only_what_is_outdated():
+def test_discarding_replays_only_what_is_stale():
     asked, speed = [], [1.0]
     played = runner(lambda frame: asked.append(frame) or (speed[0] if frame > 500 else 1.0))
     played.pose(600)

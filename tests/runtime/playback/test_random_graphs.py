@@ -109,8 +109,8 @@ def assert_sound(plan):
     assert np.isfinite(pose.data).all()
     assert np.isfinite(plan.root_delta).all()
     assert np.abs(np.linalg.norm(pose.rotation, axis=-1) - 1).max() < 1e-9
-    assert (pose.coverage == 1).all()
-    assert ((pose.curve_coverage >= 0) & (pose.curve_coverage <= 1)).all()
+    assert (pose.bone_weights == 1).all()
+    assert ((pose.curve_weights >= 0) & (pose.curve_weights <= 1)).all()
 
 
 def test_the_graphs_use_every_type_of_node():

@@ -87,9 +87,9 @@ def test_version_1_lands_on_a_rig_with_other_axes(tmp_path, scale, turn):
     assert (own.damping, own.stiffness, own.gravity[2]) == pytest.approx((0.4, 0.25, -6), abs=1e-4)
     assert result.sim_state.tuning.radii[1:] == pytest.approx([0.02, 0.01], abs=1e-5)
     sphere, capsule = result.colliders
-    assert sphere.place.location == pytest.approx(placed @ (0, 0.05, 1.6), abs=1e-3 * scale)
-    assert capsule.place.location == pytest.approx(placed @ (0.15, 0, 1.5), abs=1e-3 * scale)
-    assert abs(capsule.place.axes[2][0]) == pytest.approx(1, abs=1e-4)
+    assert sphere.transform.location == pytest.approx(placed @ (0, 0.05, 1.6), abs=1e-3 * scale)
+    assert capsule.transform.location == pytest.approx(placed @ (0.15, 0, 1.5), abs=1e-3 * scale)
+    assert abs(capsule.transform.axes[2][0]) == pytest.approx(1, abs=1e-4)
     assert np.divide((*sphere.size, *capsule.size), scale) == pytest.approx((0.08, 0.04, 0.3), abs=1e-4)
     assert not messages(rig)
     with pytest.raises(RuntimeError, match="have dynamics already"):
@@ -115,7 +115,7 @@ def test_version_0_has_its_offsets_along_z_negated():
     found = results(rig)
     assert sorted(each.sim_state.particles.root_count for each in found.values()) == [1, 3, 4]
     offset = np.subtract(
-        found["Ribbon"].colliders[0].place.location, rig.data.bones["chest_Armature"].head_local
+        found["Ribbon"].colliders[0].transform.location, rig.data.bones["chest_Armature"].head_local
     )
     assert offset == pytest.approx((0, -0.04, 0.06), abs=1e-3)
     assert not messages(rig)

@@ -24,7 +24,7 @@ B = ((-2, 0.5, 1), (-0.4, 0.6, 0.1), (1.5, 0.75, 1.25))
 CLIPS = {"a": clip("a"), "b": clip("b")}
 STILLS = [held("a", {"bone": A}, markers=[("a", 2)]), held("b", {"bone": B}, markers=[("b", 4)])]
 WEIGHTS = (-0.5, 0, 0.3, 1, 1.5)
-COVERAGES = [(1, 1), (1, 0.5), (1, 0), (0.4, 1), (0.4, 0.5), (0, 1), (0, 0.5), (0, 0)]
+BONE_WEIGHTS = [(1, 1), (1, 0.5), (1, 0), (0.4, 1), (0.4, 0.5), (0, 1), (0, 0.5), (0, 0)]
 
 
 def combine(kind, first="a", second="b", **settings):
@@ -46,17 +46,17 @@ def mix(a, b, factor):
 def over(base, top, weight, beneath, above):
     amount = weight * above
     hidden = min(max(amount, 0), 1)
-    coverage = hidden + beneath * (1 - hidden)
-    return mix(parts(), mix(base, top, amount / coverage), coverage) if coverage else parts()
+    total = hidden + beneath * (1 - hidden)
+    return mix(parts(), mix(base, top, amount / total), total) if total else parts()
 
 
 def add(base, top, weight, beneath, above):
-    coverage = max(beneath, min(abs(weight * above), 1))
-    if not coverage:
+    total = max(beneath, min(abs(weight * above), 1))
+    if not total:
         return parts()
-    (t, q, s), amount = mix(parts(), base, beneath / coverage), weight * above / coverage
+    (t, q, s), amount = mix(parts(), base, beneath / total), weight * above / total
     added = t + amount * top[0], q @ power(top[1], amount), s * (1 + amount * (top[2] - 1))
-    return mix(parts(), added, coverage)
+    return mix(parts(), added, total)
 
 
 def subtract(base, top, weight, beneath, above):
@@ -73,8 +73,8 @@ def assert_bone(pose, expected):
 
 
 @pytest.mark.parametrize("formula", [over, add, subtract])
-@pytest.mark.parametrize(("beneath", "above"), COVERAGES)
-def test_each_formula_holds_at_any_weight_and_coverage(formula, beneath, above):
+@pytest.mark.parametrize(("beneath", "above"), BONE_WEIGHTS)
+def test_each_formula_holds_at_any_layer_weight_and_bone_weight(formula, beneath, above):
     masks = {"low": mask("a", {"bone": beneath}), "high": mask("b", {"bone": above})}
     for weight in WEIGHTS:
         played = player(

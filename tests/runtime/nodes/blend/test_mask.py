@@ -7,7 +7,7 @@ from support.matrices import assert_close, from_quaternion, held, rotation
 
 BONES = ("hips", "spine", "arm")
 LAYOUT = Layout(BONES, curves=("arm.ik", "smile"), curve_owners=("arm", "smile"))
-#: Every bone and curve is at 1, so the result shows the coverage.
+#: Every bone and curve is at 1, so the result shows the per-bone weights.
 ONES = held(
     "ones", dict.fromkeys(BONES, ((1, 0, 0), (0, 0, 1), (2, 1, 1))), {"arm.ik": 1, "smile": 1}, [("hit", 5)]
 )
@@ -98,7 +98,7 @@ def test_one_bone_mask_serves_masks_and_layers():
         "layers": {"type": "layers", "base": link("mask"), "inputs": [layer]},
     }
     played = masked(nodes)
-    # The spine has a coverage of 0.75, and a value two thirds of the way from 1 to 5.
+    # The spine has a weight of 0.75, and a value two thirds of the way from 1 to 5.
     assert_close(shown(played), [5, 0.75 * (1 + 4 * 2 / 3), 1, 1, 5])
     assert not played.problems
 

@@ -130,14 +130,14 @@ def test_partial_alpha_mixes_local_transforms_and_children_follow():
     assert_close(part.scale, 1)
 
 
-@pytest.mark.parametrize(("alpha", "coverage"), [(1, 1), (0.25, 1), (0, 0)])
-def test_a_control_covers_only_the_bones_that_it_writes(alpha, coverage):
+@pytest.mark.parametrize(("alpha", "bone_weight"), [(1, 1), (0.25, 1), (0, 0)])
+def test_a_control_covers_only_the_bones_that_it_writes(alpha, bone_weight):
     """As a layer, a skeletal control that acts on nothing takes over its bone and leaves the others."""
     under = held("under", {"bone": posed((0, 2, 0)), "other": posed((0, 3, 0))})
     nodes = {"under": clip("under"), "none": clip("pose"), "control": gauge(alpha=alpha, pose=link("none"))}
     nodes["over"] = {"type": "over", "base": link("under"), "over": link("control")}
     played = player(nodes, [under, DOT.clip], layout=DOT.layout)
-    assert played.pose(0).location == near([[alpha, 2 * (1 - coverage), 0], [0, 3, 0]])
+    assert played.pose(0).location == near([[alpha, 2 * (1 - bone_weight), 0], [0, 3, 0]])
 
 
 @pytest.mark.parametrize(

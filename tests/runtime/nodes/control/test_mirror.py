@@ -99,7 +99,7 @@ def test_the_pair_table_adds_partners_and_overrules_names():
     played = body.play(MIRROR | {"pairs": [{"first": a, "second": b} for a, b in pairs]})
     assert_mirrored(body, body.at(played), {names[bone]: names[other] for bone, other in PARTNERS.items()})
     assert_close(played.pose(0).curves, [0.8, 0.1, 0.5, 0, 0.3])
-    assert_close(played.pose(0).curve_coverage, [1, 1, 1, 0, 1])
+    assert_close(played.pose(0).curve_weights, [1, 1, 1, 0, 1])
 
 
 def test_partners_are_found_among_names_that_an_exporter_has_numbered():

@@ -183,8 +183,8 @@ def test_violent_motion_stays_finite_and_keeps_lengths():
         "teleport_distance_threshold": 0,
         "teleport_rotation_threshold": 0,
     }
-    places = [jolt(n) for n in range(101)]
-    paths = {"rig": lambda t: places[round(t * 60) % 101]}
+    transforms = [jolt(n) for n in range(101)]
+    paths = {"rig": lambda t: transforms[round(t * 60) % 101]}
     settings["alpha"] = lambda frame: float(not frame % 250)
     shot = Shot(chain(2), [action(seconds=1, head=jolt)], paths=paths, gravity=DOWN, **settings)
     for frame in range(0, 10_001, 250):
@@ -304,7 +304,7 @@ def test_an_unkeyed_chain_settles_where_stiffness_and_gravity_balance():
 
 
 @pytest.mark.parametrize(
-    ("settings", "share"),
+    ("settings", "fraction"),
     [
         ({"alpha": 0}, 0),
         ({"alpha": 0.5}, 0.5),
@@ -313,9 +313,9 @@ def test_an_unkeyed_chain_settles_where_stiffness_and_gravity_balance():
         ({"lod_threshold": 1, "rig": {"detail_level": 2}}, 0),
     ],
 )
-def test_strength_is_a_share_of_the_turn(settings, share):
+def test_strength_is_a_fraction_of_the_rotation(settings, fraction):
     shot = pendulum(simple_external_force=(STEP * 60, 0, 0), **settings)
-    assert_near(shot.tip(1), pushed((STEP * math.tan(share * math.pi / 4), 0, 0)))
+    assert_near(shot.tip(1), pushed((STEP * math.tan(fraction * math.pi / 4), 0, 0)))
 
 
 def test_it_runs_on_while_its_alpha_is_zero():
@@ -346,8 +346,8 @@ def test_a_teleport_causes_no_sway(space, stepping, settings):
 
 
 def eased(t, start=0.25, seconds=0.5):
-    share = min(max((t - start) / seconds, 0), 1)
-    return share * share * (3 - 2 * share)
+    fraction = min(max((t - start) / seconds, 0), 1)
+    return fraction * fraction * (3 - 2 * fraction)
 
 
 FAST = {
@@ -380,8 +380,8 @@ def test_a_cut_in_the_midst_of_fast_motion_is_still_a_teleport(cut):
         return (cut @ moving).at(moving.location + cut.location) if t > 0.19 else moving
 
     shot, told = (Shot(rate=24, paths={"rig": path}, teleport_distance_threshold=most) for most in (3, 0))
-    assert [shot.result(frame).move.turn.length for frame in (4, 6)] == pytest.approx([15 / 24] * 2)
-    assert not any(shot.result(5).move.turn)
+    assert [shot.result(frame).move.rotation.length for frame in (4, 6)] == pytest.approx([15 / 24] * 2)
+    assert not any(shot.result(5).move.rotation)
     if any(cut.location):
         assert np.abs(shot.joints(5) - told.joints(5)).max() > 0.01
 
