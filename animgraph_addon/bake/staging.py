@@ -1,11 +1,11 @@
 """Having Blender evaluate poses on a live rig that are not those of its timeline."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from ...runtime import AnimGraphError, Pose
+from ...runtime import AnimGraphError, Pose, RootDelta
 from ..data import animation
 from ..data.paths import PropertyRef
 from ..data.temporary_changes import TemporaryChanges
@@ -40,6 +40,14 @@ def staged(obj: Any) -> Iterator[TemporaryChanges]:
 
 def observe(source: Source, motion: Motion, look: Callable[[Any], Seen]) -> Job[list[Seen]]:
     """Have Blender evaluate each pose on a staged rig, and collect what `look` finds in the depsgraph."""
+    poses = (Pose(row, motion.poses.layout) for row in motion.poses.data)
+    return observe_poses(source, zip(poses, motion.root_deltas, strict=True), look)
+
+
+def observe_poses(
+    source: Source, poses: Iterable[tuple[Pose, RootDelta]], look: Callable[[Any], Seen]
+) -> Job[list[Seen]]:
+    """As `observe`. Each pose is asked for only after `look` has seen the one before."""
     obj, frames, parameters = source.rig.obj, source.frames, source.parameters
     scene = scene_of(obj)
     replaced, seen = {*parameters, *source.rig.read_keys}, []
@@ -52,14 +60,13 @@ def observe(source: Source, motion: Motion, look: Callable[[Any], Seen]) -> Job[
             temporary.change(curve, mute=True)
         for address in parameters:
             temporary.note(obj, address)
-        steps = zip(frames, motion.poses.data, motion.root_deltas, strict=True)
-        for row, (frame, pose, root_delta) in enumerate(steps):
+        for row, (frame, (pose, root_delta)) in enumerate(zip(frames, poses, strict=True)):
             yield row / len(frames)
             for address, values in parameters.items():
                 PropertyRef(address).set(obj, values[row])
             for other in others:
                 other.show(frame)
-            source.writer.write(Pose(pose, motion.poses.layout), root_delta, frame)
+            source.writer.write(pose, root_delta, frame)
             scene.frame_set(math.floor(frame), subframe=frame % 1)
             if not obj.evaluated_get(depsgraph := depsgraph_of(scene)).is_evaluated:
                 raise AnimGraphError(f"Rig '{obj.name}' is in a collection that is disabled in the viewport")

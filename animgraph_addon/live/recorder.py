@@ -20,7 +20,7 @@ from .rig import LiveRig
 from .session import session
 
 #: Rigs that depend on each other are posed in turn until none moves, but no more often than this on a frame.
-_ROUNDS = 16
+ROUNDS = 16
 #: Work that cannot stop shows its progress after each of this many frames.
 _SHOWN = 16
 
@@ -119,7 +119,7 @@ class Recorder:
                 yield from self._walk(scene, own, posed, recording.start)
         if is_simulated := any(rig.is_simulated for rig in recorded):
             if self._simulated != (scene.session_uid, first - 1):
-                first = min(first, _first_simulated(scene), *(each.start for each in recorded.values()))
+                first = min(first, first_simulated(scene), *(each.start for each in recorded.values()))
             self._simulated = None
         frames = range(first, max(last, *(recording.start for recording in recorded.values())) + 1)
         for recording in recorded.values():
@@ -144,11 +144,11 @@ class Recorder:
         depsgraph = _evaluate(scene, frame, rows, posed)
         upstream = {each for rig in rows for each in rig.upstream}
         seen = [rig for rig in rows if rig in upstream]
-        for _ in range(_ROUNDS if seen else 0):
+        for _ in range(ROUNDS if seen else 0):
             moved = False
             for rig in seen:
                 earlier, rows[rig] = rows[rig], _read(rig, depsgraph, rows[rig])
-                if not np.allclose(earlier, rows[rig], rtol=1e-6, atol=1e-6, equal_nan=True):
+                if not is_same_row(earlier, rows[rig]):
                     _show(rig, frame, rows[rig])
                     depsgraph.update()
                     moved = True
@@ -177,12 +177,16 @@ def _evaluate(scene: Any, frame: float, rows: dict[LiveRig, Row], posed: Sequenc
     return depsgraph
 
 
+def is_same_row(a: Row, b: Row) -> bool:
+    return bool(np.allclose(a, b, rtol=1e-6, atol=1e-6, equal_nan=True))
+
+
 def _with_upstream(rigs: Collection[LiveRig]) -> list[LiveRig]:
     found = {each for rig in rigs for each in (rig, *rig.upstream) if each.is_running}
     return sorted(found, key=lambda rig: rig.obj.name_full)
 
 
-def _first_simulated(scene: Any) -> int:
+def first_simulated(scene: Any) -> int:
     world = scene.rigidbody_world
     return int(world.point_cache.frame_start if world else clock.frame_range(scene)[0])
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ...runtime import Player
 from ...runtime.dynamics.colliders import Collider
@@ -10,6 +11,14 @@ from ...runtime.nodes.dynamics.bone_dynamics import BoneDynamics
 
 def dynamics_of(player: Player) -> list[BoneDynamics]:
     return [node for node in player.instance.nodes if isinstance(node, BoneDynamics)]
+
+
+def interpolated(on: Callable[[int], list[Collider]], frame: float) -> list[Collider]:
+    """The colliders at any time, given those `on` whole frames."""
+    later, earlier = on(math.ceil(frame)), math.floor(frame)
+    if frame == earlier or len(before := on(earlier)) != len(later):
+        return later
+    return [a.towards(b, frame - earlier) for a, b in zip(before, later, strict=True)]
 
 
 class SharedColliders:
@@ -32,7 +41,7 @@ class SharedColliders:
         self.budget = player.budget
 
     def __call__(self, tag: str, frame: float) -> list[Collider]:
-        return [collider for source, _ in self.sources for collider in source._published(tag, frame)]
+        return [each for source, _ in self.sources for each in interpolated(partial(source._on, tag), frame)]
 
     def link(self, everyone: Sequence["SharedColliders"]) -> bool:
         """Find its sources among all rigs. Tells whether the colliders that it receives may have changed."""
@@ -45,12 +54,6 @@ class SharedColliders:
         self._revision += 1
         if self._player:
             self._player.discard(frame)
-
-    def _published(self, tag: str, frame: float) -> list[Collider]:
-        later, earlier = self._on(tag, math.ceil(frame)), math.floor(frame)
-        if frame == earlier or len(before := self._on(tag, earlier)) != len(later):
-            return later
-        return [a.towards(b, frame - earlier) for a, b in zip(before, later, strict=True)]
 
     def _on(self, tag: str, frame: int) -> list[Collider]:
         if self._player is None:

@@ -16,13 +16,13 @@ from ..bake.baked_curves import BakedCurves, Channel, transform_of
 from ..bake.options import Options, chosen_bones, frame_range, sample_frames, spacing
 from ..bake.pipeline import bake_curves
 from ..bake.sampling import Motion, Source, sample
-from ..bake.staging import observe
 from ..data.paths import PropertyRef
 from ..jobs import Job, part
 from ..live.evaluator import RigBinding, RigEvaluator
 from ..live.output.root_motion_writer import destination
 from ..live.rig import LiveRig
 from .loop import Loop
+from .scene_playback import ScenePlayback
 from .timeline import Timeline
 
 #: A loop is played for up to so many seconds, and at least twice, for its dynamics to settle.
@@ -103,16 +103,14 @@ class _TakeSampler:
             settings=settings,
         )
         self.evaluator = _evaluator(rig, self.binding, self.timeline)
-        self.writer = rig.writer_for(self.evaluator)
+        self.writer, self.scene = rig.writer_for(self.evaluator), ScenePlayback(rig, self.timeline)
         self.loop = Loop(self.evaluator, self.times, self.keys, self.bones) if take.loop else None
 
     def run(self, look: Callable[[Any], Any] | None) -> Job[SampledTake]:
         rig, loop, player = self.rig, self.loop, self.evaluator.player
         if errors := [str(problem) for problem in player.problems if problem.is_error]:
             raise AnimGraphError(". ".join(errors))
-        laps = (yield from part(self._most_laps(loop), 0, 6)) if loop else 1
-        last = self.first + laps * self.lap + math.ceil(self.times[1] - self.times[0]) + 1
-        yield from part(self._observe(last), 1, 6)
+        laps = yield from part(self._prepare_laps(), 0, 3)
         offset = (yield from part(loop.settle(laps), 2, 6)) if loop else 0
         source = self._source(self.times, offset)
         baking = bake_curves(source, self.bones, self.is_final, source.parameters, loop, look)
@@ -133,6 +131,20 @@ class _TakeSampler:
         warnings = dict.fromkeys((*self.warnings, *problems, *motion.warnings))
         return SampledTake(self.name, curves, self.bones, seam, tuple(warnings), seen)
 
+    def _prepare_laps(self) -> Job[int]:
+        """Record the take's inputs. Returns the most laps to play."""
+        end = self.first + math.ceil(self.times[1] - self.times[0]) + 1
+        # A simulation cannot go back to the loop's start, so it is played once and its first lap is repeated.
+        is_once = self.scene.is_simulated and not self.timeline.is_still
+        if is_once:
+            yield from part(self._play_scene(end + self.lap), 0, 2)
+        laps = (yield from part(self._most_laps(self.loop), int(is_once), 2)) if self.loop else 1
+        if not is_once:
+            yield from part(self._play_scene(end + laps * self.lap), 1, 2)
+        elif laps > 1:
+            self.timeline.repeat_observed(end + laps * self.lap)
+        return laps
+
     def _source(self, times: Sequence[float], offset: int = 0) -> Source:
         frames, later = list(map(self.timeline.scene_frame, times)), [time + offset for time in times]
         return Source(self.rig, self.evaluator, self.writer, later, frames, self.timeline.table(times))
@@ -142,36 +154,35 @@ class _TakeSampler:
 
     def _most_laps(self, loop: Loop) -> Job[int]:
         """More than one only where playing on would give the same motion, with dynamics that have settled."""
-        rig, last = self.rig, self.first + self.lap
-        if not self.timeline.is_still:
-            queries, recorded = rig.evaluator.queries, rig.inputs.scene_reader.recorded
-            read = rig.inputs.read
-            ends = zip(queries, read(self.first), read(last), strict=True) if queries else ()
-            is_moved = any(not np.allclose(a, b, atol=1e-5) for query, a, b in ends if query not in recorded)
+        rig, timeline, last = self.rig, self.timeline, self.first + self.lap
+        if not timeline.is_still:
+            unknown = () if self.scene.is_simulated else rig.inputs.scene_reader.recorded
+            ends = (
+                zip(timeline.queries, timeline.read(self.first), timeline.read(last), strict=True)
+                if timeline.queries
+                else ()
+            )
+            is_moved = any(not np.allclose(a, b, atol=1e-5) for query, a, b in ends if query not in unknown)
             if BoneDynamics not in self.binding.definition.node_types or rig.read_keys or is_moved:
                 return 1
             if not loop.repeats((yield from self._sample_without_dynamics([self.first, last]))):
                 return 1
-            self.timeline.scene_repeats = True
+            timeline.scene_repeats = True
         return max(math.ceil(_SETTLING * self.binding.frame_rate / self.lap), 2)
 
-    def _observe(self, last: int) -> Job[None]:
-        """The recorded inputs are the shot's and may depend on the pose, so read them again for this take."""
-        timeline, reader = self.timeline, self.rig.inputs.scene_reader
+    def _play_scene(self, last: int) -> Job[None]:
+        """The recorded inputs are the shot's and may depend on the pose, so record them for this take."""
+        timeline, start = self.timeline, self.binding.start
         is_shot = not (timeline.is_own or self.loop) and self.binding.settings == self.rig.binding.settings
-        if is_shot or all(query.kind == "rig" for query in reader.recorded):
+        if is_shot or not self.scene.is_needed:
             return
-        if reader.is_simulated:
-            message = "Rigid bodies move as they do in the shot, and not as this take would move them"
-            self.warnings.append(Problem(message, is_error=False))
-            return
-        source = self._source(times := range(self.binding.start, last + 1))
-        motion = yield from part(self._sample_without_dynamics(times), 0, 2)
-        rows = yield from part(observe(source, motion, reader.observe), 1, 2)
-        all_readings = reader.readings(reader.table(source.frames, np.array(rows)))
-        for time, readings in zip(times, all_readings, strict=True):
-            pairs = zip(reader.queries, readings, strict=True)
-            timeline.observed[time] = {query: found for query, found in pairs if query.kind != "rig"}
+        times = range(self.scene.frames_from(start), last + 1)
+        frames = [time if time < start else timeline.scene_frame(time) for time in times]
+        # Hair does not move what it hangs on, but it may carry a rigid body.
+        evaluator = _evaluator(self.rig, self.binding, timeline, simulates=self.scene.is_simulated)
+        yield from self.scene.play(
+            Source(self.rig, evaluator, self.writer, times, frames, timeline.table(times))
+        )
 
     def _events(self, events: Sequence[Event], offset: int) -> list[Event]:
         """The events of the lap that was baked, moved to the frames of the keys."""

@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import FCurve
 
 from ...runtime import Parameter, Problem
+from ...runtime.dynamics.colliders import Collider
 from ...runtime.errors import listing
 from ...runtime.graph.parameters import Values
 from ...runtime.maths.arrays import Floats
@@ -16,6 +17,7 @@ from .. import versions
 from ..data import animation
 from ..data.paths import Address, first_name
 from ..live.rig import LiveRig
+from ..live.shared_colliders import interpolated
 from ..storage.parameters import addresses, addresses_of
 
 
@@ -40,6 +42,8 @@ class Timeline:
         #: The scene queries of the take's evaluator, and by frame the readings that differ from the shot's.
         self.queries: Sequence[SceneQuery] = ()
         self.observed: dict[int, dict[SceneQuery, Reading]] = {}
+        #: By frame and tag, the colliders of other rigs where they may differ from the shot's.
+        self.colliders: dict[int, dict[str, list[Collider]]] = {}
         moving = animation.keyed(rig.obj) | animation.indirect(rig.obj)
         self._unkeyed: dict[str, Any] = {
             name: each.initial
@@ -94,7 +98,16 @@ class Timeline:
         return self._rig.inputs.path(curve)
 
     def shared_colliders(self, tag: str, frame: float) -> Sequence[Any]:
+        if math.floor(frame) in self.colliders and math.ceil(frame) in self.colliders:
+            return interpolated(lambda whole: self.colliders[whole][tag], frame)
         return self._rig.shared_colliders(tag, self.scene_frame(frame))
+
+    def repeat_observed(self, last: int) -> None:
+        """Give the later laps of a loop what was observed on the first."""
+        for frame in range(self._first + self.lap + 1, last + 1):
+            self.observed[frame] = self.observed[self.keyed_frame(frame)]
+            if self.colliders:
+                self.colliders[frame] = self.colliders[self.keyed_frame(frame)]
 
     def keyed_frame(self, frame: Any) -> Any:
         is_beyond = self.lap and frame > self._first + self.lap

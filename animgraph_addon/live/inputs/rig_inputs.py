@@ -1,7 +1,9 @@
 """A rig's parameter values and scene readings on any frame, without changing the scene's frame."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -151,6 +153,16 @@ class Inputs:
     def forget_recording(self) -> None:
         if self.recording:
             self.recording.valid_until = self.recording.start - 1
+
+    @contextmanager
+    def scratch_recording(self) -> Iterator[None]:
+        """The rows that are taken meanwhile are dropped afterwards."""
+        own, self.recording = self.recording, deepcopy(self.recording)
+        try:
+            yield
+        finally:
+            self.recording = own
+            self._find_changes()
 
     def given(self, frame: int, row: Row) -> tuple[Values, Sequence[Reading]]:
         """The values and the readings of a frame, if this were its row of recorded inputs."""
