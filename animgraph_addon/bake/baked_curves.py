@@ -79,7 +79,7 @@ def fill_curves(
     left_out = {*left_out, *rig.read_keys}
     for index, (block, found) in enumerate(zip(rig.animated_ids, channels, strict=True)):
         if found or not index:
-            keyed = _own_channels(rig, block, frames, () if index else left_out)
+            keyed = _own_channels(rig, block, frames, writer.baked_by_others[index] if index else left_out)
             channels[index] = {at: keys for at, keys in found.items() if at not in writer.kept[index]}
             channels[index] |= yield from part(keyed, index, len(channels))
     channels[0] |= of_bones if is_final else {}

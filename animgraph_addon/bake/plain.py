@@ -17,7 +17,7 @@ from ..data.paths import custom_property
 from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
-from ..storage import armature, bakes, ownership, rig_backup
+from ..storage import armature, bakes, ownership, rig_backup, shared_meshes
 from .baked_curves import BakedCurves, Target, action_names, write_actions
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .pipeline import bake_curves, prepare, rolled_back_on_error, switched_on
@@ -53,7 +53,8 @@ def clear_bake(obj: Any) -> None:
         raise AnimGraphError(f"Rig '{obj.name}' has no bake")
     obj.animgraph.enabled = False
     bakes.set_silenced(obj, "")
-    dropped = {bakes.clear(block) for block in find_animated_ids([obj])[obj] if bakes.is_baked(block)}
+    keys = (key for key in find_animated_ids([obj])[obj][1:] if shared_meshes.is_driver(obj, key))
+    dropped = {bakes.clear(block) for block in (obj, *keys) if bakes.is_baked(block)}
     ownership.retire(dropped, "The bake that was changed")
 
 
@@ -72,6 +73,8 @@ class _Baker:
         self.rig, self.frames, self.options = rig, frames, options
         self.bones = chosen_bones(rig.obj, options)
         self.warnings = rig.problems()
+        #: The indices of the shape keys that another rig drives, and that stay as they are.
+        self.yielded = set(rig.yielded)
 
     def run(self, made: list[Action]) -> Job[None]:
         rig, options = self.rig, self.options
@@ -82,6 +85,8 @@ class _Baker:
         baking = bake_curves(source, self.bones, options.final, copied)
         with staged(rig.obj) if options.final else nullcontext():
             self.baked_curves, motion, _ = yield from part(baking, 0, 2)
+        for index in self.yielded:
+            self.baked_curves.channels[index].clear()
         self.warnings = tuple(dict.fromkeys(self.warnings + motion.warnings))
         self.baked_curves.events = [event for event in motion.events if math.ceil(event.frame) in self.frames]
         writing = write_actions(self.baked_curves, f"{rig.obj.name} Baked", options.tolerance, made)
@@ -96,7 +101,8 @@ class _Baker:
         earlier: dict[Any, Any] = {}
         for _, action, _ in self.targets:
             action.animgraph.baked_range = self.frames[0], self.frames[-1]  # type: ignore[attr-defined]
-        for block, own_values in zip(self.rig.animated_ids, self.baked_curves.own_values, strict=True):
+        rows = enumerate(zip(self.rig.animated_ids, self.baked_curves.own_values, strict=True))
+        for block, own_values in (row for index, row in rows if index not in self.yielded):
             if old := bakes.drop(block):
                 earlier.setdefault(old, baked.get(block, self.targets[0][1:])[0])
             if block in baked:

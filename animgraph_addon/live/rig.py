@@ -31,7 +31,7 @@ from ...runtime.rig.scene_query import Reading
 from ..clips.actions import find_action
 from ..clips.library import ClipLibrary
 from ..data import animation
-from ..data.animated_ids import property_names
+from ..data.animated_ids import property_names, split_curve_name
 from ..data.former_names import former_paths, last_name
 from ..data.paths import Address
 from ..jobs import show_progress
@@ -70,6 +70,8 @@ class LiveRig:
         self.frame_rate = self.frame = 0.0
         #: By the index of an animated ID that rigs share, the name of the other rig that drives it.
         self.yielded: dict[int, str] = {}
+        #: The session IDs of the shape keys of which the graph writes none.
+        self.idle_uids: set[int] = set()
         #: The library keeps these clips, even while an error has stopped the rig.
         self.clips: dict[str, Clip | str] = {}
         #: The source clip that Blender plays on the rig, if any. The graph is then paused.
@@ -126,7 +128,9 @@ class LiveRig:
         clips = iter(library.clips(actions, self.animated_ids, self.frame_rate))
         self.clips = {n: next(clips) if action else f"Action '{n}' is missing" for n, action in found.items()}
         curves = channels.curves_of(self.animated_ids, definition, self.clips)
-        channels.take_over(self.animated_ids, definition, actions, curves)
+        channels.take_over(self.animated_ids, definition, actions, curves, self.yielded)
+        written = {0, *(split_curve_name(name)[0] for name in curves)}
+        self.idle_uids = {key.session_uid for at, key in enumerate(self.animated_ids) if at not in written}
         self._declare(definition.parameters)
         self.playing_clip = obj.animation_data.action.name if rig_backup.plays_clip(obj, actions) else ""
 

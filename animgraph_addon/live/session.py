@@ -4,7 +4,8 @@ Handlers only note changes here. `catch_up` is the one place that acts on them.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -18,7 +19,7 @@ from ..data.animated_ids import find_animated_ids
 from ..data.visibility import scenes_showing
 from ..editor import tree
 from ..editor.targets import TargetLists
-from ..storage import linked_meshes, overrides, rig_backup
+from ..storage import bakes, linked_meshes, overrides, rig_backup, shared_meshes
 from ..storage.settings import graph_of, is_enabled, lost_graph, scene_rate
 from . import upstream
 from .changes import Changes, pending_changes
@@ -40,6 +41,8 @@ class Session:
         self._elsewhere: dict[int, set[int]] = {}
         #: The linked rigs that no scene shows, such as the originals of overrides.
         self._unseen: set[int] = set()
+        #: The session IDs of the shape keys that several rigs have.
+        self._shared: set[int] = set()
         self._scene_uid = 0
         #: The rigs that have recorded inputs, and the rigs that those inputs depend on.
         self._linked: set[LiveRig] = set()
@@ -214,7 +217,9 @@ class Session:
             self.needs_rescan = True
             return
         self._needs_links = True
+        idle = rig.idle_uids
         rig.refresh(self._library, scene)
+        self.needs_rescan |= not self._shared.isdisjoint(idle ^ rig.idle_uids)
         self.needs_rescan |= linked_meshes.override_meshes(rig.animated_ids, rig.binding.layout.curves)
 
     def _link(self, rigs: Sequence[LiveRig], scene: Any) -> set[LiveRig]:
@@ -242,18 +247,15 @@ class Session:
         animated_ids = find_animated_ids([obj for obj in used if is_enabled(obj)])
         # A rig whose graph is missing stays taken over, so that all is as it was when that is found.
         waiting = find_animated_ids([obj for obj in used if lost_graph(obj) and obj.animgraph.enabled])
-        driven = {block for group in (*animated_ids.values(), *waiting.values()) for block in group}
+        shown = scenes_showing(animated_ids) if animated_ids else {}
+        drivers = self._shape_key_drivers(animated_ids, shown, used)
+        driven = {*animated_ids, *(key for key, obj in drivers.items() if obj in animated_ids)}
+        driven.update(block for group in waiting.values() for block in group)
         for block in (*used, *bpy.data.shape_keys):
             if block not in driven and rig_backup.is_taken(block):
                 graph = graph_of(block) if block.id_type == "OBJECT" else None
                 rig_backup.release(block, [use.action for use in graph.action_uses] if graph else ())
         earlier, self.rigs = self.rigs, {}
-        shown = scenes_showing(animated_ids) if animated_ids else {}
-        # Of rigs that share a mesh, the first that is shown drives its shape keys.
-        drivers: dict[ID, Any] = {}
-        for obj in sorted(animated_ids, key=lambda obj: (not shown[obj], bool(obj.library))):
-            for key in animated_ids[obj][1:]:
-                drivers.setdefault(key, obj)
         for obj, group in animated_ids.items():
             rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
             yielded = {at: drivers[key].name for at, key in enumerate(group) if drivers.get(key, obj) != obj}
@@ -271,6 +273,23 @@ class Session:
         playing = set[int]().union(*shown.values())
         for scene in (scene for scene in bpy.data.scenes if scene.session_uid in playing):
             _lock_interface(scene)
+
+    def _shape_key_drivers(
+        self, live: Mapping[Any, list[ID]], shown: Mapping[Any, Any], used: Sequence[Any]
+    ) -> dict[Any, Any]:
+        """A baked rig keeps its face, and one whose graph leaves the face alone gives way."""
+        baked = find_animated_ids([obj for obj in used if obj not in live and bakes.is_baked(obj)])
+        faces = {obj: [obj, *filter(bakes.is_baked, group[1:])] for obj, group in baked.items()}
+
+        def rank(obj: Any, key: Any) -> tuple[bool, ...]:
+            if obj not in live:
+                return False, not shared_meshes.is_driver(obj, key), bool(obj.library)
+            rig = self.rigs.get(obj.session_uid)
+            return not shown[obj], rig is not None and key.session_uid in rig.idle_uids, bool(obj.library)
+
+        users = Counter(key.session_uid for group in (faces | dict(live)).values() for key in group[1:])
+        self._shared = {uid for uid, count in users.items() if count > 1}
+        return shared_meshes.choose_drivers(faces | dict(live), rank)
 
 
 def _lock_interface(scene: Any) -> None:

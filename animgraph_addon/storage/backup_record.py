@@ -29,6 +29,7 @@ class AnimGraphRigBackup(PropertyGroup):
     stacks: StringProperty(description="The constraints or shape keys as they were last seen", **OVERRIDABLE)
     clips: StringProperty(description="The clips that there were when the graph stopped", **OVERRIDABLE)
     former_names: StringProperty(description="Of shape keys: the names that they once had", **OVERRIDABLE)
+    driver: StringProperty(description="Of shape keys: which of their rigs drives them", **OVERRIDABLE)
     properties: StringProperty(description="The user's properties that parameters borrow", **OVERRIDABLE)
     unbaked_action: PointerProperty(type=Action, description="Set aside before any bake", **OVERRIDABLE)
     origin: StringProperty(description="The same on a rig and its copy, until they are parted", **OVERRIDABLE)

@@ -1,7 +1,7 @@
 """Which of a rig's channels a graph writes, and keeping Blender from playing them too."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -59,11 +59,18 @@ def layout_of(obj: Any, curves: Mapping[str, Any]) -> Layout:
 
 
 def take_over(
-    animated_ids: Sequence[Any], definition: Definition, actions: list[Action], curves: Mapping[str, Any]
+    animated_ids: Sequence[Any],
+    definition: Definition,
+    actions: list[Action],
+    curves: Mapping[str, Any],
+    yielded: Collection[int],
 ) -> None:
+    """`yielded` are the indices of the animated IDs that another rig drives."""
     addresses = list(map(split_curve_name, curves))
     travelling = _root_motion_clips(animated_ids[0], definition, actions)
     for index, block in enumerate(animated_ids):
+        if index in yielded:
+            continue
         claim = Claim({address for id_index, address in addresses if id_index == index}, travelling)
         parameters = () if index else set(map(custom_property, definition.parameters))
         if rig_backup.is_taken(block):

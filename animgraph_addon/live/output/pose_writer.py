@@ -14,7 +14,7 @@ from ....runtime.rig.pose import LOCATION, ROTATION, ROWS, SCALE
 from ...data import animation, paths
 from ...data.animated_ids import split_curve_name
 from ...data.paths import Address
-from ...storage import rig_backup
+from ...storage import bakes, rig_backup
 from .root_motion_writer import RootMotionWriter
 
 #: The name and the values of each property of the bones.
@@ -77,11 +77,16 @@ class PoseWriter:
             rig_backup.own_values(block) if rig_backup.is_taken(block) else {} for block in animated_ids
         ]
         written = {(id_index, ref.address) for id_index, ref in self.curves}
-        for id_index in yielded:
-            self.kept[id_index] |= {address for each, address in written if each == id_index}
-            self._own[id_index] = {}
+        self._yielded = yielded
+        #: For each animated ID, the addresses that only another rig's bake keys.
+        self.baked_by_others = [set[Address]() for _ in animated_ids]
+        for id_index in (each for each in yielded if bakes.is_baked(animated_ids[each])):
+            self._own[id_index] = rig_backup.own_values(animated_ids[id_index])
+            self.baked_by_others[id_index] = set(self._own[id_index])
+            self.kept[id_index] -= self.baked_by_others[id_index]
         for id_index, values in enumerate(self._own):
-            for address in [address for address in values if (id_index, address) not in written]:
+            unwritten = [address for address in values if (id_index, address) not in written]
+            for address in () if id_index in yielded else unwritten:
                 self._restore(id_index, paths.PropertyRef(address))
 
     def write(
@@ -148,7 +153,8 @@ class PoseWriter:
         rows = zip(self.curves, own.tolist(), values.tolist(), weights, strict=True)
         for (id_index, ref), own_value, value, weight in rows:
             block, held = self._animated_ids[id_index], self._own[id_index]
-            if ref.address in self.kept[id_index] or (weight > 0 and ref.get(block) is None):
+            is_kept = id_index in self._yielded or ref.address in self.kept[id_index]
+            if is_kept or (weight > 0 and ref.get(block) is None):
                 continue
             if weight > 0:
                 if ref.address not in held:
