@@ -38,9 +38,9 @@ def crowd_scene(hierarchy: list[Any], count: int) -> tuple[Any, list[Any]]:
     scene, rigs = bpy.data.scenes.new("Crowd"), []
     data = copies.unshareable(hierarchy)
     for _ in range(count):
-        twins, _ = copies.copy_hierarchy(hierarchy, data)
-        rigs.append(twins[0])
-        for obj in twins:
+        copied, _ = copies.copy_hierarchy(hierarchy, data)
+        rigs.append(copied[0])
+        for obj in copied:
             scene.collection.objects.link(obj)
     return scene, rigs
 

@@ -48,8 +48,10 @@ def skirt_graph(action: str, chains: int, has_colliders: bool, has_links: bool) 
     settings: dict[str, Any] = {"pose": Link("sway"), "root_bone": "0.0", "additional_root_bones": roots}
     settings["gravity"] = (0.0, 0.0, -9.8)
     if has_colliders:
-        places = [_around(index / COLLIDERS, 0.19, -0.3) for index in range(COLLIDERS)]
-        colliders = [{"driving_bone": "hips", "offset_location": place, "radius": 0.08} for place in places]
+        positions = [_around(index / COLLIDERS, 0.19, -0.3) for index in range(COLLIDERS)]
+        colliders = [
+            {"driving_bone": "hips", "offset_location": position, "radius": 0.08} for position in positions
+        ]
         settings |= {"spherical_limits": colliders[::2], "capsule_limits": colliders[1::2]}
     if has_links:
         ends = [
@@ -65,5 +67,5 @@ def skirt_graph(action: str, chains: int, has_colliders: bool, has_links: bool) 
     return Graph(nodes | {"out": NodeDescription("output", {"pose": Link("swing")})})
 
 
-def _around(turns: float, radius: float, height: float) -> tuple[float, float, float]:
-    return radius * math.cos(turns * math.tau), radius * math.sin(turns * math.tau), height
+def _around(fraction: float, radius: float, height: float) -> tuple[float, float, float]:
+    return radius * math.cos(fraction * math.tau), radius * math.sin(fraction * math.tau), height

@@ -91,8 +91,8 @@ def measure(window: Window) -> Steps:
     yield from window.wait(1)
     window.area("NODE_EDITOR").spaces.active.show_region_ui = False
     times: dict[str, list[float]] = {"shown": [], "hidden": [], "absent": []}
-    for turn in range(ROUNDS):
-        for case, taken in list(times.items())[:: -1 if turn % 2 else 1]:
+    for number in range(ROUNDS):
+        for case, taken in list(times.items())[:: -1 if number % 2 else 1]:
             for name in SWITCHES:
                 setattr(scene.animgraph, name, case == "shown")
             screen.unregister()

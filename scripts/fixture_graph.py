@@ -91,7 +91,7 @@ def _row() -> dict[str, tuple[str, dict[str, Any]]]:
     def inputs(first: dict[str, Any], *others: dict[str, Any]) -> dict[str, Any]:
         return {"inputs": [first, *({"pose": wave} | other for other in others)]}
 
-    turn = {"from": "a", "to": "b", "expression": "speed > 1.4"}
+    transition = {"from": "a", "to": "b", "expression": "speed > 1.4"}
     sets = {"limits_data_asset": link("body"), "bone_constraints_data_asset": link("ties")}
     return {
         "sync_group": ("pose", {"group": "legs"}),
@@ -110,7 +110,7 @@ def _row() -> dict[str, tuple[str, dict[str, Any]]]:
             {"selection": link("mood"), **inputs({"name": "calm"}, {"name": "=angry, very"})},
         ),
         "priority_select": ("inputs", inputs({"trigger": link('is "on"\\')}, {"trigger": True})),
-        "state_machine": ("inputs", {"transitions": [turn], **inputs({"name": "a"}, {"name": "b"})}),
+        "state_machine": ("inputs", {"transitions": [transition], **inputs({"name": "a"}, {"name": "b"})}),
         "one_shot": ("base", {"one_shot": wave, "trigger": link("and")}),
         "slot": ("source", {"inputs": [{"pose": link("cheer")}]}),
         "over": ("base", {"over": link("matched"), "weight": link("share")}),

@@ -118,9 +118,9 @@ def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | No
     shapes = list(key.key_blocks) if key else []
 
     def as_evaluated(depsgraph: Any) -> Floats:
-        posed, placed = rig.evaluated_get(depsgraph), mesh.evaluated_get(depsgraph)
+        posed, evaluated_mesh = rig.evaluated_get(depsgraph), mesh.evaluated_get(depsgraph)
         matrices = {name: posed.pose.bones[name].matrix for name in skin.bones.values()}
-        into = np.array(posed.matrix_world.inverted_safe() @ placed.matrix_world)
+        into = np.array(posed.matrix_world.inverted_safe() @ evaluated_mesh.matrix_world)
         return skin.positions(matrices, {shape.name: shape.value for shape in shapes}, into)
 
     if frame is None:

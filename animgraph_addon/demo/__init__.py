@@ -40,7 +40,7 @@ def add_demo() -> Object:
     for action in actions.values():
         action.animgraph.frame_rate = FRAME_RATE
     start, rate = context.scene.frame_start, scene_rate(context.scene)
-    ball = add_ball(rig, {start + round(second * rate): place for second, place in BALL.items()})
+    ball = add_ball(rig, {start + round(second * rate): position for second, position in BALL.items()})
     graph = demo_graph({name: action.name for name, action in actions.items()}, ball.name)
     rig.animgraph.graph = build_tree(graph, "Demo Graph")
     keys: dict[str, dict[float, Any]] = {

@@ -11,7 +11,7 @@ from .skin import new_material
 _RADIUS, _COLOUR = 0.05, 0x3F7BF2
 
 
-def add_ball(rig: Any, places: Mapping[int, tuple[float, float, float]]) -> Any:
+def add_ball(rig: Any, positions: Mapping[int, tuple[float, float, float]]) -> Any:
     """Add the ball under the rig, keyed to these positions by frame. It has no size before the first."""
     mesh: Any = bpy.data.meshes.new("Ball")
     sphere = bmesh.new()
@@ -24,10 +24,10 @@ def add_ball(rig: Any, places: Mapping[int, tuple[float, float, float]]) -> Any:
     ball.parent = rig
     for collection in rig.users_collection:
         collection.objects.link(ball)
-    for frame, place in places.items():
-        ball.location = place
+    for frame, position in positions.items():
+        ball.location = position
         ball.keyframe_insert("location", frame=frame)
-    first, second, *_ = places
+    first, second, *_ = positions
     for frame, size in ((second, 1.0), (first, 0.0)):
         ball.scale = (size,) * 3
         ball.keyframe_insert("scale", frame=frame)

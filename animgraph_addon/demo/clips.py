@@ -43,9 +43,9 @@ def add_clip(
     slot = versions.ensure_slot(action, rig)
     for bone in BONES:
         rest = cast(Armature, rig.data).bones[bone].matrix_local.to_quaternion()
-        turns = np.array([(rest.inverted() @ pose.turns[bone] @ rest)[:] for pose in poses])
+        quaternions = np.array([(rest.inverted() @ pose.rotations[bone] @ rest)[:] for pose in poses])
         # With one sign throughout, keys interpolate the short way round.
-        channels = {"rotation_quaternion": turns * np.copysign(1.0, turns[:, :1])}
+        channels = {"rotation_quaternion": quaternions * np.copysign(1.0, quaternions[:, :1])}
         if bone == "hips":
             channels["location"] = np.array([(rest.inverted() @ pose.shift)[:] for pose in poses])
         for channel, rows in channels.items():

@@ -147,7 +147,7 @@ def _upper_body(gait: Gait, phase: float) -> Pose:
         own = phase - delay / gait.frames
         swing = gait.arm.at(own)
         lag = gait.elbow.at(own - FOREARM_LAG) - gait.elbow.middle
-        pose.turns[f"shoulder.{side}"] = rotation(yaw=-0.15 * SIDES[side] * swing)
+        pose.rotations[f"shoulder.{side}"] = rotation(yaw=-0.15 * SIDES[side] * swing)
         pose.hang_arm(side, swing, gait.arm_spread.at(own), gait.elbow.at(own), 0.5 * lag)
     return pose
 

@@ -48,9 +48,9 @@ def _add_path(scene: Any) -> Any:
     curve: Any = bpy.data.curves.new("Path", "CURVE")
     scene.collection.objects.link(path := bpy.data.objects.new("Path", curve))
     curve.dimensions, spline = "3D", curve.splines.new("BEZIER")
-    places = (0.0, 0.0), (0.2, 1.5), (1.2, 4.5), (-1.0, 8.5), (0.0, _STAIRS[0] - 0.5), (0.0, _END)
-    spline.bezier_points.add(len(places) - 1)
-    for point, (aside, ahead) in zip(spline.bezier_points, places, strict=True):
+    positions = (0.0, 0.0), (0.2, 1.5), (1.2, 4.5), (-1.0, 8.5), (0.0, _STAIRS[0] - 0.5), (0.0, _END)
+    spline.bezier_points.add(len(positions) - 1)
+    for point, (aside, ahead) in zip(spline.bezier_points, positions, strict=True):
         point.co = aside, -ahead, 0.0
         point.handle_left_type = point.handle_right_type = "AUTO"
     return path

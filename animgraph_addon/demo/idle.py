@@ -43,7 +43,7 @@ def _pose(phase: float) -> Pose:
     pose.orient("neck", rotation(1.0, 0.5 * head, head))
     pose.orient("head", rotation(-1.0 - 0.7 * breath, -2.5 * head, 4.0 * head))
     for side, sign in SIDES.items():
-        pose.turns[f"shoulder.{side}"] = rotation(roll=-1.8 * sign * breath)
+        pose.rotations[f"shoulder.{side}"] = rotation(roll=-1.8 * sign * breath)
         spread = 18.5 + sign * (1.8 * chest + 1.5 * hips) - breath
         pose.hang_arm(side, -3.0 + 2.0 * sign * head, spread, 11.0 + 1.5 * breath, 3.0)
         ankle = Vector((sign * TRACK, bones.ANKLE[1], bones.ANKLE[2]))

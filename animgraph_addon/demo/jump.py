@@ -35,7 +35,7 @@ TOE = Curve({TAKEOFF: 48, 13: 4, 20: 0, 22: 12, LAND: 42})  # in the air; on the
 # Metres that the feet are drawn up and back in the air.
 TUCK = Curve({TAKEOFF: 0, 13: 0.008, 18: 0.125, LAND: 0})
 FEET_BACK = Curve({TAKEOFF: 0, 18: 0.11, LAND: 0})
-TUCK_WEIGHT = {"L": 0.75, "R": 1.15}  # so that the legs are not twins
+TUCK_WEIGHT = {"L": 0.75, "R": 1.15}  # so that the legs differ
 
 ARM = Curve({0: 0, 5.5: -44, 11.5: 52, 16: 66, 22: 30, LAND: 20, 28.5: 36, FRAMES - 1: 0})
 ARM_SPREAD = Curve({0: 0, 5: 7, 10: 9, 14: 6, 21: 34, LAND: 32, 29: 10, FRAMES - 1: 0})
@@ -82,8 +82,8 @@ def _swing_arm(pose: Pose, side: str, frame: float) -> None:
     sign, own = SIDES[side], frame - ARM_LAG[side]
     swing, spread = ARM.at(own), ARM_SPREAD.at(own)
     shrug = 0.08 * max(swing, 0.0) + 0.15 * spread
-    pose.turn(f"shoulder.{side}", rotation(0.0, -sign * shrug, -0.1 * sign * swing))
-    pose.turn(f"upper_arm.{side}", rotation(-swing, -sign * spread))
+    pose.rotate(f"shoulder.{side}", rotation(0.0, -sign * shrug, -0.1 * sign * swing))
+    pose.rotate(f"upper_arm.{side}", rotation(-swing, -sign * spread))
     pose.bend_arm(side, ELBOW.at(frame), WRIST.at(frame))
 
 

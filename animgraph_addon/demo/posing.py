@@ -36,29 +36,29 @@ class Pose:
 
     def __init__(self) -> None:
         self.shift = Vector((0.0, 0.0, 0.0))  # of the hips
-        self.turns = {name: Quaternion() for name in BONES}  # each on top of its parent's
+        self.rotations = {name: Quaternion() for name in BONES}  # each on top of its parent's
 
     def copy(self) -> "Pose":
         pose = Pose()
         pose.shift = self.shift.copy()
-        pose.turns = {name: turn.copy() for name, turn in self.turns.items()}
+        pose.rotations = {name: each.copy() for name, each in self.rotations.items()}
         return pose
 
-    def turn(self, name: str, more: Quaternion) -> None:
+    def rotate(self, name: str, more: Quaternion) -> None:
         """Add to a bone's own rotation."""
-        self.turns[name] = more @ self.turns[name]
+        self.rotations[name] = more @ self.rotations[name]
 
     def ease(self, name: str, goal: Quaternion, fraction: float) -> None:
         """Take a bone's own rotation part of the way to `goal`."""
-        self.turns[name] = self.turns[name].slerp(goal, min(max(fraction, 0.0), 1.0))
+        self.rotations[name] = self.rotations[name].slerp(goal, min(max(fraction, 0.0), 1.0))
 
     def orientation(self, name: str | None) -> Quaternion:
         """A bone's armature-space rotation: its own and its ancestors'."""
-        return self.orientation(BONES[name].parent) @ self.turns[name] if name else Quaternion()
+        return self.orientation(BONES[name].parent) @ self.rotations[name] if name else Quaternion()
 
     def orient(self, name: str, orientation: Quaternion) -> None:
         """Set a bone's armature-space rotation, whatever its parent's is."""
-        self.turns[name] = self.orientation(BONES[name].parent).inverted() @ orientation
+        self.rotations[name] = self.orientation(BONES[name].parent).inverted() @ orientation
 
     def head(self, name: str) -> Vector:
         """Where a bone starts."""
@@ -80,19 +80,19 @@ class Pose:
             posed = _frame(hinge, Quaternion(hinge, angle) @ reach)
             self.orient(name, posed @ _frame(Vector((1.0, 0.0, 0.0)), span(name)).inverted())
         self.orient(f"foot.{side}", foot)
-        self.turns[f"toe.{side}"] = rotation(-toe)
+        self.rotations[f"toe.{side}"] = rotation(-toe)
 
     def hang_arm(self, side: str, swing: float, spread: float, elbow: float, wrist: float = 0.0) -> None:
         """In degrees: forwards and outwards from hanging straight down, then each joint's forward bend."""
-        self.turns[f"upper_arm.{side}"] = rotation(-swing, -SIDES[side] * spread) @ _lowered(side)
-        self.turns[f"forearm.{side}"], self.turns[f"hand.{side}"] = Quaternion(), Quaternion()
+        self.rotations[f"upper_arm.{side}"] = rotation(-swing, -SIDES[side] * spread) @ _lowered(side)
+        self.rotations[f"forearm.{side}"], self.rotations[f"hand.{side}"] = Quaternion(), Quaternion()
         self.bend_arm(side, elbow, wrist)
 
     def bend_arm(self, side: str, elbow: float, wrist: float) -> None:
         """Bend each joint further forward, by this many degrees."""
         lowered = _lowered(side)
         for name, bend in ((f"forearm.{side}", elbow), (f"hand.{side}", wrist)):
-            self.turn(name, lowered.inverted() @ rotation(-bend) @ lowered)
+            self.rotate(name, lowered.inverted() @ rotation(-bend) @ lowered)
 
 
 def _lowered(side: str) -> Quaternion:

@@ -46,7 +46,7 @@ def dress(poses: Sequence[Pose], flutter: Flutter, top: float) -> None:
             # The first bone carries the whole chain clear of the legs, and the others only add to that.
             angles = lift if link == 0 else math.radians(flutter.billow) * billow
             for pose, angle in zip(poses, angles, strict=True):
-                pose.turns[name] = Quaternion(hinge, angle)
+                pose.rotations[name] = Quaternion(hinge, angle)
 
 
 def trail_ponytail(poses: Sequence[Pose], sway: Curve, lift: Curve | None = None, step: float = 1.0) -> None:
@@ -88,7 +88,7 @@ def _swing_ponytail(pose: Pose, flutter: Flutter, phase: float) -> None:
 def _thigh_balls(pose: Pose) -> list[Vector]:
     """The balls' centres, with the motion of the hips taken out."""
     return [
-        Vector(BONES[thigh].head) + pose.turns[thigh] @ span(thigh) * fraction
+        Vector(BONES[thigh].head) + pose.rotations[thigh] @ span(thigh) * fraction
         for thigh in (f"thigh.{side}" for side in SIDES)
         for fraction, _ in THIGH_BALLS
     ]

@@ -93,9 +93,9 @@ def _add_object(scene: Scene, data: ID) -> Object:
 
 
 def _aim(viewer: Object, bearing: float, elevation: float) -> None:
-    turn = Euler((math.radians(90.0 - elevation), 0.0, math.radians(bearing)))
-    viewer.rotation_euler = turn
-    viewer.location = Vector(CAMERA_AIM) + turn.to_quaternion() @ Vector((0.0, 0.0, CAMERA_DISTANCE))
+    angles = Euler((math.radians(90.0 - elevation), 0.0, math.radians(bearing)))
+    viewer.rotation_euler = angles
+    viewer.location = Vector(CAMERA_AIM) + angles.to_quaternion() @ Vector((0.0, 0.0, CAMERA_DISTANCE))
 
 
 def _override(undo: ExitStack, owner: Any, **settings: object) -> None:

@@ -50,13 +50,13 @@ def _pose(standing: Pose, frame: int) -> Pose:
     pose = standing.copy()
     chest, head = GREETING.at(frame), GREETING.at(frame - HEAD_LAG)
     # The chest leans away from the arm and rocks against it, and the head tips towards the hand.
-    pose.turn("chest", rotation(-2.0 * chest, 3.5 * chest + 0.03 * SWING.at(frame - 1), -4.0 * chest))
-    pose.turn("neck", rotation(0.0, -3.5 * head, head))
-    pose.turn("head", rotation(-head, -7.0 * head - 0.03 * SWING.at(frame - HEAD_LAG), head))
-    pose.turn("upper_arm.L", rotation(roll=-4.0 * chest))  # keeps the other hand off the skirt
+    pose.rotate("chest", rotation(-2.0 * chest, 3.5 * chest + 0.03 * SWING.at(frame - 1), -4.0 * chest))
+    pose.rotate("neck", rotation(0.0, -3.5 * head, head))
+    pose.rotate("head", rotation(-head, -7.0 * head - 0.03 * SWING.at(frame - HEAD_LAG), head))
+    pose.rotate("upper_arm.L", rotation(roll=-4.0 * chest))  # keeps the other hand off the skirt
     waving = _waving_arm(frame)
     for name, raised in RAISED.items():
-        pose.ease(name, waving.turns[name], raised.at(frame))
+        pose.ease(name, waving.rotations[name], raised.at(frame))
     return pose
 
 
@@ -64,7 +64,7 @@ def _waving_arm(frame: int) -> Pose:
     """The raised arm on an upright chest."""
     pose = Pose()
     swing, late = SWING.at(frame), SWING.at(frame - HAND_LAG)
-    pose.turns["shoulder.R"] = rotation(roll=SHRUG)
+    pose.rotations["shoulder.R"] = rotation(roll=SHRUG)
     # The elbow dips as the hand goes out.
     upper = rotation(roll=ELBOW_OUT - 0.18 * swing, yaw=ELBOW_AHEAD) @ Vector((0.0, 0.0, -1.0))
     aim = span("upper_arm.R").rotation_difference(upper)

@@ -144,7 +144,7 @@ def _placement(node: Any) -> Placement:
     has_width = is_frame or (node.bl_idname.startswith("AnimGraph") and node.width != node.bl_width_default)
     red, green, blue = map(properties.tidy, node.color)
     entries = getattr(getattr(node, "settings", None), "inputs", ())
-    spots: Any = tuple(
+    positions: Any = tuple(
         tuple(map(properties.tidy, entry.spot)) if entry.is_property_set("spot") else None
         for entry in entries
     )
@@ -156,5 +156,5 @@ def _placement(node: Any) -> Placement:
         (red, green, blue) if node.use_custom_color else None,
         node.hide,
         node.parent.name if node.parent else "",
-        spots if any(spots) else (),
+        positions if any(positions) else (),
     )

@@ -16,7 +16,7 @@ def pixels_of(region: Any) -> Box:
 
 
 def uncovered(context: Any) -> Box:
-    """The part of the region that no sidebar lies over."""
+    """The part of the region that no sidebar covers."""
     room = pixels_of(context.region)
     for other in context.area.regions:
         left = other.x - context.region.x

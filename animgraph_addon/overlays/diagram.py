@@ -53,9 +53,11 @@ class Diagram:
     def draw(self, box: Box) -> None:
         scale = self._draw_list.scale
         self._room = box.inset((_WIDTH / 2 + 22) * scale, (_HEIGHT / 2 + 10) * scale)
-        spots = {_ANY: (0.0, 1.0)} | {index: self._spot(index) for index in range(len(self._states))}
+        positions = {_ANY: (0.0, 1.0)} | {index: self._position(index) for index in range(len(self._states))}
         size = _WIDTH * scale, _HEIGHT * scale
-        self._boxes = {index: Box.around(self._room.at(spot), *size) for index, spot in spots.items()}
+        self._boxes = {
+            index: Box.around(self._room.at(position), *size) for index, position in positions.items()
+        }
         drawn: dict[tuple[int, int], int] = {}
         for index, transition in enumerate(self._transitions):
             source, target = self._indices.get(getattr(transition, "from")), self._indices.get(transition.to)
@@ -67,7 +69,7 @@ class Diagram:
         if hand.handle and hand.handle.name.startswith("from "):
             self._draw_list.lines((hand.handle.box.centre, hand.point), PICKED, 2)
 
-    def _spot(self, index: int) -> Point:
+    def _position(self, index: int) -> Point:
         """Those that were never moved lie on a ring, the first at its left."""
         if self._states[index].is_property_set("spot"):
             x, y = (min(max(part, 0.0), 1.0) for part in self._states[index].spot)
@@ -89,17 +91,19 @@ class Diagram:
         if not self._is_editable:
             return
         if index != _ANY:
-            spot = self._spot(index)
+            position = self._position(index)
             move, restore = (
                 lambda to: self._move(index, self._room.fractions(to)),
-                lambda: self._move(index, spot),
+                lambda: self._move(index, position),
             )
             draw_list.handles.append(Handle(f"state {index}", box, move, restore=restore))
         knob = box.at((1, 0))
         draw_list.dot(knob, 7, GREY, DIM)
         draw_list.text("+", knob)
-        grip = draw_list.square(knob, 8)
-        draw_list.handles.append(Handle(f"from {index}", grip, drop=lambda to: self._connect(index, to)))
+        handle_box = draw_list.square(knob, 8)
+        draw_list.handles.append(
+            Handle(f"from {index}", handle_box, drop=lambda to: self._connect(index, to))
+        )
 
     def _draw_transition(self, index: int, source: int, target: int, number: int) -> None:
         """The `number`th between these two. Each bows to its left, and so clears those that come back."""
@@ -107,8 +111,8 @@ class Diagram:
         start, end = (np.array(self._boxes[each].centre) for each in (source, target))
         along = np.linspace(0, 1, 41)[:, None]
         if source == target:
-            turns, radius = np.pi * (1.5 - 2 * along), (10 + 6 * number) * draw_list.scale
-            points = start + np.hstack((1.3 * np.cos(turns), 1 + np.sin(turns))) * radius
+            angles, radius = np.pi * (1.5 - 2 * along), (10 + 6 * number) * draw_list.scale
+            points = start + np.hstack((1.3 * np.cos(angles), 1 + np.sin(angles))) * radius
         else:
             left = (end - start)[::-1] * (-1, 1) / (math.dist(start, end) or 1.0)
             bow = left * 4 * along * (1 - along) * 17 * number * draw_list.scale
@@ -131,8 +135,10 @@ class Diagram:
         align = 0.5 if abs(way[1]) < 0.4 else float(way[1] > 0)
         draw_list.text(draw_list.shortened(text, 110 * draw_list.scale, 10), (x, y), colour, 10, align)
         for point in (*points[4:-4:2], points[middle]):
-            grip = draw_list.square(point, 7)
-            draw_list.handles.append(Handle(f"transition {index}", grip, click=lambda _: self._pick(index)))
+            handle_box = draw_list.square(point, 7)
+            draw_list.handles.append(
+                Handle(f"transition {index}", handle_box, click=lambda _: self._pick(index))
+            )
 
     def _arrowhead(self, at: Floats, way: Floats, colour: Colour) -> None:
         ahead = way * 6 * self._draw_list.scale
@@ -143,22 +149,22 @@ class Diagram:
         identifier = f"transitions.{self._transitions[index].uid}.condition"
         return any(socket.is_linked for socket in self._node.inputs if socket.identifier == identifier)
 
-    def _fix_spots(self) -> None:
+    def _fix_positions(self) -> None:
         for index, state in enumerate(self._states):
-            state.spot = self._spot(index)
+            state.spot = self._position(index)
 
-    def _move(self, index: int, spot: Point) -> None:
-        self._fix_spots()
-        self._states[index].spot = [min(max(part, 0.0), 1.0) for part in spot]
+    def _move(self, index: int, position: Point) -> None:
+        self._fix_positions()
+        self._states[index].spot = [min(max(part, 0.0), 1.0) for part in position]
 
     def _add_state(self, _at: Point) -> None:
         with self._node.id_data.editing():
             state = self._node.add_next_entry("inputs")
-            # Among states that were placed by hand, it takes the spot that is farthest from them all.
+            # Among states that were placed by hand, it takes the position that is farthest from them all.
             if taken := [tuple(each.spot) for each in self._states if each.is_property_set("spot")]:
                 free = ((x / 4, y / 4) for x in range(5) for y in range(5))
                 state.spot = max(
-                    free, key=lambda spot: min(math.dist(spot, each) for each in (*taken, (0, 1)))
+                    free, key=lambda position: min(math.dist(position, each) for each in (*taken, (0, 1)))
                 )
 
     def _connect(self, source: int, to: Point) -> None:

@@ -25,8 +25,8 @@ DARK: Colour = (0.09, 0.09, 0.09, 0.94)
 
 #: Round a box from its top right corner: the corner that each point belongs to, and its way out from there.
 _CORNERS = np.repeat([(1, 1), (0, 1), (0, 0), (1, 0)], 6, axis=0)
-_TURNS = (np.repeat(np.arange(4), 6) + np.tile(np.linspace(0, 1, 6), 4)) * np.pi / 2
-_ROUND = np.column_stack((np.cos(_TURNS), np.sin(_TURNS)))
+_ANGLES = (np.repeat(np.arange(4), 6) + np.tile(np.linspace(0, 1, 6), 4)) * np.pi / 2
+_ROUND = np.column_stack((np.cos(_ANGLES), np.sin(_ANGLES)))
 _WIND_FIELD = np.array([(0, corner, corner + 1) for corner in range(1, len(_ROUND) - 1)]).ravel()
 
 

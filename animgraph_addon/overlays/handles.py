@@ -62,7 +62,7 @@ class _Handles:
             resize = self._resizer(key, part, axis, ratio)
             self._add(key, part, axis * size * ratio, resize, COLOURS["colliders"])
         if not hasattr(entry, "limit_type"):
-            self._add("offset_rotation", None, self._axes[2] * (beyond + _STALK), self._turn, PLAYING)
+            self._add("offset_rotation", None, self._axes[2] * (beyond + _STALK), self._rotate, PLAYING)
         self._add("offset_location", None, Vector(), self._move, TEXT)
 
     def _sizes(self) -> Iterator[tuple[str, int | None, Vector, float]]:
@@ -93,8 +93,8 @@ class _Handles:
             draw_list.lines((middle, pixel), faded(colour, 0.5))
             draw_list.dot(pixel, 4.5, colour)
             name = f"{self._name} {key}" + ("" if part is None else f" {part}")
-            grip = draw_list.square(pixel, 7)
-            draw_list.handles.append(Handle(name, grip, move, restore=lambda: setattr(entry, key, before)))
+            box = draw_list.square(pixel, 7)
+            draw_list.handles.append(Handle(name, box, move, restore=lambda: setattr(entry, key, before)))
 
     def _move(self, point: Vector) -> None:
         self._entry.offset_location = self._carrier.inverted_safe() @ point
@@ -109,9 +109,9 @@ class _Handles:
 
         return resize
 
-    def _turn(self, point: Vector) -> None:
+    def _rotate(self, point: Vector) -> None:
         """Point its Z axis there, by the shortest arc."""
-        turn = Euler(self._entry.offset_rotation)
+        angles = Euler(self._entry.offset_rotation)
         axis = self._carrier.to_3x3().inverted_safe() @ (point - self._centre)
-        swing = (turn.to_quaternion() @ Vector((0, 0, 1))).rotation_difference(axis)
-        self._entry.offset_rotation = (swing @ turn.to_quaternion()).to_euler("XYZ", turn)
+        swing = (angles.to_quaternion() @ Vector((0, 0, 1))).rotation_difference(axis)
+        self._entry.offset_rotation = (swing @ angles.to_quaternion()).to_euler("XYZ", angles)

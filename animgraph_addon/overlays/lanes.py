@@ -7,7 +7,7 @@ from ..live.rig import LiveRig
 from .draw_list import DARK, DIM, ERROR, PLAYING, TEXT, Box, Colour, DrawList, faded
 
 CACHED: Colour = (0.3, 0.55, 0.95, 0.9)
-OUTDATED = faded(PLAYING, 0.7)
+STALE = faded(PLAYING, 0.7)
 UNRECORDED = faded(ERROR, 0.9)
 _LANE, _STRIP, _SCROLLER = 16.0, 4.0, 13.0
 
@@ -20,7 +20,7 @@ def draw_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) 
         return region.at((min(max(frames.fractions((frame, 0))[0], -0.01), 1.01), 0))[0]
 
     top = region.top - _STRIP * scale
-    strips = [(history.until, history.once_until, OUTDATED), (history.start, history.until, CACHED)]
+    strips = [(history.until, history.once_until, STALE), (history.start, history.until, CACHED)]
     if recording := rig.inputs.recording:
         strips.append((max(recording.valid_until, history.start), max(last, history.until), UNRECORDED))
     for begin, end, colour in strips:
@@ -44,13 +44,13 @@ def draw_lanes(rig: LiveRig, frames: Box, region: Box, scale: float, last: int) 
             draw_list.text(label, (left, box.centre[1]), TEXT, 10, 0)
         bottom += _LANE * scale
     if moments and room > len(rows):
-        # Of those that fall on one spot, one is drawn.
+        # Of those that fall at one position, one is drawn.
         shown = {round(x_of(e.frame) / 3) * 3: e for e in moments if frames.left <= e.frame <= frames.right}
-        spots, y, half = sorted(shown), bottom + _LANE / 2 * scale, 4 * scale
+        pixels, y, half = sorted(shown), bottom + _LANE / 2 * scale, 4 * scale
         lane = Box(region.left, bottom, region.right, bottom + (_LANE - 1) * scale)
         draw_list.fill(lane, faded(DARK, 0.45))
-        for spot, following in zip(spots, [*spots[1:], region.right], strict=False):
-            x, name = x_of(shown[spot].frame), shown[spot].name
+        for pixel, following in zip(pixels, [*pixels[1:], region.right], strict=False):
+            x, name = x_of(shown[pixel].frame), shown[pixel].name
             ends = (x, y - half), (x, y + half)
             draw_list.triangles((*ends, (x - half, y), *ends, (x + half, y)), TEXT)
             if (text := draw_list.shortened(name, following - x - 3 * half, 10))[3:] or text == name:

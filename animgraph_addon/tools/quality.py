@@ -170,10 +170,10 @@ class _Sampler:
         flat = np.empty(16 * len(self.skeleton.bones), np.float32)
         shown.pose.bones.foreach_get("matrix", flat)
         world = self.worlds[sample] = np.array(shown.matrix_world)
-        placed = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
+        matrices = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
         if not np.isfinite(self.matrices[sample]).all():
             raise AnimGraphError(f"Rig '{name}' has bones with no finite position on frame {frame:g}")
-        points = [Vec(*placed[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]
+        points = [Vec(*matrices[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]
         if self.ground:
             vertical_scale = float(np.linalg.norm(world[:3, :3] @ self.ground_space.axes[2]))
             climb = 0.25 * self.ground_space.size * vertical_scale

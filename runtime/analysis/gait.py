@@ -47,16 +47,16 @@ def find_all_feet(ground: GroundSpace) -> list[Foot]:
     """By name, or else the ends of the legs that reach lowest. Hands on the ground at rest are feet."""
     skeleton = ground.skeleton
     parents = {bone.name: bone.parent for bone in skeleton.bones}
-    anatomy, places = Anatomy(parents), skeleton.rest[:, :3, 3] @ ground.axes.T
-    floor = places[:, 2].min()
-    rise = places[ground.hips, 2] - floor
+    anatomy, positions = Anatomy(parents), skeleton.rest[:, :3, 3] @ ground.axes.T
+    floor = positions[:, 2].min()
+    rise = positions[ground.hips, 2] - floor
     named = {side(name)[0].upper(): name for name in find_feet(parents)}
     for where in ("left", "right") if len(named) == 2 else ():
         hands = [name for name in anatomy.named("hand", on=where) if not is_control(name)]
-        if hands and places[skeleton.index[hands[0]], 2] - floor < 0.3 * rise:
+        if hands and positions[skeleton.index[hands[0]], 2] - floor < 0.3 * rise:
             named[f"front.{where[0].upper()}"] = hands[0]
     if len(named) < 2:
-        named = _lowest_ends(ground, places[:, 2] - floor < 0.15 * rise)
+        named = _lowest_ends(ground, positions[:, 2] - floor < 0.15 * rise)
     if len(named) < 2:
         raise AnimGraphError(f"No feet are found among the rig's bones: {listing(skeleton.index, 8)}")
     feet = []
@@ -98,7 +98,7 @@ def _lowest_ends(ground: GroundSpace, is_low: Flags) -> dict[str, str]:
     return {label: skeleton.bones[bone].name for label, bone in zip("LR", ends, strict=True)}
 
 
-def places_of(
+def bone_matrices(
     constraint_graph: ConstraintGraph, poses: Pose, bones: list[int], driven_values: Mapping[str, float]
 ) -> Floats:
     """(frame, bone, 4, 4) in armature space, as the rig's constraints leave them."""
@@ -130,7 +130,7 @@ def planted_heights(
         return heights.tolist()
     constraint_graph, lows = ConstraintGraph(ground.skeleton), []
     for poses in overview(clips, layout):
-        heads = places_of(constraint_graph, poses, joints, ground.driven_values)[..., :3, 3]
+        heads = bone_matrices(constraint_graph, poses, joints, ground.driven_values)[..., :3, 3]
         lows.append(np.quantile(heads @ ground.axes[2], 0.1, axis=0))
     return (np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)).tolist()
 
@@ -154,14 +154,14 @@ class Gait:
         bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]
         poses = resolve(clip.sampler(layout)(self.frames[:, None]))
         driven_values = driven_values or ground.driven_values
-        placed = places_of(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
+        matrices = bone_matrices(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
         #: X is to the right, Y ahead and Z up.
-        points = placed[..., 3] @ axes.T
+        points = matrices[..., 3] @ axes.T
         hips, soles = points[:, 0], points[:, 1:].reshape(len(points), -1, 2, 3)
         self._height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2)))) or ground.size
         forward = np.linalg.solve(ground.skeleton.rest[ground.hips, :3, :3], ground.forward)
-        ahead = placed[:, 0, :, :3] @ forward @ axes.T
+        ahead = matrices[:, 0, :, :3] @ forward @ axes.T
         yaws = np.unwrap(np.arctan2(-ahead[:, 0], ahead[:, 1]))
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
         self.facing, self.turn = float(yaws.mean()), float(yaws[-1] - yaws[0])

@@ -15,7 +15,7 @@ from ..maths.arrays import Flags, Indices
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
-from .gait import Gait, places_of
+from .gait import Gait, bone_matrices
 
 #: In seconds: the time over which a difference in speed counts as much as one in position.
 _MOMENTUM = 0.1
@@ -45,12 +45,12 @@ def best_loop(
         )
     sampler = clip.sampler(layout)
     track = RootTrack(clip, sampler, ground, "automatic", RootMotionAxes(True, False, True))
-    places = [track.at((frame - clip.start) / clip.frame_rate) for frame in frames.tolist()]
+    root_deltas = [track.at((frame - clip.start) / clip.frame_rate) for frame in frames.tolist()]
     poses = resolve(sampler(frames[:, None] * 1.0))
-    still = track.apply_delta(np.array([place.inverse() for place in places]), poses)
+    still = track.apply_delta(np.array([root_delta.inverse() for root_delta in root_deltas]), poses)
     bones = [bone for bone in range(len(layout.bones)) if sampler.covers(bone)]
-    placed = places_of(ConstraintGraph(ground.skeleton), still, bones, driven_values)
-    joints = placed[..., :3, 3].reshape(len(frames), -1)
+    matrices = bone_matrices(ConstraintGraph(ground.skeleton), still, bones, driven_values)
+    joints = matrices[..., :3, 3].reshape(len(frames), -1)
     features = np.hstack((joints, np.gradient(joints, axis=0) * _MOMENTUM * clip.frame_rate))
     features -= features.mean(axis=0)
     squares = (features * features).sum(axis=1)
@@ -64,7 +64,7 @@ def best_loop(
     seam = inertialization.difference(Pose(cut.data[0], layout), Pose(cut.data[-1], layout))
     closed = inertialization.shifted(np.linspace(0, 1, last + 1 - first)[:, None], cut, seam)
     gap = float(np.linalg.norm(joints[first] - joints[last])) / math.sqrt(len(bones))
-    poses = track.apply_delta(np.array(places[first : last + 1]), closed)
+    poses = track.apply_delta(np.array(root_deltas[first : last + 1]), closed)
     return Loop(int(frames[first]), int(frames[last]), gap, poses)
 
 

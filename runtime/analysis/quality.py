@@ -71,7 +71,7 @@ class Motion(NamedTuple):
         """(sample, bone, 3)"""
         return np.stack([self.matrices[bone][..., 3] for bone in bones], axis=1).astype(np.float64)
 
-    def turns(self, bone: int) -> Floats:
+    def orientations(self, bone: int) -> Floats:
         axes = unit(self.matrices[bone][..., :3].astype(np.float64).swapaxes(1, 2)).swapaxes(1, 2)
         return rotations.from_matrix(axes * np.copysign(1.0, np.linalg.det(axes))[:, None, None])
 
@@ -147,16 +147,16 @@ def penetration(motion: Motion, measures: LegMeasures, foot: Foot, clearances: F
 
 def pop(motion: Motion, bone: int, parent: int | None) -> tuple[Figure, Figure]:
     """The bone's largest jump in position, and in its angle to its parent."""
-    turns = _local_turns(motion, bone, parent)
-    spins = rotations.to_vector(rotations.multiply(turns[1:], rotations.inverse(turns[:-1])))
+    orientations = _local_rotations(motion, bone, parent)
+    spins = rotations.to_vector(rotations.multiply(orientations[1:], rotations.inverse(orientations[:-1])))
     jumps = map(_jumps, (np.diff(motion.heads([bone])[:, 0], axis=0), spins))
-    place, angle = (motion.figure(each.max(), int(each.argmax()) + 1, bone) for each in jumps)
-    return place, angle
+    position, angle = (motion.figure(each.max(), int(each.argmax()) + 1, bone) for each in jumps)
+    return position, angle
 
 
-def _local_turns(motion: Motion, bone: int, parent: int | None) -> Floats:
-    own = motion.turns(bone)
-    return own if parent is None else rotations.multiply(rotations.inverse(motion.turns(parent)), own)
+def _local_rotations(motion: Motion, bone: int, parent: int | None) -> Floats:
+    own = motion.orientations(bone)
+    return own if parent is None else rotations.multiply(rotations.inverse(motion.orientations(parent)), own)
 
 
 def _jumps(steps: Floats) -> Floats:
@@ -174,17 +174,19 @@ def seam(motion: Motion, bones: Sequence[int], hips: int, floors: Floats) -> Sea
     """
     ends = [0, 1, 2, -3, -2, -1]
     cut = motion._replace(matrices={bone: own[ends] for bone, own in motion.matrices.items()})
-    turned = rotations.multiply(cut.turns(hips), rotations.inverse(cut.turns(hips)[:1]))
+    turned = rotations.multiply(cut.orientations(hips), rotations.inverse(cut.orientations(hips)[:1]))
     back = rotations.from_vector(-2 * np.arctan2(turned[:, 3:], turned[:, :1]) * [0.0, 0.0, 1.0])
     below = np.column_stack((cut.heads([hips])[:, 0, :2], floors[ends]))
-    places = (cut.heads(bones) - below[:, None]) @ rotations.to_matrix(back).swapaxes(1, 2)
-    turns = rotations.multiply(back[:, None], np.stack([cut.turns(bone) for bone in bones], axis=1))
+    positions = (cut.heads(bones) - below[:, None]) @ rotations.to_matrix(back).swapaxes(1, 2)
+    orientations = rotations.multiply(
+        back[:, None], np.stack([cut.orientations(bone) for bone in bones], axis=1)
+    )
     # The slopes of a parabola through three samples. Those of two would differ wherever a joint accelerates.
-    leaving = (4 * places[1] - 3 * places[0] - places[2]) / (2 * motion.dt)
-    arriving = (3 * places[5] - 4 * places[4] + places[3]) / (2 * motion.dt)
+    leaving = (4 * positions[1] - 3 * positions[0] - positions[2]) / (2 * motion.dt)
+    arriving = (3 * positions[5] - 4 * positions[4] + positions[3]) / (2 * motion.dt)
     gaps = (
-        length(places[5] - places[0])[:, 0],
-        rotations.angle_between(turns[0], turns[5]),
+        length(positions[5] - positions[0])[:, 0],
+        rotations.angle_between(orientations[0], orientations[5]),
         length(arriving - leaving)[:, 0],
     )
     return Seam(*(motion.figure(gap.max(), -1, bones[int(gap.argmax())]) for gap in gaps))

@@ -76,8 +76,11 @@ def closed_curve(values: Floats, is_held: bool = False) -> Floats:
 
 def measure(poses: Pose, seconds: Floats, was: Gap, unit: float) -> Seam:
     """`unit` is the length in the world of one of the poses' units."""
-    steps, turns = np.diff(seconds)[:, None, None], poses.rotation
-    spins = rotations.to_vector(rotations.multiply(turns[1:], rotations.inverse(turns[:-1]))) / steps
+    steps, orientations = np.diff(seconds)[:, None, None], poses.rotation
+    spins = (
+        rotations.to_vector(rotations.multiply(orientations[1:], rotations.inverse(orientations[:-1])))
+        / steps
+    )
     angles, distances = (
         length(speeds - np.roll(speeds, 1, axis=0)).max(axis=(1, 2), initial=0.0)
         for speeds in (spins, np.diff(poses.location, axis=0) / steps)

@@ -115,11 +115,11 @@ class Sampler:
             if channel.property:
                 bones.setdefault(channel.target, {})[channel] = raw[..., i]
             elif channel.target in curves:
-                self._place(0, curves[channel.target], raw[..., i])
+                self._write(0, curves[channel.target], raw[..., i])
         for column, name in enumerate(layout.bones):
             if name in bones:
                 keyed = {c.property for c in (*bones[name], *muted) if c.target == name}
-                self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
+                self._write_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
         #: Bones that the clip keys and the layout lacks.
         self.missing_bones = list(bones)
         self.is_empty = not self._spline.coefficients[0, 0, WEIGHT].any()
@@ -144,18 +144,18 @@ class Sampler:
     def covers(self, column: int) -> bool:
         return bool(self._spline.coefficients[0, 0, WEIGHT, column])
 
-    def _place(self, row: int, column: int, polynomials: Floats) -> None:
+    def _write(self, row: int, column: int, polynomials: Floats) -> None:
         self._spline.coefficients[:, :, row, column] = polynomials
         self._spline.coefficients[:, 0, WEIGHT, column] = 1.0
 
-    def _place_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
+    def _write_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
         if mode != "QUATERNION":
             self._conversions.setdefault(mode, []).append(column)
             unkeyed = rotations.to_channels(self._unkeyed.rotation[column], mode)
             self._spline.coefficients[:, 0, ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
         for channel, polynomials in channels.items():
             if channel.property in ("location", "scale", rotation_property(mode)):
-                self._place(TRANSFORMS[channel.property][0] + channel.component, column, polynomials)
+                self._write(TRANSFORMS[channel.property][0] + channel.component, column, polynomials)
 
     def _keyed_mode(self, column: int, keyed: set[str]) -> str:
         """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""

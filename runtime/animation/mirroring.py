@@ -25,9 +25,11 @@ class Mirroring:
             parents = np.concatenate((own, np.identity(3)[None]))[skeleton.parents]
             is_local = np.array([bone.local_location for bone in skeleton.bones])
             along = np.where(is_local[:, None, None], own, parents)
-            moves, turns = (np.linalg.inv(axes) @ flip @ axes[bones] for axes in (along, own))
+            location_maps, rotation_maps = (np.linalg.inv(axes) @ flip @ axes[bones] for axes in (along, own))
             # (row, row, bone). An axis of rotation also changes sign in a mirror.
-            self._maps = [np.moveaxis(each, 0, -1) for each in (moves, -turns, turns**2)]
+            self._maps = [
+                np.moveaxis(each, 0, -1) for each in (location_maps, -rotation_maps, rotation_maps**2)
+            ]
 
     def __call__(self, _arguments: Floats, pose: Pose) -> Pose:
         data = pose.data[..., self._partners]

@@ -79,25 +79,25 @@ class RootTrack:
 
     def travelled(self, seconds: float) -> RootDelta:
         """What is taken out of the pose, and what the feet add to that."""
-        place = self.at(seconds)
-        return place if self._belt is STILL else place.plus(self._belt.scaled(seconds))
+        root_delta = self.at(seconds)
+        return root_delta if self._belt is STILL else root_delta.plus(self._belt.scaled(seconds))
 
     def anchor(self, seconds: float, is_aligned: bool) -> RootDelta:
         """Where the bone is held: as it is at this time, or else over its rest position and facing ahead."""
-        place = self.at(seconds)
+        root_delta = self.at(seconds)
         if not is_aligned:
-            return place
+            return root_delta
         x, y, _ = self._ground.axes @ self._ground.skeleton.rest[self.bone, :3, 3] * self._parts.horizontal
-        return RootDelta(float(x), float(y), place.z)
+        return RootDelta(float(x), float(y), root_delta.z)
 
     def _ground_transforms(self, pose: Pose, bones: list[int]) -> Floats:
         """(..., bone, 4): the position in ground space, and the rotation about the up axis since rest."""
         axes, skeleton = self._ground.axes, self._ground.skeleton
-        placed = axes @ skeleton.matrices(pose, bones)[..., :3, :]
-        unscaled = unit(placed[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)
-        turn = unscaled @ np.linalg.inv(axes @ skeleton.rest[bones, :3, :3])
-        yaw = np.arctan2(turn[..., 1, 0] - turn[..., 0, 1], turn[..., 0, 0] + turn[..., 1, 1])
-        return np.concatenate((placed[..., 3], yaw[..., None]), axis=-1)
+        matrices = axes @ skeleton.matrices(pose, bones)[..., :3, :]
+        unscaled = unit(matrices[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)
+        rotation = unscaled @ np.linalg.inv(axes @ skeleton.rest[bones, :3, :3])
+        yaw = np.arctan2(rotation[..., 1, 0] - rotation[..., 0, 1], rotation[..., 0, 0] + rotation[..., 1, 1])
+        return np.concatenate((matrices[..., 3], yaw[..., None]), axis=-1)
 
     def _bones_to_offset(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
         """On a control rig, those whose own channels go along, if the clip goes far enough to tell.

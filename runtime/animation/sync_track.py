@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..names import normal
 
 #: The marker last passed, and the fraction of the way from it to the next.
-Place = tuple[str, float]
+MarkerPosition = tuple[str, float]
 
 
 class SyncTrack(NamedTuple):
@@ -34,23 +34,23 @@ class SyncTrack(NamedTuple):
         begins = [(self.marks[-1][0] - self.cycle, self.marks[-1][1]), *self.marks[:-1]]
         return [(name, at, end - at) for (at, name), (end, _) in zip(begins, self.marks, strict=True)]
 
-    def place(self, seconds: float) -> Place:
+    def position_at(self, seconds: float) -> MarkerPosition:
         """Where it will be after so long."""
         spans = self.spans()
         seconds = (seconds - spans[0][1]) % self.cycle + spans[0][1]
         name, begin, length = spans[max(bisect_right(spans, seconds, key=lambda span: span[1]) - 1, 0)]
         return name, (seconds - begin) / length if length else 0.0
 
-    def seconds_to(self, place: Place, near: float) -> float:
-        """Of all the times at which it is at such a place, the one nearest to `near`."""
-        times = (begin + place[1] * length for name, begin, length in self.spans() if name == place[0])
+    def seconds_to(self, position: MarkerPosition, near: float) -> float:
+        """Of all the times at which it is at such a position, the one nearest to `near`."""
+        times = (begin + position[1] * length for name, begin, length in self.spans() if name == position[0])
         gaps = ((time - near + self.cycle / 2) % self.cycle - self.cycle / 2 for time in times)
         return near + min(gaps, key=abs)
 
     def following(self, leader: "SyncTrack", seconds: float) -> float:
         """The seconds to play while the leader plays these. It makes up a lag, but never stops for it."""
         even = seconds * self.spans()[0][2] / (leader.spans()[0][2] or leader.cycle)
-        wanted = self.seconds_to(leader.place(seconds), even)
+        wanted = self.seconds_to(leader.position_at(seconds), even)
         return min(max(wanted, min(even / 4, even * 4)), max(even / 4, even * 4))
 
 

@@ -1,4 +1,4 @@
-"""Cuts the text into tokens, each of which can point at its place."""
+"""Cuts the text into tokens, each of which can point at its position."""
 
 import re
 import unicodedata
@@ -49,10 +49,10 @@ class Token:
     def error(self, message: object, hint: str = "") -> AnimGraphError:
         """The error to raise for an error here. The hint starts with its own semicolon."""
         before = self.source[: self.start].split("\n")
-        place = f"column {len(before[-1]) + 1}"
+        where = f"column {len(before[-1]) + 1}"
         if len(before) > 1 or "\n" in self.source.rstrip():
-            place = f"line {len(before)}, {place}"
-        return AnimGraphError(" ".join(f"{message} at {place}{hint}".splitlines()))
+            where = f"line {len(before)}, {where}"
+        return AnimGraphError(" ".join(f"{message} at {where}{hint}".splitlines()))
 
 
 def tokenize(text: str) -> list[Token]:

@@ -14,7 +14,7 @@ Floats = tuple[float, ...]
 
 
 class EvaluationError(Exception):
-    """An error whose place in the text is added by the closure that catches it."""
+    """An error whose position in the text is added by the closure that catches it."""
 
 
 class Vector2(Floats):

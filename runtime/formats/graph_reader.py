@@ -301,8 +301,11 @@ def _placement(value: object, where: str) -> Placement:
     }
     given = dict(_mapping(value, where, ("location", "diagram", *fields)))
     location = _pair(given.pop("location", [0, 0]), f"{where}: 'location'")
-    spots = _list(given.pop("diagram", []), f"{where}: 'diagram'")
-    diagram = tuple(None if spot is None else _pair(spot, f"{where}: a place in 'diagram'") for spot in spots)
+    positions = _list(given.pop("diagram", []), f"{where}: 'diagram'")
+    diagram = tuple(
+        None if position is None else _pair(position, f"{where}: a position in 'diagram'")
+        for position in positions
+    )
     return Placement(location, diagram=diagram, **_settings(fields, given, where))
 
 

@@ -83,10 +83,10 @@ def parse_json(text: str) -> Any:
 def line_of(text: str, path: JsonPath) -> int:
     """The line of a value in valid JSON, or else of the nearest value that contains it."""
     found = start = 0
-    for place, offset in _members(text):
-        if len(place) <= found:
+    for member_path, offset in _members(text):
+        if len(member_path) <= found:
             break
-        if len(place) == found + 1 and place[-1] == path[found]:
+        if len(member_path) == found + 1 and member_path[-1] == path[found]:
             found, start = found + 1, offset
             if found == len(path):
                 break

@@ -25,9 +25,9 @@ def explained(error: BaseException) -> str:
     """The message for what a node's own code raised."""
     if isinstance(error, AnimGraphError):
         return str(error)
-    places = traceback.extract_tb(error.__traceback__)
-    place = next((each for each in places if _RUNTIME not in Path(each.filename).parents), places[-1])
-    return f"Its {place.name} failed on line {place.lineno} of {Path(place.filename).name}: {error!r}"
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = next((each for each in frames if _RUNTIME not in Path(each.filename).parents), frames[-1])
+    return f"Its {frame.name} failed on line {frame.lineno} of {Path(frame.filename).name}: {error!r}"
 
 
 class WatchedInput(PoseNode):

@@ -227,11 +227,11 @@ class Context:
             raise AnimGraphError(curve_points)
         return curve_points
 
-    def carried_back(self, placed: Transform) -> Transform:
+    def carried_back(self, transform: Transform) -> Transform:
         """Where a bone that Blender has evaluated was before the Output added root motion to it."""
         if self.rig.root_motion == "root_bone" and self.accumulator.is_used:
-            return self.ground.transform(self.accumulator.state.total).inverted() @ placed
-        return placed
+            return self.ground.transform(self.accumulator.state.total).inverted() @ transform
+        return transform
 
     def present_name(self, name: str, names: Collection[str]) -> str:
         """A name as these have it, also if it is one that a bone once had."""
@@ -249,10 +249,10 @@ class Context:
         read = self.query(SceneQuery("rig"))
 
         def world() -> Transform:
-            placed = Transform(read())
+            transform = Transform(read())
             if self.rig.root_motion == "in_place" or not self.accumulator.is_used:
-                return placed
-            return placed @ self.ground.transform(self.accumulator.state.total)
+                return transform
+            return transform @ self.ground.transform(self.accumulator.state.total)
 
         return world
 
@@ -287,7 +287,7 @@ class Context:
         if parameter.type == "vector":
             return lambda: tuple(map(finite, self.values[index]))
         if parameter.type == "choice":
-            choices = [ChoiceValue(place) for place in range(len(parameter.choices))]
+            choices = [ChoiceValue(ordinal) for ordinal in range(len(parameter.choices))]
             for chosen, choice in zip(choices, parameter.choices, strict=True):
                 chosen.name = choice
             return lambda: choices[self.values[index]]

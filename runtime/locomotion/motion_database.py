@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..analysis.gait import Foot, Gait, places_of
+from ..analysis.gait import Foot, Gait, bone_matrices
 from ..animation.blending import resolve
 from ..animation.clip import Clip
 from ..animation.root_track import RootMotionAxes, RootTrack
@@ -76,28 +76,28 @@ class ClipFeatures:
         seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
         held = self.track.anchor(0.0, True).inverse().then(ground.stance)
         path = np.array([self.track.travelled(each).then(held) for each in seconds.tolist()])
-        places, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
+        positions, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
         back = np.exp(-1j * yaws)[:, None]
 
         bones = [*(foot.bones[0] for foot in feet), ground.hips]
         constraint_graph = ConstraintGraph(ground.skeleton)
         batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
         samples = (resolve(sampler(each[:, None])) for each in batches)
-        placed = [places_of(constraint_graph, poses, bones, ground.driven_values) for poses in samples]
-        points = np.concatenate(placed)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
+        matrices = [bone_matrices(constraint_graph, poses, bones, ground.driven_values) for poses in samples]
+        points = np.concatenate(matrices)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
         moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))
 
         # Beyond its end, a clip goes straight on as it last went.
         last = min(round(_LAST * RATE), len(seconds) - 1)
-        pace = (places[-1] - places[-1 - last]) * RATE / last
+        pace = (positions[-1] - positions[-1 - last]) * RATE / last
         later = seconds[:, None] + HORIZONS
-        ahead = np.interp(later, seconds, places) + pace * np.maximum(later - seconds[-1], 0.0)
+        ahead = np.interp(later, seconds, positions) + pace * np.maximum(later - seconds[-1], 0.0)
         groups = (
-            ((level[:, :-1] - places[:, None]) * back, heights[:, :-1]),
+            ((level[:, :-1] - positions[:, None]) * back, heights[:, :-1]),
             (moves[:, :-1] * back, rises[:, :-1]),
             (moves[:, -1:] * back, rises[:, -1:]),
-            ((ahead - places[:, None]) * back,),
+            ((ahead - positions[:, None]) * back,),
             (np.exp(1j * np.interp(later, seconds, yaws)) * back,),
         )
         others = Sides().partners([ground.skeleton.bones[foot.bones[0]].name for foot in feet])

@@ -19,7 +19,7 @@ _TRIES = 300
 
 
 class ScatterPoint(NamedTuple):
-    place: Vec
+    position: Vec
     #: On a path: which, and how far along it.
     path: int | None = None
     along: float = 0.0
@@ -30,25 +30,25 @@ def over_surface(triangles: Floats, count: int, spacing: float, seed: int) -> li
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     areas = normals[:, 2] * (normals[:, 2] > STEEPEST * np.linalg.norm(normals, axis=1))
     if not areas.any():
-        # A sheet whose normals point down is still a floor.
+        # A plane whose normals point down is still a floor.
         areas = -normals[:, 2] * (-normals[:, 2] > STEEPEST * np.linalg.norm(normals, axis=1))
     if not areas.any():
         raise AnimGraphError("The surface has no face that is level enough to stand on")
     draws, totals, misses = Random(seed), np.cumsum(areas), 0
-    spots, cells = list[ScatterPoint](), dict[tuple[int, ...], list[Vec]]()
-    while len(spots) < count and misses < _TRIES:
+    points, cells = list[ScatterPoint](), dict[tuple[int, ...], list[Vec]]()
+    while len(points) < count and misses < _TRIES:
         corners = triangles[np.searchsorted(totals, (1 - draws.random()) * totals[-1])]
         low, high = sorted((draws.random(), draws.random()))
-        place = Vec(*((low, high - low, 1 - high) @ corners).tolist())
-        x, y = cell = tuple(math.floor(part / (spacing or 1.0)) for part in place[:2])
+        position = Vec(*((low, high - low, 1 - high) @ corners).tolist())
+        x, y = cell = tuple(math.floor(part / (spacing or 1.0)) for part in position[:2])
         near = (other for at in product((x - 1, x, x + 1), (y - 1, y, y + 1)) for other in cells.get(at, ()))
-        if spacing and any(math.dist(place, other) < spacing for other in near):
+        if spacing and any(math.dist(position, other) < spacing for other in near):
             misses += 1
         else:
-            cells.setdefault(cell, []).append(place)
-            spots.append(ScatterPoint(place))
+            cells.setdefault(cell, []).append(position)
+            points.append(ScatterPoint(position))
             misses = 0
-    return spots
+    return points
 
 
 def along_paths(

@@ -24,9 +24,9 @@ class GroundPlane(NamedTuple):
     lag: float
     facing: Vec
 
-    def height(self, place: Vec, up: Vec) -> float:
+    def height(self, position: Vec, up: Vec) -> float:
         """Of the plane above the position."""
-        return ratio((self.point - place).dot(self.normal), up.dot(self.normal))
+        return ratio((self.point - position).dot(self.normal), up.dot(self.normal))
 
 
 class Terrain:
@@ -45,26 +45,26 @@ class Terrain:
         return bool(self._meshes)
 
     def under(
-        self, places: Sequence[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
+        self, positions: Sequence[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
     ) -> GroundPlane:
         """For what stands at the first position, and must not enter a step at the others.
 
         A slope is followed at once. Of an edge, such as a stair's, the fraction `kept` is left for later.
         """
-        place = places[0]
-        level = earlier.height(place, up) if earlier else 0.0
-        hit = self._cast(place + up * (level + climb), up)
-        for other in places[1:]:
+        position = positions[0]
+        level = earlier.height(position, up) if earlier else 0.0
+        hit = self._cast(position + up * (level + climb), up)
+        for other in positions[1:]:
             if hit and (step := self._cast(other + up * (level + climb), up)):
                 # Its plane is above the first position only if there is an edge between them.
                 rise = GroundPlane(*step, 0.0, up).height(hit[0], up)
                 if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb:
                     hit = hit[0] + up * rise, step[1]
         if not earlier:
-            point, normal = hit or self._cast(place + up * (100 * climb), up) or (place, up)
+            point, normal = hit or self._cast(position + up * (100 * climb), up) or (position, up)
             return GroundPlane(point, normal, 0.0, normal)
-        point, normal = hit or (place + up * level, up)
-        lag = (earlier.lag + level - (point - place).dot(up)) * kept
+        point, normal = hit or (position + up * level, up)
+        lag = (earlier.lag + level - (point - position).dot(up)) * kept
         return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
 
     def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
@@ -75,13 +75,13 @@ class Terrain:
 def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
     """The position and the normal of the ground beneath a point, given each mesh's cast and its transform."""
     hits = []
-    for cast, placed in meshes:
+    for cast, transform in meshes:
         try:
-            into = placed.inverted()
+            into = transform.inverted()
         except DegenerateError:
             continue
         if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
-            normal = placed.direction(hit[1]).unit()
+            normal = transform.direction(hit[1]).unit()
             normal *= math.copysign(1.0, normal.dot(up))
-            hits.append((placed.point(hit[0]), normal if normal.dot(up) > STEEPEST else up))
+            hits.append((transform.point(hit[0]), normal if normal.dot(up) > STEEPEST else up))
     return max(hits, key=lambda hit: hit[0].dot(up), default=None)

@@ -16,14 +16,14 @@ class TrajectoryUser:
     """A node that reads the trajectory. Follow Path predicts one only if such a node is registered."""
 
 
-def easing(velocity: complex, wanted: complex, turn: float, half_life: float) -> Trajectory:
+def easing(velocity: complex, wanted: complex, yaw: float, half_life: float) -> Trajectory:
     """From one velocity to another while turning by an angle, each half way in `half_life`."""
-    places = []
+    root_deltas = []
     for seconds in HORIZONS:
         done = 1 - 2 ** (-seconds / half_life)
-        place = wanted * seconds + (velocity - wanted) * done * half_life / math.log(2)
-        places.append(RootDelta(place.real, place.imag, 0.0, turn * done))
-    return tuple(places)
+        position = wanted * seconds + (velocity - wanted) * done * half_life / math.log(2)
+        root_deltas.append(RootDelta(position.real, position.imag, 0.0, yaw * done))
+    return tuple(root_deltas)
 
 
 def turned(vector: complex, angle: float) -> complex:

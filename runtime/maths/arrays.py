@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
-Share = TypeVar("Share", float, Floats)
+Fraction = TypeVar("Fraction", float, Floats)
 
 #: A weight at or below this counts as none.
 EPSILON = 1e-5
@@ -36,6 +36,6 @@ def unit(vectors: Floats) -> Floats:
     return vectors / (length(vectors) + TINY)
 
 
-def smoothstep(fraction: Share) -> Share:
+def smoothstep(fraction: Fraction) -> Fraction:
     """From 0 to 1 as the fraction goes, slowly at both ends."""
     return fraction * fraction * (3 - 2 * fraction)

@@ -32,14 +32,14 @@ def resized(transform: Transform, wanted: Sequence[float]) -> Transform:
     return rescaled(transform, factors)
 
 
-def turn_and_scale(transform: Transform) -> tuple[Transform, Vec]:
+def rotation_and_scale(transform: Transform) -> tuple[Transform, Vec]:
     """The rotation keeps any shear. A mirror makes all three scales negative."""
     sign = -1.0 if transform.volume < 0 else 1.0
     return Transform.from_axes(*(axis.unit() * sign for axis in transform.axes)), sizes(transform) * sign
 
 
-def joined(location: Sequence[float], turn: Transform, scale: Sequence[float]) -> Transform:
-    return rescaled(turn, scale).at(location)
+def joined(location: Sequence[float], rotation: Transform, scale: Sequence[float]) -> Transform:
+    return rescaled(rotation, scale).at(location)
 
 
 def is_sheared(transform: Transform) -> bool:
@@ -88,7 +88,7 @@ def from_euler(angles: Sequence[float], order: str) -> Transform:
 
 def quaternion(transform: Transform) -> Quat:
     """Its W is not negative."""
-    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = turn_and_scale(transform)[0].axes
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = rotation_and_scale(transform)[0].axes
     if zz < 0 and xx > yy:
         parts = zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx
     elif zz < 0:
@@ -106,9 +106,11 @@ def blend(a: Transform, b: Transform, factor: float) -> tuple[Transform, float]:
     if not (is_sheared(a) or is_sheared(b)):
         start, end = a.parts(), b.parts()
         return Transform.of(*start.mixed(end, factor)), (start.rotation.inverted() @ end.rotation).angle
-    (turn, stretch), (other_turn, other_stretch) = _polar(a), _polar(b)
-    turn, angle = blend(turn, other_turn, factor)
-    return turn @ Transform(p + (q - p) * factor for p, q in zip(stretch, other_stretch, strict=True)), angle
+    (rotation, stretch), (other_rotation, other_stretch) = _polar(a), _polar(b)
+    rotation, angle = blend(rotation, other_rotation, factor)
+    return rotation @ Transform(
+        p + (q - p) * factor for p, q in zip(stretch, other_stretch, strict=True)
+    ), angle
 
 
 def _polar(transform: Transform) -> tuple[Transform, Transform]:
@@ -117,5 +119,5 @@ def _polar(transform: Transform) -> tuple[Transform, Transform]:
         raise DegenerateError
     left, _, right = np.linalg.svd(np.array(transform.rows)[:3, :3])
     nearest = left @ right * np.sign(np.linalg.det(left @ right))
-    turn = Transform.from_rows(np.column_stack((nearest, transform.location)))
-    return turn, turn.inverted() @ transform
+    rotation = Transform.from_rows(np.column_stack((nearest, transform.location)))
+    return rotation, rotation.inverted() @ transform

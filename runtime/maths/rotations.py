@@ -122,8 +122,8 @@ def to_continuous_channels(q: Floats, mode: str) -> Floats:
     near = rest_channels(mode)
     if mode == "AXIS_ANGLE":
         # A bone that starts unturned has no axis yet: give it the one that it is about to turn round.
-        first_turn = np.argmax(length(q[..., 1:]) > _SINGULAR, axis=0)[None]
-        near = to_channels(np.take_along_axis(q, first_turn, axis=0)[0], mode) * [0, 1, 1, 1]
+        first_rotated = np.argmax(length(q[..., 1:]) > _SINGULAR, axis=0)[None]
+        near = to_channels(np.take_along_axis(q, first_rotated, axis=0)[0], mode) * [0, 1, 1, 1]
     frames = []
     for rotation in q:
         near = to_channels(rotation, mode, near)
@@ -136,7 +136,7 @@ def _axes(order: str) -> tuple[int, int, int, int]:
     return i, j, k, 1 if (j - i) % 3 == 1 else -1
 
 
-def _nearest_turn(angles: Floats, near: Floats) -> Floats:
+def _nearest_angles(angles: Floats, near: Floats) -> Floats:
     return angles + 2 * np.pi * np.rint((near - angles) / (2 * np.pi))
 
 
@@ -144,7 +144,7 @@ def _to_axis_angle(q: Floats, near: Floats) -> Floats:
     axis = np.where(length(q[..., 1:]) > _SINGULAR, unit(q[..., 1:]), near[..., 1:])
     axis = axis * np.copysign(1.0, dot(axis, near[..., 1:]))
     angle = 2 * np.arctan2(dot(q[..., 1:], axis), q[..., :1])
-    return np.concatenate((_nearest_turn(angle, near[..., :1]), axis), axis=-1)
+    return np.concatenate((_nearest_angles(angle, near[..., :1]), axis), axis=-1)
 
 
 def _to_euler(q: Floats, order: str, near: Floats) -> Floats:
@@ -164,7 +164,7 @@ def _to_euler(q: Floats, order: str, near: Floats) -> Floats:
     angles[..., i] = half_sum - half_difference
     angles[..., j] = 2 * np.arctan2(of_difference, of_sum) - np.pi / 2
     angles[..., k] = (half_sum + half_difference) * parity
-    twin = angles + np.pi
-    twin[..., j] = np.pi - angles[..., j]
-    angles, twin = _nearest_turn(angles, near), _nearest_turn(twin, near)
-    return np.where(length(angles - near) <= length(twin - near), angles, twin)
+    flipped = angles + np.pi
+    flipped[..., j] = np.pi - angles[..., j]
+    angles, flipped = _nearest_angles(angles, near), _nearest_angles(flipped, near)
+    return np.where(length(angles - near) <= length(flipped - near), angles, flipped)

@@ -20,8 +20,8 @@ SNAP = 1e-4
 #: The error allowed on whole frames and between them, for values of size 1.
 _TOLERANCE, _SUB_FRAME_TOLERANCE = 5e-7, 1e-4
 _NARROWEST = 1 / 32
-#: Where a span is sampled: four places to fit, three to check. Never at its end, where it may jump.
-_PLACES = np.array([0.0, 0.3, 0.65, 0.98, 0.12, 0.48, 0.85])
+#: Where a span is sampled: four points to fit, three to check. Never at its end, where it may jump.
+_FRACTIONS = np.array([0.0, 0.3, 0.65, 0.98, 0.12, 0.48, 0.85])
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,12 +111,12 @@ def _fit_spans(curve: Callable[[float], float], starts: Floats, ends: Floats) ->
     """A cubic for each span, and how far it strays from the curve."""
     widths = (ends - starts)[:, None]
     # Blender evaluates at float32 times. Fit at the times that it really uses.
-    times = (starts[:, None] + widths * _PLACES).astype(np.float32).astype(np.float64)
+    times = (starts[:, None] + widths * _FRACTIONS).astype(np.float32).astype(np.float64)
     values = np.fromiter(map(curve, times.ravel().tolist()), np.float64).reshape(times.shape)
     is_sliver = (np.diff(times[:, :4]) < 2 * SNAP).any(axis=1, keepdims=True)
-    places = np.where(is_sliver, _PLACES, (times - starts[:, None]) / widths)
+    fractions = np.where(is_sliver, _FRACTIONS, (times - starts[:, None]) / widths)
     values = np.where(is_sliver, values[:, :1], values)
-    basis = places[..., None] ** np.arange(4)
+    basis = fractions[..., None] ** np.arange(4)
     cubics = np.linalg.solve(basis[:, :4], values[:, :4, None])
     error = np.abs((basis @ cubics)[..., 0] - values).max(axis=1) / np.abs(values).max(axis=1, initial=1.0)
     return cubics[..., 0] / widths ** np.arange(4), error

@@ -61,9 +61,13 @@ def solo(definition: Definition, branch: Branch) -> Solo:
         if issubclass(node.type, BlendSpace):
             entry = next(entry for entry in node.settings["inputs"] if entry["pose"] is source)
             for axis in getattr(node.type, "axes", ()):
-                pin, place = node.settings[axis], entry[axis]
-                if isinstance(pin, Feed) and pin.source.type is ParameterNode and not isinstance(place, Feed):
-                    values[pin.source.settings["name"]] = place
+                pin, position = node.settings[axis], entry[axis]
+                if (
+                    isinstance(pin, Feed)
+                    and pin.source.type is ParameterNode
+                    and not isinstance(position, Feed)
+                ):
+                    values[pin.source.settings["name"]] = position
     types = {name: parameter.type for name, parameter in definition.parameters.items()}
     numbers = {name: value for name, value in values.items() if types.get(name) == "number"}
     output = _rebuilt(definition.output, bypassed, {})
@@ -85,10 +89,10 @@ def cycle(instance: Instance, source: str) -> tuple[float, bool]:
 def _inputs(node: NodeDefinition) -> dict[str, Mapping[str, Any]]:
     is_fork = issubclass(node.type, StateMachine | BlendSpace)
     found: dict[str, Mapping[str, Any]] = {}
-    for place, entry in enumerate(node.settings["inputs"] if is_fork else (), 1):
+    for number, entry in enumerate(node.settings["inputs"] if is_fork else (), 1):
         if entry["pose"]:
             name = entry["name"] or entry["pose"].name
-            found[f"{name} {place}" if name in found else name] = entry
+            found[f"{name} {number}" if name in found else name] = entry
     return found
 
 

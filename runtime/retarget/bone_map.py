@@ -95,9 +95,9 @@ class _Finder:
         legs, arms = ([self._limb(top) for top in fork[1]] for fork in (lower, upper))
         if not all((*legs, *arms)):
             return {}
-        places = [[self._heads[bone] for bone in leg[1:] if bone] for leg in legs]
-        ahead = sum(leg[3] - leg[2] if leg[3:] else 2 * leg[1] - leg[0] - leg[2] for leg in places)
-        left = np.cross(self._heads[upper[0]] - (places[0][2] + places[1][2]) / 2, ahead)
+        positions = [[self._heads[bone] for bone in leg[1:] if bone] for leg in legs]
+        ahead = sum(leg[3] - leg[2] if leg[3:] else 2 * leg[1] - leg[0] - leg[2] for leg in positions)
+        left = np.cross(self._heads[upper[0]] - (positions[0][2] + positions[1][2]) / 2, ahead)
         neck = [upper[2]]
         while len(anatomy.children[neck[-1]]) == 1 and len(neck) < 2:
             neck += anatomy.children[neck[-1]]

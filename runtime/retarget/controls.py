@@ -39,28 +39,28 @@ def channels(
         for bone in _led_by_poles(constraint_graph):
             data[:, ROTATION, bone] = rotations.IDENTITY
     else:
-        _place_plainly(skeleton, moves, data)
+        _pose_plainly(skeleton, moves, data)
     data[:, LOCATION, [i for i, bone in enumerate(skeleton.bones) if bone.connected]] = 0.0
     quaternions(data)[...] = rotations.to_continuous_channels(quaternions(data), "QUATERNION")
     return data
 
 
-def _place_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats) -> None:
-    placed = {-1: np.tile(np.identity(4), (len(data), 1, 1))}
+def _pose_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats) -> None:
+    matrices = {-1: np.tile(np.identity(4), (len(data), 1, 1))}
     for bone in dict.fromkeys(each for moved in moves for each in reversed(skeleton.ancestry(moved))):
         about, parent = skeleton.bones[bone], skeleton.parents[bone]
         offset = np.linalg.solve(skeleton.rest[parent], about.rest) if parent >= 0 else about.rest
-        own = placed[bone] = placed[parent] @ offset
-        along = (own if about.local_location else placed[parent])[:, :3, :3].copy()
-        axes, inherited = skeleton.inherited_axes(bone, placed[parent][:, :3, :3])
+        own = matrices[bone] = matrices[parent] @ offset
+        along = (own if about.local_location else matrices[parent])[:, :3, :3].copy()
+        axes, inherited = skeleton.inherited_axes(bone, matrices[parent][:, :3, :3])
         own[:, :3, :3] = axes * inherited
         if bone in moves:
             goal = moves[bone] @ about.rest
             basis = np.linalg.pinv(axes) @ goal[:, :3, :3] / inherited
-            turn = frame(basis[..., 1], basis[..., 0])[..., [1, 0, 2]] * (1, 1, -1)
-            data[:, ROTATION, bone] = rotations.from_matrix(turn)
-            data[:, SCALE, bone] = scale = (basis * turn).sum(axis=1)
-            own[:, :3, :3] = axes @ turn * scale[:, None] * inherited
+            rotation = frame(basis[..., 1], basis[..., 0])[..., [1, 0, 2]] * (1, 1, -1)
+            data[:, ROTATION, bone] = rotations.from_matrix(rotation)
+            data[:, SCALE, bone] = scale = (basis * rotation).sum(axis=1)
+            own[:, :3, :3] = axes @ rotation * scale[:, None] * inherited
             if not about.connected:
                 data[:, LOCATION, bone] = (np.linalg.pinv(along) @ (goal - own)[:, :3, 3:])[..., 0]
                 own[:, :3, 3] = goal[:, :3, 3]

@@ -6,7 +6,7 @@ from typing import Any
 from ..fields import JOINTS
 from ..names import spelled
 from ..rig.bone_names import Role
-from ..rig.humanoid import Anatomy, place_of
+from ..rig.humanoid import Anatomy, region_of
 from ..rig.skeleton import Skeleton
 from .bone_map import ALL_JOINTS, FINGERS, SIDES, SPINE, guess
 
@@ -22,12 +22,12 @@ def _role(joint: str) -> Role:
     return Role("finger" if part in FINGERS else part, side)
 
 
-_PLACES = {joint: place_of(_role(joint)) for joint in ALL_JOINTS}
+_REGIONS = {joint: region_of(_role(joint)) for joint in ALL_JOINTS}
 
 
 def bone_map_of(skeleton: Skeleton) -> dict[str, str]:
     named = skeleton.bone_map or guess(skeleton)
-    return {joint: bone for joint, bone in named.items() if bone in skeleton.index and joint in _PLACES}
+    return {joint: bone for joint, bone in named.items() if bone in skeleton.index and joint in _REGIONS}
 
 
 def anatomy_of(skeleton: Skeleton, bone_map: Mapping[str, str]) -> Anatomy:
@@ -43,16 +43,16 @@ def joints_of(skeleton: Skeleton) -> dict[str, list[str]]:
     """Empty for a skeleton that is no humanoid, or whose sides cannot be told apart."""
     bone_map = bone_map_of(skeleton)
     anatomy = anatomy_of(skeleton, bone_map)
-    places = anatomy.places()
-    own = {bone: joint for joint, bone in bone_map.items() if places[bone] == _PLACES[joint]}
+    regions = anatomy.regions()
+    own = {bone: joint for joint, bone in bone_map.items() if regions[bone] == _REGIONS[joint]}
     joints, goes_with = {joint: [bone] for bone, joint in own.items()}, dict(own)
     for bone in (bone for bone in anatomy.bones if bone not in own):
-        place, above = places[bone], goes_with.get(anatomy.parents[bone] or "", ROOT)
+        region, above = regions[bone], goes_with.get(anatomy.parents[bone] or "", ROOT)
         part, side = anatomy.roles.get(bone, ("", ""))
-        if place[0] in ("", "hips") and above == ROOT:
+        if region[0] in ("", "hips") and above == ROOT:
             joint = ROOT
         elif fitting := [
-            each for each in (f"{side}_{part}", above, *joints, *ALL_JOINTS) if _PLACES.get(each) == place
+            each for each in (f"{side}_{part}", above, *joints, *ALL_JOINTS) if _REGIONS.get(each) == region
         ]:
             joint = fitting[0]
         else:
@@ -84,8 +84,8 @@ def carried(weights: Mapping[str, float], theirs: Joints, ours: Joints) -> dict[
             is_named = goes_with.get(bone) == joint or (bone in weights and bone not in goes_with)
             found[bone] = weights.get(bone, 0.0) if is_named else shared
     # A bone whose weight reaches no part of this rig is kept, for the node to tell of it.
-    places = {_PLACES.get(joint) for joint in ours} | {None}
-    reached = {joint for joint, weight in by_joint.items() if weight and _PLACES.get(joint) in places}
+    regions = {_REGIONS.get(joint) for joint in ours} | {None}
+    reached = {joint for joint, weight in by_joint.items() if weight and _REGIONS.get(joint) in regions}
     strays = {n: w for n, w in weights.items() if n not in found and goes_with.get(n) not in reached}
     return {name: weight for name, weight in (strays | found).items() if weight}
 
@@ -110,6 +110,6 @@ def _weight(joint: str, given: Mapping[str, float], is_last: bool) -> float:
         fingers = (each for each in ALL_JOINTS if part == "finger" and each[:-1] == joint[:-1])
         chain = [f"{side}_forearm", f"{side}_hand", *fingers]
     else:
-        chain = [each for each in ALL_JOINTS if _PLACES[each] == _PLACES[joint]]
+        chain = [each for each in ALL_JOINTS if _REGIONS[each] == _REGIONS[joint]]
     at = chain.index(joint)
     return next((given[each] for each in (*chain[at::-1], *chain[at:]) if each in given), 0.0)

@@ -1,6 +1,6 @@
 """A humanoid skeleton as retargeting sees it: how it stands, and how its rest pose differs from a T-pose.
 
-All is in ground space, where X is the figure's left, -Y is ahead and Z is up.
+All is in ground space, where X is the character's left, -Y is ahead and Z is up.
 """
 
 from itertools import pairwise
@@ -94,7 +94,7 @@ class HumanoidRig:
         self.by_ik = self._limbs_with_ik()
         for side, parts in LIMBS:
             self._straighten(side, parts, body)
-        lowest = min(place[2] for place in self.rest.values())
+        lowest = min(position[2] for position in self.rest.values())
         #: Whether its rest pose has it on the ground, which that of motion capture has not.
         self.is_standing = is_upright and -0.15 * self.leg < lowest < 0.4 * self.leg
 
@@ -133,22 +133,22 @@ class HumanoidRig:
         }
 
     def _straighten(self, side: str, parts: tuple[str, ...], body: Floats) -> None:
-        (way, hinge), turns = LIMBS[side, parts], self.to_t_pose
+        (way, hinge), corrections = LIMBS[side, parts], self.to_t_pose
         upper, lower, end = (f"{side}_{part}" for part in parts)
         first, second = (unit(self.rest[b] - self.rest[a]) for a, b in ((upper, lower), (lower, end)))
         usual, own = (swing(body @ first, way) @ body).T @ hinge, np.cross(first, second)
         is_shown = length(own) > (_BENT_FOR_IK if upper in self.by_ik else _BENT) and own @ usual > 0
         self.hinges[upper] = unit(own) if is_shown else usual
         for joint, along in ((upper, first), (lower, second)):
-            turns[joint] = frame(way, hinge) @ frame(along, self.hinges[upper]).T
+            corrections[joint] = frame(way, hinge) @ frame(along, self.hinges[upper]).T
         # A foot that stands is flat, however its leg is set.
         is_planted = parts == LEG and length((body @ unit(self.rest[end] - self.rest[upper]))[:2]) < _LEANING
-        turns[end] = body if is_planted else turns[lower]
+        corrections[end] = body if is_planted else corrections[lower]
         children = {parent: child for child, parent in self.parents.items()}
         for joint, parent in self.parents.items():
             is_below_finger = parts == ARM and parent[-1].isdigit() and parent.startswith(side)
             if joint.startswith(side) and (parent == end or is_below_finger):
-                turns[joint] = turns[parent]
+                corrections[joint] = corrections[parent]
                 if joint in children and "thumb" not in joint:
-                    along = turns[joint] @ (self.rest[children[joint]] - self.rest[joint])
-                    turns[joint] = swing(along, along * (1, 1, 0)) @ turns[joint]
+                    along = corrections[joint] @ (self.rest[children[joint]] - self.rest[joint])
+                    corrections[joint] = swing(along, along * (1, 1, 0)) @ corrections[joint]

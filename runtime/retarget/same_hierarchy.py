@@ -50,14 +50,14 @@ class SameHierarchy:
         for bone in (bone for bone in self._order if bone in self.pairs):
             other, head = self.pairs[bone], target.rest[bone, :3, 3]
             move = found[bone] = np.tile(np.identity(4), (len(matrices), 1, 1))
-            turn = matrices[:, other, :3, :3] @ np.linalg.inv(source.rest[other, :3, :3])
-            move[:, :3, :3] = self._into @ turn @ self._into.T @ self._fits[bone]
+            rotation = matrices[:, other, :3, :3] @ np.linalg.inv(source.rest[other, :3, :3])
+            move[:, :3, :3] = self._into @ rotation @ self._into.T @ self._fits[bone]
             carrier = next((each for each in target.ancestry(bone)[1:] if each in found), -1)
             if are_alike or carrier in free:
-                place = matrices[:, other, :3, 3] @ self._into.T * self.scale
+                position = matrices[:, other, :3, 3] @ self._into.T * self.scale
             else:
-                place = found[carrier][:, :3] @ (*head, 1.0)
-            move[:, :3, 3] = place - move[:, :3, :3] @ head
+                position = found[carrier][:, :3] @ (*head, 1.0)
+            move[:, :3, 3] = position - move[:, :3, :3] @ head
         return found
 
     def _with_length(self) -> list[int]:

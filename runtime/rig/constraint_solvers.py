@@ -12,9 +12,9 @@ from ..maths.decomposition import (
     quaternion,
     rescaled,
     resized,
+    rotation_and_scale,
     sizes,
     squared,
-    turn_and_scale,
 )
 from ..maths.transforms import AXES, IDENTITY, ONES, ZERO, Quat, Transform, Vec
 
@@ -62,7 +62,7 @@ def _copy_location(settings: Settings, own: Transform, target: Transform) -> Tra
 
 def _copy_rotation(settings: Settings, own: Transform, target: Transform) -> Transform:
     order, mix = settings["euler_order"], settings["mix_mode"]
-    (before, scale), old = turn_and_scale(own), euler(own, order)
+    (before, scale), old = rotation_and_scale(own), euler(own, order)
     angles = euler(squared(target), order, old)
     for index, axis in enumerate("xyz"):
         if not settings[f"use_{axis}"]:
@@ -96,7 +96,7 @@ def _copy_transforms(settings: Settings, own: Transform, target: Transform) -> T
     mix, _, manner = settings["mix_mode"].partition("_")
     if mix == "REPLACE" or manner == "FULL":
         return _ordered(mix, own, target)
-    (turn, scale), (other_turn, other_scale) = turn_and_scale(own), turn_and_scale(target)
+    (turn, scale), (other_turn, other_scale) = rotation_and_scale(own), rotation_and_scale(target)
     location = own.location + target.location if manner == "SPLIT" else _ordered(mix, own, target).location
     return joined(location, _ordered(mix, turn, other_turn), scale.times(other_scale))
 
@@ -114,7 +114,7 @@ def _transformation(settings: Settings, own: Transform, target: Transform) -> Tr
         fractions[axis.upper()] = (value - low) / (high - low) if high != low else 0.0
     spans = ((*span("to", axis), fractions[settings[f"map_to_{axis}_from"]]) for axis in "xyz")
     new = Vec._make(low + (high - low) * fraction for low, high, fraction in spans)
-    location, (turn, scale) = own.location, turn_and_scale(own)
+    location, (turn, scale) = own.location, rotation_and_scale(own)
     if settings["map_to"] == "LOCATION":
         location = location + new if settings["mix_mode"] == "ADD" else new
     elif settings["map_to"] == "SCALE":
@@ -129,7 +129,7 @@ def _transformation(settings: Settings, own: Transform, target: Transform) -> Tr
 def _channels(settings: Settings, target: Transform) -> Sequence[float]:
     """The three numbers that a Transformation constraint reads."""
     if settings["map_from"] != "ROTATION":
-        return target.location if settings["map_from"] == "LOCATION" else turn_and_scale(target)[1]
+        return target.location if settings["map_from"] == "LOCATION" else rotation_and_scale(target)[1]
     mode = settings["from_rotation_mode"].replace("AUTO", settings["euler_order"])
     if len(mode) == 3:
         return euler(target, mode)

@@ -100,8 +100,8 @@ class GroundSpace:
 
     def transform(self, root_delta: RootDelta) -> Transform:
         """In armature space."""
-        move, turn = (Vec(*part.tolist()) for part in self.to_armature(np.array(root_delta)))
-        return Transform.of(move, Quat.about(turn, turn.length))
+        move, rotation = (Vec(*part.tolist()) for part in self.to_armature(np.array(root_delta)))
+        return Transform.of(move, Quat.about(rotation, rotation.length))
 
     def _topmost(self) -> int:
         """A control rig's hips hang from its root by a constraint."""
@@ -134,21 +134,23 @@ class ApplyRootDelta:
         samples = np.repeat(pose.data[None], 4, axis=0)
         samples[:, :10, bones] = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])[:, None]
         samples[1:, LOCATION, bones] = np.identity(3)[:, :, None]
-        placed = ground.axes @ ground.skeleton.matrices(Pose(samples, pose.layout), bones)[..., :3, :]
-        self._origins = placed[0, :, :, 3]
-        self._to_ground = np.moveaxis(placed[1:, :, :, 3] - self._origins, 0, -1)
+        matrices = ground.axes @ ground.skeleton.matrices(Pose(samples, pose.layout), bones)[..., :3, :]
+        self._origins = matrices[0, :, :, 3]
+        self._to_ground = np.moveaxis(matrices[1:, :, :, 3] - self._origins, 0, -1)
         self._from_ground = np.linalg.pinv(self._to_ground)
-        frames = placed[0, :, :, :3]
+        frames = matrices[0, :, :, :3]
         self._up = unit(np.linalg.pinv(frames)[:, :, 2]) * np.sign(np.linalg.det(frames))[:, None]
 
     def __call__(self, arguments: Floats, pose: Pose) -> Pose:
         data, root_delta = pose.data.copy(), arguments[..., None, :]
         location, yaw = pose.location[..., self._bones, :], root_delta[..., 3]
-        place = self._origins + (self._to_ground * location[..., None, :]).sum(axis=-1)
-        x, y, cos, sin = place[..., 0], place[..., 1], np.cos(yaw) - 1, np.sin(yaw)
+        position = self._origins + (self._to_ground * location[..., None, :]).sum(axis=-1)
+        x, y, cos, sin = position[..., 0], position[..., 1], np.cos(yaw) - 1, np.sin(yaw)
         shift = np.stack((cos * x - sin * y, sin * x + cos * y, 0 * x), axis=-1) + root_delta[..., :3]
         location = location + (self._from_ground * shift[..., None, :]).sum(axis=-1)
         data[..., LOCATION, self._bones] = location.swapaxes(-1, -2)
-        turn = rotations.from_vector(self._up * yaw[..., None])
-        quaternions(data)[..., self._bones, :] = rotations.multiply(turn, pose.rotation[..., self._bones, :])
+        rotation = rotations.from_vector(self._up * yaw[..., None])
+        quaternions(data)[..., self._bones, :] = rotations.multiply(
+            rotation, pose.rotation[..., self._bones, :]
+        )
         return Pose(data, pose.layout)

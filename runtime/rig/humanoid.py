@@ -34,20 +34,20 @@ _REGIONS = {
 _LIMBS = ("arm", "hand", "leg")
 _UPPER = ("spine", "head", "arm", "hand")
 #: A region and a side.
-_Place = tuple[str, str]
+_Region = tuple[str, str]
 _NOWHERE = ("", "")
 
 _RIGIFY_SPINE = re.compile(r"(?:ORG-|DEF-|MCH-|tweak_)?spine(?:_fk)?(?:\.(\d{3}))?")
 _RIGIFY_PARTS = {0: "hips", 4: "neck", 5: "neck", 6: "head"}
 
 
-def body_part(figure: "Anatomy | Mapping[str, str | None]", part: str) -> list[str]:
+def body_part(hierarchy: "Anatomy | Mapping[str, str | None]", part: str) -> list[str]:
     """The bones in one of `BODY_PARTS`, in their order. A mapping gives each bone's parent."""
-    anatomy = figure if isinstance(figure, Anatomy) else Anatomy(figure)
+    anatomy = hierarchy if isinstance(hierarchy, Anatomy) else Anatomy(hierarchy)
     if part not in BODY_PARTS:
         raise AnimGraphError(f"There is no body part '{part}'{suggestion(part, BODY_PARTS)}")
-    places = anatomy.places()
-    present = {name for place in places.values() if place != _NOWHERE for name in _parts_at(place)}
+    regions = anatomy.regions()
+    present = {name for region in regions.values() if region != _NOWHERE for name in _parts_at(region)}
     if not present:
         raise AnimGraphError(
             "The rig does not look humanoid: it has no bones with names such as 'hips', 'spine' or "
@@ -60,7 +60,7 @@ def body_part(figure: "Anatomy | Mapping[str, str | None]", part: str) -> list[s
             f"No bones of the rig were recognised as its {part.replace('_', ' ')}{needs}. "
             f"Choose the bones by hand, or use one of {found}"
         )
-    return [bone for bone in anatomy.parents if part in _parts_at(places.get(bone, _NOWHERE))]
+    return [bone for bone in anatomy.parents if part in _parts_at(regions.get(bone, _NOWHERE))]
 
 
 def find_hips(parents: Mapping[str, str | None]) -> str | None:
@@ -70,23 +70,23 @@ def find_hips(parents: Mapping[str, str | None]) -> str | None:
 
 def find_feet(parents: Mapping[str, str | None]) -> list[str]:
     """One bone for each foot, the left first. Of a quadruped, these are the hind feet."""
-    figure = Anatomy(parents)
+    anatomy = Anatomy(parents)
 
     def rank(bone: str) -> tuple[bool, bool, bool]:
         return is_control(bone), "foot" not in words(bone), not bone.startswith("DEF-")
 
-    feet = (figure.named("foot", on=where) for where in ("left", "right"))
+    feet = (anatomy.named("foot", on=where) for where in ("left", "right"))
     return [min(candidates, key=rank) for candidates in feet if candidates]
 
 
-def place_of(role: Role) -> _Place:
+def region_of(role: Role) -> _Region:
     return _REGIONS[role.part], role.side
 
 
-def _parts_at(place: _Place) -> set[str]:
-    region, where = place
-    parts = {"upper_body" if region in _UPPER else "lower_body", region, f"{where}_{region}"}
-    if region == "hand":
+def _parts_at(region: _Region) -> set[str]:
+    part, where = region
+    parts = {"upper_body" if part in _UPPER else "lower_body", part, f"{where}_{part}"}
+    if part == "hand":
         parts.add(f"{where}_arm")
     return parts & BODY_PARTS.keys()
 
@@ -138,22 +138,22 @@ class Anatomy:
         fork = self.first_fork(self.bones)
         return fork[0] if fork else None
 
-    def places(self) -> dict[str, _Place]:
+    def regions(self) -> dict[str, _Region]:
         hips = self.hips()
-        own = self._places_by_name()
+        own = self._regions_by_name()
         if hips is not None and not any(region in _UPPER for region, _ in own.values()):
-            own |= self._places_by_shape(hips)
+            own |= self._regions_by_shape(hips)
         # Whatever moves both legs is in the lower body, whatever it is called.
         below = self._leg_carriers("left") & self._leg_carriers("right")
         own |= dict.fromkeys(below, ("hips", ""))
-        places: dict[str, _Place] = {}
+        regions: dict[str, _Region] = {}
         for bone in self.bones:
-            above = places.get(self.parents[bone] or "", _NOWHERE)
-            places[bone] = own[bone] if bone in own and self._leaves(bone, above, own[bone]) else above
-        return places
+            above = regions.get(self.parents[bone] or "", _NOWHERE)
+            regions[bone] = own[bone] if bone in own and self._leaves(bone, above, own[bone]) else above
+        return regions
 
-    def _leaves(self, bone: str, above: _Place, own: _Place) -> bool:
-        """Whether a bone's own place counts for more than its parent's."""
+    def _leaves(self, bone: str, above: _Region, own: _Region) -> bool:
+        """Whether a bone's own region counts for more than its parent's."""
         if bone in self._known:
             return True
         if above[0] in _LIMBS:
@@ -163,24 +163,24 @@ class Anatomy:
             return self.roles[bone].part not in ("spine", "finger", "toe")
         return True
 
-    def _places_by_name(self) -> dict[str, _Place]:
-        places = {bone: ("head", "") for bone in self.bones if is_facial(bone)}
+    def _regions_by_name(self) -> dict[str, _Region]:
+        regions = {bone: ("head", "") for bone in self.bones if is_facial(bone)}
         legs = self._leg_carriers("left") | self._leg_carriers("right")
         for bone, (part, where) in self.roles.items():
             if part == "hips":
-                places[bone] = ("leg", where) if where and bone in legs else ("hips", "")
+                regions[bone] = ("leg", where) if where and bone in legs else ("hips", "")
             elif where or _REGIONS[part] not in _LIMBS:
-                places[bone] = (_REGIONS[part], where)
+                regions[bone] = (_REGIONS[part], where)
         # A pole that names no limb goes with the IK target beside it, if there is only one.
         for bone in self.bones:
-            if bone not in places and "pole" in words(bone) and (where := side(bone)):
+            if bone not in regions and "pole" in words(bone) and (where := side(bone)):
                 siblings = self.children.get(self.parents[bone] or "", [])
-                limbs = {places[other] for other in siblings if places.get(other, _NOWHERE)[1] == where}
+                limbs = {regions[other] for other in siblings if regions.get(other, _NOWHERE)[1] == where}
                 if len(limbs) == 1:
-                    places[bone] = ("leg" if ("leg", where) in limbs else "arm", where)
-        return places
+                    regions[bone] = ("leg" if ("leg", where) in limbs else "arm", where)
+        return regions
 
-    def _places_by_shape(self, hips: str) -> dict[str, _Place]:
+    def _regions_by_shape(self, hips: str) -> dict[str, _Region]:
         """A trunk that forks into legs and then into arms. A hierarchy cannot tell left from right."""
         if not (lower := self.first_fork([hips])):
             return {}

@@ -52,12 +52,12 @@ class Sides:
 
     def partners(self, names: Sequence[str]) -> list[int]:
         """Several curves may have one name, on different meshes. They pair up in order."""
-        places: dict[str, list[int]] = {}
-        for place, name in enumerate(names):
-            places.setdefault(name, []).append(place)
-        partners, named = [], {name: self.renamed(name, places) for name in places}
+        indices: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            indices.setdefault(name, []).append(index)
+        partners, named = [], {name: self.renamed(name, indices) for name in indices}
         named |= numbered_partners([n for n, other in named.items() if other == n and n not in self.table])
-        for place, name in enumerate(names):
-            others = places.get(named[name], [])
-            partners.append([*others[places[name].index(place) :], place][0])
+        for index, name in enumerate(names):
+            others = indices.get(named[name], [])
+            partners.append([*others[indices[name].index(index) :], index][0])
         return partners

@@ -100,18 +100,18 @@ class Skeleton:
         for group in self._passes_for(wanted):
             bone = self.bones[group[0]]
             parent = matrices[..., [self.parents[i] for i in group], :, :]
-            placed = _product(parent, self._offsets[group])
+            posed = _product(parent, self._offsets[group])
             parent_rest, offsets = self._parent_rest[group, :3, :3], self._offsets[group, :3, :3]
             axes, post_scale = _inherited_axes(bone, parent[..., :3, :3], parent_rest, offsets)
             own = rotations.to_matrix(pose.rotation[..., group, :])
-            along = (placed if bone.local_location else parent)[..., :3, :3]
-            placed[..., :3, 3:] += _product(along, location[..., group, :, None])
-            placed[..., :3, :3] = _product(axes, own) * pose.scale[..., group, None, :] * post_scale
-            matrices[..., group, :, :] = placed
+            along = (posed if bone.local_location else parent)[..., :3, :3]
+            posed[..., :3, 3:] += _product(along, location[..., group, :, None])
+            posed[..., :3, :3] = _product(axes, own) * pose.scale[..., group, None, :] * post_scale
+            matrices[..., group, :, :] = posed
         return matrices[..., wanted, :, :]
 
     def inherited_axes(self, bone: int, parent: Floats) -> tuple[Floats, Floats | float]:
-        """Given its parent's 3x3 axes: those that a bone turns in, and the scale along its own."""
+        """Given its parent's 3x3 axes: those that a bone rotates in, and the scale along its own."""
         parent_rest, offset = self._parent_rest[bone, :3, :3], self._offsets[bone, :3, :3]
         return _inherited_axes(self.bones[bone], parent, parent_rest, offset)
 
@@ -135,7 +135,7 @@ def _product(a: Floats, b: Floats) -> Floats:
 def _inherited_axes(
     bone: Bone, parent: Floats, parent_rest: Floats, offset: Floats
 ) -> tuple[Floats, Floats | float]:
-    """The 3x3 frame that a bone turns in, and the scale that then applies along its own axes."""
+    """The 3x3 frame that a bone rotates in, and the scale that then applies along its own axes."""
     mode = bone.inherit_scale
     if mode == "FULL" and bone.inherit_rotation:
         return _product(parent, offset), 1.0

@@ -163,9 +163,9 @@ def _place(node: Any, placement: Placement) -> None:
     move_to(node, *placement.location)
     node.label, node.hide = placement.label, placement.collapsed
     entries = getattr(getattr(node, "settings", None), "inputs", ())
-    for entry, spot in zip(entries, placement.diagram, strict=False):
-        if spot:
-            entry.spot = spot
+    for entry, position in zip(entries, placement.diagram, strict=False):
+        if position:
+            entry.spot = position
     if placement.width is not None:
         node.width = placement.width
     if placement.height is not None:

@@ -34,7 +34,7 @@ class CrowdCopy(NamedTuple):
 class KeptCopy(NamedTuple):
     rig: Any
     #: Where the copy was scattered, if that is known.
-    spot: Vec | None
+    position: Vec | None
 
 
 class Inventory:
@@ -53,9 +53,9 @@ class Inventory:
         #: The other copies, by index.
         self.kept: dict[int, KeptCopy] = {}
         for rig in (*sorted({*entries, *rigs}, key=lambda obj: obj.session_uid), *self._taken_out()):
-            index, spot = _index_and_position(rig)
+            index, position = _index_and_position(rig)
             if index is not None and index not in self.replaceable:
-                self.kept.setdefault(index, KeptCopy(rig, spot))
+                self.kept.setdefault(index, KeptCopy(rig, position))
 
     def remove_replaceable(self) -> None:
         """Remove the replaceable copies, with the meshes, keys and bakes that were theirs alone."""
@@ -75,7 +75,7 @@ class Inventory:
         _remove(crowd_copies)
         copies.remove_unused(own)
 
-    def add(self, crowd_copies: Mapping[int, CrowdCopy], spots: Mapping[int, Vec]) -> None:
+    def add(self, crowd_copies: Mapping[int, CrowdCopy], positions: Mapping[int, Vec]) -> None:
         """Store the digests of new copies. Any later change to a copy counts as the user's edit."""
         by_user, alike = copies.actions_by_user(), None
         names = [obj.name for obj in self._character.objects]
@@ -86,7 +86,7 @@ class Inventory:
                 {
                     "crowd": self._crowd.name,
                     "place": index,
-                    "spot": spots[index],
+                    "spot": positions[index],
                     "objects": {obj.name: name for obj, name in zip(crowd_copy.objects, names, strict=True)},
                     "data": [block.name for block in crowd_copy.data],
                     "actions": sorted(action.name for action in self._shared),

@@ -33,7 +33,7 @@ from .keys import copy_keys, copy_prop_keys
 
 #: The fractional parts of the golden ratio's multiples spread evenly, however many are taken.
 _GOLDEN = (math.sqrt(5) - 1) / 2
-#: How many spots one copy can be in the way of.
+#: How many scatter points one copy can be in the way of.
 _MOST_NEIGHBOURS = 6
 
 
@@ -47,18 +47,18 @@ def scatter(collection: Any) -> Job[Crowd]:
     scatterer = _Scatterer(collection)
     character, scene = scatterer.character, scatterer.scene
     inventory = Inventory(collection, character, scene)
-    spots, new_copies = scatterer.free_spots(inventory.kept), dict[int, CrowdCopy]()
+    points, new_copies = scatterer.free_points(inventory.kept), dict[int, CrowdCopy]()
     try:
-        while (done := len(new_copies)) < len(spots):
-            yield done / len(spots)
+        while (done := len(new_copies)) < len(points):
+            yield done / len(points)
             # Each batch makes the session rescan all rigs, so the batches double in size.
-            batch = list(spots)[done : 2 * done + 8]
+            batch = list(points)[done : 2 * done + 8]
             with scene_edits.postponed():
                 for index in batch:
                     new_copies[index] = CrowdCopy(*copies.copy_hierarchy(*character))
-                    scatterer.set_up(new_copies[index].objects, index, spots[index])
+                    scatterer.set_up(new_copies[index].objects, index, points[index])
             for index in batch:
-                scatterer.compensate_pre_roll(new_copies[index].objects[0], spots[index])
+                scatterer.compensate_pre_roll(new_copies[index].objects[0], points[index])
     except BaseException:
         inventory.discard(list(new_copies.values()))
         raise
@@ -76,7 +76,7 @@ def scatter(collection: Any) -> Job[Crowd]:
             obj.select_set(False, view_layer=layer)
     session.mark_all_dirty()
     scene_edits.show_changes(scene)
-    inventory.add(new_copies, {index: spot.place for index, spot in spots.items()})
+    inventory.add(new_copies, {index: point.position for index, point in points.items()})
     rigs = {index: each.rig for index, each in sorted(inventory.kept.items())}
     names, wanted = [rig.name for rig in rigs.values()], collection.animgraph.count
     rigs |= {index: new_copy.objects[0] for index, new_copy in new_copies.items()}
@@ -127,26 +127,26 @@ class _Scatterer:
         self.followed_curve = next((each["object"] for each in followers if each["mode"] == "curve"), "")
         self.triangles: Any = None if self.curves else self._triangles()
 
-    def free_spots(self, kept: Mapping[int, KeptCopy]) -> dict[int, ScatterPoint]:
+    def free_points(self, kept: Mapping[int, KeptCopy]) -> dict[int, ScatterPoint]:
         """The points to fill, by index in the crowd. A point that is too near a kept copy is replaced."""
         count, spacing, seed = self.settings.count, self.settings.spacing, self.settings.seed
         if self.curves:
-            spots = list(along_paths(self.polylines, count, spacing, seed))
+            points = list(along_paths(self.polylines, count, spacing, seed))
         else:
-            spots = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
+            points = over_surface(self.triangles, count + _MOST_NEIGHBOURS * len(kept), spacing, seed)
         # A kept copy that stands on the point that it would get again blocks no other point.
-        reserved = {spot.place for index, spot in enumerate(spots[:count]) if index in kept}
-        taken = {each.spot for each in kept.values() if each.spot} - reserved
+        reserved = {point.position for index, point in enumerate(points[:count]) if index in kept}
+        taken = {each.position for each in kept.values() if each.position} - reserved
 
-        def is_clear(spot: ScatterPoint) -> bool:
-            return all(math.dist(spot.place, other) >= spacing for other in taken)
+        def is_clear(point: ScatterPoint) -> bool:
+            return all(math.dist(point.position, other) >= spacing for other in taken)
 
-        spare = filter(is_clear, spots[count:])
-        free = ((index, spot) for index, spot in enumerate(spots[:count]) if index not in kept)
-        found = {index: spot if is_clear(spot) else next(spare, None) for index, spot in free}
-        return {index: spot for index, spot in found.items() if spot}
+        spare = filter(is_clear, points[count:])
+        free = ((index, point) for index, point in enumerate(points[:count]) if index not in kept)
+        found = {index: point if is_clear(point) else next(spare, None) for index, point in free}
+        return {index: point for index, point in found.items() if point}
 
-    def set_up(self, hierarchy: Sequence[Any], index: int, spot: ScatterPoint) -> None:
+    def set_up(self, hierarchy: Sequence[Any], index: int, point: ScatterPoint) -> None:
         rig, settings, rng = hierarchy[0], self.settings, Random(f"{self.settings.seed}:{index}")
         for obj, source in zip(hierarchy, self.hierarchy, strict=True):
             self.collection.objects.link(obj)
@@ -168,20 +168,20 @@ class _Scatterer:
         if self.followed_curve:
             own.path = (
                 own.path or find_object(self.followed_curve, rig)
-                if spot.path is None
-                else self.curves[spot.path]
+                if point.path is None
+                else self.curves[point.path]
             )
         self._copy_keys(hierarchy, early)
         for variation in settings.variations:
             self._vary(hierarchy, variation, Random(f"{settings.seed}:{index}:{variation.name}"))
         rig.parent = None
         rig.constraints.clear()
-        if spot.path is not None:
-            yaw = self._yaw_along(spot.path, spot.along)
-        placed = Matrix.LocRotScale(spot.place, Matrix.Rotation(yaw, 3, "Z"), (size,) * 3)
-        _set_matrix(rig, placed @ self.base)
+        if point.path is not None:
+            yaw = self._yaw_along(point.path, point.along)
+        matrix = Matrix.LocRotScale(point.position, Matrix.Rotation(yaw, 3, "Z"), (size,) * 3)
+        _set_matrix(rig, matrix @ self.base)
 
-    def compensate_pre_roll(self, rig: Any, spot: ScatterPoint) -> None:
+    def compensate_pre_roll(self, rig: Any, point: ScatterPoint) -> None:
         """Move the rig back, so that its root motion in the pre-roll brings it to its point."""
         if not self.ground or root_motion_of(rig) == "in_place":
             return
@@ -191,15 +191,15 @@ class _Scatterer:
         if live.needs_recording(start := self.rig.animgraph.start_frame):
             finish(record_missing([rig], start))
         root_delta = live.player.plan(start).root_delta
-        placed = Matrix(placement.basis(rig, None)[0].tolist())
-        if self.followed_curve and spot.path is not None:
-            along = spot.along - math.hypot(*root_delta[:2]) * placed.median_scale
-            yaw = self._yaw_along(spot.path, along) - self._yaw_along(spot.path, spot.along)
-            placed = Matrix.Rotation(yaw, 4, "Z") @ placed
-            placed.translation = self.polylines[spot.path].at(along)
+        matrix = Matrix(placement.basis(rig, None)[0].tolist())
+        if self.followed_curve and point.path is not None:
+            along = point.along - math.hypot(*root_delta[:2]) * matrix.median_scale
+            yaw = self._yaw_along(point.path, along) - self._yaw_along(point.path, point.along)
+            matrix = Matrix.Rotation(yaw, 4, "Z") @ matrix
+            matrix.translation = self.polylines[point.path].at(along)
         else:
-            placed @= Matrix(self.ground.transform(root_delta).inverted().rows)
-        _set_matrix(rig, placed)
+            matrix @= Matrix(self.ground.transform(root_delta).inverted().rows)
+        _set_matrix(rig, matrix)
         live.forget_shown()
 
     def _yaw_along(self, path: int, along: float) -> float:
@@ -260,12 +260,12 @@ class _Scatterer:
         if not (surface := self.settings.surface) or surface.type != "MESH":
             raise AnimGraphError("A crowd needs a mesh or a curve to be scattered on")
         shown = surface.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        mesh, placed = shown.data, np.array(shown.matrix_world)
+        mesh, matrix = shown.data, np.array(shown.matrix_world)
         points = np.empty(3 * len(mesh.vertices), np.float32)
         corners = np.empty(3 * len(mesh.loop_triangles), np.int32)
         mesh.vertices.foreach_get("co", points)
         mesh.loop_triangles.foreach_get("vertices", corners)
-        triangles = (points.reshape(-1, 3) @ placed[:3, :3].T + placed[:3, 3])[corners.reshape(-1, 3)]
+        triangles = (points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])[corners.reshape(-1, 3)]
         return triangles[:, ::-1] if shown.matrix_world.is_negative else triangles
 
 

@@ -60,7 +60,7 @@ def replace_entries(
 ) -> list[Any]:
     """Put entries in a node's list, each for a subject such as a bone. Returns the subjects that got one.
 
-    Our earlier entries for these subjects are removed, as are outdated ones. The user's own stay, and win.
+    Our earlier entries for these subjects are removed, as are stale ones. The user's own stay, and win.
     """
     tree, entries = node.id_data, getattr(node.settings, key)
     ours = ownership.stamped_parts(tree, key)

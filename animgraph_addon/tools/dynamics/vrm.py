@@ -77,16 +77,16 @@ def import_springs(rig: Any, path: Path) -> Imported:
 def _grouped(strands: list[_Strand]) -> list[list[_Strand]]:
     """Group the strands by node, so that a strand comes after the one that it hangs from."""
     groups: list[list[_Strand]] = []
-    placed: dict[Any, int] = {}
+    node_of: dict[Any, int] = {}
     for strand in sorted(strands, key=lambda each: len(each.bones[0].parent_recursive)):
-        if all(bone in placed for bone in strand.bones):
+        if all(bone in node_of for bone in strand.bones):
             continue
-        first = max((placed.get(bone, -1) for bone in strand.bones[0].parent_recursive), default=-1) + 1
+        first = max((node_of.get(bone, -1) for bone in strand.bones[0].parent_recursive), default=-1) + 1
         fitting = (at for at in range(first, len(groups)) if all(map(strand.joins, groups[at])))
         if (at := next(fitting, len(groups))) == len(groups):
             groups.append([])
         groups[at].append(strand)
-        placed |= dict.fromkeys(strand.bones, at)
+        node_of |= dict.fromkeys(strand.bones, at)
     return groups
 
 

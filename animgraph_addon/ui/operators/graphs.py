@@ -44,7 +44,7 @@ class GraphCommand(Command):
         raise NotImplementedError
 
 
-def place_in(items: Any, index: int, what: str) -> int:
+def checked_index(items: Any, index: int, what: str) -> int:
     if not 0 <= index < len(items):
         raise AnimGraphError(f"There is no such {what}")
     return index
@@ -68,7 +68,7 @@ class ANIMGRAPH_OT_remove_parameter(GraphCommand, Operator):
     bl_label = "Remove Parameter"
 
     def edit(self, tree: Any) -> None:
-        remove_parameter(tree, place_in(tree.parameters, tree.active_parameter, "parameter"))
+        remove_parameter(tree, checked_index(tree.parameters, tree.active_parameter, "parameter"))
         tree.active_parameter = max(min(tree.active_parameter, len(tree.parameters) - 1), 0)
 
 
@@ -79,7 +79,7 @@ class ANIMGRAPH_OT_add_choice(GraphCommand, Operator):
     bl_label = "Add Choice"
 
     def edit(self, tree: Any) -> None:
-        choices = tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")].choices
+        choices = tree.parameters[checked_index(tree.parameters, tree.active_parameter, "parameter")].choices
         name = unique_name("choice", choices.keys())
         choices.add().name = name
 
@@ -93,8 +93,8 @@ class ANIMGRAPH_OT_remove_choice(GraphCommand, Operator):
     index: IntProperty(name="Index", description="The choice, counted from 0")
 
     def edit(self, tree: Any) -> None:
-        choices = tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")].choices
-        choices.remove(place_in(choices, self.index, "choice"))
+        choices = tree.parameters[checked_index(tree.parameters, tree.active_parameter, "parameter")].choices
+        choices.remove(checked_index(choices, self.index, "choice"))
         name = tree.parameters[tree.active_parameter].name
         # A graph that declares the parameter itself overrules its groups.
         graphs = (tree, *(user for user in users_of(tree) if name not in user.parameters))
@@ -120,7 +120,7 @@ class ANIMGRAPH_OT_remove_set(GraphCommand, Operator):
     index: IntProperty(name="Index", description="The set, counted from 0")
 
     def edit(self, tree: Any) -> None:
-        tree.sets.remove(place_in(tree.sets, self.index, "set"))
+        tree.sets.remove(checked_index(tree.sets, self.index, "set"))
         drop_choice((obj for obj in bpy.data.objects if graph_of(obj) == tree), SET_PARAMETER, self.index + 1)
 
 
@@ -133,7 +133,7 @@ class ANIMGRAPH_OT_remove_slot(GraphCommand, Operator):
     index: IntProperty(name="Index", description="The slot, counted from 0")
 
     def edit(self, tree: Any) -> None:
-        remove_slot(tree, tree.slots[place_in(tree.slots, self.index, "slot")].name)
+        remove_slot(tree, tree.slots[checked_index(tree.slots, self.index, "slot")].name)
 
 
 class NodeCommand(GraphCommand):
@@ -196,7 +196,7 @@ class ANIMGRAPH_OT_remove_input(_InputCommand, Operator):
     index: IntProperty(name="Index", description="The input, counted from 0")
 
     def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
-        entries.remove(place_in(entries, self.index, "input"))
+        entries.remove(checked_index(entries, self.index, "input"))
 
 
 class ANIMGRAPH_OT_move_input(_InputCommand, Operator):
@@ -210,5 +210,5 @@ class ANIMGRAPH_OT_move_input(_InputCommand, Operator):
 
     def edit_entries(self, node: Any, field: Entries[Any], entries: Any) -> None:
         entries.move(
-            place_in(entries, self.index, "input"), min(max(self.index + self.step, 0), len(entries) - 1)
+            checked_index(entries, self.index, "input"), min(max(self.index + self.step, 0), len(entries) - 1)
         )

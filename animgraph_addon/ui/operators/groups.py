@@ -13,7 +13,7 @@ from ...editor.names import unique_name
 from ...editor.ports import SIDES, add_port, ports_of
 from ...live.view import is_our_editor
 from .command import Command
-from .graphs import GraphCommand, place_in
+from .graphs import GraphCommand, checked_index
 
 
 class _GroupCommand(GraphCommand):
@@ -73,7 +73,7 @@ class ANIMGRAPH_OT_remove_port(_PortCommand, Operator):
 
     def edit(self, tree: Any) -> None:
         ports = getattr(tree, SIDES[self.side])
-        ports.remove(place_in(ports, self.index, "port"))
+        ports.remove(checked_index(ports, self.index, "port"))
 
 
 class ANIMGRAPH_OT_move_port(_PortCommand, Operator):
@@ -86,7 +86,7 @@ class ANIMGRAPH_OT_move_port(_PortCommand, Operator):
 
     def edit(self, tree: Any) -> None:
         ports = getattr(tree, SIDES[self.side])
-        ports.move(place_in(ports, self.index, "port"), max(self.index - 1, 0))
+        ports.move(checked_index(ports, self.index, "port"), max(self.index - 1, 0))
 
 
 class ANIMGRAPH_OT_group_edit(Command, Operator):

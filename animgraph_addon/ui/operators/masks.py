@@ -16,7 +16,7 @@ from ...editor.setting import Setting
 from ...storage.settings import graph_of
 from ...storage.targets import find_object
 from .command import armature_names
-from .graphs import NodeCommand, place_in
+from .graphs import NodeCommand, checked_index
 
 
 class ANIMGRAPH_UL_bone_weights(UIList):
@@ -76,7 +76,7 @@ class ANIMGRAPH_OT_remove_mask_bone(_MaskCommand, Operator):
 
     def edit_mask(self, mask: Setting) -> None:
         rows, active = getattr(mask.settings, mask.key), getattr(mask.settings, f"{mask.key}_index")
-        rows.remove(place_in(rows, active, "row"))
+        rows.remove(checked_index(rows, active, "row"))
         setattr(mask.settings, f"{mask.key}_index", max(min(active, len(rows) - 1), 0))
 
 

@@ -16,7 +16,7 @@ from ...live.performer import Performer
 from ...live.session import session
 from ...storage.settings import rig_of
 from .command import Command, LiveRigCommand
-from .graphs import GraphCommand, place_in
+from .graphs import GraphCommand, checked_index
 
 _KEYS: Any = Event.bl_rna.properties["type"].enum_items  # type: ignore[attr-defined]
 _ENDS = ("ESC", "RET", "NUMPAD_ENTER")
@@ -186,7 +186,7 @@ class ANIMGRAPH_OT_stop_performing(Command, Operator):
 
 class _KeyCommand(GraphCommand):
     def parameter_in(self, tree: Any) -> Any:
-        return tree.parameters[place_in(tree.parameters, tree.active_parameter, "parameter")]
+        return tree.parameters[checked_index(tree.parameters, tree.active_parameter, "parameter")]
 
 
 class ANIMGRAPH_OT_bind_key(_KeyCommand, Operator):
@@ -237,7 +237,7 @@ class ANIMGRAPH_OT_unbind_key(_KeyCommand, Operator):
 
     def edit(self, tree: Any) -> None:
         keys = self.parameter_in(tree).bound_keys
-        keys.remove(place_in(keys, self.index, "key"))
+        keys.remove(checked_index(keys, self.index, "key"))
 
 
 def unregister() -> None:

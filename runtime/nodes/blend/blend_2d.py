@@ -50,8 +50,8 @@ class Blend2D(BlendSpace):
             return
         for index, sample in enumerate(self.inputs):
             if index not in self._order:
-                place = f"{sample.x:g}, {sample.y:g}"
-                self.warn(f"Input {index + 1} is ignored, as an earlier one is also at {place}")
+                position = f"{sample.x:g}, {sample.y:g}"
+                self.warn(f"Input {index + 1} is ignored, as an earlier one is also at {position}")
         if self._is_polar and (gap := gradient_bands.widest_gap(self._points)) > math.pi - EPSILON:
             degrees = math.degrees(gap)
             self.warn(f"The directions leave a gap of {degrees:.0f}°, in which the weights can jump")
@@ -61,11 +61,13 @@ class Blend2D(BlendSpace):
     def reshape(self) -> None:
         super().reshape()
         points = [(sample.x, sample.y) for sample in self.inputs]
-        places = points
+        positions = points
         if self._is_polar:
             points = [gradient_bands.normalized(*point) for point in points]
-            places = [(round(math.cos(a), 5) * r + 0.0, round(math.sin(a), 5) * r + 0.0) for a, r in points]
-        self._order = list(self.distinct(places).values())
+            positions = [
+                (round(math.cos(a), 5) * r + 0.0, round(math.sin(a), 5) * r + 0.0) for a, r in points
+            ]
+        self._order = list(self.distinct(positions).values())
         self._points = [points[index] for index in self._order]
         self._mesh = Triangulation(self._points) if self.input_mode == "triangulated" else None
 
@@ -78,6 +80,6 @@ class Blend2D(BlendSpace):
         else:
             query = gradient_bands.normalized(self.x, self.y) if self._is_polar else self.point()
             found = dict(enumerate(gradient_bands.weights(self._points, query, self._is_polar)))
-        kept = {self._order[place]: found[place] for place in sorted(found) if found[place] > EPSILON}
+        kept = {self._order[row]: found[row] for row in sorted(found) if found[row] > EPSILON}
         total = sum(kept.values())
         return {index: weight / total for index, weight in kept.items()} or {self._order[0]: 1.0}

@@ -12,7 +12,7 @@ from ...fields import Choice
 from ...graph.node import PoseNode, Weights
 from ...graph.tick import Tick
 
-Place = TypeVar("Place")
+Position = TypeVar("Position")
 
 
 @dataclass
@@ -73,11 +73,11 @@ class BlendSpace(PoseNode):
     def reshape(self) -> None:
         self._point: object = None
 
-    def distinct(self, places: Sequence[Place]) -> dict[Place, int]:
+    def distinct(self, positions: Sequence[Position]) -> dict[Position, int]:
         """The first input at each position."""
-        first_at: dict[Place, int] = {}
-        for index, place in enumerate(places):
-            first_at.setdefault(place, index)
+        first_at: dict[Position, int] = {}
+        for index, position in enumerate(positions):
+            first_at.setdefault(position, index)
         return first_at
 
     def weights(self) -> Weights:
@@ -220,5 +220,5 @@ class BlendSpace(PoseNode):
         marked = self._marked(dict.fromkeys((*playing, *wanted)))
         for index in list(marked)[1:]:
             if index not in playing:
-                place = next(iter(marked.values())).place(0.0)
-                self.sources[index].shift(marked[index].seconds_to(place, 0.0))
+                position = next(iter(marked.values())).position_at(0.0)
+                self.sources[index].shift(marked[index].seconds_to(position, 0.0))

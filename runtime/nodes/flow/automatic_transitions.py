@@ -20,7 +20,7 @@ class Rule(NamedTuple):
     transition: Any
     target: int
     formula: BoundFormula | None
-    place: int
+    order: int
 
     @property
     def awaits_end(self) -> bool:
@@ -79,9 +79,9 @@ class AutomaticTransitions:
     def ask(self) -> None:
         self.state = State(was_asked=True)
 
-    def go_on(self, source: int, place: int) -> None:
+    def go_on(self, source: int, order: int) -> None:
         """Note that a state has finished, and the index of the transition that leaves it."""
-        state, at = self.state, [rule.place for rule in self._rules[source]].index(place)
+        state, at = self.state, [rule.order for rule in self._rules[source]].index(order)
         state.steps += (TakenRule(source, at),)
         if any(step.source == self._rules[source][at].target for step in state.steps):
             state.steps, state.earlier = (), (*state.earlier, state.steps)[-_MOST_PASSES:]

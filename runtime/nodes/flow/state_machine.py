@@ -78,9 +78,9 @@ class StateMachine(Switch):
             self._entry = self._find(self.entry_state, "Entry State: ") if self.entry_state else 0
         except AnimGraphError as error:
             self.warn(str(error), is_error=True)
-        for place, transition in enumerate(self.transitions):
+        for order, transition in enumerate(self.transitions):
             try:
-                self._add_rule(transition, place)
+                self._add_rule(transition, order)
             except AnimGraphError as error:
                 self.warn(str(error), is_error=True)
         for rules in self._rules:
@@ -106,7 +106,7 @@ class StateMachine(Switch):
                 wait = max(left - lead, 0.0)
             if soonest is None or (wait or 0.0) < (soonest.wait or 0.0) - TOLERANCE:
                 restarts = rule.target == active or self.inputs[rule.target].always_restart
-                soonest = PendingTransition(rule.target, fade, wait, restarts, rule.place, is_backward)
+                soonest = PendingTransition(rule.target, fade, wait, restarts, rule.order, is_backward)
         return soonest
 
     def is_spent(self, index: int) -> bool:
@@ -196,8 +196,8 @@ class StateMachine(Switch):
             raise AnimGraphError(f"{where}there is no state '{name}'{suggestion(name, self.index_of)}")
         return self.index_of[name]
 
-    def _add_rule(self, transition: Transition, place: int) -> None:
-        where = f"Transition {place + 1}: "
+    def _add_rule(self, transition: Transition, order: int) -> None:
+        where = f"Transition {order + 1}: "
         if not transition.to:
             raise AnimGraphError(f"{where}no state to enter is chosen")
         target = self._find(transition.to, where)
@@ -207,4 +207,4 @@ class StateMachine(Switch):
         if transition.wait_for == "trigger" and not (formula or "condition" in transition.linked):
             raise AnimGraphError(f"{where}it needs an expression, or to wait for the end")
         for source in sources:
-            self._rules[source].append(Rule(transition, target, formula, place))
+            self._rules[source].append(Rule(transition, target, formula, order))

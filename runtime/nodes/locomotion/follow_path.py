@@ -91,7 +91,7 @@ class FollowPath(PoseNode):
         if not self.object:
             raise AnimGraphError("Object: no object is chosen")
         try:
-            self._placed = context.query(SceneQuery("object", self.object))
+            self._target_transform = context.query(SceneQuery("object", self.object))
             self._curve_points = context.path(self.object) if self.mode == "curve" else None
             shape = self._curve_points.query if self._curve_points else None
             self._shape = context.query(shape) if shape else None
@@ -127,11 +127,11 @@ class FollowPath(PoseNode):
     def _steer(self) -> None:
         world, ticks, motion = Transform(self._rig()), self._ticks, self.context.accumulator.state
         try:
-            placed = self._ground.from_armature @ world.inverted() @ Transform(self._placed())
+            transform = self._ground.from_armature @ world.inverted() @ Transform(self._target_transform())
         except DegenerateError:
             self.warn("The rig has a scale of zero, so it is not steered")
             return
-        polyline = self._polyline(placed)
+        polyline = self._polyline(transform)
         if polyline and not polyline.length:
             self.warn(f"The curve '{self.object}' has no length, as seen from above")
             return
@@ -142,7 +142,7 @@ class FollowPath(PoseNode):
             is_start = self.start_on_curve and ticks[0].span.begin == self.context.frame
             here, goal, left = self._along(polyline, here, aim, is_start)
         else:
-            goal = placed.location
+            goal = transform.location
             left = math.dist(goal[:2], here[:2])
         state.remaining = max(left * scale - self.stop_distance, 0.0)
         state.speed = self._next_speed(state.speed, state.remaining, dt)
@@ -157,7 +157,7 @@ class FollowPath(PoseNode):
         motion.total = here.then(self._ground.stance.inverse())
 
     def _trajectory(self, here: RootDelta, polyline: Polyline | None, goal: Vec, scale: float) -> Trajectory:
-        state, back, places = self.state, here.inverse(), []
+        state, back, root_deltas = self.state, here.inverse(), []
         speed, left, gone, part = state.speed, state.remaining, 0.0, HORIZONS[0] / 4
         nearest = polyline.at(state.along or 0.0) if polyline else goal
         # Off the curve, it first has to get there.
@@ -168,11 +168,11 @@ class FollowPath(PoseNode):
                 speed = self._next_speed(speed, max(left - gone, 0.0), part)
                 gone = min(gone + speed * part, left)
             if polyline and not is_direct:
-                place = polyline.heading((state.along or 0.0) + gone / scale, 0.01 * self._ground.size)
+                root_delta = polyline.heading((state.along or 0.0) + gone / scale, 0.01 * self._ground.size)
             else:
-                place = here._replace(yaw=bearing).then(RootDelta(gone / scale))
-            places.append(back.then(place) if gone else STILL)
-        return tuple(places)
+                root_delta = here._replace(yaw=bearing).then(RootDelta(gone / scale))
+            root_deltas.append(back.then(root_delta) if gone else STILL)
+        return tuple(root_deltas)
 
     def _along(
         self, polyline: Polyline, here: RootDelta, aim: float, is_start: bool
@@ -205,13 +205,13 @@ class FollowPath(PoseNode):
         eased = min(max(self.speed, speed - change), speed + change)
         return min(eased, math.sqrt(2 * self.acceleration * remaining))
 
-    def _polyline(self, placed: Transform) -> Polyline | None:
+    def _polyline(self, transform: Transform) -> Polyline | None:
         if not self._curve_points:
             return None
         shape = self._shape() if self._shape else None
-        if not (self._laid and self._laid[0] == (placed, shape)):
+        if not (self._laid and self._laid[0] == (transform, shape)):
             curve_points = CurvePoints.from_reading(shape) if shape else self._curve_points
-            self._laid = (placed, shape), curve_points, curve_points.transformed(placed)
+            self._laid = (transform, shape), curve_points, curve_points.transformed(transform)
         if self._laid[1].is_partial:
             self.warn(
                 f"Modifiers bend a surface that is made of '{self.object}', and not its line; "

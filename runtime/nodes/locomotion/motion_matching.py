@@ -197,7 +197,9 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         tick = tick.during(abs(tick.dt), tick.span)
         trajectory = asked_of(self).trajectory if self.follows == "path" else self._steer_by_velocity(tick)
         if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
-            trajectory = tuple(place._replace(y=-place.y, yaw=-place.yaw) for place in trajectory)
+            trajectory = tuple(
+                root_delta._replace(y=-root_delta.y, yaw=-root_delta.yaw) for root_delta in trajectory
+            )
         if state.take is None:
             self._go_to(self._database.search(None, trajectory, None), 0.0)
         elif tick.dt and state.wait <= TOLERANCE:
@@ -299,12 +301,12 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         done = 1 - 2 ** (-tick.dt / self.response)
         velocity = complex(*state.velocity) + (wanted - complex(*state.velocity)) * done
         state.velocity = velocity.real, velocity.imag
-        turn = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0
-        nudge = math.copysign(min(abs(turn) * done, self.turn_rate * tick.dt), turn) * tick.motion_weight
+        angle = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0
+        nudge = math.copysign(min(abs(angle) * done, self.turn_rate * tick.dt), angle) * tick.motion_weight
         context.phases.join(Phase.ROOT_MOTION, partial(self._steer, nudge), first=True, once=True)
-        if abs(wanted) + abs(velocity) < 0.1 * self._creep and abs(turn) < 0.05:
+        if abs(wanted) + abs(velocity) < 0.1 * self._creep and abs(angle) < 0.05:
             return STANDING
-        return easing(turned(velocity, -yaw), turned(wanted, -yaw), turn, self.response)
+        return easing(turned(velocity, -yaw), turned(wanted, -yaw), angle, self.response)
 
     def _steer(self, yaw: float) -> None:
         motion, stance = self.context.accumulator.state, self.context.ground.stance

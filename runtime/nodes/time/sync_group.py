@@ -58,7 +58,7 @@ class SyncGroup(PoseNode):
             # The leader may have taken this step already.
             theirs = SyncTrack.of(theirs.marks, -seconds * bool(leader._played), theirs.cycle)
             if self.state.weight is None and not self._played:
-                self.pose.shift(lag := own.seconds_to(theirs.place(0.0), 0.0))
+                self.pose.shift(lag := own.seconds_to(theirs.position_at(0.0), 0.0))
                 own = SyncTrack.of(own.marks, lag, own.cycle)
             tick = tick.weighted(own.following(theirs, seconds), 1.0, 0.0, 1.0)
         self._played = State(tick.weight, tick.dt / frames if frames else self.state.pace)

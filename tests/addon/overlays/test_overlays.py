@@ -210,15 +210,13 @@ def test_lanes_show_states_events_and_which_frames_are_cached_or_out_of_date():
     go(50)
     draw_list = timeline(rig)
     assert {label.text: round(label.at[0] / 8) for label in draw_list.labels} == {"a": 2, "b": 21, "step": 51}
-    assert np.ptp(points(draw_list, lanes.CACHED)[:, 0]) == 8 * 49 and not len(
-        points(draw_list, lanes.OUTDATED)
-    )
+    assert np.ptp(points(draw_list, lanes.CACHED)[:, 0]) == 8 * 49 and not len(points(draw_list, lanes.STALE))
     go(10)
     states.settings.transitions[0].duration = 0
-    assert sorted(set(points(timeline(rig), lanes.OUTDATED)[:, 0] / 8)) == [10, 50]
+    assert sorted(set(points(timeline(rig), lanes.STALE)[:, 0] / 8)) == [10, 50]
     while screen.work_ahead():
         pass
-    assert session.rig(rig).player.history.until == 250 and not len(points(timeline(rig), lanes.OUTDATED))
+    assert session.rig(rig).player.history.until == 250 and not len(points(timeline(rig), lanes.STALE))
     assert location(rig) == pytest.approx(9)
     rig.driver_add('["go"]')
     assert len(points(timeline(rig), lanes.UNRECORDED))
