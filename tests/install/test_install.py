@@ -116,11 +116,11 @@ def test_the_zip_bakes_in_the_blender_program(archive, tmp_path):
         blender -b --python-exit-code 9 --python bake.py; echo "script $?"
         blender --command animgraph bake live.blend --graph g.json --frames 1:5 -o out.glb; echo "bake $?"
         blender --command animgraph export live.blend --each-state --split --shard 1/2 --jobs 2 -o take.glb
-        blender --command animgraph check none.blend; echo "fault $?"
+        blender --command animgraph check none.blend; echo "error $?"
         blender --command animgraph dance; echo "usage $?"
     """
     lines = run(*shell, commands, cwd=tmp_path, timeout=600).stdout.splitlines()
-    assert {"The bake matches", "script 0", "bake 0", "fault 1", "usage 2"} <= set(lines)
+    assert {"The bake matches", "script 0", "bake 0", "error 1", "usage 2"} <= set(lines)
     assert (tmp_path / "out.glb").read_bytes().count(b'"animations"') == 1
     assert sorted(path.name for path in tmp_path.glob("take*")) == ["take_Jump.glb", "take_Walk.glb"]
 

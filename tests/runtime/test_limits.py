@@ -34,7 +34,7 @@ def nested_lists(depth):
     return [nested_lists(depth - 1)] if depth else []
 
 
-def fault_of(nodes, **more):
+def error_of(nodes, **more):
     return str(*compile_graph(graph_from_json(document(nodes) | more)).problems)
 
 
@@ -84,7 +84,7 @@ def test_the_deepest_groups_and_long_rows_of_reroutes_play():
 
 def test_a_row_of_cached_poses_is_as_deep_when_it_is_met_from_its_start():
     nodes = {"0": clip("a")} | {str(i + 1): {"type": "cached_pose", "pose": link(str(i))} for i in range(900)}
-    assert "over 100 nodes deep" in fault_of(nodes | {"all": blend(900, {name: int(name) for name in nodes})})
+    assert "over 100 nodes deep" in error_of(nodes | {"all": blend(900, {name: int(name) for name in nodes})})
 
 
 def test_cached_poses_that_double_the_work_on_each_level_are_refused():
@@ -92,7 +92,7 @@ def test_cached_poses_that_double_the_work_on_each_level_are_refused():
     for level in range(40):
         nodes[f"both {level}"] = {"type": "sequence", "inputs": [{"pose": link(str(level))}] * 2}
         nodes[str(level + 1)] = {"type": "cached_pose", "pose": link(f"both {level}")}
-    assert "counting each use of a Cached Pose" in fault_of(nodes)
+    assert "counting each use of a Cached Pose" in error_of(nodes)
 
 
 @pytest.mark.parametrize("kind", ["blend_1d", "sequence", "state_machine"])
@@ -109,4 +109,4 @@ def test_the_deepest_row_with_the_deepest_expression_leaves_room_on_the_stack(ki
         assert xs(played, [0.5]) == pytest.approx([0.05]) and played.dump(1)
     finally:
         sys.setrecursionlimit(before)
-    assert "over 100 nodes deep" in fault_of(nodes | {"more": blend(0, {list(nodes)[-1]: 0})})
+    assert "over 100 nodes deep" in error_of(nodes | {"more": blend(0, {list(nodes)[-1]: 0})})

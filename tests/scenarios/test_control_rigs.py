@@ -8,12 +8,12 @@ import pytest
 from mathutils import Quaternion, Vector
 
 import animgraph
-from support.blender.rigs import RIG_PLACE, add_empty, aim_error, control, key, placed, rows
+from support.blender.rigs import RIG_MATRIX, add_empty, aim_error, control, key, placed, rows
 from support.blender.scenes import add_action, bone, go, matrices, messages, open_rig, play
 
 #: In metres. Blender's own IK solver stops short of its target.
 OURS, BLENDERS = 1e-4, 1e-3
-#: The top and the end of each limb, its switch, and a reachable place as the top's parent sees it.
+#: The top and the end of each limb, its switch, and a reachable position as the top's parent sees it.
 LIMBS = {
     "arm": ("DEF-upper_arm.L", "DEF-forearm.L", "DEF-hand.L", "upper_arm_parent.L"),
     "leg": ("DEF-thigh.L", "DEF-shin.L", "DEF-foot.L", "thigh_parent.L"),
@@ -31,7 +31,7 @@ POSED = {
 @pytest.fixture
 def rig(rigify_file):
     bpy.ops.wm.open_mainfile(filepath=str(rigify_file))
-    bpy.data.objects["rig"].matrix_world = RIG_PLACE.normalized()
+    bpy.data.objects["rig"].matrix_world = RIG_MATRIX.normalized()
     return bpy.data.objects["rig"]
 
 
@@ -220,7 +220,7 @@ def test_a_bake_keeps_what_the_controls_did(rig):
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_controls_hit_their_targets_on_a_game_rig_with_ik_legs(kind, by_hand):
     rig = open_rig("data/blend/Female_Dress.blend")
-    rig.matrix_world = RIG_PLACE.normalized()
+    rig.matrix_world = RIG_MATRIX.normalized()
     add_empty()
     eye, action = add_empty("Eye", (6, -9, 5)), bpy.data.actions["Female_Run"]
     look = {"type": "look_at", "bone_to_modify": "Head", "look_at_space": "object", "look_at_object": "Eye"}

@@ -7,7 +7,7 @@ from mathutils import Euler, Matrix
 
 import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
-from support.blender.rigs import RIG_PLACE, add_pair, constrain, control, random_clip
+from support.blender.rigs import RIG_MATRIX, add_pair, constrain, control, random_clip
 from support.blender.scenes import (
     add_action,
     add_face,
@@ -45,7 +45,7 @@ def assert_alike(ours, theirs):
 @pytest.mark.parametrize(("alpha", "stretched"), [(1.0, ("owner", "target")), (0.3, ("owner", "target"))])
 def test_copy_bone_equals_copy_transforms(alpha, stretched):
     ours, theirs = twins(COPY | {"alpha": alpha}, stretched)
-    ours.matrix_world = theirs.matrix_world = RIG_PLACE
+    ours.matrix_world = theirs.matrix_world = RIG_MATRIX
     constrain(theirs, "COPY_TRANSFORMS", influence=alpha)
     assert_alike(ours, theirs)
 
@@ -70,7 +70,7 @@ def test_copy_bone_with_an_offset_equals_child_of():
 @pytest.mark.parametrize(("axis", "alpha"), [*((axis, 1.0) for axis in AXES), ("y", 0.4)])
 def test_look_at_equals_damped_track(axis, alpha):
     ours, theirs = twins(LOOK | {"look_at_axis": axis, "alpha": alpha})
-    ours.matrix_world = theirs.matrix_world = RIG_PLACE
+    ours.matrix_world = theirs.matrix_world = RIG_MATRIX
     constrain(theirs, "DAMPED_TRACK", track_axis=f"TRACK_{axis.upper()}", influence=alpha)
     assert_alike(ours, theirs)
 
@@ -87,7 +87,7 @@ def test_a_control_sees_a_constraint_that_is_added_later_and_one_that_depends_on
     control(rig, random_clip(rig), COPY | {"bone_to_copy": "owner", "bone_to_modify": "target"})
     go(2)
     constrain(rig, "COPY_LOCATION", subtarget="other", use_x=False)
-    rig.matrix_world = RIG_PLACE
+    rig.matrix_world = RIG_MATRIX
     shown = matrices(rig, 3)
     assert shown[rig.pose.bones.find("target")] == pytest.approx(shown[2], abs=1e-4)
 

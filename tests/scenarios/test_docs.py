@@ -63,11 +63,11 @@ def test_the_node_reference_is_up_to_date(tmp_path):
 
 
 #: Each script takes a process of its own, so the versions of Blender take turns.
-TURN = (bpy.app.version >= (4, 5)) + (bpy.app.version >= (5, 0))
+SHARD = (bpy.app.version >= (4, 5)) + (bpy.app.version >= (5, 0))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("script", examples("python")[TURN::3], ids=lambda script: "script")
+@pytest.mark.parametrize("script", examples("python")[SHARD::3], ids=lambda script: "script")
 def test_the_scripts_run(script):
     assert "Done" in python(script + "print('Done')").stdout
 

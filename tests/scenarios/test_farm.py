@@ -78,7 +78,7 @@ def test_keyed_and_driven_shape_keys_do_not_freeze_in_the_render(tmp_path):
     key(face.key_blocks["Blink"], value={1: 0, 30: 1})
     face.key_blocks["Frown"].driver_add("value").driver.expression = "frame / 30"
     scene.frame_start, scene.render.use_motion_blur = 30, False
-    # The record is wrong on this frame alone, so the pose is written again after the evaluation.
+    # The recorded inputs are wrong on this frame alone, so the pose is written again after the evaluation.
     animgraph.record_inputs(rig)
     glitches[30] = 1
     for name, viewport in (("live", 1), ("shown", 30)):

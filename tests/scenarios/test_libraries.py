@@ -103,14 +103,14 @@ def test_an_override_takes_keys_from_blenders_own_keying_and_has_its_own_seed(tm
 def test_each_override_looks_at_its_own_target(tmp_path):
     add_watcher()
     publish(tmp_path)
-    places = {"A": (0, 4, 2), "B": (-3, 1, 0)}
-    for name, place in places.items():
+    positions = {"A": (0, 4, 2), "B": (-3, 1, 0)}
+    for name, position in positions.items():
         (collection,) = override(tmp_path, name).users_collection
-        next(obj for obj in collection.objects if obj.type == "EMPTY").location = place
+        next(obj for obj in collection.objects if obj.type == "EMPTY").location = position
     for _ in range(3):
         go(5)
-        for name, place in places.items():
-            assert aim_error(bpy.data.objects[name], "foot", place) < 1e-4
+        for name, position in positions.items():
+            assert aim_error(bpy.data.objects[name], "foot", position) < 1e-4
             assert not messages(bpy.data.objects[name])
         reopen(tmp_path)
 
@@ -232,7 +232,7 @@ def test_a_character_that_is_appended_twice_plays_twice(tmp_path):
 
 
 @pytest.mark.parametrize("how", ["duplicate", "linked duplicate", "copy of the scene"])
-def test_a_duplicate_has_its_own_keys_and_seed_and_can_be_given_back(how):
+def test_a_duplicate_has_its_own_keys_and_seed_and_can_be_restored(how):
     rig = add_smiler()
     animgraph.set_parameter(rig, "speed", 1, frame=1)
     go(5)

@@ -25,7 +25,7 @@ from support.blender.scenes import (
     play,
     world_matrices,
 )
-from support.blender.walks import BEND, add_curve, gaps, places, slides, winding
+from support.blender.walks import BEND, add_curve, gaps, positions_of, slides, winding
 from support.graphs import link
 from support.processes import shared
 
@@ -50,7 +50,7 @@ def playing(rig, frame):
 
 
 def velocity(rig, first=73, last=145):
-    return np.diff(places(rig, (first, last), "root"), axis=0)[0, :2] * 24 / (last - first)
+    return np.diff(positions_of(rig, (first, last), "root"), axis=0)[0, :2] * 24 / (last - first)
 
 
 def is_down(toe):
@@ -59,14 +59,14 @@ def is_down(toe):
 
 
 def heading(rig, frames):
-    across = (places(rig, frames, "thigh.L") - places(rig, frames, "thigh.R")).mean(axis=0)
+    across = (positions_of(rig, frames, "thigh.L") - positions_of(rig, frames, "thigh.R")).mean(axis=0)
     return np.array((across[1], -across[0])) / math.hypot(*across[:2])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "share"), [("Idle", 1), ("Walk", 1), ("Walk", 1.12), ("Run", 0.9)])
-def test_it_plays_the_clip_and_the_rate_that_give_a_velocity(name, share):
-    wanted = np.array((0.6, 0.8, 0)) * SPEEDS[name] * share
+@pytest.mark.parametrize(("name", "factor"), [("Idle", 1), ("Walk", 1), ("Walk", 1.12), ("Run", 0.9)])
+def test_it_plays_the_clip_and_the_rate_that_give_a_velocity(name, factor):
+    wanted = np.array((0.6, 0.8, 0)) * SPEEDS[name] * factor
     rig = matcher(velocity=wanted.tolist())
     assert velocity(rig) == pytest.approx(wanted[:2], abs=0.03 * SPEEDS[name] + 1e-6)
     assert playing(rig, 100).name == name and not messages(rig)
@@ -102,10 +102,10 @@ def test_a_mirrored_clip_turns_the_way_that_no_clip_does():
     left.name = "Left"
     ahead, rest = np.linspace(0, 1, 31), rig.data.bones["root"].matrix_local.to_quaternion().inverted()
     arc = [rest @ Vector((1 - math.cos(at), -math.sin(at), 0)) * SPEEDS["Walk"] for at in ahead]
-    turns = [rest @ Quaternion((0, 0, 1), at) @ rest.inverted() for at in ahead]
+    quaternions = [rest @ Quaternion((0, 0, 1), at) @ rest.inverted() for at in ahead]
     curves = {(bone("root"), i): dict(enumerate(each[i] for each in arc)) for i in range(3)}
     curves |= {
-        (bone("root", "rotation_quaternion"), i): dict(enumerate(q[i] for q in turns)) for i in range(4)
+        (bone("root", "rotation_quaternion"), i): dict(enumerate(q[i] for q in quaternions)) for i in range(4)
     }
     add_action("", rig, curves, action=left)
     for mirror in (False, True):
@@ -123,7 +123,7 @@ def test_a_mirrored_clip_turns_the_way_that_no_clip_does():
 def test_it_sets_off_keeps_to_a_curve_and_stands_at_its_end():
     add_curve(BEND)
     rig = matcher(follow={"speed": SPEEDS["Walk"]})
-    walked = places(rig, range(1, 400, 3))
+    walked = positions_of(rig, range(1, 400, 3))
     assert gaps(walked, BEND).max() < 0.15 and math.dist(walked[-1, :2], BEND[-1][:2]) < 0.25
     assert [playing(rig, frame).name for frame in (1, 100, 390)] == ["Idle", "Walk", "Idle"]
 
@@ -131,7 +131,7 @@ def test_it_sets_off_keeps_to_a_curve_and_stands_at_its_end():
 def test_a_jump_between_clips_is_blended():
     def jerk(blend_time):
         matcher(rig, velocity=[0, -SPEEDS["Run"], 0], blend_time=blend_time)
-        return np.linalg.norm(np.diff(places(rig, range(1, 9), "hand.L"), 2, axis=0), axis=1).max()
+        return np.linalg.norm(np.diff(positions_of(rig, range(1, 9), "hand.L"), 2, axis=0), axis=1).max()
 
     rig = animgraph.add_demo()
     assert jerk(0.25) < 0.5 * jerk(0)
@@ -185,7 +185,7 @@ def test_one_button_walks_the_only_curve_at_the_pace_of_the_walk():
         bpy.ops.animgraph.walk_curve(ground="Sand")
     bpy.ops.animgraph.walk_curve(ground="")
     assert {use.action.name for use in rig.animgraph.graph.action_uses} == set(SPEEDS)
-    assert gaps(places(rig, range(1, 200, 9)), BEND).max() < 0.15 and not messages(rig)
+    assert gaps(positions_of(rig, range(1, 200, 9)), BEND).max() < 0.15 and not messages(rig)
 
 
 def missed(*case, by):
@@ -210,7 +210,7 @@ def test_twelve_captures_follow_thirty_metres_of_bends_with_planted_feet(speed, 
     actions = animgraph.import_clips(sorted(shared("data/bvh/cmu16").glob("*.bvh")))
     play(rig, action := bpy.data.actions[source])
     frames = range(1, int(action.frame_range[1]))
-    cover = np.mean([is_down(places(rig, frames, toe)) for toe in ("ltoes", "rtoes")])
+    cover = np.mean([is_down(positions_of(rig, frames, toe)) for toe in ("ltoes", "rtoes")])
     add_curve(points := winding())
     matcher(rig, [action.name for action in actions], {"speed": speed, "acceleration": 200}, mirror=mirror)
     last = round(30 * (3000 / speed + 3))
@@ -239,7 +239,7 @@ def test_of_many_actions_those_that_walk_and_one_idle_are_ticked():
 def test_it_does_not_stand_still_before_a_hairpin_or_for_a_slow_speed(speed):
     add_curve(points := [(0, 0, 0), (0, -1, 0), (1, -1, 0), (1, 1, 0)])
     rig = matcher(follow={"speed": speed, "acceleration": 0})
-    assert math.dist(places(rig, [130])[0, :2], points[-1][:2]) < 0.6
+    assert math.dist(positions_of(rig, [130])[0, :2], points[-1][:2]) < 0.6
 
 
 @pytest.mark.slow
@@ -262,5 +262,5 @@ def test_a_rigify_rig_travels_by_its_root_or_by_its_controls(mover, rigify_file)
     add_action("Glide", rig, curves)
     matcher(rig, ["Glide"], velocity=[0, -4.8, 0], max_rate_change=0)
     for name in ("root", "torso", "foot_ik.L"):
-        moved = places(rig, [6], name)[0] - rig.data.bones[name].head_local
+        moved = positions_of(rig, [6], name)[0] - rig.data.bones[name].head_local
         assert moved == pytest.approx((0, -1, 0), abs=0.01)

@@ -129,8 +129,8 @@ def test_a_toe_does_not_enter_the_next_stair():
 @pytest.mark.slow
 def test_a_foot_is_held_against_a_turn_as_far_as_the_limit():
     rig = walker("foot_lock", action="Idle", max_twist=0.2)
-    for frame, turn in ((1, 0), (49, 0.4)):
-        rig.rotation_euler.z = turn
+    for frame, yaw in ((1, 0), (49, 0.4)):
+        rig.rotation_euler.z = yaw
         rig.keyframe_insert("rotation_euler", index=2, frame=frame)
     before, early, late = bone_at(rig, "foot.L", [0, 0.8, 2])
     assert difference(before, early)[0] < 0.3
@@ -169,7 +169,7 @@ def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle,
     rest = np.array([rig.matrix_world @ each.bone.head_local for each in bones])
     low = 0.03 * np.linalg.norm(np.diff(rest[legs[0]], axis=0), axis=1).sum()
 
-    def knee_turn(posed):
+    def knee_rotation(posed):
         shin, thigh = (posed[:, legs][:, :, end] - posed[:, legs][:, :, 1] for end in (0, 2))
         angles = np.arctan2(np.linalg.norm(np.cross(shin, thigh), axis=-1), (shin * thigh).sum(axis=-1))
         return np.abs(np.diff(angles, axis=0)).max()
@@ -184,10 +184,12 @@ def test_setting_off_along_a_curve_on_a_slope_slides_a_fifth_as_much(file, idle,
         attach(rig, nodes | {"out": {"type": "output", "pose": link("feet"), "root_motion": "root_bone"}})
         posed = np.array([world_matrices(rig, 1 + sample / 5) for sample in range(300)])[..., :3, 3]
         heights = posed[..., 2] + 0.1 * posed[..., 1] - rest[:, 2]
-        return sum(sum(slides(posed[:, toe], heights[:, toe] < low)) for toe in toes), knee_turn(posed[::5])
+        return sum(sum(slides(posed[:, toe], heights[:, toe] < low)) for toe in toes), knee_rotation(
+            posed[::5]
+        )
 
     attach(rig, {"source": clip(gait)})
-    source = knee_turn(np.array([world_matrices(rig, frame) for frame in range(1, 61)])[..., :3, 3])
+    source = knee_rotation(np.array([world_matrices(rig, frame) for frame in range(1, 61)])[..., :3, 3])
     (loose, _), (locked, knee) = walk(False), walk(True)
     assert locked < 0.2 * loose and knee < 1.5 * source
 
@@ -226,7 +228,7 @@ def test_strides_and_travel_are_scaled_alike_so_feet_stay_planted(settings, scal
 
 
 @pytest.mark.parametrize("warp", [{"stride_scale": 0.5}, {"mode": "speed", "speed": 0.5 * WALK}])
-def test_a_stride_warp_scales_its_own_share_of_the_travel_of_a_cached_pose(warp):
+def test_a_stride_warp_scales_its_own_part_of_the_travel_of_a_cached_pose(warp):
     rig, walk = animgraph.add_demo(), clip("Walk", root_horizontal=True, root_source="feet")
     nodes = {"walk": walk, "shared": {"type": "cached_pose", "pose": link("walk")}}
     nodes["warp"] = {"type": "stride_warp", "pose": link("shared"), **warp}
@@ -301,18 +303,18 @@ def test_a_rig_that_rests_in_mid_air_stands_on_the_ground_of_its_clips():
 
 
 def test_an_elbow_that_is_keyed_past_straight_does_not_snap():
-    def fastest_turn():
+    def fastest_rotation():
         times = np.arange(40) / 24
-        turns = np.linalg.inv(bone_at(rig, "b_LeftUpperArm_09", times)) @ bone_at(
+        relative = np.linalg.inv(bone_at(rig, "b_LeftUpperArm_09", times)) @ bone_at(
             rig, "b_LeftForeArm_010", times
         )
-        return difference(turns[1:], turns[:-1])[0]
+        return difference(relative[1:], relative[:-1])[0]
 
     rig = open_rig("data/gltf/Fox.glb")
     walker("foot_lock", rig, next(action.name for action in bpy.data.actions if "Walk" in action.name))
-    locked = fastest_turn()
+    locked = fastest_rotation()
     rig.animgraph.graph.nodes["feet"].mute = True
-    assert locked < 1.5 * fastest_turn()
+    assert locked < 1.5 * fastest_rotation()
 
 
 @pytest.mark.slow

@@ -63,12 +63,12 @@ def damaged_text(text, rng):
 def damaged_document(rng):
     """Still JSON, and often still a graph, with values and links that no one would choose."""
     given = copy.deepcopy(random_document(rng.randrange(10**6), depth=2))
-    places, waiting = [], [given]
+    slots, waiting = [], [given]
     for holder in waiting:
         for key in holder if isinstance(holder, dict) else range(len(holder)):
-            places.append((holder, key))
+            slots.append((holder, key))
             waiting += [holder[key]] if isinstance(holder[key], dict | list) else []
-    for holder, key in rng.sample(places, rng.choice([1, 2, 3, 8])):
+    for holder, key in rng.sample(slots, rng.choice([1, 2, 3, 8])):
         if key == "link":
             holder[key] = rng.choice(list(given["nodes"]) if isinstance(given["nodes"], dict) else "a")
         elif type(holder[key]) in (int, float):

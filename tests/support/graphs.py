@@ -78,8 +78,8 @@ def xs(played, frames, axis=0):
     return [played.pose(frame).location[0, axis] for frame in frames]
 
 
-def turn(axis, degrees):
-    """The quaternion for a turn about axis 0, 1 or 2."""
+def axis_rotation(axis, degrees):
+    """The quaternion for a rotation about axis 0, 1 or 2."""
     q = np.zeros(4)
     q[0], q[1 + axis] = np.cos(np.radians(degrees) / 2), np.sin(np.radians(degrees) / 2)
     return q

@@ -6,7 +6,7 @@ from support.graphs import keyed_clip
 
 
 def rotation(vector):
-    """The 3x3 matrix that turns about a vector, by its length in radians."""
+    """The 3x3 matrix that rotates about a vector, by its length in radians."""
     angle = np.linalg.norm(vector)
     x, y, z = np.divide(vector, angle or 1.0)
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
@@ -39,7 +39,7 @@ def from_quaternion(q):
 
 
 def transform(location=(0, 0, 0), vector=(0, 0, 0)):
-    """The 4x4 matrix that turns and then moves."""
+    """The 4x4 matrix that rotates and then moves."""
     matrix = np.identity(4)
     matrix[:3, :3], matrix[:3, 3] = rotation(vector), location
     return matrix

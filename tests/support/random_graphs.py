@@ -93,8 +93,8 @@ class _Canvas:
         self.rng, self.groups, self.has_sets, self.is_group = rng, groups, has_sets, is_group
         self.nodes, self.ports = {}, {}
 
-    def chance(self, share):
-        return self.rng.random() < share
+    def chance(self, probability):
+        return self.rng.random() < probability
 
     def add(self, node):
         name = f"{node['type']} {len(self.nodes)}"
@@ -230,12 +230,12 @@ class _Canvas:
     def entries(self, field, depth, inputs):
         rng, declared = self.rng, field.entry.fields
         entries = [self.settings(declared, depth) for _ in range(rng.choice([2, 2, 3, 3, 4]))]
-        places = rng.sample(range(-8, 17), len(entries))
-        for name, place, entry in zip(NAMES, places, entries, strict=False):
+        positions = rng.sample(range(-8, 17), len(entries))
+        for name, position, entry in zip(NAMES, positions, entries, strict=False):
             if "name" in declared:
                 entry["name"] = name
             # No two poses of a blend are in one place.
-            entry |= {key: place / 8 for key in ("position", "x") if key in declared}
+            entry |= {key: position / 8 for key in ("position", "x") if key in declared}
             if "y" in declared:
                 entry["y"] = rng.randint(1, 12) / 8
             if "loop_count" in declared:
@@ -292,8 +292,8 @@ class _Canvas:
             case fields.BoneList():
                 return rng.sample(BONES, rng.randint(1, 2))
             case fields.Curve():
-                places = sorted(rng.sample(range(9), rng.randint(1, 4)))
-                return [[place / 8, rng.randint(0, 12) / 8] for place in places]
+                positions = sorted(rng.sample(range(9), rng.randint(1, 4)))
+                return [[position / 8, rng.randint(0, 12) / 8] for position in positions]
             case fields.BoneWeights():
                 return {
                     bone: rng.choice([1, 1, 0.5, 0.25, 0]) for bone in rng.sample(BONES, rng.randint(1, 4))

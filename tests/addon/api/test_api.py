@@ -7,7 +7,7 @@ import pytest
 import animgraph
 from animgraph import AnimGraphError
 from animgraph.runtime import Parts, Vec
-from support.blender.rigs import RIG_PLACE, add_empty, control, key, placed, random_clip, rows
+from support.blender.rigs import RIG_MATRIX, add_empty, control, key, placed, random_clip, rows
 from support.blender.scenes import (
     add_action,
     add_face,
@@ -40,7 +40,7 @@ def add_skinned_face():
     rig = add_rig()
     add_face(rig).key_blocks["Smile"].data[2].co.y = 1
     face = bpy.data.objects["Face"]
-    face.matrix_world, face.modifiers.new("Skin", "ARMATURE").object = RIG_PLACE, rig
+    face.matrix_world, face.modifiers.new("Skin", "ARMATURE").object = RIG_MATRIX, rig
     for name, vertices in (("hip", [1, 2]), ("foot", [2]), ("none", [0]), ("mask", [2])):
         face.vertex_groups.new(name=name).add(vertices, 0.3, "REPLACE")
     control(rig, random_clip(rig, ("hip",)), {"type": "modify_curve", "curve": "Smile", "value": 0.6})

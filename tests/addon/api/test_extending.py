@@ -127,7 +127,7 @@ def added():
         animgraph.unregister_node(declared)
 
 
-FAULTS = (
+ERRORS = (
     KeyError,
     ValueError,
     ZeroDivisionError,
@@ -157,7 +157,7 @@ def slipping(error):
 @pytest.mark.parametrize("method", ["set_up", "advance", "sample", "is_valid", "solve", "pre_update"])
 def test_whatever_a_control_raises_is_an_error_on_it_and_stops_a_bake(added, method):
     rig, bpy.context.scene.frame_end = add_rig(), 6
-    for error in FAULTS:
+    for error in ERRORS:
         members = {
             "type": "test.drop",
             "readings": int(method == "pre_update"),

@@ -36,11 +36,11 @@ def short_scene(empty_file):
 @pytest.mark.parametrize("mode", ["QUATERNION", "AXIS_ANGLE", *EULER_ORDERS])
 def test_two_whole_turns_bake_to_linear_keys_in_the_bones_mode_with_no_flip(mode):
     rig = add_rig(modes=[mode] * 3)
-    turns = {}
+    spins = {}
     for axis, name in enumerate(("hip", "knee", "foot")):
-        turns[bone(name, "rotation_axis_angle"), 0] = {0: 0, 24: 2 * math.pi}
-        turns |= {(bone(name, "rotation_axis_angle"), 1 + i): {0: float(i == axis)} for i in range(3)}
-    attach(rig, {"clip": clip(add_action("Turn", rig, turns).name)})
+        spins[bone(name, "rotation_axis_angle"), 0] = {0: 0, 24: 2 * math.pi}
+        spins |= {(bone(name, "rotation_axis_angle"), 1 + i): {0: float(i == axis)} for i in range(3)}
+    attach(rig, {"clip": clip(add_action("Turn", rig, spins).name)})
     frames = np.arange(1, 49.5, 0.5).tolist()
     live = [matrices(rig, frame) for frame in frames]
     assert bpy.ops.animgraph.bake(frame_end=49) == {"FINISHED"}
@@ -156,12 +156,12 @@ def test_a_senseless_range_is_refused(first, last, message):
 
 def test_progress_rises_and_stopping_at_any_point_leaves_the_earlier_bake(tmp_path):
     rig = add_runner()
-    shares = list(bake.bake([rig], 1, 200))
-    assert len(shares) > 3 and shares == sorted(shares) and 0 <= shares[0] < shares[-1] <= 1
+    fractions = list(bake.bake([rig], 1, 200))
+    assert len(fractions) > 3 and fractions == sorted(fractions) and 0 <= fractions[0] < fractions[-1] <= 1
     names = bpy.data.actions.keys()
-    for last in shares:
+    for last in fractions:
         work = bake.bake([rig], 1, 200)
-        next(share for share in work if share == last)
+        next(fraction for fraction in work if fraction == last)
         work.close()
         assert bpy.data.actions.keys() == names and rig.animation_data.action.name == "Rig Baked"
     reopen(tmp_path)

@@ -171,7 +171,7 @@ def test_several_rigs_need_a_choice(animgraph):
     ids=lambda value: value[:40],
 )
 @pytest.mark.parametrize("command", ["check", "bake -o out.glb"])
-def test_a_fault_in_the_input_is_one_line_and_writes_nothing(
+def test_an_error_in_the_input_is_one_line_and_writes_nothing(
     animgraph, folder, command, words, text, message
 ):
     for name in words.split():

@@ -1,4 +1,4 @@
-"""Reading actions. The oracle is a twin rig on which Blender plays the same action."""
+"""Reading actions. The oracle is a copy of the rig on which Blender plays the same action."""
 
 import math
 import random
@@ -47,13 +47,13 @@ def wild_action(rig, interpolation="BEZIER", frames=(1, 4, 5, 11, 13)):
 
 
 def assert_plays_as_in_blender(action, rig, last=13):
-    twin = rig.copy()
-    bpy.context.scene.collection.objects.link(twin)
-    play(twin, action)
+    reference = rig.copy()
+    bpy.context.scene.collection.objects.link(reference)
+    play(reference, action)
     attach(rig, {"clip": clip(action.name, play_mode="once_and_hold")})
     assert not messages(rig)
     for frame in [*range(1, last + 1), *(1 + step * 0.37 for step in range(int((last - 1) / 0.37)))]:
-        angle, distance = difference(matrices(rig, frame), matrices(twin))
+        angle, distance = difference(matrices(rig, frame), matrices(reference))
         assert (angle < 0.01 and distance < 3e-5) if frame % 1 == 0 else angle < 0.5, (frame, angle, distance)
 
 

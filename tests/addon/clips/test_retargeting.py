@@ -15,7 +15,7 @@ from support.blender.scenes import attach, difference, messages, open_rig, play,
 from support.graphs import clip
 from support.processes import shared
 
-#: Shoulder, elbow, wrist, hip, knee, ankle and ball, with a place for the side.
+#: Shoulder, elbow, wrist, hip, knee, ankle and ball, with a placeholder for the side.
 JOINTS = {
     "cmu16": ("{}humerus {}radius {}hand {}femur {}tibia {}foot {}toes", "l r"),
     "05_20": ("{}Arm {}ForeArm {}Hand {}UpLeg {}Leg {}Foot {}ToeBase", "Left Right"),
@@ -42,17 +42,17 @@ CAPTURES = ["bvh/05_20-mb.bvh", *(f"bvh/cmu16/16_{name}.bvh" for name in ("17_wa
 def joints(rig, kind, frames):
     """(frame, side, joint, 3) in the world."""
     pattern, sides = next(found for key, found in JOINTS.items() if key in kind)
-    places = [[rig.pose.bones.find(name.format(side)) for name in pattern.split()] for side in sides.split()]
-    return np.array([world_matrices(rig, frame)[places][..., :3, 3] for frame in frames])
+    indices = [[rig.pose.bones.find(name.format(side)) for name in pattern.split()] for side in sides.split()]
+    return np.array([world_matrices(rig, frame)[indices][..., :3, 3] for frame in frames])
 
 
-def segments(places):
-    ways = places[..., [1, 2, 4, 5], :] - places[..., [0, 1, 3, 4], :]
+def segments(positions):
+    ways = positions[..., [1, 2, 4, 5], :] - positions[..., [0, 1, 3, 4], :]
     return ways / np.linalg.norm(ways, axis=-1, keepdims=True)
 
 
-def leg_of(places):
-    return np.linalg.norm(np.diff(places[0, :, 3:6], axis=1), axis=-1).sum() / 2
+def leg_of(positions):
+    return np.linalg.norm(np.diff(positions[0, :, 3:6], axis=1), axis=-1).sum() / 2
 
 
 @pytest.fixture(scope="module")

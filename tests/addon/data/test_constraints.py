@@ -194,7 +194,7 @@ def left_to_blender(rig, how):
 
 
 @pytest.mark.parametrize("how", ["IK", "SPLINE_IK", "CLAMP_TO", "driven channel", "driven influence"])
-def test_a_control_aims_true_from_a_bone_that_only_blender_can_work_out(how):
+def test_a_control_aims_true_from_a_bone_that_only_blender_can_evaluate(how):
     left_to_blender(rig := add_pair(), how)
     ball = looking_at_a_ball(rig)
     for frame in (3, 1, 2):

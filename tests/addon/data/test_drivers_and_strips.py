@@ -1,4 +1,4 @@
-"""Simple drivers and NLA strips are worked out without a record, just as Blender evaluates them."""
+"""Simple drivers and NLA strips are evaluated without recorded inputs, just as Blender evaluates them."""
 
 import random
 

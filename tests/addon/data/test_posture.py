@@ -8,7 +8,7 @@ import pytest
 
 import animgraph
 from animgraph.runtime import Transform
-from support.blender.rigs import RIG_PLACE, add_pair, constrain, control, random_clip, rows
+from support.blender.rigs import RIG_MATRIX, add_pair, constrain, control, random_clip, rows
 from support.blender.scenes import add_action, add_rig, bone, go, matrices, play
 
 SCALE_MODES = ("FULL", "FIX_SHEAR", "ALIGNED", "AVERAGE", "NONE", "NONE_LEGACY")
@@ -67,7 +67,7 @@ def test_bones_are_where_blender_has_them_and_can_be_put_there_however_they_inhe
 @pytest.mark.parametrize(("kind", "settings"), FOLLOWED)
 def test_a_constraint_is_followed_in_every_space_and_at_any_influence(kind, settings):
     rig = add_pair()
-    rig.matrix_world = RIG_PLACE
+    rig.matrix_world = RIG_MATRIX
     action, made = random_clip(rig, stretched=("owner", "target")), constrain(rig, kind, **settings)
     spaces = [(space, space) for space in ("WORLD", "POSE", "LOCAL", "CUSTOM")]
     spaces += [("WORLD", "POSE"), ("LOCAL", "WORLD")]
@@ -90,7 +90,7 @@ def test_a_constraint_is_followed_between_sheared_bones(kind, settings):
 
 def test_child_of_and_armature_are_followed_on_a_rig_that_is_moved():
     rig = add_pair()
-    rig.matrix_world = RIG_PLACE
+    rig.matrix_world = RIG_MATRIX
     action = random_clip(rig, stretched=("owner", "target"))
     child = constrain(rig, "CHILD_OF")
     bpy.context.view_layer.update()
@@ -145,7 +145,7 @@ UNKNOWN = {
 
 
 @pytest.mark.parametrize("case", UNKNOWN)
-def test_what_only_blender_can_work_out_is_doubted_for_the_bones_that_depend_on_it(case):
+def test_what_only_blender_can_evaluate_is_doubted_for_the_bones_that_depend_on_it(case):
     rig = add_pair()
     UNKNOWN[case](rig)
     go(1)

@@ -190,8 +190,8 @@ def test_wave_swings_the_hand_above_a_low_elbow_from_its_marker(demo):
     wave = demo.clips["Wave"]
     shoulder, elbow, wrist = (wave.joints[f"{bone}.R"] for bone in ("upper_arm", "forearm", "hand"))
     assert (elbow[:, 2] < shoulder[:, 2]).all()
-    turns = np.flatnonzero(np.diff(np.sign(np.diff(wrist[:, 0])))) + 1
-    swings = turns[wrist[turns, 2] > shoulder[turns, 2]]
+    reversals = np.flatnonzero(np.diff(np.sign(np.diff(wrist[:, 0])))) + 1
+    swings = reversals[wrist[reversals, 2] > shoulder[reversals, 2]]
     assert len(swings) >= 5
     assert wave.markers == {"Wave": swings[0]}
 
@@ -201,8 +201,8 @@ def test_wave_shows_the_palm(demo):
     rest = demo.rest[hand] - demo.rest[hand].mean(axis=0)
     palm = (0.77, 0.0, -0.64)  # at rest it faces the thigh
     for points in wave.points[wave.markers["Wave"] :][:30, hand]:
-        turn = np.linalg.lstsq(rest, points - points.mean(axis=0), rcond=None)[0]
-        assert (palm @ turn)[1] < -0.9
+        rotation = np.linalg.lstsq(rest, points - points.mean(axis=0), rcond=None)[0]
+        assert (palm @ rotation)[1] < -0.9
 
 
 @pytest.mark.slow

@@ -87,7 +87,7 @@ def test_a_failed_export_leaves_the_earlier_file(tmp_path):
     assert (tmp_path / "g.json").read_text() == before
 
 
-def test_nodes_without_a_place_are_laid_out_towards_the_output_without_overlap():
+def test_nodes_without_a_location_are_laid_out_towards_the_output_without_overlap():
     nodes = add_graph({"a": clip("A"), "b": clip("B"), "m": blend(0, {"a": 0, "b": 1})}).nodes
     assert nodes["a"].location.x == nodes["b"].location.x < nodes["m"].location.x < nodes["out"].location.x
     assert nodes["a"].location.y - nodes["b"].location.y > 160

@@ -49,9 +49,9 @@ def test_joints_with_some_channels_or_none_and_any_name_go_where_the_file_says(t
     assert read_capture(path).text.isascii()
     characters.open_file(path)
     assert bpy.data.actions.keys() == ["腕"]
-    for frame, place in ((1, (2, 0, 0)), (2, (2, 0, 2))):
+    for frame, position in ((1, (2, 0, 0)), (2, (2, 0, 2))):
         go(frame)
-        assert np.array(bpy.data.objects["腕"].pose.bones["手"].head) == pytest.approx(place, abs=1e-5)
+        assert np.array(bpy.data.objects["腕"].pose.bones["手"].head) == pytest.approx(position, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_frame_time_is_taken_as_written_unless_it_is_a_rounded_rate(tmp_path, 
         ("HIERARCHY", "", "no HIERARCHY section"),
     ],
 )
-def test_a_fault_is_told_with_its_line(tmp_path, old, new, message):
+def test_an_error_is_told_with_its_line(tmp_path, old, new, message):
     (path := tmp_path / "a.bvh").write_text(ARM.replace(old, new), "utf-8")
     with pytest.raises(AnimGraphError, match=re.escape(message)):
         animgraph.import_clips(path)

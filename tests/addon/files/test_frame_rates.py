@@ -29,9 +29,9 @@ def add_slider():
 
 
 def assert_slides(path, frames, rate):
-    times, places = channel(path, "hip", "translation")
+    times, positions = channel(path, "hip", "translation")
     assert np.ptp(times) == pytest.approx(frames / rate, abs=1e-5)
-    assert np.linalg.norm(places - places[0], axis=1) == pytest.approx(
+    assert np.linalg.norm(positions - positions[0], axis=1) == pytest.approx(
         (times - times[0]) * rate / 100, abs=1e-4
     )
     return len(times)

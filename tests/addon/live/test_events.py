@@ -55,16 +55,16 @@ def test_going_back_sends_nothing_and_playing_again_sends_again(heard):
 def test_a_listener_can_choose_a_rig_and_a_name_and_finds_it_posed(heard):
     _, second = add_stepper("One"), add_stepper("Two")
     found, listener = heard
-    places = []
+    positions = []
 
     def look(rig, _):
-        places.append(rig.pose.bones["hip"].location.x)
+        positions.append(rig.pose.bones["hip"].location.x)
 
     animgraph.subscribe(listener, second, "right")
     animgraph.subscribe(look, second, "right")
     go(8)
     animgraph.unsubscribe(look)
-    assert found == [("Two", "right", 6)] and places == [7]
+    assert found == [("Two", "right", 6)] and positions == [7]
 
 
 def test_a_failing_listener_stops_neither_the_rig_nor_the_others(heard, caplog):

@@ -31,7 +31,7 @@ def add_player():
     return rig
 
 
-def place(rig, frame=None):
+def position(rig, frame=None):
     return location(rig, frame), location(rig, axis=1)
 
 
@@ -47,7 +47,7 @@ def perform(performer, rig, *script):
             bpy.context.view_layer.update()
         for _ in range(step if isinstance(step, int) else 0):
             performer.advance()
-            seen[bpy.context.scene.frame_current] = place(rig)
+            seen[bpy.context.scene.frame_current] = position(rig)
     return seen
 
 
@@ -73,7 +73,7 @@ def test_a_record_is_repeated_by_the_timeline_with_few_keys(tmp_path):
     assert len(bpy.data.actions) == 3
     reopen(tmp_path)
     for frame in reversed(seen):
-        assert place(bpy.data.objects["Rig"], frame) == pytest.approx(seen[frame], abs=1e-4)
+        assert position(bpy.data.objects["Rig"], frame) == pytest.approx(seen[frame], abs=1e-4)
 
 
 def test_keys_are_not_simplified_across_a_threshold():
@@ -81,7 +81,7 @@ def test_keys_are_not_simplified_across_a_threshold():
     performer = Performer(rig)
     seen = perform(performer, rig, 1.9995, 1, 1.9999, 1, 2.0001, 1, 1.9999, 1, 1.9995, 1, 0.0, 5)
     assert performer.keep() and seen[11][1] > 0
-    assert place(rig, 11) == pytest.approx(seen[11], abs=1e-4)
+    assert position(rig, 11) == pytest.approx(seen[11], abs=1e-4)
 
 
 @pytest.mark.parametrize("interpolation", ["BEZIER", "LINEAR", "CONSTANT", "BOUNCE"])

@@ -82,7 +82,7 @@ def elsewhere(path, with_add_on, frames):
 
 
 def off_by(picture, reference):
-    """As a share of the figure's area."""
+    """As a fraction of the figure's area."""
     return np.abs(picture - reference).sum() / reference.sum()
 
 

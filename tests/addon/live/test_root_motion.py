@@ -40,9 +40,9 @@ def add_walker(mode="XYZ"):
     curves = {}
     for frame in range(LENGTH + 1):
         angle = np.pi / 2 * frame / LENGTH
-        turn = rest.inverted() @ Euler((0, 0, angle)).to_quaternion() @ rest
-        place = (2 * np.sin(angle), 2 - 2 * np.cos(angle), 0.1 * np.sin(4 * angle))
-        for path, values in ((bone("hip"), place), (bone("hip", "rotation_quaternion"), turn)):
+        rotation = rest.inverted() @ Euler((0, 0, angle)).to_quaternion() @ rest
+        position = (2 * np.sin(angle), 2 - 2 * np.cos(angle), 0.1 * np.sin(4 * angle))
+        for path, values in ((bone("hip"), position), (bone("hip", "rotation_quaternion"), rotation)):
             for index, value in enumerate(values):
                 curves.setdefault((path, index), {})[frame] = value
     return rig, add_action("Turn", rig, curves)
@@ -60,10 +60,10 @@ def drive(rig, action, where, **settings):
 def place(rig, how):
     if how != "plain":
         rig.location, rig.delta_location = (3, -1, 2), (0.5, 0, 0)
-        turn = Euler((0.4, -0.3, 1.1), "ZXY" if rig.rotation_mode == "ZXY" else "XYZ")
+        angles = Euler((0.4, -0.3, 1.1), "ZXY" if rig.rotation_mode == "ZXY" else "XYZ")
         rig.rotation_euler, rig.rotation_quaternion, rig.delta_rotation_euler = (
-            turn,
-            turn.to_quaternion(),
+            angles,
+            angles.to_quaternion(),
             (0.1, 0, 0.2),
         )
     rig.scale = {"small": (0.01,) * 3, "mirrored": (-2, 2, 2)}.get(how, (1, 1, 1))
@@ -111,7 +111,7 @@ def test_in_place_it_only_bobs_and_the_travel_can_be_asked_for():
     assert list(evaluated(rig).matrix_world.translation) == pytest.approx([2, 2, 0], abs=1e-5)
 
 
-def test_the_object_can_be_moved_and_keyed_under_its_root_motion_and_is_given_back(tmp_path):
+def test_the_object_can_be_moved_and_keyed_under_its_root_motion_and_is_restored(tmp_path):
     rig, _ = add_walker()
     rig.delta_location.z = 1
     drive(rig, "Turn", "object")
@@ -182,10 +182,10 @@ def test_editing_the_rest_pose_is_followed():
 
 def steps_of(rig, name, frames):
     """From frame to frame: how far a bone moves over the ground, and the degrees that it turns about Z."""
-    placed = np.array([world_matrices(rig, frame)[rig.pose.bones.find(name)] for frame in frames])
-    turns = placed[1:, :3, :3] @ np.linalg.inv(placed[:-1, :3, :3])
-    yaws = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1])
-    return np.linalg.norm(np.diff(placed[:, :2, 3], axis=0), axis=1), np.degrees(yaws), placed
+    posed = np.array([world_matrices(rig, frame)[rig.pose.bones.find(name)] for frame in frames])
+    steps = posed[1:, :3, :3] @ np.linalg.inv(posed[:-1, :3, :3])
+    yaws = np.arctan2(steps[:, 1, 0] - steps[:, 0, 1], steps[:, 0, 0] + steps[:, 1, 1])
+    return np.linalg.norm(np.diff(posed[:, :2, 3], axis=0), axis=1), np.degrees(yaws), posed
 
 
 @pytest.mark.slow
@@ -216,8 +216,8 @@ def test_captured_walks_travel_on_their_hips_without_a_jump_at_the_seams(name):
     first, last = map(int, action.frame_range)
     moves, yaws, authored = steps_of(rig, "pelvis", range(first, last + 1))
     drive(rig, action.name, "object")
-    looped, turned, placed = steps_of(rig, "pelvis", range(3 * (last - first) + 1))
-    assert placed[: last - first] == pytest.approx(authored[:-1], abs=2e-3)
+    looped, turned, posed = steps_of(rig, "pelvis", range(3 * (last - first) + 1))
+    assert posed[: last - first] == pytest.approx(authored[:-1], abs=2e-3)
     assert looped == pytest.approx(np.tile(moves, 3), abs=2e-3)
     assert turned == pytest.approx(np.tile(yaws, 3), abs=0.5)
 

@@ -59,7 +59,7 @@ def where(draw_list, name):
 
 
 def drag(draw_list, start, end=None, cancel=False):
-    """From a grip's name or a pixel, to a pixel. Without an end, it is a click."""
+    """From a handle's name or a pixel, to a pixel. Without an end, it is a click."""
     start = tuple(where(draw_list, start) if isinstance(start, str) else start)
     held = Drag(draw_list.handle_at(start), start)
     held.move(start if end is None else tuple(end))
@@ -138,7 +138,7 @@ def test_within_a_group_its_own_use_is_shown():
 def test_in_a_line_the_point_sets_the_parameter_and_a_sample_its_position():
     rig = add_mixer()
     select(node := rig.animgraph.graph.nodes["blend"])
-    low, high = (where(board(rig), f"sample {place}") for place in (0, 1))
+    low, high = (where(board(rig), f"sample {index}") for index in (0, 1))
     drag(board(rig), "point", low + 0.3 * (high - low))
     assert location(rig) == pytest.approx(3, abs=0.03)
     drag(board(rig), "sample 1", low + 0.6 * (high - low), cancel=True)
@@ -153,12 +153,12 @@ def test_in_a_line_the_point_sets_the_parameter_and_a_sample_its_position():
 @pytest.mark.parametrize("mode", ["cartesian", "polar", "triangulated"])
 def test_on_a_plane_the_point_sets_a_vector_parameter(mode):
     rig = add_rig()
-    places = [(0, 1), (2, 1), (4, 1)] if mode == "polar" else [(0, 1), (1, 0), (-1, -1)]
+    positions = [(0, 1), (2, 1), (4, 1)] if mode == "polar" else [(0, 1), (1, 0), (-1, -1)]
     nodes = {name: clip(add_ramp(name, rig, axis=axis).name) for axis, name in enumerate("abc")}
     nodes |= {
         axis: {"type": "vector_math", "operation": f"separate_{axis}", "a": link("way")} for axis in "xy"
     }
-    inputs = [{"pose": link(name), "x": x, "y": y} for name, (x, y) in zip("abc", places, strict=True)]
+    inputs = [{"pose": link(name), "x": x, "y": y} for name, (x, y) in zip("abc", positions, strict=True)]
     nodes["plane"] = {
         "type": "blend_2d",
         "input_mode": mode,
@@ -168,11 +168,11 @@ def test_on_a_plane_the_point_sets_a_vector_parameter(mode):
     }
     select(attach(rig, nodes, {"way": "vector"}).nodes["plane"])
     drag(board(rig), "point", where(board(rig), "sample 1"))
-    assert tuple(rig["way"])[:2] == pytest.approx(places[1], abs=0.02)
+    assert tuple(rig["way"])[:2] == pytest.approx(positions[1], abs=0.02)
     assert location(rig, 11, axis=1) == pytest.approx(10, abs=0.2)
 
 
-def test_a_point_that_is_worked_out_says_why_it_stays():
+def test_a_point_that_is_computed_says_why_it_stays():
     rig = add_mixer()
     nodes = {"low": clip("Low"), "sum": {"type": "math"}, "blend": blend(link("sum"), {"low": 0})}
     select(attach(rig, nodes).nodes["blend"])
@@ -190,16 +190,16 @@ def test_in_the_diagram_transitions_are_added_and_picked_and_states_added_and_mo
     drag(board(rig), "from 0", (700, 700))
     ways = describe(states.id_data).nodes["states"].settings["transitions"]
     assert ways[1:] == [{"from": "b", "to": "a"}, {"from": "b", "to": "b"}]
-    for place in range(3):
-        drag(board(rig), f"transition {place}")
-        assert states.picked == states.settings.transitions[place].uid
+    for index in range(3):
+        drag(board(rig), f"transition {index}")
+        assert states.picked == states.settings.transitions[index].uid
 
     definition, goal = states.id_data.definition(), where(board(rig), "state 1") + np.array((-40, 50))
     drag(board(rig), "state 1", goal)
     assert where(board(rig), "state 1") == pytest.approx(goal) and states.id_data.definition() is definition
     drag(board(rig), "Add State")
-    spots = [where(board(rig), f"state {place}") for place in range(3)]
-    assert min(math.dist(spots[2], other) for other in spots[:2]) > 90
+    centres = [where(board(rig), f"state {index}") for index in range(3)]
+    assert min(math.dist(centres[2], other) for other in centres[:2]) > 90
     rig.animgraph.graph = build_tree(graph_from_json(graph_to_json(describe(states.id_data))), "Copy")
     select(rig.animgraph.graph.nodes["states"])
     assert where(board(rig), "state 1") == pytest.approx(goal)

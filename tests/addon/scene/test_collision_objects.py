@@ -79,13 +79,13 @@ def test_a_rope_comes_to_lie_on_a_mesh_and_follows_it_when_it_is_moved():
 
 
 @pytest.mark.parametrize("space", ["component_space", "world_space"])
-@pytest.mark.parametrize("mover", ["floor", "rig"])
-def test_a_floor_that_comes_up_fast_lifts_a_hanging_rope(mover, space):
+@pytest.mark.parametrize("moving", ["floor", "rig"])
+def test_a_floor_that_comes_up_fast_lifts_a_hanging_rope(moving, space):
     floor = add_floor(-0.1)
     rig = add_rope(
         allow_world_collision=True, collision_collection="Props", simulation_space=space, **FALLING
     )
-    moved, rise = (floor, 0.8) if mover == "floor" else (rig, -0.8)
+    moved, rise = (floor, 0.8) if moving == "floor" else (rig, -0.8)
     moved.keyframe_insert("location", frame=40)
     moved.location.z += rise
     moved.keyframe_insert("location", frame=46)

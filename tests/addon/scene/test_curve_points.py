@@ -22,7 +22,7 @@ from support.blender.scenes import (
     reopen,
     world_matrices,
 )
-from support.blender.walks import BEND, add_curve, gaps, places
+from support.blender.walks import BEND, add_curve, gaps, positions_of
 from support.graphs import blend, clip, link
 
 
@@ -62,7 +62,7 @@ def test_it_walks_a_curve_from_its_start_at_the_speed_and_stops_at_its_end(root_
     speeds = {name: speed * scale for name, speed in SPEEDS.items()}
     rig = walker(None, speeds, root_motion, speed=1.15 * scale, follow_height=True)
     rig.location, rig.rotation_euler.z, rig.scale = (5, 3, 1), 2.0, (scale,) * 3
-    walked = places(rig, seconds(*np.arange(0, 16 / scale)))
+    walked = positions_of(rig, seconds(*np.arange(0, 16 / scale)))
     assert not messages(rig) and gaps(walked, BEND).max() < 0.06
     assert np.linalg.norm(walked[[0, -1], :2] - np.array(BEND)[[0, -1], :2], axis=1).max() < 0.06
     assert np.linalg.norm(np.diff(walked[1:10, :2], axis=0), axis=1) == pytest.approx(1.15 * scale, rel=0.04)
@@ -72,7 +72,11 @@ def test_it_walks_a_curve_from_its_start_at_the_speed_and_stops_at_its_end(root_
 def test_it_walks_to_a_closed_curve_and_then_round_and_round():
     ring = [(4 + 2 * math.cos(a), 2 * math.sin(a), 0) for a in np.linspace(0, math.tau, 40, endpoint=False)]
     add_curve(ring, is_closed=True)
-    walked = places(walker(speed=3, start_on_curve=False), seconds(0, *np.arange(4, 14, 0.5))) - (4, 0, 0)
+    walked = positions_of(walker(speed=3, start_on_curve=False), seconds(0, *np.arange(4, 14, 0.5))) - (
+        4,
+        0,
+        0,
+    )
     assert walked[0, 0] == pytest.approx(-4, abs=0.05)
     assert np.hypot(walked[1:, 0], walked[1:, 1]) == pytest.approx(2, abs=0.08)
     assert np.diff(np.unwrap(np.arctan2(walked[1:, 1], walked[1:, 0]))) == pytest.approx(0.75, rel=0.05)
@@ -84,7 +88,7 @@ def test_it_follows_a_keyed_target_and_keeps_its_distance():
     rig = walker(mode="target", stop_distance=1)
     for frame, target.location in zip(seconds(0, 5, 6), [(0, 4, 0), (0, 4, 0), (-3, 2, 0)], strict=True):
         target.keyframe_insert("location", frame=frame)
-    reached = places(rig, seconds(5, 11))[:, :2]
+    reached = positions_of(rig, seconds(5, 11))[:, :2]
     assert np.linalg.norm(reached - [(0, 4), (-3, 2)], axis=1) == pytest.approx(1, abs=0.08)
 
 
@@ -114,7 +118,7 @@ def test_a_seek_a_reopened_file_and_a_bake_agree_and_an_edit_of_the_curve_shows(
         assert (world_matrices(rig, frame) == played[frame - 1]).all()
     for knot in curve.data.splines[0].bezier_points:
         knot.co.y += 1
-    assert places(rig, [60])[0] - played[59][rig.pose.bones.find("hips"), :3, 3] == pytest.approx(
+    assert positions_of(rig, [60])[0] - played[59][rig.pose.bones.find("hips"), :3, 3] == pytest.approx(
         (0, 1, 0), abs=1e-4
     )
     curve.location.y = -1
@@ -190,7 +194,7 @@ def test_it_walks_the_curve_as_it_is_bent(how):
     bend(curve := add_curve(STRAIGHT, "BEZIER"), how)
     rig, bpy.context.scene.frame_end = walker(speed=3, acceleration=0, look_ahead=0.1), 130
     bpy.data.batch_remove(rig.children)
-    walked = places(rig, range(130, 9, -10))
+    walked = positions_of(rig, range(130, 9, -10))
     line = np.array(shown_curve_points("Path", None, bpy.context.evaluated_depsgraph_get()).points)
     assert gaps(line, STRAIGHT).max() > 1 and gaps(walked, line).max() < 0.15
     assert np.linalg.norm(drawn(curve) - walked[0] * (1, 1, 0), axis=1).min() < 0.15
@@ -199,13 +203,13 @@ def test_it_walks_the_curve_as_it_is_bent(how):
 
 
 @pytest.mark.slow
-def test_it_keeps_its_place_on_a_curve_that_shrinks_behind_it():
+def test_it_keeps_its_position_on_a_curve_that_shrinks_behind_it():
     curve = add_curve([(0, 0, 0), (4, 0, 0), (4, 20, 0)])
     rig, bpy.context.scene.frame_end = walker(acceleration=0), 110
     bpy.data.batch_remove(rig.children)
-    before = places(rig, [110])
+    before = positions_of(rig, [110])
     key(curve.data.splines[0].points[0], co={55: (0, 0, 0, 1), 58: (2, 0, 0, 1)})
-    assert places(rig, [110]) == pytest.approx(before, abs=1e-3)
+    assert positions_of(rig, [110]) == pytest.approx(before, abs=1e-3)
 
 
 @pytest.mark.slow
@@ -235,7 +239,7 @@ def test_a_path_that_cannot_be_walked_is_said_and_the_character_stands(spoil, to
     rig = walker()
     go(30)
     assert told in " ".join(messages(rig))
-    assert np.abs(places(rig, [30])[0, :2]).max() < 0.05
+    assert np.abs(positions_of(rig, [30])[0, :2]).max() < 0.05
 
 
 @pytest.mark.slow
@@ -248,5 +252,5 @@ def test_real_characters_keep_to_the_curve(path, hips, clips, size):
     add_curve(points)
     idle, walk = (next(a.name for a in bpy.data.actions if a.name.startswith(name)) for name in clips)
     walker(rig, {idle: 0, walk: size}, speed=size, acceleration=2 * size)
-    walked = places(rig, seconds(*range(25)), hips)
+    walked = positions_of(rig, seconds(*range(25)), hips)
     assert gaps(walked, points).max() < 0.1 * size and math.dist(walked[-1, :2], points[-1][:2]) < 0.1 * size

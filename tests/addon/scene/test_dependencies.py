@@ -57,7 +57,7 @@ def by_python(rig):
 def inherited_rotation(rig):
     other = add_rig("Other")
     other.pose.bones["hip"].rotation_mode = "XYZ"
-    key(other.pose.bones["hip"], rotation_euler={at: (-turn, 0, 0) for at, turn in THERE_AND_BACK.items()})
+    key(other.pose.bones["hip"], rotation_euler={at: (-angle, 0, 0) for at, angle in THERE_AND_BACK.items()})
     target = read(rig, other, kind="TRANSFORMS")
     target.bone_target, target.transform_type = "foot", "LOC_Y"
     return lambda: setattr(other.data.bones["knee"], "use_inherit_rotation", False)

@@ -101,9 +101,9 @@ def test_noise_is_spread_as_it_is_for_blenders_particles():
     wind = add_wind(flow=0, strength=1, noise=5, seed=1)
     points, expected = gained(np.random.default_rng(0).uniform(-2, 2, (40000, 3)))
     found = as_force(wind_fields.field_wind(forces.wind_field(wind, None)[0], points).wind("", 0))
-    shares = [0.02, 0.2, 0.4, 0.6, 0.8, 0.98]
-    assert np.quantile(found, shares, axis=0) == pytest.approx(
-        np.quantile(expected, shares, axis=0), abs=0.05
+    quantiles = [0.02, 0.2, 0.4, 0.6, 0.8, 0.98]
+    assert np.quantile(found, quantiles, axis=0) == pytest.approx(
+        np.quantile(expected, quantiles, axis=0), abs=0.05
     )
 
 

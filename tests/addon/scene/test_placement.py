@@ -6,7 +6,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.live.rig import LiveRig
-from support.blender.rigs import RIG_PLACE, add_empty, aim_error, key, placed
+from support.blender.rigs import RIG_MATRIX, add_empty, aim_error, key, placed
 from support.blender.scenes import add_ramp, add_rig, attach, go, matrices, messages, reopen
 from support.graphs import clip, link
 from support.processes import python
@@ -14,7 +14,7 @@ from support.processes import python
 
 def looking(motion="in_place", **more):
     ball, rig = add_empty(location=(3, 1, 2)), add_rig()
-    rig.matrix_world, rig.animgraph.root_motion = RIG_PLACE, motion.upper()
+    rig.matrix_world, rig.animgraph.root_motion = RIG_MATRIX, motion.upper()
     bpy.context.scene.frame_end = 20
     add_ramp("Ramp", rig, rate=0.1)
     look = {"type": "look_at", "pose": link("clip"), "bone_to_modify": "foot", "look_at_space": "object"}

@@ -105,9 +105,9 @@ def test_a_clip_follows_swapped_shape_keys(is_seen_in_steps):
     assert shapes(face, 3) == [0.75, 0.25]
 
 
-@pytest.mark.parametrize("place", ["active", "strip"])
+@pytest.mark.parametrize("where", ["active", "strip"])
 @pytest.mark.parametrize("is_baked", [False, True])
-def test_what_is_set_aside_follows_renamed_constraints(place, is_baked):
+def test_what_is_set_aside_follows_renamed_constraints(where, is_baked):
     def influences():
         return go(1) or go(6) or [limit.influence for limit in limits]
 
@@ -115,7 +115,7 @@ def test_what_is_set_aside_follows_renamed_constraints(place, is_baked):
     rig.animgraph.enabled, limits = False, add_limits(rig)
     paths = (LIMIT, bone("knee", LIMIT), bone("foot", LIMIT), bone("knee"))
     shot = add_action("Shot", rig, {path: {1: 0, 11: 1} for path in paths})
-    play(rig, shot) if place == "active" else rig.animation_data.nla_tracks.new().strips.new("Shot", 1, shot)
+    play(rig, shot) if where == "active" else rig.animation_data.nla_tracks.new().strips.new("Shot", 1, shot)
     rig.animgraph.enabled = True
     if is_baked:
         animgraph.bake(rig)

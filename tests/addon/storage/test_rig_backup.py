@@ -1,4 +1,4 @@
-"""Switching a graph on sets the rig's animation aside, and switching it off gives it all back."""
+"""Switching a graph on sets the rig's animation aside, and switching it off restores it all."""
 
 import bpy
 import pytest
@@ -250,7 +250,7 @@ def test_parameter_keys_that_were_pushed_down_do_not_play_twice():
 
 
 @pytest.mark.parametrize("bakes", [1, 2])
-def test_clearing_the_bake_gives_the_rig_back_as_it_was(tmp_path, bakes):
+def test_clearing_the_bake_restores_the_rig(tmp_path, bakes):
     rig = imported_rig()
     before = state(rig)
     attach(rig, {"clip": clip("Walk")})

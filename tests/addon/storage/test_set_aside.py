@@ -83,8 +83,8 @@ def mix(rig):
     return attach(rig, {"a": clip("Ramp"), "b": clip("Shot"), "mix": blend(0.5, {"a": 0, "b": 1})})
 
 
-def put_on(rig, action, place):
-    if place == "active":
+def put_on(rig, action, where):
+    if where == "active":
         play(rig, action)
     else:
         rig.animation_data_create().nla_tracks.new().strips.new(action.name, 1, action)
@@ -98,10 +98,10 @@ def test_an_importers_still_keys_do_not_pin_the_object():
     assert path(rig) == [9] * 3
 
 
-@pytest.mark.parametrize("place", ["active", "strip"])
-def test_the_path_in_one_of_several_clips_plays_until_root_motion_replaces_it(place):
+@pytest.mark.parametrize("where", ["active", "strip"])
+def test_the_path_in_one_of_several_clips_plays_until_root_motion_replaces_it(where):
     rig, shot = add_shot()
-    put_on(rig, shot, place)
+    put_on(rig, shot, where)
     mix(rig)
     assert path(rig) == [0, 2.5, 5]
     rig.animgraph.root_motion, rig.location.y = "OBJECT", 9
@@ -114,10 +114,10 @@ def test_the_path_in_one_of_several_clips_plays_until_root_motion_replaces_it(pl
     assert path(rig) == [0, 2.5, 5]
 
 
-@pytest.mark.parametrize("place", ["active", "strip"])
-def test_root_motion_leaves_a_path_that_is_in_no_clip(place):
+@pytest.mark.parametrize("where", ["active", "strip"])
+def test_root_motion_leaves_a_path_that_is_in_no_clip(where):
     rig, shot = add_shot()
-    put_on(rig, shot, place)
+    put_on(rig, shot, where)
     rig.animgraph.root_motion = "OBJECT"
     go_live(rig)
     assert path(rig) == [0, 2.5, 5]
@@ -131,8 +131,8 @@ def test_root_motion_leaves_the_path_of_a_clip_whose_bones_stay_on_the_spot():
     assert path(rig) == [0, 2.5, 5]
 
 
-@pytest.mark.parametrize("place", ["active", "strip"])
-def test_a_bones_constraints_and_properties_play_on_except_while_a_clip_writes_them(place):
+@pytest.mark.parametrize("where", ["active", "strip"])
+def test_a_bones_constraints_and_properties_play_on_except_while_a_clip_writes_them(where):
     def values():
         go(6)
         return knee.constraints[0].influence, knee["ik"]
@@ -141,7 +141,7 @@ def test_a_bones_constraints_and_properties_play_on_except_while_a_clip_writes_t
     knee, ik = rig.pose.bones["knee"], 'pose.bones["knee"]["ik"]'
     knee["ik"], knee.constraints.new("LIMIT_SCALE").name = 0.0, "Limit"
     ramps = {at: {1: 0, 11: 1} for at in (bone("knee", 'constraints["Limit"].influence'), ik)}
-    put_on(rig, add_action("", rig, ramps, action=shot), place)
+    put_on(rig, add_action("", rig, ramps, action=shot), where)
     settings = go_live(rig).nodes["clip"].settings
     assert values() == (0.5, 0.5) and location(rig, name="knee") == pytest.approx(0, abs=1e-5)
     settings.action = add_action("Switch", rig, {ik: {0: 0.25}})

@@ -41,11 +41,11 @@ def ends(rig, take):
 @pytest.mark.parametrize("mode", ["XYZ", "QUATERNION"])
 def test_hand_keys_that_end_elsewhere_are_closed(mode, final):
     rig = walker(("QUATERNION", mode, "QUATERNION"))
-    turns = {1: 0, 11: 1, 21: 0.4}
+    angles = {1: 0, 11: 1, 21: 0.4}
     if mode == "XYZ":
-        key(rig.pose.bones["knee"], rotation_euler={at: (x, 0, 0) for at, x in turns.items()})
+        key(rig.pose.bones["knee"], rotation_euler={at: (x, 0, 0) for at, x in angles.items()})
     else:
-        halves = {at: (math.cos(x / 2), math.sin(x / 2), 0, 0) for at, x in turns.items()}
+        halves = {at: (math.cos(x / 2), math.sin(x / 2), 0, 0) for at, x in angles.items()}
         key(rig.pose.bones["knee"], rotation_quaternion=halves)
     (take,) = animgraph.bake_takes(rig, final=final)
     first, last = ends(rig, take)

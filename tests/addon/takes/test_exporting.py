@@ -210,10 +210,10 @@ def test_stopping_an_export_leaves_the_rig_and_the_earlier_files(folder):
         animgraph.add_take(rig, name, 1, 2, {"speed": 3})
         (folder / f"x_{name}.fbx").write_text("earlier")
     before = all_that_shows(rig)
-    for share in (0.4, 0.55, 0.7, 0.88):
+    for fraction in (0.4, 0.55, 0.7, 0.88):
         wanted = exporting.deliveries([rig], None, folder / "x.fbx", True, "csv")
         work = exporting.export_takes(wanted, options_with({}))
-        next(done for done in work if done > share)
+        next(done for done in work if done > fraction)
         work.close()
         assert all_that_shows(rig) == before
         assert [path.read_text() for path in folder.iterdir()] == ["earlier"] * 2
@@ -325,7 +325,7 @@ def test_a_control_rig_exports_its_deforming_bones_where_its_constraints_put_the
     rig = next(obj for obj in bpy.data.objects if obj.pose)
     found = joints(rig, last)
     assert len(rig.pose.bones) == len(live)
-    assert max(np.linalg.norm(found[name] - place) for name, place in live.items()) < 1e-3
+    assert max(np.linalg.norm(found[name] - position) for name, position in live.items()) < 1e-3
 
 
 @pytest.mark.slow

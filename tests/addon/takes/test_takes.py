@@ -185,10 +185,10 @@ def test_stopping_at_any_point_or_an_error_leaves_all_as_it_was():
     def start():
         return baking.bake_takes([rig], None, options_with({"final": True, "reduce": True}))
 
-    shares = list(start())
+    fractions = list(start())
     before, actions = all_that_shows(rig), set(bpy.data.actions)
-    assert shares == sorted(shares) and 0 <= shares[0] < shares[-1] <= 1
-    for count in range(1, len(shares) + 1):
+    assert fractions == sorted(fractions) and 0 <= fractions[0] < fractions[-1] <= 1
+    for count in range(1, len(fractions) + 1):
         work = start()
         for _ in range(count):
             next(work)

@@ -249,10 +249,10 @@ def test_a_source_with_constraints_plays_as_they_left_it():
     copy.pose.bones["foot"].constraints.remove(copy.pose.bones["foot"].constraints[0])
     ops.set_source(action="Turn", rig=rig.name)
     attach(copy, {"a": clip("Turn")})
-    turns = [world_matrices(copy, frame)[2, :3, :3] for frame in (1, 9)]
-    assert turns[0] == pytest.approx(turns[1], abs=1e-6) and head(copy, "foot", 9) == pytest.approx(
-        head(rig, "foot", 8), abs=1e-4
-    )
+    orientations = [world_matrices(copy, frame)[2, :3, :3] for frame in (1, 9)]
+    assert orientations[0] == pytest.approx(orientations[1], abs=1e-6) and head(
+        copy, "foot", 9
+    ) == pytest.approx(head(rig, "foot", 8), abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The quality report, on motion whose faults are put in by known amounts."""
+"""The quality report, on motion whose flaws are put in by known amounts."""
 
 import json
 import math
@@ -101,7 +101,7 @@ def test_a_pop_is_a_jump_and_not_speed_or_even_acceleration(frame):
     assert report.pop_angle == (pytest.approx(0.2, abs=0.01), frame, "foot.R")
 
 
-def test_the_seam_leaves_out_the_roots_travel_and_turn():
+def test_the_seam_leaves_out_the_roots_travel_and_yaw():
     rig, yaw = add_biped(), 2 * TIME
     circle = {"hips": (np.sin(yaw), 1 - np.cos(yaw), 0)}
     move(rig, circle, {"hips": (0, 0, yaw)})

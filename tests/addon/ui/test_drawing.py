@@ -126,7 +126,7 @@ def test_the_rig_panel_draws_in_each_of_its_states(monkeypatch):
     monkeypatch.setattr(perform, "_running", [SimpleNamespace(record=True)])
     assert "Stop Recording" in draw_window(tree)
     monkeypatch.undo()
-    pins = [{"pose": link("clip"), "position": place} for place in range(9)]
+    pins = [{"pose": link("clip"), "position": position} for position in range(9)]
     nodes = {"clip": {"type": "clip", "slot": "a"}, "mix": {"type": "blend_1d", "inputs": [*pins, *[{}] * 9]}}
     tree = attach(rig, nodes, sets={"Set": {"a": "Ramp"}})
     bpy.ops.animgraph.add_port()

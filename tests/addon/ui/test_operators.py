@@ -160,19 +160,20 @@ def test_nodes_are_laid_out_with_links_running_right_and_none_overlapping():
         node.location = 0, 0
     ops.arrange()
     sizes = {name: size_of(node) for name, node in describe(tree).nodes.items()}
-    for places in (imported, {node.name: tuple(node.location) for node in tree.nodes}):
+    for locations in (imported, {node.name: tuple(node.location) for node in tree.nodes}):
         assert all(
-            places[each.from_node.name][0] + each.from_node.width < places[each.to_node.name][0]
+            locations[each.from_node.name][0] + each.from_node.width < locations[each.to_node.name][0]
             for each in tree.links
         )
-        for upper, lower in combinations(sorted(places, key=lambda name: -places[name][1]), 2):
+        for upper, lower in combinations(sorted(locations, key=lambda name: -locations[name][1]), 2):
             assert (
-                places[upper][0] != places[lower][0] or places[upper][1] - sizes[upper][1] > places[lower][1]
+                locations[upper][0] != locations[lower][0]
+                or locations[upper][1] - sizes[upper][1] > locations[lower][1]
             )
-        assert abs(places["Output"][1] - places["Greet"][1]) < 30
+        assert abs(locations["Output"][1] - locations["Greet"][1]) < 30
 
 
-def test_a_change_of_type_keeps_links_settings_and_place():
+def test_a_change_of_type_keeps_links_settings_and_location():
     rig = add_mixer()
     tree = rig.animgraph.graph
     tree.nodes["blend"].settings.phase_sync, where = "unsynced", tuple(tree.nodes["blend"].location)

@@ -19,8 +19,8 @@ def test_straight_runs_keep_only_their_corners_and_a_loop_its_outer_steps():
 
 def test_whole_turns_are_not_reduced_away():
     times = np.linspace(0, 4 * np.pi, 49)
-    turns = rotations.from_vector(times[:, None] * [0, 0, 1])
-    (kept,) = reduction.needed(times, turns[None], reduction.turning_anywhere, 0.01)
-    joined = np.stack([np.interp(times, times[kept], column[kept]) for column in turns.T], axis=-1)
+    quaternions = rotations.from_vector(times[:, None] * [0, 0, 1])
+    (kept,) = reduction.needed(times, quaternions[None], reduction.turning_anywhere, 0.01)
+    joined = np.stack([np.interp(times, times[kept], column[kept]) for column in quaternions.T], axis=-1)
     assert kept.sum() < 25
-    assert rotations.angle_between(rotations.from_channels(joined, "QUATERNION"), turns).max() <= 0.01
+    assert rotations.angle_between(rotations.from_channels(joined, "QUATERNION"), quaternions).max() <= 0.01

@@ -333,6 +333,6 @@ def test_groups_that_multiply_without_end_are_refused(has_ports):
         (WALK, {"sets": {"(default)": {}}}, "set '(default)' needs another name"),
     ],
 )
-def test_a_broken_file_is_refused_with_the_place_of_its_error(nodes, sections, message):
+def test_a_broken_file_is_refused_with_the_location_of_its_error(nodes, sections, message):
     with pytest.raises(AnimGraphError, match=re.escape(message)):
         graph_from_json(document(nodes) | {"groups": {"Faster": FASTER}} | sections)

@@ -129,7 +129,7 @@ LINK = {"bone1": "c1", "bone2": "d1"}
 
 
 def assert_link_gives(compliance, **settings):
-    """One of two linked particles is pulled away by 0.1, and one pass closes a share of that."""
+    """One of two linked particles is pulled away by 0.1, and one pass closes a fraction of that."""
     shot = Shot(
         chain(2) + chain(2, "d", x=0.3),
         tip_mode="none",

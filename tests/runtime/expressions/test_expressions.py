@@ -310,7 +310,7 @@ def test_renamed(text, new, expected):
 
 
 def outcome(text, values=VALUES):
-    """The result as text, or None for an error, which must be one line that gives a place."""
+    """The result as text, or None for an error, which must be one line that gives a position."""
     try:
         return repr(run(text, values))
     except AnimGraphError as error:

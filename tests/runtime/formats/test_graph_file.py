@@ -68,7 +68,7 @@ def with_parameter(**parameter):
     ],
     ids=lambda value: value[-40:],
 )
-def test_a_broken_file_names_its_fault(tmp_path, text, message):
+def test_a_broken_file_names_its_error(tmp_path, text, message):
     (tmp_path / "g.json").write_text(text)
     with pytest.raises(AnimGraphError) as error:
         load_graph(tmp_path / "g.json")
@@ -125,7 +125,7 @@ LINES = """{"format": "animgraph", "version": 1,
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_fault_is_told_with_its_cause_and_line(tmp_path, old, new, line, cause):
+def test_an_error_is_told_with_its_cause_and_line(tmp_path, old, new, line, cause):
     (tmp_path / "g.json").write_text(LINES.replace(old, new), encoding="utf-8")
     with pytest.raises(AnimGraphError, match=rf"g\.json: .*line {line}\b") as error:
         load_graph(tmp_path / "g.json")

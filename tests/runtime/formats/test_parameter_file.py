@@ -74,7 +74,7 @@ def test_a_table_is_read_as_spreadsheets_save_it(tmp_path, text, encoding):
         ("frame,mood\n1,clam", "did you mean 'calm'?"),
     ],
 )
-def test_a_fault_is_named_with_its_line(tmp_path, text, message):
+def test_an_error_is_named_with_its_line(tmp_path, text, message):
     with pytest.raises(AnimGraphError) as error:
         load(tmp_path, text)
     assert message in str(error.value)

@@ -37,11 +37,11 @@ def crossings(mode, reverse, first, last, until):
         if first <= at <= last:
             m = last - at if reverse else at - first
             for k in range(math.ceil(until / length) + 1):
-                places = {
+                positions = {
                     "loop": [m + k * length],
                     "ping_pong": [m + 2 * k * length, (2 * k + 2) * length - m],
                 }
-                found |= {(u, -m, name) for u in places.get(mode, [m]) if u <= until}
+                found |= {(u, -m, name) for u in positions.get(mode, [m]) if u <= until}
     return [(name, u) for u, _, name in sorted(found)]
 
 

@@ -112,7 +112,7 @@ def test_events_are_dropped_at_the_default_threshold(weight, count):
     assert heard(play(mix(weight, "b", "a", notify_trigger_mode="all"), POINTS), 9).count("a") == count
 
 
-def test_chance_sends_its_share_of_point_events_by_the_rigs_seed():
+def test_chance_sends_its_fraction_of_point_events_by_the_rigs_seed():
     def frames(chance, seed=0):
         events = play(loop("a", event_chance=chance), POINTS, 1, Rig(seed=seed)).events(0, 300)
         return [event.frame for event in events]

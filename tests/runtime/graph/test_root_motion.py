@@ -1,4 +1,4 @@
-"""Clips are authored here as armature-space matrices, which root motion must give back."""
+"""Clips are authored here as armature-space matrices, which root motion must reproduce."""
 
 import itertools
 from math import pi, sin
@@ -57,10 +57,10 @@ class Character:
         channels = {}
         for bone in bones:
             bases = [inv(self.rest[bone]) @ motion(f / 10) @ self.rest[bone] for f in range(frames + 1)]
-            turns = np.array([quaternion(rotation_vector(basis)) for basis in bases])
-            turns[1:] *= np.cumprod(np.sign((turns[1:] * turns[:-1]).sum(axis=1)))[:, None]
+            quaternions = np.array([quaternion(rotation_vector(basis)) for basis in bases])
+            quaternions[1:] *= np.cumprod(np.sign((quaternions[1:] * quaternions[:-1]).sum(axis=1)))[:, None]
             channels |= {(bone, "location", i): [basis[i, 3] for basis in bases] for i in range(3)}
-            channels |= {(bone, "rotation_quaternion", i): turns[:, i] for i in range(4)}
+            channels |= {(bone, "rotation_quaternion", i): quaternions[:, i] for i in range(4)}
         return keyed_clip(name, channels, range(frames + 1))
 
     def play(self, nodes, clips, *more, mode="object", rate=10.0, sets=None, output=None, **rig):
@@ -71,7 +71,7 @@ class Character:
         )
 
     def moved(self, played, frame, bone="root"):
-        """What takes a bone from rest to its place in the pose."""
+        """What takes a bone from rest to its transform in the pose."""
         matrix = self.skeleton.matrices(played.pose(frame))[self.skeleton.index[bone]]
         return inv(self.space) @ matrix @ inv(self.rest[bone])
 
@@ -393,8 +393,8 @@ def test_a_fade_shifts_travel_with_the_weights_of_the_pose():
     nodes = NODES | {"mix": select(default_transition_duration=0.4)}
     played = HERO.play(nodes, GAITS, {"which": "integer"}, lambda frame: (int(frame > 5),))
     steps = np.diff([played.plan(frame).root_delta for frame in range(4, 11)], axis=0)
-    shares = np.array([0, 0.25, 0.5, 0.75, 1, 1])
-    assert_close(steps[:, :2], np.stack((0.3 * shares, -0.1 * (1 - shares)), axis=1))
+    fractions = np.array([0, 0.25, 0.5, 0.75, 1, 1])
+    assert_close(steps[:, :2], np.stack((0.3 * fractions, -0.1 * (1 - fractions)), axis=1))
 
 
 @pytest.mark.parametrize("kind", ["cross_fade", "inertial_blend", "dead_blend"])

@@ -10,9 +10,9 @@ SETS = {
     "Hurt": {"move": "limp", "extra": "wince"},
 }
 DEFAULT, STAND, CROUCH, ARMED, HURT = range(5)
-PLACES = {"walk": (0, 1), "sneak": (0, 2), "limp": (0, 3), "hop": (1, 1), "vault": (1, 2), "wince": (0, 9)}
+POSITIONS = {"walk": (0, 1), "sneak": (0, 2), "limp": (0, 3), "hop": (1, 1), "vault": (1, 2), "wince": (0, 9)}
 STILLS = [
-    keyed_clip(name, {("bone", "location", axis): [x, x]}, [0, 10]) for name, (axis, x) in PLACES.items()
+    keyed_clip(name, {("bone", "location", axis): [x, x]}, [0, 10]) for name, (axis, x) in POSITIONS.items()
 ]
 
 
@@ -46,7 +46,7 @@ def test_sets_give_a_graph_a_choice_parameter_and_the_actions_of_its_slots():
         tuple(SETS),
         0,
     )
-    assert set(definition.actions) == set(PLACES) - {"wince"}
+    assert set(definition.actions) == set(POSITIONS) - {"wince"}
 
 
 @pytest.mark.parametrize(("default", "x"), [("", 1), ("Stand", 1), ("Crouch", 2), ("Hurt", 3)])

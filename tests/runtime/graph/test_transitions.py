@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.flow import FLATS, RAMPS, entry, flats, near, node, play, select, sequence, track
-from support.graphs import keyed_clip, link, turn
+from support.graphs import axis_rotation, keyed_clip, link
 
 TYPES = ["cross_fade", "inertial_blend", "dead_blend"]
 
@@ -25,9 +25,9 @@ def coasted(seconds):
 
 def spin(name, first, per_second, axis=2, sign=1):
     frames = list(range(41))
-    turns = [sign * turn(axis, first + per_second * frame / 10) for frame in frames]
+    quaternions = [sign * axis_rotation(axis, first + per_second * frame / 10) for frame in frames]
     return keyed_clip(
-        name, {("bone", "rotation_quaternion", i): [q[i] for q in turns] for i in range(4)}, frames
+        name, {("bone", "rotation_quaternion", i): [q[i] for q in quaternions] for i in range(4)}, frames
     )
 
 
@@ -156,23 +156,23 @@ def test_a_dead_blend_lets_the_old_pose_coast(rate):
 
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("kind", TYPES[1:])
-def test_rotations_carry_on_by_the_short_way(kind, sign):
+def test_rotations_continue_by_the_short_way(kind, sign):
     """The old pose is at 170 degrees and gains 60 a second. The new starts at 220 and loses 30."""
     clips = [spin("a", 110, 60), spin("b", 220, -30, sign=sign)]
     played = play(select("a", "b", fade=0.4, default_transition_type=kind), clips, pick={0: 0, 11: 1})
     for t in (0.1, 0.2, 0.3, 0.4):
         old, new, weight = 170 + 60 * coasted(t), 220 - 30 * t, smoothstep(t / 0.4)
         if kind == "inertial_blend":
-            expected = turn(2, new + inertial(-50, 90, t, 0.4))
+            expected = axis_rotation(2, new + inertial(-50, 90, t, 0.4))
         else:
-            expected = (1 - weight) * turn(2, old) + weight * turn(2, new)
+            expected = (1 - weight) * axis_rotation(2, old) + weight * axis_rotation(2, new)
             expected /= np.linalg.norm(expected)
         found = played.pose(10 + 10 * t).rotation[0]
         assert found * np.sign(found @ expected) == near(expected)
 
 
 def test_the_offset_of_an_inertial_blend_turns_the_new_pose_from_outside():
-    """From 90 degrees about x to 90 about y is a turn of 120 about (1, -1, -1), of which half is left."""
+    """From 90 degrees about x to 90 about y is a rotation of 120 about (1, -1, -1), of which half is left."""
     clips = [spin("a", 90, 0, axis=0), spin("b", 90, 0, axis=1)]
     top = select("a", "b", fade=0.4, default_transition_type="inertial_blend")
     halfway = np.array([2, 1, 1, 0]) / np.sqrt(6)

@@ -7,7 +7,15 @@ from animgraph.runtime import Quat, Transform, Vec
 from support.controls import angle, arc, composed, euler, point, unit
 from support.matrices import assert_close, between, from_quaternion, quaternion, rotation
 
-TURNS = [(0, 0, 0), (0.3, -1.1, 0.5), (np.pi, 0, 0), (0, np.pi, 0), (0, 0, np.pi), (2, 2, 1), (0, -3, 0.5)]
+ROTATION_VECTORS = [
+    (0, 0, 0),
+    (0.3, -1.1, 0.5),
+    (np.pi, 0, 0),
+    (0, np.pi, 0),
+    (0, 0, np.pi),
+    (2, 2, 1),
+    (0, -3, 0.5),
+]
 SCALES = [(1, 1, 1), (2, 0.5, 3), (-1, 1, 1), (1, -2, 1), (-1, -1, -1), (1e-4, 1e-4, 1e-4), (100, 100, 100)]
 
 
@@ -25,18 +33,18 @@ def test_products_points_and_inverses_are_those_of_matrices():
     assert_close(x.direction((1, 2, 3)), a[:3, :3] @ (1, 2, 3))
 
 
-@pytest.mark.parametrize("turn", TURNS)
-def test_quaternions_turn_as_their_matrices_do(turn):
-    q, other = Quat(*quaternion(turn)), Quat(*quaternion((0.2, 0.4, -0.3)))
-    assert_close(q.turn(Vec(1, 2, 3)), rotation(turn) @ (1, 2, 3))
-    assert_close(matrix(q @ other.inverted()), rotation(turn) @ matrix(other).T)
-    assert_close(matrix(Quat.from_euler(turn)), euler(turn))
+@pytest.mark.parametrize("vector", ROTATION_VECTORS)
+def test_quaternions_rotate_as_their_matrices_do(vector):
+    q, other = Quat(*quaternion(vector)), Quat(*quaternion((0.2, 0.4, -0.3)))
+    assert_close(q.turn(Vec(1, 2, 3)), rotation(vector) @ (1, 2, 3))
+    assert_close(matrix(q @ other.inverted()), rotation(vector) @ matrix(other).T)
+    assert_close(matrix(Quat.from_euler(vector)), euler(vector))
 
 
 @pytest.mark.parametrize("scale", [*SCALES, (0, 1, 1), (1, 0, 1), (1, 1, 0), (0, 0, 2), (0, 2, 0), (0, 0, 0)])
 def test_parts_put_together_again_give_the_same_transform(scale):
-    for turn in TURNS:
-        whole = composed((1, 2, 3), turn, scale)
+    for vector in ROTATION_VECTORS:
+        whole = composed((1, 2, 3), vector, scale)
         parts = Transform.from_rows(whole).parts()
         assert_close(np.linalg.norm(parts.rotation), 1)
         assert_close(Transform.of(*parts).rows, whole)

@@ -116,11 +116,11 @@ def test_checkpoints_stay_within_their_budget(budget):
 
 
 def test_a_long_replay_reports_progress():
-    played, shares = runner(lambda frame: 1.0), []
-    played.progress = shares.append
+    played, fractions = runner(lambda frame: 1.0), []
+    played.progress = fractions.append
     played.pose(100)
     played.pose(10_000)
-    assert len(shares) == 3 and shares == sorted(shares) and shares[-1] == 1
+    assert len(fractions) == 3 and fractions == sorted(fractions) and fractions[-1] == 1
 
 
 def test_an_interrupted_replay_leaves_no_half_step():

@@ -7,7 +7,7 @@ from animgraph.runtime import Bone, Skeleton
 from animgraph.runtime.formats.bone_map_file import from_vrm
 from animgraph.runtime.retarget.bone_map import guess
 
-#: Each joint of the trunk and the left side, with its parent and its place.
+#: Each joint of the trunk and the left side, with its parent and its position.
 BODY = {
     "hips": (None, 0, 0, 0.95),
     "spine_1": ("hips", 0, 0, 1.1),

@@ -49,11 +49,11 @@ def write_bvh(path, frames=30, rate=60, t_pose=False):
     hierarchy, rows = joint("Hips"), [[0, 95, 0] + [0] * 3 * len(BONES)] * t_pose
     for time in np.arange(frames) / rate:
         wave = np.cos(time * 6)
-        turns = dict.fromkeys(order, (2, 3, 1)) | {"Spine": (0, 5, 10 * wave), "Chest": (0, 5, 10 * wave)}
+        angles = dict.fromkeys(order, (2, 3, 1)) | {"Spine": (0, 5, 10 * wave), "Chest": (0, 5, 10 * wave)}
         for side, sign in (("Left", 1), ("Right", -1)):
-            turns |= {f"{side}UpLeg": (0, 25 * wave * sign - 10, 0), f"{side}Leg": (0, 20, 0)}
-            turns |= {f"{side}Arm": (10 * sign, -30 * wave * sign, 0), f"{side}ForeArm": (0, -40, 0)}
-        rows.append([0, 92, 100 * time, *(angle for name in order for angle in turns[name])])
+            angles |= {f"{side}UpLeg": (0, 25 * wave * sign - 10, 0), f"{side}Leg": (0, 20, 0)}
+            angles |= {f"{side}Arm": (10 * sign, -30 * wave * sign, 0), f"{side}ForeArm": (0, -40, 0)}
+        rows.append([0, 92, 100 * time, *(angle for name in order for angle in angles[name])])
     table = "\n".join(" ".join(f"{value:.3f}" for value in row) for row in rows)
     path.write_text(
         f"HIERARCHY\n{hierarchy}\nMOTION\nFrames: {len(rows)}\nFrame Time: {1 / rate:.6f}\n{table}\n"

@@ -16,8 +16,8 @@ from support.blender.screens import context_for, select
 painted = []
 
 
-def coverage(handler, context):
-    """The share of the pixels that a handler paints."""
+def painted_fraction(handler, context):
+    """The fraction of the pixels that a handler paints."""
     offscreen = gpu.types.GPUOffScreen(800, 800)
     with offscreen.bind(), gpu.matrix.push_pop_projection(), patch.object(bpy, "context", context):
         gpu.matrix.load_projection_matrix(
@@ -36,7 +36,7 @@ class Painter(bpy.types.RenderEngine):
     def render(self, depsgraph):
         for name, handler, context in jobs:
             tree.nodes.active = tree.nodes[name]
-            assert coverage(getattr(screen.screen, handler), context) > 1e-4, (name, handler)
+            assert painted_fraction(getattr(screen.screen, handler), context) > 1e-4, (name, handler)
             painted.append(name)
         handle = screen.screen.with_handles[hash("VIEW_3D")].handles[0]
         assert dragging.ANIMGRAPH_GT_handles.test_select(None, context, handle.box.centre) == 0

@@ -122,7 +122,7 @@ class Commands:
         return [each for each in bpy.data.collections if each.is_property_set("animgraph")]
 
     def drag(self, rig):
-        """Or click, on any grip of a plot, a diagram or the viewport."""
+        """Or click, on any handle of a plot, a diagram or the viewport."""
         if not (tree := rig.animgraph.graph):
             return False
         tree.nodes.active = self.node_for(self.pick(["place_samples", "show_mask", "fit_capsules"]), tree)

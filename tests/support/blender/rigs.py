@@ -7,7 +7,7 @@ from mathutils import Euler, Matrix, Quaternion
 from support.blender.scenes import add_action, add_rig, attach, bone, evaluated
 from support.graphs import clip, link
 
-RIG_PLACE = Matrix.LocRotScale((1, -2, 0.5), Euler((0.3, -0.4, 1.1)), (1.5, 1.5, 1.5))
+RIG_MATRIX = Matrix.LocRotScale((1, -2, 0.5), Euler((0.3, -0.4, 1.1)), (1.5, 1.5, 1.5))
 
 
 def add_pair(name="Rig"):

@@ -27,9 +27,9 @@ class Layout:
             if "icon" in options:
                 assert options["icon"] in parameters["icon"].enum_items
             self.texts.append(options.get("text", ""))
-            places = {"template_list": (2, 4), "prop_search": (0, 2)}.get(name, ())
-            for place in (0,) if name.startswith(("prop", "template_")) and not places else places:
-                _check_property(*arguments[place : place + 2])
+            indices = {"template_list": (2, 4), "prop_search": (0, 2)}.get(name, ())
+            for index in (0,) if name.startswith(("prop", "template_")) and not indices else indices:
+                _check_property(*arguments[index : index + 2])
             if name in ("menu", "template_list"):
                 assert hasattr(bpy.types, arguments[0])
             if name.startswith("operator"):

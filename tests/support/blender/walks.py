@@ -26,7 +26,7 @@ def add_curve(points, kind="POLY", is_closed=False):
     return curve
 
 
-def places(rig, frames, name="hips"):
+def positions_of(rig, frames, name="hips"):
     return np.array([world_matrices(rig, frame)[rig.pose.bones.find(name), :3, 3] for frame in frames])
 
 
@@ -38,12 +38,12 @@ def gaps(walked, points):
 
 def winding():
     """3,000 long, with bends to both sides whose radii are 200 and 300."""
-    points, place, way = [], 0j, -math.pi / 2
+    points, position, way = [], 0j, -math.pi / 2
     bends = (30, 0), (31, 200), (20, 0), (63, -200), (30, 0), (47, 300), (20, 0), (31, -200), (29, 0)
     for radius in (radius for count, radius in bends for _ in range(count)):
         way += 10 / radius if radius else 0
-        place += cmath.rect(10, way)
-        points.append((place.real, place.imag, 0))
+        position += cmath.rect(10, way)
+        points.append((position.real, position.imag, 0))
     return points
 
 

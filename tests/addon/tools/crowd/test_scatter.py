@@ -33,7 +33,7 @@ from support.blender.scenes import (
     world_matrices,
 )
 from support.blender.takes import add_hero
-from support.blender.walks import add_curve, gaps, places
+from support.blender.walks import add_curve, gaps, positions_of
 from support.graphs import blend, clip, link
 
 
@@ -51,11 +51,11 @@ def test_copies_stand_apart_on_the_surface_each_with_its_own_values_and_time():
     rig.keyframe_insert("location", frame=1)
     rigs = rigs_of(animgraph.add_crowd(rig, surface, {"mix": (0.2, 0.6)}, count=12, spacing=1.5))
     go(1)
-    spots = np.array([evaluated(each).matrix_world.translation for each in rigs])
-    assert len(rigs) == 12 and spots[:, 2] == pytest.approx(0.2 * spots[:, 0], abs=1e-5)
+    starts = np.array([evaluated(each).matrix_world.translation for each in rigs])
+    assert len(rigs) == 12 and starts[:, 2] == pytest.approx(0.2 * starts[:, 0], abs=1e-5)
     assert (
-        0 <= spots.min() <= spots.max() <= 10
-        and min(math.dist(*pair) for pair in combinations(spots, 2)) >= 1.5
+        0 <= starts.min() <= starts.max() <= 10
+        and min(math.dist(*pair) for pair in combinations(starts, 2)) >= 1.5
     )
     mixes, ages = ([location(each, name=name) for each in rigs] for name in ("hip", "knee"))
     assert 2 <= min(mixes) < max(mixes) <= 6 and 48 <= round(min(ages)) < round(max(ages)) <= 96
@@ -142,15 +142,17 @@ def test_scattering_again_replaces_only_the_copies_and_leaves_nothing_behind():
 
 
 @pytest.mark.slow
-def test_walkers_are_on_their_spots_when_the_pre_roll_is_over():
+def test_walkers_are_at_their_positions_when_the_pre_roll_is_over():
     rig, surface = walker(), add_surface(4)
     rigs = rigs_of(animgraph.add_crowd(rig, surface, count=4, pre_roll=0))
-    spots = [places(each, [1], "root") for each in rigs]
+    starts = [positions_of(each, [1], "root") for each in rigs]
     crowd = rigs[0].users_collection[0]
     crowd.animgraph.pre_roll = 4
     rigs = animgraph.scatter(crowd)
-    assert np.array([places(each, [1], "root") for each in rigs]) == pytest.approx(np.array(spots), abs=1e-4)
-    assert all(math.dist(each.location, spot[0]) > 2 for each, spot in zip(rigs, spots, strict=True))
+    assert np.array([positions_of(each, [1], "root") for each in rigs]) == pytest.approx(
+        np.array(starts), abs=1e-4
+    )
+    assert all(math.dist(each.location, start[0]) > 2 for each, start in zip(rigs, starts, strict=True))
 
 
 @pytest.mark.slow
@@ -160,11 +162,11 @@ def test_each_walks_the_path_that_it_was_put_on():
     second.parent = first
     rigs = rigs_of(animgraph.add_crowd(walker(object=first.name), first, count=4, pre_roll=1, spacing=12))
     for index, each in enumerate(rigs):
-        walked = places(each, (1, 25, 49), "root")
+        walked = positions_of(each, (1, 25, 49), "root")
         assert gaps(walked, lines[index // 2]).max() < 0.1
         assert math.dist(walked[0], walked[2]) == pytest.approx(2 * SPEEDS["Walk"], rel=0.08)
     assert animgraph.quality(rigs[3], 1, 3).path == second.name
-    assert places(rigs[1], [1])[0, 0] > places(rigs[0], [1])[0, 0] + 10
+    assert positions_of(rigs[1], [1])[0, 0] > positions_of(rigs[0], [1])[0, 0] + 10
 
 
 def test_copies_stand_on_a_path_where_its_shape_keys_put_it():
@@ -181,7 +183,7 @@ def test_copies_stand_on_a_path_where_its_shape_keys_put_it():
 def test_copies_on_a_surface_do_not_all_begin_at_the_start_of_their_graphs_curve():
     rig = walker(object=add_curve([(20, 0, 0), (30, 0, 0)]).name)
     rigs = rigs_of(animgraph.add_crowd(rig, add_surface(), count=3, pre_roll=0))
-    assert all(places(each, [1])[0, 0] < 10.1 for each in rigs)
+    assert all(positions_of(each, [1])[0, 0] < 10.1 for each in rigs)
 
 
 @pytest.mark.parametrize(
@@ -277,13 +279,13 @@ def test_copies_stand_as_the_character_does_whatever_carries_it_and_however_far_
         rig.constraints.new("COPY_SCALE").target = horse
     standing = world_matrices(rig, 1)[0]
     crowd = animgraph.add_crowd(rig, add_surface(), count=2, pre_roll=0, turn=0, size=0)
-    spots = np.array([world_matrices(each)[0] for each in rigs_of(crowd)])
-    assert spots[0, :3, :3] == pytest.approx(standing[:3, :3], abs=1e-5)
+    starts = np.array([world_matrices(each)[0] for each in rigs_of(crowd)])
+    assert starts[0, :3, :3] == pytest.approx(standing[:3, :3], abs=1e-5)
     go(30)
     crowd.animgraph.pre_roll = 2
     rigs = animgraph.scatter(crowd)
     shown = np.array([world_matrices(each)[0] for each in rigs])
-    assert np.array([world_matrices(each, 1)[0] for each in rigs]) == pytest.approx(spots, abs=1e-4)
+    assert np.array([world_matrices(each, 1)[0] for each in rigs]) == pytest.approx(starts, abs=1e-4)
     assert np.array([world_matrices(each, 30)[0] for each in rigs]) == pytest.approx(shown, abs=1e-4)
 
 
@@ -328,7 +330,7 @@ def test_hidden_parts_stay_hidden_but_a_hidden_character_gives_a_crowd_that_show
     }
 
 
-def test_no_strip_or_key_undoes_a_place_or_a_variation_and_no_key_or_bake_is_left_behind():
+def test_no_strip_or_key_undoes_a_position_or_a_variation_and_no_key_or_bake_is_left_behind():
     rig = add_mixer()
     face = add_face(rig)
     for shape in face.key_blocks[1:]:

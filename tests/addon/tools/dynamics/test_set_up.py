@@ -43,7 +43,7 @@ def add_dancer(bearings=BEARINGS, scale=1.0):
         added.head, added.tail = np.multiply(head, scale), np.add(head, (0.03, 0.05, 0.02)) * scale
         added.parent, added.roll = rig.data.edit_bones.get(parent or ""), 0.7
     bpy.ops.object.mode_set(mode="POSE")
-    ring = [(0.06 * math.cos(turn), 0.06 * math.sin(turn)) for turn in np.arange(12) * math.pi / 6]
+    ring = [(0.06 * math.cos(angle), 0.06 * math.sin(angle)) for angle in np.arange(12) * math.pi / 6]
     for name in ("leg", "far"):
         points = [(heads[name][1][0] + x, y, z) for x, y in ring for z in np.linspace(0.5, 0.9, 5)]
         mesh = bpy.data.objects.new(name, bpy.data.meshes.new(name))

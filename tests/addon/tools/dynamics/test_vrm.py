@@ -55,12 +55,12 @@ def glb(nodes=NODES, more=None, **changes):
     return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
 
 
-def add_head(placed):
+def add_head(matrix):
     rig = add_rig(bones=())
     bpy.ops.object.mode_set(mode="EDIT")
     for name, (parent, head) in BONES.items():
         added = rig.data.edit_bones.new(name)
-        added.head, added.tail = placed @ head, placed @ np.add(head, (0.02, 0.03, 0.01))
+        added.head, added.tail = matrix @ head, matrix @ np.add(head, (0.02, 0.03, 0.01))
         added.parent, added.roll = rig.data.edit_bones.get(parent or ""), 0.7
     bpy.ops.object.mode_set(mode="OBJECT")
     return rig
@@ -78,17 +78,17 @@ def results(rig):
     return {node.node_name: node.state.result for node in nodes if node.type == "bone_dynamics"}
 
 
-@pytest.mark.parametrize(("scale", "turn"), [(1, 0), (100, math.pi)])
-def test_version_1_lands_on_a_rig_with_other_axes(tmp_path, scale, turn):
-    placed = np.array(Matrix.Rotation(turn, 3, "Z")) * scale
-    rig = add_head(placed)
+@pytest.mark.parametrize(("scale", "yaw"), [(1, 0), (100, math.pi)])
+def test_version_1_lands_on_a_rig_with_other_axes(tmp_path, scale, yaw):
+    matrix = np.array(Matrix.Rotation(yaw, 3, "Z")) * scale
+    rig = add_head(matrix)
     (node,) = imported(tmp_path, glb())
     own, result = node.settings, results(rig)["Braid"]
     assert (own.damping, own.stiffness, own.gravity[2]) == pytest.approx((0.4, 0.25, -6), abs=1e-4)
     assert result.sim_state.tuning.radii[1:] == pytest.approx([0.02, 0.01], abs=1e-5)
     sphere, capsule = result.colliders
-    assert sphere.transform.location == pytest.approx(placed @ (0, 0.05, 1.6), abs=1e-3 * scale)
-    assert capsule.transform.location == pytest.approx(placed @ (0.15, 0, 1.5), abs=1e-3 * scale)
+    assert sphere.transform.location == pytest.approx(matrix @ (0, 0.05, 1.6), abs=1e-3 * scale)
+    assert capsule.transform.location == pytest.approx(matrix @ (0.15, 0, 1.5), abs=1e-3 * scale)
     assert abs(capsule.transform.axes[2][0]) == pytest.approx(1, abs=1e-4)
     assert np.divide((*sphere.size, *capsule.size), scale) == pytest.approx((0.08, 0.04, 0.3), abs=1e-4)
     assert not messages(rig)

@@ -5,9 +5,9 @@ import pytest
 
 from animgraph.runtime import Layout
 from animgraph.runtime.animation.plan import evaluate_batch
-from support.graphs import blend, clip, keyed_clip, link, player, turn
+from support.graphs import axis_rotation, blend, clip, keyed_clip, link, player
 
-STANCE = (0.5, 0.2, 0.0, *turn(2, 30), 2.0, 2.0, 2.0)
+STANCE = (0.5, 0.2, 0.0, *axis_rotation(2, 30), 2.0, 2.0, 2.0)
 LAYOUT = Layout(("bone",), unkeyed=(STANCE,))
 X, Y = ("bone", "location", 0), ("bone", "location", 1)
 CLIPS = [

@@ -87,7 +87,7 @@ def test_weights(mode, samples, query, expected):
 
 @pytest.mark.parametrize("mode", ["cartesian", "polar", "triangulated"])
 @pytest.mark.parametrize("samples", [SQUARE[1:], COMPASS, [*COMPASS, (0, 2), (0.3, 3)]])
-def test_each_input_plays_alone_at_its_place(mode, samples):
+def test_each_input_plays_alone_at_its_position(mode, samples):
     assert_close(weights(samples, samples, input_mode=mode), np.identity(len(samples)))
 
 
@@ -159,7 +159,7 @@ def test_weights_have_no_jump_around_a_circle(mode, samples, radius):
         ("cartesian", [], ["There are no inputs to blend"]),
     ],
 )
-def test_doubtful_places_give_a_message_on_the_node(mode, samples, messages):
+def test_doubtful_positions_give_a_message_on_the_node(mode, samples, messages):
     played = scales(samples, [samples[-1] if samples else (0, 0)], input_mode=mode)
     curves = played.pose(0).curves
     assert [problem.message for problem in played.problems if problem.node == "mix"] == messages
@@ -172,11 +172,11 @@ def test_an_input_without_weight_is_not_evaluated():
 
 
 def test_inputs_share_the_mean_duration_unless_unsynced():
-    shares, lengths = np.array([0.6, 0.2, 0.2]), np.array([1, 0.5, 2])
+    weights, lengths = np.array([0.6, 0.2, 0.2]), np.array([1, 0.5, 2])
     synced = player(plane(CORNER, 0.25, 0.25), GAITS)
-    assert_close(synced.pose(7).location[0], shares * lengths * 0.7 / (shares @ lengths))
+    assert_close(synced.pose(7).location[0], weights * lengths * 0.7 / (weights @ lengths))
     unsynced = player(plane(CORNER, 0.25, 0.25, phase_sync="unsynced"), GAITS)
-    assert_close(unsynced.pose(7).location[0], shares * [0.7, 0.2, 0.7])
+    assert_close(unsynced.pose(7).location[0], weights * [0.7, 0.2, 0.7])
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_a_clip_of_two_strides_keeps_step_when_trimmed_to_one():
 
 
 @pytest.mark.parametrize("mode", ["cartesian", "triangulated"])
-def test_an_inputs_place_can_be_linked_in_any_order_of_frames(mode):
+def test_an_inputs_position_can_be_linked_in_any_order_of_frames(mode):
     nodes = plane([(0, 0), (link("far"), 0)], 1, 0, input_mode=mode)
     clips = [keyed_clip(str(x), {("bone", "location", 0): [x]}, [0]) for x in (0, 1)]
     played = player(nodes, clips, {"far": "number"}, lambda frame: (frame / 10,))

@@ -96,7 +96,7 @@ def test_bones_that_the_second_pose_does_not_key_show_the_first(kind):
     assert_bone(played.pose(0), parts(*A))
 
 
-def test_adding_a_difference_gives_the_pose_back():
+def test_adding_a_difference_restores_the_pose():
     nodes = CLIPS | {"difference": combine("subtract"), "sum": combine("add", "b", "difference")}
     assert_bone(player(nodes, STILLS).pose(0), parts(*A))
 
@@ -364,30 +364,35 @@ def test_a_masked_blend_has_no_jump_where_the_quaternions_pass_half_a_turn(kind)
         assert_close(from_quaternion(played.pose(frame).rotation[0]), rotation((0, 0, angle)))
 
 
-def turns(pose):
+def orientations(pose):
     """Of each bone since rest, about the armature's axes."""
     return aims(pose) @ np.linalg.inv(SKELETON.rest[:, :3, :3])
 
 
 def test_a_pose_that_is_added_in_armature_space_turns_about_the_armatures_axes():
     pose = posed({"mix": combine("add", rotation_space="armature")})
-    assert_close(turns(pose), turns(alone("b")) @ turns(alone("a")))
+    assert_close(orientations(pose), orientations(alone("b")) @ orientations(alone("a")))
     assert_close(pose.location, alone("a").location + alone("b").location)
 
 
 @pytest.mark.parametrize("kind", ["layers", "one_shot"])
-@pytest.mark.parametrize(("mode", "share"), [("add", 1), ("subtract", -1)])
-def test_a_layer_that_is_added_or_subtracted_in_armature_space_keeps_its_axis(kind, mode, share):
+@pytest.mark.parametrize(("mode", "fraction"), [("add", 1), ("subtract", -1)])
+def test_a_layer_that_is_added_or_subtracted_in_armature_space_keeps_its_axis(kind, mode, fraction):
     clips, way = [body_clip("a", 0, BONES), body_clip("b", 1, ["chest"])], {"rotation_space": "armature"}
     top = {"type": "one_shot", "one_shot": link("b"), "trigger": True, "transition_in_duration": 0}
     top |= way | {"blend_mode": mode}
     if kind == "layers":
-        top, share = (
+        top, fraction = (
             {"type": kind, "inputs": [{"pose": link("b"), "blend_mode": mode, "weight": 0.5} | way]},
-            share / 2,
+            fraction / 2,
         )
-    base, lean = turns(alone("a", clips=clips)), power(turns(alone("b", clips=clips))[2], share)
-    assert_close(turns(posed({"mix": top | {"base": link("a")}}, clips)), [*base[:2], *(lean @ base[2:])])
+    base, lean = (
+        orientations(alone("a", clips=clips)),
+        power(orientations(alone("b", clips=clips))[2], fraction),
+    )
+    assert_close(
+        orientations(posed({"mix": top | {"base": link("a")}}, clips)), [*base[:2], *(lean @ base[2:])]
+    )
 
 
 def test_in_armature_space_a_difference_adds_up_again_and_a_subtraction_undoes_an_addition():

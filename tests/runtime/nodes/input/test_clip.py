@@ -3,7 +3,7 @@
 import pytest
 
 from animgraph.runtime import Layout
-from support.graphs import clip, keyed_clip, link, player, ramp, turn, xs
+from support.graphs import axis_rotation, clip, keyed_clip, link, player, ramp, xs
 
 MARKERS = [("start", 0), ("middle", 2), ("end", 4)]
 
@@ -47,7 +47,8 @@ def test_time_in_the_clip(settings, expected):
 def test_a_loop_keeps_an_even_speed_with_and_without_a_repeated_last_key():
     def spin(name, frames):
         channels = {
-            ("bone", "rotation_quaternion", i): [turn(2, 45 * f)[i] for f in frames] for i in range(4)
+            ("bone", "rotation_quaternion", i): [axis_rotation(2, 45 * f)[i] for f in frames]
+            for i in range(4)
         }
         return keyed_clip(name, channels, list(frames))
 
@@ -55,7 +56,7 @@ def test_a_loop_keeps_an_even_speed_with_and_without_a_repeated_last_key():
     open_ended = player({"clip": clip("a", close_loop=True)}, [spin("a", range(8))])
     for frame in (half / 2 for half in range(40)):
         for played in (repeated, open_ended):
-            assert abs(played.pose(frame).rotation[0] @ turn(2, 45 * frame)) == pytest.approx(1)
+            assert abs(played.pose(frame).rotation[0] @ axis_rotation(2, 45 * frame)) == pytest.approx(1)
 
 
 def test_a_clip_plays_in_seconds_whatever_the_scenes_rate():

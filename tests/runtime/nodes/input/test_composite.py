@@ -94,10 +94,10 @@ def test_the_last_marker_is_not_sent_again_while_it_holds():
 @pytest.mark.parametrize("rate", [10, 7, 0.5])
 @pytest.mark.parametrize("reverse", [False, True])
 def test_root_motion_carries_on_across_joins(rate, reverse):
-    body, turns = Body([Bone("root")], {}), np.array([quaternion((0, 0, yaw)) for yaw in (0, 1)])
+    body, quaternions = Body([Bone("root")], {}), np.array([quaternion((0, 0, yaw)) for yaw in (0, 1)])
     clips = [
         keyed_clip("walk", {("root", "location", 1): [5, 7]}, [0, 10]),
-        keyed_clip("turn", {("root", "rotation_quaternion", i): turns[:, i] for i in range(4)}, [0, 5]),
+        keyed_clip("turn", {("root", "rotation_quaternion", i): quaternions[:, i] for i in range(4)}, [0, 5]),
     ]
     segments = [part("walk", end=0.5, loop_count=2), part("turn"), part("walk", rate=-2)]
     source = dict(

@@ -32,7 +32,7 @@ def test_the_clip_goes_on_at_its_rate_and_turns_only_at_its_ends(settings, first
             assert half == pytest.approx((before + after) / 2)
 
 
-def test_switching_the_trim_off_keeps_the_place():
+def test_switching_the_trim_off_keeps_the_position():
     top = loop("a", trim=link("cut"), trim_start=1, trim_end=1.7)
     assert track(play(top, ramps(4), cut={0: True, 53: False}), [52, 53, 60])[:, 0] == near([1.3, 1.4, 2.1])
 

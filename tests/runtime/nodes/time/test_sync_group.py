@@ -77,9 +77,9 @@ def grouped(name, **settings):
 def test_a_transition_within_a_sync_group_goes_on_with_the_same_foot(order):
     states = [{"name": name, "pose": grouped(name)} for name in "ab"[::order]]
     played = play(machine(states, way("a", "b", "go", 1.0), entry_state="a"), CLIPS, go=since(7))
-    times, shares = track(played, range(7, 16)), np.arange(1, 10) / 10
-    assert gaps(times[:, 0] / (1 - shares), times[:, 1] / shares).max() < 1e-6
-    assert times[:3, 0] / (1 - shares[:3]) == pytest.approx([0.7, 0.8, 0.9])
+    times, fractions = track(played, range(7, 16)), np.arange(1, 10) / 10
+    assert gaps(times[:, 0] / (1 - fractions), times[:, 1] / fractions).max() < 1e-6
+    assert times[:3, 0] / (1 - fractions[:3]) == pytest.approx([0.7, 0.8, 0.9])
     assert np.diff(track(played, range(20, 24))[:, 1]) % 1.6 == pytest.approx(0.1)
 
 

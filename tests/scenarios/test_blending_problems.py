@@ -1,4 +1,4 @@
-"""Faults with blends, transitions and IK that users have met in tools like this one."""
+"""Problems with blends, transitions and IK that users have met in tools like this one."""
 
 import bpy
 import numpy as np
@@ -184,15 +184,15 @@ def test_a_masked_wave_over_a_rigify_walk_leaves_its_switches_and_face(rigify):
 def test_a_masked_blend_of_real_clips_has_no_jump_that_they_lack():
     rig = open_rig("data/gltf/Fox.glb")
 
-    def largest_turns(nodes):
+    def largest_steps(nodes):
         attach(rig, nodes)
-        turns = np.array(
+        orientations = np.array(
             [(go(f / 2), [b.matrix_basis.copy() for b in rig.pose.bones])[1] for f in range(2, 100)]
         )
-        return np.array([largest_step(turns[:, index]) for index in range(turns.shape[1])])
+        return np.array([largest_step(orientations[:, index]) for index in range(orientations.shape[1])])
 
     clips = {name: clip(name) for name in ("Walk", "Run")}
-    own = np.max([largest_turns({name: node}) for name, node in clips.items()], axis=0)
+    own = np.max([largest_steps({name: node}) for name, node in clips.items()], axis=0)
     layer = {"pose": link("Run"), "mask": {each.name: 0.5 for each in rig.pose.bones if "Arm" in each.name}}
-    blended = largest_turns(clips | {"layers": {"type": "layers", "base": link("Walk"), "inputs": [layer]}})
+    blended = largest_steps(clips | {"layers": {"type": "layers", "base": link("Walk"), "inputs": [layer]}})
     assert layer["mask"] and (blended <= own + 1e-3).all()

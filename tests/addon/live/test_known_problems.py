@@ -1,4 +1,4 @@
-"""Faults with live rigs that users have met in tools like this one."""
+"""Problems with live rigs that users have met in tools like this one."""
 
 import bpy
 import numpy as np

@@ -1,4 +1,4 @@
-"""Faults with clips that users have met in tools like this one."""
+"""Problems with clips that users have met in tools like this one."""
 
 import numpy as np
 import pytest

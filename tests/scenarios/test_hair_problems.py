@@ -1,4 +1,4 @@
-"""Faults with hair and tails that users have met in tools like this one."""
+"""Problems with hair and tails that users have met in tools like this one."""
 
 import bpy
 import numpy as np

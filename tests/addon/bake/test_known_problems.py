@@ -1,4 +1,4 @@
-"""Faults with bakes that users have met in tools like this one."""
+"""Problems with bakes that users have met in tools like this one."""
 
 import bpy
 import numpy as np
@@ -21,7 +21,7 @@ from support.blender.scenes import (
 from support.graphs import clip
 
 
-def test_a_fault_in_mid_bake_leaves_nothing_stuck_in_the_file(tmp_path, monkeypatch):
+def test_an_error_in_mid_bake_leaves_nothing_stuck_in_the_file(tmp_path, monkeypatch):
     def fail(*_):
         raise MemoryError
 
