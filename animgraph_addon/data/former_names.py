@@ -1,10 +1,11 @@
-"""The names that bones, constraints and shape keys once had. Clips are never changed, so they keep those.
+"""The names that bones, constraints, properties and shape keys once had. Clips keep those names.
 
-An armature stores those of its bones, an object those of its constraints, and shape keys their own.
+An armature stores those of its bones, an object those of its constraints and properties, and shape keys
+their own.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -12,6 +13,7 @@ import bpy
 
 from ...runtime.names import find
 from .. import versions
+from .animated_ids import curve_label, curve_name
 from .paths import custom_property, first_name, split_bone
 
 #: The new data path of each thing by its old one, such as `key_blocks["Smile"]`.
@@ -34,6 +36,14 @@ def former_paths(block: Any, action: Any = None) -> dict[str, str]:
         if not entry.tag or (action and (entry.tag in _tags(action) or action.name_full in entry.linked)):
             found.setdefault(entry.old, entry.new)
     return found
+
+
+def former_labels(animated_ids: Sequence[Any]) -> dict[str, str]:
+    """By what nodes once called a rig's custom property or shape key, what they call it now."""
+    of_rig = former_paths(animated_ids[0]).items()
+    pairs = [(old, new) for old, new in of_rig if (split_bone(old) or ("", old))[1].startswith("[")]
+    pairs += [pair for key in animated_ids[1:] for pair in former_paths(key).items()]
+    return {curve_label(curve_name(0, (old, 0))): curve_label(curve_name(0, (new, 0))) for old, new in pairs}
 
 
 def former_names(data: Any, action: Any = None) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The node tree type, and the definition that each tree compiles to."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -203,17 +203,39 @@ class AnimGraphTree(NodeTree):
         _unchanged.discard(self.session_uid)
 
     def follow_rig_rename(self, old: str, new: str, is_bone: bool) -> None:
-        """Nodes take a bone's or a shape key's new name, unless another of their rigs has the old one."""
+        """Nodes take a bone's or a curve's new name, unless another of their rigs has the old one."""
         for tree in groups.with_groups(self):
-            users = (tree, *groups.users_of(tree))
-            rigs = find_animated_ids([obj for obj in bpy.data.objects if graph_of(obj) in users])
-            bones = {bone.name for rig in rigs for bone in pose_bones(rig)}
-            if not tree.is_locked and old not in (
-                bones if is_bone else bones.union(*map(property_names, rigs.values()))
-            ):
-                with tree.editing():
-                    for node in tree.graph_nodes():
-                        node.follow_rig_rename(old, new, is_bone)
+            rigs = find_animated_ids(tree.rigs())
+            bones = [bone for rig in rigs for bone in pose_bones(rig)]
+            names = {bone.name for bone in bones}
+            if not is_bone:
+                names.update(*map(property_names, rigs.values()))
+                names.update(f"{bone.name}/{name}" for bone in bones for name in bone.keys())  # noqa: SIM118
+            if not tree.is_locked and old not in names:
+                tree.rename_in_nodes([(old, new)], is_bone)
+
+    def follow_bone_swap(
+        self, names: Mapping[str, str], has_swapped: Callable[[Any], bool], done: set[Any]
+    ) -> None:
+        """Nodes take these names all at once, if each of their rigs has. It skips the trees `done`."""
+        spare = {old: f"\n{index}" for index, old in enumerate(names)}
+        for tree in groups.with_groups(self):
+            if tree not in done and not tree.is_locked and all(map(has_swapped, tree.rigs())):
+                done.add(tree)
+                tree.rename_in_nodes(
+                    [*spare.items(), *((spare[old], new) for old, new in names.items())], True
+                )
+
+    def rigs(self) -> list[Any]:
+        """The rigs that use this tree as their graph, or as a group in it."""
+        users = (self, *groups.users_of(self))
+        return [obj for obj in bpy.data.objects if graph_of(obj) in users]
+
+    def rename_in_nodes(self, steps: Iterable[tuple[str, str]], is_bone: bool) -> None:
+        with self.editing():
+            for old, new in steps:
+                for node in self.graph_nodes():
+                    node.follow_rig_rename(old, new, is_bone)
 
     def graph_nodes(self) -> list[GraphNode]:
         nodes: Iterable[object] = self.nodes

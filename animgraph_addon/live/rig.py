@@ -32,7 +32,7 @@ from ..clips.actions import find_action
 from ..clips.library import ClipLibrary
 from ..data import animation
 from ..data.animated_ids import property_names, split_curve_name
-from ..data.former_names import former_paths, last_name
+from ..data.former_names import former_labels
 from ..data.paths import Address
 from ..jobs import show_progress
 from ..storage import armature, overrides, parameters, rig_backup
@@ -89,6 +89,7 @@ class LiveRig:
         #: The session IDs of the data-blocks whose edits affect the rig.
         self._watched: set[int] = set()
         self._declared: Mapping[str, Parameter] = {}
+        self._former_labels: dict[str, str] = {}
         self._set_up_problems: list[Problem] = []
         self._error: Problem | None = None
         #: All that the pose on the bones depends on, edits aside. None if that pose no longer holds.
@@ -115,9 +116,12 @@ class LiveRig:
             # Undo replaces every data-block.
             self.evaluator.obj, self.inputs.scene_reader.rig, self.inputs.scene_reader.scene = obj, obj, scene
             self._rename_in_graph()
-        if not self.is_running or self.binding.settings.property_names != property_names(self.animated_ids):
-            for old, new in (pair for key in self.animated_ids[1:] for pair in former_paths(key).items()):
-                graph.follow_rig_rename(last_name(old), last_name(new), is_bone=False)
+        seen, self._former_labels = self._former_labels, former_labels(self.animated_ids)
+        is_same = self.is_running and self.binding.settings.property_names == property_names(
+            self.animated_ids
+        )
+        for old, new in () if is_same and seen == self._former_labels else self._former_labels.items():
+            graph.follow_rig_rename(old, new, is_bone=False)
         if self.graph_uid != graph.session_uid:
             self.graph_uid, self.debug.preview = graph.session_uid, ""
 

@@ -2,19 +2,24 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from ..data import animation
 from ..data.former_names import Renames, bone_path, renamed_path
 from ..data.paths import custom_property
 from .backup_record import record_of
+from .user_properties import parameter_names
 
 #: The items of a collection by name and in their order, each with what else it is known by, if anything.
 Items = Mapping[str, int | str | None]
-#: The constraints, modifiers or shape keys of a data-block, by the data paths of their collections.
+#: The constraints, modifiers, shape keys or custom properties of a data-block, by the paths that hold them.
 Stacks = Mapping[str, Items]
+#: The settings of a custom property that Blender's dialog writes back exactly as they were.
+_LOOK = ("default", "min", "max", "description")
 
 
 def bones_of(block: Any) -> Items:
@@ -41,7 +46,24 @@ def stacks_of(block: Any) -> Stacks:
     for bone in block.pose.bones if block.pose else ():
         if bone.constraints:
             stacks[f"{bone_path(bone.name)}.constraints"] = bone.constraints
-    return {path: {each.name: each.type for each in stack} for path, stack in stacks.items() if stack}
+    found = {path: {each.name: each.type for each in stack} for path, stack in stacks.items()}
+    found[""] = _properties_of(block, parameter_names(block))
+    for bone in block.pose.bones if block.pose else ():
+        if bone.keys():
+            found[bone_path(bone.name)] = _properties_of(bone, ())
+    return {path: items for path, items in found.items() if items}
+
+
+def _properties_of(owner: Any, parameters: Collection[str]) -> dict[str, str]:
+    """Those that can be keyed, each with its length and a digest of its default, limits and tooltip."""
+    found = {}
+    for name, value in owner.items():
+        is_keyable = isinstance(value, int | float) or hasattr(value, "typecode")
+        if is_keyable and name not in parameters and name not in owner.bl_rna.properties:
+            settings = owner.id_properties_ui(name).as_dict()
+            look = zlib.crc32(repr([settings.get(each) or 0 for each in _LOOK]).encode())
+            found[name] = f"{np.size(value)} {look}"
+    return found
 
 
 def paths_in(stacks: Stacks) -> set[str]:
@@ -58,12 +80,40 @@ def renamed_bones(block: Any, now: Items) -> dict[str, str]:
 def renamed_in_stacks(block: Any, now: Stacks, bones: Renames) -> Renames:
     """The old paths have the bones' new names in them."""
     seen = {renamed_path(path, bones): items for path, items in _seen_stacks(block).items()}
-    return {
-        path + custom_property(old): path + custom_property(new)
-        for path, items in now.items()
-        for old, new in _renamed(seen.get(path, {}), items).items()
-        if block.id_type == "KEY" or seen[path][old] == items[new]
-    }
+    renames: dict[str, str] = {}
+    for path, items in now.items():
+        before = seen.get(path, {})
+        if not path or path.endswith("]"):
+            pairs = _renamed_properties(block, path, before, items)
+        else:
+            found = _renamed(before, items).items()
+            pairs = {old: new for old, new in found if block.id_type == "KEY" or before[old] == items[new]}
+        renames |= {path + custom_property(old): path + custom_property(new) for old, new in pairs.items()}
+    return renames
+
+
+def _renamed_properties(block: Any, path: str, before: Items, now: Items) -> dict[str, str]:
+    """Blender renames a custom property by deleting it and adding another, so it takes two signs to tell.
+
+    The signs are that the one came as the other went, that their settings are alike, and that the new one
+    is already animated. While no graph runs, nothing sees when they come and go.
+    """
+    if not (come := [name for name in now if name not in before]):
+        return {}
+    owner, is_watched = block.path_resolve(path) if path else block, record_of(block).is_active
+    gone = [name for name in before if name not in owner]
+    animated = {at[0] for at in animation.keyed(block) | animation.indirect(block)} if gone else set()
+
+    def signs(old: str, new: str) -> int:
+        if str(before[old]).split()[0] != str(now[new]).split()[0]:
+            return 0
+        return int(is_watched) + (before[old] == now[new]) + (path + custom_property(new) in animated)
+
+    renames: dict[str, str] = {}
+    for old, new in sorted(product(gone, come), key=lambda pair: -signs(*pair)):
+        if signs(old, new) > 1 and old not in renames and new not in renames.values():
+            renames[old] = new
+    return renames
 
 
 def _seen_stacks(block: Any) -> Stacks:

@@ -1,4 +1,4 @@
-"""Following renamed bones, constraints and shape keys in all that we hold for a data-block.
+"""Following renamed bones, constraints, shape keys and custom properties in all that we hold for a block.
 
 Blender does so only in the actions that it plays.
 """
@@ -14,7 +14,7 @@ from ..data import former_names
 from ..data.animation import strips
 from ..data.former_names import Renames, last_name, renamed_path
 from . import ownership
-from .backup_record import own_values, record_of, store_own_values
+from .backup_record import is_taken, own_values, record_of, store_own_values
 from .digests import curve_digest
 from .key_actions import is_made_for_keys, slots_made_for
 from .path_tracks import source_of
@@ -36,6 +36,7 @@ def follow_renames(block: Any) -> None:
     # Rigs that share the armature may share actions too, in which two names must be swapped only once.
     names = renamed_bones(block, bones)
     sharers: list[Any] = [obj for obj in bpy.data.objects if obj.data == block.data] if names else [block]
+    _follow_swaps(sharers, names, bones)
     done = {keys: keys[0] for each in sharers for keys in _played(each)}
     ours = {keys for keys in done if _is_ours(keys[0])}
     for each in (each for each in sharers if each.is_property_set("animgraph")):
@@ -46,6 +47,18 @@ def follow_renames(block: Any) -> None:
     if names and not block.data.library:
         for row in (row for row in block.data.animgraph.bone_map if row.bone in names):
             row.bone = names[row.bone]
+
+
+def _follow_swaps(rigs: Sequence[Any], names: Renames, bones: Collection[str]) -> None:
+    """Have nodes follow names that have passed from one bone to another, which they cannot tell by name."""
+    passed = {old: new for old, new in names.items() if old in bones or new in names}
+
+    def has_swapped(rig: Any) -> bool:
+        return passed.items() <= renamed_bones(rig, bones_of(rig)).items()
+
+    done: set[Any] = set()
+    for graph in {rig.animgraph.graph for rig in rigs if passed and is_taken(rig)} - {None}:
+        graph.follow_bone_swap(passed, has_swapped, done)
 
 
 def note_clips(block: Any) -> None:

@@ -19,6 +19,11 @@ def is_ours(rig: Any, name: str) -> bool:
     return _backups(rig).get(name, {}) is None if record.properties else bool(record.pose)
 
 
+def parameter_names(rig: Any) -> Collection[str]:
+    """The properties that serve as parameters, or did when the graph last ran."""
+    return _backups(rig).keys()
+
+
 def had_animation(rig: Any, name: str) -> bool:
     """Whether the property's keys and drivers may be from before it served as a parameter."""
     return not is_ours(rig, name) and bool((_backups(rig).get(name) or {}).get("is_animated", True))

@@ -2,6 +2,7 @@
 
 import bpy
 import pytest
+from rna_prop_ui import rna_idprop_ui_create
 
 import animgraph
 from animgraph.animgraph_addon import versions
@@ -16,6 +17,7 @@ from support.blender.scenes import (
     go,
     keys,
     location,
+    matrices,
     messages,
     play,
     reopen,
@@ -239,3 +241,97 @@ def test_the_bone_map_follows_a_swap():
     swap(rig.data.bones, "hip", "knee", lambda: None)
     go(2)
     assert row.bone == "knee"
+
+
+@pytest.fixture
+def rename_property(monkeypatch):
+    """Runs the code of Blender's Edit Property dialog."""
+
+    def rename(rig, path, old, new):
+        monkeypatch.setattr(bpy.types.WM_OT_properties_edit, "_old_prop_name", [old], raising=False)
+        owner = f"scene.objects['{rig.name}']" + f".{path}" * bool(path)
+        bpy.ops.wm.properties_edit(
+            data_path=owner, property_name=new, property_type="FLOAT", min_float=0, max_float=1
+        )
+
+    return rename
+
+
+def add_property(owner, name, value=0.0):
+    """As the Custom Properties panel's New button does."""
+    rna_idprop_ui_create(owner, name, default=0.0)
+    owner[name] = value
+
+
+@pytest.mark.parametrize("path", ["", 'pose.bones["knee"]'])
+@pytest.mark.parametrize("is_baked", [False, True])
+def test_what_is_set_aside_and_takes_follow_a_renamed_property(rename_property, path, is_baked):
+    rig = add_walker()
+    rig.animgraph.enabled, owner = False, rig.path_resolve(path) if path else rig
+    for name in ("grip", "other"):
+        add_property(owner, name)
+    play(rig, add_action("Shot", rig, {path + '["grip"]': {1: 0, 11: 1}, bone("knee"): {1: 0}}))
+    rig.animgraph.enabled = True
+    animgraph.add_take(rig, "Go", 1, 11)
+    (take,) = animgraph.bake_takes(rig)
+    if is_baked and not path:
+        animgraph.bake(rig)
+    rename_property(rig, path, "grip", "hold")
+    if is_baked and path:
+        animgraph.bake(rig)
+    go(6)
+    assert owner["hold"] == pytest.approx(0.5)
+    bpy.ops.animgraph.clear_bake() if is_baked else setattr(rig.animgraph, "enabled", False)
+    go(3)
+    assert owner["hold"] == pytest.approx(0.2) and owner["other"] == 0
+    assert curve(take.action, path + '["hold"]').evaluate(11) == pytest.approx(1)
+    assert not [action.name for action in bpy.data.actions if "Earlier" in action.name]
+
+
+@pytest.mark.parametrize(("path", "prefix"), [("", ""), ('pose.bones["knee"]', "knee/")])
+def test_clips_and_nodes_follow_a_renamed_property_which_gets_its_value_back(rename_property, path, prefix):
+    rig = add_rig()
+    owner = rig.path_resolve(path) if path else rig
+    add_property(owner, "grip", 0.25), add_property(owner, "squeeze", 0.125)
+    nodes = {"clip": clip(add_action("Grab", rig, {path + '["grip"]': {0: 0.75, 20: 0.75}}).name)}
+    nodes["set"] = {"type": "modify_curve", "pose": link("clip"), "curve": prefix + "squeeze", "value": 0.5}
+    attach(rig, nodes)
+    for frame, (old, new) in enumerate((("grip", "hold"), ("squeeze", "press")), 2):
+        rename_property(rig, path, old, new)
+        go(frame)
+    assert (owner["hold"], owner["press"]) == (0.75, 0.5) and not messages(rig)
+    rig.animgraph.enabled = False
+    assert (owner["hold"], owner["press"]) == (0.25, 0.125)
+
+
+@pytest.mark.parametrize("is_live", [True, False])
+def test_deleting_a_property_and_adding_another_is_no_rename(is_live):
+    rig = add_rig()
+    add_property(rig, "grip")
+    play(rig, shot := add_action("Shot", rig, {'["grip"]': {1: 0, 11: 1}, bone("knee"): {1: 0}}))
+    before = keys(shot)
+    attach(rig, {"clip": clip(add_ramp("Ramp", rig).name)})
+    rig.animgraph.enabled = is_live
+    del rig["grip"]
+    rig.update_tag()
+    go(2)
+    add_property(rig, "hold")
+    rig.animgraph.enabled = not is_live
+    assert keys(shot) == before
+
+
+@pytest.mark.parametrize("copy", ["", "same armature", "swapped too", "not swapped"])
+def test_nodes_follow_bones_that_swap_names_between_two_updates(copy):
+    rig = add_rig()
+    action = add_action("Both", rig, {bone("knee"): {0: 1}, bone("foot"): {0: 2}})
+    graph = attach(
+        rig, {"clip": clip(action.name), "mask": {"type": "mask", "pose": link("clip"), "mask": {"foot": 1}}}
+    )
+    other = add_rig("Other") if "swapped" in copy else rig.copy() if copy else rig
+    if copy == "same armature":
+        bpy.context.scene.collection.objects.link(other)
+    animgraph.attach(other, graph)
+    before = matrices(rig, 2)
+    for data in {rig.data, other.data} if copy == "swapped too" else [rig.data]:
+        swap(data.bones, "knee", "foot", lambda: None)
+    assert (matrices(other, 3) == before).all() and before[2, 0, 3] != 0
