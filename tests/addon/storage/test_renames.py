@@ -274,10 +274,12 @@ def test_what_is_set_aside_and_takes_follow_a_renamed_property(rename_property, 
     rig.animgraph.enabled = True
     animgraph.add_take(rig, "Go", 1, 11)
     (take,) = animgraph.bake_takes(rig)
-    if is_baked and not path:
+    # Only where the dialog renames the bake's curves can a rename be told while no graph runs.
+    is_traced = not path and bpy.app.version >= (4, 5)
+    if is_baked and is_traced:
         animgraph.bake(rig)
     rename_property(rig, path, "grip", "hold")
-    if is_baked and path:
+    if is_baked and not is_traced:
         animgraph.bake(rig)
     go(6)
     assert owner["hold"] == pytest.approx(0.5)
