@@ -172,3 +172,18 @@ def pushed(move):
 
 def assert_near(found, expected, tolerance=1e-9):
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance, equal_nan=False)
+
+
+SPACES = ("component_space", "world_space", "base_bone_space")
+DOWN = (0, 0, -9.8)
+REST = TOP + np.outer(range(5), (0, STEP, 0))
+SYNC = [{"bone": "knee", "target_root": "c1"}]
+KNEE = bone("knee", "root", (0, 0, 0.5))
+
+
+def in_space(space, **settings):
+    return {"simulation_space": space, "simulation_base_bone": "head", **settings}
+
+
+def lengths(joints):
+    return np.linalg.norm(np.diff(joints, axis=0), axis=1)

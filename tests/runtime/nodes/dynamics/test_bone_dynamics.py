@@ -1,4 +1,4 @@
-"""Bone Dynamics: time, scale, bones and the keyed controls."""
+"""Bone Dynamics: time, scale and the keyed controls."""
 
 import math
 import random
@@ -8,19 +8,20 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import evaluate_batch
-from animgraph.runtime.maths.transforms import IDENTITY
 from support.dynamics import (
-    LIMP,
+    DOWN,
+    KNEE,
+    REST,
     SHAKE,
+    SPACES,
     STEP,
-    STILL,
-    TOP,
+    SYNC,
     Shot,
     action,
     assert_near,
-    bone,
     chain,
-    held,
+    in_space,
+    lengths,
     pendulum,
     placed,
     pushed,
@@ -30,22 +31,7 @@ from support.dynamics import (
 )
 from support.graphs import clip, link
 
-SPACES = ("component_space", "world_space", "base_bone_space")
-DOWN = (0, 0, -9.8)
-REST = TOP + np.outer(range(5), (0, STEP, 0))
 BALL = [{"driving_bone": "root", "offset_location": (0, 0.5, 1.3), "radius": 0.15}]
-SYNC = [{"bone": "knee", "target_root": "c1"}]
-KNEE = bone("knee", "root", (0, 0, 0.5))
-
-
-def in_space(space, **settings):
-    return {"simulation_space": space, "simulation_base_bone": "head", **settings}
-
-
-def lengths(joints):
-    return np.linalg.norm(np.diff(joints, axis=0), axis=1)
-
-
 MOTIONS = {
     "bones": {"clips": [SHAKE]},
     "rig": {"paths": {"rig": tour}},
@@ -226,78 +212,8 @@ def test_a_rig_that_has_grown_moves_as_one_that_was_always_so(space):
     assert_near(shot(0.01).joints(25), shot(1).joints(25))
 
 
-@pytest.mark.parametrize(
-    ("last", "settings", "way"),
-    [
-        (bone("c1", "c0", REST[1], (0, 0, math.pi / 2)), {}, (-STEP, 0, 0)),
-        (bone("c1", "c0", REST[1]), {"dummy_bone_length": 0.05}, (0, 0.05, 0)),
-        (bone("c1", "c0", np.add(TOP, (0.3, 0, 0)), (1, 2, 3)), {}, (0.3, 0, 0)),
-        (bone("c1_end", "c0", REST[1]), {}, None),
-        (bone("HeadTop_End", "c0", REST[1]), {}, None),
-        (bone("tendril", "c0", REST[1]), {}, (0, STEP, 0)),
-        (bone("c1", "c0", REST[1]), {"tip_mode": "none"}, None),
-        (bone("c1", "c0", REST[1]), {"tip_mode": "forward_axis"}, None),
-        *(
-            (
-                bone("c1", "c0", REST[1], (0, 0, math.pi / 2)),
-                {"tip_mode": "forward_axis", "dummy_bone_length": 1, "bone_forward_axis": f"{axis}_{name}"},
-                np.multiply(way, sign),
-            )
-            for axis, way in (("x", (0, 1, 0)), ("y", (-1, 0, 0)), ("z", (0, 0, 1)))
-            for name, sign in (("positive", 1), ("negative", -1))
-        ),
-    ],
-)
-def test_where_the_tip_is(last, settings, way):
-    points = Shot([*chain(1), last], **settings).points(2)
-    assert_near(points[2:] - points[1], np.empty((0, 3)) if way is None else [way])
-
-
-BRANCHES = [*chain(2), bone("side", "c1", (0.1, 0.3, 1.5), (0, 1, 1)), bone("c2", "c1", REST[2], (1, 0, 0))]
-
-
-@pytest.mark.parametrize(
-    "bones",
-    [
-        chain(4, connected=True),
-        chain(4, inherit_rotation=False),
-        chain(4, inherit_scale="NONE"),
-        BRANCHES,
-        [*BRANCHES[:3], bone("c2", "c1", REST[2], (1, 0, 0), inherit_rotation=False)],
-        [*BRANCHES[:3], bone("c2", "c1", REST[2], (1, 0, 0), local_location=False)],
-    ],
-)
-@pytest.mark.parametrize("scale", [1, 1.5, -1])
-def test_bones_end_up_on_their_particles(bones, scale):
-    clips = [action(seconds=1, head=lambda t: shake(t) @ placed(scale=(scale,) * 3))]
-    shot = Shot(bones, clips, gravity=DOWN)
-    result = shot.result(25)
-    assert_near(shot.heads(25), result.points[result.sim_state.particles.of_bone])
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"sync_bones": SYNC}, {"bone_subdivision_count": 2, "bone_subdivision_collision_only": False}],
-)
-def test_connected_bones_follow_by_turning_alone(settings):
-    clips = [action(seconds=1, head=shake, knee=lambda t: placed((0.2, 0, 0)))]
-    shot = Shot([KNEE, *chain(4, connected=True)], clips, gravity=DOWN, **settings)
-    result = shot.result(25)
-    rows = [*result.sim_state.particles.of_bone, -1]
-    ways = np.diff(result.points[rows], axis=0)
-    assert_near(np.diff(shot.joints(25)[1:], axis=0), ways * (STEP / lengths(result.points[rows]))[:, None])
-    assert_near(shot.player.pose(25).location[3:], 0)
-
-
-def test_a_sync_bone_turns_a_connected_chain_to_its_side():
-    shot = Shot(
-        [KNEE, *chain(2, connected=True)], [held(knee=placed((0.2, 0, 0)))], sync_bones=SYNC, stiffness=1
-    )
-    assert_near(shot.heads(3)[2], pushed((0.2, 0, 0)))
-
-
 def test_an_unkeyed_chain_settles_where_stiffness_and_gravity_balance():
-    # A step moves the tip by g h^2 and then a share k of the way back, which must leave its direction alone.
+    # A step moves the tip by g h^2 and then a fraction k of the way back, which must keep its direction.
     shot, k = pendulum(stiffness=0.1, gravity=DOWN), 0.1
     for frame in (300, 300, 400):
         assert_near(shot.tip(frame), pushed((0, 0, -9.8 / 3600 * (1 - k) / k)))
@@ -324,110 +240,6 @@ def test_it_runs_on_while_its_alpha_is_zero():
     )
 
 
-def jump(distance, angle=0):
-    return {"rig": lambda t: placed((distance, 0, 0), (0, 0, angle)) if t > 0.19 else IDENTITY}
-
-
-@pytest.mark.parametrize("space", SPACES)
-@pytest.mark.parametrize("stepping", ["own_clock", "fixed"])
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"paths": jump(4)},
-        {"paths": jump(0, 1)},
-        {"paths": jump(1, 0.1), "teleport": lambda frame: frame == 5},
-        {"paths": jump(1, 0.1), "keys": {"teleport": lambda frame: frame >= 5}},
-        {"paths": jump(1, 0.1), "teleport": lambda frame: frame == 5, "warm_up_frames": 3},
-    ],
-)
-def test_a_teleport_causes_no_sway(space, stepping, settings):
-    shot = Shot(rate=24, stepping=stepping, **in_space(space, **settings))
-    assert_near([shot.joints(frame) for frame in (5, 6, 7)], [REST] * 3)
-
-
-def eased(t, start=0.25, seconds=0.5):
-    fraction = min(max((t - start) / seconds, 0), 1)
-    return fraction * fraction * (3 - 2 * fraction)
-
-
-FAST = {
-    "pirouette": lambda t: placed(angles=(0, 0, 20 * min(max(t - 0.25, 0), 0.5))),
-    "eased spin": lambda t: placed(angles=(0, 0, 9 * eased(t))),
-    "mirrored somersault": lambda t: placed(angles=(15 * t, 0, 0), scale=(-1, 1, 1)),
-    "jet": lambda t: placed((400 * max(t - 0.25, 0), 0, 0)),
-    "carousel": lambda t: placed((50 * np.cos(9 * t), 50 * np.sin(9 * t), 0), (0, 0, 9 * t)),
-}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("rate", [12, 24, 120])
-@pytest.mark.parametrize("stepping", ["own_clock", "fixed", "variable"])
-@pytest.mark.parametrize("motion", FAST)
-def test_fast_motion_is_no_teleport(motion, stepping, rate):
-    never = {"teleport_distance_threshold": 0, "teleport_rotation_threshold": 0}
-    shot, free = (
-        Shot(rate=rate, stepping=stepping, paths={"rig": FAST[motion]}, **more) for more in ({}, never)
-    )
-    frames = [rate / 4 + 0.5, rate / 4 + 1, rate / 2, rate * 0.8]
-    assert_near([shot.joints(frame) for frame in frames], [free.joints(frame) for frame in frames])
-    assert np.abs(shot.joints(rate / 2) - REST).max() > 0.05
-
-
-@pytest.mark.parametrize("cut", [placed((60, 0, 0)), placed((-9, 0, 0)), placed(angles=(0, 0, 2))])
-def test_a_cut_in_the_midst_of_fast_motion_is_still_a_teleport(cut):
-    def path(t):
-        moving = placed((120 * t, 0, 0), (0, 0, 15 * t))
-        return (cut @ moving).at(moving.location + cut.location) if t > 0.19 else moving
-
-    shot, told = (Shot(rate=24, paths={"rig": path}, teleport_distance_threshold=most) for most in (3, 0))
-    assert [shot.result(frame).move.rotation.length for frame in (4, 6)] == pytest.approx([15 / 24] * 2)
-    assert not any(shot.result(5).move.rotation)
-    if any(cut.location):
-        assert np.abs(shot.joints(5) - told.joints(5)).max() > 0.01
-
-
-def test_an_edit_of_the_next_frame_turns_a_cut_into_motion():
-    ahead = {6: 4}
-    paths = {"rig": lambda t: placed((ahead.get(round(t * 24), 4 * (t > 0.19)), 0, 0))}
-    shot = Shot(rate=24, paths=paths)
-    assert_near(shot.joints(5), REST)
-    ahead[6] = 8
-    shot.player.discard(6)
-    assert_near(shot.joints(5), Shot(rate=24, paths=paths).joints(5))
-    assert shot.tip(5)[0] < -0.05
-
-
-@pytest.mark.parametrize("space", SPACES[:2])
-def test_a_small_jump_sways_and_a_teleport_keeps_the_lengths(space):
-    assert Shot(rate=24, paths=jump(1), simulation_space=space).tip(5)[0] < -0.05
-    shot = Shot(clips=[SHAKE], rate=24, paths=jump(4), simulation_space=space)
-    assert_near(lengths(shot.joints(5)), STEP)
-
-
-@pytest.mark.parametrize("rate", [24, 60])
-def test_a_reset_drops_all_motion(rate):
-    shot = Shot(rate=rate, gravity=DOWN, reset=lambda frame: frame == 7)
-    assert_near(shot.joints(7), REST)
-    assert_near(shot.joints(10), Shot(rate=rate, gravity=DOWN).joints(3))
-
-
-@pytest.mark.parametrize(
-    ("settings", "frame", "steps"),
-    [
-        ({"need_warm_up": True}, 0, 10),
-        ({"need_warm_up": True}, 5, 15),
-        ({"need_warm_up": lambda frame: frame not in (0, 4)}, 7, 27),
-        ({"reset": lambda frame: frame == 3}, 5, 12),
-        ({"reset": lambda frame: frame == 3, "use_warm_up_when_reset_dynamics": False}, 5, 2),
-        ({"teleport": lambda frame: frame == 3}, 5, 15),
-    ],
-)
-def test_warming_up_is_so_many_more_steps(settings, frame, steps):
-    assert_near(
-        Shot(gravity=DOWN, warm_up_frames=10, **settings).joints(frame), Shot(gravity=DOWN).joints(steps)
-    )
-
-
 @pytest.mark.parametrize("is_live", [True, False])
 def test_linked_settings_are_followed_only_if_live(is_live):
     shot = Shot(
@@ -448,10 +260,3 @@ def test_it_keeps_its_shape_while_its_time_stands_still(space, stop):
     unbroken = Shot(rate=24, gravity=DOWN)
     assert_near(shot.joints(stop + 3), unbroken.joints(stop))
     assert_near(shot.joints(stop + 8), unbroken.joints(stop + 3))
-
-
-def test_bones_of_no_length_do_no_harm():
-    bones = [*chain(2), bone("c2", "c1", REST[1]), bone("c3", "c2", REST[2])]
-    shot = Shot(bones, [STILL], gravity=DOWN, limit_angle=0.5, planar_constraint="x", **LIMP)
-    assert_near(lengths(shot.heads(20)), (STEP, 0, STEP))
-    assert not shot.messages(20)
