@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from ...runtime import AnimGraphError, Pose, RootDelta
-from ..data import animation
+from ..data import animation, handler_lists
 from ..data.paths import PropertyRef
 from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job
-from ..live import handlers, scene_edits
+from ..live import scene_edits
 from ..live.changes import depsgraph_of
 from ..live.session import scene_of, session
 from ..live.timeline import walking
@@ -28,7 +28,7 @@ def staged(obj: Any) -> Iterator[TemporaryChanges]:
         outer.enter_context(walking(scene))
         outer.callback(scene_edits.show_changes, scene)
         outer.callback(_invalidate, obj)
-        outer.enter_context(handlers.suspended())
+        outer.enter_context(handler_lists.suspended())
         with TemporaryChanges() as temporary:
             # Frames are those of the keys, whatever time the scene maps them to.
             temporary.change(scene.render, frame_map_old=100, frame_map_new=100)

@@ -1,18 +1,16 @@
 """Repeating the visual keying of an action after its keys have been edited."""
 
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 
+from ..data import handler_lists
 from ..jobs import finish
 from ..storage import settings
 from . import visual_keying
 from .retarget_rigs import source_of
-
-_PACKAGE = __name__.rsplit(".", 2)[0]
 
 
 def rekey_visually(action: Any) -> bool:
@@ -21,7 +19,8 @@ def rekey_visually(action: Any) -> bool:
     if action.library or not visual_keying.is_stale(action) or bpy.app.is_job_running("RENDER"):
         return False
     recipe = json.loads(earlier.get(visual_keying.RECIPE, "{}"))
-    with _handlers_removed(), ExitStack() as stack:
+    # One of our handlers is still running, and the others would act on the temporary scene.
+    with handler_lists.suspended(settings.observers), ExitStack() as stack:
         if recipe.get("pose"):
             rig = _bare_rig(source_of(action), recipe["placement"], stack)
         elif not (rig := _constrained_rig(source_of(action), recipe.get("rig"))):
@@ -53,16 +52,3 @@ def _constrained_rig(skeleton: Any, name: str | None) -> Any:
     rigs = [obj for obj in objects if obj.pose and set(obj.pose.bones.keys()) == bones]
     rigs = [rig for rig in rigs if any(bone.constraints for bone in rig.pose.bones)]
     return next((rig for rig in rigs if rig.name == name or len(rigs) == 1), None)
-
-
-@contextmanager
-def _handlers_removed() -> Iterator[None]:
-    """Remove our handlers for the block. One is still running, and they would act on the temporary scene."""
-    handlers: Any = bpy.app.handlers
-    lists = [handlers.frame_change_pre, handlers.frame_change_post, handlers.depsgraph_update_post]
-    with ExitStack() as stack:
-        for installed in (*lists, settings.observers):
-            for handler in [h for h in installed if getattr(h, "__module__", "").startswith(_PACKAGE)]:
-                stack.callback(installed.insert, installed.index(handler), handler)
-                installed.remove(handler)
-        yield

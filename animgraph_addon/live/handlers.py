@@ -1,7 +1,5 @@
 """Connecting Blender's events to the functions that handle them."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
@@ -65,24 +63,3 @@ def unregister() -> None:
     frame_change.update_handlers()
     for installed, handler in _HANDLERS:
         install(installed, handler, False)
-
-
-@contextmanager
-def suspended() -> Iterator[None]:
-    """Meanwhile no rig is posed for a frame change or an edit. Each handler then returns to its position."""
-    posing: list[tuple[Any, Any]] = [
-        (handlers.frame_change_pre, frame_change.before_frame),
-        (handlers.frame_change_post, frame_change.after_frame),
-        (handlers.depsgraph_update_post, scene_edits.after_edit),
-    ]
-    with ExitStack() as stack:
-        for installed, handler in posing:
-            if handler in installed:
-                stack.callback(_reinstall, installed, installed.index(handler), handler)
-                installed.remove(handler)
-        yield
-
-
-def _reinstall(installed: Any, position: int, handler: Any) -> None:
-    if handler not in installed:
-        installed.insert(position, handler)

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...runtime import AnimGraphError
-from ..data import clock
+from ..data import clock, handler_lists
 from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job, show_progress
 from ..scene import evaluation
@@ -91,10 +91,7 @@ class Recorder:
             return True
         # Other scripts may move things as the frame changes. A render's thread must not make a scene.
         installed = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
-        others = [
-            each for each in installed if not getattr(each, "__module__", "").startswith(__package__ or "")
-        ]
-        return bool(others) or bpy.app.is_job_running("RENDER")
+        return not all(map(handler_lists.is_ours, installed)) or bpy.app.is_job_running("RENDER")
 
     def note_frame(self, scene: Any, frame: float) -> None:
         """A simulation goes on from where a walk left it only if the scene has not been elsewhere since."""
