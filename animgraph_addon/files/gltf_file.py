@@ -6,9 +6,10 @@ both.
 
 import json
 import re
-import struct
 from pathlib import Path
 from urllib.parse import quote
+
+from ...runtime.formats.glb_header import read_json_size, with_header
 
 _REFUSED = re.compile(rb'\A\xef\xbb\xbf|"(byteLength|byteOffset|count|node|mesh|skin|scene)"\s*:\s*\d+[.eE]')
 
@@ -17,10 +18,9 @@ def plain_gltf(path: Path) -> bytes | None:
     """The file rewritten, with absolute URIs. None if it needs no change, or is damaged."""
     try:
         with path.open("rb") as file:
-            header = file.read(20)
-            is_binary = header.startswith(b"glTF")
-            text = file.read(int.from_bytes(header[12:16], "little")) if is_binary else header + file.read()
-            if not _REFUSED.search(text):
+            if (size := read_json_size(file)) is None:
+                file.seek(0)
+            if not _REFUSED.search(text := file.read(size)):
                 return None
             document, rest = json.loads(text, parse_float=whole_or_float), file.read()
         for part in (*document.get("buffers", ()), *document.get("images", ())):
@@ -29,10 +29,7 @@ def plain_gltf(path: Path) -> bytes | None:
     except (OSError, ValueError, TypeError, AttributeError, RecursionError):
         return None
     text = json.dumps(document).encode()
-    if not is_binary:
-        return text
-    text += b" " * (-len(text) % 4)
-    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text) + len(rest), len(text), b"JSON") + text + rest
+    return text if size is None else with_header(text, rest)
 
 
 def whole_or_float(text: str) -> float:

@@ -1,7 +1,6 @@
 """Reading the springs, colliders and humanoid table of a VRM 0.x or 1.0 file, in world-space metres."""
 
 import json
-import struct
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -11,13 +10,13 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ...runtime.formats.bone_map_file import from_vrm
+from ...runtime.formats.glb_header import read_json_size
 from ...runtime.limits import LARGEST_FILE
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats
 from .gltf_file import whole_or_float
 
 Made = TypeVar("Made")
-_HEADER = struct.Struct("<4sIII4s")
 _LARGEST_NUMBER = 1e6
 #: What exporters write in place of an object that was deleted.
 _DELETED = (-1, None)
@@ -173,9 +172,7 @@ def _parents(document: Any) -> dict[int, int]:
 def _read(path: Path, make: Callable[[Any], Made]) -> Made:
     try:
         with path.open("rb") as file:
-            header = file.read(_HEADER.size).ljust(_HEADER.size)
-            magic, _version, _total, size, kind = _HEADER.unpack(header)
-            if (magic, kind) != (b"glTF", b"JSON"):
+            if (size := read_json_size(file)) is None:
                 raise AnimGraphError(f"Cannot read {path}: it is not a VRM file")
             if size > LARGEST_FILE or len(text := file.read(size)) < size:
                 raise ValueError("it is cut short")

@@ -15,7 +15,9 @@ from ..analysis import reduction
 from ..analysis.reduction import Tolerance
 from ..maths import rotations
 from ..maths.arrays import Floats, unit
+from .glb_header import read_json_size, with_header
 
+_CHUNK_HEADER = struct.Struct("<I4s")
 _FLOAT = 5126
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 
@@ -32,7 +34,7 @@ class Cut(NamedTuple):
 
 def recut(path: Path, cuts: Sequence[Cut], frame_rate: float, still: Collection[str] = ()) -> None:
     """`frame_rate` is that of the times in the file. The joints named in `still` get no channels."""
-    file = _File(path.read_bytes())
+    file = _File(path)
     nodes = file.document.get("nodes", [])
     joints = {joint for skin in file.document.get("skins", ()) for joint in skin["joints"]}
     tracks: list[Any] = []
@@ -87,10 +89,10 @@ def _parent_scales(nodes: Sequence[Any]) -> list[float]:
 
 
 class _File:
-    def __init__(self, data: bytes) -> None:
-        (size,) = struct.unpack_from("<I", data, 12)
-        self.document: dict[str, Any] = json.loads(data[20 : 20 + size])
-        self._binary = bytearray(data[28 + size :])
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:
+            self.document: dict[str, Any] = json.loads(file.read(read_json_size(file) or 0))
+            self._binary = bytearray(file.read()[_CHUNK_HEADER.size :])
 
     def read(self, index: int) -> Floats:
         accessor = self.document["accessors"][index]
@@ -127,9 +129,8 @@ class _File:
     def packed(self) -> bytes:
         self.document["buffers"] = [{"byteLength": self._append(b"")}] if self._binary else []
         text = json.dumps({key: part for key, part in self.document.items() if part != []}).encode()
-        chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", bytes(self._binary))]
-        body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks if data)
-        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+        chunk = _CHUNK_HEADER.pack(len(self._binary), b"BIN\0") + self._binary if self._binary else b""
+        return with_header(text, chunk)
 
     def _keep(self, table: str, users: list[tuple[Any, str]]) -> None:
         new_indices: dict[int, int] = {}
