@@ -94,7 +94,7 @@ class Dependencies:
         if owner:
             self.transform(obj, owner.parent.name if owner.parent else "")
             self.add(np.array(rest_bone(owner).matrix_local).tolist())
-            self._named(obj.data, rest_bone(owner), _OF_BONES)
+            self._settings(obj.data, rest_bone(owner), _OF_BONES)
             self._chains(obj)
         else:
             owner = obj
@@ -153,7 +153,7 @@ class Dependencies:
                 self.transform(rig, bone.name)
                 self.add(rig.pose.ik_solver)
                 for each in (bone, *bone.parent_recursive):
-                    self._named(rig, each, _FOR_IK)
+                    self._settings(rig, each, _FOR_IK)
 
     def _constraint(self, obj: Any, constraint: Any) -> None:
         self.needs_scene |= constraint.type in _IN_SCENE
@@ -169,22 +169,14 @@ class Dependencies:
                 else:
                     self.transform(pointed, part)
 
-    def _settings(self, block: Any, struct: Any) -> None:
+    def _settings(self, block: Any, struct: Any, pattern: re.Pattern[str] | None = None) -> None:
+        """Add the settings of a struct: all that the user can set, or else those whose names match."""
         animated = self._animation(block)
-        for name, setting in plain_settings(struct).items():
+        for name, setting in (_matching(struct, pattern) if pattern else plain_settings(struct)).items():
             if animated and struct.path_from_id(name) in animated:
                 self.value(block, struct.path_from_id(name))
             else:
                 self.add(setting)
-
-    def _named(self, block: Any, struct: Any, pattern: re.Pattern[str]) -> None:
-        """Add the settings of a struct whose names match."""
-        animated = self._animation(block)
-        for name in _names(struct.bl_rna.identifier, pattern):
-            if animated and struct.path_from_id(name) in animated:
-                self.value(block, struct.path_from_id(name))
-            else:
-                self._input(getattr(struct, name))
 
     def _faces_and_weights(self, obj: Any) -> None:
         corners = np.empty(len(obj.data.loops), np.int32)
@@ -198,7 +190,7 @@ class Dependencies:
     def _input(self, given: Any) -> None:
         """Add an input of a modifier, a constraint or a geometry node."""
         if not isinstance(given, ID):
-            self.add(tuple(given) if hasattr(given, "__len__") else given)
+            self.add(_copied(given))
         elif isinstance(given, Object):
             self.shape(given)
         elif isinstance(given, ObjectCollection):
@@ -329,6 +321,15 @@ class Dependencies:
         is_new = key not in self._seen
         self._seen.add(key)
         return is_new
+
+
+def _matching(struct: Any, pattern: re.Pattern[str]) -> dict[str, Any]:
+    return {name: _copied(getattr(struct, name)) for name in _names(struct.bl_rna.identifier, pattern)}
+
+
+def _copied(value: Any) -> Any:
+    """Blender's arrays print their data paths rather than their numbers."""
+    return tuple(value) if hasattr(value, "__len__") else value
 
 
 @cache
