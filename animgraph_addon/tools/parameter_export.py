@@ -11,7 +11,7 @@ from ..data.floats import tidy
 from ..data.paths import custom_property
 from ..jobs import finish
 from ..live.session import session
-from ..live.timeline import record_inputs
+from ..live.timeline import record_missing
 from ..storage.parameter_keys import read_keys
 
 
@@ -25,7 +25,8 @@ def export_parameters(rig: Any, scene: Any, path: str | Path) -> None:
         rig, {name: each for name, each in parameters.items() if name not in driven}, first, last
     )
     if driven:
-        finish(record_inputs([rig], last))
+        session.end_previews()
+        finish(record_missing([rig], last))
     inputs = session.rig(rig).inputs
     for name in driven:
         keys[name] = {float(at): _tidied(inputs.on_timeline(name, at)) for at in range(first, last + 1)}

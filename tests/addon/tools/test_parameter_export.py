@@ -123,6 +123,19 @@ def test_a_driven_parameter_plays_the_same_from_the_file(tmp_path):
     assert found == pytest.approx(driven, abs=1e-6) and np.ptp(driven) > 1.9
 
 
+def test_an_export_records_only_the_frames_that_are_missing(tmp_path, monkeypatch):
+    rig, asked = keyed_rig(tmp_path), set()
+    bpy.context.scene.frame_end = 20
+    monkeypatch.setitem(bpy.app.driver_namespace, "ramp", lambda frame: asked.add(frame) or frame / 16)
+    rig.driver_add('["speed"]').driver.expression = "ramp(frame)"
+    animgraph.record_inputs(rig)
+    bpy.context.scene.frame_end = 30
+    asked.clear()
+    rows = list(csv.DictReader(export(tmp_path).splitlines()))
+    assert [float(row["speed"]) for row in rows if row["speed"]] == [frame / 16 for frame in range(1, 31)]
+    assert asked - {bpy.context.scene.frame_current} == set(range(22, 31))
+
+
 def test_a_rig_without_keys_writes_no_file(tmp_path):
     attach(add_rig(), {"a": clip("Ramp")}, PARAMETERS)
     with pytest.raises(RuntimeError, match="Rig 'Rig' has no parameter keys to export"):
