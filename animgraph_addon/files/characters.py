@@ -15,9 +15,9 @@ from .. import versions
 from ..clips.retarget_rigs import store_map
 from ..clips.visual_keying import imported_poses
 from ..data.animation import animation_of
-from ..data.curves import key_array
 from ..data.frame_rates import note_rate, set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
+from ..data.key_times import retime
 from ..storage.armature import StoredPose
 from ..storage.settings import scene_rate
 from .exporters import write
@@ -117,16 +117,16 @@ def _lay_out_samples(scene: Any, first: int, last: int, rate: float) -> Floats:
     scale = rate / own_rate if rate else 1.0
     start, length = max(round(first * scale), 0), (last - first) * scale
     count = int(np.ceil(length - 0.01))
+
+    def new_frames(frames: Floats) -> Floats:
+        steps = (frames - first) * scale
+        # The last step may be a short one, and is drawn out to a whole frame.
+        return start + steps + np.interp(steps, (count - 1, length), (0, count - length))
+
     is_moved = start != first or scale != 1
     playing = (animation_of(block) for block in (*scene.objects, *bpy.data.shape_keys)) if is_moved else ()
     for action in {animation.action for animation in playing if animation and animation.action}:
-        for curve in versions.all_fcurves(action):
-            for name in ("co", "handle_left", "handle_right"):
-                points = key_array(curve.keyframe_points, name)
-                steps = (points[::2].astype(float) - first) * scale
-                # The last step may be a short one, and is drawn out to a whole frame.
-                points[::2] = start + steps + np.interp(steps, (count - 1, length), (0, count - length))
-                curve.keyframe_points.foreach_set(name, points)
+        retime(versions.all_fcurves(action), new_frames)
         action.update_tag()
     if rate:
         set_rate(scene, rate)

@@ -11,8 +11,8 @@ from mathutils import Matrix
 from ...runtime import AnimGraphError
 from .. import versions
 from ..data.animation import animation_of, strips
-from ..data.curves import key_array
 from ..data.frame_rates import note_rate, whole_rate
+from ..data.key_times import retime
 from ..storage.settings import scene_rate
 from .bvh_file import read_capture
 from .file_operations import run_file_operator
@@ -79,11 +79,7 @@ def _stretch(actions: Collection[Any], scale: float, origin: float) -> None:
     if scale == 1:
         return
     for action in actions:
-        for curve in versions.all_fcurves(action):
-            for name in ("co", "handle_left", "handle_right"):
-                points = key_array(curve.keyframe_points, name)
-                points[::2] = (points[::2].astype(float) - origin) * scale + origin
-                curve.keyframe_points.foreach_set(name, points)
+        retime(versions.all_fcurves(action), lambda frames: (frames - origin) * scale + origin)
         action.update_tag()
     for animation in filter(None, map(animation_of, (*bpy.data.objects, *bpy.data.shape_keys))):
         for strip in (each for each in strips(animation.nla_tracks) if each.action in actions):

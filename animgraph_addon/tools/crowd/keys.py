@@ -5,6 +5,7 @@ from typing import Any
 
 from ... import versions
 from ...data import animation
+from ...data.key_times import retime
 from ...storage import rig_backup
 
 
@@ -68,6 +69,4 @@ def _move_strips(data: Any, early: int) -> None:
 
 
 def _move_keys(curves: Iterable[Any], early: int) -> None:
-    for key in (key for curve in curves for key in curve.keyframe_points):
-        for point in (key.co, key.handle_left, key.handle_right):
-            point.x -= early
+    retime(curves, lambda frames: frames - early)
