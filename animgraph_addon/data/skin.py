@@ -7,6 +7,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError
 from ...runtime.maths.arrays import Floats
+from .arrays import read_array
 
 #: Blender leaves a vertex with less weight than this where it is.
 _LEAST_WEIGHT = 1e-4
@@ -89,9 +90,7 @@ class Skin:
     def _points(self, items: Any) -> Floats:
         if len(self._chosen) == 1:
             return np.array([items[self._chosen[0]].co], dtype=np.float64)
-        flat = np.empty(len(items) * 3, np.float32)
-        items.foreach_get("co", flat)
-        return flat.reshape(-1, 3).astype(np.float64)
+        return read_array(items, "co", 3).reshape(-1, 3).astype(np.float64)
 
     def _weights_in(self, group: int) -> Floats:
         weights, is_in = np.zeros((len(self._chosen), 1)), self._groups == group

@@ -12,6 +12,7 @@ from ...runtime import Clip
 from ...runtime.nodes.dynamics.bone_dynamics import BoneDynamics
 from ...runtime.rig.scene_query import SceneQuery
 from ..data.animated_ids import split_curve_name
+from ..data.arrays import read_array
 from ..editor.describe import describe
 from ..scene.dependencies import Dependencies
 from ..storage.targets import find_collection, find_object
@@ -39,7 +40,7 @@ class Links:
         self._poses: dict[tuple[LiveRig, bool], Dependencies] = {}
 
     def link(self, rig: LiveRig) -> None:
-        """Tell a rig which rigs must be posed to record its inputs, and whether its record still holds."""
+        """Tell a rig which rigs must be posed to record its inputs, and whether its recording still holds."""
         inputs, own = rig.inputs, Dependencies(self._scene, self._written)
         _add_inputs(own, rig, inputs.recorded_paths, inputs.scene_reader.recorded)
         poses: dict[LiveRig, Dependencies] = {}
@@ -55,7 +56,7 @@ class Links:
         rig.needs_scene = own.needs_scene or rig.is_simulated or reads_scene
         for fingerprint in sorted(pose.fingerprint for pose in poses.values()):
             own.add(fingerprint)
-        # Version 1 knew nothing of other rigs' graphs, so such a record is made anew.
+        # Version 1 knew nothing of other rigs' graphs, so such a recording is made anew.
         if inputs.recording and not poses:
             winds = inputs.scene_reader.sources(SceneQuery("weather"))
             migrate(rig.obj, inputs.recording, winds, own.fingerprint)
@@ -102,9 +103,7 @@ def _add_settings(found: Dependencies, rig: LiveRig) -> None:
     found.add([id(hook) for hooks in binding.hooks.values() for hook in hooks])
     found.animated(obj)
     if obj.pose:
-        rest = np.empty(16 * len(obj.data.bones), np.float32)
-        obj.data.bones.foreach_get("matrix_local", rest)
-        found.add(rest.tobytes())
+        found.add(read_array(obj.data.bones, "matrix_local", 16).tobytes())
     collections = filter(None, (find_collection(name, obj) for name in rig.evaluator.collections))
     objects = (each for collection in collections for each in collection.all_objects if each != obj)
     for each in (*filter(None, (find_object(name, obj) for name in rig.evaluator.paths)), *objects):

@@ -15,6 +15,7 @@ from mathutils.bvhtree import BVHTree
 from ...runtime import Transform, Vec
 from ...runtime.maths.arrays import Floats
 from ...runtime.rig.scene_query import CollisionObject, SceneQuery
+from ..data.arrays import read_array
 from ..storage.targets import objects_in
 from . import placement
 from .deformation import changes_shape, modifiers_of
@@ -40,18 +41,12 @@ def shown_cast(collider: CollisionObject, obj: Any, depsgraph: Any) -> Any:
 
 
 def _faces(mesh: Any) -> tuple[bytes, bytes]:
-    return _column(mesh.loops, "vertex_index", "i").tobytes(), _column(
-        mesh.polygons, "loop_start", "i"
-    ).tobytes()
+    corners = read_array(mesh.loops, "vertex_index", dtype=np.int32)
+    return corners.tobytes(), read_array(mesh.polygons, "loop_start", dtype=np.int32).tobytes()
 
 
 def vertices(mesh: Any) -> Floats:
-    return _column(mesh.vertices, "co", "f", 3).reshape(-1, 3).astype(np.float64)
-
-
-def _column(items: Any, name: str, kind: str, width: int = 1) -> Any:
-    items.foreach_get(name, values := np.empty(len(items) * width, kind))
-    return values
+    return read_array(mesh.vertices, "co", 3).reshape(-1, 3).astype(np.float64)
 
 
 def _collision_object(obj: Any, rig: Any) -> CollisionObject:

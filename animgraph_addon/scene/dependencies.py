@@ -16,6 +16,7 @@ from bpy.types import Collection as ObjectCollection
 from ...runtime.animation.clip import TRANSFORMS
 from .. import versions
 from ..data import animation
+from ..data.arrays import read_array
 from ..data.curves import plain_settings, signature
 from ..data.paths import DELTAS, PropertyRef, custom_property, last_owner, split_bone
 from ..storage import rig_backup
@@ -179,9 +180,7 @@ class Dependencies:
                 self.add(setting)
 
     def _faces_and_weights(self, obj: Any) -> None:
-        corners = np.empty(len(obj.data.loops), np.int32)
-        obj.data.loops.foreach_get("vertex_index", corners)
-        self.add(corners.tobytes())
+        self.add(read_array(obj.data.loops, "vertex_index", dtype=np.int32).tobytes())
         if obj.vertex_groups:
             self.add(obj.vertex_groups.keys())
             weights = [(v.index, each.group, each.weight) for v in obj.data.vertices for each in v.groups]

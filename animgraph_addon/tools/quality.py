@@ -18,6 +18,7 @@ from ...runtime.nodes.locomotion.follow_path import FollowPath
 from ...runtime.nodes.locomotion.foot_lock import FootLock
 from ...runtime.rig.ground_space import GroundSpace
 from ..data import clock
+from ..data.arrays import read_array
 from ..jobs import Job, part
 from ..live.changes import depsgraph_of
 from ..live.session import scene_of, session
@@ -167,8 +168,7 @@ class _Sampler:
         depsgraph, name = depsgraph_of(self.scene), self.rig.name
         if depsgraph is None or not (shown := self.rig.evaluated_get(depsgraph)).is_evaluated:
             raise AnimGraphError(f"Rig '{name}' is disabled in the viewport, so Blender does not pose it")
-        flat = np.empty(16 * len(self.skeleton.bones), np.float32)
-        shown.pose.bones.foreach_get("matrix", flat)
+        flat = read_array(shown.pose.bones, "matrix", 16)
         world = self.worlds[sample] = np.array(shown.matrix_world)
         matrices = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
         if not np.isfinite(self.matrices[sample]).all():

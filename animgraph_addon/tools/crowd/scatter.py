@@ -16,6 +16,7 @@ from ....runtime.locomotion.scatter_points import ScatterPoint, along_paths, ove
 from ....runtime.maths.polyline import Polyline
 from ....runtime.names import find, spelled
 from ....runtime.nodes.locomotion.follow_path import FollowPath
+from ...data.arrays import read_array
 from ...data.hierarchy import hidden_parts, hierarchy_of, is_copy, shape_keys_of
 from ...data.paths import DELTAS, custom_property
 from ...jobs import Job, finish
@@ -261,10 +262,8 @@ class _Scatterer:
             raise AnimGraphError("A crowd needs a mesh or a curve to be scattered on")
         shown = surface.evaluated_get(bpy.context.evaluated_depsgraph_get())
         mesh, matrix = shown.data, np.array(shown.matrix_world)
-        points = np.empty(3 * len(mesh.vertices), np.float32)
-        corners = np.empty(3 * len(mesh.loop_triangles), np.int32)
-        mesh.vertices.foreach_get("co", points)
-        mesh.loop_triangles.foreach_get("vertices", corners)
+        points = read_array(mesh.vertices, "co", 3)
+        corners = read_array(mesh.loop_triangles, "vertices", 3, np.int32)
         triangles = (points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3])[corners.reshape(-1, 3)]
         return triangles[:, ::-1] if shown.matrix_world.is_negative else triangles
 

@@ -14,6 +14,7 @@ import numpy as np
 from bpy.types import ID, Object, PoseBone
 
 from ...data import animation
+from ...data.arrays import read_array
 from ...data.curves import plain_settings, signature
 from ...storage import bakes, rig_backup
 from ...storage.settings import graph_of
@@ -146,8 +147,7 @@ def _painted(mesh: Any) -> Iterator[Any]:
         if attribute.data_type in _NUMBERS and not attribute.name.startswith("."):
             name, size = _NUMBERS[attribute.data_type]
             is_float = "_COLOR" in attribute.data_type or "FLOAT" in attribute.data_type
-            values = np.empty(size * len(attribute.data), "f" if is_float else "i")
-            attribute.data.foreach_get(name, values)
+            values = read_array(attribute.data, name, size, np.float32 if is_float else np.int32)
             yield attribute.name, zlib.crc32(values.tobytes())
     yield [(each.group, each.weight) for vertex in mesh.vertices for each in vertex.groups]
 
