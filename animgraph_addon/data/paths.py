@@ -73,19 +73,19 @@ class PropertyRef:
         self.path, self.index = self.address = address
         match = _LAST_STEP.fullmatch(self.path)
         owner, custom, name = match.groups() if match else ("", None, "")
-        self._owner: str = owner
-        self._name: str = name if custom is None else unescape_identifier(custom)
+        self._owner_path: str = owner
+        self.name: str = name if custom is None else unescape_identifier(custom)
         self._is_custom = custom is not None
 
     def get(self, block: ID) -> Any:
         """A float, an int or a bool, or None if `block` has no such number that can be animated."""
         try:
-            owner = self._resolve(block)
+            owner = self.owner(block)
             if self._is_custom:
-                value = owner[self._name]
+                value = owner[self.name]
             else:
-                rna = owner.bl_rna.properties[self._name]
-                value = getattr(owner, self._name) if rna.is_animatable and not rna.is_readonly else None
+                rna = owner.bl_rna.properties[self.name]
+                value = getattr(owner, self.name) if rna.is_animatable and not rna.is_readonly else None
             value = (value if hasattr(value, "__len__") else [value])[self.index]
         except (AttributeError, IndexError, KeyError, TypeError, ValueError):
             return None
@@ -96,15 +96,16 @@ class PropertyRef:
         old = self.get(block)
         if old is None or old == (new := type(old)(value if isinstance(old, float) else round(value))):
             return False
-        owner = self._resolve(block)
-        stored = owner[self._name] if self._is_custom else getattr(owner, self._name)
+        owner = self.owner(block)
+        stored = owner[self.name] if self._is_custom else getattr(owner, self.name)
         if hasattr(stored, "__len__"):
             stored[self.index] = new
         elif self._is_custom:
-            owner[self._name] = new
+            owner[self.name] = new
         else:
-            setattr(owner, self._name, new)
+            setattr(owner, self.name, new)
         return True
 
-    def _resolve(self, block: ID) -> Any:
-        return block.path_resolve(self._owner) if self._owner else block
+    def owner(self, block: ID) -> Any:
+        """The struct that has the property. Raises ValueError if `block` has no such struct."""
+        return block.path_resolve(self._owner_path) if self._owner_path else block

@@ -16,7 +16,9 @@ from bpy.types import ID, Object, PoseBone
 from ...data import animation
 from ...data.arrays import read_array
 from ...data.curves import plain_settings, signature
+from ...data.paths import PropertyRef
 from ...storage import bakes, rig_backup
+from ...storage.digests import part_digest
 from ...storage.settings import graph_of
 from .id_pointers import custom_values, pieces, pointers_of, sections
 
@@ -29,7 +31,6 @@ _IGNORED = re.compile(
 #: The settings of a strip that differ from copy to copy, or from frame to frame.
 _TIMED = re.compile(r"frame_\w+|influence|strip_time|action_slot\w+|last_slot\w+")
 _SWITCHES = ("show_viewport", "show_render")
-_PATH = re.compile(r'(.*?)(?:\.?(\w+)|\["(.*?)"\])')
 _NUMBERS = {"FLOAT": ("value", 1), "FLOAT2": ("vector", 2), "FLOAT_VECTOR": ("vector", 3)}
 _NUMBERS |= {"FLOAT_COLOR": ("color", 4), "BYTE_COLOR": ("color", 4), "INT16_2D": ("value", 2)}
 _NUMBERS |= dict.fromkeys(("INT", "INT8", "BOOLEAN"), ("value", 1))
@@ -52,8 +53,8 @@ class SettingsDigest:
             moving, label = _moving(piece), self._labels[piece]
             for name, structs in sections(piece).items():
                 described = [each for struct in structs for each in self._described(struct, moving)]
-                found[f"{label}/{name}"] = _digest(described)
-            found[f"{label}/content"] = _digest(list(self._content(piece)))
+                found[f"{label}/{name}"] = part_digest(described)
+            found[f"{label}/content"] = part_digest(list(self._content(piece)))
         return found
 
     def of_rigs(self) -> dict[str, int]:
@@ -62,12 +63,12 @@ class SettingsDigest:
             settings, label = rig.animgraph, self._labels[rig]
             pose = settings.unkeyed == "POSE" and rig_backup.record_of(rig).pose
             is_playing = settings.enabled or bakes.is_baked(rig)
-            found[f"{label}/rig"] = _digest((settings.graph.name, settings.up_axis, is_playing, pose))
-            found[f"{label}/path"] = _digest(self._label(settings.path))
+            found[f"{label}/rig"] = part_digest((settings.graph.name, settings.up_axis, is_playing, pose))
+            found[f"{label}/path"] = part_digest(self._label(settings.path))
             takes = [sorted(plain_settings(take).items()) for take in settings.takes]
-            found[f"{label}/takes"] = _digest(takes)
+            found[f"{label}/takes"] = part_digest(takes)
             for entry in (entry for entry in settings.targets if entry.kind != "member"):
-                found[f"{label}/{entry.name}"] = _digest(self._label(entry.block))
+                found[f"{label}/{entry.name}"] = part_digest(self._label(entry.block))
         return found
 
     def _label(self, block: Any) -> str:
@@ -132,9 +133,9 @@ def _moving(block: Any) -> set[tuple[Any, str]]:
     if block.id_type in ("OBJECT", "KEY") and block.is_property_set("animgraph"):
         addresses |= rig_backup.own_values(block).keys()
     found = set()
-    for match in filter(None, (_PATH.fullmatch(path) for path in {path for path, _ in addresses})):
+    for ref in map(PropertyRef, addresses):
         try:
-            found.add((block.path_resolve(match[1]) if match[1] else block, match[2] or match[3]))
+            found.add((ref.owner(block), ref.name))
         except (ValueError, TypeError):
             # The keys are for something that the data-block lacks.
             continue
@@ -150,7 +151,3 @@ def _painted(mesh: Any) -> Iterator[Any]:
             values = read_array(attribute.data, name, size, np.float32 if is_float else np.int32)
             yield attribute.name, zlib.crc32(values.tobytes())
     yield [(each.group, each.weight) for vertex in mesh.vertices for each in vertex.groups]
-
-
-def _digest(value: object) -> int:
-    return zlib.crc32(repr(value).encode())
