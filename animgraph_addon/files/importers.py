@@ -13,6 +13,7 @@ from .. import versions
 from ..data.animation import animation_of, strips
 from ..data.frame_rates import note_rate, whole_rate
 from ..data.key_times import retime
+from ..storage.rig_backup import keep_in_file
 from ..storage.settings import scene_rate
 from .bvh_file import read_capture
 from .file_operations import run_file_operator
@@ -37,7 +38,7 @@ def import_file(path: Path, scene: Any) -> float:
     added = set(bpy.data.actions) - actions
     note_rate(added, rate)
     for action in added:
-        action.use_fake_user |= not action.users
+        keep_in_file(action)
     return rate
 
 

@@ -47,8 +47,8 @@ def attach(rigs: Sequence[Any], graph: Any) -> None:
     with postponed():
         for own in (each.animgraph for each in rigs):
             earlier, own.graph = own.graph, graph
-            if earlier and not earlier.users:
-                earlier.use_fake_user = True
+            if earlier:
+                rig_backup.keep_in_file(earlier)
             if not own.enabled:
                 own.enabled = True
 

@@ -307,9 +307,9 @@ def _unassign(animation: AnimData) -> None:
         keep_in_file(action)
 
 
-def keep_in_file(action: Action) -> None:
-    if not action.users:
-        action.use_fake_user = True
+def keep_in_file(block: ID) -> None:
+    if not block.users:
+        block.use_fake_user = True
 
 
 def _mixing(animation: AnimData) -> dict[str, Any]:
