@@ -1,6 +1,7 @@
 """How errors reach the user: as an exception, or as a message on the node that has one."""
 
 import difflib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -44,3 +45,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.casefold(), folded, n=1):
         return f"; did you mean '{folded[close[0]]}'?"
     return f"; expected one of {listing(folded.values(), 12)}" if folded else ""
+
+
+def shown(value: object) -> str:
+    """A value as a graph file spells it, cut to fit in a message."""
+    text = json.dumps(value, ensure_ascii=False, default=repr)
+    return text if len(text) <= 40 else text[:37] + "..."

@@ -5,34 +5,20 @@ sees all come from these declarations.
 """
 
 import builtins
-import json
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
-from .errors import AnimGraphError, suggestion
+from .errors import AnimGraphError, shown, suggestion
 from .names import spelled
 
 T = TypeVar("T")
 Triple = tuple[float, float, float]
 #: Blender stores numbers in 32 bits.
 LARGEST_NUMBER, LARGEST_INTEGER = 3.4e38, 2**31 - 1
-_SMALL_WORDS = ("and", "or", "of", "to", "with")
 _NUMERIC = {"number", "integer", "boolean", "vector", "choice"}
-
-
-def title(name: str) -> str:
-    """'blend_1d' as 'Blend 1D'."""
-    words = name.split("_")
-    return " ".join(word if word in _SMALL_WORDS and i else word.title() for i, word in enumerate(words))
-
-
-def shown(value: object) -> str:
-    """A value as a graph file spells it, cut to fit in a message."""
-    text = json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= 40 else text[:37] + "..."
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Finding a name however its accents are encoded, and truncating one to a length in bytes.
+"""Finding a name however its accents are encoded, truncating one, and making a label of one.
 
 'é' is mostly one character, but 'e' and an accent in a macOS file name. Blender keeps either as it is.
 """
@@ -6,6 +6,8 @@
 import unicodedata
 from collections.abc import Collection
 from typing import Any
+
+_SMALL_WORDS = ("and", "or", "of", "to", "with")
 
 
 def normal(name: str) -> str:
@@ -33,3 +35,9 @@ def find(name: str, table: Any, default: Any = None) -> Any:
 def truncated(name: str, size: int) -> str:
     """The name cut to at most `size` bytes of UTF-8, never within a character."""
     return name.encode()[:size].decode(errors="ignore")
+
+
+def title(name: str) -> str:
+    """'blend_1d' as 'Blend 1D'."""
+    words = name.split("_")
+    return " ".join(word if word in _SMALL_WORDS and i else word.title() for i, word in enumerate(words))

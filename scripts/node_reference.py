@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from animgraph.runtime.fields import Choice, Entries, Field, PoseInput, shown
+from animgraph.runtime.errors import shown
+from animgraph.runtime.fields import Choice, Entries, Field, PoseInput
 from animgraph.runtime.nodes import NODE_TYPES
 
 PAGE = Path(__file__).resolve().parents[1] / "docs/nodes.md"

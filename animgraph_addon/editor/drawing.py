@@ -16,8 +16,8 @@ from ...runtime.fields import (
     InputReference,
     PoseInput,
     SlotName,
-    title,
 )
+from ...runtime.names import title
 from ..clips.retarget_rigs import source_of
 from .curve_widgets import node_of
 from .messages import draw_problems

@@ -24,10 +24,9 @@ from ...runtime.fields import (
     PairedName,
     ParameterName,
     SlotName,
-    title,
 )
 from ...runtime.graph.node import Node
-from ...runtime.names import is_same
+from ...runtime.names import is_same, title
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
 from ...runtime.nodes.value.expression import ExpressionNode

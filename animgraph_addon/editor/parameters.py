@@ -8,9 +8,9 @@ from bpy.types import Context, PropertyGroup
 
 from ...runtime import Parameter
 from ...runtime.expressions import renamed, with_choice_renamed, with_constant
-from ...runtime.fields import LARGEST_INTEGER, Formula, InputReference, ParameterName, title
+from ...runtime.fields import LARGEST_INTEGER, Formula, InputReference, ParameterName
 from ...runtime.graph.parameters import EASED, PARAMETER_TYPES
-from ...runtime.names import is_same
+from ...runtime.names import is_same, title
 from ...runtime.nodes.input.constant import Constant
 from ...runtime.nodes.input.parameter import ParameterNode
 from ...runtime.nodes.value.expression import ExpressionNode

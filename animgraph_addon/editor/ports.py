@@ -10,8 +10,8 @@ from bpy import props
 from bpy.types import PropertyGroup
 
 from ...runtime import Port
-from ...runtime.fields import title
 from ...runtime.graph.description import LINKED_ONLY, PORT_TYPES
+from ...runtime.names import title
 from . import properties
 from .names import unique_name
 

@@ -9,7 +9,8 @@ from bpy import props
 from bpy.types import Action, Collection, Context, NodeTree, Object, PropertyGroup
 
 from ...runtime import fields
-from ...runtime.fields import Field, title
+from ...runtime.fields import Field
+from ...runtime.names import title
 from ..clips.actions import action_name, find_action, is_clip
 from ..data.animated_ids import can_be_rig, find_animated_ids, property_names
 from ..data.floats import tidy as tidy

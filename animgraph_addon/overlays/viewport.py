@@ -6,7 +6,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...runtime import RootDelta
-from ...runtime.fields import title
+from ...runtime.names import title
 from ..live.rig import LiveRig
 from ..tools.dynamics.outlines import COLOURS, segments
 from .draw_list import PICKED, PLAYING, TEXT, DrawList, faded

@@ -7,8 +7,8 @@ import bpy
 from bpy import props
 from bpy.types import Context, NodeTree, Object, PropertyGroup
 
-from ...runtime.fields import title
 from ...runtime.limits import LAST_FRAME
+from ...runtime.names import title
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.playback.checkpoints import DEFAULT_BUDGET
 from ...runtime.rig.ground_space import UP_AXES

@@ -6,8 +6,8 @@ from bpy import props
 from bpy.types import Action, Context, PropertyGroup
 
 from ...runtime.analysis.reduction import Tolerance
-from ...runtime.fields import title
 from ...runtime.limits import LAST_FRAME
+from ...runtime.names import title
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.playback.solo import branches
 from .backup_record import OVERRIDABLE

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import AnimGraphError, Problem, listing
-from ..fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName, title
+from ..fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName
 from ..graph.description import Graph, Link, NodeDescription
 from ..graph.node import Node, PoseNode
 from ..graph.parameters import Parameter
 from ..graph.sets import SET_PARAMETER, Sets, set_parameter
 from ..limits import MOST_DEPTH, MOST_LINKS_IN_A_ROW, MOST_NODES, MOST_WAYS
+from ..names import title
 from ..nodes import NODE_TYPES
 from ..nodes.output import Output
 from ..nodes.reroute import Reroute

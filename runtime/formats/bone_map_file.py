@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import AnimGraphError, suggestion
-from ..fields import Integer, shown
+from ..errors import AnimGraphError, shown, suggestion
+from ..fields import Integer
 from ..retarget.bone_map import ALL_JOINTS, BoneMap
 from .json_text import at, check_format
 from .migration import too_new

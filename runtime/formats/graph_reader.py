@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 from ..compiler.groups import check_size
 from ..compiler.spelling import unify
-from ..errors import AnimGraphError, suggestion
-from ..fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector, shown
+from ..errors import AnimGraphError, shown, suggestion
+from ..fields import BoneWeights, Boolean, Choice, Entries, Field, Integer, Number, Ports, Text, Vector
 from ..graph.description import (
     LINKED_ONLY,
     PORT_TYPES,

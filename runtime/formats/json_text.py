@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..errors import AnimGraphError
-from ..fields import shown
+from ..errors import AnimGraphError, shown
 
 #: The keys and indices that lead to a value.
 JsonPath = tuple[str | int, ...]

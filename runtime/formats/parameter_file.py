@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..errors import AnimGraphError, suggestion
-from ..fields import Number, shown
+from ..errors import AnimGraphError, shown, suggestion
+from ..fields import Number
 from ..graph.parameters import Keys, Parameter
 from ..limits import LARGEST_TABLE, LAST_FRAME, MOST_TITLE_ROWS
 from .text_files import TEXT_MARK, read_text, replacing, write_csv

@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 from ..animation.plan import Plan
 from ..animation.sync_track import SyncTrack
 from ..errors import AnimGraphError, Problem
-from ..fields import Declared, title
+from ..fields import Declared
+from ..names import title
 from ..rig.scene_query import Reading, SceneQuery
 from .context import Context
 from .parameters import Parameter

@@ -10,9 +10,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ....runtime import AnimGraphError
 from ....runtime.errors import listing
-from ....runtime.fields import title
 from ....runtime.formats.bone_map_file import save_map
-from ....runtime.names import find
+from ....runtime.names import find, title
 from ....runtime.retarget.bone_map import JOINTS, REQUIRED
 from ... import api
 from ...clips import retarget_rigs

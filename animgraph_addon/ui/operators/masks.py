@@ -7,8 +7,8 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, St
 from bpy.types import Operator, UIList
 
 from ....runtime import AnimGraphError
-from ....runtime.fields import BoneList, BoneWeights, title
-from ....runtime.names import spelled
+from ....runtime.fields import BoneList, BoneWeights
+from ....runtime.names import spelled, title
 from ....runtime.rig.humanoid import BODY_PARTS
 from ...editor.editing import masks
 from ...editor.nodes import GraphNode

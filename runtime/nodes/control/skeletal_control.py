@@ -6,7 +6,7 @@ from functools import partial
 
 from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate
 from ...errors import AnimGraphError, DegenerateError, Problem, suggestion
-from ...fields import BoneName, Declared, Entries, Integer, PoseInput, title
+from ...fields import BoneName, Declared, Entries, Integer, PoseInput
 from ...graph.add_on_nodes import ADD_ON_ERRORS, explained
 from ...graph.node import PoseNode
 from ...graph.own_keys import OwnKeys
@@ -14,6 +14,7 @@ from ...graph.phases import Phase
 from ...graph.tick import Tick
 from ...maths.arrays import EPSILON, Floats
 from ...maths.transforms import IDENTITY, Transform
+from ...names import title
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .alpha import Alpha, AlphaBlend

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from ...animation.plan import Plan, SolvedTarget
 from ...errors import AnimGraphError
-from ...fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector, title
+from ...fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector
 from ...graph.context import Context
 from ...maths.transforms import Quat, Transform
+from ...names import title
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
 

@@ -2,8 +2,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from ...errors import AnimGraphError
-from ...fields import Choice, Declared, Entries, Formula, InputName, Number, shown
+from ...errors import AnimGraphError, shown
+from ...fields import Choice, Declared, Entries, Formula, InputName, Number
 from ...graph.description import PORT_TYPES
 from ...graph.formula import BoundFormula
 from ...graph.node import ValueNode
