@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
+from mathutils import Matrix
 
 from ...runtime.animation.clip import TRANSFORMS, rotation_property
 from ...runtime.maths import rotations
@@ -131,6 +132,11 @@ def world(obj: Any, frames: Frames, below: Any = None) -> Floats:
         return np.identity(4)[None]
     own = basis(obj, frames)
     return world(obj.parent, frames, below) @ np.array(obj.matrix_parent_inverse) @ own if obj.parent else own
+
+
+def evaluated_world(obj: Any) -> Any:
+    """The world matrix as Blender has evaluated it, with constraints but without root motion."""
+    return obj.matrix_world @ obj.matrix_basis.inverted_safe() @ Matrix(basis(obj, None)[0].tolist())
 
 
 def lineage(obj: Any, below: Any = None) -> list[Any]:

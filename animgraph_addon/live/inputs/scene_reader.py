@@ -176,9 +176,7 @@ class SceneReader:
         elif query.bone:
             matrix = matrix @ obj.pose.bones[self.bone_of(query)].matrix
         elif query.kind == "rig" and root_motion_of(self.rig) == "object":
-            matrix = (
-                matrix @ obj.matrix_basis.inverted_safe() @ Matrix(placement.basis(obj, None)[0].tolist())
-            )
+            matrix = placement.evaluated_world(obj)
         return [*matrix[0], *matrix[1], *matrix[2], *flags]
 
     def _surface(self, query: SceneQuery, obj: Any) -> Sequence[float]:

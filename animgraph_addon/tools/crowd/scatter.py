@@ -280,9 +280,7 @@ def _standing(rig: Any) -> Matrix:
     """The rig's world matrix, without root motion."""
     if placement.is_plain(rig, without_root_motion=True):
         return Matrix(placement.world(rig, None)[0].tolist())
-    return (
-        rig.matrix_world @ rig.matrix_basis.inverted_safe() @ Matrix(placement.basis(rig, None)[0].tolist())
-    )
+    return placement.evaluated_world(rig)
 
 
 def _set_matrix(rig: Any, matrix: Matrix) -> None:
