@@ -78,6 +78,9 @@ def differing_row(rig: LiveRig, depsgraph: Any, frame: int) -> Row | None:
     is_doubtful |= in_render and any(each.writes_late for each in rig.upstream)
     if is_known and (is_doubtful or not recording.is_checked):
         return None
+    # A render may subdivide a mesh further than the viewport does, whose vertices are the recorded ones.
+    if in_render and any(query.kind == "surface" for query in rig.inputs.scene_reader.recorded):
+        return None
     with session.guarded(rig):
         if not disabled(rig.inputs.recorded_objects(), depsgraph.view_layer, in_render):
             row = rig.inputs.evaluated(depsgraph)

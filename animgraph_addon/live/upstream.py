@@ -15,6 +15,7 @@ from ..data.animated_ids import split_curve_name
 from ..data.arrays import read_array
 from ..editor.describe import describe
 from ..scene.dependencies import Dependencies
+from ..scene.forces import ABSORPTION
 from ..storage.targets import find_collection, find_object
 from .inputs.recording_migration import migrate
 from .rig import LiveRig
@@ -80,6 +81,9 @@ def _add_inputs(
     for query in queries:
         if query.kind == "value":
             paths.add(split_curve_name(query.name)[1][0])
+        elif query.kind == "absorption":
+            for path, _ in ABSORPTION if (obj := rig.inputs.scene_reader.object_of(query)) else ():
+                found.value(obj, path)
         elif query.function:
             # Another add-on's node is given the rig, but may read anything. Only a look at a frame tells.
             found.transform(rig.obj)

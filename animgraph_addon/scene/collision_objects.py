@@ -1,8 +1,9 @@
 """Reading a collection's meshes as colliders for dynamics and as ground for feet."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,13 +16,16 @@ from mathutils.bvhtree import BVHTree
 from ...runtime import Transform, Vec
 from ...runtime.maths.arrays import Floats
 from ...runtime.rig.scene_query import CollisionObject, SceneQuery
-from ..data.arrays import read_array
 from ..storage.targets import objects_in
 from . import placement
 from .deformation import changes_shape, modifiers_of
+from .mesh_arrays import Faces, faces_of, vertex_normals, vertices
+from .simplification import simplified
 
-#: The most vertices that are recorded of a mesh that changes shape, as each takes 24 bytes a frame.
-MOST_VERTICES = 5000
+#: A mesh that changes shape is simplified to so many vertices, as each takes 24 bytes a frame to record.
+_SIMPLIFIED_VERTICES = 5000
+#: The most vertices that are recorded of a mesh that cannot be simplified.
+_MOST_VERTICES = 50_000
 NO_FACES = "has no faces"
 #: The bytes of a mesh's vertices, of the vertex at each corner, and of the first corner of each face.
 _Data = tuple[bytes, bytes, bytes]
@@ -37,21 +41,25 @@ def collision_objects_in(collection: Any, rig: Any) -> list[CollisionObject]:
 def shown_cast(collider: CollisionObject, obj: Any, depsgraph: Any) -> Any:
     """`CollisionObject.cast` for a mesh that changes shape, as it is on the frame that is shown."""
     mesh = obj.evaluated_get(depsgraph).data
-    return _shaped(collider, _faces(mesh), vertices(mesh)).cast
+    return _shaped(collider, faces_of(mesh), vertices(mesh)).cast
 
 
-def _faces(mesh: Any) -> tuple[bytes, bytes]:
-    corners = read_array(mesh.loops, "vertex_index", dtype=np.int32)
-    return corners.tobytes(), read_array(mesh.polygons, "loop_start", dtype=np.int32).tobytes()
-
-
-def vertices(mesh: Any) -> Floats:
-    return read_array(mesh.vertices, "co", 3).reshape(-1, 3).astype(np.float64)
+def mesh_in_wind(obj: Any, rig: Any, is_every_point: bool = False) -> CollisionObject:
+    """A mesh that wind blows from or is absorbed by. Its own transform places it, also if it is on a bone."""
+    collider = _placed(obj, rig, "")
+    return _with_surface(collider, obj, is_every_point)
 
 
 def _collision_object(obj: Any, rig: Any) -> CollisionObject:
     is_on_bone = obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
-    bone = obj.parent_bone if is_on_bone else ""
+    collider = _placed(obj, rig, obj.parent_bone if is_on_bone else "")
+    if obj.find_armature() == rig and changes_shape(obj) and obj.data.polygons:
+        return replace(collider, caveat="is skinned to the rig itself, so use Fit Capsules")
+    return _with_surface(collider, obj)
+
+
+def _placed(obj: Any, rig: Any, bone: str) -> CollisionObject:
+    """With its rigid body's shape, but not yet with its mesh."""
     start = [rig.animgraph.start_frame]
     if bone:
         to_tail = Matrix.Translation((0.0, rig.data.bones[bone].length, 0.0))
@@ -62,38 +70,48 @@ def _collision_object(obj: Any, rig: Any) -> CollisionObject:
         rig_world, world = (Matrix(placement.world(each, start)[0].tolist()) for each in (rig, obj))
         scale = (rig_world.inverted_safe() @ world).to_scale()
     # The BVH tree holds the mesh with its uneven scale, so that what is left is the same in every direction.
-    stretch, mesh = np.abs(scale) / (abs(scale[1]) or 1.0), _evaluated_mesh(obj)
+    stretch = np.abs(scale) / (abs(scale[1]) or 1.0)
     transform = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
-    is_changing = changes_shape(obj)
     # A rigid body keeps the size that it has without deformation.
-    points = vertices(obj.data if is_changing else mesh)
+    points = vertices(obj.data if changes_shape(obj) else _evaluated_mesh(obj))
     half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
     is_own = rig in (obj.find_armature(), *placement.lineage(obj))
     form = _shape(obj, *half.tolist())
     collider = CollisionObject(obj.name_full, bone, is_own, transform, *form, stretch=Vec(*stretch.tolist()))
     if obj.rigid_body and not collider.shape and len(points):
         collider = _with_hull(collider, obj.rigid_body.collision_shape, points)
+    return collider
+
+
+def _with_surface(collider: CollisionObject, obj: Any, is_every_point: bool = False) -> CollisionObject:
+    """For `is_every_point`, each vertex counts, and the mesh needs no faces."""
     if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
         return replace(collider, caveat="has other faces on each frame")
-    if not mesh.polygons:
+    if not ((mesh := _evaluated_mesh(obj)).polygons or is_every_point):
         return replace(collider, caveat=NO_FACES)
-    faces = _faces(mesh)
-    shaped = partial(_shaped, collider, faces)
-    if not is_changing:
-        return shaped(points)
-    if obj.find_armature() == rig:
-        return replace(collider, caveat="is skinned to the rig itself, so use Fit Capsules")
-    if len(mesh.vertices) > MOST_VERTICES:
-        caveat = f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
-        return replace(collider, caveat=caveat)
-    query = SceneQuery("surface", obj.name_full, default=(0.0,) * (3 * len(mesh.vertices)))
+    faces, count, kept = faces_of(mesh), len(mesh.vertices), b""
+    if not changes_shape(obj):
+        return _shaped(collider, faces, vertices(mesh))
+    if count > _SIMPLIFIED_VERTICES and not is_every_point:
+        kept, faces = simplified(obj, faces, count, _SIMPLIFIED_VERTICES) or (kept, faces)
+    if (recorded := len(np.frombuffer(kept, "i")) or count) > _MOST_VERTICES:
+        caveat = f"changes shape and has over {_MOST_VERTICES:,} vertices that cannot be simplified"
+        return replace(collider, caveat=f"{caveat}, so use a coarser copy")
+    query = SceneQuery("surface", obj.name_full, "", (0.0,) * (3 * recorded), vertex_count=count, kept=kept)
+    shaped = partial(
+        _shaped, collider, faces, tree=_tree if recorded <= _SIMPLIFIED_VERTICES else _large_tree
+    )
     return replace(collider, version=zlib.crc32(b"".join(faces)), query=query, shaped=shaped)
 
 
-def _shaped(collider: CollisionObject, faces: tuple[bytes, bytes], points: Floats) -> CollisionObject:
+def _shaped(collider: CollisionObject, faces: Faces, points: Floats, tree: Any = None) -> CollisionObject:
     data = (points * collider.stretch).astype(np.float32).tobytes(), *faces
-    nearest, cast = partial(_nearest, data), partial(_cast, data)
-    return replace(collider, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast)
+    built = partial(tree or _tree, data)
+    nearest, cast = partial(_nearest, built), partial(_cast, built)
+    normals = cache(lambda: (points, vertex_normals(points, faces)))
+    return replace(
+        collider, version=zlib.crc32(b"".join(data)), nearest=nearest, cast=cast, every_point=normals
+    )
 
 
 def _evaluated_mesh(obj: Any) -> Any:
@@ -141,20 +159,24 @@ def _shape(obj: Any, x: float, y: float, z: float) -> tuple[str, tuple[float, ..
     return shapes.get(obj.rigid_body.collision_shape if obj.rigid_body else "", ("", ()))
 
 
-@lru_cache(maxsize=256)
-def _tree(data: _Data) -> BVHTree:
+def _build_tree(data: _Data) -> BVHTree:
     points, corners, starts = (np.frombuffer(part, kind) for part, kind in zip(data, "fii", strict=True))
     listed = corners.tolist()
     faces = [listed[start:end] for start, end in pairwise((*starts.tolist(), len(listed)))]
     return BVHTree.FromPolygons(points.reshape(-1, 3).tolist(), faces)
 
 
-def _nearest(data: _Data, point: Vec, distance: float) -> tuple[Vec, Vec] | None:
-    return _hit(*_tree(data).find_nearest(Vector(point), distance)[:2])
+_tree = lru_cache(maxsize=256)(_build_tree)
+#: A dense mesh that changes shape needs a new tree on each step, and would soon fill the memory.
+_large_tree = lru_cache(maxsize=16)(_build_tree)
 
 
-def _cast(data: _Data, point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
-    return _hit(*_tree(data).ray_cast(Vector(point), Vector(direction))[:2])
+def _nearest(tree: Callable[[], BVHTree], point: Vec, distance: float) -> tuple[Vec, Vec] | None:
+    return _hit(*tree().find_nearest(Vector(point), distance)[:2])
+
+
+def _cast(tree: Callable[[], BVHTree], point: Vec, direction: Vec) -> tuple[Vec, Vec] | None:
+    return _hit(*tree().ray_cast(Vector(point), Vector(direction))[:2])
 
 
 def _hit(location: Any, normal: Any) -> tuple[Vec, Vec] | None:

@@ -1,13 +1,18 @@
 """Reading the scene's wind fields and gravity."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...runtime.maths.arrays import Floats
-from ...runtime.nodes.dynamics.wind_fields import FALLOFFS, SHAPES, SIDES
+from ...runtime.nodes.dynamics.wind_fields import FALLOFFS, ON_MESH, SHAPES, SIDES
+from ...runtime.rig.scene_query import CollisionObject
 from ..data import animation
+from ..data.paths import Address
 from . import placement
+from .collision_objects import mesh_in_wind
 
 #: The metres by which a Wind field of strength 1 moves a particle in a step.
 _WIND_STEP = 0.001
@@ -18,6 +23,7 @@ _AIR = [("field.flow", 0), ("field.noise", 0), ("field.seed", 0)]
 #: A field blows while the first is on and the second is off.
 _SWITCHES = [("field.apply_to_location", 0), ("hide_viewport", 0)]
 _FADES = [(f"field.{name}", 0) for name in (*_ALONG, *_ACROSS)]
+ABSORPTION = [("collision.absorption", 0), ("collision.use", 0)]
 
 
 def winds(scene: Any, are_local: bool) -> list[Any]:
@@ -26,11 +32,31 @@ def winds(scene: Any, are_local: bool) -> list[Any]:
     return [obj for obj in fields if _is_local(obj) == are_local and _is_included(obj, scene)]
 
 
-def caveat(obj: Any) -> str:
-    """How a field acts differently in Bone Dynamics than on Blender's particles, or ""."""
-    if obj.field.shape not in SHAPES:
-        return "blows as from a point, and not from its mesh"
-    return "blows through everything, whatever its Absorption" if obj.field.use_absorption else ""
+def as_collision_object(obj: Any, rig: Any) -> CollisionObject:
+    """A field, with its mesh if it blows from that."""
+    found = CollisionObject(obj.name_full)
+    if obj.field.shape in ON_MESH and obj.type == "MESH":
+        found = mesh_in_wind(obj, rig, is_every_point=obj.field.shape == "POINTS")
+    elif obj.field.shape in ON_MESH:
+        found = replace(found, caveat="is no mesh")
+    return replace(found, is_absorbed=obj.field.use_absorption)
+
+
+def absorbers(scene: Any) -> list[Any]:
+    """The meshes whose Collision settings may absorb wind."""
+    meshes = (obj for obj in scene.objects if any(each.type == "COLLISION" for each in obj.modifiers))
+    found = (obj for obj in meshes if obj.collision.absorption or _is_animated(obj, ABSORPTION))
+    return [obj for obj in found if obj.type == "MESH" and _is_included(obj, scene)]
+
+
+def absorption(obj: Any, frames: placement.Frames) -> Floats:
+    """(frame, 1): the share of the wind that a mesh absorbs."""
+    share, is_used = placement.numbers(obj, ABSORPTION, frames).T
+    return (np.clip(share, 0, 1) * (is_used >= 0.5))[:, None]
+
+
+def _is_animated(obj: Any, addresses: Iterable[Address]) -> bool:
+    return not (animation.keyed(obj) | animation.indirect(obj)).isdisjoint(addresses)
 
 
 def _is_included(obj: Any, scene: Any) -> bool:
@@ -72,8 +98,7 @@ def scene_forces(scene: Any, fields: list[Any], frames: placement.Frames) -> Flo
 def wind_field(obj: Any, frames: placement.Frames) -> Floats:
     """(frame, number): a field's settings, in the order that `WindFields` reads them."""
     field, wind = obj.field, _wind_vectors(obj, frames)
-    shape = SHAPES.index(field.shape) if field.shape in SHAPES else 0
-    kind = FALLOFFS.index(field.falloff_type), shape, SIDES.index(field.z_direction)
+    kind = FALLOFFS.index(field.falloff_type), SHAPES.index(field.shape), SIDES.index(field.z_direction)
     kinds = np.tile(kind, (len(wind), 1))
     air = placement.numbers(obj, _AIR, frames)
     air[:, :2] *= _WIND_STEP * _is_on(obj, frames)
@@ -83,9 +108,9 @@ def wind_field(obj: Any, frames: placement.Frames) -> Floats:
 def _is_local(obj: Any) -> bool:
     field = obj.field
     is_narrow = field.falloff_type != "SPHERE" and (field.use_radial_max or field.radial_falloff)
-    is_animated = not (animation.keyed(obj) | animation.indirect(obj)).isdisjoint((*_FADES, *_AIR))
+    is_uneven = field.use_absorption or field.shape in ON_MESH or _is_animated(obj, (*_FADES, *_AIR))
     is_short = field.use_max_distance or field.falloff_power or field.z_direction != "BOTH"
-    return bool(is_narrow or is_short or is_animated or field.flow or field.noise or caveat(obj))
+    return bool(is_narrow or is_short or is_uneven or field.flow or field.noise)
 
 
 def _is_on(obj: Any, frames: placement.Frames) -> Floats:

@@ -17,6 +17,7 @@ class FieldWind(NamedTuple):
 
     #: (particle, 1): how much of it is left there.
     falloffs: Floats
+    #: (3) or (particle, 3): the way that it blows.
     axis: Floats
     strength: float
     #: What it takes away for each metre a second that a particle moves at.

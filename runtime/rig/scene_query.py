@@ -21,13 +21,16 @@ class SceneQuery:
     #: simulated. 'value': the rig's own value of the curve `name`. 'node': what `function` gives.
     #: 'bone': the rig's own `bone` as Blender ends up with it. 'weather': the wind, and then gravity.
     #: 'fan': how the Wind field `name` blows and falls off. 'route': the curve `name` with its modifiers.
-    #: 'surface': the vertices of the mesh `name`, in its own space.
+    #: 'surface': the vertices of the mesh `name`, in its own space. 'absorption': how much wind it absorbs.
     kind: str
     name: str = ""
     bone: str = ""
     #: What it reads without a scene.
     default: Reading = IDENTITY
     function: Callable[..., Any] | None = field(default=None, compare=False)
+    #: For a 'surface': how many vertices the mesh has, and the 32-bit indices of those to read, if not all.
+    vertex_count: int = 0
+    kept: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,10 @@ class CollisionObject:
     shaped: "Callable[[Floats], CollisionObject] | None" = field(default=None, compare=False)
     #: On one that `shaped` has made for a frame, the (vertex, 3) that it was given.
     vertices: Floats | None = field(default=None, compare=False)
+    #: Gives its vertices and their normals, in the object's own space.
+    every_point: Callable[[], tuple[Floats, Floats]] | None = field(default=None, compare=False)
+    #: For a Wind field, whether its Absorption is on.
+    is_absorbed: bool = False
     #: What it has that cannot be honoured.
     caveat: str = ""
 

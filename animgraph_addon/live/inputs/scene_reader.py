@@ -13,14 +13,15 @@ from ....runtime.errors import suggestion
 from ....runtime.graph.add_on_nodes import ADD_ON_ERRORS
 from ....runtime.maths.arrays import Floats
 from ....runtime.names import spelled
-from ....runtime.nodes.dynamics.wind_fields import WIND_FIELDS
+from ....runtime.nodes.dynamics.wind_fields import WIND_ABSORBERS, WIND_FIELDS
 from ....runtime.rig.scene_query import CollisionObject, Reading, SceneQuery
 from ...data import animation
 from ...data.animated_ids import split_curve_name
 from ...data.paths import Address
 from ...scene import forces, placement
-from ...scene.collision_objects import collision_objects_in, vertices
+from ...scene.collision_objects import collision_objects_in, mesh_in_wind
 from ...scene.curve_points import evaluated_curve_points
+from ...scene.mesh_arrays import vertices
 from ...storage.armature import pose_bones
 from ...storage.settings import root_motion_of
 from ...storage.targets import find_collection, find_object, objects_in
@@ -60,8 +61,11 @@ class SceneReader:
 
     def collision_objects(self, name: str) -> list[CollisionObject] | None:
         if name == WIND_FIELDS:
-            winds = forces.winds(self.scene, are_local=True)
-            return [CollisionObject(obj.name_full, caveat=forces.caveat(obj)) for obj in winds]
+            return [
+                forces.as_collision_object(obj, self.rig) for obj in forces.winds(self.scene, are_local=True)
+            ]
+        if name == WIND_ABSORBERS:
+            return [mesh_in_wind(obj, self.rig) for obj in forces.absorbers(self.scene)]
         collection = find_collection(name, self.rig)
         return collision_objects_in(collection, self.rig) if collection else None
 
@@ -81,6 +85,9 @@ class SceneReader:
         actions = [data.action for each in animated if (data := each.animation_data) and data.action]
         shapes = [each.data for each in objects if each.type in ("CURVE", "MESH")]
         self.watched = {block.session_uid for block in (*objects, *actions, *shapes)}
+        # Any mesh may be given an absorption.
+        if WIND_ABSORBERS in collections:
+            self.watched.update(obj.session_uid for obj in self.scene.objects if obj.type == "MESH")
 
     def has_other_gravity(self) -> bool:
         """Or other collections that may hold wind. Blender tags the scene for too much to tell."""
@@ -107,7 +114,7 @@ class SceneReader:
         return self._winds if query.kind == "weather" else [self.object_of(query)]
 
     def object_of(self, query: SceneQuery) -> Any:
-        names_object = query.kind in ("object", "body", "fan", "route", "surface")
+        names_object = query.kind in ("object", "body", "fan", "route", "surface", "absorption")
         return find_object(query.name, self.rig) if names_object else self.rig
 
     def bone_of(self, query: SceneQuery) -> str:
@@ -135,6 +142,8 @@ class SceneReader:
     def _is_keyed(self, query: SceneQuery) -> bool:
         if query.kind == "value":
             return split_curve_name(query.name)[1] not in animation.indirect(self.rig)
+        if query.kind == "absorption":
+            return animation.indirect(self.object_of(query)).isdisjoint(forces.ABSORPTION)
         if query.kind in ("weather", "fan"):
             return all(map(forces.is_keyed, self.sources(query)))
         is_transform = query.kind in ("rig", "object") and not query.bone
@@ -148,6 +157,8 @@ class SceneReader:
             return forces.scene_forces(self.scene, self._winds, frames)
         if query.kind == "fan":
             return forces.wind_field(self.object_of(query), frames)
+        if query.kind == "absorption":
+            return forces.absorption(self.object_of(query), frames)
         return placement.world(self.object_of(query), frames)[:, :3].reshape(-1, 12)
 
     def _evaluated(self, query: SceneQuery, depsgraph: Any) -> Sequence[float]:
@@ -161,6 +172,8 @@ class SceneReader:
             return forces.scene_forces(self.scene, fields, None)[0].tolist()
         if query.kind == "fan":
             return forces.wind_field(obj, None)[0].tolist()
+        if query.kind == "absorption":
+            return forces.absorption(obj, None)[0].tolist()
         if query.kind == "route":
             return evaluated_curve_points(obj, depsgraph).as_reading(len(query.default) // 3 - 1)
         if query.kind == "surface":
@@ -180,10 +193,10 @@ class SceneReader:
         return [*matrix[0], *matrix[1], *matrix[2], *flags]
 
     def _surface(self, query: SceneQuery, obj: Any) -> Sequence[float]:
-        numbers = vertices(obj.data).ravel().tolist()
+        points = vertices(obj.data)
         self.node_errors.pop(query.name, None)
-        if len(numbers) == len(query.default):
-            return numbers
+        if len(points) == query.vertex_count:
+            return (points[np.frombuffer(query.kept, "i")] if query.kept else points).ravel().tolist()
         message = f"Nothing can touch or stand on mesh '{query.name}', as its number of vertices changes"
         self.node_errors[query.name] = Problem(message)
         return query.default

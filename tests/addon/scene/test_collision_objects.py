@@ -140,12 +140,12 @@ def test_a_mesh_that_changes_shape_lifts_a_hanging_rope_however_fast(cause):
 
 
 @pytest.mark.parametrize(
-    "why", ["has other faces on each frame", "changes shape and has over 5,000 vertices"]
+    "why", ["has other faces on each frame", "changes shape and has over 50,000 vertices"]
 )
 def test_a_mesh_that_cannot_be_recorded_is_left_out_with_a_message(why):
     floor = add_floor(0.5)
-    floor.modifiers.new("Fine", "SUBSURF").levels = 7 * ("5,000" in why)
-    floor.modifiers.new("Deform", "WAVE" if "5,000" in why else "BUILD")
+    floor.modifiers.new("Many", "ARRAY").count = 13_000 if "50,000" in why else 1
+    floor.modifiers.new("Deform", "WAVE" if "50,000" in why else "BUILD")
     go(1)
     rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
     assert tip(rig, 60)[2] < 0.05

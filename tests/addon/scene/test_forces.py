@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.scene import forces
 from animgraph.runtime.dynamics.forces import SceneForces
 from animgraph.runtime.nodes.dynamics import wind_fields
+from support.blender.rigs import key
 from support.blender.ropes import add_rope, tip
 from support.blender.scenes import evaluated, go, messages
 
@@ -151,11 +153,74 @@ def test_a_field_that_is_switched_off_does_not_blow(how):
         assert (abs(tip(rig, 30)[0]) > 1e-6) == is_on
 
 
-def test_the_node_names_a_fields_setting_that_it_cannot_honour():
-    rig, wind = add_rope(**WINDY[0]), add_wind(use_absorption=True)
-    assert "'Wind' blows through everything" in messages(rig)[0]
-    wind.field.use_absorption = False
-    assert not messages(rig)
+def winds_on(rig, points):
+    """The force that the rig's Bone Dynamics node finds at some points, on frame 2."""
+    context = session.rig(rig).player.instance.context
+    fields = wind_fields.WindFields(context, pytest.fail)
+    go(2)
+    session.rig(rig).player.plan(2)
+    return as_force(sum(wind.wind("", 0) for wind in fields.field_winds(points)))
+
+
+def add_wall(absorption, **placing):
+    bpy.ops.mesh.primitive_plane_add(rotation=(0, np.pi / 2, 0), **placing)
+    bpy.context.object.modifiers.new("Collision", "COLLISION")
+    bpy.context.object.collision.absorption = absorption
+    return bpy.context.object
+
+
+@pytest.mark.parametrize("shape", ["POINT", "LINE", "PLANE"])
+def test_meshes_absorb_wind_as_they_do_for_blenders_particles(shape):
+    wind = add_wind(flow=0, shape=shape, use_absorption=True, seed=1)
+    wind.rotation_euler.y *= shape != "LINE"
+    for x, absorption in ((1, 0.5), (2, 0.75)):
+        # Blender takes a mesh to be as large as its bounds with their thickness.
+        add_wall(absorption, location=(x, 0, 0), size=2).collision.thickness_outer = 0.001
+    grid = np.stack(np.meshgrid([-1, 0.5, 1.5, 3], [0, 0.4, 4.5], [0.3, -5]), axis=-1).reshape(-1, 3)
+    points, expected = gained(grid)
+    assert set(np.linalg.norm(expected, axis=1).round(3)) == {1, 0.5, 0.125}
+    assert winds_on(add_rope(**WINDY[0]), points) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("change", ["edit", "key", "driver", "move"])
+def test_a_rope_is_sheltered_as_a_wall_comes_to_absorb(change):
+    bpy.context.scene.frame_end = 40
+    rig, wall = add_rope(stiffness=0.3, damping=0.5, **WINDY[0]), add_wall(0, location=(-1, 0, 1), size=4)
+    add_wind(use_absorption=True).location.x = -2
+    assert tip(rig, 40)[0] > 0.005
+    if change == "key":
+        key(wall.collision, absorption={10: 0, 11: 1})
+    elif change == "driver":
+        wall.driver_add("collision.absorption").driver.expression = "frame > 10"
+    else:
+        wall.collision.absorption = 1
+    if change == "move":
+        key(wall, location={10: (-3, 0, 1), 11: (-1, 0, 1)})
+    assert (tip(rig, 10)[0] > 0.005) == (change != "edit")
+    assert tip(rig, 40)[0] == pytest.approx(0, abs=1e-5) and not messages(rig)
+
+
+@pytest.mark.parametrize("shape", ["SURFACE", "POINTS"])
+@pytest.mark.parametrize("how", ["still", "mirrored", "deformed", "tube"])
+def test_wind_blows_from_a_mesh_as_it_does_on_blenders_particles(shape, how):
+    bpy.context.scene.frame_end = 3
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=1, location=(0.3, 0, 0.1), rotation=(0.2, 0.5, 0))
+    ball = bpy.context.object
+    ball.scale = (-2 if how == "mirrored" else 2, 3, 2.5)
+    ball.data.vertices[3].co *= 1.1
+    if how == "deformed":
+        ball.shape_key_add()
+        bulge = ball.shape_key_add()
+        bulge.data[0].co.z -= 0.3
+        key(bulge, value={0: 0, 1: 1})
+    bpy.ops.object.forcefield_toggle()
+    settings = {"type": "WIND", "shape": shape, "flow": 0, "strength": 1, "falloff_power": 2, "seed": 1}
+    for name, value in (settings | {"falloff_type": "TUBE" if how == "tube" else "SPHERE"}).items():
+        setattr(ball.field, name, value)
+    # Inside a convex mesh, one face is the nearest.
+    points, expected = gained(np.random.default_rng(0).uniform(-0.6, 0.6, (30, 3)))
+    assert np.abs(expected).max() > 0.02
+    assert winds_on(add_rope(**WINDY[0]), points) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("is_driven", [False, True])
