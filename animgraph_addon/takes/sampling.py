@@ -135,7 +135,7 @@ class _TakeSampler:
         """Record the take's inputs. Returns the most laps to play."""
         end = self.first + math.ceil(self.times[1] - self.times[0]) + 1
         # A simulation cannot go back to the loop's start, so it is played once and its first lap is repeated.
-        is_once = self.scene.is_simulated and not self.timeline.is_still
+        is_once = self.scene.is_simulated and self.scene.runs_on
         if is_once:
             yield from part(self._play_scene(end + self.lap), 0, 2)
         laps = (yield from part(self._most_laps(self.loop), int(is_once), 2)) if self.loop else 1
@@ -155,7 +155,7 @@ class _TakeSampler:
     def _most_laps(self, loop: Loop) -> Job[int]:
         """More than one only where playing on would give the same motion, with dynamics that have settled."""
         rig, timeline, last = self.rig, self.timeline, self.first + self.lap
-        if not timeline.is_still:
+        if self.scene.runs_on:
             unknown = () if self.scene.is_simulated else rig.inputs.scene_reader.recorded
             ends = (
                 zip(timeline.queries, timeline.read(self.first), timeline.read(last), strict=True)
@@ -177,7 +177,8 @@ class _TakeSampler:
         if is_shot or not self.scene.is_needed:
             return
         times = range(self.scene.frames_from(start), last + 1)
-        frames = [time if time < start else timeline.scene_frame(time) for time in times]
+        is_held = not (self.scene.is_simulated and self.scene.runs_on)
+        frames = [timeline.scene_frame(time) if is_held and time > start else time for time in times]
         # Hair does not move what it hangs on, but it may carry a rigid body.
         evaluator = _evaluator(self.rig, self.binding, timeline, simulates=self.scene.is_simulated)
         yield from self.scene.play(

@@ -1,7 +1,6 @@
 """Playing the scene along with a take, so that what the rig carries or pushes follows the take."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,8 @@ from ...runtime import Pose, RootDelta, evaluate
 from ...runtime.rig.scene_query import Reading, SceneQuery
 from ..bake.sampling import Source
 from ..bake.staging import observe_poses
+from ..data import animation
+from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job
 from ..live.recorder import ROUNDS, first_simulated, is_same_row
 from ..live.rig import LiveRig
@@ -30,6 +31,8 @@ class ScenePlayback:
         self._others = [each for each in running if each in seen and each.inputs.recording]
         self.is_needed = bool(self._others) or any(query.kind != "rig" for query in self._reader.recorded)
         self.is_simulated = any(each.is_simulated for each in (rig, *self._others))
+        #: Bodies that bones follow are part of the rig, so they move even where the scene stays still.
+        self.runs_on = not timeline.is_still or any(query.kind == "body" for query in self._reader.queries)
 
     def frames_from(self, start: int) -> int:
         """The frame to play from. Simulations and other rigs may begin before the take does."""
@@ -39,19 +42,21 @@ class ScenePlayback:
     def play(self, source: Source) -> Job[None]:
         """The rig must be `staged`."""
         self._source, self._start = source, source.evaluator.binding.start
-        with ExitStack() as stack:
+        with TemporaryChanges() as temporary:
             # Recording the shot again puts its simulation back into Blender's cache.
             for each in (each for each in (self._rig, *self._others) if each.is_simulated):
-                stack.callback(each.inputs.forget_recording)
+                temporary.callback(each.inputs.forget_recording)
             for other in self._others:
-                stack.enter_context(other.inputs.scratch_recording())
-            yield from observe_poses(source, self._guesses(), self._settle)
+                temporary.enter_context(other.inputs.scratch_recording())
+            yield from observe_poses(source, self._guesses(temporary), self._settle)
 
-    def _guesses(self) -> Iterator[tuple[Pose, RootDelta]]:
+    def _guesses(self, temporary: TemporaryChanges) -> Iterator[tuple[Pose, RootDelta]]:
         """Each pose, with the readings of the frame before."""
         observed, blank = self._timeline.observed, [n for q in self._reader.recorded for n in q.default]
         self._row: Sequence[float] = blank
         for time, frame in zip(self._source.times, self._source.frames, strict=True):
+            if self._timeline.is_still and self.runs_on and time == self._start + 1:
+                _hold_objects(scene_of(self._rig.obj), temporary)
             self._time, self._frame = max(int(time), self._start), frame
             self._row = self._row if time > self._start else blank
             observed[self._time] = self._readings()
@@ -100,3 +105,12 @@ class ScenePlayback:
         evaluator = self._source.evaluator
         plan = evaluator.plan(self._time, evaluator.values(self._time))
         return evaluate(plan), plan.root_delta
+
+
+def _hold_objects(scene: Any, temporary: TemporaryChanges) -> None:
+    """Keep keyed objects where they are now, while the frame runs on."""
+    for obj in scene.objects:
+        curves = [curve for strip in animation.playing_strips(obj) for curve in animation.strip_curves(strip)]
+        for curve in (*animation.active_curves(obj).values(), *curves):
+            if not curve.data_path.startswith(("pose.", "[")):
+                temporary.change(curve, mute=True)

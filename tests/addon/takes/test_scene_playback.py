@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.data import animation
+from support.blender.rigs import key
 from support.blender.ropes import add_rope
-from support.blender.scenes import add_action, attach, bone, evaluated, go, world_matrices
+from support.blender.scenes import add_action, add_rig, attach, bone, evaluated, go, world_matrices
 from support.blender.takes import play_baked
-from support.graphs import clip, link
+from support.graphs import blend, clip, link
 
 FALLING = {"gravity": [0, 0, -9.8], "stiffness": 0, "damping": 0.2}
 LAST = 14
@@ -122,3 +124,37 @@ def test_another_rigs_colliders_follow_the_take_if_that_rig_follows_this_one(is_
         assert played(rig) == pytest.approx(live, abs=1e-4)
     else:
         assert_plays_as_live(rig, take, 0.0)
+
+
+@pytest.mark.parametrize("is_state", [False, True])
+def test_a_bone_follows_a_body_that_the_take_drags_along(is_state):
+    bpy.context.scene.frame_end, rig = LAST, add_rig()
+    for name, reach in (("Slow", 1), ("Fast", 6)):
+        add_action(name, rig, {bone("hip"): {0: 0, 2: 0, 20: reach}})
+    held, loose = add_box((0, 0, 0), 0.2, "PASSIVE"), add_box((0, 0, 0), 0.2)
+    held.rigid_body.kinematic = True
+    for body, name in ((held, "hip"), (loose, "foot")):
+        body.parent, body.parent_type, body.parent_bone = rig, "BONE", name
+    bpy.ops.object.empty_add(location=(0.1, 0, 1))
+    bpy.ops.rigidbody.constraint_add(type="POINT")
+    joint = bpy.context.object.rigid_body_constraint
+    joint.object1, joint.object2 = held, loose
+    nodes = {"Slow": clip("Slow"), "Fast": clip("Fast"), "gait": blend(link("speed"), {"Slow": 1, "Fast": 3})}
+    nodes["doll"] = {
+        "type": "blend_bodies",
+        "pose": link("gait"),
+        "bodies": [{"bone": "foot", "object": loose.name}],
+    }
+    attach(rig, nodes, {"speed": {"type": "number", "default": 1}})
+    take = animgraph.add_take(rig, "Fast", 1, LAST, {"speed": 3})
+    if is_state:
+        take.node, take.input, take.one_cycle = "gait", "Fast", False
+        # A state's take leaves out the rig's path through the shot.
+        key(rig, location={3: (0, 0, 0), LAST: (0, 5, 0)})
+    (result,) = animgraph.bake_takes(rig)
+    path = animation.active_curves(rig).values()
+    assert len(path) == 3 * is_state
+    for curve in path:
+        curve.mute = True
+    rig.location.y = 0
+    assert_plays_as_live(rig, result, 3.0)
