@@ -83,7 +83,7 @@ class Over(_Kernel):
         )
 
     def _with_followers(self, aimed: Floats, base: Floats, bone_weights: Floats, most: Floats) -> Floats:
-        """Let a bone that is covered less than an ancestor follow its parent by as much as it lacks."""
+        """Let a bone with less weight than an ancestor follow its parent by as much as it lacks."""
         is_waiting, is_needed = bone_weights < most - _NOTHING, bone_weights > _NOTHING
         for ancestors in self._leaps:
             *rows, bones = np.nonzero(is_needed)

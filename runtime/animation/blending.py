@@ -42,7 +42,7 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
 
 
 def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
-    """`blend` of two poses that cover everything, in half the calls."""
+    """`blend` of two poses with full weight everywhere, in half the calls."""
     first, second = weights.tolist() if weights.ndim == 1 else np.moveaxis(weights, -1, 0)[..., None, None]
     data = _aligned(b.data, a.data[..., ROTATION, :])
     data -= a.data

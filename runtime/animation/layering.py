@@ -12,7 +12,7 @@ def over(weight: Floats, base: Pose, top: Pose) -> Pose:
     strength = weight * top.data[..., WEIGHT, :]
     hidden = strength.clip(0.0, 1.0)
     total = hidden + base.data[..., WEIGHT, :] * (1 - hidden)
-    # A negative weight on a bone that the base hardly covers has nothing to push away from.
+    # A negative weight on a bone on which the base has hardly any has nothing to push away from.
     factor = np.where((strength < 0) & (total < EPSILON), 0.0, strength / (total + TINY))
     data = mix(base.data, top.data, factor)
     data[..., WEIGHT, :] = total

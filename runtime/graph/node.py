@@ -243,7 +243,7 @@ class PoseNode(Node):
 
 
 class EmptyPose(PoseNode):
-    """Stands in for a pin that has nothing to play. It covers no bone and takes no time."""
+    """Stands in for a pin that has nothing to play. It has no weight on any bone and takes no time."""
 
     def __init__(self) -> None:
         self.sources = []

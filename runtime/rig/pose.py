@@ -49,7 +49,7 @@ class Layout:
 
     @cached_property
     def empty(self) -> "Pose":
-        """The pose that covers nothing."""
+        """The pose with no weight on any bone or curve."""
         return self._uncovered(self.unkeyed)
 
     @cached_property

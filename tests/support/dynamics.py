@@ -26,7 +26,7 @@ def chain(count, name="c", x=0.0, size=1.0, **more):
     return [bone(f"{name}0", "head", heads[0], size=size), *below]
 
 
-def placed(location=(0, 0, 0), angles=(0, 0, 0), scale=(1, 1, 1)):
+def transform_of(location=(0, 0, 0), angles=(0, 0, 0), scale=(1, 1, 1)):
     return Transform.of(location, Quat.from_euler(angles), scale)
 
 
@@ -47,12 +47,12 @@ def held(**bones):
 def shake(t, size=1.0):
     """Smooth, and still at the start."""
     wave = (1 - np.cos(2 * np.pi * t)) / 2
-    return placed(np.multiply((0.25, 0, 0.1), wave * size), (0.3 * wave, 0, 0.8 * wave))
+    return transform_of(np.multiply((0.25, 0, 0.1), wave * size), (0.3 * wave, 0, 0.8 * wave))
 
 
 def tour(t, size=1.0):
     wave = (1 - np.cos(np.pi * t)) / 2
-    return placed(np.multiply((1.5, 0.5, 0), wave * size), (0.3 * wave, 0, 1.5 * wave))
+    return transform_of(np.multiply((1.5, 0.5, 0), wave * size), (0.3 * wave, 0, 1.5 * wave))
 
 
 STILL, SHAKE = held(head=IDENTITY), action(head=shake)

@@ -18,9 +18,9 @@ _ROW, _ACROSS, _DOWN, _RIGHT = 24, 70, 30, 290
 
 def arrange(graph: Canvas, sizes: Mapping[str, Size] | None = None) -> dict[str, Placement]:
     """Columns by distance from the output, in which each node is as level with its users as it can be."""
-    placed = {name: node.placement for name, node in graph.nodes.items() if node.placement}
-    if len(placed) == len(graph.nodes):
-        return placed
+    placements = {name: node.placement for name, node in graph.nodes.items() if node.placement}
+    if len(placements) == len(graph.nodes):
+        return placements
     size = {name: size_of(node) for name, node in graph.nodes.items()} | dict(sizes or {})
     users: dict[str, list[tuple[str, int]]] = {name: [] for name in graph.nodes}
     for name, node in graph.nodes.items():
@@ -39,8 +39,8 @@ def arrange(graph: Canvas, sizes: Mapping[str, Size] | None = None) -> dict[str,
         tops |= zip(column, _stacked([desired[name][0] for name in column], heights, weights), strict=True)
         x -= (max(size[name][0] for name in column) + _ACROSS) * bool(index)
         for name in column:
-            placed.setdefault(name, Placement((round(x), round(tops[name]))))
-    return placed
+            placements.setdefault(name, Placement((round(x), round(tops[name]))))
+    return placements
 
 
 def _columns(graph: Canvas, users: Mapping[str, Sequence[object]]) -> list[list[str]]:

@@ -43,8 +43,8 @@ def change_type(node: Any, declaration: type[Node]) -> Any:
 
 def _is_own(old: Setting, new: Setting) -> bool:
     """Whether to keep the old value. A default yields to the new type's, except in a list entry."""
-    is_placed = bool(old.entries) and old.value is not None and old.field.kind == "number"
-    return bool(old.value != old.field.absent) or (is_placed and old.field.absent == new.field.absent)
+    has_position = bool(old.entries) and old.value is not None and old.field.kind == "number"
+    return bool(old.value != old.field.absent) or (has_position and old.field.absent == new.field.absent)
 
 
 def _address(setting: Setting) -> tuple[str, int, str]:

@@ -10,7 +10,18 @@ from animgraph.runtime.dynamics.colliders import Collider, push
 from animgraph.runtime.dynamics.meshes import Obstacle
 from animgraph.runtime.maths.transforms import IDENTITY
 from animgraph.runtime.rig.scene_query import CollisionObject
-from support.dynamics import LIMP, STEP, Shot, action, assert_near, chain, pendulum, placed, pushed, swing
+from support.dynamics import (
+    LIMP,
+    STEP,
+    Shot,
+    action,
+    assert_near,
+    chain,
+    pendulum,
+    pushed,
+    swing,
+    transform_of,
+)
 from support.graphs import link
 
 BOX = (1.0, 0.5, 2.0)
@@ -41,7 +52,7 @@ LIFTED = pushed((0, 0, 0.02))
         ("plane", (), (1, 2, -0.2), (1, 2, -0.2)),
     ],
 )
-@pytest.mark.parametrize("transform", [IDENTITY, placed((1, 2, 3), (0.3, 1, 2), (-1, 1, 1))])
+@pytest.mark.parametrize("transform", [IDENTITY, transform_of((1, 2, 3), (0.3, 1, 2), (-1, 1, 1))])
 def test_a_shape_pushes_a_particle(kind, size, start, end, transform):
     x = np.array([transform.point(start)])
     push([Collider(kind, transform, size)], x, x.copy(), np.array([0.1]))
@@ -56,14 +67,16 @@ def test_a_plane_catches_what_crosses_it_either_way(side):
 
 
 def test_a_collider_keeps_its_shape_between_frames():
-    start, end = (Collider("capsule", placed(angles=(angle, 0, 0)), (0.4, 2.0)) for angle in (-0.7, 0.7))
+    start, end = (
+        Collider("capsule", transform_of(angles=(angle, 0, 0)), (0.4, 2.0)) for angle in (-0.7, 0.7)
+    )
     x = np.array([[0.1, 0, 0.9]])
     push([start.towards(end, 0.5)], x, x.copy(), np.array([0.1]))
     assert_near(x[0], (0.5, 0, 0.9))
 
 
 @pytest.mark.parametrize("space", ["component_space", "world_space", "base_bone_space"])
-@pytest.mark.parametrize("world", [IDENTITY, placed((3, 1, 0), (0.2, 0, 1), (8, 8, 8))])
+@pytest.mark.parametrize("world", [IDENTITY, transform_of((3, 1, 0), (0.2, 0, 1), (8, 8, 8))])
 @pytest.mark.parametrize(
     "settings",
     [
@@ -81,7 +94,7 @@ def test_a_collider_keeps_its_shape_between_frames():
     ],
 )
 def test_what_carries_a_collider(space, world, settings):
-    centre = placed(BALL["offset_location"])
+    centre = transform_of(BALL["offset_location"])
     collections = {
         "on a bone": [
             CollisionObject("body", "root", True, centre, "sphere", (0.1,)),
@@ -95,7 +108,7 @@ def test_what_carries_a_collider(space, world, settings):
 
 
 def test_a_rising_object_lifts_the_chain():
-    paths = {"floor": lambda t: placed((0, 0, 1.4 + min(t, 0.5) / 3.0))}
+    paths = {"floor": lambda t: transform_of((0, 0, 1.4 + min(t, 0.5) / 3.0))}
     shot = pendulum(rate=24, paths=paths, planar_limits=[{"driving_object": "floor"}])
     assert_near(shot.tip(24)[2], 1.4 + 0.5 / 3 + 0.03)
 
@@ -203,8 +216,8 @@ def test_shared_colliders_are_those_of_the_same_frame(is_source_first, given, us
     }
     user = {"use_shared_collision": True, "shared_collision_group_tag": used}
     first, second = (source, user) if is_source_first else (user, source)
-    bones, clips = chain(2, "d", x=1) + chain(2), [action(seconds=1, d0=lambda t: placed((0, 0, t)))]
-    more = {"rate": 24, "paths": {"rig": lambda t: placed((1, 2, 3), (0, 0, 1), (2, 2, 2))}}
+    bones, clips = chain(2, "d", x=1) + chain(2), [action(seconds=1, d0=lambda t: transform_of((0, 0, t)))]
+    more = {"rate": 24, "paths": {"rig": lambda t: transform_of((1, 2, 3), (0, 0, 1), (2, 2, 2))}}
     shot = Shot(bones, clips, {"swing": swing(**first), "second": swing("swing", **second)}, **more)
     alone = Shot(bones, clips, spherical_limits=[ball] * is_shared, **more)
     for frame in (6, 5.5, 7):
@@ -214,9 +227,11 @@ def test_shared_colliders_are_those_of_the_same_frame(is_source_first, given, us
 
 def test_other_rigs_share_colliders_in_the_world():
     def neighbours(tag, frame):
-        return [Collider("sphere", placed(np.add(BALL["offset_location"], (5, 0, 0))), (0.1,))] * (tag == "a")
+        return [Collider("sphere", transform_of(np.add(BALL["offset_location"], (5, 0, 0))), (0.1,))] * (
+            tag == "a"
+        )
 
-    more = {"paths": {"rig": lambda t: placed((5, 0, 0))}, "rig": {"neighbours": neighbours}}
+    more = {"paths": {"rig": lambda t: transform_of((5, 0, 0))}, "rig": {"neighbours": neighbours}}
     assert_near(pendulum(use_shared_collision=True, shared_collision_group_tag="a", **more).tip(1), LIFTED)
 
 
@@ -261,7 +276,7 @@ def test_a_sphere_that_slides_along_a_floor_stops_at_a_wall():
 @pytest.mark.parametrize("surfaces", [(corner,), (floor, wall), (wall, floor)])
 def test_a_chain_that_is_driven_into_a_corner_stays_in_it(surfaces):
     shot = pendulum(
-        paths={"room": lambda t: placed((-0.2, 0, 1.4))},
+        paths={"room": lambda t: transform_of((-0.2, 0, 1.4))},
         collections={"set": [CollisionObject("room", nearest=each) for each in surfaces]},
         allow_world_collision=True,
         collision_collection="set",
@@ -287,10 +302,14 @@ def test_a_chain_that_is_driven_into_a_corner_stays_in_it(surfaces):
 )
 def test_a_chain_comes_to_rest_on_a_mesh_that_it_does_not_ignore(bone, is_own, settings, blocks):
     prop = CollisionObject(
-        "floor", bone, is_own, placed((0, 0, 1.4 - 1.5 * (bone == "c0")), scale=(3, 3, 3)), nearest=floor
+        "floor",
+        bone,
+        is_own,
+        transform_of((0, 0, 1.4 - 1.5 * (bone == "c0")), scale=(3, 3, 3)),
+        nearest=floor,
     )
     shot = pendulum(
-        paths={"rig": lambda t: placed((1, 0, 2)), "floor": lambda t: placed((0, 0, 2))},
+        paths={"rig": lambda t: transform_of((1, 0, 2)), "floor": lambda t: transform_of((0, 0, 2))},
         collections={"set": [prop]},
         allow_world_collision=True,
         collision_collection="set",

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from support.dynamics import SHAKE, STEP, TOP, Shot, assert_near, pendulum, placed, pushed
+from support.dynamics import SHAKE, STEP, TOP, Shot, assert_near, pendulum, pushed, transform_of
 
 H = 1 / 60
 #: The rig lies on its side, so that the world's Z is its X.
-LYING = {"rig": lambda t: placed(angles=(0, -math.pi / 2, 0))}
+LYING = {"rig": lambda t: transform_of(angles=(0, -math.pi / 2, 0))}
 RAMP = {"type": "curve", "force_curve_x": [[0, 0], [H, 6], [1, 6]], "substep_count": 4}
 
 
@@ -138,7 +138,7 @@ def test_a_custom_force_moves_particles_in_each_step(rate):
         ({"simulation_space": "base_bone_space"}, "Base Bone"),
         ({"allow_world_collision": True}, "no collection"),
         ({"physics_asset_for_limits": "gone"}, "no collection 'gone'"),
-        ({"paths": {"rig": lambda t: placed(scale=(0, 0, 0))}}, "not finite"),
+        ({"paths": {"rig": lambda t: transform_of(scale=(0, 0, 0))}}, "not finite"),
         ({"rig": {"force": lambda motion: motion.positions.fill(math.nan)}}, "not finite"),
         ({"rig": {"force": lambda motion: motion.positions.fill(math.inf)}, "rate": 24}, "not finite"),
     ],

@@ -25,22 +25,22 @@ ALL = {"root_horizontal": True, "root_vertical": True, "root_yaw": True}
 CUTS = {"transition_in_duration": 0, "transition_out_duration": 0}
 
 
-def placed(x=0.0, y=0.0, z=0.0, yaw=0.0):
+def matrix_of(x=0.0, y=0.0, z=0.0, yaw=0.0):
     return transform((x, y, z), (0, 0, yaw))
 
 
 def swerve(t):
-    """Where the character is after `t` seconds, as the arguments of `placed`."""
+    """Where the character is after `t` seconds, as the arguments of `matrix_of`."""
     return 0.5 * t * t, -2 * t, 0.3 * t, 0.8 * t + 0.2 * sin(5 * t)
 
 
 def path(t):
-    return placed(*swerve(t))
+    return matrix_of(*swerve(t))
 
 
 def captured(t):
     """The same, begun somewhere else and facing another way."""
-    return placed(3, -2, 0, 1.1) @ path(t)
+    return matrix_of(3, -2, 0, 1.1) @ path(t)
 
 
 class Character:
@@ -78,16 +78,16 @@ class Character:
 
 HERO = Character()
 SWERVE = HERO.action("go", path)
-WALK = HERO.action("walk", lambda t: placed(y=-t))
-STRAFE = HERO.action("strafe", lambda t: placed(x=3 * t), 5)
-IDLE = HERO.action("idle", lambda t: placed())
+WALK = HERO.action("walk", lambda t: matrix_of(y=-t))
+STRAFE = HERO.action("strafe", lambda t: matrix_of(x=3 * t), 5)
+IDLE = HERO.action("idle", lambda t: matrix_of())
 WAVE = HERO.action("wave", lambda t: transform(vector=(0.2 * t, 0, 0)), bones=("spine",))
 GAITS = [WALK, STRAFE, IDLE, WAVE]
 NODES = {each.name: clip(each.name, **ALL) for each in GAITS}
 
 
 def travelled(played, frame):
-    return placed(*played.plan(frame).root_delta)
+    return matrix_of(*played.plan(frame).root_delta)
 
 
 def looped(motion, t, start=0.0, end=1.0):
@@ -108,7 +108,7 @@ def test_the_chosen_parts_leave_the_pose_and_become_travel(switches):
     for frame in (0, 1, 4, 9):
         kept = np.multiply(swerve(frame / 10), [horizontal, horizontal, vertical, yaw])
         assert_close(played.plan(frame).root_delta, kept)
-        assert_close(HERO.moved(played, frame), inv(placed(*kept)) @ path(frame / 10))
+        assert_close(HERO.moved(played, frame), inv(matrix_of(*kept)) @ path(frame / 10))
 
 
 def test_a_lean_stays_in_the_pose():
@@ -138,13 +138,13 @@ def test_travel_and_the_pose_in_place_make_the_authored_motion_over_loops(motion
         ({"speed": 37}, lambda t: looped(path, 37 * t)),
         ({"speed": -1}, lambda t: looped(path, -t)),
         ({"speed": -23}, lambda t: looped(path, -23 * t)),
-        ({"speed": 0}, lambda t: placed()),
+        ({"speed": 0}, lambda t: matrix_of()),
         ({"reverse": True}, lambda t: looped(lambda u: path(1 - u), t)),
         ({"play_mode": "ping_pong"}, lambda t: path(1 - abs(t % 2 - 1))),
         ({"play_mode": "ping_pong", "speed": 27}, lambda t: path(1 - abs(27 * t % 2 - 1))),
         ({"play_mode": "once_and_hold", "speed": 3}, lambda t: path(min(3 * t, 1))),
         ({"play_mode": "once_and_reset", "speed": 3}, lambda t: path(min(3 * t, 1))),
-        ({"trim": True, "trim_start": 0.25, "trim_end": 0.25}, lambda t: placed()),
+        ({"trim": True, "trim_start": 0.25, "trim_end": 0.25}, lambda t: matrix_of()),
         ({"trim": True, "trim_start": 0.2, "trim_end": 0.7}, lambda t: looped(path, t, 0.2, 0.7)),
     ],
 )
@@ -167,23 +167,23 @@ def test_reversing_in_mid_play_walks_back_along_the_path():
 
 
 def test_yaw_adds_up_past_whole_turns():
-    played = HERO.play({"go": clip("go", **ALL)}, [HERO.action("go", lambda t: placed(yaw=7.5 * t))])
+    played = HERO.play({"go": clip("go", **ALL)}, [HERO.action("go", lambda t: matrix_of(yaw=7.5 * t))])
     assert [played.plan(frame).root_delta.yaw for frame in (9, 35)] == pytest.approx([6.75, 26.25])
 
 
 @pytest.mark.parametrize(("frames", "close_loop"), [(10, False), (9, True)])
 @pytest.mark.parametrize("speed", [1, -1])
 def test_a_loop_travels_evenly_over_its_seam_with_and_without_a_repeated_last_key(frames, close_loop, speed):
-    clips = [HERO.action("go", lambda t: placed(y=-2 * t), frames)]
+    clips = [HERO.action("go", lambda t: matrix_of(y=-2 * t), frames)]
     played = HERO.play({"go": clip("go", close_loop=close_loop, speed=speed, **ALL)}, clips)
     for frame in np.arange(0, 32, 0.5):
         assert_close(played.plan(frame).root_delta, [0, -0.2 * frame * speed, 0, 0])
-        assert_close(HERO.moved(played, frame), placed())
+        assert_close(HERO.moved(played, frame), matrix_of())
 
 
 def test_a_closed_loop_keeps_to_its_circle():
     def circle(t):
-        return placed(2, 0, 0, t) @ placed(-2)
+        return matrix_of(2, 0, 0, t) @ matrix_of(-2)
 
     played = HERO.play({"go": clip("go", close_loop=True, **ALL)}, [HERO.action("go", circle, 9)])
     for frame in range(32):
@@ -208,7 +208,7 @@ def test_the_source_is_the_root_if_it_moves_unless_the_hips_are_chosen(source, x
     clips = [keyed_clip("go", keys("root", 1) | keys("hips", 0), [0, 10])]
     played = HERO.play({"go": clip("go", **ALL, **source)}, clips)
     assert_close(played.plan(5).root_delta, [x, 0.5, 0, 0])
-    assert_close(HERO.moved(played, 5, "hips"), placed(0.5 - x))
+    assert_close(HERO.moved(played, 5, "hips"), matrix_of(0.5 - x))
 
 
 def test_a_root_that_stands_still_gives_no_travel_if_it_is_chosen():
@@ -227,7 +227,7 @@ def test_ik_feet_beside_the_hips_stay_with_the_body(parent):
     nodes, clips = {"go": clip("go", **ALL)}, [rig.action("go", path, bones=("hips", "foot_ik.L", "pole.L"))]
     in_place, moving = (rig.play(nodes, clips, mode=mode) for mode in ("in_place", "root_bone"))
     for bone in ("hips", "foot_ik.L", "pole.L"):
-        assert_close(rig.moved(in_place, 14, bone), placed())
+        assert_close(rig.moved(in_place, 14, bone), matrix_of())
         assert_close(rig.moved(moving, 14, bone), looped(path, 1.4))
 
 
@@ -259,14 +259,14 @@ def test_a_rig_may_have_any_axis_up(vector, up_axis):
     in_place, moving = (
         rig.play(nodes, clips, mode=mode, up_axis=up_axis) for mode in ("in_place", "root_bone")
     )
-    assert_close(rig.moved(in_place, 7), placed(z=swerve(0.7)[2]))
+    assert_close(rig.moved(in_place, 7), matrix_of(z=swerve(0.7)[2]))
     assert_close(rig.moved(moving, 7), path(0.7))
     assert moving.plan(7).root_delta.yaw == pytest.approx(swerve(0.7)[3])
 
 
 def test_the_output_stays_in_place_by_default_and_a_rig_can_overrule_it():
     layout, nodes = Layout(tuple(BONES)), {"go": clip("go", **ALL)}
-    for mode, expected in (("", placed()), ("root_bone", path(0.5))):
+    for mode, expected in (("", matrix_of()), ("root_bone", path(0.5))):
         played = player(nodes, [SWERVE], layout=layout, rig=Rig(lambda: HERO.skeleton, root_motion=mode))
         assert_close(HERO.moved(played, 5), expected)
         assert_close(played.plan(5).root_delta, swerve(0.5))
@@ -363,7 +363,7 @@ def test_travel_is_blended_as_the_root_bone_is(nodes, strafing, walking):
 @pytest.mark.parametrize(("bone", "y"), [("hips", 0), ("spine", -1)])
 def test_a_mask_judges_travel_that_is_taken_from_the_hips_by_the_hips(bone, y):
     clips = [
-        HERO.action(name, lambda t, v=v: placed(y=v * t), bones=("hips",))
+        HERO.action(name, lambda t, v=v: matrix_of(y=v * t), bones=("hips",))
         for name, v in (("walk", -1), ("idle", 0))
     ]
     played = HERO.play(NODES | {"top": mask("idle", {bone: 1}), "mix": over("walk", "top")}, clips)
@@ -411,7 +411,7 @@ def test_travel_is_the_same_at_any_frame_rate(rate):
     assert_close(travelled(played, 3.5 * rate), looped(path, 3.5))
 
 
-TURN = HERO.action("turn", lambda t: placed(y=-t, yaw=t / 0.7 * pi / 2), 7)
+TURN = HERO.action("turn", lambda t: matrix_of(y=-t, yaw=t / 0.7 * pi / 2), 7)
 
 
 @pytest.mark.parametrize("rate", [3, 10, 24, 29.97, 60])
@@ -428,5 +428,5 @@ def test_a_sequence_travels_the_whole_of_each_clip_in_order(rate):
     inputs = [{"pose": link("turn")}, {"pose": link("walk")}]
     order = {"type": "sequence", "inputs": inputs, "default_transition_duration": 0}
     played = HERO.play(NODES | {"turn": clip("turn", **ALL), "order": order}, [WALK, TURN], rate=rate)
-    turn, walk = placed(y=-0.7, yaw=pi / 2), placed(y=-1)
-    assert_close(travelled(played, 3 * rate), turn @ walk @ turn @ placed(y=-0.6))
+    turn, walk = matrix_of(y=-0.7, yaw=pi / 2), matrix_of(y=-1)
+    assert_close(travelled(played, 3 * rate), turn @ walk @ turn @ matrix_of(y=-0.6))

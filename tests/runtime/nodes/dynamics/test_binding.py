@@ -21,9 +21,9 @@ from support.dynamics import (
     chain,
     held,
     lengths,
-    placed,
     pushed,
     shake,
+    transform_of,
 )
 
 
@@ -70,7 +70,7 @@ BRANCHES = [*chain(2), bone("side", "c1", (0.1, 0.3, 1.5), (0, 1, 1)), bone("c2"
 )
 @pytest.mark.parametrize("scale", [1, 1.5, -1])
 def test_bones_end_up_on_their_particles(bones, scale):
-    clips = [action(seconds=1, head=lambda t: shake(t) @ placed(scale=(scale,) * 3))]
+    clips = [action(seconds=1, head=lambda t: shake(t) @ transform_of(scale=(scale,) * 3))]
     shot = Shot(bones, clips, gravity=DOWN)
     result = shot.result(25)
     assert_near(shot.heads(25), result.points[result.sim_state.particles.of_bone])
@@ -81,7 +81,7 @@ def test_bones_end_up_on_their_particles(bones, scale):
     [{}, {"sync_bones": SYNC}, {"bone_subdivision_count": 2, "bone_subdivision_collision_only": False}],
 )
 def test_connected_bones_follow_by_turning_alone(settings):
-    clips = [action(seconds=1, head=shake, knee=lambda t: placed((0.2, 0, 0)))]
+    clips = [action(seconds=1, head=shake, knee=lambda t: transform_of((0.2, 0, 0)))]
     shot = Shot([KNEE, *chain(4, connected=True)], clips, gravity=DOWN, **settings)
     result = shot.result(25)
     rows = [*result.sim_state.particles.of_bone, -1]
@@ -92,7 +92,10 @@ def test_connected_bones_follow_by_turning_alone(settings):
 
 def test_a_sync_bone_turns_a_connected_chain_to_its_side():
     shot = Shot(
-        [KNEE, *chain(2, connected=True)], [held(knee=placed((0.2, 0, 0)))], sync_bones=SYNC, stiffness=1
+        [KNEE, *chain(2, connected=True)],
+        [held(knee=transform_of((0.2, 0, 0)))],
+        sync_bones=SYNC,
+        stiffness=1,
     )
     assert_near(shot.heads(3)[2], pushed((0.2, 0, 0)))
 

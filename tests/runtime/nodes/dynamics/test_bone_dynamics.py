@@ -23,11 +23,11 @@ from support.dynamics import (
     in_space,
     lengths,
     pendulum,
-    placed,
     pushed,
     shake,
     swing,
     tour,
+    transform_of,
 )
 from support.graphs import clip, link
 
@@ -62,9 +62,9 @@ def test_the_frame_rate_makes_no_difference(space, motion, record_property):
 )
 def test_sub_frames_are_continuous_even_where_the_motion_has_corners(settings):
     def zigzag(t):
-        return placed((0.1 * abs(t * 24 % 2 - 1), 0, 0))
+        return transform_of((0.1 * abs(t * 24 % 2 - 1), 0, 0))
 
-    clips = [action(seconds=1, head=zigzag, knee=lambda t: placed((0.1, 0, 0.1)))]
+    clips = [action(seconds=1, head=zigzag, knee=lambda t: transform_of((0.1, 0, 0.1)))]
     shot = Shot([KNEE, *chain(4)], clips, rate=24, paths={"rig": zigzag}, gravity=DOWN, **settings)
     # Frames, and the times of the solver's steps.
     for frame in (1, 2, 2.4, 2.8, 3, 3.2, 4):
@@ -151,7 +151,7 @@ def test_any_order_of_frames_gives_what_playing_does(name):
 @pytest.mark.parametrize("space", SPACES[:2])
 def test_root_motion_sways_as_moving_the_object_does(space):
     def path(t):
-        return placed((t * t, 0, 0), (0, 0, t))
+        return transform_of((t * t, 0, 0), (0, 0, t))
 
     walked = Shot(clips=[action(root=path)], nodes=WALK, simulation_space=space)
     assert_near(walked.points(40), Shot(paths={"rig": path}, simulation_space=space).points(40), 1e-6)
@@ -161,7 +161,7 @@ def test_root_motion_sways_as_moving_the_object_does(space):
 def test_violent_motion_stays_finite_and_keeps_lengths():
     def jolt(t):
         draw = random.Random(t).uniform
-        return placed([draw(-2, 2) for _ in "xyz"], [draw(-3, 3) for _ in "xyz"])
+        return transform_of([draw(-2, 2) for _ in "xyz"], [draw(-3, 3) for _ in "xyz"])
 
     settings = {
         "damping": 0,
@@ -182,7 +182,7 @@ def test_violent_motion_stays_finite_and_keeps_lengths():
 
 def scaled_look(space, scale, size):
     """The whole shot is scaled with the rig."""
-    paths = {"rig": lambda t: placed(scale=scale) @ tour(t, size)}
+    paths = {"rig": lambda t: transform_of(scale=scale) @ tour(t, size)}
     clips = [action(seconds=1, head=lambda t: shake(t, size))]
     settings = in_space(space, gravity=DOWN, spherical_limits=BALL, dummy_bone_length=0.1)
     return Shot(clips=clips, size=size, paths=paths, rate=24, **settings).joints(15) / size
@@ -205,7 +205,7 @@ def test_the_scale_of_a_rig_does_not_change_the_look(space):
 def test_a_rig_that_has_grown_moves_as_one_that_was_always_so(space):
     def shot(start):
         def path(t):
-            return placed((5 + max(t - 0.2, 0), 0, 0), scale=(min(start + t * 10, 1),) * 3)
+            return transform_of((5 + max(t - 0.2, 0), 0, 0), scale=(min(start + t * 10, 1),) * 3)
 
         return Shot(paths={"rig": path}, simulation_space=space)
 
@@ -255,7 +255,7 @@ def test_linked_settings_are_followed_only_if_live(is_live):
 def test_it_keeps_its_shape_while_its_time_stands_still(space, stop):
     nodes = {"top": {"type": "speed", "pose": link("swing"), "speed": link("rate")}}
     keys = {"rate": lambda frame: float(not stop < frame <= stop + 5)}
-    paths = {"rig": lambda t: placed((np.clip(t * 24 - stop, 0, 5) / 10, 0, 0))}
+    paths = {"rig": lambda t: transform_of((np.clip(t * 24 - stop, 0, 5) / 10, 0, 0))}
     shot = Shot(nodes=nodes, keys=keys, paths=paths, rate=24, **in_space(space, gravity=DOWN))
     unbroken = Shot(rate=24, gravity=DOWN)
     assert_near(shot.joints(stop + 3), unbroken.joints(stop))

@@ -14,12 +14,12 @@ from support.dynamics import (
     assert_near,
     in_space,
     lengths,
-    placed,
+    transform_of,
 )
 
 
 def jump(distance, angle=0):
-    return {"rig": lambda t: placed((distance, 0, 0), (0, 0, angle)) if t > 0.19 else IDENTITY}
+    return {"rig": lambda t: transform_of((distance, 0, 0), (0, 0, angle)) if t > 0.19 else IDENTITY}
 
 
 @pytest.mark.parametrize("space", SPACES)
@@ -45,11 +45,11 @@ def eased(t, start=0.25, seconds=0.5):
 
 
 FAST = {
-    "pirouette": lambda t: placed(angles=(0, 0, 20 * min(max(t - 0.25, 0), 0.5))),
-    "eased spin": lambda t: placed(angles=(0, 0, 9 * eased(t))),
-    "mirrored somersault": lambda t: placed(angles=(15 * t, 0, 0), scale=(-1, 1, 1)),
-    "jet": lambda t: placed((400 * max(t - 0.25, 0), 0, 0)),
-    "carousel": lambda t: placed((50 * np.cos(9 * t), 50 * np.sin(9 * t), 0), (0, 0, 9 * t)),
+    "pirouette": lambda t: transform_of(angles=(0, 0, 20 * min(max(t - 0.25, 0), 0.5))),
+    "eased spin": lambda t: transform_of(angles=(0, 0, 9 * eased(t))),
+    "mirrored somersault": lambda t: transform_of(angles=(15 * t, 0, 0), scale=(-1, 1, 1)),
+    "jet": lambda t: transform_of((400 * max(t - 0.25, 0), 0, 0)),
+    "carousel": lambda t: transform_of((50 * np.cos(9 * t), 50 * np.sin(9 * t), 0), (0, 0, 9 * t)),
 }
 
 
@@ -67,10 +67,12 @@ def test_fast_motion_is_no_teleport(motion, stepping, rate):
     assert np.abs(shot.joints(rate / 2) - REST).max() > 0.05
 
 
-@pytest.mark.parametrize("cut", [placed((60, 0, 0)), placed((-9, 0, 0)), placed(angles=(0, 0, 2))])
+@pytest.mark.parametrize(
+    "cut", [transform_of((60, 0, 0)), transform_of((-9, 0, 0)), transform_of(angles=(0, 0, 2))]
+)
 def test_a_cut_in_the_midst_of_fast_motion_is_still_a_teleport(cut):
     def path(t):
-        moving = placed((120 * t, 0, 0), (0, 0, 15 * t))
+        moving = transform_of((120 * t, 0, 0), (0, 0, 15 * t))
         return (cut @ moving).at(moving.location + cut.location) if t > 0.19 else moving
 
     shot, told = (Shot(rate=24, paths={"rig": path}, teleport_distance_threshold=most) for most in (3, 0))
@@ -82,7 +84,7 @@ def test_a_cut_in_the_midst_of_fast_motion_is_still_a_teleport(cut):
 
 def test_an_edit_of_the_next_frame_turns_a_cut_into_motion():
     ahead = {6: 4}
-    paths = {"rig": lambda t: placed((ahead.get(round(t * 24), 4 * (t > 0.19)), 0, 0))}
+    paths = {"rig": lambda t: transform_of((ahead.get(round(t * 24), 4 * (t > 0.19)), 0, 0))}
     shot = Shot(rate=24, paths=paths)
     assert_near(shot.joints(5), REST)
     ahead[6] = 8
