@@ -127,7 +127,10 @@ def test_an_export_records_only_the_frames_that_are_missing(tmp_path, monkeypatc
     rig, asked = keyed_rig(tmp_path), set()
     bpy.context.scene.frame_end = 20
     monkeypatch.setitem(bpy.app.driver_namespace, "ramp", lambda frame: asked.add(frame) or frame / 16)
-    rig.driver_add('["speed"]').driver.expression = "ramp(frame)"
+    driver = rig.driver_add('["speed"]')
+    driver.driver.expression = "ramp(frame)"
+    # Blender 5 gives a new driver two keys, and its value is rounded on the way through their curve.
+    driver.keyframe_points.clear()
     animgraph.record_inputs(rig)
     bpy.context.scene.frame_end = 30
     asked.clear()
