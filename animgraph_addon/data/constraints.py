@@ -1,7 +1,8 @@
 """Reading a pose bone's constraints, and the properties that drive them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,10 +13,12 @@ from ...runtime import AnimGraphError
 from ...runtime.animation.clip import TRANSFORMS
 from ...runtime.expressions import Expression
 from ...runtime.maths.transforms import Transform
+from ...runtime.rig.constraint_ik_joints import JointSettings
 from ...runtime.rig.constraint_solvers import SOLVERS
 from ...runtime.rig.constraints import CHAINED, Constraint, DrivenValue
 from ...runtime.rig.scene_query import SceneQuery
 from . import animation
+from .action_constraints import action_settings
 from .animated_ids import curve_name
 from .paths import PropertyRef
 
@@ -26,6 +29,7 @@ _UNSUPPORTED = ("use_bone_envelopes", "use_deform_preserve_volume")
 _DRIVEN_STEPS = range(16)
 #: The values at which a driver must match the straight line between its first two samples.
 _DRIVEN_CHECKS = (0.2, 0.5, 0.9)
+_BONE_TRANSFORM = re.compile(r'pose\.bones\["(.*)"\]\.(location|rotation_|scale|matrix|head|tail)')
 
 
 class ConstraintReader:
@@ -38,16 +42,79 @@ class ConstraintReader:
         for owner, _, name in (path.rpartition(".") for path in (*self._drivers, *self._keyed)):
             self._animated.setdefault(owner, set()).add(name)
         self._is_supported = True
+        #: The drivers that the constraint being read has and that must be recorded. None takes them as
+        #: not supported, as every form but the detailed one does.
+        self._recorded: list[FCurve] | None = None
 
     def read(self, bone: Any) -> tuple[Constraint, ...]:
         found = [
-            self._constraint(bone, each) for each in bone.constraints if each.is_valid or each.type == "IK"
+            self._both_forms(bone, each) for each in bone.constraints if each.is_valid or each.type == "IK"
         ]
-        found.sort(key=lambda each: each.kind in CHAINED)
         prefix = bone.path_from_id()
         if any(f"{prefix}.{name}" in self._drivers for name in TRANSFORMS):
-            found.append(Constraint("a driver", "DRIVER"))
+            found.append(Constraint("a driver", "DRIVER", detailed=self._driven_channels(bone)))
+        found.sort(key=lambda each: each.kind in CHAINED)
         return tuple(each for each in found if each.mute != 1 and each.influence)
+
+    def _both_forms(self, bone: Any, source: Any) -> Constraint:
+        plain = self._constraint(bone, source)
+        if plain.kind not in ("IK", "UNKNOWN"):
+            return plain
+        recorded: list[FCurve] = []
+        self._recorded = recorded
+        detailed: Constraint | None = self._constraint(bone, source)
+        if detailed and plain.kind == "IK":
+            detailed = self._solvable(detailed, bone, source)
+        self._recorded = None
+        if not (detailed and self._is_supported):
+            return plain
+        return replace(
+            plain, detailed=replace(detailed, is_detailed=True, driver_bones=self._read_by(recorded))
+        )
+
+    def _solvable(self, constraint: Constraint, bone: Any, source: Any) -> Constraint | None:
+        """An IK constraint with all that its solver needs, unless it asks for more than a position."""
+        chain = [bone, *bone.parent_recursive][not source.use_tail :][: source.chain_count or None]
+        is_standard = self._rig.pose.ik_solver == "LEGACY" and source.use_location and not source.use_rotation
+        animated = self._animated.get(source.path_from_id(), set()) - {"influence", "mute", "enabled"}
+        is_animated = any(
+            "ik_" in name for each in chain for name in self._animated.get(each.path_from_id(), ())
+        )
+        if not (is_standard and source.target and source.weight) or animated or is_animated:
+            return None
+        target = None if constraint.targets else self._object(source.target, source.subtarget)
+        has_pole_object = source.pole_target and not self._is_own(source.pole_target, source.pole_subtarget)
+        pole = self._object(source.pole_target, source.pole_subtarget) if has_pole_object else None
+        settings = {
+            **constraint.settings,
+            "pole_subtarget": source.pole_subtarget if source.pole_target and not pole else "",
+            "iterations": source.iterations,
+            "use_stretch": source.use_stretch,
+            "joints": tuple(map(_joint_settings, chain)),
+        }
+        return replace(constraint, settings=settings, target_object=target, pole_object=pole)
+
+    def _driven_channels(self, bone: Any) -> Constraint:
+        paths = {bone.path_from_id(name): name for name in TRANSFORMS}
+        curves = [each for each in animation.drivers(self._rig) if each.data_path in paths]
+        settings: dict[str, Any] = {"rotation_mode": bone.rotation_mode}
+        for curve in curves:
+            address = curve.data_path, curve.array_index
+            settings[f"{paths[curve.data_path]} {curve.array_index}"] = _own_value(address)
+        return Constraint(
+            "a driver", "DRIVER", settings=settings, is_detailed=True, driver_bones=self._read_by(curves)
+        )
+
+    def _read_by(self, curves: Sequence[Any]) -> tuple[str, ...]:
+        """The rig's bones whose transforms these drivers read."""
+        found = set()
+        for variable in (variable for curve in curves for variable in curve.driver.variables):
+            for target in (target for target in variable.targets if target.id == self._rig):
+                if variable.type != "SINGLE_PROP":
+                    found.add(target.bone_target)
+                elif match := _BONE_TRANSFORM.match(target.data_path):
+                    found.add(bpy.utils.unescape_identifier(match[1]))
+        return tuple(sorted(name for name in found if name in self._rig.pose.bones))
 
     def _constraint(self, bone: Any, source: Any) -> Constraint:
         self._is_supported = not any(getattr(source, name, False) for name in _UNSUPPORTED)
@@ -97,8 +164,11 @@ class ConstraintReader:
         settings = {name: getattr(source, name) for name in _setting_names(source.bl_rna.identifier)}
         for name in self._animated.get(source.path_from_id(), set()) - {"influence", "mute", "enabled"}:
             self._is_supported &= isinstance(settings.get(name), float)
-            self._is_supported &= source.path_from_id(name) not in self._drivers
-            settings[name] = DrivenValue(curve_name(0, (source.path_from_id(name), 0)), (0.0, 1.0))
+            if driver := self._drivers.get(source.path_from_id(name)):
+                self._record(driver)
+            settings[name] = _own_value((source.path_from_id(name), 0))
+        if source.type == "ACTION":
+            settings |= action_settings(bone, source)
         settings["euler_order"] = _euler_order(bone, getattr(source, "euler_order", "AUTO"))
         if source.type == "CHILD_OF" and (target := source.target):
             settings["inverse"] = Transform.from_rows(source.inverse_matrix)
@@ -121,11 +191,15 @@ class ConstraintReader:
             if driven_value := self._driven_value(self._drivers[path]):
                 return driven_value
             # The driver's current value would differ from frame to frame.
+            return _own_value((path, 0)) if self._record(self._drivers[path]) else float(name != "mute")
+        return _own_value((path, 0)) if path in self._keyed else float(getattr(owner, name))
+
+    def _record(self, driver: FCurve) -> bool:
+        if self._recorded is None:
             self._is_supported = False
-            return float(name != "mute")
-        if path in self._keyed:
-            return DrivenValue(curve_name(0, (path, 0)), (0.0, 1.0))
-        return float(getattr(owner, name))
+        else:
+            self._recorded.append(driver)
+        return self._recorded is not None
 
     def _driven_value(self, curve: Any) -> DrivenValue | None:
         """The driver as a lookup table, if it is a simple formula of one of the rig's properties."""
@@ -148,6 +222,21 @@ class ConstraintReader:
         is_linear = not isinstance(value, float) or max(map(abs, gaps)) < 1e-4
         # Python takes 0 for false, and our expressions do not.
         return driven_value if is_linear and not re.search(r"\b(not|and|or)\b", text) else None
+
+
+def _own_value(address: tuple[str, int]) -> DrivenValue:
+    return DrivenValue(curve_name(0, address), (0.0, 1.0))
+
+
+def _joint_settings(bone: Any) -> JointSettings:
+    def each_axis(name: str) -> tuple[Any, ...]:
+        return tuple(getattr(bone, f"{name}_{axis}") for axis in "xyz")
+
+    spans = zip(each_axis("ik_min"), each_axis("ik_max"), strict=True)
+    limits = tuple(
+        span if is_used else None for span, is_used in zip(spans, each_axis("use_ik_limit"), strict=True)
+    )
+    return JointSettings(each_axis("lock_ik"), each_axis("ik_stiffness"), limits, bone.ik_stretch)
 
 
 @cache

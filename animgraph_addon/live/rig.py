@@ -31,6 +31,7 @@ from ...runtime.rig.scene_query import Reading
 from ..clips.actions import find_action
 from ..clips.library import ClipLibrary
 from ..data import animation
+from ..data.action_constraints import constraint_actions
 from ..data.animated_ids import property_names, split_curve_name
 from ..data.former_names import former_labels
 from ..data.paths import Address
@@ -147,7 +148,7 @@ class LiveRig:
 
         active = obj.animation_data.action if obj.animation_data else None
         self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
-        blocks = (*self.animated_ids, obj.data, active, *actions)
+        blocks = (*self.animated_ids, obj.data, active, *actions, *constraint_actions(obj))
         self._watched = {block.session_uid for block in blocks if block} | self.inputs.scene_reader.watched
         self.animated_uids = [animated_id.session_uid for animated_id in self.animated_ids]
         self.upstream, self.needs_scene, self.is_simulated = [], False, False

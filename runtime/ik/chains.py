@@ -1,16 +1,13 @@
 """Finding, on any kind of rig, the bones and control bones that bring the end of a limb to its target."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..errors import AnimGraphError
 from ..maths.transforms import Quat, Vec
 from ..rig.constraints import Constraint
 from ..rig.posture import Posture
-
-_PASSES = 8
-_PART_WAY = "This may be off, as the limb is part way between IK and FK; use Two-Bone IK with a Joint Target"
 
 
 class Chain(NamedTuple):
@@ -19,6 +16,12 @@ class Chain(NamedTuple):
     #: The one whose head is the end, and the one that gives the end its rotation.
     end: int
     hand: int
+    #: Its share of a limb that is a mix of several chains.
+    weight: float = 1.0
+
+    @property
+    def tip(self) -> int:
+        return self.end
 
     def rotate_hand(self, pose: Posture, rotation: Quat | None) -> None:
         """Give the end its rotation in armature space, if it has one."""
@@ -34,43 +37,36 @@ class ConstraintTarget(NamedTuple):
     constraint: Constraint
     #: The bones that the constraint turns, lowest first.
     bones: list[int]
+    influence: float
+    #: The limb's end if that is a child of the lowest of them, or else -1.
+    end: int
+    weight: float = 1.0
 
-
-def chains_to_solve(
-    pose: Posture, bone: int, goal: Vec, rotation_of: Callable[[int], Quat | None], has_pole: bool = False
-) -> Iterator[tuple[Chain | ConstraintTarget, Vec, Quat | None]]:
-    """Each chain that must be solved to bring a bone's head to a goal, with its own goal and end rotation.
-
-    On a plain rig that is one chain. Solve each before taking the next, as a chain that misses comes again.
-    """
-    end = limb_end(pose, bone) if pose.constraint_graph.is_constrained else bone
-    found = list(find_chains(pose, end)) if pose.constraint_graph.is_constrained else [Chain(end, end)]
-    if len(found) > 1 and not has_pole:
-        # Blender mixes the two limbs bone by bone, so the end arrives only if they bend to one side.
-        pose.doubts[_PART_WAY] = None
-    for chain in found:
-        tip, hand = (chain.target, chain.target) if isinstance(chain, ConstraintTarget) else chain
-        rotation, gap = rotation_of(hand), Vec()
-        is_copy = len(found) == 1 and end != tip and pose.control_of(end) != end
-        for _ in range(_PASSES):
-            yield chain, goal - gap, rotation
-            # A tweak bone may hold the end away from the limb.
-            before, gap = gap, pose[end].location - pose[tip].location if is_copy else gap
-            if math.dist(before, gap) <= 1e-4 * pose.skeleton.bones[end].length:
-                break
+    @property
+    def tip(self) -> int:
+        return self.target
 
 
 def require_free(pose: Posture, bones: list[int]) -> None:
     """Refuse bones whose rotation a constraint would override."""
     for bone in bones if pose.constraint_graph.is_constrained else ():
         for constraint, _ in pose.active(bone):
-            if constraint.kind not in ("COPY_SCALE", "ARMATURE", "CHILD_OF"):
+            if not _leaves_rotation(constraint.detailed or constraint):
                 name = pose.name(bone)
                 raise AnimGraphError(f"Bone '{name}' cannot be turned, as '{constraint.name}' constrains it")
 
 
+def _leaves_rotation(constraint: Constraint) -> bool:
+    """Whether the bone still rotates as far as its own channels do."""
+    if constraint.kind == "DRIVER":
+        return not any(name.startswith("rotation") for name in constraint.keyed)
+    if constraint.kind == "ACTION":
+        return bool(constraint.settings["mix_mode"] != "REPLACE")
+    return constraint.kind in ("COPY_SCALE", "ARMATURE", "CHILD_OF")
+
+
 def find_chains(
-    pose: Posture, bone: int, hand: int | None = None, depth: int = 0
+    pose: Posture, bone: int, hand: int | None = None, depth: int = 0, weight: float = 1.0
 ) -> Iterator[Chain | ConstraintTarget]:
     """What decides where a bone's head is. Half way between IK and FK, there are two."""
     skeleton, constraint_graph = pose.skeleton, pose.constraint_graph
@@ -80,20 +76,23 @@ def find_chains(
     for target, constraint_targets in constraint_graph.constraint_targets.items():
         for constraint, bones in constraint_targets:
             is_end = bone == target or (bones[0] in (bone, parent) and not _copied(pose, bone))
-            if is_end and any(each is constraint for each, _ in pose.active(bones[0])):
-                yield ConstraintTarget(target, constraint, bones)
-                return
+            for each, influence in pose.active(bones[0]) if is_end else ():
+                if each is constraint:
+                    end = bone if bones[0] == parent and bone != target else -1
+                    yield ConstraintTarget(target, constraint, bones, influence, end, weight)
+                    return
     for constraint, influence in reversed(_copied(pose, bone)):
-        yield from find_chains(pose, skeleton.index[constraint.target], None, depth + 1)
+        yield from find_chains(pose, skeleton.index[constraint.target], None, depth + 1, weight * influence)
         if influence == 1:
             return
+        weight *= 1 - influence
     hand = bone if hand is None else hand
     offset = constraint_graph.offsets[bone].location
     is_on_parent = parent >= 0 and offset.length < 1e-4 * skeleton.bones[parent].length
     if is_on_parent and not skeleton.bones[parent].is_control:
-        yield from find_chains(pose, parent, hand, depth + 1)
+        yield from find_chains(pose, parent, hand, depth + 1, weight)
     else:
-        yield Chain(bone, hand)
+        yield Chain(bone, hand, weight)
 
 
 def _copied(pose: Posture, bone: int) -> list[tuple[Constraint, float]]:

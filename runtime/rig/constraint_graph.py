@@ -9,7 +9,8 @@ from .skeleton import Skeleton
 
 
 class ConstraintGraph:
-    def __init__(self, skeleton: Skeleton) -> None:
+    def __init__(self, skeleton: Skeleton, detailed: frozenset[int] = frozenset()) -> None:
+        """The constraints of the bones in `detailed` take their detailed form, if they have one."""
         self.skeleton = skeleton
         self.rest = [Transform.from_rows(matrix) for matrix in skeleton.rest.tolist()]
         #: Each bone at rest, as its parent sees it.
@@ -18,19 +19,29 @@ class ConstraintGraph:
             for parent, rest in zip(skeleton.parents, self.rest, strict=True)
         ]
         #: Each bone's own, and then the IK constraints further down that turn it.
-        self.constraints: list[list[Constraint]] = [list(bone.constraints) for bone in skeleton.bones]
+        self.constraints: list[list[Constraint]] = [
+            [each.detailed or each for each in bone.constraints] if i in detailed else list(bone.constraints)
+            for i, bone in enumerate(skeleton.bones)
+        ]
+        #: Each IK constraint in its detailed form, with the chain that it rotates, root first.
+        self.solved_chains: list[tuple[Constraint, list[int]]] = []
+        self.solved_bones: set[int] = set()
+        self._detailed: dict[frozenset[int], ConstraintGraph] = {}
         #: By their target bone, the IK constraints and the chain that each turns, its owner first.
         self.constraint_targets: dict[int, list[tuple[Constraint, list[int]]]] = {}
         self._users = [list(skeleton.children[bone]) for bone in range(len(skeleton.bones))]
         #: The bones that steer each chain, and those that it turns.
         self._chains: list[tuple[set[int], list[int]]] = []
         self._dependents: dict[int, frozenset[int]] = {}
-        for owner, bone in enumerate(skeleton.bones):
-            for constraint in bone.constraints:
+        for owner, own in enumerate([tuple(each) for each in self.constraints]):
+            for constraint in own:
                 self._add(owner, constraint)
         #: The same constraints and chains, whatever their target.
         self.ik_chains = [pair for pairs in self.constraint_targets.values() for pair in pairs]
         constraints = [constraint for each in self.constraints for constraint in each]
+        self.action_bones = {
+            i for i, each in enumerate(self.constraints) if any(c.kind == "ACTION" for c in each)
+        }
         self.is_constrained = bool(constraints)
         #: Whether any constraint depends on where the rig is.
         self.uses_world = any(c.uses_world for c in constraints)
@@ -38,6 +49,11 @@ class ConstraintGraph:
         self.objects = list({query: None for c in constraints for query in c.objects})
         #: The custom properties that steer constraints.
         self.driven_values = list({value.curve: None for c in constraints for value in c.driven_values()})
+
+    def detailed(self, owners: frozenset[int]) -> "ConstraintGraph":
+        if owners not in self._detailed:
+            self._detailed[owners] = ConstraintGraph(self.skeleton, owners)
+        return self._detailed[owners]
 
     def dependents(self, bone: int) -> frozenset[int]:
         """The bone, and all that may move when it does."""
@@ -105,5 +121,10 @@ class ConstraintGraph:
             for bone in chain:
                 if bone != owner:
                     self.constraints[bone].append(constraint)
+            if constraint.is_detailed and chain:
+                self.solved_chains.append((constraint, chain[::-1]))
+                self.solved_bones.update(chain)
+                for bone in (pole, *chain, *(index[name] for name, _ in constraint.targets)):
+                    self._users[bone].append(chain[-1])
             if constraint.kind == "IK" and constraint.targets and chain:
                 self.constraint_targets.setdefault(index[constraint.target], []).append((constraint, chain))

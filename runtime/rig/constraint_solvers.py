@@ -16,7 +16,8 @@ from ..maths.decomposition import (
     sizes,
     squared,
 )
-from ..maths.transforms import AXES, IDENTITY, ONES, ZERO, Quat, Transform, Vec
+from ..maths.transforms import AXES, IDENTITY, ONES, ZERO, Parts, Quat, Transform, Vec
+from .constraint_channels import with_channels
 
 #: Under Blender's names. 'euler_order' is always an order, and 'target_order' is the target's own.
 Settings = Mapping[str, Any]
@@ -99,6 +100,23 @@ def _copy_transforms(settings: Settings, own: Transform, target: Transform) -> T
     (turn, scale), (other_turn, other_scale) = rotation_and_scale(own), rotation_and_scale(target)
     location = own.location + target.location if manner == "SPLIT" else _ordered(mix, own, target).location
     return joined(location, _ordered(mix, turn, other_turn), scale.times(other_scale))
+
+
+def _action(settings: Settings, own: Transform, target: Transform) -> Transform:
+    fraction = settings["eval_time"]
+    if not settings["use_eval_time"]:
+        part, _, axis = settings["transform_channel"].partition("_")
+        if part == "ROTATION":
+            value = math.degrees(euler(target, "XYZ")["XYZ".index(axis)])
+        else:
+            value = (sizes(target) if part == "SCALE" else target.location)["XYZ".index(axis)]
+        low, high = settings["min"], settings["max"]
+        fraction = (value - low) / (high - low) if high != low else 0.0
+    start, end = settings["frames"]
+    frame = start + (end - start) * min(max(fraction, 0.0), 1.0)
+    values = {name: curve.at(frame) for name, curve in settings["curves"].items()}
+    played = Transform.of(*with_channels(Parts(), values, settings["rotation_mode"]))
+    return _copy_transforms({"mix_mode": settings["mix_mode"], "remove_target_shear": False}, own, played)
 
 
 def _transformation(settings: Settings, own: Transform, target: Transform) -> Transform:
@@ -246,6 +264,7 @@ def _bulge(settings: Settings, free: float) -> float:
 
 #: Each is given the settings, the owner's transform and the target's.
 SOLVERS: dict[str, Callable[[Settings, Transform, Transform], Transform]] = {
+    "ACTION": _action,
     "ARMATURE": lambda _, own, skinning: skinning @ own,
     "CHILD_OF": _child_of,
     "COPY_LOCATION": _copy_location,

@@ -48,14 +48,22 @@ class Constraint:
     #: In place of a bone of the rig, the object that is the target, and the one that gives the custom space.
     target_object: SceneQuery | None = None
     space_object: SceneQuery | None = None
+    #: An IK constraint's pole, where that is no bone of the rig.
+    pole_object: SceneQuery | None = None
+    #: An IK constraint is slow to evaluate, and a driver's value must be recorded. So both count as not
+    #: supported, and have a second form that is, for a node that cannot do without them.
+    detailed: "Constraint | None" = None
+    is_detailed: bool = False
+    #: On that form, the bones whose transforms its drivers read.
+    driver_bones: tuple[str, ...] = ()
 
     @property
     def target(self) -> str:
         return self.targets[0][0] if self.targets else ""
 
-    @property
+    @cached_property
     def is_supported(self) -> bool:
-        return self.kind in SOLVERS
+        return self.is_detailed or self.kind in SOLVERS
 
     @cached_property
     def replaces(self) -> bool:
@@ -70,14 +78,16 @@ class Constraint:
 
     @cached_property
     def objects(self) -> list[SceneQuery]:
-        return [each for each in (self.target_object, self.space_object) if each]
+        return [each for each in (self.target_object, self.space_object, self.pole_object) if each]
 
     @property
     def uses_world(self) -> bool:
         """Whether the rig's own transform can change the result. An influence is applied in the world."""
+        if self.kind not in SOLVERS:
+            return bool(self.objects)
         is_whole = self.replaces or self.kind == "ARMATURE"
         is_outside = not is_whole and "WORLD" in (self.owner_space, self.target_space)
-        return self.is_supported and (is_outside or self.influence != 1 or bool(self.objects))
+        return is_outside or self.influence != 1 or bool(self.objects)
 
     def driven_values(self) -> list[DrivenValue]:
         numbers = (self.influence, self.mute, *(weight for _, weight in self.targets), *self.keyed.values())

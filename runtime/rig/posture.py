@@ -1,7 +1,8 @@
 """One pose in armature space, for skeletal controls and scripts to read and change."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,14 +12,18 @@ from ..errors import AnimGraphError, DegenerateError, suggestion
 from ..maths.arrays import EPSILON
 from ..maths.transforms import IDENTITY, ZERO, Parts, Quat, Transform, Vec
 from ..names import find
+from .constraint_channels import with_channels
 from .constraint_graph import ConstraintGraph
+from .constraint_ik import solve_ik
+from .constraint_offsets import OFFSETTING, corrected, leading_rotation
 from .constraint_spaces import apply_constraint
-from .constraints import Constraint, DrivenValue
+from .constraints import CHAINED, Constraint, DrivenValue
 from .pose import WEIGHT, Pose
 from .scene_query import SceneQuery
 
 #: A bone by its name, or by its index in the skeleton.
 BoneKey = int | str
+_OFFSET_PASSES = 8
 
 
 class ParentSpace(NamedTuple):
@@ -55,11 +60,24 @@ class Posture:
         #: Where Blender has put bones that only it can evaluate, and all such bones that were asked for.
         self.evaluated: Mapping[int, Transform] = {}
         self.blender_only: set[int] = set()
+        #: Why the changes made here are better dropped, as a constraint overrides them.
+        self.refusal = ""
+        self._suspended: tuple[Constraint, ...] = ()
         self._pose, self._driven_values = pose, driven_values or {}
         self._locals: dict[int, Parts] = {}
         self._parent_spaces: dict[int, ParentSpace] = {}
         self._finals: dict[int, Transform] = {}
         self._pending: set[int] = set()
+
+    def restarted(
+        self,
+        constraint_graph: ConstraintGraph,
+        driven_values: Mapping[str, float],
+        objects: Mapping[SceneQuery, Transform],
+    ) -> "Posture":
+        """The incoming pose again, under a graph that may need more values and objects."""
+        values = {**self._driven_values, **driven_values}
+        return Posture(constraint_graph, self._pose, self.world, values, {**self.objects, **objects})
 
     def index(self, bone: BoneKey) -> int:
         if not isinstance(bone, str):
@@ -88,15 +106,37 @@ class Posture:
                 self.doubts[f"Bone '{self.name(control)}' is connected, so it cannot be moved"] = None
             local = local._replace(location=self.local(control).location)
         self.set_local(control, local)
-        if (self.active(control) or control != bone) and not _is_near(self[bone], wanted):
+        if (active := self.active(control)) and all(
+            each.kind in (*OFFSETTING, "DRIVER") for each, _ in active
+        ):
+            self._undo_offset(control, active[0][0], goal)
+        if (active or control != bone) and not _is_near(self[bone], wanted):
             self.overruled(bone)
 
     def assume(self, bone: int, final: Transform) -> None:
         """Take a bone to end up here, as Blender has evaluated it. No channel changes."""
-        for moved in self.constraint_graph.dependents(bone):
-            self._finals.pop(moved, None)
-            self._parent_spaces.pop(moved, None)
+        self._forget(bone)
         self._finals[bone] = final
+
+    @contextmanager
+    def without(self, constraint: Constraint, top: int) -> Iterator[None]:
+        """Switch an IK constraint off for a while. `top` is the root of its chain."""
+        suspended, self._suspended = self._suspended, (*self._suspended, constraint)
+        self._forget(top)
+        try:
+            yield
+        finally:
+            self._suspended = suspended
+            self._forget(top)
+
+    def changes(self) -> dict[int, Parts]:
+        """The channels of the bones that have been changed, for `restore`."""
+        return {bone: self._locals[bone] for bone in self.before}
+
+    def restore(self, changes: Mapping[int, Parts]) -> None:
+        for bone, parts in {**self.before, **changes}.items():
+            if parts != self._locals[bone]:
+                self.set_local(bone, parts)
 
     def head(self, bone: int) -> Vec:
         """The same as `pose[bone].location`, with less work."""
@@ -133,12 +173,15 @@ class Posture:
         cached = (*self._parent_spaces, *self._finals)
         for moved in self.constraint_graph.dependents(bone).intersection(cached):
             self._finals.pop(moved, None)
-            if moved != bone:
+            if moved != bone or bone in self.constraint_graph.solved_bones:
                 self._parent_spaces.pop(moved, None)
 
     def turn(self, bone: int, rotation: Quat) -> None:
         """Turn a bone about its head, along the axes of its `parent_space`."""
         location, own, scale = self.local(bone)
+        if bone in self.constraint_graph.action_bones:
+            lead = leading_rotation(self, bone, self.active(bone))
+            rotation = lead.inverted() @ rotation @ lead
         self.set_local(bone, Parts(location, rotation @ own, scale))
 
     def swing(self, bone: int, start: Vec, end: Vec, fraction: float = 1.0) -> None:
@@ -239,6 +282,8 @@ class Posture:
             if influence > EPSILON and self.number(constraint.mute) < 0.5:
                 found = [] if constraint.replaces and influence == 1 else found
                 found.append((constraint, influence))
+        if self._suspended:
+            return [pair for pair in found if not any(pair[0] is each for each in self._suspended)]
         return found
 
     def control_of(self, bone: int) -> int:
@@ -250,36 +295,95 @@ class Posture:
             bone = self.skeleton.index[copied[-1]]
         return bone
 
-    def overruled(self, bone: int) -> None:
-        """Note that constraints keep a bone from where it was put."""
+    def overruled(self, bone: int, overriding: tuple[str, ...] = CHAINED) -> None:
+        """Note that constraints keep a bone from where it was put. The `overriding` kinds leave it no say."""
         blamed = self.active(self.control_of(bone)) or self.active(bone)
+        for constraint, influence in (*self.active(bone), *blamed):
+            if influence == 1 and constraint.kind in overriding:
+                self.refusal = f"Bone '{self.name(bone)}' is overridden by the constraint '{constraint.name}'"
         by = f"the constraint '{blamed[-1][0].name}'" if blamed else "the rig's constraints"
         self.doubts[f"Bone '{self.name(bone)}' is held back by {by}; choose a control bone"] = None
+
+    def unsupported(self, bone: int) -> list[Constraint]:
+        """The constraints that act on a bone and that only Blender can evaluate."""
+        return [constraint for constraint, _ in self.active(bone) if not self._can_evaluate(constraint)]
+
+    def _can_evaluate(self, constraint: Constraint) -> bool:
+        if not constraint.is_detailed:
+            return constraint.is_supported
+        # A driver's value is recorded from the finished pose, so it is of no use if it reads what is changed.
+        moved = self.constraint_graph.moved_with(self.before) if constraint.driver_bones else ()
+        if any(self.skeleton.index[name] in moved for name in constraint.driver_bones):
+            return False
+        # Blender solves chains that share a bone together.
+        chains = (bones for each, bones in self.constraint_graph.solved_chains if each is constraint)
+        return all(sum(c.kind in CHAINED for c, _ in self.active(b)) < 2 for bones in chains for b in bones)
+
+    def _undo_offset(self, bone: int, constraint: Constraint, wanted: Transform) -> None:
+        """Take out of a bone's channels what its constraints will add again."""
+        for _ in range(_OFFSET_PASSES if constraint.kind in OFFSETTING else 0):
+            if _is_near(final := self[bone], wanted, 1e-7):
+                break
+            own = self.as_armature(bone, self.local(bone))
+            self.set_local(bone, self.as_local(bone, corrected(constraint, own, final, wanted)))
+
+    def _forget(self, bone: int) -> None:
+        for moved in self.constraint_graph.dependents(bone).intersection(
+            (*self._parent_spaces, *self._finals)
+        ):
+            self._finals.pop(moved, None)
+            self._parent_spaces.pop(moved, None)
+
+    def _solved(self, bone: int, constraint: Constraint, influence: float) -> Transform | None:
+        """A bone as an IK constraint leaves it. An owner that is not in its own chain gives None."""
+        chains = (bones for each, bones in self.constraint_graph.solved_chains if each is constraint)
+        if bone not in (bones := next(chains, [])):
+            return None
+        with self.without(constraint, bones[0]):
+            finals = solve_ik(constraint, self, bones, influence)
+        self._finals.update(zip(bones, finals, strict=True))
+        return self._finals[bone]
 
     def _constrained(self, bone: int) -> Transform:
         if bone in self._pending:
             raise AnimGraphError(f"The constraints of bone '{self.name(bone)}' depend on one another")
         active, about = self.active(bone), self.skeleton.bones[bone]
-        if not all(constraint.is_supported for constraint, _ in active):
+        if not all(self._can_evaluate(constraint) for constraint, _ in active):
             self.blender_only.add(bone)
             if bone in self.evaluated:
                 return self.evaluated[bone]
+        last, influence = active[-1] if active else (None, 0.0)
+        is_solved = last and last.kind == "IK" and self._can_evaluate(last)
+        if last and is_solved and (solved := self._solved(bone, last, influence)):
+            return solved
         self._pending.add(bone)
         is_replaced = bool(active) and active[0][0].replaces and active[0][1] == 1
         # A connected copy goes where its parent takes it. Where only Blender knows that, as below
         # an IK chain, it is taken to arrive on the bone that it copies.
         is_parent_unsure = is_replaced and self.skeleton.parents[bone] in self.constraint_graph.unsure
         is_tied = about.connected and not is_parent_unsure
-        final = IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self.local(bone))
+        final = (
+            IDENTITY if is_replaced and not is_tied else self.as_armature(bone, self._channels(bone, active))
+        )
         head = final.location
         for constraint, influence in active:
-            if constraint.is_supported and all(each in self.objects for each in constraint.objects):
-                final = apply_constraint(constraint, self, bone, final, influence)
-            else:
+            if not (
+                self._can_evaluate(constraint) and all(each in self.objects for each in constraint.objects)
+            ):
                 doubt = f"This may be off, as only Blender can evaluate '{constraint.name}' on '{about.name}'"
                 self.doubts[doubt] = None
+            elif constraint.kind not in ("IK", "DRIVER"):
+                final = apply_constraint(constraint, self, bone, final, influence)
         self._pending.remove(bone)
         return final.at(head) if is_tied else final
+
+    def _channels(self, bone: int, active: list[tuple[Constraint, float]]) -> Parts:
+        """A bone's own, with those that drivers set."""
+        for constraint, _ in active:
+            if constraint.kind == "DRIVER" and constraint.is_detailed:
+                values = {name: self.number(value) for name, value in constraint.keyed.items()}
+                return with_channels(self.local(bone), values, constraint.settings["rotation_mode"])
+        return self.local(bone)
 
 
 def _parts(column: list[float]) -> Parts:
@@ -291,5 +395,5 @@ def _is_rigid(transform: Transform) -> bool:
     return abs(x.dot(x) - 1) + abs(y.dot(y) - 1) + abs(z.dot(z) - 1) + abs(x.cross(y).dot(z) - 1) < 1e-9
 
 
-def _is_near(a: Transform, b: Transform) -> bool:
-    return math.dist(a, b) <= 1e-3 * math.hypot(*b)
+def _is_near(a: Transform, b: Transform, tolerance: float = 1e-3) -> bool:
+    return math.dist(a, b) <= tolerance * math.hypot(*b)

@@ -127,42 +127,71 @@ def test_ik_follows_a_keyed_switch_and_keyed_controls(rig, by):
     assert not [problem for problem in animgraph.problems(rig) if problem.node]
 
 
-@pytest.mark.parametrize("fk", [0.0, 1.0])
+@pytest.mark.parametrize(("fk", "has_pole"), [(0.0, True), (1.0, True), (0.0, False), (0.5, False)])
 @pytest.mark.parametrize("limb", LIMBS)
-def test_the_joint_points_at_its_target_and_the_end_turns_as_the_effector(rig, limb, fk):
+def test_the_joint_points_at_its_target_and_the_end_turns_as_the_effector(rig, limb, fk, has_pole):
     (top, joint, end, _), ball, pole = LIMBS[limb], add_empty(), add_empty("Pole", (3, -4, 2))
     ball.rotation_euler = (0.4, -0.3, 1.0)
     switch(rig, limb, fk)
-    switch(rig, limb, True, "pole_vector")
+    switch(rig, limb, has_pole, "pole_vector")
     poled = {"joint_target_space": "object", "joint_target_object": "Pole", "end_rotation": "effector"}
     control(rig, posing(rig), reach(end, **poled))
     assert miss(rig, top, end) < (OURS if fk else BLENDERS)
     a, b, c = (placed(rig, name).translation for name in (top, joint, end))
     assert (c - a).cross(b - a).angle((c - a).cross(pole.location - a)) < 0.01
     assert np.array(placed(rig, end).to_3x3().normalized()) == pytest.approx(
-        np.array(placed(ball).to_3x3()), abs=1e-2 if limb == "leg" and not fk else 1e-3
+        np.array(placed(ball).to_3x3()), abs=1e-2 if limb == "leg" and fk < 1 else 1e-3
     )
     assert not messages(rig)
 
 
-@pytest.mark.slow
+def twisted(rig, limb):
+    """The FK limb is swivelled, twisted and bent off its hinge, so it does not bend as the IK one does."""
+    upper, lower = {"arm": ("upper_arm_fk.L", "forearm_fk.L"), "leg": ("thigh_fk.L", "shin_fk.L")}[limb]
+    rotations = {upper: Quaternion((0.3, 1.5, -0.2)), lower: Quaternion((0.8, 1.2, 0.6))}
+    return posing(
+        rig,
+        {
+            (bone(name, "rotation_quaternion"), i): {0: value, 20: value}
+            for name, rotation in rotations.items()
+            for i, value in enumerate(rotation)
+        },
+    )
+
+
+MIXED_NODES = {
+    "two-bone": {},
+    "joint target": {"joint_target_space": "object", "joint_target_object": "Pole"},
+    "fabrik": {"kind": "fabrik", "precision": 1e-5, "max_iterations": 200},
+}
+
+
+@pytest.mark.parametrize("has_pole", [False, True])
+@pytest.mark.parametrize("node", MIXED_NODES)
 @pytest.mark.parametrize("limb", LIMBS)
-def test_part_way_between_ik_and_fk_a_joint_target_makes_it_hit_and_others_say_that_they_may_not(rig, limb):
-    (top, _, end, _), fk = LIMBS[limb], {"arm": "forearm_fk.L", "leg": "shin_fk.L"}[limb]
+def test_part_way_between_ik_and_fk_the_end_hits_its_target(rig, limb, node, has_pole):
+    top, _, end, _ = LIMBS[limb]
     add_empty()
     add_empty("Pole", (3, -4, 2))
-    switch(rig, limb, True, "pole_vector")
-    # The FK limb is bent off its hinge, so left alone it would not bend as the IK one does.
-    action = posing(rig, {(bone(fk, "rotation_quaternion"), 3): {0: 0.3, 20: 0.3}})
-    control(rig, action, reach(end, joint_target_space="object", joint_target_object="Pole"))
-    for share in (0.25, 0.5, 0.75):
+    switch(rig, limb, has_pole, "pole_vector")
+    control(rig, twisted(rig, limb), reach(end, **MIXED_NODES[node]))
+    for share in (0.25, 0.5, 0.9):
         switch(rig, limb, share)
-        assert miss(rig, top, end) < BLENDERS
+        assert miss(rig, top, end) < OURS
         assert not messages(rig)
-    for kind in ("two_bone_ik", "fabrik"):
-        control(rig, action, reach(end, kind))
-        go(11)
-        assert "part way between IK and FK" in messages(rig)[0]
+
+
+@pytest.mark.parametrize(("pure", "mixed"), [(0.0, 0.001), (1.0, 0.999)])
+@pytest.mark.parametrize("limb", LIMBS)
+def test_a_limb_does_not_jump_as_its_switch_begins_to_move(rig, limb, pure, mixed):
+    (top, joint, end, _), shown = LIMBS[limb], []
+    add_empty()
+    control(rig, twisted(rig, limb), reach(end))
+    for share in (pure, mixed):
+        switch(rig, limb, share)
+        miss(rig, top, end)
+        shown.append(np.array([placed(rig, name) for name in (top, joint, end)]))
+    assert shown[1] == pytest.approx(shown[0], abs=0.01)
 
 
 @pytest.mark.parametrize("fk", [0.0, 1.0])
@@ -191,17 +220,18 @@ def test_look_at_aims_the_deform_bone(rig, chain):
 @pytest.mark.parametrize(
     ("node", "reason"),
     [
-        (reach("DEF-hand.L", joint_target_space="world"), "has no pole"),
         (reach("DEF-spine.003"), "bone"),
-        (reach("DEF-forearm.L"), "may be off"),
-        ({"type": "look_at", "bone_to_modify": "DEF-forearm.L"}, "held back by the constraint 'Stretch To'"),
-        ({"type": "look_at", "bone_to_modify": "DEF-spine.002"}, "held back by the constraint 'Stretch To'"),
+        (reach("DEF-forearm.L"), "in the middle of the chain"),
+        ({"type": "look_at", "bone_to_modify": "DEF-forearm.L"}, "overridden by the constraint 'Stretch To'"),
+        ({"type": "look_at", "bone_to_modify": "DEF-spine.002"}, "overridden by the constraint 'Stretch To'"),
     ],
 )
-def test_a_control_that_cannot_work_says_why(rig, node, reason):
+def test_a_control_that_cannot_work_says_why_and_passes_its_input_on(rig, node, reason):
     add_empty(location=(1, -2, 1.5))
-    control(rig, posing(rig), node)
-    go(11)
+    control(rig, action := posing(rig))
+    incoming = matrices(rig, 11)
+    control(rig, action, node)
+    assert matrices(rig, 11) == pytest.approx(incoming, abs=1e-5)
     assert reason.lower() in " ".join(messages(rig)).lower()
 
 

@@ -4,8 +4,9 @@ from functools import partial
 from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Declared, Integer, Number
-from ...ik.chains import ConstraintTarget, chains_to_solve, move_by_control, require_free
+from ...ik.chains import ConstraintTarget, move_by_control, require_free
 from ...ik.fabrik import solve_fabrik
+from ...ik.limbs import chains_to_solve
 from ...rig.posture import Posture
 from .ik_control import IKControl
 from .skeletal_control import Solver

@@ -2,6 +2,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from ...animation.plan import Plan
@@ -10,13 +11,17 @@ from ...fields import BoneName, Boolean, Choice, Integer, Number, Triple, Vector
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...maths.transforms import AXES, Quat, Vec
+from ...rig.constraints import CHAINED
 from ...rig.posture import Posture
 from .skeletal_control import SkeletalControl, Solver
 from .targets import Goal, Target
 
 _OWN_AXES = {name: f"The bone's {name.replace('negative_', '-').upper()} axis" for name in AXES}
-#: On a control rig, the bone's head may move a little as its control turns.
+#: On a control rig, the bone's head may move a little as its control rotates.
+#: An Action constraint may also skew the bone.
 _PASSES = 4
+#: The kinds of constraint that decide by themselves where a bone points.
+_AIMING = (*CHAINED, "COPY_ROTATION", "COPY_TRANSFORMS", "DAMPED_TRACK", "STRETCH_TO", "TRACK_TO", "DRIVER")
 
 
 @dataclass
@@ -117,9 +122,11 @@ class LookAt(SkeletalControl):
         fixed = goal - pose[bone].location if limit and arc.angle > limit else None
         control = pose.control_of(bone)
         bones = pose.skeleton.bones
-        chain = [control, *(each for each in pose.skeleton.ancestry(control)[1:] if bones[each].is_control)]
+        above = takewhile(partial(_may_share, pose), pose.skeleton.ancestry(control)[1:])
+        chain = [control, *(each for each in above if bones[each].is_control)]
+        passes = _PASSES if control != bone or bone in pose.constraint_graph.action_bones else 1
         for left, each in reversed(list(enumerate(chain[: self.chain_length], 1))):
-            for _ in range(_PASSES if left == 1 and control != bone else 1):
+            for _ in range(passes if left == 1 else 1):
                 placed = pose[bone]
                 pose.swing(each, placed.direction(self._axis), fixed or goal - placed.location, 1 / left)
         if self.use_look_up_axis:
@@ -127,7 +134,7 @@ class LookAt(SkeletalControl):
         if pose.constraint_graph.is_constrained:
             placed = pose[bone]
             if Quat.between(placed.direction(self._axis), fixed or goal - placed.location).angle > 1e-2:
-                pose.overruled(bone)
+                pose.overruled(bone, _AIMING)
 
     def _roll(self, pose: Posture, control: int, up: Triple) -> None:
         into, placed = pose.parent_space(control).space.inverted(), pose[self._bone]
@@ -135,3 +142,12 @@ class LookAt(SkeletalControl):
         now = into.direction(placed.direction(AXES[self.look_up_axis])).across(line)
         wanted = into.direction(up).across(line)
         pose.turn(control, Quat.about(line, now.angle_to(wanted, line)))
+
+
+def _may_share(pose: Posture, bone: int) -> bool:
+    """The chain ends below a bone that the rig's own IK bends, or that only Blender can evaluate."""
+    if bone not in pose.constraint_graph.unsure:
+        return True
+    return all(
+        each.kind not in CHAINED and (each.detailed or each).is_supported for each, _ in pose.active(bone)
+    )

@@ -1,7 +1,7 @@
 """The base of skeletal controls: nodes that move bones in armature space."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate
@@ -18,11 +18,12 @@ from ...names import title
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .alpha import Alpha, AlphaBlend
+from .blender_only import BlenderOnlyBones, Readings
 from .targets import Target, TargetReader
 
 #: Changes a pose at full alpha. It may run long after its frame, so it reads no pin or state of its node.
 Solver = Callable[[Posture], None]
-_NOT_FINITE = "The result is not finite, as under a scale of zero, so the pose is passed on"
+_NOT_FINITE = "The result is not finite, as under a scale of zero"
 
 
 class _WithPoseInput(PoseNode):
@@ -81,10 +82,13 @@ class SkeletalControl(Alpha, _WithPoseInput):
         except ADD_ON_ERRORS as error:
             raise AnimGraphError(self._explained(error)) from None
         has_world_target = any(target.is_in_world for target in self._targets)
-        needs_world = self.uses_world or self._constraint_graph.uses_world or has_world_target
+        self._blender_only = BlenderOnlyBones(
+            context, self.relied_on() if context.rig.scene else [], self._bones
+        )
+        needs_world = self.uses_world or self._constraint_graph.uses_world or self._blender_only.uses_world
+        needs_world |= has_world_target
         self._world: Callable[[], Transform] = context.world_reader() if needs_world else lambda: IDENTITY
         self._postures = context.posture_reader(self._world)
-        self._evaluated = {bone: context.bone_reader(bone) for bone in self._blender_only_bones()}
         #: The alpha that the curve last gave, for the debug line.
         self._curve_alpha = 0.0
         if self._eases_curve:
@@ -128,8 +132,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
         except ADD_ON_ERRORS as error:
             self.warn(self._explained(error), is_error=True)
             return pose
-        evaluated = {bone: read() for bone, read in self._evaluated.items()} if self._evaluated else {}
-        arguments = solver, self._bind_alpha(alpha), self._postures(), evaluated, plan.targets, problems
+        readings = self._blender_only.read()
+        arguments = solver, self._bind_alpha(alpha), self._postures(), readings, plan.targets, problems
         return plan.add(partial(self._run, *arguments), (), pose, self._keys.plan_over(plan, pose))
 
     def debug_line(self) -> str:
@@ -219,27 +223,12 @@ class SkeletalControl(Alpha, _WithPoseInput):
         if errors:
             raise AnimGraphError(errors[-1])
 
-    def _blender_only_bones(self) -> list[int]:
-        """The bones that it relies on and only Blender can evaluate, however the switches are set."""
-        found, constraint_graph = set[int](), self._constraint_graph
-        relied_on = self.relied_on() if self.context.rig.scene else []
-        bones = [bone for bone in relied_on if bone in constraint_graph.unsure]
-        for value in (0.0, 0.5, 1.0) if bones else ():
-            switches = dict.fromkeys(constraint_graph.driven_values, value)
-            pose = Posture(constraint_graph, self.context.layout.empty, driven_values=switches)
-            for bone in bones:
-                # An error here is reported when the node is solved.
-                with suppress(AnimGraphError, DegenerateError):
-                    pose[bone]
-            found |= pose.blender_only
-        return sorted(found)
-
     def _run(
         self,
         solver: Solver,
         alpha_of: Callable[[Posture], float],
         make_posture: Callable[[Pose], Posture],
-        evaluated: Mapping[int, Transform],
+        readings: Readings,
         targets: list[SolvedTarget],
         problems: list[Problem],
         _arguments: Floats,
@@ -252,24 +241,21 @@ class SkeletalControl(Alpha, _WithPoseInput):
         posture, count = make_posture(shown), len(targets)
         if not (alpha := alpha_of(posture)) > EPSILON:
             return pose
+
+        def solve(attempt: Posture) -> None:
+            del targets[count:]
+            solver(attempt)
+
         try:
-            while True:
-                posture.evaluated = evaluated
-                solver(posture)
-                used = posture.blender_only & evaluated.keys()
-                if not used or used.isdisjoint(moved := self._constraint_graph.moved_with(posture.before)):
-                    break
-                # Blender's result for a bone that this node moves would feed back, so solve without it.
-                evaluated = {bone: each for bone, each in evaluated.items() if bone not in moved}
-                posture, targets[count:] = make_posture(shown), []
+            posture = self._blender_only.solve(solve, posture, readings)
             result = posture.applied_to(pose, alpha)
         except DegenerateError:
             result = None
         except ADD_ON_ERRORS as error:
             self.warn(self._explained(error), self._is_from_add_on, problems)
             return pose
-        if result is None:
-            self.warn(_NOT_FINITE, False, problems)
+        if result is None or posture.refusal:
+            self.warn(f"{posture.refusal or _NOT_FINITE}, so the pose is passed on", False, problems)
             return pose
         for doubt in list(posture.doubts)[:2]:
             self.warn(doubt, False, problems)

@@ -1,5 +1,4 @@
 import math
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,7 +6,8 @@ from typing import NamedTuple
 from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Boolean, Integer, Number
-from ...ik.chains import ConstraintTarget, chains_to_solve, move_by_control, require_free
+from ...ik.chains import ConstraintTarget, move_by_control, require_free
+from ...ik.limbs import chains_to_solve
 from ...ik.two_bone import TwoBoneSolver, soften
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
@@ -81,8 +81,7 @@ class TwoBoneIK(IKControl):
         effector, pole = self.effector.goal(plan), self.joint_target.goal(plan) if self.joint_target else None
         most = self.max_stretch_scale if self.allow_stretching else 1.0
         stretch = Stretching(self.start_stretch_ratio, most)
-        warn = partial(self.warn, problems=self.context.problems)
-        return partial(self.solve, effector, pole, self.softness, stretch, warn)
+        return partial(self.solve, effector, pole, self.softness, stretch)
 
     def solve(
         self,
@@ -90,18 +89,16 @@ class TwoBoneIK(IKControl):
         pole: Goal | None,
         softness: float,
         stretch: Stretching,
-        warn: Callable[[str], None],
         pose: Posture,
     ) -> None:
         target, end = effector(pose), pose.index(self.ik_bone)
         rotation_of = partial(self.hand_rotation, pose, target, end)
-        for chain, goal, rotation in chains_to_solve(pose, end, target.location, rotation_of, bool(pole)):
+        joint_target = (lambda: pole(pose).location) if pole else None
+        for chain, goal, rotation in chains_to_solve(pose, end, target.location, rotation_of, joint_target):
             if isinstance(chain, ConstraintTarget):
                 # The rig's own IK bends this limb, so its pole and its target are moved instead.
                 if pole and (pole_bone := chain.constraint.settings["pole_subtarget"]):
                     move_by_control(pose, pose.index(pole_bone), pole(pose).location)
-                elif pole:
-                    warn(f"The Joint Target does nothing, as the rig's '{chain.constraint.name}' has no pole")
                 goal = _within_reach(pose, chain, goal, softness, stretch)
                 move_by_control(pose, chain.target, goal, rotation)
                 continue

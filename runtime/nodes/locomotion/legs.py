@@ -13,12 +13,12 @@ from ...fields import Number
 from ...ik.chains import (
     Chain,
     ConstraintTarget,
-    chains_to_solve,
     find_chains,
     limb_end,
     move_by_control,
     require_free,
 )
+from ...ik.limbs import chains_to_solve
 from ...ik.two_bone import TwoBoneSolver
 from ...locomotion.foot_plant import FootOffset
 from ...maths.arrays import unit

@@ -216,10 +216,14 @@ def test_a_limb_reaches_from_a_spine_that_the_rigs_own_ik_bends():
     assert not messages(rig)
 
 
-def test_a_control_that_moves_such_a_bone_itself_does_not_feed_back_and_says_that_it_may_be_off():
-    left_to_blender(rig := add_pair(), "driven influence")
+@pytest.mark.parametrize("how", ["IK", "SPLINE_IK", "CLAMP_TO", "driven channel", "driven influence"])
+def test_a_look_at_whose_chain_runs_into_such_a_bone_aims_true_and_does_not_feed_back(how):
+    left_to_blender(rig := add_pair(), how)
     look = {"type": "look_at", "bone_to_modify": "tip", "chain_length": 3, "look_at_location": [3, 1, 2]}
     control(rig, random_clip(rig), look)
     first = matrices(rig, 2)
+    for frame in (3, 1, 2):
+        go(frame)
+        assert aim_error(rig, "tip", (3, 1, 2)) < 1e-4
     assert (matrices(rig, 2) == first).all()
-    assert "may be off" in messages(rig)[0]
+    assert not messages(rig)
