@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ..maths.transforms import UNTURNED, Quat, Transform, Vec, ratio
 from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
+from .hinge_path import HingePath
 from .uneven_chain import UnevenChain, unevenness
 
 #: A limb bent by less than this fraction of its length takes its bend more and more from its rest pose.
@@ -14,6 +15,8 @@ _NEARLY_STRAIGHT = 0.02
 _MOST_PASSES = 40
 #: In limb lengths: a miss that is accepted, and a move so small that a search has come to rest.
 _NEAR_ENOUGH, _AT_REST = 5e-5, 1e-5
+#: The squash from which three segments begin to slide, and at which they only slide: about 1.1 and 1.17 to 1.
+_SLIDES = (0.1, 0.15)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -33,7 +36,7 @@ class TwoBoneSolver:
 
     def __init__(self, pose: Posture, joints: Sequence[int], ground: Callable[[], GroundSpace]) -> None:
         self._pose, self._joints, self._ground = pose, joints, ground
-        self.into = pose.parent_space(joints[0]).space.inverted()
+        self.into = self._space = pose.parent_space(joints[0]).space.inverted()
         #: Of the joints, in that space.
         self.points = self._points()
         #: The rotation that the first bone is still to get, which `into` and `points` already include.
@@ -78,6 +81,44 @@ class TwoBoneSolver:
             turn = Quat.about(towards, bend.angle_to(wanted, towards)) @ turn
             bend = wanted if any(wanted) else bend
         self._turn(turn)
+        share = unevenness(self._pose, self._joints, *_SLIDES) if len(self._joints) > 3 else 0.0
+        if share < 1:
+            self._triangulate(
+                goal.mixed(self.points[-1], share) if share else goal, towards, bend, softness, length
+            )
+        if share:
+            self._slide(goal, towards, bend, softness, share)
+
+    def _slide(self, goal: Vec, towards: Vec, bend: Vec, softness: float, share: float) -> None:
+        """For three segments under a scale so uneven that triangles would jump from one answer to another."""
+        pose, root, length = self._pose, self.points[0], self.length
+        self._settle()
+        path, distance, normal = (
+            HingePath(pose, self._joints, bend, towards),
+            math.dist(goal, root),
+            bend.cross(towards),
+        )
+        if softness:
+            distance = soften(distance, length + (path.longest() - length) * share, softness)
+        path.go_to(distance)
+        self.points = self._points()
+        # Rotating about the hinge first keeps the shortest arc far from half a turn.
+        self._turn(Quat.about(normal, (self.points[-1] - root).across(normal).angle_to(towards, normal)))
+        self._turn(Quat.between(self.points[-1] - root, towards))
+        out = (self.points[1] - root).across(towards)
+        # A joint that passes over to the other side is let go, as following it would flip the limb.
+        firmness = min(max(out.dot(bend), 0.0) / max(out.length / 2, _NEARLY_STRAIGHT * length), 1.0)
+        self._turn(Quat.about(towards, out.angle_to(bend, towards) * firmness))
+        self._settle()
+
+    def _settle(self) -> None:
+        """Give the first bone the rotation that it is owed."""
+        if self._turns_as_one:
+            self._pose.turn(self._joints[0], self._owed)
+            self.into, self._owed = self._space, UNTURNED
+
+    def _triangulate(self, goal: Vec, towards: Vec, bend: Vec, softness: float, length: float) -> None:
+        root = self.points[0]
         distance = math.dist(goal, root)
         miss, searches = math.inf, False
         for _ in range(_MOST_PASSES):
@@ -97,8 +138,7 @@ class TwoBoneSolver:
                 searches = True
             # More triangles make up for a scale that is slightly uneven. More than that takes a search.
             searches = searches or miss > last_miss / 2
-        if self._turns_as_one:
-            self._pose.turn(self._joints[0], self._owed)
+        self._settle()
         is_missed = searches and math.dist(goal, self.points[-1]) > _NEAR_ENOUGH * length
         if is_missed and len(self._joints) > 3 and not softness:
             # One hinge was not enough, so search with both.

@@ -14,11 +14,13 @@ _LONGEST, _SHORTEST = 0.15, 1e-4
 _NUDGE = Quat.about(AXES["x"], 0.01)
 
 
-def unevenness(pose: Posture, joints: Sequence[int]) -> float:
+def unevenness(
+    pose: Posture, joints: Sequence[int], slight: float = _SLIGHT, strong: float = _STRONG
+) -> float:
     """From 0 to 1, how much a scale within the chain makes its lengths depend on how it is bent."""
     into = pose.parent_space(joints[0]).space.inverted()
     squash = max((_squash(into @ pose.parent_space(bone).space) for bone in joints[1:-1]), default=0.0)
-    return min(max((squash - _SLIGHT) / (_STRONG - _SLIGHT), 0.0), 1.0)
+    return min(max((squash - slight) / (strong - slight), 0.0), 1.0)
 
 
 def _squash(frame: Transform) -> float:

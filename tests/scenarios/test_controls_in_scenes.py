@@ -7,13 +7,14 @@ from mathutils import Euler, Matrix
 
 import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
-from support.blender.rigs import RIG_MATRIX, add_pair, constrain, control, random_clip
+from support.blender.rigs import RIG_MATRIX, add_empty, add_pair, constrain, control, random_clip
 from support.blender.scenes import (
     add_action,
     add_face,
     add_ramp,
     add_rig,
     attach,
+    bone,
     go,
     keys,
     matrices,
@@ -98,6 +99,44 @@ def test_a_control_on_a_bone_that_a_constraint_holds_says_so():
     control(rig, random_clip(rig), LOOK)
     go(2)
     assert ["'Hold'" in message for message in messages(rig)] == [True]
+
+
+@pytest.mark.parametrize("softness", [0, 0.2])
+@pytest.mark.parametrize(
+    "scales",
+    [
+        {"thigh": (1, 0.5, 1)},
+        {"thigh": (1, 3, 1)},
+        {"shin": (1, 1, 3)},
+        {"thigh": (2, 1, 0.7), "shin": (1, 0.5, 1)},
+    ],
+    ids=str,
+)
+def test_three_unevenly_scaled_segments_follow_their_target_without_a_jump(scales, softness):
+    rig, ball = add_rig(bones=("thigh", "shin", "hock", "foot")), add_empty()
+    curves = {(bone(name, "rotation_quaternion"), 1): {0: 0.2, 9: 0.2} for name in ("shin", "hock")}
+    curves |= {
+        (bone(name, "scale"), i): {0: size[i], 9: size[i]} for name, size in scales.items() for i in range(3)
+    }
+    node = {"type": "two_bone_ik", "ik_bone": "foot", "segments": 3, "softness": softness}
+    control(
+        rig, add_action("Bent", rig, curves), node | {"effector_space": "object", "effector_object": "Ball"}
+    )
+    way, length = np.array((0.6, 0, 0.8)), 3 * scales.get("thigh", (1, 1, 1))[1]
+
+    def shown(distance):
+        ball.location = way * distance
+        return matrices(rig, 1)
+
+    for distance in (0.4 * length, 0.55 * length):
+        assert shown(distance)[3, :3, 3] == pytest.approx(way * distance, abs=1e-4)
+    # A jump stays as large however closely it is looked at.
+    distances = np.linspace(0.2, 1.3, 12) * length
+    for _ in range(8):
+        steps = np.abs(np.diff([shown(distance) for distance in distances], axis=0)).max(axis=(1, 2, 3))
+        distances = np.linspace(*distances[steps.argmax() :][:2], 4)
+    assert steps.max() < 0.03 * length
+    assert not messages(rig)
 
 
 def masked_look(rig):

@@ -4,7 +4,7 @@ import bpy
 import pytest
 
 import animgraph
-from support.blender.rigs import RIG_PLACE, add_pair, constrain, random_clip, rows
+from support.blender.rigs import RIG_MATRIX, add_pair, constrain, random_clip, rows
 from support.blender.scenes import matrices, play
 
 HINGE = {"lock_ik_y": True, "lock_ik_z": True}
@@ -41,7 +41,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_an_ik_chain_is_where_blender_has_it(case):
     rig, (settings, *joints) = add_pair(), CASES[case]
-    rig.matrix_world = RIG_PLACE
+    rig.matrix_world = RIG_MATRIX
     bpy.ops.object.mode_set(mode="EDIT")
     rig.data.edit_bones["target"].head, rig.data.edit_bones["target"].tail = (0.8, 0.5, 2), (0.8, 0.5, 3)
     rig.data.edit_bones["target"].parent = rig.data.edit_bones["base"]

@@ -346,3 +346,10 @@ def test_a_soft_limb_does_not_snap_under_a_strong_scale(scales):
     body = limb(**scales)
     targets = np.outer(np.linspace(0.6, 2, 141), limb_points(body.before)[-1])
     assert largest_jump(reach(body, ik(softness=0.2), targets)) < 0.1
+
+
+def test_three_segments_reach_though_they_are_at_their_shortest_when_nearly_straight():
+    body = limb(LEG, 0.1, s0=(1.94, 0.96, 1.79), s1=(1.38, 0.72, 1.53))
+    targets = list(reachable(body, 12))
+    ends = [limb_points(found)[-1] for found in reach(body, ik(), targets)]
+    assert norm(ends - np.array(targets), axis=1).max() < 1e-4
