@@ -10,7 +10,7 @@ from ...runtime import AnimGraphError
 from ...runtime.errors import suggestion
 from ...runtime.formats.bone_map_file import load_map
 from ...runtime.names import spelled
-from ...runtime.retarget.bone_map import ALL_JOINTS
+from ...runtime.rig.recognition.joints import ALL_JOINTS
 from .. import notices
 from ..clips import retarget_rigs
 from ..files.vrm_file import read_humanoid

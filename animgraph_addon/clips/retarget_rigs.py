@@ -8,12 +8,11 @@ from typing import Any
 import bpy
 
 from ...runtime import Skeleton
-from ...runtime.retarget.bone_map import ALL_JOINTS
 from ...runtime.retarget.retarget_rig import RetargetRig
-from ..data.former_names import former_names
+from ...runtime.rig.recognition.body import body_of
+from ...runtime.rig.recognition.joints import ALL_JOINTS
 from ..scene import placement
 from ..storage import armature
-from ..storage.armature import stored_map as stored_map
 
 
 def source_of(action: Any) -> Any:
@@ -35,7 +34,7 @@ def store_map(data: Any, bone_map: Mapping[str, str]) -> None:
 
 def of_rig(rig: Any) -> RetargetRig:
     skeleton, modes = armature.read_skeleton(rig), tuple(bone.rotation_mode for bone in rig.pose.bones)
-    retarget_rig = RetargetRig(f"rig '{rig.name}'", skeleton, modes, skeleton.bone_map, _metres_in(rig))
+    retarget_rig = RetargetRig(f"rig '{rig.name}'", skeleton, modes, _metres_in(rig))
     # Both sides of an IK/FK switch are keyed, so that a clip need not be retargeted again when the switch
     # changes.
     switched = (each for bone in skeleton.bones for each in bone.constraints if each.replaces)
@@ -47,16 +46,14 @@ def of_rig(rig: Any) -> RetargetRig:
 
 def of_source(data: Any) -> RetargetRig:
     modes = json.loads(data.animgraph.rotation_modes or "{}")
-    skeleton = Skeleton(map(armature.read_bone, data.bones), former_names=former_names(data))
+    skeleton = armature.read_armature(data)
     own = tuple(modes.get(name, "QUATERNION") for name in skeleton.index)
-    return RetargetRig(f"skeleton '{data.name}'", skeleton, own, stored_map(data), data.animgraph.unit)
+    return RetargetRig(f"skeleton '{data.name}'", skeleton, own, data.animgraph.unit)
 
 
 def fingerprint(retarget_rig: RetargetRig) -> int:
     """A hash of all that a retargeted clip depends on."""
-    bones = [vars(bone) | {"rest": None} for bone in retarget_rig.skeleton.bones]
-    described = bones, retarget_rig.rotation_modes, retarget_rig.given_map, retarget_rig.driven_values
-    return hash((retarget_rig.skeleton.rest.tobytes(), repr(described)))
+    return hash((retarget_rig.skeleton.key, retarget_rig.rotation_modes, repr(retarget_rig.driven_values)))
 
 
 def remember(rig: Any, name: str, unit: float | None = None) -> Any:
@@ -69,15 +66,21 @@ def remember(rig: Any, name: str, unit: float | None = None) -> Any:
     armatures: Any = bpy.data.armatures
     for other in armatures:
         is_source = other != data and other.is_property_set("animgraph") and other.animgraph.rotation_modes
-        if (
-            is_source
-            and (theirs := of_source(other)).rotation_modes == own.rotation_modes
-            and theirs.skeleton.matches(own.skeleton)
-        ):
+        if is_source and _are_alike(of_source(other), own):
             bpy.data.armatures.remove(data)
             return other
     data.name = f"{name} Skeleton"
     return data
+
+
+def _are_alike(first: RetargetRig, second: RetargetRig) -> bool:
+    """Whether they have the same bones, and their clips have the same axis up."""
+    a, b = (
+        Skeleton(each.skeleton.bones, former_names=each.skeleton.former_names) for each in (first, second)
+    )
+    if first.rotation_modes != second.rotation_modes or not a.matches(b):
+        return False
+    return not a.bones or bool(body_of(first.skeleton).up @ body_of(second.skeleton).up > 0)
 
 
 def _metres_in(rig: Any) -> float:

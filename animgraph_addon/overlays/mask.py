@@ -6,9 +6,10 @@ import numpy as np
 
 from ...runtime.fields import JOINTS
 from ...runtime.retarget.humanoid_mask import weights_on
-from ..editor.editing.masks import skeleton_of, with_children
+from ..editor.editing.masks import with_children
 from ..editor.setting import Setting
 from ..editor.sockets import is_fed
+from ..storage.armature import read_armature
 from ..versions import is_bone_visible
 from .draw_list import Colour, DrawList, Handle, Point, hand, mixed
 from .view_projection import ViewProjection
@@ -42,7 +43,7 @@ def shown_mask(node: Any) -> Setting | None:
 
 def draw_mask(draw_list: DrawList, projection: ViewProjection, rig: Any, mask: Setting) -> None:
     given, bones = mask.value, [bone for bone in rig.pose.bones if is_bone_visible(bone)]
-    weights = weights_on(skeleton_of(rig), given) if JOINTS in given else given
+    weights = weights_on(read_armature(rig.data), given) if JOINTS in given else given
     ends = projection.pixels([(bone.head, bone.tail) for bone in bones], rig.matrix_world) if bones else ()
     # The heavier bones are drawn over the others.
     shown = [(weights.get(bone.name, 0.0), bone.name, line) for bone, line in zip(bones, ends, strict=True)]

@@ -16,6 +16,7 @@ from ..data.animated_ids import split_curve_name
 from ..data.constraints import ConstraintReader
 from ..data.former_names import former_names
 from ..data.paths import PropertyRef
+from . import rig_samples
 from .backup_record import own_values
 
 #: How Rigify and the rigs that follow it name the bones that are not for animators.
@@ -48,7 +49,16 @@ def read_skeleton(rig: Object) -> Skeleton:
     ]
     if not bones:
         return Skeleton(bones)
-    return Skeleton(bones, stored_map(rig.data), former_names(rig.data), _driven_values(rig, bones))
+    data = rig.data
+    return Skeleton(
+        bones, stored_map(data), former_names(data), _driven_values(rig, bones), rig_samples.read(data)
+    )
+
+
+def read_armature(data: Any) -> Skeleton:
+    """The skeleton without constraints. It has bones that were just added, which have no pose yet."""
+    bones = map(read_bone, data.bones)
+    return Skeleton(bones, stored_map(data), former_names(data), samples=rig_samples.read(data))
 
 
 def _driven_values(rig: Any, bones: list[Bone]) -> dict[str, float]:

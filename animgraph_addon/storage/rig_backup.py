@@ -15,7 +15,7 @@ from .. import versions
 from ..data.animation import address_of, animation_of, playing_strips, strips
 from ..data.keys import copy_curve
 from ..data.paths import PropertyRef
-from . import armature, ownership, path_tracks, user_properties
+from . import armature, ownership, path_tracks, rig_samples, user_properties
 from .backup_record import OVERRIDABLE as OVERRIDABLE
 from .backup_record import is_taken as is_taken
 from .backup_record import own_values as own_values
@@ -88,6 +88,8 @@ def take(block: Any, clips: Collection[Action], claim: Claim = NO_CLAIM) -> None
 
     is_back_from_bake = action is not None and action == record.baked_action and record.pose
     if block.id_type == "OBJECT":
+        if not record.is_active:
+            rig_samples.update(block)
         if not record.pose:
             record.properties = "{}"
         if not record.is_active and not is_back_from_bake:

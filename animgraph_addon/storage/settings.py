@@ -230,6 +230,7 @@ class AnimGraphSkeleton(PropertyGroup):
     )
     rotation_modes: props.StringProperty(description="Of the bones of a skeleton that clips came with")
     former_names: props.StringProperty(description="The names that its bones once had")
+    samples: props.StringProperty(description="Some vertices and poses, from which its body is recognised")
 
 
 class AnimGraphCompanion(PropertyGroup):

@@ -1,6 +1,5 @@
 """Import Clips: loading only the actions of many files, each with the skeleton that it was made for."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ import numpy as np
 from ...runtime import AnimGraphError, Layout
 from ...runtime.maths import rotations
 from ...runtime.names import normal, truncated
+from ...runtime.rig.recognition.body import body_of
 from .. import versions
 from ..clips import retarget_rigs
 from ..clips.actions import bone_channel, choose_slots, is_clip, read_clip
@@ -22,17 +22,14 @@ from ..editor import groups
 from ..files import characters
 from ..jobs import Job, part
 from ..live.session import session
-from ..storage import ownership
-from ..storage.armature import StoredPose
+from ..storage import ownership, rig_samples
+from ..storage.armature import StoredPose, read_skeleton
 from ..storage.settings import graph_of
 
 #: What exporters call a take that was never given a name.
 _NAMELESS = re.compile(
     r"(mixamo\.com|Take ?\d+|Scene|Unreal Take|Anim(ation)?[_ ]?\d*|\w*Action|Layer0)(\.\d+)?"
 )
-#: The metres in the units that captures come in, the last that of CMU's database. A BVH file does not state
-#: its unit.
-_UNITS, _HEIGHT = (1.0, 0.1, 0.01, 0.001, 0.0254, 0.0254 / 0.45), 1.65
 
 
 @dataclass
@@ -92,7 +89,8 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
         trimmed = [each for each in actions if drops_t_pose and _drop_t_pose(each, _owner(each, rigs))]
         for index, rig in enumerate(rigs):
             own = [action for action in actions if _owner(action, rigs) == rig]
-            unit = _guess_unit(rig) if path.suffix.lower() == ".bvh" else None
+            # A BVH file does not state its unit.
+            unit = body_of(read_skeleton(rig)).likely_unit if path.suffix.lower() == ".bvh" else None
             pose = None if path.suffix.lower() in (".blend", ".bvh") else poses.get(rig)
             yield from part(remember(own, rig, path.stem, unit, pose), index, len(rigs))
         for action, name in zip(actions, names, strict=True):
@@ -202,11 +200,6 @@ def _owner(action: Any, rigs: Iterable[Any]) -> Any:
     return max((rig for rig in rigs if claim(rig)[0]), key=claim, default=None)
 
 
-def _guess_unit(rig: Any) -> float:
-    size = float(np.ptp([bone.head_local for bone in rig.data.bones], axis=0).max()) or _HEIGHT
-    return min(_UNITS, key=lambda unit: abs(math.log(size * unit / _HEIGHT)))
-
-
 def _drop_t_pose(action: Any, rig: Any) -> bool:
     """Remove a first frame on which most bones are at rest, and from which the pose jumps."""
     if rig is None:
@@ -246,6 +239,8 @@ def remember(
         raise
     finally:
         session.mark_all_dirty()
+    if to_key or not any(bone.constraints for bone in rig.pose.bones):
+        rig_samples.update(rig, [solved.get(action, action) for action in actions])
     skeleton = retarget_rigs.remember(rig, name, unit)
     for action in actions:
         action.animgraph.skeleton, action.animgraph.solved = skeleton, solved.get(action)

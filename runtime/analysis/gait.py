@@ -15,10 +15,8 @@ from ..fields import BoneList
 from ..maths.arrays import Flags, Floats, length
 from ..maths.root_delta import STILL
 from ..names import spelled
-from ..rig.bone_names import is_control, side, words
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
-from ..rig.humanoid import Anatomy, find_feet
 from ..rig.pose import Layout, Pose
 from ..rig.posture import Posture
 
@@ -44,33 +42,22 @@ class Foot(NamedTuple):
 
 
 def find_all_feet(ground: GroundSpace) -> list[Foot]:
-    """By name, or else the ends of the legs that reach lowest. Hands on the ground at rest are feet."""
-    skeleton = ground.skeleton
-    parents = {bone.name: bone.parent for bone in skeleton.bones}
-    anatomy, positions = Anatomy(parents), skeleton.rest[:, :3, 3] @ ground.axes.T
-    floor = positions[:, 2].min()
-    rise = positions[ground.hips, 2] - floor
-    named = {side(name)[0].upper(): name for name in find_feet(parents)}
-    for where in ("left", "right") if len(named) == 2 else ():
-        hands = [name for name in anatomy.named("hand", on=where) if not is_control(name)]
-        if hands and positions[skeleton.index[hands[0]], 2] - floor < 0.3 * rise:
-            named[f"front.{where[0].upper()}"] = hands[0]
-    if len(named) < 2:
-        named = _lowest_ends(ground, positions[:, 2] - floor < 0.15 * rise)
-    if len(named) < 2:
+    """The ends of the body's legs."""
+    skeleton, legs = ground.skeleton, [leg for leg in ground.body.legs if len(leg.bones) == 3]
+    if len(legs) < 2:
         raise AnimGraphError(f"No feet are found among the rig's bones: {listing(skeleton.index, 8)}")
-    feet = []
-    for label, name in named.items():
-        below = [ankle := skeleton.index[name]]
-        for bone in below:
-            below += [each for each in skeleton.children[bone] if not is_control(skeleton.bones[each].name)]
-        toes = [bone for bone in below[1:] if {"toe", "ball", "foot"} & set(words(skeleton.bones[bone].name))]
-        feet.append(Foot(label, [ankle, *toes[:1]]))
-    return feet
+
+    def deforming(bone: int) -> int:
+        """Of Rigify's bones on one joint, the one that the skin follows."""
+        return skeleton.index.get(skeleton.bones[bone].name.replace("ORG-", "DEF-"), bone)
+
+    return [
+        Foot(leg.label, [deforming(b) for b in (leg.bones[-1], leg.toe) if b is not None]) for leg in legs
+    ]
 
 
 def feet_field() -> BoneList:
-    return BoneList("The ankles. If there are none, they are found by name", advanced=True)
+    return BoneList("The ankles. If there are none, they are found from the rig", advanced=True)
 
 
 def chosen_feet(ground: GroundSpace, ankles: Sequence[str]) -> list[Foot]:
@@ -86,16 +73,6 @@ def chosen_feet(ground: GroundSpace, ankles: Sequence[str]) -> list[Foot]:
         return named or find_all_feet(ground)
     except AnimGraphError as error:
         raise AnimGraphError(f"{error}. Name the ankles under Feet") from None
-
-
-def _lowest_ends(ground: GroundSpace, is_low: Flags) -> dict[str, str]:
-    skeleton, left = ground.skeleton, np.cross(ground.axes[2], ground.forward)
-    ends = [bone for bone in np.flatnonzero(is_low).tolist() if not skeleton.children[bone]]
-    ends = [bone for bone in ends if ground.hips in skeleton.ancestry(bone)[2:]]
-    if len(ends) != 2:
-        return {}
-    ends.sort(key=lambda bone: -skeleton.rest[bone, :3, 3] @ left)
-    return {label: skeleton.bones[bone].name for label, bone in zip("LR", ends, strict=True)}
 
 
 def bone_matrices(
@@ -124,7 +101,7 @@ def planted_heights(
     A capture's skeleton hangs from its origin, and some rigs rest in mid-stride, so there the clips tell.
     `joints` are the ankle and the toe of each foot.
     """
-    heights = ground.skeleton.rest[joints, :3, 3] @ ground.axes[2]
+    heights = ground.body.stance[joints, :3, 3] @ ground.axes[2]
     is_level = np.ptp(heights[:4:2]) < 0.01 * ground.size
     if is_level and abs(heights.min()) < 0.1 * ground.size:
         return heights.tolist()
@@ -160,7 +137,7 @@ class Gait:
         points = matrices[..., 3] @ axes.T
         hips, soles = points[:, 0], points[:, 1:].reshape(len(points), -1, 2, 3)
         self._height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2)))) or ground.size
-        forward = np.linalg.solve(ground.skeleton.rest[ground.hips, :3, :3], ground.forward)
+        forward = np.linalg.solve(ground.body.stance[ground.hips, :3, :3], ground.forward)
         ahead = matrices[:, 0, :, :3] @ forward @ axes.T
         yaws = np.unwrap(np.arctan2(-ahead[:, 0], ahead[:, 1]))
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.

@@ -87,7 +87,7 @@ class RootTrack:
         root_delta = self.at(seconds)
         if not is_aligned:
             return root_delta
-        x, y, _ = self._ground.axes @ self._ground.skeleton.rest[self.bone, :3, 3] * self._parts.horizontal
+        x, y, _ = self._ground.axes @ self._ground.body.stance[self.bone, :3, 3] * self._parts.horizontal
         return RootDelta(float(x), float(y), root_delta.z)
 
     def _ground_transforms(self, pose: Pose, bones: list[int]) -> Floats:
@@ -95,7 +95,7 @@ class RootTrack:
         axes, skeleton = self._ground.axes, self._ground.skeleton
         matrices = axes @ skeleton.matrices(pose, bones)[..., :3, :]
         unscaled = unit(matrices[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)
-        rotation = unscaled @ np.linalg.inv(axes @ skeleton.rest[bones, :3, :3])
+        rotation = unscaled @ np.linalg.inv(axes @ self._ground.body.stance[bones, :3, :3])
         yaw = np.arctan2(rotation[..., 1, 0] - rotation[..., 0, 1], rotation[..., 0, 0] + rotation[..., 1, 1])
         return np.concatenate((matrices[..., 3], yaw[..., None]), axis=-1)
 

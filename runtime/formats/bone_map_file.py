@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import AnimGraphError, shown, suggestion
 from ..fields import Integer
-from ..retarget.bone_map import ALL_JOINTS, BoneMap
+from ..rig.recognition.joints import ALL_JOINTS, BoneMap
 from .json_text import at, check_format
 from .migration import too_new
 from .text_files import read_json, replacing

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..maths import rotations
 from ..maths.arrays import Floats, dot, length, smoothstep, unit
-from .bone_map import ARM, FINGERS, SIDES
+from ..rig.recognition.joints import ARM, FINGERS, SIDES
 from .humanoid_rig import LIMBS, HumanoidRig, X, Y, Z, frame, swing
 
 #: In leg lengths. A foot this near to the ground is on it, and one this far has no say in the hips' height.
@@ -34,7 +34,7 @@ class Motion:
         """From (frame, bone, 4, 4) in armature space."""
         orientations, positions, axes = {}, {}, humanoid.axes
         for joint, bone in humanoid.bones.items():
-            both = matrices[:, bone], humanoid.skeleton.rest[bone]
+            both = matrices[:, bone], humanoid.stance[bone]
             now, rest = (frame(m[..., :3, 1], m[..., :3, 0]) for m in both)
             orientations[joint] = axes @ now @ (humanoid.to_t_pose[joint] @ axes @ rest).T
             positions[joint] = matrices[:, bone, :3, 3] @ axes.T
@@ -48,8 +48,10 @@ class Motion:
             move[:, :3, :3] = (
                 humanoid.axes.T @ self.orientations[joint] @ humanoid.to_t_pose[joint] @ humanoid.axes
             )
-            head = humanoid.skeleton.rest[bone, :3, 3]
+            head = humanoid.stance[bone, :3, 3]
             move[:, :3, 3] = self.positions[joint] @ humanoid.axes - move[:, :3, :3] @ head
+            if humanoid.stance is not (rest := humanoid.skeleton.rest):
+                found[bone] = move @ humanoid.stance[bone] @ np.linalg.inv(rest[bone])
         return found
 
     def middle(self, part: str) -> Floats:

@@ -7,8 +7,9 @@ from ..fields import JOINTS
 from ..names import spelled
 from ..rig.bone_names import Role
 from ..rig.humanoid import Anatomy, region_of
+from ..rig.recognition.body import body_of
+from ..rig.recognition.joints import FINGERS, HUMANOID_JOINTS, SIDES, SPINE
 from ..rig.skeleton import Skeleton
-from .bone_map import ALL_JOINTS, FINGERS, SIDES, SPINE, guess
 
 #: The bones that go with each joint, its own bone first.
 Joints = Mapping[str, Sequence[str]]
@@ -22,12 +23,12 @@ def _role(joint: str) -> Role:
     return Role("finger" if part in FINGERS else part, side)
 
 
-_REGIONS = {joint: region_of(_role(joint)) for joint in ALL_JOINTS}
+_REGIONS = {joint: region_of(_role(joint)) for joint in HUMANOID_JOINTS}
 
 
 def bone_map_of(skeleton: Skeleton) -> dict[str, str]:
-    named = skeleton.bone_map or guess(skeleton)
-    return {joint: bone for joint, bone in named.items() if bone in skeleton.index and joint in _REGIONS}
+    named = body_of(skeleton).bone_map if skeleton.bones else {}
+    return {joint: bone for joint, bone in named.items() if joint in _REGIONS}
 
 
 def anatomy_of(skeleton: Skeleton, bone_map: Mapping[str, str]) -> Anatomy:
@@ -52,7 +53,9 @@ def joints_of(skeleton: Skeleton) -> dict[str, list[str]]:
         if region[0] in ("", "hips") and above == ROOT:
             joint = ROOT
         elif fitting := [
-            each for each in (f"{side}_{part}", above, *joints, *ALL_JOINTS) if _REGIONS.get(each) == region
+            each
+            for each in (f"{side}_{part}", above, *joints, *HUMANOID_JOINTS)
+            if _REGIONS.get(each) == region
         ]:
             joint = fitting[0]
         else:
@@ -107,9 +110,9 @@ def _weight(joint: str, given: Mapping[str, float], is_last: bool) -> float:
     if joint == ROOT:
         chain = ["hips", ROOT]
     elif part in ("hand", "finger"):
-        fingers = (each for each in ALL_JOINTS if part == "finger" and each[:-1] == joint[:-1])
+        fingers = (each for each in HUMANOID_JOINTS if part == "finger" and each[:-1] == joint[:-1])
         chain = [f"{side}_forearm", f"{side}_hand", *fingers]
     else:
-        chain = [each for each in ALL_JOINTS if _REGIONS[each] == _REGIONS[joint]]
+        chain = [each for each in HUMANOID_JOINTS if _REGIONS[each] == _REGIONS[joint]]
     at = chain.index(joint)
     return next((given[each] for each in (*chain[at::-1], *chain[at:]) if each in given), 0.0)

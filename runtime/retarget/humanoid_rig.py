@@ -11,8 +11,10 @@ from ..errors import AnimGraphError
 from ..maths import rotations
 from ..maths.arrays import Floats, dot, length, unit
 from ..rig.ground_space import GroundSpace
+from ..rig.recognition.body import body_of
+from ..rig.recognition.bone_tree import nearest_axis
+from ..rig.recognition.joints import ARM, FINGERS, HUMANOID_JOINTS, LEG, NECK, SIDES, SPINE, BoneMap, check
 from ..rig.skeleton import Skeleton
-from .bone_map import ARM, FINGERS, LEG, NECK, SIDES, SPINE, BoneMap, check
 
 X, Y, Z = np.identity(3)
 #: The way that each limb points in a T-pose, and the axis about which it then bends.
@@ -44,32 +46,25 @@ def swing(start: Floats, end: Floats) -> Floats:
     return rotations.to_matrix(unit(np.where(length(halfway) > 1e-9, halfway, over)))
 
 
-def ground_axes(skeleton: Skeleton, bone_map: BoneMap) -> Floats:
+def ground_axes(skeleton: Skeleton) -> Floats:
     """The axes of ground space in armature space, as rows. Each is along one of the armature's."""
-    ground, heads = GroundSpace(skeleton), skeleton.rest[:, :3, 3]
-    up, left = ground.axes[2], np.cross(ground.axes[2], ground.forward)
-    pairs = [[bone_map.get(f"{side}_{part}") for side in SIDES] for part in ("thigh", "foot", "upper_arm")]
-    if all(bone in skeleton.index for pair in pairs for bone in pair):
-        thighs, feet, arms = (heads[[skeleton.index[str(bone)] for bone in pair]] for pair in pairs)
-        up = _nearest_axis(thighs.sum(axis=0) - feet.sum(axis=0))
-        left = thighs[0] - thighs[1] + arms[0] - arms[1]
-    left = _nearest_axis(left - up * (left @ up))
+    ground = GroundSpace(skeleton)
+    left = nearest_axis(np.cross(up := ground.axes[2], ground.forward))
     return np.array((left, np.cross(up, left), up))
-
-
-def _nearest_axis(way: Floats) -> Floats:
-    axis = int(np.abs(way).argmax())
-    return np.identity(3)[axis] * np.copysign(1.0, way[axis])
 
 
 class HumanoidRig:
     def __init__(self, skeleton: Skeleton, bone_map: BoneMap) -> None:
         """Raises AnimGraphError with the end of a sentence about the skeleton."""
         check(bone_map, skeleton)
-        self.skeleton, self.axes = skeleton, ground_axes(skeleton, bone_map)
+        self.skeleton, self.axes = skeleton, ground_axes(skeleton)
+        #: (bone, 4, 4): the rest pose, or the pose that stands in for one that is no pose at all.
+        self.stance = skeleton.rest if body_of(skeleton).stands_at_rest else body_of(skeleton).stance
         #: The index of each joint's bone, and its position at rest.
-        self.bones = {joint: skeleton.index[name] for joint, name in bone_map.items()}
-        self.rest = {joint: self.axes @ skeleton.rest[bone, :3, 3] for joint, bone in self.bones.items()}
+        self.bones = {
+            joint: skeleton.index[name] for joint, name in bone_map.items() if joint in HUMANOID_JOINTS
+        }
+        self.rest = {joint: self.axes @ self.stance[bone, :3, 3] for joint, bone in self.bones.items()}
         self.spine = [joint for joint in SPINE if joint in self.bones]
         self.neck = [joint for joint in (*NECK, "head") if joint in self.bones]
         #: The joint that each hangs from. Those nearer to the hips come first.
@@ -96,7 +91,9 @@ class HumanoidRig:
             self._straighten(side, parts, body)
         lowest = min(position[2] for position in self.rest.values())
         #: Whether its rest pose has it on the ground, which that of motion capture has not.
-        self.is_standing = is_upright and -0.15 * self.leg < lowest < 0.4 * self.leg
+        self.is_standing = (
+            is_upright and body_of(skeleton).stands_at_rest and -0.15 * self.leg < lowest < 0.4 * self.leg
+        )
 
     def span(self, first: str, second: str) -> float:
         return float(np.linalg.norm(self.rest[second] - self.rest[first]))

@@ -7,8 +7,8 @@ from functools import cached_property
 from ..errors import AnimGraphError
 from ..names import spelled
 from ..rig.constraint_graph import ConstraintGraph
+from ..rig.recognition.body import body_of
 from ..rig.skeleton import Skeleton
-from . import bone_map
 from .humanoid_rig import HumanoidRig
 
 
@@ -20,8 +20,6 @@ class RetargetRig:
     name: str
     skeleton: Skeleton
     rotation_modes: tuple[str, ...] = ()
-    #: The bone of each joint. Guessed if empty.
-    given_map: Mapping[str, str] = field(default_factory=dict)
     #: The metres in one of its units.
     unit: float = 1.0
     #: Its own values of the properties that steer its constraints.
@@ -29,7 +27,7 @@ class RetargetRig:
 
     @cached_property
     def bone_map(self) -> Mapping[str, str]:
-        return self.given_map or bone_map.guess(self.skeleton)
+        return self.skeleton.bone_map or (body_of(self.skeleton).bone_map if self.skeleton.bones else {})
 
     @cached_property
     def humanoid(self) -> HumanoidRig | str:
@@ -52,5 +50,5 @@ class RetargetRig:
         bones = (
             replace(b, name=names[b.name], parent=names.get(b.parent or "")) for b in self.skeleton.bones
         )
-        given = {joint: names.get(bone, bone) for joint, bone in self.given_map.items()}
-        return replace(self, skeleton=Skeleton(bones), given_map=given)
+        given = {joint: names.get(bone, bone) for joint, bone in self.skeleton.bone_map.items()}
+        return replace(self, skeleton=Skeleton(bones, given, samples=self.skeleton.samples.renamed(names)))

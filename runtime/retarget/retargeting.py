@@ -94,7 +94,7 @@ def _matches(source: RetargetRig, target: RetargetRig, are_human: bool) -> SameH
         seeds = {target.skeleton.index[own]: source.skeleton.index[other] for own, other in pairs}
     elif 2 * len(seeds) <= min(len(theirs), len(ours)):
         return None
-    into, back = (ground_axes(each.skeleton, each.bone_map) for each in (source, target))
+    into, back = (ground_axes(each.skeleton) for each in (source, target))
     return SameHierarchy(source.skeleton, target.skeleton, seeds, back.T @ into)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 
 class Role(NamedTuple):
@@ -39,11 +40,60 @@ _FRONT_LEG = {"thigh": "upper_arm", "shin": "forearm", "foot": "hand", "toe": "f
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 _FACE = {"eye", "eyes", "jaw", "face"}
 _ATTACHMENTS = _FACE | {"hair", "skirt", "tail", "cape", "cloth", "ribbon", "ear", "brow", "lip"}
-_CONTROLS = {"ik", "fk", "pole", "target", "orient", "control", "ctrl", "mch", "vis", "tweak", "parent"}
+_CONTROLS = {
+    "ik",
+    "fk",
+    "pole",
+    "target",
+    "orient",
+    "control",
+    "ctrl",
+    "mch",
+    "vis",
+    "tweak",
+    "parent",
+    "ref",
+}
+#: The words of MikuMikuDance's names. A word comes before any that it contains.
+_JAPANESE = dict(
+    pair.split(":")
+    for pair in [
+        "左:left",
+        "右:right",
+        "足首:ankle",
+        "つま先:toe",
+        "足先:toe",
+        "ひざ:knee",
+        "膝:knee",
+        "足:thigh",
+        "手首:wrist",
+        "ひじ:elbow",
+        "肘:elbow",
+        "腕捩:twist",
+        "手捩:twist",
+        "腕:arm",
+        "肩:shoulder",
+        "上半身:spine",
+        "下半身:pelvis",
+        "首:neck",
+        "頭:head",
+        "親指:thumb",
+        "人指:index",
+        "人差指:index",
+        "中指:middle",
+        "薬指:ring",
+        "小指:pinky",
+        "目:eye",
+        "髪:hair",
+        "スカート:skirt",
+        "尻尾:tail",
+        "先:end",
+    ]
+)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _RUN_TOGETHER = re.compile(
-    rf"({'|'.join(_SIDES)})?(upper|up|lower|low|fore)?({'|'.join([*_PARTS, *_VAGUE, 'back'])})s?"
+    rf"({'|'.join(_SIDES)})?(upper|up|lower|low|lo|fore)?({'|'.join([*_PARTS, *_VAGUE, 'back'])})s?"
     rf"({'|'.join(sorted(_CONTROLS))}|joint|base|twist|left|right)?"
 )
 
@@ -51,6 +101,8 @@ _RUN_TOGETHER = re.compile(
 def words(name: str) -> list[str]:
     """In lower case, without namespace or numbers: 'rig:lfemur2' gives 'l' and 'femur'."""
     found: list[str] = []
+    if not name.isascii():
+        name = re.sub("|".join(_JAPANESE), lambda word: f" {_JAPANESE[word[0]]} ", normalize("NFKC", name))
     for word in _WORD.findall(name.rpartition(":")[2]):
         pieces = _RUN_TOGETHER.fullmatch(word.lower())
         found += filter(None, pieces.groups()) if pieces else [word.lower()]
@@ -70,6 +122,11 @@ def is_control(name: str) -> bool:
     return not _CONTROLS.isdisjoint(words(name))
 
 
+def is_end(name: str) -> bool:
+    """Whether an exporter has added the bone, to mark where the last real one ends."""
+    return not {"end", "nub"}.isdisjoint(words(name))
+
+
 def is_facial(name: str) -> bool:
     return not _FACE.isdisjoint(words(name))
 
@@ -84,7 +141,7 @@ def role(name: str) -> Role | None:
     part = _PARTS.get(word)
     if where and word in ("", "hand"):
         part = next((_VAGUE[vague] for vague in _VAGUE if vague in said), part)
-    is_lower = bool(said & {"lower", "low"})
+    is_lower = bool(said & {"lower", "low", "lo"})
     if word == "arm" and (is_lower or "fore" in said):
         part = "forearm"
     elif word == "leg" and (is_lower or name.endswith(("LeftLeg", "RightLeg"))):  # As in Mixamo.

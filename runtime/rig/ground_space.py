@@ -13,9 +13,9 @@ from ..maths.root_delta import RootDelta
 from ..maths.transforms import Quat, Transform, Vec
 from .constraint_graph import ConstraintGraph
 from .constraints import DrivenValue
-from .humanoid import find_feet, find_hips, role
 from .pose import LOCATION, Pose, quaternions
-from .sides import other_side
+from .recognition.body import body_of
+from .recognition.bone_tree import DIRECTIONS
 from .skeleton import Skeleton
 
 UP_AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
@@ -31,41 +31,30 @@ class GroundSpace:
         if root_bone and root_bone not in skeleton.index:
             hint = suggestion(root_bone, skeleton.index)
             raise AnimGraphError(f"The rig has no root bone '{root_bone}'{hint}")
-        self.skeleton = skeleton
-        parents = {bone.name: bone.parent for bone in skeleton.bones}
-        self.hips = skeleton.index[find_hips(parents) or skeleton.bones[skeleton.children[-1][0]].name]
-        self.root = skeleton.index[root_bone] if root_bone else self._topmost()
-        joints = skeleton.rest[:, :3, 3]
-        self.size = float(np.ptp(joints, axis=0).max()) or 1.0
-        feet = [skeleton.index[name] for name in find_feet(parents)]
-        up = UP_AXES.index(up_axis or self._find_up(joints, feet))
+        self.skeleton, self.body = skeleton, body_of(skeleton)
+        self.hips, self.root = self.body.hips, skeleton.index.get(root_bone, self.body.root)
+        self.size = float(np.ptp(self.body.stance[:, :3, 3], axis=0).max()) or 1.0
+        up = UP_AXES.index(up_axis) if up_axis else int((DIRECTIONS @ self.body.up).argmax())
         #: The ground's axes in armature space, as rows.
         self.axes = np.roll(np.identity(3), 2 - up % 3, axis=0) * ([[1], [-1], [-1]] if up > 2 else 1)
 
     @cached_property
     def forward(self) -> Vec:
         """The way that the rig faces at rest, in armature space. Without sides to tell by, -Y."""
-        left = np.zeros(3)
-        for bone, head in zip(self.skeleton.bones, self.skeleton.rest[:, :3, 3], strict=True):
-            partner, part = other_side(bone.name, self.skeleton.index), role(bone.name)
-            if part and part.side == "left":
-                left += head - self.skeleton.rest[self.skeleton.index[partner], :3, 3]
-        ahead = Vec(*left.tolist()).cross(self.axes[2].tolist()).unit()
+        ahead = Vec(*self.body.left.tolist()).cross(self.axes[2].tolist()).unit()
         return ahead if any(ahead) else Vec(*(-self.axes[1]).tolist())
 
     @cached_property
     def stance(self) -> RootDelta:
         """Where the rig stands at rest, and the way that it faces."""
-        x, y, _ = (self.axes @ self.skeleton.rest[self.hips, :3, 3]).tolist()
+        x, y, _ = (self.axes @ self.body.stance[self.hips, :3, 3]).tolist()
         ahead = self.root_delta_of(0.0, 1.0)
         return RootDelta(x, y, 0.0, math.atan2(ahead.y, ahead.x))
 
     @cached_property
     def signature(self) -> Hashable:
         """Equal for rigs on which a clip moves alike."""
-        bones = tuple(repr(vars(bone) | {"rest": None}) for bone in self.skeleton.bones)
-        switches = tuple(self.driven_values.items())
-        return bones, self.skeleton.rest.tobytes(), self.root, self.axes.tobytes(), switches
+        return self.skeleton.key, self.root, self.axes.tobytes(), tuple(self.driven_values.items())
 
     @cached_property
     def driven_values(self) -> dict[str, float]:
@@ -102,24 +91,6 @@ class GroundSpace:
         """In armature space."""
         move, rotation = (Vec(*part.tolist()) for part in self.to_armature(np.array(root_delta)))
         return Transform.of(move, Quat.about(rotation, rotation.length))
-
-    def _topmost(self) -> int:
-        """A control rig's hips hang from its root by a constraint."""
-        bones, top = self.skeleton.bones, self.skeleton.ancestry(self.hips)[-1]
-        held = (self.skeleton.index[name] for each in bones[top].constraints for name, _ in each.targets)
-        roots = (bone for bone in held if bones[bone].parent is None and bones[bone].is_control)
-        return top if bones[top].is_control else next(roots, top)
-
-    def _find_up(self, joints: Floats, feet: list[int]) -> str:
-        if feet:
-            rise = joints[self.hips] - joints[feet].mean(axis=0)
-            axis = int(np.abs(rise).argmax())
-            if abs(rise[axis]) > 0.1 * self.size:
-                return UP_AXES[axis + 3 * bool(rise[axis] < 0)]
-        # A rig that stands on its origin has next to nothing below it, and its hips well above.
-        heights = np.hstack((joints, -joints))
-        rises = np.where(heights.min(axis=0) > -0.05 * self.size, heights[self.hips], 0.0)
-        return UP_AXES[int(rises.argmax())] if rises[2] < 0.25 * self.size < rises.max() else "Z"
 
 
 class ApplyRootDelta:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 from ..names import find
 
-_WORDS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+_WORDS = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R", "左": "右"}
 _WORDS |= {right: left for left, right in _WORDS.items()}
 #: From the surest way to mark a side to the least sure, which only a partner's existence confirms.
 _SURE = (
-    r"(?<![a-z])(left|right)(?![a-z])|(Left|Right)(?![a-z])|LEFT|RIGHT",
+    r"(?<![a-z])(left|right)(?![a-z])|(Left|Right)(?![a-z])|LEFT|RIGHT|左|右",
     r"(?<![A-Za-z])[LRlr](?![A-Za-z])",
 )
 _UNSURE = (r"left|right", r"(?<![A-Za-z])[LRlr]", r"[LR](?![a-z])")

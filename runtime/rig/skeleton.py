@@ -1,6 +1,6 @@
 """A rig's bones at rest, and the way from a pose to armature space."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -35,6 +35,27 @@ class Bone:
     is_movable: bool = True
 
 
+@dataclass(frozen=True, eq=False)
+class RigSamples:
+    """A little of a rig's skin and motion, which helps to recognise its body. Any part may be empty."""
+
+    #: (vertex, 3): vertices of its meshes at rest, in armature space.
+    skin: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    #: The bones that have a vertex group.
+    deforming: frozenset[str] = frozenset()
+    #: By bone, (pose, 7): its location and quaternion in poses from the rig's own clips.
+    poses: Mapping[str, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for equal samples."""
+        return self.skin.tobytes(), self.deforming, tuple((b, p.tobytes()) for b, p in self.poses.items())
+
+    def renamed(self, names: Mapping[str, str]) -> "RigSamples":
+        poses = {names[bone]: channels for bone, channels in self.poses.items()}
+        return RigSamples(self.skin, frozenset(names[bone] for bone in self.deforming), poses)
+
+
 class Skeleton:
     """Bones in any order. Poses that go with it list them in the same order."""
 
@@ -44,8 +65,9 @@ class Skeleton:
         bone_map: Mapping[str, str] | None = None,
         former_names: Mapping[str, str] | None = None,
         driven_values: Mapping[str, float] | None = None,
+        samples: RigSamples | None = None,
     ) -> None:
-        self.bones = tuple(bones)
+        self.bones, self.samples = tuple(bones), samples or RigSamples()
         #: The bone of each joint of a humanoid, where the user has said so. Empty if that is left to a guess.
         self.bone_map = dict(bone_map or {})
         #: By each name that a bone once had and none has now, its present one.
@@ -69,10 +91,15 @@ class Skeleton:
             children[parent].append(bone)
         return children
 
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for skeletons with equal bones, bone maps and samples."""
+        bones = repr([vars(bone) | {"rest": None} for bone in self.bones])
+        return bones, self.rest.tobytes(), tuple(sorted(self.bone_map.items())), self.samples.key
+
     def matches(self, other: "Skeleton") -> bool:
-        own, others = ([vars(bone) | {"rest": None} for bone in each.bones] for each in (self, other))
-        notes = [(each.bone_map, each.former_names, each.driven_values) for each in (self, other)]
-        return own == others and notes[0] == notes[1] and np.array_equal(self.rest, other.rest)
+        notes = [(each.former_names, each.driven_values) for each in (self, other)]
+        return self.key == other.key and notes[0] == notes[1]
 
     def present_name(self, name: str) -> str:
         """Of a bone that is given in another Unicode form or by a former name. Any other stays as it is."""

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from ....runtime import AnimGraphError, Skeleton
+from ....runtime import AnimGraphError
 from ....runtime.errors import suggestion
 from ....runtime.fields import JOINTS
 from ....runtime.names import spelled
-from ....runtime.retarget.bone_map import REQUIRED
 from ....runtime.retarget.humanoid_mask import anatomy_of, bone_map_of, carried, joints_of
 from ....runtime.rig.humanoid import body_part
+from ....runtime.rig.recognition.joints import REQUIRED
 from ... import versions
-from ...storage.armature import read_bone, stored_map
+from ...storage.armature import read_armature
 
 
 def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
@@ -20,7 +20,7 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
         rig.update_from_editmode()
     bones = rig.data.bones
     if source == "BODY_PART":
-        skeleton = skeleton_of(rig)
+        skeleton = read_armature(rig.data)
         return body_part(anatomy_of(skeleton, bone_map_of(skeleton)), name)
     if source == "BONE":
         return [_named(bones, name, "bone", rig).name]
@@ -36,11 +36,6 @@ def chosen_bones(rig: Any, source: str, name: str = "") -> list[str]:
     return found
 
 
-def skeleton_of(rig: Any) -> Skeleton:
-    """The skeleton, including bones that were just added in Edit mode, which have no pose yet."""
-    return Skeleton(map(read_bone, rig.data.bones), stored_map(rig.data))
-
-
 def filled(
     mask: Mapping[str, Any], rig: Any, weights: Mapping[str, float], is_part: bool, removes: bool
 ) -> dict[str, Any]:
@@ -48,7 +43,7 @@ def filled(
 
     A mask remembers the joints of the first humanoid that it is filled from. Later fills are mapped to those.
     """
-    joints = joints_of(skeleton_of(rig))
+    joints = joints_of(read_armature(rig.data))
     earlier = mask.get(JOINTS) or (joints if is_part or joints.keys() >= set(REQUIRED) else {})
     if joints and earlier and _bones(earlier) != _bones(joints):
         weights = carried(dict.fromkeys(weights, 1.0) if removes else weights, joints, earlier)

@@ -12,7 +12,7 @@ from ....runtime import AnimGraphError
 from ....runtime.errors import listing
 from ....runtime.formats.bone_map_file import save_map
 from ....runtime.names import find, title
-from ....runtime.retarget.bone_map import JOINTS, REQUIRED
+from ....runtime.rig.recognition.joints import JOINTS, REQUIRED
 from ... import api
 from ...clips import retarget_rigs
 from ...clips.actions import find_action

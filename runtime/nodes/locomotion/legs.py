@@ -23,8 +23,6 @@ from ...ik.two_bone import TwoBoneSolver
 from ...locomotion.foot_plant import FootOffset
 from ...maths.arrays import unit
 from ...maths.transforms import Quat, Transform, Vec, ratio
-from ...rig.bone_names import is_control, side
-from ...rig.humanoid import Anatomy
 from ...rig.posture import Posture
 from ..control.skeletal_control import SkeletalControl
 
@@ -174,10 +172,7 @@ class Legs(SkeletalControl):
                 yield leg.ankle, Vec(*way.tolist())
 
     def _shin_beside(self, ankle: int) -> int | None:
-        skeleton = self.context.skeleton
-        anatomy = Anatomy({bone.name: bone.parent for bone in skeleton.bones})
-        shins = anatomy.named("shin", on=side(skeleton.bones[ankle].name))
-        return next((skeleton.index[name] for name in shins if not is_control(name)), None)
+        return next((leg.bones[1] for leg in self.context.ground.body.legs if leg.bones[2:] == [ankle]), None)
 
 
 def _other_side(longest: float, side: float) -> float:

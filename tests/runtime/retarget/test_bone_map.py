@@ -5,7 +5,7 @@ import pytest
 
 from animgraph.runtime import Bone, Skeleton
 from animgraph.runtime.formats.bone_map_file import from_vrm
-from animgraph.runtime.retarget.bone_map import guess
+from animgraph.runtime.rig.recognition.body import body_of
 
 #: Each joint of the trunk and the left side, with its parent and its position.
 BODY = {
@@ -64,7 +64,7 @@ def test_a_map_is_guessed(scheme, facing):
             rest[:3, 3] = x * sign * facing, y * facing, z
             expected[joint.replace("left", side)] = names[joint]
             bones[names[joint]] = Bone(names[joint], names.get(parent), rest)
-    assert guess(Skeleton(bones.values())) == expected
+    assert body_of(Skeleton(bones.values())).bone_map == expected
 
 
 def test_vrm_tables_of_both_versions_are_read():
