@@ -38,6 +38,7 @@ from .ui.operators import (
     files,
     gait,
     graphs,
+    importing,
     masks,
     nodes,
     perform,
@@ -65,7 +66,7 @@ def register() -> None:
         _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
         _register(migration)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
-        _register(files, graphs, group_operators, masks, rigs)
+        _register(files, importing, graphs, group_operators, masks, rigs)
         _register(clips, dynamics, nodes, start, overlay_settings)
         _register(rig, graph, debug, menus, shortcuts, workspace)
         _register(takes, take_panels, assets)
