@@ -31,6 +31,7 @@ from .storage import settings
 from .tools.crowd import settings as crowd_settings
 from .ui import menus, shortcuts, workspace
 from .ui.operators import (
+    action_picker,
     assets,
     clips,
     crowds,
@@ -46,6 +47,7 @@ from .ui.operators import (
     rigs,
     start,
     takes,
+    walk_curve,
 )
 from .ui.operators import groups as group_operators
 from .ui.panels import crowd, debug, graph, rig
@@ -67,7 +69,7 @@ def register() -> None:
         _register(migration)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(files, importing, graphs, group_operators, masks, rigs)
-        _register(clips, dynamics, nodes, start, overlay_settings)
+        _register(clips, dynamics, nodes, start, action_picker, walk_curve, overlay_settings)
         _register(rig, graph, debug, menus, shortcuts, workspace)
         _register(takes, take_panels, assets)
         _register(gait, quality, handlers, screen, dragging, perform)

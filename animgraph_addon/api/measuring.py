@@ -5,27 +5,13 @@ from typing import Any, NamedTuple
 
 from bpy.types import Action, Collection, Object
 
-from ...runtime.analysis.gait import Gait, runs
 from ...runtime.analysis.quality import CONTACT_HEIGHT
 from ...runtime.analysis.quality_report import QualityReport
 from ...runtime.fields import Number
 from ..jobs import finish
-from ..tools.clip_analyser import ClipAnalyser
+from ..tools.clip_analyser import ClipAnalyser, ClipMeasures
 from ..tools.quality import QualityOptions, measure
 from .arguments import as_action, as_frame, as_name, as_name_of, as_number, as_rig
-
-
-class ClipMeasures(NamedTuple):
-    #: By the label of each foot: its ankle and any toe, and the first and last frame of each contact.
-    feet: dict[str, tuple[str, ...]]
-    contacts: dict[str, list[tuple[float, float]]]
-    #: In radians to the left: the mean direction that the hips face, and how far they turn from start to end.
-    facing: float
-    turn: float
-    #: In the world's units a second. X is to the right of the rig at rest, and Y ahead.
-    velocity: tuple[float, float]
-    speed: float
-    is_in_place: bool
 
 
 class MadeLoop(NamedTuple):
@@ -39,14 +25,14 @@ class MadeLoop(NamedTuple):
 
 def measure_clip(rig: Object, action: Action | str) -> ClipMeasures:
     """What an action's feet and hips do on a rig, which needs no graph."""
-    analyser = ClipAnalyser(as_rig(rig))
-    return _measures(analyser, analyser.gait(as_action(action)))
+    return ClipAnalyser(as_rig(rig)).measure(as_action(action))
 
 
 def mark_contacts(rig: Object, action: Action | str) -> ClipMeasures:
     """Write the foot contacts into the action as notify states, in place of earlier ones."""
     analyser = ClipAnalyser(as_rig(rig))
-    return _measures(analyser, analyser.mark_contacts(as_action(action)))
+    analyser.mark_contacts(as_action(action))
+    return analyser.measure(as_action(action))
 
 
 def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeLoop:
@@ -55,23 +41,6 @@ def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeL
     least = as_number(shortest, "The shortest length", Number("", minimum=0.1))
     made, loop = analyser.make_loop(as_action(action), least)
     return MadeLoop(made, loop.first, loop.last, loop.gap * analyser.scale)
-
-
-def _measures(analyser: ClipAnalyser, gait: Gait) -> ClipMeasures:
-    bones, frames = analyser.rig.pose.bones, gait.frames.tolist()
-    right, ahead = (gait.velocity * analyser.scale).tolist()
-    return ClipMeasures(
-        {foot.label: tuple(bones[bone].name for bone in foot.bones) for foot in gait.feet},
-        {
-            foot.label: [(frames[first], frames[after - 1]) for first, after in runs(column)]
-            for foot, column in zip(gait.feet, gait.is_down.T, strict=True)
-        },
-        gait.facing,
-        gait.turn,
-        (right, ahead),
-        gait.speed * analyser.scale,
-        gait.is_in_place,
-    )
 
 
 def quality(

@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ...runtime import Link
 from ..editor.editing.build import build_tree
-from ..editor.editing.locomotion import walking_graph
+from ..editor.editing.walk_curve import walking_graph
 from ..storage import parameters
 from .clips import FRAME_RATE, SPEEDS, add_clips
 from .figure import add_figure

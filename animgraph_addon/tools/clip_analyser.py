@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 
 from ...runtime import AnimGraphError, Clip, Layout
-from ...runtime.analysis.gait import CONTACT, Gait
+from ...runtime.analysis.gait import CONTACT, Gait, runs
 from ...runtime.analysis.loops import Loop, best_loop
+from ...runtime.analysis.motion import Kind, classify
 from ...runtime.analysis.seams import closed_curve
 from ...runtime.animation.clip import rotation_property
 from ...runtime.animation.playable import BEGIN, END
@@ -28,6 +29,27 @@ from ..live.session import scene_of, session
 from ..scene import placement
 from ..storage import armature, ownership
 from ..storage.digests import part_digest
+
+
+class ClipMeasures(NamedTuple):
+    #: By the label of each foot: its ankle and any toe, and the first and last frame of each contact.
+    feet: dict[str, tuple[str, ...]]
+    contacts: dict[str, list[tuple[float, float]]]
+    #: In radians to the left: the mean direction that the hips face, and how far they turn from start to end.
+    facing: float
+    turn: float
+    #: In the world's units a second. X is to the right of the rig at rest, and Y ahead.
+    velocity: tuple[float, float]
+    speed: float
+    is_in_place: bool
+    #: "idle", "walk", "run", "turn", "start", "stop", "jump" or "other".
+    kind: Kind
+    #: Whether the last pose leads into the first.
+    is_loop: bool
+    #: In radians to the left of the way that the body faces: 0 is ahead, and pi is backwards.
+    direction: float
+    #: In the world's units: where the hips start, to the right and ahead of where they are at rest.
+    offset: tuple[float, float]
 
 
 def _contact(marker: str) -> str:
@@ -62,6 +84,29 @@ class ClipAnalyser:
 
     def gait(self, action: Any) -> Gait:
         return Gait(self._clip(action), self._layout, self._ground, self._driven_values)
+
+    def measure(self, action: Any) -> ClipMeasures:
+        clip = self._clip(action)
+        gait = Gait(clip, self._layout, self._ground, self._driven_values)
+        motion = classify(clip, self._layout, self._ground, gait, self._driven_values)
+        bones, frames = self._layout.bones, gait.frames.tolist()
+        right, ahead = (gait.velocity * self.scale).tolist()
+        return ClipMeasures(
+            {foot.label: tuple(bones[bone] for bone in foot.bones) for foot in gait.feet},
+            {
+                foot.label: [(frames[first], frames[after - 1]) for first, after in runs(column)]
+                for foot, column in zip(gait.feet, gait.is_down.T, strict=True)
+            },
+            gait.facing,
+            gait.turn,
+            (right, ahead),
+            gait.speed * self.scale,
+            gait.is_in_place,
+            motion.kind,
+            motion.is_loop,
+            motion.direction,
+            (motion.offset[0] * self.scale, motion.offset[1] * self.scale),
+        )
 
     def mark_contacts(self, action: Any) -> Gait:
         """Replace our earlier contact markers. A foot keeps markers that the user made or changed."""

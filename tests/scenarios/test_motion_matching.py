@@ -10,7 +10,7 @@ from mathutils import Quaternion, Vector
 
 import animgraph
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.editor.editing.locomotion import walking_actions
+from animgraph.animgraph_addon.editor.editing.walk_curve import walking_actions
 from animgraph.animgraph_addon.live.session import session
 from support.blender.scenes import (
     add_action,

@@ -172,3 +172,8 @@ def _place(node: Any, placement: Placement) -> None:
         node.height = placement.height
     if placement.color is not None:
         node.use_custom_color, node.color = True, placement.color
+
+
+def add_node(graph: Graph, name: str, kind: str, /, **settings: Any) -> Link:
+    graph.nodes[name] = NodeDescription(kind, settings)
+    return Link(name)

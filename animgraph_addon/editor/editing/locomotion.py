@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from ....runtime import AnimGraphError, Graph, Link, NodeDescription, Parameter
+from .build import add_node
 
 #: For each role that a clip can play, the words in a name that suggest it, the likeliest first.
 _GAITS = {
@@ -22,9 +22,6 @@ _DIRECTIONS = {
 PARTS = (*_GAITS, *_DIRECTIONS)
 #: Words that make a clip only a part of a movement, or another one.
 _DOUBTFUL = {"start", "stop", "end", "land", "turn", "attack", "to", "crouch", "sit", "lie", "death", "pose"}
-#: The words that go with a gait, and the words that rule one out.
-_CHANGES = {"start", "stop", "turn", "veer"}
-_OTHER = {*_GAITS["jump"].split(), *_DOUBTFUL} - _CHANGES - {"to", "end"}
 WASD = (("W", (0.0, 1.0, 0.0)), ("A", (-1.0, 0.0, 0.0)), ("S", (0.0, -1.0, 0.0)), ("D", (1.0, 0.0, 0.0)))
 
 
@@ -66,78 +63,51 @@ def locomotion_graph(actions: Mapping[str, str]) -> Graph:
         states = [{"name": "Ground", "pose": pose}, {"name": "Jump", "pose": Link("Jump")}]
         landing = {"from": "Jump", "to": "Ground", "wait_for": "finished", "when": "before_finished"}
         transitions = [{"from": "Ground", "to": "Jump", "expression": "jump"}, landing]
-        pose = _add(graph, "States", "state_machine", inputs=states, transitions=transitions)
-    _add(graph, "Output", "output", pose=pose)
+        pose = add_node(graph, "States", "state_machine", inputs=states, transitions=transitions)
+    add_node(graph, "Output", "output", pose=pose)
     return graph
-
-
-def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str = "") -> Graph:
-    """Matches the actions to a curve, and plants the feet on a collection. Its speed is a parameter."""
-    graph = Graph({}, {"speed": Parameter("number", speed, minimum=0.0, description="Units a second")})
-    pose = _add(graph, "Match", "motion_matching", clips=[{"action": name} for name in actions])
-    asked = {"speed": _add(graph, "Speed", "parameter", name="speed"), "acceleration": 1.5 * speed}
-    pose = _add(graph, "Follow", "follow_path", pose=pose, object=curve, **asked)
-    locked = _add(graph, "Feet", "foot_lock", pose=pose, ground=ground)
-    _add(graph, "Output", "output", pose=locked, root_motion="object")
-    return graph
-
-
-def walking_actions(names: Iterable[str]) -> set[str]:
-    """By name, the actions that walk, run or turn, and one idle. Failing that, all not ruled out.
-
-    Only one idle is taken, as most of the others sit, fight or get up.
-    """
-    plain = [name for name in names if not _OTHER.intersection(_words(name))]
-    moving = {
-        name for name in plain if guess_parts([name]).keys() - {"idle"} or _CHANGES.intersection(_words(name))
-    }
-    idle = guess_parts(name for name in plain if name not in moving).get("idle")
-    return moving | ({idle} if idle else set()) if moving else set(plain)
 
 
 def _blend_1d(graph: Graph, gaits: list[str]) -> Link:
     keys = (("W", 1.0), ("LEFT_SHIFT", 1.0))[: len(gaits)]
     about = ", ".join(f"{index} {part}s" for index, part in enumerate(("stand", *gaits)))
     graph.parameters["speed"] = Parameter("number", 0.0, (), 0.0, float(len(gaits)), about, keys, 0.6)
-    speed = _add(graph, "Speed", "parameter", name="speed")
+    speed = add_node(graph, "Speed", "parameter", name="speed")
     return _from_idle(graph, _gait(graph, gaits, speed, 1.0), speed)
 
 
 def _blend_2d(graph: Graph, gaits: list[str]) -> Link:
     graph.parameters["move"] = Parameter("vector", (0.0, 0.0, 0.0), description="Y is ahead", keys=WASD)
-    move, hurry = _add(graph, "Move", "parameter", name="move"), None
+    move, hurry = add_node(graph, "Move", "parameter", name="move"), None
     if len(gaits) > 1:
         graph.parameters["run"] = Parameter("number", 0.0, (), 0.0, 1.0, keys=(("LEFT_SHIFT", 1.0),))
-        hurry = _add(graph, "Hurry", "parameter", name="run")
+        hurry = add_node(graph, "Hurry", "parameter", name="run")
     samples = [{"pose": _gait(graph, gaits, hurry, 0.0), "x": 0.0, "y": 1.0}]
     for part, (_, (x, y)) in _DIRECTIONS.items():
         samples += [{"pose": Link(part.title()), "x": x, "y": y}] * (part.title() in graph.nodes)
     # Near the middle of the plane, all directions have some weight. That helps only to stop without an idle.
     direction = move
     if "Idle" in graph.nodes:
-        direction = _add(graph, "Way", "vector_math", operation="normalize", a=move)
-    across = _add(graph, "Across", "vector_math", operation="separate_x", a=direction)
-    ahead = _add(graph, "Ahead", "vector_math", operation="separate_y", a=direction)
-    pace = _add(graph, "Pace", "vector_math", operation="length", a=move)
-    return _from_idle(graph, _add(graph, "Direction", "blend_2d", x=across, y=ahead, inputs=samples), pace)
+        direction = add_node(graph, "Way", "vector_math", operation="normalize", a=move)
+    across = add_node(graph, "Across", "vector_math", operation="separate_x", a=direction)
+    ahead = add_node(graph, "Ahead", "vector_math", operation="separate_y", a=direction)
+    pace = add_node(graph, "Pace", "vector_math", operation="length", a=move)
+    return _from_idle(
+        graph, add_node(graph, "Direction", "blend_2d", x=across, y=ahead, inputs=samples), pace
+    )
 
 
 def _gait(graph: Graph, gaits: list[str], position: Link | None, first: float) -> Link:
     samples = [{"pose": Link(part.title()), "position": first + index} for index, part in enumerate(gaits)]
     if gaits[1:]:
-        return _add(graph, "Gait", "blend_1d", position=position, inputs=samples)
+        return add_node(graph, "Gait", "blend_1d", position=position, inputs=samples)
     return Link(gaits[0].title())
 
 
 def _from_idle(graph: Graph, moving: Link, pace: Link) -> Link:
     """Blend from the idle without phase sync, as the idle's length would slow the first steps down."""
     if "Idle" not in graph.nodes:
-        rate = _add(graph, "Rate", "math", operation="minimum", a=pace, b=1.0)
-        return _add(graph, "Set Off", "speed", pose=moving, speed=rate)
+        rate = add_node(graph, "Rate", "math", operation="minimum", a=pace, b=1.0)
+        return add_node(graph, "Set Off", "speed", pose=moving, speed=rate)
     samples = [{"pose": Link("Idle"), "position": 0.0}, {"pose": moving, "position": 1.0}]
-    return _add(graph, "Set Off", "blend_1d", phase_sync="unsynced", position=pace, inputs=samples)
-
-
-def _add(graph: Graph, name: str, kind: str, /, **settings: Any) -> Link:
-    graph.nodes[name] = NodeDescription(kind, settings)
-    return Link(name)
+    return add_node(graph, "Set Off", "blend_1d", phase_sync="unsynced", position=pace, inputs=samples)

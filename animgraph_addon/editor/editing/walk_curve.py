@@ -1,0 +1,35 @@
+"""Generating the graph that walks a rig along a curve."""
+
+from collections.abc import Iterable
+
+from ....runtime import Graph, Parameter
+from .build import add_node
+from .locomotion import _DOUBTFUL, _GAITS, _words, guess_parts
+
+#: The words that go with a gait, and the words that rule one out.
+_CHANGES = {"start", "stop", "turn", "veer"}
+_OTHER = {*_GAITS["jump"].split(), *_DOUBTFUL} - _CHANGES - {"to", "end"}
+
+
+def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str = "") -> Graph:
+    """Matches the actions to a curve, and plants the feet on a collection. Its speed is a parameter."""
+    graph = Graph({}, {"speed": Parameter("number", speed, minimum=0.0, description="Units a second")})
+    pose = add_node(graph, "Match", "motion_matching", clips=[{"action": name} for name in actions])
+    asked = {"speed": add_node(graph, "Speed", "parameter", name="speed"), "acceleration": 1.5 * speed}
+    pose = add_node(graph, "Follow", "follow_path", pose=pose, object=curve, **asked)
+    locked = add_node(graph, "Feet", "foot_lock", pose=pose, ground=ground)
+    add_node(graph, "Output", "output", pose=locked, root_motion="object")
+    return graph
+
+
+def walking_actions(names: Iterable[str]) -> set[str]:
+    """By name, the actions that walk, run or turn, and one idle. Failing that, all not ruled out.
+
+    Only one idle is taken, as most of the others sit, fight or get up.
+    """
+    plain = [name for name in names if not _OTHER.intersection(_words(name))]
+    moving = {
+        name for name in plain if guess_parts([name]).keys() - {"idle"} or _CHANGES.intersection(_words(name))
+    }
+    idle = guess_parts(name for name in plain if name not in moving).get("idle")
+    return moving | ({idle} if idle else set()) if moving else set(plain)
