@@ -22,7 +22,6 @@ from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.storage import parameters
 from animgraph.runtime import Graph, Link, NodeDescription
-from animgraph.runtime.rig.humanoid import find_feet, role
 from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
@@ -36,9 +35,8 @@ LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
 
 def with_controls(graph: Graph, rig: Any) -> Graph:
     """Each foot reaches for a point above the one that it rests on, and the head looks at a keyed object."""
-    parents = {bone.name: bone.parent and bone.parent.name for bone in rig.data.bones}
-    heads = [name for name in parents if getattr(role(name), "part", "") == "head"]
-    if len(feet := find_feet(parents)) < 2 or not heads:
+    bone_map = animgraph.bone_map(rig)
+    if not bone_map.keys() >= {"head", "left_foot", "right_foot"}:
         raise animgraph.AnimGraphError("The rig needs a head and two feet")
     target = bpy.data.objects.new("Target", None)
     rig.users_scene[0].collection.objects.link(target)
@@ -46,12 +44,12 @@ def with_controls(graph: Graph, rig: Any) -> Graph:
         target.location = side, -2.0, 1.5
         target.keyframe_insert("location", frame=frame)
     last = "all"
-    for foot in feet:
+    for foot in (bone_map["left_foot"], bone_map["right_foot"]):
         x, y, z = rig.data.bones[foot].head_local
         reach = {"effector_location": (x, y, z + 0.1), "joint_target_location": (x, y - 2, z + 0.5)}
         settings = {"pose": Link(last), "ik_bone": foot, "joint_target_space": "armature", **reach}
         graph.nodes[last := foot] = NodeDescription("two_bone_ik", settings)
-    looking = {"bone_to_modify": heads[0], "look_at_space": "object", "look_at_object": target.name}
+    looking = {"bone_to_modify": bone_map["head"], "look_at_space": "object", "look_at_object": target.name}
     graph.nodes["look"] = NodeDescription("look_at", {"pose": Link(last), **looking})
     graph.nodes["out"].settings["pose"] = Link("look")
     return graph

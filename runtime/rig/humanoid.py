@@ -7,8 +7,6 @@ from itertools import combinations
 from ..errors import AnimGraphError, listing, suggestion
 from .bone_names import Role, is_control, is_facial, role, side, words
 
-__all__ = ["BODY_PARTS", "Role", "body_part", "find_feet", "find_hips", "role"]
-
 BODY_PARTS: dict[str, str] = {
     "upper_body": "The spine, head and arms, without the hips",
     "lower_body": "The root, hips and legs, and all else that is not in the upper body",
@@ -63,22 +61,6 @@ def body_part(hierarchy: "Anatomy | Mapping[str, str | None]", part: str) -> lis
     return [bone for bone in anatomy.parents if part in _parts_at(regions.get(bone, _NOWHERE))]
 
 
-def find_hips(parents: Mapping[str, str | None]) -> str | None:
-    """The bone that carries both legs and trunk, even where one that carries less is named 'hips'."""
-    return Anatomy(parents).hips()
-
-
-def find_feet(parents: Mapping[str, str | None]) -> list[str]:
-    """One bone for each foot, the left first. Of a quadruped, these are the hind feet."""
-    anatomy = Anatomy(parents)
-
-    def rank(bone: str) -> tuple[bool, bool, bool]:
-        return is_control(bone), "foot" not in words(bone), not bone.startswith("DEF-")
-
-    feet = (anatomy.named("foot", on=where) for where in ("left", "right"))
-    return [min(candidates, key=rank) for candidates in feet if candidates]
-
-
 def region_of(role: Role) -> _Region:
     return _REGIONS[role.part], role.side
 
@@ -127,6 +109,7 @@ class Anatomy:
         return found
 
     def hips(self) -> str | None:
+        """The bone that carries both legs and trunk, even where one that carries less is named 'hips'."""
         named = self.named("hips")
         extremities = self.named("neck", "head") + self._links("left", "upper_arm")
         trunk = self.carriers(extremities or self.named("spine"))

@@ -5,7 +5,7 @@ import pytest
 
 from animgraph.animgraph_addon.demo.bones import BONES
 from animgraph.runtime.errors import AnimGraphError
-from animgraph.runtime.rig.humanoid import body_part, find_feet, find_hips
+from animgraph.runtime.rig.humanoid import Anatomy, body_part
 from support.processes import made_by_rigify, shared
 
 QUATERNIUS = {
@@ -97,8 +97,9 @@ def read(path):
 
 
 def check(parents, hips, feet, parts):
-    assert find_hips(parents) == hips
-    assert find_feet(parents) == feet.split()
+    assert Anatomy(parents).hips() == hips
+    for foot, side in zip(feet.split(), ("left", "right"), strict=False):
+        assert foot in body_part(parents, f"{side}_leg")
     assert hips in body_part(parents, "lower_body")
     for part, bones in parts.items():
         assert set(body_part(parents, part)) == set(bones.split()), part

@@ -91,13 +91,7 @@ class Body:
     @cached_property
     def legs(self) -> list[Leg]:
         """The hind legs first, and the left before the right."""
-        kinds = (
-            {"": LEG, "front.": ARM}
-            if self.kind == "quadruped"
-            else {"": LEG}
-            if self.kind == "biped"
-            else {}
-        )
+        kinds = {"quadruped": {"": LEG, "front.": ARM}, "biped": {"": LEG}}.get(self.kind, {})
         return [
             Leg(
                 label + side[0].upper(),

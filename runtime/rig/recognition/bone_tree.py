@@ -93,6 +93,14 @@ class BoneTree:
             found.append(bone := max(children, key=lambda c: self.span(found[-1], c) + self.reach[c]))
         return found
 
+    def is_at(self, first: int, second: int) -> bool:
+        """Whether two bones start at one joint."""
+        return self.span(first, second) <= 0.005 * self.size
+
+    def without_palm(self, hand: int, finger: list[int]) -> list[int]:
+        """A finger of four bones may start with a bone of the palm, which is near the wrist."""
+        return finger[len(finger) > 3 and self.span(hand, finger[0]) < 0.7 * self.span(*finger[:2]) :]
+
     def part(self, bone: int) -> str:
         """The body part that its name suggests, if any."""
         return self.anatomy.roles.get(self.names[bone], ("",))[0]

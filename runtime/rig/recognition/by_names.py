@@ -16,14 +16,15 @@ def by_names(tree: BoneTree) -> Joints:
         for parts in (ARM, LEG):
             found |= zip((f"{side}_{part}" for part in parts), _limb(tree, side, *parts), strict=True)
         upper_arm = found[f"{side}_upper_arm"][:1]
-        found[f"{side}_shoulder"] = [bone for bone in named(tree, "shoulder", side) if bone not in upper_arm]
+        shoulders = [bone for bone in named(tree, "shoulder", side) if bone not in upper_arm]
+        # Of two bones on one joint, the later carries the segment.
+        found[f"{side}_shoulder"] = [bone for bone in reversed(shoulders) if tree.is_at(bone, shoulders[0])]
         found[f"{side}_toe"] = named(tree, "toe", side)
-        for bone in named(tree, "finger", side):
-            said = words(tree.names[bone])
-            finger = next((_FINGER_WORDS[word] for word in reversed(said) if word in _FINGER_WORDS), "")
-            free = [joint for i in (1, 2, 3) if (joint := f"{side}_{finger}_{i}") not in found]
-            if finger and free and not {"metacarpal", "carpal", "in"} & set(said):
-                found[free[0]] = [bone]
+        for finger in FINGERS:
+            bones = [bone for bone in named(tree, "finger", side) if _finger(tree.names[bone]) == finger]
+            if finger != "thumb" and (hands := found[f"{side}_hand"]):
+                bones = tree.without_palm(hands[0], bones)
+            found |= {f"{side}_{finger}_{i}": [bone] for i, bone in enumerate(bones[:3], 1)}
     return {joint: bones[0] for joint, bones in found.items() if bones}
 
 
@@ -32,6 +33,12 @@ def named(tree: BoneTree, part: str, side: str = "") -> list[int]:
     names = (name for name in tree.anatomy.named(part, on=side) if name.startswith(tree.prefix))
     bones = [tree.skeleton.index[name] for name in names if not (is_control(name) or is_end(name))]
     return [bone for bone in bones if tree.deforms(bone)] or bones
+
+
+def _finger(name: str) -> str:
+    said = words(name)
+    is_palm = {"metacarpal", "carpal", "in"} & set(said) and "thumb" not in said
+    return "" if is_palm else next((_FINGER_WORDS[w] for w in reversed(said) if w in _FINGER_WORDS), "")
 
 
 def _limb(tree: BoneTree, side: str, upper: str, lower: str, end: str) -> tuple[list[int], ...]:

@@ -40,15 +40,15 @@ class _Finder:
         spine, neck = named(tree, "spine"), named(tree, "neck")
         if (arms := both(self.joints, "upper_arm")) and not tree.prefix:
             trunk = [bone for bone in tree.above(arms[0]) if bone in tree.above(arms[1])]
-            if hips in trunk:
+            # 3ds Max hangs the collarbones from the neck.
+            if hips in (trunk := [bone for bone in trunk if bone not in neck or bone == hips]):
                 spine = trunk[: trunk.index(hips)][::-1]
                 neck = [bone for bone in tree.above(self.joints.get("head", hips)) if bone not in trunk][::-1]
                 if not spine:
                     # An animal's front legs may hang from its hips, beside a spine that only bends the skin.
                     chest = self._heads[arms].mean(axis=0)
-                    spine = [b for b in neck if (self._heads[b] - chest) @ (chest - self._heads[hips]) < 0][
-                        :-1
-                    ]
+                    ahead = chest - self._heads[hips]
+                    spine = [bone for bone in neck if (self._heads[bone] - chest) @ ahead < 0][:-1]
         for joints, bones in ((SPINE, spine), (NECK, neck)):
             self._add_chain(joints, sorted(bones, key=tree.names.__getitem__) if tree.prefix else bones)
 
@@ -58,16 +58,20 @@ class _Finder:
         legs = unit(hips - self._heads[limb(self.joints, "left", LEG)[-1]])
         tree, is_upright = self._tree, not has_four_legs and float(max(trunk @ self._up, trunk @ legs)) > 0.8
         if "head" not in self.joints and (line := self._end_of_trunk(chest, unit(trunk + 0.5 * self._up))):
-            self._add("head", self._head_in(line, is_upright))
+            self._add("head", self._head_in(self._neck_to_head(line, chest - hips) if is_upright else line))
         if (line := self._end_of_trunk(hips, -trunk)) and not is_upright:
             self._add_chain(TAIL, [bone for bone in line if tree.deforms(bone)])
 
     def add_shoulder(self, side: str) -> None:
-        """The bone above the arm, if it carries that arm alone."""
-        if (arms := both(self.joints, "upper_arm")) and not self._tree.prefix:
-            above = self._tree.above(self.joints[f"{side}_upper_arm"])
-            if self._tree.fork(arms) in above[1:]:
-                self._add(f"{side}_shoulder", above[0])
+        """The first joint that carries that arm alone."""
+        tree = self._tree
+        if (arms := both(self.joints, "upper_arm")) and not tree.prefix:
+            above, others = map(tree.above, arms if side == "left" else arms[::-1])
+            own = [bone for bone in above if bone not in others]
+            # A BVH file may have a bone that only leads from the spine to the collarbone.
+            own = [bone for bone in own if not any(tree.is_at(bone, other) for other in others)] or own
+            if own:
+                self._add(f"{side}_shoulder", next(bone for bone in own if tree.is_at(bone, own[-1])))
 
     def add_toe(self, side: str, parts: tuple[str, ...]) -> None:
         """The next joint down the foot, if that has a skin of its own."""
@@ -103,8 +107,7 @@ class _Finder:
             while len(tree.children[parent := tree.parents[line[0]]]) == 1 and parent != hand:
                 line.insert(0, parent)
             line = [bone for bone in line if not self._is_end_bone(bone)]
-            is_palm = len(line) > 3 and tree.span(hand, line[0]) < 0.7 * tree.span(line[0], line[1])
-            lines.append(line[is_palm:])
+            lines.append(tree.without_palm(hand, line))
         return [line for line in lines if len(line) > 1]
 
     def _end_of_trunk(self, start: Floats, direction: Floats) -> list[int]:
@@ -112,8 +115,7 @@ class _Finder:
         tree, joints = self._tree, self.joints
         tops = [*both(joints, "thigh"), *both(joints, "upper_arm")]
         carriers = {bone for top in tops for bone in tree.above(top)}
-        across = unit(self._heads[tops[0]] - self._heads[tops[1]])
-        is_central = np.abs((self._heads - start) @ across) < 0.3 * tree.span(*tops[2:])
+        is_central = np.abs((self._heads - start) @ self._across()) < 0.3 * tree.span(*tops[2:])
         limbs = {bone for top in tops for bone in tree.branch(top)}
         bones = [b for b in tree.branch(tree.fork(tops)) if b >= 0 and is_central[b] and b not in limbs]
         reaches = {
@@ -127,16 +129,27 @@ class _Finder:
         line = [bone for bone in reversed(tree.above(last)) if bone not in carriers]
         return [*line, last] if tree.reach[last] > 0.3 * tree.size else [*line, *tree.line(last)]
 
-    def _head_in(self, line: Sequence[int], is_upright: bool) -> int:
-        """The first bone with hair, ears or a face, or else the last that is no mark for the crown."""
+    def _neck_to_head(self, line: Sequence[int], trunk: Floats) -> list[int]:
+        """Of an upright body, without a jaw, hair that hangs down, or a mark for the crown."""
+        tree, size = self._tree, float(length(trunk)[0])
+        line = [bone for i, bone in enumerate(line) if not i or not tree.is_at(line[i - 1], bone)]
+        steps = np.diff(self._heads[line], axis=0)
+        rises, backs = unit(steps) @ unit(trunk), steps @ unit(np.cross(trunk, self._across()))
+        count = next(iter(np.flatnonzero((rises < 0.3) | (backs > 0.15 * size)).tolist()), len(steps))
+        spans = [tree.span(tree.parents[bone], bone) for bone in line[-2:]]
+        is_crown = 0 < count == len(steps) and max(1.3 * spans[0], 0.2 * size) < spans[1] < 4 * spans[0]
+        return line[: count + 1 - is_crown]
+
+    def _head_in(self, line: Sequence[int]) -> int:
+        """The first bone with hair, ears or a face, or else the last."""
         tree = self._tree
         line = [bone for bone in line if not self._is_end_bone(bone)] or line
-        if forks := [bone for bone in line[len(line) > 2 :] if len(tree.children[bone]) > 1]:
-            return forks[0]
-        line = [b for i, b in enumerate(line) if not i or tree.span(line[i - 1], b) > 0.005 * tree.size]
-        spans = [tree.span(tree.parents[bone], bone) for bone in line[-2:]]
-        is_crown = is_upright and len(line) > 1 and 1.3 * spans[0] < spans[1] < 4 * spans[0]
-        return line[-1 - is_crown]
+        head = next((bone for bone in line[len(line) > 2 :] if len(tree.children[bone]) > 1), line[-1])
+        return next(bone for bone in line if tree.is_at(bone, head))
+
+    def _across(self) -> Floats:
+        """To the left."""
+        return unit(np.subtract(*self._heads[both(self.joints, "thigh")]))
 
     def _is_end_bone(self, bone: int) -> bool:
         """Exporters add one to mark where the last real bone ends."""

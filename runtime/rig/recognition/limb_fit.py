@@ -6,13 +6,15 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from ...maths.arrays import Floats, length, unit
+from ...maths.arrays import Floats, dot, length, unit
 from .bone_tree import BoneTree
 from .joints import ARM, LEG
 
 #: In limb lengths: the most that usually comes before a limb, such as a collarbone, and after it.
 _BEFORE: dict[tuple[str, ...], float] = {ARM: 0.6, LEG: 0.35}
 _AFTER: dict[tuple[str, ...], float] = {ARM: 0.45, LEG: 0.9}
+#: In limb lengths: a limb starts at least this far from the middle of the body.
+_ASIDE: dict[tuple[str, ...], float] = {ARM: 0.07, LEG: 0.04}
 #: No limb ends further down its line.
 _MOST_BONES = 10
 
@@ -25,6 +27,8 @@ class LimbFit:
         self._tree, self._line, self._half_widths = tree, list(line), half_widths
         self._along = np.cumsum([0.0, *(tree.span(*pair) for pair in pairwise(line))]).tolist()
         self._poses = np.concatenate((tree.rest[None, line], tree.motion[::4, line]))
+        segments = unit(np.diff(self._poses, axis=1))
+        self._straightness = dot(segments[:, 1:], segments[:, :-1]).min(axis=0).ravel().tolist()
         self._fingers = next((i for i, bone in enumerate(line) if has_fingers(tree, bone)), len(line))
         self._skipping: dict[tuple[int, int], float] = {}
 
@@ -49,11 +53,16 @@ class LimbFit:
         )
         cost += 4 * max(before - _BEFORE[parts], 0.0) + 4 * max(after - _AFTER[parts], 0.0) + 0.3 * before
         bones = [self._line[index] for index in indices]
-        cost += 2.0 * (end > self._fingers) + 1.5 * (self._half_widths[top] < 0.04 * total)
+        cost += 2.0 * (end > self._fingers) + 1.5 * (self._half_widths[top] < _ASIDE[parts] * total)
         cost += 0.6 * sum(not tree.deforms(bone) for bone in bones)
         cost -= 0.3 * sum(tree.part(bone) == part for bone, part in zip(bones, parts, strict=True))
+        # A leg starts and ends at a corner, unlike an arm that is held out.
+        cost += 0.7 * (self._is_straight(top) + self._is_straight(end)) * (parts == LEG)
         # Of two bones on one joint, the later carries the segment.
         return float(cost) - 1e-3 * middle
+
+    def _is_straight(self, index: int) -> bool:
+        return 0 < index < len(self._line) - 1 and self._straightness[index - 1] > 0.98
 
     def _skipped(self, first: int, last: int) -> float:
         """A bone within a segment is a twist bone, which stays on the segment in every pose."""

@@ -1,7 +1,8 @@
 import pytest
 
 from animgraph.runtime.errors import AnimGraphError
-from animgraph.runtime.rig.humanoid import BODY_PARTS, body_part, find_feet, find_hips, role
+from animgraph.runtime.rig.bone_names import role
+from animgraph.runtime.rig.humanoid import BODY_PARTS, Anatomy, body_part
 
 TRUNK = ("hips", "spine", "neck", "head")
 LIMBS = ("shoulder", "upper_arm", "forearm", "hand", "finger", "thigh", "shin", "foot", "toe")
@@ -97,8 +98,7 @@ def test_a_naming_scheme(scheme, prefix):
         ("left_leg", left[5:]),
         ("right_leg", right[5:]),
     ]
-    assert find_hips(parents) == hips
-    assert find_feet(parents) == [left[7], right[7]]
+    assert Anatomy(parents).hips() == hips
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_a_name_that_is_no_body_part(name):
 def test_where_an_extra_bone_belongs(chain, parts):
     parents = figure(chain)
     assert parts_with(parents, chain.split()[-1]) == set(parts.split())
-    assert (find_hips(parents), find_feet(parents)) == ("hips", ["foot.L", "foot.R"])
+    assert Anatomy(parents).hips() == "hips"
 
 
 def test_a_pole_that_names_no_limb_goes_with_the_only_target_beside_it():
@@ -151,13 +151,13 @@ def test_a_spine_bone_that_carries_the_legs_is_in_the_lower_body():
     parents = rig("Pelvis Spine Spine1 Neck Head", *both("Spine *_Thigh", "Neck *_Clavicle"))
     assert body_part(parents, "upper_body") == ["Spine1", "Neck", "Head", "L_Clavicle", "R_Clavicle"]
     assert body_part(parents, "head") == ["Neck", "Head"]
-    assert find_hips(parents) == "Pelvis"
+    assert Anatomy(parents).hips() == "Pelvis"
 
 
 def test_a_numbered_spine_is_rigifys_only_without_hips_below_it():
     spine = "spine spine.001 spine.002 spine.003 spine.004 spine.005 spine.006"
     metarig = rig(spine, *both("spine thigh.*"))
-    assert find_hips(metarig) == "spine"
+    assert Anatomy(metarig).hips() == "spine"
     assert body_part(metarig, "spine") == ["spine.001", "spine.002", "spine.003"]
     assert body_part(metarig, "head") == ["spine.004", "spine.005", "spine.006"]
     assert body_part(rig(f"hips {spine} head"), "spine") == spine.split()
@@ -170,8 +170,7 @@ def test_children_may_come_before_their_parents():
 
 def test_nameless_bones_have_halves_but_no_sides():
     parents = rig("a b c d e", "b f g h", "b i j k", "d l m n", "d o p q")
-    assert find_hips(parents) == "b"
-    assert find_feet(parents) == []
+    assert Anatomy(parents).hips() == "b"
     assert body_part(parents, "lower_body") == list("abfghijk")
     assert body_part(parents, "spine") == ["c", "d"]
     assert body_part(parents, "head") == ["e"]
@@ -188,7 +187,7 @@ def test_arms_without_a_body():
 
 @pytest.mark.parametrize("parents", [{}, rig("base boom bucket"), {"a": "b", "b": "a"}, {"a": "missing"}])
 def test_a_rig_that_is_not_humanoid(parents):
-    assert (find_hips(parents), find_feet(parents)) == (None, [])
+    assert Anatomy(parents).hips() is None
     with pytest.raises(AnimGraphError, match="does not look humanoid"):
         body_part(parents, "lower_body")
 
