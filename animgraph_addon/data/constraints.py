@@ -47,9 +47,9 @@ class ConstraintReader:
         self._recorded: list[FCurve] | None = None
 
     def read(self, bone: Any) -> tuple[Constraint, ...]:
-        found = [
-            self._both_forms(bone, each) for each in bone.constraints if each.is_valid or each.type == "IK"
-        ]
+        # An IK constraint without a target acts only while a bone is dragged.
+        acting = (each for each in bone.constraints if (each.target if each.type == "IK" else each.is_valid))
+        found = [self._both_forms(bone, each) for each in acting]
         prefix = bone.path_from_id()
         if any(f"{prefix}.{name}" in self._drivers for name in TRANSFORMS):
             found.append(Constraint("a driver", "DRIVER", detailed=self._driven_channels(bone)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...runtime import AnimGraphError, Vec
 from ...runtime.analysis import quality
-from ...runtime.analysis.gait import Foot, chosen_feet, find_all_feet
+from ...runtime.analysis.feet import Foot, chosen_feet, find_all_feet
 from ...runtime.analysis.quality import LegMeasures, Motion
 from ...runtime.analysis.quality_report import QualityReport
 from ...runtime.errors import listing
@@ -168,9 +168,11 @@ class _Sampler:
         depsgraph, name = depsgraph_of(self.scene), self.rig.name
         if depsgraph is None or not (shown := self.rig.evaluated_get(depsgraph)).is_evaluated:
             raise AnimGraphError(f"Rig '{name}' is disabled in the viewport, so Blender does not pose it")
-        flat = read_array(shown.pose.bones, "matrix", 16)
+        flat = read_array(shown.pose.bones, "matrix", 16).reshape(-1, 4, 4).swapaxes(1, 2)
+        for foot in self.feet:
+            flat[foot.bones, :3, 3] = foot.points(flat[foot.bones])
         world = self.worlds[sample] = np.array(shown.matrix_world)
-        matrices = self.matrices[sample] = world[:3] @ flat.reshape(-1, 4, 4)[self.bones].swapaxes(1, 2)
+        matrices = self.matrices[sample] = world[:3] @ flat[self.bones]
         if not np.isfinite(self.matrices[sample]).all():
             raise AnimGraphError(f"Rig '{name}' has bones with no finite position on frame {frame:g}")
         points = [Vec(*matrices[self.bones.index(bone), :, 3].tolist()) for bone in self.queried]

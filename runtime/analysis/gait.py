@@ -3,22 +3,20 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from ..animation.blending import resolve
 from ..animation.clip import Clip, Marker
 from ..animation.playable import BEGIN, END
-from ..errors import AnimGraphError, listing, suggestion
-from ..fields import BoneList
+from ..errors import AnimGraphError
 from ..maths.arrays import Flags, Floats, length
 from ..maths.root_delta import STILL
-from ..names import spelled
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
 from ..rig.posture import Posture
+from .feet import Foot, find_all_feet
 
 #: With which the markers of contacts begin.
 CONTACT = "contact."
@@ -32,47 +30,18 @@ _UNEVEN = 0.45
 _BRIEF = 0.05
 #: A clip that is shorter has no gait.
 SHORTEST = 2 * _BRIEF
-
-
-class Foot(NamedTuple):
-    #: 'L' or 'R', after 'front.' for a quadruped's front foot.
-    label: str
-    #: The ankle, and then any toe.
-    bones: list[int]
-
-
-def find_all_feet(ground: GroundSpace) -> list[Foot]:
-    """The ends of the body's legs."""
-    skeleton, legs = ground.skeleton, [leg for leg in ground.body.legs if len(leg.bones) == 3]
-    if len(legs) < 2:
-        raise AnimGraphError(f"No feet are found among the rig's bones: {listing(skeleton.index, 8)}")
-
-    def deforming(bone: int) -> int:
-        """Of Rigify's bones on one joint, the one that the skin follows."""
-        return skeleton.index.get(skeleton.bones[bone].name.replace("ORG-", "DEF-"), bone)
-
-    return [
-        Foot(leg.label, [deforming(b) for b in (leg.bones[-1], leg.toe) if b is not None]) for leg in legs
-    ]
-
-
-def feet_field() -> BoneList:
-    return BoneList("The ankles. If there are none, they are found from the rig", advanced=True)
-
-
-def chosen_feet(ground: GroundSpace, ankles: Sequence[str]) -> list[Foot]:
-    """Each with its first child as the toe. With no ankles named, those that are found."""
-    skeleton = ground.skeleton
-    ankles = [spelled(name, skeleton.index) for name in ankles]
-    named = []
-    for name in ankles:
-        if (bone := skeleton.index.get(name)) is None:
-            raise AnimGraphError(f"Feet: the rig has no bone '{name}'{suggestion(name, skeleton.index)}")
-        named.append(Foot(name, [bone, *skeleton.children[bone][:1]]))
-    try:
-        return named or find_all_feet(ground)
-    except AnimGraphError as error:
-        raise AnimGraphError(f"{error}. Name the ankles under Feet") from None
+#: In hip heights: feet that stay this near to where they end up are holding a pose.
+_HELD = 0.005
+#: In hip heights: hips that end this near to their start, and never go this far from it, stay on the spot.
+_SPOT, _ROOM = 0.2, 1.0
+#: In hip heights: each foot of a walk on the spot goes at least so far to and fro.
+_STRIDE = 0.2
+#: Feet that are all planted for more than this fraction of the time take no walk.
+_STANDING = 0.3
+#: The least lead of one direction over the other among low feet, as a fraction, that tells which is back.
+_CLEAR = 0.3
+#: In seconds: the hips' sway within this is no part of the way that they go.
+_SWAY = 0.6
 
 
 def bone_matrices(
@@ -81,10 +50,15 @@ def bone_matrices(
     """(frame, bone, 4, 4) in armature space, as the rig's constraints leave them."""
     if not constraint_graph.is_constrained:
         return constraint_graph.skeleton.matrices(poses, bones)
-    postures = (
-        Posture(constraint_graph, Pose(row, poses.layout), driven_values=driven_values) for row in poses.data
-    )
-    return np.array([[posture[bone].rows for bone in bones] for posture in postures])
+    found = []
+    for row in poses.data:
+        posture = Posture(constraint_graph, Pose(row, poses.layout), driven_values=driven_values)
+        matrices = [posture[bone].rows for bone in bones]
+        # IK is slow, so it is solved only for a bone that hangs from a chain.
+        if posture.blender_only and (solving := constraint_graph.solving_ik) is not constraint_graph:
+            return bone_matrices(solving, poses, bones, driven_values)
+        found.append(matrices)
+    return np.array(found)
 
 
 def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
@@ -94,22 +68,22 @@ def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
 
 
 def planted_heights(
-    ground: GroundSpace, joints: list[int], layout: Layout, clips: Iterable[Clip]
-) -> list[float]:
-    """How high the joints of feet are on the ground: as at rest, if the rig stands on its origin.
+    ground: GroundSpace, feet: Sequence[Foot], layout: Layout, clips: Iterable[Clip]
+) -> Floats:
+    """(foot, 2): how high each ankle and toe is on the ground. That is as at rest, if the rig stands so.
 
     A capture's skeleton hangs from its origin, and some rigs rest in mid-stride, so there the clips tell.
-    `joints` are the ankle and the toe of each foot.
     """
-    heights = ground.body.stance[joints, :3, 3] @ ground.axes[2]
-    is_level = np.ptp(heights[:4:2]) < 0.01 * ground.size
+    joints = _joints(feet)
+    heights = _soles(feet, ground.body.stance[joints]) @ ground.axes[2]
+    is_level = np.ptp(heights[:2, 0]) < 0.01 * ground.size
     if is_level and abs(heights.min()) < 0.1 * ground.size:
-        return heights.tolist()
+        return heights
     constraint_graph, lows = ConstraintGraph(ground.skeleton), []
     for poses in overview(clips, layout):
-        heads = bone_matrices(constraint_graph, poses, joints, ground.driven_values)[..., :3, 3]
-        lows.append(np.quantile(heads @ ground.axes[2], 0.1, axis=0))
-    return (np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)).tolist()
+        soles = _soles(feet, bone_matrices(constraint_graph, poses, joints, ground.driven_values))
+        lows.append(np.quantile(soles @ ground.axes[2], 0.1, axis=0))
+    return np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)
 
 
 class Gait:
@@ -128,39 +102,50 @@ class Gait:
         self.feet = list(feet) or find_all_feet(ground)
         self.frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
         self._dt = clip.length / (len(self.frames) - 1)
-        bones = [ground.hips, *(bone for foot in self.feet for bone in (foot.bones[0], foot.bones[-1]))]
-        poses = resolve(clip.sampler(layout)(self.frames[:, None]))
+        poses, bones = resolve(clip.sampler(layout)(self.frames[:, None])), [ground.hips, *_joints(self.feet)]
         driven_values = driven_values or ground.driven_values
         matrices = bone_matrices(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
-        axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
         #: X is to the right, Y ahead and Z up.
-        points = matrices[..., 3] @ axes.T
-        hips, soles = points[:, 0], points[:, 1:].reshape(len(points), -1, 2, 3)
-        self._height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2)))) or ground.size
+        axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
+        hips, soles = matrices[:, 0, :, 3] @ axes.T, _soles(self.feet, matrices[:, 1:]) @ axes.T
+        height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2))))
+        self._height = height = max(height, ground.body.leg_length * bool(ground.body.legs)) or ground.size
         forward = np.linalg.solve(ground.body.stance[ground.hips, :3, :3], ground.forward)
         ahead = matrices[:, 0, :, :3] @ forward @ axes.T
         yaws = np.unwrap(np.arctan2(-ahead[:, 0], ahead[:, 1]))
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
         self.facing, self.turn = float(yaws.mean()), float(yaws[-1] - yaws[0])
 
+        gone = length(hips[:, :2] - hips[0, :2])[:, 0]
+        #: Whether the character stays on the spot, as on a treadmill.
+        self.is_in_place = bool(gone[-1] < _SPOT * height and gone.max() < _ROOM * height)
+        moving, travel = self._moving(soles), (hips[-1, :2] - hips[0, :2]) / clip.length
         heights = soles[..., 2] - np.quantile(soles[..., 2], 0.03, axis=0)
         velocities = np.gradient(soles[..., :2], self._dt, axis=0)
-        is_low = heights < _LOW * self._height
-        travel = (hips[-1, :2] - hips[0, :2]) / clip.length
-        #: Whether the character stays on the spot, as on a treadmill.
-        self.is_in_place = bool(length(travel) * clip.length < 0.2 * self._height)
-        belt = _typical(velocities, heights < 0.5 * _LOW * self._height) * self.is_in_place
-        slips = length(velocities - belt)[..., 0]
-        is_down = is_low & (slips < _SLIP * self._height + _UNEVEN * length(belt - travel))
+        way = self._way(soles[moving], velocities[moving], heights[moving]) if self.is_in_place else None
+        #: The first and the last frame of a walk on the spot, without a pose that is held after it.
+        self.walking = (clip.start, clip.end if way is None else float(self.frames[moving][-1]))
+        if way is None:
+            paces = self._paces(hips)
+            belt = _typical(velocities, heights < 0.5 * _LOW * height) * self.is_in_place
+            pace = float(np.linalg.norm(belt - travel)) if self.is_in_place else float(paces.mean())
+            is_down = (heights < _LOW * height) & self._keeps_to(belt, velocities, pace)
+            if self.is_in_place and is_down[..., -1].any():
+                belt = _typical(velocities, is_down)
+            is_planted = is_down.any(axis=2)
+        else:
+            belt, is_planted = self._treadmill(way, soles[..., 2], velocities, moving)
         #: (frame, foot)
-        self.is_down = np.column_stack([self._tidied(column) for column in is_down.any(axis=2).T])
-        if self.is_in_place and is_down[..., -1].any():
-            travel = travel - _typical(velocities, is_down)
+        self.is_down = np.column_stack([self._tidied(column) for column in is_planted.T])
         #: Over the ground in a second, to the right and ahead.
-        self.velocity = travel
-        self.speed = float(np.linalg.norm(self.velocity))
+        self.velocity = travel - belt
+        #: The mean along the way that it goes, and the usual one between setting off and stopping.
+        self.speed = self.cruising_speed = float(np.linalg.norm(self.velocity))
+        if not self.is_in_place:
+            self.speed = float(paces.mean())
+            self.cruising_speed = float(np.median(paces[paces >= 0.5 * np.quantile(paces, 0.9)]))
         #: What must be added in a second to a clip that plays on the spot.
-        self.belt = ground.root_delta_of(*travel.tolist()) if self.is_in_place else STILL
+        self.belt = ground.root_delta_of(*self.velocity.tolist()) if self.is_in_place else STILL
 
     @property
     def swing(self) -> float:
@@ -180,6 +165,62 @@ class Gait:
                 found += [Marker(name + END, max(end, begin + 1))] * (after < len(column) or not wraps)
         return sorted(found, key=lambda marker: marker.frame)
 
+    def _moving(self, soles: Floats) -> slice:
+        """One stray key makes an action longer than its cycle, and the last pose is then held."""
+        is_moving = length(soles - soles[-1]).max(axis=(1, 2, 3)) > _HELD * self._height
+        after = int(np.flatnonzero(is_moving).max(initial=0)) + 2
+        return slice(after if 0.2 < after / len(soles) < 0.85 else None)
+
+    def _paces(self, hips: Floats) -> Floats:
+        """The speed in each of several equal parts of the clip."""
+        count = max(math.floor((len(hips) - 1) * self._dt / _SWAY), 1)
+        marks = np.linspace(0, len(hips) - 1, count + 1).round().astype(int)
+        return length(np.diff(hips[marks, :2], axis=0))[:, 0] / (np.diff(marks) * self._dt)
+
+    def _way(self, soles: Floats, velocities: Floats, heights: Floats) -> Floats | None:
+        """Which way a clip on the spot walks, or None if its feet do not go to and fro in turn."""
+        toes, moves = soles[:, :, -1, :2], velocities[:, :, -1]
+        if len(self.feet) < 2:
+            return None
+        swings = (toes - toes.mean(axis=0)).reshape(-1, 2)
+        way = np.linalg.eigh(swings.T @ swings)[1][:, -1]
+        along, is_low = moves @ way, heights[..., -1] < _LOW * self._height
+        is_still = is_low & (length(moves)[..., 0] < 0.1 * np.abs(along).mean())
+        is_striding = np.ptp(toes @ way, axis=0).min() > _STRIDE * self._height
+        if not is_striding or is_still.mean() > _STANDING:
+            return None
+        lead = (along * is_low).sum() / ((np.abs(along) * is_low).sum() or 1.0)
+        # A stiff leg is as low on its way forwards as on its way back.
+        back = lead if abs(lead) > _CLEAR else way @ (math.sin(self.facing), -math.cos(self.facing))
+        return -way if back > 0 else way
+
+    def _treadmill(
+        self, way: Floats, levels: Floats, velocities: Floats, moving: slice
+    ) -> tuple[Floats, Flags]:
+        """The ground's velocity under a walk on the spot, and (frame, foot) whether each foot is on it."""
+        backwards = -velocities @ way
+        is_going_back = backwards > 0.25 * np.abs(backwards[moving]).mean()
+        # A keyed foot may be at its lowest as it swings.
+        floors = np.quantile(np.where(is_going_back, levels, levels.max(axis=0)), 0.03, axis=0)
+        heights = (levels - floors) / (_LOW * self._height)
+        is_low, is_lowest = heights < 1, is_going_back & (heights < 0.5)
+        belt = _typical(velocities, is_lowest)
+        is_down = is_low & self._keeps_to(belt, velocities, float(np.linalg.norm(belt)))
+        belt = _typical(velocities, is_down) if is_down[..., -1].any() else belt
+        # Feet that are keyed with no regard to the ground still need the ground to cover their stride.
+        toes = backwards[moving, :, -1]
+        least = float(toes[toes > 0].mean())
+        belt = belt if -belt @ way > 0.8 * least else -least * way
+        is_planted = (is_down | is_low & is_going_back).any(axis=2)
+        for column, speeds in zip(is_planted.T, backwards[..., -1].T, strict=True):
+            for (_, lifts), (lands, _) in pairwise(runs(column)):
+                column[lifts:lands] = speeds[lifts:lands].min() > -0.25 * least
+        is_planted[len(toes) :] = is_low[len(toes) :].any(axis=2)
+        return belt, is_planted
+
+    def _keeps_to(self, belt: Floats, velocities: Floats, pace: float) -> Flags:
+        return length(velocities - belt)[..., 0] < _SLIP * self._height + _UNEVEN * pace
+
     def _tidied(self, column: Flags) -> Flags:
         column = column.copy()
         for wanted in (False, True):
@@ -189,10 +230,21 @@ class Gait:
         return column
 
 
+def _joints(feet: Sequence[Foot]) -> list[int]:
+    return [bone for foot in feet for bone in (foot.bones[0], foot.bones[-1])]
+
+
+def _soles(feet: Sequence[Foot], matrices: Floats) -> Floats:
+    """(..., foot, 2, 3): each ankle and toe, from the matrices of `_joints`."""
+    pairs = np.split(matrices, len(feet), axis=-3)
+    return np.stack([foot.points(pair) for foot, pair in zip(feet, pairs, strict=True)], axis=-3)
+
+
 def _typical(velocities: Floats, counts: Flags) -> Floats:
     """Of the toes, as an animal's heel never lands. Each foot has one say, however long it stays down."""
     feet = zip(velocities[:, :, -1].swapaxes(0, 1), counts[:, :, -1].T, strict=True)
-    return np.median([np.median(own[chosen], axis=0) for own, chosen in feet if chosen.any()], axis=0)
+    each = [np.median(own[chosen], axis=0) for own, chosen in feet if chosen.any()]
+    return np.median(each, axis=0) if each else np.zeros(2)
 
 
 def runs(flags: Flags) -> list[list[int]]:

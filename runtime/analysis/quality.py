@@ -12,7 +12,8 @@ import numpy as np
 from ..maths import rotations
 from ..maths.arrays import Flags, Floats, length, unit
 from ..rig.ground_space import GroundSpace
-from .gait import Foot, runs
+from .feet import Foot
+from .gait import runs
 from .quality_report import Contact, Figure, Seam
 
 #: In leg lengths: by default, a joint is down up to this far above its planted height.
@@ -38,6 +39,8 @@ class LegMeasures:
 
     def __init__(self, ground: GroundSpace, feet: Sequence[Foot], scale: float) -> None:
         heights = ground.skeleton.rest[:, :3, 3] @ ground.axes[2] * scale
+        for foot in feet:
+            heights[foot.bones] = foot.points(ground.skeleton.rest[foot.bones]) @ ground.axes[2] * scale
         lowest = float(min(heights[bone] for foot in feet for bone in foot.bones))
         rise = float(heights[ground.hips]) - lowest
         self.feet = feet

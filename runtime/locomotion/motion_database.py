@@ -12,7 +12,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..analysis.gait import Foot, Gait, bone_matrices
+from ..analysis.feet import Foot
+from ..analysis.gait import Gait, bone_matrices
 from ..animation.blending import resolve
 from ..animation.clip import Clip
 from ..animation.root_track import RootMotionAxes, RootTrack
@@ -84,7 +85,9 @@ class ClipFeatures:
         batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
         samples = (resolve(sampler(each[:, None])) for each in batches)
         matrices = [bone_matrices(constraint_graph, poses, bones, ground.driven_values) for poses in samples]
-        points = np.concatenate(matrices)[..., :3, 3] @ ground.axes.T + seconds[:, None, None] * belt[:3]
+        *ankles, hips = np.concatenate(matrices).swapaxes(0, 1)
+        joints = [*(foot.points(each) for foot, each in zip(feet, ankles, strict=True)), hips[:, :3, 3]]
+        points = np.stack(joints, axis=1) @ ground.axes.T + seconds[:, None, None] * belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
         moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))
 

@@ -55,6 +55,19 @@ class ConstraintGraph:
             self._detailed[owners] = ConstraintGraph(self.skeleton, owners)
         return self._detailed[owners]
 
+    @cached_property
+    def solving_ik(self) -> "ConstraintGraph":
+        """With each IK constraint in its detailed form that needs nothing from the scene."""
+        owners = frozenset(
+            owner
+            for owner, bone in enumerate(self.skeleton.bones)
+            for form in (each.detailed for each in bone.constraints if each.kind == "IK")
+            if form
+            and not form.objects
+            and all(each.curve in self.driven_values for each in form.driven_values())
+        )
+        return self if self.solved_chains or not owners else self.detailed(owners)
+
     def dependents(self, bone: int) -> frozenset[int]:
         """The bone, and all that may move when it does."""
         if bone not in self._dependents:

@@ -96,7 +96,7 @@ class FootLock(Legs, StatefulControl):
         for prop in self._terrain.left_out[:3]:
             self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
         joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.constraint_graph.rest
-        heights = planted_heights(context.ground, joints, context.layout, context.clips)
+        heights = planted_heights(context.ground, self._feet, context.layout, context.clips).ravel().tolist()
         self._soles = dict(zip(joints, heights, strict=True))
         left = self.up.cross(context.ground.forward)
         #: In each ankle's own space.

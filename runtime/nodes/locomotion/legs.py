@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...analysis.gait import chosen_feet, feet_field, overview
+from ...analysis.feet import chosen_feet, feet_field
+from ...analysis.gait import overview
 from ...errors import AnimGraphError
 from ...fields import Number
 from ...ik.chains import (
@@ -67,7 +68,8 @@ class Legs(SkeletalControl):
 
     def set_up(self) -> None:
         ground = self.context.ground
-        self.legs = [self._leg(foot.bones[0], foot.bones[-1]) for foot in chosen_feet(ground, self.feet)]
+        self._feet = chosen_feet(ground, self.feet)
+        self.legs = [self._leg(foot.bones[0], foot.bones[-1]) for foot in self._feet]
         self.up = Vec(*ground.axes[2].tolist())
         self._knees = dict(self._knee_ways())
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...analysis.gait import SHORTEST, chosen_feet, feet_field
+from ...analysis.feet import chosen_feet, feet_field
+from ...analysis.gait import SHORTEST
 from ...animation.clip import Clip
 from ...animation.mirroring import Mirroring, root_motion_signs
 from ...animation.plan import Plan

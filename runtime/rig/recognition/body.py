@@ -9,6 +9,7 @@ import numpy as np
 from ...maths.arrays import Floats, unit
 from ..skeleton import Skeleton
 from .bone_tree import BoneTree
+from .by_constraints import along_ik_chains
 from .by_names import by_names
 from .by_shape import by_shape
 from .checks import doubts_about
@@ -34,7 +35,9 @@ class Body:
     def __init__(self, skeleton: Skeleton) -> None:
         self._tree = tree = BoneTree(skeleton)
         given = {j: skeleton.index[b] for j, b in skeleton.bone_map.items() if b in skeleton.index}
-        joints, self._side_doubts = (given, {}) if given else _with_sides(tree, _limbs(tree))
+        joints, self._side_doubts = (
+            (given, {}) if given else _with_sides(tree, along_ik_chains(tree, _limbs(tree)))
+        )
         orientation = Orientation(tree, joints) if both(joints, "thigh") else None
         #: (bone, 4, 4): the body as it stands. That is the rest pose, unless the clips stand in another way.
         self.stance = orientation.stance if orientation else skeleton.rest

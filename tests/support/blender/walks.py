@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from animgraph.runtime.analysis.gait import runs
-from support.blender.scenes import world_matrices
+from support.blender.scenes import add_action, bone, world_matrices
 
 BEND = [(x, 2 * math.sin(x / 2), 0.1 * x) for x in np.linspace(1, 13, 61)]
 
@@ -24,6 +24,28 @@ def add_curve(points, kind="POLY", is_closed=False):
             knot.handle_left_type = knot.handle_right_type = "AUTO"
     spline.use_cyclic_u = is_closed
     return curve
+
+
+def add_stub_walker():
+    """A figure whose legs are single bones of length 0.5. In 'Waddle' they swing by 0.5 radians, for 1 s."""
+    rig = bpy.data.objects.new("Stubs", bpy.data.armatures.new("Stubs"))
+    bpy.context.scene.collection.objects.link(rig)
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    bones = {"root": (None, 0, 0), "torso": ("root", 0, 0.5), "head": ("torso", 0, 1.1)}
+    for side, sign in (("L", 1), ("R", -1)):
+        bones |= {f"leg.{side}": ("root", 0.15 * sign, 0.5), f"arm.{side}": ("torso", 0.3 * sign, 1)}
+    for name, (parent, x, z) in bones.items():
+        made = rig.data.edit_bones.new(name)
+        made.head, made.tail, made.parent = (x, 0, z), (x, 0, z + 0.2), rig.data.edit_bones.get(parent or "")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    swings = 0.5 * np.sin(np.linspace(0, math.tau, bpy.context.scene.render.fps + 1))
+    curves = {(bone("root"), 1): dict(enumerate(0.5 * (np.cos(swings) - 1)))}
+    for side, sign in (("L", 1), ("R", -1)):
+        for part, values in enumerate((np.cos(swings / 2), sign * np.sin(swings / 2))):
+            curves[bone(f"leg.{side}", "rotation_quaternion"), part] = dict(enumerate(values))
+    add_action("Waddle", rig, curves)
+    return rig
 
 
 def positions_of(rig, frames, name="hips"):
