@@ -21,6 +21,7 @@ _API = (
     "bake",
     "bake_takes",
     "bone_map",
+    "bone_map_doubts",
     "bone_names",
     "bone_transforms",
     "dump",

@@ -2,7 +2,7 @@
 
 from ...runtime import AnimGraphError
 from ..demo import add_demo
-from .clips import bone_map, import_clips, set_bone_map, set_source
+from .clips import bone_map, bone_map_doubts, import_clips, set_bone_map, set_source
 from .crowds import add_crowd, scatter
 from .extending import add_hook, register_node, remove_hook, subscribe, unregister_node, unsubscribe
 from .graphs import (

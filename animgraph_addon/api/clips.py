@@ -7,16 +7,12 @@ from typing import Any
 from bpy.types import Action, Armature, Object
 
 from ...runtime import AnimGraphError
-from ...runtime.errors import suggestion
 from ...runtime.formats.bone_map_file import load_map
-from ...runtime.names import spelled
-from ...runtime.rig.recognition.joints import ALL_JOINTS
 from .. import notices
 from ..clips import retarget_rigs
 from ..files.vrm_file import read_humanoid
 from ..jobs import finish
-from ..live import scene_edits
-from ..tools import importing
+from ..tools import bone_mapping, importing
 
 
 def import_clips(paths: str | Path | Iterable[str | Path], drop_t_pose: bool = True) -> list[Action]:
@@ -46,27 +42,21 @@ def bone_map(skeleton: Object | Armature | Action) -> dict[str, str]:
     return dict(retarget_rigs.of_source(armature_of(skeleton)).bone_map)
 
 
+def bone_map_doubts(skeleton: Object | Armature | Action) -> dict[str, str]:
+    """The joints of `bone_map` whose bone may be wrong, each with the reason."""
+    return bone_mapping.BoneMapReport(armature_of(skeleton)).doubts
+
+
 def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] | str | Path) -> None:
     """Set a bone map from a mapping, a bone map file or a VRM file. An empty mapping is guessed again."""
     data = armature_of(skeleton)
-    if data.library:
-        raise AnimGraphError(f"Armature '{data.name}' is linked from another file; set its bone map there")
     if isinstance(bones, str | Path):
         path = Path(bones)
         if not (
             bones := load_map(path) if path.suffix.lower() not in (".vrm", ".glb") else read_humanoid(path)
         ):
             raise AnimGraphError(f"{path} maps no bones")
-    known = data.bones.keys()
-    bones = {joint: spelled(bone, known) if isinstance(bone, str) else bone for joint, bone in bones.items()}
-    for joint, bone in bones.items():
-        if joint not in ALL_JOINTS:
-            raise AnimGraphError(f"There is no joint '{joint}'{suggestion(str(joint), ALL_JOINTS)}")
-        if not isinstance(bone, str) or bone not in data.bones:
-            hint = suggestion(str(bone), data.bones.keys())
-            raise AnimGraphError(f"Armature '{data.name}' has no bone '{bone}' for {joint}{hint}")
-    retarget_rigs.store_map(data, bones)
-    scene_edits.map_changed()
+    bone_mapping.set_map(data, bones)
 
 
 def armature_of(skeleton: Any) -> Any:

@@ -206,6 +206,8 @@ def _draw_action(layout: Any, action: Any) -> None:
     if skeleton:
         button.rig = ""
         layout.prop(action.animgraph, "keep_distances")
+        if action.animgraph.keep_distances:
+            layout.prop(skeleton.animgraph, "unit")
 
 
 def _draw_contents(layout: Any, source: Any) -> None:

@@ -16,13 +16,15 @@ def pixels_of(region: Any) -> Box:
 
 
 def uncovered(context: Any) -> Box:
-    """The part of the region that no sidebar covers."""
+    """The part of the region that no sidebar or header covers."""
     room = pixels_of(context.region)
     for other in context.area.regions:
         left = other.x - context.region.x
         if other.type in ("UI", "TOOLS") and other.width > 1 and 0 <= left < room.right:
             is_left = other.alignment == "LEFT"
             room = room._replace(left=left + other.width) if is_left else room._replace(right=left)
+        elif other.type in ("HEADER", "TOOL_HEADER") and other.height > 1 and other.alignment == "TOP":
+            room = room._replace(top=min(room.top, other.y - context.region.y))
     return room
 
 

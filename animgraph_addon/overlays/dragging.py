@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 from bpy.types import Gizmo, GizmoGroup, Operator
 
+from .bone_map.state import editor as bone_map_editor
 from .draw_list import Handle, Point, hand
 from .editors import WITH_HANDLES
 from .screen import screen
@@ -26,6 +27,9 @@ class Drag:
 
     def move(self, pointer: Point) -> None:
         handle = self._handle
+        if not (handle.move or handle.drop) and handle.holds(pointer):
+            # What cannot be dragged is still clicked by a mouse that slips.
+            return
         self._has_moved |= math.dist(pointer, self._pressed) > self._threshold
         x, y = self._pressed if handle.is_surface else handle.box.centre
         hand.point = x + pointer[0] - self._pressed[0], y + pointer[1] - self._pressed[1]
@@ -33,13 +37,13 @@ class Drag:
             handle.move(hand.point)
 
     def release(self) -> bool:
-        """Tells whether anything was done."""
+        """Tells whether the file was changed."""
         handle, hand.handle = self._handle, None
         if self._has_moved and handle.drop:
             handle.drop(hand.point)
         elif not self._has_moved and handle.click:
             handle.click(self._pressed)
-        return bool(handle.move or handle.drop if self._has_moved else handle.click)
+        return handle.is_edit and bool(handle.move or handle.drop if self._has_moved else handle.click)
 
     def cancel(self) -> None:
         hand.handle = None
@@ -70,7 +74,7 @@ class ANIMGRAPH_OT_drag(Operator):
     def modal(self, context: Any, event: Any) -> Any:
         hand.is_shifted = event.shift
         for area in context.screen.areas:
-            if area == context.area or area.type == "NODE_EDITOR":
+            if area.type in WITH_HANDLES:
                 area.tag_redraw()
         if event.type == "MOUSEMOVE":
             self._drag.move((event.mouse_region_x, event.mouse_region_y))
@@ -97,13 +101,13 @@ class ANIMGRAPH_OT_hover(Operator):
         return ANIMGRAPH_OT_drag.poll(context)
 
     def invoke(self, context: Any, event: Any) -> Any:
-        if not _is_on_handle(context, (event.mouse_region_x, event.mouse_region_y)):
+        if not _handle_at(context, (event.mouse_region_x, event.mouse_region_y)):
             return {"PASS_THROUGH"}
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> Any:
-        if not _is_on_handle(context, (event.mouse_region_x, event.mouse_region_y)):
+        if not _handle_at(context, (event.mouse_region_x, event.mouse_region_y)):
             return {"CANCELLED", "PASS_THROUGH"}
         if event.type == "LEFTMOUSE" and event.value == "PRESS" and context.area.type in WITH_HANDLES:
             operators: Any = bpy.ops
@@ -113,9 +117,9 @@ class ANIMGRAPH_OT_hover(Operator):
         return {"RUNNING_MODAL" if is_taken else "PASS_THROUGH"}
 
 
-def _is_on_handle(context: Any, pointer: Point) -> bool:
+def _handle_at(context: Any, pointer: Point) -> Handle | None:
     draw_list = screen.with_handles.get(context.region.as_pointer()) if context.region else None
-    return bool(draw_list and draw_list.handle_at(pointer))
+    return draw_list.handle_at(pointer) if draw_list else None
 
 
 class ANIMGRAPH_GT_handles(Gizmo):
@@ -125,7 +129,11 @@ class ANIMGRAPH_GT_handles(Gizmo):
         """The overlay has."""
 
     def test_select(self, context: Any, location: Any) -> int:
-        return 0 if _is_on_handle(context, location) else -1
+        handle = _handle_at(context, tuple(location))
+        if (name := handle.name if handle else "") != hand.over:
+            hand.over = name
+            context.region.tag_redraw()
+        return 0 if handle else -1
 
 
 class ANIMGRAPH_GGT_handles(GizmoGroup):
@@ -136,7 +144,8 @@ class ANIMGRAPH_GGT_handles(GizmoGroup):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(screen.with_handles)
+        # Blender asks before the overlay has been painted for the first time.
+        return bool(screen.with_handles or bone_map_editor.uid)
 
     def setup(self, context: Any) -> None:
         gizmo = self.gizmos.new(ANIMGRAPH_GT_handles.bl_idname)

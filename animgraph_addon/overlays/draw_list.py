@@ -4,12 +4,13 @@ import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...runtime.maths.arrays import Floats
+from ...runtime.maths.arrays import Floats, unit
 
 Colour = tuple[float, float, float, float]
 Point = tuple[float, float]
@@ -108,15 +109,42 @@ class Handle:
     is_surface: bool = False
     #: What the overlay must keep as it was while this is held, such as the range of a plot.
     kept: Any = None
+    #: Whether it changes the file, and so makes an undo step.
+    is_edit: bool = True
+    #: If it is taken by a line or a point: the two ends, and how near to them the mouse must be.
+    line: tuple[Floats, float] | None = None
+
+    @classmethod
+    def along(
+        cls, name: str, ends: ArrayLike, reach: float, press: Callable[[], object], is_edit: bool
+    ) -> "Handle":
+        """One that is clicked anywhere near a line."""
+        points = np.asarray(ends, dtype=np.float64)
+        box = Box(*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+        return cls(
+            name, box.inset(-reach, -reach), click=lambda _: press(), is_edit=is_edit, line=(points, reach)
+        )
+
+    def holds(self, point: Point) -> bool:
+        return self.box.holds(point) and (self.line is None or self.distance(point) <= self.line[1])
+
+    def distance(self, point: Point) -> float:
+        if self.line is None:
+            return 0.0
+        start, end = self.line[0]
+        along, out = end - start, point - start
+        return float(np.linalg.norm(out - along * np.clip(out @ along / (along @ along or 1.0), 0, 1)))
 
 
 @dataclass
 class Hand:
-    """The drag that is going on."""
+    """The mouse, and the drag that is going on."""
 
     handle: Handle | None = None
     point: Point = (0.0, 0.0)
     is_shifted: bool = False
+    #: The name of the handle in the viewport that the mouse is over.
+    over: str = ""
 
 
 hand = Hand()
@@ -142,6 +170,15 @@ class DrawList:
 
     def triangles(self, points: ArrayLike, colour: Colour) -> None:
         self.strokes.append(Stroke(np.reshape(points, (-1, 2)), colour, 0.0))
+
+    def capsules(self, ends: ArrayLike, colour: Colour) -> None:
+        """`ends` is (capsule, 2, 3): the x, y and radius of two circles, in the region's pixels."""
+        circles = np.reshape(ends, (-1, 2, 1, 3))
+        centres, radii = circles[..., :2], circles[..., 2:]
+        along = unit(centres[:, 1] - centres[:, 0])
+        sides = centres + np.concatenate((along, -along), axis=1)[:, None, :, ::-1] * (1, -1) * radii
+        self.triangles((centres + _ROUND * radii)[:, :, _WIND_FIELD], colour)
+        self.triangles(sides.reshape(-1, 4, 2)[:, (0, 1, 2, 1, 2, 3)], colour)
 
     def lines(self, ends: ArrayLike, colour: Colour, width: float = 1.0) -> None:
         if np.size(ends):
@@ -183,7 +220,10 @@ class DrawList:
         return f"{text[: count - last]}…{text[len(text) - last :]}" if count > 0 else ""
 
     def handle_at(self, point: Point) -> Handle | None:
-        return next((handle for handle in reversed(self.handles) if handle.box.holds(point)), None)
+        """The topmost. Of lines it is the nearest, and of those that are as near the first."""
+        held = [handle for handle in self.handles if handle.holds(point)]
+        lines = list(takewhile(lambda handle: handle.line, reversed(held)))[::-1]
+        return min(lines, key=lambda line: round(line.distance(point)), default=held[-1] if held else None)
 
     def _rounded(self, box: Box, radius: float) -> Floats:
         radius = min(radius * self.scale, box.width / 2, box.height / 2)

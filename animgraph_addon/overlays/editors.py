@@ -9,6 +9,8 @@ from ..storage.settings import rig_of
 from . import viewport
 from .activity import Activities
 from .board import draw_board
+from .bone_map.board import draw_bone_map
+from .bone_map.state import editor as bone_map_editor
 from .canvas import Canvas, pixels_of, uncovered, view_of
 from .draw_list import DrawList
 from .handles import draw_handles, has_colliders
@@ -47,10 +49,12 @@ def timeline(context: Any) -> DrawList:
 
 def scene(context: Any) -> DrawList:
     draw_list, settings = DrawList(_scale(context)), context.scene.animgraph
+    if bone_map_editor.data:
+        draw_bone_map(draw_list, _projection(context), uncovered(context), context)
+        return draw_list
     if not (session.rigs and context.space_data.overlay.show_overlays):
         return draw_list
-    region = context.region
-    projection = ViewProjection(context.region_data.perspective_matrix, region.width, region.height)
+    projection = _projection(context)
     for obj in set(map(rig_of, (*context.selected_objects, context.pose_object))) - {None}:
         if (rig := ready(session.rigs.get(obj.session_uid))) and obj.mode != "EDIT":
             for is_shown, draw in (
@@ -73,6 +77,10 @@ def scene(context: Any) -> DrawList:
 
 #: The overlays that have handles, by the type of editor.
 WITH_HANDLES: dict[str, Callable[[Any], DrawList]] = {"NODE_EDITOR": board, "VIEW_3D": scene}
+
+
+def _projection(context: Any) -> ViewProjection:
+    return ViewProjection(context.region_data.perspective_matrix, context.region.width, context.region.height)
 
 
 def _scale(context: Any) -> float:

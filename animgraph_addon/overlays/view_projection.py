@@ -41,3 +41,7 @@ class ViewProjection:
     def right(self) -> Vector:
         """The way in the world that is to the right on the screen."""
         return Vector(self._matrix[0, :3].tolist()).normalized()
+
+    @property
+    def up(self) -> Vector:
+        return Vector(self._matrix[1, :3].tolist()).normalized()

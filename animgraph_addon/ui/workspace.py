@@ -1,14 +1,22 @@
-"""Bringing a graph into view."""
+"""Bringing a graph or a bone map into view."""
 
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
+from mathutils import Vector
 
+from ...runtime import AnimGraphError
+from ...runtime.maths.arrays import Floats
 from ..editor.nodes import TREE_TYPE
+from ..overlays.bone_map.board import board_box
+from ..overlays.bone_map.bones import candidates, posed_ends
+from ..overlays.bone_map.state import editor, rig_with
 from ..overlays.canvas import Canvas, uncovered
 from ..overlays.draw_list import Box
+from ..overlays.view_projection import ViewProjection
 
 #: The fraction of its width that an area keeps when the editor opens beside it.
 _SPLIT = 0.34
@@ -22,6 +30,11 @@ def editors_of(screen: Any) -> list[Any]:
     return [
         area for area in areas if area.type == "NODE_EDITOR" and area.spaces.active.tree_type == TREE_TYPE
     ]
+
+
+def redraw(context: Any) -> None:
+    for area in context.screen.areas if context.screen else ():
+        area.tag_redraw()
 
 
 def show_graph(context: Any, tree: Any) -> None:
@@ -49,6 +62,37 @@ def open_graph(context: Any, tree: Any) -> None:
         area.spaces.active.show_region_ui = True
     show_graph(context, tree)
     frame_later(context)
+
+
+def show_bone_map(context: Any, data: Any) -> None:
+    """Open it in the viewports, and turn the largest one to the rig."""
+    if not (areas := [area for area in context.screen.areas if area.type == "VIEW_3D"]):
+        raise AnimGraphError("The Bone Map needs a 3D viewport")
+    editor.open(data)
+    area = max(areas, key=lambda area: area.width * area.height)
+    space, region = area.spaces.active, next(each for each in area.regions if each.type == "WINDOW")
+    # The mouse reaches an overlay through a gizmo.
+    space.show_gizmo, view = True, space.region_3d
+    if (rig := rig_with(data, context)) and view.view_perspective != "CAMERA":
+        report = editor.report(data)
+        points = posed_ends(report, rig)[candidates(report)].reshape(-1, 3)
+        with context.temp_override(area=area, region=region):
+            room = uncovered(context)
+        board = board_box(room, context.preferences.system.ui_scale or 1.0)
+        _frame_points(view, region, points, room._replace(left=min(board.right, room.at((0.7, 0))[0])))
+
+
+def _frame_points(view: Any, region: Any, points: Floats, room: Box) -> None:
+    """Zoom and pan a viewport so that the points fill a part of it."""
+    centre = Vector((points.min(axis=0) + points.max(axis=0)) / 2)
+    view.view_location = centre
+    view.update()
+    projection = ViewProjection(view.perspective_matrix, region.width, region.height)
+    across = projection.point((region.width / 2 + 1, region.height / 2), centre) - centre
+    spans = np.ptp(points @ np.array((projection.right, projection.up)).T, axis=0) / (room.width, room.height)
+    zoom = max(spans) / (0.75 * across.length) or 1.0
+    view.view_distance *= zoom
+    view.view_location = centre + (centre - projection.point(room.centre, centre)) * zoom
 
 
 def frame_later(context: Any, only_selected: bool = False) -> None:

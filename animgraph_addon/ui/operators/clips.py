@@ -4,21 +4,22 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy.types import Operator
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
+from ....runtime import AnimGraphError
 from ....runtime.formats.bone_map_file import save_map
-from ....runtime.names import find, title
-from ....runtime.rig.recognition.joints import JOINTS, REQUIRED
+from ....runtime.names import find
 from ... import api
+from ...api.clips import armature_of
 from ...clips import retarget_rigs
 from ...clips.actions import find_action
-from ...editor.messages import draw_text
+from ...overlays.bone_map.state import editor
 from ...storage.settings import rig_of
+from ...tools.bone_mapping import BoneMapReport, set_joint
+from ..workspace import redraw, show_bone_map
 from .command import Command, armature_names
-
-_DIALOG_WIDTH = 360
 
 
 class ANIMGRAPH_OT_set_source(Command, Operator):
@@ -63,62 +64,66 @@ class _MapCommand(Command):
 
 
 class ANIMGRAPH_OT_guess_bone_map(_MapCommand, Operator):
-    """Fill the bone map from the bones' names and their hierarchy, in place of what it has"""
+    """Go back to the bone map that is guessed from the skeleton"""
 
     bl_idname = "animgraph.guess_bone_map"
-    bl_label = "Guess"
+    bl_label = "Reset Bone Map"
 
     def run(self, context: Any) -> None:
-        api.set_bone_map(data := self.data(context), {})
-        api.set_bone_map(data, api.bone_map(data))
+        api.set_bone_map(self.data(context), {})
 
 
 class ANIMGRAPH_OT_edit_bone_map(_MapCommand, Operator):
-    """See and change which bone is which part of the body"""
+    """See which bone is which part of the body, and correct that by picking bones in the viewport"""
 
     bl_idname = "animgraph.edit_bone_map"
     bl_label = "Bone Map"
     bl_options: Any = {"UNDO"}
 
+    def run(self, context: Any) -> None:
+        data = armature_of(self.data(context))
+        report = BoneMapReport(data)
+        if not self.options.is_invoke:
+            # A script goes on to edit the rows, which it needs even if no joint is recognised.
+            api.set_bone_map(data, report.bones)
+            retarget_rigs.store_map(data, report.bones or {"hips": ""})
+        elif data.is_editmode:
+            raise AnimGraphError("Leave Edit mode first")
+        elif editor.data == data:
+            editor.close()
+        else:
+            show_bone_map(context, data)
+        redraw(context)
+
+
+#: Blender does not keep the texts of a menu's items alive.
+_bone_items: list[tuple[str, str, str]] = []
+
+
+def _bones(operator: Any, context: Any) -> list[tuple[str, str, str]]:
+    bones = getattr(_MapCommand.data(operator, context), "bones", ())
+    _bone_items[:] = [(bone.name, bone.name, "") for bone in bones]
+    return _bone_items
+
+
+class ANIMGRAPH_OT_set_joint(_MapCommand, Operator):
+    """Choose the bone of one joint of the bone map"""
+
+    bl_idname = "animgraph.set_joint"
+    bl_label = "Set Joint"
+    bl_options: Any = {"UNDO", "INTERNAL"}
+    bl_property = "bone"
+
+    joint: StringProperty(name="Joint", description="Such as left_hand", options={"HIDDEN"})
+    bone: EnumProperty(name="Bone", description="The bone that starts at the joint", items=_bones)
+
     def invoke(self, context: Any, event: Any) -> Any:
-        if "FINISHED" not in self.execute(context):
-            return {"CANCELLED"}
-        return context.window_manager.invoke_popup(self, width=_DIALOG_WIDTH)
+        context.window_manager.invoke_search_popup(self)
+        return {"INTERFACE"}
 
     def run(self, context: Any) -> None:
-        # With no joint recognised, the map still needs its rows.
-        data = self.data(context)
-        api.set_bone_map(data, api.bone_map(data))
-        retarget_rigs.store_map(data, api.bone_map(data) or {"hips": ""})
-
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        data = self.data(context)
-        layout.label(text=data.name, icon="ARMATURE_DATA", translate=False)
-        row = layout.row(align=True)
-        row.operator_context = "INVOKE_DEFAULT"
-        for name in ("guess", "import", "export"):
-            row.operator(f"animgraph.{name}_bone_map").armature = data.name
-        if isinstance(humanoid := retarget_rigs.of_source(data).humanoid, str):
-            draw_text(layout, "This " + humanoid, _DIALOG_WIDTH, "ERROR")
-        layout.use_property_split, layout.use_property_decorate = True, False
-        if data.animgraph.rotation_modes:
-            layout.prop(data.animgraph, "unit")
-        rows = data.animgraph.bone_map
-        for group, joints in JOINTS.items():
-            header, body = layout.panel(f"animgraph_joints_{group}", default_closed=group != "Trunk")
-            own = [rows[joint] for joint in joints if joint in rows]
-            header.alert = any(each.name in REQUIRED and not each.bone for each in own)
-            header.label(text=f"{group} ({sum(bool(each.bone) for each in own)})")
-            for before, each in zip([None, *own], own, strict=False) if body else ():
-                # A chain shows one empty row after its last bone.
-                is_first = not each.name[-1].isdigit() or each.name.endswith("_1")
-                if each.bone or is_first or (before and before.bone):
-                    line = body.row()
-                    line.alert = each.name in REQUIRED and not each.bone
-                    line.prop(
-                        each, "bone", text=title(each.name.removeprefix("left_").removeprefix("right_"))
-                    )
+        set_joint(armature_of(self.data(context)), self.joint, self.bone)
+        redraw(context)
 
 
 class ANIMGRAPH_OT_import_bone_map(_MapCommand, Operator, ImportHelper):  # type: ignore[misc]
@@ -132,6 +137,7 @@ class ANIMGRAPH_OT_import_bone_map(_MapCommand, Operator, ImportHelper):  # type
 
     def run(self, context: Any) -> None:
         api.set_bone_map(self.data(context), bpy.path.abspath(self.filepath))
+        redraw(context)
 
 
 class ANIMGRAPH_OT_export_bone_map(_MapCommand, Operator, ExportHelper):  # type: ignore[misc]
@@ -147,3 +153,7 @@ class ANIMGRAPH_OT_export_bone_map(_MapCommand, Operator, ExportHelper):  # type
 
     def run(self, context: Any) -> None:
         save_map(api.bone_map(self.data(context)), Path(bpy.path.abspath(self.filepath)))
+
+
+def unregister() -> None:
+    editor.close()

@@ -11,6 +11,7 @@ from ...data.paths import custom_property
 from ...editor.messages import draw_problems, draw_text, panel_width
 from ...editor.nodes import TREE_TYPE
 from ...live.session import session
+from ...overlays.bone_map.state import editor
 from ...storage.bakes import is_baked
 from ...storage.rig_backup import has_aside_keys
 from ...storage.settings import graph_of, lost_graph, rig_of
@@ -79,7 +80,7 @@ class _RigPanel(Sidebar):
             if body:
                 row = body.row(align=True)
                 row.operator("animgraph.import_clips", text="Import", icon="IMPORT")
-                row.operator("animgraph.edit_bone_map", icon="BONE_DATA")
+                row.operator("animgraph.edit_bone_map", icon="BONE_DATA", depress=editor.data == obj.data)
             draw_rig_buttons(layout, obj)
 
 

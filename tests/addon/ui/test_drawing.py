@@ -150,16 +150,14 @@ def test_dialogs_lists_and_progress_draw():
     tree, texts = animgraph.add_demo().animgraph.graph, []
     context, manager = context_for(tree), bpy.context.window_manager
     animgraph.set_source(walk := bpy.data.actions["Walk"], context.object)
-    animgraph.set_bone_map(walk, {"hips": "hips"})
+    walk.animgraph.keep_distances = True
     draw_node(tree.nodes["Walk"], texts)
     for cls in (cls for cls in ours("OT") if "draw" in vars(cls)):
         given = manager.operator_properties_last(cls.bl_idname)
         for source in ("BODY_PART", "BONE", "COLLECTION"):
             own = {"bl_rna": given.bl_rna, "source": source, "actions": [], "_rig": lambda _: context.object}
             own |= {"use_level": False, "bones": source, "reduce": True}
-            cls.draw(
-                SimpleNamespace(layout=Layout(texts), data=lambda _: walk.animgraph.skeleton, **own), context
-            )
+            cls.draw(SimpleNamespace(layout=Layout(texts), **own), context)
     offer = manager.operator_properties_last("animgraph.add_clips").actions.add()
     items = {
         "parameters": tree.parameters[0],
@@ -175,7 +173,7 @@ def test_dialogs_lists_and_progress_draw():
     assert "Seam error" in " ".join(draw_window(tree))
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
     quality.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
-    assert {"Bake: 50%", "Worst slide", "Demo Skeleton", "Upper Arm"} <= set(texts)
+    assert {"Bake: 50%", "Worst slide", "Demo Skeleton"} <= set(texts)
 
 
 def test_a_linked_set_and_a_missing_node_draw():

@@ -234,4 +234,5 @@ class Commands:
             "toggle_curve": {"setting": pick(curves) or ""},
             "make_parameter": {"setting": pick(node.pins() if node else ()) or ""},
             "fill_mask": {"bone": pick(bones)},
+            "set_joint": {"joint": "head", "bone": pick(bones)},
         }.get(name, {})
