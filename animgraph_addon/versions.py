@@ -13,8 +13,6 @@ from bpy.types import ID, Action, AnimData, FCurve, Node
 HAS_SLOTS = "slots" in bpy.types.Action.bl_rna.properties
 #: Blender 5 draws the same number of points for each span between knots. Earlier ones go by control points.
 SAMPLES_NURBS_BY_SPAN = bpy.app.version >= (5, 0)
-#: Whether the glTF importer calls a clip 'Walk_Armature' rather than 'Walk'.
-GLTF_ADDS_OBJECT_NAME = not HAS_SLOTS
 
 
 def slots(action: Action, id_type: str) -> list[str]:
@@ -54,6 +52,21 @@ def ensure_slot(action: Action, owner: ID) -> str:
     named = (s for s in action.slots if (s.target_id_type, s.name_display) == (owner.id_type, owner.name))
     slot = next(named, None) or action.slots.new(owner.id_type, owner.name)
     return slot.identifier
+
+
+def add_slot(action: Action, id_type: str, name: str) -> str:
+    """Without slots, one action holds the curves of an object and of shape keys side by side."""
+    return action.slots.new(id_type, name).identifier if HAS_SLOTS else ""  # type: ignore[arg-type]
+
+
+def isolate_slot(action: Action, slot: str, name: str) -> str:
+    """Remove all other slots and rename this one. Returns its new identifier."""
+    if not HAS_SLOTS:
+        return ""
+    for other in [each.identifier for each in action.slots if each.identifier != slot]:
+        action.slots.remove(action.slots[other])
+    action.slots[0].name_display = name
+    return action.slots[0].identifier
 
 
 def new_fcurve(action: Action, slot: str, path: str, index: int, group: str = "") -> FCurve:

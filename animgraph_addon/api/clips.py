@@ -13,14 +13,13 @@ from ..clips import retarget_rigs
 from ..files.vrm_file import read_humanoid
 from ..jobs import finish
 from ..tools import bone_mapping, importing
+from ..tools.importing.sources import remember
 
 
 def import_clips(paths: str | Path | Iterable[str | Path], drop_t_pose: bool = True) -> list[Action]:
-    """Bring in the actions of many files. One that cannot be read gives a Python warning."""
+    """Bring in the actions of many files or folders. One that cannot be read gives a Python warning."""
     listed = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
     imported = finish(importing.import_clips(listed, drop_t_pose))
-    if imported.errors and not imported.actions:
-        raise AnimGraphError(". ".join(imported.errors))
     notices.tell(*imported.errors)
     return imported.actions
 
@@ -34,7 +33,7 @@ def set_source(action: Action, rig: Object | None) -> None:
     settings: Any = action.animgraph  # type: ignore[attr-defined]
     settings.skeleton = settings.solved = None
     if rig:
-        finish(importing.remember([action], rig, rig.name))
+        finish(remember([action], rig, rig.name))
 
 
 def bone_map(skeleton: Object | Armature | Action) -> dict[str, str]:
@@ -53,7 +52,9 @@ def set_bone_map(skeleton: Object | Armature | Action, bones: Mapping[str, str] 
     if isinstance(bones, str | Path):
         path = Path(bones)
         if not (
-            bones := load_map(path) if path.suffix.lower() not in (".vrm", ".glb") else read_humanoid(path)
+            bones := load_map(path)
+            if path.suffix.lower() not in (".vrm", ".vrma", ".glb")
+            else read_humanoid(path)
         ):
             raise AnimGraphError(f"{path} maps no bones")
     bone_mapping.set_map(data, bones)

@@ -36,10 +36,18 @@ def parse(argv: Sequence[str]) -> Namespace:
     report = command("report", "measure foot slide, penetration, pops, the loop seam and the path's distance")
     for each in (check, attach, bake, export, report):
         add = each.add_argument
-        add("input", type=Path, metavar="INPUT", help="a .blend, .glb, .gltf, .vrm, .fbx or .bvh file")
+        add("input", type=Path, metavar="INPUT", help="a .blend, .glb, .gltf, .vrm, .vrma, .fbx or .bvh file")
         add("--graph", type=Path, required=each is attach, metavar="G.json", help="the graph to run")
         add("--rig", metavar="NAME", help="the object to drive, if there are several")
-        add("--clips", type=Path, nargs="+", action="extend", default=[], metavar="FILE", help="more actions")
+        add(
+            "--clips",
+            type=Path,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="FILE",
+            help="more actions, from files or folders",
+        )
         add("--keep-t-pose", action="store_true", help="keep a T-pose that those clips start with")
         add("--bone-map", type=Path, metavar="M.json", help="the rig's bone map; default: guessed")
         add("--params", type=Path, metavar="P.csv", help="parameter values by frame")

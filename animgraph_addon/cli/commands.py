@@ -17,7 +17,6 @@ from ..api.arguments import BAKE_OPTIONS, as_action, as_options
 from ..api.takes import options_with
 from ..bake import bake as bake_rigs
 from ..bake.options import Options
-from ..clips.actions import bone_channel, find_action
 from ..clips.visual_keying import is_relied_on
 from ..data import clock
 from ..data.animated_ids import can_be_rig
@@ -33,6 +32,7 @@ from ..storage.ownership import is_untouched
 from ..storage.settings import graph_of, is_enabled
 from ..takes import editing, exporting
 from ..tools.importing import import_clips
+from .imported_rigs import make_way_for
 from .shards import NOTHING_TO_DO
 
 #: The options that mean nothing without a graph.
@@ -204,8 +204,9 @@ def _set_up(arguments: Namespace, from_first_frame: bool = False) -> list[Any]:
 def _open(arguments: Namespace) -> Graph | None:
     """Open the input, and return any graph that is given."""
     graph = load_graph(arguments.graph) if arguments.graph else None
-    poses = characters.open_file(arguments.input, arguments.fps)
-    arguments.poses = {rig: pose for rig, pose in poses.items() if is_relied_on(pose, rig)}
+    arguments.clips = characters.files_in(arguments.clips, arguments.input)
+    arguments.unanimated = found = characters.open_file(arguments.input, arguments.fps)
+    arguments.poses = {rig: pose for rig, pose in found.poses.items() if is_relied_on(pose, rig)}
     if bpy.context.mode.startswith("EDIT"):
         bpy.ops.object.mode_set(mode="OBJECT")
     return graph
@@ -215,8 +216,6 @@ def _start(
     rigs: list[Any], graph: Graph | None, arguments: Namespace, from_first_frame: bool = False
 ) -> list[Any]:
     imported = finish(import_clips(arguments.clips, not arguments.keep_t_pose, displaces=True))
-    if imported.errors and not imported.actions:
-        raise AnimGraphError(". ".join(imported.errors))
     replaced = [f"{path} replaces the earlier action '{name}'" for path, name in imported.displaced]
     arguments.warnings += [Problem(message, is_error=False) for message in (*imported.errors, *replaced)]
     if arguments.bone_map:
@@ -225,7 +224,7 @@ def _start(
     tree = build_tree(graph, arguments.graph.stem) if graph else None
     for rig in rigs:
         if tree and arguments.input.suffix.lower() != ".blend":
-            _stop_other_clip(rig, tree)
+            make_way_for(tree, rig, arguments.unanimated)
         if rig in arguments.poses:
             # The importer has left one of the clips playing over this pose.
             restore_pose(rig, arguments.poses[rig])
@@ -242,15 +241,6 @@ def _start(
         if arguments.params:
             api.import_parameters(rig, arguments.params)
     return rigs
-
-
-def _stop_other_clip(rig: Any, tree: Any) -> None:
-    """An importer leaves the file's first clip playing, whose object motion would go on under the graph."""
-    action = rig.animation_data and rig.animation_data.action
-    is_clip = action and any(map(bone_channel, versions.all_fcurves(action)))
-    if is_clip and action not in map(find_action, tree.definition().actions):
-        bpy.context.view_layer.update()  # type: ignore[union-attr]
-        action.use_fake_user, rig.animation_data.action = True, None
 
 
 def _choose_rigs(arguments: Namespace, needs_graph: bool) -> list[Any]:

@@ -30,7 +30,7 @@ def action_name(action: Action) -> str:
 
 
 def find_action(name: str) -> Action | None:
-    """Find an action by its name, or by the name that it had before an importer added an object's."""
+    """Find an action by its name, or by that from before an importer added or dropped an object's."""
     if (action := find(name, bpy.data.actions)) or not name:
         return action
     aliases = {normal(f"{name}_{obj.name}") for obj in bpy.data.objects if obj.type == "ARMATURE"}
@@ -38,6 +38,7 @@ def find_action(name: str) -> Action | None:
         each
         for each in bpy.data.actions
         if normal(each.name) in aliases
+        or normal(each.name) == normal(name.split("|")[-1])
         or normal(name) in map(normal, (each.name_full, each.name.split("|")[-1]))
     ]
     return found[0] if len(found) == 1 else None

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...runtime.animation.clip import POSE_CHANNELS, TRANSFORMS
 from ...runtime.maths import rotations
@@ -115,7 +116,8 @@ def _all_curves(action: Any) -> str:
     return hashlib.blake2b(b"".join((frames, *curves)), digest_size=8).hexdigest()
 
 
-def key_visually(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
+def key_visually(action: Any, rig: Any, pose: StoredPose | None, origin: Any = None) -> Job[Any]:
+    """The object's motion counts from the rows of the matrix `origin`, or else from its first frame."""
     scene, copy = bpy.data.scenes.new("Visual Keying"), rig.copy()
     try:
         if graph_of(copy):
@@ -130,7 +132,7 @@ def key_visually(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
         versions.assign(copy.animation_data, action, choose_slots(action, [rig])[0][0] or "")
         frames = _frames(action)
         rows: list[Any] = []
-        start = None
+        start = origin and Matrix(origin).inverted_safe()
         for frame in frames.tolist():
             yield len(rows) / len(frames)
             scene.frame_set(math.floor(frame), subframe=frame % 1)
@@ -143,7 +145,7 @@ def key_visually(action: Any, rig: Any, pose: StoredPose | None) -> Job[Any]:
     keyed_action.animgraph.solved_keys = digest(action)
     placement = {name: list(getattr(rig, name)) for name in TRANSFORMS}
     recipe = {"rig": rig.name, "pose": pose, "placement": {"rotation_mode": rig.rotation_mode} | placement}
-    keyed_action[RECIPE] = json.dumps(recipe | {"curves": _all_curves(action)})
+    keyed_action[RECIPE] = json.dumps(recipe | {"origin": origin, "curves": _all_curves(action)})
     return keyed_action
 
 

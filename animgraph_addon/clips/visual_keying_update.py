@@ -25,7 +25,8 @@ def rekey_visually(action: Any) -> bool:
             rig = _bare_rig(source_of(action), recipe["placement"], stack)
         elif not (rig := _constrained_rig(source_of(action), recipe.get("rig"))):
             return False
-        action.animgraph.solved = finish(visual_keying.key_visually(action, rig, recipe.get("pose")))
+        keying = visual_keying.key_visually(action, rig, recipe.get("pose"), recipe.get("origin"))
+        action.animgraph.solved = finish(keying)
     if not earlier.users:
         bpy.data.actions.remove(earlier)
     return True

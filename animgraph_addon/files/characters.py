@@ -1,10 +1,12 @@
 """Opening characters and clips in any supported format, and saving the result."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...runtime import AnimGraphError
 from ...runtime.analysis.reduction import Tolerance
@@ -12,7 +14,6 @@ from ...runtime.formats.glb_file import Cut, recut
 from ...runtime.formats.text_files import replacing
 from ...runtime.maths.arrays import Floats
 from .. import versions
-from ..clips.retarget_rigs import store_map
 from ..clips.visual_keying import imported_poses
 from ..data.animation import animation_of
 from ..data.frame_rates import note_rate, set_rate, whole_rate
@@ -21,20 +22,25 @@ from ..data.key_times import retime
 from ..storage.armature import StoredPose
 from ..storage.settings import scene_rate
 from .exporters import write
-from .file_operations import cause, run_file_operator
-from .importers import import_file
-from .vrm_file import read_humanoid
+from .file_operations import cause, reading, run_file_operator
+from .importers import import_file, imported_placements
+from .standing import stand_upright
 
-INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".fbx", ".bvh")
+INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
 
 
-def open_file(path: Path, rate: float | None = None) -> dict[Any, StoredPose]:
-    """Open or import a file. Without a `rate`, the scene takes the file's own where it has one.
+class Unanimated(NamedTuple):
+    """An imported file as it is where its clips key nothing."""
 
-    Returns the pose that an imported file gives each rig, which holds where its clips key nothing.
-    """
-    poses: dict[Any, StoredPose] = {}
-    if _format(path) == ".blend":
+    poses: dict[Any, StoredPose]
+    #: The transform of each object that the importer left playing an action.
+    placements: dict[Any, Matrix]
+
+
+def open_file(path: Path, rate: float | None = None) -> Unanimated:
+    """Open or import a file. Without a `rate`, the scene takes the file's own where it has one."""
+    found, suffix = Unanimated({}, {}), format_of(path)
+    if suffix == ".blend":
         run_file_operator(path, bpy.ops.wm.open_mainfile, load_ui=False)
         scene: Any = bpy.context.scene
         if rate:
@@ -44,22 +50,20 @@ def open_file(path: Path, rate: float | None = None) -> dict[Any, StoredPose]:
         scene = bpy.context.scene
         if rate:
             set_rate(scene, rate)
-        with imported_poses() as poses:
+        with imported_poses() as poses, imported_placements() as placements:
             own_rate = import_file(path, scene)
         rate = rate or own_rate
-        if path.suffix.lower() == ".vrm" and (table := read_humanoid(path)):
-            for data in (data for data in bpy.data.armatures if table.get("hips", "") in data.bones):
-                store_map(data, table)
+        if suffix == ".bvh":
+            stand_upright(scene.objects[0])
+        else:
+            found = Unanimated(poses, placements)
     if rate:
         set_rate(scene, rate)
-    return {} if _format(path) == ".bvh" else poses
+    return found
 
 
-def append_file(path: Path, scene: Any) -> None:
-    """Add a file's objects and actions to the open one. The scene's frame rate may change."""
-    if _format(path) != ".blend":
-        import_file(path, scene)
-        return
+def append_blend(path: Path) -> None:
+    """Add a .blend file's objects and actions to the open one."""
     libraries: Any = bpy.data.libraries
     try:
         with libraries.load(str(path.absolute())) as (source, target):
@@ -68,6 +72,23 @@ def append_file(path: Path, scene: Any) -> None:
         raise AnimGraphError(f"Cannot read {path}: {cause(error)}") from None
     for own in target.scenes:
         note_rate(filter(None, target.actions), scene_rate(own))
+
+
+def files_in(paths: Iterable[Path], spared: Path) -> list[Path]:
+    """The paths, with each folder replaced by those of its files that can be read, other than `spared`."""
+    found = []
+    for path in paths:
+        if not path.is_dir():
+            found.append(path)
+            continue
+        with reading(path):
+            # Archives from macOS have a hidden twin of each file.
+            listed = [each for each in sorted(path.iterdir()) if not each.name.startswith(".")]
+        own = [each for each in listed if each.suffix.lower() in INPUTS and each.is_file()]
+        if not (own := [each for each in own if not is_same_file(each, spared)]):
+            raise AnimGraphError(f"The folder {path} has no files with clips: {', '.join(INPUTS)}")
+        found += own
+    return found
 
 
 def save_file(
@@ -139,7 +160,7 @@ def _set_range(scene: Any, first: int, last: int) -> None:
     scene.frame_set(scene.frame_start)
 
 
-def _format(path: Path) -> str:
+def format_of(path: Path) -> str:
     if not path.is_file():
         raise AnimGraphError(f"Cannot read {path}: there is no such file")
     if path.suffix.lower() not in INPUTS:

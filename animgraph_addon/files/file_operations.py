@@ -1,6 +1,10 @@
-"""Running Blender's operators on a file, with one plain message when they fail."""
+"""Reading a file or running Blender's operators on it, with one plain message when that fails."""
 
+import json
 import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +12,24 @@ from ...runtime import AnimGraphError
 
 #: How Python prints an OSError, with the system's own words.
 _SYSTEM_ERROR = re.compile(r"\[(?:Errno|WinError) \d+\] ([^:]+)")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """For a block that takes the file's structure on trust."""
+    try:
+        yield
+    except OSError as error:
+        raise AnimGraphError(f"Cannot read {path}: {error.strerror}") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error) as error:
+        reasons: dict[type, str] = {
+            ValueError: str(error),
+            KeyError: f"{error} is missing",
+            json.JSONDecodeError: f"its JSON is not valid: {error}",
+            struct.error: "it is cut short",
+        }
+        reason = reasons.get(type(error), "its structure is not that of its format")
+        raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
 
 
 def run_file_operator(path: Path, operator: Any, verb: str = "read", **options: Any) -> None:

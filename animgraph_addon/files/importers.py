@@ -1,6 +1,7 @@
 """Reading a file with Blender's own importers, and correcting what they get wrong."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,52 +11,98 @@ from mathutils import Matrix
 
 from ...runtime import AnimGraphError
 from .. import versions
+from ..clips.retarget_rigs import store_map
 from ..data.animation import animation_of, strips
 from ..data.frame_rates import note_rate, whole_rate
 from ..data.key_times import retime
 from ..storage.rig_backup import keep_in_file
 from ..storage.settings import scene_rate
 from .bvh_file import read_capture
+from .clip_file import ClipFile
+from .fbx_file import fbx_for_clips
 from .file_operations import run_file_operator
-from .gltf_file import plain_gltf
+from .gltf_file import gltf_for_character, gltf_for_clips
 
 
-def import_file(path: Path, scene: Any) -> float:
+def import_file(path: Path, scene: Any, **gltf_options: Any) -> float:
     """Import into the open scene, and return the frame rate at which the new actions are keyed."""
-    actions, objects = set(bpy.data.actions), set(bpy.data.objects)
-    operators: Any = bpy.ops
     if path.suffix.lower() == ".bvh":
-        rate = _import_capture(path)
-    elif path.suffix.lower() == ".fbx":
-        # The importer gives the scene the file's rate, but keys from frame 1 at the nearest whole one.
-        run_file_operator(path, operators.import_scene.fbx)
-        _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / scene.render.fps, 1)
+        actions = set(bpy.data.actions)
+        return _note_new(actions, _import_capture(path))
+    if path.suffix.lower() == ".fbx":
+        return _import_fbx(path, scene)
+    return _import_gltf(path, scene, *gltf_for_character(path), **gltf_options)
+
+
+def read_clip_file(path: Path) -> ClipFile:
+    return fbx_for_clips(path) if path.suffix.lower() == ".fbx" else gltf_for_clips(path)
+
+
+def import_clip_file(path: Path, file: ClipFile, scene: Any) -> None:
+    if path.suffix.lower() == ".fbx":
+        _import_fbx(path, scene, file.data)
     else:
-        with whole_rate(scene) as keyed_rate:
-            _import_gltf(path)
-        _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / keyed_rate, 0)
-        _fix_bone_children(set(bpy.data.objects) - objects)
-    added = set(bpy.data.actions) - actions
+        _import_gltf(path, scene, file.data, file.bone_map, disable_bone_shape=True)
+
+
+@contextmanager
+def imported_placements() -> Iterator[dict[Any, Matrix]]:
+    """Collect the transform of each object that the block imports, before its first action overrides it."""
+    earlier, placements = set(bpy.data.objects), dict[Any, Matrix]()
+
+    def note(*_: Any) -> None:
+        for obj in set(bpy.data.objects) - earlier - placements.keys():
+            if obj.animation_data and obj.animation_data.action:
+                placements[obj] = obj.matrix_basis.copy()
+
+    bpy.app.handlers.depsgraph_update_pre.append(note)
+    try:
+        yield placements
+        note()
+    finally:
+        bpy.app.handlers.depsgraph_update_pre.remove(note)
+
+
+def _import_fbx(path: Path, scene: Any, data: bytes | None = None) -> float:
+    actions, operator = set(bpy.data.actions), bpy.ops.import_scene.fbx
+    if data is None:
+        run_file_operator(path, operator)
+    else:
+        _import_copy(path, operator, "clips.fbx", data, use_image_search=False)
+    # The importer gives the scene the file's rate, but keys from frame 1 at the nearest whole one.
+    _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / scene.render.fps, 1)
+    return _note_new(actions, rate)
+
+
+def _import_gltf(path: Path, scene: Any, data: bytes, bone_map: dict[str, str], **options: Any) -> float:
+    actions, objects = set(bpy.data.actions), set(bpy.data.objects)
+    with whole_rate(scene) as keyed_rate:
+        _import_copy(path, bpy.ops.import_scene.gltf, path.name, data, **options)
+    _stretch(set(bpy.data.actions) - actions, (rate := scene_rate(scene)) / keyed_rate, 0)
+    added: set[Any] = set(bpy.data.objects) - objects
+    if "bone_heuristic" not in options:
+        _fix_bone_children(added)
+    for rig in (
+        obj for obj in added if obj.type == "ARMATURE" and bone_map.get("hips", "") in obj.data.bones
+    ):
+        store_map(rig.data, bone_map)
+    return _note_new(actions, rate)
+
+
+def _note_new(earlier: set[Any], rate: float) -> float:
+    added = set(bpy.data.actions) - earlier
     note_rate(added, rate)
     for action in added:
         keep_in_file(action)
     return rate
 
 
-def _import_gltf(path: Path) -> None:
-    operator: Any = bpy.ops.import_scene.gltf
-    if (plain := plain_gltf(path)) is None:
-        run_file_operator(path, operator)
-    else:
-        _import_copy(path, operator, path.name, plain)
-
-
-def _import_copy(path: Path, operator: Any, name: str, data: bytes) -> None:
+def _import_copy(path: Path, operator: Any, name: str, data: bytes, **options: Any) -> None:
     try:
         # An importer may leave the file open, and Windows does not remove an open file.
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             (plain := Path(folder) / name).write_bytes(data)
-            run_file_operator(path, operator, filepath=str(plain))
+            run_file_operator(path, operator, filepath=str(plain), **options)
     except OSError as error:
         raise AnimGraphError(f"Cannot read {path}: no temporary copy can be made: {error.strerror}") from None
 

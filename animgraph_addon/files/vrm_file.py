@@ -1,22 +1,16 @@
 """Reading the springs, colliders and humanoid table of a VRM 0.x or 1.0 file, in world-space metres."""
 
-import json
-from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...runtime import AnimGraphError
-from ...runtime.formats.bone_map_file import from_vrm
-from ...runtime.formats.glb_header import read_json_size
-from ...runtime.limits import LARGEST_FILE
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats
-from .gltf_file import whole_or_float
+from .file_operations import reading
+from .gltf_file import bone_map, bone_names, checked_index, parents_of, read_gltf
 
-Made = TypeVar("Made")
 _LARGEST_NUMBER = 1e6
 #: What exporters write in place of an object that was deleted.
 _DELETED = (-1, None)
@@ -56,8 +50,8 @@ class Spring(NamedTuple):
 class Springs:
     def __init__(self, document: Any) -> None:
         nodes = document.get("nodes", [])
-        self.parents = _parents(document)
-        self.names = _bone_names(document, self.parents)
+        self.parents = parents_of(document)
+        self.names = bone_names(document)
         self._matrices = [_matrix(node) for node in nodes]
         self.shapes: list[Shape] = []
         self.springs: list[Spring] = []
@@ -87,7 +81,7 @@ class Springs:
         return matrix
 
     def _add_shape(self, node: Any, start: Any, end: Any, radius: Any) -> int:
-        world = self._world(_index(node, self.names))
+        world = self._world(checked_index(node, self.names))
         first, second = (world[:3, :3] @ _numbers(point, 3) + world[:3, 3] for point in (start, end))
         scale = float(np.linalg.norm(world[:3, :3], axis=0).max())
         self.shapes.append(Shape(node, first, second, _number(radius) * scale))
@@ -95,15 +89,15 @@ class Springs:
 
     def _add_spring(self, name: Any, nodes: Any, joints: Any, spring: Any, groups: list[list[int]]) -> None:
         listed = _present(spring.get("colliderGroups"))
-        shapes = {shape for at in listed for shape in groups[_index(at, groups)]}
+        shapes = {shape for at in listed for shape in groups[checked_index(at, groups)]}
         centre = spring.get("center")
         self.springs.append(
             Spring(
                 str(name or ""),
-                [_index(node, self.names) for node in nodes],
+                [checked_index(node, self.names) for node in nodes],
                 tuple(joints),
                 tuple(sorted(shapes)),
-                -1 if centre in _DELETED else _index(centre, self.names),
+                -1 if centre in _DELETED else checked_index(centre, self.names),
             )
         )
 
@@ -125,7 +119,11 @@ class Springs:
             self._add_collider(each) if _has_node(each) else [] for each in own.get("colliders") or ()
         ]
         groups = [
-            [shape for at in _present(group.get("colliders")) for shape in colliders[_index(at, colliders)]]
+            [
+                shape
+                for at in _present(group.get("colliders"))
+                for shape in colliders[checked_index(at, colliders)]
+            ]
             for group in own.get("colliderGroups") or ()
         ]
         for spring in _present(own.get("springs")):
@@ -145,7 +143,8 @@ class Springs:
 
 
 def read_springs(path: Path) -> Springs:
-    springs = _read(path, Springs)
+    with reading(path):
+        springs = Springs(read_gltf(path).document)
     if not springs.springs:
         raise AnimGraphError(f"{path} has no spring bones")
     return springs
@@ -153,60 +152,8 @@ def read_springs(path: Path) -> Springs:
 
 def read_humanoid(path: Path) -> dict[str, str]:
     """The file's table of humanoid bones as a bone map, which is empty if it has none."""
-
-    def table(document: Any) -> dict[str, str]:
-        return from_vrm(document.get("extensions", {}), _bone_names(document, _parents(document)))
-
-    return _read(path, table)
-
-
-def _parents(document: Any) -> dict[int, int]:
-    nodes = document.get("nodes", [])
-    return {
-        _index(child, nodes): parent
-        for parent, node in enumerate(nodes)
-        for child in node.get("children", ())
-    }
-
-
-def _read(path: Path, make: Callable[[Any], Made]) -> Made:
-    try:
-        with path.open("rb") as file:
-            if (size := read_json_size(file)) is None:
-                raise AnimGraphError(f"Cannot read {path}: it is not a VRM file")
-            if size > LARGEST_FILE or len(text := file.read(size)) < size:
-                raise ValueError("it is cut short")
-        return make(json.loads(text.rstrip(b"\0"), parse_float=whole_or_float))
-    except OSError as error:
-        raise AnimGraphError(f"Cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        reasons: dict[type, str] = {
-            ValueError: str(error),
-            KeyError: f"{error} is missing",
-            json.JSONDecodeError: f"its JSON is not valid: {error}",
-        }
-        reason = reasons.get(type(error), "its JSON is not that of a VRM file")
-        raise AnimGraphError(f"Cannot read {path}: the file is damaged ({reason})") from None
-
-
-def _bone_names(document: Any, parents: dict[int, int]) -> list[str]:
-    """The nodes' names as Blender's importer gives them. Of duplicates, the first skin joint wins."""
-    nodes = document.get("nodes", [])
-    joints = {_index(joint, nodes) for skin in document.get("skins", ()) for joint in skin["joints"]}
-    waiting, order = [node for node in reversed(range(len(nodes))) if node not in parents], []
-    while waiting:
-        order.append(node := waiting.pop())
-        children = dict.fromkeys(reversed(nodes[node].get("children", ())))
-        waiting += [child for child in children if parents[child] == node]
-    names, taken, counts = [""] * len(nodes), set[str](), Counter[str]()
-    for node in sorted(order, key=lambda node: (node not in joints, "mesh" in nodes[node])):
-        name = own = str(nodes[node].get("name") or f"Node_{node}")
-        while name in taken:
-            counts[own] += 1
-            name = f"{own}.{counts[own]:03}"
-        names[node] = name
-        taken.add(name)
-    return names
+    with reading(path):
+        return bone_map(read_gltf(path).document)
 
 
 def _present(listed: Any) -> list[Any]:
@@ -215,12 +162,6 @@ def _present(listed: Any) -> list[Any]:
 
 def _has_node(owner: Any) -> bool:
     return owner is not None and owner.get("node") not in _DELETED
-
-
-def _index(value: Any, items: list[Any]) -> int:
-    if type(value) is not int or not 0 <= value < len(items):
-        raise ValueError(f"it refers to item {value!r:.20} of a list of {len(items)}")
-    return value
 
 
 def _number(value: Any) -> float:

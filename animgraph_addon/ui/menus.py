@@ -85,7 +85,8 @@ def _draw_timeline_view(menu: Any, context: Any) -> None:
 
 
 def _draw_import(menu: Any, _context: Any) -> None:
-    menu.layout.operator("animgraph.import_clips", text="AnimGraph Clips (.bvh/.fbx/.glb/.blend)")
+    menu.layout.operator("animgraph.import_vrm", text="AnimGraph VRM Character (.vrm)")
+    menu.layout.operator("animgraph.import_clips", text="AnimGraph Clips (.bvh/.fbx/.glb/.vrma/.blend)")
     menu.layout.operator("animgraph.import_graph", text="AnimGraph (.json)")
     menu.layout.operator("animgraph.import_parameters", text="AnimGraph Parameters (.csv)")
     menu.layout.operator("animgraph.import_vrm_springs", text="AnimGraph Springs (.vrm)")

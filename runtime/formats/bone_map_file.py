@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import AnimGraphError, shown, suggestion
 from ..fields import Integer
@@ -13,6 +13,7 @@ from .json_text import at, check_format
 from .migration import too_new
 from .text_files import read_json, replacing
 
+Name = TypeVar("Name")
 FORMAT, VERSION = "animgraph bone map", 1
 _VRM_PARTS = {
     "lower_arm": "forearm",
@@ -52,10 +53,11 @@ def _map_from_json(document: Any) -> dict[str, str]:
     return {joint: bone for joint, bone in bones.items() if bone}
 
 
-def from_vrm(extensions: Mapping[str, Any], names: Sequence[str]) -> dict[str, str]:
-    """`names` are those of the file's nodes. Empty if it has no table."""
-    if is_new := "VRMC_vrm" in extensions:
-        human_bones = extensions["VRMC_vrm"]["humanoid"]["humanBones"]
+def from_vrm(extensions: Mapping[str, Any], names: Sequence[Name]) -> dict[str, Name]:
+    """`names` stand for the nodes of a VRM or VRM Animation file. Empty if it has no table."""
+    new = extensions.get("VRMC_vrm") or extensions.get("VRMC_vrm_animation")
+    if is_new := new is not None:
+        human_bones = new.get("humanoid", {}).get("humanBones", {})
         nodes = {bone: entry.get("node") for bone, entry in human_bones.items()}
     else:
         listed = extensions.get("VRM", {}).get("humanoid", {}).get("humanBones", ())
