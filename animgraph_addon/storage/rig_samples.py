@@ -12,24 +12,36 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ...runtime.animation.clip import TRANSFORMS, rotation_property
 from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Floats, unit
+from ...runtime.rig.sides import other_side
 from ...runtime.rig.skeleton import RigSamples
 from .. import versions
 from ..data.paths import split_bone
+from .backup_record import is_taken
 
-_MOST_VERTICES, _MOST_ACTIONS, _POSES = 600, 6, 36
+_MOST_VERTICES, _MOST_WEIGHTED, _MOST_ACTIONS, _POSES = 600, 20_000, 6, 36
+_FEWEST_BONES = 5
+#: The latest samples that were taken without being stored, as panels may not write to the file.
+_UNSTORED: dict[tuple[int, ...], dict[str, Any]] = {}
 
 
 def read(data: Any) -> RigSamples:
-    """Empty if the armature has none, or if its bones have been edited since they were taken."""
-    stored = json.loads((data.is_property_set("animgraph") and data.animgraph.samples) or "{}")
-    if stored.get("rest") != _rest_digest(data):
-        return RigSamples()
-    names = data.bones.keys()
-    poses = _unpack(stored["poses"]).reshape(-1, len(names), 7)
+    """A rig that plays no graph yet gets the samples that attaching one would store."""
+    stored, names = _stored(data), data.bones.keys()
+    if not (stored["skin"] and stored["poses"]) and _is_editable(data):
+        rig = next((obj for obj in bpy.data.objects if obj.data == data), None)
+        if rig and len(getattr(rig.pose, "bones", ())) == len(names) > 0 and not is_taken(rig):
+            key = data.session_uid, stored["rest"], len(bpy.data.actions), len(bpy.data.objects)
+            if key not in _UNSTORED:
+                if len(_UNSTORED) > 8:
+                    _UNSTORED.clear()
+                _UNSTORED[key] = _completed(stored, rig, None)
+            stored = _UNSTORED[key]
+    poses = _unpack(stored["poses"]).reshape(-1, len(names) or 1, 7)
     return RigSamples(
         _unpack(stored["skin"]).reshape(-1, 3),
         frozenset(names[index] for index in stored["deforming"]),
@@ -38,25 +50,38 @@ def read(data: Any) -> RigSamples:
 
 
 def update(rig: Any, actions: Iterable[Any] | None = None) -> None:
-    """Take the samples that the rig lacks. By default, the poses come from the actions that key its bones."""
-    data = rig.data
-    if rig.type != "ARMATURE" or data.library or data.override_library or data.is_editmode:
-        return
-    stored = json.loads(data.animgraph.samples or "{}")
-    if stored.get("rest") != (digest := _rest_digest(data)):
-        stored = {"rest": digest, "skin": "", "deforming": [], "poses": ""}
+    """Store the samples that the rig lacks. By default, the poses come from the actions that fit it."""
+    if rig.type == "ARMATURE" and _is_editable(data := rig.data):
+        text = json.dumps(_completed(_stored(data), rig, actions))
+        if text != data.animgraph.samples:
+            data.animgraph.samples = text
+
+
+def _is_editable(data: Any) -> bool:
+    return not (data.library or data.override_library or data.is_editmode)
+
+
+def _stored(data: Any) -> dict[str, Any]:
+    """Empty if the bones have been edited since the samples were taken."""
+    stored = json.loads((data.is_property_set("animgraph") and data.animgraph.samples) or "{}")
+    digest = _rest_digest(data)
+    return (
+        stored if stored.get("rest") == digest else {"rest": digest, "skin": "", "deforming": [], "poses": ""}
+    )
+
+
+def _completed(stored: dict[str, Any], rig: Any, actions: Iterable[Any] | None) -> dict[str, Any]:
     if not stored["skin"]:
-        meshes = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.find_armature() == rig]
-        groups = {group.name for mesh in meshes for group in mesh.vertex_groups}
-        stored["skin"] = _pack(_vertices(rig, meshes))
-        stored["deforming"] = [
-            i for i, bone in enumerate(data.bones) if bone.use_deform and bone.name in groups
-        ]
+        bones = {obj: _moving_bones(rig, obj) for obj in bpy.data.objects if obj.type == "MESH"}
+        meshes, moving = [obj for obj in bones if bones[obj]], set().union(*bones.values())
+        # A rig that only holds a prop or two has no skin to judge it by.
+        if len(moving) >= _FEWEST_BONES or any(mesh.find_armature() == rig for mesh in meshes):
+            stored["skin"] = _pack(_vertices(rig, meshes))
+            stored["deforming"] = [index for index, bone in enumerate(rig.data.bones) if bone.name in moving]
     # The keys of a rig with constraints do not tell its poses.
     if not stored["poses"] and (actions or not any(bone.constraints for bone in rig.pose.bones)):
         stored["poses"] = _pack(_poses(rig, bpy.data.actions if actions is None else actions))
-    if (text := json.dumps(stored)) != data.animgraph.samples:
-        data.animgraph.samples = text
+    return stored
 
 
 def _rest_digest(data: Any) -> int:
@@ -79,10 +104,29 @@ def _vertices(rig: Any, meshes: Sequence[Any]) -> Floats:
     return np.concatenate((spread, skin[skin.argmin(axis=0)], skin[skin.argmax(axis=0)]))
 
 
+def _moving_bones(rig: Any, mesh: Any) -> set[str]:
+    """By its weights, since a glTF file gives every bone a vertex group. Or the bone that it hangs from."""
+    if mesh.find_armature() != rig:
+        while mesh.parent and mesh.parent != rig:
+            mesh = mesh.parent
+        return {mesh.parent_bone} if mesh.parent and mesh.parent_type == "BONE" else set()
+    vertices = mesh.data.vertices
+    spread = map(vertices.__getitem__, range(0, len(vertices), len(vertices) // _MOST_WEIGHTED + 1))
+    used = {each.group for vertex in spread for each in vertex.groups if each.weight > 0}
+    names = {group.name for group in mesh.vertex_groups if group.index in used}
+    if any(modifier.type == "MIRROR" for modifier in mesh.modifiers):
+        names |= set(map(other_side, names))
+    return {bone.name for bone in rig.data.bones if bone.use_deform and bone.name in names}
+
+
 def _world_matrix(obj: Any) -> Any:
-    """Blender's own is stale until the scene is evaluated."""
-    above = _world_matrix(obj.parent) @ obj.matrix_parent_inverse if obj.parent else None
-    return above @ obj.matrix_basis if above else obj.matrix_basis
+    """With the rig at rest. Blender's own is posed, and stale until the scene is evaluated."""
+    if not obj.parent:
+        return obj.matrix_basis
+    above = _world_matrix(obj.parent)
+    if obj.parent_type == "BONE" and (bone := getattr(obj.parent.data, "bones", {}).get(obj.parent_bone)):
+        above = above @ bone.matrix_local @ Matrix.Translation((0, bone.length, 0))
+    return above @ obj.matrix_parent_inverse @ obj.matrix_basis
 
 
 def _poses(rig: Any, actions: Iterable[Any]) -> Floats:

@@ -41,7 +41,7 @@ class RigSamples:
 
     #: (vertex, 3): vertices of its meshes at rest, in armature space.
     skin: Floats = field(default_factory=lambda: np.empty((0, 3)))
-    #: The bones that have a vertex group.
+    #: The bones that move some vertex.
     deforming: frozenset[str] = frozenset()
     #: By bone, (pose, 7): its location and quaternion in poses from the rig's own clips.
     poses: Mapping[str, Floats] = field(default_factory=dict)

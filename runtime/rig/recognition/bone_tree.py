@@ -47,7 +47,11 @@ class BoneTree:
     @cached_property
     def motion(self) -> Floats:
         """(pose, bone, 3): the joints in the sample poses."""
-        return self.skeleton.matrices(self.sample_poses)[..., :3, 3]
+        return self._sample_matrices[..., :3, 3]
+
+    @cached_property
+    def _sample_matrices(self) -> Floats:
+        return self.skeleton.matrices(self.sample_poses)
 
     @cached_property
     def usual_up(self) -> Floats:
@@ -119,11 +123,15 @@ class BoneTree:
 
     def _attach_feet(self) -> None:
         """The export of an IK rig has feet that hang from the root, each at the end of a shin."""
-        bones = self.branch(-1)[1:]
-        loose = [b for b in bones if len(self.above(b)) < 2 and len(self.branch(b)) < 4 and self.deforms(b)]
-        shins = [b for b in bones if len(self.above(b)) > 1 and self.deforms(b) and len(self.branch(b)) < 3]
+        bones = [bone for bone in self.branch(-1)[1:] if self.deforms(bone)]
+        roots = [-1]
+        while len(self.children[roots[-1]]) == 1:
+            roots += self.children[roots[-1]]
+        roots += self.children[roots[-1]] * (len(roots) == 1)
+        loose = [b for b in bones if self.parents[b] in roots and len(self.branch(b)) < 4]
+        shins = [b for b in bones if self.parents[b] not in roots and len(self.branch(b)) < 3]
         for _, foot, shin in sorted(match for b in loose[:16] for match in self._matches(b, shins)):
-            if foot in loose and shin in shins and foot != shin:
+            if foot in loose and shin in shins:
                 self.children[self.parents[foot]].remove(foot)
                 self.parents[foot], self.children[shin] = shin, [foot]
                 loose.remove(foot)
@@ -132,15 +140,33 @@ class BoneTree:
     def _matches(self, foot: int, shins: Sequence[int]) -> Iterator[tuple[float, int, int]]:
         """The shins that may end at a foot, each with how far off that is."""
         for shin in shins:
-            thigh, shin_line = self.span(self.parents[shin], shin), self.rest[foot] - self.rest[shin]
-            length = float(np.linalg.norm(shin_line))
-            if thigh < 0.08 * self.size or not 0.4 * thigh < length < 2.5 * thigh or foot in self.above(shin):
-                continue
-            if tips := self.children[shin]:
-                # An exporter's end bone has no skin. A foot of the leg's own is not replaced.
-                is_tip = not self.deforms(tips[0]) or self.names[tips[0]].startswith(self.names[shin])
-                miss = self.span(tips[0], foot) / length if is_tip else 1.0
-            else:
-                miss = float(np.linalg.norm(unit(shin_line) - unit(self.skeleton.rest[shin, :3, 1])))
-            if miss < 0.2:
+            thigh, length = self._segment_above(shin), self.span(shin, foot)
+            is_alike = thigh > 0.08 * self.size and 0.4 * thigh < length < 2.5 * thigh
+            if is_alike and foot not in self.above(shin) and (miss := self._miss(shin, foot)) < 0.2:
                 yield miss, foot, shin
+
+    def _segment_above(self, bone: int) -> float:
+        """The length of the straight line of bones that ends at it, which may include twist bones."""
+        parent, *others = self.above(bone)
+        straight = (
+            b
+            for b in others[:1]
+            if self.span(b, parent) + self.span(parent, bone) < 1.001 * self.span(b, bone)
+        )
+        return self.span(next(straight, parent), bone)
+
+    def _miss(self, shin: int, foot: int) -> float:
+        """How far a foot is from the end of a shin, in shin lengths."""
+        length = self.span(shin, foot)
+        if tips := self.children[shin]:
+            # An exporter's end bone has no skin. A foot of the leg's own is not replaced.
+            is_tip = not self.deforms(tips[0]) or self.names[tips[0]].startswith(self.names[shin])
+            return self.span(tips[0], foot) / length if is_tip else 1.0
+        end = np.linalg.pinv(self.skeleton.rest[shin]) @ (*self.rest[foot], 1.0)
+        misses = [float(np.linalg.norm(unit(end[:3]) - (0, 1, 0)))]
+        if len(self.motion):
+            # A bone need not point along its limb, but a foot that moves stays at its shin's end.
+            travel = float(np.linalg.norm(self.sample_poses.location[:, foot].std(axis=0)))
+            gaps = np.linalg.norm(self._sample_matrices[:, shin, :3] @ end - self.motion[:, foot], axis=1)
+            misses += [float(np.median(gaps)) / min(travel, length)] if travel > 0.1 * length else []
+        return min(misses)

@@ -137,6 +137,9 @@ def _build_cost(tree: BoneTree, poses: Floats, legs: Floats, arms: Floats) -> fl
     cost = 3 * np.abs(dot(unit(trunk), across)).mean() + 3 * np.abs(dot(up, across)).mean()
     cost += 2 * (1 - np.abs(dot(across, arms_across)).mean()) + 1.5 * (1 - uprightness)
     cost += 10 * max(0.3 - length(trunk).mean() / (length(leg).mean() + 1e-9), 0.0)
+    # Both legs reach the same way, unlike arms that are held out.
+    reach = length(thighs - poses[:, legs[:, -1]]).mean()
+    cost += 2 * (1 - length(leg).mean() / reach) if reach else 0.0
     # A head lies beyond the shoulders.
     others = _trunk_bones(tree, legs, arms)
     beyond = dot(poses[:, others] - shoulders.mean(axis=1)[:, None], unit(trunk)[:, None]).mean(axis=0)

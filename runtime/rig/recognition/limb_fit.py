@@ -56,8 +56,9 @@ class LimbFit:
         cost += 2.0 * (end > self._fingers) + 1.5 * (self._half_widths[top] < _ASIDE[parts] * total)
         cost += 0.6 * sum(not tree.deforms(bone) for bone in bones)
         cost -= 0.3 * sum(tree.part(bone) == part for bone, part in zip(bones, parts, strict=True))
-        # A leg starts and ends at a corner, unlike an arm that is held out.
-        cost += 0.7 * (self._is_straight(top) + self._is_straight(end)) * (parts == LEG)
+        # A leg starts and ends at a corner. An arm starts at one, unless it is only seen held out at rest.
+        corners = (top, end) if parts == LEG else (top,) if len(tree.motion) else ()
+        cost += 0.7 * sum(map(self._is_straight, corners))
         # Of two bones on one joint, the later carries the segment.
         return float(cost) - 1e-3 * middle
 
