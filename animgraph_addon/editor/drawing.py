@@ -111,6 +111,8 @@ def _draw_compact(node: Any, layout: Any, setting: Setting) -> None:
         return
     if isinstance(field, BoneWeights):
         _draw_mask_summary(node, layout, setting, label_of(key, field))
+    elif isinstance(field, ActionName):
+        _draw_action_field(node, layout, setting)
     elif isinstance(field, Choice) and (field.label or key.endswith("_space")):
         split = layout.split(factor=0.45)
         split.label(text=field.label or "Space")
@@ -128,7 +130,10 @@ def _draw_compact_entries(node: Any, layout: Any, key: str, field: Entries[Any])
         column = layout.column(align=True)
         row = column.row(align=True)
         for name in field.beside:
-            row.prop(entry, name, text="", placeholder=_hint(name, field.entry.fields[name]))
+            if isinstance(inner := field.entry.fields[name], ActionName):
+                _draw_action_field(node, row, Setting(entry, name, inner, key, index))
+            else:
+                row.prop(entry, name, text="", placeholder=_hint(name, inner))
         _entry_button(node, row, "remove_input", key, index, "X")
         for name, inner in field.entry.fields.items():
             if isinstance(inner, Formula):
@@ -175,6 +180,10 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
         _draw_bone_list(node, layout, setting)
     elif isinstance(field, Curve):
         _draw_curve(node, layout, setting)
+    elif isinstance(field, ActionName):
+        _draw_action_field(node, _labelled(layout, label_of(key, field)), setting)
+        if action := getattr(settings, key):
+            _draw_action(layout, action)
     else:
         row = layout.row(align=True, heading=label_of(key, field) if field.optional else "")
         if field.optional:
@@ -186,17 +195,37 @@ def _draw_full(node: Any, layout: Any, setting: Setting, sockets: dict[str, Any]
             row.prop(settings, key, text=text, placeholder=getattr(field, "hint", ""))
         if socket and field.advanced:
             row.prop(socket, "hide", text="", icon="NODE", invert_checkbox=True)
-    if isinstance(field, ActionName) and (action := getattr(settings, key)):
-        _draw_action(layout, action)
+
+
+def draw_action_button(layout: Any, holder: Any, key: str, empty: str) -> Any:
+    """It opens the list of clips. Blender's own menu of actions could show only their names."""
+    action, lost = getattr(holder, key), getattr(holder, f"{key}_name")
+    row = layout.row(align=True)
+    row.operator_context, row.alert = "INVOKE_DEFAULT", bool(lost and not action)
+    text = action.name if action else lost or empty
+    button = row.operator("animgraph.choose_clip", text=text, icon="ACTION", translate=text == empty)
+    button.tree = holder.id_data.name
+    return button
+
+
+def _draw_action_field(node: Any, layout: Any, setting: Setting) -> None:
+    button = draw_action_button(layout, setting.settings, setting.key, "Choose Clip")
+    button.node, button.setting = node.name, setting.identifier
+
+
+def _labelled(layout: Any, text: str) -> Any:
+    """A row for buttons, in line with the properties around it."""
+    split = layout.split(factor=0.4)
+    label = split.row()
+    label.alignment = "RIGHT"
+    label.label(text=text)
+    return split.row(align=True)
 
 
 def _draw_action(layout: Any, action: Any) -> None:
     """Draw the settings that belong to the action, and so to every node that plays it."""
     layout.prop(action.animgraph, "frame_rate")
-    split, skeleton = layout.split(factor=0.4), source_of(action)
-    split.alignment = "RIGHT"
-    split.label(text="Made For")
-    row = split.row(align=True)
+    row, skeleton = _labelled(layout, "Made For"), source_of(action)
     if skeleton:
         row.operator("animgraph.edit_bone_map", text=skeleton.name, translate=False).armature = skeleton.name
     button = row.operator(

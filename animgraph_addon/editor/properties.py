@@ -76,7 +76,7 @@ def _is_offered(_settings: Any, block: Any) -> bool:
     return not isinstance(block, Action) or is_clip(block)
 
 
-def _rig_for(settings: Any, context: Any) -> Any:
+def rig_for(settings: Any, context: Any) -> Any:
     """The active rig, or else any that runs the graph."""
     rig = rig_of(context.object)
     running = (obj for obj in context.scene.objects if graph_of(obj) == settings.id_data)
@@ -96,14 +96,14 @@ def _input_names(settings: Any, _context: Context, _text: str) -> list[str]:
 
 
 def bone_names(settings: Any, context: Any, _text: str) -> list[str]:
-    rig = _rig_for(settings, context)
+    rig = rig_for(settings, context)
     if not rig or rig.type != "ARMATURE":
         return []
     return list((rig.data.edit_bones if rig.mode == "EDIT" else rig.data.bones).keys())
 
 
 def _curve_names(settings: Any, context: Any, _text: str) -> list[str]:
-    rig = _rig_for(settings, context)
+    rig = rig_for(settings, context)
     return sorted(property_names(find_animated_ids([rig])[rig]) - {"animgraph"}) if rig else []
 
 

@@ -5,7 +5,7 @@ Handlers only note changes here. `catch_up` is the one place that acts on them.
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -47,6 +47,8 @@ class Session:
         #: The rigs that have recorded inputs, and the rigs that those inputs depend on.
         self._linked: set[LiveRig] = set()
         self._needs_links = False
+        #: Each ends a preview of a clip, which a rig without a graph can have too.
+        self.preview_enders: list[Callable[[], None]] = []
 
     @property
     def has_recordings(self) -> bool:
@@ -70,6 +72,8 @@ class Session:
         """A preview is for looking at, and must not get into a bake, recorded inputs or a render."""
         for rig in self.rigs.values():
             rig.set_preview("")
+        for end in list(self.preview_enders):
+            end()
 
     def notice(self, changes: Changes) -> None:
         self.needs_rescan |= changes.is_restructured

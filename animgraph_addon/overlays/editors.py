@@ -6,6 +6,7 @@ from typing import Any
 from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor, ready
 from ..storage.settings import rig_of
+from ..tools.clip_preview import preview
 from . import viewport
 from .activity import Activities
 from .board import draw_board
@@ -49,6 +50,9 @@ def timeline(context: Any) -> DrawList:
 
 def scene(context: Any) -> DrawList:
     draw_list, settings = DrawList(_scale(context)), context.scene.animgraph
+    if preview.caption:
+        viewport.draw_preview_caption(draw_list, uncovered(context), preview.caption)
+        return draw_list
     if bone_map_editor.data:
         draw_bone_map(draw_list, _projection(context), uncovered(context), context)
         return draw_list

@@ -1,6 +1,7 @@
-"""What is drawn over a rig in the viewport: its dynamics, its root path and its targets."""
+"""What is drawn over a rig in the viewport: its dynamics, its root path, its targets and a preview's name."""
 
 import math
+import textwrap
 
 import numpy as np
 from mathutils import Matrix
@@ -9,7 +10,7 @@ from ...runtime import RootDelta
 from ...runtime.names import title
 from ..live.rig import LiveRig
 from ..tools.dynamics.outlines import COLOURS, segments
-from .draw_list import PICKED, PLAYING, TEXT, DrawList, faded
+from .draw_list import PICKED, PLAYING, TEXT, Box, DrawList, faded
 from .view_projection import ViewProjection
 
 #: The frames before and after the present one that the root path shows at most.
@@ -55,6 +56,13 @@ def draw_targets(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) 
             draw_list.fill(draw_list.square(pixel, 2), PICKED, 2)
             beside = pixel[0] + 12 * draw_list.scale, pixel[1]
             draw_list.tag(f"{node}: {title(name)}", beside, size=10, align=0)
+
+
+def draw_preview_caption(draw_list: DrawList, room: Box, caption: str) -> None:
+    scale = draw_list.scale
+    draw_list.outline(room.inset(3 * scale, 3 * scale), PLAYING, 4, 2)
+    for index, line in enumerate(textwrap.wrap(caption, max(int(room.width / (8 * scale)), 10))[::-1]):
+        draw_list.tag(line, (room.left + 12 * scale, room.bottom + (24 + 21 * index) * scale), PLAYING, 13, 0)
 
 
 def _carried(rig: LiveRig) -> Matrix:

@@ -28,6 +28,45 @@ def bones_by_mode(layout: Layout) -> dict[str, list[int]]:
     return groups
 
 
+def are_locked(bones: Any) -> bool:
+    """Whether they belong to another file. `foreach_set` then does nothing, and says nothing."""
+    return bool(bones[0].is_property_readonly("location"))
+
+
+def write_channel(bones: Any, name: str, values: Any, is_locked: bool) -> None:
+    if is_locked:
+        for bone, row in zip(bones, values.reshape(len(bones), -1).tolist(), strict=True):
+            setattr(bone, name, row)
+    else:
+        bones.foreach_set(name, values)
+
+
+class BoneChannels:
+    def __init__(self, layout: Layout) -> None:
+        self._count = len(layout.bones)
+        # Picks location, rotation and scale out of a pose array, in the order that Blender takes them.
+        offsets = np.arange(layout.empty.data.size).reshape(ROWS, -1)[:, : self._count]
+        self._order = np.concatenate([offsets[rows].T.ravel() for rows in (LOCATION, ROTATION, SCALE)])
+        self._other_modes = {m: bones for m, bones in bones_by_mode(layout).items() if m != "QUATERNION"}
+
+    def __call__(self, pose: Pose) -> dict[str, Any]:
+        """Each property of all bones as Blender takes it, after any leading axis of the pose."""
+        count, rows = self._count, pose.data.shape[:-2]
+        flat = pose.data.reshape(*rows, -1).take(self._order, axis=-1).astype(np.float32)
+        channels = {
+            "location": flat[..., : 3 * count],
+            "rotation_quaternion": flat[..., 3 * count : 7 * count],
+            "scale": flat[..., 7 * count :],
+        }
+        for mode, indices in self._other_modes.items():
+            name = rotation_property(mode)
+            if name not in channels:
+                channels[name] = np.tile(rotations.rest_channels(mode).astype(np.float32), (*rows, count))
+            converted = rotations.to_channels(pose.rotation[..., indices, :], mode)
+            channels[name].reshape(*rows, count, -1)[..., indices, :] = converted
+        return channels
+
+
 class PoseWriter:
     """Leaves alone whatever Blender itself animates on the rig, as Blender would win on the next frame."""
 
@@ -45,8 +84,7 @@ class PoseWriter:
         """
         self._animated_ids, self.motion_writer = animated_ids, motion_writer
         self._count = len(layout.bones)
-        #: Whether the rig belongs to another file. `foreach_set` then does nothing, and says nothing.
-        self._is_locked = bool(self._count and animated_ids[0].pose.bones[0].is_property_readonly("location"))
+        self._is_locked = bool(self._count) and are_locked(animated_ids[0].pose.bones)
         keyed = [animation.keyed(block) for block in animated_ids]
         keyed[0] = keyed[0].difference(read)
         driven = [set(map(animation.address_of, animation.drivers(block))) for block in animated_ids]
@@ -55,10 +93,7 @@ class PoseWriter:
         #: The bones on which the rig's own keys win over the graph.
         self.keyed_bones: list[str] = []
 
-        # Picks location, rotation and scale out of a pose array, in the order that Blender takes them.
-        offsets = np.arange(layout.empty.data.size).reshape(ROWS, -1)[:, : self._count]
-        self._order = np.concatenate([offsets[rows].T.ravel() for rows in (LOCATION, ROTATION, SCALE)])
-        self._other_modes = {m: bones for m, bones in bones_by_mode(layout).items() if m != "QUATERNION"}
+        self.channels = BoneChannels(layout)
         self._kept_offsets: dict[str, list[int]] = {}
         index_of = {name: index for index, name in enumerate(layout.bones)}
         for path, component in sorted(self.kept[0]):
@@ -117,34 +152,13 @@ class PoseWriter:
         deltas = self.motion_writer.values(np.array(root_deltas), frames, own[count:])
         return np.hstack((values, deltas)), np.hstack((weights, np.ones_like(deltas)))
 
-    def channels(self, pose: Pose) -> dict[str, Any]:
-        """Each property of all bones as Blender takes it, after any leading axis of the pose."""
-        count, rows = self._count, pose.data.shape[:-2]
-        flat = pose.data.reshape(*rows, -1).take(self._order, axis=-1).astype(np.float32)
-        channels = {
-            "location": flat[..., : 3 * count],
-            "rotation_quaternion": flat[..., 3 * count : 7 * count],
-            "scale": flat[..., 7 * count :],
-        }
-        for mode, indices in self._other_modes.items():
-            name = rotation_property(mode)
-            if name not in channels:
-                channels[name] = np.tile(rotations.rest_channels(mode).astype(np.float32), (*rows, count))
-            converted = rotations.to_channels(pose.rotation[..., indices, :], mode)
-            channels[name].reshape(*rows, count, -1)[..., indices, :] = converted
-        return channels
-
     def _write_bones(self, bones: Any, channels: Channels) -> None:
         for name, values in channels:
             if offsets := self._kept_offsets.get(name):
                 present = np.empty_like(values)
                 bones.foreach_get(name, present)
                 values[offsets] = present[offsets]
-            if self._is_locked:
-                for bone, row in zip(bones, values.reshape(self._count, -1).tolist(), strict=True):
-                    setattr(bone, name, row)
-            else:
-                bones.foreach_set(name, values)
+            write_channel(bones, name, values, self._is_locked)
 
     def _write_curves(self, pose: Pose, root_delta: RootDelta, frame: float) -> None:
         """A curve is the user's to change while it has no weight. Meanwhile its own value is in the file."""

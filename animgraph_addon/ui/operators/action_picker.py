@@ -1,39 +1,60 @@
-"""Dialogs with a list of actions to tick, and the one that adds Clip nodes."""
+"""Dialogs in which clips are ticked or chosen."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, IntProperty
-from bpy.types import Operator, PropertyGroup, UIList
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
+from bpy.types import Operator
 
 from ....runtime import AnimGraphError
+from ....runtime.fields import ActionName
+from ....runtime.names import find
 from ...clips.actions import action_name, clips_for, find_action
+from ...data.animated_ids import can_be_rig
 from ...editor.editing.additions import add_clips
+from ...editor.properties import rig_for
+from ...editor.sets import cells
+from ...editor.setting import Setting
 from ...live.view import is_our_editor
 from ...storage.settings import rig_of
+from ..clip_list import WIDTH, AnimGraphActionField, AnimGraphActionItem, browser, draw_list
 from ..workspace import frame_later
 from .command import edited_graph
-from .graphs import GraphCommand
+from .graphs import GraphCommand, NodeCommand
+
+_TRANSIENT: Any = {"HIDDEN", "SKIP_SAVE"}
 
 
-class AnimGraphActionItem(PropertyGroup):
-    use: BoolProperty(name="Add", description="Use this action", default=True)
+def _row_clicked(operator: Any, _context: Any) -> None:
+    if browser.is_open and 0 <= operator.index < len(operator.actions):
+        browser.preview(name := operator.actions[operator.index].name)
+        if fields := getattr(operator, "fields", None):
+            setattr(operator, fields[operator.field_index].name, name)
 
 
-class ANIMGRAPH_UL_actions(UIList):
-    def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
-    ) -> None:
-        layout.prop(item, "use", text=item.name, translate=False)
+def _field_clicked(operator: Any, _context: Any) -> None:
+    if browser.is_open and operator.fields:
+        name = getattr(operator, operator.fields[operator.field_index].name)
+        operator.index = [item.name for item in operator.actions].index(name)
+
+
+def _searched(operator: Any, _context: Any) -> None:
+    """With only one clip to choose, typing and Enter are enough."""
+    if browser.is_open and len(getattr(operator, "fields", ())) == 1 and operator.search:
+        found = [i for i, item in enumerate(operator.actions) if browser.matches(item.name, operator.search)]
+        if found and operator.index not in found:
+            operator.index = found[0]
 
 
 def _tick_all(operator: Any, _context: Any) -> None:
     for item in operator.actions:
-        item.use = operator.use_all
+        if browser.matches(item.name, operator.search):
+            item.use = operator.use_all
 
 
-class ActionPicker:
-    """An operator whose dialog has a list of the rig's actions to tick."""
+class _ClipDialog:
+    """An operator whose dialog has a list of the rig's clips. It comes before `Command` among the bases."""
 
     actions: CollectionProperty(
         type=AnimGraphActionItem,
@@ -41,13 +62,44 @@ class ActionPicker:
         description="By default, those that suit",
         options={"SKIP_SAVE"},
     )
-    index: IntProperty(name="Action", description="Tick it to use it", options={"HIDDEN"})
-    use_all: BoolProperty(
-        name="All", description="Tick all or none", default=True, update=_tick_all, options={"SKIP_SAVE"}
+    index: IntProperty(
+        name="Clip", description="Click it to preview it", default=-1, update=_row_clicked, options=_TRANSIENT
+    )
+    search: StringProperty(
+        name="Search",
+        description="Words of a clip's name, or a class such as walk",
+        update=_searched,
+        options=_TRANSIENT | {"TEXTEDIT_UPDATE"},
     )
     layout: Any
     report: Any
     confirmation = "Add"
+
+    def open_dialog(self, context: Any, rig: Any) -> Any:
+        browser.open(context, rig if can_be_rig(rig) else None)
+        return context.window_manager.invoke_props_dialog(self, width=WIDTH, confirm_text=self.confirmation)
+
+    def execute(self, context: Any) -> Any:
+        if browser.is_open:
+            browser.close()
+            # The bones' matrices are still those of the preview.
+            context.view_layer.update()
+        return super().execute(context)  # type: ignore[misc]
+
+    def cancel(self, context: Any) -> None:
+        browser.close()
+
+
+class ActionPicker(_ClipDialog):
+    """Any number of clips are ticked."""
+
+    use_all: BoolProperty(
+        name="All",
+        description="Tick all that the search finds, or none",
+        default=True,
+        update=_tick_all,
+        options={"SKIP_SAVE"},
+    )
 
     def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
         raise NotImplementedError
@@ -57,12 +109,10 @@ class ActionPicker:
         if not self.actions:
             self.report({"ERROR"}, "No action fits the rig")
             return {"CANCELLED"}
-        return context.window_manager.invoke_props_dialog(self, confirm_text=self.confirmation)
+        return self.open_dialog(context, rig_of(context.object))
 
     def draw(self, context: Any) -> None:
-        self.layout.prop(self, "use_all")
-        rows = min(len(self.actions), 14)
-        self.layout.template_list("ANIMGRAPH_UL_actions", "", self, "actions", self, "index", rows=rows)
+        draw_list(self.layout, context, self, 14)
 
     def ticked(self, context: Any) -> list[Any]:
         self._fill_list(context)
@@ -82,6 +132,92 @@ class ActionPicker:
         for action in sorted(actions, key=lambda action: action not in suitable):
             item = self.actions.add()
             item.name, item.use = action_name(action), action in suitable
+
+
+class ActionChooser(_ClipDialog):
+    """One clip is chosen for each of some text properties."""
+
+    fields: CollectionProperty(
+        type=AnimGraphActionField, description="The properties that name a clip", options=_TRANSIENT
+    )
+    field_index: IntProperty(
+        name="Movement",
+        description="Click it, and then choose its clip in the list below",
+        update=_field_clicked,
+        options=_TRANSIENT,
+    )
+    properties: Any
+
+    def choose(self, context: Any, rig: Any, keys: Iterable[str]) -> Any:
+        """Open the dialog for these properties."""
+        for key in keys:
+            field = self.fields.add()
+            field.name, field.label = key, self.properties.bl_rna.properties[key].name
+        chosen = [getattr(self, field.name) for field in self.fields]
+        names = list(dict.fromkeys(("", *map(action_name, clips_for(rig)), *chosen)))
+        for name in names:
+            self.actions.add().name = name
+        self.index = names.index(chosen[0])
+        return self.open_dialog(context, rig)
+
+    def draw(self, context: Any) -> None:
+        if (count := len(self.fields)) > 1:
+            self.layout.template_list(
+                "ANIMGRAPH_UL_action_fields",
+                "",
+                self,
+                "fields",
+                self,
+                "field_index",
+                rows=count,
+                maxrows=count,
+            )
+            self.layout.label(text=f"Clip for {self.fields[self.field_index].label}:")
+        draw_list(self.layout, context, self, 8 if count > 1 else 14)
+
+
+class ANIMGRAPH_OT_choose_clip(ActionChooser, NodeCommand, Operator):
+    """Choose the action from a list, in which each can be previewed on the rig"""
+
+    bl_idname = "animgraph.choose_clip"
+    bl_label = "Choose Clip"
+    bl_options: Any = {"UNDO", "INTERNAL"}
+    bl_property = "search"
+    confirmation = "Choose"
+
+    setting: StringProperty(
+        name="Setting",
+        description="The node's setting, or the set's slot",
+        default="action",
+        options=_TRANSIENT,
+    )
+    clip_set: StringProperty(name="Set", description="A set, in place of a node", options=_TRANSIENT)
+    action: StringProperty(name="Action", description="Its name, or none", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        setting = self._setting_in(
+            find(self.tree, bpy.data.node_groups) if self.tree else edited_graph(context)
+        )
+        self.action = setting.value
+        return self.choose(context, rig_for(setting.settings, context), ["action"])
+
+    def edit(self, tree: Any) -> None:
+        setting = self._setting_in(tree)
+        if self.action != setting.value:
+            if self.action and not find_action(self.action):
+                raise AnimGraphError(f"There is no action '{self.action}'")
+            setting.write(self.action)
+
+    def _setting_in(self, tree: Any) -> Setting:
+        if self.clip_set:
+            cell = getattr(tree.sets.get(self.clip_set), "cells", {}).get(self.setting)
+            found = [each for each in cells(tree) if each.settings == cell]
+        else:
+            settings: Any = getattr(self.node_in(tree), "all_settings", list)()
+            found = [each for each in settings if each.identifier == self.setting]
+        if not (found and isinstance(found[0].field, ActionName)):
+            raise AnimGraphError(f"There is no setting '{self.setting}' that takes an action")
+        return found[0]
 
 
 class ANIMGRAPH_OT_add_clips(ActionPicker, GraphCommand, Operator):

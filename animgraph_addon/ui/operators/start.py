@@ -16,6 +16,7 @@ from ...editor.editing.locomotion import PARTS, guess_parts, locomotion_graph
 from ...editor.nodes import TREE_TYPE
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ..workspace import open_graph
+from .action_picker import ActionChooser
 from .command import Command
 
 
@@ -61,14 +62,16 @@ def _clip_names(_operator: Any, context: Any, _text: str = "") -> list[str]:
 
 def _part(name: str, about: str) -> Any:
     description = f"The action that {about}. By default, one that is named so"
-    return StringProperty(name=name, description=description, search=_clip_names, options={"SKIP_SAVE"})
+    return StringProperty(name=name, description=description, options={"SKIP_SAVE"})
 
 
-class ANIMGRAPH_OT_build_locomotion(StartCommand, Operator):
+class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
     """Make a graph that stands, walks, runs and jumps with the rig's actions, ready to be performed"""
 
     bl_idname = "animgraph.build_locomotion"
     bl_label = "Build Locomotion"
+    bl_options: Any = {"UNDO"}
+    confirmation = "Build"
 
     idle: _part("Idle", "stands still")
     walk: _part("Walk", "walks ahead")
@@ -80,13 +83,7 @@ class ANIMGRAPH_OT_build_locomotion(StartCommand, Operator):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self._chosen(context)
-        return context.window_manager.invoke_props_dialog(self, confirm_text="Build")
-
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        layout.use_property_split, layout.use_property_decorate = True, False
-        for key in _PROPERTIES.values():
-            layout.prop(self, key, icon="ACTION", placeholder="None")
+        return self.choose(context, rig_of(context.object), _PROPERTIES.values())
 
     def run(self, context: Any) -> None:
         rig, actions = rig_of(context.object), self._chosen(context)

@@ -6,7 +6,7 @@ from bpy.types import Panel, UIList
 
 from ....runtime import PoseNode
 from ....runtime.graph.parameters import EASED
-from ...editor.drawing import draw_picked
+from ...editor.drawing import draw_action_button, draw_picked
 from ...editor.messages import draw_problems, draw_text, panel_width
 from ...editor.nodes import GraphNode
 from ...editor.ports import SIDES
@@ -144,7 +144,8 @@ class ANIMGRAPH_PT_sets(_GraphPanel, Panel):
             button = heading.operator("animgraph.remove_set", text="", icon="X")
             button.tree, button.index = tree.name, index
             for cell in filter(None, map(clip_set.cells.get, tree.slots.keys())):
-                column.prop(cell, "action", text="", placeholder=cell.action_name or "None")
+                button = draw_action_button(column, cell, "action", "None")
+                button.clip_set, button.setting = clip_set.name, cell.name
         if not tree.slots:
             draw_text(layout, "Name a slot on a Clip to add a row", panel_width(context), "INFO")
         layout.operator("animgraph.add_set", icon="ADD").tree = tree.name

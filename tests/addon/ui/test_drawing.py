@@ -10,8 +10,9 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.editor.nodes import node_type
-from animgraph.animgraph_addon.ui import menus
+from animgraph.animgraph_addon.ui import clip_list, menus
 from animgraph.animgraph_addon.ui.operators import assets, command, perform, quality
+from animgraph.animgraph_addon.ui.operators.action_picker import ActionChooser
 from animgraph.runtime import graph_from_json
 from animgraph.runtime.nodes import NODE_TYPES
 from support.blender.scenes import add_ramp, add_rig, add_runner, attach, go
@@ -159,15 +160,22 @@ def test_dialogs_lists_and_progress_draw():
             own |= {"use_level": False, "bones": source, "reduce": True}
             cls.draw(SimpleNamespace(layout=Layout(texts), **own), context)
     offer = manager.operator_properties_last("animgraph.add_clips").actions.add()
+    movements = manager.operator_properties_last("animgraph.build_locomotion")
+    (field := movements.fields.add()).name, movements.fields.add().name = "idle", "walk"
+    layout = Layout(texts)
+    own = {name: getattr(movements, name) for name in ("bl_rna", "fields", "actions")}
+    ActionChooser.draw(SimpleNamespace(layout=layout, field_index=0, **own), context)
+    clip_list.ANIMGRAPH_UL_actions.draw_filter(None, context, layout)
     items = {
         "parameters": tree.parameters[0],
         "bone_weights": tree.nodes["Right Arm"].settings.mask[0],
         "actions": offer,
+        "action_fields": field,
         "takes": animgraph.add_take(context.object, "Stroll", 1, 3, loop=True),
     }
     for cls in ours("UL"):
         cls.draw_item(
-            None, context, Layout(texts), None, items[cls.__name__.partition("UL_")[2]], 0, None, ""
+            None, context, Layout(texts), movements, items[cls.__name__.partition("UL_")[2]], 0, None, ""
         )
     animgraph.bake_takes(context.object)
     assert "Seam error" in " ".join(draw_window(tree))

@@ -283,6 +283,7 @@ def test_a_message_leads_to_its_node_within_a_group():
 
 def test_every_operator_has_a_poll_a_tooltip_and_undo_unless_it_changes_no_data():
     harmless = {
+        "delay_autosave",
         "export_graph",
         "export_bone_map",
         "export_parameters",

@@ -21,12 +21,12 @@ from ..graphs import clip, document
 from .screens import context_for
 
 #: Blender runs them only in a window, so what they call is run in their place.
-POINTING, PERFORMING = {"drag", "hover"}, {"perform", "stop_performing"}
+POINTING, PERFORMING = {"drag", "hover", "delay_autosave"}, {"perform", "stop_performing"}
 #: Those that put the user's work at the most risk come up more often.
 FAVOURITES = ["bake", "bake_takes", "clear_bake", "scatter", "load_take_keys", "store_take_keys", "perform"]
 #: The type of node that an operator works on.
 _NODES = {
-    **dict.fromkeys(("mark_contacts", "make_loop"), "clip"),
+    **dict.fromkeys(("mark_contacts", "make_loop", "choose_clip"), "clip"),
     **dict.fromkeys(("place_samples", "add_input", "remove_input", "move_input"), "blend_1d"),
     **dict.fromkeys(("dynamics_preset", "link_ring", "fit_capsules", "toggle_curve"), "bone_dynamics"),
     **dict.fromkeys(("show_mask", "add_mask_bone", "remove_mask_bone", "fill_mask"), "mask"),
@@ -233,6 +233,7 @@ class Commands:
             "change_type": {"type": pick(["clip", "mirror", "blend_1d", "speed", "math"])},
             "toggle_curve": {"setting": pick(curves) or ""},
             "make_parameter": {"setting": pick(node.pins() if node else ()) or ""},
+            "choose_clip": {"action": self.any_action().name},
             "fill_mask": {"bone": pick(bones)},
             "set_joint": {"joint": "head", "bone": pick(bones)},
         }.get(name, {})

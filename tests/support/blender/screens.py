@@ -75,6 +75,7 @@ def context_for(tree, kind="NODE_EDITOR", shown=(-2400, -1500, 600, 1500)):
             )
         },
         **own,
+        region_popup=None,
         region_data=SimpleNamespace(perspective_matrix=FRONT, view_location=(0, 0, 1.5)),
     )
 

@@ -1,0 +1,218 @@
+"""The list of clips in a dialog, which measures the rows that are in view and previews the active one."""
+
+import math
+import time
+from typing import Any, get_args
+
+import bpy
+from bpy.app import handlers
+from bpy.props import BoolProperty, StringProperty
+from bpy.types import Operator, PropertyGroup, UIList
+
+from ...runtime.analysis.motion import Kind
+from ...runtime.names import normal
+from ..clips.actions import find_action
+from ..live.frame_change import install, persistent
+from ..tools.clip_measures import is_measured, measures_of
+from ..tools.clip_preview import preview
+
+WIDTH = 480
+#: The seconds of measuring between two redraws.
+_SLICE = 0.05
+_DIRECTIONS = "", " left", " back", " right"
+
+
+class ClipBrowser:
+    """What belongs to the dialog that is open."""
+
+    def __init__(self) -> None:
+        self.is_open = False
+        self.rig: Any = None
+        #: The dialog's region, which Blender draws again only when it is told to.
+        self.popup: Any = None
+        self._motions: dict[str, tuple[str, str]] = {}
+        self._waiting: dict[str, None] = {}
+
+    def open(self, context: Any, rig: Any) -> None:
+        self.close()
+        self.is_open, self.rig = True, rig
+        if context.screen and context.screen.is_animation_playing:
+            bpy.ops.screen.animation_cancel(restore_frame=False)
+        for installed in _closing():
+            install(installed, _close, True)
+        if not bpy.app.background:
+            operators: Any = bpy.ops
+            operators.animgraph.delay_autosave("INVOKE_DEFAULT")
+
+    def close(self) -> None:
+        self.is_open, self.rig, self.popup = False, None, None
+        self._motions.clear()
+        self._waiting.clear()
+        preview.stop()
+
+    def preview(self, name: str) -> None:
+        action = find_action(name)
+        preview.start(self.rig, action) if action and self.rig else preview.stop()
+
+    def motion(self, name: str) -> tuple[str, str]:
+        """A clip's class and speed, as text. One that is not measured yet is put first in line."""
+        if name not in self._motions:
+            action = find_action(name)
+            if not (action and self.rig and self.rig.pose):
+                return "", ""
+            if name in self._waiting or not is_measured(self.rig, action):
+                self._waiting.pop(name, None)
+                self._waiting[name] = None
+                if not bpy.app.timers.is_registered(_measure):
+                    bpy.app.timers.register(_measure, first_interval=_SLICE)
+                return "…", ""
+            self._motions[name] = _described(measures_of(self.rig, action))
+        return self._motions[name]
+
+    def matches(self, name: str, search: str) -> bool:
+        """Whether each word is in the clip's name, or is its class."""
+        lacking = [word for word in normal(search).casefold().split() if word not in normal(name).casefold()]
+        are_classes = set(lacking) <= set(get_args(Kind))
+        return are_classes and all(word in self.motion(name)[0].lower() for word in lacking)
+
+    def measure(self) -> bool:
+        """For a slice of time. Tells whether any clip is still waiting."""
+        until = time.perf_counter() + _SLICE
+        while self._waiting and time.perf_counter() < until:
+            name, _ = self._waiting.popitem()
+            self._motions[name] = _described(measures_of(self.rig, find_action(name)))
+        if self.popup:
+            self.popup.tag_refresh_ui()
+            self.popup.tag_redraw()
+        return bool(self._waiting)
+
+
+browser = ClipBrowser()
+
+
+class ANIMGRAPH_OT_delay_autosave(Operator):
+    """Keep a previewed pose out of the autosave, which waits for as long as this runs"""
+
+    bl_idname = "animgraph.delay_autosave"
+    bl_label = "Delay Autosave"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return browser.is_open
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self._timer = context.window_manager.event_timer_add(0.2, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        if browser.is_open:
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        return {"CANCELLED", "PASS_THROUGH"}
+
+    def cancel(self, context: Any) -> None:
+        context.window_manager.event_timer_remove(self._timer)
+
+
+def _measure() -> float | None:
+    return 0.01 if browser.measure() else None
+
+
+def _described(measures: Any) -> tuple[str, str]:
+    if measures is None:
+        return "Unknown", ""
+    scene: Any = bpy.context.scene
+    way = _DIRECTIONS[round(measures.direction / (math.pi / 2)) % 4] * (measures.kind in ("walk", "run"))
+    return measures.kind.title() + way, f"{measures.speed * scene.unit_settings.scale_length:.2f} m/s"
+
+
+def _draw_facts(layout: Any, name: str) -> None:
+    action, (kind, speed) = find_action(name), browser.motion(name)
+    count = round(action.frame_range.y - action.frame_range.x) + 1 if action else 0
+    length = f"{count} frame{'s' * (count > 1)}" if count else ""
+    columns = layout.split(factor=0.36)
+    for text, alignment in ((length, "RIGHT"), (kind, "CENTER"), (speed, "RIGHT")):
+        row = columns.row()
+        row.alignment = alignment
+        row.label(text=text)
+
+
+class AnimGraphActionItem(PropertyGroup):
+    """Its name is that of an action."""
+
+    use: BoolProperty(name="Add", description="Use this action", default=True)
+
+
+class AnimGraphActionField(PropertyGroup):
+    """Its name is that of an operator's property, which names an action."""
+
+    label: StringProperty(description="What the property is called")
+
+
+class ANIMGRAPH_UL_actions(UIList):
+    def draw_item(  # type: ignore[override]
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
+    ) -> None:
+        columns = layout.split(factor=0.5)
+        row = columns.row(align=True)
+        if hasattr(data, "use_all"):
+            row.prop(item, "use", text="")
+        row.label(text=item.name or "None", translate=not item.name)
+        _draw_facts(columns, item.name)
+
+    def draw_filter(self, context: Any, layout: Any) -> None:
+        layout.label(text="Search by name or by class, above the list")
+
+    def filter_items(self, context: Any, data: Any, property: Any) -> Any:
+        items = getattr(data, property)
+        return [self.bitflag_filter_item * browser.matches(item.name, data.search) for item in items], []
+
+
+class ANIMGRAPH_UL_action_fields(UIList):
+    def draw_item(  # type: ignore[override]
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
+    ) -> None:
+        columns, action = layout.split(factor=0.5), getattr(data, item.name)
+        names = columns.split(factor=0.2)
+        names.label(text=item.label)
+        value = names.row()
+        value.active = bool(action)
+        value.label(text=action or "None", icon="ACTION", translate=not action)
+        _draw_facts(columns, action)
+
+
+def draw_list(layout: Any, context: Any, operator: Any, most_rows: int) -> None:
+    """The `search` field, and the `actions` with their active `index`."""
+    browser.popup = context.region_popup if browser.is_open else None
+    row = layout.row()
+    if hasattr(operator, "use_all"):
+        tick = row.row()
+        tick.ui_units_x = 2.5
+        tick.prop(operator, "use_all")
+    row.prop(operator, "search", text="", icon="VIEWZOOM", placeholder="Search by name or class")
+    rows = min(max(len(operator.actions), 3), most_rows)
+    layout.template_list(
+        "ANIMGRAPH_UL_actions", "", operator, "actions", operator, "index", rows=rows, maxrows=rows
+    )
+    if browser.rig:
+        layout.label(text="Click a clip to preview it on the rig", icon="PLAY")
+
+
+def _closing() -> list[Any]:
+    """The events after which the rig and the actions may have been freed."""
+    return [handlers.load_pre, handlers.undo_pre, handlers.redo_pre]
+
+
+@persistent
+def _close(*_: Any) -> None:
+    browser.close()
+
+
+def unregister() -> None:
+    browser.close()
+    for installed in _closing():
+        install(installed, _close, False)
+    if bpy.app.timers.is_registered(_measure):
+        bpy.app.timers.unregister(_measure)
