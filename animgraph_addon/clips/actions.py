@@ -13,12 +13,13 @@ from bpy.types import ID, Action, FCurve
 from ...runtime import AnimGraphError, Channel, Clip, Marker, Spline
 from ...runtime.animation.clip import TRANSFORMS
 from ...runtime.names import find, normal
+from ...runtime.retarget.retargeting import can_retarget
 from .. import versions
 from ..data import paths
 from ..data.animated_ids import curve_name
 from ..data.animation import playing
 from ..data.curves import keys_of, signature, to_spline
-from .retarget_rigs import source_of
+from .retarget_rigs import of_rig, of_source, source_of
 
 #: For each animated ID of a rig, the slot of an action that it plays, if any.
 Slots = tuple[str | None, ...]
@@ -51,15 +52,23 @@ def is_clip(action: Any) -> bool:
 
 def clips_for(rig: Any) -> list[Action]:
     """The actions that mostly key a rig's bones, or can be retargeted. All clips, if there is no armature."""
-    bones, found = set(map(normal, rig.pose.bones.keys())) if rig and rig.pose else None, []
-    for action in filter(is_clip, bpy.data.actions):
-        keyed = {
-            normal(channel.target) for channel in map(bone_channel, versions.all_fcurves(action)) if channel
-        }
-        shared = len(keyed.intersection(bones or ()))
-        if bones is None or source_of(action) or (shared and 2 * shared >= min(len(keyed), len(bones))):
-            found.append(action)
-    return found
+    clips = list(filter(is_clip, bpy.data.actions))
+    if not (rig and rig.pose):
+        return clips
+    bones, target = set(map(normal, rig.pose.bones.keys())), cache(lambda: of_rig(rig))
+
+    @cache
+    def takes_clips_of(data: Any) -> bool:
+        return can_retarget(of_source(data).spelled_as(target(), target().skeleton.former_names), target())
+
+    def fits(action: Action) -> bool:
+        if (data := source_of(action)) and takes_clips_of(data):
+            return True
+        keyed = {normal(each.target) for each in map(bone_channel, versions.all_fcurves(action)) if each}
+        shared = len(keyed & bones)
+        return shared > 0 and (shared == len(keyed) if data else 2 * shared >= min(len(keyed), len(bones)))
+
+    return list(filter(fits, clips))
 
 
 def choose_slots(action: Action, animated_ids: Sequence[ID]) -> tuple[Slots, tuple[str, ...]]:

@@ -12,7 +12,7 @@ from ..rig.constraint_graph import ConstraintGraph
 from ..rig.pose import LOCATION, ROTATION, SCALE, Layout, quaternions
 from ..rig.posture import Posture
 from ..rig.skeleton import Skeleton
-from .humanoid_rig import frame
+from .axes import axes_of, frame
 
 
 def channels(
@@ -57,7 +57,7 @@ def _pose_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats)
         if bone in moves:
             goal = moves[bone] @ about.rest
             basis = np.linalg.pinv(axes) @ goal[:, :3, :3] / inherited
-            rotation = frame(basis[..., 1], basis[..., 0])[..., [1, 0, 2]] * (1, 1, -1)
+            rotation = axes_of(basis)
             data[:, ROTATION, bone] = rotations.from_matrix(rotation)
             data[:, SCALE, bone] = scale = (basis * rotation).sum(axis=1)
             own[:, :3, :3] = axes @ rotation * scale[:, None] * inherited

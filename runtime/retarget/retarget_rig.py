@@ -8,8 +8,10 @@ from ..errors import AnimGraphError
 from ..names import spelled
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.recognition.body import body_of
+from ..rig.recognition.joints import check
 from ..rig.skeleton import Skeleton
 from .humanoid_rig import HumanoidRig
+from .quadruped_rig import QuadrupedRig
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +32,12 @@ class RetargetRig:
         return self.skeleton.bone_map or (body_of(self.skeleton).bone_map if self.skeleton.bones else {})
 
     @cached_property
-    def humanoid(self) -> HumanoidRig | str:
-        """Or why it is none."""
+    def mapped(self) -> HumanoidRig | QuadrupedRig | str:
+        """Or why it is neither."""
         try:
-            return HumanoidRig(self.skeleton, self.bone_map)
+            check(self.bone_map, self.skeleton)
+            kind = QuadrupedRig if body_of(self.skeleton).kind == "quadruped" else HumanoidRig
+            return kind(self.skeleton, self.bone_map)
         except AnimGraphError as error:
             return f"{self.name} {error}"
 

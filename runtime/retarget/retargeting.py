@@ -14,9 +14,12 @@ from ..maths.spline import Spline
 from ..names import spelled
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import WEIGHT, Layout
-from . import controls
-from .body import Motion, follow
-from .humanoid_rig import HumanoidRig, ground_axes
+from . import controls, humanoid_motion, quadruped_motion
+from .axes import ground_axes
+from .helper_motion import Moves, with_helpers
+from .humanoid_rig import HumanoidRig
+from .motion import Motion
+from .quadruped_rig import QuadrupedRig
 from .retarget_rig import RetargetRig
 from .same_hierarchy import SameHierarchy
 
@@ -50,6 +53,11 @@ def fits(clip: Clip, source: RetargetRig, target: RetargetRig) -> bool:
     )
 
 
+def can_retarget(source: RetargetRig, target: RetargetRig) -> bool:
+    """Whether `retarget` takes the source's clips. It reads no motion."""
+    return not _mismatch(source, target) or _matches(source, target) is not None
+
+
 def retarget(
     clip: Clip,
     source: RetargetRig,
@@ -61,41 +69,69 @@ def retarget(
 
     `solved` is the clip as it played on the source, with quaternions, where its own keys do not tell.
     """
+    matches = _matches(source, target)
+    if not matches and (reason := _mismatch(source, target)):
+        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {reason}")
     frames = _frames(clip, target.constraint_graph.is_constrained)
     layout = Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
     sampler = (solved or clip).sampler(layout)
     matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
-    are_human = isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig)
-    matches, hips = _matches(source, target, are_human), GroundSpace(target.skeleton).hips
-    if matches and (not are_human or (matches.are_alike and not target.constraint_graph.is_constrained)):
-        moves = matches.moves(matrices, hips)
-    elif isinstance(source.humanoid, HumanoidRig) and isinstance(target.humanoid, HumanoidRig):
-        travel = source.unit / target.unit if keeps_distances else None
-        motion = Motion.of(source.humanoid, matrices)
-        moves = follow(motion, target.humanoid, frames / clip.frame_rate, travel).moves()
-        hips = target.humanoid.bones["hips"]
+    if matches:
+        moves = matches.moves(matrices, hips := GroundSpace(target.skeleton).hips)
     else:
-        errors = [each.humanoid for each in (source, target) if isinstance(each.humanoid, str)]
-        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {'. And '.join(errors)}")
+        travel = source.unit / target.unit if keeps_distances else None
+        moves, hips = _by_joints(source, target, matrices, frames / clip.frame_rate, travel)
     data = controls.channels(target.constraint_graph, moves, target.driven_values, hips)
     if not np.isfinite(data).all():
         raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted, as it scales a bone to nothing")
     return _with_bones(clip, tuple(target.skeleton.index), frames, data)
 
 
-def _matches(source: RetargetRig, target: RetargetRig, are_human: bool) -> SameHierarchy | None:
-    """By their bones' names if they have most in common, and otherwise by their joints."""
+def _by_joints(
+    source: RetargetRig, target: RetargetRig, matrices: Floats, seconds: Floats, travel: float | None
+) -> tuple[Moves, int]:
+    """The moves of the target's bones, and the bone of its hips."""
+    theirs, ours = source.mapped, target.mapped
+    if isinstance(theirs, HumanoidRig) and isinstance(ours, HumanoidRig):
+        moves = humanoid_motion.follow(Motion.of(theirs, matrices), ours, seconds, travel).moves()
+    else:
+        assert isinstance(theirs, QuadrupedRig) and isinstance(ours, QuadrupedRig)
+        moves = quadruped_motion.follow(Motion.of(theirs, matrices), ours, travel).moves()
+    return with_helpers(moves, theirs, matrices, ours, target.constraint_graph), ours.bones["hips"]
+
+
+def _mismatch(source: RetargetRig, target: RetargetRig) -> str:
+    """Why motion cannot pass through their bone maps. Empty if it can."""
+    if errors := [each.mapped for each in (source, target) if isinstance(each.mapped, str)]:
+        return ". And ".join(errors)
+    if type(source.mapped) is type(target.mapped):
+        return ""
+    animal, person = (source, target) if isinstance(source.mapped, QuadrupedRig) else (target, source)
+    return (
+        f"{animal.name} goes on four legs, with '{animal.bone_map['left_upper_arm']}' as a front leg, "
+        f"and {person.name} goes on two. Use a clip that was made for "
+        + ("a four-legged animal" if animal is target else "a humanoid")
+    )
+
+
+def _matches(source: RetargetRig, target: RetargetRig) -> SameHierarchy | None:
+    """The skeletons paired bone by bone, where that serves better than their bone maps do."""
     theirs = {name.rpartition(":")[2]: bone for name, bone in source.skeleton.index.items()}
     ours = {name.rpartition(":")[2]: bone for name, bone in target.skeleton.index.items()}
     seeds = {ours[name]: theirs[name] for name in ours if name in theirs}
-    if are_human:
+    are_mapped = not any(isinstance(each.mapped, str) for each in (source, target))
+    if not _mismatch(source, target):
+        # A control rig needs its IK targets and poles set, which only the bone map tells.
+        if target.constraint_graph.is_constrained and isinstance(target.mapped, HumanoidRig):
+            return None
         joints = sorted(source.bone_map.keys() & target.bone_map.keys())
         pairs = ((target.bone_map[joint], source.bone_map[joint]) for joint in joints)
         seeds = {target.skeleton.index[own]: source.skeleton.index[other] for own, other in pairs}
     elif 2 * len(seeds) <= min(len(theirs), len(ours)):
         return None
     into, back = (ground_axes(each.skeleton) for each in (source, target))
-    return SameHierarchy(source.skeleton, target.skeleton, seeds, back.T @ into)
+    matches = SameHierarchy(source.skeleton, target.skeleton, seeds, back.T @ into)
+    return matches if not are_mapped or matches.are_alike else None
 
 
 def _frames(clip: Clip, is_costly: bool) -> Floats:

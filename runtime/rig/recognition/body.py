@@ -14,6 +14,7 @@ from .by_names import by_names
 from .by_shape import by_shape
 from .checks import doubts_about
 from .completion import complete
+from .helper_bones import HelperBones
 from .joints import ALL_JOINTS, ARM, LEG, REQUIRED, SIDES, TOES, Joints, both, limb
 from .orientation import Orientation
 
@@ -128,6 +129,15 @@ class Body:
             for leg in self.legs[:2]
         ]
         return (float(np.mean(spans)) if spans else 0.0) or self._tree.size / 2
+
+    @cached_property
+    def helpers(self) -> HelperBones:
+        return HelperBones(self._tree, self.joints, self.leg_length)
+
+    @cached_property
+    def sample_matrices(self) -> Floats:
+        """(pose, bone, 4, 4): the body in poses from its own clips, of which there may be none."""
+        return self._tree.skeleton.matrices(self._tree.sample_poses)
 
     @property
     def likely_unit(self) -> float:

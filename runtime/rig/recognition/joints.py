@@ -46,6 +46,19 @@ def limb(joints: Joints, side: str, parts: tuple[str, ...]) -> list[int]:
     return [joints[joint] for part in parts if (joint := f"{side}_{part}") in joints]
 
 
+def holes_in(bone_map: BoneMap) -> list[str]:
+    """The joints that it needs and lacks. A pair of stub limbs lacks the same lower joints on both sides."""
+    stubs = [
+        f"{side}_{part}"
+        for top, *lower in (ARM, LEG)
+        if all(f"{side}_{top}" in bone_map for side in SIDES)
+        for part in lower
+        if not any(f"{side}_{part}" in bone_map for side in SIDES)
+        for side in SIDES
+    ]
+    return [joint for joint in REQUIRED if joint not in bone_map and joint not in stubs]
+
+
 def check(bone_map: BoneMap, skeleton: Skeleton) -> None:
     """Raises AnimGraphError with the end of a sentence about the skeleton."""
     for joint, bone in bone_map.items():
@@ -53,7 +66,7 @@ def check(bone_map: BoneMap, skeleton: Skeleton) -> None:
             raise AnimGraphError(f"has no bone '{bone}' for {joint}{suggestion(bone, skeleton.index)}")
         if (other := next(each for each in bone_map if bone_map[each] == bone)) != joint:
             raise AnimGraphError(f"has '{bone}' in its bone map as both {other} and {joint}")
-    if holes := [joint for joint in REQUIRED if joint not in bone_map]:
+    if holes := holes_in(bone_map):
         unused = [name for name in skeleton.index if name not in bone_map.values()]
         spare = f". Its bones without a joint are {listing(unused, 12)}" if unused else ""
         raise AnimGraphError(f"has no bone for {listing(holes, len(holes))} in its bone map{spare}")

@@ -1,0 +1,138 @@
+"""The bones that serve a body's joints without being any: twist bones, props and followers."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ...maths.arrays import length
+from ..bone_names import is_control, is_end, words
+from .bone_tree import BoneTree
+from .joints import ARM, LEG, SIDES, TOES, Joints
+
+_TWIST_WORDS = {"twist", "roll"}
+_PROP_WORDS = {"prop", "weapon", "sword", "shield", "gun", "item", "socket", "slot", "handslot", "attach"}
+#: In the segment's lengths: how far a twist bone may lie off it, and how far if it is called one.
+_OFF_LINE, _OFF_LINE_IF_NAMED = 0.04, 0.2
+#: In leg lengths: how near a bone is to the joint that it rests on, and a loose prop to its hand.
+_ON_JOINT, _IN_HAND = 0.015, 0.35
+
+
+class Twist(NamedTuple):
+    bone: int
+    #: The bone of the upper arm, forearm, thigh or shin that it lies on, and that of the next joint.
+    segment: int
+    end: int
+    #: Where it starts, from 0 at the segment's joint to 1 at the next.
+    position: float
+    #: Whether the next joint hangs from it.
+    is_link: bool
+
+
+class HelperBones:
+    """Bones are indices. A bone with a constraint is none of these, as the rig itself moves it."""
+
+    def __init__(self, tree: BoneTree, joints: Joints, leg_length: float) -> None:
+        self._tree, self._joints, self._leg = tree, joints, leg_length
+        skeleton, self._mapped = tree.skeleton, set(joints.values())
+        self._above = [skeleton.ancestry(bone)[1:] for bone in range(len(skeleton.bones))]
+        self._carriers = {each for bone in self._mapped for each in self._above[bone]}
+        spare = (b for b, about in enumerate(skeleton.bones) if not (b in self._mapped or about.constraints))
+        #: Parents come first.
+        self._spare = [] if tree.prefix else sorted(spare, key=lambda bone: len(self._above[bone]))
+
+    @cached_property
+    def twists(self) -> list[Twist]:
+        """The bones on a limb's segment that take a share of its roll."""
+        segments = (
+            [self._joints.get(f"{side}_{part}") for part in pair]
+            for side in SIDES
+            for pair in (*pairwise(ARM), *pairwise(LEG))
+        )
+        return [t for a, b in segments if a is not None and b is not None for t in self._twists_on(a, b)]
+
+    @cached_property
+    def followers(self) -> dict[int, int]:
+        """The bones that rest on a limb's joint without hanging from it, each with that joint's bone.
+
+        They are IK goals that have lost their constraints, or a second set of bones that has the skin.
+        """
+        parts = (ARM[2], LEG[2], *TOES.values(), *ARM[:2], *LEG[:2])
+        limbs = [
+            self._joints[j] for part in parts for side in SIDES if (j := f"{side}_{part}") in self._joints
+        ]
+        resting = {}
+        for bone in (bone for bone in self._spare if bone not in self._carriers):
+            on = (joint for joint in limbs if self._tree.span(bone, joint) < _ON_JOINT * self._leg)
+            if (joint := next(on, None)) is not None and joint not in self._above[bone]:
+                resting[bone] = joint
+        # A lone bone beside a joint, such as a kneecap or an exporter's end bone, stays with its parent.
+        parents = self._tree.skeleton.parents
+        in_chains = {b for bone in resting if parents[bone] in resting for b in (bone, parents[bone])}
+        return {
+            bone: joint
+            for bone, joint in resting.items()
+            if bone in in_chains or not self.is_carried_by(bone, self._limb_parent(joint))
+        }
+
+    @cached_property
+    def props(self) -> dict[int, int]:
+        """The bones for things that are held, each with the bone of its hand. It need not hang from that."""
+        tree, found = self._tree, dict[int, int]()
+        hands = [self._joints[joint] for side in SIDES if (joint := f"{side}_hand") in self._joints]
+        for bone in self._spare if hands else ():
+            if bone in self._carriers or bone in self.followers or found.keys() & self._above[bone]:
+                continue
+            name, hand = tree.names[bone], min(hands, key=lambda each: tree.span(bone, each))
+            is_named = not _PROP_WORDS.isdisjoint(words(name))
+            if (carrier := self.carrier(bone)) in hands:
+                hand, is_held = carrier, True
+            else:
+                is_loose = carrier in (None, self._joints.get("hips")) and len(self._above[bone]) < 2
+                is_held = is_loose and tree.span(bone, hand) < _IN_HAND * self._leg
+                is_named &= carrier is None or not tree.skeleton.bones[bone].connected
+                is_held &= is_named or (carrier is None and tree.deforms(bone))
+            if is_held and (
+                is_named or not (is_end(name) or is_control(name) or self._has_twin(bone, hand, hands))
+            ):
+                found[bone] = hand
+        return found
+
+    def carrier(self, bone: int) -> int | None:
+        """The nearest bone above it that has a joint."""
+        return next((each for each in self._above[bone] if each in self._mapped), None)
+
+    def is_carried_by(self, bone: int, joint: int | None) -> bool:
+        return joint is not None and self.carrier(bone) == joint
+
+    def _limb_parent(self, joint: int) -> int | None:
+        """Like `carrier`, but a foot that hangs from the root has its shin."""
+        return next((each for each in self._tree.above(joint) if each in self._mapped), None)
+
+    def _has_twin(self, bone: int, hand: int, hands: list[int]) -> bool:
+        """Whether the other hand has a bone like it, as it has for a finger or a palm."""
+        tree, distance = self._tree, self._tree.span(bone, hand)
+        return any(
+            abs(tree.span(twin, other) - distance) < 0.002 * self._leg
+            for other in set(hands) - {hand}
+            for twin in self._spare
+            if twin != bone and self.carrier(twin) == (other if self.carrier(bone) == hand else None)
+        )
+
+    def _twists_on(self, segment: int, end: int) -> Iterator[Twist]:
+        tree = self._tree
+        line, found = tree.rest[end] - tree.rest[segment], {}
+        for bone in self._spare if line.any() else ():
+            if self.carrier(bone) != segment or not tree.deforms(bone) or is_end(tree.names[bone]):
+                continue
+            way = tree.rest[bone] - tree.rest[segment]
+            position, off = float(way @ line / (line @ line)), length(np.cross(way, line))[0] / (line @ line)
+            is_named = not _TWIST_WORDS.isdisjoint(words(tree.names[bone]))
+            if -0.05 < position < 1.05 and off < (_OFF_LINE_IF_NAMED if is_named else _OFF_LINE):
+                found[bone] = position, is_named or 0.1 < position < 0.9
+        for bone, (position, is_clear) in found.items():
+            # A bone on the joint itself is one only as the first of several.
+            if is_clear or any(found.get(child, (0, False))[1] for child in tree.skeleton.children[bone]):
+                yield Twist(bone, segment, end, min(max(position, 0.0), 1.0), bone in self._above[end])
