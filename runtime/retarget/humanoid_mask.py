@@ -32,12 +32,17 @@ def bone_map_of(skeleton: Skeleton) -> dict[str, str]:
 
 
 def anatomy_of(skeleton: Skeleton, bone_map: Mapping[str, str]) -> Anatomy:
-    """A bone map that the user has given counts for more than the names. A guessed one only stands in."""
+    """The bone map counts for more than the names, which tell only of the bones that it leaves out."""
     parents = {bone.name: bone.parent for bone in skeleton.bones}
-    named = Anatomy(parents)
-    if not skeleton.bone_map and any(side for _, side in named.roles.values()):
-        return named
-    return Anatomy(parents, {bone: _role(joint) for joint, bone in bone_map.items()})
+    named, known = Anatomy(parents).roles, {bone: _role(joint) for joint, bone in bone_map.items()}
+    sides = [(named[bone].side, role.side) for bone, role in known.items() if bone in named and role.side]
+    if 2 * sum(said not in ("", side) for said, side in sides) > len(sides):
+        # Its names have left and right swapped, those of its other bones too.
+        other = dict(zip(SIDES, SIDES[::-1], strict=True))
+        known = {bone: Role(part, other[side]) for bone, (part, side) in named.items() if side} | known
+    # A 3ds Max Biped's collarbones hang from its neck, which is the spine's last joint for that reason.
+    necks = {bone for bone, role in known.items() if role.part == "spine" and named.get(bone) == ("neck", "")}
+    return Anatomy(parents, {bone: role for bone, role in known.items() if bone not in necks})
 
 
 def joints_of(skeleton: Skeleton) -> dict[str, list[str]]:

@@ -44,13 +44,18 @@ def reach(
             third = _third_segment(ways, end, leg.hinge, hinge, guess)
             found[joints[2]] = swing(swung @ ways[2], third) @ swung
             end = end - third
-        for joint, way, now in zip(joints, ways, _bent(end, *length(ways[:2])[:, 0], hinge), strict=False):
-            found[joint] = frame(now, np.cross(now, np.cross(hinge, now))) @ frame(way, leg.hinge).T
+        first, second = length(ways[:2])[:, 0]
+        for joint, way, now in zip(joints, ways, _bent(end, first, second, hinge), strict=False):
+            found[joint] = frame(now, hinge) @ frame(way, leg.hinge).T
     if joints[-1] in rig.bones:
-        is_given = other.joints[-1] in source.rig.bones
-        found[joints[-1]] = source.orientations[other.joints[-1]] if is_given else girdle
+        found[joints[-1]] = paw_rotation(source, other)
     theirs, ours = (_below(each.rig, line[-1]) for each, line in ((source, other.joints), (motion, joints)))
     return found | dict.fromkeys(ours, source.orientations[theirs[0]] if theirs else found[joints[-1]])
+
+
+def paw_rotation(source: Motion[QuadrupedRig], leg: Leg) -> Floats:
+    """A stub has no paw to copy, so that one stays as level as the trunk."""
+    return source.orientations[leg.joints[-1] if leg.joints[-1] in source.rig.bones else leg.girdle]
 
 
 def _below(rig: QuadrupedRig, paw: str) -> list[str]:

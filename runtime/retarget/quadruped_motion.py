@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..maths.arrays import Floats, length, smoothstep, unit
+from ..maths.arrays import Flags, Floats, length, smoothstep, unit
 from ..rig.recognition.joints import ARM, LEG
 from . import quadruped_legs
 from .axes import Z, about, swing, turned
@@ -134,23 +134,26 @@ def _goal(source: Animal, motion: Animal, other: Leg, own: Leg, lift: Floats, st
     aside = (ours[own_paw] - ours[own_top]) - (theirs[paw] - theirs[top]) * scale
     free = motion.positions[own_top] + (source.positions[paw] - source.positions[top]) * scale
     free += motion.orientations[own.girdle] @ aside
-    free[:, 2] = np.maximum(free[:, 2], ours[own_paw][2])
     girdle = source.orientations[other.girdle]
     is_over = np.maximum(_ramp(np.abs(girdle[:, 2, 0]), 0.35, 0.8), _ramp(girdle[:, 2, 2], 0.0, -0.5))
     weight = np.maximum(is_over, _ramp(lift, 0.3, 0.8))[:, None]
-    return on_ground + (free - on_ground) * weight
+    goal = on_ground + (free - on_ground) * weight
+    # A paw that tips forwards stands on its toes.
+    tip = quadruped_legs.paw_rotation(source, other)[:, 2] @ own.tip
+    goal[:, 2] = np.maximum(goal[:, 2], ours[own_paw][2] + np.maximum(own.tip[2] - tip, 0.0))
+    return goal
 
 
 def _heading(source: Animal) -> Floats:
     """From the line of the trunk, and from its width, which still tells when the animal rears."""
     ends, positions = _ends(source), source.positions
-    across = unit(sum(positions[f"left_{part}"] - positions[f"right_{part}"] for part in _ENDS))
+    across = unit(np.sum([positions[f"left_{part}"] - positions[f"right_{part}"] for part in _ENDS], axis=0))
     ahead = unit(ends[1] - ends[0])
     left = np.cross(Z, ahead) * _ramp(source.orientations["hips"][:, 2:, 2], 0.0, 0.5) + 0.1 * across
     return np.unwrap(np.arctan2(left[:, 1], left[:, 0]))
 
 
-def _held(heading: Floats, is_planted: Floats) -> Floats:
+def _held(heading: Floats, is_planted: Flags) -> Floats:
     """The heading, but constant during each contact. It is true at both ends, so that a loop still closes."""
     lag, last = np.zeros(len(heading)), len(heading) - 1
     edges = np.flatnonzero(np.diff(is_planted, prepend=False, append=False)).reshape(-1, 2)

@@ -1,7 +1,6 @@
 """A four-legged skeleton as retargeting sees it. Its reference pose is the one that it stands in."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,8 @@ from .motion import Motion
 
 #: The fraction of a leg's height above which the bone before the toe is a third segment, and no paw.
 _THIRD_SEGMENT = 0.18
+#: In leg heights.
+_LONGEST_PAW = 0.35
 #: The sines of angles. A leg that is bent more at rest shows its hinge, and one bent more in a pose its side.
 _BENT, _FLEXED = 0.15, 0.3
 
@@ -29,6 +30,8 @@ class Leg(NamedTuple):
     hinge: Floats
     #: Of its top above the floor.
     height: float
+    #: From the paw's joint to the front of its sole, at rest.
+    tip: Floats
 
 
 class QuadrupedRig(MappedRig):
@@ -54,20 +57,31 @@ class QuadrupedRig(MappedRig):
 
     def _leg(self, side: str, parts: tuple[str, ...]) -> Leg:
         joints, toe = [f"{side}_{part}" for part in parts], f"{side}_{TOES[parts]}"
-        height = max(self.rest[joints[0]][2] - self.body.floor, self.span(*joints[:2]))
+        height = max(float(self.rest[joints[0]][2]) - self.body.floor, self.span(*joints[:2]))
         if toe in self.rest and self.rest[joints[-1]][2] - self.rest[toe][2] > _THIRD_SEGMENT * height:
             joints.append(toe)
         # Without a clue, a stifle points forwards and an elbow backwards.
         hinge = self._hinge(joints[:3], X if parts == LEG else -X)
-        return Leg(joints, "hips" if parts == LEG else self.chest, hinge, float(height))
+        return Leg(
+            joints, "hips" if parts == LEG else self.chest, hinge, height, self._tip(joints[-1], height)
+        )
+
+    def _tip(self, paw: str, height: float) -> Floats:
+        ways, down = (
+            self.skeleton.samples.skin @ self.axes.T - self.rest[paw],
+            self.body.floor - self.rest[paw][2],
+        )
+        is_sole = (ways[:, 2] < down + 0.06 * height) & (length(ways[:, :2])[:, 0] < _LONGEST_PAW * height)
+        return np.array((0.0, ways[is_sole, 1].min(initial=0.0), min(down, 0.0)))
 
     def _hinge(self, joints: list[str], usual: Floats) -> Floats:
+        top, middle, end = joints
         at_rest, posed = (
-            np.cross(*(unit(points[b] - points[a]) for a, b in pairwise(joints)))
+            np.cross(unit(points[middle] - points[top]), unit(points[end] - points[middle]))
             for points in (self.rest, self._poses.positions)
         )
         if length(at_rest) > _BENT:
             return unit(at_rest)
-        bends = turned(self._poses.orientations[joints[0]].swapaxes(1, 2), posed)[:, 0]
+        bends = turned(self._poses.orientations[top].swapaxes(1, 2), posed)[:, 0]
         clues = (bends[np.abs(bends) > _FLEXED].sum(), np.round(at_rest[0], 2), usual[0])
         return X * np.sign(next(clue for clue in clues if clue))

@@ -172,7 +172,7 @@ def test_a_real_clip_gives_the_same_joints_on_a_copy_of_its_skeleton(path):
 def test_a_quadruped_is_refused_with_its_bones():
     rig = open_target("gltf/Fox.glb", None)
     attach(rig, {"clip": clip(animgraph.import_clips(shared("data/bvh/cmu16/16_55_run.bvh"))[0].name)})
-    assert "rig 'root' is not humanoid" in messages(rig)[0] and "b_LeftUpperArm_09" in messages(rig)[0]
+    assert "rig 'root' goes on four legs" in messages(rig)[0] and "b_LeftUpperArm_09" in messages(rig)[0]
 
 
 @pytest.mark.slow
