@@ -22,6 +22,8 @@ class ClipFile(NamedTuple):
     has_mesh: bool
     #: The file's table of humanoid bones.
     bone_map: dict[str, str]
+    #: The scales of root bones that the importer will leave out, by the bone's name.
+    dropped_scales: dict[str, float]
 
 
 def placeholder(index: int) -> str:

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ...runtime import AnimGraphError
@@ -42,6 +43,10 @@ class _Record:
 
     def values(self) -> list[Any]:
         return [value for value, _, _ in self._unpacked()]
+
+    def label(self) -> str:
+        """The name of an object."""
+        return str(self.values()[1].partition(_SEPARATOR)[0].decode(errors="replace"))
 
     def settings(self) -> dict[bytes, list[Any]]:
         rows = (each.values() for each in self.at(b"Properties70").all(b"P"))
@@ -79,28 +84,31 @@ def fbx_for_clips(path: Path) -> ClipFile:
         header = struct.Struct("<QQQB" if version >= 7500 else "<IIIB")
         root = _Record(b"", 0, b"", _read(memoryview(data), _START, header))
         objects = root.at(b"Objects")
-        _make_bones(objects, [each.values() for each in root.at(b"Connections").all(b"C")])
+        scales = _make_bones(objects, [each.values() for each in root.at(b"Connections").all(b"C")])
         takes = list[TakeHeader]()
         for stack in objects.all(b"AnimationStack") if objects.all(b"AnimationCurve") else ():
-            name, own = stack.values()[1].partition(_SEPARATOR)[0], stack.settings()
+            name, own = stack.label(), stack.settings()
             start, stop = (
                 own.get(key, [0])[0] / _ticks(root, version) for key in (b"LocalStart", b"LocalStop")
             )
             stack.replace(1, placeholder(len(takes)).encode() + _SEPARATOR + b"AnimStack")
-            takes.append(TakeHeader(name.decode(errors="replace"), (start, stop) if start < stop else None))
+            takes.append(TakeHeader(name, (start, stop) if start < stop else None))
         written = bytearray(data[:_START])
         _write(root.children or [], written, header)
         has_mesh = any(model.values()[2] == b"Mesh" for model in objects.all(b"Model"))
-        return ClipFile(bytes(written), takes, has_mesh, {})
+        return ClipFile(bytes(written), takes, has_mesh, {}, scales)
 
 
-def _make_bones(objects: _Record, links: list[list[Any]]) -> None:
-    """Where no bone is animated, mark the empties and meshes that act as joints as bones."""
+def _make_bones(objects: _Record, links: list[list[Any]]) -> dict[str, float]:
+    """Where no bone is animated, make bones of the empties and meshes that act as joints.
+
+    Returns their scales by name.
+    """
     models = {model.values()[0]: model for model in objects.all(b"Model")}
     kinds = {key: model.values()[2] for key, model in models.items()}
     keyed = {link[2] for link in links if link[0] == b"OP" and link[3].startswith(b"Lcl ")}
     if any(kinds.get(key) in _BONES for key in keyed):
-        return
+        return {}
     children = {key: list[int]() for key in models}
     for kind, child, parent, *_ in links:
         if kind == b"OO" and child in models and parent in models:
@@ -112,10 +120,13 @@ def _make_bones(objects: _Record, links: list[list[Any]]) -> None:
         nodes[key] = Node(
             children[key], kinds[key] in (b"Camera", b"Light"), key in keyed, translation, scale
         )
+    scales = {}
     for joints in find_skeletons(nodes):
         # A skeleton that hangs from an animated object is one already.
         for joint in () if any(kinds[joint] in _BONES for joint in joints) else joints:
             models[joint].replace(2, _BONES[0])
+            scales[models[joint].label()] = fmean(nodes[joint].scale)
+    return scales
 
 
 def _ticks(root: _Record, version: int) -> int:

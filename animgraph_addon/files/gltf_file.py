@@ -61,7 +61,7 @@ def gltf_for_clips(path: Path) -> ClipFile:
         for animation in document.get("animations", ()):
             takes.append(TakeHeader(str(animation.get("name") or "")))
             animation["name"] = placeholder(len(takes) - 1)
-        return ClipFile(_packed(file, path), takes, bool(document.get("meshes")), bone_map(document))
+        return ClipFile(_packed(file, path), takes, bool(document.get("meshes")), bone_map(document), {})
 
 
 def bone_map(document: Any) -> dict[str, str]:

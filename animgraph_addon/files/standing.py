@@ -25,6 +25,7 @@ def face_front(rig: Any) -> None:
         return
     turn = (world.inverted_safe() @ Matrix.Rotation(math.pi, 3, "Z") @ world).to_4x4()
     rig.data.transform(turn)
+    rig.data.update_tag()
     for child in (child for child in rig.children if child.parent_type != "BONE"):
         if child.type == "MESH" and child.data.users == 1 and not child.children:
             local = child.matrix_parent_inverse @ child.matrix_basis

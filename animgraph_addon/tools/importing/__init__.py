@@ -22,6 +22,7 @@ from ...storage.armature import StoredPose, read_pose, read_skeleton
 from ...storage.settings import graph_of
 from .gathering import Found, gather_actions, gather_takes
 from .naming import clip_names, free_name, names_freed, namesake, rename_lone_clips
+from .object_motion import lift_scale
 from .sources import remember
 from .weeding import drop_t_pose, without_reference_poses, without_repeats
 
@@ -150,6 +151,8 @@ def _read_takes(path: Path, scene: Any) -> _Contents:
     clips = without_repeats(gather_takes(takes, set(bpy.data.objects) - earlier))
     # No action has changed the pose of a rig that the first take leaves out.
     poses = {rig: poses.get(rig) or read_pose(rig) for rig in {clip.rig for clip in clips} if rig}
+    for rig, pose in poses.items():
+        lift_scale(rig, pose, [clip.action for clip in clips if clip.rig == rig], file.dropped_scales)
     return _Contents(
         sorted(clips, key=lambda clip: clip.take.rpartition("|")[2].lower()), poses, file.has_mesh
     )

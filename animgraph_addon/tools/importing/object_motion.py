@@ -20,8 +20,9 @@ from ...clips.actions import choose_slots
 from ...data.animation import playing
 from ...data.curves import key_array
 from ...data.keys import write_curve
+from ...data.paths import bone_property
 from ...scene import placement
-from ...storage.armature import read_skeleton
+from ...storage.armature import StoredPose, read_skeleton
 
 #: The rotations that take each axis to an axis.
 _QUARTER_TURNS = [
@@ -68,6 +69,33 @@ def fold_parents(rig: Any, action: Any, slot: str, parents: Mapping[Any, Sequenc
     for path, table in (("location", location), turn, ("scale", scale)):
         for index, values in enumerate(table.T):
             write_curve(action, slot, path, index, frames, values)
+
+
+def lift_scale(rig: Any, pose: StoredPose, actions: Iterable[Any], dropped: Mapping[str, float]) -> None:
+    """Move a scale that only sets the unit from the root bone to the object, as a rest pose has no scale.
+
+    The scale is in the pose, unless the importer has `dropped` it. A rig with a skin stays as it is, so that
+    its takes still fit the character that Blender imports.
+    """
+    root, *others = (bone for bone in rig.data.bones if not bone.parent)
+    own = pose[root.name]
+    posed = float(np.mean(own["scale"]))
+    scale = posed * dropped.get(root.name, 1.0)
+    is_unit = scale > 0 and np.allclose(own["scale"], posed, rtol=1e-3, atol=0) and abs(scale - 1) > 0.05
+    if others or not is_unit or any(child.find_armature() for child in rig.children):
+        return
+    factors = {"scale": scale}
+    for name in ("location", "scale"):
+        factors[bone_property(root.name, name)] = 1 / posed
+        own[name] = [each / posed for each in own[name]]
+    for curve in (curve for action in actions for curve in versions.all_fcurves(action)):
+        for name in ("co", "handle_left", "handle_right") if curve.data_path in factors else ():
+            points = key_array(curve.keyframe_points, name)
+            points[1::2] *= factors[curve.data_path]
+            curve.keyframe_points.foreach_set(name, points)
+    rig.data.transform(Matrix.Translation(root.head_local * (1 / scale - 1)))
+    rig.data.update_tag()
+    rig.scale *= scale
 
 
 def stands_for_hips(rig: Any) -> bool:

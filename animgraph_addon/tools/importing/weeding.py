@@ -44,7 +44,7 @@ def without_reference_poses(clips: Sequence[Found], stem: str, has_mesh: bool) -
     def is_reference(clip: Found) -> bool:
         if name := telling_name(clip):
             return bool(_REFERENCE_POSE.search(name))
-        if len(still) < len(clips) or _REFERENCE_POSE.search(stem):
+        if len(still) < len(clips) or any(map(telling_name, clips)) or _REFERENCE_POSE.search(stem):
             return True
         pose = _sampled(clip, np.zeros(1))
         # Without a skin, any pose that a file is saved in becomes its rest pose.
