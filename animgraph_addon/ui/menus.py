@@ -9,7 +9,9 @@ from ...runtime.nodes import NODE_TYPES
 from ..editor.nodes import TREE_TYPE, node_type
 from ..live.session import session
 from ..live.view import is_our_editor
+from ..storage.settings import rig_of
 from .operators.nodes import draw_button_menu
+from .operators.walk_curve import rig_for_curve
 
 #: Nodes of other add-ons go under the last, unless they name one of ours.
 _CATEGORIES = [*dict.fromkeys(node.category for name, node in NODE_TYPES.items() if "." not in name), "Other"]
@@ -98,6 +100,17 @@ def _draw_export(menu: Any, _context: Any) -> None:
     menu.layout.operator("animgraph.export_takes", text="AnimGraph Takes (.glb/.fbx)")
 
 
+def _draw_object_menu(menu: Any, context: Any) -> None:
+    is_rig = getattr(rig_of(context.object), "type", "") == "ARMATURE"
+    if is_rig or rig_for_curve(context):
+        layout = menu.layout.column()
+        layout.separator()
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("animgraph.walk_curve", text="Walk a Curve...", icon="CURVE_DATA")
+        if is_rig:
+            layout.operator("animgraph.build_locomotion", text="Build Locomotion...", icon="ARMATURE_DATA")
+
+
 def _draw_demo(menu: Any, _context: Any) -> None:
     menu.layout.operator("animgraph.add_demo", icon="OUTLINER_OB_ARMATURE")
     menu.layout.operator("animgraph.add_crowd", icon="COMMUNITY")
@@ -111,6 +124,8 @@ ENTRIES = {
     "TOPBAR_MT_file_import": _draw_import,
     "TOPBAR_MT_file_export": _draw_export,
     "VIEW3D_MT_add": _draw_demo,
+    "VIEW3D_MT_object_animation": _draw_object_menu,
+    "VIEW3D_MT_object_context_menu": _draw_object_menu,
     "NODE_MT_node": _draw_node_menu,
     "NODE_MT_context_menu": _draw_node_menu,
     "NODE_PT_overlay": _draw_editor_overlays,

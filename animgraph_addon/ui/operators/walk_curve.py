@@ -18,6 +18,22 @@ from .action_picker import ActionPicker
 from .start import StartCommand
 
 
+def rig_for_curve(context: Any) -> Any:
+    """While a curve is active, as it is once added: the one armature that is selected, or else in view."""
+    if getattr(rig_of(context.object), "type", "") != "CURVE" or context.object.mode != "OBJECT":
+        return None
+    visible = [obj for obj in context.view_layer.objects if obj.type == "ARMATURE" and obj.visible_get()]
+    selected = set(map(rig_of, context.selected_objects))
+    rigs = [rig for rig in visible if rig in selected] or visible
+    return rigs[0] if len(rigs) == 1 else None
+
+
+def _activate_rig(context: Any) -> None:
+    if rig := rig_for_curve(context):
+        rig.select_set(True)
+        context.view_layer.objects.active = rig
+
+
 class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
     """Make a graph that walks the rig along a curve by motion matching, with planted feet"""
 
@@ -38,11 +54,16 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
         search=lambda _, context, text: bpy.data.collections.keys(),
     )
 
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return rig_for_curve(context) is not None or super().poll(context)
+
     def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
         names = walking_actions(action.name for action in actions)
         return [action for action in actions if action.name in names]
 
     def invoke(self, context: Any, event: Any) -> Any:
+        _activate_rig(context)
         self.curve = self._curve(context)
         return super().invoke(context, event)
 
@@ -52,6 +73,7 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
         ActionPicker.draw(self, context)
 
     def run(self, context: Any) -> None:
+        _activate_rig(context)
         rig, curve, actions = rig_of(context.object), self._curve(context), self.ticked(context)
         if not curve:
             raise AnimGraphError("Choose the curve to walk along")

@@ -17,6 +17,7 @@ from ...storage.rig_backup import has_aside_keys
 from ...storage.settings import graph_of, lost_graph, rig_of
 from ..operators.dynamics import draw_rig_buttons
 from ..operators.perform import running
+from ..operators.walk_curve import rig_for_curve
 from ..workspace import editors_of
 
 _SETTINGS = (
@@ -57,8 +58,12 @@ class _RigPanel(Sidebar):
 
     def draw(self, context: Any) -> None:
         layout, obj = self.layout, rig_of(context.object)
+        if rig_for_curve(context):
+            layout.operator("animgraph.walk_curve", icon="CURVE_DATA")
+            return
         if not can_be_rig(obj):
             layout.label(text="Select an armature", icon="INFO")
+            layout.operator("animgraph.import_vrm", icon="IMPORT")
             layout.operator("animgraph.add_demo", text="Add Demo Character", icon="OUTLINER_OB_ARMATURE")
             return
         if graph_of(obj):

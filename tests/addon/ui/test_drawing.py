@@ -13,6 +13,7 @@ from animgraph.animgraph_addon.editor.nodes import node_type
 from animgraph.animgraph_addon.ui import clip_list, menus
 from animgraph.animgraph_addon.ui.operators import assets, command, perform, quality
 from animgraph.animgraph_addon.ui.operators.action_picker import ActionChooser
+from animgraph.animgraph_addon.ui.operators.walk_curve import rig_for_curve
 from animgraph.runtime import graph_from_json
 from animgraph.runtime.nodes import NODE_TYPES
 from support.blender.scenes import add_ramp, add_rig, add_runner, attach, go
@@ -132,6 +133,19 @@ def test_the_rig_panel_draws_in_each_of_its_states(monkeypatch):
     tree = attach(rig, nodes, sets={"Set": {"a": "Ramp"}})
     bpy.ops.animgraph.add_port()
     assert any(text.endswith(" More") for text in draw_window(tree))
+
+
+def test_an_active_curve_offers_a_walk_while_it_is_clear_which_rig_walks():
+    rig, layer = add_rig(), bpy.context.view_layer
+    rig.select_set(False)
+    layer.objects.active = add_curve([(0, 0, 0), (9, 0, 0)])
+    assert bpy.ops.animgraph.walk_curve.poll() and "Walk a Curve..." in draw_window(None)
+    curve, other = layer.objects.active, add_rig("Other")
+    other.select_set(False)
+    layer.objects.active = curve
+    assert not bpy.ops.animgraph.walk_curve.poll() and "Walk a Curve..." not in draw_window(None)
+    other.select_set(True)
+    assert rig_for_curve(bpy.context) == other
 
 
 def test_a_right_click_offers_a_parameter_only_for_an_input_that_can_have_one():
