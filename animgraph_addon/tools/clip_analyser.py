@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime import AnimGraphError, Clip, Layout
 from ...runtime.analysis.gait import CONTACT, Gait, runs
 from ...runtime.analysis.loops import Loop, best_loop
-from ...runtime.analysis.motion import Kind, classify
+from ...runtime.analysis.motion import Kind, Motion, motion_of
 from ...runtime.analysis.seams import closed_curve
 from ...runtime.animation.clip import rotation_property
 from ...runtime.animation.playable import BEGIN, END
@@ -83,12 +83,16 @@ class ClipAnalyser:
         return abs(float(self.rig.matrix_world.to_scale().y))
 
     def gait(self, action: Any) -> Gait:
-        return Gait(self._clip(action), self._layout, self._ground, self._driven_values)
+        return Gait(self.clip(action), self._layout, self._ground, self._driven_values)
+
+    def motion(self, action: Any) -> Motion:
+        return motion_of(self.clip(action), self._layout, self._ground, self._driven_values)
 
     def measure(self, action: Any) -> ClipMeasures:
-        clip = self._clip(action)
+        clip = self.clip(action)
         gait = Gait(clip, self._layout, self._ground, self._driven_values)
-        motion = classify(clip, self._layout, self._ground, gait, self._driven_values)
+        motion = motion_of(clip, self._layout, self._ground, self._driven_values)
+        start = motion.track.path[0] * self._ground.body.leg_length * self.scale
         bones, frames = self._layout.bones, gait.frames.tolist()
         right, ahead = (gait.velocity * self.scale).tolist()
         return ClipMeasures(
@@ -105,7 +109,7 @@ class ClipAnalyser:
             motion.kind,
             motion.is_loop,
             motion.direction,
-            (motion.offset[0] * self.scale, motion.offset[1] * self.scale),
+            (-float(start.imag), float(start.real)),
         )
 
     def mark_contacts(self, action: Any) -> Gait:
@@ -134,7 +138,7 @@ class ClipAnalyser:
 
     def make_loop(self, action: Any, shortest: float) -> tuple[Any, Loop]:
         """A new action for this rig, from frame 0, with the markers of the part that it was cut from."""
-        clip = self._clip(action)
+        clip = self.clip(action)
         loop = best_loop(clip, self._layout, self._ground, shortest, self._driven_values)
         made: Any = bpy.data.actions.new(f"{action.name} Loop")
         made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
@@ -191,7 +195,7 @@ class ClipAnalyser:
                 entry.x, entry.y = (math.atan2(y, x), math.hypot(x, y)) if is_polar else (x, y)
         return [name for name, _ in velocities.values()]
 
-    def _clip(self, action: Any) -> Clip:
+    def clip(self, action: Any) -> Clip:
         clip = session.clip(action, find_animated_ids([self.rig])[self.rig], scene_of(self.rig))
         if clip.sampler(self._layout).is_empty:
             raise AnimGraphError(f"Action '{clip.name}' keys no bone of rig '{self.rig.name}'")

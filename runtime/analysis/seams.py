@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..animation import inertialization
+from ..animation.loop_pose import closing_amounts
 from ..maths import rotations
 from ..maths.arrays import Floats, length
 from ..rig.pose import WEIGHT, Pose
@@ -57,11 +58,8 @@ def closed(poses: Pose, seconds: Floats, after_start: Pose, after_end: Pose, ste
     first, last = (Pose(poses.data[at], poses.layout) for at in (0, -1))
     offset = inertialization.difference(first, last)
     next_offset = inertialization.difference(after_start, after_end)
-    whole = seconds[-1] - seconds[0]
     drift = Pose((next_offset.data - offset.data) / step, poses.layout)
-    window = min(max(_RUN_IN, 2 * step), whole)
-    late = ((seconds - seconds[-1]) / window + 1).clip(min=0.0)
-    amounts = np.stack(((seconds - seconds[0]) / whole, window * late**2 * (late - 1)), axis=-1)
+    amounts = closing_amounts(seconds, seconds[0], seconds[-1], max(_RUN_IN, 2 * step))
     data = inertialization.shifted(amounts, poses, offset, drift).data
     data[:, WEIGHT] = poses.data[:, WEIGHT]
     data[-1] = data[0]

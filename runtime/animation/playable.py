@@ -12,6 +12,7 @@ from ..names import spelled
 from ..rig.ground_space import GroundSpace
 from .blending import blend
 from .clip import Clip, Sampler
+from .loop_pose import LoopPose, loop_pose
 from .plan import Plan
 from .play_mode import TOLERANCE, Playback
 from .root_track import RootTrack
@@ -57,6 +58,8 @@ class Playable:
         self.held_at = 0.0
         #: Which part of which action it is, if that can change as it plays.
         self.trim: Trim | None = None
+        #: What keeps it in step with others, if its own markers do not.
+        self.sync_marks: list[tuple[float, str]] | None = None
         inside = (marker for marker in markers if -TOLERANCE <= marker[0] <= length + TOLERANCE)
         self.markers = [(min(max(at, 0.0), length), name) for at, name in inside]
         clamped = (NotifyWindow(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
@@ -136,7 +139,12 @@ class ClipPlayable(Playable):
         trim: tuple[float, float],
         mode: str = "loop",
         close_loop: bool = False,
+        *,
+        is_steady: bool = False,
+        loops_pose: bool = False,
+        shift: RootDelta = STILL,
     ) -> None:
+        """`shift` turns the action about the place where it is held, and lifts it."""
         self.clip, self.sampler, self.track = clip, sampler, track
         self.start = min(max(trim[0], 0.0), clip.length)
         length = (max(min(trim[1], clip.length), self.start) if trim[1] > 0 else clip.length) - self.start
@@ -146,16 +154,24 @@ class ClipPlayable(Playable):
         gap = 1 / clip.frame_rate if close_loop and length else 0.0
         super().__init__(length, *_paired(markers), mode, gap)
         self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
-        self.has_root_motion = bool(track and length)
+        self.has_root_motion, self._shift = bool(track and length), shift
+        span = self.start, self.start + length
+        if track and length and is_steady:
+            self.track = track.straightened(*span)
+        self._loop_pose: LoopPose | None = None
+        if loops_pose and length and mode == "loop" and not gap:
+            self._loop_pose = loop_pose(clip, sampler, self.track, *span)
         self.hold(self.start)
 
     def hold(self, seconds: float) -> None:
         self.held_at = seconds
-        self._anchor = self.track.anchor(seconds, self._is_aligned) if self.track else STILL
+        self._anchor = self.track.anchor(seconds, self._is_aligned).then(self._shift) if self.track else STILL
 
     def pose(self, plan: Plan, seconds: float) -> int:
         seconds += self.start
         pose = self.sampler.plan(plan, self.clip.start + seconds * self.clip.frame_rate)
+        if self._loop_pose:
+            pose = plan.add(self._loop_pose, (seconds,), pose)
         if self.track:
             return plan.add(self.track.apply_delta, self._anchor.then(self.track.at(seconds).inverse()), pose)
         return pose

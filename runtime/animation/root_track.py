@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,10 @@ _BATCH = 256
 _STILL = 1e-5
 #: In sizes of the rig: a clip that goes further leaves no control bone behind that belongs to the body.
 _FAR = 0.6
+#: In legs: a part of a clip that ends nearer to where it began plays on the spot.
+_SPOT = 0.2
+#: The cosines of a bone's tilt at which it is still upright, and at which it has gone over.
+_UPRIGHT, _OVER = 0.7, -0.35
 
 
 class RootMotionAxes(NamedTuple):
@@ -39,10 +44,12 @@ class RootTrack:
         parts: RootMotionAxes,
         belt: RootDelta = STILL,
         smoothing: tuple[float, float] = (0.0, 0.0),
+        is_steady: bool = False,
     ) -> None:
         """`belt` is how far a clip that plays on the spot would go in a second.
 
         Sway that is quicker than `smoothing` seconds, in position and in yaw, is left in the pose.
+        A track that `is_steady` will be made straight, so it can follow the hips however they sway.
         """
         self._ground, self._parts, self._belt = ground, parts, belt
         frames = np.union1d(clip.spline.knots, np.arange(clip.start, clip.end, 0.5))
@@ -53,11 +60,14 @@ class RootTrack:
             pose = sampler(batch[:, None])
             self._is_moving |= (np.abs(pose.data - self._first.data) > _STILL).any(axis=(0, 1))
             tables.append(self._ground_transforms(pose, candidates))
-        table = np.concatenate(tables)
-        table[..., 3] = np.unwrap(table[..., 3], axis=0)
+        positions, rotations = map(np.concatenate, zip(*tables, strict=True))
+        yaws = np.column_stack([_yaws(frames, each) for each in rotations.swapaxes(0, 1)])
+        table = np.concatenate((positions, yaws[..., None]), axis=-1)
         table *= (parts.horizontal, parts.horizontal, parts.vertical, parts.yaw)
         root_moves = (np.ptp(table[:, 0], axis=0) / [*[ground.size] * 3, 1] > 10 * _STILL).any()
         from_root = source == "root" or any(belt) or (source != "hips" and root_moves)
+        if is_steady and source != "root" and ground.root in ground.skeleton.ancestry(ground.hips):
+            from_root = False
         #: The bone that the motion is taken from.
         self.bone = candidates[not from_root]
         self._seconds = ((frames - clip.start) / clip.frame_rate).tolist()
@@ -68,6 +78,21 @@ class RootTrack:
         self._path = [RootDelta(*row) for row in path.tolist()]
         #: The pose operation that takes the motion out.
         self.apply_delta = ApplyRootDelta(ground, self._bones_to_offset(sampler, frames, path), self._first)
+
+    def straightened(self, start: float, end: float) -> "RootTrack":
+        """It goes evenly through the middle of this part of the path, and leaves the sway in the pose."""
+        seconds = np.linspace(start, end, 33)
+        path = np.array([self.at(each) for each in seconds.tolist()])
+        travel = path[-1] - path[0]
+        travel[:2] *= math.hypot(*travel[:2]) > _SPOT * self._ground.body.leg_length
+        line = np.outer(np.linspace(0, 1, 33), travel)
+        first = (path - line)[:-1].mean(axis=0)
+        track = copy(self)
+        track._seconds, track._path = (
+            [start, end],
+            [RootDelta(*row) for row in (first + line[[0, -1]]).tolist()],
+        )
+        return track
 
     def at(self, seconds: float) -> RootDelta:
         after = bisect_right(self._seconds, seconds, 1)
@@ -90,14 +115,12 @@ class RootTrack:
         x, y, _ = self._ground.axes @ self._ground.body.stance[self.bone, :3, 3] * self._parts.horizontal
         return RootDelta(float(x), float(y), root_delta.z)
 
-    def _ground_transforms(self, pose: Pose, bones: list[int]) -> Floats:
-        """(..., bone, 4): the position in ground space, and the rotation about the up axis since rest."""
+    def _ground_transforms(self, pose: Pose, bones: list[int]) -> tuple[Floats, Floats]:
+        """In ground space: (..., bone, 3) the position, and (..., bone, 3, 3) the rotation since rest."""
         axes, skeleton = self._ground.axes, self._ground.skeleton
         matrices = axes @ skeleton.matrices(pose, bones)[..., :3, :]
         unscaled = unit(matrices[..., :3].swapaxes(-1, -2)).swapaxes(-1, -2)
-        rotation = unscaled @ np.linalg.inv(axes @ self._ground.body.stance[bones, :3, :3])
-        yaw = np.arctan2(rotation[..., 1, 0] - rotation[..., 0, 1], rotation[..., 0, 0] + rotation[..., 1, 1])
-        return np.concatenate((matrices[..., 3], yaw[..., None]), axis=-1)
+        return matrices[..., 3], unscaled @ np.linalg.inv(axes @ self._ground.body.stance[bones, :3, :3])
 
     def _bones_to_offset(self, sampler: Sampler, frames: Floats, path: Floats) -> list[int]:
         """On a control rig, those whose own channels go along, if the clip goes far enough to tell.
@@ -109,7 +132,7 @@ class RootTrack:
         if length(way) < _FAR * ground.size or not any(bone.constraints for bone in ground.skeleton.bones):
             return ground.independent(list(self._topmost_moving(self._first.data[WEIGHT] > 0)))
         bones = list(range(len(ground.skeleton.bones)))
-        before, after = self._ground_transforms(sampler(frames[[0, furthest], None]), bones)[..., :2]
+        before, after = self._ground_transforms(sampler(frames[[0, furthest], None]), bones)[0][..., :2]
         return list(self._topmost_moving((after - before) @ way > 0.5 * way @ way))
 
     def _topmost_moving(self, counts: Flags) -> Iterator[int]:
@@ -125,6 +148,24 @@ class RootTrack:
                 yield bone
             else:
                 beside += skeleton.children[bone]
+
+
+def _yaws(frames: Floats, rotations: Floats) -> Floats:
+    """The twist about the up axis, unwrapped.
+
+    A bone that is upside down has none, and near there the least wobble spins it. So all through a roll or a
+    flip, the yaw goes the short way from that before to that after.
+    """
+    is_tilted = rotations[:, 2, 2] < _UPRIGHT
+    if is_tilted.all() and rotations[0, 2, 2] < _OVER:
+        rotations = rotations @ np.linalg.pinv(rotations[0])
+        is_tilted = rotations[:, 2, 2] < _UPRIGHT
+    yaws = np.arctan2(rotations[:, 1, 0] - rotations[:, 0, 1], rotations[:, 0, 0] + rotations[:, 1, 1])
+    # All frames of one tilt have the same number of upright ones before them.
+    tilts = np.cumsum(~is_tilted)
+    is_known = ~(is_tilted & np.isin(tilts, tilts[rotations[:, 2, 2] < _OVER]))
+    is_known[0] |= not is_known.any()
+    return np.interp(frames, frames[is_known], np.unwrap(yaws[is_known]))
 
 
 def _smoothed(seconds: Floats, path: Floats, width: float) -> Floats:

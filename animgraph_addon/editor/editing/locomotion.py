@@ -1,62 +1,29 @@
 """Generating locomotion graphs from a rig's actions."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 from ....runtime import AnimGraphError, Graph, Link, NodeDescription, Parameter
+from ....runtime.analysis.locomotion_set import Motions
 from .build import add_node
+from .locomotion_clips import LocomotionClips
 
-#: For each role that a clip can play, the words in a name that suggest it, the likeliest first.
-_GAITS = {
-    "idle": "idle stand standing survey breathe breathing wait",
-    "walk": "walk walking",
-    "run": "run running jog jogging sprint trot gallop",
-    "jump": "jump jumping hop leap",
-}
-#: The same for directions, each with its position in the 2D blend space.
-_DIRECTIONS = {
-    "back": ("back backward backwards bwd", (0.0, -1.0)),
-    "left": ("left l", (-1.0, 0.0)),
-    "right": ("right r", (1.0, 0.0)),
-}
-PARTS = (*_GAITS, *_DIRECTIONS)
-#: Words that make a clip only a part of a movement, or another one.
-_DOUBTFUL = {"start", "stop", "end", "land", "turn", "attack", "to", "crouch", "sit", "lie", "death", "pose"}
+#: The position of each direction in the 2D blend space.
+_DIRECTIONS = {"back": (0.0, -1.0), "left": (-1.0, 0.0), "right": (1.0, 0.0)}
 WASD = (("W", (0.0, 1.0, 0.0)), ("A", (-1.0, 0.0, 0.0)), ("S", (0.0, -1.0, 0.0)), ("D", (1.0, 0.0, 0.0)))
 
 
-def guess_parts(names: Iterable[str]) -> dict[str, str]:
-    """For each role, the action whose name suggests it."""
-    found: dict[str, list[tuple[object, ...]]] = {}
-    for name in names:
-        words = _words(name)
-        gait_ranks = {part: _rank(keywords, words) for part, keywords in _GAITS.items()}
-        gaits = {part: rank for part, rank in gait_ranks.items() if rank is not None}
-        sides = (part for part, (keywords, _) in _DIRECTIONS.items() if _rank(keywords, words) is not None)
-        side = next(sides, "")
-        if side and not {"idle", "jump"} & gaits.keys() and (gaits or "strafe" in words):
-            gaits = {side: "walk" not in gaits}
-        for part, rank in gaits.items():
-            doubts = len(_DOUBTFUL.intersection(words)) + len(gaits) + (side not in ("", part))
-            found.setdefault(part, []).append((doubts, rank, len(words), name))
-    return {part: str(min(found[part])[-1]) for part in PARTS if part in found}
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-
-
-def _rank(keywords: str, words: list[str]) -> int | None:
-    return next((rank for rank, word in enumerate(keywords.split()) if word in words), None)
-
-
-def locomotion_graph(actions: Mapping[str, str]) -> Graph:
+def locomotion_graph(actions: Mapping[str, str], motions: Motions, root_motion: str = "in_place") -> Graph:
     """`actions` names the action of each role that is filled. All parameters have keys for Perform mode."""
     gaits = [part for part in ("walk", "run") if part in actions]
     if not gaits:
         raise AnimGraphError("Choose an action to walk or to run with")
-    graph = Graph({part.title(): NodeDescription("clip", {"action": actions[part]}) for part in actions})
-    pose = (_blend_2d if actions.keys() & _DIRECTIONS.keys() else _blend_1d)(graph, gaits)
+    clips = LocomotionClips(actions, motions)
+    graph = Graph({part.title(): NodeDescription("clip", clips.settings(part)) for part in actions})
+    if "idle" not in actions:
+        _add_stand(graph, clips.stand())
+    sync = "markers" if clips.are_synced_by_feet else "synced"
+    pose = (_blend_2d if actions.keys() & _DIRECTIONS.keys() else _blend_1d)(graph, gaits, sync)
     if "jump" in actions:
         graph.nodes["Jump"].settings["play_mode"] = "once_and_hold"
         graph.parameters["jump"] = Parameter("trigger", False, keys=(("SPACE", True),))
@@ -64,26 +31,36 @@ def locomotion_graph(actions: Mapping[str, str]) -> Graph:
         landing = {"from": "Jump", "to": "Ground", "wait_for": "finished", "when": "before_finished"}
         transitions = [{"from": "Ground", "to": "Jump", "expression": "jump"}, landing]
         pose = add_node(graph, "States", "state_machine", inputs=states, transitions=transitions)
-    add_node(graph, "Output", "output", pose=pose)
+    add_node(graph, "Output", "output", pose=pose, root_motion=root_motion)
     return graph
 
 
-def _blend_1d(graph: Graph, gaits: list[str]) -> Link:
+def _add_stand(graph: Graph, clips: list[dict[str, Any]]) -> None:
+    """In place of an idle: one Clip, or an even blend of two."""
+    if len(clips) == 1:
+        add_node(graph, "Idle", "clip", **clips[0])
+    elif clips:
+        poses = [add_node(graph, f"Stand {index + 1}", "clip", **each) for index, each in enumerate(clips)]
+        samples = [{"pose": pose, "position": float(index)} for index, pose in enumerate(poses)]
+        add_node(graph, "Idle", "blend_1d", phase_sync="unsynced", position=0.5, inputs=samples)
+
+
+def _blend_1d(graph: Graph, gaits: list[str], sync: str) -> Link:
     keys = (("W", 1.0), ("LEFT_SHIFT", 1.0))[: len(gaits)]
     about = ", ".join(f"{index} {part}s" for index, part in enumerate(("stand", *gaits)))
     graph.parameters["speed"] = Parameter("number", 0.0, (), 0.0, float(len(gaits)), about, keys, 0.6)
     speed = add_node(graph, "Speed", "parameter", name="speed")
-    return _from_idle(graph, _gait(graph, gaits, speed, 1.0), speed)
+    return _from_idle(graph, _gait(graph, gaits, speed, 1.0, sync), speed)
 
 
-def _blend_2d(graph: Graph, gaits: list[str]) -> Link:
+def _blend_2d(graph: Graph, gaits: list[str], sync: str) -> Link:
     graph.parameters["move"] = Parameter("vector", (0.0, 0.0, 0.0), description="Y is ahead", keys=WASD)
     move, hurry = add_node(graph, "Move", "parameter", name="move"), None
     if len(gaits) > 1:
         graph.parameters["run"] = Parameter("number", 0.0, (), 0.0, 1.0, keys=(("LEFT_SHIFT", 1.0),))
         hurry = add_node(graph, "Hurry", "parameter", name="run")
-    samples = [{"pose": _gait(graph, gaits, hurry, 0.0), "x": 0.0, "y": 1.0}]
-    for part, (_, (x, y)) in _DIRECTIONS.items():
+    samples = [{"pose": _gait(graph, gaits, hurry, 0.0, sync), "x": 0.0, "y": 1.0}]
+    for part, (x, y) in _DIRECTIONS.items():
         samples += [{"pose": Link(part.title()), "x": x, "y": y}] * (part.title() in graph.nodes)
     # Near the middle of the plane, all directions have some weight. That helps only to stop without an idle.
     direction = move
@@ -93,14 +70,16 @@ def _blend_2d(graph: Graph, gaits: list[str]) -> Link:
     ahead = add_node(graph, "Ahead", "vector_math", operation="separate_y", a=direction)
     pace = add_node(graph, "Pace", "vector_math", operation="length", a=move)
     return _from_idle(
-        graph, add_node(graph, "Direction", "blend_2d", x=across, y=ahead, inputs=samples), pace
+        graph,
+        add_node(graph, "Direction", "blend_2d", phase_sync=sync, x=across, y=ahead, inputs=samples),
+        pace,
     )
 
 
-def _gait(graph: Graph, gaits: list[str], position: Link | None, first: float) -> Link:
+def _gait(graph: Graph, gaits: list[str], position: Link | None, first: float, sync: str) -> Link:
     samples = [{"pose": Link(part.title()), "position": first + index} for index, part in enumerate(gaits)]
     if gaits[1:]:
-        return add_node(graph, "Gait", "blend_1d", position=position, inputs=samples)
+        return add_node(graph, "Gait", "blend_1d", phase_sync=sync, position=position, inputs=samples)
     return Link(gaits[0].title())
 
 

@@ -1,14 +1,15 @@
 """Generating the graph that walks a rig along a curve."""
 
+import re
 from collections.abc import Iterable
 
 from ....runtime import Graph, Parameter
+from ....runtime.analysis.clip_names import read_name
+from ....runtime.analysis.locomotion_set import parts_by_name
 from .build import add_node
-from .locomotion import _DOUBTFUL, _GAITS, _words, guess_parts
 
-#: The words that go with a gait, and the words that rule one out.
-_CHANGES = {"start", "stop", "turn", "veer"}
-_OTHER = {*_GAITS["jump"].split(), *_DOUBTFUL} - _CHANGES - {"to", "end"}
+#: The words that go with a gait.
+_CHANGES = re.compile("start|stop|turn|veer|to(?=.?(?:walk|run))|(?<=to.)(?:walk|run)", re.IGNORECASE)
 
 
 def walking_graph(actions: Iterable[str], curve: str, speed: float, ground: str = "") -> Graph:
@@ -27,9 +28,8 @@ def walking_actions(names: Iterable[str]) -> set[str]:
 
     Only one idle is taken, as most of the others sit, fight or get up.
     """
-    plain = [name for name in names if not _OTHER.intersection(_words(name))]
-    moving = {
-        name for name in plain if guess_parts([name]).keys() - {"idle"} or _CHANGES.intersection(_words(name))
-    }
-    idle = guess_parts(name for name in plain if name not in moving).get("idle")
+    said = {name: read_name(name) for name in names}
+    plain = [n for n, s in said.items() if s.kind != "jump" and s.doubts <= len(_CHANGES.findall(n))]
+    moving = {name for name in plain if said[name].kind in ("walk", "run") or _CHANGES.search(name)}
+    idle = parts_by_name(name for name in plain if name not in moving).get("idle")
     return moving | ({idle} if idle else set()) if moving else set(plain)

@@ -3,18 +3,19 @@
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import EnumProperty, StringProperty
 from bpy.types import Operator
 
-from ....runtime import AnimGraphError
+from ....runtime.analysis.locomotion_set import PARTS, Motions
+from ....runtime.nodes.output import ROOT_MOTIONS
 from ... import api
-from ...clips.actions import action_name, clips_for, find_action
 from ...data.animated_ids import can_be_rig
 from ...demo.graph import SECONDS
 from ...editor.editing.build import build_tree
-from ...editor.editing.locomotion import PARTS, guess_parts, locomotion_graph
+from ...editor.editing.locomotion import locomotion_graph
 from ...editor.nodes import TREE_TYPE
 from ...storage.settings import graph_of, rig_of, scene_rate
+from ...tools.locomotion import check, choose, shortcomings
 from ..workspace import open_graph
 from .action_picker import ActionChooser
 from .command import Command
@@ -56,12 +57,8 @@ class ANIMGRAPH_OT_open_editor(Command, Operator):
         open_graph(context, graph_of(rig_of(context.object)))
 
 
-def _clip_names(_operator: Any, context: Any, _text: str = "") -> list[str]:
-    return list(map(action_name, clips_for(rig_of(context.object))))
-
-
 def _part(name: str, about: str) -> Any:
-    description = f"The action that {about}. By default, one that is named so"
+    description = f"The action that {about}. By default, the one whose motion fits best"
     return StringProperty(name=name, description=description, options={"SKIP_SAVE"})
 
 
@@ -80,24 +77,46 @@ class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
     back: _part("Back", "walks backwards")
     left: _part("Left", "steps to the left")
     right: _part("Right", "steps to the right")
+    root_motion: EnumProperty(
+        name="Root Motion",
+        description="Where the clips' travel goes",
+        items=[(key, key.replace("_", " ").title(), about) for key, about in ROOT_MOTIONS.items()],
+        options={"SKIP_SAVE"},
+    )
 
     def invoke(self, context: Any, event: Any) -> Any:
-        self._chosen(context)
-        return self.choose(context, rig_of(context.object), _PROPERTIES.values())
+        self._fill_in(rig := rig_of(context.object))
+        return self.choose(context, rig, _PROPERTIES.values())
+
+    def draw(self, context: Any) -> None:
+        ActionChooser.draw(self, context)
+        layout: Any = self.layout
+        layout.prop(self, "root_motion")
+        column = layout.column(align=True)
+        for text, is_fatal in shortcomings(rig_of(context.object), self._actions()):
+            row = column.row()
+            row.alert = is_fatal
+            row.label(text=text, icon="ERROR" if is_fatal else "INFO", translate=False)
 
     def run(self, context: Any) -> None:
-        rig, actions = rig_of(context.object), self._chosen(context)
-        if missing := [name for name in actions.values() if not find_action(name)]:
-            raise AnimGraphError(f"There is no action '{missing[0]}'")
-        tree = build_tree(locomotion_graph(actions), f"{rig.name} Locomotion")
+        rig = rig_of(context.object)
+        motions = self._fill_in(rig)
+        check(rig, actions := self._actions(), motions)
+        tree = build_tree(locomotion_graph(actions, motions, self.root_motion), f"{rig.name} Locomotion")
         api.attach(rig, tree)
         open_graph(context, tree)
 
-    def _chosen(self, context: Any) -> dict[str, str]:
-        guesses = guess_parts(_clip_names(self, context))
+    def _fill_in(self, rig: Any) -> Motions:
+        """The properties that are not set."""
+        is_set = self.properties.is_property_set
+        actions, motions = choose(
+            rig, {part: getattr(self, key) for part, key in _PROPERTIES.items() if is_set(key)}
+        )
         for part, key in _PROPERTIES.items():
-            if not self.properties.is_property_set(key):
-                setattr(self, key, guesses.get(part, ""))
+            setattr(self, key, actions.get(part, ""))
+        return motions
+
+    def _actions(self) -> dict[str, str]:
         return {part: name for part, key in _PROPERTIES.items() if (name := getattr(self, key))}
 
 

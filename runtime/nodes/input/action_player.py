@@ -10,13 +10,13 @@ from ...fields import Boolean, Choice
 from ...maths.root_delta import STILL
 from .asset_player import AssetPlayer
 
-_MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
+MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
 
 
 class ActionPlayer(AssetPlayer):
-    root_horizontal = Boolean("Extract travel over the ground as root motion", **_MOTION, label="Horizontal")
-    root_vertical = Boolean("Extract rise and fall as root motion", **_MOTION, label="Vertical")
-    root_yaw = Boolean("Extract rotation about the up axis as root motion", **_MOTION, label="Yaw")
+    root_horizontal = Boolean("Extract travel over the ground as root motion", **MOTION, label="Horizontal")
+    root_vertical = Boolean("Extract rise and fall as root motion", **MOTION, label="Vertical")
+    root_yaw = Boolean("Extract rotation about the up axis as root motion", **MOTION, label="Yaw")
     root_source = Choice(
         "The bone that root motion is taken from",
         "automatic",
@@ -26,11 +26,16 @@ class ActionPlayer(AssetPlayer):
             "hips": "The hips, as in most motion capture",
             "feet": "As Automatic, but a clip that plays on the spot travels as fast as its planted feet",
         },
-        **_MOTION,
+        **MOTION,
         label="Source",
     )
     root_align = Boolean(
-        "Start at the rest position and facing, wherever the action was captured", **_MOTION, label="Align"
+        "Start at the rest position and facing, wherever the action was captured", **MOTION, label="Align"
+    )
+    root_steady = Boolean(
+        "Extract only an even, straight travel, and leave the sway of each step in the pose",
+        **MOTION,
+        label="Steady",
     )
 
     def prepare(self) -> None:
@@ -56,7 +61,7 @@ class ActionPlayer(AssetPlayer):
     def _track(self, clip: Clip, sampler: Sampler) -> tuple[RootTrack, str]:
         """With why the feet could not be measured. Rigs that share a track are evaluated together."""
         layout, ground = self.context.layout, self.context.ground
-        key = RootTrack, layout, ground.signature, self.root_source, self._parts
+        key = RootTrack, layout, ground.signature, self.root_source, self._parts, self.root_steady
         if key not in clip.derived:
             belt, warning = STILL, ""
             if self.root_source == "feet" and self.root_horizontal and clip.length:
@@ -64,5 +69,7 @@ class ActionPlayer(AssetPlayer):
                     belt = Gait(clip, layout, ground).belt
                 except AnimGraphError as error:
                     warning = str(error)
-            clip.derived[key] = RootTrack(clip, sampler, ground, self.root_source, self._parts, belt), warning
+            source, is_steady = self.root_source, self.root_steady
+            track = RootTrack(clip, sampler, ground, source, self._parts, belt, is_steady=is_steady)
+            clip.derived[key] = track, warning
         return clip.derived[key]

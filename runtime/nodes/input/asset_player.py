@@ -136,6 +136,9 @@ class AssetPlayer(PoseNode):
         playable, playback = self._playable, self._playable.playbacks[self.reverse]
         if not (playback.mode == "loop" and playable.cycle and self.speed > 0):
             return None
+        if playable.sync_marks is not None:
+            marks = [(playable.length - at if self.reverse else at, name) for at, name in playable.sync_marks]
+            return SyncTrack.of(marks, self._present().playhead, playable.cycle).slowed(1 / self.speed)
         marks = [mark for mark in playback.markers if mark[1]]
         # A notify state, such as a foot's contact, counts from its beginning.
         for begin, end, name in playable.states:

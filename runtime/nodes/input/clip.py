@@ -1,11 +1,14 @@
 from typing import Any
 
+from ...analysis.gait import SHORTEST
+from ...analysis.motion import motion_of
 from ...animation.clip import NO_CLIP
 from ...animation.play_mode import PLAY_MODES
 from ...animation.playable import BEGIN, ClipPlayable
 from ...errors import AnimGraphError, Problem
 from ...fields import ActionName, Boolean, Choice, Number, SlotName
-from .action_player import ActionPlayer
+from ...maths.root_delta import STILL, RootDelta
+from .action_player import MOTION, ActionPlayer
 from .asset_player import Playhead
 
 _DRIVABLE: dict[str, Any] = {"pin": True, "advanced": True, "reshapes": True}
@@ -38,6 +41,30 @@ class ClipNode(ActionPlayer):
         advanced=True,
         needs=("play_mode", "loop"),
     )
+    loop_pose = Boolean(
+        "Spread the difference between the last pose and the first over the loop, so that it has no seam",
+        advanced=True,
+        needs=("play_mode", "loop"),
+    )
+    sync_by_feet = Boolean(
+        "In a blend that is synced by markers, keep in step by the footsteps instead of the action's markers",
+        advanced=True,
+        needs=("play_mode", "loop"),
+        label="Sync by Feet",
+    )
+    root_turn = Number(
+        "Turn the action and its travel to the left by this angle",
+        unit="angle",
+        needs=("root_horizontal", True),
+        **MOTION,
+        label="Turn",
+    )
+    root_lift = Number(
+        "Raise the action by this height, in the armature's units",
+        needs=("root_horizontal", True),
+        **MOTION,
+        label="Lift",
+    )
 
     def prepare(self) -> None:
         super().prepare()
@@ -62,10 +89,34 @@ class ClipNode(ActionPlayer):
             loaded = NO_CLIP, NO_CLIP.sampler(self.context.layout), None
             errors = [Problem(str(missing), self.node_name, is_error=bool(self.action))]
         trim = (self.trim_start, self.trim_end) if self.trim else (0.0, 0.0)
-        playable = ClipPlayable(*loaded, self.root_align, trim, self.play_mode, self.close_loop)
-        self._playable = playable
+        self._playable = playable = ClipPlayable(
+            *loaded,
+            self.root_align,
+            trim,
+            self.play_mode,
+            self.close_loop,
+            is_steady=self.root_steady,
+            loops_pose=self.loop_pose,
+            shift=RootDelta(z=self.root_lift, yaw=self.root_turn) if self.root_horizontal else STILL,
+        )
+        if self.sync_by_feet and self.play_mode == "loop" and playable.length:
+            playable.sync_marks = self._footsteps(playable)
+            if not playable.sync_marks:
+                errors.append(
+                    Problem(f"Action '{self.action}' has no footsteps to sync by", self.node_name, False)
+                )
         #: What is wrong with the action that it plays now.
         self.problems = errors or [Problem(text, self.node_name, False) for text in playable.warnings()]
+
+    def _footsteps(self, playable: ClipPlayable) -> list[tuple[float, str]]:
+        if playable.clip.length < SHORTEST:
+            return []
+        found = motion_of(playable.clip, self.context.layout, self.context.ground).footsteps
+        return [
+            (at - playable.start, foot)
+            for at, foot in found
+            if -1e-6 <= at - playable.start < playable.length
+        ]
 
     def playhead(self) -> Playhead:
         return super().playhead()._replace(name=self.action or self.node_name)

@@ -26,7 +26,12 @@ class CompositePlayer(ActionPlayer):
             if not segment.action or abs(segment.rate) < 1e-3:
                 reason = "its rate is 0" if segment.action else "no action is chosen"
                 raise AnimGraphError(f"Segment {number}: {reason}")
-            playable = ClipPlayable(*self.load(segment.action), self.root_align, (segment.start, segment.end))
+            playable = ClipPlayable(
+                *self.load(segment.action),
+                self.root_align,
+                (segment.start, segment.end),
+                is_steady=self.root_steady,
+            )
             for warning in playable.warnings():
                 self.warn(warning)
             pieces.append(CompositeSegment(playable, segment.rate, segment.loop_count))

@@ -10,7 +10,6 @@ import animgraph
 from animgraph.animgraph_addon.editor import properties
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.animgraph_addon.editor.editing.arrange import size_of
-from animgraph.animgraph_addon.editor.editing.locomotion import guess_parts
 from animgraph.animgraph_addon.editor.nodes import OTHER_TYPES, node_type
 from animgraph.animgraph_addon.editor.tree import AnimGraphTree
 from animgraph.runtime import Link, graph_from_json, graph_to_json
@@ -36,25 +35,6 @@ ops = bpy.ops.animgraph
 
 def playing(rig, frame=5):
     return {line.split()[0] for line in animgraph.dump(rig, frame).splitlines() if "(Clip)" in line}
-
-
-@pytest.mark.parametrize(
-    ("names", "parts"),
-    [
-        ("Survey Walk Run", {"idle": "Survey", "walk": "Walk", "run": "Run"}),
-        (
-            "WalkJump Walking Jump_Start Jump_Full Jump_Idle Idle Sit_Idle",
-            {"idle": "Idle", "walk": "Walking", "jump": "Jump_Full"},
-        ),
-        (
-            "Rig|MM_Jog_Fwd Rig|MM_Walk_Bwd StrafeLeft run_right",
-            {"run": "Rig|MM_Jog_Fwd", "back": "Rig|MM_Walk_Bwd", "left": "StrafeLeft", "right": "run_right"},
-        ),
-        ("Trunk Sidewalk Dodge_Left", {}),
-    ],
-)
-def test_clips_are_recognised_by_their_names(names, parts):
-    assert guess_parts(names.split()) == parts
 
 
 @pytest.mark.parametrize(
@@ -92,9 +72,9 @@ def test_locomotion_takes_the_users_choice_and_says_what_it_lacks():
         with pytest.raises(RuntimeError, match=message):
             ops.build_locomotion(**chosen)
     assert not bpy.data.node_groups
-    ops.build_locomotion(run_action="Amble")
+    ops.build_locomotion(run_action="Amble", root_motion="root_bone")
     rig["speed"] = 1.0
-    assert location(rig, 5) == pytest.approx(4)
+    assert location(rig, 5) - location(rig, 1) == pytest.approx(4, abs=1e-4)
 
 
 @pytest.mark.slow
@@ -215,7 +195,7 @@ def test_an_input_becomes_a_parameter_with_its_value_and_limits():
     assert declared["chance"].limits == (0, 1) and declared["selection"].choices == ("x", "y")
     assert location(rig, 5, axis=1) == pytest.approx(8) and not messages(rig)
     rig["selection"] = 0
-    assert location(rig, 5) == pytest.approx(4)
+    assert location(rig, 5) - location(rig, 1) == pytest.approx(4, abs=1e-4)
     with pytest.raises(RuntimeError, match="No parameter can drive Play Mode"):
         ops.make_parameter(node="x", setting="play_mode")
 
@@ -256,7 +236,7 @@ def test_a_removed_slot_leaves_its_action_in_its_clips():
     tree = attach(rig, {"a": {"type": "clip", "slot": "go"}}, sets={"One": {"go": "X"}, "Two": {"go": "Y"}})
     ops.remove_slot(index=0)
     assert not tree.slots and describe(tree).nodes["a"].settings == {"action": "X"}
-    assert location(rig, 5) == pytest.approx(4) and not messages(rig)
+    assert location(rig, 5) - location(rig, 1) == pytest.approx(4, abs=1e-4) and not messages(rig)
 
 
 def test_a_preview_plays_one_node_and_stays_out_of_the_file_and_the_bake():

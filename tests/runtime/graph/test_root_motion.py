@@ -430,3 +430,25 @@ def test_a_sequence_travels_the_whole_of_each_clip_in_order(rate):
     played = HERO.play(NODES | {"turn": clip("turn", **ALL), "order": order}, [WALK, TURN], rate=rate)
     turn, walk = matrix_of(y=-0.7, yaw=pi / 2), matrix_of(y=-1)
     assert_close(travelled(played, 3 * rate), turn @ walk @ turn @ matrix_of(y=-0.6))
+
+
+@pytest.mark.parametrize("facing", [0, -pi / 2, 3])
+@pytest.mark.parametrize("axis", [(1, 0, 0), (0, 1, 0), (0.9, 0.3, 0.3)])
+def test_the_root_does_not_spin_in_a_roll_and_turns_only_as_the_body_ends_up(facing, axis):
+    def roll(t):
+        over = np.divide(axis, np.linalg.norm(axis)) * 2 * pi * np.clip((t - 0.5) / 3, 0, 1)
+        wobble = transform(vector=(0.05 * sin(9 * t), 0.05 * sin(7 * t), 0))
+        return matrix_of(y=-t, yaw=facing + 0.1 * t) @ wobble @ transform(vector=over)
+
+    action = HERO.action("roll", roll, 40, ("hips",))
+    played = HERO.play({"roll": clip("roll", **ALL, play_mode="once_and_hold")}, [action])
+    yaws = np.array([played.plan(frame).root_delta.yaw for frame in range(41)])
+    assert yaws[-1] == pytest.approx(0.4, abs=0.01) and np.abs(yaws - 0.01 * np.arange(41)).max() < 0.3
+    for frame in range(0, 41, 5):
+        assert_close(travelled(played, frame) @ HERO.moved(played, frame, "hips"), roll(frame / 10))
+
+
+@pytest.mark.parametrize("pitch", [pi / 2, 3.1])
+def test_a_body_that_crawls_or_stands_on_its_hands_still_turns(pitch):
+    action = HERO.action("go", lambda t: matrix_of(yaw=t) @ transform(vector=(pitch, 0, 0)), bones=("hips",))
+    assert HERO.play({"go": clip("go", **ALL)}, [action]).plan(7).root_delta.yaw == pytest.approx(0.7)
