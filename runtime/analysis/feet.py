@@ -58,6 +58,17 @@ def chosen_feet(ground: GroundSpace, ankles: Sequence[str]) -> list[Foot]:
         raise AnimGraphError(f"{error}. Name the ankles under Feet") from None
 
 
+def joints_of(feet: Sequence[Foot]) -> list[int]:
+    """The ankle and the toe of each. One without a toe gives its ankle twice."""
+    return [bone for foot in feet for bone in (foot.bones[0], foot.bones[-1])]
+
+
+def points_of(feet: Sequence[Foot], matrices: Floats) -> Floats:
+    """(..., foot, 2, 3): each ankle and toe, from the matrices of `joints_of`."""
+    pairs = np.split(matrices, len(feet), axis=-3)
+    return np.stack([foot.points(pair) for foot, pair in zip(feet, pairs, strict=True)], axis=-3)
+
+
 def _foot_of(ground: GroundSpace, leg: Leg) -> Foot:
     skeleton, body, last = ground.skeleton, ground.body, leg.bones[-1]
     if len(leg.bones) < 3:

@@ -16,7 +16,7 @@ from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
 from ..rig.posture import Posture
-from .feet import Foot, find_all_feet
+from .feet import Foot, find_all_feet, joints_of, points_of
 
 #: With which the markers of contacts begin.
 CONTACT = "contact."
@@ -67,25 +67,6 @@ def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
         yield resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
 
 
-def planted_heights(
-    ground: GroundSpace, feet: Sequence[Foot], layout: Layout, clips: Iterable[Clip]
-) -> Floats:
-    """(foot, 2): how high each ankle and toe is on the ground. That is as at rest, if the rig stands so.
-
-    A capture's skeleton hangs from its origin, and some rigs rest in mid-stride, so there the clips tell.
-    """
-    joints = _joints(feet)
-    heights = _soles(feet, ground.body.stance[joints]) @ ground.axes[2]
-    is_level = np.ptp(heights[:2, 0]) < 0.01 * ground.size
-    if is_level and abs(heights.min()) < 0.1 * ground.size:
-        return heights
-    constraint_graph, lows = ConstraintGraph(ground.skeleton), []
-    for poses in overview(clips, layout):
-        soles = _soles(feet, bone_matrices(constraint_graph, poses, joints, ground.driven_values))
-        lows.append(np.quantile(soles @ ground.axes[2], 0.1, axis=0))
-    return np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)
-
-
 class Gait:
     """Lengths are in the armature's units. Directions count from the way that the rig faces at rest."""
 
@@ -102,12 +83,15 @@ class Gait:
         self.feet = list(feet) or find_all_feet(ground)
         self.frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
         self._dt = clip.length / (len(self.frames) - 1)
-        poses, bones = resolve(clip.sampler(layout)(self.frames[:, None])), [ground.hips, *_joints(self.feet)]
+        poses, bones = (
+            resolve(clip.sampler(layout)(self.frames[:, None])),
+            [ground.hips, *joints_of(self.feet)],
+        )
         driven_values = driven_values or ground.driven_values
         matrices = bone_matrices(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
         #: X is to the right, Y ahead and Z up.
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
-        hips, soles = matrices[:, 0, :, 3] @ axes.T, _soles(self.feet, matrices[:, 1:]) @ axes.T
+        hips, soles = matrices[:, 0, :, 3] @ axes.T, points_of(self.feet, matrices[:, 1:]) @ axes.T
         height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2))))
         self._height = height = max(height, ground.body.leg_length * bool(ground.body.legs)) or ground.size
         forward = np.linalg.solve(ground.body.stance[ground.hips, :3, :3], ground.forward)
@@ -116,6 +100,8 @@ class Gait:
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
         self.facing, self.turn = float(yaws.mean()), float(yaws[-1] - yaws[0])
 
+        #: Where the hips are on average, to the right and ahead.
+        self.centre = hips[:, :2].mean(axis=0)
         gone = length(hips[:, :2] - hips[0, :2])[:, 0]
         #: Whether the character stays on the spot, as on a treadmill.
         self.is_in_place = bool(gone[-1] < _SPOT * height and gone.max() < _ROOM * height)
@@ -137,6 +123,8 @@ class Gait:
             belt, is_planted = self._treadmill(way, soles[..., 2], velocities, moving)
         #: (frame, foot)
         self.is_down = np.column_stack([self._tidied(column) for column in is_planted.T])
+        #: (frame, foot, 2): of each ankle and toe, along the up axis.
+        self.levels = soles[..., 2]
         #: Over the ground in a second, to the right and ahead.
         self.velocity = travel - belt
         #: The mean along the way that it goes, and the usual one between setting off and stopping.
@@ -230,14 +218,13 @@ class Gait:
         return column
 
 
-def _joints(feet: Sequence[Foot]) -> list[int]:
-    return [bone for foot in feet for bone in (foot.bones[0], foot.bones[-1])]
-
-
-def _soles(feet: Sequence[Foot], matrices: Floats) -> Floats:
-    """(..., foot, 2, 3): each ankle and toe, from the matrices of `_joints`."""
-    pairs = np.split(matrices, len(feet), axis=-3)
-    return np.stack([foot.points(pair) for foot, pair in zip(feet, pairs, strict=True)], axis=-3)
+def gait_of(clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> Gait:
+    """Kept with the clip."""
+    key = Gait, layout, ground.signature, *((foot.label, *foot.bones) for foot in feet)
+    if key not in clip.derived:
+        clip.derived[key] = Gait(clip, layout, ground, feet=feet)
+    gait: Gait = clip.derived[key]
+    return gait
 
 
 def _typical(velocities: Floats, counts: Flags) -> Floats:

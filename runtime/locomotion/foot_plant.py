@@ -4,7 +4,6 @@ A foot that is low never moves over the ground. One that has to move is lifted f
 once it has stopped. Whether it is held is then a matter of its height alone.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,6 +21,8 @@ _SWING = 0.5, 1.0
 _APART = 0.25
 #: A step is taken in so many parts, as a foot lands between frames.
 _PARTS = 6
+#: In seconds: a step that brings a foot back to the pose, after it has been lifted.
+_SETTLING = 0.3
 
 
 class FootOffset(NamedTuple):
@@ -51,6 +52,8 @@ class FootState(NamedTuple):
     floor: float = 0.0
     #: From 0 in the air to 1 on the ground.
     plant: float = 0.0
+    #: The seconds that are left of a step back to the pose.
+    settling: float = 0.0
     patch: GroundPlane | None = None
     step: FootOffset = FootOffset()
 
@@ -84,7 +87,46 @@ def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: fl
     return [apart * (1 - _fading((fraction - _SWING[0]) / (_SWING[1] - _SWING[0]))) for fraction in fractions]
 
 
-def planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
+def settling(holds: Sequence[FootState], distance: float) -> Sequence[FootState]:
+    """Have the foot that lags most step back to the pose, if it lags by the distance and no other steps."""
+    worst = max(holds, key=lambda hold: hold.offset.length)
+    if worst.offset.length <= distance or any(hold.settling or hold.floor for hold in holds):
+        return holds
+    return [hold._replace(settling=_LIFTING + _SETTLING) if hold is worst else hold for hold in holds]
+
+
+def holding(
+    before: FootState,
+    foot: Foot,
+    swing: float,
+    up: Vec,
+    dt: float,
+    max_distance: float,
+    max_twist: float,
+    half_life: float,
+) -> FootState:
+    """The foot a step later."""
+    ankle, toe = ((a - b).across(up) for a, b in zip(foot.joints, before.foot.joints, strict=True))
+    plant, left = _planting(before, foot, 1.0 if before.settling else swing, dt, half_life), 0.0
+    if before.settling:
+        left = max(before.settling - dt, 0.0)
+        now, then = (1 - _fading(seconds / _SETTLING) for seconds in (left, before.settling))
+        plant = plant._replace(kept=now / (then or 1.0))
+    turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
+    twist = min(max(before.twist * plant.kept - turned, -max_twist), max_twist)
+    toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
+    offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
+    offset *= min(max_distance / (offset.length or 1.0), 1.0)
+    return FootState(foot, offset, twist, plant.floor, plant.at_end, left)
+
+
+def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
+    """How far a rotation about the ankle moves the toe."""
+    arm = foot.joints[1] - foot.joints[0]
+    return Quat.about(up, twist).turn(arm) - arm
+
+
+def _planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
     floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
     for done in range(1, _PARTS + 1):
         heights = zip(before.foot.heights, foot.heights, strict=True)
@@ -103,10 +145,6 @@ def planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: 
 
 def _plant_at(height: float) -> float:
     return _fading((height - 1) / (_FREE - 1))
-
-
-def limited(angle: float, most: float) -> float:
-    return math.copysign(min(abs(angle), most), angle)
 
 
 def _fading(fraction: float) -> float:

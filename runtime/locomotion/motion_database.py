@@ -13,24 +13,21 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..analysis.feet import Foot
-from ..analysis.gait import Gait, bone_matrices
+from ..analysis.gait import bone_matrices, gait_of
 from ..animation.blending import resolve
 from ..animation.clip import Clip
-from ..animation.root_track import RootMotionAxes, RootTrack
-from ..maths.arrays import Floats
-from ..maths.root_delta import STILL
+from ..maths.arrays import Flags, Floats
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
 from ..rig.sides import Sides
-from .trajectory import HORIZONS, Trajectory
+from .body_path import CREEP, BodyPath
+from .trajectory import HORIZONS, STANDING, Trajectory
 
 #: Moments a second.
 RATE = 60.0
-#: In seconds: the hips' sway within this is no part of the path, and the path goes on as in this last part.
-_CALM, _LAST = 0.2, 0.25
-#: Slow steps sway for longer, by this fraction of a foot's time in the air.
-_SWAY = 0.4
+#: In seconds: beyond a clip's end, its path goes on as in this last part.
+_LAST = 0.25
 #: In seconds: no jump goes to a clip's last stretch, or to this near the moment that plays.
 _TAIL = 1 / 3
 #: In swings of a foot: nor does one go back by less, or it would put off a step for ever. A stride is longer.
@@ -41,10 +38,6 @@ _DAWDLE = 0.4
 #: products are then exact in 32 bits, so every machine finds the same match however it orders them.
 _GRAIN, _BOUND = 40, 400
 _BATCH = 256
-#: In sizes of the rig a second: a character that is slower is standing.
-CREEP = 0.05
-#: In radians: a clip on the spot that ends less turned than this is no turn.
-_TURN = 0.3
 
 
 class FeatureWeights(NamedTuple):
@@ -61,20 +54,15 @@ class ClipFeatures:
     """One clip on one skeleton."""
 
     def __init__(self, clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> None:
-        sampler, gait = clip.sampler(layout), Gait(clip, layout, ground, feet=feet)
-        # The hips of a control rig have their channels, and do not show what its root does.
-        is_under_root = ground.root in ground.skeleton.ancestry(ground.hips)
-        sway = max(_CALM, _SWAY * gait.swing)
+        sampler, gait = clip.sampler(layout), gait_of(clip, layout, ground, feet)
         #: In moments: the shortest jump back within the clip.
         self.repeat = round(max(_TAIL, _REPEAT * gait.swing) * RATE)
-        belt, source, calm = STILL, "hips" if is_under_root else "automatic", (sway, sway)
-        if gait.is_in_place:
-            # Were its sway root motion, jumps could pick the swaying to one side again and again.
-            belt = gait.belt if gait.speed > CREEP * ground.size else STILL
-            is_turning = abs(gait.turn) > _TURN
-            source, calm = ("hips", (math.inf, _CALM)) if is_turning else ("root", (math.inf,) * 2)
-        self.track = RootTrack(clip, sampler, ground, source, RootMotionAxes(True, False, True), belt, calm)
-        seconds = np.arange(math.floor(clip.length * RATE) + 1) / RATE
+        #: A character that is slower is standing.
+        self.creep = CREEP * ground.size
+        #: The seconds of it that are used.
+        self.length = (gait.walking[1] - clip.start) / clip.frame_rate
+        self.track = BodyPath(clip, sampler, ground, gait)
+        seconds = np.arange(math.floor(self.length * RATE) + 1) / RATE
         held = self.track.anchor(0.0, True).inverse().then(ground.stance)
         path = np.array([self.track.travelled(each).then(held) for each in seconds.tolist()])
         positions, yaws = path[:, 0] + 1j * path[:, 1], path[:, 3]
@@ -87,7 +75,7 @@ class ClipFeatures:
         matrices = [bone_matrices(constraint_graph, poses, bones, ground.driven_values) for poses in samples]
         *ankles, hips = np.concatenate(matrices).swapaxes(0, 1)
         joints = [*(foot.points(each) for foot, each in zip(feet, ankles, strict=True)), hips[:, :3, 3]]
-        points = np.stack(joints, axis=1) @ ground.axes.T + seconds[:, None, None] * belt[:3]
+        points = np.stack(joints, axis=1) @ ground.axes.T + seconds[:, None, None] * self.track.belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]
         moves, rises = (np.gradient(each, 1 / RATE, axis=0) for each in (level, heights))
 
@@ -153,18 +141,33 @@ class MotionDatabase:
         x, y = np.split(groups[3], 2, axis=1)
         #: How far each moment goes between the last two horizons, and those of the open ones in order.
         self._paces = np.hypot(x[:, -1] - x[:, -2], y[:, -1] - y[:, -2])
+        self._ways = np.hypot(x[:, -1], y[:, -1])
+        self._furthest = float(self._ways[np.isfinite(self._open)].max())
+        self._creep = motions[0].creep
+        self._is_resting = self._ways < self._creep * HORIZONS[-1]
+        self.can_stand = bool(np.isfinite(self._open[self._is_resting]).any())
         self._ranked = np.sort(self._paces[np.isfinite(self._open)]).tolist()
 
     def reach(self, match: Match) -> float:
         """How far the character goes from there until the first horizon."""
         return self._reaches[self._row(match)]
 
+    def way(self, match: Match) -> float:
+        """How far it goes until the last horizon."""
+        return float(self._ways[self._row(match)])
+
     def search(
-        self, playing: Match | None, trajectory: Trajectory, margin: float | None, is_steered: bool = False
+        self,
+        playing: Match | None,
+        trajectory: Trajectory,
+        margin: float | None,
+        is_steered: bool = False,
+        least_way: float = 0.0,
     ) -> Match | None:
         """The best moment to go on from. With a margin, None unless it beats the one that plays by that.
 
         A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
+        Nor does it take a moment whose `way` is less than `least_way`, and it stands if it is asked to.
         """
         x, y, _, yaw = zip(*trajectory, strict=True)
         features = np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw)))
@@ -175,14 +178,14 @@ class MotionDatabase:
         query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
         # A matrix product would start threads, which stall for milliseconds while the machine is busy.
         costs = self._open - np.einsum("ij,j->i", self._features, 2 * query)
-        bar, least = math.inf, self._least_pace(trajectory) if is_steered else 0.0
-        if least:
-            costs[self._paces < least] = np.inf
+        bar, is_fit = math.inf, self._fitting(trajectory, least_way, row) if is_steered else None
+        if is_fit is not None:
+            costs[~is_fit] = np.inf
         if playing and margin is not None:
             first, after = self._starts[playing.take : playing.take + 2]
             back = self._repeats[playing.take % len(self._repeats)]
             costs[max(row - back, first) : min(row + round(_TAIL * RATE), after)] = np.inf
-            if self._paces[row] >= least:
+            if is_fit is None or is_fit[row]:
                 bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
         best = int(costs.argmin())
         take = bisect_right(self._starts, best) - 1
@@ -190,6 +193,18 @@ class MotionDatabase:
         # A loop goes on from its very start, where the velocities are a little off for want of a past.
         moment *= margin is not None or moment > 2
         return Match(take, moment / RATE) if costs[best] < bar else None
+
+    def _fitting(self, trajectory: Trajectory, least_way: float, row: int) -> Flags | None:
+        """The moments that will do on a path. None if all will."""
+        if trajectory != STANDING:
+            least_way *= least_way < self._furthest
+            return (self._paces >= self._least_pace(trajectory)) & (self._ways >= least_way)
+        if not self.can_stand:
+            return None
+        is_fit = self._is_resting.copy()
+        # A stop may play to its end.
+        is_fit[row] = self._paces[row] < self._creep * HORIZONS[0]
+        return is_fit
 
     def _least_pace(self, trajectory: Trajectory) -> float:
         """None is asked for if all that would be left is as much too fast."""

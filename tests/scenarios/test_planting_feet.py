@@ -89,6 +89,18 @@ def test_a_foot_is_held_no_further_than_the_limit():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("distance", "steps"), [(0.08, True), (0.0, False)])
+def test_after_a_halt_the_feet_step_back_to_the_pose_one_at_a_time(distance, steps):
+    rig = walker("foot_lock", action="Idle", settle_distance=distance)
+    key(rig, location={1: (0, 0, 0), 7: (0, -0.2, 0)})
+    names, times = ("toe.L", "toe.R"), np.arange(6, 36) / 24
+    toes = np.array([bone_at(rig, name, times)[:, :3, 3] - rig.data.bones[name].head_local for name in names])
+    assert toes[:, -1, 1:] == pytest.approx(np.array([(-0.2 * steps, 0)] * 2), abs=0.01)
+    is_moving = np.abs(np.diff(toes[..., 1])) > 0.002
+    assert not is_moving.all(axis=0).any() and (toes[:, 1:, 2][is_moving] > 0.02).all()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("slope", [0.25, -0.25])
 def test_a_planted_foot_lies_on_a_slope(slope):
     rig = animgraph.add_demo()

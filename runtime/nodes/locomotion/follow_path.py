@@ -32,6 +32,8 @@ class State:
     direction: float = 0.0
     turn: float = 0.0
     remaining: float = 0.0
+    #: What remains of a curve that it is to stop on, in the armature's units.
+    to_end: float = math.inf
     #: Evaluated only if a node matches motion to it.
     trajectory: Trajectory = STANDING
 
@@ -145,6 +147,7 @@ class FollowPath(PoseNode):
             goal = transform.location
             left = math.dist(goal[:2], here[:2])
         state.remaining = max(left * scale - self.stop_distance, 0.0)
+        state.to_end = state.remaining / scale if polyline else math.inf
         state.speed = self._next_speed(state.speed, state.remaining, dt)
         state.direction = math.remainder(math.atan2(goal.y - here.y, goal.x - here.x) - here.yaw, math.tau)
         # This rate keeps to an arc through the goal, so a bend of one radius is followed exactly.

@@ -1,28 +1,29 @@
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...analysis.gait import planted_heights
 from ...animation.plan import Plan
 from ...errors import DegenerateError
 from ...fields import Boolean, CollectionName, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...graph.teleports import RigMotion, TeleportDetector
-from ...locomotion.foot_plant import Foot, FootOffset, FootState, limited, planting, swings
+from ...locomotion.foot_heights import hover_heights, planted_heights
+from ...locomotion.foot_plant import Foot, FootOffset, FootState, holding, settling, swings
+from ...locomotion.leg_solver import Leg
 from ...locomotion.terrain import GroundPlane, Terrain
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
 from ..control.skeletal_control import Solver, StatefulControl
-from .legs import Leg, Legs
+from .legs import Legs
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
 _FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
-#: In leg lengths a second: a body that is slower stands still.
-_CREEP = 0.2
+#: In leg lengths a second: a body that is slower swings no foot, and one that is slower yet has halted.
+_CREEP, _STILL = 0.2, 0.05
 #: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
 _TIP, _FORESIGHT = 1.5, 0.06
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
@@ -67,6 +68,13 @@ class FootLock(Legs, StatefulControl):
     max_distance = Number(
         "How far a locked foot may lag before it slides, in leg lengths", 0.5, minimum=0.0, advanced=True
     )
+    settle_distance = Number(
+        "Once the character has halted, a foot that lags by more steps back to the pose, in leg lengths. "
+        "0 never steps",
+        0.08,
+        minimum=0.0,
+        advanced=True,
+    )
     max_twist = Number(
         "How far the pose may twist before a locked foot rotates with it",
         math.radians(30),
@@ -95,9 +103,14 @@ class FootLock(Legs, StatefulControl):
         self._teleports = TeleportDetector(context)
         for prop in self._terrain.left_out[:3]:
             self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
-        joints, rest = [bone for leg in self.legs for bone in leg[1:3]], context.constraint_graph.rest
-        heights = planted_heights(context.ground, self._feet, context.layout, context.clips).ravel().tolist()
-        self._soles = dict(zip(joints, heights, strict=True))
+        rest = context.constraint_graph.rest
+        measured = context.ground, self.solver.feet, context.layout
+        heights = planted_heights(*measured, context.clips)
+        walks = context.clips if context.accumulator.is_used else ()
+        hovers = hover_heights(*measured, walks, heights, self.contact_height * self.legs[0].length)
+        #: A foot that never reaches the ground is lowered by this.
+        self._hovers = dict(zip(self.legs, hovers.tolist(), strict=True))
+        self._soles = dict(zip(self.legs, (heights + hovers[:, None]).tolist(), strict=True))
         left = self.up.cross(context.ground.forward)
         #: In each ankle's own space.
         self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
@@ -115,7 +128,7 @@ class FootLock(Legs, StatefulControl):
 
     def solve(self, stance: LockState | None, pose: Posture) -> None:
         if stance:
-            self.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
+            self.solver.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
 
     def debug_line(self) -> str:
         holds = self.state.stance.holds if self.state.stance else ()
@@ -123,7 +136,7 @@ class FootLock(Legs, StatefulControl):
 
     def _stand(self, earlier: LockState | None, dt: float) -> LockState:
         context = self.context
-        pose = self._postures()(self.incoming()[1])
+        pose = self.solver.with_feet_solved(self._postures()(self.incoming()[1]))
         # Root motion counts even in place, where the ground moves as a treadmill's does.
         world = Transform(self._rig()) @ context.ground.transform(context.accumulator.state.total)
         if not (world.volume and math.isfinite(sum(world))):
@@ -140,15 +153,17 @@ class FootLock(Legs, StatefulControl):
         lift = (patch.height(below, up) + patch.lag) / scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
         feet = [self._foot(pose, world, leg, up) for leg in self.legs]
-        befores = earlier.holds if earlier else [FootState(foot) for foot in feet]
+        befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in feet]
         creep = _CREEP * self.legs[0].length * scale * dt
         swinging = swings([each.foot for each in befores], feet, stride, creep)
+        if earlier and self.settle_distance and move.translation.length < _STILL * leg_length * dt:
+            befores = settling(befores, self.settle_distance * leg_length)
         holds = []
         for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
-            length = leg.length * scale
-            hold = self._held(foot, before, swing, up, length, dt) if self.lock else FootState(foot)
+            limits = self.max_distance * leg.length * scale, self.max_twist, self.half_life
+            hold = holding(before, foot, swing, up, dt, *limits) if self.lock else FootState(foot)
             holds.append(self._grounded(pose, world, leg, hold, before, dt))
-        drop = self.drop_for(pose, [hold.step for hold in holds], lift)
+        drop = self.solver.drop_for(pose, [hold.step for hold in holds], self.max_drop, lift)
         drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
         if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
             raise DegenerateError
@@ -162,10 +177,10 @@ class FootLock(Legs, StatefulControl):
         return self._terrain.under(positions, up, climb, earlier, kept)
 
     def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
-        ankle, toe = map(pose.head, leg[1:3])
+        ankle, toe = leg.foot(pose), leg.ball(pose)
         at_ankle, at_toe = (
-            ratio(head.dot(self.up) - self._soles[bone], leg.length * self.contact_height)
-            for head, bone in ((ankle, leg.ankle), (toe, leg.toe))
+            ratio(head.dot(self.up) - sole, leg.length * self.contact_height)
+            for head, sole in zip((ankle, toe), self._soles[leg], strict=True)
         )
         side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)
         return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
@@ -173,7 +188,7 @@ class FootLock(Legs, StatefulControl):
     def _grounded(
         self, pose: Posture, world: Transform, leg: Leg, hold: FootState, before: FootState, dt: float
     ) -> FootState:
-        head = pose.head(leg.ankle)
+        head = leg.foot(pose)
         up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
         below = world.point(head.across(self.up))
         ankle, toe = hold.foot.joints
@@ -183,28 +198,11 @@ class FootLock(Legs, StatefulControl):
         sole, twist = below + hold.offset, Quat.about(up, hold.twist)
         tip = sole + twist.turn((toe - ankle).across(up)) * _TIP
         patch = self._patch([sole, tip, tip + ahead], up, length, before.patch, 2 ** (-dt / _FOOT_EDGE))
-        sole += up * (patch.height(sole, up) + patch.lag + hold.lift * self.contact_height * length)
+        rise = (hold.lift * self.contact_height - self._hovers[leg] / leg.length) * length
+        sole += up * (patch.height(sole, up) + patch.lag + rise)
         into, (x, y, z) = world.inverted(), world.axes
         handedness = math.copysign(1.0, x.cross(y).dot(z))
         shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
         tilt = Quat.between(self.up, into.direction(patch.facing))
         step = FootOffset(shift, tilt @ Quat.about(self.up, hold.twist * handedness))
         return hold._replace(patch=patch, step=step)
-
-    def _held(
-        self, foot: Foot, before: FootState, swing: float, up: Vec, length: float, dt: float
-    ) -> FootState:
-        ankle, toe = ((a - b).across(up) for a, b in zip(foot.joints, before.foot.joints, strict=True))
-        plant = planting(before, foot, swing, dt, self.half_life)
-        turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
-        twist = limited(before.twist * plant.kept - turned, self.max_twist)
-        toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
-        offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
-        offset *= min(self.max_distance * length / (offset.length or 1.0), 1.0)
-        return FootState(foot, offset, twist, plant.floor, plant.at_end)
-
-
-def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
-    """How far a rotation about the ankle moves the toe."""
-    arm = foot.joints[1] - foot.joints[0]
-    return Quat.about(up, twist).turn(arm) - arm

@@ -20,7 +20,9 @@ from ...graph.node import Weights
 from ...graph.phases import Phase
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
-from ...locomotion.motion_database import CREEP, FeatureWeights, Match, database_of, features_of
+from ...locomotion.arrival import SHORT, Arrival, arrival_at
+from ...locomotion.body_path import CREEP
+from ...locomotion.motion_database import FeatureWeights, Match, database_of, features_of
 from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser, easing, turned
 from ...maths.root_delta import RootDelta
 from ...maths.transforms import Transform, Vec
@@ -33,6 +35,8 @@ from .follow_path import asked_of
 _BY_VELOCITY: dict[str, Any] = {"needs": ("follows", "velocity")}
 #: In seconds, for the rate of play.
 _RATE_HALF_LIFE = 0.15
+#: The blend into standing at the end of a curve takes so many times the usual time.
+_HALT = 1.6
 #: A wild rate above the node must not hang Blender.
 _MOST_ENDS = 8
 
@@ -54,6 +58,8 @@ class MatchState:
     rate: float = 1.0
     #: The velocity that it has eased to, in ground space.
     velocity: tuple[float, float] = (0.0, 0.0)
+    #: Only while it halts or stands at the end of a curve.
+    arrival: Arrival | None = None
 
 
 class MatchSelector:
@@ -134,8 +140,10 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         feet, clips = chosen_feet(ground, self.feet), self._usable_clips()
         motions = [features_of(clip, context.layout, ground, feet) for clip in clips]
         self._playables = [
-            ClipPlayable(clip, clip.sampler(context.layout), motion.track, True, (0.0, 0.0), "once_and_hold")
-            for clip, motion in zip(clips, motions, strict=True)
+            ClipPlayable(
+                clip, clip.sampler(context.layout), each.track, True, (0.0, each.length), "once_and_hold"
+            )
+            for clip, each in zip(clips, motions, strict=True)
         ]
         for warning in (warning for playable in self._playables for warning in playable.warnings()):
             self.warn(warning)
@@ -196,7 +204,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
     def update(self, tick: Tick) -> None:
         state = self._selector.state
         tick = tick.during(abs(tick.dt), tick.span)
-        trajectory = asked_of(self).trajectory if self.follows == "path" else self._steer_by_velocity(tick)
+        trajectory = self._follow_path(tick) if self.follows == "path" else self._steer_by_velocity(tick)
         if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
             trajectory = tuple(
                 root_delta._replace(y=-root_delta.y, yaw=-root_delta.yaw) for root_delta in trajectory
@@ -207,7 +215,12 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             self._search(trajectory, self.reluctance)
         self._fit_rate(trajectory, tick.dt)
         state.wait -= tick.dt
-        if self._is_standing(trajectory):
+        if state.arrival:
+            step = state.arrival.step(asked_of(self).to_end, tick.dt)
+            self.context.accumulator.add(
+                self.context.ground.root_delta_of(0.0, step), tick.but(reflections=())
+            )
+        if state.arrival or self._is_standing(trajectory):
             tick = tick.weighted(tick.dt, 1.0, 1.0, 0.0)
         for _ in range(_MOST_ENDS):
             left = (self._playable.length - self.state.playhead) / state.rate
@@ -264,12 +277,15 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
     def _search(self, trajectory: Trajectory, margin: float | None) -> bool:
         """Whether it has jumped. Without a margin, the action has ended."""
         self._selector.state.wait, playing = self.search_interval, self._playing
-        match = self._database.search(playing, trajectory, margin, self.follows == "path")
+        is_steered, way = self.follows == "path", math.hypot(*trajectory[-1][:2])
+        # To halt sooner would leave the character short of the curve's end.
+        is_near_end = is_steered and asked_of(self).to_end < way / SHORT
+        match = self._database.search(playing, trajectory, margin, is_steered, SHORT * way * is_near_end)
         if match and margin is None and self._is_standing(trajectory):
             # The character rests on the last pose of a stop, rather than twitch through its end for ever.
             is_own = (match.take - playing.take) % len(self._playables) == 0
             match = None if self._playable.length - match.seconds < HORIZONS[-1] and is_own else match
-        self._go_to(match, self.blend_time)
+        self._go_to(match, self.blend_time * (_HALT if self._selector.state.arrival else 1))
         return bool(match)
 
     def _go_to(self, match: Match | None, blend_time: float) -> None:
@@ -289,6 +305,17 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         wanted = (math.hypot(*trajectory[0][:2]) + self._creep) / (own + self._creep)
         wanted = min(max(wanted, 1 - most), 1 + most)
         state.rate = wanted + (state.rate - wanted) * 2 ** (-dt / _RATE_HALF_LIFE)
+
+    def _follow_path(self, tick: Tick) -> Trajectory:
+        state, asked, database = self._selector.state, asked_of(self), self._database
+        if state.arrival and asked.to_end > state.arrival.distance:
+            state.arrival = None
+        elif not state.arrival and state.take is not None and tick.dt and database.can_stand:
+            playing, leg = self._playing, self.context.ground.body.leg_length
+            speed = database.reach(playing) / HORIZONS[0] * state.rate
+            state.arrival = arrival_at(asked.to_end, speed, database.way(playing), leg, tick.dt)
+            state.wait *= not state.arrival
+        return STANDING if state.arrival else asked.trajectory
 
     def _steer_by_velocity(self, tick: Tick) -> Trajectory:
         state, context = self._selector.state, self.context

@@ -79,9 +79,9 @@ class StrideWarp(Legs):
 
     def solve(self, way: Vec, gain: float, pose: Posture) -> None:
         if gain:
-            strides = (way.dot(pose.head(leg.ankle) - leg.hip(pose)) for leg in self.legs)
+            strides = (way.dot(leg.foot(pose) - leg.hip(pose)) for leg in self.legs)
             steps = [FootOffset(way * (gain * stride)) for stride in strides]
-            self.place(pose, steps, self.drop_for(pose, steps))
+            self.solver.place(pose, steps, self.solver.drop_for(pose, steps, self.max_drop))
 
     def debug_line(self) -> str:
         return f"{super().debug_line()}, strides of {self._scale():.0%}"
