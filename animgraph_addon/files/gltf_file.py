@@ -58,6 +58,7 @@ def gltf_for_clips(path: Path) -> ClipFile:
         file = read_gltf(path)
         document, takes = file.document, list[TakeHeader]()
         _prepare(document, finds_skeletons=not _animated(document) & _joints(document))
+        _drop_materials(document)
         for animation in document.get("animations", ()):
             takes.append(TakeHeader(str(animation.get("name") or "")))
             animation["name"] = placeholder(len(takes) - 1)
@@ -129,6 +130,13 @@ def _drop_face_tracks(document: Any) -> None:
     document["animations"] = [animation for animation in animations if animation["channels"]]
     for node in document["nodes"]:
         node["children"] = [child for child in node.get("children", ()) if child not in nodes]
+
+
+def _drop_materials(document: Any) -> None:
+    """Clips need no textures, which are slow to load and often are not beside the file."""
+    if "KHR_animation_pointer" not in document.get("extensionsUsed", ()):
+        for part in (part for mesh in document.get("meshes", ()) for part in mesh["primitives"]):
+            part.pop("material", None)
 
 
 def _humanoid(document: Any) -> dict[str, int]:

@@ -26,9 +26,6 @@ from .object_motion import lift_scale
 from .sources import remember
 from .weeding import drop_t_pose, without_reference_poses, without_repeats
 
-#: The formats whose files have lengths in any unit, and do not say which.
-_UNITLESS = (".bvh", ".vrma")
-
 
 @dataclass
 class Imported:
@@ -100,7 +97,8 @@ def _import_file(path: Path, imported: Imported, drops_t_pose: bool, displaces: 
         rigs = list(dict.fromkeys(clip.rig for clip in clips if clip.rig))
         for index, rig in enumerate(rigs):
             own = [clip.action for clip in clips if clip.rig == rig]
-            unit = body_of(read_skeleton(rig)).likely_unit if suffix in _UNITLESS else None
+            # A BVH file does not state its unit.
+            unit = body_of(read_skeleton(rig)).likely_unit if suffix == ".bvh" else None
             yield from part(remember(own, rig, path.stem, unit, poses.get(rig)), index, len(rigs))
         for clip, name in zip(clips, clip_names(clips, path.stem, suffix == ".blend"), strict=True):
             if displaces:

@@ -20,7 +20,10 @@ from .gathering import Found
 from .naming import telling_name
 from .object_motion import is_moving
 
-_REFERENCE_POSE = re.compile(r"(?<![a-z])(t|a|bind|rest|ref|reference|default)[ _-]?pose|^(bind|rest)$", re.I)
+#: 'Death_A_Pose' and 'Sit Rest Pose' are none.
+_REFERENCE_POSE = re.compile(
+    r"(?<![a-z])(t|bind)[ _-]?pose|^[^a-z]*((a|rest|ref|reference|default)[ _-]?pose|bind|rest)[^a-z]*$", re.I
+)
 #: Cosines: of the largest bend in a straight limb, and the least angle between an A-pose's arm and legs.
 _STRAIGHT, _RAISED = 0.9, 0.9
 
@@ -59,14 +62,20 @@ def drop_t_pose(clip: Found) -> bool:
     start, end = clip.action.frame_range
     if clip.rig is None or end - start < 4:
         return False
+    curves = [curve for curve in versions.all_fcurves(clip.action) if len(curve.keyframe_points) > 1]
+    is_dense = all(start - 0.001 <= curve.keyframe_points[1].co.x <= start + 1.001 for curve in curves)
+    # Reading a whole clip is slow, and few have a channel that jumps at all.
+    first_keys = [
+        [curve.evaluate(start + step) for step in range(3)]
+        for curve in curves
+        if "rotation" in curve.data_path
+    ]
+    if not (is_dense and any(abs(b - a) > max(0.08, 2 * abs(c - b)) for a, b, c in first_keys)):
+        return False
     rotation = _sampled(clip, np.arange(5.0)).rotation
     steps = rotations.angle_between(rotation[:-1], rotation[1:]).max(axis=1)
     from_rest = np.median(rotations.angle_between(rotation[:2], rotations.IDENTITY), axis=1)
-    curves = [curve for curve in versions.all_fcurves(clip.action) if len(curve.keyframe_points) > 1]
-    is_dense = all(start - 0.001 <= curve.keyframe_points[1].co.x <= start + 1.001 for curve in curves)
-    if not (
-        is_dense and steps[0] > max(0.35, 5 * steps[1:].max()) and from_rest[0] < min(0.02, from_rest[1])
-    ):
+    if not (steps[0] > max(0.35, 5 * steps[1:].max()) and from_rest[0] < min(0.02, from_rest[1])):
         return False
     for curve in curves:
         curve.keyframe_points.remove(curve.keyframe_points[0])

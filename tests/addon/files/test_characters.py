@@ -19,6 +19,7 @@ from support.blender.downloads import (
     joints,
     key,
     name_takes,
+    played,
     surfaces,
     write_vrm,
 )
@@ -100,6 +101,20 @@ def test_a_biped_stands_level_and_its_own_take_moves_its_hips(tmp_path, suffix):
     gaps = (joints(rig) - expected)[:-1]
     assert rig.matrix_world.col[2][:3] == pytest.approx((0, 0, 1), abs=1e-5)
     assert np.abs(gaps).max() < 2e-3
+
+
+def test_a_character_that_was_bound_far_from_its_place_walks_on_the_floor(tmp_path):
+    add_skin(rig := add_walker(tmp_path))
+    rig.data.transform(Matrix.Translation((0, 0, -2)))
+    path = export(tmp_path / "a.glb", export_animations=False)
+
+    def raise_the_hips(file):
+        hips = file["skins"][0]["skeleton"] = file["skins"][0]["joints"][0]
+        file["nodes"][hips]["translation"][1] += 2
+
+    edit_gltf(path, raise_the_hips)
+    rig = attached(path, "Stride", "--clips", write_bvh(tmp_path / "Stride.bvh"))
+    assert joints(rig) == pytest.approx(played(bpy.data.actions["Stride"]), abs=1e-3)
 
 
 def test_a_prop_that_another_take_moves_stays_in_its_place(tmp_path):

@@ -78,9 +78,9 @@ def test_an_fbx_file_gives_its_takes_whole_names_and_no_reference_pose(tmp_path)
     rig.animation_data.action.name, rig.animation_data.action.use_fake_user = long, True
     hold(rig, "T-Pose", LeftArm=-1.5, RightArm=1.5)
     hold(rig, "Take 001")
-    hold(rig, "Lean", Spine=0.4)
+    hold(rig, "Lean_A_Pose", Spine=0.4)
     path = export(tmp_path / "Hero.fbx", bake_anim_use_all_actions=True)
-    assert names_from(path) == ["Lean", long]
+    assert names_from(path) == ["Lean_A_Pose", long]
     assert {"T-Pose", "Hero"} < set(names_from(path, drop_t_pose=False))
 
 
