@@ -31,7 +31,7 @@ def clearances(source: Motion[HumanoidRig], seconds: Floats) -> Floats:
     ground = found.min(axis=0)
     if rig.is_standing:
         # Only a character that is modelled on its origin is sure to have its floor there in every clip.
-        is_known = len(rig.skeleton.samples.skin) > 0 and not rig.floor
+        is_known = len(rig.skin) > 0 and not rig.floor
         level = np.median(ground)
         if is_known or abs(level) < 2 * _STEADY or np.median(np.abs(ground - level)) > _STEADY:
             return found

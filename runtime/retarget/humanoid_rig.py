@@ -46,7 +46,7 @@ class HumanoidRig(MappedRig):
             self._straighten(side, parts, body)
         lowest = min(position[2] for position in self.rest.values())
         #: The height of the ground. A character's origin may be at its pelvis, but a capture's never is.
-        self.floor = self.body.floor if len(skeleton.samples.skin) and lowest < -0.15 * self.leg else 0.0
+        self.floor = self.body.floor if len(self.skin) and lowest < -0.15 * self.leg else 0.0
         #: Whether its rest pose has it on the ground, which that of motion capture has not.
         self.is_standing = (
             is_upright and self.body.stands_at_rest and -0.15 < (lowest - self.floor) / self.leg < 0.4
@@ -59,8 +59,10 @@ class HumanoidRig(MappedRig):
         ball = self.to_reference[foot] @ (self.rest.get(f"{side}_toe", ankle) - ankle)
         guess = self.floor + max(_TOE * self.leg - ball[2], _ANKLE * self.leg)
         height = ankle[2] if self.is_standing else guess
-        if foot in self.bones and f"{side}_toe" not in self.rest:
-            ball = -Y * 0.15 * self.leg
+        if foot not in self.bones:
+            # A stub rocks from the back of its sole to the front.
+            return np.outer(self.sole_ends(foot, self.leg), Y), np.array((height, height))
+        ball = ball if f"{side}_toe" in self.rest else -Y * 0.15 * self.leg
         return np.array((0 * ball, ball)), np.array((height, height + ball[2]))
 
     def _limbs_with_ik(self) -> set[str]:

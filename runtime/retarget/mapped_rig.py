@@ -25,6 +25,8 @@ class MappedRig:
         #: The index of each joint's bone, and its position at rest.
         self.bones = {joint: skeleton.index[name] for joint, name in bone_map.items() if joint in joints}
         self.rest = {joint: self.axes @ self.stance[bone, :3, 3] for joint, bone in self.bones.items()}
+        #: (vertex, 3): a sample of its meshes at rest, which may be empty.
+        self.skin = skeleton.samples.skin @ self.axes.T
         for side in SIDES:
             for parts in (ARM, LEG):
                 self._complete_limb(*(f"{side}_{part}" for part in parts))
@@ -46,6 +48,12 @@ class MappedRig:
 
     def middle(self, part: str) -> Floats:
         return (self.rest[f"left_{part}"] + self.rest[f"right_{part}"]) / 2
+
+    def sole_ends(self, joint: str, reach: float) -> tuple[float, float]:
+        """Along Y from a foot's joint: the back and the front of the skin on the floor around it."""
+        ways = self.skin[self.skin[:, 2] < self.body.floor + 0.08 * self.leg] - self.rest[joint]
+        along = ways[length(ways[:, :2])[:, 0] < reach, 1]
+        return float(along.max(initial=0.0)), float(along.min(initial=0.0))
 
     def carrier(self, joint: str) -> int:
         """The joint's own bone, or else that of the stub which it is a part of."""
@@ -95,7 +103,7 @@ class MappedRig:
     def _stub_hand(self, upper: str) -> Floats:
         """An importer makes up the direction of a last bone, so the skin has to show where the arm ends."""
         shoulder, out = self.rest[upper], X if upper.startswith("left") else -X
-        ways = self.skeleton.samples.skin @ self.axes.T - shoulder
+        ways = self.skin - shoulder
         ways = ways[(ways @ out > 0) & (unit(ways)[:, 2] < 0.5)]
         if not len(ways):
             own = unit(self.axes @ self.stance[self.bones[upper], :3, 1])
@@ -113,7 +121,7 @@ class MappedRig:
     def _clip_axes(self) -> Floats:
         """A character may be modelled facing aside, and be turned to the usual front by all its clips."""
         up, poses = self.axes[2], self.body.sample_matrices[..., :3, 3][:, both(self.bones, "thigh")]
-        if not (len(poses) and len(self.skeleton.samples.skin)):
+        if not (len(poses) and len(self.skin)):
             return self.axes
         across = unit(poses[:, 0] - poses[:, 1])
         left = nearest_axis(across.mean(axis=0))

@@ -13,6 +13,8 @@ from .quadruped_rig import Leg, QuadrupedRig
 _STRETCH = 0.985
 #: The fraction of its reach that the trunk sinks to, at most, for a paw that is far out.
 _LOWEST = 0.7
+#: In leg heights: how far a joint that lies on the ground is above it.
+_THICKNESS = 0.03
 
 
 def drop(motion: Motion[QuadrupedRig], leg: Leg, goal: Floats, contact: Floats) -> Floats:
@@ -26,6 +28,13 @@ def drop(motion: Motion[QuadrupedRig], leg: Leg, goal: Floats, contact: Floats) 
         return np.maximum(way[:, 2] - above, 0.0) * contact
     paw = motion.positions[leg.joints[0]][:, 2] - most * unit(way)[:, 2] - rig.rest[leg.joints[-1]][2]
     return np.minimum(paw, np.maximum(paw - (goal[:, 2] - rig.rest[leg.joints[-1]][2]), 0.0))
+
+
+def depth(motion: Motion[QuadrupedRig], leg: Leg) -> Floats:
+    """How far the leg's second joint is under the ground."""
+    top, second = leg.joints[:2]
+    height = motion.positions[top][:, 2] + motion.carried(top, motion.rig.rest[second])[:, 2]
+    return np.maximum(motion.rig.body.floor + _THICKNESS * leg.height - height, 0.0)
 
 
 def reach(

@@ -25,37 +25,36 @@ _PLANTED, _CLEAR = 0.03, 0.2
 _UNEVEN = 0.08
 #: In radians: the most that the trunk's pitch differs from the source's, and a planted paw lags in a turn.
 _MOST_PITCH, _MOST_LAG = 0.35, 0.5
+#: How often the legs are solved, at most, as the trunk rises to bring a knee or a hock out of the ground.
+_KNEELING_STEPS = 5
 
 
 def follow(source: Animal, target: QuadrupedRig, travel: float | None = None) -> Animal:
     """`travel` is the target's units to one of the source's over the ground, or else as their legs are."""
     rig, pairs = source.rig, list(zip(source.rig.legs, target.legs, strict=True))
-    scales = np.array([own.height / other.height for other, own in pairs])
-    stride = float(np.sqrt(scales[0] * scales[2]))
+    stride = float(np.prod([own.height / other.height for other, own in pairs]) ** 0.25)
     motion = Motion(target, _orientations(source, target), {})
     centre = _centre(target) + (_ends(source).mean(axis=0) - _centre(rig)) * (travel or stride)
-    heights = np.array(
-        [
-            target.middle(part)[2] + (source.middle(part)[:, 2] - rig.middle(part)[2]) * scale
-            for part, scale in zip(_ENDS, scales[::2], strict=True)
-        ]
-    )
+    heights = np.array([_height(source, target, *pair) for pair in pairs[::2]])
     lifts = np.array([_lift(source, leg) for leg in rig.legs])
     contacts = _ramp(lifts, _CLEAR, _PLANTED)
     supports = contacts.reshape(2, 2, -1).max(axis=1)
     _place_trunk(motion, centre, heights, supports)
     goals = [_goal(source, motion, *pair, lift, stride) for pair, lift in zip(pairs, lifts, strict=True)]
+    # A stub cannot bend, so the lower paw of a pair sets the height.
+    is_rigid = np.array([[leg.joints[1] not in target.bones] for leg in target.legs[::2]])
     for _ in range(2):
-        drops = [
-            quadruped_legs.drop(motion, *each) for each in zip(target.legs, goals, contacts, strict=True)
-        ]
-        by_end = np.reshape(drops, (2, 2, -1))
-        # A stub cannot bend, so the lower paw of a pair sets the height.
-        is_rigid = np.array([[leg.joints[1] not in target.bones] for leg in target.legs[::2]])
-        heights = _ends(motion)[..., 2] - np.where(is_rigid, by_end.min(axis=1), by_end.max(axis=1))
+        each_leg = zip(target.legs, goals, contacts, strict=True)
+        drops = np.reshape([quadruped_legs.drop(motion, *each) for each in each_leg], (2, 2, -1))
+        heights = _ends(motion)[..., 2] - np.where(is_rigid, drops.min(axis=1), drops.max(axis=1))
         _place_trunk(motion, centre, heights, supports)
-    for (other, own), goal in zip(pairs, goals, strict=True):
-        motion.orientations |= quadruped_legs.reach(source, other, motion, own, goal)
+    for remaining in reversed(range(_KNEELING_STEPS)):
+        for (other, own), goal in zip(pairs, goals, strict=True):
+            motion.orientations |= quadruped_legs.reach(source, other, motion, own, goal)
+        depths = np.reshape([quadruped_legs.depth(motion, leg) for leg in target.legs], (2, 2, -1))
+        if not (remaining and depths.any()):
+            break
+        _place_trunk(motion, centre, _ends(motion)[..., 2] + depths.max(axis=1), supports)
     for chain in (target.neck, target.tail):
         _keep_off_the_ground(motion, chain)
     motion.hang_from(motion.middle("thigh"))
@@ -90,6 +89,23 @@ def _orientations(source: Animal, target: QuadrupedRig) -> dict[str, Floats]:
     wanted = turned(swing(theirs, np.diff(_ends(source), axis=0)[0]), ours)
     _turn_trunk(motion, swing(np.diff(_ends(motion), axis=0)[0], wanted))
     return found
+
+
+def _height(source: Animal, target: QuadrupedRig, other: Leg, own: Leg) -> Floats:
+    """Of one end of the trunk. It goes by the legs, but by the body's width when that lies on its side."""
+    part = own.joints[0].partition("_")[2]
+    above = source.middle(part)[:, 2] - source.rig.body.floor
+    standing = (
+        target.middle(part)[2]
+        + (source.middle(part)[:, 2] - source.rig.middle(part)[2]) * own.height / other.height
+    )
+    lying = target.body.floor + own.width + (above - other.width) * own.height / other.height
+    return standing + (lying - standing) * _rolled(source.orientations[other.girdle])
+
+
+def _rolled(girdle: Floats) -> Floats:
+    """From 0 while the animal is upright to 1 when it is on its side."""
+    return _ramp(np.abs(girdle[:, 2, 0]), 0.35, 0.8)
 
 
 def _turn_trunk(motion: Animal, rotation: Floats) -> None:
@@ -135,7 +151,7 @@ def _goal(source: Animal, motion: Animal, other: Leg, own: Leg, lift: Floats, st
     free = motion.positions[own_top] + (source.positions[paw] - source.positions[top]) * scale
     free += motion.orientations[own.girdle] @ aside
     girdle = source.orientations[other.girdle]
-    is_over = np.maximum(_ramp(np.abs(girdle[:, 2, 0]), 0.35, 0.8), _ramp(girdle[:, 2, 2], 0.0, -0.5))
+    is_over = np.maximum(_rolled(girdle), _ramp(girdle[:, 2, 2], 0.0, -0.5))
     weight = np.maximum(is_over, _ramp(lift, 0.3, 0.8))[:, None]
     goal = on_ground + (free - on_ground) * weight
     # A paw that tips forwards stands on its toes.

@@ -15,8 +15,6 @@ from .motion import Motion
 
 #: The fraction of a leg's height above which the bone before the toe is a third segment, and no paw.
 _THIRD_SEGMENT = 0.18
-#: In leg heights.
-_LONGEST_PAW = 0.35
 #: The sines of angles. A leg that is bent more at rest shows its hinge, and one bent more in a pose its side.
 _BENT, _FLEXED = 0.15, 0.3
 
@@ -30,6 +28,8 @@ class Leg(NamedTuple):
     hinge: Floats
     #: Of its top above the floor.
     height: float
+    #: From the middle of the body to its flank, at the top of the leg.
+    width: float
     #: From the paw's joint to the front of its sole, at rest.
     tip: Floats
 
@@ -62,17 +62,15 @@ class QuadrupedRig(MappedRig):
             joints.append(toe)
         # Without a clue, a stifle points forwards and an elbow backwards.
         hinge = self._hinge(joints[:3], X if parts == LEG else -X)
-        return Leg(
-            joints, "hips" if parts == LEG else self.chest, hinge, height, self._tip(joints[-1], height)
+        tip = np.array(
+            (0.0, self.sole_ends(joints[-1], 0.35 * height)[1], self.body.floor - self.rest[joints[-1]][2])
         )
+        return Leg(joints, "hips" if parts == LEG else self.chest, hinge, height, self._width(parts[0]), tip)
 
-    def _tip(self, paw: str, height: float) -> Floats:
-        ways, down = (
-            self.skeleton.samples.skin @ self.axes.T - self.rest[paw],
-            self.body.floor - self.rest[paw][2],
-        )
-        is_sole = (ways[:, 2] < down + 0.06 * height) & (length(ways[:, :2])[:, 0] < _LONGEST_PAW * height)
-        return np.array((0.0, ways[is_sole, 1].min(initial=0.0), min(down, 0.0)))
+    def _width(self, part: str) -> float:
+        joint, middle = self.rest[f"left_{part}"], self.middle(part)
+        ways = np.abs(self.skin - middle)
+        return float(ways[ways[:, 1:].max(axis=1) < 0.4 * self.leg, 0].max(initial=abs(joint - middle)[0]))
 
     def _hinge(self, joints: list[str], usual: Floats) -> Floats:
         top, middle, end = joints
