@@ -7,7 +7,7 @@ from ...runtime import AnimGraphError
 from ...runtime.errors import suggestion
 from ...runtime.names import spelled, title
 from ...runtime.rig.recognition.body import body_of
-from ...runtime.rig.recognition.joints import ALL_JOINTS, REQUIRED, SIDES
+from ...runtime.rig.recognition.joints import ALL_JOINTS, SIDES, holes_in
 from ..clips.retarget_rigs import store_map
 from ..live import scene_edits
 from ..storage import armature
@@ -38,7 +38,7 @@ class BoneMapReport:
     def status(self, joint: str) -> Status:
         if joint in self.bones:
             return "doubtful" if joint in self.doubts else "found"
-        return "missing" if joint in REQUIRED else "optional"
+        return "missing" if joint in holes_in(self.bones) else "optional"
 
     def joints(self, status: Status) -> list[str]:
         return [joint for joint in ALL_JOINTS if self.status(joint) == status]

@@ -6,10 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from ..maths import rotations
-from ..maths.arrays import Floats, smoothstep, unit
+from ..maths.arrays import Floats, length, smoothstep, unit
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.recognition.helper_bones import Twist
-from ..rig.recognition.joints import ARM, LEG
+from ..rig.recognition.joints import ARM, LEG, SIDES
 from .axes import X, about, axes_of, swing
 from .mapped_rig import MappedRig
 
@@ -23,29 +23,62 @@ def with_helpers(
     moves: Moves, source: MappedRig, matrices: Floats, target: MappedRig, constraint_graph: ConstraintGraph
 ) -> Moves:
     """`moves` are those of the target's joints, and `matrices` the source's bones, frame by frame."""
-    helpers, found = target.body.helpers, dict(moves)
+    helpers, skeleton = target.body.helpers, target.skeleton
     joints = {bone: joint for joint, bone in target.bones.items()}
+    placed = {bone: _carried(moves, target, bone) for bone in joints}
+    found = dict(moves)
     for segment, twists in groupby(helpers.twists, key=lambda twist: twist.segment):
-        found |= _twisted(moves, target, joints[segment], list(twists))
-    found |= {bone: found[joint] for bone, joint in helpers.followers.items() if joint in moves}
-    found |= {bone: moves[hand] for bone, hand in helpers.props.items() if hand in moves}
-    for bone, holder, other, others_holder, joint in list(_counterparts(source, target)):
+        found |= _twisted(placed, target, joints[segment], list(twists)) if segment in joints else {}
+    for bone, leader in (helpers.followers | helpers.props).items():
+        found[bone] = _carried(found, target, leader)
+    for bone, holder, other, others_holder, joint in _counterparts(source, target):
         theirs = [matrices[:, each] @ np.linalg.inv(source.stance[each]) for each in (others_holder, other)]
-        # A loose prop that a clip does not key is left behind on the source too.
-        if np.ptp(theirs[1], axis=0).max() > 1e-6 or others_holder in source.skeleton.ancestry(other):
+        if others_holder in source.skeleton.ancestry(other) or _is_keyed(source, matrices, other):
             into = _between(source, other, target, bone, joint)
             own = into @ np.linalg.pinv(theirs[0]) @ theirs[1] @ np.linalg.inv(into)
             found[bone] = _carried(found, target, holder) @ own
+    found |= _stowed_props(placed, source, matrices, target)
     if not constraint_graph.is_constrained:
         return found
+
+    def steers_nothing(bone: int) -> bool:
+        dependents = constraint_graph.dependents(bone)
+        return all(bone in skeleton.ancestry(each) and each not in moves for each in dependents)
+
     # What steers the rig's own constraints is left to its controls.
-    skeleton = target.skeleton
-    free = (
-        b
-        for b in found
-        if all(b in skeleton.ancestry(each) and each not in moves for each in constraint_graph.dependents(b))
-    )
-    return moves | {bone: found[bone] for bone in free if bone not in moves}
+    return moves | {bone: move for bone, move in found.items() if steers_nothing(bone)}
+
+
+def _is_keyed(rig: MappedRig, matrices: Floats, bone: int) -> bool:
+    """Whether a loose bone leaves its rest pose. One that does not has been left behind by its clip."""
+    skeleton, parent = rig.skeleton, rig.skeleton.parents[bone]
+    above = matrices[:, parent] @ np.linalg.inv(skeleton.rest[parent]) if parent >= 0 else np.identity(4)
+    return not np.allclose(above @ skeleton.rest[bone], matrices[:, bone], atol=1e-4 * max(rig.leg, 1.0))
+
+
+def _stowed_props(placed: Moves, source: MappedRig, matrices: Floats, target: MappedRig) -> Moves:
+    """Each goes where its namesake does, as seen from the hand that is mostly the nearer to that."""
+    found, hands = {}, [f"{side}_hand" for side in SIDES]
+    theirs = {_plain(source, bone): bone for bone in source.body.helpers.stowed_props}
+    into = target.clip_axes.T @ source.clip_axes
+    for bone in target.body.helpers.stowed_props:
+        other = theirs.get(_plain(target, bone))
+        if other is None or not _is_keyed(source, matrices, other):
+            continue
+        ways = {hand: matrices[:, other, :3, 3] - matrices[:, source.carrier(hand), :3, 3] for hand in hands}
+        hand = min(hands, key=lambda each: float(np.median(length(ways[each]))))
+        held = placed[target.carrier(hand)] @ target.skeleton.rest[target.carrier(hand), :, 3]
+        rotation = matrices[:, other, :3, :3] @ np.linalg.inv(source.skeleton.rest[other, :3, :3])
+        move = found[bone] = np.tile(np.identity(4), (len(matrices), 1, 1))
+        move[:, :3, :3] = into @ rotation @ source.axes.T @ target.axes
+        position = held[:, :3] + ways[hand] @ into.T * target.leg / source.leg
+        move[:, :3, 3] = position - move[:, :3, :3] @ target.skeleton.rest[bone, :3, 3]
+    return found
+
+
+def _plain(rig: MappedRig, bone: int) -> str:
+    """Its name without a namespace."""
+    return rig.skeleton.bones[bone].name.rpartition(":")[2]
 
 
 def _carried(moves: Moves, rig: MappedRig, bone: int) -> Floats:
@@ -94,14 +127,11 @@ def _counterparts(source: MappedRig, target: MappedRig) -> Iterator[tuple[int, i
     Parents come first.
     """
     theirs, ours = (each.body.helpers for each in (source, target))
-    their_names, our_names = (
-        [name.rpartition(":")[2] for name in r.skeleton.index] for r in (source, target)
-    )
     joints = {bone: joint for joint, bone in target.bones.items() if joint in source.bones}
     pairs = {bone: source.bones[joint] for bone, joint in joints.items()}
     for bone, hand in ours.props.items():
         held = [prop for prop, other in theirs.props.items() if other == pairs.get(hand)]
-        namesakes = [prop for prop in held if their_names[prop] == our_names[bone]]
+        namesakes = [prop for prop in held if _plain(source, prop) == _plain(target, bone)]
         if namesakes or (len(held) == 1 and list(ours.props.values()).count(hand) == 1):
             pairs[bone], joints[bone] = (namesakes or held)[0], joints[hand]
             yield bone, hand, pairs[bone], pairs[hand], joints[hand]
@@ -109,9 +139,9 @@ def _counterparts(source: MappedRig, target: MappedRig) -> Iterator[tuple[int, i
     taken |= {each for bone in target.bones.values() for each in target.skeleton.ancestry(bone)}
     waiting = list(pairs)
     for parent in waiting:
-        others = {their_names[each]: each for each in source.skeleton.children[pairs[parent]]}
+        others = {_plain(source, each): each for each in source.skeleton.children[pairs[parent]]}
         for bone in target.skeleton.children[parent]:
-            other = others.get(our_names[bone])
+            other = others.get(_plain(target, bone))
             if other is not None and other not in source.bones.values() and bone not in taken | pairs.keys():
                 pairs[bone], joints[bone] = other, joints[parent]
                 waiting.append(bone)

@@ -15,6 +15,8 @@ _TOUCHING, _CLEAR = 0.04, 0.15
 _STRAIGHT = 0.04
 #: In radians: the most that the hips are tilted to bring both feet down.
 _MOST_TILT = 0.2
+#: In seconds: how far the tilt is spread to either side, so that the hips do not twitch as a toe lifts off.
+_TILT_TIME = 0.06
 
 
 def follow(
@@ -30,18 +32,23 @@ def follow(
     motion.hang_from(pelvis)
     # The noise of a capture must not lift a foot that stands. One that is well clear keeps its height.
     fade = np.clip((np.abs(clearances) - _TOUCHING) / (2 * _TOUCHING), 0, 1)
-    wanted = clearances * smoothstep(fade) * target.leg
+    wanted = clearances * smoothstep(fade)
     above = clearances - clearances.min(axis=0)
+    # Nor may a foot that swings low past the other be dragged over the ground.
+    passing = humanoid_feet.passing(source, seconds) * smoothstep(np.clip(2 * above / _TOUCHING - 0.5, 0, 1))
+    wanted = (wanted + (wanted.min(axis=0) + above - wanted) * passing) * target.leg
     weights = np.clip((_CLEAR - above) / (_CLEAR - _TOUCHING), 0, 1) ** 3 * (1.01 - fade) ** 2
 
     def misses() -> Floats:
         return wanted - np.array([humanoid_feet.heights(motion, side).min(axis=1) for side in SIDES])
 
-    # With both feet down, legs of other proportions end at two heights. Tilting the hips bends no limb.
-    across = motion.positions["left_thigh"] - motion.positions["right_thigh"]
+    # With both feet down, legs of other proportions end at two heights. A raised heel makes up for that,
+    # and a tilt of the hips for the remainder. Neither bends a limb.
     is_down = np.clip((_CLEAR - np.abs(clearances).max(axis=0)) / (_CLEAR - _TOUCHING), 0, 1) ** 3
+    humanoid_feet.even_out(motion, np.subtract(*misses()) * is_down)
+    across = motion.positions["left_thigh"] - motion.positions["right_thigh"]
     tilt = np.subtract(*misses()) * is_down / np.maximum(length(across[:, :2])[:, 0], 0.05 * target.leg)
-    tilted = about(np.cross(across, Z), tilt.clip(-_MOST_TILT, _MOST_TILT))
+    tilted = about(np.cross(across, Z), _smoothed(tilt.clip(-_MOST_TILT, _MOST_TILT), seconds))
     motion.orientations["hips"] = tilted @ motion.orientations["hips"]
     motion.hang_from(pelvis)
     rise = (misses() * weights).sum(axis=0) / weights.sum(axis=0)
@@ -50,6 +57,14 @@ def follow(
     for side in (side for side in SIDES if f"{side}_toe" in target.bones):
         humanoid_feet.bend_toe(motion, side)
     return motion
+
+
+def _smoothed(values: Floats, seconds: Floats) -> Floats:
+    """The first and the last stay as they are, so that a loop still closes."""
+    reach = int(_TILT_TIME * (len(seconds) - 1) / (np.ptp(seconds) or 1.0) + 0.5)
+    weights = np.bartlett(2 * reach + 3)[1:-1]
+    padded = np.pad(values, reach, "reflect", reflect_type="odd")
+    return np.convolve(padded, weights / weights.sum(), "valid")
 
 
 def _orientations(source: Motion[HumanoidRig], target: HumanoidRig) -> dict[str, Floats]:
@@ -79,7 +94,7 @@ def _limb(
     if upper not in target.by_ik:
         # Without IK it need only do so on average, and then does not spin as the limb straightens.
         axes = frame(first, usual)
-        axis = axes @ ((axis[:, None] @ axes)[:, 0] * length(own)).mean(axis=0) + 1e-3 * usual
+        axis = axes @ ((axis[:, None] @ axes)[:, 0] * dot(own, own)).mean(axis=0) + 0.01 * usual
     found[upper] = frame(first, axis) @ frame(way, hinge).T
     if upper in target.by_ik:
         near = frame(second, found[upper] @ hinge) @ frame(way, hinge).T

@@ -32,12 +32,16 @@ class RetargetRig:
         return self.skeleton.bone_map or (body_of(self.skeleton).bone_map if self.skeleton.bones else {})
 
     @cached_property
+    def kind(self) -> str:
+        """As `Body.kind`."""
+        return body_of(self.skeleton).kind if self.skeleton.bones else "other"
+
+    @cached_property
     def mapped(self) -> HumanoidRig | QuadrupedRig | str:
         """Or why it is neither."""
         try:
             check(self.bone_map, self.skeleton)
-            kind = QuadrupedRig if body_of(self.skeleton).kind == "quadruped" else HumanoidRig
-            return kind(self.skeleton, self.bone_map)
+            return (QuadrupedRig if self.kind == "quadruped" else HumanoidRig)(self.skeleton, self.bone_map)
         except AnimGraphError as error:
             return f"{self.name} {error}"
 

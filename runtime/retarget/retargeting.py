@@ -14,10 +14,12 @@ from ..maths.spline import Spline
 from ..names import spelled
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import WEIGHT, Layout
+from ..rig.recognition.body import body_of
 from . import controls, humanoid_motion, quadruped_motion
 from .axes import ground_axes
 from .helper_motion import Moves, with_helpers
 from .humanoid_rig import HumanoidRig
+from .mapped_rig import MappedRig
 from .motion import Motion
 from .quadruped_rig import QuadrupedRig
 from .retarget_rig import RetargetRig
@@ -42,6 +44,9 @@ def fits(clip: Clip, source: RetargetRig, target: RetargetRig) -> bool:
         modes = [r.rotation_modes[r.skeleton.index[name]] for r in (source, target) if r.rotation_modes]
         if name in eulers and len(set(modes)) > 1 and len(modes[0]) == 3:
             return False
+    twists = body_of(ours).helpers.twists if ours.index.keys() - theirs.index.keys() else ()
+    if any(ours.bones[twist.bone].name not in theirs.index for twist in twists):
+        return False
     if not (lacking := keyed - ours.index.keys()):
         return True
     below = (theirs.bones[child].name for name in lacking for child in theirs.children[theirs.index[name]])
@@ -78,6 +83,10 @@ def retarget(
     matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
     if matches:
         moves = matches.moves(matrices, hips := GroundSpace(target.skeleton).hips)
+        if isinstance(source.mapped, MappedRig) and isinstance(target.mapped, MappedRig):
+            moves = (
+                with_helpers(moves, source.mapped, matrices, target.mapped, target.constraint_graph) | moves
+            )
     else:
         travel = source.unit / target.unit if keeps_distances else None
         moves, hips = _by_joints(source, target, matrices, frames / clip.frame_rate, travel)
@@ -102,16 +111,17 @@ def _by_joints(
 
 def _mismatch(source: RetargetRig, target: RetargetRig) -> str:
     """Why motion cannot pass through their bone maps. Empty if it can."""
-    if errors := [each.mapped for each in (source, target) if isinstance(each.mapped, str)]:
-        return ". And ".join(errors)
-    if type(source.mapped) is type(target.mapped):
-        return ""
-    animal, person = (source, target) if isinstance(source.mapped, QuadrupedRig) else (target, source)
+    if not _stand_differently(source, target):
+        return ". And ".join(each.mapped for each in (source, target) if isinstance(each.mapped, str))
+    animal, other = (source, target) if source.kind == "quadruped" else (target, source)
     return (
-        f"{animal.name} goes on four legs, with '{animal.bone_map['left_upper_arm']}' as a front leg, "
-        f"and {person.name} goes on two. Use a clip that was made for "
-        + ("a four-legged animal" if animal is target else "a humanoid")
+        f"{animal.name} goes on four legs, with '{animal.bone_map['left_upper_arm']}' as a front leg, and "
+        f"{other.name} goes on two. Use a clip that was made for {'four' if animal is target else 'two'} legs"
     )
+
+
+def _stand_differently(source: RetargetRig, target: RetargetRig) -> bool:
+    return {source.kind, target.kind} == {"biped", "quadruped"}
 
 
 def _matches(source: RetargetRig, target: RetargetRig) -> SameHierarchy | None:
@@ -119,8 +129,7 @@ def _matches(source: RetargetRig, target: RetargetRig) -> SameHierarchy | None:
     theirs = {name.rpartition(":")[2]: bone for name, bone in source.skeleton.index.items()}
     ours = {name.rpartition(":")[2]: bone for name, bone in target.skeleton.index.items()}
     seeds = {ours[name]: theirs[name] for name in ours if name in theirs}
-    are_mapped = not any(isinstance(each.mapped, str) for each in (source, target))
-    if not _mismatch(source, target):
+    if are_mapped := not _mismatch(source, target):
         # A control rig needs its IK targets and poles set, which only the bone map tells.
         if target.constraint_graph.is_constrained and isinstance(target.mapped, HumanoidRig):
             return None
@@ -131,7 +140,7 @@ def _matches(source: RetargetRig, target: RetargetRig) -> SameHierarchy | None:
         return None
     into, back = (ground_axes(each.skeleton) for each in (source, target))
     matches = SameHierarchy(source.skeleton, target.skeleton, seeds, back.T @ into)
-    return matches if not are_mapped or matches.are_alike else None
+    return matches if matches.are_alike or not (are_mapped or _stand_differently(source, target)) else None
 
 
 def _frames(clip: Clip, is_costly: bool) -> Floats:

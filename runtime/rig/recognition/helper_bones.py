@@ -10,7 +10,7 @@ import numpy as np
 from ...maths.arrays import length
 from ..bone_names import is_control, is_end, words
 from .bone_tree import BoneTree
-from .joints import ARM, LEG, SIDES, TOES, Joints
+from .joints import ARM, LEG, SIDES, TOES, Joints, both
 
 _TWIST_WORDS = {"twist", "roll"}
 _PROP_WORDS = {"prop", "weapon", "sword", "shield", "gun", "item", "socket", "slot", "handslot", "attach"}
@@ -40,6 +40,7 @@ class HelperBones:
         self._above = [skeleton.ancestry(bone)[1:] for bone in range(len(skeleton.bones))]
         self._carriers = {each for bone in self._mapped for each in self._above[bone]}
         spare = (b for b, about in enumerate(skeleton.bones) if not (b in self._mapped or about.constraints))
+        self._hands = both(joints, ARM[2])
         #: Parents come first.
         self._spare = [] if tree.prefix else sorted(spare, key=lambda bone: len(self._above[bone]))
 
@@ -74,58 +75,57 @@ class HelperBones:
         return {
             bone: joint
             for bone, joint in resting.items()
-            if bone in in_chains or not self.is_carried_by(bone, self._limb_parent(joint))
+            if bone in in_chains or self._carrier(bone) != self._limb_parent(joint)
         }
 
     @cached_property
     def props(self) -> dict[int, int]:
         """The bones for things that are held, each with the bone of its hand. It need not hang from that."""
         tree, found = self._tree, dict[int, int]()
-        hands = [self._joints[joint] for side in SIDES if (joint := f"{side}_hand") in self._joints]
-        for bone in self._spare if hands else ():
+        for bone in self._spare if self._hands else ():
             if bone in self._carriers or bone in self.followers or found.keys() & self._above[bone]:
                 continue
-            name, hand = tree.names[bone], min(hands, key=lambda each: tree.span(bone, each))
-            is_named = not _PROP_WORDS.isdisjoint(words(name))
-            if (carrier := self.carrier(bone)) in hands:
-                hand, is_held = carrier, True
-            else:
-                is_loose = carrier in (None, self._joints.get("hips")) and len(self._above[bone]) < 2
-                is_held = is_loose and tree.span(bone, hand) < _IN_HAND * self._leg
-                is_named &= carrier is None or not tree.skeleton.bones[bone].connected
-                is_held &= is_named or (carrier is None and tree.deforms(bone))
-            if is_held and (
-                is_named or not (is_end(name) or is_control(name) or self._has_twin(bone, hand, hands))
-            ):
+            name, hand = tree.names[bone], self._carrier(bone)
+            is_held = hand in self._hands
+            if hand is None:
+                hand = min(self._hands, key=lambda each: tree.span(bone, each))
+                is_held = tree.span(bone, hand) < _IN_HAND * self._leg
+            # Without a telling name, it takes a skin, and no such bone at the other hand.
+            is_odd = tree.deforms(bone) and not (is_end(name) or is_control(name))
+            if is_held and (_is_prop(name) or (is_odd and not self._has_twin(bone, hand))):
                 found[bone] = hand
         return found
 
-    def carrier(self, bone: int) -> int | None:
+    @cached_property
+    def stowed_props(self) -> list[int]:
+        """The loose bones that are named as props, but that rest far from both hands."""
+        loose = (bone for bone in self._spare if self._carrier(bone) is None and bone not in self._carriers)
+        held = self.props.keys() | self.followers.keys()
+        return [b for b in loose if _is_prop(self._tree.names[b]) and not held & {b, *self._above[b]}]
+
+    def _carrier(self, bone: int) -> int | None:
         """The nearest bone above it that has a joint."""
         return next((each for each in self._above[bone] if each in self._mapped), None)
 
-    def is_carried_by(self, bone: int, joint: int | None) -> bool:
-        return joint is not None and self.carrier(bone) == joint
-
     def _limb_parent(self, joint: int) -> int | None:
-        """Like `carrier`, but a foot that hangs from the root has its shin."""
+        """Like `_carrier`, but a foot that hangs from the root has its shin."""
         return next((each for each in self._tree.above(joint) if each in self._mapped), None)
 
-    def _has_twin(self, bone: int, hand: int, hands: list[int]) -> bool:
+    def _has_twin(self, bone: int, hand: int) -> bool:
         """Whether the other hand has a bone like it, as it has for a finger or a palm."""
         tree, distance = self._tree, self._tree.span(bone, hand)
         return any(
             abs(tree.span(twin, other) - distance) < 0.002 * self._leg
-            for other in set(hands) - {hand}
+            for other in set(self._hands) - {hand}
             for twin in self._spare
-            if twin != bone and self.carrier(twin) == (other if self.carrier(bone) == hand else None)
+            if twin != bone and self._carrier(twin) in (other, None)
         )
 
     def _twists_on(self, segment: int, end: int) -> Iterator[Twist]:
         tree = self._tree
         line, found = tree.rest[end] - tree.rest[segment], {}
         for bone in self._spare if line.any() else ():
-            if self.carrier(bone) != segment or not tree.deforms(bone) or is_end(tree.names[bone]):
+            if self._carrier(bone) != segment or not tree.deforms(bone) or is_end(tree.names[bone]):
                 continue
             way = tree.rest[bone] - tree.rest[segment]
             position, off = float(way @ line / (line @ line)), length(np.cross(way, line))[0] / (line @ line)
@@ -136,3 +136,7 @@ class HelperBones:
             # A bone on the joint itself is one only as the first of several.
             if is_clear or any(found.get(child, (0, False))[1] for child in tree.skeleton.children[bone]):
                 yield Twist(bone, segment, end, min(max(position, 0.0), 1.0), bone in self._above[end])
+
+
+def _is_prop(name: str) -> bool:
+    return not _PROP_WORDS.isdisjoint(words(name))

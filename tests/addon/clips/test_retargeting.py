@@ -8,10 +8,20 @@ import pytest
 from mathutils import Quaternion, Vector
 
 import animgraph
-from animgraph.animgraph_addon.clips.actions import find_action
+from animgraph.animgraph_addon.clips.actions import clips_for, find_action
 from animgraph.animgraph_addon.files import characters
-from support.blender.figures import assert_same_joints_on_a_copy
-from support.blender.scenes import attach, difference, messages, open_rig, play, world_matrices
+from support.blender.figures import altered_copy, assert_same_joints_on_a_copy, write_bvh
+from support.blender.scenes import (
+    add_rig,
+    attach,
+    difference,
+    evaluated,
+    go,
+    messages,
+    open_rig,
+    play,
+    world_matrices,
+)
 from support.graphs import clip
 from support.processes import shared
 
@@ -206,3 +216,28 @@ def test_a_fast_run_keeps_its_limbs_through_a_rigs_ik(target, frames, rigify_fil
     attach(rig, {"clip": clip("run")})
     own = segments(joints(rig, target, range(1, frames + 1)))
     assert (own * expected).sum(axis=-1).min() > np.cos(np.radians(5))
+
+
+def test_a_rig_is_offered_only_the_clips_that_can_be_retargeted_to_it(tmp_path):
+    (action,) = animgraph.import_clips(path := write_bvh(tmp_path / "a.bvh"))
+    assert action not in clips_for(add_rig())
+    bpy.ops.import_anim.bvh(filepath=str(path))
+    assert action in clips_for(altered_copy(bpy.context.object, is_renamed=True)[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["kenney/character-soldier.glb", "rocketbox/Male_Adult_08.fbx"])
+def test_the_skin_of_stub_legs_or_of_a_rig_with_its_origin_at_the_pelvis_walks_on_the_floor(path):
+    rig = open_target(f"downloads/{path}", None)
+    attach(rig, {"clip": clip(animgraph.import_clips(shared("data/bvh/cmu16/16_15_walk.bvh"))[0].name)})
+    assert not messages(rig)
+
+    def skin(frame):
+        go(frame)
+        meshes = (evaluated(each) for each in rig.children if each.type == "MESH")
+        return np.array([each.matrix_world @ vertex.co for each in meshes for vertex in each.data.vertices])
+
+    skins = [skin(frame) for frame in range(2, 30, 4)]
+    height = np.ptp(skins[0][:, 2])
+    assert np.abs([each[:, 2].min() for each in skins]).max() < 0.025 * height
+    assert np.linalg.norm((skins[-1] - skins[0]).mean(axis=0)) > 0.15 * height
