@@ -17,7 +17,7 @@ _QUICKEST, _SLOWEST, _MOMENTUM = 0.25, 5.0, 0.1
 #: In seconds: what a jump keeps of its crouch and of its landing.
 _CROUCH, _LANDING = 0.5, 0.6
 #: In legs: a foot's lowest joint is at most this far under the ground, and this much higher than at rest.
-_SUNK, _HOVERING = 0.06, 0.07
+_SUNK, _HOVERING = 0.06, 0.04
 #: In legs: a clip that plays nearer to the rig's place is meant to play there.
 NEAR = 0.3
 #: In legs: how far the body may be from its start at the end of a loop.
@@ -76,9 +76,11 @@ class Cut:
         body, track = self.track.body, self.motion.track
         if not body.feet or self.motion.kind == "jump":
             return 0.0
-        lowest = float(np.quantile(track.points[:, body.feet, 2].min(axis=(1, 2)), 0.1))
+        lowest = float(np.quantile(track.points[:, body.feet, 2].min(axis=(1, 2)), 0.05))
         planted = float(body.stance[body.feet, 2].min()) - body.floor
-        highest = planted + _HOVERING if planted else _HIGHEST
+        # Without a toe joint, a run on the balls of the feet looks like hovering.
+        has_toes = body.ground.body.legs[0].toe is not None
+        highest = planted + _HOVERING * (1 if has_toes else 2.5) if planted > 1e-6 else _HIGHEST
         if -_SUNK < lowest - body.floor < highest or -_SUNK < lowest < (_HIGHEST if body.floor else 0.0):
             return 0.0
         return min(body.floor, 0.0, key=lambda ground: abs(lowest - ground)) + planted - lowest
