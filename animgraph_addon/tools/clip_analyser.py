@@ -1,5 +1,6 @@
 """Measuring a rig's clips, to mark foot contacts, cut loops and position blend samples."""
 
+import json
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -72,7 +73,11 @@ class ClipAnalyser:
             raise AnimGraphError(f"'{rig.name}' is not an armature")
         self.rig, settings, skeleton = rig, rig.animgraph, armature.read_skeleton(rig)
         self._ground = GroundSpace(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
-        self._layout = Layout(tuple(skeleton.index), tuple(bone.rotation_mode for bone in rig.pose.bones))
+        modes, unkeyed = tuple(bone.rotation_mode for bone in rig.pose.bones), settings.unkeyed == "POSE"
+        pose = (json.loads(settings.takeover.pose or "{}") or armature.read_pose(rig)) if unkeyed else {}
+        self._layout = Layout(
+            tuple(skeleton.index), modes, unkeyed=armature.as_transforms(rig, pose) * unkeyed
+        )
         constraints = (each for bone in skeleton.bones for each in bone.constraints)
         curves = {driven_value.curve for each in constraints for driven_value in each.driven_values()}
         self._driven_values = placement.current_values(rig, curves)

@@ -41,5 +41,6 @@ def _glance(rig: Any, action: Any) -> Hashable:
     first, last = action.frame_range
     values = tuple(curve.evaluate(0.6 * first + 0.4 * last) for curve in versions.all_fcurves(action))
     own, scale = action.animgraph, round(rig.matrix_world.to_scale().y, 6)
-    of_rig = len(rig.pose.bones) if rig.pose else 0, rig.animgraph.up_axis, scale, scene_rate(scene_of(rig))
+    settings = rig.animgraph.up_axis, rig.animgraph.root_bone, rig.animgraph.unkeyed
+    of_rig = len(rig.pose.bones) if rig.pose else 0, settings, scale, scene_rate(scene_of(rig))
     return action.name, first, last, hash(values), own.frame_rate, own.keep_distances, of_rig

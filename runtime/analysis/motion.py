@@ -52,6 +52,9 @@ class Motion:
             return "closed"
         if np.linalg.norm(gap - step) < 0.5 * np.linalg.norm(gap):
             return "open"
+        # A loop that was open at one frame rate lacks a few frames at a higher one.
+        if any(np.linalg.norm(gap - frames * step) < 0.5 * np.linalg.norm(gap) for frames in (2, 4)):
+            return "rough"
         # Standing is near to the middle of a step, but for its speed.
         slower, faster = sorted(length(self.track.velocity(self.track.points)[[0, -1]]).mean(axis=(1, 2)))
         return "rough" if length(gap).max() < _NEAR and faster < 3 * slower + 0.3 else "none"

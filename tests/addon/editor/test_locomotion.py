@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 
 import animgraph
 from animgraph.animgraph_addon.tools.clip_measures import is_measured, measures_of
@@ -63,6 +64,14 @@ def test_loops_that_all_face_another_way_than_the_rig_keep_that_way():
     rig = add_takes(breathing(yaw=np.pi / 2), stepping(1, yaw=np.pi / 2))
     build(root_motion="object")
     assert np.diff(perform(rig, {1: 1}, [1, 25])["hips"], axis=0)[0] == pytest.approx((1.1, 0, 0), abs=0.03)
+
+
+def test_a_rig_that_stands_on_the_floor_by_a_posed_root_stays_there():
+    rig = add_takes(breathing(), stepping(1))
+    rig.data.transform(Matrix.Translation((0, 0, -1)))
+    rig.pose.bones["root"].location.z = 1
+    build()
+    assert perform(rig, {}, [5])["toe.L"][0, 2] == pytest.approx(0.02, abs=1e-3)
 
 
 def test_what_is_missing_is_said_before_anything_is_built():
