@@ -148,7 +148,7 @@ def role(name: str) -> Role | None:
         part = "shin"
     elif said in ({"lower", "back"}, {"upper", "back"}):
         part = "spine"
-    if part is None:
+    if part is None or (part == "head" and "fore" in said):
         return None
     if said & {"front", "fore"}:
         part = _FRONT_LEG.get(part, part)

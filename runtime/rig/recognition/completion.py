@@ -1,6 +1,7 @@
 """The joints around the limbs: spine, neck, head, tail, shoulders, toes and fingers."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -117,7 +118,12 @@ class _Finder:
         carriers = {bone for top in tops for bone in tree.above(top)}
         is_central = np.abs((self._heads - start) @ self._across()) < 0.3 * tree.span(*tops[2:])
         limbs = {bone for top in tops for bone in tree.branch(top)}
-        bones = [b for b in tree.branch(tree.fork(tops)) if b >= 0 and is_central[b] and b not in limbs]
+        # An animal's tail may hang from a bone behind the one that carries its legs.
+        fork, leg = tree.fork(tops), tree.reach.get(tops[0], 0.0)
+        near = takewhile(
+            lambda bone: tree.span(bone, fork) < 0.5 * leg, tree.above(fork) if fork >= 0 else ()
+        )
+        bones = [b for b in tree.branch([fork, *near][-1]) if b >= 0 and is_central[b] and b not in limbs]
         reaches = {
             b: float((self._heads[b] - start) @ direction)
             for b in bones

@@ -10,7 +10,7 @@ import numpy as np
 from ...maths.arrays import length
 from ..bone_names import is_control, is_end, words
 from .bone_tree import BoneTree
-from .joints import ARM, LEG, SIDES, TOES, Joints, both
+from .joints import ARM, LEG, SIDES, TAIL, TOES, Joints, both
 
 _TWIST_WORDS = {"twist", "roll"}
 _PROP_WORDS = {"prop", "weapon", "sword", "shield", "gun", "item", "socket", "slot", "handslot", "attach"}
@@ -56,9 +56,10 @@ class HelperBones:
 
     @cached_property
     def followers(self) -> dict[int, int]:
-        """The bones that rest on a limb's joint without hanging from it, each with that joint's bone.
+        """The bones that go with a joint without hanging from it, each with that joint's bone.
 
-        They are IK goals that have lost their constraints, or a second set of bones that has the skin.
+        They are IK goals that have lost their constraints, a second set of limbs that has the skin, or parts
+        of the trunk above the hips.
         """
         parts = (ARM[2], LEG[2], *TOES.values(), *ARM[:2], *LEG[:2])
         limbs = [
@@ -72,7 +73,7 @@ class HelperBones:
         # A lone bone beside a joint, such as a kneecap or an exporter's end bone, stays with its parent.
         parents = self._tree.skeleton.parents
         in_chains = {b for bone in resting if parents[bone] in resting for b in (bone, parents[bone])}
-        return {
+        return dict(self._above_hips()) | {
             bone: joint
             for bone, joint in resting.items()
             if bone in in_chains or self._carrier(bone) != self._limb_parent(joint)
@@ -106,6 +107,21 @@ class HelperBones:
     def _carrier(self, bone: int) -> int | None:
         """The nearest bone above it that has a joint."""
         return next((each for each in self._above[bone] if each in self._mapped), None)
+
+    def _above_hips(self) -> Iterator[tuple[int, int]]:
+        """The ancestors that the hips are connected to, or that lie near them and have a skin or a tail."""
+        if (hips := self._joints.get("hips")) is None:
+            return
+        skeleton = self._tree.skeleton
+        tail = self._above[self._joints[TAIL[0]]] if TAIL[0] in self._joints else []
+        for child, bone in pairwise((hips, *self._above[hips])):
+            has_skin = self._tree.names[bone] in skeleton.samples.deforming
+            is_trunk = self._tree.span(bone, hips) < 0.7 * self._leg and (
+                has_skin or (bone in tail and hips not in tail)
+            )
+            if bone not in self._spare or not (is_trunk or skeleton.bones[child].connected):
+                return
+            yield bone, hips
 
     def _limb_parent(self, joint: int) -> int | None:
         """Like `_carrier`, but a foot that hangs from the root has its shin."""

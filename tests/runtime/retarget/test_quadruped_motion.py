@@ -1,14 +1,17 @@
 """Clips between four-legged animals of other builds, against a walk whose footfalls are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from animgraph.runtime import AnimGraphError
+from animgraph.runtime import AnimGraphError, Skeleton
 from animgraph.runtime.maths import rotations
 from animgraph.runtime.retarget.retarget_rig import RetargetRig
 from animgraph.runtime.retarget.retargeting import can_retarget
+from animgraph.runtime.rig.recognition.body import body_of
 from support.conventions import convention
-from support.retargeting import animal, clip_of, played, retargeted, with_poses
+from support.retargeting import animal, at, clip_of, played, retargeted, with_poses
 
 FRAMES = np.arange(49)
 #: Each leg's top, and its place in the cycle of 24 frames.
@@ -107,6 +110,17 @@ def test_a_tail_keeps_its_own_carriage_and_stays_off_the_ground():
     assert found["tail_4"][0] == pytest.approx(target.rest[target.index["tail_4"], :3, 3])
     crouching = clip_of({"tail_1": np.tile((-1.3, 0, 0), (2, 1))}, {"hips": [(0, 0, -0.6)]})
     assert heads(retargeted(crouching, animal(), target))["tail_4"][0, 2] > 0
+
+
+def test_a_rump_that_the_hips_and_the_tail_hang_from_goes_along():
+    source, (hips, *others) = animal(), animal(0.5, 1.2, 3).bones
+    bones = [replace(b, parent="rump") if b.name == "tail_1" else b for b in others]
+    target = Skeleton(
+        [at("rump", None, (0, 0.7, 0.55)), replace(hips, parent="rump", connected=True), *bones]
+    )
+    assert body_of(target).bone_map["tail_3"] == "tail_3"
+    for points in heads(retargeted(walk(source)[0], source, target)).values():
+        assert points[-1] - points[0] == pytest.approx((0, -0.48, 0), abs=1e-4)
 
 
 @pytest.mark.parametrize("is_animals", [False, True])
