@@ -12,7 +12,7 @@ from ..data.hierarchy import hierarchy_of
 from ..files.characters import Unanimated
 from ..jobs import finish
 from ..scene.placement import lineage
-from ..tools.importing.object_motion import is_moving, origins_of, standing_placement
+from ..tools.importing.object_motion import origins_of, standing_placement
 from ..tools.importing.sources import remember
 
 
@@ -24,8 +24,7 @@ def make_way_for(tree: Any, rig: Any, unanimated: Unanimated) -> None:
     played = set(map(find_action, tree.definition().actions))
     own = [each for each in clips_for(rig) if not source_of(each)]
     carried = origins_of(own, rig) if rig in unanimated.poses else {}
-    has_hip_motion = any(is_moving(versions.all_fcurves(each)) for each in carried)
-    if action in played and not has_hip_motion:
+    if action in played and not carried:
         return
     bpy.context.view_layer.update()  # type: ignore[union-attr]
     action.use_fake_user, rig.animation_data.action = True, None
@@ -33,7 +32,7 @@ def make_way_for(tree: Any, rig: Any, unanimated: Unanimated) -> None:
         if first := obj.animation_data.action:
             first.use_fake_user = True
         obj.animation_data.action, obj.matrix_basis = None, unanimated.placements[obj]
-    if has_hip_motion:
+    if carried:
         # A graph does not play an object's keys, so the bones take over that motion.
         rig.matrix_basis = Matrix(standing_placement(rig).tolist())
         finish(

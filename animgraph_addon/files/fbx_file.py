@@ -100,14 +100,14 @@ def fbx_for_clips(path: Path) -> ClipFile:
 
 
 def _make_bones(objects: _Record, links: list[list[Any]]) -> dict[str, float]:
-    """Where no bone is animated, make bones of the empties and meshes that act as joints.
+    """In a file with no bones, make bones of the empties and meshes that act as joints.
 
     Returns their scales by name.
     """
     models = {model.values()[0]: model for model in objects.all(b"Model")}
     kinds = {key: model.values()[2] for key, model in models.items()}
     keyed = {link[2] for link in links if link[0] == b"OP" and link[3].startswith(b"Lcl ")}
-    if any(kinds.get(key) in _BONES for key in keyed):
+    if any(kind in _BONES for kind in kinds.values()):
         return {}
     children = {key: list[int]() for key in models}
     for kind, child, parent, *_ in links:
@@ -120,13 +120,10 @@ def _make_bones(objects: _Record, links: list[list[Any]]) -> dict[str, float]:
         nodes[key] = Node(
             children[key], kinds[key] in (b"Camera", b"Light"), key in keyed, translation, scale
         )
-    scales = {}
-    for joints in find_skeletons(nodes):
-        # A skeleton that hangs from an animated object is one already.
-        for joint in () if any(kinds[joint] in _BONES for joint in joints) else joints:
-            models[joint].replace(2, _BONES[0])
-            scales[models[joint].label()] = fmean(nodes[joint].scale)
-    return scales
+    joints = [joint for skeleton in find_skeletons(nodes) for joint in skeleton]
+    for joint in joints:
+        models[joint].replace(2, _BONES[0])
+    return {models[joint].label(): fmean(nodes[joint].scale) for joint in joints}
 
 
 def _ticks(root: _Record, version: int) -> int:

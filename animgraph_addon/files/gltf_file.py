@@ -57,9 +57,10 @@ def gltf_for_clips(path: Path) -> ClipFile:
     with reading(path):
         file = read_gltf(path)
         document, takes = file.document, list[TakeHeader]()
-        _prepare(document, finds_skeletons=not _animated(document) & _joints(document))
+        _prepare(document, finds_skeletons=not document.get("skins"))
         _drop_materials(document)
-        for animation in document.get("animations", ()):
+        document["animations"] = [each for each in document.get("animations", ()) if each["channels"]]
+        for animation in document["animations"]:
             takes.append(TakeHeader(str(animation.get("name") or "")))
             animation["name"] = placeholder(len(takes) - 1)
         return ClipFile(_packed(file, path), takes, bool(document.get("meshes")), bone_map(document), {})

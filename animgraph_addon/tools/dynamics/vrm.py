@@ -103,6 +103,9 @@ class _Alignment:
         covariance = ours.T @ theirs
         left, _, right = np.linalg.svd(covariance + _Z_UP * (1e-5 * np.abs(covariance).max() or 1.0))
         self._rotation = left * (1, 1, np.sign(np.linalg.det(left @ right))) @ right
+        # A VRM 0.x character may have been turned to face the front.
+        is_turned = (np.array(rig.matrix_world)[:3, :3] @ self._rotation)[0, 0] < 0
+        self._to_world = _Z_UP * (-1, 1, -1) if is_turned else _Z_UP
         #: The armature's units in a metre of the file.
         self._scale = (
             float(np.linalg.norm(ours) / np.linalg.norm(theirs)) if theirs.any() and ours.any() else 1.0
@@ -131,7 +134,7 @@ class _Alignment:
             ),
             "tip_mode": "automatic" if group[0].has_tip else "none",
             "dummy_bone_length": _TIP * metres * (len(spring.nodes) == 1),
-            "gravity": (_direction(spring.joints) * powers.mean() * _RATE * metres).tolist(),
+            "gravity": (self._to_world @ _direction(spring.joints) * powers.mean() * _RATE * metres).tolist(),
             "simulation_space": "world_space",
         }
         for key, each in along.items():
@@ -180,5 +183,5 @@ class _Alignment:
 
 
 def _direction(joints: Sequence[Joint]) -> Floats:
-    """Gravity's direction in Blender's world. A node has only one, so the strongest joint decides."""
-    return _Z_UP @ max(joints, key=lambda joint: abs(joint.gravity_power)).gravity_direction
+    """Gravity's direction in the file. A node has only one, so the strongest joint decides."""
+    return np.array(max(joints, key=lambda joint: abs(joint.gravity_power)).gravity_direction)

@@ -35,7 +35,7 @@ _QUARTER_TURNS = [
 _NEAR_HIPS = 0.4
 
 
-def transform_curves(curves: Iterable[Any]) -> list[Any]:
+def _transform_curves(curves: Iterable[Any]) -> list[Any]:
     return [curve for curve in curves if curve.data_path in TRANSFORMS and curve.keyframe_points]
 
 
@@ -49,17 +49,17 @@ def is_moving(curves: Iterable[Any]) -> bool:
 
 def fold_parents(rig: Any, action: Any, slot: str, parents: Mapping[Any, Sequence[Any]]) -> None:
     """Key the rig in `action` so that it moves under still parents as it did under these curves of theirs."""
-    every = [curve for curves in parents.values() for curve in transform_curves(curves)]
+    every = [curve for curves in parents.values() for curve in _transform_curves(curves)]
     if not is_moving(every):
         return
     curves = versions.fcurves(action, slot)
-    own = transform_curves(curves)
+    own = _transform_curves(curves)
     first, last = action.frame_range
     keys = (key_array(curve.keyframe_points, "co")[::2] for curve in (*every, *own))
     frames = np.unique(np.concatenate([np.arange(first, last), [last], *keys]).clip(first, last).round(2))
     moved = _bases(rig, own, frames)
     for child, parent in itertools.pairwise(placement.lineage(rig)):
-        basis = _bases(parent, transform_curves(parents.get(parent, ())), frames)
+        basis = _bases(parent, _transform_curves(parents.get(parent, ())), frames)
         moved = basis @ np.array(child.matrix_parent_inverse) @ moved
     parts = [Matrix(each).decompose() for each in (np.linalg.pinv(_parent_space(rig)) @ moved).tolist()]
     location, rotation, scale = (np.array(each) for each in zip(*parts, strict=True))
@@ -98,7 +98,7 @@ def lift_scale(rig: Any, pose: StoredPose, actions: Iterable[Any], dropped: Mapp
     rig.scale *= scale
 
 
-def stands_for_hips(rig: Any) -> bool:
+def _stands_for_hips(rig: Any) -> bool:
     """Whether the object's origin is at the hips, rather than on the floor."""
     skeleton = read_skeleton(rig)
     if not skeleton.bones or (body := body_of(skeleton)).kind == "other":
@@ -123,8 +123,10 @@ def standing_placement(rig: Any) -> Floats:
 
 def origins_of(actions: Iterable[Any], rig: Any) -> dict[Any, list[list[float]]]:
     """For each action that moves a rig which stands for the hips, the transform that it counts from."""
-    keyed = {each: transform_curves(playing(each, choose_slots(each, [rig])[0][0] or "")) for each in actions}
-    if not (any(keyed.values()) and stands_for_hips(rig)):
+    keyed = {
+        each: _transform_curves(playing(each, choose_slots(each, [rig])[0][0] or "")) for each in actions
+    }
+    if not (any(map(is_moving, keyed.values())) and _stands_for_hips(rig)):
         return {}
     parent, found = _parent_space(rig), {}
     standing = parent @ standing_placement(rig)

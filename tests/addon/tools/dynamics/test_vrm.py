@@ -96,6 +96,14 @@ def test_version_1_lands_on_a_rig_with_other_axes(tmp_path, scale, yaw):
         imported(tmp_path, glb())
 
 
+@pytest.mark.parametrize(("yaw", "ahead"), [(0, -6), (math.pi, 6)])
+def test_a_sideways_gravity_turns_with_the_character(tmp_path, yaw, ahead):
+    add_head(np.array(Matrix.Rotation(yaw, 3, "Z")))
+    joints = [JOINT | {"node": 1, "gravityDir": [0, 0, 1]}, {"node": 2}]
+    (node,) = imported(tmp_path, glb(springs=[{"joints": joints}]))
+    assert node.settings.gravity[:] == pytest.approx((0, ahead, 0), abs=1e-4)
+
+
 def test_a_spring_comes_after_the_one_it_hangs_from_and_may_have_a_centre(tmp_path):
     rig = add_head(np.identity(3))
     pairs = (("Lower", 2, 3), ("Upper", 1, 2))

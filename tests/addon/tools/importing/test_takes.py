@@ -132,6 +132,23 @@ def test_a_blend_file_gives_no_clips_of_its_cameras(tmp_path):
     assert names_from(path) == ["Stroll"]
 
 
+def test_the_layers_of_an_fbx_take_give_one_clip(tmp_path):
+    rig = add_rig()
+    for name, last in (("Base", 24), ("Tweak", 4)):
+        play(rig, add_action(name, rig, {bone("hip"): {0: 0, last: 1}}))
+    data = export(path := tmp_path / "a.fbx", bake_anim_use_all_actions=True).read_bytes()
+    # An object's number comes before its name, and is written again in each of its connections.
+    base, tweak = (
+        data[(at := data.index(name + b"\0\1AnimStack")) - 14 : at - 5]
+        for name in (b"Rig|Base", b"Rig|Tweak")
+    )
+    links = data.rindex(b"Connections")
+    path.write_bytes(data[:links] + data[links:].replace(tweak, base))
+    with pytest.warns(UserWarning, match="several animation layers"):
+        (action,) = animgraph.import_clips(path)
+    assert np.ptp(action.frame_range) == 24
+
+
 def test_takes_that_are_parts_of_one_timeline_play_their_own_part(tmp_path):
     rig = add_rig()
     for name in ("First", "Second"):
