@@ -20,6 +20,8 @@ _BATCH = 256
 _STILL = 1e-5
 #: In sizes of the rig: a clip that goes further leaves no control bone behind that belongs to the body.
 _FAR = 0.6
+#: In sizes of the rig and in radians: how far a still bone may be from its rest pose and count as there.
+_AWAY = 0.05
 #: In legs: a part of a clip that ends nearer to where it began plays on the spot.
 _SPOT = 0.2
 #: The cosines of a bone's tilt at which it is still upright, and at which it has gone over.
@@ -135,11 +137,20 @@ class RootTrack:
         before, after = self._ground_transforms(sampler(frames[[0, furthest], None]), bones)[0][..., :2]
         return list(self._topmost_moving((after - before) @ way > 0.5 * way @ way))
 
+    def _is_away(self, bone: int) -> bool:
+        """Whether it stands or faces elsewhere than at rest. Left so, it would swing the body in a blend."""
+        (position,), (rotation,) = self._ground_transforms(self._first, [bone])
+        offset = position - self._ground.axes @ self._ground.body.stance[bone, :3, 3]
+        yaw = _yaws(np.zeros(1), rotation[None])[0]
+        return bool(max(math.hypot(*offset[:2]) / self._ground.size, abs(yaw)) > _AWAY)
+
     def _topmost_moving(self, counts: Flags) -> Iterator[int]:
         """The topmost bone that moves the source, and those beside it that count, such as IK feet."""
         skeleton = self._ground.skeleton
         chain = skeleton.ancestry(self.bone)
-        top = next((bone for bone in reversed(chain) if self._is_moving[bone]), self.bone)
+        top = next(
+            (bone for bone in reversed(chain) if self._is_moving[bone] or self._is_away(bone)), self.bone
+        )
         yield top
         still = chain[chain.index(top) + 1 :]
         beside = [bone for parent in (*still, -1) for bone in skeleton.children[parent] if bone not in chain]

@@ -198,6 +198,14 @@ def test_an_aligned_clip_starts_over_the_rest_pose_and_faces_its_way(bone):
         assert_close(HERO.moved(played, frame, "hips"), looped(path, frame / 10))
 
 
+def test_aligned_clips_whose_still_roots_are_far_apart_blend_on_the_spot():
+    roots = {"a": matrix_of(3, -2, 0, 1.1), "b": matrix_of(-4, 1, 0, -1.5)}
+    clips = [HERO.action(name, lambda t, root=root: root) for name, root in roots.items()]
+    nodes = {name: clip(name, root_align=True, root_source="hips", **ALL) for name in roots}
+    played = HERO.play(nodes | {"mix": blend(0.5, {"a": 0, "b": 1})}, clips)
+    assert_close(HERO.moved(played, 3, "hips"), np.identity(4))
+
+
 @pytest.mark.parametrize(
     ("source", "x"), [({}, 0), ({"root_source": "root"}, 0), ({"root_source": "hips"}, 0.5)]
 )
