@@ -42,7 +42,7 @@ class ClipNode(ActionPlayer):
         needs=("play_mode", "loop"),
     )
     loop_pose = Boolean(
-        "Spread the difference between the last pose and the first over the loop, so that it has no seam",
+        "Spread the difference between the last pose and the first over the loop, unless Close Loop is on",
         advanced=True,
         needs=("play_mode", "loop"),
     )
