@@ -30,8 +30,23 @@ from support.random_graphs import ACTIONS, BONES, NEVER_STILL, random_document
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-#: The last is the first that has a Collider Set.
-SEEDS = [*range(24), 50]
+
+def types_in(seed):
+    document = random_document(seed)
+    canvases = (document, *document.get("groups", {}).values())
+    return {node["type"] for canvas in canvases for node in canvas["nodes"].values()}
+
+
+def seeds():
+    """The first two dozen, and later ones that bring a type of node that those lack."""
+    unseen = set(NODE_TYPES)
+    for seed in range(300):
+        if seed < 24 or (unseen and unseen & types_in(seed)):
+            unseen -= types_in(seed)
+            yield seed
+
+
+SEEDS = list(seeds())
 FRAMES = 36
 LAYOUT = Layout(
     BONES,
@@ -114,9 +129,7 @@ def assert_sound(plan):
 
 
 def test_the_graphs_use_every_type_of_node():
-    documents = [random_document(seed) for seed in SEEDS]
-    canvases = [canvas for each in documents for canvas in (each, *each.get("groups", {}).values())]
-    assert {node["type"] for canvas in canvases for node in canvas["nodes"].values()} == set(NODE_TYPES)
+    assert set().union(*map(types_in, SEEDS)) == set(NODE_TYPES)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
