@@ -73,6 +73,11 @@ class PathCurve:
         self._rig = rig
         self._polyline: tuple[Transform, Polyline] | None = None
 
+    @property
+    def length(self) -> float:
+        """As seen from above."""
+        return self._curve_points.transformed(Transform.from_rows(self._object.matrix_world)).length
+
     def distance(self, point: Vec, depsgraph: Any, frame: float) -> float:
         """The horizontal distance from a point to the path."""
         world = _world_transform(self._object, depsgraph, frame)

@@ -112,6 +112,14 @@ def write_keys(rig: Any, parameters: Mapping[str, Parameter], keys: Keys) -> Non
     action.update_tag()
 
 
+def remove_keys(rig: Any, names: Iterable[str]) -> None:
+    """Those that the user made are kept in another action. The rig must be backed up."""
+    data, curves = rig.animation_data, curves_of(rig, names)
+    keep_keys(rig, curves)
+    for curve in curves:
+        versions.fcurves(data.action, versions.slot_of(data)).remove(curve)
+
+
 def curves_of(rig: Any, names: Iterable[str]) -> list[Any]:
     """Those of some parameters in the active action, muted or not."""
     paths, data = set(map(custom_property, names)), rig.animation_data

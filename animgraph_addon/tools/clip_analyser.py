@@ -15,10 +15,13 @@ from ...runtime.analysis.motion import Kind, Motion, motion_of
 from ...runtime.analysis.seams import closed_curve
 from ...runtime.animation.clip import rotation_property
 from ...runtime.animation.playable import BEGIN, END
+from ...runtime.locomotion.standing import standing_pose
 from ...runtime.maths import rotations
+from ...runtime.maths.arrays import Indices
 from ...runtime.names import normal
 from ...runtime.nodes.input.clip import ClipNode
 from ...runtime.rig.ground_space import GroundSpace
+from ...runtime.rig.pose import WEIGHT, Pose
 from .. import notices, versions
 from ..clips.actions import bone_channel, choose_slots, clip_curves, is_rig_path
 from ..data.animated_ids import find_animated_ids
@@ -87,6 +90,11 @@ class ClipAnalyser:
         """The world's units in one of the armature's."""
         return abs(float(self.rig.matrix_world.to_scale().y))
 
+    @property
+    def leg_length(self) -> float:
+        """In the world's units."""
+        return self._ground.body.leg_length * self.scale
+
     def gait(self, action: Any) -> Gait:
         return Gait(self.clip(action), self._layout, self._ground, self._driven_values)
 
@@ -145,25 +153,38 @@ class ClipAnalyser:
         """A new action for this rig, from frame 0, with the markers of the part that it was cut from."""
         clip = self.clip(action)
         loop = best_loop(clip, self._layout, self._ground, shortest, self._driven_values)
-        made: Any = bpy.data.actions.new(f"{action.name} Loop")
-        made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
-        slot = versions.ensure_slot(made, self.rig)
-        poses, frames = loop.poses, np.arange(len(loop.poses.data))
-        sampler = clip.sampler(self._layout)
-        for index, bone in enumerate(self.rig.pose.bones):
-            rotation = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
-            channels = {"location": poses.location[:, index], "scale": poses.scale[:, index]}
-            channels[rotation_property(bone.rotation_mode)] = rotation
-            for name, values in channels.items() if sampler.covers(index) else ():
-                for part, column in enumerate(values.T):
-                    write_curve(
-                        made, slot, bone_property(bone.name, name), part, frames, column, group=bone.name
-                    )
+        made = self._new_action(f"{action.name} Loop", clip, loop.poses, np.arange(len(loop.poses.data)))
         self._loop_properties(action, made, range(loop.first, loop.last + 1))
         for name, frame in clip.markers:
             if loop.first <= frame < loop.last:
                 made.pose_markers.new(name).frame = int(frame) - loop.first
         return made, loop
+
+    def make_stand(self, walk: Any) -> Any:
+        """A new action for this rig that stands still for a second, in the style of a walk."""
+        clip = self.clip(walk)
+        pose = standing_pose(clip, self._layout, self._ground)
+        poses, frames = Pose(np.stack([pose.data] * 2), self._layout), np.array((0, round(clip.frame_rate)))
+        made = self._new_action(f"{self.rig.name} Stand", clip, poses, frames)
+        self._loop_properties(walk, made, range(round(clip.start), round(clip.start) + 2))
+        return made
+
+    def _new_action(self, name: str, clip: Clip, poses: Pose, frames: Indices) -> Any:
+        """It keys the bones that the clip does, and any others that the poses have moved."""
+        made: Any = bpy.data.actions.new(name)
+        made.use_fake_user, made.animgraph.frame_rate = True, clip.frame_rate
+        slot, sampler = versions.ensure_slot(made, self.rig), clip.sampler(self._layout)
+        is_moved = np.abs(poses.data - self._layout.empty.data)[:, :WEIGHT].max(axis=(0, 1)) > 1e-6
+        for index, bone in enumerate(self.rig.pose.bones):
+            rotation = rotations.to_continuous_channels(poses.rotation[:, index], bone.rotation_mode)
+            channels = {"location": poses.location[:, index], "scale": poses.scale[:, index]}
+            channels[rotation_property(bone.rotation_mode)] = rotation
+            for path, values in channels.items() if sampler.covers(index) or is_moved[index] else ():
+                for part, column in enumerate(values.T):
+                    write_curve(
+                        made, slot, bone_property(bone.name, path), part, frames, column, group=bone.name
+                    )
+        return made
 
     def _loop_properties(self, action: Any, made: Any, frames: range) -> None:
         """Loop the properties and shape keys that a clip has beside its bones."""

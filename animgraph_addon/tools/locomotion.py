@@ -25,7 +25,7 @@ class Shortcoming(NamedTuple):
     is_fatal: bool = False
 
 
-def _motions(rig: Any, actions: Iterable[Any]) -> Motions:
+def motions_of(rig: Any, actions: Iterable[Any]) -> Motions:
     found: dict[str, Motion | None] = {}
     analyser = ClipAnalyser(rig) if rig.pose and rig.pose.bones else None
     for action in dict.fromkeys(actions):
@@ -40,12 +40,12 @@ def choose(rig: Any, given: Mapping[str, str]) -> tuple[dict[str, str], Motions]
 
     `given` has the user's choices, in which an empty name leaves a role out.
     """
-    motions = dict(_motions(rig, filter(None, map(find_action, filter(None, given.values())))))
+    motions = dict(motions_of(rig, filter(None, map(find_action, filter(None, given.values())))))
     spare = [action for action in clips_for(rig) if action_name(action) not in motions]
     # Most of a pack's actions fight, sit or fall and say so. They are measured only if the others fall short.
     likely = [action for action in spare if not read_name(action.name).doubts]
     for actions in (likely, spare):
-        others = _motions(rig, actions)
+        others = motions_of(rig, actions)
         chosen = {part: name for part, name in (choose_parts(others) | dict(given)).items() if name}
         if "idle" in chosen and "walk" in chosen:
             break

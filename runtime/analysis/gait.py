@@ -40,6 +40,8 @@ _STRIDE = 0.2
 _STANDING = 0.3
 #: The least lead of one direction over the other among low feet, as a fraction, that tells which is back.
 _CLEAR = 0.3
+#: A planted foot whose speed has a larger interquartile range, as a fraction, was eased by hand.
+_EASED = 0.4
 #: In seconds: the hips' sway within this is no part of the way that they go.
 _SWAY = 0.6
 
@@ -195,7 +197,11 @@ class Gait:
         belt = _typical(velocities, is_lowest)
         is_down = is_low & self._keeps_to(belt, velocities, float(np.linalg.norm(belt)))
         belt = _typical(velocities, is_down) if is_down[..., -1].any() else belt
-        # Feet that are keyed with no regard to the ground still need the ground to cover their stride.
+        # A foot that is eased from key to key keeps to no one speed. The ground then covers its stride.
+        contact = backwards[moving, :, -1][(is_low & (backwards > 0))[moving, :, -1]]
+        if len(contact) and np.ptp(np.quantile(contact, (0.25, 0.75))) > _EASED * np.median(contact):
+            belt = -min(contact.mean(), -belt @ way) * way
+        # So it does under feet that are keyed with no regard to it.
         toes = backwards[moving, :, -1]
         least = float(toes[toes > 0].mean())
         belt = belt if -belt @ way > 0.8 * least else -least * way

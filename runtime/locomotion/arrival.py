@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-#: It begins to halt so many seconds before the end at its present speed, but from no more leg lengths.
-_NOTICE, _FURTHEST = 0.2, 0.35
+#: It begins to halt so many seconds before the end at its present speed, but within so many leg lengths.
+_NOTICE, _NEAREST, _FURTHEST = 0.2, 0.15, 0.35
 #: In seconds: the longest that it takes.
 _SLOWEST = 0.6
 #: A clip that goes less than this fraction of the way to the end falls short.
@@ -30,7 +30,7 @@ class Arrival(NamedTuple):
 
 def arrival_at(left: float, speed: float, way: float, leg: float, dt: float) -> Arrival | None:
     """None if it is too soon. `way` is how far the playing clip would still go in the next second."""
-    notice = math.inf if way < SHORT * left else _NOTICE * speed
+    notice = math.inf if way < SHORT * left else max(_NOTICE * speed, _NEAREST * leg)
     if left > min(notice, _FURTHEST * leg) + speed * dt:
         return None
     speed = max(speed, 2 * left / _SLOWEST)

@@ -36,23 +36,23 @@ class BodyPath(RootTrack):
         is_fixed = gait.is_in_place and abs(gait.turn) <= _TURN
         if gait.is_in_place:
             # Were its sway root motion, jumps could pick the swaying to one side again and again.
-            source, calm = ("root", (math.inf,) * 2) if is_fixed else ("hips", (math.inf, _CALM))
-        super().__init__(clip, sampler, ground, source, RootMotionAxes(True, False, True), self.belt, calm)
-        self._correction = self._correction_for(ground, gait) if is_fixed else STILL
+            source = "root" if is_fixed and not is_under_root else "hips"
+            calm = math.inf, math.inf if is_fixed else _CALM
+        # All clips are moved by their hips where they can be, or they would swing wide in a blend.
+        axes = RootMotionAxes(True, False, True)
+        super().__init__(clip, sampler, ground, source, axes, self.belt, calm, is_steady=is_fixed)
+        self._fixed = self._placement(ground, gait).then(self.at(0.0)) if is_fixed else None
 
     def anchor(self, seconds: float, is_aligned: bool) -> RootDelta:
-        return self._correction.then(super().anchor(seconds, is_aligned))
+        return self._fixed or super().anchor(seconds, is_aligned)
 
-    def _correction_for(self, ground: GroundSpace, gait: Gait) -> RootDelta:
-        """A root bone that stays still does not show where the body is."""
-        aligned = super().anchor(0.0, True).then(self.at(0.0).inverse())
-        body = aligned.then(ground.root_delta_of(*gait.centre.tolist())._replace(yaw=gait.facing))
-        turn = math.remainder(body.yaw, math.tau)
+    def _placement(self, ground: GroundSpace, gait: Gait) -> RootDelta:
+        """What moves a clip on the spot to the rig's place. Most were made to play where they do."""
+        turn = math.remainder(gait.facing, math.tau)
         turn *= abs(turn) > (_STRAFE if any(self.belt) else _STANCE)
         if any(self.belt):
-            way = math.atan2(self.belt.y, self.belt.x) + aligned.yaw - ground.stance.yaw
-            drift = math.remainder(way - turn, math.tau)
+            drift = math.remainder(math.atan2(-gait.velocity[0], gait.velocity[1]) - turn, math.tau)
             turn += drift * (abs(drift) < _DRIFT)
-        place = ground.stance._replace(yaw=0.0)
+        body, place = ground.root_delta_of(*gait.centre.tolist()), ground.stance._replace(yaw=0.0)
         pivot = body if math.dist(body[:2], place[:2]) > _LEAN * ground.body.leg_length else place
-        return place.then(RootDelta(pivot.x, pivot.y, 0.0, turn).inverse())
+        return place.then(pivot._replace(yaw=turn).inverse())

@@ -7,7 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -34,6 +34,8 @@ _TAIL = 1 / 3
 _REPEAT = 1.15
 #: On a path, a moment that ends up slower than this fraction of the asked speed will not do.
 _DAWDLE = 0.4
+#: In radians: how far a straight walk's path and hips stray from straight ahead.
+_WOBBLE = 0.15
 #: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
 #: products are then exact in 32 bits, so every machine finds the same match however it orders them.
 _GRAIN, _BOUND = 40, 400
@@ -84,12 +86,14 @@ class ClipFeatures:
         pace = (positions[-1] - positions[-1 - last]) * RATE / last
         later = seconds[:, None] + HORIZONS
         ahead = np.interp(later, seconds, positions) + pace * np.maximum(later - seconds[-1], 0.0)
+        turns = np.interp(later, seconds, yaws) - yaws[:, None]
+        way, facing = _without_wobble((ahead - positions[:, None]) * back, turns)
         groups = (
             ((level[:, :-1] - positions[:, None]) * back, heights[:, :-1]),
             (moves[:, :-1] * back, rises[:, :-1]),
             (moves[:, -1:] * back, rises[:, -1:]),
-            ((ahead - positions[:, None]) * back,),
-            (np.exp(1j * np.interp(later, seconds, yaws)) * back,),
+            (way,),
+            (facing,),
         )
         others = Sides().partners([ground.skeleton.bones[foot.bones[0]].name for foot in feet])
         #: (moment, feature) for each group, as it is and mirrored.
@@ -169,9 +173,9 @@ class MotionDatabase:
         A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
         Nor does it take a moment whose `way` is less than `least_way`, and it stands if it is asked to.
         """
-        x, y, _, yaw = zip(*trajectory, strict=True)
-        features = np.array((*x, *y, *map(math.cos, yaw), *map(math.sin, yaw)))
-        wanted = self._coded(features, slice(self._own, None))
+        x, y, _, yaw = np.array(trajectory).T
+        way, facing = _without_wobble(x + 1j * y, yaw)
+        wanted = self._coded(np.hstack((_columns(way), _columns(facing))), slice(self._own, None))
         # A turn that no clip holds must not outweigh all else.
         wanted = wanted.clip(*self._bounds)
         row = self._row(playing) if playing else 0
@@ -229,6 +233,15 @@ def database_of(
     """A crowd shares one."""
     key = *motions, is_mirrored, weights
     return _databases.get(key) or _databases.setdefault(key, MotionDatabase(motions, is_mirrored, weights))
+
+
+def _without_wobble(positions: Any, yaws: Floats) -> tuple[Any, Any]:
+    """Positions ahead and facings, less the small angles that any straight walk has.
+
+    In a bend, the search would else play the one step that happens to lean that way, over and over.
+    """
+    bearings = np.angle(positions).clip(-_WOBBLE, _WOBBLE)
+    return positions * np.exp(-1j * bearings), np.exp(1j * (yaws - yaws.clip(-_WOBBLE, _WOBBLE)))
 
 
 def _columns(level: Floats, *heights: Floats) -> Floats:

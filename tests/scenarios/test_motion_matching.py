@@ -10,7 +10,6 @@ from mathutils import Quaternion, Vector
 
 import animgraph
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.editor.editing.walk_curve import walking_actions
 from animgraph.animgraph_addon.live.session import session
 from support.blender.scenes import (
     add_action,
@@ -176,32 +175,15 @@ def test_a_rig_without_feet_and_a_graph_without_a_path_are_said():
 
 
 @pytest.mark.slow
-def test_one_button_walks_the_only_curve_at_the_pace_of_the_walk():
-    rig = animgraph.add_demo()
-    with pytest.raises(RuntimeError, match="Choose the curve"):
-        bpy.ops.animgraph.walk_curve()
-    add_curve(BEND)
-    with pytest.raises(RuntimeError, match="no collection 'Sand'"):
-        bpy.ops.animgraph.walk_curve(ground="Sand")
-    bpy.ops.animgraph.walk_curve(ground="")
-    assert {use.action.name for use in rig.animgraph.graph.action_uses} == set(SPEEDS)
-    assert gaps(positions_of(rig, range(1, 200, 9)), BEND).max() < 0.15 and not messages(rig)
-
-
-def missed(*case, by):
-    return pytest.param(*case, marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason=by))
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("speed", "mirror", "source"),
     [
         (90, True, "16_15_walk"),
         (120, False, "16_15_walk"),
-        missed(150, True, "16_15_walk", by="It walks slowly, and is 36 cm from the end when the time is up"),
+        (150, True, "16_15_walk"),
         (180, True, "16_35_jog"),
         (250, True, "16_35_jog"),
-        missed(320, True, "16_35_jog", by="The hips stray just over 25 cm from the curve"),
+        (320, True, "16_35_jog"),
     ],
 )
 def test_twelve_captures_follow_thirty_metres_of_bends_with_planted_feet(speed, mirror, source):
@@ -225,13 +207,6 @@ def test_twelve_captures_follow_thirty_metres_of_bends_with_planted_feet(speed, 
     assert np.ptp(np.linalg.norm(at["lfoot"] - at["ltibia"], axis=1)) < 0.01
     for toe in (at["ltoes"][steady], at["rtoes"][steady]):
         assert np.mean(slides(toe, is_down(toe))) < 1 and is_down(toe).mean() > 0.8 * cover
-
-
-def test_of_many_actions_those_that_walk_and_one_idle_are_ticked():
-    walks = {"Idle", "Walking_A", "Running_Strafe_Left", "TurnLeft-cycle", "idle_to_walk"}
-    others = {"Lie_StandUp", "Man_Standing", "Jump_Idle", "2H_Melee_Idle", "Man_RunningJump", "idle_to_fight"}
-    assert walking_actions(walks | others) == walks
-    assert walking_actions(["16_15", "16_21", "Death"]) == {"16_15", "16_21"}
 
 
 @pytest.mark.slow

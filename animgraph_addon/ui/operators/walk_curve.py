@@ -1,5 +1,6 @@
 """The operator that walks a rig along a curve."""
 
+import math
 from typing import Any
 
 import bpy
@@ -7,15 +8,28 @@ from bpy.props import StringProperty
 from bpy.types import Operator
 
 from ....runtime import AnimGraphError
-from ... import api
-from ...clips.actions import action_name
+from ....runtime.nodes.locomotion.follow_path import FollowPath
+from ... import api, notices
+from ...api.arguments import keyable
+from ...clips.actions import action_name, clips_for, find_action
 from ...editor.editing.build import build_tree
-from ...editor.editing.walk_curve import walking_actions, walking_graph
+from ...editor.editing.walk_curve import SETTING_OFF, walking_graph
+from ...live.session import session
 from ...scene.ground_and_path import GroundMeshes, PathCurve
-from ...storage.settings import rig_of
+from ...storage.parameters import remove_keys
+from ...storage.settings import graph_of, rig_of, scene_rate
+from ...tools.clip_analyser import ClipAnalyser
+from ...tools.locomotion import Shortcoming, keep_on_the_floor
+from ...tools.walk_curve import blend_time, has_idle, natural_walk, shortcomings, suitable_actions
 from ..workspace import open_graph
 from .action_picker import ActionPicker
 from .start import StartCommand
+
+#: In seconds: how long the character stands at the end. A walk may also take this fraction longer.
+_STANDING, _LATE = 2.0, 0.05
+#: The scene's property that holds the End frame as it was last set here.
+_OWN_END = "animgraph_frame_end"
+_NO_CURVE = "Choose the curve to walk along"
 
 
 def rig_for_curve(context: Any) -> Any:
@@ -44,7 +58,7 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
 
     curve: StringProperty(
         name="Curve",
-        description="By default, one that is selected, or the only one",
+        description="By default, one that is active or selected, or the only one",
         search=lambda _, context, text: [obj.name for obj in context.scene.objects if obj.type == "CURVE"],
         options={"SKIP_SAVE"},
     )
@@ -59,38 +73,79 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
         return rig_for_curve(context) is not None or super().poll(context)
 
     def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
-        names = walking_actions(action.name for action in actions)
-        return [action for action in actions if action.name in names]
+        return suitable_actions(rig_of(context.object), actions)
 
     def invoke(self, context: Any, event: Any) -> Any:
-        _activate_rig(context)
         self.curve = self._curve(context)
-        return super().invoke(context, event)
+        _activate_rig(context)
+        self._fill_list(context)
+        return self.open_dialog(context, rig_of(context.object))
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "curve", icon="CURVE_DATA")
         self.layout.prop(self, "ground", icon="OUTLINER_COLLECTION", placeholder="Level")
         ActionPicker.draw(self, context)
+        ticked = [action for item in self.actions if item.use and (action := find_action(item.name))]
+        lacks = [] if self.curve else [Shortcoming(_no_curve(context), True)]
+        column = self.layout.column(align=True)
+        for text, is_fatal in (*lacks, *shortcomings(rig_of(context.object), ticked)):
+            row = column.row()
+            row.alert = is_fatal
+            row.label(text=text, icon="ERROR" if is_fatal else "INFO", translate=False)
 
     def run(self, context: Any) -> None:
+        if not (curve := self._curve(context)):
+            raise AnimGraphError(_no_curve(context))
         _activate_rig(context)
-        rig, curve, actions = rig_of(context.object), self._curve(context), self.ticked(context)
-        if not curve:
-            raise AnimGraphError("Choose the curve to walk along")
-        PathCurve(curve, rig)
+        rig = rig_of(context.object)
+        context.view_layer.update()
+        path = PathCurve(curve, rig)
+        if not (length := path.length):
+            raise AnimGraphError(f"The curve '{curve}' has no length, as seen from above")
         if self.ground:
             GroundMeshes(self.ground, rig)
-        long_enough = (action for action in actions if action.frame_range.y > action.frame_range.x + 3)
-        speeds = [api.measure_clip(rig, action).speed for action in long_enough]
-        # The slower half of those that move are the walks.
-        moving = sorted(speed for speed in speeds if speed > 0.15 * max(speeds))
-        if not moving:
-            raise AnimGraphError("None of the ticked actions travels")
-        graph = walking_graph(map(action_name, actions), curve, moving[(len(moving) - 1) // 3], self.ground)
+        self._fill_list(context)
+        actions = self.ticked(context) if any(item.use for item in self.actions) else []
+        walk = natural_walk(rig, actions, clips_for(rig))
+        keep_on_the_floor(rig)
+        analyser = ClipAnalyser(rig)
+        speed, was_walking = analyser.gait(walk).cruising_speed * analyser.scale, _follows_path(rig)
+        actions += [] if has_idle(rig, actions) else [analyser.make_stand(walk)]
+        graph = walking_graph(
+            map(action_name, actions), curve, speed, self.ground, blend_time(analyser, speed)
+        )
         api.attach(rig, tree := build_tree(graph, f"{rig.name} Walk"))
+        if not was_walking:
+            # The keys of another kind of graph would set a wrong pace.
+            remove_keys(keyable(session.rig(rig)), ["speed"])
+        api.set_parameter(rig, "speed", speed)
+        _fit_frame_range(context.scene, rig, length / speed + SETTING_OFF)
         open_graph(context, tree)
 
     def _curve(self, context: Any) -> str:
         curves = [obj for obj in context.scene.objects if obj.type == "CURVE"]
-        chosen = [obj for obj in curves if obj.select_get() or len(curves) == 1]
+        selected = [obj for obj in curves if obj.select_get() or len(curves) == 1]
+        chosen = [obj for obj in curves if obj == context.object] or selected
         return self.curve or (chosen[0].name if chosen else "")
+
+
+def _no_curve(context: Any) -> str:
+    has_curves = any(obj.type == "CURVE" for obj in context.scene.objects)
+    return _NO_CURVE if has_curves else f"{_NO_CURVE}. The scene has none, so add one with Add > Curve"
+
+
+def _follows_path(rig: Any) -> bool:
+    graph = graph_of(rig)
+    return graph is not None and any(node.type is FollowPath for node in graph.definition().nodes)
+
+
+def _fit_frame_range(scene: Any, rig: Any, seconds: float) -> None:
+    """Make the range long enough for the walk, unless the user has set it."""
+    start, rate = rig.animgraph.start_frame, scene_rate(scene)
+    end = start + math.ceil((seconds * (1 + _LATE) + _STANDING) * rate)
+    if scene.frame_end in (scene.bl_rna.properties["frame_end"].default, scene.get(_OWN_END)):
+        if end > scene.frame_end:
+            scene.frame_end = end
+            scene[_OWN_END] = scene.frame_end
+    elif (arrival := start + math.ceil(seconds * rate)) > scene.frame_end:
+        notices.tell(f"The walk lasts until about frame {arrival}, which is after the scene's End frame")

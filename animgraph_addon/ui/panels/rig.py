@@ -98,6 +98,7 @@ def _draw_graph(layout: Any, obj: Any, context: Any) -> None:
         column = layout.column(align=True)
         column.operator("animgraph.add_clips", icon="ACTION")
         column.operator("animgraph.build_locomotion", icon="ARMATURE_DATA")
+    layout.operator("animgraph.walk_curve", icon="CURVE_DATA")
     _draw_transport(layout, obj)
     if rig:
         _draw_state(layout, rig, panel_width(context))

@@ -17,6 +17,8 @@ from ...rig.scene_query import CurvePoints, SceneQuery
 
 #: In heights of the rig: the least that it looks ahead.
 _NEAREST_AIM = 0.25
+#: In radians: the most that it allows for a clip which goes to one side of its facing.
+_MOST_SLIP = 0.3
 
 
 @dataclass
@@ -152,12 +154,21 @@ class FollowPath(PoseNode):
         state.direction = math.remainder(math.atan2(goal.y - here.y, goal.x - here.x) - here.yaw, math.tau)
         # This rate keeps to an arc through the goal, so a bend of one radius is followed exactly.
         fraction = -math.expm1(-2 * state.speed / scale * dt / aim) * weight
-        turn = min(max(state.direction * fraction, -self.turn_rate * dt), self.turn_rate * dt)
+        turn = (state.direction - self._slip()) * fraction
+        turn = min(max(turn, -self.turn_rate * dt), self.turn_rate * dt)
         state.turn = turn / dt if dt else 0.0
         here = here._replace(yaw=here.yaw + turn)
         if self.context.registry(TrajectoryUser):
             state.trajectory = self._trajectory(here, polyline, goal, scale)
         motion.total = here.then(self._ground.stance.inverse())
+
+    def _slip(self) -> float:
+        """How far to the left of its facing a matched clip goes, as a runner's hips lead or lag in a bend."""
+        pace, stance = self.context.accumulator.state.pace, self._ground.stance
+        if not (self.context.registry(TrajectoryUser) and (pace.x or pace.y)):
+            return 0.0
+        own = stance.inverse().then(pace).then(stance)
+        return min(max(math.atan2(own.y, own.x), -_MOST_SLIP), _MOST_SLIP)
 
     def _trajectory(self, here: RootDelta, polyline: Polyline | None, goal: Vec, scale: float) -> Trajectory:
         state, back, root_deltas = self.state, here.inverse(), []
