@@ -20,7 +20,9 @@ class Tour:
     def __init__(self, window: Window) -> None:
         import animgraph
         from animgraph.animgraph_addon.overlays.screen import screen
+        from animgraph.animgraph_addon.ui.clip_list import browser
 
+        self.browser = browser
         self.w, self.bpy, self.animgraph, self.screen = window, window.bpy, animgraph, screen
         self.folder = Path(arguments()[0]) if arguments() else None
 
@@ -38,7 +40,9 @@ class Tour:
 
     def play(self) -> Steps:
         for chapter in (
+            self.curve,
             self.character,
+            self.bone_map,
             self.by_hand,
             self.locomotion,
             self.perform,
@@ -49,21 +53,58 @@ class Tour:
             print(f"{chapter.__name__}: {chapter.__doc__}", flush=True)
             yield from chapter()
 
+    def curve(self) -> Steps:
+        """From an empty file to a character that walks a curve, in five actions."""
+        from tour_downloads import write_downloads
+
+        w = self.w
+        yield from w.press("ESC")
+        yield from self.lay_out()
+        with tempfile.TemporaryDirectory() as folder:
+            with w.within(VIEWPORT):
+                character, walk = write_downloads(Path(folder))
+            self.bpy.ops.ed.undo_push()
+            yield from w.open_file(VIEWPORT, "animgraph vrm char", character)
+            yield from w.open_file(VIEWPORT, "animgraph clips", walk)
+        yield from w.search(VIEWPORT, "add curve path")
+        self.look((0.8, 0, 0.7), 3.4)
+        yield from w.click(w.at(VIEWPORT, 0.75, 0.9), "RIGHTMOUSE")
+        yield from w.press("UP_ARROW")
+        yield from w.press("RET")
+        yield from w.until(lambda: self.browser.motion("Walking")[0] == "Walk")
+        yield from self.picture("walk_dialog", VIEWPORT)
+        yield from self.confirm()
+        rig = self.bpy.data.objects["Character"]
+        assert not self.animgraph.problems(rig), self.animgraph.problems(rig)
+        yield from w.move(w.at(VIEWPORT, 0.3, 0.3))
+        yield from w.press("SPACE")
+        yield from w.until(lambda: self.scene.frame_current > 5)
+        yield from w.press("SPACE")
+        self.scene.frame_set(30)
+        yield from self.picture("walk", VIEWPORT, EDITOR)
+        self.scene.frame_set(250)
+        x, y, _ = rig.matrix_world @ rig.pose.bones["hips"].head
+        assert abs(x - 2) < 0.25 and abs(y) < 0.15, (x, y)
+        with w.within(EDITOR):
+            self.bpy.ops.screen.area_close()
+        yield from w.wait()
+
     def character(self) -> Steps:
         """A rig with actions and no graph, as an import leaves it."""
         from animgraph.animgraph_addon.demo.clips import FRAME_RATE, add_clips
         from animgraph.animgraph_addon.demo.figure import add_figure
 
         w = self.w
-        yield from w.press("ESC")
-        self.bpy.data.batch_remove(self.bpy.data.objects[:])
+        data = self.bpy.data
+        data.batch_remove([*data.objects, *data.actions, *data.node_groups, *data.armatures])
+        self.scene.frame_set(1)
         self.scene.render.fps = FRAME_RATE
         rig = add_figure(self.scene.collection)
         for action in add_clips(rig).values():
             action.use_fake_user = True
         rig.select_set(True)
         self.bpy.context.view_layer.objects.active = rig
-        yield from self.lay_out()
+        self.look((0, 0, 0.85), 2.6)
         yield from w.move(w.at(VIEWPORT, 0.3, 0.5))
         yield from w.press("N")
         w.region(VIEWPORT, "UI").active_panel_category = "AnimGraph"
@@ -88,12 +129,23 @@ class Tour:
             # Without a graphics card, drawing takes most of the time.
             space.show_object_viewport_mesh = space.overlay.show_floor = False
             self.bpy.context.preferences.system.viewport_aa = "OFF"
-        view = space.region_3d
-        view.view_location, view.view_distance, view.view_rotation = (
-            (0, 0, 0.85),
-            2.6,
-            (0.72, 0.63, -0.19, -0.22),
-        )
+
+    def bone_map(self) -> Steps:
+        """A wrong bone is picked for a joint, which shows, and is undone."""
+        w, guess = self.w, self.animgraph.bone_map(self.rig)
+        yield from w.push(VIEWPORT, "edit_bone_map")
+        for name in ("joint left_shin", "bone foot.L"):
+            yield from w.click(self.handle(VIEWPORT, name))
+        assert self.animgraph.bone_map(self.rig)["left_shin"] == "foot.L"
+        yield from w.press("Z", ctrl=True)
+        assert self.animgraph.bone_map(self.rig) == guess
+        for name in ("joint left_forearm", "bone shin.R"):
+            yield from w.click(self.handle(VIEWPORT, name))
+        yield from self.picture("bone_map", VIEWPORT)
+        for name in ("Reset", "Close"):
+            yield from w.click(self.handle(VIEWPORT, name))
+        assert self.animgraph.bone_map(self.rig) == guess and not self.screen.with_handles
+        self.look((0, 0, 0.85), 2.6)
 
     def by_hand(self) -> Steps:
         """A new graph, nodes and links, a parameter, the plot and a preview."""
@@ -103,8 +155,13 @@ class Tour:
         assert w.area(EDITOR).spaces.active.edit_tree == self.tree
         w.area(VIEWPORT).spaces.active.region_3d.view_distance = 1.7
         yield from w.push(EDITOR, "add_clips")
-        yield from self.picture("clips", EDITOR)
-        yield from w.press("RET")
+        standing, dialog = self.pose(), self.browser.popup
+        yield from w.click((dialog.x + dialog.width * 0.3, dialog.y + dialog.height * 0.45))
+        yield from w.until(lambda: self.pose() != standing)
+        yield from w.until(lambda: not self.browser.measure())
+        yield from self.picture("clips", VIEWPORT, EDITOR)
+        yield from self.confirm()
+        assert self.pose() == standing
         nodes = self.tree.nodes
         assert {"Idle", "Walk", "Run", "Jump", "Wave"} < set(nodes.keys())
         for name in ("Jump", "Wave", "Run"):
@@ -170,11 +227,9 @@ class Tour:
         """A whole graph in one step, and its diagram."""
         w = self.w
         yield from w.search(EDITOR, "build locomotion")
-        yield from self.picture("locomotion", EDITOR)
-        # Over a field, Enter would edit that.
-        yield from w.move((w.pointer[0] - 200, w.pointer[1]))
-        yield from w.press("RET")
-        yield from w.wait(0.4)
+        yield from w.until(lambda: not self.browser.measure())
+        yield from self.picture("locomotion")
+        yield from self.confirm()
         assert self.tree.parameters.keys() == ["speed", "jump"] and not self.animgraph.problems(self.rig)
         yield from self.select(self.tree.nodes["States"])
         yield from self.picture("diagram", EDITOR)
@@ -353,6 +408,17 @@ class Tour:
                 "OptimizeTransparency",
             ]
             subprocess.run(["convert", "-delay", "10", *frames, *shrink, path], check=True)
+
+    def confirm(self) -> Steps:
+        """Press the last button of a dialog that has a list of clips."""
+        dialog = self.browser.popup
+        yield from self.w.click((dialog.x + dialog.width * 0.75, dialog.y + 28))
+        assert not self.browser.is_open
+        yield from self.w.wait(0.4)
+
+    def look(self, at: tuple[float, float, float], distance: float) -> None:
+        view = self.w.area(VIEWPORT).spaces.active.region_3d
+        view.view_location, view.view_distance, view.view_rotation = at, distance, (0.72, 0.63, -0.19, -0.22)
 
     def picture(self, name: str, *editors: str) -> Steps:
         if self.folder:

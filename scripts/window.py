@@ -66,6 +66,7 @@ def _play(script: Callable[["Window"], Steps]) -> None:
     window.context.preferences.view.show_splash = False
     window.context.preferences.view.smooth_view = 0
     window.context.preferences.view.show_tooltips = False
+    window.context.preferences.view.filebrowser_display_type = "SCREEN"
     steps = script(window)
 
     def step() -> float:
@@ -168,6 +169,19 @@ class Window:
         yield from self.press("F3")
         yield from self.type(text)
         yield from self.press("RET")
+
+    def open_file(self, kind: str, entry: str, path: Path) -> Steps:
+        """Run an entry of the menus that opens the file browser, and confirm a file there."""
+        yield from self.search(kind, entry)
+        yield from self.wait(0.3)
+        browser = self.area("FILE_BROWSER").spaces.active.params
+        browser.directory = bytes(path.parent)
+        yield from self.wait(0.3)
+        browser.filename = path.name
+        yield from self.move(self.at("FILE_BROWSER", 0.5, 0.1))
+        yield from self.press("RET")
+        yield from self.wait(0.3)
+        yield from self.until(lambda: not self.window.modal_operators)
 
     def find(self, kind: str, wanted: str) -> Steps:
         """Where a sidebar has the button with this in its Python command or its property's path.

@@ -8,9 +8,8 @@ from ...runtime.errors import suggestion
 from ...runtime.names import spelled, title
 from ...runtime.rig.recognition.body import body_of
 from ...runtime.rig.recognition.joints import ALL_JOINTS, SIDES, holes_in
-from ..clips.retarget_rigs import store_map
+from ..clips.retarget_rigs import of_source, store_map
 from ..live import scene_edits
-from ..storage import armature
 
 Status = Literal["found", "doubtful", "missing", "optional"]
 
@@ -19,11 +18,15 @@ class BoneMapReport:
     """An armature's bone map, as set or guessed, and what may be wrong with it."""
 
     def __init__(self, data: Any) -> None:
-        self.skeleton = skeleton = armature.read_armature(data)
+        retarget_rig = of_source(data)
+        self.skeleton = skeleton = retarget_rig.skeleton
         if not skeleton.bones:
             raise AnimGraphError(f"Armature '{data.name}' has no bones")
         self.body, self.is_guess = body_of(skeleton), not skeleton.bone_map
-        self.bones: dict[str, str] = dict(skeleton.bone_map or self.body.bone_map)
+        self.bones: dict[str, str] = dict(retarget_rig.bone_map)
+        self._holes, mapped = holes_in(self.bones), retarget_rig.mapped
+        #: Why retargeting cannot use the map, although no joint is missing.
+        self.error = f"This {mapped}" if isinstance(mapped, str) and not self._holes else ""
         doubts = dict(self.body.doubts)
         for joint, bone in self.bones.items():
             if bone not in skeleton.index:
@@ -38,7 +41,7 @@ class BoneMapReport:
     def status(self, joint: str) -> Status:
         if joint in self.bones:
             return "doubtful" if joint in self.doubts else "found"
-        return "missing" if joint in holes_in(self.bones) else "optional"
+        return "missing" if joint in self._holes else "optional"
 
     def joints(self, status: Status) -> list[str]:
         return [joint for joint in ALL_JOINTS if self.status(joint) == status]

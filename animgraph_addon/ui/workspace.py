@@ -1,5 +1,6 @@
 """Bringing a graph or a bone map into view."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from mathutils import Vector
 from ...runtime import AnimGraphError
 from ...runtime.maths.arrays import Floats
 from ..editor.nodes import TREE_TYPE
+from ..live.catching_up import windows
 from ..overlays.bone_map.board import board_box
 from ..overlays.bone_map.bones import candidates, posed_ends
 from ..overlays.bone_map.state import editor, rig_with
@@ -95,11 +97,14 @@ def _frame_points(view: Any, region: Any, points: Floats, room: Box) -> None:
     view.view_location = centre + (centre - projection.point(room.centre, centre)) * zoom
 
 
+def frame_selected_objects(context: Any) -> None:
+    """In each viewport that does not look through a camera, once the editor has opened."""
+    _later(context, _frame_selected_objects)
+
+
 def frame_later(context: Any, only_selected: bool = False) -> None:
     """Nodes have no size, and sidebars no tabs, until they have been drawn."""
-    if not bpy.app.background:
-        _waiting.append(partial(_frame, context.window.as_pointer(), only_selected))
-        bpy.app.timers.register(_waiting[-1], first_interval=0.1)
+    _later(context, partial(_frame, only_selected))
 
 
 def frame(only_selected: bool) -> None:
@@ -125,18 +130,36 @@ def frame(only_selected: bool) -> None:
         bpy.ops.view2d.pan(deltax=across, deltay=up)
 
 
-def _frame(address: int, only_selected: bool) -> None:
-    context: Any = bpy.context
-    del _waiting[0]
-    for window in (each for each in context.window_manager.windows if each.as_pointer() == address):
-        for area in editors_of(window.screen):
-            regions = {region.type: region for region in area.regions}
-            with context.temp_override(window=window, area=area, region=regions["WINDOW"]):
-                frame(only_selected)
-            # A sidebar that is hidden has no tabs.
-            with suppress(TypeError, AttributeError):
-                regions["UI"].active_panel_category = "AnimGraph"
-            area.tag_redraw()
+def _later(context: Any, work: Callable[[Any], None]) -> None:
+    """It is given the window, if that is still open."""
+
+    def run(address: int) -> None:
+        del _waiting[0]
+        for window in (each for each in windows() if each.as_pointer() == address):
+            work(window)
+
+    if not bpy.app.background:
+        _waiting.append(partial(run, context.window.as_pointer()))
+        bpy.app.timers.register(_waiting[-1], first_interval=0.1)
+
+
+def _frame(only_selected: bool, window: Any) -> None:
+    for area in editors_of(window.screen):
+        regions = {region.type: region for region in area.regions}
+        with bpy.context.temp_override(window=window, area=area, region=regions["WINDOW"]):
+            frame(only_selected)
+        # A sidebar that is hidden has no tabs.
+        with suppress(TypeError, AttributeError):
+            regions["UI"].active_panel_category = "AnimGraph"
+        area.tag_redraw()
+
+
+def _frame_selected_objects(window: Any) -> None:
+    for area in (each for each in window.screen.areas if each.type == "VIEW_3D"):
+        region = next(each for each in area.regions if each.type == "WINDOW")
+        if region.data.view_perspective != "CAMERA":
+            with bpy.context.temp_override(window=window, area=area, region=region):
+                bpy.ops.view3d.view_selected()
 
 
 def unregister() -> None:

@@ -11,7 +11,21 @@ from ....runtime.names import title
 from ...tools import bone_mapping
 from ...tools.bone_mapping import BoneMapReport
 from ..canvas import pixels_of
-from ..draw_list import DARK, DIM, GREY, PICKED, TEXT, Box, Colour, DrawList, Handle, Point, faded, hand
+from ..draw_list import (
+    DARK,
+    DIM,
+    ERROR,
+    GREY,
+    PICKED,
+    TEXT,
+    Box,
+    Colour,
+    DrawList,
+    Handle,
+    Point,
+    faded,
+    hand,
+)
 from ..view_projection import ViewProjection
 from . import bones
 from .figures import FIGURES, SIZE, Figure
@@ -150,6 +164,8 @@ class _Board:
             advice = "Click its bone in the viewport."
         else:
             advice = "Click a joint, and then its bone in the viewport."
+        if report.error and not joint:
+            return [(f"{report.error}.", ERROR)]
         if not joint:
             return [("This map is a guess." if report.is_guess else "This map is set.", TEXT), (advice, DIM)]
         status, name = report.status(joint), title(joint)

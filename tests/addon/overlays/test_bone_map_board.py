@@ -141,6 +141,7 @@ def test_a_deleted_bone_and_one_used_twice_are_doubts_that_can_be_corrected(rig)
     rig.data.animgraph.bone_map["left_toe"].bone = "gone"
     doubts = animgraph.bone_map_doubts(rig)
     assert "no bone 'gone'" in doubts["left_toe"] and "Neck 1" in doubts["head"]
+    assert "This skeleton 'Demo' has" in told()
     click("joint head", "bone head")
     assert animgraph.bone_map_doubts(rig) == {}
 
@@ -152,6 +153,12 @@ def test_a_linked_map_is_shown_but_not_changed(rig, tmp_path):
     editor.open(wanted.armatures[0])
     assert not click("joint head", "bone shin.L") and "is linked" in told()
     assert {"Swap Sides", "Load", "Clear Joint"}.isdisjoint(handle.name for handle in drawn().handles)
+
+
+def test_stub_limbs_lack_no_joint(rig):
+    lower = ("shin", "foot", "toe")
+    animgraph.set_bone_map(rig, {j: b for j, b in animgraph.bone_map(rig).items() if not j.endswith(lower)})
+    assert status_shown("left_shin") == "optional" and "0 missing" in told()
 
 
 def test_each_joint_is_on_a_figure_and_clear_of_the_others():
