@@ -1,10 +1,12 @@
 """The measures of the open file's clips on its rigs, cached so that a list can show them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from ...runtime import AnimGraphError
+from ...runtime.analysis.clip_names import read_name
 from .. import versions
+from ..jobs import Job
 from ..live.session import scene_of
 from ..storage.settings import scene_rate
 from .clip_analyser import ClipAnalyser, ClipMeasures
@@ -28,6 +30,18 @@ def measures_of(rig: Any, action: Any) -> ClipMeasures | None:
         except AnimGraphError:
             _KNOWN[key] = glance, None
     return _KNOWN[key][1]
+
+
+def measure_gaits(rig: Any, actions: Sequence[Any]) -> Job[None]:
+    """Fill the caches with what choosing an idle and a walk among these actions will ask for."""
+    likely = [action for action in actions if not read_name(action.name).doubts]
+    kinds = set()
+    for group in (likely, actions):
+        for count, action in enumerate(group):
+            yield count / len(group)
+            kinds.add(getattr(measures_of(rig, action), "kind", ""))
+        if kinds >= {"idle", "walk"}:
+            return
 
 
 def is_measured(rig: Any, action: Any) -> bool:

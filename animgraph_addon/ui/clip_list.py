@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 import bpy
@@ -12,13 +13,14 @@ from bpy.types import Operator, PropertyGroup, UIList
 from ...runtime.analysis.motion import Kind
 from ...runtime.names import normal
 from ..clips.actions import find_action
+from ..jobs import Job
 from ..live.frame_change import install, persistent
-from ..tools.clip_measures import is_measured, measures_of
+from ..tools.clip_measures import is_measured, measure_gaits, measures_of
 from ..tools.clip_preview import preview
 
 WIDTH = 480
-#: The seconds of measuring between two redraws.
-_SLICE = 0.05
+#: The seconds of measuring between two redraws, and before the first.
+_SLICE, _FIRST_SLICE = 0.1, 0.3
 _DIRECTIONS = "", " left", " back", " right"
 
 
@@ -32,6 +34,9 @@ class ClipBrowser:
         self.popup: Any = None
         self._motions: dict[str, tuple[str, str]] = {}
         self._waiting: dict[str, None] = {}
+        #: The work that will fill in the dialog's choices, and the fraction of it that is done.
+        self.guessing: Job[None] | None = None
+        self.progress = 0.0
 
     def open(self, context: Any, rig: Any) -> None:
         self.close()
@@ -45,10 +50,23 @@ class ClipBrowser:
             operators.animgraph.delay_autosave("INVOKE_DEFAULT")
 
     def close(self) -> None:
-        self.is_open, self.rig, self.popup = False, None, None
+        self.is_open, self.rig, self.popup, self.guessing = False, None, None, None
         self._motions.clear()
         self._waiting.clear()
         preview.stop()
+
+    def guess(self, actions: Sequence[Any], fill_in: Callable[[], object]) -> None:
+        """Call `fill_in` once it need not wait for these clips. For a few, that is at once."""
+
+        def work() -> Job[None]:
+            yield from measure_gaits(self.rig, actions) if self.rig and self.rig.pose else ()
+            # A timer has no active object.
+            with bpy.context.temp_override(object=self.rig):
+                fill_in()
+
+        self.guessing = work()
+        if self.measure(_FIRST_SLICE):
+            _measure_soon()
 
     def preview(self, name: str) -> None:
         action = find_action(name)
@@ -63,8 +81,7 @@ class ClipBrowser:
             if name in self._waiting or not is_measured(self.rig, action):
                 self._waiting.pop(name, None)
                 self._waiting[name] = None
-                if not bpy.app.timers.is_registered(_measure):
-                    bpy.app.timers.register(_measure, first_interval=_SLICE)
+                _measure_soon()
                 return "…", ""
             self._motions[name] = _described(measures_of(self.rig, action))
         return self._motions[name]
@@ -75,16 +92,24 @@ class ClipBrowser:
         are_classes = set(lacking) <= set(get_args(Kind))
         return are_classes and all(word in self.motion(name)[0].lower() for word in lacking)
 
-    def measure(self) -> bool:
-        """For a slice of time. Tells whether any clip is still waiting."""
-        until = time.perf_counter() + _SLICE
+    def measure(self, seconds: float = _SLICE) -> bool:
+        """The rows in view come first. Tells whether any work is left."""
+        until, before = time.perf_counter() + seconds, self._shown()
         while self._waiting and time.perf_counter() < until:
             name, _ = self._waiting.popitem()
             self._motions[name] = _described(measures_of(self.rig, find_action(name)))
-        if self.popup:
+        while self.guessing and time.perf_counter() < until:
+            if (done := next(self.guessing, None)) is None:
+                self.guessing = None
+            self.progress = done or 0.0
+        if self.popup and self._shown() != before:
             self.popup.tag_refresh_ui()
             self.popup.tag_redraw()
-        return bool(self._waiting)
+        return bool(self._waiting or self.guessing)
+
+    def _shown(self) -> object:
+        """A redraw can take longer than a slice, so the progress bar moves in steps."""
+        return len(self._motions), self.guessing and int(20 * self.progress)
 
 
 browser = ClipBrowser()
@@ -114,6 +139,11 @@ class ANIMGRAPH_OT_delay_autosave(Operator):
 
     def cancel(self, context: Any) -> None:
         context.window_manager.event_timer_remove(self._timer)
+
+
+def _measure_soon() -> None:
+    if not bpy.app.timers.is_registered(_measure):
+        bpy.app.timers.register(_measure, first_interval=_SLICE)
 
 
 def _measure() -> float | None:
@@ -196,7 +226,9 @@ def draw_list(layout: Any, context: Any, operator: Any, most_rows: int) -> None:
     layout.template_list(
         "ANIMGRAPH_UL_actions", "", operator, "actions", operator, "index", rows=rows, maxrows=rows
     )
-    if browser.rig:
+    if browser.guessing:
+        layout.progress(text="Finding the clips that fit best", factor=browser.progress)
+    elif browser.rig:
         layout.label(text="Click a clip to preview it on the rig", icon="PLAY")
 
 

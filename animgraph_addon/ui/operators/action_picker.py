@@ -1,6 +1,6 @@
 """Dialogs in which clips are ticked or chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bpy
@@ -16,8 +16,10 @@ from ...editor.editing.additions import add_clips
 from ...editor.properties import rig_for
 from ...editor.sets import cells
 from ...editor.setting import Setting
+from ...jobs import finish
 from ...live.view import is_our_editor
 from ...storage.settings import rig_of
+from ...tools.clip_preview import preview
 from ..clip_list import WIDTH, AnimGraphActionField, AnimGraphActionItem, browser, draw_list
 from ..workspace import frame_later
 from .command import edited_graph
@@ -29,14 +31,20 @@ _TRANSIENT: Any = {"HIDDEN", "SKIP_SAVE"}
 def _row_clicked(operator: Any, _context: Any) -> None:
     if browser.is_open and 0 <= operator.index < len(operator.actions):
         browser.preview(name := operator.actions[operator.index].name)
-        if fields := getattr(operator, "fields", None):
-            setattr(operator, fields[operator.field_index].name, name)
+        # A field that is set, even to what it was, is no longer guessed.
+        if getattr(operator, "fields", None) and operator.index != _row_of_field(operator):
+            setattr(operator, operator.fields[operator.field_index].name, name)
+
+
+def _row_of_field(operator: Any) -> int:
+    return [item.name for item in operator.actions].index(
+        getattr(operator, operator.fields[operator.field_index].name)
+    )
 
 
 def _field_clicked(operator: Any, _context: Any) -> None:
     if browser.is_open and operator.fields:
-        name = getattr(operator, operator.fields[operator.field_index].name)
-        operator.index = [item.name for item in operator.actions].index(name)
+        operator.index = _row_of_field(operator)
 
 
 def _searched(operator: Any, _context: Any) -> None:
@@ -75,12 +83,17 @@ class _ClipDialog:
     report: Any
     confirmation = "Add"
 
-    def open_dialog(self, context: Any, rig: Any) -> Any:
+    def open_dialog(self, context: Any, rig: Any, guess: Callable[[], object] | None = None) -> Any:
+        """`guess` fills in the choices that depend on the clips' measures, which may take a while."""
         browser.open(context, rig if can_be_rig(rig) else None)
+        if guess:
+            browser.guess([each for item in self.actions if (each := find_action(item.name))], guess)
         return context.window_manager.invoke_props_dialog(self, width=WIDTH, confirm_text=self.confirmation)
 
     def execute(self, context: Any) -> Any:
         if browser.is_open:
+            if browser.guessing:
+                finish(browser.guessing)
             browser.close()
             # The bones' matrices are still those of the preview.
             context.view_layer.update()
@@ -110,6 +123,27 @@ class ActionPicker(_ClipDialog):
             self.report({"ERROR"}, "No action fits the rig")
             return {"CANCELLED"}
         return self.open_dialog(context, rig_of(context.object))
+
+    def open_and_tick(self, context: Any) -> Any:
+        """In place of `invoke`, if `suitable` measures the clips. The dialog does not wait for that."""
+
+        def tick() -> None:
+            suitable = set(map(action_name, self.suitable(bpy.context, actions)))
+            ticked = suitable | {item.name for item in self.actions if item.use}
+            self.use_all = len(ticked) == len(actions)
+            for item in self.actions:
+                item.use = item.name in ticked
+            for place, name in enumerate(sorted(suitable) if self.index < 0 else ()):
+                self.actions.move(self.actions.find(name), place)
+
+        rig = rig_of(context.object)
+        if self.actions:
+            return self.open_dialog(context, rig)
+        self.use_all, actions = False, clips_for(rig)
+        for action in actions:
+            item = self.actions.add()
+            item.name, item.use = action_name(action), False
+        return self.open_dialog(context, rig, tick)
 
     def draw(self, context: Any) -> None:
         draw_list(self.layout, context, self, 14)
@@ -148,8 +182,18 @@ class ActionChooser(_ClipDialog):
     )
     properties: Any
 
-    def choose(self, context: Any, rig: Any, keys: Iterable[str]) -> Any:
+    def choose(
+        self, context: Any, rig: Any, keys: Iterable[str], guess: Callable[[], object] | None = None
+    ) -> Any:
         """Open the dialog for these properties."""
+
+        def fill_in() -> None:
+            if guess:
+                guess()
+            was_previewing, self.index = bool(preview.caption), _row_of_field(self)
+            if not was_previewing:
+                preview.stop()
+
         for key in keys:
             field = self.fields.add()
             field.name, field.label = key, self.properties.bl_rna.properties[key].name
@@ -157,8 +201,8 @@ class ActionChooser(_ClipDialog):
         names = list(dict.fromkeys(("", *map(action_name, clips_for(rig)), *chosen)))
         for name in names:
             self.actions.add().name = name
-        self.index = names.index(chosen[0])
-        return self.open_dialog(context, rig)
+        self.index = _row_of_field(self)
+        return self.open_dialog(context, rig, guess and fill_in)
 
     def draw(self, context: Any) -> None:
         if (count := len(self.fields)) > 1:

@@ -1,5 +1,6 @@
 """Operators that get a character going: a first graph, locomotion, and the demo."""
 
+from functools import partial
 from typing import Any
 
 import bpy
@@ -16,6 +17,7 @@ from ...editor.editing.locomotion import locomotion_graph
 from ...editor.nodes import TREE_TYPE
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ...tools.locomotion import check, choose, keep_on_the_floor, shortcomings
+from ..clip_list import browser
 from ..workspace import open_graph
 from .action_picker import ActionChooser
 from .command import Command
@@ -85,15 +87,17 @@ class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
     )
 
     def invoke(self, context: Any, event: Any) -> Any:
-        self._fill_in(rig := rig_of(context.object))
-        return self.choose(context, rig, _PROPERTIES.values())
+        rig = rig_of(context.object)
+        return self.choose(context, rig, _PROPERTIES.values(), partial(self._fill_in, rig))
 
     def draw(self, context: Any) -> None:
         ActionChooser.draw(self, context)
         layout: Any = self.layout
         layout.prop(self, "root_motion")
         column = layout.column(align=True)
-        for text, is_fatal in shortcomings(rig_of(context.object), self._actions()):
+        for text, is_fatal in (
+            () if browser.guessing else shortcomings(rig_of(context.object), self._actions())
+        ):
             row = column.row()
             row.alert = is_fatal
             row.label(text=text, icon="ERROR" if is_fatal else "INFO", translate=False)

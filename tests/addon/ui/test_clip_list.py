@@ -67,6 +67,18 @@ def test_only_drawn_rows_are_measured_and_a_search_finds_names_and_classes():
     assert (found(given, "walk"), found(given, "walk 8")) == (["Take 7"], [])
 
 
+def test_a_guess_among_many_clips_does_not_hold_up_the_dialog(monkeypatch):
+    rig, guessed = add_rig(), []
+    actions = [add_ramp(f"Take {index}", rig, frames=4) for index in range(3)]
+    monkeypatch.setattr(clip_list, "_FIRST_SLICE", 0.0)
+    browser.open(bpy.context, rig)
+    browser.guess(actions, lambda: guessed.append([is_measured(rig, action) for action in actions]))
+    assert browser.guessing and not guessed and not is_measured(rig, actions[0])
+    while browser.measure():
+        pass
+    assert guessed == [[True] * 3] and not browser.guessing
+
+
 def test_all_ticks_what_the_search_finds_and_a_click_previews_until_the_dialog_ends():
     rig = add_rig()
     names = [add_ramp(name, rig).name for name in ("Up", "Down")]
