@@ -80,7 +80,8 @@ class Tour:
         yield from w.press("SPACE")
         yield from w.until(lambda: self.scene.frame_current > 5)
         yield from w.press("SPACE")
-        self.scene.frame_set(30)
+        self.scene.frame_set(42)
+        self.look((0, 0, 0.85), 2.2)
         yield from self.picture("walk", VIEWPORT, EDITOR)
         self.scene.frame_set(250)
         x, y, _ = rig.matrix_world @ rig.pose.bones["hips"].head

@@ -38,7 +38,7 @@ def import_vrm(path: Path, context: Any) -> Any:
     rig_samples.update(rig, ())
     if path.stem not in bpy.data.objects:
         rig.name = path.stem
-    rig.show_in_front = False
+    rig.show_in_front, rig.data.display_type = False, "STICK"
     context.view_layer.update()
     for obj in context.view_layer.objects:
         obj.select_set(obj == rig)
