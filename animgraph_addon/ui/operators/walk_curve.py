@@ -21,7 +21,8 @@ from ...storage.settings import graph_of, rig_of, scene_rate
 from ...tools.clip_analyser import ClipAnalyser
 from ...tools.locomotion import Shortcoming, keep_on_the_floor
 from ...tools.walk_curve import blend_time, has_idle, natural_walk, shortcomings, suitable_actions
-from ..workspace import open_graph
+from ..clip_list import browser
+from ..workspace import frame_selected_objects, open_graph
 from .action_picker import ActionPicker
 from .start import StartCommand
 
@@ -78,13 +79,14 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
     def invoke(self, context: Any, event: Any) -> Any:
         self.curve = self._curve(context)
         _activate_rig(context)
-        self._fill_list(context)
-        return self.open_dialog(context, rig_of(context.object))
+        return self.open_and_tick(context)
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "curve", icon="CURVE_DATA")
         self.layout.prop(self, "ground", icon="OUTLINER_COLLECTION", placeholder="Level")
         ActionPicker.draw(self, context)
+        if browser.guessing:
+            return
         ticked = [action for item in self.actions if item.use and (action := find_action(item.name))]
         lacks = [] if self.curve else [Shortcoming(_no_curve(context), True)]
         column = self.layout.column(align=True)
@@ -121,6 +123,7 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
         api.set_parameter(rig, "speed", speed)
         _fit_frame_range(context.scene, rig, length / speed + SETTING_OFF)
         open_graph(context, tree)
+        frame_selected_objects(context)
 
     def _curve(self, context: Any) -> str:
         curves = [obj for obj in context.scene.objects if obj.type == "CURVE"]
