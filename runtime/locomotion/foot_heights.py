@@ -30,12 +30,16 @@ def planted_heights(
     joints = joints_of(feet)
     stance = points_of(feet, ground.body.stance[joints])
     heights = stance @ ground.axes[2]
-    if np.ptp(heights[:2, 0]) >= 0.01 * ground.size or abs(heights.min()) >= 0.1 * ground.size:
+    is_level = np.ptp(heights[:2, 0]) < 0.01 * ground.size
+    if not is_level or abs(heights.min()) >= 0.1 * ground.size:
         constraint_graph, lows = ConstraintGraph(ground.skeleton), []
         for poses in overview(clips, layout):
             soles = points_of(feet, bone_matrices(constraint_graph, poses, joints, ground.driven_values))
             lows.append(np.quantile(soles @ ground.axes[2], 0.1, axis=0))
-        heights = np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)
+        measured = np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)
+        # A rig whose origin is at its hips may still stand at rest as it does in its clips.
+        if not (is_level and lows and np.abs(measured - heights).max() < 0.05 * ground.size):
+            heights = measured
     is_hock = heights[:, 0] - heights[:, 1] > _STEEP * length(stance[:, 0] - stance[:, 1])[:, 0]
     heights[is_hock, 0] = heights[is_hock, 1]
     return heights

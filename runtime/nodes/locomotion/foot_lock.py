@@ -107,8 +107,8 @@ class FootLock(Legs, StatefulControl):
         measured = context.ground, self.solver.feet, context.layout
         heights = planted_heights(*measured, context.clips)
         walks = context.clips if context.accumulator.is_used else ()
-        hovers = hover_heights(*measured, walks, heights, self.contact_height * self.legs[0].length)
-        #: A foot that never reaches the ground is lowered by this.
+        hovers = hover_heights(*measured, walks, heights, self.contact_height * self.legs[0].length / 2)
+        #: A foot that stays above the ground is lowered by this.
         self._hovers = dict(zip(self.legs, hovers.tolist(), strict=True))
         self._soles = dict(zip(self.legs, (heights + hovers[:, None]).tolist(), strict=True))
         left = self.up.cross(context.ground.forward)
