@@ -19,12 +19,12 @@ from ..data.animation import animation_of
 from ..data.frame_rates import note_rate, set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
 from ..data.key_times import retime
-from ..storage.armature import StoredPose, read_pose
+from ..storage.armature import StoredPose
 from ..storage.settings import scene_rate
 from .exporters import write
 from .file_operations import cause, reading, run_file_operator
 from .importers import import_file, imported_placements
-from .standing import rests_off_the_floor, stand_upright
+from .standing import stand_upright
 
 INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
 
@@ -46,26 +46,16 @@ def open_file(path: Path, rate: float | None = None) -> Unanimated:
             note_rate(bpy.data.actions, scene_rate(scene))
             set_rate(scene, rate)
         return Unanimated({}, {})
-    found = _import_alone(path, rate)
-    rigs: list[Any] = [obj for obj in bpy.data.objects if obj.pose]
-    if suffix == ".bvh":
-        stand_upright(rigs[0])
-        return Unanimated({}, {})
-    if suffix != ".fbx" and any(
-        rests_off_the_floor(rig, found.poses.get(rig) or read_pose(rig)) for rig in rigs
-    ):
-        return _import_alone(path, rate, guess_original_bind_pose=False)
-    return found
-
-
-def _import_alone(path: Path, rate: float | None, **gltf_options: Any) -> Unanimated:
     bpy.ops.wm.read_homefile(use_empty=True)
     scene = bpy.context.scene
     if rate:
         set_rate(scene, rate)
     with imported_poses() as poses, imported_placements() as placements:
-        own_rate = import_file(path, scene, **gltf_options)
+        own_rate = import_file(path, scene)
     set_rate(scene, rate or own_rate)
+    if suffix == ".bvh":
+        stand_upright(next(obj for obj in bpy.data.objects if obj.pose))
+        return Unanimated({}, {})
     return Unanimated(poses, placements)
 
 

@@ -1,14 +1,14 @@
-"""Standing an imported rig as Blender's own stand: on the floor, with Z up, and facing -Y."""
+"""Standing an imported rig as Blender's own stand: with Z up, and facing -Y."""
 
 import math
 from typing import Any
 
-from mathutils import Matrix, Quaternion, Vector
+from mathutils import Matrix, Vector
 
 from ...runtime.rig.recognition.body import body_of
 from ..scene import placement
 from ..storage import rig_samples
-from ..storage.armature import StoredPose, as_transforms, read_skeleton
+from ..storage.armature import read_skeleton
 
 
 def stand_upright(rig: Any) -> None:
@@ -18,28 +18,9 @@ def stand_upright(rig: Any) -> None:
         rig.rotation_euler = Vector(body.up.tolist()).rotation_difference((0, 0, 1)).to_euler()
 
 
-def rests_off_the_floor(rig: Any, pose: StoredPose) -> bool:
-    """Whether the rig stands on the floor in its file's pose, but not at rest.
-
-    The glTF importer takes the rest pose from the bind matrices, which may count from any mesh's origin.
-    """
-    world, posed = _world(rig), dict[Any, Matrix]()
-    for bone, own in zip(rig.pose.bones, as_transforms(rig, pose), strict=True):
-        basis = bone.bone.matrix_local @ Matrix.LocRotScale(own[:3], Quaternion(own[3:7]), own[7:])
-        above = bone.parent
-        posed[bone] = posed[above] @ above.bone.matrix_local.inverted() @ basis if above else world @ basis
-    heights = [matrix.translation.z for matrix in posed.values()]
-    at_rest = [(world @ bone.head_local).z for bone in rig.data.bones]
-    return bool(heights) and abs(min(heights)) < 0.1 * max(heights) < 0.4 * abs(min(at_rest))
-
-
-def _world(rig: Any) -> Matrix:
-    return Matrix(placement.world(rig, [0.0])[0].tolist())
-
-
 def face_front(rig: Any) -> None:
     """A VRM 0.x character faces backwards. Its bones are turned, so that the object stays unrotated."""
-    world = _world(rig).to_3x3()
+    world = Matrix(placement.world(rig, [0.0])[0].tolist()).to_3x3()
     if (world @ Vector(body_of(read_skeleton(rig)).left.tolist())).x >= 0:
         return
     turn = (world.inverted_safe() @ Matrix.Rotation(math.pi, 3, "Z") @ world).to_4x4()

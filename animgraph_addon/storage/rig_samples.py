@@ -57,6 +57,12 @@ def update(rig: Any, actions: Iterable[Any] | None = None) -> None:
             data.animgraph.samples = text
 
 
+def posed_roots(rig: Any) -> list[Any]:
+    """The pose bones without a parent that are moved from their rest position."""
+    roots = (bone for bone in rig.pose.bones if not bone.parent)
+    return [bone for bone in roots if bone.location.length > 1e-6]
+
+
 def _is_editable(data: Any) -> bool:
     return not (data.library or data.override_library or data.is_editmode)
 
@@ -130,15 +136,22 @@ def _world_matrix(obj: Any) -> Any:
 
 
 def _poses(rig: Any, actions: Iterable[Any]) -> Floats:
-    """(pose, bone, 7): each bone's location and quaternion, all through the first actions that fit."""
+    """(pose, bone, 7): each bone's location and quaternion, all through the first actions that fit.
+
+    A root bone that none of them keys stays as it is posed, as a character may stand on the floor by that.
+    """
     bones = [rig.pose.bones[name] for name in rig.data.bones.keys()]  # noqa: SIM118
     fitting = list(islice(filter(None, (_bone_curves(rig, action) for action in actions)), _MOST_ACTIONS))
+    keyed = {name for curves in fitting for name, _, _ in curves}
+    posed = [bone for bone in posed_roots(rig) if bone.name not in keyed]
     found = [np.empty((0, len(bones), 7))]
+    if posed and not fitting:
+        found.append(np.stack([_channels(bone, {}, [0.0], bone in posed) for bone in bones], axis=1))
     for curves in fitting:
         ranges = np.array([curve.range() for curve in curves.values()])
         # The first frame of a capture is often a T-pose.
         frames = np.linspace(ranges.min(), ranges.max(), _POSES // len(fitting) + 2)[1:-1].tolist()
-        found.append(np.stack([_channels(bone, curves, frames) for bone in bones], axis=1))
+        found.append(np.stack([_channels(bone, curves, frames, bone in posed) for bone in bones], axis=1))
     return np.nan_to_num(np.concatenate(found), posinf=0, neginf=0)
 
 
@@ -155,9 +168,12 @@ def _bone_curves(rig: Any, action: Any) -> dict[tuple[str, str, int], Any]:
     return curves if len(keyed) > 3 and keyed.issubset(rig.pose.bones.keys()) else {}
 
 
-def _channels(bone: Any, curves: dict[tuple[str, str, int], Any], frames: list[float]) -> Floats:
+def _channels(
+    bone: Any, curves: dict[tuple[str, str, int], Any], frames: list[float], is_posed: bool
+) -> Floats:
     def sampled(name: str, rest: Iterable[float]) -> Floats:
-        found = ((curves.get((bone.name, name, index)), value) for index, value in enumerate(rest))
+        unkeyed = getattr(bone, name) if is_posed else rest
+        found = ((curves.get((bone.name, name, index)), value) for index, value in enumerate(unkeyed))
         return np.array([[curve.evaluate(f) if curve else value for f in frames] for curve, value in found]).T
 
     mode = "QUATERNION" if (bone.name, "rotation_quaternion", 0) in curves else bone.rotation_mode

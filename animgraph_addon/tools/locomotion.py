@@ -10,9 +10,6 @@ from ...runtime.analysis.clip_names import read_name
 from ...runtime.analysis.locomotion_set import Motions, choose_parts
 from ...runtime.analysis.motion import Motion
 from ..clips.actions import action_name, clips_for, find_action
-from ..clips.visual_keying import is_relied_on
-from ..files.standing import rests_off_the_floor
-from ..storage.armature import read_pose
 from .clip_analyser import ClipAnalyser
 from .clip_measures import measures_of
 
@@ -65,15 +62,6 @@ def check(rig: Any, actions: Mapping[str, str], motions: Motions) -> None:
         lack = f"None of the actions that fit '{rig.name}' ({found}) walks or runs ahead"
         lack = lack if motions else f"No action fits '{rig.name}'"
         raise AnimGraphError(f"{lack}. {_NO_GAIT}, or add one with Import Clips")
-
-
-def keep_on_the_floor(rig: Any) -> None:
-    """An imported rig may stand on the floor only by a bone that is posed, and that its clips do not key."""
-    settings = rig.animgraph
-    if rig.pose and not (settings.graph or settings.is_property_set("unkeyed")):
-        pose = read_pose(rig)
-        if rests_off_the_floor(rig, pose) and is_relied_on(pose, rig):
-            settings.unkeyed = "POSE"
 
 
 def shortcomings(rig: Any, actions: Mapping[str, str]) -> Iterator[Shortcoming]:

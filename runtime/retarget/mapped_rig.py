@@ -25,8 +25,8 @@ class MappedRig:
         #: The index of each joint's bone, and its position at rest.
         self.bones = {joint: skeleton.index[name] for joint, name in bone_map.items() if joint in joints}
         self.rest = {joint: self.axes @ self.stance[bone, :3, 3] for joint, bone in self.bones.items()}
-        #: (vertex, 3): a sample of its meshes at rest, which may be empty.
-        self.skin = skeleton.samples.skin @ self.axes.T
+        #: (vertex, 3): a sample of its meshes in the stance, which may be empty.
+        self.skin = self.body.skin @ self.axes.T
         for side in SIDES:
             for parts in (ARM, LEG):
                 self._complete_limb(*(f"{side}_{part}" for part in parts))

@@ -40,7 +40,7 @@ class Motion(Generic[Rig]):
             move[:, :3, :3] = rig.clip_axes.T @ self.orientations[joint] @ rig.to_reference[joint] @ rig.axes
             head = rig.stance[bone, :3, 3]
             move[:, :3, 3] = self.positions[joint] @ rig.clip_axes - move[:, :3, :3] @ head
-            if not rig.body.stands_at_rest:
+            if rig.body.shift.any() or not rig.body.stands_at_rest:
                 found[bone] = move @ rig.stance[bone] @ np.linalg.inv(rig.skeleton.rest[bone])
         return found
 

@@ -106,7 +106,12 @@ def _by_joints(
     else:
         assert isinstance(theirs, QuadrupedRig) and isinstance(ours, QuadrupedRig)
         moves = quadruped_motion.follow(Motion.of(theirs, matrices), ours, travel).moves()
-    return with_helpers(moves, theirs, matrices, ours, target.constraint_graph), ours.bones["hips"]
+    moves = with_helpers(moves, theirs, matrices, ours, target.constraint_graph)
+    if ours.body.shift.any():
+        shift = np.tile(np.identity(4), (len(matrices), 1, 1))
+        shift[:, :3, 3] = ours.body.shift
+        moves = dict.fromkeys(ours.skeleton.children[-1], shift) | moves
+    return moves, ours.bones["hips"]
 
 
 def _mismatch(source: RetargetRig, target: RetargetRig) -> str:

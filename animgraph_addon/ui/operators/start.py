@@ -16,8 +16,8 @@ from ...editor.editing.build import build_tree
 from ...editor.editing.locomotion import locomotion_graph
 from ...editor.nodes import TREE_TYPE
 from ...storage.settings import graph_of, rig_of, scene_rate
-from ...tools.locomotion import check, choose, keep_on_the_floor, shortcomings
 from ..clip_list import browser
+from ...tools.locomotion import check, choose, shortcomings
 from ..workspace import open_graph
 from .action_picker import ActionChooser
 from .command import Command
@@ -107,7 +107,6 @@ class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
         motions = self._fill_in(rig)
         check(rig, actions := self._actions(), motions)
         tree = build_tree(locomotion_graph(actions, motions, self.root_motion), f"{rig.name} Locomotion")
-        keep_on_the_floor(rig)
         api.attach(rig, tree)
         open_graph(context, tree)
 

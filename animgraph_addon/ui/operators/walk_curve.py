@@ -19,7 +19,7 @@ from ...scene.ground_and_path import GroundMeshes, PathCurve
 from ...storage.parameters import remove_keys
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ...tools.clip_analyser import ClipAnalyser
-from ...tools.locomotion import Shortcoming, keep_on_the_floor
+from ...tools.locomotion import Shortcoming
 from ...tools.walk_curve import blend_time, has_idle, natural_walk, shortcomings, suitable_actions
 from ..clip_list import browser
 from ..workspace import frame_selected_objects, open_graph
@@ -109,7 +109,6 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
         self._fill_list(context)
         actions = self.ticked(context) if any(item.use for item in self.actions) else []
         walk = natural_walk(rig, actions, clips_for(rig))
-        keep_on_the_floor(rig)
         analyser = ClipAnalyser(rig)
         speed, was_walking = analyser.gait(walk).cruising_speed * analyser.scale, _follows_path(rig)
         actions += [] if has_idle(rig, actions) else [analyser.make_stand(walk)]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import Floats, unit
+from ...maths.arrays import Floats, length, unit
 from ..skeleton import Skeleton
 from .bone_tree import BoneTree
 from .by_constraints import along_ik_chains
@@ -42,6 +42,7 @@ class Body:
         orientation = Orientation(tree, joints) if both(joints, "thigh") else None
         #: (bone, 4, 4): the body as it stands. That is the rest pose, unless the clips stand in another way.
         self.stance = orientation.stance if orientation else skeleton.rest
+        #: Whether the stance is the rest pose, but for its `shift`.
         self.stands_at_rest = self.stance is skeleton.rest
         self._heads = self.stance[:, :3, 3]
         #: The bone of each joint.
@@ -54,6 +55,14 @@ class Body:
             self.kind = "quadruped" if self._stands_on_hands() else "biped"
         if not given:
             self.joints = complete(tree, joints, self._heads, self.up, self.kind == "quadruped")
+        #: From the rest pose to the stance, for a character that rests away from where its clips stand.
+        self.shift = self._shift()
+        #: (vertex, 3): a sample of its meshes in the stance, which may be empty.
+        self.skin = skeleton.samples.skin + self.shift
+        if self.shift.any():
+            self.stance = self.stance.copy()
+            self._heads = self.stance[:, :3, 3]
+            self._heads += self.shift
 
     @cached_property
     def bone_map(self) -> dict[str, str]:
@@ -109,15 +118,7 @@ class Body:
     @cached_property
     def floor(self) -> float:
         """The height of the ground under the stance: that of the skin, the origin or the lowest joint."""
-        feet = [bone for leg in self.legs for bone in self._tree.branch(leg.bones[-1])]
-        lowest = float((self._heads[feet or slice(None)] @ self.up).min())
-        top = float((self._heads[[leg.bones[0] for leg in self.legs] or slice(None)] @ self.up).max())
-        has_feet = all(len(leg.bones) == 3 for leg in self.legs)
-        skin = self._tree.skeleton.samples.skin @ self.up if self.stands_at_rest else ()
-        for height in (*([min(skin)] if len(skin) else []), 0.0):
-            if -0.05 * (top - height) <= lowest - height <= (0.45 if has_feet else 1.0) * (top - height):
-                return 0.0 if abs(height) < 0.01 * (top - height) else float(height)
-        return lowest
+        return self._floor_under(self.skin)
 
     @cached_property
     def leg_length(self) -> float:
@@ -143,6 +144,37 @@ class Body:
     def likely_unit(self) -> float:
         """The metres in one unit, if the rig is as large as a person."""
         return min(_UNITS, key=lambda metres: abs(np.log(self.leg_length * metres / _LEG)))
+
+    def _floor_under(self, vertices: Floats) -> float:
+        feet = [bone for leg in self.legs for bone in self._tree.branch(leg.bones[-1])]
+        lowest = float((self._heads[feet or slice(None)] @ self.up).min())
+        top = float((self._heads[[leg.bones[0] for leg in self.legs] or slice(None)] @ self.up).max())
+        has_feet = all(len(leg.bones) == 3 for leg in self.legs)
+        skin = vertices @ self.up if self.stands_at_rest else ()
+        for height in (*([min(skin)] if len(skin) else []), 0.0):
+            if -0.05 * (top - height) <= lowest - height <= (0.45 if has_feet else 1.0) * (top - height):
+                return 0.0 if abs(height) < 0.01 * (top - height) else float(height)
+        return lowest
+
+    def _shift(self) -> Floats:
+        """A glTF file's bind pose may count from any mesh's origin, while its clips stand on the rig's."""
+        skin, poses = self._tree.skeleton.samples.skin, self._tree.motion
+        if not (self.legs and self.stands_at_rest and len(poses)):
+            return np.zeros(3)
+        # A capture's skeleton rests around its origin too, but it has no skin, and no root that holds still.
+        if not len(skin) and np.ptp(poses[:, self.root], axis=0).max() > 1e-4 * self._tree.size:
+            return np.zeros(3)
+        floor, tops = self._floor_under(skin), [leg.bones[0] for leg in self.legs]
+        feet = [bone for leg in self.legs for bone in self._tree.branch(leg.bones[-1])]
+        height = float((self._heads[tops] @ self.up).max()) - floor
+        lifts = (poses[:, feet] @ self.up).min(axis=1) - (self._heads[feet] @ self.up).min()
+        miss = abs(floor + np.quantile(lifts, 0.25))
+        if not miss < 0.1 * height < abs(floor) - miss:
+            return np.zeros(3)
+        at_rest, usual = self._heads[tops].mean(axis=0), np.median(poses[:, tops].mean(axis=1), axis=0)
+        away, near = (length(np.cross(each, self.up)) / height for each in (at_rest, usual))
+        aside = at_rest - self.up * (at_rest @ self.up)
+        return -floor * self.up - aside * (near < 0.3 < away - near)
 
     def _stands_on_hands(self) -> bool:
         if not (arms := [limb(self.joints, side, ARM) for side in SIDES if both(self.joints, ARM[0])]):

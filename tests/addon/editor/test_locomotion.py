@@ -10,6 +10,7 @@ from animgraph.animgraph_addon.tools.clip_measures import is_measured, measures_
 from animgraph.animgraph_addon.tools.locomotion import shortcomings
 from support.blender.courses import add_biped
 from support.blender.scenes import add_action, bone, keys, messages, open_rig, world_matrices
+from support.processes import shared
 from support.strides import RUN, breathing, jumping, stepping
 
 build = bpy.ops.animgraph.build_locomotion
@@ -72,6 +73,16 @@ def test_a_rig_that_stands_on_the_floor_by_a_posed_root_stays_there():
     rig.pose.bones["root"].location.z = 1
     build()
     assert perform(rig, {}, [5])["toe.L"][0, 2] == pytest.approx(0.02, abs=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_clips", [True, False])
+def test_a_retargeted_walk_is_on_the_floor_although_the_rest_pose_is_under_it(has_clips):
+    rig = bpy.context.view_layer.objects.active = open_rig("data/gltf/RobotExpressive.glb")
+    bpy.data.batch_remove([] if has_clips else list(bpy.data.actions))
+    build(walk=animgraph.import_clips([shared("data/bvh/cmu16/16_15_walk.bvh")])[0].name)
+    places = perform(rig, {10: 0, 20: 1}, range(1, 50))
+    assert np.minimum(places["Foot.L"], places["Foot.R"])[:, 2] == pytest.approx(0.03, abs=0.1)
 
 
 def test_what_is_missing_is_said_before_anything_is_built():
