@@ -24,14 +24,14 @@ from .file_operations import run_file_operator
 from .gltf_file import gltf_for_character, gltf_for_clips
 
 
-def import_file(path: Path, scene: Any) -> float:
+def import_file(path: Path, scene: Any, **gltf_options: Any) -> float:
     """Import into the open scene, and return the frame rate at which the new actions are keyed."""
     if path.suffix.lower() == ".bvh":
         actions = set(bpy.data.actions)
         return _note_new(actions, _import_capture(path))
     if path.suffix.lower() == ".fbx":
         return _import_fbx(path, scene)
-    return _import_gltf(path, scene, *gltf_for_character(path))
+    return _import_gltf(path, scene, *gltf_for_character(path), **gltf_options)
 
 
 def read_clip_file(path: Path) -> ClipFile:

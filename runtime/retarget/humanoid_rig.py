@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..errors import AnimGraphError
 from ..maths.arrays import Floats, length, unit
 from ..rig.recognition.bone_tree import nearest_axis
 from ..rig.recognition.joints import ARM, HUMANOID_JOINTS, LEG, SIDES, BoneMap
@@ -31,9 +30,6 @@ class HumanoidRig(MappedRig):
         super().__init__(skeleton, bone_map, HUMANOID_JOINTS)
         legs = self.middle("thigh") - self.middle("foot")
         trunk = self.middle("upper_arm") - self.middle("thigh")
-        if unit(legs) @ unit(trunk) < 0.5:
-            limbs = " to ".join(f"'{bone_map[f'left_{part}']}'" for part in ("thigh", "upper_arm"))
-            raise AnimGraphError(f"is not humanoid, as its trunk from {limbs} is not upright")
         rise, across = unit(legs + trunk), self.rest["left_thigh"] - self.rest["right_thigh"]
         is_upright = bool(length(rise[:2]) < _LEANING)
         body = frame(Z, X) @ frame(Z if is_upright else rise, across if length(across) else X).T

@@ -49,6 +49,12 @@ class MappedRig:
     def middle(self, part: str) -> Floats:
         return (self.rest[f"left_{part}"] + self.rest[f"right_{part}"]) / 2
 
+    @property
+    def is_trunk_upright(self) -> bool:
+        """Whether it goes on roughly the way of the legs, as a person's does and a bird's does not."""
+        hips = self.middle("thigh")
+        return bool(unit(hips - self.middle("foot")) @ unit(self.middle("upper_arm") - hips) >= 0.5)
+
     def sole_ends(self, joint: str, reach: float) -> tuple[float, float]:
         """Along Y from a foot's joint: the back and the front of the skin on the floor around it."""
         ways = self.skin[self.skin[:, 2] < self.body.floor + 0.08 * self.leg] - self.rest[joint]

@@ -8,10 +8,11 @@ from ..errors import AnimGraphError
 from ..names import spelled
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.recognition.body import body_of
-from ..rig.recognition.joints import check
+from ..rig.recognition.joints import REQUIRED, TAIL, check
 from ..rig.skeleton import Skeleton
+from .animal_rig import AnimalRig
 from .humanoid_rig import HumanoidRig
-from .quadruped_rig import QuadrupedRig
+from .mapped_rig import MappedRig
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,25 @@ class RetargetRig:
         return body_of(self.skeleton).kind if self.skeleton.bones else "other"
 
     @cached_property
-    def mapped(self) -> HumanoidRig | QuadrupedRig | str:
+    def mapped(self) -> HumanoidRig | AnimalRig | str:
         """Or why it is neither."""
         try:
             check(self.bone_map, self.skeleton)
-            return (QuadrupedRig if self.kind == "quadruped" else HumanoidRig)(self.skeleton, self.bone_map)
+            if (
+                self.kind == "quadruped"
+                or not MappedRig(self.skeleton, self.bone_map, REQUIRED).is_trunk_upright
+            ):
+                return AnimalRig(self.skeleton, self.bone_map)
+            return HumanoidRig(self.skeleton, self.bone_map)
         except AnimGraphError as error:
             return f"{self.name} {error}"
+
+    @cached_property
+    def as_animal(self) -> AnimalRig | None:
+        """A humanoid that stoops and has a tail can pass for one."""
+        if isinstance(self.mapped, HumanoidRig) and TAIL[0] in self.bone_map:
+            return AnimalRig(self.skeleton, self.bone_map)
+        return self.mapped if isinstance(self.mapped, AnimalRig) else None
 
     @cached_property
     def constraint_graph(self) -> ConstraintGraph:

@@ -15,13 +15,13 @@ from ..names import spelled
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import WEIGHT, Layout
 from ..rig.recognition.body import body_of
-from . import controls, humanoid_motion, quadruped_motion
+from . import animal_motion, controls, humanoid_motion
+from .animal_rig import AnimalRig
 from .axes import ground_axes
 from .helper_motion import Moves, with_helpers
 from .humanoid_rig import HumanoidRig
 from .mapped_rig import MappedRig
 from .motion import Motion
-from .quadruped_rig import QuadrupedRig
 from .retarget_rig import RetargetRig
 from .same_hierarchy import SameHierarchy
 
@@ -100,12 +100,15 @@ def _by_joints(
     source: RetargetRig, target: RetargetRig, matrices: Floats, seconds: Floats, travel: float | None
 ) -> tuple[Moves, int]:
     """The moves of the target's bones, and the bone of its hips."""
-    theirs, ours = source.mapped, target.mapped
-    if isinstance(theirs, HumanoidRig) and isinstance(ours, HumanoidRig):
+    theirs: MappedRig | None
+    ours: MappedRig | None
+    if isinstance(source.mapped, HumanoidRig) and isinstance(target.mapped, HumanoidRig):
+        theirs, ours = source.mapped, target.mapped
         moves = humanoid_motion.follow(Motion.of(theirs, matrices), ours, seconds, travel).moves()
     else:
-        assert isinstance(theirs, QuadrupedRig) and isinstance(ours, QuadrupedRig)
-        moves = quadruped_motion.follow(Motion.of(theirs, matrices), ours, travel).moves()
+        theirs, ours = source.as_animal, target.as_animal
+        assert theirs and ours
+        moves = animal_motion.follow(Motion.of(theirs, matrices), ours, travel).moves()
     moves = with_helpers(moves, theirs, matrices, ours, target.constraint_graph)
     if ours.body.shift.any():
         shift = np.tile(np.identity(4), (len(matrices), 1, 1))
@@ -117,7 +120,13 @@ def _by_joints(
 def _mismatch(source: RetargetRig, target: RetargetRig) -> str:
     """Why motion cannot pass through their bone maps. Empty if it can."""
     if not _stand_differently(source, target):
-        return ". And ".join(each.mapped for each in (source, target) if isinstance(each.mapped, str))
+        if faults := [each.mapped for each in (source, target) if isinstance(each.mapped, str)]:
+            return ". And ".join(faults)
+        level = [each for each in (source, target) if isinstance(each.mapped, AnimalRig)]
+        if not level or (source.as_animal and target.as_animal):
+            return ""
+        limbs = " to ".join(f"'{level[0].bone_map[f'left_{part}']}'" for part in ("thigh", "upper_arm"))
+        return f"{level[0].name} is not humanoid, as its trunk from {limbs} is not upright"
     animal, other = (source, target) if source.kind == "quadruped" else (target, source)
     return (
         f"{animal.name} goes on four legs, with '{animal.bone_map['left_upper_arm']}' as a front leg, and "

@@ -11,12 +11,14 @@ from support.blender.scenes import attach, messages, open_rig, play, world_matri
 from support.graphs import clip
 from support.processes import shared
 
-#: The file, its walk, and the top and the paw of the hind and the front left leg.
+#: The file, its walk, and the top and the paw of the hind and any front left leg.
 ANIMALS = {
     "Fox": ("gltf/Fox.glb", "Walk", "b_LeftLeg01_015 b_LeftFoot02_018 b_LeftUpperArm_09 b_LeftHand_011"),
     "fox": ("blend/fox.blend", "Walk", "Back_Leg_Upper.L Back_Toes.L Front_Leg_Upper.L Front_Foot.L"),
     "cow": ("downloads/quaternius_cow/Cow.fbx", "Walk", "BackUpLeg.L BackFoot.L FrontUpLeg.L FrontFoot.L"),
     "wolf": ("downloads/quaternius_wolf/Wolf.fbx", "Walking", "Bone.008 Bone.010 Bone.017 Bone.019"),
+    "raptor": ("blend/Velociraptor.blend", "Velociraptor_Walk", "BackUpLeg.L BackFoot.L"),
+    "kaiju": ("gltf/kaiju-animations.glb", "Walk", "Back_Leg_Upper_L Back_Leg_Foot_L"),
 }
 
 
@@ -24,15 +26,23 @@ def paws(rig, animal, frames):
     """(frame, leg, 2): how far each paw is ahead of its place at rest and above it, in leg heights."""
     names = ANIMALS[animal][2].split()
     rest = np.array([rig.matrix_world @ rig.data.bones[name].head_local for name in names])
-    ahead = (rest[2] - rest[0]) * (1, 1, 0)
+    ahead = (rest[2] - rest[0]) * (1, 1, 0) if names[2:] else np.array((0, -1, 0))
     bones = [rig.pose.bones.find(name) for name in names[1::2]]
     ways = np.array([world_matrices(rig, frame)[bones][:, :3, 3] for frame in frames]) - rest[1::2]
-    return ways @ np.array((ahead / np.linalg.norm(ahead), (0, 0, 1))).T / np.sqrt(rest[0, 2] * rest[2, 2])
+    return ways @ np.array((ahead / np.linalg.norm(ahead), (0, 0, 1))).T / np.sqrt(rest[0, 2] * rest[-2, 2])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("source", "target"), [("fox", "cow"), ("cow", "Fox"), ("wolf", "fox"), ("fox", "wolf")]
+    ("source", "target"),
+    [
+        ("fox", "cow"),
+        ("cow", "Fox"),
+        ("wolf", "fox"),
+        ("fox", "wolf"),
+        ("raptor", "kaiju"),
+        ("kaiju", "raptor"),
+    ],
 )
 def test_a_walk_takes_the_same_steps_on_another_animal(source, target):
     path, name, _ = ANIMALS[source]

@@ -1,4 +1,4 @@
-"""A four-legged skeleton as retargeting sees it. Its reference pose is the one that it stands in."""
+"""An animal on four legs or two, as retargeting sees it. Its reference pose is the one that it stands in."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -34,13 +34,15 @@ class Leg(NamedTuple):
     tip: Floats
 
 
-class QuadrupedRig(MappedRig):
+class AnimalRig(MappedRig):
     def __init__(self, skeleton: Skeleton, bone_map: BoneMap) -> None:
         super().__init__(skeleton, bone_map, [j for j in ALL_JOINTS if not j[:-2].endswith(FINGERS)])
         #: The rig's own sample poses, of which there may be none.
         self._poses = Motion.of(self, self.body.sample_matrices)
-        #: The hind legs first, and the left before the right.
-        self.legs = [self._leg(side, parts) for parts in (LEG, ARM) for side in SIDES]
+        #: The pairs of limbs that it stands on, the hind legs first.
+        self.supports = (LEG, ARM) if self.body.kind == "quadruped" else (LEG,)
+        #: In that order, and the left before the right.
+        self.legs = [self._leg(side, parts) for parts in self.supports for side in SIDES]
         # A first bone that ends above the hind legs is the rump.
         if self.tail[2:] and self.rest[self.tail[1]][1] < self.middle("thigh")[1] + 0.2 * self.legs[0].height:
             del self.tail[0]

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from ..maths.arrays import TINY, Floats, length, unit
+from .animal_rig import AnimalRig, Leg
 from .axes import frame, swing, turned
 from .motion import Motion
-from .quadruped_rig import Leg, QuadrupedRig
 
 #: The fraction of its length that a planted leg stretches to, unless it is straighter at rest.
 _STRETCH = 0.985
@@ -17,7 +17,7 @@ _LOWEST = 0.7
 _THICKNESS = 0.03
 
 
-def drop(motion: Motion[QuadrupedRig], leg: Leg, goal: Floats, contact: Floats) -> Floats:
+def drop(motion: Motion[AnimalRig], leg: Leg, goal: Floats, contact: Floats) -> Floats:
     """How far the top of the leg must sink for a planted paw to reach. A stub may have to rise."""
     rig = motion.rig
     whole = sum(rig.span(*pair) for pair in pairwise(leg.joints))
@@ -30,7 +30,7 @@ def drop(motion: Motion[QuadrupedRig], leg: Leg, goal: Floats, contact: Floats) 
     return np.minimum(paw, np.maximum(paw - (goal[:, 2] - rig.rest[leg.joints[-1]][2]), 0.0))
 
 
-def depth(motion: Motion[QuadrupedRig], leg: Leg) -> Floats:
+def depth(motion: Motion[AnimalRig], leg: Leg) -> Floats:
     """How far the leg's second joint is under the ground."""
     top, second = leg.joints[:2]
     height = motion.positions[top][:, 2] + motion.carried(top, motion.rig.rest[second])[:, 2]
@@ -38,7 +38,7 @@ def depth(motion: Motion[QuadrupedRig], leg: Leg) -> Floats:
 
 
 def reach(
-    source: Motion[QuadrupedRig], other: Leg, motion: Motion[QuadrupedRig], leg: Leg, goal: Floats
+    source: Motion[AnimalRig], other: Leg, motion: Motion[AnimalRig], leg: Leg, goal: Floats
 ) -> dict[str, Floats]:
     """The rotations of the leg's joints, and of what hangs from its paw. `other` is the source's leg."""
     rig, joints, top = motion.rig, leg.joints, motion.positions[leg.joints[0]]
@@ -62,12 +62,12 @@ def reach(
     return found | dict.fromkeys(ours, source.orientations[theirs[0]] if theirs else found[joints[-1]])
 
 
-def paw_rotation(source: Motion[QuadrupedRig], leg: Leg) -> Floats:
+def paw_rotation(source: Motion[AnimalRig], leg: Leg) -> Floats:
     """A stub has no paw to copy, so that one stays as level as the trunk."""
     return source.orientations[leg.joints[-1] if leg.joints[-1] in source.rig.bones else leg.girdle]
 
 
-def _below(rig: QuadrupedRig, paw: str) -> list[str]:
+def _below(rig: AnimalRig, paw: str) -> list[str]:
     return [joint for joint, parent in rig.parents.items() if parent == paw]
 
 
