@@ -1,6 +1,7 @@
 """Reading the source and target skeletons for retargeting."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -48,20 +49,30 @@ def of_source(data: Any) -> RetargetRig:
     modes = json.loads(data.animgraph.rotation_modes or "{}")
     skeleton = armature.read_armature(data)
     own = tuple(modes.get(name, "QUATERNION") for name in skeleton.index)
-    return RetargetRig(f"skeleton '{data.name}'", skeleton, own, data.animgraph.unit)
+    return RetargetRig(
+        f"skeleton '{data.name}'", skeleton, own, data.animgraph.unit, floor=data.animgraph.floor
+    )
 
 
 def fingerprint(retarget_rig: RetargetRig) -> int:
     """A hash of all that a retargeted clip depends on."""
-    return hash((retarget_rig.skeleton.key, retarget_rig.rotation_modes, repr(retarget_rig.driven_values)))
+    return hash(
+        (
+            retarget_rig.skeleton.key,
+            retarget_rig.rotation_modes,
+            repr(retarget_rig.driven_values),
+            retarget_rig.floor,
+        )
+    )
 
 
-def remember(rig: Any, name: str, unit: float | None = None) -> Any:
+def remember(rig: Any, name: str, unit: float | None = None, floor: float = 0.0) -> Any:
     """Store the rig's skeleton as an armature. Clips from equal skeletons share one, and its bone map."""
     data = rig.data.copy()
     data.animation_data_clear()
     data.animgraph.rotation_modes = json.dumps({bone.name: bone.rotation_mode for bone in rig.pose.bones})
     data.animgraph.unit, data.use_fake_user = unit or _metres_in(rig), False
+    data.animgraph.floor = floor
     own = of_source(data)
     armatures: Any = bpy.data.armatures
     for other in armatures:
@@ -74,7 +85,9 @@ def remember(rig: Any, name: str, unit: float | None = None) -> Any:
 
 
 def _are_alike(first: RetargetRig, second: RetargetRig) -> bool:
-    """Whether they have the same bones, and their clips have the same axis up."""
+    """Whether they have the same bones, and their clips have the same axis up and the same floor."""
+    if not math.isclose(first.floor, second.floor, rel_tol=1e-3):
+        return False
     a, b = (
         Skeleton(each.skeleton.bones, former_names=each.skeleton.former_names) for each in (first, second)
     )

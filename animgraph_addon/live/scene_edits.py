@@ -7,12 +7,11 @@ from typing import Any
 
 import bpy
 
-from ...runtime.rig.recognition.body import body_of
-from ..clips.visual_keying import is_relied_on
+from ..clips.unkeyed_pose import needs_its_pose
 from ..data import clock
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
-from ..storage import armature, rig_backup, rig_samples, settings
+from ..storage import rig_backup, settings
 from . import catching_up
 from .changes import read_changes
 from .frame_change import are_upstream, before_frame, install, persistent, update_handlers
@@ -49,21 +48,13 @@ def attach(rigs: Sequence[Any], graph: Any) -> None:
     with postponed():
         for rig in rigs:
             own = rig.animgraph
-            if not (own.graph or own.is_property_set("unkeyed")) and _stands_by_its_pose(rig):
+            if needs_its_pose(rig):
                 own.unkeyed = "POSE"
             earlier, own.graph = own.graph, graph
             if earlier:
                 rig_backup.keep_in_file(earlier)
             if not own.enabled:
                 own.enabled = True
-
-
-def _stands_by_its_pose(rig: Any) -> bool:
-    """An imported rig may stand on the floor only by a bone that is posed, and that its clips do not key."""
-    if not (rig.pose and rig_samples.posed_roots(rig)):
-        return False
-    body = body_of(armature.read_skeleton(rig))
-    return (body.shift.any() or not body.stands_at_rest) and is_relied_on(armature.read_pose(rig), rig)
 
 
 def show_changes(scene: Any, depsgraph: Any = None) -> None:

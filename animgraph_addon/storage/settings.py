@@ -219,6 +219,8 @@ class AnimGraphJoint(PropertyGroup):
 
 class AnimGraphSkeleton(PropertyGroup):
     bone_map: props.CollectionProperty(type=AnimGraphJoint, name="Bone Map")
+    #: Of a skeleton that clips came with and whose origin is at its hips: the floor's height. Otherwise 0.
+    floor: props.FloatProperty(options={"HIDDEN"})
     unit: props.FloatProperty(
         name="Unit",
         description="The metres in one unit of the skeleton that clips came with, for Keep Distances",

@@ -1,6 +1,5 @@
 """Measuring a rig's clips, to mark foot contacts, cut loops and position blend samples."""
 
-import json
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -24,6 +23,7 @@ from ...runtime.rig.ground_space import GroundSpace
 from ...runtime.rig.pose import WEIGHT, Pose
 from .. import notices, versions
 from ..clips.actions import bone_channel, choose_slots, clip_curves, is_rig_path
+from ..clips.unkeyed_pose import unkeyed_pose
 from ..data.animated_ids import find_animated_ids
 from ..data.animation import address_of
 from ..data.keys import write_curve
@@ -76,11 +76,8 @@ class ClipAnalyser:
             raise AnimGraphError(f"'{rig.name}' is not an armature")
         self.rig, settings, skeleton = rig, rig.animgraph, armature.read_skeleton(rig)
         self._ground = GroundSpace(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
-        modes, unkeyed = tuple(bone.rotation_mode for bone in rig.pose.bones), settings.unkeyed == "POSE"
-        pose = (json.loads(settings.takeover.pose or "{}") or armature.read_pose(rig)) if unkeyed else {}
-        self._layout = Layout(
-            tuple(skeleton.index), modes, unkeyed=armature.as_transforms(rig, pose) * unkeyed
-        )
+        modes = tuple(bone.rotation_mode for bone in rig.pose.bones)
+        self._layout = Layout(tuple(skeleton.index), modes, unkeyed=unkeyed_pose(rig))
         constraints = (each for bone in skeleton.bones for each in bone.constraints)
         curves = {driven_value.curve for each in constraints for driven_value in each.driven_values()}
         self._driven_values = placement.current_values(rig, curves)

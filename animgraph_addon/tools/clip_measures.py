@@ -6,8 +6,10 @@ from typing import Any
 from ...runtime import AnimGraphError
 from ...runtime.analysis.clip_names import read_name
 from .. import versions
+from ..data.curves import key_array
 from ..jobs import Job
 from ..live.session import scene_of
+from ..storage.armature import stored_map
 from ..storage.settings import scene_rate
 from .clip_analyser import ClipAnalyser, ClipMeasures
 
@@ -17,10 +19,7 @@ _MOST_KNOWN = 4096
 
 
 def measures_of(rig: Any, action: Any) -> ClipMeasures | None:
-    """None if the action cannot be measured on this rig. Draw code may call it.
-
-    It measures again after most edits. `ClipAnalyser.measure` misses none.
-    """
+    """None if the action cannot be measured on this rig. Draw code may call it."""
     key, glance = (rig.session_uid, action.session_uid), _glance(rig, action)
     if key not in _KNOWN or _KNOWN[key][0] != glance:
         if len(_KNOWN) >= _MOST_KNOWN:
@@ -51,10 +50,19 @@ def is_measured(rig: Any, action: Any) -> bool:
 
 
 def _glance(rig: Any, action: Any) -> Hashable:
-    """Reading every key would take too long for a list, so each curve is evaluated once."""
+    """Reading every handle and modifier would take too long for a list, so one value stands for those."""
     first, last = action.frame_range
-    values = tuple(curve.evaluate(0.6 * first + 0.4 * last) for curve in versions.all_fcurves(action))
+    values = tuple(
+        (
+            hash(key_array(curve.keyframe_points, "co").tobytes()),
+            curve.mute,
+            curve.evaluate(0.6 * first + 0.4 * last),
+        )
+        for curve in versions.all_fcurves(action)
+    )
     own, scale = action.animgraph, round(rig.matrix_world.to_scale().y, 6)
     settings = rig.animgraph.up_axis, rig.animgraph.root_bone, rig.animgraph.unkeyed
     of_rig = len(rig.pose.bones) if rig.pose else 0, settings, scale, scene_rate(scene_of(rig))
-    return action.name, first, last, hash(values), own.frame_rate, own.keep_distances, of_rig
+    skeletons = filter(None, (rig.pose and rig.data, own.skeleton))
+    maps = tuple((each.session_uid, *stored_map(each).items()) for each in skeletons)
+    return action.name, first, last, hash(values), own.frame_rate, own.keep_distances, of_rig, hash(maps)

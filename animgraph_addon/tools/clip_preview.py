@@ -15,6 +15,7 @@ from ...runtime.animation.plan import Plan, evaluate
 from ...runtime.animation.playable import ClipPlayable
 from ...runtime.animation.root_track import RootMotionAxes, RootTrack
 from ...runtime.rig.ground_space import GroundSpace
+from ..clips.unkeyed_pose import unkeyed_pose
 from ..data import handler_lists
 from ..data.animated_ids import find_animated_ids, split_curve_name
 from ..data.arrays import read_array
@@ -42,9 +43,8 @@ class _ClipOnRig:
         self.animated_ids: list[Any] = find_animated_ids([rig])[rig]
         self.clip = clip = session.clip(action, self.animated_ids, scene_of(rig))
         curves = tuple(dict.fromkeys(each.target for each in clip.channels if not each.property))
-        layout = Layout(
-            tuple(bone.name for bone in bones), tuple(bone.rotation_mode for bone in bones), curves
-        )
+        modes = tuple(bone.rotation_mode for bone in bones)
+        layout = Layout(tuple(bone.name for bone in bones), modes, curves, unkeyed=unkeyed_pose(rig))
         if (sampler := clip.sampler(layout)).is_empty:
             raise AnimGraphError("It keys nothing that the rig has")
         self._layout, self._channels = layout, BoneChannels(layout)

@@ -13,6 +13,8 @@ _KINDS = {
     "walk": "walk walking stroll 歩 走路 行走",
 }
 _SIDES = {"back": "back backward backwards bwd", "left": "left l", "right": "right r"}
+#: Words that make no variant of a motion.
+_PLAIN = frozenset(("cycle", "loop", "forward", "fwd"))
 #: Words for a part of a movement, or for another one.
 _OTHER = frozenset(
     "aim aiming attack block blocking carry clap clapping crawl crouch crouching dance dead death die dodge "  # noqa: SIM905
@@ -47,4 +49,5 @@ def read_name(name: str) -> ClipName:
     kinds = found(_KINDS) or ({"walk": 0} if "strafe" in words else {})
     kind = next(iter(kinds), "")
     doubts = len(_OTHER.intersection(words)) + len(kinds) - bool(kinds)
-    return ClipName(kind, next(iter(found(_SIDES)), ""), doubts, (kinds.get(kind, 0), len(words)))
+    rank = kinds.get(kind, 0), sum(word not in _PLAIN for word in words)
+    return ClipName(kind, next(iter(found(_SIDES)), ""), doubts, rank)

@@ -196,9 +196,13 @@ class Motion:
     def _is_idle(self) -> bool:
         track = self.track
         speeds = length(track.velocity(track.points))[..., 0]
-        if self.name.doubts > (self.name.kind == "idle") or track.rise.min() < 0.72:
+        is_named = self.name.kind == "idle"
+        # Legs may be modelled stretched, and be bent in every clip.
+        if self.name.doubts > is_named or track.rise.min() < (
+            _SEATED if is_named and not self.name.doubts else 0.72
+        ):
             return False
-        if self.name.kind == "idle":
+        if is_named:
             return bool(self.is_standing.mean() > 0.5 and speeds.mean() < 0.8)
         # An animal may lower its head to the ground, but a hand that goes as far makes a gesture.
         reach = length(np.ptp(track.shape[:, track.body.hands or track.body.hips], axis=0)).max()

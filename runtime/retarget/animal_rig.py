@@ -64,8 +64,10 @@ class AnimalRig(MappedRig):
             joints.append(toe)
         # Without a clue, a stifle points forwards and an elbow backwards.
         hinge = self._hinge(joints[:3], X if parts == LEG else -X)
+        # The sole of a hind paw must not be taken to reach to the front paw.
+        reach = height * (0.35 if ARM in self.supports else 1.0)
         tip = np.array(
-            (0.0, self.sole_ends(joints[-1], 0.35 * height)[1], self.body.floor - self.rest[joints[-1]][2])
+            (0.0, self.sole_ends(joints[-1], reach)[1], self.body.floor - self.rest[joints[-1]][2])
         )
         return Leg(joints, "hips" if parts == LEG else self.chest, hinge, height, self._width(parts[0]), tip)
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from ..errors import AnimGraphError
 from ..names import spelled
 from ..rig.constraint_graph import ConstraintGraph
@@ -27,6 +29,8 @@ class RetargetRig:
     unit: float = 1.0
     #: Its own values of the properties that steer its constraints.
     driven_values: Mapping[str, float] = field(default_factory=dict)
+    #: The height of the floor, where its file tells that to be below the origin. Otherwise 0.
+    floor: float = 0.0
 
     @cached_property
     def bone_map(self) -> Mapping[str, str]:
@@ -57,6 +61,19 @@ class RetargetRig:
         if isinstance(self.mapped, HumanoidRig) and TAIL[0] in self.bone_map:
             return AnimalRig(self.skeleton, self.bone_map)
         return self.mapped if isinstance(self.mapped, AnimalRig) else None
+
+    @cached_property
+    def clip_floor(self) -> float | None:
+        """The height at which its clips stand: 0, unless its origin is at its hips. None if nothing tells."""
+        if self.floor or self.kind == "other":
+            return self.floor
+        body = body_of(self.skeleton)
+        if body.floor > -0.5 * body.leg_length:
+            return 0.0
+        feet = body.sample_matrices[..., :3, 3][:, [leg.bones[-1] for leg in body.legs]] @ body.up
+        if len(feet) and np.median(feet.min(axis=1)) > body.floor / 2:
+            return 0.0
+        return body.floor if len(body.skin) else None
 
     @cached_property
     def constraint_graph(self) -> ConstraintGraph:

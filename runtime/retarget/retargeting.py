@@ -83,6 +83,10 @@ def retarget(
     matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
     if matches:
         moves = matches.moves(matrices, hips := GroundSpace(target.skeleton).hips)
+        if source.clip_floor is not None and target.clip_floor is not None:
+            lift = target.clip_floor - source.clip_floor * matches.scale
+            for move in moves.values():
+                move[:, :3, 3] += lift * body_of(target.skeleton).up
         if isinstance(source.mapped, MappedRig) and isinstance(target.mapped, MappedRig):
             moves = (
                 with_helpers(moves, source.mapped, matrices, target.mapped, target.constraint_graph) | moves

@@ -121,6 +121,12 @@ def standing_placement(rig: Any) -> Floats:
     return np.linalg.pinv(parent) @ world
 
 
+def floor_under(rig: Any) -> float:
+    """In armature space: the height of the floor under a rig that stands for the hips."""
+    world = _parent_space(rig) @ standing_placement(rig)
+    return -float(world[2, 3] / np.linalg.norm(world[:3, :3], axis=0).mean())
+
+
 def origins_of(actions: Iterable[Any], rig: Any) -> dict[Any, list[list[float]]]:
     """For each action that moves a rig which stands for the hips, the transform that it counts from."""
     keyed = {

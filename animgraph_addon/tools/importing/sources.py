@@ -11,7 +11,7 @@ from ...jobs import Job, part
 from ...live.session import session
 from ...storage import rig_samples
 from ...storage.armature import StoredPose
-from .object_motion import origins_of
+from .object_motion import floor_under, origins_of
 
 
 def remember(
@@ -25,6 +25,7 @@ def remember(
     if not actions:
         return
     origins = origins_of(actions, rig) if pose else {}
+    floor = floor_under(rig) if origins else 0.0
     to_key = [action for action in actions if action in origins or needs_visual_keying(action, rig, pose)]
     try:
         for index, action in enumerate(to_key):
@@ -38,6 +39,6 @@ def remember(
         session.mark_all_dirty()
     if to_key or not any(bone.constraints for bone in rig.pose.bones):
         rig_samples.update(rig, [solved.get(action, action) for action in actions])
-    skeleton = retarget_rigs.remember(rig, name, unit)
+    skeleton = retarget_rigs.remember(rig, name, unit, floor)
     for action in actions:
         action.animgraph.skeleton, action.animgraph.solved = skeleton, solved.get(action)

@@ -16,8 +16,8 @@ from ...editor.editing.build import build_tree
 from ...editor.editing.locomotion import locomotion_graph
 from ...editor.nodes import TREE_TYPE
 from ...storage.settings import graph_of, rig_of, scene_rate
-from ..clip_list import browser
 from ...tools.locomotion import check, choose, shortcomings
+from ..clip_list import browser
 from ..workspace import open_graph
 from .action_picker import ActionChooser
 from .command import Command

@@ -241,3 +241,18 @@ def test_the_skin_of_stub_legs_or_of_a_rig_with_its_origin_at_the_pelvis_walks_o
     height = np.ptp(skins[0][:, 2])
     assert np.abs([each[:, 2].min() for each in skins]).max() < 0.025 * height
     assert np.linalg.norm((skins[-1] - skins[0]).mean(axis=0)) > 0.15 * height
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["walk", "run"])
+def test_a_bipeds_skinless_take_is_as_high_on_its_character_as_in_its_own_file(name):
+    def lowest_toe(rig):
+        toe = rig.pose.bones.find("LeftFootThumb1")
+        return min(world_matrices(rig, frame)[toe, 2, 3] for frame in range(1, 23))
+
+    folder = "data/downloads/biped_with_cameras"
+    bpy.ops.import_scene.fbx(filepath=str(path := shared(f"{folder}/{name}.fbx")))
+    expected = lowest_toe(next(each for each in bpy.data.objects if each.pose))
+    rig = open_rig(f"{folder}/arnaud.fbx")
+    attach(rig, {"clip": clip(animgraph.import_clips(path)[0].name)})
+    assert lowest_toe(rig) == pytest.approx(expected, abs=0.01)

@@ -7,7 +7,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.clips.actions import clips_for, find_action
 from animgraph.animgraph_addon.files import characters
-from support.blender.scenes import attach, messages, open_rig, play, world_matrices
+from support.blender.scenes import attach, go, messages, open_rig, play, world_matrices
 from support.graphs import clip
 from support.processes import shared
 
@@ -41,7 +41,6 @@ def paws(rig, animal, frames):
         ("wolf", "fox"),
         ("fox", "wolf"),
         ("raptor", "kaiju"),
-        ("kaiju", "raptor"),
     ],
 )
 def test_a_walk_takes_the_same_steps_on_another_animal(source, target):
@@ -72,3 +71,17 @@ def test_an_animal_is_not_offered_the_clips_of_two_legs_though_their_bones_share
     animgraph.import_clips([shared("data/blend/Velociraptor.blend"), shared("data/bvh/cmu16/16_55_run.bvh")])
     foxes = animgraph.import_clips(shared("data/gltf/Fox.glb"))
     assert len(own) == 6 and set(clips_for(rig)) == own | set(foxes)
+
+
+@pytest.mark.slow
+def test_a_long_foot_stays_on_the_ground_by_its_toes_when_a_short_one_lifts_its_heel():
+    rig = open_rig(f"data/{ANIMALS['raptor'][0]}")
+    animgraph.import_clips(shared(f"data/{ANIMALS['kaiju'][0]}"))
+    attach(rig, {"clip": clip("Walk")})
+    mesh, leg = next(each for each in rig.children if each.type == "MESH"), rig.data.bones["BackUpLeg.L"]
+    for frame in range(1, 40, 3):
+        go(frame)
+        vertices = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.vertices
+        lowest = min((mesh.matrix_world @ vertex.co).z for vertex in vertices)
+        assert lowest / leg.head_local.z == pytest.approx(0, abs=0.06)
+    assert not messages(rig)

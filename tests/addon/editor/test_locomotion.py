@@ -6,8 +6,10 @@ import pytest
 from mathutils import Matrix
 
 import animgraph
+from animgraph.animgraph_addon import versions
+from animgraph.animgraph_addon.clips.retarget_rigs import store_map
 from animgraph.animgraph_addon.tools.clip_measures import is_measured, measures_of
-from animgraph.animgraph_addon.tools.locomotion import shortcomings
+from animgraph.animgraph_addon.tools.locomotion import choose, shortcomings
 from support.blender.courses import add_biped
 from support.blender.scenes import add_action, bone, keys, messages, open_rig, world_matrices
 from support.processes import shared
@@ -112,7 +114,16 @@ def test_measures_are_cached_until_the_action_or_the_rig_changes():
     assert measures_of(rig, action).speed == pytest.approx(2 * found.speed)
     action.animgraph.frame_rate = 48
     assert measures_of(rig, action).speed == pytest.approx(4 * found.speed, rel=0.02)
+    next(iter(versions.all_fcurves(action))).keyframe_points[1].co.y += 0.001
+    assert not is_measured(rig, action) and measures_of(rig, action) and is_measured(rig, action)
+    store_map(rig.data, {"hips": "root"})
+    assert not is_measured(rig, action)
     assert measures_of(rig, add_action("Paws", rig, {bone("paw"): {0: 0, 9: 1}})) is None
+
+
+@pytest.mark.slow
+def test_the_plainest_idle_is_chosen_although_it_crouches():
+    assert choose(open_rig("data/blend/red_robot.blend"), {})[0]["idle"] == "Idle-cycle"
 
 
 @pytest.mark.slow
