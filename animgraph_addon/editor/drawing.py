@@ -71,8 +71,12 @@ def draw_sidebar(node: Any, layout: Any) -> None:
     layout.use_property_split, layout.use_property_decorate = True, False
     sockets = {socket.identifier: socket for socket in node.inputs}
     sections: dict[str, list[Setting]] = {"": []}
-    for key, field in node.declaration.fields.items():
-        setting = Setting(node.settings, key, field)
+    fields = node.declaration.fields
+    order = {key: float(index) for index, key in enumerate(fields)}
+    # A setting that a switch reveals comes after it, so that the switch stays under the mouse.
+    order |= {key: max(order[key], order.get(f.needs[0], -1) + 0.5) for key, f in fields.items() if f.needs}
+    for key in sorted(fields, key=order.__getitem__):
+        setting = Setting(node.settings, key, field := fields[key])
         if setting.is_needed(node) and not isinstance(field, PoseInput):
             sections.setdefault(field.section or _ADVANCED * field.advanced, []).append(setting)
     for section in sorted(sections, key=lambda section: section == _ADVANCED):

@@ -85,22 +85,22 @@ class Gait:
         self.feet = list(feet) or find_all_feet(ground)
         self.frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
         self._dt = clip.length / (len(self.frames) - 1)
-        poses, bones = (
-            resolve(clip.sampler(layout)(self.frames[:, None])),
-            [ground.hips, *joints_of(self.feet)],
-        )
+        trunk = [ground.hips, ground.body.joints.get("head", ground.hips)]
+        poses, bones = resolve(clip.sampler(layout)(self.frames[:, None])), [*trunk, *joints_of(self.feet)]
         driven_values = driven_values or ground.driven_values
         matrices = bone_matrices(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
         #: X is to the right, Y ahead and Z up.
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
-        hips, soles = matrices[:, 0, :, 3] @ axes.T, points_of(self.feet, matrices[:, 1:]) @ axes.T
+        hips, soles = matrices[:, 0, :, 3] @ axes.T, points_of(self.feet, matrices[:, 2:]) @ axes.T
         height = float(np.median(hips[:, 2] - soles[..., 2].min(axis=(1, 2))))
         self._height = height = max(height, ground.body.leg_length * bool(ground.body.legs)) or ground.size
-        forward = np.linalg.solve(ground.body.stance[ground.hips, :3, :3], ground.forward)
-        ahead = matrices[:, 0, :, :3] @ forward @ axes.T
-        yaws = np.unwrap(np.arctan2(-ahead[:, 0], ahead[:, 1]))
+        forward = np.linalg.inv(ground.body.stance[trunk, :3, :3]) @ ground.forward
+        ahead = (matrices[:, :2, :, :3] @ forward[..., None])[..., 0] @ axes.T
+        yaws, looks = np.unwrap(np.arctan2(-ahead[..., 0], ahead[..., 1]), axis=0).T
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
         self.facing, self.turn = float(yaws.mean()), float(yaws[-1] - yaws[0])
+        #: The mean way that the head faces.
+        self.looking = float(looks.mean())
 
         #: Where the hips are on average, to the right and ahead.
         self.centre = hips[:, :2].mean(axis=0)

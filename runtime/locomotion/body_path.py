@@ -51,8 +51,10 @@ class BodyPath(RootTrack):
         turn = math.remainder(gait.facing, math.tau)
         turn *= abs(turn) > (_STRAFE if any(self.belt) else _STANCE)
         if any(self.belt):
-            drift = math.remainder(math.atan2(-gait.velocity[0], gait.velocity[1]) - turn, math.tau)
-            turn += drift * (abs(drift) < _DRIFT)
+            going = math.atan2(-gait.velocity[0], gait.velocity[1])
+            # A character that strafes keeps looking ahead. One that looks where it goes has been turned.
+            if min(abs(math.remainder(going - way, math.tau)) for way in (turn, gait.looking)) < _DRIFT:
+                turn = going
         body, place = ground.root_delta_of(*gait.centre.tolist()), ground.stance._replace(yaw=0.0)
         pivot = body if math.dist(body[:2], place[:2]) > _LEAN * ground.body.leg_length else place
         return place.then(pivot._replace(yaw=turn).inverse())

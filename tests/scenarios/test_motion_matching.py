@@ -87,6 +87,15 @@ def test_it_turns_to_a_facing_on_a_rig_that_is_turned_and_scaled():
     assert velocity(rig) == pytest.approx((0, 3 * SPEEDS["Walk"]), abs=0.1)
 
 
+def test_a_walk_on_the_spot_that_was_saved_half_turned_aside_walks_ahead():
+    rig = animgraph.add_demo()
+    turn = Quaternion(rig.data.bones["root"].matrix_local.inverted().to_3x3() @ Vector((0, 0, 0.7)))
+    curves = {(bone("root", "rotation_quaternion"), i): {1: value} for i, value in enumerate(turn)}
+    add_action("Walk", rig, curves, action=bpy.data.actions["Walk"])
+    matcher(rig, ["Walk"], velocity=[0, -SPEEDS["Walk"], 0])
+    assert heading(rig, range(73, 97, 3)) == pytest.approx((0, -1), abs=0.08)
+
+
 def test_a_loop_goes_round_unbroken_and_sends_its_events():
     rig = matcher(velocity=[0, -SPEEDS["Walk"], 0])
     steps = [event for event in animgraph.events(rig, 73, 200) if event.name.startswith("Footstep")]

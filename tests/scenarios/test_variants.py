@@ -170,7 +170,8 @@ def assert_walks_a_curve(walker):
     # It ends standing over the curve's end.
     assert gaps(points[-1:], track[-1][:, [HIP, SHOULDER]].mean(axis=0))[0] < 0.5
     assert norm(middle[-1] - middle[-FPS // 2]) < 0.1
-    assert norm(middle[FPS:] - middle[:-FPS], axis=1).max() < 1.8 * pace
+    cycle = len(walker.walk)
+    assert norm(middle[cycle:] - middle[:-cycle], axis=1).max() < 1.6 * pace * cycle / FPS
     assert_smooth(track)
     walker.assert_grounded(track)
 

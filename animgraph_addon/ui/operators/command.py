@@ -41,6 +41,9 @@ class Command:
         """Report the block's notices last, so that the status bar shows them."""
         with notices.collected() as told:
             yield
+        self.report_notices(told)
+
+    def report_notices(self, told: list[str]) -> None:
         for message in dict.fromkeys(told):
             self.report({"WARNING"}, message)
 
@@ -72,6 +75,7 @@ class LongCommand(Command):
         if context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         self._work, manager = self.work(context), context.window_manager
+        self._told: list[str] = []
         self._timer = manager.event_timer_add(0.001, window=context.window)
         manager.progress_begin(0, 100)
         if "RUNNING_MODAL" in (status := self._run_slice(context)):
@@ -104,7 +108,7 @@ class LongCommand(Command):
     def _run_slice(self, context: Any) -> set[Any]:
         until, status = time.perf_counter() + _SLICE, "CANCELLED"
         try:
-            with self.reporting():
+            with notices.collected() as told:
                 for done in self._work:
                     if time.perf_counter() > until:
                         self._show(context, done)
@@ -112,6 +116,9 @@ class LongCommand(Command):
                         break
                 else:
                     status = "FINISHED"
+            self._told += told
+            if status == "FINISHED":
+                self.report_notices(self._told)
         except AnimGraphError as error:
             self.report({"ERROR"}, str(error))
         finally:
@@ -121,7 +128,8 @@ class LongCommand(Command):
 
 
 def draw_progress(label: str, done: float, bar: Any, _context: Any) -> None:
-    bar.layout.progress(text=f"{label}: {done:.0%}", factor=done)
+    bar.layout.label(text=label)
+    bar.layout.progress(text=f"{done:.0%}", factor=done)
     bar.layout.label(text="Stop", icon="EVENT_ESC")
 
 

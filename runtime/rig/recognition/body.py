@@ -36,9 +36,8 @@ class Body:
     def __init__(self, skeleton: Skeleton) -> None:
         self._tree = tree = BoneTree(skeleton)
         given = {j: skeleton.index[b] for j, b in skeleton.bone_map.items() if b in skeleton.index}
-        joints, self._side_doubts = (
-            (given, {}) if given else _with_sides(tree, along_ik_chains(tree, _limbs(tree)))
-        )
+        limbs = given or along_ik_chains(tree, _limbs(tree))
+        joints, self._side_doubts = _with_sides(tree, limbs, is_guess=not given)
         orientation = Orientation(tree, joints) if both(joints, "thigh") else None
         #: (bone, 4, 4): the body as it stands. That is the rest pose, unless the clips stand in another way.
         self.stance = orientation.stance if orientation else skeleton.rest
@@ -228,20 +227,26 @@ def _limbs(tree: BoneTree) -> Joints:
     return shaped
 
 
-def _with_sides(tree: BoneTree, joints: Joints) -> tuple[Joints, dict[str, str]]:
-    """With left and right as the geometry has them, and the doubts about that."""
+def _with_sides(tree: BoneTree, joints: Joints, is_guess: bool) -> tuple[Joints, dict[str, str]]:
+    """A guess gets left and right as the geometry has them. Returns the doubts about the sides too."""
     if not (thighs := both(joints, LEG[0])):
         return joints, {}
     heads = Orientation(tree, joints).stance[:, :3, 3]
-    if (arms := both(joints, ARM[0])) and np.subtract(*heads[arms]) @ np.subtract(*heads[thighs]) < 0:
+    if (
+        is_guess
+        and (arms := both(joints, ARM[0]))
+        and np.subtract(*heads[arms]) @ np.subtract(*heads[thighs]) < 0
+    ):
         joints = _swapped(joints, [joint for joint in joints if not joint.endswith((*LEG, "_" + TOES[LEG]))])
     votes = Orientation(tree, joints).votes()
     total, doubt = sum(votes.values()), ""
-    if total * votes.get("names", 0.0) < 0:
+    if not is_guess:
+        doubt = "By the way that the body faces, this is the other side" if total < -0.25 else ""
+    elif total * votes.get("names", 0.0) < 0:
         doubt = "The bone's name says the other side, but the body faces the other way"
     elif abs(total) < 0.25:
         doubt = "Nothing shows which way the body faces, so left and right may be swapped"
-    joints = _swapped(joints, list(joints)) if total < 0 else joints
+    joints = _swapped(joints, list(joints)) if is_guess and total < 0 else joints
     return joints, {joint: doubt for joint in joints if doubt and joint.endswith((ARM[0], LEG[0]))}
 
 

@@ -196,7 +196,7 @@ def test_dialogs_lists_and_progress_draw():
     assert "Seam error" in " ".join(draw_window(tree))
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
     quality.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
-    assert {"Bake: 50%", "Worst slide", "Demo Skeleton"} <= set(texts)
+    assert {"50%", "Worst slide", "Demo Skeleton"} <= set(texts)
 
 
 def test_a_linked_set_and_a_missing_node_draw():

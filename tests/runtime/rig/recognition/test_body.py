@@ -99,6 +99,12 @@ def test_a_given_map_is_kept_and_checked(wrong, joint, reason):
     assert reason in body.doubts[joint]
 
 
+def test_a_given_map_with_swapped_sides_is_doubted():
+    skeleton, bone_map = convention("Xsens")
+    swapped = {joint: other_side(bone) for joint, bone in bone_map.items()}
+    assert "other side" in body_of(Skeleton(skeleton.bones, swapped)).doubts["left_thigh"]
+
+
 def test_hair_is_not_the_head():
     skeleton, expected = convention("Xsens", renamed=nameless)
     hair, parent = [], expected["head"]
