@@ -31,13 +31,13 @@ from ...runtime.rig.scene_query import Reading
 from ..clips.actions import find_action
 from ..clips.library import ClipLibrary
 from ..data import animation
-from ..data.action_constraints import constraint_actions
 from ..data.animated_ids import property_names, split_curve_name
+from ..data.constraints.action_curves import constraint_actions
 from ..data.former_names import former_labels
 from ..data.paths import Address
 from ..jobs import show_progress
 from ..storage import armature, overrides, parameters, rig_backup
-from ..storage.renames import follow_renames
+from ..storage.renames.following import follow_renames
 from ..storage.settings import root_motion_of, scene_rate
 from . import hooks
 from .changes import Changes

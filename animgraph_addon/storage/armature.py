@@ -13,7 +13,7 @@ from ...runtime.maths.arrays import Floats
 from ...runtime.names import spelled
 from ..data import animation
 from ..data.animated_ids import split_curve_name
-from ..data.constraints import ConstraintReader
+from ..data.constraints.reader import ConstraintReader
 from ..data.former_names import former_names
 from ..data.paths import PropertyRef
 from . import rig_samples

@@ -16,7 +16,7 @@ from .armature import pose_bones
 from .digests import curve_digest
 from .earlier_keys import keep_keys
 from .key_actions import curves_in
-from .renames import follow_renames
+from .renames.following import follow_renames
 from .rig_backup import record_of
 
 #: The group of a bake's curves that stand for other keys, and so must not be taken back for them.

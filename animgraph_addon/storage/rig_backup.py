@@ -25,7 +25,7 @@ from .digests import curve_digest
 from .key_actions import curves_in, new_key_action, set_stowed
 from .key_actions import is_made_for_keys as is_made_for_keys
 from .path_tracks import NO_CLAIM, Claim
-from .renames import follow_renames, note_clips
+from .renames.following import follow_renames, note_clips
 
 PLAIN_MIXING = {"action_influence": 1.0, "action_blend_type": "REPLACE", "action_extrapolation": "HOLD"}
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from bpy.types import Action, FCurve
 
-from ...runtime.animation.clip import TRANSFORMS
-from ...runtime.rig.constraint_channels import ChannelCurve
-from .. import versions
-from .curves import keys_of, signature, to_spline
+from ....runtime.animation.clip import TRANSFORMS
+from ....runtime.rig.constraint_channels import ChannelCurve
+from ... import versions
+from ..curves import keys_of, signature, to_spline
 
 #: A rig is read again after every edit, and fitting a curve is slow. So fits are kept, by keys and range.
 _fitted: dict[tuple[bytes, int, int], ChannelCurve] = {}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data import animation
-from ..data.former_names import Renames, bone_path, renamed_path
-from ..data.paths import custom_property
-from .backup_record import record_of
-from .user_properties import parameter_names
+from ...data import animation
+from ...data.former_names import Renames, bone_path, renamed_path
+from ...data.paths import custom_property
+from ..backup_record import record_of
+from ..user_properties import parameter_names
 
 #: The items of a collection by name and in their order, each with what else it is known by, if anything.
 Items = Mapping[str, int | str | None]

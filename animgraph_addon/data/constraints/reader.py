@@ -9,18 +9,18 @@ from typing import Any
 import bpy
 from bpy.types import FCurve
 
-from ...runtime import AnimGraphError
-from ...runtime.animation.clip import TRANSFORMS
-from ...runtime.expressions import Expression
-from ...runtime.maths.transforms import Transform
-from ...runtime.rig.constraint_ik_joints import JointSettings
-from ...runtime.rig.constraint_solvers import SOLVERS
-from ...runtime.rig.constraints import CHAINED, Constraint, DrivenValue
-from ...runtime.rig.scene_query import SceneQuery
-from . import animation
-from .action_constraints import action_settings
-from .animated_ids import curve_name
-from .paths import PropertyRef
+from ....runtime import AnimGraphError
+from ....runtime.animation.clip import TRANSFORMS
+from ....runtime.expressions import Expression
+from ....runtime.maths.transforms import Transform
+from ....runtime.rig.constraint_ik_joints import JointSettings
+from ....runtime.rig.constraint_solvers import SOLVERS
+from ....runtime.rig.constraints import CHAINED, Constraint, DrivenValue
+from ....runtime.rig.scene_query import SceneQuery
+from .. import animation
+from ..animated_ids import curve_name
+from ..paths import PropertyRef
+from .action_curves import action_settings
 
 _CHAIN_SETTINGS = ("use_tail", "chain_count", "pole_subtarget", "pole_angle")
 #: Only Blender can evaluate a constraint that has one of these switched on.

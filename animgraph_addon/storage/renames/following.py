@@ -9,16 +9,16 @@ from typing import Any
 
 import bpy
 
-from .. import notices, versions
-from ..data import former_names
-from ..data.animation import strips
-from ..data.former_names import Renames, last_name, renamed_path
-from . import ownership
-from .backup_record import is_taken, own_values, record_of, store_own_values
-from .digests import curve_digest
-from .key_actions import is_made_for_keys, slots_made_for
-from .path_tracks import source_of
-from .rename_detection import bones_of, paths_in, renamed_bones, renamed_in_stacks, stacks_of
+from ... import notices, versions
+from ...data import former_names
+from ...data.animation import strips
+from ...data.former_names import Renames, last_name, renamed_path
+from .. import ownership
+from ..backup_record import is_taken, own_values, record_of, store_own_values
+from ..digests import curve_digest
+from ..key_actions import is_made_for_keys, slots_made_for
+from ..path_tracks import source_of
+from .detection import bones_of, paths_in, renamed_bones, renamed_in_stacks, stacks_of
 
 #: Renames that apply one after the other: those of bones, and then those of constraints and the like.
 Steps = Sequence[Renames]

@@ -1,0 +1,1 @@
+"""Reading constraints into the form that the runtime evaluates."""

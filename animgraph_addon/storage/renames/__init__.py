@@ -1,0 +1,1 @@
+"""Following the renames that Blender makes without telling."""
