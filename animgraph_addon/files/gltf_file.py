@@ -134,10 +134,14 @@ def _drop_face_tracks(document: Any) -> None:
 
 
 def _drop_materials(document: Any) -> None:
-    """Clips need no textures, which are slow to load and often are not beside the file."""
+    """Clips need no textures, which are slow to load, and may be missing or compressed."""
     if "KHR_animation_pointer" not in document.get("extensionsUsed", ()):
         for part in (part for mesh in document.get("meshes", ()) for part in mesh["primitives"]):
             part.pop("material", None)
+        if required := document.get("extensionsRequired"):
+            document["extensionsRequired"] = [
+                n for n in required if not {"texture", "materials"} & set(n.split("_"))
+            ]
 
 
 def _humanoid(document: Any) -> dict[str, int]:

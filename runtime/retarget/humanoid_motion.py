@@ -13,6 +13,8 @@ from .motion import Motion
 _TOUCHING, _CLEAR = 0.04, 0.15
 #: The sine of the bend below which a limb's twist is the source's, rather than that which the bend needs.
 _STRAIGHT = 0.04
+#: The sine of a bend whose direction tells little.
+_WAVERING = 0.25
 #: In radians: the most that the hips are tilted to bring both feet down.
 _MOST_TILT = 0.2
 #: In seconds: how far the tilt is spread to either side, so that the hips do not twitch as a toe lifts off.
@@ -91,6 +93,9 @@ def _limb(
     # The upper bone twists so that the joint bends about its hinge, which is all that a rig's IK allows.
     usual, own = given[upper] @ hinge, np.cross(first, second)
     axis = own * np.where(dot(own, usual) < 0, -1.0, 1.0) * _trust(own, usual) + _STRAIGHT * usual
+    if upper in target.by_ik:
+        # A limb that straightens wavers to the side, and following that would spin it.
+        axis += _WAVERING * usual * (1 - smoothstep(np.minimum(length(own) / (2 * _WAVERING), 1.0)))
     if upper not in target.by_ik:
         # Without IK it need only do so on average, and then does not spin as the limb straightens.
         axes = frame(first, usual)

@@ -158,7 +158,7 @@ class Body:
     def _shift(self) -> Floats:
         """A glTF file's bind pose may count from any mesh's origin, while its clips stand on the rig's."""
         skin, poses = self._tree.skeleton.samples.skin, self._tree.motion
-        if not (self.legs and self.stands_at_rest and len(poses)):
+        if not (self.legs and len(poses) and (self.stands_at_rest or len(skin))):
             return np.zeros(3)
         # A capture's skeleton rests around its origin too, but it has no skin, and no root that holds still.
         if not len(skin) and np.ptp(poses[:, self.root], axis=0).max() > 1e-4 * self._tree.size:

@@ -132,9 +132,8 @@ class Orientation:
         is_upright = (unit(self._rise(motion)) @ up > 0.7).mean() > 0.85
         is_on_floor = abs(np.median((motion[:, self._feet] @ up).min(axis=1))) < 0.3 * leg
         heights = motion[:, self._thighs].mean(axis=1) @ own_up
-        return bool(
-            is_upright and is_on_floor and (np.ptp(heights) > leg or not 0 < heights.mean() < 0.3 * leg)
-        )
+        may_lie = np.ptp(heights) <= leg and 0.05 * leg < heights.mean() < 0.3 * leg
+        return bool(is_upright and is_on_floor and not may_lie)
 
     def _stood_up(self, matrices: Floats, rotation: Floats) -> Floats:
         """With all that the hips carry rotated about them, and the hips where they are at rest."""

@@ -256,3 +256,12 @@ def test_a_bipeds_skinless_take_is_as_high_on_its_character_as_in_its_own_file(n
     rig = open_rig(f"{folder}/arnaud.fbx")
     attach(rig, {"clip": clip(animgraph.import_clips(path)[0].name)})
     assert lowest_toe(rig) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_leg_with_ik_does_not_spin_as_a_knee_that_wavers_is_straightened():
+    rig = open_target("blend/Female_Dress.blend", None)
+    attach(rig, {"clip": clip(animgraph.import_clips(shared("data/gltf/CesiumMan.glb"))[0].name)})
+    thigh = rig.pose.bones.find("UpperLeg.L")
+    sides = np.array([world_matrices(rig, frame)[thigh, :3, 0] for frame in range(1, 48)])
+    assert np.degrees(np.arccos((sides[1:] * sides[:-1]).sum(axis=1).min())) < 20

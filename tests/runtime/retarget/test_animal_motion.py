@@ -1,4 +1,4 @@
-"""Clips between four-legged animals of other builds, against a walk whose footfalls are known."""
+"""Clips between animals of other builds, against a walk whose footfalls are known."""
 
 from dataclasses import replace
 
@@ -131,3 +131,28 @@ def test_clips_for_two_legs_and_for_four_are_refused_on_each_other(is_animals):
         AnimGraphError, match=f"goes on four legs.*made for {'two' if is_animals else 'four'}"
     ):
         retargeted(clip_of({source.bones[0].name: np.zeros((2, 3))}), source, target)
+
+
+def on_two_legs(skeleton):
+    """With front legs that are too short to reach the ground."""
+    tops = {side: skeleton.rest[skeleton.index[f"{side}_upper_arm"], :3, 3] for side in ("left", "right")}
+    bones = [
+        at(bone.name, bone.parent, 0.7 * tops[bone.name.split("_")[0]] + 0.3 * bone.rest[:3, 3])
+        if bone.name.endswith(("forearm", "hand", "front_toe"))
+        else bone
+        for bone in skeleton.bones
+    ]
+    return Skeleton(bones, skeleton.bone_map, samples=skeleton.samples)
+
+
+def test_an_animal_on_two_legs_takes_the_steps_of_another_and_not_those_of_a_person():
+    source, target = on_two_legs(animal()), on_two_legs(animal(0.5, 1.2, 3, spine=4, tail=5))
+    clip, contacts = walk(source, 0.6)
+    found = heads(retargeted(clip, source, target))
+    for top in ("left_thigh", "right_thigh"):
+        points, is_down = found[paw(target, top)], contacts[top]
+        assert points[is_down, 2] == pytest.approx(0.025, abs=1e-3)
+        assert np.abs(np.diff(points, axis=0)[is_down[1:] & is_down[:-1]]).max() < 1e-3
+    assert body_of(target).kind == "biped"
+    with pytest.raises(AnimGraphError, match="the target is not humanoid"):
+        retargeted(clip, convention("Xsens")[0], target)

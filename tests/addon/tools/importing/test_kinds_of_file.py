@@ -173,3 +173,10 @@ def test_a_file_of_shape_keys_alone_gives_a_clip(tmp_path):
     face = add_face(rig := add_rig())
     attach(rig, {"a": clip(action.name, play_mode="once_and_hold")})
     assert go(8) or (face.key_blocks["Blink"].value == pytest.approx(1) and not messages(rig))
+
+
+def test_textures_that_blender_cannot_read_do_not_keep_a_clip_out(tmp_path):
+    expected = joints(add_walker(tmp_path))
+    needs = dict.fromkeys(("extensionsUsed", "extensionsRequired"), ("KHR_texture_basisu",))
+    edit_gltf(path := export(tmp_path / "Stroll.glb"), lambda file: file.update(needs))
+    assert_moves_as(*imported(path), expected)

@@ -178,3 +178,20 @@ def test_an_animal_has_four_legs_a_neck_and_a_tail():
 def test_a_chain_is_no_body():
     body = body_of(Skeleton(Bone(f"b{i}", f"b{i - 1}" if i else None, at(0, 0, i)) for i in range(5)))
     assert (body.kind, body.legs) == ("other", []) and body.up == pytest.approx((0, 0, 1))
+
+
+@pytest.mark.parametrize("angle", [0.0, np.pi / 2])
+def test_a_character_that_rests_off_the_floor_or_lies_stands_where_its_clips_do(angle):
+    standing, joints = convention("Xsens")
+    space, turn = at(0.0, 3.0, -2.0), rotations.from_vector(np.array((angle, 0, 0)))
+    space[:3, :3] = rotations.to_matrix(turn)
+    resting, heads = convention("Xsens", space)[0], standing.rest[:, :3, 3]
+    hips = standing.index[joints["hips"]]
+    pose = (*heads[hips] - resting.rest[hips, :3, 3], *turn * (1, -1, -1, -1))
+    skin = np.vstack((heads, heads * (1, 1, 0))) @ space[:3, :3].T + space[:3, 3]
+    body = body_of(
+        Skeleton(resting.bones, samples=RigSamples(skin, poses={joints["hips"]: np.array([pose])}))
+    )
+    # The skin of a rig that has to be stood up does not tell how thick its soles are.
+    sole = heads[:, 2].min() * bool(angle)
+    assert body.stance[:, :3, 3] == pytest.approx(heads - (0, 0, sole), abs=0.011) and body.floor == 0
