@@ -38,9 +38,9 @@ class LegMeasures:
     """A rig's legs at rest. `scale` is the world's units in one of the armature's."""
 
     def __init__(self, ground: GroundSpace, feet: Sequence[Foot], scale: float) -> None:
-        heights = ground.skeleton.rest[:, :3, 3] @ ground.axes[2] * scale
+        heights = ground.body.stance[:, :3, 3] @ ground.axes[2] * scale
         for foot in feet:
-            heights[foot.bones] = foot.points(ground.skeleton.rest[foot.bones]) @ ground.axes[2] * scale
+            heights[foot.bones] = foot.points(ground.body.stance[foot.bones]) @ ground.axes[2] * scale
         lowest = float(min(heights[bone] for foot in feet for bone in foot.bones))
         rise = float(heights[ground.hips]) - lowest
         self.feet = feet
