@@ -5,6 +5,7 @@ from typing import Any
 
 from ...runtime.rig.recognition.body import body_of
 from ..storage import armature, rig_samples
+from ..storage.backup_record import is_taken
 from .visual_keying import is_relied_on
 
 
@@ -13,12 +14,8 @@ def needs_its_pose(rig: Any) -> bool:
 
     An imported rig may stand on the floor only by a root bone that is posed, and that its clips do not key.
     """
-    settings = rig.animgraph
-    if (
-        settings.graph
-        or settings.is_property_set("unkeyed")
-        or not (rig.pose and rig_samples.posed_roots(rig))
-    ):
+    is_settled = is_taken(rig) or rig.animgraph.is_property_set("unkeyed")
+    if is_settled or not (rig.pose and rig_samples.posed_roots(rig)):
         return False
     body = body_of(armature.read_skeleton(rig))
     return (body.shift.any() or not body.stands_at_rest) and is_relied_on(armature.read_pose(rig), rig)

@@ -48,8 +48,6 @@ def attach(rigs: Sequence[Any], graph: Any) -> None:
     with postponed():
         for rig in rigs:
             own = rig.animgraph
-            if needs_its_pose(rig):
-                own.unkeyed = "POSE"
             earlier, own.graph = own.graph, graph
             if earlier:
                 rig_backup.keep_in_file(earlier)
@@ -92,6 +90,8 @@ def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
 def rig_changed(obj: Any) -> None:
     scene = scene_of(obj)
     if settings.is_enabled(obj) and not rig_backup.is_taken(obj):
+        if needs_its_pose(obj):
+            obj.animgraph.unkeyed = "POSE"
         # Stored, because a render farm changes the scene's first frame for each of its jobs.
         if not obj.animgraph.is_property_set("start_frame"):
             obj.animgraph.start_frame = clock.frame_range(scene)[0]

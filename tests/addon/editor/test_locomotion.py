@@ -11,7 +11,8 @@ from animgraph.animgraph_addon.clips.retarget_rigs import store_map
 from animgraph.animgraph_addon.tools.clip_measures import is_measured, measures_of
 from animgraph.animgraph_addon.tools.locomotion import choose, shortcomings
 from support.blender.courses import add_biped
-from support.blender.scenes import add_action, bone, keys, messages, open_rig, world_matrices
+from support.blender.scenes import add_action, add_graph, bone, keys, messages, open_rig, world_matrices
+from support.graphs import clip
 from support.processes import shared
 from support.strides import RUN, breathing, jumping, stepping
 
@@ -75,6 +76,13 @@ def test_a_rig_that_stands_on_the_floor_by_a_posed_root_stays_there():
     rig.pose.bones["root"].location.z = 1
     build()
     assert perform(rig, {}, [5])["toe.L"][0, 2] == pytest.approx(0.02, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_rig_that_stands_by_its_pose_does_so_with_a_graph_that_is_chosen_in_the_panel():
+    rig = open_rig("data/gltf/RobotExpressive.glb")
+    rig.animgraph.graph = add_graph({"walk": clip("Walking")})
+    assert world_matrices(rig, 1)[rig.pose.bones.find("Foot.L"), 2, 3] == pytest.approx(0.1, abs=0.4)
 
 
 @pytest.mark.slow
