@@ -166,7 +166,7 @@ MIXED_NODES = {
 }
 
 
-@pytest.mark.parametrize("has_pole", [False, True])
+@pytest.mark.parametrize("has_pole", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("node", MIXED_NODES)
 @pytest.mark.parametrize("limb", LIMBS)
 def test_part_way_between_ik_and_fk_the_end_hits_its_target(rig, limb, node, has_pole):

@@ -58,7 +58,7 @@ def context_for(tree, kind="NODE_EDITOR", shown=(-2400, -1500, 600, 1500)):
     space = SimpleNamespace(type=kind, tree_type="AnimGraphTree", edit_tree=tree, node_tree=tree, path=[])
     space.overlay, space.show_markers = SimpleNamespace(show_overlays=True), True
     region = SimpleNamespace(type="WINDOW", x=0, width=800, height=800, as_pointer=lambda: hash(kind))
-    region.view2d = SimpleNamespace(region_to_view=region_to_view)
+    region.view2d, region.tag_redraw = SimpleNamespace(region_to_view=region_to_view), lambda: None
     area = SimpleNamespace(type=kind, regions=[region], spaces=SimpleNamespace(active=space))
     own = {"space_data": space, "region": region, "area": area, "screen": SimpleNamespace(areas=[area])}
     return SimpleNamespace(
