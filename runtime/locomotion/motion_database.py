@@ -34,6 +34,8 @@ _TAIL = 1 / 3
 _REPEAT = 1.15
 #: On a path, a moment that ends up slower than this fraction of the asked speed will not do.
 _DAWDLE = 0.4
+#: In an idle, the feet stay below this multiple of the speed that counts as standing.
+_SHUFFLE = 4
 #: In radians: how far a straight walk's path and hips stray from straight ahead.
 _WOBBLE = 0.15
 #: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
@@ -149,6 +151,9 @@ class MotionDatabase:
         self._furthest = float(self._ways[np.isfinite(self._open)].max())
         self._creep = motions[0].creep
         self._is_resting = self._ways < self._creep * HORIZONS[-1]
+        is_calm = self._is_resting & (np.abs(groups[1]).max(axis=1) < _SHUFFLE * self._creep)
+        #: The moments of the takes that stand all through.
+        self._is_idle = np.repeat(np.logical_and.reduceat(is_calm, self._starts[:-1]), np.diff(self._starts))
         self.can_stand = bool(np.isfinite(self._open[self._is_resting]).any())
         self._ranked = np.sort(self._paces[np.isfinite(self._open)]).tolist()
 
@@ -183,6 +188,9 @@ class MotionDatabase:
         # A matrix product would start threads, which stall for milliseconds while the machine is busy.
         costs = self._open - np.einsum("ij,j->i", self._features, 2 * query)
         bar, is_fit = math.inf, self._fitting(trajectory, least_way, row) if is_steered else None
+        if is_steered and margin is None and trajectory == STANDING and self._is_idle.any():
+            # The end of a stop matches itself best, and the character would freeze there.
+            is_fit = self._is_idle
         if is_fit is not None:
             costs[~is_fit] = np.inf
         if playing and margin is not None:

@@ -248,3 +248,12 @@ def test_a_rigify_rig_travels_by_its_root_or_by_its_controls(mover, rigify_file)
     for name in ("root", "torso", "foot_ik.L"):
         moved = positions_of(rig, [6], name)[0] - rig.data.bones[name].head_local
         assert moved == pytest.approx((0, -1, 0), abs=0.01)
+
+
+@pytest.mark.slow
+def test_it_idles_after_a_stop_at_the_end_of_a_curve():
+    rig, takes = animgraph.add_demo(), ("16_15_walk", "16_33_slow_walk_stop")
+    animgraph.import_clips([shared(f"data/bvh/cmu16/{take}.bvh") for take in takes])
+    add_curve([(0, 0, 0), (0, -4.2, 0)])
+    matcher(rig, [*takes, "Idle"], follow={"speed": 0.9})
+    assert playing(rig, 280).name == "Idle"
