@@ -2,7 +2,7 @@
 
 from ...dynamics.chains import Chains
 from ...dynamics.settings import Settings
-from ..control.skeletal_control import StatefulControl
+from ..control.stateful_control import StatefulControl
 
 
 class DynamicsNode(Settings, StatefulControl):

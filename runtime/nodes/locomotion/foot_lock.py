@@ -17,7 +17,8 @@ from ...locomotion.terrain import GroundPlane, Terrain
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
-from ..control.skeletal_control import Solver, StatefulControl
+from ..control.skeletal_control import Solver
+from ..control.stateful_control import StatefulControl
 from .legs import Legs
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
