@@ -22,13 +22,14 @@ from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.storage import parameters
 from animgraph.runtime import Graph, Link, NodeDescription
+from animgraph.scripts.benchmark_bakes import BAKE_FRAMES, report_bake
 from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
-from animgraph.scripts.benchmark_parts import add_strips, enter, four_clip_graph, frame_times, seconds
+from animgraph.scripts.benchmark_parts import add_strips, four_clip_graph, frame_times
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
-ROUNDS, FRAMES_PER_ROUND, BAKE_FRAMES, BAKE_ROUNDS = 15, 200, 1000, 7
+ROUNDS, FRAMES_PER_ROUND = 15, 200
 DYNAMICS_ROUNDS = 5
 LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
 
@@ -85,25 +86,6 @@ def add_graph(rig: Any, graph: Graph) -> None:
 
 def frame_time(scene: Any, rig: Any, first: int) -> float:
     return statistics.fmean(frame_times(scene, rig, first, FRAMES_PER_ROUND))
-
-
-def nla_bake_time(scene: Any, rig: Any) -> float:
-    enter(scene, rig)
-    options: dict[str, Any] = {
-        "only_selected": False,
-        "bake_types": {"POSE"},
-        "channel_types": {"LOCATION", "ROTATION", "SCALE"},
-    }
-    took = seconds(lambda: bpy.ops.nla.bake(frame_start=1, frame_end=BAKE_FRAMES, **options))
-    bpy.data.actions.remove(rig.animation_data.action)
-    return took
-
-
-def graph_bake_time(scene: Any, rig: Any) -> float:
-    enter(scene, rig)
-    rig.animgraph.enabled = True
-    operators: Any = bpy.ops
-    return seconds(lambda: operators.animgraph.bake(frame_start=1, frame_end=BAKE_FRAMES))
 
 
 def report(what: str, pairs: list[tuple[float, float]], target: float) -> None:
@@ -196,9 +178,7 @@ def main() -> None:
     print(f"Four retargeted clips cost {cost:.2f} times as much as the rig's own (target 1 at most)")
     report_dynamics(nla)
     report_matching(nla, clips[1])
-    with quiet():
-        bakes = [(nla_bake_time(*nla), graph_bake_time(*graph)) for _ in range(BAKE_ROUNDS)]
-    report(f"{BAKE_FRAMES}-frame bake", bakes, 8)
+    report_bake(nla, graph)
 
 
 if __name__ == "__main__":
