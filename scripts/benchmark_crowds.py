@@ -23,10 +23,10 @@ from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_parts import (
     add_strips,
     enter,
+    floor_times,
     four_clip_graph,
     frame_times,
     seconds,
-    without_graphs,
 )
 
 ROUNDS, FRAMES = 9, 32
@@ -67,23 +67,8 @@ def frame_time(scene: Any, rigs: list[Any], first: int) -> float:
     return statistics.fmean(frame_times(scene, rigs[0], first, FRAMES))
 
 
-def ready_time(scene: Any, rigs: list[Any]) -> float:
-    """The time of a frame whose poses have only to be written, and evaluated by Blender."""
-    sizes = {"location": 3, "rotation_quaternion": 4, "scale": 3}
-    channels = {name: np.empty(size * len(rigs[0].pose.bones), np.float32) for name, size in sizes.items()}
-    for name, values in channels.items():
-        rigs[0].pose.bones.foreach_get(name, values)
-
-    def show(frame: int) -> None:
-        for rig in rigs:
-            bones = rig.pose.bones
-            for name, values in channels.items():
-                bones.foreach_set(name, values)
-            rig.update_tag(refresh={"OBJECT"})
-        scene.frame_set(frame)
-
-    with without_graphs():
-        return statistics.fmean(seconds(partial(show, frame)) for frame in range(1, FRAMES + 1))
+def floor_time(scene: Any, rigs: list[Any]) -> float:
+    return statistics.fmean(floor_times(scene, rigs, FRAMES))
 
 
 def report_crowds(source: Any, clips: list[str]) -> None:
@@ -95,8 +80,8 @@ def report_crowds(source: Any, clips: list[str]) -> None:
     rounds = []
     for first in range(1, LAST_FRAME, FRAMES + 1):
         strips, few = frame_time(*nla, first), frame_time(*hundred, first)
-        own_few = few - ready_time(*hundred)
-        rounds.append((strips, few, own_few, frame_time(*thousand, first) - ready_time(*thousand)))
+        own_few = few - floor_time(*hundred)
+        rounds.append((strips, few, own_few, frame_time(*thousand, first) - floor_time(*thousand)))
     strips, few, own_few, own_many = np.array(rounds).T
     print(
         f"100 rigs: NLA {np.median(strips) * 1e3:.1f} ms, {np.median(strips / few):.2f}x as fast (target 2)"

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
 from animgraph.animgraph_addon import versions
 from animgraph.runtime import Graph, Link, NodeDescription, Parameter
@@ -72,3 +73,27 @@ def frame_times(scene: Any, rig: Any, first: int, count: int) -> list[float]:
     # AnimGraph's handler would cost the NLA's scene a little, and that is not the NLA's doing.
     with nullcontext() if rig.animgraph.graph else without_graphs():
         return [seconds(partial(scene.frame_set, frame)) for frame in range(first + 1, first + 1 + count)]
+
+
+def floor_times(scene: Any, rigs: list[Any], count: int) -> list[float]:
+    """Blender's own floor: the seconds for each of some frames whose poses are ready.
+
+    They have only to be written, and evaluated by Blender. The scene ends on the frame that it was on.
+    """
+    enter(scene, rigs[0])
+    sizes = {"location": 3, "rotation_quaternion": 4, "scale": 3}
+    channels = {name: np.empty(size * len(rigs[0].pose.bones), np.float32) for name, size in sizes.items()}
+    for name, values in channels.items():
+        rigs[0].pose.bones.foreach_get(name, values)
+
+    def show(frame: int) -> None:
+        for rig in rigs:
+            bones = rig.pose.bones
+            for name, values in channels.items():
+                bones.foreach_set(name, values)
+            rig.update_tag(refresh={"OBJECT"})
+        scene.frame_set(frame)
+
+    last = scene.frame_current
+    with without_graphs():
+        return [seconds(partial(show, frame)) for frame in range(last + 1 - count, last + 1)]
