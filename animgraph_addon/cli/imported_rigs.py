@@ -9,7 +9,7 @@ from .. import versions
 from ..clips.actions import bone_channel, clips_for, find_action
 from ..clips.retarget_rigs import source_of
 from ..data.hierarchy import hierarchy_of
-from ..files.characters import Unanimated
+from ..files.importers import Unanimated
 from ..jobs import finish
 from ..scene.placement import lineage
 from ..tools.importing.object_motion import origins_of, standing_placement

@@ -3,8 +3,6 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
@@ -20,7 +18,7 @@ from ..data.curves import key_array, signature
 from ..data.keys import write_curve
 from ..data.paths import bone_property
 from ..jobs import Job
-from ..storage.armature import StoredPose, read_pose
+from ..storage.armature import StoredPose
 from ..storage.key_actions import set_stowed
 from ..storage.settings import graph_of
 from .actions import bone_channel, choose_slots
@@ -28,24 +26,6 @@ from .actions import bone_channel, choose_slots
 #: The custom property of a visually keyed action that holds the settings to key it again.
 RECIPE = "solved_from"
 _REST = {"location": (0, 0, 0), "rotation_quaternion": (1, 0, 0, 0), "scale": (1, 1, 1)}
-
-
-@contextmanager
-def imported_poses() -> Iterator[dict[Any, StoredPose]]:
-    """Collect the pose of each rig that the block imports, before its first action overrides that pose."""
-    earlier, poses = set(bpy.data.objects), dict[Any, StoredPose]()
-
-    def note(*_: Any) -> None:
-        for obj in set(bpy.data.objects) - earlier - poses.keys():
-            if obj.pose and obj.animation_data and obj.animation_data.action:
-                poses[obj] = read_pose(obj)
-
-    bpy.app.handlers.depsgraph_update_pre.append(note)
-    try:
-        yield poses
-        note()
-    finally:
-        bpy.app.handlers.depsgraph_update_pre.remove(note)
 
 
 def needs_visual_keying(action: Any, rig: Any, pose: StoredPose | None) -> bool:

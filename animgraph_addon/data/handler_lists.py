@@ -1,6 +1,6 @@
-"""Telling our handlers from those of other scripts, and taking ours out of Blender's lists for a while."""
+"""Telling our handlers from those of other scripts, and changing Blender's lists of them for a while."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -24,6 +24,16 @@ def suspended(*more_lists: Any) -> Iterator[None]:
                 stack.callback(_reinstall, installed, installed.index(handler), handler)
                 installed.remove(handler)
         yield
+
+
+@contextmanager
+def before_each_update(handler: Callable[..., None]) -> Iterator[None]:
+    """Meanwhile it is called before Blender evaluates the scene."""
+    handlers.depsgraph_update_pre.append(handler)
+    try:
+        yield
+    finally:
+        handlers.depsgraph_update_pre.remove(handler)
 
 
 def _reinstall(installed: Any, position: int, handler: Any) -> None:

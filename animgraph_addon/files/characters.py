@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ...runtime import AnimGraphError
 from ...runtime.analysis.reduction import Tolerance
@@ -14,27 +13,17 @@ from ...runtime.formats.glb_file import Cut, recut
 from ...runtime.formats.text_files import replacing
 from ...runtime.maths.arrays import Floats
 from .. import versions
-from ..clips.visual_keying import imported_poses
 from ..data.animation import animation_of
 from ..data.frame_rates import note_rate, set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
 from ..data.key_times import retime
-from ..storage.armature import StoredPose
 from ..storage.settings import scene_rate
 from .exporters import write
 from .file_operations import cause, reading, run_file_operator
-from .importers import import_file, imported_placements
+from .importers import Unanimated, before_animation, import_file
 from .standing import stand_upright
 
 INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
-
-
-class Unanimated(NamedTuple):
-    """An imported file as it is where its clips key nothing."""
-
-    poses: dict[Any, StoredPose]
-    #: The transform of each object that the importer left playing an action.
-    placements: dict[Any, Matrix]
 
 
 def open_file(path: Path, rate: float | None = None) -> Unanimated:
@@ -50,13 +39,13 @@ def open_file(path: Path, rate: float | None = None) -> Unanimated:
     scene = bpy.context.scene
     if rate:
         set_rate(scene, rate)
-    with imported_poses() as poses, imported_placements() as placements:
+    with before_animation() as unanimated:
         own_rate = import_file(path, scene)
     set_rate(scene, rate or own_rate)
     if suffix == ".bvh":
         stand_upright(next(obj for obj in bpy.data.objects if obj.pose))
         return Unanimated({}, {})
-    return Unanimated(poses, placements)
+    return unanimated
 
 
 def append_blend(path: Path) -> None:

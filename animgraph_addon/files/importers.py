@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 from mathutils import Matrix
@@ -14,7 +14,9 @@ from .. import versions
 from ..clips.retarget_rigs import store_map
 from ..data.animation import animation_of, strips
 from ..data.frame_rates import note_rate, whole_rate
+from ..data.handler_lists import before_each_update
 from ..data.key_times import retime
+from ..storage.armature import StoredPose, read_pose
 from ..storage.rig_backup import keep_in_file
 from ..storage.settings import scene_rate
 from .bvh_file import read_capture
@@ -22,6 +24,14 @@ from .clip_file import ClipFile
 from .fbx_file import fbx_for_clips
 from .file_operations import run_file_operator
 from .gltf_file import gltf_for_character, gltf_for_clips
+
+
+class Unanimated(NamedTuple):
+    """An imported file as it is where its clips key nothing."""
+
+    poses: dict[Any, StoredPose]
+    #: The transform of each object that the importer left playing an action.
+    placements: dict[Any, Matrix]
 
 
 def import_file(path: Path, scene: Any, **gltf_options: Any) -> float:
@@ -46,21 +56,20 @@ def import_clip_file(path: Path, file: ClipFile, scene: Any) -> None:
 
 
 @contextmanager
-def imported_placements() -> Iterator[dict[Any, Matrix]]:
-    """Collect the transform of each object that the block imports, before its first action overrides it."""
-    earlier, placements = set(bpy.data.objects), dict[Any, Matrix]()
+def before_animation() -> Iterator[Unanimated]:
+    """Collect how each object stands that the block imports, before its first action overrides that."""
+    earlier, found = set(bpy.data.objects), Unanimated({}, {})
 
     def note(*_: Any) -> None:
-        for obj in set(bpy.data.objects) - earlier - placements.keys():
+        for obj in set(bpy.data.objects) - earlier - found.placements.keys():
             if obj.animation_data and obj.animation_data.action:
-                placements[obj] = obj.matrix_basis.copy()
+                found.placements[obj] = obj.matrix_basis.copy()
+                if obj.pose:
+                    found.poses[obj] = read_pose(obj)
 
-    bpy.app.handlers.depsgraph_update_pre.append(note)
-    try:
-        yield placements
-        note()
-    finally:
-        bpy.app.handlers.depsgraph_update_pre.remove(note)
+    with before_each_update(note):
+        yield found
+    note()
 
 
 def _import_fbx(path: Path, scene: Any, data: bytes | None = None) -> float:

@@ -10,11 +10,10 @@ import bpy
 
 from ....runtime import AnimGraphError
 from ....runtime.rig.recognition.body import body_of
-from ...clips.visual_keying import imported_poses
 from ...editor import groups
 from ...files import characters
 from ...files.file_takes import import_takes
-from ...files.importers import import_file, imported_placements, read_clip_file
+from ...files.importers import before_animation, import_file, read_clip_file
 from ...jobs import Job, part
 from ...live.session import session
 from ...storage import ownership
@@ -142,7 +141,7 @@ def _read_takes(path: Path, scene: Any) -> _Contents:
     if not (file := read_clip_file(path)).takes:
         return _Contents([], {}, file.has_mesh)
     earlier = set(bpy.data.objects)
-    with imported_poses() as poses, imported_placements() as placements:
+    with before_animation() as (poses, placements):
         takes = import_takes(path, file, scene)
     for obj, matrix in placements.items():
         obj.animation_data.action, obj.matrix_basis = None, matrix
