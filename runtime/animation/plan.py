@@ -11,6 +11,7 @@ from ..maths.arrays import Floats
 from ..maths.root_delta import STILL
 from ..maths.transforms import Transform
 from ..rig.pose import Layout, Pose
+from .deferred import DeferredStep, run_pending
 
 #: Called with an array (..., argument) and then its input poses, which have the same leading axes.
 #: Steps of different plans run as one batch if their operation is the same object.
@@ -47,7 +48,7 @@ class ConstantPose:
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
-    __slots__ = ("is_additive", "layout", "root_delta", "shared", "steps", "targets")
+    __slots__ = ("deferred", "is_additive", "layout", "root_delta", "shared", "steps", "targets")
 
     def __init__(self, layout: Layout, is_additive: bool = False) -> None:
         self.layout = layout
@@ -60,6 +61,8 @@ class Plan:
         self.root_delta = STILL
         #: Filled as it is evaluated.
         self.targets: list[SolvedTarget] = []
+        #: The simulations' steps that must run before it is evaluated, sources first.
+        self.deferred: list[DeferredStep] = []
 
     def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
         """Add a step that takes the results of earlier ones, and return its number."""
@@ -80,6 +83,8 @@ class Plan:
 
 
 def evaluate(plan: Plan) -> Pose:
+    if plan.deferred:
+        run_pending(plan.deferred)
     poses: list[Pose] = []
     for operation, arguments, inputs in plan.steps:
         if operation is None:
@@ -91,6 +96,7 @@ def evaluate(plan: Plan) -> Pose:
 
 def evaluate_batch(plans: Sequence[Plan]) -> Pose:
     """Run the plans of many rigs or frames of one layout. The result has a row for each."""
+    run_pending([step for plan in plans for step in plan.deferred])
     layout, alike, others = plans[0].layout, dict[object, list[int]](), list[int]()
     for row, plan in enumerate(plans):
         alike.setdefault(tuple(map(_SHAPE, plan.steps)), []).append(row)

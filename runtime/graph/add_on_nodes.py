@@ -17,7 +17,7 @@ from .tick import Tick
 #: A call of `sys.exit` must not end Blender, but Ctrl+C still stops the work.
 ADD_ON_ERRORS = Exception, SystemExit
 #: Those that may leave a node's state half changed.
-_STEPPING = {"advance", "simulate", "restart", "seek", "post_update", "shift", "update", "value"}
+_STEPPING = {"advance", "restart", "seek", "post_update", "shift", "update", "value"}
 _OURS, _RUNTIME = __name__.rsplit(".", 2)[0], Path(__file__).parents[1]
 
 
@@ -183,9 +183,7 @@ _TIMING = ("duration", "phase", "remaining", "sync_track", "root_bone_weight", "
 _GUARDS: dict[str, Callable[[str, Any], Any]] = {
     "__init__": _making,
     "prepare": _preparing,
-    **dict.fromkeys(
-        ("advance", "simulate", "post_update", "update_weights", "reshape"), _or_else(lambda *_: None)
-    ),
+    **dict.fromkeys(("advance", "post_update", "update_weights", "reshape"), _or_else(lambda *_: None)),
     **dict.fromkeys(_TIMING, _or_else(lambda node, name, *given: getattr(_input_of(node), name)(*given))),
     "leader": _or_else(lambda node, _: _input_of(node)),
     "debug_line": _or_else(lambda *_: ""),

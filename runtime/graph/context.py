@@ -182,16 +182,16 @@ class Context:
 
         return read
 
-    def foresight(self, query: SceneQuery) -> Callable[[], tuple[Reading, Reading]]:
-        """A function that gives a query's readings on the frame that this step ends on, and on the next."""
+    def foresight(self, query: SceneQuery) -> Callable[[int], tuple[Reading, Reading]]:
+        """A function that gives a query's readings on the frame that a step ends on, and on the next."""
         self.query(query)
 
-        def read() -> tuple[Reading, Reading]:
+        def read(frame: int) -> tuple[Reading, Reading]:
             if (scene := self.rig.scene) is None:
                 return query.default, query.default
-            self.foreseeing.add(self.frame)
+            self.foreseeing.add(frame)
             index = self.queries.index(query)
-            return scene.read(self.frame)[index], scene.read(self.frame + 1)[index]
+            return scene.read(frame)[index], scene.read(frame + 1)[index]
 
         return read
 

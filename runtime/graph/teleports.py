@@ -1,8 +1,11 @@
 """Telling a cut from fast motion. A cut stands alone, and motion goes on over several frames."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from ..maths.root_delta import RootDelta
 from ..maths.transforms import ZERO, Transform, Vec
 from ..rig.scene_query import SceneQuery
 from .context import Context
@@ -30,19 +33,35 @@ class RigMotion(NamedTuple):
         )
 
 
+#: Given a frame's move, the last frame's, and whether it moves and whether it turns by enough for a cut.
+CutTest = Callable[[RigMotion, RigMotion, bool, bool], bool]
+
+
 class TeleportDetector:
     def __init__(self, context: Context) -> None:
         self._context, self._ahead = context, context.foresight(SceneQuery("rig"))
 
-    def is_cut(self, move: RigMotion, last: RigMotion, is_far: bool, is_turned: bool) -> bool:
+    def capture(self) -> CutTest:
+        """The test for the present frame, which may be called on a later one."""
+        return partial(self._is_cut, self._context.frame, self._context.accumulator.state.total)
+
+    def _is_cut(
+        self,
+        frame: int,
+        root_motion: RootDelta,
+        move: RigMotion,
+        last: RigMotion,
+        is_far: bool,
+        is_turned: bool,
+    ) -> bool:
         """Whether a large move belongs to neither the last frame's nor the next's."""
         parts = [part for part, is_large in enumerate((is_far, is_turned)) if is_large]
         alone = [part for part in parts if not _carries_on(move[part], last[part])]
         if not alone:
             return False
-        context, root_motion = self._context, self._context.accumulator.state.total
+        context = self._context
         carried = context.ground.transform(root_motion) if context.accumulator.is_used else Transform.of()
-        now, then = (Transform(reading) @ carried for reading in self._ahead())
+        now, then = (Transform(reading) @ carried for reading in self._ahead(frame))
         coming = RigMotion.between(now, then)
         return not all(_carries_on(move[part], coming[part]) for part in alone)
 

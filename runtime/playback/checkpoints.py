@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..animation.deferred import DeferredStep
 from .instance import Snapshot
 
 DEFAULT_BUDGET = 512 * 2**20
@@ -65,6 +66,8 @@ def _size(value: Any) -> int:
         elif isinstance(each, dict | list | tuple):
             size += sys.getsizeof(each)
             pending += each.values() if isinstance(each, dict) else each
+        elif isinstance(each, DeferredStep):
+            pending.append(each.contents())
         elif isinstance(each, np.ndarray):
             # A view keeps the whole of its base.
             size += sys.getsizeof(each) + getattr(each.base, "nbytes", 0)

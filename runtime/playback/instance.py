@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ..animation.clip import Clip
+from ..animation.deferred import DeferredStep, run_pending
 from ..animation.plan import Plan
 from ..compiler.definition import Definition, Feed, NodeDefinition
 from ..compiler.spelling import for_rig
@@ -20,6 +21,7 @@ from ..graph.parameters import Values
 from ..graph.phases import Phase
 from ..graph.sets import SetStack
 from ..graph.tick import Span, Tick
+from ..nodes.control.stateful_control import StatefulControl
 from ..rig.pose import Layout
 
 _IMMUTABLE = (float, int, str, tuple, type(None))
@@ -80,6 +82,7 @@ class Instance:
         self._stateful = parts + [context.accumulator] * context.accumulator.is_used
         self._stateful += [context.sets] * bool(context.sets.followers)
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
+        self._simulations = [node for node in self.nodes if isinstance(node, StatefulControl)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
         inherited = PoseNode.update_weights
         self._weight_updaters = [n for n in reversed(poses) if type(n).update_weights is not inherited]
@@ -132,7 +135,13 @@ class Instance:
     def plan(self) -> Plan:
         plan = Plan(self.context.layout)
         self.root.plan(plan)
+        if self._simulations:
+            plan.deferred = self._last_steps()
         return plan
+
+    def run_pending(self) -> None:
+        """Run the simulations up to the present step, which completes its problems."""
+        run_pending(self._last_steps())
 
     def outputs(self) -> dict[str, Any]:
         """What each value node gave on this step, by its name."""
@@ -157,6 +166,9 @@ class Instance:
         for (_, pins), value in zip(self._feeds, self._outputs, strict=False):
             for owner, name, convert in pins:
                 setattr(owner, name, convert(value))
+
+    def _last_steps(self) -> list[DeferredStep]:
+        return [step for node in self._simulations if (step := node.state.step)]
 
     def _run_value_nodes(self, dt: float) -> None:
         self._outputs = outputs = []

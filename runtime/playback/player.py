@@ -54,6 +54,7 @@ class Player:
     @property
     def problems(self) -> tuple[Problem, ...]:
         """What is wrong with the graph, and with the frame last planned."""
+        self.instance.run_pending()
         return tuple(dict.fromkeys((*self.instance.problems, *self._step_problems)))
 
     def pose(self, frame: float) -> Pose:
@@ -123,6 +124,7 @@ class Player:
         if frame > self.history.until:
             present = self.instance.snapshot()
             self._seek(frame)
+            self.instance.run_pending()
             self.instance.restore(present)
 
     def discard(self, frame: float = -math.inf) -> None:

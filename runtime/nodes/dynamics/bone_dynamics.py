@@ -1,12 +1,11 @@
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...animation.plan import ConstantPose, Plan, SolvedTarget
+from ...animation.plan import Plan
 from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.forces import Forces
 from ...dynamics.particles import Particles
@@ -22,6 +21,7 @@ from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
 from ...names import normal
 from ...rig.pose import Pose
 from ...rig.posture import Posture
+from ..control.stateful_control import SimulationStep
 from .base import DynamicsNode
 from .binding import Binding, ParticleTargets, chains_of, guess_unit
 from .collision_scene import CollisionScene
@@ -31,7 +31,6 @@ class SimResult(NamedTuple):
     """What the last step came to."""
 
     sim_state: SimState
-    pose: ConstantPose
     #: The particles, and the colliders that they met, in armature space.
     points: Floats
     colliders: list[Collider]
@@ -39,11 +38,10 @@ class SimResult(NamedTuple):
     offsets: Floats
     shifts: Floats | None
     sim_space: "SimSpace"
-    #: Of the skeletal controls before the node, which its plan leaves out.
-    control_targets: list[SolvedTarget]
     #: Where the rig was, and how it came there, unless by a teleport.
     world: Transform
     move: RigMotion
+    wanted_warm_up: bool
 
 
 class SimSpace(NamedTuple):
@@ -73,12 +71,6 @@ class Motion(NamedTuple):
     dt: float
 
 
-@dataclass
-class State:
-    result: SimResult | None = None
-    wanted_warm_up: bool = False
-
-
 class BoneDynamics(DynamicsNode):
     """Let hair, tails and skirts swing, as KawaiiPhysics does.
 
@@ -90,7 +82,8 @@ class BoneDynamics(DynamicsNode):
     category = "Dynamics"
     uses_world = True
 
-    state: State
+    runs_at_once = True
+    _wanted_warm_up = False
 
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
@@ -98,7 +91,6 @@ class BoneDynamics(DynamicsNode):
 
     def set_up(self) -> None:
         context, skeleton = self.context, self.context.skeleton
-        self.state = State()
         if self.radius < 0:
             raise AnimGraphError("Radius: it cannot be negative")
         self.unit = self.unit_scale or guess_unit(skeleton.rest[:, :3, 3])
@@ -119,27 +111,33 @@ class BoneDynamics(DynamicsNode):
         if held := [bone.name for bone in chains.about if bone.constraints]:
             self.warn(f"These bones have constraints, which will override the simulation: {listing(held, 3)}")
 
-    def simulate(self, dt: float | None) -> None:
-        earlier, self.state.result = self.state.result, None
-        if dt is not None and self.context.simulates:
-            if self.radius < 0:
-                self.warn("Radius: it cannot be negative, so 0 is used")
-            try:
-                with np.errstate(all="ignore"):
-                    self.state.result = self._simulate(None if self.reset else earlier, dt)
-            except DegenerateError:
-                self.warn("A force or a scale is not finite, so the simulation starts again")
-        self.state.wanted_warm_up = self.need_warm_up
+    def post_update(self) -> None:
+        if not self.context.simulates:
+            self._elapsed = None
+        super().post_update()
 
-    def plan(self, plan: Plan) -> int:
-        result = self.state.result
-        if not (result and self.context.simulates):
-            return self.pose.plan(plan)
-        if not self.context.shortfall:
-            plan.targets += result.control_targets
-            return plan.add(result.pose)
-        # Between frames, weights go on changing after the step.
+    def capture(self) -> None:
+        if self.radius < 0:
+            self.warn("Radius: it cannot be negative, so 0 is used")
+
+    @classmethod
+    def simulate(cls, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
+        (step,), layout = steps, poses.layout
+        node, earlier = step.node, step.earlier_result
+        node._wanted_warm_up = bool(earlier and earlier.wanted_warm_up)
+        try:
+            with np.errstate(all="ignore"):
+                rows = Pose(poses.data[0], layout, poses.is_full), Pose(shown.data[0], layout, shown.is_full)
+                step.result, pose = node._simulate(None if node.reset else earlier, step.dt, *rows)
+        except DegenerateError:
+            step.warn("A force or a scale is not finite, so the simulation starts again")
+            return poses
+        return Pose(pose.data[None], layout, pose.is_full)
+
+    def plan_held(self, plan: Plan) -> int:
         pose = self.pose.plan(plan)
+        if not (self.context.simulates and (result := self.state.result)):
+            return pose
         apply = partial(self._apply, result, self._postures(), self._bind_alpha(self._alpha()))
         return plan.add(apply, (), pose, self._keys.plan_over(plan, pose))
 
@@ -157,8 +155,9 @@ class BoneDynamics(DynamicsNode):
         count = self.state.result.sim_state.particles.count if self.state.result else 0
         return f"{super().debug_line()}, {count} particles"
 
-    def _simulate(self, earlier: SimResult | None, dt: float) -> SimResult:
-        pose, shown, control_targets = self.incoming()
+    def _simulate(
+        self, earlier: SimResult | None, dt: float, pose: Pose, shown: Pose
+    ) -> tuple[SimResult, Pose]:
         posture, binding = self._postures()(shown), self._binding
         reading = binding.read(shown, posture, earlier.sim_state.particles if earlier else None)
         (particles, chain_pose, positions), world = reading, posture.world
@@ -188,8 +187,8 @@ class BoneDynamics(DynamicsNode):
         if not math.isfinite(result.data.sum() + points.sum()):
             raise DegenerateError
         shifts = targets - positions if binding.has_syncs else None
-        found = points, colliders, points - positions, shifts, sim_space, control_targets, world, move
-        return SimResult(stepper.state, ConstantPose(result), *found)
+        found = points, colliders, points - positions, shifts, sim_space, world, move, self.need_warm_up
+        return SimResult(stepper.state, *found), result
 
     def _first_state(self, reading: ParticleTargets, into: Transform, sim_input: SimInput) -> SimState:
         particles, x = reading.particles, _transformed(into, reading.positions)
@@ -204,13 +203,13 @@ class BoneDynamics(DynamicsNode):
         if is_tunable and sim_state.tuning.values != [getattr(self, name) for name in PHYSICS]:
             sim_state.tuning = ParticleSettings(self, sim_state.particles)
         is_keyed = self.teleport or self.context.is_teleporting
-        has_warmed_up = self.state.wanted_warm_up and (self.reset or earlier is not None)
+        has_warmed_up = self._wanted_warm_up and (self.reset or earlier is not None)
         warms_up = self.need_warm_up and not has_warmed_up
         warms_up |= (is_keyed or self.reset) and self.use_warm_up_when_reset_dynamics
         dt = 0.0 if self.reset and self.stepping == "own_clock" else dt
         move = RigMotion.between(earlier.world, world, portion) if earlier else RigMotion()
         last = earlier.move if earlier else RigMotion()
-        is_cut = not is_keyed and self._teleports.is_cut(move, last, *stepper.excess(dt, portion))
+        is_cut = not is_keyed and self._teleports.capture()(move, last, *stepper.excess(dt, portion))
         stepper.run(dt, is_keyed, is_cut, warms_up)
         return RigMotion() if is_keyed or is_cut else move
 

@@ -1,6 +1,5 @@
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,10 +14,11 @@ from ...locomotion.foot_plant import Foot, FootOffset, FootState, holding, settl
 from ...locomotion.leg_solver import Leg
 from ...locomotion.terrain import GroundPlane, Terrain
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
+from ...rig.pose import Pose
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
 from ..control.skeletal_control import Solver
-from ..control.stateful_control import StatefulControl
+from ..control.stateful_control import SimulationStep, StatefulControl
 from .legs import Legs
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
@@ -42,11 +42,6 @@ class LockState(NamedTuple):
     #: Where the rig is, and how it came there.
     world: Transform
     move: RigMotion
-
-
-@dataclass
-class State:
-    stance: LockState | None = None
 
 
 class FootLock(Legs, StatefulControl):
@@ -91,7 +86,7 @@ class FootLock(Legs, StatefulControl):
         advanced=True,
     )
 
-    state: State
+    runs_at_once = True
 
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
@@ -99,7 +94,7 @@ class FootLock(Legs, StatefulControl):
 
     def set_up(self) -> None:
         super().set_up()
-        context, self.state = self.context, State()
+        context = self.context
         self._rig, self._terrain = context.query(SceneQuery("rig")), Terrain(context, self.ground)
         self._teleports = TeleportDetector(context)
         for prop in self._terrain.left_out[:3]:
@@ -116,28 +111,36 @@ class FootLock(Legs, StatefulControl):
         #: In each ankle's own space.
         self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
 
-    def simulate(self, dt: float | None) -> None:
-        earlier, self.state.stance = self.state.stance, None
-        if dt is not None:
+    def capture(self) -> bool:
+        return self.context.is_teleporting
+
+    @classmethod
+    def simulate(cls, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
+        for step, data in zip(steps, shown.data, strict=True):
+            earlier = None if step.inputs else step.earlier_result
             try:
-                self.state.stance = self._stand(None if self.context.is_teleporting else earlier, dt)
+                step.result = step.node._stand(earlier, step.dt, Pose(data, shown.layout))
             except DegenerateError:
-                self.warn("A scale is zero or not finite, so the feet are left as they are")
+                step.warn("A scale is zero or not finite, so the feet are left as they are")
+        return poses
+
+    def plan(self, plan: Plan) -> int:
+        return self.plan_held(plan)
 
     def bind_solver(self, plan: Plan) -> Solver:
-        return partial(self.solve, self.state.stance)
+        return partial(self.solve, self.state.result)
 
     def solve(self, stance: LockState | None, pose: Posture) -> None:
         if stance:
             self.solver.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
 
     def debug_line(self) -> str:
-        holds = self.state.stance.holds if self.state.stance else ()
+        holds = self.state.result.holds if self.state.result else ()
         return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
 
-    def _stand(self, earlier: LockState | None, dt: float) -> LockState:
+    def _stand(self, earlier: LockState | None, dt: float, shown: Pose) -> LockState:
         context = self.context
-        pose = self.solver.with_feet_solved(self._postures()(self.incoming()[1]))
+        pose = self.solver.with_feet_solved(self._postures()(shown))
         # Root motion counts even in place, where the ground moves as a treadmill's does.
         world = Transform(self._rig()) @ context.ground.transform(context.accumulator.state.total)
         if not (world.volume and math.isfinite(sum(world))):
@@ -147,7 +150,7 @@ class FootLock(Legs, StatefulControl):
         leg_length = self.legs[0].length * scale
         is_far = move.translation.length > leg_length
         is_turned = move.rotation.length > _CUT_ANGLE
-        if earlier and self._teleports.is_cut(move, earlier.move, is_far, is_turned):
+        if earlier and self._teleports.capture()(move, earlier.move, is_far, is_turned):
             earlier, move = None, RigMotion()
         below = world.point(pose.head(context.ground.hips).across(self.up))
         patch = self._patch([below], up, leg_length, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE))
