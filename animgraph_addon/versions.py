@@ -44,6 +44,13 @@ def all_fcurves(action: Action) -> Iterator[FCurve]:
         yield from bag.fcurves
 
 
+def all_groups(action: Action) -> Iterator[Any]:
+    """The groups of F-curves of every slot."""
+    bags: list[Any] = _channelbags(action) if HAS_SLOTS else [action]
+    for bag in bags:
+        yield from bag.groups
+
+
 def ensure_slot(action: Action, owner: ID) -> str:
     """Make `action` ready to take keys for `owner`, in a slot named after it."""
     if not HAS_SLOTS:

@@ -1,24 +1,21 @@
-"""Finding actions, choosing their slots and reading their curves into clips."""
+"""Finding actions, and choosing their slots and the curves that play."""
 
-import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import bpy
 import numpy as np
 from bpy.types import ID, Action, FCurve
 
-from ...runtime import AnimGraphError, Channel, Clip, Marker, Spline
-from ...runtime.animation.clip import TRANSFORMS
+from ...runtime import Channel
+from ...runtime.animation.clip import TRANSFORMS, ClipError
 from ...runtime.names import find, normal
 from ...runtime.retarget.retargeting import can_retarget
 from .. import versions
 from ..data import paths
-from ..data.animated_ids import curve_name
 from ..data.animation import playing
-from ..data.curves import keys_of, signature, to_spline
 from .retarget_rigs import of_rig, of_source, source_of
 
 #: For each animated ID of a rig, the slot of an action that it plays, if any.
@@ -43,6 +40,12 @@ def find_action(name: str) -> Action | None:
         or normal(name) in map(normal, (each.name_full, each.name.split("|")[-1]))
     ]
     return found[0] if len(found) == 1 else None
+
+
+def find_actions(names: Iterable[str]) -> dict[str, Action | None]:
+    """As `find_action` for each, without a search through all actions for each."""
+    table = dict(reversed(bpy.data.actions.items()))
+    return {name: table.get(name) or find_action(name) for name in names}
 
 
 def is_clip(action: Any) -> bool:
@@ -112,9 +115,13 @@ def _fit(action: Action, slot: str, block: ID, names: set[str]) -> tuple[bool, b
 
 def bone_channel(curve: FCurve) -> Channel | None:
     """The bone channel that the curve animates, if any."""
-    bone, name = paths.split_bone(curve.data_path) or ("", "")
-    is_transform = name in TRANSFORMS and curve.array_index < TRANSFORMS[name][1]
-    return Channel(bone, name, curve.array_index) if is_transform else None
+    return bone_channel_at(curve.data_path, curve.array_index)
+
+
+@lru_cache(maxsize=2**14)
+def bone_channel_at(path: str, index: int) -> Channel | None:
+    bone, name = paths.split_bone(path) or ("", "")
+    return Channel(bone, name, index) if name in TRANSFORMS and index < TRANSFORMS[name][1] else None
 
 
 def is_rig_path(path: str) -> bool:
@@ -130,44 +137,6 @@ def clip_curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
                     yield id_index, curve
 
 
-def _channel(id_index: int, curve: FCurve) -> Channel | None:
-    path, index = curve.data_path, curve.array_index
-    if id_index == 0 and not is_rig_path(path):
-        return None
-    return bone_channel(curve) or Channel(curve_name(id_index, (path, index)))
-
-
-def read_clip(action: Action, slots: Slots, frame_rate: float, warnings: tuple[str, ...] = ()) -> Clip:
-    curves = [(id_index, curve, *keys_of(curve)) for id_index, curve in clip_curves(action, slots)]
-    for _, curve, times, values in curves:
-        require_finite(action, curve, times, values)
-    all_times = np.concatenate([times for _, _, times, _ in curves] or [np.empty(0)])
-    start, end = (float(all_times.min()), float(all_times.max())) if len(all_times) else (0.0, 0.0)
-    if action.use_frame_range:
-        start, end = action.frame_start, max(action.frame_start, action.frame_end)
-    channels, splines = [], []
-    for id_index, curve, times, values in curves:
-        if channel := _channel(id_index, curve):
-            channels.append(channel)
-            splines.append(to_spline(curve, times, values, start, end))
-            require_finite(action, curve, splines[-1].coefficients)
-    markers = tuple(Marker(marker.name, marker.frame) for marker in action.pose_markers)
-    spline = Spline.stack(splines, start, end)
-    every = (_channel(0, curve) for curve in versions.fcurves(action, slots[0] or "") or ())
-    muted = tuple(set(filter(None, every)).difference(channels))
-    return Clip(action.name, tuple(channels), spline, start, end, frame_rate, markers, warnings, muted)
-
-
 def require_finite(action: Action, curve: FCurve, *arrays: Any) -> None:
     if not all(np.isfinite(array).all() for array in arrays):
-        where = f"{curve.data_path}[{curve.array_index}]"
-        raise AnimGraphError(f"Action '{action.name}' has a NaN or infinite key in {where}")
-
-
-def fingerprint(action: Action, slots: Slots) -> bytes:
-    manual_range = action.use_frame_range and (action.frame_start, action.frame_end)
-    markers = [(marker.name, marker.frame) for marker in action.pose_markers]
-    digest = hashlib.blake2b(repr((action.name, manual_range, markers)).encode())
-    for _, curve in clip_curves(action, slots):
-        digest.update(b"".join(signature(curve)))
-    return digest.digest()
+        raise ClipError(action.name, f"has a NaN or infinite key in {curve.data_path}[{curve.array_index}]")

@@ -1,167 +1,162 @@
-"""The cache of the open file's clips, retargeted for each rig."""
+"""The cache of the open file's clips, fitted to each rig. Asking for a clip does not read its values."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
-from ...runtime import AnimGraphError, Clip
-from ...runtime.animation.clip import Channel
-from ...runtime.names import find
-from ...runtime.retarget.retarget_rig import RetargetRig
-from ...runtime.retarget.retargeting import fits, retarget
-from ..data.animated_ids import curve_name, split_curve_name
-from ..data.former_names import Renames, bone_paths, former_names, former_paths, renamed_path
-from ..data.paths import spelled_for
-from . import actions, retarget_rigs, visual_keying
+from ...runtime import Clip, Marker
+from ...runtime.animation.clip import ClipError
+from . import visual_keying
+from .actions import Slots, choose_slots
+from .fitting import Fitter
+from .reading import ActionReader
 from .visual_keying_update import rekey_visually
 
 
 @dataclass
 class _Entry:
-    fingerprint: bytes
-    #: The clip, or why it cannot be read.
+    reader: ActionReader
+    #: The action's version when the reader was last found to hold.
+    version: int
+    #: What has been made of its clip for rigs, keyed by all that the result depends on.
+    made: "WeakValueDictionary[Hashable, Clip]" = field(default_factory=WeakValueDictionary)
+    #: The session ID of its visually keyed action, and whether that is out of date.
+    stale: tuple[int, bool] | None = None
+
+
+class _Fitted(NamedTuple):
+    #: The clip, or why there is none.
     clip: Clip | str
-    is_dirty: bool = False
-    #: The clip as retargeted to other skeletons, keyed by all that the result depends on.
-    retargeted: dict[tuple[Any, ...], Clip | str] = field(default_factory=dict)
+    #: The names of the curves that it keys.
+    curves: tuple[str, ...]
+    #: The entries and clips that it was made from. The library holds each only while a rig does.
+    sources: list[object]
 
 
 class ClipLibrary:
-    """Each action is read once, for all rigs, and again only when it has really changed."""
+    """Each action is read once, for all rigs, and again only when it has really changed.
+
+    A rig gets the very same clip after any edit that leaves it right. An edit to the keys of a clip
+    that has not been read is such an edit, unless it changes the range or the channels.
+    """
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[int, actions.Slots, float, tuple[str, ...]], _Entry] = {}
+        self._entries: WeakValueDictionary[tuple[int, Slots, float], _Entry] = WeakValueDictionary()
+        self._clock = count(1)
+        #: When each action was last edited, by session ID, and when any may have been.
+        self._edited: dict[int, int] = {}
+        self._doubted = 0
 
     def mark_dirty(self, uids: Iterable[int] | None = None) -> None:
-        """Note that these actions, given by session ID, may have been edited. By default, all."""
-        for key, entry in self._entries.items():
-            entry.is_dirty |= uids is None or key[0] in uids
+        """Note that these actions, given by session ID, have been edited. By default, that any may have."""
+        if uids is None:
+            self._doubted = next(self._clock)
+        else:
+            self._edited |= dict.fromkeys(uids, next(self._clock))
 
-    def keep(self, clips: set[Clip | str]) -> None:
-        """Forget all but these clips and their sources."""
-        for entry in self._entries.values():
-            kept = clips | {key[-1] for key, clip in entry.retargeted.items() if clip in clips}
-            entry.retargeted = {key: clip for key, clip in entry.retargeted.items() if clip in kept}
-        used = clips | {key[-1] for entry in self._entries.values() for key in entry.retargeted}
-        self._entries = {key: e for key, e in self._entries.items() if e.clip in used or e.retargeted}
+    def version(self, action: Any) -> int:
+        """A number that rises whenever the action may have been edited."""
+        return max(self._doubted, self._edited.get(action.session_uid, 0))
 
-    def clips(
-        self, wanted: Iterable[Any], animated_ids: Sequence[Any], scene_rate: float
-    ) -> list[Clip | str]:
-        """The clip that each action is for this rig, or the reason that there is none."""
+    def fitted(self, action: Any, fitter: Fitter, scene_rate: float) -> _Fitted:
+        slots, warnings = choose_slots(action, fitter.animated_ids)
+        sources: list[object] = []
+        try:
+            sources.append(entry := self._entry(action, slots, scene_rate))
+            clip = entry.reader.clip
+            if fitter.source_of(action):
+                clip, stale = self._retargeted(action, entry, fitter, scene_rate, sources)
+                warnings += stale
+        except ClipError as error:
+            return _Fitted(str(ClipError(action.name, error.reason)), (), sources)
+        if (spelled := fitter.spelled(action, clip)) is not clip:
+            sources.append(clip := entry.made.setdefault((clip, spelled.channels, spelled.muted), spelled))
+        labels = action.name, tuple(Marker(each.name, each.frame) for each in action.pose_markers), warnings
+        clip = entry.made.setdefault((clip, *labels), clip.labelled(*labels))
+        return _Fitted(clip, tuple(each.target for each in clip.channels if not each.property), sources)
 
-        @cache
-        def retarget_rig_of(block: Any) -> tuple[RetargetRig, int]:
-            is_target = block == animated_ids[0]
-            retarget_rig = retarget_rigs.of_rig(block) if is_target else retarget_rigs.of_source(block)
-            return retarget_rig, retarget_rigs.fingerprint(retarget_rig)
+    def _retargeted(
+        self, action: Any, entry: _Entry, fitter: Fitter, scene_rate: float, sources: list[object]
+    ) -> tuple[Clip, tuple[str, ...]]:
+        """With its warnings. What it is made from is added to `sources`."""
+        settings, clip = action.animgraph, fitter.in_present_names(action, entry.reader.clip)
+        if clip is not entry.reader.clip:
+            sources.append(
+                clip := entry.made.setdefault((entry.reader.clip, clip.channels, clip.muted), clip)
+            )
+        if fitter.plays_as_it_is(action, clip):
+            return clip, ()
+        solved, warnings = None, tuple[str, ...]()
+        if settings.solved:
+            if self._is_stale(action, entry):
+                warnings = (
+                    f"Action '{action.name}' plays as it did on its own rig, without the edits since; "
+                    "choose that rig again under Made For",
+                )
+            slots = choose_slots(settings.solved, fitter.animated_ids[:1])[0]
+            sources.append(keyed := self._entry(settings.solved, slots, scene_rate))
+            solved = keyed.reader.clip
+        key = clip, solved, fitter.skeletons_key(settings.skeleton), fitter.travel(action)
+        made = entry.made.get(key) or entry.made.setdefault(key, fitter.retargeted(action, clip, solved))
+        sources.append(made)
+        return made, warnings
 
-        found = []
-        for action in wanted:
-            entry, data = self._entry(action, animated_ids, scene_rate), retarget_rigs.source_of(action)
-            if isinstance(entry.clip, str) or not (data and animated_ids[0].pose):
-                found.append(_spelled(entry, entry.clip, animated_ids, action))
-                continue
-            source, theirs = retarget_rig_of(data)
-            target, ours = retarget_rig_of(animated_ids[0])
-            settings = action.animgraph
-            is_new = not any(key[:2] == (theirs, ours) for key in entry.retargeted)
-            if settings.solved and is_new and not _plays_as_it_is(entry.clip, source, target, True):
-                rekey_visually(action)
-            solved = settings.solved and self._entry(settings.solved, animated_ids[:1], scene_rate).clip
-            key = (theirs, ours, settings.keep_distances and source.unit / target.unit, solved)
-            if key not in entry.retargeted:
-                entry.retargeted[key] = _retargeted(action, entry.clip, source, target, solved)
-            found.append(_spelled(entry, entry.retargeted[key], animated_ids, action))
-        return found
+    def _is_stale(self, action: Any, entry: _Entry) -> bool:
+        """Whether its visually keyed action is out of date, and cannot be made again."""
+        # The answer depends on every key, so any edit of them must be noticed.
+        entry.reader.pin_keys(action)
+        if entry.stale is None or entry.stale[0] != action.animgraph.solved.session_uid:
+            is_stale = visual_keying.is_stale(action) and not rekey_visually(action)
+            entry.stale = action.animgraph.solved.session_uid, is_stale
+        return entry.stale[1]
 
-    def _entry(self, action: Any, animated_ids: Sequence[Any], scene_rate: float) -> _Entry:
-        slots, warnings = actions.choose_slots(action, animated_ids)
+    def _entry(self, action: Any, slots: Slots, scene_rate: float) -> _Entry:
         own_rate = action.animgraph.frame_rate if action.is_property_set("animgraph") else 0.0
-        key = (action.session_uid, slots, own_rate or scene_rate, warnings)
-        entry = self._entries.get(key)
-        if entry is None or entry.is_dirty:
-            fingerprint = actions.fingerprint(action, slots)
-            if entry is None or entry.fingerprint != fingerprint:
-                try:
-                    entry = _Entry(fingerprint, actions.read_clip(action, *key[1:]))
-                except AnimGraphError as error:
-                    entry = _Entry(fingerprint, str(error))
-                self._entries[key] = entry
-            entry.is_dirty = False
+        key, version = (action.session_uid, slots, own_rate or scene_rate), self.version(action)
+        entry = self._entries.pop(key, None)
+        if entry and entry.version != version:
+            is_edited, entry.version = self._edited.get(key[0], 0) > entry.version, version
+            entry = entry if entry.reader.holds_for(action, is_edited) else None
+        entry = self._entries[key] = entry or _Entry(ActionReader(action, *key[1:]), version)
         return entry
 
 
-def _spelled(entry: _Entry, clip: Clip | str, animated_ids: Sequence[Any], action: Any) -> Clip | str:
-    """The clip with its curve names in the rig's Unicode form, and with all former names replaced."""
-    if isinstance(clip, str):
-        return clip
-    # An action that has a skeleton of its own got its bones' names from that.
-    rig, unfitted = animated_ids[0], None if retarget_rigs.source_of(action) else action
-    bones = former_names(rig.data, unfitted) if rig.pose else {}
-    names, renamed = {}, _renamed(clip, bones, [former_paths(block, action) for block in animated_ids])
-    for name in (each.target for each in renamed.channels if not (each.target.isascii() or each.property)):
-        id_index, (path, index) = split_curve_name(name)
-        if (own := curve_name(id_index, (spelled_for(animated_ids[id_index], path), index))) != name:
-            names[name] = own
-    if not names and renamed is clip:
-        return clip
-    channels = tuple(each._replace(target=names.get(each.target, each.target)) for each in renamed.channels)
-    return entry.retargeted.setdefault((channels, clip), replace(renamed, channels=channels))
+class RigClips:
+    """The clips of one rig. A refresh looks only into the actions whose clips may have changed."""
 
+    def __init__(self) -> None:
+        #: The names of the curves that the clips key.
+        self.curves: set[str] = set()
+        self._rig_key: Hashable = None
+        #: By the session ID of each action, what its clip depended on, and the clip.
+        self._known: dict[int, tuple[Hashable, _Fitted]] = {}
 
-def _plays_as_it_is(clip: Clip, source: RetargetRig, target: RetargetRig, is_solved: bool) -> bool:
-    """Whether no retargeting is needed. Keys that needed constraints need them on the target too."""
-    former = target.skeleton.former_names
-    is_alike = fits(_renamed(clip, former), source.spelled_as(target, former), target)
-    return is_alike and (not is_solved or target.constraint_graph.is_constrained)
-
-
-def _retargeted(action: Any, clip: Clip, source: RetargetRig, target: RetargetRig, solved: Any) -> Clip | str:
-    settings = action.animgraph
-    clip = _renamed(clip, former_names(settings.skeleton, action))
-    if _plays_as_it_is(clip, source, target, bool(solved)):
-        return clip
-    if solved and visual_keying.is_stale(action):
-        stale = (
-            f"Action '{clip.name}' plays as it did on its own rig, without the edits since; "
-            "choose that rig again under Made For"
-        )
-        clip = replace(clip, warnings=(*clip.warnings, stale))
-    try:
-        if isinstance(solved, str):
-            return solved
-        solved = solved and _renamed(solved, former_names(settings.skeleton, settings.solved))
-        return retarget(clip, source.spelled_as(target), target, settings.keep_distances, solved)
-    except AnimGraphError as error:
-        return str(error)
-
-
-def _renamed(clip: Clip, bones: Mapping[str, str], paths: Sequence[Renames] = ()) -> Clip:
-    """The clip with former names replaced. Keys under a current name win.
-
-    `paths` has the former paths of each animated ID.
-    """
-    if not (bones or any(paths)):
-        return clip
-    of_bones = bone_paths(bones)
-
-    def present(channel: Channel) -> Channel:
-        if channel.property:
-            return channel._replace(target=find(channel.target, bones, channel.target))
-        id_index, (path, index) = split_curve_name(channel.target)
-        path = renamed_path(renamed_path(path, of_bones), paths[id_index] if paths else {})
-        return channel._replace(target=curve_name(id_index, (path, index)))
-
-    taken = {channel for channel in (*clip.channels, *clip.muted) if present(channel) == channel}
-
-    def renamed(channel: Channel) -> Channel:
-        if (new := present(channel)) in taken:
-            return channel
-        taken.add(new)
-        return new
-
-    channels, muted = tuple(map(renamed, clip.channels)), tuple(map(renamed, clip.muted))
-    is_same = (channels, muted) == (clip.channels, clip.muted)
-    return clip if is_same else replace(clip, channels=channels, muted=muted)
+    def refresh(
+        self, library: ClipLibrary, actions: Mapping[str, Any], animated_ids: Sequence[Any], scene_rate: float
+    ) -> dict[str, Clip | str]:
+        """The clip that each action is for this rig, or the reason that there is none."""
+        fitter, clips, known = Fitter(animated_ids), dict[str, Clip | str](), {}
+        rig_key = fitter.names_key, scene_rate
+        earlier = self._known if rig_key == self._rig_key else {}
+        for name, action in actions.items():
+            if action is None:
+                clips[name] = f"Action '{name}' is missing"
+                continue
+            key: Hashable = library.version(action), action.name
+            if data := fitter.source_of(action):
+                solved = action.animgraph.solved
+                key = (
+                    key,
+                    fitter.skeletons_key(data),
+                    fitter.travel(action),
+                    solved and library.version(solved),
+                )
+            found = earlier.get(uid := action.session_uid)
+            if not found or found[0] != key:
+                found = key, library.fitted(action, fitter, scene_rate)
+            known[uid], clips[name] = found, found[1].clip
+        self._rig_key, self._known = rig_key, known
+        self.curves = set[str]().union(*{fitted.curves for _, fitted in known.values()})
+        return clips

@@ -124,9 +124,13 @@ def _tags(action: Any) -> list[str]:
     return action.animgraph.rename_tags.split() if action.is_property_set("animgraph") else []
 
 
+def stored_names(block: Any) -> str:
+    """A text that changes whenever the block's former names do."""
+    return (block.is_property_set("animgraph") and block.animgraph.former_names) or "[]"
+
+
 def _entries(block: Any) -> list[_Entry]:
-    text = block.animgraph.former_names if block.is_property_set("animgraph") else ""
-    return [_Entry(*row) for row in json.loads(text or "[]")]
+    return [_Entry(*row) for row in json.loads(stored_names(block))]
 
 
 def _store(block: Any, entries: list[_Entry]) -> None:

@@ -28,8 +28,8 @@ from ...runtime.nodes.input.rig_pose import RigPose
 from ...runtime.playback.debug_info import DebugInfo
 from ...runtime.playback.live_input import LiveInput
 from ...runtime.rig.scene_query import Reading
-from ..clips.actions import find_action
-from ..clips.library import ClipLibrary
+from ..clips.actions import find_action, find_actions
+from ..clips.library import ClipLibrary, RigClips
 from ..data import animation
 from ..data.animated_ids import property_names, split_curve_name
 from ..data.constraints.action_curves import constraint_actions
@@ -73,8 +73,9 @@ class LiveRig:
         self.yielded: dict[int, str] = {}
         #: The session IDs of the shape keys of which the graph writes none.
         self.idle_uids: set[int] = set()
-        #: The library keeps these clips, even while an error has stopped the rig.
         self.clips: dict[str, Clip | str] = {}
+        #: The library keeps these clips, even while an error has stopped the rig.
+        self._rig_clips = RigClips()
         #: The source clip that Blender plays on the rig, if any. The graph is then paused.
         self.playing_clip = ""
         #: The keys on the rig's own bones, and those of them that a Rig Pose node reads.
@@ -127,12 +128,11 @@ class LiveRig:
             self.graph_uid, self.debug.preview = graph.session_uid, ""
 
         definition = graph.definition(self.debug.preview)
-        found = {name: find_action(name) for name in definition.actions}
+        found = find_actions(definition.actions)
         actions = [action for action in found.values() if action]
         graph.relink_actions(actions)
-        clips = iter(library.clips(actions, self.animated_ids, self.frame_rate))
-        self.clips = {n: next(clips) if action else f"Action '{n}' is missing" for n, action in found.items()}
-        curves = channels.curves_of(self.animated_ids, definition, self.clips)
+        self.clips = self._rig_clips.refresh(library, found, self.animated_ids, self.frame_rate)
+        curves = channels.curves_of(self.animated_ids, definition, self._rig_clips.curves)
         channels.take_over(self.animated_ids, definition, actions, curves, self.yielded)
         written = {0, *(split_curve_name(name)[0] for name in curves)}
         self.idle_uids = {key.session_uid for at, key in enumerate(self.animated_ids) if at not in written}

@@ -14,7 +14,8 @@ import bpy
 from bpy.types import ID
 
 from ...runtime import AnimGraphError, Clip, Problem
-from ..clips.library import ClipLibrary
+from ..clips.library import ClipLibrary, RigClips
+from ..clips.reading import StaleClipError
 from ..data.animated_ids import find_animated_ids
 from ..data.visibility import scenes_showing
 from ..editor import tree
@@ -36,6 +37,8 @@ class Session:
         self.needs_rescan = False
         self.graphs_edited = False
         self._library = ClipLibrary()
+        #: Has the library keep the clips that tools have asked for, until a rig is refreshed.
+        self._tool_clips: dict[tuple[int, int], RigClips] = {}
         self._targets = TargetLists()
         #: For each scene, the rigs that are only in other scenes.
         self._elsewhere: dict[int, set[int]] = {}
@@ -57,7 +60,7 @@ class Session:
     def clear(self) -> None:
         self._linked.clear()
         self.rigs.clear()
-        self._library.keep(set())
+        self._library, self._tool_clips = ClipLibrary(), {}
         tree.mark_all_dirty(forget=True)
 
     def mark_all_dirty(self) -> None:
@@ -118,7 +121,7 @@ class Session:
             for rig in stale:
                 with self.guarded(rig):
                     self._refresh(rig, scene)
-            self._library.keep({clip for rig in self.rigs.values() for clip in rig.clips.values()})
+            self._tool_clips.clear()
             self._divide_cache(scene)
         if self.needs_rescan:
             return self.catch_up(scene)
@@ -173,11 +176,16 @@ class Session:
         return rig
 
     def clip(self, action: Any, animated_ids: Sequence[ID], scene: Any) -> Clip:
-        """For any rig, live or not."""
+        """For any rig, live or not. Its values have been read."""
         self._library.mark_dirty([action.session_uid])
-        (clip,) = self._library.clips([action], animated_ids, scene_rate(scene))
+        clips = RigClips()
+        (clip,) = clips.refresh(
+            self._library, {action.name: action}, animated_ids, scene_rate(scene)
+        ).values()
+        self._tool_clips[action.session_uid, animated_ids[0].session_uid] = clips
         if isinstance(clip, str):
             raise AnimGraphError(clip)
+        _ = clip.spline
         return clip
 
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
@@ -209,7 +217,10 @@ class Session:
 
     def failed(self, rig: LiveRig, error: Exception) -> None:
         """One rig's error must not stop the others, nor fill the console on every frame."""
-        if isinstance(error, ReferenceError):
+        if isinstance(error, StaleClipError):
+            self._library.mark_dirty([error.uid])
+            rig.reinitialise()
+        elif isinstance(error, ReferenceError):
             self.needs_rescan = rig.is_stale = True
         else:
             _log.error("AnimGraph stopped driving a rig", exc_info=error)

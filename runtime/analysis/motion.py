@@ -216,7 +216,7 @@ def motion_of(
     clip: Clip, layout: Layout, ground: GroundSpace, driven_values: Mapping[str, float] | None = None
 ) -> Motion:
     """Kept with the clip."""
-    key = Motion, layout, ground.signature, tuple((driven_values or {}).items())
+    key = Motion, clip.name, layout, ground.signature, tuple((driven_values or {}).items())
     if key not in clip.derived:
         clip.derived[key] = Motion(clip, layout, BodyPoints(ground, driven_values))
     motion: Motion = clip.derived[key]

@@ -1,6 +1,7 @@
 """Clips: an action's curves as arrays, and their sampling for one layout of bones."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,9 +9,10 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ..errors import AnimGraphError
 from ..maths import rotations
 from ..maths.arrays import Floats
-from ..maths.spline import Spline
+from ..maths.spline import SparseSpline, Spline
 from ..names import spelled
 from ..rig.pose import LOCATION, ROTATION, SCALE, WEIGHT, Layout, Pose
 from .blending import normalize_rotations
@@ -48,14 +50,51 @@ class Marker(NamedTuple):
     frame: float
 
 
+class ClipError(AnimGraphError):
+    """Why an action cannot be played. The reason holds under any name."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"Action '{name}' {reason}")
+        self.reason = reason
+
+
+class LazySpline:
+    """A clip's values, which are read when they are first asked for. `read` may raise ClipError."""
+
+    def __init__(self, read: Callable[[], Spline | SparseSpline]) -> None:
+        self._read = read
+        #: The values, or the reason why there are none.
+        self._result: Spline | SparseSpline | str | None = None
+
+    @property
+    def is_read(self) -> bool:
+        return self._result is not None
+
+    def get(self, name: str) -> Spline | SparseSpline:
+        """`name` is the clip's, for an error."""
+        if self._result is None:
+            try:
+                self._result = self._read()
+            except ClipError as error:
+                self._result = error.reason
+        if isinstance(self._result, str):
+            raise ClipError(name, self._result)
+        return self._result
+
+
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Raw channels over a range of the clip's own frames. Shared between rigs."""
+    """Raw channels over a range of the clip's own frames. Shared between rigs.
+
+    All but the channels' values is known at once. Those may be read on first use, by `spline`.
+    Two questions tell what an edit leaves valid. A new clip that `moves_as` the old one gives the same poses
+    and root motion. And nothing has been computed from the values of a clip until it `is_read`.
+    """
 
     name: str
     channels: tuple[Channel, ...]
     #: A column for each channel.
-    spline: Spline
+    values: Spline | SparseSpline | LazySpline
     start: float
     end: float
     frame_rate: float
@@ -68,13 +107,34 @@ class Clip:
         default_factory=WeakValueDictionary, init=False, repr=False
     )
 
-    #: What nodes have computed from it, for other rigs that are alike and for the graph's next edit.
+    #: What nodes have computed from its motion, for other rigs that are alike and for the graph's next edit.
+    #: All clips that move as it does share this.
     derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def length(self) -> float:
         """In seconds."""
         return (self.end - self.start) / self.frame_rate
+
+    @property
+    def spline(self) -> Spline | SparseSpline:
+        """The values, read now if need be. Raises ClipError if they turn out to be unusable."""
+        return self.values.get(self.name) if isinstance(self.values, LazySpline) else self.values
+
+    @property
+    def is_read(self) -> bool:
+        """Whether anything may have used its values, or those of a clip that moves as it does."""
+        return not isinstance(self.values, LazySpline) or self.values.is_read
+
+    def moves_as(self, other: "Clip") -> bool:
+        """Whether the two are known to differ at most in name, markers and warnings. It reads neither."""
+        return self.derived is other.derived
+
+    def labelled(self, name: str, markers: tuple[Marker, ...], warnings: tuple[str, ...]) -> "Clip":
+        """A clip that moves as this one does, and shares all that is computed from that motion."""
+        clip = copy(self)
+        vars(clip).update(name=name, markers=markers, warnings=warnings)
+        return clip
 
     def sampler(self, layout: Layout) -> "Sampler":
         sampler = self._samplers.get(layout)
@@ -95,6 +155,7 @@ class Sampler:
     """The pose operation that samples one clip. Its argument is the clip's frame.
 
     Channels are interpolated as they were keyed and become quaternions afterwards, as in Blender.
+    The clip's values are not read until it samples.
     """
 
     def __init__(self, clip: Clip, layout: Layout, is_additive: bool = False) -> None:
@@ -104,29 +165,36 @@ class Sampler:
         #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
         self.guessed_orders: list[str] = []
         self._conversions: dict[str, list[int]] = {}
+        #: The pose array before the keyed channels are filled in, and which channel goes to which cell.
+        self._blank = self._unkeyed.data.copy()
+        self._cells: dict[tuple[int, int], int] = {}
 
-        raw = clip.spline.coefficients
-        self._spline = Spline(clip.spline.knots, np.zeros((*raw.shape[:2], *layout.empty.data.shape)))
-        self._spline.coefficients[:, 0] = self._unkeyed.data
-        bones: dict[str, dict[Channel, Floats]] = {}
+        bones: dict[str, dict[Channel, int]] = {}
         curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
         own, muted = (_spelled_for(layout, each) for each in (clip.channels, clip.muted))
         for i, channel in enumerate(own):
             if channel.property:
-                bones.setdefault(channel.target, {})[channel] = raw[..., i]
+                bones.setdefault(channel.target, {})[channel] = i
             elif channel.target in curves:
-                self._write(0, curves[channel.target], raw[..., i])
+                self._cells[0, curves[channel.target]] = i
         for column, name in enumerate(layout.bones):
             if name in bones:
                 keyed = {c.property for c in (*bones[name], *muted) if c.target == name}
-                self._write_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
+                self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
+        self._blank[WEIGHT, [column for _, column in self._cells]] = 1.0
         #: Bones that the clip keys and the layout lacks.
         self.missing_bones = list(bones)
-        self.is_empty = not self._spline.coefficients[0, 0, WEIGHT].any()
-        self._is_full = bool(self._spline.coefficients[0, 0, WEIGHT].all())
+        self.is_empty = not self._cells
+        self._is_full = bool(self._blank[WEIGHT].all())
+
+    @cached_property
+    def _sample(self) -> Callable[[Any], Floats]:
+        """Gives the pose arrays at some frames, with the rotations as they were keyed."""
+        rows, columns = np.array(list(self._cells), dtype=int).reshape(-1, 2).T
+        return self._clip.spline.scattered(list(self._cells.values()), self._blank, rows, columns)
 
     def __call__(self, arguments: Floats) -> Pose:
-        data = self._spline.sample(arguments[..., 0][()])
+        data = self._sample(arguments[..., 0][()])
         for mode, columns in self._conversions.items():
             width = len(rotations.rest_channels(mode))
             channels = data[..., ROTATION, columns].swapaxes(-1, -2)[..., :width]
@@ -142,20 +210,17 @@ class Sampler:
         return Sampler(self._clip, self._layout, is_additive=True)
 
     def covers(self, column: int) -> bool:
-        return bool(self._spline.coefficients[0, 0, WEIGHT, column])
+        return bool(self._blank[WEIGHT, column])
 
-    def _write(self, row: int, column: int, polynomials: Floats) -> None:
-        self._spline.coefficients[:, :, row, column] = polynomials
-        self._spline.coefficients[:, 0, WEIGHT, column] = 1.0
-
-    def _write_bone(self, column: int, mode: str, channels: dict[Channel, Floats]) -> None:
+    def _place_bone(self, column: int, mode: str, channels: dict[Channel, int]) -> None:
         if mode != "QUATERNION":
             self._conversions.setdefault(mode, []).append(column)
             unkeyed = rotations.to_channels(self._unkeyed.rotation[column], mode)
-            self._spline.coefficients[:, 0, ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
-        for channel, polynomials in channels.items():
-            if channel.property in ("location", "scale", rotation_property(mode)):
-                self._write(TRANSFORMS[channel.property][0] + channel.component, column, polynomials)
+            self._blank[ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
+        played = "location", "scale", rotation_property(mode)
+        for channel, index in channels.items():
+            if channel.property in played:
+                self._cells[TRANSFORMS[channel.property][0] + channel.component, column] = index
 
     def _keyed_mode(self, column: int, keyed: set[str]) -> str:
         """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""

@@ -2,11 +2,12 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from ..errors import listing
+from ..errors import AnimGraphError, Problem, listing
 from ..maths.root_delta import STILL, RootDelta
 from ..names import spelled
 from ..rig.ground_space import GroundSpace
@@ -53,13 +54,11 @@ class Playable:
         mode: str,
         gap: float,
     ) -> None:
-        self.length, self.has_root_motion, self._anchor = length, False, STILL
+        self.length, self.has_root_motion = length, False
         #: The time that `hold` was last given.
         self.held_at = 0.0
         #: Which part of which action it is, if that can change as it plays.
         self.trim: Trim | None = None
-        #: What keeps it in step with others, if its own markers do not.
-        self.sync_marks: list[tuple[float, str]] | None = None
         inside = (marker for marker in markers if -TOLERANCE <= marker[0] <= length + TOLERANCE)
         self.markers = [(min(max(at, 0.0), length), name) for at, name in inside]
         clamped = (NotifyWindow(max(begin, 0.0), min(end, length), name) for begin, end, name in states)
@@ -70,6 +69,20 @@ class Playable:
         #: Indexed by `reverse`.
         self.playbacks = [Playback(mode, length, each, gap) for each in (forwards, backwards)]
         self.cycle = self.playbacks[0].cycle
+
+    @cached_property
+    def sync_marks(self) -> list[tuple[float, str]] | None:
+        """What keeps it in step with others, if its own markers do not."""
+        return None
+
+    @cached_property
+    def motion_problems(self) -> list[Problem]:
+        """What only the values of its clips tell, which this reads."""
+        return []
+
+    @cached_property
+    def _anchor(self) -> RootDelta:
+        return STILL
 
     def pose(self, plan: Plan, seconds: float) -> int:
         raise NotImplementedError
@@ -127,14 +140,24 @@ class Playable:
         return end.then(pace.scaled((offset - self.length) / span))
 
 
+class _Loaded(NamedTuple):
+    """What is worked out from a clip's values. One that is unusable gives the empty pose."""
+
+    sampler: Sampler | None = None
+    track: RootTrack | None = None
+    loop_pose: LoopPose | None = None
+    sync_marks: list[tuple[float, str]] | None = None
+    error: str = ""
+
+
 class ClipPlayable(Playable):
-    """An action, or a part of it."""
+    """An action, or a part of it. The clip's values are not read until it plays."""
 
     def __init__(
         self,
         clip: Clip,
         sampler: Sampler,
-        track: RootTrack | None,
+        track: RootTrack | Callable[[], RootTrack] | None,
         is_aligned: bool,
         trim: tuple[float, float],
         mode: str = "loop",
@@ -143,9 +166,13 @@ class ClipPlayable(Playable):
         is_steady: bool = False,
         loops_pose: bool = False,
         shift: RootDelta = STILL,
+        footsteps: Callable[[], list[tuple[float, str]]] | None = None,
     ) -> None:
-        """`shift` turns the action about the place where it is held, and lifts it."""
-        self.clip, self.sampler, self.track = clip, sampler, track
+        """`shift` turns the action about the place where it is held, and lifts it.
+
+        `track` may be a function that makes it. `footsteps` gives marks to sync by, in the action's seconds.
+        """
+        self.clip, self.sampler, self._track, self._footsteps = clip, sampler, track, footsteps
         self.start = min(max(trim[0], 0.0), clip.length)
         length = (max(min(trim[1], clip.length), self.start) if trim[1] > 0 else clip.length) - self.start
         markers = [
@@ -155,33 +182,63 @@ class ClipPlayable(Playable):
         super().__init__(length, *_paired(markers), mode, gap)
         self.trim, self._is_aligned = Trim(clip.name, self.start, length, gap), is_aligned
         self.has_root_motion, self._shift = bool(track and length), shift
-        span = self.start, self.start + length
-        if track and length and is_steady:
-            self.track = track.straightened(*span)
-        self._loop_pose: LoopPose | None = None
-        if loops_pose and length and mode == "loop" and not gap:
-            self._loop_pose = loop_pose(clip, sampler, self.track, *span)
-        self.hold(self.start)
+        self._is_steady, self.held_at = is_steady, self.start
+        self._loops_pose = loops_pose and mode == "loop" and not gap
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        clip, length, span = self.clip, self.length, (self.start, self.start + self.length)
+        try:
+            _ = clip.spline
+            track = self._track() if callable(self._track) else self._track
+            steps = self._footsteps() if self._footsteps and length else None
+        except AnimGraphError as error:
+            return _Loaded(error=str(error))
+        if track and length and self._is_steady:
+            track = track.straightened(*span)
+        closing = loop_pose(clip, self.sampler, track, *span) if self._loops_pose and length else None
+        marks = steps and [(at - self.start, foot) for at, foot in steps if -1e-6 <= at - self.start < length]
+        return _Loaded(self.sampler, track, closing, marks)
+
+    @cached_property
+    def sync_marks(self) -> list[tuple[float, str]] | None:
+        return self._loaded.sync_marks if self._footsteps else None
+
+    @cached_property
+    def motion_problems(self) -> list[Problem]:
+        _, track, _, marks, error = self._loaded
+        warnings = [track.warning] if track and track.warning else []
+        warnings += [f"Action '{self.clip.name}' has no footsteps to sync by"] * (marks == [])
+        return [Problem(error)] if error else [Problem(text, is_error=False) for text in warnings]
+
+    @cached_property
+    def _anchor(self) -> RootDelta:
+        track = self._loaded.track
+        return track.anchor(self.held_at, self._is_aligned).then(self._shift) if track else STILL
 
     def hold(self, seconds: float) -> None:
         self.held_at = seconds
-        self._anchor = self.track.anchor(seconds, self._is_aligned).then(self._shift) if self.track else STILL
+        vars(self).pop("_anchor", None)
 
     def pose(self, plan: Plan, seconds: float) -> int:
+        sampler, track, closing, _, _ = self._loaded
+        if not sampler:
+            return plan.empty()
         seconds += self.start
-        pose = self.sampler.plan(plan, self.clip.start + seconds * self.clip.frame_rate)
-        if self._loop_pose:
-            pose = plan.add(self._loop_pose, (seconds,), pose)
-        if self.track:
-            return plan.add(self.track.apply_delta, self._anchor.then(self.track.at(seconds).inverse()), pose)
+        pose = sampler.plan(plan, self.clip.start + seconds * self.clip.frame_rate)
+        if closing:
+            pose = plan.add(closing, (seconds,), pose)
+        if track:
+            return plan.add(track.apply_delta, self._anchor.then(track.at(seconds).inverse()), pose)
         return pose
 
     def root_at(self, seconds: float) -> RootDelta:
-        return self.track.travelled(self.start + seconds) if self.track else STILL
+        track = self._loaded.track
+        return track.travelled(self.start + seconds) if track else STILL
 
     def root_bone_weight(self, ground: GroundSpace) -> tuple[int, float]:
         bone = ground.root if self.sampler.covers(ground.root) else ground.hips
-        bone = self.track.bone if self.track else bone
+        bone = track.bone if self._track and (track := self._loaded.track) else bone
         return bone, float(self.sampler.covers(bone))
 
     def warnings(self) -> Iterator[str]:
@@ -252,8 +309,15 @@ class CompositePlayable(Playable):
                 states += [NotifyWindow(min(pair), max(pair), name) for pair in edges]
         super().__init__(length, markers, states, mode, 0.0)
         self.has_root_motion = any(segment.playable.has_root_motion for segment in segments)
+
+    @cached_property
+    def motion_problems(self) -> list[Problem]:
+        return [problem for segment in self._segments for problem in segment.playable.motion_problems]
+
+    @cached_property
+    def _origins(self) -> list[RootDelta]:
         root_deltas = (segment.root_delta(segment.length) for segment in self._segments)
-        self._origins = list(accumulate(root_deltas, RootDelta.then, initial=STILL))
+        return list(accumulate(root_deltas, RootDelta.then, initial=STILL))
 
     def pose(self, plan: Plan, seconds: float) -> int:
         index = bisect_right(self._starts, seconds + TOLERANCE, 1) - 1

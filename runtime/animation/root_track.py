@@ -37,6 +37,9 @@ class RootMotionAxes(NamedTuple):
 class RootTrack:
     """The path is a table. What it misses between its rows stays in the pose, so nothing is lost."""
 
+    #: For the nodes that play it to show.
+    warning = ""
+
     def __init__(
         self,
         clip: Clip,

@@ -1,16 +1,15 @@
 """Retargeting a clip. All the work is done once, so that the result plays as fast as any clip."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from ..animation.blending import resolve
-from ..animation.clip import POSE_CHANNELS, Channel, Clip
-from ..errors import AnimGraphError
+from ..animation.clip import POSE_CHANNELS, Channel, Clip, ClipError, LazySpline
 from ..maths.arrays import Floats
-from ..maths.spline import Spline
+from ..maths.spline import SparseSpline, Spline, joined
 from ..names import spelled
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import WEIGHT, Layout
@@ -70,13 +69,28 @@ def retarget(
     keeps_distances: bool = False,
     solved: Clip | None = None,
 ) -> Clip:
-    """Its markers and curves stay as they are. Raises AnimGraphError if the skeletons are too unlike.
+    """Its markers and curves stay as they are. Raises ClipError if the skeletons are too unlike.
 
+    The motion is worked out on first use.
     `solved` is the clip as it played on the source, with quaternions, where its own keys do not tell.
     """
+    if not can_retarget(source, target):
+        raise ClipError(clip.name, f"cannot be retargeted: {_mismatch(source, target)}")
+    keyed = _bone_channels(tuple(target.skeleton.index))
+    values = LazySpline(lambda: _retargeted(clip, source, target, keeps_distances, solved))
+    curves = (channel for channel in clip.channels if not channel.property)
+    return replace(clip, channels=(*keyed, *curves), values=values, muted=())
+
+
+@lru_cache(maxsize=8)
+def _bone_channels(bones: tuple[str, ...]) -> tuple[Channel, ...]:
+    return tuple(Channel(bone, *channel) for bone in bones for channel in POSE_CHANNELS)
+
+
+def _retargeted(
+    clip: Clip, source: RetargetRig, target: RetargetRig, keeps_distances: bool, solved: Clip | None
+) -> Spline | SparseSpline:
     matches = _matches(source, target)
-    if not matches and (reason := _mismatch(source, target)):
-        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted: {reason}")
     frames = _frames(clip, target.constraint_graph.is_constrained)
     layout = Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
     sampler = (solved or clip).sampler(layout)
@@ -96,8 +110,8 @@ def retarget(
         moves, hips = _by_joints(source, target, matrices, frames / clip.frame_rate, travel)
     data = controls.channels(target.constraint_graph, moves, target.driven_values, hips)
     if not np.isfinite(data).all():
-        raise AnimGraphError(f"Action '{clip.name}' cannot be retargeted, as it scales a bone to nothing")
-    return _with_bones(clip, tuple(target.skeleton.index), frames, data)
+        raise ClipError(clip.name, "cannot be retargeted, as it scales a bone to nothing")
+    return _with_curves(clip, frames, data)
 
 
 def _by_joints(
@@ -171,14 +185,12 @@ def _frames(clip: Clip, is_costly: bool) -> Floats:
     return np.unique(np.round(np.concatenate((frames, whole, keys)), 4).clip(clip.start, clip.end))
 
 
-def _with_bones(clip: Clip, bones: Sequence[str], frames: Floats, data: Floats) -> Clip:
+def _with_curves(clip: Clip, frames: Floats, data: Floats) -> Spline | SparseSpline:
+    """The bones' channels in these poses, and then the clip's own curves."""
     values = data[:, :WEIGHT].swapaxes(1, 2).reshape(len(frames), -1)
     slopes = np.vstack((np.diff(values, axis=0) / np.diff(frames)[:, None], 0 * values[:1]))
     spline = Spline(frames, np.stack((values, slopes), axis=1))
-    keyed = tuple(Channel(bone, *channel) for bone in bones for channel in POSE_CHANNELS)
-    kept = [i for i, channel in enumerate(clip.channels) if not channel.property]
-    if kept:
-        columns = [Spline(frames, spline.coefficients[..., i]) for i in range(len(keyed))]
-        columns += [Spline(clip.spline.knots, clip.spline.coefficients[..., i]) for i in kept]
-        spline = Spline.stack(columns, clip.start, clip.end)
-    return replace(clip, channels=(*keyed, *(clip.channels[i] for i in kept)), spline=spline, muted=())
+    kept = [clip.spline.column(i) for i, channel in enumerate(clip.channels) if not channel.property]
+    return (
+        joined([*map(spline.column, range(values.shape[1])), *kept], clip.start, clip.end) if kept else spline
+    )

@@ -136,5 +136,6 @@ def test_the_stated_limits_are_those_of_the_code():
     graphs = (limits.MOST_NODES_IN_TREE, limits.MOST_NODES, limits.MOST_WAYS, limits.MOST_DEPTH)
     graphs += (limits.MOST_LINKS_IN_A_ROW, limits.MOST_NESTING, limits.MOST_ITEMS, LONGEST_NAME)
     files = (size >> 20 for size in (limits.LARGEST_JSON, limits.LARGEST_TABLE, limits.LARGEST_FILE))
-    actual = (*graphs, LONGEST_TEXT, DEEPEST, MOST_SAMPLES, LAST_FRAME, limits.MOST_TITLE_ROWS, *files)
+    actual = (*graphs, LONGEST_TEXT, DEEPEST, MOST_SAMPLES, LAST_FRAME, limits.MOST_FRAMES_WITHOUT_KEY)
+    actual += (limits.MOST_TITLE_ROWS, *files)
     assert stated == [f"{limit:,}" for limit in actual]

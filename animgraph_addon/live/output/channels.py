@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from bpy.types import Action
 
-from ....runtime import Clip, Definition, Layout
+from ....runtime import Definition, Layout
 from ....runtime.nodes.control.mirror import Mirror
 from ....runtime.nodes.locomotion.follow_path import FollowPath
 from ....runtime.rig.sides import other_side
@@ -23,12 +23,9 @@ from ...storage.settings import root_motion_of
 _layouts: "WeakValueDictionary[tuple[Any, ...], Layout]" = WeakValueDictionary()
 
 
-def curves_of(
-    animated_ids: Sequence[Any], definition: Definition, clips: Mapping[str, Clip | str]
-) -> dict[str, Any]:
+def curves_of(animated_ids: Sequence[Any], definition: Definition, keyed: Collection[str]) -> dict[str, Any]:
     """The present value of each curve that the rig has and a clip keys, or that a node names."""
-    found = (clip for clip in clips.values() if isinstance(clip, Clip))
-    names = {channel.target for clip in found for channel in clip.channels if not channel.property}
+    names = set(keyed)
     asked = {name for label in definition.curves for name in curves_labelled(animated_ids, label)}
     if Mirror in definition.node_types:
         # A curve that is keyed on one side only needs its partner to go to.

@@ -13,7 +13,8 @@ from ....runtime.maths.arrays import Floats, unit
 from ....runtime.rig.recognition.body import body_of
 from ....runtime.rig.recognition.joints import ARM, LEG, SIDES, limb
 from ... import versions
-from ...clips.actions import choose_slots, read_clip
+from ...clips.actions import choose_slots
+from ...clips.reading import ActionReader
 from ...data.curves import key_array
 from ...storage.armature import read_skeleton
 from .gathering import Found
@@ -86,7 +87,8 @@ def drop_t_pose(clip: Found) -> bool:
 
 def _sampled(clip: Found, frames: Floats) -> Any:
     """The poses on these frames, which count from the clip's start."""
-    bones, read = clip.rig.pose.bones, read_clip(clip.action, choose_slots(clip.action, [clip.rig])[0], 1.0)
+    bones, slots = clip.rig.pose.bones, choose_slots(clip.action, [clip.rig])[0]
+    read = ActionReader(clip.action, slots, 1.0).clip
     sampler = read.sampler(Layout(tuple(bones.keys()), tuple(bone.rotation_mode for bone in bones)))
     return sampler(np.minimum(read.start + frames, read.end)[:, None])
 

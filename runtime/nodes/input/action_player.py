@@ -1,9 +1,13 @@
 """The base of nodes that play actions with the root motion that the user chooses."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...analysis.gait import Gait
 from ...animation.clip import Clip, Sampler
+from ...animation.plan import Plan
 from ...animation.root_track import RootMotionAxes, RootTrack
 from ...errors import AnimGraphError
 from ...fields import Boolean, Choice
@@ -11,6 +15,8 @@ from ...maths.root_delta import STILL
 from .asset_player import AssetPlayer
 
 MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
+#: A clip, its sampler, and what makes its root track if it is to have one.
+Loaded = tuple[Clip, Sampler, Callable[[], RootTrack] | None]
 
 
 class ActionPlayer(AssetPlayer):
@@ -41,35 +47,41 @@ class ActionPlayer(AssetPlayer):
     def prepare(self) -> None:
         super().prepare()
         self._parts = RootMotionAxes(self.root_horizontal, self.root_vertical, self.root_yaw)
-        self._loaded: dict[str, tuple[Clip, Sampler, RootTrack | None]] = {}
+        self._loaded: dict[str, Loaded] = {}
         if any(self._parts):
             _ = self.context.ground
             self.context.accumulator.is_used = True
 
-    def load(self, action: str) -> tuple[Clip, Sampler, RootTrack | None]:
+    def load(self, action: str) -> Loaded:
+        """It reads none of the clip's values."""
         if action not in self._loaded:
-            clip, track = self.context.clip(action), None
+            clip = self.context.clip(action)
             self.context.clips.append(clip)
             sampler = clip.sampler(self.context.layout)
-            if any(self._parts):
-                track, warning = self._track(clip, sampler)
-                if warning:
-                    self.warn(f"The feet give no root motion. {warning}")
+            track = partial(self._track, clip, sampler) if any(self._parts) else None
             self._loaded[action] = clip, sampler, track
         return self._loaded[action]
 
-    def _track(self, clip: Clip, sampler: Sampler) -> tuple[RootTrack, str]:
-        """With why the feet could not be measured. Rigs that share a track are evaluated together."""
+    def plan(self, plan: Plan) -> int:
+        # Told only while the clip shows, so that no message depends on which clips have been read.
+        for problem in self._playable.motion_problems:
+            if (own := replace(problem, node=self.node_name)) not in self.context.problems:
+                self.context.problems.append(own)
+        return super().plan(plan)
+
+    def _track(self, clip: Clip, sampler: Sampler) -> RootTrack:
+        """Rigs that share a track are evaluated together."""
         layout, ground = self.context.layout, self.context.ground
         key = RootTrack, layout, ground.signature, self.root_source, self._parts, self.root_steady
-        if key not in clip.derived:
+        # The feet's warning may name the clip.
+        if (track := clip.derived.get(key) or clip.derived.get((key, clip.name))) is None:
             belt, warning = STILL, ""
             if self.root_source == "feet" and self.root_horizontal and clip.length:
                 try:
                     belt = Gait(clip, layout, ground).belt
                 except AnimGraphError as error:
-                    warning = str(error)
+                    warning = f"The feet give no root motion. {error}"
             source, is_steady = self.root_source, self.root_steady
             track = RootTrack(clip, sampler, ground, source, self._parts, belt, is_steady=is_steady)
-            clip.derived[key] = track, warning
-        return clip.derived[key]
+            track.warning, clip.derived[(key, clip.name) if warning else key] = warning, track
+        return track

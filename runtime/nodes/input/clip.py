@@ -1,13 +1,15 @@
+from functools import partial
 from typing import Any
 
 from ...analysis.gait import SHORTEST
 from ...analysis.motion import motion_of
-from ...animation.clip import NO_CLIP
+from ...animation.clip import NO_CLIP, Clip
 from ...animation.play_mode import PLAY_MODES
 from ...animation.playable import BEGIN, ClipPlayable
 from ...errors import AnimGraphError, Problem
 from ...fields import ActionName, Boolean, Choice, Number, SlotName
 from ...maths.root_delta import STILL, RootDelta
+from ...rig.ground_space import GroundSpace
 from .action_player import MOTION, ActionPlayer
 from .asset_player import Playhead
 
@@ -89,6 +91,7 @@ class ClipNode(ActionPlayer):
             loaded = NO_CLIP, NO_CLIP.sampler(self.context.layout), None
             errors = [Problem(str(missing), self.node_name, is_error=bool(self.action))]
         trim = (self.trim_start, self.trim_end) if self.trim else (0.0, 0.0)
+        by_feet = self.sync_by_feet and self.play_mode == "loop"
         self._playable = playable = ClipPlayable(
             *loaded,
             self.root_align,
@@ -98,25 +101,13 @@ class ClipNode(ActionPlayer):
             is_steady=self.root_steady,
             loops_pose=self.loop_pose,
             shift=RootDelta(z=self.root_lift, yaw=self.root_turn) if self.root_horizontal else STILL,
+            footsteps=partial(self._footsteps, loaded[0], self.context.ground) if by_feet else None,
         )
-        if self.sync_by_feet and self.play_mode == "loop" and playable.length:
-            playable.sync_marks = self._footsteps(playable)
-            if not playable.sync_marks:
-                errors.append(
-                    Problem(f"Action '{self.action}' has no footsteps to sync by", self.node_name, False)
-                )
         #: What is wrong with the action that it plays now.
         self.problems = errors or [Problem(text, self.node_name, False) for text in playable.warnings()]
 
-    def _footsteps(self, playable: ClipPlayable) -> list[tuple[float, str]]:
-        if playable.clip.length < SHORTEST:
-            return []
-        found = motion_of(playable.clip, self.context.layout, self.context.ground).footsteps
-        return [
-            (at - playable.start, foot)
-            for at, foot in found
-            if -1e-6 <= at - playable.start < playable.length
-        ]
+    def _footsteps(self, clip: Clip, ground: GroundSpace) -> list[tuple[float, str]]:
+        return motion_of(clip, self.context.layout, ground).footsteps if clip.length >= SHORTEST else []
 
     def playhead(self) -> Playhead:
         return super().playhead()._replace(name=self.action or self.node_name)
