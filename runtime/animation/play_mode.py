@@ -1,6 +1,7 @@
 """Play modes: from an unwrapped playhead to a time in a clip, and the markers passed on the way."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 PLAY_MODES = {
@@ -11,6 +12,7 @@ PLAY_MODES = {
 }
 #: Times this close count as equal, in seconds, so that what lies exactly on a frame happens on it.
 TOLERANCE = 1e-6
+_CLEARANCE = 4 * TOLERANCE
 
 
 class Playback:
@@ -30,6 +32,8 @@ class Playback:
         if mode == "ping_pong":
             inner = [marker for marker in self.markers if TOLERANCE < marker[0] < length - TOLERANCE]
             self.markers += [(2 * length - offset, name) for offset, name in reversed(inner)]
+        #: Where anything happens in a cycle, in order.
+        self._marked = [*(offset for offset, _ in self.markers), self.cycle]
 
     def limit(self, playhead: float) -> float:
         """Keep the playhead of a clip that plays once within it."""
@@ -76,6 +80,13 @@ class Playback:
         if self.mode == "ping_pong" and legs % 2:
             shift = leg - earlier_leg - shift
         return legs * leg + min(max(along + shift, 0.0), leg)
+
+    def is_uneventful(self, before: float, after: float) -> bool:
+        """Whether a move stays well clear of every marker and of the ends. It is a quick test."""
+        if not self.cycle:
+            return False
+        begin = ((before if before < after else after) - _CLEARANCE) % self.cycle
+        return begin + abs(after - before) + 2 * _CLEARANCE < self._marked[bisect_left(self._marked, begin)]
 
     def crossings(self, before: float, after: float, wraps: bool = True) -> Iterator[tuple[float, str]]:
         """The markers passed, in order, each with its playhead. One on `before` was passed earlier.

@@ -33,6 +33,8 @@ def explained(error: BaseException) -> str:
 class WatchedInput(PoseNode):
     """An input of an add-on's node. It notes what the node asks of it, for the recovery from an error."""
 
+    caches_queries = False
+
     def __init__(self, source: PoseNode) -> None:
         self.sources, self.was_updated = [source], False
         #: The plan that is being made, and the steps that this input has added to it.
@@ -57,6 +59,7 @@ def guarded(declared: type[Node]) -> type[Node]:
     """A subclass in which each method that we call, and that the add-on has written, is watched."""
     base = next(each for each in declared.__mro__ if each.__module__.startswith(f"{_OURS}."))
     members: dict[str, Any] = {"__doc__": declared.__doc__, "__module__": declared.__module__}
+    members["caches_queries"] = False
     for name, guard in _GUARDS.items():
         if hasattr(base, name) and (
             name in ("prepare", "value") or getattr(declared, name) is not getattr(base, name)

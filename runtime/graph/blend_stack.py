@@ -112,6 +112,8 @@ class BlendStack:
 
     def weights(self) -> Weights:
         """Of the inputs that play, the active one first. The outgoing pose has the rest."""
+        if not self.state.leaving and self.state.active is not None:
+            return {self.state.active: 1.0}
         weights = self._all_weights()
         weights.pop(_OUTGOING, None)
         return weights
@@ -202,8 +204,11 @@ class BlendStack:
     def post_update(self) -> None:
         """To be called at the end of each step."""
         state = self.state
-        is_recorded = state.history and state.history[-1][0] == state.clock
-        if not self._keeps_history or state.active is None or is_recorded:
+        if (
+            not self._keeps_history
+            or state.active is None
+            or (state.history and state.history[-1][0] == state.clock)
+        ):
             return
         inertia = state.inertia
         if inertia and inertia.start and inertia.elapsed > TOLERANCE:
@@ -214,6 +219,8 @@ class BlendStack:
         state.history = (*state.history[-1:], (state.clock, self._steps()))
 
     def plan(self, plan: Plan) -> int:
+        if not (self.state.leaving or self.state.inertia):
+            return self._plan_inputs(plan, self.weights())
         state, weights = self.state, self._all_weights()
         outgoing_weight = weights.pop(_OUTGOING, 0.0)
         if outgoing_weight >= 1 - 1e-12:

@@ -22,6 +22,7 @@ from .parameters import Parameter, Values
 from .phases import Phases
 from .root_motion import RootMotionAccumulator
 from .sets import SetStack
+from .sleep import Sleep
 from .tick import Tick
 
 T = TypeVar("T")
@@ -129,9 +130,22 @@ class Context:
     #: The present step as a whole, and the callbacks that end it.
     tick: Tick = field(init=False)
     phases: Phases = field(default_factory=Phases)
+    #: The pose nodes that hold results of queries.
+    queried: list[Any] = field(default_factory=list)
+    has_sync_groups: bool = False
     _registries: dict[tuple[type, str], list[Any]] = field(default_factory=dict)
     #: The frames whose steps have read the scene on the frame after.
     foreseeing: set[int] = field(default_factory=set)
+
+    @cached_property
+    def sleep(self) -> Sleep:
+        return Sleep(self.phases)
+
+    def clear_query_results(self) -> None:
+        """To follow a change of pins, or of a node other than by way of all its users."""
+        for node in self.queried:
+            node.query_results = None
+        self.queried.clear()
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -291,4 +305,4 @@ class Context:
             for chosen, choice in zip(choices, parameter.choices, strict=True):
                 chosen.name = choice
             return lambda: choices[self.values[index]]
-        return lambda: finite(self.values[index])
+        return lambda: number if math.isfinite(number := self.values[index]) else finite(number)

@@ -6,7 +6,7 @@ settings and the present values of the pins. All that changes over time belongs 
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..animation.plan import Plan
@@ -17,6 +17,7 @@ from ..names import title
 from ..rig.scene_query import Reading, SceneQuery
 from .context import Context
 from .parameters import Parameter
+from .queries import cached_query
 from .tick import Tick
 
 #: The weight of each input that plays, by its index. They sum to 1.
@@ -132,6 +133,16 @@ class PoseNode(Node):
     sources: "list[PoseNode]"
     #: Whether all that are linked to it use one copy of it. Otherwise each has its own, with its own clock.
     is_shared: ClassVar[bool] = False
+    #: Whether its own `post_update` does nothing from the second step on in which it does not play.
+    can_sleep: ClassVar[bool] = False
+    #: Other add-ons' nodes do not, and never sleep, as they need not call `mark_touched`.
+    caches_queries: ClassVar[bool] = True
+
+    #: What `duration` gives, if that never changes and there is no `extra_duration`.
+    fixed_duration: float | None = None
+    query_results: dict[Any, Any] | None = None
+    #: Whether it has lately been updated, moved or restarted. Always true for one that never sleeps.
+    is_touched = True
 
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str | None:
@@ -150,6 +161,17 @@ class PoseNode(Node):
         """Advance clocks, update the inputs that have weight, and send events. No array work."""
         tick.update(self.leader())
 
+    def mark_touched(self) -> None:
+        """To follow any change of its state or its inputs' that `Tick.update` has not made."""
+        self.query_results = None
+        if not self.is_touched:
+            self.is_touched = True
+            self.context.sleep.wake(self)
+
+    def weighted_sources(self) -> "Iterable[PoseNode]":
+        """The inputs that may have a part in its pose now."""
+        return self.sources
+
     def post_update(self) -> None:
         """Called in `Phase.POST_UPDATE` of every step, sources first, even if the node was not updated."""
 
@@ -160,18 +182,22 @@ class PoseNode(Node):
         """Add the steps that make the present pose and return the last. Changes no state."""
         return self.leader().plan(plan)
 
+    @cached_query
     def duration(self) -> float:
         """Seconds for one cycle at the present rate. Infinite when paused."""
         return self.leader().duration()
 
+    @cached_query
     def phase(self) -> float:
         """The cycles played since the restart, with a fraction."""
         return self.leader().phase()
 
+    @cached_query
     def remaining(self) -> float:
         """Seconds until it has finished, and zero from then on."""
         return self.leader().remaining()
 
+    @cached_query
     def extra_duration(self) -> float:
         """The seconds beyond one cycle that it takes to finish, as for a state that leads on to others."""
         return self.leader().extra_duration() if self.sources else 0.0
@@ -180,6 +206,7 @@ class PoseNode(Node):
         """Seconds from a restart until it has finished."""
         return self.duration() + self.extra_duration()
 
+    @cached_query
     def seconds_played(self) -> float:
         """Seconds back to its beginning."""
         return self.leader().seconds_played() if self.sources else self.elapsed_by_phase()
@@ -188,10 +215,12 @@ class PoseNode(Node):
         """Seconds until it has played through, in one direction of time."""
         return self.seconds_played() if is_backward else self.remaining()
 
+    @cached_query
     def is_repeating(self) -> bool:
         """Whether it goes on beyond its ends."""
         return self.leader().is_repeating() if self.sources else True
 
+    @cached_query
     def sync_track(self) -> SyncTrack | None:
         """Its markers, if it repeats and plays forwards."""
         return self.leader().sync_track() if self.sources else None
@@ -210,6 +239,7 @@ class PoseNode(Node):
         duration = self.duration()
         return max(self.phase(), 0.0) * duration if duration < math.inf else duration
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         """The bone that stands for the pose's root motion, and its per-bone weight."""
         return self.leader().root_bone_weight()
@@ -222,6 +252,7 @@ class PoseNode(Node):
     def seek(self, phase: float) -> None:
         """Jump to a phase without sending events."""
         self.leader().seek(phase)
+        self.mark_touched()
 
     def restart(self) -> None:
         """Go back to the beginning, with everything beneath."""
@@ -230,12 +261,13 @@ class PoseNode(Node):
                 owner.state = type(owner.state)()
         for source in self.sources:
             source.restart()
+        self.mark_touched()
 
     def fast_forward(self, tick: Tick, seconds: float | None = None) -> None:
         """Restart, and get to where it is so many seconds later, by default to its end. Sends no events."""
         self.restart()
         if 0 < (seconds := self.full_duration() if seconds is None else seconds) < math.inf:
-            self.update(tick.fast_forwarding(seconds))
+            tick.fast_forwarding(seconds).update(self)
 
     def begin_play(self, tick: Tick) -> None:
         """Restart in order to play through: from its end, if time runs backwards."""
@@ -244,6 +276,8 @@ class PoseNode(Node):
 
 class EmptyPose(PoseNode):
     """Stands in for a pin that has nothing to play. It has no weight on any bone and takes no time."""
+
+    caches_queries = False
 
     def __init__(self) -> None:
         self.sources = []

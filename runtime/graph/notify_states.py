@@ -21,7 +21,7 @@ class NotifyStates:
         self.state, self._node = State(), node
         #: How far into the present step the node has been played, if at all.
         self._played_until: float | None = None
-        node.context.phases.join(Phase.POST_UPDATE, self._close)
+        node.context.phases.join(Phase.POST_UPDATE, self._close, node=node)
 
     def follow(self, names: Collection[str], frame: float, tick: Tick) -> None:
         """These are the states that hold from this time on."""

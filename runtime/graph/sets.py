@@ -47,6 +47,9 @@ class SetStack:
         wanted = spelled(default_set, sets)
         if wanted and wanted not in sets:
             self.problems.append(Problem(f"The graph has no set '{wanted}'{suggestion(wanted, sets)}"))
+        #: The problems of the followers, and the choices that they were last handed actions for.
+        self._problems: list[Problem] | None = None
+        self._handed: tuple[int, ...] = ()
         self._tables = [sets.get(wanted, next(iter(sets.values()), {})), *sets.values()]
         self._column = parameters.index(SET_PARAMETER) if sets else None
 
@@ -62,10 +65,19 @@ class SetStack:
         if self.has_swapped:
             self.state.applied = (*(each for each in applied if each != choice), choice) if choice else ()
             self.hand_out()
-        return [problem for node in self.followers for problem in node.problems]
+        if self._problems is None:
+            self._problems = [problem for node in self.followers for problem in node.problems]
+        return self._problems
+
+    def note_reshaped(self) -> None:
+        """A follower calls this when its problems may have changed."""
+        self._problems = None
 
     def hand_out(self) -> None:
         """Give each node the action of the latest set that fills its slot."""
+        if self._handed == self.state.applied:
+            return
+        self._handed = self.state.applied
         tables = [self._tables[choice] for choice in (*reversed(self.state.applied), 0)]
         for node in self.followers:
             action = next((table[node.slot] for table in tables if table.get(node.slot)), "")

@@ -73,11 +73,14 @@ class Tick:
         self.recorder = recorder
 
     def update(self, source: Any) -> None:
-        """Update an input with this tick. Nodes call this, so that the recorder sees every input."""
+        """Update an input with this tick. Nodes call this, so that every input is recorded and touched."""
         if self.recorder is None:
             source.update(self)
         else:
             self.recorder(source, self)
+        source.query_results = None
+        if not source.is_touched:
+            source.mark_touched()
 
     def weighted(self, dt: float, weight: float, events: float, motion: float) -> "Tick":
         """The tick for an input that has these parts of the node's pose, events and root motion."""

@@ -7,6 +7,7 @@ from ..animation.plan import Plan
 from ..fields import BoneName, Choice, PoseInput
 from ..graph.node import PoseNode
 from ..graph.parameters import Parameter
+from ..graph.tick import Tick
 from ..maths.arrays import Floats
 from ..rig.ground_space import ApplyRootDelta
 from ..rig.pose import Pose
@@ -52,6 +53,9 @@ class Output(PoseNode):
             apply_delta = ApplyRootDelta(context.ground, roots, context.layout.empty)
             key = context.layout, context.ground.signature
             self._apply_delta = _operations.setdefault(key, apply_delta)
+
+    def update(self, tick: Tick) -> None:
+        tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:
         pose = plan.add(_resolve, (), self.pose.plan(plan))

@@ -1,6 +1,5 @@
 """Update: one rig's running copy of a definition."""
 
-import copy
 import keyword
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -23,14 +22,17 @@ from ..graph.sets import SetStack
 from ..graph.tick import Span, Tick
 from ..nodes.control.stateful_control import StatefulControl
 from ..rig.pose import Layout
+from .pins import DrivenPins, Pin
+from .saved_states import SavedStates
 
-_IMMUTABLE = (float, int, str, tuple, type(None))
+_Links = list[tuple[DrivenPins, Pin]]
 
 
 class Snapshot(NamedTuple):
     """All that an instance remembers after a step."""
 
     frame: int
+    #: Of each stateful part. Snapshots share those that have not changed, so they are never written to.
     states: list[dict[str, Any]]
     #: What each value node gave.
     outputs: list[Any]
@@ -38,23 +40,6 @@ class Snapshot(NamedTuple):
     previous_values: Values | None
     events: list[Event]
     problems: list[Problem]
-
-
-class _ReshapingPin:
-    """Stands in for the owner of a pin whose changes its node must be told of."""
-
-    def __init__(self, owner: Declared, node: Node) -> None:
-        vars(self).update(owner=owner, node=node)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        owner, node = vars(self).values()
-        if (old := getattr(owner, name)) is not value and old != value:
-            setattr(owner, name, value)
-            node.reshape()
-
-
-#: The owner of a pin, its name, and the conversion of what arrives.
-_Pin = tuple[Declared | _ReshapingPin, str, Callable[[Any], Any]]
 
 
 class Instance:
@@ -72,8 +57,8 @@ class Instance:
         #: Sources come before the nodes that use them.
         self.nodes: list[Node] = []
         #: Each value node, with the pins that it drives.
-        self._feeds: list[tuple[ValueNode, list[_Pin]]] = []
-        self._pins_of: dict[NodeDefinition, list[_Pin] | None] = {}
+        self._feeds: list[DrivenPins] = []
+        self._pins_of: dict[NodeDefinition, DrivenPins | None] = {}
         self._shared: dict[NodeDefinition, PoseNode] = {}
         self._constants: dict[NodeDefinition, Any] = {}
         self._outputs: list[Any] = []
@@ -84,13 +69,15 @@ class Instance:
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
         self._simulations = [node for node in self.nodes if isinstance(node, StatefulControl)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
-        inherited = PoseNode.update_weights
-        self._weight_updaters = [n for n in reversed(poses) if type(n).update_weights is not inherited]
+        self._has_weight_updaters = any(type(n).update_weights is not PoseNode.update_weights for n in poses)
         if context.accumulator.is_used:
             context.phases.join(Phase.ROOT_MOTION, lambda: context.accumulator.close(context.tick.span))
         for node in reversed(poses):
             if type(node).post_update is not PoseNode.post_update:
-                context.phases.join(Phase.POST_UPDATE, node.post_update, first=True)
+                context.phases.join(Phase.POST_UPDATE, node.post_update, first=True, node=node)
+        sleepers = list(filter(_can_sleep, poses))
+        context.sleep.add(sleepers)
+        self._saved = SavedStates(self._stateful, sleepers, context.sleep)
         #: What is wrong on every frame. The present step's problems are in `context`.
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
@@ -114,6 +101,7 @@ class Instance:
         context.previous_values, context.values = context.values or None, values
         if context.sets.followers:
             context.problems += context.sets.step(context.values)
+        self._saved.is_interrupted = True
         self._run_value_nodes(dt)
         context.tick = Tick(dt, Span(frame - 1 if dt else frame, frame - shortfall), 1.0, 1.0, 1.0, recorder)
         context.tick.update(self.root)
@@ -124,13 +112,23 @@ class Instance:
                 callback()
             while once:
                 once.pop(0)()
+            if context.queried:
+                context.clear_query_results()
+        context.sleep.end_step()
+        self._saved.is_interrupted = False
 
     def update_weights(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""
         self.context.values = values
         self._run_value_nodes(0.0)
-        for node in self._weight_updaters:
-            node.update_weights()
+        waiting, shared = [self.root] * self._has_weight_updaters, set[PoseNode]()
+        for node in waiting:
+            if node not in shared:
+                node.update_weights()
+                waiting += node.weighted_sources()
+                if node.is_shared:
+                    shared.add(node)
+        self.context.clear_query_results()
 
     def plan(self) -> Plan:
         plan = Plan(self.context.layout)
@@ -145,38 +143,37 @@ class Instance:
 
     def outputs(self) -> dict[str, Any]:
         """What each value node gave on this step, by its name."""
-        given = {node.node_name: value for (node, _), value in zip(self._feeds, self._outputs, strict=False)}
+        given = {feed.node.node_name: value for feed, value in zip(self._feeds, self._outputs, strict=False)}
         return {definition.name: value for definition, value in self._constants.items()} | given
 
     def snapshot(self) -> Snapshot:
         c = self.context
-        states = [_copied(vars(part.state)) for part in self._stateful]
+        states = self._saved.save()
         return Snapshot(c.frame, states, self._outputs, c.values, c.previous_values, c.events, c.problems)
 
     def restore(self, snapshot: Snapshot) -> None:
         c = self.context
         c.frame, states, self._outputs, c.values, c.previous_values, c.events, c.problems = snapshot
         c.shortfall = 0.0
-        for part, state in zip(self._stateful, states, strict=True):
-            vars(part.state).update(_copied(state))
+        self._saved.restore(states)
         c.accumulator.forget_step()
         for _, once in c.phases.callbacks.values():
             once.clear()
         c.sets.hand_out()
-        for (_, pins), value in zip(self._feeds, self._outputs, strict=False):
-            for owner, name, convert in pins:
-                setattr(owner, name, convert(value))
+        for feed, value in zip(self._feeds, self._outputs, strict=False):
+            feed.drive(value)
+        c.clear_query_results()
 
     def _last_steps(self) -> list[DeferredStep]:
         return [step for node in self._simulations if (step := node.state.step)]
 
     def _run_value_nodes(self, dt: float) -> None:
         self._outputs = outputs = []
-        for node, pins in self._feeds:
-            value = node.value(dt)
-            outputs.append(value)
-            for owner, name, convert in pins:
-                setattr(owner, name, convert(value))
+        for feed in self._feeds:
+            outputs.append(value := feed.node.value(dt))
+            if value is not feed.value:
+                feed.drive(value)
+        self.context.clear_query_results()
 
     def _pose_node(self, definition: NodeDefinition | None) -> PoseNode:
         if definition is None:
@@ -192,22 +189,22 @@ class Instance:
             self._shared[definition] = node
         return node
 
-    def _pins_fed_by(self, definition: NodeDefinition) -> list[_Pin] | None:
-        """The list of a value node's pins, or None if it is broken."""
+    def _pins_fed_by(self, definition: NodeDefinition) -> DrivenPins | None:
+        """A value node's pins, or None if it is broken."""
         if definition not in self._pins_of:
-            node, pins = definition.type(definition.name, self.context), list[_Pin]()
+            node = definition.type(definition.name, self.context)
             assert isinstance(node, ValueNode)
             self._pins_of[definition] = None
             if self._prepare(node, definition):
-                self._pins_of[definition] = pins
+                self._pins_of[definition] = pins = DrivenPins(node)
                 if node.is_constant:
                     self._constants[definition] = node.value(0.0)
                 else:
-                    self._feeds.append((node, pins))
+                    self._feeds.append(pins)
         return self._pins_of[definition]
 
     def _prepare(self, node: Node, definition: NodeDefinition) -> bool:
-        links: list[tuple[list[_Pin], _Pin]] = []
+        links: _Links = []
         self._fill(node, node, definition.settings, links)
         try:
             node.prepare()
@@ -215,13 +212,11 @@ class Instance:
             node.warn(str(error), is_error=True)
             return False
         for pins, pin in links:
-            pins.append(pin)
+            pins.add(pin)
         self.nodes.append(node)
         return True
 
-    def _fill(
-        self, node: Node, owner: Declared, settings: Mapping[str, Any], links: list[tuple[list[_Pin], _Pin]]
-    ) -> Declared:
+    def _fill(self, node: Node, owner: Declared, settings: Mapping[str, Any], links: _Links) -> Declared:
         for key, field in owner.fields.items():
             name, value = key + "_" * keyword.iskeyword(key), settings[key]
             if isinstance(field, Entries):
@@ -231,16 +226,12 @@ class Instance:
                 value = node.link_source(self._pose_node(value))
             elif isinstance(value, Feed):
                 if (pins := self._pins_fed_by(value.source)) is not None:
-                    receiver = _ReshapingPin(owner, node) if field.reshapes else owner
-                    links.append((pins, (receiver, name, field.convert)))
+                    links.append((pins, Pin(node, owner, name, field)))
                     owner.linked |= {key}
                 value = self._constants.get(value.source, value.fallback)
             setattr(owner, name, for_rig(field, value, self.context))
         return owner
 
 
-def _copied(state: dict[str, Any]) -> dict[str, Any]:
-    """Tuples are taken to hold nothing that changes."""
-    return {
-        key: value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value) for key, value in state.items()
-    }
+def _can_sleep(node: PoseNode) -> bool:
+    return node.caches_queries and (node.can_sleep or type(node).post_update is PoseNode.post_update)

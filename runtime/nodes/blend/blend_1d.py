@@ -1,7 +1,5 @@
 from bisect import bisect_right
 
-from ...animation.blending import extrapolate
-from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import Boolean, Declared, Entries, InputName, Number, PoseInput
 from ...graph.node import Weights
@@ -48,14 +46,14 @@ class Blend1D(BlendSpace):
         self._positions = sorted(first_at)
         self._order = [first_at[position] for position in self._positions]
 
-    def point(self) -> float:
-        return self.position
-
     def weigh(self) -> Weights:
         self._exaggerated = None
         if len(self._order) == 1:
             return {self._order[0]: 1.0}
-        low, high, factor = self._pair()
+        positions, position = self._positions, self.position
+        above = bisect_right(positions, position, 1, len(positions) - 1)
+        low, high, start = self._order[above - 1], self._order[above], positions[above - 1]
+        factor = (position - start) / (positions[above] - start)
         if not self.clamp and not -EPSILON <= factor <= 1 + EPSILON:
             self._exaggerated = {low: 1 - factor, high: factor}
             # Both inputs play, but only the nearer one counts for timing and events.
@@ -65,15 +63,3 @@ class Blend1D(BlendSpace):
         elif factor >= 1 - EPSILON:
             return {high: 1.0}
         return {low: 1 - factor, high: factor} if low < high else {high: factor, low: 1 - factor}
-
-    def plan(self, plan: Plan) -> int:
-        if not self.clamp and self.weights() and (beyond := self._exaggerated):
-            poses = (self.sources[index].plan(plan) for index in beyond)
-            return plan.add(extrapolate, tuple(beyond.values()), *poses)
-        return super().plan(plan)
-
-    def _pair(self) -> tuple[int, int, float]:
-        """The two inputs nearest to the position, and how far it lies from the first to the second."""
-        above = bisect_right(self._positions, self.position, 1, len(self._positions) - 1)
-        low, high = self._positions[above - 1], self._positions[above]
-        return self._order[above - 1], self._order[above], (self.position - low) / (high - low)

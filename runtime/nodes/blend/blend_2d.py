@@ -71,14 +71,11 @@ class Blend2D(BlendSpace):
         self._points = [points[index] for index in self._order]
         self._mesh = Triangulation(self._points) if self.input_mode == "triangulated" else None
 
-    def point(self) -> tuple[float, float]:
-        return self.x, self.y
-
     def weigh(self) -> Weights:
         if self._mesh:
-            found = self._mesh.weights(self.point())
+            found = self._mesh.weights((self.x, self.y))
         else:
-            query = gradient_bands.normalized(self.x, self.y) if self._is_polar else self.point()
+            query = gradient_bands.normalized(self.x, self.y) if self._is_polar else (self.x, self.y)
             found = dict(enumerate(gradient_bands.weights(self._points, query, self._is_polar)))
         kept = {self._order[row]: found[row] for row in sorted(found) if found[row] > EPSILON}
         total = sum(kept.values())

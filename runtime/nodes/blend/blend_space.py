@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, ClassVar, TypeVar
 
-from ...animation.blending import blend
+from ...animation.blending import blend, extrapolate
 from ...animation.plan import Plan
 from ...animation.sync_track import SyncTrack, in_common
 from ...fields import Choice
 from ...graph.node import PoseNode, Weights
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 
 Position = TypeVar("Position")
@@ -51,10 +53,6 @@ class BlendSpace(PoseNode):
     inputs: Sequence[Any]
     state: State
 
-    def point(self) -> object:
-        """All that `weigh` depends on from step to step."""
-        raise NotImplementedError
-
     def weigh(self) -> Weights:
         """In the order of the pins."""
         raise NotImplementedError
@@ -63,9 +61,13 @@ class BlendSpace(PoseNode):
         self.state = State()
         self._synced = self.phase_sync == "synced"
         self._by_markers = self.phase_sync == "markers"
+        self._keeps_step = self._synced or self._by_markers
         self._hears_all = self.notify_trigger_mode == "all"
         self._hears_heaviest = self.notify_trigger_mode == "heaviest"
+        self._point_of = attrgetter(*self.axes)
         self._weights: Weights = {}
+        #: The first input with the most weight.
+        self._heaviest = 0
         #: Set by `weigh` while the pose, and so its root motion, goes beyond what the weights say.
         self._exaggerated: Weights | None = None
         self.reshape()
@@ -81,37 +83,44 @@ class BlendSpace(PoseNode):
         return first_at
 
     def weights(self) -> Weights:
-        point = self.point()
+        point = self._point_of(self)
         if point != self._point:
-            self._point, self._weights = point, self.weigh()
+            self._point, self._weights, most = point, self.weigh(), 0.0
+            for index, weight in self._weights.items():
+                if weight > most:
+                    self._heaviest, most = index, weight
         return self._weights
 
     def leader(self) -> PoseNode:
-        weights = self.weights()
-        return self.sources[max(weights, key=weights.__getitem__)]
+        self.weights()
+        return self.sources[self._heaviest]
+
+    def weighted_sources(self) -> Iterable[PoseNode]:
+        return [self.sources[index] for index in self.weights()]
 
     def update(self, tick: Tick) -> None:
+        state, dt = self.state, tick.dt
         if self.context.sets.has_swapped:
             # Other actions have other lengths, so the clocks no longer stand for one phase.
-            self.state.playing = ()
-        weights, state, dt = self.weights(), self.state, tick.dt
-        if state.playing != tuple(weights):
+            state.playing = ()
+        weights, cycle, durations = self._cycle()
+        if self._keeps_step and state.playing != tuple(weights):
             self.update_weights()
-        cycle, durations = self._cycle(weights)
+            weights, cycle, durations = self._cycle()
         advance = dt / cycle if cycle else 0.0
         # Drift is caught up on at a rate that never makes an input stop or run backwards.
-        most, heard = abs(advance) / 2, self._hears_all
-        loudest = self._hears_heaviest and max(weights.values())
+        most = advance / 2 if advance > 0 else -advance / 2
+        heard = self._heaviest if self._hears_heaviest else None
         motion, paced = self._exaggerated or weights, self._paced(dt) if self._by_markers else None
         for index, weight in weights.items():
-            source, own = self.sources[index], paced.get(index, dt) if paced else dt
-            if index in durations and cycle:
+            source = self.sources[index]
+            if cycle and index in durations:
                 drift = (state.phase - source.phase() + 0.5) % 1.0 - 0.5
                 correction = most if drift > most else -most if drift < -most else drift
                 own = durations[index] * (advance + correction)
-            events = weight if heard else 0.0
-            if loudest and weight == loudest:
-                events, loudest = weight, 0.0
+            else:
+                own = paced.get(index, dt) if paced else dt
+            events = weight if index == heard or self._hears_all else 0.0
             tick.weighted(own, weight, events, motion[index]).update(source)
         state.phase += advance
 
@@ -123,35 +132,46 @@ class BlendSpace(PoseNode):
                     self.sources[index].seek(state.phase)
         elif self._by_markers and playing != state.playing:
             self._fall_in(state.playing, playing)
-        state.playing = playing if self._synced or self._by_markers else ()
+        state.playing = playing if self._keeps_step else ()
+        self.mark_touched()
 
     def plan(self, plan: Plan) -> int:
-        weights, poses = self.weights(), []
+        weights = self.weights()
+        if len(weights) == 1:
+            return self.sources[self._heaviest].plan(plan)
+        operation, weights = (extrapolate, self._exaggerated) if self._exaggerated else (blend, weights)
+        poses = []
         for index in weights:
             poses.append(self.sources[index].plan(plan))
-        return plan.add(blend, tuple(weights.values()), *poses) if len(poses) > 1 else poses[0]
+        plan.steps.append((operation, tuple(weights.values()), tuple(poses)))
+        return len(plan.steps) - 1
 
     def duration(self) -> float:
-        return self._cycle(self.weights())[0] or super().duration() * self._marker_pace()[1]
+        return self._cycle()[1] or super().duration() * self._marker_pace()[1]
 
+    @cached_query
     def sync_track(self) -> SyncTrack | None:
         sync_track = super().sync_track()
-        if sync_track and self._synced and (cycle := self._cycle(self.weights())[0]):
+        if sync_track and self._synced and (cycle := self._cycle()[1]):
             return sync_track.slowed(cycle / sync_track.cycle)
         return sync_track.slowed(self._marker_pace()[1]) if sync_track else None
 
     def phase(self) -> float:
         return self.state.phase if self._synced else super().phase()
 
+    @cached_query
     def remaining(self) -> float:
         return self.remaining_by_phase() if self._is_one_cycle() else super().remaining() * self._stretch()
 
+    @cached_query
     def seconds_played(self) -> float:
         return self.elapsed_by_phase() if self._is_one_cycle() else super().seconds_played() * self._stretch()
 
+    @cached_query
     def extra_duration(self) -> float:
         return overtime * self._stretch() if (overtime := super().extra_duration()) else 0.0
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         return self.mean_root_bone_weight(self.weights())
 
@@ -160,7 +180,8 @@ class BlendSpace(PoseNode):
         for index in self.state.playing:
             self.sources[index].seek(phase)
         if self._by_markers:
-            self._fall_in([max(weights := self.weights(), key=weights.__getitem__)], self.state.playing)
+            self._fall_in([self._heaviest], self.state.playing)
+        self.mark_touched()
 
     def debug_line(self) -> str:
         return "at " + ", ".join(f"{part:.3g}" for part in self.plot()[0])
@@ -170,21 +191,23 @@ class BlendSpace(PoseNode):
         point, *samples = (tuple(getattr(each, axis) for axis in self.axes) for each in (self, *self.inputs))
         return point, samples
 
-    def _cycle(self, weights: Weights) -> tuple[float, dict[int, float]]:
-        """Its length, and that of each input to keep in step. Still and paused ones have none to share."""
-        durations, weighted, total = {}, 0.0, 0.0
+    @cached_query
+    def _cycle(self) -> tuple[Weights, float, dict[int, float]]:
+        """The weights, the length of a cycle, and that of each input that is neither still nor paused."""
+        weights, durations, weighted, total = self.weights(), {}, 0.0, 0.0
         if self._synced:
             for index, weight in weights.items():
-                duration = self.sources[index].duration()
+                source = self.sources[index]
+                duration = source.fixed_duration or source.duration()
                 if 0 < duration < math.inf:
                     durations[index] = duration
                     weighted += duration * weight
                     total += weight
-        return weighted / total if total else 0.0, durations
+        return weights, weighted / total if total else 0.0, durations
 
     def _is_one_cycle(self) -> bool:
         """Whether it has finished after the cycle that its inputs share."""
-        return bool(self._cycle(self.weights())[1]) and not self.leader().extra_duration()
+        return bool(self._cycle()[2]) and not self.leader().extra_duration()
 
     def _stretch(self) -> float:
         """How much longer the heaviest input takes in the blend than alone."""
@@ -200,6 +223,7 @@ class BlendSpace(PoseNode):
             self.warn("The inputs have no marker in common, so they are not kept in step")
         return dict(zip(found, shared or (), strict=False))
 
+    @cached_query
     def _marker_pace(self) -> tuple[dict[int, SyncTrack], float]:
         """The marked inputs, heaviest first, and how much longer the blend takes for a step than that one."""
         weights = self.weights()

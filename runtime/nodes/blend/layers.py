@@ -1,6 +1,7 @@
 from ...animation.plan import Plan
 from ...fields import BoneWeights, Boolean, Choice, Declared, Entries, InputName, Number, PoseInput
 from ...graph.node import PoseNode
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from .layer import BLEND_MODES, Layering, check_mask, masking, rotation_space
 
@@ -59,6 +60,7 @@ class Layers(PoseNode):
             pose = way.plan(plan, layer.weight, pose, layer.pose, mask)
         return pose
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         found = self.base.root_bone_weight()
         for index, layer in enumerate(self.inputs):

@@ -4,6 +4,7 @@ from typing import Any
 from ...animation.plan import Plan
 from ...fields import BoneWeights, Boolean, PoseInput
 from ...graph.node import PoseNode, ValueNode
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from .layer import check_mask, masking
 
@@ -42,6 +43,7 @@ class Mask(PoseNode):
     def plan(self, plan: Plan) -> int:
         return plan.add(self._masking, (), self.pose.plan(plan))
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         bone, bone_weight = self.pose.root_bone_weight()
         return bone, bone_weight * self._weight_of(bone)

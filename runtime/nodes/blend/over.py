@@ -5,6 +5,7 @@ from ...animation.blending import extrapolate
 from ...animation.plan import Plan
 from ...fields import Number, PoseInput
 from ...graph.node import PoseNode
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from .layer import Layering, rotation_space
 
@@ -29,6 +30,7 @@ class _Pair(PoseNode):
     def plan(self, plan: Plan) -> int:
         return self._layering.plan(plan, self.weight, self.sources[0].plan(plan), self.sources[1])
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         return self._layering.root_bone_weight(
             self.weight, self.sources[0].root_bone_weight(), self.sources[1]

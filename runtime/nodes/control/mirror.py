@@ -8,6 +8,7 @@ from ...errors import listing
 from ...fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
 from ...graph.blend_stack import BlendStack
 from ...graph.node import PoseNode, Weights
+from ...graph.queries import cached_query
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
 from ...rig.sides import Sides
@@ -27,6 +28,7 @@ class Mirror(PoseNode):
 
     type = "mirror"
     category = "Control"
+    can_sleep = True
 
     pose = PoseInput("The pose to mirror")
     mirror = Boolean("Mirror the pose. When off, the pose passes unchanged", True, pin=True)
@@ -83,6 +85,7 @@ class Mirror(PoseNode):
         stack = self._blend_stack
         return self._plan_side(plan, {self.mirror: 1.0}) if stack.state.active is None else stack.plan(plan)
 
+    @cached_query
     def sync_track(self) -> SyncTrack | None:
         sync_track = self.pose.sync_track()
         return sync_track.renamed(self._sides.renamed) if sync_track and self.mirror else sync_track

@@ -1,8 +1,8 @@
 """A state machine's passes: the states that lead to one another by finishing, behind it and ahead."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -26,13 +26,16 @@ class Rule(NamedTuple):
     def awaits_end(self) -> bool:
         return bool(self.transition.wait_for == "finished")
 
-    def timing(self, length: Callable[[], float]) -> tuple[Fade, float]:
-        """Given the state's length: the fade, and how long before the state's end that begins."""
+    @property
+    def is_early(self) -> bool:
+        """Whether its fade ends together with the state."""
+        return self.awaits_end and self.transition.when == "before_finished"
+
+    def timing(self, state: PoseNode) -> tuple[Fade, float]:
+        """The fade, and how long before the state's end that begins."""
         transition = self.transition
         fade = Fade(transition.duration, transition.curve, transition.type)
-        if not (self.awaits_end and transition.when == "before_finished"):
-            return fade, 0.0
-        return (fade := fade.within(length())), fade.duration
+        return ((fade := fade.within(state.full_duration())), fade.duration) if self.is_early else (fade, 0.0)
 
     def holds(self) -> bool:
         if not self.transition.condition:
@@ -99,62 +102,51 @@ class AutomaticTransitions:
 
     def round(self, active: int) -> Pass:
         """The steps by which a state leads back to itself, if it does."""
-        lengths = self._lengths_now()
-        steps, last = lengths.onward(active, ())
-        closing = lengths.step_from(last)
-        return (*steps, closing) if closing and lengths.rule(closing).target == active else ()
+        steps, _, closing = self._onward(active, ())
+        return (*steps, closing) if closing and self._rule(closing).target == active else ()
 
     def remaining(self, active: int) -> float:
         """The seconds to the end of the present pass, as the conditions are now."""
-        left, lengths = self._sources[active].remaining(), self._lengths_now()
-        steps, last = lengths.onward(active, self.state.steps)
+        left = self._sources[active].remaining()
+        steps, last, _ = self._onward(active, self.state.steps)
         if not steps:
             return left
-        return max(left - lengths.lead(steps[0]), 0.0) + lengths.seconds(steps[1:]) + lengths.length(last)
+        left = max(left - self._lead(steps[0]), 0.0)
+        return left + self._seconds(steps[1:]) + self._sources[last].full_duration()
 
     def length(self, active: int) -> float | None:
         """Of the present pass. None if the active state is all of it."""
-        behind, lengths = self.state.steps, self._lengths_now()
-        steps, last = lengths.onward(active, behind)
-        return lengths.seconds((*behind, *steps)) + lengths.length(last) if behind or steps else None
+        behind = self.state.steps
+        steps, last, _ = self._onward(active, behind)
+        if not (behind or steps):
+            return None
+        return self._seconds((*behind, *steps)) + self._sources[last].full_duration()
 
     def seconds_behind(self) -> float:
-        return self._lengths_now().seconds(chain(*self.state.earlier, self.state.steps))
+        return self._seconds(chain(*self.state.earlier, self.state.steps))
 
-    def _lengths_now(self) -> "_LengthCache":
-        return _LengthCache(self._rules, self._sources)
-
-
-class _LengthCache:
-    """The states as they are at one moment. Asking each only once keeps machines in machines quick."""
-
-    def __init__(self, rules: Sequence[Sequence[Rule]], sources: Sequence[PoseNode]) -> None:
-        self._rules, self._sources, self._lengths = rules, sources, dict[int, float]()
-
-    def length(self, index: int) -> float:
-        if index not in self._lengths:
-            self._lengths[index] = self._sources[index].full_duration()
-        return self._lengths[index]
-
-    def rule(self, step: TakenRule) -> Rule:
+    def _rule(self, step: TakenRule) -> Rule:
         return self._rules[step.source][step.rule]
 
-    def lead(self, step: TakenRule) -> float:
-        return self.rule(step).timing(partial(self.length, step.source))[1]
+    def _lead(self, step: TakenRule) -> float:
+        return self._rule(step).timing(self._sources[step.source])[1]
 
-    def seconds(self, steps: Iterable[TakenRule]) -> float:
-        return sum(self.length(step.source) - self.lead(step) for step in steps)
+    def _seconds(self, steps: Iterable[TakenRule]) -> float:
+        return sum([self._sources[step.source].full_duration() - self._lead(step) for step in steps])
 
-    def step_from(self, index: int) -> TakenRule | None:
-        """The one that a state's end would set off."""
-        rules = enumerate(self._rules[index])
-        due = (TakenRule(index, at) for at, rule in rules if rule.awaits_end and rule.holds())
-        return max(due, key=self.lead, default=None)
-
-    def onward(self, last: int, behind: Pass) -> tuple[Pass, int]:
-        """The rest of a pass from a state on, and the state that ends it."""
+    def _onward(self, last: int, behind: Pass) -> tuple[Pass, int, TakenRule | None]:
+        """The rest of a pass from a state on, the state that ends it, and any step that would follow."""
         steps, seen = list[TakenRule](), {last, *(step.source for step in behind)}
-        while (step := self.step_from(last)) and self.rule(step).target not in seen:
+        while True:
+            step, longest = None, -math.inf
+            for at, rule in enumerate(self._rules[last]):
+                if (
+                    rule.awaits_end
+                    and rule.holds()
+                    and (lead := rule.timing(self._sources[last])[1]) > longest
+                ):
+                    step, longest = TakenRule(last, at), lead
+            if not step or self._rule(step).target in seen:
+                return tuple(steps), last, step
             steps.append(step)
-            seen.add(last := self.rule(step).target)
-        return tuple(steps), last
+            seen.add(last := self._rule(step).target)

@@ -148,6 +148,7 @@ class Montage(CompositePlayer):
             ends = (end for end in self._bounds if command in self.starts and end > start)
             start = next(ends, self._playable.length)
         self.state = State(start, fresh=tick.dt >= 0)
+        self.mark_touched()
 
     def update(self, tick: Tick) -> None:
         """Backwards, it runs straight through its sections."""

@@ -6,6 +6,7 @@ from ...animation.play_mode import TOLERANCE
 from ...fields import Boolean, Choice, PoseInput
 from ...graph.blend_stack import BlendStack, audible
 from ...graph.node import PoseNode, Weights
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from ...graph.transitions import Fade, curve_field, duration_field, type_field, when_field
 from ...maths.arrays import EPSILON
@@ -30,6 +31,7 @@ class OneShot(PoseNode):
 
     type = "one_shot"
     category = "Flow"
+    can_sleep = True
 
     base = PoseInput("The pose that always plays")
     one_shot = PoseInput("The pose to play once")
@@ -64,6 +66,10 @@ class OneShot(PoseNode):
             return
         is_edge, self.state.was_triggered = self.trigger and not self.state.was_triggered, self.trigger
         is_busy = self._is_playing or self._envelope.is_fading
+        if not (is_edge or is_busy):
+            self._envelope.advance(tick)
+            tick.update(self.base)
+            return
         fade_out = Fade(self.transition_out_duration, self.transition_out_curve, self.transition_out_type)
         fires = is_edge and not self.cancel and (self.interruptible or not is_busy)
         if fires:
@@ -90,6 +96,7 @@ class OneShot(PoseNode):
     def plan(self, plan: Plan) -> int:
         return self._envelope.plan(plan)
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         return self._layering.root_bone_weight(self._weight, self.base.root_bone_weight(), self.one_shot)
 

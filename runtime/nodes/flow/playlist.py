@@ -1,10 +1,9 @@
 """What Sequence and Random Sequence share: inputs that play one after another."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from ...graph.transitions import CUT, Fade, when_field
 from .switch import OverridingInput, PendingTransition, ReverseTransition, SwitchWithDefaults
@@ -53,6 +52,12 @@ class Playlist(SwitchWithDefaults):
     def prepare(self) -> None:
         super().prepare()
         self.state = State()
+        is_linked = any(each.linked for each in (self, *self.inputs))
+        self._is_timing_fixed = not is_linked and all(
+            each.fixed_duration is not None for each in self.sources
+        )
+        self._sums: tuple[object, dict[range, float]] = None, {}
+        self._may_wait = any(self.trigger(index) is not None for index in range(len(self.inputs)))
 
     def first(self) -> int:
         return self.pick(0)
@@ -66,7 +71,7 @@ class Playlist(SwitchWithDefaults):
         trigger = self.trigger(active)
         if trigger is not None:
             return PendingTransition(target, fade, restarts=True) if trigger and may_react else None
-        early = self._early_fade(turn, active, self._length)
+        early = self._early_fade(turn, active)
         return PendingTransition(target, early or fade, self._left(), restarts=True)
 
     def on_transition(self, move: PendingTransition, tick: Tick) -> None:
@@ -79,8 +84,8 @@ class Playlist(SwitchWithDefaults):
             return None
         source, fade = self.pick(turn), self.fade(self.active)
         if self.awaits_end(source):
-            early = self._early_fade(turn, source, self._length)
-            return ReverseTransition(source, early or fade, self._span(turn, self._length), turn == -1)
+            early = self._early_fade(turn, source)
+            return ReverseTransition(source, early or fade, self._span(turn), turn == -1)
         return ReverseTransition(source, fade, math.inf, turn == -1) if self.awaits_end(self.active) else None
 
     def on_reverse_transition(self, tick: Tick) -> None:
@@ -96,6 +101,7 @@ class Playlist(SwitchWithDefaults):
     def extra_duration(self) -> float:
         return 0.0
 
+    @cached_query
     def seconds_played(self) -> float:
         turn = self.state.turn
         return self._sum(range(turn)) + self.leader().seconds_played() if turn >= 0 else 0.0
@@ -103,17 +109,20 @@ class Playlist(SwitchWithDefaults):
     def is_repeating(self) -> bool:
         return not self.turns()
 
+    @cached_query
     def duration(self) -> float:
         return self._sum(self.cycle())
 
+    @cached_query
     def remaining(self) -> float:
         turn, cycle = self.state.turn, self.cycle()
         if turn >= cycle.stop or self._is_over:
             return 0.0
         ahead = range(turn + 1, cycle.stop)
-        waits = (self.trigger(index) for index in (self.active, *map(self.pick, ahead[: len(self.inputs)])))
-        return self._left() + self._sum(ahead) if all(wait is None for wait in waits) else math.inf
+        inputs = (self.active, *map(self.pick, ahead[: len(self.inputs)])) if self._may_wait else ()
+        return self._left() + self._sum(ahead) if all(map(self.awaits_end, inputs)) else math.inf
 
+    @cached_query
     def phase(self) -> float:
         turn, cycle, source = self.state.turn, self.cycle(), self.leader()
         total, own = self._sum(cycle), source.full_duration()
@@ -131,7 +140,7 @@ class Playlist(SwitchWithDefaults):
             laps, fraction = (0.0, min(max(phase, 0.0), 1.0)) if self.turns() else divmod(phase, 1.0)
             seconds = fraction * total
             for turn in cycle[: 16 * _MOST_SUMMED]:
-                if seconds < (span := self._span(turn, self._length)) or turn == cycle[-1]:
+                if seconds < (span := self._span(turn)) or turn == cycle[-1]:
                     break
                 seconds -= span
             turn += int(laps) * len(cycle) if len(cycle) > 1 else 0
@@ -140,6 +149,7 @@ class Playlist(SwitchWithDefaults):
         source = self.leader()
         source.restart()
         source.seek(seconds / source.duration() if seconds and source.duration() else 0.0)
+        self.mark_touched()
 
     def restart(self) -> None:
         state = self.state
@@ -151,32 +161,39 @@ class Playlist(SwitchWithDefaults):
     def _is_over(self) -> bool:
         return self.state.is_over and self.state.turn + 1 == self.turns()
 
-    def _length(self, index: int) -> float:
-        return self.sources[index].full_duration()
-
-    def _early_fade(self, turn: int, index: int, length: Callable[[int], float]) -> Fade | None:
+    def _early_fade(self, turn: int, index: int) -> Fade | None:
         """The transition that ends together with a turn, if it has one. It is the leaving input's."""
         is_last = turn + 1 == self.turns()
         if is_last or self.setting(index, "transition_when") == "finished" or self.trigger(index) is not None:
             return None
-        return self.fade(index).within(length(index))
+        return self.fade(index).within(self.sources[index].full_duration())
 
     def _left(self) -> float:
         """Of the present turn."""
-        early = self._early_fade(self.state.turn, self.active, self._length) or CUT
+        early = self._early_fade(self.state.turn, self.active) or CUT
         return max(self.leader().remaining() - early.duration, 0.0)
 
-    def _span(self, turn: int, length: Callable[[int], float]) -> float:
+    def _span(self, turn: int) -> float:
         index = self.active if turn == self.state.turn else self.pick(turn)
-        return length(index) - (self._early_fade(turn, index, length) or CUT).duration
+        return self.sources[index].full_duration() - (self._early_fade(turn, index) or CUT).duration
 
     def _sum(self, turns: range) -> float:
         """The seconds that turns take. The last is counted apart, as it may have no overlap."""
         if not turns:
             return 0.0
+        if turns in (sums := self._known_sums()):
+            return sums[turns]
         most = len(self.inputs) * math.ceil(_MOST_SUMMED / len(self.inputs))
         laps, rest = divmod(len(turns) - 1, most)
-        # Asking an input more than once would multiply the work with each playlist in a playlist.
-        length = cache(self._length)
-        spans = [self._span(turn, length) for turn in turns[:-1][:most]]
-        return (laps * sum(spans) if laps else 0.0) + sum(spans[:rest]) + self._span(turns[-1], length)
+        spans = []
+        for turn in turns[:-1][:most]:
+            spans.append(self._span(turn))
+        sums[turns] = (laps * sum(spans) if laps else 0.0) + sum(spans[:rest]) + self._span(turns[-1])
+        return sums[turns]
+
+    def _known_sums(self) -> dict[range, float]:
+        """Where nothing can change the length of a turn, sums hold until the next turn."""
+        now = self.state.turn, self.state.earlier, self.active
+        if not self._is_timing_fixed or now != self._sums[0]:
+            self._sums = now, {}
+        return self._sums[1]

@@ -1,6 +1,7 @@
 from ...animation.play_mode import TOLERANCE
 from ...fields import Boolean, Choice, Entries
 from ...graph.node import EmptyPose
+from ...graph.queries import cached_query
 from .switch import Option, PendingTransition, SwitchWithDefaults
 
 _ABOUT = "When a higher input may displace the active one"
@@ -47,12 +48,16 @@ class PrioritySelect(SwitchWithDefaults):
         super().prepare()
         linked = [i for i, source in enumerate(self.sources) if not isinstance(source, EmptyPose)]
         self._linked = linked or [0]
+        #: Those whose trigger can be true.
+        self._askers = [
+            i for i in self._linked if self.inputs[i].trigger or "trigger" in self.inputs[i].linked
+        ]
 
     def first(self) -> int:
-        return next((index for index in self._linked if self.inputs[index].trigger), self._linked[-1])
+        return next((index for index in self._askers if self.inputs[index].trigger), self._linked[-1])
 
     def next_transition(self, active: int, may_react: bool, is_backward: bool) -> PendingTransition | None:
-        asking = [index for index in self._linked if self.inputs[index].trigger]
+        asking = [index for index in self._askers if self.inputs[index].trigger]
         if not (asking and may_react) or asking[0] == active:
             return None
         best, wait = asking[0], self._guard(active, is_backward) if asking[0] < active else 0.0
@@ -66,9 +71,10 @@ class PrioritySelect(SwitchWithDefaults):
     def awaits_end(self, index: int) -> bool:
         return bool(self.setting(index, "interruptible") == "finished")
 
+    @cached_query
     def remaining(self) -> float:
         """With a higher input that is waiting for its turn."""
-        waiting = next((index for index in self._linked if self.inputs[index].trigger), self.active)
+        waiting = next((index for index in self._askers if self.inputs[index].trigger), self.active)
         is_next = waiting < self.active and self.awaits_end(self.active)
         return super().remaining() + (self.sources[waiting].full_duration() if is_next else 0.0)
 

@@ -7,7 +7,13 @@ from .playlist import Item, Playlist
 
 
 class WeightedItem(Item):
-    weight = Number("The input's chance of being drawn, relative to the others", 1.0, pin=True, advanced=True)
+    weight = Number(
+        "The input's chance of being drawn, relative to the others",
+        1.0,
+        pin=True,
+        advanced=True,
+        reshapes=True,
+    )
 
 
 class RandomSequence(Playlist):
@@ -28,13 +34,20 @@ class RandomSequence(Playlist):
     )
     inputs = Entries("The poses to draw from", entry=WeightedItem, initial=({}, {}), beside=("weight",))
 
+    def prepare(self) -> None:
+        self.reshape()
+        super().prepare()
+
+    def reshape(self) -> None:
+        self._bounds: list[float] | None = None
+
     def pick(self, turn: int) -> int:
         if self.seed == -1:
             key = f"{self.context.rig.seed}:{self.node_name}:{self.state.earlier + turn}"
         else:
             key = f"{self.seed}:{turn}"
         draw = seeded_random.draw(key)
-        bounds = list(accumulate(max(lot.weight, 0.0) for lot in self.inputs))
+        bounds = self._bounds = self._bounds or list(accumulate(max(lot.weight, 0.0) for lot in self.inputs))
         return bisect_right(bounds, draw * bounds[-1]) if bounds[-1] > 1e-300 else int(draw * len(bounds))
 
     def turns(self) -> int:

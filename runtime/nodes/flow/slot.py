@@ -8,6 +8,7 @@ from ...graph.blend_stack import BlendStack, audible
 from ...graph.context import Event
 from ...graph.node import EmptyPose, PoseNode, Weights
 from ...graph.phases import Phase
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from ...graph.transitions import Fade
 from ...maths.arrays import EPSILON
@@ -89,6 +90,7 @@ class Slot(PoseNode):
     def plan(self, plan: Plan) -> int:
         return self._blend_stack.plan(plan)
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         found = self.source.root_bone_weight()
         for index, weight in self._blend_stack.weights().items():
@@ -97,6 +99,7 @@ class Slot(PoseNode):
 
     def restart(self) -> None:
         self.source.restart()
+        self.mark_touched()
 
     def debug_line(self) -> str:
         return self._montages[self._active].name if self._active else "no montage"
@@ -112,6 +115,7 @@ class Slot(PoseNode):
     def _late_update(self) -> None:
         if not self._has_played:
             self.update(self.context.tick.weighted(self.context.tick.dt, 0.0, 0.0, 0.0), is_seen=False)
+            self.context.clear_query_results()
 
     def _run_commands(self, tick: Tick) -> Tick:
         """Act on this step's commands. Of several montages that start together, the last wins."""

@@ -7,6 +7,7 @@ from ...errors import AnimGraphError, suggestion
 from ...fields import Boolean, Choice, Declared, Entries, Formula, InputReference, Integer
 from ...graph.context import Event
 from ...graph.formula import BoundFormula
+from ...graph.queries import cached_query
 from ...graph.tick import Span, Tick
 from ...graph.transitions import CUT, WAITS, curve_field, duration_field, type_field, when_field
 from ...maths.arrays import EPSILON
@@ -100,7 +101,7 @@ class StateMachine(Switch):
             wait = None
             if not ((may_finish if rule.awaits_end else may_react) and rule.holds()):
                 continue
-            fade, lead = (CUT, 0.0) if is_cut else rule.timing(source.full_duration)
+            fade, lead = (CUT, 0.0) if is_cut else rule.timing(source)
             if rule.awaits_end:
                 left = source.seconds_left(is_backward) if left is None else left
                 wait = max(left - lead, 0.0)
@@ -134,24 +135,28 @@ class StateMachine(Switch):
             return None
         source, rule = steps[-1]
         length = self.sources[source].full_duration()
-        fade, lead = self._rules[source][rule].timing(lambda: length)
+        fade, lead = self._rules[source][rule].timing(self.sources[source])
         return ReverseTransition(source, fade, length - lead, self._automatic.is_at_start)
 
     def on_reverse_transition(self, tick: Tick) -> None:
         self._leave(tick.span.frame(0.0), tick.event_weight)
         self._automatic.go_back(self.active)
 
+    @cached_query
     def remaining(self) -> float:
         return self._automatic.remaining(self.active)
 
+    @cached_query
     def extra_duration(self) -> float:
         if (length := self._automatic.length(self.active)) is None:
             return super().extra_duration()
         return length - self.duration() if length < math.inf else length
 
+    @cached_query
     def seconds_played(self) -> float:
         return self._automatic.seconds_behind() + super().seconds_played()
 
+    @cached_query
     def is_repeating(self) -> bool:
         is_alone = not (self._automatic.state.steps or self.awaits_end(self.active))
         return super().is_repeating() if is_alone else bool(self._automatic.round(self.active))
@@ -177,6 +182,7 @@ class StateMachine(Switch):
     def seek(self, phase: float) -> None:
         self.blend_stack.cut(self.active)
         self.leader().seek(phase)
+        self.mark_touched()
 
     def restart(self) -> None:
         state = self.state

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from ...animation.blending import blend
@@ -12,6 +12,7 @@ from ...errors import AnimGraphError
 from ...fields import Boolean, Declared, InputName, PoseInput
 from ...graph.blend_stack import BlendStack, audible
 from ...graph.node import PoseNode, Weights
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 from ...graph.transitions import CUT, Fade, curve_field, duration_field, type_field
 from ...maths.arrays import EPSILON
@@ -60,6 +61,7 @@ class Switch(PoseNode):
     """A subclass says where to start and which move is next. The timing and the fades are all here."""
 
     category = "Flow"
+    can_sleep = True
 
     inputs: Sequence[Any]
 
@@ -119,6 +121,10 @@ class Switch(PoseNode):
     def leader(self) -> PoseNode:
         return self.sources[self.active]
 
+    def weighted_sources(self) -> Iterable[PoseNode]:
+        indices = self.blend_stack.weights() if self.blend_stack.is_fading else (self.active,)
+        return [self.sources[index] for index in indices]
+
     def update(self, tick: Tick) -> None:
         is_new = self.blend_stack.state.active is None
         if is_new:
@@ -163,13 +169,14 @@ class Switch(PoseNode):
             return self.blend_stack.plan(plan)
         return self.leader().plan(plan)
 
+    @cached_query
     def root_bone_weight(self) -> tuple[int, float]:
         weights = self.blend_stack.weights() if self.blend_stack.is_fading else {self.active: 1.0}
         return self.mean_root_bone_weight(weights)
 
     def seek(self, phase: float) -> None:
         self.blend_stack.cut(self.first())
-        self.leader().seek(phase)
+        super().seek(phase)
 
     def input_name(self, index: int) -> str:
         return self.inputs[index].name or f"input {index + 1}"
@@ -282,6 +289,12 @@ class Option(OverridingInput):
     always_restart = always_restart()
 
 
+@cache
+def _names_of(setting: str) -> tuple[str, str]:
+    """On an input and on the node."""
+    return "transition_override_" + setting.removeprefix("transition_"), "default_" + setting
+
+
 class SwitchWithDefaults(Switch):
     """Its transitions are set on the node, and each input can override them."""
 
@@ -293,11 +306,13 @@ class SwitchWithDefaults(Switch):
 
     def setting(self, index: int, name: str) -> Any:
         """An input's own, or else the node's. `name` is the node's, without 'default_'."""
-        own = getattr(self.inputs[index], "transition_override_" + name.removeprefix("transition_"))
-        return getattr(self, "default_" + name) if own is None else own
+        overriding, default = _names_of(name)
+        own = getattr(self.inputs[index], overriding)
+        return getattr(self, default) if own is None else own
 
     def fade(self, index: int) -> Fade:
-        return Fade(*(self.setting(index, f"transition_{name}") for name in Fade._fields))
+        duration = self.setting(index, "transition_duration")
+        return Fade(duration, self.setting(index, "transition_curve"), self.setting(index, "transition_type"))
 
     def transition_to(self, index: int, wait: float | None = None) -> PendingTransition:
         """For inputs that are `Option`s."""

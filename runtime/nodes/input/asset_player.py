@@ -77,9 +77,11 @@ class AssetPlayer(PoseNode):
     speed: float
     reverse: bool
     _playable: Playable
+    #: Whether the trim or the direction may change as it plays.
+    _may_remap: bool
 
     def prepare(self) -> None:
-        self.state = State()
+        self.state, self._may_remap = State(), True
         self._states: NotifyStates | None = None
         self._is_mute = 0 <= self.event_lod_threshold < self.context.rig.detail_level
 
@@ -89,8 +91,9 @@ class AssetPlayer(PoseNode):
         self.parts = (self._states,)
 
     def update(self, tick: Tick) -> None:
-        self.state = state = self._present()
-        playable = self._playable
+        if self._may_remap:
+            self.state = self._present()
+        state, playable = self.state, self._playable
         playback = playable.playbacks[self.reverse]
         before, advance = state.playhead, tick.dt * self.speed
         after = before + advance
@@ -121,8 +124,8 @@ class AssetPlayer(PoseNode):
         return self._playable.cycle / abs(self.speed)
 
     def phase(self) -> float:
-        cycle = self._playable.cycle
-        return self._present().playhead / math.copysign(cycle, self.speed) if cycle else 1.0
+        cycle, state = self._playable.cycle, self._present() if self._may_remap else self.state
+        return state.playhead / math.copysign(cycle, self.speed) if cycle else 1.0
 
     def remaining(self) -> float:
         if self.speed < 0 and not self._playable.playbacks[0].repeats:
@@ -155,10 +158,18 @@ class AssetPlayer(PoseNode):
         playhead = self._playable.playbacks[0].limit(phase * math.copysign(self._playable.cycle, self.speed))
         self.state = State(playhead, fresh=not phase)
         self.state = self._present()
+        self.mark_touched()
 
     def restart(self) -> None:
         """Notify states that have begun are still to be ended."""
         self.state = State()
+        self.mark_touched()
+
+    def fix_playable(self) -> None:
+        """To be called in `prepare` if the playable is never replaced."""
+        self._may_remap = "reverse" in self.linked
+        if "speed" not in self.linked:
+            self.fixed_duration = self.duration()
 
     def playhead(self) -> Playhead:
         offset, length = self._offset(), self._playable.length
@@ -170,6 +181,8 @@ class AssetPlayer(PoseNode):
     def _present(self) -> State:
         """The state, carried over to the trim and the direction that the pins give now, with no jump."""
         state, playable = self.state, self._playable
+        if not self._may_remap:
+            return state
         if state.trim != playable.trim or state.reverse is not self.reverse:
             state = self._remapped(state)
         if playable.held_at != state.first_start:
@@ -198,7 +211,8 @@ class AssetPlayer(PoseNode):
         return state
 
     def _offset(self) -> float:
-        state, playback = self._present(), self._playable.playbacks[self.reverse]
+        state = self._present() if self._may_remap else self.state
+        playback = self._playable.playbacks[self.reverse]
         return playback.end if state.at_end else playback.offset(state.playhead)
 
     def _is_heard(self, tick: Tick) -> bool:
@@ -216,6 +230,8 @@ class AssetPlayer(PoseNode):
         self, playback: Playback, before: float, advance: float, tick: Tick, was_at_end: bool
     ) -> None:
         after, cycle = self.state.playhead, playback.cycle
+        if not (self.state.fresh or was_at_end or self._states) and playback.is_uneventful(before, after):
+            return
         start, is_fresh = 0.0 if playback.repeats else before, self.state.fresh
         if was_at_end and advance < 0:
             start, is_fresh = playback.end, True

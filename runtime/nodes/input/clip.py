@@ -11,9 +11,10 @@ from ...fields import ActionName, Boolean, Choice, Number, SlotName
 from ...maths.root_delta import STILL, RootDelta
 from ...rig.ground_space import GroundSpace
 from .action_player import MOTION, ActionPlayer
-from .asset_player import Playhead
+from .asset_player import Playhead, State
 
 _DRIVABLE: dict[str, Any] = {"pin": True, "advanced": True, "reshapes": True}
+_UNPLAYED = State()
 
 
 class ClipNode(ActionPlayer):
@@ -79,7 +80,9 @@ class ClipNode(ActionPlayer):
         if any(marker.name.endswith(BEGIN) for marker in self.load(self.action)[0].markers):
             self.track_states()
         self.reshape()
-        if not self.linked & {"trim", "trim_start", "trim_end"} or self._playable.length:
+        if is_fixed := self.linked.isdisjoint({"trim", "trim_start", "trim_end"}):
+            self.fix_playable()
+        if is_fixed or self._playable.length:
             self.context.problems += self.problems
 
     def reshape(self) -> None:
@@ -105,9 +108,16 @@ class ClipNode(ActionPlayer):
         )
         #: What is wrong with the action that it plays now.
         self.problems = errors or [Problem(text, self.node_name, False) for text in playable.warnings()]
+        if self.slot:
+            self.context.sets.note_reshaped()
 
     def _footsteps(self, clip: Clip, ground: GroundSpace) -> list[tuple[float, str]]:
         return motion_of(clip, self.context.layout, ground).footsteps if clip.length >= SHORTEST else []
+
+    def restart(self) -> None:
+        """One that has not played stays asleep."""
+        if self.state != _UNPLAYED:
+            super().restart()
 
     def playhead(self) -> Playhead:
         return super().playhead()._replace(name=self.action or self.node_name)

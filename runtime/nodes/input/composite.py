@@ -55,3 +55,4 @@ class Composite(CompositePlayer):
     def prepare(self) -> None:
         super().prepare()
         self.join_segments(self.play_mode)
+        self.fix_playable()

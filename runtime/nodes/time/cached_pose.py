@@ -36,7 +36,7 @@ class CachedPose(PoseNode):
         #: Where each user wants its part of the root motion.
         self._deltas: dict[Tick, RootDeltas] = {}
         # Sources are prepared first, and a Cached Pose must wait for every one that uses it.
-        self.context.phases.join(Phase.LATE_UPDATE, self._late_update, first=True)
+        self.context.phases.join(Phase.LATE_UPDATE, self._late_update, first=True, node=self)
 
     def update(self, tick: Tick) -> None:
         if not tick.is_fast_forwarding:
@@ -44,6 +44,7 @@ class CachedPose(PoseNode):
             self._deltas[tick] = self.context.accumulator.deltas
         elif self._is_free:
             tick.update(self.pose)
+            self.context.clear_query_results()
 
     def _late_update(self) -> None:
         ticks, deltas, self._ticks, self._deltas = self._ticks, self._deltas, [], {}
@@ -65,12 +66,13 @@ class CachedPose(PoseNode):
         whole_tick = Tick(dt, span, lead.weight, events, motion, lead.recorder)
         if not motion or all(each is accumulator.deltas for each in deltas.values()):
             whole_tick.update(self.pose)
-            return
-        users = [
-            (deltas[tick], tick.motion_weight * fraction / motion) for tick, fraction in fractions.items()
-        ]
-        with accumulator.held_back(partial(_distributed, users)):
-            whole_tick.update(self.pose)
+        else:
+            users = [(deltas[tick], tick.motion_weight * part / motion) for tick, part in fractions.items()]
+            with accumulator.held_back(partial(_distributed, users)):
+                whole_tick.update(self.pose)
+        if self.context.has_sync_groups:
+            # Only those can still ask this node's users anything in this phase.
+            self.context.clear_query_results()
 
     def plan(self, plan: Plan) -> int:
         if (key := (self, plan.is_additive and bool(plan.layout.unkeyed))) not in plan.shared:
@@ -80,10 +82,12 @@ class CachedPose(PoseNode):
     def seek(self, phase: float) -> None:
         if self._is_free:
             self.pose.seek(phase)
+            self.context.clear_query_results()
 
     def restart(self) -> None:
         if self._is_free:
             self.pose.restart()
+            self.context.clear_query_results()
 
     @property
     def _is_free(self) -> bool:

@@ -3,6 +3,7 @@ import math
 from ...animation.sync_track import SyncTrack
 from ...fields import Boolean, Number, PoseInput
 from ...graph.node import PoseNode
+from ...graph.queries import cached_query
 from ...graph.tick import Tick
 
 #: In seconds. Keeps time finite under any number of these nodes.
@@ -30,12 +31,15 @@ class Speed(PoseNode):
         dt = min(max(tick.dt * self.rate, -_LONGEST_STEP), _LONGEST_STEP)
         tick.during(dt, tick.span).update(self.pose)
 
+    @cached_query
     def duration(self) -> float:
         return self._stretched(self.pose.duration())
 
+    @cached_query
     def phase(self) -> float:
         return self.pose.phase() * (-1 if self.rate < 0 else 1)
 
+    @cached_query
     def remaining(self) -> float:
         if self.rate < 0:
             if self.pose.is_repeating():
@@ -43,18 +47,22 @@ class Speed(PoseNode):
             return self._stretched(self.pose.seconds_played())
         return self._stretched(self.pose.remaining())
 
+    @cached_query
     def extra_duration(self) -> float:
         return self._stretched(self.pose.extra_duration())
 
+    @cached_query
     def seconds_played(self) -> float:
         return self.elapsed_by_phase() if self.rate < 0 else self._stretched(self.pose.seconds_played())
 
+    @cached_query
     def sync_track(self) -> SyncTrack | None:
         sync_track = self.pose.sync_track() if self.rate > 0 else None
         return sync_track.slowed(1 / self.rate) if sync_track else None
 
     def seek(self, phase: float) -> None:
         self.pose.seek(-phase if self.rate < 0 else phase)
+        self.mark_touched()
 
     def _stretched(self, seconds: float) -> float:
         return seconds / abs(self.rate) if self.rate else math.inf if seconds else 0.0

@@ -32,6 +32,7 @@ class SyncGroup(PoseNode):
 
     type = "sync_group"
     category = "Time"
+    can_sleep = True
 
     pose = PoseInput("The pose to keep in step")
     group = Text("Nodes with the same group keep step with one another", "Default")
@@ -43,6 +44,7 @@ class SyncGroup(PoseNode):
         self.state = State()
         self._members = self.context.registry(SyncGroup, normal(self.group))
         self._members.append(self)
+        self.context.has_sync_groups = True
         #: What the present step will leave as the state, once it has played in it.
         self._played: State | None = None
 
