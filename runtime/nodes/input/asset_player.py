@@ -166,7 +166,9 @@ class AssetPlayer(PoseNode):
         self.mark_touched()
 
     def fix_playable(self) -> None:
-        """To be called in `prepare` if the playable is never replaced."""
+        """To be called in `prepare` if the playable is never replaced. An add-on's subclass might do that."""
+        if not self.caches_queries:
+            return
         self._may_remap = "reverse" in self.linked
         if "speed" not in self.linked:
             self.fixed_duration = self.duration()
