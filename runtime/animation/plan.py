@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,22 @@ from .deferred import DeferredStep, run_pending
 #: Called with an array (..., argument) and then its input poses, which have the same leading axes.
 #: Steps of different plans run as one batch if their operation is the same object.
 Operation = Callable[..., Pose]
-Step = tuple[Operation | None, tuple[float, ...], tuple[int, ...]]
+
+
+class RowOperation:
+    """An operation whose steps hold more than numbers, such as where to report. It gets them as they are."""
+
+    def __call__(self, arguments: Any, *poses: Pose) -> Pose:
+        """Run one step, on poses that have no leading axis."""
+        raise NotImplementedError
+
+    def batch(self, arguments: Sequence[Any], *poses: Pose) -> Pose:
+        """Run many steps, on poses that have a row for each."""
+        results = [self(each, *[pose.row(row) for pose in poses]) for row, each in enumerate(arguments)]
+        return Pose(np.array([each.data for each in results]), results[0].layout)
+
+
+Step = tuple[Operation | None, tuple[Any, ...], tuple[int, ...]]
 _SHAPE, _ARGUMENTS = itemgetter(0, 2), itemgetter(1)
 #: Fewer plans that are alike are better off sharing single steps with the rest.
 _FEWEST = 4
@@ -64,7 +79,7 @@ class Plan:
         #: The simulations' steps that must run before it is evaluated, sources first.
         self.deferred: list[DeferredStep] = []
 
-    def add(self, operation: Operation, arguments: tuple[float, ...] = (), *inputs: int) -> int:
+    def add(self, operation: Operation, arguments: tuple[Any, ...] = (), *inputs: int) -> int:
         """Add a step that takes the results of earlier ones, and return its number."""
         self.steps.append((operation, arguments, inputs))
         return len(self.steps) - 1
@@ -90,50 +105,90 @@ def evaluate(plan: Plan) -> Pose:
         if operation is None:
             poses.append(plan.layout.empty)
         else:
-            poses.append(operation(np.array(arguments), *[poses[step] for step in inputs]))
+            given = arguments if isinstance(operation, RowOperation) else np.array(arguments)
+            poses.append(operation(given, *[poses[step] for step in inputs]))
     return poses[-1]
 
 
 def evaluate_batch(plans: Sequence[Plan]) -> Pose:
     """Run the plans of many rigs or frames of one layout. The result has a row for each."""
     run_pending([step for plan in plans for step in plan.deferred])
-    layout, alike, others = plans[0].layout, dict[object, list[int]](), list[int]()
-    for row, plan in enumerate(plans):
-        alike.setdefault(tuple(map(_SHAPE, plan.steps)), []).append(row)
+    # The skeletal controls at the plans' ends run together, however the steps before them differ.
+    ends = [_row_operations_from(plan.steps) for plan in plans]
+    poses = _evaluate_alike(
+        [plan.steps[:end] for plan, end in zip(plans, ends, strict=True)], plans[0].layout
+    )
+    tails = {row: plan.steps[ends[row] :] for row, plan in enumerate(plans) if ends[row] < len(plan.steps)}
+    while tails:
+        operation = max(tails.values(), key=len)[0][0]
+        assert isinstance(operation, RowOperation)
+        rows = [row for row, tail in tails.items() if tail[0][0] is operation]
+        arguments = [tails[row].pop(0)[1] for row in rows]
+        if len(rows) == len(plans):
+            poses = operation.batch(arguments, poses)
+        else:
+            data = poses.data.copy()
+            data[rows] = operation.batch(arguments, Pose(data[rows], poses.layout, poses.is_full)).data
+            poses = Pose(data, poses.layout)
+        tails = {row: tail for row, tail in tails.items() if tail}
+    return poses
+
+
+def _row_operations_from(steps: Sequence[Step]) -> int:
+    """The step from which each is a `RowOperation` on the result of the step before."""
+    end = len(steps)
+    while isinstance(steps[end - 1][0], RowOperation) and steps[end - 1][2] == (end - 2,):
+        end -= 1
+    return end
+
+
+def _evaluate_alike(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose:
+    alike, others = dict[object, list[int]](), list[int]()
+    for row, steps in enumerate(plans):
+        alike.setdefault(tuple(map(_SHAPE, steps)), []).append(row)
     data = np.empty((len(plans), *layout.empty.data.shape))
     for rows in alike.values():
-        if len(rows) < _FEWEST or (pose := _in_step([plans[row] for row in rows])) is None:
+        if len(rows) < _FEWEST or (pose := _in_step([plans[row] for row in rows], layout)) is None:
             others += rows
         elif len(rows) == len(plans):
             return pose
         else:
             data[rows] = pose.data
     if others:
-        data[others] = _step_by_step([plans[row] for row in others]).data
+        data[others] = _step_by_step([plans[row] for row in others], layout).data
     return Pose(data, layout)
 
 
-def _in_step(plans: Sequence[Plan]) -> Pose | None:
+def _in_step(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose | None:
     """For plans that differ in their arguments alone. None if they differ in the number of those too."""
-    poses, layout = list[Pose](), plans[0].layout
-    for steps in zip(*[plan.steps for plan in plans], strict=True):
+    poses = list[Pose]()
+    for steps in zip(*plans, strict=True):
         operation, first, inputs = steps[0]
-        arguments = np.fromiter(chain.from_iterable(map(_ARGUMENTS, steps)), np.float64)
         if first and any(len(step[1]) != len(first) for step in steps):
             return None
-        arguments = arguments.reshape(len(steps), len(first))
-        poses.append((operation or ConstantPose(layout.empty))(arguments, *[poses[step] for step in inputs]))
+        arguments = list(map(_ARGUMENTS, steps))
+        poses.append(_run(operation, arguments, [poses[step] for step in inputs], layout))
     return poses[-1]
 
 
-def _step_by_step(plans: Sequence[Plan]) -> Pose:
-    layout = plans[0].layout
+def _run(
+    operation: Operation | None, arguments: Sequence[tuple[Any, ...]], poses: list[Pose], layout: Layout
+) -> Pose:
+    if isinstance(operation, RowOperation):
+        return operation.batch(arguments, *poses)
+    numbers = np.fromiter(chain.from_iterable(arguments), np.float64)
+    return (operation or ConstantPose(layout.empty))(
+        numbers.reshape(len(arguments), len(arguments[0])), *poses
+    )
+
+
+def _step_by_step(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose:
     # Steps at one height above the clips do not depend on each other, so like ones can run together.
-    batches: dict[tuple[int, Operation | None, int, int], list[tuple[int, tuple[float, ...], list[int]]]] = {}
+    batches: dict[tuple[int, Operation | None, int, int], list[tuple[int, tuple[Any, ...], list[int]]]] = {}
     results, count = [], 0
-    for plan in plans:
+    for steps in plans:
         heights: list[int] = []
-        for operation, arguments, inputs in plan.steps:
+        for operation, arguments, inputs in steps:
             height = max([heights[step] + 1 for step in inputs], default=0)
             batch = batches.setdefault((height, operation, len(arguments), len(inputs)), [])
             batch.append((count + len(heights), arguments, [count + step for step in inputs]))
@@ -145,6 +200,5 @@ def _step_by_step(plans: Sequence[Plan]) -> Pose:
     for key in sorted(batches, key=lambda key: key[0]):
         rows, all_arguments, sources = zip(*batches[key], strict=True)
         poses = [Pose(store[list(column)], layout) for column in zip(*sources, strict=True)]
-        operation = key[1]
-        store[list(rows)] = (operation(np.array(all_arguments), *poses) if operation else layout.empty).data
+        store[list(rows)] = _run(key[1], all_arguments, poses, layout).data
     return Pose(store[results], layout)

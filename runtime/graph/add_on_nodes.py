@@ -6,7 +6,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
-from ..animation.plan import ConstantPose, Operation, Plan
+from ..animation.plan import ConstantPose, Operation, Plan, RowOperation
 from ..errors import AnimGraphError, LastingProblem, Problem
 from ..maths.arrays import Floats
 from ..rig.pose import Pose
@@ -156,7 +156,7 @@ def _planning(name: str, method: Any) -> Any:
             return _input_of(node).plan(plan)
         for index in set(range(first, len(plan.steps))) - of_inputs:
             operation, arguments, inputs = plan.steps[index]
-            if operation:
+            if operation and not isinstance(operation, RowOperation):
                 problems = node.context.problems
                 watched = partial(_operating, operation, node.node_name, problems, plan.layout.empty)
                 plan.steps[index] = watched, arguments, inputs

@@ -1,10 +1,10 @@
 """Finding, on any kind of rig, the bones and control bones that bring the end of a limb to its target."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..errors import AnimGraphError
+from ..maths.rows import rarely
 from ..maths.transforms import Quat, Vec
 from ..rig.constraints import Constraint
 from ..rig.posture import Posture
@@ -141,5 +141,5 @@ def move_by_control(pose: Posture, bone: int, location: Vec, rotation: Quat | No
     control, now = find_control(pose, bone), pose[bone]
     wanted = now if rotation is None else now.facing(rotation)
     pose[control] = wanted.at(location) @ now.inverted() @ pose[control]
-    if math.dist(pose[bone].location, location) > 1e-3 * pose.skeleton.bones[bone].length:
+    if rarely(pose[bone].location.distance(location) > 1e-3 * pose.skeleton.bones[bone].length):
         pose.overruled(bone)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import AnimGraphError
+from ..maths.rows import leave_batch
 from ..maths.transforms import Quat, Vec
 from ..rig.constraint_ik import solve_ik
 from ..rig.posture import Posture
@@ -16,11 +17,10 @@ _PASSES = 8
 _NEARLY_STRAIGHT = 0.01
 #: A chain, the goal for its end, and the rotation for its end if there is one.
 Task = tuple[Chain | ConstraintTarget, Vec, Quat | None]
-JointTarget = Callable[[], Vec] | None
 
 
 def chains_to_solve(
-    pose: Posture, bone: int, goal: Vec, rotation_of: Callable[[int], Quat | None], pole: JointTarget = None
+    pose: Posture, bone: int, goal: Vec, rotation_of: Callable[[int], Quat | None], pole: Vec | None = None
 ) -> Iterator[Task]:
     """Each chain that must be solved to bring a bone's head to a goal.
 
@@ -31,6 +31,8 @@ def chains_to_solve(
         return
     end = limb_end(pose, bone)
     chain, *others = find_chains(pose, end)
+    if others or chain != Chain(end, end):
+        leave_batch()
     for each in (chain, *others):
         _require_end(pose, end, each)
     if others:
@@ -71,7 +73,7 @@ def _tasks(
     chain: Chain | ConstraintTarget,
     goal: Vec,
     rotations: dict[int, Quat | None],
-    pole: JointTarget,
+    pole: Vec | None,
 ) -> Iterator[Task]:
     if isinstance(chain, Chain):
         yield chain, goal, rotations[chain.hand]
@@ -87,7 +89,7 @@ def _tasks(
             )
         elif _is_solved(pose, chain):
             bend = _ik_bend(pose, chain)
-            _swivel(pose, bend, bend.angle_to(pole() - bend.root))
+            _swivel(pose, bend, bend.angle_to(pole - bend.root))
     if rotation := rotations.get(chain.end):
         Chain(chain.end, chain.end).rotate_hand(pose, rotation)
 
@@ -128,7 +130,7 @@ def _mixed(
     chains: Sequence[Chain | ConstraintTarget],
     goal: Vec,
     rotation_of: Callable[[int], Quat | None],
-    pole: JointTarget,
+    pole: Vec | None,
 ) -> Iterator[Task]:
     """Blender mixes chains bone by bone, so the end arrives with them only if they have the same shape."""
     iks = [chain for chain in chains if isinstance(chain, ConstraintTarget)]

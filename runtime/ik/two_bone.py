@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
 
+from ..maths.rows import anywhere, clamp, divisor, exp, maximum, minimum, rarely, sqrt, usually, where
 from ..maths.transforms import UNTURNED, Quat, Transform, Vec, ratio
 from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
@@ -22,10 +25,10 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 def soften(distance: float, length: float, softness: float) -> float:
     """How far a limb reaches out for a distance. In the last `softness` of its length it falls behind."""
-    zone = softness * length
-    if distance <= length - zone or not zone:
-        return min(distance, length)
-    return length - zone * math.exp((length - zone - distance) / zone)
+    zone, reached = softness * length, minimum(distance, length)
+    if not anywhere(is_soft := (distance > length - zone) & (zone != 0)):
+        return reached
+    return where(is_soft, length - zone * exp((length - zone - distance) / divisor(zone)), reached)
 
 
 class TwoBoneSolver:
@@ -45,7 +48,7 @@ class TwoBoneSolver:
 
     @property
     def length(self) -> float:
-        return sum(map(math.dist, self.points, self.points[1:]))
+        return reduce(add, map(Vec.distance, self.points, self.points[1:]))
 
     def stretch(self, factor: float) -> None:
         """Move the joints apart, or else, as connected ones cannot move, enlarge the limb but not its end."""
@@ -65,29 +68,29 @@ class TwoBoneSolver:
     def reach(self, goal: Vec, pole: Vec | None, softness: float) -> None:
         """Both points are in the limb's space."""
         root, length = self.points[0], self.length
-        if not length:
+        if rarely(length == 0):
             return
         line = (self.points[-1] - root).heading(length)
-        line = line if any(line) else (self.points[1] - root).unit()
+        line = (self.points[1] - root).unit() if rarely(line.is_zero) else line
         towards = (goal - root).heading(length)
-        towards = towards if any(towards) else line
+        towards = where(towards.is_zero, line, towards)
         bend = self._bend(0, line)
         # The whole limb turns first, so that its hinges keep their axes.
         turn = Quat.between(line, towards)
         bend = turn.turn(bend)
         if pole is not None:
             wanted = (pole - root).heading(length).across(towards)
-            wanted = (wanted + bend * max(1e-3 - wanted.length, 0.0)).unit()
+            wanted = (wanted + bend * maximum(1e-3 - wanted.length, 0.0)).unit()
             turn = Quat.about(towards, bend.angle_to(wanted, towards)) @ turn
-            bend = wanted if any(wanted) else bend
+            bend = where(wanted.is_zero, bend, wanted)
         self._turn(turn)
         share = unevenness(self._pose, self._joints, *_SLIDES) if len(self._joints) > 3 else 0.0
+        if not rarely(share > 0):
+            self._triangulate(goal, towards, bend, softness, length)
+            return
         if share < 1:
-            self._triangulate(
-                goal.mixed(self.points[-1], share) if share else goal, towards, bend, softness, length
-            )
-        if share:
-            self._slide(goal, towards, bend, softness, share)
+            self._triangulate(goal.mixed(self.points[-1], share), towards, bend, softness, length)
+        self._slide(goal, towards, bend, softness, share)
 
     def _slide(self, goal: Vec, towards: Vec, bend: Vec, softness: float, share: float) -> None:
         """For three segments under a scale so uneven that triangles would jump from one answer to another."""
@@ -119,21 +122,24 @@ class TwoBoneSolver:
 
     def _triangulate(self, goal: Vec, towards: Vec, bend: Vec, softness: float, length: float) -> None:
         root = self.points[0]
-        distance = math.dist(goal, root)
+        distance = goal.distance(root)
         miss, searches = math.inf, False
         for _ in range(_MOST_PASSES):
-            before = self.points[-1]
+            before, last_miss = self.points[-1], miss
             if len(self._joints) > 3:
                 self._fold(soften(distance, self.length, softness))
             if searches:
                 self._hinge(distance, softness, bend.cross(towards))
-            span = math.dist(root, self.points[-1]) if searches else soften(distance, self.length, softness)
-            expected = self._solve(0, towards, span, bend)
-            places = (goal, before) if searches else (expected,)
-            miss, last_miss = min(math.dist(place, self.points[-1]) for place in places), miss
-            if miss <= (_AT_REST if searches else _NEAR_ENOUGH) * length:
-                is_short = math.dist(goal, expected) > _NEAR_ENOUGH * length
-                if searches or not (is_short and self._may_gain_by_bending(softness)):
+                self._solve(0, towards, root.distance(self.points[-1]), bend)
+                miss = min(goal.distance(self.points[-1]), before.distance(self.points[-1]))
+                if miss <= _AT_REST * length:
+                    break
+                continue
+            expected = self._solve(0, towards, soften(distance, self.length, softness), bend)
+            miss = expected.distance(self.points[-1])
+            if usually(miss <= _NEAR_ENOUGH * length):
+                is_short = goal.distance(expected) > _NEAR_ENOUGH * length
+                if not (anywhere(is_short) and rarely(is_short & self._may_gain_by_bending(softness))):
                     break
                 searches = True
             # More triangles make up for a scale that is slightly uneven. More than that takes a search.
@@ -149,7 +155,8 @@ class TwoBoneSolver:
 
         A soft one of three segments is left as it is, as a search would make it jump.
         """
-        return (len(self._joints) == 3 or not softness) and unevenness(self._pose, self._joints) > 0
+        may_search = (len(self._joints) == 3) | (softness == 0)
+        return anywhere(may_search) and may_search & (unevenness(self._pose, self._joints) > 0)
 
     def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
         """Bend the second joint until the end is this far from the root, or as nearly so as it can be.
@@ -176,24 +183,23 @@ class TwoBoneSolver:
     def _fold(self, distance: float) -> None:
         """Bend the last two of three segments, by as much of the way as the whole limb must go."""
         root, knee, hock, end = self.points
-        upper, middle, lower = map(math.dist, self.points, self.points[1:])
-        span, now = math.dist(knee, end), math.dist(root, end)
-        if distance > now:
-            span += (middle + lower - span) * (distance - now) / (upper + middle + lower - now or 1.0)
-        elif now:
-            span += (min(max(upper, abs(middle - lower)), middle + lower) - span) * (1 - distance / now)
-        span = min(max(span, abs(upper - distance)), upper + distance)
+        upper, middle, lower = map(Vec.distance, self.points, self.points[1:])
+        span, now = knee.distance(end), root.distance(end)
+        opening = (middle + lower - span) * (distance - now) / divisor(upper + middle + lower - now)
+        closing = (clamp(upper, abs(middle - lower), middle + lower) - span) * (1 - distance / divisor(now))
+        span = span + where(distance > now, opening, where(now == 0, 0.0, closing))
+        span = clamp(span, abs(upper - distance), upper + distance)
         line = (end - knee).heading(middle + lower)
-        line = line if any(line) else (hock - knee).unit()
+        line = (hock - knee).unit() if rarely(line.is_zero) else line
         self._solve(1, line, span, self._bend(1, line))
 
     def _solve(self, first: int, towards: Vec, distance: float, bend: Vec) -> Vec:
         """The triangle of one joint, the next and the end. Returns where the end should now be."""
         root, joint, end = self.points[first], self.points[first + 1], self.points[-1]
-        upper, lower = math.dist(root, joint), math.dist(joint, end)
-        distance = min(max(distance, abs(upper - lower), 1e-9 * (upper + lower)), upper + lower)
-        along = (upper * upper - lower * lower + distance * distance) / (2 * distance) if distance else 0.0
-        wanted = towards * along + bend * math.sqrt(max(upper * upper - along * along, 0.0))
+        upper, lower = root.distance(joint), joint.distance(end)
+        distance = clamp(distance, maximum(abs(upper - lower), 1e-9 * (upper + lower)), upper + lower)
+        along = (upper * upper - lower * lower + distance * distance) / divisor(2 * distance)
+        wanted = towards * along + bend * sqrt(maximum(upper * upper - along * along, 0.0))
         self._swing(first, joint - root, wanted)
         goal, joint = root + towards * distance, self.points[first + 1]
         self._swing(first + 1, self.points[-1] - joint, goal - joint)
@@ -224,7 +230,7 @@ class TwoBoneSolver:
         """The side to which the joint after `first` stands out."""
         root = self.points[first]
         out, least = (self.points[first + 1] - root).across(line), _NEARLY_STRAIGHT * self.length
-        if out.length >= least:
+        if not anywhere(is_straight := out.length < least):
             return out.unit()
         bone, rest = self._joints[first], self._pose.constraint_graph.rest
         a, b, c = (rest[joint].location for joint in (bone, self._joints[first + 1], self._joints[-1]))
@@ -233,7 +239,8 @@ class TwoBoneSolver:
         if hint.length <= 1e-4 * math.dist(a, c):
             hint = self._natural_side((c - a).unit())
         bend = (out + carried.direction(hint).across(line).unit() * (least - out.length)).unit()
-        return bend if any(bend) else line.any_normal()
+        bend = where(is_straight, bend, out.unit())
+        return line.any_normal() if rarely(is_straight & bend.is_zero) else bend
 
     def _natural_side(self, line: Vec) -> Vec:
         """For a limb that is straight at rest: a knee bends forwards and an elbow backwards.

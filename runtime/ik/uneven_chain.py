@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
+from ..maths.rows import clamp, maximum, sqrt
 from ..maths.transforms import AXES, Quat, Transform, Vec, ratio
 from ..rig.posture import Posture
 
@@ -19,14 +21,15 @@ def unevenness(
 ) -> float:
     """From 0 to 1, how much a scale within the chain makes its lengths depend on how it is bent."""
     into = pose.parent_space(joints[0]).space.inverted()
-    squash = max((_squash(into @ pose.parent_space(bone).space) for bone in joints[1:-1]), default=0.0)
-    return min(max((squash - slight) / (strong - slight), 0.0), 1.0)
+    squash = reduce(maximum, (_squash(into @ pose.parent_space(bone).space) for bone in joints[1:-1]), 0.0)
+    return clamp((squash - slight) / (strong - slight))
 
 
 def _squash(frame: Transform) -> float:
     x, y, z = frame.axes
     xx, yy, zz = x.dot(x), y.dot(y), z.dot(z)
-    return ratio(math.hypot(xx - yy, yy - zz, x.dot(y), y.dot(z), z.dot(x)), xx + yy + zz)
+    a, b, shear = xx - yy, yy - zz, Vec(x.dot(y), y.dot(z), z.dot(x))
+    return ratio(sqrt(a * a + b * b + shear.dot(shear)), xx + yy + zz)
 
 
 class UnevenChain:

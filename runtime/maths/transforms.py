@@ -1,13 +1,14 @@
 """Single vectors, rotations and transforms, in plain numbers.
 
 A skeletal control works on a handful of bones, for which these are many times faster than numpy's arrays.
+In a batch, each number may be an array with a row for each rig, as `rows` describes.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..errors import DegenerateError
+from .rows import anywhere, atan2, cos_sin, divisor, everywhere, maximum, rarely, sign, sqrt, where
 
 #: A length or an area below this has no direction.
 _NOTHING = 1e-30
@@ -16,7 +17,7 @@ _new: Any = tuple.__new__
 
 def ratio(size: float, other: float) -> float:
     """Raises DegenerateError if the other is zero, as a length is under a scale of zero."""
-    if not other:
+    if rarely(other == 0):
         raise DegenerateError
     return size / other
 
@@ -37,7 +38,7 @@ class Vec(NamedTuple):
 
     def times(self, other: Sequence[float]) -> "Vec":
         """Axis by axis."""
-        return Vec(self[0] * other[0], self[1] * other[1], self[2] * other[2])
+        return _new(Vec, (self[0] * other[0], self[1] * other[1], self[2] * other[2]))
 
     def dot(self, other: Sequence[float]) -> float:
         return self[0] * other[0] + self[1] * other[1] + self[2] * other[2]
@@ -48,16 +49,29 @@ class Vec(NamedTuple):
 
     @property
     def length(self) -> float:
-        return math.hypot(*self)
+        x, y, z = self
+        return sqrt(x * x + y * y + z * z)
 
-    def unit(self) -> "Vec":
-        """Zero stays zero."""
-        length = math.hypot(*self)
-        return self * (1 / length) if length > _NOTHING else ZERO
+    def distance(self, other: Sequence[float]) -> float:
+        x, y, z = self[0] - other[0], self[1] - other[1], self[2] - other[2]
+        return sqrt(x * x + y * y + z * z)
+
+    @property
+    def is_zero(self) -> bool:
+        return (self[0] == 0) & (self[1] == 0) & (self[2] == 0)
+
+    def unit(self, least: float = _NOTHING) -> "Vec":
+        """Zero stays zero, and so does what is no longer than `least`."""
+        x, y, z = self
+        length = sqrt(x * x + y * y + z * z)
+        if (is_long := length > least) is True or everywhere(is_long):
+            return _new(Vec, (x / length, y / length, z / length))
+        length = divisor(length)
+        return where(is_long, _new(Vec, (x / length, y / length, z / length)), ZERO)
 
     def heading(self, size: float) -> "Vec":
         """Its direction, or zero if it is no more than a rounding error among lengths of this size."""
-        return self.unit() if math.hypot(*self) > 1e-9 * size else ZERO
+        return self.unit(maximum(1e-9 * size, _NOTHING))
 
     def across(self, axis: "Vec") -> "Vec":
         """The part that is at right angles to a unit axis."""
@@ -65,10 +79,10 @@ class Vec(NamedTuple):
 
     def angle_to(self, other: "Vec", axis: "Vec") -> float:
         """About a unit axis that both are at right angles to."""
-        return math.atan2(self.cross(other).dot(axis), self.dot(other))
+        return atan2(self.cross(other).dot(axis), self.dot(other))
 
     def any_normal(self) -> "Vec":
-        return self.cross(AXES["x"] if abs(self[0]) < 0.7 * self.length else AXES["y"]).unit()
+        return self.cross(where(abs(self[0]) < 0.7 * self.length, AXES["x"], AXES["y"])).unit()
 
     def mixed(self, other: "Vec", factor: float) -> "Vec":
         return self + (other - self) * factor
@@ -87,9 +101,8 @@ class Quat(NamedTuple):
 
     @staticmethod
     def about(axis: Vec, angle: float) -> "Quat":
-        if math.isinf(angle):
-            raise DegenerateError
-        return Quat(math.cos(angle / 2), *(axis.unit() * math.sin(angle / 2))) if any(axis) else UNTURNED
+        cos, sin = cos_sin(angle / 2)
+        return where(axis.is_zero, UNTURNED, _new(Quat, (cos, *(axis.unit() * sin))))
 
     @staticmethod
     def from_euler(angles: Sequence[float]) -> "Quat":
@@ -100,12 +113,12 @@ class Quat(NamedTuple):
     @staticmethod
     def between(start: Vec, end: Vec) -> "Quat":
         """The shortest arc from one direction to another."""
-        lengths = math.hypot(*start) * math.hypot(*end)
-        if lengths <= _NOTHING:
-            return UNTURNED
+        lengths = start.length * end.length
         w, (x, y, z) = lengths + start.dot(end), start.cross(end)
-        size = math.hypot(w, x, y, z)
-        if size < 1e-9 * lengths:
+        size = sqrt(w * w + x * x + y * y + z * z)
+        if anywhere(is_empty := lengths <= _NOTHING):
+            w, x, y, z, size = where(is_empty, (*UNTURNED, 1.0), (w, x, y, z, size))
+        if rarely(size < 1e-9 * lengths):
             return Quat(0.0, *start.any_normal())
         return _new(Quat, (w / size, x / size, y / size, z / size))
 
@@ -126,11 +139,11 @@ class Quat(NamedTuple):
     @property
     def angle(self) -> float:
         """Along the short arc."""
-        return 2 * math.atan2(math.hypot(*self[1:]), abs(self[0]))
+        return 2 * atan2(_new(Vec, self[1:]).length, abs(self[0]))
 
     def scaled(self, factor: float) -> "Quat":
         """A fraction of the rotation along the short arc."""
-        return Quat.about(Vec(*self[1:]), math.copysign(self.angle, self[0]) * factor)
+        return Quat.about(Vec(*self[1:]), self.angle * sign(self[0]) * factor)
 
     def mixed(self, other: "Quat", factor: float) -> "Quat":
         return self @ (self.inverted() @ other).scaled(factor)
@@ -160,14 +173,16 @@ class Transform(tuple[float, ...]):
     def of(
         location: Sequence[float] = ZERO, rotation: Quat = UNTURNED, scale: Sequence[float] = ONES
     ) -> "Transform":
-        (w, x, y, z), (sx, sy, sz), (tx, ty, tz) = rotation, scale, location
-        xx, yy, zz, xy, xz, yz = 2 * x * x, 2 * y * y, 2 * z * z, 2 * x * y, 2 * x * z, 2 * y * z
-        wx, wy, wz = 2 * w * x, 2 * w * y, 2 * w * z
-        return Transform((
-            (1 - yy - zz) * sx, (xy - wz) * sy, (xz + wy) * sz, tx,
-            (xy + wz) * sx, (1 - xx - zz) * sy, (yz - wx) * sz, ty,
-            (xz - wy) * sx, (yz + wx) * sy, (1 - xx - yy) * sz, tz,
+        (w, x, y, z), (tx, ty, tz) = rotation, location
+        x2, y2, z2 = x + x, y + y, z + z
+        xx, yy, zz, xy, xz, yz = x2 * x, y2 * y, z2 * z, x2 * y, x2 * z, y2 * z
+        wx, wy, wz, rest = w * x2, w * y2, w * z2, 1.0 - xx
+        turned = Transform((
+            1.0 - yy - zz, xy - wz, xz + wy, tx,
+            xy + wz, rest - zz, yz - wx, ty,
+            xz - wy, yz + wx, rest - yy, tz,
         ))  # fmt: skip
+        return turned if scale is ONES else turned.scaled(scale)
 
     @staticmethod
     def from_axes(x: Vec, y: Vec, z: Vec, location: Vec = ZERO) -> "Transform":
@@ -221,7 +236,7 @@ class Transform(tuple[float, ...]):
         """Raises DegenerateError if a scale is zero."""
         a, b, c, x, e, f, g, y, i, j, k, z = self
         p, q, r = f * k - g * j, g * i - e * k, e * j - f * i
-        if not (volume := a * p + b * q + c * r):
+        if rarely((volume := a * p + b * q + c * r) == 0):
             raise DegenerateError
         s = 1 / volume
         a, b, c, e, f, g, i, j, k = (
@@ -234,6 +249,11 @@ class Transform(tuple[float, ...]):
 
     def at(self, location: Sequence[float]) -> "Transform":
         return Transform((*self[0:3], location[0], *self[4:7], location[1], *self[8:11], location[2]))
+
+    def scaled(self, scale: Sequence[float]) -> "Transform":
+        """Along its own axes."""
+        (a, b, c, d, e, f, g, h, i, j, k, m), (x, y, z) = self, scale
+        return Transform((a * x, b * y, c * z, d, e * x, f * y, g * z, h, i * x, j * y, k * z, m))
 
     def turned(self, rotation: Quat) -> "Transform":
         """About its own origin, along the outer axes."""
@@ -249,29 +269,40 @@ class Transform(tuple[float, ...]):
         Where scales of zero leave the rotation open, it is the nearest to `like`.
         """
         x, y, z = self.axes
-        sign = -1.0 if x.cross(y).dot(z) < 0 else 1.0
-        scale = Vec(x.length * sign, y.length * sign, z.length * sign)
-        if scale.count(0.0) > 1:
-            longest = scale.index(max(scale))
-            arc = Quat.between(like.turn(AXES["xyz"[longest]]), self.axes[longest])
-            return Parts(self.location, arc @ like, scale)
-        y = y.unit() * sign if scale.y else z.cross(x).unit()
-        y = y if any(y) else x.any_normal()
-        x = (x.unit() * sign + y.cross(z.unit() * sign)).across(y).unit()
-        x = x if any(x) else y.any_normal()
-        (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = x, y, x.cross(y)
-        candidates = (
-            (1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
-            (zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
-            (xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
-            (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
-        )
-        best = candidates[max(range(4), key=lambda index: candidates[index][index])]
-        size = math.hypot(*best)
-        return Parts(self.location, Quat(*(part / size for part in best)), scale)
+        mirror = sign(self.volume)
+        scale = Vec(x.length, y.length, z.length) * mirror
+        if rarely(scale.x * scale.y * scale.z == 0):
+            if scale.count(0.0) > 1:
+                longest = scale.index(max(scale))
+                arc = Quat.between(like.turn(AXES["xyz"[longest]]), self.axes[longest])
+                return Parts(self.location, arc @ like, scale)
+            y = y if scale.y else z.cross(x) * mirror
+        y = y.unit() * mirror
+        y = x.any_normal() if rarely(y.is_zero) else y
+        x = ((x.unit() + y.cross(z.unit())) * mirror).across(y).unit()
+        x = y.any_normal() if rarely(x.is_zero) else x
+        return Parts(self.location, _rotation(x, y, x.cross(y)), scale)
 
     def mixed(self, other: "Transform", factor: float) -> "Transform":
         return Transform.of(*self.parts().mixed(other.parts(), factor))
 
 
 IDENTITY = Transform.of()
+
+
+def _rotation(*axes: Vec) -> Quat:
+    """Of unit axes at right angles. Of four formulas, it takes the one that divides by the most."""
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = axes
+    wx, wy, wz, largest = zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz
+    best = largest, wx, wy, wz
+    if not everywhere(largest > 2):
+        others = (
+            (wx, 1 + xx - yy - zz, xy + yx, xz + zx),
+            (wy, xy + yx, 1 - xx + yy - zz, yz + zy),
+            (wz, xz + zx, yz + zy, 1 - xx - yy + zz),
+        )
+        for index, other in enumerate(others, 1):
+            best, largest = where(other[index] > largest, other, best), maximum(other[index], largest)
+    w, x, y, z = best
+    size = sqrt(w * w + x * x + y * y + z * z)
+    return _new(Quat, (w / size, x / size, y / size, z / size))

@@ -86,6 +86,10 @@ class Pose:
         #: Whether every weight is known to be 1. It only saves work, and never changes a result.
         self.is_full = is_full
 
+    def row(self, index: int) -> "Pose":
+        """One pose of a batch."""
+        return Pose(self.data[index], self.layout, self.is_full)
+
     def _of_bones(self, rows: slice) -> Floats:
         return self.data[..., rows, : len(self.layout.bones)].swapaxes(-1, -2)
 

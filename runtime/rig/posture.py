@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import AnimGraphError, DegenerateError, suggestion
-from ..maths.arrays import EPSILON
+from ..maths.arrays import EPSILON, Floats
+from ..maths.rows import anywhere, everywhere, is_finite, rarely, sign, sqrt, usually, where
 from ..maths.transforms import IDENTITY, ZERO, Parts, Quat, Transform, Vec
 from ..names import find
 from .constraint_channels import with_channels
@@ -62,6 +63,8 @@ class Posture:
         self.blender_only: set[int] = set()
         #: Why the changes made here are better dropped, as a constraint overrides them.
         self.refusal = ""
+        #: Where a skeletal control has found its targets, by their names.
+        self.targets: dict[str, Transform] = {}
         self._suspended: tuple[Constraint, ...] = ()
         self._pose, self._driven_values = pose, driven_values or {}
         self._locals: dict[int, Parts] = {}
@@ -77,7 +80,9 @@ class Posture:
     ) -> "Posture":
         """The incoming pose again, under a graph that may need more values and objects."""
         values = {**self._driven_values, **driven_values}
-        return Posture(constraint_graph, self._pose, self.world, values, {**self.objects, **objects})
+        posture = Posture(constraint_graph, self._pose, self.world, values, {**self.objects, **objects})
+        posture.targets = self.targets
+        return posture
 
     def index(self, bone: BoneKey) -> int:
         if not isinstance(bone, str):
@@ -102,7 +107,7 @@ class Posture:
         goal = wanted if control == bone else wanted @ self[bone].inverted() @ self[control]
         local = self.as_local(control, goal)
         if (about := self.skeleton.bones[control]).connected:
-            if (goal.location - self[control].location).length > EPSILON * about.length:
+            if rarely(goal.location.distance(self[control].location) > EPSILON * about.length):
                 self.doubts[f"Bone '{self.name(control)}' is connected, so it cannot be moved"] = None
             local = local._replace(location=self.local(control).location)
         self.set_local(control, local)
@@ -112,6 +117,10 @@ class Posture:
             self._undo_offset(control, active[0][0], goal)
         if (active or control != bone) and not _is_near(self[bone], wanted):
             self.overruled(bone)
+
+    def only(self, condition: bool) -> AbstractContextManager[None]:
+        """Within `if anywhere(condition)`: in a batch, changes reach only the rows for which it holds."""
+        return nullcontext()
 
     def assume(self, bone: int, final: Transform) -> None:
         """Take a bone to end up here, as Blender has evaluated it. No channel changes."""
@@ -140,8 +149,10 @@ class Posture:
 
     def head(self, bone: int) -> Vec:
         """The same as `pose[bone].location`, with less work."""
-        if self.constraint_graph.constraints[bone]:
-            return self[bone].location
+        return self[bone].location if self.constraint_graph.constraints[bone] else self.own_head(bone)
+
+    def own_head(self, bone: int) -> Vec:
+        """Before the bone's own constraints."""
         about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
         above, offset = self[parent] if parent >= 0 else IDENTITY, self.constraint_graph.offsets[bone]
         if about.connected:
@@ -157,11 +168,12 @@ class Posture:
         bone = key if type(key) is int else self.index(key)
         parts = self._locals.get(bone)
         if parts is None:
-            column = self._pose.data[:, bone].tolist()
-            parts = _parts(column)
-            if column[WEIGHT] < 1:
+            column = self._column(bone)
+            parts, weight = _parts(column), column[WEIGHT]
+            if anywhere(weight < 1):
                 unkeyed = _parts(self._pose.layout.empty.data[:, bone].tolist())
-                parts = unkeyed.mixed(parts, column[WEIGHT]) if column[WEIGHT] > 1e-12 else unkeyed
+                mixed = unkeyed.mixed(parts, weight) if anywhere(weight > 1e-12) else unkeyed
+                parts = where(weight < 1, where(weight > 1e-12, mixed, unkeyed), parts)
             self._locals[bone] = parts
         return parts
 
@@ -200,11 +212,15 @@ class Posture:
         data = pose.data.copy()
         for bone, before in self.before.items():
             after = self._locals[bone]
-            location, (w, x, y, z), scale = after if alpha == 1 else before.mixed(after, alpha)
-            size = math.hypot(w, x, y, z)
-            if not math.isfinite(size + sum(location) + sum(scale)) or not size:
+            if not everywhere(alpha == 1):
+                after = where(alpha == 1, after, before.mixed(after, alpha))
+            location, (w, x, y, z), scale = after
+            size = sqrt(w * w + x * x + y * y + z * z)
+            if not usually(is_finite(size + sum(location) + sum(scale)) & (size != 0)):
                 return None
-            data[..., bone] = (*location, w / size, x / size, y / size, z / size, *scale, 1.0)
+            self._write(data, bone, (*location, w / size, x / size, y / size, z / size, *scale, 1.0))
+        # The sign of a zero is all that could differ between a batch and one rig.
+        data += 0.0
         return Pose(data, self._pose.layout, pose.is_full)
 
     def parent_space(self, bone: int) -> ParentSpace:
@@ -214,7 +230,8 @@ class Posture:
             above = self[parent] if parent >= 0 else IDENTITY
             space = above @ self.constraint_graph.offsets[bone]
             parent_space = ParentSpace(space, space if about.local_location else above)
-            if not about.inherit_rotation or (about.inherit_scale != "FULL" and not _is_rigid(above)):
+            inherits_fully = about.inherit_rotation and (about.inherit_scale == "FULL" or _is_rigid(above))
+            if not usually(inherits_fully):
                 axes, scale = self.skeleton.inherited_axes(bone, np.array(above.rows)[:3, :3])
                 space = Transform.from_rows(np.column_stack((axes, space.location)))
                 inherited = Vec(*(scale * np.ones((1, 3)))[0].tolist())
@@ -229,8 +246,8 @@ class Posture:
 
     def as_local(self, bone: int, transform: Transform) -> Parts:
         # A bone that is mirrored along one axis stays so, rather than along all three.
-        signs = [math.copysign(1.0, size) for size in self.local(bone).scale]
-        basis = self.as_basis(bone, transform) @ Transform.of(scale=signs)
+        signs = [sign(size) for size in self.local(bone).scale]
+        basis = self.as_basis(bone, transform).scaled(signs)
         location, rotation, scale = basis.parts(self.local(bone).rotation)
         return Parts(location, rotation, scale.times(signs))
 
@@ -327,6 +344,12 @@ class Posture:
             own = self.as_armature(bone, self.local(bone))
             self.set_local(bone, self.as_local(bone, corrected(constraint, own, final, wanted)))
 
+    def _column(self, bone: int) -> list[float]:
+        return self._pose.data[:, bone].tolist()
+
+    def _write(self, data: Floats, bone: int, column: tuple[float, ...]) -> None:
+        data[..., bone] = column
+
     def _forget(self, bone: int) -> None:
         for moved in self.constraint_graph.dependents(bone).intersection(
             (*self._parent_spaces, *self._finals)
@@ -387,7 +410,7 @@ class Posture:
 
 
 def _parts(column: list[float]) -> Parts:
-    return Parts(Vec._make(column[:3]), Quat._make(column[3:7]), Vec._make(column[7:10]))
+    return Parts(Vec(*column[:3]), Quat(*column[3:7]), Vec(*column[7:10]))
 
 
 def _is_rigid(transform: Transform) -> bool:

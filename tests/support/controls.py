@@ -159,6 +159,18 @@ def limb(lengths=(0.5, 0.4), bend=0.6, connected=True, **pose):
     return Body(bones, default | scaled)
 
 
+def legs(is_connected=False, inherits="FULL"):
+    """The bones of a root, hips and two legs whose knees are a little bent."""
+    heads = {"thigh": (0, 0.9), "shin": (-0.03, 0.5), "foot": (0, 0.08), "toe": (-0.13, 0.02)}
+    bones = [Bone("root"), Bone("hips", "root", transform((0, 0, 0.95)))]
+    for side, x in (("L", 0.1), ("R", -0.1)):
+        for name, (y, z) in heads.items():
+            parent = "hips" if name == "thigh" else bones[-1].name
+            rest = transform((x, y, z), (1.5, 0, 0))
+            bones.append(Bone(f"{name}.{side}", parent, rest, bool(is_connected), inherit_scale=inherits))
+    return bones
+
+
 def joints(matrices):
     """The heads of a limb's segments and of its end."""
     return np.array([m[:3, 3] for name, m in matrices.items() if name not in ("base", "finger")])

@@ -1,12 +1,12 @@
 from functools import partial
 
-from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Declared, Entries, Number, ObjectName
 from ...maths.transforms import IDENTITY, Transform
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
-from .skeletal_control import SkeletalControl, Solver
+from .control_operation import Solver
+from .skeletal_control import SkeletalControl
 
 
 class Body(Declared):
@@ -35,7 +35,7 @@ class BlendBodies(SkeletalControl):
             query = SceneQuery("body", body.object, body.bone, (*IDENTITY, 0.0))
             self._readers.append(self.context.query(query))
 
-    def bind_solver(self, plan: Plan) -> Solver:
+    def bind_solver(self) -> Solver:
         readings = zip(self.bodies, (read() for read in self._readers), strict=True)
         bodies = {body.bone: (Transform(read[:12]), body.weight) for body, read in readings if read[12] == 1}
         return partial(self.solve, bodies)

@@ -8,6 +8,7 @@ from ...errors import AnimGraphError, DegenerateError
 from ...graph.context import Context
 from ...maths.transforms import Transform
 from ...rig.constraint_graph import ConstraintGraph
+from ...rig.pose import Pose
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
 
@@ -87,6 +88,17 @@ class BlenderOnlyBones:
 
 
 _NOTHING = Readings()
+
+
+class ConstraintInputs(NamedTuple):
+    """All that a rig's constraints read on one frame."""
+
+    posture: Callable[[Pose], Posture]
+    blender_only: BlenderOnlyBones
+    readings: Readings
+
+    def solve(self, solver: Callable[[Posture], None], pose: Posture) -> Posture:
+        return self.blender_only.solve(solver, pose, self.readings)
 
 
 def _met(context: Context, relied_on: Collection[int]) -> list[int]:

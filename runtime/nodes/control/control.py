@@ -4,11 +4,11 @@ import copy
 from functools import partial
 from typing import Any
 
-from ...animation.plan import Plan
 from ...errors import Problem
 from ...fields import Entries
 from ...rig.posture import Posture
-from .skeletal_control import SkeletalControl, Solver
+from .control_operation import Solver
+from .skeletal_control import SkeletalControl
 
 
 class Control(SkeletalControl):
@@ -37,17 +37,17 @@ class Control(SkeletalControl):
     def warn(self, message: str, is_error: bool = False, problems: list[Problem] | None = None) -> None:
         super().warn(message, is_error, self._problems if problems is None else problems)
 
-    def bind_solver(self, plan: Plan) -> Solver:
+    def bind_solver(self) -> Solver:
         samples, frozen = self.sample(), copy.copy(self)
         frozen.samples, frozen._problems = samples, self.context.problems
         frozen._reading = partial(tuple, self.reading)
         for target in self._targets:
-            setattr(frozen, target.name, target.goal(plan))
+            setattr(frozen, target.name, partial(target.locate, target.sample()))
         for key, field in self.fields.items():
             if isinstance(field, Entries):
                 entries = [copy.copy(each) if each.linked else each for each in getattr(self, key)]
                 setattr(frozen, key, entries)
-        return frozen._solve_if_valid
+        return partial(frozen._solve_if_valid)
 
     def _solve_if_valid(self, pose: Posture) -> None:
         if self.is_valid():

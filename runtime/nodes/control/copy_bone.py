@@ -1,10 +1,10 @@
 from functools import partial
 
-from ...animation.plan import Plan
 from ...fields import BoneName, Triple, Vector
 from ...maths.transforms import Quat, Transform
 from ...rig.posture import Posture
-from .skeletal_control import SkeletalControl, Solver
+from .control_operation import Solver
+from .skeletal_control import SkeletalControl
 
 
 class CopyBoneWithOffset(SkeletalControl):
@@ -15,6 +15,7 @@ class CopyBoneWithOffset(SkeletalControl):
     """
 
     type = "copy_bone_with_offset"
+    solves_batches = True
 
     bone_to_copy = BoneName("The bone to follow")
     bone_to_modify = BoneName("The bone to move")
@@ -29,7 +30,7 @@ class CopyBoneWithOffset(SkeletalControl):
     def relied_on(self) -> list[int]:
         return [*super().relied_on(), self.find_bone("bone_to_copy")]
 
-    def bind_solver(self, plan: Plan) -> Solver:
+    def bind_solver(self) -> Solver:
         return partial(self.solve, self.offset_location, self.offset_rotation, self.offset_scale)
 
     def solve(self, location: Triple, rotation: Triple, scale: Triple, pose: Posture) -> None:

@@ -1,16 +1,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Declared, Integer, Number
 from ...ik.chains import ConstraintTarget, move_by_control, require_free
 from ...ik.fabrik import solve_fabrik
 from ...ik.limbs import chains_to_solve
+from ...maths.transforms import Transform
 from ...rig.posture import Posture
+from .control_operation import Solver
 from .ik_control import IKControl
-from .skeletal_control import Solver
-from .targets import Goal
 
 
 class Fabrik(IKControl):
@@ -51,11 +50,11 @@ class Fabrik(IKControl):
     def end_bone(self) -> str:
         return self.tip_bone
 
-    def bind_solver(self, plan: Plan) -> Solver:
-        return partial(self.solve, self.effector.goal(plan), self.precision, self.max_iterations)
+    def bind_solver(self) -> Solver:
+        return partial(self.solve, self.effector.sample(), self.precision, self.max_iterations)
 
-    def solve(self, effector: Goal, precision: float, max_iterations: int, pose: Posture) -> None:
-        target, tip = effector(pose), pose.index(self.tip_bone)
+    def solve(self, effector: Transform, precision: float, max_iterations: int, pose: Posture) -> None:
+        target, tip = self.effector.locate(effector, pose), pose.index(self.tip_bone)
         rotation_of = partial(self.hand_rotation, pose, target, tip)
         for chain, goal, rotation in chains_to_solve(pose, tip, target.location, rotation_of):
             if isinstance(chain, ConstraintTarget):

@@ -2,19 +2,20 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any
 
-from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Boolean, Choice, Integer, Number, Triple, Vector
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
-from ...maths.transforms import AXES, Quat, Vec
+from ...maths.rows import anywhere, divisor, rarely, where
+from ...maths.transforms import AXES, Quat, Transform, Vec
 from ...rig.constraints import CHAINED
 from ...rig.posture import Posture
-from .skeletal_control import SkeletalControl, Solver
-from .targets import Goal, Target
+from .control_operation import Solver
+from .skeletal_control import SkeletalControl
+from .targets import Target
 
 _OWN_AXES = {name: f"The bone's {name.replace('negative_', '-').upper()} axis" for name in AXES}
 #: On a control rig, the bone's head may move a little as its control rotates.
@@ -38,6 +39,7 @@ class LookAt(SkeletalControl):
     """
 
     type = "look_at"
+    solves_batches = True
 
     bone_to_modify = BoneName("The bone to aim")
     look_at = Target("What the bone looks at")
@@ -105,36 +107,42 @@ class LookAt(SkeletalControl):
                 point = point.mixed(earlier, math.exp(-4 * dt / self.interpolation_time))
             self.state.point = point
 
-    def bind_solver(self, plan: Plan) -> Solver:
-        point = self.state.point
-        target = self.look_at.goal(plan, self.look_at.sample().at(point) if point else None)
-        return partial(self.solve, target, self.look_at_clamp, self.up_direction)
+    def bind_solver(self) -> Solver:
+        target, point = self.look_at.sample(), self.state.point
+        return partial(
+            self.solve, target.at(point) if point else target, self.look_at_clamp, self.up_direction
+        )
 
-    def solve(self, target: Goal, limit: float, up: Triple, pose: Posture) -> None:
-        bone, goal = self._bone, target(pose).location
-        start, towards = pose[bone].direction(self._axis), goal - pose[bone].location
-        if towards.length <= 1e-9 * goal.length:
+    def solve(self, target: Transform, limit: float, up: Triple, pose: Posture) -> None:
+        bone, goal = self._bone, self.look_at.locate(target, pose).location
+        towards, is_limited = goal - pose[bone].location, False
+        if rarely(towards.length <= 1e-9 * goal.length):
             return
-        arc = Quat.between(start, towards)
-        if limit and arc.angle > limit:
-            goal = pose[bone].location + arc.scaled(limit / arc.angle).turn(start).unit() * towards.length
-        # Where the limit holds, the direction counts. Otherwise it is the point, wherever the head goes.
-        fixed = goal - pose[bone].location if limit and arc.angle > limit else None
+        if anywhere(limit > 0):
+            start = pose[bone].direction(self._axis)
+            angle = (arc := Quat.between(start, towards)).angle
+            if anywhere(is_limited := (limit > 0) & (angle > limit)):
+                towards = arc.scaled(limit / divisor(angle)).turn(start)
+
+        def gaze() -> tuple[Vec, Vec]:
+            """As it is and as it should be. Where the limit holds, the direction counts, not the point."""
+            placed = pose[bone]
+            return placed.direction(self._axis), where(is_limited, towards, goal - placed.location)
+
         control = pose.control_of(bone)
-        bones = pose.skeleton.bones
-        above = takewhile(partial(_may_share, pose), pose.skeleton.ancestry(control)[1:])
-        chain = [control, *(each for each in above if bones[each].is_control)]
         passes = _PASSES if control != bone or bone in pose.constraint_graph.action_bones else 1
-        for left, each in reversed(list(enumerate(chain[: self.chain_length], 1))):
+        for left, each in reversed(list(enumerate(self._chain(pose, control), 1))):
             for _ in range(passes if left == 1 else 1):
-                placed = pose[bone]
-                pose.swing(each, placed.direction(self._axis), fixed or goal - placed.location, 1 / left)
+                pose.swing(each, *gaze(), 1 / left)
         if self.use_look_up_axis:
             self._roll(pose, control, up)
-        if pose.constraint_graph.is_constrained:
-            placed = pose[bone]
-            if Quat.between(placed.direction(self._axis), fixed or goal - placed.location).angle > 1e-2:
-                pose.overruled(bone, _AIMING)
+        if pose.constraint_graph.is_constrained and rarely(Quat.between(*gaze()).angle > 1e-2):
+            pose.overruled(bone, _AIMING)
+
+    def _chain(self, pose: Posture, control: int) -> list[int]:
+        above = takewhile(partial(_may_share, pose), pose.skeleton.ancestry(control)[1:])
+        controls = (each for each in above if pose.skeleton.bones[each].is_control)
+        return [control, *islice(controls, self.chain_length - 1)]
 
     def _roll(self, pose: Posture, control: int, up: Triple) -> None:
         into, placed = pose.parent_space(control).space.inverted(), pose[self._bone]

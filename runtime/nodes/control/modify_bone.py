@@ -1,11 +1,12 @@
 from functools import partial
 from typing import Any
 
-from ...animation.plan import Plan
 from ...fields import BoneName, Choice, Triple, Vector
+from ...maths.rows import divisor, rarely
 from ...maths.transforms import IDENTITY, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
-from .skeletal_control import SkeletalControl, Solver
+from .control_operation import Solver
+from .skeletal_control import SkeletalControl
 
 _MODES = {"ignore": "No change", "replace": "Replace with the value", "add": "Change by the value"}
 _SPACES = {
@@ -29,6 +30,7 @@ class ModifyBone(SkeletalControl):
     """Set or change one bone's scale, rotation and location, in that order."""
 
     type = "modify_bone"
+    solves_batches = True
 
     bone_to_modify = BoneName("The bone to change")
     translation_mode = Choice("What happens to the location", "ignore", options=_MODES, label="Location")
@@ -49,14 +51,16 @@ class ModifyBone(SkeletalControl):
         ]
         self.uses_world = any(space == "world" for _, space, _ in self._steps)
 
-    def bind_solver(self, plan: Plan) -> Solver:
-        return partial(self.solve, {_scaled: self.scale, _turned: self.rotation, _moved: self.translation})
+    def bind_solver(self) -> Solver:
+        return partial(self.solve, self.scale, self.rotation, self.translation)
 
-    def solve(self, values: dict[Any, Triple], pose: Posture) -> None:
+    def solve(self, scale: Triple, rotation: Triple, translation: Triple, pose: Posture) -> None:
+        values: dict[Any, Triple] = {_scaled: scale, _turned: rotation, _moved: translation}
         bone = pose.index(self.bone_to_modify)
         placed, parent = pose[bone], pose.skeleton.parents[bone]
         own = pose.local(bone)
-        if self.scale_mode == "replace" and self.scale_space != "bone" and not all(own.scale):
+        is_resized = self.scale_mode == "replace" and self.scale_space != "bone"
+        if is_resized and rarely(own.scale.x * own.scale.y * own.scale.z == 0):
             # A bone of no size has no axes to scale along.
             placed = pose.as_armature(bone, own._replace(scale=Vec(*(size or 1.0 for size in own.scale))))
         for change, name, adds in self._steps:
@@ -74,7 +78,7 @@ def _in_own_space(placed: Transform, change: Transform, is_rotation: bool) -> Tr
     """An uneven scale goes round with a rotation, which it would otherwise shear."""
     if not is_rotation:
         return placed @ change
-    sizes = Transform.of(scale=[axis.length or 1.0 for axis in placed.axes])
+    sizes = Transform.of(scale=[divisor(axis.length) for axis in placed.axes])
     return placed @ sizes.inverted() @ change @ sizes
 
 

@@ -1,29 +1,27 @@
 """The base of skeletal controls: nodes that move bones in armature space."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
+from typing import ClassVar
 
 from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate
-from ...errors import AnimGraphError, DegenerateError, Problem, suggestion
-from ...fields import BoneName, Declared, Entries, Integer, PoseInput
+from ...errors import AnimGraphError, Problem, suggestion
+from ...fields import BoneName, CollectionName, Declared, Entries, Integer, ObjectName, PoseInput
 from ...graph.add_on_nodes import ADD_ON_ERRORS, explained
 from ...graph.node import PoseNode
 from ...graph.own_keys import OwnKeys
 from ...graph.phases import Phase
 from ...graph.tick import Tick
-from ...maths.arrays import EPSILON, Floats
+from ...maths.arrays import EPSILON
 from ...maths.transforms import IDENTITY, Transform
 from ...names import title
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .alpha import Alpha, AlphaBlend
-from .blender_only import BlenderOnlyBones, Readings
+from .blender_only import BlenderOnlyBones, ConstraintInputs
+from .control_operation import ControlOperation, ControlStep, Solver, shared_operation
 from .targets import Target, TargetReader
-
-#: Changes a pose at full alpha. It may run long after its frame, so it reads no pin or state of its node.
-Solver = Callable[[Posture], None]
-_NOT_FINITE = "The result is not finite, as under a scale of zero"
 
 
 class _WithPoseInput(PoseNode):
@@ -48,6 +46,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
 
     #: Set it in `set_up` if `solve` reads `pose.world` other than through a target.
     uses_world = False
+    #: Whether its solver is written for batches, as `maths.rows` describes, and is given only numbers.
+    solves_batches: ClassVar[bool] = False
 
     def set_up(self) -> None:
         """Look up whatever else is needed. Raising AnimGraphError shows a message and passes the pose on."""
@@ -55,9 +55,22 @@ class SkeletalControl(Alpha, _WithPoseInput):
     def advance(self, dt: float) -> None:
         """Move `state` on, for a node that has one."""
 
-    def bind_solver(self, plan: Plan) -> Solver:
+    def bind_solver(self) -> Solver:
         """The node's `solve`, given all that it needs of the present pins, state and scene."""
         raise NotImplementedError
+
+    def solver_signature(self) -> Hashable:
+        """Equal for nodes of one class whose solvers do the same, given the same arguments."""
+        rig, elsewhere = self.context.rig, (PoseInput, ObjectName, CollectionName)
+        fields = (
+            key for key, field in self.fields.items() if not (field.pin or isinstance(field, elsewhere))
+        )
+        return (
+            self.context.skeleton.key,
+            rig.root_bone,
+            rig.up_axis,
+            repr([getattr(self, key) for key in fields]),
+        )
 
     def relied_on(self) -> list[int]:
         """The bones whose transforms the node reads, and does not mean to move."""
@@ -128,13 +141,18 @@ class SkeletalControl(Alpha, _WithPoseInput):
         if alpha <= EPSILON or (problems and any(p.is_error and p.node == self.node_name for p in problems)):
             return pose
         try:
-            solver = self.bind_solver(plan)
+            solver = self.bind_solver()
         except ADD_ON_ERRORS as error:
             self.warn(self._explained(error), is_error=True)
             return pose
-        readings = self._blender_only.read()
-        arguments = solver, self._bind_alpha(alpha), self._postures(), readings, plan.targets, problems
-        return plan.add(partial(self._run, *arguments), (), pose, self._keys.plan_over(plan, pose))
+        constraints, shown = None, self._keys.plan_over(plan, pose)
+        if self._constraint_graph.is_constrained:
+            constraints = ConstraintInputs(self._postures(), self._blender_only, self._blender_only.read())
+        given = self._bind_alpha(alpha) if self._is_by_curve else alpha
+        step = ControlStep(self, solver, given, self._world(), constraints, plan.targets, problems)
+        if shown == pose:
+            return plan.add(self._operation, step, pose)
+        return plan.add(self._operation, step, pose, shown)
 
     def debug_line(self) -> str:
         alpha = self._curve_alpha if self._is_by_curve and not self._is_skipped else self._alpha()
@@ -146,6 +164,16 @@ class SkeletalControl(Alpha, _WithPoseInput):
         problems = self.context.problems if problems is None else problems
         if (problem := Problem(message, self.node_name, is_error)) not in problems:
             problems.append(problem)
+
+    def report(self, error: BaseException, problems: list[Problem]) -> None:
+        """Show what the solver has raised."""
+        self.warn(self._explained(error), self._is_from_add_on, problems)
+
+    @cached_property
+    def _operation(self) -> ControlOperation:
+        if self.solves_batches and not self._is_from_add_on:
+            return shared_operation(self.type, self.solver_signature())
+        return ControlOperation(self.type)
 
     @property
     def _is_from_add_on(self) -> bool:
@@ -222,41 +250,3 @@ class SkeletalControl(Alpha, _WithPoseInput):
             self.warn(message, is_error=True)
         if errors:
             raise AnimGraphError(errors[-1])
-
-    def _run(
-        self,
-        solver: Solver,
-        alpha_of: Callable[[Posture], float],
-        make_posture: Callable[[Pose], Posture],
-        readings: Readings,
-        targets: list[SolvedTarget],
-        problems: list[Problem],
-        _arguments: Floats,
-        pose: Pose,
-        shown: Pose,
-    ) -> Pose:
-        """The plan's operation. `shown` is the pose with the keys that Blender will play over the graph."""
-        # Each plan has an operation of its own, so a batch of them has one row.
-        shown = Pose(shown.data.reshape(shown.data.shape[-2:]), pose.layout)
-        posture, count = make_posture(shown), len(targets)
-        if not (alpha := alpha_of(posture)) > EPSILON:
-            return pose
-
-        def solve(attempt: Posture) -> None:
-            del targets[count:]
-            solver(attempt)
-
-        try:
-            posture = self._blender_only.solve(solve, posture, readings)
-            result = posture.applied_to(pose, alpha)
-        except DegenerateError:
-            result = None
-        except ADD_ON_ERRORS as error:
-            self.warn(self._explained(error), self._is_from_add_on, problems)
-            return pose
-        if result is None or posture.refusal:
-            self.warn(f"{posture.refusal or _NOT_FINITE}, so the pose is passed on", False, problems)
-            return pose
-        for doubt in list(posture.doubts)[:2]:
-            self.warn(doubt, False, problems)
-        return result

@@ -4,17 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ...animation.plan import Plan, SolvedTarget
 from ...errors import AnimGraphError
 from ...fields import BoneName, Choice, Field, FieldSet, ObjectName, Vector
 from ...graph.context import Context
-from ...maths.transforms import Quat, Transform
+from ...maths.transforms import IDENTITY, Quat, Transform
 from ...names import title
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
-
-#: A target as it was on one frame. Given the pose, it returns its transform in armature space.
-Goal = Callable[[Posture], Transform]
 
 _SPACES = {
     "armature": "A point in the rig's own space",
@@ -76,6 +72,9 @@ class TargetReader:
         self.name, self.space = name, getattr(node, f"{name}_space")
         self._read: Callable[[], tuple[float, ...]] | None = None
         self._node, self.bone = node, -1
+        self._pins = f"{name}_location", f"{name}_rotation"
+        #: The last values of those pins, and the transform that they make.
+        self._own: tuple[object, Transform] = None, IDENTITY
         other, bone = getattr(node, f"{name}_object"), getattr(node, f"{name}_bone")
         if self.space == "bone":
             self.bone = node.find_bone(f"{name}_bone")
@@ -96,22 +95,20 @@ class TargetReader:
 
     def sample(self) -> Transform:
         """Now, in the world, in armature space or relative to the bone."""
-        angles = getattr(self._node, f"{self.name}_rotation", ())
-        rotation = Quat.from_euler(angles) if any(angles) else Quat()
-        own = Transform.of(getattr(self._node, f"{self.name}_location"), rotation)
-        return Transform(self._read()) @ own if self._read else own
+        pins = location, angles = getattr(self._node, self._pins[0]), getattr(self._node, self._pins[1], ())
+        if pins != self._own[0]:
+            own = Transform.of(location, Quat.from_euler(angles) if any(angles) else Quat())
+            self._own = pins, IDENTITY if own == IDENTITY else own
+        own = self._own[1]
+        if not self._read:
+            return own
+        return Transform(self._read()) if own is IDENTITY else Transform(self._read()) @ own
 
-    def goal(self, plan: Plan, sample: Transform | None = None) -> Goal:
-        """Fix the target for a solver. The plan is told where the solver finds it, for the viewport."""
-        own, solved = sample or self.sample(), plan.targets
-
-        def goal(pose: Posture) -> Transform:
-            transform = own
-            if self.is_in_world:
-                transform = pose.world.inverted() @ own
-            elif self.space == "bone":
-                transform = pose[self.bone] @ own
-            solved.append(SolvedTarget(self._node.node_name, self.name, transform))
-            return transform
-
-        return goal
+    def locate(self, sample: Transform, pose: Posture) -> Transform:
+        """A sample in armature space. The pose notes it, for the viewport."""
+        if self.is_in_world:
+            sample = pose.world.inverted() @ sample
+        elif self.space == "bone":
+            sample = pose[self.bone] @ sample
+        pose.targets[self.name] = sample
+        return sample

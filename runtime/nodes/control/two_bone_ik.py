@@ -3,17 +3,17 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...animation.plan import Plan
 from ...errors import AnimGraphError
 from ...fields import BoneName, Boolean, Integer, Number
 from ...ik.chains import ConstraintTarget, move_by_control, require_free
 from ...ik.limbs import chains_to_solve
 from ...ik.two_bone import TwoBoneSolver, soften
-from ...maths.transforms import Vec
+from ...maths.rows import anywhere, clamp, divisor, where
+from ...maths.transforms import Transform, Vec
 from ...rig.posture import Posture
+from .control_operation import Solver
 from .ik_control import IKControl
-from .skeletal_control import Solver
-from .targets import Goal, Target
+from .targets import Target
 
 
 class Stretching(NamedTuple):
@@ -24,9 +24,11 @@ class Stretching(NamedTuple):
 
     def factor(self, distance: float, length: float) -> float:
         start, most = self
-        reach = distance / length if length else 0.0
-        fraction = (reach - start) / (most - start) if most > start else float(reach > start)
-        return 1 + (most - 1) * min(max(fraction, 0.0), 1.0)
+        if not anywhere(most > 1):
+            return 1.0
+        beyond = where(length == 0, 0.0, distance / divisor(length)) - start
+        fraction = where(most > start, beyond / divisor(most - start), where(beyond > 0, 1.0, 0.0))
+        return where(most > 1, 1 + (most - 1) * clamp(fraction), 1.0)
 
 
 class TwoBoneIK(IKControl):
@@ -39,6 +41,7 @@ class TwoBoneIK(IKControl):
     """
 
     type = "two_bone_ik"
+    solves_batches = True
 
     ik_bone = BoneName("The end of the limb, such as a hand or a foot", label="IK Bone")
     joint_target = Target("What the elbow or knee points at", optional=True)
@@ -77,28 +80,28 @@ class TwoBoneIK(IKControl):
     def end_bone(self) -> str:
         return self.ik_bone
 
-    def bind_solver(self, plan: Plan) -> Solver:
-        effector, pole = self.effector.goal(plan), self.joint_target.goal(plan) if self.joint_target else None
+    def bind_solver(self) -> Solver:
+        effector, pole = self.effector.sample(), self.joint_target.sample() if self.joint_target else None
         most = self.max_stretch_scale if self.allow_stretching else 1.0
         stretch = Stretching(self.start_stretch_ratio, most)
         return partial(self.solve, effector, pole, self.softness, stretch)
 
     def solve(
         self,
-        effector: Goal,
-        pole: Goal | None,
+        effector: Transform,
+        joint_target: Transform | None,
         softness: float,
         stretch: Stretching,
         pose: Posture,
     ) -> None:
-        target, end = effector(pose), pose.index(self.ik_bone)
+        target, end = self.effector.locate(effector, pose), pose.index(self.ik_bone)
         rotation_of = partial(self.hand_rotation, pose, target, end)
-        joint_target = (lambda: pole(pose).location) if pole else None
-        for chain, goal, rotation in chains_to_solve(pose, end, target.location, rotation_of, joint_target):
+        pole = self.joint_target.locate(joint_target, pose).location if joint_target else None
+        for chain, goal, rotation in chains_to_solve(pose, end, target.location, rotation_of, pole):
             if isinstance(chain, ConstraintTarget):
                 # The rig's own IK bends this limb, so its pole and its target are moved instead.
                 if pole and (pole_bone := chain.constraint.settings["pole_subtarget"]):
-                    move_by_control(pose, pose.index(pole_bone), pole(pose).location)
+                    move_by_control(pose, pose.index(pole_bone), pole)
                 goal = _within_reach(pose, chain, goal, softness, stretch)
                 move_by_control(pose, chain.target, goal, rotation)
                 continue
@@ -109,10 +112,11 @@ class TwoBoneIK(IKControl):
             require_free(pose, joints[:-1])
             solver = TwoBoneSolver(pose, joints, lambda: self.context.ground)
             goal = solver.into.point(goal)
-            pole_point = solver.into.point(pole(pose).location) if pole else None
-            if (factor := stretch.factor(math.dist(goal, solver.points[0]), solver.length)) > 1:
-                solver.stretch(factor)
-            solver.reach(goal, pole_point, softness)
+            factor = stretch.factor(goal.distance(solver.points[0]), solver.length)
+            if anywhere(factor > 1):
+                with pose.only(factor > 1):
+                    solver.stretch(factor)
+            solver.reach(goal, solver.into.point(pole) if pole else None, softness)
             chain.rotate_hand(pose, rotation)
 
 

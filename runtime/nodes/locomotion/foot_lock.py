@@ -17,7 +17,7 @@ from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
-from ..control.skeletal_control import Solver
+from ..control.control_operation import Solver
 from ..control.stateful_control import SimulationStep, StatefulControl
 from .legs import Legs
 
@@ -127,7 +127,7 @@ class FootLock(Legs, StatefulControl):
     def plan(self, plan: Plan) -> int:
         return self.plan_held(plan)
 
-    def bind_solver(self, plan: Plan) -> Solver:
+    def bind_solver(self) -> Solver:
         return partial(self.solve, self.state.result)
 
     def solve(self, stance: LockState | None, pose: Posture) -> None:

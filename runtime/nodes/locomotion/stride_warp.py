@@ -2,14 +2,13 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
-from ...animation.plan import Plan
 from ...fields import Choice, Number
 from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 from ...locomotion.foot_plant import FootOffset
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
-from ..control.skeletal_control import Solver
+from ..control.control_operation import Solver
 from .legs import Legs
 
 #: In seconds, for the mean of the root motion, which in a capture rises and falls with each step.
@@ -71,7 +70,7 @@ class StrideWarp(Legs):
         scale = 1 + (self._scale() - 1) * self._alpha()
         return [(each._replace(x=each.x * scale, y=each.y * scale), span) for each, span in deltas]
 
-    def bind_solver(self, plan: Plan) -> Solver:
+    def bind_solver(self) -> Solver:
         ground = self.context.ground
         way = Vec(*((self.state.velocity or (0.0, 0.0)) @ ground.axes[:2]).tolist())
         # Slow root motion has no direction to speak of.

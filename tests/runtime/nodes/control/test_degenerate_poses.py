@@ -6,11 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from animgraph.runtime import Bone
-from support.controls import Body, Stage, composed, posed
-from support.matrices import transform
+from support.controls import Body, Stage, composed, legs, posed
 
-LEG = {"thigh": (0.1, 0, 0.9), "shin": (0.1, -0.03, 0.5), "foot": (0.1, 0, 0.08), "toe": (0.1, -0.13, 0.02)}
 EXTREMES = (0.0, 0.0, -1.0, 1e-38, 1e-20, 1e20, 3e38)
 AT_BALL = {"effector_space": "object", "effector_object": "ball"}
 NODES = [
@@ -33,17 +30,6 @@ NODES = [
 ]
 
 
-def legs(rng):
-    bones = [Bone("root"), Bone("hips", "root", transform((0, 0, 0.95)))]
-    is_connected, inherits = rng.random() < 0.5, rng.choice(("FULL", "FULL", "ALIGNED", "FIX_SHEAR"))
-    for side, sign in (("L", 1), ("R", -1)):
-        for name, (x, y, z) in LEG.items():
-            parent = "hips" if name == "thigh" else bones[-1].name
-            rest = transform((x * sign, y, z), (1.5, 0, 0))
-            bones.append(Bone(f"{name}.{side}", parent, rest, is_connected, inherit_scale=inherits))
-    return bones
-
-
 def extreme(rng, more=()):
     size = rng.choice(EXTREMES + more)
     return rng.choice([(size,) * 3, rng.sample((size, 1, 1), 3), rng.sample((size, size, 1), 3)])
@@ -63,7 +49,7 @@ def place(rng):
 def test_it_never_raises_and_never_gives_an_error_or_a_nan(node):
     rng = random.Random(repr(node))
     for _ in range(15):
-        bones = legs(rng)
+        bones = legs(rng.random() < 0.5, rng.choice(("FULL", "FULL", "ALIGNED", "FIX_SHEAR")))
         odd = {
             bone.name: posed(**{rng.choice(("scale", "scale", "location")): extreme(rng)})
             for bone in rng.sample(bones[:6], rng.choice((0, 1, 1, 2, 6)))
