@@ -42,6 +42,8 @@ _STANDING = 0.3
 _CLEAR = 0.3
 #: A planted foot whose speed has a larger interquartile range, as a fraction, was eased by hand.
 _EASED = 0.4
+#: In radians: a clip that ends less turned than this is no turn.
+_TURN = 0.3
 #: In seconds: the hips' sway within this is no part of the way that they go.
 _SWAY = 0.6
 
@@ -99,6 +101,9 @@ class Gait:
         yaws, looks = np.unwrap(np.arctan2(-ahead[..., 0], ahead[..., 1]), axis=0).T
         #: In radians to the left: the mean way that the hips face, and how far they turn from start to end.
         self.facing, self.turn = float(yaws.mean()), float(yaws[-1] - yaws[0])
+        trend = np.polyfit(np.linspace(0, 1, len(yaws)), yaws, 1)[0]
+        #: Whether it keeps facing one way. A take may begin and end on opposite swings of the hips.
+        self.is_straight = bool(min(abs(self.turn), abs(trend)) <= _TURN)
         #: The mean way that the head faces.
         self.looking = float(looks.mean())
 

@@ -14,8 +14,6 @@ CREEP = 0.05
 _CALM = 0.2
 #: Slow steps sway for longer, by this fraction of a foot's time in the air.
 _SWAY = 0.4
-#: In radians: a clip on the spot that ends less turned than this is no turn.
-_TURN = 0.3
 #: In radians: how far the hips may face aside by design, as a character stands and as it strafes.
 _STANCE, _STRAFE = 0.6, 1.2
 #: In radians: a walk on the spot that goes less to one side than this is meant to go ahead.
@@ -33,7 +31,7 @@ class BodyPath(RootTrack):
         sway = max(_CALM, _SWAY * gait.swing)
         source, calm = "hips" if is_under_root else "automatic", (sway, sway)
         self.belt = gait.belt if gait.speed > CREEP * ground.size else STILL
-        is_fixed = gait.is_in_place and abs(gait.turn) <= _TURN
+        is_fixed = gait.is_in_place and gait.is_straight
         if gait.is_in_place:
             # Were its sway root motion, jumps could pick the swaying to one side again and again.
             source = "root" if is_fixed and not is_under_root else "hips"

@@ -178,33 +178,38 @@ class MotionDatabase:
         A character that `is_steered` keeps going through a bend to which standing would be a nearer match.
         Nor does it take a moment whose `way` is less than `least_way`, and it stands if it is asked to.
         """
-        x, y, _, yaw = np.array(trajectory).T
-        way, facing = _without_wobble(x + 1j * y, yaw)
-        wanted = self._coded(np.hstack((_columns(way), _columns(facing))), slice(self._own, None))
-        # A turn that no clip holds must not outweigh all else.
-        wanted = wanted.clip(*self._bounds)
         row = self._row(playing) if playing else 0
-        query = np.concatenate((self._features[row, : self._own] * bool(playing), wanted))
+        query = 2 * np.concatenate(
+            (self._features[row, : self._own] * bool(playing), self._wanted(trajectory))
+        )
         # A matrix product would start threads, which stall for milliseconds while the machine is busy.
-        costs = self._open - np.einsum("ij,j->i", self._features, 2 * query)
+        costs = self._open - np.einsum("ij,j->i", self._features, query)
         bar, is_fit = math.inf, self._fitting(trajectory, least_way, row) if is_steered else None
-        if is_steered and margin is None and trajectory == STANDING and self._is_idle.any():
+        if margin is None and trajectory == STANDING and self._is_idle.any():
             # The end of a stop matches itself best, and the character would freeze there.
             is_fit = self._is_idle
-        if is_fit is not None:
-            costs[~is_fit] = np.inf
         if playing and margin is not None:
             first, after = self._starts[playing.take : playing.take + 2]
             back = self._repeats[playing.take % len(self._repeats)]
             costs[max(row - back, first) : min(row + round(_TAIL * RATE), after)] = np.inf
             if is_fit is None or is_fit[row]:
-                bar = float(self._sizes[row] - self._features[row] @ (2 * query)) - margin * self._grain**2
+                bar = float(self._sizes[row] - self._features[row] @ query) - margin * self._grain**2
         best = int(costs.argmin())
+        if is_fit is not None and not is_fit[best]:
+            costs[~is_fit] = np.inf
+            best = int(costs.argmin())
         take = bisect_right(self._starts, best) - 1
         moment = best - self._starts[take]
         # A loop goes on from its very start, where the velocities are a little off for want of a past.
         moment *= margin is not None or moment > 2
         return Match(take, moment / RATE) if costs[best] < bar else None
+
+    def _wanted(self, trajectory: Trajectory) -> Floats:
+        x, y, _, yaw = np.array(trajectory).T
+        way, facing = _without_wobble(x + 1j * y, yaw)
+        features = np.concatenate((way.real, way.imag, facing.real, facing.imag))
+        # A turn that no clip holds must not outweigh all else.
+        return self._coded(features, slice(self._own, None)).clip(*self._bounds)
 
     def _fitting(self, trajectory: Trajectory, least_way: float, row: int) -> Flags | None:
         """The moments that will do on a path. None if all will."""

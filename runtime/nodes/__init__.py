@@ -30,9 +30,10 @@ from .input.composite import Composite
 from .input.constant import Constant
 from .input.parameter import ParameterNode
 from .input.rig_pose import RigPose
-from .locomotion.follow_path import FollowPath, PathValue
+from .locomotion.follow_path import FollowPath
 from .locomotion.foot_lock import FootLock
 from .locomotion.motion_matching import MotionMatching
+from .locomotion.path_value import PathValue
 from .locomotion.stride_warp import StrideWarp
 from .output import Output
 from .reroute import Reroute

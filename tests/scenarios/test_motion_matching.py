@@ -257,3 +257,29 @@ def test_it_idles_after_a_stop_at_the_end_of_a_curve():
     add_curve([(0, 0, 0), (0, -4.2, 0)])
     matcher(rig, [*takes, "Idle"], follow={"speed": 0.9})
     assert playing(rig, 280).name == "Idle"
+
+
+@pytest.mark.slow
+def test_it_idles_after_a_stop_that_a_velocity_asked_for():
+    rig, takes = animgraph.add_demo(), ("16_15_walk", "16_33_slow_walk_stop")
+    animgraph.import_clips([shared(f"data/bvh/cmu16/{take}.bvh") for take in takes])
+    match = {"type": "motion_matching", "clips": [{"action": name} for name in (*takes, "Idle")]}
+    nodes = {"go": {"type": "parameter", "name": "go"}}
+    nodes["match"] = match | {"follows": "velocity", "velocity": link("go")}
+    attach(rig, nodes, parameters={"go": {"type": "vector", "default": [0, 0, 0]}})
+    for frame, speed in ((60, 0.9), (61, 0)):
+        animgraph.set_parameter(rig, "go", (0, -speed, 0), frame=frame)
+    names = [playing(rig, frame).name for frame in range(61, 200)]
+    assert takes[1] in names and set(names[-40:]) == {"Idle"}
+
+
+def test_a_walk_on_the_spot_that_ends_on_the_other_swing_of_its_hips_is_no_turn():
+    rig, walk = animgraph.add_demo(), bpy.data.actions["Walk"]
+    walk.use_frame_range, walk.frame_start, walk.frame_end = True, 0, 60
+    up = rig.data.bones["hips"].matrix_local.inverted().to_3x3() @ Vector((0, 0, 1))
+    sway = [Quaternion(up, 0.3 * math.cos(frame * math.tau / 24)) for frame in range(61)]
+    curves = {(bone("hips", "rotation_quaternion"), i): dict(enumerate(q[i] for q in sway)) for i in range(4)}
+    add_action("", rig, curves, action=walk)
+    assert abs(animgraph.measure_clip(rig, walk).turn) > 0.5
+    matcher(rig, ["Walk"], velocity=[0, -SPEEDS["Walk"], 0], turn_rate=0)
+    assert np.ptp(positions_of(rig, range(1, 130, 4), "root")[:, 0]) < 1e-3

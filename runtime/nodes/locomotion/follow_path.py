@@ -1,18 +1,15 @@
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ...errors import AnimGraphError, DegenerateError
-from ...fields import LARGEST_NUMBER, Boolean, Choice, Number, ObjectName, PoseInput
-from ...graph.node import Node, PoseNode, ValueNode
-from ...graph.parameters import Parameter
+from ...fields import Boolean, Choice, Number, ObjectName, PoseInput
+from ...graph.node import Node, PoseNode
 from ...graph.phases import Phase
 from ...graph.tick import Tick
 from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser
 from ...maths.polyline import Polyline
 from ...maths.root_delta import STILL, RootDelta
-from ...maths.transforms import ZERO, Transform, Vec
+from ...maths.transforms import Transform, Vec
 from ...rig.scene_query import CurvePoints, SceneQuery
 
 #: In heights of the rig: the least that it looks ahead.
@@ -239,58 +236,3 @@ def asked_of(node: Node) -> State:
     if not (followers := node.context.registry(FollowPath)):
         node.warn("The graph has no working Follow Path")
     return max((each.state for each in followers), key=lambda state: state.weight, default=State())
-
-
-@dataclass
-class PathValueState:
-    """On this step and the one before. A number is in X."""
-
-    now: Vec = ZERO
-    before: Vec = ZERO
-
-
-class PathValue(ValueNode):
-    """Give the speed or direction that Follow Path asks for, to choose clips by.
-
-    The value is from the previous frame. Of several Follow Path nodes, the one with most weight counts.
-    """
-
-    type = "path_value"
-    category = "Locomotion"
-
-    gives = Choice(
-        "Which value to give",
-        "speed",
-        options={
-            "speed": "The speed, in the world's units a second",
-            "velocity": "The velocity, with X to the character's right and Y ahead",
-            "direction": "The angle to the goal, to the left",
-            "turn": "The radians that the character is turned in a second, to the left",
-            "remaining": "The distance that is left",
-        },
-    )
-
-    state: PathValueState
-
-    @classmethod
-    def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str:
-        return "vector" if settings.get("gives") == "velocity" else "number"
-
-    def prepare(self) -> None:
-        self.state = PathValueState()
-
-    def value(self, dt: float) -> Any:
-        state, shortfall = self.state, self.context.shortfall
-        if dt or not shortfall:
-            state.before, state.now = state.now, self._asked()
-            value = state.now
-        else:
-            # Between frames it is joined linearly, as a parameter is.
-            value = state.now.mixed(state.before, shortfall)
-        return tuple(value) if self.gives == "velocity" else value.x
-
-    def _asked(self) -> Vec:
-        state = asked_of(self)
-        if self.gives == "velocity":
-            return Vec(-math.sin(state.direction), math.cos(state.direction)) * state.speed
-        return Vec(min(getattr(state, self.gives), LARGEST_NUMBER))

@@ -1,7 +1,5 @@
-import cmath
 import math
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +11,18 @@ from ...animation.mirroring import Mirroring, root_motion_signs
 from ...animation.plan import Plan
 from ...animation.play_mode import TOLERANCE
 from ...animation.playable import ClipPlayable
-from ...errors import AnimGraphError
+from ...errors import AnimGraphError, DegenerateError
 from ...fields import ActionName, Boolean, Choice, Declared, Entries, Number, Vector
 from ...graph.blend_stack import BlendStack
 from ...graph.node import Weights
-from ...graph.phases import Phase
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
 from ...locomotion.arrival import SHORT, Arrival, arrival_at
 from ...locomotion.body_path import CREEP
 from ...locomotion.motion_database import FeatureWeights, Match, database_of, features_of
-from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser, easing, turned
-from ...maths.root_delta import RootDelta
-from ...maths.transforms import Transform, Vec
+from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser
+from ...locomotion.velocity_steering import VelocitySteering
+from ...maths.transforms import Transform
 from ...rig.scene_query import SceneQuery
 from ...rig.sides import Sides
 from ..input.asset_player import AssetPlayer, Playhead
@@ -204,7 +201,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
     def update(self, tick: Tick) -> None:
         state = self._selector.state
         tick = tick.during(abs(tick.dt), tick.span)
-        trajectory = self._follow_path(tick) if self.follows == "path" else self._steer_by_velocity(tick)
+        trajectory = self._follow_path(tick) if self.follows == "path" else self._follow_velocity(tick)
         if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
             trajectory = tuple(
                 root_delta._replace(y=-root_delta.y, yaw=-root_delta.yaw) for root_delta in trajectory
@@ -317,25 +314,13 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
             state.wait *= not state.arrival
         return STANDING if state.arrival else asked.trajectory
 
-    def _steer_by_velocity(self, tick: Tick) -> Trajectory:
-        state, context = self._selector.state, self.context
+    def _follow_velocity(self, tick: Tick) -> Trajectory:
+        state, steering = self._selector.state, VelocitySteering(self.context, self.response, self.turn_rate)
         try:
-            into = context.ground.from_armature @ Transform(self._rig()).inverted()
-        except ZeroDivisionError:
+            wanted, facing = steering.on_ground(Transform(self._rig()), self.velocity, self.facing)
+        except DegenerateError:
             self.warn("The rig has a scale of zero, so it is not steered")
             return STANDING
-        wanted, facing = (complex(*into.direction(Vec(*each))[:2]) for each in (self.velocity, self.facing))
-        yaw = context.accumulator.state.total.yaw + context.ground.stance.yaw
-        done = 1 - 2 ** (-tick.dt / self.response)
-        velocity = complex(*state.velocity) + (wanted - complex(*state.velocity)) * done
+        velocity, trajectory = steering.step(tick, complex(*state.velocity), wanted, facing)
         state.velocity = velocity.real, velocity.imag
-        angle = cmath.phase(turned(facing or wanted, -yaw)) if facing or wanted else 0.0
-        nudge = math.copysign(min(abs(angle) * done, self.turn_rate * tick.dt), angle) * tick.motion_weight
-        context.phases.join(Phase.ROOT_MOTION, partial(self._steer, nudge), first=True, once=True)
-        if abs(wanted) + abs(velocity) < 0.1 * self._creep and abs(angle) < 0.05:
-            return STANDING
-        return easing(turned(velocity, -yaw), turned(wanted, -yaw), angle, self.response)
-
-    def _steer(self, yaw: float) -> None:
-        motion, stance = self.context.accumulator.state, self.context.ground.stance
-        motion.total = motion.total.then(stance).then(RootDelta(yaw=yaw)).then(stance.inverse())
+        return trajectory
