@@ -23,6 +23,8 @@ from .editor import (
     stand_in,
     tree,
 )
+from .editor.editing import batching
+from .editor.tracking import uses
 from .files import stock_exports
 from .live import handlers
 from .overlays import dragging, screen
@@ -65,8 +67,8 @@ def register() -> None:
         # So while the types are unregistered, no rig may have a graph.
         detached: list[tuple[Any, int]] = []
         _undo.append(partial(settings.attach_graphs, detached))
-        _register(properties, parameters, ports, sets, tree, sockets, node_types, groups, stand_in)
-        _register(migration)
+        _register(properties, parameters, ports, sets, uses, tree, sockets, node_types, groups, stand_in)
+        _register(migration, batching)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(files, importing, graphs, group_operators, masks, rigs)
         _register(clips, dynamics, nodes, clip_list, action_picker, start, walk_curve, overlay_settings)

@@ -13,6 +13,7 @@ from bpy.types import ID, Action, AnimData, FCurve, Node
 HAS_SLOTS = "slots" in bpy.types.Action.bl_rna.properties
 #: Blender 5 draws the same number of points for each span between knots. Earlier ones go by control points.
 SAMPLES_NURBS_BY_SPAN = bpy.app.version >= (5, 0)
+_HAS_SYSTEM_PROPERTIES = "bl_system_properties_get" in getattr(Node.bl_rna, "functions")  # noqa: B009
 
 
 def slots(action: Action, id_type: str) -> list[str]:
@@ -103,6 +104,12 @@ def canvas_location(node: Node) -> tuple[float, float]:
         node = node.parent
         x, y = x + node.location[0], y + node.location[1]
     return x, y
+
+
+def stored_properties(node: Any) -> dict[str, Any]:
+    """The properties that were set on a node, as plain data. Blender 5 keeps them apart from custom ones."""
+    owner = node.bl_system_properties_get() if _HAS_SYSTEM_PROPERTIES else node
+    return {} if owner is None else owner.id_properties_ensure().to_dict()
 
 
 def handlers_after_reading() -> list[Any]:

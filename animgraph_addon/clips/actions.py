@@ -24,7 +24,8 @@ Slots = tuple[str | None, ...]
 
 def action_name(action: Action) -> str:
     """The name that `find_action` knows it by. A linked action may share its plain name."""
-    return action.name if bpy.data.actions.get(action.name) == action else action.name_full
+    is_first = not action.library or bpy.data.actions.get(action.name) == action
+    return action.name if is_first else action.name_full
 
 
 def find_action(name: str) -> Action | None:

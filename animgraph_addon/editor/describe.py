@@ -1,9 +1,11 @@
 """Reading a node tree into a graph description."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import bpy
+from bpy.types import NodeFrame
 
 from ...runtime import Graph, Group, Link, NodeDescription
 from ...runtime.graph.description import Canvas, Placement
@@ -19,22 +21,29 @@ from .sets import describe_sets
 from .sockets import OPEN
 from .stand_in import AnimGraphNodeStandIn
 
-#: A tree's links, by the name of the node and the identifier of the socket that each leads to.
-Links = dict[tuple[str, str], Link]
+#: The links into one node, by the identifier of the socket that each leads to.
+Links = Mapping[str, Link]
+NodeReader = Callable[[Any, Links], NodeDescription]
 _DECLARATIONS = {idname: declaration for declaration, idname in OTHER_TYPES.items()}
 
 
-def describe(tree: Any, with_layout: bool = True) -> Graph:
+def describe_node(node: Any, links: Links) -> NodeDescription:
+    """Without its layout."""
+    return NodeDescription(*_type_and_settings(node, links), node.mute)
+
+
+def describe(tree: Any, with_layout: bool = True, read_node: NodeReader = describe_node) -> Graph:
     tree.check_usable()
     graph = Graph(sets=describe_sets(tree))
-    fill_canvas(graph, tree, with_layout)
+    fill_canvas(graph, tree, with_layout, read_node)
     used = {node.settings.get("group") for node in graph.nodes.values()}
+    trees = with_groups(tree)
     # The tree itself comes last, as it is a group only if something in it uses it.
-    for each in (*with_groups(tree)[1:], tree):
+    for each in (*trees[1:], tree):
         if each != tree or group_name(tree) in used:
-            group = graph.groups[group_name(each)] = describe_group(each, with_layout)
+            group = graph.groups[group_name(each)] = _describe_group(each, with_layout, read_node)
             used |= {node.settings.get("group") for node in group.nodes.values()}
-    for node in (node for each in with_groups(tree) for node in group_nodes(each)):
+    for node in (node for each in trees for node in group_nodes(each)):
         if not node.group and _lost(node):
             inputs, outputs = (
                 {n: port_of(item) for n, item in node.ports(side).items()} for side in (False, True)
@@ -44,12 +53,12 @@ def describe(tree: Any, with_layout: bool = True) -> Graph:
     return graph
 
 
-def describe_group(tree: Any, with_layout: bool = True) -> Group:
+def _describe_group(tree: Any, with_layout: bool, read_node: NodeReader) -> Group:
     inputs, outputs = (
         {name: port_of(item) for name, item in ports_of(tree, side).items()} for side in ("INPUT", "OUTPUT")
     )
     group = Group(inputs=inputs, outputs=outputs)
-    fill_canvas(group, tree, with_layout)
+    fill_canvas(group, tree, with_layout, read_node)
     return group
 
 
@@ -63,28 +72,30 @@ def _lost(node: Any) -> str:
     return f"Lost group of {node.name} in {node.id_data.name}" if node.inputs or node.outputs else ""
 
 
-def fill_canvas(canvas: Canvas, tree: Any, with_layout: bool) -> None:
+def fill_canvas(canvas: Canvas, tree: Any, with_layout: bool, read_node: NodeReader = describe_node) -> None:
     canvas.parameters = tree.declared_parameters()
     # `socket.links` searches the whole tree each time.
-    links = {
-        (link.to_node.name, link.to_socket.identifier): _link(link)
-        for link in tree.links
-        if link.from_socket.identifier != OPEN
-    }
-    for node in tree.nodes:
-        placement = _placement(node) if with_layout else None
-        if node.bl_idname != "NodeFrame":
-            canvas.nodes[node.name] = NodeDescription(*_type_and_settings(node, links), node.mute, placement)
-        elif placement:
-            canvas.frames[node.name] = placement
+    links: dict[str, dict[str, Link]] = {}
+    for link in tree.links:
+        if described := _link(link):
+            links.setdefault(link.to_node.name, {})[link.to_socket.identifier] = described
     # Blender reorders nodes as they are selected.
-    canvas.nodes = dict(sorted(canvas.nodes.items()))
+    for name, node in sorted(tree.nodes.items()):
+        if not isinstance(node, NodeFrame):
+            found = read_node(node, links.get(name, {}))
+            canvas.nodes[name] = replace(found, placement=_placement(node)) if with_layout else found
+    if with_layout:
+        canvas.frames |= {node.name: _placement(node) for node in tree.nodes if isinstance(node, NodeFrame)}
 
 
-def _link(link: Any) -> Link:
+def _link(link: Any) -> Link | None:
     source = link.from_node
-    ports = source.ports(is_output=True) if isinstance(source, PortNode) else {}
-    names = [name for name, item in ports.items() if item.identifier == link.from_socket.identifier]
+    if not isinstance(source, PortNode):
+        return Link(source.name, link.is_muted)
+    if (identifier := link.from_socket.identifier) == OPEN:
+        return None
+    ports = source.ports(is_output=True)
+    names = [name for name, item in ports.items() if item.identifier == identifier]
     return Link(source.name, link.is_muted, output=names[0] if names and len(ports) > 1 else "")
 
 
@@ -93,11 +104,11 @@ def _type_and_settings(node: Any, links: Links) -> tuple[str, dict[str, Any]]:
         return node.declaration.type, _settings(node, links)
     declaration = _DECLARATIONS.get(node.bl_idname)
     if declaration is None:
-        own = {identifier: link for (name, identifier), link in links.items() if name == node.name}
+        own = dict(links)
         return (node.kind, node.settings_with(own)) if isinstance(node, AnimGraphNodeStandIn) else ("", own)
     settings: dict[str, Any] = {}
     if declaration is Reroute:
-        settings = {"input": links.get((node.name, node.inputs[0].identifier))}
+        settings = {"input": links.get(node.inputs[0].identifier)}
     elif declaration is GroupOutput:
         settings = {"outputs": _ports(node, links)}
     elif declaration is GroupNode:
@@ -112,7 +123,7 @@ def _ports(node: Any, links: Links) -> dict[str, Any]:
         field, socket = port_of(item).field, sockets.get(item.identifier)
         is_set = hasattr(socket, "value") and getattr(socket, "kind", "") == field.kind
         value = properties.read(socket, "value", field) if is_set else field.default
-        if link := links.get((node.name, item.identifier)):
+        if link := links.get(item.identifier):
             described[name] = replace(link, value=None if value == field.default else value)
         elif value != field.default:
             described[name] = value
@@ -131,7 +142,7 @@ def _settings(node: GraphNode, links: Links) -> dict[str, Any]:
             beside = getattr(node.declaration.fields[setting.entries], "beside", ())
             is_listed = setting.key in beside and setting.field.kind == "number"
         is_default = value == setting.field.absent
-        if link := links.get((node.name, setting.identifier)):
+        if link := links.get(setting.identifier):
             owner[setting.key] = replace(link, value=None if is_default else value)
         elif not is_default or is_listed:
             owner[setting.key] = value

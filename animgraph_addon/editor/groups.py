@@ -10,8 +10,9 @@ from bpy.types import Context, Node, NodeCustomGroup, NodeTree
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from . import drawing, properties
 from .names import unique_name
-from .nodes import TREE_TYPE, node_type
+from .nodes import TREE_TYPE, Kind, fields_of_kind, node_type
 from .ports import add_port, described, port_like, ports_of
+from .setting import Setting
 from .sockets import OPEN, SocketSpec, match_sockets
 
 
@@ -20,7 +21,13 @@ def all_trees() -> list[Any]:
 
 
 def group_nodes(tree: Any) -> list[Any]:
-    return [node for node in tree.nodes if node.bl_idname == AnimGraphNodeGroup.bl_idname]
+    return [node for node in tree.nodes if isinstance(node, AnimGraphNodeGroup)]
+
+
+def settings_in(trees: Iterable[Any], kind: Kind) -> list[Setting]:
+    """Those of one kind, in all the nodes of these trees."""
+    nodes = (node for tree in trees for node in tree.graph_nodes() if fields_of_kind(node.declaration, kind))
+    return [setting for node in nodes for setting in node.settings_of_kind(kind)]
 
 
 def with_groups(tree: Any) -> list[Any]:
@@ -55,6 +62,7 @@ class PortNode:
     id_data: Any
     inputs: Any
     outputs: Any
+    name: str
     bl_width_default: Any = 180
 
     @classmethod

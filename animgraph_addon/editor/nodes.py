@@ -1,10 +1,12 @@
 """The editor's nodes, generated from the runtime's declarations."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any, ClassVar
 
 import bpy
+import numpy as np
 from bpy.types import Context, NodeTree, UILayout
 
 from ...runtime.expressions import renamed
@@ -14,7 +16,6 @@ from ...runtime.fields import (
     BoneList,
     BoneName,
     BoneWeights,
-    Curve,
     CurveName,
     Entries,
     Field,
@@ -25,17 +26,22 @@ from ...runtime.fields import (
     ParameterName,
     SlotName,
 )
-from ...runtime.graph.node import Node
+from ...runtime.graph.node import Node, PoseNode
 from ...runtime.names import is_same, title
 from ...runtime.nodes.group import GroupInput, GroupNode, GroupOutput
 from ...runtime.nodes.reroute import Reroute
 from ...runtime.nodes.value.expression import ExpressionNode
+from ..data.arrays import read_array
 from . import drawing, properties
 from .names import unique_name
 from .setting import Setting
 from .sockets import SocketSpec, match_sockets
 
 TREE_TYPE = "AnimGraphTree"
+#: One or several classes of field.
+Kind = type[Field[Any]] | tuple[type[Field[Any]], ...]
+#: The name of the list whose entries have a field, if any, the field's key, and the field.
+FoundField = tuple[str, str, Field[Any]]
 #: The nodes that are not generated: Blender's reroute, and those of groups.
 OTHER_TYPES: dict[type[Node], str] = {
     Reroute: "NodeReroute",
@@ -51,16 +57,32 @@ def node_type(declaration: type[Node]) -> str:
     return OTHER_TYPES.get(declaration) or "AnimGraphNode" + re.sub(r"\W", "", declaration.label())
 
 
+def _fields_of_kind(declaration: type[Node], kind: Kind) -> list[FoundField]:
+    found = []
+    for key, field in declaration.fields.items():
+        if isinstance(field, Entries):
+            found += [(key, name, inner) for name, inner in field.entry.fields.items()]
+        else:
+            found.append(("", key, field))
+    return [each for each in found if isinstance(each[2], kind)]
+
+
+fields_of_kind: Callable[[type[Node], Kind], list[FoundField]] = cache(_fields_of_kind)
+
+
 class GraphNode:
     declaration: ClassVar[type[Node]]
     #: The settings that can title the node. The first that is set is used.
     titling: ClassVar[list[tuple[str, Field[Any]]]]
+    #: The keys of the settings that are lists of entries.
+    lists: ClassVar[list[str]]
     #: Named as in the graph file.
     settings: Any
     id_data: Any
     inputs: Any
     outputs: Any
     name: str
+    mute: bool
     width: float
     bl_width_default = 200
 
@@ -84,6 +106,20 @@ class GraphNode:
                 for name, inner in field.entry.fields.items():
                     yield Setting(entry, name, inner, key, index)
 
+    def settings_of_kind(self, kind: Kind) -> Iterator[Setting]:
+        for entries, key, field in fields_of_kind(self.declaration, kind):
+            for index, owner in enumerate(getattr(self.settings, entries) if entries else (self.settings,)):
+                yield Setting(owner, key, field, entries, index)
+
+    def holds(self, part: Any) -> bool:
+        """Whether these are the node's settings, or an entry in one of its lists."""
+        own = self.settings
+        return part == own or any(part in getattr(own, key)[:] for key in self.lists)
+
+    def has_sockets_from(self, part: Any) -> bool:
+        """Whether an edit to a part of the tree may change the node's sockets, as a parameter's type does."""
+        return bool(fields_of_kind(self.declaration, ParameterName)) or self.holds(part)
+
     def pins(self) -> dict[str, Setting]:
         return {setting.identifier: setting for setting in self.all_settings() if setting.field.pin}
 
@@ -101,7 +137,7 @@ class GraphNode:
     def add_entry(self, key: str, values: Mapping[str, object]) -> Any:
         """Append to one of the node's lists. Call `sync_sockets` when done."""
         entries = getattr(self.settings, key)
-        uid = max((entry.uid for entry in entries), default=0) + 1
+        uid = int(read_array(entries, "uid", dtype=np.int32).max(initial=0)) + 1
         entry = entries.add()
         entry.uid = uid
         for name, value in values.items():
@@ -139,14 +175,6 @@ class GraphNode:
                 elif isinstance(setting.field, Formula) and self.declaration is ExpressionNode:
                     setting.write(renamed(setting.value, old, new))
 
-    def unshare_curves(self, seen: set[Any]) -> None:
-        """Give a duplicated node its own curve widgets. `seen` holds the widgets of other nodes."""
-        for setting in self.all_settings():
-            if isinstance(setting.field, Curve) and (holder := getattr(setting.settings, setting.key)):
-                if holder in seen:
-                    setattr(setting.settings, setting.key, holder.copy())
-                seen.add(holder)
-
     def follow_rig_rename(self, old: str, new: str, is_bone: bool) -> None:
         """Of a bone, or else of a shape key."""
 
@@ -181,14 +209,15 @@ class GraphNode:
         pins = self.pins()
         wanted = {name: SocketSpec(pin.field.kind, pin.label, pin.field.help) for name, pin in pins.items()}
         for identifier, socket in match_sockets(self.id_data, self.inputs, wanted).items():
-            socket.hide = pins[identifier].field.advanced
+            if pins[identifier].field.advanced:
+                socket.hide = True
         for socket, pin in zip(self.inputs, pins.values(), strict=True):
             if socket.enabled != (is_needed := socket.is_linked or pin.is_needed(self)):
                 socket.enabled = is_needed
-        own = {setting.key: setting.value for setting in self.all_settings() if not setting.entries}
-        reads = {
-            own[key] for key, field in self.declaration.fields.items() if isinstance(field, ParameterName)
-        }
+        own, reads = {}, set()
+        if not issubclass(self.declaration, PoseNode):
+            own = {setting.key: setting.value for setting in self.all_settings() if not setting.entries}
+            reads = {setting.value for setting in self.settings_of_kind(ParameterName)}
         if kind := self.declaration.output_kind(own, self.id_data.visible_parameters(reads) if reads else {}):
             name = title(kind) if kind in ("pose", "mask", "colliders", "links") else "Value"
             match_sockets(self.id_data, self.outputs, {name: SocketSpec(kind, name)})
@@ -232,8 +261,9 @@ def node_classes(declaration: type[Node]) -> list[type]:
         "bl_idname": name,
         "bl_label": declaration.label(),
         "declaration": declaration,
+        "lists": [key for key, field in declared if isinstance(field, Entries)],
         "titling": titling + [each for each in declared if each[0] == "operation"],
     }
-    if any(isinstance(field, Entries) for field in declaration.fields.values()):
+    if namespace["lists"]:
         namespace["bl_width_default"] = 220
     return [*groups, type(name, (GraphNode, bpy.types.Node), namespace)]

@@ -33,7 +33,7 @@ def name_of(block: Any) -> str:
     if isinstance(block, Action):
         return action_name(block)
     find = find_object if isinstance(block, Object) else find_collection
-    return block.name if find(block.name) == block else block.name_full
+    return block.name if not block.library or find(block.name) == block else block.name_full
 
 
 def label_of(key: str, field: Field[Any]) -> str:
@@ -63,13 +63,13 @@ def settings_classes(name: str, declared: Mapping[str, Field[Any]], is_entry: bo
 
 
 def edited(settings: Any, _context: Context) -> None:
-    settings.id_data.edited()
+    settings.id_data.edited(settings)
 
 
 def _node_of(settings: Any) -> Any:
     """The node that a group of settings, or an entry in one of its lists, belongs to."""
     nodes = settings.id_data.graph_nodes()
-    return next(node for node in nodes if any(each.settings == settings for each in node.all_settings()))
+    return next(node for node in nodes if node.holds(settings))
 
 
 def _is_offered(_settings: Any, block: Any) -> bool:

@@ -13,7 +13,7 @@ from ...runtime.fields import ActionName, SlotName
 from ...runtime.graph.sets import DEFAULT_CHOICE
 from ..storage.settings import graph_of
 from . import properties
-from .groups import users_of, with_groups
+from .groups import settings_in, users_of, with_groups
 from .names import commit_name
 from .setting import Setting
 
@@ -22,10 +22,7 @@ _SETTLED: dict[str, Any] = {"description": "The name before the one being typed"
 
 
 def _slot_settings(tree: Any) -> list[Setting]:
-    nodes = (node for each in with_groups(tree) for node in each.graph_nodes())
-    return [
-        setting for node in nodes for setting in node.all_settings() if isinstance(setting.field, SlotName)
-    ]
+    return settings_in(with_groups(tree), SlotName)
 
 
 def _slot_renamed(slot: Any, _context: Context) -> None:
@@ -124,8 +121,9 @@ def sync_table(tree: Any) -> None:
         for index in reversed(range(len(rows))):
             if rows[index].name not in wanted:
                 rows.remove(index)
+        present = set(rows.keys())
         for name in wanted:
-            if name not in rows:
+            if name not in present:
                 rows.add().name = name
     for slot in tree.slots:
         if not slot.settled_name:

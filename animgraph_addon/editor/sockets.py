@@ -48,17 +48,19 @@ def match_sockets(tree: Any, sockets: Any, wanted: Mapping[str, SocketSpec]) -> 
                     (identifier, link.to_socket if socket.is_output else link.from_socket, link.is_muted)
                 )
             sockets.remove(socket)
-    present = [socket.identifier for socket in sockets]
+    by_identifier = {socket.identifier: socket for socket in sockets}
+    present = list(by_identifier)
     for index, (identifier, (kind, name, description)) in enumerate(wanted.items()):
-        if identifier not in present:
-            added[identifier] = sockets.new(socket_type(kind), name, identifier=identifier)
-            added[identifier].description = description
+        if identifier not in by_identifier:
+            socket = sockets.new(socket_type(kind), name, identifier=identifier)
+            socket.description = description
+            added[identifier] = by_identifier[identifier] = socket
             present.append(identifier)
         if present[index] != identifier:
             sockets.move(present.index(identifier), index)
             present.insert(index, present.pop(present.index(identifier)))
-        if sockets[index].name != name:
-            sockets[index].name = name
+        if by_identifier[identifier].name != name:
+            by_identifier[identifier].name = name
     for identifier, other, is_muted in relinks:
         tree.links.new(added[identifier], other).is_muted = is_muted
     return added

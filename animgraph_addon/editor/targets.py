@@ -1,17 +1,16 @@
 """Listing the objects and collections that a graph targets on its rigs, so that copies can remap them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from typing import Any
 from uuid import uuid4
 
-from ...runtime.fields import CollectionName, Entries, ObjectName
+from ...runtime.fields import CollectionName, ObjectName
 from ..data.hierarchy import matching_parts, present_objects
 from ..storage.settings import graph_of
 from ..storage.targets import counterpart, find_collection, find_object, listed
-from .groups import all_trees, with_groups
+from .groups import all_trees, settings_in, with_groups
 
-_KINDS = {ObjectName: "object", CollectionName: "collection"}
+_KINDS: dict[Any, str] = {ObjectName: "object", CollectionName: "collection"}
 
 
 class TargetLists:
@@ -49,13 +48,10 @@ class TargetLists:
 
 def _targets_of(graph: Any) -> Iterator[tuple[str, Any, str]]:
     """The kind, the data-block if there is one, and the name of each thing that its nodes point at."""
-    for tree in () if graph.refusal() else with_groups(graph):
-        for node in tree.graph_nodes():
-            for settings, key, field, *_ in node.all_settings() if _has_targets(node.declaration) else ():
-                if type(field) in _KINDS:
-                    block, name = getattr(settings, key), getattr(settings, f"{key}_name")
-                    if block or name:
-                        yield _KINDS[type(field)], block, name
+    for settings, key, field, *_ in () if graph.refusal() else settings_in(with_groups(graph), tuple(_KINDS)):
+        block, name = getattr(settings, key), getattr(settings, f"{key}_name")
+        if block or name:
+            yield _KINDS[type(field)], block, name
 
 
 def _list_targets(rigs_of: dict[Any, list[Any]]) -> None:
@@ -122,10 +118,3 @@ def _prune(rigs: Sequence[Any], wanted: dict[Any, set[str]], present: set[Any]) 
 
 def _found(entry: Any) -> Any:
     return entry.block or (find_object if entry.kind == "object" else find_collection)(entry.known_as)
-
-
-@cache
-def _has_targets(declaration: Any) -> bool:
-    fields: Any = declaration.fields.values()
-    entries: list[Any] = [field.entry for field in fields if isinstance(field, Entries)]
-    return any(type(field) in _KINDS for field in fields) or any(map(_has_targets, entries))

@@ -1,64 +1,39 @@
-"""The node tree type, and the definition that each tree compiles to."""
+"""The node tree type, and what it does when it is edited."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import bpy
 from bpy import props
-from bpy.types import Action, Context, NodeTree, PropertyGroup
+from bpy.types import Action, Context, NodeTree
 
-from ...runtime import AnimGraphError, Definition, Graph, Parameter, Problem, compile_graph
-from ...runtime.compiler.definition import refused
+from ...runtime import AnimGraphError, Definition, Parameter, Problem
 from ...runtime.compiler.groups import SEPARATOR
-from ...runtime.fields import ActionName, Curve
 from ...runtime.formats.migration import current_version
 from ...runtime.nodes.output import Output
-from ..clips.actions import action_name, find_action
+from ..clips.actions import find_action
 from ..data.animated_ids import find_animated_ids, property_names
 from ..storage.armature import pose_bones
 from ..storage.rig_backup import keep_in_file
 from ..storage.settings import graph_of, rig_of
 from . import groups, migration
-from .describe import describe
 from .montages import follow_montages
 from .nodes import TREE_TYPE, GraphNode, node_type
 from .parameters import AnimGraphParameter
 from .ports import AnimGraphPort
-from .sets import AnimGraphSet, AnimGraphSlot, cells, sync_table
+from .sets import AnimGraphSet, AnimGraphSlot, sync_table
+from .tracking import definitions, uses
+from .tracking.definitions import mark_all_dirty as mark_all_dirty
 
 #: Called when any graph is edited, added or brought in from another file.
 observers: list[Callable[[], None]] = []
 #: Given a tree and the active object, return the problems of a rig that runs it, or None if none does.
 problem_sources: list[Callable[[Any, Any], tuple[Problem, ...] | None]] = []
-#: The compiled definitions, by the session ID of the tree, and then by the node that is previewed, or the
-#: empty name.
-_compiled: dict[int, tuple[Graph, dict[str, Definition]]] = {}
-_unchanged: set[int] = set()
 _busy: set[int] = set()
 #: For each editor, the session IDs of the rig and the graph that were active when it last looked.
 _followed: dict[int, object] = {}
-
-
-#: A rig restarts when its definition changes, so one message must always give the same definition.
-_refused = cache(refused)
-
-
-def mark_all_dirty(forget: bool = False) -> None:
-    """Have every tree read again. Without `forget`, an unchanged tree keeps its definition."""
-    _unchanged.clear()
-    if forget:
-        _compiled.clear()
-
-
-class AnimGraphActionUse(PropertyGroup):
-    action: props.PointerProperty(type=Action)
-
-
-class AnimGraphCurveUse(PropertyGroup):
-    holder: props.PointerProperty(type=NodeTree)
 
 
 class AnimGraphTree(NodeTree):
@@ -78,9 +53,8 @@ class AnimGraphTree(NodeTree):
     port_inputs: props.CollectionProperty(type=AnimGraphPort, name="Inputs")
     port_outputs: props.CollectionProperty(type=AnimGraphPort, name="Outputs")
     ports_made: props.IntProperty(description="Keeps the identifiers of ports apart", options={"HIDDEN"})
-    # Blender 5 tells which action or curve was edited only if a tree points to it. Its nodes do not count.
-    action_uses: props.CollectionProperty(type=AnimGraphActionUse, options={"HIDDEN"})
-    curve_uses: props.CollectionProperty(type=AnimGraphCurveUse, options={"HIDDEN"})
+    action_uses: props.CollectionProperty(type=uses.AnimGraphActionUse, options={"HIDDEN"})
+    curve_uses: props.CollectionProperty(type=uses.AnimGraphCurveUse, options={"HIDDEN"})
     montages: props.StringProperty(description="Its montages as of the last edit", options={"HIDDEN"})
     is_set_up: props.BoolProperty(description="The graph has been given its Output", options={"HIDDEN"})
     format_version: props.IntProperty(
@@ -137,7 +111,7 @@ class AnimGraphTree(NodeTree):
 
     def _updated(self) -> None:
         # Any tree may have this one as a group.
-        _unchanged.clear()
+        mark_all_dirty()
         with self.unwatched():
             if not (self.is_set_up or self.is_property_set("format_version")):
                 self.mark_set_up()
@@ -155,16 +129,20 @@ class AnimGraphTree(NodeTree):
             node.sync_sockets()
         if not self.library:
             sync_table(self)
-            self._unshare_curves()
+            uses.unshare_curves(self)
             follow_montages(self)
-        self._mirror_actions()
+        uses.list_actions(self)
 
-    def edited(self) -> None:
-        """To be called when a setting changes, which Blender does not count as a change of the tree."""
+    def edited(self, part: Any = None) -> None:
+        """To be called when a setting changes, which Blender does not count as a change of the tree.
+
+        `part` is the parameter, the node's settings or the entry that has changed, if only one has.
+        """
         if self.session_uid not in _busy:
             with self.unwatched():
                 for node in () if self.refusal() else self.graph_nodes():
-                    node.sync_sockets()
+                    if part is None or node.has_sockets_from(part):
+                        node.sync_sockets()
             self.update()
             self.update_tag()
 
@@ -185,7 +163,7 @@ class AnimGraphTree(NodeTree):
                 keep_in_file(played)
         elif not {use.action for use in self.action_uses}.issuperset(actions):
             with self.editing():
-                for settings, key in self._action_settings():
+                for settings, key, *_ in uses.action_settings(self):
                     if not getattr(settings, key) and (
                         action := find_action(getattr(settings, f"{key}_name"))
                     ):
@@ -194,13 +172,13 @@ class AnimGraphTree(NodeTree):
     def replace_action(self, old: Action, new: Action) -> None:
         """Replace an action in the tree's nodes, groups and sets."""
         with self.editing():
-            for settings, key in self._action_settings():
+            for settings, key, *_ in uses.action_settings(self):
                 if getattr(settings, key) == old and not settings.id_data.library:
                     setattr(settings, key, new)
 
     def read_again(self) -> None:
         """Mark the tree dirty after a change that Blender does not report, such as a renamed target."""
-        _unchanged.discard(self.session_uid)
+        definitions.mark_dirty(self)
 
     def follow_rig_rename(self, old: str, new: str, is_bone: bool) -> None:
         """Nodes take a bone's or a curve's new name, unless another of their rigs has the old one."""
@@ -252,27 +230,15 @@ class AnimGraphTree(NodeTree):
 
     def definition(self, preview: str = "") -> Definition:
         """The compiled graph, which is the same object for as long as the graph behaves the same."""
-        uid = self.session_uid
-        if uid not in _unchanged:
-            if refusal := self.refusal():
-                return _refused(refusal)
-            graph = describe(self, with_layout=False)
-            # Compared as text, where NaN equals NaN and the order of the parameters counts.
-            if uid not in _compiled or repr(graph) != repr(_compiled[uid][0]):
-                _compiled[uid] = graph, {}
-            _unchanged.add(uid)
-        graph, definitions = _compiled[uid]
-        if preview not in definitions:
-            definitions[preview] = compile_graph(graph, preview)
-        return definitions[preview]
+        return definitions.definition_of(self, preview)
 
     def problems_of(self, node: Any, context: Context) -> list[Problem]:
         """A node's problems, in the group instance that the editor shows. A group node has all within it."""
         path = [step.node_tree for step in getattr(context.space_data, "path", ())]
-        uses = [tree.nodes.active for tree in path[:-1]]
-        if not path or [getattr(use, "node_tree", None) for use in uses] != path[1:] or path[-1] != self:
-            path, uses = [self], []
-        name = SEPARATOR.join(each.name for each in (*uses, node))
+        opened = [tree.nodes.active for tree in path[:-1]]
+        if not path or [getattr(use, "node_tree", None) for use in opened] != path[1:] or path[-1] != self:
+            path, opened = [self], []
+        name = SEPARATOR.join(each.name for each in (*opened, node))
         found = []
         for problem in path[0].problems(context):
             if problem.node == name:
@@ -297,42 +263,3 @@ class AnimGraphTree(NodeTree):
         finally:
             if not was_busy:
                 _busy.discard(uid)
-
-    def _action_settings(self) -> list[tuple[Any, str]]:
-        nodes = (node for tree in groups.with_groups(self) for node in tree.graph_nodes())
-        settings = (*(setting for node in nodes for setting in node.all_settings()), *cells(self))
-        return [setting[:2] for setting in settings if isinstance(setting.field, ActionName)]
-
-    def _unshare_curves(self) -> None:
-        """Of two trees that share a widget, the newer gets a copy."""
-        self._mirror_curves()
-        # A widget's first user is its setting, and its second is `curve_uses`.
-        if any(group.users > 2 for group in bpy.data.node_groups if group.name.startswith(".AnimGraph")):
-            seen: set[Any] = set()
-            own = (tree for tree in groups.all_trees() if not tree.is_locked)
-            for tree in sorted(own, key=lambda tree: tree.session_uid):
-                with tree.unwatched():
-                    for node in tree.graph_nodes():
-                        node.unshare_curves(seen)
-                    tree._mirror_curves()
-
-    def _mirror_curves(self) -> None:
-        settings = (setting for node in self.graph_nodes() for setting in node.all_settings())
-        pointers = (getattr(*setting[:2]) for setting in settings if isinstance(setting.field, Curve))
-        holders = list(dict.fromkeys(filter(None, pointers)))
-        if [use.holder for use in self.curve_uses] != holders:
-            self.curve_uses.clear()
-            for holder in holders:
-                self.curve_uses.add().holder = holder
-
-    def _mirror_actions(self) -> None:
-        actions: dict[Any, None] = {}
-        for settings, key in self._action_settings():
-            if action := getattr(settings, key):
-                actions[action] = None
-                if getattr(settings, f"{key}_name") != action_name(action):
-                    setattr(settings, f"{key}_name", action_name(action))
-        if [use.action for use in self.action_uses] != list(actions):
-            self.action_uses.clear()
-            for action in actions:
-                self.action_uses.add().action = action

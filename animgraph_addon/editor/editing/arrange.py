@@ -1,6 +1,7 @@
 """Automatic layout for nodes that have no location."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
@@ -61,7 +62,7 @@ def _stacked(desired: Sequence[float], heights: Sequence[float], weights: Sequen
     """The tops, in this order downwards, that are nearest to the desired ones without any overlap."""
     # Each run of nodes that touch: their count, their weight, and the weighted sum of their desired tops.
     runs: list[tuple[int, float, float]] = []
-    offsets = [sum(heights[:index]) for index in range(len(heights))]
+    offsets = [0.0, *accumulate(heights)][:-1]
     for top, offset, weight in zip(desired, offsets, weights, strict=True):
         count, total = 1, (top + offset) * weight
         while runs and total / weight > runs[-1][2] / runs[-1][1]:

@@ -1,7 +1,6 @@
 """Building a node tree from a graph description."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -20,24 +19,26 @@ from ..ports import add_port, described
 from ..sets import build_sets
 from ..stand_in import AnimGraphNodeStandIn
 from .arrange import arrange
+from .batching import batched
 
 
 def build_tree(graph: Graph, name: str) -> Any:
     """Also makes a tree for each of the graph's groups."""
     tree, groups = new_tree(name), {group_name: new_tree(group_name) for group_name in graph.groups}
-    try:
+    canvases: dict[Any, Canvas] = {tree: graph} | {groups[key]: graph.groups[key] for key in groups}
+
+    def fill() -> None:
         for group_name, group in graph.groups.items():
             groups[group_name].use_fake_user = False
             for side, ports in (("INPUT", group.inputs), ("OUTPUT", group.outputs)):
                 for port_name, port in ports.items():
                     add_port(groups[group_name], side, port_name, port)
-        with ExitStack() as stack:
-            canvases: dict[Any, Canvas] = {tree: graph} | {groups[key]: graph.groups[key] for key in groups}
-            for each in canvases:
-                stack.enter_context(each.editing())
-            build_sets(tree, graph.sets)
-            for each, canvas in canvases.items():
-                add_canvas(each, canvas, groups)
+        build_sets(tree, graph.sets)
+        for each, canvas in canvases.items():
+            add_canvas(each, canvas, groups)
+
+    try:
+        batched(canvases, fill)
     except BaseException:
         bpy.data.batch_remove([tree, *groups.values()])
         raise
@@ -66,11 +67,16 @@ def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str
             node_type(declaration) if declaration else AnimGraphNodeStandIn.bl_idname
         )
         node.name, node.mute, node.select = name, description.muted, False
-        links += [(node, *link) for link in _apply_settings(node, description, groups)]
-    for node, index, link in links:
-        if source := _output(nodes.get(link.node), link.output):
-            node.inputs[index].hide, node.inputs[index].enabled = False, True
-            tree.links.new(source, node.inputs[index]).is_muted = link.muted
+        linked, sockets = _apply_settings(node, description, groups), node.inputs[:]
+        links += [(sockets[index], link) for index, link in linked]
+    ends = [(_output(nodes.get(link.node), link.output), socket, link) for socket, link in links]
+    # Blender looks through the tree to show a socket, but only once as long as no link is added.
+    for source, socket, _ in ends:
+        if source and (socket.hide or not socket.enabled):
+            socket.hide, socket.enabled = False, True
+    for source, socket, link in ends:
+        if source:
+            tree.links.new(source, socket).is_muted = link.muted
     for name in canvas.frames:
         frame = nodes[name] = tree.nodes.new("NodeFrame")
         frame.name, frame.select = name, False
@@ -90,8 +96,13 @@ def rearrange(tree: Any) -> None:
     # Blender knows a node's height once it has drawn it, and gives it in the pixels of the screen.
     drawn = (node for node in tree.nodes if node.dimensions.x)
     sizes = {node.name: (node.width, node.dimensions.y * node.width / node.dimensions.x) for node in drawn}
-    for name, placement in arrange(canvas, sizes).items():
-        move_to(tree.nodes[name], *placement.location)
+    nodes = dict(tree.nodes.items())
+
+    def move() -> None:
+        for name, placement in arrange(canvas, sizes).items():
+            move_to(nodes[name], *placement.location)
+
+    batched([tree], move)
 
 
 def move_to(node: Any, x: float, y: float) -> None:

@@ -15,9 +15,11 @@ from ... import versions
 from ..describe import fill_canvas, group_name
 from ..groups import with_groups
 from ..names import unique_name
-from ..nodes import OTHER_TYPES, node_type
+from ..nodes import OTHER_TYPES, GraphNode, node_type
 from ..ports import add_port, port_like, ports_of
+from ..setting import Setting
 from ..sockets import VALUED
+from .batching import batched
 from .build import add_canvas, new_tree
 from .port_removal import Target, in_place_of, join, kind_from
 
@@ -32,16 +34,18 @@ def make_group(tree: Any) -> Any:
     if not chosen:
         raise AnimGraphError("Select the nodes to group")
     _require_known(chosen)
-    inward = [link for link in tree.links if link.to_node in chosen and link.from_node not in chosen]
-    outward = [link for link in tree.links if link.from_node in chosen and link.to_node not in chosen]
+    inside = set(chosen)
+    inward = [link for link in tree.links if link.to_node in inside and link.from_node not in inside]
+    outward = [link for link in tree.links if link.from_node in inside and link.to_node not in inside]
     if _feeds(tree, (link.to_node for link in outward), {link.from_node for link in inward}):
         raise AnimGraphError("A node that is not selected lies between the selected ones")
     xs, ys = zip(*map(versions.canvas_location, chosen), strict=True)
     x, y = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
     group = new_tree("Group")
     group.use_fake_user = False
-    sources, results = _add_ports(group, "INPUT", inward), _add_ports(group, "OUTPUT", outward)
-    with tree.editing(), group.editing():
+
+    def move() -> Any:
+        sources, results = _add_ports(group, "INPUT", inward), _add_ports(group, "OUTPUT", outward)
         copies = _copy(tree, chosen, group, (-x, -y))
         group_input, group_output = (group.nodes.new(node_type(part)) for part in (GroupInput, GroupOutput))
         group_input.location, group_output.location = (min(xs) - x - _MARGIN, 0), (max(xs) - x + _MARGIN, 0)
@@ -60,7 +64,9 @@ def make_group(tree: Any) -> Any:
         for each in chosen:
             tree.nodes.remove(each)
         tree.nodes.active = node
-    return node
+        return node
+
+    return batched([tree, group], move)
 
 
 def ungroup(tree: Any, node: Any) -> None:
@@ -70,7 +76,8 @@ def ungroup(tree: Any, node: Any) -> None:
         raise AnimGraphError(f"Unmute '{node.name}' first, or its nodes would start to play")
     inner = [each for each in group.nodes if each.bl_idname not in _FIXED]
     _require_known(inner)
-    with tree.editing():
+
+    def move() -> None:
         _declare_parameters(group, tree)
         copies = _copy(group, inner, tree, versions.canvas_location(node))
         # What each of the group's inputs leads to, once the nodes are out.
@@ -95,6 +102,8 @@ def ungroup(tree: Any, node: Any) -> None:
         tree.nodes.remove(node)
         for copy in copies.values():
             copy.select = True
+
+    batched([tree], move)
 
 
 def _require_known(nodes: list[Any]) -> None:
@@ -134,22 +143,20 @@ def _copy(source: Any, nodes: list[Any], target: Any, shift: tuple[float, float]
         name: replace(n, placement=moved(n.placement)) for name, n in whole.nodes.items() if name in names
     }
     frames = {name: moved(frame) for name, frame in whole.frames.items() if name in names}
+    own = (node for node in nodes if isinstance(node, GraphNode))
+    readers = [setting for node in own for setting in node.settings_of_kind((ParameterName, Formula))]
     parameters = {
-        name: each for name, each in whole.parameters.items() if any(_reads(n, name) for n in nodes)
+        name: each for name, each in whole.parameters.items() if any(_reads(r, name) for r in readers)
     }
     return add_canvas(
         target, Canvas(kept, parameters, frames), {group_name(t): t for t in with_groups(source)}
     )
 
 
-def _reads(node: Any, parameter: str) -> bool:
-    for setting in node.all_settings() if hasattr(node, "all_settings") else ():
-        if isinstance(setting.field, ParameterName) and is_same(setting.value, parameter):
-            return True
-        is_formula = isinstance(setting.field, Formula)
-        if is_formula and renamed(setting.value, parameter, f"{parameter}_") != setting.value:
-            return True
-    return False
+def _reads(setting: Setting, parameter: str) -> bool:
+    if isinstance(setting.field, ParameterName):
+        return is_same(setting.value, parameter)
+    return bool(renamed(setting.value, parameter, f"{parameter}_") != setting.value)
 
 
 def _add_ports(group: Any, side: str, links: list[Any]) -> list[tuple[Any, list[Target]]]:
@@ -172,11 +179,13 @@ def _add_ports(group: Any, side: str, links: list[Any]) -> list[tuple[Any, list[
 
 
 def _feeds(tree: Any, starts: Iterable[Any], goals: set[Any]) -> bool:
-    reached = list(starts)
-    for node in reached:
-        reached += [
-            link.to_node for link in tree.links if link.from_node == node and link.to_node not in reached
-        ]
+    onward: dict[Any, list[Any]] = {}
+    for link in tree.links:
+        onward.setdefault(link.from_node, []).append(link.to_node)
+    reached, waiting = set(), list(starts)
+    while waiting:
+        reached.add(node := waiting.pop())
+        waiting += onward.pop(node, ())
     return not goals.isdisjoint(reached)
 
 

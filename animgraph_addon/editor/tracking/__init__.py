@@ -1,0 +1,1 @@
+"""Following the edits to a tree, at the cost of what they change."""
