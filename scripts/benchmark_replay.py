@@ -49,7 +49,8 @@ def report_replay() -> None:
     ratios = sorted(old / new for old, new in pairs)
     print(
         f"Cold replay of {FRAMES:,} frames of the demo: 0.1.0 {then:.2f} s, now {now:.2f} s: "
-        f"{statistics.median(ratios):.2f}x as fast (rounds from {ratios[0]:.2f} to {ratios[-1]:.2f}; target 2.5)"
+        f"{statistics.median(ratios):.2f}x as fast "
+        f"(rounds from {ratios[0]:.2f} to {ratios[-1]:.2f}; target 2.5)"
     )
 
 

@@ -1,5 +1,6 @@
 """The simulated bones: reading them from a pose, and writing the particles back."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -7,32 +8,44 @@ from typing import NamedTuple
 import numpy as np
 
 from ..animation.blending import mix, resolve
-from ..errors import AnimGraphError
-from ..maths import rotations
-from ..maths.arrays import TINY, Floats, length, row_dots, unit
-from ..maths.transforms import AXES, Transform
-from ..rig.pose import LOCATION, WEIGHT, Pose, quaternions
+from ..errors import AnimGraphError, DegenerateError
+from ..maths.arrays import EPSILON, Floats
+from ..maths.transforms import AXES, Transform, Vec
+from ..rig.pose import LOCATION, ROTATION, WEIGHT, Layout, Pose
 from ..rig.posture import Posture
 from ..rig.skeleton import Skeleton
-from . import rows
+from . import columns
+from .hierarchy import Hierarchy
 
 _END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)
 
 
-class ChainPose(NamedTuple):
-    """The chains as a pose has them, in armature space."""
+class ChainPoses(NamedTuple):
+    """The chains as a block of poses has them, in armature space."""
 
-    pose: Pose
-    #: (bone, 4, 4): each bone, the space that it rotates in, and the one that its location is along.
+    #: (frame, row, bone), as in a pose. There is only one frame if all are alike.
+    channels: Floats
+    #: (frame, 3, 4, bone): each bone, the space that it rotates in, and the one that its location is along.
     matrices: Floats
     frames: Floats
     alongs: Floats
 
 
-class Chains:
-    """Bones count in the order of `bones`, where parents come first."""
+class _Hanging(NamedTuple):
+    """How the chains hang from their anchors, given the bytes of one frame's channels."""
 
-    def __init__(self, skeleton: Skeleton, trees: Sequence[tuple[int, Collection[str]]]) -> None:
+    key: bytes
+    channels: Floats
+    #: (frame, row, 2, column, bone): each bone, and the space that it rotates in.
+    matrices: Floats
+
+
+class Chains:
+    """Bones count in the order of `bones`, where parents come first. Poses come in blocks of frames."""
+
+    def __init__(
+        self, skeleton: Skeleton, layout: Layout, trees: Sequence[tuple[int, Collection[str]]]
+    ) -> None:
         """Each tree is a root and the names of the bones to leave out."""
         self.skeleton, self.index = skeleton, dict[int, int]()
         self.parents: list[int] = []
@@ -46,7 +59,12 @@ class Chains:
                     self.index[bone] = len(self.parents)
                     self.parents.append(parent)
                     waiting += [(child, self.index[bone]) for child in reversed(skeleton.children[bone])]
-        self.bones = np.array(list(self.index), dtype=np.intp)
+        self._hierarchy = hierarchy = Hierarchy(skeleton, layout, list(self.index))
+        self.bones, self.offsets, self.is_connected = (
+            hierarchy.bones,
+            hierarchy.offsets,
+            hierarchy.is_connected,
+        )
         self.about = about = [skeleton.bones[bone] for bone in self.index]
         count, parents = len(about), np.array(self.parents)
         self.roots = np.flatnonzero(parents < 0)
@@ -54,111 +72,129 @@ class Chains:
         #: The bones that the roots hang from, each once, with -1 for none.
         self.anchors = sorted(set(hung_from))
         self._anchor_of = np.searchsorted(self.anchors, hung_from)[np.cumsum(parents < 0) - 1]
-        self._hanging: tuple[bytes, Floats] | None = None
+        self._hanging: _Hanging | None = None
         if inside := [
             a for a in self.anchors if a >= 0 and not self.index.keys().isdisjoint(skeleton.ancestry(a))
         ]:
             name = skeleton.bones[inside[0]].name
             raise AnimGraphError(f"A root hangs from '{name}', which this node moves")
-        rests = np.concatenate((skeleton.rest, np.identity(4)[None]))
-        self.offsets = np.linalg.inv(rests[np.array(skeleton.parents)[self.bones]]) @ rests[self.bones]
-        self.is_connected = np.array([bone.connected for bone in about])
-        self._free = ~self.is_connected[:, None]
+        self._free = 1.0 - self.is_connected
         self._is_plain = all(bone.inherit_rotation and bone.local_location for bone in about)
         self._inherits_all_scale = all(bone.inherit_scale == "FULL" for bone in about)
-        # Row `count` stands for what is above a root.
-        self._above = np.where(parents < 0, count, parents)
         self._parent_or_self = np.where(parents < 0, np.arange(count), parents)
         self._has_free_heads = not self.is_connected[parents >= 0].all()
-        self._rotated_by = np.where([bone.inherit_rotation for bone in about], self._above, count)
-        self._leaps = [np.append(self._above, count)]
-        while (further := self._leaps[-1][self._leaps[-1]]).min() < count:
-            self._leaps.append(further)
+        self._rotated_by = np.where([bone.inherit_rotation for bone in about], hierarchy.above, count)
 
-    def tips(self, mode: str, distance: float, axis: str) -> dict[int, Floats]:
+    def tips(self, mode: str, distance: float, axis: str) -> dict[int, Vec]:
         """For each bone that has a tip, the way to it along the bone's own axes."""
         tips = {}
         for leaf in sorted(set(range(len(self.parents))) - set(self.parents)) if mode != "none" else ():
             bone, parent = self.about[leaf], self.parents[leaf]
             if mode == "forward_axis":
-                way = np.array(AXES[f"negative_{axis[0]}" if "negative" in axis else axis[0]]) * distance
+                way = AXES[f"negative_{axis[0]}" if "negative" in axis else axis[0]] * distance
             elif parent >= 0 and _END_BONE.search(bone.name):
                 continue
             else:
-                way, step = np.array([0.0, bone.length, 0.0]), self.offsets[leaf, :3, 3]
+                way, offset = Vec(y=bone.length), Transform(self.offsets[leaf, :3].ravel().tolist())
+                step = offset.location
                 # Tails tell the way only on a rig whose tails meet the next heads.
-                tail = [0, self.about[parent].length, 0] if parent >= 0 else None
-                if tail and not np.allclose(step, tail, atol=1e-3 * length(step)[0]):
-                    way = np.linalg.solve(self.offsets[leaf, :3, :3], step)
-                way = unit(way) * distance if distance else way
-            if length(way)[0] > 0:
+                if (
+                    parent >= 0
+                    and max(map(abs, step - (0, self.about[parent].length, 0))) > 1e-3 * step.length
+                ):
+                    way = offset.inverted().direction(step)
+                way = way.unit() * distance if distance else way
+            if way.length > 0:
                 tips[leaf] = way
         return tips
 
-    def read(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> ChainPose:
-        pose = resolve(pose)
-        if not self._is_plain:
-            return self._read_each(pose, posture, anchors)
-        # Chains are seldom keyed, so they mostly hang from their anchors as they did before.
-        channels, known = pose.data.take(self.bones, axis=1), self._hanging
-        key = channels.tobytes()
-        if known is None or known[0] != key:
-            self._hanging = known = key, self._from_anchors(channels.T)
-        if len(anchors) == 1:
+    def read(
+        self, poses: Pose, postures: Sequence[Posture], anchors: Sequence[Sequence[Transform]]
+    ) -> ChainPoses:
+        """Each frame comes with its Posture and its anchors. One that is degenerate is not finite."""
+        hanging, count = self._hanging_in(poses), len(postures)
+        held = np.array(anchors).reshape(count, -1, 3, 4)
+        if len(self.anchors) == 1:
             # One wide product is far quicker than many small ones.
-            product = np.array(anchors[0].rows).dot(known[1].reshape(4, -1)).reshape(known[1].shape)
-            matrices, frames = product.transpose(1, 2, 0, 3)
+            both = held[:, 0] @ hanging.matrices.reshape(len(hanging.matrices), 4, -1)
         else:
-            each = np.array([anchor.rows for anchor in anchors]).take(self._anchor_of, axis=0)
-            matrices, frames = each @ known[1].transpose(1, 2, 0, 3)
-        if not self._inherits_all_scale and np.abs(np.square(frames[:, :3, :3]).sum(axis=1) - 1).max() > 1e-5:
-            return self._read_each(pose, posture, anchors)
-        return ChainPose(pose, matrices, frames, frames)
+            each = hanging.matrices.reshape(len(hanging.matrices), 4, 8, -1).transpose(0, 3, 1, 2).copy()
+            both = (held.take(self._anchor_of, axis=1) @ each).transpose(0, 2, 3, 1)
+        both = both.reshape(count, 3, 2, 4, -1)
+        matrices, frames = both[:, :, 0], both[:, :, 1]
+        unusual = [] if self._is_plain else list(range(count))
+        if self._is_plain and not self._inherits_all_scale:
+            scaling = np.abs(np.square(frames[:, :, :3]).sum(axis=1) - 1).max(axis=(1, 2))
+            unusual = np.flatnonzero(scaling > 1e-5).tolist()
+        alongs = frames.copy() if unusual else frames
+        for row in unusual:
+            matrices[row], frames[row], alongs[row] = self._read_each(postures[row], anchors[row])
+        return ChainPoses(hanging.channels, matrices, frames, alongs)
 
-    def _from_anchors(self, channels: Floats) -> Floats:
-        """(row, 2, bone, column): each bone, and the space that it rotates in, relative to its anchor."""
-        count = len(channels)
-        own = np.zeros((count + 1, 4, 4))
-        own[:count, :3, :3] = rotations.to_matrix(channels[:, 3:7]) * channels[:, None, 7:10]
-        own[:count, :3, 3], own[:, 3, 3], own[count] = channels[:, :3] * self._free, 1.0, np.identity(4)
-        own[:count] = self.offsets @ own[:count]
-        for ancestors in self._leaps:
-            own = own.take(ancestors, axis=0) @ own
-        both = np.stack((own[:count], own.take(self._above, axis=0) @ self.offsets))
-        return both.transpose(2, 0, 1, 3).copy()
+    def write(
+        self,
+        chains: ChainPoses,
+        under: Pose,
+        heads: Floats,
+        starts: Floats,
+        ends: Floats,
+        alphas: Sequence[float],
+    ) -> Pose:
+        """Put each bone's head in place, and rotate it by the shortest arc from `starts` to `ends`.
 
-    def _read_each(self, pose: Pose, posture: Posture, anchors: Sequence[Transform]) -> ChainPose:
+        All three are (frame, 3, bone and one more), where the last has no length. A frame whose alpha is 0
+        stays as it is `under` the chains.
+        """
+        arcs, before = columns.arcs(starts, ends), chains.channels
+        rotation = columns.differences(arcs.take(self._rotated_by, axis=2), arcs[..., :-1])
+        axes = chains.frames[:, :, :3].copy()
+        along, squares = columns.along_axes(axes, rotation[:, 1:])
+        along /= np.copysign(np.sqrt(squares), columns.determinants(axes))
+        rotation[:, 1:] = along
+        after = before.repeat(len(alphas) // len(before), axis=0)
+        after[:, ROTATION] = columns.units(columns.products(rotation, before[:, ROTATION]))
+        if self._has_free_heads:
+            after[:, LOCATION] += self._shifts(chains, columns.units(arcs), heads[..., :-1])
+        if faded := [row for row, alpha in enumerate(alphas) if alpha != 1]:
+            factors = np.take(alphas, faded)[:, None].repeat(len(self.bones), axis=1)
+            after[faded] = mix(np.broadcast_to(before, after.shape)[faded], after[faded], factors)
+            after[:, WEIGHT] = 1.0
+        data = under.data.copy()
+        data[:, :, self._hierarchy.columns] = after
+        if unchanged := [row for row in faded if alphas[row] <= EPSILON]:
+            data[unchanged] = under.data[unchanged]
+        return Pose(data, under.layout, under.is_full)
+
+    def _hanging_in(self, poses: Pose) -> _Hanging:
+        """Chains are seldom keyed, so they mostly hang from their anchors as they did before."""
+        hierarchy, known = self._hierarchy, self._hanging
+        channels = hierarchy.channels(poses)
+        key, count = channels.data.tobytes(), len(channels.data)
+        if known and key == known.key * count:
+            return known
+        channels = resolve(channels)
+        own = hierarchy.matrices(channels)
+        both = np.stack((own[:, :-1], own.take(hierarchy.above, axis=1) @ hierarchy.offsets), axis=1)
+        matrices = both.transpose(0, 3, 1, 4, 2).copy()
+        self._hanging = _Hanging(key[-len(key) // count :], channels.data[-1:].copy(), matrices[-1:].copy())
+        return _Hanging(key, channels.data, matrices)
+
+    def _read_each(self, posture: Posture, anchors: Sequence[Transform]) -> Floats:
         for bone, anchor in zip(self.anchors, anchors, strict=True):
             if bone in posture.constraint_graph.unsure:
                 posture.assume(bone, anchor)
-        found = [(posture[bone], *posture.parent_space(bone)[:2]) for bone in self.index]
-        matrices, frames, alongs = np.array([[each.rows for each in row] for row in found]).swapaxes(0, 1)
-        return ChainPose(pose, matrices, frames, alongs)
+        try:
+            found = [(posture[bone], *posture.parent_space(bone)[:2]) for bone in self.index]
+        except DegenerateError:
+            return np.full(3, math.nan)
+        return np.array(found).reshape(-1, 3, 3, 4).transpose(1, 2, 3, 0)
 
-    def write(
-        self, chain_pose: ChainPose, under: Pose, heads: Floats, starts: Floats, ends: Floats, alpha: float
-    ) -> Pose:
-        """Put each bone's head in place, and rotate it by the shortest arc from `starts` to `ends`."""
-        arcs = rows.arcs(starts, ends)
-        back = rotations.inverse(arcs)
-        axes = chain_pose.frames[:, :3, :3]
-        squares = np.einsum("nij,nij->nj", axes, axes) + TINY
-        rotation = rows.products(back.take(self._rotated_by, axis=0), arcs[:-1])
-        handedness = np.copysign(1.0, row_dots(rows.cross(axes[:, 0], axes[:, 1]), axes[:, 2]))
-        rotation[:, 1:] = np.einsum("nij,ni->nj", axes, rotation[:, 1:]) * (handedness / np.sqrt(squares))
-        before = chain_pose.pose.data.take(self.bones, axis=1)
-        after = before.copy()
-        quaternions(after)[...] = rows.units(rows.products(rotation, quaternions(before)))
-        if self._has_free_heads:
-            parents, positions = self._parent_or_self, chain_pose.matrices[:, :3, 3]
-            ways = rows.rotated(back.take(parents, axis=0), heads - heads[parents])
-            shift = ways - (positions - positions[parents])
-            if chain_pose.alongs is not chain_pose.frames:
-                axes = chain_pose.alongs[:, :3, :3]
-                squares = np.einsum("nij,nij->nj", axes, axes) + TINY
-            after[LOCATION] += (np.einsum("nij,ni->nj", axes, shift) / squares * self._free).T
-        after = after if alpha == 1 else mix(before, after, np.full(len(heads), alpha))
-        after[WEIGHT] = 1.0
-        data = under.data.copy()
-        data[:, self.bones] = after
-        return Pose(data, under.layout, under.is_full)
+    def _shifts(self, chains: ChainPoses, arcs: Floats, heads: Floats) -> Floats:
+        """What takes each head that is not connected to its particle, as location channels."""
+        parents, positions = self._parent_or_self, chains.matrices[:, :, 3]
+        heads = heads.copy()
+        heads[..., self.roots] = positions[..., self.roots]
+        ways = columns.rotated_back(arcs.take(parents, axis=2), heads - heads.take(parents, axis=2))
+        ways -= positions - positions.take(parents, axis=2)
+        along, squares = columns.along_axes(chains.alongs[:, :, :3], ways)
+        return along / squares * self._free

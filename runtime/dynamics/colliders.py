@@ -31,9 +31,8 @@ class Collider(NamedTuple):
     def towards(self, other: "Collider", fraction: float) -> "Collider":
         if fraction == 1 or self == other:
             return other
-        mixed = Transform(
-            [a + (b - a) * fraction for a, b in zip(self.transform, other.transform, strict=True)]
-        )
+        pairs = zip(self.transform, other.transform, strict=False)
+        mixed = Transform([a + (b - a) * fraction for a, b in pairs])
         return Collider(other.kind, mixed if self.kind == "sphere" else unscaled(mixed), other.size)
 
 
@@ -55,21 +54,28 @@ def _columns(collider: Collider) -> Floats:
 def _sphere(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
     away, (radius,) = x - np.array(collider.transform[3::4])[:, None], collider.size
     distance = _lengths(away)
-    if radius > 0:
-        growth = np.maximum(radius + radii - distance, 0.0) * (distance > SMALL)
-    else:
+    depth = radii - distance
+    if radius < 0:
         growth = np.minimum(np.maximum(-radius - radii, 0.0) - distance, 0.0)
+    elif depth[depth.argmax()] > -radius:
+        growth = np.maximum(depth + radius, 0.0) * (distance > SMALL)
+    else:
+        return
     x += away * (growth / (distance + TINY))
 
 
 def _capsule(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:
     (radius, length), columns = collider.size, _columns(collider)
     axis, away = columns[2], x - columns[3]
-    away -= np.minimum(np.maximum(axis[:, 0].dot(away), -length / 2), length / 2) * axis
+    away -= axis.dot(np.minimum(np.maximum(axis.T.dot(away), -length / 2), length / 2))
     distance = _lengths(away)
+    depth = radii - distance
+    if depth[depth.argmax()] <= -radius:
+        return
     if distance[distance.argmin()] < SMALL:
         away[:, distance < SMALL], distance = columns[0] * SMALL, np.maximum(distance, SMALL)
-    x += away * (np.maximum(radius + radii - distance, 0.0) / distance)
+        depth = radii - distance
+    x += away * (np.maximum(depth + radius, 0.0) / distance)
 
 
 def _box(collider: Collider, x: Floats, _before: Floats, radii: Floats) -> None:

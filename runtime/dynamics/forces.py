@@ -50,7 +50,7 @@ class StepForces(NamedTuple):
     drift: Floats
     pull: Floats
     #: The fraction of its velocity in the world that the air takes from a particle in each step.
-    drag: Floats
+    drag: Floats | None = None
 
 
 class ForceTimers(NamedTuple):
@@ -89,13 +89,17 @@ class Forces:
         dt: float,
     ) -> tuple[StepForces, StepForces, ForceTimers]:
         """What acts in the first step of these `dt` seconds and in the others, and the clocks after them."""
-        own, noise = self._own, self._noise(time)
+        own = self._own
         strength = scene_forces.gravity.length if own.use_default_gravity_z_project_setting else 1.0
         gravity = Vec(*own.gravity) * strength
         gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
         drift = Vec(*own.simple_external_force)
         drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
-        drifts, blowing, flow = np.array(drift), scene_forces.blowing(self._seed, time), scene_forces.flow()
+        drifts, pull = np.array(drift), np.array(gravity * 0.5 if own.use_legacy_gravity else gravity)
+        if not self.vary(has_turned=False):
+            return (steady := StepForces(drifts, pull)), steady, timers
+        noise = self._noise(time)
+        blowing, flow = scene_forces.blowing(self._seed, time), scene_forces.flow()
         if own.enable_wind and blowing.any():
             gust = 1 + own.wind_gust * (2 * noise("gust") - 1)
             rotation = spaces.world @ Transform.of(
@@ -104,8 +108,7 @@ class Forces:
             wind = np.einsum("...i,ij->...j", blowing, np.array(rotation.axes))
             drifts = drifts + wind * (own.wind_scale * gust * own.target_framerate)
         drag = flow * (abs(own.wind_scale) * own.target_framerate * own.enable_wind)
-        pull = np.array(gravity * (0.5 if own.use_legacy_gravity else 1.0))
-        first = steady = StepForces(drifts, pull, drag)
+        first = steady = StepForces(drifts, pull, drag if drag.any() else None)
         later = []
         for index, force in enumerate(own.external_forces):
             clock = timers.times[index] if timers.times else 0.0
@@ -192,7 +195,9 @@ class Forces:
 def _added(push: StepForces, force: ExternalForce, each: Floats, drag: Floats) -> StepForces:
     if force.type == "gravity":
         return push._replace(pull=push.pull + each)
-    return StepForces(push.drift + each, push.pull, push.drag + drag)
+    if not drag.any():
+        return push._replace(drift=push.drift + each)
+    return StepForces(push.drift + each, push.pull, drag if push.drag is None else push.drag + drag)
 
 
 def _stray(most: float, noise: Callable[[str], float], what: str) -> Quat:

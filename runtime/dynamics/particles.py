@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..maths.arrays import Floats, Indices
+from ..maths.arrays import TINY, Floats, Indices
+from ..maths.transforms import Vec
 from .chains import Chains
 from .entries import COMPLIANCES, BoneConstraint
+from .hierarchy import as_slice
 from .rows import wide
 from .settings import Settings
 
@@ -32,7 +34,7 @@ class _Draft:
     parent: "_Draft | None"
     #: The bone that it is, or the one above it.
     bone: int
-    position: Floats
+    position: Vec
     length: float = 0.0
     #: The two that it lies between, and how far along.
     between: "tuple[_Draft, _Draft, float] | None" = None
@@ -53,18 +55,28 @@ class Link(NamedTuple):
     compliance: float
 
 
+class Level(NamedTuple):
+    """The particles of one depth below the roots."""
+
+    rows: slice
+    parents: Indices | slice
+    #: `TINY` for each of their numbers, as numpy is quickest on arrays of one shape.
+    tiny: Floats
+
+
 class InterpolatedParticles(NamedTuple):
     """Particles that lie between two others."""
 
-    rows: Indices
+    count: int  # type: ignore[assignment]
+    rows: Indices | slice
     first: Indices
     second: Indices
-    #: (particle, 1)
+    #: (particle, 3)
     fraction: Floats
 
     def positions(self, x: Floats) -> Floats:
-        start = x.take(self.first, axis=0)
-        return start + (x.take(self.second, axis=0) - start) * self.fraction
+        start = x.take(self.first, 0)
+        return start + (x.take(self.second, 0) - start) * self.fraction
 
 
 class Particles:
@@ -74,15 +86,15 @@ class Particles:
         self,
         settings: Settings,
         chains: Chains,
-        heads: Floats,
-        tips: Mapping[int, Floats],
+        heads: Sequence[Vec],
+        tips: Mapping[int, Vec],
         unit: float,
         links: Sequence[tuple[int, int, BoneConstraint]],
     ) -> None:
         """`heads` and `tips` are in metres. Links give their ends as bones of the chains."""
         self._settings, self._drafts, of_bone = settings, list[_Draft](), list[_Draft]()
-        for bone, parent in enumerate(chains.parents):
-            step = float(np.linalg.norm(chains.offsets[bone, :3, 3])) / unit
+        steps = (np.linalg.norm(chains.offsets[:, :3, 3], axis=1) / unit).tolist()
+        for bone, (parent, step) in enumerate(zip(chains.parents, steps, strict=True)):
             above = of_bone[parent] if parent >= 0 else None
             of_bone.append(self._add("bone", above, bone, heads[bone], step))
             if bone in tips:
@@ -106,30 +118,48 @@ class Particles:
         self.sources = np.zeros(self.count, dtype=np.intp)
         self.sources[[*self.of_bone, *self.of_tip]] = np.arange(len(self.of_bone) + len(self.of_tip))
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
+        #: Where the numbers of each bridge's first end are among all, and then those of its second.
+        self.bridge_ends = (
+            np.append(self.bridges.first, self.bridges.second)[:, None] * 3 + range(3)
+        ).ravel()
         self.links = [Link(row[a], row[b], math.dist(a.position, b.position), soft) for a, b, soft in pairs]
+        #: The particles that have links, and the links by where their ends begin among those numbers.
+        self.linked = np.array(sorted({end for link in self.links for end in link[:2]}), dtype=np.intp)
+        among = {end: index for index, end in enumerate(self.linked.tolist())}
+        self.local_links = [(3 * among[a], 3 * among[b], *rest) for a, b, *rest in self.links]
         self.root_count = len(chains.roots)
         runs = (list(run) for depth, run in groupby(drafts, key=lambda draft: draft.depth) if depth)
-        #: Each depth below the roots, with its parents.
         levels = (slice(row[run[0]], row[run[-1]] + 1) for run in runs)
-        self.levels = [(rows, _as_slice(self.parents[rows])) for rows in levels]
+        self.levels = [
+            Level(rows, as_slice(self.parents[rows]), np.full((rows.stop - rows.start, 3), TINY))
+            for rows in levels
+        ]
         inert = ("bridge", "subdivision") if settings.bone_subdivision_collision_only else ("bridge",)
         #: (particle, 3): 1 for those that have inertia.
         self.moves = wide(np.array([float(bool(d.parent) and d.kind not in inert) for d in drafts]))
         aims = [draft.children[0] if len(draft.children) == 1 else draft for draft in of_bone]
         ends = [aim.between[1] if aim.between else aim for aim in aims]
         is_rigid = chains.is_connected[[end.bone for end in ends]]
-        #: For each bone the particle that it aims at, or its own, and whether it can only turn towards it.
-        self.aims = np.where(is_rigid, [row[end] for end in ends], [row[aim] for aim in aims])
-        self.is_rigid = is_rigid[:, None]
+        aimed = np.where(is_rigid, [row[end] for end in ends], [row[aim] for aim in aims])
+        #: (2, bone and one more): each bone's particle, and the one that it aims at, or its own again.
+        self.segments = np.array([[*self.of_bone, 0], [*aimed, 0]])
+        #: (bone and one more, 1): whether it can only turn towards that.
+        self.is_rigid = np.append(is_rigid, True)[:, None]
         del self._drafts, self._settings
+
+    def positions(self, joints: Floats) -> Floats:
+        """Where a pose has the particles, given its heads and then its tips."""
+        positions = joints.take(self.sources, 0)
+        for between in (self.subdivisions, self.bridges):
+            if between.count:
+                positions[between.rows] = between.positions(positions)
+        return positions
 
     def names(self, bones: Sequence[str]) -> list[str]:
         """For each particle the name of its bone, or '' for one that is no bone."""
         return [bones[b] if kind == "bone" else "" for b, kind in zip(self.bones, self.kinds, strict=True)]
 
-    def _add(
-        self, kind: str, parent: _Draft | None, bone: int, position: Floats, step: float | None
-    ) -> _Draft:
+    def _add(self, kind: str, parent: _Draft | None, bone: int, position: Vec, step: float | None) -> _Draft:
         """With the subdivisions before it."""
         above, between = parent, []
         distance = math.dist(position, parent.position) if parent else 0.0
@@ -150,8 +180,8 @@ class Particles:
     def _subdivisions(self, distance: float) -> int:
         own = self._settings
         count = own.bone_subdivision_count if distance > SMALL else 0
-        fractions = np.array([0.0, 1.0, *(at for at, _ in own.radius_curve_data if 0 < at < 1)])
         if count and own.bone_subdivision_densify_by_radius:
+            fractions = np.array([0.0, 1.0, *(at for at, _ in own.radius_curve_data if 0 < at < 1)])
             radius = own.radius * float(along(own.radius_curve_data, fractions).min())
             if radius > SMALL:
                 count = min(_MOST_SUBDIVISIONS, max(count, math.ceil(distance / (2 * radius) - 1e-9) - 1))
@@ -189,11 +219,6 @@ class Particles:
         return [link[:3] for link in links]
 
 
-def _as_slice(rows: Indices) -> Indices | slice:
-    """A slice is quicker to read, where the rows are in a run."""
-    return slice(int(rows[0]), int(rows[-1]) + 1) if (np.diff(rows) == 1).all() else rows
-
-
 def _extras(draft: _Draft) -> list[_Draft]:
     """The subdivisions of its first subdivided segment, and the tip if that ends in one."""
     found = [child for child in draft.children if child.kind == "subdivision"][:1]
@@ -207,4 +232,4 @@ def _between(drafts: list[_Draft], row: dict[_Draft, int], kind: str) -> Interpo
     found = [(row[d], row[first], row[second], fraction) for d, (first, second, fraction) in spans.items()]
     table = np.array(found).reshape(-1, 4).T
     rows, first, second = table[:3].astype(np.intp, order="C")
-    return InterpolatedParticles(rows, first, second, table[3][:, None])
+    return InterpolatedParticles(len(rows), as_slice(rows), first, second, wide(table[3]))

@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..maths.arrays import Floats
-from ..maths.transforms import IDENTITY, UNTURNED, Quat, Transform, Vec
+from ..maths.transforms import IDENTITY, UNTURNED, ZERO, Quat, Transform, Vec
 from . import solver
 from .colliders import Collider
 from .forces import Forces, ForceTimers, SceneForces, Spaces, StepForces
 from .meshes import Contact, Obstacle, sweep
 from .particles import Particles
+from .rows import transformed
 from .settings import Settings
-from .solver import ParticleSettings, StepInput, transformed
+from .solver import ParticleSettings, StepInput
 
 #: On the solver's own clock, a frame that would take more steps than this drops the rest of its time.
 _MOST_STEPS = 240
@@ -44,19 +45,25 @@ class SimInput(NamedTuple):
     obstacles: Sequence[Obstacle] = ()
 
     def towards(self, other: "SimInput", fraction: float) -> "SimInput":
-        """The targets, colliders and meshes, a fraction of the way to another frame's."""
+        """A fraction of the way to another frame's."""
         normals = other.normals
         if self.normals is not None and normals is not None:
             normals = self.normals + (normals - self.normals) * fraction
             normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
         colliders = other.colliders
-        if len(self.colliders) == len(colliders):
+        if colliders and len(self.colliders) == len(colliders):
             colliders = [a.towards(b, fraction) for a, b in zip(self.colliders, colliders, strict=True)]
         obstacles = other.obstacles
         if obstacles and len(self.obstacles) == len(obstacles):
             obstacles = [a.towards(b, fraction) for a, b in zip(self.obstacles, obstacles, strict=True)]
-        targets = self.targets + (other.targets - self.targets) * fraction
-        return SimInput(other.component, other.base, targets, normals, colliders, obstacles)
+        targets = other.targets - self.targets
+        targets *= fraction
+        targets += self.targets
+        component, base = (
+            _mixed(self.component, other.component, fraction),
+            _mixed(self.base, other.base, fraction),
+        )
+        return SimInput(component, base, targets, normals, colliders, obstacles)
 
 
 @dataclass
@@ -80,6 +87,9 @@ class SimState:
     time: float = 0.0
     timers: ForceTimers = field(default_factory=ForceTimers)
 
+    def copy(self) -> "SimState":
+        return SimState(**vars(self))
+
     def __sizeof__(self) -> int:
         return (5 if self.contact else 4) * self.x.nbytes
 
@@ -98,11 +108,13 @@ class FrameStepper:
         custom: CustomForce | None,
     ) -> None:
         """`bones` are the axes of each, in armature space."""
-        self.state, self.shown = replace(state), state.x
+        self.state, self.shown = state.copy(), state.x
         self._own, self._forces, self._input = settings, forces, sim_input
         self._bones, self._scene_forces, self._custom = bones, scene_forces, custom
         self._h, self._is_clocked = 1 / settings.target_framerate, settings.stepping == "own_clock"
         self._step_forces: list[StepForces] = []
+        #: The forces of the last step, its length, and how far they moved each particle.
+        self._forced: tuple[StepForces | None, float, Floats] = None, 0.0, state.x
         self._is_teleport = False
         #: When the next step begins.
         self._time = state.time - state.leftover
@@ -192,7 +204,9 @@ class FrameStepper:
         for number in range(1, count + 1):
             earlier = state.sim_input
             now = earlier.towards(sim_input, number / count) if earlier and number < count else sim_input
-            now = now._replace(colliders=sim_input.colliders)
+            now = now._replace(
+                component=sim_input.component, base=sim_input.base, colliders=sim_input.colliders
+            )
             self._step(now, float(h), translation * fraction, rotation.scaled(fraction))
         self.shown = state.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
@@ -213,7 +227,7 @@ class FrameStepper:
         if state.leftover > 1e-6 * h:
             # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
             # through this frame's, so they do not jump when a frame begins.
-            self.state, fraction = replace(state), state.leftover / h
+            self.state, fraction = state.copy(), state.leftover / h
             last = state.stepped._replace(component=state.component, base=state.base)
             self._step_towards(last, 1 / fraction)
             self.shown, self.state = state.x + (self.state.x - state.x) * fraction, state
@@ -235,10 +249,8 @@ class FrameStepper:
         """One step on the solver's own clock, which ends a fraction of the way to this frame."""
         state, now = self.state, self._input
         if abs(fraction - 1) >= 1e-6:
-            component = _mixed(earlier.component, now.component, fraction)
-            base = _mixed(earlier.base, now.base, fraction)
-            now = earlier.towards(now, fraction)._replace(component=component, base=base)
-        has_turned = now.component.axes != state.component.axes or now.base.axes != state.base.axes
+            now = earlier.towards(now, fraction)
+        has_turned = not (_is_parallel(now.component, state.component) and _is_parallel(now.base, state.base))
         if not self._step_forces or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
         self._step_to(now, self._h)
@@ -247,8 +259,11 @@ class FrameStepper:
     def _motion(self, earlier: Transform, later: Transform) -> tuple[Vec, Quat]:
         """Where the armature was, as it sees that now."""
         if earlier == later:
-            return Vec(), UNTURNED
-        translation, rotation, _ = (later.inverted() @ earlier).parts()
+            return ZERO, UNTURNED
+        if _is_parallel(earlier, later):
+            translation, rotation = later.inverted().direction(earlier.location - later.location), UNTURNED
+        else:
+            translation, rotation, _ = (later.inverted() @ earlier).parts()
         return translation.times(self._own.skel_comp_move_scale), rotation
 
     def _prepare(self, time: float, dt: float, sim_input: SimInput) -> None:
@@ -271,25 +286,20 @@ class FrameStepper:
         self._time += h
         if state.timers.due:
             state.timers = state.timers._replace(due=frozenset())
-        step_input = StepInput(
-            sim_input.targets,
-            sim_input.normals,
-            sim_input.colliders,
-            partial(self._sweep, sim_input.obstacles) if sim_input.obstacles else None,
-            forces_now.drift,
-            forces_now.pull,
-            custom=custom,
-            drag=forces_now.drag if forces_now.drag.any() else None,
-        )
+        if self._forced[0] is not forces_now or self._forced[1] != h:
+            self._forced = forces_now, h, (forces_now.drift + forces_now.pull * h) * h * state.particles.moves
+        moved, turned = None, None
         if space != "world_space" and not self._is_teleport:
-            turned = Transform.of(rotation=rotation) if rotation != UNTURNED else IDENTITY
+            turned = Transform.of(rotation=rotation) if rotation != UNTURNED else None
             if space == "base_bone_space":
                 into = sim_input.base.inverted()
-                translation, turned = into.direction(translation), into @ turned @ state.base
-            step_input = step_input._replace(
-                translation=translation if any(translation) else None,
-                rotation=None if turned is IDENTITY else turned,
-            )
+                translation, turned = into.direction(translation), into @ (turned or IDENTITY) @ state.base
+            moved = translation if any(translation) else None
+        _, _, targets, normals, colliders, obstacles = sim_input
+        sweep = partial(self._sweep, obstacles) if obstacles else None
+        step_input = StepInput(
+            targets, normals, colliders, sweep, self._forced[2], moved, turned, custom, forces_now.drag
+        )
         x = solver.step(
             self._own, state.particles, state.tuning, state.x, state.before, step_input, h, state.last_h
         )
@@ -301,5 +311,13 @@ class FrameStepper:
         state.contact = sweep(obstacles, last, state.particles, state.tuning.radii, x, before)
 
 
+def _is_parallel(a: Transform, b: Transform) -> bool:
+    return a == b or (a[:3] == b[:3] and a[4:7] == b[4:7] and a[8:11] == b[8:11])
+
+
 def _mixed(start: Transform, end: Transform, fraction: float) -> Transform:
-    return end if start == end or abs(fraction - 1) < 1e-6 else start.mixed(end, fraction)
+    if start == end or abs(fraction - 1) < 1e-6:
+        return end
+    if _is_parallel(start, end):
+        return end.at(start.location.mixed(end.location, fraction))
+    return start.mixed(end, fraction)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +10,22 @@ import numpy as np
 from ..maths.arrays import TINY, Floats, Indices
 from ..maths.transforms import Transform, Vec
 from .colliders import Collider, push
-from .particles import SMALL, Link, Particles, along
-from .rows import dots, wide
+from .particles import SMALL, Particles, along
+from .rows import SUM, dots, transformed, wide
 from .settings import PHYSICS, Settings
+
+#: Gives each physics setting, followed by its curve.
+physics_of = attrgetter(*(name + ending for name in PHYSICS for ending in ("", "_curve_data")))
 
 
 class ParticleSettings:
     """The six physics settings for each particle."""
 
     def __init__(self, settings: Settings, particles: Particles) -> None:
-        self.values = [getattr(settings, name) for name in PHYSICS]
-        curves = (along(getattr(settings, f"{name}_curve_data"), particles.rates) for name in PHYSICS)
-        values = (np.maximum(value * curve, 0.0) for value, curve in zip(self.values, curves, strict=True))
+        #: What it was made from.
+        self.values = physics_of(settings)
+        pairs = zip(self.values[::2], self.values[1::2], strict=True)
+        values = (np.maximum(value * along(curve, particles.rates), 0.0) for value, curve in pairs)
         *fractions, radius, angle = values
         damping, self.stiffness, location, rotation = (wide(np.minimum(each, 1.0)) for each in fractions)
         self.radii, self.has_limits = radius, bool(angle.any())
@@ -32,11 +37,12 @@ class ParticleSettings:
         self._particles, self._pulls = particles, (0.0, list[tuple[Floats, Indices]](), np.empty(0))
 
     def pull(self, offsets: Floats, steps: float) -> Floats:
-        """Draw each particle's offset from the pose towards its parent's, which has been drawn already."""
+        """Draw each particle's offset from the pose towards its parent's, after that one. Roots have none."""
         if self._pulls[0] != steps:
             fraction: Floats = (1 - (1 - self.stiffness) ** steps) * self._particles.moves
             ancestors, leaps = self._particles.parents, []
             kept = 1 - fraction
+            kept[: self._particles.root_count] = 0.0
             # Each pass reaches twice as far up, until what is left no longer counts.
             while fraction.max(initial=0.0) > 1e-13:
                 leaps.append((fraction, ancestors))
@@ -44,7 +50,9 @@ class ParticleSettings:
             self._pulls = steps, leaps, kept
         offsets *= self._pulls[2]
         for fraction, ancestors in self._pulls[1]:
-            offsets += offsets.take(ancestors, axis=0) * fraction
+            above = offsets.take(ancestors, 0)
+            above *= fraction
+            offsets += above
         return offsets
 
 
@@ -57,9 +65,8 @@ class StepInput(NamedTuple):
     colliders: Sequence[Collider]
     #: Stops the particles at meshes, given them and where they were.
     sweep: Callable[[Floats, Floats], None] | None
-    #: A velocity and an acceleration, for all particles or for each.
-    drift: Floats
-    pull: Floats
+    #: How far the forces move each particle.
+    forced: Floats
     #: What the rig's own motion does to a point that stays behind: a move, and a rotation.
     translation: Vec | None = None
     rotation: Transform | None = None
@@ -80,65 +87,69 @@ def step(
     last_h: float,
 ) -> Floats:
     """The next positions. Neither `x` nor `before` is changed."""
-    roots, targets = particles.root_count, step_input.targets
-    inertia = (x - before) * (tuning.keeps * (h / max(last_h, 1e-4)))
-    new = x + inertia + (step_input.drift + step_input.pull * h) * h * particles.moves
-    if step_input.translation:
-        new += tuning.translation_gains * step_input.translation
-    if step_input.rotation:
-        new += (transformed(step_input.rotation, x) - x) * tuning.rotation_gains
-    if step_input.drag is not None:
-        moved = (x - before) * (h / max(last_h, 1e-4)) - (step_input.translation or 0.0)
-        moved -= transformed(step_input.rotation, x) - x if step_input.rotation else 0.0
-        new -= moved * np.minimum(step_input.drag, 1.0) * particles.moves
-    if step_input.custom:
-        step_input.custom(new, x, targets, h)
-    new[:roots] = targets[:roots]
-    steps = settings.target_framerate * h if settings.stepping == "variable" else 1.0
-    new = targets + tuning.pull(new - targets, steps)
+    targets, normals, colliders, sweep, forced, translation, rotation, custom, drag = step_input
+    roots, pace = particles.root_count, h / max(last_h, 1e-4)
+    new = x - before
+    new *= tuning.keeps if pace == 1 else tuning.keeps * pace
+    new += x
+    new += forced
+    if translation:
+        new += tuning.translation_gains * translation
+    if rotation:
+        new += (transformed(rotation, x) - x) * tuning.rotation_gains
+    if drag is not None:
+        moved = (x - before) * pace - (translation or 0.0)
+        moved -= transformed(rotation, x) - x if rotation else 0.0
+        new -= moved * np.minimum(drag, 1.0) * particles.moves
+    if custom:
+        custom(new, x, targets, h)
+    new -= targets
+    new = tuning.pull(new, settings.target_framerate * h if settings.stepping == "variable" else 1.0)
+    new += targets
 
     subdivisions, bridges = particles.subdivisions, particles.bridges
-    if len(subdivisions.rows) and settings.bone_subdivision_collision_only:
+    if subdivisions.count and settings.bone_subdivision_collision_only:
         new[subdivisions.rows] = subdivisions.positions(new)
-    if len(bridges.rows):
+    if bridges.count:
         new[bridges.rows] = spans = bridges.positions(new)
-    _solve_links(new, particles.links, settings.bone_constraint_iteration_count_before_collision, h)
+    if particles.links:
+        _solve_links(new, particles, settings.bone_constraint_iteration_count_before_collision, h)
     if particles.count > roots:
-        if step_input.colliders:
-            push(step_input.colliders, new[roots:], x[roots:], tuning.radii[roots:])
-        if step_input.sweep:
-            step_input.sweep(new, x)
-    if len(bridges.rows):
-        pushes = new[bridges.rows] - spans
-        _feed_back(new, particles, pushes, settings.bone_constraint_subdivision_feedback_scale)
-    _solve_links(new, particles.links, settings.bone_constraint_iteration_count_after_collision, h)
-    limit(particles, tuning, new, targets, step_input.normals)
+        if colliders:
+            push(colliders, new[roots:], x[roots:], tuning.radii[roots:])
+        if sweep:
+            sweep(new, x)
+    if bridges.count:
+        _feed_back(
+            new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
+        )
+    if particles.links:
+        _solve_links(new, particles, settings.bone_constraint_iteration_count_after_collision, h)
+    limit(particles, tuning, new, targets, normals)
     return new
-
-
-def transformed(transform: Transform, points: Floats) -> Floats:
-    rows = np.array(transform).reshape(3, 4)
-    return np.einsum("ni,ji->nj", points, rows[:, :3]) + rows[:, 3]
 
 
 def limit(
     particles: Particles, tuning: ParticleSettings, x: Floats, targets: Floats, normals: Floats | None
 ) -> None:
     """Keep angles, planes and lengths, from the roots down."""
-    chain_pose = targets - targets.take(particles.parents, axis=0)
-    lengths = np.sqrt(dots(chain_pose, chain_pose))
+    posed, has_limits = targets - targets.take(particles.parents, 0), tuning.has_limits
+    lengths = np.sqrt(dots(posed, posed))
     # A particle that has come to lie on its parent goes back the posed way.
-    nudge, ways = chain_pose * 1e-12, chain_pose / (lengths + TINY) if tuning.has_limits else chain_pose
+    nudge, ways = posed * 1e-12, posed / (lengths + TINY) if has_limits else posed
     if normals is None:
         x += nudge
-    for rows, parents in particles.levels:
-        start, out = x[parents] if isinstance(parents, slice) else x.take(parents, axis=0), x[rows]
+    for rows, parents, tiny in particles.levels:
+        start, out = x[parents] if type(parents) is slice else x.take(parents, 0), x[rows]
         out -= start
-        if tuning.has_limits:
+        if has_limits:
             _keep_in_cones(out, ways[rows], tuning.cosines[rows], tuning.sines[rows])
         if normals is not None:
             out += nudge[rows] - normals[rows] * dots(out, normals[rows])
-        out *= lengths[rows] / np.sqrt(dots(out, out) + TINY)
+        squares = (out * out).dot(SUM)
+        squares += tiny
+        out /= np.sqrt(squares, squares)
+        out *= lengths[rows]
         out += start
 
 
@@ -151,29 +162,36 @@ def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) ->
         np.copyto(out, (ways * cosines + aside) * length, where=is_beyond)
 
 
-def _solve_links(x: Floats, links: Sequence[Link], sweeps: int, h: float) -> None:
+def _solve_links(x: Floats, particles: Particles, sweeps: int, h: float) -> None:
     """Each link sees what those before it did. A ring is so serial that plain numbers beat arrays."""
-    if not links or sweeps <= 0:
+    if sweeps <= 0:
         return
-    xs, ys, zs = x.T.tolist()
+    p, links = x.take(particles.linked, 0).ravel().tolist(), particles.local_links
     pulled, softness = [0.0] * len(links), 1 / max(h, 1e-4) ** 2
     for _ in range(sweeps):
         for index, (a, b, rest, compliance) in enumerate(links):
-            dx, dy, dz = xs[b] - xs[a], ys[b] - ys[a], zs[b] - zs[a]
+            ax, ay, az, bx, by, bz = p[a], p[a + 1], p[a + 2], p[b], p[b + 1], p[b + 2]
+            dx, dy, dz = bx - ax, by - ay, bz - az
             if (length := math.hypot(dx, dy, dz)) > SMALL:
                 alpha = compliance * softness
-                pull = (length - rest - alpha * pulled[index]) / (2 + alpha)
+                pull = (length - rest - alpha * pulled[index]) / (2.0 + alpha)
                 pulled[index] += pull
                 pull /= length
                 dx, dy, dz = dx * pull, dy * pull, dz * pull
-                xs[a], ys[a], zs[a] = xs[a] + dx, ys[a] + dy, zs[a] + dz
-                xs[b], ys[b], zs[b] = xs[b] - dx, ys[b] - dy, zs[b] - dz
-    x.T[...] = xs, ys, zs
+                p[a], p[a + 1], p[a + 2] = ax + dx, ay + dy, az + dz
+                p[b], p[b + 1], p[b + 2] = bx - dx, by - dy, bz - dz
+    x[particles.linked] = np.fromiter(p, np.float64, len(p)).reshape(-1, 3)
 
 
 def _feed_back(x: Floats, particles: Particles, pushes: Floats, scale: float) -> None:
-    bridges, is_pushed = particles.bridges, np.abs(pushes).max(axis=1, keepdims=True) > SMALL
-    summed = np.zeros((particles.count, 4))
-    for ends, weights in ((bridges.first, 1 - bridges.fraction), (bridges.second, bridges.fraction)):
-        np.add.at(summed, ends, np.hstack((pushes, np.ones_like(weights))) * (weights * is_pushed))
-    x += summed[:, :3] * (scale / np.maximum(summed[:, 3:], 1.0))
+    """Pass on to its link's ends what each bridge was pushed by."""
+    is_moved = np.abs(pushes) > SMALL
+    if not np.count_nonzero(is_moved):
+        return
+    bridges, is_pushed = particles.bridges, np.sign(is_moved.dot(SUM))
+    second = bridges.fraction * is_pushed
+    first = is_pushed - second
+    weights = np.concatenate((first, second)).ravel()
+    shares = np.concatenate((first * pushes, second * pushes)).ravel()
+    summed, total = (np.bincount(particles.bridge_ends, each, x.size) for each in (shares, weights))
+    x += (summed * scale / np.maximum(total, 1.0)).reshape(-1, 3)

@@ -79,7 +79,8 @@ class Skeleton:
         self.rest = np.array([bone.rest for bone in self.bones], dtype=np.float64).reshape(-1, 4, 4)
         # Row -1 stands for the armature itself, as the parent of the roots.
         self._parent_rest = np.concatenate((self.rest, np.identity(4)[None]))[self.parents]
-        self._offsets = _product(np.linalg.inv(self._parent_rest), self.rest)
+        #: Each bone at rest, as its parent sees it.
+        self.offsets = _product(np.linalg.inv(self._parent_rest), self.rest)
         self._movable = np.array([[not bone.connected] for bone in self.bones]).reshape(-1, 1)
         self._passes: dict[tuple[int, ...], list[list[int]]] = {}
 
@@ -127,8 +128,8 @@ class Skeleton:
         for group in self._passes_for(wanted):
             bone = self.bones[group[0]]
             parent = matrices[..., [self.parents[i] for i in group], :, :]
-            posed = _product(parent, self._offsets[group])
-            parent_rest, offsets = self._parent_rest[group, :3, :3], self._offsets[group, :3, :3]
+            posed = _product(parent, self.offsets[group])
+            parent_rest, offsets = self._parent_rest[group, :3, :3], self.offsets[group, :3, :3]
             axes, post_scale = _inherited_axes(bone, parent[..., :3, :3], parent_rest, offsets)
             own = rotations.to_matrix(pose.rotation[..., group, :])
             along = (posed if bone.local_location else parent)[..., :3, :3]
@@ -139,7 +140,7 @@ class Skeleton:
 
     def inherited_axes(self, bone: int, parent: Floats) -> tuple[Floats, Floats | float]:
         """Given its parent's 3x3 axes: those that a bone rotates in, and the scale along its own."""
-        parent_rest, offset = self._parent_rest[bone, :3, :3], self._offsets[bone, :3, :3]
+        parent_rest, offset = self._parent_rest[bone, :3, :3], self.offsets[bone, :3, :3]
         return _inherited_axes(self.bones[bone], parent, parent_rest, offset)
 
     def _passes_for(self, wanted: tuple[int, ...]) -> list[list[int]]:

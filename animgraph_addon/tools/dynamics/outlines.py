@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....runtime.dynamics.colliders import Collider
-from ....runtime.dynamics.solver import transformed
+from ....runtime.dynamics.rows import transformed
 from ....runtime.maths.arrays import Floats
 from ....runtime.nodes.dynamics.bone_dynamics import BoneDynamics
 

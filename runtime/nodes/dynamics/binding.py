@@ -1,34 +1,38 @@
 """How a node's particles are tied to the rig: which bones they are, and the ways from a pose and back."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics import sync
-from ...dynamics.chains import ChainPose, Chains
+from ...dynamics import columns, sync
+from ...dynamics.chains import ChainPoses, Chains
 from ...dynamics.entries import BoneConstraint, SyncBone
+from ...dynamics.hierarchy import Hierarchy
 from ...dynamics.particles import Particles
-from ...dynamics.rows import units, wide
-from ...errors import listing
+from ...dynamics.settings import Settings
+from ...errors import DegenerateError, listing
 from ...maths.arrays import Floats
-from ...maths.transforms import Vec
+from ...maths.transforms import Transform, Vec
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .base import DynamicsNode
-from .collision_scene import Attachment, CollisionScene
+from .collision_scene import Attachment, CollisionScene, Readings
 
 #: The height of a rig for which a unit is a metre.
 _HUMAN = 1.7
+#: Fewer bones than this are evaluated more quickly one by one than as arrays.
+_FEWEST = 3
+_LOST = Transform((math.nan,) * 12)
 
 
-class ParticleTargets(NamedTuple):
-    """What a pose asks of the particles, in armature space."""
+class Posed(NamedTuple):
+    """A block of incoming poses, in armature space."""
 
-    particles: Particles
-    chain_pose: ChainPose
-    positions: Floats
+    chains: ChainPoses
+    #: (frame, joint, 3): the heads, and then the tips.
+    joints: Floats
 
 
 def guess_unit(heads: Floats) -> float:
@@ -50,59 +54,98 @@ def chains_of(node: DynamicsNode) -> Chains:
         names = (*force.apply_bone_filter, *force.ignore_bone_filter)
         if unknown := [name for name in names if name not in skeleton.index]:
             node.warn(f"Force {number}: the rig has no bone {listing(unknown, 3)}")
-    return Chains(skeleton, trees)
+    return Chains(skeleton, node.context.layout, trees)
 
 
 class Binding:
+    """Make it once all else has asked the scene for its bones."""
+
     def __init__(self, node: DynamicsNode, scene: CollisionScene) -> None:
         self._node, self._chains, self._unit = node, node.chains, node.unit
         tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
         self._tip_bones = np.array(list(tips), dtype=np.intp)
-        self._tip_ways = np.array(list(tips.values())).reshape(-1, 3)
-        self._tip_lengths = wide(np.linalg.norm(self._tip_ways, axis=1))
+        self._tip_ways = np.array(list(tips.values())).reshape(-1, 3).T.copy()
+        self._tip_lengths = np.linalg.norm(self._tip_ways, axis=0)
         self._anchors = [scene.bone(bone) for bone in node.chains.anchors]
         self._links, self._syncs = list(self._find_links()), list(self._find_syncs(scene))
         self.has_syncs = bool(self._syncs)
+        self._find_carriers(scene.posed_bones)
 
-    def read(self, pose: Pose, posture: Posture, particles: Particles | None) -> ParticleTargets:
-        """Without particles, it builds them on this pose."""
-        chain_pose = self._chains.read(pose, posture, [anchor(posture) for anchor in self._anchors])
-        heads, leaves = chain_pose.matrices[:, :3, 3], chain_pose.matrices[self._tip_bones]
-        ways = units(np.einsum("nij,nj->ni", leaves[:, :3, :3], self._tip_ways))
-        tips = leaves[:, :3, 3] + ways * self._tip_lengths
-        if particles is None:
-            unit = self._unit
-            tip_positions = dict(zip(self._tip_bones.tolist(), tips / unit, strict=True))
-            particles = Particles(self._node, self._chains, heads / unit, tip_positions, unit, self._links)
-        positions = np.concatenate((heads, tips)).take(particles.sources, axis=0)
-        for between in (particles.subdivisions, particles.bridges):
-            if len(between.rows):
-                positions[between.rows] = between.positions(positions)
-        return ParticleTargets(particles, chain_pose, positions)
+    def read(self, poses: Pose, postures: Sequence[Posture], readings: Sequence[Readings]) -> Posed:
+        """Each frame comes with its Posture, which is told the bones that are evaluated here."""
+        if body := self._body:
+            matrices = body.matrices(body.channels(poses)).take(self._carrier_rows, axis=1)
+            for posture, found in zip(
+                postures, matrices[:, :, :3].reshape(len(postures), -1, 12).tolist(), strict=True
+            ):
+                for bone, numbers in zip(self._carriers, found, strict=True):
+                    posture.assume(bone, Transform(numbers))
+        chains = self._chains.read(poses, postures, list(map(self._anchors_in, postures, readings)))
+        joints = chains.matrices[:, :, 3]
+        if len(self._tip_bones):
+            leaves = chains.matrices[..., self._tip_bones]
+            x, y, z = (leaves[:, :, :3] * self._tip_ways).transpose(2, 0, 1, 3)
+            joints = np.concatenate(
+                (joints, leaves[:, :, 3] + columns.units(x + y + z) * self._tip_lengths), 2
+            )
+        return Posed(chains, joints.swapaxes(1, 2).copy())
 
-    def synced(self, reading: ParticleTargets, posture: Posture, x: Floats | None) -> Floats:
+    def particles(self, settings: Settings, joints: Floats) -> Particles:
+        """Build them on one frame's pose."""
+        points, count = list(map(Vec._make, (joints / self._unit).tolist())), len(self._chains.bones)
+        tips = dict(zip(self._tip_bones.tolist(), points[count:], strict=True))
+        return Particles(settings, self._chains, points[:count], tips, self._unit, self._links)
+
+    def synced(
+        self, particles: Particles, positions: Floats, posture: Posture, readings: Readings, x: Floats | None
+    ) -> Floats:
         """The positions as sync bones move them. `x` is where the particles are, in metres, if known."""
-        particles, metres = reading.particles, 1 / self._unit
+        metres = 1 / self._unit
         entries = [
-            (entry, particles.of_bone[top], attachment(posture).location * metres, rest * metres)
+            (entry, particles.of_bone[top], attachment(posture, readings).location * metres, rest * metres)
             for entry, top, attachment, rest in self._syncs
         ]
-        positions = reading.positions * metres
+        positions = positions * metres
         return sync.shift(particles, positions, positions if x is None else x, entries) * self._unit
 
-    def write(
-        self, reading: ParticleTargets, under: Pose, targets: Floats, points: Floats, alpha: float
-    ) -> Pose:
-        particles, chain_pose, positions = reading
-        own, aims, roots = particles.of_bone, particles.aims, self._chains.roots
-        starts = positions.take(aims, axis=0) - positions.take(own, axis=0)
+    def segments(self, particles: Particles, positions: Floats, targets: Floats, points: Floats) -> Floats:
+        """What `write` needs of one frame: the two ends of each bone, as posed and as simulated."""
+        both = np.array((positions, points)).take(particles.segments, 1)
         if self.has_syncs:
             # Sync bones move heads, but a connected bone can only follow by turning.
-            starts = np.where(particles.is_rigid, starts, targets[aims] - targets[own])
-        heads = points.take(own, axis=0)
-        ends = points.take(aims, axis=0) - heads
-        heads[roots] = positions[: len(roots)]
-        return self._chains.write(chain_pose, under, heads, starts, ends, alpha)
+            both[0] = np.where(particles.is_rigid, both[0], targets.take(particles.segments, 0))
+        return both
+
+    def write(
+        self, posed: Posed, under: Pose, segments: Sequence[Floats | None], alphas: Sequence[float]
+    ) -> Pose:
+        """A frame that has no segments must have an alpha of 0."""
+        shape = 2, 2, len(self._chains.bones) + 1, 3
+        both = np.array([np.zeros(shape) if each is None else each for each in segments])
+        heads, ends = both.transpose(2, 1, 0, 4, 3)
+        ways = np.subtract(ends, heads, order="C")
+        return self._chains.write(posed.chains, under, heads[1], ways[0], ways[1], alphas)
+
+    def _anchors_in(self, posture: Posture, readings: Readings) -> list[Transform]:
+        try:
+            return [anchor(posture, readings) for anchor in self._anchors]
+        except DegenerateError:
+            return [_LOST] * len(self._anchors)
+
+    def _find_carriers(self, wanted: Sequence[int]) -> None:
+        """Of the bones that carry chains and colliders, those that arrays can evaluate, parents first."""
+        context = self._node.context
+        skeleton, graph = context.skeleton, context.constraint_graph
+        lines = (skeleton.ancestry(bone)[::-1] for bone in wanted)
+        plain = [
+            line
+            for line in lines
+            if graph.carries(line[0], line[-1]) and all(skeleton.bones[bone].local_location for bone in line)
+        ]
+        bones = list(dict.fromkeys(bone for line in plain for bone in line))
+        self._body = Hierarchy(skeleton, context.layout, bones) if len(bones) >= _FEWEST else None
+        self._carrier_rows = sorted(bones.index(line[-1]) for line in plain)
+        self._carriers = [bones[row] for row in self._carrier_rows]
 
     def _simulated(self, name: str, where: str) -> int | None:
         index = self._chains.index.get(self._chains.skeleton.index.get(name, -1))

@@ -1,6 +1,6 @@
 """What a Bone Dynamics node meets: its own colliders, and the scene's meshes and forces."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from ...dynamics.colliders import KINDS, Collider, unscaled
 from ...dynamics.entries import HasColliders
 from ...dynamics.forces import SceneForces
 from ...dynamics.meshes import Obstacle
-from ...dynamics.solver import transformed
+from ...dynamics.rows import transformed
 from ...errors import AnimGraphError, listing, suggestion
 from ...maths.arrays import Floats
 from ...maths.transforms import IDENTITY, Quat, Transform, Vec
@@ -18,9 +18,12 @@ from .base import DynamicsNode
 from .wind_fields import WindFields
 
 _LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
-_CALM = (*SceneForces().wind, *SceneForces().gravity)
+_INDOORS = SceneForces()
+_CALM = (*_INDOORS.wind, *_INDOORS.gravity)
+#: What a CollisionScene has read of the scene on one frame.
+Readings = Sequence[Any]
 #: Gives a bone's or an object's transform in armature space.
-Attachment = Callable[[Posture], Transform]
+Attachment = Callable[[Posture, Readings], Transform]
 
 
 class _AttachedCollider(NamedTuple):
@@ -32,10 +35,16 @@ class _AttachedCollider(NamedTuple):
 
 
 class CollisionScene:
+    """Only `capture` reads the scene, so the rest may be called long after its frame."""
+
     def __init__(self, node: DynamicsNode) -> None:
         self._node, self._context = node, node.context
         self._attached: list[_AttachedCollider] = []
-        self._solids: list[tuple[Callable[[], CollisionObject], Attachment]] = []
+        self._readers: list[Callable[[], Any]] = []
+        #: Each mesh, by its index among the readings.
+        self._solids: list[tuple[int, Attachment]] = []
+        #: The bones that are read from the pose.
+        self.posed_bones: list[int] = []
         #: What each bone is read by.
         self._attachments: dict[int, Attachment] = {}
         for holder in (node, node.limits_data_asset):
@@ -49,46 +58,56 @@ class CollisionScene:
         feels_wind = node.enable_wind or any(force.type == "wind" for force in node.external_forces)
         is_outdoors = feels_wind or node.use_default_gravity_z_project_setting or node.external_forces
         calm = SceneQuery("weather", default=_CALM)
-        self._scene_forces = self._context.query(calm) if is_outdoors else None
-        self._wind_fields = WindFields(self._context, node.warn) if feels_wind else None
+        self._weather = self._reading(self._context.query(calm)) if is_outdoors else None
+        self._winds = self._reading(WindFields(self._context, node.warn).capture) if feels_wind else None
 
-    def scene_forces(self, world: Transform, targets: Floats) -> SceneForces:
+    def capture(self) -> Readings:
+        return [read() for read in self._readers]
+
+    def scene_forces(self, readings: Readings, world: Transform, targets: Floats) -> SceneForces:
         """`targets` are in armature space."""
-        if not self._scene_forces:
-            return SceneForces()
-        reading, wind_fields = self._scene_forces(), self._wind_fields
-        field_winds = wind_fields.field_winds(transformed(world, targets)) if wind_fields else []
-        return SceneForces(Vec(*reading[:3]), Vec(*reading[3:]), field_winds)
+        if self._weather is None:
+            return _INDOORS
+        weather, winds = readings[self._weather], () if self._winds is None else readings[self._winds]
+        points = transformed(world, targets) if winds else targets
+        return SceneForces(Vec(*weather[:3]), Vec(*weather[3:]), [wind(points) for wind in winds])
 
     def bone(self, bone: int) -> Attachment:
         """One that depends on what only Blender can evaluate is read from its evaluation, and recorded."""
         if bone < 0:
-            return lambda pose: IDENTITY
+            return lambda pose, readings: IDENTITY
         if bone not in self._attachments:
             context = self._context
-            self._attachments[bone] = lambda pose: pose[bone]
             if bone in context.constraint_graph.unsure and context.rig.scene:
-                read = context.bone_reader(bone)
-                self._attachments[bone] = lambda pose: read()
+                index = self._reading(context.bone_reader(bone))
+                self._attachments[bone] = lambda pose, readings: readings[index]
+            else:
+                self.posed_bones.append(bone)
+                self._attachments[bone] = lambda pose, readings: pose[bone]
         return self._attachments[bone]
 
-    def colliders(self, pose: Posture) -> list[Collider]:
+    def colliders(self, pose: Posture, readings: Readings) -> list[Collider]:
         """Its own, in armature space."""
         return [
-            Collider(kind, unscaled(attachment(pose) @ offset), size)
+            Collider(kind, unscaled(attachment(pose, readings) @ offset), size)
             for kind, attachment, offset, size in self._attached
         ]
 
-    def obstacles(self, pose: Posture, into: Transform) -> list[Obstacle]:
+    def obstacles(self, pose: Posture, readings: Readings, into: Transform) -> list[Obstacle]:
         """`into` leads from armature space to the simulation's."""
         found = []
         for shape, attachment in self._solids:
-            obj = shape()
-            back = into @ attachment(pose) @ obj.offset
+            obj = readings[shape]
+            back = into @ attachment(pose, readings) @ obj.offset
             if obj.nearest and all(any(axis) for axis in back.axes):
                 own = self._node.chains.index.get(pose.index(obj.bone), -1) if obj.bone else -1
                 found.append(Obstacle(obj.nearest, back.inverted(), back, own, obj.vertices, obj.shaped))
         return found
+
+    def _reading(self, read: Callable[[], Any]) -> int:
+        """The index among the readings of what a function gives."""
+        self._readers.append(read)
+        return len(self._readers) - 1
 
     def _bodies(self, collection: str) -> list[_AttachedCollider]:
         objects = self._context.collision_objects(collection)
@@ -111,7 +130,9 @@ class CollisionScene:
         for obj in [obj for obj in objects if not obj.is_solid][:3]:
             self._node.warn(f"{setting} leaves out '{obj.name}', which {obj.caveat}")
         self._solids += [
-            (self._context.shape_reader(p), self._attachment_of(p)) for p in objects if p.is_solid
+            (self._reading(self._context.shape_reader(p)), self._attachment_of(p))
+            for p in objects
+            if p.is_solid
         ]
 
     def _ignores(self, obj: CollisionObject) -> bool:
@@ -123,8 +144,8 @@ class CollisionScene:
         return self.bone(self._context.skeleton.index[obj.bone]) if obj.bone else self._object(obj.name)
 
     def _object(self, name: str) -> Attachment:
-        read = self._context.query(SceneQuery("object", name))
-        return lambda pose: pose.world.inverted() @ Transform(read())
+        index = self._reading(self._context.query(SceneQuery("object", name)))
+        return lambda pose, readings: pose.world.inverted() @ Transform(readings[index])
 
     def _listed(self, holder: HasColliders) -> Iterator[_AttachedCollider]:
         for kind, key in _LISTS.items():

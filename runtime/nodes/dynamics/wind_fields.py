@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics.solver import transformed
+from ...dynamics.rows import transformed
 from ...dynamics.wind import FieldWind
 from ...graph.context import Context
 from ...maths.arrays import TINY, Floats, unit
@@ -82,13 +83,14 @@ class WindFields:
     def __bool__(self) -> bool:
         return bool(self._fields)
 
-    def field_winds(self, points: Floats) -> list[FieldWind]:
+    def capture(self) -> list[Callable[[Floats], FieldWind]]:
+        """For each field as it is now, a function that gives its wind at some points."""
         meshes = ((read_mesh(), read()[0]) for read_mesh, read in self._absorbers)
         absorbers = [mesh._replace(absorption=share) for mesh, share in meshes if mesh and share]
-        winds = []
+        winds: list[Callable[[Floats], FieldWind]] = []
         for field, read, read_mesh in self._fields:
             in_the_way = [each for each in absorbers if field.is_absorbed and each.mesh.name != field.name]
-            winds.append(field_wind(read(), points, read_mesh(), in_the_way))
+            winds.append(partial(field_wind, read(), own=read_mesh(), absorbers=in_the_way))
         return winds
 
 

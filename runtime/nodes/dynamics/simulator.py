@@ -1,0 +1,257 @@
+"""Running a Bone Dynamics node's steps: poses are read and written in blocks, and only the solver loops."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dynamics.colliders import Collider, unscaled
+from ...dynamics.forces import Forces
+from ...dynamics.particles import Particles
+from ...dynamics.rows import transformed
+from ...dynamics.settings import Settings
+from ...dynamics.simulation import CustomForce, FrameStepper, SimInput, SimState, space_of
+from ...dynamics.solver import ParticleSettings, physics_of
+from ...errors import DegenerateError
+from ...graph.teleports import CutTest, RigMotion
+from ...maths.arrays import Floats, unit
+from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
+from ...rig.pose import Pose
+from ...rig.posture import Posture
+from ..control.stateful_control import SimulationStep
+from .base import DynamicsNode
+from .binding import Binding
+from .collision_scene import CollisionScene, Readings
+
+_STILL = RigMotion()
+
+
+class FrameInputs(NamedTuple):
+    """A step's pins, alpha and scene."""
+
+    settings: Settings
+    make_posture: Callable[[Pose], Posture]
+    alpha_of: Callable[[Posture], float]
+    readings: Readings
+    #: The colliders that other nodes share, in the world. None if their pose is degenerate.
+    borrowed: list[Collider] | None
+    #: The fraction of a frame that the step takes.
+    portion: float
+    #: Whether a teleport is keyed, and the test for one that is not.
+    is_keyed: bool
+    is_cut: CutTest
+
+
+class SimSpace(NamedTuple):
+    """Relates the world to the simulation's, whose metre grows with the rig."""
+
+    #: The rig's location, and the world's units in a metre.
+    location: Vec
+    size: float
+    #: Keeps a change of size from counting as travel.
+    origin: Vec = ZERO
+
+    def then(self, location: Vec, size: float) -> "SimSpace":
+        return SimSpace(location, size, self.origin + self.location * (1 / self.size - 1 / size))
+
+
+class Motion(NamedTuple):
+    """What a custom force is given in each step. It may change `positions`, which are in metres."""
+
+    tag: str
+    #: For each particle the name of its bone, or '' for one that is no bone.
+    names: list[str]
+    positions: Floats
+    previous: Floats
+    targets: Floats
+    #: The seconds that the simulation had run when this step began, and those of the step.
+    time: float
+    dt: float
+
+
+class SimResult(NamedTuple):
+    """What a step came to."""
+
+    sim_state: SimState
+    #: The particles, and the colliders that they met, in armature space.
+    points: Floats
+    colliders: list[Collider]
+    #: Where the incoming pose has the particles, and where sync bones want them.
+    positions: Floats
+    targets: Floats
+    sim_space: SimSpace
+    #: Where the rig was, and how it came there, unless by a teleport.
+    world: Transform
+    move: RigMotion
+    wanted_warm_up: bool
+
+    @property
+    def offsets(self) -> Floats:
+        return self.points - self.positions
+
+
+class Simulator:
+    """It reads no pin of its node, and nothing of the scene, but through a step's `FrameInputs`."""
+
+    def __init__(self, node: DynamicsNode, scene: CollisionScene) -> None:
+        context, self._scene, self._unit = node.context, scene, node.unit
+        is_based = node.simulation_space == "base_bone_space"
+        base = node.find_bone("simulation_base_bone") if is_based else -1
+        self._base, self._base_at_rest = scene.bone(base), context.constraint_graph.rest[base]
+        self._binding = Binding(node, scene)
+        self._names = [bone.name for bone in node.chains.about]
+        self._seed, self._force = f"{context.rig.seed}:{node.node_name}", context.rig.force
+        self._to_metres = Transform.of(scale=(1 / node.unit,) * 3)
+
+    def run(self, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
+        binding, inputs = self._binding, [step.inputs for step in steps]
+        rows = (Pose(data, shown.layout) for data in shown.data)
+        postures = [each.make_posture(row) for each, row in zip(inputs, rows, strict=True)]
+        posed = binding.read(shown, postures, [each.readings for each in inputs])
+        segments, alphas = list[Floats | None](), list[float]()
+        for row, (step, posture) in enumerate(zip(steps, postures, strict=True)):
+            axes = posed.chains.matrices[row, :, :3].transpose(2, 0, 1)
+            try:
+                step.result = result = self._step(step, posture, posed.joints[row], axes)
+            except DegenerateError:
+                step.warn("A force or a scale is not finite, so the simulation starts again")
+                segments.append(None)
+                alphas.append(0.0)
+            else:
+                particles = result.sim_state.particles
+                segments.append(binding.segments(particles, result.positions, result.targets, result.points))
+                alphas.append(step.inputs.alpha_of(posture))
+        written = binding.write(posed, poses, segments, alphas)
+        if not _is_finite(written.data):
+            for step, data, incoming in zip(steps, written.data, poses.data, strict=True):
+                if not _is_finite(data):
+                    step.warn("A scale is not finite, so the pose is passed on")
+                    data[...] = incoming
+        return written
+
+    def held(
+        self, step: SimulationStep, inputs: FrameInputs, _arguments: Floats, pose: Pose, shown: Pose
+    ) -> Pose:
+        """The operation that lays a step's offsets over another pose. A batch of it has one row."""
+        if (result := step.finished().result) is None:
+            return pose
+        shape = pose.data.shape
+        under, shown = (Pose(each.data.reshape(1, *shape[-2:]), each.layout) for each in (pose, shown))
+        posture, particles = (
+            inputs.make_posture(Pose(shown.data[0], shown.layout)),
+            result.sim_state.particles,
+        )
+        with np.errstate(all="ignore"):
+            posed = self._binding.read(shown, [posture], [inputs.readings])
+            positions = particles.positions(posed.joints[0])
+            targets = positions + (result.targets - result.positions)
+            segments = self._binding.segments(particles, positions, targets, positions + result.offsets)
+            data = self._binding.write(posed, under, [segments], [inputs.alpha_of(posture)]).data
+        return Pose(data.reshape(shape), pose.layout) if _is_finite(data) else pose
+
+    def _step(self, step: SimulationStep, posture: Posture, joints: Floats, axes: Floats) -> SimResult:
+        """`axes` are those of each bone."""
+        inputs: FrameInputs = step.inputs
+        own, readings, world, binding = inputs.settings, inputs.readings, posture.world, self._binding
+        if inputs.borrowed is None or not (world.volume and math.isfinite(sum(world)) and _is_finite(joints)):
+            raise DegenerateError
+        earlier: SimResult | None = None if own.reset else step.earlier_result
+        particles = earlier.sim_state.particles if earlier else binding.particles(own, joints)
+        positions = targets = particles.positions(joints)
+        if binding.has_syncs:
+            x = earlier.points / self._unit if earlier else None
+            targets = binding.synced(particles, positions, posture, readings, x)
+        sim_space, component = self._placed(world, earlier)
+        base = self._in_metres(self._base(posture, readings))
+        space = space_of(own, component, base)
+        into = self._to_metres if space is IDENTITY else space @ self._to_metres
+        colliders = self._scene.colliders(posture, readings)
+        if inputs.borrowed:
+            from_world = world.inverted()
+            colliders += [each.moved(from_world) for each in inputs.borrowed]
+        in_sim_space = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
+        normals, obstacles = (
+            _normals(own, particles, axes, space),
+            self._scene.obstacles(posture, readings, into),
+        )
+        sim_input = SimInput(component, base, _transformed(into, targets), normals, in_sim_space, obstacles)
+        if earlier:
+            state = earlier.sim_state
+        else:
+            state = self._first_state(own, particles, _transformed(into, positions), sim_input)
+        forces, scene_forces = (
+            Forces(own, self._seed, self._names),
+            self._scene.scene_forces(readings, world, targets),
+        )
+        stepper = FrameStepper(
+            own, forces, state, sim_input, axes, scene_forces, self._custom(own, particles)
+        )
+        move = _advance(stepper, step, earlier, world)
+        points = stepper.shown if into == IDENTITY else transformed(into.inverted(), stepper.shown)
+        if not _is_finite(points):
+            raise DegenerateError
+        return SimResult(
+            stepper.state, points, colliders, positions, targets, sim_space, world, move, own.need_warm_up
+        )
+
+    def _placed(self, world: Transform, earlier: SimResult | None) -> tuple[SimSpace, Transform]:
+        """Also gives the armature in the simulation's world."""
+        if earlier and earlier.world == world and (last := earlier.sim_state.sim_input):
+            return earlier.sim_space, last.component
+        here = world.location, world.axes[1].length * self._unit
+        sim_space = earlier.sim_space.then(*here) if earlier else SimSpace(*here)
+        return sim_space, unscaled(world).at(sim_space.origin + sim_space.location * (1 / sim_space.size))
+
+    def _in_metres(self, base: Transform) -> Transform:
+        return base if base is IDENTITY else unscaled(base).at(base.location * (1 / self._unit))
+
+    def _first_state(self, own: Settings, particles: Particles, x: Floats, sim_input: SimInput) -> SimState:
+        base, h = sim_input.base, 1 / own.target_framerate
+        if own.stepping != "own_clock" and base is not IDENTITY:
+            # KawaiiPhysics starts from the base bone's rest, which jolts a rig that does not.
+            base = self._base_at_rest.at(self._base_at_rest.location * (1 / self._unit))
+        return SimState(particles, ParticleSettings(own, particles), x, x, sim_input.component, base, h)
+
+    def _custom(self, own: Settings, particles: Particles) -> CustomForce | None:
+        if not (force := self._force):
+            return None
+        tag, names = own.kawaii_physics_tag, particles.names(self._names)
+        return lambda time, x, before, targets, h: force(
+            Motion(tag, names, x, before.copy(), targets.copy(), time, h)
+        )
+
+
+def _advance(
+    stepper: FrameStepper, step: SimulationStep, earlier: SimResult | None, world: Transform
+) -> RigMotion:
+    """Gives how the rig came to where it is, unless by a teleport."""
+    inputs: FrameInputs = step.inputs
+    own, state, is_keyed = inputs.settings, stepper.state, inputs.is_keyed
+    if own.update_physics_settings_in_game and state.tuning.values != physics_of(own):
+        state.tuning = ParticleSettings(own, state.particles)
+    has_warmed_up = step.earlier_result and step.earlier_result.wanted_warm_up
+    warms_up = own.need_warm_up and not has_warmed_up
+    warms_up |= (is_keyed or own.reset) and own.use_warm_up_when_reset_dynamics
+    dt = 0.0 if own.reset and own.stepping == "own_clock" else step.dt
+    move, is_cut = _STILL, False
+    if earlier and earlier.world != world and not is_keyed:
+        move = RigMotion.between(earlier.world, world, inputs.portion)
+        is_cut = inputs.is_cut(move, earlier.move, *stepper.excess(dt, inputs.portion))
+    stepper.run(dt, is_keyed, is_cut, warms_up)
+    return _STILL if is_cut else move
+
+
+def _normals(own: Settings, particles: Particles, axes: Floats, space: Transform) -> Floats | None:
+    if own.planar_constraint == "none":
+        return None
+    across = unit(axes[:, :, "xyz".index(own.planar_constraint)].copy())
+    return _transformed(space.at(ZERO), across[particles.bones[particles.parents]])
+
+
+def _transformed(transform: Transform, points: Floats) -> Floats:
+    return points if transform == IDENTITY else transformed(transform, points)
+
+
+def _is_finite(numbers: Floats) -> bool:
+    return math.isfinite(np.vdot(numbers, numbers))
