@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...animation.deferred import DeferredStep, run_pending
-from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate, evaluate_batch
+from ...animation.plan import ConstantPose, Plan, RowOperation, SolvedTarget, evaluate, evaluate_batch
 from ...errors import Problem
 from ...graph.tick import Tick
-from ...maths.arrays import Floats
 from ...rig.pose import Pose
 from .skeletal_control import SkeletalControl
 
@@ -62,7 +61,7 @@ class SimulationStep(DeferredStep):
         poses = shown = _evaluated([step.incoming for step in steps])
         if keyed := {row: step.keys for row, step in enumerate(steps) if step.keys}:
             for row, keys in keyed.items():
-                keys.steps[0] = ConstantPose(Pose(poses.data[row], poses.layout)), *keys.steps[0][1:]
+                keys.steps[0] = ConstantPose(poses.row(row)), *keys.steps[0][1:]
             shown = Pose(poses.data.copy(), poses.layout)
             shown.data[list(keyed)] = _evaluated(list(keyed.values())).data
         poses = steps[0].node.simulate(steps, poses, shown)
@@ -73,23 +72,16 @@ class SimulationStep(DeferredStep):
             del step.node, step.incoming, step.keys, step.inputs
 
 
-class SimulatedPose:
-    """The operation that gives a step's pose, and tells its plan the targets of the controls before it."""
+class _SimulatedPose(RowOperation):
+    """Gives a step's pose, and tells its plan the targets of the controls before it."""
 
-    __slots__ = ("_step", "_targets")
+    def __call__(self, arguments: tuple[SimulationStep, list[SolvedTarget]], *poses: Pose) -> Pose:
+        step, targets = arguments
+        targets += step.finished().targets
+        return step.pose
 
-    def __init__(self, step: SimulationStep, targets: list[SolvedTarget]) -> None:
-        self._step, self._targets = step, targets
 
-    def __call__(self, arguments: Floats) -> Pose:
-        pose = self._step.finished().pose
-        self._targets += self._step.targets
-        if arguments.ndim == 1:
-            return pose
-        return ConstantPose(pose)(arguments) if len(arguments) > 1 else Pose(pose.data[None], pose.layout)
-
-    def __sizeof__(self) -> int:
-        return 0 if self._step.pending else self._step.pose.data.nbytes
+_SIMULATED_POSE = _SimulatedPose()
 
 
 @dataclass
@@ -161,7 +153,7 @@ class StatefulControl(SkeletalControl):
         if is_mid_step or not self.context.simulates or (plan.is_additive and plan.layout.unkeyed):
             return self.plan_held(plan)
         plan.deferred.append(step)
-        return plan.add(SimulatedPose(step, plan.targets))
+        return plan.add(_SIMULATED_POSE, (step, plan.targets))
 
 
 def _evaluated(plans: Sequence[Plan]) -> Pose:

@@ -1,11 +1,10 @@
 import copy
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...animation.plan import Plan, evaluate
+from ...animation.plan import Plan, RowOperation, evaluate
 from ...dynamics.colliders import KINDS, Collider
 from ...dynamics.settings import Settings
 from ...errors import AnimGraphError, DegenerateError, listing
@@ -19,6 +18,15 @@ from .base import DynamicsNode
 from .binding import chains_of, guess_unit
 from .collision_scene import CollisionScene
 from .simulator import FrameInputs, Simulator
+
+
+class _Held(RowOperation):
+    def __call__(self, arguments: tuple[Simulator, SimulationStep, FrameInputs], *poses: Pose) -> Pose:
+        simulator, step, inputs = arguments
+        return simulator.held(step, inputs, *poses)
+
+
+_HELD = _Held()
 
 
 class BoneDynamics(DynamicsNode):
@@ -84,8 +92,8 @@ class BoneDynamics(DynamicsNode):
         pose = self.pose.plan(plan)
         if not (self.context.simulates and self.state.step):
             return pose
-        held = partial(self._simulator.held, self.state.step, self._inputs([]))
-        return plan.add(held, (), pose, self._keys.plan_over(plan, pose))
+        arguments = self._simulator, self.state.step, self._inputs([])
+        return plan.add(_HELD, arguments, pose, self._keys.plan_over(plan, pose))
 
     def published(self) -> list[Collider]:
         """Its colliders in the world, on its incoming pose as that is without any dynamics."""

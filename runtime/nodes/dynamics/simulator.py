@@ -106,8 +106,7 @@ class Simulator:
 
     def run(self, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
         binding, inputs = self._binding, [step.inputs for step in steps]
-        rows = (Pose(data, shown.layout) for data in shown.data)
-        postures = [each.make_posture(row) for each, row in zip(inputs, rows, strict=True)]
+        postures = [each.make_posture(shown.row(row)) for row, each in enumerate(inputs)]
         posed = binding.read(shown, postures, [each.readings for each in inputs])
         segments, alphas = list[Floats | None](), list[float]()
         for row, (step, posture) in enumerate(zip(steps, postures, strict=True)):
@@ -130,25 +129,19 @@ class Simulator:
                     data[...] = incoming
         return written
 
-    def held(
-        self, step: SimulationStep, inputs: FrameInputs, _arguments: Floats, pose: Pose, shown: Pose
-    ) -> Pose:
-        """The operation that lays a step's offsets over another pose. A batch of it has one row."""
+    def held(self, step: SimulationStep, inputs: FrameInputs, pose: Pose, shown: Pose) -> Pose:
+        """Lay a step's offsets over another pose."""
         if (result := step.finished().result) is None:
             return pose
-        shape = pose.data.shape
-        under, shown = (Pose(each.data.reshape(1, *shape[-2:]), each.layout) for each in (pose, shown))
-        posture, particles = (
-            inputs.make_posture(Pose(shown.data[0], shown.layout)),
-            result.sim_state.particles,
-        )
+        posture, particles, binding = inputs.make_posture(shown), result.sim_state.particles, self._binding
         with np.errstate(all="ignore"):
-            posed = self._binding.read(shown, [posture], [inputs.readings])
+            posed = binding.read(Pose(shown.data[None], shown.layout), [posture], [inputs.readings])
             positions = particles.positions(posed.joints[0])
             targets = positions + (result.targets - result.positions)
-            segments = self._binding.segments(particles, positions, targets, positions + result.offsets)
-            data = self._binding.write(posed, under, [segments], [inputs.alpha_of(posture)]).data
-        return Pose(data.reshape(shape), pose.layout) if _is_finite(data) else pose
+            segments = binding.segments(particles, positions, targets, positions + result.offsets)
+            under = Pose(pose.data[None], pose.layout, pose.is_full)
+            laid = binding.write(posed, under, [segments], [inputs.alpha_of(posture)])
+        return laid.row(0) if _is_finite(laid.data) else pose
 
     def _step(self, step: SimulationStep, posture: Posture, joints: Floats, axes: Floats) -> SimResult:
         """`axes` are those of each bone."""
