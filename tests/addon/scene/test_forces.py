@@ -159,7 +159,7 @@ def winds_on(rig, points):
     fields = wind_fields.WindFields(context, pytest.fail)
     go(2)
     session.rig(rig).player.plan(2)
-    return as_force(sum(wind.wind("", 0) for wind in fields.field_winds(points)))
+    return as_force(sum(field(points).wind("", 0) for field in fields.capture()))
 
 
 def add_wall(absorption, **placing):
