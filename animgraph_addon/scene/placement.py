@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -109,20 +110,29 @@ def _variable(variable: Any, depth: int) -> Track | None:
 
 
 def channel(obj: Any, path: str, frames: Frames) -> Floats:
-    return numbers(obj, [(path, index) for index in range(len(getattr(obj, path)))], frames)
+    return channels(obj, [path], frames)[0]
+
+
+def channels(obj: Any, paths: Sequence[str], frames: Frames) -> list[Floats]:
+    """(frame, component) for each of some properties."""
+    sizes = [len(getattr(obj, path)) for path in paths]
+    addresses = [(path, index) for path, size in zip(paths, sizes, strict=True) for index in range(size)]
+    table = numbers(obj, addresses, frames)
+    return [table[:, start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
 
 
 def basis(obj: Any, frames: Frames) -> Floats:
     """(frame, 4, 4): with its own deltas, and without root motion."""
     mode = obj.rotation_mode
-    rotation = rotations.from_channels(channel(obj, rotation_property(mode), frames), mode)
-    if mode != "AXIS_ANGLE":
-        delta = channel(obj, "delta_" + rotation_property(mode), frames)
+    paths = ["location", "delta_location", "scale", "delta_scale", rotation_property(mode)]
+    paths += [f"delta_{paths[-1]}"] * (mode != "AXIS_ANGLE")
+    location, delta_location, scale, delta_scale, own, *deltas = channels(obj, paths, frames)
+    rotation = rotations.from_channels(own, mode)
+    for delta in deltas:
         rotation = rotations.multiply(rotations.from_channels(delta, mode), rotation)
     matrices = np.tile(np.identity(4), (len(rotation), 1, 1))
-    scale = channel(obj, "scale", frames) * channel(obj, "delta_scale", frames)
-    matrices[:, :3, :3] = rotations.to_matrix(rotation) * scale[:, None, :]
-    matrices[:, :3, 3] = channel(obj, "location", frames) + channel(obj, "delta_location", frames)
+    matrices[:, :3, :3] = rotations.to_matrix(rotation) * (scale * delta_scale)[:, None, :]
+    matrices[:, :3, 3] = location + delta_location
     return matrices
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import ClassVar
 
-from ...animation.plan import ConstantPose, Plan, SolvedTarget, evaluate
+from ...animation.plan import Plan, evaluate
 from ...errors import AnimGraphError, Problem, suggestion
 from ...fields import BoneName, CollectionName, Declared, Entries, Integer, ObjectName, PoseInput
 from ...graph.add_on_nodes import ADD_ON_ERRORS, explained
@@ -16,7 +16,6 @@ from ...graph.tick import Tick
 from ...maths.arrays import EPSILON
 from ...maths.transforms import IDENTITY, Transform
 from ...names import title
-from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .alpha import Alpha, AlphaBlend
 from .blender_only import BlenderOnlyBones, ConstraintInputs
@@ -202,13 +201,6 @@ class SkeletalControl(Alpha, _WithPoseInput):
     def _from_curve(self, scale: float, bias: float, pose: Posture) -> float:
         self._curve_alpha = self.shaped(pose.curve(self.alpha_curve_name), scale, bias)
         return self._curve_alpha
-
-    def incoming(self) -> tuple[Pose, Pose, list[SolvedTarget]]:
-        """Evaluate the input now: its pose, that with the keys that Blender plays over it, its targets."""
-        plan, over = self._incoming_plan(), Plan(self.context.layout)
-        pose = evaluate(plan)
-        has_keys = self._keys.plan_over(over, over.add(ConstantPose(pose)))
-        return pose, evaluate(over) if has_keys else pose, plan.targets
 
     def _incoming_plan(self) -> Plan:
         plan = Plan(self.context.layout)
