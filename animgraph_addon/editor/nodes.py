@@ -67,7 +67,7 @@ def _fields_of_kind(declaration: type[Node], kind: Kind) -> list[FoundField]:
     return [each for each in found if isinstance(each[2], kind)]
 
 
-fields_of_kind: Callable[[type[Node], Kind], list[FoundField]] = cache(_fields_of_kind)
+fields_of_kind: Callable[[type[Node], Kind], list[FoundField]] = cache(_fields_of_kind)  # type: ignore[assignment]
 
 
 class GraphNode:
