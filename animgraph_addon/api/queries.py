@@ -15,6 +15,7 @@ from ...runtime.animation.blending import resolve
 from ...runtime.fields import Number
 from ...runtime.maths.arrays import Floats
 from ...runtime.rig.constraint_graph import ConstraintGraph
+from ..clips.reading import StaleClipError
 from ..data import animation
 from ..data.animated_ids import curve_label, curve_name, find_animated_ids
 from ..data.skin import Skin
@@ -27,6 +28,7 @@ from ..live.timeline import record_missing
 from ..scene import placement
 from ..storage import armature
 from .arguments import as_action, as_frame, as_rig, as_seconds
+from .asking import rig_to_ask
 
 
 def events(rig: Object, first: int, last: int) -> list[Event]:
@@ -47,7 +49,7 @@ def root_motion(rig: Object, frame: float) -> Matrix:
 
 def _recorded(rig: Object, frame: float, verify: bool = False) -> LiveRig:
     """The live rig, with its driven inputs known up to a frame."""
-    live = session.rig(as_rig(rig), verify)
+    live = rig_to_ask(as_rig(rig), verify)
     # A hook that asks is itself being called for a frame.
     if live.needs_recording(frame) and not (recorder.is_busy or live.live_input):
         finish(record_missing([rig], ahead(scene_of(rig), [live], frame)))
@@ -65,8 +67,12 @@ def bone_names(rig: Object) -> list[str]:
 
 def evaluate(rig: Object, frame: float) -> Posture:
     """The pose that the graph gives on a frame or sub-frame."""
-    evaluator = _recorded(rig, frame := as_frame(frame, Number)).evaluator
-    plan = evaluator.plan(frame)
+    live = _recorded(rig, frame := as_frame(frame, Number))
+    try:
+        plan = (evaluator := live.evaluator).plan(frame)
+    except StaleClipError as error:
+        session.failed(live, error)
+        return evaluate(rig, frame)
     return evaluator.posture(frame, runtime.evaluate(plan), plan.root_delta)
 
 
@@ -95,7 +101,7 @@ def _evaluated(objects: Sequence[Object], frame: float) -> AbstractContextManage
 def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
     """The pose of an action at a time from its start, on a rig that needs no graph."""
     clip = session.clip(as_action(action), find_animated_ids([as_rig(rig)])[rig], scene_of(rig))
-    curves = tuple(channel.target for channel in clip.channels if not channel.property)
+    curves = clip.curves
     bones = armature.pose_bones(rig)
     names, modes = tuple(bone.name for bone in bones), tuple(bone.rotation_mode for bone in bones)
     layout = Layout(names, modes, curves, curve_labels=tuple(map(curve_label, curves)))

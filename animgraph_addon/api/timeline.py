@@ -15,15 +15,16 @@ from ...runtime.nodes.flow.montage import NOTHING, PLAY, STOP, parameter_of
 from ..data import clock
 from ..data.animation import active_curves
 from ..data.paths import custom_property
-from ..live.session import scene_of, session
+from ..live.session import scene_of
 from ..scene import rigid_bodies
 from ..storage import parameters
 from .arguments import as_frame, as_name, as_rig, keyable, plain
+from .asking import rig_to_ask
 
 
 def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None) -> None:
     """Set a parameter, or key it on `frame`. A choice is given by name."""
-    live = session.rig(as_rig(rig))
+    live = rig_to_ask(as_rig(rig))
     declared = live.definition.parameters
     if (name := spelled(as_name(name, "parameter"), declared)) not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
@@ -40,7 +41,7 @@ def set_parameter(rig: Object, name: str, value: Any, frame: float | None = None
 
 def import_parameters(rig: Object, path: str | Path) -> None:
     """Key parameters from a CSV file, in place of the keys that they had."""
-    live = session.rig(as_rig(rig))
+    live = rig_to_ask(as_rig(rig))
     declared = live.definition.parameters
     keys = load_parameter_keys(path, declared)
     parameters.write_keys(keyable(live), declared, keys)
@@ -49,7 +50,7 @@ def import_parameters(rig: Object, path: str | Path) -> None:
 
 def apply_set(rig: Object, name: str | None, frame: float) -> None:
     """Key a set to override the earlier sets from `frame` on. None goes back to the default set."""
-    live = session.rig(as_rig(rig))
+    live = rig_to_ask(as_rig(rig))
     if not live.definition.sets:
         raise AnimGraphError("The graph has no sets")
     name = None if name is None else spelled(as_name(name, "set"), live.definition.sets)
@@ -65,7 +66,7 @@ def apply_set(rig: Object, name: str | None, frame: float) -> None:
 
 def get_parameter(rig: Object, name: str, frame: int | None = None) -> Any:
     """A parameter's value on a frame, by default the scene's. A choice is given by name."""
-    live = session.rig(as_rig(rig))
+    live = rig_to_ask(as_rig(rig))
     declared = live.definition.parameters
     if (name := spelled(as_name(name, "parameter"), declared)) not in declared:
         raise AnimGraphError(f"The graph has no parameter '{name}'{suggestion(name, declared)}")
@@ -86,14 +87,14 @@ def stop_montage(rig: Object, name: str, frame: int) -> None:
 def teleport(rig: Object, frame: int) -> None:
     """Key that the rig jumps, rather than moves, to where it is on a frame."""
     frame = as_frame(frame)
-    if TELEPORT in session.rig(as_rig(rig)).definition.parameters:
+    if TELEPORT in rig_to_ask(as_rig(rig)).definition.parameters:
         set_parameter(rig, TELEPORT, True, frame)
     for body in rigid_bodies.bodies_of(rig):
         rigid_bodies.key_teleport(body, frame)
 
 
 def _command(rig: Object, montage: str, frame: int, command: str) -> None:
-    declared = session.rig(as_rig(rig)).definition.parameters
+    declared = rig_to_ask(as_rig(rig)).definition.parameters
     key, frame = parameter_of(as_name(montage, "montage")), as_frame(frame)
     if (key := spelled(key, declared)) not in declared:
         known = [

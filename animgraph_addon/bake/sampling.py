@@ -71,6 +71,8 @@ def sample(evaluator: RigEvaluator, frames: Sequence[float]) -> Job[Motion]:
         batches.append(evaluate_batch(plans).data)
         # Skeletal controls add their problems as they are evaluated.
         warnings |= dict.fromkeys(problem for found in problems for problem in found)
+    if errors := [str(problem) for problem in warnings if problem.is_error]:
+        raise AnimGraphError(f"Cannot bake '{evaluator.obj.name}'. " + ". ".join(errors))
     poses = Pose(np.concatenate(batches), evaluator.binding.layout)
     if not is_storable(poses, RootDelta(*np.abs(root_deltas).max(axis=0))):
         raise AnimGraphError(f"Cannot bake '{evaluator.obj.name}'. {TOO_LARGE}")

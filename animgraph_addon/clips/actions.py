@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import bpy
@@ -119,7 +119,6 @@ def bone_channel(curve: FCurve) -> Channel | None:
     return bone_channel_at(curve.data_path, curve.array_index)
 
 
-@lru_cache(maxsize=2**14)
 def bone_channel_at(path: str, index: int) -> Channel | None:
     bone, name = paths.split_bone(path) or ("", "")
     return Channel(bone, name, index) if name in TRANSFORMS and index < TRANSFORMS[name][1] else None

@@ -80,7 +80,7 @@ class Fitter:
         unfitted, ids = None if retarget_rigs.source_of(action) else action, self.animated_ids
         bones = former_names(self._rig.data, unfitted) if self._rig.pose else {}
         names, clip = {}, _renamed(clip, bones, [former_paths(block, action) for block in ids])
-        for name in (each.target for each in clip.channels if not (each.property or each.target.isascii())):
+        for name in (each for each in clip.curves if not each.isascii()):
             id_index, (path, index) = split_curve_name(name)
             if (own := curve_name(id_index, (spelled_for(ids[id_index], path), index))) != name:
                 names[name] = own

@@ -11,7 +11,7 @@ from ...runtime.animation.clip import ClipError
 from . import visual_keying
 from .actions import Slots, choose_slots
 from .fitting import Fitter
-from .reading import ActionReader
+from .reading import ActionReader, Doubt
 from .visual_keying_update import rekey_visually
 
 
@@ -29,8 +29,6 @@ class _Entry:
 class _Fitted(NamedTuple):
     #: The clip, or why there is none.
     clip: Clip | str
-    #: The names of the curves that it keys.
-    curves: tuple[str, ...]
     #: The entries and clips that it was made from. The library holds each only while a rig does.
     sources: list[object]
 
@@ -45,20 +43,22 @@ class ClipLibrary:
     def __init__(self) -> None:
         self._entries: WeakValueDictionary[tuple[int, Slots, float], _Entry] = WeakValueDictionary()
         self._clock = count(1)
-        #: When each action was last edited, by session ID, and when any may have been.
+        #: When each action was last edited, by session ID, and when all were last doubted in each way.
         self._edited: dict[int, int] = {}
-        self._doubted = 0
+        self._doubted = dict.fromkeys(Doubt, 0)
+        self._last_doubted = 0
 
-    def mark_dirty(self, uids: Iterable[int] | None = None) -> None:
-        """Note that these actions, given by session ID, have been edited. By default, that any may have."""
-        if uids is None:
-            self._doubted = next(self._clock)
-        else:
-            self._edited |= dict.fromkeys(uids, next(self._clock))
+    def mark_dirty(self, uids: Iterable[int]) -> None:
+        """Note that these actions, given by session ID, have been edited."""
+        self._edited |= dict.fromkeys(uids, next(self._clock))
+
+    def doubt(self, doubt: Doubt) -> None:
+        """Note that any action may have been edited."""
+        self._doubted[doubt] = self._last_doubted = next(self._clock)
 
     def version(self, action: Any) -> int:
         """A number that rises whenever the action may have been edited."""
-        return max(self._doubted, self._edited.get(action.session_uid, 0))
+        return max(self._last_doubted, self._edited.get(action.session_uid, 0))
 
     def fitted(self, action: Any, fitter: Fitter, scene_rate: float) -> _Fitted:
         slots, warnings = choose_slots(action, fitter.animated_ids)
@@ -70,12 +70,11 @@ class ClipLibrary:
                 clip, stale = self._retargeted(action, entry, fitter, scene_rate, sources)
                 warnings += stale
         except ClipError as error:
-            return _Fitted(str(ClipError(action.name, error.reason)), (), sources)
+            return _Fitted(str(ClipError(action.name, error.reason)), sources)
         if (spelled := fitter.spelled(action, clip)) is not clip:
             sources.append(clip := entry.made.setdefault((clip, spelled.channels, spelled.muted), spelled))
         labels = action.name, tuple(Marker(each.name, each.frame) for each in action.pose_markers), warnings
-        clip = entry.made.setdefault((clip, *labels), clip.labelled(*labels))
-        return _Fitted(clip, tuple(each.target for each in clip.channels if not each.property), sources)
+        return _Fitted(entry.made.setdefault((clip, *labels), clip.labelled(*labels)), sources)
 
     def _retargeted(
         self, action: Any, entry: _Entry, fitter: Fitter, scene_rate: float, sources: list[object]
@@ -117,8 +116,9 @@ class ClipLibrary:
         key, version = (action.session_uid, slots, own_rate or scene_rate), self.version(action)
         entry = self._entries.pop(key, None)
         if entry and entry.version != version:
-            is_edited, entry.version = self._edited.get(key[0], 0) > entry.version, version
-            entry = entry if entry.reader.holds_for(action, is_edited) else None
+            times = self._doubted | {Doubt.EDITED: self._edited.get(key[0], 0)}
+            doubt, entry.version = max(each for each in Doubt if times[each] > entry.version), version
+            entry = entry if entry.reader.holds_for(action, doubt) else None
         entry = self._entries[key] = entry or _Entry(ActionReader(action, *key[1:]), version)
         return entry
 
@@ -140,6 +140,9 @@ class RigClips:
         fitter, clips, known = Fitter(animated_ids), dict[str, Clip | str](), {}
         rig_key = fitter.names_key, scene_rate
         earlier = self._known if rig_key == self._rig_key else {}
+        if self._known and not earlier:
+            # Blender tells nothing when it has the paths in actions follow a rename.
+            library.doubt(Doubt.UNNAMED)
         for name, action in actions.items():
             if action is None:
                 clips[name] = f"Action '{name}' is missing"
@@ -158,5 +161,5 @@ class RigClips:
                 found = key, library.fitted(action, fitter, scene_rate)
             known[uid], clips[name] = found, found[1].clip
         self._rig_key, self._known = rig_key, known
-        self.curves = set[str]().union(*{fitted.curves for _, fitted in known.values()})
+        self.curves = set[str]().union(*{clip.curves for clip in clips.values() if isinstance(clip, Clip)})
         return clips

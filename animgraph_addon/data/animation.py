@@ -20,7 +20,10 @@ def address_of(curve: FCurve) -> Address:
 def playing(action: Action | None, slot: str) -> list[FCurve]:
     """The curves of a slot that have any effect."""
     curves = versions.fcurves(action, slot) or ()
-    return [each for each in curves if not (each.mute or each.is_empty or (each.group and each.group.mute))]
+    found = [each for each in curves if not (each.mute or each.is_empty)]
+    if action and found and any(group.mute for group in versions.all_groups(action)):
+        return [each for each in found if not (each.group and each.group.mute)]
+    return found
 
 
 def active_curves(block: ID) -> dict[Address, FCurve]:

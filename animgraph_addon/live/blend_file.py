@@ -6,6 +6,7 @@ import bpy
 
 from ..storage import overrides
 from . import catching_up
+from .changes import Changes, unseen_actions
 from .frame_change import persistent, update_handlers
 from .recorder import recorder
 from .renders import render
@@ -46,14 +47,31 @@ def before_load(*_: Any) -> None:
 
 @persistent
 def before_undo(*_: Any) -> None:
-    session.mark_all_dirty()
+    session.forget_references()
 
 
 @persistent
-def after_load_or_undo(*_: Any) -> None:
-    session.mark_all_dirty()
+def after_undo(*_: Any) -> None:
+    """Blender names what an undo has changed only as it evaluates the scene, which `after_edit` hears."""
+    session.forget_references()
     for rig in session.rigs.values():
         rig.forget_shown()
+    if session.rigs and (layer := bpy.context.view_layer) and layer.depsgraph and has_graphs():
+        if layer.depsgraph.id_type_updated("ACTION"):
+            session.notice(Changes(unseen_actions(layer.depsgraph), True, True, False, True, True))
+        layer.update()
+    else:
+        session.mark_all_dirty()
+    _show_file()
+
+
+@persistent
+def after_load(*_: Any) -> None:
+    session.mark_all_dirty()
+    _show_file()
+
+
+def _show_file() -> None:
     if not has_graphs():
         session.clear()
         session.needs_rescan = False

@@ -15,6 +15,8 @@ class Changes(NamedTuple):
     trees: bool
     #: Whether data-blocks may have come, gone or changed parents.
     is_restructured: bool
+    #: Whether `uids` has every action that may have been edited, even if it lacks other data-blocks.
+    lists_actions: bool = False
 
 
 def layer_of(scene: Any) -> Any:
@@ -48,4 +50,16 @@ def read_changes(depsgraph: Any, is_pending: bool = False) -> Changes | None:
     uids = {block.session_uid for block in named}
     # Blender does not name an action that is new, removed, or used by no visible object.
     names_action = any(isinstance(block, bpy.types.Action) for block in named)
-    return Changes(uids, names_action or not actions, actions, trees, is_restructured)
+    if actions and not names_action:
+        uids |= unseen_actions(depsgraph)
+    return Changes(uids, names_action or not actions, actions, trees, is_restructured, lists_actions=True)
+
+
+def unseen_actions(depsgraph: Any) -> set[int]:
+    """The session IDs of those that the depsgraph does not have, and so never names."""
+    return {each.session_uid for each in bpy.data.actions if not each.evaluated_get(depsgraph).is_evaluated}
+
+
+def action_names() -> list[tuple[int, str]]:
+    """With their session IDs. A graph's description holds nothing else of the actions."""
+    return [(action.session_uid, name) for name, action in bpy.data.actions.items()]

@@ -15,7 +15,8 @@ from bpy.types import ID
 
 from ...runtime import AnimGraphError, Clip, Problem
 from ..clips.library import ClipLibrary, RigClips
-from ..clips.reading import StaleClipError
+from ..clips.reading import Doubt, StaleClipError
+from ..data import clock
 from ..data.animated_ids import find_animated_ids
 from ..data.visibility import scenes_showing
 from ..editor import tree
@@ -23,7 +24,7 @@ from ..editor.targets import TargetLists
 from ..storage import bakes, linked_meshes, overrides, rig_backup, shared_meshes
 from ..storage.settings import graph_of, is_enabled, lost_graph, scene_rate
 from . import upstream
-from .changes import Changes, pending_changes
+from .changes import Changes, action_names, pending_changes
 from .rig import LiveRig
 
 _log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Session:
         self._library = ClipLibrary()
         #: Has the library keep the clips that tools have asked for, until a rig is refreshed.
         self._tool_clips: dict[tuple[int, int], RigClips] = {}
+        self._action_names: list[tuple[int, str]] = []
         self._targets = TargetLists()
         #: For each scene, the rigs that are only in other scenes.
         self._elsewhere: dict[int, set[int]] = {}
@@ -64,10 +66,14 @@ class Session:
         tree.mark_all_dirty(forget=True)
 
     def mark_all_dirty(self) -> None:
+        """Have everything checked, for the edits that Blender never announces."""
+        self._library.doubt(Doubt.UNANNOUNCED)
+        tree.mark_all_dirty()
+        self.forget_references()
+
+    def forget_references(self) -> None:
         """After this, no reference to Blender's data is used before it is looked up again."""
         self.needs_rescan = True
-        self._library.mark_dirty()
-        tree.mark_all_dirty()
         for rig in self.rigs.values():
             rig.is_stale = True
 
@@ -80,9 +86,13 @@ class Session:
 
     def notice(self, changes: Changes) -> None:
         self.needs_rescan |= changes.is_restructured
+        names = self._action_names
         if changes.actions:
-            self._library.mark_dirty(changes.uids if changes.is_complete else None)
-        if changes.actions or changes.trees:
+            self._library.mark_dirty(changes.uids)
+            if not changes.lists_actions:
+                self._library.doubt(Doubt.UNNAMED)
+            self._action_names = action_names()
+        if changes.trees or names != self._action_names:
             tree.mark_all_dirty()
             self.graphs_edited = True
         for rig in self.rigs.values():
@@ -161,8 +171,7 @@ class Session:
         scene = scene_of(obj)
         if verify:
             self.mark_all_dirty()
-        else:
-            self.notice_pending(scene)
+        self.notice_pending(scene)
         self.needs_rescan |= obj.session_uid not in self.rigs
         self.catch_up(scene)
         rig = self.rigs[obj.session_uid]
@@ -218,14 +227,24 @@ class Session:
     def failed(self, rig: LiveRig, error: Exception) -> None:
         """One rig's error must not stop the others, nor fill the console on every frame."""
         if isinstance(error, StaleClipError):
-            self._library.mark_dirty([error.uid])
-            rig.reinitialise()
+            self._start_again(rig, error.uid)
         elif isinstance(error, ReferenceError):
             self.needs_rescan = rig.is_stale = True
         else:
             _log.error("AnimGraph stopped driving a rig", exc_info=error)
             is_explained = isinstance(error, AnimGraphError)
             rig.fail(str(error) if is_explained else f"The graph stopped on an internal error: {error!r}")
+
+    def _start_again(self, rig: LiveRig, action_uid: int) -> None:
+        """Show the frame with an action as it is now. The step that found it changed was left half done."""
+        self._library.mark_dirty([action_uid])
+        rig.reinitialise()
+        with self.guarded(rig):
+            self._refresh(rig, scene := scene_of(rig.obj))
+            if rig.is_running and rig.obj.mode != "EDIT":
+                rig.show(clock.now(scene))
+        for each in self.rigs.values():
+            each.is_stale = True
 
     def _refresh(self, rig: LiveRig, scene: Any) -> None:
         if not is_enabled(rig.obj):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -121,6 +121,18 @@ class Clip:
         """The values, read now if need be. Raises ClipError if they turn out to be unusable."""
         return self.values.get(self.name) if isinstance(self.values, LazySpline) else self.values
 
+    @cached_property
+    def curves(self) -> tuple[str, ...]:
+        """The names of the curves that it keys, such as shape keys."""
+        return tuple(channel.target for channel in self.channels if not channel.property)
+
+    def is_usable(self) -> bool:
+        """Whether it has values, which this reads."""
+        try:
+            return self.spline is not None
+        except ClipError:
+            return False
+
     @property
     def is_read(self) -> bool:
         """Whether anything may have used its values, or those of a clip that moves as it does."""
@@ -151,6 +163,60 @@ def _spelled_for(layout: Layout, channels: tuple[Channel, ...]) -> list[Channel]
     return [each if each.target.isascii() else each._replace(target=bones[each.target]) for each in channels]
 
 
+class _ChannelMap:
+    """Where a clip's channels go in a pose array."""
+
+    def __init__(
+        self, channels: tuple[Channel, ...], muted: tuple[Channel, ...], layout: Layout, is_additive: bool
+    ) -> None:
+        self._layout, self._unkeyed = layout, layout.neutral if is_additive else layout.empty
+        #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
+        self.guessed_orders: list[str] = []
+        #: The columns that are keyed in each rotation mode but quaternions.
+        self.conversions: dict[str, list[int]] = {}
+        #: The pose array before the keyed channels are filled in, and the channel for each row and column.
+        self.blank = self._unkeyed.data.copy()
+        self.cells: dict[tuple[int, int], int] = {}
+        bones: dict[str, dict[Channel, int]] = {}
+        curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
+        for i, channel in enumerate(_spelled_for(layout, channels)):
+            if channel.property:
+                bones.setdefault(channel.target, {})[channel] = i
+            elif channel.target in curves:
+                self.cells[0, curves[channel.target]] = i
+        silent = _spelled_for(layout, muted)
+        for column, name in enumerate(layout.bones):
+            if name in bones:
+                keyed = {c.property for c in (*bones[name], *silent) if c.target == name}
+                self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
+        self.blank[WEIGHT, [column for _, column in self.cells]] = 1.0
+        #: Bones that the clip keys and the layout lacks.
+        self.missing_bones = list(bones)
+
+    def _place_bone(self, column: int, mode: str, channels: dict[Channel, int]) -> None:
+        if mode != "QUATERNION":
+            self.conversions.setdefault(mode, []).append(column)
+            unkeyed = rotations.to_channels(self._unkeyed.rotation[column], mode)
+            self.blank[ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
+        played = "location", "scale", rotation_property(mode)
+        for channel, index in channels.items():
+            if channel.property in played:
+                self.cells[TRANSFORMS[channel.property][0] + channel.component, column] = index
+
+    def _keyed_mode(self, column: int, keyed: set[str]) -> str:
+        """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""
+        own = self._layout.rotation_modes[column] if self._layout.rotation_modes else "QUATERNION"
+        modes = (own, "QUATERNION", "AXIS_ANGLE", "XYZ")
+        mode = next((mode for mode in modes if rotation_property(mode) in keyed), "QUATERNION")
+        if mode == "XYZ" != own:
+            self.guessed_orders.append(self._layout.bones[column])
+        return mode
+
+
+#: The clips of one character mostly have the same channels.
+_channel_map = lru_cache(maxsize=16)(_ChannelMap)
+
+
 class Sampler:
     """The pose operation that samples one clip. Its argument is the clip's frame.
 
@@ -161,41 +227,20 @@ class Sampler:
     def __init__(self, clip: Clip, layout: Layout, is_additive: bool = False) -> None:
         self._clip = clip
         self._layout = layout
-        self._unkeyed = layout.neutral if is_additive else layout.empty
-        #: Bones whose Euler keys had to be read as XYZ, as the bone itself has no Euler order.
-        self.guessed_orders: list[str] = []
-        self._conversions: dict[str, list[int]] = {}
-        #: The pose array before the keyed channels are filled in, and which channel goes to which cell.
-        self._blank = self._unkeyed.data.copy()
-        self._cells: dict[tuple[int, int], int] = {}
-
-        bones: dict[str, dict[Channel, int]] = {}
-        curves = {name: len(layout.bones) + i for i, name in enumerate(layout.curves)}
-        own, muted = (_spelled_for(layout, each) for each in (clip.channels, clip.muted))
-        for i, channel in enumerate(own):
-            if channel.property:
-                bones.setdefault(channel.target, {})[channel] = i
-            elif channel.target in curves:
-                self._cells[0, curves[channel.target]] = i
-        for column, name in enumerate(layout.bones):
-            if name in bones:
-                keyed = {c.property for c in (*bones[name], *muted) if c.target == name}
-                self._place_bone(column, self._keyed_mode(column, keyed), bones.pop(name))
-        self._blank[WEIGHT, [column for _, column in self._cells]] = 1.0
-        #: Bones that the clip keys and the layout lacks.
-        self.missing_bones = list(bones)
-        self.is_empty = not self._cells
-        self._is_full = bool(self._blank[WEIGHT].all())
+        self._map = _channel_map(clip.channels, clip.muted, layout, is_additive)
+        self.guessed_orders, self.missing_bones = self._map.guessed_orders, self._map.missing_bones
+        self.is_empty = not self._map.cells
+        self._is_full = bool(self._map.blank[WEIGHT].all())
 
     @cached_property
     def _sample(self) -> Callable[[Any], Floats]:
         """Gives the pose arrays at some frames, with the rotations as they were keyed."""
-        rows, columns = np.array(list(self._cells), dtype=int).reshape(-1, 2).T
-        return self._clip.spline.scattered(list(self._cells.values()), self._blank, rows, columns)
+        rows, columns = np.array(list(self._map.cells), dtype=int).reshape(-1, 2).T
+        return self._clip.spline.scattered(list(self._map.cells.values()), self._map.blank, rows, columns)
 
     def __call__(self, arguments: Floats) -> Pose:
         data = self._sample(arguments[..., 0][()])
-        for mode, columns in self._conversions.items():
+        for mode, columns in self._map.conversions.items():
             width = len(rotations.rest_channels(mode))
             channels = data[..., ROTATION, columns].swapaxes(-1, -2)[..., :width]
             data[..., ROTATION, columns] = rotations.from_channels(channels, mode).swapaxes(-1, -2)
@@ -210,23 +255,4 @@ class Sampler:
         return Sampler(self._clip, self._layout, is_additive=True)
 
     def covers(self, column: int) -> bool:
-        return bool(self._blank[WEIGHT, column])
-
-    def _place_bone(self, column: int, mode: str, channels: dict[Channel, int]) -> None:
-        if mode != "QUATERNION":
-            self._conversions.setdefault(mode, []).append(column)
-            unkeyed = rotations.to_channels(self._unkeyed.rotation[column], mode)
-            self._blank[ROTATION.start : ROTATION.start + len(unkeyed), column] = unkeyed
-        played = "location", "scale", rotation_property(mode)
-        for channel, index in channels.items():
-            if channel.property in played:
-                self._cells[TRANSFORMS[channel.property][0] + channel.component, column] = index
-
-    def _keyed_mode(self, column: int, keyed: set[str]) -> str:
-        """The bone's own rotation mode if the clip has keys in it, or else the mode that it does have."""
-        own = self._layout.rotation_modes[column] if self._layout.rotation_modes else "QUATERNION"
-        modes = (own, "QUATERNION", "AXIS_ANGLE", "XYZ")
-        mode = next((mode for mode in modes if rotation_property(mode) in keyed), "QUATERNION")
-        if mode == "XYZ" != own:
-            self.guessed_orders.append(self._layout.bones[column])
-        return mode
+        return bool(self._map.blank[WEIGHT, column])

@@ -55,7 +55,8 @@ def hover_heights(
 ) -> Floats:
     """How far each foot stays above its planted height in all the walks. It is 0 if that is below `least`."""
     found = np.full(len(feet), np.inf)
-    for clip in islice((each for each in clips if SHORTEST <= each.length <= _LONGEST), _MOST_CLIPS):
+    walks = (each for each in clips if SHORTEST <= each.length <= _LONGEST and each.is_usable())
+    for clip in islice(walks, _MOST_CLIPS):
         gait = gait_of(clip, layout, ground, feet)
         if gait.speed > CREEP * ground.size and gait.is_down.any(axis=0).all():
             gaps = zip((gait.levels - planted).min(axis=2).T, gait.is_down.T, strict=True)
