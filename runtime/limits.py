@@ -22,6 +22,8 @@ MOST_ITEMS = 1_000
 LAST_FRAME = 1_048_574
 #: Between two neighbouring keys of a clip, all its curves counted.
 MOST_FRAMES_WITHOUT_KEY = 20_000
+#: Of a graph. Every frame from there on must be played to get to the shot.
+EARLIEST_START = -10_000
 #: Above the header of a parameter file.
 MOST_TITLE_ROWS = 1_000
 #: In bytes: a graph or a bone map, a parameter file, and any other.

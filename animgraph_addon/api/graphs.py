@@ -37,10 +37,14 @@ def attach(rig: Object | Iterable[Object], graph: NodeTree) -> None:
 def problems(rig: Object) -> list[Problem]:
     """What is wrong with the rig's graph, on the frame last shown."""
     live = session.found(as_rig(rig), verify=True)
-    if live.is_running and (live.needs_posing or live.needs_recording(clock.now(scene_of(rig)))):
+    if live.is_running and (
+        live.needs_posing or live.is_provisional or live.needs_recording(clock.now(scene_of(rig)))
+    ):
         # Skeletal controls and hooks report errors only when they run.
         catching_up.after_edit(scene := scene_of(rig), session.catch_up(scene))
         scene_edits.show_changes(scene)
+    with session.guarded(live):
+        live.bring_up_to_date(may_guess=False)
     return list(live.problems())
 
 

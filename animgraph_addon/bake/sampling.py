@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...runtime import AnimGraphError, Event, Player, Pose, Problem, RootDelta, evaluate_batch
+from ...runtime import AnimGraphError, Event, Pose, Problem, RootDelta, evaluate_batch
 from ...runtime.maths.arrays import Floats
 from ..data.paths import Address
 from ..jobs import Job
@@ -40,17 +40,11 @@ class Motion(NamedTuple):
     warnings: tuple[Problem, ...]
 
 
-def play_up_to(player: Player, frame: float) -> Job[None]:
-    """A long seek, in parts that can be stopped."""
-    for ahead in range(player.history.until + 1, math.floor(frame), _BATCH):
-        yield 0.0
-        player.work_ahead(ahead)
-
-
 def sample(evaluator: RigEvaluator, frames: Sequence[float]) -> Job[Motion]:
     """`frames` rise, and may lie between whole ones."""
     player = evaluator.player
-    yield from play_up_to(player, frames[0])
+    for _ in player.catch_up(frames[0]):
+        yield 0.0
     batches: list[Any] = []
     root_deltas, events, warnings = list[RootDelta](), list[Event](), dict[Problem, None]()
     unheard = max(math.floor(frames[0]), player.start)

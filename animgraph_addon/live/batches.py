@@ -11,32 +11,32 @@ from .session import session
 _FEWEST, _MOST = 4, 64
 
 
-def show_all(rigs: Sequence[LiveRig], frame: float) -> None:
+def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     alike: dict[int, list[LiveRig]] = {}
     for rig in rigs:
         alike.setdefault(id(rig.binding.layout), []).append(rig)
     for group in alike.values():
         if len(group) < _FEWEST:
-            _show_each(group, frame)
+            _show_each(group, frame, may_guess)
         else:
             count = -(-len(group) // _MOST)
             for part in range(count):
-                _show_together(group[part::count], frame)
+                _show_together(group[part::count], frame, may_guess)
 
 
-def _show_each(rigs: Sequence[LiveRig], frame: float) -> None:
+def _show_each(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     for rig in rigs:
         try:
-            rig.show(frame)
+            rig.show(frame, may_guess=may_guess)
         except Exception as error:
             session.failed(rig, error)
 
 
-def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
+def _show_together(wanted: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     rigs, plans = list[LiveRig](), list[Plan]()
     for rig in wanted:
         try:
-            if plan := rig.begin_showing(frame):
+            if plan := rig.begin_showing(frame, may_guess):
                 rigs.append(rig)
                 plans.append(plan)
         except Exception as error:
@@ -51,7 +51,7 @@ def _show_together(wanted: Sequence[LiveRig], frame: float) -> None:
         is_sound = False
     if not is_sound:
         # Alone, each rig reports its own error.
-        _show_each(rigs, frame)
+        _show_each(rigs, frame, may_guess)
         return
     channels = rigs[0].writer.channels(poses)
     for rig, plan, data, *rows in zip(rigs, plans, poses.data, *channels.values(), strict=True):

@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ..data import clock
 from ..storage import overrides
 from . import catching_up
 from .changes import Changes, unseen_actions
@@ -25,6 +26,30 @@ def before_save(*_: Any) -> None:
         if rig.is_running and not rig.live_input:
             with session.guarded(rig):
                 overrides.keep_values(rig.obj, rig.definition.parameters)
+    if session.rigs and bpy.context.scene and not recorder.is_busy:
+        _note_posed_frame(bpy.context.scene)
+
+
+@persistent
+def after_save(*_: Any) -> None:
+    for scene in bpy.data.scenes:
+        scene.property_unset("animgraph_posed_frame")
+
+
+def _note_posed_frame(scene: Any) -> None:
+    """Tell the file whether its bones hold the exact poses, so that it can open without a replay."""
+    session.notice_pending(scene)
+    frame, rigs = clock.now(scene), session.catch_up(scene)
+    # What is linked may have changed by then.
+    if rigs and not bpy.data.libraries and all(rig.shows_exactly(frame) for rig in rigs):
+        scene.animgraph_posed_frame = repr(frame)
+
+
+def _keep_saved_poses(scene: Any) -> None:
+    if scene.animgraph_posed_frame == repr(frame := clock.now(scene)):
+        for rig in session.catch_up(scene):
+            rig.assume_shown(frame)
+    after_save()
 
 
 def _store_recordings() -> None:
@@ -77,6 +102,7 @@ def _show_file() -> None:
         session.needs_rescan = False
         update_handlers()
     elif bpy.context.scene:
+        _keep_saved_poses(bpy.context.scene)
         show_changes(bpy.context.scene)
         if any(rig.writes_late for rig in session.rigs.values()) and bpy.context.view_layer:
             # The first evaluation plays the rig's own keys over what was written.

@@ -1,7 +1,6 @@
-"""When inputs are recorded.
+"""When inputs are recorded, and when a graph is replayed up to its frame.
 
-Scripts, renders and single changes of frame wait for the recording. The viewport does not while the user
-plays, scrubs, performs or edits. It shows a guess, and catches up as soon as Blender is idle.
+Scripts and renders wait for both. The viewport shows a provisional pose, and catches up in slices.
 """
 
 import math
@@ -17,23 +16,25 @@ from ..data.visibility import disabled
 from .inputs.recording import Row
 from .recorder import recorder
 from .rig import LiveRig
+from .scheduler import is_playing, scheduler
 from .session import session
 
-#: In seconds: the calm after an edit before the viewport catches up, and how long it then works at a time.
-_CALM, _SLICE = 0.15, 0.05
 #: The fewest frames that are recorded beyond the one that is needed, where that is cheap.
 _AHEAD = 16
+#: A slice of recording takes these seconds more than others, as it has a fixed cost.
+_LONGER = 0.025
 #: The frame that a slice of work has put the scene back on, and that Blender is about to evaluate again.
 _echo: list[float] = []
 
 
-def before_frame(scene: Any, rigs: Sequence[LiveRig], frame: float) -> None:
-    """Record what the frame needs, unless the viewport may guess."""
+def before_frame(scene: Any, rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
+    """Record what the frame needs, unless the viewport would have to wait for that."""
     is_echo, _echo[:] = _echo == [frame], ()
-    if not (is_echo or _is_under_way(rigs)):
-        recorder.fill(scene, rigs, ahead(scene, rigs, frame), is_paused=False)
+    is_far = may_guess and any(rig.needs_recording(frame - _AHEAD) for rig in rigs)
+    if not (is_echo or is_far or _is_under_way(rigs)):
+        recorder.fill(scene, rigs, frame if may_guess else ahead(scene, rigs, frame), is_paused=False)
     elif any(rig.needs_recording(frame) for rig in rigs):
-        later()
+        scheduler.start()
 
 
 def ahead(scene: Any, rigs: Sequence[LiveRig], frame: float) -> float:
@@ -45,9 +46,9 @@ def ahead(scene: Any, rigs: Sequence[LiveRig], frame: float) -> float:
     return max(frame, min(2 * frame - start + _AHEAD, last_frame(scene)))
 
 
-def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int) -> None:
+def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int, may_guess: bool) -> None:
     """Check the recorded inputs against Blender's evaluation, in case a fingerprint has missed an edit."""
-    is_under_way = _is_under_way(rigs)
+    is_under_way = may_guess or _is_under_way(rigs)
     wrong = {rig: row for rig in rigs if (row := differing_row(rig, depsgraph, frame)) is not None}
     for rig, row in list(wrong.items()):
         recording: Any = rig.inputs.recording
@@ -59,7 +60,7 @@ def after_frame(scene: Any, rigs: Sequence[LiveRig], depsgraph: Any, frame: int)
             for each in (each for each in rigs if each is rig or rig in each.upstream):
                 each.inputs.forget_recording()
     if wrong and is_under_way:
-        later()
+        scheduler.start()
     elif wrong:
         recorder.fill(scene, rigs, frame, is_paused=False)
         for rig, row in wrong.items():
@@ -93,7 +94,7 @@ def after_edit(scene: Any, rigs: Sequence[LiveRig]) -> bool:
     if bpy.app.background and not _is_under_way(rigs):
         return recorder.fill(scene, rigs, clock.now(scene))
     if any(rig.inputs.recording for rig in rigs):
-        later()
+        scheduler.restart()
     return False
 
 
@@ -102,57 +103,45 @@ def last_frame(scene: Any) -> int:
     return clock.frame_range(scene)[1] + 1
 
 
-def later() -> None:
-    if not bpy.app.background:
-        cancel()
-        bpy.app.timers.register(while_idle, first_interval=_CALM)
+def replay(scene: Any, deadline: float) -> bool:
+    """A slice of the way to the exact poses of the present frame."""
+    for rig in _rigs(scene):
+        with session.guarded(rig):
+            if rig.is_running and rig.catch_up(deadline) and time.perf_counter() > deadline:
+                return True
+    return False
 
 
-def cancel() -> None:
-    if bpy.app.timers.is_registered(while_idle):
-        bpy.app.timers.unregister(while_idle)
+def record_to_now(scene: Any, deadline: float) -> bool:
+    return _record(scene, deadline, is_ahead=False)
 
 
-def while_idle() -> float | None:
-    """Record a slice: up to the present frame, and on to the scene's end if that leaves the scene alone."""
-    scene = bpy.context.scene
-    if recorder.is_busy or bpy.app.is_job_running("RENDER") or _is_held():
-        return _CALM
-    session.notice_pending(scene)
-    rigs = session.catch_up(scene)
-    if _is_under_way(rigs):
-        return _CALM
-    now = clock.now(scene)
+def record_ahead(scene: Any, deadline: float) -> bool:
+    """On to the scene's end, if that leaves the scene alone."""
+    return _record(scene, deadline, is_ahead=True)
+
+
+def _record(scene: Any, deadline: float, is_ahead: bool) -> bool:
+    rigs, now = _rigs(scene) if session.has_recordings else [], clock.now(scene)
     recorded = [rig for rig in rigs if rig.inputs.recording and not rig.recording_error]
     in_place = recorder.needs_scene(recorded)
-    last = now if in_place else max(now, last_frame(scene))
-    if not (behind := [rig for rig in recorded if rig.needs_recording(last)]):
-        return None
+    last = max(now, last_frame(scene)) if is_ahead and not in_place else now
+    if not (behind := [rig for rig in recorded if rig.needs_recording(last)]) or _is_under_way(rigs):
+        return False
     # A simulation cannot go on once the scene has been back on its frame.
-    until = math.inf if any(rig.is_simulated for rig in behind) else time.perf_counter() + _SLICE
+    until = math.inf if any(rig.is_simulated for rig in behind) else deadline + _LONGER
     with closing(recorder.work(scene, rigs, last)) as work:
         for done in work:
             if done and time.perf_counter() > until:
                 break
     _echo[:] = [now] * in_place
-    for window in windows():
-        for area in window.screen.areas:
-            area.tag_redraw()
-    return _SLICE
+    return True
 
 
-def windows() -> Sequence[Any]:
-    return list(manager.windows) if (manager := bpy.context.window_manager) else []
+def _rigs(scene: Any) -> list[LiveRig]:
+    session.notice_pending(scene)
+    return session.catch_up(scene)
 
 
 def _is_under_way(rigs: Sequence[LiveRig]) -> bool:
-    if bpy.app.is_job_running("RENDER"):
-        return False
-    screens = (window.screen for window in windows())
-    return any(rig.live_input for rig in rigs) or any(each.is_animation_playing for each in screens)
-
-
-def _is_held() -> bool:
-    """Whether a tool is in the middle of its work, such as a move with the mouse or a bake."""
-    running = (each for window in windows() for each in window.modal_operators)
-    return any(each.bl_idname.startswith(("TRANSFORM_OT", "ANIMGRAPH_OT")) for each in running)
+    return not bpy.app.is_job_running("RENDER") and (any(rig.live_input for rig in rigs) or is_playing())

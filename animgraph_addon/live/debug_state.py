@@ -2,6 +2,7 @@
 
 import math
 
+from ...runtime import RootDelta
 from ...runtime.animation.plan import SolvedTarget
 from ...runtime.graph.parameters import Values
 from ...runtime.playback.debug_info import DebugInfo
@@ -16,6 +17,9 @@ class DebugState:
         self.is_watched = False
         #: Of the pose last shown: the targets of its skeletal controls, and any parameters being dragged.
         self.targets: list[SolvedTarget] = []
+        #: False while a pose is kept that the evaluator has not given, as after a rename or an opened file.
+        self.is_current = True
+        self.root_delta = RootDelta()
         self.dragged: Values | None = None
         self.cached: tuple[object, DebugInfo] | None = None
 

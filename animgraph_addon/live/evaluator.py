@@ -1,7 +1,7 @@
 """Evaluating a rig's graph on any frame, with scripts' hooks. Nothing here writes to the rig."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -14,6 +14,7 @@ from ...runtime.animation.clip import Clip
 from ...runtime.animation.plan import ConstantPose
 from ...runtime.compiler.definition import Definition
 from ...runtime.graph.context import Rig, Scene
+from ...runtime.graph.node import Reads
 from ...runtime.graph.own_keys import Override
 from ...runtime.graph.parameters import Values
 from ...runtime.rig.ground_space import ApplyRootDelta, GroundSpace
@@ -27,13 +28,15 @@ from .hooks import Hook
 
 #: Blender stores a pose in 32 bits.
 _LARGEST = 1e37
+#: A provisional pose is warmed up over a second, but over no more than this many frames.
+_MOST_WARM_UP = 24
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 
 class RigBinding(NamedTuple):
     """Everything that a rig's poses depend on, apart from the inputs that change from frame to frame.
 
-    A rig keeps its evaluator, and so its checkpoints, for as long as edits leave its binding equal.
+    When an edit changes it, the rig gets a new evaluator, which takes over all that still holds.
     """
 
     definition: Definition
@@ -43,8 +46,6 @@ class RigBinding(NamedTuple):
     start: int
     frame_rate: float
     settings: Rig
-    #: A hash of the keys on the rig's own bones, if any node reads them.
-    own_keys_hash: bytes
     hooks: Mapping[str, list[Hook]]
 
     def clip(self, name: str) -> Clip:
@@ -138,6 +139,30 @@ class RigEvaluator:
             else:
                 posture.doubts[f"This may be off, as only Blender can evaluate '{curve_label(name)}'"] = None
         return posture
+
+    def provisional(self, frame: float) -> "RigEvaluator":
+        """An evaluator whose poses near a frame come at once, as it starts from a guess shortly before."""
+        first = math.ceil(frame) - min(math.ceil(self.binding.frame_rate), _MOST_WARM_UP)
+        try:
+            guess = RigEvaluator(self.obj, self.binding, self.inputs, lambda *_: ())
+            guess.player.start_near(self.player, first)
+            guess.player.plan(frame)
+        except Exception:
+            # States from before an edit need not fit the nodes as they are now.
+            guess = RigEvaluator(self.obj, self.binding, self.inputs, lambda *_: ())
+            guess.player.start_near(guess.player, first)
+        return guess
+
+    def stage_of(self, key: Hashable) -> int | None:
+        """The first stage of the graph that reads a parameter or a scene query, if any does."""
+        return 0 if self._hooks else self.player.stages.of_inputs.get(key)
+
+    @property
+    def reads_origin(self) -> bool:
+        """Whether its poses may depend on where the rig is in the world."""
+        is_constrained = bool(self.queries) and self._context.constraint_graph.uses_world
+        is_placed = Reads.ORIGIN in self.binding.definition.reads
+        return bool(self._hooks or self.paths or is_constrained or is_placed)
 
     @property
     def last_step(self) -> tuple[list[Event], list[Problem]]:

@@ -16,6 +16,7 @@ from .output.pose_writer import copy_back
 from .recorder import recorder
 from .renders import render
 from .rig import LiveRig
+from .scheduler import is_for_viewport
 from .session import session
 
 Handler = Callable[..., None]
@@ -41,11 +42,14 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     if frame_observers and not bpy.app.is_job_running("RENDER"):
         for observer in list(frame_observers):
             observer()
-    plain, rigs = [], session.catch_up(scene)
+    plain, rigs, may_guess = [], session.catch_up(scene), is_for_viewport(before_frame)
     if session.has_recordings:
         needs_late_stage = True
         recorder.note_frame(scene, frame)
-        (render.prepare if render.is_running else catching_up.before_frame)(scene, rigs, frame)
+        if render.is_running:
+            render.prepare(scene, rigs, frame)
+        else:
+            catching_up.before_frame(scene, rigs, frame, may_guess)
     running = [rig for rig in rigs if rig.is_running]
     simulates = any(rig.writes_late for rig in running) and has_simulation(scene)
     for rig in running:
@@ -55,18 +59,18 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
                 subscriptions.gather(rig, math.floor(frame))
             if rig.writes_late:
                 if simulates:
-                    rig.show(frame, readings=rig.inputs.before_first_step(frame))
+                    rig.show(frame, readings=rig.inputs.before_first_step(frame), may_guess=may_guess)
                 rig.forget_shown()
                 needs_late_stage = True
             elif readings := rig.inputs.before_first_step(frame):
-                rig.show(frame, readings=readings)
+                rig.show(frame, readings=readings, may_guess=may_guess)
                 rig.forget_shown()
                 needs_late_stage = True
             else:
                 plain.append(rig)
         except Exception as error:
             session.failed(rig, error)
-    show_all(plain, frame)
+    show_all(plain, frame, may_guess)
     for rig in running if simulates else ():
         if rig.is_running and rig.writes_late:
             rig.own_keys.mute()
@@ -86,22 +90,23 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     if sum(rig.own_keys.unmute(in_render) for rig in session.rigs.values()) and not in_render:
         recorder.evaluate(depsgraph)
     frame, rigs = clock.now(scene), session.catch_up(scene)
-    written = _show_unposed(rigs, frame, depsgraph)
+    may_guess = not in_render and is_for_viewport(after_frame)
+    written = _show_unposed(rigs, frame, depsgraph, may_guess)
     if session.has_recordings and frame.is_integer():
         if are_upstream(written, rigs) and not in_render:
             recorder.evaluate(depsgraph)
-        catching_up.after_frame(scene, rigs, depsgraph, int(frame))
-        _show_unposed(rigs, frame, depsgraph)
+        catching_up.after_frame(scene, rigs, depsgraph, int(frame), may_guess)
+        _show_unposed(rigs, frame, depsgraph, may_guess)
     subscriptions.deliver()
 
 
-def _show_unposed(rigs: Sequence[LiveRig], frame: float, depsgraph: Any) -> list[LiveRig]:
+def _show_unposed(rigs: Sequence[LiveRig], frame: float, depsgraph: Any, may_guess: bool) -> list[LiveRig]:
     unposed = [rig for rig in rigs if rig.is_running and rig.needs_posing]
     for rig in unposed:
         with session.guarded(rig):
             if depsgraph.mode == "RENDER":
                 copy_back(rig.animated_ids, depsgraph)
-            rig.show(frame)
+            rig.show(frame, may_guess=may_guess)
     return unposed
 
 

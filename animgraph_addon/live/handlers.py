@@ -11,6 +11,7 @@ from . import blend_file, catching_up, frame_change, hooks, scene_edits
 from .events import subscriptions
 from .frame_change import install, persistent
 from .renders import render
+from .scheduler import scheduler
 from .session import session
 
 
@@ -32,6 +33,8 @@ _HANDLERS: list[tuple[Any, Any]] = [
     (handlers.render_complete, after_render),
     (handlers.render_cancel, after_render),
     (handlers.save_pre, blend_file.before_save),
+    (handlers.save_post, blend_file.after_save),
+    (handlers.save_post_fail, blend_file.after_save),
     (handlers.load_pre, blend_file.before_load),
     (handlers.undo_pre, blend_file.before_undo),
     (handlers.redo_pre, blend_file.before_undo),
@@ -42,6 +45,9 @@ _HANDLERS: list[tuple[Any, Any]] = [
     (settings.map_observers, scene_edits.map_changed),
     (tree.observers, scene_edits.graph_edited),
     (tree.problem_sources, session.problems),
+    (scheduler.tasks, catching_up.record_to_now),
+    (scheduler.tasks, catching_up.replay),
+    (scheduler.tasks, catching_up.record_ahead),
 ]
 
 
@@ -54,7 +60,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    catching_up.cancel()
+    scheduler.cancel()
     subscriptions.listeners.clear()
     frame_change.frame_observers.clear()
     hooks.clear()

@@ -134,11 +134,12 @@ class Performer:
         """What happened on which frame, where root motion ended, and how far it went."""
         player, first, last = rig.player, self.live_input.first, self.live_input.frame
         happened: list[object] = []
+        path = [player.plan(first).root_delta[:3]]
         for frame in range(first + 1, last + 1):
             happened += [(frame, event.name) for event in player.sent(frame, frame)]
             happened.append([blend_stack.state.active for blend_stack in player.instance.blend_stacks])
-        path = player.history.root_delta(first, last)[:, :3].tolist() or [[0.0]]
-        return happened, path[-1], sum(map(math.dist, path, path[1:]))
+            path.append(player.plan(frame).root_delta[:3])
+        return happened, list(path[-1]), sum(map(math.dist, path, path[1:]))
 
     def _sliders(self) -> dict[str, Any]:
         obj, found = session.rigs[self.uid].obj, {}

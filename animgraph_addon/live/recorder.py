@@ -17,6 +17,7 @@ from ..scene.dependencies import has_simulation
 from .changes import depsgraph_of, layer_of
 from .inputs.recording import Row
 from .rig import LiveRig
+from .scheduler import is_for_viewport
 from .session import session
 
 #: Rigs that depend on each other are posed in turn until none moves, but no more often than this on a frame.
@@ -188,12 +189,12 @@ def first_simulated(scene: Any) -> int:
     return int(world.point_cache.frame_start if world else clock.frame_range(scene)[0])
 
 
-def _show(rig: LiveRig, frame: float, row: Row | None = None) -> None:
+def _show(rig: LiveRig, frame: float, row: Row | None = None, may_guess: bool = False) -> None:
     """Show a frame, with a row of inputs that is not recorded yet if one is given."""
     if rig.is_running and rig.obj.mode != "EDIT":
         with session.guarded(rig):
             if row is None:
-                rig.show(frame, readings=rig.inputs.before_first_step(frame))
+                rig.show(frame, readings=rig.inputs.before_first_step(frame), may_guess=may_guess)
             else:
                 rig.show(frame, *rig.inputs.given(max(math.ceil(frame), rig.binding.start), row))
 
@@ -221,7 +222,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
         for rig in rigs:
             if not (rig.needs_posing or rig.needs_recording(frame)):
                 temporary.enter_context(evaluation.pose_restored(rig.obj))
-            temporary.callback(_show, rig, frame)
+            temporary.callback(_show, rig, frame, may_guess=is_for_viewport())
         yield
 
 

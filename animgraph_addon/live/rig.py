@@ -1,7 +1,8 @@
 """A rig that a graph drives: keeping its binding, evaluator and writer up to date, and showing frames."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,10 +24,11 @@ from ...runtime import (
 )
 from ...runtime.errors import listing
 from ...runtime.graph.parameters import Values
-from ...runtime.nodes.control.skeletal_control import SkeletalControl
 from ...runtime.nodes.input.rig_pose import RigPose
+from ...runtime.playback.carry_over import carry_over
 from ...runtime.playback.debug_info import DebugInfo
 from ...runtime.playback.live_input import LiveInput
+from ...runtime.playback.seeker import SHORT_SEEK
 from ...runtime.rig.scene_query import Reading
 from ..clips.actions import find_action, find_actions
 from ..clips.library import ClipLibrary, RigClips
@@ -39,7 +41,7 @@ from ..jobs import show_progress
 from ..storage import armature, overrides, parameters, rig_backup
 from ..storage.renames.following import follow_renames
 from ..storage.settings import root_motion_of, scene_rate
-from . import hooks
+from . import hooks, invalidation
 from .changes import Changes
 from .debug_state import DebugState
 from .evaluator import TOO_LARGE, RigBinding, RigEvaluator, is_storable
@@ -48,6 +50,7 @@ from .inputs.rig_inputs import Inputs
 from .output import channels
 from .output.pose_writer import Channels, PoseWriter
 from .output.root_motion_writer import RootMotionWriter, destination
+from .scheduler import scheduler
 from .shared_colliders import SharedColliders
 
 
@@ -84,6 +87,10 @@ class LiveRig:
         self.heard_until: int | None = None
         self.live_input: LiveInput | None = None
         self.debug = DebugState()
+        #: Stands in for the evaluator in the viewport while that is far from the frame.
+        self.provisional: RigEvaluator | None = None
+        #: Whether the pose on the bones came from there.
+        self.is_provisional = False
         #: The rigs whose poses its recorded inputs depend on, which may include itself.
         self.upstream: list[LiveRig] = []
         #: Whether those inputs can be recorded only in its own scene, and whether a simulation gives them.
@@ -107,6 +114,11 @@ class LiveRig:
     def player(self) -> Player:
         return self.evaluator.player
 
+    @property
+    def shown(self) -> RigEvaluator:
+        """The evaluator that the viewport and the editors show."""
+        return self.provisional or self.evaluator
+
     # Following edits
 
     def refresh(self, library: ClipLibrary, scene: Any) -> None:
@@ -116,7 +128,8 @@ class LiveRig:
             follow_renames(block)
         if self.is_running:
             # Undo replaces every data-block.
-            self.evaluator.obj, self.inputs.scene_reader.rig, self.inputs.scene_reader.scene = obj, obj, scene
+            self.shown.obj = self.evaluator.obj = self.inputs.scene_reader.rig = obj
+            self.inputs.scene_reader.scene = scene
             self._rename_in_graph()
         seen, self._former_labels = self._former_labels, former_labels(self.animated_ids)
         is_same = self.is_running and self.binding.settings.property_names == property_names(
@@ -140,11 +153,17 @@ class LiveRig:
         self.playing_clip = obj.animation_data.action.name if rig_backup.plays_clip(obj, actions) else ""
 
         binding = self._read_binding(definition, channels.layout_of(obj, curves))
-        is_same = self.is_running and binding == self.binding
-        if not is_same or self.evaluator.has_other_objects() or self.evaluator.has_other_skeleton():
+        if self.is_running and invalidation.still_serves(self.evaluator, binding):
+            self.binding = self.evaluator.binding = binding
+        else:
             self._restart(binding, scene)
-        self.inputs.refresh(obj, binding.start, self.evaluator.queries, self.evaluator.collections)
-        self.writer = self.writer_for(self.evaluator)
+        evaluator, keys = self.evaluator, self.own_keys
+        self.inputs.refresh(
+            obj, binding.start, evaluator.queries, evaluator.collections, evaluator.reads_origin
+        )
+        if keys.changed_from < math.inf and (stage := self.player.stages.of_own_keys) is not None:
+            self.invalidate(keys.changed_from, stage)
+        keys.changed_from, self.writer = math.inf, self.writer_for(evaluator)
 
         active = obj.animation_data.action if obj.animation_data else None
         self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
@@ -194,24 +213,32 @@ class LiveRig:
             own_keys_win=not has_rig_pose,
             path=stored.path.name_full if stored.path else "",
         )
-        reads_keys = any(issubclass(node, RigPose | SkeletalControl) for node in definition.node_types)
-        keys, start = self.own_keys.fingerprint if reads_keys else b"", stored.start_frame
-        return RigBinding(
-            definition, self.clips, layout, start, self.frame_rate, settings, keys, hooks.of(obj)
-        )
+        start = stored.start_frame
+        return RigBinding(definition, self.clips, layout, start, self.frame_rate, settings, hooks.of(obj))
 
     def _restart(self, binding: RigBinding, scene: Any) -> None:
-        """Replace the evaluator, which loses every checkpoint."""
-        inputs = Inputs(binding.definition.parameters, self.invalidate)
+        """Replace the evaluator. The new one takes over all that the edit has left valid."""
+        inputs = Inputs(binding.definition.parameters, self._invalidate_input)
         inputs.scene_reader.rig, inputs.scene_reader.scene = self.obj, scene
         evaluator = RigEvaluator(self.obj, binding, inputs, lambda *asked: self.shared_colliders(*asked))
         evaluator.player.progress = show_progress
+        colliders = SharedColliders(evaluator.player, partial(evaluator.new_player, simulates=False))
+        changed: float | None = -math.inf
         if hasattr(self, "evaluator"):
-            inputs.live_input, inputs.held, history = self.live_input, self.inputs.held, self.player.history
-            evaluator.player.history.once_until = max(history.until, history.once_until)
+            # A hook may read anything, under any name.
+            is_comparable = self.is_running and not binding.hooks
+            comparison = invalidation.compared(self.evaluator, binding) if is_comparable else None
+            changed = carry_over(self.player, evaluator.player, comparison)
+            inputs.inherit(self.inputs, evaluator.queries, comparison)
+            colliders.inherit(self.shared_colliders)
         self.binding, self.inputs, self.evaluator, self.is_running = binding, inputs, evaluator, True
-        self.shared_colliders = SharedColliders(self.player, partial(evaluator.new_player, simulates=False))
-        self._shown = self.debug.cached = None
+        self.shared_colliders, self.provisional, self.debug.cached = colliders, None, None
+        self.debug.is_current = False
+        if changed is not None:
+            colliders.discard(changed)
+        if self.is_provisional or (changed is not None and inputs.assumed_until > -math.inf):
+            self.forget_shown()
+        self._outdate(math.inf if changed is None else changed)
         evaluator.call_hooks("initialise")
 
     def writer_for(self, evaluator: RigEvaluator) -> PoseWriter:
@@ -229,20 +256,35 @@ class LiveRig:
         misses_action = any(isinstance(clip, str) for clip in self.clips.values())
         return self.inputs.is_driven or (changes.actions and (misses_action or changes.is_restructured))
 
-    def invalidate(self, frame: float) -> None:
-        """Drop what was evaluated from a frame on, as the inputs have changed there."""
-        self.player.discard(frame)
+    def invalidate(self, frame: float, stage: int = 0) -> None:
+        """Drop what a stage of the graph and the later ones have given from a frame on."""
+        self.player.discard(frame, stage)
         self.shared_colliders.discard(frame)
-        self._shown = self.debug.cached = None
+        self._outdate(frame)
+
+    def _invalidate_input(self, frame: float, key: Hashable) -> None:
+        if (stage := self.evaluator.stage_of(key)) is not None:
+            self.invalidate(frame, stage)
+
+    def _outdate(self, frame: float) -> None:
+        """Poses have changed from a frame on. A step may look one frame ahead."""
+        if self.provisional and frame > self.provisional.player.earliest:
+            self.provisional.player.discard(frame)
+        else:
+            self.provisional = None
+        if frame <= max(math.ceil(self.frame), self.binding.start) + 1:
+            self._shown = self.debug.cached = None
+        elif frame < math.inf:
+            self.debug.is_current &= self.shown.player.steps_to(self.frame) == 0
 
     def reinitialise(self) -> None:
         """Drop all that was evaluated, and start again."""
         self.is_running, self.is_stale = False, True
 
     def link_colliders(self, sources: Sequence[SharedColliders]) -> None:
-        if self.shared_colliders.link(sources):
-            self.player.discard()
-            self._shown = self.debug.cached = None
+        if (frame := self.shared_colliders.link(sources)) < math.inf:
+            self.player.discard(frame)
+            self._outdate(frame)
 
     def set_preview(self, node: str) -> None:
         self.debug.preview, self.is_stale = node, self.is_stale or node != self.debug.preview
@@ -263,27 +305,90 @@ class LiveRig:
         values: Values | None = None,
         readings: Sequence[Reading] | None = None,
         only_if_changed: bool = False,
+        may_guess: bool = False,
     ) -> bool:
         """Write the pose of a frame onto the rig, and tell whether it was written.
 
         `values` and `readings` are tried in place of the frame's own, as for a drag that is not keyed.
         """
         shown = self._go_to(frame, values, readings)
-        if is_written := not self.playing_clip and not (only_if_changed and shown == self._shown):
-            plan = self._try(frame, values, readings) if values or readings else self.evaluator.plan(frame)
+        holds = only_if_changed and shown == self._shown and (may_guess or not self.is_provisional)
+        if is_written := not (self.playing_clip or holds):
+            if may_guess or self.provisional:
+                self._choose_evaluator(may_guess)
+            plan = self._try(frame, values, readings) if values or readings else self.shown.plan(frame)
             pose = evaluate(plan)
             self.write(plan, pose if is_storable(pose, plan.root_delta) else None)
         self._shown = shown
         return is_written
 
-    def begin_showing(self, frame: float) -> Plan | None:
+    def begin_showing(self, frame: float, may_guess: bool) -> Plan | None:
         """The first half of `show`, for a batch. The caller evaluates any plan and gives it to `write`."""
         self._shown = self._go_to(frame, None, None)
-        return None if self.playing_clip else self.evaluator.plan(frame)
+        if self.playing_clip:
+            return None
+        if may_guess or self.provisional:
+            self._choose_evaluator(may_guess)
+        return self.shown.plan(frame)
+
+    def shows_exactly(self, frame: float) -> bool:
+        """Whether the bones hold the pose that the file gives on a frame, and keep it when it is opened."""
+        is_own = not (self.is_provisional or self.live_input or self.debug.preview or self.binding.hooks)
+        is_whole = not (self.writes_late or self.needs_recording(frame) or self.obj.mode == "EDIT")
+        return is_own and is_whole and self._shown == self._pose_key(frame, None, None)
+
+    def assume_shown(self, frame: float) -> None:
+        """Take the pose on the bones, with which the file was saved, for that of a frame."""
+        if self.player.steps_to(frame) > SHORT_SEEK:
+            self._shown, self.inputs.assumed_until = self._go_to(frame, None, None), frame + 1
+            self.debug.is_current = False
+            scheduler.start()
+
+    def catch_up(self, deadline: float) -> bool:
+        """Work towards the exact pose of the frame that is shown. Tells whether any work was left."""
+        is_behind = self.provisional or self.inputs.assumed_until > -math.inf
+        if not is_behind or self.needs_recording(self.frame):
+            return False
+        for _ in self.player.catch_up(self.frame):
+            if time.perf_counter() > deadline:
+                return True
+        self.provisional, self.inputs.assumed_until, self.debug.is_current = None, -math.inf, False
+        self.debug.cached = None
+        if self.is_provisional:
+            self.forget_shown()
+            self.obj.update_tag()
+        return True
+
+    @property
+    def progress(self) -> float:
+        """How far the exact evaluator has come on its way to the frame that is shown."""
+        return 1 - self.player.steps_to(self.frame) / max(self.frame + 1 - self.binding.start, 1)
+
+    def bring_up_to_date(self, may_guess: bool) -> None:
+        """Have the `shown` evaluator, its messages and its targets on the frame whose pose was kept."""
+        if not self.debug.is_current and self.is_running and not (self.is_stale or self.playing_clip):
+            self.debug.is_current = True
+            self._choose_evaluator(may_guess)
+            plan = self.shown.plan(self.frame)
+            evaluate(plan)
+            self.debug.targets, self.debug.root_delta = plan.targets, plan.root_delta
+
+    def _choose_evaluator(self, may_guess: bool) -> None:
+        frame, guess = self.frame, self.provisional
+        if not may_guess or self.live_input or self.player.steps_to(frame) <= SHORT_SEEK:
+            self.provisional = None
+        else:
+            if not guess or frame <= guess.player.earliest or guess.player.steps_to(frame) > SHORT_SEEK:
+                self.provisional = self.evaluator.provisional(frame)
+            scheduler.start()
+        if self.provisional is not guess:
+            self.debug.cached = None
 
     def write(self, plan: Plan, pose: Pose | None, channels: Channels | None = None) -> None:
         """None stands for a pose that is too large to store."""
-        self.debug.targets, self._is_storable = plan.targets, pose is not None
+        debug, self._is_storable = self.debug, pose is not None
+        debug.targets, debug.root_delta, debug.is_current = plan.targets, plan.root_delta, True
+        self.is_provisional, self.inputs.assumed_until = self.provisional is not None, -math.inf
         if pose is None:
             self.writer.write(self.binding.layout.empty, RootDelta(), self.frame)
         else:
@@ -294,11 +399,15 @@ class LiveRig:
             self.evaluator.post_evaluate(self.frame, pose, plan.root_delta)
 
     def _go_to(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> object:
-        """Returns all that the pose to be written depends on, edits aside."""
-        self.frame, self.debug.dragged, motion_writer = frame, values, self.writer.motion_writer
-        if self.debug.is_watched:
+        self.frame, self.debug.dragged = frame, values
+        if self.debug.is_watched and self.shown.player.steps_to(frame) == 1:
             self.debug.is_watched = False
             self.debug_info()
+        return self._pose_key(frame, values, readings)
+
+    def _pose_key(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> object:
+        """All that a pose depends on, edits aside."""
+        motion_writer = self.writer.motion_writer
         basis = motion_writer and motion_writer.basis([frame]).tolist()
         return frame, values, readings, self.writer.kept, self.playing_clip, basis
 
@@ -306,13 +415,13 @@ class LiveRig:
         end = max(math.ceil(frame), self.binding.start)
         self.inputs.tried = {end: readings} if readings else {}
         try:
-            return self.evaluator.plan(frame, self.evaluator.values(end, values))
+            return self.shown.plan(frame, self.evaluator.values(end, values))
         finally:
             self.inputs.tried = {}
 
     def debug_info(self) -> DebugInfo:
         """What the graph does on the frame last shown."""
-        return self.debug.info(self.evaluator, self.frame)
+        return self.debug.info(self.shown, self.frame)
 
     @property
     def needs_posing(self) -> bool:
@@ -340,7 +449,7 @@ class LiveRig:
     def problems(self) -> tuple[Problem, ...]:
         found = [self._error] if self._error else []
         if self.is_running:
-            found += (*self.player.problems, *self._set_up_problems)
+            found += (*self.shown.player.problems, *self._set_up_problems)
             # A node's error also stops the recording, and is told once, on the node.
             stopped = [Problem(self.recording_error)] if self.recording_error else []
             found += self.inputs.scene_reader.node_errors.values() or stopped
@@ -360,8 +469,13 @@ class LiveRig:
             yield f"The rig's own keys override the graph on {listing(bones, 3)}{advice}"
         for rig in {self.yielded[id_index] for id_index, _ in self.writer.curves if id_index in self.yielded}:
             yield f"Its shape keys follow rig '{rig}', which has the same mesh; give each a mesh of its own"
-        if self.needs_recording(self.frame) and not (self.live_input or self.recording_error):
+        if self.lacks_inputs:
             yield "The viewport is catching up with the rig's driven inputs"
+
+    @property
+    def lacks_inputs(self) -> bool:
+        """Whether the pose that is shown comes from guessed inputs, which are still to be recorded."""
+        return self.needs_recording(self.frame) and not (self.live_input or self.recording_error)
 
     def has_rival_animation(self) -> bool:
         """Whether an action or an NLA strip fights the graph, so that `set_aside` would help."""

@@ -18,6 +18,7 @@ from .frame_change import are_upstream, before_frame, install, persistent, updat
 from .recorder import recorder
 from .renders import render
 from .rig import LiveRig
+from .scheduler import is_for_viewport, redraw, scheduler
 from .session import scene_of, session
 
 #: While something is dragged, rigs that depend on each other are posed in turn at most this often.
@@ -66,7 +67,10 @@ def show_changes(scene: Any, depsgraph: Any = None) -> None:
             break
         recorder.evaluate(depsgraph)
     update_handlers()
-    _redraw()
+    if any(rig.provisional for rig in rigs):
+        scheduler.restart()
+    # Messages and overlays change with things that these editors do not watch.
+    redraw(("NODE_EDITOR", "DOPESHEET_EDITOR"))
 
 
 def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
@@ -83,7 +87,7 @@ def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
             rig.forget_shown()
         if rig.heard_until is None:
             rig.heard_until = math.floor(frame)
-        return rig.obj.mode != "EDIT" and rig.show(frame, dragged, readings, only_if_changed=True)
+        return rig.obj.mode != "EDIT" and rig.show(frame, dragged, readings, True, is_for_viewport())
     return False
 
 
@@ -140,11 +144,3 @@ def has_graphs() -> bool:
 
 def _may_have_new_rig(depsgraph: Any) -> bool:
     return bool(depsgraph.id_type_updated("COLLECTION")) and has_graphs()
-
-
-def _redraw() -> None:
-    """Messages and overlays change with things that these editors do not watch."""
-    for window in catching_up.windows():
-        for area in window.screen.areas:
-            if area.type in ("NODE_EDITOR", "DOPESHEET_EDITOR"):
-                area.tag_redraw()

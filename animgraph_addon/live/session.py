@@ -26,6 +26,7 @@ from ..storage.settings import graph_of, is_enabled, lost_graph, scene_rate
 from . import upstream
 from .changes import Changes, action_names, pending_changes
 from .rig import LiveRig
+from .scheduler import is_for_viewport
 
 _log = logging.getLogger(__name__)
 
@@ -198,7 +199,10 @@ class Session:
         return clip
 
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
-        return rig.problems() if (rig := self.runner(graph, active)) else None
+        if rig := self.runner(graph, active):
+            with self.guarded(rig):
+                rig.bring_up_to_date(is_for_viewport())
+        return rig.problems() if rig else None
 
     def render_errors(self, scene: Any) -> Iterator[tuple[str, str]]:
         """What would make a render wrong, each with the name of its rig."""

@@ -33,9 +33,11 @@ class SharedColliders:
         self.receives = {node.shared_collision_group_tag for node in nodes if node.borrows}
         tags = {node.shared_collision_group_tag for node in nodes if node.shared_collision_source}
         self.publishes = tags - {""}
-        #: The rigs that it receives colliders from, each with its revision when it was last used.
+        #: The rigs that it receives colliders from, each with how many edits it had when it was last used.
         self.sources: list[tuple[SharedColliders, int]] = []
-        self._revision, self._make_player = 0, make_player
+        #: The first frame of each change to its colliders. The rig keeps this list through all its edits.
+        self._edits: list[float] = []
+        self._make_player = make_player
         self._player: Player | None = None
         #: The bytes that the second player's cache may take.
         self.budget = player.budget
@@ -43,15 +45,21 @@ class SharedColliders:
     def __call__(self, tag: str, frame: float) -> list[Collider]:
         return [each for source, _ in self.sources for each in interpolated(partial(source._on, tag), frame)]
 
-    def link(self, everyone: Sequence["SharedColliders"]) -> bool:
-        """Find its sources among all rigs. Tells whether the colliders that it receives may have changed."""
+    def link(self, everyone: Sequence["SharedColliders"]) -> float:
+        """Find its sources among all rigs. Returns the first frame on which what it receives may differ."""
         earlier = self.sources
         others = (other for other in everyone if other is not self)
-        self.sources = [(other, other._revision) for other in others if other.publishes & self.receives]
-        return earlier != self.sources
+        self.sources = [(other, len(other._edits)) for other in others if other.publishes & self.receives]
+        if [id(other._edits) for other, _ in earlier] != [id(other._edits) for other, _ in self.sources]:
+            return -math.inf
+        return min((frame for other, count in earlier for frame in other._edits[count:]), default=math.inf)
+
+    def inherit(self, old: "SharedColliders") -> None:
+        self.sources, self._edits = old.sources, old._edits
 
     def discard(self, frame: float) -> None:
-        self._revision += 1
+        if self.publishes:
+            self._edits.append(frame)
         if self._player:
             self._player.discard(frame)
 

@@ -5,23 +5,36 @@ Drawing may change none of Blender's data, so a rig that has not caught up with 
 
 from typing import Any, NamedTuple
 
+import bpy
+
 from ...runtime.compiler.groups import SEPARATOR
 from ...runtime.playback.debug_info import Activity
 from ..editor.nodes import TREE_TYPE
 from ..storage.settings import rig_of
 from .rig import LiveRig
+from .scheduler import is_for_viewport
 from .session import session
 
 
 def ready(rig: LiveRig | None) -> LiveRig | None:
     is_ready = rig and rig.is_running and not (rig.is_stale or rig.playing_clip or session.needs_rescan)
-    return rig if is_ready else None
+    if rig and is_ready:
+        with session.guarded(rig):
+            rig.bring_up_to_date(is_for_viewport())
+    return rig if rig and is_ready and rig.is_running else None
 
 
 def active_rig(context: Any) -> LiveRig | None:
     # A timer may run without a screen, and then the context has no `object`.
     obj = rig_of(context.view_layer.objects.active) if session.rigs and context.view_layer else None
     return ready(session.rigs.get(obj.session_uid)) if obj else None
+
+
+def rigs_behind() -> list[LiveRig]:
+    """Those that show a provisional pose in the current scene."""
+    scene = getattr(bpy.context.scene, "session_uid", 0)
+    shown = (rig for rig in session.rigs.values() if rig.is_running and rig.scene_uid == scene)
+    return [rig for rig in shown if rig.is_provisional or rig.lacks_inputs]
 
 
 def is_our_editor(space: Any) -> bool:

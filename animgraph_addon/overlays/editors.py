@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..live.session import session
-from ..live.view import View, active_rig, is_our_editor, ready
+from ..live.view import View, active_rig, is_our_editor, ready, rigs_behind
 from ..storage.settings import rig_of
 from ..tools.clip_preview import preview
 from . import viewport
@@ -56,6 +56,8 @@ def scene(context: Any) -> DrawList:
     if bone_map_editor.data:
         draw_bone_map(draw_list, _projection(context), uncovered(context), context)
         return draw_list
+    if behind := rigs_behind():
+        viewport.draw_catching_up(draw_list, uncovered(context), behind)
     if not (session.rigs and context.space_data.overlay.show_overlays):
         return draw_list
     projection = _projection(context)

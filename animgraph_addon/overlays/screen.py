@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ..live.frame_change import frame_observers
+from ..live.scheduler import scheduler
 from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor
 from . import editors
@@ -18,8 +19,6 @@ from .paint import paint, paint_in_pixels
 _TIME_FRACTION = 0.08
 #: In seconds, where only a panel is to be redrawn.
 _PANEL_WAIT = 0.2
-#: The frames after the present one are evaluated in slices of so many seconds.
-_SLICE = 0.02
 
 
 class _Screen:
@@ -27,6 +26,8 @@ class _Screen:
         self.handlers: list[tuple[Any, Any]] = []
         #: What was last painted with handles, by the address of its region.
         self.with_handles: dict[int, DrawList] = {}
+        #: Whether an overlay that shows other frames has been drawn since those were last all known.
+        self.wants_later_frames = False
         self._began = self._due = 0.0
         self._activities: Activities | None = None
 
@@ -113,23 +114,22 @@ def _last_wanted(context: Any) -> tuple[Any, int]:
 
 
 def _want_later_frames(context: Any) -> None:
-    if _last_wanted(context)[0] and not bpy.app.timers.is_registered(work_ahead):
-        bpy.app.timers.register(work_ahead, first_interval=0.3)
+    if _last_wanted(context)[0] and not scheduler.is_stopped:
+        screen.wants_later_frames = True
+        scheduler.start()
 
 
-def work_ahead() -> float | None:
+def work_ahead(_scene: Any, deadline: float) -> bool:
     """Fill the lanes and the root path, and make every jump a short one, while the user thinks."""
     rig, last = _last_wanted(bpy.context)
-    if rig is None:
-        return None
-    history, until = rig.player.history, time.perf_counter() + _SLICE
+    if not (rig and screen.wants_later_frames):
+        screen.wants_later_frames = False
+        return False
     with session.guarded(rig):
-        while history.until < last and time.perf_counter() < until:
-            rig.player.work_ahead(min(history.until // 16 * 16 + 16, last))
-    for area in _areas():
-        if area.type == "DOPESHEET_EDITOR" or (area.type == "VIEW_3D" and history.until >= last):
-            area.tag_redraw()
-    return _SLICE
+        for _ in rig.player.fill_history(last):
+            if time.perf_counter() > deadline:
+                break
+    return True
 
 
 def _handled() -> list[tuple[Any, Callable[[], None], str]]:
@@ -142,14 +142,16 @@ def _handled() -> list[tuple[Any, Callable[[], None], str]]:
 
 
 def register() -> None:
+    scheduler.tasks.append(work_ahead)
     for space, draw, stage in () if bpy.app.background else _handled():
         screen.handlers.append((space, space.draw_handler_add(draw, (), "WINDOW", stage)))
 
 
 def unregister() -> None:
     screen.with_handles.clear()
-    for timer in filter(bpy.app.timers.is_registered, (work_ahead, redraw)):
-        bpy.app.timers.unregister(timer)
+    scheduler.tasks.remove(work_ahead)
+    if bpy.app.timers.is_registered(redraw):
+        bpy.app.timers.unregister(redraw)
     while screen.handlers:
         space, handler = screen.handlers.pop()
         space.draw_handler_remove(handler, "WINDOW")

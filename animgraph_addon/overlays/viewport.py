@@ -2,13 +2,14 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 from mathutils import Matrix
 
-from ...runtime import RootDelta
 from ...runtime.names import title
 from ..live.rig import LiveRig
+from ..live.scheduler import scheduler
 from ..tools.dynamics.outlines import COLOURS, segments
 from .draw_list import PICKED, PLAYING, TEXT, Box, DrawList, faded
 from .view_projection import ViewProjection
@@ -18,7 +19,7 @@ _PATH_FRAMES = 600
 
 
 def draw_dynamics(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
-    for kind, ends in segments(rig.player.instance).items():
+    for kind, ends in segments(rig.shown.player.instance).items():
         draw_list.lines(projection.lines(ends, rig.obj.matrix_world), COLOURS[kind], 1.2)
 
 
@@ -65,8 +66,17 @@ def draw_preview_caption(draw_list: DrawList, room: Box, caption: str) -> None:
         draw_list.tag(line, (room.left + 12 * scale, room.bottom + (24 + 21 * index) * scale), PLAYING, 13, 0)
 
 
+def draw_catching_up(draw_list: DrawList, room: Box, rigs: Sequence[LiveRig]) -> None:
+    """Say that the poses of these rigs are provisional."""
+    if scheduler.is_stopped:
+        caption = "Provisional pose. Change the frame to catch up"
+    else:
+        done = sum(0.0 if rig.lacks_inputs else rig.progress for rig in rigs) / len(rigs)
+        caption = f"Provisional pose. Catching up{f', {done:.0%}' * (done > 0.005)} (Esc stops)"
+    at = room.left + 12 * draw_list.scale, room.bottom + 24 * draw_list.scale
+    draw_list.tag(caption, at, PICKED, 13, 0)
+
+
 def _carried(rig: LiveRig) -> Matrix:
     """How far root motion has come on the frame that is shown, in armature space."""
-    frame = max(math.ceil(rig.frame), rig.binding.start)
-    rows = rig.player.history.root_delta(frame, frame).tolist()
-    return Matrix(rig.evaluator.ground.transform(RootDelta(*rows[0] if rows else ())).rows)
+    return Matrix(rig.evaluator.ground.transform(rig.debug.root_delta).rows)

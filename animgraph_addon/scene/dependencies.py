@@ -35,6 +35,10 @@ _FOR_IK = re.compile(r"((use|lock)_)?ik_\w+")
 _SIMULATIONS = ("CLOTH", "SOFT_BODY", "DYNAMIC_PAINT", "PARTICLE_SYSTEM", "FLUID")
 
 
+class StripMixing(tuple[Any, ...]):
+    """A strip's settings and keys. It prints as a plain tuple, as stored fingerprints have it."""
+
+
 def has_simulation(scene: Any) -> bool:
     modifiers = (modifier for obj in scene.objects for modifier in obj.modifiers)
     return bool(scene.rigidbody_world) or any(
@@ -70,8 +74,7 @@ class Dependencies:
         animated = set()
         for mixing, curve in self._animation(block).get(path, ()):
             animated.add(curve.array_index)
-            self.add(mixing)
-            self.add(b"".join(signature(curve)))
+            self.curve(curve, mixing)
             if curve.driver:
                 self._driver(block, curve.driver)
         if self._is_written(block, path):
@@ -82,6 +85,15 @@ class Dependencies:
         own = rig_backup.own_values(block) if is_taken else {}
         still = [(path, index) for index in range(4) if index not in animated]
         self.add([own[address] if address in own else PropertyRef(address).get(block) for address in still])
+
+    def curve(self, curve: FCurve, mixing: object) -> None:
+        """`mixing` is None for a driver, and otherwise a `StripMixing` or the active action's settings."""
+        self.add(mixing)
+        self.add(b"".join(signature(curve)))
+
+    def leave_out(self, block: Any, path: str) -> None:
+        """Keep a property from being added."""
+        self._is_new(block, "value", path)
 
     def animated(self, block: Any) -> None:
         """Add every property that has a curve."""
@@ -309,7 +321,7 @@ class Dependencies:
                 is_keyed = any(each.data_path == "influence" and not each.is_empty for each in strip.fcurves)
                 if strip.use_animated_influence and not is_keyed:
                     settings["influence"] = strip.influence
-                found += [((settings, keys), curve) for curve in animation.strip_curves(strip)]
+                found += [(StripMixing((settings, keys)), curve) for curve in animation.strip_curves(strip)]
             by_path = self._animations[block.session_uid] = {}
             for entry in found:
                 by_path.setdefault(entry[1].data_path, []).append(entry)

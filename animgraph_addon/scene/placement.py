@@ -144,6 +144,15 @@ def world(obj: Any, frames: Frames, below: Any = None) -> Floats:
     return world(obj.parent, frames, below) @ np.array(obj.matrix_parent_inverse) @ own if obj.parent else own
 
 
+def from_own_origin(obj: Any, frames: Frames) -> Floats:
+    """As `world`, were the object's topmost ancestor at the world's origin."""
+    own = basis(obj, frames)
+    if obj.parent:
+        return from_own_origin(obj.parent, frames) @ np.array(obj.matrix_parent_inverse) @ own
+    own[:, :3, 3] = 0.0
+    return own
+
+
 def evaluated_world(obj: Any) -> Any:
     """The world matrix as Blender has evaluated it, with constraints but without root motion."""
     return obj.matrix_world @ obj.matrix_basis.inverted_safe() @ Matrix(basis(obj, None)[0].tolist())

@@ -7,7 +7,7 @@ import bpy
 from bpy import props
 from bpy.types import Context, NodeTree, Object, PropertyGroup
 
-from ...runtime.limits import LAST_FRAME
+from ...runtime.limits import EARLIEST_START, LAST_FRAME
 from ...runtime.names import title
 from ...runtime.nodes.output import ROOT_MOTIONS
 from ...runtime.playback.checkpoints import DEFAULT_BUDGET
@@ -109,7 +109,7 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
         name="Start Frame",
         description="The frame on which the graph starts to play. Before it, the first pose is held",
         default=1,
-        min=-LAST_FRAME,
+        min=EARLIEST_START,
         max=LAST_FRAME,
         update=_changed,
         **OVERRIDABLE,
@@ -318,6 +318,9 @@ def attach_graphs(attached: list[tuple[Any, int]]) -> None:
 def register() -> None:
     targets.register()
     ownership.register()
+    bpy.types.Scene.animgraph_posed_frame = props.StringProperty(  # type: ignore[attr-defined]
+        description="In a saved file, the frame whose exact poses the rigs hold", options={"HIDDEN"}
+    )
     bpy.types.Scene.animgraph_cache = props.IntProperty(  # type: ignore[attr-defined]
         name="Cache",
         description="The megabytes that all rigs together may keep, to jump to frames quickly",
@@ -333,6 +336,7 @@ def register() -> None:
 def unregister() -> None:
     targets.unregister()
     ownership.unregister()
+    del bpy.types.Scene.animgraph_posed_frame  # type: ignore[attr-defined]
     del bpy.types.Scene.animgraph_cache  # type: ignore[attr-defined]
     for owner in _OWNERS:
         del owner.animgraph  # type: ignore[attr-defined]

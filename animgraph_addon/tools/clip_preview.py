@@ -21,9 +21,9 @@ from ..data.animated_ids import find_animated_ids, split_curve_name
 from ..data.arrays import read_array
 from ..data.paths import PropertyRef
 from ..data.temporary_changes import TemporaryChanges
-from ..live.catching_up import windows
 from ..live.frame_change import persistent
 from ..live.output.pose_writer import BoneChannels, are_locked, write_channel
+from ..live.scheduler import windows
 from ..live.session import scene_of, session
 from ..storage import armature, settings
 

@@ -1,4 +1,4 @@
-"""Our keys in the node editor. They are those of Blender's own editors and of Node Wrangler."""
+"""Our keys. Those in the node editor are those of Blender's own editors and of Node Wrangler."""
 
 import sys
 from typing import Any
@@ -31,6 +31,8 @@ def register() -> None:
                 _added.append((keymap, item))
                 for name, value in properties.items():
                     setattr(item.properties, name, value)
+        keymap = manager.keyconfigs.addon.keymaps.new("Screen")
+        _added.append((keymap, keymap.keymap_items.new("animgraph.stop_catching_up", "ESC", "PRESS")))
 
 
 def _chords(key: str, modifiers: str) -> list[list[str]]:

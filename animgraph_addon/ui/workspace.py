@@ -12,7 +12,7 @@ from mathutils import Vector
 from ...runtime import AnimGraphError
 from ...runtime.maths.arrays import Floats
 from ..editor.nodes import TREE_TYPE
-from ..live.catching_up import windows
+from ..live.scheduler import windows
 from ..overlays.bone_map.board import board_box
 from ..overlays.bone_map.bones import candidates, posed_ends
 from ..overlays.bone_map.state import editor, rig_with

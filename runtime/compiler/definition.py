@@ -1,14 +1,15 @@
 """From a description, which may be broken, to a definition that always runs."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from ..errors import AnimGraphError, Problem, listing
-from ..fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName
+from ..fields import ActionName, Choice, CurveName, Entries, Field, Formula, PoseInput, SlotName
 from ..graph.description import Graph, Link, NodeDescription
-from ..graph.node import Node, PoseNode
+from ..graph.node import Node, PoseNode, Reads
 from ..graph.parameters import Parameter
 from ..graph.sets import SET_PARAMETER, Sets, set_parameter
 from ..limits import MOST_DEPTH, MOST_LINKS_IN_A_ROW, MOST_NODES, MOST_WAYS
@@ -35,6 +36,52 @@ class NodeDefinition:
     #: For every field: a constant, a Feed, a pose's NodeDefinition or None, or a list of such mappings.
     settings: Mapping[str, Any]
 
+    @cached_property
+    def sources(self) -> "list[NodeDefinition | None]":
+        """What is linked to each of its pose pins."""
+        found = fields_of(self.type.fields, self.settings)
+        return [value for field, value in found if isinstance(field, PoseInput)]
+
+    @cached_property
+    def feeds(self) -> "list[NodeDefinition]":
+        """The value nodes that drive its pins."""
+        return [
+            each.source for _, each in fields_of(self.type.fields, self.settings) if isinstance(each, Feed)
+        ]
+
+    @cached_property
+    def with_sources(self) -> "tuple[NodeDefinition, ...]":
+        """Itself and the pose nodes behind it, the nearer ones first."""
+        found, seen = [self], {self}
+        for node in found:
+            found += (fresh := [each for each in dict.fromkeys(node.sources) if each and each not in seen])
+            seen.update(fresh)
+        return tuple(found)
+
+    @cached_property
+    def reads(self) -> Reads:
+        """Another add-on's node may read anything."""
+        if "." in self.type.type:
+            return ~Reads.NOTHING
+        settings = list(fields_of(self.type.fields, self.settings))
+        reads = self.type.reads(self.settings)
+        if any(isinstance(field, Formula) and "random" in text for field, text in settings):
+            reads |= Reads.NAME
+        if any(isinstance(field, Choice) and value == "world" for field, value in settings):
+            reads |= Reads.ORIGIN
+        return reads
+
+
+def fields_of(
+    fields: Mapping[str, Field[Any]], settings: Mapping[str, Any]
+) -> Iterator[tuple[Field[Any], Any]]:
+    """Each field with its value in a definition's settings. A list is followed by those of its entries."""
+    for key, field in fields.items():
+        yield field, settings[key]
+        if isinstance(field, Entries):
+            for entry in settings[key]:
+                yield from fields_of(field.entry.fields, entry)
+
 
 @dataclass(frozen=True, eq=False)
 class Definition:
@@ -54,18 +101,19 @@ class Definition:
     #: The types of all the graph's nodes, whether or not they reach the output.
     types_present: frozenset[str] = frozenset()
 
-    @cached_property
+    @property
     def nodes(self) -> tuple[NodeDefinition, ...]:
         """The pose nodes, those nearer to the output first."""
-        seen, waiting = {self.output: None}, [self.output.settings]
-        for settings in waiting:
-            for value in settings.values():
-                if isinstance(value, list):
-                    waiting += value
-                elif isinstance(value, NodeDefinition) and value not in seen:
-                    seen[value] = None
-                    waiting.append(value.settings)
-        return tuple(seen)
+        return self.output.with_sources
+
+    @cached_property
+    def reads(self) -> Reads:
+        """What any of its nodes reads."""
+        found, seen = list(self.nodes), set(self.nodes)
+        for node in found:
+            found += set(node.feeds) - seen
+            seen.update(node.feeds)
+        return reduce(operator.or_, (node.reads for node in found))
 
     @cached_property
     def node_types(self) -> frozenset[type[Node]]:

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .renaming import renamed, with_choice_renamed, with_constant
+from .renaming import renamed, variables, with_choice_renamed, with_constant
 from .statements import StatementParser
 from .tokens import tokenize
 from .values import to_result
 
-__all__ = ["Expression", "renamed", "with_choice_renamed", "with_constant"]
+__all__ = ["Expression", "renamed", "variables", "with_choice_renamed", "with_constant"]
 
 
 class Expression:

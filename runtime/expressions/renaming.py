@@ -1,14 +1,23 @@
 """Follows a parameter's removal, or a new name for it or one of its choices, into an expression."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from ..errors import AnimGraphError
-from ..names import is_same
+from ..names import is_same, spelled
 from .library import BARE, LIBRARIES
 from .statements import StatementParser
 from .tokens import Token, in_backticks, is_identifier, tokenize
+
+
+def variables(text: str, known: Collection[str]) -> list[str]:
+    """Those of the known names that the text may read."""
+    try:
+        names = (spelled(token.value, known) for token in tokenize(text) if token.kind in ("name", "quoted"))
+        return [name for name in dict.fromkeys(names) if name in known]
+    except AnimGraphError:
+        return []
 
 
 def renamed(text: str, old: str, new: str) -> str:

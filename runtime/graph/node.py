@@ -7,6 +7,7 @@ settings and the present values of the pins. All that changes over time belongs 
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import Flag, auto
 from typing import Any, ClassVar
 
 from ..animation.plan import Plan
@@ -22,6 +23,24 @@ from .tick import Tick
 
 #: The weight of each input that plays, by its index. They sum to 1.
 Weights = dict[int, float]
+
+
+class Reads(Flag):
+    """What a node's poses depend on, although an edit to it leaves most nodes alone."""
+
+    NOTHING = 0
+    #: Its own name or its action's, which may seed its random draws.
+    NAME = auto()
+    #: The markers of the clips behind it.
+    MARKERS = auto()
+    #: The keys of all clips behind it, whether or not they play.
+    CLIPS = auto()
+    #: Where the rig is in the world, and not only how it moves.
+    ORIGIN = auto()
+    #: Nodes that are not behind it, of this rig or of others.
+    OTHER_NODES = auto()
+    #: Parameters that its settings do not name.
+    PARAMETERS = auto()
 
 
 class Node(Declared):
@@ -60,6 +79,10 @@ class Node(Declared):
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
         """Those that a graph gains by using this node."""
         return {}
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.NOTHING
 
     @classmethod
     def label(cls) -> str:

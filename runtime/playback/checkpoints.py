@@ -1,8 +1,9 @@
 """Saved states, which bound the cost of a seek within a memory budget."""
 
 import sys
-from bisect import bisect_left, bisect_right
-from typing import Any
+from bisect import bisect_right
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,54 +11,64 @@ from ..animation.deferred import DeferredStep
 from .instance import Snapshot
 
 DEFAULT_BUDGET = 512 * 2**20
-_FIRST_INTERVAL = 16
-#: Makes up for what `_size` does not see, such as the objects around a pose. Measured, that is a fifth more.
+FIRST_INTERVAL = 16
+#: Makes up for what `size_of` does not see, such as the objects around a pose: a fifth, measured.
 _UNSEEN = 1.4
 _FLOAT = sys.getsizeof(0.0)
 
 
+class Checkpoint(NamedTuple):
+    snapshot: Snapshot
+    #: One for each state. By them, the player of an edited graph finds the states that its nodes had.
+    keys: Sequence[Hashable]
+    size: int = 0
+
+    @property
+    def frame(self) -> int:
+        return self.snapshot.frame
+
+
 class Checkpoints:
-    """Snapshots at even intervals. When they outgrow the budget, every other one goes."""
+    """Snapshots at even intervals. When they outgrow the budget, every other one goes.
+
+    The player knows which of them hold. The others stay until they are replaced.
+    """
 
     def __init__(self) -> None:
         #: In bytes.
         self.size = 0
-        self.interval = _FIRST_INTERVAL
-        self._kept: list[tuple[Snapshot, int]] = []
+        self.interval = FIRST_INTERVAL
+        self._kept: list[Checkpoint] = []
 
-    def is_due(self, frame: int) -> bool:
-        return not frame % self.interval and (not self._kept or frame > self._kept[-1][0].frame)
-
-    def add(self, snapshot: Snapshot, budget: int) -> None:
-        size = int(_size(snapshot) * _UNSEEN)
-        self._kept.append((snapshot, size))
-        self.size += size
+    def add(self, checkpoint: Checkpoint, budget: int) -> None:
+        """It replaces any that lie in the interval that it ends."""
+        kept, ends = self._kept, (checkpoint.frame - self.interval, checkpoint.frame)
+        span = slice(*(bisect_right(kept, end, key=_frame) for end in ends))
+        added = checkpoint._replace(size=size_of(checkpoint.snapshot))
+        self.size += added.size - sum(each.size for each in kept[span])
+        kept[span] = [added]
         while self._kept and self.size > budget:
             self.interval *= 2
             # Frame 0 is on every interval, so a last checkpoint that is too large must go by force.
-            thinned = [kept for kept in self._kept if not kept[0].frame % self.interval]
-            self._keep(thinned if len(self._kept) > 1 else [])
+            self._kept = [each for each in self._kept if not each.frame % self.interval and self._kept[1:2]]
+            self.size = sum(each.size for each in self._kept)
 
-    def latest(self, frame: int) -> Snapshot | None:
+    def latest(self, frame: float) -> Checkpoint | None:
         """The last one at or before `frame`."""
         count = bisect_right(self._kept, frame, key=_frame)
-        return self._kept[count - 1][0] if count else None
+        return self._kept[count - 1] if count else None
 
-    def discard(self, frame: float) -> None:
-        """Drop those from `frame` on."""
-        self._keep(self._kept[: bisect_left(self._kept, frame, key=_frame)])
-        if not self._kept:
-            self.interval = _FIRST_INTERVAL
-
-    def _keep(self, kept: list[tuple[Snapshot, int]]) -> None:
-        self._kept, self.size = kept, sum(size for _, size in kept)
+    def following(self, frame: int) -> Checkpoint | None:
+        """The first one after `frame`."""
+        count = bisect_right(self._kept, frame, key=_frame)
+        return self._kept[count] if count < len(self._kept) else None
 
 
-def _frame(kept: tuple[Snapshot, int]) -> int:
-    return kept[0].frame
+def _frame(checkpoint: Checkpoint) -> int:
+    return checkpoint.snapshot.frame
 
 
-def _size(value: Any) -> int:
+def size_of(value: Any) -> int:
     """What snapshots share is counted for each, but for names and small numbers."""
     size, pending = 0, [value]
     for each in pending:
@@ -73,4 +84,4 @@ def _size(value: Any) -> int:
             size += sys.getsizeof(each) + getattr(each.base, "nbytes", 0)
         elif not isinstance(each, int | str | None):
             size += sys.getsizeof(each)
-    return size
+    return int(size * _UNSEEN)

@@ -56,6 +56,9 @@ class Instance:
         context.problems += context.sets.problems
         #: Sources come before the nodes that use them.
         self.nodes: list[Node] = []
+        self.definition, self.definitions = definition, dict[Node, NodeDefinition]()
+        #: How many scene queries, collections and curves had been asked for once each node was prepared.
+        self._asked: dict[Node, tuple[int, ...]] = {}
         #: Each value node, with the pins that it drives.
         self._feeds: list[DrivenPins] = []
         self._pins_of: dict[NodeDefinition, DrivenPins | None] = {}
@@ -63,9 +66,13 @@ class Instance:
         self._constants: dict[NodeDefinition, Any] = {}
         self._outputs: list[Any] = []
         self.root = self._pose_node(definition.output)
-        parts = [part for node in self.nodes for part in (node, *node.parts) if part.state is not None]
-        self._stateful = parts + [context.accumulator] * context.accumulator.is_used
-        self._stateful += [context.sets] * bool(context.sets.followers)
+        #: What has each state of a snapshot, with the node that it is part of, if any.
+        self.stateful: list[tuple[Any, Any]] = [
+            (node, part) for node in self.nodes for part in (node, *node.parts) if part.state is not None
+        ]
+        self.stateful += [(None, context.accumulator)] * context.accumulator.is_used
+        self.stateful += [(None, context.sets)] * bool(context.sets.followers)
+        parts = [part for _, part in self.stateful]
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
         self._simulations = [node for node in self.nodes if isinstance(node, StatefulControl)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
@@ -77,7 +84,7 @@ class Instance:
                 context.phases.join(Phase.POST_UPDATE, node.post_update, first=True, node=node)
         sleepers = list(filter(_can_sleep, poses))
         context.sleep.add(sleepers)
-        self._saved = SavedStates(self._stateful, sleepers, context.sleep)
+        self._saved = SavedStates(parts, sleepers, context.sleep)
         #: What is wrong on every frame. The present step's problems are in `context`.
         self.problems = tuple(dict.fromkeys((*definition.problems, *context.problems)))
 
@@ -95,16 +102,7 @@ class Instance:
         Weights follow the values that are `reached` by then, if those are others.
         """
         context = self.context
-        context.frame, context.shortfall, context.events = frame, shortfall, []
-        earlier = context.problems
-        context.problems = [each for each in earlier if isinstance(each, LastingProblem)] if earlier else []
-        context.previous_values, context.values = context.values or None, values
-        if context.sets.followers:
-            context.problems += context.sets.step(context.values)
-        self._saved.is_interrupted = True
-        self._run_value_nodes(dt)
-        context.tick = Tick(dt, Span(frame - 1 if dt else frame, frame - shortfall), 1.0, 1.0, 1.0, recorder)
-        context.tick.update(self.root)
+        self.begin_step(frame, values, dt, shortfall, recorder).update(self.root)
         for phase, (always, once) in context.phases.callbacks.items():
             if reached is not None and phase is Phase.POST_UPDATE:
                 self.update_weights(reached)
@@ -116,6 +114,33 @@ class Instance:
                 context.clear_query_results()
         context.sleep.end_step()
         self._saved.is_interrupted = False
+
+    def begin_step(
+        self,
+        frame: int,
+        values: Values,
+        dt: float,
+        shortfall: float = 0.0,
+        recorder: Callable[[PoseNode, Tick], None] | None = None,
+    ) -> Tick:
+        """Run the value nodes, and return the tick for the pose nodes."""
+        context = self.context
+        context.frame, context.shortfall, context.events = frame, shortfall, []
+        earlier = context.problems
+        context.problems = [each for each in earlier if isinstance(each, LastingProblem)] if earlier else []
+        context.previous_values, context.values = context.values or None, values
+        if context.sets.followers:
+            context.problems += context.sets.step(context.values)
+        self._saved.is_interrupted = True
+        self._run_value_nodes(dt)
+        context.tick = Tick(dt, Span(frame - 1 if dt else frame, frame - shortfall), 1.0, 1.0, 1.0, recorder)
+        return context.tick
+
+    def asked_up_to(self, node: Node) -> list[list[Any]]:
+        """The queries, collections and curves that a node and those before it asked for, with the answers."""
+        c, counts = self.context, self._asked.get(node, (0, 0, 0))
+        found: Any = c.query_errors.items(), c.collections.items(), c.paths.values()
+        return [list(each)[:count] for each, count in zip(found, counts, strict=True)]
 
     def update_weights(self, values: Values) -> None:
         """Change the parameter values without advancing any clock."""
@@ -214,6 +239,8 @@ class Instance:
         for pins, pin in links:
             pins.add(pin)
         self.nodes.append(node)
+        self.definitions[node], c = definition, self.context
+        self._asked[node] = len(c.query_errors), len(c.collections), len(c.paths)
         return True
 
     def _fill(self, node: Node, owner: Declared, settings: Mapping[str, Any], links: _Links) -> Declared:

@@ -82,6 +82,13 @@ def random_document(seed, depth=3):
     return document | {key: value for key, value in (("sets", sets), ("groups", groups)) if value}
 
 
+def random_node(rng, kind, nodes):
+    """Add a node of one type to a graph file's nodes, with all that it is linked to. Returns a link to it."""
+    canvas = _Canvas(rng, {}, has_sets=False)
+    canvas.nodes = nodes
+    return canvas.add(canvas.node(kind, 0))
+
+
 def _parameters():
     return {name: dict(parameter) for name, parameter in PARAMETERS.items()}
 

@@ -1,6 +1,5 @@
 """The keys on a rig's own bones, as clips for the Rig Pose node."""
 
-import hashlib
 import math
 from typing import Any
 
@@ -8,10 +7,12 @@ import numpy as np
 from bpy.types import FCurve
 
 from ....runtime import Channel, Clip, Spline
+from ....runtime.maths.arrays import Floats
 from ... import versions
 from ...clips.actions import bone_channel, require_finite
 from ...data import animation
-from ...data.curves import keys_of, signature, to_spline
+from ...data.curve_keys import CurveKeys
+from ...data.curves import keys_of
 from ...data.paths import Address, PropertyRef
 from ...storage import rig_backup
 
@@ -24,7 +25,9 @@ class OwnKeys:
     def __init__(self) -> None:
         #: What the graph now speaks for, though the rig's own action keys it.
         self.addresses: set[Address] = set()
-        self.fingerprint = b""
+        #: The first frame on which the keys have changed since a caller last reset this.
+        self.changed_from = math.inf
+        self._keys: dict[Address, CurveKeys] = {}
         self._rig: Any = None
         self._blocks: dict[int, Clip] = {}
         self._written: list[float] = []
@@ -43,11 +46,13 @@ class OwnKeys:
         """Raises AnimGraphError for keys that cannot be played, and then gives none."""
         self._rig, self.addresses = rig, set()
         curves = [] if is_paused else list(self._curves().values())
-        fingerprint = hashlib.blake2b(
-            b"".join(part for curve in curves for part in signature(curve))
-        ).digest()
-        if fingerprint != self.fingerprint:
-            self.fingerprint, self._blocks = fingerprint, {}
+        earlier, self._keys = self._keys, {animation.address_of(curve): CurveKeys(curve) for curve in curves}
+        changes = (keys.first_change(earlier[address]) for address, keys in self._keys.items())
+        first = min(changes, default=math.inf) if list(earlier) == list(self._keys) else -math.inf
+        if first < math.inf:
+            # A block's spline depends on all keys in it, if only in its last bits.
+            start = (math.ceil(first / _BLOCK) - 1) * _BLOCK if first > -math.inf else first
+            self.changed_from, self._blocks = min(self.changed_from, start), {}
         for curve in curves:
             require_finite(rig_backup.record_of(rig).own_action, curve, *keys_of(curve))
         self.addresses = set(map(animation.address_of, curves))
@@ -90,5 +95,11 @@ class OwnKeys:
 
     def _read(self, start: int, end: int) -> Clip:
         curves = self._curves()
-        splines = [to_spline(curve, *keys_of(curve), start, end) for curve in curves.values()]
+        # Each is fitted to its values in the block, so that no key beyond that can change it.
+        splines = [Spline.fit(curve.evaluate, _corners(curve, start, end)) for curve in curves.values()]
         return Clip("Own keys", tuple(curves), Spline.stack(splines, start, end), start, end, 1.0)
+
+
+def _corners(curve: FCurve, start: int, end: int) -> Floats:
+    every = np.arange(start, end) if curve.modifiers or not curve.keyframe_points else ()
+    return np.unique(np.clip(np.concatenate((keys_of(curve)[0], every, (start, end))), start, end))

@@ -4,6 +4,7 @@ import base64
 import json
 import zlib
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ...data.paths import Address
 Row = Sequence[float]
 #: The format version of a saved recording.
 VERSION = 2
+_serials = count()
 
 
 def pack(rows: Floats) -> str:
@@ -33,6 +35,8 @@ class Recording:
         """`blank` is the row to give before anything is known."""
         self.addresses, self.start, self._blank = list(addresses), start, blank
         self.valid_until = start - 1
+        #: Tells it from all other recordings.
+        self.serial = next(_serials)
         #: A hash of all that the rows depend on.
         self.fingerprint = ""
         #: Whether Blender, once it has evaluated a frame, is believed rather than the recording.
@@ -44,22 +48,24 @@ class Recording:
         self._rows, self._known = np.empty((0, len(addresses))), 0
         self._saved = ""
 
-    def depend_on(self, fingerprint: str, saved: str) -> None:
-        """Start again if the fingerprint is another. Take the `saved` recording if that knows more."""
+    def depend_on(self, fingerprint: str, saved: str) -> bool:
+        """Start again if the fingerprint is another. Take the `saved` rows if they know more, and tell so."""
         if (fingerprint, saved) == (self.fingerprint, self._saved):
-            return
+            return False
         if fingerprint != self.fingerprint:
             self.fingerprint, self.valid_until = fingerprint, self.start - 1
             self.is_checked, self.was_wrong, self.error = True, False, ""
         self._saved, record = saved, json.loads(saved or "{}")
         if list(map(tuple, record.get("addresses", ()))) != self.addresses or record["start"] != self.start:
-            return
+            return False
         is_valid = record["fingerprint"] == fingerprint
         if is_valid or not self._known:
             rows = unpack(record)
             if self.start + len(rows) - 1 > self.valid_until:
                 self._rows, self._known = rows.copy(), len(rows)
                 self.valid_until = self.start - 1 + len(rows) * is_valid
+                return True
+        return False
 
     def store(self, rig: Any) -> None:
         """Put the rows that are right into the file."""

@@ -1,7 +1,7 @@
 """A rig's parameter values and scene readings on any frame, without changing the scene's frame."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
@@ -9,27 +9,33 @@ from typing import Any
 import numpy as np
 
 from ....runtime import Parameter
+from ....runtime.compiler.comparison import Comparison
 from ....runtime.graph.parameters import Values
 from ....runtime.maths.arrays import Floats
 from ....runtime.playback.live_input import LiveInput
 from ....runtime.rig.scene_query import CollisionObject, CurvePoints, Reading, SceneQuery
 from ...data import animation
+from ...data.paths import Address
 from ...data.visibility import disabled
 from ...scene import placement
 from ...scene.curve_points import read_curve_points
-from ...storage.parameters import addresses_of, components
+from ...storage.parameters import addresses, addresses_of, components
 from .blocks import Blocks
 from .recording import Recording, Row
 from .scene_reader import SceneReader
+from .sources import Sources
 
 
 class Inputs:
     """Each number of each parameter is constant, keyed, evaluated from a driver or the NLA, or recorded.
 
-    `invalidate` is told the first frame from which the values that were handed out no longer hold.
+    `invalidate` is told the first frame from which what was handed out no longer holds, and for which
+    parameter, by its name, or scene query.
     """
 
-    def __init__(self, parameters: Mapping[str, Parameter], invalidate: Callable[[float], None]) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Parameter], invalidate: Callable[[float, Hashable], None]
+    ) -> None:
         self.rig: Any = None
         self.recording: Recording | None = None
         self._parameters = parameters
@@ -47,6 +53,13 @@ class Inputs:
         self.tried: dict[int, Sequence[Reading]] = {}
         self._values = Blocks(self._sample_at, self._typed)
         self._readings = Blocks(self._read_at, self.scene_reader.readings)
+        self._values.lay_out({name: len(addresses(name, each)) for name, each in parameters.items()})
+        #: The name of each column's parameter.
+        self._names = [name for name, each in parameters.items() for _ in addresses(name, each)]
+        #: What each parameter and each query was evaluated from at the last refresh.
+        self._sources_of: dict[Hashable, Sources] = {}
+        #: Up to this frame any change counts, as a pose is shown for which nothing was handed out.
+        self.assumed_until = -math.inf
         self.live_input: LiveInput | None = None
         #: What the rig's properties held when Perform mode began, as it uses them for its sliders.
         self.held: dict[str, Any] = {}
@@ -90,8 +103,28 @@ class Inputs:
         """The objects that Blender must evaluate to give a row of recorded inputs."""
         return [self.rig, *self._sources(self.scene_reader.recorded)]
 
+    def inherit(self, old: "Inputs", queries: Sequence[SceneQuery], comparison: Comparison | None) -> None:
+        """Go on from the inputs of the rig's last evaluator. A refresh then tells what has changed since."""
+        self.live_input, self.held, self.recording = old.live_input, old.held, old.recording
+        self.assumed_until = old.assumed_until
+        if comparison:
+            old_queries = {query: comparison.old_query(query) for query in queries}
+            for ours, theirs, keys in (
+                (self._values, old._values, comparison.parameters),
+                (self._readings, old._readings, old_queries),
+            ):
+                ours.hashes |= {key: dict(theirs.hashes.get(was, ())) for key, was in keys.items()}
+                self._sources_of |= {
+                    k: old._sources_of[was] for k, was in keys.items() if was in old._sources_of
+                }
+
     def refresh(
-        self, rig: Any, start: int, queries: Sequence[SceneQuery], collections: Collection[str]
+        self,
+        rig: Any,
+        start: int,
+        queries: Sequence[SceneQuery],
+        collections: Collection[str],
+        reads_origin: bool,
     ) -> None:
         """Find out again where each number comes from, and whether any has changed."""
         self.rig = rig
@@ -103,7 +136,8 @@ class Inputs:
             else:
                 (self._keyed if address in keyed else self._constant).append(column)
         self._present = self.present(rig)
-        self.scene_reader.refresh(queries, collections)
+        self.scene_reader.refresh(queries, collections, reads_origin)
+        self._readings.lay_out({query: len(query.default) for query in queries})
         recorded = [self.addresses[column] for column in self._indirect] + self.scene_reader.addresses
         if not recorded:
             self.recording = None
@@ -113,13 +147,17 @@ class Inputs:
         self.is_driven = bool(recorded or self._evaluated) or any(
             not path.startswith("pose.") for each in sources for path, _ in animation.indirect(each)
         )
-        self._find_changes()
+        earlier, self._sources_of = self._sources_of, dict(self._read_sources(keyed))
+        suspects = {
+            key: found.first_change(earlier[key]) if key in earlier else -math.inf
+            for key, found in self._sources_of.items()
+        }
+        self._find_changes({key: frame for key, frame in suspects.items() if frame < math.inf})
 
     def depend_on(self, fingerprint: str) -> None:
         """The fingerprint is a hash of all that the recorded inputs depend on."""
-        if self.recording:
-            self.recording.depend_on(fingerprint, self.rig.animgraph.recording)
-            self._find_changes()
+        if self.recording and self.recording.depend_on(fingerprint, self.rig.animgraph.recording):
+            self._find_changes(dict.fromkeys(self._recorded_keys(), -math.inf))
 
     def check_constants(self) -> bool:
         """Tells whether one has changed, which a script can do unnoticed. So this runs on every frame."""
@@ -127,9 +165,11 @@ class Inputs:
             return False
         before, now = self._present, self.present(self.rig)
         self._present = now
-        if is_changed := any(now[i] != before[i] and repr(now[i]) != repr(before[i]) for i in self._constant):
-            self._invalidate(-math.inf)
-        return is_changed
+        changed = [i for i in self._constant if now[i] != before[i] and repr(now[i]) != repr(before[i])]
+        for column in changed:
+            self._sources_of.pop(self._names[column], None)
+            self._invalidate(-math.inf, self._names[column])
+        return bool(changed)
 
     def evaluated(self, depsgraph: Any) -> list[float]:
         """The row of recorded inputs that Blender's evaluation gives."""
@@ -142,7 +182,8 @@ class Inputs:
             self.recording
             and (first := self.recording.put(max(frame, self.recording.start), row)) is not None
         ):
-            self._invalidate(first)
+            for key in self._recorded_keys():
+                self._invalidate(first, key)
 
     def record(self, frame: int, row: Row) -> None:
         """Take the row of the first frame that the recording lacks."""
@@ -162,7 +203,7 @@ class Inputs:
             yield
         finally:
             self.recording = own
-            self._find_changes()
+            self._find_changes(dict.fromkeys(self._recorded_keys(), -math.inf))
 
     def given(self, frame: int, row: Row) -> tuple[Values, Sequence[Reading]]:
         """The values and the readings of a frame, if this were its row of recorded inputs."""
@@ -230,15 +271,36 @@ class Inputs:
     def _sources(self, queries: Sequence[SceneQuery]) -> list[Any]:
         return [obj for query in queries for obj in self.scene_reader.sources(query) if obj]
 
-    def _find_changes(self) -> None:
-        for blocks in (self._values, self._readings):
-            if (frame := blocks.first_change()) is not None:
-                self._invalidate(frame)
+    def _recorded_keys(self) -> list[Hashable]:
+        return [*dict.fromkeys(self._names[column] for column in self._indirect), *self.scene_reader.recorded]
 
-    def _invalidate(self, frame: float) -> None:
-        self._values.forget(frame)
-        self._readings.forget(frame)
-        self._on_invalid(frame)
+    def _read_sources(self, curves: Mapping[Address, Any]) -> Iterator[tuple[Hashable, Sources]]:
+        """A recording tells of its own changes, so it counts only by its identity."""
+        reader = self.scene_reader
+        found: dict[Hashable, Sources] = {
+            key: Sources(reader.scene) for key in (*self._names, *reader.recorded)
+        }
+        for column, name in enumerate(self._names):
+            if column in self._keyed:
+                found[name].curve(curves[self.addresses[column]])
+            elif column in self._evaluated:
+                found[name].value(self.rig, self.addresses[column][0])
+            elif column in self._constant:
+                found[name].add(self._present[column])
+        for key in self._recorded_keys() if self.recording else ():
+            found[key].add(self.recording and self.recording.serial)
+        yield from found.items()
+        yield from ((each, reader.keyed_sources(each)) for each in reader.queries if each not in found)
+
+    def _find_changes(self, suspects: Mapping[Hashable, float]) -> None:
+        assumed = [(key, frame) for key, frame in suspects.items() if frame <= self.assumed_until > -math.inf]
+        for key, frame in (*assumed, *self._values.changes(suspects), *self._readings.changes(suspects)):
+            self._invalidate(frame, key)
+
+    def _invalidate(self, frame: float, key: Hashable) -> None:
+        self._values.forget()
+        self._readings.forget()
+        self._on_invalid(frame, key)
 
     def _blank(self) -> list[float]:
         defaults = [number for query in self.scene_reader.recorded for number in query.default]

@@ -25,6 +25,9 @@ from ...scene.mesh_arrays import vertices
 from ...storage.armature import pose_bones
 from ...storage.settings import root_motion_of
 from ...storage.targets import find_collection, find_object, objects_in
+from .sources import Sources
+
+_LOCATIONS = ("location", "delta_location")
 
 
 class SceneReader:
@@ -43,6 +46,9 @@ class SceneReader:
         self.is_open = False
         #: What has gone wrong in the `pre_update` of other add-ons' nodes, by the name of the query.
         self.node_errors: dict[str, Problem] = {}
+        #: An unkeyed object that carries all that the graph reads, if there is one. Readings leave out its
+        #: location, so that moving it changes none.
+        self._origin: Any = None
         self._winds: list[Any] = []
         self._gravity: object = None
 
@@ -69,12 +75,15 @@ class SceneReader:
         collection = find_collection(name, self.rig)
         return collision_objects_in(collection, self.rig) if collection else None
 
-    def refresh(self, queries: Sequence[SceneQuery], collections: Collection[str]) -> None:
+    def refresh(
+        self, queries: Sequence[SceneQuery], collections: Collection[str], reads_origin: bool
+    ) -> None:
         feels_wind = any(query.kind == "weather" for query in queries)
         self._winds = forces.winds(self.scene, are_local=False) if feels_wind else []
         self._gravity = self._scene_gravity() if feels_wind else None
         self.is_open = feels_wind or bool(collections)
         self.queries, self.recorded = queries, [query for query in queries if not self._is_keyed(query)]
+        self._origin = None if reads_origin or collections or self.recorded else self._carrier()
         found = (find_collection(name, self.rig) for name in collections)
         collected = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
         sources = (obj for query in queries for obj in self.sources(query))
@@ -88,6 +97,27 @@ class SceneReader:
         # Any mesh may be given an absorption.
         if WIND_ABSORBERS in collections:
             self.watched.update(obj.session_uid for obj in self.scene.objects if obj.type == "MESH")
+
+    def keyed_sources(self, query: SceneQuery) -> Sources:
+        """For a query that is not recorded."""
+        found = Sources(self.scene)
+        found.add(bool(self._origin))
+        for path in _LOCATIONS if self._origin else ():
+            found.leave_out(self._origin, path)
+        if query.kind == "value":
+            found.value(self.rig, split_curve_name(query.name)[1][0])
+        elif query.kind == "absorption":
+            for path, _ in forces.ABSORPTION:
+                found.value(self.object_of(query), path)
+        else:
+            for obj in self.sources(query):
+                found.transform(obj)
+                if query.kind in ("weather", "fan"):
+                    found.value(obj, "hide_viewport")
+        if query.kind == "weather":
+            found.value(self.scene, "gravity")
+            found.add(self.scene.use_gravity)
+        return found
 
     def has_other_gravity(self) -> bool:
         """Or other collections that may hold wind. Blender tags the scene for too much to tell."""
@@ -139,6 +169,14 @@ class SceneReader:
         """The recorded numbers, as Blender has evaluated them."""
         return [number for query in self.recorded for number in self._evaluated(query, depsgraph)]
 
+    def _carrier(self) -> Any:
+        placed = [self.object_of(query) for query in self.queries if query.kind in ("rig", "object")]
+        tops = {placement.lineage(obj)[-1] for obj in placed}
+        if len(tops) != 1 or tops & set(self._winds):
+            return None
+        animated = animation.keyed(top := tops.pop()) | animation.indirect(top)
+        return None if any(path in _LOCATIONS for path, _ in animated) else top
+
     def _is_keyed(self, query: SceneQuery) -> bool:
         if query.kind == "value":
             return split_curve_name(query.name)[1] not in animation.indirect(self.rig)
@@ -159,7 +197,8 @@ class SceneReader:
             return forces.wind_field(self.object_of(query), frames)
         if query.kind == "absorption":
             return forces.absorption(self.object_of(query), frames)
-        return placement.world(self.object_of(query), frames)[:, :3].reshape(-1, 12)
+        world = placement.from_own_origin if self._origin else placement.world
+        return world(self.object_of(query), frames)[:, :3].reshape(-1, 12)
 
     def _evaluated(self, query: SceneQuery, depsgraph: Any) -> Sequence[float]:
         obj = self.object_of(query).evaluated_get(depsgraph)

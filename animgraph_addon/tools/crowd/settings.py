@@ -73,7 +73,7 @@ class AnimGraphCrowd(PropertyGroup):
         "Each copy starts between half of this and all of it before the character does",
         4.0,
         min=0.0,
-        max=600.0,
+        max=120.0,
         unit="TIME_ABSOLUTE",
     )
     mix_sets: props.BoolProperty(

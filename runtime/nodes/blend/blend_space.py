@@ -1,7 +1,7 @@
 """What blend spaces share: inputs weighted by a point, and kept in step with one another."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, ClassVar, TypeVar
@@ -10,7 +10,7 @@ from ...animation.blending import blend, extrapolate
 from ...animation.plan import Plan
 from ...animation.sync_track import SyncTrack, in_common
 from ...fields import Choice
-from ...graph.node import PoseNode, Weights
+from ...graph.node import PoseNode, Reads, Weights
 from ...graph.queries import cached_query
 from ...graph.tick import Tick
 
@@ -56,6 +56,10 @@ class BlendSpace(PoseNode):
     def weigh(self) -> Weights:
         """In the order of the pins."""
         raise NotImplementedError
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.MARKERS if settings["phase_sync"] == "markers" else Reads.NOTHING
 
     def prepare(self) -> None:
         self.state = State()

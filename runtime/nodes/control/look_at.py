@@ -83,14 +83,16 @@ class LookAt(SkeletalControl):
         label="Lag",
     )
 
-    state: State
+    #: None without a lag.
+    state: State | None
 
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
         return {TELEPORT: TELEPORT_PARAMETER} if settings["interpolation_time"] else {}
 
     def set_up(self) -> None:
-        self.state, self._bone = State(), self.find_bone("bone_to_modify")
+        self._bone = self.find_bone("bone_to_modify")
+        self.state = State() if self.interpolation_time or "interpolation_time" in self.linked else None
         if self.look_at_axis == "forward":
             rest = self.context.constraint_graph.rest[self._bone]
             self._axis = rest.inverted().direction(self.context.ground.forward)
@@ -100,6 +102,8 @@ class LookAt(SkeletalControl):
             raise AnimGraphError("Up Axis: it must differ from the axis that looks")
 
     def advance(self, dt: float) -> None:
+        if self.state is None:
+            return
         earlier, self.state.point = self.state.point, None
         if self.interpolation_time and self.look_at.space != "bone":
             point = self.look_at.sample().location
@@ -108,7 +112,7 @@ class LookAt(SkeletalControl):
             self.state.point = point
 
     def bind_solver(self) -> Solver:
-        target, point = self.look_at.sample(), self.state.point
+        target, point = self.look_at.sample(), self.state and self.state.point
         return partial(
             self.solve, target.at(point) if point else target, self.look_at_clamp, self.up_direction
         )

@@ -175,6 +175,11 @@ class SkeletalControl(Alpha, _WithPoseInput):
         return ControlOperation(self.type)
 
     @property
+    def only_poses(self) -> bool:
+        """Whether its part in a step changes nothing but its pose, and only a simulation reads its input."""
+        return not self._eases_curve
+
+    @property
     def _is_from_add_on(self) -> bool:
         return "." in self.type
 

@@ -9,6 +9,7 @@ from ...dynamics.colliders import KINDS, Collider
 from ...dynamics.settings import Settings
 from ...errors import AnimGraphError, DegenerateError, listing
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
+from ...graph.node import Reads
 from ...graph.parameters import Parameter
 from ...graph.teleports import TeleportDetector
 from ...names import normal
@@ -43,6 +44,12 @@ class BoneDynamics(DynamicsNode):
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
         return {TELEPORT: TELEPORT_PARAMETER}
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        is_blown = settings["enable_wind"] or settings["external_forces"]
+        shares = Reads.OTHER_NODES | Reads.ORIGIN if settings["shared_collision_group_tag"] else Reads.NOTHING
+        return shares | (Reads.NAME if is_blown else Reads.NOTHING)
 
     def set_up(self) -> None:
         context, skeleton = self.context, self.context.skeleton

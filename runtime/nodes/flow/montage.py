@@ -7,6 +7,7 @@ from typing import Any
 from ...animation.play_mode import TOLERANCE
 from ...errors import AnimGraphError, suggestion
 from ...fields import Boolean, Declared, Entries, InputName, InputReference, Number, Text
+from ...graph.node import Reads
 from ...graph.parameters import LONGEST_NAME, Parameter
 from ...graph.tick import Tick
 from ...graph.transitions import Fade, curve_field, duration_field, type_field
@@ -93,6 +94,10 @@ class Montage(CompositePlayer):
         about = "Acts on the frame on which it changes"
         parameter = Parameter("choice", NOTHING, tuple(choices), description=about)
         return {parameter_of(settings["name"] or name): parameter}
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.NAME
 
     def prepare(self) -> None:
         super().prepare()

@@ -1,7 +1,10 @@
 from bisect import bisect_right
+from collections.abc import Mapping
 from itertools import accumulate
+from typing import Any
 
 from ...fields import Entries, Integer, Number
+from ...graph.node import Reads
 from ...maths import seeded_random
 from .playlist import Item, Playlist
 
@@ -40,6 +43,10 @@ class RandomSequence(Playlist):
 
     def reshape(self) -> None:
         self._bounds: list[float] | None = None
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.NOTHING if isinstance(seed := settings["seed"], int) and seed != -1 else Reads.NAME
 
     def pick(self, turn: int) -> int:
         if self.seed == -1:

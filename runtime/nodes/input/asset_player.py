@@ -79,6 +79,8 @@ class AssetPlayer(PoseNode):
     _playable: Playable
     #: Whether the trim or the direction may change as it plays.
     _may_remap: bool
+    #: The first frame on which it was updated or planned. Its clips' keys matter from there on.
+    first_played = math.inf
 
     def prepare(self) -> None:
         self.state, self._may_remap = State(), True
@@ -91,6 +93,8 @@ class AssetPlayer(PoseNode):
         self.parts = (self._states,)
 
     def update(self, tick: Tick) -> None:
+        if self.context.frame < self.first_played:
+            self.first_played = self.context.frame
         if self._may_remap:
             self.state = self._present()
         state, playable = self.state, self._playable
@@ -116,6 +120,8 @@ class AssetPlayer(PoseNode):
             self._follow_states(after, advance, frame, tick)
 
     def plan(self, plan: Plan) -> int:
+        if self.context.frame < self.first_played:
+            self.first_played = self.context.frame
         return self._playable.plan(plan, self._offset(), self.reverse)
 
     def duration(self) -> float:

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from ...animation.play_mode import PLAY_MODES
 from ...animation.playable import BEGIN, ClipPlayable
 from ...errors import AnimGraphError, Problem
 from ...fields import ActionName, Boolean, Choice, Number, SlotName
+from ...graph.node import Reads
 from ...maths.root_delta import STILL, RootDelta
 from ...rig.ground_space import GroundSpace
 from .action_player import MOTION, ActionPlayer
@@ -68,6 +70,12 @@ class ClipNode(ActionPlayer):
         **MOTION,
         label="Lift",
     )
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        """A trim that moves is followed by the name of its action."""
+        is_fixed = all(isinstance(settings[key], int | float) for key in ("trim", "trim_start", "trim_end"))
+        return Reads.NOTHING if is_fixed else Reads.NAME
 
     def prepare(self) -> None:
         super().prepare()

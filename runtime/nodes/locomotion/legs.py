@@ -1,7 +1,11 @@
 """The base of nodes that move feet, and lower the hips so that the legs still reach."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ...analysis.feet import chosen_feet, feet_field
 from ...fields import Number
+from ...graph.node import Reads
 from ...locomotion.leg_solver import LegSolver
 from ..control.skeletal_control import SkeletalControl
 
@@ -24,6 +28,10 @@ class Legs(SkeletalControl):
         minimum=0.0,
         advanced=True,
     )
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.CLIPS
 
     def set_up(self) -> None:
         context, feet = self.context, chosen_feet(self.context.ground, self.feet)

@@ -55,6 +55,10 @@ class StrideWarp(Legs):
         if self.mode == "speed" and not self.context.accumulator.is_used:
             self.warn("There is no speed to go by; switch root motion on in a Clip's settings")
 
+    @property
+    def only_poses(self) -> bool:
+        return super().only_poses and not self.context.accumulator.is_used
+
     def update(self, tick: Tick) -> None:
         if not self.context.accumulator.is_used:
             super().update(tick)

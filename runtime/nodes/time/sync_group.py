@@ -1,9 +1,11 @@
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ...animation.sync_track import SyncTrack, in_common
 from ...fields import Choice, PoseInput, Text
-from ...graph.node import PoseNode
+from ...graph.node import PoseNode, Reads
 from ...graph.tick import Tick
 from ...names import normal
 
@@ -39,6 +41,10 @@ class SyncGroup(PoseNode):
     role = Choice("When this node leads its group", "can_lead", options=_ROLES, label="Role")
 
     state: State
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.MARKERS
 
     def prepare(self) -> None:
         self.state = State()

@@ -10,6 +10,7 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.live import catching_up
 from animgraph.animgraph_addon.live.recorder import recorder
+from animgraph.animgraph_addon.live.scheduler import scheduler
 from animgraph.animgraph_addon.live.session import session
 from support.blender.rigs import add_empty, aim_error, control, key, placed
 from support.blender.scenes import (
@@ -359,7 +360,7 @@ def test_idle_time_records_ahead_and_leaves_a_bone_that_is_posed_by_hand():
     bpy.context.scene.frame_end = 60
     go(2)
     a.pose.bones["hip"].scale.x = 2
-    while catching_up.while_idle() is not None:
+    while scheduler.run() is not None:
         pass
     assert valid_until(b) == 61 and a.pose.bones["hip"].scale.x == 2
 
@@ -371,7 +372,7 @@ def test_the_viewport_guesses_during_playback_and_says_so(rig, monkeypatch):
         bpy.data.objects["Empty"].constraints[0].influence = 0.5
         assert [location(rig, frame) for frame in range(1, 21)][-1] == pytest.approx(TRAVEL / 2)
         assert messages(rig) == ["The viewport is catching up with the rig's driven inputs"]
-    while catching_up.while_idle() is not None:
+    while scheduler.run() is not None:
         pass
     assert location(rig) == pytest.approx(TRAVEL / 2) and not messages(rig)
 

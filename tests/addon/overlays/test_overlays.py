@@ -10,6 +10,7 @@ import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
 from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.live import frame_change
+from animgraph.animgraph_addon.live.scheduler import scheduler
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.overlays import editors, lanes, screen
 from animgraph.animgraph_addon.overlays.dragging import Drag
@@ -214,7 +215,8 @@ def test_lanes_show_states_events_and_which_frames_are_cached_or_out_of_date():
     go(10)
     states.settings.transitions[0].duration = 0
     assert sorted(set(points(timeline(rig), lanes.STALE)[:, 0] / 8)) == [10, 50]
-    while screen.work_ahead():
+    screen.screen.wants_later_frames = True
+    while scheduler.run() is not None:
         pass
     assert session.rig(rig).player.history.until == 250 and not len(points(timeline(rig), lanes.STALE))
     assert location(rig) == pytest.approx(9)

@@ -110,7 +110,7 @@ def test_an_edit_invalidates_the_history_and_working_ahead_fills_it_without_movi
     assert (played.history.until, played.history.once_until) == (7, 30)
     assert [event.name for event in played.history.events(0, 30)] == ["move:entered", "step"]
     played.pose(3)
-    played.work_ahead(40)
+    list(played.fill_history(40))
     assert (played.history.until, played.instance.context.frame) == (40, 3)
     assert track(played, [4, 12]).tolist() == track(walker(), [4, 12]).tolist()
 

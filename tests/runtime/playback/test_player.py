@@ -93,7 +93,7 @@ def test_a_seek_among_visited_frames_replays_few_steps():
     for frame in (1234, 7, 1999):
         asked.clear()
         played.pose(frame)
-        assert len(asked) < 16
+        assert len(asked) <= 17 and frame - min(asked) <= 16
 
 
 def test_discarding_replays_only_what_is_stale():

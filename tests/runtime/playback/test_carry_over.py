@@ -1,0 +1,277 @@
+"""An edit drops what it changes and keeps the rest. Set ANIMGRAPH_EDITED_GRAPHS to try more random graphs."""
+
+import copy
+import json
+import math
+import os
+import random
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from animgraph.runtime import Player, Rig, compile_graph, graph_from_json
+from animgraph.runtime.animation.clip import Marker
+from animgraph.runtime.compiler.comparison import Comparison, Version
+from animgraph.runtime.nodes import NODE_TYPES
+from animgraph.runtime.playback.carry_over import carry_over
+from animgraph.runtime.playback.seeker import SHORT_SEEK
+from support.graphs import clip, document, link, parameter
+from support.random_graphs import ACTIONS, random_document, random_node
+from support.random_players import LAYOUT, bits, random_clip, random_values, skeleton
+
+LAST = 100
+CONTROLS = (
+    "look_at",
+    "two_bone_ik",
+    "modify_bone",
+    "bone_dynamics",
+    "bone_dynamics",
+    "foot_lock",
+    "stride_warp",
+)
+
+
+class Shot:
+    """A graph file with its clips and keys, and a player that is carried through every edit."""
+
+    def __init__(self, document, seed=0):
+        self.document, self.rng, self.keys = document, random.Random(seed), {}
+        self.clips = {name: random_clip(name, self.rng) for name in ACTIONS}
+        self.version, self.player = self.fresh()
+
+    @property
+    def nodes(self):
+        return self.document["nodes"]
+
+    def fresh(self):
+        definition, clips = compile_graph(graph_from_json(copy.deepcopy(self.document))), dict(self.clips)
+        for name, declared in definition.parameters.items():
+            draw = random_values(declared, self.rng, lambda: self.rng.uniform(-1, 2))
+            if (name, declared.choices) not in self.keys:
+                held = (value for value in iter(draw, None) for _ in range(self.rng.randint(1, 20)))
+                self.keys[name, declared.choices] = [next(held) for _ in range(LAST + 2)]
+        columns = [self.keys[name, each.choices] for name, each in definition.parameters.items()]
+
+        def inputs(frame):
+            return tuple(column[frame] for column in columns)
+
+        return Version(definition, clips), Player(definition, LAYOUT, clips.get, inputs, 0, 24, Rig(skeleton))
+
+    def edited(self):
+        """Returns the first frame that is said to change."""
+        (version, player), old = self.fresh(), self.player
+        changed = carry_over(old, player, Comparison(self.version, version))
+        self.version, self.player = version, player
+        return changed
+
+    def replace_text(self, pattern, new):
+        self.document = json.loads(re.sub(pattern, new, json.dumps(self.document)))
+
+    def updates(self, frame):
+        """How often each node is updated to show a frame."""
+        counts, nodes = Counter(), self.player.instance.nodes
+        for node in (node for node in nodes if hasattr(node, "update")):
+
+            def update(tick, node=node):
+                counts[node.node_name] += 1
+                type(node).update(node, tick)
+
+            node.update = update
+        assert bits(self.player.plan(frame)) == bits(self.fresh()[1].plan(frame))
+        return counts
+
+
+def add_control(shot):
+    users = [node for node in shot.nodes.values() if node["type"] in ("output", *CONTROLS) and "pose" in node]
+    user = shot.rng.choice(users)
+    added = random_node(shot.rng, shot.rng.choice(CONTROLS), shot.nodes)
+    node = shot.nodes[added["link"]]
+    if node["type"] == "bone_dynamics":
+        # Some of the other settings make a step very long.
+        node = shot.nodes[added["link"]] = {key: node[key] for key in list(node)[:12]} | {
+            "root_bone": "spine"
+        }
+    node["pose"], user["pose"] = user["pose"], added
+
+
+def change_a_setting(shot):
+    node = shot.rng.choice([each for each in shot.nodes.values() if each["type"] not in ("group", "reroute")])
+    drawn = shot.nodes.pop(random_node(shot.rng, node["type"], shot.nodes)["link"])
+    if keys := sorted(drawn.keys() & NODE_TYPES[node["type"]].fields.keys() - {"inputs", "pose"}):
+        key = shot.rng.choice(keys)
+        node[key] = drawn[key]
+
+
+def mute_a_node(shot):
+    node = shot.rng.choice(
+        [each for each in shot.nodes.values() if each["type"] not in ("output", "reroute")]
+    )
+    node["mute"] = not node.get("mute")
+
+
+def rename_a_node(shot):
+    name = shot.rng.choice(list(shot.nodes))
+    shot.replace_text(f'(?<="link": )"{name}"|"{name}"(?=: {{"type")', f'"{name} {shot.rng.randrange(999)}"')
+
+
+def rename_a_parameter(shot):
+    old = shot.rng.choice(list(shot.document["parameters"]))
+    if old not in ("x", "y", "on"):
+        shot.replace_text(rf"\b{old}\b", f"{old}s")
+        shot.keys |= {(f"{old}s", key[1]): column for key, column in shot.keys.items() if key[0] == old}
+
+
+def add_a_parameter(shot):
+    added = {f"spare{shot.rng.randrange(999)}": {"type": "number", "default": 0}}
+    shot.document["parameters"] = added | shot.document["parameters"]
+
+
+def rename_an_action(shot):
+    played = shot.clips[old := shot.rng.choice(list(shot.clips))]
+    shot.replace_text(f'"{old}"', f'"{old}s"')
+    shot.clips[f"{old}s"] = played.labelled(f"{old}s", played.markers, ())
+
+
+def add_markers(shot):
+    played = shot.clips[name := shot.rng.choice(list(shot.clips))]
+    names = shot.rng.choice([("step",), ("down:begin", "down:end")])
+    frames = sorted(shot.rng.uniform(played.start, played.end) for _ in names)
+    shot.clips[name] = played.labelled(name, (*played.markers, *map(Marker, names, frames)), ())
+
+
+def change_a_clip(shot):
+    old = shot.clips[name := shot.rng.choice(list(shot.clips))]
+    new = random_clip("Walk", shot.rng)
+    shot.clips[name] = replace(new, name=name, start=old.start, end=old.end, markers=old.markers)
+
+
+def change_keys(shot):
+    name, declared = shot.rng.choice(list(shot.version.definition.parameters.items()))
+    frame, column = shot.rng.randrange(LAST), shot.keys[name, declared.choices]
+    column[frame:] = column[frame:][::-1]
+    if (stage := shot.player.stages.of_inputs.get(name)) is not None:
+        shot.player.discard(frame, stage)
+
+
+EDITS = (
+    *(add_control, add_control, change_a_setting, change_a_setting, change_a_setting, mute_a_node),
+    *(rename_a_node, rename_a_parameter, add_a_parameter, rename_an_action, add_markers),
+    *(change_a_clip, change_keys, change_keys),
+)
+SEEDS = range(int(os.environ.get("ANIMGRAPH_EDITED_GRAPHS", "8")))
+
+
+@pytest.mark.parametrize(
+    "seed", [pytest.param(each, marks=[pytest.mark.slow] * (each > 0)) for each in SEEDS]
+)
+def test_after_any_edits_what_was_kept_equals_a_fresh_start(seed):
+    shot = Shot(random_document(seed, depth=2), seed)
+    rng = shot.rng
+    for step in range(12):
+        edit = rng.choice(EDITS) if step > 1 else add_control
+        edit(shot)
+        if edit is not change_keys:
+            shot.edited()
+        if rng.random() < 0.2:
+            next(shot.player.catch_up(LAST), None)
+            next(shot.player.fill_history(LAST), None)
+        fresh = shot.fresh()[1]
+        for frame in rng.sample(range(1, LAST), rng.choice([0, 1, 2])):
+            kept, expected = (
+                (bits(each.plan(frame - 0.5)), bits(each.plan(frame)), each.problems, each.sent(frame, frame))
+                for each in (shot.player, fresh)
+            )
+            assert kept == expected, (step, edit.__name__, frame)
+    for each in (shot.player, fresh):
+        list(each.fill_history(LAST))
+    assert shot.player.history.lanes() == fresh.history.lanes()
+    assert shot.player.history.root_delta(0, LAST).tolist() == fresh.history.root_delta(0, LAST).tolist()
+
+
+def hairy():
+    """A clip, an eased Look At, two simulations, and a Select that turns to the other clip on frame 70."""
+    look = {
+        "bone_to_modify": "spine",
+        "alpha_input_type": "bool",
+        "blend_in_time": 1,
+        "bool_enabled": link("On"),
+    }
+    nodes = {
+        "Walk": clip("Walk"),
+        "Run": clip("Run"),
+        "Which": parameter("which"),
+        "On": parameter("on"),
+        "Body": {
+            "type": "select",
+            "selection": link("Which"),
+            "inputs": [{"pose": link(n)} for n in ("Walk", "Run")],
+        },
+        "Look": {"type": "look_at", "pose": link("Body"), "look_at_location": [1, 0, 1], **look},
+        "Hair": {"type": "bone_dynamics", "pose": link("Look"), "root_bone": "spine"},
+        "Skirt": {"type": "bone_dynamics", "pose": link("Hair"), "root_bone": "leg"},
+        "Last": {"type": "look_at", "pose": link("Skirt"), **look},
+    }
+    shot = Shot(document(nodes, {"which": {"type": "integer"}, "on": {"type": "boolean"}}))
+    shot.keys["which", ()][:] = [int(frame >= 70) for frame in range(LAST + 2)]
+    shot.keys["teleport", ()][:] = [False] * (LAST + 2)
+    shot.player.pose(LAST)
+    return shot
+
+
+@pytest.mark.parametrize(
+    ("node", "setting", "replayed"),
+    [
+        ("Last", "look_at_clamp", set()),
+        ("Last", "blend_out_time", {"Last"}),
+        ("Skirt", "stiffness", {"Skirt", "Last"}),
+        ("Hair", "stiffness", {"Look", "Hair", "Skirt", "Last"}),
+        ("Look", "look_at_clamp", {"Look", "Hair", "Skirt", "Last"}),
+        ("Run", "speed", {"Walk", "Run", "Body", "Look", "Hair", "Skirt", "Last", "out"}),
+    ],
+)
+def test_an_edit_replays_only_what_follows_the_node(node, setting, replayed):
+    shot = hairy()
+    shot.nodes[node][setting] = 0.5
+    assert shot.edited() == -math.inf
+    assert {name for name, count in shot.updates(LAST).items() if count > 16} == replayed
+
+
+@pytest.mark.parametrize("edit", [rename_a_node, add_a_parameter, rename_an_action, add_markers])
+def test_names_markers_and_unused_parameters_replay_nothing(edit):
+    shot = hairy()
+    for _ in range(4):
+        edit(shot)
+        assert shot.edited() is None
+    assert shot.updates(LAST + 1)["Body"] <= 1
+
+
+def test_a_clips_keys_count_from_the_frame_on_which_it_first_plays():
+    shot = hairy()
+    old = shot.clips["Run"]
+    shot.clips["Run"] = replace(shot.clips["Idle"], start=old.start, end=old.end, markers=old.markers)
+    assert shot.edited() == 70
+    assert shot.updates(LAST)["Body"] == LAST - 64
+
+
+def test_catching_up_comes_in_short_parts_and_leaves_the_player_on_its_frame():
+    shot = hairy()
+    shot.nodes["Hair"]["stiffness"] = 0.5
+    shot.edited()
+    before, lengths = bits(shot.player.plan(3)), [shot.player.steps_to(LAST)]
+    for _ in shot.player.catch_up(LAST):
+        lengths.append(shot.player.steps_to(LAST))
+        assert not shot.player.steps_to(3) and bits(shot.player.plan(3)) == before
+    assert lengths == [97, 68, 36, 4] and max(shot.updates(LAST).values()) <= SHORT_SEEK
+
+
+def test_a_provisional_player_has_the_body_right_after_an_edit_to_the_hair():
+    shot = hairy()
+    shot.nodes["Skirt"]["stiffness"] = 0.5
+    shot.edited()
+    guess, exact = shot.fresh()[1], shot.fresh()[1]
+    guess.start_near(shot.player, LAST - 24)
+    assert guess.steps_to(LAST) == 36
+    assert guess.pose(LAST).data[:, :4].tolist() == exact.pose(LAST).data[:, :4].tolist()
+    assert bits(shot.player.plan(LAST)) == bits(exact.plan(LAST))
