@@ -13,6 +13,8 @@ _FULL = 1 - 1e-12
 FAINT = 1e-30
 #: As arrays, which numpy need not convert on each call.
 _ONE, _NEARLY_ZERO = np.array(1.0), np.array(1e-100)
+#: Index the quaternions of a pose array, and their first parts.
+_Q, _W = np.s_[..., ROTATION, :], np.s_[..., ROTATION.start, :]
 
 
 def blend(weights: Floats, *poses: Pose) -> Pose:
@@ -43,8 +45,11 @@ def blend(weights: Floats, *poses: Pose) -> Pose:
 
 def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` of two poses with full weight everywhere, in half the calls."""
-    first, second = weights.tolist() if weights.ndim == 1 else np.moveaxis(weights, -1, 0)[..., None, None]
-    data = _aligned(b.data, a.data[..., ROTATION, :])
+    if weights.ndim == 1:
+        first, second = weights.tolist()
+    else:
+        first, second = weights[..., 0, None, None], weights[..., 1, None, None]
+    data = _aligned(b.data, a.data[_Q])
     data -= a.data
     data *= second / (first + second + TINY)
     data += a.data
@@ -87,7 +92,7 @@ def mix(a: Floats, b: Floats, factor: Floats) -> Floats:
 
 def normalize_rotations(data: Floats) -> None:
     """Make the quaternions of a pose array unit length, in place. A zero one becomes no rotation."""
-    q, w = data[..., ROTATION, :], data[..., ROTATION.start, :]
+    q, w = data[_Q], data[_W]
     w += _NEARLY_ZERO
     q /= np.sqrt(np.add.reduce(q * q, axis=-2, keepdims=True))
 
@@ -95,7 +100,7 @@ def normalize_rotations(data: Floats) -> None:
 def _aligned(data: Floats, lead: Floats) -> Floats:
     """A copy of a pose array with its quaternions in the hemisphere of `lead`."""
     data = data.copy()
-    q = data[..., ROTATION, :]
+    q = data[_Q]
     q *= np.copysign(_ONE, np.add.reduce(q * lead, axis=-2, keepdims=True))
     return data
 

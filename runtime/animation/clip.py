@@ -239,7 +239,7 @@ class Sampler:
         return self._clip.spline.scattered(list(self._map.cells.values()), self._map.blank, rows, columns)
 
     def __call__(self, arguments: Floats) -> Pose:
-        data = self._sample(arguments[..., 0][()])
+        data = self._sample(arguments.item() if arguments.ndim == 1 else arguments[..., 0])
         for mode, columns in self._map.conversions.items():
             width = len(rotations.rest_channels(mode))
             channels = data[..., ROTATION, columns].swapaxes(-1, -2)[..., :width]
@@ -248,7 +248,10 @@ class Sampler:
         return Pose(data, self._layout, self._is_full)
 
     def plan(self, plan: Plan, frame: float) -> int:
-        return plan.add(self._additive if plan.is_additive and self._layout.unkeyed else self, (frame,))
+        plan.steps.append(
+            (self._additive if plan.is_additive and self._layout.unkeyed else self, (frame,), ())
+        )
+        return len(plan.steps) - 1
 
     @cached_property
     def _additive(self) -> "Sampler":

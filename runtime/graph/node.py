@@ -191,6 +191,17 @@ class PoseNode(Node):
             self.is_touched = True
             self.context.sleep.wake(self)
 
+    def find_fixed_duration(self) -> float | None:
+        """Called once, after `prepare`. By default, that of the first input if it is only passed on."""
+        timing = "leader", "duration", "extra_duration"
+        is_passed_on = all(getattr(type(self), name) is getattr(PoseNode, name) for name in timing)
+        return self.sources[0].fixed_duration if is_passed_on and self.sources else None
+
+    def has_fixed_timing(self, entries: Iterable[Declared] = ()) -> bool:
+        """Whether nothing drives its pins or those of its entries, and all inputs have fixed durations."""
+        is_driven = any(each.linked for each in (self, *entries))
+        return not is_driven and all(source.fixed_duration is not None for source in self.sources)
+
     def weighted_sources(self) -> "Iterable[PoseNode]":
         """The inputs that may have a part in its pose now."""
         return self.sources
@@ -227,7 +238,7 @@ class PoseNode(Node):
 
     def full_duration(self) -> float:
         """Seconds from a restart until it has finished."""
-        return self.duration() + self.extra_duration()
+        return self.fixed_duration or self.duration() + self.extra_duration()
 
     @cached_query
     def seconds_played(self) -> float:

@@ -210,6 +210,8 @@ class Instance:
         node.sources = []
         if not self._prepare(node, definition):
             return next(iter(linked_sources(node)), EmptyPose())
+        if node.caches_queries:
+            node.fixed_duration = node.find_fixed_duration()
         if node.is_shared:
             self._shared[definition] = node
         return node

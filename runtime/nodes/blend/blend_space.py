@@ -150,6 +150,9 @@ class BlendSpace(PoseNode):
         plan.steps.append((operation, tuple(weights.values()), tuple(poses)))
         return len(plan.steps) - 1
 
+    def find_fixed_duration(self) -> float | None:
+        return self.duration() if self.has_fixed_timing(self.inputs) and not self._by_markers else None
+
     def duration(self) -> float:
         return self._cycle()[1] or super().duration() * self._marker_pace()[1]
 

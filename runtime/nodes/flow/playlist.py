@@ -52,10 +52,7 @@ class Playlist(SwitchWithDefaults):
     def prepare(self) -> None:
         super().prepare()
         self.state = State()
-        is_linked = any(each.linked for each in (self, *self.inputs))
-        self._is_timing_fixed = not is_linked and all(
-            each.fixed_duration is not None for each in self.sources
-        )
+        self._is_timing_fixed = self.has_fixed_timing(self.inputs)
         self._sums: tuple[object, dict[range, float]] = None, {}
         self._may_wait = any(self.trigger(index) is not None for index in range(len(self.inputs)))
 

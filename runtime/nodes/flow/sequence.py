@@ -40,5 +40,8 @@ class Sequence(Playlist):
     def cycle(self) -> range:
         return range(self.turns() or len(self.inputs))
 
+    def find_fixed_duration(self) -> float | None:
+        return self.duration() if self._is_timing_fixed else None
+
     def trigger(self, index: int) -> bool | None:
         return self.inputs[index].wait_for_trigger if self.setting(index, "wait_for") == "trigger" else None

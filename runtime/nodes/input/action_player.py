@@ -67,7 +67,7 @@ class ActionPlayer(AssetPlayer):
         for problem in self._playable.motion_problems:
             if (own := replace(problem, node=self.node_name)) not in self.context.problems:
                 self.context.problems.append(own)
-        return super().plan(plan)
+        return self._playable.plan(plan, self._offset(), self.reverse)
 
     def _track(self, clip: Clip, sampler: Sampler) -> RootTrack:
         """Rigs that share a track are evaluated together."""

@@ -173,11 +173,10 @@ class AssetPlayer(PoseNode):
 
     def fix_playable(self) -> None:
         """To be called in `prepare` if the playable is never replaced. An add-on's subclass might do that."""
-        if not self.caches_queries:
-            return
-        self._may_remap = "reverse" in self.linked
-        if "speed" not in self.linked:
-            self.fixed_duration = self.duration()
+        self._may_remap = "reverse" in self.linked or not self.caches_queries
+
+    def find_fixed_duration(self) -> float | None:
+        return None if self._may_remap or "speed" in self.linked else self.duration()
 
     def playhead(self) -> Playhead:
         offset, length = self._offset(), self._playable.length

@@ -31,6 +31,9 @@ class Speed(PoseNode):
         dt = min(max(tick.dt * self.rate, -_LONGEST_STEP), _LONGEST_STEP)
         tick.during(dt, tick.span).update(self.pose)
 
+    def find_fixed_duration(self) -> float | None:
+        return self.duration() if self.has_fixed_timing() else None
+
     @cached_query
     def duration(self) -> float:
         return self._stretched(self.pose.duration())

@@ -14,6 +14,7 @@ _ROLES = {
     "leader": "Lead whenever this node plays",
     "follower": "Lead only if no other node plays",
 }
+_RANKS = {"follower": 0, "can_lead": 1, "leader": 2}
 
 
 @dataclass
@@ -81,9 +82,8 @@ class SyncGroup(PoseNode):
     def _leader(self) -> "SyncGroup":
         """By the last step, as this one's weights are not all known yet. At the start, the first to play."""
         playing = [each for each in self._members if each.state.weight is not None]
-        begun = [each for each in self._members if each._played]
-        rank = {"follower": 0, "can_lead": 1, "leader": 2}
-        return max(playing or begun[:1] or [self], key=lambda each: (rank[each.role], each.state.weight or 0))
+        playing = playing or [each for each in self._members if each._played][:1] or [self]
+        return max(playing, key=lambda each: (_RANKS[each.role], each.state.weight or 0))
 
     def _sync_track_with(self, leader: "SyncGroup") -> list[SyncTrack] | None:
         poses = leader.pose, self.pose
