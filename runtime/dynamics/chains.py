@@ -1,8 +1,8 @@
 """The simulated bones: reading them from a pose, and writing the particles back."""
 
 import math
-import re
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +10,13 @@ import numpy as np
 from ..animation.blending import mix, resolve
 from ..errors import AnimGraphError, DegenerateError
 from ..maths.arrays import EPSILON, Floats
-from ..maths.transforms import AXES, Transform, Vec
+from ..maths.transforms import Transform
 from ..rig.pose import LOCATION, ROTATION, WEIGHT, Layout, Pose
 from ..rig.posture import Posture
 from ..rig.skeleton import Skeleton
 from . import columns
 from .hierarchy import Hierarchy
-
-_END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)
+from .tips import find_tips
 
 
 class ChainPoses(NamedTuple):
@@ -25,8 +24,10 @@ class ChainPoses(NamedTuple):
 
     #: (frame, row, bone), as in a pose. There is only one frame if all are alike.
     channels: Floats
-    #: (frame, 3, 4, bone): each bone, the space that it rotates in, and the one that its location is along.
-    matrices: Floats
+    #: (frame, joint, 3): each bone's head, and then each one's tip, or its head again.
+    joints: Floats
+    #: (frame, 3, axis, bone): each bone's axes, those that it rotates in, and those of its location.
+    axes: Floats
     frames: Floats
     alongs: Floats
 
@@ -36,17 +37,21 @@ class _Hanging(NamedTuple):
 
     key: bytes
     channels: Floats
-    #: (frame, row, 2, column, bone): each bone, and the space that it rotates in.
-    matrices: Floats
+    #: (frame, 4, vector, bone), as `_vectors` lists them.
+    vectors: Floats
 
 
 class Chains:
     """Bones count in the order of `bones`, where parents come first. Poses come in blocks of frames."""
 
     def __init__(
-        self, skeleton: Skeleton, layout: Layout, trees: Sequence[tuple[int, Collection[str]]]
+        self,
+        skeleton: Skeleton,
+        layout: Layout,
+        trees: Sequence[tuple[int, Collection[str]]],
+        tip: tuple[str, float, str],
     ) -> None:
-        """Each tree is a root and the names of the bones to leave out."""
+        """Each tree is a root and the names of the bones to leave out. `tip` is for `find_tips`."""
         self.skeleton, self.index = skeleton, dict[int, int]()
         self.parents: list[int] = []
         for root, excluded in trees:
@@ -60,11 +65,8 @@ class Chains:
                     self.parents.append(parent)
                     waiting += [(child, self.index[bone]) for child in reversed(skeleton.children[bone])]
         self._hierarchy = hierarchy = Hierarchy(skeleton, layout, list(self.index))
-        self.bones, self.offsets, self.is_connected = (
-            hierarchy.bones,
-            hierarchy.offsets,
-            hierarchy.is_connected,
-        )
+        self.bones, self.offsets = hierarchy.bones, hierarchy.offsets
+        self.is_connected = hierarchy.is_connected
         self.about = about = [skeleton.bones[bone] for bone in self.index]
         count, parents = len(about), np.array(self.parents)
         self.roots = np.flatnonzero(parents < 0)
@@ -84,52 +86,39 @@ class Chains:
         self._parent_or_self = np.where(parents < 0, np.arange(count), parents)
         self._has_free_heads = not self.is_connected[parents >= 0].all()
         self._rotated_by = np.where([bone.inherit_rotation for bone in about], hierarchy.above, count)
-
-    def tips(self, mode: str, distance: float, axis: str) -> dict[int, Vec]:
-        """For each bone that has a tip, the way to it along the bone's own axes."""
-        tips = {}
-        for leaf in sorted(set(range(len(self.parents))) - set(self.parents)) if mode != "none" else ():
-            bone, parent = self.about[leaf], self.parents[leaf]
-            if mode == "forward_axis":
-                way = AXES[f"negative_{axis[0]}" if "negative" in axis else axis[0]] * distance
-            elif parent >= 0 and _END_BONE.search(bone.name):
-                continue
-            else:
-                way, offset = Vec(y=bone.length), Transform(self.offsets[leaf, :3].ravel().tolist())
-                step = offset.location
-                # Tails tell the way only on a rig whose tails meet the next heads.
-                if (
-                    parent >= 0
-                    and max(map(abs, step - (0, self.about[parent].length, 0))) > 1e-3 * step.length
-                ):
-                    way = offset.inverted().direction(step)
-                way = way.unit() * distance if distance else way
-            if way.length > 0:
-                tips[leaf] = way
-        return tips
+        self.tips = find_tips(about, self.parents, self.offsets, *tip)
+        self._tip_ways = np.zeros((count, 4, 1))
+        for bone, way in self.tips.items():
+            self._tip_ways[bone, :3, 0] = way
+        self._tip_lengths = np.linalg.norm(self._tip_ways, axis=1).T.repeat(3, axis=0)
 
     def read(
         self, poses: Pose, postures: Sequence[Posture], anchors: Sequence[Sequence[Transform]]
     ) -> ChainPoses:
         """Each frame comes with its Posture and its anchors. One that is degenerate is not finite."""
-        hanging, count = self._hanging_in(poses), len(postures)
-        held = np.array(anchors).reshape(count, -1, 3, 4)
+        (_, channels, hanging), count = self._hanging_in(poses), len(postures)
+        held = np.fromiter(chain.from_iterable(chain.from_iterable(anchors)), np.float64)
         if len(self.anchors) == 1:
             # One wide product is far quicker than many small ones.
-            both = held[:, 0] @ hanging.matrices.reshape(len(hanging.matrices), 4, -1)
+            vectors = (held.reshape(count, 3, 4) @ hanging.reshape(len(hanging), 4, -1)).reshape(
+                count, 3, 8, -1
+            )
         else:
-            each = hanging.matrices.reshape(len(hanging.matrices), 4, 8, -1).transpose(0, 3, 1, 2).copy()
-            both = (held.take(self._anchor_of, axis=1) @ each).transpose(0, 2, 3, 1)
-        both = both.reshape(count, 3, 2, 4, -1)
-        matrices, frames = both[:, :, 0], both[:, :, 1]
+            each = held.reshape(count, -1, 3, 4).take(self._anchor_of, axis=1)
+            vectors = (each @ hanging.transpose(0, 3, 1, 2).copy()).transpose(0, 2, 3, 1).copy()
+        frames = vectors[:, :, :3]
         unusual = [] if self._is_plain else list(range(count))
         if self._is_plain and not self._inherits_all_scale:
-            scaling = np.abs(np.square(frames[:, :, :3]).sum(axis=1) - 1).max(axis=(1, 2))
+            scaling = np.abs(np.square(frames).sum(axis=1) - 1).max(axis=(1, 2))
             unusual = np.flatnonzero(scaling > 1e-5).tolist()
         alongs = frames.copy() if unusual else frames
         for row in unusual:
-            matrices[row], frames[row], alongs[row] = self._read_each(postures[row], anchors[row])
-        return ChainPoses(hanging.channels, matrices, frames, alongs)
+            own, frame, along = self._read_each(postures[row], anchors[row])
+            vectors[row] = self._vectors(own, frame).transpose(1, 2, 0)
+            alongs[row] = along[..., :3].transpose(1, 2, 0)
+        vectors[:, :, 7] = vectors[:, :, 6] + columns.units(vectors[:, :, 7].copy()) * self._tip_lengths
+        joints = vectors[:, :, 6:].reshape(count, 3, -1).swapaxes(1, 2).copy()
+        return ChainPoses(channels, joints, vectors[:, :, 3:6], frames, alongs)
 
     def write(
         self,
@@ -147,7 +136,7 @@ class Chains:
         """
         arcs, before = columns.arcs(starts, ends), chains.channels
         rotation = columns.differences(arcs.take(self._rotated_by, axis=2), arcs[..., :-1])
-        axes = chains.frames[:, :, :3].copy()
+        axes = chains.frames.copy()
         along, squares = columns.along_axes(axes, rotation[:, 1:])
         along /= np.copysign(np.sqrt(squares), columns.determinants(axes))
         rotation[:, 1:] = along
@@ -174,27 +163,32 @@ class Chains:
             return known
         channels = resolve(channels)
         own = hierarchy.matrices(channels)
-        both = np.stack((own[:, :-1], own.take(hierarchy.above, axis=1) @ hierarchy.offsets), axis=1)
-        matrices = both.transpose(0, 3, 1, 4, 2).copy()
-        self._hanging = _Hanging(key[-len(key) // count :], channels.data[-1:].copy(), matrices[-1:].copy())
-        return _Hanging(key, channels.data, matrices)
+        frames = own.take(hierarchy.above, axis=1) @ hierarchy.offsets
+        vectors = self._vectors(own[:, :-1], frames).transpose(0, 2, 3, 1).copy()
+        self._hanging = _Hanging(key[-len(key) // count :], channels.data[-1:].copy(), vectors[-1:].copy())
+        return _Hanging(key, channels.data, vectors)
+
+    def _vectors(self, matrices: Floats, frames: Floats) -> Floats:
+        """(..., bone, row, 8): the axes that each bone rotates in, its own, its head, the way to its tip."""
+        return np.concatenate((frames[..., :3], matrices, matrices @ self._tip_ways), axis=-1)
 
     def _read_each(self, posture: Posture, anchors: Sequence[Transform]) -> Floats:
+        """(3, bone, 3, 4): the bones, the spaces that they rotate in, and those of their locations."""
         for bone, anchor in zip(self.anchors, anchors, strict=True):
             if bone in posture.constraint_graph.unsure:
                 posture.assume(bone, anchor)
         try:
             found = [(posture[bone], *posture.parent_space(bone)[:2]) for bone in self.index]
         except DegenerateError:
-            return np.full(3, math.nan)
-        return np.array(found).reshape(-1, 3, 3, 4).transpose(1, 2, 3, 0)
+            return np.full((3, len(self.bones), 3, 4), math.nan)
+        return np.array(found).reshape(-1, 3, 3, 4).swapaxes(0, 1)
 
     def _shifts(self, chains: ChainPoses, arcs: Floats, heads: Floats) -> Floats:
         """What takes each head that is not connected to its particle, as location channels."""
-        parents, positions = self._parent_or_self, chains.matrices[:, :, 3]
+        parents, positions = self._parent_or_self, chains.joints[:, : len(self.bones)].swapaxes(1, 2)
         heads = heads.copy()
         heads[..., self.roots] = positions[..., self.roots]
         ways = columns.rotated_back(arcs.take(parents, axis=2), heads - heads.take(parents, axis=2))
         ways -= positions - positions.take(parents, axis=2)
-        along, squares = columns.along_axes(chains.alongs[:, :, :3], ways)
+        along, squares = columns.along_axes(chains.alongs, ways)
         return along / squares * self._free

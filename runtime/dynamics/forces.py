@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from .wind import FieldWind
 
 #: On the solver's own clock, how often in a second a random value changes.
 _NOISE_RATE = 4.0
+#: Gives the numbers of a transform but for its location.
+axes_of = itemgetter(0, 1, 2, 4, 5, 6, 8, 9, 10)
 
 
 class SceneForces(NamedTuple):
@@ -46,11 +49,20 @@ class Spaces(NamedTuple):
     bones: Floats
 
 
-class StepForces(NamedTuple):
-    drift: Floats
-    pull: Floats
-    #: The fraction of its velocity in the world that the air takes from a particle in each step.
-    drag: Floats | None = None
+class StepForces:
+    """A velocity and an acceleration, for all particles or for each."""
+
+    def __init__(self, drift: Floats, pull: Floats, drag: Floats | None = None) -> None:
+        self.drift, self.pull = drift, pull
+        #: The fraction of its velocity in the world that the air takes from a particle in each step.
+        self.drag = drag
+        self._known: tuple[Particles | None, float, Floats] = None, 0.0, drift
+
+    def move(self, particles: Particles, h: float) -> Floats:
+        """How far they take each particle in a step of so many seconds."""
+        if self._known[:2] != (particles, h):
+            self._known = particles, h, (self.drift + self.pull * h) * h * particles.moves
+        return self._known[2]
 
 
 class ForceTimers(NamedTuple):
@@ -64,17 +76,19 @@ class ForceTimers(NamedTuple):
 
 class Forces:
     def __init__(self, settings: Settings, seed: str, names: Sequence[str]) -> None:
-        self._own, self._seed, self._names = settings, seed, names
+        self.settings, self._seed, self._names = settings, seed, names
+        self._is_timed = settings.enable_wind or bool(settings.external_forces)
+        #: Without wind or presets: what they were last prepared for, and what they came to.
+        self._steady: tuple[object, StepForces] | None = None
 
     def vary(self, has_turned: bool) -> bool:
         """Whether they differ from step to step, given whether the rig or its base bone has turned."""
-        own = self._own
-        is_timed = own.enable_wind or bool(own.external_forces)
-        return is_timed or (has_turned and (any(own.gravity) or any(own.simple_external_force)))
+        own = self.settings
+        return self._is_timed or (has_turned and (any(own.gravity) or any(own.simple_external_force)))
 
     def armed(self, timers: ForceTimers) -> ForceTimers:
         """For the start of each frame, even one in which no step falls."""
-        if not (forces := self._own.external_forces):
+        if not (forces := self.settings.external_forces):
             return timers
         enabled = frozenset(i for i, force in enumerate(forces) if force.is_one_shot and force.is_enabled)
         return ForceTimers(timers.times, enabled, timers.due | (enabled - timers.enabled))
@@ -82,22 +96,31 @@ class Forces:
     def prepare(
         self,
         particles: Particles,
-        spaces: Spaces,
+        component: Transform,
+        space: Transform,
+        bones: Floats,
         scene_forces: SceneForces,
         timers: ForceTimers,
         time: float,
         dt: float,
     ) -> tuple[StepForces, StepForces, ForceTimers]:
-        """What acts in the first step of these `dt` seconds and in the others, and the clocks after them."""
-        own = self._own
+        """What acts in the first step of these `dt` seconds and in the others, and the clocks after them.
+
+        `component` is the armature in the world, and `space` leads from the armature to the simulation.
+        """
+        own, key = self.settings, (axes_of(component), axes_of(space), scene_forces.gravity)
+        if self._steady and self._steady[0] == key:
+            return self._steady[1], self._steady[1], timers
+        spaces = Spaces(space @ component.inverted(), space, bones)
         strength = scene_forces.gravity.length if own.use_default_gravity_z_project_setting else 1.0
         gravity = Vec(*own.gravity) * strength
         gravity = (spaces.world if own.use_world_space_gravity else spaces.component).direction(gravity)
         drift = Vec(*own.simple_external_force)
         drift = spaces.world.direction(drift) if own.use_world_space_simple_external_force else drift
         drifts, pull = np.array(drift), np.array(gravity * 0.5 if own.use_legacy_gravity else gravity)
-        if not self.vary(has_turned=False):
-            return (steady := StepForces(drifts, pull)), steady, timers
+        if not self._is_timed:
+            self._steady = key, StepForces(drifts, pull)
+            return self._steady[1], self._steady[1], timers
         noise = self._noise(time)
         blowing, flow = scene_forces.blowing(self._seed, time), scene_forces.flow()
         if own.enable_wind and blowing.any():
@@ -128,7 +151,7 @@ class Forces:
 
     def _noise(self, time: float) -> Callable[[str], float]:
         """From 0 to 1: a new draw on each frame, or on the solver's own clock a smooth one."""
-        if self._own.stepping != "own_clock":
+        if self.settings.stepping != "own_clock":
             return lambda what: seeded_random.draw(f"{self._seed}:{what}:{time:.6f}")
         beat, fraction = divmod(time * _NOISE_RATE, 1.0)
 
@@ -194,9 +217,9 @@ class Forces:
 
 def _added(push: StepForces, force: ExternalForce, each: Floats, drag: Floats) -> StepForces:
     if force.type == "gravity":
-        return push._replace(pull=push.pull + each)
+        return StepForces(push.drift, push.pull + each, push.drag)
     if not drag.any():
-        return push._replace(drift=push.drift + each)
+        return StepForces(push.drift + each, push.pull, push.drag)
     return StepForces(push.drift + each, push.pull, drag if push.drag is None else push.drag + drag)
 
 

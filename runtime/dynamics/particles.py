@@ -1,7 +1,7 @@
 """Building the particles and links from the chains as one pose has them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -86,19 +86,18 @@ class Particles:
         self,
         settings: Settings,
         chains: Chains,
-        heads: Sequence[Vec],
-        tips: Mapping[int, Vec],
+        joints: Sequence[Vec],
         unit: float,
         links: Sequence[tuple[int, int, BoneConstraint]],
     ) -> None:
-        """`heads` and `tips` are in metres. Links give their ends as bones of the chains."""
+        """`joints` are those of a `ChainPoses`, in metres. Links give their ends as bones of the chains."""
         self._settings, self._drafts, of_bone = settings, list[_Draft](), list[_Draft]()
         steps = (np.linalg.norm(chains.offsets[:, :3, 3], axis=1) / unit).tolist()
         for bone, (parent, step) in enumerate(zip(chains.parents, steps, strict=True)):
             above = of_bone[parent] if parent >= 0 else None
-            of_bone.append(self._add("bone", above, bone, heads[bone], step))
-            if bone in tips:
-                self._add("tip", of_bone[bone], bone, tips[bone], None)
+            of_bone.append(self._add("bone", above, bone, joints[bone], step))
+            if bone in chains.tips:
+                self._add("tip", of_bone[bone], bone, joints[len(steps) + bone], None)
         self._measure()
         pairs = self._linked([(of_bone[a], of_bone[b], link) for a, b, link in links])
         drafts = sorted(self._drafts, key=lambda draft: math.inf if draft.kind == "bridge" else draft.depth)
@@ -114,9 +113,10 @@ class Particles:
         self.children = [[row[child] for child in draft.children] for draft in drafts]
         self.of_bone = np.array([row[draft] for draft in of_bone])
         self.of_tip = np.array([row[draft] for draft in self._drafts if draft.kind == "tip"], dtype=np.intp)
-        #: For each particle that is a bone or a tip, its index in a list of the bones and then the tips.
+        #: For each particle that is a bone or a tip, its index among the joints.
         self.sources = np.zeros(self.count, dtype=np.intp)
-        self.sources[[*self.of_bone, *self.of_tip]] = np.arange(len(self.of_bone) + len(self.of_tip))
+        self.sources[self.of_bone] = range(len(of_bone))
+        self.sources[self.of_tip] = self.bones[self.of_tip] + len(of_bone)
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
         #: Where the numbers of each bridge's first end are among all, and then those of its second.
         self.bridge_ends = (
@@ -148,7 +148,7 @@ class Particles:
         del self._drafts, self._settings
 
     def positions(self, joints: Floats) -> Floats:
-        """Where a pose has the particles, given its heads and then its tips."""
+        """Where a pose has the particles, given its joints."""
         positions = joints.take(self.sources, 0)
         for between in (self.subdivisions, self.bridges):
             if between.count:

@@ -12,7 +12,7 @@ from ..maths.arrays import Floats
 from ..maths.transforms import IDENTITY, UNTURNED, ZERO, Quat, Transform, Vec
 from . import solver
 from .colliders import Collider
-from .forces import Forces, ForceTimers, SceneForces, Spaces, StepForces
+from .forces import Forces, ForceTimers, SceneForces, StepForces, axes_of
 from .meshes import Contact, Obstacle, sweep
 from .particles import Particles
 from .rows import transformed
@@ -99,7 +99,6 @@ class FrameStepper:
 
     def __init__(
         self,
-        settings: Settings,
         forces: Forces,
         state: SimState,
         sim_input: SimInput,
@@ -109,12 +108,11 @@ class FrameStepper:
     ) -> None:
         """`bones` are the axes of each, in armature space."""
         self.state, self.shown = state.copy(), state.x
+        settings = forces.settings
         self._own, self._forces, self._input = settings, forces, sim_input
         self._bones, self._scene_forces, self._custom = bones, scene_forces, custom
         self._h, self._is_clocked = 1 / settings.target_framerate, settings.stepping == "own_clock"
         self._step_forces: list[StepForces] = []
-        #: The forces of the last step, its length, and how far they moved each particle.
-        self._forced: tuple[StepForces | None, float, Floats] = None, 0.0, state.x
         self._is_teleport = False
         #: When the next step begins.
         self._time = state.time - state.leftover
@@ -269,9 +267,15 @@ class FrameStepper:
     def _prepare(self, time: float, dt: float, sim_input: SimInput) -> None:
         """Evaluate the forces for the `dt` seconds up to a time."""
         state, space = self.state, space_of(self._own, sim_input.component, sim_input.base)
-        spaces = Spaces(space @ sim_input.component.inverted(), space, self._bones)
         first, steady, state.timers = self._forces.prepare(
-            state.particles, spaces, self._scene_forces, state.timers, time, dt
+            state.particles,
+            sim_input.component,
+            space,
+            self._bones,
+            self._scene_forces,
+            state.timers,
+            time,
+            dt,
         )
         self._step_forces = [first, steady]
 
@@ -286,9 +290,8 @@ class FrameStepper:
         self._time += h
         if state.timers.due:
             state.timers = state.timers._replace(due=frozenset())
-        if self._forced[0] is not forces_now or self._forced[1] != h:
-            self._forced = forces_now, h, (forces_now.drift + forces_now.pull * h) * h * state.particles.moves
-        moved, turned = None, None
+        forced = forces_now.move(state.particles, h)
+        moved = turned = None
         if space != "world_space" and not self._is_teleport:
             turned = Transform.of(rotation=rotation) if rotation != UNTURNED else None
             if space == "base_bone_space":
@@ -298,7 +301,7 @@ class FrameStepper:
         _, _, targets, normals, colliders, obstacles = sim_input
         sweep = partial(self._sweep, obstacles) if obstacles else None
         step_input = StepInput(
-            targets, normals, colliders, sweep, self._forced[2], moved, turned, custom, forces_now.drag
+            targets, normals, colliders, sweep, forced, moved, turned, custom, forces_now.drag
         )
         x = solver.step(
             self._own, state.particles, state.tuning, state.x, state.before, step_input, h, state.last_h
@@ -312,7 +315,7 @@ class FrameStepper:
 
 
 def _is_parallel(a: Transform, b: Transform) -> bool:
-    return a == b or (a[:3] == b[:3] and a[4:7] == b[4:7] and a[8:11] == b[8:11])
+    return a is b or axes_of(a) == axes_of(b)
 
 
 def _mixed(start: Transform, end: Transform, fraction: float) -> Transform:

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from ...dynamics import columns, sync
+from ...dynamics import sync
 from ...dynamics.chains import ChainPoses, Chains
 from ...dynamics.entries import BoneConstraint, SyncBone
 from ...dynamics.hierarchy import Hierarchy
@@ -25,14 +24,6 @@ _HUMAN = 1.7
 #: Fewer bones than this are evaluated more quickly one by one than as arrays.
 _FEWEST = 3
 _LOST = Transform((math.nan,) * 12)
-
-
-class Posed(NamedTuple):
-    """A block of incoming poses, in armature space."""
-
-    chains: ChainPoses
-    #: (frame, joint, 3): the heads, and then the tips.
-    joints: Floats
 
 
 def guess_unit(heads: Floats) -> float:
@@ -54,7 +45,8 @@ def chains_of(node: DynamicsNode) -> Chains:
         names = (*force.apply_bone_filter, *force.ignore_bone_filter)
         if unknown := [name for name in names if name not in skeleton.index]:
             node.warn(f"Force {number}: the rig has no bone {listing(unknown, 3)}")
-    return Chains(skeleton, node.context.layout, trees)
+    tip = node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis
+    return Chains(skeleton, node.context.layout, trees, tip)
 
 
 class Binding:
@@ -62,39 +54,25 @@ class Binding:
 
     def __init__(self, node: DynamicsNode, scene: CollisionScene) -> None:
         self._node, self._chains, self._unit = node, node.chains, node.unit
-        tips = node.chains.tips(node.tip_mode, node.dummy_bone_length * node.unit, node.bone_forward_axis)
-        self._tip_bones = np.array(list(tips), dtype=np.intp)
-        self._tip_ways = np.array(list(tips.values())).reshape(-1, 3).T.copy()
-        self._tip_lengths = np.linalg.norm(self._tip_ways, axis=0)
         self._anchors = [scene.bone(bone) for bone in node.chains.anchors]
         self._links, self._syncs = list(self._find_links()), list(self._find_syncs(scene))
         self.has_syncs = bool(self._syncs)
         self._find_carriers(scene.posed_bones)
 
-    def read(self, poses: Pose, postures: Sequence[Posture], readings: Sequence[Readings]) -> Posed:
+    def read(self, poses: Pose, postures: Sequence[Posture], readings: Sequence[Readings]) -> ChainPoses:
         """Each frame comes with its Posture, which is told the bones that are evaluated here."""
         if body := self._body:
             matrices = body.matrices(body.channels(poses)).take(self._carrier_rows, axis=1)
-            for posture, found in zip(
-                postures, matrices[:, :, :3].reshape(len(postures), -1, 12).tolist(), strict=True
-            ):
+            rows = matrices[:, :, :3].reshape(len(postures), -1, 12).tolist()
+            for posture, found in zip(postures, rows, strict=True):
                 for bone, numbers in zip(self._carriers, found, strict=True):
                     posture.assume(bone, Transform(numbers))
-        chains = self._chains.read(poses, postures, list(map(self._anchors_in, postures, readings)))
-        joints = chains.matrices[:, :, 3]
-        if len(self._tip_bones):
-            leaves = chains.matrices[..., self._tip_bones]
-            x, y, z = (leaves[:, :, :3] * self._tip_ways).transpose(2, 0, 1, 3)
-            joints = np.concatenate(
-                (joints, leaves[:, :, 3] + columns.units(x + y + z) * self._tip_lengths), 2
-            )
-        return Posed(chains, joints.swapaxes(1, 2).copy())
+        return self._chains.read(poses, postures, list(map(self._anchors_in, postures, readings)))
 
     def particles(self, settings: Settings, joints: Floats) -> Particles:
         """Build them on one frame's pose."""
-        points, count = list(map(Vec._make, (joints / self._unit).tolist())), len(self._chains.bones)
-        tips = dict(zip(self._tip_bones.tolist(), points[count:], strict=True))
-        return Particles(settings, self._chains, points[:count], tips, self._unit, self._links)
+        points = list(map(Vec._make, (joints / self._unit).tolist()))
+        return Particles(settings, self._chains, points, self._unit, self._links)
 
     def synced(
         self, particles: Particles, positions: Floats, posture: Posture, readings: Readings, x: Floats | None
@@ -117,14 +95,14 @@ class Binding:
         return both
 
     def write(
-        self, posed: Posed, under: Pose, segments: Sequence[Floats | None], alphas: Sequence[float]
+        self, posed: ChainPoses, under: Pose, segments: Sequence[Floats | None], alphas: Sequence[float]
     ) -> Pose:
         """A frame that has no segments must have an alpha of 0."""
         shape = 2, 2, len(self._chains.bones) + 1, 3
         both = np.array([np.zeros(shape) if each is None else each for each in segments])
         heads, ends = both.transpose(2, 1, 0, 4, 3)
         ways = np.subtract(ends, heads, order="C")
-        return self._chains.write(posed.chains, under, heads[1], ways[0], ways[1], alphas)
+        return self._chains.write(posed, under, heads[1], ways[0], ways[1], alphas)
 
     def _anchors_in(self, posture: Posture, readings: Readings) -> list[Transform]:
         try:

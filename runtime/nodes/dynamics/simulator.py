@@ -102,6 +102,7 @@ class Simulator:
         self._binding = Binding(node, scene)
         self._names = [bone.name for bone in node.chains.about]
         self._seed, self._force = f"{context.rig.seed}:{node.node_name}", context.rig.force
+        self._forces = Forces(node, self._seed, self._names)
         self._to_metres = Transform.of(scale=(1 / node.unit,) * 3)
 
     def run(self, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
@@ -110,7 +111,7 @@ class Simulator:
         posed = binding.read(shown, postures, [each.readings for each in inputs])
         segments, alphas = list[Floats | None](), list[float]()
         for row, (step, posture) in enumerate(zip(steps, postures, strict=True)):
-            axes = posed.chains.matrices[row, :, :3].transpose(2, 0, 1)
+            axes = posed.axes[row].transpose(2, 0, 1)
             try:
                 step.result = result = self._step(step, posture, posed.joints[row], axes)
             except DegenerateError:
@@ -173,13 +174,13 @@ class Simulator:
             state = earlier.sim_state
         else:
             state = self._first_state(own, particles, _transformed(into, positions), sim_input)
-        forces, scene_forces = (
-            Forces(own, self._seed, self._names),
+        if self._forces.settings is not own:
+            self._forces = Forces(own, self._seed, self._names)
+        scene_forces, custom = (
             self._scene.scene_forces(readings, world, targets),
+            self._custom(own, particles),
         )
-        stepper = FrameStepper(
-            own, forces, state, sim_input, axes, scene_forces, self._custom(own, particles)
-        )
+        stepper = FrameStepper(self._forces, state, sim_input, axes, scene_forces, custom)
         move = _advance(stepper, step, earlier, world)
         points = stepper.shown if into == IDENTITY else transformed(into.inverted(), stepper.shown)
         if not _is_finite(points):
