@@ -1,6 +1,6 @@
 """Measure AnimGraph against Blender's own tools, in one run.
 
-    python scripts/dev.py benchmark [--crowds] [--file RIG.glb --clips A B C D]
+    python scripts/dev.py benchmark [--crowds | --replay] [--file RIG.glb --clips A B C D]
 
 Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
 """
@@ -27,6 +27,7 @@ from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, rep
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
 from animgraph.scripts.benchmark_parts import add_strips, four_clip_graph, frame_times
+from animgraph.scripts.benchmark_replay import report_replay
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
 ROUNDS, FRAMES_PER_ROUND = 15, 200
@@ -99,7 +100,7 @@ def report(what: str, pairs: list[tuple[float, float]], target: float) -> None:
 
 def report_dynamics(nla: tuple[Any, Any]) -> None:
     cases = {
-        "200 dynamic bones": (20, False, False, 1.5),
+        "200 dynamic bones": (20, False, False, 1.2),
         "With 8 colliders": (20, True, False, 2.5),
         "With 180 links too": (20, True, True, 5),
         "2,000 dynamic bones": (200, False, False, None),
@@ -140,7 +141,11 @@ def main() -> None:
         "--clips", nargs=4, default=["idle", "run", "fight_idle", "fight_kick"], metavar="NAME"
     )
     parser.add_argument("--crowds", action="store_true", help="measure crowds, seeks and caches instead")
+    parser.add_argument("--replay", action="store_true", help="measure a cold replay against 0.1.0 instead")
     arguments = parser.parse_args()
+    if arguments.replay:
+        report_replay()
+        return
     animgraph.register()
     with quiet():
         characters.open_file(arguments.file)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..animation.blending import mix, resolve
 from ..errors import AnimGraphError, DegenerateError
-from ..maths.arrays import EPSILON, Floats
+from ..maths.arrays import Floats
 from ..maths.transforms import Transform
 from ..rig.pose import LOCATION, ROTATION, WEIGHT, Layout, Pose
 from ..rig.posture import Posture
@@ -30,6 +30,9 @@ class ChainPoses(NamedTuple):
     axes: Floats
     frames: Floats
     alongs: Floats
+
+    def take(self, rows: Sequence[int]) -> "ChainPoses":
+        return ChainPoses(*(each.take(rows, axis=0) if len(each) > 1 else each for each in self))
 
 
 class _Hanging(NamedTuple):
@@ -66,7 +69,7 @@ class Chains:
                     waiting += [(child, self.index[bone]) for child in reversed(skeleton.children[bone])]
         self._hierarchy = hierarchy = Hierarchy(skeleton, layout, list(self.index))
         self.bones, self.offsets = hierarchy.bones, hierarchy.offsets
-        self.is_connected = hierarchy.is_connected
+        self.is_connected, self.columns = hierarchy.is_connected, hierarchy.columns
         self.about = about = [skeleton.bones[bone] for bone in self.index]
         count, parents = len(about), np.array(self.parents)
         self.roots = np.flatnonzero(parents < 0)
@@ -121,18 +124,11 @@ class Chains:
         return ChainPoses(channels, joints, vectors[:, :, 3:6], frames, alongs)
 
     def write(
-        self,
-        chains: ChainPoses,
-        under: Pose,
-        heads: Floats,
-        starts: Floats,
-        ends: Floats,
-        alphas: Sequence[float],
-    ) -> Pose:
-        """Put each bone's head in place, and rotate it by the shortest arc from `starts` to `ends`.
+        self, chains: ChainPoses, heads: Floats, starts: Floats, ends: Floats, alphas: Sequence[float]
+    ) -> Floats:
+        """The channels that put each bone's head in place, and rotate it from `starts` to `ends`.
 
-        All three are (frame, 3, bone and one more), where the last has no length. A frame whose alpha is 0
-        stays as it is `under` the chains.
+        All three are (frame, 3, bone and one more), where the last has no length.
         """
         arcs, before = columns.arcs(starts, ends), chains.channels
         rotation = columns.differences(arcs.take(self._rotated_by, axis=2), arcs[..., :-1])
@@ -148,11 +144,7 @@ class Chains:
             factors = np.take(alphas, faded)[:, None].repeat(len(self.bones), axis=1)
             after[faded] = mix(np.broadcast_to(before, after.shape)[faded], after[faded], factors)
             after[:, WEIGHT] = 1.0
-        data = under.data.copy()
-        data[:, :, self._hierarchy.columns] = after
-        if unchanged := [row for row in faded if alphas[row] <= EPSILON]:
-            data[unchanged] = under.data[unchanged]
-        return Pose(data, under.layout, under.is_full)
+        return after
 
     def _hanging_in(self, poses: Pose) -> _Hanging:
         """Chains are seldom keyed, so they mostly hang from their anchors as they did before."""

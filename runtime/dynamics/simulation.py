@@ -117,8 +117,8 @@ class FrameStepper:
         #: When the next step begins.
         self._time = state.time - state.leftover
 
-    def run(self, dt: float, is_keyed: bool, is_cut: bool, warms_up: bool) -> None:
-        """A teleport is either keyed, or found as a cut."""
+    def run(self, dt: float, is_keyed: bool, is_cut: bool, warms_up: bool, is_shown: bool) -> None:
+        """A teleport is either keyed, or found as a cut. Unless it `is_shown`, only the state counts."""
         own, state, sim_input = self._own, self.state, self._input
         state.timers = self._forces.armed(state.timers)
         if is_keyed:
@@ -131,7 +131,7 @@ class FrameStepper:
             self._warm_up(dt if own.stepping == "variable" and dt > 0 else self._h)
         self.shown, followed = state.x, 0.0
         if self._is_clocked and not is_carried:
-            self._run_clocked(dt)
+            self._run_clocked(dt, is_shown)
         elif dt > 0 and not is_carried:
             self._prepare(state.time + dt, dt, sim_input)
             followed = self._run_fixed(dt) if own.stepping == "fixed" else self._run_whole(dt)
@@ -209,7 +209,7 @@ class FrameStepper:
         self.shown = state.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
 
-    def _run_clocked(self, dt: float) -> None:
+    def _run_clocked(self, dt: float, is_shown: bool) -> None:
         state, sim_input, h = self.state, self._input, self._h
         earlier, first = state.sim_input or sim_input, h - state.leftover
         if not (state.sim_input and state.stepped):
@@ -222,7 +222,7 @@ class FrameStepper:
             fraction = (first + number * h) / dt if count <= _MOST_STEPS else (number + 1) / _MOST_STEPS
             self._step_towards(earlier, fraction)
         self.shown = state.x
-        if state.leftover > 1e-6 * h:
+        if is_shown and state.leftover > 1e-6 * h:
             # Show the way to a next step, which is then taken back. Its inputs go on from the last step's
             # through this frame's, so they do not jump when a frame begins.
             self.state, fraction = state.copy(), state.leftover / h
@@ -230,7 +230,7 @@ class FrameStepper:
             self._step_towards(last, 1 / fraction)
             self.shown, self.state = state.x + (self.state.x - state.x) * fraction, state
             solver.limit(state.particles, state.tuning, self.shown, sim_input.targets, sim_input.normals)
-        elif not count and earlier is not sim_input:
+        elif is_shown and not count and earlier is not sim_input:
             self.shown = state.x.copy()
             self._hang(self.shown)
 

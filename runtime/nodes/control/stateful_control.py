@@ -22,7 +22,6 @@ class SimulationStep(DeferredStep):
 
     __slots__ = ("dt", "frame", "incoming", "inputs", "keys", "node", "pose", "problems", "result", "targets")
     earlier: "SimulationStep | None"
-    pose: Pose
 
     def __init__(self, node: "StatefulControl", dt: float, incoming: Plan, keys: Plan | None) -> None:
         context = node.context
@@ -35,6 +34,7 @@ class SimulationStep(DeferredStep):
         self.inputs = node.capture()
         #: What the next step goes on from, as plain data. After None, it starts afresh.
         self.result: Any = None
+        self.pose: Pose | None = None
 
     @property
     def earlier_result(self) -> Any:
@@ -54,7 +54,7 @@ class SimulationStep(DeferredStep):
         step = self
         while step.pending and step.earlier:
             step = step.earlier
-        return step.finished().result, step.pose.data, step.targets
+        return step.finished().result, step.pose and step.pose.data, step.targets
 
     @staticmethod
     def run(steps: Sequence["SimulationStep"]) -> None:
@@ -66,8 +66,9 @@ class SimulationStep(DeferredStep):
             shown.data[list(keyed)] = _evaluated(list(keyed.values())).data
         poses = steps[0].node.simulate(steps, poses, shown)
         for step, data in zip(steps, poses.data, strict=True):
-            # A view would keep the whole block alive.
-            step.pose = Pose(data.copy() if len(steps) > 1 else data, poses.layout, poses.is_full)
+            if step.is_wanted:
+                # A view would keep the whole block alive.
+                step.pose = Pose(data.copy() if len(steps) > 1 else data, poses.layout, poses.is_full)
             step.pending, step.earlier = 0, None
             del step.node, step.incoming, step.keys, step.inputs
 
@@ -78,6 +79,7 @@ class _SimulatedPose(RowOperation):
     def __call__(self, arguments: tuple[SimulationStep, list[SolvedTarget]], *poses: Pose) -> Pose:
         step, targets = arguments
         targets += step.finished().targets
+        assert step.pose
         return step.pose
 
 
@@ -117,6 +119,7 @@ class StatefulControl(SkeletalControl):
         `poses` come in, and `shown` are those with the keys that Blender plays over them. The steps may be of
         many frames and many rigs, whose nodes may differ in all but their class, name and layout. The step
         before each has either run, or comes earlier among these. No bit may depend on which run together.
+        The row of a step that is not `is_wanted` may hold anything.
         """
         raise NotImplementedError
 
@@ -149,6 +152,7 @@ class StatefulControl(SkeletalControl):
     def plan(self, plan: Plan) -> int:
         if (step := self.state.step) is None:
             return self.pose.plan(plan)
+        step.kept()
         is_mid_step = step.frame != self.context.frame or self._elapsed is not None
         if is_mid_step or not self.context.simulates or (plan.is_additive and plan.layout.unkeyed):
             return self.plan_held(plan)

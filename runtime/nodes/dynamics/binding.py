@@ -1,7 +1,10 @@
 """How a node's particles are tied to the rig: which bones they are, and the ways from a pose and back."""
 
+import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from ...dynamics.settings import Settings
 from ...errors import DegenerateError, listing
 from ...maths.arrays import Floats
 from ...maths.transforms import Transform, Vec
-from ...rig.pose import Pose
+from ...rig.pose import ROWS, Pose
 from ...rig.posture import Posture
 from .base import DynamicsNode
 from .collision_scene import Attachment, CollisionScene, Readings
@@ -23,6 +26,7 @@ from .collision_scene import Attachment, CollisionScene, Readings
 _HUMAN = 1.7
 #: Fewer bones than this are evaluated more quickly one by one than as arrays.
 _FEWEST = 3
+_INHERITANCE = attrgetter("parent", "connected", "inherit_rotation", "inherit_scale", "local_location")
 _LOST = Transform((math.nan,) * 12)
 
 
@@ -53,26 +57,41 @@ class Binding:
     """Make it once all else has asked the scene for its bones."""
 
     def __init__(self, node: DynamicsNode, scene: CollisionScene) -> None:
-        self._node, self._chains, self._unit = node, node.chains, node.unit
+        self._node, self.chains, self._unit = node, node.chains, node.unit
         self._anchors = [scene.bone(bone) for bone in node.chains.anchors]
         self._links, self._syncs = list(self._find_links()), list(self._find_syncs(scene))
         self.has_syncs = bool(self._syncs)
         self._find_carriers(scene.posed_bones)
 
-    def read(self, poses: Pose, postures: Sequence[Posture], readings: Sequence[Readings]) -> ChainPoses:
-        """Each frame comes with its Posture, which is told the bones that are evaluated here."""
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for bindings that read and write poses alike, so that one can do it for a crowd."""
+        chains, skeleton = self.chains, self.chains.skeleton
+        bones = [*chains.bones.tolist(), *(self._body.bones.tolist() if self._body else ())]
+        about = [_INHERITANCE(skeleton.bones[bone]) for bone in bones]
+        described = repr((bones, about, chains.tips, self._carriers)).encode()
+        return hashlib.blake2b(described + skeleton.offsets[bones].tobytes()).digest()
+
+    def place_carriers(self, poses: Pose, postures: Sequence[Posture]) -> None:
+        """Tell each frame's Posture where the bones that carry chains and colliders are, all at once."""
         if body := self._body:
             matrices = body.matrices(body.channels(poses)).take(self._carrier_rows, axis=1)
             rows = matrices[:, :, :3].reshape(len(postures), -1, 12).tolist()
             for posture, found in zip(postures, rows, strict=True):
                 for bone, numbers in zip(self._carriers, found, strict=True):
                     posture.assume(bone, Transform(numbers))
-        return self._chains.read(poses, postures, list(map(self._anchors_in, postures, readings)))
+
+    def anchors(self, posture: Posture, readings: Readings) -> list[Transform]:
+        """In a degenerate pose they are not finite."""
+        try:
+            return [anchor(posture, readings) for anchor in self._anchors]
+        except DegenerateError:
+            return [_LOST] * len(self._anchors)
 
     def particles(self, settings: Settings, joints: Floats) -> Particles:
         """Build them on one frame's pose."""
         points = list(map(Vec._make, (joints / self._unit).tolist()))
-        return Particles(settings, self._chains, points, self._unit, self._links)
+        return Particles(settings, self.chains, points, self._unit, self._links)
 
     def synced(
         self, particles: Particles, positions: Floats, posture: Posture, readings: Readings, x: Floats | None
@@ -95,20 +114,22 @@ class Binding:
         return both
 
     def write(
-        self, posed: ChainPoses, under: Pose, segments: Sequence[Floats | None], alphas: Sequence[float]
+        self,
+        posed: ChainPoses,
+        under: Pose,
+        rows: list[int],
+        segments: Sequence[Floats],
+        alphas: Sequence[float],
     ) -> Pose:
-        """A frame that has no segments must have an alpha of 0."""
-        shape = 2, 2, len(self._chains.bones) + 1, 3
-        both = np.array([np.zeros(shape) if each is None else each for each in segments])
-        heads, ends = both.transpose(2, 1, 0, 4, 3)
-        ways = np.subtract(ends, heads, order="C")
-        return self._chains.write(posed, under, heads[1], ways[0], ways[1], alphas)
-
-    def _anchors_in(self, posture: Posture, readings: Readings) -> list[Transform]:
-        try:
-            return [anchor(posture, readings) for anchor in self._anchors]
-        except DegenerateError:
-            return [_LOST] * len(self._anchors)
+        """Only the frames in `rows` are changed. Each comes with its segments and its alpha."""
+        heads, ends = np.array(segments).transpose(2, 1, 0, 4, 3)
+        ways, data = np.subtract(ends, heads, order="C"), under.data.copy()
+        if len(rows) == len(data):
+            data[:, :, self.chains.columns] = self.chains.write(posed, heads[1], ways[0], ways[1], alphas)
+        else:
+            channels = self.chains.write(posed.take(rows), heads[1], ways[0], ways[1], alphas)
+            data[np.ix_(np.array(rows), np.arange(ROWS), self.chains.bones)] = channels
+        return Pose(data, under.layout, under.is_full)
 
     def _find_carriers(self, wanted: Sequence[int]) -> None:
         """Of the bones that carry chains and colliders, those that arrays can evaluate, parents first."""
@@ -126,7 +147,7 @@ class Binding:
         self._carriers = [bones[row] for row in self._carrier_rows]
 
     def _simulated(self, name: str, where: str) -> int | None:
-        index = self._chains.index.get(self._chains.skeleton.index.get(name, -1))
+        index = self.chains.index.get(self.chains.skeleton.index.get(name, -1))
         if index is None:
             self._node.warn(f"{where} does nothing, as '{name}' is not a simulated bone")
         return index

@@ -22,9 +22,9 @@ from .simulator import FrameInputs, Simulator
 
 
 class _Held(RowOperation):
-    def __call__(self, arguments: tuple[Simulator, SimulationStep, FrameInputs], *poses: Pose) -> Pose:
-        simulator, step, inputs = arguments
-        return simulator.held(step, inputs, *poses)
+    def __call__(self, arguments: tuple[SimulationStep, FrameInputs], *poses: Pose) -> Pose:
+        step, inputs = arguments
+        return inputs.simulator.held(step, inputs, *poses)
 
 
 _HELD = _Held()
@@ -83,23 +83,23 @@ class BoneDynamics(DynamicsNode):
 
     @classmethod
     def simulate(cls, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
-        rows_of: dict[Simulator, list[int]] = {}
+        alike: dict[bytes, list[int]] = {}
         for row, step in enumerate(steps):
-            rows_of.setdefault(step.node._simulator, []).append(row)
+            alike.setdefault(step.inputs.simulator.binding.key, []).append(row)
         with np.errstate(all="ignore"):
-            if len(rows_of) == 1:
-                return next(iter(rows_of)).run(steps, poses, shown)
+            if len(alike) == 1:
+                return Simulator.run(steps, poses, shown)
             data = np.empty(poses.data.shape)
-            for simulator, rows in rows_of.items():
+            for rows in alike.values():
                 own = (Pose(each.data[rows], each.layout, each.is_full) for each in (poses, shown))
-                data[rows] = simulator.run([steps[row] for row in rows], *own).data
+                data[rows] = Simulator.run([steps[row] for row in rows], *own).data
         return Pose(data, poses.layout, poses.is_full)
 
     def plan_held(self, plan: Plan) -> int:
         pose = self.pose.plan(plan)
         if not (self.context.simulates and self.state.step):
             return pose
-        arguments = self._simulator, self.state.step, self._inputs([])
+        arguments = self.state.step, self._inputs([])
         return plan.add(_HELD, arguments, pose, self._keys.plan_over(plan, pose))
 
     def published(self) -> list[Collider]:
@@ -121,6 +121,7 @@ class BoneDynamics(DynamicsNode):
     def _inputs(self, borrowed: list[Collider] | None) -> FrameInputs:
         context = self.context
         return FrameInputs(
+            self._simulator,
             self._frozen(),
             self._postures(),
             self._bind_alpha(self._alpha()),

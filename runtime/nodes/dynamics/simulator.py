@@ -15,7 +15,7 @@ from ...dynamics.simulation import CustomForce, FrameStepper, SimInput, SimState
 from ...dynamics.solver import ParticleSettings, physics_of
 from ...errors import DegenerateError
 from ...graph.teleports import CutTest, RigMotion
-from ...maths.arrays import Floats, unit
+from ...maths.arrays import EPSILON, Floats, unit
 from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
 from ...rig.pose import Pose
 from ...rig.posture import Posture
@@ -30,6 +30,7 @@ _STILL = RigMotion()
 class FrameInputs(NamedTuple):
     """A step's pins, alpha and scene."""
 
+    simulator: "Simulator"
     settings: Settings
     make_posture: Callable[[Pose], Posture]
     alpha_of: Callable[[Posture], float]
@@ -99,55 +100,65 @@ class Simulator:
         is_based = node.simulation_space == "base_bone_space"
         base = node.find_bone("simulation_base_bone") if is_based else -1
         self._base, self._base_at_rest = scene.bone(base), context.constraint_graph.rest[base]
-        self._binding = Binding(node, scene)
+        self.binding = Binding(node, scene)
         self._names = [bone.name for bone in node.chains.about]
         self._seed, self._force = f"{context.rig.seed}:{node.node_name}", context.rig.force
         self._forces = Forces(node, self._seed, self._names)
         self._to_metres = Transform.of(scale=(1 / node.unit,) * 3)
 
-    def run(self, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
-        binding, inputs = self._binding, [step.inputs for step in steps]
-        postures = [each.make_posture(shown.row(row)) for row, each in enumerate(inputs)]
-        posed = binding.read(shown, postures, [each.readings for each in inputs])
-        segments, alphas = list[Floats | None](), list[float]()
-        for row, (step, posture) in enumerate(zip(steps, postures, strict=True)):
-            axes = posed.axes[row].transpose(2, 0, 1)
+    @staticmethod
+    def run(steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
+        """The steps may be of several rigs, whose bindings have one `key`."""
+        simulators: list[Simulator] = [step.inputs.simulator for step in steps]
+        postures = [step.inputs.make_posture(shown.row(row)) for row, step in enumerate(steps)]
+        binding, frames = simulators[0].binding, list(zip(simulators, steps, postures, strict=True))
+        binding.place_carriers(shown, postures)
+        anchors = [each.binding.anchors(posture, step.inputs.readings) for each, step, posture in frames]
+        posed = binding.chains.read(shown, postures, anchors)
+        rows, segments, alphas = list[int](), list[Floats](), list[float]()
+        for row, (simulator, step, posture) in enumerate(frames):
             try:
-                step.result = result = self._step(step, posture, posed.joints[row], axes)
+                step.result = result = simulator._step(
+                    step, posture, posed.joints[row], posed.axes[row].transpose(2, 0, 1)
+                )
             except DegenerateError:
                 step.warn("A force or a scale is not finite, so the simulation starts again")
-                segments.append(None)
-                alphas.append(0.0)
-            else:
+                continue
+            if step.is_wanted and (alpha := step.inputs.alpha_of(posture)) > EPSILON:
                 particles = result.sim_state.particles
-                segments.append(binding.segments(particles, result.positions, result.targets, result.points))
-                alphas.append(step.inputs.alpha_of(posture))
-        written = binding.write(posed, poses, segments, alphas)
-        if not _is_finite(written.data):
-            for step, data, incoming in zip(steps, written.data, poses.data, strict=True):
-                if not _is_finite(data):
-                    step.warn("A scale is not finite, so the pose is passed on")
-                    data[...] = incoming
+                segments.append(
+                    simulator.binding.segments(particles, result.positions, result.targets, result.points)
+                )
+                rows.append(row)
+                alphas.append(alpha)
+        if not rows:
+            return poses
+        written = binding.write(posed, poses, rows, segments, alphas)
+        for row in () if _is_finite(written.data) else rows:
+            if not _is_finite(written.data[row]):
+                steps[row].warn("A scale is not finite, so the pose is passed on")
+                written.data[row] = poses.data[row]
         return written
 
     def held(self, step: SimulationStep, inputs: FrameInputs, pose: Pose, shown: Pose) -> Pose:
         """Lay a step's offsets over another pose."""
-        if (result := step.finished().result) is None:
+        result, posture, binding = step.finished().result, inputs.make_posture(shown), self.binding
+        if result is None or (alpha := inputs.alpha_of(posture)) <= EPSILON:
             return pose
-        posture, particles, binding = inputs.make_posture(shown), result.sim_state.particles, self._binding
+        particles, anchors = result.sim_state.particles, [binding.anchors(posture, inputs.readings)]
+        under, shown = (Pose(each.data[None], each.layout, each.is_full) for each in (pose, shown))
         with np.errstate(all="ignore"):
-            posed = binding.read(Pose(shown.data[None], shown.layout), [posture], [inputs.readings])
+            posed = binding.chains.read(shown, [posture], anchors)
             positions = particles.positions(posed.joints[0])
             targets = positions + (result.targets - result.positions)
             segments = binding.segments(particles, positions, targets, positions + result.offsets)
-            under = Pose(pose.data[None], pose.layout, pose.is_full)
-            laid = binding.write(posed, under, [segments], [inputs.alpha_of(posture)])
+            laid = binding.write(posed, under, [0], [segments], [alpha])
         return laid.row(0) if _is_finite(laid.data) else pose
 
     def _step(self, step: SimulationStep, posture: Posture, joints: Floats, axes: Floats) -> SimResult:
         """`axes` are those of each bone."""
         inputs: FrameInputs = step.inputs
-        own, readings, world, binding = inputs.settings, inputs.readings, posture.world, self._binding
+        own, readings, world, binding = inputs.settings, inputs.readings, posture.world, self.binding
         if inputs.borrowed is None or not (world.volume and math.isfinite(sum(world)) and _is_finite(joints)):
             raise DegenerateError
         earlier: SimResult | None = None if own.reset else step.earlier_result
@@ -182,9 +193,9 @@ class Simulator:
         )
         stepper = FrameStepper(self._forces, state, sim_input, axes, scene_forces, custom)
         move = _advance(stepper, step, earlier, world)
-        points = stepper.shown if into == IDENTITY else transformed(into.inverted(), stepper.shown)
-        if not _is_finite(points):
+        if not _is_finite(stepper.state.x):
             raise DegenerateError
+        points = stepper.shown if into == IDENTITY else transformed(into.inverted(), stepper.shown)
         return SimResult(
             stepper.state, points, colliders, positions, targets, sim_space, world, move, own.need_warm_up
         )
@@ -232,7 +243,8 @@ def _advance(
     if earlier and earlier.world != world and not is_keyed:
         move = RigMotion.between(earlier.world, world, inputs.portion)
         is_cut = inputs.is_cut(move, earlier.move, *stepper.excess(dt, inputs.portion))
-    stepper.run(dt, is_keyed, is_cut, warms_up)
+    # Sync bones go by the positions that were last shown.
+    stepper.run(dt, is_keyed, is_cut, warms_up, step.is_wanted or bool(own.sync_bones))
     return _STILL if is_cut else move
 
 

@@ -100,6 +100,7 @@ def test_a_rig_in_a_crowd_gets_the_bits_that_it_gets_alone():
 
     crowd = list(enumerate([tour, shake, jump] * 2))
     alone, together = players(), players()
+    alone[-1], together[-1] = (shot_of("two anchors").player for _ in "12")
     for player in together:
         player.instance.context.layout = together[0].instance.context.layout
     for frame in (0, 1, 2, 5, 5.5, 10):
