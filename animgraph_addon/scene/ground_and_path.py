@@ -7,7 +7,7 @@ import bpy
 
 from ...runtime import AnimGraphError, Transform, Vec
 from ...runtime.errors import suggestion
-from ...runtime.locomotion.terrain import highest_hit
+from ...runtime.locomotion.terrain import Surface
 from ...runtime.maths.polyline import Polyline
 from ..storage.targets import find_collection, find_object
 from . import placement
@@ -50,12 +50,14 @@ class GroundMeshes:
             )
             for collider, obj in self._meshes
         ]
+        surface = Surface.of(meshes, _UP)
         hits = (
-            highest_hit(meshes, point + _UP * climb, _UP)
-            or highest_hit(meshes, point + _UP * (100 * climb), _UP)
+            near
+            if (near := surface.beneath(point + _UP * climb)).is_found
+            else surface.beneath(point + _UP * (100 * climb))
             for point in points
         )
-        return [(hit[0].z, hit[1].z) if hit else (math.nan, math.nan) for hit in hits]
+        return [(hit.point.z, hit.normal.z) if hit.is_found else (math.nan, math.nan) for hit in hits]
 
 
 class PathCurve:

@@ -1,11 +1,12 @@
 """Telling a cut from fast motion. A cut stands alone, and motion goes on over several frames."""
 
-import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 from typing import NamedTuple
 
 from ..maths.root_delta import RootDelta
+from ..maths.rows import everywhere, sign, where
 from ..maths.transforms import ZERO, Transform, Vec
 from ..rig.scene_query import SceneQuery
 from .context import Context
@@ -25,12 +26,12 @@ class RigMotion(NamedTuple):
     def between(earlier: Transform, later: Transform, portion: float = 1.0) -> "RigMotion":
         """`portion` is the fraction of a frame that lies between them."""
         translation = (later.location - earlier.location) * (1 / portion)
-        if earlier.axes == later.axes:
+        is_parallel = reduce(and_, ((a - b).is_zero for a, b in zip(earlier.axes, later.axes, strict=True)))
+        if everywhere(is_parallel):
             return RigMotion(translation)
         rotation = later.parts().rotation @ earlier.parts().rotation.inverted()
-        return RigMotion(
-            translation, Vec(*rotation[1:]).unit() * math.copysign(rotation.angle / portion, rotation.w)
-        )
+        turn = Vec(*rotation[1:]).unit() * (rotation.angle / portion * sign(rotation.w))
+        return RigMotion(translation, where(is_parallel, ZERO, turn))
 
 
 #: Given a frame's move, the last frame's, and whether it moves and whether it turns by enough for a cut.

@@ -138,8 +138,10 @@ def _movable(pose: Posture, bone: int) -> int:
 
 def move_by_control(pose: Posture, bone: int, location: Vec, rotation: Quat | None = None) -> None:
     """Move a bone's control bone so that the bone comes to a position."""
-    control, now = find_control(pose, bone), pose[bone]
-    wanted = now if rotation is None else now.facing(rotation)
-    pose[control] = wanted.at(location) @ now.inverted() @ pose[control]
-    if rarely(pose[bone].location.distance(location) > 1e-3 * pose.skeleton.bones[bone].length):
+    control = find_control(pose, bone)
+    if rotation is None:
+        pose.move(control, location - pose.head(bone))
+    else:
+        pose[control] = pose[bone].facing(rotation).at(location) @ pose[bone].inverted() @ pose[control]
+    if rarely(pose.head(bone).distance(location) > 1e-3 * pose.skeleton.bones[bone].length):
         pose.overruled(bone)

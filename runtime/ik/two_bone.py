@@ -5,7 +5,19 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add
 
-from ..maths.rows import anywhere, clamp, divisor, exp, maximum, minimum, rarely, sqrt, usually, where
+from ..maths.rows import (
+    anywhere,
+    clamp,
+    divisor,
+    everywhere,
+    exp,
+    maximum,
+    minimum,
+    rarely,
+    sqrt,
+    usually,
+    where,
+)
 from ..maths.transforms import UNTURNED, Quat, Transform, Vec, ratio
 from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
@@ -15,7 +27,7 @@ from .uneven_chain import UnevenChain, unevenness
 #: A limb bent by less than this fraction of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
 #: Under a scale that is not uniform, a segment's length changes as it turns, so the solve is repeated.
-_MOST_PASSES = 40
+_MOST_PASSES, _DIRECT_PASSES = 40, 8
 #: In limb lengths: a miss that is accepted, and a move so small that a search has come to rest.
 _NEAR_ENOUGH, _AT_REST = 5e-5, 1e-5
 #: The squash from which three segments begin to slide, and at which they only slide: about 1.1 and 1.17 to 1.
@@ -83,6 +95,9 @@ class TwoBoneSolver:
             wanted = (wanted + bend * maximum(1e-3 - wanted.length, 0.0)).unit()
             turn = Quat.about(towards, bend.angle_to(wanted, towards)) @ turn
             bend = where(wanted.is_zero, bend, wanted)
+        is_simple = len(self._joints) == 3 and self._turns_as_one
+        if is_simple and self._reach_directly(turn, goal.distance(root), towards, bend, softness):
+            return
         self._turn(turn)
         share = unevenness(self._pose, self._joints, *_SLIDES) if len(self._joints) > 3 else 0.0
         if not rarely(share > 0):
@@ -91,6 +106,32 @@ class TwoBoneSolver:
         if share < 1:
             self._triangulate(goal.mixed(self.points[-1], share), towards, bend, softness, length)
         self._slide(goal, towards, bend, softness, share)
+
+    def _reach_directly(self, turn: Quat, distance: float, towards: Vec, bend: Vec, softness: float) -> bool:
+        """For two segments that turn as one, `_triangulate` without posing the bones on each pass.
+
+        It changes nothing, and returns false, where triangles are not enough.
+        """
+        pose, (root, joint, end) = self._pose, self.points
+        own = (self.into @ pose.parent_space(self._joints[1]).space).inverted()
+        thigh, shin = turn.turn(joint - root), own.direction(end - joint)
+        upper, lower, radius = thigh.length, joint.distance(end), shin.length
+        near_enough = _NEAR_ENOUGH * (upper + lower)
+        for _ in range(_DIRECT_PASSES):
+            span, wanted = _triangle(upper, lower, soften(distance, upper + lower, softness), towards, bend)
+            swing = Quat.between(thigh, wanted) @ turn
+            aim = own.direction(swing.inverted().turn(towards * span - wanted))
+            # Under a scale that is not uniform, the lower segment has another length once it points there.
+            arriving = lower * radius / divisor(aim.length)
+            if everywhere(has_arrived := abs(arriving - lower) <= near_enough):
+                break
+            lower = where(has_arrived, lower, arriving)
+        is_short = abs(distance - span) > near_enough
+        if not usually(has_arrived) or self._may_gain_by_bending(is_short, softness):
+            return False
+        pose.turn(self._joints[1], Quat.between(shin, aim))
+        pose.turn(self._joints[0], swing)
+        return True
 
     def _slide(self, goal: Vec, towards: Vec, bend: Vec, softness: float, share: float) -> None:
         """For three segments under a scale so uneven that triangles would jump from one answer to another."""
@@ -139,7 +180,7 @@ class TwoBoneSolver:
             miss = expected.distance(self.points[-1])
             if usually(miss <= _NEAR_ENOUGH * length):
                 is_short = goal.distance(expected) > _NEAR_ENOUGH * length
-                if not (anywhere(is_short) and rarely(is_short & self._may_gain_by_bending(softness))):
+                if not self._may_gain_by_bending(is_short, softness):
                     break
                 searches = True
             # More triangles make up for a scale that is slightly uneven. More than that takes a search.
@@ -150,13 +191,13 @@ class TwoBoneSolver:
             # One hinge was not enough, so search with both.
             UnevenChain(self._pose, self._joints).close_in(goal, _AT_REST * length)
 
-    def _may_gain_by_bending(self, softness: float) -> bool:
+    def _may_gain_by_bending(self, is_short: bool, softness: float) -> bool:
         """Under a scale that is not uniform, a limb may reach further bent than straight.
 
         A soft one of three segments is left as it is, as a search would make it jump.
         """
-        may_search = (len(self._joints) == 3) | (softness == 0)
-        return anywhere(may_search) and may_search & (unevenness(self._pose, self._joints) > 0)
+        may_search = is_short & ((len(self._joints) == 3) | (softness == 0))
+        return anywhere(may_search) and rarely(may_search & (unevenness(self._pose, self._joints) > 0))
 
     def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
         """Bend the second joint until the end is this far from the root, or as nearly so as it can be.
@@ -196,10 +237,7 @@ class TwoBoneSolver:
     def _solve(self, first: int, towards: Vec, distance: float, bend: Vec) -> Vec:
         """The triangle of one joint, the next and the end. Returns where the end should now be."""
         root, joint, end = self.points[first], self.points[first + 1], self.points[-1]
-        upper, lower = root.distance(joint), joint.distance(end)
-        distance = clamp(distance, maximum(abs(upper - lower), 1e-9 * (upper + lower)), upper + lower)
-        along = (upper * upper - lower * lower + distance * distance) / divisor(2 * distance)
-        wanted = towards * along + bend * sqrt(maximum(upper * upper - along * along, 0.0))
+        distance, wanted = _triangle(root.distance(joint), joint.distance(end), distance, towards, bend)
         self._swing(first, joint - root, wanted)
         goal, joint = root + towards * distance, self.points[first + 1]
         self._swing(first + 1, self.points[-1] - joint, goal - joint)
@@ -260,6 +298,13 @@ class TwoBoneSolver:
 
     def _points(self, first: int = 0) -> list[Vec]:
         return [self.into.point(self._pose.head(joint)) for joint in self._joints[first:]]
+
+
+def _triangle(upper: float, lower: float, distance: float, towards: Vec, bend: Vec) -> tuple[float, Vec]:
+    """The nearest distance that two segments can span, and the upper one when they do."""
+    distance = clamp(distance, maximum(abs(upper - lower), 1e-9 * (upper + lower)), upper + lower)
+    along = (upper * upper - lower * lower + distance * distance) / divisor(2 * distance)
+    return distance, towards * along + bend * sqrt(maximum(upper * upper - along * along, 0.0))
 
 
 def _least(function: Callable[[float], float], low: float, high: float) -> float:

@@ -5,9 +5,12 @@ once it has stopped. Whether it is held is then a matter of its height alone.
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 from ..maths.arrays import smoothstep
+from ..maths.rows import anywhere, clamp, cos_sin, decay, divisor, maximum, minimum, where
 from ..maths.transforms import UNTURNED, ZERO, Quat, Vec
 from .terrain import GroundPlane
 
@@ -60,7 +63,7 @@ class FootState(NamedTuple):
     @property
     def lift(self) -> float:
         """In contact heights."""
-        return max(self.floor - min(self.foot.heights), 0.0)
+        return maximum(self.floor - minimum(*self.foot.heights), 0.0)
 
 
 class FootPlant(NamedTuple):
@@ -77,22 +80,29 @@ class FootPlant(NamedTuple):
 
 def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: float) -> list[float]:
     """How far each foot keeps up with the body, from 0 to 1. A stride below `creep` is standing still."""
-    size = stride.dot(stride) + creep * creep or 1.0
+    size = divisor(stride.dot(stride) + creep * creep)
     fractions = [
-        min((now - then).dot(stride) for now, then in zip(foot.joints, before.joints, strict=True)) / size
+        minimum(*((now - then).dot(stride) for now, then in zip(foot.joints, before.joints, strict=True)))
+        / size
         for before, foot in zip(befores, feet, strict=True)
     ]
     # Feet that all go along with the body are being pushed, and must not all be lifted.
-    apart = 1 - _fading((max(fractions) - min(fractions)) / _APART) if len(fractions) > 1 else 1.0
-    return [apart * (1 - _fading((fraction - _SWING[0]) / (_SWING[1] - _SWING[0]))) for fraction in fractions]
+    spread = reduce(maximum, fractions) - reduce(minimum, fractions)
+    apart = _rising(spread / _APART) if len(fractions) > 1 else 1.0
+    return [apart * _rising((fraction - _SWING[0]) / (_SWING[1] - _SWING[0])) for fraction in fractions]
 
 
-def settling(holds: Sequence[FootState], distance: float) -> Sequence[FootState]:
+def settling(holds: Sequence[FootState], distance: float, has_halted: bool) -> list[FootState]:
     """Have the foot that lags most step back to the pose, if it lags by the distance and no other steps."""
-    worst = max(holds, key=lambda hold: hold.offset.length)
-    if worst.offset.length <= distance or any(hold.settling or hold.floor for hold in holds):
-        return holds
-    return [hold._replace(settling=_LIFTING + _SETTLING) if hold is worst else hold for hold in holds]
+    lags, settled = [hold.offset.length for hold in holds], []
+    are_down = reduce(and_, ((hold.settling == 0) & (hold.floor == 0) for hold in holds))
+    worst = reduce(maximum, lags)
+    is_due = has_halted & are_down & (worst > distance)
+    for hold, lag in zip(holds, lags, strict=True):
+        seconds = where(is_due & (lag == worst), _LIFTING + _SETTLING, hold.settling)
+        settled.append(hold._replace(settling=seconds))
+        is_due = is_due & (lag != worst)
+    return settled
 
 
 def holding(
@@ -107,46 +117,47 @@ def holding(
 ) -> FootState:
     """The foot a step later."""
     ankle, toe = ((a - b).across(up) for a, b in zip(foot.joints, before.foot.joints, strict=True))
-    plant, left = _planting(before, foot, 1.0 if before.settling else swing, dt, half_life), 0.0
-    if before.settling:
-        left = max(before.settling - dt, 0.0)
-        now, then = (1 - _fading(seconds / _SETTLING) for seconds in (left, before.settling))
-        plant = plant._replace(kept=now / (then or 1.0))
+    is_settling, left = before.settling > 0, maximum(before.settling - dt, 0.0)
+    plant = _planting(before, foot, where(is_settling, 1.0, swing), dt, half_life)
+    if anywhere(is_settling):
+        kept = _rising(left / _SETTLING) / divisor(_rising(before.settling / _SETTLING))
+        plant = plant._replace(kept=where(is_settling, kept, plant.kept))
     turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
-    twist = min(max(before.twist * plant.kept - turned, -max_twist), max_twist)
+    twist = clamp(before.twist * plant.kept - turned, -max_twist, max_twist)
     toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
     offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
-    offset *= min(max_distance / (offset.length or 1.0), 1.0)
+    offset *= minimum(max_distance / divisor(offset.length), 1.0)
     return FootState(foot, offset, twist, plant.floor, plant.at_end, left)
 
 
 def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
     """How far a rotation about the ankle moves the toe."""
-    arm = foot.joints[1] - foot.joints[0]
-    return Quat.about(up, twist).turn(arm) - arm
+    arm, (cos, sin) = (foot.joints[1] - foot.joints[0]).across(up), cos_sin(twist)
+    return arm * (cos - 1) + up.cross(arm) * sin
 
 
 def _planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
     floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
-    for done in range(1, _PARTS + 1):
-        heights = zip(before.foot.heights, foot.heights, strict=True)
-        ankle, toe = (a + (b - a) * done / _PARTS for a, b in heights)
-        height, wanted = min(ankle, toe), swing * _FREE
-        floor = min(max(wanted, floor - _FREE * part / _LANDING), floor + _FREE * part / _LIFTING)
-        floor = max(floor, min(height, wanted))
-        plant = _plant_at(max(height, floor))
+    wanted, fall, rise = swing * _FREE, _FREE * part / _LANDING, _FREE * part / _LIFTING
+    (ankle, toe), (last_ankle, last_toe) = before.foot.heights, foot.heights
+    ankle_move, toe_move = (last_ankle - ankle) / _PARTS, (last_toe - toe) / _PARTS
+    for _ in range(_PARTS):
+        ankle, toe = ankle + ankle_move, toe + toe_move
+        height = minimum(ankle, toe)
+        floor = maximum(clamp(wanted, floor - fall, floor + rise), minimum(height, wanted))
+        lifted = maximum(height, floor)
+        plant = _plant_at(lifted)
         # The foot rolls over its heel only until the toe is down too.
-        on_toe = min(_plant_at(toe + max(floor - height, 0.0)) / (plant or 1.0), 1.0)
-        left = 2 ** (-part * (1 - plant) / half_life)
-        kept, of_ankle = kept * left, of_ankle * left + plant * (1 - on_toe) / _PARTS
-        of_toe = of_toe * left + plant * on_toe / _PARTS
-    return FootPlant(floor, plant, kept, of_ankle, of_toe)
+        on_toe = minimum(_plant_at(toe + (lifted - height)), plant)
+        left = decay(part * (1 - plant), half_life)
+        kept, of_ankle, of_toe = kept * left, of_ankle * left + (plant - on_toe), of_toe * left + on_toe
+    return FootPlant(floor, plant, kept, of_ankle / _PARTS, of_toe / _PARTS)
 
 
 def _plant_at(height: float) -> float:
-    return _fading((height - 1) / (_FREE - 1))
+    return _rising((_FREE - height) / (_FREE - 1))
 
 
-def _fading(fraction: float) -> float:
-    """Smoothly from 1 at 0 to 0 at 1."""
-    return 1 - smoothstep(min(max(fraction, 0.0), 1.0))
+def _rising(fraction: float) -> float:
+    """Smoothly from 0 at 0 to 1 at 1."""
+    return smoothstep(clamp(fraction))

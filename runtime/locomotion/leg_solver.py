@@ -1,7 +1,7 @@
 """Moving the feet of any rig, and lowering the hips so that the legs still reach."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from ..ik.chains import Chain, ConstraintTarget, find_chains, limb_end, move_by_
 from ..ik.limbs import chains_to_solve
 from ..ik.two_bone import TwoBoneSolver
 from ..maths.arrays import unit
+from ..maths.rows import anywhere, divisor, maximum, minimum, sqrt
 from ..maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
@@ -51,7 +52,16 @@ class Leg(NamedTuple):
 
     def hip(self, pose: Posture) -> Vec:
         """Without the thigh's constraints, as only Blender can solve IK, and that moves no hip."""
-        return pose.as_armature(self.thigh, pose.local(self.thigh)).location
+        return pose.own_head(self.thigh)
+
+
+class LegSpan(NamedTuple):
+    """A leg as a pose has it, in armature space."""
+
+    hip: Vec
+    foot: Vec
+    #: How far from the hip the foot may be put.
+    reach: float
 
 
 class LegSolver:
@@ -70,22 +80,34 @@ class LegSolver:
         self.legs = [self._leg(Posture(constraint_graph, layout.empty), foot) for foot in feet]
         self._knees = {} if constraint_graph.is_constrained else dict(self._knee_ways(clips, layout))
 
+    @property
+    def signature(self) -> Hashable:
+        """What it has learnt from the clips."""
+        return tuple(self._knees.items())
+
     def with_feet_solved(self, pose: Posture) -> Posture:
         """The pose, with the rig's own IK evaluated if a foot hangs from it."""
         for leg in self.legs if pose.constraint_graph.unsure else ():
             leg.ball(pose)
         return pose.restarted(pose.constraint_graph.solving_ik, {}, {}) if pose.blender_only else pose
 
+    def spans(self, pose: Posture) -> tuple[LegSpan, ...]:
+        spans = []
+        for leg in self.legs:
+            hip, foot = leg.hip(pose), leg.foot(pose)
+            spans.append(LegSpan(hip, foot, maximum(hip.distance(foot), self._max_extension * leg.length)))
+        return tuple(spans)
+
     def drop_for(
-        self, pose: Posture, steps: Sequence[FootOffset], max_drop: float, lift: float = 0.0
+        self, spans: Sequence[LegSpan], steps: Sequence[FootOffset], max_drop: float, lift: float = 0.0
     ) -> float:
         """How far the hips must sink, once the body is lifted, for every foot to be in reach."""
         drop = 0.0
-        for leg, step in zip(self.legs, steps, strict=True):
-            wanted = leg.hip(pose) + self.up * lift - leg.foot(pose) - step.shift
-            rise = _other_side(self._reach(pose, leg), wanted.across(self.up).length)
+        for leg, span, step in zip(self.legs, spans, steps, strict=True):
+            wanted = span.hip + self.up * lift - span.foot - step.shift
+            rise = _other_side(span.reach, wanted.across(self.up).length)
             most = lift - step.shift.dot(self.up) + max_drop * leg.length
-            drop = max(drop, min(wanted.dot(self.up) - rise, most))
+            drop = maximum(drop, minimum(wanted.dot(self.up) - rise, most))
         return drop
 
     def place(self, pose: Posture, steps: Sequence[FootOffset], drop: float, lift: float = 0.0) -> None:
@@ -94,17 +116,19 @@ class LegSolver:
         ends = {
             leg: pose[leg.shin].inverted().point(leg.foot(pose)) for leg in self.legs if leg.shin is not None
         }
-        for leg, step in zip(self.legs, steps, strict=True):
-            foot, hip = pose[leg.ankle].turned(step.rotation), leg.hip(pose) + up * (lift - drop)
-            out = leg.foot(pose) + step.shift - hip
-            aside, most = out.across(up), _other_side(self._reach(pose, leg), out.dot(up))
-            goal = hip + out - aside * max(1 - most / (aside.length or 1.0), 0.0)
-            moved = foot @ pose.constraint_graph.rest[leg.ankle].inverted()
-            goals.append((leg, goal, partial(_facing, pose, moved)))
-        for root in self._roots if lift else ():
-            pose[root] = pose[root].at(pose[root].location + up * lift)
-        if drop:
-            move_by_control(pose, hips, pose[hips].location - up * drop)
+        for leg, span, step in zip(self.legs, self.spans(pose), steps, strict=True):
+            hip = span.hip + up * (lift - drop)
+            out = span.foot + step.shift - hip
+            aside, most = out.across(up), _other_side(span.reach, out.dot(up))
+            goal = hip + out - aside * maximum(1 - most / divisor(aside.length), 0.0)
+            goals.append((leg, goal, partial(_facing, pose, leg.ankle, pose[leg.ankle], step.rotation)))
+        if anywhere(lift != 0):
+            with pose.only(lift != 0):
+                for root in self._roots:
+                    pose.move(root, up * lift)
+        if anywhere(drop != 0):
+            with pose.only(drop != 0):
+                move_by_control(pose, hips, pose.head(hips) - up * drop)
         for leg, goal, facing in goals:
             if leg.shin is not None:
                 self._bend_towards(pose, leg.thigh, leg.shin, ends[leg], goal)
@@ -120,18 +144,15 @@ class LegSolver:
         require_free(pose, [thigh, shin])
         hip = pose.head(thigh)
         pose.swing(thigh, pose[shin].point(end) - hip, goal - hip)
-        knee, line, span = pose.head(shin), (goal - hip).unit(), math.dist(goal, hip)
-        upper, lower = math.dist(hip, knee), math.dist(knee, pose[shin].point(end))
-        along = min(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
+        knee, line, span = pose.head(shin), (goal - hip).unit(), goal.distance(hip)
+        upper, lower = hip.distance(knee), knee.distance(pose[shin].point(end))
+        along = minimum(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
         # A knee that is straight bends forwards.
         moved = pose[thigh] @ pose.constraint_graph.rest[thigh].inverted()
         ahead = moved.direction(self._ground.forward)
         out = (knee - hip + ahead * (0.01 * upper)).across(line).unit()
         pose.swing(thigh, knee - hip, line * along + out * _other_side(upper, along))
         pose.swing(shin, pose[shin].point(end) - pose.head(shin), goal - pose.head(shin))
-
-    def _reach(self, pose: Posture, leg: Leg) -> float:
-        return max(math.dist(leg.hip(pose), leg.foot(pose)), self._max_extension * leg.length)
 
     def _solve_leg(self, pose: Posture, ankle: int, target: Vec, rotation_of: Callable[[int], Quat]) -> None:
         for chain, goal, rotation in chains_to_solve(pose, ankle, target, rotation_of):
@@ -192,22 +213,26 @@ def _point_stub(pose: Posture, leg: Leg, goal: Vec) -> None:
     hip = pose.head(leg.thigh)
     pose.swing(leg.thigh, leg.foot(pose) - hip, goal - hip)
     if not pose.skeleton.bones[leg.thigh].connected:
-        pose[leg.thigh] = pose[leg.thigh].at(hip + goal - leg.foot(pose))
+        pose.move(leg.thigh, goal - leg.foot(pose))
 
 
 def _other_side(longest: float, side: float) -> float:
     """Of a right triangle."""
-    return math.sqrt(max(longest * longest - side * side, 0.0))
+    return sqrt(maximum(longest * longest - side * side, 0.0))
 
 
 def _bend_naturally(pose: Posture, thigh: int, shin: int, ankle: int, way: Vec) -> None:
     """Mirror a knee that is keyed past straight, or it would snap from side to side in a shortened leg."""
     hip, knee, end = map(pose.head, (thigh, shin, ankle))
     way = pose[thigh].direction(way).across((end - hip).unit()).unit()
-    if (out := way.dot(knee - hip)) < 0:
-        pose.swing(thigh, knee - hip, knee - hip - way * (2 * out))
-        pose.swing(shin, pose.head(ankle) - pose.head(shin), end - pose.head(shin))
+    out = way.dot(knee - hip)
+    if anywhere(out < 0):
+        with pose.only(out < 0):
+            pose.swing(thigh, knee - hip, knee - hip - way * (2 * out))
+            pose.swing(shin, pose.head(ankle) - pose.head(shin), end - pose.head(shin))
 
 
-def _facing(pose: Posture, moved: Transform, bone: int) -> Quat:
-    return (moved @ pose.constraint_graph.rest[bone]).parts().rotation
+def _facing(pose: Posture, ankle: int, foot: Transform, turn: Quat, bone: int) -> Quat:
+    """The rotation of a bone that goes with the ankle, once that has turned from where it is in `foot`."""
+    rest = pose.constraint_graph.rest
+    return turn @ (foot if bone == ankle else foot @ rest[ankle].inverted() @ rest[bone]).parts().rotation

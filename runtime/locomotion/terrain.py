@@ -1,18 +1,31 @@
 """The ground under a character: the meshes of a collection, seen from above."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..errors import DegenerateError
 from ..graph.context import Context
-from ..maths.transforms import Transform, Vec, ratio
+from ..maths.rows import anywhere, everywhere, rarely, sign, where
+from ..maths.stacking import row_by_row
+from ..maths.transforms import IDENTITY, ZERO, Transform, Vec, ratio
 from ..rig.scene_query import SceneQuery
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
 STEEPEST = math.cos(math.radians(50))
 #: A rise of less than this fraction of what can be climbed is no edge.
 _EDGE = 0.03
+
+#: Given a point and a direction in a mesh's own space, the position and the normal where they meet it.
+Cast = Callable[[Vec, Vec], tuple[Vec, Vec] | None]
+
+
+class Hit(NamedTuple):
+    is_found: bool = False
+    point: Vec = ZERO
+    normal: Vec = ZERO
+
+
+_MISS = Hit()
 
 
 class GroundPlane(NamedTuple):
@@ -41,47 +54,71 @@ class Terrain:
             if obj.is_solid
         ]
 
-    def __bool__(self) -> bool:
-        return bool(self._meshes)
+    def __len__(self) -> int:
+        return len(self._meshes)
+
+    def capture(self) -> tuple[tuple[Any, Transform], ...]:
+        """Each mesh's cast and its transform, as they are now."""
+        return tuple(
+            (shape().cast, Transform(read()) if offset == IDENTITY else Transform(read()) @ offset)
+            for shape, offset, read in self._meshes
+        )
+
+
+class Surface(NamedTuple):
+    """Meshes as they are on one frame, seen along `up`."""
+
+    #: For each, its cast, its transform, the inverse of that, and down in its own space.
+    meshes: tuple[tuple[Cast, Transform, Transform, Vec], ...]
+    up: Vec
+
+    @staticmethod
+    def of(meshes: Iterable[tuple[Cast, Transform]], up: Vec) -> "Surface":
+        solid = [
+            (cast, placed, placed.inverted()) for cast, placed in meshes if not rarely(placed.volume == 0)
+        ]
+        return Surface(tuple((*mesh, mesh[2].direction(up * -1.0).unit()) for mesh in solid), up)
+
+    def beneath(self, start: Vec) -> Hit:
+        """The highest ground below a point."""
+        highest, up = _MISS, self.up
+        for cast, transform, into, down in self.meshes:
+            is_found, point, normal = row_by_row(_cast, cast, into.point(start), down)
+            if anywhere(is_found):
+                point, normal = transform.point(point), transform.direction(normal).unit()
+                slope = normal.dot(up)
+                hit = Hit(True, point, where(abs(slope) > STEEPEST, normal * sign(slope), up))
+                is_higher = where(highest.is_found, point.dot(up) > highest.point.dot(up), True)
+                highest = where(is_found & is_higher, hit, highest)
+        return highest
 
     def under(
-        self, positions: Sequence[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
+        self, positions: Sequence[Vec], climb: float, earlier: GroundPlane | None, kept: float
     ) -> GroundPlane:
         """For what stands at the first position, and must not enter a step at the others.
 
         A slope is followed at once. Of an edge, such as a stair's, the fraction `kept` is left for later.
         """
-        position = positions[0]
+        position, up = positions[0], self.up
         level = earlier.height(position, up) if earlier else 0.0
-        hit = self._cast(position + up * (level + climb), up)
-        for other in positions[1:]:
-            if hit and (step := self._cast(other + up * (level + climb), up)):
+        above = up * (level + climb)
+        hit = self.beneath(position + above)
+        for other in positions[1:] if anywhere(hit.is_found) else ():
+            step = self.beneath(other + above)
+            if anywhere(are_found := hit.is_found & step.is_found):
                 # Its plane is above the first position only if there is an edge between them.
-                rise = GroundPlane(*step, 0.0, up).height(hit[0], up)
-                if _EDGE * climb < rise and (step[0] - hit[0]).dot(hit[1]) > _EDGE * climb:
-                    hit = hit[0] + up * rise, step[1]
+                plane = GroundPlane(step.point, where(are_found, step.normal, up), 0.0, up)
+                rise, least = plane.height(hit.point, up), _EDGE * climb
+                is_edge = are_found & (rise > least) & ((step.point - hit.point).dot(hit.normal) > least)
+                hit = where(is_edge, Hit(True, hit.point + up * rise, step.normal), hit)
+        if not (earlier or everywhere(hit.is_found)):
+            hit = where(hit.is_found, hit, self.beneath(position + up * (100 * climb)))
+        _, point, normal = where(hit.is_found, hit, Hit(False, position + up * level, up))
         if not earlier:
-            point, normal = hit or self._cast(position + up * (100 * climb), up) or (position, up)
             return GroundPlane(point, normal, 0.0, normal)
-        point, normal = hit or (position + up * level, up)
         lag = (earlier.lag + level - (point - position).dot(up)) * kept
         return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
 
-    def _cast(self, start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
-        meshes = ((shape().cast, Transform(read()) @ offset) for shape, offset, read in self._meshes)
-        return highest_hit(meshes, start, up)
 
-
-def highest_hit(meshes: Iterable[tuple[Any, Transform]], start: Vec, up: Vec) -> tuple[Vec, Vec] | None:
-    """The position and the normal of the ground beneath a point, given each mesh's cast and its transform."""
-    hits = []
-    for cast, transform in meshes:
-        try:
-            into = transform.inverted()
-        except DegenerateError:
-            continue
-        if hit := cast(into.point(start), into.direction(up * -1.0).unit()):
-            normal = transform.direction(hit[1]).unit()
-            normal *= math.copysign(1.0, normal.dot(up))
-            hits.append((transform.point(hit[0]), normal if normal.dot(up) > STEEPEST else up))
-    return max(hits, key=lambda hit: hit[0].dot(up), default=None)
+def _cast(cast: Cast, start: Vec, down: Vec) -> Hit:
+    return Hit(True, *hit) if (hit := cast(start, down)) else _MISS

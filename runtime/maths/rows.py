@@ -9,10 +9,9 @@ never sees an array: the rows that would enter it leave the batch, and are solve
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -26,6 +25,7 @@ T = TypeVar("T")
 #: Fewer rows than this are solved faster one by one.
 FEWEST_ROWS = 8
 
+_LOG_HALF = math.log(0.5)
 _alone: ContextVar[Flags | None] = ContextVar("alone", default=None)
 _new: Any = tuple.__new__
 
@@ -70,6 +70,12 @@ def usually(condition: Any) -> bool:
 def leave_batch() -> None:
     """Call this before code that works on one rig only."""
     rarely(True)
+
+
+def void_rows() -> list[bool]:
+    """For each row of the present batch, whether it has left. Empty for one rig."""
+    alone = _alone.get()
+    return [] if alone is None else alone.tolist()
 
 
 def anywhere(condition: Any) -> bool:
@@ -137,6 +143,11 @@ def sqrt(number: Any) -> Any:
     return np.sqrt(number) if type(number) is ndarray else math.sqrt(number)
 
 
+def decay(seconds: Any, half_life: float) -> Any:
+    """The fraction that is left after some time."""
+    return exp(seconds * (_LOG_HALF / half_life))
+
+
 def exp(number: Any) -> Any:
     """For decay, so anything above 0 counts as 0."""
     number = minimum(number, 0.0)
@@ -164,24 +175,3 @@ def atan2(y: Any, x: Any) -> Any:
 def _each(function: Callable[..., float], *arrays: Any) -> Any:
     """Numpy's own versions of these functions differ from `math`'s in the last bit."""
     return np.fromiter(map(function, *[array.tolist() for array in arrays]), np.float64, len(arrays[0]))
-
-
-def stacked(values: Sequence[T]) -> T:
-    """One value for a batch, from each row's numbers in nested tuples. What all rows share stays as it is."""
-    first = values[0]
-    if first == values[-1] and values.count(first) == len(values):
-        return first
-    if isinstance(first, tuple):
-        return _new(type(first), map(stacked, zip(*values, strict=True)))
-    array: Any = np.fromiter(values, bool if type(first) is bool else np.float64, len(values))
-    return array
-
-
-def unstacked(value: Any, count: int) -> list[Any]:
-    """Each row's own value."""
-    if type(value) is ndarray:
-        return value.tolist()
-    if isinstance(value, tuple) and value:
-        parts = [unstacked(part, count) for part in value]
-        return list(map(partial(_new, type(value)), zip(*parts, strict=True)))
-    return [value] * count

@@ -89,8 +89,12 @@ class GroundSpace:
 
     def transform(self, root_delta: RootDelta) -> Transform:
         """In armature space."""
-        move, rotation = (Vec(*part.tolist()) for part in self.to_armature(np.array(root_delta)))
-        return Transform.of(move, Quat.about(rotation, rotation.length))
+        (x, y, z, yaw), (first, second, up) = root_delta, self._axes
+        return Transform.of(first * x + second * y + up * z, Quat.about(up, yaw))
+
+    @cached_property
+    def _axes(self) -> list[Vec]:
+        return [Vec(*axis) for axis in self.axes.tolist()]
 
 
 class ApplyRootDelta:

@@ -188,6 +188,15 @@ class Posture:
             if moved != bone or bone in self.constraint_graph.solved_bones:
                 self._parent_spaces.pop(moved, None)
 
+    def move(self, bone: int, shift: Vec) -> None:
+        """Move a bone by a vector in armature space."""
+        if self.constraint_graph.constraints[bone] or self.skeleton.bones[bone].connected:
+            self[bone] = self[bone].at(self[bone].location + shift)
+        else:
+            location, rotation, scale = self.local(bone)
+            shift = self.parent_space(bone).along.inverted().direction(shift)
+            self.set_local(bone, Parts(location + shift, rotation, scale))
+
     def turn(self, bone: int, rotation: Quat) -> None:
         """Turn a bone about its head, along the axes of its `parent_space`."""
         location, own, scale = self.local(bone)

@@ -1,7 +1,6 @@
 """The plan operation of a skeletal control, for one pose or for a batch."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
@@ -12,16 +11,30 @@ from ...errors import DegenerateError, Problem
 from ...graph.add_on_nodes import ADD_ON_ERRORS
 from ...graph.context import Context
 from ...maths.arrays import EPSILON
-from ...maths.rows import FEWEST_ROWS, batch, stacked, unstacked
+from ...maths.rows import FEWEST_ROWS, batch
+from ...maths.stacking import stacked, unstacked
 from ...maths.transforms import Transform
 from ...rig.batch_posture import BatchPosture
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from .blender_only import ConstraintInputs
 
-#: Changes a pose at full alpha. It may run long after its frame, so it reads no pin or state of its node.
-Solver = partial[None]
 _NOT_FINITE = "The result is not finite, as under a scale of zero"
+
+
+class Solver(Protocol):
+    """Changes a pose at full alpha. It is usually a `partial` of the node's `solve`.
+
+    It may run long after its frame, so it reads no pin or state of its node.
+    """
+
+    @property
+    def func(self) -> Callable[..., None]: ...
+
+    @property
+    def args(self) -> tuple[Any, ...]: ...
+
+    def __call__(self, pose: Posture, /) -> None: ...
 
 
 class StepOwner(Protocol):
@@ -98,8 +111,9 @@ class BatchOperation(ControlOperation):
             return super().batch(steps, *poses)
         first, count = steps[0], len(steps)
         alphas = [step.alpha_on(poses[-1], row) for row, step in enumerate(steps)]
+        given = [(step.world, step.solver.args) for step in steps]
         with batch(count) as alone:
-            world, arguments = stacked([(step.world, step.solver.args) for step in steps])
+            world, arguments = stacked(given)
             posture = BatchPosture(first.node.context.constraint_graph, poses[-1], world)
             first.solver.func(*arguments, posture)
             result = posture.applied_to(poses[0], stacked(alphas))

@@ -135,8 +135,11 @@ class SkeletalControl(Alpha, _WithPoseInput):
         tick.update(self.pose)
 
     def plan(self, plan: Plan) -> int:
-        pose, alpha = self.pose.plan(plan), self._alpha()
-        problems = self.context.problems
+        return self.plan_solver(plan, self.pose.plan(plan))
+
+    def plan_solver(self, plan: Plan, pose: int) -> int:
+        """Add the node's own step, after the one that gives its incoming pose."""
+        alpha, problems = self._alpha(), self.context.problems
         if alpha <= EPSILON or (problems and any(p.is_error and p.node == self.node_name for p in problems)):
             return pose
         try:

@@ -1,24 +1,23 @@
 import math
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...animation.plan import Plan
 from ...errors import DegenerateError
 from ...fields import Boolean, CollectionName, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
-from ...graph.teleports import RigMotion, TeleportDetector
+from ...graph.teleports import CutTest, RigMotion, TeleportDetector
 from ...locomotion.foot_heights import hover_heights, planted_heights
 from ...locomotion.foot_plant import Foot, FootOffset, FootState, holding, settling, swings
-from ...locomotion.leg_solver import Leg
-from ...locomotion.terrain import GroundPlane, Terrain
+from ...locomotion.leg_solver import Leg, LegSpan
+from ...locomotion.terrain import Cast, GroundPlane, Surface, Terrain
+from ...maths.root_delta import RootDelta
+from ...maths.rows import anywhere, decay, divisor, is_finite, maximum, rarely, sign, usually, where
+from ...maths.stacking import unpacked
 from ...maths.transforms import ZERO, Quat, Transform, Vec, ratio
-from ...rig.pose import Pose
 from ...rig.posture import Posture
-from ...rig.scene_query import SceneQuery
-from ..control.control_operation import Solver
-from ..control.stateful_control import SimulationStep, StatefulControl
+from ...rig.scene_query import Reading, SceneQuery
+from ..control.batched_simulation import BatchedSimulation
 from .legs import Legs
 
 #: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
@@ -31,11 +30,40 @@ _TIP, _FORESIGHT = 1.5, 0.06
 _CUT_ANGLE = math.radians(45)
 
 
+class LockInputs(NamedTuple):
+    """What a step takes from its frame, besides the pose."""
+
+    rig: Reading
+    #: None for a graph that has none.
+    root_motion: RootDelta | None
+    meshes: tuple[tuple[Cast, Transform], ...]
+    lock: bool
+    #: The fraction of a frame that the step takes.
+    portion: float
+    is_teleporting: bool
+    is_cut: CutTest
+
+
+class Stance(NamedTuple):
+    """The rig as the incoming pose has it."""
+
+    #: From armature space to the world, and back.
+    world: Transform
+    into: Transform
+    #: The rig's scale along its up axis, and the ground as seen along that.
+    scale: float
+    surface: Surface
+    #: Where the body is at the rig's own level.
+    below: Vec
+    feet: tuple[Foot, ...]
+    spans: tuple[LegSpan, ...]
+
+
 class LockState(NamedTuple):
     holds: tuple[FootState, ...]
-    #: Where the body is at the rig's own level, and the ground there.
+    #: Where the body is at the rig's own level, and the ground there if there are meshes.
     below: Vec
-    patch: GroundPlane
+    patch: GroundPlane | None
     #: In the armature's units.
     lift: float
     drop: float
@@ -44,7 +72,7 @@ class LockState(NamedTuple):
     move: RigMotion
 
 
-class FootLock(Legs, StatefulControl):
+class FootLock(Legs, BatchedSimulation):
     """Keep each foot where it came down until it lifts, and stand it on uneven ground.
 
     A foot is down while its ankle or its toe is about as low as at rest. A foot that drags is lifted clear.
@@ -86,7 +114,7 @@ class FootLock(Legs, StatefulControl):
         advanced=True,
     )
 
-    runs_at_once = True
+    degenerate = "A scale is zero or not finite, so the feet are left as they are"
 
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
@@ -111,77 +139,74 @@ class FootLock(Legs, StatefulControl):
         #: In each ankle's own space.
         self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
 
-    def capture(self) -> bool:
-        return self.context.is_teleporting
+    def solver_signature(self) -> Hashable:
+        measured = repr((self._hovers, self._soles))
+        return super().solver_signature(), measured, len(self._terrain), self.context.accumulator.is_used
 
-    @classmethod
-    def simulate(cls, steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
-        for step, data in zip(steps, shown.data, strict=True):
-            earlier = None if step.inputs else step.earlier_result
-            try:
-                step.result = step.node._stand(earlier, step.dt, Pose(data, shown.layout))
-            except DegenerateError:
-                step.warn("A scale is zero or not finite, so the feet are left as they are")
-        return poses
+    def step_inputs(self) -> LockInputs:
+        context = self.context
+        return LockInputs(
+            self._rig(),
+            context.accumulator.state.total if context.accumulator.is_used else None,
+            self._terrain.capture(),
+            self.lock,
+            1 - context.shortfall,
+            context.is_teleporting,
+            self._teleports.capture(),
+        )
 
-    def plan(self, plan: Plan) -> int:
-        return self.plan_held(plan)
+    def read(self, inputs: LockInputs, pose: Posture) -> Stance:
+        pose, ground, world = self.solver.with_feet_solved(pose), self.context.ground, Transform(inputs.rig)
+        if inputs.root_motion:
+            # It counts even in place, where the ground moves as a treadmill's does.
+            world @= ground.transform(inputs.root_motion)
+        if not usually(is_finite(sum(world))):
+            raise DegenerateError
+        into, axis, spans = world.inverted(), world.direction(self.up), self.solver.spans(pose)
+        up, below = axis.unit(), world.point(pose.head(ground.hips).across(self.up))
+        feet = (self._foot(pose, world, leg, span, up) for leg, span in zip(self.legs, spans, strict=True))
+        return Stance(world, into, axis.length, Surface.of(inputs.meshes, up), below, tuple(feet), spans)
 
-    def bind_solver(self) -> Solver:
-        return partial(self.solve, self.state.result)
+    def next_result(
+        self, earlier: LockState | None, inputs: LockInputs, stance: Stance, dt: float
+    ) -> LockState:
+        earlier, move = self._carried_on(earlier, inputs, stance)
+        below, up, leg_length = stance.below, stance.surface.up, self.legs[0].length * stance.scale
+        patch, lift = None, 0.0
+        if self._terrain:
+            patch = stance.surface.under(
+                [below], leg_length, earlier and earlier.patch, decay(dt, _BODY_EDGE)
+            )
+            lift = ratio(patch.height(below, up) + patch.lag, stance.scale)
+        stride = (below - earlier.below).across(up) if earlier else ZERO
+        befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in stance.feet]
+        swinging = swings([each.foot for each in befores], stance.feet, stride, _CREEP * leg_length * dt)
+        has_halted = move.translation.length < _STILL * leg_length * dt
+        if earlier and self.settle_distance and anywhere(has_halted):
+            befores = settling(befores, self.settle_distance * leg_length, has_halted)
+        holds = []
+        for leg, span, foot, before, swing in zip(
+            self.legs, stance.spans, stance.feet, befores, swinging, strict=True
+        ):
+            limits = self.max_distance * leg.length * stance.scale, self.max_twist, self.half_life
+            hold = where(inputs.lock, holding(before, foot, swing, up, dt, *limits), FootState(foot))
+            holds.append(self._grounded(stance, leg, span, hold, before, dt))
+        drop = self.solver.drop_for(stance.spans, [hold.step for hold in holds], self.max_drop, lift)
+        drop = maximum(drop, earlier.drop * decay(dt, _RECOVERY)) if earlier else drop
+        if not usually(is_finite(drop + lift + sum(sum(hold.offset) for hold in holds))):
+            raise DegenerateError
+        return LockState(tuple(holds), below, patch, lift, drop, stance.world, move)
 
-    def solve(self, stance: LockState | None, pose: Posture) -> None:
-        if stance:
-            self.solver.place(pose, [hold.step for hold in stance.holds], stance.drop, stance.lift)
+    def solve(self, result: LockState | None, pose: Posture) -> None:
+        if result:
+            self.solver.place(pose, [hold.step for hold in result.holds], result.drop, result.lift)
 
     def debug_line(self) -> str:
-        holds = self.state.result.holds if self.state.result else ()
+        holds = unpacked(self.state.result).holds if self.state.result else ()
         return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
 
-    def _stand(self, earlier: LockState | None, dt: float, shown: Pose) -> LockState:
-        context = self.context
-        pose = self.solver.with_feet_solved(self._postures()(shown))
-        # Root motion counts even in place, where the ground moves as a treadmill's does.
-        world = Transform(self._rig()) @ context.ground.transform(context.accumulator.state.total)
-        if not (world.volume and math.isfinite(sum(world))):
-            raise DegenerateError
-        up, scale = world.direction(self.up).unit(), world.direction(self.up).length
-        move = RigMotion.between(earlier.world, world, 1 - context.shortfall) if earlier else RigMotion()
-        leg_length = self.legs[0].length * scale
-        is_far = move.translation.length > leg_length
-        is_turned = move.rotation.length > _CUT_ANGLE
-        if earlier and self._teleports.capture()(move, earlier.move, is_far, is_turned):
-            earlier, move = None, RigMotion()
-        below = world.point(pose.head(context.ground.hips).across(self.up))
-        patch = self._patch([below], up, leg_length, earlier and earlier.patch, 2 ** (-dt / _BODY_EDGE))
-        lift = (patch.height(below, up) + patch.lag) / scale
-        stride = (below - earlier.below).across(up) if earlier else ZERO
-        feet = [self._foot(pose, world, leg, up) for leg in self.legs]
-        befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in feet]
-        creep = _CREEP * self.legs[0].length * scale * dt
-        swinging = swings([each.foot for each in befores], feet, stride, creep)
-        if earlier and self.settle_distance and move.translation.length < _STILL * leg_length * dt:
-            befores = settling(befores, self.settle_distance * leg_length)
-        holds = []
-        for leg, foot, before, swing in zip(self.legs, feet, befores, swinging, strict=True):
-            limits = self.max_distance * leg.length * scale, self.max_twist, self.half_life
-            hold = holding(before, foot, swing, up, dt, *limits) if self.lock else FootState(foot)
-            holds.append(self._grounded(pose, world, leg, hold, before, dt))
-        drop = self.solver.drop_for(pose, [hold.step for hold in holds], self.max_drop, lift)
-        drop = max(drop, earlier.drop * 2 ** (-dt / _RECOVERY)) if earlier else drop
-        if not math.isfinite(drop + lift + sum(sum(hold.offset) for hold in holds)):
-            raise DegenerateError
-        return LockState(tuple(holds), below, patch, lift, drop, world, move)
-
-    def _patch(
-        self, positions: list[Vec], up: Vec, climb: float, earlier: GroundPlane | None, kept: float
-    ) -> GroundPlane:
-        if not self._terrain:
-            return GroundPlane(positions[0], up, 0.0, up)
-        return self._terrain.under(positions, up, climb, earlier, kept)
-
-    def _foot(self, pose: Posture, world: Transform, leg: Leg, up: Vec) -> Foot:
-        ankle, toe = leg.foot(pose), leg.ball(pose)
+    def _foot(self, pose: Posture, world: Transform, leg: Leg, span: LegSpan, up: Vec) -> Foot:
+        ankle, toe = span.foot, leg.ball(pose)
         at_ankle, at_toe = (
             ratio(head.dot(self.up) - sole, leg.length * self.contact_height)
             for head, sole in zip((ankle, toe), self._soles[leg], strict=True)
@@ -189,24 +214,36 @@ class FootLock(Legs, StatefulControl):
         side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)
         return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
 
+    def _carried_on(
+        self, earlier: LockState | None, inputs: LockInputs, stance: Stance
+    ) -> tuple[LockState | None, RigMotion]:
+        """The earlier state and the rig's move since then, or neither after a teleport or a cut."""
+        if not earlier or rarely(inputs.is_teleporting):
+            return None, RigMotion()
+        move = RigMotion.between(earlier.world, stance.world, inputs.portion)
+        is_far = move.translation.length > self.legs[0].length * stance.scale
+        is_turned = move.rotation.length > _CUT_ANGLE
+        if rarely(is_far | is_turned) and inputs.is_cut(move, earlier.move, is_far, is_turned):
+            return None, RigMotion()
+        return earlier, move
+
     def _grounded(
-        self, pose: Posture, world: Transform, leg: Leg, hold: FootState, before: FootState, dt: float
+        self, stance: Stance, leg: Leg, span: LegSpan, hold: FootState, before: FootState, dt: float
     ) -> FootState:
-        head = leg.foot(pose)
-        up, length = world.direction(self.up).unit(), leg.length * world.direction(self.up).length
-        below = world.point(head.across(self.up))
-        ankle, toe = hold.foot.joints
+        """With the ground under the foot, and the `step` that puts it there."""
+        into, up, length = stance.into, stance.surface.up, leg.length * stance.scale
+        rise = (hold.lift * self.contact_height - self._hovers[leg] / leg.length) * length
+        rotation = Quat.about(self.up, hold.twist * sign(into.volume))
+        if not self._terrain:
+            return hold._replace(step=FootOffset(into.direction(hold.offset + up * rise), rotation))
+        (ankle, toe), below = hold.foot.joints, stance.world.point(span.foot.across(self.up))
         # The tip of the foot must clear a stair's edge by the time that it gets there.
         travel = (ankle - before.foot.joints[0]).across(up)
-        ahead = travel * ((1 - hold.plant) * _FORESIGHT / dt) if dt else ZERO
-        sole, twist = below + hold.offset, Quat.about(up, hold.twist)
-        tip = sole + twist.turn((toe - ankle).across(up)) * _TIP
-        patch = self._patch([sole, tip, tip + ahead], up, length, before.patch, 2 ** (-dt / _FOOT_EDGE))
-        rise = (hold.lift * self.contact_height - self._hovers[leg] / leg.length) * length
+        ahead = travel * where(dt == 0, 0.0, (1 - hold.plant) * _FORESIGHT / divisor(dt))
+        sole = below + hold.offset
+        tip = sole + Quat.about(up, hold.twist).turn((toe - ankle).across(up)) * _TIP
+        patch = stance.surface.under([sole, tip, tip + ahead], length, before.patch, decay(dt, _FOOT_EDGE))
         sole += up * (patch.height(sole, up) + patch.lag + rise)
-        into, (x, y, z) = world.inverted(), world.axes
-        handedness = math.copysign(1.0, x.cross(y).dot(z))
-        shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - head
+        shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - span.foot
         tilt = Quat.between(self.up, into.direction(patch.facing))
-        step = FootOffset(shift, tilt @ Quat.about(self.up, hold.twist * handedness))
-        return hold._replace(patch=patch, step=step)
+        return hold._replace(patch=patch, step=FootOffset(shift, tilt @ rotation))

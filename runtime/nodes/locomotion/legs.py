@@ -1,6 +1,6 @@
 """The base of nodes that move feet, and lower the hips so that the legs still reach."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ...analysis.feet import chosen_feet, feet_field
@@ -12,6 +12,7 @@ from ..control.skeletal_control import SkeletalControl
 
 class Legs(SkeletalControl):
     category = "Locomotion"
+    solves_batches = True
 
     feet = feet_field()
     max_extension = Number(
@@ -39,3 +40,6 @@ class Legs(SkeletalControl):
             context.ground, context.constraint_graph, context.layout, feet, context.clips, self.max_extension
         )
         self.legs, self.up = self.solver.legs, self.solver.up
+
+    def solver_signature(self) -> Hashable:
+        return super().solver_signature(), self.solver.signature

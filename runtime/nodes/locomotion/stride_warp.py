@@ -6,6 +6,7 @@ from ...fields import Choice, Number
 from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 from ...locomotion.foot_plant import FootOffset
+from ...maths.rows import anywhere
 from ...maths.transforms import Vec
 from ...rig.posture import Posture
 from ..control.control_operation import Solver
@@ -81,10 +82,11 @@ class StrideWarp(Legs):
         return partial(self.solve, (way + ground.forward * (1e-3 * ground.size)).unit(), self._scale() - 1)
 
     def solve(self, way: Vec, gain: float, pose: Posture) -> None:
-        if gain:
-            strides = (way.dot(leg.foot(pose) - leg.hip(pose)) for leg in self.legs)
-            steps = [FootOffset(way * (gain * stride)) for stride in strides]
-            self.solver.place(pose, steps, self.solver.drop_for(pose, steps, self.max_drop))
+        if anywhere(gain != 0):
+            spans = self.solver.spans(pose)
+            steps = [FootOffset(way * (gain * way.dot(span.foot - span.hip))) for span in spans]
+            with pose.only(gain != 0):
+                self.solver.place(pose, steps, self.solver.drop_for(spans, steps, self.max_drop))
 
     def debug_line(self) -> str:
         return f"{super().debug_line()}, strides of {self._scale():.0%}"
