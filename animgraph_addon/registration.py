@@ -33,8 +33,8 @@ from .storage import settings
 from .tools.crowd import settings as crowd_settings
 from .ui import clip_list, menus, shortcuts, workspace
 from .ui.operators import (
-    action_picker,
     assets,
+    clip_nodes,
     clips,
     crowds,
     dynamics,
@@ -71,7 +71,7 @@ def register() -> None:
         _register(migration, batching)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
         _register(files, importing, graphs, group_operators, masks, rigs)
-        _register(clips, dynamics, nodes, clip_list, action_picker, start, walk_curve, overlay_settings)
+        _register(clips, dynamics, nodes, clip_list, clip_nodes, start, walk_curve, overlay_settings)
         _register(rig, graph, debug, menus, shortcuts, workspace)
         _register(takes, take_panels, assets)
         _register(gait, quality, handlers, screen, dragging, perform)

@@ -25,14 +25,14 @@ class MadeLoop(NamedTuple):
 
 def measure_clip(rig: Object, action: Action | str) -> ClipMeasures:
     """What an action's feet and hips do on a rig, which needs no graph."""
-    return ClipAnalyser(as_rig(rig)).measure(as_action(action))
+    return finish(ClipAnalyser(as_rig(rig)).measure(as_action(action)))
 
 
 def mark_contacts(rig: Object, action: Action | str) -> ClipMeasures:
     """Write the foot contacts into the action as notify states, in place of earlier ones."""
     analyser = ClipAnalyser(as_rig(rig))
     analyser.mark_contacts(as_action(action))
-    return analyser.measure(as_action(action))
+    return finish(analyser.measure(as_action(action)))
 
 
 def make_loop(rig: Object, action: Action | str, shortest: float = 0.5) -> MadeLoop:

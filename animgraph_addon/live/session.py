@@ -186,7 +186,7 @@ class Session:
         return rig
 
     def clip(self, action: Any, animated_ids: Sequence[ID], scene: Any) -> Clip:
-        """For any rig, live or not. Its values have been read."""
+        """For any rig, live or not. Its values may not have been read."""
         self._library.mark_dirty([action.session_uid])
         clips = RigClips()
         (clip,) = clips.refresh(
@@ -195,7 +195,6 @@ class Session:
         self._tool_clips[action.session_uid, animated_ids[0].session_uid] = clips
         if isinstance(clip, str):
             raise AnimGraphError(clip)
-        _ = clip.spline
         return clip
 
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ...runtime import AnimGraphError, Clip, Layout
-from ...runtime.analysis.gait import CONTACT, Gait, runs
+from ...runtime.analysis.gait import CONTACT, Gait, gait_of, measure_gait, runs
 from ...runtime.analysis.loops import Loop, best_loop
-from ...runtime.analysis.motion import Kind, Motion, motion_of
+from ...runtime.analysis.motion import Kind, Motion, measure_motion
 from ...runtime.analysis.seams import closed_curve
 from ...runtime.animation.clip import rotation_property
 from ...runtime.animation.playable import BEGIN, END
@@ -29,6 +29,7 @@ from ..data.animation import address_of
 from ..data.keys import write_curve
 from ..data.paths import PropertyRef, bone_property
 from ..editor.sockets import is_fed
+from ..jobs import Job, part
 from ..live.session import scene_of, session
 from ..scene import placement
 from ..storage import armature, ownership
@@ -93,15 +94,17 @@ class ClipAnalyser:
         return self._ground.body.leg_length * self.scale
 
     def gait(self, action: Any) -> Gait:
-        return Gait(self.clip(action), self._layout, self._ground, self._driven_values)
+        return gait_of(self.clip(action), self._layout, self._ground, (), self._driven_values)
 
-    def motion(self, action: Any) -> Motion:
-        return motion_of(self.clip(action), self._layout, self._ground, self._driven_values)
+    def motion(self, action: Any) -> Job[Motion]:
+        yield from part((clip := self.clip(action)).reading(), 0, 2)
+        return (yield from part(measure_motion(clip, self._layout, self._ground, self._driven_values), 1, 2))
 
-    def measure(self, action: Any) -> ClipMeasures:
-        clip = self.clip(action)
-        gait = Gait(clip, self._layout, self._ground, self._driven_values)
-        motion = motion_of(clip, self._layout, self._ground, self._driven_values)
+    def measure(self, action: Any) -> Job[ClipMeasures]:
+        motion = yield from part(self.motion(action), 0, 2)
+        gait = yield from part(
+            measure_gait(motion.clip, self._layout, self._ground, (), self._driven_values), 1, 2
+        )
         start = motion.track.path[0] * self._ground.body.leg_length * self.scale
         bones, frames = self._layout.bones, gait.frames.tolist()
         right, ahead = (gait.velocity * self.scale).tolist()
@@ -177,9 +180,9 @@ class ClipAnalyser:
             channels = {"location": poses.location[:, index], "scale": poses.scale[:, index]}
             channels[rotation_property(bone.rotation_mode)] = rotation
             for path, values in channels.items() if sampler.covers(index) or is_moved[index] else ():
-                for part, column in enumerate(values.T):
+                for component, column in enumerate(values.T):
                     write_curve(
-                        made, slot, bone_property(bone.name, path), part, frames, column, group=bone.name
+                        made, slot, bone_property(bone.name, path), component, frames, column, group=bone.name
                     )
         return made
 

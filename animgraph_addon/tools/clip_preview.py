@@ -42,6 +42,7 @@ class _ClipOnRig:
             raise AnimGraphError("The rig is in its Rest Position")
         self.animated_ids: list[Any] = find_animated_ids([rig])[rig]
         self.clip = clip = session.clip(action, self.animated_ids, scene_of(rig))
+        _ = clip.spline
         curves = tuple(dict.fromkeys(each.target for each in clip.channels if not each.property))
         modes = tuple(bone.rotation_mode for bone in bones)
         layout = Layout(tuple(bone.name for bone in bones), modes, curves, unkeyed=unkeyed_pose(rig))

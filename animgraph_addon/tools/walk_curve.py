@@ -1,7 +1,6 @@
 """Which of a rig's actions walk a curve, at what speed, and what they lack."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,10 +8,11 @@ from ...runtime import AnimGraphError
 from ...runtime.analysis.clip_names import read_name
 from ...runtime.analysis.locomotion_set import choose_parts
 from ...runtime.analysis.motion import Motion
-from ..clips.actions import action_name
+from ..clips.actions import action_name, clips_for, find_action
+from ..jobs import Job, finish, part
 from .clip_analyser import ClipAnalyser, ClipMeasures
-from .clip_measures import measures_of
-from .locomotion import Shortcoming, choose, motions_of
+from .clip_measures import Measures, measures_of, motions_of
+from .locomotion import Shortcoming, candidates, choose, kinds_among
 
 #: The words for a change of gait or of direction, which do not make a clip another movement.
 _CHANGES = re.compile("start|stop|turn|to(?=.?(?:walk|run))|(?<=to.)(?:walk|run|idle)", re.IGNORECASE)
@@ -20,49 +20,54 @@ _CHANGES = re.compile("start|stop|turn|to(?=.?(?:walk|run))|(?<=to.)(?:walk|run|
 _AHEAD = 0.6
 
 
-def suitable_actions(rig: Any, actions: Sequence[Any]) -> list[Any]:
-    """The best idle, walk and run, with all the starts, stops, turns and raw takes that go ahead.
+def suitable_actions(rig: Any, actions: Sequence[Any]) -> Job[list[Any]]:
+    """The best idle, walk and run, with the starts, stops, turns and raw takes that go ahead.
 
     Other loops are left out, as a character that has them would change its style as it walks.
     """
-    parts = choose(rig, {})[0]
-    best = [action for action in actions if action_name(action) in map(parts.get, ("idle", "walk", "run"))]
-    plain = [each for each in actions if read_name(each.name).doubts <= len(_CHANGES.findall(each.name))]
-    takes = {name for name, motion in motions_of(rig, plain).items() if motion and _is_take(motion)}
-    usable = [
-        each for each in best if _is_idle(measures_of(rig, each)) or _goes_ahead(measures_of(rig, each))
+    motions = dict((yield from part(candidates(rig, actions, {}, {"idle", "walk"}), 0, 2)))
+    parts, named = choose(motions, {}), {action_name(action): action for action in actions}
+    plain = [
+        name
+        for name, each in named.items()
+        if read_name(each.name).doubts <= len(_CHANGES.findall(each.name))
     ]
-    return [action for action in actions if action in usable or action_name(action) in takes]
+    changes = (named[name] for name in plain if name not in motions and _CHANGES.search(name))
+    motions |= yield from part(motions_of(rig, changes), 2, 4)
+    gaits = (named[name] for role, name in parts.items() if role in ("idle", "walk", "run"))
+    best = yield from part(measures_of(rig, gaits), 3, 4)
+    chosen = {name for name in plain if (motion := motions.get(name)) and _is_take(motion)}
+    chosen |= {name for name, measures in best.items() if _is_idle(measures) or _goes_ahead(measures)}
+    return [action for name, action in named.items() if name in chosen]
 
 
-def shortcomings(rig: Any, actions: Sequence[Any]) -> Iterator[Shortcoming]:
-    """Of the ticked actions, in short lines for a dialog's draw code."""
-    measures = [measures_of(rig, action) for action in actions]
-    if not (kinds := {each.kind for each in measures if each and _goes_ahead(each)}):
+def shortcomings(ticked: Measures) -> Iterator[Shortcoming]:
+    """In short lines for a dialog's draw code."""
+    if not (kinds := {each.kind for each in ticked.values() if each and _goes_ahead(each)}):
         yield Shortcoming("No ticked action walks or runs ahead", True)
         yield Shortcoming("Tick one, or add a walk with Import Clips", True)
         return
     if kinds == {"run"}:
         yield Shortcoming("No walk: it will run")
-    if not has_idle(rig, actions):
+    if not has_idle(ticked):
         yield Shortcoming("No idle: a standing pose will be made from the walk")
 
 
-def natural_walk(rig: Any, ticked: Sequence[Any], offered: Sequence[Any]) -> Any:
+def natural_walk(rig: Any, ticked: Measures) -> Any:
     """The ticked action that sets the pace. Raises AnimGraphError with what is missing."""
-    if walks := {action_name(each): each for each in ticked if _goes_ahead(measures_of(rig, each))}:
-        parts = choose_parts(motions_of(rig, walks.values()))
+    if walks := {name: find_action(name) for name, measures in ticked.items() if _goes_ahead(measures)}:
+        parts = choose_parts(finish(motions_of(rig, walks.values())))
         return walks[parts.get("walk") or parts.get("run") or next(iter(walks))]
-    if not (actions := ticked or offered):
+    if not (actions := list(map(find_action, ticked)) or clips_for(rig)):
         raise AnimGraphError(f"No action fits '{rig.name}'. Add a walk with Import Clips")
-    motions = motions_of(rig, actions).values()
-    if not any(motion and motion.has_legs for motion in motions):
+    motions = finish(motions_of(rig, actions))
+    if not any(motion and motion.has_legs for motion in motions.values()):
         # This tells why.
         ClipAnalyser(rig).gait(actions[0])
-    kinds = Counter(motion.kind if motion else "other" for motion in motions)
-    found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
     which = "ticked actions" if ticked else f"actions that fit '{rig.name}'"
-    raise AnimGraphError(f"None of the {which} ({found}) walks or runs ahead. Add a walk with Import Clips")
+    raise AnimGraphError(
+        f"None of the {which} ({kinds_among(motions)}) walks or runs ahead. Add a walk with Import Clips"
+    )
 
 
 def blend_time(analyser: ClipAnalyser, speed: float) -> float:
@@ -70,8 +75,8 @@ def blend_time(analyser: ClipAnalyser, speed: float) -> float:
     return round(min(max(0.35 * analyser.leg_length / speed, 0.25), 0.7), 2)
 
 
-def has_idle(rig: Any, actions: Sequence[Any]) -> bool:
-    return any(_is_idle(measures_of(rig, action)) for action in actions)
+def has_idle(ticked: Measures) -> bool:
+    return any(map(_is_idle, ticked.values()))
 
 
 def _is_take(motion: Motion) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any, get_args
 
 import bpy
@@ -15,8 +15,10 @@ from ...runtime.names import normal
 from ..clips.actions import find_action
 from ..jobs import Job
 from ..live.frame_change import install, persistent
-from ..tools.clip_measures import is_measured, measure_gaits, measures_of
+from ..tools.clip_analyser import ClipMeasures
+from ..tools.clip_measures import Measures, measures_of
 from ..tools.clip_preview import preview
+from ..tools.locomotion import Shortcoming
 
 WIDTH = 480
 #: The seconds of measuring between two redraws, and before the first.
@@ -32,8 +34,9 @@ class ClipBrowser:
         self.rig: Any = None
         #: The dialog's region, which Blender draws again only when it is told to.
         self.popup: Any = None
-        self._motions: dict[str, tuple[str, str]] = {}
-        self._waiting: dict[str, None] = {}
+        self._measures: dict[str, ClipMeasures | None] = {}
+        #: The clips that were asked for and are not yet measured, the most urgent last.
+        self._waiting: dict[str, Job[None]] = {}
         #: The work that will fill in the dialog's choices, and the fraction of it that is done.
         self.guessing: Job[None] | None = None
         self.progress = 0.0
@@ -51,20 +54,13 @@ class ClipBrowser:
 
     def close(self) -> None:
         self.is_open, self.rig, self.popup, self.guessing = False, None, None, None
-        self._motions.clear()
+        self._measures.clear()
         self._waiting.clear()
         preview.stop()
 
-    def guess(self, actions: Sequence[Any], fill_in: Callable[[], object]) -> None:
-        """Call `fill_in` once it need not wait for these clips. For a few, that is at once."""
-
-        def work() -> Job[None]:
-            yield from measure_gaits(self.rig, actions) if self.rig and self.rig.pose else ()
-            # A timer has no active object.
-            with bpy.context.temp_override(object=self.rig):
-                fill_in()
-
-        self.guessing = work()
+    def guess(self, work: Job[None]) -> None:
+        """Do this between redraws. For a few clips, it is done at once."""
+        self.guessing = work
         if self.measure(_FIRST_SLICE):
             _measure_soon()
 
@@ -72,19 +68,19 @@ class ClipBrowser:
         action = find_action(name)
         preview.start(self.rig, action) if action and self.rig else preview.stop()
 
+    def measures(self, names: Collection[str]) -> Measures | None:
+        """None until all are measured. Those that are not yet are put first in line."""
+        lacking = [name for name in names if name not in self._measures]
+        for name in lacking:
+            self._waiting[name] = self._waiting.pop(name, None) or self._measuring(name)
+            _measure_soon()
+        return None if lacking else {name: self._measures[name] for name in names}
+
     def motion(self, name: str) -> tuple[str, str]:
-        """A clip's class and speed, as text. One that is not measured yet is put first in line."""
-        if name not in self._motions:
-            action = find_action(name)
-            if not (action and self.rig and self.rig.pose):
-                return "", ""
-            if name in self._waiting or not is_measured(self.rig, action):
-                self._waiting.pop(name, None)
-                self._waiting[name] = None
-                _measure_soon()
-                return "…", ""
-            self._motions[name] = _described(measures_of(self.rig, action))
-        return self._motions[name]
+        """A clip's class and speed, as text."""
+        if not (name and self.rig and self.rig.pose):
+            return "", ""
+        return _described(found[name]) if (found := self.measures([name])) else ("…", "")
 
     def matches(self, name: str, search: str) -> bool:
         """Whether each word is in the clip's name, or is its class."""
@@ -96,8 +92,8 @@ class ClipBrowser:
         """The rows in view come first. Tells whether any work is left."""
         until, before = time.perf_counter() + seconds, self._shown()
         while self._waiting and time.perf_counter() < until:
-            name, _ = self._waiting.popitem()
-            self._motions[name] = _described(measures_of(self.rig, find_action(name)))
+            if next(next(reversed(self._waiting.values())), None) is None:
+                self._waiting.popitem()
         while self.guessing and time.perf_counter() < until:
             if (done := next(self.guessing, None)) is None:
                 self.guessing = None
@@ -107,9 +103,13 @@ class ClipBrowser:
             self.popup.tag_redraw()
         return bool(self._waiting or self.guessing)
 
+    def _measuring(self, name: str) -> Job[None]:
+        found = yield from measures_of(self.rig, filter(None, [self.rig and find_action(name)]))
+        self._measures[name] = next(iter(found.values()), None)
+
     def _shown(self) -> object:
         """A redraw can take longer than a slice, so the progress bar moves in steps."""
-        return len(self._motions), self.guessing and int(20 * self.progress)
+        return len(self._measures), self.guessing and int(20 * self.progress)
 
 
 browser = ClipBrowser()
@@ -150,7 +150,7 @@ def _measure() -> float | None:
     return 0.01 if browser.measure() else None
 
 
-def _described(measures: Any) -> tuple[str, str]:
+def _described(measures: ClipMeasures | None) -> tuple[str, str]:
     if measures is None:
         return "Unknown", ""
     scene: Any = bpy.context.scene
@@ -230,6 +230,14 @@ def draw_list(layout: Any, context: Any, operator: Any, most_rows: int) -> None:
         layout.progress(text="Finding the clips that fit best", factor=browser.progress)
     elif browser.rig:
         layout.label(text="Click a clip to preview it on the rig", icon="PLAY")
+
+
+def draw_shortcomings(layout: Any, shortcomings: Iterable[Shortcoming]) -> None:
+    column = layout.column(align=True)
+    for text, is_fatal in shortcomings:
+        row = column.row()
+        row.alert = is_fatal
+        row.label(text=text, icon="ERROR" if is_fatal else "INFO", translate=False)
 
 
 def _closing() -> list[Any]:

@@ -1,6 +1,5 @@
 """Where a body's main joints are all through a clip, in terms that hold for any rig, size and frame rate."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,18 +10,17 @@ from numpy.typing import NDArray
 
 from ..animation.blending import resolve
 from ..animation.clip import Clip
+from ..jobs import Job
 from ..maths.arrays import Floats, length, unit
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
 from ..rig.recognition.joints import ARM, LEG, both
-from .gait import bone_matrices
+from .bone_tracks import bone_matrices, bone_tracks, own_frames
 
 #: Points on the ground. The real part is ahead and the imaginary part to the left, so angles are to the left.
 Level = NDArray[np.complex128]
 Values = TypeVar("Values", Floats, Level)
-#: About so many samples a second, and at most so many at once.
-_RATE, _BATCH = 30.0, 256
 #: In legs: how far a nose is ahead of the head's joint, and how far a joint jumps after a capture's T-pose.
 _NOSE, _JUMP = 0.4, 0.3
 
@@ -34,7 +32,7 @@ class BodyPoints:
         body, up = ground.body, ground.axes[2]
         self.ground, self._driven_values = ground, driven_values or ground.driven_values
         self._axes = np.array((ground.forward, np.cross(up, ground.forward), up)) / body.leg_length
-        self._graph, self._bones = ConstraintGraph(ground.skeleton), list[int]()
+        self._bones = list[int]()
         places: list[Floats] = []
 
         def add(bones: list[int], on_floor: bool = False) -> list[int]:
@@ -66,12 +64,24 @@ class BodyPoints:
         self.stance = np.array(places) @ self._axes.T
         self.floor = body.floor / body.leg_length
 
-    def of(self, poses: Pose) -> tuple[Floats, Floats]:
-        """(frame, point, 3), and (frame, 3, 3): where the hips have turned each axis to, as rows."""
-        bones = [*self._bones, self.ground.hips]
-        matrices = bone_matrices(self._graph, resolve(poses), bones, self._driven_values)
-        points = (matrices[:, :-1] @ self._local)[..., :3, 0] @ self._axes.T
-        return points, unit((self._axes @ matrices[:, -1, :3, :3] @ self._own_axes).swapaxes(1, 2))
+    def of(self, poses: Pose) -> Floats:
+        """(pose, point, 3)"""
+        graph = ConstraintGraph(self.ground.skeleton)
+        return self._points(bone_matrices(graph, resolve(poses), self._bones, self._driven_values))
+
+    def track(self, clip: Clip, layout: Layout) -> Job["BodyTrack"]:
+        """Without the T-pose that a capture may have on its first frame. The clip must have a length."""
+        frames, bones = own_frames(clip), [*self._bones, self.ground.hips]
+        matrices = yield from bone_tracks(clip, layout, self.ground, bones, frames, self._driven_values)
+        points = self._points(matrices[:, :-1])
+        axes = unit((self._axes @ matrices[:, -1, :3, :3] @ self._own_axes).swapaxes(1, 2))
+        track = BodyTrack(self, (frames - clip.start) / clip.frame_rate, points, axes)
+        moves = length(np.diff(points[:12], axis=0)).max(axis=(1, 2))
+        jumps = np.flatnonzero(moves[:3] > max(_JUMP, 3 * moves[3:].max()))
+        return track.part(int(jumps[-1]) + 1, len(frames) - 1) if len(jumps) else track
+
+    def _points(self, matrices: Floats) -> Floats:
+        return (matrices @ self._local)[..., :3, 0] @ self._axes.T
 
     def soles(self, points: Floats) -> Floats:
         """(..., foot): the height of each foot's lowest part."""
@@ -86,22 +96,10 @@ class BodyTrack:
     body: BodyPoints
     #: Evenly spaced, from the clip's start.
     seconds: Floats
-    #: As `BodyPoints.of` gives them.
+    #: (frame, point, 3)
     points: Floats
+    #: (frame, 3, 3): where the hips have turned each axis to, as rows.
     hip_axes: Floats
-
-    @classmethod
-    def of(cls, clip: Clip, layout: Layout, body: BodyPoints) -> "BodyTrack":
-        """Without the T-pose that a capture may have on its first frame. The clip must have a length."""
-        # On the clip's own frames if it can be, as its keys are there.
-        apart = 2.0 ** round(math.log2(clip.frame_rate / _RATE))
-        frames = np.linspace(clip.start, clip.end, max(round((clip.end - clip.start) / apart), 8) + 1)
-        sampler, batches = clip.sampler(layout), np.array_split(frames[:, None], len(frames) // _BATCH + 1)
-        points, axes = map(np.concatenate, zip(*(body.of(sampler(each)) for each in batches), strict=True))
-        track = cls(body, (frames - clip.start) / clip.frame_rate, points, axes)
-        moves = length(np.diff(points[:12], axis=0)).max(axis=(1, 2))
-        jumps = np.flatnonzero(moves[:3] > max(_JUMP, 3 * moves[3:].max()))
-        return track.part(int(jumps[-1]) + 1, len(frames) - 1) if len(jumps) else track
 
     def part(self, first: int, last: int) -> "BodyTrack":
         kept = slice(first, last + 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..animation.blending import blend
 from ..maths.arrays import Floats
-from .gait import runs
+from .gait import cruising, runs
 from .motion import Motion, Seam
 
 #: In seconds: the shortest stride, the longest, and the time in which a difference in speed opens a gap.
@@ -94,7 +94,7 @@ def steady_cycle(motion: Motion) -> Cut:
     joints = track.shape.reshape(len(track.shape), -1)
     features = np.hstack((joints, _MOMENTUM * track.velocity(joints))) / math.sqrt(track.shape.shape[1])
     counts = np.array([np.searchsorted(each, track.seconds) for each in steps.stances[:2]], dtype=float)
-    usual = np.median(steps.pace[steps.pace >= 0.5 * np.quantile(steps.pace, 0.9)])
+    usual = cruising(steps.pace)
     oddness = np.cumsum(np.abs(steps.pace - usual) / (usual or 1.0))
     best, first, last = math.inf, 0, len(joints) - 1
     for apart in range(track.samples(_QUICKEST), min(track.samples(_SLOWEST), len(joints))):
@@ -157,7 +157,7 @@ def mid_stride(cut: Cut) -> MidStride:
     early = cut.start + half * np.arange(12) / 12
     sampler = clip.sampler(cut.motion.layout)
     poses = (sampler(clip.start + each[:, None] * clip.frame_rate) for each in (early, early + half))
-    points = body.of(blend(np.full((len(early), 2), 0.5), *poses))[0]
+    points = body.of(blend(np.full((len(early), 2), 0.5), *poses))
     soles = body.soles(points)
     best = int(
         (points[:, body.hips, 2].mean(axis=1) - soles.min(axis=1) - 2 * np.ptp(soles, axis=1)).argmax()

@@ -1,21 +1,20 @@
 """What a clip's feet do: when each is on the ground, and how fast and which way the character goes."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, pairwise
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from ..animation.blending import resolve
 from ..animation.clip import Clip, Marker
 from ..animation.playable import BEGIN, END
 from ..errors import AnimGraphError
+from ..jobs import Job, finish
 from ..maths.arrays import Flags, Floats, length
 from ..maths.root_delta import STILL
-from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
-from ..rig.pose import Layout, Pose
-from ..rig.posture import Posture
+from ..rig.pose import Layout
+from .bone_tracks import bone_tracks
 from .feet import Foot, find_all_feet, joints_of, points_of
 
 #: With which the markers of contacts begin.
@@ -48,49 +47,15 @@ _TURN = 0.3
 _SWAY = 0.6
 
 
-def bone_matrices(
-    constraint_graph: ConstraintGraph, poses: Pose, bones: list[int], driven_values: Mapping[str, float]
-) -> Floats:
-    """(frame, bone, 4, 4) in armature space, as the rig's constraints leave them."""
-    if not constraint_graph.is_constrained:
-        return constraint_graph.skeleton.matrices(poses, bones)
-    found = []
-    for row in poses.data:
-        posture = Posture(constraint_graph, Pose(row, poses.layout), driven_values=driven_values)
-        matrices = [posture[bone].rows for bone in bones]
-        # IK is slow, so it is solved only for a bone that hangs from a chain.
-        if posture.blender_only and (solving := constraint_graph.solving_ik) is not constraint_graph:
-            return bone_matrices(solving, poses, bones, driven_values)
-        found.append(matrices)
-    return np.array(found)
-
-
-def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
-    """Poses from all through each of the first clips."""
-    for clip in islice(filter(Clip.is_usable, clips), 16):
-        yield resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
-
-
 class Gait:
     """Lengths are in the armature's units. Directions count from the way that the rig faces at rest."""
 
     def __init__(
-        self,
-        clip: Clip,
-        layout: Layout,
-        ground: GroundSpace,
-        driven_values: Mapping[str, float] | None = None,
-        feet: Sequence[Foot] = (),
+        self, clip: Clip, ground: GroundSpace, feet: Sequence[Foot], frames: Floats, matrices: Floats
     ) -> None:
-        if clip.length < SHORTEST:
-            raise AnimGraphError(f"Action '{clip.name}' is too short to have a gait")
-        self.feet = list(feet) or find_all_feet(ground)
-        self.frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
-        self._dt = clip.length / (len(self.frames) - 1)
-        trunk = [ground.hips, ground.body.joints.get("head", ground.hips)]
-        poses, bones = resolve(clip.sampler(layout)(self.frames[:, None])), [*trunk, *joints_of(self.feet)]
-        driven_values = driven_values or ground.driven_values
-        matrices = bone_matrices(ConstraintGraph(ground.skeleton), poses, bones, driven_values)[..., :3, :]
+        """`matrices` has those of the trunk's bones and then of the feet's joints, on each of the frames."""
+        self.feet, self.frames, self._dt = list(feet), frames, clip.length / (len(frames) - 1)
+        trunk, matrices = _trunk(ground), matrices[..., :3, :]
         #: X is to the right, Y ahead and Z up.
         axes = np.array((np.cross(ground.forward, ground.axes[2]), ground.forward, ground.axes[2]))
         hips, soles = matrices[:, 0, :, 3] @ axes.T, points_of(self.feet, matrices[:, 2:]) @ axes.T
@@ -138,7 +103,7 @@ class Gait:
         self.speed = self.cruising_speed = float(np.linalg.norm(self.velocity))
         if not self.is_in_place:
             self.speed = float(paces.mean())
-            self.cruising_speed = float(np.median(paces[paces >= 0.5 * np.quantile(paces, 0.9)]))
+            self.cruising_speed = cruising(paces)
         #: What must be added in a second to a clip that plays on the spot.
         self.belt = ground.root_delta_of(*self.velocity.tolist()) if self.is_in_place else STILL
 
@@ -229,13 +194,48 @@ class Gait:
         return column
 
 
-def gait_of(clip: Clip, layout: Layout, ground: GroundSpace, feet: Sequence[Foot]) -> Gait:
-    """Kept with the clip."""
-    key = Gait, layout, ground.signature, *((foot.label, *foot.bones) for foot in feet)
-    if key not in clip.derived:
-        clip.derived[key] = Gait(clip, layout, ground, feet=feet)
+def gait_of(
+    clip: Clip,
+    layout: Layout,
+    ground: GroundSpace,
+    feet: Sequence[Foot] = (),
+    driven_values: Mapping[str, float] | None = None,
+) -> Gait:
+    return finish(measure_gait(clip, layout, ground, feet, driven_values))
+
+
+def measure_gait(
+    clip: Clip,
+    layout: Layout,
+    ground: GroundSpace,
+    feet: Sequence[Foot] = (),
+    driven_values: Mapping[str, float] | None = None,
+) -> Job[Gait]:
+    """Kept with the clip. By default, of all the rig's feet."""
+    require_length(clip)
+    feet, driven_values = feet or find_all_feet(ground), driven_values or ground.driven_values
+    own = tuple(driven_values.items()), *((foot.label, *foot.bones) for foot in feet)
+    if (key := (Gait, layout, ground.signature, *own)) not in clip.derived:
+        frames = np.linspace(clip.start, clip.end, math.ceil(clip.length * _RATE) + 1)
+        bones = [*_trunk(ground), *joints_of(feet)]
+        matrices = yield from bone_tracks(clip, layout, ground, bones, frames, driven_values)
+        clip.derived[key] = Gait(clip, ground, feet, frames, matrices)
     gait: Gait = clip.derived[key]
     return gait
+
+
+def require_length(clip: Clip) -> None:
+    if clip.length < SHORTEST:
+        raise AnimGraphError(f"Action '{clip.name}' is too short to have a gait")
+
+
+def cruising(paces: Floats) -> float:
+    """The usual one of these speeds, between setting off and stopping."""
+    return float(np.median(paces[paces >= 0.5 * np.quantile(paces, 0.9)]))
+
+
+def _trunk(ground: GroundSpace) -> list[int]:
+    return [ground.hips, ground.body.joints.get("head", ground.hips)]
 
 
 def _typical(velocities: Floats, counts: Flags) -> Floats:

@@ -15,7 +15,8 @@ from ..maths.arrays import Flags, Indices
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout, Pose
-from .gait import Gait, bone_matrices
+from .bone_tracks import bone_matrices
+from .gait import Gait, gait_of
 
 #: In seconds: the time over which a difference in speed counts as much as one in position.
 _MOMENTUM = 0.1
@@ -56,7 +57,7 @@ def best_loop(
     squares = (features * features).sum(axis=1)
     costs = squares[:, None] + squares - 2 * features @ features.T
     is_long = frames - frames[:, None] >= least
-    is_whole = is_long & _has_steps(Gait(clip, layout, ground, driven_values), frames)
+    is_whole = is_long & _has_steps(gait_of(clip, layout, ground, (), driven_values), frames)
     is_allowed = is_whole if is_whole.any() else is_long
     first, last = divmod(int(np.where(is_allowed, costs, np.inf).argmin()), len(frames))
 

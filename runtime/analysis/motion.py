@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from ..animation.clip import Clip
-from ..errors import AnimGraphError
+from ..jobs import Job, finish
 from ..maths.arrays import Flags, length
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
 from .body_track import BodyPoints, BodyTrack
 from .clip_names import read_name
-from .gait import SHORTEST, runs
+from .gait import require_length, runs
 from .steps import Steps, correlation
 
 Kind = Literal["idle", "walk", "run", "turn", "start", "stop", "jump", "other"]
@@ -35,13 +35,11 @@ _LEAP = 0.25
 class Motion:
     """Judged by the joints' motion in leg lengths. The clip's name decides only what that leaves open."""
 
-    def __init__(self, clip: Clip, layout: Layout, body: BodyPoints) -> None:
-        if clip.length < SHORTEST:
-            raise AnimGraphError(f"Action '{clip.name}' is too short to have a gait")
+    def __init__(self, clip: Clip, layout: Layout, track: BodyTrack) -> None:
         self.clip, self.layout, self.name = clip, layout, read_name(clip.name)
-        self.has_legs = bool(body.feet)
+        self.has_legs = bool(track.body.feet)
         #: Of the part that holds the motion.
-        self.track = _without_held_end(BodyTrack.of(clip, layout, body))
+        self.track = _without_held_end(track)
 
     @cached_property
     def seam(self) -> Seam:
@@ -212,13 +210,20 @@ class Motion:
         return bool(is_calm and self.is_standing.mean() > 0.85 and track.length > 0.8)
 
 
-def motion_of(
+def motion_of(clip: Clip, layout: Layout, ground: GroundSpace) -> Motion:
+    return finish(measure_motion(clip, layout, ground))
+
+
+def measure_motion(
     clip: Clip, layout: Layout, ground: GroundSpace, driven_values: Mapping[str, float] | None = None
-) -> Motion:
+) -> Job[Motion]:
     """Kept with the clip."""
-    key = Motion, clip.name, layout, ground.signature, tuple((driven_values or {}).items())
+    require_length(clip)
+    driven_values = driven_values or ground.driven_values
+    key = Motion, clip.name, layout, ground.signature, tuple(driven_values.items())
     if key not in clip.derived:
-        clip.derived[key] = Motion(clip, layout, BodyPoints(ground, driven_values))
+        track = yield from BodyPoints(ground, driven_values).track(clip, layout)
+        clip.derived[key] = Motion(clip, layout, track)
     motion: Motion = clip.derived[key]
     return motion
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..maths.arrays import TINY, Floats
 from .body_track import BodyTrack
+from .gait import cruising
 
 #: In legs: a body that gets further travels, and a foot that swings less takes no step.
 _FAR, _SHUFFLE = 0.45, 0.2
@@ -99,7 +100,7 @@ class Steps:
     def speed(self) -> float:
         """The usual one over the ground, between setting off and stopping."""
         if self.travels:
-            return float(np.median(self.pace[self.pace >= 0.5 * np.quantile(self.pace, 0.9)]))
+            return cruising(self.pace)
         backwards = -np.diff(self.reach, axis=0) / self._track.dt
         return (
             float(np.median(backwards[backwards >= 0.25 * backwards.max()])) if backwards.max() > 0 else 0.0

@@ -1,6 +1,6 @@
 """Clips: an action's curves as arrays, and their sampling for one layout of bones."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Generator, Hashable
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..errors import AnimGraphError
+from ..jobs import Job, finish
 from ..maths import rotations
 from ..maths.arrays import Floats
 from ..maths.spline import SparseSpline, Spline
@@ -61,7 +62,7 @@ class ClipError(AnimGraphError):
 class LazySpline:
     """A clip's values, which are read when they are first asked for. `read` may raise ClipError."""
 
-    def __init__(self, read: Callable[[], Spline | SparseSpline]) -> None:
+    def __init__(self, read: Callable[[], Spline | SparseSpline | Job[Spline | SparseSpline]]) -> None:
         self._read = read
         #: The values, or the reason why there are none.
         self._result: Spline | SparseSpline | str | None = None
@@ -70,13 +71,19 @@ class LazySpline:
     def is_read(self) -> bool:
         return self._result is not None
 
+    def reading(self) -> Job[None]:
+        if self._result is None:
+            try:
+                found = self._read()
+                self._result = (yield from found) if isinstance(found, Generator) else found
+            except ClipError as error:
+                self._result = error.reason
+
     def get(self, name: str) -> Spline | SparseSpline:
         """`name` is the clip's, for an error."""
         if self._result is None:
-            try:
-                self._result = self._read()
-            except ClipError as error:
-                self._result = error.reason
+            finish(self.reading())
+        assert self._result is not None
         if isinstance(self._result, str):
             raise ClipError(name, self._result)
         return self._result
@@ -137,6 +144,11 @@ class Clip:
     def is_read(self) -> bool:
         """Whether anything may have used its values, or those of a clip that moves as it does."""
         return not isinstance(self.values, LazySpline) or self.values.is_read
+
+    def reading(self) -> Job[None]:
+        """Read the values bit by bit, so that `spline` need not wait."""
+        if isinstance(self.values, LazySpline):
+            yield from self.values.reading()
 
     def moves_as(self, other: "Clip") -> bool:
         """Whether the two are known to differ at most in name, markers and warnings. It reads neither."""

@@ -5,8 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from ..analysis.bone_tracks import bone_matrices, overview
 from ..analysis.feet import Foot, joints_of, points_of
-from ..analysis.gait import SHORTEST, bone_matrices, gait_of, overview
+from ..analysis.gait import SHORTEST, gait_of
 from ..animation.clip import Clip
 from ..maths.arrays import Floats, length
 from ..rig.constraint_graph import ConstraintGraph

@@ -12,12 +12,12 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ..analysis.bone_tracks import bone_tracks
 from ..analysis.feet import Foot
-from ..analysis.gait import bone_matrices, gait_of
-from ..animation.blending import resolve
+from ..analysis.gait import gait_of
 from ..animation.clip import Clip
+from ..jobs import finish
 from ..maths.arrays import Flags, Floats
-from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
 from ..rig.sides import Sides
@@ -41,7 +41,6 @@ _WOBBLE = 0.15
 #: Features are whole numbers, so many to a standard deviation and no larger than the bound. Sums of their
 #: products are then exact in 32 bits, so every machine finds the same match however it orders them.
 _GRAIN, _BOUND = 40, 400
-_BATCH = 256
 
 
 class FeatureWeights(NamedTuple):
@@ -73,11 +72,10 @@ class ClipFeatures:
         back = np.exp(-1j * yaws)[:, None]
 
         bones = [*(foot.bones[0] for foot in feet), ground.hips]
-        constraint_graph = ConstraintGraph(ground.skeleton)
-        batches = np.array_split(clip.start + seconds * clip.frame_rate, len(seconds) // _BATCH + 1)
-        samples = (resolve(sampler(each[:, None])) for each in batches)
-        matrices = [bone_matrices(constraint_graph, poses, bones, ground.driven_values) for poses in samples]
-        *ankles, hips = np.concatenate(matrices).swapaxes(0, 1)
+        frames = clip.start + seconds * clip.frame_rate
+        *ankles, hips = finish(
+            bone_tracks(clip, layout, ground, bones, frames, ground.driven_values)
+        ).swapaxes(0, 1)
         joints = [*(foot.points(each) for foot, each in zip(feet, ankles, strict=True)), hips[:, :3, 3]]
         points = np.stack(joints, axis=1) @ ground.axes.T + seconds[:, None, None] * self.track.belt[:3]
         level, heights = points[..., 0] + 1j * points[..., 1], points[..., 2]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..analysis.feet import find_all_feet
-from ..analysis.gait import Gait, bone_matrices, gait_of
+from ..analysis.bone_tracks import bone_matrices
+from ..analysis.gait import Gait, gait_of
 from ..animation.blending import resolve
 from ..animation.clip import Clip
 from ..errors import DegenerateError
@@ -28,7 +28,7 @@ _MOST_POSES = 400
 def standing_pose(walk: Clip, layout: Layout, ground: GroundSpace) -> Pose:
     """The mean of the walk, with each foot as it is when it bears the body, and put under its hip."""
     gait, constraint_graph = (
-        gait_of(walk, layout, ground, find_all_feet(ground)),
+        gait_of(walk, layout, ground),
         ConstraintGraph(ground.skeleton),
     )
     rows = np.flatnonzero(gait.frames < gait.walking[1])[:: len(gait.frames) // _MOST_POSES + 1]

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ..ik.chains import find_control
+from ..jobs import Job
 from ..maths import rotations
-from ..maths.arrays import Floats, length, unit
+from ..maths.arrays import Floats, dot, length, unit
 from ..maths.transforms import Transform
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.pose import LOCATION, ROTATION, SCALE, Layout, quaternions
@@ -20,7 +21,7 @@ def channels(
     moves: Mapping[int, Floats],
     driven_values: Mapping[str, float],
     hips: int,
-) -> Floats:
+) -> Job[Floats]:
     """The array of a pose for each frame. `moves` take bones from rest, (frame, 4, 4) in armature space."""
     skeleton, layout = constraint_graph.skeleton, Layout(tuple(constraint_graph.skeleton.index))
     data = np.tile(layout.empty.data, (len(next(iter(moves.values()))), 1, 1))
@@ -31,6 +32,7 @@ def channels(
         order = sorted(carried, key=lambda bone: -len(constraint_graph.dependents(bone)))
         goals = {b: (carried[b] @ skeleton.rest[b])[:, :3].reshape(-1, 12).tolist() for b in order}
         for row in range(len(data)):
+            yield row / len(data)
             pose = Posture(constraint_graph, layout.empty, driven_values=driven_values)
             for bone in order:
                 pose.set_local(bone, parts := pose.as_local(bone, Transform(goals[bone][row])))
@@ -39,15 +41,17 @@ def channels(
         for bone in _led_by_poles(constraint_graph):
             data[:, ROTATION, bone] = rotations.IDENTITY
     else:
-        _pose_plainly(skeleton, moves, data)
+        yield from _pose_plainly(skeleton, moves, data)
     data[:, LOCATION, [i for i, bone in enumerate(skeleton.bones) if bone.connected]] = 0.0
     quaternions(data)[...] = rotations.to_continuous_channels(quaternions(data), "QUATERNION")
     return data
 
 
-def _pose_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats) -> None:
+def _pose_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats) -> Job[None]:
     matrices = {-1: np.tile(np.identity(4), (len(data), 1, 1))}
-    for bone in dict.fromkeys(each for moved in moves for each in reversed(skeleton.ancestry(moved))):
+    bones = dict.fromkeys(each for moved in moves for each in reversed(skeleton.ancestry(moved)))
+    for count, bone in enumerate(bones):
+        yield count / len(bones)
         about, parent = skeleton.bones[bone], skeleton.parents[bone]
         offset = np.linalg.solve(skeleton.rest[parent], about.rest) if parent >= 0 else about.rest
         own = matrices[bone] = matrices[parent] @ offset
@@ -56,14 +60,22 @@ def _pose_plainly(skeleton: Skeleton, moves: Mapping[int, Floats], data: Floats)
         own[:, :3, :3] = axes * inherited
         if bone in moves:
             goal = moves[bone] @ about.rest
-            basis = np.linalg.pinv(axes) @ goal[:, :3, :3] / inherited
+            basis = _inverse(axes) @ goal[:, :3, :3] / inherited
             rotation = axes_of(basis)
             data[:, ROTATION, bone] = rotations.from_matrix(rotation)
             data[:, SCALE, bone] = scale = (basis * rotation).sum(axis=1)
             own[:, :3, :3] = axes @ rotation * scale[:, None] * inherited
             if not about.connected:
-                data[:, LOCATION, bone] = (np.linalg.pinv(along) @ (goal - own)[:, :3, 3:])[..., 0]
+                data[:, LOCATION, bone] = (_inverse(along) @ (goal - own)[:, :3, 3:])[..., 0]
                 own[:, :3, 3] = goal[:, :3, 3]
+
+
+def _inverse(axes: Floats) -> Floats:
+    """Of (frame, 3, 3), or zero where there is none. `pinv` takes ten times as long."""
+    columns = axes.swapaxes(1, 2)
+    rows = np.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
+    volumes = dot(rows[:, :1], columns[:, :1])
+    return rows / np.where(volumes, volumes, np.inf)
 
 
 def _controls(pose: Posture, moves: Mapping[int, Floats], hips: int) -> Iterator[tuple[int, Floats]]:

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..animation.blending import resolve
 from ..animation.clip import POSE_CHANNELS, Channel, Clip, ClipError, LazySpline
+from ..animation.sampling import sampled
+from ..jobs import Job, part
 from ..maths.arrays import Floats
 from ..maths.spline import SparseSpline, Spline, joined
 from ..names import spelled
@@ -89,12 +90,12 @@ def _bone_channels(bones: tuple[str, ...]) -> tuple[Channel, ...]:
 
 def _retargeted(
     clip: Clip, source: RetargetRig, target: RetargetRig, keeps_distances: bool, solved: Clip | None
-) -> Spline | SparseSpline:
+) -> Job[Spline | SparseSpline]:
     matches = _matches(source, target)
     frames = _frames(clip, target.constraint_graph.is_constrained)
     layout = Layout(tuple(source.skeleton.index), () if solved else source.rotation_modes)
     sampler = (solved or clip).sampler(layout)
-    matrices = source.skeleton.matrices(resolve(sampler(frames[:, None])))
+    matrices = yield from part(sampled(sampler, frames, source.skeleton.matrices), 0, 2)
     if matches:
         moves = matches.moves(matrices, hips := GroundSpace(target.skeleton).hips)
         if source.clip_floor is not None and target.clip_floor is not None:
@@ -108,7 +109,9 @@ def _retargeted(
     else:
         travel = source.unit / target.unit if keeps_distances else None
         moves, hips = _by_joints(source, target, matrices, frames / clip.frame_rate, travel)
-    data = controls.channels(target.constraint_graph, moves, target.driven_values, hips)
+    data = yield from part(
+        controls.channels(target.constraint_graph, moves, target.driven_values, hips), 1, 2
+    )
     if not np.isfinite(data).all():
         raise ClipError(clip.name, "cannot be retargeted, as it scales a bone to nothing")
     return _with_curves(clip, frames, data)

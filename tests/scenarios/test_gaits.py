@@ -59,7 +59,7 @@ def test_a_keyed_walk_goes_ahead_as_fast_as_its_feet_go_back(file, name, feet):
     rig = open_rig(f"data/{file}")
     action = next(each for each in bpy.data.actions if each.name.endswith(name))
     analyser = ClipAnalyser(rig)
-    gait, measures = analyser.gait(action), analyser.measure(action)
+    gait, measures = analyser.gait(action), animgraph.measure_clip(rig, action)
     assert len(gait.feet) == feet and abs(measures.direction) < 0.15
     is_down = gait.is_down[gait.frames <= gait.walking[1]]
     assert (is_down.mean(axis=0) > 0.2).all() and (is_down.mean(axis=0) < 0.8).all()

@@ -74,9 +74,9 @@ def test_it_says_what_is_missing_before_it_builds():
         walk_curve(ground="Sand")
     with pytest.raises(RuntimeError, match=r"None of the ticked actions \(1 jump\) walks or runs ahead"):
         walk_curve(ground="", actions=[{"name": "Jump", "use": True}])
-    run, idle = bpy.data.actions["Run"], bpy.data.actions["Idle"]
-    assert next(shortcomings(rig, [idle])) == ("No ticked action walks or runs ahead", True)
-    assert [each.text.partition(":")[0] for each in shortcomings(rig, [run])] == ["No walk", "No idle"]
+    run, idle = ({name: animgraph.measure_clip(rig, name)} for name in ("Run", "Idle"))
+    assert next(shortcomings(idle)) == ("No ticked action walks or runs ahead", True)
+    assert [each.text.partition(":")[0] for each in shortcomings(run)] == ["No walk", "No idle"]
     keep_only()
     with pytest.raises(RuntimeError, match=r"No action fits .* Import Clips"):
         walk_curve()

@@ -3,29 +3,17 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
-from bpy.types import Operator
 
 from ....runtime import AnimGraphError
-from ....runtime.fields import ActionName
-from ....runtime.names import find
 from ...clips.actions import action_name, clips_for, find_action
 from ...data.animated_ids import can_be_rig
-from ...editor.editing.additions import add_clips
-from ...editor.properties import rig_for
-from ...editor.sets import cells
-from ...editor.setting import Setting
-from ...jobs import finish
-from ...live.view import is_our_editor
+from ...jobs import Job, finish
 from ...storage.settings import rig_of
 from ...tools.clip_preview import preview
 from ..clip_list import WIDTH, AnimGraphActionField, AnimGraphActionItem, browser, draw_list
-from ..workspace import frame_later
-from .command import edited_graph
-from .graphs import GraphCommand, NodeCommand
 
-_TRANSIENT: Any = {"HIDDEN", "SKIP_SAVE"}
+TRANSIENT: Any = {"HIDDEN", "SKIP_SAVE"}
 
 
 def _row_clicked(operator: Any, _context: Any) -> None:
@@ -71,23 +59,23 @@ class _ClipDialog:
         options={"SKIP_SAVE"},
     )
     index: IntProperty(
-        name="Clip", description="Click it to preview it", default=-1, update=_row_clicked, options=_TRANSIENT
+        name="Clip", description="Click it to preview it", default=-1, update=_row_clicked, options=TRANSIENT
     )
     search: StringProperty(
         name="Search",
         description="Words of a clip's name, or a class such as walk",
         update=_searched,
-        options=_TRANSIENT | {"TEXTEDIT_UPDATE"},
+        options=TRANSIENT | {"TEXTEDIT_UPDATE"},
     )
     layout: Any
     report: Any
     confirmation = "Add"
 
-    def open_dialog(self, context: Any, rig: Any, guess: Callable[[], object] | None = None) -> Any:
+    def open_dialog(self, context: Any, rig: Any, guess: Job[None] | None = None) -> Any:
         """`guess` fills in the choices that depend on the clips' measures, which may take a while."""
         browser.open(context, rig if can_be_rig(rig) else None)
         if guess:
-            browser.guess([each for item in self.actions if (each := find_action(item.name))], guess)
+            browser.guess(guess)
         return context.window_manager.invoke_props_dialog(self, width=WIDTH, confirm_text=self.confirmation)
 
     def execute(self, context: Any) -> Any:
@@ -124,11 +112,11 @@ class ActionPicker(_ClipDialog):
             return {"CANCELLED"}
         return self.open_dialog(context, rig_of(context.object))
 
-    def open_and_tick(self, context: Any) -> Any:
-        """In place of `invoke`, if `suitable` measures the clips. The dialog does not wait for that."""
+    def open_and_tick(self, context: Any, find: Callable[[Any, list[Any]], Job[list[Any]]]) -> Any:
+        """In place of `invoke`, if it takes a while to `find` the actions that suit a rig."""
 
-        def tick() -> None:
-            suitable = set(map(action_name, self.suitable(bpy.context, actions)))
+        def tick() -> Job[None]:
+            suitable = set(map(action_name, (yield from find(rig, actions))))
             ticked = suitable | {item.name for item in self.actions if item.use}
             self.use_all = len(ticked) == len(actions)
             for item in self.actions:
@@ -143,7 +131,7 @@ class ActionPicker(_ClipDialog):
         for action in actions:
             item = self.actions.add()
             item.name, item.use = action_name(action), False
-        return self.open_dialog(context, rig, tick)
+        return self.open_dialog(context, rig, tick())
 
     def draw(self, context: Any) -> None:
         draw_list(self.layout, context, self, 14)
@@ -172,24 +160,21 @@ class ActionChooser(_ClipDialog):
     """One clip is chosen for each of some text properties."""
 
     fields: CollectionProperty(
-        type=AnimGraphActionField, description="The properties that name a clip", options=_TRANSIENT
+        type=AnimGraphActionField, description="The properties that name a clip", options=TRANSIENT
     )
     field_index: IntProperty(
         name="Movement",
         description="Click it, and then choose its clip in the list below",
         update=_field_clicked,
-        options=_TRANSIENT,
+        options=TRANSIENT,
     )
     properties: Any
 
-    def choose(
-        self, context: Any, rig: Any, keys: Iterable[str], guess: Callable[[], object] | None = None
-    ) -> Any:
+    def choose(self, context: Any, rig: Any, keys: Iterable[str], guess: Job[None] | None = None) -> Any:
         """Open the dialog for these properties."""
 
-        def fill_in() -> None:
-            if guess:
-                guess()
+        def fill_in(work: Job[None]) -> Job[None]:
+            yield from work
             was_previewing, self.index = bool(preview.caption), _row_of_field(self)
             if not was_previewing:
                 preview.stop()
@@ -202,7 +187,7 @@ class ActionChooser(_ClipDialog):
         for name in names:
             self.actions.add().name = name
         self.index = _row_of_field(self)
-        return self.open_dialog(context, rig, guess and fill_in)
+        return self.open_dialog(context, rig, guess and fill_in(guess))
 
     def draw(self, context: Any) -> None:
         if (count := len(self.fields)) > 1:
@@ -218,66 +203,3 @@ class ActionChooser(_ClipDialog):
             )
             self.layout.label(text=f"Clip for {self.fields[self.field_index].label}:")
         draw_list(self.layout, context, self, 8 if count > 1 else 14)
-
-
-class ANIMGRAPH_OT_choose_clip(ActionChooser, NodeCommand, Operator):
-    """Choose the action from a list, in which each can be previewed on the rig"""
-
-    bl_idname = "animgraph.choose_clip"
-    bl_label = "Choose Clip"
-    bl_options: Any = {"UNDO", "INTERNAL"}
-    bl_property = "search"
-    confirmation = "Choose"
-
-    setting: StringProperty(
-        name="Setting",
-        description="The node's setting, or the set's slot",
-        default="action",
-        options=_TRANSIENT,
-    )
-    clip_set: StringProperty(name="Set", description="A set, in place of a node", options=_TRANSIENT)
-    action: StringProperty(name="Action", description="Its name, or none", options={"SKIP_SAVE"})
-
-    def invoke(self, context: Any, event: Any) -> Any:
-        setting = self._setting_in(
-            find(self.tree, bpy.data.node_groups) if self.tree else edited_graph(context)
-        )
-        self.action = setting.value
-        return self.choose(context, rig_for(setting.settings, context), ["action"])
-
-    def edit(self, tree: Any) -> None:
-        setting = self._setting_in(tree)
-        if self.action != setting.value:
-            if self.action and not find_action(self.action):
-                raise AnimGraphError(f"There is no action '{self.action}'")
-            setting.write(self.action)
-
-    def _setting_in(self, tree: Any) -> Setting:
-        if self.clip_set:
-            cell = getattr(tree.sets.get(self.clip_set), "cells", {}).get(self.setting)
-            found = [each for each in cells(tree) if each.settings == cell]
-        else:
-            settings: Any = getattr(self.node_in(tree), "all_settings", list)()
-            found = [each for each in settings if each.identifier == self.setting]
-        if not (found and isinstance(found[0].field, ActionName)):
-            raise AnimGraphError(f"There is no setting '{self.setting}' that takes an action")
-        return found[0]
-
-
-class ANIMGRAPH_OT_add_clips(ActionPicker, GraphCommand, Operator):
-    """Add a Clip node for each of several actions, by default those that are not yet in the graph"""
-
-    bl_idname = "animgraph.add_clips"
-    bl_label = "Clips from Actions"
-    bl_options: Any = {"UNDO"}
-
-    def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
-        tree = bpy.data.node_groups.get(self.tree) if self.tree else edited_graph(context)
-        used = [use.action for use in getattr(tree, "action_uses", ())]
-        return [action for action in actions if action not in used]
-
-    def edit(self, tree: Any) -> None:
-        context: Any = bpy.context
-        add_clips(tree, self.ticked(context))
-        if is_our_editor(context.space_data):
-            frame_later(context)

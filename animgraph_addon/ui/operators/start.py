@@ -1,6 +1,5 @@
 """Operators that get a character going: a first graph, locomotion, and the demo."""
 
-from functools import partial
 from typing import Any
 
 import bpy
@@ -10,14 +9,16 @@ from bpy.types import Operator
 from ....runtime.analysis.locomotion_set import PARTS, Motions
 from ....runtime.nodes.output import ROOT_MOTIONS
 from ... import api
+from ...clips.actions import clips_for
 from ...data.animated_ids import can_be_rig
 from ...demo.graph import SECONDS
 from ...editor.editing.build import build_tree
 from ...editor.editing.locomotion import locomotion_graph
 from ...editor.nodes import TREE_TYPE
+from ...jobs import Job, finish
 from ...storage.settings import graph_of, rig_of, scene_rate
-from ...tools.locomotion import check, choose, shortcomings
-from ..clip_list import browser
+from ...tools.locomotion import candidates, check, choose, shortcomings
+from ..clip_list import browser, draw_shortcomings
 from ..workspace import open_graph
 from .action_picker import ActionChooser
 from .command import Command
@@ -88,37 +89,34 @@ class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
 
     def invoke(self, context: Any, event: Any) -> Any:
         rig = rig_of(context.object)
-        return self.choose(context, rig, _PROPERTIES.values(), partial(self._fill_in, rig))
+        return self.choose(context, rig, _PROPERTIES.values(), self._guess(rig))
 
     def draw(self, context: Any) -> None:
         ActionChooser.draw(self, context)
-        layout: Any = self.layout
-        layout.prop(self, "root_motion")
-        column = layout.column(align=True)
-        for text, is_fatal in (
-            () if browser.guessing else shortcomings(rig_of(context.object), self._actions())
-        ):
-            row = column.row()
-            row.alert = is_fatal
-            row.label(text=text, icon="ERROR" if is_fatal else "INFO", translate=False)
+        self.layout.prop(self, "root_motion")
+        if not browser.guessing:
+            actions = self._actions()
+            draw_shortcomings(self.layout, shortcomings(actions, browser.measures(actions.values()) or {}))
 
     def run(self, context: Any) -> None:
         rig = rig_of(context.object)
-        motions = self._fill_in(rig)
+        self._fill_in(motions := finish(candidates(rig, clips_for(rig), self._given())))
         check(rig, actions := self._actions(), motions)
         tree = build_tree(locomotion_graph(actions, motions, self.root_motion), f"{rig.name} Locomotion")
         api.attach(rig, tree)
         open_graph(context, tree)
 
-    def _fill_in(self, rig: Any) -> Motions:
-        """The properties that are not set."""
-        is_set = self.properties.is_property_set
-        actions, motions = choose(
-            rig, {part: getattr(self, key) for part, key in _PROPERTIES.items() if is_set(key)}
-        )
+    def _guess(self, rig: Any) -> Job[None]:
+        self._fill_in((yield from candidates(rig, clips_for(rig), self._given())))
+
+    def _fill_in(self, motions: Motions) -> None:
+        actions = choose(motions, self._given())
         for part, key in _PROPERTIES.items():
             setattr(self, key, actions.get(part, ""))
-        return motions
+
+    def _given(self) -> dict[str, str]:
+        is_set = self.properties.is_property_set
+        return {part: getattr(self, key) for part, key in _PROPERTIES.items() if is_set(key)}
 
     def _actions(self) -> dict[str, str]:
         return {part: name for part, key in _PROPERTIES.items() if (name := getattr(self, key))}

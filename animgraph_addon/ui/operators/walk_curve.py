@@ -11,17 +11,19 @@ from ....runtime import AnimGraphError
 from ....runtime.nodes.locomotion.follow_path import FollowPath
 from ... import api, notices
 from ...api.arguments import keyable
-from ...clips.actions import action_name, clips_for, find_action
+from ...clips.actions import action_name
 from ...editor.editing.build import build_tree
 from ...editor.editing.walk_curve import SETTING_OFF, walking_graph
+from ...jobs import finish
 from ...live.session import session
 from ...scene.ground_and_path import GroundMeshes, PathCurve
 from ...storage.parameters import remove_keys
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ...tools.clip_analyser import ClipAnalyser
+from ...tools.clip_measures import measures_of
 from ...tools.locomotion import Shortcoming
 from ...tools.walk_curve import blend_time, has_idle, natural_walk, shortcomings, suitable_actions
-from ..clip_list import browser
+from ..clip_list import browser, draw_shortcomings
 from ..workspace import frame_selected_objects, open_graph
 from .action_picker import ActionPicker
 from .start import StartCommand
@@ -74,26 +76,22 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
         return rig_for_curve(context) is not None or super().poll(context)
 
     def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
-        return suitable_actions(rig_of(context.object), actions)
+        return finish(suitable_actions(rig_of(context.object), actions))
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.curve = self._curve(context)
         _activate_rig(context)
-        return self.open_and_tick(context)
+        return self.open_and_tick(context, suitable_actions)
 
     def draw(self, context: Any) -> None:
         self.layout.prop(self, "curve", icon="CURVE_DATA")
         self.layout.prop(self, "ground", icon="OUTLINER_COLLECTION", placeholder="Level")
         ActionPicker.draw(self, context)
-        if browser.guessing:
-            return
-        ticked = [action for item in self.actions if item.use and (action := find_action(item.name))]
         lacks = [] if self.curve else [Shortcoming(_no_curve(context), True)]
-        column = self.layout.column(align=True)
-        for text, is_fatal in (*lacks, *shortcomings(rig_of(context.object), ticked)):
-            row = column.row()
-            row.alert = is_fatal
-            row.label(text=text, icon="ERROR" if is_fatal else "INFO", translate=False)
+        if not browser.guessing:
+            ticked = browser.measures([item.name for item in self.actions if item.use])
+            lacks += () if ticked is None else shortcomings(ticked)
+        draw_shortcomings(self.layout, lacks)
 
     def run(self, context: Any) -> None:
         if not (curve := self._curve(context)):
@@ -108,10 +106,10 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
             GroundMeshes(self.ground, rig)
         self._fill_list(context)
         actions = self.ticked(context) if any(item.use for item in self.actions) else []
-        walk = natural_walk(rig, actions, clips_for(rig))
+        walk = natural_walk(rig, measures := finish(measures_of(rig, actions)))
         analyser = ClipAnalyser(rig)
         speed, was_walking = analyser.gait(walk).cruising_speed * analyser.scale, _follows_path(rig)
-        actions += [] if has_idle(rig, actions) else [analyser.make_stand(walk)]
+        actions += [] if has_idle(measures) else [analyser.make_stand(walk)]
         graph = walking_graph(
             map(action_name, actions), curve, speed, self.ground, blend_time(analyser, speed)
         )

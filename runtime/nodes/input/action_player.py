@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...analysis.gait import Gait
+from ...analysis.gait import gait_of
 from ...animation.clip import Clip, Sampler
 from ...animation.plan import Plan
 from ...animation.root_track import RootMotionAxes, RootTrack
@@ -78,7 +78,7 @@ class ActionPlayer(AssetPlayer):
             belt, warning = STILL, ""
             if self.root_source == "feet" and self.root_horizontal and clip.length:
                 try:
-                    belt = Gait(clip, layout, ground).belt
+                    belt = gait_of(clip, layout, ground).belt
                 except AnimGraphError as error:
                     warning = f"The feet give no root motion. {error}"
             source, is_steady = self.root_source, self.root_steady

@@ -6,10 +6,9 @@ import pytest
 from mathutils import Matrix
 
 import animgraph
-from animgraph.animgraph_addon import versions
-from animgraph.animgraph_addon.clips.retarget_rigs import store_map
-from animgraph.animgraph_addon.tools.clip_measures import is_measured, measures_of
-from animgraph.animgraph_addon.tools.locomotion import choose, shortcomings
+from animgraph.animgraph_addon.jobs import finish
+from animgraph.animgraph_addon.tools.clip_measures import measures_of
+from animgraph.animgraph_addon.tools.locomotion import candidates, choose, shortcomings
 from support.blender.courses import add_biped
 from support.blender.scenes import add_action, add_graph, bone, keys, messages, open_rig, world_matrices
 from support.graphs import clip
@@ -105,33 +104,48 @@ def test_what_is_missing_is_said_before_anything_is_built():
         with pytest.raises(RuntimeError, match=told):
             build(**chosen)
     assert not bpy.data.node_groups
-    assert next(shortcomings(rig, {"idle": "Take0"})) == ("There is no walk and no run", True)
-    told = [each.text.partition(":")[0] for each in shortcomings(rig, {"walk": "Take0", "jump": "Take1"})]
+    assert next(shortcomings({"idle": "Take0"}, {})) == ("There is no walk and no run", True)
+    measures = finish(measures_of(rig, bpy.data.actions))
+    told = [
+        each.text.partition(":")[0] for each in shortcomings({"walk": "Take0", "jump": "Take1"}, measures)
+    ]
     assert told == ["Walk", "No idle", "No run"]
 
 
-def test_measures_are_cached_until_the_action_or_the_rig_changes():
+def measured(rig, action):
+    return finish(measures_of(rig, [action]))[action.name]
+
+
+def test_measures_follow_the_action_and_the_rig():
     rig, action = add_takes(stepping(1, travels=True, way=-1, place=-2 - 3j)), bpy.data.actions[0]
-    assert not is_measured(rig, action)
-    found = measures_of(rig, action)
-    assert found == animgraph.measure_clip(rig, action) and measures_of(rig, action) is found
+    found = measured(rig, action)
+    assert found == animgraph.measure_clip(rig, action)
     assert (found.kind, found.is_loop, found.is_in_place) == ("walk", True, False)
     assert (abs(found.direction), *found.offset) == pytest.approx((np.pi, 2, 3), abs=0.03)
     rig.scale = 2, 2, 2
     bpy.context.view_layer.update()
-    assert measures_of(rig, action).speed == pytest.approx(2 * found.speed)
+    assert measured(rig, action).speed == pytest.approx(2 * found.speed)
     action.animgraph.frame_rate = 48
-    assert measures_of(rig, action).speed == pytest.approx(4 * found.speed, rel=0.02)
-    next(iter(versions.all_fcurves(action))).keyframe_points[1].co.y += 0.001
-    assert not is_measured(rig, action) and measures_of(rig, action) and is_measured(rig, action)
-    store_map(rig.data, {"hips": "root"})
-    assert not is_measured(rig, action)
-    assert measures_of(rig, add_action("Paws", rig, {bone("paw"): {0: 0, 9: 1}})) is None
+    assert measured(rig, action).speed == pytest.approx(4 * found.speed, rel=0.02)
+    assert measured(rig, add_action("Paws", rig, {bone("paw"): {0: 0, 9: 1}})) is None
 
 
 @pytest.mark.slow
 def test_the_plainest_idle_is_chosen_although_it_crouches():
-    assert choose(open_rig("data/blend/red_robot.blend"), {})[0]["idle"] == "Idle-cycle"
+    rig = open_rig("data/blend/red_robot.blend")
+    assert choose(finish(candidates(rig, bpy.data.actions, {})), {})["idle"] == "Idle-cycle"
+
+
+def test_clips_whose_names_say_nothing_are_measured_only_if_the_others_fall_short():
+    rig = add_takes(breathing(), stepping(1), stepping(2 / 3, RUN), jumping())
+    for action, name in zip(list(bpy.data.actions), ("Idle", "Walk", "Take", "Punch"), strict=True):
+        action.name = name
+    assert finish(candidates(rig, bpy.data.actions, {}, {"idle", "walk"})).keys() == {"Idle", "Walk"}
+    assert choose(finish(candidates(rig, bpy.data.actions, {})), {}) == {
+        "idle": "Idle",
+        "walk": "Walk",
+        "run": "Take",
+    }
 
 
 @pytest.mark.slow
@@ -153,6 +167,6 @@ def test_downloaded_clips_are_classed_without_their_names(path, kinds):
     rig, found = open_rig(f"data/{path}"), {}
     for index, action in enumerate(list(bpy.data.actions)):
         name, action.name = action.name.split("|")[-1].removesuffix(f"_{rig.name}"), f"Take{index}"
-        if (measures := measures_of(rig, action)) and measures.kind != "other":
+        if (measures := measured(rig, action)) and measures.kind != "other":
             found[name] = measures.kind
     assert found == kinds

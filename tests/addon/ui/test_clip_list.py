@@ -7,7 +7,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.editor.describe import describe
-from animgraph.animgraph_addon.tools.clip_measures import is_measured
+from animgraph.animgraph_addon.tools.clip_measures import measures_of
 from animgraph.animgraph_addon.tools.clip_preview import preview
 from animgraph.animgraph_addon.ui import clip_list
 from animgraph.animgraph_addon.ui.clip_list import browser
@@ -59,11 +59,11 @@ def test_only_drawn_rows_are_measured_and_a_search_finds_names_and_classes():
     (walk := actions["Walk"]).name = "Take 7"
     given = open_list("add_clips", rig, ["Idle", "Take 7", "Run"])
     length = f"{walk.frame_range.y - walk.frame_range.x + 1:.0f} frames"
-    assert row(given, "Take 7") == ["Take 7", length, "…"] and not is_measured(rig, walk)
-    assert not browser.measure() and not is_measured(rig, actions["Run"])
+    assert row(given, "Take 7") == ["Take 7", length, "…"]
+    assert not browser.measure() and browser.measures(["Run"]) is None
     speed = animgraph.measure_clip(rig, walk).speed
     assert row(given, "Take 7") == ["Take 7", length, "Walk", f"{speed:.2f} m/s"]
-    assert found(given, "7 TAK") == ["Take 7"] and not is_measured(rig, actions["Run"])
+    assert found(given, "7 TAK") == ["Take 7"]
     assert (found(given, "walk"), found(given, "walk 8")) == (["Take 7"], [])
 
 
@@ -72,11 +72,15 @@ def test_a_guess_among_many_clips_does_not_hold_up_the_dialog(monkeypatch):
     actions = [add_ramp(f"Take {index}", rig, frames=4) for index in range(3)]
     monkeypatch.setattr(clip_list, "_FIRST_SLICE", 0.0)
     browser.open(bpy.context, rig)
-    browser.guess(actions, lambda: guessed.append([is_measured(rig, action) for action in actions]))
-    assert browser.guessing and not guessed and not is_measured(rig, actions[0])
+
+    def guess():
+        guessed.extend((yield from measures_of(rig, actions)))
+
+    browser.guess(guess())
+    assert browser.guessing and not guessed
     while browser.measure():
         pass
-    assert guessed == [[True] * 3] and not browser.guessing
+    assert guessed == [action.name for action in actions] and not browser.guessing
 
 
 def test_all_ticks_what_the_search_finds_and_a_click_previews_until_the_dialog_ends():
