@@ -4,7 +4,7 @@ import numpy as np
 
 from ..maths.arrays import Floats, dot, length, smoothstep, unit
 from ..rig.recognition.joints import ARM, FINGERS, LEG, SIDES
-from . import humanoid_feet
+from . import humanoid_feet, stub_stride
 from .axes import Z, about, frame, swing
 from .humanoid_rig import LIMBS, HumanoidRig
 from .motion import Motion
@@ -31,6 +31,24 @@ def follow(
     clearances = humanoid_feet.clearances(source, seconds)
     motion = Motion(target, _orientations(source, target), {})
     pelvis = source.middle("thigh") * (travel or scale, travel or scale, scale)
+    if stub_stride.is_stub_stride(source, target):
+        stub_stride.walk(motion, pelvis, clearances.min() * target.leg, seconds, travel is not None)
+    else:
+        _match_clearances(motion, source, pelvis, clearances, seconds)
+    for side in (side for side in SIDES if f"{side}_toe" in target.bones):
+        humanoid_feet.bend_toe(motion, side)
+    return motion
+
+
+def _match_clearances(
+    motion: Motion[HumanoidRig],
+    source: Motion[HumanoidRig],
+    pelvis: Floats,
+    clearances: Floats,
+    seconds: Floats,
+) -> None:
+    """Place the hips so that each foot is as far above the ground as the source's."""
+    target = motion.rig
     motion.hang_from(pelvis)
     # The noise of a capture must not lift a foot that stands. One that is well clear keeps its height.
     fade = np.clip((np.abs(clearances) - _TOUCHING) / (2 * _TOUCHING), 0, 1)
@@ -56,9 +74,6 @@ def follow(
     rise = (misses() * weights).sum(axis=0) / weights.sum(axis=0)
     least = (misses() - np.maximum(wanted, 0)).max(axis=0)
     motion.hang_from(pelvis + Z * np.maximum(rise, least)[:, None])
-    for side in (side for side in SIDES if f"{side}_toe" in target.bones):
-        humanoid_feet.bend_toe(motion, side)
-    return motion
 
 
 def _smoothed(values: Floats, seconds: Floats) -> Floats:

@@ -142,6 +142,25 @@ def test_the_clip_of_a_rig_with_stubs_swings_straight_limbs():
     assert found["RightAnkle"][:, 2, 3] == pytest.approx(0.08, abs=0.005)
 
 
+@pytest.mark.parametrize("travel", [0.0, 3.0, -3.0])
+def test_the_wide_swing_of_stubs_becomes_a_walk_with_knees_and_planted_feet(travel):
+    swings = {"LeftHip": WAVE * (1.0, 0, 0), "RightHip": WAVE * (-1.0, 0, 0)}
+    clip = clip_of(swings, {"Hips": np.linspace(0, 1, 31)[:, None] * (0, -travel, 0)})
+    found = retargeted(clip, stubs("Elbow", "Wrist", "Knee", "Ankle", "Toe"), SOURCE)
+    ankle, leg = found["LeftAnkle"][:, :3, 3] - found["LeftHip"][:, :3, 3] * (1, 1, 0), 0.82
+    # The left leg goes back from the first frame, and forwards around the middle one.
+    stance, swing = (slice(9, 22), 0) if travel < 0 else (slice(0, 7), 15)
+    steps = np.diff(ankle[stance, 1])
+    assert np.ptp(ankle[:, 1]) == pytest.approx(2 * leg * np.sin(0.35), abs=0.04)
+    assert np.ptp(steps) < 0.1 * np.abs(steps).mean()
+    lifts = np.min(
+        [found[name][:, 2, 3] - SOURCE.rest[SOURCE.index[name], 2, 3] for name in ("LeftAnkle", "LeftToe")],
+        axis=0,
+    )
+    assert lifts[stance] == pytest.approx(0, abs=0.005) and lifts[swing] > 0.04
+    assert found["Hips"][-1, 1, 3] - found["Hips"][0, 1, 3] == pytest.approx(-0.31 * travel, abs=0.1)
+
+
 def test_a_body_part_goes_by_the_body_where_the_names_have_the_sides_swapped():
     skeleton, _ = convention("Unreal", np.diag((-1.0, 1, 1, 1)))
     leg = body_part(anatomy_of(skeleton, bone_map_of(skeleton)), "left_leg")
