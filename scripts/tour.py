@@ -5,39 +5,15 @@ python scripts/tour.py [DIR]     also writes the pictures of the README and the 
 It needs `blender` on the PATH and a display. Cutting the pictures needs ImageMagick and xdotool.
 """
 
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from window import Point, Steps, Window, arguments, main
+from tour_demo import DemoChapters
+from tour_stage import EDITOR, TIMELINE, VIEWPORT
+from window import Steps, main
 
-EDITOR, VIEWPORT, TIMELINE = "NODE_EDITOR", "VIEW_3D", "DOPESHEET_EDITOR"
 
-
-class Tour:
-    def __init__(self, window: Window) -> None:
-        import animgraph
-        from animgraph.animgraph_addon.overlays.screen import screen
-        from animgraph.animgraph_addon.ui.clip_list import browser
-
-        self.browser = browser
-        self.w, self.bpy, self.animgraph, self.screen = window, window.bpy, animgraph, screen
-        self.folder = Path(arguments()[0]) if arguments() else None
-
-    @property
-    def rig(self) -> Any:
-        return self.bpy.data.objects["Demo"]
-
-    @property
-    def tree(self) -> Any:
-        return self.rig.animgraph.graph
-
-    @property
-    def scene(self) -> Any:
-        return self.bpy.context.scene
-
+class Tour(DemoChapters):
     def play(self) -> Steps:
         for chapter in (
             self.curve,
@@ -112,24 +88,6 @@ class Tour:
         w.area(VIEWPORT).tag_redraw()
         self.bpy.ops.ed.undo_push()
         yield from self.picture("start", VIEWPORT)
-
-    def lay_out(self) -> Steps:
-        """Without the outliner and the properties, and with a timeline that has room for lanes."""
-        w = self.w
-        for kind in ("OUTLINER", "PROPERTIES"):
-            with w.within(kind):
-                self.bpy.ops.screen.area_close()
-            yield from w.wait()
-        x, top = w.at(TIMELINE, 0.5, 0)[0], w.area(TIMELINE).y + w.area(TIMELINE).height + 1
-        yield from w.drag((x, top), (x, top + 60))
-        space = w.area(VIEWPORT).spaces.active
-        space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo_navigate = False
-        space.overlay.show_text = space.overlay.show_cursor = space.overlay.show_relationship_lines = False
-        space.overlay.show_outline_selected = False
-        if not self.folder:
-            # Without a graphics card, drawing takes most of the time.
-            space.show_object_viewport_mesh = space.overlay.show_floor = False
-            self.bpy.context.preferences.system.viewport_aa = "OFF"
 
     def bone_map(self) -> Steps:
         """A wrong bone is picked for a joint, which shows, and is undone."""
@@ -327,151 +285,6 @@ class Tour:
         self.scene.frame_set(self.scene.frame_current)
         assert self.rig.animation_data.action.name == "Demo Baked"
         assert max(abs(a - b) for a, b in zip(self.pose(), live, strict=True)) < 1e-4
-
-    def demo(self) -> Steps:
-        """The mask on the bones, a collider's handles, and the moving picture."""
-        w, data = self.w, self.bpy.data
-        data.batch_remove([*data.objects, *data.actions, *data.node_groups])
-        self.scene.frame_end = 250
-        yield from w.search(VIEWPORT, "animgraph demo")
-        yield from w.wait(0.5)
-        self.rig.animgraph.show_dynamics = False
-        self.scene.frame_set(75)
-        mask = self.tree.nodes["Right Arm"]
-        yield from self.frame(mask, self.tree.nodes["Wave"], self.tree.nodes["Greet"])
-        yield from self.select(mask)
-        yield from self.picture("mask", VIEWPORT, EDITOR)
-        yield from w.click(self.handle(VIEWPORT, "bone forearm.R"))
-        assert "forearm.R" not in mask.settings.mask
-        yield from w.press("Z", ctrl=True)
-
-        self.rig.animgraph.show_dynamics = True
-        hair = self.tree.nodes["Ponytail"]
-        yield from self.frame(hair)
-        yield from self.select(hair)
-        yield from self.picture("dynamics", VIEWPORT, EDITOR)
-        x, y = self.handle(VIEWPORT, "spherical_limits 0 radius")
-        yield from w.drag((x, y), (x + 15, y))
-        assert 0.16 < hair.settings.spherical_limits[0].radius < 0.22
-        yield from w.press("Z", ctrl=True)
-        yield from self.reach()
-        if self.folder and shutil.which("convert"):
-            yield from self.film(self.folder / "demo.gif")
-
-    def reach(self) -> Steps:
-        """The demo's skeletal controls, on a frame on which both act."""
-        nodes = self.tree.nodes
-        self.rig.animgraph.show_dynamics = False
-        self.scene.frame_set(335)
-        yield from self.frame(nodes["Look"], nodes["Reach"])
-        yield from self.select(nodes["Reach"])
-        yield from self.picture("reach", VIEWPORT, EDITOR)
-
-    def crowd(self) -> Steps:
-        """Copies of the demo character that stand, walk and run."""
-        w = self.w
-        yield from w.move(w.at(VIEWPORT, 0.2, 0.2))
-        yield from w.press("SPACE", ctrl=True)
-        with w.within(VIEWPORT):
-            self.bpy.ops.mesh.primitive_plane_add(size=5)
-        ground = self.bpy.data.objects["Plane"]
-        self.rig.animgraph.show_dynamics = False
-        crowd = self.animgraph.add_crowd(
-            self.rig, ground, vary={"speed": (0, 3)}, count=9, spacing=1.1, pre_roll=1
-        )
-        assert sum(obj.type == "ARMATURE" for obj in crowd.objects) == 9
-        for obj in (ground, self.rig, *self.rig.children_recursive):
-            obj.hide_set(True)
-        self.scene.frame_set(20)
-        space = w.area(VIEWPORT).spaces.active
-        space.overlay.show_bones = space.show_region_ui = False
-        space.region_3d.view_location, space.region_3d.view_distance = (0, 0, 0.6), 6
-        yield from w.wait(0.5)
-        yield from self.picture("crowd", VIEWPORT)
-
-    def film(self, path: Path) -> Steps:
-        nodes = self.tree.nodes
-        self.rig.animgraph.show_dynamics = self.w.area(EDITOR).spaces.active.show_region_ui = False
-        yield from self.frame(*(nodes[name] for name in ("Speed", "Run", "Wave Now", "Greet")))
-        nodes.active = None
-        with tempfile.TemporaryDirectory() as folder:
-            for frame in range(21, 291, 3):
-                self.scene.frame_set(frame)
-                yield from self.w.shot(Path(folder) / f"{frame:04}.png", VIEWPORT, EDITOR, TIMELINE)
-            frames = sorted(Path(folder).iterdir())
-            shrink: list[Any] = [
-                "-resize",
-                "1000x",
-                "+dither",
-                "-remap",
-                frames[20],
-                "-layers",
-                "OptimizeTransparency",
-            ]
-            subprocess.run(["convert", "-delay", "10", *frames, *shrink, path], check=True)
-
-    def confirm(self) -> Steps:
-        """Press the last button of a dialog that has a list of clips."""
-        dialog = self.browser.popup
-        yield from self.w.click((dialog.x + dialog.width * 0.75, dialog.y + 28))
-        assert not self.browser.is_open
-        yield from self.w.wait(0.4)
-
-    def look(self, at: tuple[float, float, float], distance: float) -> None:
-        view = self.w.area(VIEWPORT).spaces.active.region_3d
-        view.view_location, view.view_distance, view.view_rotation = at, distance, (0.72, 0.63, -0.19, -0.22)
-
-    def picture(self, name: str, *editors: str) -> Steps:
-        if self.folder:
-            yield from self.w.shot(self.folder / f"{name}.png", *editors)
-
-    def frame(self, *nodes: Any) -> Steps:
-        from animgraph.animgraph_addon.ui.workspace import frame
-
-        for node in self.tree.nodes:
-            node.select = node in nodes
-        yield from self.w.wait(0.2)
-        with self.w.within(EDITOR):
-            frame(only_selected=True)
-        for node in nodes:
-            node.select = False
-        yield from self.w.wait()
-
-    def select(self, node: Any) -> Steps:
-        yield from self.w.click(self.header(node))
-        assert self.tree.nodes.active == node
-
-    def pixel(self, location: Point) -> Point:
-        return self._in_window(EDITOR, self._canvas().pixel(location))
-
-    def header(self, node: Any) -> Point:
-        return self.pixel((node.location.x + node.width * 0.7, node.location.y - 10))
-
-    def socket(self, socket: Any) -> Point:
-        return self._in_window(EDITOR, self._canvas().socket(socket.node, socket))
-
-    def handle(self, editor: str, name: str) -> Point:
-        handles = self.screen.with_handles[self.w.region(editor).as_pointer()].handles
-        return self._in_window(
-            editor, next(handle for handle in reversed(handles) if handle.name == name).box.centre
-        )
-
-    def pose(self) -> list[float]:
-        bones = self.rig.evaluated_get(self.bpy.context.evaluated_depsgraph_get()).pose.bones
-        return [part for bone in bones for part in (*bone.head, *bone.tail)]
-
-    def keys(self) -> int:
-        from animgraph.animgraph_addon.data.animation import active_curves
-
-        return sum(len(curve.keyframe_points) for curve in active_curves(self.rig).values())
-
-    def _canvas(self) -> Any:
-        from animgraph.animgraph_addon.overlays.canvas import Canvas
-
-        return Canvas(self.w.region(EDITOR), self.bpy.context.preferences.system.ui_scale)
-
-    def _in_window(self, editor: str, pixel: Point) -> Point:
-        return self.w.region(editor).x + pixel[0], self.w.region(editor).y + pixel[1]
 
 
 if __name__ == "__main__":
