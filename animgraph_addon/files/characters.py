@@ -17,11 +17,12 @@ from ..data.animation import animation_of
 from ..data.frame_rates import note_rate, set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
 from ..data.key_times import retime
+from ..storage.armature import stored_map
 from ..storage.settings import scene_rate
 from .exporters import write
 from .file_operations import cause, reading, run_file_operator
 from .importers import Unanimated, before_animation, import_file
-from .standing import stand_upright
+from .standing import face_front, stand_upright
 
 INPUTS = (".blend", ".glb", ".gltf", ".vrm", ".vrma", ".fbx", ".bvh")
 
@@ -42,6 +43,9 @@ def open_file(path: Path, rate: float | None = None) -> Unanimated:
     with before_animation() as unanimated:
         own_rate = import_file(path, scene)
     set_rate(scene, rate or own_rate)
+    if suffix == ".vrm":
+        for rig in (obj for obj in bpy.data.objects if obj.pose and stored_map(obj.data)):
+            face_front(rig)
     if suffix == ".bvh":
         stand_upright(next(obj for obj in bpy.data.objects if obj.pose))
         return Unanimated({}, {})

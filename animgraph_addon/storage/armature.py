@@ -51,7 +51,7 @@ def read_skeleton(rig: Object) -> Skeleton:
         return Skeleton(bones)
     data = rig.data
     return Skeleton(
-        bones, stored_map(data), former_names(data), _driven_values(rig, bones), rig_samples.read(data)
+        bones, stored_map(data), former_names(data), _driven_values(rig, bones), rig_samples.read(data, rig)
     )
 
 

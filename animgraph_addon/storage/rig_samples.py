@@ -20,6 +20,7 @@ from ...runtime.maths.arrays import Floats, unit
 from ...runtime.rig.sides import other_side
 from ...runtime.rig.skeleton import RigSamples
 from .. import versions
+from ..data.hierarchy import is_copy
 from ..data.paths import split_bone
 from .backup_record import is_taken
 
@@ -29,12 +30,12 @@ _FEWEST_BONES = 5
 _UNSTORED: dict[tuple[int, ...], dict[str, Any]] = {}
 
 
-def read(data: Any) -> RigSamples:
+def read(data: Any, rig: Any = None) -> RigSamples:
     """A rig that plays no graph yet gets the samples that attaching one would store."""
     stored, names = _stored(data), data.bones.keys()
     if not (stored["skin"] and stored["poses"]) and _is_editable(data):
-        rig = next((obj for obj in bpy.data.objects if obj.data == data), None)
-        if rig and len(getattr(rig.pose, "bones", ())) == len(names) > 0 and not is_taken(rig):
+        rig = rig or _object_of(data)
+        if rig and not is_taken(rig) and len(getattr(rig.pose, "bones", ())) == len(names) > 0:
             key = data.session_uid, stored["rest"], len(bpy.data.actions), len(bpy.data.objects)
             if key not in _UNSTORED:
                 if len(_UNSTORED) > 8:
@@ -51,7 +52,8 @@ def read(data: Any) -> RigSamples:
 
 def update(rig: Any, actions: Iterable[Any] | None = None) -> None:
     """Store the samples that the rig lacks. By default, the poses come from the actions that fit it."""
-    if rig.type == "ARMATURE" and _is_editable(data := rig.data):
+    # A crowd's copy has those of its original, and must not search the whole crowd for more.
+    if rig.type == "ARMATURE" and not is_copy(rig) and _is_editable(data := rig.data):
         text = json.dumps(_completed(_stored(data), rig, actions))
         if text != data.animgraph.samples:
             data.animgraph.samples = text
@@ -61,6 +63,12 @@ def posed_roots(rig: Any) -> list[Any]:
     """The pose bones without a parent that are moved from their rest position."""
     roots = (bone for bone in rig.pose.bones if not bone.parent)
     return [bone for bone in roots if bone.location.length > 1e-6]
+
+
+def _object_of(data: Any) -> Any:
+    """The skeleton that clips remember has none."""
+    is_source = data.is_property_set("animgraph") and data.animgraph.rotation_modes
+    return None if is_source else next((obj for obj in bpy.data.objects if obj.data == data), None)
 
 
 def _is_editable(data: Any) -> bool:
@@ -77,7 +85,7 @@ def _stored(data: Any) -> dict[str, Any]:
 
 
 def _completed(stored: dict[str, Any], rig: Any, actions: Iterable[Any] | None) -> dict[str, Any]:
-    if not stored["skin"]:
+    if not stored["skin"] and bpy.data.meshes:
         bones = {obj: _moving_bones(rig, obj) for obj in bpy.data.objects if obj.type == "MESH"}
         meshes, moving = [obj for obj in bones if bones[obj]], set().union(*bones.values())
         # A rig that only holds a prop or two has no skin to judge it by.

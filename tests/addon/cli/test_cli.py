@@ -236,6 +236,13 @@ def test_every_input_format_bakes(animgraph, folder, path, action, more):
     assert motion > 0.05
 
 
+@pytest.mark.slow
+def test_a_vrm_character_faces_the_front():
+    characters.open_file(shared("data/vrm/Godette_vrm_v4.vrm"))
+    rig = next(obj for obj in bpy.data.objects if obj.pose)
+    assert (rig.matrix_world @ rig.data.bones[api.bone_map(rig)["left_hand"]].head_local).x > 0.2
+
+
 def test_captures_are_retargeted_by_a_given_map_and_a_damaged_one_is_named(animgraph, folder):
     rig = opened(write_bvh(folder / "hero.bvh"))
     save_map(bones := api.bone_map(rig), folder / "old.json")
