@@ -72,7 +72,7 @@ class ClipBrowser:
         """None until all are measured. Those that are not yet are put first in line."""
         lacking = [name for name in names if name not in self._measures]
         for name in lacking:
-            self._waiting[name] = self._waiting.pop(name, None) or self._measuring(name)
+            self._waiting[name] = self._waiting.pop(name, self._measuring(name))
             _measure_soon()
         return None if lacking else {name: self._measures[name] for name in names}
 

@@ -34,7 +34,7 @@ def own_frames(clip: Clip) -> Floats:
 
 def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
     """Poses from all through each of the first clips."""
-    for clip in islice(clips, 16):
+    for clip in islice(filter(Clip.is_usable, clips), 16):
         yield resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
 
 

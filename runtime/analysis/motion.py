@@ -158,7 +158,6 @@ class Motion:
 
     def _is_stepping(self) -> bool:
         steps = self.steps
-        swings = np.ptp(steps.reach, axis=0)
         if not steps.strides and not (steps.travels and steps.passing > 0.15):
             return False
         if steps.travels:
@@ -166,14 +165,7 @@ class Motion:
             is_carried = abs(steps.travel) > 0.5 * steps.effort.mean() * self.track.length
             is_in_turn = steps.passing > 0.15 and steps.alternation > 0
             return bool(is_carried and (is_in_turn or steps.strides > 1 or self.is_loop))
-        is_named = self.name.kind in ("walk", "run")
-        if not steps.is_straight or swings.min() < 0.4 * swings.max():
-            return False
-        is_even = steps.likeness > 0.6 or not self.is_loop
-        is_busy = np.quantile(steps.effort, 0.1) > 0.3 * steps.effort.mean()
-        is_lifting = steps.lifts.min() > 0.3 and steps.alternation > -0.85
-        is_in_turn = steps.alternation > 0.7 and steps.passing > 0.3 * swings.max()
-        return bool(is_named or (is_even and is_busy and (is_lifting or is_in_turn)))
+        return steps.is_treadmill or (steps.swing_alike and self.name.kind in ("walk", "run"))
 
     def _change(self) -> Kind | None:
         """What a short take of steps does besides."""

@@ -87,6 +87,23 @@ class Steps:
         return float(np.fft.irfft(left * right.conj()).max() / (own + TINY))
 
     @cached_property
+    def swing_alike(self) -> bool:
+        """Whether all feet swing about as far, under a body that keeps facing one way."""
+        swings = np.ptp(self.reach, axis=0)
+        return bool(self.is_straight and swings.min() >= 0.4 * swings.max())
+
+    @cached_property
+    def is_treadmill(self) -> bool:
+        """Whether the legs clearly walk or run while the body stays on the spot."""
+        if self.travels or not (self.strides and self.swing_alike):
+            return False
+        is_even = self.likeness > 0.6 or not self._is_loop
+        is_busy = np.quantile(self.effort, 0.1) > 0.3 * self.effort.mean()
+        is_lifting = self.lifts.min() > 0.3 and self.alternation > -0.85
+        is_in_turn = self.alternation > 0.7 and self.passing > 0.3 * np.ptp(self.reach, axis=0).max()
+        return bool(is_even and is_busy and (is_lifting or is_in_turn))
+
+    @cached_property
     def effort(self) -> Floats:
         """How fast the feet swing on each frame."""
         return self._track.smoothed(np.abs(self._track.velocity(self._feet)).mean(axis=1), 0.2)

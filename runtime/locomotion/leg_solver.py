@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.bone_tracks import overview
 from ..analysis.feet import Foot
-from ..analysis.gait import overview
 from ..animation.clip import Clip
 from ..errors import AnimGraphError
 from ..ik.chains import Chain, ConstraintTarget, find_chains, limb_end, move_by_control, require_free

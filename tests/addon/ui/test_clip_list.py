@@ -60,7 +60,7 @@ def test_only_drawn_rows_are_measured_and_a_search_finds_names_and_classes():
     given = open_list("add_clips", rig, ["Idle", "Take 7", "Run"])
     length = f"{walk.frame_range.y - walk.frame_range.x + 1:.0f} frames"
     assert row(given, "Take 7") == ["Take 7", length, "…"]
-    assert not browser.measure() and browser.measures(["Run"]) is None
+    assert not browser.measure(60) and browser.measures(["Run"]) is None
     speed = animgraph.measure_clip(rig, walk).speed
     assert row(given, "Take 7") == ["Take 7", length, "Walk", f"{speed:.2f} m/s"]
     assert found(given, "7 TAK") == ["Take 7"]
