@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action
+from bpy.types import ID, Action, FCurve
 
 from ...runtime import Event, Pose
 from ...runtime.analysis import reduction
@@ -25,6 +25,7 @@ from ..live.rig import LiveRig
 from ..live.session import scene_of
 from ..live.timeline import walked_values
 from ..storage import bakes
+from ..storage.digests import written_digest
 from ..storage.key_actions import note_made_for
 from .sampling import Motion, Source
 
@@ -42,6 +43,8 @@ class Target(NamedTuple):
     block: Any
     action: Action
     slot: str
+    #: Of the curves that were written for it.
+    digests: dict[FCurve, int]
 
 
 @dataclass
@@ -99,7 +102,7 @@ def write_actions(
             action: Any = bpy.data.actions.new(f"{name} {block.name}" if targets else name)
             action.animgraph.frame_rate = baked_curves.frame_rate
             made.append(action)
-        targets.append(Target(block, action, versions.ensure_slot(action, block)))
+        targets.append(Target(block, action, versions.ensure_slot(action, block), {}))
         note_made_for(action, block, targets[-1].slot)
         yield from part(_write(baked_curves, channels, targets[-1], tolerance), done, len(baked))
     for event in baked_curves.events:
@@ -109,7 +112,11 @@ def write_actions(
 
 def action_names(targets: Sequence[Target], name: str) -> dict[Any, str]:
     """What each of a bake's actions is to be called."""
-    return {action: f"{name} {block.name}" for block, action, _ in targets} | {targets[0].action: name}
+    return {action: f"{name} {block.name}" for block, action, *_ in targets} | {targets[0].action: name}
+
+
+def written_digests(targets: Sequence[Target]) -> dict[FCurve, int]:
+    return {curve: digest for target in targets for curve, digest in target.digests.items()}
 
 
 def transform_of(path: str) -> tuple[str, str] | None:
@@ -159,12 +166,13 @@ def _write(
     kept = (yield from part(_reduced(baked_curves, channels, to.block, tolerance), 0, 2)) if tolerance else {}
     frames = baked_curves.frames.astype(np.float32)
     for done, ((path, index), (values, is_discrete, is_own)) in enumerate(channels.items()):
-        if not done % 20:
-            yield (1 + done / len(channels)) / 2
+        yield (1 + done / len(channels)) / 2
         bone, rows = split_bone(path), kept.get((path, index), slice(None))
         mode: Any = "CONSTANT" if is_discrete else "LINEAR"
         group = bone[0] if bone else bakes.SAMPLED if is_own else ""
-        write_curve(to.action, to.slot, path, index, frames[rows], values[rows], mode, group)
+        points = np.column_stack((frames[rows], values[rows].astype(np.float32)))
+        curve = write_curve(to.action, to.slot, path, index, *points.T, mode, group)
+        to.digests[curve] = written_digest(curve, points, mode)
 
 
 def _reduced(

@@ -5,7 +5,7 @@
 3. `write_actions` turns those into new actions, which `rolled_back_on_error` removes if a later step fails.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -16,6 +16,7 @@ from ...runtime import AnimGraphError, Pose
 from ..data.paths import Address
 from ..jobs import Job, part
 from ..live.rig import LiveRig
+from ..live.scene_edits import postponed
 from ..live.session import session
 from ..live.timeline import record_missing
 from ..storage import bakes
@@ -34,6 +35,13 @@ class LoopCloser(Protocol):
         """Do the same for the `final` transforms of that motion."""
 
 
+def switch(objects: Iterable[Any], is_on: bool) -> None:
+    """Switch the graphs of these rigs on or off, all at once."""
+    with postponed():
+        for obj in objects:
+            obj.animgraph.enabled = is_on
+
+
 @contextmanager
 def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     """Have these rigs' graphs running. Gives the list of rigs to switch off again afterwards."""
@@ -42,17 +50,16 @@ def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     try:
         session.end_previews()
         session.mark_all_dirty()
-        for obj in were_off:
-            obj.animgraph.enabled = True
+        switch(were_off, True)
         yield were_off
     finally:
+        switch(were_off, False)
         for obj in were_off:
-            obj.animgraph.enabled = False
             bakes.set_silenced(obj, silenced[obj])
 
 
-def _checked(obj: Any) -> LiveRig:
-    rig = session.rig(obj)
+def _checked(rig: LiveRig) -> LiveRig:
+    obj = rig.obj
     if obj.library:
         raise AnimGraphError(
             f"Rig '{obj.name}' is linked from another file; make a library override to bake or export it"
@@ -72,7 +79,7 @@ def _checked(obj: Any) -> LiveRig:
 
 def prepare(objects: Sequence[Any], last: float) -> Job[bool]:
     """Check the rigs, and record their inputs up to a frame. Tells whether any inputs were missing."""
-    rigs = [_checked(obj) for obj in objects]
+    rigs = list(map(_checked, session.each_rig(objects)))
     is_missing = any(rig.needs_recording(last) for rig in rigs)
     yield from record_missing(objects, last)
     return is_missing

@@ -18,9 +18,10 @@ from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..storage import armature, bakes, ownership, rig_backup, shared_meshes
-from .baked_curves import BakedCurves, Target, action_names, write_actions
+from ..storage.digests import CurveDigests, read_digests
+from .baked_curves import BakedCurves, Target, action_names, write_actions, written_digests
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
-from .pipeline import bake_curves, prepare, rolled_back_on_error, switched_on
+from .pipeline import bake_curves, prepare, rolled_back_on_error, switch, switched_on
 from .sampling import Source
 from .staging import staged
 
@@ -40,11 +41,16 @@ def bake(
         # Where inputs had to be recorded, that counts as half of the progress.
         before = len(objects) * (yield from part(prepare(objects, end), 0, 2))
         results = []
-        for index, (obj, frames) in enumerate(zip(objects, ranges, strict=True)):
-            results.append(_Baker(session.rig(obj), frames, options or Options()))
+        for index, (rig, frames) in enumerate(zip(session.each_rig(objects), ranges, strict=True)):
+            results.append(_Baker(rig, frames, options or Options()))
             yield from part(results[-1].run(made), before + index, before + len(objects))
+        earlier = dict.fromkeys(action for baker in results for action in baker.earlier_bakes())
+        known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), 99, 100)
         were_off.clear()
-    return [baker.finish() for baker in results]
+    for baker in results:
+        baker.hand_over()
+    switch(objects, False)
+    return [baker.finish(known) for baker in results]
 
 
 def clear_bake(obj: Any) -> None:
@@ -64,7 +70,7 @@ def _frames(obj: Any, first: int | None, last: int | None) -> range:
 
 
 class _Baker:
-    """`run` only makes new actions. `finish` puts them to use."""
+    """`run` only makes new actions. `hand_over` and `finish` put them to use."""
 
     baked_curves: BakedCurves
     targets: list[Target]
@@ -75,6 +81,8 @@ class _Baker:
         self.warnings = rig.problems()
         #: The indices of the shape keys that another rig drives, and that stay as they are.
         self.yielded = set(rig.yielded)
+        #: For each earlier bake, the action that takes its place.
+        self.replaced: dict[Any, Any] = {}
 
     def run(self, made: list[Action]) -> Job[None]:
         rig, options = self.rig, self.options
@@ -85,6 +93,8 @@ class _Baker:
         baking = bake_curves(source, self.bones, options.final, copied)
         with staged(rig.obj) if options.final else nullcontext():
             self.baked_curves, motion, _ = yield from part(baking, 0, 2)
+        for address in copied:
+            self.baked_curves.channels[0].pop(address, None)
         for index in self.yielded:
             self.baked_curves.channels[index].clear()
         self.warnings = tuple(dict.fromkeys(self.warnings + motion.warnings))
@@ -96,33 +106,38 @@ class _Baker:
         for curve in self._copied_curves():
             copy_curve(curve, self.targets[0].action, self.targets[0].slot)
 
-    def finish(self) -> Bake:
-        baked = {block: (action, slot) for block, action, slot in self.targets}
-        earlier: dict[Any, Any] = {}
-        for _, action, _ in self.targets:
-            action.animgraph.baked_range = self.frames[0], self.frames[-1]  # type: ignore[attr-defined]
+    def earlier_bakes(self) -> list[Action]:
+        blocks = (block for index, block in enumerate(self.rig.animated_ids) if index not in self.yielded)
+        return list(filter(None, (rig_backup.record_of(block).baked_action for block in blocks)))
+
+    def hand_over(self) -> None:
+        baked = {block: (action, slot) for block, action, slot, _ in self.targets}
+        for target in self.targets:
+            target.action.animgraph.baked_range = self.frames[0], self.frames[-1]  # type: ignore[attr-defined]
         rows = enumerate(zip(self.rig.animated_ids, self.baked_curves.own_values, strict=True))
         for block, own_values in (row for index, row in rows if index not in self.yielded):
             if old := bakes.drop(block):
-                earlier.setdefault(old, baked.get(block, self.targets[0][1:])[0])
+                self.replaced.setdefault(old, baked.get(block, self.targets[0][1:])[0])
             if block in baked:
                 rig_backup.store_own_values(block, own_values)
                 bakes.hand_over(block, *baked[block])
-        self.rig.obj.animgraph.enabled = False
+
+    def finish(self, known: CurveDigests) -> Bake:
+        """The graph has been switched off. `known` are the digests of the earlier bakes."""
         if self.options.bones != "all":
             armature.restore_pose(self.rig.obj, json.loads(rig_backup.record_of(self.rig.obj).pose))
         if self.options.final:
             bakes.silence(self.rig.obj, self.bones)
-        for old, action in earlier.items():
+        for old, action in self.replaced.items():
             if not old.library and not bakes.covers(action, old):
                 ownership.disown(old)
         names = action_names(self.targets, f"{self.rig.obj.name} Baked")
         with notices.collected() as told:
-            ownership.retire(earlier, "The earlier bake", names.values())
+            ownership.retire(self.replaced, "The earlier bake", names.values(), known)
         self.warnings += tuple(Problem(message, is_error=False) for message in told)
         for action, name in names.items():
             action.name = name
-            ownership.stamp(action)
+            ownership.stamp(action, written_digests(self.targets))
         return Bake(self.targets[0].action, self.warnings)
 
     def _copied_curves(self) -> list[FCurve]:

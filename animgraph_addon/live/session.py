@@ -5,7 +5,7 @@ Handlers only note changes here. `catch_up` is the one place that acts on them.
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any
@@ -159,6 +159,17 @@ class Session:
         if not rig.is_running:
             raise AnimGraphError(str(rig.problems()[0]))
         return rig
+
+    def each_rig(self, objects: Iterable[Any]) -> Iterator[LiveRig]:
+        """As `rig` for each in turn. Looking for edits takes in all rigs, so it is done once a scene."""
+        scene = None
+        for obj in objects:
+            rig, is_same_scene, scene = self.rigs.get(obj.session_uid), scene == scene_of(obj), scene_of(obj)
+            if is_same_scene and rig and rig.is_running and not (rig.is_stale or self.needs_rescan):
+                rig.inputs.check_constants()
+                yield rig
+            else:
+                yield self.rig(obj)
 
     def found(self, obj: Any, verify: bool = False) -> LiveRig:
         """As `rig`, but also one that an error has stopped."""

@@ -17,7 +17,7 @@ from .session import scene_of, session
 def record_inputs(objects: Sequence[Any], last: int | None = None) -> Job[list[Any]]:
     """Record anew up to `last`, or at least the scene's end, and store it. Returns the recorded rigs."""
     session.end_previews()
-    recorded = [obj for obj in objects if session.rig(obj).inputs.recording]
+    recorded = [rig.obj for rig in session.each_rig(objects) if rig.inputs.recording]
     for obj in recorded:
         session.rigs[obj.session_uid].inputs.forget_recording()
     end = max((last_frame(scene_of(obj)) for obj in recorded), default=0)
@@ -32,7 +32,7 @@ def record_missing(objects: Sequence[Any], last: float) -> Job[None]:
     """Record what these rigs, and the others of their scenes, lack up to a frame."""
     scenes = dict.fromkeys(map(scene_of, objects))
     for index, scene in enumerate(scenes):
-        asked = [session.rig(obj) for obj in objects if scene_of(obj) == scene]
+        asked = list(session.each_rig(obj for obj in objects if scene_of(obj) == scene))
         rigs = list(dict.fromkeys((*session.catch_up(scene), *asked)))
         yield from part(recorder.work(scene, rigs, last), index, len(scenes))
         require_recorded(asked, last)

@@ -5,15 +5,18 @@ Selection and the like are left out, and so is whatever keys, drivers or a graph
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from bpy.types import FCurve
+from numpy.typing import NDArray
 
 from .. import versions
 from ..data import animation
-from ..data.curves import enum_values, key_array, signature
+from ..data.curves import INTERPOLATION, enum_values, key_array, signature
 from ..data.paths import Address, custom_property
+from ..jobs import Job
 from . import backup_record
 from .key_actions import NO_TAKE
 
@@ -23,13 +26,18 @@ _OF_STRIPS = ("name", "frame_start", "frame_end", "scale", "repeat", "blend_type
 _OF_SHAPES = ("value", "mute", "slider_min", "slider_max", "vertex_group")
 _OF_RIGS = ("start_frame", "unkeyed", "seed", "detail_level", "default_set", "root_motion", "root_bone")
 _AUTO_CLAMPED = enum_values("handle_left_type")["AUTO_CLAMPED"]
+_KEYFRAME = enum_values("type")["KEYFRAME"]
+
+#: The digests of curves that have just been written or read, and so need not be read again.
+CurveDigests = Mapping[FCurve, int]
+NO_CURVES: CurveDigests = {}
 
 
-def content_digest(block: Any) -> str:
+def content_digest(block: Any, known: CurveDigests = NO_CURVES) -> str:
     """Of an action, an armature, an object, a mesh with its shape keys, or a text."""
     digest = hashlib.sha1(repr((block.name, block.use_fake_user)).encode(), usedforsecurity=False)
-    read = {"ACTION": _action, "ARMATURE": _armature, "OBJECT": _object, "MESH": _mesh, "TEXT": _text}
-    for part in read[block.id_type](block):
+    read = {"ARMATURE": _armature, "OBJECT": _object, "MESH": _mesh, "TEXT": _text}
+    for part in _action(block, known) if block.id_type == "ACTION" else read[block.id_type](block):
         digest.update(repr(part).encode())
     return digest.hexdigest()
 
@@ -46,9 +54,29 @@ def property_digests(block: Any) -> dict[str, int]:
 
 
 def curve_digest(curve: Any) -> int:
-    group = curve.group and (curve.group.name, curve.group.mute)
-    checksum = part_digest((curve.mute, curve.lock, group))
-    for part in (*signature(curve), *_key_details(curve.keyframe_points)):
+    return _curve_checksum(curve, (*signature(curve), *_key_details(curve.keyframe_points)))
+
+
+def written_digest(curve: Any, points: NDArray[np.float32], interpolation: str) -> int:
+    """The `curve_digest` of a new curve, from the linear or constant keys that it was just given."""
+    enums = INTERPOLATION[interpolation], _KEYFRAME, _AUTO_CLAMPED, _AUTO_CLAMPED
+    head = next(signature(curve))
+    return _curve_checksum(curve, (head, points.tobytes(), *(bytes([each]) * len(points) for each in enums)))
+
+
+def read_digests(actions: Iterable[Any]) -> Job[CurveDigests]:
+    """Of all their curves, which takes seconds for the bake of a long shot."""
+    curves, digests = [curve for action in actions for curve in versions.all_fcurves(action)], {}
+    for done, curve in enumerate(curves):
+        yield done / len(curves)
+        digests[curve] = curve_digest(curve)
+    return digests
+
+
+def _curve_checksum(curve: Any, parts: Iterable[bytes]) -> int:
+    group = curve.group
+    checksum = part_digest((curve.mute, curve.lock, group and (group.name, group.mute)))
+    for part in parts:
         checksum = zlib.crc32(part, checksum)
     return checksum
 
@@ -62,19 +90,20 @@ def _key_details(keys: Any) -> Iterator[bytes]:
     """What a user can set on keys without changing the curve's values."""
     yield key_array(keys, "type").tobytes()
     for side in ("handle_left", "handle_right"):
-        types = key_array(keys, f"{side}_type")
-        yield types.tobytes()
+        types = key_array(keys, f"{side}_type").tobytes()
+        yield types
         # Handles are slow to read. Blender computes automatic ones from the keys, and dragging one ends that.
-        if (types != _AUTO_CLAMPED).any():
+        if types.count(_AUTO_CLAMPED) < len(types):
             yield key_array(keys, side).tobytes()
 
 
-def _action(action: Any) -> Iterator[Any]:
+def _action(action: Any, known: CurveDigests) -> Iterator[Any]:
     yield action.use_frame_range and (action.frame_start, action.frame_end, action.use_cyclic)
     yield sorted((marker.frame, marker.name) for marker in action.pose_markers)
     yield _values(action.animgraph, ("frame_rate", "keep_distances", "skeleton"), ())
+    curves = (curve for curve in versions.all_fcurves(action) if curve.data_path != NO_TAKE)
     # Blender's order depends on its version.
-    yield sorted(curve_digest(curve) for curve in versions.all_fcurves(action) if curve.data_path != NO_TAKE)
+    yield sorted(known.get(curve) or curve_digest(curve) for curve in curves)
 
 
 def _armature(armature: Any) -> Iterator[Any]:

@@ -14,12 +14,12 @@ import bpy
 from ...runtime.errors import listing
 from ...runtime.names import truncated
 from .. import notices
-from .digests import content_digest, part_digest, property_digests
+from .digests import NO_CURVES, CurveDigests, content_digest, part_digest, property_digests
 
 
-def stamp(block: Any) -> None:
+def stamp(block: Any, known: CurveDigests = NO_CURVES) -> None:
     """Mark a data-block as ours. Call it last, when it has its name and all its content."""
-    block.animgraph_stamp = json.dumps([content_digest(block), property_digests(block)])
+    block.animgraph_stamp = json.dumps([content_digest(block, known), property_digests(block)])
 
 
 @contextmanager
@@ -46,12 +46,12 @@ def is_stamped(block: Any) -> bool:
     return bool(block.animgraph_stamp)
 
 
-def is_untouched(block: Any, added: Collection[str] = ()) -> bool:
+def is_untouched(block: Any, added: Collection[str] = (), known: CurveDigests = NO_CURVES) -> bool:
     """Whether it is as we left it. The custom properties in `added` may have appeared since."""
     if not is_stamped(block) or block.library or block.override_library or block.asset_data:
         return False
     digest, properties = json.loads(block.animgraph_stamp)
-    return digest == content_digest(block) and all(
+    return digest == content_digest(block, known) and all(
         properties[name] == value if name in properties else name in added
         for name, value in property_digests(block).items()
     )
@@ -89,24 +89,27 @@ def keep(block: Any) -> None:
         block.use_fake_user = block.id_type != "OBJECT"
 
 
-def discard(blocks: Iterable[Any]) -> list[Any]:
+def discard(blocks: Iterable[Any], known: CurveDigests = NO_CURVES) -> list[Any]:
     """Be done with data-blocks that we no longer refer to, such as actions. Returns those that were changed.
 
     Those are kept. The others are deleted, unless something still uses them.
     """
     blocks = [block for block in dict.fromkeys(blocks) if block]
-    changed = dict.fromkeys(block for block in blocks if not is_untouched(block))
+    changed = dict.fromkeys(block for block in blocks if not is_untouched(block, known=known))
     for block in changed:
         keep(block)
-    bpy.data.batch_remove([block for block in blocks if block not in changed and not is_used(block)])
+    if unused := [block for block in blocks if block not in changed and not is_used(block)]:
+        bpy.data.batch_remove(unused)
     return list(changed)
 
 
-def retire(blocks: Iterable[Any], what: str, names: Collection[str] = ()) -> None:
+def retire(
+    blocks: Iterable[Any], what: str, names: Collection[str] = (), known: CurveDigests = NO_CURVES
+) -> None:
     """As `discard`, and tell the user of those that are kept. They give up the `names`, unless in use."""
     blocks = [block for block in blocks if block]
     in_the_way = [b for b in blocks if b.name in names and not (b.library or b.use_fake_user or is_used(b))]
-    if kept := discard(blocks):
+    if kept := discard(blocks, known):
         for block in (block for block in kept if block in in_the_way):
             block.name = f"{block.name} Earlier"
         notices.tell(kept_note(what, kept))

@@ -9,7 +9,7 @@ from bpy.types import Action
 from ...runtime import Event, Problem
 from ...runtime.analysis.seams import Seam
 from .. import notices, versions
-from ..bake.baked_curves import Target, action_names, write_actions
+from ..bake.baked_curves import Target, action_names, write_actions, written_digests
 from ..bake.options import Options
 from ..bake.pipeline import prepare, rolled_back_on_error, switched_on
 from ..bake.staging import staged
@@ -18,6 +18,7 @@ from ..jobs import Job, part
 from ..live.catching_up import last_frame
 from ..live.session import scene_of, session
 from ..storage import ownership
+from ..storage.digests import CurveDigests, read_digests
 from .editing import chosen_takes
 from .sampling import SampledTake, sample_take
 
@@ -63,27 +64,35 @@ def bake_takes(
     count, baked = 1 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
     with rolled_back_on_error() as made, switched_on(list(chosen)):
         yield from part(prepare_takes(chosen), 0, count)
-        for obj, wanted in chosen.items():
-            rig, options = session.rig(obj), options_of(obj)
+        for rig, (obj, wanted) in zip(session.each_rig(chosen), chosen.items(), strict=True):
+            options = options_of(obj)
             with staged(obj):
                 for name in wanted:
                     take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
                     sampled = yield from part(sample_take(rig, take, options), done, count)
                     writing = write_actions(sampled.baked_curves, ".Take", options.tolerance, made)
                     baked.append((result_of(obj, sampled), (yield from part(writing, done + 1, count))))
+        earlier = (action for result, _ in baked for action in _earlier_bake(result))
+        known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), 99, 100)
     return [
-        _put_in_place(result, targets, result.rig.animgraph.take_nla if use_nla is None else use_nla)
+        _put_in_place(result, targets, result.rig.animgraph.take_nla if use_nla is None else use_nla, known)
         for result, targets in baked
     ]
 
 
-def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) -> TakeResult:
+def _earlier_bake(result: TakeResult) -> list[Any]:
+    old = result.rig.animgraph.takes[result.name].action
+    return [old, *(each.action for each in old.animgraph.companions if each.action)] if old else []
+
+
+def _put_in_place(
+    result: TakeResult, targets: Sequence[Target], use_nla: bool, known: CurveDigests
+) -> TakeResult:
+    """`known` are the digests of the earlier bake."""
     obj, take = result.rig, result.rig.animgraph.takes[result.name]
-    old = take.action
-    companions = [each.action for each in old.animgraph.companions if each.action] if old else []
-    earlier = [old, *companions] if old else []
+    old, earlier = take.action, _earlier_bake(result)
     # Strips go on playing a bake that was changed.
-    replaced = earlier if all(map(ownership.is_untouched, earlier)) else []
+    replaced = earlier if all(ownership.is_untouched(action, known=known) for action in earlier) else []
     is_wanted = not replaced or any(_is_users(target.block, replaced, result.name) for target in targets)
     main: Any = targets[0].action
     take.action, main.animgraph.seam = main, str(result.seam or "")
@@ -96,12 +105,12 @@ def _put_in_place(result: TakeResult, targets: Sequence[Target], use_nla: bool) 
         old.animgraph.companions.clear()
     names = action_names(targets, f"{obj.name} {result.name}")
     with notices.collected() as told:
-        ownership.retire(earlier, f"The earlier bake of take '{result.name}'", names.values())
+        ownership.retire(earlier, f"The earlier bake of take '{result.name}'", names.values(), known)
     for made, name in names.items():
         made.name = name
         if made != main:
             main.animgraph.companions.add().action = made
-        ownership.stamp(made)
+        ownership.stamp(made, written_digests(targets))
     notes = (Problem(message, is_error=False) for message in told)
     return result._replace(action=main, warnings=(*result.warnings, *notes))
 

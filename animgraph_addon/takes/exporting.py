@@ -226,7 +226,7 @@ def _stage(
             PropertyRef(address).set(block, value)
     for prop, mount in mounts.items():
         props.hang(prop, mount, temporary)
-    for block, action, slot in targets:
+    for block, action, slot, _ in targets:
         for curve in versions.fcurves(action, slot) or ():
             if not transform_of(curve.data_path):
                 temporary.note(block, animation.address_of(curve))
