@@ -23,7 +23,7 @@ from .baked_curves import BakedCurves, Target, action_names, write_actions, writ
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .pipeline import bake_curves, prepare, rolled_back_on_error, switch, switched_on
 from .sampling import Source
-from .staging import staged
+from .staging import Stage
 
 
 class Bake(NamedTuple):
@@ -41,9 +41,10 @@ def bake(
         # Where inputs had to be recorded, that counts as half of the progress.
         before = len(objects) * (yield from part(prepare(objects, end), 0, 2))
         results = []
-        for index, (rig, frames) in enumerate(zip(session.each_rig(objects), ranges, strict=True)):
-            results.append(_Baker(rig, frames, options or Options()))
-            yield from part(results[-1].run(made), before + index, before + len(objects))
+        with Stage() as stage:
+            for index, (rig, frames) in enumerate(zip(session.each_rig(objects), ranges, strict=True)):
+                results.append(_Baker(rig, frames, options or Options()))
+                yield from part(results[-1].run(stage, made), before + index, before + len(objects))
         earlier = dict.fromkeys(action for baker in results for action in baker.earlier_bakes())
         known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), 99, 100)
         were_off.clear()
@@ -84,14 +85,14 @@ class _Baker:
         #: For each earlier bake, the action that takes its place.
         self.replaced: dict[Any, Any] = {}
 
-    def run(self, made: list[Action]) -> Job[None]:
+    def run(self, stage: Stage, made: list[Action]) -> Job[None]:
         rig, options = self.rig, self.options
         times = sample_frames(self.frames[0], self.frames[-1], spacing(options.rate, rig.frame_rate))
         frames = [int(time) if time.is_integer() else time for time in times.tolist()]
         source = Source(rig, rig.evaluator, rig.writer, frames, frames, {})
         copied = set(map(animation.address_of, self._copied_curves()))
         baking = bake_curves(source, self.bones, options.final, copied)
-        with staged(rig.obj) if options.final else nullcontext():
+        with stage.staged(rig.obj) if options.final else nullcontext():
             self.baked_curves, motion, _ = yield from part(baking, 0, 2)
         for address in copied:
             self.baked_curves.channels[0].pop(address, None)

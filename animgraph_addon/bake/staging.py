@@ -20,22 +20,41 @@ from .sampling import Motion, Source
 Seen = TypeVar("Seen")
 
 
-@contextmanager
-def staged(obj: Any) -> Iterator[TemporaryChanges]:
-    """Meanwhile no graph writes to any rig. Afterwards they all show the scene's frame again."""
-    scene = scene_of(obj)
-    with ExitStack() as outer:
-        outer.enter_context(walking(scene))
-        outer.callback(scene_edits.show_changes, scene)
-        outer.callback(_invalidate, obj)
-        outer.enter_context(handler_lists.suspended())
-        with TemporaryChanges() as temporary:
+class Stage(ExitStack):
+    """From when a rig is staged until it is closed, no graph writes to any rig. Then all show their frame.
+
+    That takes in every rig of a scene, so the rigs of one bake share a stage.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._scenes: set[Any] = set()
+
+    @contextmanager
+    def staged(self, obj: Any) -> Iterator[TemporaryChanges]:
+        """Meanwhile Blender evaluates the rig as it is posed, even if it is hidden."""
+        if (scene := scene_of(obj)) not in self._scenes:
+            self._scenes.add(scene)
+            self.callback(self._resume, scene)
+            self.enter_context(handler_lists.suspended())
+        with ExitStack() as stack:
+            stack.enter_context(walking(scene))
+            stack.callback(_refresh, obj)
+            temporary = stack.enter_context(TemporaryChanges())
             # Frames are those of the keys, whatever time the scene maps them to.
             temporary.change(scene.render, frame_map_old=100, frame_map_new=100)
             temporary.change(obj, hide_viewport=False)
             if obj.pose:
                 temporary.change(obj.data, pose_position="POSE")
             yield temporary
+        # The next rig may need inputs that only the handlers record again.
+        if session.has_recordings:
+            self.close()
+
+    def _resume(self, scene: Any) -> None:
+        self._scenes.remove(scene)
+        with walking(scene):
+            scene_edits.show_changes(scene)
 
 
 def observe(source: Source, motion: Motion, look: Callable[[Any], Seen]) -> Job[list[Seen]]:
@@ -85,7 +104,9 @@ def _depends_on_others(obj: Any) -> bool:
     return bool(targets - {None, obj, obj.data} or obj.parent or obj.constraints)
 
 
-def _invalidate(obj: Any) -> None:
+def _refresh(obj: Any) -> None:
+    """A take may have written channels that the rig's own graph does not, which this puts back."""
     if rig := session.rigs.get(obj.session_uid):
         rig.is_stale = True
         rig.forget_shown()
+        session.catch_up(scene_of(obj), only=obj)

@@ -56,9 +56,9 @@ def attach(rigs: Sequence[Any], graph: Any) -> None:
                 own.enabled = True
 
 
-def show_changes(scene: Any, depsgraph: Any = None) -> None:
+def show_changes(scene: Any, depsgraph: Any = None, only: Any = None) -> None:
     """While paused, write the rigs whose pose is no longer right. Bones posed by hand stay until then."""
-    frame, rigs = clock.now(scene), session.catch_up(scene)
+    frame, rigs = clock.now(scene), session.catch_up(scene, only)
     if depsgraph and session.has_recordings and catching_up.after_edit(scene, rigs):
         recorder.evaluate(depsgraph)
     for _ in range(_ROUNDS):
@@ -108,7 +108,8 @@ def rig_changed(obj: Any) -> None:
         _postponed[0].add(scene)
     else:
         session.notice_pending(scene)
-        show_changes(scene)
+        # The other rigs follow when Blender evaluates the scene.
+        show_changes(scene, only=obj)
     obj.update_tag()
 
 

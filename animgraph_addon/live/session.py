@@ -103,8 +103,11 @@ class Session:
         if changes := pending_changes(scene):
             self.notice(changes)
 
-    def catch_up(self, scene: Any) -> list[LiveRig]:
-        """Act on what was noted, and return the rigs to drive in this scene."""
+    def catch_up(self, scene: Any, only: Any = None) -> list[LiveRig]:
+        """Act on what was noted, and return the rigs to drive in this scene.
+
+        If `only` one object matters, other rigs stay stale and are left out, unless any are tied together.
+        """
         if self._targets.are_renamed():
             self.mark_all_dirty()
         self.needs_rescan |= self.graphs_edited and self._targets.are_incomplete()
@@ -127,6 +130,9 @@ class Session:
         for rig in (rig for rig in self._linked if rig.is_running and not rig.is_stale):
             with self.guarded(rig):
                 rig.is_stale = rig.inputs.check_constants()
+        if is_alone := only is not None and not (self._linked or self._shared):
+            own = self.rigs.get(only.session_uid)
+            rigs = [rig for rig in rigs if rig is own]
         shown_in = (scene.session_uid, rate)
         if stale := [rig for rig in rigs if rig.is_stale or (rig.scene_uid, rig.frame_rate) != shown_in]:
             for rig in stale:
@@ -135,11 +141,13 @@ class Session:
             self._tool_clips.clear()
             self._divide_cache(scene)
         if self.needs_rescan:
-            return self.catch_up(scene)
+            return self.catch_up(scene, only)
         rigs = [rig for rig in rigs if rig.is_running]
+        if is_alone and any(rig.inputs.recording or rig.shared_colliders.receives for rig in rigs):
+            return self.catch_up(scene)
         if self._unseen:
             rigs = [rig for rig in rigs if rig.animated_uids[0] not in self._unseen]
-        if self._needs_links:
+        if self._needs_links and not is_alone:
             self._needs_links = False
             self._linked = self._link(rigs, scene)
         if rigs:
@@ -153,9 +161,12 @@ class Session:
                 rig.link_colliders([source.shared_colliders for source in sources])
         return rigs
 
-    def rig(self, obj: Any, verify: bool = False) -> LiveRig:
-        """The up-to-date rig of an object. To `verify` also finds edits that Blender never announces."""
-        rig = self.found(obj, verify)
+    def rig(self, obj: Any, verify: bool = False, alone: bool = False) -> LiveRig:
+        """The up-to-date rig of an object. To `verify` also finds edits that Blender never announces.
+
+        With `alone`, the rigs that it does not depend on may stay stale.
+        """
+        rig = self.found(obj, verify, alone)
         if not rig.is_running:
             raise AnimGraphError(str(rig.problems()[0]))
         return rig
@@ -171,7 +182,7 @@ class Session:
             else:
                 yield self.rig(obj)
 
-    def found(self, obj: Any, verify: bool = False) -> LiveRig:
+    def found(self, obj: Any, verify: bool = False, alone: bool = False) -> LiveRig:
         """As `rig`, but also one that an error has stopped."""
         if lost := lost_graph(obj):
             rig = LiveRig(obj, [obj])
@@ -185,7 +196,7 @@ class Session:
             self.mark_all_dirty()
         self.notice_pending(scene)
         self.needs_rescan |= obj.session_uid not in self.rigs
-        self.catch_up(scene)
+        self.catch_up(scene, obj if alone else None)
         rig = self.rigs[obj.session_uid]
         if rig.is_stale:
             # Only an instance in another scene shows it.

@@ -25,7 +25,7 @@ from ..data.paths import split_bone
 from .backup_record import is_taken
 
 _MOST_VERTICES, _MOST_WEIGHTED, _MOST_ACTIONS, _POSES = 600, 20_000, 6, 36
-_FEWEST_BONES = 5
+_FEWEST_BONES, _FEWEST_KEYED = 5, 4
 #: The latest samples that were taken without being stored, as panels may not write to the file.
 _UNSTORED: dict[tuple[int, ...], dict[str, Any]] = {}
 
@@ -149,7 +149,8 @@ def _poses(rig: Any, actions: Iterable[Any]) -> Floats:
     A root bone that none of them keys stays as it is posed, as a character may stand on the floor by that.
     """
     bones = [rig.pose.bones[name] for name in rig.data.bones.keys()]  # noqa: SIM118
-    fitting = list(islice(filter(None, (_bone_curves(rig, action) for action in actions)), _MOST_ACTIONS))
+    tried = (_bone_curves(rig, action) for action in (actions if len(bones) >= _FEWEST_KEYED else ()))
+    fitting = list(islice(filter(None, tried), _MOST_ACTIONS))
     keyed = {name for curves in fitting for name, _, _ in curves}
     posed = [bone for bone in posed_roots(rig) if bone.name not in keyed]
     found = [np.empty((0, len(bones), 7))]
@@ -173,7 +174,7 @@ def _bone_curves(rig: Any, action: Any) -> dict[tuple[str, str, int], Any]:
         if (found := split_bone(curve.data_path)) and found[1] in TRANSFORMS and not curve.is_empty
     }
     keyed = {bone for bone, _, _ in curves}
-    return curves if len(keyed) > 3 and keyed.issubset(rig.pose.bones.keys()) else {}
+    return curves if len(keyed) >= _FEWEST_KEYED and keyed.issubset(rig.pose.bones.keys()) else {}
 
 
 def _channels(

@@ -12,7 +12,7 @@ from .. import notices, versions
 from ..bake.baked_curves import Target, action_names, write_actions, written_digests
 from ..bake.options import Options
 from ..bake.pipeline import prepare, rolled_back_on_error, switched_on
-from ..bake.staging import staged
+from ..bake.staging import Stage
 from ..data.animation import animation_of, strips
 from ..jobs import Job, part
 from ..live.catching_up import last_frame
@@ -62,11 +62,11 @@ def bake_takes(
     """If any take cannot be baked, all stay as they were. By default, `use_nla` is each rig's setting."""
     chosen = chosen_takes(objects, names)
     count, baked = 1 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
-    with rolled_back_on_error() as made, switched_on(list(chosen)):
+    with rolled_back_on_error() as made, switched_on(list(chosen)), Stage() as stage:
         yield from part(prepare_takes(chosen), 0, count)
         for rig, (obj, wanted) in zip(session.each_rig(chosen), chosen.items(), strict=True):
             options = options_of(obj)
-            with staged(obj):
+            with stage.staged(obj):
                 for name in wanted:
                     take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
                     sampled = yield from part(sample_take(rig, take, options), done, count)

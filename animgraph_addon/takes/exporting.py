@@ -26,7 +26,7 @@ from .. import versions
 from ..bake.baked_curves import BakedCurves, Channel, Target, transform_of, write_actions
 from ..bake.options import Options, is_whole, spacing
 from ..bake.pipeline import switched_on
-from ..bake.staging import staged
+from ..bake.staging import Stage
 from ..data import animation
 from ..data.frame_rates import set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
@@ -89,17 +89,19 @@ def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Job[list[
         for path in (path for path in delivery.paths if path.is_dir()):
             raise AnimGraphError(f"Cannot write {path}: it is a folder")
     results: list[TakeResult] = []
-    with ExitStack() as complete, switched_on(list(chosen)):
+    with ExitStack() as complete, switched_on(list(chosen)), Stage() as stage:
         yield from part(prepare_takes(chosen), 0, len(wanted) + 1)
-        for done, delivery in enumerate(wanted, 1):
-            results += yield from part(
-                _export(delivery, options_of(delivery.rig), complete), done, len(wanted) + 1
-            )
+        rigs = session.each_rig(delivery.rig for delivery in wanted)
+        for done, (delivery, rig) in enumerate(zip(wanted, rigs, strict=True), 1):
+            exporting = _export(delivery, rig, options_of(delivery.rig), stage, complete)
+            results += yield from part(exporting, done, len(wanted) + 1)
     return results
 
 
-def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[list[TakeResult]]:
-    obj, rig, is_fbx = delivery.rig, session.rig(delivery.rig), delivery.path.suffix.lower() == ".fbx"
+def _export(
+    delivery: Delivery, rig: LiveRig, options: Options, stage: Stage, complete: ExitStack
+) -> Job[list[TakeResult]]:
+    obj, is_fbx = delivery.rig, delivery.path.suffix.lower() == ".fbx"
     takes, count = [obj.animgraph.takes[name] for name in delivery.takes], len(delivery.takes) + 2
     # No constraint or driver goes along into the file. Nor do the bones between those that deform.
     is_moved = bakes.motion_writers(obj, rig.binding.layout.bones) or any(
@@ -118,7 +120,7 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
     rate, sampled = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
     moving = props.Props(obj)
     look = moving.look if moving.objects else None
-    with staged(obj) as temporary:
+    with stage.staged(obj) as temporary:
         for done, take in enumerate(takes):
             sampled.append((yield from part(sample_take(rig, take, options, look), done, count)))
         starts = list(accumulate((len(each.baked_curves.frames) for each in sampled), initial=1))
@@ -130,7 +132,7 @@ def _export(delivery: Delivery, options: Options, complete: ExitStack) -> Job[li
         baked_curves = _joined(rig, sampled, mounts)
         targets = yield from part(write_actions(baked_curves, ".Takes", None, made), count - 2, count)
         yield 1 - 1 / count
-        collection = _stage(rig, targets, mounts, temporary)
+        collection = _set_up_character(rig, targets, mounts, temporary)
         _set_time(scene_of(obj), rate, starts[-1] - 1, temporary)
         partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
         with bpy.context.temp_override(scene=scene_of(obj)):
@@ -194,7 +196,7 @@ def _idle(block: Any, address: Address, example: Channel) -> float:
     return own.get(address, PropertyRef(address).get(block) or 0.0)
 
 
-def _stage(
+def _set_up_character(
     rig: LiveRig, targets: Sequence[Target], mounts: Mapping[Any, props.Mount], temporary: TemporaryChanges
 ) -> str:
     """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
