@@ -22,7 +22,7 @@ class _Entry:
     version: int
     #: What has been made of its clip for rigs, keyed by all that the result depends on.
     made: "WeakValueDictionary[Hashable, Clip]" = field(default_factory=WeakValueDictionary)
-    #: The session ID of its visually keyed action, and whether that is out of date.
+    #: The version at which its visually keyed action was last checked, and whether that was out of date.
     stale: tuple[int, bool] | None = None
 
 
@@ -104,11 +104,8 @@ class ClipLibrary:
 
     def _is_stale(self, action: Any, entry: _Entry) -> bool:
         """Whether its visually keyed action is out of date, and cannot be made again."""
-        # The answer depends on every key, so any edit of them must be noticed.
-        entry.reader.pin_keys(action)
-        if entry.stale is None or entry.stale[0] != action.animgraph.solved.session_uid:
-            is_stale = visual_keying.is_stale(action) and not rekey_visually(action)
-            entry.stale = action.animgraph.solved.session_uid, is_stale
+        if not entry.stale or entry.stale[0] != entry.version:
+            entry.stale = entry.version, visual_keying.is_stale(action) and not rekey_visually(action)
         return entry.stale[1]
 
     def _entry(self, action: Any, slots: Slots, scene_rate: float) -> _Entry:

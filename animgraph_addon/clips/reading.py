@@ -16,12 +16,12 @@ from bpy.types import Action, FCurve
 from ...runtime import Channel, Clip, Spline
 from ...runtime.animation.clip import ClipError, LazySpline
 from ...runtime.limits import MOST_FRAMES_WITHOUT_KEY
-from ...runtime.maths.spline import SparseSpline, joined
+from ...runtime.maths.sparse_spline import SparseSpline, joined
 from .. import versions
 from ..data.animated_ids import curve_name
 from ..data.animation import address_of
 from ..data.arrays import read_array
-from ..data.curves import keys_of, signature, to_spline
+from ..data.curves import keys_of, signature, to_column
 from .actions import Slots, bone_channel_at, clip_curves, is_rig_path, require_finite
 
 _FLAGS = ("array_index", np.int32), ("is_empty", bool)
@@ -61,17 +61,13 @@ class ActionReader:
         """Raises ClipError if the action's range cannot be played."""
         self._uid, self._name, self._slots = action.session_uid, action.name, slots
         self._header, self._summaries = _read_header(action, slots), list(_summaries(action, slots))
-        #: Of the keys that the clip stands for. Until there is one, it stands for any with the same header.
+        #: Of the keys that were read. Until then, the clip stands for any keys with the same header.
         self._fingerprint = b""
         channels, muted, start, end = self._header
         #: It has no markers, and keeps its name when the action is renamed.
         self.clip = Clip(
             action.name, channels, LazySpline(self._read), start, end, frame_rate, muted=(*muted,)
         )
-
-    def pin_keys(self, action: Action) -> None:
-        """Have the clip stand for the present keys alone, as it does once it is read."""
-        self._fingerprint = self._fingerprint or _fingerprint(action, self._slots)
 
     def holds_for(self, action: Action, doubt: Doubt) -> bool:
         """Whether the clip is still right."""
@@ -93,14 +89,14 @@ class ActionReader:
         action = next((each for each in bpy.data.actions if each.session_uid == self._uid), None)
         if action is None or not self.holds_for(action, Doubt.EDITED):
             raise StaleClipError(self._name, self._uid)
-        self.pin_keys(action)
-        splines, (*_, start, end) = [], self._header
+        self._fingerprint = _fingerprint(action, self._slots)
+        columns, (*_, start, end) = [], self._header
         for id_index, curve in clip_curves(action, self._slots):
             if _channel(id_index, *address_of(curve)):
                 require_finite(action, curve, *(keys := keys_of(curve)))
-                splines.append(to_spline(curve, *keys, start, end))
-                require_finite(action, curve, splines[-1].coefficients)
-        return joined(splines, start, end)
+                columns.append(to_column(curve, *keys, start, end))
+                require_finite(action, curve, columns[-1].spline.coefficients)
+        return joined(columns, start, end)
 
 
 def _read_header(action: Action, slots: Slots) -> _Header:

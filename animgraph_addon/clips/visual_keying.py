@@ -22,6 +22,7 @@ from ..storage.armature import StoredPose
 from ..storage.key_actions import set_stowed
 from ..storage.settings import graph_of
 from .actions import bone_channel, choose_slots
+from .reading import require_near_keys
 
 #: The custom property of a visually keyed action that holds the settings to key it again.
 RECIPE = "solved_from"
@@ -132,6 +133,7 @@ def key_visually(action: Any, rig: Any, pose: StoredPose | None, origin: Any = N
 def _frames(action: Any) -> Floats:
     """The whole frames and the frames of the keys, which are fractional in an action made at another rate."""
     first, last = action.frame_range
+    require_near_keys(action, versions.all_fcurves(action), first, last)
     keys = [key_array(curve.keyframe_points, "co")[::2] for curve in versions.all_fcurves(action)]
     frames = np.concatenate([np.arange(math.ceil(first), last), (first, last), *keys]).clip(first, last)
     frames = np.unique(frames)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ...runtime import Spline
 from ...runtime.maths.arrays import Floats
+from ...runtime.maths.sparse_spline import Column, Cycle
 
 
 def enum_values(name: str) -> dict[str, int]:
@@ -28,6 +29,9 @@ KEY_PROPERTIES: dict[str, tuple[int, Any]] = {
     **dict.fromkeys(("co", "handle_left", "handle_right"), (2, np.float32)),
     **dict.fromkeys(("amplitude", "back", "period"), (1, np.float32)),
 }
+#: A curve's cycles are written out, which plays faster, unless that would add more frames than this.
+_MOST_REPEATED = 250
+_MEASURED_CYCLES = 128
 _COSMETIC = frozenset(("rna_type", "name", "active", "select", "show_expanded", "is_valid"))
 
 
@@ -48,7 +52,10 @@ def to_spline(curve: FCurve, times: Floats, values: Floats, start: float, end: f
     """A spline of what Blender evaluates from `start` to `end`, given the curve's keys."""
     points = curve.keyframe_points
     if curve.modifiers or not points:
-        corners = np.concatenate((times, np.arange(np.ceil(start), end)))
+        frames = np.arange(np.ceil(start), end)
+        # Cycles leave the curve between its keys as it is.
+        is_modified = (frames < times[0]) | (frames > times[-1]) if _period(curve, times) else slice(None)
+        corners = np.concatenate((times, frames[is_modified]))
     else:
         corners, modes = times, key_array(points, "interpolation")
         is_held = modes == INTERPOLATION["CONSTANT"]
@@ -62,6 +69,34 @@ def to_spline(curve: FCurve, times: Floats, values: Floats, start: float, end: f
             return Spline.constant(values[0])
     corners = np.unique(np.clip(np.append(corners, (start, end)), start, end))
     return Spline.fit(curve.evaluate, corners)
+
+
+def to_column(curve: FCurve, times: Floats, values: Floats, start: float, end: float) -> Column:
+    """As `to_spline`, but of many cycles only the first on each side of the keys is read."""
+    if period := _period(curve, times):
+        first, last = times[0] - period, times[-1] + period
+        if start <= times[-1] and times[0] <= end and max(first - start, end - last) > _MOST_REPEATED:
+            rises = _rise(curve, times[0], -period), _rise(curve, times[-1], period)
+            spline = to_spline(curve, times, values, max(start, first), min(end, last))
+            return Column(spline, Cycle(first, last, period, *rises))
+    return Column(to_spline(curve, times, values, start, end))
+
+
+def _period(curve: FCurve, times: Floats) -> float:
+    """The frames after which a curve repeats for ever on both sides of its keys, or 0 if it does not."""
+    cycles: Any = curve.modifiers[0] if len(curve.modifiers) == 1 else None
+    if not (cycles and cycles.type == "CYCLES" and len(times)):
+        return 0.0
+    if cycles.cycles_before or cycles.cycles_after or cycles.use_restricted_range:
+        return 0.0
+    # A single key holds.
+    return (times[-1] - times[0]) * (1 + ("MIRROR" in (cycles.mode_before, cycles.mode_after))) or 1.0
+
+
+def _rise(curve: FCurve, key: float, period: float) -> float:
+    """What one more cycle adds. Over many, so that Blender's rounding does not add up."""
+    inside = key + period / 2
+    return (curve.evaluate(inside + _MEASURED_CYCLES * period) - curve.evaluate(inside)) / _MEASURED_CYCLES
 
 
 def _keeps_fractions(curve: FCurve, times: Floats, values: Floats) -> bool:

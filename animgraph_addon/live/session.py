@@ -315,6 +315,10 @@ class Session:
                 graph = graph_of(block) if block.id_type == "OBJECT" else None
                 rig_backup.release(block, [use.action for use in graph.action_uses] if graph else ())
         earlier, self.rigs = self.rigs, {}
+        if animated_ids and not earlier:
+            # No one has watched the actions' names.
+            self._action_names = action_names()
+            tree.mark_all_dirty()
         for obj, group in animated_ids.items():
             rig = self.rigs[obj.session_uid] = earlier.get(obj.session_uid) or LiveRig(obj, group)
             yielded = {at: drivers[key].name for at, key in enumerate(group) if drivers.get(key, obj) != obj}

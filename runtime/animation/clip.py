@@ -13,7 +13,8 @@ from ..errors import AnimGraphError
 from ..jobs import Job, finish
 from ..maths import rotations
 from ..maths.arrays import Floats
-from ..maths.spline import SparseSpline, Spline
+from ..maths.sparse_spline import SparseSpline
+from ..maths.spline import Spline
 from ..names import spelled
 from ..rig.pose import LOCATION, ROTATION, SCALE, WEIGHT, Layout, Pose
 from .blending import normalize_rotations

@@ -20,8 +20,6 @@ SNAP = 1e-4
 #: The error allowed on whole frames and between them, for values of size 1.
 _TOLERANCE, _SUB_FRAME_TOLERANCE = 5e-7, 1e-4
 _NARROWEST = 1 / 32
-#: A table of more spans, all columns counted, may have only so many for each span of the splines in it.
-_SMALL_TABLE, _MOST_WASTE = 250_000, 8
 #: Where a span is sampled: four points to fit, three to check. Never at its end, where it may jump.
 _FRACTIONS = np.array([0.0, 0.3, 0.65, 0.98, 0.12, 0.48, 0.85])
 
@@ -71,7 +69,7 @@ class Spline:
     @classmethod
     def stack(cls, splines: Sequence["Spline"], start: float, end: float) -> "Spline":
         """One spline with a column for each of these, valid from `start` to `end`."""
-        knots = _all_knots(splines, start, end)
+        knots = all_knots(splines, start, end)
         powers = max((spline.coefficients.shape[1] for spline in splines), default=1)
         coefficients = np.zeros((len(knots), powers, len(splines)))
         for column, spline in enumerate(splines):
@@ -103,9 +101,6 @@ class Spline:
                 values *= since
         return values
 
-    def column(self, index: int) -> "Spline":
-        return Spline(self.knots, self.coefficients[..., index])
-
     def scattered(self, picked: list[int], blank: Floats, *cells: Any) -> Callable[[Any], Floats]:
         """As `sample`, but it gives copies of `blank` that have the `picked` columns in these cells."""
         coefficients = np.zeros((*self.coefficients.shape[:2], *blank.shape))
@@ -118,55 +113,7 @@ class Spline:
         return self.knots.tolist()
 
 
-class SparseSpline:
-    """As a stack of splines, but each column keeps its own knots. It is smaller, and slower to sample."""
-
-    def __init__(self, splines: Sequence[Spline], start: float, end: float) -> None:
-        columns = [Spline.stack([spline], start, end) for spline in splines]
-        #: Those of all columns together.
-        self.knots = _all_knots(columns, start, end)
-        #: The spans of one column after another: where each begins, and (span, power) its polynomial.
-        self._begins = np.concatenate([column.knots for column in columns])
-        self.coefficients = np.zeros((len(self._begins), max(each.coefficients.shape[1] for each in columns)))
-        self._bounds = np.cumsum([0, *(len(column.knots) for column in columns)])
-        for first, own in zip(self._bounds, (each.coefficients[..., 0] for each in columns), strict=False):
-            self.coefficients[first : first + len(own), : own.shape[1]] = own
-        # Numbered by column and then by knot, the spans of all columns are found in one search.
-        self._offsets = np.arange(len(columns)) * len(self.knots)
-        self._numbers = np.repeat(self._offsets, np.diff(self._bounds)) + self.knots.searchsorted(
-            self._begins
-        )
-
-    def sample(self, times: Any) -> Floats:
-        times = np.asarray(times)[..., None]
-        numbers = self._offsets + self.knots[1:].searchsorted(times + SNAP, "right")
-        spans = self._numbers.searchsorted(numbers, "right") - 1
-        since, values = times - self._begins[spans], np.zeros(spans.shape)
-        for coefficients in self.coefficients.T[::-1]:
-            values = values * since + coefficients[spans]
-        return values
-
-    def column(self, index: int) -> Spline:
-        spans = slice(*self._bounds[index : index + 2])
-        return Spline(self._begins[spans], self.coefficients[spans])
-
-    def scattered(self, picked: list[int], blank: Floats, *cells: Any) -> Callable[[Any], Floats]:
-        def sample(times: Any) -> Floats:
-            data = np.broadcast_to(blank, np.shape(times) + blank.shape).copy()
-            data[..., *cells] = self.sample(times)[..., picked]
-            return data
-
-        return sample
-
-
-def joined(splines: Sequence[Spline], start: float, end: float) -> Spline | SparseSpline:
-    """These as columns, in a size that follows their own knots however little those coincide."""
-    size = len(_all_knots(splines, start, end)) * len(splines)
-    is_wasteful = size > max(_SMALL_TABLE, _MOST_WASTE * sum(len(spline.knots) for spline in splines))
-    return SparseSpline(splines, start, end) if is_wasteful else Spline.stack(splines, start, end)
-
-
-def _all_knots(splines: Sequence[Spline], start: float, end: float) -> Floats:
+def all_knots(splines: Sequence[Spline], start: float, end: float) -> Floats:
     knots = np.unique(np.concatenate([[start, end], *(spline.knots for spline in splines)]))
     return knots[(knots >= start) & (knots <= end)]
 

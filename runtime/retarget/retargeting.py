@@ -10,7 +10,8 @@ from ..animation.clip import POSE_CHANNELS, Channel, Clip, ClipError, LazySpline
 from ..animation.sampling import sampled
 from ..jobs import Job, part
 from ..maths.arrays import Floats
-from ..maths.spline import SparseSpline, Spline, joined
+from ..maths.sparse_spline import SparseSpline, column_of, joined
+from ..maths.spline import Spline
 from ..names import spelled
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import WEIGHT, Layout
@@ -193,7 +194,6 @@ def _with_curves(clip: Clip, frames: Floats, data: Floats) -> Spline | SparseSpl
     values = data[:, :WEIGHT].swapaxes(1, 2).reshape(len(frames), -1)
     slopes = np.vstack((np.diff(values, axis=0) / np.diff(frames)[:, None], 0 * values[:1]))
     spline = Spline(frames, np.stack((values, slopes), axis=1))
-    kept = [clip.spline.column(i) for i, channel in enumerate(clip.channels) if not channel.property]
-    return (
-        joined([*map(spline.column, range(values.shape[1])), *kept], clip.start, clip.end) if kept else spline
-    )
+    kept = [column_of(clip.spline, i) for i, channel in enumerate(clip.channels) if not channel.property]
+    bones = (column_of(spline, i) for i in range(values.shape[1]))
+    return joined([*bones, *kept], clip.start, clip.end) if kept else spline

@@ -17,6 +17,7 @@ from ....runtime.maths.arrays import Floats
 from ....runtime.rig.recognition.body import Body, body_of
 from ... import versions
 from ...clips.actions import choose_slots
+from ...clips.reading import require_near_keys
 from ...data.animation import playing
 from ...data.curves import key_array
 from ...data.keys import write_curve
@@ -55,6 +56,7 @@ def fold_parents(rig: Any, action: Any, slot: str, parents: Mapping[Any, Sequenc
     curves = versions.fcurves(action, slot)
     own = _transform_curves(curves)
     first, last = action.frame_range
+    require_near_keys(action, (*every, *curves), first, last)
     keys = (key_array(curve.keyframe_points, "co")[::2] for curve in (*every, *own))
     frames = np.unique(np.concatenate([np.arange(first, last), [last], *keys]).clip(first, last).round(2))
     moved = _bases(rig, own, frames)
