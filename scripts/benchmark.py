@@ -1,6 +1,6 @@
 """Measure AnimGraph against Blender's own tools, in one run.
 
-    python scripts/dev.py benchmark [--crowds | --replay] [--file RIG.glb --clips A B C D]
+    python scripts/dev.py benchmark [--crowds | --replay | --library] [--file RIG.glb --clips A B C D]
 
 Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
 """
@@ -23,6 +23,7 @@ from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.storage import parameters
 from animgraph.runtime import Graph, Link, NodeDescription
 from animgraph.scripts.benchmark_bakes import BAKE_FRAMES, report_bake
+from animgraph.scripts.benchmark_clips import report_library
 from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
@@ -142,6 +143,7 @@ def main() -> None:
     )
     parser.add_argument("--crowds", action="store_true", help="measure crowds, seeks and caches instead")
     parser.add_argument("--replay", action="store_true", help="measure a cold replay against 0.1.0 instead")
+    parser.add_argument("--library", action="store_true", help="measure a graph of 500 clips instead")
     arguments = parser.parse_args()
     if arguments.replay:
         report_replay()
@@ -156,6 +158,9 @@ def main() -> None:
         raise animgraph.AnimGraphError(f"{arguments.file} lacks one of {arguments.clips}")
     for action in bpy.data.actions:
         action.use_fake_user = True
+    if arguments.library:
+        report_library(source, clips)
+        return
     if arguments.crowds:
         print(f"Blender {bpy.app.version_string}, {platform.machine()}, {len(source.data.bones)} bones")
         report_crowds(source, clips)
