@@ -10,7 +10,7 @@ from typing import Any
 
 from ..animation.plan import ConstantPose, Plan, evaluate
 from ..compiler.comparison import parameters_read
-from ..graph.node import EmptyPose, PoseNode, Reads, ValueNode
+from ..graph.node import EmptyPose, Reads, ValueNode
 from ..graph.parameters import Values
 from ..graph.sets import SET_PARAMETER
 from ..nodes.control.skeletal_control import SkeletalControl
@@ -68,6 +68,13 @@ class Stages:
         readers = (node for node in self._instance.nodes if isinstance(node, RigPose | SkeletalControl))
         return min((self.nodes.index(node) if node in self.nodes else 0 for node in readers), default=None)
 
+    def plan_of(self, stage: int) -> Plan:
+        context = self._instance.context
+        plan = Plan(context.layout)
+        del plan.steps[self.nodes[stage].plan(plan) + 1 :]
+        plan.root_delta = context.accumulator.state.total
+        return plan
+
     def step(self, first: int, frame: int, values: Values, dt: float, incoming: Plan | None) -> None:
         """Step only the stages from `first` on, which is given a plan, unless none of them simulates."""
         instance, controls = self._instance, self.nodes[first:]
@@ -116,7 +123,7 @@ class KeptPlans:
         for stage in _kept(stages, first):
             plans = self._plans.setdefault(stage, [])
             if len(plans) == frame - self._start and self.size < room:
-                plans.append(_plan_of(stages.nodes[stage]))
+                plans.append(stages.plan_of(stage))
                 if stage and len(plans) > _LAG:
                     _make_constant(plans[-_LAG - 1])
                 if len(plans) % _SAMPLED == 1 and (not stage or len(plans) > _LAG):
@@ -140,13 +147,6 @@ class KeptPlans:
 
 def _kept(stages: Stages, first: int) -> Iterator[int]:
     return (stage for stage in (0, *stages.simulations[:-1]) if stage >= first)
-
-
-def _plan_of(node: PoseNode) -> Plan:
-    plan = Plan(node.context.layout)
-    del plan.steps[node.plan(plan) + 1 :]
-    plan.root_delta = node.context.accumulator.state.total
-    return plan
 
 
 def _make_constant(plan: Plan) -> None:

@@ -60,7 +60,7 @@ FAR_KEYS = """
 
     animgraph.register()
     rig = animgraph.add_demo()
-    other, _ = altered_copy(rig, is_renamed=True)
+    other, _ = altered_copy(rig, is_renamed=False)
     animgraph.set_source(bpy.data.actions["Walk"], rig)
     with open("/proc/self/statm") as sizes:
         cap = int(sizes.read().split()[0]) * resource.getpagesize() + 2**29
