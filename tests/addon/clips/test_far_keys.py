@@ -53,6 +53,7 @@ FAR_KEYS = """
     sys.path.append(sys.argv[1])
     import bpy, animgraph
     from animgraph.animgraph_addon import versions
+    from animgraph.animgraph_addon.jobs import finish
     from animgraph.animgraph_addon.tools.clip_measures import measures_of
     from support.blender.figures import altered_copy
     from support.blender.scenes import attach, go, messages
@@ -78,7 +79,7 @@ FAR_KEYS = """
                 attach(player, nodes)
                 go(3)
                 assert "stray key" in messages(player)[0], messages(player)
-            assert measures_of(rig, action) is None
+            assert finish(measures_of(rig, [action])) == {action.name: None}
             for curve in curves[1:]:
                 if not curve.modifiers:
                     curve.modifiers.new("CYCLES")
