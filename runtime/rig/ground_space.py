@@ -19,6 +19,8 @@ from .recognition.bone_tree import DIRECTIONS
 from .skeleton import Skeleton
 
 UP_AXES = ("X", "Y", "Z", "-X", "-Y", "-Z")
+#: For the level part of a point, and for that turned by a quarter to the left.
+_LEVEL, _SWAPPED, _ACROSS = np.array((1.0, 1.0, 0.0)), np.array((1, 0, 2)), np.array((-1.0, 1.0, 0.0))
 
 
 class GroundSpace:
@@ -114,18 +116,23 @@ class ApplyRootDelta:
         self._to_ground = np.moveaxis(matrices[1:, :, :, 3] - self._origins, 0, -1)
         self._from_ground = np.linalg.pinv(self._to_ground)
         frames = matrices[0, :, :, :3]
-        self._up = unit(np.linalg.pinv(frames)[:, :, 2]) * np.sign(np.linalg.det(frames))[:, None]
+        up = unit(np.linalg.pinv(frames)[:, :, 2]) * np.sign(np.linalg.det(frames))[:, None]
+        #: (bone, 4, 4): what turns a quaternion half way round the up axis.
+        self._half_turn = rotations.multiply(np.pad(up, ((0, 0), (1, 0)))[:, None], np.identity(4)).swapaxes(
+            1, 2
+        )
 
     def __call__(self, arguments: Floats, pose: Pose) -> Pose:
-        data, root_delta = pose.data.copy(), arguments[..., None, :]
-        location, yaw = pose.location[..., self._bones, :], root_delta[..., 3]
-        position = self._origins + (self._to_ground * location[..., None, :]).sum(axis=-1)
-        x, y, cos, sin = position[..., 0], position[..., 1], np.cos(yaw) - 1, np.sin(yaw)
-        shift = np.stack((cos * x - sin * y, sin * x + cos * y, 0 * x), axis=-1) + root_delta[..., :3]
-        location = location + (self._from_ground * shift[..., None, :]).sum(axis=-1)
-        data[..., LOCATION, self._bones] = location.swapaxes(-1, -2)
-        rotation = rotations.from_vector(self._up * yaw[..., None])
-        quaternions(data)[..., self._bones, :] = rotations.multiply(
-            rotation, pose.rotation[..., self._bones, :]
-        )
+        data, move, yaw = pose.data.copy(), arguments[..., None, :3], arguments[..., None, 3:]
+        location, rotation = pose.location[..., self._bones, :], pose.rotation[..., self._bones, :]
+        position = self._origins + _times(self._to_ground, location)
+        level, across = position * _LEVEL, position[..., _SWAPPED] * _ACROSS
+        shift = (np.cos(yaw) - 1) * level + np.sin(yaw) * across + move
+        data[..., LOCATION, self._bones] = (location + _times(self._from_ground, shift)).swapaxes(-1, -2)
+        turned = np.cos(yaw / 2) * rotation + np.sin(yaw / 2) * _times(self._half_turn, rotation)
+        quaternions(data)[..., self._bones, :] = turned
         return Pose(data, pose.layout)
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return (matrices * vectors[..., None, :]).sum(axis=-1)
