@@ -60,7 +60,10 @@ def natural_walk(rig: Any, ticked: Measures) -> Any:
         return walks[parts.get("walk") or parts.get("run") or next(iter(walks))]
     if not (actions := list(map(find_action, ticked)) or clips_for(rig)):
         raise AnimGraphError(f"No action fits '{rig.name}'. Add a walk with Import Clips")
-    motions = finish(motions_of(rig, actions))
+    motions = finish(candidates(rig, actions, {}, {"walk"}))
+    gaits = (motions[name] for role, name in choose(motions, {}).items() if role in ("walk", "run"))
+    if not ticked and any(motion and motion.kind in ("walk", "run") for motion in gaits):
+        raise AnimGraphError("No action is ticked. Tick a walk or a run")
     if not any(motion and motion.has_legs for motion in motions.values()):
         # This tells why.
         ClipAnalyser(rig).gait(actions[0])

@@ -74,6 +74,8 @@ def test_it_says_what_is_missing_before_it_builds():
         walk_curve(ground="Sand")
     with pytest.raises(RuntimeError, match=r"None of the ticked actions \(1 jump\) walks or runs ahead"):
         walk_curve(ground="", actions=[{"name": "Jump", "use": True}])
+    with pytest.raises(RuntimeError, match="No action is ticked"):
+        walk_curve(actions=[{"name": "Walk", "use": False}])
     run, idle = ({name: animgraph.measure_clip(rig, name)} for name in ("Run", "Idle"))
     assert next(shortcomings(idle)) == ("No ticked action walks or runs ahead", True)
     assert [each.text.partition(":")[0] for each in shortcomings(run)] == ["No walk", "No idle"]

@@ -80,6 +80,8 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
 
     def invoke(self, context: Any, event: Any) -> Any:
         self.curve = self._curve(context)
+        # Blender remembers it, also from another file.
+        self.ground = self.ground if self.ground in bpy.data.collections else ""
         _activate_rig(context)
         return self.open_and_tick(context, suitable_actions)
 
