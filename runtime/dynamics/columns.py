@@ -1,6 +1,6 @@
 """Kernels for blocks of frames, as (frame, component, bone), with a vector or a quaternion in each column.
 
-Each sums by one matrix product for each frame, so a frame gets the same bits in a block of any size.
+Each sums frame by frame, and never across a block, so a frame gets the same bits in a block of any size.
 """
 
 from itertools import permutations
@@ -10,7 +10,7 @@ import numpy as np
 from ..maths import rotations
 from ..maths.arrays import TINY, Floats
 
-_SUMS = {size: np.ones((size, size)) for size in (3, 4)}
+_SUMS = {size: np.ones((1, size)) for size in (3, 4)}
 #: What the product of each pair of components adds to each component of a result.
 _FIRST, _SECOND = np.identity(4).repeat(4, axis=0), np.tile(np.identity(4), (4, 1))
 _PRODUCT = rotations.multiply(_FIRST, _SECOND).T.copy()
@@ -29,7 +29,7 @@ def _bilinear(terms: Floats, a: Floats, b: Floats) -> Floats:
 
 
 def lengths(columns: Floats) -> Floats:
-    """Each in every component of its column."""
+    """(frame, 1, bone)"""
     return np.sqrt(_SUMS[columns.shape[1]] @ np.multiply(columns, columns, order="C"))
 
 
@@ -69,12 +69,12 @@ def arcs(starts: Floats, ends: Floats) -> Floats:
 
 def along_axes(axes: Floats, vectors: Floats) -> tuple[Floats, Floats]:
     """Given (frame, row, axis, bone): each vector's dot product with each axis, and the axes' squares."""
-    x, y, z = np.multiply(axes, vectors[:, :, None], order="C").swapaxes(0, 1)
-    a, b, c = (axes * axes).swapaxes(0, 1)
-    return x + y + z, a + b + c + TINY
+    terms = np.concatenate((axes * vectors[:, :, None], axes * axes), axis=2)
+    sums = terms[:, 0] + terms[:, 1] + terms[:, 2]
+    return sums[:, :3], sums[:, 3:] + TINY
 
 
 def determinants(axes: Floats) -> Floats:
     """(frame, 1, bone), from (frame, row, axis, bone)."""
-    x, y, z = axes.reshape(len(axes), 9, -1).take(_FACTORS, axis=1).swapaxes(0, 1)
-    return _SIGNS @ np.multiply(x * y, z, order="C")
+    factors = axes.reshape(len(axes), 9, -1).take(_FACTORS, axis=1)
+    return _SIGNS @ np.multiply(factors[:, 0] * factors[:, 1], factors[:, 2], order="C")

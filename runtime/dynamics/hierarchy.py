@@ -48,7 +48,7 @@ class Hierarchy:
 
     def channels(self, poses: Pose) -> Pose:
         """The poses of these bones alone."""
-        return Pose(poses.data.take(self.bones, axis=-1), self._layout, poses.is_full)
+        return Pose(np.ascontiguousarray(poses.data[..., self.columns]), self._layout, poses.is_full)
 
     def matrices(self, channels: Pose) -> Floats:
         """(frame, bone and one more, 4, 4): each as what its root hangs from sees it."""

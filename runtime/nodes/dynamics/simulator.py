@@ -115,7 +115,7 @@ class Simulator:
         binding.place_carriers(shown, postures)
         anchors = [each.binding.anchors(posture, step.inputs.readings) for each, step, posture in frames]
         posed = binding.chains.read(shown, postures, anchors)
-        rows, segments, alphas = list[int](), list[Floats](), list[float]()
+        rows, segments, alphas = [], [], []
         for row, (simulator, step, posture) in enumerate(frames):
             try:
                 step.result = result = simulator._step(

@@ -169,3 +169,14 @@ def test_a_transition_within_a_frame_starts_from_the_pose_of_that_moment():
         return [player.pose(frame).location[1, 2] for frame in range(9, 15)]
 
     assert heights("swing") == pytest.approx(heights("move"))
+
+
+def test_a_state_goes_on_under_other_tuning():
+    """Particles that are pulled all the way are on the pose after one step."""
+    loose = shot_of("two anchors", planar_constraint="none")
+    tuned = shot_of(
+        "two anchors", capsule_limits=[], stiffness_curve_data=[(0, 20), (1, 20)], planar_constraint="none"
+    )
+    assert np.abs(loose.result(10).offsets).max() > 0.01
+    tuned.player.instance.restore(loose.player.instance.snapshot())
+    assert np.abs(tuned.result(12).offsets).max() < 1e-9
