@@ -113,11 +113,13 @@ def evaluate(plan: Plan) -> Pose:
 def evaluate_batch(plans: Sequence[Plan]) -> Pose:
     """Run the plans of many rigs or frames of one layout. The result has a row for each."""
     run_pending([step for plan in plans for step in plan.deferred])
+    layout, shape = plans[0].layout, list(map(_SHAPE, plans[0].steps))
+    are_alike = len(plans) >= _FEWEST and all(list(map(_SHAPE, plan.steps)) == shape for plan in plans)
+    if are_alike and (poses := _in_step([plan.steps for plan in plans], layout)):
+        return poses
     # The skeletal controls at the plans' ends run together, however the steps before them differ.
     ends = [_row_operations_from(plan.steps) for plan in plans]
-    poses = _evaluate_alike(
-        [plan.steps[:end] for plan, end in zip(plans, ends, strict=True)], plans[0].layout
-    )
+    poses = _evaluate_alike([plan.steps[:end] for plan, end in zip(plans, ends, strict=True)], layout)
     tails = {row: plan.steps[ends[row] :] for row, plan in enumerate(plans) if ends[row] < len(plan.steps)}
     while tails:
         operation = max(tails.values(), key=len)[0][0]
@@ -164,9 +166,9 @@ def _in_step(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose | None:
     poses = list[Pose]()
     for steps in zip(*plans, strict=True):
         operation, first, inputs = steps[0]
-        if first and any(len(step[1]) != len(first) for step in steps):
-            return None
         arguments = list(map(_ARGUMENTS, steps))
+        if first and len(set(map(len, arguments))) > 1:
+            return None
         poses.append(_run(operation, arguments, [poses[step] for step in inputs], layout))
     return poses[-1]
 

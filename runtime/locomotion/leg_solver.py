@@ -78,6 +78,10 @@ class LegSolver:
         self._ground, self._max_extension = ground, max_extension
         self.feet, self.up = feet, Vec(*ground.axes[2].tolist())
         self.legs = [self._leg(Posture(constraint_graph, layout.empty), foot) for foot in feet]
+        above = (ground.skeleton.ancestry(bone)[1:] for leg in self.legs for bone in (leg.thigh, leg.ankle))
+        self._hang_from_hips = not constraint_graph.is_constrained and all(
+            ground.hips in each for each in above
+        )
         self._knees = {} if constraint_graph.is_constrained else dict(self._knee_ways(clips, layout))
 
     @property
@@ -112,23 +116,23 @@ class LegSolver:
 
     def place(self, pose: Posture, steps: Sequence[FootOffset], drop: float, lift: float = 0.0) -> None:
         """A foot that is still out of reach is drawn in, at its height if it can be."""
-        hips, up, goals = self._ground.hips, self.up, []
+        up, goals = self.up, []
         ends = {
             leg: pose[leg.shin].inverted().point(leg.foot(pose)) for leg in self.legs if leg.shin is not None
         }
+        # Legs that simply hang from the hips are bent before the body moves, so they are evaluated only once.
+        rise, is_body_first = up * (lift - drop), not self._hang_from_hips
         for leg, span, step in zip(self.legs, self.spans(pose), steps, strict=True):
-            hip = span.hip + up * (lift - drop)
-            out = span.foot + step.shift - hip
+            out = span.foot + step.shift - span.hip - rise
             aside, most = out.across(up), _other_side(span.reach, out.dot(up))
-            goal = hip + out - aside * maximum(1 - most / divisor(aside.length), 0.0)
+            goal = (
+                (span.hip + rise if is_body_first else span.hip)
+                + out
+                - aside * maximum(1 - most / divisor(aside.length), 0.0)
+            )
             goals.append((leg, goal, partial(_facing, pose, leg.ankle, pose[leg.ankle], step.rotation)))
-        if anywhere(lift != 0):
-            with pose.only(lift != 0):
-                for root in self._roots:
-                    pose.move(root, up * lift)
-        if anywhere(drop != 0):
-            with pose.only(drop != 0):
-                move_by_control(pose, hips, pose.head(hips) - up * drop)
+        if is_body_first:
+            self._move_body(pose, drop, lift)
         for leg, goal, facing in goals:
             if leg.shin is not None:
                 self._bend_towards(pose, leg.thigh, leg.shin, ends[leg], goal)
@@ -138,6 +142,17 @@ class LegSolver:
                 _point_stub(pose, leg, goal)
             else:
                 self._solve_leg(pose, leg.ankle, goal, facing)
+        if not is_body_first:
+            self._move_body(pose, drop, lift)
+
+    def _move_body(self, pose: Posture, drop: float, lift: float) -> None:
+        if anywhere(lift != 0):
+            with pose.only(lift != 0):
+                for root in self._roots:
+                    pose.move(root, self.up * lift)
+        if anywhere(drop != 0):
+            with pose.only(drop != 0):
+                move_by_control(pose, self._ground.hips, pose.head(self._ground.hips) - self.up * drop)
 
     def _bend_towards(self, pose: Posture, thigh: int, shin: int, end: Vec, goal: Vec) -> None:
         """For a leg that has no bone at its end, which is given in the shin's space."""

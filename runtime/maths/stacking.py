@@ -98,6 +98,8 @@ def _bytes(value: Any) -> bytes:
 
 
 def _filled(form: Any, numbers: Iterator[Any]) -> Any:
-    if isinstance(form, tuple):
-        return _new(type(form), [_filled(part, numbers) for part in form])
-    return None if form is None else next(numbers)
+    parts = [
+        _filled(part, numbers) if isinstance(part, tuple) else None if part is None else next(numbers)
+        for part in form
+    ]
+    return _new(type(form), parts)

@@ -36,6 +36,9 @@ class Vec(NamedTuple):
     def __mul__(self, factor: float) -> "Vec":  # type: ignore[override]
         return _new(Vec, (self[0] * factor, self[1] * factor, self[2] * factor))
 
+    def __truediv__(self, size: float) -> "Vec":
+        return _new(Vec, (self[0] / size, self[1] / size, self[2] / size))
+
     def times(self, other: Sequence[float]) -> "Vec":
         """Axis by axis."""
         return _new(Vec, (self[0] * other[0], self[1] * other[1], self[2] * other[2]))
@@ -75,7 +78,9 @@ class Vec(NamedTuple):
 
     def across(self, axis: "Vec") -> "Vec":
         """The part that is at right angles to a unit axis."""
-        return self - axis * self.dot(axis)
+        (x, y, z), (a, b, c) = self, axis
+        along = x * a + y * b + z * c
+        return _new(Vec, (x - a * along, y - b * along, z - c * along))
 
     def angle_to(self, other: "Vec", axis: "Vec") -> float:
         """About a unit axis that both are at right angles to."""
@@ -132,9 +137,12 @@ class Quat(NamedTuple):
         return Quat(self.w, -self.x, -self.y, -self.z)
 
     def turn(self, vector: Vec) -> Vec:
-        axis = _new(Vec, self[1:])
-        twice = axis.cross(vector) * 2.0
-        return vector + twice * self[0] + axis.cross(twice)
+        (w, x, y, z), (a, b, c) = self, vector
+        p, q, r = y * c - z * b, z * a - x * c, x * b - y * a
+        p, q, r = p + p, q + q, r + r
+        return _new(
+            Vec, (a + p * w + (y * r - z * q), b + q * w + (z * p - x * r), c + r * w + (x * q - y * p))
+        )
 
     @property
     def angle(self) -> float:
@@ -268,20 +276,25 @@ class Transform(tuple[float, ...]):
 
         Where scales of zero leave the rotation open, it is the nearest to `like`.
         """
-        x, y, z = self.axes
-        mirror = sign(self.volume)
-        scale = Vec(x.length, y.length, z.length) * mirror
-        if rarely(scale.x * scale.y * scale.z == 0):
-            if scale.count(0.0) > 1:
-                longest = scale.index(max(scale))
-                arc = Quat.between(like.turn(AXES["xyz"[longest]]), self.axes[longest])
-                return Parts(self.location, arc @ like, scale)
-            y = y if scale.y else z.cross(x) * mirror
-        y = y.unit() * mirror
-        y = x.any_normal() if rarely(y.is_zero) else y
-        x = ((x.unit() + y.cross(z.unit())) * mirror).across(y).unit()
-        x = y.any_normal() if rarely(x.is_zero) else x
+        (x, y, z), volume = self.axes, self.volume
+        scale = Vec(x.length, y.length, z.length)
+        scale = scale * sign(volume) if anywhere(volume < 0) else scale
+        if rarely(volume * scale.x * scale.y * scale.z == 0):
+            return Parts(self.location, self._flat_rotation(scale, like), scale)
+        y = y / scale.y
+        x = (x / scale.x + y.cross(z) / scale.z).across(y).unit()
         return Parts(self.location, _rotation(x, y, x.cross(y)), scale)
+
+    def _flat_rotation(self, scale: Vec, like: Quat) -> Quat:
+        if scale.count(0.0) > 1:
+            longest = scale.index(max(scale))
+            return Quat.between(like.turn(AXES["xyz"[longest]]), self.axes[longest]) @ like
+        x, y, z = (axis.unit() * sign(size) for axis, size in zip(self.axes, scale, strict=True))
+        y = y if scale.y else z.cross(x).unit()
+        y = y if any(y) else x.any_normal()
+        x = (x + y.cross(z)).across(y).unit()
+        x = x if any(x) else y.any_normal()
+        return _rotation(x, y, x.cross(y))
 
     def mixed(self, other: "Transform", factor: float) -> "Transform":
         return Transform.of(*self.parts().mixed(other.parts(), factor))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from ..maths.arrays import Floats
 from ..maths.rows import leave_batch, where
 from ..maths.transforms import Parts, Transform
@@ -21,6 +23,7 @@ class BatchPosture(Posture):
         #: The rows that changes reach now, and those in which each bone has been changed.
         self._reached: Any = True
         self._changed: dict[int, Any] = {}
+        self._offsets: dict[int, Transform] = {}
 
     @contextmanager
     def only(self, condition: bool) -> Iterator[None]:
@@ -38,10 +41,18 @@ class BatchPosture(Posture):
             leave_batch()
         return []
 
+    def _offset(self, bone: int) -> Transform:
+        # Numpy multiplies two arrays in half the time that it takes for an array and a float.
+        if bone not in self._offsets:
+            numbers = np.array(super()._offset(bone))[:, None]
+            self._offsets[bone] = Transform(numbers.repeat(len(self._pose.data), axis=1))
+        return self._offsets[bone]
+
     def _column(self, bone: int) -> list[float]:
         return list(self._pose.data[:, :, bone].T.copy())
 
     def _write(self, data: Floats, bone: int, column: tuple[float, ...]) -> None:
-        channels = data[:, :, bone].T
-        for index, channel in enumerate(where(self._changed[bone], column, tuple(channels))):
+        channels = np.empty((len(column), len(data)))
+        for index, channel in enumerate(column):
             channels[index] = channel
+        np.copyto(data[:, :, bone].T, channels + 0.0, where=self._changed[bone])

@@ -70,6 +70,7 @@ class Posture:
         self._locals: dict[int, Parts] = {}
         self._parent_spaces: dict[int, ParentSpace] = {}
         self._finals: dict[int, Transform] = {}
+        self._heads: dict[int, Vec] = {}
         self._pending: set[int] = set()
 
     def restarted(
@@ -153,12 +154,16 @@ class Posture:
 
     def own_head(self, bone: int) -> Vec:
         """Before the bone's own constraints."""
-        about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
-        above, offset = self[parent] if parent >= 0 else IDENTITY, self.constraint_graph.offsets[bone]
-        if about.connected:
-            return above.point(offset.location)
-        location = self.local(bone).location
-        return above.point(offset.point(location) if about.local_location else offset.location + location)
+        head = self._heads.get(bone)
+        if head is None:
+            about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
+            offset = self._offset(bone)
+            head = offset.location
+            if not about.connected:
+                location = self.local(bone).location
+                head = offset.point(location) if about.local_location else head + location
+            head = self._heads[bone] = self[parent].point(head) if parent >= 0 else head
+        return head
 
     def name(self, bone: int) -> str:
         return self.skeleton.bones[bone].name
@@ -182,9 +187,10 @@ class Posture:
         if bone not in self.before:
             self.before[bone] = self.local(bone)
         self._locals[bone] = parts
-        cached = (*self._parent_spaces, *self._finals)
+        cached = (*self._parent_spaces, *self._finals, *self._heads)
         for moved in self.constraint_graph.dependents(bone).intersection(cached):
             self._finals.pop(moved, None)
+            self._heads.pop(moved, None)
             if moved != bone or bone in self.constraint_graph.solved_bones:
                 self._parent_spaces.pop(moved, None)
 
@@ -228,8 +234,6 @@ class Posture:
             if not usually(is_finite(size + sum(location) + sum(scale)) & (size != 0)):
                 return None
             self._write(data, bone, (*location, w / size, x / size, y / size, z / size, *scale, 1.0))
-        # The sign of a zero is all that could differ between a batch and one rig.
-        data += 0.0
         return Pose(data, self._pose.layout, pose.is_full)
 
     def parent_space(self, bone: int) -> ParentSpace:
@@ -237,7 +241,7 @@ class Posture:
         if parent_space is None:
             about, parent = self.skeleton.bones[bone], self.skeleton.parents[bone]
             above = self[parent] if parent >= 0 else IDENTITY
-            space = above @ self.constraint_graph.offsets[bone]
+            space = above @ self._offset(bone) if parent >= 0 else self._offset(bone)
             parent_space = ParentSpace(space, space if about.local_location else above)
             inherits_fully = about.inherit_rotation and (about.inherit_scale == "FULL" or _is_rigid(above))
             if not usually(inherits_fully):
@@ -255,9 +259,11 @@ class Posture:
 
     def as_local(self, bone: int, transform: Transform) -> Parts:
         # A bone that is mirrored along one axis stays so, rather than along all three.
-        signs = [sign(size) for size in self.local(bone).scale]
-        basis = self.as_basis(bone, transform).scaled(signs)
-        location, rotation, scale = basis.parts(self.local(bone).rotation)
+        (_, like, (x, y, z)), basis = self.local(bone), self.as_basis(bone, transform)
+        if not anywhere((x < 0) | (y < 0) | (z < 0)):
+            return basis.parts(like)
+        signs = sign(x), sign(y), sign(z)
+        location, rotation, scale = basis.scaled(signs).parts(like)
         return Parts(location, rotation, scale.times(signs))
 
     def from_basis(self, bone: int, basis: Transform) -> Transform:
@@ -353,17 +359,21 @@ class Posture:
             own = self.as_armature(bone, self.local(bone))
             self.set_local(bone, self.as_local(bone, corrected(constraint, own, final, wanted)))
 
+    def _offset(self, bone: int) -> Transform:
+        return self.constraint_graph.offsets[bone]
+
     def _column(self, bone: int) -> list[float]:
         return self._pose.data[:, bone].tolist()
 
     def _write(self, data: Floats, bone: int, column: tuple[float, ...]) -> None:
-        data[..., bone] = column
+        # The sign of a zero is all that could differ between a batch and one rig.
+        data[..., bone] = [number + 0.0 for number in column]
 
     def _forget(self, bone: int) -> None:
-        for moved in self.constraint_graph.dependents(bone).intersection(
-            (*self._parent_spaces, *self._finals)
-        ):
+        cached = (*self._parent_spaces, *self._finals, *self._heads)
+        for moved in self.constraint_graph.dependents(bone).intersection(cached):
             self._finals.pop(moved, None)
+            self._heads.pop(moved, None)
             self._parent_spaces.pop(moved, None)
 
     def _solved(self, bone: int, constraint: Constraint, influence: float) -> Transform | None:

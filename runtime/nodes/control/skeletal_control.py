@@ -87,6 +87,12 @@ class SkeletalControl(Alpha, _WithPoseInput):
         #: A curve is read as the pose is solved. One that is eased must be read on every step instead.
         self._is_by_curve = self.alpha_input_type == "curve" and not self._alpha_blend
         self._eases_curve = self.alpha_input_type == "curve" and self.interp_result and not self._is_skipped
+        #: The alpha to plan with, if no step can change it.
+        self._fixed_alpha: float | None = None
+        if self._is_skipped or self._is_by_curve:
+            self._fixed_alpha = float(not self._is_skipped)
+        elif not is_eased and self.linked.isdisjoint(Alpha.fields):
+            self._fixed_alpha = self.shaped(self.alpha, self.alpha_scale, self.alpha_bias)
         #: The times by which the easing of the curve has yet to advance in this step.
         self._unread: list[float] = []
         try:
@@ -193,8 +199,8 @@ class SkeletalControl(Alpha, _WithPoseInput):
         return explained(error)
 
     def _alpha(self) -> float:
-        if self._is_skipped or self._is_by_curve:
-            return float(not self._is_skipped)
+        if self._fixed_alpha is not None:
+            return self._fixed_alpha
         if self._unread:
             self._follow_curve()
         blend = self._alpha_blend
