@@ -1,61 +1,105 @@
-"""Showing a frame on many rigs. Those whose bones are alike are evaluated together."""
+"""Showing a frame on many rigs. A batch holds rigs whose bones are alike, and playing rigs' next frames."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ...runtime import Plan, Pose, RootDelta, evaluate_batch
+from ...runtime import Plan, Pose, Problem, RootDelta, evaluate, evaluate_batch
 from .evaluator import is_storable
+from .events import subscriptions
+from .output.look_ahead import ReadyFrame
+from .output.pose_writer import Channels
 from .rig import LiveRig
 from .session import session
 
-#: Enough rigs to pay for numpy's calls, and few enough for their poses to stay in the processor's cache.
-_FEWEST, _MOST = 4, 64
+#: Enough poses to pay for numpy's calls, and few enough to stay in the processor's cache.
+_FEWEST, _MOST = 4, 56
+#: The frames from one batch of a playing rig to its next, for a few rigs and for a crowd.
+_INTERVAL, _CROWD_INTERVAL = 16, 8
+
+
+class _Row(NamedTuple):
+    rig: LiveRig
+    frame: float
+    plan: Plan
+    problems: list[Problem]
 
 
 def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
-    alike: dict[int, list[LiveRig]] = {}
-    for rig in rigs:
-        alike.setdefault(id(rig.binding.layout), []).append(rig)
-    for group in alike.values():
-        if len(group) < _FEWEST:
-            _show_each(group, frame, may_guess)
-        else:
-            count = -(-len(group) // _MOST)
-            for part in range(count):
-                _show_together(group[part::count], frame, may_guess)
-
-
-def _show_each(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
-    for rig in rigs:
+    alike: dict[int, list[_Row]] = {}
+    interval = _INTERVAL if len(rigs) < _FEWEST else _CROWD_INTERVAL
+    for turn, rig in enumerate(rigs):
         try:
-            rig.show(frame, may_guess=may_guess)
+            if rig.show_ready(frame):
+                continue
+            is_playing = rig.plays_on_to(frame) and not subscriptions.listeners
+            if not (plan := rig.begin_showing(frame, may_guess)):
+                continue
         except Exception as error:
             session.failed(rig, error)
+            continue
+        rows = alike.setdefault(id(plan.layout), [])
+        rows.append(_Row(rig, frame, plan, []))
+        # Rigs take turns, so that every frame has as much work.
+        if count := rig.look_ahead.count(is_playing, int(frame) + turn, interval):
+            rows += _rows_after(rig, int(frame), count)
+        if len(rows) >= _MOST:
+            _show(alike.pop(id(plan.layout)), frame, may_guess)
+    for rows in alike.values():
+        _show(rows, frame, may_guess)
 
 
-def _show_together(wanted: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
-    rigs, plans = list[LiveRig](), list[Plan]()
-    for rig in wanted:
-        try:
-            if plan := rig.begin_showing(frame, may_guess):
-                rigs.append(rig)
-                plans.append(plan)
-        except Exception as error:
-            session.failed(rig, error)
-    if not plans:
+def _rows_after(rig: LiveRig, frame: int, count: int) -> list[_Row]:
+    try:
+        plans = rig.player.plan_ahead(frame + 1, frame + count)
+    except Exception:
+        # The error is told when its frame comes.
+        rig.look_ahead.clear()
+        return []
+    return [_Row(rig, later, *each) for later, each in enumerate(plans, frame + 1)]
+
+
+def _show(rows: Sequence[_Row], frame: float, may_guess: bool) -> None:
+    if len(rows) < _FEWEST:
+        for row in rows:
+            _show_alone(row, frame)
         return
     try:
-        poses = evaluate_batch(plans)
-        furthest = max(abs(part) for root_delta in {plan.root_delta for plan in plans} for part in root_delta)
+        poses = evaluate_batch([row.plan for row in rows])
+        furthest = max(
+            abs(part) for root_delta in {row.plan.root_delta for row in rows} for part in root_delta
+        )
         is_sound = is_storable(poses, RootDelta(furthest))
     except Exception:
         is_sound = False
     if not is_sound:
-        # Alone, each rig reports its own error.
-        _show_each(rigs, frame, may_guess)
+        # Alone, each rig reports its own error. A plan notes its targets, and so is not evaluated twice.
+        for rig in (row.rig for row in rows if row.frame == frame):
+            rig.look_ahead.clear()
+            with session.guarded(rig):
+                rig.show(frame, may_guess=may_guess)
         return
-    channels = rigs[0].writer.channels(poses)
-    for rig, plan, data, *rows in zip(rigs, plans, poses.data, *channels.values(), strict=True):
-        try:
-            rig.write(plan, Pose(data, poses.layout), zip(channels, rows, strict=True))
-        except Exception as error:
-            session.failed(rig, error)
+    channels = rows[0].rig.writer.channels(poses)
+    for row, data, *values in zip(rows, poses.data, *channels.values(), strict=True):
+        _hand_out(row, frame, Pose(data, poses.layout), zip(channels, values, strict=True))
+
+
+def _hand_out(row: _Row, frame: float, pose: Pose | None, channels: Channels | None) -> None:
+    if row.frame != frame:
+        # Kept, the steps of a crowd would keep Python's garbage collector busy.
+        row.plan.steps.clear()
+        row.rig.look_ahead.ready[row.frame] = ReadyFrame(row.plan, row.problems, pose, channels)
+        return
+    try:
+        row.rig.write(row.plan, pose, channels)
+    except Exception as error:
+        session.failed(row.rig, error)
+
+
+def _show_alone(row: _Row, frame: float) -> None:
+    try:
+        pose = evaluate(row.plan)
+    except Exception as error:
+        if row.frame == frame:
+            session.failed(row.rig, error)
+    else:
+        _hand_out(row, frame, pose if is_storable(pose, row.plan.root_delta) else None, None)

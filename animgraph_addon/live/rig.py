@@ -48,6 +48,7 @@ from .evaluator import TOO_LARGE, RigBinding, RigEvaluator, is_storable
 from .inputs.own_keys import OwnKeys
 from .inputs.rig_inputs import Inputs
 from .output import channels
+from .output.look_ahead import LookAhead
 from .output.pose_writer import Channels, PoseWriter
 from .output.root_motion_writer import RootMotionWriter, destination
 from .scheduler import scheduler
@@ -86,7 +87,7 @@ class LiveRig:
         #: The last whole frame that was shown. Subscribers are sent the events after it.
         self.heard_until: int | None = None
         self.live_input: LiveInput | None = None
-        self.debug = DebugState()
+        self.debug, self.look_ahead = DebugState(), LookAhead()
         #: Stands in for the evaluator in the viewport while that is far from the frame.
         self.provisional: RigEvaluator | None = None
         #: Whether the pose on the bones came from there.
@@ -124,6 +125,7 @@ class LiveRig:
     def refresh(self, library: ClipLibrary, scene: Any) -> None:
         obj, graph = self.obj, self.obj.animgraph.graph
         self.frame_rate, self.scene_uid = scene_rate(scene), scene.session_uid
+        self.look_ahead.clear()
         for block in self.animated_ids:
             follow_renames(block)
         if self.is_running:
@@ -268,6 +270,7 @@ class LiveRig:
 
     def _outdate(self, frame: float) -> None:
         """Poses have changed from a frame on. A step may look one frame ahead."""
+        self.look_ahead.clear()
         if self.provisional and frame > self.provisional.player.earliest:
             self.provisional.player.discard(frame)
         else:
@@ -292,6 +295,7 @@ class LiveRig:
     def set_live_input(self, live_input: LiveInput | None) -> None:
         """Take the parameters from Perform mode, or from the timeline again."""
         earlier, self.live_input = self.live_input, live_input
+        self.look_ahead.clear()
         if self.is_running:
             self.inputs.set_live_input(live_input)
             if earlier:
@@ -330,6 +334,26 @@ class LiveRig:
         if may_guess or self.provisional:
             self._choose_evaluator(may_guess)
         return self.shown.plan(frame)
+
+    def plays_on_to(self, frame: float) -> bool:
+        """Whether this is its next frame, and nothing keeps it from evaluating later ones along with it."""
+        player = self.evaluator.player
+        is_steered = self.live_input or self.binding.hooks or self.inputs.recording
+        is_held = (
+            self.provisional or self.playing_clip or self.debug.is_watched or player.instance.simulations
+        )
+        is_next = frame == self.frame + 1 == player.instance.context.frame + 1
+        return is_next and not (is_steered or is_held)
+
+    def show_ready(self, frame: float) -> bool:
+        """As `show`, if an earlier batch has evaluated the frame."""
+        if (ready := self.look_ahead.take(frame)) is None:
+            return False
+        plan, self.evaluator.player.step_problems, pose, channels = ready
+        self.frame, self.debug.dragged, self.provisional = frame, None, None
+        self._shown = self._pose_key(frame, None, None)
+        self.write(plan, pose, channels)
+        return True
 
     def shows_exactly(self, frame: float) -> bool:
         """Whether the bones hold the pose that the file gives on a frame, and keep it when it is opened."""

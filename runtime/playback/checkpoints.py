@@ -2,7 +2,9 @@
 
 import sys
 from bisect import bisect_right
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain, compress, repeat
+from operator import is_not
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,13 +46,17 @@ class Checkpoints:
         """It replaces any that lie in the interval that it ends."""
         kept, ends = self._kept, (checkpoint.frame - self.interval, checkpoint.frame)
         span = slice(*(bisect_right(kept, end, key=_frame) for end in ends))
-        added = checkpoint._replace(size=size_of(checkpoint.snapshot))
+        snapshot, before = checkpoint.snapshot, kept[span.start - 1].snapshot.states if span.start else []
+        own = list(compress(snapshot.states, map(is_not, snapshot.states, chain(before, repeat(None)))))
+        added = checkpoint._replace(
+            size=size_of(snapshot._replace(states=own)) + sys.getsizeof(snapshot.states)
+        )
         self.size += added.size - sum(each.size for each in kept[span])
         kept[span] = [added]
         while self._kept and self.size > budget:
             self.interval *= 2
             # Frame 0 is on every interval, so a last checkpoint that is too large must go by force.
-            self._kept = [each for each in self._kept if not each.frame % self.interval and self._kept[1:2]]
+            self._kept = list(self._thinned()) if self._kept[1:2] else []
             self.size = sum(each.size for each in self._kept)
 
     def latest(self, frame: float) -> Checkpoint | None:
@@ -63,13 +69,25 @@ class Checkpoints:
         count = bisect_right(self._kept, frame, key=_frame)
         return self._kept[count] if count < len(self._kept) else None
 
+    def _thinned(self) -> Iterator[Checkpoint]:
+        """A state that several share counts for the first of them, so those that go may pass it on."""
+        before, between = list[Any](), list[Any]()
+        for each in self._kept:
+            states = each.snapshot.states
+            if not each.frame % self.interval:
+                rows = zip(states, between, chain(before, repeat(None)), strict=False)
+                passed = [state for state, last, kept in rows if state is last and state is not kept]
+                yield each._replace(size=each.size + size_of(passed)) if passed else each
+                before = states
+            between = states
+
 
 def _frame(checkpoint: Checkpoint) -> int:
     return checkpoint.snapshot.frame
 
 
 def size_of(value: Any) -> int:
-    """What snapshots share is counted for each, but for names and small numbers."""
+    """In bytes, without names and small numbers. What it shares with other values counts too."""
     size, pending = 0, [value]
     for each in pending:
         if type(each) is float:

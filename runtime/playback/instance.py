@@ -74,7 +74,7 @@ class Instance:
         self.stateful += [(None, context.sets)] * bool(context.sets.followers)
         parts = [part for _, part in self.stateful]
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
-        self._simulations = [node for node in self.nodes if isinstance(node, StatefulControl)]
+        self.simulations = [node for node in self.nodes if isinstance(node, StatefulControl)]
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
         self._has_weight_updaters = any(type(n).update_weights is not PoseNode.update_weights for n in poses)
         if context.accumulator.is_used:
@@ -158,7 +158,7 @@ class Instance:
     def plan(self) -> Plan:
         plan = Plan(self.context.layout)
         self.root.plan(plan)
-        if self._simulations:
+        if self.simulations:
             plan.deferred = self._last_steps()
         return plan
 
@@ -190,7 +190,7 @@ class Instance:
         c.clear_query_results()
 
     def _last_steps(self) -> list[DeferredStep]:
-        return [step for node in self._simulations if (step := node.state.step)]
+        return [step for node in self.simulations if (step := node.state.step)]
 
     def _run_value_nodes(self, dt: float) -> None:
         self._outputs = outputs = []

@@ -10,6 +10,7 @@ from ..errors import Problem
 from ..graph.context import Event, Rig
 from ..graph.parameters import Values
 from ..rig.pose import Layout, Pose
+from .checkpoints import FIRST_INTERVAL
 from .debug_info import DebugInfo, WeightRecorder, debug_info_of
 from .instance import Instance
 from .seeker import Seeker
@@ -36,13 +37,14 @@ class Player(Seeker):
         instance = Instance(definition, layout, clip, rig)
         super().__init__(instance, inputs or (lambda frame: defaults), start, 1 / frame_rate)
         self._types = [parameter.type for parameter in definition.parameters.values()]
-        self._step_problems: list[Problem] = []
+        #: Those of the frame that was last planned.
+        self.step_problems: list[Problem] = []
 
     @property
     def problems(self) -> tuple[Problem, ...]:
         """What is wrong with the graph, and with the frame last planned."""
         self.instance.run_pending()
-        return tuple(dict.fromkeys((*self.instance.problems, *self._step_problems)))
+        return tuple(dict.fromkeys((*self.instance.problems, *self.step_problems)))
 
     def pose(self, frame: float) -> Pose:
         return evaluate(self.plan(frame))
@@ -56,7 +58,7 @@ class Player(Seeker):
         instance = self.instance
         if fraction == 1.0 and values is None:
             self._seek(end)
-            self._step_problems = instance.context.problems
+            self.step_problems = instance.context.problems
             return instance.plan()
 
         # Take a part of the step and throw it away. Clocks run at the rates of the whole step, so
@@ -67,10 +69,21 @@ class Player(Seeker):
             final = values or self.inputs(end)
             reached = tuple(self._between(committed.values, final, fraction)) if values is None else None
             instance.step(end, final, self._dt * fraction if end > self.start else 0.0, 1 - fraction, reached)
-            self._step_problems = instance.context.problems
+            self.step_problems = instance.context.problems
             return instance.plan()
         finally:
             instance.restore(committed)
+
+    def plan_ahead(self, first: int, last: int) -> list[tuple[Plan, list[Problem]]]:
+        """Those of some whole frames, each with its step's problems. A seek back to any of them is short."""
+        instance, found = self.instance, []
+        self._reach(first - 1)
+        if self.checkpoints.interval > FIRST_INTERVAL:
+            self._bookmarks = [*self._bookmarks[-1:], self._saved()]
+        for frame in range(first, last + 1):
+            self._step_to(frame)
+            found.append((instance.plan(), instance.context.problems))
+        return found
 
     def events(self, first: int, last: int) -> list[Event]:
         """The events of frames `first` to `last`, in order. One between two frames is the later one's."""

@@ -1,0 +1,41 @@
+"""While the timeline plays, a rig's next few poses are evaluated in one batch, and wait here to be shown."""
+
+from typing import NamedTuple
+
+from ....runtime import Plan, Pose, Problem
+from .pose_writer import Channels
+
+#: The frames that a rig must have played in a row before it looks ahead.
+_WARM_UP = 4
+
+
+class ReadyFrame(NamedTuple):
+    plan: Plan
+    #: Those of its step.
+    problems: list[Problem]
+    #: None if it is too large to store.
+    pose: Pose | None
+    channels: Channels | None
+
+
+class LookAhead:
+    def __init__(self) -> None:
+        self.ready: dict[float, ReadyFrame] = {}
+        #: How many frames it has played in a row, with no jump or edit between.
+        self._streak = 0
+
+    def clear(self) -> None:
+        self.ready, self._streak = {}, 0
+
+    def take(self, frame: float) -> ReadyFrame | None:
+        ready = self.ready.pop(frame, None)
+        self._streak += ready is not None
+        return ready
+
+    def count(self, is_playing: bool, frame: int, interval: int) -> int:
+        """For a frame that was not ready: how many more to evaluate, so that batches keep the interval.
+
+        It is never more than the rig has played, which bounds the work that a stop or an edit wastes.
+        """
+        self.ready, self._streak = {}, self._streak + 1 if is_playing else 0
+        return min(self._streak, -(frame + 1) % interval) if self._streak >= _WARM_UP else 0
