@@ -1,6 +1,6 @@
 """Measure AnimGraph against Blender's own tools, in one run.
 
-    python scripts/dev.py benchmark [--crowds | --replay | --library] [--file RIG.glb --clips A B C D]
+    python scripts/dev.py benchmark [--crowds | --controls | --replay | --library] [--file RIG.glb --clips A B C D]
 
 Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
 """
@@ -21,9 +21,10 @@ from animgraph.animgraph_addon.clips.actions import find_action
 from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.storage import parameters
-from animgraph.runtime import Graph, Link, NodeDescription
+from animgraph.runtime import Graph
 from animgraph.scripts.benchmark_bakes import BAKE_FRAMES, report_bake
 from animgraph.scripts.benchmark_clips import report_library
+from animgraph.scripts.benchmark_controls import report_controls, with_controls
 from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
 from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
@@ -34,28 +35,6 @@ MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0
 ROUNDS, FRAMES_PER_ROUND = 15, 200
 DYNAMICS_ROUNDS = 5
 LAST_FRAME = ROUNDS * FRAMES_PER_ROUND + 1
-
-
-def with_controls(graph: Graph, rig: Any) -> Graph:
-    """Each foot reaches for a point above the one that it rests on, and the head looks at a keyed object."""
-    bone_map = animgraph.bone_map(rig)
-    if not bone_map.keys() >= {"head", "left_foot", "right_foot"}:
-        raise animgraph.AnimGraphError("The rig needs a head and two feet")
-    target = bpy.data.objects.new("Target", None)
-    rig.users_scene[0].collection.objects.link(target)
-    for frame, side in ((1, -2.0), (LAST_FRAME, 2.0)):
-        target.location = side, -2.0, 1.5
-        target.keyframe_insert("location", frame=frame)
-    last = "all"
-    for foot in (bone_map["left_foot"], bone_map["right_foot"]):
-        x, y, z = rig.data.bones[foot].head_local
-        reach = {"effector_location": (x, y, z + 0.1), "joint_target_location": (x, y - 2, z + 0.5)}
-        settings = {"pose": Link(last), "ik_bone": foot, "joint_target_space": "armature", **reach}
-        graph.nodes[last := foot] = NodeDescription("two_bone_ik", settings)
-    looking = {"bone_to_modify": bone_map["head"], "look_at_space": "object", "look_at_object": target.name}
-    graph.nodes["look"] = NodeDescription("look_at", {"pose": Link(last), **looking})
-    graph.nodes["out"].settings["pose"] = Link("look")
-    return graph
 
 
 def from_another_skeleton(rig: Any, clips: list[str]) -> list[str]:
@@ -142,6 +121,9 @@ def main() -> None:
         "--clips", nargs=4, default=["idle", "run", "fight_idle", "fight_kick"], metavar="NAME"
     )
     parser.add_argument("--crowds", action="store_true", help="measure crowds, seeks and caches instead")
+    parser.add_argument(
+        "--controls", action="store_true", help="measure skeletal controls in a crowd instead"
+    )
     parser.add_argument("--replay", action="store_true", help="measure a cold replay against 0.1.0 instead")
     parser.add_argument("--library", action="store_true", help="measure a graph of 500 clips instead")
     arguments = parser.parse_args()
@@ -161,6 +143,9 @@ def main() -> None:
     if arguments.library:
         report_library(source, clips)
         return
+    if arguments.controls:
+        report_controls(source, clips)
+        return
     if arguments.crowds:
         print(f"Blender {bpy.app.version_string}, {platform.machine()}, {len(source.data.bones)} bones")
         report_crowds(source, clips)
@@ -174,7 +159,7 @@ def main() -> None:
     add_graph(retargeted[1], four_clip_graph(foreign))
     add_strips(nla[1], clips, LAST_FRAME)
     add_graph(graph[1], four_clip_graph(clips))
-    add_graph(controlled[1], with_controls(four_clip_graph(clips), controlled[1]))
+    add_graph(controlled[1], with_controls(four_clip_graph(clips), controlled[1], LAST_FRAME))
 
     print(
         f"Blender {bpy.app.version_string}, {platform.machine()}, {len(nla[1].data.bones)} bones, no meshes"

@@ -1,4 +1,4 @@
-"""Measure what skeletal controls cost, on one rig and in a crowd.
+"""Measure what skeletal controls cost in a crowd.
 
 python scripts/dev.py benchmark --controls
 """
