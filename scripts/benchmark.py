@@ -1,6 +1,7 @@
 """Measure AnimGraph against Blender's own tools, in one run.
 
-    python scripts/dev.py benchmark [--crowds | --controls | --replay | --library] [--file RIG.glb --clips A B C D]
+    python scripts/dev.py benchmark [--crowds | --controls | --replay | --library]
+                                    [--file RIG.glb --clips A B C D]
 
 Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
 """

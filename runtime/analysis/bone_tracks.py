@@ -32,10 +32,18 @@ def own_frames(clip: Clip) -> Floats:
     return np.linspace(clip.start, clip.end, max(round((clip.end - clip.start) / apart), 8) + 1)
 
 
-def overview(clips: Iterable[Clip], layout: Layout) -> Iterator[Pose]:
-    """Poses from all through each of the first clips."""
+def overview(
+    clips: Iterable[Clip], layout: Layout, ground: GroundSpace, bones: list[int]
+) -> Iterator[Floats]:
+    """The `bone_matrices` of poses from all through each of the first clips. They are kept with the clip."""
+    key = overview, layout, ground.signature, tuple(bones)
     for clip in islice(filter(Clip.is_usable, clips), 16):
-        yield resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
+        if key not in clip.derived:
+            poses = resolve(clip.sampler(layout)(np.linspace(clip.start, clip.end, 64)[:, None]))
+            clip.derived[key] = bone_matrices(
+                ConstraintGraph(ground.skeleton), poses, bones, ground.driven_values
+            )
+        yield clip.derived[key]
 
 
 def bone_matrices(

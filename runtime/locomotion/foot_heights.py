@@ -5,12 +5,11 @@ from itertools import islice
 
 import numpy as np
 
-from ..analysis.bone_tracks import bone_matrices, overview
+from ..analysis.bone_tracks import overview
 from ..analysis.feet import Foot, joints_of, points_of
 from ..analysis.gait import SHORTEST, gait_of
 from ..animation.clip import Clip
 from ..maths.arrays import Floats, length
-from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
 from .body_path import CREEP
@@ -33,10 +32,8 @@ def planted_heights(
     heights = stance @ ground.axes[2]
     is_level = np.ptp(heights[:2, 0]) < 0.01 * ground.size
     if not is_level or abs(heights.min()) >= 0.1 * ground.size:
-        constraint_graph, lows = ConstraintGraph(ground.skeleton), []
-        for poses in overview(clips, layout):
-            soles = points_of(feet, bone_matrices(constraint_graph, poses, joints, ground.driven_values))
-            lows.append(np.quantile(soles @ ground.axes[2], 0.1, axis=0))
+        soles = (points_of(feet, matrices) for matrices in overview(clips, layout, ground, joints))
+        lows = [np.quantile(each @ ground.axes[2], 0.1, axis=0) for each in soles]
         measured = np.median(lows, axis=0) if lows else heights - min(heights.min(), 0.0)
         # A rig whose origin is at its hips may still stand at rest as it does in its clips.
         if not (is_level and lows and np.abs(measured - heights).max() < 0.05 * ground.size):

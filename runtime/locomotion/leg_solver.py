@@ -211,7 +211,7 @@ class LegSolver:
         skeleton = self._ground.skeleton
         legs = [leg for leg in self.legs if leg.shin is None and leg.thigh != leg.ankle]
         bones = [bone for leg in legs for bone in skeleton.ancestry(leg.ankle)[2::-1]]
-        if not (samples := [skeleton.matrices(poses, bones) for poses in overview(clips, layout) if legs]):
+        if not (legs and (samples := list(overview(clips, layout, self._ground, bones)))):
             return
         for leg, joints in zip(legs, np.split(np.concatenate(samples), len(legs), axis=1), strict=True):
             hip, knee, ankle = joints[..., :3, 3].swapaxes(0, 1)
