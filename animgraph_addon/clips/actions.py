@@ -129,11 +129,16 @@ def is_rig_path(path: str) -> bool:
     return path.startswith(("pose.bones[", '["'))
 
 
+def is_for(id_index: int, path: str) -> bool:
+    """Without slots, the curves of a rig and of its shape keys lie side by side."""
+    return path.startswith("key_blocks[") == (id_index > 0)
+
+
 def clip_curves(action: Action, slots: Slots) -> Iterator[tuple[int, FCurve]]:
     for id_index, slot in enumerate(slots):
         if slot is not None:
             for curve in playing(action, slot):
-                if curve.data_path.startswith("key_blocks[") == (id_index > 0):
+                if is_for(id_index, curve.data_path):
                     yield id_index, curve
 
 

@@ -2,11 +2,11 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
-from itertools import islice, starmap
+from itertools import compress
 from typing import Any, NamedTuple
 
 import bpy
@@ -19,12 +19,10 @@ from ...runtime.limits import MOST_FRAMES_WITHOUT_KEY
 from ...runtime.maths.sparse_spline import SparseSpline, joined
 from .. import versions
 from ..data.animated_ids import curve_name
-from ..data.animation import address_of
+from ..data.animation import address_of, are_playing
 from ..data.arrays import read_array
 from ..data.curves import keys_of, signature, to_column
-from .actions import Slots, bone_channel_at, clip_curves, is_rig_path, require_finite
-
-_FLAGS = ("array_index", np.int32), ("is_empty", bool)
+from .actions import Slots, bone_channel_at, clip_curves, is_for, is_rig_path, require_finite
 
 
 class StaleClipError(ReferenceError):
@@ -45,6 +43,15 @@ class Doubt(IntEnum):
     EDITED = 3
 
 
+class _Listing(NamedTuple):
+    """The curves of one slot, without their keys."""
+
+    id_index: int
+    paths: tuple[str, ...]
+    indices: tuple[int, ...]
+    playing: tuple[bool, ...]
+
+
 class _Header(NamedTuple):
     """What a clip tells before its values are read."""
 
@@ -60,7 +67,9 @@ class ActionReader:
     def __init__(self, action: Action, slots: Slots, frame_rate: float) -> None:
         """Raises ClipError if the action's range cannot be played."""
         self._uid, self._name, self._slots = action.session_uid, action.name, slots
-        self._header, self._summaries = _read_header(action, slots), list(_summaries(action, slots))
+        self._header = _read_header(action, slots, listings := _list_curves(action, slots))
+        #: Hashes of what was there when the header last held. They are much quicker to find than that.
+        self._summary, self._listed = _summary(action, slots), hash(listings)
         #: Of the keys that were read. Until then, the clip stands for any keys with the same header.
         self._fingerprint = b""
         channels, muted, start, end = self._header
@@ -73,17 +82,17 @@ class ActionReader:
         """Whether the clip is still right."""
         if self._fingerprint:
             return self._fingerprint == _fingerprint(action, self._slots)
-        if (
-            doubt < Doubt.EDITED
-            and [*islice(_summaries(action, self._slots), doubt)] == self._summaries[:doubt]
-        ):
+        summary = _summary(action, self._slots)
+        if doubt == Doubt.UNANNOUNCED and summary == self._summary:
             return True
+        listings = _list_curves(action, self._slots)
+        if doubt == Doubt.UNNAMED and (summary, hash(listings)) == (self._summary, self._listed):
+            return True
+        holds = False
         with suppress(ClipError):
-            if _read_header(action, self._slots) == self._header:
-                self._summaries = list(_summaries(action, self._slots))
-                return True
-        self._summaries = []
-        return False
+            holds = _read_header(action, self._slots, listings) == self._header
+        self._summary, self._listed = summary if holds else 0, hash(listings)
+        return holds
 
     def _read(self) -> Spline | SparseSpline:
         action = next((each for each in bpy.data.actions if each.session_uid == self._uid), None)
@@ -99,24 +108,55 @@ class ActionReader:
         return joined(columns, start, end)
 
 
-def _read_header(action: Action, slots: Slots) -> _Header:
+def _in_slots(action: Action, slots: Slots) -> dict[int, Any]:
+    """The collections of curves, by the index of their animated ID."""
+    found = ((at, slot is not None and versions.fcurves(action, slot)) for at, slot in enumerate(slots))
+    return {id_index: curves for id_index, curves in found if curves}
+
+
+def _list_curves(action: Action, slots: Slots) -> tuple[_Listing, ...]:
+    return tuple(
+        _Listing(
+            id_index,
+            tuple([curve.data_path for curve in curves]),
+            tuple(read_array(curves, "array_index", 1, np.int32).tolist()),
+            tuple(are_playing(action, curves)),
+        )
+        for id_index, curves in _in_slots(action, slots).items()
+    )
+
+
+def _read_header(action: Action, slots: Slots, listings: tuple[_Listing, ...]) -> _Header:
     """Blender is slow to hand over keys, so this looks only at the first and the last of each curve."""
-    curves = list(clip_curves(action, slots))
-    ends = [frame for _, curve in curves for frame in curve.range()[:]]
-    if not math.isfinite(sum(ends)):
-        for _, curve in curves:
-            require_finite(action, curve, curve.range()[:])
+    channels, muted, chosen = _sorted_out(listings)
+    in_slots = zip(_in_slots(action, slots).values(), chosen, strict=True)
+    curves = [curve for each, flags in in_slots for curve in compress(each, flags)]
+    ends = [frame for curve in curves for frame in curve.range()[:]]
+    for curve in () if math.isfinite(sum(ends)) else curves:
+        require_finite(action, curve, curve.range()[:])
     start, end = min(ends, default=0.0), max(ends, default=0.0)
     if action.use_frame_range:
         start, end = action.frame_start, max(action.frame_start, action.frame_end)
-    require_near_keys(action, (curve for _, curve in curves), start, end)
-    channels = _channels(
-        tuple([(id_index, curve.data_path, curve.array_index) for id_index, curve in curves])
-    )
-    every, muted = versions.fcurves(action, slots[0] or "") or (), frozenset[Channel]()
-    if len(every) > sum(not id_index for id_index, _ in curves):
-        muted = frozenset(_channels(tuple((0, *address_of(curve)) for curve in every))).difference(channels)
+    require_near_keys(action, curves, start, end)
     return _Header(channels, muted, start, end)
+
+
+@lru_cache(maxsize=16)
+def _sorted_out(
+    listings: tuple[_Listing, ...],
+) -> tuple[tuple[Channel, ...], frozenset[Channel], list[list[bool]]]:
+    """The channels that play and that are muted, and for each slot which curves are the clip's.
+
+    The clips of one character mostly have the same.
+    """
+    played, muted, chosen = list[Channel | None](), list[Channel | None](), []
+    for id_index, paths, indices, playing in listings:
+        flags = [plays and is_for(id_index, path) for path, plays in zip(paths, playing, strict=True)]
+        for path, index, is_chosen in zip(paths, indices, flags, strict=True):
+            if is_chosen or not id_index:
+                (played if is_chosen else muted).append(_channel(id_index, path, index))
+        chosen.append(flags)
+    return tuple(filter(None, played)), frozenset(filter(None, muted)).difference(played), chosen
 
 
 def require_near_keys(action: Action, curves: Iterable[FCurve], start: float, end: float) -> None:
@@ -132,12 +172,7 @@ def require_near_keys(action: Action, curves: Iterable[FCurve], start: float, en
             raise ClipError(action.name, f"{gap}, and {limit}. {advice} Manual Frame Range")
 
 
-@lru_cache(maxsize=16)
-def _channels(addresses: tuple[tuple[int, str, int], ...]) -> tuple[Channel, ...]:
-    """The clips of one character mostly have the same."""
-    return tuple(filter(None, starmap(_channel, addresses)))
-
-
+@lru_cache(maxsize=2**13)
 def _channel(id_index: int, path: str, index: int) -> Channel | None:
     if id_index == 0 and not is_rig_path(path):
         return None
@@ -148,16 +183,9 @@ def _manual_range(action: Action) -> tuple[float, ...]:
     return (action.frame_start, action.frame_end) if action.use_frame_range else ()
 
 
-def _summaries(action: Any, slots: Slots) -> Iterator[int]:
-    """A hash of what each `Doubt` compares, which is much quicker to find than the header."""
-    in_slots = list(filter(None, (versions.fcurves(action, slot) for slot in slots if slot is not None)))
-    mutes = (read_array(curves, "mute", 1, bool).tobytes() for curves in in_slots)
-    yield hash((_manual_range(action), *action.curve_frame_range, *mutes))
-    parts: list[Any] = [group.mute for group in versions.all_groups(action)]
-    for curves in in_slots:
-        parts += [curve.data_path for curve in curves]
-        parts += (read_array(curves, name, 1, kind).tobytes() for name, kind in _FLAGS)
-    yield hash(tuple(parts))
+def _summary(action: Any, slots: Slots) -> int:
+    mutes = (read_array(curves, "mute", 1, bool).tobytes() for curves in _in_slots(action, slots).values())
+    return hash((_manual_range(action), *action.curve_frame_range, *mutes))
 
 
 def _fingerprint(action: Action, slots: Slots) -> bytes:

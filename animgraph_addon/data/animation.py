@@ -1,11 +1,13 @@
 """What Blender itself plays on a data-block: its active action, NLA strips and drivers."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, NlaTrack
 
 from .. import versions
+from .arrays import read_array
 from .paths import Address
 
 
@@ -19,11 +21,16 @@ def address_of(curve: FCurve) -> Address:
 
 def playing(action: Action | None, slot: str) -> list[FCurve]:
     """The curves of a slot that have any effect."""
-    curves = versions.fcurves(action, slot) or ()
-    found = [each for each in curves if not (each.mute or each.is_empty)]
-    if action and found and any(group.mute for group in versions.all_groups(action)):
-        return [each for each in found if not (each.group and each.group.mute)]
-    return found
+    curves = versions.fcurves(action, slot)
+    return list(compress(curves, are_playing(action, curves))) if action and curves else []
+
+
+def are_playing(action: Action, curves: Any) -> list[bool]:
+    """For each in one of the action's collections of curves, whether it has any effect."""
+    is_silent = read_array(curves, "mute", 1, bool) | read_array(curves, "is_empty", 1, bool)
+    if any(group.mute for group in versions.all_groups(action)):
+        is_silent |= [bool(each.group and each.group.mute) for each in curves]
+    return (~is_silent).tolist()
 
 
 def active_curves(block: ID) -> dict[Address, FCurve]:

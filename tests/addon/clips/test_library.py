@@ -63,7 +63,7 @@ def looked_at(monkeypatch):
     def noting(function):
         return lambda block, *rest, **options: found.append(block.name) or function(block, *rest, **options)
 
-    for module, name in ((reading, "clip_curves"), (definitions, "describe")):
+    for module, name in ((reading, "_list_curves"), (reading, "_fingerprint"), (definitions, "describe")):
         monkeypatch.setattr(module, name, noting(getattr(module, name)))
     return found
 
