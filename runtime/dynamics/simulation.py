@@ -2,22 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ..maths.arrays import Floats
 from ..maths.transforms import IDENTITY, UNTURNED, ZERO, Quat, Transform, Vec
 from . import solver
-from .colliders import Collider
-from .forces import Forces, ForceTimers, SceneForces, StepForces, axes_of
-from .meshes import Contact, Obstacle, sweep
-from .particles import Particles
+from .forces import Forces, SceneForces, StepForces
+from .meshes import Obstacle, sweep
 from .rows import transformed
 from .settings import Settings
-from .solver import ParticleSettings, StepInput
+from .sim_state import SimInput, SimState, is_parallel, mixed
+from .solver import StepInput
 
 #: On the solver's own clock, a frame that would take more steps than this drops the rest of its time.
 _MOST_STEPS = 240
@@ -30,68 +27,6 @@ def space_of(settings: Settings, component: Transform, base: Transform) -> Trans
     if settings.simulation_space == "base_bone_space":
         return base.inverted()
     return component if settings.simulation_space == "world_space" else IDENTITY
-
-
-class SimInput(NamedTuple):
-    """What one frame gives the simulation. All is in metres."""
-
-    #: The armature in the world, and the base bone in the armature, without scale.
-    component: Transform
-    base: Transform
-    #: In the simulation's space.
-    targets: Floats
-    normals: Floats | None
-    colliders: Sequence[Collider]
-    obstacles: Sequence[Obstacle] = ()
-
-    def towards(self, other: "SimInput", fraction: float) -> "SimInput":
-        """A fraction of the way to another frame's."""
-        normals = other.normals
-        if self.normals is not None and normals is not None:
-            normals = self.normals + (normals - self.normals) * fraction
-            normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
-        colliders = other.colliders
-        if colliders and len(self.colliders) == len(colliders):
-            colliders = [a.towards(b, fraction) for a, b in zip(self.colliders, colliders, strict=True)]
-        obstacles = other.obstacles
-        if obstacles and len(self.obstacles) == len(obstacles):
-            obstacles = [a.towards(b, fraction) for a, b in zip(self.obstacles, obstacles, strict=True)]
-        targets = other.targets - self.targets
-        targets *= fraction
-        targets += self.targets
-        component, base = (
-            _mixed(self.component, other.component, fraction),
-            _mixed(self.base, other.base, fraction),
-        )
-        return SimInput(component, base, targets, normals, colliders, obstacles)
-
-
-@dataclass
-class SimState:
-    """All that a simulation remembers. Its arrays are replaced, never changed."""
-
-    particles: Particles
-    tuning: ParticleSettings
-    x: Floats
-    before: Floats
-    #: Where the armature and the base bone were, as far as the steps have followed them.
-    component: Transform
-    base: Transform
-    last_h: float
-    #: The frame before. None after anything that makes it meaningless.
-    sim_input: SimInput | None = None
-    #: On the solver's own clock, what its last step was given.
-    stepped: SimInput | None = None
-    contact: Contact | None = None
-    leftover: float = 0.0
-    time: float = 0.0
-    timers: ForceTimers = field(default_factory=ForceTimers)
-
-    def copy(self) -> "SimState":
-        return SimState(**vars(self))
-
-    def __sizeof__(self) -> int:
-        return (5 if self.contact else 4) * self.x.nbytes
 
 
 class FrameStepper:
@@ -138,7 +73,7 @@ class FrameStepper:
         if followed >= 1 - 1e-4 or self._is_teleport:
             state.component, state.base = sim_input.component, sim_input.base
         elif own.stepping == "fixed":
-            state.component = _mixed(state.component, sim_input.component, followed)
+            state.component = mixed(state.component, sim_input.component, followed)
             state.base = sim_input.base
         state.sim_input = None if is_carried and not self._is_clocked else sim_input
         state.time = state.time + dt
@@ -248,7 +183,7 @@ class FrameStepper:
         state, now = self.state, self._input
         if abs(fraction - 1) >= 1e-6:
             now = earlier.towards(now, fraction)
-        has_turned = not (_is_parallel(now.component, state.component) and _is_parallel(now.base, state.base))
+        has_turned = not (is_parallel(now.component, state.component) and is_parallel(now.base, state.base))
         if not self._step_forces or self._forces.vary(has_turned):
             self._prepare(self._time + self._h, self._h, now)
         self._step_to(now, self._h)
@@ -258,7 +193,7 @@ class FrameStepper:
         """Where the armature was, as it sees that now."""
         if earlier == later:
             return ZERO, UNTURNED
-        if _is_parallel(earlier, later):
+        if is_parallel(earlier, later):
             translation, rotation = later.inverted().direction(earlier.location - later.location), UNTURNED
         else:
             translation, rotation, _ = (later.inverted() @ earlier).parts()
@@ -312,15 +247,3 @@ class FrameStepper:
         state = self.state
         last = None if self._is_teleport else state.contact
         state.contact = sweep(obstacles, last, state.particles, state.tuning.radii, x, before)
-
-
-def _is_parallel(a: Transform, b: Transform) -> bool:
-    return a is b or axes_of(a) == axes_of(b)
-
-
-def _mixed(start: Transform, end: Transform, fraction: float) -> Transform:
-    if start == end or abs(fraction - 1) < 1e-6:
-        return end
-    if _is_parallel(start, end):
-        return end.at(start.location.mixed(end.location, fraction))
-    return start.mixed(end, fraction)

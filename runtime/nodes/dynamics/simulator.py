@@ -11,18 +11,20 @@ from ...dynamics.forces import Forces
 from ...dynamics.particles import Particles
 from ...dynamics.rows import transformed
 from ...dynamics.settings import Settings
-from ...dynamics.simulation import CustomForce, FrameStepper, SimInput, SimState, space_of
+from ...dynamics.sim_state import SimInput, SimState
+from ...dynamics.simulation import CustomForce, FrameStepper, space_of
 from ...dynamics.solver import ParticleSettings, physics_of
 from ...errors import DegenerateError
 from ...graph.teleports import CutTest, RigMotion
 from ...maths.arrays import EPSILON, Floats, unit
-from ...maths.transforms import IDENTITY, ZERO, Transform, Vec
+from ...maths.transforms import IDENTITY, ZERO, Transform
 from ...rig.pose import Pose
 from ...rig.posture import Posture
 from ..control.stateful_control import SimulationStep
 from .base import DynamicsNode
 from .binding import Binding
 from .collision_scene import CollisionScene, Readings
+from .sim_result import SimResult, SimSpace
 
 _STILL = RigMotion()
 
@@ -44,19 +46,6 @@ class FrameInputs(NamedTuple):
     is_cut: CutTest
 
 
-class SimSpace(NamedTuple):
-    """Relates the world to the simulation's, whose metre grows with the rig."""
-
-    #: The rig's location, and the world's units in a metre.
-    location: Vec
-    size: float
-    #: Keeps a change of size from counting as travel.
-    origin: Vec = ZERO
-
-    def then(self, location: Vec, size: float) -> "SimSpace":
-        return SimSpace(location, size, self.origin + self.location * (1 / self.size - 1 / size))
-
-
 class Motion(NamedTuple):
     """What a custom force is given in each step. It may change `positions`, which are in metres."""
 
@@ -69,27 +58,6 @@ class Motion(NamedTuple):
     #: The seconds that the simulation had run when this step began, and those of the step.
     time: float
     dt: float
-
-
-class SimResult(NamedTuple):
-    """What a step came to."""
-
-    sim_state: SimState
-    #: The particles, and the colliders that they met, in armature space.
-    points: Floats
-    colliders: list[Collider]
-    #: Where the incoming pose has the particles, and where sync bones want them.
-    positions: Floats
-    targets: Floats
-    sim_space: SimSpace
-    #: Where the rig was, and how it came there, unless by a teleport.
-    world: Transform
-    move: RigMotion
-    wanted_warm_up: bool
-
-    @property
-    def offsets(self) -> Floats:
-        return self.points - self.positions
 
 
 class Simulator:
