@@ -1,7 +1,7 @@
 """From sampled poses to the values of Blender's channels, and from those to actions."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -28,6 +28,8 @@ from ..storage import bakes
 from ..storage.digests import written_digest
 from ..storage.key_actions import note_made_for
 from .sampling import Motion, Source
+
+_SAMPLES_AT_ONCE = 8192
 
 
 class Channel(NamedTuple):
@@ -69,7 +71,7 @@ def fill_curves(
 ) -> Job[BakedCurves]:
     """The curves of the chosen bones, of the graph's other channels, and of own keys not `left_out`."""
     rig, writer, frames, layout = source.rig, source.writer, source.frames, motion.poses.layout
-    of_bones = dict(_bone_channels(motion.poses, bones))
+    of_bones = yield from part(_bone_channels(motion.poses, bones), 0, 2)
     channels: list[dict[Address, Channel]] = [dict(of_bones), *({} for _ in rig.animated_ids[1:])]
     own, own_values = writer.own_values(), [dict[Address, float]() for _ in rig.animated_ids]
     values, weights = writer.curve_values(motion.poses, motion.root_deltas, frames, own)
@@ -84,7 +86,7 @@ def fill_curves(
         if found or not index:
             keyed = _own_channels(rig, block, frames, writer.baked_by_others[index] if index else left_out)
             channels[index] = {at: keys for at, keys in found.items() if at not in writer.kept[index]}
-            channels[index] |= yield from part(keyed, index, len(channels))
+            channels[index] |= yield from part(keyed, len(channels) + index, 2 * len(channels))
     channels[0] |= of_bones if is_final else {}
     key_frames = np.array(frames, dtype=np.float64)
     return BakedCurves(rig.animated_ids, key_frames, rig.frame_rate, channels, own_values)
@@ -130,12 +132,19 @@ def world_unit(obj: Any) -> float:
     return float(max(map(abs, obj.matrix_world.to_scale()))) or 1.0
 
 
-def _bone_channels(poses: Pose, chosen: Collection[str]) -> Iterator[tuple[Address, Channel]]:
-    layout = poses.layout
+def _share(samples: int) -> int:
+    """How many tracks to work on between two chances to stop."""
+    return max(_SAMPLES_AT_ONCE // samples, 1)
+
+
+def _bone_channels(poses: Pose, chosen: Collection[str]) -> Job[dict[Address, Channel]]:
+    layout, count, found = poses.layout, 4 * _share(len(poses.data)), {}
     rotated: dict[int, Floats] = {}
-    for mode, bones in bones_by_mode(layout).items():
-        channels = rotations.to_continuous_channels(poses.rotation[:, bones], mode)
-        rotated |= {bone: channels[:, index] for index, bone in enumerate(bones)}
+    for mode, alike in bones_by_mode(layout).items():
+        for bones in (alike[start : start + count] for start in range(0, len(alike), count)):
+            yield len(rotated) / len(layout.bones)
+            channels = rotations.to_continuous_channels(poses.rotation[:, bones], mode)
+            rotated |= {bone: channels[:, index] for index, bone in enumerate(bones)}
     for bone, (name, mode) in enumerate(zip(layout.bones, layout.rotation_modes, strict=True)):
         for transform, values in (
             ("location", poses.location[:, bone]),
@@ -144,7 +153,8 @@ def _bone_channels(poses: Pose, chosen: Collection[str]) -> Iterator[tuple[Addre
         ):
             path = bone_property(name, transform)
             for component, column in enumerate(values.T if name in chosen else ()):
-                yield (path, component), Channel(column)
+                found[path, component] = Channel(column)
+    return found
 
 
 def _own_channels(
@@ -153,7 +163,10 @@ def _own_channels(
     """The keys that played along with the graph must play on. These are sampled for it."""
     curves = {at: curve for at, curve in animation.active_curves(block).items() if at not in left_out}
     if animation.plays_unblended(block):
-        sampled = {at: list(map(curve.evaluate, frames)) for at, curve in curves.items()}
+        sampled = {}
+        for at, curve in curves.items():
+            yield len(sampled) / len(curves)
+            sampled[at] = list(map(curve.evaluate, frames))
     else:
         sampled = yield from walked_values(scene_of(rig.obj), block, list(curves), frames)
     stepped = {at for at in sampled if not isinstance(PropertyRef(at).get(block), float)}
@@ -198,12 +211,12 @@ def _reduced(
             # A rotation is off by twice the error of its four numbers together.
             kind = ("held", 0.0, 1) if channels[at].is_discrete else ("", limit / (4 if parts else 1), 1)
             kinds.setdefault(kind, []).append([at])
-    kept: dict[Address, Flags] = {}
+    kept, count = dict[Address, Flags](), _share(len(baked_curves.frames))
     for done, ((mode, limit, _), groups) in enumerate(kinds.items()):
         error = {"": reduction.straight, "held": _changed}.get(mode) or reduction.turning(mode)
-        for start in range(0, len(groups), 16):
+        for start in range(0, len(groups), count):
             yield (done + start / len(groups)) / len(kinds)
-            some = groups[start : start + 16]
+            some = groups[start : start + count]
             tracks = np.array([[channels[at].values for at in group] for group in some]).swapaxes(1, 2)
             needed = reduction.needed(baked_curves.frames, tracks, error, limit, 1 + baked_curves.loops)
             kept |= {at: flags for group, flags in zip(some, needed, strict=True) for at in group}

@@ -17,7 +17,7 @@ from ..data.paths import Address
 from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.scene_edits import postponed
-from ..live.session import session
+from ..live.session import scene_of, session
 from ..live.timeline import record_missing
 from ..storage import bakes
 from ..storage.settings import graph_of
@@ -50,6 +50,8 @@ def switched_on(objects: Sequence[Any]) -> Iterator[list[Any]]:
     try:
         session.end_previews()
         session.mark_all_dirty()
+        for scene in set(map(scene_of, objects)):
+            session.notice_pending(scene)
         switch(were_off, True)
         yield were_off
     finally:
@@ -104,6 +106,7 @@ def bake_curves(
         motion = loop.close(motion)
     rows = zip(source.frames, motion.poses.data, motion.root_deltas, strict=True)
     for frame, row, root_delta in rows if evaluator.binding.hooks else ():
+        yield 1 / steps
         evaluator.post_evaluate(frame, Pose(row, motion.poses.layout), root_delta)
     seen = (yield from part(observe(source, motion, look), 1, steps)) if look else ()
     if is_final:

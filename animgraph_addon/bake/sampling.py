@@ -48,10 +48,12 @@ def sample(evaluator: RigEvaluator, frames: Sequence[float]) -> Job[Motion]:
     batches: list[Any] = []
     root_deltas, events, warnings = list[RootDelta](), list[Event](), dict[Problem, None]()
     unheard = max(math.floor(frames[0]), player.start)
-    for done in range(0, len(frames), _BATCH):
+    # Samples that are far apart have many steps between them.
+    count = max(_BATCH // math.ceil(max((frames[-1] - frames[0]) / len(frames), 1)), 1)
+    for done in range(0, len(frames), count):
         yield done / len(frames)
         plans, problems = [], []
-        for frame in frames[done : done + _BATCH]:
+        for frame in frames[done : done + count]:
             if unheard < frame:
                 events += player.sent(unheard, math.ceil(frame) - 1)
                 unheard = math.ceil(frame)

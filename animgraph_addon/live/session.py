@@ -21,6 +21,7 @@ from ..data.animated_ids import find_animated_ids
 from ..data.visibility import scenes_showing
 from ..editor import tree
 from ..editor.targets import TargetLists
+from ..scene import vertex_weights
 from ..storage import bakes, linked_meshes, overrides, rig_backup, shared_meshes
 from ..storage.settings import graph_of, is_enabled, lost_graph, scene_rate
 from . import upstream
@@ -87,6 +88,7 @@ class Session:
 
     def notice(self, changes: Changes) -> None:
         self.needs_rescan |= changes.is_restructured
+        vertex_weights.forget(changes.uids if changes.is_complete else None)
         names = self._action_names
         if changes.actions:
             self._library.mark_dirty(changes.uids)
@@ -172,11 +174,13 @@ class Session:
         return rig
 
     def each_rig(self, objects: Iterable[Any]) -> Iterator[LiveRig]:
-        """As `rig` for each in turn. Looking for edits takes in all rigs, so it is done once a scene."""
-        scene = None
+        """As `rig` for each in turn, once the edits have been noticed. That takes in all rigs and clips."""
+        shown = None
         for obj in objects:
-            rig, is_same_scene, scene = self.rigs.get(obj.session_uid), scene == scene_of(obj), scene_of(obj)
-            if is_same_scene and rig and rig.is_running and not (rig.is_stale or self.needs_rescan):
+            if (scene := scene_of(obj)) != shown:
+                self.catch_up(shown := scene)
+            rig = self.rigs.get(obj.session_uid)
+            if rig and rig.is_running and not (rig.is_stale or self.needs_rescan):
                 rig.inputs.check_constants()
                 yield rig
             else:
@@ -298,6 +302,7 @@ class Session:
 
     def _rescan(self) -> None:
         self.needs_rescan = False
+        vertex_weights.forget()
         used: list[Any] = [obj for obj in bpy.data.objects if obj.is_property_set("animgraph")]
         rig_backup.part_copies(used)
         self._targets.update(used)

@@ -17,6 +17,8 @@ from .session import scene_of, session
 def record_inputs(objects: Sequence[Any], last: int | None = None) -> Job[list[Any]]:
     """Record anew up to `last`, or at least the scene's end, and store it. Returns the recorded rigs."""
     session.end_previews()
+    for scene in set(map(scene_of, objects)):
+        session.notice_pending(scene)
     recorded = [rig.obj for rig in session.each_rig(objects) if rig.inputs.recording]
     for obj in recorded:
         session.rigs[obj.session_uid].inputs.forget_recording()

@@ -21,6 +21,7 @@ from ..data.curves import plain_settings, signature
 from ..data.paths import DELTAS, PropertyRef, custom_property, last_owner, split_bone
 from ..storage import rig_backup
 from ..storage.armature import pose_bones, rest_bone
+from .vertex_weights import weights_of
 
 #: The constraints that move the parents of their bone, and those that use the shape of their target.
 _CHAINS = ("IK", "SPLINE_IK")
@@ -195,8 +196,7 @@ class Dependencies:
         self.add(read_array(obj.data.loops, "vertex_index", dtype=np.int32).tobytes())
         if obj.vertex_groups:
             self.add(obj.vertex_groups.keys())
-            weights = [(v.index, each.group, each.weight) for v in obj.data.vertices for each in v.groups]
-            self.add(np.array(weights, np.float32).tobytes())
+            self.add(weights_of(obj.data))
 
     def _input(self, given: Any) -> None:
         """Add an input of a modifier, a constraint or a geometry node."""
