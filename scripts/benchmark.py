@@ -1,6 +1,6 @@
 """Measure AnimGraph against Blender's own tools, in one run.
 
-    python scripts/dev.py benchmark [--crowds | --controls | --replay | --library]
+    python scripts/dev.py benchmark [--crowds | --controls | --replay | --library | --sizes]
                                     [--file RIG.glb --clips A B C D]
 
 Times depend on the machine, so only the ratios are results. docs/performance.md has the method.
@@ -23,7 +23,7 @@ from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.files import characters
 from animgraph.animgraph_addon.storage import parameters
 from animgraph.runtime import Graph
-from animgraph.scripts.benchmark_bakes import BAKE_FRAMES, report_bake
+from animgraph.scripts.benchmark_bakes import BAKE_FRAMES, report_bake, report_many_rigs
 from animgraph.scripts.benchmark_clips import report_library
 from animgraph.scripts.benchmark_controls import report_controls, with_controls
 from animgraph.scripts.benchmark_crowds import report_crowds, report_memory, report_seeks
@@ -31,6 +31,7 @@ from animgraph.scripts.benchmark_dynamics import skirt_graph, skirt_scene
 from animgraph.scripts.benchmark_matching import MOMENTS, long_takes, matching_graph
 from animgraph.scripts.benchmark_parts import add_strips, four_clip_graph, frame_times
 from animgraph.scripts.benchmark_replay import report_replay
+from animgraph.scripts.benchmark_trees import report_trees
 
 MANNEQUIN = Path(__file__).resolve().parents[2] / "shared/data/gltf/mannequiny-0.3.0.glb"
 ROUNDS, FRAMES_PER_ROUND = 15, 200
@@ -127,6 +128,9 @@ def main() -> None:
     )
     parser.add_argument("--replay", action="store_true", help="measure a cold replay against 0.1.0 instead")
     parser.add_argument("--library", action="store_true", help="measure a graph of 500 clips instead")
+    parser.add_argument(
+        "--sizes", action="store_true", help="measure large trees and bakes of many rigs instead"
+    )
     arguments = parser.parse_args()
     if arguments.replay:
         report_replay()
@@ -146,6 +150,10 @@ def main() -> None:
         return
     if arguments.controls:
         report_controls(source, clips)
+        return
+    if arguments.sizes:
+        report_trees(clips[0])
+        report_many_rigs()
         return
     if arguments.crowds:
         print(f"Blender {bpy.app.version_string}, {platform.machine()}, {len(source.data.bones)} bones")

@@ -1,4 +1,4 @@
-"""A mesh's vertex weights as bytes. Blender gives them only one by one, so they are kept until it is edited."""
+"""A mesh's vertex weights, which Blender gives only one by one. They are kept until the mesh is edited."""
 
 from collections.abc import Collection
 from typing import Any

@@ -4,6 +4,7 @@ import bpy
 import pytest
 
 from animgraph.animgraph_addon import versions
+from animgraph.animgraph_addon.scene import vertex_weights
 from support.blender.rigs import add_empty, key
 from support.blender.scenes import add_action, add_face, add_rig, add_runner, evaluated, go, location, play
 
@@ -99,3 +100,16 @@ def test_an_edit_that_leaves_the_present_frame_alone_changes_the_pose(set_up, re
         go(frame)
         travel += evaluated(rig)["speed"]
     assert after == pytest.approx(travel, abs=1e-4) and abs(after - before) > 0.1
+
+
+def test_weights_are_read_again_only_when_their_mesh_is_edited():
+    edit = weights(rig := add_runner())
+    mesh = bpy.data.objects["Face"].data
+    location(rig, 5)
+    known = vertex_weights.weights_of(mesh)
+    rig.location.y += 1
+    bpy.context.view_layer.update()
+    assert vertex_weights.weights_of(mesh) is known
+    edit()
+    bpy.context.view_layer.update()
+    assert vertex_weights.weights_of(mesh) != known

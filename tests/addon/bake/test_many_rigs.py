@@ -1,0 +1,73 @@
+"""Work on many rigs, or on a long shot, grows no faster than its size. It is counted, not timed."""
+
+import bpy
+import pytest
+
+import animgraph
+from animgraph.animgraph_addon import bake, versions
+from animgraph.animgraph_addon.bake.options import Options
+from animgraph.animgraph_addon.live.rig import LiveRig
+from animgraph.animgraph_addon.live.session import session
+from animgraph.animgraph_addon.storage import digests, ownership
+from support.blender.scenes import add_mixer, add_rig, location
+
+
+def calls_to(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or function(*given))
+    return calls
+
+
+def bake_takes(rigs):
+    for rig in rigs:
+        animgraph.add_take(rig, "Take", 1, 2)
+    animgraph.bake_takes(rigs)
+
+
+WORK = {
+    "bake": lambda rigs: [animgraph.bake(rigs, 1, 2) for _ in range(2)],
+    "final": lambda rigs: animgraph.bake(rigs, 1, 2, final=True),
+    "takes": bake_takes,
+    "keys": lambda rigs: [animgraph.set_parameter(rig, "mix", 1, 5) for rig in rigs],
+    "off": lambda rigs: [setattr(rig.animgraph, "enabled", False) for rig in rigs],
+}
+
+
+@pytest.mark.parametrize(
+    "work", ["keys", "off", *(pytest.param(each, marks=pytest.mark.slow) for each in list(WORK)[:3])]
+)
+def test_each_rig_of_a_crowd_is_refreshed_only_a_few_times(work, monkeypatch):
+    graph, rigs = add_mixer().animgraph.graph, [add_rig(f"Rig {index}") for index in range(10)]
+    animgraph.attach(rigs, graph)
+    bpy.context.view_layer.update()
+    refreshed = calls_to(monkeypatch, LiveRig, "refresh")
+    WORK[work](rigs)
+    assert len(refreshed) <= 4 * (len(rigs) + 1)
+
+
+def test_rigs_that_a_script_keys_in_turn_all_play_their_keys():
+    graph, rigs = add_mixer().animgraph.graph, [add_rig(f"Rig {index}") for index in range(3)]
+    animgraph.attach(rigs, graph)
+    for index, rig in enumerate(rigs):
+        animgraph.set_parameter(rig, "mix", index / 2, 1)
+    assert [animgraph.get_parameter(rig, "mix", 3) for rig in rigs] == [0, 0.5, 1]
+    assert [location(rig, 3) for rig in rigs] == pytest.approx([0, 5, 10])
+
+
+@pytest.mark.parametrize("options", [{}, {"rate": 7}, {"reduce": True}, {"final": True}])
+def test_a_bake_is_stamped_without_being_read_and_with_the_digest_of_its_keys(options, monkeypatch):
+    rig = add_mixer()
+    rig.keyframe_insert("location", frame=1)
+    read = calls_to(monkeypatch, digests, "curve_digest")
+    (action,) = animgraph.bake(rig, 1, 9, **options)
+    assert not [curve for (curve,) in read if curve.data_path.startswith("pose.")]
+    assert ownership.is_untouched(action)
+    next(versions.all_fcurves(action)).keyframe_points[-1].type = "BREAKDOWN"
+    assert not ownership.is_untouched(action)
+
+
+def test_a_bake_can_be_stopped_between_samples_that_are_far_apart():
+    player, frames = session.rig(rig := add_mixer()).player, []
+    for _ in bake.bake([rig], 1, 1000, Options(rate=0.5)):
+        frames.append(player.history.until)
+    assert frames[-1] >= 1000 and max(b - a for a, b in zip([0, *frames], frames, strict=False)) <= 64
