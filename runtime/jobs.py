@@ -9,15 +9,15 @@ Result = TypeVar("Result")
 Job = Generator[float, None, Result]
 
 
-def part(work: Job[Result], index: int, count: int) -> Job[Result]:
-    """Run a job as one of `count` equal parts of a larger one, scaling its progress."""
+def part(work: Job[Result], index: int, count: int, size: int = 1) -> Job[Result]:
+    """Run a job as `size` of `count` equal parts of a larger one, scaling its progress."""
     with closing(work):
         while True:
             try:
                 done = next(work)
             except StopIteration as end:
                 return end.value
-            yield (index + done) / count
+            yield (index + done * size) / count
 
 
 def finish(work: Job[Result]) -> Result:

@@ -163,7 +163,7 @@ def _own_channels(
     """The keys that played along with the graph must play on. These are sampled for it."""
     curves = {at: curve for at, curve in animation.active_curves(block).items() if at not in left_out}
     if animation.plays_unblended(block):
-        sampled = {}
+        sampled: dict[Address, list[float]] = {}
         for at, curve in curves.items():
             yield len(sampled) / len(curves)
             sampled[at] = list(map(curve.evaluate, frames))
@@ -184,7 +184,7 @@ def _write(
         mode: Any = "CONSTANT" if is_discrete else "LINEAR"
         group = bone[0] if bone else bakes.SAMPLED if is_own else ""
         points = np.column_stack((frames[rows], values[rows].astype(np.float32)))
-        curve = write_curve(to.action, to.slot, path, index, *points.T, mode, group)
+        curve = write_curve(to.action, to.slot, path, index, points[:, 0], points[:, 1], mode, group)
         to.digests[curve] = written_digest(curve, points, mode)
 
 

@@ -36,22 +36,29 @@ def bake(
 ) -> Job[list[Bake]]:
     """Bake each rig and switch its graph off. If any cannot be baked, all stay as they were."""
     with switched_on(objects) as were_off, rolled_back_on_error() as made:
-        ranges = [_frames(obj, first, last) for obj in objects]
-        end = max((frames[-1] + 1 for frames in ranges), default=0)
-        # Where inputs had to be recorded, that counts as half of the progress.
-        before = len(objects) * (yield from part(prepare(objects, end), 0, 2))
-        results = []
-        with Stage() as stage:
-            for index, (rig, frames) in enumerate(zip(session.each_rig(objects), ranges, strict=True)):
-                results.append(_Baker(rig, frames, options or Options()))
-                yield from part(results[-1].run(stage, made), before + index, before + len(objects))
-        earlier = dict.fromkeys(action for baker in results for action in baker.earlier_bakes())
-        known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), 99, 100)
+        bakers = yield from part(_make_actions(objects, first, last, options or Options(), made), 0, 10, 9)
+        earlier = dict.fromkeys(action for baker in bakers for action in baker.earlier_bakes())
+        known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), 9, 10)
         were_off.clear()
-    for baker in results:
+    for baker in bakers:
         baker.hand_over()
     switch(objects, False)
-    return [baker.finish(known) for baker in results]
+    return [baker.finish(known) for baker in bakers]
+
+
+def _make_actions(
+    objects: Sequence[Any], first: int | None, last: int | None, options: Options, made: list[Action]
+) -> Job[list["_Baker"]]:
+    ranges = [_frames(obj, first, last) for obj in objects]
+    end = max((frames[-1] + 1 for frames in ranges), default=0)
+    # Where inputs had to be recorded, that counts as half of the progress.
+    before = len(objects) * (yield from part(prepare(objects, end), 0, 2))
+    bakers = []
+    with Stage() as stage:
+        for index, (rig, frames) in enumerate(zip(session.each_rig(objects), ranges, strict=True)):
+            bakers.append(_Baker(rig, frames, options))
+            yield from part(bakers[-1].run(stage, made), before + index, before + len(objects))
+    return bakers
 
 
 def clear_bake(obj: Any) -> None:

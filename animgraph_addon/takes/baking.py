@@ -61,7 +61,7 @@ def bake_takes(
 ) -> Job[list[TakeResult]]:
     """If any take cannot be baked, all stay as they were. By default, `use_nla` is each rig's setting."""
     chosen = chosen_takes(objects, names)
-    count, baked = 1 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
+    count, baked = 2 + 2 * sum(map(len, chosen.values())), list[tuple[TakeResult, list[Target]]]()
     with rolled_back_on_error() as made, switched_on(list(chosen)), Stage() as stage:
         yield from part(prepare_takes(chosen), 0, count)
         for rig, (obj, wanted) in zip(session.each_rig(chosen), chosen.items(), strict=True):
@@ -73,7 +73,7 @@ def bake_takes(
                     writing = write_actions(sampled.baked_curves, ".Take", options.tolerance, made)
                     baked.append((result_of(obj, sampled), (yield from part(writing, done + 1, count))))
         earlier = (action for result, _ in baked for action in _earlier_bake(result))
-        known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), 99, 100)
+        known = yield from part(read_digests(filter(ownership.is_stamped, earlier)), count - 1, count)
     return [
         _put_in_place(result, targets, result.rig.animgraph.take_nla if use_nla is None else use_nla, known)
         for result, targets in baked
