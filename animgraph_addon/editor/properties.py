@@ -176,6 +176,8 @@ def _plain_property(field: Field[Any], common: dict[str, Any]) -> Any:
     match field:
         case fields.Number():
             unit: Any = _UNITS[field.unit]
+            # A fraction would go through its whole range in a short drag.
+            common["step"] = 1 if field.maximum - field.minimum <= 1 else 3
             return props.FloatProperty(min=field.minimum, max=field.maximum, unit=unit, precision=3, **common)
         case fields.Integer():
             return props.IntProperty(min=field.minimum, max=field.maximum, **common)

@@ -22,7 +22,6 @@ from ...runtime.rig.pose import Layout
 from ..data import animation
 from ..data.animated_ids import curve_label, split_curve_name
 from ..scene import placement
-from ..storage.armature import read_skeleton
 from . import hooks
 from .hooks import Hook
 
@@ -194,7 +193,8 @@ class RigEvaluator:
         )
 
     def has_other_skeleton(self) -> bool:
-        return self._context.uses_skeleton and not self._context.skeleton.matches(read_skeleton(self.obj))
+        read = self._settings.skeleton
+        return bool(read and self._context.uses_skeleton and self._context.skeleton is not read())
 
 
 def is_storable(pose: Pose, root_delta: RootDelta) -> bool:

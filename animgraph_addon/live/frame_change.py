@@ -16,7 +16,7 @@ from .output.pose_writer import copy_back
 from .recorder import recorder
 from .renders import render
 from .rig import LiveRig
-from .scheduler import is_for_viewport
+from .scheduler import scheduler
 from .session import session
 
 Handler = Callable[..., None]
@@ -42,7 +42,7 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
     if frame_observers and not bpy.app.is_job_running("RENDER"):
         for observer in list(frame_observers):
             observer()
-    plain, rigs, may_guess = [], session.catch_up(scene), is_for_viewport(before_frame)
+    plain, rigs, may_guess = [], session.catch_up(scene), scheduler.is_for_viewport(before_frame)
     if session.has_recordings:
         needs_late_stage = True
         recorder.note_frame(scene, frame)
@@ -90,7 +90,7 @@ def after_frame(scene: Any, depsgraph: Any) -> None:
     if sum(rig.own_keys.unmute(in_render) for rig in session.rigs.values()) and not in_render:
         recorder.evaluate(depsgraph)
     frame, rigs = clock.now(scene), session.catch_up(scene)
-    may_guess = not in_render and is_for_viewport(after_frame)
+    may_guess = not in_render and scheduler.is_for_viewport(after_frame)
     written = _show_unposed(rigs, frame, depsgraph, may_guess)
     if session.has_recordings and frame.is_integer():
         if are_upstream(written, rigs) and not in_render:

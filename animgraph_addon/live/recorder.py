@@ -17,7 +17,7 @@ from ..scene.dependencies import has_simulation
 from .changes import depsgraph_of, layer_of
 from .inputs.recording import Row
 from .rig import LiveRig
-from .scheduler import is_for_viewport
+from .scheduler import scheduler
 from .session import session
 
 #: Rigs that depend on each other are posed in turn until none moves, but no more often than this on a frame.
@@ -222,7 +222,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
         for rig in rigs:
             if not (rig.needs_posing or rig.needs_recording(frame)):
                 temporary.enter_context(evaluation.pose_restored(rig.obj))
-            temporary.callback(_show, rig, frame, may_guess=is_for_viewport())
+            temporary.callback(_show, rig, frame, may_guess=scheduler.is_for_viewport())
         yield
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import count
 from typing import Any
 
 from bpy.types import ID
@@ -20,6 +21,7 @@ from ...runtime import (
     Problem,
     Rig,
     RootDelta,
+    Skeleton,
     evaluate,
 )
 from ...runtime.errors import listing
@@ -53,6 +55,8 @@ from .output.pose_writer import Channels, PoseWriter
 from .output.root_motion_writer import RootMotionWriter, destination
 from .scheduler import scheduler
 from .shared_colliders import SharedColliders
+
+_revisions = count(1)
 
 
 class LiveRig:
@@ -92,6 +96,8 @@ class LiveRig:
         self.provisional: RigEvaluator | None = None
         #: Whether the pose on the bones came from there.
         self.is_provisional = False
+        #: Changes with each edit to its binding that may change a pose.
+        self.revision = 0
         #: The rigs whose poses its recorded inputs depend on, which may include itself.
         self.upstream: list[LiveRig] = []
         #: Whether those inputs can be recorded only in its own scene, and whether a simulation gives them.
@@ -99,6 +105,8 @@ class LiveRig:
         #: The session IDs of the data-blocks whose edits affect the rig.
         self._watched: set[int] = set()
         self._declared: Mapping[str, Parameter] = {}
+        self._last_skeleton: Skeleton | None = None
+        self._is_skeleton_read = False
         self._former_labels: dict[str, str] = {}
         self._set_up_problems: list[Problem] = []
         self._error: Problem | None = None
@@ -124,8 +132,8 @@ class LiveRig:
 
     def refresh(self, library: ClipLibrary, scene: Any) -> None:
         obj, graph = self.obj, self.obj.animgraph.graph
-        self.frame_rate, self.scene_uid = scene_rate(scene), scene.session_uid
         self.look_ahead.clear()
+        self.frame_rate, self.scene_uid, self._is_skeleton_read = scene_rate(scene), scene.session_uid, False
         for block in self.animated_ids:
             follow_renames(block)
         if self.is_running:
@@ -203,7 +211,7 @@ class LiveRig:
         has_rig_pose = RigPose.type in definition.types_present
         self.read_keys = self.own_keys.addresses if has_rig_pose else set()
         settings = Rig(
-            skeleton=lambda: armature.read_skeleton(self.obj),
+            skeleton=self._skeleton,
             own_keys=self.own_keys,
             seed=stored.seed,
             default_set=stored.default_set,
@@ -217,6 +225,14 @@ class LiveRig:
         )
         start = stored.start_frame
         return RigBinding(definition, self.clips, layout, start, self.frame_rate, settings, hooks.of(obj))
+
+    def _skeleton(self) -> Skeleton:
+        """Read at most once for each refresh. It is the same object for as long as the bones are the same."""
+        if not (self._last_skeleton and self._is_skeleton_read):
+            read, self._is_skeleton_read = armature.read_skeleton(self.obj), True
+            if not (self._last_skeleton and self._last_skeleton.matches(read)):
+                self._last_skeleton = read
+        return self._last_skeleton
 
     def _restart(self, binding: RigBinding, scene: Any) -> None:
         """Replace the evaluator. The new one takes over all that the edit has left valid."""
@@ -237,6 +253,7 @@ class LiveRig:
         self.shared_colliders, self.provisional, self.debug.cached = colliders, None, None
         self.debug.is_current = False
         if changed is not None:
+            self.revision = next(_revisions)
             colliders.discard(changed)
         if self.is_provisional or (changed is not None and inputs.assumed_until > -math.inf):
             self.forget_shown()
@@ -433,7 +450,7 @@ class LiveRig:
         """All that a pose depends on, edits aside."""
         motion_writer = self.writer.motion_writer
         basis = motion_writer and motion_writer.basis([frame]).tolist()
-        return frame, values, readings, self.writer.kept, self.playing_clip, basis
+        return frame, values, readings, self.writer.left_alone, self.playing_clip, basis
 
     def _try(self, frame: float, values: Values | None, readings: Sequence[Reading] | None) -> Plan:
         end = max(math.ceil(frame), self.binding.start)

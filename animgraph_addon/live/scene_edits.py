@@ -18,7 +18,7 @@ from .frame_change import are_upstream, before_frame, install, persistent, updat
 from .recorder import recorder
 from .renders import render
 from .rig import LiveRig
-from .scheduler import is_for_viewport, redraw, scheduler
+from .scheduler import redraw, scheduler
 from .session import scene_of, session
 
 #: While something is dragged, rigs that depend on each other are posed in turn at most this often.
@@ -87,7 +87,9 @@ def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
             rig.forget_shown()
         if rig.heard_until is None:
             rig.heard_until = math.floor(frame)
-        return rig.obj.mode != "EDIT" and rig.show(frame, dragged, readings, True, is_for_viewport())
+        return rig.obj.mode != "EDIT" and rig.show(
+            frame, dragged, readings, True, scheduler.is_for_viewport()
+        )
     return False
 
 

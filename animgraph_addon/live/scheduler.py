@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 #: In seconds: the calm after an edit before work begins, the length of a slice, and the time between redraws.
-_CALM, _SLICE, _REDRAW = 0.15, 0.015, 0.3
+_CALM, _SLICE, _REDRAW = 0.15, 0.015, 0.5
 _PACKAGE = __name__.rsplit(".", 2)[0]
 #: Works on a scene until `time.perf_counter` reaches a deadline. Tells whether it had anything to do.
 Task = Callable[[Any, float], bool]
@@ -23,6 +23,24 @@ class Scheduler:
         #: Whether the user has stopped the work. The next edit or change of frame starts it again.
         self.is_stopped = False
         self._redrawn = 0.0
+
+    def is_for_viewport(self, handler: Callable[..., None] | None = None) -> bool:
+        """Whether only the user is waiting for a pose, so that a provisional one will do.
+
+        It will not for a render, for a script, or for an operator that steps through the frames, such as an
+        exporter. For a change of frame, give the `handler`, which Blender must have called itself.
+        """
+        if bpy.app.background or bpy.app.is_job_running("RENDER"):
+            return False
+        outermost: FrameType = sys._getframe()
+        while outermost.f_back:
+            outermost = outermost.f_back
+        if threading.current_thread() is not threading.main_thread():
+            return False
+        if handler is None:
+            return str(outermost.f_globals.get("__name__")).startswith(f"{_PACKAGE}.")
+        # Blender carries out the user's jumps between operators, when no editor is current.
+        return outermost.f_code is handler.__code__ and (bpy.context.area is None or is_playing())
 
     def start(self) -> None:
         """Unless the work is under way."""
@@ -53,10 +71,13 @@ class Scheduler:
         if not has_worked and is_playing():
             # Some tasks wait for the end of that.
             return _CALM
-        if not has_worked or now > self._redrawn + _REDRAW:
-            self._redrawn = now
+        if not has_worked:
             redraw()
-        return 0.0 if has_worked else None
+            return None
+        if now > self._redrawn + _REDRAW:
+            self._redrawn = now
+            redraw(("VIEW_3D", "DOPESHEET_EDITOR"))
+        return 0.0
 
 
 scheduler = Scheduler()
@@ -65,25 +86,6 @@ scheduler = Scheduler()
 def run_slice() -> float | None:
     """Blender knows a timer by its identity, which a bound method does not keep."""
     return scheduler.run()
-
-
-def is_for_viewport(handler: Callable[..., None] | None = None) -> bool:
-    """Whether only the user is waiting for a pose, so that a provisional one will do.
-
-    It will not for a render, for a script, or for an operator that steps through the frames, such as an
-    exporter. For a change of frame, give the `handler`, which Blender must have called itself.
-    """
-    if bpy.app.background or bpy.app.is_job_running("RENDER"):
-        return False
-    outermost: FrameType = sys._getframe()
-    while outermost.f_back:
-        outermost = outermost.f_back
-    if threading.current_thread() is not threading.main_thread():
-        return False
-    if handler is None:
-        return str(outermost.f_globals.get("__name__")).startswith(f"{_PACKAGE}.")
-    # Blender carries out the user's jumps between operators, when no editor is current.
-    return outermost.f_code is handler.__code__ and (bpy.context.area is None or is_playing())
 
 
 def is_playing() -> bool:

@@ -27,7 +27,7 @@ from ..storage.settings import graph_of, is_enabled, lost_graph, scene_rate
 from . import upstream
 from .changes import Changes, action_names, pending_changes
 from .rig import LiveRig
-from .scheduler import is_for_viewport
+from .scheduler import scheduler
 
 _log = logging.getLogger(__name__)
 
@@ -226,7 +226,7 @@ class Session:
     def problems(self, graph: Any, active: Any) -> tuple[Problem, ...] | None:
         if rig := self.runner(graph, active):
             with self.guarded(rig):
-                rig.bring_up_to_date(is_for_viewport())
+                rig.bring_up_to_date(scheduler.is_for_viewport())
         return rig.problems() if rig else None
 
     def render_errors(self, scene: Any) -> Iterator[tuple[str, str]]:

@@ -14,10 +14,11 @@ from ...runtime.rig.scene_query import SceneQuery
 from ..data.animated_ids import split_curve_name
 from ..data.arrays import read_array
 from ..editor.describe import describe
-from ..scene.dependencies import Dependencies
 from ..scene.forces import ABSORPTION
+from ..storage.parameters import addresses_of
 from ..storage.targets import find_collection, find_object
 from .inputs.recording_migration import migrate
+from .inputs.sources import Sources
 from .rig import LiveRig
 
 #: The kinds of query that read where something is. The others that read an object need its shape.
@@ -38,13 +39,13 @@ class Links:
                 if at not in rig.yielded or uid not in self._owners:
                     self._owners[uid] = rig
         self._of_graph, self._of_clip = cache(_graph_fingerprint), cache(_clip_fingerprint)
-        self._poses: dict[tuple[LiveRig, bool], Dependencies] = {}
+        self._poses: dict[tuple[LiveRig, bool], Sources] = {}
 
     def link(self, rig: LiveRig) -> None:
         """Tell a rig which rigs must be posed to record its inputs, and whether its recording still holds."""
-        inputs, own = rig.inputs, Dependencies(self._scene, self._written)
+        inputs, own = rig.inputs, Sources(self._scene, self._written)
         _add_inputs(own, rig, inputs.recorded_paths, inputs.scene_reader.recorded)
-        poses: dict[LiveRig, Dependencies] = {}
+        poses: dict[LiveRig, Sources] = {}
         waiting = [own]
         while waiting:
             for other in {self._owners[uid] for uid in waiting.pop().posed} - poses.keys():
@@ -56,26 +57,34 @@ class Links:
         reads_scene = any(query.function or query.kind == "weather" for query in inputs.scene_reader.recorded)
         rig.needs_scene = own.needs_scene or rig.is_simulated or reads_scene
         for fingerprint in sorted(pose.fingerprint for pose in poses.values()):
-            own.add(fingerprint)
+            own.add_stored(fingerprint)
         # Version 1 knew nothing of other rigs' graphs, so such a recording is made anew.
         if inputs.recording and not poses:
             winds = inputs.scene_reader.sources(SceneQuery("weather"))
             migrate(rig.obj, inputs.recording, winds, own.fingerprint)
-        inputs.depend_on(own.fingerprint)
+        inputs.depend_on(
+            [own, *(poses[each] for each in sorted(poses, key=lambda rig: rig.animated_uids[0]))]
+        )
 
-    def _pose(self, rig: LiveRig, with_dynamics: bool) -> Dependencies:
+    def _pose(self, rig: LiveRig, with_dynamics: bool) -> Sources:
         if (rig, with_dynamics) not in self._poses:
-            found = self._poses[rig, with_dynamics] = Dependencies(self._scene, self._written)
-            found.add(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
-            found.add(list(map(self._of_clip, rig.clips.values())))
+            found = self._poses[rig, with_dynamics] = Sources(self._scene, self._written)
+            found.add_unstored((rig.animated_uids[0], rig.revision))
+            found.add_stored(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
+            found.add_stored(list(map(self._of_clip, rig.clips.values())))
             _add_settings(found, rig)
-            input_paths = (path for path, _ in rig.inputs.addresses)
+            used = {
+                n: each
+                for n, each in rig.definition.parameters.items()
+                if rig.evaluator.stage_of(n) is not None
+            }
+            input_paths = (path for path, _ in addresses_of(used))
             _add_inputs(found, rig, input_paths, rig.inputs.scene_reader.queries)
         return self._poses[rig, with_dynamics]
 
 
 def _add_inputs(
-    found: Dependencies, rig: LiveRig, parameters: Iterable[str], queries: Sequence[SceneQuery]
+    found: Sources, rig: LiveRig, parameters: Iterable[str], queries: Sequence[SceneQuery]
 ) -> None:
     paths = set(parameters)
     for query in queries:
@@ -97,11 +106,11 @@ def _add_inputs(
         found.value(rig.obj, path)
 
 
-def _add_settings(found: Dependencies, rig: LiveRig) -> None:
+def _add_settings(found: Sources, rig: LiveRig) -> None:
     """All else that decides a pose."""
     obj, binding = rig.obj, rig.binding
     particulars = (getattr(binding.settings, each.name) for each in fields(binding.settings) if each.compare)
-    found.add([sorted(each) if isinstance(each, frozenset) else each for each in particulars])
+    found.add_stored([sorted(each) if isinstance(each, frozenset) else each for each in particulars])
     modes = binding.layout.rotation_modes
     found.add((binding.start, rig.frame_rate, rig.debug.preview, bool(rig.playing_clip), modes))
     found.add([id(hook) for hooks in binding.hooks.values() for hook in hooks])

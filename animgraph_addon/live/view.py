@@ -12,7 +12,7 @@ from ...runtime.playback.debug_info import Activity
 from ..editor.nodes import TREE_TYPE
 from ..storage.settings import rig_of
 from .rig import LiveRig
-from .scheduler import is_for_viewport
+from .scheduler import scheduler
 from .session import session
 
 
@@ -20,7 +20,7 @@ def ready(rig: LiveRig | None) -> LiveRig | None:
     is_ready = rig and rig.is_running and not (rig.is_stale or rig.playing_clip or session.needs_rescan)
     if rig and is_ready:
         with session.guarded(rig):
-            rig.bring_up_to_date(is_for_viewport())
+            rig.bring_up_to_date(scheduler.is_for_viewport())
     return rig if rig and is_ready and rig.is_running else None
 
 

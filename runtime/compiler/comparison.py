@@ -9,6 +9,7 @@ from ..expressions import renamed
 from ..expressions import variables as variables_in
 from ..fields import (
     ActionName,
+    Declared,
     Entries,
     Field,
     Formula,
@@ -22,9 +23,8 @@ from ..graph.parameters import Parameter
 from ..graph.sets import SET_PARAMETER
 from ..nodes.input.clip import ClipNode
 from ..rig.scene_query import SceneQuery
-from .definition import Definition, Feed, NodeDefinition, fields_of
-
-Fields = Mapping[str, Field[Any]]
+from .definition import Definition
+from .node_definition import Feed, NodeDefinition, flattened
 
 
 class Version(NamedTuple):
@@ -87,7 +87,7 @@ class Comparison:
             self._same[old, new] = self.pair(old, new) and all(self.is_same(*each) for each in sources)
         return self._same[old, new]
 
-    def pair(self, old: NodeDefinition, new: NodeDefinition, only: Fields | None = None) -> bool:
+    def pair(self, old: NodeDefinition, new: NodeDefinition, only: type[Declared] | None = None) -> bool:
         """Add two nodes to `pairs`, if their settings and the value nodes that drive them are alike."""
         is_free = self.pairs.get(new) is old or (new not in self.pairs and old not in self._paired_old)
         if is_alike := is_free and self._has_same_settings(old, new, only):
@@ -95,12 +95,18 @@ class Comparison:
             self._paired_old.add(old)
         return is_alike
 
-    def _has_same_settings(self, old: NodeDefinition, new: NodeDefinition, only: Fields | None) -> bool:
+    def _has_same_settings(
+        self, old: NodeDefinition, new: NodeDefinition, only: type[Declared] | None
+    ) -> bool:
         reads = old.reads | new.reads
         if old.type is not new.type or (old.name != new.name and Reads.NAME in reads):
             return False
         self.is_relabelled |= old.name != new.name
-        before, after = (list(fields_of(only or new.type.fields, node.settings)) for node in (old, new))
+        (before, plain), (after, other) = (
+            flattened(only, n.settings) if only else n.flat for n in (old, new)
+        )
+        if plain != other:
+            return False
         inputs = _input_names(before, after) if Reads.NAME not in reads and _is_pose(new) else {}
 
         def is_equal(field: Field[Any], a: Any, b: Any) -> bool:
@@ -182,17 +188,14 @@ class Comparison:
 
 def parameters_read(node: NodeDefinition, declared: Mapping[str, Parameter]) -> Iterator[str]:
     """By the node itself and by the value nodes that drive it. Some may not be declared."""
-    waiting = {node: None}
-    for each in (queue := [node]):
+    for each in node.with_feeds:
         yield from declared if Reads.PARAMETERS in each.reads else ()
         yield from each.type.implicit_parameters(each.name, each.settings)
-        for field, value in fields_of(each.type.fields, each.settings):
+        for field, value in each.flat.references:
             if isinstance(field, ParameterName):
                 yield value
             elif isinstance(field, Formula):
                 yield from variables_in(value, declared)
-        queue += (fresh := [source for source in each.feeds if source not in waiting])
-        waiting |= dict.fromkeys(fresh)
 
 
 def _paired(old: Mapping[str, Parameter], new: Mapping[str, Parameter]) -> dict[str, str]:

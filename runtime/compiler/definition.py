@@ -1,13 +1,13 @@
 """From a description, which may be broken, to a definition that always runs."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
 from ..errors import AnimGraphError, Problem, listing
-from ..fields import ActionName, Choice, CurveName, Entries, Field, Formula, PoseInput, SlotName
+from ..fields import ActionName, CurveName, Entries, Field, PoseInput, SlotName
 from ..graph.description import Graph, Link, NodeDescription
 from ..graph.node import Node, PoseNode, Reads
 from ..graph.parameters import Parameter
@@ -18,69 +18,7 @@ from ..nodes import NODE_TYPES
 from ..nodes.output import Output
 from ..nodes.reroute import Reroute
 from .groups import PORT, flatten, shown_name
-
-
-@dataclass(frozen=True, eq=False)
-class Feed:
-    """A pin that a value node drives."""
-
-    source: "NodeDefinition"
-    #: What the pin holds should that node fail.
-    fallback: Any
-
-
-@dataclass(frozen=True, eq=False)
-class NodeDefinition:
-    name: str
-    type: type[Node]
-    #: For every field: a constant, a Feed, a pose's NodeDefinition or None, or a list of such mappings.
-    settings: Mapping[str, Any]
-
-    @cached_property
-    def sources(self) -> "list[NodeDefinition | None]":
-        """What is linked to each of its pose pins."""
-        found = fields_of(self.type.fields, self.settings)
-        return [value for field, value in found if isinstance(field, PoseInput)]
-
-    @cached_property
-    def feeds(self) -> "list[NodeDefinition]":
-        """The value nodes that drive its pins."""
-        return [
-            each.source for _, each in fields_of(self.type.fields, self.settings) if isinstance(each, Feed)
-        ]
-
-    @cached_property
-    def with_sources(self) -> "tuple[NodeDefinition, ...]":
-        """Itself and the pose nodes behind it, the nearer ones first."""
-        found, seen = [self], {self}
-        for node in found:
-            found += (fresh := [each for each in dict.fromkeys(node.sources) if each and each not in seen])
-            seen.update(fresh)
-        return tuple(found)
-
-    @cached_property
-    def reads(self) -> Reads:
-        """Another add-on's node may read anything."""
-        if "." in self.type.type:
-            return ~Reads.NOTHING
-        settings = list(fields_of(self.type.fields, self.settings))
-        reads = self.type.reads(self.settings)
-        if any(isinstance(field, Formula) and "random" in text for field, text in settings):
-            reads |= Reads.NAME
-        if any(isinstance(field, Choice) and value == "world" for field, value in settings):
-            reads |= Reads.ORIGIN
-        return reads
-
-
-def fields_of(
-    fields: Mapping[str, Field[Any]], settings: Mapping[str, Any]
-) -> Iterator[tuple[Field[Any], Any]]:
-    """Each field with its value in a definition's settings. A list is followed by those of its entries."""
-    for key, field in fields.items():
-        yield field, settings[key]
-        if isinstance(field, Entries):
-            for entry in settings[key]:
-                yield from fields_of(field.entry.fields, entry)
+from .node_definition import Feed, NodeDefinition
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +47,7 @@ class Definition:
     @cached_property
     def reads(self) -> Reads:
         """What any of its nodes reads."""
-        found, seen = list(self.nodes), set(self.nodes)
-        for node in found:
-            found += set(node.feeds) - seen
-            seen.update(node.feeds)
-        return reduce(operator.or_, (node.reads for node in found))
+        return reduce(operator.or_, {each.reads for node in self.nodes for each in node.with_feeds})
 
     @cached_property
     def node_types(self) -> frozenset[type[Node]]:

@@ -6,8 +6,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from ..compiler.comparison import Comparison
-from ..compiler.definition import Feed, NodeDefinition, fields_of
-from ..fields import Curve, Entries, Number, Vector
+from ..compiler.node_definition import Feed, NodeDefinition
 from ..graph.node import Node, Reads
 from ..nodes.control.alpha import Alpha
 from ..nodes.control.stateful_control import StatefulControl
@@ -72,7 +71,7 @@ def _changes(old: Player, new: Player, comparison: Comparison) -> Iterator[Chang
         """A control that only eases its alpha does so whatever else has changed."""
         namesakes = (theirs[each] for each in before[1:] if each.node_name == node.node_name)
         return node.state is None and (
-            not node.parts or any(comparison.pair(each, ours[node], Alpha.fields) for each in namesakes)
+            not node.parts or any(comparison.pair(each, ours[node], Alpha) for each in namesakes)
         )
 
     first = next((stage for stage in range(1, max(len(before), len(after))) if not is_same(stage)), None)
@@ -127,10 +126,7 @@ def _parts(instance: Instance) -> Iterator[tuple[Any, type, int]]:
 
 def _shape(definition: NodeDefinition, node: Node) -> list[object]:
     """What a state must have been made under. A simulation's depends on every setting."""
-    tuning = () if isinstance(node, StatefulControl) else (Number, Vector, Curve)
-    settings = fields_of(definition.type.fields, definition.settings)
-    return [definition.type] + [
-        len(value) if isinstance(field, Entries) else value
-        for field, value in settings
-        if not isinstance(field, tuning) and not isinstance(value, NodeDefinition | Feed)
-    ]
+    references, plain = definition.flat
+    tuning = () if isinstance(node, StatefulControl) else (float, tuple)
+    named = (value for _, value in references if not isinstance(value, NodeDefinition | Feed | list))
+    return [definition.type, *named, *(None if isinstance(value, tuning) else value for value in plain)]

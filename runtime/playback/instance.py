@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from ..animation.clip import Clip
 from ..animation.deferred import DeferredStep, run_pending
 from ..animation.plan import Plan
-from ..compiler.definition import Definition, Feed, NodeDefinition
+from ..compiler.definition import Definition
+from ..compiler.node_definition import Feed, NodeDefinition
 from ..compiler.spelling import for_rig
 from ..errors import AnimGraphError, LastingProblem, Problem
 from ..fields import Declared, Entries, PoseInput

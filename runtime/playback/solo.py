@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..compiler.definition import Definition, Feed, NodeDefinition
+from ..compiler.definition import Definition
+from ..compiler.node_definition import Feed, NodeDefinition
 from ..errors import AnimGraphError, suggestion
 from ..graph.node import PoseNode
 from ..names import spelled

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from itertools import count
@@ -11,6 +12,7 @@ import numpy as np
 
 from ....runtime.maths.arrays import Floats
 from ...data.paths import Address
+from .sources import Sources
 
 #: The numbers of one frame.
 Row = Sequence[float]
@@ -47,13 +49,20 @@ class Recording:
         self.error = ""
         self._rows, self._known = np.empty((0, len(addresses))), 0
         self._saved = ""
+        self._sources: Sequence[Sources] = ()
 
-    def depend_on(self, fingerprint: str, saved: str) -> bool:
-        """Start again if the fingerprint is another. Take the `saved` rows if they know more, and tell so."""
+    def depend_on(self, sources: Sequence[Sources], saved: str) -> bool:
+        """Go back to where the sources have changed. Take the `saved` rows if they know more, and tell so."""
+        fingerprint, earlier, self._sources = sources[0].fingerprint, self._sources, sources
         if (fingerprint, saved) == (self.fingerprint, self._saved):
             return False
         if fingerprint != self.fingerprint:
-            self.fingerprint, self.valid_until = fingerprint, self.start - 1
+            changes = (
+                map(Sources.first_change, sources, earlier) if len(sources) == len(earlier) else [-math.inf]
+            )
+            # A rig's pose may depend on the frame after.
+            last = min(max(min(changes) - 2, self.start - 1), self.valid_until)
+            self.fingerprint, self.valid_until = fingerprint, math.floor(last)
             self.is_checked, self.was_wrong, self.error = True, False, ""
         self._saved, record = saved, json.loads(saved or "{}")
         if list(map(tuple, record.get("addresses", ()))) != self.addresses or record["start"] != self.start:

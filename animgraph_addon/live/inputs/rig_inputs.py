@@ -154,9 +154,9 @@ class Inputs:
         }
         self._find_changes({key: frame for key, frame in suspects.items() if frame < math.inf})
 
-    def depend_on(self, fingerprint: str) -> None:
-        """The fingerprint is a hash of all that the recorded inputs depend on."""
-        if self.recording and self.recording.depend_on(fingerprint, self.rig.animgraph.recording):
+    def depend_on(self, sources: Sequence[Sources]) -> None:
+        """Give all that the recorded inputs depend on. The first has the fingerprint of the whole."""
+        if self.recording and self.recording.depend_on(sources, self.rig.animgraph.recording):
             self._find_changes(dict.fromkeys(self._recorded_keys(), -math.inf))
 
     def check_constants(self) -> bool:
@@ -282,7 +282,7 @@ class Inputs:
         }
         for column, name in enumerate(self._names):
             if column in self._keyed:
-                found[name].curve(curves[self.addresses[column]])
+                found[name].add_keys(curves[self.addresses[column]])
             elif column in self._evaluated:
                 found[name].value(self.rig, self.addresses[column][0])
             elif column in self._constant:

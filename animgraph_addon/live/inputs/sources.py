@@ -1,31 +1,53 @@
 """What an input is evaluated from. Comparing that before and after an edit is much cheaper than sampling."""
 
 import math
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from bpy.types import FCurve
 
 from ...data.curve_keys import CurveKeys
+from ...data.curves import signature
 from ...scene.dependencies import Dependencies, StripMixing
 
 
 class Sources(Dependencies):
-    """Keeps active actions' curves apart from the fingerprint, as an edit to those has a first frame."""
+    """Also keeps the curves of active actions apart from all else, as an edit to those has a first frame."""
 
-    def __init__(self, scene: Any) -> None:
-        super().__init__(scene, {})
+    def __init__(self, scene: Any, written: Mapping[int, Collection[str]] | None = None) -> None:
+        super().__init__(scene, written or {})
         self._curves: list[CurveKeys] = []
+        self._others = Dependencies(scene, {})
 
-    def curve(self, curve: FCurve, mixing: object = ()) -> None:
+    def add(self, value: object) -> None:
+        super().add(value)
+        self._others.add(value)
+
+    def add_stored(self, value: object) -> None:
+        """Add to the fingerprint alone what is compared by other means while the file is open."""
+        super().add(value)
+
+    def add_unstored(self, value: object) -> None:
+        """Add what means nothing once the file is closed."""
+        self._others.add(value)
+
+    def add_keys(self, curve: FCurve) -> None:
+        """As `add_unstored`, for a curve that is read on the same frame as the input."""
+        self._others.add(len(self._curves))
+        self._curves.append(CurveKeys(curve))
+
+    def curve(self, curve: FCurve, mixing: object) -> None:
         if mixing is None or isinstance(mixing, StripMixing):
             super().curve(curve, mixing)
         else:
-            self.add((mixing, curve.array_index))
-            self._curves.append(CurveKeys(curve))
+            self.add(mixing)
+            self.add_stored(b"".join(signature(curve)))
+            self.add_unstored((curve.data_path, curve.array_index))
+            self.add_keys(curve)
 
     def first_change(self, earlier: "Sources") -> float:
         """Before this frame, the input has the values that it had. Infinite if nothing has changed."""
-        if self.fingerprint != earlier.fingerprint:
+        if self._others.fingerprint != earlier._others.fingerprint:
             return -math.inf
         pairs = zip(self._curves, earlier._curves, strict=True)
         return min((now.first_change(before) for now, before in pairs), default=math.inf)

@@ -1,6 +1,7 @@
 """Writing a pose onto a rig."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,11 @@ class PoseWriter:
             unwritten = [address for address in values if (id_index, address) not in written]
             for address in () if id_index in yielded else unwritten:
                 self._restore(id_index, paths.PropertyRef(address))
+
+    @cached_property
+    def left_alone(self) -> object:
+        """Which of the channels and curves of a pose it does not write, for comparing two writers."""
+        return self._kept_offsets, [ref.address in self.kept[at] for at, ref in self.curves]
 
     def write(
         self, pose: Pose, root_delta: RootDelta, frame: float, channels: Channels | None = None

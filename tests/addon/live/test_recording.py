@@ -432,3 +432,21 @@ def test_the_interface_is_locked_in_every_scene_that_plays_a_graph(way, tmp_path
             taken.collections[0].override_hierarchy_create(scene, bpy.context.view_layer)
     bpy.context.view_layer.update()
     assert scene.render.use_lock_interface and not empty.render.use_lock_interface
+
+
+def test_only_what_an_edit_changes_is_recorded_again():
+    a, b = pair()
+    for frame in (1, 20, 40):
+        a.keyframe_insert("scale", frame=frame)
+    go(50)
+    until = valid_until(b)
+    graph = a.animgraph.graph
+    graph.nodes.new("AnimGraphNodeBlend1D")
+    graph.nodes[0].name = "Renamed"
+    assert valid_until(b) == until
+    a.scale = (2, 2, 2)
+    a.keyframe_insert("scale", frame=45)
+    assert valid_until(b) == 38
+    kept = matrices(b, 50)
+    animgraph.record_inputs(b)
+    assert difference(kept, matrices(b, 50)) == 0

@@ -95,7 +95,9 @@ def script(window):
     scene.frame_set(1)
     scene.frame_start, scene.render.resolution_percentage = frame, 5
     scene.render.filepath, asked = str(Path(bpy.app.tempdir, "viewport")), []
-    bpy.app.handlers.frame_change_post.append(lambda *_: asked.append((scene.frame_current, live.is_provisional)))
+    bpy.app.handlers.frame_change_post.append(
+        lambda *_: asked.append((scene.frame_current, live.is_provisional))
+    )
     yield from window.search(VIEWPORT, "viewport render animation")
     yield from window.until(lambda: frame in dict(asked))
     assert (frame, True) not in asked
