@@ -5,21 +5,24 @@ from typing import Any
 
 import numpy as np
 from bpy.types import FCurve
+from numpy.typing import NDArray
 
 from .curves import INTERPOLATION, key_array, signature
 
-#: The columns of a key's row. Those up to its value also shape the span that ends on it.
-_LEFT_HEIGHT, _TIME, _VALUE, _RIGHT_HEIGHT, _MODE = 1, 2, 3, 5, 6
+#: A key's row: how the curve comes to it, where it is, and how the curve goes on.
 _NAMES = ("handle_left", "co", "handle_right", "interpolation", "easing", "amplitude", "back", "period")
+_LEFT, _RIGHT, _EASING = slice(0, 2), slice(4, 6), slice(7, None)
+_LEFT_HEIGHT, _TIME, _VALUE, _RIGHT_HEIGHT, _MODE = 1, 2, 3, 5, 6
+_CONSTANT, _LINEAR, _BEZIER = (INTERPOLATION[name] for name in ("CONSTANT", "LINEAR", "BEZIER"))
 
 
 class CurveKeys:
     def __init__(self, curve: FCurve) -> None:
         points = curve.keyframe_points
         #: For a curve on which an edit to one key may show anywhere: all that decides its values.
-        self._whole, self._rows = b"", np.empty((0, 0))
+        self._whole, self._rows = b"", np.empty((0, 0), np.float32)
         if points and not curve.modifiers and curve.extrapolation == "CONSTANT":
-            self._rows = np.hstack([key_array(points, name).reshape(len(points), -1) for name in _NAMES])
+            self._rows = _rows_of(points)
         else:
             self._whole = b"".join(signature(curve))
 
@@ -37,13 +40,19 @@ class CurveKeys:
         if not at:
             return time if old[0, _VALUE] == new[0, _VALUE] and math.isfinite(time) else -math.inf
         is_span_same = at < count and not differs[at, : _VALUE + 1].any()
-        is_held = _is_level(old, at) and _is_level(new, at)
+        is_held = old[at - 1, _MODE] == _CONSTANT
         return time if (is_span_same or is_held) and math.isfinite(time) else float(new[at - 1, _TIME])
 
 
-def _is_level(rows: Any, at: int) -> bool:
-    """Whether the curve keeps the value of the key before this one until it gets here."""
-    if at == len(rows) or (before := rows[at - 1])[_MODE] == INTERPOLATION["CONSTANT"]:
-        return True
-    heights = rows[at, _VALUE], rows[at, _LEFT_HEIGHT], before[_RIGHT_HEIGHT]
-    return before[_MODE] <= INTERPOLATION["BEZIER"] and all(each == before[_VALUE] for each in heights)
+def _rows_of(points: Any) -> NDArray[np.float32]:
+    """Without what does not shape the curve, such as the handles of a straight span."""
+    rows = np.hstack([key_array(points, name).reshape(len(points), -1) for name in _NAMES], dtype=np.float32)
+    keys, following, modes = rows[:-1], rows[1:], rows[:, _MODE]
+    has_level_handles = (keys[:, _RIGHT_HEIGHT] == keys[:, _VALUE]) & (
+        following[:, _LEFT_HEIGHT] == keys[:, _VALUE]
+    )
+    is_direct = (modes[:-1] == _LINEAR) | ((modes[:-1] == _BEZIER) & has_level_handles)
+    modes[np.append(is_direct & (keys[:, _VALUE] == following[:, _VALUE]), True)] = _CONSTANT
+    rows[modes != _BEZIER, _RIGHT] = rows[np.roll(modes != _BEZIER, 1), _LEFT] = 0
+    rows[modes <= _BEZIER, _EASING] = 0
+    return rows

@@ -5,9 +5,10 @@ from typing import Any
 import bpy
 
 from ..data import clock
+from ..data.temporary_changes import TemporaryChanges
 from ..storage import overrides
 from . import catching_up
-from .changes import Changes, unseen_actions
+from .changes import Changes, layer_of, unseen_actions
 from .frame_change import persistent, update_handlers
 from .recorder import recorder
 from .renders import render
@@ -47,6 +48,10 @@ def _note_posed_frame(scene: Any) -> None:
 
 def _keep_saved_poses(scene: Any) -> None:
     if scene.animgraph_posed_frame == repr(frame := clock.now(scene)):
+        with TemporaryChanges() as temporary:
+            # The first evaluation tells of every action as if it had been edited.
+            temporary.change(recorder, is_busy=True)
+            layer_of(scene).update()
         for rig in session.catch_up(scene):
             rig.assume_shown(frame)
     after_save()

@@ -264,6 +264,13 @@ class LiveRig:
         motion = RootMotionWriter(self.obj, evaluator.ground) if evaluator.root_motion == "object" else None
         return PoseWriter(self.binding.layout, self.animated_ids, motion, self.read_keys, self.yielded)
 
+    def notice(self, changes: Changes) -> None:
+        if self.is_affected_by(changes):
+            self.is_stale = True
+            # The clips behind a saved pose have not been read, so they do not tell of edits to their keys.
+            if changes.actions and self.is_running and self.inputs.assumed_until > -math.inf:
+                self.forget_shown()
+
     def is_affected_by(self, changes: Changes) -> bool:
         if not (self.is_running and changes.is_complete and self._watched.isdisjoint(changes.uids)):
             return True

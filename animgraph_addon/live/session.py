@@ -99,7 +99,7 @@ class Session:
             tree.mark_all_dirty()
             self.graphs_edited = True
         for rig in self.rigs.values():
-            rig.is_stale = rig.is_stale or rig.is_affected_by(changes)
+            rig.notice(changes)
 
     def notice_pending(self, scene: Any) -> None:
         if changes := pending_changes(scene):

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from ..fields import (
     ActionName,
     Choice,
-    Declared,
     Entries,
     Field,
     Formula,
@@ -93,7 +92,8 @@ class NodeDefinition:
         return tuple(found)
 
 
-def flattened(declared: type[Declared], settings: Mapping[str, Any]) -> FlatSettings:
+def flattened(declared: Any, settings: Mapping[str, Any]) -> FlatSettings:
+    """The settings that a class declares."""
     flat = FlatSettings([], [])
     for key, field, refers in _fields(declared):
         value = settings[key]
@@ -110,7 +110,7 @@ def flattened(declared: type[Declared], settings: Mapping[str, Any]) -> FlatSett
 
 
 @cache
-def _fields(declared: type[Declared]) -> list[tuple[str, Field[Any], bool]]:
+def _fields(declared: Any) -> list[tuple[str, Field[Any], bool]]:
     """Each with whether it refers to something. A choice of space may refer to the world."""
     return [
         (key, field, isinstance(field, _REFERRING) or "world" in getattr(field, "options", ()))
