@@ -22,6 +22,7 @@ from support.blender.scenes import (
     attach,
     bone,
     curve,
+    difference,
     evaluated,
     go,
     location,
