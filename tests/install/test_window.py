@@ -38,3 +38,8 @@ def test_an_animation_renders_from_the_window_and_undo_works_during_playback(tmp
     add_shot(int(os.environ.get("ANIMGRAPH_FRAMES", 12)))
     bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "shot.blend")))
     play(f"PYTHONPATH=scripts python3 -B tests/support/blender/window_render.py {shlex.quote(path)}")
+
+
+@pytest.mark.skipif(bpy.app.version[:2] != (4, 2), reason="it runs the Blender program, so once is enough")
+def test_a_jump_and_a_dragged_slider_show_a_provisional_pose_that_settles():
+    play("PYTHONPATH=scripts python3 -B tests/support/blender/window_catch_up.py 3000")

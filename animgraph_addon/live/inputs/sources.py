@@ -17,11 +17,12 @@ class Sources(Dependencies):
     def __init__(self, scene: Any, written: Mapping[int, Collection[str]] | None = None) -> None:
         super().__init__(scene, written or {})
         self._curves: list[CurveKeys] = []
-        self._others = Dependencies(scene, {})
+        #: A hash of each other thing, and None in the place of each of those curves.
+        self._others: list[int | None] = []
 
     def add(self, value: object) -> None:
-        super().add(value)
-        self._others.add(value)
+        self.add_stored(value)
+        self.add_unstored(value)
 
     def add_stored(self, value: object) -> None:
         """Add to the fingerprint alone what is compared by other means while the file is open."""
@@ -29,11 +30,11 @@ class Sources(Dependencies):
 
     def add_unstored(self, value: object) -> None:
         """Add what means nothing once the file is closed."""
-        self._others.add(value)
+        self._others.append(hash(value if isinstance(value, bytes) else repr(value)))
 
     def add_keys(self, curve: FCurve) -> None:
         """As `add_unstored`, for a curve that is read on the same frame as the input."""
-        self._others.add(len(self._curves))
+        self._others.append(None)
         self._curves.append(CurveKeys(curve))
 
     def curve(self, curve: FCurve, mixing: object) -> None:
@@ -47,7 +48,7 @@ class Sources(Dependencies):
 
     def first_change(self, earlier: "Sources") -> float:
         """Before this frame, the input has the values that it had. Infinite if nothing has changed."""
-        if self._others.fingerprint != earlier._others.fingerprint:
+        if self._others != earlier._others:
             return -math.inf
         pairs = zip(self._curves, earlier._curves, strict=True)
         return min((now.first_change(before) for now, before in pairs), default=math.inf)

@@ -22,7 +22,6 @@ from support.blender.scenes import (
     attach,
     bone,
     curve,
-    difference,
     evaluated,
     go,
     location,
@@ -448,6 +447,7 @@ def test_only_what_an_edit_changes_is_recorded_again():
     a.scale = (2, 2, 2)
     a.keyframe_insert("scale", frame=45)
     assert valid_until(b) == 38
-    kept = matrices(b, 50)
+    go(50)
+    kept = session.rig(b).inputs.recording.rows(frames := np.arange(38, 51))
     animgraph.record_inputs(b)
-    assert difference(kept, matrices(b, 50)) == 0
+    assert np.array_equal(kept, session.rig(b).inputs.recording.rows(frames))
