@@ -50,6 +50,8 @@ class Stage:
 
     def confirm(self) -> Steps:
         """Press the last button of a dialog that has a list of clips."""
+        yield from self.w.until(lambda: not self.browser.measure())
+        yield from self.w.wait()
         dialog = self.browser.popup
         yield from self.w.click((dialog.x + dialog.width * 0.75, dialog.y + 28))
         assert not self.browser.is_open

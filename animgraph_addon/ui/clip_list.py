@@ -12,7 +12,7 @@ from bpy.types import Operator, PropertyGroup, UIList
 
 from ...runtime.analysis.motion import Kind
 from ...runtime.names import normal
-from ..clips.actions import find_action
+from ..clips.actions import action_name, find_action
 from ..jobs import Job
 from ..live.frame_change import install, persistent
 from ..tools.clip_analyser import ClipMeasures
@@ -72,7 +72,7 @@ class ClipBrowser:
         """None until all are measured. Those that are not yet are put first in line."""
         lacking = [name for name in names if name not in self._measures]
         for name in lacking:
-            self._waiting[name] = self._waiting.pop(name, self._measuring(name))
+            self._waiting[name] = self._waiting.pop(name, self.measuring([name]))
             _measure_soon()
         return None if lacking else {name: self._measures[name] for name in names}
 
@@ -103,9 +103,10 @@ class ClipBrowser:
             self.popup.tag_redraw()
         return bool(self._waiting or self.guessing)
 
-    def _measuring(self, name: str) -> Job[None]:
-        found = yield from measures_of(self.rig, filter(None, [self.rig and find_action(name)]))
-        self._measures[name] = next(iter(found.values()), None)
+    def measuring(self, names: Collection[str]) -> Job[None]:
+        actions = {name: self.rig and find_action(name) for name in names}
+        found = yield from measures_of(self.rig, filter(None, actions.values()))
+        self._measures |= {name: found[action_name(each)] if each else None for name, each in actions.items()}
 
     def _shown(self) -> object:
         """A redraw can take longer than a slice, so the progress bar moves in steps."""

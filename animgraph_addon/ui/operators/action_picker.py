@@ -117,6 +117,8 @@ class ActionPicker(_ClipDialog):
 
         def tick() -> Job[None]:
             suitable = set(map(action_name, (yield from find(rig, actions))))
+            # What they lack is told at once, or the buttons would move a second time.
+            yield from browser.measuring(suitable)
             ticked = suitable | {item.name for item in self.actions if item.use}
             self.use_all = len(ticked) == len(actions)
             for item in self.actions:
@@ -175,6 +177,7 @@ class ActionChooser(_ClipDialog):
 
         def fill_in(work: Job[None]) -> Job[None]:
             yield from work
+            yield from browser.measuring([getattr(self, field.name) for field in self.fields])
             was_previewing, self.index = bool(preview.caption), _row_of_field(self)
             if not was_previewing:
                 preview.stop()
