@@ -1,5 +1,6 @@
 """Showing a frame on many rigs. A batch holds rigs whose bones are alike, and playing rigs' next frames."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -59,6 +60,14 @@ def _rows_after(rig: LiveRig, frame: int, count: int) -> list[_Row]:
 
 
 def _show(rows: Sequence[_Row], frame: float, may_guess: bool) -> None:
+    start = time.perf_counter()
+    _show_together(rows, frame, may_guess)
+    seconds = time.perf_counter() - start
+    for row in rows:
+        row.rig.look_ahead.cost = seconds / len(rows) if row.plan.deferred else 0.0
+
+
+def _show_together(rows: Sequence[_Row], frame: float, may_guess: bool) -> None:
     if len(rows) < _FEWEST:
         for row in rows:
             _show_alone(row, frame)

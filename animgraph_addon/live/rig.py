@@ -362,10 +362,10 @@ class LiveRig:
     def plays_on_to(self, frame: float) -> bool:
         """Whether this is its next frame, and nothing keeps it from evaluating later ones along with it."""
         player = self.evaluator.player
-        is_steered = self.live_input or self.binding.hooks or self.inputs.recording
-        is_held = (
-            self.provisional or self.playing_clip or self.debug.is_watched or player.instance.simulations
+        is_steered = (
+            self.live_input or self.binding.hooks or self.inputs.recording or self.shared_colliders.sources
         )
+        is_held = self.provisional or self.playing_clip or self.debug.is_watched
         is_next = frame == self.frame + 1 == player.instance.context.frame + 1
         return is_next and not (is_steered or is_held)
 
@@ -419,7 +419,7 @@ class LiveRig:
             self._choose_evaluator(may_guess)
             plan = self.shown.plan(self.frame)
             evaluate(plan)
-            self.debug.targets, self.debug.root_delta = plan.targets, plan.root_delta
+            self.debug.note(plan)
 
     def _choose_evaluator(self, may_guess: bool) -> None:
         frame, guess = self.frame, self.provisional
@@ -434,8 +434,8 @@ class LiveRig:
 
     def write(self, plan: Plan, pose: Pose | None, channels: Channels | None = None) -> None:
         """None stands for a pose that is too large to store."""
-        debug, self._is_storable = self.debug, pose is not None
-        debug.targets, debug.root_delta, debug.is_current = plan.targets, plan.root_delta, True
+        self.debug.note(plan)
+        self._is_storable = pose is not None
         self.is_provisional, self.inputs.assumed_until = self.provisional is not None, -math.inf
         if pose is None:
             self.writer.write(self.binding.layout.empty, RootDelta(), self.frame)

@@ -19,7 +19,7 @@ _PATH_FRAMES = 600
 
 
 def draw_dynamics(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
-    for kind, ends in segments(rig.shown.player.instance).items():
+    for kind, ends in segments(rig).items():
         draw_list.lines(projection.lines(ends, rig.obj.matrix_world), COLOURS[kind], 1.2)
 
 

@@ -7,6 +7,8 @@ from .pose_writer import Channels
 
 #: The frames that a rig must have played in a row before it looks ahead.
 _WARM_UP = 4
+#: The seconds that the batch of a rig that simulates may take, lest playback stutter.
+_BUDGET = 0.005
 
 
 class ReadyFrame(NamedTuple):
@@ -23,6 +25,8 @@ class LookAhead:
         self.ready: dict[float, ReadyFrame] = {}
         #: How many frames it has played in a row, with no jump or edit between.
         self._streak = 0
+        #: The seconds that each pose took in its last batch, if the rig simulates.
+        self.cost = 0.0
 
     def clear(self) -> None:
         self.ready, self._streak = {}, 0
@@ -38,4 +42,5 @@ class LookAhead:
         It is never more than the rig has played, which bounds the work that a stop or an edit wastes.
         """
         self.ready, self._streak = {}, self._streak + 1 if is_playing else 0
-        return min(self._streak, -(frame + 1) % interval) if self._streak >= _WARM_UP else 0
+        count = min(self._streak, -(frame + 1) % interval) if self._streak >= _WARM_UP else 0
+        return count if (count + 1) * self.cost <= _BUDGET else max(int(_BUDGET / self.cost) - 1, 0)

@@ -1,14 +1,15 @@
 """Particles, radii, links and colliders, as lines for the viewport."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from ....runtime.dynamics.colliders import Collider
 from ....runtime.dynamics.rows import transformed
 from ....runtime.maths.arrays import Floats
-from ....runtime.nodes.dynamics.bone_dynamics import BoneDynamics
+from ....runtime.nodes.control.stateful_control import SimulationStep
+from ....runtime.nodes.dynamics.sim_result import SimResult
+from ...live.rig import LiveRig
 
 COLOURS = {
     "chains": (1.0, 0.85, 0.2, 1.0),
@@ -30,27 +31,26 @@ _CUBE = np.array([(a, b) for a, b in product(_CORNERS, repeat=2) if a < b and np
 _SQUARE = _CUBE[(_CUBE[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
 
 
-def segments(instance: Any) -> dict[str, Floats]:
-    """For each of `COLOURS` that has any, (line, 2, 3) in armature space."""
+def segments(rig: LiveRig) -> dict[str, Floats]:
+    """For each of `COLOURS` that has any, (line, 2, 3) in armature space, on the frame that is shown."""
     found: dict[str, list[Floats]] = {kind: [] for kind in COLOURS}
-    for node in instance.nodes:
-        if isinstance(node, BoneDynamics) and (result := node.state.result):
+    for step in rig.debug.steps:
+        if isinstance(step, SimulationStep) and isinstance(result := step.result, SimResult):
             points, particles = result.points, result.sim_state.particles
             below = np.flatnonzero(particles.parents != np.arange(len(points)))
             found["chains"].append(np.stack((points[particles.parents[below]], points[below]), axis=1))
             # Roots do not collide.
-            free, radii = slice(particles.root_count, None), result.sim_state.tuning.radii * node.unit
+            free, radii = slice(particles.root_count, None), result.sim_state.tuning.radii * result.unit
             found["radii"].append(points[free, None, None] + radii[free, None, None, None] * _BALL)
             found["links"].append(points[[end for link in particles.links for end in link[:2]]])
-            found["colliders"] += [_outline(collider, node.unit) for collider in result.colliders]
+            found["colliders"] += [_outline(collider, result.unit) for collider in result.colliders]
     lines = {
         kind: np.concatenate([part.reshape(-1, 3) for part in parts])
         for kind, parts in found.items()
         if any(part.size for part in parts)
     }
-    context = instance.context
-    if lines and context.rig.root_motion == "root_bone" and context.accumulator.is_used:
-        root_transform = context.ground.transform(context.accumulator.state.total)
+    if lines and rig.evaluator.root_motion == "root_bone":
+        root_transform = rig.evaluator.ground.transform(rig.debug.root_delta)
         lines = {kind: transformed(root_transform, ends) for kind, ends in lines.items()}
     return {kind: ends.reshape(-1, 2, 3) for kind, ends in lines.items()}
 

@@ -33,6 +33,8 @@ class SimResult(NamedTuple):
     positions: Floats
     targets: Floats
     sim_space: SimSpace
+    #: The armature's units in a metre.
+    unit: float
     #: Where the rig was, and how it came there, unless by a teleport.
     world: Transform
     move: RigMotion

@@ -165,7 +165,16 @@ class Simulator:
             raise DegenerateError
         points = stepper.shown if into == IDENTITY else transformed(into.inverted(), stepper.shown)
         return SimResult(
-            stepper.state, points, colliders, positions, targets, sim_space, world, move, own.need_warm_up
+            stepper.state,
+            points,
+            colliders,
+            positions,
+            targets,
+            sim_space,
+            self._unit,
+            world,
+            move,
+            own.need_warm_up,
         )
 
     def _placed(self, world: Transform, earlier: SimResult | None) -> tuple[SimSpace, Transform]:

@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.live.output import look_ahead
 from animgraph.animgraph_addon.live.session import session
+from animgraph.animgraph_addon.tools.dynamics.outlines import segments
 from animgraph.runtime import Plan
 from animgraph.runtime.playback.instance import Instance
 from support.blender.rigs import add_empty, add_pair, control, key, random_clip
+from support.blender.ropes import add_rope, tip
 from support.blender.scenes import add_runner, bone, curve, go, location, matrices
 
 
@@ -40,6 +43,17 @@ def test_played_frames_have_the_bits_of_jumps():
     played = [matrices(rig, frame) for frame in range(1, 19)]
     assert ready(rig)
     assert np.array_equal([matrices(rig, frame) for frame in range(18, 0, -1)], played[::-1])
+
+
+def test_a_simulation_looks_ahead_as_far_as_it_has_time_for(monkeypatch):
+    rig = add_rope(shake=0.3)
+    monkeypatch.setattr(look_ahead, "_BUDGET", 0.0)
+    alone = [matrices(rig, frame) for frame in range(1, 19)]
+    assert not ready(rig)
+    monkeypatch.setattr(look_ahead, "_BUDGET", math.inf)
+    assert np.array_equal([matrices(rig, frame) for frame in range(1, 19)], alone) and ready(rig)
+    # The overlay draws the particles of the frame that is shown.
+    assert segments(session.rigs[rig.session_uid])["chains"][-1, 1] == pytest.approx(tip(rig), abs=1e-5)
 
 
 @pytest.mark.parametrize(

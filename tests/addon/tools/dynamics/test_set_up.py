@@ -68,7 +68,7 @@ def add_skirt(**options):
 
 
 def drawn():
-    return outlines.segments(session.rig(bpy.context.object).player.instance)
+    return outlines.segments(session.rig(bpy.context.object))
 
 
 def test_a_rig_without_a_graph_keeps_its_animation_and_swings():
