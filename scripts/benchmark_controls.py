@@ -1,7 +1,4 @@
-"""Measure what skeletal controls cost in a crowd.
-
-python scripts/dev.py benchmark --controls
-"""
+"""What skeletal controls cost in a crowd."""
 
 import math
 import random

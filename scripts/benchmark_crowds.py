@@ -1,7 +1,4 @@
-"""Measure crowds, seeks and caches, in one run.
-
-python scripts/dev.py benchmark --crowds
-"""
+"""What crowds, seeks and caches cost."""
 
 import gc
 import random
@@ -29,7 +26,7 @@ from animgraph.scripts.benchmark_parts import (
     seconds,
 )
 
-ROUNDS, FRAMES = 9, 32
+ROUNDS, FRAMES = 7, 64
 LAST_FRAME = ROUNDS * (FRAMES + 1) + 1
 VISITED, LONG, SMALL_BUDGET = 10_000, 100_000, 8
 
@@ -63,34 +60,35 @@ def with_strips(hierarchy: list[Any], count: int, clips: list[str]) -> tuple[Any
     return scene, rigs
 
 
-def frame_time(scene: Any, rigs: list[Any], first: int) -> float:
-    return statistics.fmean(frame_times(scene, rigs[0], first, FRAMES))
+def frame_time(scene: Any, rigs: list[Any], first: int, count: int = FRAMES) -> float:
+    return statistics.fmean(frame_times(scene, rigs[0], first, count))
 
 
 def floor_time(scene: Any, rigs: list[Any]) -> float:
-    return statistics.fmean(floor_times(scene, rigs, FRAMES))
+    return statistics.fmean(floor_times(scene, rigs, 8))
 
 
-def report_crowds(source: Any, clips: list[str]) -> None:
-    hierarchy = hierarchy_of(source)
-    nla, hundred, thousand = (
-        with_strips([source], 100, clips),
-        *(with_graphs([source], n, clips) for n in (100, 1000)),
-    )
-    rounds = []
-    for first in range(1, LAST_FRAME, FRAMES + 1):
-        strips, few = frame_time(*nla, first), frame_time(*hundred, first)
-        own_few = few - floor_time(*hundred)
-        rounds.append((strips, few, own_few, frame_time(*thousand, first) - floor_time(*thousand)))
-    strips, few, own_few, own_many = np.array(rounds).T
+def report_crowd(source: Any, clips: list[str]) -> None:
+    nla, crowd = with_strips([source], 100, clips), with_graphs([source], 100, clips)
+    firsts = range(1, LAST_FRAME, FRAMES + 1)
+    rounds = [(frame_time(*nla, first, 8), frame_time(*crowd, first), floor_time(*crowd)) for first in firsts]
+    strips, ours, floor = np.array(rounds).T
     print(
-        f"100 rigs: NLA {np.median(strips) * 1e3:.1f} ms, {np.median(strips / few):.2f}x as fast (target 2)"
+        f"100 rigs: NLA {np.median(strips) * 1e3:.1f} ms, {np.median(strips / ours):.2f}x as fast "
+        f"(target 3). Blender's floor is {np.median(strips / floor):.1f}x"
     )
-    each, ratio = np.median(own_few) * 1e6 / 100, np.median(own_few / strips)
-    print(f"Our own time: {each:.0f} µs a rig (target 50 at most), {ratio:.2f} of the NLA's frame")
-    print(f"At 1,000 rigs it is {np.median(own_many / own_few):.1f} times that at 100 (target 12 at most)")
-    for scene, rigs in (nla, hundred, thousand):
-        bpy.data.batch_remove([*rigs, scene] if scene != bpy.context.scene else rigs)
+    each, ratio = np.median(ours - floor) * 1e6 / 100, np.median((ours - floor) / strips)
+    print(f"AnimGraph's own time: {each:.0f} µs a rig (target 50 at most), {ratio:.2f} of the NLA's frame")
+
+
+def report_large_crowds(source: Any, clips: list[str]) -> None:
+    hierarchy, crowds = hierarchy_of(source), [with_graphs([source], count, clips) for count in (100, 1000)]
+    firsts = range(1, 3 * (FRAMES + 1), FRAMES + 1)
+    few, many = np.array(
+        [[frame_time(*each, first) - floor_time(*each) for each in crowds] for first in firsts]
+    ).T
+    print(f"Own time at 1,000 rigs is {np.median(many / few):.1f} times that at 100 (target 12 at most)")
+    bpy.data.batch_remove([rig for _, rigs in crowds for rig in rigs])
     meshed = with_strips(hierarchy, 100, clips), with_graphs(hierarchy, 100, clips)
     rates = [
         [1 / statistics.fmean(frame_times(scene, rigs[0], first, 4)) for scene, rigs in meshed]
@@ -99,7 +97,6 @@ def report_crowds(source: Any, clips: list[str]) -> None:
     print(
         "100 rigs with meshes: NLA {:.1f}, AnimGraph {:.1f} frames a second".format(*np.median(rates, axis=0))
     )
-    bpy.data.batch_remove([obj for scene, _ in meshed for obj in scene.objects])
 
 
 def swinging(chains: int) -> tuple[Any, Any]:

@@ -42,6 +42,14 @@ def add_strips(rig: Any, clips: list[str], last_frame: int) -> None:
         strip.use_animated_influence = True
 
 
+def scene_with_copy(rig: Any, name: str) -> tuple[Any, Any]:
+    """Each contender has a scene to itself, so that they can take turns."""
+    scene, copy = bpy.data.scenes.new(name), rig.copy()
+    copy.data = rig.data.copy()
+    scene.collection.objects.link(copy)
+    return scene, copy
+
+
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
