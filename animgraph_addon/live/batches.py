@@ -1,7 +1,9 @@
 """Showing a frame on many rigs. A batch holds rigs whose bones are alike, and playing rigs' next frames."""
 
+import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...runtime import Plan, Pose, Problem, RootDelta, evaluate, evaluate_batch
@@ -14,6 +16,8 @@ from .session import session
 
 #: Enough poses to pay for numpy's calls, and few enough to stay in the processor's cache.
 _FEWEST, _MOST = 4, 56
+#: A skeletal control takes nearly as long for a few poses as for this many.
+_MOST_WITH_CONTROLS = 128
 #: The frames from one batch of a playing rig to its next, for a few rigs and for a crowd.
 _INTERVAL, _CROWD_INTERVAL = 16, 8
 
@@ -25,6 +29,19 @@ class _Row(NamedTuple):
     problems: list[Problem]
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A batch's plans die with it. A garbage collection before then would keep scanning them as survivors."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     alike: dict[int, list[_Row]] = {}
     interval = _INTERVAL if len(rigs) < _FEWEST else _CROWD_INTERVAL
@@ -43,7 +60,7 @@ def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
         # Rigs take turns, so that every frame has as much work.
         if count := rig.look_ahead.count(is_playing, int(frame) + turn, interval):
             rows += _rows_after(rig, int(frame), count)
-        if len(rows) >= _MOST:
+        if len(rows) >= _MOST and (len(rows) >= _MOST_WITH_CONTROLS or not plan.has_row_operations):
             _show(alike.pop(id(plan.layout)), frame, may_guess)
     for rows in alike.values():
         _show(rows, frame, may_guess)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -23,6 +24,8 @@ Frames = Sequence[float] | None
 Track = Callable[[Sequence[float]], Any]
 #: Drivers are followed through this many others at most, as they may form a loop.
 _DEPTH = 4
+#: Transforms of more frames than this are not cached.
+_MOST_CACHED = 32
 _AXES = {"LOC_X": 0, "LOC_Y": 1, "LOC_Z": 2}
 
 
@@ -126,7 +129,19 @@ def basis(obj: Any, frames: Frames) -> Floats:
     mode = obj.rotation_mode
     paths = ["location", "delta_location", "scale", "delta_scale", rotation_property(mode)]
     paths += [f"delta_{paths[-1]}"] * (mode != "AXIS_ANGLE")
-    location, delta_location, scale, delta_scale, own, *deltas = channels(obj, paths, frames)
+    parts = channels(obj, paths, frames)
+    table, sizes = np.hstack(parts), tuple(part.shape[1] for part in parts)
+    distinct = table[:1] if (table == table[:1]).all() else table
+    compose = _matrices if len(distinct) <= _MOST_CACHED else _matrices.__wrapped__
+    return compose(mode, sizes, distinct.tobytes()).repeat(len(table) if len(distinct) == 1 else 1, axis=0)
+
+
+@lru_cache(maxsize=1024)
+def _matrices(mode: str, sizes: tuple[int, ...], numbers: bytes) -> Floats:
+    """Cached, as each rig of a crowd asks for its own fixed transform and for the same targets."""
+    table = np.frombuffer(numbers).reshape(-1, sum(sizes))
+    parts = (table[:, start:end] for start, end in pairwise(accumulate(sizes, initial=0)))
+    location, delta_location, scale, delta_scale, own, *deltas = parts
     rotation = rotations.from_channels(own, mode)
     for delta in deltas:
         rotation = rotations.multiply(rotations.from_channels(delta, mode), rotation)

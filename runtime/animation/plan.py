@@ -84,6 +84,10 @@ class Plan:
         self.steps.append((operation, arguments, inputs))
         return len(self.steps) - 1
 
+    @property
+    def has_row_operations(self) -> bool:
+        return any(isinstance(step[0], RowOperation) for step in self.steps)
+
     def branch(self, planner: "Callable[[Plan], int]", is_additive: bool) -> int:
         """Add the steps of a pose that is, or is not, additive."""
         outer, self.is_additive = self.is_additive, is_additive
@@ -117,31 +121,35 @@ def evaluate_batch(plans: Sequence[Plan]) -> Pose:
     are_alike = len(plans) >= _FEWEST and all(list(map(_SHAPE, plan.steps)) == shape for plan in plans)
     if are_alike and (poses := _in_step([plan.steps for plan in plans], layout)):
         return poses
-    # The skeletal controls at the plans' ends run together, however the steps before them differ.
-    ends = [_row_operations_from(plan.steps) for plan in plans]
+    # The skeletal controls near the plans' ends run together, however the steps before them differ.
+    ends = [_tail_start(plan.steps) for plan in plans]
     poses = _evaluate_alike([plan.steps[:end] for plan, end in zip(plans, ends, strict=True)], layout)
     tails = {row: plan.steps[ends[row] :] for row, plan in enumerate(plans) if ends[row] < len(plan.steps)}
+    return _after_tails(tails, poses) if tails else poses
+
+
+def _tail_start(steps: Sequence[Step]) -> int:
+    """The first `RowOperation` from which each step takes just the result of the one before."""
+    start, index = len(steps), len(steps) - 1
+    while steps[index][2] == (index - 1,):
+        start = index if isinstance(steps[index][0], RowOperation) else start
+        index -= 1
+    return start
+
+
+def _after_tails(tails: dict[int, list[Step]], poses: Pose) -> Pose:
+    """Run each row's tail on its pose. The longest go first, and the others join them where they can."""
+    data, layout = poses.data.copy(), poses.layout
     while tails:
-        operation = max(tails.values(), key=len)[0][0]
-        assert isinstance(operation, RowOperation)
-        rows = [row for row, tail in tails.items() if tail[0][0] is operation]
-        arguments = [tails[row].pop(0)[1] for row in rows]
-        if len(rows) == len(plans):
-            poses = operation.batch(arguments, poses)
-        else:
-            data = poses.data.copy()
-            data[rows] = operation.batch(arguments, Pose(data[rows], poses.layout, poses.is_full)).data
-            poses = Pose(data, poses.layout)
+        longest, batches = max(map(len, tails.values())), dict[tuple[Operation | None, int], list[int]]()
+        for row, tail in tails.items():
+            batches.setdefault((tail[0][0], len(tail[0][1])), []).append(row)
+        for (operation, _), rows in batches.items():
+            if any(len(tails[row]) == longest for row in rows):
+                arguments = [tails[row].pop(0)[1] for row in rows]
+                data[rows] = _run(operation, arguments, [Pose(data[rows], layout)], layout).data
         tails = {row: tail for row, tail in tails.items() if tail}
-    return poses
-
-
-def _row_operations_from(steps: Sequence[Step]) -> int:
-    """The step from which each is a `RowOperation` on the result of the step before."""
-    end = len(steps)
-    while isinstance(steps[end - 1][0], RowOperation) and steps[end - 1][2] == (end - 2,):
-        end -= 1
-    return end
+    return Pose(data, layout)
 
 
 def _evaluate_alike(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose:

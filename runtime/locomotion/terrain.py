@@ -59,6 +59,8 @@ class Terrain:
 
     def capture(self) -> tuple[tuple[Any, Transform], ...]:
         """Each mesh's cast and its transform, as they are now."""
+        if not self._meshes:
+            return ()
         return tuple(
             (shape().cast, Transform(read()) if offset == IDENTITY else Transform(read()) @ offset)
             for shape, offset, read in self._meshes

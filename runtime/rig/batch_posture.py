@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,6 @@ class BatchPosture(Posture):
         #: The rows that changes reach now, and those in which each bone has been changed.
         self._reached: Any = True
         self._changed: dict[int, Any] = {}
-        self._offsets: dict[int, Transform] = {}
 
     @contextmanager
     def only(self, condition: bool) -> Iterator[None]:
@@ -42,11 +42,7 @@ class BatchPosture(Posture):
         return []
 
     def _offset(self, bone: int) -> Transform:
-        # Numpy multiplies two arrays in half the time that it takes for an array and a float.
-        if bone not in self._offsets:
-            numbers = np.array(super()._offset(bone))[:, None]
-            self._offsets[bone] = Transform(numbers.repeat(len(self._pose.data), axis=1))
-        return self._offsets[bone]
+        return _repeated(super()._offset(bone), len(self._pose.data))
 
     def _column(self, bone: int) -> list[float]:
         return list(self._pose.data[:, :, bone].T.copy())
@@ -56,3 +52,9 @@ class BatchPosture(Posture):
         for index, channel in enumerate(column):
             channels[index] = channel
         np.copyto(data[:, :, bone].T, channels + 0.0, where=self._changed[bone])
+
+
+@lru_cache(maxsize=256)
+def _repeated(transform: Transform, count: int) -> Transform:
+    """Numpy multiplies two arrays in half the time that it takes for an array and a float."""
+    return Transform(np.array(transform)[:, None].repeat(count, axis=1))

@@ -89,6 +89,16 @@ def test_only_a_constraint_that_the_node_meets_has_it_solve_rig_by_rig(owner, al
     assert solved_alone(list(crowd(LEG, bones, is_odd=False)), monkeypatch) == alone
 
 
+def test_a_control_is_batched_although_the_steps_before_it_differ(monkeypatch):
+    body = Body(legs(), {"shin.L": posed(turn=(0.4, 0, 0))})
+    before = [{"type": "mirror"}, {"type": "fabrik", "tip_bone": "foot.R"}]
+    rigs = [
+        body.play(*before[: index % 3], LEG, scene=Stage(ball=composed((0.1, index / 50, 0.3))))
+        for index in range(COUNT)
+    ]
+    assert solved_alone(rigs, monkeypatch) == COUNT / 3
+
+
 def test_rigs_with_other_settings_or_bones_keep_their_own_solvers(monkeypatch):
     kinds = [(LEG, legs()), (LEG | {"ik_bone": "foot.R"}, legs()), (LEG, legs(is_connected=True))]
     rigs = [rig for node, bones in kinds for rig in crowd(node, bones, is_odd=False)]
