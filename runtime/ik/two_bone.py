@@ -22,7 +22,7 @@ from ..maths.transforms import UNTURNED, Quat, Transform, Vec, ratio
 from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
 from .hinge_path import HingePath
-from .uneven_chain import UnevenChain, unevenness
+from .uneven_chain import UnevenChain, hinged, unevenness
 
 #: A limb bent by less than this fraction of its length takes its bend more and more from its rest pose.
 _NEARLY_STRAIGHT = 0.02
@@ -32,7 +32,6 @@ _MOST_PASSES, _DIRECT_PASSES = 40, 8
 _NEAR_ENOUGH, _AT_REST = 5e-5, 1e-5
 #: The squash from which three segments begin to slide, and at which they only slide: about 1.1 and 1.17 to 1.
 _SLIDES = (0.1, 0.15)
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def soften(distance: float, length: float, softness: float) -> float:
@@ -200,26 +199,11 @@ class TwoBoneSolver:
         return anywhere(may_search) and rarely(may_search & (unevenness(self._pose, self._joints) > 0))
 
     def _hinge(self, distance: float, softness: float, axis: Vec) -> None:
-        """Bend the second joint until the end is this far from the root, or as nearly so as it can be.
-
-        Under a scale that is not uniform, the end goes round that joint on an ellipse.
-        """
+        """Bend the second joint until the end is this far from the root, or as nearly so as it can be."""
         space = self.into @ self._pose.parent_space(self._joints[1]).space
-        into, upper = space.inverted(), self.points[1] - self.points[0]
-        lower = self.points[-1] - self.points[1]
-        radius, ahead = into.direction(lower).length, into.direction(upper).unit()
-        aside = into.direction(axis.cross(upper)).across(ahead).unit()
-        ahead, aside = space.direction(ahead * radius), space.direction(aside * radius)
-
-        def arm(angle: float) -> Vec:
-            return ahead * math.cos(angle) + aside * math.sin(angle)
-
-        def span(angle: float) -> float:
-            return (upper + arm(angle)).length
-
-        far = _least(lambda angle: -span(angle), 0.0, math.pi)
-        near, wanted = _least(span, far, math.pi), soften(distance, span(far), softness)
-        self._swing(1, lower, arm(_least(lambda angle: abs(span(angle) - wanted), far, near)))
+        upper, lower = self.points[1] - self.points[0], self.points[-1] - self.points[1]
+        wanted = hinged(space, upper, lower, axis, lambda longest: soften(distance, longest, softness))
+        self._swing(1, lower, wanted)
 
     def _fold(self, distance: float) -> None:
         """Bend the last two of three segments, by as much of the way as the whole limb must go."""
@@ -305,16 +289,3 @@ def _triangle(upper: float, lower: float, distance: float, towards: Vec, bend: V
     distance = clamp(distance, maximum(abs(upper - lower), 1e-9 * (upper + lower)), upper + lower)
     along = (upper * upper - lower * lower + distance * distance) / divisor(2 * distance)
     return distance, towards * along + bend * sqrt(maximum(upper * upper - along * along, 0.0))
-
-
-def _least(function: Callable[[float], float], low: float, high: float) -> float:
-    """Where a function that falls and then rises is lowest, by golden sections."""
-    inner = low + (high - low) * _GOLDEN
-    best = function(inner)
-    while abs(high - low) > 1e-7:
-        other = high + (low - high) * _GOLDEN
-        if (value := function(other)) < best:
-            high, inner, best = inner, other, value
-        else:
-            low, high = high, other
-    return inner

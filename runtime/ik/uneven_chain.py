@@ -1,7 +1,7 @@
 """Bringing a chain's end to a point when its bones grow and shrink as they turn."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from ..maths.rows import clamp, maximum, sqrt
@@ -13,6 +13,7 @@ _SLIGHT, _STRONG = 1e-3, 0.05
 _MOST_STEPS = 100
 #: In radians: the longest step of a search, and the one at which it has come to rest.
 _LONGEST, _SHORTEST = 0.15, 1e-4
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _NUDGE = Quat.about(AXES["x"], 0.01)
 
 
@@ -30,6 +31,40 @@ def _squash(frame: Transform) -> float:
     xx, yy, zz = x.dot(x), y.dot(y), z.dot(z)
     a, b, shear = xx - yy, yy - zz, Vec(x.dot(y), y.dot(z), z.dot(x))
     return ratio(sqrt(a * a + b * b + shear.dot(shear)), xx + yy + zz)
+
+
+def hinged(space: Transform, upper: Vec, lower: Vec, axis: Vec, span_for: Callable[[float], float]) -> Vec:
+    """The lower of two segments, once it has turned in `space` about their hinge to give them a span.
+
+    `span_for` is given the longest that they can have. Their end goes round the hinge on an ellipse.
+    """
+    into = space.inverted()
+    radius, ahead = into.direction(lower).length, into.direction(upper).unit()
+    aside = into.direction(axis.cross(upper)).across(ahead).unit()
+    ahead, aside = space.direction(ahead * radius), space.direction(aside * radius)
+
+    def arm(angle: float) -> Vec:
+        return ahead * math.cos(angle) + aside * math.sin(angle)
+
+    def span(angle: float) -> float:
+        return (upper + arm(angle)).length
+
+    far = _least(lambda angle: -span(angle), 0.0, math.pi)
+    near, wanted = _least(span, far, math.pi), span_for(span(far))
+    return arm(_least(lambda angle: abs(span(angle) - wanted), far, near))
+
+
+def _least(function: Callable[[float], float], low: float, high: float) -> float:
+    """Where a function that falls and then rises is lowest, by golden sections."""
+    inner = low + (high - low) * _GOLDEN
+    best = function(inner)
+    while abs(high - low) > 1e-7:
+        other = high + (low - high) * _GOLDEN
+        if (value := function(other)) < best:
+            high, inner, best = inner, other, value
+        else:
+            low, high = high, other
+    return inner
 
 
 class UnevenChain:

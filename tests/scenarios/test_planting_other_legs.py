@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.storage.armature import read_skeleton
+from animgraph.runtime import evaluate_batch
 from animgraph.runtime.rig.recognition.body import body_of
 from support.blender.scenes import attach, messages, open_rig, world_matrices
 from support.blender.walks import add_stub_walker
@@ -65,3 +67,24 @@ def test_a_stub_leg_stays_on_its_sole_and_is_lifted_on_its_way_forwards():
     is_down = locked[..., 2] < 0.001
     assert abs(loose[..., 2]).max() < 0.002 and 0.3 < is_down.mean() < 0.7 and not messages(rig)
     assert slides(locked, is_down).sum() < 0.1 * slides(loose, is_down).sum()
+
+
+def with_loose_feet():
+    rig = animgraph.add_demo()
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        foot = rig.data.edit_bones[f"foot.{side}"]
+        foot.use_connect, foot.parent = False, rig.data.edit_bones["root"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
+@pytest.mark.parametrize(
+    ("make", "action"),
+    [(add_stub_walker, "Waddle"), pytest.param(with_loose_feet, "Walk", marks=pytest.mark.slow)],
+)
+def test_a_batch_of_frames_places_the_feet_as_single_frames_do(make, action):
+    attach(rig := make(), {"walk": clip(action), "feet": {"type": "foot_lock", "pose": link("walk")}})
+    played, batched = (session.rig(rig).evaluator.new_player(True) for _ in range(2))
+    poses = evaluate_batch([batched.plan(frame) for frame in range(1, 11)])
+    assert poses.data.tobytes() == np.array([played.pose(frame).data for frame in range(1, 11)]).tobytes()
