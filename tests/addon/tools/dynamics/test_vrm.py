@@ -125,7 +125,8 @@ def test_version_0_has_its_offsets_along_z_negated():
     offset = np.subtract(
         found["Ribbon"].colliders[0].transform.location, rig.data.bones["chest_Armature"].head_local
     )
-    assert offset == pytest.approx((0, -0.04, 0.06), abs=1e-3)
+    # It lies behind the chest, and the character is turned to face -Y as it is opened.
+    assert offset == pytest.approx((0, 0.04, 0.06), abs=1e-3)
     assert not messages(rig)
 
 
