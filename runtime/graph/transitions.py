@@ -34,7 +34,9 @@ class Fade(NamedTuple):
 
     def within(self, length: float) -> "Fade":
         """For ending together with an input of this length, which it must not swallow whole."""
-        return self._replace(duration=max(self.duration, 0.0) if self.duration < length else length / 2)
+        if 0 <= self.duration < length:
+            return self
+        return self._replace(duration=0.0 if self.duration < length else length / 2)
 
 
 CUT = Fade()

@@ -69,7 +69,7 @@ class Playlist(SwitchWithDefaults):
         if trigger is not None:
             return PendingTransition(target, fade, restarts=True) if trigger and may_react else None
         early = self._early_fade(turn, active)
-        return PendingTransition(target, early or fade, self._left(), restarts=True)
+        return PendingTransition(target, early or fade, self._left(early), restarts=True)
 
     def on_transition(self, move: PendingTransition, tick: Tick) -> None:
         self.state.is_over = move.target is None
@@ -117,7 +117,9 @@ class Playlist(SwitchWithDefaults):
             return 0.0
         ahead = range(turn + 1, cycle.stop)
         inputs = (self.active, *map(self.pick, ahead[: len(self.inputs)])) if self._may_wait else ()
-        return self._left() + self._sum(ahead) if all(map(self.awaits_end, inputs)) else math.inf
+        if not all(map(self.awaits_end, inputs)):
+            return math.inf
+        return self._left(self._early_fade(turn, self.active)) + self._sum(ahead)
 
     @cached_query
     def phase(self) -> float:
@@ -165,10 +167,9 @@ class Playlist(SwitchWithDefaults):
             return None
         return self.fade(index).within(self.sources[index].full_duration())
 
-    def _left(self) -> float:
-        """Of the present turn."""
-        early = self._early_fade(self.state.turn, self.active) or CUT
-        return max(self.leader().remaining() - early.duration, 0.0)
+    def _left(self, early: Fade | None) -> float:
+        """Of the present turn, given its early fade."""
+        return max(self.leader().remaining() - (early or CUT).duration, 0.0)
 
     def _span(self, turn: int) -> float:
         index = self.active if turn == self.state.turn else self.pick(turn)

@@ -19,6 +19,7 @@ from ...maths.arrays import EPSILON
 
 #: More switches than this in one step are put off, so that a wild speed cannot hang Blender.
 _MOST_TRANSITIONS = 200
+_DURATION_PINS = frozenset({"default_transition_duration", "transition_override_duration"})
 
 
 class PendingTransition(NamedTuple):
@@ -304,6 +305,10 @@ class SwitchWithDefaults(Switch):
     default_transition_curve = curve_field(label="Curve", needs=("default_transition_type", "cross_fade"))
     default_transition_type = type_field(label="Transition")
 
+    def prepare(self) -> None:
+        self._fixed_fades: dict[int, Fade] = {}
+        super().prepare()
+
     def setting(self, index: int, name: str) -> Any:
         """An input's own, or else the node's. `name` is the node's, without 'default_'."""
         overriding, default = _names_of(name)
@@ -311,8 +316,11 @@ class SwitchWithDefaults(Switch):
         return getattr(self, default) if own is None else own
 
     def fade(self, index: int) -> Fade:
-        duration = self.setting(index, "transition_duration")
-        return Fade(duration, self.setting(index, "transition_curve"), self.setting(index, "transition_type"))
+        if not (fade := self._fixed_fades.get(index)):
+            fade = Fade(*(self.setting(index, f"transition_{name}") for name in Fade._fields))
+            if self.caches_queries and _DURATION_PINS.isdisjoint(self.linked | self.inputs[index].linked):
+                self._fixed_fades[index] = fade
+        return fade
 
     def transition_to(self, index: int, wait: float | None = None) -> PendingTransition:
         """For inputs that are `Option`s."""
