@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 
 from ..data.temporary_changes import TemporaryChanges
-from ..live import hooks
 from ..live.changes import depsgraph_of, pending_changes
+from ..live.evaluation import hooks
 from ..live.events import subscriptions
 from ..live.recorder import recorder
 from ..live.renders import render

@@ -10,7 +10,8 @@ from ...runtime.errors import suggestion
 from ...runtime.graph.add_on_nodes import guarded
 from ...runtime.graph.node import Node
 from ..editor import node_types
-from ..live import hooks, scene_edits
+from ..live import scene_edits
+from ..live.evaluation import hooks
 from ..live.events import Listener, subscriptions
 from ..live.session import session
 from .arguments import as_rig

@@ -10,7 +10,7 @@ from ...runtime import AnimGraphError, Event, Pose, Problem, RootDelta, evaluate
 from ...runtime.maths.arrays import Floats
 from ..data.paths import Address
 from ..jobs import Job
-from ..live.evaluator import TOO_LARGE, RigEvaluator, is_storable
+from ..live.evaluation.evaluator import TOO_LARGE, RigEvaluator, is_storable
 from ..live.output.pose_writer import PoseWriter
 from ..live.rig import LiveRig
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...runtime import Plan, Pose, Problem, RootDelta, evaluate, evaluate_batch
-from .evaluator import is_storable
+from .evaluation.evaluator import is_storable
 from .events import subscriptions
 from .output.look_ahead import ReadyFrame
 from .output.pose_writer import Channels

@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ...runtime.playback.seeker import SHORT_SEEK
 from ..data import clock
 from ..data.temporary_changes import TemporaryChanges
 from ..storage import overrides
@@ -12,7 +13,9 @@ from .changes import Changes, layer_of, unseen_actions
 from .frame_change import persistent, update_handlers
 from .recorder import recorder
 from .renders import render
+from .rig import LiveRig
 from .scene_edits import has_graphs, show_changes
+from .scheduler import scheduler
 from .session import session
 
 
@@ -42,8 +45,15 @@ def _note_posed_frame(scene: Any) -> None:
     session.notice_pending(scene)
     frame, rigs = clock.now(scene), session.catch_up(scene)
     # What is linked may have changed by then.
-    if rigs and not bpy.data.libraries and all(rig.shows_exactly(frame) for rig in rigs):
+    if rigs and not bpy.data.libraries and all(_shows_exactly(rig, frame) for rig in rigs):
         scene.animgraph_posed_frame = repr(frame)
+
+
+def _shows_exactly(rig: LiveRig, frame: float) -> bool:
+    """Whether the bones hold the pose that the file gives on a frame, and keep it when it is opened."""
+    is_own = not (rig.is_provisional or rig.live_input or rig.debug.preview or rig.binding.hooks)
+    is_whole = not (rig.writes_late or rig.needs_recording(frame) or rig.obj.mode == "EDIT")
+    return is_own and is_whole and rig.holds_pose_of(frame)
 
 
 def _keep_saved_poses(scene: Any) -> None:
@@ -53,7 +63,9 @@ def _keep_saved_poses(scene: Any) -> None:
             temporary.change(recorder, is_busy=True)
             layer_of(scene).update()
         for rig in session.catch_up(scene):
-            rig.assume_shown(frame)
+            if rig.player.steps_to(frame) > SHORT_SEEK:
+                rig.assume_shown(frame)
+                scheduler.start()
     after_save()
 
 

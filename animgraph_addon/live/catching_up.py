@@ -105,11 +105,18 @@ def last_frame(scene: Any) -> int:
 
 def replay(scene: Any, deadline: float) -> bool:
     """A slice of the way to the exact poses of the present frame."""
-    for rig in _rigs(scene):
+    for rig in (rig for rig in _rigs(scene) if rig.is_behind and not rig.needs_recording(rig.frame)):
         with session.guarded(rig):
-            if rig.is_running and rig.catch_up(deadline) and time.perf_counter() > deadline:
+            if any(time.perf_counter() > deadline for _ in rig.player.catch_up(rig.frame)):
                 return True
+            rig.settle()
     return False
+
+
+def progress(rig: LiveRig) -> float:
+    """How far a rig has come on its way to the exact pose."""
+    left = rig.player.steps_to(rig.frame) / max(rig.frame + 1 - rig.binding.start, 1)
+    return 0.0 if rig.lacks_inputs else 1 - left
 
 
 def record_to_now(scene: Any, deadline: float) -> bool:

@@ -7,7 +7,8 @@ from bpy.app import handlers
 
 from ..editor import tree
 from ..storage import settings
-from . import blend_file, catching_up, frame_change, hooks, scene_edits
+from . import blend_file, catching_up, frame_change, scene_edits
+from .evaluation import hooks
 from .events import subscriptions
 from .frame_change import install, persistent
 from .renders import render

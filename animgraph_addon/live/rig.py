@@ -1,8 +1,7 @@
 """A rig that a graph drives: keeping its binding, evaluator and writer up to date, and showing frames."""
 
 import math
-import time
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -10,51 +9,40 @@ from typing import Any
 from bpy.types import ID
 
 from ...runtime import (
-    AnimGraphError,
-    Clip,
     Definition,
-    Layout,
-    Parameter,
     Plan,
     Player,
     Pose,
     Problem,
-    Rig,
     RootDelta,
-    Skeleton,
     evaluate,
 )
 from ...runtime.errors import listing
 from ...runtime.graph.parameters import Values
-from ...runtime.nodes.input.rig_pose import RigPose
 from ...runtime.playback.carry_over import carry_over
 from ...runtime.playback.debug_info import DebugInfo
 from ...runtime.playback.live_input import LiveInput
 from ...runtime.playback.seeker import SHORT_SEEK
 from ...runtime.rig.scene_query import Reading
-from ..clips.actions import find_action, find_actions
-from ..clips.library import ClipLibrary, RigClips
+from ..clips.actions import find_action
+from ..clips.library import ClipLibrary
 from ..data import animation
-from ..data.animated_ids import property_names, split_curve_name
 from ..data.constraints.action_curves import constraint_actions
-from ..data.former_names import former_labels
 from ..data.paths import Address
 from ..jobs import show_progress
-from ..storage import armature, overrides, parameters, rig_backup
-from ..storage.renames.following import follow_renames
-from ..storage.settings import root_motion_of, scene_rate
-from . import hooks, invalidation
+from ..storage import rig_backup
+from ..storage.settings import scene_rate
 from .changes import Changes
-from .debug_state import DebugState
-from .evaluator import TOO_LARGE, RigBinding, RigEvaluator, is_storable
-from .inputs.own_keys import OwnKeys
+from .evaluation import invalidation
+from .evaluation.binding_reader import BindingReader
+from .evaluation.debug_state import DebugState
+from .evaluation.evaluator import TOO_LARGE, RigBinding, RigEvaluator, is_storable
+from .evaluation.shared_colliders import SharedColliders
 from .inputs.rig_inputs import Inputs
-from .output import channels
 from .output.look_ahead import LookAhead
 from .output.pose_writer import Channels, PoseWriter
-from .output.root_motion_writer import RootMotionWriter, destination
+from .output.root_motion_writer import RootMotionWriter
 from .scheduler import scheduler
-from .shared_colliders import SharedColliders
 
 _revisions = count(1)
 
@@ -79,15 +67,11 @@ class LiveRig:
         self.frame_rate = self.frame = 0.0
         #: By the index of an animated ID that rigs share, the name of the other rig that drives it.
         self.yielded: dict[int, str] = {}
-        #: The session IDs of the shape keys of which the graph writes none.
-        self.idle_uids: set[int] = set()
-        self.clips: dict[str, Clip | str] = {}
-        #: The library keeps these clips, even while an error has stopped the rig.
-        self._rig_clips = RigClips()
+        self._reader = BindingReader()
         #: The source clip that Blender plays on the rig, if any. The graph is then paused.
         self.playing_clip = ""
         #: The keys on the rig's own bones, and those of them that a Rig Pose node reads.
-        self.own_keys, self.read_keys = OwnKeys(), set[Address]()
+        self.own_keys, self.read_keys = self._reader.own_keys, set[Address]()
         #: The last whole frame that was shown. Subscribers are sent the events after it.
         self.heard_until: int | None = None
         self.live_input: LiveInput | None = None
@@ -104,11 +88,6 @@ class LiveRig:
         self.needs_scene = self.is_simulated = False
         #: The session IDs of the data-blocks whose edits affect the rig.
         self._watched: set[int] = set()
-        self._declared: Mapping[str, Parameter] = {}
-        self._last_skeleton: Skeleton | None = None
-        self._is_skeleton_read = False
-        self._former_labels: dict[str, str] = {}
-        self._set_up_problems: list[Problem] = []
         self._error: Problem | None = None
         #: All that the pose on the bones depends on, edits aside. None if that pose no longer holds.
         self._shown: object = None
@@ -118,6 +97,10 @@ class LiveRig:
     @property
     def definition(self) -> Definition:
         return self.binding.definition
+
+    @property
+    def idle_uids(self) -> set[int]:
+        return self._reader.idle_uids
 
     @property
     def player(self) -> Player:
@@ -131,38 +114,18 @@ class LiveRig:
     # Following edits
 
     def refresh(self, library: ClipLibrary, scene: Any) -> None:
-        obj, graph = self.obj, self.obj.animgraph.graph
+        obj, graph, reader = self.obj, self.obj.animgraph.graph, self._reader
         self.look_ahead.clear()
-        self.frame_rate, self.scene_uid, self._is_skeleton_read = scene_rate(scene), scene.session_uid, False
-        for block in self.animated_ids:
-            follow_renames(block)
+        self.frame_rate, self.scene_uid = scene_rate(scene), scene.session_uid
         if self.is_running:
             # Undo replaces every data-block.
             self.shown.obj = self.evaluator.obj = self.inputs.scene_reader.rig = obj
             self.inputs.scene_reader.scene = scene
-            self._rename_in_graph()
-        seen, self._former_labels = self._former_labels, former_labels(self.animated_ids)
-        is_same = self.is_running and self.binding.settings.property_names == property_names(
-            self.animated_ids
-        )
-        for old, new in () if is_same and seen == self._former_labels else self._former_labels.items():
-            graph.follow_rig_rename(old, new, is_bone=False)
+        reader.follow_renames(self.animated_ids, self.evaluator if self.is_running else None)
         if self.graph_uid != graph.session_uid:
             self.graph_uid, self.debug.preview = graph.session_uid, ""
-
-        definition = graph.definition(self.debug.preview)
-        found = find_actions(definition.actions)
-        actions = [action for action in found.values() if action]
-        graph.relink_actions(actions)
-        self.clips = self._rig_clips.refresh(library, found, self.animated_ids, self.frame_rate)
-        curves = channels.curves_of(self.animated_ids, definition, self._rig_clips.curves)
-        channels.take_over(self.animated_ids, definition, actions, curves, self.yielded)
-        written = {0, *(split_curve_name(name)[0] for name in curves)}
-        self.idle_uids = {key.session_uid for at, key in enumerate(self.animated_ids) if at not in written}
-        self._declare(definition.parameters)
-        self.playing_clip = obj.animation_data.action.name if rig_backup.plays_clip(obj, actions) else ""
-
-        binding = self._read_binding(definition, channels.layout_of(obj, curves))
+        binding = reader.read(graph.definition(self.debug.preview), library, self.frame_rate, self.yielded)
+        self.playing_clip, self.read_keys = reader.playing_clip, reader.read_keys
         if self.is_running and invalidation.still_serves(self.evaluator, binding):
             self.binding = self.evaluator.binding = binding
         else:
@@ -177,62 +140,11 @@ class LiveRig:
 
         active = obj.animation_data.action if obj.animation_data else None
         self._has_foreign_keys = bool(self.writer.keyed_bones and animation.playing_strips(obj))
-        blocks = (*self.animated_ids, obj.data, active, *actions, *constraint_actions(obj))
+        blocks = (*self.animated_ids, obj.data, active, *reader.actions, *constraint_actions(obj))
         self._watched = {block.session_uid for block in blocks if block} | self.inputs.scene_reader.watched
         self.animated_uids = [animated_id.session_uid for animated_id in self.animated_ids]
         self.upstream, self.needs_scene, self.is_simulated = [], False, False
         self.is_stale, self._error = False, None
-
-    def _rename_in_graph(self) -> None:
-        """Have the graph follow bones and objects that were renamed."""
-        graph, before = self.obj.animgraph.graph, self.binding.layout.bones
-        now = [bone.name for bone in armature.pose_bones(self.obj)]
-        for old, new in zip(before, now, strict=True) if len(now) == len(before) else ():
-            if old != new and old not in now and new not in before:
-                graph.follow_rig_rename(old, new, is_bone=True)
-        if self.evaluator.has_other_objects():
-            graph.read_again()
-
-    def _declare(self, declared: Mapping[str, Parameter]) -> None:
-        """Give the rig a custom property for each parameter."""
-        overrides.make_savable(self.animated_ids)
-        overrides.make_keyable(self.obj)
-        overrides.restore_values(self.obj, declared, self._declared)
-        self._set_up_problems = parameters.declare(self.obj, declared, self._declared)
-        overrides.keep_values(self.obj, declared)
-        self._declared = declared
-
-    def _read_binding(self, definition: Definition, layout: Layout) -> RigBinding:
-        obj, stored = self.obj, self.obj.animgraph
-        try:
-            self.own_keys.refresh(obj, is_paused=bool(self.playing_clip))
-        except AnimGraphError as error:
-            self._set_up_problems.append(Problem(str(error)))
-        has_rig_pose = RigPose.type in definition.types_present
-        self.read_keys = self.own_keys.addresses if has_rig_pose else set()
-        settings = Rig(
-            skeleton=self._skeleton,
-            own_keys=self.own_keys,
-            seed=stored.seed,
-            default_set=stored.default_set,
-            root_motion=destination(obj, root_motion_of(obj), self._set_up_problems),
-            root_bone=stored.root_bone,
-            up_axis=stored.up_axis.removeprefix("AUTO"),
-            property_names=property_names(self.animated_ids),
-            detail_level=stored.detail_level,
-            own_keys_win=not has_rig_pose,
-            path=stored.path.name_full if stored.path else "",
-        )
-        start = stored.start_frame
-        return RigBinding(definition, self.clips, layout, start, self.frame_rate, settings, hooks.of(obj))
-
-    def _skeleton(self) -> Skeleton:
-        """Read at most once for each refresh. It is the same object for as long as the bones are the same."""
-        if not (self._last_skeleton and self._is_skeleton_read):
-            read, self._is_skeleton_read = armature.read_skeleton(self.obj), True
-            if not (self._last_skeleton and self._last_skeleton.matches(read)):
-                self._last_skeleton = read
-        return self._last_skeleton
 
     def _restart(self, binding: RigBinding, scene: Any) -> None:
         """Replace the evaluator. The new one takes over all that the edit has left valid."""
@@ -279,7 +191,7 @@ class LiveRig:
         ):
             return True
         # A driver may depend on anything, and any new action may be one that is missing.
-        misses_action = any(isinstance(clip, str) for clip in self.clips.values())
+        misses_action = any(isinstance(clip, str) for clip in self.binding.clips.values())
         return self.inputs.is_driven or (changes.actions and (misses_action or changes.is_restructured))
 
     def invalidate(self, frame: float, stage: int = 0) -> None:
@@ -379,38 +291,26 @@ class LiveRig:
         self.write(plan, pose, channels)
         return True
 
-    def shows_exactly(self, frame: float) -> bool:
-        """Whether the bones hold the pose that the file gives on a frame, and keep it when it is opened."""
-        is_own = not (self.is_provisional or self.live_input or self.debug.preview or self.binding.hooks)
-        is_whole = not (self.writes_late or self.needs_recording(frame) or self.obj.mode == "EDIT")
-        return is_own and is_whole and self._shown == self._pose_key(frame, None, None)
+    def holds_pose_of(self, frame: float) -> bool:
+        return self._shown == self._pose_key(frame, None, None)
 
     def assume_shown(self, frame: float) -> None:
         """Take the pose on the bones, with which the file was saved, for that of a frame."""
-        if self.player.steps_to(frame) > SHORT_SEEK:
-            self._shown, self.inputs.assumed_until = self._go_to(frame, None, None), frame + 1
-            self.debug.is_current = False
-            scheduler.start()
+        self._shown, self.inputs.assumed_until = self._go_to(frame, None, None), frame + 1
+        self.debug.is_current = False
 
-    def catch_up(self, deadline: float) -> bool:
-        """Work towards the exact pose of the frame that is shown. Tells whether any work was left."""
-        is_behind = self.provisional or self.inputs.assumed_until > -math.inf
-        if not is_behind or self.needs_recording(self.frame):
-            return False
-        for _ in self.player.catch_up(self.frame):
-            if time.perf_counter() > deadline:
-                return True
-        self.provisional, self.inputs.assumed_until, self.debug.is_current = None, -math.inf, False
-        self.debug.cached = None
+    @property
+    def is_behind(self) -> bool:
+        """Whether its evaluator has yet to get to the frame that is shown."""
+        return bool(self.provisional) or self.inputs.assumed_until > -math.inf
+
+    def settle(self) -> None:
+        """Once its evaluator has caught up, have the exact pose take the place of a provisional one."""
+        self.provisional, self.inputs.assumed_until = None, -math.inf
+        self.debug.cached, self.debug.is_current = None, False
         if self.is_provisional:
             self.forget_shown()
             self.obj.update_tag()
-        return True
-
-    @property
-    def progress(self) -> float:
-        """How far the exact evaluator has come on its way to the frame that is shown."""
-        return 1 - self.player.steps_to(self.frame) / max(self.frame + 1 - self.binding.start, 1)
 
     def bring_up_to_date(self, may_guess: bool) -> None:
         """Have the `shown` evaluator, its messages and its targets on the frame whose pose was kept."""
@@ -497,7 +397,7 @@ class LiveRig:
     def problems(self) -> tuple[Problem, ...]:
         found = [self._error] if self._error else []
         if self.is_running:
-            found += (*self.shown.player.problems, *self._set_up_problems)
+            found += (*self.shown.player.problems, *self._reader.problems)
             # A node's error also stops the recording, and is told once, on the node.
             stopped = [Problem(self.recording_error)] if self.recording_error else []
             found += self.inputs.scene_reader.node_errors.values() or stopped

@@ -71,7 +71,7 @@ class Links:
             found = self._poses[rig, with_dynamics] = Sources(self._scene, self._written)
             found.add_unstored((rig.animated_uids[0], rig.revision))
             found.add_stored(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
-            found.add_stored(list(map(self._of_clip, rig.clips.values())))
+            found.add_stored(list(map(self._of_clip, rig.binding.clips.values())))
             _add_settings(found, rig)
             used = {
                 n: each

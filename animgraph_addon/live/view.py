@@ -34,7 +34,7 @@ def rigs_behind() -> list[LiveRig]:
     """Those that show a provisional pose in the current scene."""
     scene = getattr(bpy.context.scene, "session_uid", 0)
     shown = (rig for rig in session.rigs.values() if rig.is_running and rig.scene_uid == scene)
-    return [rig for rig in shown if rig.is_provisional or rig.lacks_inputs]
+    return [rig for rig in shown if (rig.is_provisional or rig.lacks_inputs) and not rig.playing_clip]
 
 
 def is_our_editor(space: Any) -> bool:

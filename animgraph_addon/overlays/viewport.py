@@ -8,6 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...runtime.names import title
+from ..live.catching_up import progress
 from ..live.rig import LiveRig
 from ..live.scheduler import scheduler
 from ..tools.dynamics.outlines import COLOURS, segments
@@ -71,7 +72,7 @@ def draw_catching_up(draw_list: DrawList, room: Box, rigs: Sequence[LiveRig]) ->
     if scheduler.is_stopped:
         caption = "Provisional pose. Change the frame to catch up"
     else:
-        done = sum(0.0 if rig.lacks_inputs else rig.progress for rig in rigs) / len(rigs)
+        done = sum(map(progress, rigs)) / len(rigs)
         caption = f"Provisional pose. Catching up{f', {done:.0%}' * (done > 0.005)} (Esc stops)"
     at = room.left + 12 * draw_list.scale, room.bottom + 24 * draw_list.scale
     draw_list.tag(caption, at, PICKED, 13, 0)

@@ -14,7 +14,7 @@ from ..bake.baked_curves import BakedCurves, world_unit
 from ..bake.final import final_poses
 from ..bake.sampling import Motion, Source, sample
 from ..jobs import Job, finish, part
-from ..live.evaluator import RigEvaluator
+from ..live.evaluation.evaluator import RigEvaluator
 from . import closing
 
 #: Gaps in radians, or in sizes of the rig. Below the first, a loop has settled. Above the second, the

@@ -18,7 +18,7 @@ from ..bake.pipeline import bake_curves
 from ..bake.sampling import Motion, Source, sample
 from ..data.paths import PropertyRef
 from ..jobs import Job, part
-from ..live.evaluator import RigBinding, RigEvaluator
+from ..live.evaluation.evaluator import RigBinding, RigEvaluator
 from ..live.output.root_motion_writer import destination
 from ..live.rig import LiveRig
 from .loop import Loop

@@ -16,8 +16,8 @@ from ...runtime.rig.scene_query import CollisionObject, CurvePoints, Reading, Sc
 from .. import versions
 from ..data import animation
 from ..data.paths import Address, first_name
+from ..live.evaluation.shared_colliders import interpolated
 from ..live.rig import LiveRig
-from ..live.shared_colliders import interpolated
 from ..storage.parameters import addresses, addresses_of
 
 

@@ -20,7 +20,7 @@ def test_cycles_on_the_way_to_a_stray_key_play_as_in_blender_and_take_no_room(mo
     cycles = curve(action, bone("hip")).modifiers.new("CYCLES")
     cycles.mode_before, cycles.mode_after = modes.split()
     attach(rig, {"clip": clip("A", play_mode="once_and_hold")})
-    spline = session.rig(rig).clips["A"].spline
+    spline = session.rig(rig).binding.clips["A"].spline
     frames = [*range(-3000, -2970), *range(-45, 55), *range(2970, 3001), -1234.5, 777.25]
     wanted = [curve(action, bone("hip")).evaluate(frame) for frame in frames]
     assert [spline.sample(float(frame))[0] for frame in frames] == pytest.approx(wanted, rel=1e-6, abs=1e-4)

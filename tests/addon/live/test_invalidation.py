@@ -10,6 +10,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon.clips.library import ClipLibrary
+from animgraph.animgraph_addon.live.catching_up import progress
 from animgraph.animgraph_addon.live.rig import LiveRig
 from animgraph.animgraph_addon.live.scheduler import scheduler
 from animgraph.animgraph_addon.live.session import session
@@ -249,11 +250,11 @@ def test_after_any_edits_what_was_kept_equals_a_fresh_start(seed, monkeypatch):
 def test_the_viewport_gets_a_provisional_pose_that_settles_to_the_exact_one(viewport, steps):
     rig = add_shot()
     guess, live = matrices(rig, 600), session.rig(rig)
-    assert live.is_provisional and len(steps.any) < 64 and live.progress < 0.01
+    assert live.is_provisional and len(steps.any) < 64 and progress(live) < 0.01
     go(601)
     assert steps.any[-2:] == [600, 601]
     while scheduler.run() is not None:
-        assert live.progress > 0.01
+        assert progress(live) > 0.01
     bpy.context.view_layer.update()
     settled = matrices(rig)
     assert not live.is_provisional and np.isfinite(guess).all()

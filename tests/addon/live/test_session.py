@@ -175,7 +175,7 @@ def test_many_rigs_share_a_graph_each_with_its_own_values():
     assert [location(rig) for rig in rigs] == pytest.approx([0, 5, 10], abs=1e-5)
     assert [location(rig, name="knee") for rig in rigs] == pytest.approx([10, 9, 8], abs=1e-4)
     assert len({id(session.rig(rig).definition) for rig in rigs}) == 1
-    assert len({id(session.rig(rig).clips["Low"]) for rig in rigs}) == 1
+    assert len({id(session.rig(rig).binding.clips["Low"]) for rig in rigs}) == 1
 
 
 def test_a_copied_rig_runs_by_itself():

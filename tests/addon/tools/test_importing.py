@@ -185,7 +185,7 @@ def test_a_clip_on_its_own_skeleton_is_left_as_it_is_and_another_is_made_once(ri
         {"a": clip("a"), "run": clip("Run"), "mix": blend(link("x"), {"a": 0, "run": 1})},
         {"x": "number"},
     )
-    clips = dict(session.rig(rig).clips)
+    clips = dict(session.rig(rig).binding.clips)
     animgraph.set_source(native, rig)
     assert session.rig(rig, verify=True).clips == clips and not messages(rig)
 

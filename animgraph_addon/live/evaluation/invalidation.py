@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...runtime.compiler.comparison import Comparison, Version
+from ....runtime.compiler.comparison import Comparison, Version
 from .evaluator import RigBinding, RigEvaluator
 
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ...runtime import Player
-from ...runtime.dynamics.colliders import Collider
-from ...runtime.nodes.dynamics.bone_dynamics import BoneDynamics
+from ....runtime import Player
+from ....runtime.dynamics.colliders import Collider
+from ....runtime.nodes.dynamics.bone_dynamics import BoneDynamics
 
 
 def dynamics_of(player: Player) -> list[BoneDynamics]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...runtime import AnimGraphError, Parameter
-from ...runtime.graph.parameters import Values
+from ....runtime import AnimGraphError, Parameter
+from ....runtime.graph.parameters import Values
 
 KINDS = ("initialise", "update", "evaluate", "post_evaluate", "force")
 Hook = Callable[..., Any]

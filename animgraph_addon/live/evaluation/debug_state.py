@@ -2,11 +2,11 @@
 
 import math
 
-from ...runtime import Plan, RootDelta
-from ...runtime.animation.deferred import DeferredStep
-from ...runtime.animation.plan import SolvedTarget
-from ...runtime.graph.parameters import Values
-from ...runtime.playback.debug_info import DebugInfo
+from ....runtime import Plan, RootDelta
+from ....runtime.animation.deferred import DeferredStep
+from ....runtime.animation.plan import SolvedTarget
+from ....runtime.graph.parameters import Values
+from ....runtime.playback.debug_info import DebugInfo
 from .evaluator import RigEvaluator
 
 

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ...runtime import AnimGraphError, Event, Plan, Player, Pose, Posture, Problem, RootDelta, Transform
-from ...runtime.animation.blending import resolve
-from ...runtime.animation.clip import Clip
-from ...runtime.animation.plan import ConstantPose
-from ...runtime.compiler.definition import Definition
-from ...runtime.graph.context import Rig, Scene
-from ...runtime.graph.node import Reads
-from ...runtime.graph.own_keys import Override
-from ...runtime.graph.parameters import Values
-from ...runtime.rig.ground_space import ApplyRootDelta, GroundSpace
-from ...runtime.rig.pose import Layout
-from ..data import animation
-from ..data.animated_ids import curve_label, split_curve_name
-from ..scene import placement
+from ....runtime import AnimGraphError, Event, Plan, Player, Pose, Posture, Problem, RootDelta, Transform
+from ....runtime.animation.blending import resolve
+from ....runtime.animation.clip import Clip
+from ....runtime.animation.plan import ConstantPose
+from ....runtime.compiler.definition import Definition
+from ....runtime.graph.context import Rig, Scene
+from ....runtime.graph.node import Reads
+from ....runtime.graph.own_keys import Override
+from ....runtime.graph.parameters import Values
+from ....runtime.rig.ground_space import ApplyRootDelta, GroundSpace
+from ....runtime.rig.pose import Layout
+from ...data import animation
+from ...data.animated_ids import curve_label, split_curve_name
+from ...scene import placement
 from . import hooks
 from .hooks import Hook
 

@@ -1,0 +1,1 @@
+"""From a rig's binding and inputs to its plans. Nothing here writes a pose."""
