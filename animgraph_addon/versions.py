@@ -45,6 +45,12 @@ def all_fcurves(action: Action) -> Iterator[FCurve]:
         yield from bag.fcurves
 
 
+def count_fcurves(action: Action) -> int:
+    """In all slots."""
+    bags: list[Any] = _channelbags(action) if HAS_SLOTS else [action]
+    return sum(len(bag.fcurves) for bag in bags)
+
+
 def all_groups(action: Action) -> Iterator[Any]:
     """The groups of F-curves of every slot."""
     bags: list[Any] = _channelbags(action) if HAS_SLOTS else [action]

@@ -11,7 +11,7 @@ from ...runtime.animation.clip import ClipError
 from . import visual_keying
 from .actions import Slots, choose_slots
 from .fitting import Fitter
-from .reading import ActionReader, Doubt
+from .reading import ActionReader
 from .visual_keying_update import rekey_visually
 
 
@@ -43,22 +43,24 @@ class ClipLibrary:
     def __init__(self) -> None:
         self._entries: WeakValueDictionary[tuple[int, Slots, float], _Entry] = WeakValueDictionary()
         self._clock = count(1)
-        #: When each action was last edited, by session ID, and when all were last doubted in each way.
+        #: When each action was last edited, by session ID, when any was, and when any may have been.
         self._edited: dict[int, int] = {}
-        self._doubted = dict.fromkeys(Doubt, 0)
-        self._last_doubted = 0
+        self._any_edited = self._doubted = 0
 
-    def mark_dirty(self, uids: Iterable[int]) -> None:
-        """Note that these actions, given by session ID, have been edited."""
-        self._edited |= dict.fromkeys(uids, next(self._clock))
+    def mark_dirty(self, uids: Iterable[int] | None = None) -> None:
+        """Note that these actions, given by session ID, have been edited. By default, that some have."""
+        if uids is None:
+            self._any_edited = self._doubted = next(self._clock)
+        else:
+            self._edited |= dict.fromkeys(uids, next(self._clock))
 
-    def doubt(self, doubt: Doubt) -> None:
-        """Note that any action may have been edited."""
-        self._doubted[doubt] = self._last_doubted = next(self._clock)
+    def doubt(self) -> None:
+        """Note that a script may have edited any action without Blender's notice."""
+        self._doubted = next(self._clock)
 
     def version(self, action: Any) -> int:
         """A number that rises whenever the action may have been edited."""
-        return max(self._last_doubted, self._edited.get(action.session_uid, 0))
+        return max(self._doubted, self._edited.get(action.session_uid, 0))
 
     def fitted(self, action: Any, fitter: Fitter, scene_rate: float) -> _Fitted:
         slots, warnings = choose_slots(action, fitter.animated_ids)
@@ -113,9 +115,9 @@ class ClipLibrary:
         key, version = (action.session_uid, slots, own_rate or scene_rate), self.version(action)
         entry = self._entries.pop(key, None)
         if entry and entry.version != version:
-            times = self._doubted | {Doubt.EDITED: self._edited.get(key[0], 0)}
-            doubt, entry.version = max(each for each in Doubt if times[each] > entry.version), version
-            entry = entry if entry.reader.holds_for(action, doubt) else None
+            is_edited = max(self._any_edited, self._edited.get(key[0], 0)) > entry.version
+            entry.version = version
+            entry = entry if entry.reader.holds_for(action, is_edited) else None
         entry = self._entries[key] = entry or _Entry(ActionReader(action, *key[1:]), version)
         return entry
 
@@ -139,7 +141,7 @@ class RigClips:
         earlier = self._known if rig_key == self._rig_key else {}
         if self._known and not earlier:
             # Blender tells nothing when it has the paths in actions follow a rename.
-            library.doubt(Doubt.UNNAMED)
+            library.mark_dirty()
         for name, action in actions.items():
             if action is None:
                 clips[name] = f"Action '{name}' is missing"

@@ -2,11 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from enum import IntEnum
 from functools import lru_cache
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import bpy
@@ -33,16 +32,6 @@ class StaleClipError(ReferenceError):
         self.uid = uid
 
 
-class Doubt(IntEnum):
-    """Why an action may have changed. The likelier that is, the closer an unread clip is looked at."""
-
-    #: A script may have written keys without a notice. Only the range and the curves' mutes are compared.
-    UNANNOUNCED = 1
-    #: Blender has told of an edit, but not of which action. The curves' paths are compared too.
-    UNNAMED = 2
-    EDITED = 3
-
-
 class _Listing(NamedTuple):
     """The curves of one slot, without their keys."""
 
@@ -67,9 +56,7 @@ class ActionReader:
     def __init__(self, action: Action, slots: Slots, frame_rate: float) -> None:
         """Raises ClipError if the action's range cannot be played."""
         self._uid, self._name, self._slots = action.session_uid, action.name, slots
-        self._header = _read_header(action, slots, listings := _list_curves(action, slots))
-        #: Hashes of what was there when the header last held. They are much quicker to find than that.
-        self._summary, self._listed = _summary(action, slots), hash(listings)
+        self._header, self._summary = _read_header(action, slots), _summary(action, slots)
         #: Of the keys that were read. Until then, the clip stands for any keys with the same header.
         self._fingerprint = b""
         channels, muted, start, end = self._header
@@ -78,25 +65,21 @@ class ActionReader:
             action.name, channels, LazySpline(self._read), start, end, frame_rate, muted=(*muted,)
         )
 
-    def holds_for(self, action: Action, doubt: Doubt) -> bool:
-        """Whether the clip is still right."""
+    def holds_for(self, action: Action, is_edited: bool) -> bool:
+        """Whether the clip is still right. One that is unread gets only a glance, unless it `is_edited`."""
         if self._fingerprint:
             return self._fingerprint == _fingerprint(action, self._slots)
-        summary = _summary(action, self._slots)
-        if doubt == Doubt.UNANNOUNCED and summary == self._summary:
-            return True
-        listings = _list_curves(action, self._slots)
-        if doubt == Doubt.UNNAMED and (summary, hash(listings)) == (self._summary, self._listed):
+        if (summary := _summary(action, self._slots)) == self._summary and not is_edited:
             return True
         holds = False
         with suppress(ClipError):
-            holds = _read_header(action, self._slots, listings) == self._header
-        self._summary, self._listed = summary if holds else 0, hash(listings)
+            holds = _read_header(action, self._slots) == self._header
+        self._summary = summary if holds else 0
         return holds
 
     def _read(self) -> Spline | SparseSpline:
         action = next((each for each in bpy.data.actions if each.session_uid == self._uid), None)
-        if action is None or not self.holds_for(action, Doubt.EDITED):
+        if action is None or not self.holds_for(action, is_edited=True):
             raise StaleClipError(self._name, self._uid)
         self._fingerprint = _fingerprint(action, self._slots)
         columns, (*_, start, end) = [], self._header
@@ -126,19 +109,31 @@ def _list_curves(action: Action, slots: Slots) -> tuple[_Listing, ...]:
     )
 
 
-def _read_header(action: Action, slots: Slots, listings: tuple[_Listing, ...]) -> _Header:
-    """Blender is slow to hand over keys, so this looks only at the first and the last of each curve."""
-    channels, muted, chosen = _sorted_out(listings)
-    in_slots = zip(_in_slots(action, slots).values(), chosen, strict=True)
-    curves = [curve for each, flags in in_slots for curve in compress(each, flags)]
+def _read_header(action: Action, slots: Slots) -> _Header:
+    """Blender is slow to hand over keys, so this looks at none unless they may be far apart."""
+    channels, muted, chosen = _sorted_out(_list_curves(action, slots))
+
+    def curves() -> Iterator[FCurve]:
+        return chain.from_iterable(map(compress, _in_slots(action, slots).values(), chosen))
+
+    start, end = action.curve_frame_range
+    # That range is of all the action's curves, is cut to the timeline, and may be made a frame long.
+    if (
+        sum(map(sum, chosen)) != versions.count_fcurves(action)
+        or not 1 < end - start < MOST_FRAMES_WITHOUT_KEY
+    ):
+        start, end = _key_range(action, list(curves()))
+    if action.use_frame_range:
+        start, end = action.frame_start, max(action.frame_start, action.frame_end)
+    require_near_keys(action, curves(), start, end)
+    return _Header(channels, muted, start, end)
+
+
+def _key_range(action: Action, curves: list[FCurve]) -> tuple[float, float]:
     ends = [frame for curve in curves for frame in curve.range()[:]]
     for curve in () if math.isfinite(sum(ends)) else curves:
         require_finite(action, curve, curve.range()[:])
-    start, end = min(ends, default=0.0), max(ends, default=0.0)
-    if action.use_frame_range:
-        start, end = action.frame_start, max(action.frame_start, action.frame_end)
-    require_near_keys(action, curves, start, end)
-    return _Header(channels, muted, start, end)
+    return min(ends, default=0.0), max(ends, default=0.0)
 
 
 @lru_cache(maxsize=16)
@@ -184,6 +179,7 @@ def _manual_range(action: Action) -> tuple[float, ...]:
 
 
 def _summary(action: Any, slots: Slots) -> int:
+    """A hash of what a script can change in a header without Blender's notice."""
     mutes = (read_array(curves, "mute", 1, bool).tobytes() for curves in _in_slots(action, slots).values())
     return hash((_manual_range(action), *action.curve_frame_range, *mutes))
 

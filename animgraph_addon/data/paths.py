@@ -1,6 +1,7 @@
 """Building, splitting and resolving Blender's data paths, such as `pose.bones["hand.L"].location`."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from bpy.types import ID
@@ -26,6 +27,7 @@ def bone_property(bone: str, name: str) -> str:
     return f"pose.bones{custom_property(bone)}.{name}"
 
 
+@lru_cache(maxsize=2**12)
 def split_bone(path: str) -> tuple[str, str] | None:
     """The bone that a path leads into, and the rest of the path."""
     match = _BONE.fullmatch(path)

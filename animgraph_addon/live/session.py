@@ -15,7 +15,7 @@ from bpy.types import ID
 
 from ...runtime import AnimGraphError, Clip, Problem
 from ..clips.library import ClipLibrary, RigClips
-from ..clips.reading import Doubt, StaleClipError
+from ..clips.reading import StaleClipError
 from ..data import clock
 from ..data.animated_ids import find_animated_ids
 from ..data.visibility import scenes_showing
@@ -69,7 +69,7 @@ class Session:
 
     def mark_all_dirty(self) -> None:
         """Have everything checked, for the edits that Blender never announces."""
-        self._library.doubt(Doubt.UNANNOUNCED)
+        self._library.doubt()
         tree.mark_all_dirty()
         self.forget_references()
 
@@ -91,9 +91,7 @@ class Session:
         vertex_weights.forget(changes.uids if changes.is_complete else None)
         names = self._action_names
         if changes.actions:
-            self._library.mark_dirty(changes.uids)
-            if not changes.lists_actions:
-                self._library.doubt(Doubt.UNNAMED)
+            self._library.mark_dirty(changes.uids if changes.lists_actions else None)
             self._action_names = action_names()
         if changes.trees or names != self._action_names:
             tree.mark_all_dirty()
