@@ -108,7 +108,7 @@ def report_library(rig: Any, clips: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, quiet():
         bpy.ops.wm.save_as_mainfile(filepath=(path := str(Path(folder, "library.blend"))), compress=False)
         for _ in range(ROUNDS):
-            opening = cost(lambda: bpy.ops.wm.open_mainfile(filepath=path))
+            opening = min(cost(lambda: bpy.ops.wm.open_mainfile(filepath=path)) for _ in range(2))
             ratios.append(cost(go_live, name, graph) / opening)
     ratio = statistics.median(ratios)
     print(f"Attaching {CLIPS} clips takes {ratio:.1f} times as long as opening their file (target 3 at most)")

@@ -116,13 +116,15 @@ def _read_header(action: Action, slots: Slots) -> _Header:
     def curves() -> Iterator[FCurve]:
         return chain.from_iterable(map(compress, _in_slots(action, slots).values(), chosen))
 
-    start, end = action.curve_frame_range
+    start, end = action.curve_frame_range[:]
     # That range is of all the action's curves, is cut to the timeline, and may be made a frame long.
     if (
         sum(map(sum, chosen)) != versions.count_fcurves(action)
         or not 1 < end - start < MOST_FRAMES_WITHOUT_KEY
     ):
-        start, end = _key_range(action, list(curves()))
+        start, end = _key_range(
+            action, [each for each in curves() if each.keyframe_points or each.sampled_points]
+        )
     if action.use_frame_range:
         start, end = action.frame_start, max(action.frame_start, action.frame_end)
     require_near_keys(action, curves(), start, end)

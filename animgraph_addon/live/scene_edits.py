@@ -11,7 +11,7 @@ from ..clips.unkeyed_pose import needs_its_pose
 from ..data import clock
 from ..editor import tree
 from ..editor.nodes import TREE_TYPE
-from ..storage import rig_backup, settings
+from ..storage import rig_backup, rig_samples, settings
 from . import catching_up
 from .changes import read_changes
 from .frame_change import are_upstream, before_frame, install, persistent, update_handlers
@@ -96,6 +96,8 @@ def _show_change(rig: LiveRig, frame: float, depsgraph: Any) -> bool:
 def rig_changed(obj: Any) -> None:
     scene = scene_of(obj)
     if settings.is_enabled(obj) and not rig_backup.is_taken(obj):
+        # Stored first, so that they are taken only once.
+        rig_samples.update(obj)
         if needs_its_pose(obj):
             obj.animgraph.unkeyed = "POSE"
         # Stored, because a render farm changes the scene's first frame for each of its jobs.

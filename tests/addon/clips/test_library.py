@@ -11,7 +11,7 @@ from animgraph.animgraph_addon.clips import reading
 from animgraph.animgraph_addon.editor.tracking import definitions
 from animgraph.animgraph_addon.live.session import session
 from support.blender.figures import altered_copy, write_bvh
-from support.blender.scenes import add_ramp, add_rig, attach, bone, curve, go, location, messages
+from support.blender.scenes import add_action, add_ramp, add_rig, attach, bone, curve, go, location, messages
 from support.graphs import clip, link
 
 NAMES = "ABC"
@@ -99,6 +99,26 @@ def test_a_clip_is_retargeted_when_it_first_plays_and_not_again_for_a_new_name(t
     assert read(rig.name) == ["A"] and {each.target for each in before.channels} == set(rig.pose.bones.keys())
     actions[0].name = "Stroll"
     assert clips(rig.name)["Stroll"].moves_as(before)
+
+
+@pytest.mark.parametrize("is_muted", [False, True])
+@pytest.mark.parametrize("frames", [(5,), (5, 5.5), (5, 9)])
+def test_the_range_is_that_of_the_keys_and_samples_that_play(frames, is_muted):
+    rig = add_rig()
+    keys = dict.fromkeys(frames, 1)
+    action = add_action(
+        "A", rig, {bone("hip"): keys, bone("foot"): {1: 0}, bone("knee"): {-4: 0} if is_muted else keys}
+    )
+    curve(action, bone("knee")).mute = is_muted
+    keyless = curve(action, bone("foot"))
+    keyless.keyframe_points.clear()
+    keyless.modifiers.new("NOISE")
+    attach(rig, {"A": clip("A")})
+    assert (clips()["A"].start, clips()["A"].end) == (5, frames[-1])
+    curve(action, bone("hip")).convert_to_samples(2, 30)
+    action.update_tag()
+    last = curve(action, bone("hip")).sampled_points[-1].co.x
+    assert (clips()["A"].start, clips()["A"].end) == (2, last)
 
 
 def test_a_new_name_or_marker_keeps_the_motion_and_a_new_key_does_not(rig):
