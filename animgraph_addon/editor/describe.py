@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import bpy
@@ -76,8 +77,9 @@ def fill_canvas(canvas: Canvas, tree: Any, with_layout: bool, read_node: NodeRea
     canvas.parameters = tree.declared_parameters()
     # `socket.links` searches the whole tree each time.
     links: dict[str, dict[str, Link]] = {}
+    output_names = cache(_output_names)
     for link in tree.links:
-        if described := _link(link):
+        if described := _link(link, output_names):
             links.setdefault(link.to_node.name, {})[link.to_socket.identifier] = described
     # Blender reorders nodes as they are selected.
     for name, node in sorted(tree.nodes.items()):
@@ -88,15 +90,19 @@ def fill_canvas(canvas: Canvas, tree: Any, with_layout: bool, read_node: NodeRea
         canvas.frames |= {node.name: _placement(node) for node in tree.nodes if isinstance(node, NodeFrame)}
 
 
-def _link(link: Any) -> Link | None:
+def _link(link: Any, output_names: Callable[[Any], dict[str, str]]) -> Link | None:
     source = link.from_node
     if not isinstance(source, PortNode):
         return Link(source.name, link.is_muted)
     if (identifier := link.from_socket.identifier) == OPEN:
         return None
-    ports = source.ports(is_output=True)
-    names = [name for name, item in ports.items() if item.identifier == identifier]
-    return Link(source.name, link.is_muted, output=names[0] if names and len(ports) > 1 else "")
+    return Link(source.name, link.is_muted, output=output_names(source).get(identifier, ""))
+
+
+def _output_names(node: Any) -> dict[str, str]:
+    """By their identifiers. A node's only output needs no name."""
+    ports = node.ports(is_output=True)
+    return {item.identifier: name for name, item in ports.items()} if len(ports) > 1 else {}
 
 
 def _type_and_settings(node: Any, links: Links) -> tuple[str, dict[str, Any]]:

@@ -1,15 +1,14 @@
 """Making names unique."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from ...runtime.graph.parameters import LONGEST_NAME
 from ...runtime.names import truncated
 
 
-def unique_name(name: str, taken: Iterable[str]) -> str:
-    taken, number = set(taken), 1
-    stem = truncated(name, LONGEST_NAME)
+def unique_name(name: str, taken: Container[str]) -> str:
+    stem, number = truncated(name, LONGEST_NAME), 1
     candidate = stem
     while candidate in taken:
         number += 1

@@ -1,6 +1,7 @@
 """Building a node tree from a graph description."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import bpy
@@ -14,6 +15,7 @@ from ....runtime.nodes.group import GroupNode, GroupOutput
 from ... import versions
 from .. import properties
 from ..describe import fill_canvas
+from ..groups import PortNode
 from ..nodes import TREE_TYPE, GraphNode, node_type
 from ..ports import add_port, described
 from ..sets import build_sets
@@ -69,7 +71,8 @@ def add_canvas(tree: Any, canvas: Canvas, groups: Mapping[str, Any]) -> dict[str
         node.name, node.mute, node.select = name, description.muted, False
         linked, sockets = _apply_settings(node, description, groups), node.inputs[:]
         links += [(sockets[index], link) for index, link in linked]
-    ends = [(_output(nodes.get(link.node), link.output), socket, link) for socket, link in links]
+    outputs = cache(_outputs)
+    ends = [(outputs(nodes.get(link.node)).get(link.output), socket, link) for socket, link in links]
     # Blender looks through the tree to show a socket, but only once as long as no link is added.
     for source, socket, _ in ends:
         if source and (socket.hide or not socket.enabled):
@@ -111,12 +114,11 @@ def move_to(node: Any, x: float, y: float) -> None:
     node.location = x - left, y - top
 
 
-def _output(node: Any, name: str) -> Any:
-    if node is None or not node.outputs:
-        return None
-    if not name:
-        return node.outputs[0]
-    return node.outputs[list(node.ports(is_output=True)).index(name)]
+def _outputs(node: Any) -> dict[str, Any]:
+    """A node's output sockets, by the names that links give them. The first also goes by none."""
+    sockets = node.outputs[:] if node else []
+    names = node.ports(is_output=True) if isinstance(node, PortNode) else ()
+    return dict(zip(names, sockets, strict=False)) | ({"": sockets[0]} if sockets else {})
 
 
 def _apply_settings(

@@ -16,7 +16,7 @@ from ..describe import fill_canvas, group_name
 from ..groups import with_groups
 from ..names import unique_name
 from ..nodes import OTHER_TYPES, GraphNode, node_type
-from ..ports import add_port, port_like, ports_of
+from ..ports import add_port, port_like
 from ..setting import Setting
 from ..sockets import VALUED
 from .batching import batched
@@ -169,12 +169,14 @@ def _add_ports(group: Any, side: str, links: list[Any]) -> list[tuple[Any, list[
         is_apart = getattr(link.to_socket, "kind", "") in VALUED and not kind_from(link.from_socket)
         key = link.from_socket, link.to_socket if is_apart else None
         ports.setdefault(key, []).append(Target(link.to_socket, link.is_muted))
+    taken: set[str] = set()
     for (source, apart), targets in ports.items():
         target = targets[0].socket
         name = target.name if side == "INPUT" else source.name
         if side == "OUTPUT" and len(ports) > 1:
             name = source.node.label or source.node.name
-        add_port(group, side, unique_name(name, ports_of(group, side)), port_like(apart or source, target))
+        taken.add(name := unique_name(name, taken))
+        add_port(group, side, name, port_like(apart or source, target))
     return [(source, targets) for (source, _), targets in ports.items()]
 
 
