@@ -9,7 +9,7 @@ import animgraph
 from animgraph.animgraph_addon.cli.quiet import quiet
 from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.scripts.benchmark_clips import cost, selecting
-from animgraph.scripts.benchmark_parts import enter, seconds
+from animgraph.scripts.benchmark_parts import enter
 
 BAKE_FRAMES, ROUNDS = 1000, 7
 FEW_RIGS, MANY_RIGS, CROWD_FRAMES = 20, 200, 20
@@ -22,7 +22,7 @@ def nla_bake_time(scene: Any, rig: Any) -> float:
         "bake_types": {"POSE"},
         "channel_types": {"LOCATION", "ROTATION", "SCALE"},
     }
-    took = seconds(lambda: bpy.ops.nla.bake(frame_start=1, frame_end=BAKE_FRAMES, **options))
+    took = cost(lambda: bpy.ops.nla.bake(frame_start=1, frame_end=BAKE_FRAMES, **options))
     bpy.data.actions.remove(rig.animation_data.action)
     return took
 
@@ -31,7 +31,7 @@ def graph_bake_time(scene: Any, rig: Any) -> float:
     enter(scene, rig)
     rig.animgraph.enabled = True
     operators: Any = bpy.ops
-    return seconds(lambda: operators.animgraph.bake(frame_start=1, frame_end=BAKE_FRAMES))
+    return cost(lambda: operators.animgraph.bake(frame_start=1, frame_end=BAKE_FRAMES))
 
 
 def first_bake_time(scene: Any, rig: Any) -> float:
