@@ -17,7 +17,7 @@ from ...runtime.maths import rotations
 from ...runtime.maths.arrays import Flags, Floats
 from .. import versions
 from ..data import animation
-from ..data.keys import write_curve
+from ..data.keys import fill_curve
 from ..data.paths import Address, PropertyRef, bone_property, split_bone
 from ..jobs import Job, part
 from ..live.output.pose_writer import bones_by_mode
@@ -183,9 +183,8 @@ def _write(
         bone, rows = split_bone(path), kept.get((path, index), slice(None))
         mode: Any = "CONSTANT" if is_discrete else "LINEAR"
         group = bone[0] if bone else bakes.SAMPLED if is_own else ""
-        points = np.column_stack((frames[rows], values[rows].astype(np.float32)))
-        curve = write_curve(to.action, to.slot, path, index, points[:, 0], points[:, 1], mode, group)
-        to.digests[curve] = written_digest(curve, points, mode)
+        curve = versions.new_fcurve(to.action, to.slot, path, index, group)
+        to.digests[curve] = written_digest(curve, fill_curve(curve, frames[rows], values[rows], mode), mode)
 
 
 def _reduced(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from bpy.types import Action, FCurve
 from mathutils import Vector
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ...runtime.limits import LAST_FRAME
 from .. import versions
@@ -28,6 +28,14 @@ def write_curve(
 ) -> FCurve:
     """Give one channel these keys, in place of any that it had."""
     curve = _fresh_curve(action, slot, path, index, group)
+    fill_curve(curve, frames, values, interpolation)
+    return curve
+
+
+def fill_curve(
+    curve: FCurve, frames: ArrayLike, values: ArrayLike, interpolation: Interpolation
+) -> NDArray[np.float32]:
+    """Give a new curve its keys. Returns them as they are stored, with a frame and a value in each row."""
     points = np.empty((np.size(frames), 2), np.float32)
     points[:, 0], points[:, 1] = frames, values
     first, last = int(points[0, 0]), int(points[-1, 0])
@@ -43,13 +51,13 @@ def write_curve(
         curve.convert_to_samples(first, last + 1)
         curve.sampled_points.foreach_set("co", points.ravel())
         curve.convert_to_keyframes(first, last + 1)
-        return curve
+        return points
     keys: Any = curve.keyframe_points
     keys.add(len(points))
     keys.foreach_set("co", points.ravel())
     keys.foreach_set("interpolation", np.full(len(points), INTERPOLATION[interpolation], np.uint8))
     curve.update()
-    return curve
+    return points
 
 
 def splice(curve: FCurve, keys: Mapping[float, float], interpolation: Interpolation) -> None:
