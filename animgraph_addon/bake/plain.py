@@ -18,7 +18,7 @@ from ..jobs import Job, part
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from ..storage import armature, bakes, ownership, rig_backup, shared_meshes
-from ..storage.digests import CurveDigests, read_digests
+from ..storage.digests import read_digests
 from .baked_curves import BakedCurves, Target, action_names, write_actions, written_digests
 from .options import Options, chosen_bones, frame_range, sample_frames, spacing
 from .pipeline import bake_curves, prepare, rolled_back_on_error, switch, switched_on
@@ -43,7 +43,14 @@ def bake(
     for baker in bakers:
         baker.hand_over()
     switch(objects, False)
-    return [baker.finish(known) for baker in bakers]
+    for baker in bakers:
+        baker.settle()
+    names = {name for baker in bakers for name in baker.names.values()}
+    with notices.collected() as told:
+        ownership.retire(earlier, "The earlier bake", names, known)
+    for baker in bakers[:1]:
+        baker.warnings += tuple(Problem(message, is_error=False) for message in told)
+    return [baker.finish() for baker in bakers]
 
 
 def _make_actions(
@@ -78,7 +85,7 @@ def _frames(obj: Any, first: int | None, last: int | None) -> range:
 
 
 class _Baker:
-    """`run` only makes new actions. `hand_over` and `finish` put them to use."""
+    """`run` only makes new actions. `hand_over`, `settle` and `finish` put them to use."""
 
     baked_curves: BakedCurves
     targets: list[Target]
@@ -130,8 +137,8 @@ class _Baker:
                 rig_backup.store_own_values(block, own_values)
                 bakes.hand_over(block, *baked[block])
 
-    def finish(self, known: CurveDigests) -> Bake:
-        """The graph has been switched off. `known` are the digests of the earlier bakes."""
+    def settle(self) -> None:
+        """To follow the switching off of the graph."""
         if self.options.bones != "all":
             armature.restore_pose(self.rig.obj, json.loads(rig_backup.record_of(self.rig.obj).pose))
         if self.options.final:
@@ -139,11 +146,14 @@ class _Baker:
         for old, action in self.replaced.items():
             if not old.library and not bakes.covers(action, old):
                 ownership.disown(old)
-        names = action_names(self.targets, f"{self.rig.obj.name} Baked")
-        with notices.collected() as told:
-            ownership.retire(self.replaced, "The earlier bake", names.values(), known)
-        self.warnings += tuple(Problem(message, is_error=False) for message in told)
-        for action, name in names.items():
+
+    @property
+    def names(self) -> dict[Any, str]:
+        return action_names(self.targets, f"{self.rig.obj.name} Baked")
+
+    def finish(self) -> Bake:
+        """The earlier bakes have given up their names."""
+        for action, name in self.names.items():
             action.name = name
             ownership.stamp(action, written_digests(self.targets))
         return Bake(self.targets[0].action, self.warnings)

@@ -27,7 +27,7 @@ def test_an_error_in_mid_bake_leaves_nothing_stuck_in_the_file(tmp_path, monkeyp
 
     rig = add_runner()
     rig.driver_add('["speed"]').driver.expression = "2"
-    monkeypatch.setattr(baked_curves, "write_curve", fail)
+    monkeypatch.setattr(baked_curves, "fill_curve", fail)
     with pytest.raises(MemoryError):
         animgraph.bake(rig, 1, 20)
     reopen(tmp_path)

@@ -54,6 +54,18 @@ def test_rigs_that_a_script_keys_in_turn_all_play_their_keys():
     assert [location(rig, 3) for rig in rigs] == pytest.approx([0, 5, 10])
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_bake_that_copies_of_a_rig_share_is_replaced_once_or_kept(is_edited, recwarn):
+    (shared,) = animgraph.bake(rig := add_mixer(), 1, 5)
+    bpy.context.scene.collection.objects.link(copy := rig.copy())
+    if is_edited:
+        next(versions.all_fcurves(shared)).keyframe_points[2].co.y += 1
+    animgraph.bake([rig, copy], 1, 5)
+    baked = {action.name for action in bpy.data.actions if "Baked" in action.name}
+    assert baked == {"Rig Baked", "Rig.001 Baked", *["Rig Baked Earlier"] * is_edited}
+    assert len(recwarn) == is_edited
+
+
 @pytest.mark.parametrize("options", [{}, {"rate": 7}, {"reduce": True}, {"final": True}])
 def test_a_bake_is_stamped_without_being_read_and_with_the_digest_of_its_keys(options, monkeypatch):
     rig = add_mixer()
