@@ -42,10 +42,8 @@ def matcher(rig=None, actions=SPEEDS, follow=None, **settings):
 
 
 def playing(rig, frame):
-    go(frame)
-    return next(
-        node for node in session.rig(rig).player.instance.nodes if node.node_name == "match"
-    ).playhead()
+    (player := session.rig(rig).player).plan(frame)
+    return next(node for node in player.instance.nodes if node.node_name == "match").playhead()
 
 
 def velocity(rig, first=73, last=145):
