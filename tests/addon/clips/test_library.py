@@ -44,7 +44,7 @@ def rig():
 
 
 def clips(name="Rig"):
-    return session.rig(bpy.data.objects[name]).clips
+    return session.rig(bpy.data.objects[name]).binding.clips
 
 
 def read(name="Rig"):

@@ -187,7 +187,7 @@ def test_a_clip_on_its_own_skeleton_is_left_as_it_is_and_another_is_made_once(ri
     )
     clips = dict(session.rig(rig).binding.clips)
     animgraph.set_source(native, rig)
-    assert session.rig(rig, verify=True).clips == clips and not messages(rig)
+    assert session.rig(rig, verify=True).binding.clips == clips and not messages(rig)
 
 
 def test_a_map_is_edited_saved_and_loaded_and_its_holes_are_listed(rig, tmp_path):
