@@ -14,7 +14,7 @@ from animgraph.runtime import Graph, Link, NodeDescription
 from animgraph.scripts.benchmark_crowds import crowd_scene
 from animgraph.scripts.benchmark_parts import enter, floor_times, four_clip_graph, frame_times
 
-RIGS, ROUNDS, FRAMES = 100, 9, 16
+RIGS, ROUNDS, FRAMES = 100, 5, 32
 LAST_FRAME = ROUNDS * (FRAMES + 1) + 1
 
 
@@ -87,7 +87,7 @@ def report_controls(source: Any, clips: list[str]) -> None:
     crowds = crowd(source, clips, False), crowd(source, clips, True), crowd(source, clips, True, True)
     rounds = [
         [statistics.fmean(frame_times(scene, rigs[0], first, FRAMES)) for scene, rigs in crowds]
-        + [statistics.fmean(floor_times(*crowds[0], FRAMES))]
+        + [statistics.fmean(floor_times(*crowds[0], FRAMES // 4))]
         for first in range(1, LAST_FRAME, FRAMES + 1)
     ]
     level, sloped, floor = (statistics.median(each[i] / each[0] for each in rounds) for i in (1, 2, 3))

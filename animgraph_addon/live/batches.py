@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ...runtime import Plan, Pose, Problem, RootDelta, evaluate, evaluate_batch
+from ...runtime.maths.rows import FEWEST_ROWS
 from .evaluation.evaluator import is_storable
 from .events import subscriptions
 from .output.look_ahead import ReadyFrame
@@ -45,11 +46,13 @@ def _without_collections() -> Iterator[None]:
 def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     alike: dict[int, list[_Row]] = {}
     interval = _INTERVAL if len(rigs) < _FEWEST else _CROWD_INTERVAL
+    in_step = {rig for rig in rigs if rig.player.instance.simulates_in_crowds}
+    in_step = in_step if len(in_step) >= FEWEST_ROWS else set()
     for turn, rig in enumerate(rigs):
         try:
             if rig.show_ready(frame):
                 continue
-            is_playing = rig.plays_on_to(frame) and not subscriptions.listeners
+            is_playing = rig.plays_on_to(frame) and not (subscriptions.listeners or rig in in_step)
             if not (plan := rig.begin_showing(frame, may_guess)):
                 continue
         except Exception as error:

@@ -29,8 +29,13 @@ _MOST_CACHED = 32
 _AXES = {"LOC_X": 0, "LOC_Y": 1, "LOC_Z": 2}
 
 
-def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
-    """(frame, address): the animated values, ignoring what a graph has written over them."""
+def numbers(
+    block: Any, addresses: Sequence[Address], frames: Frames, current: Sequence[float] = ()
+) -> Floats:
+    """(frame, address): the animated values, ignoring what a graph has written over them.
+
+    Giving the `current` values saves looking each one up.
+    """
     curves = {} if frames is None else animation.active_curves(block)
     indirect = () if frames is None else animation.indirect(block)
     own = rig_backup.own_values(block) if rig_backup.is_taken(block) else {}
@@ -40,8 +45,10 @@ def numbers(block: Any, addresses: Sequence[Address], frames: Frames) -> Floats:
             table[:, column] = track(frames or ())
         elif curve := curves.get(address):
             table[:, column] = list(map(curve.evaluate, frames or ()))
+        elif address in own:
+            table[:, column] = own[address]
         else:
-            table[:, column] = own[address] if address in own else PropertyRef(address).get(block) or 0.0
+            table[:, column] = current[column] if current else PropertyRef(address).get(block) or 0.0
     return table
 
 
@@ -118,9 +125,10 @@ def channel(obj: Any, path: str, frames: Frames) -> Floats:
 
 def channels(obj: Any, paths: Sequence[str], frames: Frames) -> list[Floats]:
     """(frame, component) for each of some properties."""
-    sizes = [len(getattr(obj, path)) for path in paths]
+    values = [getattr(obj, path)[:] for path in paths]
+    sizes = list(map(len, values))
     addresses = [(path, index) for path, size in zip(paths, sizes, strict=True) for index in range(size)]
-    table = numbers(obj, addresses, frames)
+    table = numbers(obj, addresses, frames, [number for each in values for number in each])
     return [table[:, start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
 
 

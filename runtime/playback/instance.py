@@ -21,6 +21,7 @@ from ..graph.parameters import Values
 from ..graph.phases import Phase
 from ..graph.sets import SetStack
 from ..graph.tick import Span, Tick
+from ..nodes.control.batched_simulation import BatchedSimulation
 from ..nodes.control.stateful_control import StatefulControl
 from ..rig.pose import Layout
 from .pins import DrivenPins, Pin
@@ -76,6 +77,8 @@ class Instance:
         parts = [part for _, part in self.stateful]
         self.blend_stacks = [part for part in parts if isinstance(part, BlendStack)]
         self.simulations = [node for node in self.nodes if isinstance(node, StatefulControl)]
+        #: Whether a simulation is faster on one frame of many rigs than on many frames of this one.
+        self.simulates_in_crowds = any(isinstance(node, BatchedSimulation) for node in self.simulations)
         poses = [node for node in self.nodes if isinstance(node, PoseNode)]
         self._has_weight_updaters = any(type(n).update_weights is not PoseNode.update_weights for n in poses)
         if context.accumulator.is_used:

@@ -13,7 +13,9 @@ from animgraph.runtime import Plan
 from animgraph.runtime.playback.instance import Instance
 from support.blender.rigs import add_empty, add_pair, control, key, random_clip
 from support.blender.ropes import add_rope, tip
-from support.blender.scenes import add_runner, bone, curve, go, location, matrices
+from support.blender.scenes import add_runner, attach, bone, curve, go, location, matrices
+from support.blender.walks import add_stub_walker
+from support.graphs import clip, link
 
 
 def play(first, last):
@@ -103,3 +105,15 @@ def test_an_internal_error_stops_the_rig_on_its_own_frame(monkeypatch, caplog):
     go(20)
     assert not session.rigs[rig.session_uid].is_running
     caplog.clear()
+
+
+@pytest.mark.slow
+def test_a_crowd_with_foot_lock_stays_on_one_frame():
+    rigs = [add_stub_walker() for _ in range(8)]
+    for rig in rigs:
+        attach(rig, {"walk": clip("Waddle"), "feet": {"type": "foot_lock", "pose": link("walk")}})
+    play(1, 10)
+    assert not any(map(ready, rigs))
+    rigs.pop().animgraph.enabled = False
+    play(11, 20)
+    assert any(map(ready, rigs))
