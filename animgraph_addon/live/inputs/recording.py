@@ -5,6 +5,7 @@ import json
 import math
 import zlib
 from collections.abc import Sequence
+from copy import copy
 from itertools import count
 from typing import Any
 
@@ -75,6 +76,11 @@ class Recording:
                 self.valid_until = self.start - 1 + len(rows) * is_valid
                 return True
         return False
+
+    def copy(self) -> "Recording":
+        other = copy(self)
+        other._rows = self._rows.copy()
+        return other
 
     def store(self, rig: Any) -> None:
         """Put the rows that are right into the file."""

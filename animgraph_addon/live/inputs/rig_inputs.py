@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -198,7 +197,7 @@ class Inputs:
     @contextmanager
     def scratch_recording(self) -> Iterator[None]:
         """The rows that are taken meanwhile are dropped afterwards."""
-        own, self.recording = self.recording, deepcopy(self.recording)
+        own, self.recording = self.recording, self.recording and self.recording.copy()
         try:
             yield
         finally:
