@@ -197,6 +197,7 @@ class ANIMGRAPH_OT_stop_catching_up(Operator):
 
     bl_idname = "animgraph.stop_catching_up"
     bl_label = "Stop Catching Up"
+    bl_options = {"INTERNAL"}
 
     @classmethod
     def poll(cls, context: Any) -> bool:
