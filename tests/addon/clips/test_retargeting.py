@@ -123,12 +123,11 @@ def test_captures_play_at_their_speed_with_limbs_that_point_alike_and_feet_on_th
     rig = open_target(target, rigify_file)
     flat = standing(rig, target)
     actions = animgraph.import_clips([shared(f"data/{path}") for path in paths])
-    about = (-1, -1, 1) if "Godette" in target else (1, 1, 1)
     for action, (seconds, source) in zip(actions, sources, strict=True):
         attach(rig, {"clip": clip(action.name, play_mode="once_and_hold")})
         assert not messages(rig)
         own = joints(rig, target, 1 + seconds * 24)
-        angles = np.degrees(np.arccos((segments(own) * about * segments(source)).sum(axis=-1).clip(-1, 1)))
+        angles = np.degrees(np.arccos((segments(own) * segments(source)).sum(axis=-1).clip(-1, 1)))
         ratio = leg_of(own) / leg_of(source)
         root_delta = [
             each[-1, :, 3, :2].mean(axis=0) - each[0, :, 3, :2].mean(axis=0) for each in (own, source)
@@ -138,7 +137,7 @@ def test_captures_play_at_their_speed_with_limbs_that_point_alike_and_feet_on_th
         is_down = (source[..., 5:, 2] - down).min(axis=-1) < 0.02 * leg_of(source)
         gaps = (own[..., 5:, 2] - flat).min(axis=-1)[is_down] / leg_of(own)
         assert angles.max() < 5
-        assert root_delta[0] * about[:2] == pytest.approx(root_delta[1] * ratio, abs=0.01 * leg_of(own))
+        assert root_delta[0] == pytest.approx(root_delta[1] * ratio, abs=0.01 * leg_of(own))
         assert is_down.sum() >= 20 and np.abs(gaps).max() < 0.02
 
 
