@@ -10,9 +10,8 @@ import animgraph
 from animgraph.animgraph_addon import versions
 from animgraph.animgraph_addon.demo.clips import SPEEDS
 from animgraph.animgraph_addon.tools.clip_analyser import ClipAnalyser
-from support.blender.scenes import add_action, attach, bone, open_rig, play
+from support.blender.scenes import add_action, bone, open_rig, play
 from support.blender.walks import add_stub_walker, positions_of
-from support.graphs import clip, link
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -36,18 +35,6 @@ def test_a_pose_that_is_held_after_a_cycle_does_not_slow_the_walk():
     gait = ClipAnalyser(rig).gait(walk)
     assert gait.frames[-1] == 2.5 * last and gait.walking == pytest.approx((first, last), abs=0.6)
     assert gait.speed == pytest.approx(SPEEDS["Walk"], rel=0.01)
-
-
-@pytest.mark.parametrize(
-    ("name", "source", "speed"),
-    [("Walk", "automatic", SPEEDS["Walk"]), ("Walk", "root", 0), ("Jump", "automatic", 0)],
-)
-def test_horizontal_root_motion_is_enough_for_a_walk_on_the_spot_to_travel(name, source, speed):
-    rig, nodes = animgraph.add_demo(), {"clip": clip(name, root_horizontal=True, root_source=source)}
-    attach(rig, nodes | {"out": {"type": "output", "pose": link("clip"), "root_motion": "object"}})
-    frames = round(np.ptp(bpy.data.actions[name].frame_range))
-    gone = math.dist(*positions_of(rig, (1, 1 + frames), "root"))
-    assert gone == pytest.approx(speed * frames / 24, abs=0.03)
 
 
 def test_a_take_that_goes_there_and_back_has_the_speed_of_its_way():

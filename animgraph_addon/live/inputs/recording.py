@@ -52,11 +52,6 @@ class Recording:
         self._saved = ""
         self._sources: Sequence[Sources] = ()
 
-    def copy(self) -> "Recording":
-        other = copy(self)
-        other._rows = self._rows.copy()
-        return other
-
     def depend_on(self, sources: Sequence[Sources], saved: str) -> bool:
         """Go back to where the sources have changed. Take the `saved` rows if they know more, and tell so."""
         fingerprint, earlier, self._sources = sources[0].fingerprint, self._sources, sources

@@ -1,24 +1,20 @@
 """The base of nodes that play actions with the root motion that the user chooses."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...analysis.gait import SHORTEST, gait_of
-from ...analysis.motion import motion_of
+from ...analysis.gait import gait_of
 from ...animation.clip import Clip, Sampler
 from ...animation.plan import Plan
 from ...animation.root_track import RootMotionAxes, RootTrack
 from ...errors import AnimGraphError
 from ...fields import Boolean, Choice
-from ...maths.root_delta import STILL, RootDelta
+from ...maths.root_delta import STILL
 from .asset_player import AssetPlayer
 
 MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
-#: In leg lengths: a walk on the spot ends this near to its start, and its feet go so far in a second.
-_SPOT, _SLOWEST = 0.3, 0.1
 #: A clip, its sampler, and what makes its root track if it is to have one.
 Loaded = tuple[Clip, Sampler, Callable[[], RootTrack] | None]
 
@@ -31,10 +27,10 @@ class ActionPlayer(AssetPlayer):
         "The bone that root motion is taken from",
         "automatic",
         options={
-            "automatic": "The feet of a walk on the spot, or the root bone if it moves, or else the hips",
+            "automatic": "The root bone if it moves in this action, or else the hips",
             "root": "The root bone",
             "hips": "The hips, as in most motion capture",
-            "feet": "As Automatic, but any clip that plays on the spot travels as fast as its planted feet",
+            "feet": "As Automatic, but a clip that plays on the spot travels as fast as its planted feet",
         },
         **MOTION,
         label="Source",
@@ -79,28 +75,13 @@ class ActionPlayer(AssetPlayer):
         key = RootTrack, layout, ground.signature, self.root_source, self._parts, self.root_steady
         # The feet's warning may name the clip.
         if (track := clip.derived.get(key) or clip.derived.get((key, clip.name))) is None:
-            along = partial(
-                RootTrack, clip, sampler, ground, self.root_source, self._parts, is_steady=self.root_steady
-            )
-            track = along()
-            try:
-                track = along(belt) if any(belt := self._belt(clip, track)) else track
-            except AnimGraphError as error:
-                track.warning = f"The feet give no root motion. {error}"
-            clip.derived[(key, clip.name) if track.warning else key] = track
+            belt, warning = STILL, ""
+            if self.root_source == "feet" and self.root_horizontal and clip.length:
+                try:
+                    belt = gait_of(clip, layout, ground).belt
+                except AnimGraphError as error:
+                    warning = f"The feet give no root motion. {error}"
+            source, is_steady = self.root_source, self.root_steady
+            track = RootTrack(clip, sampler, ground, source, self._parts, belt, is_steady=is_steady)
+            track.warning, clip.derived[(key, clip.name) if warning else key] = warning, track
         return track
-
-    def _belt(self, clip: Clip, own: RootTrack) -> RootDelta:
-        """What the feet add in a second to the clip's own track."""
-        layout, ground = self.context.layout, self.context.ground
-        if not (self.root_horizontal and clip.length) or self.root_source in ("root", "hips"):
-            return STILL
-        if self.root_source == "feet":
-            return gait_of(clip, layout, ground).belt
-        # Each test takes longer than the one before.
-        gone, leg = math.dist(own.at(0.0)[:2], own.at(clip.length)[:2]), ground.body.leg_length
-        if not ground.body.legs or clip.length < SHORTEST or gone > _SPOT * leg:
-            return STILL
-        gait = gait_of(clip, layout, ground)
-        is_walk = gait.speed > _SLOWEST * leg and motion_of(clip, layout, ground).steps.is_treadmill
-        return gait.belt if is_walk else STILL
