@@ -28,11 +28,16 @@ class Collider(NamedTuple):
         size = tuple(part * scale for part in self.size)
         return Collider(self.kind, unscaled(transform @ self.transform), size)
 
-    def towards(self, other: "Collider", fraction: float) -> "Collider":
-        if fraction == 1 or self == other:
+    def towards(self, other: "Collider", part: float) -> "Collider":
+        if part == 1 or self == other:
             return other
-        pairs = zip(self.transform, other.transform, strict=False)
-        mixed = Transform([a + (b - a) * fraction for a, b in pairs])
+        a, b, c, d, e, f, g, h, i, j, k, m = self.transform
+        x0, y0, z0, t0, x1, y1, z1, t1, x2, y2, z2, t2 = other.transform
+        mixed = Transform((
+            a + (x0 - a) * part, b + (y0 - b) * part, c + (z0 - c) * part, d + (t0 - d) * part,
+            e + (x1 - e) * part, f + (y1 - f) * part, g + (z1 - g) * part, h + (t1 - h) * part,
+            i + (x2 - i) * part, j + (y2 - j) * part, k + (z2 - k) * part, m + (t2 - m) * part,
+        ))  # fmt: skip
         return Collider(other.kind, mixed if self.kind == "sphere" else unscaled(mixed), other.size)
 
 

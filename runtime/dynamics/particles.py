@@ -119,14 +119,16 @@ class Particles:
         self.sources[self.of_tip] = self.bones[self.of_tip] + len(of_bone)
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
         #: Where the numbers of each bridge's first end are among all, and then those of its second.
-        self.bridge_ends = (
-            np.append(self.bridges.first, self.bridges.second)[:, None] * 3 + range(3)
-        ).ravel()
+        self.bridge_ends = _numbers(np.append(self.bridges.first, self.bridges.second))
         self.links = [Link(row[a], row[b], math.dist(a.position, b.position), soft) for a, b, soft in pairs]
-        #: The particles that have links, and the links by where their ends begin among those numbers.
+        #: The particles that have links, and where their numbers are among all.
         self.linked = np.array(sorted({end for link in self.links for end in link[:2]}), dtype=np.intp)
+        self.linked_numbers = _numbers(self.linked)
         among = {end: index for index, end in enumerate(self.linked.tolist())}
-        self.local_links = [(3 * among[a], 3 * among[b], *rest) for a, b, *rest in self.links]
+        #: Each link after its index, with its ends counted among those particles.
+        self.local_links = [
+            (i, among[a], among[b], size, soft) for i, (a, b, size, soft) in enumerate(self.links)
+        ]
         self.root_count = len(chains.roots)
         runs = (list(run) for depth, run in groupby(drafts, key=lambda draft: draft.depth) if depth)
         levels = (slice(row[run[0]], row[run[-1]] + 1) for run in runs)
@@ -217,6 +219,10 @@ class Particles:
                     between = a, b, number / (count + 1)
                     self._drafts.append(_Draft("bridge", None, a.bone, a.position, 0.0, between, rate))
         return [link[:3] for link in links]
+
+
+def _numbers(rows: Indices) -> Indices:
+    return (rows[:, None] * 3 + np.arange(3)).ravel()
 
 
 def _extras(draft: _Draft) -> list[_Draft]:

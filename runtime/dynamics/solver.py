@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -112,8 +113,8 @@ def step(
         new[subdivisions.rows] = subdivisions.positions(new)
     if bridges.count:
         new[bridges.rows] = spans = bridges.positions(new)
-    if particles.links:
-        _solve_links(new, particles, settings.bone_constraint_iteration_count_before_collision, h)
+    if particles.links and (sweeps := settings.bone_constraint_iteration_count_before_collision) > 0:
+        _solve_links(new, particles, sweeps, h)
     if particles.count > roots:
         if colliders:
             push(colliders, new[roots:], x[roots:], tuning.radii[roots:])
@@ -123,8 +124,8 @@ def step(
         _feed_back(
             new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
         )
-    if particles.links:
-        _solve_links(new, particles, settings.bone_constraint_iteration_count_after_collision, h)
+    if particles.links and (sweeps := settings.bone_constraint_iteration_count_after_collision) > 0:
+        _solve_links(new, particles, sweeps, h)
     limit(particles, tuning, new, targets, normals)
     return new
 
@@ -164,23 +165,22 @@ def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) ->
 
 def _solve_links(x: Floats, particles: Particles, sweeps: int, h: float) -> None:
     """Each link sees what those before it did. A ring is so serial that plain numbers beat arrays."""
-    if sweeps <= 0:
-        return
-    p, links = x.take(particles.linked, 0).ravel().tolist(), particles.local_links
-    pulled, softness = [0.0] * len(links), 1 / max(h, 1e-4) ** 2
+    points, links = x.take(particles.linked, 0).tolist(), particles.local_links
+    pulled, softness, hypot = [0.0] * len(links), 1 / max(h, 1e-4) ** 2, math.hypot
     for _ in range(sweeps):
-        for index, (a, b, rest, compliance) in enumerate(links):
-            ax, ay, az, bx, by, bz = p[a], p[a + 1], p[a + 2], p[b], p[b + 1], p[b + 2]
+        for index, a, b, rest, compliance in links:
+            ax, ay, az = points[a]
+            bx, by, bz = points[b]
             dx, dy, dz = bx - ax, by - ay, bz - az
-            if (length := math.hypot(dx, dy, dz)) > SMALL:
-                alpha = compliance * softness
-                pull = (length - rest - alpha * pulled[index]) / (2.0 + alpha)
-                pulled[index] += pull
+            if (length := hypot(dx, dy, dz)) > SMALL:
+                alpha, before = compliance * softness, pulled[index]
+                pull = (length - rest - alpha * before) / (2.0 + alpha)
+                pulled[index] = before + pull
                 pull /= length
                 dx, dy, dz = dx * pull, dy * pull, dz * pull
-                p[a], p[a + 1], p[a + 2] = ax + dx, ay + dy, az + dz
-                p[b], p[b + 1], p[b + 2] = bx - dx, by - dy, bz - dz
-    x[particles.linked] = np.fromiter(p, np.float64, len(p)).reshape(-1, 3)
+                points[a] = ax + dx, ay + dy, az + dz
+                points[b] = bx - dx, by - dy, bz - dz
+    x.put(particles.linked_numbers, np.fromiter(chain.from_iterable(points), np.float64, 3 * len(points)))
 
 
 def _feed_back(x: Floats, particles: Particles, pushes: Floats, scale: float) -> None:
