@@ -30,7 +30,9 @@ _echo: list[float] = []
 def before_frame(scene: Any, rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     """Record what the frame needs, unless the viewport would have to wait for that."""
     is_echo, _echo[:] = _echo == [frame], ()
-    is_far = may_guess and any(rig.needs_recording(frame - _AHEAD) for rig in rigs)
+    is_far = may_guess and (
+        any(rig.needs_recording(frame - _AHEAD) for rig in rigs) or recorder.replays(rigs, frame)
+    )
     if not (is_echo or is_far or _is_under_way(rigs)):
         recorder.fill(scene, rigs, frame if may_guess else ahead(scene, rigs, frame), is_paused=False)
     elif any(rig.needs_recording(frame) for rig in rigs):
@@ -104,12 +106,21 @@ def last_frame(scene: Any) -> int:
 
 
 def replay(scene: Any, deadline: float) -> bool:
-    """A slice of the way to the exact poses of the present frame."""
-    for rig in (rig for rig in _rigs(scene) if rig.is_behind and not rig.needs_recording(rig.frame)):
-        with session.guarded(rig):
-            if any(time.perf_counter() > deadline for _ in rig.player.catch_up(rig.frame)):
+    """A slice of the way to the exact poses of the present frame. Another window may show another scene."""
+    _rigs(scene)
+    for rig in list(session.rigs.values()):
+        if rig.is_running and not rig.is_stale and rig.is_behind and not rig.lacks_inputs:
+            if not _catch_up(rig, rig.frame, deadline):
                 return True
-            rig.settle()
+            with session.guarded(rig):
+                rig.settle()
+    return False
+
+
+def _catch_up(rig: LiveRig, frame: float, deadline: float) -> bool:
+    """Tells whether it was done in time."""
+    with session.guarded(rig):
+        return not any(time.perf_counter() > deadline for _ in rig.player.catch_up(frame))
     return False
 
 
@@ -135,6 +146,8 @@ def _record(scene: Any, deadline: float, is_ahead: bool) -> bool:
     last = max(now, last_frame(scene)) if is_ahead and not in_place else now
     if not (behind := [rig for rig in recorded if rig.needs_recording(last)]) or _is_under_way(rigs):
         return False
+    if not all(_catch_up(rig, frame, deadline) for rig, frame in recorder.replays(rigs, last)):
+        return True
     # A simulation cannot go on once the scene has been back on its frame.
     until = math.inf if any(rig.is_simulated for rig in behind) else deadline + _LONGER
     with closing(recorder.work(scene, rigs, last)) as work:

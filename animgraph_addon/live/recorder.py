@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ...runtime import AnimGraphError
+from ...runtime.playback.seeker import SHORT_SEEK
 from ..data import clock, handler_lists
 from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job, show_progress
@@ -51,8 +52,7 @@ class Recorder:
         if not (behind := [rig for rig in rigs if rig.needs_recording(last)]):
             return
         now, needed = clock.now(scene), _with_upstream(behind)
-        in_place, upstream = self.needs_scene(needed), {each for rig in needed for each in rig.upstream}
-        posed = list(rigs) if in_place else [rig for rig in needed if rig in upstream]
+        in_place, posed = self.needs_scene(needed), self._posed(rigs, needed)
         with TemporaryChanges() as temporary:
             temporary.change(self, is_busy=True)
             if is_paused and in_place:
@@ -65,6 +65,15 @@ class Recorder:
                     temporary.callback(rig.forget_shown)
             with self._stage(scene, needed, in_place) as staged:
                 yield from self._walk(staged, needed, posed, math.ceil(last))
+
+    def replays(self, rigs: Sequence[LiveRig], last: float) -> list[tuple[LiveRig, int]]:
+        """The rigs that `work` would first have to replay a long way, each with the frame to get it to."""
+        if not (behind := [rig for rig in rigs if rig.needs_recording(last)]):
+            return []
+        needed = _with_upstream(behind)
+        first = min(rig.inputs.recording.valid_until for rig in needed if rig.inputs.recording) + 1
+        posed = (rig for rig in self._posed(rigs, needed) if rig.is_running and not rig.playing_clip)
+        return [(rig, first) for rig in posed if rig.player.steps_to(first) > SHORT_SEEK]
 
     @contextmanager
     def visiting(self, scene: Any, objects: Collection[Any], frame: float) -> Iterator[Any]:
@@ -100,6 +109,11 @@ class Recorder:
             self._simulated[0] != scene.session_uid or abs(frame - self._simulated[1]) > 1
         ):
             self._simulated = None
+
+    def _posed(self, rigs: Sequence[LiveRig], needed: Sequence[LiveRig]) -> list[LiveRig]:
+        """Those of the `rigs` that must show each frame, while the `needed` ones are recorded."""
+        upstream = {each for rig in needed for each in rig.upstream}
+        return list(rigs) if self.needs_scene(needed) else [rig for rig in needed if rig in upstream]
 
     def _stage(self, scene: Any, rigs: Sequence[LiveRig], in_place: bool) -> AbstractContextManager[Any]:
         objects = {obj: None for rig in rigs if rig.inputs.recording for obj in rig.inputs.recorded_objects()}
@@ -220,7 +234,7 @@ def _posed_again(rigs: Collection[LiveRig], frame: float) -> Iterator[None]:
     """Afterwards the rigs show this frame again. One whose pose was right keeps what was posed by hand."""
     with TemporaryChanges() as temporary:
         for rig in rigs:
-            if not (rig.needs_posing or rig.needs_recording(frame)):
+            if not (rig.needs_posing or rig.is_provisional or rig.needs_recording(frame)):
                 temporary.enter_context(evaluation.pose_restored(rig.obj))
             temporary.callback(_show, rig, frame, may_guess=scheduler.is_for_viewport())
         yield

@@ -22,6 +22,7 @@ from ...runtime.graph.parameters import Values
 from ...runtime.playback.carry_over import carry_over
 from ...runtime.playback.debug_info import DebugInfo
 from ...runtime.playback.live_input import LiveInput
+from ...runtime.playback.player import first_affected
 from ...runtime.playback.seeker import SHORT_SEEK
 from ...runtime.rig.scene_query import Reading
 from ..clips.actions import find_action
@@ -160,13 +161,12 @@ class LiveRig:
             comparison = invalidation.compared(self.evaluator, binding) if is_comparable else None
             changed = carry_over(self.player, evaluator.player, comparison)
             inputs.inherit(self.inputs, evaluator.queries, comparison)
-            colliders.inherit(self.shared_colliders)
+            colliders.inherit(self.shared_colliders, comparison)
         self.binding, self.inputs, self.evaluator, self.is_running = binding, inputs, evaluator, True
         self.shared_colliders, self.provisional, self.debug.cached = colliders, None, None
         self.debug.is_current = False
         if changed is not None:
             self.revision = next(_revisions)
-            colliders.discard(changed)
         if self.is_provisional or (changed is not None and inputs.assumed_until > -math.inf):
             self.forget_shown()
         self._outdate(math.inf if changed is None else changed)
@@ -205,14 +205,14 @@ class LiveRig:
             self.invalidate(frame, stage)
 
     def _outdate(self, frame: float) -> None:
-        """Poses have changed from a frame on. A step may look one frame ahead."""
+        """Steps have changed from a frame on."""
         self.look_ahead.clear()
         if self.provisional and frame > self.provisional.player.earliest:
             self.provisional.player.discard(frame)
         else:
             self.provisional = None
-        if frame <= max(math.ceil(self.frame), self.binding.start) + 1:
-            self._shown = self.debug.cached = None
+        if first_affected(frame, self.binding.start) <= math.ceil(self.frame):
+            self._shown, self.debug.cached, self.debug.is_current = None, None, False
         elif frame < math.inf:
             self.debug.is_current &= self.shown.player.steps_to(self.frame) == 0
 
@@ -302,15 +302,20 @@ class LiveRig:
     @property
     def is_behind(self) -> bool:
         """Whether its evaluator has yet to get to the frame that is shown."""
-        return bool(self.provisional) or self.inputs.assumed_until > -math.inf
+        return bool(self.provisional) or self._is_stand_in
+
+    @property
+    def _is_stand_in(self) -> bool:
+        """Whether the pose on the bones is a provisional one, or the one that the file was saved with."""
+        return self.is_provisional or self.inputs.assumed_until > -math.inf
 
     def settle(self) -> None:
-        """Once its evaluator has caught up, have the exact pose take the place of a provisional one."""
-        self.provisional, self.inputs.assumed_until = None, -math.inf
-        self.debug.cached, self.debug.is_current = None, False
-        if self.is_provisional:
+        """Once its evaluator has caught up, have the exact pose take the place of any other."""
+        if self._is_stand_in:
             self.forget_shown()
             self.obj.update_tag()
+        self.provisional, self.inputs.assumed_until = None, -math.inf
+        self.debug.cached, self.debug.is_current = None, False
 
     def bring_up_to_date(self, may_guess: bool) -> None:
         """Have the `shown` evaluator, its messages and its targets on the frame whose pose was kept."""

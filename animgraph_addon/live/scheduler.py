@@ -11,7 +11,8 @@ import bpy
 
 #: In seconds: the calm after an edit before work begins, the length of a slice, and the time between redraws.
 _CALM, _SLICE, _REDRAW = 0.15, 0.015, 0.5
-_PACKAGE = __name__.rsplit(".", 2)[0]
+#: The modules that only the user's own actions call: ours, and Blender's for adding nodes and setting values.
+_INTERFACE = (__name__.rsplit(".", 2)[0] + ".", "bl_operators.node", "bl_operators.wm")
 #: Works on a scene until `time.perf_counter` reaches a deadline. Tells whether it had anything to do.
 Task = Callable[[Any, float], bool]
 
@@ -38,7 +39,7 @@ class Scheduler:
         if threading.current_thread() is not threading.main_thread():
             return False
         if handler is None:
-            return str(outermost.f_globals.get("__name__")).startswith(f"{_PACKAGE}.")
+            return str(outermost.f_globals.get("__name__")).startswith(_INTERFACE)
         # Blender carries out the user's jumps between operators, when no editor is current.
         return outermost.f_code is handler.__code__ and (bpy.context.area is None or is_playing())
 

@@ -38,7 +38,7 @@ class Links:
             for at, uid in enumerate(rig.animated_uids):
                 if at not in rig.yielded or uid not in self._owners:
                     self._owners[uid] = rig
-        self._of_graph, self._of_clip = cache(_graph_fingerprint), cache(_clip_fingerprint)
+        self._of_graph = cache(_graph_fingerprint)
         self._poses: dict[tuple[LiveRig, bool], Sources] = {}
 
     def link(self, rig: LiveRig) -> None:
@@ -69,9 +69,10 @@ class Links:
     def _pose(self, rig: LiveRig, with_dynamics: bool) -> Sources:
         if (rig, with_dynamics) not in self._poses:
             found = self._poses[rig, with_dynamics] = Sources(self._scene, self._written)
+            found.start = rig.binding.start
             found.add_unstored((rig.animated_uids[0], rig.revision))
             found.add_stored(self._of_graph(rig.obj.animgraph.graph, with_dynamics))
-            found.add_stored(list(map(self._of_clip, rig.binding.clips.values())))
+            found.add_stored(list(map(_clip_fingerprint, rig.binding.clips.values())))
             _add_settings(found, rig)
             used = {
                 n: each
@@ -132,10 +133,12 @@ def _graph_fingerprint(graph: Any, with_dynamics: bool) -> bytes:
 
 
 def _clip_fingerprint(clip: Clip | str) -> bytes:
-    if isinstance(clip, str):
+    if isinstance(clip, str) or not clip.is_usable():
         return b""
-    digest = hashlib.blake2b(repr((clip.channels, clip.start, clip.end, clip.markers)).encode())
-    # In 32 bits, as the last ones of a fitted curve may differ between machines.
-    for table in (clip.spline.knots, clip.spline.coefficients):
-        digest.update(np.asarray(table, np.float32).tobytes())
-    return digest.digest()
+    if _clip_fingerprint not in clip.derived:
+        digest = hashlib.blake2b(repr((clip.channels, clip.start, clip.end, clip.frame_rate)).encode())
+        # In 32 bits, as the last ones of a fitted curve may differ between machines.
+        for table in clip.spline.tables:
+            digest.update(np.asarray(table, np.float32).tobytes())
+        clip.derived[_clip_fingerprint] = digest.digest()
+    return bytes(clip.derived[_clip_fingerprint]) + repr(clip.markers).encode()

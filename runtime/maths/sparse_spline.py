@@ -49,6 +49,11 @@ class SparseSpline:
             self._begins
         )
 
+    @property
+    def tables(self) -> tuple[Floats, ...]:
+        """All that decides its values."""
+        return self._bounds, self._begins, self.coefficients, self._cycle_table
+
     def sample(self, times: Any) -> Floats:
         times = np.asarray(times)[..., None]
         first, last, period, before, after = self._cycle_table

@@ -81,6 +81,11 @@ class Spline:
         coefficients[-1, 1:] = 0.0
         return cls(knots, coefficients)
 
+    @property
+    def tables(self) -> tuple[Floats, ...]:
+        """All that decides its values."""
+        return self.knots, self.coefficients
+
     def sample(self, times: Any) -> Floats:
         """A new array of the values at one time, or at an array of times."""
         spans: Any

@@ -19,6 +19,14 @@ from .seeker import Seeker
 _WHOLE = 1e-6
 
 
+def first_affected(changed: float, start: int) -> float:
+    """The first frame whose pose may differ, if a player's inputs have changed from a frame on.
+
+    A step may look one frame ahead, and all frames before the start have the pose of that.
+    """
+    return changed - 1 if changed - 1 > start else -math.inf
+
+
 class Player(Seeker):
     """Gives a graph's pose, events and weights on any frame."""
 

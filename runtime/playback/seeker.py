@@ -16,6 +16,8 @@ SHORT_SEEK = 32
 _LONG_REPLAY = 4096
 #: With a smaller budget, as in a crowd, no plans are kept.
 _LEAST_FOR_PLANS = 32 * 2**20
+#: The most that a provisional player keeps.
+_PROVISIONAL = 2**20
 
 
 class Seeker:
@@ -68,7 +70,10 @@ class Seeker:
     def fill_history(self, frame: int) -> Iterator[None]:
         """As `catch_up`, until the history reaches a frame."""
         while self.history.until < frame:
-            self._work_aside(self.history.until, frame, with_history=True)
+            if self.steps_to(self.history.until + 1) > SHORT_SEEK:
+                next(self.catch_up(self.history.until + 1))
+            else:
+                self._work_aside(self.history.until, frame, with_history=True)
             yield
 
     def first_played(self, node: object) -> float:
@@ -123,7 +128,7 @@ class Seeker:
         The guess is the exact player's last checkpoint before that frame, whether or not it still holds.
         A longer way from there is covered in a few long steps, without dynamics.
         """
-        context, self.keys, self.budget = self.instance.context, exact.keys, _LEAST_FOR_PLANS // 8
+        context, self.keys, self.budget = self.instance.context, exact.keys, min(exact.budget, _PROVISIONAL)
         self._restore(exact.checkpoints.latest(frame) or self._unstarted._replace(keys=self.keys))
         if context.frame < self.start:
             self.instance.step(self.start, self.inputs(self.start), 0.0)
@@ -200,7 +205,9 @@ class Seeker:
                 own = self._saved().snapshot
                 rows = zip(stages.of_parts, self._states_of(goal), own.states, strict=True)
                 states = [kept if stage <= source else stepped for stage, kept, stepped in rows]
-                self._keep(Checkpoint(own._replace(states=states), self.keys))
+                self._keep(mended := Checkpoint(own._replace(states=states), self.keys))
+                # An earlier stage may be wrong from here on, and has not been stepped so far.
+                self._restore(mended)
         finally:
             self._restore(present)
 
@@ -227,7 +234,7 @@ class Seeker:
         return Checkpoint(self.instance.snapshot(), self.keys)
 
     def _keep(self, checkpoint: Checkpoint) -> None:
-        room = self.budget - self.history.fit(self.budget // 2) - self.plans.size
+        room = self.budget - self.history.fit(self.budget // 2) - self.plans.fit(self.budget // 4)
         self.checkpoints.add(checkpoint, room)
         self._exact = [max(each, checkpoint.frame) for each in self._exact]
 

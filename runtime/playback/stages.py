@@ -130,6 +130,13 @@ class KeptPlans:
                     size = size_of((sample := plans[-_LAG - 1] if stage else plans[-1], sample.steps))
                     self._sizes[stage] = max(size, self._sizes.get(stage, 0))
 
+    def fit(self, room: int) -> int:
+        """Drop the latest ones, to fit so many bytes. Gives its size."""
+        if (size := self.size) > room:
+            for plans in self._plans.values():
+                del plans[len(plans) * room // size :]
+        return self.size
+
     def source(self, stage: int, frame: int) -> int | None:
         """The last stage before this one whose plans are kept up to a frame."""
         found = (at for at, plans in self._plans.items() if at < stage and len(plans) > frame - self._start)

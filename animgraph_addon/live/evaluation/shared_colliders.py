@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ....runtime import Player
+from ....runtime.compiler.comparison import Comparison
 from ....runtime.dynamics.colliders import Collider
 from ....runtime.nodes.dynamics.bone_dynamics import BoneDynamics
+from ....runtime.playback.carry_over import carry_over
+from ....runtime.playback.player import first_affected
 
 
 def dynamics_of(player: Player) -> list[BoneDynamics]:
@@ -37,8 +40,7 @@ class SharedColliders:
         self.sources: list[tuple[SharedColliders, int]] = []
         #: The first frame of each change to its colliders. The rig keeps this list through all its edits.
         self._edits: list[float] = []
-        self._make_player = make_player
-        self._player: Player | None = None
+        self._player = make_player() if self.publishes else None
         #: The bytes that the second player's cache may take.
         self.budget = player.budget
 
@@ -54,18 +56,20 @@ class SharedColliders:
             return -math.inf
         return min((frame for other, count in earlier for frame in other._edits[count:]), default=math.inf)
 
-    def inherit(self, old: "SharedColliders") -> None:
+    def inherit(self, old: "SharedColliders", comparison: Comparison | None) -> None:
+        """The second player may have been further than the first, so it tells for itself what has changed."""
         self.sources, self._edits = old.sources, old._edits
+        if self._player and old._player:
+            changed = carry_over(old._player, self._player, comparison)
+            self._edits += () if changed is None else (first_affected(changed, self._player.start),)
 
     def discard(self, frame: float) -> None:
-        if self.publishes:
-            self._edits.append(frame)
         if self._player:
+            self._edits.append(first_affected(frame, self._player.start))
             self._player.discard(frame)
 
     def _on(self, tag: str, frame: int) -> list[Collider]:
-        if self._player is None:
-            self._player = self._make_player()
+        assert self._player
         self._player.budget = self.budget
         self._player.plan(frame)
         sources = (node for node in dynamics_of(self._player) if node.shared_collision_source)

@@ -61,8 +61,7 @@ class Recording:
             changes = (
                 map(Sources.first_change, sources, earlier) if len(sources) == len(earlier) else [-math.inf]
             )
-            # A rig's pose may depend on the frame after.
-            last = min(max(min(changes) - 2, self.start - 1), self.valid_until)
+            last = min(max(min(changes) - 1, self.start - 1), self.valid_until)
             self.fingerprint, self.valid_until = fingerprint, math.floor(last)
             self.is_checked, self.was_wrong, self.error = True, False, ""
         self._saved, record = saved, json.loads(saved or "{}")

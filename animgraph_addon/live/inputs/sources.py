@@ -6,6 +6,7 @@ from typing import Any
 
 from bpy.types import FCurve
 
+from ....runtime.playback.player import first_affected
 from ...data.curve_keys import CurveKeys
 from ...data.curves import signature
 from ...scene.dependencies import Dependencies, StripMixing
@@ -16,6 +17,8 @@ class Sources(Dependencies):
 
     def __init__(self, scene: Any, written: Mapping[int, Collection[str]] | None = None) -> None:
         super().__init__(scene, written or {})
+        #: The Start Frame, if these are the sources of a rig's pose.
+        self.start: int | None = None
         self._curves: list[CurveKeys] = []
         #: A hash of each other thing, and None in the place of each of those curves.
         self._others: list[int | None] = []
@@ -51,4 +54,5 @@ class Sources(Dependencies):
         if self._others != earlier._others:
             return -math.inf
         pairs = zip(self._curves, earlier._curves, strict=True)
-        return min((now.first_change(before) for now, before in pairs), default=math.inf)
+        first = min((now.first_change(before) for now, before in pairs), default=math.inf)
+        return first if self.start is None else first_affected(first, self.start)

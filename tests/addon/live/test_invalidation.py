@@ -9,15 +9,13 @@ import numpy as np
 import pytest
 
 import animgraph
-from animgraph.animgraph_addon.clips.library import ClipLibrary
 from animgraph.animgraph_addon.live.catching_up import progress
-from animgraph.animgraph_addon.live.rig import LiveRig
 from animgraph.animgraph_addon.live.scheduler import scheduler
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.versions import all_fcurves
-from animgraph.runtime import evaluate
 from animgraph.runtime.limits import EARLIEST_START
 from animgraph.runtime.playback.instance import Instance
+from support.blender.edits import assert_exact, fresh, key, mark, move_key, named, node, rename, undo
 from support.blender.scenes import add_action, add_rig, attach, bone, go, matrices, reopen
 from support.graphs import blend, clip, link
 
@@ -68,54 +66,6 @@ def steps(monkeypatch):
 def viewport(monkeypatch):
     monkeypatch.setattr(scheduler, "is_for_viewport", lambda *_: True)
     return monkeypatch
-
-
-def fresh(rig):
-    """Another live rig for the same object, which has kept nothing."""
-    other = LiveRig(rig, session.rig(rig).animated_ids)
-    other.refresh(ClipLibrary(), bpy.context.scene)
-    return other
-
-
-def bits(live, frame):
-    return evaluate(live.evaluator.plan(frame)).data.tobytes(), live.player.sent(frame, frame)
-
-
-def assert_exact(rig, *frames):
-    kept, other = session.rig(rig), fresh(rig)
-    for frame in frames:
-        assert bits(kept, frame) == bits(other, frame), frame
-
-
-def node(rig, name):
-    return next(each for each in rig.animgraph.graph.nodes if each.name.startswith(name))
-
-
-def named(collection, name):
-    return next(each for each in collection if each.name.startswith(name))
-
-
-def rename(thing):
-    thing.name += "x"
-
-
-def key(owner, path, value, frame):
-    setattr(owner, path, value)
-    owner.keyframe_insert(path, frame=frame)
-
-
-def mark(action, frame):
-    action.pose_markers.new("step").frame = frame
-    action.update_tag()
-
-
-def move_key(action, rng):
-    curve = rng.choice(list(all_fcurves(action)))
-    point = rng.choice(curve.keyframe_points)
-    point.co.y += rng.random()
-    point.interpolation = rng.choice(["LINEAR", "BEZIER", "CONSTANT", "BOUNCE"])
-    curve.update()
-    action.update_tag()
 
 
 def key_parameter(rig, index, value, frame):
@@ -190,11 +140,6 @@ def drive(rig, rng):
         rig.driver_remove(path)
     else:
         rig.driver_add(path).driver.expression = f"frame / {rng.randrange(50, 200)}"
-
-
-def undo(_rig, _rng):
-    bpy.ops.ed.undo_push()
-    bpy.ops.ed.undo()
 
 
 RANDOM_EDITS = (

@@ -266,6 +266,36 @@ def test_catching_up_comes_in_short_parts_and_leaves_the_player_on_its_frame():
     assert lengths == [97, 68, 36, 4] and max(shot.updates(LAST).values()) <= SHORT_SEEK
 
 
+def test_an_early_stage_that_is_wrong_from_a_later_frame_goes_on_from_its_checkpoint():
+    shot = hairy()
+    shot.nodes["Skirt"]["stiffness"] = 0.5
+    shot.edited()
+    shot.player.discard(90, stage=2)
+    assert shot.updates(LAST)["Hair"] == LAST - 80
+
+
+def test_filling_the_history_after_an_edit_to_the_hair_comes_in_short_parts(monkeypatch):
+    shot, steps = hairy(), []
+    shot.nodes["Hair"]["stiffness"] = 0.5
+    shot.edited()
+    begin = shot.player.instance.begin_step
+    monkeypatch.setattr(shot.player.instance, "begin_step", lambda *given: steps.append(1) or begin(*given))
+    for _ in shot.player.fill_history(LAST + 1):
+        assert len(steps) <= 2 * SHORT_SEEK
+        steps.clear()
+    assert shot.player.history.until == LAST + 1
+
+
+def test_kept_plans_give_way_when_the_budget_shrinks():
+    shot = hairy()
+    shot.player.budget = budget = shot.player.plans.size
+    shot.player.discard(90)
+    assert shot.updates(LAST) and 0 < shot.player.plans.size <= budget / 4
+    shot.nodes["Skirt"]["stiffness"] = 0.5
+    shot.edited()
+    assert shot.updates(LAST)
+
+
 def test_a_provisional_player_has_the_body_right_after_an_edit_to_the_hair():
     shot = hairy()
     shot.nodes["Skirt"]["stiffness"] = 0.5
