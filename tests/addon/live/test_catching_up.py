@@ -68,6 +68,7 @@ def settle():
     raise AssertionError("It never ends")
 
 
+@pytest.mark.slow
 def test_recording_does_not_put_a_provisional_pose_back_as_the_exact_one(viewport, tmp_path):
     bpy.context.scene.frame_end = LATE
     add_follower(rig := add_sprinter())
@@ -80,6 +81,7 @@ def test_recording_does_not_put_a_provisional_pose_back_as_the_exact_one(viewpor
     assert guess != opened == location(rig, LATE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_step", [False, True])
 def test_recording_does_not_wait_for_the_replay_of_a_rig_that_it_poses(viewport, steps, tmp_path, is_step):
     bpy.context.scene.frame_end = LATE
