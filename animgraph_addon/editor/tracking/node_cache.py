@@ -29,14 +29,21 @@ class NodeCache:
 
     def describe(self, node: Any, links: Mapping[str, Link]) -> NodeDescription:
         key = node.id_data.session_uid, node.name
-        source = (node.declaration, node.mute, links, _stored(node)) if isinstance(node, GraphNode) else None
+        source = _source(node, links)
         known, description = self._nodes.get(key) or self._earlier.get(key) or (None, None)
         if description is None or source is None or source != known:
             new = describe_node(node, links)
+            # Blender stores an empty list or pointer when it is first read.
+            source = _source(node, links)
             # Compared as text, where NaN equals NaN.
             description = description if description and repr(description) == repr(new) else new
         self._nodes[key] = source, description
         return description
+
+
+def _source(node: Any, links: Mapping[str, Link]) -> object:
+    """None for the nodes that are always described again, such as a group's, which depend on other trees."""
+    return (node.declaration, node.mute, links, _stored(node)) if isinstance(node, GraphNode) else None
 
 
 def _stored(node: Any) -> dict[str, Any]:
