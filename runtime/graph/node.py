@@ -41,6 +41,8 @@ class Reads(Flag):
     OTHER_NODES = auto()
     #: Parameters that its settings do not name.
     PARAMETERS = auto()
+    #: For a value node, the state of a pose node.
+    POSE_NODES = auto()
 
 
 class Node(Declared):

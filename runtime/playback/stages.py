@@ -2,6 +2,7 @@
 
 Stage 0 is the body of the graph. Each skeletal control in the row that leads to the Output is a further
 stage: it only changes the pose, so no earlier stage depends on it. The value nodes count as the last stage.
+One that reads the body belongs to the body, and so does all that it drives.
 """
 
 from collections.abc import Hashable, Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 from ..animation.plan import ConstantPose, Plan, evaluate
 from ..compiler.comparison import parameters_read
-from ..graph.node import EmptyPose, Reads, ValueNode
+from ..graph.node import EmptyPose, Node, Reads, ValueNode
 from ..graph.parameters import Values
 from ..graph.sets import SET_PARAMETER
 from ..nodes.control.skeletal_control import SkeletalControl
@@ -31,7 +32,9 @@ class Stages:
         #: The node of each stage, but for the value nodes.
         self.nodes: list[Any] = [instance.root.sources[0]]
         is_shared = Reads.OTHER_NODES in instance.definition.reads
-        while isinstance(node := self.nodes[0], SkeletalControl) and node.only_poses and not is_shared:
+        while isinstance(node := self.nodes[0], SkeletalControl) and node.only_poses:
+            if is_shared or self._reads_body(node):
+                break
             self.nodes.insert(0, node.sources[0])
         self.count = len(self.nodes) + 1
         self.simulations = [
@@ -42,7 +45,8 @@ class Stages:
     def of_parts(self) -> list[int]:
         """The stage of each state in a snapshot."""
         stages = {id(node): at for at, node in enumerate(self.nodes)}
-        stages |= {id(node): self.count - 1 for node in self._instance.nodes if isinstance(node, ValueNode)}
+        values = (node for node in self._instance.nodes if isinstance(node, ValueNode))
+        stages |= {id(node): self.count - 1 for node in values if not self._reads_body(node)}
         return [stages.get(id(owner), 0) for owner, _ in self._instance.stateful]
 
     def first_with_state(self, stage: int) -> int:
@@ -89,6 +93,9 @@ class Stages:
                     control.post_update()
             finally:
                 controls[0].pose = controls[0].sources[0]
+
+    def _reads_body(self, node: Node) -> bool:
+        return any(Reads.POSE_NODES in each.reads for each in self._instance.definitions[node].with_feeds)
 
 
 class _KeptPose(EmptyPose):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...fields import LARGEST_NUMBER, Choice
-from ...graph.node import ValueNode
+from ...graph.node import Reads, ValueNode
 from ...graph.parameters import Parameter
 from ...maths.transforms import ZERO, Vec
 from .follow_path import asked_of
@@ -44,6 +44,10 @@ class PathValue(ValueNode):
     @classmethod
     def output_kind(cls, settings: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> str:
         return "vector" if settings.get("gives") == "velocity" else "number"
+
+    @classmethod
+    def reads(cls, settings: Mapping[str, Any]) -> Reads:
+        return Reads.POSE_NODES
 
     def prepare(self) -> None:
         self.state = PathValueState()

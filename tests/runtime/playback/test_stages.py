@@ -6,7 +6,7 @@ import pytest
 
 from animgraph.runtime import evaluate
 from support.edited_shots import LAST, Shot, change_a_clip, change_keys, rename_an_action
-from support.graphs import clip, document, link, parameter
+from support.graphs import clip, document, keyed_clip, link, parameter
 from support.random_players import bits
 
 EASED = {
@@ -84,3 +84,29 @@ def test_after_any_edits_to_any_stages_what_was_kept_equals_a_fresh_start(seed):
                 player.budget = rng.choice([2**16, 2**29, 2**29])
         frame = rng.randrange(LAST // 2, LAST)
         assert bits(player.plan(frame)) == bits(shot.fresh()[1].plan(frame)), step
+
+
+@pytest.mark.parametrize(("node", "pin"), [("Walk", "speed"), ("Hair", "alpha")])
+def test_a_path_value_is_not_replayed_without_its_follow_path(node, pin):
+    nodes = {
+        "Left": {"type": "path_value", "gives": "remaining"},
+        "Smooth": {"type": "smooth", "input": link("Left"), "half_life": 1},
+        "Scaled": {
+            "type": "expression",
+            "expression": "0.5 + sin(x) / 2",
+            "inputs": [{"name": "x", "value": link("Smooth")}],
+        },
+        "Walk": clip("Walk", root_horizontal=True),
+        "Path": {"type": "follow_path", "pose": link("Walk"), "mode": "target", "object": "Goal"},
+        "Hair": {"type": "bone_dynamics", "pose": link("Path"), "root_bone": "spine"},
+        "Skirt": {"type": "bone_dynamics", "pose": link("Hair"), "root_bone": "leg"},
+    }
+    nodes[node][pin] = link("Scaled")
+    shot = Shot(document(nodes))
+    shot.keys["teleport", ()][:] = [False] * (LAST + 2)
+    shot.clips["Walk"] = keyed_clip("Walk", {("root", "location", 0): [0, 2]}, [0, 20])
+    shot.edited()
+    shot.player.pose(60)
+    shot.nodes["Hair"]["stiffness"] = 0.5
+    shot.edited()
+    assert (shot.updates(60)["Walk"] < 16) == (node == "Walk")
