@@ -9,6 +9,7 @@ import bpy
 
 import animgraph
 from animgraph.animgraph_addon.editor.editing.build import build_tree
+from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.storage import parameters
 from animgraph.runtime import Graph, Link, NodeDescription
 from animgraph.scripts.benchmark_crowds import crowd_scene
@@ -78,8 +79,6 @@ def crowd(
     for rig in rigs:
         keys: dict[float, Any] = {frame: draws.uniform(0.2, 0.8) for frame in range(0, LAST_FRAME + 50, 50)}
         parameters.write_keys(rig, graph.parameters, {"mix": keys})
-    if problems := animgraph.problems(rigs[0]):
-        raise SystemExit(str(problems[0]))
     return scene, rigs
 
 
@@ -90,6 +89,9 @@ def report_controls(source: Any, clips: list[str]) -> None:
         + [statistics.fmean(floor_times(*crowds[0], FRAMES // 4))]
         for first in range(1, LAST_FRAME, FRAMES + 1)
     ]
+    for _, rigs in crowds:
+        if problems := session.rigs[rigs[0].session_uid].problems():
+            raise SystemExit(str(problems[0]))
     level, sloped, floor = (statistics.median(each[i] / each[0] for each in rounds) for i in (1, 2, 3))
     plain = statistics.median(each[0] for each in rounds)
     print(f"{RIGS} rigs with four clips: {plain * 1e3:.1f} ms, of which Blender's floor is {floor:.2f}")
