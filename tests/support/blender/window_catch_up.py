@@ -68,6 +68,14 @@ def script(window):
     yield from window.wait(0.5)
     assert scheduler.is_stopped and live.is_provisional and live.player.steps_to(frame) == left
     yield from picture("stopped")
+    # Blender adds a node from Python, which is no script of the user's.
+    count = len(nodes)
+    yield from window.search(EDITOR, "add priority select")
+    assert len(nodes) == count + 1
+    assert live.is_provisional
+    yield from window.press("ESC")
+    nodes.active, nodes["Ponytail"].select = nodes["Ponytail"], True
+    yield from window.move(window.at(VIEWPORT, 0.5, 0.5))
     yield from window.press("LEFT_ARROW")
     yield from window.until(lambda: live.player.steps_to(frame) < left)
     yield from picture("catching-up")
@@ -91,6 +99,9 @@ def script(window):
 
     # Neither a script nor an operator that steps through the frames is given a provisional pose.
     assert np.array_equal(after, exact())
+    yield from timed("Undo", window.press("Z", ctrl=True))
+    rig, scene = bpy.data.objects["Demo"], bpy.context.scene
+    assert live.is_provisional and rig.animgraph.graph.nodes["Ponytail"].settings.stiffness == stiffness
     animgraph.reinitialise(rig)
     scene.frame_set(1)
     scene.frame_start, scene.render.resolution_percentage = frame, 5
