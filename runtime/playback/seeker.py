@@ -17,7 +17,7 @@ _LONG_REPLAY = 4096
 #: With a smaller budget, as in a crowd, no plans are kept.
 _LEAST_FOR_PLANS = 32 * 2**20
 #: The most that a provisional player keeps.
-_PROVISIONAL = 2**20
+_PROVISIONAL = 4 * 2**20
 
 
 class Seeker:
@@ -97,8 +97,8 @@ class Seeker:
             for (owner, _), key in zip(old.instance.stateful, old.keys, strict=True)
         }
         self._exact = old._exact[:alike] + old._exact[-1:] * (self.stages.count - alike)
-        self.instance.context.foreseeing |= old.instance.context.foreseeing
         old.instance.run_pending()
+        self.instance.context.foreseeing |= old.instance.context.foreseeing
         self._bookmarks = [each for each in (*old._bookmarks, old._saved()) if each.frame >= self.start][-2:]
 
     def discard(self, frame: float = -math.inf, stage: int = 0, stale: int | None = None) -> None:

@@ -15,7 +15,18 @@ from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.versions import all_fcurves
 from animgraph.runtime.limits import EARLIEST_START
 from animgraph.runtime.playback.instance import Instance
-from support.blender.edits import assert_exact, fresh, key, mark, move_key, named, node, rename, undo
+from support.blender.edits import (
+    assert_exact,
+    assert_recorded_right,
+    fresh,
+    key,
+    mark,
+    move_key,
+    named,
+    node,
+    rename,
+    undo,
+)
 from support.blender.scenes import add_action, add_rig, attach, bone, go, matrices, reopen
 from support.graphs import blend, clip, link
 
@@ -142,7 +153,44 @@ def drive(rig, rng):
         rig.driver_add(path).driver.expression = f"frame / {rng.randrange(50, 200)}"
 
 
+def redo(rig, rng):
+    undo(rig, rng)
+    bpy.ops.ed.redo()
+
+
+def constrain(rig, rng):
+    constraints = rig.pose.bones["hip"].constraints
+    if not constraints:
+        constraints.new("DAMPED_TRACK").target = named(bpy.data.objects, "Ball")
+    constraints[0].influence, constraints[0].mute = rng.random(), rng.random() < 0.3
+
+
+def move_a_joint(rig, rng):
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["foot"].head.x = rng.random()
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def set_a_range(_rig, rng):
+    action = named(bpy.data.actions, rng.choice(["Low", "Later"]))
+    action.use_frame_range, action.frame_end = rng.random() < 0.7, rng.randrange(5, 30)
+
+
+def add_a_strip(_rig, rng):
+    data = named(bpy.data.objects, "Ball").animation_data
+    data.nla_tracks.new().strips.new("Strip", rng.randrange(50), data.action.copy())
+    data.action_influence = rng.choice([0.5, 1])
+
+
 RANDOM_EDITS = (
+    redo,
+    constrain,
+    move_a_joint,
+    set_a_range,
+    add_a_strip,
+    lambda rig, rng: setattr(bpy.context.scene.render, "fps", rng.choice([24, 30])),
+    lambda rig, rng: setattr(rig.pose.bones["hip"], "rotation_mode", rng.choice(["XYZ", "QUATERNION"])),
+    lambda rig, rng: setattr(rig, "scale", (rng.choice([1, 2]),) * 3),
     lambda rig, rng: rng.choice(list(HARMLESS.values()))(rig),
     lambda rig, rng: rng.choice(list(HARMLESS.values()))(rig),
     lambda rig, rng: key_parameter(rig, rng.randrange(3), rng.randrange(2), rng.randrange(LATE)),
@@ -171,12 +219,14 @@ RANDOM_EDITS = (
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ANIMGRAPH_EDITS", "80")) // 20))
 def test_after_any_edits_what_was_kept_equals_a_fresh_start(seed, monkeypatch):
-    rng, _ = random.Random(seed), add_shot()
+    rng, _, bpy.context.scene.frame_end = random.Random(seed), add_shot(), LATE
     bpy.ops.ed.undo_push()
     for _ in range(20):
         with monkeypatch.context() as patch:
             patch.setattr(scheduler, "is_for_viewport", lambda *_: rng.random() < 0.5)
-            go(rng.randrange(1, LATE))
+            # Playing evaluates the next frames ahead.
+            for frame in range(first := rng.randrange(1, LATE), first + rng.choice([1, 7])):
+                go(frame)
             for edit in rng.choices(RANDOM_EDITS, k=rng.randint(1, 2)):
                 bpy.ops.ed.undo_push()
                 edit(bpy.data.objects["Rig"], rng)
@@ -185,7 +235,8 @@ def test_after_any_edits_what_was_kept_equals_a_fresh_start(seed, monkeypatch):
         rig = bpy.data.objects["Rig"]
         rig.update_tag()
         bpy.context.view_layer.update()
-        shown = matrices(rig, frame := bpy.context.scene.frame_current)
+        assert_recorded_right(rig, 170)
+        shown = matrices(rig, frame := bpy.context.scene.frame_current + rng.randrange(2))
         assert_exact(rig, rng.randrange(1, LATE), frame)
         fresh(rig).show(frame)
         bpy.context.view_layer.update()

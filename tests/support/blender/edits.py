@@ -1,7 +1,9 @@
 """Edits to a shot, and the check that they leave nothing stale."""
 
 import bpy
+import numpy as np
 
+import animgraph
 from animgraph.animgraph_addon.clips.library import ClipLibrary
 from animgraph.animgraph_addon.live.rig import LiveRig
 from animgraph.animgraph_addon.live.session import session
@@ -10,10 +12,20 @@ from animgraph.runtime import evaluate
 
 
 def fresh(rig):
-    """Another live rig for the same object, which has kept nothing."""
+    """Another live rig for the same object, which has kept nothing but the recorded inputs."""
     other = LiveRig(rig, session.rig(rig).animated_ids)
     other.refresh(ClipLibrary(), bpy.context.scene)
+    other.inputs.recording = session.rig(rig).inputs.recording
     return other
+
+
+def assert_recorded_right(rig, last):
+    """What was kept of its recorded inputs, and what is added to that, equals a new recording."""
+    if recording := session.rig(rig).inputs.recording:
+        animgraph.evaluate(rig, last)
+        kept = recording.rows(frames := np.arange(last + 1))
+        animgraph.record_inputs(rig, last)
+        assert np.allclose(kept, recording.rows(frames), atol=1e-5)
 
 
 def bits(live, frame):
