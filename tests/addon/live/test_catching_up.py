@@ -126,6 +126,15 @@ def test_a_rig_in_another_scene_catches_up_too(viewport):
     assert not live.is_provisional
 
 
+def test_a_rig_that_is_disabled_in_the_viewport_catches_up_too(viewport):
+    add_sprinter().hide_viewport = True
+    viewport()
+    go(LATE)
+    assert rigs_behind()
+    settle()
+    assert not rigs_behind()
+
+
 def test_a_saved_pose_gives_way_to_the_exact_one(tmp_path):
     """The file may have been edited without the add-on, or saved by another version."""
     exact = location(rig := add_sprinter(), LATE)
