@@ -85,13 +85,13 @@ def report_edits() -> None:
         )
 
     def report_wait(what: str, change: Callable[[], object]) -> None:
-        first, *slices = waits(change)
-        frame = played()
+        spent, frame = list(waits(change)), played()
+        first, *slices = (each / frame for each in spent)
+        over = sum(each > 20 for each in slices)
         print(
-            f"  {what}: {first / frame:.1f} to the first pose, and {max(slices) / frame:.1f} for the longest",
-            end=" ",
+            f"  {what}: {first:.1f} to the first pose. Of {len(slices)} slices, {over} take over 20;", end=" "
         )
-        print(f"of {len(slices)} slices, which take {sum(slices) / frame / LATE:.2f} a frame")
+        print(f"the median takes {statistics.median(slices):.1f} and the longest {max(slices):.1f}")
 
     print(f"The longest wait at frame {LATE:,} of the demo, in played frames (target 20 at most)")
     report_wait("The jump there", lambda: scene.frame_set(LATE))

@@ -1,9 +1,7 @@
 """Showing a frame on many rigs. A batch holds rigs whose bones are alike, and playing rigs' next frames."""
 
-import gc
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...runtime import Plan, Pose, Problem, RootDelta, evaluate, evaluate_batch
@@ -13,6 +11,7 @@ from .events import subscriptions
 from .output.look_ahead import ReadyFrame
 from .output.pose_writer import Channels
 from .rig import LiveRig
+from .scheduler import without_collections
 from .session import session
 
 #: Enough poses to pay for numpy's calls, and few enough to stay in the processor's cache.
@@ -30,19 +29,7 @@ class _Row(NamedTuple):
     problems: list[Problem]
 
 
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """A batch's plans die with it. A garbage collection before then would keep scanning them as survivors."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collections()
+@without_collections()
 def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
     alike: dict[int, list[_Row]] = {}
     interval = _INTERVAL if len(rigs) < _FEWEST else _CROWD_INTERVAL

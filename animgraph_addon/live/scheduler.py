@@ -1,9 +1,11 @@
 """Work that the viewport does not wait for. It is done in short slices, between Blender's events."""
 
+import gc
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
@@ -15,6 +17,18 @@ _CALM, _SLICE, _REDRAW = 0.15, 0.015, 0.5
 _INTERFACE = (__name__.rsplit(".", 2)[0] + ".", "bl_operators.node", "bl_operators.wm")
 #: Works on a scene until `time.perf_counter` reaches a deadline. Tells whether it had anything to do.
 Task = Callable[[Any, float], bool]
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """A batch's plans die with it. A garbage collection before then would keep scanning them as survivors."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Scheduler:
@@ -63,6 +77,7 @@ class Scheduler:
         self.is_stopped = True
         redraw()
 
+    @without_collections()
     def run(self) -> float | None:
         """One slice. Returns the seconds until the next, or None when all is done."""
         if bpy.app.is_job_running("RENDER") or _is_held():

@@ -8,7 +8,8 @@ from .checkpoints import DEFAULT_BUDGET, FIRST_INTERVAL, Checkpoint, Checkpoints
 from .debug_info import WeightRecorder
 from .history import History
 from .instance import Instance
-from .stages import KeptPlans, Stages
+from .kept_plans import KeptPlans
+from .stages import Stages
 
 #: A seek of so many steps is no wait. A longer one is done in parts of this many.
 SHORT_SEEK = 32

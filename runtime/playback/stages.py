@@ -5,11 +5,11 @@ stage: it only changes the pose, so no earlier stage depends on it. The value no
 One that reads the body belongs to the body, and so does all that it drives.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
-from ..animation.plan import ConstantPose, Plan, evaluate
+from ..animation.plan import Plan
 from ..compiler.comparison import parameters_read
 from ..graph.node import EmptyPose, Node, Reads, ValueNode
 from ..graph.parameters import Values
@@ -17,13 +17,7 @@ from ..graph.sets import SET_PARAMETER
 from ..nodes.control.skeletal_control import SkeletalControl
 from ..nodes.control.stateful_control import StatefulControl
 from ..nodes.input.rig_pose import RigPose
-from .checkpoints import size_of
 from .instance import Instance
-
-#: By this many frames later a simulation's step has run, so that its pose can be kept in place of it.
-_LAG = 64
-#: Of so many frames that are kept, one is measured.
-_SAMPLED = 64
 
 
 class Stages:
@@ -107,62 +101,3 @@ class _KeptPose(EmptyPose):
         assert self._kept and not plan.steps
         plan.steps += self._kept.steps
         return len(plan.steps) - 1
-
-
-class KeptPlans:
-    """What some stages have given on each frame, for as long as there is room.
-
-    They are the body of the graph and each simulation, where a later stage simulates.
-    """
-
-    def __init__(self, start: int) -> None:
-        self._start = start
-        self._plans: dict[int, list[Plan]] = {}
-        self._sizes: dict[int, float] = {}
-
-    @property
-    def size(self) -> int:
-        """In bytes."""
-        return int(sum(len(plans) * self._sizes.get(stage, 0) for stage, plans in self._plans.items()))
-
-    def add(self, stages: Stages, first: int, frame: int, room: int) -> None:
-        """Take in a step of the stages from `first` on."""
-        for stage in _kept(stages, first):
-            plans = self._plans.setdefault(stage, [])
-            if len(plans) == frame - self._start and self.size < room:
-                plans.append(stages.plan_of(stage))
-                if stage and len(plans) > _LAG:
-                    _make_constant(plans[-_LAG - 1])
-                if len(plans) % _SAMPLED == 1 and (not stage or len(plans) > _LAG):
-                    size = size_of((sample := plans[-_LAG - 1] if stage else plans[-1], sample.steps))
-                    self._sizes[stage] = max(size, self._sizes.get(stage, 0))
-
-    def fit(self, room: int) -> int:
-        """Drop the latest ones, to fit so many bytes. Gives its size."""
-        if (size := self.size) > room:
-            for plans in self._plans.values():
-                del plans[len(plans) * room // size :]
-        return self.size
-
-    def source(self, stage: int, frame: int) -> int | None:
-        """The last stage before this one whose plans are kept up to a frame."""
-        found = (at for at, plans in self._plans.items() if at < stage and len(plans) > frame - self._start)
-        return max(found, default=None)
-
-    def plan(self, stage: int, frame: int) -> Plan:
-        return self._plans[stage][frame - self._start]
-
-    def discard(self, frame: float, stage: int) -> None:
-        """Drop what this stage and the later ones have given from a frame on."""
-        for at, plans in self._plans.items():
-            if at >= stage and frame - self._start < len(plans):
-                del plans[int(max(frame - self._start, 0)) :]
-
-
-def _kept(stages: Stages, first: int) -> Iterator[int]:
-    return (stage for stage in (0, *stages.simulations[:-1]) if stage >= first)
-
-
-def _make_constant(plan: Plan) -> None:
-    """Let go of a simulation's state."""
-    plan.steps, plan.deferred = [(ConstantPose(evaluate(plan)), (), ())], []

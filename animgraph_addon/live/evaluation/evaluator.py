@@ -27,8 +27,8 @@ from .hooks import Hook
 
 #: Blender stores a pose in 32 bits.
 _LARGEST = 1e37
-#: A provisional pose is warmed up over a second, but over no more than this many frames.
-_MOST_WARM_UP = 24
+#: A provisional pose is warmed up from the last checkpoint that lies at least this many frames before it.
+_WARM_UP = 16
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 
@@ -141,7 +141,7 @@ class RigEvaluator:
 
     def provisional(self, frame: float) -> "RigEvaluator":
         """An evaluator whose poses near a frame come at once, as it starts from a guess shortly before."""
-        first = math.ceil(frame) - min(math.ceil(self.binding.frame_rate), _MOST_WARM_UP)
+        first = math.ceil(frame) - _WARM_UP
         try:
             guess = RigEvaluator(self.obj, self.binding, self.inputs, lambda *_: ())
             guess.player.start_near(self.player, first)
