@@ -304,6 +304,11 @@ def detach_graphs() -> list[tuple[Any, int]]:
     for layer in (layer for scene in bpy.data.scenes for layer in scene.view_layers) if attached else ():
         if layer.depsgraph:
             layer.update()
+    # With Persistent Data, a renderer keeps copies too. Switching that off frees them.
+    for render in (scene.render for scene in getattr(bpy.data, "scenes", ())):
+        if render.use_persistent_data and not render.is_property_readonly("use_persistent_data"):
+            render.use_persistent_data = False
+            render.use_persistent_data = True
     return attached
 
 
