@@ -15,8 +15,45 @@ class Migration(NamedTuple):
     tree: Callable[[Any], None]
 
 
+class EarlierDefault(NamedTuple):
+    """What version 1 meant by a setting that was left out, where today's default is another."""
+
+    node_type: str
+    #: A setting of the node itself, not of an entry in one of its lists.
+    setting: str
+    #: As a graph file has it.
+    value: Any
+    #: False gives today's default to a node that was written by hand, which has no "editor" member.
+    applies_to_hand_written: bool = True
+
+
+EARLIER_DEFAULTS: list[EarlierDefault] = []
+
+
+def _keep_defaults_in_document(document: dict[str, Any]) -> None:
+    for canvas in (document, *_objects_in(document, "groups")):
+        for node in _objects_in(canvas, "nodes"):
+            for row in EARLIER_DEFAULTS:
+                if node.get("type") == row.node_type and (row.applies_to_hand_written or "editor" in node):
+                    node.setdefault(row.setting, row.value)
+
+
+def _objects_in(owner: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    """Anything of another shape is left for the reader, whose error gives the line."""
+    section = owner.get(key)
+    return [each for each in section.values() if isinstance(each, dict)] if isinstance(section, dict) else []
+
+
+def _keep_defaults_in_tree(tree: Any) -> None:
+    for node in tree.graph_nodes():
+        for row in EARLIER_DEFAULTS:
+            if node.declaration.type == row.node_type and not node.settings.is_property_set(row.setting):
+                setting = node.setting(row.setting)
+                setting.write(setting.field.parse(row.value))
+
+
 #: The first migration leads from version 1 to 2. Adding a migration raises the version.
-MIGRATIONS: list[Migration] = []
+MIGRATIONS: list[Migration] = [Migration(_keep_defaults_in_document, _keep_defaults_in_tree)]
 
 
 def current_version() -> int:

@@ -1,5 +1,6 @@
 """A graph file that uses every part of the format, in the form in which it is written."""
 
+from animgraph.runtime.formats.migration import current_version
 from support.graphs import link
 
 
@@ -9,7 +10,7 @@ def at(x, y, **more):
 
 EVERYTHING = {
     "format": "animgraph",
-    "version": 1,
+    "version": current_version(),
     "parameters": {
         "speed": {"type": "number", "default": 0.1, "minimum": 0, "maximum": 3, "description": "In m/s"},
         "count": {"type": "integer", "default": 2, "minimum": 1},

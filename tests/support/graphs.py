@@ -13,7 +13,9 @@ from animgraph.runtime import (
     compile_graph,
     graph_from_json,
 )
+from animgraph.runtime.formats.migration import current_version
 
+VERSION = current_version()
 ONE_BONE = Layout(("bone",))
 
 
@@ -41,7 +43,7 @@ def document(nodes, parameters=None):
     if not any(node["type"] == "output" for node in nodes.values()):
         nodes = nodes | {"out": {"type": "output", "pose": link(list(nodes)[-1])}}
     nodes = {name: parameter(name) for name in parameters} | nodes
-    return {"format": "animgraph", "version": 1, "parameters": parameters, "nodes": nodes}
+    return {"format": "animgraph", "version": VERSION, "parameters": parameters, "nodes": nodes}
 
 
 def keyed_clip(name, channels, frames, markers=(), rate=10.0):

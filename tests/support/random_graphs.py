@@ -9,6 +9,7 @@ import random
 
 from animgraph.runtime import fields
 from animgraph.runtime.dynamics.entries import Limit
+from animgraph.runtime.formats.migration import current_version
 from animgraph.runtime.graph.description import PORT_TYPES
 from animgraph.runtime.graph.node import PoseNode, ValueNode
 from animgraph.runtime.nodes import NODE_TYPES
@@ -78,7 +79,12 @@ def random_document(seed, depth=3):
     canvas = _Canvas(rng, groups, bool(sets))
     mode = rng.choice(list(NODE_TYPES["output"].fields["root_motion"].options))
     canvas.add({"type": "output", "pose": canvas.pose(depth, is_branch=True), "root_motion": mode})
-    document = {"format": "animgraph", "version": 1, "parameters": _parameters(), "nodes": canvas.nodes}
+    document = {
+        "format": "animgraph",
+        "version": current_version(),
+        "parameters": _parameters(),
+        "nodes": canvas.nodes,
+    }
     return document | {key: value for key, value in (("sets", sets), ("groups", groups)) if value}
 
 

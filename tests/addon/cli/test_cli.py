@@ -158,7 +158,7 @@ def test_several_rigs_need_a_choice(animgraph):
         ("rig.blend", "", "No rig in rig.blend has a graph"),
         ("rig.blend --graph g.json --rig Rug", "", "has no rig 'Rug'; did you mean 'Rig'?"),
         ("rig.blend --graph bad.json", "{", "bad.json: not valid JSON at line 1"),
-        ("rig.blend --graph bad.json", json.dumps(GRAPH | {"version": 2}), "newer than"),
+        ("rig.blend --graph bad.json", json.dumps(GRAPH | {"version": 99}), "newer than"),
         ("rig.blend --graph bad.json", json.dumps(document({"a": clip("Gone")})), "Action 'Gone' is missing"),
         ("rig.blend --graph bad.json", json.dumps(GRAPH | {"nodes": {}}), "has no Output"),
         ("rig.blend --graph g.json --params bad.csv", "frame,mix\n1,x", "bad.csv: line 2"),

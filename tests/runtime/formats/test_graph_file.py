@@ -42,7 +42,7 @@ def with_parameter(**parameter):
         ("[" * 100_000, "nested too deeply"),
         ("[]", "not an AnimGraph file"),
         ('{"format": "animgraph"}', "'version' must be a number"),
-        ('{"format": "animgraph", "version": 2, "new": 1}', "version 2, newer than this AnimGraph's 1"),
+        ('{"format": "animgraph", "version": 3, "new": 1}', "version 3, newer than this AnimGraph's 2"),
         ('{"format": "animgraph", "version": 1, "nodes": {"a": {}, "a": {}}}', "'a' is given twice"),
         ('{"format": "animgraph", "version": 1, "nodes": []}', "'nodes' must be an object"),
         (with_node(type="clip")[:-1] + ', "node": {}}', "did you mean 'nodes'?"),
