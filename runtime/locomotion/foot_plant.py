@@ -12,7 +12,6 @@ from typing import NamedTuple
 from ..maths.arrays import smoothstep
 from ..maths.rows import anywhere, clamp, cos_sin, decay, divisor, maximum, minimum, where
 from ..maths.transforms import UNTURNED, ZERO, Quat, Vec
-from .terrain import GroundPlane
 
 #: In contact heights: a foot that is this high is free.
 _FREE = 1.5
@@ -57,8 +56,6 @@ class FootState(NamedTuple):
     plant: float = 0.0
     #: The seconds that are left of a step back to the pose.
     settling: float = 0.0
-    patch: GroundPlane | None = None
-    step: FootOffset = FootOffset()
 
     @property
     def lift(self) -> float:

@@ -14,6 +14,8 @@ from ..rig.scene_query import SceneQuery
 STEEPEST = math.cos(math.radians(50))
 #: A rise of less than this fraction of what can be climbed is no edge.
 _EDGE = 0.03
+#: In place of the index of a mesh.
+NO_MESH = -1.0
 
 #: Given a point and a direction in a mesh's own space, the position and the normal where they meet it.
 Cast = Callable[[Vec, Vec], tuple[Vec, Vec] | None]
@@ -23,6 +25,8 @@ class Hit(NamedTuple):
     is_found: bool = False
     point: Vec = ZERO
     normal: Vec = ZERO
+    #: Its index among the meshes, as a float, like every number of a batch.
+    mesh: float = NO_MESH
 
 
 _MISS = Hit()
@@ -36,6 +40,11 @@ class GroundPlane(NamedTuple):
     #: What is left of the last edge that it crossed: the height to add, and the normal as it is shown.
     lag: float
     facing: Vec
+    mesh: float = NO_MESH
+
+    def carried(self, move: Transform) -> "GroundPlane":
+        normal, facing = move.direction(self.normal).unit(), move.direction(self.facing).unit()
+        return GroundPlane(move.point(self.point), normal, self.lag, facing, self.mesh)
 
     def height(self, position: Vec, up: Vec) -> float:
         """Of the plane above the position."""
@@ -70,26 +79,28 @@ class Terrain:
 class Surface(NamedTuple):
     """Meshes as they are on one frame, seen along `up`."""
 
-    #: For each, its cast, its transform, the inverse of that, and down in its own space.
-    meshes: tuple[tuple[Cast, Transform, Transform, Vec], ...]
+    #: For each, its index, its cast, its transform, the inverse of that, and down in its own space.
+    meshes: tuple[tuple[float, Cast, Transform, Transform, Vec], ...]
     up: Vec
 
     @staticmethod
     def of(meshes: Iterable[tuple[Cast, Transform]], up: Vec) -> "Surface":
         solid = [
-            (cast, placed, placed.inverted()) for cast, placed in meshes if not rarely(placed.volume == 0)
+            (float(index), cast, placed, placed.inverted())
+            for index, (cast, placed) in enumerate(meshes)
+            if not rarely(placed.volume == 0)
         ]
-        return Surface(tuple((*mesh, mesh[2].direction(up * -1.0).unit()) for mesh in solid), up)
+        return Surface(tuple((*mesh, mesh[3].direction(up * -1.0).unit()) for mesh in solid), up)
 
     def beneath(self, start: Vec) -> Hit:
         """The highest ground below a point."""
         highest, up = _MISS, self.up
-        for cast, transform, into, down in self.meshes:
-            is_found, point, normal = row_by_row(_cast, cast, into.point(start), down)
+        for mesh, cast, transform, into, down in self.meshes:
+            is_found, point, normal, _ = row_by_row(_cast, cast, into.point(start), down)
             if anywhere(is_found):
                 point, normal = transform.point(point), transform.direction(normal).unit()
                 slope = normal.dot(up)
-                hit = Hit(True, point, where(abs(slope) > STEEPEST, normal * sign(slope), up))
+                hit = Hit(True, point, where(abs(slope) > STEEPEST, normal * sign(slope), up), mesh)
                 is_higher = where(highest.is_found, point.dot(up) > highest.point.dot(up), True)
                 highest = where(is_found & is_higher, hit, highest)
         return highest
@@ -112,14 +123,14 @@ class Surface(NamedTuple):
                 plane = GroundPlane(step.point, where(are_found, step.normal, up), 0.0, up)
                 rise, least = plane.height(hit.point, up), _EDGE * climb
                 is_edge = are_found & (rise > least) & ((step.point - hit.point).dot(hit.normal) > least)
-                hit = where(is_edge, Hit(True, hit.point + up * rise, step.normal), hit)
+                hit = where(is_edge, Hit(True, hit.point + up * rise, step.normal, step.mesh), hit)
         if not (earlier or everywhere(hit.is_found)):
             hit = where(hit.is_found, hit, self.beneath(position + up * (100 * climb)))
-        _, point, normal = where(hit.is_found, hit, Hit(False, position + up * level, up))
+        _, point, normal, mesh = where(hit.is_found, hit, Hit(False, position + up * level, up))
         if not earlier:
-            return GroundPlane(point, normal, 0.0, normal)
+            return GroundPlane(point, normal, 0.0, normal, mesh)
         lag = (earlier.lag + level - (point - position).dot(up)) * kept
-        return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit())
+        return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit(), mesh)
 
 
 def _cast(cast: Cast, start: Vec, down: Vec) -> Hit:
