@@ -93,6 +93,15 @@ class CollisionScene:
             for kind, attachment, offset, size in self._attached
         ]
 
+    def colliders_at_rest(self) -> list[Collider | None]:
+        """As `colliders`, in the rest pose. One that no bone carries has no place there."""
+        rest = self._context.skeleton.rest
+        bones = {each: Transform.from_rows(rest[bone].tolist()) for bone, each in self._attachments.items()}
+        return [
+            Collider(kind, unscaled(bones[attachment] @ offset), size) if attachment in bones else None
+            for kind, attachment, offset, size in self._attached
+        ]
+
     def obstacles(self, pose: Posture, readings: Readings, into: Transform) -> list[Obstacle]:
         """`into` leads from armature space to the simulation's."""
         found = []
