@@ -145,3 +145,12 @@ def move_by_control(pose: Posture, bone: int, location: Vec, rotation: Quat | No
         pose[control] = pose[bone].facing(rotation).at(location) @ pose[bone].inverted() @ pose[control]
     if rarely(pose.head(bone).distance(location) > 1e-3 * pose.skeleton.bones[bone].length):
         pose.overruled(bone)
+
+
+def rotate_by_control(pose: Posture, bone: int, rotation: Quat) -> None:
+    """Give a bone a rotation in armature space, unless a constraint decides that."""
+    control = pose.control_of(bone)
+    if all(_leaves_rotation(each.detailed or each) for each, _ in pose.active(control)):
+        if control != bone:
+            rotation = rotation @ pose[bone].parts().rotation.inverted() @ pose[control].parts().rotation
+        Chain(control, control).rotate_hand(pose, rotation)

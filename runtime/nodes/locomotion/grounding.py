@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...errors import DegenerateError
 from ...fields import CollectionName, Number
+from ...locomotion.body_tilt import Footing, Tilt
 from ...locomotion.foot_heights import hover_heights, planted_heights
 from ...locomotion.foot_plant import Foot, FootOffset, FootState
 from ...locomotion.leg_solver import Leg, LegSpan
@@ -44,6 +45,8 @@ class GroundState(NamedTuple):
     drop: float
     #: The ground under the body, and then under each foot. Empty if there are no meshes.
     patches: tuple[GroundPlane, ...]
+    #: Only of a body on four or more legs.
+    tilt: Tilt | None = None
 
     @property
     def body_mesh(self) -> float:
@@ -116,14 +119,18 @@ class Grounding(Legs):
             step, patch = self._step(stance, *each, dt)
             steps.append(step)
             patches += [patch] if patch else []
-        drop = self.solver.drop_for(stance.spans, steps, self.max_drop, lift)
+        into = stance.into
+        footings = (Footing(into.point(each.point), into.direction(each.normal)) for each in patches[1:])
+        was = earlier.tilt if earlier else None
+        tilt = self.solver.tilt_for(was, stance.spans, steps, footings, self.max_drop, lift, dt)
+        drop = self.solver.drop_for(self.solver.tilted(stance.spans, tilt), steps, self.max_drop, lift)
         drop = maximum(drop, earlier.drop * decay(dt, _RECOVERY)) if earlier else drop
         if not usually(is_finite(drop + lift)):
             raise DegenerateError
-        return GroundState(tuple(steps), lift, drop, tuple(patches))
+        return GroundState(tuple(steps), lift, drop, tuple(patches), tilt)
 
     def stand(self, state: GroundState, pose: Posture) -> None:
-        self.solver.place(pose, state.steps, state.drop, state.lift)
+        self.solver.place(pose, state.steps, state.drop, state.lift, state.tilt)
 
     def _foot(self, pose: Posture, world: Transform, leg: Leg, span: LegSpan, up: Vec) -> Foot:
         ankle, toe = span.foot, leg.ball(pose)
