@@ -31,6 +31,7 @@ from .overlays import dragging, screen
 from .overlays import settings as overlay_settings
 from .storage import settings
 from .tools.crowd import settings as crowd_settings
+from .tools.dynamics import drag_preview
 from .ui import clip_list, menus, shortcuts, workspace
 from .ui.operators import (
     assets,
@@ -74,7 +75,7 @@ def register() -> None:
         _register(clips, dynamics, nodes, clip_list, clip_nodes, start, walk_curve, overlay_settings)
         _register(rig, graph, debug, menus, shortcuts, workspace)
         _register(takes, take_panels, assets)
-        _register(gait, quality, handlers, screen, dragging, perform)
+        _register(gait, quality, handlers, screen, dragging, perform, drag_preview)
         _register(crowd_settings, crowds, crowd, stock_exports)
         command = bpy.utils.register_cli_command("animgraph", cli.run)
         _undo.append(partial(bpy.utils.unregister_cli_command, command))

@@ -7,6 +7,7 @@ from ..live.session import session
 from ..live.view import View, active_rig, is_our_editor, ready, rigs_behind
 from ..storage.settings import rig_of
 from ..tools.clip_preview import preview
+from ..tools.dynamics.drag_preview import drag_preview
 from . import viewport
 from .activity import Activities
 from .board import draw_board
@@ -56,7 +57,9 @@ def scene(context: Any) -> DrawList:
     if bone_map_editor.data:
         draw_bone_map(draw_list, _projection(context), uncovered(context), context)
         return draw_list
-    if behind := rigs_behind():
+    if drag_preview.is_shown:
+        viewport.draw_swinging(draw_list, uncovered(context))
+    elif behind := rigs_behind():
         viewport.draw_catching_up(draw_list, uncovered(context), behind)
     if not (session.rigs and context.space_data.overlay.show_overlays):
         return draw_list

@@ -78,6 +78,12 @@ def draw_catching_up(draw_list: DrawList, room: Box, rigs: Sequence[LiveRig]) ->
     draw_list.tag(caption, at, PICKED, 13, 0)
 
 
+def draw_swinging(draw_list: DrawList, room: Box) -> None:
+    """At the top, as Blender's Adjust Last Operation panel covers the foot after a move."""
+    at = room.left + 12 * draw_list.scale, room.top - 72 * draw_list.scale
+    draw_list.tag("Swing preview, not the frame's pose", at, PICKED, 13, 0)
+
+
 def _carried(rig: LiveRig) -> Matrix:
     """How far root motion has come on the frame that is shown, in armature space."""
     return Matrix(rig.evaluator.ground.transform(rig.debug.root_delta).rows)

@@ -190,6 +190,12 @@ class AnimGraphRig(TakeOptions, PropertyGroup):
         default=True,
         **OVERRIDABLE,
     )
+    swing_on_drag: props.BoolProperty(
+        name="Swing on Drag",
+        description="Swing the chains in the viewport while you move the rig, a target or a collider by hand",
+        default=True,
+        **OVERRIDABLE,
+    )
     takes: props.CollectionProperty(
         type=AnimGraphTake, name="Takes", override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
     )

@@ -32,6 +32,11 @@ class Obstacle(NamedTuple):
     vertices: Floats | None = None
     shaped: Callable[[Floats], CollisionObject] | None = None
 
+    @property
+    def placement(self) -> Floats:
+        """Numbers that change as it moves."""
+        return np.array(self.back) if self.vertices is None else np.append(self.vertices, self.back)
+
     def towards(self, other: "Obstacle", fraction: float) -> "Obstacle":
         if other.shaped and self.vertices is not None and other.vertices is not None and other.change(self):
             vertices = self.vertices + (other.vertices - self.vertices) * fraction

@@ -18,8 +18,8 @@ from .solver import StepInput
 
 #: On the solver's own clock, a frame that would take more steps than this drops the rest of its time.
 _MOST_STEPS = 240
-#: Given the time, the positions to change, the earlier ones, the targets and the step's length.
-CustomForce = Callable[[float, Floats, Floats, Floats, float], None]
+#: Given the time, the input, the positions to change, the earlier ones, the targets and the step's length.
+CustomForce = Callable[[float, SimInput, Floats, Floats, Floats, float], None]
 
 
 def space_of(settings: Settings, component: Transform, base: Transform) -> Transform:
@@ -221,7 +221,7 @@ class FrameStepper:
     def _step(self, sim_input: SimInput, h: float, translation: Vec, rotation: Quat) -> None:
         state, space = self.state, self._own.simulation_space
         forces_now = self._step_forces.pop(0) if len(self._step_forces) > 1 else self._step_forces[0]
-        custom = partial(self._custom, self._time) if self._custom else None
+        custom = partial(self._custom, self._time, sim_input) if self._custom else None
         self._time += h
         if state.timers.due:
             state.timers = state.timers._replace(due=frozenset())

@@ -41,5 +41,10 @@ def test_an_animation_renders_from_the_window_and_undo_works_during_playback(tmp
 
 
 @pytest.mark.skipif(bpy.app.version[:2] != (4, 2), reason="it runs the Blender program, so once is enough")
+def test_dragging_swings_the_hair_and_leaves_nothing_behind():
+    play("PYTHONPATH=scripts python3 -B tests/support/blender/window_swing.py")
+
+
+@pytest.mark.skipif(bpy.app.version[:2] != (4, 2), reason="it runs the Blender program, so once is enough")
 def test_a_jump_and_a_dragged_slider_show_a_provisional_pose_that_settles():
     play("PYTHONPATH=scripts python3 -B tests/support/blender/window_catch_up.py 3000")

@@ -24,7 +24,8 @@ from ..control.stateful_control import SimulationStep
 from .base import DynamicsNode
 from .binding import Binding
 from .collision_scene import CollisionScene, Readings
-from .sim_result import SimResult, SimSpace
+from .motion import Motion
+from .sim_result import SimResult, SimSpace, Surroundings
 
 _STILL = RigMotion()
 
@@ -46,20 +47,6 @@ class FrameInputs(NamedTuple):
     is_cut: CutTest
 
 
-class Motion(NamedTuple):
-    """What a custom force is given in each step. It may change `positions`, which are in metres."""
-
-    tag: str
-    #: For each particle the name of its bone, or '' for one that is no bone.
-    names: list[str]
-    positions: Floats
-    previous: Floats
-    targets: Floats
-    #: The seconds that the simulation had run when this step began, and those of the step.
-    time: float
-    dt: float
-
-
 class Simulator:
     """It reads no pin of its node, and nothing of the scene, but through a step's `FrameInputs`."""
 
@@ -73,6 +60,11 @@ class Simulator:
         self._seed, self._force = f"{context.rig.seed}:{node.node_name}", context.rig.force
         self._forces = Forces(node, self._seed, self._names)
         self._to_metres = Transform.of(scale=(1 / node.unit,) * 3)
+        context.registry(Simulator, node.node_name)[:] = [self]
+
+    @staticmethod
+    def of(node: DynamicsNode) -> "Simulator":
+        return node.context.registry(Simulator, node.node_name)[0]
 
     @staticmethod
     def run(steps: Sequence[SimulationStep], poses: Pose, shown: Pose) -> Pose:
@@ -92,13 +84,13 @@ class Simulator:
             except DegenerateError:
                 step.warn("A force or a scale is not finite, so the simulation starts again")
                 continue
-            if step.is_wanted and (alpha := step.inputs.alpha_of(posture)) > EPSILON:
+            if step.is_wanted and result.alpha > EPSILON:
                 particles = result.sim_state.particles
                 segments.append(
                     simulator.binding.segments(particles, result.positions, result.targets, result.points)
                 )
                 rows.append(row)
-                alphas.append(alpha)
+                alphas.append(result.alpha)
         if not rows:
             return poses
         written = binding.write(posed, poses, rows, segments, alphas)
@@ -123,6 +115,31 @@ class Simulator:
             laid = binding.write(posed, under, [0], [segments], [alpha])
         return laid.row(0) if _is_finite(laid.data) else pose
 
+    def sim_input(
+        self,
+        own: Settings,
+        surroundings: Surroundings,
+        posture: Posture,
+        component: Transform,
+        particles: Particles,
+        targets: Floats,
+        axes: Floats,
+    ) -> tuple[SimInput, Transform, list[Collider]]:
+        """Also gives the way from armature space to the simulation's, and the colliders in the former."""
+        _, readings, borrowed = surroundings
+        base = self._in_metres(self._base(posture, readings))
+        space = space_of(own, component, base)
+        into = self._to_metres if space is IDENTITY else space @ self._to_metres
+        colliders = self._scene.colliders(posture, readings)
+        if borrowed:
+            from_world = posture.world.inverted()
+            colliders += [each.moved(from_world) for each in borrowed]
+        in_sim_space = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
+        normals = _normals(own, particles, axes, space)
+        obstacles = self._scene.obstacles(posture, readings, into)
+        sim_input = SimInput(component, base, _transformed(into, targets), normals, in_sim_space, obstacles)
+        return sim_input, into, colliders
+
     def _step(self, step: SimulationStep, posture: Posture, joints: Floats, axes: Floats) -> SimResult:
         """`axes` are those of each bone."""
         inputs: FrameInputs = step.inputs
@@ -136,29 +153,16 @@ class Simulator:
             x = earlier.points / self._unit if earlier else None
             targets = binding.synced(particles, positions, posture, readings, x)
         sim_space, component = self._placed(world, earlier)
-        base = self._in_metres(self._base(posture, readings))
-        space = space_of(own, component, base)
-        into = self._to_metres if space is IDENTITY else space @ self._to_metres
-        colliders = self._scene.colliders(posture, readings)
-        if inputs.borrowed:
-            from_world = world.inverted()
-            colliders += [each.moved(from_world) for each in inputs.borrowed]
-        in_sim_space = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
-        normals, obstacles = (
-            _normals(own, particles, axes, space),
-            self._scene.obstacles(posture, readings, into),
-        )
-        sim_input = SimInput(component, base, _transformed(into, targets), normals, in_sim_space, obstacles)
+        around = Surroundings(inputs.make_posture, readings, inputs.borrowed)
+        sim_input, into, colliders = self.sim_input(own, around, posture, component, particles, targets, axes)
         if earlier:
             state = earlier.sim_state
         else:
             state = self._first_state(own, particles, _transformed(into, positions), sim_input)
         if self._forces.settings is not own:
             self._forces = Forces(own, self._seed, self._names)
-        scene_forces, custom = (
-            self._scene.scene_forces(readings, world, targets),
-            self._custom(own, particles),
-        )
+        scene_forces = self._scene.scene_forces(readings, world, targets)
+        custom = self._custom(own, particles, world, sim_space)
         stepper = FrameStepper(self._forces, state, sim_input, axes, scene_forces, custom)
         move = _advance(stepper, step, earlier, world)
         if not _is_finite(stepper.state.x):
@@ -175,15 +179,16 @@ class Simulator:
             world,
             move,
             own.need_warm_up,
+            inputs.alpha_of(posture),
+            around,
         )
 
     def _placed(self, world: Transform, earlier: SimResult | None) -> tuple[SimSpace, Transform]:
         """Also gives the armature in the simulation's world."""
         if earlier and earlier.world == world and (last := earlier.sim_state.sim_input):
             return earlier.sim_space, last.component
-        here = world.location, world.axes[1].length * self._unit
-        sim_space = earlier.sim_space.then(*here) if earlier else SimSpace(*here)
-        return sim_space, unscaled(world).at(sim_space.origin + sim_space.location * (1 / sim_space.size))
+        sim_space = SimSpace.of(world, self._unit, earlier.sim_space if earlier else None)
+        return sim_space, sim_space.component(world)
 
     def _in_metres(self, base: Transform) -> Transform:
         return base if base is IDENTITY else unscaled(base).at(base.location * (1 / self._unit))
@@ -195,13 +200,20 @@ class Simulator:
             base = self._base_at_rest.at(self._base_at_rest.location * (1 / self._unit))
         return SimState(particles, ParticleSettings(own, particles), x, x, sim_input.component, base, h)
 
-    def _custom(self, own: Settings, particles: Particles) -> CustomForce | None:
+    def _custom(
+        self, own: Settings, particles: Particles, world: Transform, sim_space: SimSpace
+    ) -> CustomForce | None:
         if not (force := self._force):
             return None
         tag, names = own.kawaii_physics_tag, particles.names(self._names)
-        return lambda time, x, before, targets, h: force(
-            Motion(tag, names, x, before.copy(), targets.copy(), time, h)
-        )
+        scale = [axis.length * self._unit for axis in world.axes]
+
+        def custom(time: float, now: SimInput, x: Floats, before: Floats, targets: Floats, h: float) -> None:
+            location = (now.component.location - sim_space.origin) * sim_space.size
+            rig, space = now.component.scaled(scale).at(location), space_of(own, now.component, now.base)
+            force(Motion(tag, names, x, before.copy(), targets.copy(), time, h, rig @ space.inverted()))
+
+        return custom
 
 
 def _advance(
