@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...runtime import AnimGraphError, Event, Pose, Problem, RootDelta, evaluate_batch
 from ...runtime.maths.arrays import Floats
+from ...runtime.maths.root_delta import STILL
 from ..data.paths import Address
 from ..jobs import Job
 from ..live.evaluation.evaluator import TOO_LARGE, RigEvaluator, is_storable
@@ -45,7 +46,9 @@ def sample(evaluator: RigEvaluator, frames: Sequence[float]) -> Job[Motion]:
     player = evaluator.player
     for _ in player.catch_up(frames[0]):
         yield 0.0
-    batches: list[Any] = []
+    layout, is_sound = evaluator.binding.layout, True
+    # Each channel's samples lie together in memory, as they become a curve.
+    data = np.empty((*layout.empty.data.shape, len(frames))).transpose(2, 0, 1)
     root_deltas, events, warnings = list[RootDelta](), list[Event](), dict[Problem, None]()
     unheard = max(math.floor(frames[0]), player.start)
     # Samples that are far apart have many steps between them.
@@ -64,13 +67,15 @@ def sample(evaluator: RigEvaluator, frames: Sequence[float]) -> Job[Motion]:
             if unheard == frame:
                 events += sent
                 unheard += 1
-        batches.append(evaluate_batch(plans).data)
+        poses = evaluate_batch(plans)
+        data[done : done + count], is_sound = poses.data, is_sound and is_storable(poses, STILL)
         # Skeletal controls add their problems as they are evaluated.
         warnings |= dict.fromkeys(problem for found in problems for problem in found)
     if errors := [str(problem) for problem in warnings if problem.is_error]:
         raise AnimGraphError(f"Cannot bake '{evaluator.obj.name}'. " + ". ".join(errors))
-    poses = Pose(np.concatenate(batches), evaluator.binding.layout)
-    if not is_storable(poses, RootDelta(*np.abs(root_deltas).max(axis=0))):
+    if not (is_sound and is_storable(layout.empty, RootDelta(*np.abs([*set(root_deltas)]).max(axis=0)))):
         raise AnimGraphError(f"Cannot bake '{evaluator.obj.name}'. {TOO_LARGE}")
     events += player.sent(unheard, math.ceil(frames[-1]) + 1)
-    return Motion(poses, root_deltas, sorted(events, key=lambda event: event.frame), tuple(warnings))
+    return Motion(
+        Pose(data, layout), root_deltas, sorted(events, key=lambda event: event.frame), tuple(warnings)
+    )

@@ -20,6 +20,8 @@ def enum_values(name: str) -> dict[str, int]:
 
 
 INTERPOLATION = enum_values("interpolation")
+_STRAIGHT = bytes((INTERPOLATION["CONSTANT"], INTERPOLATION["LINEAR"]))
+_BEZIER = bytes((INTERPOLATION["BEZIER"],))
 #: The properties of a key, each with its length and type. Blender stores an enum in a byte, and copies it
 #: six times as fast to an array of that very type.
 KEY_PROPERTIES: dict[str, tuple[int, Any]] = {
@@ -113,17 +115,16 @@ def signature(curve: FCurve) -> Iterator[bytes]:
     yield repr((curve.data_path, curve.array_index, curve.extrapolation)).encode()
     points = curve.keyframe_points
     yield key_array(points or curve.sampled_points, "co").tobytes()
-    modes = key_array(points, "interpolation")
-    yield modes.tobytes()
+    yield (modes := key_array(points, "interpolation").tobytes())
     names: tuple[str, ...] = ()
-    highest_mode = modes.max(initial=0)
-    if highest_mode > INTERPOLATION["LINEAR"] or curve.extrapolation == "LINEAR":
+    curved = modes.translate(None, _STRAIGHT)
+    if curved or curve.extrapolation == "LINEAR":
         names += ("handle_left", "handle_right")
-    if highest_mode > INTERPOLATION["BEZIER"]:
+    if curved.strip(_BEZIER):
         names += ("easing", "amplitude", "back", "period")
     for name in names:
         yield key_array(points, name).tobytes()
-    for modifier in curve.modifiers:
+    for modifier in curve.modifiers or ():
         yield repr((modifier.type, plain_settings(modifier))).encode()
         yield repr([plain_settings(point) for point in getattr(modifier, "control_points", ())]).encode()
 

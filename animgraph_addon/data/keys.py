@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -39,11 +40,8 @@ def fill_curve(
     points = np.empty((np.size(frames), 2), np.float32)
     points[:, 0], points[:, 1] = frames, values
     first, last = int(points[0, 0]), int(points[-1, 0])
-    if (
-        interpolation == "LINEAR"
-        and first < last < LAST_FRAME
-        and np.array_equal(points[:, 0], np.arange(first, last + 1))
-    ):
+    is_dense = first < last < LAST_FRAME and last - first == len(points) - 1
+    if interpolation == "LINEAR" and is_dense and points[:, 0].tobytes() == _whole_frames(first, last):
         # Keys on every frame are made three times as fast by way of samples.
         # Linear keys have no use for smooth handles, and solving for those would take most of the time.
         curve.auto_smoothing = "NONE"
@@ -58,6 +56,11 @@ def fill_curve(
     keys.foreach_set("interpolation", np.full(len(points), INTERPOLATION[interpolation], np.uint8))
     curve.update()
     return points
+
+
+@lru_cache(maxsize=1)
+def _whole_frames(first: int, last: int) -> bytes:
+    return np.arange(first, last + 1).astype(np.float32).tobytes()
 
 
 def splice(curve: FCurve, keys: Mapping[float, float], interpolation: Interpolation) -> None:

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import chain, repeat
 
 from ...runtime import Plan, Pose, Problem, RootDelta, evaluate, evaluate_batch
 from ...runtime.maths.rows import FEWEST_ROWS
 from .evaluation.evaluator import is_storable
 from .events import subscriptions
 from .output.look_ahead import ReadyFrame
-from .output.pose_writer import Channels
 from .rig import LiveRig
 from .scheduler import without_collections
 from .session import session
@@ -22,16 +21,92 @@ _MOST_WITH_CONTROLS = 128
 _INTERVAL, _CROWD_INTERVAL = 16, 8
 
 
-class _Row(NamedTuple):
-    rig: LiveRig
-    frame: float
-    plan: Plan
-    problems: list[Problem]
+class _Batch:
+    """The frame that is to be shown on each of some rigs, and any of their later frames."""
+
+    def __init__(self, frame: float, may_guess: bool) -> None:
+        self._frame, self._may_guess = frame, may_guess
+        #: Each rig, with its rows of the other two lists.
+        self._rigs: list[tuple[LiveRig, range]] = []
+        self._plans: list[Plan] = []
+        self._problems: list[list[Problem]] = []
+
+    def add(self, rig: LiveRig, plan: Plan, later: Sequence[tuple[Plan, list[Problem]]]) -> None:
+        first = len(self._plans)
+        plans, problems = zip((plan, []), *later, strict=True)
+        self._plans += plans
+        self._problems += problems
+        self._rigs.append((rig, range(first, len(self._plans))))
+
+    @property
+    def is_full(self) -> bool:
+        count = len(self._plans)
+        return count >= _MOST and (count >= _MOST_WITH_CONTROLS or not self._plans[-1].has_row_operations)
+
+    def show(self) -> None:
+        start = time.perf_counter()
+        if len(self._plans) < _FEWEST:
+            self._show_one_by_one()
+        else:
+            self._show_together()
+        cost = (time.perf_counter() - start) / len(self._plans)
+        for rig, rows in self._rigs:
+            rig.look_ahead.cost = cost if self._plans[rows[-1]].deferred else 0.0
+
+    def _show_together(self) -> None:
+        try:
+            poses = evaluate_batch(self._plans)
+            furthest = max(map(abs, chain(*{plan.root_delta for plan in self._plans})))
+            is_sound = is_storable(poses, RootDelta(furthest))
+        except Exception:
+            is_sound = False
+        if not is_sound:
+            # Alone, each rig reports its own error. A plan notes its targets, and so is not evaluated twice.
+            for rig, _ in self._rigs:
+                rig.look_ahead.clear()
+                with session.guarded(rig):
+                    rig.show(self._frame, may_guess=self._may_guess)
+            return
+        channels = self._rigs[0][0].writer.channels(poses)
+        named = (zip(repeat(name), values) for name, values in channels.items())
+        each_pose = map(Pose, poses.data, repeat(poses.layout))
+        frames = list(zip(self._plans, self._problems, each_pose, zip(*named, strict=True), strict=True))
+        for rig, rows in self._rigs:
+            self._hand_out(rig, frames[rows.start : rows.stop])
+
+    def _show_one_by_one(self) -> None:
+        for rig, rows in self._rigs:
+            frames = list[ReadyFrame]()
+            try:
+                for row in rows:
+                    pose = evaluate(plan := self._plans[row])
+                    frames.append(
+                        (
+                            plan,
+                            self._problems[row],
+                            pose if is_storable(pose, plan.root_delta) else None,
+                            None,
+                        )
+                    )
+            except Exception as error:
+                if not frames:
+                    session.failed(rig, error)
+                    continue
+            self._hand_out(rig, frames)
+
+    def _hand_out(self, rig: LiveRig, frames: Sequence[ReadyFrame]) -> None:
+        plan, _, pose, channels = frames[0]
+        if len(frames) > 1:
+            rig.look_ahead.keep(int(self._frame) + 1, frames[1:])
+        try:
+            rig.write(plan, pose, channels)
+        except Exception as error:
+            session.failed(rig, error)
 
 
 @without_collections()
 def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
-    alike: dict[int, list[_Row]] = {}
+    alike: dict[int, _Batch] = {}
     interval = _INTERVAL if len(rigs) < _FEWEST else _CROWD_INTERVAL
     in_step = {rig for rig in rigs if rig.player.instance.simulates_in_crowds}
     in_step = in_step if len(in_step) >= FEWEST_ROWS else set()
@@ -39,83 +114,26 @@ def show_all(rigs: Sequence[LiveRig], frame: float, may_guess: bool) -> None:
         try:
             if rig.show_ready(frame):
                 continue
-            is_playing = rig.plays_on_to(frame) and not (subscriptions.listeners or rig in in_step)
+            is_playing = not (subscriptions.listeners or rig in in_step) and rig.plays_on_to(frame)
             if not (plan := rig.begin_showing(frame, may_guess)):
                 continue
         except Exception as error:
             session.failed(rig, error)
             continue
-        rows = alike.setdefault(id(plan.layout), [])
-        rows.append(_Row(rig, frame, plan, []))
         # Rigs take turns, so that every frame has as much work.
-        if count := rig.look_ahead.count(is_playing, int(frame) + turn, interval):
-            rows += _rows_after(rig, int(frame), count)
-        if len(rows) >= _MOST and (len(rows) >= _MOST_WITH_CONTROLS or not plan.has_row_operations):
-            _show(alike.pop(id(plan.layout)), frame, may_guess)
-    for rows in alike.values():
-        _show(rows, frame, may_guess)
+        count = rig.look_ahead.count(is_playing, int(frame) + turn, interval)
+        batch = alike.get(key := id(plan.layout)) or alike.setdefault(key, _Batch(frame, may_guess))
+        batch.add(rig, plan, _plans_after(rig, int(frame), count) if count else ())
+        if batch.is_full:
+            alike.pop(key).show()
+    for batch in alike.values():
+        batch.show()
 
 
-def _rows_after(rig: LiveRig, frame: int, count: int) -> list[_Row]:
+def _plans_after(rig: LiveRig, frame: int, count: int) -> list[tuple[Plan, list[Problem]]]:
     try:
-        plans = rig.player.plan_ahead(frame + 1, frame + count)
+        return rig.player.plan_ahead(frame + 1, frame + count)
     except Exception:
         # The error is told when its frame comes.
         rig.look_ahead.clear()
         return []
-    return [_Row(rig, later, *each) for later, each in enumerate(plans, frame + 1)]
-
-
-def _show(rows: Sequence[_Row], frame: float, may_guess: bool) -> None:
-    start = time.perf_counter()
-    _show_together(rows, frame, may_guess)
-    seconds = time.perf_counter() - start
-    for row in rows:
-        row.rig.look_ahead.cost = seconds / len(rows) if row.plan.deferred else 0.0
-
-
-def _show_together(rows: Sequence[_Row], frame: float, may_guess: bool) -> None:
-    if len(rows) < _FEWEST:
-        for row in rows:
-            _show_alone(row, frame)
-        return
-    try:
-        poses = evaluate_batch([row.plan for row in rows])
-        furthest = max(
-            abs(part) for root_delta in {row.plan.root_delta for row in rows} for part in root_delta
-        )
-        is_sound = is_storable(poses, RootDelta(furthest))
-    except Exception:
-        is_sound = False
-    if not is_sound:
-        # Alone, each rig reports its own error. A plan notes its targets, and so is not evaluated twice.
-        for rig in (row.rig for row in rows if row.frame == frame):
-            rig.look_ahead.clear()
-            with session.guarded(rig):
-                rig.show(frame, may_guess=may_guess)
-        return
-    channels = rows[0].rig.writer.channels(poses)
-    for row, data, *values in zip(rows, poses.data, *channels.values(), strict=True):
-        _hand_out(row, frame, Pose(data, poses.layout), zip(channels, values, strict=True))
-
-
-def _hand_out(row: _Row, frame: float, pose: Pose | None, channels: Channels | None) -> None:
-    if row.frame != frame:
-        # Kept, the steps of a crowd would keep Python's garbage collector busy.
-        row.plan.steps.clear()
-        row.rig.look_ahead.ready[row.frame] = ReadyFrame(row.plan, row.problems, pose, channels)
-        return
-    try:
-        row.rig.write(row.plan, pose, channels)
-    except Exception as error:
-        session.failed(row.rig, error)
-
-
-def _show_alone(row: _Row, frame: float) -> None:
-    try:
-        pose = evaluate(row.plan)
-    except Exception as error:
-        if row.frame == frame:
-            session.failed(row.rig, error)
-    else:
-        _hand_out(row, frame, pose if is_storable(pose, row.plan.root_delta) else None, None)

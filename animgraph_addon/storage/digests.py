@@ -6,6 +6,7 @@ Selection and the like are left out, and so is whatever keys, drivers or a graph
 import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,14 @@ def curve_digest(curve: Any) -> int:
 
 def written_digest(curve: Any, points: NDArray[np.float32], interpolation: str) -> int:
     """The `curve_digest` of a new curve, from the linear or constant keys that it was just given."""
+    parts = next(signature(curve)), points.tobytes(), _new_key_details(interpolation, len(points))
+    return _curve_checksum(curve, parts)
+
+
+@lru_cache(maxsize=1)
+def _new_key_details(interpolation: str, count: int) -> bytes:
     enums = INTERPOLATION[interpolation], _KEYFRAME, _AUTO_CLAMPED, _AUTO_CLAMPED
-    head = next(signature(curve))
-    return _curve_checksum(curve, (head, points.tobytes(), *(bytes([each]) * len(points) for each in enums)))
+    return b"".join(bytes([each]) * count for each in enums)
 
 
 def read_digests(actions: Iterable[Any]) -> Job[CurveDigests]:
@@ -93,7 +99,7 @@ def _key_details(keys: Any) -> Iterator[bytes]:
         types = key_array(keys, f"{side}_type").tobytes()
         yield types
         # Handles are slow to read. Blender computes automatic ones from the keys, and dragging one ends that.
-        if types.count(_AUTO_CLAMPED) < len(types):
+        if types != bytes([_AUTO_CLAMPED]) * len(types):
             yield key_array(keys, side).tobytes()
 
 

@@ -47,11 +47,14 @@ def _blend_full(weights: Floats, a: Pose, b: Pose) -> Pose:
     """`blend` of two poses with full weight everywhere, in half the calls."""
     if weights.ndim == 1:
         first, second = weights.tolist()
+        factor = second / (first + second + TINY)
     else:
         first, second = weights[..., 0, None, None], weights[..., 1, None, None]
+        # numpy is slow to broadcast along the last axis.
+        factor = (second / (first + second + TINY)).repeat(a.data.shape[-1], axis=-1)
     data = _aligned(b.data, a.data[_Q])
     data -= a.data
-    data *= second / (first + second + TINY)
+    data *= factor
     data += a.data
     normalize_rotations(data)
     return Pose(data, a.layout, is_full=True)
@@ -99,7 +102,7 @@ def normalize_rotations(data: Floats) -> None:
 
 def _aligned(data: Floats, lead: Floats) -> Floats:
     """A copy of a pose array with its quaternions in the hemisphere of `lead`."""
-    data = data.copy()
+    data = data.copy(order="K")
     q = data[_Q]
     q *= np.copysign(_ONE, np.add.reduce(q * lead, axis=-2, keepdims=True))
     return data

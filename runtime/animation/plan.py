@@ -32,7 +32,7 @@ class RowOperation:
 
 
 Step = tuple[Operation | None, tuple[Any, ...], tuple[int, ...]]
-_SHAPE, _ARGUMENTS = itemgetter(0, 2), itemgetter(1)
+_SHAPE = itemgetter(0, 2)
 #: Fewer plans that are alike are better off sharing single steps with the rest.
 _FEWEST = 4
 
@@ -117,9 +117,8 @@ def evaluate(plan: Plan) -> Pose:
 def evaluate_batch(plans: Sequence[Plan]) -> Pose:
     """Run the plans of many rigs or frames of one layout. The result has a row for each."""
     run_pending([step for plan in plans for step in plan.deferred])
-    layout, shape = plans[0].layout, list(map(_SHAPE, plans[0].steps))
-    are_alike = len(plans) >= _FEWEST and all(list(map(_SHAPE, plan.steps)) == shape for plan in plans)
-    if are_alike and (poses := _in_step([plan.steps for plan in plans], layout)):
+    layout = plans[0].layout
+    if len(plans) >= _FEWEST and (poses := _in_step([plan.steps for plan in plans], layout)):
         return poses
     # The skeletal controls near the plans' ends run together, however the steps before them differ.
     ends = [_tail_start(plan.steps) for plan in plans]
@@ -170,15 +169,26 @@ def _evaluate_alike(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose:
 
 
 def _in_step(plans: Sequence[Sequence[Step]], layout: Layout) -> Pose | None:
-    """For plans that differ in their arguments alone. None if they differ in the number of those too."""
-    poses = list[Pose]()
+    """None unless the plans differ only in the values of their arguments."""
+    count, merged = len(plans), list[Step]()
+    if len(set(map(len, plans))) > 1:
+        return None
     for steps in zip(*plans, strict=True):
-        operation, first, inputs = steps[0]
-        arguments = list(map(_ARGUMENTS, steps))
-        if first and len(set(map(len, arguments))) > 1:
+        operations, arguments, inputs = zip(*steps, strict=True)
+        is_same = operations.count(operations[0]) == inputs.count(inputs[0]) == count
+        if not is_same or len(set(map(len, arguments))) > 1:
             return None
-        poses.append(_run(operation, arguments, [poses[step] for step in inputs], layout))
-    return poses[-1]
+        merged.append((operations[0], arguments, inputs[0]))
+    # A result is let go after its last use, so that the next finds its memory in the processor's cache.
+    last_user = {step: user for user, (_, _, inputs) in enumerate(merged) for step in inputs}
+    poses: dict[int, Pose] = {}
+    for index, (operation, arguments, inputs) in enumerate(merged):
+        poses[index] = _run(operation, arguments, [poses[step] for step in inputs], layout)
+        for step in inputs:
+            if last_user[step] == index:
+                poses.pop(step, None)
+    last = poses[len(merged) - 1]
+    return Pose(np.ascontiguousarray(last.data), layout, last.is_full)
 
 
 def _run(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 _DECIMALS = 4
 #: Seconds too few to be more than a rounding error.
 _RESIDUE = 1e-9
+_new = object.__new__
 
 
 class Reflection(NamedTuple):
@@ -86,6 +87,20 @@ class Tick:
         """The tick for an input that has these parts of the node's pose, events and root motion."""
         events, motion = self.event_weight * events, self.motion_weight * motion
         return Tick(dt, self.span, self.weight * weight, events, motion, self.recorder)
+
+    def update_weighted(self, source: Any, dt: float, weight: float, events: float, motion: float) -> None:
+        """`weighted` and then `update`, in a third less time. Blends spend much of theirs here."""
+        tick = _new(Tick)
+        tick.dt, tick.span, tick.weight = dt, self.span, self.weight * weight
+        tick.event_weight, tick.motion_weight = self.event_weight * events, self.motion_weight * motion
+        tick.recorder = recorder = self.recorder
+        if recorder is None:
+            source.update(tick)
+        else:
+            recorder(source, tick)
+        source.query_results = None
+        if not source.is_touched:
+            source.mark_touched()
 
     def during(self, dt: float, span: Span) -> "Tick":
         return Tick(dt, span, self.weight, self.event_weight, self.motion_weight, self.recorder)

@@ -111,7 +111,26 @@ class Spline:
         coefficients = np.zeros((*self.coefficients.shape[:2], *blank.shape))
         coefficients[:, 0] = blank
         coefficients[..., *cells] = self.coefficients[..., picked]
-        return Spline(self.knots, coefficients).sample
+        spline = Spline(self.knots, coefficients)
+        return lambda times: (
+            spline._sample_rows(times) if getattr(times, "ndim", 0) == 1 else spline.sample(times)
+        )
+
+    def _sample_rows(self, times: Floats) -> Floats:
+        """`sample` for (row, column) values. In memory, the result has each row of all the times together.
+
+        numpy keeps that order through arithmetic, and works on such a row in one go instead of time by time.
+        """
+        count, powers, rows, columns = self.coefficients.shape
+        table = self.coefficients.reshape(count * powers * rows, columns)
+        spans = self.knots[1:].searchsorted(times + SNAP, "right")
+        since = (times - self.knots[spans]).repeat(columns).reshape(len(times), columns)
+        *lower, top = np.arange(powers * rows).reshape(powers, rows, 1) + spans * (powers * rows)
+        values: Floats = table.take(top, axis=0)
+        for indices in reversed(lower):
+            values *= since
+            values += table.take(indices, axis=0)
+        return values.swapaxes(0, 1)
 
     @cached_property
     def _knot_list(self) -> list[float]:

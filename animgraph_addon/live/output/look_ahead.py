@@ -1,6 +1,6 @@
 """While the timeline plays, a rig's next few poses are evaluated in one batch, and wait here to be shown."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ....runtime import Plan, Pose, Problem
 from .pose_writer import Channels
@@ -9,15 +9,8 @@ from .pose_writer import Channels
 _WARM_UP = 4
 #: The seconds that the batch of a rig that simulates may take, lest playback stutter.
 _BUDGET = 0.005
-
-
-class ReadyFrame(NamedTuple):
-    plan: Plan
-    #: Those of its step.
-    problems: list[Problem]
-    #: None if it is too large to store.
-    pose: Pose | None
-    channels: Channels | None
+#: With the problems of its step. The pose is None if it is too large to store.
+ReadyFrame = tuple[Plan, list[Problem], Pose | None, Channels | None]
 
 
 class LookAhead:
@@ -30,6 +23,12 @@ class LookAhead:
 
     def clear(self) -> None:
         self.ready, self._streak = {}, 0
+
+    def keep(self, first: int, frames: Sequence[ReadyFrame]) -> None:
+        for frame, ready in enumerate(frames, first):
+            # Kept, the steps of a crowd would keep Python's garbage collector busy.
+            ready[0].steps.clear()
+            self.ready[frame] = ready
 
     def take(self, frame: float) -> ReadyFrame | None:
         ready = self.ready.pop(frame, None)

@@ -159,6 +159,11 @@ class PoseWriter:
         return np.hstack((values, deltas)), np.hstack((weights, np.ones_like(deltas)))
 
     def _write_bones(self, bones: Any, channels: Channels) -> None:
+        if not (self._kept_offsets or self._is_locked):
+            write = bones.foreach_set
+            for name, values in channels:
+                write(name, values)
+            return
         for name, values in channels:
             if offsets := self._kept_offsets.get(name):
                 present = np.empty_like(values)

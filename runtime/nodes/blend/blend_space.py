@@ -125,7 +125,7 @@ class BlendSpace(PoseNode):
             else:
                 own = paced.get(index, dt) if paced else dt
             events = weight if index == heard or self._hears_all else 0.0
-            tick.weighted(own, weight, events, motion[index]).update(source)
+            tick.update_weighted(source, own, weight, events, motion[index])
         state.phase += advance
 
     def update_weights(self) -> None:
