@@ -27,7 +27,10 @@ class EarlierDefault(NamedTuple):
     applies_to_hand_written: bool = True
 
 
-EARLIER_DEFAULTS: list[EarlierDefault] = []
+EARLIER_DEFAULTS: list[EarlierDefault] = [
+    EarlierDefault("composite", "blend_time", 0.0, applies_to_hand_written=False),
+    EarlierDefault("montage", "blend_time", 0.0, applies_to_hand_written=False),
+]
 
 
 def _keep_defaults_in_document(document: dict[str, Any]) -> None:

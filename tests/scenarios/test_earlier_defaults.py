@@ -54,3 +54,10 @@ def test_a_tree_and_its_groups_get_the_earlier_default(monkeypatch, tmp_path, li
     with bpy.data.libraries.load(path, link=link) as (_, wanted):
         wanted.node_groups = ["Graph"]
     assert speeds(describe(wanted.node_groups[0])) == [[2, 3, 2]] * 2
+
+
+@pytest.mark.parametrize("kind", ["composite", "montage"])
+def test_an_exported_node_keeps_its_cuts_and_a_hand_written_one_blends(kind):
+    nodes = {"exported": {"type": kind, "editor": {"location": [0, 0]}}, "written": {"type": kind}}
+    graph = graph_from_json(document(nodes) | {"version": 1})
+    assert [graph.nodes[name].settings.get("blend_time") for name in nodes] == [0, None]

@@ -13,7 +13,7 @@ from ...graph.tick import Tick
 from ...graph.transitions import Fade, curve_field, duration_field, type_field
 from ...names import truncated
 from ..input.asset_player import State
-from ..input.composite import CompositePlayer
+from ..input.composite import CompositePlayer, blend_override
 
 #: The first choices of a montage's parameter. Its sections follow.
 NOTHING, PLAY, STOP = "(nothing)", "(play)", "(stop)"
@@ -35,6 +35,7 @@ class Section(Declared):
         f"The section to play next: itself to loop, '{THE_END}' to stop, or empty for the following one",
         label="Next",
     )
+    blend_time = blend_override("The time to blend when the montage jumps or loops to this section")
 
 
 @dataclass
@@ -101,7 +102,7 @@ class Montage(CompositePlayer):
 
     def prepare(self) -> None:
         super().prepare()
-        self.join_segments("once_and_hold")
+        self.join_segments("once_and_hold", any(section.blend_time for section in self.inputs))
         self.name = self.name or self.node_name
         key, length = parameter_of(self.name), self._playable.length
         self._column = list(self.context.parameters).index(key)
@@ -110,6 +111,7 @@ class Montage(CompositePlayer):
             raise AnimGraphError(f"The graph has a parameter of its own called '{key}'")
         sections = sorted(self.inputs, key=lambda section: section.start)
         self.starts = {section.name: section.start for section in reversed(sections)}
+        self._blend_times = {section.start: section.blend_time for section in sections}
         #: The times at which sections start, and for each the time to go on from at its end, if any.
         self._bounds: list[float] = [0.0, *(section.start for section in sections), length]
         self._links: list[float | None] = [self._bounds[1]]
@@ -146,13 +148,17 @@ class Montage(CompositePlayer):
     def post_update(self) -> None:
         self._pin_history.state.play = self.play
 
+    def start(self, command: str, tick: Tick) -> None:
+        self.end_blends()
+        self.jump(command, tick)
+
     def jump(self, command: str, tick: Tick) -> None:
         """To where a section or the montage starts, or to where it ends if time runs backwards."""
-        start = self.starts.get(command, 0.0)
+        playhead = start = self.starts.get(command, 0.0)
         if tick.dt < 0:
-            ends = (end for end in self._bounds if command in self.starts and end > start)
-            start = next(ends, self._playable.length)
-        self.state = State(start, fresh=tick.dt >= 0)
+            ends = (end - _SHORT for end in self._bounds[:-1] if command in self.starts and end > start)
+            playhead = next(ends, self._playable.length)
+        self._go_to(State(playhead, fresh=tick.dt >= 0), start, tick)
         self.mark_touched()
 
     def update(self, tick: Tick) -> None:
@@ -171,7 +177,7 @@ class Montage(CompositePlayer):
                 break
             if self._playable.has_root_motion and head.motion_weight:
                 self.context.accumulator.add(self._playable.root_delta(self.state.playhead, end, False), head)
-            self.state = State(link)
+            self._go_to(State(link), link, tick)
         super().update(tick)
 
     def remaining(self) -> float:
@@ -187,6 +193,11 @@ class Montage(CompositePlayer):
     def debug_line(self) -> str:
         passed = [name for name, start in self.starts.items() if start <= self.state.playhead + TOLERANCE]
         return ", ".join((*passed[:1], super().debug_line()))
+
+    def _go_to(self, state: State, section_start: float, tick: Tick) -> None:
+        self.state = state
+        if self._joins:
+            self._joins.jump(self._progress(tick), self.blend_time_or(self._blend_times.get(section_start)))
 
     def _run_from(self, playhead: float) -> tuple[float, float | None]:
         """How far it plays on without a jump, and where it goes then, if anywhere."""

@@ -137,7 +137,7 @@ class Slot(PoseNode):
             if index in self.state.showing:
                 self._send(index, "ended", tick.span.frame(0.0))
             self._blend_stack.note(tick, self.debug_line(), newcomer.name, "it was started")
-            restart = partial(self._montages[index].jump, command, tick)
+            restart = partial(self._montages[index].start, command, tick)
             self._blend_stack.switch(index, newcomer.fade_in, restart)
             self.state.showing = tuple(dict.fromkeys((*self.state.showing, index)))
             self._send(index, "started", tick.span.frame(0.0))

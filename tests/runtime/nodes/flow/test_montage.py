@@ -27,7 +27,7 @@ from support.graphs import keyed_clip, player
 from support.matrices import held, transform
 
 FLAT, RAMP = flats(1, 1, 1), ramps(1, 1, 10)
-CUTS = {"blend_in_time": 0, "blend_out_time": 0}
+CUTS = {"blend_in_time": 0, "blend_out_time": 0, "blend_time": 0}
 
 
 def montage(action, sections=(), **settings):

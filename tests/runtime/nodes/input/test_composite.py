@@ -17,7 +17,8 @@ def part(action, **settings):
 
 
 def composite(*segments, **settings):
-    return node("composite", segments=[part(s) if isinstance(s, str) else s for s in segments], **settings)
+    parts = [part(each) if isinstance(each, str) else each for each in segments]
+    return node("composite", segments=parts, **{"blend_time": 0} | settings)
 
 
 @pytest.mark.parametrize(
