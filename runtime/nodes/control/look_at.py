@@ -1,6 +1,5 @@
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
 from functools import partial
 from itertools import islice, takewhile
 from typing import Any
@@ -9,11 +8,13 @@ from ...errors import AnimGraphError
 from ...fields import BoneName, Boolean, Choice, Integer, Number, Triple, Vector
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
+from ...ik.aiming import aim_at, is_behind, released_roll
 from ...maths.rows import anywhere, divisor, rarely, where
 from ...maths.transforms import AXES, Quat, Transform, Vec
 from ...rig.constraints import CHAINED
 from ...rig.posture import Posture
-from .control_operation import Solver
+from .control_operation import BatchOperation, Solver, shared_operation
+from .lag import MOST_JUMPS, Lag
 from .skeletal_control import SkeletalControl
 from .targets import Target
 
@@ -23,19 +24,20 @@ _OWN_AXES = {name: f"The bone's {name.replace('negative_', '-').upper()} axis" f
 _PASSES = 4
 #: The kinds of constraint that decide by themselves where a bone points.
 _AIMING = (*CHAINED, "COPY_ROTATION", "COPY_TRANSFORMS", "DAMPED_TRACK", "STRETCH_TO", "TRACK_TO", "DRIVER")
-
-
-@dataclass
-class State:
-    #: Where the gaze has come to, while it follows gradually.
-    point: Vec | None = None
+_BEHIND = {
+    "automatic": "Release, unless one bone aims an axis of its own at full strength and with no limit",
+    "release": "Turn back through the front as the target passes behind, as a head does",
+    "track": "Keep aiming at the target, as a turret does. The bone may flip as the target passes behind",
+}
+#: The points that the target has jumped from, the oldest first, each with how far the aim has left it.
+Jumps = tuple[tuple[Transform, float], ...]
 
 
 class LookAt(SkeletalControl):
     """Aim a bone at a target, alone or together with the bones above it.
 
     Each bone rotates by the shortest arc, as under a Damped Track constraint. With an up axis, the bone
-    also rolls as under Track To.
+    also rolls as under Track To. A head releases a target that passes behind it, and does not snap round.
     """
 
     type = "look_at"
@@ -61,6 +63,13 @@ class LookAt(SkeletalControl):
         advanced=True,
         label="Limit",
     )
+    target_behind = Choice(
+        "What the bone does when the target is behind it",
+        "automatic",
+        options=_BEHIND,
+        advanced=True,
+        label="Behind",
+    )
     use_look_up_axis = Boolean("Also roll the bone upright", advanced=True, label="Keep Upright")
     look_up_axis = Choice(
         "The side of the bone that is kept up",
@@ -83,65 +92,92 @@ class LookAt(SkeletalControl):
         label="Lag",
     )
 
-    #: None without a lag.
-    state: State | None
-
     @classmethod
     def implicit_parameters(cls, name: str, settings: Mapping[str, Any]) -> dict[str, Parameter]:
         return {TELEPORT: TELEPORT_PARAMETER} if settings["interpolation_time"] else {}
 
     def set_up(self) -> None:
         self._bone = self.find_bone("bone_to_modify")
-        self.state = State() if self.interpolation_time or "interpolation_time" in self.linked else None
+        self._releases = (
+            self._is_head_like() if self.target_behind == "automatic" else self.target_behind == "release"
+        )
+        rest, self._lag = self.context.constraint_graph.rest[self._bone], None
+        if (self.interpolation_time or "interpolation_time" in self.linked) and self.look_at.space != "bone":
+            self._lag, self._eye = Lag(), rest.location
+            self.parts = [*self.parts, self._lag]
+            #: By the number of jumps, as the steps of one batch need arguments of one form.
+            self._operations = [self._operation] * (MOST_JUMPS + 1)
+            if isinstance(own := self._operation, BatchOperation):
+                self._operations[1:] = (
+                    shared_operation(self.type, (own, count)) for count in range(MOST_JUMPS)
+                )
         if self.look_at_axis == "forward":
-            rest = self.context.constraint_graph.rest[self._bone]
             self._axis = rest.inverted().direction(self.context.ground.forward)
         else:
             self._axis = AXES[self.look_at_axis]
         if self.use_look_up_axis and self._axis.cross(AXES[self.look_up_axis]).length < 1e-3:
             raise AnimGraphError("Up Axis: it must differ from the axis that looks")
 
+    def solver_signature(self) -> Hashable:
+        return super().solver_signature(), self._releases
+
     def advance(self, dt: float) -> None:
-        if self.state is None:
-            return
-        earlier, self.state.point = self.state.point, None
-        if self.interpolation_time and self.look_at.space != "bone":
-            point = self.look_at.sample().location
-            if earlier is not None and math.isfinite(sum(earlier)) and not self.context.is_teleporting:
-                point = point.mixed(earlier, math.exp(-4 * dt / self.interpolation_time))
-            self.state.point = point
+        if self._lag:
+            eye = self._world().point(self._eye) if self.look_at.is_in_world else self._eye
+            seconds = 0.0 if self.context.is_teleporting else self.interpolation_time
+            self._lag.follow(self.look_at.sample().location, eye, seconds, dt)
 
     def bind_solver(self) -> Solver:
-        target, point = self.look_at.sample(), self.state and self.state.point
-        return partial(
-            self.solve, target.at(point) if point else target, self.look_at_clamp, self.up_direction
-        )
+        target = self.look_at.sample()
+        jumps: Jumps = ()
+        if self._lag:
+            state = self._lag.state
+            target = target.at(state.point) if state.point else target
+            jumps = tuple((target.at(jump.point), jump.progress) for jump in state.jumps)
+            self._operation = self._operations[len(jumps)]
+        return partial(self.solve, target, jumps, self.look_at_clamp, self.up_direction)
 
-    def solve(self, target: Transform, limit: float, up: Triple, pose: Posture) -> None:
-        bone, goal = self._bone, self.look_at.locate(target, pose).location
-        towards, is_limited = goal - pose[bone].location, False
-        if rarely(towards.length <= 1e-9 * goal.length):
+    def solve(self, target: Transform, jumps: Jumps, limit: float, up: Triple, pose: Posture) -> None:
+        bone, locate = self._bone, self.look_at.locate
+        points = [locate(point, pose).location for point, _ in jumps] if jumps else []
+        points.append(goal := locate(target, pose).location)
+        head, start = (incoming := pose[bone]).location, incoming.direction(self._axis)
+        towards, parallax, is_short = goal - head, 1.0, False
+        if rarely((distance := towards.length) <= 1e-9 * goal.length):
             return
-        if anywhere(limit > 0):
-            start = pose[bone].direction(self._axis)
-            angle = (arc := Quat.between(start, towards)).angle
-            if anywhere(is_limited := (limit > 0) & (angle > limit)):
-                towards = arc.scaled(limit / divisor(angle)).turn(start)
+        if jumps or anywhere(limit > 0) or (self._releases and anywhere(is_behind(start, towards, distance))):
+            aim, is_short = aim_at(start, points[0] - head, limit, self._releases)
+            for point, (_, progress) in zip(points[1:], jumps, strict=True):
+                aim, is_short = (
+                    aim.mixed(aim_at(start, point - head, limit, self._releases)[0], progress),
+                    True,
+                )
+            if anywhere(is_short):
+                towards, parallax = where(is_short, aim.towards(start), towards), aim.parallax
 
         def gaze() -> tuple[Vec, Vec]:
-            """As it is and as it should be. Where the limit holds, the direction counts, not the point."""
+            """As it is and as it should be, now that the bone may have moved."""
             placed = pose[bone]
-            return placed.direction(self._axis), where(is_limited, towards, goal - placed.location)
+            wanted = goal - placed.location
+            if anywhere(is_short):
+                wanted = where(is_short, towards + (head - placed.location) * parallax, wanted)
+            return placed.direction(self._axis), wanted
 
         control = pose.control_of(bone)
         passes = _PASSES if control != bone or bone in pose.constraint_graph.action_bones else 1
-        for left, each in reversed(list(enumerate(self._chain(pose, control), 1))):
-            for _ in range(passes if left == 1 else 1):
-                pose.swing(each, *gaze(), 1 / left)
+        chain = list(enumerate(self._chain(pose, control), 1))
+        for done, (left, each) in enumerate(chain[:0:-1] + chain[:1] * passes):
+            pose.swing(each, *(gaze() if done else (start, towards)), 1 / left)
         if self.use_look_up_axis:
             self._roll(pose, control, up)
         if pose.constraint_graph.is_constrained and rarely(Quat.between(*gaze()).angle > 1e-2):
             pose.overruled(bone, _AIMING)
+
+    def _is_head_like(self) -> bool:
+        """Anything but a plain Damped Track."""
+        is_partial = self._fixed_alpha != 1 or self._is_by_curve
+        is_limited = self.look_at_clamp > 0 or "look_at_clamp" in self.linked
+        return is_partial or is_limited or self.chain_length > 1 or self.look_at_axis == "forward"
 
     def _chain(self, pose: Posture, control: int) -> list[int]:
         above = takewhile(partial(_may_share, pose), pose.skeleton.ancestry(control)[1:])
@@ -152,8 +188,11 @@ class LookAt(SkeletalControl):
         into, placed = pose.parent_space(control).space.inverted(), pose[self._bone]
         line = into.direction(placed.direction(self._axis)).unit()
         now = into.direction(placed.direction(AXES[self.look_up_axis])).across(line)
-        wanted = into.direction(up).across(line)
-        pose.turn(control, Quat.about(line, now.angle_to(wanted, line)))
+        wanted = (upward := into.direction(up)).across(line)
+        angle = now.angle_to(wanted, line)
+        if self._releases:
+            angle = released_roll(angle, wanted.length / divisor(upward.length))
+        pose.turn(control, Quat.about(line, angle))
 
 
 def _may_share(pose: Posture, bone: int) -> bool:

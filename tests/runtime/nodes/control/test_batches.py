@@ -24,6 +24,7 @@ NODES = [
     LEG | {"ik_bone": "toe.L", "segments": 3, "joint_target_space": "bone", "joint_target_bone": "toe.R"},
     LOOK | {"use_look_up_axis": True, "alpha_input_type": "curve", "alpha_curve_name": "fade"},
     LOOK | {"chain_length": 3, "look_at_clamp": link("x"), "look_at_axis": "forward"},
+    LOOK | {"target_behind": "release", "use_look_up_axis": True},
     MODIFY | {"rotation_mode": "replace", "rotation_space": "world", "scale_mode": "replace"},
     MODIFY | {"rotation_mode": "add", "rotation_space": "bone", "scale_mode": "add", "scale": [1, 2, 3]},
     MODIFY | {"bone_to_modify": "hips", "translation_mode": "add", "translation_space": "parent_bone"},

@@ -13,6 +13,8 @@ TREE, TARGET = tree(), np.array((2.0, -1, 3))
 AXES = dict(
     zip(("x", "y", "z", "negative_x", "negative_y", "negative_z"), [*np.eye(3), *-np.eye(3)], strict=True)
 )
+#: A chain would release the targets that are behind it.
+TRACK = {"target_behind": "track"}
 
 
 def look(bone="c", target=TARGET, **settings):
@@ -38,7 +40,7 @@ def test_forward_is_the_side_that_faces_as_the_character_does_at_rest():
 
 @pytest.mark.parametrize("bone", "ac")
 @pytest.mark.parametrize("scale", [(-1, 1, 1), (1, -1, 1), (1, 2, 0.5), (0.01,) * 3])
-@pytest.mark.parametrize("settings", [{}, {"use_look_up_axis": True}, {"chain_length": 3}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"use_look_up_axis": True}, {"chain_length": 3, **TRACK}], ids=str)
 def test_it_aims_true_under_any_scale_and_leaves_the_scale(bone, scale, settings):
     body = tree({bone: posed(turn=(0.2, 0.3, 0.1), scale=scale)})
     played = body.play(look(look_at_axis="x", **settings))
@@ -46,7 +48,7 @@ def test_it_aims_true_under_any_scale_and_leaves_the_scale(bone, scale, settings
     assert_close(played.pose(0).scale, body.incoming.scale)
 
 
-@pytest.mark.parametrize("settings", [{}, {"use_look_up_axis": True}, {"chain_length": 2}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"use_look_up_axis": True}, {"chain_length": 2, **TRACK}], ids=str)
 def test_targets_behind_overhead_and_on_the_head_are_no_trouble(settings):
     old = TREE.before["c"]
     for target in (point(old, (0, -2, 0)), point(old) + np.array((0, 0, 2))):
@@ -83,7 +85,7 @@ def test_an_up_axis_along_the_aim_is_pointed_out():
 
 def test_a_chain_shares_the_turn_evenly():
     target = TARGET * 1e7
-    old, new = TREE.before, TREE.after(look(target=target, chain_length=3))
+    old, new = TREE.before, TREE.after(look(target=target, chain_length=3, **TRACK))
     whole = rotation_vector(arc(old["c"][:3, 1], target))
     for share, bone in enumerate("abc", 1):
         turn = rotation_vector(new[bone][:3, :3] @ old[bone][:3, :3].T)
@@ -94,21 +96,22 @@ def test_a_chain_shares_the_turn_evenly():
 EYE = Body([Bone("eye")], {"eye": posed()})
 
 
-def trailing(rate=10, space="armature", **keys):
+def trailing(rate=10, space="armature", size=0.25, **keys):
     """How far the gaze has come by a frame, from 0 to 1, after the target has jumped on frame 1."""
-    spots = {0: (0.0, 1.0, 0.0), 1: (1.0, 1.0, 0.0)}
+    spots = {0: (0.0, 1.0, 0.0), 1: (size, 1.0, 0.0)}
     node = look("eye", look_at_space=space, interpolation_time=0.5, look_at_object="ball")
     node["look_at_location"] = [0, 0, 0] if space == "object" else link("spot")
     scene = Stage(ball=lambda frame: transform(spots[min(frame, 1)]))
     declared = dict.fromkeys(keys, "trigger")
     played = EYE.play(node, keys={"spot": spots, **keys}, declared=declared, rate=rate, scene=scene)
-    return lambda frame: np.divide(*EYE.at(played, frame)["eye"][:2, 1])
+    return lambda frame: np.divide(*EYE.at(played, frame)["eye"][:2, 1]) / size
 
 
 @pytest.mark.parametrize("space", ["armature", "world", "object"])
-def test_it_trails_behind_a_target_that_jumps_alike_at_any_frame_rate(space):
-    slow, fast = trailing(10, space), trailing(60, space)
-    shares = [slow(frame) for frame in range(6)]
+@pytest.mark.parametrize("size", [0.25, 1.0])
+def test_it_trails_behind_a_target_that_jumps_alike_at_any_frame_rate(space, size):
+    slow, fast = trailing(10, space, size), trailing(60, space, size)
+    shares = [round(slow(frame), 14) for frame in range(6)]
     assert shares[0] == 0 < shares[1] < 0.7
     assert (np.diff(shares) > 0).all()
     assert 0.94 < shares[5] <= 1
@@ -116,5 +119,6 @@ def test_it_trails_behind_a_target_that_jumps_alike_at_any_frame_rate(space):
 
 
 @pytest.mark.parametrize("frame", [1, 2])
-def test_it_does_not_trail_behind_a_teleport(frame):
-    assert_close(trailing(teleport=on(frame))(frame), 1)
+@pytest.mark.parametrize("size", [0.25, 1.0])
+def test_it_does_not_trail_behind_a_teleport(frame, size):
+    assert_close(trailing(size=size, teleport=on(frame))(frame), 1)
