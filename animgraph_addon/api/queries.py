@@ -1,6 +1,6 @@
 """Script functions that query a rig on any frame, without moving the timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -12,9 +12,13 @@ from mathutils import Matrix, Quaternion
 from ... import runtime
 from ...runtime import AnimGraphError, Event, Layout, Posture, Skeleton, Transform
 from ...runtime.animation.blending import resolve
+from ...runtime.animation.root_track import RootMotionAxes
+from ...runtime.errors import suggestion
 from ...runtime.fields import Number
 from ...runtime.maths.arrays import Floats
+from ...runtime.nodes.input.action_player import root_track_of
 from ...runtime.rig.constraint_graph import ConstraintGraph
+from ...runtime.rig.ground_space import GroundSpace
 from ..clips.reading import StaleClipError
 from ..data import animation
 from ..data.animated_ids import curve_label, curve_name, find_animated_ids
@@ -27,7 +31,7 @@ from ..live.session import scene_of, session
 from ..live.timeline import record_missing
 from ..scene import placement
 from ..storage import armature
-from .arguments import as_action, as_frame, as_rig, as_seconds
+from .arguments import as_action, as_frame, as_names, as_rig, as_seconds, plain
 from .asking import rig_to_ask
 
 
@@ -98,18 +102,43 @@ def _evaluated(objects: Sequence[Object], frame: float) -> AbstractContextManage
     return recorder.visiting(scene_of(objects[0]), objects, frame)
 
 
-def sample_clip(rig: Object, action: Action | str, seconds: float) -> Posture:
-    """The pose of an action at a time from its start, on a rig that needs no graph."""
+def sample_clip(
+    rig: Object,
+    action: Action | str,
+    seconds: float,
+    *,
+    root_motion: bool = True,
+    axes: Iterable[str] = ("horizontal", "yaw"),
+) -> Posture:
+    """The pose of an action at a time from its start, on a rig that needs no graph.
+
+    Without `root_motion`, the motion on those `axes` is taken out, as a Clip node extracts it.
+    """
+    extracted = _root_motion_axes(root_motion, axes)
     clip = session.clip(as_action(action), find_animated_ids([as_rig(rig)])[rig], scene_of(rig))
     curves = clip.curves
     bones = armature.pose_bones(rig)
     names, modes = tuple(bone.name for bone in bones), tuple(bone.rotation_mode for bone in bones)
     layout = Layout(names, modes, curves, curve_labels=tuple(map(curve_label, curves)))
-    frame = clip.start + min(max(as_seconds(seconds), 0.0), clip.length) * clip.frame_rate
-    constraint_graph = ConstraintGraph(armature.read_skeleton(rig))
+    seconds, sampler = min(max(as_seconds(seconds), 0.0), clip.length), clip.sampler(layout)
+    constraint_graph = ConstraintGraph(skeleton := armature.read_skeleton(rig))
     driven_values = placement.current_values(rig, constraint_graph.driven_values)
-    pose = resolve(clip.sampler(layout)(np.array([frame])))
-    return Posture(constraint_graph, pose, Transform.from_rows(rig.matrix_world), driven_values)
+    pose = sampler(np.array([clip.start + seconds * clip.frame_rate]))
+    if any(extracted):
+        settings: Any = rig.animgraph  # type: ignore[attr-defined]
+        ground = GroundSpace(skeleton, settings.root_bone, settings.up_axis.removeprefix("AUTO"))
+        track = root_track_of(clip, layout, ground, "automatic", extracted, is_steady=False)
+        pose = track.apply_delta(np.array(track.at(0.0).then(track.at(seconds).inverse())), pose)
+    return Posture(constraint_graph, resolve(pose), Transform.from_rows(rig.matrix_world), driven_values)
+
+
+def _root_motion_axes(is_left_in: Any, axes: Any) -> RootMotionAxes:
+    if not isinstance(plain(is_left_in), bool):
+        raise AnimGraphError(f"root_motion must be True or False, not {is_left_in!r}")
+    names, known = as_names(axes, "root motion axis") or (), RootMotionAxes._fields
+    for name in (name for name in names if name not in known):
+        raise AnimGraphError(f"Root motion has no axis '{name}'{suggestion(name, known)}")
+    return RootMotionAxes(*(name in names and not is_left_in for name in known))
 
 
 def skinned_positions(mesh: Object, frame: float | None = None, vertex: int | None = None) -> Floats:

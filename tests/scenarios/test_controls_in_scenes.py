@@ -70,7 +70,9 @@ def test_copy_bone_with_an_offset_equals_child_of():
 
 @pytest.mark.parametrize(("axis", "alpha"), [*((axis, 1.0) for axis in AXES), ("y", 0.4)])
 def test_look_at_equals_damped_track(axis, alpha):
-    ours, theirs = twins(LOOK | {"look_at_axis": axis, "alpha": alpha})
+    ours, theirs = twins(
+        LOOK | {"look_at_axis": axis, "alpha": alpha} | ({"target_behind": "track"} if alpha < 1 else {})
+    )
     ours.matrix_world = theirs.matrix_world = RIG_MATRIX
     constrain(theirs, "DAMPED_TRACK", track_axis=f"TRACK_{axis.upper()}", influence=alpha)
     assert_alike(ours, theirs)

@@ -126,7 +126,9 @@ def test_a_limb_reaches_though_its_own_bones_are_driven(node, how):
 )
 def test_a_look_at_aims_true_through_an_action_constraint(settings):
     add_action_constraint(rig := add_pair(), "owner", "target", **settings)
-    control(rig, random_clip(rig), LOOK | {"bone_to_modify": "tip", "chain_length": 4})
+    control(
+        rig, random_clip(rig), LOOK | {"bone_to_modify": "tip", "chain_length": 4, "target_behind": "track"}
+    )
     for frame in (3, 1, 2):
         go(frame)
         assert aim_error(rig, "tip", (3, 1, 2)) < 1e-4

@@ -148,10 +148,8 @@ class LookAt(SkeletalControl):
         if jumps or anywhere(limit > 0) or (self._releases and anywhere(is_behind(start, towards, distance))):
             aim, is_short = aim_at(start, points[0] - head, limit, self._releases)
             for point, (_, progress) in zip(points[1:], jumps, strict=True):
-                aim, is_short = (
-                    aim.mixed(aim_at(start, point - head, limit, self._releases)[0], progress),
-                    True,
-                )
+                later, _ = aim_at(start, point - head, limit, self._releases)
+                aim, is_short = aim.mixed(later, progress), True
             if anywhere(is_short):
                 towards, parallax = where(is_short, aim.towards(start), towards), aim.parallax
 

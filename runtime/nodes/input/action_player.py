@@ -12,6 +12,8 @@ from ...animation.root_track import RootMotionAxes, RootTrack
 from ...errors import AnimGraphError
 from ...fields import Boolean, Choice
 from ...maths.root_delta import STILL
+from ...rig.ground_space import GroundSpace
+from ...rig.pose import Layout
 from .asset_player import AssetPlayer
 
 MOTION: dict[str, Any] = {"advanced": True, "section": "Root Motion"}
@@ -58,7 +60,7 @@ class ActionPlayer(AssetPlayer):
             clip = self.context.clip(action)
             self.context.clips.append(clip)
             sampler = clip.sampler(self.context.layout)
-            track = partial(self._track, clip, sampler) if any(self._parts) else None
+            track = partial(self._track, clip) if any(self._parts) else None
             self._loaded[action] = clip, sampler, track
         return self._loaded[action]
 
@@ -69,19 +71,24 @@ class ActionPlayer(AssetPlayer):
                 self.context.problems.append(own)
         return self._playable.plan(plan, self._offset(), self.reverse)
 
-    def _track(self, clip: Clip, sampler: Sampler) -> RootTrack:
-        """Rigs that share a track are evaluated together."""
+    def _track(self, clip: Clip) -> RootTrack:
         layout, ground = self.context.layout, self.context.ground
-        key = RootTrack, layout, ground.signature, self.root_source, self._parts, self.root_steady
-        # The feet's warning may name the clip.
-        if (track := clip.derived.get(key) or clip.derived.get((key, clip.name))) is None:
-            belt, warning = STILL, ""
-            if self.root_source == "feet" and self.root_horizontal and clip.length:
-                try:
-                    belt = gait_of(clip, layout, ground).belt
-                except AnimGraphError as error:
-                    warning = f"The feet give no root motion. {error}"
-            source, is_steady = self.root_source, self.root_steady
-            track = RootTrack(clip, sampler, ground, source, self._parts, belt, is_steady=is_steady)
-            track.warning, clip.derived[(key, clip.name) if warning else key] = warning, track
-        return track
+        return root_track_of(clip, layout, ground, self.root_source, self._parts, self.root_steady)
+
+
+def root_track_of(
+    clip: Clip, layout: Layout, ground: GroundSpace, source: str, parts: RootMotionAxes, is_steady: bool
+) -> RootTrack:
+    """It is kept with the clip. Rigs that share a track are evaluated together."""
+    key = RootTrack, layout, ground.signature, source, parts, is_steady
+    # The feet's warning may name the clip.
+    if (track := clip.derived.get(key) or clip.derived.get((key, clip.name))) is None:
+        belt, warning = STILL, ""
+        if source == "feet" and parts.horizontal and clip.length:
+            try:
+                belt = gait_of(clip, layout, ground).belt
+            except AnimGraphError as error:
+                warning = f"The feet give no root motion. {error}"
+        track = RootTrack(clip, clip.sampler(layout), ground, source, parts, belt, is_steady=is_steady)
+        track.warning, clip.derived[(key, clip.name) if warning else key] = warning, track
+    return track

@@ -16,7 +16,13 @@ def rig():
     rig = add_rig()
     add_ramp("Idle", rig, rate=0)
     add_ramp("Wave", rig)
-    wave = {"type": "montage", "segments": [{"action": "Wave"}], "inputs": SECTIONS, "blend_in_time": 0}
+    wave = {
+        "type": "montage",
+        "segments": [{"action": "Wave"}],
+        "inputs": SECTIONS,
+        "blend_time": 0,
+        "blend_in_time": 0,
+    }
     slot = {"type": "slot", "source": link("idle"), "inputs": [{"pose": link("wave")}]}
     attach(rig, {"idle": clip("Idle"), "wave": wave, "slot": slot})
     animgraph.play_montage(rig, "wave", 5, "hold")
