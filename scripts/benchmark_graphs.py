@@ -5,7 +5,7 @@ from typing import Any
 
 import animgraph
 from animgraph.animgraph_addon.editor.editing.build import build_tree
-from animgraph.runtime import Graph, Link, NodeDescription
+from animgraph.runtime import Graph, Link, NodeDescription, Parameter
 from animgraph.scripts.benchmark_clips import selecting
 from animgraph.scripts.benchmark_parts import frame_times, scene_with_copy
 
@@ -25,6 +25,16 @@ def nested_sequences(clip: str, depth: int) -> Graph:
     return Graph(nodes | {"out": NodeDescription("output", {"pose": Link(str(depth))})})
 
 
+def nested_mirrors(clip: str, depth: int) -> Graph:
+    """A parameter may switch them, so each must remember its last poses."""
+    nodes = {"0": NodeDescription("clip", {"action": clip})}
+    nodes["flip"] = NodeDescription("parameter", {"name": "flip"})
+    for level in range(depth):
+        nodes[str(level + 1)] = NodeDescription("mirror", {"pose": Link(str(level)), "mirror": Link("flip")})
+    nodes["out"] = NodeDescription("output", {"pose": Link(str(depth))})
+    return Graph(nodes, {"flip": Parameter("boolean", True)})
+
+
 def growth(source: Any, small: Graph, large: Graph) -> float:
     contenders = [scene_with_copy(source, name) for name in ("Small", "Large")]
     for (_, rig), graph in zip(contenders, (small, large), strict=True):
@@ -35,8 +45,9 @@ def growth(source: Any, small: Graph, large: Graph) -> float:
 
 
 def report_graphs(source: Any, clips: list[str]) -> None:
-    ratio = growth(source, *(nested_sequences(clips[0], depth) for depth in DEPTHS))
-    print(f"{DEPTHS[1]} nested Sequences cost {ratio:.1f} times as much as {DEPTHS[0]} (target 15 at most)")
+    for kind, nested in (("Sequences", nested_sequences), ("Mirrors", nested_mirrors)):
+        ratio = growth(source, *(nested(clips[0], depth) for depth in DEPTHS))
+        print(f"{DEPTHS[1]} nested {kind} cost {ratio:.1f} times as much as {DEPTHS[0]} (target 15 at most)")
     graphs = [selecting(clips[:1]) for _ in WIDTHS]
     for graph, width in zip(graphs, WIDTHS, strict=True):
         graph.nodes["select"].settings["inputs"] *= width

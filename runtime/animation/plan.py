@@ -60,6 +60,18 @@ class ConstantPose:
         return self.pose.data.nbytes
 
 
+class LazyPose:
+    """As `ConstantPose`, for steps that are evaluated when it is first used."""
+
+    def __init__(self, steps: Sequence[Step], layout: Layout) -> None:
+        self._steps, self._layout = steps, layout
+        self._result: ConstantPose | None = None
+
+    def __call__(self, arguments: Floats) -> Pose:
+        self._result = self._result or ConstantPose(evaluate_steps(self._steps, self._layout))
+        return self._result(arguments)
+
+
 class Plan:
     """Steps in the order of their use. The last one gives the result."""
 
@@ -104,10 +116,14 @@ class Plan:
 def evaluate(plan: Plan) -> Pose:
     if plan.deferred:
         run_pending(plan.deferred)
+    return evaluate_steps(plan.steps, plan.layout)
+
+
+def evaluate_steps(steps: Sequence[Step], layout: Layout) -> Pose:
     poses: list[Pose] = []
-    for operation, arguments, inputs in plan.steps:
+    for operation, arguments, inputs in steps:
         if operation is None:
-            poses.append(plan.layout.empty)
+            poses.append(layout.empty)
         else:
             given = arguments if isinstance(operation, RowOperation) else np.array(arguments)
             poses.append(operation(given, *[poses[step] for step in inputs]))

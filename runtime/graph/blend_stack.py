@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..animation import inertialization
 from ..animation.blending import blend
-from ..animation.plan import ConstantPose, Plan, Step, evaluate
+from ..animation.plan import ConstantPose, LazyPose, Plan, Step, evaluate_steps
 from ..animation.play_mode import TOLERANCE
 from ..maths.arrays import EPSILON
 from ..maths.root_delta import RootDelta
@@ -86,6 +86,12 @@ class State:
     is_forward: bool = True
     #: Whether the poses that it keeps are to be added to others.
     is_additive: bool = False
+
+
+class StackPlan(Plan):
+    """One that a stack makes for itself. It is never part of a batch, so it may have a `LazyPose`."""
+
+    __slots__ = ()
 
 
 class BlendStack:
@@ -237,6 +243,10 @@ class BlendStack:
             pose = plan.add(inertialization.shifted, amounts, pose, offset, velocity)
         return pose
 
+    def lazy_pose(self) -> LazyPose:
+        """What `plan` gives now, as a single step."""
+        return LazyPose(self._steps(), self._context.layout)
+
     def _all_weights(self) -> Weights:
         state = self.state
         assert state.active is not None
@@ -277,11 +287,9 @@ class BlendStack:
         return pose, inertialization.velocity(pose, self._posed(earlier), now - then)
 
     def _steps(self) -> tuple[Step, ...]:
-        plan = Plan(self._context.layout, self.state.is_additive)
+        plan = StackPlan(self._context.layout, self.state.is_additive)
         last = self.plan(plan)
         return tuple(plan.steps[: last + 1])
 
     def _posed(self, steps: tuple[Step, ...]) -> Pose:
-        plan = Plan(self._context.layout)
-        plan.steps += steps
-        return evaluate(plan)
+        return evaluate_steps(steps, self._context.layout)

@@ -2,11 +2,11 @@ import math
 from collections.abc import Sequence
 
 from ...animation.mirroring import Mirroring, root_motion_signs
-from ...animation.plan import Plan
+from ...animation.plan import LazyPose, Plan
 from ...animation.sync_track import SyncTrack
 from ...errors import listing
 from ...fields import Boolean, Choice, Declared, Entries, Number, PairedName, PoseInput
-from ...graph.blend_stack import BlendStack
+from ...graph.blend_stack import BlendStack, StackPlan
 from ...graph.node import PoseNode, Weights
 from ...graph.queries import cached_query
 from ...graph.tick import Reflection, Tick
@@ -83,7 +83,11 @@ class Mirror(PoseNode):
 
     def plan(self, plan: Plan) -> int:
         stack = self._blend_stack
-        return self._plan_side(plan, {self.mirror: 1.0}) if stack.state.active is None else stack.plan(plan)
+        if stack.state.active is None:
+            return self._plan_side(plan, {self.mirror: 1.0})
+        if type(plan) is StackPlan and plan.is_additive == stack.state.is_additive:
+            return plan.add(self._lazy_pose())
+        return stack.plan(plan)
 
     @cached_query
     def sync_track(self) -> SyncTrack | None:
@@ -92,6 +96,11 @@ class Mirror(PoseNode):
 
     def debug_line(self) -> str:
         return "mirrored" if self.mirror else "not mirrored"
+
+    @cached_query
+    def _lazy_pose(self) -> LazyPose:
+        """All the blend stacks above it remember its pose, which is planned and evaluated only once."""
+        return self._blend_stack.lazy_pose()
 
     def _plan_side(self, plan: Plan, weights: Weights) -> int:
         pose = self.pose.plan(plan)

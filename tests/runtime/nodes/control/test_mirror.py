@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from numpy.linalg import inv
 
-from animgraph.runtime import Bone
+from animgraph.runtime import Bone, Plan
+from animgraph.runtime.animation.mirroring import Mirroring
 from animgraph.runtime.rig.sides import other_side
 from support.controls import Body, posed
 from support.flow import heard, messages, near, since
-from support.graphs import clip, keyed_clip, link, ramp
+from support.graphs import clip, keyed_clip, link, player, ramp, xs
 from support.matrices import assert_close, held, quaternion, transform
 
 MIRROR = {"type": "mirror"}
@@ -187,3 +188,20 @@ def test_toggling_dies_away_as_an_inertial_blend(settings, steps):
 @pytest.mark.parametrize(("reset", "time"), [(False, 0.8), (True, 0.6)])
 def test_toggling_can_restart_the_input(reset, time):
     assert toggled([8], clip("ramp"), 1, reset_child=reset) == near([time])
+
+
+def test_nested_mirrors_do_work_in_proportion_to_their_depth(monkeypatch):
+    calls = []
+    for owner, name in ((Plan, "add"), (Mirroring, "__call__")):
+        function = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, f=function: calls.append(f) or f(*given))
+
+    def work(depth):
+        nodes = {"0": clip("ramp")}
+        nodes |= {str(at + 1): MIRROR | {"pose": link(str(at)), "mirror": link("on")} for at in range(depth)}
+        played = player(nodes, [ramp("ramp", 5)], {"on": "boolean"}, lambda frame: (frame < 3,))
+        calls.clear()
+        assert xs(played, (2, 6)) == near([-0.2, 0.6])
+        return len(calls)
+
+    assert work(33) <= 3.5 * work(11)
