@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from ..maths.arrays import smoothstep
 from ..maths.rows import anywhere, clamp, cos_sin, decay, divisor, maximum, minimum, where
-from ..maths.transforms import UNTURNED, ZERO, Quat, Vec
+from ..maths.transforms import UNTURNED, ZERO, Quat, Transform, Vec
 
 #: In contact heights: a foot that is this high is free.
-_FREE = 1.5
+FREE = 1.5
 #: In seconds: the time to lift a foot that high, and to put it down.
 _LIFTING, _LANDING = 0.05, 0.04
 #: In fractions of the body's speed: a foot begins to swing at the first, and does so in full at the second.
@@ -23,8 +23,6 @@ _SWING = 0.5, 1.0
 _APART = 0.25
 #: A step is taken in so many parts, as a foot lands between frames.
 _PARTS = 6
-#: In seconds: a step that brings a foot back to the pose, after it has been lifted.
-_SETTLING = 0.3
 
 
 class FootOffset(NamedTuple):
@@ -54,13 +52,17 @@ class FootState(NamedTuple):
     floor: float = 0.0
     #: From 0 in the air to 1 on the ground.
     plant: float = 0.0
-    #: The seconds that are left of a step back to the pose.
-    settling: float = 0.0
 
     @property
     def lift(self) -> float:
         """In contact heights."""
         return maximum(self.floor - minimum(*self.foot.heights), 0.0)
+
+    def carried(self, move: Transform, up: Vec) -> "FootState":
+        """As it is once the ground under it has made a move."""
+        (ankle, toe), heights, side = self.foot
+        foot = Foot((move.point(ankle), move.point(toe)), heights, move.direction(side).across(up))
+        return self._replace(foot=foot, offset=move.direction(self.offset).across(up))
 
 
 class FootPlant(NamedTuple):
@@ -75,7 +77,7 @@ class FootPlant(NamedTuple):
     of_toe: float
 
 
-def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: float) -> list[float]:
+def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, up: Vec, creep: float) -> list[float]:
     """How far each foot keeps up with the body, from 0 to 1. A stride below `creep` is standing still."""
     size = divisor(stride.dot(stride) + creep * creep)
     fractions = [
@@ -85,21 +87,24 @@ def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, creep: fl
     ]
     # Feet that all go along with the body are being pushed, and must not all be lifted.
     spread = reduce(maximum, fractions) - reduce(minimum, fractions)
-    apart = _rising(spread / _APART) if len(fractions) > 1 else 1.0
-    return [apart * _rising((fraction - _SWING[0]) / (_SWING[1] - _SWING[0])) for fraction in fractions]
+    apart = rising(spread / _APART) if len(fractions) > 1 else 1.0
+    if anywhere(apart > 0) and len(fractions) > 1:
+        apart = where(_move_as_one(befores, feet, up), 0.0, apart)
+    return [apart * rising((fraction - _SWING[0]) / (_SWING[1] - _SWING[0])) for fraction in fractions]
 
 
-def settling(holds: Sequence[FootState], distance: float, has_halted: bool) -> list[FootState]:
-    """Have the foot that lags most step back to the pose, if it lags by the distance and no other steps."""
-    lags, settled = [hold.offset.length for hold in holds], []
-    are_down = reduce(and_, ((hold.settling == 0) & (hold.floor == 0) for hold in holds))
-    worst = reduce(maximum, lags)
-    is_due = has_halted & are_down & (worst > distance)
-    for hold, lag in zip(holds, lags, strict=True):
-        seconds = where(is_due & (lag == worst), _LIFTING + _SETTLING, hold.settling)
-        settled.append(hold._replace(settling=seconds))
-        is_due = is_due & (lag != worst)
-    return settled
+def _move_as_one(befores: Sequence[Foot], feet: Sequence[Foot], up: Vec) -> bool:
+    """Whether all are down and keep their stance, as when the whole body is turned."""
+    are_down = reduce(and_, (minimum(*foot.heights) < 1 for foot in feet))
+    if not anywhere(are_down):
+        return False
+    moves = [
+        (foot.joints[0] - before.joints[0]).across(up) for before, foot in zip(befores, feet, strict=True)
+    ]
+    angle, most = befores[0].side.angle_to(feet[0].side, up), reduce(maximum, (move.length for move in moves))
+    arms = ((before.joints[0] - befores[0].joints[0]).across(up) for before in befores)
+    strays = (move - moves[0] - turned(arm, angle, up) + arm for move, arm in zip(moves, arms, strict=True))
+    return are_down & (reduce(maximum, (stray.length for stray in strays)) < _APART * most)
 
 
 def holding(
@@ -114,17 +119,13 @@ def holding(
 ) -> FootState:
     """The foot a step later."""
     ankle, toe = ((a - b).across(up) for a, b in zip(foot.joints, before.foot.joints, strict=True))
-    is_settling, left = before.settling > 0, maximum(before.settling - dt, 0.0)
-    plant = _planting(before, foot, where(is_settling, 1.0, swing), dt, half_life)
-    if anywhere(is_settling):
-        kept = _rising(left / _SETTLING) / divisor(_rising(before.settling / _SETTLING))
-        plant = plant._replace(kept=where(is_settling, kept, plant.kept))
-    turned = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
-    twist = clamp(before.twist * plant.kept - turned, -max_twist, max_twist)
+    plant = _planting(before, foot, swing, dt, half_life)
+    angle = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
+    twist = clamp(before.twist * plant.kept - angle, -max_twist, max_twist)
     toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
     offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
     offset *= minimum(max_distance / divisor(offset.length), 1.0)
-    return FootState(foot, offset, twist, plant.floor, plant.at_end, left)
+    return FootState(foot, offset, twist, plant.floor, plant.at_end)
 
 
 def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
@@ -135,7 +136,7 @@ def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
 
 def _planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
     floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
-    wanted, fall, rise = swing * _FREE, _FREE * part / _LANDING, _FREE * part / _LIFTING
+    wanted, fall, rise = swing * FREE, FREE * part / _LANDING, FREE * part / _LIFTING
     (ankle, toe), (last_ankle, last_toe) = before.foot.heights, foot.heights
     ankle_move, toe_move = (last_ankle - ankle) / _PARTS, (last_toe - toe) / _PARTS
     for _ in range(_PARTS):
@@ -143,18 +144,23 @@ def _planting(before: FootState, foot: Foot, swing: float, dt: float, half_life:
         height = minimum(ankle, toe)
         floor = maximum(clamp(wanted, floor - fall, floor + rise), minimum(height, wanted))
         lifted = maximum(height, floor)
-        plant = _plant_at(lifted)
+        plant = plant_at(lifted)
         # The foot rolls over its heel only until the toe is down too.
-        on_toe = minimum(_plant_at(toe + (lifted - height)), plant)
+        on_toe = minimum(plant_at(toe + (lifted - height)), plant)
         left = decay(part * (1 - plant), half_life)
         kept, of_ankle, of_toe = kept * left, of_ankle * left + (plant - on_toe), of_toe * left + on_toe
     return FootPlant(floor, plant, kept, of_ankle / _PARTS, of_toe / _PARTS)
 
 
-def _plant_at(height: float) -> float:
-    return _rising((_FREE - height) / (_FREE - 1))
+def turned(level: Vec, angle: float, up: Vec) -> Vec:
+    cos, sin = cos_sin(angle)
+    return level * cos + up.cross(level) * sin
 
 
-def _rising(fraction: float) -> float:
+def plant_at(height: float) -> float:
+    return rising((FREE - height) / (FREE - 1))
+
+
+def rising(fraction: float) -> float:
     """Smoothly from 0 at 0 to 1 at 1."""
     return smoothstep(clamp(fraction))

@@ -1,5 +1,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 from ...errors import DegenerateError
@@ -7,7 +9,8 @@ from ...fields import Boolean, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...graph.teleports import CutTest, RigMotion, TeleportDetector
-from ...locomotion.foot_plant import FootState, holding, settling, swings
+from ...locomotion.foot_plant import FootState, holding, swings
+from ...locomotion.stepping import Footing, Stepper, StepState
 from ...locomotion.terrain import Cast
 from ...maths.root_delta import RootDelta
 from ...maths.rows import anywhere, is_finite, rarely, usually, where
@@ -18,8 +21,8 @@ from ...rig.scene_query import Reading, SceneQuery
 from ..control.batched_simulation import BatchedSimulation
 from .grounding import Grounding, GroundState, Stance
 
-#: In leg lengths a second: a body that is slower swings no foot, and one that is slower yet has halted.
-_CREEP, _STILL = 0.2, 0.05
+#: In leg lengths a second: a body that is slower swings no foot, and turns on the spot.
+_CREEP, _ON_THE_SPOT = 0.2, 0.5
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
 _CUT_ANGLE = math.radians(45)
 
@@ -40,6 +43,7 @@ class LockInputs(NamedTuple):
 
 class LockState(NamedTuple):
     holds: tuple[FootState, ...]
+    stepping: StepState
     #: Where the body is at the rig's own level.
     below: Vec
     ground: GroundState
@@ -52,6 +56,7 @@ class FootLock(Grounding, BatchedSimulation):
     """Keep each foot where it came down until it lifts, and stand it on uneven ground.
 
     A foot is down while its ankle or its toe is about as low as at rest. A foot that drags is lifted clear.
+    A standing character that is turned or pushed takes steps, and one on a moving mesh rides it.
     The legs bend to reach the feet, and the hips sink when a leg would be too short.
     """
 
@@ -62,8 +67,7 @@ class FootLock(Grounding, BatchedSimulation):
         "How far a locked foot may lag before it slides, in leg lengths", 0.5, minimum=0.0, advanced=True
     )
     settle_distance = Number(
-        "Once the character has halted, a foot that lags by more steps back to the pose, in leg lengths. "
-        "0 never steps",
+        "A standing foot that the body leaves further behind takes a step, in leg lengths. 0 never steps",
         0.08,
         minimum=0.0,
         advanced=True,
@@ -94,6 +98,10 @@ class FootLock(Grounding, BatchedSimulation):
         context = self.context
         self._rig = context.query(SceneQuery("rig"))
         self._teleports = TeleportDetector(context)
+        ahead, rest = context.ground.forward, context.constraint_graph.rest
+        places = (rest[leg.thigh].location + rest[leg.ankle].location for leg in self.legs)
+        sides = [(place.dot(self.up.cross(ahead)), place.dot(ahead)) for place in places]
+        self._stepper = Stepper(sides, self.settle_distance, self.max_twist)
 
     def solver_signature(self) -> Hashable:
         return super().solver_signature(), self.context.accumulator.is_used
@@ -126,18 +134,20 @@ class FootLock(Grounding, BatchedSimulation):
         below, up, leg_length = stance.below, stance.surface.up, self.legs[0].length * stance.scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
         befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in stance.feet]
-        swinging = swings([each.foot for each in befores], stance.feet, stride, _CREEP * leg_length * dt)
-        has_halted = move.translation.length < _STILL * leg_length * dt
-        if earlier and self.settle_distance and anywhere(has_halted):
-            befores = settling(befores, self.settle_distance * leg_length, has_halted)
-        holds = []
-        for leg, foot, before, swing in zip(self.legs, stance.feet, befores, swinging, strict=True):
-            limits = self.max_distance * leg.length * stance.scale, self.max_twist, self.half_life
-            holds.append(where(inputs.lock, holding(before, foot, swing, up, dt, *limits), FootState(foot)))
+        swinging = swings([each.foot for each in befores], stance.feet, stride, up, _CREEP * leg_length * dt)
+        stepping = earlier.stepping if earlier else self._stepper.start()
+        if self.settle_distance:
+            is_on_the_spot = stride.length < _ON_THE_SPOT * leg_length * dt
+            stepping, holds = self._stepped(stepping, befores, stance, swinging, is_on_the_spot, dt)
+        else:
+            holds = self._held(befores, stance, swinging, dt)
+        if anywhere(inputs.lock ^ True):
+            free = self._stepper.start(), tuple(map(FootState, stance.feet))
+            stepping, holds = where(inputs.lock, (stepping, holds), free)
         if not usually(is_finite(sum(sum(hold.offset) for hold in holds))):
             raise DegenerateError
         ground = self.grounded(earlier and earlier.ground, stance, befores, holds, dt)
-        return LockState(tuple(holds), below, ground, stance.world, move)
+        return LockState(holds, stepping, below, ground, stance.world, move)
 
     def solve(self, result: LockState | None, pose: Posture) -> None:
         if result:
@@ -146,6 +156,42 @@ class FootLock(Grounding, BatchedSimulation):
     def debug_line(self) -> str:
         holds = unpacked(self.state.result).holds if self.state.result else ()
         return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
+
+    def _held(
+        self, befores: Sequence[FootState], stance: Stance, swinging: Sequence[float], dt: float
+    ) -> tuple[FootState, ...]:
+        up, limits = stance.surface.up, (self.max_twist, self.half_life)
+        return tuple(
+            holding(before, foot, swing, up, dt, self.max_distance * leg.length * stance.scale, *limits)
+            for leg, foot, before, swing in zip(self.legs, stance.feet, befores, swinging, strict=True)
+        )
+
+    def _stepped(
+        self,
+        state: StepState,
+        befores: Sequence[FootState],
+        stance: Stance,
+        swinging: Sequence[float],
+        is_on_the_spot: bool,
+        dt: float,
+    ) -> tuple[StepState, tuple[FootState, ...]]:
+        """The feet as they are held, but for those that take a step of their own."""
+        stepper, hips = self._stepper, [span.hip for span in stance.spans]
+        footing = Footing(
+            stance.feet, hips, stance.world, stance.surface.up, self.legs[0].length * stance.scale
+        )
+        state = stepper.watched(stepper.begun(state, befores, footing), befores, footing, swinging, dt)
+        if anywhere(state.is_stepping):
+            rows = zip(stepper.are_stepping(state), befores, strict=True)
+            unlifted = [where(is_stepping, each._replace(floor=0.0), each) for is_stepping, each in rows]
+            holds = self._held(unlifted, stance, swinging, dt)
+            state, holds = stepper.advanced(state, holds, footing, self.contact_height, dt)
+        else:
+            holds = self._held(befores, stance, swinging, dt)
+        is_twisted = reduce(or_, (abs(hold.twist) >= self.max_twist for hold in holds))
+        if anywhere(may_cross := state.is_standing | (is_twisted & is_on_the_spot)):
+            holds = stepper.uncrossed(befores, holds, footing, may_cross)
+        return state, holds
 
     def _carried_on(
         self, earlier: LockState | None, inputs: LockInputs, stance: Stance
