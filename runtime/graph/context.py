@@ -74,6 +74,8 @@ class Rig:
     #: In place of the Output's settings of these names, unless empty.
     root_motion: str = ""
     root_bone: str = ""
+    #: Whether In Place was asked for as such, so that moving ground does not carry the rig either.
+    stays_in_place: bool = False
     #: In armature space, such as 'Z' or '-Y'. Found from the bones if empty.
     up_axis: str = ""
     #: Its shape keys and custom properties, which a mask may name even if no clip keys them.

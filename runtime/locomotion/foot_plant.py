@@ -58,11 +58,11 @@ class FootState(NamedTuple):
         """In contact heights."""
         return maximum(self.floor - minimum(*self.foot.heights), 0.0)
 
-    def carried(self, move: Transform, up: Vec) -> "FootState":
+    def carried(self, move: Transform) -> "FootState":
         """As it is once the ground under it has made a move."""
         (ankle, toe), heights, side = self.foot
-        foot = Foot((move.point(ankle), move.point(toe)), heights, move.direction(side).across(up))
-        return self._replace(foot=foot, offset=move.direction(self.offset).across(up))
+        foot = Foot((move.point(ankle), move.point(toe)), heights, move.direction(side))
+        return self._replace(foot=foot, offset=move.direction(self.offset))
 
 
 class FootPlant(NamedTuple):

@@ -28,8 +28,8 @@ _STANDING = 0.2
 _HALTED = 0.1
 #: In leg lengths: the height of the shortest step, and of the longest.
 _LOW, _HIGH = 0.05, 0.09
-#: The fraction of a step at each end in which the foot only rises or sinks, and of the rest to gain speed.
-_UPRIGHT, _EASE = 0.12, 0.25
+#: The fractions of a step in which the foot only rises and only sinks, and of the rest to gain speed.
+_RISING, _SINKING, _EASE = 0.1, 0.16, 0.25
 #: In steps: how much later than its front foot the hind foot of a pair lifts, if there is no hurry.
 _DELAY = 0.7
 #: How much of the pose's width a step may close, and how much anything may.
@@ -94,7 +94,7 @@ class Stepper:
         from_front = sorted(range(len(places)), key=lambda foot: -places[foot][1])
         sides = [[foot for foot in from_front if (places[foot][0] > middle) == own] for own in (True, False)]
         #: Each left foot with the right one beside it.
-        self._pairs = list(zip(*sides, strict=False))
+        self._pairs: list[tuple[int, int]] = list(zip(*sides, strict=False))
         ranks = {foot: (rank, side) for side, feet in enumerate(sides) for rank, foot in enumerate(feet)}
         self._groups = [sum(ranks[foot]) % 2 for foot in range(len(places))]
         self._is_hind = [ranks[foot][0] % 2 for foot in range(len(places))]
@@ -128,15 +128,15 @@ class Stepper:
             for group, (need, lag, own) in enumerate(zip(needs, lags, unsettled, strict=True))
         )
         lead = where(sum(unsettled) > 0, 0.0, self._lead(state.drifts, footing))
-        group = where(first * (1 + lead) >= second * (1 - lead), 0.0, 1.0)
+        chosen = where(first * (1 + lead) >= second * (1 - lead), 0.0, 1.0)
         size = maximum(*needs) * self._distance / _STRIDE
         step = state._replace(
-            group=group,
+            group=chosen,
             progress=0.0,
             delay=_DELAY * max(self._is_hind) * clamp(1 - pace / _SLOWEST),
             height=_LOW + (_HIGH - _LOW) * clamp(size) * _SLOWEST / maximum(pace, _SLOWEST),
             unsettled=tuple(
-                where(has_halted & (group == each), 0.0, where(is_far, 1.0, own))
+                where(has_halted & (chosen == each), 0.0, where(is_far, 1.0, own))
                 for each, own in enumerate(unsettled)
             ),
         )
@@ -244,7 +244,7 @@ class Stepper:
         ahead = 0.5 / maximum(rate, drift.pace)
         goal, twist = drift.after(left + ahead, up)
         for pair in (pair for pair in self._pairs if foot in pair):
-            other, (axis, width) = sum(pair) - foot, self._across(*pair, footing)
+            other, (axis, width) = sum(pair) - foot, self._across(pair[0], pair[1], footing)
             outwards = turned(axis, drift.after(left, up)[1], up) * (1.0 if foot == pair[0] else -1.0)
             # Going sideways, the leading foot reaches out and the other only closes up.
             goal = goal + outwards * abs((goal - drift.after(left, up)[0]).dot(outwards))
@@ -269,7 +269,7 @@ def _drift(earlier: Drift, before: Foot, foot: Foot, footing: Footing, dt: float
 
 def _way(progress: float) -> float:
     """The fraction of its way that a stepping foot has come. Its speed is even but for the ends."""
-    time = clamp((progress - _UPRIGHT) / (1 - 2 * _UPRIGHT))
+    time = clamp((progress - _RISING) / (1 - _RISING - _SINKING))
     early, late = maximum(_EASE - time, 0.0), maximum(time - 1 + _EASE, 0.0)
     return where(
         time < 1, (time - _EASE / 2 + (early * early - late * late) / (2 * _EASE)) / (1 - _EASE), 1.0

@@ -14,6 +14,8 @@ from ..rig.scene_query import SceneQuery
 STEEPEST = math.cos(math.radians(50))
 #: A rise of less than this fraction of what can be climbed is no edge.
 _EDGE = 0.03
+#: Meshes are level with each other if their distances differ by less than this fraction.
+_FLUSH = 1e-4
 #: In place of the index of a mesh.
 NO_MESH = -1.0
 
@@ -57,10 +59,11 @@ class Terrain:
             [obj for obj in context.collision_objects(collection) if not obj.is_own] if collection else []
         )
         self.left_out = [obj for obj in objects if not obj.is_solid]
+        #: The animated ones come first, so that a deck counts before a floor that it is level with.
+        self.objects = sorted((obj for obj in objects if obj.is_solid), key=lambda obj: not obj.is_animated)
         self._meshes = [
             (context.shape_reader(obj), obj.offset, context.query(SceneQuery("object", obj.name)))
-            for obj in objects
-            if obj.is_solid
+            for obj in self.objects
         ]
 
     def __len__(self) -> int:
@@ -101,7 +104,8 @@ class Surface(NamedTuple):
                 point, normal = transform.point(point), transform.direction(normal).unit()
                 slope = normal.dot(up)
                 hit = Hit(True, point, where(abs(slope) > STEEPEST, normal * sign(slope), up), mesh)
-                is_higher = where(highest.is_found, point.dot(up) > highest.point.dot(up), True)
+                is_above = (start - point).dot(up) < (start - highest.point).dot(up) * (1 - _FLUSH)
+                is_higher = where(highest.is_found, is_above, True)
                 highest = where(is_found & is_higher, hit, highest)
         return highest
 

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -8,6 +9,7 @@ from ..fields import BoneName, Choice, PoseInput
 from ..graph.node import PoseNode
 from ..graph.parameters import Parameter
 from ..graph.tick import Tick
+from ..locomotion.riding import Passenger, Rider
 from ..maths.arrays import Floats
 from ..rig.ground_space import ApplyRootDelta
 from ..rig.pose import Pose
@@ -44,6 +46,8 @@ class Output(PoseNode):
 
     def prepare(self) -> None:
         context, self._apply_delta = self.context, None
+        if passengers := context.registry(Passenger):
+            self._ride(passengers)
         if context.rig.root_motion == "in_place":
             return
         if not context.accumulator.is_used:
@@ -53,6 +57,13 @@ class Output(PoseNode):
             apply_delta = ApplyRootDelta(context.ground, roots, context.layout.empty)
             key = context.layout, context.ground.signature
             self._apply_delta = _operations.setdefault(key, apply_delta)
+
+    def _ride(self, passengers: list[Passenger]) -> None:
+        """A graph whose clips do not travel has no reason to say where root motion goes, and still rides."""
+        context, rig = self.context, self.context.rig
+        if rig.root_motion == "in_place" and not (context.accumulator.is_used or rig.stays_in_place):
+            context.rig = replace(rig, root_motion="root_bone")
+        context.accumulator.is_used, self.parts = True, [Rider(context, passengers)]
 
     def update(self, tick: Tick) -> None:
         tick.update(self.pose)

@@ -66,6 +66,11 @@ class CollisionObject:
     every_point: Callable[[], tuple[Floats, Floats]] | None = field(default=None, compare=False)
     #: For a Wind field, whether its Absorption is on.
     is_absorbed: bool = False
+    #: Whether it may move in the world, and whether it may against the `vehicle`. That is the nearest moving
+    #: parent of the rig that also moves an object of the collection, or the world if it is empty.
+    is_animated: bool = False
+    is_platform: bool = False
+    vehicle: str = ""
     #: What it has that cannot be honoured.
     caveat: str = ""
 

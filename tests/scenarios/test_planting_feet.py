@@ -275,7 +275,7 @@ def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify
         rig,
         {
             "stand": clip("Stand"),
-            "feet": {"type": "foot_lock", "pose": link("stand"), "ground": "Ground"},
+            "feet": {"type": "foot_lock", "pose": link("stand"), "ground": "Ground", "settle_distance": 0},
         },
     )
     push(rig, 0.1)
@@ -296,7 +296,10 @@ def test_a_foot_that_hangs_from_the_root_is_held_and_its_leg_goes_along():
         foot.use_connect, foot.parent = False, rig.data.edit_bones["root"]
     bpy.ops.object.mode_set(mode="OBJECT")
     add_action("Stand", rig, {bone("hips"): {0: 0, 100: 0}})
-    attach(rig, {"stand": clip("Stand"), "feet": {"type": "foot_lock", "pose": link("stand")}})
+    attach(
+        rig,
+        {"stand": clip("Stand"), "feet": {"type": "foot_lock", "pose": link("stand"), "settle_distance": 0}},
+    )
     push(rig, 0.1)
     assert slide(rig, "foot.L", [0, 1, 2]) < 0.001 and not messages(rig)
     tail = bone_at(rig, "shin.L", [2])[0] @ (0, rig.data.bones["shin.L"].length, 0, 1)

@@ -175,7 +175,7 @@ class RigEvaluator:
     @property
     def root_motion(self) -> str:
         """Where root motion goes: 'object', 'root_bone' or 'in_place'. Empty if the graph has none."""
-        return self._settings.root_motion if self._context.accumulator.is_used else ""
+        return self._context.rig.root_motion if self._context.accumulator.is_used else ""
 
     def moved(self, poses: Pose, root_deltas: Sequence[RootDelta]) -> Pose:
         """Each pose with its root delta added, if root motion goes to the root bone."""

@@ -22,6 +22,7 @@ from ...scene import forces, placement
 from ...scene.collision_objects import collision_objects_in, mesh_in_wind
 from ...scene.curve_points import evaluated_curve_points
 from ...scene.mesh_arrays import vertices
+from ...scene.platforms import with_motion
 from ...storage.armature import pose_bones
 from ...storage.settings import root_motion_of
 from ...storage.targets import find_collection, find_object, objects_in
@@ -73,7 +74,7 @@ class SceneReader:
         if name == WIND_ABSORBERS:
             return [mesh_in_wind(obj, self.rig) for obj in forces.absorbers(self.scene)]
         collection = find_collection(name, self.rig)
-        return collision_objects_in(collection, self.rig) if collection else None
+        return with_motion(collision_objects_in(collection, self.rig), self.rig) if collection else None
 
     def refresh(
         self, queries: Sequence[SceneQuery], collections: Collection[str], reads_origin: bool

@@ -9,7 +9,9 @@ from ...fields import Boolean, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...graph.teleports import CutTest, RigMotion, TeleportDetector
-from ...locomotion.foot_plant import FootState, holding, swings
+from ...locomotion.foot_plant import Foot, FootState, holding, swings
+from ...locomotion.platforms import Platforms
+from ...locomotion.riding import Passenger
 from ...locomotion.stepping import Footing, Stepper, StepState
 from ...locomotion.terrain import Cast
 from ...maths.root_delta import RootDelta
@@ -50,6 +52,8 @@ class LockState(NamedTuple):
     #: Where the rig is, and how it came there.
     world: Transform
     move: RigMotion
+    #: Where the animated meshes are.
+    platforms: tuple[Transform, ...]
 
 
 class FootLock(Grounding, BatchedSimulation):
@@ -63,6 +67,7 @@ class FootLock(Grounding, BatchedSimulation):
     type = "foot_lock"
 
     lock = Boolean("Lock feet that are on the ground", True, pin=True)
+    ride = Boolean("Carry the character along with the Ground mesh that it stands on", True, advanced=True)
     max_distance = Number(
         "How far a locked foot may lag before it slides, in leg lengths", 0.5, minimum=0.0, advanced=True
     )
@@ -102,9 +107,21 @@ class FootLock(Grounding, BatchedSimulation):
         places = (rest[leg.thigh].location + rest[leg.ankle].location for leg in self.legs)
         sides = [(place.dot(self.up.cross(ahead)), place.dot(ahead)) for place in places]
         self._stepper = Stepper(sides, self.settle_distance, self.max_twist)
+        self._animated = sum(obj.is_animated for obj in self.terrain.objects)
+        self._rides = self.ride and any(obj.is_platform for obj in self.terrain.objects)
+        if self._rides:
+            ground, stance = context.ground, context.ground.body.stance
+            feet = [ground.from_armature.point(stance[leg.ankle, :3, 3].tolist()) for leg in self.legs]
+            context.registry(Passenger).append(
+                Passenger(self.node_name, self.terrain, feet, self.legs[0].length)
+            )
+
+    @property
+    def only_poses(self) -> bool:
+        return super().only_poses and not self._rides
 
     def solver_signature(self) -> Hashable:
-        return super().solver_signature(), self.context.accumulator.is_used
+        return super().solver_signature(), self.context.accumulator.is_used, self._animated
 
     def step_inputs(self) -> LockInputs:
         context = self.context
@@ -130,11 +147,15 @@ class FootLock(Grounding, BatchedSimulation):
     def next_result(
         self, earlier: LockState | None, inputs: LockInputs, stance: Stance, dt: float
     ) -> LockState:
+        platforms = tuple(placed for _, placed in inputs.meshes[: self._animated])
+        gait = [hold.foot for hold in earlier.holds] if earlier else stance.feet
+        if earlier and platforms:
+            earlier, gait = self._on_platforms(earlier, platforms, stance.surface.up)
         earlier, move = self._carried_on(earlier, inputs, stance)
         below, up, leg_length = stance.below, stance.surface.up, self.legs[0].length * stance.scale
         stride = (below - earlier.below).across(up) if earlier else ZERO
         befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in stance.feet]
-        swinging = swings([each.foot for each in befores], stance.feet, stride, up, _CREEP * leg_length * dt)
+        swinging = swings(gait if earlier else stance.feet, stance.feet, stride, up, _CREEP * leg_length * dt)
         stepping = earlier.stepping if earlier else self._stepper.start()
         if self.settle_distance:
             is_on_the_spot = stride.length < _ON_THE_SPOT * leg_length * dt
@@ -147,7 +168,7 @@ class FootLock(Grounding, BatchedSimulation):
         if not usually(is_finite(sum(sum(hold.offset) for hold in holds))):
             raise DegenerateError
         ground = self.grounded(earlier and earlier.ground, stance, befores, holds, dt)
-        return LockState(holds, stepping, below, ground, stance.world, move)
+        return LockState(holds, stepping, below, ground, stance.world, move, platforms)
 
     def solve(self, result: LockState | None, pose: Posture) -> None:
         if result:
@@ -192,6 +213,21 @@ class FootLock(Grounding, BatchedSimulation):
         if anywhere(may_cross := state.is_standing | (is_twisted & is_on_the_spot)):
             holds = stepper.uncrossed(befores, holds, footing, may_cross)
         return state, holds
+
+    def _on_platforms(
+        self, earlier: LockState, platforms: Sequence[Transform], up: Vec
+    ) -> tuple[LockState, list[Foot]]:
+        """Each part where its ground has taken it, and the feet where the body's ground would have."""
+        moves = Platforms(earlier.platforms, platforms, earlier.world.direction(self.up).unit(), up)
+        under_body, *under_feet = earlier.ground.patches
+        body = moves.move_over(under_body, earlier.below, earlier.holds[0].foot.side)
+        holds = tuple(
+            hold.carried(moves.move_over(plane, hold.foot.joints[0] + hold.offset, hold.foot.side))
+            for hold, plane in zip(earlier.holds, under_feet, strict=True)
+        )
+        ground, below = earlier.ground.carried(moves.move_of), body.point(earlier.below)
+        carried = earlier._replace(holds=holds, below=below, ground=ground, world=body @ earlier.world)
+        return carried, [hold.carried(body).foot for hold in earlier.holds]
 
     def _carried_on(
         self, earlier: LockState | None, inputs: LockInputs, stance: Stance
