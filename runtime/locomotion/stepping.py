@@ -14,8 +14,8 @@ from ..maths.rows import anywhere, clamp, divisor, maximum, minimum, sign, where
 from ..maths.transforms import ZERO, Transform, Vec
 from .foot_plant import FREE, Foot, FootState, plant_at, rising, turned
 
-#: In steps a second.
-_SLOWEST, _FASTEST = 2.5, 6.5
+#: In steps a second: the slowest, and the fastest on two legs and on more.
+_SLOWEST, _FASTEST, _FASTEST_ON_FOUR = 2.5, 6.5, 8.1
 #: How far the pose should get from a foot during one step, in leg lengths and as an angle.
 _STRIDE, _TURN = 0.3, math.radians(35)
 #: A foot steps if it is about to be twisted by this, or to lag by the Settle Distance, in so many seconds.
@@ -26,10 +26,14 @@ _LEAST, _SETTLED = 0.2, 0.12
 _STANDING = 0.2
 #: A pose that would need fewer steps a second than this has halted.
 _HALTED = 0.1
+#: In steps: how far ahead of the pose a foot lands.
+_AHEAD = 0.55
 #: In leg lengths: the height of the shortest step, and of the longest.
 _LOW, _HIGH = 0.05, 0.09
 #: The fractions of a step in which the foot only rises and only sinks, and of the rest to gain speed.
 _RISING, _SINKING, _EASE = 0.1, 0.16, 0.25
+#: A step is timed to end when the other feet have come this fraction of the way to their limits.
+_MARGIN = 0.85
 #: In steps: how much later than its front foot the hind foot of a pair lifts, if there is no hurry.
 _DELAY = 0.7
 #: How much of the pose's width a step may close, and how much anything may.
@@ -87,9 +91,12 @@ class Footing(NamedTuple):
 
 
 class Stepper:
-    def __init__(self, places: Sequence[tuple[float, float]], distance: float, max_twist: float) -> None:
-        """`places` are how far each leg is to the left and ahead. `distance` is in leg lengths."""
-        self._distance, self._max_twist = distance, max_twist
+    def __init__(
+        self, places: Sequence[tuple[float, float]], distance: float, max_distance: float, max_twist: float
+    ) -> None:
+        """`places` are how far each leg is to the left and ahead. Distances are in leg lengths."""
+        self._distance, self._max_distance, self._max_twist = distance, max_distance, max_twist
+        self._fastest = _FASTEST_ON_FOUR if len(places) > 2 else _FASTEST
         middle = sum(left for left, _ in places) / len(places)
         from_front = sorted(range(len(places)), key=lambda foot: -places[foot][1])
         sides = [[foot for foot in from_front if (places[foot][0] > middle) == own] for own in (True, False)]
@@ -169,7 +176,7 @@ class Stepper:
         self, state: StepState, holds: Sequence[FootState], footing: Footing, contact_height: float, dt: float
     ) -> tuple[StepState, tuple[FootState, ...]]:
         """Move the stepping feet on, from where `holds` has kept them."""
-        rate, moved, up = self._rate(state, holds), list(holds), footing.up
+        rate, moved, up = self._rate(state, holds, footing), list(holds), footing.up
         # At any frame rate, a frame shows the foot in the air.
         progress = where(state.is_stepping, state.progress + minimum(rate * dt, 0.5), state.progress)
         centre = sum((foot.joints[0] for foot in footing.feet), ZERO) / len(holds)
@@ -221,14 +228,19 @@ class Stepper:
         heading = aside / (_STRIDE * footing.leg_length) + spin / _TURN
         return 0.5 * clamp(heading / _HALTED, -1.0, 1.0)
 
-    def _rate(self, state: StepState, holds: Sequence[FootState]) -> float:
-        """In steps a second. A step ends before another foot has to pivot, or is lifted by the pose."""
+    def _rate(self, state: StepState, holds: Sequence[FootState], footing: Footing) -> float:
+        """In steps a second. A step ends before another foot has to pivot or slide, or is lifted by the pose."""
         rate, left = _SLOWEST, 1 + state.delay - state.progress
         for group, hold, drift in zip(self._groups, holds, state.drifts, strict=True):
-            slack = maximum(0.85 * self._max_twist + hold.twist * sign(drift.spin), 0.01)
-            hurry = maximum(left * abs(drift.spin) / slack, _FASTEST * rising(2 * (1 - hold.plant)))
+            angle = maximum(_MARGIN * self._max_twist + hold.twist * sign(drift.spin), 0.01)
+            length = (
+                _MARGIN * self._max_distance + hold.offset.dot(drift.velocity.unit()) / footing.leg_length
+            )
+            speed = drift.velocity.length / footing.leg_length
+            hurry = left * maximum(abs(drift.spin) / angle, speed / maximum(length, 0.01))
+            hurry = maximum(hurry, self._fastest * rising(2 * (1 - hold.plant)))
             rate = maximum(rate, maximum(drift.pace, where(state.group == group, 0.0, hurry)))
-        return minimum(rate, _FASTEST)
+        return minimum(rate, self._fastest)
 
     def _goal(
         self,
@@ -241,13 +253,14 @@ class Stepper:
     ) -> tuple[Vec, float]:
         """Where a foot is to land in `left` seconds, as an offset and a twist from the present pose."""
         drift, up = state.drifts[foot], footing.up
-        ahead = 0.5 / maximum(rate, drift.pace)
+        ahead = _AHEAD / maximum(rate, drift.pace / 1.5)
         goal, twist = drift.after(left + ahead, up)
         for pair in (pair for pair in self._pairs if foot in pair):
             other, (axis, width) = sum(pair) - foot, self._across(pair[0], pair[1], footing)
             outwards = turned(axis, drift.after(left, up)[1], up) * (1.0 if foot == pair[0] else -1.0)
             # Going sideways, the leading foot reaches out and the other only closes up.
-            goal = goal + outwards * abs((goal - drift.after(left, up)[0]).dot(outwards))
+            aside = abs((goal - drift.after(left, up)[0]).dot(outwards))
+            goal = goal + outwards * maximum(aside - _NARROW * maximum(width, 0.0) / 2, 0.0)
             apart = footing.feet[foot].joints[0] + goal - footing.feet[other].joints[0] - holds[other].offset
             goal = goal + outwards * maximum((1 - _NARROW) * width - apart.dot(outwards), 0.0)
         return goal, twist

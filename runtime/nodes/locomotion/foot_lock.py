@@ -106,7 +106,7 @@ class FootLock(Grounding, BatchedSimulation):
         ahead, rest = context.ground.forward, context.constraint_graph.rest
         places = (rest[leg.thigh].location + rest[leg.ankle].location for leg in self.legs)
         sides = [(place.dot(self.up.cross(ahead)), place.dot(ahead)) for place in places]
-        self._stepper = Stepper(sides, self.settle_distance, self.max_twist)
+        self._stepper = Stepper(sides, self.settle_distance, self.max_distance, self.max_twist)
         self._animated = sum(obj.is_animated for obj in self.terrain.objects)
         self._rides = self.ride and any(obj.is_platform for obj in self.terrain.objects)
         if self._rides:

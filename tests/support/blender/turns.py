@@ -49,11 +49,11 @@ class Steps(NamedTuple):
     scale: float
 
     @property
-    def slide(self):
-        """The longest path of a joint during one contact."""
+    def slides(self):
+        """The longest path of an ankle during one contact, and of a toe. The ankle also moves as a foot rolls."""
         moves = np.linalg.norm(np.diff(self.joints[..., :2], axis=0), axis=-1)
         contacts = ((foot, a, b) for foot, lift in enumerate(self.lifts.T) for a, b in runs(lift < 0.02))
-        return max(moves[a : b - 1, foot].sum(axis=0).max() for foot, a, b in contacts)
+        return np.max([moves[a : b - 1, foot].sum(axis=0) for foot, a, b in contacts], axis=0)
 
     @property
     def are_up(self):
