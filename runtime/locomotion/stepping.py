@@ -233,9 +233,8 @@ class Stepper:
         rate, left = _SLOWEST, 1 + state.delay - state.progress
         for group, hold, drift in zip(self._groups, holds, state.drifts, strict=True):
             angle = maximum(_MARGIN * self._max_twist + hold.twist * sign(drift.spin), 0.01)
-            length = (
-                _MARGIN * self._max_distance + hold.offset.dot(drift.velocity.unit()) / footing.leg_length
-            )
+            lead = hold.offset.dot(drift.velocity.unit()) / footing.leg_length
+            length = _MARGIN * self._max_distance + lead
             speed = drift.velocity.length / footing.leg_length
             hurry = left * maximum(abs(drift.spin) / angle, speed / maximum(length, 0.01))
             hurry = maximum(hurry, self._fastest * rising(2 * (1 - hold.plant)))

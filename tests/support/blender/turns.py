@@ -50,7 +50,7 @@ class Steps(NamedTuple):
 
     @property
     def slides(self):
-        """The longest path of an ankle during one contact, and of a toe. The ankle also moves as a foot rolls."""
+        """The longest path of an ankle during one contact, and of a toe. An ankle moves as its foot rolls."""
         moves = np.linalg.norm(np.diff(self.joints[..., :2], axis=0), axis=-1)
         contacts = ((foot, a, b) for foot, lift in enumerate(self.lifts.T) for a, b in runs(lift < 0.02))
         return np.max([moves[a : b - 1, foot].sum(axis=0) for foot, a, b in contacts], axis=0)
