@@ -9,7 +9,7 @@ from ...runtime import Channel, Clip
 from ...runtime.names import find
 from ...runtime.retarget.retarget_rig import RetargetRig
 from ...runtime.retarget.retargeting import fits, retarget
-from ..data.animated_ids import curve_name, property_names, split_curve_name
+from ..data.animated_ids import curve_name, split_curve_name
 from ..data.former_names import Renames, bone_paths, former_names, former_paths, renamed_path, stored_names
 from ..data.paths import spelled_for
 from ..storage.armature import pose_bones
@@ -26,11 +26,11 @@ class Fitter:
 
     @cached_property
     def names_key(self) -> Hashable:
-        """All that decides which slots the rig plays, and what it calls their channels."""
+        """With its properties, all that decides which slots the rig plays, and what it calls channels."""
         ids, meshes = self.animated_ids, [key.user.name for key in self.animated_ids[1:]]
         former = [stored_names(block) for block in (*ids, *[self._rig.data] * bool(self._rig.pose))]
         bones = (bone.name for bone in pose_bones(self._rig))
-        return *(block.name for block in ids), *meshes, *former, *bones, property_names(ids)
+        return *(block.name for block in ids), *meshes, *former, *bones
 
     def source_of(self, action: Any) -> Any:
         """The armature that an action may have to be retargeted from."""

@@ -8,6 +8,8 @@ from weakref import WeakValueDictionary
 
 from ...runtime import Clip, Marker
 from ...runtime.animation.clip import ClipError
+from ...runtime.names import normal
+from ..data.animated_ids import mask_name, property_names
 from . import visual_keying
 from .actions import Slots, choose_slots
 from .fitting import Fitter
@@ -129,6 +131,7 @@ class RigClips:
         #: The names of the curves that the clips key.
         self.curves: set[str] = set()
         self._rig_key: Hashable = None
+        self._properties = frozenset[str]()
         #: By the session ID of each action, what its clip depended on, and the clip.
         self._known: dict[int, tuple[Hashable, _Fitted]] = {}
 
@@ -137,8 +140,11 @@ class RigClips:
     ) -> dict[str, Clip | str]:
         """The clip that each action is for this rig, or the reason that there is none."""
         fitter, clips, known = Fitter(animated_ids), dict[str, Clip | str](), {}
-        rig_key = fitter.names_key, scene_rate
-        earlier = self._known if rig_key == self._rig_key else {}
+        rig_key, properties = (fitter.names_key, scene_rate), property_names(animated_ids)
+        # A property that has come or gone, such as a parameter, matters only to clips that key it.
+        changed = set(map(normal, properties ^ self._properties))
+        is_keyed = bool(changed) and not changed.isdisjoint(normal(mask_name(each)) for each in self.curves)
+        earlier = self._known if rig_key == self._rig_key and not is_keyed else {}
         if self._known and not earlier:
             # Blender tells nothing when it has the paths in actions follow a rename.
             library.mark_dirty()
@@ -159,6 +165,6 @@ class RigClips:
             if not found or found[0] != key:
                 found = key, library.fitted(action, fitter, scene_rate)
             known[uid], clips[name] = found, found[1].clip
-        self._rig_key, self._known = rig_key, known
+        self._rig_key, self._properties, self._known = rig_key, properties, known
         self.curves = set[str]().union(*{clip.curves for clip in clips.values() if isinstance(clip, Clip)})
         return clips
