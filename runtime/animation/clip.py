@@ -68,10 +68,6 @@ class LazySpline:
         #: The values, or the reason why there are none.
         self._result: Spline | SparseSpline | str | None = None
 
-    @property
-    def is_read(self) -> bool:
-        return self._result is not None
-
     def reading(self) -> Job[None]:
         if self._result is None:
             try:
@@ -95,8 +91,7 @@ class Clip:
     """Raw channels over a range of the clip's own frames. Shared between rigs.
 
     All but the channels' values is known at once. Those may be read on first use, by `spline`.
-    Two questions tell what an edit leaves valid. A new clip that `moves_as` the old one gives the same poses
-    and root motion. And nothing has been computed from the values of a clip until it `is_read`.
+    After an edit, a new clip that `moves_as` the old one gives the same poses and root motion.
     """
 
     name: str
@@ -140,11 +135,6 @@ class Clip:
             return self.spline is not None
         except ClipError:
             return False
-
-    @property
-    def is_read(self) -> bool:
-        """Whether anything may have used its values, or those of a clip that moves as it does."""
-        return not isinstance(self.values, LazySpline) or self.values.is_read
 
     def reading(self) -> Job[None]:
         """Read the values bit by bit, so that `spline` need not wait."""

@@ -41,43 +41,56 @@ def carry_over(old: Player, new: Player, comparison: Comparison | None) -> float
 
 
 def _changes(old: Player, new: Player, comparison: Comparison) -> Iterator[Change]:
-    before, after = old.stages.nodes, new.stages.nodes
-    ours, theirs = new.instance.definitions, old.instance.definitions
-    is_body_same = (
-        comparison.has_same_sets()
-        and comparison.pair(old.instance.definition.output, new.instance.definition.output)
-        and comparison.is_same(theirs.get(before[0]), ours.get(after[0]))
-        and _pose_types(old.instance, before[0]) == _pose_types(new.instance, after[0])
-        and _sees_the_same(old, new, 0, comparison)
-    )
-    edited = comparison.edited_clips
-    measuring = [node for node, each in ours.items() if edited and Reads.CLIPS in each.reads]
-    if not is_body_same or set(measuring) - set(after[1:]):
+    is_body_same, edited = _is_body_same(old, new, comparison), comparison.edited_clips
+    # A node that measures its clips depends on their keys from the start.
+    measuring = {
+        node for node, each in new.instance.definitions.items() if edited and Reads.CLIPS in each.reads
+    }
+    if not is_body_same or measuring.difference(new.stages.nodes[1:]):
         yield Change(-math.inf, 0, 0)
         return
     if edited:
-        played = {comparison.pairs.get(each) for each in edited}
+        played, theirs = {comparison.pairs.get(each) for each in edited}, old.instance.definitions
         yield Change(min(old.first_played(node) for node in theirs if theirs[node] in played), 0, 0)
+    if (stage := _first_other_stage(old, new, comparison, measuring)) is not None:
+        yield Change(-math.inf, stage, _first_stale_stage(old, new, comparison, stage))
 
-    def is_same(stage: int) -> bool:
-        return (
-            stage < min(len(before), len(after))
-            and after[stage] not in measuring
-            and comparison.pair(theirs[before[stage]], ours[after[stage]])
-            and _sees_the_same(old, new, stage, comparison)
-        )
 
-    def keeps_its_state(node: Any) -> bool:
-        """A control that only eases its alpha does so whatever else has changed."""
-        namesakes = (theirs[each] for each in before[1:] if each.node_name == node.node_name)
-        return node.state is None and (
-            not node.parts or any(comparison.pair(each, ours[node], Alpha) for each in namesakes)
-        )
+def _is_body_same(old: Player, new: Player, comparison: Comparison) -> bool:
+    """Whether the first stage plays alike, but for the `edited_clips` that this finds."""
+    before, after = old.stages.nodes[0], new.stages.nodes[0]
+    return (
+        comparison.has_same_sets()
+        and comparison.pair(old.instance.definition.output, new.instance.definition.output)
+        and comparison.is_same(old.instance.definitions.get(before), new.instance.definitions.get(after))
+        and _pose_types(old.instance, before) == _pose_types(new.instance, after)
+        and _sees_the_same(old, new, 0, comparison)
+    )
 
-    first = next((stage for stage in range(1, max(len(before), len(after))) if not is_same(stage)), None)
-    if first is not None:
-        stale = (stage for stage in range(first, len(after)) if not keeps_its_state(after[stage]))
-        yield Change(-math.inf, first, min(stale, default=new.stages.first_with_state(len(after))))
+
+def _first_other_stage(old: Player, new: Player, comparison: Comparison, outdated: set[Node]) -> int | None:
+    """The first skeletal control that has come, gone or changed, or that is `outdated`."""
+    before, after = old.stages.nodes, new.stages.nodes
+    for stage in range(1, shared := min(len(before), len(after))):
+        pair = old.instance.definitions[before[stage]], new.instance.definitions[after[stage]]
+        if after[stage] in outdated or not (
+            comparison.pair(*pair) and _sees_the_same(old, new, stage, comparison)
+        ):
+            return stage
+    return shared if len(before) != len(after) else None
+
+
+def _first_stale_stage(old: Player, new: Player, comparison: Comparison, changed: int) -> int:
+    """From a changed one on. A control that only eases its alpha does so whatever else has changed."""
+    earlier, after = [old.instance.definitions[node] for node in old.stages.nodes[1:]], new.stages.nodes
+    for stage, node in enumerate(after[changed:], changed):
+        own = new.instance.definitions[node]
+        namesakes = (each for each in earlier if each.name == own.name)
+        if node.state is not None or (
+            node.parts and not any(comparison.pair(each, own, Alpha) for each in namesakes)
+        ):
+            return stage
+    return new.stages.first_with_state(len(after))
 
 
 def _pose_types(instance: Instance, last: Node) -> list[type]:

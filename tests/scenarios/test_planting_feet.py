@@ -25,7 +25,7 @@ from support.blender.scenes import (
     open_rig,
     world_matrices,
 )
-from support.blender.walks import BEND, add_curve, slides
+from support.blender.walks import BEND, add_curve, add_loose_footed_demo, slides
 from support.graphs import blend, clip, link
 
 WALK = SPEEDS["Walk"]
@@ -289,12 +289,7 @@ def test_a_rigify_rig_plants_its_feet_on_a_slope_through_its_controls(fk, rigify
 
 @pytest.mark.slow
 def test_a_foot_that_hangs_from_the_root_is_held_and_its_leg_goes_along():
-    rig = animgraph.add_demo()
-    bpy.ops.object.mode_set(mode="EDIT")
-    for side in "LR":
-        foot = rig.data.edit_bones[f"foot.{side}"]
-        foot.use_connect, foot.parent = False, rig.data.edit_bones["root"]
-    bpy.ops.object.mode_set(mode="OBJECT")
+    rig = add_loose_footed_demo()
     add_action("Stand", rig, {bone("hips"): {0: 0, 100: 0}})
     attach(
         rig,

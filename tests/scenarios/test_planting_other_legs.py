@@ -10,7 +10,7 @@ from animgraph.animgraph_addon.storage.armature import read_skeleton
 from animgraph.runtime import evaluate_batch
 from animgraph.runtime.rig.recognition.body import body_of
 from support.blender.scenes import attach, messages, open_rig, world_matrices
-from support.blender.walks import add_stub_walker
+from support.blender.walks import add_loose_footed_demo, add_stub_walker
 from support.graphs import clip, link
 from support.processes import shared
 
@@ -69,19 +69,9 @@ def test_a_stub_leg_stays_on_its_sole_and_is_lifted_on_its_way_forwards():
     assert slides(locked, is_down).sum() < 0.1 * slides(loose, is_down).sum()
 
 
-def with_loose_feet():
-    rig = animgraph.add_demo()
-    bpy.ops.object.mode_set(mode="EDIT")
-    for side in "LR":
-        foot = rig.data.edit_bones[f"foot.{side}"]
-        foot.use_connect, foot.parent = False, rig.data.edit_bones["root"]
-    bpy.ops.object.mode_set(mode="OBJECT")
-    return rig
-
-
 @pytest.mark.parametrize(
     ("make", "action"),
-    [(add_stub_walker, "Waddle"), pytest.param(with_loose_feet, "Walk", marks=pytest.mark.slow)],
+    [(add_stub_walker, "Waddle"), pytest.param(add_loose_footed_demo, "Walk", marks=pytest.mark.slow)],
 )
 def test_a_batch_of_frames_places_the_feet_as_single_frames_do(make, action):
     attach(rig := make(), {"walk": clip(action), "feet": {"type": "foot_lock", "pose": link("walk")}})

@@ -48,7 +48,7 @@ def clips(name="Rig"):
 
 
 def read(name="Rig"):
-    return [name for name, each in clips(name).items() if each.is_read]
+    return [name for name, each in clips(name).items() if each.values._result is not None]
 
 
 def last_key(name):

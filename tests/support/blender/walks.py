@@ -6,6 +6,7 @@ import math
 import bpy
 import numpy as np
 
+import animgraph
 from animgraph.runtime.analysis.gait import runs
 from support.blender.scenes import add_action, bone, world_matrices
 
@@ -45,6 +46,17 @@ def add_stub_walker():
         for part, values in enumerate((np.cos(swings / 2), sign * np.sin(swings / 2))):
             curves[bone(f"leg.{side}", "rotation_quaternion"), part] = dict(enumerate(values))
     add_action("Waddle", rig, curves)
+    return rig
+
+
+def add_loose_footed_demo():
+    """The demo character, with its feet under the root as in the export of an IK rig."""
+    rig = animgraph.add_demo()
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        foot = rig.data.edit_bones[f"foot.{side}"]
+        foot.use_connect, foot.parent = False, rig.data.edit_bones["root"]
+    bpy.ops.object.mode_set(mode="OBJECT")
     return rig
 
 
