@@ -8,12 +8,14 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringPrope
 from ....runtime import AnimGraphError
 from ...clips.actions import action_name, clips_for, find_action
 from ...data.animated_ids import can_be_rig
-from ...jobs import Job, finish
+from ...jobs import Job
 from ...storage.settings import rig_of
 from ...tools.clip_preview import preview
 from ..clip_list import WIDTH, AnimGraphActionField, AnimGraphActionItem, browser, draw_list
 
 TRANSIENT: Any = {"HIDDEN", "SKIP_SAVE"}
+#: Given a rig and its actions, finds those that suit.
+Finder = Callable[[Any, list[Any]], Job[list[Any]]]
 
 
 def _row_clicked(operator: Any, _context: Any) -> None:
@@ -70,6 +72,8 @@ class _ClipDialog:
     layout: Any
     report: Any
     confirmation = "Add"
+    #: Whether the dialog was confirmed before its guess was complete.
+    was_guessing = False
 
     def open_dialog(self, context: Any, rig: Any, guess: Job[None] | None = None) -> Any:
         """`guess` fills in the choices that depend on the clips' measures, which may take a while."""
@@ -80,8 +84,7 @@ class _ClipDialog:
 
     def execute(self, context: Any) -> Any:
         if browser.is_open:
-            if browser.guessing:
-                finish(browser.guessing)
+            self.was_guessing = browser.guessing is not None
             browser.close()
             # The bones' matrices are still those of the preview.
             context.view_layer.update()
@@ -89,6 +92,7 @@ class _ClipDialog:
 
     def cancel(self, context: Any) -> None:
         browser.close()
+        super().cancel(context)  # type: ignore[misc]
 
 
 class ActionPicker(_ClipDialog):
@@ -112,28 +116,33 @@ class ActionPicker(_ClipDialog):
             return {"CANCELLED"}
         return self.open_dialog(context, rig_of(context.object))
 
-    def open_and_tick(self, context: Any, find: Callable[[Any, list[Any]], Job[list[Any]]]) -> Any:
+    def open_and_tick(self, context: Any, find: Finder) -> Any:
         """In place of `invoke`, if it takes a while to `find` the actions that suit a rig."""
 
-        def tick() -> Job[None]:
-            suitable = set(map(action_name, (yield from find(rig, actions))))
+        def find_and_measure(rig: Any, actions: list[Any]) -> Job[list[Any]]:
+            suitable = yield from find(rig, actions)
             # What they lack is told at once, or the buttons would move a second time.
-            yield from browser.measuring(suitable)
-            ticked = suitable | {item.name for item in self.actions if item.use}
-            self.use_all = len(ticked) == len(actions)
-            for item in self.actions:
-                item.use = item.name in ticked
-            for place, name in enumerate(sorted(suitable) if self.index < 0 else ()):
-                self.actions.move(self.actions.find(name), place)
+            yield from browser.measuring(set(map(action_name, suitable)))
+            return suitable
 
         rig = rig_of(context.object)
-        if self.actions:
-            return self.open_dialog(context, rig)
-        self.use_all, actions = False, clips_for(rig)
-        for action in actions:
-            item = self.actions.add()
-            item.name, item.use = action_name(action), False
-        return self.open_dialog(context, rig, tick())
+        return self.open_dialog(context, rig, None if self.actions else self.tick(rig, find_and_measure))
+
+    def tick(self, rig: Any, find: Finder) -> Job[None]:
+        """Tick the actions that suit the rig, beside any that the user ticks meanwhile."""
+        actions = clips_for(rig)
+        if not self.actions:
+            self.use_all = False
+            for action in actions:
+                item = self.actions.add()
+                item.name, item.use = action_name(action), False
+        suitable = set(map(action_name, (yield from find(rig, actions))))
+        ticked = suitable | {item.name for item in self.actions if item.use}
+        self.use_all = len(ticked) == len(actions)
+        for item in self.actions:
+            item.use = item.name in ticked
+        for place, name in enumerate(sorted(suitable) if self.index < 0 else ()):
+            self.actions.move(self.actions.find(name), place)
 
     def draw(self, context: Any) -> None:
         draw_list(self.layout, context, self, 14)

@@ -36,6 +36,9 @@ class Command:
             return {"CANCELLED"}
         return {"FINISHED"}
 
+    def cancel(self, context: Any) -> None:
+        """Blender calls this for a dialog that is dismissed."""
+
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Report the block's notices last, so that the status bar shows them."""
@@ -91,7 +94,6 @@ class LongCommand(Command):
         return self._run_slice(context) if event.type == "TIMER" else {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
-        """Blender also calls this for a dialog that is dismissed, before any work."""
         if self._timer:
             context.window_manager.event_timer_remove(self._timer)
             context.window_manager.progress_end()

@@ -15,13 +15,13 @@ from ...demo.graph import SECONDS
 from ...editor.editing.build import build_tree
 from ...editor.editing.locomotion import locomotion_graph
 from ...editor.nodes import TREE_TYPE
-from ...jobs import Job, finish
+from ...jobs import Job
 from ...storage.settings import graph_of, rig_of, scene_rate
 from ...tools.locomotion import candidates, check, choose, shortcomings
 from ..clip_list import browser, draw_shortcomings
 from ..workspace import open_graph
 from .action_picker import ActionChooser
-from .command import Command
+from .command import Command, LongCommand
 
 
 class StartCommand(Command):
@@ -65,7 +65,7 @@ def _part(name: str, about: str) -> Any:
     return StringProperty(name=name, description=description, options={"SKIP_SAVE"})
 
 
-class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
+class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, LongCommand, Operator):
     """Make a graph that stands, walks, runs and jumps with the rig's actions, ready to be performed"""
 
     bl_idname = "animgraph.build_locomotion"
@@ -98,13 +98,14 @@ class ANIMGRAPH_OT_build_locomotion(ActionChooser, StartCommand, Operator):
             actions = self._actions()
             draw_shortcomings(self.layout, shortcomings(actions, browser.measures(actions.values()) or {}))
 
-    def run(self, context: Any) -> None:
+    def work(self, context: Any) -> Job[None]:
         rig = rig_of(context.object)
-        self._fill_in(motions := finish(candidates(rig, clips_for(rig), self._given())))
+        motions = yield from candidates(rig, clips_for(rig), self._given())
+        self._fill_in(motions)
         check(rig, actions := self._actions(), motions)
         tree = build_tree(locomotion_graph(actions, motions, self.root_motion), f"{rig.name} Locomotion")
         api.attach(rig, tree)
-        open_graph(context, tree)
+        open_graph(bpy.context, tree)
 
     def _guess(self, rig: Any) -> Job[None]:
         self._fill_in((yield from candidates(rig, clips_for(rig), self._given())))

@@ -14,7 +14,7 @@ from ...api.arguments import keyable
 from ...clips.actions import action_name
 from ...editor.editing.build import build_tree
 from ...editor.editing.walk_curve import SETTING_OFF, walking_graph
-from ...jobs import finish
+from ...jobs import Job, part
 from ...live.session import session
 from ...scene.ground_and_path import GroundMeshes, PathCurve
 from ...storage.parameters import remove_keys
@@ -26,6 +26,7 @@ from ...tools.walk_curve import blend_time, has_idle, natural_walk, shortcomings
 from ..clip_list import browser, draw_shortcomings
 from ..workspace import frame_selected_objects, open_graph
 from .action_picker import ActionPicker
+from .command import LongCommand
 from .start import StartCommand
 
 #: In seconds: how long the character stands at the end. A walk may also take this fraction longer.
@@ -51,7 +52,7 @@ def _activate_rig(context: Any) -> None:
         context.view_layer.objects.active = rig
 
 
-class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
+class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, LongCommand, Operator):
     """Make a graph that walks the rig along a curve by motion matching, with planted feet"""
 
     bl_idname = "animgraph.walk_curve"
@@ -75,9 +76,6 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
     def poll(cls, context: Any) -> bool:
         return rig_for_curve(context) is not None or super().poll(context)
 
-    def suitable(self, context: Any, actions: list[Any]) -> list[Any]:
-        return finish(suitable_actions(rig_of(context.object), actions))
-
     def invoke(self, context: Any, event: Any) -> Any:
         self.curve = self._curve(context)
         # Blender remembers it, also from another file.
@@ -95,7 +93,7 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
             lacks += () if ticked is None else shortcomings(ticked)
         draw_shortcomings(self.layout, lacks)
 
-    def run(self, context: Any) -> None:
+    def work(self, context: Any) -> Job[None]:
         if not (curve := self._curve(context)):
             raise AnimGraphError(_no_curve(context))
         _activate_rig(context)
@@ -106,9 +104,11 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, Operator):
             raise AnimGraphError(f"The curve '{curve}' has no length, as seen from above")
         if self.ground:
             GroundMeshes(self.ground, rig)
-        self._fill_list(context)
-        actions = self.ticked(context) if any(item.use for item in self.actions) else []
-        walk = natural_walk(rig, measures := finish(measures_of(rig, actions)))
+        if self.was_guessing or not self.actions:
+            yield from part(self.tick(rig, suitable_actions), 0, 2)
+        actions = self.ticked(bpy.context) if any(item.use for item in self.actions) else []
+        measures = yield from part(measures_of(rig, actions), 1, 2)
+        context, walk = bpy.context, natural_walk(rig, measures)
         analyser = ClipAnalyser(rig)
         speed, was_walking = analyser.gait(walk).cruising_speed * analyser.scale, _follows_path(rig)
         actions += [] if has_idle(measures) else [analyser.make_stand(walk)]
