@@ -35,6 +35,7 @@ from .tools.dynamics import drag_preview
 from .ui import clip_list, menus, shortcuts, workspace
 from .ui.operators import (
     assets,
+    catching_up,
     clip_nodes,
     clips,
     crowds,
@@ -71,7 +72,7 @@ def register() -> None:
         _register(properties, parameters, ports, sets, uses, tree, sockets, node_types, groups, stand_in)
         _register(migration, batching)
         _undo.append(lambda: detached.extend(settings.detach_graphs()))
-        _register(files, importing, graphs, group_operators, masks, rigs)
+        _register(files, importing, graphs, group_operators, masks, rigs, catching_up)
         _register(clips, dynamics, nodes, clip_list, clip_nodes, start, walk_curve, overlay_settings)
         _register(rig, graph, debug, menus, shortcuts, workspace)
         _register(takes, take_panels, assets)

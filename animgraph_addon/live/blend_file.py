@@ -44,15 +44,16 @@ def _note_posed_frame(scene: Any) -> None:
     """Tell the file whether its bones hold the exact poses, so that it can open without a replay."""
     session.notice_pending(scene)
     frame, rigs = clock.now(scene), session.catch_up(scene)
-    # What is linked may have changed by then.
-    if rigs and not bpy.data.libraries and all(_shows_exactly(rig, frame) for rig in rigs):
+    if rigs and all(_shows_exactly(rig, frame) for rig in rigs):
         scene.animgraph_posed_frame = repr(frame)
 
 
 def _shows_exactly(rig: LiveRig, frame: float) -> bool:
     """Whether the bones hold the pose that the file gives on a frame, and keep it when it is opened."""
     is_own = not (rig.is_provisional or rig.live_input or rig.debug.preview or rig.binding.hooks)
-    is_whole = not (rig.writes_late or rig.needs_recording(frame) or rig.obj.mode == "EDIT")
+    is_whole = not (
+        rig.writes_late or rig.needs_recording(frame) or rig.obj.mode == "EDIT" or rig.obj.library
+    )
     return is_own and is_whole and rig.holds_pose_of(frame)
 
 
@@ -64,7 +65,8 @@ def _keep_saved_poses(scene: Any) -> None:
             layer_of(scene).update()
         for rig in session.catch_up(scene):
             if rig.player.steps_to(frame) > SHORT_SEEK:
-                rig.assume_shown(frame)
+                # What is linked may have changed since.
+                rig.assume_shown(frame, is_provisional=bool(bpy.data.libraries))
                 scheduler.start()
     after_save()
 
@@ -75,7 +77,7 @@ def _store_recordings() -> None:
         session.notice_pending(scene)
         rigs = session.catch_up(scene)
         if not any(rig.live_input or rig.debug.preview for rig in rigs):
-            recorder.fill(scene, rigs, catching_up.last_frame(scene))
+            catching_up.record_for_saving(scene, rigs)
             for rig in rigs:
                 if rig.is_running and rig.inputs.recording and not rig.obj.library:
                     rig.inputs.recording.store(rig.obj)

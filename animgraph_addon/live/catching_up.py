@@ -3,7 +3,6 @@
 Scripts and renders wait for both. The viewport shows a provisional pose, and catches up in slices.
 """
 
-import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,6 +12,7 @@ import bpy
 
 from ..data import clock
 from ..data.visibility import disabled
+from ..jobs import Job
 from .inputs.recording import Row
 from .recorder import recorder
 from .rig import LiveRig
@@ -23,6 +23,8 @@ from .session import session
 _AHEAD = 16
 #: A slice of recording takes these seconds more than others, as it has a fixed cost.
 _LONGER = 0.025
+#: The seconds for which a save by the user records inputs.
+_SAVING = 0.5
 #: The frame that a slice of work has put the scene back on, and that Blender is about to evaluate again.
 _echo: list[float] = []
 
@@ -105,19 +107,28 @@ def last_frame(scene: Any) -> int:
     return clock.frame_range(scene)[1] + 1
 
 
+def warm_up(scene: Any, _deadline: float) -> bool:
+    """A slice of the way to better provisional poses. Playback warms them up by itself."""
+    for rig in () if is_playing() else _rigs(scene):
+        with session.guarded(rig):
+            if rig.warm_up():
+                return True
+    return False
+
+
 def replay(scene: Any, deadline: float) -> bool:
     """A slice of the way to the exact poses of the present frame. Another window may show another scene."""
     _rigs(scene)
     for rig in list(session.rigs.values()):
         if rig.is_running and not rig.is_stale and rig.is_behind and not rig.lacks_inputs:
-            if not _catch_up(rig, rig.frame, deadline):
+            if not catch_up(rig, rig.frame, deadline):
                 return True
             with session.guarded(rig):
                 rig.settle()
     return False
 
 
-def _catch_up(rig: LiveRig, frame: float, deadline: float) -> bool:
+def catch_up(rig: LiveRig, frame: float, deadline: float) -> bool:
     """Tells whether it was done in time."""
     with session.guarded(rig):
         return not any(time.perf_counter() > deadline for _ in rig.player.catch_up(frame))
@@ -146,16 +157,42 @@ def _record(scene: Any, deadline: float, is_ahead: bool) -> bool:
     last = max(now, last_frame(scene)) if is_ahead and not in_place else now
     if not (behind := [rig for rig in recorded if rig.needs_recording(last)]) or _is_under_way(rigs):
         return False
-    if not all(_catch_up(rig, frame, deadline) for rig, frame in recorder.replays(rigs, last)):
+    if not _are_near(rigs, last, deadline):
         return True
-    # A simulation cannot go on once the scene has been back on its frame.
-    until = math.inf if any(rig.is_simulated for rig in behind) else deadline + _LONGER
-    with closing(recorder.work(scene, rigs, last)) as work:
-        for done in work:
-            if done and time.perf_counter() > until:
-                break
-    _echo[:] = [now] * in_place
+    if any(rig.is_simulated for rig in behind):
+        # A simulation cannot go on once the scene has been back on its frame.
+        scheduler.run_aside(_recording(scene, rigs, last, in_place))
+    else:
+        _run(_recording(scene, rigs, last, in_place), deadline + _LONGER)
     return True
+
+
+def record_for_saving(scene: Any, rigs: Sequence[LiveRig]) -> None:
+    """To the scene's end. The user's own save does not wait long for that."""
+    last, deadline = last_frame(scene), time.perf_counter() + _SAVING
+    if not scheduler.is_for_viewport():
+        recorder.fill(scene, rigs, last)
+    elif _are_near(rigs, last, deadline):
+        _run(_recording(scene, rigs, last, recorder.needs_scene(rigs)), deadline)
+
+
+def _are_near(rigs: Sequence[LiveRig], last: float, deadline: float) -> bool:
+    """Replay the rigs that must be posed for recording. Tells whether that was done in time."""
+    return all(catch_up(rig, frame, deadline) for rig, frame in recorder.replays(rigs, last))
+
+
+def _recording(scene: Any, rigs: Sequence[LiveRig], last: float, in_place: bool) -> Job[None]:
+    try:
+        yield from recorder.work(scene, rigs, last)
+    finally:
+        _echo[:] = [clock.now(scene)] * in_place
+
+
+def _run(work: Job[None], deadline: float) -> None:
+    with closing(work):
+        for done in work:
+            if done and time.perf_counter() > deadline:
+                break
 
 
 def _rigs(scene: Any) -> list[LiveRig]:

@@ -56,7 +56,7 @@ def before_frame(scene: Any, _depsgraph: Any = None) -> None:
         try:
             rig.inputs.check_constants()
             if subscriptions.listeners and not scene.frame_subframe:
-                subscriptions.gather(rig, math.floor(frame))
+                subscriptions.gather(rig, math.floor(frame), may_guess)
             if rig.writes_late:
                 if simulates:
                     rig.show(frame, readings=rig.inputs.before_first_step(frame), may_guess=may_guess)

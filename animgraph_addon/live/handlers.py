@@ -47,6 +47,8 @@ _HANDLERS: list[tuple[Any, Any]] = [
     (tree.observers, scene_edits.graph_edited),
     (tree.problem_sources, session.problems),
     (scheduler.tasks, catching_up.record_to_now),
+    (scheduler.tasks, catching_up.warm_up),
+    (scheduler.tasks, subscriptions.catch_up),
     (scheduler.tasks, catching_up.replay),
     (scheduler.tasks, catching_up.record_ahead),
 ]

@@ -16,6 +16,7 @@ from ..data.keys import copy_curve
 from ..data.paths import custom_property
 from ..storage import parameters
 from ..storage.earlier_keys import keep_keys
+from . import catching_up
 from .rig import LiveRig
 from .session import scene_of, session
 
@@ -60,6 +61,10 @@ class Performer:
             if name not in declared or declared[name].field.kind != parameter.field.kind:
                 raise AnimGraphError(f"Perform mode has ended, as parameter '{name}' has changed")
         return rig
+
+    def catch_up(self, deadline: float) -> bool:
+        """A slice of the replay that a jump or an edit has made necessary. Tells whether it is done."""
+        return catching_up.catch_up(self.rig, self.live_input.frame, deadline)
 
     def advance(self, frames: int = 1) -> None:
         """Go on by some frames, of which the last is shown."""

@@ -46,6 +46,8 @@ from .output.root_motion_writer import RootMotionWriter
 from .scheduler import scheduler
 
 _revisions = count(1)
+#: A provisional pose is warmed up for these seconds, if the exact one is this many times as far away.
+_WARM_UP, _FAR = 2.0, 8
 
 
 class LiveRig:
@@ -79,6 +81,8 @@ class LiveRig:
         self.debug, self.look_ahead = DebugState(), LookAhead()
         #: Stands in for the evaluator in the viewport while that is far from the frame.
         self.provisional: RigEvaluator | None = None
+        #: Takes its place once it has been warmed up for longer.
+        self._warmer: RigEvaluator | None = None
         #: Whether the pose on the bones came from there.
         self.is_provisional = False
         #: Changes with each edit to its binding that may change a pose.
@@ -207,6 +211,7 @@ class LiveRig:
     def _outdate(self, frame: float) -> None:
         """Steps have changed from a frame on."""
         self.look_ahead.clear()
+        self._warmer = None
         if self.provisional and frame > self.provisional.player.earliest:
             self.provisional.player.discard(frame)
         else:
@@ -294,10 +299,10 @@ class LiveRig:
     def holds_pose_of(self, frame: float) -> bool:
         return self._shown == self._pose_key(frame, None, None)
 
-    def assume_shown(self, frame: float) -> None:
+    def assume_shown(self, frame: float, is_provisional: bool) -> None:
         """Take the pose on the bones, with which the file was saved, for that of a frame."""
         self._shown, self.inputs.assumed_until = self._go_to(frame, None, None), frame + 1
-        self.debug.is_current = False
+        self.is_provisional, self.debug.is_current = is_provisional, False
 
     @property
     def is_behind(self) -> bool:
@@ -309,11 +314,32 @@ class LiveRig:
         """Whether the pose on the bones is a provisional one, or the one that the file was saved with."""
         return self.is_provisional or self.inputs.assumed_until > -math.inf
 
+    def warm_up(self) -> bool:
+        """A part of the way to a better provisional pose, if that is worth it. Tells whether it was."""
+        frame, guess, warmer = self.frame, self.provisional, self._warmer
+        frames = math.ceil(_WARM_UP * self.frame_rate)
+        if (
+            not guess
+            or frame - guess.player.earliest >= frames / 2
+            or self.player.steps_to(frame) < _FAR * frames
+        ):
+            return False
+        if not (warmer and frames / 2 <= frame - warmer.player.earliest <= frames + SHORT_SEEK):
+            self._warmer = self.evaluator.provisional(frame, frames)
+        elif next(warmer.player.catch_up(frame), None) is None:
+            self.provisional, self._warmer = warmer, None
+            self._show_again()
+        return True
+
+    def _show_again(self) -> None:
+        self.forget_shown()
+        self.obj.update_tag()
+        self.debug.cached, self.debug.is_current = None, False
+
     def settle(self) -> None:
         """Once its evaluator has caught up, have the exact pose take the place of any other."""
         if self._is_stand_in:
-            self.forget_shown()
-            self.obj.update_tag()
+            self._show_again()
         self.provisional, self.inputs.assumed_until = None, -math.inf
         self.debug.cached, self.debug.is_current = None, False
 
@@ -328,7 +354,7 @@ class LiveRig:
 
     def _choose_evaluator(self, may_guess: bool) -> None:
         frame, guess = self.frame, self.provisional
-        if not may_guess or self.live_input or self.player.steps_to(frame) <= SHORT_SEEK:
+        if not may_guess or self.player.steps_to(frame) <= SHORT_SEEK:
             self.provisional = None
         else:
             if not guess or frame <= guess.player.earliest or guess.player.steps_to(frame) > SHORT_SEEK:

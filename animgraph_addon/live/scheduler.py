@@ -11,6 +11,8 @@ from typing import Any
 
 import bpy
 
+from ..jobs import Job, finish
+
 #: In seconds: the calm after an edit before work begins, the length of a slice, and the time between redraws.
 _CALM, _SLICE, _REDRAW = 0.15, 0.015, 0.5
 #: The modules that only the user's own actions call: ours, and Blender's for adding nodes and setting values.
@@ -37,6 +39,8 @@ class Scheduler:
         self.tasks: list[Task] = []
         #: Whether the user has stopped the work. The next edit or change of frame starts it again.
         self.is_stopped = False
+        #: Runs a job that keeps the scene off its frame from slice to slice, and drops it if the user acts.
+        self.run_aside: Callable[[Job[None]], object] = finish
         self._redrawn = 0.0
 
     def is_for_viewport(self, handler: Callable[..., None] | None = None) -> bool:

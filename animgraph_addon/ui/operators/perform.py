@@ -13,6 +13,7 @@ from ...api.arguments import keyable
 from ...editor.editing.locomotion import WASD
 from ...live.frame_change import persistent
 from ...live.performer import Performer
+from ...live.scheduler import redraw
 from ...live.session import session
 from ...storage.settings import rig_of
 from .command import Command, LiveRigCommand
@@ -110,7 +111,10 @@ class ANIMGRAPH_OT_perform(LiveRigCommand, Operator):
         live_input = self._performer.live_input
         if event.type == "TIMER":
             self._clock = max(self._clock, (now := time.perf_counter()) - _LONGEST_WAIT)
-            if frames := int((now - self._clock) / self._period):
+            if not self._performer.catch_up(now + self._period / 2):
+                self._clock = time.perf_counter()
+                redraw(("VIEW_3D",))
+            elif frames := int((now - self._clock) / self._period):
                 self._clock += frames * self._period
                 self._performer.advance(frames)
         elif event.type == "WINDOW_DEACTIVATE":

@@ -13,10 +13,8 @@ from ...bake import bake, clear_bake
 from ...bake.options import options_of
 from ...data import clock
 from ...jobs import Job
-from ...live.scheduler import scheduler
 from ...live.session import session
 from ...live.timeline import record_inputs
-from ...live.view import rigs_behind
 from ...storage import ownership, rig_backup
 from ...storage.bakes import is_baked
 from ...storage.settings import graph_of, is_enabled, rig_of
@@ -190,23 +188,6 @@ class ANIMGRAPH_OT_play_montage(LiveRigCommand, Operator):
             (api.stop_montage if self.stop else api.play_montage)(
                 rig, self.name, clock.current_frame(context.scene)
             )
-
-
-class ANIMGRAPH_OT_stop_catching_up(Operator):
-    """Keep the provisional pose until the next edit or change of frame"""
-
-    bl_idname = "animgraph.stop_catching_up"
-    bl_label = "Stop Catching Up"
-    bl_options = {"INTERNAL"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return not scheduler.is_stopped and bool(rigs_behind())
-
-    def execute(self, context: Any) -> set[Any]:
-        scheduler.stop()
-        # Esc also stops playback.
-        return {"PASS_THROUGH"}
 
 
 class ANIMGRAPH_OT_dump(LiveRigCommand, Operator):

@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 
 import animgraph
+from animgraph.animgraph_addon.clips import reading
 from animgraph.animgraph_addon.live import catching_up
+from animgraph.animgraph_addon.live.performer import Performer
 from animgraph.animgraph_addon.live.scheduler import scheduler
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.live.view import rigs_behind
 from animgraph.runtime.playback.instance import Instance
 from animgraph.runtime.playback.seeker import SHORT_SEEK
+from support.blender.libraries import fetch
 from support.blender.scenes import (
     add_action,
     add_rig,
@@ -182,3 +185,109 @@ def test_an_unusable_clip_does_not_stop_a_rig_that_records_from_its_own():
         {"ramp": clip("Ramp"), "broken": clip("Broken"), "which": {"type": "select", "inputs": inputs}},
     )
     assert location(add_follower(leader), 20) == pytest.approx(1.9, abs=0.05)
+
+
+def slices(steps):
+    """How many steps each slice takes, when it has no time to spare."""
+    for _ in range(1000):
+        steps.clear()
+        if not any(task(bpy.context.scene, time.perf_counter()) for task in scheduler.tasks):
+            return
+        bpy.context.view_layer.update()
+        yield len(steps)
+    raise AssertionError("It never ends")
+
+
+def test_a_provisional_pose_is_warmed_up_for_two_seconds_before_the_long_replay(viewport, steps):
+    live = session.rig(rig := add_runner())
+    # Long steps take the speed at their ends, so they miss this burst.
+    for frame, speed in ((1, 1), (1969, 1), (1970, 50), (1971, 1)):
+        animgraph.set_parameter(rig, "speed", speed, frame)
+    viewport()
+    first = location(rig, 2000)
+    for count in slices(steps):
+        assert count <= 2 * SHORT_SEEK
+        if location(rig) != first:
+            break
+    assert live.is_provisional and live.player.steps_to(2000) > 1900
+    assert (first, location(rig)) == pytest.approx((1999, 1999 + 49))
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+def test_the_events_of_a_far_jump_come_in_slices_and_in_order(viewport, steps, is_overtaken):
+    action = add_action("Step", rig := add_rig(), {bone("hip"): {0: 0, 10: 1}})
+    action.pose_markers.new("step").frame, heard = 5, []
+    attach(rig, {"walk": clip("Step")})
+    animgraph.subscribe(listener := lambda _, event: heard.append(event.frame))
+    try:
+        viewport()
+        go(300), go(304)
+        assert len(steps) < 100 and not heard
+        if is_overtaken:
+            viewport(False)
+            go(305)
+        else:
+            assert max(slices(steps)) <= 2 * SHORT_SEEK
+    finally:
+        animgraph.unsubscribe(listener)
+    assert heard == pytest.approx(range(6, 300, 10))
+
+
+def test_perform_mode_catches_up_in_slices_after_a_far_jump(viewport, steps):
+    rig = add_sprinter()
+    viewport()
+    go(LATE)
+    performer = Performer(rig)
+    rig.update_tag(), bpy.context.view_layer.update()
+    assert not performer.catch_up(0) and len(steps) < 100
+    while not performer.catch_up(0):
+        pass
+    performer.advance()
+    assert location(rig) == pytest.approx(LATE + 8) and not session.rig(rig).is_provisional
+    performer.stop()
+
+
+def test_the_users_save_stores_what_it_can_record_in_its_time(viewport, tmp_path, monkeypatch):
+    bpy.context.scene.frame_end = 60
+    add_follower(add_sprinter())
+    monkeypatch.setattr(catching_up, "_SAVING", 0)
+    viewport()
+    reopen(tmp_path)
+    follower = bpy.data.objects["Follower"]
+    assert 1 <= session.rig(follower).inputs.recording.valid_until < 10
+    viewport(False)
+    late = location(follower, 60)
+    animgraph.record_inputs(follower)
+    assert late == location(follower, 60) > 1
+
+
+@pytest.mark.parametrize("is_for_viewport", [False, True])
+def test_a_file_with_linked_data_opens_with_its_saved_pose_as_a_provisional_one(
+    viewport, steps, tmp_path, is_for_viewport
+):
+    def publish(rate):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        add_action("Linked", add_rig(), {bone("hip"): {0: 0, 1000: 1000 * rate}}).use_fake_user = True
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"))
+        bpy.ops.wm.read_homefile(use_empty=True)
+
+    publish(1)
+    fetch(tmp_path, "actions", "Linked", link=True)
+    attach(rig := add_rig(), {"walk": clip("Linked")})
+    saved = location(rig, LATE)
+    bpy.ops.wm.save_as_mainfile(filepath=(path := str(tmp_path / "shot.blend")))
+    publish(2)
+    viewport(is_for_viewport)
+    steps.clear()
+    bpy.ops.wm.open_mainfile(filepath=path)
+    if is_for_viewport:
+        assert location(bpy.data.objects["Rig"]) == saved and rigs_behind() and not steps
+        settle()
+    assert location(bpy.data.objects["Rig"]) == pytest.approx(2 * saved) and not rigs_behind()
+
+
+def test_a_new_parameter_has_no_clip_checked(monkeypatch):
+    location(rig := add_runner(), 5)
+    monkeypatch.setattr(reading, "_fingerprint", None)
+    rig.animgraph.graph.parameters.add().name = "spare"
+    assert location(rig, 6) == pytest.approx(5) and "spare" in rig

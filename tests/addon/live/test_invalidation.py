@@ -249,8 +249,8 @@ def test_the_viewport_gets_a_provisional_pose_that_settles_to_the_exact_one(view
     assert live.is_provisional and len(steps.any) < 64 and progress(live) < 0.01
     go(601)
     assert steps.any[-2:] == [600, 601]
-    while scheduler.run() is not None:
-        assert progress(live) > 0.01
+    shown = [progress(live) for _ in iter(scheduler.run, None)]
+    assert shown == sorted(shown) and shown[-1] > 0.01
     bpy.context.view_layer.update()
     settled = matrices(rig)
     assert not live.is_provisional and np.isfinite(guess).all()

@@ -272,6 +272,7 @@ def test_every_operator_has_a_poll_a_tooltip_and_undo_unless_it_changes_no_data(
         "hover",
         "open_editor",
         "preview",
+        "run_simulation",
         "stop_catching_up",
         "stop_performing",
     }

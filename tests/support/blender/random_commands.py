@@ -21,7 +21,8 @@ from ..graphs import clip, document
 from .screens import context_for
 
 #: Blender runs them only in a window, so what they call is run in their place.
-POINTING, PERFORMING = {"drag", "hover", "delay_autosave", "stop_catching_up"}, {"perform", "stop_performing"}
+POINTING = {"drag", "hover", "delay_autosave", "run_simulation", "stop_catching_up"}
+PERFORMING = {"perform", "stop_performing"}
 #: Those that put the user's work at the most risk come up more often.
 FAVOURITES = ["bake", "bake_takes", "clear_bake", "scatter", "load_take_keys", "store_take_keys", "perform"]
 #: The type of node that an operator works on.
