@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ..maths.rows import anywhere, clamp, divisor, maximum, minimum, sign, where
 from ..maths.transforms import ZERO, Transform, Vec
-from .foot_plant import FREE, Foot, FootState, plant_at, rising, turned
+from .foot_plant import FREE, Foot, FootState, plant_at, turned
 
 #: In steps a second: the slowest, and the fastest on two legs and on more.
 _SLOWEST, _FASTEST, _FASTEST_ON_FOUR = 2.5, 6.5, 8.1
@@ -24,6 +24,8 @@ _TWIST, _FORESIGHT = math.radians(15), 0.15
 _LEAST, _SETTLED = 0.2, 0.12
 #: In seconds: a pose that has lifted a foot more lately than this takes its own steps.
 _STANDING = 0.2
+#: In contact heights a second: a foot that rises or sinks more slowly is held up.
+_HELD_UP = 2.0
 #: A pose that would need fewer steps a second than this has halted.
 _HALTED = 0.1
 #: In steps: how far ahead of the pose a foot lands.
@@ -161,7 +163,13 @@ class Stepper:
         dt: float,
     ) -> StepState:
         """With what the pose has done in this step."""
-        are_up = [(minimum(*f.heights) > FREE) | (s > 0.5) for f, s in zip(footing.feet, swings, strict=True)]
+        are_up = [swing > 0.5 for swing in swings]
+        for before, foot in zip(befores, footing.feet, strict=True):
+            is_up = (height := minimum(*foot.heights)) > FREE
+            if len(befores) > 2:
+                # An animal can keep one paw up, and step with the others.
+                is_up = is_up & (abs(height - minimum(*before.foot.heights)) > _HELD_UP * dt)
+            are_up.append(is_up)
         stood = where(reduce(or_, are_up), 0.0, state.stood + dt)
         # The drift is known one frame before it is needed.
         is_needed = (stood + 2 * dt >= _STANDING) & (stood > 0)
@@ -229,15 +237,14 @@ class Stepper:
         return 0.5 * clamp(heading / _HALTED, -1.0, 1.0)
 
     def _rate(self, state: StepState, holds: Sequence[FootState], footing: Footing) -> float:
-        """In steps a second. A step ends before another foot has to pivot or slide, or is lifted by the pose."""
-        rate, left = _SLOWEST, 1 + state.delay - state.progress
+        """In steps a second. A step ends before another foot must pivot or slide, or the pose lifts one."""
+        rate, left = where(state.stood > 0, _SLOWEST, self._fastest), 1 + state.delay - state.progress
         for group, hold, drift in zip(self._groups, holds, state.drifts, strict=True):
             angle = maximum(_MARGIN * self._max_twist + hold.twist * sign(drift.spin), 0.01)
             lead = hold.offset.dot(drift.velocity.unit()) / footing.leg_length
             length = _MARGIN * self._max_distance + lead
             speed = drift.velocity.length / footing.leg_length
             hurry = left * maximum(abs(drift.spin) / angle, speed / maximum(length, 0.01))
-            hurry = maximum(hurry, self._fastest * rising(2 * (1 - hold.plant)))
             rate = maximum(rate, maximum(drift.pace, where(state.group == group, 0.0, hurry)))
         return minimum(rate, self._fastest)
 

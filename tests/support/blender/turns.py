@@ -41,7 +41,7 @@ class Steps(NamedTuple):
 
     #: (frame, foot, 2, 3): each ankle and toe.
     joints: np.ndarray
-    #: (frame, foot): how far the foot is above where it is on the first frame.
+    #: (frame, foot): how far the toe is above where it is on the first frame.
     lifts: np.ndarray
     labels: list[str]
     #: (frame, bone, 4, 4), unscaled.
@@ -82,5 +82,5 @@ def steps_of(rig, frames, deck=None):
     ]
     scale = 0.9 / (solver.legs[0].length * bpy.data.objects[rig.name].matrix_world.median_scale)
     joints = np.array(ends).transpose(2, 0, 1, 3) * scale
-    lifts = (joints[..., 2] - joints[0, ..., 2]).min(axis=-1)
+    lifts = joints[..., 1, 2] - joints[0, :, 1, 2]
     return Steps(joints, lifts, [foot.label for foot in solver.feet], posed, scale)
