@@ -38,6 +38,7 @@ from .evaluation import invalidation
 from .evaluation.binding_reader import BindingReader
 from .evaluation.debug_state import DebugState
 from .evaluation.evaluator import TOO_LARGE, RigBinding, RigEvaluator, is_storable
+from .evaluation.provisional import Provisional
 from .evaluation.shared_colliders import SharedColliders
 from .inputs.rig_inputs import Inputs
 from .output.look_ahead import LookAhead
@@ -46,8 +47,6 @@ from .output.root_motion_writer import RootMotionWriter
 from .scheduler import scheduler
 
 _revisions = count(1)
-#: A provisional pose is warmed up for these seconds, if the exact one is this many times as far away.
-_WARM_UP, _FAR = 2.0, 8
 
 
 class LiveRig:
@@ -80,9 +79,7 @@ class LiveRig:
         self.live_input: LiveInput | None = None
         self.debug, self.look_ahead = DebugState(), LookAhead()
         #: Stands in for the evaluator in the viewport while that is far from the frame.
-        self.provisional: RigEvaluator | None = None
-        #: Takes its place once it has been warmed up for longer.
-        self._warmer: RigEvaluator | None = None
+        self.provisional: Provisional | None = None
         #: Whether the pose on the bones came from there.
         self.is_provisional = False
         #: Changes with each edit to its binding that may change a pose.
@@ -114,7 +111,7 @@ class LiveRig:
     @property
     def shown(self) -> RigEvaluator:
         """The evaluator that the viewport and the editors show."""
-        return self.provisional or self.evaluator
+        return self.provisional.evaluator if self.provisional else self.evaluator
 
     # Following edits
 
@@ -211,10 +208,7 @@ class LiveRig:
     def _outdate(self, frame: float) -> None:
         """Steps have changed from a frame on."""
         self.look_ahead.clear()
-        self._warmer = None
-        if self.provisional and frame > self.provisional.player.earliest:
-            self.provisional.player.discard(frame)
-        else:
+        if self.provisional and not self.provisional.discard(frame):
             self.provisional = None
         if first_affected(frame, self.binding.start) <= math.ceil(self.frame):
             self._shown, self.debug.cached, self.debug.is_current = None, None, False
@@ -315,21 +309,12 @@ class LiveRig:
         return self.is_provisional or self.inputs.assumed_until > -math.inf
 
     def warm_up(self) -> bool:
-        """A part of the way to a better provisional pose, if that is worth it. Tells whether it was."""
-        frame, guess, warmer = self.frame, self.provisional, self._warmer
-        frames = math.ceil(_WARM_UP * self.frame_rate)
-        if (
-            not guess
-            or frame - guess.player.earliest >= frames / 2
-            or self.player.steps_to(frame) < _FAR * frames
-        ):
-            return False
-        if not (warmer and frames / 2 <= frame - warmer.player.earliest <= frames + SHORT_SEEK):
-            self._warmer = self.evaluator.provisional(frame, frames)
-        elif next(warmer.player.catch_up(frame), None) is None:
-            self.provisional, self._warmer = warmer, None
+        """A part of the way to a better provisional pose. Tells whether there was any."""
+        shown = self.shown
+        has_worked = self.provisional is not None and self.provisional.warm_up(self.frame)
+        if self.shown is not shown:
             self._show_again()
-        return True
+        return has_worked
 
     def _show_again(self) -> None:
         self.forget_shown()
@@ -357,8 +342,8 @@ class LiveRig:
         if not may_guess or self.player.steps_to(frame) <= SHORT_SEEK:
             self.provisional = None
         else:
-            if not guess or frame <= guess.player.earliest or guess.player.steps_to(frame) > SHORT_SEEK:
-                self.provisional = self.evaluator.provisional(frame)
+            if not (guess and guess.is_near(frame)):
+                self.provisional = Provisional(self.evaluator, frame)
             scheduler.start()
         if self.provisional is not guess:
             self.debug.cached = None

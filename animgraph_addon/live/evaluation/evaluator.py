@@ -27,8 +27,6 @@ from .hooks import Hook
 
 #: Blender stores a pose in 32 bits.
 _LARGEST = 1e37
-#: A first provisional pose is warmed up from the last checkpoint at least this many frames before it.
-_WARM_UP = 16
 TOO_LARGE = Problem("The pose has values too large to store, so the rig is left at rest")
 
 
@@ -138,19 +136,6 @@ class RigEvaluator:
             else:
                 posture.doubts[f"This may be off, as only Blender can evaluate '{curve_label(name)}'"] = None
         return posture
-
-    def provisional(self, frame: float, warm_up: int = _WARM_UP) -> "RigEvaluator":
-        """An evaluator whose poses near a frame come soon, as it starts from a guess some frames before."""
-        first = math.ceil(frame) - warm_up
-        try:
-            guess = RigEvaluator(self.obj, self.binding, self.inputs, lambda *_: ())
-            guess.player.start_near(self.player, first)
-            guess.player.plan(first + _WARM_UP)
-        except Exception:
-            # States from before an edit need not fit the nodes as they are now.
-            guess = RigEvaluator(self.obj, self.binding, self.inputs, lambda *_: ())
-            guess.player.start_near(guess.player, first)
-        return guess
 
     def stage_of(self, key: Hashable) -> int | None:
         """The first stage of the graph that reads a parameter or a scene query, if any does."""
