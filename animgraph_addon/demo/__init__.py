@@ -21,7 +21,7 @@ from . import hike
 from .ball import add_ball
 from .clips import FRAME_RATE, add_clips
 from .figure import add_figure
-from .graph import BALL, PERFORMANCE, SECONDS, demo_graph
+from .graph import BALL, PERFORMANCE, SECONDS, add_swing, demo_graph
 from .stage import add_stage, render_strip
 
 #: Standing, walking, waving, running, jumping, looking and reaching.
@@ -43,6 +43,7 @@ def add_demo() -> Object:
     ball = add_ball(rig, {start + round(second * rate): position for second, position in BALL.items()})
     graph = demo_graph({name: action.name for name, action in actions.items()}, ball.name)
     rig.animgraph.graph = build_tree(graph, "Demo Graph")
+    add_swing(rig)
     keys: dict[str, dict[float, Any]] = {
         name: {start + round(second * rate): value for second, value in values.items()}
         for name, values in PERFORMANCE.items()

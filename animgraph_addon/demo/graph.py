@@ -1,11 +1,11 @@
 """The demo's graph, and the parameter keys that drive it."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from ...runtime import Graph, Link, NodeDescription, Parameter
-from .bones import PONYTAIL_BONES, SIDES, SKIRT_CHAINS, skirt_bones, span
+from ..tools.dynamics.automatic import add_dynamics
+from .bones import PONYTAIL_BONES, SKIRT_CHAINS, skirt_bones
 from .clips import SPEEDS
 
 #: The keys of each parameter, by the second: stand, walk and wave, run, stop, jump, and follow a ball.
@@ -81,8 +81,7 @@ def demo_graph(actions: Mapping[str, str], ball: str) -> Graph:
     }
     nodes["Greet"] = NodeDescription("one_shot", shot | fades)
     nodes |= _following(ball, Link("Greet"))
-    nodes |= swinging(Link("Reach"))
-    nodes["Output"] = NodeDescription("output", {"pose": Link("Skirt")})
+    nodes["Output"] = NodeDescription("output", {"pose": Link("Reach")})
     return Graph(nodes, parameters)
 
 
@@ -105,43 +104,8 @@ def _following(ball: str, pose: Link) -> dict[str, NodeDescription]:
     }
 
 
-def swinging(pose: Link) -> dict[str, NodeDescription]:
-    def capsule(bone: str, radius: float) -> dict[str, Any]:
-        along = {
-            "offset_location": (0.0, span(bone).length / 2, 0.0),
-            "offset_rotation": (math.pi / 2, 0.0, 0.0),
-        }
-        return {"driving_bone": bone, "radius": radius, "length": span(bone).length, **along}
-
-    skull = {"driving_bone": "head", "offset_location": (0.0, 0.14, 0.0), "radius": 0.15}
-    ponytail = {
-        "pose": pose,
-        "root_bone": PONYTAIL_BONES[0],
-        "kawaii_physics_tag": "hair",
-        "gravity": (0.0, 0.0, -2.0),
-    }
-    ponytail |= {
-        "damping": 0.14,
-        "stiffness": 0.08,
-        "stiffness_curve_data": ((0.0, 2.0), (0.5, 0.8), (1.0, 0.5)),
-    }
-    ponytail |= {"spherical_limits": [skull], "capsule_limits": [capsule("chest", 0.08)]}
-
-    chains = [skirt_bones(chain) for chain in range(SKIRT_CHAINS)]
-    neighbours = zip(chains, [*chains[1:], chains[0]], strict=True)
-    skirt: dict[str, Any] = {
-        "pose": Link("Ponytail"),
-        "root_bone": chains[0][0],
-        "kawaii_physics_tag": "skirt",
-    }
-    skirt["additional_root_bones"] = [{"root_bone": chain[0]} for chain in chains[1:]]
-    skirt["bone_constraints"] = [{"bone1": a[-1], "bone2": b[-1]} for a, b in neighbours]
-    skirt["capsule_limits"] = [capsule(f"thigh.{side}", 0.062) for side in SIDES]
-    skirt |= {"damping": 0.25, "stiffness": 0.2, "radius": 0.03, "gravity": (0.0, 0.0, -1.0)}
-    skirt |= {"world_damping_location": 0.9, "bone_subdivision_count": 1}
-    skirt["bone_constraint_iteration_count_after_collision"] = 0
-    skirt |= {"bone_constraint_global_compliance_type": "fat", "bone_constraint_subdivision_count": 1}
-    return {
-        "Ponytail": NodeDescription("bone_dynamics", ponytail),
-        "Skirt": NodeDescription("bone_dynamics", skirt),
-    }
+def add_swing(rig: Any) -> None:
+    """End the rig's graph with what Add to Selected Bones makes of the ponytail and the skirt."""
+    roots = [PONYTAIL_BONES[0], *(skirt_bones(chain)[0] for chain in range(SKIRT_CHAINS))]
+    for (_, node), tag in zip(add_dynamics(rig, roots), ("hair", "skirt"), strict=True):
+        node.settings.kawaii_physics_tag = tag

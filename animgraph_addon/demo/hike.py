@@ -7,13 +7,12 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...runtime import Link
 from ..editor.editing.build import build_tree
 from ..editor.editing.walk_curve import walking_graph
 from ..storage import parameters
 from .clips import FRAME_RATE, SPEEDS, add_clips
 from .figure import add_figure
-from .graph import swinging
+from .graph import add_swing
 from .skin import new_material
 
 SECONDS = 15.0
@@ -32,10 +31,8 @@ def add_hike(scene: Any) -> Object:
         action.animgraph.frame_rate = FRAME_RATE
     names = (actions[name].name for name in SPEEDS)
     graph = walking_graph(names, _add_path(scene).name, SPEEDS["Walk"], _add_ground(scene).name)
-    output = graph.nodes["Output"].settings
-    graph.nodes |= swinging(output["pose"])
-    output["pose"] = Link("Skirt")
     rig.animgraph.graph = build_tree(graph, "Hike Graph")
+    add_swing(rig)
     keys = {scene.frame_start + second * FRAME_RATE: speed for second, speed in _PACE.items()}
     parameters.write_keys(rig, graph.parameters, {"speed": keys})
     following = scene.camera.constraints.new("COPY_LOCATION")

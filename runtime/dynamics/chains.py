@@ -123,6 +123,11 @@ class Chains:
         joints = vectors[:, :, 6:].reshape(count, 3, -1).swapaxes(1, 2).copy()
         return ChainPoses(channels, joints, vectors[:, :, 3:6], frames, alongs)
 
+    def rest_joints(self) -> Floats:
+        """The `joints` of the rest pose."""
+        rest = self.skeleton.rest[self.bones, :3]
+        return np.vstack((rest[:, :, 3], rest[:, :, 3] + (rest @ self._tip_ways)[:, :, 0]))
+
     def write(
         self, chains: ChainPoses, heads: Floats, starts: Floats, ends: Floats, alphas: Sequence[float]
     ) -> Floats:

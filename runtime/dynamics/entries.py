@@ -25,6 +25,7 @@ COMPLIANCES = {
     "rubber": 1e-7,
     "muscle": 2e-5,
     "fat": 1e-4,
+    "knit": 3e-3,
 }
 _FALLOFF: Any = ("enable_distance_attenuation", True)
 

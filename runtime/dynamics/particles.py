@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..maths.arrays import TINY, Floats, Indices
-from ..maths.transforms import Vec
+from ..maths.transforms import Transform, Vec
 from .chains import Chains
+from .continuous.surface import Surface
 from .entries import COMPLIANCES, BoneConstraint
 from .hierarchy import as_slice
 from .rows import wide
@@ -89,8 +90,12 @@ class Particles:
         joints: Sequence[Vec],
         unit: float,
         links: Sequence[tuple[int, int, BoneConstraint]],
+        colliders: Sequence[Transform | None],
     ) -> None:
-        """`joints` are those of a `ChainPoses`, in metres. Links give their ends as bones of the chains."""
+        """`joints` are those of a `ChainPoses`, and `colliders` the places of those at rest, in metres.
+
+        Links give their ends as bones of the chains.
+        """
         self._settings, self._drafts, of_bone = settings, list[_Draft](), list[_Draft]()
         steps = (np.linalg.norm(chains.offsets[:, :3, 3], axis=1) / unit).tolist()
         for bone, (parent, step) in enumerate(zip(chains.parents, steps, strict=True)):
@@ -120,7 +125,9 @@ class Particles:
         self.subdivisions, self.bridges = (_between(drafts, row, kind) for kind in ("subdivision", "bridge"))
         #: Where the numbers of each bridge's first end are among all, and then those of its second.
         self.bridge_ends = _numbers(np.append(self.bridges.first, self.bridges.second))
-        self.links = [Link(row[a], row[b], math.dist(a.position, b.position), soft) for a, b, soft in pairs]
+        self.links = [
+            Link(row[a], row[b], math.dist(a.position, b.position), soft) for a, b, soft, _ in pairs
+        ]
         #: The particles that have links, and where their numbers are among all.
         self.linked = np.array(sorted({end for link in self.links for end in link[:2]}), dtype=np.intp)
         self.linked_numbers = _numbers(self.linked)
@@ -147,6 +154,12 @@ class Particles:
         self.segments = np.array([[*self.of_bone, 0], [*aimed, 0]])
         #: (bone and one more, 1): whether it can only turn towards that.
         self.is_rigid = np.append(is_rigid, True)[:, None]
+        #: What collides, if more than the particles do.
+        self.surface = None
+        if settings.continuous_collision:
+            solid = [(row[a], row[b]) for a, b, _, link in pairs if not link.exclude_from_subdivision]
+            rest = self.positions(chains.rest_joints() / unit)
+            self.surface = Surface(self.parents.tolist(), solid, rest, colliders)
         del self._drafts, self._settings
 
     def positions(self, joints: Floats) -> Floats:
@@ -198,7 +211,7 @@ class Particles:
 
     def _linked(
         self, listed: list[tuple[_Draft, _Draft, BoneConstraint]]
-    ) -> list[tuple[_Draft, _Draft, float]]:
+    ) -> list[tuple[_Draft, _Draft, float, BoneConstraint]]:
         """Also adds the bridges."""
         own, usual = self._settings, COMPLIANCES[self._settings.bone_constraint_global_compliance_type]
         links = [
@@ -218,7 +231,7 @@ class Particles:
                 for number in range(1, count + 1):
                     between = a, b, number / (count + 1)
                     self._drafts.append(_Draft("bridge", None, a.bone, a.position, 0.0, between, rate))
-        return [link[:3] for link in links]
+        return links
 
 
 def _numbers(rows: Indices) -> Indices:

@@ -186,6 +186,12 @@ class Settings(HasLinks, HasColliders):
     )
     kawaii_physics_tag = Text("The name that scripts find the node by", **_in("Simulation", "Tag"))
 
+    continuous_collision = Boolean(
+        "Whole bones and the cloth between linked chains collide, at any speed, and come back from the wrong "
+        "side. Without it only the particles collide, as in KawaiiPhysics",
+        True,
+        **_in("Colliders", "Continuous"),
+    )
     limits_data_asset = ColliderBundle(
         "More colliders, from a Collider Set", label="Colliders", section="Colliders"
     )
@@ -227,7 +233,10 @@ class Settings(HasLinks, HasColliders):
         "Solver passes over the links before collision", 1, maximum=100, **_in("Links", "Before Collision")
     )
     bone_constraint_iteration_count_after_collision = Integer(
-        "Solver passes over the links after collision", 1, maximum=100, **_in("Links", "After Collision")
+        "Solver passes over the links after collision. With Continuous on, these too come before it",
+        1,
+        maximum=100,
+        **_in("Links", "After Collision"),
     )
     auto_add_child_dummy_bone_constraint = Boolean(
         "Also link the tips and subdivisions below linked bones", True, **_in("Links", "Link Tips")

@@ -1,6 +1,6 @@
 """What a simulation is given on a frame, and what it remembers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from ..maths.arrays import Floats
 from ..maths.transforms import Transform
 from .colliders import Collider
+from .continuous.recovery import Pair
 from .forces import ForceTimers, axes_of
 from .meshes import Contact, Obstacle
 from .particles import Particles
@@ -66,6 +67,9 @@ class SimState:
     #: On the solver's own clock, what its last step was given.
     stepped: SimInput | None = None
     contact: Contact | None = None
+    #: For continuous collision: the last step's colliders, and the seconds that they have held chains back.
+    colliders: Sequence[Collider] = ()
+    caught: Mapping[Pair, float] = field(default_factory=dict)
     leftover: float = 0.0
     time: float = 0.0
     timers: ForceTimers = field(default_factory=ForceTimers)

@@ -9,6 +9,7 @@ import numpy as np
 from ..maths.arrays import Floats
 from ..maths.transforms import IDENTITY, UNTURNED, ZERO, Quat, Transform, Vec
 from . import solver
+from .continuous.collision import Collision
 from .forces import Forces, SceneForces, StepForces
 from .meshes import Obstacle, sweep
 from .rows import transformed
@@ -98,7 +99,7 @@ class FrameStepper:
         if self._is_clocked:
             self._hang(x)
         state.x, state.before, state.leftover, state.stepped = x, x, 0.0, sim_input
-        state.contact = None
+        state.contact, state.colliders = None, ()
 
     def _hang(self, x: Floats) -> None:
         """Fit positions that no step came to onto this frame's roots, lengths and limits."""
@@ -137,9 +138,8 @@ class FrameStepper:
         for number in range(1, count + 1):
             earlier = state.sim_input
             now = earlier.towards(sim_input, number / count) if earlier and number < count else sim_input
-            now = now._replace(
-                component=sim_input.component, base=sim_input.base, colliders=sim_input.colliders
-            )
+            colliders = (now if self._own.continuous_collision else sim_input).colliders
+            now = now._replace(component=sim_input.component, base=sim_input.base, colliders=colliders)
             self._step(now, float(h), translation * fraction, rotation.scaled(fraction))
         self.shown = state.x
         return min(max(float((count * h + due - taken) / due), 0.0), 1.0)
@@ -175,6 +175,7 @@ class FrameStepper:
         move = sim_input.targets - earlier.targets
         state.x, state.before = state.x + move, state.before + move
         state.stepped, state.contact = sim_input._replace(targets=stepped.targets + move), None
+        state.colliders = sim_input.colliders
         state.component = sim_input.component @ earlier.component.inverted() @ state.component
         state.base = sim_input.base @ earlier.base.inverted() @ state.base
 
@@ -235,13 +236,21 @@ class FrameStepper:
             moved = translation if any(translation) else None
         _, _, targets, normals, colliders, obstacles = sim_input
         sweep = partial(self._sweep, obstacles) if obstacles else None
+        surface, collision = state.particles.surface, None
+        if surface and colliders:
+            radii = state.tuning.radii
+            collision = Collision(surface, radii, targets, colliders, state.colliders, state.caught, h)
         step_input = StepInput(
-            targets, normals, colliders, sweep, forced, moved, turned, custom, forces_now.drag
+            targets, normals, colliders, sweep, forced, moved, turned, custom, forces_now.drag, collision
         )
         x = solver.step(
             self._own, state.particles, state.tuning, state.x, state.before, step_input, h, state.last_h
         )
         state.x, state.before, state.last_h = x, state.x, h
+        if collision:
+            state.colliders, state.caught = colliders, collision.caught
+            if (placed := collision.placed(x)) is not None:
+                state.before = state.before + placed
 
     def _sweep(self, obstacles: Sequence[Obstacle], x: Floats, before: Floats) -> None:
         state = self.state

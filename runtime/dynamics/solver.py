@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from ..maths.arrays import TINY, Floats, Indices
 from ..maths.transforms import Transform, Vec
 from .colliders import Collider, push
+from .continuous.collision import Collision
 from .particles import SMALL, Particles, along
 from .rows import SUM, dots, transformed, wide
 from .settings import PHYSICS, Settings
@@ -75,6 +77,8 @@ class StepInput(NamedTuple):
     custom: Callable[[Floats, Floats, Floats, float], None] | None = None
     #: The fraction of its velocity in the world that the air takes from each particle.
     drag: Floats | None = None
+    #: Meets the colliders in place of the particles alone.
+    collision: Collision | None = None
 
 
 def step(
@@ -88,7 +92,7 @@ def step(
     last_h: float,
 ) -> Floats:
     """The next positions. Neither `x` nor `before` is changed."""
-    targets, normals, colliders, sweep, forced, translation, rotation, custom, drag = step_input
+    targets, normals, colliders, sweep, forced, translation, rotation, custom, drag, collision = step_input
     roots, pace = particles.root_count, h / max(last_h, 1e-4)
     new = x - before
     new *= tuning.keeps if pace == 1 else tuning.keeps * pace
@@ -113,10 +117,20 @@ def step(
         new[subdivisions.rows] = subdivisions.positions(new)
     if bridges.count:
         new[bridges.rows] = spans = bridges.positions(new)
-    if particles.links and (sweeps := settings.bone_constraint_iteration_count_before_collision) > 0:
-        _solve_links(new, particles, sweeps, h)
+    early = settings.bone_constraint_iteration_count_before_collision
+    late = settings.bone_constraint_iteration_count_after_collision
+    if collision:
+        # It has the last word, as links would pull cloth back into what it has hit.
+        early, late = max(early, 0) + max(late, 0), 0
+    if particles.links and early > 0:
+        _solve_links(new, particles, early, h)
+    restore = partial(limit, particles, tuning, targets=targets, normals=normals)
     if particles.count > roots:
-        if colliders:
+        if collision:
+            collision.sweep(new, x, restore)
+            if bridges.count:
+                new[bridges.rows] = spans = bridges.positions(new)
+        elif colliders:
             push(colliders, new[roots:], x[roots:], tuning.radii[roots:])
         if sweep:
             sweep(new, x)
@@ -124,9 +138,11 @@ def step(
         _feed_back(
             new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
         )
-    if particles.links and (sweeps := settings.bone_constraint_iteration_count_after_collision) > 0:
-        _solve_links(new, particles, sweeps, h)
-    limit(particles, tuning, new, targets, normals)
+    if particles.links and late > 0:
+        _solve_links(new, particles, late, h)
+    restore(new)
+    if collision:
+        collision.settle(new, restore)
     return new
 
 

@@ -10,6 +10,11 @@ from ..rig.skeleton import Bone
 _END_BONE = re.compile(r"([._ -](end|tip|nub)|End|Nub)([._ -]|$)", re.ASCII)
 
 
+def is_end_bone(name: str) -> bool:
+    """Whether a chain's last bone only marks where the chain ends."""
+    return bool(_END_BONE.search(name))
+
+
 def find_tips(
     bones: Sequence[Bone], parents: Sequence[int], offsets: Floats, mode: str, distance: float, axis: str
 ) -> dict[int, Vec]:
@@ -19,7 +24,7 @@ def find_tips(
         bone, parent = bones[leaf], parents[leaf]
         if mode == "forward_axis":
             way = AXES[f"negative_{axis[0]}" if "negative" in axis else axis[0]] * distance
-        elif parent >= 0 and _END_BONE.search(bone.name):
+        elif parent >= 0 and is_end_bone(bone.name):
             continue
         else:
             way, offset = Vec(y=bone.length), Transform(offsets[leaf, :3].ravel().tolist())

@@ -30,6 +30,7 @@ class EarlierDefault(NamedTuple):
 EARLIER_DEFAULTS: list[EarlierDefault] = [
     EarlierDefault("composite", "blend_time", 0.0, applies_to_hand_written=False),
     EarlierDefault("montage", "blend_time", 0.0, applies_to_hand_written=False),
+    EarlierDefault("bone_dynamics", "continuous_collision", False),
 ]
 
 

@@ -1,23 +1,30 @@
 """Fitting capsules to the meshes that a rig deforms. Everything is in the rest pose and in armature space."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
 from mathutils import Vector
 
 from ....runtime import AnimGraphError
+from ....runtime.dynamics.continuous.surface import BY_THE_ROOT
+from ....runtime.dynamics.particles import along
 from ....runtime.errors import listing
 from ....runtime.maths.arrays import Floats
 from ... import versions
 from . import set_up
+from .kinds import Figure
 
 _FEWEST_VERTICES = 6
 #: A fit looks at about this many of a bone's vertices.
 _SAMPLE = 2000
 #: The most capsules that are chosen unasked, and the thinnest of them relative to the thickest.
-_MOST, _THINNEST = 8, 0.25
+_MOST, _THINNEST = 10, 0.2
+#: The percentage of a part's vertices that its capsule holds under cloth.
+_HELD = 90
+#: A leg may begin above a skirt's roots by this fraction of its first bone.
+_ABOVE = 0.25
 
 
 class Capsule(NamedTuple):
@@ -29,8 +36,8 @@ class Capsule(NamedTuple):
     def distances(self, points: Floats) -> Floats:
         """The distances from the capsule's surface, and negative inside."""
         away = points - self.centre
-        along = (away @ self.axis).clip(-self.length / 2, self.length / 2)
-        return np.linalg.norm(away - along[:, None] * self.axis, axis=1) - self.radius
+        level = (away @ self.axis).clip(-self.length / 2, self.length / 2)
+        return np.linalg.norm(away - level[:, None] * self.axis, axis=1) - self.radius
 
     def entry(self, bone: Any, unit: float) -> dict[str, Any]:
         """The capsule as an entry in a node's list, attached to this bone."""
@@ -47,47 +54,108 @@ class Capsule(NamedTuple):
 
 def fit_capsules(rig: Any, node: Any) -> list[str]:
     """Give the node a capsule on each selected bone, or else on those near its chains. Returns the bones."""
-    trees, bones = set_up.whole_trees_of(rig, node), rig.data.bones
-    simulated, vertices = set_up.simulated_bones(rig, node.id_data), _vertices_by_bone(rig)
-    simulated |= {bone.name for tree in trees for bone in tree}
-    selected = [name for name in versions.selected_bones(rig) if name not in simulated]
-    capsules = {
-        name: capsule
-        for name in selected or vertices
-        if name not in simulated and (capsule := _fitted(bones[name], vertices.get(name, np.empty((0, 3)))))
-    }
-    if selected and not capsules:
-        raise AnimGraphError(f"Too few vertices follow {listing(selected, 3)} to fit a capsule to")
-    names = list(capsules) if selected else _within_reach(capsules, trees)
-    if not names:
+    simulated, figure = _simulated(rig, node), Figure(rig)
+    if figure.skin.is_empty:
+        raise AnimGraphError(f"Rig '{rig.name}' deforms no mesh")
+    if selected := [name for name in versions.selected_bones(rig) if name not in simulated]:
+        if not (capsules := _fitted_to(figure, node, selected)):
+            raise AnimGraphError(f"Too few vertices follow {listing(selected, 3)} to fit a capsule to")
+    elif not (capsules := _near_chains(figure, node)):
         raise AnimGraphError("No part of the body is near the chains. Select the bones to fit capsules to")
-    unit, moving = set_up.unit_of(rig, node), set_up.heads(bone for tree in trees for bone in tree[1:])
-    entries = [
-        _clear_of(capsules[n], moving, node.settings.radius * unit).entry(bones[n], unit) for n in names
-    ]
-    new = dict(zip(names, entries, strict=True))
+    return _write(rig, node, capsules)
+
+
+def fit_near_chains(figure: Figure, node: Any) -> list[str]:
+    """As `fit_capsules` without a selection, but there may be nothing to fit."""
+    return _write(figure.rig, node, _near_chains(figure, node))
+
+
+def _write(rig: Any, node: Any, capsules: dict[str, Capsule]) -> list[str]:
+    unit = set_up.unit_of(rig, node)
+    new = {name: capsule.entry(rig.data.bones[name], unit) for name, capsule in capsules.items()}
     return set_up.replace_entries(
         node, "capsule_limits", new, lambda old: old.driving_object or old.driving_bone
     )
 
 
-def _vertices_by_bone(rig: Any) -> dict[str, Floats]:
-    """For each bone, the vertices that no other bone weighs more on."""
-    meshes: list[Any] = [obj for obj in bpy.data.objects if obj.type == "MESH" and obj.find_armature() == rig]
-    if not meshes:
-        raise AnimGraphError(f"Rig '{rig.name}' deforms no mesh")
-    found: dict[str, list[Any]] = {}
-    deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
-    for mesh in meshes:
-        names = {group.index: group.name for group in mesh.vertex_groups if group.name in deforming}
-        into = rig.matrix_world.inverted_safe() @ mesh.matrix_world
-        for vertex in mesh.data.vertices:
-            weights = ((each.weight, names[each.group]) for each in vertex.groups if each.group in names)
-            weight, name = max(weights, default=(0.0, ""))
-            if weight > 0:
-                found.setdefault(name, []).append((into @ vertex.co)[:])
-    # Imported meshes have several vertices in one place along their seams.
-    return {name: np.unique(points, axis=0) for name, points in found.items()}
+def _simulated(rig: Any, node: Any) -> set[str]:
+    own = {bone.name for tree in set_up.whole_trees_of(rig, node) for bone in tree}
+    return own | set_up.simulated_bones(rig, node.id_data)
+
+
+def _fitted_to(figure: Figure, node: Any, names: Iterable[str]) -> dict[str, Capsule]:
+    """Under cloth a capsule holds nearly all of the flesh, as whatever is left outside it shows."""
+    rig, capsules = figure.rig, {}
+    is_loose, (resting, radii) = figure.skin.moved_by(_simulated(rig, node)), _resting(rig, node)
+    carriers = {bone.name for tree in set_up.trees_of(rig, node) for bone in tree[0].parent_recursive}
+    for name in names:
+        points = figure.skin.points_of(name, but=is_loose)
+        if capsule := _fitted(rig.data.bones[name], points):
+            if node.settings.bone_constraints:
+                grown = capsule.radius + float(np.percentile(capsule.distances(points), _HELD))
+                capsule = capsule._replace(radius=grown)
+            is_limb = node.settings.bone_constraints and name not in carriers
+            capsules[name] = (_shortened if is_limb else _thinned)(capsule, resting, radii)
+    return capsules
+
+
+def _near_chains(figure: Figure, node: Any) -> dict[str, Capsule]:
+    """The thick capsules that can meet a chain and that leave it at rest, with the nearest first."""
+    rig, is_cloth = figure.rig, bool(node.settings.bone_constraints)
+    roots, simulated = [tree[0] for tree in set_up.trees_of(rig, node)], _simulated(rig, node)
+    bones = [bone for bone in rig.data.bones if bone.name not in simulated]
+    if is_cloth and figure.is_low(roots):
+        bones = _beneath(roots, bones, figure.up)
+    lines = [set_up.joints_of(set_up.longest_line(root)) for root in roots]
+    # A chain has to swing to the body, while a leg comes to meet cloth.
+    reach = max(np.linalg.norm(line - line[0], axis=1).max() for line in lines) * (1.0 if is_cloth else 0.5)
+    capsules, (resting, radii) = _fitted_to(figure, node, (bone.name for bone in bones)), _resting(rig, node)
+    gaps = {name: float((capsule.distances(resting) - radii).min()) for name, capsule in capsules.items()}
+    near = [name for name in sorted(gaps, key=gaps.__getitem__) if gaps[name] < reach]
+    near = [
+        name for name in near if gaps[name] > -0.1 * radii.max() or (is_cloth and name in figure.limb_bones)
+    ]
+    # The body itself comes before what it wears.
+    near.sort(key=lambda name: name not in figure.body_bones)
+    least = _THINNEST * max((capsules[name].radius for name in near), default=0.0)
+    return {
+        name: capsules[name] for name in [each for each in near if capsules[each].radius >= least][:_MOST]
+    }
+
+
+def _beneath(roots: Sequence[Any], bones: Sequence[Any], up: Floats) -> list[Any]:
+    """The bones that are under a skirt. Hands may be as low, but they hang from higher up."""
+    waist, carriers = (
+        (set_up.heads(roots) @ up).max(),
+        {bone for root in roots for bone in root.parent_recursive},
+    )
+    legs = {
+        bone
+        for bone in bones
+        if bone in carriers or set_up.heads([bone])[0] @ up < waist + _ABOVE * bone.length
+    }
+    return [bone for bone in bones if legs.issuperset(set(bone.parent_recursive) - carriers | {bone})]
+
+
+def _resting(rig: Any, node: Any) -> tuple[Floats, Floats]:
+    """Points on the node's bones and on the cloth between them at rest, and the particles' radius at each."""
+    own, strips, segments = node.settings, dict[str, list[Floats]](), list[Floats]()
+    for tree in set_up.trees_of(rig, node):
+        included = set(tree)
+        for leaf in (bone for bone in tree if included.isdisjoint(bone.children)):
+            line = [bone for bone in (*reversed(leaf.parent_recursive), leaf) if bone in included]
+            joints = set_up.joints_of(line)
+            lengths = np.append(0.0, np.linalg.norm(np.diff(joints, axis=0), axis=1).cumsum())
+            particles = np.column_stack((joints, lengths / (lengths[-1] or 1.0)))
+            particles[0] += (particles[1] - particles[0]) * BY_THE_ROOT
+            segments += (rows := [np.linspace(a, b, 6) for a, b in pairwise(particles)])
+            # A link spans the segment above its bones, and that to the tip below a leaf.
+            strips |= {bone.name: rows[max(at - 1, 0) : at + (bone == leaf)] for at, bone in enumerate(line)}
+    for link in own.bone_constraints:
+        for a, b in zip(strips.get(link.bone1, ()), strips.get(link.bone2, ()), strict=False):
+            segments += list(np.linspace(a, b, 7))
+    points, curve = np.vstack(segments), node.setting("radius_curve_data").value
+    return points[:, :3], own.radius * set_up.unit_of(rig, node) * along(curve, points[:, 3])
 
 
 def _fitted(bone: Any, points: Floats) -> Capsule | None:
@@ -113,24 +181,23 @@ def _along(axis: Floats, points: Floats) -> Iterator[Capsule]:
             yield line._replace(radius=radius)
 
 
-def _within_reach(capsules: dict[str, Capsule], trees: Sequence[list[Any]]) -> list[str]:
-    """The thick capsules that a chain can swing to, with the nearest first."""
-    least = _THINNEST * max((capsule.radius for capsule in capsules.values()), default=0.0)
-    gaps: dict[str, float] = {}
-    for tree in trees:
-        points = set_up.heads(tree)
-        if len(tree) > 1:
-            # The tip is about one more step away.
-            points = np.vstack((points, 2 * points[-1] - set_up.heads([tree[-1].parent])))
-        reach = np.linalg.norm(points - points[0], axis=1).max() or tree[0].length
-        for name, capsule in capsules.items():
-            gap = capsule.distances(points[1:] if len(tree) > 1 else points).min()
-            if capsule.radius >= least and gap < reach / 2:
-                gaps[name] = min(gap, gaps.get(name, np.inf))
-    return sorted(gaps, key=gaps.__getitem__)[:_MOST]
+def _thinned(capsule: Capsule, points: Floats, radii: Floats, least: float = 0.5) -> Capsule:
+    """The capsule, thinned until it no longer pushes the chains at rest, but to no less than a fraction."""
+    return capsule._replace(
+        radius=max(capsule.radius - _overlap(capsule, points, radii), capsule.radius * least)
+    )
 
 
-def _clear_of(capsule: Capsule, particles: Floats, radius: float) -> Capsule:
-    """The capsule, thinned by half at most until it no longer pushes the particles at rest."""
-    overlap = radius - float(capsule.distances(particles).min(initial=radius))
-    return capsule._replace(radius=max(capsule.radius - overlap, capsule.radius / 2))
+def _shortened(capsule: Capsule, points: Floats, radii: Floats) -> Capsule:
+    """As `_thinned`, for a limb under cloth. It gives way at its top, which hardly moves, and stays thick."""
+    tried = [
+        capsule._replace(centre=capsule.centre + capsule.axis * (side * cut / 2), length=capsule.length - cut)
+        for cut in np.linspace(0.0, 0.4, 5) * capsule.length
+        for side in (1, -1)
+    ]
+    overlaps = np.array([_overlap(each, points, radii) for each in tried])
+    return _thinned(tried[(overlaps <= overlaps.min() + 0.05 * capsule.radius).argmax()], points, radii, 0.85)
+
+
+def _overlap(capsule: Capsule, points: Floats, radii: Floats) -> float:
+    return float((radii - capsule.distances(points)).max(initial=0.0))

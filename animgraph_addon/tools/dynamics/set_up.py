@@ -1,16 +1,15 @@
-"""Adding a Bone Dynamics node to a rig's graph, and linking its chains."""
+"""Adding a Bone Dynamics node to a rig's graph."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import pairwise, zip_longest
 from typing import Any
 
 import bpy
 import numpy as np
 
 from ....runtime import AnimGraphError
-from ....runtime.dynamics.presets import PRESETS
-from ....runtime.errors import listing, suggestion
+from ....runtime.dynamics.tips import is_end_bone
+from ....runtime.errors import suggestion
 from ....runtime.fields import Entries
 from ....runtime.maths.arrays import Floats
 from ....runtime.names import find, spelled
@@ -22,7 +21,6 @@ from ... import notices, versions
 from ...data.curves import plain_settings
 from ...editor import properties
 from ...editor.editing.additions import add_node
-from ...editor.editing.masks import chosen_bones
 from ...editor.nodes import TREE_TYPE, node_type
 from ...live import scene_edits
 from ...live.session import session
@@ -32,8 +30,6 @@ from ...storage.settings import graph_of
 
 #: The spacing from one new node to the next, in the editor.
 COLUMN = 280
-#: Chains count as a row if they spread less than this across it, relative to along it.
-_FLAT = 0.15
 
 
 def is_dynamics(node: Any) -> bool:
@@ -101,6 +97,22 @@ def heads(bones: Iterable[Any]) -> Floats:
     return np.array([bone.head_local for bone in bones], dtype=np.float64).reshape(-1, 3)
 
 
+def longest_line(top: Any, among: Collection[Any] | None = None) -> list[Any]:
+    """From a bone down to a leaf."""
+    lines = (longest_line(child, among) for child in top.children if among is None or child in among)
+    return [top, *max(lines, key=len, default=[])]
+
+
+def joints_of(line: list[Any]) -> Floats:
+    """The heads of a line of bones, and the automatic tip if it has one."""
+    points, last = heads(line), line[-1]
+    if len(line) > 1 and is_end_bone(last.name):
+        return points
+    if len(line) > 1 and (line[-2].tail_local - last.head_local).length > 1e-3 * line[-2].length:
+        return np.vstack((points, 2 * points[-1] - points[-2]))
+    return np.vstack((points, last.tail_local))
+
+
 def trees_of(rig: Any, node: Any) -> list[list[Any]]:
     """The bones that a node simulates, for each of its roots that the rig has. Parents come first."""
     own, trees = node.settings, []
@@ -134,16 +146,6 @@ def whole_trees_of(rig: Any, node: Any) -> list[list[Any]]:
 def simulated_bones(rig: Any, tree: Any) -> set[str]:
     nodes = [node for node in dynamics_nodes(tree) if not node.mute]
     return {bone.name for node in nodes for bones in trees_of(rig, node) for bone in bones}
-
-
-def add_dynamics(rig: Any, preset: str) -> Any:
-    """A new node, whose roots are the topmost selected bones."""
-    roots = topmost(rig, dict.fromkeys(chosen_bones(rig, "SELECTION")))
-    simulated = simulated_bones(rig, graph_of(rig))
-    if taken := [name for name in roots if name in simulated]:
-        raise AnimGraphError(f"These bones have dynamics already: {listing(taken, 3)}")
-    with extending(rig) as tree:
-        return insert(tree, preset.title(), PRESETS[preset] | roots_settings(roots))
 
 
 @contextmanager
@@ -181,56 +183,3 @@ def insert(tree: Any, name: str, values: Mapping[str, Any]) -> Any:
         each.select = each == node
     tree.nodes.active = node
     return node
-
-
-def link_ring(rig: Any, node: Any, is_closed: bool) -> int:
-    """Link each chain to the next, in place of our earlier links on the same level. Returns how many."""
-    trees = whole_trees_of(rig, node)
-    chains, roots = _chains(trees), {bones[0] for bones in trees}
-    if len(chains) < 2:
-        raise AnimGraphError("A ring needs two or more chains, and the node has one")
-    order = _ring_order(np.array([heads(chain[:2]).mean(axis=0) for chain in chains]), is_closed)
-    pairs, level_of = [], dict[str, int]()
-    for level, bones in enumerate(zip_longest(*(chains[index] for index in order))):
-        names = [bone.name if bone and bone not in roots else "" for bone in bones]
-        level_of |= dict.fromkeys(filter(None, names), level)
-        ring = [*names, names[0]] if is_closed and len(names) > 2 else names
-        pairs += [pair for pair in pairwise(ring) if all(pair)]
-    if not pairs:
-        raise AnimGraphError("The chains have no bones below their roots to link")
-    made = replace_entries(
-        node,
-        "bone_constraints",
-        {frozenset(pair): {"bone1": pair[0], "bone2": pair[1]} for pair in pairs},
-        lambda link: frozenset((link.bone1, link.bone2)),
-        lambda link: level_of.get(link.bone1, -1) == level_of.get(link.bone2),
-    )
-    return len(made)
-
-
-def _chains(trees: list[list[Any]]) -> list[list[Any]]:
-    """Each tree's longest line of bones. A single tree is taken apart where it first branches."""
-    included = {bone for bones in trees for bone in bones}
-
-    def below(bone: Any) -> list[Any]:
-        return [child for child in bone.children if child in included]
-
-    def line(bone: Any) -> list[Any]:
-        return [bone, *max(map(line, below(bone)), key=len, default=[])]
-
-    tops = [bones[0] for bones in trees]
-    while len(tops) == 1 and below(tops[0]):
-        tops = below(tops[0])
-    return [line(top) for top in tops]
-
-
-def _ring_order(points: Floats, is_closed: bool) -> list[int]:
-    """Order the points by their angle round their centre, starting after the widest gap."""
-    points = points - points.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(points)
-    along, across = points @ axes[0], points @ axes[1]
-    if not is_closed and spreads[1] < _FLAT * spreads[0]:
-        return np.argsort(along).tolist()
-    order = np.argsort(np.arctan2(across, along))
-    gaps = np.linalg.norm(points[order] - points[np.roll(order, 1)], axis=1)
-    return np.roll(order, -gaps.argmax()).tolist()

@@ -11,19 +11,20 @@ from bpy_extras.io_utils import ImportHelper
 from ....runtime import AnimGraphError
 from ....runtime.dynamics.presets import ABOUT, PRESETS
 from ....runtime.errors import listing
+from ...editor.editing.masks import chosen_bones
 from ...editor.groups import users_of
 from ...storage.settings import graph_of
 from ...tools.dynamics import set_up
+from ...tools.dynamics.automatic import add_dynamics
 from ...tools.dynamics.capsules import fit_capsules
+from ...tools.dynamics.links import link_ring
 from ...tools.dynamics.vrm import import_springs
 from ..workspace import show_graph
 from .command import Command, edited_graph
 from .graphs import NodeCommand
 
-
-def _preset_property() -> Any:
-    items = [(name.upper(), name.title(), ABOUT[name]) for name in PRESETS]
-    return EnumProperty(name="Preset", description="The kind of part that the bones move", items=items)
+_PRESETS = [(name.upper(), name.title(), ABOUT[name]) for name in PRESETS]
+_KIND = "The kind of part that the bones move"
 
 
 class _RigCommand(Command):
@@ -34,15 +35,36 @@ class _RigCommand(Command):
 
 
 class ANIMGRAPH_OT_add_dynamics(_RigCommand, Operator):
-    """Let the selected bones and all beneath them swing, with a new node at the end of the rig's graph"""
+    """Let the selected bones and all beneath them swing as hair, a tail or cloth, clear of the body"""
 
     bl_idname = "animgraph.add_dynamics"
     bl_label = "Add Dynamics"
 
-    preset: _preset_property()
+    preset: EnumProperty(
+        name="Preset",
+        description=_KIND,
+        items=[
+            ("AUTOMATIC", "Automatic", "Tell by where the bones are, and how the mesh joins them"),
+            *_PRESETS,
+        ],
+        options={"SKIP_SAVE"},
+    )
 
     def run(self, context: Any) -> None:
-        show_graph(context, set_up.add_dynamics(context.object, self.preset.lower()).id_data)
+        rig, preset = context.object, "" if self.preset == "AUTOMATIC" else self.preset.lower()
+        added = add_dynamics(rig, chosen_bones(rig, "SELECTION"), preset)
+        if len(added) == 1:
+            # Adjust Last Operation shows the guess, and takes another.
+            self.preset = added[0][0].upper()
+        show_graph(context, graph_of(rig))
+        self.report({"INFO"}, "Added " + "; ".join(_summary(node) for _, node in added))
+
+
+def _summary(node: Any) -> str:
+    own = node.settings
+    counts = len(own.additional_root_bones) + 1, len(own.bone_constraints), len(own.capsule_limits)
+    nouns = zip(counts, ("chain", "link", "capsule"), strict=True)
+    return f"{node.name}: " + ", ".join(f"{count} {noun}{'s' * (count != 1)}" for count, noun in nouns)
 
 
 class ANIMGRAPH_OT_import_vrm_springs(_RigCommand, Operator, ImportHelper):  # type: ignore[misc]
@@ -98,7 +120,7 @@ class ANIMGRAPH_OT_dynamics_preset(_DynamicsCommand, Operator):
     bl_idname = "animgraph.dynamics_preset"
     bl_label = "Apply Preset"
 
-    preset: _preset_property()
+    preset: EnumProperty(name="Preset", description=_KIND, items=_PRESETS)
 
     def edit(self, tree: Any) -> None:
         set_up.write(self.node_in(tree), PRESETS[self.preset.lower()])
@@ -115,7 +137,7 @@ class ANIMGRAPH_OT_link_ring(_DynamicsCommand, Operator):
     )
 
     def edit(self, tree: Any) -> None:
-        count = set_up.link_ring(self.rig_of(tree), self.node_in(tree), self.closed)
+        count = link_ring(self.rig_of(tree), self.node_in(tree), self.closed)
         self.report({"INFO"}, f"Links made: {count}")
 
 
@@ -143,7 +165,7 @@ def draw_rig_buttons(layout: Any, rig: Any) -> None:
     header.label(text="Dynamics")
     if body:
         body.use_property_split = False
-        body.operator_menu_enum("animgraph.add_dynamics", "preset", text="Add to Selected Bones", icon="ADD")
+        body.operator("animgraph.add_dynamics", text="Add to Selected Bones", icon="ADD")
         body.operator("animgraph.import_vrm_springs", icon="IMPORT")
         if graph_of(rig):
             draw_node_buttons(body)

@@ -60,6 +60,8 @@ class Binding:
         self._node, self.chains, self._unit = node, node.chains, node.unit
         self._anchors = [scene.bone(bone) for bone in node.chains.anchors]
         self._links, self._syncs = list(self._find_links()), list(self._find_syncs(scene))
+        metres = Transform.of(scale=(1 / node.unit,) * 3)
+        self._colliders = [each and each.moved(metres).transform for each in scene.colliders_at_rest()]
         self.has_syncs = bool(self._syncs)
         self._find_carriers(scene.posed_bones)
 
@@ -91,7 +93,7 @@ class Binding:
     def particles(self, settings: Settings, joints: Floats) -> Particles:
         """Build them on one frame's pose."""
         points = list(map(Vec._make, (joints / self._unit).tolist()))
-        return Particles(settings, self.chains, points, self._unit, self._links)
+        return Particles(settings, self.chains, points, self._unit, self._links, self._colliders)
 
     def synced(
         self, particles: Particles, positions: Floats, posture: Posture, readings: Readings, x: Floats | None
