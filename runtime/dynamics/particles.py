@@ -11,6 +11,7 @@ import numpy as np
 from ..maths.arrays import TINY, Floats, Indices
 from ..maths.transforms import Transform, Vec
 from .chains import Chains
+from .continuous.links import LinkBatches
 from .continuous.surface import Surface
 from .entries import COMPLIANCES, BoneConstraint
 from .hierarchy import as_slice
@@ -154,12 +155,14 @@ class Particles:
         self.segments = np.array([[*self.of_bone, 0], [*aimed, 0]])
         #: (bone and one more, 1): whether it can only turn towards that.
         self.is_rigid = np.append(is_rigid, True)[:, None]
-        #: What collides, if more than the particles do.
-        self.surface = None
+        #: For continuous collision: what collides, and the links as arrays.
+        self.surface: Surface | None = None
+        self.batches: LinkBatches | None = None
         if settings.continuous_collision:
             solid = [(row[a], row[b]) for a, b, _, link in pairs if not link.exclude_from_subdivision]
             rest = self.positions(chains.rest_joints() / unit)
             self.surface = Surface(self.parents.tolist(), solid, rest, colliders)
+            self.batches = LinkBatches(self.links)
         del self._drafts, self._settings
 
     def positions(self, joints: Floats) -> Floats:

@@ -119,10 +119,10 @@ def step(
         new[bridges.rows] = spans = bridges.positions(new)
     early = settings.bone_constraint_iteration_count_before_collision
     late = settings.bone_constraint_iteration_count_after_collision
-    if collision:
-        # It has the last word, as links would pull cloth back into what it has hit.
-        early, late = max(early, 0) + max(late, 0), 0
-    if particles.links and early > 0:
+    if collision and particles.batches:
+        # Collision has the last word, as links would pull cloth back into what it has hit.
+        particles.batches.solve(new, max(early, 0) + max(late, 0), h)
+    elif particles.links and early > 0:
         _solve_links(new, particles, early, h)
     restore = partial(limit, particles, tuning, targets=targets, normals=normals)
     if particles.count > roots:
@@ -138,7 +138,7 @@ def step(
         _feed_back(
             new, particles, new[bridges.rows] - spans, settings.bone_constraint_subdivision_feedback_scale
         )
-    if particles.links and late > 0:
+    if particles.links and late > 0 and not collision:
         _solve_links(new, particles, late, h)
     restore(new)
     if collision:

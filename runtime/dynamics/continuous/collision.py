@@ -48,6 +48,7 @@ class Collision:
         self._start, self._free, self._fastest = targets, targets, math.inf
         #: The last contacts, the points that they were found on, and the depth of the deepest.
         self._contacts, self._points, self._deepest = list[Contacts](), targets.T, 0.0
+        self._deepest_in_face = 0.0
         self._radius = float(radii[radii.argmax()])
 
     def sweep(self, new: Floats, x: Floats, limit: Limit) -> None:
@@ -75,9 +76,9 @@ class Collision:
             if self._is_settled(x):
                 break
             before = self._deepest
-            self._collide(x, self._colliders, self._capsules)
+            self._collide(x, self._colliders, self._capsules, self._deepest_in_face > self._radius / 2)
             limit(x)
-            if 0.95 * before < self._deepest < math.inf:
+            if 0.8 * before < self._deepest < math.inf:
                 break
         if self._held or self.caught:
             self._count_time(x)
@@ -116,13 +117,17 @@ class Collision:
             most = max(most, (travel + farthest) / (thickness + radius + TINY))
         return math.ceil(min(most / _STRIDE, _MOST_SUBSTEPS))
 
-    def _collide(self, x: Floats, colliders: Sequence[Collider], capsules: Capsules) -> list[Contacts]:
+    def _collide(
+        self, x: Floats, colliders: Sequence[Collider], capsules: Capsules, has_faces: bool = True
+    ) -> list[Contacts]:
         surface, points, on_faces, self._deepest = self._surface, x.T.copy(), None, 0.0
-        if surface.faces.size and len(capsules.indices):
+        self._deepest_in_face = 0.0
+        if has_faces and surface.faces.size and len(capsules.indices):
             on_faces, crossings = contacts.on_faces(surface, points, self._radii, capsules)
             if crossings and recovery.lift_over(surface, x, crossings, colliders, self._radius):
-                self._deepest, self._fastest = math.inf, 0.0
+                self._deepest, self._deepest_in_face, self._fastest = math.inf, math.inf, 0.0
                 return []
+            self._deepest_in_face = float(on_faces.depths.max()) if on_faces else 0.0
         found = self._on_edges(points, self._radii, colliders, capsules) + ([on_faces] if on_faces else [])
         self._contacts, self._points = [self._without_released(each) for each in found], points
         if found:

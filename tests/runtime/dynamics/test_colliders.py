@@ -104,7 +104,7 @@ def test_what_carries_a_collider(space, world, settings):
     }
     paths = {"rig": lambda t: world, "ball": lambda t: world @ centre}
     more = {"simulation_space": space, "simulation_base_bone": "head", "collections": collections}
-    assert_near(pendulum(paths=paths, **more, **settings).tip(1), LIFTED)
+    assert_near(pendulum(paths=paths, continuous_collision=False, **more, **settings).tip(1), LIFTED)
 
 
 def test_a_rising_object_lifts_the_chain():

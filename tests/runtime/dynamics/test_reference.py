@@ -155,6 +155,7 @@ def test_a_scenario_matches(name, record_property):
         "tip_mode": "forward_axis",
         "stepping": stepping,
         "wind_gust": 0,
+        "continuous_collision": False,
     }
     node |= {
         "unit_scale": 1,

@@ -117,10 +117,10 @@ def test_a_preset_replaces_another_and_comes_to_rest_near_the_pose(preset):
     posed = matrices(rig, 60)
     ops.add_dynamics(preset="TAIL")
     ops.dynamics_preset(preset=preset.upper())
-    values = {each.key: each.value for each in rig.animgraph.graph.nodes.active.all_settings()}
     assert PRESETS[preset].keys() == PRESETS["tail"].keys()
     for key, value in PRESETS[preset].items():
-        assert np.allclose(values[key], value, atol=1e-5)
+        found = rig.animgraph.graph.nodes.active.setting(key).value
+        assert found == value or np.allclose(found, value, atol=1e-5)
     assert np.abs(matrices(rig, 60) - posed)[:, :3, 3].max() < 0.005
 
 
@@ -202,7 +202,7 @@ def test_the_overlay_lies_on_the_bones_of_a_travelling_rig_after_any_seek(root_m
         ends = lines["chains"].reshape(-1, 1, 3)
         assert np.linalg.norm(ends - heads, axis=2).min(axis=0).max() < 1e-4
     assert (len(lines["chains"]), len(lines["links"])) == (18, 18)
-    assert np.ptp(lines["radii"][:24].reshape(-1, 3), axis=0).max() == pytest.approx(
+    assert np.ptp(lines["radii"][-24:].reshape(-1, 3), axis=0).max() == pytest.approx(
         2 * PRESETS["skirt"]["radius"]
     )
 
