@@ -11,12 +11,12 @@ import numpy as np
 from ..maths.arrays import TINY, Floats, Indices
 from ..maths.transforms import Transform, Vec
 from .chains import Chains
-from .continuous.links import LinkBatches
-from .continuous.surface import Surface
 from .entries import COMPLIANCES, BoneConstraint
 from .hierarchy import as_slice
+from .link_batches import LinkBatches
 from .rows import wide
 from .settings import Settings
+from .surface import Surface
 
 #: In metres. A shorter length counts as none.
 SMALL = 1e-6

@@ -63,7 +63,10 @@ def test_a_character_that_stands_on_a_deck_is_carried_in_place_and_facing(channe
 def test_it_is_not_carried_twice(way):
     deck, rig = add_deck(), add_figure()
     add_deck().name = "A floor that is level with it"
-    moved, nodes = [deck], {"walk": WALK, "feet": {"type": "foot_lock", "pose": link("walk"), "ground": "Ground"}}
+    moved, nodes = (
+        [deck],
+        {"walk": WALK, "feet": {"type": "foot_lock", "pose": link("walk"), "ground": "Ground"}},
+    )
     if way == "parented":
         rig.parent = deck
     elif way == "on one ship":
@@ -76,7 +79,9 @@ def test_it_is_not_carried_twice(way):
         rig.constraints.new("CHILD_OF").target = deck
     else:
         nodes["again"] = nodes["feet"] | {"pose": link("feet")}
-    attach(rig, nodes | {"out": {"type": "output", "pose": link(list(nodes)[-1]), "root_motion": "root_bone"}})
+    attach(
+        rig, nodes | {"out": {"type": "output", "pose": link(list(nodes)[-1]), "root_motion": "root_bone"}}
+    )
     still = seen_from(deck, rig, frames := (5, 18, 30))
     for each in moved:
         animate(each, "BEZIER", **ALL | {"z": {1: 0, 25: 1}})

@@ -8,8 +8,8 @@ import numpy as np
 from mathutils import Vector
 
 from ....runtime import AnimGraphError
-from ....runtime.dynamics.continuous.surface import BY_THE_ROOT
 from ....runtime.dynamics.particles import along
+from ....runtime.dynamics.surface import BY_THE_ROOT
 from ....runtime.errors import listing
 from ....runtime.maths.arrays import Floats
 from ... import versions

@@ -51,7 +51,7 @@ class Figure:
         curves = active_curves(self.rig)
         for bone in reversed(roots[0].parent_recursive):
             path = f"{self.rig.pose.bones[bone.name].path_from_id()}.location"
-            own = (curves[path, axis] for axis in range(3) if (path, axis) in curves)
+            own: list[Any] = [curves[path, axis] for axis in range(3) if (path, axis) in curves]
             spans = [np.ptp([each.evaluate(at) for at in np.linspace(*each.range(), 17)]) for each in own]
             if np.linalg.norm(spans) > self._height / 2:
                 return str(bone.name)

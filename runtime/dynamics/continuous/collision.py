@@ -8,10 +8,10 @@ import numpy as np
 from ...maths.arrays import TINY, Floats
 from ..colliders import Collider, push
 from ..rows import dots
+from ..surface import Surface
 from . import contacts, recovery
 from .contacts import Capsules, Contacts
 from .recovery import Pair
-from .surface import Surface
 
 #: A substep takes a collider this fraction of its thickness towards a particle at most.
 _STRIDE, _MOST_SUBSTEPS = 0.7, 48

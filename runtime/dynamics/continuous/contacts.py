@@ -13,7 +13,7 @@ from ...maths.arrays import TINY, Floats, Indices
 from ...maths.transforms import Vec
 from ..colliders import Collider
 from ..particles import SMALL
-from .surface import BY_THE_ROOT, Surface
+from ..surface import BY_THE_ROOT, Surface
 
 _ONES = np.ones(3)
 _NEXT, _LAST, _XYZ = np.array([1, 2, 0]), np.array([2, 0, 1]), np.arange(3)[:, None]
@@ -205,12 +205,13 @@ def pushes(surface: Surface, found: Sequence[Contacts]) -> Floats:
 
     Pushes that agree are not added up, and those at right angles each act in full.
     """
-    count, moves, squares = len(surface.is_free), np.zeros(3 * len(surface.is_free)), 0.0
+    count = len(surface.is_free)
+    moves, squares = np.zeros(3 * count), np.zeros(count)
     for contacts in found:
         weights = contacts.weights * surface.is_free.take(contacts.rows)
         weights *= contacts.depths / np.add.reduce(weights * weights)
         rows, each = contacts.rows.ravel(), contacts.normals[:, None] * weights
         moves += np.bincount((_XYZ * count + rows).ravel(), each.ravel(), 3 * count)
-        squares = squares + np.bincount(rows, (weights * weights).ravel(), count)
+        squares += np.bincount(rows, (weights * weights).ravel(), count)
     summed = moves.reshape(3, count)
     return summed * np.minimum(squares / (inner(summed, summed) + TINY), 1.0)

@@ -7,8 +7,8 @@ from ...maths.arrays import Floats
 from ...maths.transforms import Quat, Transform, Vec
 from ..colliders import Collider
 from ..rows import transformed
+from ..surface import Surface
 from .contacts import Contacts, Crossing, inner
-from .surface import Surface
 
 #: A chain by its root, and a collider by its index.
 Pair = tuple[int, int]

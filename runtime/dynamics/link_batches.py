@@ -5,8 +5,8 @@ from itertools import count
 
 import numpy as np
 
-from ...maths.arrays import TINY, Floats
-from ..rows import dots, wide
+from ..maths.arrays import TINY, Floats
+from .rows import dots, wide
 
 
 class LinkBatches:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ...maths.arrays import Floats, Indices
-from ...maths.transforms import Transform
+from ..maths.arrays import Floats, Indices
+from ..maths.transforms import Transform
 
 #: The part of a chain's first segment that does not collide. So near a root, no swing could clear it.
 BY_THE_ROOT = 0.4
