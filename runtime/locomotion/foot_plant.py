@@ -42,6 +42,10 @@ class Foot(NamedTuple):
     #: The side that it points to, which is level.
     side: Vec
 
+    @property
+    def height(self) -> float:
+        return minimum(*self.heights)
+
 
 class FootState(NamedTuple):
     foot: Foot
@@ -56,7 +60,7 @@ class FootState(NamedTuple):
     @property
     def lift(self) -> float:
         """In contact heights."""
-        return maximum(self.floor - minimum(*self.foot.heights), 0.0)
+        return maximum(self.floor - self.foot.height, 0.0)
 
     def carried(self, move: Transform) -> "FootState":
         """As it is once the ground under it has made a move."""
@@ -95,7 +99,7 @@ def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, up: Vec, 
 
 def _move_as_one(befores: Sequence[Foot], feet: Sequence[Foot], up: Vec) -> bool:
     """Whether all are down and keep their stance, as when the whole body is turned."""
-    are_down = reduce(and_, (minimum(*foot.heights) < 1 for foot in feet))
+    are_down = reduce(and_, (foot.height < 1 for foot in feet))
     if not anywhere(are_down):
         return False
     moves = [

@@ -1,7 +1,6 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from functools import reduce
-from operator import or_
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...errors import DegenerateError
@@ -10,9 +9,10 @@ from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...graph.teleports import CutTest, RigMotion, TeleportDetector
 from ...locomotion.foot_plant import Foot, FootState, holding, swings
+from ...locomotion.footing import Footing
 from ...locomotion.platforms import Platforms
 from ...locomotion.riding import Passenger
-from ...locomotion.stepping import Footing, Stepper, StepState
+from ...locomotion.stepping import StepLimits, Stepper, StepState
 from ...locomotion.terrain import Cast
 from ...maths.root_delta import RootDelta
 from ...maths.rows import anywhere, is_finite, rarely, usually, where
@@ -106,7 +106,8 @@ class FootLock(Grounding, BatchedSimulation):
         ahead, rest = context.ground.forward, context.constraint_graph.rest
         places = (rest[leg.thigh].location + rest[leg.ankle].location for leg in self.legs)
         sides = [(place.dot(self.up.cross(ahead)), place.dot(ahead)) for place in places]
-        self._stepper = Stepper(sides, self.settle_distance, self.max_distance, self.max_twist)
+        limits = StepLimits(self.settle_distance, self.max_distance, self.max_twist, self.contact_height)
+        self._stepper = Stepper(sides, limits)
         self._animated = sum(obj.is_animated for obj in self.terrain.objects)
         self._rides = self.ride and any(obj.is_platform for obj in self.terrain.objects)
         if self._rides:
@@ -157,15 +158,20 @@ class FootLock(Grounding, BatchedSimulation):
         befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in stance.feet]
         swinging = swings(gait if earlier else stance.feet, stance.feet, stride, up, _CREEP * leg_length * dt)
         stepping = earlier.stepping if earlier else self._stepper.start()
+        hold = partial(self._held, stance, dt)
         if self.settle_distance:
+            were, hips = [each.foot for each in befores], [span.hip for span in stance.spans]
+            footing = Footing(were, stance.feet, hips, stance.world, up, leg_length, dt)
             is_on_the_spot = stride.length < _ON_THE_SPOT * leg_length * dt
-            stepping, holds = self._stepped(stepping, befores, stance, swinging, is_on_the_spot, dt)
+            stepping, holds = self._stepper.stepped(
+                stepping, befores, footing, swinging, hold, is_on_the_spot
+            )
         else:
-            holds = self._held(befores, stance, swinging, dt)
+            holds = hold(befores, swinging)
         if anywhere(inputs.lock ^ True):
             free = self._stepper.start(), tuple(map(FootState, stance.feet))
             stepping, holds = where(inputs.lock, (stepping, holds), free)
-        if not usually(is_finite(sum(sum(hold.offset) for hold in holds))):
+        if not usually(is_finite(sum(sum(each.offset) for each in holds))):
             raise DegenerateError
         ground = self.grounded(earlier and earlier.ground, stance, befores, holds, dt)
         return LockState(holds, stepping, below, ground, stance.world, move, platforms)
@@ -179,40 +185,13 @@ class FootLock(Grounding, BatchedSimulation):
         return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
 
     def _held(
-        self, befores: Sequence[FootState], stance: Stance, swinging: Sequence[float], dt: float
+        self, stance: Stance, dt: float, befores: Sequence[FootState], swinging: Sequence[float]
     ) -> tuple[FootState, ...]:
         up, limits = stance.surface.up, (self.max_twist, self.half_life)
         return tuple(
             holding(before, foot, swing, up, dt, self.max_distance * leg.length * stance.scale, *limits)
             for leg, foot, before, swing in zip(self.legs, stance.feet, befores, swinging, strict=True)
         )
-
-    def _stepped(
-        self,
-        state: StepState,
-        befores: Sequence[FootState],
-        stance: Stance,
-        swinging: Sequence[float],
-        is_on_the_spot: bool,
-        dt: float,
-    ) -> tuple[StepState, tuple[FootState, ...]]:
-        """The feet as they are held, but for those that take a step of their own."""
-        stepper, hips = self._stepper, [span.hip for span in stance.spans]
-        footing = Footing(
-            stance.feet, hips, stance.world, stance.surface.up, self.legs[0].length * stance.scale
-        )
-        state = stepper.watched(stepper.begun(state, befores, footing), befores, footing, swinging, dt)
-        if anywhere(state.is_stepping):
-            rows = zip(stepper.are_stepping(state), befores, strict=True)
-            unlifted = [where(is_stepping, each._replace(floor=0.0), each) for is_stepping, each in rows]
-            holds = self._held(unlifted, stance, swinging, dt)
-            state, holds = stepper.advanced(state, holds, footing, self.contact_height, dt)
-        else:
-            holds = self._held(befores, stance, swinging, dt)
-        is_twisted = reduce(or_, (abs(hold.twist) >= self.max_twist for hold in holds))
-        if anywhere(may_cross := state.is_standing | (is_twisted & is_on_the_spot)):
-            holds = stepper.uncrossed(befores, holds, footing, may_cross)
-        return state, holds
 
     def _on_platforms(
         self, earlier: LockState, platforms: Sequence[Transform], up: Vec

@@ -27,16 +27,21 @@ def stairs(start, _down):
 
 
 class Ground(Stage):
-    def collision_objects(self, _collection):
-        return [CollisionObject("stairs", nearest=stairs, cast=stairs)]
+    def collision_objects(self, collection):
+        moves = collection == "Deck"
+        return [CollisionObject("stairs", nearest=stairs, cast=stairs, is_animated=moves, is_platform=moves)]
+
+
+def deck(frame):
+    return composed((0.01 * frame, 0.2, 0.004 * frame), (0.002 * frame, 0, 0.02 * frame))
 
 
 def placement(index):
-    """Rig 0 is cut to another place, 1 shrinks to nothing for a frame, and 2 is nudged. 3 keeps turning."""
+    """Rig 0 is cut to another place, 1 shrinks to nothing for a frame, and 2 is nudged. 3 and 6 keep turning."""
 
     def matrix(frame):
         nudge = 0.03 * (index == 2) * min(frame, 5)
-        y, yaw = 5.0 * (index == 0 and frame > 4) + nudge, index + nudge + 0.05 * frame * (index == 3)
+        y, yaw = 5.0 * (index == 0 and frame > 4) + nudge, index + nudge + 0.05 * frame * (index in (3, 6))
         scale = (index != 1 or frame != 5) * (1 + index / 20)
         return composed((0.4 * index, y, 0), (0, 0, yaw), (scale,) * 3)
 
@@ -49,11 +54,11 @@ def rig(index, ground):
     nodes = {
         "walk": walk,
         "idle": clip("Idle"),
-        "clip": blend(float(index != 2), {"idle": 0, "walk": 1}),
+        "clip": blend(float(index not in (2, 6, 7)), {"idle": 0, "walk": 1}),
         "warp": {"type": "stride_warp", "pose": link("clip"), "stride_scale": 1 + index % 3 / 5},
         "lock": {"type": "foot_lock", "pose": link("warp"), "ground": ground, "lock": link("locks")},
     }
-    stage = Ground(rig=placement(index), stairs=composed((0, 0.2, 0)))
+    stage = Ground(rig=placement(index), stairs=lambda frame: deck(frame * (ground == "Deck")))
     settings = Rig(lambda: SKELETON, scene=stage)
     played = player(nodes, CLIPS, {"locks": "boolean"}, layout=strides.LAYOUT, rate=24, rig=settings)
     stage.queries = played.instance.context.queries
@@ -62,7 +67,7 @@ def rig(index, ground):
 
 @pytest.mark.parametrize(
     ("ground", "frames"),
-    [("", 7), *(pytest.param(ground, 30, marks=pytest.mark.slow) for ground in ("", "Ground"))],
+    [("", 7), *(pytest.param(ground, 30, marks=pytest.mark.slow) for ground in ("", "Ground", "Deck"))],
 )
 def test_a_crowd_moves_as_its_rigs_do_alone(ground, frames, monkeypatch):
     crowd, twins = ([rig(index, ground) for index in range(COUNT)] for _ in range(2))
@@ -80,7 +85,7 @@ def test_a_crowd_moves_as_its_rigs_do_alone(ground, frames, monkeypatch):
     assert warned == {(1, 5)}
 
 
-@pytest.mark.parametrize("ground", ["", "Ground"])
+@pytest.mark.parametrize("ground", ["", "Ground", pytest.param("Deck", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("index", [1, 3])
 def test_a_replay_and_a_bake_give_the_poses_that_playing_does(ground, index):
     played, replayed, baked = (rig(index, ground) for _ in range(3))
