@@ -8,14 +8,14 @@ from ...fields import Boolean, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...graph.teleports import CutTest, RigMotion, TeleportDetector
-from ...locomotion.foot_plant import Foot, FootState, holding, swings
+from ...locomotion.foot_plant import Foot, FootState, holding, rising, swings
 from ...locomotion.footing import Footing
 from ...locomotion.platforms import Platforms
 from ...locomotion.riding import Passenger
 from ...locomotion.stepping import StepLimits, Stepper, StepState
 from ...locomotion.terrain import Cast
 from ...maths.root_delta import RootDelta
-from ...maths.rows import anywhere, is_finite, rarely, usually, where
+from ...maths.rows import anywhere, divisor, is_finite, rarely, usually, where
 from ...maths.stacking import unpacked
 from ...maths.transforms import ZERO, Transform, Vec
 from ...rig.posture import Posture
@@ -25,6 +25,8 @@ from .grounding import Grounding, GroundState, Stance
 
 #: In leg lengths a second: a body that is slower swings no foot, and turns on the spot.
 _CREEP, _ON_THE_SPOT = 0.2, 0.5
+#: The body pivots once the radius of its path is below a leg's length divided by this.
+_PIVOT = 2.0
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
 _CUT_ANGLE = math.radians(45)
 
@@ -157,6 +159,10 @@ class FootLock(Grounding, BatchedSimulation):
         stride = (below - earlier.below).across(up) if earlier else ZERO
         befores: Sequence[FootState] = earlier.holds if earlier else [FootState(foot) for foot in stance.feet]
         swinging = swings(gait if earlier else stance.feet, stance.feet, stride, up, _CREEP * leg_length * dt)
+        if anywhere((turn := move.rotation.length * inputs.portion * leg_length) > _PIVOT * stride.length):
+            # The body goes round in a small circle, which is no stride for a foot to keep up with.
+            kept = rising(2 * _PIVOT * stride.length / divisor(turn) - 1)
+            swinging = [where(turn > _PIVOT * stride.length, swing * kept, swing) for swing in swinging]
         stepping = earlier.stepping if earlier else self._stepper.start()
         hold = partial(self._held, stance, dt)
         if self.settle_distance:

@@ -37,7 +37,7 @@ def deck(frame):
 
 
 def placement(index):
-    """Rig 0 is cut to another place, 1 shrinks to nothing for a frame, and 2 is nudged. 3 and 6 keep turning."""
+    """Rig 0 is cut elsewhere, 1 shrinks to nothing for a frame, and 2 is nudged. 3 and 6 keep turning."""
 
     def matrix(frame):
         nudge = 0.03 * (index == 2) * min(frame, 5)
@@ -57,6 +57,11 @@ def rig(index, ground):
         "clip": blend(float(index not in (2, 6, 7)), {"idle": 0, "walk": 1}),
         "warp": {"type": "stride_warp", "pose": link("clip"), "stride_scale": 1 + index % 3 / 5},
         "lock": {"type": "foot_lock", "pose": link("warp"), "ground": ground, "lock": link("locks")},
+        "out": {
+            "type": "output",
+            "pose": link("lock"),
+            "root_motion": "object" if ground == "Deck" else "in_place",
+        },
     }
     stage = Ground(rig=placement(index), stairs=lambda frame: deck(frame * (ground == "Deck")))
     settings = Rig(lambda: SKELETON, scene=stage)
