@@ -15,6 +15,8 @@ RootDeltas = list[tuple[RootDelta, Span]]
 class State:
     #: Since the start frame.
     total: RootDelta = STILL
+    #: What moving ground has added. The total is this, and then the character's own travel.
+    carried: RootDelta = STILL
     #: Per frame, on the last step that took any time.
     pace: RootDelta = STILL
 

@@ -65,8 +65,6 @@ class State:
     shares: tuple[float, ...] = ()
     #: For the level move, the rise and the rotation.
     keys: tuple[Keys, ...] = (Keys.UNKNOWN,) * 3
-    #: Where the rig's origin has been carried to, in ground space.
-    origin: Vec = ZERO
 
 
 class Rider:
@@ -88,10 +86,9 @@ class Rider:
             return
         now, into, length = state.places, state.places.rig.inverted(), self._passenger.leg_length
         # The rig's own rotation turns the character where it has been carried to, not round its old place.
-        origin = state.origin
-        if now.rig.axes != before.rig.axes:
-            origin = into.direction(before.rig.direction(origin))
-        kept, contact = origin - state.origin, before.rig.point(state.contact)
+        origin, contact = Vec(*motion.carried[:3]), before.rig.point(state.contact)
+        is_turned = now.rig.axes != before.rig.axes
+        kept = into.direction(before.rig.direction(origin)) - origin if is_turned else ZERO
         own = _move(into, before.rig, now.rig, now.rig.point(state.contact + kept) - contact)
         if math.hypot(*own[:3]) > length:
             state.loads = state.shares = ()
@@ -102,8 +99,7 @@ class Rider:
         pivot = state.contact + kept
         carry = RootDelta(*pivot).plus(move).then(RootDelta(*kept - pivot))
         if (any(move) or any(kept)) and math.isfinite(sum(carry)):
-            motion.total = carry.then(motion.total)
-            state.origin = Vec(*carry.then(RootDelta(*state.origin))[:3])
+            motion.total, motion.carried = carry.then(motion.total), carry.then(motion.carried)
 
     def _platform_move(self, before: Places, now: Places, into: Transform, contact: Vec) -> RootDelta:
         total = STILL

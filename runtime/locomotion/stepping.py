@@ -11,7 +11,7 @@ from itertools import starmap
 from operator import or_
 from typing import NamedTuple
 
-from ..maths.rows import anywhere, clamp, divisor, maximum, minimum, sign, where
+from ..maths.rows import anywhere, clamp, divisor, maximum, minimum, sign, sqrt, where
 from ..maths.transforms import ZERO, Vec
 from .foot_plant import FREE, FootState, plant_at, turned
 from .footing import STRIDE, TURN, Drift, Footing, Pair
@@ -33,11 +33,11 @@ _AHEAD = 0.55
 #: In leg lengths: the height of the shortest step, and of the longest.
 _LOW, _HIGH = 0.05, 0.09
 #: The fractions of a step in which the foot only rises and only sinks, and of the rest to gain speed.
-_RISING, _SINKING, _EASE = 0.1, 0.16, 0.25
+_RISING, _SINKING, _EASE = 0.12, 0.21, 0.25
 #: A step is timed to end when the other feet have come this fraction of the way to their limits.
 _MARGIN = 0.85
 #: In steps: how much later than its front foot the hind foot of a pair lifts, if there is no hurry.
-_DELAY = 0.7
+_DELAY = 0.5
 #: The fraction of the pose's width that a step may close.
 _NARROW = 0.3
 
@@ -144,7 +144,7 @@ class Stepper:
         )
         lead = where(sum(unsettled) > 0, 0.0, self._lead(state.drifts, footing))
         chosen = where(first * (1 + lead) >= second * (1 - lead), 0.0, 1.0)
-        size = maximum(*needs) * self._limits.settle_distance / STRIDE
+        size = reduce(maximum, (hold.offset.length for hold in holds)) / (STRIDE * footing.leg_length)
         step = state._replace(
             group=chosen,
             progress=0.0,
@@ -203,7 +203,9 @@ class Stepper:
             arm, angle = (hold.foot.joints[0] + hold.offset - centre).across(up), twist - hold.twist
             rest = goal - hold.offset - turned(arm, angle, up) + arm
             offset = hold.offset + turned(arm, angle * fraction, up) - arm + rest * fraction
-            arc = 4 * now * (1 - now) * state.height / self._limits.contact_height
+            # It leaves the ground gently, as a straight knee turns fast for a little lift.
+            rise = 4 * now * (1 - now)
+            arc = rise * sqrt(rise) * state.height / self._limits.contact_height
             floor = clamp(hold.foot.height, 0.0, _LIFTED) * (arc > 0) + arc
             lifted = FootState(
                 hold.foot, offset, hold.twist + angle * fraction, floor, minimum(plant_at(floor), hold.plant)
