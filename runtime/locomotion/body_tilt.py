@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..ik.chains import find_control, rotate_by_control
 from ..maths.rows import clamp, decay, divisor, maximum
 from ..maths.transforms import ZERO, Quat, Vec
+from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
 from ..rig.recognition.joints import NECK
@@ -59,11 +60,13 @@ class Tilt(NamedTuple):
         return [middle + self.shift + self.rotation.turn(hip - middle) for hip in hips]
 
 
-class Trunk:
-    def __init__(self, ground: GroundSpace, legs: Sequence[Leg]) -> None:
+class Tilting:
+    def __init__(self, ground: GroundSpace, constraint_graph: ConstraintGraph, legs: Sequence[Leg]) -> None:
         self._hips, self._up, self._ahead = ground.hips, Vec(*ground.axes[2].tolist()), ground.forward
         self._size, joints = legs[0].length, ground.body.joints
-        self._neck = [joints[joint] for joint in (*NECK, "head") if joint in joints and "head" in joints]
+        neck = [joints[joint] for joint in (*NECK, "head") if joint in joints]
+        thighs = [leg.thigh for leg in legs]
+        self._neck = [bone for bone in neck if constraint_graph.dependents(bone).isdisjoint(thighs)]
         tops = [Vec(*ground.body.stance[leg.thigh, :3, 3].tolist()) for leg in legs]
         self._height = _mean(tops).dot(self._up) - ground.body.floor
         #: How far the top of each leg is ahead of their middle at rest, and to the left of it.

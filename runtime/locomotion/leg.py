@@ -42,6 +42,8 @@ class Leg(NamedTuple):
     joints: tuple[int, ...] = ()
     #: From a hock to its toe. Otherwise 0.
     cannon: float = 0.0
+    #: Only of a leg with a hock and IK: the control bone that an animator moves the paw by.
+    control: int | None = None
 
     def foot(self, pose: Posture) -> Vec:
         """The ankle, or the sole of a stub."""
@@ -80,7 +82,8 @@ def find_leg(ground: GroundSpace, pose: Posture, foot: Foot) -> Leg:
     size = sum(math.dist(*pair) for pair in pairwise(points))
     leg = Leg(above[-1], ankle, toe, size, shin, foot.sole, () if foot.is_stub else (*above[::-1], ankle))
     if shin is None and _is_hock(ground, leg):
-        return leg._replace(joints=(*leg.joints, toe), cannon=math.dist(points[0], rest[toe].location))
+        leg = leg._replace(joints=(*leg.joints, toe), cannon=math.dist(points[0], rest[toe].location))
+        return leg._replace(control=_paw_control(ground, pose, leg, chain))
     return leg
 
 
@@ -111,6 +114,20 @@ def _joints_between(ground: GroundSpace, thigh: int, shin: int, ankle: int) -> l
         if bone == shin or (is_corner and min(math.hypot(*upper), math.hypot(*lower)) > 0.1 * size):
             joints.append(bone)
     return joints
+
+
+def _paw_control(ground: GroundSpace, pose: Posture, leg: Leg, chain: Chain | ConstraintTarget) -> int | None:
+    """Of the control bones at the paw that steer the leg's IK, the one that moves most."""
+    graph = pose.constraint_graph
+    near = [
+        bone
+        for bone, about in enumerate(pose.skeleton.bones if isinstance(chain, ConstraintTarget) else ())
+        if about.is_control and about.is_movable and not (about.connected or graph.constraints[bone])
+        if graph.rest[bone].location.distance(graph.rest[leg.toe].location) < 0.9 * leg.cannon
+        if chain.tip in graph.moved_with([bone])
+        if ground.hips not in graph.dependents(bone)
+    ]
+    return max(near, key=lambda bone: len(graph.moved_with([bone])), default=None)
 
 
 def _is_hock(ground: GroundSpace, leg: Leg) -> bool:

@@ -8,6 +8,7 @@ from ..ik.chains import (
     Chain,
     ConstraintTarget,
     find_chains,
+    find_control,
     limb_end,
     move_by_control,
     require_free,
@@ -30,9 +31,12 @@ class LegPosing:
         """`turn` is what the foot is to be rotated by, in armature space."""
         self._ground, self._pose, self._leg, self._bend, self._turn = ground, pose, leg, bend, turn
         self._end = leg.toe if leg.cannon else leg.ankle
-        self._facing = partial(_facing, pose, self._end, pose[self._end], turn)
+        self._held = pose[self._end]
+        self._facing = partial(_facing, pose, self._end, self._held, turn)
         #: Where a leg ends that has no bone there, in the shin's space.
         self._tip = ZERO if leg.shin is None else pose[leg.shin].inverted().point(leg.foot(pose))
+        #: Given a goal, it poses a leg that has a hock and constraints.
+        self._by_controls = self._controls(bend) if bend and leg.cannon and not self._is_free() else None
 
     def reach(self, goal: Vec) -> None:
         """The goal is for the toe of a leg with a hock, and otherwise for the foot."""
@@ -43,10 +47,10 @@ class LegPosing:
                 pose[leg.ankle] = pose[leg.ankle].facing(self._facing(leg.ankle)).at(goal)
         elif leg.thigh == leg.ankle:
             self._point_stub(goal)
+        elif self._by_controls:
+            self._by_controls(goal)
         elif self._bend and len(leg.joints) > 3 and self._is_free():
             self._fold(self._bend, goal)
-        elif self._bend and leg.cannon and not self._has_ik_to_toe():
-            self._fold_by_controls(self._bend, goal)
         else:
             self._solve(self._end, goal, self._facing)
 
@@ -54,32 +58,43 @@ class LegPosing:
         pose = self._pose
         return not (pose.constraint_graph.is_constrained and any(map(pose.active, self._leg.joints)))
 
-    def _has_ik_to_toe(self) -> bool:
-        """Then the rig's own IK shares the change among the joints."""
-        chains = find_chains(self._pose, limb_end(self._pose, self._leg.toe))
-        return any(isinstance(chain, ConstraintTarget) and len(chain.bones) > 2 for chain in chains)
-
-    def _folded(self, bend: Bend, goal: Vec) -> tuple[list[Vec], list[Vec]]:
-        """The joints before and after."""
+    def _controls(self, bend: Bend) -> Callable[[Vec], None] | None:
+        """None if the rig's own IK goes down to the toe, and so shares the change among the joints."""
         pose, leg = self._pose, self._leg
+        chains = find_chains(pose, limb_end(pose, leg.toe))
+        if any(isinstance(chain, ConstraintTarget) and len(chain.bones) > 2 for chain in chains):
+            return None
+        chain, *others = find_chains(pose, limb_end(pose, leg.ankle))
+        is_ik = isinstance(chain, ConstraintTarget) and not others
+        if is_ik and leg.control is not None and leg.control != find_control(pose, chain.tip):
+            return partial(self._carry, leg.control, pose[leg.control])
         joints = [pose.head(bone) for bone in leg.joints]
-        return joints, folded(joints, goal, pose[leg.thigh].direction(bend.hinge), bend.leans)
+        hinge = pose[leg.thigh].direction(bend.hinge)
+        return partial(self._place_hock, joints, bend._replace(hinge=hinge), pose[leg.ankle])
+
+    def _carry(self, bone: int, before: Transform, goal: Vec) -> None:
+        """Move the paw's control, for a rig that finds the hock's place by itself, as Rigify's paws do."""
+        place = goal + self._turn.turn(before.location - self._held.location)
+        self._pose[bone] = before.turned(self._turn).at(place)
+
+    def _place_hock(self, joints: list[Vec], bend: Bend, cannon: Transform, goal: Vec) -> None:
+        """The rig solves the leg as far as the hock, which is put where the folded leg has it."""
+        pose, ankle, moved = self._pose, self._leg.ankle, self._leg.hip(self._pose) - joints[0]
+        *_, hock, toe = folded([each + moved for each in joints], goal, *bend)
+        line = Quat.between(joints[-1] - joints[0], goal - joints[0] - moved)
+        turn = Quat.between(line.turn(joints[-1] - joints[-2]), toe - hock) @ line
+        self._solve(ankle, hock, partial(_facing, pose, ankle, cannon, turn))
+        rotate_by_control(pose, self._end, self._facing(self._end))
 
     def _fold(self, bend: Bend, goal: Vec) -> None:
-        pose, bones, (before, after) = self._pose, self._leg.joints, self._folded(bend, goal)
+        pose, bones = self._pose, self._leg.joints
+        joints = [pose.head(bone) for bone in bones]
+        places = folded(joints, goal, pose[bones[0]].direction(bend.hinge), bend.leans)
         # The whole leg turns first, so that its hinges keep their axes.
-        pose.swing(bones[0], before[-1] - before[0], goal - before[0])
-        for (bone, below), place in zip(pairwise(bones), after[1:], strict=True):
+        pose.swing(bones[0], joints[-1] - joints[0], goal - joints[0])
+        for (bone, below), place in zip(pairwise(bones), places[1:], strict=True):
             pose.swing(bone, pose.head(below) - pose.head(bone), place - pose.head(bone))
         Chain(self._end, self._end).rotate_hand(pose, self._facing(self._end))
-
-    def _fold_by_controls(self, bend: Bend, goal: Vec) -> None:
-        """The rig solves the leg as far as the hock, which is put where the folded leg has it."""
-        pose, ankle, (before, after) = self._pose, self._leg.ankle, self._folded(bend, goal)
-        line = Quat.between(before[-1] - before[0], goal - before[0])
-        turn = Quat.between(line.turn(before[-1] - before[-2]), after[-1] - after[-2]) @ line
-        self._solve(ankle, after[-2], partial(_facing, pose, ankle, pose[ankle], turn))
-        rotate_by_control(pose, self._end, self._facing(self._end))
 
     def _solve(self, end: int, target: Vec, rotation_of: Callable[[int], Quat]) -> None:
         pose, own = self._pose, self._leg.joints

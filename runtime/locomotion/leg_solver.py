@@ -14,7 +14,7 @@ from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
 from ..rig.posture import Posture
-from .body_tilt import Footing, Tilt, Trunk
+from .body_tilt import Footing, Tilt, Tilting
 from .foot_plant import FootOffset
 from .leg import Leg, find_leg, usual_bends
 from .leg_posing import LegPosing, other_side
@@ -34,6 +34,8 @@ class LegSpan(NamedTuple):
     foot: Vec
     #: How far from the hip the leg's end may be put.
     reach: float
+    #: The last part of that, in which the leg straightens more and more slowly.
+    easing: float = 0.0
     #: From the foot to that end, which is the toe if the ankle is a hock.
     cannon: Vec | None = None
     #: How far the body's tilt has raised the hip.
@@ -43,6 +45,11 @@ class LegSpan(NamedTuple):
         """Where a step puts the leg's end."""
         foot = self.foot + step.shift
         return foot + step.rotation.turn(self.cannon) if self.cannon else foot
+
+    def reach_for(self, distance: float) -> float:
+        """How long the leg may get for an end that is so far away. It comes to no sudden stop, or pop."""
+        past = distance - (self.reach - self.easing)
+        return self.reach - self.easing * self.easing / divisor(self.easing + maximum(past, 0.0))
 
 
 class LegSolver:
@@ -54,9 +61,10 @@ class LegSolver:
         feet: Sequence[Foot],
         clips: Iterable[Clip],
         max_extension: float = 1.0,
+        softness: float = 0.0,
     ) -> None:
         """The clips show which way the joints bend."""
-        self._ground, self._max_extension = ground, max_extension
+        self._ground, self._max_extension, self._softness = ground, max_extension, softness
         self.feet, self.up = feet, Vec(*ground.axes[2].tolist())
         self.legs = [find_leg(ground, Posture(constraint_graph, layout.empty), foot) for foot in feet]
         above = (ground.skeleton.ancestry(bone)[1:] for leg in self.legs for bone in (leg.thigh, leg.ankle))
@@ -69,7 +77,7 @@ class LegSolver:
             **dict(usual_bends(ground, [leg for leg in self.legs if leg.cannon], (), layout)),
             **dict(usual_bends(ground, list(compress(self.legs, is_free)), clips, layout)),
         }
-        self._trunk = Trunk(ground, self.legs) if len(self.legs) > 3 else None
+        self._tilting = Tilting(ground, constraint_graph, self.legs) if len(self.legs) > 3 else None
 
     @property
     def signature(self) -> Hashable:
@@ -87,8 +95,10 @@ class LegSolver:
         for leg in self.legs:
             hip, foot = leg.hip(pose), leg.foot(pose)
             end = pose.head(leg.toe) if leg.cannon else foot
-            reach = maximum(hip.distance(end), self._max_extension * (leg.length + leg.cannon))
-            spans.append(LegSpan(hip, foot, reach, end - foot if leg.cannon else None))
+            now, whole = hip.distance(end), leg.length + leg.cannon
+            reach = maximum(now, self._max_extension * whole)
+            easing = minimum(reach - now, self._softness * whole)
+            spans.append(LegSpan(hip, foot, reach, easing, end - foot if leg.cannon else None))
         return tuple(spans)
 
     def tilt_for(
@@ -102,12 +112,12 @@ class LegSolver:
         dt: float,
     ) -> Tilt | None:
         """How a body on four or more legs is tilted, a step later. Without footings, the ground is level."""
-        if not self._trunk:
+        if not self._tilting:
             return None
         hips = [span.hip for span in spans]
-        plane = self._trunk.ground_plane(hips, list(footings), lift)
-        drops = self._drops(self.tilted(spans, self._trunk.tilt(plane, hips)), steps, max_drop, lift)
-        return self._trunk.followed(earlier, hips, plane, list(drops), dt)
+        plane = self._tilting.ground_plane(hips, list(footings), lift)
+        drops = self.drops(self.tilted(spans, self._tilting.tilt(plane, hips)), steps, max_drop, lift)
+        return self._tilting.followed(earlier, hips, plane, list(drops), dt)
 
     def tilted(self, spans: Sequence[LegSpan], tilt: Tilt | None) -> Sequence[LegSpan]:
         """With the hips where a tilt takes them."""
@@ -120,7 +130,7 @@ class LegSolver:
         self, spans: Sequence[LegSpan], steps: Sequence[FootOffset], max_drop: float, lift: float = 0.0
     ) -> float:
         """How far the hips must sink, once the body is lifted, for every foot to be in reach."""
-        drop: float = reduce(maximum, self._drops(spans, steps, max_drop, lift), 0.0)
+        drop: float = reduce(maximum, self.drops(spans, steps, max_drop, lift), 0.0)
         return drop
 
     def place(
@@ -132,16 +142,17 @@ class LegSolver:
         tilt: Tilt | None = None,
     ) -> None:
         """A foot that is still out of reach is drawn in."""
-        spans, goals = self.spans(pose), []
+        spans, lifted, goals = self.spans(pose), self.up * lift, []
         # Legs that simply hang from the hips are bent before the body moves, so they are evaluated only once.
         rise, is_body_first = self.up * (lift - drop), not self._hang_from_hips
         for leg, span, step in zip(self.legs, self.tilted(spans, tilt), steps, strict=True):
-            out = self._drawn_in(span.end(step) - span.hip - rise, span.reach)
+            out = span.end(step) - span.hip
+            out = self._drawn_in(out - rise, span.reach_for(out.distance(lifted)))
             posing = LegPosing(self._ground, pose, leg, self._bends.get(leg), step.rotation)
             goals.append((posing, (span.hip + rise if is_body_first else span.hip) + out))
-        if tilt and self._trunk and anywhere(is_tilted := tilt.plane.length > _LEVEL):
+        if tilt and self._tilting and anywhere(is_tilted := tilt.plane.length > _LEVEL):
             with pose.only(is_tilted):
-                self._trunk.apply(pose, tilt, [span.hip for span in spans])
+                self._tilting.apply(pose, tilt, [span.hip for span in spans])
         if is_body_first:
             self._move_body(pose, drop, lift)
         for posing, goal in goals:
@@ -149,13 +160,13 @@ class LegSolver:
         if not is_body_first:
             self._move_body(pose, drop, lift)
 
-    def _drops(
+    def drops(
         self, spans: Sequence[LegSpan], steps: Sequence[FootOffset], max_drop: float, lift: float
     ) -> Iterator[float]:
         """What each leg needs, which is below 0 if it has length to spare."""
         for leg, span, step in zip(self.legs, spans, steps, strict=True):
             wanted = span.hip + self.up * lift - span.end(step)
-            rise = other_side(span.reach, wanted.across(self.up).length)
+            rise = other_side(span.reach_for(wanted.length), wanted.across(self.up).length)
             most = lift + span.raised - step.shift.dot(self.up) + max_drop * leg.length
             yield minimum(wanted.dot(self.up) - rise, most)
 

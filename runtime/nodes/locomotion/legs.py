@@ -22,7 +22,13 @@ class Legs(SkeletalControl):
         maximum=1.0,
         advanced=True,
     )
-
+    softness = Number(
+        "Over this fraction of its length a leg eases into Max Extension, so that the knee does not pop",
+        0.08,
+        minimum=0.0,
+        maximum=0.5,
+        advanced=True,
+    )
     max_drop = Number(
         "The most that the hips sink for a long step, in leg lengths. Then the foot is drawn in",
         0.1,
@@ -37,7 +43,13 @@ class Legs(SkeletalControl):
     def set_up(self) -> None:
         context, feet = self.context, chosen_feet(self.context.ground, self.feet)
         self.solver = LegSolver(
-            context.ground, context.constraint_graph, context.layout, feet, context.clips, self.max_extension
+            context.ground,
+            context.constraint_graph,
+            context.layout,
+            feet,
+            context.clips,
+            self.max_extension,
+            self.softness,
         )
         self.legs, self.up = self.solver.legs, self.solver.up
 
