@@ -42,7 +42,7 @@ class Leg(NamedTuple):
     joints: tuple[int, ...] = ()
     #: From a hock to its toe. Otherwise 0.
     cannon: float = 0.0
-    #: Only of a leg with a hock and IK: the control bone that an animator moves the paw by.
+    #: Only of a leg whose IK target follows a second chain, as in Rigify's paws: the paw's control bone.
     control: int | None = None
 
     def foot(self, pose: Posture) -> Vec:
@@ -83,7 +83,8 @@ def find_leg(ground: GroundSpace, pose: Posture, foot: Foot) -> Leg:
     leg = Leg(above[-1], ankle, toe, size, shin, foot.sole, () if foot.is_stub else (*above[::-1], ankle))
     if shin is None and _is_hock(ground, leg):
         leg = leg._replace(joints=(*leg.joints, toe), cannon=math.dist(points[0], rest[toe].location))
-        return leg._replace(control=_paw_control(ground, pose, leg, chain))
+    if isinstance(chain, ConstraintTarget):
+        return leg._replace(control=_paw_control(ground, pose, leg, chain.target))
     return leg
 
 
@@ -116,18 +117,20 @@ def _joints_between(ground: GroundSpace, thigh: int, shin: int, ankle: int) -> l
     return joints
 
 
-def _paw_control(ground: GroundSpace, pose: Posture, leg: Leg, chain: Chain | ConstraintTarget) -> int | None:
-    """Of the control bones at the paw that steer the leg's IK, the one that moves most."""
-    graph = pose.constraint_graph
+def _paw_control(ground: GroundSpace, pose: Posture, leg: Leg, target: int) -> int | None:
+    """If the IK target follows another IK chain, the control near the paw that steers it and moves most."""
+    graph, paw = pose.constraint_graph, pose.constraint_graph.rest[leg.toe].location
+    if not any(target in graph.dependents(chain[0]) for _, chain in graph.ik_chains):
+        return None
     near = [
         bone
-        for bone, about in enumerate(pose.skeleton.bones if isinstance(chain, ConstraintTarget) else ())
-        if about.is_control and about.is_movable and not (about.connected or graph.constraints[bone])
-        if graph.rest[bone].location.distance(graph.rest[leg.toe].location) < 0.9 * leg.cannon
-        if chain.tip in graph.moved_with([bone])
-        if ground.hips not in graph.dependents(bone)
+        for bone, about in enumerate(pose.skeleton.bones)
+        if about.is_control and about.is_movable and not about.connected
+        if graph.rest[bone].location.distance(paw) < leg.cannon + leg.length / 2
     ]
-    return max(near, key=lambda bone: len(graph.moved_with([bone])), default=None)
+    moved = {bone: graph.moved_with([bone]) for bone in near}
+    steering = (bone for bone in near if target in moved[bone] and ground.hips not in moved[bone])
+    return max(steering, key=lambda bone: len(moved[bone]), default=None)
 
 
 def _is_hock(ground: GroundSpace, leg: Leg) -> bool:

@@ -8,7 +8,6 @@ from ..ik.chains import (
     Chain,
     ConstraintTarget,
     find_chains,
-    find_control,
     limb_end,
     move_by_control,
     require_free,
@@ -35,8 +34,8 @@ class LegPosing:
         self._facing = partial(_facing, pose, self._end, self._held, turn)
         #: Where a leg ends that has no bone there, in the shin's space.
         self._tip = ZERO if leg.shin is None else pose[leg.shin].inverted().point(leg.foot(pose))
-        #: Given a goal, it poses a leg that has a hock and constraints.
-        self._by_controls = self._controls(bend) if bend and leg.cannon and not self._is_free() else None
+        #: Given a goal, it poses a paw that the rig's constraints hold.
+        self._by_controls = self._controls() if leg.cannon or leg.control is not None else None
 
     def reach(self, goal: Vec) -> None:
         """The goal is for the toe of a leg with a hock, and otherwise for the foot."""
@@ -58,22 +57,23 @@ class LegPosing:
         pose = self._pose
         return not (pose.constraint_graph.is_constrained and any(map(pose.active, self._leg.joints)))
 
-    def _controls(self, bend: Bend) -> Callable[[Vec], None] | None:
-        """None if the rig's own IK goes down to the toe, and so shares the change among the joints."""
-        pose, leg = self._pose, self._leg
+    def _controls(self) -> Callable[[Vec], None] | None:
+        """None for a free leg, and for one whose own IK goes down to the toe and so bends all its joints."""
+        pose, leg, bend = self._pose, self._leg, self._bend
+        if leg.control is not None:
+            chains = find_chains(pose, limb_end(pose, leg.ankle))
+            if all(isinstance(chain, ConstraintTarget) for chain in chains):
+                return partial(self._carry, leg.control, pose[leg.control])
+        if not (bend and leg.cannon) or self._is_free():
+            return None
         chains = find_chains(pose, limb_end(pose, leg.toe))
         if any(isinstance(chain, ConstraintTarget) and len(chain.bones) > 2 for chain in chains):
             return None
-        chain, *others = find_chains(pose, limb_end(pose, leg.ankle))
-        is_ik = isinstance(chain, ConstraintTarget) and not others
-        if is_ik and leg.control is not None and leg.control != find_control(pose, chain.tip):
-            return partial(self._carry, leg.control, pose[leg.control])
-        joints = [pose.head(bone) for bone in leg.joints]
-        hinge = pose[leg.thigh].direction(bend.hinge)
+        joints, hinge = [pose.head(bone) for bone in leg.joints], pose[leg.thigh].direction(bend.hinge)
         return partial(self._place_hock, joints, bend._replace(hinge=hinge), pose[leg.ankle])
 
     def _carry(self, bone: int, before: Transform, goal: Vec) -> None:
-        """Move the paw's control, for a rig that finds the hock's place by itself, as Rigify's paws do."""
+        """Move a control bone as the leg's end is to move."""
         place = goal + self._turn.turn(before.location - self._held.location)
         self._pose[bone] = before.turned(self._turn).at(place)
 
