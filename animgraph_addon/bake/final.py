@@ -10,10 +10,10 @@ from ...runtime.maths.arrays import Floats
 from ...runtime.rig.pose import WEIGHT
 from ..jobs import Job
 from .sampling import Motion, Source
-from .staging import observe
+from .staging import Observer, Stage
 
 
-def final_poses(source: Source, motion: Motion) -> Job[Pose]:
+def final_poses(stage: Stage, source: Source, motion: Motion) -> Job[Pose]:
     """The rig must be `staged`."""
     rig, layout = source.rig, motion.poses.layout
     if not layout.bones:
@@ -38,7 +38,7 @@ def final_poses(source: Source, motion: Motion) -> Job[Pose]:
         return rows.T
 
     data = motion.poses.data.copy()
-    data[:, :WEIGHT, : len(bones)] = yield from observe(source, motion, look)
+    data[:, :WEIGHT, : len(bones)] = yield from stage.observe(source, motion, Observer(look))
     return Pose(data, layout)
 
 

@@ -5,7 +5,7 @@
 3. `write_actions` turns those into new actions, which `rolled_back_on_error` removes if a later step fails.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -24,14 +24,14 @@ from ..storage.settings import graph_of
 from .baked_curves import BakedCurves, fill_curves
 from .final import final_poses
 from .sampling import Motion, Source, sample
-from .staging import observe
+from .staging import Observer, Stage
 
 
 class LoopCloser(Protocol):
     def close(self, motion: Motion) -> Motion:
         """Make the graph's motion end as it starts."""
 
-    def close_final(self, source: Source, motion: Motion, final: Pose) -> Pose:
+    def close_final(self, stage: Stage, source: Source, motion: Motion, final: Pose) -> Pose:
         """Do the same for the `final` transforms of that motion."""
 
 
@@ -88,19 +88,20 @@ def prepare(objects: Sequence[Any], last: float) -> Job[bool]:
 
 
 def bake_curves(
+    stage: Stage,
     source: Source,
     bones: Collection[str],
     is_final: bool,
     left_out: Collection[Address],
     loop: LoopCloser | None = None,
-    look: Callable[[Any], Any] | None = None,
+    observer: Observer | None = None,
 ) -> Job[tuple[BakedCurves, Motion, Sequence[Any]]]:
-    """Returns the curves, the motion that they hold, and what `look` found in the depsgraph of each sample.
+    """Returns the curves, the motion that they hold, and what the `observer` found on each sample.
 
     `left_out` are own keys that get no curve.
-    For final transforms and for `look`, Blender evaluates the poses, so the rig must be `staged`.
+    For final transforms and for an observer, Blender evaluates the poses, so the rig must be `staged`.
     """
-    evaluator, steps = source.evaluator, 2 + bool(look) + is_final
+    evaluator, steps = source.evaluator, 2 + bool(observer) + is_final
     motion = yield from part(sample(evaluator, source.times), 0, steps)
     if loop:
         motion = loop.close(motion)
@@ -108,10 +109,10 @@ def bake_curves(
     for frame, row, root_delta in rows if evaluator.binding.hooks else ():
         yield 1 / steps
         evaluator.post_evaluate(frame, Pose(row, motion.poses.layout), root_delta)
-    seen = (yield from part(observe(source, motion, look), 1, steps)) if look else ()
+    seen = (yield from part(stage.observe(source, motion, observer), 1, steps)) if observer else ()
     if is_final:
-        poses = yield from part(final_poses(source, motion), steps - 2, steps)
-        motion = motion._replace(poses=loop.close_final(source, motion, poses) if loop else poses)
+        poses = yield from part(final_poses(stage, source, motion), steps - 2, steps)
+        motion = motion._replace(poses=loop.close_final(stage, source, motion, poses) if loop else poses)
     curves = yield from part(fill_curves(source, motion, bones, is_final, left_out), steps - 1, steps)
     return curves, motion, seen
 

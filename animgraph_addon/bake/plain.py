@@ -105,8 +105,8 @@ class _Baker:
         frames = [int(time) if time.is_integer() else time for time in times.tolist()]
         source = Source(rig, rig.evaluator, rig.writer, frames, frames, {})
         copied = set(map(animation.address_of, self._copied_curves()))
-        baking = bake_curves(source, self.bones, options.final, copied)
-        with stage.staged(rig.obj) if options.final else nullcontext():
+        baking = bake_curves(stage, source, self.bones, options.final, copied)
+        with stage.staged(rig) if options.final else nullcontext():
             self.baked_curves, motion, _ = yield from part(baking, 0, 2)
         for address in copied:
             self.baked_curves.channels[0].pop(address, None)

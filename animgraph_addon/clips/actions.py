@@ -44,8 +44,8 @@ def find_action(name: str) -> Action | None:
 
 
 def find_actions(names: Iterable[str]) -> dict[str, Action | None]:
-    """As `find_action` for each, without a search through all actions for each."""
-    table = dict(reversed(bpy.data.actions.items()))
+    """As `find_action` for each. For many, a table is quicker than Blender's search through all actions."""
+    table = dict(reversed(bpy.data.actions.items())) if len(names := list(names)) > 32 else {}
     return {name: table.get(name) or find_action(name) for name in names}
 
 

@@ -7,6 +7,7 @@ import bpy
 
 from ...runtime import AnimGraphError
 from ...runtime.formats.text_files import ends_in, raise_truncated
+from ..data.temporary_changes import TemporaryChanges
 from .file_operations import run_file_operator
 
 _GLTF_OPTIONS: dict[str, Any] = {
@@ -25,6 +26,10 @@ _FBX_OPTIONS: dict[str, Any] = {
     "bake_anim_use_all_actions": False,
     "bake_anim_use_nla_strips": False,
     "bake_anim_simplify_factor": 0.0,
+}
+_SCENE_SETTINGS = {
+    "unit_settings": ("system", "system_rotation", "scale_length"),
+    "render": ("use_simplify", "simplify_subdivision"),
 }
 #: A compressed .blend file ends in Zstandard's seek table, and that in these bytes.
 _SEEK_TABLE_END = (0x8F92EAB1).to_bytes(4, "little")
@@ -54,6 +59,39 @@ def write(partial: Path, path: Path, **more: Any) -> None:
     # Where a compressed save fails, Blender 4 reports success, and Blender 5 gives no reason.
     if suffix == ".blend" and not _is_whole_blend(partial):
         raise_truncated(partial)
+
+
+def stand_in(apart: Any, scene: Any, temporary: TemporaryChanges) -> None:
+    """Give a temporary scene all that exporters read of the user's, besides its objects and its time."""
+    name = scene.name
+    if not scene.library:
+        temporary.change(scene, name=".AnimGraph Aside")
+    temporary.change(apart, name=name, world=scene.world)
+    for part, settings in _SCENE_SETTINGS.items():
+        for setting in settings:
+            setattr(getattr(apart, part), setting, getattr(getattr(scene, part), setting))
+    if window := bpy.context.window:
+        _note_window(window, temporary)
+
+
+def _note_window(window: Any, temporary: TemporaryChanges) -> None:
+    """The glTF exporter shows its scene in the window, where the views lose their cameras."""
+    views = [space for area in window.screen.areas for space in area.spaces if space.type == "VIEW_3D"]
+    regions = [region for view in views for region in (view.region_3d, *view.region_quadviews) if region]
+    # Last to first.
+    for owners, name in (
+        (regions, "view_perspective"),
+        (views, "camera"),
+        ([window], "view_layer"),
+        ([window], "scene"),
+    ):
+        for owner in owners:
+            temporary.callback(_restore, owner, name, getattr(owner, name))
+
+
+def _restore(owner: Any, name: str, value: Any) -> None:
+    if getattr(owner, name) != value:
+        setattr(owner, name, value)
 
 
 def _is_whole_blend(path: Path) -> bool:

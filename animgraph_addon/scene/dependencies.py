@@ -65,6 +65,11 @@ class Dependencies:
     def fingerprint(self) -> str:
         return self._digest.hexdigest()
 
+    @property
+    def uids(self) -> set[int]:
+        """The session IDs of the data-blocks that were added."""
+        return {uid for uid, _, _ in self._seen}
+
     def add(self, value: object) -> None:
         self._digest.update(value if isinstance(value, bytes) else repr(value).encode())
 

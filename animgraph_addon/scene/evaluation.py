@@ -26,10 +26,16 @@ def in_temporary_scene(scene: Any, objects: Collection[Any]) -> Iterator[Any]:
         temporary.callback(bpy.data.batch_remove, [stage])
         for name in ("fps", "fps_base", "use_simplify", "simplify_subdivision"):
             setattr(stage.render, name, getattr(scene.render, name))
-        for obj in objects:
-            stage.collection.objects.link(obj)
-            _enable(obj, temporary)
+        link_into(stage, objects, temporary)
         yield stage
+
+
+def link_into(scene: Any, objects: Collection[Any], temporary: TemporaryChanges) -> None:
+    """Have Blender evaluate these objects in a temporary scene, even if they are hidden."""
+    for obj in objects:
+        scene.collection.objects.link(obj)
+        temporary.callback(scene.collection.objects.unlink, obj)
+        _enable(obj, temporary)
 
 
 @contextmanager

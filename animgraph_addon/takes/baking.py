@@ -66,10 +66,10 @@ def bake_takes(
         yield from part(prepare_takes(chosen), 0, count)
         for rig, (obj, wanted) in zip(session.each_rig(chosen), chosen.items(), strict=True):
             options = options_of(obj)
-            with stage.staged(obj):
+            with stage.staged(rig):
                 for name in wanted:
                     take, done = obj.animgraph.takes[name], 1 + 2 * len(baked)
-                    sampled = yield from part(sample_take(rig, take, options), done, count)
+                    sampled = yield from part(sample_take(stage, rig, take, options), done, count)
                     writing = write_actions(sampled.baked_curves, ".Take", options.tolerance, made)
                     baked.append((result_of(obj, sampled), (yield from part(writing, done + 1, count))))
         earlier = (action for result, _ in baked for action in _earlier_bake(result))

@@ -26,7 +26,7 @@ from .. import versions
 from ..bake.baked_curves import BakedCurves, Channel, Target, transform_of, write_actions
 from ..bake.options import Options, is_whole, spacing
 from ..bake.pipeline import switched_on
-from ..bake.staging import Stage
+from ..bake.staging import Observer, Stage, rigs_behind
 from ..data import animation
 from ..data.frame_rates import set_rate, whole_rate
 from ..data.hierarchy import bone_shapes
@@ -34,8 +34,10 @@ from ..data.paths import Address, PropertyRef
 from ..data.temporary_changes import TemporaryChanges
 from ..files import exporters
 from ..jobs import Job, part
+from ..live.changes import layer_of
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
+from ..scene.evaluation import in_temporary_scene
 from ..scene.placement import lineage
 from ..storage import armature, bakes, rig_backup
 from . import props
@@ -89,17 +91,25 @@ def export_takes(wanted: Sequence[Delivery], options_of: OptionsOf) -> Job[list[
         for path in (path for path in delivery.paths if path.is_dir()):
             raise AnimGraphError(f"Cannot write {path}: it is a folder")
     results: list[TakeResult] = []
-    with ExitStack() as complete, switched_on(list(chosen)), Stage() as stage:
+    with ExitStack() as complete, switched_on(list(chosen)), Stage() as stage, ExitStack() as stack:
         yield from part(prepare_takes(chosen), 0, len(wanted) + 1)
         rigs = session.each_rig(delivery.rig for delivery in wanted)
+        # Exporters evaluate all of their scene on every frame, so each of many rigs gets one to itself.
+        is_crowd = len(chosen) > 1
+        apart = stack.enter_context(in_temporary_scene(bpy.context.scene, ())) if is_crowd else None
         for done, (delivery, rig) in enumerate(zip(wanted, rigs, strict=True), 1):
-            exporting = _export(delivery, rig, options_of(delivery.rig), stage, complete)
+            exporting = _export(delivery, rig, options_of(delivery.rig), stage, complete, apart)
             results += yield from part(exporting, done, len(wanted) + 1)
     return results
 
 
 def _export(
-    delivery: Delivery, rig: LiveRig, options: Options, stage: Stage, complete: ExitStack
+    delivery: Delivery,
+    rig: LiveRig,
+    options: Options,
+    stage: Stage,
+    complete: ExitStack,
+    apart: Any,
 ) -> Job[list[TakeResult]]:
     obj, is_fbx = delivery.rig, delivery.path.suffix.lower() == ".fbx"
     takes, count = [obj.animgraph.takes[name] for name in delivery.takes], len(delivery.takes) + 2
@@ -119,10 +129,10 @@ def _export(
         warnings.append(Problem(message, is_error=False))
     rate, sampled = rig.frame_rate / spacing(options.rate, rig.frame_rate), []
     moving = props.Props(obj)
-    look = moving.look if moving.objects else None
-    with stage.staged(obj) as temporary:
+    observer = Observer(moving.look, moving.objects) if moving.objects else None
+    with stage.staged(rig) as temporary:
         for done, take in enumerate(takes):
-            sampled.append((yield from part(sample_take(rig, take, options, look), done, count)))
+            sampled.append((yield from part(sample_take(stage, rig, take, options, observer), done, count)))
         starts = list(accumulate((len(each.baked_curves.frames) for each in sampled), initial=1))
         if starts[-1] > LAST_FRAME:
             raise AnimGraphError(f"A file holds at most {LAST_FRAME} samples; export a file for each take")
@@ -132,20 +142,24 @@ def _export(
         baked_curves = _joined(rig, sampled, mounts)
         targets = yield from part(write_actions(baked_curves, ".Takes", None, made), count - 2, count)
         yield 1 - 1 / count
-        collection = _set_up_character(rig, targets, mounts, temporary)
-        _set_time(scene_of(obj), rate, starts[-1] - 1, temporary)
+        scene, collection = scene_of(obj), _set_up_character(rig, targets, mounts, temporary)
+        if apart and rigs_behind(scene, collection.objects) is not None:
+            exporters.stand_in(apart, scene, temporary)
+            scene = apart
+        scene.collection.children.link(collection)
         partial, only_deforming = complete.enter_context(replacing(delivery.path)), options.bones == "deform"
-        with bpy.context.temp_override(scene=scene_of(obj)):
+        with bpy.context.temp_override(scene=scene, view_layer=layer_of(scene)):
+            _set_time(scene, rate, starts[-1] - 1, temporary)
             if is_fbx:
                 _cut_into_strips(targets[0], delivery.takes, starts, temporary)
                 for target in (each for each in targets if each.block in mounts):
-                    props.lead_by_empty(target, scene_of(obj), temporary)
+                    props.lead_by_empty(target, scene, temporary)
                 more = {"bake_anim_use_nla_strips": True, "use_armature_deform_only": only_deforming}
-                exporters.write(partial, delivery.path, collection=collection, **more)
+                exporters.write(partial, delivery.path, collection=collection.name, **more)
             else:
-                with whole_rate(scene_of(obj)) as written_rate:
+                with whole_rate(scene) as written_rate:
                     exporters.write(
-                        partial, delivery.path, collection=collection, export_def_bones=only_deforming
+                        partial, delivery.path, collection=collection.name, export_def_bones=only_deforming
                     )
                 cuts = [_cut(each, start, options) for each, start in zip(sampled, starts, strict=False)]
                 recut(partial, cuts, written_rate, set(rig.binding.layout.bones) - sampled[0].bones)
@@ -198,8 +212,8 @@ def _idle(block: Any, address: Address, example: Channel) -> float:
 
 def _set_up_character(
     rig: LiveRig, targets: Sequence[Target], mounts: Mapping[Any, props.Mount], temporary: TemporaryChanges
-) -> str:
-    """Have the character play nothing but the targets. Returns the name of a collection of its objects."""
+) -> Any:
+    """Have the character play nothing but the targets. Returns a new collection of its objects."""
     obj, scene = rig.obj, scene_of(rig.obj)
     character = [
         each
@@ -237,11 +251,10 @@ def _set_up_character(
         versions.assign(block.animation_data_create(), action, slot)
     collection = bpy.data.collections.new("AnimGraph Export")
     temporary.callback(bpy.data.collections.remove, collection)
-    scene.collection.children.link(collection)
     for each in character:
         if each in objects:
             collection.objects.link(each)
-    return collection.name
+    return collection
 
 
 def _silence(block: Any, temporary: TemporaryChanges) -> None:
@@ -260,6 +273,8 @@ def _set_time(scene: Any, rate: float, last: int, temporary: TemporaryChanges) -
             temporary.callback(setattr, owner, name, getattr(owner, name))
     set_rate(scene, rate)
     scene.frame_start, scene.frame_end = 0, last
+    # Only a depsgraph that the context has asked for writes its results to the objects, where exporters read.
+    bpy.context.evaluated_depsgraph_get()
     scene.frame_set(0)
 
 

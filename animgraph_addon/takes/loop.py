@@ -13,6 +13,7 @@ from ...runtime.maths.arrays import Floats
 from ..bake.baked_curves import BakedCurves, world_unit
 from ..bake.final import final_poses
 from ..bake.sampling import Motion, Source, sample
+from ..bake.staging import Stage
 from ..jobs import Job, finish, part
 from ..live.evaluation.evaluator import RigEvaluator
 from . import closing
@@ -63,7 +64,7 @@ class Loop:
         self._gap = seams.gap(*(Pose(self._keyed(in_place).data[at], self._layout) for at in (0, -1)))
         return motion._replace(poses=evaluator.moved(closed, root_deltas), root_deltas=root_deltas)
 
-    def close_final(self, source: Source, motion: Motion, final: Pose) -> Pose:
+    def close_final(self, stage: Stage, source: Source, motion: Motion, final: Pose) -> Pose:
         """Constraints and drivers can open a gap in the `final` transforms although the `motion` has none."""
         if not self._layout.bones:
             return final
@@ -71,7 +72,7 @@ class Loop:
         standing = motion._replace(poses=first, root_deltas=motion.root_deltas[:1] * 2)
         parameters = {address: values[[0, -1]] for address, values in source.parameters.items()}
         at_ends = source._replace(frames=[source.frames[0], source.frames[-1]], parameters=parameters)
-        ends = finish(final_poses(at_ends, standing))
+        ends = finish(final_poses(stage, at_ends, standing))
         closed = closing.close_final(final, self._keys, ends, source.rig.obj, source.writer.keyed_bones)
         gap = seams.gap(*(Pose(self._keyed(each).data[-1], self._layout) for each in (final, closed)))
         self._gap = self._gap.widest(gap)

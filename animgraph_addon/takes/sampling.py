@@ -1,7 +1,7 @@
 """Sampling a take with an evaluator of its own, so that the live rig's time and keys stay as they are."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ..bake.baked_curves import BakedCurves, Channel, transform_of
 from ..bake.options import Options, chosen_bones, frame_range, sample_frames, spacing
 from ..bake.pipeline import bake_curves
 from ..bake.sampling import Motion, Source, sample
+from ..bake.staging import Observer, Stage
 from ..data.paths import PropertyRef
 from ..jobs import Job, part
 from ..live.evaluation.evaluator import RigBinding, RigEvaluator
@@ -36,16 +37,16 @@ class SampledTake(NamedTuple):
     bones: set[str]
     seam: Seam | None
     warnings: tuple[Problem, ...]
-    #: What `look` returned on each sample.
+    #: What an observer found on each sample.
     seen: Sequence[Any] = ()
 
 
 def sample_take(
-    rig: LiveRig, take: Any, options: Options, look: Callable[[Any], Any] | None = None
+    stage: Stage, rig: LiveRig, take: Any, options: Options, observer: Observer | None = None
 ) -> Job[SampledTake]:
-    """The rig must be `staged`. `look` is given the depsgraph as Blender evaluates each sample."""
+    """The rig must be `staged`."""
     try:
-        return (yield from _TakeSampler(rig, take, options).run(look))
+        return (yield from _TakeSampler(stage, rig, take, options).run(observer))
     except AnimGraphError as error:
         raise AnimGraphError(f"Take '{take.name}' of rig '{rig.obj.name}'. {error}") from None
 
@@ -68,8 +69,8 @@ def _evaluator(rig: LiveRig, binding: RigBinding, timeline: Timeline, simulates:
 class _TakeSampler:
     """`times` are those that the evaluator plays. `keys` are the frames that their samples are keyed on."""
 
-    def __init__(self, rig: LiveRig, take: Any, options: Options) -> None:
-        self.rig, self.name, self.is_final = rig, take.name, options.final
+    def __init__(self, stage: Stage, rig: LiveRig, take: Any, options: Options) -> None:
+        self.stage, self.rig, self.name, self.is_final = stage, rig, take.name, options.final
         self.first = first = take.frame_start
         self.bones = chosen_bones(rig.obj, options)
         alone = solo(rig.definition, Branch(take.node, take.input)) if take.node else None
@@ -106,14 +107,14 @@ class _TakeSampler:
         self.writer, self.scene = rig.writer_for(self.evaluator), ScenePlayback(rig, self.timeline)
         self.loop = Loop(self.evaluator, self.times, self.keys, self.bones) if take.loop else None
 
-    def run(self, look: Callable[[Any], Any] | None) -> Job[SampledTake]:
+    def run(self, observer: Observer | None) -> Job[SampledTake]:
         rig, loop, player = self.rig, self.loop, self.evaluator.player
         if errors := [str(problem) for problem in player.problems if problem.is_error]:
             raise AnimGraphError(". ".join(errors))
         laps = yield from part(self._prepare_laps(), 0, 3)
         offset = (yield from part(loop.settle(laps), 2, 6)) if loop else 0
         source = self._source(self.times, offset)
-        baking = bake_curves(source, self.bones, self.is_final, source.parameters, loop, look)
+        baking = bake_curves(self.stage, source, self.bones, self.is_final, source.parameters, loop, observer)
         curves, motion, seen = yield from part(baking, 1, 2)
 
         curves.frames, curves.loops = self.keys, bool(loop)
@@ -182,7 +183,7 @@ class _TakeSampler:
         # Hair does not move what it hangs on, but it may carry a rigid body.
         evaluator = _evaluator(self.rig, self.binding, timeline, simulates=self.scene.is_simulated)
         yield from self.scene.play(
-            Source(self.rig, evaluator, self.writer, times, frames, timeline.table(times))
+            self.stage, Source(self.rig, evaluator, self.writer, times, frames, timeline.table(times))
         )
 
     def _events(self, events: Sequence[Event], offset: int) -> list[Event]:

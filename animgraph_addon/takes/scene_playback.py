@@ -8,11 +8,11 @@ import numpy as np
 from ...runtime import Pose, RootDelta, evaluate
 from ...runtime.rig.scene_query import Reading, SceneQuery
 from ..bake.sampling import Source
-from ..bake.staging import observe_poses
+from ..bake.staging import Observer, Stage
 from ..data import animation
 from ..data.temporary_changes import TemporaryChanges
 from ..jobs import Job
-from ..live.recorder import ROUNDS, first_simulated, is_same_row
+from ..live.recorder import ROUNDS, first_simulated, is_same_row, recorder
 from ..live.rig import LiveRig
 from ..live.session import scene_of, session
 from .timeline import Timeline
@@ -39,7 +39,7 @@ class ScenePlayback:
         simulated = [first_simulated(scene_of(self._rig.obj))] if self.is_simulated else []
         return min([start, *simulated, *(other.binding.start for other in self._others)])
 
-    def play(self, source: Source) -> Job[None]:
+    def play(self, stage: Stage, source: Source) -> Job[None]:
         """The rig must be `staged`."""
         self._source, self._start = source, source.evaluator.binding.start
         with TemporaryChanges() as temporary:
@@ -48,7 +48,16 @@ class ScenePlayback:
                 temporary.callback(each.inputs.forget_recording)
             for other in self._others:
                 temporary.enter_context(other.inputs.scratch_recording())
-            yield from observe_poses(source, self._guesses(temporary), self._settle)
+            yield from stage.observe_poses(
+                source, self._guesses(temporary), Observer(self._settle, self._objects())
+            )
+
+    def _objects(self) -> list[Any] | None:
+        """Those that Blender must evaluate, unless it takes the whole scene."""
+        rigs = self._rig, *self._others
+        if recorder.needs_scene(rigs):
+            return None
+        return [obj for rig in rigs for obj in rig.inputs.recorded_objects()]
 
     def _guesses(self, temporary: TemporaryChanges) -> Iterator[tuple[Pose, RootDelta]]:
         """Each pose, with the readings of the frame before."""

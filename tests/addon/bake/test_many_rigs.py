@@ -1,15 +1,19 @@
 """Work on many rigs, or on a long shot, grows no faster than its size. It is counted, not timed."""
 
 import bpy
+import numpy as np
 import pytest
 
 import animgraph
 from animgraph.animgraph_addon import bake, versions
 from animgraph.animgraph_addon.bake.options import Options
+from animgraph.animgraph_addon.live.recorder import recorder
 from animgraph.animgraph_addon.live.rig import LiveRig
 from animgraph.animgraph_addon.live.session import session
 from animgraph.animgraph_addon.storage import digests, ownership
-from support.blender.scenes import add_mixer, add_rig, location
+from support.blender.exports import add_skin, imported, surface
+from support.blender.rigs import add_empty, key
+from support.blender.scenes import add_mixer, add_rig, location, matrices
 
 
 def calls_to(monkeypatch, owner, name):
@@ -43,6 +47,70 @@ def test_each_rig_of_a_crowd_is_refreshed_only_a_few_times(work, monkeypatch):
     refreshed = calls_to(monkeypatch, LiveRig, "refresh")
     WORK[work](rigs)
     assert len(refreshed) <= 4 * (len(rigs) + 1)
+
+
+def add_crowd(count):
+    """Each has a constraint to an empty of its own, and a take."""
+    rigs = [add_mixer(f"Rig {index}") for index in range(count)]
+    for index, rig in enumerate(rigs):
+        rig["mix"] = index / count
+        key(target := add_empty(), location={1: (0, 0, 0), 3: (index, 1, 2)})
+        rig.pose.bones["foot"].constraints.new("DAMPED_TRACK").target = target
+        animgraph.add_take(rig, "Take", 1, 3)
+    return rigs
+
+
+@pytest.mark.parametrize(
+    "work", ["final", *(pytest.param(w, marks=pytest.mark.slow) for w in ("takes", "fbx"))]
+)
+def test_a_crowd_is_not_posed_or_evaluated_anew_for_each_of_its_rigs(work, monkeypatch, tmp_path):
+    rigs, scene, frames = add_crowd(6), bpy.context.scene, []
+    shown = calls_to(monkeypatch, LiveRig, "show")
+
+    # Another script's handler would keep the work in the scene.
+    monkeypatch.setattr(recorder, "needs_scene", lambda rigs: False)
+    bpy.app.handlers.frame_change_post.append(count := lambda changed, _: frames.append(changed == scene))
+    try:
+        if work == "fbx":
+            animgraph.export_takes(rigs, tmp_path / "crowd.fbx")
+        else:
+            animgraph.bake(rigs, 1, 3, final=True) if work == "final" else animgraph.bake_takes(rigs)
+    finally:
+        bpy.app.handlers.frame_change_post.remove(count)
+    assert 0 < sum(frames) <= 2 and len(shown) <= 3 * len(rigs)
+    assert list(bpy.data.scenes) == [scene]
+
+
+@pytest.mark.parametrize("needs_scene", [False, True])
+def test_final_transforms_follow_the_rig_that_a_constraint_aims_at(needs_scene):
+    leader, follower = add_mixer("Leader"), add_mixer("Follower")
+    follower.location.y = 2
+    aim = follower.pose.bones["foot"].constraints.new("DAMPED_TRACK")
+    aim.target, aim.subtarget = leader, "knee"
+    if needs_scene:
+        bpy.context.scene["aim"], driver = 0.5, aim.driver_add("influence").driver
+        driver.type, variable = "SUM", driver.variables.new()
+        variable.type, variable.targets[0].data_path = "CONTEXT_PROP", '["aim"]'
+    live = [matrices(follower, frame) for frame in (1, 30)]
+    animgraph.bake(follower, 1, 30, final=True)
+    assert np.allclose([matrices(follower, frame) for frame in (1, 30)], live, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_rig_of_a_crowd_is_exported_as_it_is_alone(tmp_path):
+    rigs, scene = add_crowd(2), bpy.context.scene
+    scene.name, scene.unit_settings.scale_length = "Street", 0.5
+    add_skin(rigs[1])
+    bpy.context.window.view_layer = layer = scene.view_layers.new("Second")
+    for suffix in (".glb", ".fbx"):
+        (alone,) = animgraph.export_takes(rigs[1], tmp_path / f"alone{suffix}")
+        together = animgraph.export_takes(rigs, tmp_path / f"crowd{suffix}")[1]
+        if suffix == ".glb":
+            assert together.path.read_bytes() == alone.path.read_bytes()
+        assert (bpy.context.scene, scene.name, bpy.context.view_layer) == (scene, "Street", layer)
+        assert list(bpy.data.scenes) == [scene]
+    surfaces = [[surface(frame) for frame in imported(each.path, "Take")] for each in (alone, together)]
+    assert np.array_equal(*surfaces)
 
 
 def test_rigs_that_a_script_keys_in_turn_all_play_their_keys():
