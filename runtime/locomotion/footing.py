@@ -71,7 +71,8 @@ class Footing(NamedTuple):
         excess = closed - maximum(_NARROWEST * width, _PLAY * self.leg_length)
         if anywhere(is_close := is_on & (excess > 0)):
             moves = (self.befores[foot].joints[0].distance(self.feet[foot].joints[0]) for foot in pair)
-            push = axis * minimum(excess, sum(moves))
+            # No faster than a stepping foot goes, so that it does not pop when it sets in.
+            push = axis * minimum(excess, 2 * sum(moves))
             share = (1 + holds[right].plant - holds[left].plant) / 2
             for foot, part in ((left, share), (right, share - 1)):
                 pushed = holds[foot]._replace(offset=holds[foot].offset + push * part)

@@ -31,9 +31,11 @@ _HALTED = 0.1
 #: In steps: how far ahead of the pose a foot lands.
 _AHEAD = 0.55
 #: In leg lengths: the height of the shortest step, and of the longest.
-_LOW, _HIGH = 0.05, 0.09
-#: The fractions of a step in which the foot only rises and only sinks, and of the rest to gain speed.
-_RISING, _SINKING, _EASE = 0.12, 0.21, 0.25
+_LOW, _HIGH = 0.055, 0.09
+#: The fraction of a step at each end in which the foot only rises or sinks, and of the rest to gain speed.
+_UPRIGHT, _EASE = 0.14, 0.25
+#: The slowest step sinks for this much more of its time.
+_CARE = 0.11
 #: A step is timed to end when the other feet have come this fraction of the way to their limits.
 _MARGIN = 0.85
 #: In steps: how much later than its front foot the hind foot of a pair lifts, if there is no hurry.
@@ -198,7 +200,7 @@ class Stepper:
                 clamp(each - state.delay * self._is_hind[foot]) for each in (state.progress, progress)
             )
             goal, twist = self._goal(foot, state, holds, footing, (1 - now) / rate, rate)
-            fraction = (_way(now) - _way(was)) / divisor(1 - _way(was))
+            fraction = (_way(now, rate) - _way(was, rate)) / divisor(1 - _way(was, rate))
             # It goes round the other feet, as the body does.
             arm, angle = (hold.foot.joints[0] + hold.offset - centre).across(up), twist - hold.twist
             rest = goal - hold.offset - turned(arm, angle, up) + arm
@@ -259,9 +261,9 @@ class Stepper:
         return goal, twist
 
 
-def _way(progress: float) -> float:
+def _way(progress: float, rate: float) -> float:
     """The fraction of its way that a stepping foot has come. Its speed is even but for the ends."""
-    time = clamp((progress - _RISING) / (1 - _RISING - _SINKING))
+    time = clamp((progress - _UPRIGHT) / (1 - 2 * _UPRIGHT - _CARE * _SLOWEST / rate))
     early, late = maximum(_EASE - time, 0.0), maximum(time - 1 + _EASE, 0.0)
     return where(
         time < 1, (time - _EASE / 2 + (early * early - late * late) / (2 * _EASE)) / (1 - _EASE), 1.0
