@@ -100,6 +100,8 @@ def _add_inputs(
         else:
             for obj in filter(None, rig.inputs.scene_reader.sources(query)):
                 found.transform(obj, query.bone) if query.kind in _TRANSFORM_KINDS else found.shape(obj)
+        if query.kept:
+            found.add(query.kept)
         if query.kind == "weather":
             found.value(rig.inputs.scene_reader.scene, "gravity")
             found.add(rig.inputs.scene_reader.scene.use_gravity)
@@ -121,6 +123,8 @@ def _add_settings(found: Sources, rig: LiveRig) -> None:
     collections = filter(None, (find_collection(name, obj) for name in rig.evaluator.collections))
     objects = (each for collection in collections for each in collection.all_objects if each != obj)
     for each in (*filter(None, (find_object(name, obj) for name in rig.evaluator.paths)), *objects):
+        found.shape(each)
+    for each in rig.inputs.scene_reader.skinned(rig.evaluator.collections):
         found.shape(each)
 
 

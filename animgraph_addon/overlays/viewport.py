@@ -11,6 +11,7 @@ from ...runtime.names import title
 from ..live.catching_up import progress
 from ..live.rig import LiveRig
 from ..live.scheduler import scheduler
+from ..tools.dynamics.drag_preview import drag_preview
 from ..tools.dynamics.outlines import COLOURS, segments
 from .draw_list import PICKED, PLAYING, TEXT, Box, DrawList, faded
 from .view_projection import ViewProjection
@@ -20,7 +21,7 @@ _PATH_FRAMES = 600
 
 
 def draw_dynamics(draw_list: DrawList, projection: ViewProjection, rig: LiveRig) -> None:
-    for kind, ends in segments(rig).items():
+    for kind, ends in segments(rig, drag_preview.results(rig)).items():
         draw_list.lines(projection.lines(ends, rig.obj.matrix_world), COLOURS[kind], 1.2)
 
 

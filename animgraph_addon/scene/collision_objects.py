@@ -19,14 +19,10 @@ from ...runtime.rig.scene_query import CollisionObject, SceneQuery
 from ..storage.targets import objects_in
 from . import placement
 from .deformation import changes_shape, modifiers_of
-from .mesh_arrays import Faces, faces_of, vertex_normals, vertices
-from .simplification import simplified
+from .mesh_arrays import Faces, faces_of, triangles_of, vertex_normals, vertices
+from .simplification import FEW_VERTICES, MOST_VERTICES, Simplified, simplified
 
-#: A mesh that changes shape is simplified to so many vertices, as each takes 24 bytes a frame to record.
-_SIMPLIFIED_VERTICES = 5000
-#: The most vertices that are recorded of a mesh that cannot be simplified.
-_MOST_VERTICES = 50_000
-NO_FACES = "has no faces"
+NO_FACES, CHANGING_FACES = "has no faces", "has other faces on each frame"
 #: The bytes of a mesh's vertices, of the vertex at each corner, and of the first corner of each face.
 _Data = tuple[bytes, bytes, bytes]
 
@@ -54,7 +50,7 @@ def _collision_object(obj: Any, rig: Any) -> CollisionObject:
     is_on_bone = obj.parent == rig and obj.parent_type == "BONE" and obj.parent_bone in rig.data.bones
     collider = _placed(obj, rig, obj.parent_bone if is_on_bone else "")
     if obj.find_armature() == rig and changes_shape(obj) and obj.data.polygons:
-        return replace(collider, caveat="is skinned to the rig itself, so use Fit Capsules")
+        return replace(collider, caveat="is skinned to the rig itself")
     return _with_surface(collider, obj)
 
 
@@ -73,7 +69,7 @@ def _placed(obj: Any, rig: Any, bone: str) -> CollisionObject:
     stretch = np.abs(scale) / (abs(scale[1]) or 1.0)
     transform = Transform.from_rows(offset) @ Transform.of(scale=(1 / np.maximum(stretch, 1e-9)).tolist())
     # A rigid body keeps the size that it has without deformation.
-    points = vertices(obj.data if changes_shape(obj) else _evaluated_mesh(obj))
+    points = vertices(obj.data if changes_shape(obj) else evaluated_mesh(obj))
     half = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) * np.abs(scale) / 2
     is_own = rig in (obj.find_armature(), *placement.lineage(obj))
     form = _shape(obj, *half.tolist())
@@ -85,23 +81,39 @@ def _placed(obj: Any, rig: Any, bone: str) -> CollisionObject:
 
 def _with_surface(collider: CollisionObject, obj: Any, is_every_point: bool = False) -> CollisionObject:
     """For `is_every_point`, each vertex counts, and the mesh needs no faces."""
-    if any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj)):
-        return replace(collider, caveat="has other faces on each frame")
-    if not ((mesh := _evaluated_mesh(obj)).polygons or is_every_point):
+    if has_changing_faces(obj):
+        return replace(collider, caveat=CHANGING_FACES)
+    if not ((mesh := evaluated_mesh(obj)).polygons or is_every_point):
         return replace(collider, caveat=NO_FACES)
-    faces, count, kept = faces_of(mesh), len(mesh.vertices), b""
+    faces, count = faces_of(mesh), len(mesh.vertices)
     if not changes_shape(obj):
         return _shaped(collider, faces, vertices(mesh))
-    if count > _SIMPLIFIED_VERTICES and not is_every_point:
-        kept, faces = simplified(obj, faces, count, _SIMPLIFIED_VERTICES) or (kept, faces)
-    if (recorded := len(np.frombuffer(kept, "i")) or count) > _MOST_VERTICES:
-        caveat = f"changes shape and has over {_MOST_VERTICES:,} vertices that cannot be simplified"
-        return replace(collider, caveat=f"{caveat}, so use a coarser copy")
-    query = SceneQuery("surface", obj.name_full, "", (0.0,) * (3 * recorded), vertex_count=count, kept=kept)
-    shaped = partial(
-        _shaped, collider, faces, tree=_tree if recorded <= _SIMPLIFIED_VERTICES else _large_tree
+    if is_every_point and count > MOST_VERTICES:
+        caveat = f"changes shape and has over {MOST_VERTICES:,} vertices, so use a coarser copy"
+        return replace(collider, caveat=caveat)
+    surface = Simplified(b"", faces) if is_every_point else simplified(obj, faces, count)
+    collider = with_recorded_surface(collider, surface, count)
+    if not surface.kept and faces == faces_of(obj.data):
+        # Fans do not fit a concave face. The evaluated mesh's own triangles would depend on the frame.
+        return replace(collider, triangles=triangles_of(obj.data))
+    return collider
+
+
+def with_recorded_surface(collider: CollisionObject, surface: Simplified, count: int) -> CollisionObject:
+    """For an evaluated mesh of `count` vertices."""
+    kept, faces, is_partial = surface
+    recorded = len(np.frombuffer(kept, "i")) or count
+    query = SceneQuery("surface", collider.name, "", (0.0,) * (3 * recorded), vertex_count=count, kept=kept)
+    shaped = partial(_shaped, collider, faces, tree=_tree if recorded <= FEW_VERTICES else _large_tree)
+    caveat = "changes shape and has more loose pieces than can be recorded" if is_partial else ""
+    version = zlib.crc32(b"".join(faces), collider.version)
+    return replace(
+        collider, version=version, query=query, shaped=shaped, triangles=faces.fans(), caveat=caveat
     )
-    return replace(collider, version=zlib.crc32(b"".join(faces)), query=query, shaped=shaped)
+
+
+def has_changing_faces(obj: Any) -> bool:
+    return any(each.type in ("BUILD", "FLUID") for each in modifiers_of(obj))
 
 
 def _shaped(collider: CollisionObject, faces: Faces, points: Floats, tree: Any = None) -> CollisionObject:
@@ -114,7 +126,7 @@ def _shaped(collider: CollisionObject, faces: Faces, points: Floats, tree: Any =
     )
 
 
-def _evaluated_mesh(obj: Any) -> Any:
+def evaluated_mesh(obj: Any) -> Any:
     """The object's mesh with its modifiers and shape keys, as far as Blender has evaluated them."""
     layer, is_altered = bpy.context.view_layer, obj.modifiers or obj.data.shape_keys
     return obj.evaluated_get(layer.depsgraph).data if is_altered and layer and layer.depsgraph else obj.data

@@ -22,32 +22,38 @@ def modifiers_of(obj: Any) -> list[Any]:
     return [each for each in obj.modifiers if each.show_viewport]
 
 
-def changes_shape(obj: Any, seen: frozenset[Any] = frozenset()) -> bool:
-    shapes, modifiers = getattr(obj.data, "shape_keys", None), modifiers_of(obj)
-    if any(each.type in _MOVING for each in modifiers) or (
-        obj.parent and obj.parent_type in ("ARMATURE", "LATTICE")
-    ):
-        return True
+def has_animated_shape(obj: Any) -> bool:
+    """Whether its shape keys, its points or the settings of its modifiers are animated."""
+    shapes = getattr(obj.data, "shape_keys", None)
     if shapes and (_animated(shapes) or rig_backup.is_taken(shapes)):
         return True
     if obj.data and not all(path.startswith(_TIMING) for path in _animated(obj.data)):
         return True
-    if any(path.startswith("modifiers[") for path in _animated(obj)):
+    return any(path.startswith("modifiers[") for path in _animated(obj))
+
+
+def changes_shape(obj: Any, seen: frozenset[Any] = frozenset()) -> bool:
+    modifiers, has_deforming_parent = (
+        modifiers_of(obj),
+        obj.parent and obj.parent_type in ("ARMATURE", "LATTICE"),
+    )
+    if has_deforming_parent or any(each.type in _MOVING for each in modifiers) or has_animated_shape(obj):
         return True
     # A modifier sees another object from its own, so a move of either one changes the result.
     used = [block for each in modifiers for block in _used_by(each)]
     uses_transforms = any(isinstance(block, Object | Collection) for block in used) or any(
         getattr(each, "texture_coords", "") == "GLOBAL" for each in modifiers
     )
-    return (uses_transforms and _moves(obj)) or any(_changes(block, seen | {obj}) for block in used)
+    return (uses_transforms and moves(obj)) or any(_changes(block, seen | {obj}) for block in used)
 
 
 def _animated(block: Any) -> set[str]:
     return {path for path, _ in animation.keyed(block) | animation.indirect(block)}
 
 
-def _moves(obj: Any) -> bool:
-    return not placement.is_plain(obj) or any(map(_animated, placement.lineage(obj)))
+def moves(obj: Any, below: Any = None) -> bool:
+    """In the world, or relative to an ancestor."""
+    return not placement.is_plain(obj, below=below) or any(map(_animated, placement.lineage(obj, below)))
 
 
 def _used_by(modifier: Any) -> Iterator[ID]:
@@ -65,7 +71,7 @@ def _changes(block: Any, seen: frozenset[Any]) -> bool:
         is_posed = block.pose and (
             rig_backup.is_taken(block) or any(bone.constraints for bone in block.pose.bones)
         )
-        return bool(is_posed) or _moves(block) or changes_shape(block, seen)
+        return bool(is_posed) or moves(block) or changes_shape(block, seen)
     inner: list[Any] = list(block.all_objects) if isinstance(block, Collection) else []
     for node in block.nodes if isinstance(block, NodeTree) else ():
         if node.bl_idname in _TIMED:

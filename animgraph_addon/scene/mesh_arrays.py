@@ -1,5 +1,6 @@
 """A mesh's vertices and faces as arrays."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +23,30 @@ class Faces(NamedTuple):
         following[starts + sizes - 1] = starts
         return corners, np.repeat(np.arange(len(starts)), sizes), following
 
+    def fans(self) -> Any:
+        """(triangle, 3): each face as the triangles that share its first corner."""
+        corners, face, following = self.arrays()
+        first, own = np.frombuffer(self.starts, "i")[face], np.arange(len(corners))
+        return corners[np.column_stack((first, own, following))[(own != first) & (following != first)]]
+
+    @staticmethod
+    def of_triangles(triangles: Any) -> "Faces":
+        return Faces(triangles.astype("i").tobytes(), np.arange(0, triangles.size, 3, dtype="i").tobytes())
+
 
 def faces_of(mesh: Any) -> Faces:
     corners = read_array(mesh.loops, "vertex_index", dtype=np.int32)
     return Faces(corners.tobytes(), read_array(mesh.polygons, "loop_start", dtype=np.int32).tobytes())
+
+
+def triangles_of(mesh: Any) -> Any:
+    """(triangle, 3). A face of over four corners may be concave, so Blender cuts it up, which is slow."""
+    if read_array(mesh.polygons, "loop_total", dtype=np.int32).max(initial=0) <= 4:
+        return _fans(faces_of(mesh))
+    return read_array(mesh.loop_triangles, "vertices", 3, np.int32).reshape(-1, 3)
+
+
+_fans = lru_cache(maxsize=32)(Faces.fans)
 
 
 def vertices(mesh: Any) -> Floats:

@@ -4,7 +4,7 @@ The choice depends on the mesh at rest, and never on the frame that is shown.
 """
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,27 +30,84 @@ _DEFORMING |= {"DATA_TRANSFER", "NORMAL_EDIT", "WEIGHTED_NORMAL", "UV_PROJECT", 
 _DEFORMING |= {"VERTEX_WEIGHT_EDIT", "VERTEX_WEIGHT_MIX", "VERTEX_WEIGHT_PROXIMITY"}
 #: The share of the surface that must be left. Many small loose pieces, such as leaves, would vanish.
 _LEAST_AREA = 0.9
+#: A mesh is simplified to so many vertices, as each takes 24 bytes a frame to record.
+FEW_VERTICES = 5000
+#: One that loses its shape that way has up to so many recorded. A denser one is thinned out to the second.
+MOST_VERTICES, _THINNED_VERTICES = 50_000, 20_000
+#: Thinning leaves each loose piece about so many vertices at least.
+_LEAST_OF_PIECE = 16
 
 
-def simplified(obj: Any, faces: Faces, count: int, most: int) -> tuple[bytes, Faces] | None:
-    """The indices of at most so many of the `count` evaluated vertices, and triangles among those.
+class Simplified(NamedTuple):
+    #: The 32-bit indices of the vertices that are kept. Empty if that is all of them.
+    kept: bytes
+    #: Among those.
+    faces: Faces
+    #: Whether some loose pieces had to be left out.
+    is_partial: bool = False
 
-    None if the modifiers make vertices whose place at rest is unknown, or if too much surface would be lost.
-    """
+    @staticmethod
+    def of(triangles: Any) -> "Simplified":
+        """The vertices that these use. A triangle that has collapsed is dropped."""
+        whole = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
+        kept, among = np.unique(whole, return_inverse=True)
+        return Simplified(kept.astype("i").tobytes(), Faces.of_triangles(among))
+
+
+def simplified(obj: Any, faces: Faces, count: int) -> Simplified:
+    """For the `count` vertices of an evaluated mesh."""
+    if count <= FEW_VERTICES:
+        return Simplified(b"", faces)
     rest = _rest_vertices(obj, count)
-    return None if rest is None else _collapsed(rest.tobytes(), faces, count, most)
+    return simplified_at_rest(b"" if rest is None else rest.tobytes(), faces, count)
+
+
+@lru_cache(maxsize=16)
+def simplified_at_rest(rest: bytes, faces: Faces, count: int) -> Simplified:
+    """`rest` has the first vertices, or none if the modifiers make some whose place at rest is unknown."""
+    if rest:
+        points = _spread(np.frombuffer(rest).reshape(-1, 3), _edges(faces, count)[0], count)
+        # A file from a game has its faces split apart wherever normals or texture coordinates differ.
+        _, first, same = np.unique(points.round(7) + 0.0, axis=0, return_index=True, return_inverse=True)
+        welded = faces._replace(corners=first[same.ravel()][faces.arrays()[0]].astype("i").tobytes())
+        for each in dict.fromkeys((faces, welded)):
+            merged = _collapsed(points, each, FEW_VERTICES, np.full(count, count))[each.fans()]
+            if _area(points[merged]) > _LEAST_AREA * _area(points[each.fans()]):
+                return Simplified.of(merged)
+    return Simplified(b"", faces) if count <= MOST_VERTICES else _thinned(faces, count)
+
+
+def _thinned(faces: Faces, count: int) -> Simplified:
+    """By how the faces are joined alone. Of too many loose pieces, an even selection stays."""
+    pieces = _pieces(_edges(faces, count)[0], count)
+    largest = np.bincount(pieces)[pieces] / _LEAST_OF_PIECE
+    triangles = _collapsed(np.zeros((count, 3)), faces, _THINNED_VERTICES, largest)[faces.fans()]
+    if (used := np.unique(triangles)).size <= MOST_VERTICES:
+        return Simplified.of(triangles)
+    sizes = np.bincount(pieces[used])
+    order = np.lexsort((_scattered(len(sizes)), -sizes))
+    chosen = order[: max(np.searchsorted(np.cumsum(sizes[order]), MOST_VERTICES, "right"), 1)]
+    return Simplified.of(triangles[np.isin(pieces[triangles[:, 0]], chosen)])._replace(is_partial=True)
+
+
+def mirrored(points: Floats, modifier: Any, axis: int) -> tuple[Floats, Any]:
+    """The points after a Mirror modifier has worked along one axis, and the index of each one's image."""
+    is_merged = 2 * np.abs(points[:, axis]) < modifier.merge_threshold * modifier.use_mirror_merge
+    images = np.where(is_merged, np.arange(len(points)), len(points) - 1 + np.cumsum(~is_merged))
+    return np.vstack((points, points[~is_merged] * np.where(np.arange(3) == axis, -1, 1))), images
+
+
+def is_plain_mirror(modifier: Any) -> bool:
+    return modifier.type == "MIRROR" and not (modifier.mirror_object or any(modifier.use_bisect_axis))
 
 
 def _rest_vertices(obj: Any, count: int) -> Floats | None:
     """The first vertices of the evaluated mesh, as they are at rest. Subdivision has made any others."""
     points, is_subdivided = vertices(obj.data), False
     for modifier in modifiers_of(obj) if len(points) != count else ():
-        if modifier.type == "MIRROR" and not (
-            is_subdivided or modifier.mirror_object or any(modifier.use_bisect_axis)
-        ):
+        if is_plain_mirror(modifier) and not is_subdivided:
             for axis in np.flatnonzero(modifier.use_axis):
-                is_merged = 2 * np.abs(points[:, axis]) < modifier.merge_threshold * modifier.use_mirror_merge
-                points = np.vstack((points, points[~is_merged] * np.where(np.arange(3) == axis, -1, 1)))
+                points = mirrored(points, modifier, axis)[0]
         elif modifier.type in _SUBDIVIDING:
             is_subdivided = True
         elif modifier.type not in _DEFORMING:
@@ -58,20 +115,23 @@ def _rest_vertices(obj: Any, count: int) -> Floats | None:
     return points if len(points) == count or (is_subdivided and len(points) < count) else None
 
 
-@lru_cache(maxsize=16)
-def _collapsed(rest: bytes, faces: Faces, count: int, most: int) -> tuple[bytes, Faces] | None:
-    """Collapse the shortest edges, many at a time, so that coarse parts keep the vertices that they have."""
-    corners, face, following = faces.arrays()
-    edges, uses = _unique_edges(np.column_stack((corners, corners[following])), count)
-    points = _spread(np.frombuffer(rest).reshape(-1, 3), edges, count)
+def _collapsed(points: Floats, faces: Faces, most: int, largest: Any) -> Any:
+    """Collapse the shortest edges, many at a time, so that coarse parts keep the vertices that they have.
+
+    Gives the vertex that each has gone into. None comes to stand for more than its `largest` number.
+    """
+    count, corners = len(points), faces.arrays()[0]
+    edges, uses = _edges(faces, count)
     # An open mesh keeps its outline, as a corner outlasts the rim, and the rim outlasts the inside.
     rank = np.full(count, len(corners))
     rank[edges[uses == 1]] = np.bincount(corners, minlength=count)[edges[uses == 1]]
     merged_into, sizes = np.arange(count), np.ones(count)
     while (excess := len(np.unique(edges)) - most) > 0:
-        lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1).round(6)
-        scattered = np.arange(len(edges)) * 2654435761 % 2**32
-        shortest = edges[np.lexsort((scattered, sizes[edges].sum(axis=1), lengths))[: len(edges) // 3 + 1]]
+        if not len(free := edges[sizes[edges].sum(axis=1) <= largest[edges[:, 0]]]):
+            break
+        lengths = np.linalg.norm(points[free[:, 0]] - points[free[:, 1]], axis=1).round(6)
+        order = np.lexsort((_scattered(len(free)), sizes[free].sum(axis=1), lengths))
+        shortest = free[order[: len(free) // 3 + 1]]
         # Only an edge that comes first at both its ends collapses, so no vertex is in two collapses.
         is_first = np.zeros(shortest.size, bool)
         is_first[np.unique(shortest, return_index=True)[1]] = True
@@ -81,14 +141,27 @@ def _collapsed(rest: bytes, faces: Faces, count: int, most: int) -> tuple[bytes,
         step[going] = staying
         sizes[staying] += sizes[going]
         merged_into, edges = step[merged_into], _unique_edges(step[edges], count)[0]
-    first = np.frombuffer(faces.starts, "i")[face]
-    whole = corners[np.column_stack((first, np.arange(len(corners)), following))]
-    fans = merged_into[whole]
-    if _area(points[fans]) <= _LEAST_AREA * _area(points[whole]):
-        return None
-    kept, triangles = np.unique(fans[(fans != np.roll(fans, 1, axis=1)).all(axis=1)], return_inverse=True)
-    starts = np.arange(0, triangles.size, 3, dtype="i")
-    return kept.astype("i").tobytes(), Faces(triangles.astype("i").tobytes(), starts.tobytes())
+    return merged_into
+
+
+def _pieces(edges: Any, count: int) -> Any:
+    """For each vertex, the number of its loose piece."""
+    lowest = np.arange(count)
+    while len(edges := (ends := lowest[edges])[ends[:, 0] != ends[:, 1]]):
+        np.minimum.at(lowest, edges.max(axis=1), edges.min(axis=1))
+        while (lowest != (further := lowest[lowest])).any():
+            lowest = further
+    return np.unique(lowest, return_inverse=True)[1]
+
+
+def _scattered(count: int) -> Any:
+    """Keys that sort into no regular order."""
+    return np.arange(count, dtype=np.int64) * 2654435761 % 2**32
+
+
+def _edges(faces: Faces, count: int) -> tuple[Any, Any]:
+    corners, _, following = faces.arrays()
+    return _unique_edges(np.column_stack((corners, corners[following])), count)
 
 
 def _area(triangles: Floats) -> float:

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-#: By the session ID of the mesh.
-_known: dict[int, bytes] = {}
+#: By the session ID of the mesh, and then by the number of vertices of the form of it that was read.
+_known: dict[int, dict[int, bytes]] = {}
 
 
-def weights_of(mesh: Any) -> bytes:
-    if mesh.session_uid not in _known:
-        weights = [(v.index, each.group, each.weight) for v in mesh.vertices for each in v.groups]
-        _known[mesh.session_uid] = np.array(weights, np.float32).tobytes()
-    return _known[mesh.session_uid]
+def weights_of(mesh: Any, evaluated: Any = None) -> bytes:
+    """Rows of a vertex, a group and a weight. The `evaluated` mesh is read if it has other vertices."""
+    known, count = _known.setdefault(mesh.session_uid, {}), len((evaluated or mesh).vertices)
+    if count not in known:
+        read = mesh if count == len(mesh.vertices) else evaluated
+        weights = [(v.index, each.group, each.weight) for v in read.vertices for each in v.groups]
+        known[count] = np.array(weights, np.float32).tobytes()
+    return known[count]
 
 
 def forget(uids: Collection[int] | None = None) -> None:

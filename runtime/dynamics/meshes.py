@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..maths.arrays import Floats, row_dots
 from ..maths.transforms import Transform, Vec
-from ..rig.scene_query import CollisionObject
+from .deforming_meshes import DeformingMesh
 from .particles import SMALL, Particles
 
 #: Given a point and a distance, the nearest point of a surface within that distance and its normal, if any.
@@ -17,10 +17,12 @@ Nearest = Callable[[Vec, float], tuple[Vec, Vec] | None]
 _TOUCH = 1e-3
 #: The most surfaces that a sphere is pushed off at once, and the most moves that a slide takes.
 _MOST_SIDES, _MOST_MOVES = 4, 64
+#: Particles seldom get into a mesh, so it is searched for them only once in so many steps.
+_EXPEL_INTERVAL = 4
 
 
-class Obstacle(NamedTuple):
-    """A mesh, as one moment has it."""
+class RigidMesh(NamedTuple):
+    """One that keeps its shape, as one moment has it."""
 
     nearest: Nearest
     #: From the simulation's space to the mesh's, and back.
@@ -28,55 +30,31 @@ class Obstacle(NamedTuple):
     back: Transform
     #: The bone of the chains that it hangs on, whose own particles pass through it, or -1.
     bone: int = -1
-    #: Of one that changes shape: its vertices, and what gives `nearest` for others.
-    vertices: Floats | None = None
-    shaped: Callable[[Floats], CollisionObject] | None = None
 
     @property
     def placement(self) -> Floats:
         """Numbers that change as it moves."""
-        return np.array(self.back) if self.vertices is None else np.append(self.vertices, self.back)
+        return np.array(self.back)
 
-    def towards(self, other: "Obstacle", fraction: float) -> "Obstacle":
-        if other.shaped and self.vertices is not None and other.vertices is not None and other.change(self):
-            vertices = self.vertices + (other.vertices - self.vertices) * fraction
-            other = other._replace(nearest=other.shaped(vertices).nearest or other.nearest, vertices=vertices)
-        if self.back == other.back:
-            return other
-        back = self.back.mixed(other.back, fraction)
-        return other._replace(into=back.inverted(), back=back)
+    def towards(self, other: Any, fraction: float) -> "RigidMesh":
+        later: RigidMesh = other
+        if self.back == later.back:
+            return later
+        back = self.back.mixed(later.back, fraction)
+        return later._replace(into=back.inverted(), back=back)
 
-    def stop(self, start: Vec, end: Vec, radius: float, earlier: "Obstacle | None" = None) -> Vec | None:
+    def stop(self, start: Vec, end: Vec, radius: float, earlier: "RigidMesh | None" = None) -> Vec | None:
         """Where a sphere ends up, if the mesh is in its way. `earlier` is the mesh when it set out."""
         start, end = (earlier or self).into.point(start), self.into.point(end)
         radius *= self.into.axes[1].length
-        swept = self._swept(start, radius, earlier) if earlier else None
-        position = self._stop(swept or start, end, radius)
+        position = self._stop(start, end, radius)
         return None if position is None else self.back.point(position)
 
-    def change(self, earlier: "Obstacle") -> float:
-        """At least as far as any part of its surface has moved in its own space."""
-        if self.vertices is None or earlier.vertices is None:
-            return 0.0
-        return 2 * float(np.abs(self.vertices - earlier.vertices).max())
-
-    def _swept(self, centre: Vec, radius: float, earlier: "Obstacle") -> Vec | None:
-        """If the surface has passed right through a point as it changed shape, the position ahead of it."""
-        if not (reach := self.change(earlier)):
-            return None
-        before, now = earlier.nearest(centre, reach), self.nearest(centre, reach)
-        if not (before and now):
-            return None
-        side, depth = (centre - before[0]).dot(before[1]), (centre - now[0]).dot(now[1])
-        # Beside a rim, a point changes sides without passing through.
-        is_through = side * depth < 0 < before[1].dot(now[1]) and abs(depth) > 0.7 * math.dist(centre, now[0])
-        return now[0] + now[1] * math.copysign(radius, side) if is_through else None
-
-    def is_near(self, centre: Vec, reach: float, earlier: "Obstacle") -> bool:
+    def is_near(self, centre: Vec, reach: float, earlier: "RigidMesh") -> bool:
         """Whether it may have met anything within reach of a point."""
         position, scale = self.into.point(centre), self.into.axes[1].length
         rotation = math.hypot(*map(math.dist, self.into.axes, earlier.into.axes))
-        moved = math.dist(position, earlier.into.point(centre)) + self.change(earlier)
+        moved = math.dist(position, earlier.into.point(centre))
         return bool(self.nearest(position, reach * (scale + rotation) + moved))
 
     def _stop(self, start: Vec, end: Vec, radius: float) -> Vec | None:
@@ -124,12 +102,17 @@ class Obstacle(NamedTuple):
         return away.unit() if any(away) else found[1], away.length
 
 
+Obstacle = RigidMesh | DeformingMesh
+
+
 class Contact(NamedTuple):
     """What one step's sweep hands to the next."""
 
     obstacles: Sequence[Obstacle]
     #: Where it left the particles, before their lengths were restored.
     clear: Floats
+    #: How many sweeps came before it.
+    number: int = 0
 
 
 def sweep(
@@ -147,20 +130,51 @@ def sweep(
         drawn, earlier = before - last.clear, last.obstacles
         is_held = row_dots(drawn, drawn) < np.square(particles.lengths)[:, None]
         before = np.where(is_held, last.clear, before)
+    pairs: list[tuple[Any, Any]] = list(zip(obstacles, earlier, strict=True))
+    number = last.number + 1 if last else 0
+    for now, then in (pair for pair in pairs if isinstance(pair[0], DeformingMesh)):
+        _sweep_deforming(now, then, particles, radii, x, before, expels=not number % _EXPEL_INTERVAL)
+    if rigid := [pair for pair in pairs if isinstance(pair[0], RigidMesh)]:
+        _sweep_rigid(rigid, particles, radii, x, before)
+    return Contact(obstacles, x.copy(), number)
+
+
+def _sweep_deforming(
+    now: DeformingMesh,
+    then: DeformingMesh,
+    particles: Particles,
+    radii: Floats,
+    x: Floats,
+    before: Floats,
+    expels: bool,
+) -> None:
+    radii = radii if now.clearances is None else np.minimum(radii, now.clearances)
+    collides = (radii > SMALL) & (particles.bones != now.bone)
+    collides[: particles.root_count] = False
+    if len(rows := np.flatnonzero(collides)):
+        stopped = now.stop(before[rows], x[rows], radii[rows], then)
+        x[rows] = now.expel(stopped, radii[rows], x[: particles.root_count]) if expels else stopped
+
+
+def _sweep_rigid(
+    pairs: Sequence[tuple[RigidMesh, RigidMesh]],
+    particles: Particles,
+    radii: Floats,
+    x: Floats,
+    before: Floats,
+) -> None:
     points = np.vstack((x, before))
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     reach = float(np.linalg.norm(points - centre, axis=1).max() + radii.max())
     middle = Vec(*centre.tolist())
-    pairs = zip(obstacles, earlier, strict=True)
     near = [(now, then) for now, then in pairs if now.is_near(middle, reach, then)]
     for row in range(particles.root_count, particles.count) if near else ():
         if (radius := float(radii[row])) > SMALL:
             others = [pair for pair in near if pair[0].bone != particles.bones[row]]
             x[row] = _stopped(others, Vec(*before[row].tolist()), Vec(*x[row].tolist()), radius)
-    return Contact(obstacles, x.copy())
 
 
-def _stopped(pairs: Sequence[tuple[Obstacle, Obstacle]], start: Vec, end: Vec, radius: float) -> Vec:
+def _stopped(pairs: Sequence[tuple[RigidMesh, RigidMesh]], start: Vec, end: Vec, radius: float) -> Vec:
     """One mesh may push a sphere into another, so this goes round the meshes until none moves it."""
     content = 0
     for now, then in [*pairs] * _MOST_SIDES:

@@ -210,20 +210,20 @@ class Settings(HasLinks, HasColliders):
     )
     allow_world_collision = Boolean("Collide with meshes", **_in("Colliders", "World Collision"))
     collision_collection = CollectionName(
-        "The collection of meshes to collide with",
+        "The collection of meshes to collide with. With none and Ignore Own off, it is the character's skin",
         **_in("Colliders", "Meshes", ("allow_world_collision", True)),
     )
     ignore_self_component = Boolean(
-        "Ignore meshes that are parented to the rig",
+        "Ignore the rig's own meshes. Untick it to collide with the character's skin",
         True,
         **_in("Colliders", "Ignore Own", ("allow_world_collision", True)),
     )
     ignore_bones = BoneList(
-        "Ignore meshes that are parented to these bones",
+        "Ignore the meshes and the skin on these bones",
         **_in("Colliders", needs=("ignore_self_component", False)),
     )
     ignore_bone_name_prefix = BoneList(
-        "Ignore meshes on bones whose names start with one of these",
+        "Ignore the meshes and the skin on bones whose names start with one of these",
         **_in("Colliders", "Ignore Prefixes", ("ignore_self_component", False)),
     )
 

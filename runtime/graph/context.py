@@ -229,7 +229,7 @@ class Context:
         def now() -> CollisionObject:
             if (reading := read()) is not known[0]:
                 vertices = np.reshape(reading, (-1, 3))
-                known[:] = reading, replace(shaped(vertices), vertices=vertices, shaped=shaped)
+                known[:] = reading, replace(shaped(vertices), vertices=vertices, triangles=prop.triangles)
             return known[1]
 
         return now

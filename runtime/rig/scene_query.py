@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..maths.arrays import Floats
+from ..maths.arrays import Floats, Indices
 from ..maths.polyline import Polyline
 from ..maths.transforms import IDENTITY, ONES, Transform, Vec
 
@@ -31,6 +31,18 @@ class SceneQuery:
     #: For a 'surface': how many vertices the mesh has, and the 32-bit indices of those to read, if not all.
     vertex_count: int = 0
     kept: bytes = field(default=b"", repr=False)
+
+
+class Skin(NamedTuple):
+    """A mesh that the rig deforms, at rest and in armature space."""
+
+    points: Floats
+    triangles: Indices
+    #: An empty name stands for the armature itself.
+    bones: tuple[str, ...]
+    #: (vertex, influence), the heaviest first: an index among the bones, and its weight.
+    influences: Indices
+    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,11 @@ class CollisionObject:
     #: For a mesh that changes shape: what gives its vertices, and what makes a rigid prop of those.
     query: SceneQuery | None = None
     shaped: "Callable[[Floats], CollisionObject] | None" = field(default=None, compare=False)
+    #: (triangle, 3), among the vertices that the query gives.
+    triangles: Indices = field(default_factory=lambda: np.empty((0, 3), np.intp), compare=False)
+    #: Of a mesh that the rig deforms. If it has a query too, each of those vertices has its heaviest bone.
+    skin: Skin | None = field(default=None, compare=False)
+    main_bones: Indices = field(default_factory=lambda: np.empty(0, np.intp), compare=False)
     #: On one that `shaped` has made for a frame, the (vertex, 3) that it was given.
     vertices: Floats | None = field(default=None, compare=False)
     #: Gives its vertices and their normals, in the object's own space.

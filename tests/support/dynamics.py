@@ -4,6 +4,7 @@ import numpy as np
 
 from animgraph.runtime import Bone, Layout, Quat, Rig, Skeleton, Transform
 from animgraph.runtime.maths.transforms import IDENTITY
+from animgraph.runtime.nodes.dynamics.own_skin import OWN_SKIN
 from animgraph.runtime.nodes.dynamics.wind_fields import WIND_FIELDS
 
 from .graphs import clip, keyed_clip, link, player
@@ -76,7 +77,7 @@ class Scene:
         return [self._reading(query, frame / self.rate) for query in self.queries]
 
     def collision_objects(self, collection):
-        return self.collections.get(collection, [] if collection == WIND_FIELDS else None)
+        return self.collections.get(collection, [] if collection[:1] in (WIND_FIELDS, OWN_SKIN) else None)
 
     def _reading(self, query, time):
         path = self.paths.get(query.name or query.kind)

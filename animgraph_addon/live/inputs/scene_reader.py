@@ -1,5 +1,6 @@
 """Answering a graph's scene queries: from keys where possible, and otherwise from recorded inputs."""
 
+from array import array
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
@@ -13,6 +14,7 @@ from ....runtime.errors import suggestion
 from ....runtime.graph.add_on_nodes import ADD_ON_ERRORS
 from ....runtime.maths.arrays import Floats
 from ....runtime.names import spelled
+from ....runtime.nodes.dynamics.own_skin import OWN_SKIN
 from ....runtime.nodes.dynamics.wind_fields import WIND_ABSORBERS, WIND_FIELDS
 from ....runtime.rig.scene_query import CollisionObject, Reading, SceneQuery
 from ...data import animation
@@ -23,6 +25,7 @@ from ...scene.collision_objects import collision_objects_in, mesh_in_wind
 from ...scene.curve_points import evaluated_curve_points
 from ...scene.mesh_arrays import vertices
 from ...scene.platforms import with_motion
+from ...scene.skin import own_meshes, skin_of
 from ...storage.armature import pose_bones
 from ...storage.settings import root_motion_of
 from ...storage.targets import find_collection, find_object, objects_in
@@ -73,8 +76,15 @@ class SceneReader:
             ]
         if name == WIND_ABSORBERS:
             return [mesh_in_wind(obj, self.rig) for obj in forces.absorbers(self.scene)]
+        if name.startswith(OWN_SKIN):
+            return [found for obj in self.skinned([name]) if (found := skin_of(obj, self.rig))]
         collection = find_collection(name, self.rig)
         return with_motion(collision_objects_in(collection, self.rig), self.rig) if collection else None
+
+    def skinned(self, collections: Collection[str]) -> list[Any]:
+        """The meshes that those of these names stand for which ask for the rig's skin."""
+        names = (name.removeprefix(OWN_SKIN) for name in collections if name.startswith(OWN_SKIN))
+        return [obj for name in names for obj in own_meshes(self.rig, self.scene, name)]
 
     def refresh(
         self, queries: Sequence[SceneQuery], collections: Collection[str], reads_origin: bool
@@ -84,9 +94,11 @@ class SceneReader:
         self._gravity = self._scene_gravity() if feels_wind else None
         self.is_open = feels_wind or bool(collections)
         self.queries, self.recorded = queries, [query for query in queries if not self._is_keyed(query)]
-        self._origin = None if reads_origin or collections or self.recorded else self._carrier()
+        has_others = any(name != OWN_SKIN for name in collections)
+        self._origin = None if reads_origin or has_others or self.recorded else self._carrier()
         found = (find_collection(name, self.rig) for name in collections)
         collected = [obj for each in filter(None, found) for obj in objects_in(each, self.rig)]
+        collected += self.skinned(collections)
         sources = (obj for query in queries for obj in self.sources(query))
         objects = [each for obj in (*collected, *sources) for each in placement.lineage(obj)]
         reads_body = any(query.kind == "body" for query in queries)
@@ -94,6 +106,7 @@ class SceneReader:
         animated = [*objects, self.scene] if feels_wind else objects
         actions = [data.action for each in animated if (data := each.animation_data) and data.action]
         shapes = [each.data for each in objects if each.type in ("CURVE", "MESH")]
+        shapes += [keys for each in shapes if (keys := each.shape_keys)]
         self.watched = {block.session_uid for block in (*objects, *actions, *shapes)}
         # Any mesh may be given an absorption.
         if WIND_ABSORBERS in collections:
@@ -164,6 +177,10 @@ class SceneReader:
 
     def readings(self, table: Floats) -> list[list[Reading]]:
         edges = list(pairwise(accumulate((len(query.default) for query in self.queries), initial=0)))
+        if any(query.kind == "surface" for query in self.queries):
+            # Python's own numbers would take four times the memory, and most of the time.
+            kinds: list[Any] = [_packed if each.kind == "surface" else _listed for each in self.queries]
+            return [[kind(row[a:b]) for kind, (a, b) in zip(kinds, edges, strict=True)] for row in table]
         return [[tuple(row[start:end]) for start, end in edges] for row in table.tolist()]
 
     def observe(self, depsgraph: Any) -> list[float]:
@@ -261,3 +278,11 @@ class SceneReader:
         start = [self.rig.animgraph.start_frame]
         rig, world = (Matrix(placement.world(each, start)[0].tolist()) for each in (self.rig, body))
         return (rig @ bone.matrix_local).inverted_safe() @ world
+
+
+def _listed(numbers: Floats) -> Reading:
+    return tuple(numbers.tolist())
+
+
+def _packed(numbers: Floats) -> Sequence[float]:
+    return array("d", numbers.tobytes())

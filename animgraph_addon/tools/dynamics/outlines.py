@@ -31,11 +31,15 @@ _CUBE = np.array([(a, b) for a, b in product(_CORNERS, repeat=2) if a < b and np
 _SQUARE = _CUBE[(_CUBE[:, :, 2] > 0).all(axis=1)] * (1, 1, 0)
 
 
-def segments(rig: LiveRig) -> dict[str, Floats]:
-    """For each of `COLOURS` that has any, (line, 2, 3) in armature space, on the frame that is shown."""
+def segments(rig: LiveRig, swung: dict[str, SimResult] | None = None) -> dict[str, Floats]:
+    """For each of `COLOURS` that has any, (line, 2, 3) in armature space, on the frame that is shown.
+
+    `swung` has the results of the nodes whose chains swing in a drag, by their names.
+    """
     found: dict[str, list[Floats]] = {kind: [] for kind in COLOURS}
     for step in rig.debug.steps:
         if isinstance(step, SimulationStep) and isinstance(result := step.result, SimResult):
+            result = swung.get(step.node_name, result) if swung else result
             points, particles = result.points, result.sim_state.particles
             below = np.flatnonzero(particles.parents != np.arange(len(points)))
             found["chains"].append(np.stack((points[particles.parents[below]], points[below]), axis=1))

@@ -95,7 +95,7 @@ class SwingingRig:
 def _simulated_steps(rig: LiveRig) -> dict[str, SimulationStep]:
     """The steps that gave the pose that is shown, by the name of their Bone Dynamics node."""
     steps: list[Any] = [step for step in rig.debug.steps if isinstance(step, SimulationStep)]
-    return {step.group[1]: step for step in steps if isinstance(step.result, SimResult)}
+    return {step.node_name: step for step in steps if isinstance(step.result, SimResult)}
 
 
 def _channel(bones: Any, name: str) -> Any:

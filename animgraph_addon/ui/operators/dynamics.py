@@ -170,3 +170,4 @@ def draw_rig_buttons(layout: Any, rig: Any) -> None:
         if graph_of(rig):
             draw_node_buttons(body)
             body.prop(rig.animgraph, "show_dynamics")
+            body.prop(rig.animgraph, "swing_on_drag")

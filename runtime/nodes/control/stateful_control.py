@@ -37,6 +37,11 @@ class SimulationStep(DeferredStep):
         self.pose: Pose | None = None
 
     @property
+    def node_name(self) -> str:
+        group: Any = self.group
+        return str(group[1])
+
+    @property
     def earlier_result(self) -> Any:
         return self.earlier.result if self.earlier else None
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...dynamics.colliders import KINDS, Collider, unscaled
+from ...dynamics.deforming_meshes import DeformingMesh
 from ...dynamics.entries import HasColliders
 from ...dynamics.forces import SceneForces
-from ...dynamics.meshes import Obstacle
+from ...dynamics.meshes import Obstacle, RigidMesh
+from ...dynamics.particles import Particles
 from ...dynamics.rows import transformed
 from ...errors import AnimGraphError, listing, suggestion
 from ...maths.arrays import Floats
@@ -15,6 +17,7 @@ from ...maths.transforms import IDENTITY, Quat, Transform, Vec
 from ...rig.posture import Posture
 from ...rig.scene_query import CollisionObject, SceneQuery
 from .base import DynamicsNode
+from .own_skin import OWN_SKIN, OwnSkin
 from .wind_fields import WindFields
 
 _LISTS = dict(zip(KINDS, ("spherical_limits", "capsule_limits", "box_limits", "planar_limits"), strict=True))
@@ -43,6 +46,8 @@ class CollisionScene:
         self._readers: list[Callable[[], Any]] = []
         #: Each mesh, by its index among the readings.
         self._solids: list[tuple[int, Attachment]] = []
+        #: The rig's skin, with its recorded meshes in that form, and with its bones.
+        self._skin: tuple[OwnSkin, list[tuple[int, Attachment]], list[Attachment]] | None = None
         #: The bones that are read from the pose.
         self.posed_bones: list[int] = []
         #: What each bone is read by.
@@ -102,15 +107,26 @@ class CollisionScene:
             for kind, attachment, offset, size in self._attached
         ]
 
-    def obstacles(self, pose: Posture, readings: Readings, into: Transform) -> list[Obstacle]:
+    def obstacles(
+        self, pose: Posture, readings: Readings, into: Transform, particles: Particles
+    ) -> list[Obstacle]:
         """`into` leads from armature space to the simulation's."""
-        found = []
+        found: list[Obstacle] = []
         for shape, attachment in self._solids:
             obj = readings[shape]
             back = into @ attachment(pose, readings) @ obj.offset
-            if obj.nearest and all(any(axis) for axis in back.axes):
-                own = self._node.chains.index.get(pose.index(obj.bone), -1) if obj.bone else -1
-                found.append(Obstacle(obj.nearest, back.inverted(), back, own, obj.vertices, obj.shaped))
+            own = self._node.chains.index.get(pose.index(obj.bone), -1) if obj.bone else -1
+            if obj.vertices is not None:
+                triangles = obj.triangles if back.volume > 0 else obj.triangles[:, ::-1]
+                found.append(
+                    DeformingMesh(transformed(back.scaled(obj.stretch), obj.vertices), triangles, own)
+                )
+            elif obj.nearest and all(any(axis) for axis in back.axes):
+                found.append(RigidMesh(obj.nearest, back.inverted(), back, own))
+        if self._skin:
+            skin, meshes, bones = self._skin
+            recorded = [transformed(at(pose, readings), readings[shape].vertices) for shape, at in meshes]
+            found.append(skin.posed(recorded, [bone(pose, readings) for bone in bones], into, particles))
         return found
 
     def _reading(self, read: Callable[[], Any]) -> int:
@@ -130,24 +146,44 @@ class CollisionScene:
         return [_AttachedCollider(p.shape, self._attachment_of(p), p.offset, p.size) for p in shaped]
 
     def _add_meshes(self, collection: str) -> None:
-        if not collection:
-            raise AnimGraphError("World Collision: no collection of meshes is chosen")
-        objects = [obj for obj in self._context.collision_objects(collection) if not self._ignores(obj)]
-        self._add_solids("World Collision", objects)
+        node, context = self._node, self._context
+        if not collection and node.ignore_self_component:
+            advice = "Choose one, or untick Ignore Own to collide with the character's skin"
+            raise AnimGraphError(f"World Collision: no collection of meshes is chosen. {advice}")
+        listed = context.collision_objects(collection) if collection else ()
+        skins = () if node.ignore_self_component else context.collision_objects(OWN_SKIN + collection)
+        if listed and node.ignore_self_component and all(obj.is_own for obj in listed):
+            node.warn("World Collision has only the rig's own meshes. Untick Ignore Own to collide with them")
+        elif not (collection or skins):
+            node.warn("World Collision: no collection of meshes is chosen, and the rig deforms no mesh")
+        skinned = {obj.name for obj in skins}
+        self._add_solids(
+            "World Collision", [o for o in listed if not (self._ignores(o) or o.name in skinned)]
+        )
+        self._tell_caveats("World Collision", skins)
+        if skins := [obj for obj in skins if obj.skin]:
+            skin = OwnSkin(node, skins, self._is_ignored)
+            meshes = [(self._reading(context.shape_reader(o)), self._object(o.name)) for o in skin.recorded]
+            self._skin = skin, meshes, [self.bone(bone) for bone in skin.bones]
 
     def _add_solids(self, setting: str, objects: list[CollisionObject]) -> None:
-        for obj in [obj for obj in objects if not obj.is_solid][:3]:
-            self._node.warn(f"{setting} leaves out '{obj.name}', which {obj.caveat}")
+        self._tell_caveats(setting, objects)
         self._solids += [
             (self._reading(self._context.shape_reader(p)), self._attachment_of(p))
             for p in objects
             if p.is_solid
         ]
 
+    def _tell_caveats(self, setting: str, objects: Sequence[CollisionObject]) -> None:
+        for obj in [obj for obj in objects if obj.caveat][:3]:
+            what = "some of " if obj.is_solid else ""
+            self._node.warn(f"{setting} leaves out {what}'{obj.name}', which {obj.caveat}")
+
     def _ignores(self, obj: CollisionObject) -> bool:
-        node = self._node
-        is_listed = obj.bone in node.ignore_bones or obj.bone.startswith(node.ignore_bone_name_prefix)
-        return obj.is_own and (node.ignore_self_component or is_listed)
+        return obj.is_own and (self._node.ignore_self_component or self._is_ignored(obj.bone))
+
+    def _is_ignored(self, bone: str) -> bool:
+        return bone in self._node.ignore_bones or bone.startswith(self._node.ignore_bone_name_prefix)
 
     def _attachment_of(self, obj: CollisionObject) -> Attachment:
         return self.bone(self._context.skeleton.index[obj.bone]) if obj.bone else self._object(obj.name)

@@ -136,7 +136,7 @@ class Simulator:
             colliders += [each.moved(from_world) for each in borrowed]
         in_sim_space = [collider.moved(into) for collider in colliders] if into != IDENTITY else colliders
         normals = _normals(own, particles, axes, space)
-        obstacles = self._scene.obstacles(posture, readings, into)
+        obstacles = self._scene.obstacles(posture, readings, into, particles)
         sim_input = SimInput(component, base, _transformed(into, targets), normals, in_sim_space, obstacles)
         return sim_input, into, colliders
 

@@ -139,17 +139,12 @@ def test_a_mesh_that_changes_shape_lifts_a_hanging_rope_however_fast(cause):
     assert tip(rig, 29) == pytest.approx(tip(add_rope("Free", **FALLING), 29), abs=1e-6) and not messages(rig)
 
 
-@pytest.mark.parametrize(
-    "why", ["has other faces on each frame", "changes shape and has over 50,000 vertices"]
-)
-def test_a_mesh_that_cannot_be_recorded_is_left_out_with_a_message(why):
-    floor = add_floor(0.5)
-    floor.modifiers.new("Many", "ARRAY").count = 13_000 if "50,000" in why else 1
-    floor.modifiers.new("Deform", "WAVE" if "50,000" in why else "BUILD")
+def test_a_mesh_whose_faces_change_is_left_out_with_a_message():
+    add_floor(0.5).modifiers.new("Deform", "BUILD")
     go(1)
     rig = add_rope(allow_world_collision=True, collision_collection="Props", **FALLING)
     assert tip(rig, 60)[2] < 0.05
-    assert f"leaves out 'Plane', which {why}" in messages(rig)[0]
+    assert "leaves out 'Plane', which has other faces on each frame" in messages(rig)[0]
 
 
 @pytest.mark.parametrize(("shape", "height"), [("CONVEX_HULL", 0.5), ("CYLINDER", 0.5), ("MESH", 0.3)])

@@ -97,3 +97,42 @@ def test_a_render_that_subdivides_further_is_no_error(tmp_path):
     finally:
         bpy.app.handlers.render_post.remove(note)
     assert not seen and len(list(tmp_path.glob("frame*"))) == 2
+
+
+def add_sheet(cuts, is_split=False):
+    """A grid of two metres whose points lie on a wave, which a Wave modifier has recorded."""
+    line = np.linspace(-1, 1, cuts + 1)
+    points = np.array([(x, y, 0.1 * np.sin(3 * x)) for x in line for y in line])
+    first = (np.arange(cuts)[:, None] * (cuts + 1) + np.arange(cuts)).reshape(-1, 1)
+    faces = first + np.array((0, cuts + 1, cuts + 2, 1))
+    if is_split:
+        points, faces = points[faces.ravel()], np.arange(faces.size).reshape(-1, 4)
+    mesh = bpy.data.meshes.new("Sheet")
+    mesh.from_pydata(points, [], faces.tolist())
+    bpy.context.scene.collection.objects.link(sheet := bpy.data.objects.new("Sheet", mesh))
+    sheet.modifiers.new("Wave", "WAVE").height = 0.01
+    return sheet
+
+
+@pytest.mark.parametrize("how", [pytest.param("solidified", marks=pytest.mark.slow), "split"])
+def test_a_mesh_of_split_faces_or_of_unknown_shape_at_rest_is_simplified_too(how):
+    sheet = add_sheet(40, is_split=True) if how == "split" else add_sheet(160)
+    if how == "solidified":
+        sheet.modifiers.new("Thick", "SOLIDIFY")
+    go(1)
+    (found,) = collision_objects_in(bpy.context.scene.collection, add_rig())
+    points = vertices(evaluated(sheet).data)
+    kept = points[np.frombuffer(found.query.kept, "i")]
+    assert not found.caveat and len(kept) <= 20_000 and len(points) > (6000 if how == "split" else 50_000)
+    surface, inner = found.shaped(kept), points[(np.abs(points[:, :2]) < 0.95).all(axis=1)]
+    assert max(np.linalg.norm(point - surface.nearest(point, 1)[0]) for point in inner[::23]) < 0.005
+
+
+def test_of_too_many_loose_pieces_an_even_selection_collides():
+    sheet = add_sheet(1)
+    sheet.modifiers.new("Many", "ARRAY").count = 14_000
+    go(1)
+    (found,) = collision_objects_in(bpy.context.scene.collection, add_rig())
+    pieces = np.frombuffer(found.query.kept, "i") // 4
+    assert found.is_solid and "loose pieces" in found.caveat and len(found.triangles) == 25_000
+    assert np.diff(pieces).max() <= 3

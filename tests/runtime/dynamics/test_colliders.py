@@ -7,7 +7,7 @@ import pytest
 
 from animgraph.runtime import Vec
 from animgraph.runtime.dynamics.colliders import Collider, push
-from animgraph.runtime.dynamics.meshes import Obstacle
+from animgraph.runtime.dynamics.meshes import RigidMesh
 from animgraph.runtime.maths.transforms import IDENTITY
 from animgraph.runtime.rig.scene_query import CollisionObject
 from support.dynamics import (
@@ -252,7 +252,7 @@ def floor(point, distance):
     ],
 )
 def test_a_surface_stops_a_sphere(start, end, stop):
-    hit = Obstacle(floor, IDENTITY, IDENTITY).stop(Vec(*start), Vec(*end), 0.1)
+    hit = RigidMesh(floor, IDENTITY, IDENTITY).stop(Vec(*start), Vec(*end), 0.1)
     assert (hit is None) == (stop is None)
     if hit:
         assert_near(hit[2], stop[2], 1e-4)
@@ -269,7 +269,7 @@ def corner(point, distance):
 
 
 def test_a_sphere_that_slides_along_a_floor_stops_at_a_wall():
-    hit = Obstacle(corner, IDENTITY, IDENTITY).stop(Vec(0, 0, 0.1), Vec(1, 0.4, -0.5), 0.1)
+    hit = RigidMesh(corner, IDENTITY, IDENTITY).stop(Vec(0, 0, 0.1), Vec(1, 0.4, -0.5), 0.1)
     assert_near(hit, (0.2, 0.4, 0.1), 1e-4)
 
 

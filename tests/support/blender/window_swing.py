@@ -1,4 +1,4 @@
-"""Drags the demo's rig, a parent, a target and a collider with the mouse, in a real window.
+"""Drags the demo's rig, a parent, a target, a collider and a bone with the mouse, in a real window.
 
 Its argument, if wanted, is a folder for pictures.
 """
@@ -12,6 +12,7 @@ VIEWPORT = "VIEW_3D"
 
 def script(window):
     import numpy as np
+    from mathutils import Quaternion
 
     import animgraph
     from animgraph.animgraph_addon.tools.dynamics.drag_preview import drag_preview
@@ -141,6 +142,20 @@ def script(window):
     yield from window.press("SPACE")
     yield from window.wait(0.2)
     assert np.abs(tip() - exact()).max() < 1e-5
+
+    scene = bpy.context.scene
+    scene.frame_set(1)
+    view.view_location, before = rig().matrix_world @ rig().pose.bones["hips"].head, channels()
+    with window.within(VIEWPORT):
+        bpy.ops.object.mode_set(mode="POSE")
+    for bone in rig().data.bones:
+        bone.select = bone.name == "head"
+    scene.tool_settings.use_keyframe_insert_auto = scene.tool_settings.use_keyframe_insert_keyingset = True
+    scene.keying_sets_all.active = scene.keying_sets_all["Whole Character"]
+    yield from drag("R", "bone")
+    path, index = 'pose.bones["ponytail.3"].rotation_quaternion', rig().pose.bones.find("ponytail.3")
+    keyed = [rig().animation_data.action.fcurves.find(path, index=part).evaluate(1) for part in range(4)]
+    assert np.allclose(Quaternion(keyed).to_matrix(), before[index, :3, :3], atol=1e-6)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The swing while something is dragged. tests/support/blender/window_swing.py does this with a real mouse."""
 
+from functools import partial
+
 import bpy
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from support.graphs import link
 
 SPRINGY = {"stiffness": 0.1, "damping": 0.2, "gravity": [0, 0, -3]}
 RATE = 30
+SLOW = partial(pytest.param, marks=pytest.mark.slow)
 
 
 class Viewport:
@@ -57,6 +60,7 @@ def _stopped():
     drag_preview.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("space", ["component_space", "world_space", "base_bone_space"])
 def test_a_dragged_rig_swings_its_chain_as_a_keyed_one_does_and_ends_in_the_frames_pose(space):
     bpy.context.scene.render.fps = RATE
@@ -72,7 +76,7 @@ def test_a_dragged_rig_swings_its_chain_as_a_keyed_one_does_and_ends_in_the_fram
     assert matrices(rig) == pytest.approx(before, abs=1e-6)
 
 
-@pytest.mark.parametrize("moved", ["parent", "turned", "target", "keyed target", "collider"])
+@pytest.mark.parametrize("moved", ["turned", *map(SLOW, ("parent", "target", "keyed target", "collider"))])
 def test_all_that_moves_a_chain_swings_it(moved):
     handle, more = add_empty("Handle"), {}
     handle.location = (
@@ -95,6 +99,7 @@ def test_all_that_moves_a_chain_swings_it(moved):
     assert not viewport.settle()[-1].any()
 
 
+@pytest.mark.slow
 def test_a_chain_without_stiffness_swings_about_a_pose_in_mid_air_and_fades_to_it():
     rig = add_rope(shake=0.3, stiffness=0, damping=0.03, gravity=[0, 0, -9.8])
     go(6)
