@@ -112,9 +112,11 @@ def _classes_of(module: ModuleType) -> list[type]:
 def _at_exit() -> None:
     """The `bpy` module of Blender 4 hangs or crashes at exit if anything still refers to it then."""
     unregister()
-    # Blender never releases a property group's callbacks, and with them our modules' globals. The glTF
-    # add-on of 4.2 has the same leak once it has exported. Python empties the globals only of modules that
-    # are still alive at the very end, so a reference that is never released keeps these alive until then.
-    leaking = (f"{__package__}.", "io_scene_gltf2")
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith(leaking)]
+    if not bpy.app.binary_path:
+        # Blender puts it there for the first Python driver.
+        bpy.app.driver_namespace.clear()
+    # Blender never releases a property group's callbacks, and with them the globals of their modules, which
+    # may be those of any add-on. Python empties the globals only of modules that are still alive at the very
+    # end, so a reference that is never released keeps all others alive until then.
+    modules = [module for module in list(sys.modules.values()) if module is not bpy]
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(modules))

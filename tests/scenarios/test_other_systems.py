@@ -85,3 +85,28 @@ def test_blender_exits_after_an_export_and_no_module_is_patched_for_that(tmp_pat
         before = names()
     """
     assert "added set()" in python(script, tmp_path / "a.blend", tmp_path / "a.glb", timeout=60).stdout
+
+
+@pytest.mark.slow
+def test_blender_exits_after_a_python_driver_and_another_add_ons_callback(tmp_path):
+    """Either leaves a reference to `bpy`, with which Blender 4 would crash or hang at exit."""
+    (tmp_path / "other.py").write_text(
+        "import bpy\n"
+        "class Settings(bpy.types.PropertyGroup):\n"
+        "    size: bpy.props.IntProperty(update=lambda self, context: None)\n"
+        "bpy.utils.register_class(Settings)\n"
+    )
+    script = """
+        import sys, bpy, animgraph
+
+        animgraph.register()
+        sys.path.append(sys.argv[1])
+        import other
+
+        bpy.context.preferences.filepaths.use_scripts_auto_execute = True
+        bpy.ops.wm.read_homefile()
+        bpy.data.objects["Cube"].driver_add("location", 0).driver.expression = "len(str(frame))"
+        bpy.context.scene.frame_set(12)
+        print("x is", bpy.data.objects["Cube"].location.x)
+    """
+    assert "x is 4.0" in python(script, tmp_path, timeout=60).stdout
