@@ -1,12 +1,14 @@
 """The base of nodes that move feet, and lower the hips so that the legs still reach."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from ...analysis.feet import chosen_feet, feet_field
 from ...fields import Number
 from ...graph.node import Reads
-from ...locomotion.leg_solver import LegSolver
+from ...locomotion.foot_plant import FootOffset
+from ...locomotion.leg_solver import LegSolver, LegSpan
+from ...rig.posture import Posture
 from ..control.skeletal_control import SkeletalControl
 
 
@@ -52,6 +54,12 @@ class Legs(SkeletalControl):
             self.softness,
         )
         self.legs, self.up = self.solver.legs, self.solver.up
+
+    def move_feet(self, pose: Posture, spans: Sequence[LegSpan], steps: Sequence[FootOffset]) -> None:
+        """On level ground. The hips and an animal's shoulders each sink as far as their legs need."""
+        tilt = self.solver.tilt_for(None, spans, steps, (), self.max_drop, 0.0, 0.0)
+        drop = self.solver.drop_for(self.solver.tilted(spans, tilt), steps, self.max_drop)
+        self.solver.place(pose, steps, drop, tilt=tilt)
 
     def solver_signature(self) -> Hashable:
         return super().solver_signature(), self.solver.signature

@@ -84,9 +84,9 @@ class StrideWarp(Legs):
     def solve(self, way: Vec, gain: float, pose: Posture) -> None:
         if anywhere(gain != 0):
             spans = self.solver.spans(pose)
-            steps = [FootOffset(way * (gain * way.dot(span.foot - span.hip))) for span in spans]
+            steps = [FootOffset(way * (gain * way.dot(span.end(FootOffset()) - span.hip))) for span in spans]
             with pose.only(gain != 0):
-                self.solver.place(pose, steps, self.solver.drop_for(spans, steps, self.max_drop))
+                self.move_feet(pose, spans, steps)
 
     def debug_line(self) -> str:
         return f"{super().debug_line()}, strides of {self._scale():.0%}"

@@ -41,7 +41,7 @@ class Figures(NamedTuple):
 class Animal:
     """A rig that walks straight ahead under Foot Lock."""
 
-    def __init__(self, rig, action):
+    def __init__(self, rig, action, frames=49):
         self.rig, self.action, ground = rig, action, GroundSpace(read_skeleton(rig))
         self.feet, world = find_all_feet(ground), np.array(rig.matrix_world)
         self.names = [each.name for each in ground.skeleton.bones]
@@ -56,10 +56,13 @@ class Animal:
         self.ahead = ahead / np.linalg.norm(ahead)
         self.left = np.cross((0, 0, 1), self.ahead)
         self.origin = self.rest[self.tops, :3, 3].mean(axis=0) * (1, 1, 0) + (0, 0, world[2, 3])
-        self.source = self.posed({"walk": clip(action)}, range(1, 50))
+        self.source = self.posed({"walk": clip(action)}, range(1, 1 + frames))
 
     def posed(self, nodes, frames):
         attach(self.rig, nodes)
+        return self.shown(frames)
+
+    def shown(self, frames):
         return np.array([world_matrices(self.rig, frame)[self.order] for frame in frames])
 
     def lay(self, name):
@@ -107,6 +110,16 @@ class Animal:
         axes = own[..., :3, :3] / np.linalg.norm(own[..., :3, :3], axis=-2, keepdims=True)
         return np.degrees(2 * np.arcsin(np.linalg.norm(np.diff(axes, axis=0), axis=(-1, -2)) / math.sqrt(8)))
 
+    def bends(self, posed, names):
+        """(frame, joint): the degrees by which a line of bones is bent at each joint, seen from the side."""
+        segments = np.diff(posed[:, [self.names.index(name) for name in names]][..., :3, 3], axis=1)
+        above, below = segments[:, :-1], segments[:, 1:]
+        return np.degrees(np.arctan2(np.cross(above, below) @ self.left, (above * below).sum(axis=-1)))
+
+    def heights(self, posed):
+        """(frame, foot): how far the last joint of each foot is above where it stands, in the unit."""
+        return np.transpose([self.above(f.points(posed[:, f.bones[-1]])) - self._planted(f) for f in self.feet])
+
     def tilts(self, posed):
         """The pitch and the roll on each frame, in degrees, as the tops of the legs show them."""
         tops = posed[:, self.tops][..., :3, 3]
@@ -116,12 +129,10 @@ class Animal:
 
     def measure(self, posed, skin):
         slides = []
-        for foot in self.feet:
-            last = foot.bones[-1]
-            track = foot.points(posed[:, last])
-            heights = self.above(track)
+        for foot, heights in zip(self.feet, self.heights(posed).T, strict=True):
+            track = foot.points(posed[:, foot.bones[-1]])
             steps = np.linalg.norm(np.diff(track[:, :2], axis=0), axis=1) / self.unit
-            slides += [steps[a : b - 1].sum() for a, b in runs(heights < self._planted(foot) + 0.015)]
+            slides += [steps[a : b - 1].sum() for a, b in runs(heights < 0.015)]
         # A joint that hardly turns in the source is allowed what a slow one does.
         ratios = self.turns(posed).max(axis=0) / np.maximum(self.turns(self.source).max(axis=0), 5)
         own = self.tilts(self.source)[0]

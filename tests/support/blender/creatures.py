@@ -42,8 +42,11 @@ _TRUNK = {
 _FRAMES, _STRIDE, _DUTY = 24, 0.75, 0.6
 
 
-def add_creature(kind="dog", ik=0):
-    """It faces -Y, and has the actions 'Walk' and 'Stand'. `ik` is the length of an IK chain in each leg."""
+def add_creature(kind="dog", ik=0, is_guided=False):
+    """It faces -Y, and has the actions 'Walk' and 'Stand'. `ik` is the length of an IK chain in each leg.
+
+    In a guided leg, the target of that chain hangs from a second one that goes down to the paw.
+    """
     rig = bpy.data.objects.new("Creature", bpy.data.armatures.new("Creature"))
     bpy.context.scene.collection.objects.link(rig)
     bpy.context.view_layer.objects.active = rig
@@ -54,13 +57,15 @@ def add_creature(kind="dog", ik=0):
     _add_chain(rig, _TRUNK, "root")
     for joints, parent, _, side, x in legs:
         _add_chain(rig, joints, parent, side, x)
-        names, points = list(joints), list(joints.values())
+        top, points = next(iter(joints)), list(joints.values())
         if ik:
-            control = {f"{names[0]}_ik": points[3], "": (points[3][0] - 0.1, points[3][1])}
-            _add_chain(rig, control, "root", side, x)
-            _add_chain(
-                rig, {f"{names[0]}_end": points[ik], "": points[ik + 1]}, f"{names[0]}_ik{side}", side, x
-            )
+            holder = f"{top}_ik"
+            _add_chain(rig, {holder: points[3], "": (points[3][0] - 0.1, points[3][1])}, "root", side, x)
+            if is_guided:
+                guides = [f"{top}_{index}_guide" for index in range(3)]
+                _add_chain(rig, dict(zip(guides + [""], points, strict=False)), parent, side, x)
+                holder = guides[-1]
+            _add_chain(rig, {f"{top}_end": points[ik], "": points[ik + 1]}, holder + side, side, x)
     bpy.ops.object.mode_set(mode="OBJECT")
     phases = np.arange(_FRAMES + 1) / _FRAMES
     curves = {(bone("hips"), 2): 0.04 + 0.01 * np.cos(4 * math.pi * phases)}
@@ -68,7 +73,10 @@ def add_creature(kind="dog", ik=0):
         paw, names = _paw_path(phases + late + 0.5 * (x < 0)), [name + side for name in joints]
         if ik:
             top = next(iter(joints))
-            _constrain(rig, names, ik, f"{top}_end{side}")
+            _constrain(rig, names[ik - 1], "IK", f"{top}_end{side}").chain_count = ik
+            _constrain(rig, names[ik], "COPY_ROTATION", f"{top}_end{side}")
+            if is_guided:
+                _constrain(rig, f"{top}_2_guide{side}", "IK", f"{top}_ik{side}").chain_count = 3
             curves |= {(bone(f"{top}_ik{side}"), 1): -paw.real, (bone(f"{top}_ik{side}"), 2): paw.imag}
         else:
             angles = _leg_angles(joints, paw + 1j * curves[bone("hips"), 2])
@@ -90,18 +98,13 @@ def _add_chain(rig, joints, parent, side="", x=0.0):
         made = bones.new(name + side)
         made.head, made.tail, made.parent = (x, -head[0], head[1]), (x, -tail[0], tail[1]), bones.get(parent)
         made.align_roll(np.cross((1, 0, 0), made.vector))
-        made.use_connect, made.use_deform, parent = index > 0, not name.endswith(("_ik", "_end")), made.name
+        made.use_connect, made.use_deform, parent = index > 0, not name.endswith(("_ik", "_end", "_guide")), made.name
 
 
-def _constrain(rig, names, count, target):
-    posed = rig.pose.bones
-    chain, held = (
-        posed[names[count - 1]].constraints.new("IK"),
-        posed[names[count]].constraints.new("COPY_ROTATION"),
-    )
-    chain.chain_count = count
-    for each in (chain, held):
-        each.target, each.subtarget = rig, target
+def _constrain(rig, name, kind, target):
+    made = rig.pose.bones[name].constraints.new(kind)
+    made.target, made.subtarget = rig, target
+    return made
 
 
 def _paw_path(phases):

@@ -1,0 +1,109 @@
+"""Foot Lock and Stride Warp on animals, measured on the bones and the skin as Blender evaluates them."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+
+import animgraph
+from animgraph.animgraph_addon.live.session import session
+from animgraph.runtime import evaluate_batch
+from support.blender.animals import Animal
+from support.blender.creatures import add_creature
+from support.blender.scenes import add_action, bone, difference, messages, open_rig
+from support.graphs import clip, link
+
+SLOPE = math.degrees(math.atan(0.2))
+HIND, FRONT = ("thigh.L", "shin.L", "foot.L", "toe.L"), ("upper_arm.L", "forearm.L", "hand.L", "finger.L")
+BIRD = "thigh.L", "shin.L", "tarsus.L", "foot.L"
+slow = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("ground", "pitch", "roll"), [("up", SLOPE, 0), pytest.param("across", 0, SLOPE, marks=slow)]
+)
+def test_a_standing_body_tilts_with_the_ground_and_its_head_does_so_less(ground, pitch, roll):
+    dog = Animal(add_creature(), "Stand", 1)
+    posed, skin = dog.walk(ground, [1])
+    assert np.ravel(dog.tilts(posed)) == pytest.approx((pitch, roll), abs=0.5)
+    head = dog.names.index("head")
+    assert difference(posed[:, head], dog.source[:, head])[0] == pytest.approx(pitch / 2, abs=0.5)
+    assert abs(dog.heights(posed)).max() < 0.003 and dog.depth(skin).max() < 0.003 and not messages(dog.rig)
+
+
+@pytest.mark.parametrize(
+    ("kind", "names", "rigging"),
+    [
+        ("bird", BIRD, {}),
+        pytest.param("dog", HIND, {}, marks=slow),
+        pytest.param("dog", FRONT, {}, marks=slow),
+        pytest.param("dog", HIND, {"ik": 2}, marks=slow),
+        pytest.param("dog", HIND, {"ik": 3}, marks=slow),
+        pytest.param("dog", HIND, {"ik": 2, "is_guided": True}, marks=slow),
+    ],
+)
+def test_both_joints_of_a_leg_bend_further_as_the_body_is_pressed_down(kind, names, rigging):
+    animal = Animal(add_creature(kind, **rigging), "Stand", 1)
+    add_action("Sink", animal.rig, {(bone("root"), 2): {0: 0, 3: -0.3}})
+    nodes = {"sink": clip("Sink", play_mode="once_and_hold"), "feet": {"type": "foot_lock", "pose": link("sink")}}
+    posed = animal.posed(nodes, range(1, 5))
+    bends = animal.bends(posed, names) * np.sign(animal.bends(animal.source, names))
+    assert np.diff(bends, axis=0).min() > 4 and bends.max() < 150
+    assert abs(animal.heights(posed)).max() < 0.01 and not messages(animal.rig)
+
+
+def test_only_the_end_of_the_body_whose_legs_cannot_reach_sinks():
+    dog = Animal(add_creature(), "Stand", 1)
+    add_action("Reach", dog.rig, {(bone(f"upper_arm.{side}", "rotation_euler"), 0): {0: -0.3, 9: -0.3} for side in "LR"})
+    nodes = {"reach": clip("Reach")}
+    warp = {"type": "stride_warp", "pose": link("reach"), "stride_scale": 1.4}
+    before, after = (dog.posed(each, [1])[0, dog.tops, 2, 3] for each in (nodes, nodes | {"warp": warp}))
+    assert after[:2] == pytest.approx(before[:2], abs=0.002) and (after[2:] < before[2:] - 0.02).all()
+
+
+@slow
+@pytest.mark.parametrize("ground", ["down", "across", "upstairs"])
+def test_a_dog_walks_over_rough_ground_and_no_joint_changes_sides(ground):
+    dog = Animal(add_creature(), "Walk", 25)
+    dog.origin -= dog.ahead * dog.unit
+    posed, skin = dog.walk(ground, range(1, 50))
+    figures = dog.measure(posed, skin)
+    assert figures.slide < 0.5 and figures.depth < 1 and figures.jolt < 1
+    assert figures.pitch > 10 if ground == "upstairs" else figures.turn < 1.5
+    for names in (HIND, FRONT):
+        assert (dog.bends(posed, names) * np.sign(dog.bends(dog.source[:1], names)) > 0).all()
+
+
+@slow
+def test_a_seek_and_a_batch_of_frames_tilt_the_body_as_playing_does():
+    dog = Animal(add_creature(), "Walk", 1)
+    dog.walk("up", [1], warp=1.3)
+    played, sought, batched = (session.rig(dog.rig).evaluator.new_player(True) for _ in range(3))
+    poses = np.array([played.pose(frame).data for frame in range(1, 13)])
+    assert sought.pose(12).data.tobytes() == poses[-1].tobytes()
+    assert evaluate_batch([batched.plan(frame) for frame in range(1, 13)]).data.tobytes() == poses.tobytes()
+
+
+@slow
+def test_a_knee_eases_into_its_full_extension():
+    walker = Animal(animgraph.add_demo(), "Idle", 1)
+    crouch = {(bone("hips"), 1): -0.06}
+    for side in "LR":
+        for name, angle in (("thigh", -0.9), ("shin", 1.1)):
+            turn = walker.rig.data.bones[f"{name}.{side}"].matrix_local.to_3x3()[0] * math.sin(angle / 2)
+            path = bone(f"{name}.{side}", "rotation_quaternion")
+            crouch |= {(path, index): each for index, each in enumerate((math.cos(angle / 2), *turn))}
+    add_action("Crouch", walker.rig, {path: {0: value, 9: value} for path, value in crouch.items()})
+
+    def hardest_braking(**settings):
+        warp = {"type": "stride_warp", "pose": link("crouch"), **settings}
+        walker.posed({"crouch": clip("Crouch"), "warp": warp}, [])
+        found = []
+        for scale in np.linspace(1, 2.6, 17):
+            walker.rig.animgraph.graph.nodes["warp"].settings.stride_scale = scale
+            found.append(walker.bends(walker.shown([1]), HIND[:3])[0, 0])
+        assert found[0] > found[-1] + 15 and min(found) > 36
+        return np.diff(found, 2).max()
+
+    assert hardest_braking() < 0.4 * hardest_braking(softness=0)
