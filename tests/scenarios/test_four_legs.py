@@ -1,17 +1,18 @@
 """Foot Lock and Stride Warp on animals, measured on the bones and the skin as Blender evaluates them."""
 
 import math
+from itertools import pairwise
 
-import bpy
 import numpy as np
 import pytest
 
-import animgraph
 from animgraph.animgraph_addon.live.session import session
 from animgraph.runtime import evaluate_batch
+from support import strides
 from support.blender.animals import Animal
 from support.blender.creatures import add_creature
-from support.blender.scenes import add_action, bone, difference, messages, open_rig
+from support.blender.scenes import add_action, bone, difference, messages
+from support.controls import keyed
 from support.graphs import clip, link
 
 SLOPE = math.degrees(math.atan(0.2))
@@ -46,7 +47,10 @@ def test_a_standing_body_tilts_with_the_ground_and_its_head_does_so_less(ground,
 def test_both_joints_of_a_leg_bend_further_as_the_body_is_pressed_down(kind, names, rigging):
     animal = Animal(add_creature(kind, **rigging), "Stand", 1)
     add_action("Sink", animal.rig, {(bone("root"), 2): {0: 0, 3: -0.3}})
-    nodes = {"sink": clip("Sink", play_mode="once_and_hold"), "feet": {"type": "foot_lock", "pose": link("sink")}}
+    nodes = {
+        "sink": clip("Sink", play_mode="once_and_hold"),
+        "feet": {"type": "foot_lock", "pose": link("sink")},
+    }
     posed = animal.posed(nodes, range(1, 5))
     bends = animal.bends(posed, names) * np.sign(animal.bends(animal.source, names))
     assert np.diff(bends, axis=0).min() > 4 and bends.max() < 150
@@ -55,9 +59,13 @@ def test_both_joints_of_a_leg_bend_further_as_the_body_is_pressed_down(kind, nam
 
 def test_only_the_end_of_the_body_whose_legs_cannot_reach_sinks():
     dog = Animal(add_creature(), "Stand", 1)
-    add_action("Reach", dog.rig, {(bone(f"upper_arm.{side}", "rotation_euler"), 0): {0: -0.3, 9: -0.3} for side in "LR"})
+    add_action(
+        "Reach",
+        dog.rig,
+        {(bone(f"upper_arm.{side}", "rotation_euler"), 0): {0: -0.3, 9: -0.3} for side in "LR"},
+    )
     nodes = {"reach": clip("Reach")}
-    warp = {"type": "stride_warp", "pose": link("reach"), "stride_scale": 1.4}
+    warp = {"type": "stride_warp", "pose": link("reach"), "stride_scale": 1.3}
     before, after = (dog.posed(each, [1])[0, dog.tops, 2, 3] for each in (nodes, nodes | {"warp": warp}))
     assert after[:2] == pytest.approx(before[:2], abs=0.002) and (after[2:] < before[2:] - 0.02).all()
 
@@ -85,25 +93,19 @@ def test_a_seek_and_a_batch_of_frames_tilt_the_body_as_playing_does():
     assert evaluate_batch([batched.plan(frame) for frame in range(1, 13)]).data.tobytes() == poses.tobytes()
 
 
-@slow
 def test_a_knee_eases_into_its_full_extension():
-    walker = Animal(animgraph.add_demo(), "Idle", 1)
-    crouch = {(bone("hips"), 1): -0.06}
-    for side in "LR":
-        for name, angle in (("thigh", -0.9), ("shin", 1.1)):
-            turn = walker.rig.data.bones[f"{name}.{side}"].matrix_local.to_3x3()[0] * math.sin(angle / 2)
-            path = bone(f"{name}.{side}", "rotation_quaternion")
-            crouch |= {(path, index): each for index, each in enumerate((math.cos(angle / 2), *turn))}
-    add_action("Crouch", walker.rig, {path: {0: value, 9: value} for path, value in crouch.items()})
-
     def hardest_braking(**settings):
-        warp = {"type": "stride_warp", "pose": link("crouch"), **settings}
-        walker.posed({"crouch": clip("Crouch"), "warp": warp}, [])
-        found = []
-        for scale in np.linspace(1, 2.6, 17):
-            walker.rig.animgraph.graph.nodes["warp"].settings.stride_scale = scale
-            found.append(walker.bends(walker.shown([1]), HIND[:3])[0, 0])
-        assert found[0] > found[-1] + 15 and min(found) > 36
-        return np.diff(found, 2).max()
+        """A crouching leg reaches further and further ahead."""
+        take = strides.posed(strides.times(1), 0.2, feet=[(0.3, 0), (0, 0)])
+        warp = {"type": "stride_warp", "pose": link("crouch"), "stride_scale": link("scale"), **settings}
+        played, places = strides.play(
+            {"crouch": clip("Crouch"), "warp": warp}, {"Crouch": take}, {"scale": "number"}
+        )
+        keyed(played, {"scale": {frame: 1 + frame / 20 for frame in range(21)}})
+        joints = places(range(21))
+        above, below = (joints[b] - joints[a] for a, b in pairwise(HIND[:3]))
+        knee = np.degrees(np.arctan2(np.cross(above, below)[:, 0], (above * below).sum(axis=1)))
+        assert knee[0] > knee[-1] + 15 and knee.min() > 36
+        return np.diff(knee, 2).max()
 
     assert hardest_braking() < 0.4 * hardest_braking(softness=0)

@@ -56,6 +56,7 @@ class Animal:
         self.ahead = ahead / np.linalg.norm(ahead)
         self.left = np.cross((0, 0, 1), self.ahead)
         self.origin = self.rest[self.tops, :3, 3].mean(axis=0) * (1, 1, 0) + (0, 0, world[2, 3])
+        self.height = GROUNDS["flat"]
         self.source = self.posed({"walk": clip(action)}, range(1, 1 + frames))
 
     def posed(self, nodes, frames):
@@ -118,7 +119,9 @@ class Animal:
 
     def heights(self, posed):
         """(frame, foot): how far the last joint of each foot is above where it stands, in the unit."""
-        return np.transpose([self.above(f.points(posed[:, f.bones[-1]])) - self._planted(f) for f in self.feet])
+        return np.transpose(
+            [self.above(f.points(posed[:, f.bones[-1]])) - self._planted(f) for f in self.feet]
+        )
 
     def tilts(self, posed):
         """The pitch and the roll on each frame, in degrees, as the tops of the legs show them."""

@@ -98,7 +98,11 @@ def _add_chain(rig, joints, parent, side="", x=0.0):
         made = bones.new(name + side)
         made.head, made.tail, made.parent = (x, -head[0], head[1]), (x, -tail[0], tail[1]), bones.get(parent)
         made.align_roll(np.cross((1, 0, 0), made.vector))
-        made.use_connect, made.use_deform, parent = index > 0, not name.endswith(("_ik", "_end", "_guide")), made.name
+        made.use_connect, made.use_deform, parent = (
+            index > 0,
+            not name.endswith(("_ik", "_end", "_guide")),
+            made.name,
+        )
 
 
 def _constrain(rig, name, kind, target):
