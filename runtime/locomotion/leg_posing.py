@@ -16,7 +16,7 @@ from ..ik.chains import (
 from ..ik.folding import Bend, folded
 from ..ik.limbs import chains_to_solve
 from ..ik.two_bone import TwoBoneSolver
-from ..maths.rows import anywhere, maximum, minimum, sqrt
+from ..maths.rows import anywhere, divisor, maximum, minimum, sqrt
 from ..maths.transforms import ZERO, Quat, Transform, Vec, ratio
 from ..rig.ground_space import GroundSpace
 from ..rig.posture import Posture
@@ -126,7 +126,7 @@ class LegPosing:
         upper, lower = hip.distance(knee), knee.distance(end())
         along = minimum(ratio(upper * upper - lower * lower + span * span, 2 * span), upper)
         if self._bend:
-            side = self._knee_side(self._bend, line)
+            side = self._knee_side(self._bend, line).unit()
         else:
             moved = pose[thigh] @ pose.constraint_graph.rest[thigh].inverted()
             side = moved.direction(self._ground.forward)
@@ -144,7 +144,7 @@ class LegPosing:
             pose.move(leg.thigh, goal - leg.foot(pose))
 
     def _knee_side(self, bend: Bend, line: Vec) -> Vec:
-        return line.cross(self._pose[self._leg.thigh].direction(bend.hinge)).unit()
+        return line.cross(self._pose[self._leg.thigh].direction(bend.hinge))
 
     def _bend_as_usual(self, shin: int, end: Callable[[], Vec]) -> None:
         """Mirror a knee that is keyed past straight, or it would snap from side to side in a shorter leg."""
@@ -156,7 +156,7 @@ class LegPosing:
         out = side.dot(knee - hip)
         if anywhere(out < 0):
             with pose.only(out < 0):
-                pose.swing(thigh, knee - hip, knee - hip - side * (2 * out))
+                pose.swing(thigh, knee - hip, knee - hip - side * (2 * out / divisor(side.dot(side))))
                 pose.swing(shin, end() - pose.head(shin), foot - pose.head(shin))
 
 

@@ -63,7 +63,7 @@ def add_creature(kind="dog", ik=0, is_guided=False):
             _add_chain(rig, {holder: points[3], "": (points[3][0] - 0.1, points[3][1])}, "root", side, x)
             if is_guided:
                 guides = [f"{top}_{index}_guide" for index in range(3)]
-                _add_chain(rig, dict(zip(guides + [""], points, strict=False)), parent, side, x)
+                _add_chain(rig, dict(zip([*guides, ""], points, strict=False)), parent, side, x)
                 holder = guides[-1]
             _add_chain(rig, {f"{top}_end": points[ik], "": points[ik + 1]}, holder + side, side, x)
     bpy.ops.object.mode_set(mode="OBJECT")
