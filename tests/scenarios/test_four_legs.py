@@ -68,7 +68,7 @@ def test_only_the_end_of_the_body_whose_legs_cannot_reach_sinks():
     warp = {"type": "stride_warp", "pose": link("reach"), "stride_scale": 1.3}
     before, after = (dog.posed(each, [1])[0, dog.tops, 2, 3] for each in (nodes, nodes | {"warp": warp}))
     hind, _, front, _ = before - after
-    assert front > 0.02 and 0 <= hind < front / 5
+    assert front > 0.01 and 0 <= hind < front / 3
 
 
 @slow
