@@ -51,6 +51,8 @@ class StepState(NamedTuple):
     drifts: tuple[Drift, ...]
     #: The seconds until the pose counts as standing.
     wait: float = _FIRST_WAIT
+    #: 1 while the drifts are measured.
+    watch: float = 0.0
     #: The group that steps or was the last to, and how far it has come, from 0 to 1 plus the `delay`.
     group: float = -1.0
     progress: float = 1.0
@@ -63,6 +65,11 @@ class StepState(NamedTuple):
     @property
     def is_stepping(self) -> bool:
         return self.progress < 1 + self.delay
+
+    @property
+    def is_alert(self) -> bool:
+        """Whether the pose stands, and has left a foot behind."""
+        return (self.wait == 0) & (self.watch > 0)
 
 
 class StepLimits(NamedTuple):
@@ -100,18 +107,18 @@ class Stepper:
         is_on_the_spot: bool,
     ) -> tuple[StepState, tuple[FootState, ...]]:
         """The feet as they are held, but for those that take a step."""
-        state = self._watched(self._begun(state, befores, footing), footing, swings)
-        if anywhere(state.is_stepping):
-            calmed = [where(state.is_stepping, 0.0, swing) for swing in swings]
+        state = self._waited(self._begun(state, befores, footing), footing, swings)
+        if anywhere(was_stepping := state.is_stepping):
             state = self._yielded(state, footing, swings)
             rows = zip(self._are_stepping(state), befores, strict=True)
-            unlifted = [where(is_stepping, each._replace(floor=0.0), each) for is_stepping, each in rows]
-            holds = hold(unlifted, calmed)
+            befores = [where(is_stepping, each._replace(floor=0.0), each) for is_stepping, each in rows]
+            swings = [where(was_stepping, 0.0, swing) for swing in swings]
+        holds = hold(befores, swings)
+        state = self._watched(state, holds, footing)
+        if anywhere(state.is_stepping):
             state, holds = self._advanced(state, holds, footing)
-        else:
-            holds = hold(befores, swings)
         is_twisted = reduce(or_, (abs(each.twist) >= self._limits.max_twist for each in holds))
-        if anywhere(may_cross := (state.wait == 0) | (is_twisted & is_on_the_spot)):
+        if anywhere(may_cross := state.is_alert | (is_twisted & is_on_the_spot)):
             for pair in self._pairs:
                 holds = footing.uncrossed(holds, pair, may_cross)
         return state, holds
@@ -121,14 +128,14 @@ class Stepper:
 
     def _begun(self, state: StepState, holds: Sequence[FootState], footing: Footing) -> StepState:
         """With a step under way if one is due. That goes by the last frame, so sub-frames agree."""
-        is_free = (state.wait == 0) & (state.progress >= 1 + state.delay)
+        is_free = state.is_alert & (state.progress >= 1 + state.delay)
         if not anywhere(is_free):
             return state
-        lags, needs, limit = [0.0, 0.0], [0.0, 0.0], self._limits.settle_distance * footing.leg_length
+        lags, needs = [0.0, 0.0], [0.0, 0.0]
         for group, hold, drift in zip(self._groups, holds, state.drifts, strict=True):
             coming = hold.offset - drift.velocity * _FORESIGHT, hold.twist - drift.spin * _FORESIGHT
-            lags[group] = maximum(lags[group], maximum(hold.offset.length / limit, abs(hold.twist) / _TWIST))
-            needs[group] = maximum(needs[group], maximum(coming[0].length / limit, abs(coming[1]) / _TWIST))
+            lags[group] = maximum(lags[group], self._lag(hold.offset, hold.twist, footing))
+            needs[group] = maximum(needs[group], self._lag(*coming, footing))
         pace = reduce(maximum, (drift.pace for drift in state.drifts))
         has_halted = is_free & (pace < _HALTED)
         unsettled = [
@@ -159,7 +166,7 @@ class Stepper:
         )
         return where(is_due, step, state)
 
-    def _watched(self, state: StepState, footing: Footing, swings: Sequence[float]) -> StepState:
+    def _waited(self, state: StepState, footing: Footing, swings: Sequence[float]) -> StepState:
         """With what the pose has done on this frame."""
         are_up = [swing > 0.5 for swing in swings]
         for index, foot in enumerate(footing.feet):
@@ -168,11 +175,22 @@ class Stepper:
             are_up.append((foot.height > FREE) & is_moving)
         is_walking = reduce(or_, are_up)
         wait = where(is_walking, _WAIT, maximum(state.wait - footing.dt, 0.0))
-        drifts = (Drift(),) * len(swings)
-        if anywhere(is_needed := wait < minimum(2 * footing.dt, _WAIT)):
-            drifts = where(is_needed, tuple(starmap(footing.drift, enumerate(state.drifts))), drifts)
-        return state._replace(
-            drifts=drifts, wait=wait, unsettled=where(is_walking, (0.0, 0.0), state.unsettled)
+        return state._replace(wait=wait, unsettled=where(is_walking, (0.0, 0.0), state.unsettled))
+
+    def _watched(self, state: StepState, holds: Sequence[FootState], footing: Footing) -> StepState:
+        """With the drifts, if a step may be near. A foot that stands where the pose has it needs none."""
+        is_near, drifts = state.wait < minimum(2 * footing.dt, _WAIT), (Drift(),) * len(holds)
+        if anywhere(is_near):
+            lag = reduce(maximum, (self._lag(hold.offset, hold.twist, footing) for hold in holds))
+            is_near = is_near & ((lag > _SETTLED) | (sum(state.unsettled) > 0) | state.is_stepping)
+        if anywhere(is_near):
+            drifts = where(is_near, tuple(starmap(footing.drift, enumerate(state.drifts))), drifts)
+        return state._replace(drifts=drifts, watch=where(is_near, 1.0, 0.0))
+
+    def _lag(self, offset: Vec, twist: float, footing: Footing) -> float:
+        """1 for a foot that is as far from the pose as it may be without a step."""
+        return maximum(
+            offset.length / (self._limits.settle_distance * footing.leg_length), abs(twist) / _TWIST
         )
 
     def _yielded(self, state: StepState, footing: Footing, swings: Sequence[float]) -> StepState:
