@@ -17,7 +17,7 @@ import animgraph
 from animgraph.animgraph_addon.cli.quiet import quiet
 from animgraph.animgraph_addon.clips.actions import find_action
 from animgraph.animgraph_addon.files import characters
-from animgraph.scripts.benchmark_bakes import report_bake, report_many_rigs
+from animgraph.scripts.benchmark_bakes import report_bake, report_many_exports, report_many_rigs
 from animgraph.scripts.benchmark_clips import report_library
 from animgraph.scripts.benchmark_controls import report_controls
 from animgraph.scripts.benchmark_crowds import report_crowd, report_large_crowds, report_memory, report_seeks
@@ -47,6 +47,7 @@ PARTS: dict[str, Part] = {
 FURTHER_PARTS: dict[str, Part] = {
     "matching": report_matching,
     "large-crowds": report_large_crowds,
+    "many-exports": lambda *_: report_many_exports(),
     "seeks": lambda *_: report_seeks(),
     "memory": lambda *_: report_memory(),
 }

@@ -1,6 +1,10 @@
 """The speed of a bake against Blender's own, and how it grows with the number of rigs."""
 
 import statistics
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
@@ -13,6 +17,8 @@ from animgraph.scripts.benchmark_parts import enter
 
 BAKE_FRAMES, ROUNDS = 1000, 7
 FEW_RIGS, MANY_RIGS, CROWD_FRAMES = 20, 200, 20
+#: Is given all the rigs of a crowd.
+Work = Callable[[list[Any]], object]
 
 
 def nla_bake_time(scene: Any, rig: Any) -> float:
@@ -57,7 +63,7 @@ def report_bake(nla: tuple[Any, Any], graph: tuple[Any, Any]) -> None:
         )
 
 
-def crowd_bake_time(count: int) -> float:
+def crowd_time(work: Work, count: int) -> float:
     """Of rigs with one bone, so that no work on their keys hides what grows with the square."""
     bpy.ops.wm.read_homefile(use_empty=True)
     scene: Any = bpy.context.scene
@@ -73,11 +79,29 @@ def crowd_bake_time(count: int) -> float:
         rigs[0].pose.bones[0].location.x = frame
         rigs[0].pose.bones[0].keyframe_insert("location", frame=frame)
     animgraph.attach(rigs, build_tree(selecting([rigs[0].animation_data.action.name]), "Slide"))
-    return cost(animgraph.bake, rigs, 1, CROWD_FRAMES)
+    for rig in rigs:
+        animgraph.add_take(rig, "Slide", 1, CROWD_FRAMES)
+    enter(scene, rigs[0])
+    return cost(work, rigs)
+
+
+def report_growth(what: str, work: Work, rounds: int) -> None:
+    """It leaves another file open."""
+    with quiet():
+        crowd_time(work, 2)
+        ratios = [crowd_time(work, MANY_RIGS) / crowd_time(work, FEW_RIGS) for _ in range(rounds)]
+    ratio = statistics.median(ratios)
+    print(f"{what}: {MANY_RIGS} rigs take {ratio:.1f} times as long as {FEW_RIGS} (target 12 at most)")
 
 
 def report_many_rigs() -> None:
-    """It leaves another file open."""
-    with quiet():
-        ratio = statistics.median(crowd_bake_time(MANY_RIGS) / crowd_bake_time(FEW_RIGS) for _ in range(5))
-    print(f"Baking {MANY_RIGS} rigs takes {ratio:.1f} times as long as {FEW_RIGS} (target 12 at most)")
+    report_growth("Baking", lambda rigs: animgraph.bake(rigs, 1, CROWD_FRAMES), 5)
+    report_growth("With Final Transforms", lambda rigs: animgraph.bake(rigs, 1, CROWD_FRAMES, final=True), 3)
+    report_growth("Baking takes", animgraph.bake_takes, 3)
+
+
+def report_many_exports() -> None:
+    with TemporaryDirectory() as folder:
+        for suffix in (".fbx", ".glb"):
+            export = partial(animgraph.export_takes, path=Path(folder, f"crowd{suffix}"))
+            report_growth(f"Exporting to {suffix}", export, 3)

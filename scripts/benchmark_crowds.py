@@ -27,6 +27,8 @@ from animgraph.scripts.benchmark_parts import (
 )
 
 ROUNDS, FRAMES = 7, 64
+#: A frame of 1,000 rigs takes a good part of a second.
+LARGE_FRAMES = 16
 LAST_FRAME = ROUNDS * (FRAMES + 1) + 1
 VISITED, LONG, SMALL_BUDGET = 10_000, 100_000, 8
 
@@ -64,8 +66,8 @@ def frame_time(scene: Any, rigs: list[Any], first: int, count: int = FRAMES) -> 
     return statistics.fmean(frame_times(scene, rigs[0], first, count))
 
 
-def floor_time(scene: Any, rigs: list[Any]) -> float:
-    return statistics.fmean(floor_times(scene, rigs, 8))
+def floor_time(scene: Any, rigs: list[Any], count: int = 8) -> float:
+    return statistics.fmean(floor_times(scene, rigs, count))
 
 
 def report_crowd(source: Any, clips: list[str]) -> None:
@@ -83,9 +85,12 @@ def report_crowd(source: Any, clips: list[str]) -> None:
 
 def report_large_crowds(source: Any, clips: list[str]) -> None:
     hierarchy, crowds = hierarchy_of(source), [with_graphs([source], count, clips) for count in (100, 1000)]
-    firsts = range(1, 3 * (FRAMES + 1), FRAMES + 1)
+    firsts = range(1, 3 * (LARGE_FRAMES + 1), LARGE_FRAMES + 1)
     few, many = np.array(
-        [[frame_time(*each, first) - floor_time(*each) for each in crowds] for first in firsts]
+        [
+            [frame_time(*each, first, LARGE_FRAMES) - floor_time(*each, 4) for each in crowds]
+            for first in firsts
+        ]
     ).T
     print(f"Own time at 1,000 rigs is {np.median(many / few):.1f} times that at 100 (target 12 at most)")
     bpy.data.batch_remove([rig for _, rigs in crowds for rig in rigs])

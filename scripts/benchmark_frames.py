@@ -76,7 +76,11 @@ def report_frames(source: Any, clips: list[str]) -> None:
         f"Blender's floor is {floor:.1f}x"
     )
     added, cost = np.median((more - plain) / strips), np.median(other / plain)
-    print(f"Two leg IKs and a Look At add {added:.2f} NLA frames (target 1 at most)")
+    floor = np.median((floors[:, 2] - floors[:, 1]) / strips)
+    print(
+        f"Two leg IKs and a Look At add {added:.2f} NLA frames (target 1 at most). "
+        f"Blender's floor is {floor:.2f}"
+    )
     print(f"Four retargeted clips cost {cost:.2f} times as much as the rig's own (target 1 at most)")
 
 

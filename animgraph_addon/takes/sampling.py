@@ -78,7 +78,8 @@ class _TakeSampler:
         self.warnings, settings = self.timeline.warnings(), rig.binding.settings
         self.asks_for_travel = take.root_motion in ("ROOT_BONE", "OBJECT")
         if (wanted := take.root_motion.lower()) != "rig":
-            settings = replace(settings, root_motion=destination(rig.obj, wanted, self.warnings))
+            root_motion = destination(rig.obj, wanted, self.warnings)
+            settings = replace(settings, root_motion=root_motion, stays_in_place=wanted == "in_place")
 
         step, rate = spacing(options.rate, rig.frame_rate), rig.frame_rate
         if alone and take.one_cycle:
