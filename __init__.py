@@ -24,6 +24,7 @@ _API = (
     "bone_map_doubts",
     "bone_names",
     "bone_transforms",
+    "clear_quality_markers",
     "dump",
     "evaluate",
     "events",

@@ -16,7 +16,7 @@ from .graphs import (
     reinitialise,
     tagged_nodes,
 )
-from .measuring import make_loop, mark_contacts, measure_clip, quality
+from .measuring import clear_quality_markers, make_loop, mark_contacts, measure_clip, quality
 from .queries import (
     bone_names,
     bone_transforms,

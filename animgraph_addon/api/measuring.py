@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 from bpy.types import Action, Collection, Object
 
 from ...runtime.analysis.quality import CONTACT_HEIGHT
+from ...runtime.analysis.quality_faults import TOLERANCE
 from ...runtime.analysis.quality_report import QualityReport
 from ...runtime.fields import Number
 from ..jobs import finish
+from ..live.session import scene_of
 from ..tools.clip_analyser import ClipAnalyser, ClipMeasures
 from ..tools.quality import QualityOptions, measure
-from .arguments import as_action, as_frame, as_name, as_name_of, as_number, as_rig
+from ..tools.quality_markers import clear_markers, mark_faults
+from .arguments import as_action, as_frame, as_name, as_name_of, as_names, as_number, as_rig
 
 
 class MadeLoop(NamedTuple):
@@ -54,6 +57,10 @@ def quality(
     path: Object | str | None = None,
     feet: Iterable[str] | None = None,
     contact_height: float = CONTACT_HEIGHT,
+    tolerance: float = TOLERANCE,
+    skin: bool = True,
+    cloth: Iterable[str] | None = None,
+    markers: bool = False,
 ) -> QualityReport:
     """Measure a rig as Blender evaluates it. Steps through the timeline, and restores the current frame."""
     ankles: Any = feet if isinstance(feet, Iterable) and not isinstance(feet, str) else [feet]
@@ -66,5 +73,16 @@ def quality(
         None if level is None else as_number(level, "The level", Number("")),
         None if feet is None else [as_name(name, "foot") for name in ankles],
         as_number(contact_height, "The contact height", Number("", minimum=0.001, maximum=1.0)),
+        as_number(tolerance, "The tolerance", Number("", minimum=0.0001, maximum=1.0)),
+        bool(skin),
+        as_names(cloth, "cloth bone"),
     )
-    return finish(measure(as_rig(rig), options))
+    report = finish(measure(as_rig(rig), options))
+    if markers:
+        mark_faults(scene_of(rig), report)
+    return report
+
+
+def clear_quality_markers(rig: Object) -> None:
+    """Remove the last report's markers from the rig's scene."""
+    clear_markers(scene_of(as_rig(rig)))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...runtime.analysis.quality import CONTACT_HEIGHT
+from ...runtime.analysis.quality_faults import TOLERANCE
 from ...runtime.analysis.reduction import Tolerance
 from ...runtime.formats.event_file import EVENT_FORMATS
 from ...runtime.nodes.output import ROOT_MOTIONS
@@ -33,7 +34,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     attach = command("attach", "save a .blend file in which a graph drives a rig live")
     bake = command("bake", "save a file that plays a graph's result without the add-on")
     export = command("export", "write takes to .glb or .fbx files for a game, or bake them in a .blend file")
-    report = command("report", "measure foot slide, penetration, pops, the loop seam and the path's distance")
+    report = command("report", "measure foot slide, skin in the ground or cloth, pops and the loop seam")
     for each in (check, attach, bake, export, report):
         add = each.add_argument
         add("input", type=Path, metavar="INPUT", help="a .blend, .glb, .gltf, .vrm, .vrma, .fbx or .bvh file")
@@ -175,7 +176,21 @@ def _add_report_options(report: ArgumentParser) -> None:
         metavar="N",
         help="how high a foot still counts as down, in leg lengths; default: %(default)s",
     )
+    add(
+        "--tolerance",
+        type=float,
+        default=TOLERANCE,
+        metavar="N",
+        help="the slide or penetration that is no fault yet, in leg lengths; default: %(default)s",
+    )
+    add("--no-skin", dest="skin", action="store_false", help="measure the bones alone, which is quicker")
+    add(
+        "--cloth", nargs="+", action="extend", metavar="BONE", help="the roots of cloth; default: the graph's"
+    )
     add("--json", action="store_true", help="print the figures as JSON")
+    about = "a .blend file to write, with a marker on each fault"
+    add("-o", "--output", type=_output((".blend",)), metavar="OUT", help=about)
+    add("--overwrite", action="store_true", help="let the output replace an input")
 
 
 def _rate(text: str) -> float:

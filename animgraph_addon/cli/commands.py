@@ -174,8 +174,12 @@ def report(arguments: Namespace) -> Report:
         if not has_range and (action := rig.animation_data and rig.animation_data.action):
             frames = math.ceil(action.frame_range[0] - 1e-3), math.floor(action.frame_range[1] + 1e-3)
     first, last = arguments.frames or frames or (None, None)
-    names = ("rate", "ground", "level", "path", "feet", "contact_height")
-    found = api.quality(rig, first, last, **{name: getattr(arguments, name) for name in names})
+    names = ("rate", "ground", "level", "path", "feet", "contact_height", "tolerance", "skin", "cloth")
+    _spare_inputs(arguments, [arguments.output] if arguments.output else [])
+    options = {name: getattr(arguments, name) for name in names}
+    found = api.quality(rig, first, last, markers=bool(arguments.output), **options)
+    if arguments.output:
+        characters.save_file(arguments.output)
     return Report(json.dumps(found.as_json(), indent=2) if arguments.json else str(found))
 
 

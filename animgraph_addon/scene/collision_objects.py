@@ -34,10 +34,10 @@ def collision_objects_in(collection: Any, rig: Any) -> list[CollisionObject]:
     return [_collision_object(obj, rig) for obj in meshes]
 
 
-def shown_cast(collider: CollisionObject, obj: Any, depsgraph: Any) -> Any:
-    """`CollisionObject.cast` for a mesh that changes shape, as it is on the frame that is shown."""
+def as_shown(collider: CollisionObject, obj: Any, depsgraph: Any) -> CollisionObject:
+    """A mesh that changes shape, as it is on the frame that is shown."""
     mesh = obj.evaluated_get(depsgraph).data
-    return _shaped(collider, faces_of(mesh), vertices(mesh)).cast
+    return _shaped(collider, faces_of(mesh), vertices(mesh))
 
 
 def mesh_in_wind(obj: Any, rig: Any, is_every_point: bool = False) -> CollisionObject:

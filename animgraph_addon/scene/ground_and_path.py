@@ -1,17 +1,23 @@
 """The ground and the path that the quality report measures a character against."""
 
 import math
+from functools import partial
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...runtime import AnimGraphError, Transform, Vec
+from ...runtime.analysis.skin_points import deepest
 from ...runtime.errors import suggestion
 from ...runtime.locomotion.terrain import Surface
+from ...runtime.maths.arrays import Floats
 from ...runtime.maths.polyline import Polyline
+from ...runtime.rig.scene_query import CollisionObject
+from ..jobs import Job
 from ..storage.targets import find_collection, find_object
 from . import placement
-from .collision_objects import NO_FACES, collision_objects_in, shown_cast
+from .collision_objects import NO_FACES, as_shown, collision_objects_in
 from .curve_points import read_curve_points, shown_curve_points
 
 _UP = Vec(z=1.0)
@@ -35,6 +41,7 @@ class GroundMeshes:
         self.name = name
         self.left_out = [collider.name for collider in colliders if collider.caveat == NO_FACES]
         self._meshes = [(each, find_object(each.name)) for each in colliders if each.caveat != NO_FACES]
+        self._shown: tuple[float, list[tuple[CollisionObject, Transform, Any]]] = math.nan, []
         if not self._meshes:
             raise AnimGraphError(f"Collection '{name}' has no mesh with faces")
 
@@ -43,12 +50,8 @@ class GroundMeshes:
 
         Rays start `climb` above the point, so that a roof is not taken for ground, and then from far above.
         """
-        meshes = [
-            (
-                collider.cast or shown_cast(collider, obj, depsgraph),
-                _world_transform(obj, depsgraph, frame) @ collider.offset,
-            )
-            for collider, obj in self._meshes
+        meshes: Any = [
+            (collider.cast, world @ collider.offset) for collider, world, _ in self._on(frame, depsgraph)
         ]
         surface = Surface.of(meshes, _UP)
         hits = (
@@ -58,6 +61,51 @@ class GroundMeshes:
             for point in points
         )
         return [(hit.point.z, hit.normal.z) if hit.is_found else (math.nan, math.nan) for hit in hits]
+
+    def deepest(self, points: Floats, finest: float, depsgraph: Any, frame: float) -> Job[tuple[float, int]]:
+        """How far the deepest of many points is inside the ground, and which it is."""
+        best, low, high = (0.0, 0), points.min(axis=0), points.max(axis=0)
+        for collider, world, box in self._on(frame, depsgraph):
+            corners = np.array([world.point(corner) for corner in box])
+            least, most = corners.min(axis=0), corners.max(axis=0)
+            # All that is under a surface is inside it.
+            least[2] = -math.inf
+            if (least > high).any() or (most < low).any() or not world.volume:
+                continue
+            near = np.flatnonzero(((points >= least) & (points <= most)).all(axis=1))
+            placed = world @ collider.offset
+            depth_of = partial(_depth, collider, placed, placed.inverted(), float(high[2]), finest / 100)
+            depth, index = yield from deepest(points[near], depth_of, finest)
+            best = (depth, int(near[index])) if depth > best[0] else best
+        return best
+
+    def _on(self, frame: float, depsgraph: Any) -> list[tuple[CollisionObject, Transform, Any]]:
+        """Each mesh as it is shown, with its object's transform and the corners of its own bounds."""
+        if self._shown[0] != frame:
+            self._shown = (
+                frame,
+                [
+                    (
+                        collider if collider.cast else as_shown(collider, obj, depsgraph),
+                        _world_transform(obj, depsgraph, frame),
+                        [corner[:] for corner in obj.evaluated_get(depsgraph).bound_box],
+                    )
+                    for collider, obj in self._meshes
+                ],
+            )
+        return self._shown[1]
+
+
+def _depth(mesh: Any, placed: Transform, into: Transform, top: float, gap: float, point: Vec) -> float:
+    """A point's distance from a mesh, which is negative outside it. What is above `top` is a roof."""
+    own, up = into.point(point), into.direction(_UP)
+    nearest, above = mesh.nearest(own, 1e18), mesh.cast(own, up)
+    distance = placed.point(nearest[0]).distance(point) if nearest else 0.0
+    if not above or placed.point(above[0]).z > top:
+        return -distance
+    # A face that looks down is the underside of something, unless it is a floor with flipped normals.
+    is_inside = above[1].dot(up) > 0 or not mesh.cast(above[0] + up * gap, up)
+    return distance if is_inside else -distance
 
 
 class PathCurve:

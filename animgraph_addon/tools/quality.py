@@ -10,7 +10,8 @@ from ...runtime import AnimGraphError, Vec
 from ...runtime.analysis import quality
 from ...runtime.analysis.feet import Foot, chosen_feet, find_all_feet
 from ...runtime.analysis.quality import LegMeasures, Motion
-from ...runtime.analysis.quality_report import QualityReport
+from ...runtime.analysis.quality_faults import POP_ANGLE, POP_TOLERANCES, TOLERANCE, Series, faults_in, sudden
+from ...runtime.analysis.quality_report import Fault, QualityReport
 from ...runtime.errors import listing
 from ...runtime.limits import LAST_FRAME
 from ...runtime.maths.arrays import Floats
@@ -26,6 +27,7 @@ from ..live.timeline import record_missing, walking
 from ..scene.ground_and_path import GroundMeshes, PathCurve
 from ..storage import armature
 from ..storage.settings import graph_of, is_enabled, scene_rate
+from .quality_skin import SkinSampler, swinging_bones
 
 #: Each sample stores a matrix for every bone, so their number is limited.
 MOST_SAMPLES = 100_000
@@ -48,6 +50,11 @@ class QualityOptions(NamedTuple):
     feet: Sequence[str] | None = None
     #: In leg lengths.
     contact_height: float = quality.CONTACT_HEIGHT
+    #: In leg lengths: a slide or a penetration of more is a fault.
+    tolerance: float = TOLERANCE
+    #: Whether the meshes are measured, and the bones that cloth hangs from.
+    skin: bool = True
+    cloth: Sequence[str] | None = None
 
 
 def options_from_graph(rig: Any) -> QualityOptions:
@@ -124,6 +131,8 @@ class _Sampler:
         #: For each sample: the object's matrix, how far the hips are off the path, and `GroundMeshes.under`.
         self.worlds, self.path_distances = np.empty((count, 4, 4)), np.zeros(count)
         self.grounds = np.full((count, len(self.queried), 2), np.nan)
+        swinging = swinging_bones(rig, self.skeleton, options.cloth)
+        self.skin = SkinSampler(rig, self.skeleton, swinging, self.ground, count)
 
     def run(self) -> Job[None]:
         live = session.found(self.rig, verify=True) if is_enabled(self.rig) else None
@@ -131,17 +140,21 @@ class _Sampler:
             yield from part(record_missing([self.rig], self.report.last), 0, 11)
         errors: dict[str, None] = {}
         for sample, frame in enumerate(self.frames.tolist()):
-            yield (1 + 9 * sample / len(self.frames)) / 11
+            yield (done := (1 + 9 * sample / len(self.frames)) / 11)
             self._sample(sample, frame)
+            if self.options.skin:
+                yield from (done for _ in self._sample_skin(sample, frame))
             if live:
                 errors |= dict.fromkeys(str(each) for each in live.problems() if each.is_error)
         notes = self.report.notes
+        notes += self.skin.notes
         notes += [f"The graph has an error. {error}" for error in errors]
         if live and (alone := live.debug.preview or live.playing_clip):
             notes.append(f"The rig plays '{alone}' alone, and not its graph")
         if self.rig.data.pose_position == "REST":
             notes.append("The armature is in Rest Position")
         yield from part(self._measure(), 10, 11)
+        self.report.faults.sort(key=lambda fault: fault.worst.frame)
 
     def _chosen(self, what: str, named: Any, graphs: Any, read: Callable[[Any], Found]) -> Found | None:
         """A bad name in the options is an error. A bad name in the graph only adds a note."""
@@ -183,12 +196,31 @@ class _Sampler:
         if self.path:
             self.path_distances[sample] = self.path.distance(points[0], depsgraph, frame)
 
+    def _sample_skin(self, sample: int, frame: float) -> Job[None]:
+        depsgraph = depsgraph_of(self.scene)
+        if not sample:
+            yield from self.skin.prepare(self.scene, depsgraph, self.ground_space.size * self._scale(1))
+            # That has taken the rig to Rest Position and back.
+            self._sample(sample, frame)
+        yield from self.skin.sample(sample, frame, depsgraph)
+
+    def _scale(self, samples: int | None = None) -> float:
+        """The world's units in one of the armature's, on the first samples or on all."""
+        ups = self.worlds[:samples, :3, :3] @ self.ground_space.axes[2]
+        return float(np.median(np.linalg.norm(ups, axis=1)))
+
+    @property
+    def _tolerance(self) -> float:
+        """In the world's units. A rig without feet is taken to be two legs tall."""
+        return self.options.tolerance * (self.report.leg_length or self.ground_space.size * self._scale() / 2)
+
     def _measure(self) -> Job[None]:
         report, hips = self.report, self.ground_space.hips
         matrices = dict(zip(self.bones, self.matrices.swapaxes(0, 1), strict=True))
         motion = Motion(self.frames, 1 / report.rate, list(self.skeleton.index), matrices)
         if self.feet:
             self._measure_feet(motion)
+        self._measure_skin(motion)
         if self.path:
             report.path, report.mean_path_distance = self.path.name, float(self.path_distances.mean())
             distances = self.path_distances
@@ -196,14 +228,42 @@ class _Sampler:
         if len(self.frames) < quality.FEWEST:
             report.notes.append(f"Pops and the loop seam take at least {quality.FEWEST} samples")
             return
-        pops = []
-        for done, bone in enumerate(self.shown):
-            yield done / len(self.shown)
-            above = (each for each in self.skeleton.ancestry(bone)[1:] if each in matrices)
-            pops.append(quality.pop(motion, bone, next(above, None)))
-        report.pop, report.pop_angle = map(quality.worst, zip(*pops, strict=True))
+        yield from self._measure_pops(motion)
         floors = np.nan_to_num(self.grounds[:, 0, 0], nan=report.level or 0.0)
         report.seam = quality.seam(motion, self._body(motion), hips, floors)
+
+    def _measure_pops(self, motion: Motion) -> Job[None]:
+        #: In position and in angle: all jumps, and those that stand out.
+        pops = [(Series.empty(len(self.frames)), Series.empty(len(self.frames))) for _ in range(2)]
+        for done, bone in enumerate(self.shown):
+            yield done / len(self.shown)
+            parent = next(
+                (each for each in self.skeleton.ancestry(bone)[1:] if each in motion.matrices), None
+            )
+            for (every, outstanding), steps in zip(pops, quality.steps_of(motion, bone, parent), strict=True):
+                every.raise_to(np.append(-np.inf, quality.jumps(steps)), bone)
+                outstanding.raise_to(np.append(0.0, sudden(steps)), bone)
+        self.report.pop, self.report.pop_angle = (every.worst(motion) for every, _ in pops)
+        self.report.faults += faults_in("pop", pops[0][1], POP_TOLERANCES * self._tolerance, motion)
+        self.report.faults += faults_in("pop_angle", pops[1][1], POP_ANGLE, motion)
+
+    def _measure_skin(self, motion: Motion) -> None:
+        report, in_ground, level = self.report, self.skin.in_ground, self.options.level
+        if in_ground and not self.ground:
+            # Ground at the height of the toes' joints would have every sole in it.
+            if level is None and report.level == float(np.median(self.worlds[:, 2, 3])):
+                level = report.level
+            if level is None:
+                report.notes.append("Give a Ground or a Level to have the skin measured against it")
+            in_ground = None if level is None else Series(in_ground.values + level, in_ground.bones)
+        if in_ground:
+            report.skin_penetration = in_ground.worst(motion)
+            # The joints only guess at what the skin shows.
+            report.faults = [fault for fault in report.faults if fault.kind != "penetration"]
+            report.faults += faults_in("skin_penetration", in_ground, self._tolerance, motion)
+        if in_body := self.skin.in_body:
+            report.cloth_penetration = in_body.worst(motion)
+            report.faults += faults_in("cloth_penetration", in_body, self._tolerance, motion)
 
     def _body(self, motion: Motion) -> list[int]:
         """The body's bones: not the roots, nor bones beside the hips that stay behind as the hips travel."""
@@ -217,8 +277,7 @@ class _Sampler:
 
     def _measure_feet(self, motion: Motion) -> None:
         report, notes = self.report, self.report.notes
-        scale = float(np.median(np.linalg.norm(self.worlds[:, :3, :3] @ self.ground_space.axes[2], axis=1)))
-        if not scale:
+        if not (scale := self._scale()):
             raise AnimGraphError(f"Rig '{self.rig.name}' has a scale of zero")
         measures, level = LegMeasures(self.ground_space, self.feet, scale), self.options.level
         report.leg_length = measures.leg_length
@@ -235,16 +294,21 @@ class _Sampler:
                 )
         grounds = np.where(is_missed, (report.level, 1.0), self.grounds)
         clearances = (motion.heads(self.queried)[..., 2] - grounds[..., 0]) * grounds[..., 1]
-        depths = []
+        depths = Series.empty(len(self.frames))
         for foot in self.feet:
             own = clearances[:, [self.queried.index(bone) for bone in foot.bones]]
             report.contacts += quality.contacts(motion, measures, foot, own, self.options.contact_height)
-            depths.append(quality.penetration(motion, measures, foot, own))
+            for bone, below in zip(foot.bones, (measures.soles(foot) - own).T, strict=True):
+                depths.raise_to(below, bone)
         report.contacts.sort(key=lambda contact: contact.first)
-        report.penetration = quality.worst(depths)
+        report.penetration = depths.worst(motion)
+        report.faults += faults_in("penetration", depths, self._tolerance, motion)
         if not (slides := [contact.slide for contact in report.contacts]):
             notes.append("No foot stays on the ground from one sample to the next, so no slide is measured")
             return
         report.slide, report.mean_slide = quality.worst(slides), sum(s.value for s in slides) / len(slides)
         if quality.is_on_the_spot(motion, measures, self.ground_space.hips, report.slide):
             notes.append("The rig stays on the spot, so its steps count as slide. Give it root motion")
+            return
+        sliding = (each for each in report.contacts if each.slide.value > self._tolerance)
+        report.faults += (Fault("slide", each.first, each.last, each.slide) for each in sliding)

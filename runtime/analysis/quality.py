@@ -142,19 +142,11 @@ def _planted(measures: LegMeasures, foot: Foot, clearances: Floats, height: floa
     return np.clip(usual, measures.soles(foot), measures.heights[foot.bones] + _HOVER * measures.leg_length)
 
 
-def penetration(motion: Motion, measures: LegMeasures, foot: Foot, clearances: Floats) -> Figure:
-    depths = measures.soles(foot) - clearances
-    sample, joint = divmod(int(depths.argmax()), len(foot.bones))
-    return motion.figure(max(depths[sample, joint], 0.0), sample, foot.bones[joint])
-
-
-def pop(motion: Motion, bone: int, parent: int | None) -> tuple[Figure, Figure]:
-    """The bone's largest jump in position, and in its angle to its parent."""
+def steps_of(motion: Motion, bone: int, parent: int | None) -> tuple[Floats, Floats]:
+    """From each sample to the next, the bone's move, and its turn against its parent as a rotation vector."""
     orientations = _local_rotations(motion, bone, parent)
     spins = rotations.to_vector(rotations.multiply(orientations[1:], rotations.inverse(orientations[:-1])))
-    jumps = map(_jumps, (np.diff(motion.heads([bone])[:, 0], axis=0), spins))
-    position, angle = (motion.figure(each.max(), int(each.argmax()) + 1, bone) for each in jumps)
-    return position, angle
+    return np.diff(motion.heads([bone])[:, 0], axis=0), spins
 
 
 def _local_rotations(motion: Motion, bone: int, parent: int | None) -> Floats:
@@ -162,7 +154,7 @@ def _local_rotations(motion: Motion, bone: int, parent: int | None) -> Floats:
     return own if parent is None else rotations.multiply(rotations.inverse(motion.orientations(parent)), own)
 
 
-def _jumps(steps: Floats) -> Floats:
+def jumps(steps: Floats) -> Floats:
     """How far each step is from the mean of its neighbours. Even acceleration gives none."""
     # At an end, any reading of the next two steps will do, so that a jump in one of them is not echoed.
     edges = steps[:3], steps[:-4:-1]

@@ -1,8 +1,19 @@
 """The figures of a quality report, and how they read as text and as JSON."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
+
+#: What each kind of fault is called. A kind is named after the report's field for its worst case.
+_FAULTS = {
+    "slide": "Slide",
+    "penetration": "Foot in ground",
+    "skin_penetration": "Skin in ground",
+    "cloth_penetration": "Cloth in body",
+    "pop": "Pop",
+    "pop_angle": "Pop",
+}
 
 
 class Figure(NamedTuple):
@@ -31,6 +42,28 @@ class Seam(NamedTuple):
     velocity: Figure
 
 
+class Fault(NamedTuple):
+    """A run of frames on which something is beyond the tolerance."""
+
+    kind: str
+    first: float
+    last: float
+    worst: Figure
+
+    @property
+    def label(self) -> str:
+        return _FAULTS[self.kind]
+
+
+class Row(NamedTuple):
+    """A figure as it is shown."""
+
+    label: str
+    text: str
+    #: The frame to look at, if there is one.
+    frame: float | None = None
+
+
 @dataclass
 class QualityReport:
     """A figure that could not be measured is None."""
@@ -49,11 +82,15 @@ class QualityReport:
     slide: Figure | None = None
     mean_slide: float | None = None
     penetration: Figure | None = None
+    skin_penetration: Figure | None = None
+    cloth_penetration: Figure | None = None
     pop: Figure | None = None
     pop_angle: Figure | None = None
     seam: Seam | None = None
     path_distance: Figure | None = None
     mean_path_distance: float | None = None
+    #: In the order of their worst frames.
+    faults: list[Fault] = field(default_factory=list)
     #: What was not measured and why, and what else a reader should know.
     notes: list[str] = field(default_factory=list)
 
@@ -63,40 +100,57 @@ class QualityReport:
     def heading(self) -> str:
         return f"'{self.rig}', frames {self.first} to {self.last}, at {self.rate:.4g} samples a second"
 
-    def rows(self) -> list[tuple[str, str]]:
-        """The label and the text of each figure."""
+    def rows(self) -> list[Row]:
         rows = []
         if self.leg_length is not None:
             ground = f"'{self.ground}'" if self.ground else f"level, at a height of {self.level:.4g}"
-            rows += [("Leg length", f"{self.leg_length:.4g}"), ("Ground", ground)]
+            rows += [Row("Leg length", f"{self.leg_length:.4g}"), Row("Ground", ground)]
         if self.slide and self.mean_slide is not None:
             mean = f"{self._length(self.mean_slide)} over {len(self.contacts)} contact(s)"
-            rows += [("Worst slide", self._distance(self.slide)), ("Mean slide", mean)]
-        if self.penetration:
-            rows.append(("Penetration", self._distance(self.penetration)))
+            rows += [self._row("Worst slide", self.slide), Row("Mean slide", mean)]
+        depths = {
+            "Penetration": self.penetration,
+            _FAULTS["skin_penetration"]: self.skin_penetration,
+            _FAULTS["cloth_penetration"]: self.cloth_penetration,
+        }
+        rows += [self._row(label, depth) for label, depth in depths.items() if depth]
         if self.pop and self.pop_angle:
-            rows += [("Largest pop", self._distance(self.pop)), ("Pop in angle", _angle(self.pop_angle))]
+            rows += [
+                self._row("Largest pop", self.pop),
+                self._row("Pop in angle", self.pop_angle, is_angle=True),
+            ]
         if self.seam:
             speed = _located(self.seam.velocity, f"{self.seam.velocity.value:.3g} a second")
-            rows += [("Loop seam", self._distance(self.seam.distance))]
-            rows += [("Seam in angle", _angle(self.seam.angle)), ("Seam in velocity", speed)]
+            rows += [Row("Loop seam", self._distance(self.seam.distance))]
+            rows += [Row("Seam in angle", _angle(self.seam.angle)), Row("Seam in velocity", speed)]
         if self.path_distance and self.mean_path_distance is not None:
-            rows += [("Path", f"'{self.path}'"), ("Furthest from path", self._distance(self.path_distance))]
-            rows += [("Mean from path", self._length(self.mean_path_distance))]
-        return rows
+            rows += [Row("Path", f"'{self.path}'"), self._row("Furthest from path", self.path_distance)]
+            rows += [Row("Mean from path", self._length(self.mean_path_distance))]
+        counts = Counter(fault.label.lower() for fault in self.faults)
+        return [*rows, Row("Faults", ", ".join(f"{label}: {n}" for label, n in counts.items()) or "none")]
 
     def __str__(self) -> str:
         contacts = [
             f"{each.foot:<8} {_frame(each.first):>8} to {_frame(each.last):<8} {self._distance(each.slide)}"
             for each in self.contacts
         ]
+        faults = [
+            f"{each.label:<15}{_frame(each.first):>8} to {_frame(each.last):<8} "
+            + self._row("", each.worst, is_angle=each.kind == "pop_angle").text
+            for each in self.faults
+        ]
         parts = (
             [f"Quality of {self.heading()}"],
-            [f"{label:<20}{text}" for label, text in self.rows()],
+            [f"{label:<20}{text}" for label, text, _ in self.rows()],
             [f"Note: {note}" for note in self.notes],
+            ["Each fault", *faults] * bool(faults),
             ["Slide of each contact", *contacts] * bool(contacts),
         )
         return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    def _row(self, label: str, figure: Figure, is_angle: bool = False) -> Row:
+        text = _angle(figure) if is_angle else self._distance(figure)
+        return Row(label, text, None if text == "none" else figure.frame)
 
     def _length(self, value: float) -> str:
         return f"{value:.3g}" + (f" ({value / self.leg_length:.1%} of a leg)" if self.leg_length else "")
@@ -119,6 +173,6 @@ def _frame(frame: float) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Figure | Contact | Seam):
+    if isinstance(value, Figure | Contact | Seam | Fault):
         return {name: _plain(part) for name, part in value._asdict().items()}
     return list(map(_plain, value)) if isinstance(value, list) else value

@@ -17,6 +17,7 @@ from ...storage.rig_backup import has_aside_keys
 from ...storage.settings import graph_of, lost_graph, rig_of
 from ..operators.dynamics import draw_rig_buttons
 from ..operators.perform import running
+from ..operators.quality import draw_faults
 from ..operators.walk_curve import rig_for_curve
 from ..workspace import editors_of
 
@@ -80,6 +81,7 @@ class _RigPanel(Sidebar):
             layout.prop(obj.animgraph, "graph", text="", placeholder="Or Choose a Graph")
         if obj.type == "ARMATURE":
             layout.operator("animgraph.quality_report", icon="VIEWZOOM")
+            draw_faults(layout, context.scene)
             header, body = layout.panel("animgraph_rig_clips", default_closed=bool(graph_of(obj)))
             header.label(text="Clips from Elsewhere")
             if body:

@@ -195,7 +195,7 @@ def test_dialogs_lists_and_progress_draw():
     animgraph.bake_takes(context.object)
     assert "Seam error" in " ".join(draw_window(tree))
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
-    quality.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text")
+    quality.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text", context.scene)
     assert {"50%", "Worst slide", "Demo Skeleton"} <= set(texts)
 
 

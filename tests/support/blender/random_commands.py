@@ -230,6 +230,7 @@ class Commands:
             "build_locomotion": {"walk": self.any_action().name},
             "fire_trigger": {"name": "go"},
             "play_montage": {"name": "wave"},
+            "jump_to_fault": {"frame": pick([3, 7])},
             "bind_key": {"key": "W"},
             "change_type": {"type": pick(["clip", "mirror", "blend_1d", "speed", "math"])},
             "toggle_curve": {"setting": pick(curves) or ""},
