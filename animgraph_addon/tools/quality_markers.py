@@ -23,11 +23,12 @@ def scene_frame(scene: Any, frame: float) -> int:
 def mark_faults(scene: Any, report: QualityReport) -> None:
     """Put a marker on the worst frame of each fault, in place of those of the last report."""
     clear_markers(scene)
-    labels: dict[int, list[str]] = {}
+    labels: dict[int, dict[str, str]] = {}
     for fault in report.faults:
-        labels.setdefault(scene_frame(scene, fault.worst.frame), []).append(fault.label)
+        labels.setdefault(scene_frame(scene, fault.worst.frame), {}).setdefault(fault.label, fault.worst.bone)
     for frame, own in labels.items():
-        marker = scene.timeline_markers.new(", ".join(dict.fromkeys(own)), frame=frame)
+        name = ", ".join(f"{label}: {bone}" for label, bone in own.items())
+        marker = scene.timeline_markers.new(name, frame=frame)
         # A selected marker would move or be deleted with the user's own.
         marker.select, marker[_STAMP] = False, _stamp(marker)
 

@@ -13,7 +13,7 @@ from support.blender.scenes import attach, go, matrices, reopen
 from support.graphs import clip
 
 FRAMES, ops = np.arange(1, 26), bpy.ops.animgraph
-MARKED = [(8, "Foot in ground"), (18, "Pop")]
+MARKED = [(8, "Foot in ground: foot.L"), (18, "Pop: head")]
 
 
 def markers():
@@ -51,16 +51,16 @@ def test_a_contact_that_slides_is_a_fault():
 
 def test_markers_are_replaced_and_cleared_and_the_users_own_are_left(rig, tmp_path):
     own = bpy.context.scene.timeline_markers
-    own.new("Pop", frame=18)
+    own.new("Pop: head", frame=18)
     animgraph.quality(rig)
     assert len(own) == 1
     ops.quality_report()
-    assert markers() == [*MARKED, (18, "Pop")] and [each.select for each in own] == [True, False, False]
+    assert markers() == [*MARKED, MARKED[1]] and [each.select for each in own] == [True, False, False]
     reopen(tmp_path)
     animgraph.quality(rig := bpy.context.object, 1, 14, markers=True)
     assert markers() == MARKED
     animgraph.clear_quality_markers(rig)
-    assert markers() == [(18, "Pop")]
+    assert markers() == MARKED[1:]
 
 
 @pytest.mark.parametrize("edit", ["name", "frame", "camera"])

@@ -10,11 +10,13 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon.editor.editing.build import build_tree
 from animgraph.animgraph_addon.editor.nodes import node_type
+from animgraph.animgraph_addon.tools.quality_markers import mark_faults
 from animgraph.animgraph_addon.ui import clip_list, menus
 from animgraph.animgraph_addon.ui.operators import assets, command, perform, quality
 from animgraph.animgraph_addon.ui.operators.action_picker import ActionChooser
 from animgraph.animgraph_addon.ui.operators.walk_curve import rig_for_curve
 from animgraph.runtime import graph_from_json
+from animgraph.runtime.analysis.quality_report import Fault, Figure, QualityReport
 from animgraph.runtime.nodes import NODE_TYPES
 from support.blender.scenes import add_ramp, add_rig, add_runner, attach, go
 from support.blender.screens import Layout, context_for, select
@@ -195,8 +197,11 @@ def test_dialogs_lists_and_progress_draw():
     animgraph.bake_takes(context.object)
     assert "Seam error" in " ".join(draw_window(tree))
     command.draw_progress("Bake", 0.5, SimpleNamespace(layout=Layout(texts)), context)
+    mark_faults(
+        context.scene, QualityReport("Demo", 1, 4, 24, faults=[Fault("pop", 3, 3, Figure(1, 3, "head"))])
+    )
     quality.draw_report(Layout(texts), animgraph.quality(context.object, 1, 4), "Text", context.scene)
-    assert {"50%", "Worst slide", "Demo Skeleton"} <= set(texts)
+    assert {"50%", "Worst slide", "1 marked", "Demo Skeleton"} <= set(texts)
 
 
 def test_a_linked_set_and_a_missing_node_draw():
