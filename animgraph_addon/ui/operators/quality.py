@@ -158,12 +158,16 @@ class ANIMGRAPH_OT_jump_to_fault(Command, Operator):
 
     bl_idname = "animgraph.jump_to_fault"
     bl_label = "Jump to Fault"
-    bl_options: Any = {"UNDO_GROUPED"}
+    bl_options: Any = {"UNDO"}
 
     backward: BoolProperty(
         name="Backward", description="Go to the previous fault, not the next", options={"SKIP_SAVE"}
     )
     frame: IntProperty(name="Frame", description="Go to this frame instead", options={"SKIP_SAVE"})
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.scene is not None
 
     @classmethod
     def description(cls, _context: Any, properties: Any) -> str:
@@ -181,6 +185,11 @@ class ANIMGRAPH_OT_clear_quality_markers(Command, Operator):
 
     bl_idname = "animgraph.clear_quality_markers"
     bl_label = "Clear Quality Markers"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The scene is linked from another file")
+        return context.scene is not None and not context.scene.library
 
     def run(self, context: Any) -> None:
         clear_markers(context.scene)
