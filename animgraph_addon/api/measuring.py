@@ -12,8 +12,9 @@ from ...runtime.fields import Number
 from ..jobs import finish
 from ..live.session import scene_of
 from ..tools.clip_analyser import ClipAnalyser, ClipMeasures
-from ..tools.quality import QualityOptions, measure
+from ..tools.quality import measure
 from ..tools.quality_markers import clear_markers, mark_faults
+from ..tools.quality_sampler import QualityOptions
 from .arguments import as_action, as_frame, as_name, as_name_of, as_names, as_number, as_rig
 
 

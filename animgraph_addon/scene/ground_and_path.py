@@ -10,7 +10,7 @@ import numpy as np
 from ...runtime import AnimGraphError, Transform, Vec
 from ...runtime.analysis.skin_points import deepest
 from ...runtime.errors import suggestion
-from ...runtime.locomotion.terrain import Surface
+from ...runtime.locomotion.terrain import Hit, Surface
 from ...runtime.maths.arrays import Floats
 from ...runtime.maths.polyline import Polyline
 from ...runtime.rig.scene_query import CollisionObject
@@ -42,17 +42,22 @@ class GroundMeshes:
         self.left_out = [collider.name for collider in colliders if collider.caveat == NO_FACES]
         self._meshes = [(each, find_object(each.name)) for each in colliders if each.caveat != NO_FACES]
         self._shown: tuple[float, list[tuple[CollisionObject, Transform, Any]]] = math.nan, []
+        self._placed: list[Transform] = []
         if not self._meshes:
             raise AnimGraphError(f"Collection '{name}' has no mesh with faces")
 
     def under(self, points: list[Vec], climb: float, depsgraph: Any, frame: float) -> list[Any]:
-        """For each point, the ground's height and the Z of its normal, or NaNs where there is none.
+        """For each point: the ground's height, the Z of its normal, and its X and Y move since the last call.
 
-        Rays start `climb` above the point, so that a roof is not taken for ground, and then from far above.
+        All are NaN where there is no ground. Rays start `climb` above the point, so that a roof is not taken
+        for ground, and then from far above.
         """
-        meshes: Any = [
-            (collider.cast, world @ collider.offset) for collider, world, _ in self._on(frame, depsgraph)
-        ]
+        shown = self._on(frame, depsgraph)
+        placed = [world @ collider.offset for collider, world, _ in shown]
+        earlier, self._placed = self._placed or placed, placed
+        # Those that move come first, so that a deck counts before a floor that it is level with.
+        order = sorted(range(len(shown)), key=lambda index: placed[index] == earlier[index])
+        meshes: Any = [(shown[index][0].cast, placed[index]) for index in order]
         surface = Surface.of(meshes, _UP)
         hits = (
             near
@@ -60,7 +65,13 @@ class GroundMeshes:
             else surface.beneath(point + _UP * (100 * climb))
             for point in points
         )
-        return [(hit.point.z, hit.normal.z) if hit.is_found else (math.nan, math.nan) for hit in hits]
+
+        def described(hit: Hit) -> tuple[float, ...]:
+            then, now, point = earlier[index := order[int(hit.mesh)]], placed[index], hit.point
+            was_at = point if then == now else then.point(now.inverted().point(point))
+            return point.z, hit.normal.z, *(point - was_at)[:2]
+
+        return [described(hit) if hit.is_found else (math.nan,) * 4 for hit in hits]
 
     def deepest(self, points: Floats, finest: float, depsgraph: Any, frame: float) -> Job[tuple[float, int]]:
         """How far the deepest of many points is inside the ground, and which it is."""

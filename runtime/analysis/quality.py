@@ -95,12 +95,15 @@ def level_under(motion: Motion, measures: LegMeasures, origins: Floats) -> float
 
 
 def contacts(
-    motion: Motion, measures: LegMeasures, foot: Foot, clearances: Floats, height: float
+    motion: Motion, measures: LegMeasures, foot: Foot, clearances: Floats, carried: Floats, height: float
 ) -> list[Contact]:
-    """`clearances` (sample, joint) are above the ground, and `height` is in leg lengths."""
+    """`clearances` (sample, joint) are above the ground, and `height` is in leg lengths.
+
+    `carried` (step, joint, 2) is how far the ground under each joint moves, which is no slide.
+    """
     limit, usual = height * measures.leg_length, _planted(measures, foot, clearances, height)
     is_low = clearances < usual + limit
-    moves = length(np.diff(motion.heads(foot.bones)[..., :2], axis=0))[..., 0]
+    moves = length(np.diff(motion.heads(foot.bones)[..., :2], axis=0) - carried)[..., 0]
     found = []
     for start, stop in _spans(is_low.any(axis=1), motion.dt):
         # A capture's floor is never quite level, so each contact has planted heights of its own.

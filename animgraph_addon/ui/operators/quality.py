@@ -14,8 +14,9 @@ from ...editor.messages import draw_text
 from ...jobs import Job
 from ...storage import ownership
 from ...storage.settings import rig_of
-from ...tools.quality import QualityOptions, measure, options_from_graph
+from ...tools.quality import measure
 from ...tools.quality_markers import clear_markers, fault_markers, mark_faults, next_fault, scene_frame
+from ...tools.quality_sampler import QualityOptions, options_from_graph
 from .command import Command, LongCommand
 
 _POPUP_WIDTH = 520

@@ -10,7 +10,8 @@ import pytest
 import animgraph
 from animgraph.animgraph_addon import cli
 from animgraph.animgraph_addon.demo.clips import SPEEDS
-from animgraph.animgraph_addon.tools.quality import QualityOptions, measure
+from animgraph.animgraph_addon.tools.quality import measure
+from animgraph.animgraph_addon.tools.quality_sampler import QualityOptions
 from support.blender.courses import LEG, add_biped, add_line, add_slab, move
 from support.blender.scenes import add_ramp, add_rig, attach, go, keys, open_rig, play
 from support.graphs import clip, document, link

@@ -8,7 +8,7 @@ import pytest
 
 import animgraph
 from animgraph.animgraph_addon import cli
-from support.blender.courses import add_biped, move
+from support.blender.courses import add_biped, add_slab, move
 from support.blender.scenes import attach, go, matrices, reopen
 from support.graphs import clip
 
@@ -107,3 +107,14 @@ def test_the_command_line_lists_the_faults_and_writes_a_marked_copy(rig, tmp_pat
     assert [each["kind"] for each in json.loads(capfd.readouterr().out)["faults"]] == ["penetration", "pop"]
     bpy.ops.wm.open_mainfile(filepath=marked)
     assert markers() == MARKED
+
+
+def test_a_foot_that_rides_a_turning_deck_does_not_slide():
+    rig, _, deck = add_biped(), add_slab(0), add_slab(0)
+    for frame, amount in ((1, 0), (25, 1)):
+        deck.location.x = deck.rotation_euler.z = amount
+        deck.keyframe_insert("location", frame=frame), deck.keyframe_insert("rotation_euler", frame=frame)
+    assert animgraph.quality(rig, 1, 25, ground="Ground").slide.value > 0.5
+    rig.parent = deck
+    report = animgraph.quality(rig, 1, 25, ground="Ground")
+    assert report.slide.value < 1e-4 and not report.faults

@@ -7,7 +7,8 @@ from mathutils.bvhtree import BVHTree
 
 import animgraph
 from animgraph.animgraph_addon.scene import cloth_depth
-from animgraph.animgraph_addon.tools.quality import QualityOptions, measure
+from animgraph.animgraph_addon.tools.quality import measure
+from animgraph.animgraph_addon.tools.quality_sampler import QualityOptions
 from support.blender.courses import add_biped, add_slab, move
 from support.blender.scenes import attach, go
 from support.graphs import clip, link
