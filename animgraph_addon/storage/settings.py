@@ -332,6 +332,9 @@ def register() -> None:
     bpy.types.Scene.animgraph_posed_frame = props.StringProperty(  # type: ignore[attr-defined]
         description="In a saved file, the frame whose exact poses the rigs hold", options={"HIDDEN"}
     )
+    bpy.types.Scene.animgraph_fault_markers = props.StringProperty(  # type: ignore[attr-defined]
+        description="The frame and name of each marker that the last Quality Report made", options={"HIDDEN"}
+    )
     bpy.types.Scene.animgraph_cache = props.IntProperty(  # type: ignore[attr-defined]
         name="Cache",
         description="The megabytes that all rigs together may keep, to jump to frames quickly",
@@ -348,6 +351,7 @@ def unregister() -> None:
     targets.unregister()
     ownership.unregister()
     del bpy.types.Scene.animgraph_posed_frame  # type: ignore[attr-defined]
+    del bpy.types.Scene.animgraph_fault_markers  # type: ignore[attr-defined]
     del bpy.types.Scene.animgraph_cache  # type: ignore[attr-defined]
     for owner in _OWNERS:
         del owner.animgraph  # type: ignore[attr-defined]

@@ -51,15 +51,25 @@ def test_a_contact_that_slides_is_a_fault():
 
 def test_markers_are_replaced_and_cleared_and_the_users_own_are_left(rig, tmp_path):
     own = bpy.context.scene.timeline_markers
-    own.new("Pop: head", frame=18)
+    own.new("Pop", frame=18)
     animgraph.quality(rig)
     assert len(own) == 1
     ops.quality_report()
-    assert markers() == [*MARKED, MARKED[1]] and [each.select for each in own] == [True, False, False]
+    assert markers() == sorted([*MARKED, (18, "Pop")]) and [each.select for each in own] == [
+        True,
+        False,
+        False,
+    ]
     reopen(tmp_path)
     animgraph.quality(rig := bpy.context.object, 1, 14, markers=True)
-    assert markers() == MARKED
+    assert markers() == [MARKED[0], (18, "Pop")]
     animgraph.clear_quality_markers(rig)
+    assert markers() == [(18, "Pop")]
+
+
+def test_a_marker_of_the_users_with_the_same_name_and_frame_stays(rig):
+    bpy.context.scene.timeline_markers.new("Pop: head", frame=18)
+    ops.quality_report(), ops.clear_quality_markers()
     assert markers() == MARKED[1:]
 
 
