@@ -1,4 +1,4 @@
-"""Samples of a rig's skin and motion, from which its body is recognised.
+"""Samples of a rig's skin and motion, from which its body is recognised and its soles are measured.
 
 They are stored with the armature, so that editing a mesh or a clip does not change how the rig is understood.
 """
@@ -7,7 +7,7 @@ import base64
 import json
 import zlib
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import bpy
@@ -26,6 +26,8 @@ from .backup_record import is_taken
 
 _MOST_VERTICES, _MOST_WEIGHTED, _MOST_ACTIONS, _POSES = 600, 20_000, 6, 36
 _FEWEST_BONES, _FEWEST_KEYED = 5, 4
+#: A hull has the outermost vertex in each of these directions.
+_DIRECTIONS = np.array([each for each in product(range(-2, 3), repeat=3) if 2 in map(abs, each)], float)
 #: The latest samples that were taken without being stored, as panels may not write to the file.
 _UNSTORED: dict[tuple[int, ...], dict[str, Any]] = {}
 
@@ -47,6 +49,7 @@ def read(data: Any, rig: Any = None) -> RigSamples:
         _unpack(stored["skin"]).reshape(-1, 3),
         frozenset(names[index] for index in stored["deforming"]),
         dict(zip(names, poses.swapaxes(0, 1), strict=True)) if len(poses) else {},
+        {names[index]: _unpack(hull).reshape(-1, 3) for index, hull in stored.get("hulls", ())},
     )
 
 
@@ -86,12 +89,14 @@ def _stored(data: Any) -> dict[str, Any]:
 
 def _completed(stored: dict[str, Any], rig: Any, actions: Iterable[Any] | None) -> dict[str, Any]:
     if not stored["skin"] and bpy.data.meshes:
-        bones = {obj: _moving_bones(rig, obj) for obj in bpy.data.objects if obj.type == "MESH"}
-        meshes, moving = [obj for obj in bones if bones[obj]], set().union(*bones.values())
+        weights = {obj: _weights(rig, obj) for obj in bpy.data.objects if obj.type == "MESH"}
+        meshes = [obj for obj in weights if weights[obj]]
+        moving = set().union(*weights.values())
         # A rig that only holds a prop or two has no skin to judge it by.
         if len(moving) >= _FEWEST_BONES or any(mesh.find_armature() == rig for mesh in meshes):
             stored["skin"] = _pack(_vertices(rig, meshes))
             stored["deforming"] = [index for index, bone in enumerate(rig.data.bones) if bone.name in moving]
+            stored["hulls"] = _hulls(rig, {mesh: weights[mesh] for mesh in meshes})
     # The keys of a rig with constraints do not tell its poses.
     if not stored["poses"] and (actions or not any(bone.constraints for bone in rig.pose.bones)):
         stored["poses"] = _pack(_poses(rig, bpy.data.actions if actions is None else actions))
@@ -106,31 +111,67 @@ def _rest_digest(data: Any) -> int:
 
 def _vertices(rig: Any, meshes: Sequence[Any]) -> Floats:
     """In armature space, evenly spread over the meshes' vertices, with the outermost along each axis."""
-    found = [np.empty((0, 3))]
-    for mesh in meshes:
-        points = np.empty((len(mesh.data.vertices), 3), np.float32)
-        mesh.data.vertices.foreach_get("co", points.ravel())
-        into = np.array(_world_matrix(rig).inverted_safe() @ _world_matrix(mesh))
-        found.append(points @ into[:3, :3].T + into[:3, 3])
+    found = [np.empty((0, 3)), *(_at_rest(rig, mesh) for mesh in meshes)]
     if not len(skin := np.concatenate(found)):
         return skin
     spread = skin[:: len(skin) // _MOST_VERTICES + 1]
     return np.concatenate((spread, skin[skin.argmin(axis=0)], skin[skin.argmax(axis=0)]))
 
 
-def _moving_bones(rig: Any, mesh: Any) -> set[str]:
-    """By its weights, since a glTF file gives every bone a vertex group. Or the bone that it hangs from."""
-    if mesh.find_armature() != rig:
-        while mesh.parent and mesh.parent != rig:
-            mesh = mesh.parent
-        return {mesh.parent_bone} if mesh.parent and mesh.parent_type == "BONE" else set()
-    vertices = mesh.data.vertices
-    spread = map(vertices.__getitem__, range(0, len(vertices), len(vertices) // _MOST_WEIGHTED + 1))
-    used = {each.group for vertex in spread for each in vertex.groups if each.weight > 0}
-    names = {group.name for group in mesh.vertex_groups if group.index in used}
+def _at_rest(rig: Any, mesh: Any) -> Floats:
+    """A mesh's vertices in armature space."""
+    points = np.empty((len(mesh.data.vertices), 3), np.float32)
+    mesh.data.vertices.foreach_get("co", points.ravel())
+    return _placed(rig, mesh, points)
+
+
+def _placed(rig: Any, mesh: Any, points: Any) -> Floats:
+    into = np.array(_world_matrix(rig).inverted_safe() @ _world_matrix(mesh))
+    placed: Floats = points @ into[:3, :3].T + into[:3, 3]
+    return placed
+
+
+def _hulls(rig: Any, weights: dict[Any, dict[str, Floats]]) -> list[tuple[int, str]]:
+    """With the index of each bone that has one."""
+    hulls = []
+    for index, name in enumerate(rig.data.bones.keys()):
+        parts = [_placed(rig, mesh, own[name]) for mesh, own in weights.items() if len(own.get(name, ()))]
+        if parts:
+            points = np.concatenate(parts)
+            hulls.append((index, _pack(points[np.unique((points @ _DIRECTIONS.T).argmax(axis=0))])))
+    return hulls
+
+
+def _weights(rig: Any, mesh: Any) -> dict[str, Floats]:
+    """The bones that move a mesh, each with the vertices that it moves most, in the mesh's own space.
+
+    That is by its weights, since a glTF file gives every bone a vertex group. Or it hangs from one bone.
+    """
+    vertices, top = mesh.data.vertices, mesh
+    while top.parent and top.parent != rig:
+        top = top.parent
+    is_skinned = mesh.find_armature() == rig
+    if not (is_skinned or (top.parent and top.parent_type == "BONE")):
+        return {}
+    points = np.empty((len(vertices), 3), np.float32)
+    vertices.foreach_get("co", points.ravel())
+    if not is_skinned:
+        return {top.parent_bone: points.astype(float)}
+    deforming = {bone.name for bone in rig.data.bones if bone.use_deform}
+    names = {group.index: group.name for group in mesh.vertex_groups if group.name in deforming}
+    owned: dict[int, list[int]] = {}
+    for index in range(0, len(vertices), len(vertices) // _MOST_WEIGHTED + 1):
+        shares = [(weight, each.group) for each in vertices[index].groups if (weight := each.weight) > 0]
+        if shares := [share for share in shares if share[1] in names]:
+            for _, group in shares:
+                owned.setdefault(group, [])
+            owned[max(shares)[1]].append(index)
+    found = {names[group]: points[indices].astype(float) for group, indices in owned.items()}
     if any(modifier.type == "MIRROR" for modifier in mesh.modifiers):
-        names |= set(map(other_side, names))
-    return {bone.name for bone in rig.data.bones if bone.use_deform and bone.name in names}
+        for name, own in list(found.items()):
+            if (other := other_side(name)) in deforming:
+                found[other] = np.concatenate((found.get(other, own[:0]), own * (-1, 1, 1)))
+    return found
 
 
 def _world_matrix(obj: Any) -> Any:

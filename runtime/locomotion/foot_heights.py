@@ -1,13 +1,13 @@
 """How high a rig's feet are when they are on the ground."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from ..analysis.bone_tracks import overview
 from ..analysis.feet import Foot, joints_of, points_of
-from ..analysis.gait import SHORTEST, gait_of
+from ..analysis.gait import SHORTEST, Gait, gait_of
 from ..animation.clip import Clip
 from ..maths.arrays import Floats, length
 from ..rig.ground_space import GroundSpace
@@ -43,22 +43,23 @@ def planted_heights(
     return heights
 
 
-def hover_heights(
-    ground: GroundSpace,
-    feet: Sequence[Foot],
-    layout: Layout,
-    clips: Iterable[Clip],
-    planted: Floats,
-    least: float,
-) -> Floats:
-    """How far each foot stays above its planted height in all the walks. It is 0 if that is below `least`."""
-    found = np.full(len(feet), np.inf)
-    walks = (each for each in clips if SHORTEST <= each.length <= _LONGEST and each.is_usable())
-    for clip in islice(walks, _MOST_CLIPS):
+def walks_among(
+    ground: GroundSpace, feet: Sequence[Foot], layout: Layout, clips: Iterable[Clip]
+) -> Iterator[Gait]:
+    """Of the first clips, measured as they are asked for."""
+    usable = (each for each in clips if SHORTEST <= each.length <= _LONGEST and each.is_usable())
+    for clip in islice(usable, _MOST_CLIPS):
         gait = gait_of(clip, layout, ground, feet)
         if gait.speed > CREEP * ground.size and gait.is_down.any(axis=0).all():
-            gaps = zip((gait.levels - planted).min(axis=2).T, gait.is_down.T, strict=True)
-            found = np.minimum(found, [np.median(own[is_down]) for own, is_down in gaps])
+            yield gait
+
+
+def hover_heights(walks: Iterable[Gait], planted: Floats, least: float) -> Floats:
+    """How far each foot stays above its planted height in all the walks. It is 0 if that is below `least`."""
+    found = np.full(len(planted), np.inf)
+    for gait in walks:
+        gaps = zip((gait.levels - planted).min(axis=2).T, gait.is_down.T, strict=True)
+        found = np.minimum(found, [np.median(own[is_down]) for own, is_down in gaps])
         if found.max() < least:
             break
     return np.where(np.isfinite(found) & (found >= least), found, 0.0)

@@ -178,11 +178,14 @@ class LegSolver:
         near = out - aside * clamp(1 - most / divisor(aside.length), 0.0, _DRAWN_IN)
         return where(is_far, near * minimum(reach / divisor(near.length), 1.0), out)
 
+    def move_roots(self, pose: Posture, shift: Vec) -> None:
+        for root in self._roots:
+            pose.move(root, shift)
+
     def _move_body(self, pose: Posture, drop: float, lift: float) -> None:
         if anywhere(lift != 0):
             with pose.only(lift != 0):
-                for root in self._roots:
-                    pose.move(root, self.up * lift)
+                self.move_roots(pose, self.up * lift)
         if anywhere(drop != 0):
             with pose.only(drop != 0):
                 move_by_control(pose, self._ground.hips, pose.head(self._ground.hips) - self.up * drop)

@@ -1,19 +1,17 @@
 """The ground under a character: the meshes of a collection, seen from above."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..graph.context import Context
-from ..maths.rows import anywhere, everywhere, rarely, sign, where
+from ..maths.rows import anywhere, rarely, sign, where
 from ..maths.stacking import row_by_row
 from ..maths.transforms import IDENTITY, ZERO, Transform, Vec, ratio
 from ..rig.scene_query import SceneQuery
 
 #: A face that is steeper than this is a wall, and is stood on as if it were level.
 STEEPEST = math.cos(math.radians(50))
-#: A rise of less than this fraction of what can be climbed is no edge.
-_EDGE = 0.03
 #: Meshes are level with each other if their distances differ by less than this fraction.
 _FLUSH = 1e-4
 #: In place of the index of a mesh.
@@ -39,18 +37,18 @@ class GroundPlane(NamedTuple):
 
     point: Vec
     normal: Vec
-    #: What is left of the last edge that it crossed: the height to add, and the normal as it is shown.
-    lag: float
-    facing: Vec
     mesh: float = NO_MESH
 
     def carried(self, move: Transform) -> "GroundPlane":
-        normal, facing = move.direction(self.normal).unit(), move.direction(self.facing).unit()
-        return GroundPlane(move.point(self.point), normal, self.lag, facing, self.mesh)
+        return GroundPlane(move.point(self.point), move.direction(self.normal).unit(), self.mesh)
 
     def height(self, position: Vec, up: Vec) -> float:
         """Of the plane above the position."""
         return ratio((self.point - position).dot(self.normal), up.dot(self.normal))
+
+    def over(self, position: Vec, up: Vec) -> Vec:
+        """Its point that is straight above or below a position."""
+        return position + up * self.height(position, up)
 
 
 class Terrain:
@@ -108,33 +106,6 @@ class Surface(NamedTuple):
                 is_higher = where(highest.is_found, is_above, True)
                 highest = where(is_found & is_higher, hit, highest)
         return highest
-
-    def under(
-        self, positions: Sequence[Vec], climb: float, earlier: GroundPlane | None, kept: float
-    ) -> GroundPlane:
-        """For what stands at the first position, and must not enter a step at the others.
-
-        A slope is followed at once. Of an edge, such as a stair's, the fraction `kept` is left for later.
-        """
-        position, up = positions[0], self.up
-        level = earlier.height(position, up) if earlier else 0.0
-        above = up * (level + climb)
-        hit = self.beneath(position + above)
-        for other in positions[1:] if anywhere(hit.is_found) else ():
-            step = self.beneath(other + above)
-            if anywhere(are_found := hit.is_found & step.is_found):
-                # Its plane is above the first position only if there is an edge between them.
-                plane = GroundPlane(step.point, where(are_found, step.normal, up), 0.0, up)
-                rise, least = plane.height(hit.point, up), _EDGE * climb
-                is_edge = are_found & (rise > least) & ((step.point - hit.point).dot(hit.normal) > least)
-                hit = where(is_edge, Hit(True, hit.point + up * rise, step.normal, step.mesh), hit)
-        if not (earlier or everywhere(hit.is_found)):
-            hit = where(hit.is_found, hit, self.beneath(position + up * (100 * climb)))
-        _, point, normal, mesh = where(hit.is_found, hit, Hit(False, position + up * level, up))
-        if not earlier:
-            return GroundPlane(point, normal, 0.0, normal, mesh)
-        lag = (earlier.lag + level - (point - position).dot(up)) * kept
-        return GroundPlane(point, normal, lag, normal.mixed(earlier.facing, kept).unit(), mesh)
 
 
 def _cast(cast: Cast, start: Vec, down: Vec) -> Hit:

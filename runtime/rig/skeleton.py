@@ -45,15 +45,19 @@ class RigSamples:
     deforming: frozenset[str] = frozenset()
     #: By bone, (pose, 7): its location and quaternion in poses from the rig's own clips.
     poses: Mapping[str, Floats] = field(default_factory=dict)
+    #: By bone, (vertex, 3): the outermost of the vertices that it moves most, at rest in armature space.
+    hulls: Mapping[str, Floats] = field(default_factory=dict)
 
     @cached_property
     def key(self) -> Hashable:
         """Equal for equal samples."""
-        return self.skin.tobytes(), self.deforming, tuple((b, p.tobytes()) for b, p in self.poses.items())
+        poses, hulls = (tuple((b, p.tobytes()) for b, p in each.items()) for each in (self.poses, self.hulls))
+        return self.skin.tobytes(), self.deforming, poses, hulls
 
     def renamed(self, names: Mapping[str, str]) -> "RigSamples":
         poses = {names[bone]: channels for bone, channels in self.poses.items()}
-        return RigSamples(self.skin, frozenset(names[bone] for bone in self.deforming), poses)
+        hulls = {names[bone]: vertices for bone, vertices in self.hulls.items()}
+        return RigSamples(self.skin, frozenset(names[bone] for bone in self.deforming), poses, hulls)
 
 
 class Skeleton:

@@ -10,6 +10,8 @@ from ...graph.parameters import Parameter
 from ...graph.teleports import CutTest, RigMotion, TeleportDetector
 from ...locomotion.foot_plant import Foot, FootState, holding, rising, swings
 from ...locomotion.footing import Footing
+from ...locomotion.ground.footwork import GroundState
+from ...locomotion.ground.stance import Stance
 from ...locomotion.platforms import Platforms
 from ...locomotion.riding import Passenger
 from ...locomotion.stepping import StepLimits, Stepper, StepState
@@ -21,7 +23,7 @@ from ...maths.transforms import ZERO, Transform, Vec
 from ...rig.posture import Posture
 from ...rig.scene_query import Reading, SceneQuery
 from ..control.batched_simulation import BatchedSimulation
-from .grounding import Grounding, GroundState, Stance
+from .grounding import Grounding
 
 #: In leg lengths a second: a body that is slower swings no foot, and turns on the spot.
 _CREEP, _ON_THE_SPOT = 0.2, 0.5
@@ -179,7 +181,7 @@ class FootLock(Grounding, BatchedSimulation):
             stepping, holds = where(inputs.lock, (stepping, holds), free)
         if not usually(is_finite(sum(sum(each.offset) for each in holds))):
             raise DegenerateError
-        ground = self.grounded(earlier and earlier.ground, stance, befores, holds, dt)
+        ground = self.grounded(earlier and earlier.ground, stance, holds, dt)
         return LockState(holds, stepping, below, ground, stance.world, move, platforms)
 
     def solve(self, result: LockState | None, pose: Posture) -> None:

@@ -1,65 +1,25 @@
 """The half of Foot Lock that stands the feet and the body on the ground."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
 
 from ...errors import DegenerateError
 from ...fields import CollectionName, Number
-from ...locomotion.body_tilt import Footing, Tilt
-from ...locomotion.foot_heights import hover_heights, planted_heights
+from ...locomotion.foot_heights import hover_heights, planted_heights, walks_among
 from ...locomotion.foot_plant import Foot, FootOffset, FootState
-from ...locomotion.leg_solver import Leg, LegSpan
-from ...locomotion.terrain import NO_MESH, Cast, GroundPlane, Surface, Terrain
-from ...maths.rows import decay, divisor, is_finite, maximum, sign, usually, where
+from ...locomotion.ground.footwork import GroundState, Walker
+from ...locomotion.ground.soles import Sole
+from ...locomotion.ground.stance import Stance
+from ...locomotion.ground.strides import Stride
+from ...locomotion.terrain import Cast, Surface, Terrain
+from ...maths.rows import anywhere, decay, is_finite, maximum, minimum, sign, usually
 from ...maths.transforms import Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from .legs import Legs
 
-#: Half-lives in seconds: of an edge in the ground for a foot and for the body, and of the hips' coming up.
-_FOOT_EDGE, _BODY_EDGE, _RECOVERY = 0.03, 0.15, 0.1
-#: A foot's tip is this many times as far from the ankle as its toe, and looks ahead for these seconds.
-_TIP, _FORESIGHT = 1.5, 0.06
-
-
-class Stance(NamedTuple):
-    """The rig as the incoming pose has it."""
-
-    #: From armature space to the world, and back.
-    world: Transform
-    into: Transform
-    #: The rig's scale along its up axis, and the ground as seen along that.
-    scale: float
-    surface: Surface
-    #: Where the body is at the rig's own level.
-    below: Vec
-    feet: tuple[Foot, ...]
-    spans: tuple[LegSpan, ...]
-
-
-class GroundState(NamedTuple):
-    """How the feet and the body stand on the ground."""
-
-    steps: tuple[FootOffset, ...]
-    #: In the armature's units.
-    lift: float
-    drop: float
-    #: The ground under the body, and then under each foot. Empty if there are no meshes.
-    patches: tuple[GroundPlane, ...]
-    #: Only of a body on four or more legs.
-    tilt: Tilt | None = None
-
-    @property
-    def body_mesh(self) -> float:
-        """The index of the mesh that the body is over, or NO_MESH."""
-        return self.patches[0].mesh if self.patches else NO_MESH
-
-    def foot_mesh(self, foot: int) -> float:
-        """The index of the mesh that a foot is on or over, or NO_MESH."""
-        return self.patches[1 + foot].mesh if self.patches else NO_MESH
-
-    def carried(self, move_of: Callable[[float], Transform]) -> "GroundState":
-        """Each part goes with its mesh. `move_of` gives that move in the world, for an index or NO_MESH."""
-        return self._replace(patches=tuple(patch.carried(move_of(patch.mesh)) for patch in self.patches))
+#: In seconds: the half-life of the hips' coming up on level ground.
+_RECOVERY = 0.1
+#: In leg lengths: a sole may be so deep in the floor, and one that swings stays so far above that.
+_GIVE, _CLEAR = 0.004, 0.025
 
 
 class Grounding(Legs):
@@ -70,101 +30,117 @@ class Grounding(Legs):
         minimum=0.001,
         advanced=True,
     )
+    max_step = Number(
+        "The highest step that a foot takes, in leg lengths. What is higher is a wall, or a drop",
+        0.6,
+        minimum=0.0,
+        advanced=True,
+    )
 
     def set_up(self) -> None:
         super().set_up()
-        context = self.context
+        context, legs = self.context, self.legs
         self.terrain = Terrain(context, self.ground)
         for prop in self.terrain.left_out[:3]:
             self.warn(f"Ground: it leaves out '{prop.name}', which {prop.caveat}")
-        rest = context.constraint_graph.rest
         measured = context.ground, self.solver.feet, context.layout
         heights = planted_heights(*measured, context.clips)
-        walks = context.clips if context.accumulator.is_used else ()
-        hovers = hover_heights(*measured, walks, heights, self.contact_height * self.legs[0].length / 2)
+        clips = context.clips if context.accumulator.is_used else ()
+        hovers = hover_heights(
+            walks_among(*measured, clips), heights, self.contact_height * legs[0].length / 2
+        )
         #: A foot that stays above the ground is lowered by this.
-        self._hovers = dict(zip(self.legs, hovers.tolist(), strict=True))
-        self._soles = dict(zip(self.legs, (heights + hovers[:, None]).tolist(), strict=True))
-        left = self.up.cross(context.ground.forward)
+        self._hovers = hovers.tolist()
+        self._soles = [Sole(context.ground, *each) for each in zip(legs, heights.tolist(), strict=True)]
+        #: The heights at which each foot's two ends are down.
+        self._planted = [
+            [
+                height + hover
+                for height in (
+                    [sole.floor, sole.floor if leg.toe == leg.ankle else joints[1]] if sole.rolls else joints
+                )
+            ]
+            for leg, sole, joints, hover in zip(
+                legs, self._soles, heights.tolist(), self._hovers, strict=True
+            )
+        ]
+        rest, left = context.constraint_graph.rest, self.up.cross(context.ground.forward)
         #: In each ankle's own space.
-        self._sides = {leg.ankle: rest[leg.ankle].inverted().direction(left) for leg in self.legs}
+        self._sides = [rest[leg.ankle].inverted().direction(left) for leg in legs]
+        walk = next(walks_among(*measured, clips), None) if self.terrain else None
+        self._stride = Stride.of(walk, legs[0].length + legs[0].cannon)
+        self._walker = Walker(self.solver, self._soles, self._stride, self.max_step, self.max_drop)
 
     def solver_signature(self) -> Hashable:
-        return super().solver_signature(), repr((self._hovers, self._soles)), len(self.terrain)
+        measured = self._hovers, self._planted, self._stride, [sole.signature for sole in self._soles]
+        return super().solver_signature(), repr(measured), len(self.terrain)
 
     def stance(self, pose: Posture, world: Transform, meshes: Sequence[tuple[Cast, Transform]]) -> Stance:
         """The meshes are those of `terrain.capture`."""
         pose, ground = self.solver.with_feet_solved(pose), self.context.ground
         into, axis, spans = world.inverted(), world.direction(self.up), self.solver.spans(pose)
         up, below = axis.unit(), world.point(pose.head(ground.hips).across(self.up))
-        feet = (self._foot(pose, world, leg, span, up) for leg, span in zip(self.legs, spans, strict=True))
-        return Stance(world, into, axis.length, Surface.of(meshes, up), below, tuple(feet), spans)
+        bones = tuple((pose[leg.ankle], pose[leg.toe]) for leg in self.legs)
+        feet = tuple(self._foot(index, own, world, up) for index, own in enumerate(bones))
+        depths = tuple(sole.depth(own) for sole, own in zip(self._soles, bones, strict=True))
+        surface = Surface.of(meshes, up)
+        return Stance(
+            world, into, axis.length, surface, below, feet, spans, depths, bones if self.terrain else ()
+        )
 
     def grounded(
         self,
         earlier: GroundState | None,
         stance: Stance,
-        befores: Sequence[FootState],
         holds: Sequence[FootState],
         dt: float,
     ) -> GroundState:
-        """A step later, in which the feet have gone from `befores` to `holds`."""
-        below, up, leg_length = stance.below, stance.surface.up, self.legs[0].length * stance.scale
-        were = earlier.patches if earlier and self.terrain else [None] * (1 + len(holds))
-        patches, steps, lift = [], [], 0.0
+        """A step later, with the feet as they are held."""
+        solver, spans = self.solver, stance.spans
+        steps = tuple(self._step(stance, index, hold) for index, hold in enumerate(holds))
         if self.terrain:
-            patches.append(body := stance.surface.under([below], leg_length, were[0], decay(dt, _BODY_EDGE)))
-            lift = ratio(body.height(below, up) + body.lag, stance.scale)
-        for each in zip(self.legs, stance.spans, holds, befores, were[1:], strict=True):
-            step, patch = self._step(stance, *each, dt)
-            steps.append(step)
-            patches += [patch] if patch else []
-        into = stance.into
-        footings = (Footing(into.point(each.point), into.direction(each.normal)) for each in patches[1:])
-        was = earlier.tilt if earlier else None
-        tilt = self.solver.tilt_for(was, stance.spans, steps, footings, self.max_drop, lift, dt)
-        drop = self.solver.drop_for(self.solver.tilted(stance.spans, tilt), steps, self.max_drop, lift)
-        drop = maximum(drop, earlier.drop * decay(dt, _RECOVERY)) if earlier else drop
-        if not usually(is_finite(drop + lift)):
+            state = self._walker.advanced(earlier, stance, holds, steps, dt)
+        else:
+            tilt = solver.tilt_for(
+                earlier.tilt if earlier else None, spans, steps, (), self.max_drop, 0.0, dt
+            )
+            drop = solver.drop_for(solver.tilted(spans, tilt), steps, self.max_drop)
+            drop = maximum(drop, earlier.drop * decay(dt, _RECOVERY)) if earlier else drop
+            state = GroundState(steps, 0.0, drop, tilt)
+        if not usually(is_finite(state.drop + state.lift)):
             raise DegenerateError
-        return GroundState(tuple(steps), lift, drop, tuple(patches), tilt)
+        return state
 
     def stand(self, state: GroundState, pose: Posture) -> None:
+        if state.aside and anywhere(is_aside := state.aside.is_zero ^ True):
+            with pose.only(is_aside):
+                self.solver.move_roots(pose, state.aside)
         self.solver.place(pose, state.steps, state.drop, state.lift, state.tilt)
 
-    def _foot(self, pose: Posture, world: Transform, leg: Leg, span: LegSpan, up: Vec) -> Foot:
-        ankle, toe = span.foot, leg.ball(pose)
-        at_ankle, at_toe = (
-            ratio(head.dot(self.up) - sole, leg.length * self.contact_height)
-            for head, sole in zip((ankle, toe), self._soles[leg], strict=True)
+    def _foot(self, index: int, bones: tuple[Transform, Transform], world: Transform, up: Vec) -> Foot:
+        """Where the skin shows them, its heel stands in for the ankle, and its tip for a missing toe."""
+        leg, sole = self.legs[index], self._soles[index]
+        rear, fore = (bone.point(leg.sole) if any(leg.sole) else bone.location for bone in bones)
+        if sole.rolls:
+            rear = bones[0].point(sole.ends[0][1])
+            fore = bones[0].point(sole.ends[1][1]) if leg.toe == leg.ankle else fore
+        at_rear, at_fore = (
+            ratio(end.dot(self.up) - planted, leg.length * self.contact_height)
+            for end, planted in zip((rear, fore), self._planted[index], strict=True)
         )
-        side = world.direction(pose[leg.ankle].direction(self._sides[leg.ankle])).across(up)
-        return Foot((world.point(ankle), world.point(toe)), (at_ankle, at_toe), side)
+        side = world.direction(bones[0].direction(self._sides[index])).across(up)
+        return Foot((world.point(rear), world.point(fore)), (at_rear, at_fore), side)
 
-    def _step(
-        self,
-        stance: Stance,
-        leg: Leg,
-        span: LegSpan,
-        hold: FootState,
-        before: FootState,
-        was: GroundPlane | None,
-        dt: float,
-    ) -> tuple[FootOffset, GroundPlane | None]:
-        """What puts a foot on the ground, and that ground."""
-        into, up, length = stance.into, stance.surface.up, leg.length * stance.scale
-        rise = (hold.lift * self.contact_height - self._hovers[leg] / leg.length) * length
+    def _step(self, stance: Stance, index: int, hold: FootState) -> FootOffset:
+        """What puts a foot where it is held, on the rig's own floor."""
+        into, length = stance.into, self.legs[index].length
+        rise = (hold.lift * self.contact_height - self._hovers[index] / length) * (length * stance.scale)
+        room = (1 - hold.plant) * _CLEAR * minimum(hold.floor, 1.0) - _GIVE
+        rise = maximum(rise, (stance.depths[index] + room * length) * stance.scale)
+        shift = into.direction(hold.offset + stance.surface.up * rise)
         rotation = Quat.about(self.up, hold.twist * sign(into.volume))
-        if not self.terrain:
-            return FootOffset(into.direction(hold.offset + up * rise), rotation), None
-        (ankle, toe), below = hold.foot.joints, stance.world.point(span.foot.across(self.up))
-        # The tip of the foot must clear a stair's edge by the time that it gets there.
-        travel = (ankle - before.foot.joints[0]).across(up)
-        ahead = travel * where(dt == 0, 0.0, (1 - hold.plant) * _FORESIGHT / divisor(dt))
-        sole = below + hold.offset
-        tip = sole + Quat.about(up, hold.twist).turn((toe - ankle).across(up)) * _TIP
-        patch = stance.surface.under([sole, tip, tip + ahead], length, was, decay(dt, _FOOT_EDGE))
-        sole += up * (patch.height(sole, up) + patch.lag + rise)
-        shift = into.point(sole + Quat.between(up, patch.facing).turn(ankle - below)) - span.foot
-        tilt = Quat.between(self.up, into.direction(patch.facing))
-        return FootOffset(shift, tilt @ rotation), patch
+        if self._soles[index].rolls:
+            # It is twisted about its heel.
+            arm = stance.spans[index].foot - into.point(hold.foot.joints[0])
+            shift += rotation.turn(arm) - arm
+        return FootOffset(shift, rotation)

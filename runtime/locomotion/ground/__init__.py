@@ -1,0 +1,1 @@
+"""Standing feet and a body on uneven ground."""
