@@ -11,12 +11,12 @@ from ..leg_solver import LegSolver
 from ..terrain import GroundPlane
 from .foot_placement import FootPlacer, FootPose, Placement
 from .footholds import Footprint, Ground
-from .pelvis import Pelvis, line_through
+from .pelvis import Pelvis, lag_on, line_through
 from .soles import Outline, Sole
 from .stance import Stance
 from .strides import Stride
 
-#: In seconds: the half-life of the body's move to one side.
+#: In seconds: the half-life of the body's level move.
 _SIDESTEP = 0.1
 #: In leg lengths: a swinging foot keeps so far below its hip, if the ground lets it.
 _FOLDED = 0.45
@@ -28,7 +28,7 @@ class Footwork(NamedTuple):
     feet: tuple[Placement, ...]
     pelvis: Pelvis
     under_body: GroundPlane
-    #: How far the body goes to one side, with feet that avoid a wall or a drop.
+    #: The body's level move: downhill of its feet, and aside with feet that avoid a wall or a drop.
     aside: Vec = ZERO
     #: The same, half way through its smoothing.
     bound: Vec = ZERO
@@ -53,7 +53,7 @@ class GroundState(NamedTuple):
     drop: float
     #: Only of a body on four or more legs.
     tilt: Tilt | None
-    #: Only on meshes: the body's move to one side, and what the next step goes on from.
+    #: Only on meshes: the body's level move, and what the next step goes on from.
     aside: Vec | None = None
     footwork: Footwork | None = None
 
@@ -95,7 +95,9 @@ class Walker:
             work, dt = self._start(stance, poses, floor, size), 0.0
         velocity = work.pelvis.paced(stance.below, up, dt)
         feet = self._placed(stance, work, poses, velocity, dt)
-        bound = sum((foot.aside for foot in feet), ZERO).mixed(work.bound, kept := decay(dt, _SIDESTEP))
+        line, climb = line_through(feet, stance.below, velocity, up, size)
+        bound = sum((foot.aside for foot in feet), lag_on(climb, velocity, size) if len(feet) < 4 else ZERO)
+        bound = bound.mixed(work.bound, kept := decay(dt, _SIDESTEP))
         aside = bound.mixed(work.aside, kept)
         moved, steps = into.direction(aside), []
         for pose, foot, span, step in zip(poses, feet, stance.spans, level_steps, strict=True):
@@ -105,7 +107,6 @@ class Walker:
                 FootOffset(shift, Quat.between(solver.up, into.direction(foot.normal)) @ step.rotation)
             )
 
-        line, climb = line_through(feet, stance.below + aside, velocity, up, size)
         lift = ratio(line - floor, scale)
         footings = (
             Footing(into.point(each.point) - solver.up * self._floor, into.direction(each.normal))

@@ -25,6 +25,8 @@ _FOLD, _EARLY = 0.25, 0.08
 _REACHING = 0.025
 #: In leg lengths: a runner sinks no further below the line, and keeps its feet down for less time instead.
 _RUNNING_DROP = 0.13
+#: In leg lengths: how far the hips keep downhill on a grade of 1, and the most that they do.
+_LAG, _MOST_LAG = 0.55, 0.14
 #: A foot that is moved outwards lowers the pelvis by this fraction of that.
 _SPREAD = 0.4
 
@@ -96,7 +98,8 @@ class Pelvis(NamedTuple):
             )
             legs.append(leg)
             is_leaving = abs(stride.elapsed - stride.contact) < 0.25 * stride.contact * direction.length
-            allowed = maximum(leg.short * decay(dt, _REACHING), where(is_leaving, _EARLY * size, 0.0))
+            early = where(is_leaving, _EARLY * size / 2, 0.0)
+            allowed = maximum(leg.short * decay(dt, _REACHING), 2 * early)
             is_running = stride.contact < 0.8 * stride.swing
             deepest = goal - where(is_running & (direction.length > 0), _RUNNING_DROP, 9.0) * size
             highest.append(maximum(ceiling + where(is_lifted, size, allowed), deepest))
@@ -104,7 +107,11 @@ class Pelvis(NamedTuple):
                 most.append(_speed_under(ceiling - height, 0.0, 0.0, braking, dt))
                 continue
             landing = level + leg.landing - _SPREAD * (foot.foothold.point - foot.expected).dot(direction)
-            lifting = where(left > 0, minimum(ceiling, level + leg.lifting + spread), ceiling)
+            lifting = where(
+                left > 0,
+                minimum(ceiling + early, level + leg.lifting + spread + _EARLY * size / 2),
+                ceiling + early,
+            )
             span = where(is_lifted, (left, left + stride.contact), (0.0, left))
             limit = maximum(where(is_lifted, landing, lifting), deepest + climb * left)
             most.append(_speed_under(limit - height, *span, braking, dt))
@@ -150,6 +157,13 @@ def line_through(
     along, rise = along / total, rise / total
     grade = (both / total - along * rise) / (square / total - along * along + 0.01 * size * size)
     return rise - grade * along, slope.dot(velocity) + grade * velocity.dot(direction)
+
+
+def lag_on(climb: float, velocity: Vec, size: float) -> Vec:
+    """How far a walker's hips keep downhill of its feet, so that the lower leg reaches without a crouch."""
+    speed = velocity.length
+    lag = clamp(_LAG * climb / maximum(speed, size), -_MOST_LAG, _MOST_LAG)
+    return velocity * (-lag * size / divisor(speed))
 
 
 def _speed_under(gap: float, begins: float, ends: float, braking: float, dt: float) -> float:

@@ -209,7 +209,7 @@ class FootLock(Grounding, BatchedSimulation):
         under_body, *under_feet = earlier.ground.patches
         body = moves.move_over(under_body, earlier.below, earlier.holds[0].foot.side)
         holds = tuple(
-            hold.carried(moves.move_over(plane, hold.foot.joints[0] + hold.offset, hold.foot.side))
+            hold.carried(moves.move_over(plane, hold.foot.joints[1] + hold.offset, hold.foot.side))
             for hold, plane in zip(earlier.holds, under_feet, strict=True)
         )
         ground, below = earlier.ground.carried(moves.move_of), body.point(earlier.below)
