@@ -33,9 +33,10 @@ class DemoChapters(Stage):
         yield from self.frame(hair)
         yield from self.select(hair)
         yield from self.picture("dynamics", VIEWPORT, EDITOR)
-        x, y = self.handle(VIEWPORT, "spherical_limits 0 radius")
+        x, y = self.handle(VIEWPORT, "capsule_limits 0 radius")
+        radius = hair.settings.capsule_limits[0].radius
         yield from w.drag((x, y), (x + 15, y))
-        assert 0.16 < hair.settings.spherical_limits[0].radius < 0.22
+        assert 0.01 < abs(hair.settings.capsule_limits[0].radius - radius) < 0.07
         yield from w.press("Z", ctrl=True)
         yield from self.reach()
         if self.folder and shutil.which("convert"):

@@ -16,7 +16,7 @@ def _preset(
     limit: float,
     radius: float,
     world_damping: float,
-    bridges: int = 0,
+    is_cloth: bool = False,
 ) -> dict[str, Any]:
     """`at_tip` is the fraction of the stiffness that is left at the tip. `limit` is in degrees."""
     return {
@@ -27,18 +27,17 @@ def _preset(
         "limit_angle": math.radians(limit),
         "radius": radius,
         # Cloth lies close to the body where it is held.
-        "radius_curve_data": ((0.0, 0.2), (0.6, 1.0)) if bridges else (),
+        "radius_curve_data": ((0.0, 0.2), (0.6, 1.0)) if is_cloth else (),
         # Cloth that cannot give is gathered up by a long stride.
-        "bone_constraint_global_compliance_type": "knit" if bridges else "leather",
+        "bone_constraint_global_compliance_type": "knit" if is_cloth else "leather",
         "continuous_collision": True,
         # On the first frame the chains already hang as they will, and lie over the legs.
         "need_warm_up": True,
         "warm_up_frames": 20,
         "world_damping_location": world_damping,
         "world_damping_rotation": world_damping,
-        "bone_constraint_subdivision_count": bridges,
-        # Links that are solved after collision pull cloth back into what it has hit.
-        "bone_constraint_iteration_count_after_collision": 0 if bridges else 1,
+        "bone_constraint_subdivision_count": 0,
+        "bone_constraint_iteration_count_after_collision": 0 if is_cloth else 1,
     }
 
 
@@ -46,8 +45,8 @@ def _preset(
 PRESETS: dict[str, dict[str, Any]] = {
     "hair": _preset(0.2, 0.18, 0.75, gravity=2.0, limit=25, radius=0.015, world_damping=0.92),
     "ponytail": _preset(0.16, 0.05, 0.7, gravity=3.0, limit=50, radius=0.03, world_damping=0.92),
-    "skirt": _preset(0.22, 0.1, 0.7, gravity=5.0, limit=0, radius=0.035, world_damping=0.94, bridges=2),
-    "cape": _preset(0.16, 0.04, 0.6, gravity=4.0, limit=0, radius=0.035, world_damping=0.92, bridges=2),
+    "skirt": _preset(0.22, 0.1, 0.7, gravity=5.0, limit=0, radius=0.035, world_damping=0.94, is_cloth=True),
+    "cape": _preset(0.16, 0.04, 0.6, gravity=4.0, limit=0, radius=0.035, world_damping=0.92, is_cloth=True),
     "tail": _preset(0.14, 0.06, 0.5, gravity=0.5, limit=35, radius=0.04, world_damping=0.9),
     "ears": _preset(0.12, 0.28, 0.7, gravity=0.0, limit=20, radius=0.015, world_damping=0.92),
 }

@@ -164,7 +164,11 @@ class FrameStepper:
             last = state.stepped._replace(component=state.component, base=state.base)
             self._step_towards(last, 1 / fraction)
             self.shown, self.state = state.x + (self.state.x - state.x) * fraction, state
-            solver.limit(state.particles, state.tuning, self.shown, sim_input.targets, sim_input.normals)
+            targets, normals = sim_input.targets, sim_input.normals
+            limit = partial(solver.limit, state.particles, state.tuning, targets=targets, normals=normals)
+            limit(self.shown)
+            if collision := self._collision(sim_input, h):
+                collision.clear(self.shown, limit)
         elif is_shown and not count and earlier is not sim_input:
             self.shown = state.x.copy()
             self._hang(self.shown)
@@ -236,10 +240,7 @@ class FrameStepper:
             moved = translation if any(translation) else None
         _, _, targets, normals, colliders, obstacles = sim_input
         sweep = partial(self._sweep, obstacles) if obstacles else None
-        surface, collision = state.particles.surface, None
-        if surface and colliders:
-            radii = state.tuning.radii
-            collision = Collision(surface, radii, targets, colliders, state.colliders, state.caught, h)
+        collision = self._collision(sim_input, h)
         step_input = StepInput(
             targets, normals, colliders, sweep, forced, moved, turned, custom, forces_now.drag, collision
         )
@@ -251,6 +252,12 @@ class FrameStepper:
             state.colliders, state.caught = colliders, collision.caught
             if (placed := collision.placed(x)) is not None:
                 state.before = state.before + placed
+
+    def _collision(self, sim_input: SimInput, h: float) -> Collision | None:
+        state, targets, colliders = self.state, sim_input.targets, sim_input.colliders
+        if not (colliders and (surface := state.particles.surface)):
+            return None
+        return Collision(surface, state.tuning.radii, targets, colliders, state.colliders, state.caught, h)
 
     def _sweep(self, obstacles: Sequence[Obstacle], x: Floats, before: Floats) -> None:
         state = self.state

@@ -19,8 +19,8 @@ from .kinds import Figure
 _FEWEST_VERTICES = 6
 #: A fit looks at about this many of a bone's vertices.
 _SAMPLE = 2000
-#: The most capsules that are chosen unasked, and the thinnest of them relative to the thickest.
-_MOST, _THINNEST = 10, 0.2
+#: The most capsules that are chosen unasked, which cloth doubles, and the thinnest relative to the thickest.
+_MOST, _THINNEST = 8, 0.2
 #: The percentage of a part's vertices that its capsule holds under cloth.
 _HELD = 90
 #: A leg may begin above a skirt's roots by this fraction of its first bone.
@@ -119,7 +119,8 @@ def _near_chains(figure: Figure, node: Any) -> dict[str, Capsule]:
     near.sort(key=lambda name: name not in figure.body_bones)
     least = _THINNEST * max((capsules[name].radius for name in near), default=0.0)
     return {
-        name: capsules[name] for name in [each for each in near if capsules[each].radius >= least][:_MOST]
+        name: capsules[name]
+        for name in [each for each in near if capsules[each].radius >= least][: _MOST * (1 + is_cloth)]
     }
 
 

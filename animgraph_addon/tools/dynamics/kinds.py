@@ -111,7 +111,8 @@ class Figure:
             "hair" not in said and (stands_up or self._body.kind == "quadruped")
         ):
             return "ears"
-        return "ponytail" if _length(root) > _LONG * self._height else "hair"
+        hangs = unit(span) @ self.up < -0.3
+        return "ponytail" if hangs and _length(root) > _LONG * self._height else "hair"
 
     def _kind_on_body(self, root: Any) -> str:
         if self._body.kind == "quadruped" or self.is_low([root]):

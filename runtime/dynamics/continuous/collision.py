@@ -71,17 +71,18 @@ class Collision:
             self._held.update(recovery.held_back(self._surface, each, self._targets, self._colliders))
 
     def settle(self, x: Floats, limit: Limit) -> None:
-        """Restoring the lengths after a deep push takes particles back in a little, so push them again."""
-        for _ in range(_MOST_PASSES):
-            if self._is_settled(x):
-                break
-            before = self._deepest
-            self._collide(x, self._colliders, self._capsules, self._deepest_in_face > self._radius / 2)
-            limit(x)
-            if 0.8 * before < self._deepest < math.inf:
-                break
+        """End the step, once the lengths have been restored."""
+        self._push_again(x, limit)
         if self._held or self.caught:
             self._count_time(x)
+
+    def clear(self, x: Floats, limit: Limit) -> None:
+        """In place of a step: push out positions that are only shown, which lie between two steps."""
+        self._start = x
+        self._collide(x, self._colliders, self._capsules)
+        if self._deepest:
+            limit(x)
+            self._push_again(x, limit)
 
     def placed(self, x: Floats) -> Floats | None:
         """The part of the step's pushes that is not to become velocity."""
@@ -90,6 +91,17 @@ class Collision:
         pushes = x - self._free
         kept = self._fastest * self._h / (np.sqrt(dots(pushes, pushes)) + TINY)
         return pushes * np.maximum(1 - kept, 0.0)
+
+    def _push_again(self, x: Floats, limit: Limit) -> None:
+        """Restoring the lengths after a deep push takes particles back in a little."""
+        for _ in range(_MOST_PASSES):
+            if self._is_settled(x):
+                break
+            before = self._deepest
+            self._collide(x, self._colliders, self._capsules, self._deepest_in_face > self._radius / 2)
+            limit(x)
+            if 0.8 * before < self._deepest < math.inf:
+                break
 
     def _is_settled(self, x: Floats) -> bool:
         """Judged by what is left of the last pushes. One that was deep may have led to new contacts."""
