@@ -136,6 +136,8 @@ class _Alignment:
             "dummy_bone_length": _TIP * metres * (len(spring.nodes) == 1),
             "gravity": (self._to_world @ _direction(spring.joints) * powers.mean() * _RATE * metres).tolist(),
             "simulation_space": "world_space",
+            # The file's colliders are sized for the joints alone, and would bend whole bones out of shape.
+            "continuous_collision": False,
         }
         for key, each in along.items():
             values[key] = float(each.max())
