@@ -52,7 +52,10 @@ class Figure:
         for bone in reversed(roots[0].parent_recursive):
             path = f"{self.rig.pose.bones[bone.name].path_from_id()}.location"
             own: list[Any] = [curves[path, axis] for axis in range(3) if (path, axis) in curves]
-            spans = [np.ptp([each.evaluate(at) for at in np.linspace(*each.range(), 17)]) for each in own]
+            spans = [
+                np.ptp([each.evaluate(at) for at in np.linspace(each.range()[0], each.range()[1], 17)])
+                for each in own
+            ]
             if np.linalg.norm(spans) > self._height / 2:
                 return str(bone.name)
         return ""
