@@ -122,6 +122,9 @@ def _row() -> dict[str, tuple[str, dict[str, Any]]]:
         "modify_curve": ("pose", {"curve": "glow", "value": link("speed")}),
         "follow_path": ("pose", {"object": "Path", "speed": 0.5}),
         "stride_warp": ("pose", {"stride_scale": 1.125}),
+        "orientation_warp": ("pose", {"direction": 0.5}),
+        "lean": ("pose", {}),
+        "spine_bend": ("pose", {}),
         "foot_lock": ("pose", {}),
         "modify_bone": (
             "pose",

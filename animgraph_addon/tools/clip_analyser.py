@@ -21,6 +21,7 @@ from ...runtime.names import normal
 from ...runtime.nodes.input.clip import ClipNode
 from ...runtime.rig.ground_space import GroundSpace
 from ...runtime.rig.pose import WEIGHT, Pose
+from ...runtime.rig.recognition.body import Body
 from .. import notices, versions
 from ..clips.actions import bone_channel, choose_slots, clip_curves, is_rig_path
 from ..clips.unkeyed_pose import unkeyed_pose
@@ -89,9 +90,13 @@ class ClipAnalyser:
         return abs(float(self.rig.matrix_world.to_scale().y))
 
     @property
+    def body(self) -> Body:
+        return self._ground.body
+
+    @property
     def leg_length(self) -> float:
         """In the world's units."""
-        return self._ground.body.leg_length * self.scale
+        return self.body.leg_length * self.scale
 
     def gait(self, action: Any) -> Gait:
         return gait_of(self.clip(action), self._layout, self._ground, (), self._driven_values)

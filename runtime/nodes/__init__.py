@@ -32,8 +32,11 @@ from .input.parameter import ParameterNode
 from .input.rig_pose import RigPose
 from .locomotion.follow_path import FollowPath
 from .locomotion.foot_lock import FootLock
+from .locomotion.lean import Lean
 from .locomotion.motion_matching import MotionMatching
+from .locomotion.orientation_warp import OrientationWarp
 from .locomotion.path_value import PathValue
+from .locomotion.spine_bend import SpineBend
 from .locomotion.stride_warp import StrideWarp
 from .output import Output
 from .reroute import Reroute
@@ -52,7 +55,7 @@ _MENU: tuple[tuple[type[Node], ...], ...] = (
     (Blend1D, Blend2D, Over, Add, Subtract, Mask, Layers),
     (Select, PrioritySelect, Sequence, RandomSequence, OneShot, StateMachine, Montage, Slot),
     (TwoBoneIK, Fabrik, LookAt, ModifyBone, CopyBoneWithOffset, Mirror, ModifyCurve, BlendBodies),
-    (FollowPath, PathValue, MotionMatching, StrideWarp, FootLock),
+    (FollowPath, PathValue, MotionMatching, StrideWarp, OrientationWarp, Lean, SpineBend, FootLock),
     (BoneDynamics, ColliderSet, LinkSet),
     (Speed, SyncGroup, CachedPose),
     (Math, Compare, BooleanMath, VectorMath, MapRange, Smooth, ExpressionNode),

@@ -1,10 +1,14 @@
 """Generating locomotion graphs from a rig's actions."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from ....runtime import AnimGraphError, Graph, Link, NodeDescription, Parameter
 from ....runtime.analysis.locomotion_set import Motions
+from ....runtime.analysis.motion import Motion
+from ....runtime.rig.recognition.body import Body
+from .balance import add_balance
 from .build import add_node
 from .locomotion_clips import LocomotionClips
 
@@ -23,7 +27,12 @@ def locomotion_graph(actions: Mapping[str, str], motions: Motions, root_motion: 
     if "idle" not in actions:
         _add_stand(graph, clips.stand())
     sync = "markers" if clips.are_synced_by_feet else "synced"
-    pose = (_blend_2d if actions.keys() & _DIRECTIONS.keys() else _blend_1d)(graph, gaits, sync)
+    body, has_directions = (
+        _body_with_legs(motions.get(actions[gaits[0]])),
+        actions.keys() & _DIRECTIONS.keys(),
+    )
+    pose = _blend_2d(graph, gaits, sync, bool(body)) if has_directions else _blend_1d(graph, gaits, sync)
+    pose = _add_warp(graph, pose) if body else pose
     if "jump" in actions:
         graph.nodes["Jump"].settings["play_mode"] = "once_and_hold"
         graph.parameters["jump"] = Parameter("trigger", False, keys=(("SPACE", True),))
@@ -31,8 +40,23 @@ def locomotion_graph(actions: Mapping[str, str], motions: Motions, root_motion: 
         landing = {"from": "Jump", "to": "Ground", "wait_for": "finished", "when": "before_finished"}
         transitions = [{"from": "Ground", "to": "Jump", "expression": "jump"}, landing]
         pose = add_node(graph, "States", "state_machine", inputs=states, transitions=transitions)
+    pose = add_balance(graph, pose, body) if body else pose
     add_node(graph, "Output", "output", pose=pose, root_motion=root_motion)
     return graph
+
+
+def _body_with_legs(motion: Motion | None) -> Body | None:
+    return motion.track.body.ground.body if motion and motion.has_legs else None
+
+
+def _add_warp(graph: Graph, pose: Link) -> Link:
+    """It turns the legs to the direction that is asked for, where the clips miss it."""
+    if "move" in graph.parameters:
+        return add_node(graph, "Warp", "orientation_warp", pose=pose, mode="vector", vector=Link("Move"))
+    keys = ("A", math.pi / 4), ("D", -math.pi / 4)
+    graph.parameters["direction"] = Parameter("number", 0.0, description="Radians to the left", keys=keys)
+    direction = add_node(graph, "Direction", "parameter", name="direction")
+    return add_node(graph, "Warp", "orientation_warp", pose=pose, direction=direction)
 
 
 def _add_stand(graph: Graph, clips: list[dict[str, Any]]) -> None:
@@ -53,7 +77,7 @@ def _blend_1d(graph: Graph, gaits: list[str], sync: str) -> Link:
     return _from_idle(graph, _gait(graph, gaits, speed, 1.0, sync), speed)
 
 
-def _blend_2d(graph: Graph, gaits: list[str], sync: str) -> Link:
+def _blend_2d(graph: Graph, gaits: list[str], sync: str, can_warp: bool) -> Link:
     graph.parameters["move"] = Parameter("vector", (0.0, 0.0, 0.0), description="Y is ahead", keys=WASD)
     move, hurry = add_node(graph, "Move", "parameter", name="move"), None
     if len(gaits) > 1:
@@ -61,6 +85,10 @@ def _blend_2d(graph: Graph, gaits: list[str], sync: str) -> Link:
         hurry = add_node(graph, "Hurry", "parameter", name="run")
     samples = [{"pose": _gait(graph, gaits, hurry, 0.0, sync), "x": 0.0, "y": 1.0}]
     for part, (x, y) in _DIRECTIONS.items():
+        if can_warp and part.title() not in graph.nodes:
+            add_node(
+                graph, part.title(), "orientation_warp", pose=samples[0]["pose"], direction=-math.atan2(x, y)
+            )
         samples += [{"pose": Link(part.title()), "x": x, "y": y}] * (part.title() in graph.nodes)
     # Near the middle of the plane, all directions have some weight. That helps only to stop without an idle.
     direction = move

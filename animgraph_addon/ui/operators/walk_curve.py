@@ -113,7 +113,7 @@ class ANIMGRAPH_OT_walk_curve(ActionPicker, StartCommand, LongCommand, Operator)
         speed, was_walking = analyser.gait(walk).cruising_speed * analyser.scale, _follows_path(rig)
         actions += [] if has_idle(measures) else [analyser.make_stand(walk)]
         graph = walking_graph(
-            map(action_name, actions), curve, speed, self.ground, blend_time(analyser, speed)
+            map(action_name, actions), curve, speed, self.ground, blend_time(analyser, speed), analyser.body
         )
         api.attach(rig, tree := build_tree(graph, f"{rig.name} Walk"))
         if not was_walking:

@@ -1,12 +1,14 @@
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...errors import AnimGraphError, DegenerateError
 from ...fields import Boolean, Choice, Number, ObjectName, PoseInput
+from ...graph.context import Context
 from ...graph.node import Node, PoseNode
 from ...graph.phases import Phase
 from ...graph.tick import Tick
-from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser
+from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser, TravelWarp, travel_angle
 from ...maths.polyline import Polyline
 from ...maths.root_delta import STILL, RootDelta
 from ...maths.transforms import Transform, Vec
@@ -33,6 +35,8 @@ class State:
     remaining: float = 0.0
     #: What remains of a curve that it is to stop on, in the armature's units.
     to_end: float = math.inf
+    #: How far to the left of its facing an Orientation Warp makes it go.
+    aside: float = 0.0
     #: Evaluated only if a node matches motion to it.
     trajectory: Trajectory = STANDING
 
@@ -125,6 +129,24 @@ class FollowPath(PoseNode):
     def debug_line(self) -> str:
         return f"asks for {self.state.speed:.3g} a second, {self.state.remaining:.3g} to go"
 
+    def curve_ahead(self, distances: Iterable[float], near: float) -> list[complex]:
+        """After its step: the curve so much further on, with X ahead of the character and Y to its left.
+
+        Empty unless the character is `near` to a curve, and faces along it.
+        """
+        state = self.state
+        if not (self._laid and state.weight and state.along is not None) or abs(state.aside) > _MOST_SLIP:
+            return []
+        polyline, here = self._laid[2], self.context.accumulator.state.total.then(self._ground.stance)
+        if not polyline.length:
+            return []
+        along = state.along
+        if math.dist(polyline.at(along)[:2], here[:2]) > near:
+            return []
+        return [
+            complex(*here.inverse().then(RootDelta(*polyline.at(along + each)))[:2]) for each in distances
+        ]
+
     def _steer(self) -> None:
         world, ticks, motion = Transform(self._rig()), self._ticks, self.context.accumulator.state
         try:
@@ -138,6 +160,10 @@ class FollowPath(PoseNode):
             return
         state, scale, here = self.state, world.axes[1].length, motion.total.then(self._ground.stance)
         dt, weight = sum(abs(tick.dt) for tick in ticks), max(tick.motion_weight for tick in ticks)
+        # `here` faces the way that the character goes. If that changes against the body, the body turns.
+        aside = travel_angle(warps) if (warps := self.context.registry(TravelWarp)) else 0.0
+        change = math.remainder(aside - state.aside, math.tau) if state.weight else 0.0
+        here, state.aside = here._replace(yaw=here.yaw + aside - change * weight), aside
         aim = max(self.look_ahead * state.speed / scale, _NEAREST_AIM * self._ground.size)
         if polyline:
             is_start = self.start_on_curve and ticks[0].span.begin == self.context.frame
@@ -157,7 +183,7 @@ class FollowPath(PoseNode):
         here = here._replace(yaw=here.yaw + turn)
         if self.context.registry(TrajectoryUser):
             state.trajectory = self._trajectory(here, polyline, goal, scale)
-        motion.total = here.then(self._ground.stance.inverse())
+        motion.total = here._replace(yaw=here.yaw - aside).then(self._ground.stance.inverse())
 
     def _slip(self) -> float:
         """How far to the left of its facing a matched clip goes, as a runner's hips lead or lag in a bend."""
@@ -165,7 +191,8 @@ class FollowPath(PoseNode):
         if not (self.context.registry(TrajectoryUser) and (pace.x or pace.y)):
             return 0.0
         own = stance.inverse().then(pace).then(stance)
-        return min(max(math.atan2(own.y, own.x), -_MOST_SLIP), _MOST_SLIP)
+        slip = math.remainder(math.atan2(own.y, own.x) - self.state.aside, math.tau)
+        return min(max(slip, -_MOST_SLIP), _MOST_SLIP)
 
     def _trajectory(self, here: RootDelta, polyline: Polyline | None, goal: Vec, scale: float) -> Trajectory:
         state, back, root_deltas = self.state, here.inverse(), []
@@ -231,8 +258,13 @@ class FollowPath(PoseNode):
         return self._laid[2]
 
 
+def leading_follower(context: Context) -> FollowPath | None:
+    """The graph's Follow Path. Of several, the one with most weight."""
+    return max(context.registry(FollowPath), key=lambda each: each.state.weight, default=None)
+
+
 def asked_of(node: Node) -> State:
-    """What the graph's Follow Path asked for on the step before. Of several, the one with most weight."""
-    if not (followers := node.context.registry(FollowPath)):
+    """What the graph's Follow Path asked for on the step before."""
+    if not (follower := leading_follower(node.context)):
         node.warn("The graph has no working Follow Path")
-    return max((each.state for each in followers), key=lambda state: state.weight, default=State())
+    return follower.state if follower else State()

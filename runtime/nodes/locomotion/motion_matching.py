@@ -22,6 +22,7 @@ from ...locomotion.body_path import CREEP
 from ...locomotion.motion_database import FeatureWeights, Match, database_of, features_of
 from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser
 from ...locomotion.velocity_steering import VelocitySteering
+from ...locomotion.warping.travel import side_of
 from ...maths.transforms import Transform
 from ...rig.scene_query import SceneQuery
 from ...rig.sides import Sides
@@ -202,7 +203,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
         state = self._selector.state
         tick = tick.during(abs(tick.dt), tick.span)
         trajectory = self._follow_path(tick) if self.follows == "path" else self._follow_velocity(tick)
-        if sum(reflection.signs[3] < 0 for reflection in tick.span.reflections) % 2:
+        if side_of(tick) < 0:
             trajectory = tuple(
                 root_delta._replace(y=-root_delta.y, yaw=-root_delta.yaw) for root_delta in trajectory
             )

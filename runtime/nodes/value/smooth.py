@@ -6,6 +6,7 @@ from typing import Any
 from ...fields import Choice, Number, Vector
 from ...graph.node import ValueNode
 from ...graph.parameters import Parameter
+from ...maths.spring import damped
 
 
 @dataclass
@@ -80,10 +81,6 @@ class Smooth(ValueNode):
             return [gap * left for gap in gaps]
         if self.mode == "exponential":
             return [gap * 2 ** (-dt / self.half_life) for gap in gaps]
-        damping = 2 * math.log(2) / self.half_life
-        decay, speeds = math.exp(-damping * dt), self.state.velocity
-        pulls = [speed + gap * damping for gap, speed in zip(gaps, speeds, strict=True)]
-        self.state.velocity = tuple(
-            decay * (v - pull * damping * dt) for v, pull in zip(speeds, pulls, strict=True)
-        )
-        return [decay * (gap + pull * dt) for gap, pull in zip(gaps, pulls, strict=True)]
+        later = [damped(gap, v, dt, self.half_life) for gap, v in zip(gaps, self.state.velocity, strict=True)]
+        self.state.velocity = tuple(velocity for _, velocity in later)
+        return [gap for gap, _ in later]

@@ -21,6 +21,10 @@ NODES = [
     {"type": "modify_bone", "bone_to_modify": "foot.L", "scale_mode": "replace", "scale_space": "world"},
     {"type": "foot_lock"},
     {"type": "stride_warp", "stride_scale": 1.5},
+    {"type": "orientation_warp", "direction": 1.5},
+    {"type": "orientation_warp", "mode": "object"},
+    {"type": "lean"},
+    {"type": "spine_bend"},
     *(
         {"type": "bone_dynamics", "root_bone": "thigh.L", "simulation_space": space, "stepping": stepping}
         | {"gravity": [0, 0, -9], "simulation_base_bone": "hips", "bone_subdivision_count": 1}
