@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
+from mathutils.kdtree import KDTree
 
 from ...runtime.analysis.skin_points import thinned
-from ...runtime.maths.arrays import Floats
+from ...runtime.maths.arrays import Flags, Floats
 from ..jobs import Job, part
 from .skin_meshes import SkinMesh, at_rest
 
@@ -18,6 +19,8 @@ _MOST_CLOTH, _MOST_BODY = 8000, 12_000
 _BATCH = 2000
 #: The cosine within which a point is straight behind a face, and not beside the edge of an open surface.
 _SQUARE = 0.9
+#: In reaches: cloth this near to any that is modelled inside the body is its root, and is not measured.
+_ROOT = 0.5
 #: The surfaces that a ray may pass inside the body, where its parts overlap.
 _MOST_LAYERS = 4
 
@@ -67,8 +70,8 @@ class ClothDepth:
         self._corners, corners = np.unique(body[~is_cloth[body].any(axis=1)], return_inverse=True)
         self._body = corners.reshape(-1, 3).tolist()
         self._cloth = np.unique(standing[is_cloth])
-        # What is modelled inside the body, such as the roots of hair, is no fault.
-        self._cloth = self._cloth[(yield from part(self._depths(points), 1, 1)) == 0]
+        is_inside = (yield from part(self._depths(points), 1, 1)) > 0
+        self._cloth = self._cloth[~_is_near(points[self._cloth], is_inside, _ROOT * self._reach)]
 
     def deepest(self, points: Floats) -> Job[tuple[float, int]]:
         """The depth, and the bone of the cloth there."""
@@ -99,3 +102,13 @@ class ClothDepth:
             if (entered := entered + (1 if facing.dot(inwards) < 0 else -1)) < 0:
                 return float(distance)
         return 0.0
+
+
+def _is_near(points: Floats, chosen: Flags, distance: float) -> Flags:
+    if not chosen.any():
+        return chosen
+    tree: Any = KDTree(int(chosen.sum()))
+    for index, point in enumerate(points[chosen].tolist()):
+        tree.insert(point, index)
+    tree.balance()
+    return np.array([tree.find(point)[2] <= distance for point in points.tolist()])

@@ -133,7 +133,8 @@ def test_cloth_is_what_the_graph_swings_and_measuring_changes_no_pose():
 
 def test_what_is_modelled_inside_or_goes_behind_a_loose_layer_is_no_fault():
     rig, _ = dressed()
-    add_box((-0.04, 0, 0.6), (0.005,) * 3, rig, "head")
+    # A root of hair, which sticks out of the thigh at rest.
+    add_box((-0.005, 0, 0.58), (0.01,) * 3, rig, "head")
     bpy.ops.mesh.primitive_plane_add(size=0.3, location=(0.06, 0, 0.7), rotation=(0, np.pi / 2, 0))
     jacket = bpy.context.object
     jacket.vertex_groups.new(name="hips").add(range(4), 1.0, "REPLACE")
