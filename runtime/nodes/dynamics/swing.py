@@ -100,7 +100,9 @@ class Swing:
         for place, seconds in [(played_to, 0.0), (world, dt)] if played_to else [(world, dt)]:
             self._space = SimSpace.of(place, node.unit, self._space)
             component = self._space.component(place)
-            given, into, _ = simulator.sim_input(own, around, posture, component, particles, positions, axes)
+            given, into, colliders = simulator.sim_input(
+                own, around, posture, component, particles, positions, axes
+            )
             x, state = given.targets, self._state or _at_rest(exact.sim_state, given)
             if seconds and state.sim_input and _differ(state.sim_input, given):
                 self._still = self._slow = 0.0
@@ -117,7 +119,7 @@ class Swing:
             # What is not shown starts from the pose again.
             self.shown, self._state = None, _at_rest(exact.sim_state, given)
             return pose
-        self.shown = exact._replace(points=positions + (points - positions) * weight)
+        self.shown = exact._replace(points=positions + (points - positions) * weight, colliders=colliders)
         segments = binding.segments(particles, positions, positions, points)
         return binding.write(posed, poses, [0], [segments], [weight]).row(0)
 

@@ -73,6 +73,11 @@ def script(window):
     yield from window.search(VIEWPORT, "animgraph demo")
     yield from window.wait(0.5)
     scene.animgraph.show_lanes = scene.animgraph.show_root_path = False
+    # Drawing in software takes most of the time.
+    bpy.context.preferences.system.viewport_aa = "OFF"
+    for area in window.window.screen.areas:
+        area.type = area.type if area.type == VIEWPORT else "INFO"
+    rig().animgraph.show_dynamics = bool(arguments())
     scene.frame_set(1)
     view = window.area(VIEWPORT).spaces.active.region_3d
     view.view_rotation, view.view_location, view.view_distance = (0.5, 0.5, 0.5, 0.5), (0, 0.7, 1.1), 4
@@ -92,11 +97,11 @@ def script(window):
     yield from drag("G", "moved")
     assert np.array_equal(channels(), before)
     yield from settled()
-    picture("settled")
     assert np.array_equal(channels(), before) and np.array_equal(tip(), at_rest)
     count = len(overheard)
     yield from window.wait(0.8)
     assert len(overheard) == count, "nothing is evaluated while nothing moves"
+    picture("settled")
 
     yield from drag("R", "turned", (0, -40))
     yield from window.press("Z", ctrl=True)
@@ -133,14 +138,13 @@ def script(window):
     select(ball)
     yield from window.wait(0.2)
     yield from drag("G", "collider", (-9, 0))
-    yield from settled()
+    bpy.context.scene.frame_set(2)
 
     select(rig())
     yield from window.press("SPACE")
     yield from drag("G", "playing")
     yield from settled()
     yield from window.press("SPACE")
-    yield from window.wait(0.2)
     assert np.abs(tip() - exact()).max() < 1e-5
 
     scene = bpy.context.scene
@@ -148,14 +152,17 @@ def script(window):
     view.view_location, before = rig().matrix_world @ rig().pose.bones["hips"].head, channels()
     with window.within(VIEWPORT):
         bpy.ops.object.mode_set(mode="POSE")
+    held, index = rig().pose.bones["ponytail.3"], rig().pose.bones.find("ponytail.3")
+    held.lock_rotation, held.lock_rotation_w, held.lock_rotations_4d = (True,) * 3, True, True
     for bone in rig().data.bones:
-        bone.select = bone.name == "head"
-    scene.tool_settings.use_keyframe_insert_auto = scene.tool_settings.use_keyframe_insert_keyingset = True
-    scene.keying_sets_all.active = scene.keying_sets_all["Whole Character"]
-    yield from drag("R", "bone")
-    path, index = 'pose.bones["ponytail.3"].rotation_quaternion', rig().pose.bones.find("ponytail.3")
-    keyed = [rig().animation_data.action.fcurves.find(path, index=part).evaluate(1) for part in range(4)]
-    assert np.allclose(Quaternion(keyed).to_matrix(), before[index, :3, :3], atol=1e-6)
+        bone.select = bone.name in ("head", held.name)
+    scene.tool_settings.use_keyframe_insert_auto = True
+    scene.tool_settings.transform_pivot_point = "INDIVIDUAL_ORIGINS"
+    bpy.context.preferences.edit.use_auto_keyframe_insert_needed = False
+    yield from drag("R", "bone", (40, -20))
+    curves, path = rig().animation_data.action.fcurves, held.path_from_id("rotation_quaternion")
+    keyed = Quaternion([curves.find(path, index=part).evaluate(1) for part in range(4)])
+    assert np.allclose(keyed.to_matrix(), before[index, :3, :3], atol=1e-5), "auto-key has the frame's pose"
 
 
 if __name__ == "__main__":

@@ -131,6 +131,24 @@ def test_nothing_else_sees_the_swing(reader, tmp_path):
     assert drag_preview.is_shown == (reader == "script")
 
 
+@pytest.mark.slow
+def test_a_render_has_the_frames_pose():
+    rig, scene, rendered = add_rope(**SPRINGY), bpy.context.scene, []
+    scene.collection.objects.link(camera := bpy.data.objects.new("Camera", bpy.data.cameras.new("Camera")))
+    scene.camera, scene.render.engine, scene.cycles.samples = camera, "CYCLES", 1
+    scene.render.resolution_x, scene.render.resolution_y, scene.cycles.use_denoising = 4, 4, False
+    before = matrices(rig, 8)[-1]
+    assert Viewport(rig).drag(rig).any()
+    bpy.app.handlers.frame_change_post.append(
+        lambda _, depsgraph: rendered.append(np.array(rig.evaluated_get(depsgraph).pose.bones[-1].matrix))
+    )
+    try:
+        bpy.ops.render.render()
+    finally:
+        bpy.app.handlers.frame_change_post.pop()
+    assert rendered[-1] == pytest.approx(before, abs=1e-6) and not drag_preview.is_shown
+
+
 def test_other_handlers_do_not_hear_of_the_swing():
     rig, heard = add_rope(**SPRINGY), set()
     bpy.app.handlers.depsgraph_update_post.append(lambda *_: heard.add(rig.pose.bones[-1].tail[:]))
