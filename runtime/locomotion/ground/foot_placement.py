@@ -281,7 +281,7 @@ def _chosen(
     elif before.is_rough and not is_down and expected.distance(before.expected.across(up)) < _DRIFT * size:
         return before.foothold, before.expected, before.aside, False
     levels = ground.levels_beside(
-        swing.other.point, expected, swing.direction if any(swing.direction) else foot.footprint.ahead
+        swing.other, expected, swing.direction if any(swing.direction) else foot.footprint.ahead
     )
     found, is_barred = ground.nearest_foothold(foot.footprint, expected, earlier, levels, is_down)
     left = foot.footprint.left

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from ...maths.transforms import Vec
@@ -90,14 +92,25 @@ class Ground(NamedTuple):
                 height = self.height_of(hit)
             yield position, hit, height
 
-    def levels_beside(self, other: Vec, position: Vec, way: Vec) -> tuple[float, float]:
-        """The lowest and the highest that the other foot would stand if it went as far as a position."""
+    def levels_beside(self, other: GroundPlane, position: Vec, way: Vec) -> tuple[float, float]:
+        """The lowest and the highest that the other foot would stand if it went as far as a position.
+
+        It may stand on the brink of something, so of three lines it takes the one with the fewest edges.
+        """
         up, near = self.surface.up, 0.25 * self.size
-        start = other.across(up)
+        start, height = other.point.across(up), other.point.dot(up)
         along = (position - start).dot(way)
-        walked = self.walk(start, start + way * (along + math.copysign(near, along)), other.dot(up))
-        heights = [height for at, _, height in walked if abs((at - position).dot(way)) < 1.2 * near]
-        return min(heights, default=other.dot(up)), max(heights, default=other.dot(up))
+        lines = []
+        for side in (0.0, 0.15, -0.15):
+            first = start + up.cross(way) * (side * self.size)
+            line = list(self.walk(first, first + way * (along + math.copysign(near, along)), height))
+            hits = [Hit(True, other.point, other.normal), *(hit for _, hit, _ in line)]
+            lines.append((sum(not is_one_surface(*pair, self.size) for pair in pairwise(hits)), line))
+            if not lines[-1][0]:
+                break
+        _, line = min(lines, key=itemgetter(0))
+        heights = [level for at, _, level in line if abs((at - position).dot(way)) < 1.2 * near]
+        return min(heights, default=height), max(heights, default=height)
 
     def nearest_foothold(
         self, foot: Footprint, wanted: Vec, earlier: Vec, levels: tuple[float, float], is_down: bool
