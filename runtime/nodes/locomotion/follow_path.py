@@ -132,10 +132,10 @@ class FollowPath(PoseNode):
     def curve_ahead(self, distances: Iterable[float], near: float) -> list[complex]:
         """After its step: the curve so much further on, with X ahead of the character and Y to its left.
 
-        Empty unless the character is `near` to a curve, and faces along it.
+        Empty unless the character is `near` to a curve.
         """
         state = self.state
-        if not (self._laid and state.weight and state.along is not None) or abs(state.aside) > _MOST_SLIP:
+        if not (self._laid and state.weight and state.along is not None):
             return []
         polyline, here = self._laid[2], self.context.accumulator.state.total.then(self._ground.stance)
         if not polyline.length:

@@ -1,3 +1,4 @@
+import cmath
 import math
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -13,6 +14,7 @@ from ...maths.spring import AT_ZERO, Spring
 from ...maths.transforms import UNTURNED, ZERO, Quat
 from ...rig.posture import Posture
 from ..control.control_operation import Solver
+from .follow_path import leading_follower
 from .whole_body import WholeBody
 
 _GRAVITY = 9.81
@@ -28,6 +30,8 @@ _HIP_RISE = 0.04
 _FROM_FEET = 0.35
 #: The hips sink by this fraction of their move forwards or back, which keeps a long step within reach.
 _CROUCH = 0.8
+#: In half-lives: how late the smoothing makes the lean. In seconds: the way that a bend is measured over.
+_LAG, _SPAN = 2.2, 0.25
 #: In radians: a lean that no one could see.
 _UPRIGHT = 1e-4
 
@@ -152,11 +156,27 @@ class Lean(WholeBody):
         return f"{super().debug_line()}, {pitch:.0f}° forwards, {roll:.0f}° to the left"
 
     def _acceleration(self, travel: Travel) -> complex:
-        context = self.context
-        if self.clip_turns or context.rig.root_motion == "in_place":
+        context, speed = self.context, abs(travel.velocity)
+        if not speed or context.rig.root_motion == "in_place":
             return travel.acceleration
-        own_rate = context.accumulator.state.pace.yaw * (1 - context.shortfall) / context.tick.dt
-        return travel.acceleration - 1j * own_rate * travel.velocity
+        way = travel.velocity / speed
+        along, across = (travel.acceleration / way).real, (travel.acceleration / way).imag
+        pace = context.accumulator.state.pace
+        own = 0.0 if self.clip_turns else speed * pace.yaw * (1 - context.shortfall) / context.tick.dt
+        if (curvature := self._curvature_ahead(speed)) is not None:
+            across = curvature * speed * speed
+            # A clip that turns more than the curve does, or the other way, is only swaying.
+            own = min(max(own, min(across, 0.0)), max(across, 0.0))
+        return complex(along, across - own) * way
+
+    def _curvature_ahead(self, speed: float) -> float | None:
+        """Of a curve that it follows. Steering sways with a capture's steps, and tells of a bend too late."""
+        leg, follower = self.context.ground.body.leg_length, leading_follower(self.context)
+        middle, span = _LAG * self.half_life * speed, max(_SPAN * speed, leg / 2)
+        if not (points := follower and follower.curve_ahead((middle - span, middle, middle + span), leg)):
+            return None
+        before, at, after = points
+        return cmath.phase((after - at) * (at - before).conjugate()) / span
 
 
 def _limited(angle: float, limit: float) -> float:

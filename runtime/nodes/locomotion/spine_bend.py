@@ -19,6 +19,8 @@ from .whole_body import WholeBody
 _KNOWN, _MEASURED = 0.1, 0.3
 #: In lengths of the trunk: how far beyond the shoulders the neck looks, at least.
 _GAZE = 0.75
+#: In radians: a body that is turned further from its path does not lie along it.
+_ASIDE = 0.3
 #: In radians: a bend that no one could see.
 _STRAIGHT = 1e-4
 
@@ -165,7 +167,7 @@ class SpineBend(WholeBody):
         length, measured = self._length, self.state.curvature
         lead, follower = _KNOWN * length, leading_follower(self.context)
         points = follower and follower.curve_ahead((length + lead, length + lead + self._neck), length / 2)
-        if not points:
+        if not (follower and points) or abs(follower.state.aside) > _ASIDE:
             return measured, self._within(measured, self._neck)
         shoulders, head = points
         trunk = self._within(2 * cmath.phase(shoulders) / (length + lead), length)

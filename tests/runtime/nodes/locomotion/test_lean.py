@@ -78,6 +78,11 @@ def test_a_turn_that_a_clip_makes_can_be_left_out():
     assert (counted, left_out) == pytest.approx((balanced(0.5 * SPEED), 0), abs=0.1)
 
 
+def test_a_walk_that_sways_is_not_rocked_on_a_straight_curve():
+    played = walker(follow(), LEAN, source=clip("Walk", root_horizontal=True), curve=bend(2, 9))
+    assert max(abs(tilt(played, frame)[1]) for frame in range(12, 36, 3)) < 0.1
+
+
 def test_under_a_mirror_it_still_leans_into_the_bend():
     played = walker(LEAN, {"type": "mirror"}, rig=circling(3, 2), root_motion="in_place")
     assert tilt(played, 40)[1] == pytest.approx(balanced(4 / 3), abs=0.1)
