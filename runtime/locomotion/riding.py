@@ -122,7 +122,7 @@ class Rider:
         if self._context.rig.root_motion == "in_place":
             # Nothing shows root motion, so it is left to Foot Lock to lift the body.
             rises = False
-            if slides or turns:
+            if (slides or turns) and not self._context.rig.stays_in_place:
                 message = "The character is not carried by the ground, as Root Motion is In Place"
                 self._context.problems.append(Problem(message, self._passenger.node, False))
         return RootDelta(move.x * slides, move.y * slides, move.z * rises, move.yaw * turns)

@@ -196,6 +196,18 @@ def test_a_seek_a_bake_and_an_export_ride_too(root_motion, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_take_that_is_in_place_leaves_the_ride_out(tmp_path):
+    add_deck(x={1: 0, 25: 2})
+    rig = stand(add_figure(), IDLE, ground="Ground")
+    animgraph.add_take(rig, "Stand", 1, 13, root_motion="in_place")
+    animgraph.export_takes(rig, tmp_path / "stand.glb")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "stand.glb"))
+    read = next(obj for obj in bpy.data.objects if obj.type == "ARMATURE")
+    assert np.abs(world_matrices(read, 12)[:, 0, 3]).max() < 0.11
+
+
+@pytest.mark.slow
 def test_hair_and_a_path_on_the_deck_go_as_they_do_on_a_parented_rig():
     deck, rig = add_deck(x={1: 0, 49: 2}, yaw={1: 0, 49: 1}), animgraph.add_demo()
     add_line((0, 0, 0), (0, -1, 0), (2, -3, 0)).parent = deck
