@@ -34,6 +34,11 @@ def add_figure():
     return rig
 
 
+def x_of(rig, frame):
+    go(frame)
+    return rig.matrix_world.translation.x
+
+
 def seen_from(deck, rig, frames):
     return steps_of(rig, frames, deck).posed
 
@@ -123,7 +128,8 @@ def test_it_walks_onto_a_deck_and_off_again_without_sliding(channels):
     toes = posed[:, [rig.pose.bones.find(f"toe.{side}") for side in "LR"]]
     tracks = toes[..., :2, 3], (np.linalg.inv(decks)[:, None] @ toes)[..., :2, 3]
     moves = np.minimum(*(np.linalg.norm(np.diff(each, axis=0), axis=-1) for each in tracks))
-    is_down = toes[..., 2, 3] < 0.035
+    # The toe stands at 0.02. A trailing foot that has begun to lift is drawn towards the hip.
+    is_down = toes[..., 2, 3] < 0.025
     assert moves[is_down[1:] & is_down[:-1]].max() < 0.002
     motion = posed[:, 0]
     headings = np.arctan2(motion[:, 1, 0], motion[:, 0, 0])
@@ -139,7 +145,7 @@ def test_a_parented_rig_that_walks_off_its_deck_stays_on_the_floor():
     add_deck(20, (0, 0, -0.05))
     rig = stand(add_figure(), WALK, "object", ground="Ground")
     rig.parent = add_deck(0.5, x={1: 0, 97: 2})
-    early, late, last = (world_matrices(rig, frame)[0, 0, 3] for frame in (7, 40, 60))
+    early, late, last = (x_of(rig, frame) for frame in (7, 40, 60))
     assert early == pytest.approx(0.125, abs=1e-4) and last == pytest.approx(late, abs=1e-4)
 
 
@@ -165,7 +171,7 @@ def test_keying_the_deck_later_and_switching_ride_off_are_followed():
     assert world_matrices(rig, 25)[0, 0, 3] == pytest.approx(0.6)
     rig.animgraph.graph.nodes["feet"].settings.ride = False
     steps = steps_of(rig, range(1, 45), deck)
-    assert world_matrices(rig, 25)[0, 0, 3] == 0 and steps.order and steps.slides.max() < 0.005
+    assert x_of(rig, 25) == 0 and steps.order and steps.slides.max() < 0.005
 
 
 @pytest.mark.slow

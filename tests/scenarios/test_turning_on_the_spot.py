@@ -40,14 +40,14 @@ def test_half_a_turn_by_steps_and_on_a_deck(file, idle, walk, order):
     for mesh in (obj for obj in bpy.data.objects if obj.type == "MESH"):
         mesh.hide_viewport = True
     source = fastest_joint(rig, steps_of(stand(rig, walk, alpha=0.0), range(1, 26)))
-    still = steps_of(stand(rig, idle), (1, 81))
+    still = steps_of(stand(rig, idle), (1, 90))
     rig.rotation_mode, half_turn = "XYZ", {6: 0, 54: math.pi}
 
     deck = add_deck(9 / still.scale, (1 / still.scale, 0, 0), yaw=half_turn)
     riding = steps_of(stand(rig, idle, ground="Ground"), range(1, 77, 5), deck)
     assert not riding.order and riding.slides[1] < 0.005 and not messages(rig)
 
-    steps = steps_of(animate(stand(rig, idle), "BEZIER", yaw=half_turn), range(1, 82))
+    steps = steps_of(animate(stand(rig, idle), "BEZIER", yaw=half_turn), range(1, 91))
     assert " ".join(steps.order).startswith(order) and steps.slides[1] < 0.005
     assert fastest_joint(rig, steps) < 1.5 * source and steps.lifts.min() > -0.01
     assert steps.joints[-1] * (-1, -1, 1) == pytest.approx(still.joints[-1], abs=0.015)
