@@ -123,15 +123,14 @@ def test_it_walks_onto_a_deck_and_off_again_without_sliding(channels):
     add_deck(20, (0, 0, -0.002))
     deck = add_deck(1.2, (0, -2.7, 0), **channels)
     rig = stand(add_figure(), WALK, "object", ground="Ground")
-    rows = [(world_matrices(rig, frame), np.array(deck.matrix_world)) for frame in range(1, 121)]
-    posed, decks = map(np.array, zip(*rows, strict=True))
+    rows = [(world_matrices(rig, frame), *(np.array(o.matrix_world) for o in (deck, rig))) for frame in range(1, 121)]
+    posed, decks, motion = map(np.array, zip(*rows, strict=True))
     toes = posed[:, [rig.pose.bones.find(f"toe.{side}") for side in "LR"]]
     tracks = toes[..., :2, 3], (np.linalg.inv(decks)[:, None] @ toes)[..., :2, 3]
     moves = np.minimum(*(np.linalg.norm(np.diff(each, axis=0), axis=-1) for each in tracks))
     # The toe stands at 0.02. A trailing foot that has begun to lift is drawn towards the hip.
     is_down = toes[..., 2, 3] < 0.025
     assert moves[is_down[1:] & is_down[:-1]].max() < 0.002
-    motion = posed[:, 0]
     headings = np.arctan2(motion[:, 1, 0], motion[:, 0, 0])
     # It is on the deck for about 2.4 of its 1.1 a second.
     gained = motion[:, 0, 3] if "x" in channels else headings
