@@ -123,7 +123,10 @@ def test_it_walks_onto_a_deck_and_off_again_without_sliding(channels):
     add_deck(20, (0, 0, -0.002))
     deck = add_deck(1.2, (0, -2.7, 0), **channels)
     rig = stand(add_figure(), WALK, "object", ground="Ground")
-    rows = [(world_matrices(rig, frame), *(np.array(o.matrix_world) for o in (deck, rig))) for frame in range(1, 121)]
+    rows = [
+        (world_matrices(rig, frame), *(np.array(o.matrix_world) for o in (deck, rig)))
+        for frame in range(1, 121)
+    ]
     posed, decks, motion = map(np.array, zip(*rows, strict=True))
     toes = posed[:, [rig.pose.bones.find(f"toe.{side}") for side in "LR"]]
     tracks = toes[..., :2, 3], (np.linalg.inv(decks)[:, None] @ toes)[..., :2, 3]
@@ -171,6 +174,7 @@ def test_keying_the_deck_later_and_switching_ride_off_are_followed():
     rig.animgraph.graph.nodes["feet"].settings.ride = False
     steps = steps_of(rig, range(1, 45), deck)
     assert x_of(rig, 25) == 0 and steps.order and steps.slides.max() < 0.005
+    assert steps.lifts.min(axis=1).max() < 0.005
 
 
 @pytest.mark.slow

@@ -128,6 +128,7 @@ class Walker:
             size,
             dt,
             looks_ahead=not tilt,
+            walks=stance.walks,
         )
         steps = [
             step._replace(shift=step.shift + solver.up * (leg.short / scale))

@@ -75,6 +75,7 @@ class Pelvis(NamedTuple):
         size: float,
         dt: float,
         looks_ahead: bool,
+        walks: bool,
     ) -> "Pelvis":
         """A step later. Each leg has a ceiling, and `line` is that of `line_through`."""
         (goal, climb), height, is_new = line, self.point.dot(up), self.age == 0
@@ -98,7 +99,7 @@ class Pelvis(NamedTuple):
             )
             legs.append(leg)
             is_leaving = abs(stride.elapsed - stride.contact) < 0.25 * stride.contact * direction.length
-            early = where(is_leaving, _EARLY * size / 2, 0.0)
+            early = where(is_leaving & walks, _EARLY * size / 2, 0.0)
             allowed = maximum(leg.short * decay(dt, _REACHING), 2 * early)
             is_running = stride.contact < 0.8 * stride.swing
             deepest = goal - where(is_running & (direction.length > 0), _RUNNING_DROP, 9.0) * size

@@ -23,3 +23,5 @@ class Stance(NamedTuple):
     depths: tuple[float, ...]
     #: Only if there are meshes: each foot's ankle and toe bone, in armature space.
     bones: tuple[tuple[Transform, Transform], ...]
+    #: Whether the pose has lately lifted a foot. If it has not, any steps are Foot Lock's own.
+    walks: bool = True

@@ -181,6 +181,7 @@ class FootLock(Grounding, BatchedSimulation):
             stepping, holds = where(inputs.lock, (stepping, holds), free)
         if not usually(is_finite(sum(sum(each.offset) for each in holds))):
             raise DegenerateError
+        stance = stance._replace(walks=stepping.wait > 0)
         ground = self.grounded(earlier and earlier.ground, stance, holds, dt)
         return LockState(holds, stepping, below, ground, stance.world, move, platforms)
 
