@@ -29,7 +29,7 @@ _LEAN, _MOST_LEAN = 0.7, 0.15
 #: In leg lengths: feet that stand closer together than this say little about the slope between them.
 _NARROW = 0.4
 #: Half-lives in seconds: of the spring that the body follows the ground by, and of a sunk end's coming up.
-_SPRING, _RECOVERY = 0.06, 0.3
+_SPRING, _RECOVERY = 0.045, 0.3
 #: The fraction of the body's pitch that the head goes along with. It does not roll.
 _HEAD_PITCH = 0.5
 

@@ -23,6 +23,8 @@ __all__ = ["Leg", "LegSolver", "LegSpan"]
 
 #: A foot that is out of reach keeps its height until it has come this much of the way to under its hip.
 _DRAWN_IN = 0.5
+#: A leg is not folded to less than this fraction of its length, unless the pose has it so.
+_FOLDED = 0.4
 #: A body that is tilted by no more than rounding errors is left as it is.
 _LEVEL = 1e-7
 
@@ -145,9 +147,10 @@ class LegSolver:
         spans, lifted, goals = self.spans(pose), self.up * lift, []
         # Legs that simply hang from the hips are bent before the body moves, so they are evaluated only once.
         rise, is_body_first = self.up * (lift - drop), not self._hang_from_hips
-        for leg, span, step in zip(self.legs, self.tilted(spans, tilt), steps, strict=True):
+        for leg, own, span, step in zip(self.legs, spans, self.tilted(spans, tilt), steps, strict=True):
             out = span.end(step) - span.hip
             out = self._drawn_in(out - rise, span.reach_for(out.distance(lifted)))
+            out = self._unfolded(out, leg, own)
             posing = LegPosing(self._ground, pose, leg, self._bends.get(leg), step.rotation)
             goals.append((posing, (span.hip + rise if is_body_first else span.hip) + out))
         if tilt and self._tilting and anywhere(is_tilted := tilt.plane.length > _LEVEL):
@@ -169,6 +172,15 @@ class LegSolver:
             rise = other_side(span.reach_for(wanted.length), wanted.across(self.up).length)
             most = lift + span.raised - step.shift.dot(self.up) + max_drop * leg.length
             yield minimum(wanted.dot(self.up) - rise, most)
+
+    def _unfolded(self, out: Vec, leg: Leg, span: LegSpan) -> Vec:
+        """A foot that would come too near its hip passes below it, or the leg would swing round at once."""
+        least = _FOLDED * (leg.length + leg.cannon)
+        if not anywhere(is_near := out.dot(out) < least * least):
+            return out
+        least = minimum(least, span.hip.distance(span.end(FootOffset())))
+        push = other_side(least, out.across(self.up).length) - abs(out.dot(self.up))
+        return where(is_near, out - self.up * maximum(push, 0.0), out)
 
     def _drawn_in(self, out: Vec, reach: float) -> Vec:
         """From the hip to the leg's end. A leg that straightened beyond its reach would pop."""

@@ -10,7 +10,7 @@ from animgraph.animgraph_addon.storage.armature import read_skeleton
 from animgraph.runtime.analysis.feet import find_all_feet
 from animgraph.runtime.analysis.gait import runs
 from animgraph.runtime.rig.ground_space import GroundSpace
-from support.blender.scenes import attach, evaluated, world_matrices
+from support.blender.scenes import attach, evaluated, go, world_matrices
 from support.graphs import clip, link
 
 #: The height of the ground so far ahead of the animal and to its left, where a leg is 0.9 long.
@@ -33,6 +33,8 @@ class Figures(NamedTuple):
     #: Of the joints of the legs, the one whose largest turn in a frame has grown most, and by what factor.
     turn: float
     joint: str
+    #: The factor by which the largest turn of any bone of the legs has grown, in the world.
+    fastest: float
     #: How far the line from the hips to the shoulders has risen at the end, and its largest change of speed.
     pitch: float
     jolt: float
@@ -41,7 +43,11 @@ class Figures(NamedTuple):
 class Animal:
     """A rig that walks straight ahead under Foot Lock."""
 
-    def __init__(self, rig, action, frames=49):
+    def __init__(self, rig, action, frames=61, **playing):
+        """`playing` are settings of the Clip node."""
+        attach(rig, {"walk": clip(action, **playing)})
+        go(1)
+        self.playing = playing
         self.rig, self.action, ground = rig, action, GroundSpace(read_skeleton(rig))
         self.feet, world = find_all_feet(ground), np.array(rig.matrix_world)
         self.names = [each.name for each in ground.skeleton.bones]
@@ -57,7 +63,7 @@ class Animal:
         self.left = np.cross((0, 0, 1), self.ahead)
         self.origin = self.rest[self.tops, :3, 3].mean(axis=0) * (1, 1, 0) + (0, 0, world[2, 3])
         self.height = GROUNDS["flat"]
-        self.source = self.posed({"walk": clip(action)}, range(1, 1 + frames))
+        self.source = self.shown(range(1, 1 + frames))
 
     def posed(self, nodes, frames):
         attach(self.rig, nodes)
@@ -85,7 +91,7 @@ class Animal:
     def walk(self, ground, frames=range(1, 61), warp=None, **settings):
         """(frame, bone, 4, 4), and the points of the feet's skin on each frame."""
         self.lay(ground)
-        nodes = {"walk": clip(self.action, root_horizontal=True, root_source="feet")}
+        nodes = {"walk": clip(self.action, root_horizontal=True, root_source="feet", **self.playing)}
         if warp:
             nodes["warp"] = {"type": "stride_warp", "pose": link("walk"), "stride_scale": warp}
         nodes["feet"] = {"type": "foot_lock", "pose": link(list(nodes)[-1]), "ground": "Ground", **settings}
@@ -105,9 +111,10 @@ class Animal:
         depths = [np.hypot(s, np.minimum(self.above(points + self.ahead * s * self.unit), 0)) for s in shifts]
         return np.min(depths, axis=0)
 
-    def turns(self, posed):
-        """(frame, joint): the degrees by which each joint of the legs turns against its parent."""
-        own = np.linalg.inv(posed[:, [self.parents[each] for each in self.joints]]) @ posed[:, self.joints]
+    def turns(self, posed, is_local=True):
+        """(frame, joint): the degrees by which each bone of the legs turns, against its parent or the world."""
+        own = posed[:, self.joints]
+        own = np.linalg.inv(posed[:, [self.parents[each] for each in self.joints]]) @ own if is_local else own
         axes = own[..., :3, :3] / np.linalg.norm(own[..., :3, :3], axis=-2, keepdims=True)
         return np.degrees(2 * np.arcsin(np.linalg.norm(np.diff(axes, axis=0), axis=(-1, -2)) / math.sqrt(8)))
 
@@ -135,7 +142,7 @@ class Animal:
         for foot, heights in zip(self.feet, self.heights(posed).T, strict=True):
             track = foot.points(posed[:, foot.bones[-1]])
             steps = np.linalg.norm(np.diff(track[:, :2], axis=0), axis=1) / self.unit
-            slides += [steps[a : b - 1].sum() for a, b in runs(heights < 0.015)]
+            slides += [steps[a : b - 1].sum() for a, b in runs(heights < np.quantile(heights, 0.1) + 0.01)]
         # A joint that hardly turns in the source is allowed what a slow one does.
         ratios = self.turns(posed).max(axis=0) / np.maximum(self.turns(self.source).max(axis=0), 5)
         own = self.tilts(self.source)[0]
@@ -145,6 +152,7 @@ class Animal:
             100 * self.depth(skin).max(initial=0),
             ratios.max(),
             self.names[self.joints[ratios.argmax()]],
+            self.turns(posed, False).max() / self.turns(self.source, False).max(),
             pitch[-12:].mean(),
             np.abs(np.diff(pitch, 2)).max(),
         )
