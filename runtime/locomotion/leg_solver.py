@@ -19,11 +19,9 @@ from .foot_plant import FootOffset
 from .leg import Leg, find_leg, usual_bends
 from .leg_posing import LegPosing, other_side
 
-__all__ = ["Leg", "LegSolver", "LegSpan"]
-
 #: A foot that is out of reach keeps its height until it has come this much of the way to under its hip.
 _DRAWN_IN = 0.5
-#: A leg is not folded to less than this fraction of its length, unless the pose has it so.
+#: An animal's leg is not folded to less than this fraction of its length, unless the pose has it so.
 _FOLDED = 0.4
 #: A body that is tilted by no more than rounding errors is left as it is.
 _LEVEL = 1e-7
@@ -150,7 +148,7 @@ class LegSolver:
         for leg, own, span, step in zip(self.legs, spans, self.tilted(spans, tilt), steps, strict=True):
             out = span.end(step) - span.hip
             out = self._drawn_in(out - rise, span.reach_for(out.distance(lifted)))
-            out = self._unfolded(out, leg, own)
+            out = self._unfolded(out, leg, own) if tilt else out
             posing = LegPosing(self._ground, pose, leg, self._bends.get(leg), step.rotation)
             goals.append((posing, (span.hip + rise if is_body_first else span.hip) + out))
         if tilt and self._tilting and anywhere(is_tilted := tilt.plane.length > _LEVEL):
@@ -174,7 +172,7 @@ class LegSolver:
             yield minimum(wanted.dot(self.up) - rise, most)
 
     def _unfolded(self, out: Vec, leg: Leg, span: LegSpan) -> Vec:
-        """A foot that would come too near its hip passes below it, or the leg would swing round at once."""
+        """While the tilt lags behind rising ground, a paw must not pass through its shoulder and flip."""
         least = _FOLDED * (leg.length + leg.cannon)
         if not anywhere(is_near := out.dot(out) < least * least):
             return out

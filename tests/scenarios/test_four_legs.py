@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+import bpy
 import numpy as np
 import pytest
 
@@ -11,7 +12,7 @@ from animgraph.runtime import evaluate_batch
 from support import strides
 from support.blender.animals import Animal
 from support.blender.creatures import add_creature
-from support.blender.scenes import add_action, bone, difference, messages
+from support.blender.scenes import add_action, bone, difference, messages, open_rig
 from support.controls import keyed
 from support.graphs import clip, link
 
@@ -57,6 +58,22 @@ def test_both_joints_of_a_leg_bend_further_as_the_body_is_pressed_down(kind, nam
     assert abs(animal.heights(posed)).max() < 0.01 and not messages(animal.rig)
 
 
+def test_a_twist_bone_in_a_leg_stays_on_its_segment():
+    rig = add_creature("bird")
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        thigh, shin = (rig.data.edit_bones[f"{name}.{side}"] for name in ("thigh", "shin"))
+        twist = rig.data.edit_bones.new(f"thigh_twist.{side}")
+        twist.head, twist.tail, twist.parent = thigh.center, thigh.tail, thigh
+        shin.parent = twist
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bird, names = Animal(rig, "Stand", 1), (BIRD[0], "thigh_twist.L", *BIRD[1:])
+    add_action("Sink", rig, {(bone("root"), 2): {0: -0.2, 9: -0.2}})
+    posed = bird.posed({"sink": clip("Sink"), "feet": {"type": "foot_lock", "pose": link("sink")}}, [1])
+    twist, knee, hock = (bird.bends(posed, names) - bird.bends(bird.source, names))[0]
+    assert abs(twist) < 0.01 and knee > 15 and hock < -15 and abs(bird.heights(posed)).max() < 0.01
+
+
 def test_only_the_end_of_the_body_whose_legs_cannot_reach_sinks():
     dog = Animal(add_creature(), "Stand", 1)
     add_action(
@@ -72,16 +89,43 @@ def test_only_the_end_of_the_body_whose_legs_cannot_reach_sinks():
 
 
 @slow
-@pytest.mark.parametrize("ground", ["down", "across"])
+@pytest.mark.parametrize("ground", ["across", "upstairs"])
 def test_a_dog_walks_over_rough_ground_and_no_joint_changes_sides(ground):
-    dog = Animal(add_creature(), "Walk", 25)
-    dog.origin -= dog.ahead * dog.unit
+    dog = Animal(add_creature(), "Walk", 49)
+    dog.origin -= dog.ahead * dog.unit * 1.5
     posed, skin = dog.walk(ground, range(1, 50))
     figures = dog.measure(posed, skin)
     assert figures.slide < 0.5 and figures.depth < 1 and figures.jolt < 1
     assert figures.pitch > 10 if ground == "upstairs" else figures.turn < 1.5
     for names in (HIND, FRONT):
         assert (dog.bends(posed, names) * np.sign(dog.bends(dog.source[:1], names)) > 0).all()
+
+
+@slow
+@pytest.mark.parametrize(
+    ("file", "action", "grounds"),
+    [
+        ("blend/fox.blend", "Walk", ("up", "across")),
+        ("gltf/Fox.glb", "Walk", ("down", "downstairs")),
+        ("downloads/quaternius_wolf/Wolf.fbx", "Walking", ("up",)),
+    ],
+)
+def test_downloaded_animals_keep_their_paws_on_the_ground_and_no_leg_flips(file, action, grounds):
+    rig = open_rig(f"data/{file}")
+    animal = Animal(rig, next(each.name for each in bpy.data.actions if action in each.name), 40)
+    for ground in grounds:
+        figures = animal.measure(*animal.walk(ground, range(1, 41)))
+        assert figures.slide < 0.5 and figures.depth < 1 and figures.fastest < 1.5, ground
+        if pitch := {"up": SLOPE, "down": -SLOPE}.get(ground):
+            assert figures.pitch == pytest.approx(pitch, abs=2)
+
+
+@slow
+def test_a_fox_that_runs_into_stairs_does_not_swing_a_paw_through_its_shoulder():
+    rig = open_rig("data/gltf/Fox.glb")
+    fox = Animal(rig, next(each.name for each in bpy.data.actions if "Run" in each.name), 30)
+    figures = fox.measure(*fox.walk("upstairs", range(1, 31)))
+    assert figures.fastest < 1.5 and figures.depth < 1
 
 
 @slow

@@ -112,7 +112,7 @@ class Animal:
         return np.min(depths, axis=0)
 
     def turns(self, posed, is_local=True):
-        """(frame, joint): the degrees by which each bone of the legs turns, against its parent or the world."""
+        """(frame, joint): how far each bone of the legs turns, against its parent or in the world."""
         own = posed[:, self.joints]
         own = np.linalg.inv(posed[:, [self.parents[each] for each in self.joints]]) @ own if is_local else own
         axes = own[..., :3, :3] / np.linalg.norm(own[..., :3, :3], axis=-2, keepdims=True)
