@@ -27,7 +27,7 @@ from ...runtime.playback.seeker import SHORT_SEEK
 from ...runtime.rig.scene_query import Reading
 from ..clips.actions import find_action
 from ..clips.library import ClipLibrary
-from ..data import animation
+from ..data import animation, clock
 from ..data.constraints.action_curves import constraint_actions
 from ..data.paths import Address
 from ..jobs import show_progress
@@ -127,6 +127,7 @@ class LiveRig:
         if self.graph_uid != graph.session_uid:
             self.graph_uid, self.debug.preview = graph.session_uid, ""
         binding = reader.read(graph.definition(self.debug.preview), library, self.frame_rate, self.yielded)
+        self.own_keys.reapply(self.read_keys - reader.read_keys, clock.now(scene))
         self.playing_clip, self.read_keys = reader.playing_clip, reader.read_keys
         if self.is_running and invalidation.still_serves(self.evaluator, binding):
             self.binding = self.evaluator.binding = binding

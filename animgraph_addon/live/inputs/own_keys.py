@@ -1,6 +1,7 @@
 """The keys on a rig's own bones, as clips for the Rig Pose node."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,12 @@ class OwnKeys:
             if not in_render:
                 self._rig.animation_data.action.update_tag()
         return bool(mutes)
+
+    def reapply(self, addresses: Collection[Address], frame: float) -> None:
+        """Put the bare keys back on channels that the graph no longer writes, as Blender does not at once."""
+        curves = animation.active_curves(self._rig) if addresses else {}
+        for address in curves.keys() & addresses:
+            PropertyRef(address).set(self._rig, curves[address].evaluate(frame))
 
     def note_written(self) -> None:
         self._written = self._present()

@@ -109,3 +109,12 @@ def test_muting_the_layer_shows_the_graph_without_the_hand_keys():
     key(rig, {1: 100})
     rig.animgraph.graph.nodes["layer"].mute = True
     assert location(rig, 11) == pytest.approx(10) and not messages(rig)
+
+
+def test_the_bare_keys_are_back_at_once_when_the_rig_pose_node_has_gone():
+    key(rig := add_layered(), {1: 100, 11: 200})
+    assert location(rig, 6) == pytest.approx(155)
+    nodes = rig.animgraph.graph.nodes
+    nodes.remove(nodes["own"])
+    bpy.context.view_layer.update()
+    assert location(rig) == pytest.approx(150)
