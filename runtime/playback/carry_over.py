@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..compiler.comparison import Comparison
 from ..compiler.node_definition import Feed, NodeDefinition
 from ..graph.node import Node, Reads
-from ..nodes.control.alpha import Alpha
+from ..nodes.control.alpha import Alpha, AlphaBlend
 from ..nodes.control.stateful_control import StatefulControl
 from .instance import Instance
 from .player import Player
@@ -86,7 +86,8 @@ def _first_stale_stage(old: Player, new: Player, comparison: Comparison, changed
     for stage, node in enumerate(after[changed:], changed):
         own = new.instance.definitions[node]
         namesakes = (each for each in earlier if each.name == own.name)
-        if node.state is not None or (
+        only_eases = node.state is None and all(isinstance(part, AlphaBlend) for part in node.parts)
+        if not only_eases or (
             node.parts and not any(comparison.pair(each, own, Alpha) for each in namesakes)
         ):
             return stage

@@ -118,6 +118,12 @@ class LookAt(SkeletalControl):
         if self.use_look_up_axis and self._axis.cross(AXES[self.look_up_axis]).length < 1e-3:
             raise AnimGraphError("Up Axis: it must differ from the axis that looks")
 
+    @property
+    def only_poses(self) -> bool:
+        # A lag sees a target in the world from where root motion has taken the rig.
+        reads_root_motion = self._lag and self.look_at.is_in_world and self.context.accumulator.is_used
+        return super().only_poses and not reads_root_motion
+
     def solver_signature(self) -> Hashable:
         return super().solver_signature(), self._releases
 

@@ -21,7 +21,7 @@ from support.edited_shots import (
     rename_a_parameter,
     rename_an_action,
 )
-from support.graphs import clip, document, link, parameter
+from support.graphs import clip, document, keyed_clip, link, parameter
 from support.random_graphs import random_document
 from support.random_players import bits
 
@@ -115,6 +115,27 @@ def test_names_markers_and_unused_parameters_replay_nothing(edit):
         edit(shot)
         assert shot.edited() is None
     assert shot.updates(LAST + 1)["Body"] <= 1
+
+
+@pytest.mark.parametrize("space", ["armature", "world"])
+@pytest.mark.parametrize("simulates", [False, True])
+def test_a_look_at_trails_as_from_a_fresh_start_after_an_edit_to_its_lag(space, simulates):
+    look = {"type": "look_at", "pose": link("Walk"), "bone_to_modify": "spine", "interpolation_time": 1}
+    nodes = {
+        "Walk": clip("Walk", root_horizontal=True),
+        "Look": look | {"look_at_space": space, "look_at_location": link("aim")},
+        "Hair": {"type": "bone_dynamics", "pose": link("Look"), "root_bone": "spine", "mute": not simulates},
+        "out": {"type": "output", "pose": link("Hair"), "root_motion": "object"},
+    }
+    shot = Shot(document(nodes, {"aim": "vector"}))
+    shot.keys["teleport", ()][:] = [False] * (LAST + 2)
+    shot.keys["aim", ()][:] = [(0.0, 1.0 if frame < 12 else -1.0, 1.0) for frame in range(LAST + 2)]
+    shot.clips["Walk"] = keyed_clip("Walk", {("root", "location", 0): [0, 100]}, [0, 50])
+    shot.edited()
+    shot.player.pose(36)
+    shot.nodes["Look"]["interpolation_time"] = 2
+    shot.edited()
+    assert bits(shot.player.plan(35)) == bits(shot.fresh()[1].plan(35))
 
 
 def test_a_clips_keys_count_from_the_frame_on_which_it_first_plays():
