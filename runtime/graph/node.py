@@ -6,7 +6,7 @@ settings and the present values of the pins. All that changes over time belongs 
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Flag, auto
 from typing import Any, ClassVar
 
@@ -14,6 +14,7 @@ from ..animation.plan import Plan
 from ..animation.sync_track import SyncTrack
 from ..errors import AnimGraphError, Problem
 from ..fields import Declared
+from ..maths.root_delta import RootDelta
 from ..names import title
 from ..rig.scene_query import Reading, SceneQuery
 from .context import Context
@@ -207,6 +208,11 @@ class PoseNode(Node):
     def weighted_sources(self) -> "Iterable[PoseNode]":
         """The inputs that may have a part in its pose now."""
         return self.sources
+
+    def coming_root_deltas(self, seconds: float) -> Iterator[RootDelta]:
+        """About what each clip with a part in its pose will travel in that time, for a first guess."""
+        for source in self.weighted_sources():
+            yield from source.coming_root_deltas(seconds)
 
     def post_update(self) -> None:
         """Called in `Phase.POST_UPDATE` of every step, sources first, even if the node was not updated."""

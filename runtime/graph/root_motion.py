@@ -1,6 +1,5 @@
 """Adding up root motion, step by step."""
 
-import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,7 +32,7 @@ class RootMotionAccumulator:
     def add(self, delta: RootDelta, tick: Tick) -> None:
         """Count what a node has travelled during its tick."""
         for reflection in tick.span.reflections:
-            delta = RootDelta(*map(operator.mul, delta, reflection.signs))
+            delta = reflection.of(delta)
         self.deltas.append((delta.scaled(tick.motion_weight), tick.span))
 
     @contextmanager

@@ -1,8 +1,11 @@
 """What a step hands down the graph."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from ..maths.root_delta import RootDelta
 
 #: Events are timed to this many decimals of a frame.
 _DECIMALS = 4
@@ -17,6 +20,9 @@ class Reflection(NamedTuple):
     #: Multiply the parts of a RootDelta.
     signs: tuple[float, ...]
     rename: Callable[[str], str]
+
+    def of(self, delta: RootDelta) -> RootDelta:
+        return RootDelta(*map(operator.mul, delta, self.signs))
 
 
 class Span(NamedTuple):

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from animgraph.runtime import Bone, Layout, Rig, Skeleton, Vec, evaluate
-from animgraph.runtime.rig.scene_query import CurvePoints
+from animgraph.runtime.rig.scene_query import CollisionObject, CurvePoints
 from support import strides
 from support.controls import Stage, composed
 from support.graphs import clip, link, player
@@ -53,11 +53,16 @@ LOOSE_ANIMAL = _skeleton(_NECK | {"neck": ("hips", 0, -1.3, 1.05)} | _TAIL, _FRO
 
 class Course(Stage):
     def __init__(self, points, rig):
-        super().__init__(rig=rig, Path=np.identity(4))
+        super().__init__(rig=rig, Path=np.identity(4), Deck=np.identity(4))
         self._points = CurvePoints(tuple(Vec(point.real, point.imag) for point in points), False)
 
     def path(self, _curve):
         return self._points
+
+    def collision_objects(self, collection):
+        """A platform that is never under a foot."""
+        misses = dict.fromkeys(("nearest", "cast"), lambda *_: None)
+        return [CollisionObject(collection, is_animated=True, is_platform=True, **misses)]
 
 
 def bend(radius, straight=3.0):

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ...animation.mirroring import Mirroring, root_motion_signs
 from ...animation.plan import LazyPose, Plan
@@ -11,6 +11,7 @@ from ...graph.node import PoseNode, Weights
 from ...graph.queries import cached_query
 from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
+from ...maths.root_delta import RootDelta
 from ...rig.sides import Sides
 
 
@@ -61,7 +62,9 @@ class Mirror(PoseNode):
         if self.bone_mirroring:
             self._check(bones, axis)
         moves = self.bone_mirroring and context.accumulator.is_used
-        signs = root_motion_signs(context.ground, axis) if moves else (1.0,) * 4
+        # Without root motion, the sign of the yaw still tells the nodes beneath that their sides are swapped.
+        still = 1.0, 1.0, 1.0, -1.0 if self.bone_mirroring else 1.0
+        signs = root_motion_signs(context.ground, axis) if moves else still
         self._reflection = Reflection(signs, sides.renamed if self.event_mirroring else str)
         self._blend_stack = BlendStack(context, self._plan_side, keeps_history="mirror" in self.linked)
         self.parts = (self._blend_stack,)
@@ -93,6 +96,10 @@ class Mirror(PoseNode):
     def sync_track(self) -> SyncTrack | None:
         sync_track = self.pose.sync_track()
         return sync_track.renamed(self._sides.renamed) if sync_track and self.mirror else sync_track
+
+    def coming_root_deltas(self, seconds: float) -> Iterator[RootDelta]:
+        deltas = super().coming_root_deltas(seconds)
+        return map(self._reflection.of, deltas) if self.mirror else deltas
 
     def debug_line(self) -> str:
         return "mirrored" if self.mirror else "not mirrored"

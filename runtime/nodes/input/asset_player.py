@@ -1,6 +1,7 @@
 """What the nodes share that play actions: a playhead, its events and its root motion."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from ...graph.notify_states import NotifyStates
 from ...graph.tick import Tick
 from ...maths import seeded_random
 from ...maths.arrays import EPSILON
+from ...maths.root_delta import STILL, RootDelta
 
 #: A step that spans more cycles than this sends no events, so that a wild speed cannot hang Blender.
 MOST_CYCLES = 1000
@@ -156,6 +158,15 @@ class AssetPlayer(PoseNode):
             is_continued = not offset and name in playable.states_at(last, self.reverse)
             marks += [(offset, name)] * (not is_continued)
         return SyncTrack.of(marks, self._present().playhead, playable.cycle).slowed(1 / self.speed)
+
+    def coming_root_deltas(self, seconds: float) -> Iterator[RootDelta]:
+        playable, now = self._playable, self.state.playhead
+        then = playable.playbacks[self.reverse].limit(now + self.speed * seconds)
+        yield (
+            playable.root_delta(now, then, self.reverse)
+            if playable.has_root_motion and then != now
+            else STILL
+        )
 
     def root_bone_weight(self) -> tuple[int, float]:
         return self._playable.root_bone_weight(self.context.ground)

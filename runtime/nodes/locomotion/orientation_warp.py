@@ -1,34 +1,29 @@
-import cmath
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from ...animation.plan import evaluate
 from ...animation.sync_track import SyncTrack
 from ...errors import AnimGraphError, DegenerateError
 from ...fields import Boolean, Choice, Number, Vector
-from ...graph.node import PoseNode
 from ...graph.queries import cached_query
 from ...graph.root_motion import RootDeltas
 from ...graph.tick import Tick
 from ...locomotion.foot_plant import FootOffset
 from ...locomotion.trajectory import TrajectoryUser, TravelWarp
+from ...locomotion.warping.direction import Direction, hips_move, sided, turned_about
 from ...locomotion.warping.heading import Heading, LegTurner, wrapped
 from ...locomotion.warping.travel import TravelMeter, side_of
 from ...maths.arrays import smoothstep
-from ...maths.root_delta import STILL, RootDelta
+from ...maths.root_delta import RootDelta
 from ...maths.transforms import Quat, Transform, Vec
 from ...rig.posture import Posture
 from ...rig.scene_query import SceneQuery
 from ..control.control_operation import Solver
-from ..input.asset_player import AssetPlayer
-from ..time.speed import Speed
 from .follow_path import FollowPath
 from .whole_body import WholeBody
 
-#: In seconds, for the mean of the root motion, which in a capture sways with each step.
-_HALF_LIFE = 0.08
 #: In seconds: how far ahead it looks at the clips' root motion, before any has played.
 _GLIMPSE = 0.1
 #: In seconds: a usual frame. The first step takes no time, and only has to tell moving from standing.
@@ -43,11 +38,7 @@ _UNWARPED = 1e-5
 class State:
     #: None before the first step.
     heading: Heading | None = None
-    #: The input's root motion in a second, with X ahead and Y to the left, and its speed. Both are smoothed.
-    own: complex = 0j
-    speed: float = 0.0
-    #: The way that is wanted, smoothed as `own` is.
-    wanted: complex = 0j
+    direction: Direction = field(default_factory=Direction)
     #: The object's velocity on the last step.
     carried: complex = 0j
 
@@ -125,8 +116,11 @@ class OrientationWarp(WholeBody, TravelWarp):
             self.parts = [*self.parts, self._meter]
         # Motion Matching only plays forwards.
         self._can_reverse = self.reverse and not context.registry(TrajectoryUser)
+        # A ride on a platform counts as root motion later, and says nothing about the input's speed.
+        self._has_root_motion = context.accumulator.is_used
         tops = ground.body.stance[[leg.thigh for leg in self.legs], :3, 3].mean(axis=0)
         self._pivot = Vec(*tops.tolist()).across(self.up)
+        self._root_pivot = RootDelta(*ground.from_armature.point(self._pivot))
         self.turns = []
         context.registry(TravelWarp).append(self)
 
@@ -147,8 +141,8 @@ class OrientationWarp(WholeBody, TravelWarp):
             return
         state, accumulator, side = self.state, self.context.accumulator, side_of(tick)
         before = state.heading or self._start(side)
-        if not accumulator.is_used:
-            self._measure(1.0, 2 ** (-abs(tick.dt) / _HALF_LIFE))
+        if not self._has_root_motion:
+            self._measure(1.0, abs(tick.dt))
         # Follow Path turns the body against any change of direction, which must therefore be gradual.
         may_jump = not self.context.registry(FollowPath)
         state.heading = heading = self._turner.step(
@@ -156,12 +150,12 @@ class OrientationWarp(WholeBody, TravelWarp):
         )
         self.turns.append((heading.travel * side, tick.motion_weight))
         played = tick.during(tick.dt * heading.rate.value, tick.span)
-        if not accumulator.is_used:
+        if not self._has_root_motion:
             super().update(played)
             return
         # A transition beneath goes on at the rig's last pace, which has been turned once already.
         pace = accumulator.state.pace
-        accumulator.state.pace = self._turned(pace, -before.stride.value * side)
+        accumulator.state.pace = turned_about(self._root_pivot, pace, -before.stride.value * side)
         try:
             with accumulator.held_back(partial(self._warped, tick, heading, side)):
                 super().update(played)
@@ -175,7 +169,7 @@ class OrientationWarp(WholeBody, TravelWarp):
     def end_step(self, side: float) -> None:
         state = self.state
         if self._meter and (travel := self._meter.step()):
-            state.carried = _sided(travel.velocity, side)
+            state.carried = sided(travel.velocity, side)
         if state.heading and state.heading.waited is not None:
             state.heading = self._change_over(state.heading)
 
@@ -222,6 +216,11 @@ class OrientationWarp(WholeBody, TravelWarp):
     def seek(self, phase: float) -> None:
         super().seek(-phase if self._is_reversed else phase)
 
+    def coming_root_deltas(self, seconds: float) -> Iterator[RootDelta]:
+        heading = self.state.heading or self._start(1)
+        for delta in super().coming_root_deltas(seconds):
+            yield turned_about(self._root_pivot, delta.scaled(heading.rate.value), heading.stride.value)
+
     def debug_line(self) -> str:
         heading = self.state.heading or Heading()
         back = ", in reverse" * (heading.rate.value < 0)
@@ -235,11 +234,10 @@ class OrientationWarp(WholeBody, TravelWarp):
         """No motion has been seen yet, so it looks at what the object and the clips are about to do."""
         if self._meter:
             move = self._meter.move_between(*map(Transform, self._foresee(self.context.frame)))
-            self.state.carried = _sided(move, side) / (self.context.tick.dt or _FRAME)
-        velocities = [self._level(delta) / _GLIMPSE for delta in _coming_deltas(self.pose)]
-        self._measure(
-            sum(velocities) / (len(velocities) or 1) if self.context.accumulator.is_used else 1.0, 0.0
-        )
+            self.state.carried = sided(move, side) / (self.context.tick.dt or _FRAME)
+        moves = [hips_move(self.context.ground, delta) for delta in self.pose.coming_root_deltas(_GLIMPSE)]
+        velocity = sum(move / _GLIMPSE for move in moves) / (len(moves) or 1)
+        self._measure(velocity if self._has_root_motion else 1.0, math.inf)
         return self._turner.start(self._goal(), self._moving())
 
     @property
@@ -252,54 +250,37 @@ class OrientationWarp(WholeBody, TravelWarp):
         return LegTurner(self.max_angle, self.half_life, self.turn_rate, self._can_reverse)
 
     def _goal(self) -> float:
-        state, angle = self.state, self.direction
-        if self.mode != "angle":
-            angle = cmath.phase(state.wanted / (state.own or 1.0)) if state.wanted else 0.0
+        angle = self.direction if self.mode == "angle" else self.state.direction.error
         return wrapped(angle) * super()._alpha()
 
     def _moving(self) -> float:
         """From 0 for a character that stands to 1."""
         state, least = self.state, self.min_speed * self.context.ground.body.leg_length
-        speeds = [state.speed] * self.context.accumulator.is_used + [abs(state.carried)] * bool(self._meter)
+        speeds = [state.direction.speed] * self._has_root_motion + [abs(state.carried)] * bool(self._meter)
         if not (speeds and least):
             return 1.0
         return smoothstep(min(max(min(speeds) / least - 1, 0.0) / 2, 1.0))
 
-    def _measure(self, velocity: complex, kept: float) -> None:
-        """Take in the input's root motion. What is wanted lags alike, so that the two can be compared."""
+    def _measure(self, velocity: complex, dt: float) -> None:
+        """Take in the input's root motion."""
         state = self.state
         wanted = state.carried if self._meter else complex(self.vector[1], -self.vector[0])
-        # Without a direction of its own, it goes on as it does.
-        wanted = cmath.rect(abs(velocity), cmath.phase(wanted or state.wanted or velocity))
-        state.own, state.wanted = (
-            velocity + (state.own - velocity) * kept,
-            wanted + (state.wanted - wanted) * kept,
-        )
-        state.speed = abs(velocity) + (state.speed - abs(velocity)) * kept
+        state.direction = state.direction.after(velocity, wanted, dt)
 
     def _warped(self, tick: Tick, heading: Heading, side: int, deltas: RootDeltas) -> RootDeltas:
         if abs(heading.rate.value) > _STALLED and (
             seconds := tick.dt * heading.rate.value * tick.motion_weight
         ):
-            velocity = sum(self._level(delta) for delta, _ in deltas) / seconds
-            self._measure(_sided(velocity, side), 2 ** (-abs(tick.dt) / _HALF_LIFE))
-        return [(self._turned(delta, heading.stride.value * side), span) for delta, span in deltas]
-
-    def _turned(self, delta: RootDelta, angle: float) -> RootDelta:
-        if not angle:
-            return delta
-        place = RootDelta(*self.context.ground.from_armature.point(self._pivot))
-        turn = place._replace(yaw=angle).then(place.inverse())
-        return turn.then(delta).then(turn.inverse())._replace(yaw=delta.yaw)
-
-    def _level(self, delta: RootDelta) -> complex:
-        """How it moves the hips, ahead and to the left."""
-        stance = self.context.ground.stance
-        return complex(*stance.inverse().then(delta).then(stance)[:2])
+            velocity = sum(hips_move(self.context.ground, delta) for delta, _ in deltas) / seconds
+            self._measure(sided(velocity, side), abs(tick.dt))
+        return [
+            (turned_about(self._root_pivot, delta, heading.stride.value * side), span)
+            for delta, span in deltas
+        ]
 
     def _own_way(self) -> Vec:
         """A slow input has no direction to speak of, and is taken to go ahead."""
-        own = self.state.own + 1e-3 * self.context.ground.body.leg_length
+        own = self.state.direction.own + 1e-3 * self.context.ground.body.leg_length
         return (self.ahead * own.real + self.left * own.imag).unit()
 
     def _change_over(self, heading: Heading) -> Heading:
@@ -315,24 +296,3 @@ class OrientationWarp(WholeBody, TravelWarp):
         travel = Quat.about(self.up, heading.travel).turn(way)
         leading = len(spans) > 1 and travel.dot(self.left) * self.left.dot(spans[1].hip - spans[0].hip) > 0
         return self._turner.change_over(heading, [way.dot(span.foot - span.hip) for span in spans], leading)
-
-
-def _sided(velocity: complex, side: float) -> complex:
-    return complex(velocity.real, velocity.imag * side)
-
-
-def _coming_deltas(node: PoseNode) -> Iterator[RootDelta]:
-    """The root motion that each clip with a part in its pose is about to give."""
-    if isinstance(node, AssetPlayer):
-        playable, now = node._playable, node.state.playhead
-        then = playable.playbacks[node.reverse].limit(now + node.speed * _GLIMPSE)
-        yield (
-            playable.root_delta(now, then, node.reverse)
-            if playable.has_root_motion and then != now
-            else STILL
-        )
-    deltas = (delta for source in node.weighted_sources() for delta in _coming_deltas(source))
-    if isinstance(node, OrientationWarp):
-        heading = node.state.heading or node._start(1)
-        deltas = (node._turned(delta.scaled(heading.rate.value), heading.stride.value) for delta in deltas)
-    yield from (delta.scaled(node.rate) for delta in deltas) if isinstance(node, Speed) else deltas

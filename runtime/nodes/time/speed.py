@@ -1,10 +1,12 @@
 import math
+from collections.abc import Iterator
 
 from ...animation.sync_track import SyncTrack
 from ...fields import Boolean, Number, PoseInput
 from ...graph.node import PoseNode
 from ...graph.queries import cached_query
 from ...graph.tick import Tick
+from ...maths.root_delta import RootDelta
 
 #: In seconds. Keeps time finite under any number of these nodes.
 _LONGEST_STEP = 1e38
@@ -62,6 +64,9 @@ class Speed(PoseNode):
     def sync_track(self) -> SyncTrack | None:
         sync_track = self.pose.sync_track() if self.rate > 0 else None
         return sync_track.slowed(1 / self.rate) if sync_track else None
+
+    def coming_root_deltas(self, seconds: float) -> Iterator[RootDelta]:
+        return (delta.scaled(self.rate) for delta in super().coming_root_deltas(seconds))
 
     def seek(self, phase: float) -> None:
         self.pose.seek(-phase if self.rate < 0 else phase)

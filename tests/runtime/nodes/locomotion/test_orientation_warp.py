@@ -10,6 +10,7 @@ from support.graphs import blend, clip, link
 from support.warping import ANIMAL, RATE, SPEED, WALK, bend, facing, follow, joints, level, walker
 
 STEERED = {"type": "orientation_warp", "direction": link("way")}
+KEYED = {"type": "orientation_warp", "mode": "object"}
 
 
 def warp(degrees, **settings):
@@ -81,12 +82,25 @@ def test_a_vector_is_met_whichever_way_the_input_goes():
     assert np.angle(travel(at)) == pytest.approx(-math.pi / 4, abs=0.01)
 
 
-def test_the_legs_follow_an_object_that_is_keyed_sideways():
-    def rig(frame):
-        return composed(angles=(0, 0, 1)) @ composed(np.array((0.6, -0.8, 0)) * SPEED * frame / RATE)
+def test_a_vector_is_met_from_the_first_frame_by_an_input_that_is_mirrored():
+    node = {"type": "orientation_warp", "mode": "vector", "vector": [1, 1, 0]}
+    at = joints(walker({"type": "mirror"}, node, source=WALK | {"root_turn": -0.9}), range(4))
+    assert np.angle(travel(at)) == pytest.approx(-math.pi / 4, abs=0.01)
 
-    played = walker({"type": "orientation_warp", "mode": "object"}, rig=rig, root_motion="in_place")
+
+def sideways(frame):
+    return composed(angles=(0, 0, 1)) @ composed(np.array((0.6, -0.8, 0)) * SPEED * frame / RATE)
+
+
+def test_the_legs_follow_an_object_that_is_keyed_sideways():
+    played = walker(KEYED, rig=sideways, root_motion="in_place")
     assert planted_speeds(joints(played, range(13))).max() < 0.13
+
+
+@pytest.mark.parametrize("after", [{"type": "mirror"}, {"type": "foot_lock", "ground": "Deck"}])
+def test_the_legs_follow_an_object_without_root_motion_under_a_mirror_or_beside_a_platform(after):
+    at = joints(walker(KEYED, after, source=clip("Idle"), rig=sideways, root_motion="in_place"), [2])
+    assert facing(at, "thigh") - facing(at, "upper_arm") == pytest.approx(0.6 * 36.87, abs=0.1)
 
 
 def test_under_a_mirror_the_legs_and_the_root_motion_agree():
