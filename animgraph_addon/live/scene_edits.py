@@ -40,7 +40,7 @@ def after_edit(scene: Any, depsgraph: Any) -> None:
         if changes := read_changes(depsgraph):
             session.notice(changes)
         for rig in session.rigs.values() if depsgraph.id_type_updated("SCENE") else ():
-            rig.is_stale = rig.is_stale or (rig.is_running and rig.inputs.scene_reader.has_other_gravity())
+            rig.is_stale = rig.is_stale or (rig.is_running and rig.inputs.scene_reader.has_other_scene())
         show_changes(scene, depsgraph)
 
 

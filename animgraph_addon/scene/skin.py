@@ -21,6 +21,7 @@ from .deformation import has_animated_shape, modifiers_of, moves
 from .mesh_arrays import Faces, faces_of
 from .rest_mesh import RestMesh, active_keys, bones_of_groups, carrying_bone, influences_of, rest_mesh
 from .simplification import FEW_VERTICES, Simplified, is_plain_mirror, simplified, simplified_at_rest
+from .skin_meshes import rendered_meshes
 from .vertex_weights import weights_of
 
 #: Modifiers that leave the surface about where the bones put it.
@@ -45,7 +46,7 @@ def own_meshes(rig: Any, scene: Any, collection: str) -> list[Any]:
         found = find_collection(collection, rig)
         objects = [obj for obj in objects_in(found, rig) if obj.find_armature() == rig] if found else []
     else:
-        rendered = (obj for obj in scene.objects if not obj.hide_render)
+        rendered = rendered_meshes(rig, scene)
         objects = [obj for obj in rendered if obj.find_armature() == rig or carrying_bone(obj, rig)]
     return sorted((obj for obj in objects if obj.type == "MESH"), key=lambda obj: obj.name_full)
 

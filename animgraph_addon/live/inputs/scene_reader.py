@@ -55,6 +55,8 @@ class SceneReader:
         self._origin: Any = None
         self._winds: list[Any] = []
         self._gravity: object = None
+        #: The session IDs of the character's rendered meshes, if the chains collide with all of those.
+        self._skin: list[int] | None = None
 
     def error(self, query: SceneQuery) -> str:
         if query.kind not in ("object", "body"):
@@ -92,6 +94,7 @@ class SceneReader:
         feels_wind = any(query.kind == "weather" for query in queries)
         self._winds = forces.winds(self.scene, are_local=False) if feels_wind else []
         self._gravity = self._scene_gravity() if feels_wind else None
+        self._skin = self._rendered_skin() if OWN_SKIN in collections else None
         self.is_open = feels_wind or bool(collections)
         self.queries, self.recorded = queries, [query for query in queries if not self._is_keyed(query)]
         has_others = any(name != OWN_SKIN for name in collections)
@@ -133,9 +136,13 @@ class SceneReader:
             found.add(self.scene.use_gravity)
         return found
 
-    def has_other_gravity(self) -> bool:
-        """Or other collections that may hold wind. Blender tags the scene for too much to tell."""
-        return self._gravity is not None and self._gravity != self._scene_gravity()
+    def has_other_scene(self) -> bool:
+        """In its gravity, the collections that may hold wind, or the skin. Blender tags it for too much."""
+        has_other_skin = self._skin is not None and self._skin != self._rendered_skin()
+        return has_other_skin or (self._gravity is not None and self._gravity != self._scene_gravity())
+
+    def _rendered_skin(self) -> list[int]:
+        return [obj.session_uid for obj in self.skinned([OWN_SKIN])]
 
     def _scene_gravity(self) -> object:
         return self.scene.use_gravity, self.scene.gravity[:], forces.enabled_collections(self.scene)

@@ -148,6 +148,20 @@ def test_ignored_bones_and_edits_to_the_weights_count():
     assert joints(rig, LAST)[-1, 0] == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.parametrize("hidden", ["collection", SLOW("object")])
+def test_an_outfit_is_part_of_the_skin_only_while_it_is_rendered(hidden):
+    rig, switch_on = add_figure(**OWN)
+    (body := add_body(rig)).users_collection[0].objects.unlink(body)
+    bpy.context.scene.collection.children.link(outfit := bpy.data.collections.new("Outfit"))
+    outfit.objects.link(body)
+    switch_on()
+    pushed = joints(rig, 9)[-1, 0]
+    for is_hidden in (True, False):
+        (outfit if hidden == "collection" else body).hide_render = is_hidden
+        bpy.context.view_layer.update()
+        assert pushed < -0.1 and joints(rig, 9)[-1, 0] == pytest.approx(0 if is_hidden else pushed, abs=1e-6)
+
+
 def test_a_mesh_on_a_bone_is_part_of_the_skin():
     rig, switch_on = add_figure(**OWN)
     bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=3, radius=0.15, location=(0, -0.1, 0))
