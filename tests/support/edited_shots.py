@@ -24,6 +24,9 @@ CONTROLS = (
     "bone_dynamics",
     "foot_lock",
     "stride_warp",
+    "orientation_warp",
+    "lean",
+    "spine_bend",
 )
 
 
