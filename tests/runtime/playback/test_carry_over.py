@@ -34,7 +34,7 @@ SEEDS = range(int(os.environ.get("ANIMGRAPH_EDITED_GRAPHS", "8")))
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(each, marks=[pytest.mark.slow] * (each > 0)) for each in SEEDS]
+    "seed", [pytest.param(each, marks=[pytest.mark.slow] * (each != 7)) for each in SEEDS]
 )
 def test_after_any_edits_what_was_kept_equals_a_fresh_start(seed):
     shot = Shot(random_document(seed, depth=2), seed)
