@@ -25,7 +25,7 @@ _PASSES = 4
 #: The kinds of constraint that decide by themselves where a bone points.
 _AIMING = (*CHAINED, "COPY_ROTATION", "COPY_TRANSFORMS", "DAMPED_TRACK", "STRETCH_TO", "TRACK_TO", "DRIVER")
 _BEHIND = {
-    "automatic": "Release, unless one bone aims an axis of its own at full strength and with no limit",
+    "automatic": "Release with a limit, at part strength, with the Forward axis, or for a chain to the head",
     "release": "Turn back through the front as the target passes behind, as a head does",
     "track": "Keep aiming at the target, as a turret does. The bone may flip as the target passes behind",
 }
@@ -178,10 +178,12 @@ class LookAt(SkeletalControl):
             pose.overruled(bone, _AIMING)
 
     def _is_head_like(self) -> bool:
-        """Anything but a plain Damped Track."""
+        """Anything but a full turn of one of the bone's own axes. In a chain, the rig's head is one too."""
         is_partial = self._fixed_alpha != 1 or self._is_by_curve
         is_limited = self.look_at_clamp > 0 or "look_at_clamp" in self.linked
-        return is_partial or is_limited or self.chain_length > 1 or self.look_at_axis == "forward"
+        if is_partial or is_limited or self.look_at_axis == "forward":
+            return True
+        return self.chain_length > 1 and self._bone == self.context.ground.body.joints.get("head")
 
     def _chain(self, pose: Posture, control: int) -> list[int]:
         above = takewhile(partial(_may_share, pose), pose.skeleton.ancestry(control)[1:])
