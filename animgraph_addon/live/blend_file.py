@@ -59,6 +59,8 @@ def _shows_exactly(rig: LiveRig, frame: float) -> bool:
 
 def _keep_saved_poses(scene: Any) -> None:
     if scene.animgraph_posed_frame == repr(frame := clock.now(scene)):
+        # This gives overrides the parameters that Blender has dropped, before it plays their keys.
+        session.catch_up(scene)
         with TemporaryChanges() as temporary:
             # The first evaluation tells of every action as if it had been edited.
             temporary.change(recorder, is_busy=True)
