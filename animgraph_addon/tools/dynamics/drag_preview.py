@@ -221,6 +221,12 @@ def _end(*_: Any) -> None:
     drag_preview.stop()
 
 
+@persistent
+def _before_load(*_: Any) -> None:
+    """A file without dynamics pays nothing for a change of frame."""
+    install(handlers.frame_change_post, after_frame, False)
+
+
 def _lists() -> list[Any]:
     """Of the events that end a swing."""
     return [
@@ -234,6 +240,7 @@ def _lists() -> list[Any]:
 
 def register() -> None:
     install(handlers.depsgraph_update_post, after_edit, True)
+    install(handlers.load_pre, _before_load, True)
     for installed in _lists():
         install(installed, _end, True)
 
@@ -244,5 +251,6 @@ def unregister() -> None:
         bpy.app.timers.unregister(_keep_going)
     install(handlers.depsgraph_update_post, after_edit, False)
     install(handlers.frame_change_post, after_frame, False)
+    install(handlers.load_pre, _before_load, False)
     for installed in _lists():
         install(installed, _end, False)
