@@ -33,15 +33,16 @@ class Collider(NamedTuple):
             return other
         a, b, c, d, e, f, g, h, i, j, k, m = self.transform
         x0, y0, z0, t0, x1, y1, z1, t1, x2, y2, z2, t2 = other.transform
-        mixed = Transform((
+        mixed = (
             a + (x0 - a) * part, b + (y0 - b) * part, c + (z0 - c) * part, d + (t0 - d) * part,
             e + (x1 - e) * part, f + (y1 - f) * part, g + (z1 - g) * part, h + (t1 - h) * part,
             i + (x2 - i) * part, j + (y2 - j) * part, k + (z2 - k) * part, m + (t2 - m) * part,
-        ))  # fmt: skip
-        return Collider(other.kind, mixed if self.kind == "sphere" else unscaled(mixed), other.size)
+        )  # fmt: skip
+        transform = Transform(mixed) if self.kind == "sphere" else unscaled(mixed)
+        return tuple.__new__(Collider, (other.kind, transform, other.size))
 
 
-def unscaled(transform: Transform) -> Transform:
+def unscaled(transform: Sequence[float]) -> Transform:
     a, b, c, tx, e, f, g, ty, i, j, k, tz = transform
     x, y, z = math.hypot(a, e, i) or 1.0, math.hypot(b, f, j) or 1.0, math.hypot(c, g, k) or 1.0
     return Transform((a / x, b / y, c / z, tx, e / x, f / y, g / z, ty, i / x, j / y, k / z, tz))

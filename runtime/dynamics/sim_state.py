@@ -10,6 +10,7 @@ from ..maths.arrays import Floats
 from ..maths.transforms import Transform
 from .colliders import Collider
 from .continuous.recovery import Pair
+from .continuous.shortlist import Shortlist
 from .forces import ForceTimers, axes_of
 from .meshes import Contact, Obstacle
 from .particles import Particles
@@ -70,15 +71,18 @@ class SimState:
     #: For continuous collision: the last step's colliders, and the seconds that they have held chains back.
     colliders: Sequence[Collider] = ()
     caught: Mapping[Pair, float] = field(default_factory=dict)
+    shortlist: Shortlist | None = None
     leftover: float = 0.0
     time: float = 0.0
     timers: ForceTimers = field(default_factory=ForceTimers)
 
     def copy(self) -> "SimState":
-        return SimState(**vars(self))
+        copied = object.__new__(SimState)
+        vars(copied).update(vars(self))
+        return copied
 
     def __sizeof__(self) -> int:
-        return (5 if self.contact else 4) * self.x.nbytes
+        return (4 + bool(self.contact) + bool(self.shortlist)) * self.x.nbytes
 
 
 def is_parallel(a: Transform, b: Transform) -> bool:

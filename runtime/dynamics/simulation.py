@@ -249,15 +249,15 @@ class FrameStepper:
         )
         state.x, state.before, state.last_h = x, state.x, h
         if collision:
-            state.colliders, state.caught = colliders, collision.caught
+            state.colliders, state.caught, state.shortlist = colliders, collision.caught, collision.shortlist
             if (placed := collision.placed(x)) is not None:
                 state.before = state.before + placed
 
     def _collision(self, sim_input: SimInput, h: float) -> Collision | None:
         state, targets, colliders = self.state, sim_input.targets, sim_input.colliders
-        if not (colliders and (surface := state.particles.surface)):
+        if not (colliders and (broad_phase := state.tuning.broad_phase)):
             return None
-        return Collision(surface, state.tuning.radii, targets, colliders, state.colliders, state.caught, h)
+        return Collision(broad_phase, targets, colliders, state.colliders, state.caught, state.shortlist, h)
 
     def _sweep(self, obstacles: Sequence[Obstacle], x: Floats, before: Floats) -> None:
         state = self.state

@@ -12,13 +12,21 @@ import numpy as np
 from ..maths.arrays import TINY, Floats, Indices
 from ..maths.transforms import Transform, Vec
 from .colliders import Collider, push
+from .continuous.broad_phase import BroadPhase
 from .continuous.collision import Collision
+from .continuous.recovery import Pull
 from .particles import SMALL, Particles, along
 from .rows import SUM, dots, transformed, wide
 from .settings import PHYSICS, Settings
 
 #: Gives each physics setting, followed by its curve.
 physics_of = attrgetter(*(name + ending for name in PHYSICS for ending in ("", "_curve_data")))
+#: With fewer chains than this side by side, plain numbers keep the lengths more quickly than arrays.
+_FEWEST_CHAINS = 6
+#: Up to this many are drawn to the pose most quickly by one matrix product.
+_FEW_PARTICLES = 64
+#: A particle, its parent, and the cosine and the sine of its limit. Without a limit there is no sine.
+_Joint = tuple[int, int, float, float | None]
 
 
 class ParticleSettings:
@@ -32,12 +40,22 @@ class ParticleSettings:
         *fractions, radius, angle = values
         damping, self.stiffness, location, rotation = (wide(np.minimum(each, 1.0)) for each in fractions)
         self.radii, self.has_limits = radius, bool(angle.any())
+        self.broad_phase = BroadPhase(particles.surface, radius) if particles.surface else None
         self.keeps, self.translation_gains, self.rotation_gains = (
             (1 - fraction) * particles.moves for fraction in (damping, location, rotation)
         )
         angle = np.where(angle > 0, np.minimum(angle, math.pi), math.pi)
         self.cosines, self.sines = wide(np.cos(angle)), wide(np.sin(angle))
+        #: Empty if arrays are used, as they always are for KawaiiPhysics' collision.
+        self.joints: list[_Joint] = []
+        if particles.surface and particles.count < _FEWEST_CHAINS * len(particles.levels):
+            self.joints = [
+                (row, parent, math.cos(most), math.sin(most) if most < math.pi else None)
+                for row, (parent, most) in enumerate(zip(particles.parents.tolist(), angle.tolist(), strict=True))
+                if parent != row
+            ]
         self._particles, self._pulls = particles, (0.0, list[tuple[Floats, Indices]](), np.empty(0))
+        self._pull_matrix: Floats | None = None
 
     def pull(self, offsets: Floats, steps: float) -> Floats:
         """Draw each particle's offset from the pose towards its parent's, after that one. Roots have none."""
@@ -51,6 +69,12 @@ class ParticleSettings:
                 leaps.append((fraction, ancestors))
                 fraction, ancestors = fraction * fraction[ancestors], ancestors[ancestors]
             self._pulls = steps, leaps, kept
+            if self._particles.surface and len(kept) <= _FEW_PARTICLES:
+                self._pull_matrix = np.diag(kept[:, 0])
+                for fraction, ancestors in leaps:
+                    self._pull_matrix += self._pull_matrix[ancestors] * fraction[:, :1]
+        if self._pull_matrix is not None:
+            return self._pull_matrix.dot(offsets)
         offsets *= self._pulls[2]
         for fraction, ancestors in self._pulls[1]:
             above = offsets.take(ancestors, 0)
@@ -127,7 +151,7 @@ def step(
     restore = partial(limit, particles, tuning, targets=targets, normals=normals)
     if particles.count > roots:
         if collision:
-            collision.sweep(new, x, restore)
+            collision.sweep(new, x, Pull(targets, tuning.stiffness, forced), restore)
             if bridges.count:
                 new[bridges.rows] = spans = bridges.positions(new)
         elif colliders:
@@ -150,6 +174,9 @@ def limit(
     particles: Particles, tuning: ParticleSettings, x: Floats, targets: Floats, normals: Floats | None
 ) -> None:
     """Keep angles, planes and lengths, from the roots down."""
+    if tuning.joints and normals is None:
+        _limit_each(tuning.joints, x, targets)
+        return
     posed, has_limits = targets - targets.take(particles.parents, 0), tuning.has_limits
     lengths = np.sqrt(dots(posed, posed))
     # A particle that has come to lie on its parent goes back the posed way.
@@ -168,6 +195,24 @@ def limit(
         out /= np.sqrt(squares, squares)
         out *= lengths[rows]
         out += start
+
+
+def _limit_each(joints: Sequence[_Joint], x: Floats, targets: Floats) -> None:
+    points, posed, hypot = x.tolist(), targets.tolist(), math.hypot
+    for row, parent, cosine, sine in joints:
+        (a, b, c), (p, q, r) = posed[row], posed[parent]
+        a, b, c = a - p, b - q, c - r
+        (u, v, w), (p, q, r) = points[row], points[parent]
+        u, v, w = u - p + a * 1e-12, v - q + b * 1e-12, w - r + c * 1e-12
+        length, distance = hypot(a, b, c), hypot(u, v, w) + 1e-100
+        if sine is not None and (ahead := a * u + b * v + c * w) < cosine * length * distance:
+            ahead /= length * length + TINY
+            u, v, w = u - a * ahead, v - b * ahead, w - c * ahead
+            distance, length = hypot(u, v, w) + 1e-100, length * sine
+            p, q, r = p + a * cosine, q + b * cosine, r + c * cosine
+        length /= distance
+        points[row] = p + u * length, q + v * length, r + w * length
+    x.flat = np.fromiter(chain.from_iterable(points), np.float64, x.size)
 
 
 def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) -> None:

@@ -1,11 +1,12 @@
-"""What collides: the edges between particles, and the faces that links span between chains."""
+"""What collides: the particles, the edges between them, and the cells that links span between chains."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..maths.arrays import Floats, Indices
+from ..maths.arrays import Flags, Floats, Indices
 from ..maths.transforms import Transform
+from .rows import wide
 
 #: The part of a chain's first segment that does not collide. So near a root, no swing could clear it.
 BY_THE_ROOT = 0.4
@@ -22,33 +23,42 @@ class Surface:
         colliders: Sequence[Transform | None],
     ) -> None:
         """The particles and the colliders are given as the rest pose has them, in metres."""
-        self.rest, self._colliders, self._parents = rest, colliders, parents
+        self.rest: list[list[float]] = rest.tolist()
+        self._colliders, self._parents = colliders, parents
         free = [row for row, parent in enumerate(parents) if parent != row]
         roots = list(range(len(parents)))
         for row in free:
             roots[row] = roots[parents[row]]
         #: The root of each particle.
-        self.roots = np.array(roots)
-        #: 1 for each particle that a collider can move.
-        self.is_free = (self.roots != np.arange(len(parents))).astype(float)
+        self.roots = roots
+        #: Whether a collider can move each particle.
+        self.is_free = [root != row for row, root in enumerate(roots)]
         spans = dict.fromkeys(
             (min(pair), max(pair)) for a, b in links for pair in self._spans_from(a, b) if pair[0] != pair[1]
         )
-        # An edge is pushed only where it is deepest, so the last particles are edges of their own.
-        ends = [(row, row) for row in sorted(set(free) - set(parents))]
+        edges = [*((parents[row], row) for row in free), *spans]
+        cells = [(a, b, parents[a], parents[b]) for a, b in spans]
+        plain: list[tuple[int, ...]] = [*((row,) for row in free), *edges]
+        #: What collides of each particle, edge and cell, by its particles. A cell has two faces, and each of
+        #: those has its three corners and then the cell's four: a span's ends and their parents.
+        self.parts: list[list[tuple[int, ...]]] = [[each] for each in plain]
+        self.parts += ([(a, b, c, a, b, c, d), (d, c, b, a, b, c, d)] for a, b, c, d in cells)
         #: (2, edge)
-        self.edges: Indices = _columns([*((parents[row], row) for row in free), *spans, *ends], 2)
+        self.edges: Indices = _columns(edges, 2)
         #: The fraction of each edge at which it begins to collide.
-        self.starts = (1 - self.is_free[self.edges[0]]) * BY_THE_ROOT
-        #: (4, cell): the two ends of each span, and then their parents.
-        self.cells: Indices = _columns([(a, b, parents[a], parents[b]) for a, b in spans], 4)
-        a, b, above_a, above_b = self.cells
-        #: (3, face): the first triangle of each cell, and then the second.
-        self.faces: Indices = np.hstack(((a, b, above_a), (above_b, above_a, b)))
+        self.starts = np.array([0.0 if self.is_free[a] else BY_THE_ROOT for a, _ in edges])
+        #: (4, part): its particles, some of them twice. The first two of a cell's are those of its diagonal.
+        self.corners = _columns([(each * 4)[:4] for each in plain] + [*cells], 4)[[1, 2, 0, 3]]
+        #: (part, 3): how far its middle is from its first corner to its second. By a root, that is the start.
+        self.middles = wide(np.array([0.5 if self.is_free[a] else 1 - BY_THE_ROOT for a in self.corners[2]]))
 
     def collider_at_rest(self, index: int) -> Transform | None:
         """None for one that follows an object, or that another node shares."""
         return self._colliders[index] if index < len(self._colliders) else None
+
+    def chain(self, root: int) -> Flags:
+        """Whether each particle hangs from this root."""
+        return np.equal(self.roots, root)
 
     def below(self, top: int) -> list[int]:
         """A particle, and all that hang from it."""

@@ -1,76 +1,40 @@
-"""Where edges and faces touch shapes, and the moves that part them.
+"""Where particles, edges and faces touch shapes, and the moves that part them.
 
-Each kernel finds the pairs that are near with one matrix product, and then treats all of those at once.
-Vectors are (3, any), as numpy is slow along rows of three.
+The broad phase leaves so few pairs that plain numbers beat arrays.
+
+Whatever lies flat on a shape has a contact at each end of where it lies. With one, it would rock for ever.
 """
 
 from collections.abc import Sequence
+from math import hypot, inf
 from typing import NamedTuple
 
 import numpy as np
 
-from ...maths.arrays import TINY, Floats, Indices
+from ...maths.arrays import TINY, Floats
 from ...maths.transforms import Vec
 from ..colliders import Collider
 from ..particles import SMALL
 from ..surface import BY_THE_ROOT, Surface
+from .broad_phase import BroadPhase, Candidate, Capsule
 
-_ONES = np.ones(3)
-_NEXT, _LAST, _XYZ = np.array([1, 2, 0]), np.array([2, 0, 1]), np.arange(3)[:, None]
+Point = Sequence[float]
+#: A point of the surface, as the particles that it lies between and their weights.
+Shares = tuple[tuple[int, float], ...]
+#: A point that is too near a collider: the collider's index, the point, its depth, the way out, and the
+#: point in the middle of the collider that it is pushed away from.
+Contact = tuple[int, Shares, float, Point, Point]
 #: The fractions of an edge at which it is tested against a box.
 _SAMPLES = np.linspace(0.0, 1.0, 9)
-
-
-class Capsules(NamedTuple):
-    """Capsules, and spheres as capsules of no length."""
-
-    #: The index of each among the colliders.
-    indices: Indices
-    #: (8, capsule): the centre, the axis, half the length, and the radius.
-    table: Floats
-
-    @staticmethod
-    def among(colliders: Sequence[Collider]) -> "Capsules":
-        indices, numbers = [], list[float]()
-        for index, (kind, transform, size) in enumerate(colliders):
-            if kind == "capsule" or (kind == "sphere" and size[0] > 0):
-                indices.append(index)
-                numbers += transform[3::4] + transform[2::4]
-                numbers += size[1] / 2 if kind == "capsule" else 0.0, size[0]
-        return Capsules(np.array(indices, dtype=np.intp), np.array(numbers).reshape(-1, 8).T.copy())
-
-    def near(self, points: Floats, reaches: Floats) -> tuple[Indices, Indices]:
-        """The pairs of a capsule and a ball whose bounding spheres overlap."""
-        centres = self.table[:3]
-        squares = (centres * -2.0).T.dot(points)
-        squares += inner(points, points)
-        squares += inner(centres, centres)[:, None]
-        bounds = (self.table[6] + self.table[7])[:, None] + reaches
-        bounds *= bounds
-        return np.divmod((squares < bounds).ravel().nonzero()[0], len(reaches))
-
-
-class Contacts(NamedTuple):
-    """Points of the surface that are too near a collider."""
-
-    #: (corner, contact): the particles that each lies between, and their weights.
-    rows: Indices
-    weights: Floats
-    colliders: Indices
-    normals: Floats
-    depths: Floats
-    #: The point in the middle of the collider that each is pushed away from.
-    cores: Floats
-
-    def among(self, points: Floats) -> Floats:
-        """Where the contacts lie, given the particles."""
-        return np.asarray(np.add.reduce(points.take(self.rows, 1) * self.weights, 1))
+#: The most turns that each contact gets.
+_SWEEPS = 3
 
 
 class Crossing(NamedTuple):
     """A capsule whose axis passes through a face."""
 
-    face: int
+    #: As the surface lists it.
+    face: tuple[int, ...]
     collider: int
     point: Vec
     #: The face's normal, and the ends of the axis behind it and before it.
@@ -79,139 +43,189 @@ class Crossing(NamedTuple):
     before: Vec
 
 
-def inner(a: Floats, b: Floats) -> Floats:
-    return np.asarray(_ONES.dot(a * b))
+def position(shares: Shares, points: Sequence[Point]) -> Point:
+    x = y = z = 0.0
+    for row, weight in shares:
+        a, b, c = points[row]
+        x, y, z = x + a * weight, y + b * weight, z + c * weight
+    return x, y, z
 
 
-def _cross(a: Floats, b: Floats) -> Floats:
-    return a.take(_NEXT, 0) * b.take(_LAST, 0) - a.take(_LAST, 0) * b.take(_NEXT, 0)
+class Search:
+    """Finds the contacts of the particles in one place."""
+
+    def __init__(self, broad_phase: BroadPhase, x: Floats, margin: float = 0.0) -> None:
+        """Gaps up to the margin are measured."""
+        self._broad_phase, self._surface, self._radii = broad_phase, broad_phase.surface, broad_phase.listed
+        self._x, self._margin, self.points = x, margin, x.tolist()
+        self.contacts: list[Contact] = []
+        self.crossings: list[Crossing] = []
+        #: The depth of the deepest contact within a face.
+        self.in_face = 0.0
+
+    def meet(
+        self,
+        colliders: Sequence[Collider],
+        capsules: Sequence[Capsule],
+        listed: Sequence[Candidate] | None,
+        has_faces: bool,
+    ) -> None:
+        """`capsules` are those among the colliders. Unless candidates are listed, the broad phase finds them."""
+        if listed is None:
+            listed = self._broad_phase.candidates(self._x, capsules) if capsules else ()
+        self.gaps(capsules, listed if has_faces else [each for each in listed if len(each[1]) < 3])
+        for index, collider in enumerate(colliders) if len(capsules) < len(colliders) else ():
+            if collider.kind == "box":
+                self._meet_box(collider, index)
+
+    def gaps(self, capsules: Sequence[Capsule], candidates: Sequence[Candidate]) -> list[float]:
+        """Notes those that touch, and gives how far each one is from that at least."""
+        tests = {1: self._particle, 2: self._edge, 7: self._face}
+        return [tests[len(rows)](capsules[place], rows) for place, rows in candidates]
+
+    def _meet_box(self, box: Collider, index: int) -> None:
+        """Some points along each edge. One that is inside leaves by the nearest side."""
+        surface, matrix, extent = self._surface, np.array(box.transform).reshape(3, 4), np.array(box.size)
+        starts, ends = ((self._x - matrix[:, 3]) @ matrix[:, :3]).take(surface.edges, 0)
+        along = _SAMPLES + np.outer(surface.starts, 1 - _SAMPLES)
+        points = starts[:, None] + (ends - starts)[:, None] * along[..., None]
+        beyond = np.abs(points) - extent
+        outside, (thin, thick) = np.maximum(beyond, 0.0), self._broad_phase.radii.take(surface.edges)
+        distances = np.linalg.norm(outside, axis=2) + np.minimum(beyond.max(axis=2), 0.0)
+        depths = thin[:, None] + (thick - thin)[:, None] * along - distances
+        is_touching = depths > SMALL
+        # Along a flat side, the points between two others add nothing.
+        is_touching[:, 1:-1] &= np.diff(depths, 2) < -SMALL
+        if not len((at := is_touching.nonzero())[0]):
+            return
+        sides = np.identity(3)[beyond[at].argmax(axis=1)]
+        ways = np.copysign(np.where(distances[at][:, None] > SMALL, outside[at], sides), points[at])
+        normals = ways @ matrix[:, :3].T / np.linalg.norm(ways, axis=1, keepdims=True)
+        columns, found = (*surface.edges[:, at[0]], along[at], depths[at], normals), dict[Shares, Contact]()
+        for a, b, part, depth, normal in zip(*(each.tolist() for each in columns), strict=True):
+            shares = ((a, 1 - part), (b, part)) if 0 < part < 1 else ((b if part else a, 1.0),)
+            found[shares] = index, shares, depth, normal, box.transform[3::4]
+        self.contacts += found.values()
+
+    def _particle(self, capsule: Capsule, rows: tuple[int, ...]) -> float:
+        x, y, z = self.points[row := rows[0]]
+        return self._point(capsule, ((row, 1.0),), x, y, z, self._radii[row])
+
+    def _point(self, capsule: Capsule, shares: Shares, x: float, y: float, z: float, own: float) -> float:
+        index, cx, cy, cz, ax, ay, az, half, radius = capsule
+        level = (x - cx) * ax + (y - cy) * ay + (z - cz) * az
+        level = half if level > half else -half if level < -half else level
+        cx, cy, cz = cx + ax * level, cy + ay * level, cz + az * level
+        x, y, z = x - cx, y - cy, z - cz
+        distance = hypot(x, y, z)
+        if (depth := own + radius - distance) > SMALL:
+            # Right on the axis, any way across it leads out.
+            normal = (x / distance, y / distance, z / distance) if distance > SMALL else _across(ax, ay, az)
+            self.contacts.append((index, shares, depth, normal, (cx, cy, cz)))
+        return -depth
+
+    def _edge(self, capsule: Capsule, rows: tuple[int, ...]) -> float:
+        """Between its particles: the deepest point, and those that are level with the capsule's ends."""
+        (_, cx, cy, cz, ax, ay, az, half, radius), (a, b) = capsule, rows
+        (x, y, z), (wx, wy, wz) = self.points[a], self.points[b]
+        wx, wy, wz = wx - x, wy - y, wz - z
+        ox, oy, oz = x - cx, y - cy, z - cz
+        square, first = wx * wx + wy * wy + wz * wz + TINY, 0.0 if self._surface.is_free[a] else BY_THE_ROOT
+        slope, height = wx * ax + wy * ay + wz * az, ox * ax + oy * ay + oz * az
+        ahead = ox * wx + oy * wy + oz * wz
+        along = (slope * height - ahead) / (square * (1 + 1e-6) - slope * slope)
+        level = height + slope * (1.0 if along > 1 else first if along < first else along)
+        level = half if level > half else -half if level < -half else level
+        along = (level * slope - ahead) / square
+        along = 1.0 if along > 1 else first if along < first else along
+        level = height + slope * along
+        level = half if level > half else -half if level < -half else level
+        own, other = self._radii[a], self._radii[b]
+        ox, oy, oz = ox + wx * along - ax * level, oy + wy * along - ay * level, oz + wz * along - az * level
+        if (gap := hypot(ox, oy, oz) - radius - (own if own > other else other)) > 0:
+            return gap
+        parts = [along, first] if 0 < first < along else [along]
+        if half and slope:
+            parts += (half - height) / slope, (-half - height) / slope
+        for part in parts:
+            if 0 < part < 1 and part >= first:
+                shares, thickness = ((a, 1 - part), (b, part)), own + (other - own) * part
+                self._point(capsule, shares, x + wx * part, y + wy * part, z + wz * part, thickness)
+        return gap
+
+    def _face(self, capsule: Capsule, rows: tuple[int, ...]) -> float:
+        """The capsule's ends that press into it between its edges, or the axis that passes through it."""
+        index, cx, cy, cz, ax, ay, az, half, radius = capsule
+        points, a, b, c = self.points, rows[0], rows[1], rows[2]
+        (x, y, z), (fx, fy, fz), (sx, sy, sz) = points[a], points[b], points[c]
+        fx, fy, fz = fx - x, fy - y, fz - z
+        sx, sy, sz = sx - x, sy - y, sz - z
+        cx, cy, cz = cx - x, cy - y, cz - z
+        nx, ny, nz = fy * sz - fz * sy, fz * sx - fx * sz, fx * sy - fy * sx
+        area = hypot(nx, ny, nz)
+        middle, rise = cx * nx + cy * ny + cz * nz, (ax * nx + ay * ny + az * nz) * half
+        reach, margin = radius + self._broad_phase.thickest, self._margin
+        if area < 1e-12 or abs(middle) - abs(rise) > (reach + margin) * area:
+            return inf
+        nx, ny, nz, middle, rise = nx / area, ny / area, nz / area, middle / area, rise / area
+        is_crossed, gap = abs(middle) < abs(rise), inf
+        # Each is a fraction of half the axis.
+        for part in (-1.0, 1.0, -middle / rise) if is_crossed else (-1.0, 1.0) if half else (0.0,):
+            if abs(height := middle + rise * part) > reach + margin:
+                continue
+            level = half * part
+            px, py, pz = cx + ax * level, cy + ay * level, cz + az * level
+            px, py, pz = ny * pz - nz * py, nz * px - nx * pz, nx * py - ny * px
+            u, v = (px * sx + py * sy + pz * sz) / area, (px * fx + py * fy + pz * fz) / -area
+            w, radii, is_free = 1 - u - v, self._radii, self._surface.is_free
+            if (is_beside := u < -1e-9 or v < -1e-9 or w < -1e-9) and not margin:
+                continue
+            depth = w * radii[a] + u * radii[b] + v * radii[c] + radius - abs(height)
+            if margin:
+                beside = -min(u, v, w) * area / (hypot(fx, fy, fz) + hypot(sx, sy, sz))
+                gap = min(gap, max(beside, -depth))
+            if is_beside:
+                continue
+            core = x + cx + ax * level, y + cy + ay * level, z + cz + az * level
+            if is_crossed and -1 < part < 1:
+                centre, way = Vec(*capsule[1:4]), Vec(ax, ay, az) * (half if rise > 0 else -half)
+                self.crossings.append(Crossing(rows, index, Vec(*core), Vec(nx, ny, nz), centre - way, centre + way))
+            elif depth > SMALL and w * is_free[a] + u * is_free[b] + v * is_free[c] > BY_THE_ROOT:
+                normal = (nx, ny, nz) if height < 0 else (-nx, -ny, -nz)
+                self.contacts.append((index, ((a, w), (b, u), (c, v)), depth, normal, core))
+                self.in_face = max(self.in_face, depth)
+        return gap
 
 
-def on_edges(surface: Surface, x: Floats, radii: Floats, capsules: Capsules) -> Contacts | None:
-    """The deepest point of each edge in each capsule."""
-    starts, ways = x.take(surface.edges[0], 1), x.take(surface.edges[1], 1)
-    ways -= starts
-    squares = inner(ways, ways) + TINY
-    which, edges = capsules.near(starts + ways * 0.5, np.sqrt(squares) * 0.5 + radii[radii.argmax()])
-    if not len(edges):
-        return None
-    table, ways, squares = capsules.table.take(which, 1), ways.take(edges, 1), squares.take(edges)
-    axes, high, first = table[3:6], table[6], surface.starts.take(edges)
-    away = starts.take(edges, 1) - table[:3]
-    slope, ahead, height, low = inner(ways, axes), inner(away, ways), inner(away, axes), -high
-    along = (slope * height - ahead) / (squares * (1 + 1e-9) - slope * slope)
-    along = np.minimum(np.maximum(along, first), 1.0)
-    level = np.minimum(np.maximum(height + slope * along, low), high)
-    along = np.minimum(np.maximum((level * slope - ahead) / squares, first), 1.0)
-    cores = axes * np.minimum(np.maximum(height + slope * along, low), high)
-    away += ways * along
-    away -= cores
-    distances, rows = np.sqrt(inner(away, away)), surface.edges.take(edges, 1)
-    weights = np.array((1 - along, along))
-    depths = np.add.reduce(radii.take(rows) * weights) + table[7] - distances
-    if not len(hit := (depths > SMALL).nonzero()[0]):
-        return None
-    if distances[distances.argmin()] < SMALL:
-        # Right on the axis, any way across it leads out.
-        on_axis = distances < SMALL
-        away[:, on_axis] = _cross(axes, np.identity(3)[:, np.abs(axes).argmin(axis=0)])[:, on_axis]
-        distances = np.sqrt(inner(away, away))
-    away /= distances
-    cores += table[:3]
-    found = rows, weights, capsules.indices.take(which), away, depths, cores
-    return Contacts._make([each.take(hit, -1) for each in found])
+def _across(*axis: float) -> Vec:
+    least = min(axis, key=abs)
+    return Vec(*axis).cross(Vec(*np.identity(3)[axis.index(least)].tolist())).unit()
 
 
-def on_faces(
-    surface: Surface, x: Floats, radii: Floats, capsules: Capsules
-) -> tuple[Contacts | None, list[Crossing]]:
-    """The ends of capsules that press into a face between its edges, and the axes that pass through one."""
-    origins, first, second = (x.take(corner, 1) for corner in surface.faces)
-    # A face is half of a cell, and its longest side is mostly the cell's diagonal.
-    middles = (first + second) * 0.5
-    along, across = first - middles, origins - middles
-    reaches = np.sqrt(np.maximum(inner(along, along), inner(across, across)))
-    which, faces = capsules.near(middles, reaches + radii[radii.argmax()])
-    if not len(faces):
-        return None, []
-    table, origins = capsules.table.take(which, 1), origins.take(faces, 1)
-    first, second = first.take(faces, 1) - origins, second.take(faces, 1) - origins
-    normals = _cross(first, second)
-    areas = inner(normals, normals) + TINY
-    normals /= np.sqrt(areas)
-    centres, halves = table[:3] - origins, table[3:6] * table[6]
-    ends = np.array((centres - halves, centres + halves))
-    heights, on_first, on_second = (np.add.reduce(ends * each, 1) for each in (normals, first, second))
-    shared = inner(first, second)
-    u = (on_first * inner(second, second) - on_second * shared) / areas
-    v = (on_second * inner(first, first) - on_first * shared) / areas
-    weights, colliders = np.array((1 - u - v, u, v)), capsules.indices.take(which)
+def push_out(surface: Surface, x: Floats, points: Sequence[Point], contacts: Sequence[Contact]) -> None:
+    """Take the particles, which are at `points`, out of all their contacts by the least moves.
 
-    crossings = []
-    if len(pairs := (heights[0] * heights[1] < 0).nonzero()[0]):
-        (below, above), at = heights.take(pairs, 1), weights.take(pairs, 2)
-        parts = below / (below - above)
-        is_within = np.minimum.reduce(at[:, 0] + (at[:, 1] - at[:, 0]) * parts) > -1e-9
-        for pair, part in zip(pairs[is_within].tolist(), parts[is_within].tolist(), strict=True):
-            start, end, normal = map(Vec._make, (*(ends[..., pair] + origins[:, pair]), normals[:, pair]))
-            sides = (start, end) if heights[0, pair] < 0 else (end, start)
-            crossings.append(
-                Crossing(int(faces[pair]), int(colliders[pair]), start.mixed(end, part), normal, *sides)
-            )
-
-    end, pairs = (np.minimum.reduce(weights) > 0).nonzero()
-    rows, weights, heights = (
-        surface.faces.take(faces.take(pairs), 1),
-        weights[:, end, pairs],
-        heights[end, pairs],
-    )
-    depths = np.add.reduce(weights * radii.take(rows)) + table[7].take(pairs) - np.abs(heights)
-    is_free = np.add.reduce(weights * surface.is_free.take(rows)) > BY_THE_ROOT
-    if not len(hit := ((depths > SMALL) & is_free).nonzero()[0]):
-        return None, crossings
-    normals = normals.take(pairs, 1) * np.copysign(1.0, -heights)
-    found = (
-        rows,
-        weights,
-        colliders.take(pairs),
-        normals,
-        depths,
-        ends[end, :, pairs].T + origins.take(pairs, 1),
-    )
-    return Contacts._make([each.take(hit, -1) for each in found]), crossings
-
-
-def in_box(surface: Surface, x: Floats, radii: Floats, box: Collider, index: int) -> Contacts | None:
-    """The deepest of some points along each edge. One that is inside leaves by the nearest side."""
-    matrix, extent = np.array(box.transform).reshape(3, 4), np.array(box.size)
-    starts, ends = ((x.T - matrix[:, 3]) @ matrix[:, :3]).take(surface.edges, 0)
-    along = np.maximum.outer(surface.starts, _SAMPLES)
-    points = starts[:, None] + (ends - starts)[:, None] * along[..., None]
-    beyond = np.abs(points) - extent
-    outside, (thin, thick) = np.maximum(beyond, 0.0), radii.take(surface.edges)[..., None]
-    distances = np.linalg.norm(outside, axis=2) + np.minimum(beyond.max(axis=2), 0.0)
-    depths = thin + (thick - thin) * along - distances
-    if not len(hit := (depths.max(axis=1) > SMALL).nonzero()[0]):
-        return None
-    at = hit, depths[hit].argmax(axis=1)
-    ways = np.where(distances[at][:, None] > SMALL, outside[at], np.identity(3)[beyond[at].argmax(axis=1)])
-    normals = matrix[:, :3] @ np.copysign(ways, points[at]).T / np.linalg.norm(ways, axis=1)
-    weights, cores = np.array((1 - along[at], along[at])), matrix[:, 3:].repeat(len(hit), 1)
-    return Contacts(surface.edges[:, hit], weights, np.full(len(hit), index), normals, depths[at], cores)
-
-
-def pushes(surface: Surface, found: Sequence[Contacts]) -> Floats:
-    """The moves that take the particles out of all their contacts at once.
-
-    Pushes that agree are not added up, and those at right angles each act in full.
+    The contacts take turns, and each may take back what it gave if others have since done its work.
     """
-    count = len(surface.is_free)
-    moves, squares = np.zeros(3 * count), np.zeros(count)
-    for contacts in found:
-        weights = contacts.weights * surface.is_free.take(contacts.rows)
-        weights *= contacts.depths / np.add.reduce(weights * weights)
-        rows, each = contacts.rows.ravel(), contacts.normals[:, None] * weights
-        moves += np.bincount((_XYZ * count + rows).ravel(), each.ravel(), 3 * count)
-        squares += np.bincount(rows, (weights * weights).ravel(), count)
-    summed = moves.reshape(3, count)
-    return summed * np.minimum(squares / (inner(summed, summed) + TINY), 1.0)
+    is_free, moves, given = surface.is_free, dict[int, Point](), [0.0] * len(contacts)
+    for _ in range(_SWEEPS if len(contacts) > 1 else 1):
+        is_done = True
+        for at, (_, shares, left, (nx, ny, nz), _) in enumerate(contacts):
+            total = 0.0
+            for row, weight in shares:
+                if is_free[row]:
+                    total += weight * weight
+                    if row in moves:
+                        a, b, c = moves[row]
+                        left -= (a * nx + b * ny + c * nz) * weight
+            if abs(push := max(left / total, -given[at])) > SMALL:
+                given[at], is_done = given[at] + push, False
+                for row, weight in shares:
+                    if is_free[row]:
+                        (a, b, c), own = moves.get(row, (0.0, 0.0, 0.0)), push * weight
+                        moves[row] = a + nx * own, b + ny * own, c + nz * own
+        if is_done:
+            break
+    for row, (a, b, c) in moves.items():
+        px, py, pz = points[row]
+        x[row, 0], x[row, 1], x[row, 2] = px + a, py + b, pz + c

@@ -2,16 +2,30 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ...maths.arrays import Floats
+from ...maths.arrays import Flags, Floats
 from ...maths.transforms import Quat, Transform, Vec
 from ..colliders import Collider
 from ..rows import transformed
 from ..surface import Surface
-from .contacts import Contacts, Crossing, inner
+from .contacts import Contact, Crossing, position
 
 #: A chain by its root, and a collider by its index.
 Pair = tuple[int, int]
+
+
+class Pull(NamedTuple):
+    """What draws the particles in one step. Each is (particle, 3)."""
+
+    targets: Floats
+    stiffness: Floats
+    #: How far the forces move them.
+    forced: Floats
+
+    def leads_home(self, rows: Flags, x: Floats) -> bool:
+        ways = (self.targets - x)[rows]
+        return bool((ways * (ways * self.stiffness[rows] + self.forced[rows])).sum() > 0)
 
 
 def lift_over(
@@ -25,12 +39,12 @@ def lift_over(
     for face, index, point, normal, behind, before in crossings:
         if (rest := surface.collider_at_rest(index)) is None:
             continue
-        origin, first, second = map(Vec._make, surface.rest[surface.faces[:, face]].tolist())
+        origin, first, second = map(Vec._make, (surface.rest[row] for row in face[:3]))
         side = (first - origin).cross(second - origin).dot(rest.location - origin)
         beyond = (behind if side > 0 else before) - normal * math.copysign(
             colliders[index].size[0] + radius, side
         )
-        a, b, *above = surface.cells[:, face % surface.cells.shape[1]].tolist()
+        a, b, *above = face[3:]
         pivots = list(map(Vec._make, x[above].tolist()))
         hinge = (pivots[1] - pivots[0]).unit()
         turn = Quat.between((point - pivots[0]).across(hinge), (beyond - pivots[0]).across(hinge))
@@ -46,21 +60,22 @@ def lift_over(
 
 
 def held_back(
-    surface: Surface, contacts: Contacts, targets: Floats, colliders: Sequence[Collider]
+    surface: Surface, contacts: Sequence[Contact], colliders: Sequence[Collider], pull: Pull, x: Floats
 ) -> Iterator[Pair]:
     """The chains that press on a collider whose other side the pose has them on.
 
     A leg that rises through the pose of a skirt rightly carries it. That shows in the skirt's still
-    being on the side of the leg that it has at rest.
+    being on the side of the leg that it has at rest. A chain too limp to keep its pose would only fall back.
     """
-    beyond = (inner(contacts.among(targets.T) - contacts.cores, contacts.normals) < 0).nonzero()[0]
-    resting = contacts.among(surface.rest.T).T if len(beyond) else targets
-    for at in beyond.tolist():
-        index = int(contacts.colliders[at])
+    posed = pull.targets.tolist()
+    for index, shares, _, normal, core in contacts:
+        (u, v, w), (a, b, c), (p, q, r) = position(shares, posed), normal, core
+        if (u - p) * a + (v - q) * b + (w - r) * c >= 0:
+            continue
         if rest := surface.collider_at_rest(index):
             now = colliders[index].transform.inverted()
-            away = rest.inverted().point(resting[at].tolist()) - now.point(contacts.cores[:, at].tolist())
-            if away.dot(now.direction(contacts.normals[:, at].tolist())) > 0:
+            away = rest.inverted().point(position(shares, surface.rest)) - now.point(core)
+            if away.dot(now.direction(normal)) > 0:
                 continue
-        for root in surface.roots[contacts.rows[:, at]].tolist():
-            yield root, index
+        roots = (surface.roots[row] for row, _ in shares)
+        yield from ((root, index) for root in roots if pull.leads_home(surface.chain(root), x))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from animgraph.runtime import graph_from_json
+from animgraph.runtime.dynamics.continuous.shortlist import Shortlist
 from support.dynamics import (
     LIMP,
     SPACES,
@@ -141,6 +142,42 @@ def test_a_chain_that_has_swung_round_a_bones_collider_comes_back_to_the_side_th
 def test_a_chain_stays_on_a_collider_that_its_pose_passes_through():
     shot = Shot(**carrying("capsule_limits", lambda t: transform_of((0, 2 * STEP, 1.65 - min(t, 0.18)))))
     assert max(shot.points(frame)[2, 2] for frame in range(20, 60)) < 1.43
+
+
+@pytest.mark.parametrize(
+    ("shape", "collider"),
+    [
+        ("box_limits", {"offset_location": (0, 0.5, 1.35), "extent": (0.5, 0.5, 0.05)}),
+        ("box_limits", {"offset_location": (0, 0.32, 1.34), "extent": (0.5, 0.23, 0.05)}),
+        ("capsule_limits", LEG | {"offset_location": (0, 0.5, 1.36), "radius": 0.05}),
+    ],
+    ids=["flat", "over an edge", "along a capsule"],
+)
+def test_a_chain_that_lies_on_a_collider_comes_to_rest(shape, collider):
+    limp = {"gravity": (0, 0, -9.8), "stiffness": 0, "damping": 0.3, "radius": 0.03}
+    shot = Shot(**{shape: [collider | {"driving_bone": "root"}]}, **limp)
+    points = [shot.points(frame) for frame in range(150, 156)]
+    assert points[0][2, 2] > 1.4 and np.ptp(points, axis=0).max() < 2e-5
+
+
+def test_a_limp_chain_that_slides_off_a_collider_is_not_sent_back_to_its_pose():
+    bar = SHAPES["capsule_limits"] | {"driving_bone": "root", "offset_location": (0, 0.33, 1.35)}
+    shot = Shot(capsule_limits=[bar], gravity=(0, 0, -9.8), stiffness=0, damping=0.2, radius=0.03)
+    assert not any(shot.result(frame).sim_state.caught for frame in range(0, 200, 5))
+
+
+def swaying():
+    sway = action(seconds=1, leg=lambda t: transform_of(angles=(0.1 * t, 0, 0.1 * t)))
+    return Shot(clips=[sway], capsule_limits=[LEG], gravity=(0, 0, -3), rate=24, **sheet())
+
+
+def test_the_shortlist_misses_no_contact_and_a_seek_has_the_same_one(monkeypatch):
+    played, sought = swaying(), swaying()
+    points = [played.points(frame) for frame in range(24)]
+    assert played.result(20).sim_state.shortlist.candidates
+    assert all(np.array_equal(sought.points(frame), points[frame]) for frame in (23, 19))
+    monkeypatch.setattr(Shortlist, "within_reach", lambda *_: None)
+    assert_near(swaying().points(23), points[23], 1e-4)
 
 
 def test_a_particle_far_behind_a_plane_comes_back():
