@@ -51,7 +51,9 @@ class ParticleSettings:
         if particles.surface and particles.count < _FEWEST_CHAINS * len(particles.levels):
             self.joints = [
                 (row, parent, math.cos(most), math.sin(most) if most < math.pi else None)
-                for row, (parent, most) in enumerate(zip(particles.parents.tolist(), angle.tolist(), strict=True))
+                for row, (parent, most) in enumerate(
+                    zip(particles.parents.tolist(), angle.tolist(), strict=True)
+                )
                 if parent != row
             ]
         self._particles, self._pulls = particles, (0.0, list[tuple[Floats, Indices]](), np.empty(0))
@@ -212,7 +214,7 @@ def _limit_each(joints: Sequence[_Joint], x: Floats, targets: Floats) -> None:
             p, q, r = p + a * cosine, q + b * cosine, r + c * cosine
         length /= distance
         points[row] = p + u * length, q + v * length, r + w * length
-    x.flat = np.fromiter(chain.from_iterable(points), np.float64, x.size)
+    x[...] = np.fromiter(chain.from_iterable(points), np.float64, x.size).reshape(-1, 3)
 
 
 def _keep_in_cones(out: Floats, ways: Floats, cosines: Floats, sines: Floats) -> None:

@@ -43,7 +43,12 @@ class Collision:
         h: float,
     ) -> None:
         """`earlier` are the colliders a step ago. `caught` has the seconds that chains were held back."""
-        self._broad_phase, self._surface, self._targets, self._h = broad_phase, broad_phase.surface, targets, h
+        self._broad_phase, self._surface, self._targets, self._h = (
+            broad_phase,
+            broad_phase.surface,
+            targets,
+            h,
+        )
         self._colliders, self._capsules = colliders, capsules_among(colliders)
         self._earlier = earlier if len(earlier) == len(colliders) else colliders
         self.caught, self._released = caught, [pair for pair, time in caught.items() if time >= _PATIENCE]
@@ -106,7 +111,9 @@ class Collision:
         """All of so many substeps, but for the last one's collision."""
         new[...] = x + move
         for number in range(1, count):
-            between = [a.towards(b, number / count) for a, b in zip(self._earlier, self._colliders, strict=True)]
+            between = [
+                a.towards(b, number / count) for a, b in zip(self._earlier, self._colliders, strict=True)
+            ]
             self._collide(new, between, capsules_among(between))
             limit(new)
             new += move
@@ -117,7 +124,9 @@ class Collision:
             if self._is_settled(x):
                 break
             before = self._deepest
-            self._collide(x, self._colliders, self._capsules, has_faces=self._deepest_in_face > self._radius / 2)
+            self._collide(
+                x, self._colliders, self._capsules, has_faces=self._deepest_in_face > self._radius / 2
+            )
             limit(x)
             if 0.8 * before < self._deepest < math.inf:
                 break
@@ -160,7 +169,9 @@ class Collision:
     ) -> list[Contact]:
         search = Search(self._broad_phase, x)
         search.meet(colliders, capsules, listed, has_faces)
-        if search.crossings and recovery.lift_over(self._surface, x, search.crossings, colliders, self._radius):
+        if search.crossings and recovery.lift_over(
+            self._surface, x, search.crossings, colliders, self._radius
+        ):
             self._deepest, self._deepest_in_face, self._fastest = math.inf, math.inf, 0.0
             return []
         self._contacts = contacts = self._without_released(search.contacts)
@@ -198,7 +209,9 @@ class Collision:
         """A chain counts as held back only where its pose is clear of the collider."""
         caught, h = self.caught, self._h
         times = {pair: time - h for pair, time in caught.items() if h < time < _PATIENCE}
-        on_the_way = self._touching(x, self._broad_phase).intersection(self._released) if self._released else set()
+        on_the_way = (
+            self._touching(x, self._broad_phase).intersection(self._released) if self._released else set()
+        )
         times |= {pair: caught.get(pair, 0.0) + h for pair in self._held | on_the_way}
         posed = self._touching(self._targets, self._broad_phase.bare)
         self.caught = {

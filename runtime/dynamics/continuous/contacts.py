@@ -26,6 +26,7 @@ Shares = tuple[tuple[int, float], ...]
 Contact = tuple[int, Shares, float, Point, Point]
 #: The fractions of an edge at which it is tested against a box.
 _SAMPLES = np.linspace(0.0, 1.0, 9)
+_SIDES = np.vstack((np.identity(3), -np.identity(3)))
 #: The most turns that each contact gets.
 _SWEEPS = 3
 
@@ -70,7 +71,7 @@ class Search:
         listed: Sequence[Candidate] | None,
         has_faces: bool,
     ) -> None:
-        """`capsules` are those among the colliders. Unless candidates are listed, the broad phase finds them."""
+        """`capsules` are those among the colliders. Without a list, the broad phase makes one."""
         if listed is None:
             listed = self._broad_phase.candidates(self._x, capsules) if capsules else ()
         self.gaps(capsules, listed if has_faces else [each for each in listed if len(each[1]) < 3])
@@ -84,23 +85,28 @@ class Search:
         return [tests[len(rows)](capsules[place], rows) for place, rows in candidates]
 
     def _meet_box(self, box: Collider, index: int) -> None:
-        """Some points along each edge. One that is inside leaves by the nearest side."""
+        """Some points along each edge. Those inside all leave by one side, the nearest for the edge."""
         surface, matrix, extent = self._surface, np.array(box.transform).reshape(3, 4), np.array(box.size)
         starts, ends = ((self._x - matrix[:, 3]) @ matrix[:, :3]).take(surface.edges, 0)
         along = _SAMPLES + np.outer(surface.starts, 1 - _SAMPLES)
         points = starts[:, None] + (ends - starts)[:, None] * along[..., None]
-        beyond = np.abs(points) - extent
-        outside, (thin, thick) = np.maximum(beyond, 0.0), self._broad_phase.radii.take(surface.edges)
-        distances = np.linalg.norm(outside, axis=2) + np.minimum(beyond.max(axis=2), 0.0)
+        outside, (thin, thick) = (
+            points - points.clip(-extent, extent),
+            self._broad_phase.radii.take(surface.edges),
+        )
+        distances = np.linalg.norm(outside, axis=2)
+        if (is_inside := distances <= SMALL).any():
+            exits = (np.tile(extent, 2) - points @ _SIDES.T) * is_inside[..., None]
+            sides = exits.max(axis=1).argmin(axis=1)
+            distances -= exits[np.arange(len(sides)), :, sides]
+            outside = np.where(is_inside[..., None], _SIDES[sides, None], outside)
         depths = thin[:, None] + (thick - thin)[:, None] * along - distances
         is_touching = depths > SMALL
         # Along a flat side, the points between two others add nothing.
         is_touching[:, 1:-1] &= np.diff(depths, 2) < -SMALL
         if not len((at := is_touching.nonzero())[0]):
             return
-        sides = np.identity(3)[beyond[at].argmax(axis=1)]
-        ways = np.copysign(np.where(distances[at][:, None] > SMALL, outside[at], sides), points[at])
-        normals = ways @ matrix[:, :3].T / np.linalg.norm(ways, axis=1, keepdims=True)
+        normals = outside[at] @ matrix[:, :3].T / np.linalg.norm(outside[at], axis=1, keepdims=True)
         columns, found = (*surface.edges[:, at[0]], along[at], depths[at], normals), dict[Shares, Contact]()
         for a, b, part, depth, normal in zip(*(each.tolist() for each in columns), strict=True):
             shares = ((a, 1 - part), (b, part)) if 0 < part < 1 else ((b if part else a, 1.0),)
@@ -189,7 +195,9 @@ class Search:
             core = x + cx + ax * level, y + cy + ay * level, z + cz + az * level
             if is_crossed and -1 < part < 1:
                 centre, way = Vec(*capsule[1:4]), Vec(ax, ay, az) * (half if rise > 0 else -half)
-                self.crossings.append(Crossing(rows, index, Vec(*core), Vec(nx, ny, nz), centre - way, centre + way))
+                self.crossings.append(
+                    Crossing(rows, index, Vec(*core), Vec(nx, ny, nz), centre - way, centre + way)
+                )
             elif depth > SMALL and w * is_free[a] + u * is_free[b] + v * is_free[c] > BY_THE_ROOT:
                 normal = (nx, ny, nz) if height < 0 else (-nx, -ny, -nz)
                 self.contacts.append((index, ((a, w), (b, u), (c, v)), depth, normal, core))

@@ -34,7 +34,9 @@ class Shortlist(NamedTuple):
         candidates, gaps = [each for _, each in near], [gap for gap, _ in near]
         return Shortlist(candidates, gaps, margin, x.copy(), broad_phase.listed, capsules)
 
-    def within_reach(self, broad_phase: BroadPhase, x: Floats, capsules: Sequence[Capsule]) -> Sequence[Candidate] | None:
+    def within_reach(
+        self, broad_phase: BroadPhase, x: Floats, capsules: Sequence[Capsule]
+    ) -> Sequence[Candidate] | None:
         """Those whose gaps may have closed, or None once the list is out of date.
 
         Motion is measured from a root, so that travelling through the world counts for nothing.

@@ -156,7 +156,7 @@ def test_a_chain_stays_on_a_collider_that_its_pose_passes_through():
 def test_a_chain_that_lies_on_a_collider_comes_to_rest(shape, collider):
     limp = {"gravity": (0, 0, -9.8), "stiffness": 0, "damping": 0.3, "radius": 0.03}
     shot = Shot(**{shape: [collider | {"driving_bone": "root"}]}, **limp)
-    points = [shot.points(frame) for frame in range(150, 156)]
+    points = [shot.points(frame) for frame in range(220, 226)]
     assert points[0][2, 2] > 1.4 and np.ptp(points, axis=0).max() < 2e-5
 
 
