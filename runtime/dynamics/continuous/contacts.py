@@ -215,23 +215,29 @@ def push_out(surface: Surface, x: Floats, points: Sequence[Point], contacts: Seq
 
     The contacts take turns, and each may take back what it gave if others have since done its work.
     """
-    is_free, moves, given = surface.is_free, dict[int, Point](), [0.0] * len(contacts)
+    is_free, given, turns = surface.is_free, [0.0] * len(contacts), []
+    moves = dict[int, list[float]]()
+    for at, (_, shares, depth, (nx, ny, nz), _) in enumerate(contacts):
+        own, total = [], 0.0
+        for row, weight in shares:
+            if is_free[row]:
+                own.append((moves.setdefault(row, [0.0, 0.0, 0.0]), weight))
+                total += weight * weight
+        turns.append((at, own, total, depth, nx, ny, nz))
     for _ in range(_SWEEPS if len(contacts) > 1 else 1):
         is_done = True
-        for at, (_, shares, left, (nx, ny, nz), _) in enumerate(contacts):
-            total = 0.0
-            for row, weight in shares:
-                if is_free[row]:
-                    total += weight * weight
-                    if row in moves:
-                        a, b, c = moves[row]
-                        left -= (a * nx + b * ny + c * nz) * weight
-            if abs(push := max(left / total, -given[at])) > SMALL:
+        for at, own, total, left, nx, ny, nz in turns:
+            for (a, b, c), weight in own:
+                left -= (a * nx + b * ny + c * nz) * weight
+            if (push := left / total) < -given[at]:
+                push = -given[at]
+            if push > SMALL or push < -SMALL:
                 given[at], is_done = given[at] + push, False
-                for row, weight in shares:
-                    if is_free[row]:
-                        (a, b, c), own = moves.get(row, (0.0, 0.0, 0.0)), push * weight
-                        moves[row] = a + nx * own, b + ny * own, c + nz * own
+                for move, weight in own:
+                    part = push * weight
+                    move[0] += nx * part
+                    move[1] += ny * part
+                    move[2] += nz * part
         if is_done:
             break
     for row, (a, b, c) in moves.items():
