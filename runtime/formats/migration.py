@@ -31,6 +31,8 @@ EARLIER_DEFAULTS: list[EarlierDefault] = [
     EarlierDefault("composite", "blend_time", 0.0, applies_to_hand_written=False),
     EarlierDefault("montage", "blend_time", 0.0, applies_to_hand_written=False),
     EarlierDefault("bone_dynamics", "continuous_collision", False),
+    EarlierDefault("foot_lock", "release_time", 0.0, applies_to_hand_written=False),
+    EarlierDefault("foot_lock", "landing_time", 0.04, applies_to_hand_written=False),
 ]
 
 

@@ -1,10 +1,10 @@
 """One foot under Foot Lock, from step to step.
 
 A foot that is low never moves over the ground. One that has to move is lifted first, and comes down
-once it has stopped. Whether it is held is then a matter of its height alone.
+once it has stopped. What is held is the part that bears on the ground: the heel, the ball or the tip.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import and_
 from typing import NamedTuple
@@ -15,8 +15,14 @@ from ..maths.transforms import UNTURNED, ZERO, Quat, Transform, Vec
 
 #: In contact heights: a foot that is this high is free.
 FREE = 1.5
-#: In seconds: the time to lift a foot that high, and to put it down.
-_LIFTING, _LANDING = 0.05, 0.04
+#: Skin is held and freed at this fraction of the heights that joints are.
+_SKIM = 0.35
+#: In contact heights: up to the first the toe bears the foot, and from the second the skin that touches does.
+_BALL = 0.2, 0.45
+#: In contact heights a second: a toe that slaps down faster shows no roll, and takes over from higher up.
+_SLAP = 25.0
+#: In seconds: the time to lift a foot until it is free.
+_LIFTING = 0.05
 #: In fractions of the body's speed: a foot begins to swing at the first, and does so in full at the second.
 _SWING = 0.5, 1.0
 #: Feet whose speeds differ by this fraction of it are stepping.
@@ -41,6 +47,8 @@ class Foot(NamedTuple):
     heights: tuple[float, float]
     #: The side that it points to, which is level.
     side: Vec
+    #: How far its skin is above the ground, in contact heights.
+    skin: float
 
     @property
     def height(self) -> float:
@@ -56,6 +64,8 @@ class FootState(NamedTuple):
     floor: float = 0.0
     #: From 0 in the air to 1 on the ground.
     plant: float = 0.0
+    #: From 0 to 1: how much of its speed the return to the pose has gained.
+    release: float = 0.0
 
     @property
     def lift(self) -> float:
@@ -64,9 +74,18 @@ class FootState(NamedTuple):
 
     def carried(self, move: Transform) -> "FootState":
         """As it is once the ground under it has made a move."""
-        (ankle, toe), heights, side = self.foot
-        foot = Foot((move.point(ankle), move.point(toe)), heights, move.direction(side))
+        (ankle, toe), heights, side, skin = self.foot
+        foot = Foot((move.point(ankle), move.point(toe)), heights, move.direction(side), skin)
         return self._replace(foot=foot, offset=move.direction(self.offset))
+
+
+class HoldSettings(NamedTuple):
+    """Foot Lock's settings of these names."""
+
+    max_twist: float
+    half_life: float
+    release_time: float
+    landing_time: float
 
 
 class FootPlant(NamedTuple):
@@ -76,9 +95,10 @@ class FootPlant(NamedTuple):
     at_end: float
     #: The fraction of the old correction that is left.
     kept: float
-    #: The fractions of the ankle's and of the toe's move that are taken back.
-    of_ankle: float
-    of_toe: float
+    #: The fraction of the step for which it is held, and those for which that is by its toe and by its skin.
+    held: float
+    on_toe: float
+    on_skin: float
 
 
 def swings(befores: Sequence[Foot], feet: Sequence[Foot], stride: Vec, up: Vec, creep: float) -> list[float]:
@@ -115,45 +135,57 @@ def holding(
     before: FootState,
     foot: Foot,
     swing: float,
+    skin_arms: Callable[[], tuple[Vec, Vec]],
     up: Vec,
     dt: float,
     max_distance: float,
-    max_twist: float,
-    half_life: float,
+    settings: HoldSettings,
 ) -> FootState:
-    """The foot a step later."""
-    ankle, toe = ((a - b).across(up) for a, b in zip(foot.joints, before.foot.joints, strict=True))
-    plant = _planting(before, foot, swing, dt, half_life)
-    angle = before.foot.side.angle_to(foot.side, up) * (plant.of_ankle + plant.of_toe)
-    twist = clamp(before.twist * plant.kept - angle, -max_twist, max_twist)
-    toe += _swept(foot, twist, up) - _swept(before.foot, before.twist, up)
-    offset = before.offset * plant.kept - ankle * plant.of_ankle - toe * plant.of_toe
+    """The foot a step later. `skin_arms` go from its ankle to the skin that it bears on, before and now."""
+    # The return to the pose starts slowly, as the thigh is at its fastest just after the lift.
+    release = minimum(before.release + dt / settings.release_time, 1.0) if settings.release_time else 1.0
+    plant = _planting(before, foot, swing, dt, release, settings)
+    angle = before.foot.side.angle_to(foot.side, up) * plant.held
+    twist = clamp(before.twist * plant.kept - angle, -settings.max_twist, settings.max_twist)
+    then, now = ((each.joints[1] - each.joints[0]) * plant.on_toe for each in (before.foot, foot))
+    if anywhere(is_on_skin := plant.on_skin > 0):
+        skin_then, skin_now = (arm * plant.on_skin for arm in skin_arms())
+        then, now = where(is_on_skin, (then + skin_then, now + skin_now), (then, now))
+    move = (foot.joints[0] - before.foot.joints[0]) * plant.held
+    move += turned(now, twist, up) - turned(then, before.twist, up)
+    offset = before.offset * plant.kept - move.across(up)
     offset *= minimum(max_distance / divisor(offset.length), 1.0)
-    return FootState(foot, offset, twist, plant.floor, plant.at_end)
+    return FootState(foot, offset, twist, plant.floor, plant.at_end, release * (1 - plant.held))
 
 
-def _swept(foot: Foot, twist: float, up: Vec) -> Vec:
-    """How far a rotation about the ankle moves the toe."""
-    arm, (cos, sin) = (foot.joints[1] - foot.joints[0]).across(up), cos_sin(twist)
-    return arm * (cos - 1) + up.cross(arm) * sin
-
-
-def _planting(before: FootState, foot: Foot, swing: float, dt: float, half_life: float) -> FootPlant:
-    floor, plant, kept, of_ankle, of_toe, part = before.floor, before.plant, 1.0, 0.0, 0.0, dt / _PARTS
-    wanted, fall, rise = swing * FREE, FREE * part / _LANDING, FREE * part / _LIFTING
-    (ankle, toe), (last_ankle, last_toe) = before.foot.heights, foot.heights
-    ankle_move, toe_move = (last_ankle - ankle) / _PARTS, (last_toe - toe) / _PARTS
+def _planting(
+    before: FootState, foot: Foot, swing: float, dt: float, release: float, settings: HoldSettings
+) -> FootPlant:
+    floor, plant, kept, held, on_toe, on_skin = before.floor, before.plant, 1.0, 0.0, 0.0, 0.0
+    (ankle, toe), skin, part = before.foot.heights, before.foot.skin, dt / _PARTS
+    ankle_move, toe_move = (foot.heights[0] - ankle) / _PARTS, (foot.heights[1] - toe) / _PARTS
+    skin_move, returning = (foot.skin - skin) / _PARTS, part * release
+    wanted, rise = swing * FREE, FREE * part / _LIFTING
+    # A lift that is no longer needed never holds back a foot that the pose puts down.
+    fall = maximum(FREE * part / settings.landing_time, (before.foot.height - foot.height) / _PARTS)
+    ball = _BALL[0] + clamp(-toe_move / divisor(part * _SLAP) - 1)
+    may_touch = anywhere(minimum(skin, foot.skin) < FREE * _SKIM)
     for _ in range(_PARTS):
-        ankle, toe = ankle + ankle_move, toe + toe_move
+        ankle, toe, skin = ankle + ankle_move, toe + toe_move, skin + skin_move
         height = minimum(ankle, toe)
         floor = maximum(clamp(wanted, floor - fall, floor + rise), minimum(height, wanted))
-        lifted = maximum(height, floor)
-        plant = plant_at(lifted)
-        # The foot rolls over its heel only until the toe is down too.
-        on_toe = minimum(plant_at(toe + (lifted - height)), plant)
-        left = decay(part * (1 - plant), half_life)
-        kept, of_ankle, of_toe = kept * left, of_ankle * left + (plant - on_toe), of_toe * left + on_toe
-    return FootPlant(floor, plant, kept, of_ankle / _PARTS, of_toe / _PARTS)
+        lift = (lifted := maximum(height, floor)) - height
+        plant, lifted_toe, by_skin = plant_at(lifted), toe + lift, 0.0
+        if may_touch:
+            touch = plant_at(maximum((skin + lift) / _SKIM, floor))
+            plant = maximum(plant, touch)
+            by_skin = clamp((lifted_toe - ball) / (_BALL[1] - _BALL[0]), 0.0, touch)
+        # Without skin, the foot rolls over its heel only until the toe is down too.
+        by_toe = minimum(plant_at(lifted_toe), plant - by_skin)
+        left = decay(returning * (1 - plant), settings.half_life)
+        kept, held = kept * left, held * left + plant
+        on_toe, on_skin = on_toe * left + by_toe, on_skin * left + by_skin
+    return FootPlant(floor, plant, kept, held / _PARTS, on_toe / _PARTS, on_skin / _PARTS)
 
 
 def turned(level: Vec, angle: float, up: Vec) -> Vec:

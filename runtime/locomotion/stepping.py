@@ -33,7 +33,7 @@ _AHEAD = 0.55
 #: In leg lengths: the height of the shortest step, and of the longest.
 _LOW, _HIGH = 0.055, 0.09
 #: The fraction of a step at each end in which the foot only rises or sinks, and of the rest to gain speed.
-_UPRIGHT, _EASE = 0.14, 0.25
+_UPRIGHT, _EASE = 0.14, 0.15
 #: The slowest step sinks for this much more of its time.
 _CARE = 0.11
 #: A step is timed to end when the other feet have come this fraction of the way to their limits.

@@ -47,8 +47,8 @@ class Sole:
         arm = (toe - ankle).across(up)
         ahead = arm.unit() if arm.length > 0.05 * leg.length else ground.forward
         left = up.cross(ahead)
-        self._hulls = _hulls(ground, leg)
-        placed = [Vec(*bones[part].point(point)) for part, hull in self._hulls for point in hull.T.tolist()]
+        self.hulls = _hulls(ground, leg)
+        placed = [Vec(*bones[part].point(point)) for part, hull in self.hulls for point in hull.T.tolist()]
         skin = np.array([(point - toe).across(up) + up * point.dot(up) for point in placed]).reshape(-1, 3)
         skin = (skin[:, None] * np.array((ahead, left, up))).sum(axis=-1)
         lowest = float(skin[:, 2].min()) if len(skin) else min(planted)
@@ -67,7 +67,7 @@ class Sole:
             return part, bones[part].inverted().point(position)
 
         back, front, right, wide = self.outline
-        parts = [part for part, hull in self._hulls for _ in hull.T]
+        parts = [part for part, hull in self.hulls for _ in hull.T]
         rows = zip(skin.tolist(), parts, strict=False)
         tread = sorted((at, part) for (at, _, height), part in rows if height < bottom + _TREAD * leg.length)
         ends = tread[:1] + tread[-1:]
@@ -97,7 +97,7 @@ class Sole:
     def depth(self, bones: tuple[Transform, Transform]) -> float:
         """How far its skin is below the floor, given the ankle's and the toe's bone. Without any, -inf."""
         lowest, (a, b, c) = math.inf, self._up
-        for part, (x, y, z) in self._hulls:
+        for part, (x, y, z) in self.hulls:
             bone = bones[part]
             p, q, r, height = (a * bone[i] + b * bone[i + 4] + c * bone[i + 8] for i in range(4))
             heights = np.multiply.outer(x, p) + np.multiply.outer(y, q) + np.multiply.outer(z, r)
@@ -128,10 +128,11 @@ def _hulls(ground: GroundSpace, leg: Leg) -> list[tuple[int, Floats]]:
     # What hangs from a bone without skin is moved by other controls too.
     if not any(skeleton.bones[bone].name in skeleton.samples.hulls for bone in (leg.ankle, leg.toe)):
         return []
-    hulls = []
+    # A stub's foot can be longer than the leg.
+    hulls, longest = [], math.inf if any(leg.sole) else _LONGEST * leg.length
     for part, (bone, vertices) in enumerate(zip((leg.ankle, leg.toe), found, strict=True)):
         rest = Transform.from_rows(skeleton.rest[bone])
-        near = [each for each in vertices if rest.point(leg.sole).distance(each) < _LONGEST * leg.length]
+        near = [each for each in vertices if rest.point(leg.sole).distance(each) < longest]
         if near:
             hulls.append((part, np.array(list(map(rest.inverted().point, near))).T.copy()))
     return hulls

@@ -21,7 +21,7 @@ class Stance(NamedTuple):
     spans: tuple[LegSpan, ...]
     #: In the armature's units: how far each foot's skin is below the floor.
     depths: tuple[float, ...]
-    #: Only if there are meshes: each foot's ankle and toe bone, in armature space.
+    #: Each foot's ankle and toe bone, in armature space.
     bones: tuple[tuple[Transform, Transform], ...]
     #: Whether the pose has lately lifted a foot. If it has not, any steps are Foot Lock's own.
     walks: bool = True

@@ -8,7 +8,8 @@ from ...fields import Boolean, Number
 from ...graph.context import TELEPORT, TELEPORT_PARAMETER
 from ...graph.parameters import Parameter
 from ...graph.teleports import CutTest, RigMotion, TeleportDetector
-from ...locomotion.foot_plant import Foot, FootState, holding, rising, swings
+from ...locomotion.bearing import Bones
+from ...locomotion.foot_plant import FREE, Foot, FootOffset, FootState, HoldSettings, holding, rising, swings
 from ...locomotion.footing import Footing
 from ...locomotion.ground.footwork import GroundState
 from ...locomotion.ground.stance import Stance
@@ -29,6 +30,8 @@ from .grounding import Grounding
 _CREEP, _ON_THE_SPOT = 0.2, 0.5
 #: The body pivots once the radius of its path is below a leg's length divided by this.
 _PIVOT = 2.0
+#: A trailing foot lifts once it takes this fraction of Max Drop or of Max Distance to hold it.
+_STRAINED = 0.7
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
 _CUT_ANGLE = math.radians(45)
 
@@ -58,6 +61,7 @@ class LockState(NamedTuple):
     move: RigMotion
     #: Where the animated meshes are.
     platforms: tuple[Transform, ...]
+    bones: tuple[Bones, ...]
 
 
 class FootLock(Grounding, BatchedSimulation):
@@ -95,6 +99,20 @@ class FootLock(Grounding, BatchedSimulation):
         unit="seconds",
         advanced=True,
     )
+    release_time = Number(
+        "How long a lifted foot's return to the pose takes to gain its speed",
+        0.16,
+        minimum=0.0,
+        unit="seconds",
+        advanced=True,
+    )
+    landing_time = Number(
+        "How long a foot that was lifted so as not to drag takes to come down",
+        0.1,
+        minimum=0.001,
+        unit="seconds",
+        advanced=True,
+    )
 
     degenerate = "A scale is zero or not finite, so the feet are left as they are"
 
@@ -111,6 +129,7 @@ class FootLock(Grounding, BatchedSimulation):
         places = (rest[leg.thigh].location + rest[leg.ankle].location for leg in self.legs)
         sides = [(place.dot(self.up.cross(ahead)), place.dot(ahead)) for place in places]
         limits = StepLimits(self.settle_distance, self.max_distance, self.max_twist, self.contact_height)
+        self._holding = HoldSettings(self.max_twist, self.half_life, self.release_time, self.landing_time)
         self._stepper = Stepper(sides, limits)
         self._animated = sum(obj.is_animated for obj in self.terrain.objects)
         self._rides = self.ride and any(obj.is_platform for obj in self.terrain.objects)
@@ -166,7 +185,7 @@ class FootLock(Grounding, BatchedSimulation):
             kept = rising(2 * _PIVOT * stride.length / divisor(turn) - 1)
             swinging = [where(turn > _PIVOT * stride.length, swing * kept, swing) for swing in swinging]
         stepping = earlier.stepping if earlier else self._stepper.start()
-        hold = partial(self._held, stance, dt)
+        hold = partial(self._held, earlier, stance, stride, stride.length > _CREEP * leg_length * dt, dt)
         if self.settle_distance:
             were, hips = [each.foot for each in befores], [span.hip for span in stance.spans]
             footing = Footing(were, stance.feet, hips, stance.world, up, leg_length, dt)
@@ -183,7 +202,7 @@ class FootLock(Grounding, BatchedSimulation):
             raise DegenerateError
         stance = stance._replace(walks=stepping.wait > 0)
         ground = self.grounded(earlier and earlier.ground, stance, holds, dt)
-        return LockState(holds, stepping, below, ground, stance.world, move, platforms)
+        return LockState(holds, stepping, below, ground, stance.world, move, platforms, stance.bones)
 
     def solve(self, result: LockState | None, pose: Posture) -> None:
         if result:
@@ -194,13 +213,41 @@ class FootLock(Grounding, BatchedSimulation):
         return f"{super().debug_line()}, {sum(hold.plant > 0.5 for hold in holds)} of {len(holds)} feet held"
 
     def _held(
-        self, stance: Stance, dt: float, befores: Sequence[FootState], swinging: Sequence[float]
+        self,
+        earlier: LockState | None,
+        stance: Stance,
+        stride: Vec,
+        travels: bool,
+        dt: float,
+        befores: Sequence[FootState],
+        swinging: Sequence[float],
     ) -> tuple[FootState, ...]:
-        up, limits = stance.surface.up, (self.max_twist, self.half_life)
-        return tuple(
-            holding(before, foot, swing, up, dt, self.max_distance * leg.length * stance.scale, *limits)
-            for leg, foot, before, swing in zip(self.legs, stance.feet, befores, swinging, strict=True)
-        )
+        up, holds = stance.surface.up, []
+        for index, (foot, before, swing) in enumerate(zip(stance.feet, befores, swinging, strict=True)):
+            # A shoe that has left the ground stays clear of it, however far its tip dips on the way.
+            is_up = (before.plant < 1) & (foot.height > FREE)
+            is_up = is_up | self._is_left_behind(stance, index, before, stride)
+            swing = where(travels & is_up, 1.0, swing)
+            arms = partial(self._skin_arms, earlier or stance, stance, index)
+            reach = self.max_distance * self.legs[index].length * stance.scale
+            holds.append(holding(before, foot, swing, arms, up, dt, reach, self._holding))
+        return tuple(holds)
+
+    def _is_left_behind(self, stance: Stance, index: int, before: FootState, stride: Vec) -> bool:
+        """Whether a foot that is up on its toe is about to be dragged, for want of reach, unless it lifts."""
+        foot, leg, span = stance.feet[index], self.legs[index], stance.spans[index]
+        is_trailing = (before.plant > 0) & (foot.heights[0] > FREE) & (foot.heights[1] < FREE)
+        if not anywhere(is_trailing):
+            return False
+        lag = (before.offset + before.foot.joints[1] - foot.joints[1]).across(stance.surface.up)
+        shift = stance.into.direction(lag)
+        out = span.end(FootOffset(shift)) - span.hip + self.up * (_STRAINED * self.max_drop * leg.length)
+        is_far = (out.length > span.reach) | (shift.length > _STRAINED * self.max_distance * leg.length)
+        return is_trailing & (lag.dot(stride) < 0) & is_far
+
+    def _skin_arms(self, earlier: LockState | Stance, stance: Stance, index: int) -> tuple[Vec, Vec]:
+        then, now = self._bearings[index].arms(earlier.bones[index], stance.bones[index])
+        return earlier.world.direction(then), stance.world.direction(now)
 
     def _on_platforms(
         self, earlier: LockState, platforms: Sequence[Transform], up: Vec

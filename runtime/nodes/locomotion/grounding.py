@@ -4,8 +4,9 @@ from collections.abc import Hashable, Sequence
 
 from ...errors import DegenerateError
 from ...fields import CollectionName, Number
+from ...locomotion.bearing import Bearing, Bones
 from ...locomotion.foot_heights import hover_heights, planted_heights, walks_among
-from ...locomotion.foot_plant import Foot, FootOffset, FootState
+from ...locomotion.foot_plant import FREE, Foot, FootOffset, FootState
 from ...locomotion.ground.footwork import GroundState, Walker
 from ...locomotion.ground.soles import Sole
 from ...locomotion.ground.stance import Stance
@@ -20,6 +21,8 @@ from .legs import Legs
 _RECOVERY = 0.1
 #: In leg lengths: a sole may be so deep in the floor, and one that swings stays so far above that.
 _GIVE, _CLEAR = 0.004, 0.025
+#: In contact heights: skin that is higher, or that a foot lacks, counts as so high.
+_ALOFT = 10.0
 
 
 class Grounding(Legs):
@@ -52,6 +55,16 @@ class Grounding(Legs):
         #: A foot that stays above the ground is lowered by this.
         self._hovers = hovers.tolist()
         self._soles = [Sole(context.ground, *each) for each in zip(legs, heights.tolist(), strict=True)]
+        self._bearings = [
+            Bearing(sole.hulls, sole.ends[0][1] if sole.rolls else leg.sole, self.up)
+            for leg, sole in zip(legs, self._soles, strict=True)
+        ]
+        #: The legs of one bone that have a sole of skin, and are free to slide under the body.
+        self._stubs = [
+            index
+            for index, (leg, sole) in enumerate(zip(legs, self._soles, strict=True))
+            if leg.thigh == leg.ankle and sole.hulls and not context.skeleton.bones[leg.thigh].connected
+        ]
         #: The heights at which each foot's two ends are down.
         self._planted = [
             [
@@ -81,12 +94,10 @@ class Grounding(Legs):
         into, axis, spans = world.inverted(), world.direction(self.up), self.solver.spans(pose)
         up, below = axis.unit(), world.point(pose.head(ground.hips).across(self.up))
         bones = tuple((pose[leg.ankle], pose[leg.toe]) for leg in self.legs)
-        feet = tuple(self._foot(index, own, world, up) for index, own in enumerate(bones))
         depths = tuple(sole.depth(own) for sole, own in zip(self._soles, bones, strict=True))
+        feet = tuple(self._foot(index, own, depths[index], world, up) for index, own in enumerate(bones))
         surface = Surface.of(meshes, up)
-        return Stance(
-            world, into, axis.length, surface, below, feet, spans, depths, bones if self.terrain else ()
-        )
+        return Stance(world, into, axis.length, surface, below, feet, spans, depths, bones)
 
     def grounded(
         self,
@@ -115,9 +126,16 @@ class Grounding(Legs):
         if state.aside and anywhere(is_aside := state.aside.is_zero ^ True):
             with pose.only(is_aside):
                 self.solver.move_roots(pose, state.aside)
+        stubs = [
+            (self.legs[index], state.steps[index], pose[self.legs[index].thigh]) for index in self._stubs
+        ]
         self.solver.place(pose, state.steps, state.drop, state.lift, state.tilt)
+        for leg, step, before in stubs:
+            # Pointed from the hip, its sole would tip into the ground.
+            bone = before.turned(step.rotation)
+            pose[leg.thigh] = bone.at(leg.foot(pose) - bone.direction(leg.sole))
 
-    def _foot(self, index: int, bones: tuple[Transform, Transform], world: Transform, up: Vec) -> Foot:
+    def _foot(self, index: int, bones: Bones, depth: float, world: Transform, up: Vec) -> Foot:
         """Where the skin shows them, its heel stands in for the ankle, and its tip for a missing toe."""
         leg, sole = self.legs[index], self._soles[index]
         rear, fore = (bone.point(leg.sole) if any(leg.sole) else bone.location for bone in bones)
@@ -129,13 +147,14 @@ class Grounding(Legs):
             for end, planted in zip((rear, fore), self._planted[index], strict=True)
         )
         side = world.direction(bones[0].direction(self._sides[index])).across(up)
-        return Foot((world.point(rear), world.point(fore)), (at_rear, at_fore), side)
+        skin = minimum(ratio(-depth - self._hovers[index], leg.length * self.contact_height), _ALOFT)
+        return Foot((world.point(rear), world.point(fore)), (at_rear, at_fore), side, skin)
 
     def _step(self, stance: Stance, index: int, hold: FootState) -> FootOffset:
         """What puts a foot where it is held, on the rig's own floor."""
         into, length = stance.into, self.legs[index].length
         rise = (hold.lift * self.contact_height - self._hovers[index] / length) * (length * stance.scale)
-        room = (1 - hold.plant) * _CLEAR * minimum(hold.floor, 1.0) - _GIVE
+        room = _CLEAR * minimum(hold.floor / FREE, 1.0) - _GIVE
         rise = maximum(rise, (stance.depths[index] + room * length) * stance.scale)
         shift = into.direction(hold.offset + stance.surface.up * rise)
         rotation = Quat.about(self.up, hold.twist * sign(into.volume))
