@@ -31,7 +31,9 @@ _CREEP, _ON_THE_SPOT = 0.2, 0.5
 #: The body pivots once the radius of its path is below a leg's length divided by this.
 _PIVOT = 2.0
 #: A trailing foot lifts once it takes this fraction of Max Drop or of Max Distance to hold it.
-_STRAINED = 0.7
+_STRAINED = 0.85
+#: In leg lengths: it then stays up while it lags by more than this.
+_BEHIND = 0.1
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
 _CUT_ANGLE = math.radians(45)
 
@@ -236,13 +238,14 @@ class FootLock(Grounding, BatchedSimulation):
     def _is_left_behind(self, stance: Stance, index: int, before: FootState, stride: Vec) -> bool:
         """Whether a foot that is up on its toe is about to be dragged, for want of reach, unless it lifts."""
         foot, leg, span = stance.feet[index], self.legs[index], stance.spans[index]
-        is_trailing = (before.plant > 0) & (foot.heights[0] > FREE) & (foot.heights[1] < FREE)
+        is_trailing = (foot.heights[0] > FREE) & (foot.heights[1] < FREE)
         if not anywhere(is_trailing):
             return False
         lag = (before.offset + before.foot.joints[1] - foot.joints[1]).across(stance.surface.up)
         shift = stance.into.direction(lag)
         out = span.end(FootOffset(shift)) - span.hip + self.up * (_STRAINED * self.max_drop * leg.length)
         is_far = (out.length > span.reach) | (shift.length > _STRAINED * self.max_distance * leg.length)
+        is_far = is_far | ((before.floor > 0) & (shift.length > _BEHIND * leg.length))
         return is_trailing & (lag.dot(stride) < 0) & is_far
 
     def _skin_arms(self, earlier: LockState | Stance, stance: Stance, index: int) -> tuple[Vec, Vec]:
