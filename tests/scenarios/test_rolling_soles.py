@@ -29,7 +29,7 @@ def test_the_skin_of_a_rolling_shoe_does_not_slip(file, action, most):
 def test_a_lifted_foot_comes_down_and_returns_to_the_pose_gently():
     rig = animgraph.add_demo()
     gentle, sudden, loose = (
-        walk(rig, frames=27, **settings)
+        walk(rig, frames=30, **settings)
         for settings in ({}, {"landing_time": 0.04, "release_time": 0}, {"alpha": 0.0})
     )
     falls = [-np.diff(each.shoes[0][..., 2].min(axis=1)).min() for each in (gentle, sudden)]
