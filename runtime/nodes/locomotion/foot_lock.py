@@ -31,7 +31,7 @@ _CREEP, _ON_THE_SPOT = 0.2, 0.5
 #: The body pivots once the radius of its path is below a leg's length divided by this.
 _PIVOT = 2.0
 #: A trailing foot lifts once it takes this fraction of Max Drop or of Max Distance to hold it.
-_STRAINED = 0.85
+_STRAINED = 0.7
 #: In leg lengths: it then stays up while it lags by more than this.
 _BEHIND = 0.1
 #: A lone rotation of more than this in one frame is a cut, as is a lone move of more than a leg's length.
