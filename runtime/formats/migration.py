@@ -33,6 +33,7 @@ EARLIER_DEFAULTS: list[EarlierDefault] = [
     EarlierDefault("bone_dynamics", "continuous_collision", False),
     EarlierDefault("foot_lock", "release_time", 0.0, applies_to_hand_written=False),
     EarlierDefault("foot_lock", "landing_time", 0.04, applies_to_hand_written=False),
+    EarlierDefault("foot_lock", "shorten_strides", False),
 ]
 
 

@@ -9,7 +9,7 @@ from ..analysis.feet import Foot
 from ..animation.clip import Clip
 from ..ik.chains import move_by_control
 from ..maths.rows import anywhere, clamp, divisor, maximum, minimum, where
-from ..maths.transforms import Vec
+from ..maths.transforms import ZERO, Vec
 from ..rig.constraint_graph import ConstraintGraph
 from ..rig.ground_space import GroundSpace
 from ..rig.pose import Layout
@@ -23,6 +23,8 @@ from .leg_posing import LegPosing, other_side
 _DRAWN_IN = 0.5
 #: An animal's leg is not folded to less than this fraction of its length, unless the pose has it so.
 _FOLDED = 0.4
+#: A foot keeps so many times as far from its hip as a leg that is folded flat would hold it.
+_OPEN = 1.2
 #: A body that is tilted by no more than rounding errors is left as it is.
 _LEVEL = 1e-7
 
@@ -77,6 +79,8 @@ class LegSolver:
             **dict(usual_bends(ground, [leg for leg in self.legs if leg.cannon], (), layout)),
             **dict(usual_bends(ground, list(compress(self.legs, is_free)), clips, layout)),
         }
+        #: By thigh: how near to its hip a leg brings its foot.
+        self._tightest = {leg.thigh: _tightest(leg, constraint_graph) for leg in self.legs}
         self._tilting = Tilting(ground, constraint_graph, self.legs) if len(self.legs) > 3 else None
 
     @property
@@ -148,7 +152,7 @@ class LegSolver:
         for leg, own, span, step in zip(self.legs, spans, self.tilted(spans, tilt), steps, strict=True):
             out = span.end(step) - span.hip
             out = self._drawn_in(out - rise, span.reach_for(out.distance(lifted)))
-            out = self._unfolded(out, leg, own) if tilt else out
+            out = self._unfolded(out, leg, own) if tilt else self._swung_out(out, leg, own, spans)
             posing = LegPosing(self._ground, pose, leg, self._bends.get(leg), step.rotation)
             goals.append((posing, (span.hip + rise if is_body_first else span.hip) + out))
         if tilt and self._tilting and anywhere(is_tilted := tilt.plane.length > _LEVEL):
@@ -180,6 +184,16 @@ class LegSolver:
         push = other_side(least, out.across(self.up).length) - abs(out.dot(self.up))
         return where(is_near, out - self.up * maximum(push, 0.0), out)
 
+    def _swung_out(self, out: Vec, leg: Leg, span: LegSpan, spans: Sequence[LegSpan]) -> Vec:
+        """A foot that is nearer to its hip than a short shin can fold passes it on the outside."""
+        least = self._tightest[leg.thigh]
+        if not anywhere(is_near := out.dot(out) < least * least):
+            return out
+        side = sum((span.hip - other.hip for other in spans), ZERO).across(self.up).unit()
+        least = minimum(least, span.hip.distance(span.foot))
+        push = other_side(least, out.across(side).length) - out.dot(side)
+        return where(is_near, out + side * maximum(push, 0.0), out)
+
     def _drawn_in(self, out: Vec, reach: float) -> Vec:
         """From the hip to the leg's end. A leg that straightened beyond its reach would pop."""
         if not anywhere(is_far := out.dot(out) > reach * reach):
@@ -203,3 +217,10 @@ class LegSolver:
     @cached_property
     def _roots(self) -> list[int]:
         return self._ground.independent(self._ground.skeleton.children[-1])
+
+
+def _tightest(leg: Leg, constraint_graph: ConstraintGraph) -> float:
+    if len(leg.joints) != 3:
+        return 0.0
+    hip, knee = (constraint_graph.rest[bone].location for bone in leg.joints[:2])
+    return _OPEN * abs(2 * hip.distance(knee) - leg.length)

@@ -16,7 +16,6 @@ from support.graphs import clip, link
 FLOOR = [(-9, 0), (40, 0)]
 COURSES = {"level": FLOOR, "uphill": [(-9, -1.8), (40, 8)], "downhill": [(-9, 1.8), (40, -8)]}
 COURSES |= {"upstairs": flight(0.12, 0.5, start=0.8), "downstairs": flight(-0.12, 0.5, start=0.8)}
-_FOLDED = pytest.mark.xfail(reason="Its trailing ankle comes nearer to the hip than the leg can fold")
 
 
 def walk(rig, action="Walk", ground="Ground", stride=1.0, **settings):
@@ -53,7 +52,7 @@ def are_planted(toes):
 @pytest.mark.parametrize("rise", [0.17, pytest.param(-0.17, marks=pytest.mark.slow)])
 def test_each_foot_stands_on_one_tread_and_clears_the_edges(rise):
     add_strip(flight(rise, 0.33, 6, 0.6))
-    hips, ankles, toes = joints_of(walk(add_figure()), 50)
+    hips, ankles, toes = joints_of(walk(add_figure()), 62)
 
     def tread(points):
         return rise * np.searchsorted(0.6 + 0.33 * np.arange(6), -points[..., 1])
@@ -65,6 +64,22 @@ def test_each_foot_stands_on_one_tread_and_clears_the_edges(rise):
     planted = are_planted(toes)
     assert planted.mean() > 0.3 and np.abs(tips[..., 2] - supports)[1:][planted].max() < 0.005
     assert np.abs(np.diff(hips[2:, 2], 2)).max() < 0.04 and abs(hips[-1, 2] - hips[0, 2]) > 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rise", [0.17, -0.17])
+def test_stairs_are_taken_one_by_one_without_snapping_a_joint(rise):
+    rig, frames = animgraph.add_demo(), range(1, 90)
+    source = walk_of(walk(rig, ground=None), frames[:26], 1)
+    add_strip(flight(rise, start=1.6))
+    walked = walk_of(walk(rig), frames, 1)
+    ankles = walked.legs[:, :, 2, :3, 3]
+    is_still = np.linalg.norm(np.diff(ankles, axis=0), axis=-1) < 0.002
+    assert set(np.round((ankles[1:, :, 2][is_still] - 0.09) / rise)) == {0, 1, 2, 3, 4}
+    assert (walked.turns.max(axis=(0, 1)) < 1.55 * source.turns.max(axis=(0, 1))).all()
+    full = walk_of(walk(rig, shorten_strides=False), [1, 26], 1)
+    assert np.diff(full.hips[:, 1]) == pytest.approx(source.hips[25, 1] - source.hips[0, 1], abs=0.04)
+    assert walked.hips[25, 1] > full.hips[1, 1] + 0.1
 
 
 @pytest.mark.slow
@@ -112,8 +127,7 @@ def test_off_a_ledge_the_body_comes_down_and_stands_up():
         (None, "Walk", "level uphill downhill upstairs downstairs"),
         (None, "Run", "downhill upstairs"),
         ("Fox", "Walk", "uphill downstairs"),
-        ("Knight", "Walking_A", "level uphill"),
-        pytest.param("Knight", "Walking_A", "downhill", marks=_FOLDED),
+        ("Knight", "Walking_A", "level uphill downhill"),
     ],
 )
 def test_the_skin_stays_out_of_level_ground_slopes_and_stairs(file, action, courses):

@@ -4,6 +4,7 @@ The pose walks on a level floor. This moves the floor under each foot: up and do
 along. Smooth ground is simply followed, for a whole batch. Near an edge the foot is steered to a foothold.
 """
 
+import math
 from contextvars import Context
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from ..terrain import STEEPEST, GroundPlane
 from .clearance import least_height, rise_speed
 from .footholds import ASTRIDE, HEADROOM, MOST_MOVE, Footprint, Ground, is_one_surface
 from .soles import Sole
-from .strides import Stride
+from .strides import Shortening, Stride
 
 #: In leg lengths: a landing that is expected so far from where it was is sought again, and a foot that has
 #: slid so far has left its foothold.
 _DRIFT, _SLID = 0.03, 0.06
+#: The fraction of the other foot's move along the way that a foot would rather make too.
+_HABIT = 0.7
 #: A foot that is planted less than this is in the air.
 _PLANTED = 0.85
 #: In leg lengths: the room under a foot in the air.
@@ -29,6 +32,10 @@ _NEAR = 0.004
 _DODGES = 0.02, 0.04, 0.07
 #: In leg lengths a second: how fast the ground under a foot goes up or down, unless the whole step is faster.
 _FASTEST = 3.0
+#: In leg lengths a second squared: how a foot gathers speed in a fall.
+_FALLING = 14.0
+#: A knee slows a foot's rise to no less than this fraction of that.
+_STIFFEST = 0.2
 #: In seconds: how far ahead thin obstacles are looked for, and the half-life of a move that is not needed.
 _FORESIGHT, _RELEASE = 0.08, 0.08
 
@@ -41,13 +48,15 @@ class FootPose(NamedTuple):
     footprint: Footprint
     #: Level: from its hip to there.
     spread: Vec
-    #: How far it could come up towards its hip without folding the leg.
+    #: How far it could come up towards its hip without folding the leg. Below 0, the pose has folded it.
     room: float
     #: From 0 in the air to 1 on the ground.
     plant: float
     #: The ankle's and the toe's bone in armature space, and from there to the floor under its toe joint.
     bones: tuple[Transform, Transform]
     placing: Transform
+    #: How far it can come up towards its hip on this step, without snapping the knee.
+    give: float = math.inf
 
 
 class Placement(NamedTuple):
@@ -90,8 +99,8 @@ class Swing(NamedTuple):
     #: The direction in which the body goes, and how far to the side the other feet have had to go.
     direction: Vec
     aside: Vec
-    #: The foothold of the other foot of its pair.
-    other: GroundPlane
+    #: The other foot of its pair.
+    other: Placement
     #: The height of the pose's floor under the pelvis.
     body: float
 
@@ -119,19 +128,23 @@ class FootPlacer:
         ground: Ground,
         foot: FootPose,
         before: Placement,
-        other: GroundPlane,
+        other: Placement,
         aside: Vec,
         velocity: Vec,
+        shortening: Shortening,
         body: float,
         dt: float,
     ) -> Placement:
         """A step later. `velocity` is the body's."""
         up, size = ground.surface.up, ground.size
         direction = velocity.unit(0.05 * size)
-        lead = foot.spread.dot(direction) / size
-        stride = before.stride.advanced(foot.plant < _PLANTED, lead, velocity.length / size, dt)
+        lead, (_, scale, wanted) = foot.spread.dot(direction) / size, shortening
+        stride = before.stride.advanced(
+            foot.plant < _PLANTED, lead / scale, velocity.length / size / scale, dt
+        )
         own = (foot.position + before.nudge - before.point).across(up) * where(dt == 0, 0.0, 1 / divisor(dt))
-        swing = Swing(stride, own, stride.way_left(lead, velocity, own, size), direction, aside, other, body)
+        way = stride.way_left(lead, velocity * ((1 + wanted / scale) / 2), own, size, wanted)
+        swing = Swing(stride, own, way, direction, aside, other, body)
         is_standing = (stride.is_lifted == 0) & (
             (stride.elapsed > 2 * stride.contact) | (stride.is_known == 0)
         )
@@ -185,7 +198,7 @@ class FootPlacer:
         if not is_down and dt:
             speed = swing.velocity.dot(swing.way.unit())
             way = (foothold.point - before.point).across(up).across(aside.unit())
-            rise = min(rise, (swing.body + foot.room - height) * (1 - decay(dt, 0.02)))
+            rise = min(rise, (swing.body + max(foot.room, 0.0) - height) * (1 - decay(dt, 0.02)))
             fastest = max(fastest, 1.5 * abs(goal - before.start.dot(up)) * dt / swing.stride.swing)
             rise = max(
                 rise,
@@ -200,9 +213,22 @@ class FootPlacer:
                 )
                 * dt,
             )
-        highest, height = height + fastest, height + min(max(rise, -fastest), fastest)
+        if is_down and dt and height - goal > ASTRIDE * size:
+            # Off a ledge it falls with the body, and does not pull that down.
+            rise = max(rise, min(swing.body - _FALLING * size * dt * dt - height, 0.0))
+        highest = height + fastest
+        if not is_down and dt:
+            highest = min(highest, max(swing.body + foot.give, height + _STIFFEST * fastest))
+        height = min(height + max(rise, -fastest), highest)
         position = foot.position + nudge
         least = least_height(ground, rails, position, height)
+        if (
+            is_down
+            and least > goal + _SLID * size
+            and (clear := _unhooked(ground, rails, foot, position, goal))
+        ):
+            foothold = foothold._replace(point=foothold.over(clear, up))
+            position, least = clear, least_height(ground, rails, clear, height)
         if least > highest + _NEAR * size and dt:
             position, least = _held_back(ground, rails, foot, before.point.across(up), position, highest)
         # In the air it keeps some of the room that the pose gives it.
@@ -261,7 +287,7 @@ def _followed(
         plane, landing = where(is_void, (GroundPlane(before.point, up),) * 2, (plane, landing))
     point, expected = plane.over(position, up), position + swing.way
     foothold = landing._replace(point=landing.over(expected, up))
-    is_even = is_even & (abs(swing.other.height(foothold.point, up)) < ASTRIDE * size)
+    is_even = is_even & (abs(swing.other.foothold.height(foothold.point, up)) < ASTRIDE * size)
     return is_even | is_void, Placement(point, plane.normal, nudge, before.start, foothold, expected, stride)
 
 
@@ -273,6 +299,8 @@ def _chosen(
     earlier = before.foothold.point.across(up)
     offset = before.nudge if is_down and before.nudge.length < MOST_MOVE * size else swing.aside
     expected = foot.position + swing.way + offset
+    # If the other foot has had to land long or short, so does this one, which keeps the steps on stairs even.
+    habit = swing.direction * (_HABIT * swing.other.nudge.dot(swing.direction) * (not is_down))
     if before.is_set:
         if expected.distance(earlier) < _SLID * size and (
             same := ground.refitted(foot.footprint, before.foothold)
@@ -281,12 +309,24 @@ def _chosen(
     elif before.is_rough and not is_down and expected.distance(before.expected.across(up)) < _DRIFT * size:
         return before.foothold, before.expected, before.aside, False
     levels = ground.levels_beside(
-        swing.other, expected, swing.direction if any(swing.direction) else foot.footprint.ahead
+        swing.other.foothold, expected, swing.direction if any(swing.direction) else foot.footprint.ahead
     )
-    found, is_barred = ground.nearest_foothold(foot.footprint, expected, earlier, levels, is_down)
+    found, is_barred = ground.nearest_foothold(foot.footprint, expected + habit, earlier, levels, is_down)
     left = foot.footprint.left
     aside = left * (found.point - foot.position - swing.way).dot(left) if is_barred else ZERO
     return found, expected, before.aside if is_down and not is_barred else aside, False
+
+
+def _unhooked(
+    ground: Ground, rails: list[list[Vec]], foot: FootPose, position: Vec, height: float
+) -> Vec | None:
+    """For a foot whose heel or tip has caught on the stair above its own, a position just clear of that."""
+    moves = (foot.footprint.ahead * (each * ground.size * side) for each in _DODGES for side in (1.0, -1.0))
+    most = height + _NEAR * ground.size
+    return next(
+        (position + move for move in moves if least_height(ground, rails, position + move, height) < most),
+        None,
+    )
 
 
 def _held_back(

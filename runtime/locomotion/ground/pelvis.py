@@ -21,12 +21,22 @@ _BRAKING, _SHARPEST = 8.0, 14.0
 _NEARBY = 0.45
 #: In leg lengths: how far the pelvis should sink towards a planted foot, and how far a heel may lift early.
 _FOLD, _EARLY = 0.25, 0.08
+#: In leg lengths: how far a leg may fall short as its foot lands near an edge.
+_LATE = 0.08
+#: In seconds: a landing that is due within this time is doubted if the leg is still folded.
+_SOON = 0.12
 #: In seconds: the half-life of what a leg falls short by, once its foot should be down.
 _REACHING = 0.025
 #: In leg lengths: a runner sinks no further below the line, and keeps its feet down for less time instead.
 _RUNNING_DROP = 0.13
 #: In leg lengths: how far the hips keep downhill on a grade of 1, and the most that they do.
 _LAG, _MOST_LAG = 0.55, 0.14
+#: In leg lengths a second: a slower body does not keep downhill, and one that is twice as fast does in full.
+_WALKING = 0.2
+#: In leg lengths: the rise for a cramped leg that counts in full, and the most. In seconds: its half-life.
+_CRAMPED, _MOST_RAISED, _SETTLING = 0.04, 0.2, 0.5
+#: In seconds: the time in which it makes that room.
+_UNCRAMPING = 0.02
 #: A foot that is moved outwards lowers the pelvis by this fraction of that.
 _SPREAD = 0.4
 
@@ -50,6 +60,8 @@ class Pelvis(NamedTuple):
     legs: tuple[Reach, ...]
     #: In seconds, since the start.
     age: float = 0.0
+    #: How far it keeps above its line, for a leg that has lately been cramped.
+    raised: float = 0.0
 
     @staticmethod
     def start(point: Vec, legs: int) -> "Pelvis":
@@ -68,6 +80,7 @@ class Pelvis(NamedTuple):
         befores: Sequence[Placement],
         feet: Sequence[Placement],
         ceilings: Sequence[float],
+        floor: float,
         line: tuple[float, float],
         position: Vec,
         velocity: Vec,
@@ -77,13 +90,23 @@ class Pelvis(NamedTuple):
         looks_ahead: bool,
         walks: bool,
     ) -> "Pelvis":
-        """A step later. Each leg has a ceiling, and `line` is that of `line_through`."""
+        """A step later. Each leg has a ceiling, and below `floor` one is cramped.
+
+        `line` is that of `line_through`.
+        """
         (goal, climb), height, is_new = line, self.point.dot(up), self.age == 0
         direction, braking, sharpest = velocity.unit(0.05 * size), _BRAKING * size, _SHARPEST * size * dt
         was = where(is_new, climb, self.speed)
-        wanted = climb + (goal - height - climb * dt) / (_CATCHING_UP + dt)
+        raised = maximum(minimum(floor - goal, _MOST_RAISED * size), self.raised * decay(dt, _SETTLING))
+        wanted = climb + (goal + raised - height - climb * dt) / (_CATCHING_UP + dt)
         speed = wanted + (was - wanted) * decay(dt, _SPEEDING_UP)
+        # While a leg is cramped, it does not sink ahead of time for the other.
+        uncramped = goal + raised - 2 * size * clamp(1 - raised / (_CRAMPED * size))
         legs, least, most, highest = [], [], [], []
+        # Until a foot has landed, it is expected to have the room that the straightest leg starts with.
+        spare = maximum(
+            reduce(minimum, (top - foot.point.dot(up) for top, foot in zip(ceilings, feet, strict=True))), 0.0
+        )
         for before, foot, ceiling, leg in zip(befores, feet, ceilings, self.legs, strict=True):
             stride, level = foot.stride, foot.foothold.point.dot(up)
             is_lifted, left = stride.is_lifted > 0, stride.seconds_left
@@ -93,14 +116,15 @@ class Pelvis(NamedTuple):
             )
             change = where(is_new, 0.0, stride.is_lifted - before.stride.is_lifted)
             leg = Reach(
-                where(change < 0, slack + spread, leg.landing),
-                where(change > 0, slack - spread, leg.lifting),
+                where(change < 0, slack + spread, where(is_new, spare, leg.landing)),
+                where(change > 0, slack - spread, where(is_new, spare, leg.lifting)),
                 leg.short,
             )
             legs.append(leg)
             is_leaving = abs(stride.elapsed - stride.contact) < 0.25 * stride.contact * direction.length
             early = where(is_leaving & walks, _EARLY * size / 2, 0.0)
             allowed = maximum(leg.short * decay(dt, _REACHING), 2 * early)
+            allowed = maximum(allowed, where(change < 0, _LATE * size * foot.is_rough, 0.0))
             is_running = stride.contact < 0.8 * stride.swing
             deepest = goal - where(is_running & (direction.length > 0), _RUNNING_DROP, 9.0) * size
             highest.append(maximum(ceiling + where(is_lifted, size, allowed), deepest))
@@ -108,6 +132,9 @@ class Pelvis(NamedTuple):
                 most.append(_speed_under(ceiling - height, 0.0, 0.0, braking, dt))
                 continue
             landing = level + leg.landing - _SPREAD * (foot.foothold.point - foot.expected).dot(direction)
+            # A foot that is expected soon, but has yet to pass under its hip, will be late.
+            is_late = (left < _SOON) & (slack > leg.landing + _FOLD * size) & (foot.is_rough == 0)
+            landing = where(is_late, level + slack, landing)
             lifting = where(
                 left > 0,
                 minimum(ceiling + early, level + leg.lifting + spread + _EARLY * size / 2),
@@ -115,8 +142,10 @@ class Pelvis(NamedTuple):
             )
             span = where(is_lifted, (left, left + stride.contact), (0.0, left))
             limit = maximum(where(is_lifted, landing, lifting), deepest + climb * left)
+            limit = maximum(limit, uncramped + climb * left)
             most.append(_speed_under(limit - height, *span, braking, dt))
             least.append(-_speed_under(height - level + _FOLD * size, *span, braking, dt))
+        least.append(climb + (uncramped - height - climb * dt) / (_UNCRAMPING + dt))
         speed = reduce(minimum, most, reduce(maximum, least, speed))
         # Whatever the legs expect, it does not sink far below the lowest foothold.
         above = height - reduce(minimum, (foot.foothold.point.dot(up) for foot in feet)) + _FOLD * size
@@ -135,6 +164,7 @@ class Pelvis(NamedTuple):
                 for leg, top in zip(legs, ceilings, strict=True)
             ),
             minimum(self.age + dt, 1.0),
+            raised,
         )
 
 
@@ -164,6 +194,7 @@ def lag_on(climb: float, velocity: Vec, size: float) -> Vec:
     """How far a walker's hips keep downhill of its feet, so that the lower leg reaches without a crouch."""
     speed = velocity.length
     lag = clamp(_LAG * climb / maximum(speed, size), -_MOST_LAG, _MOST_LAG)
+    lag *= clamp(speed / (_WALKING * size) - 1)
     return velocity * (-lag * size / divisor(speed))
 
 

@@ -76,6 +76,7 @@ class Sole:
         self.rolls = has_heel and ends[1][0] - ends[0][0] > 2 * _TREAD * leg.length
         self.ends = [point(at, (wide - right) / 2, 0.0, part) for at, part in ends]
         self.heel_to_toe = -ends[0][0] if ends else 0.0
+        self.toe_to_tip = ends[1][0] if ends else 0.0
         stations = np.linspace(-back, front, _STATIONS).tolist()
         if min(back, front) > 0 and leg.toe != leg.ankle:
             # The sole bends under the toe joint.

@@ -6,6 +6,7 @@ from ...maths.transforms import Transform, Vec
 from ..foot_plant import Foot
 from ..leg_solver import LegSpan
 from ..terrain import Surface
+from .strides import Shortening
 
 
 class Stance(NamedTuple):
@@ -23,5 +24,8 @@ class Stance(NamedTuple):
     depths: tuple[float, ...]
     #: Each foot's ankle and toe bone, in armature space.
     bones: tuple[tuple[Transform, Transform], ...]
+    #: Only if there are meshes: how far a shorter stride has moved each of the `feet`, in armature space.
+    shifts: tuple[Vec, ...]
+    shortening: Shortening
     #: Whether the pose has lately lifted a foot. If it has not, any steps are Foot Lock's own.
     walks: bool = True

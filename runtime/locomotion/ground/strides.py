@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...analysis.gait import Gait
 from ...maths.rows import clamp, divisor, maximum, minimum, where
-from ...maths.transforms import Vec
+from ...maths.transforms import ZERO, Vec
 
 #: In seconds: a swing or a contact that is shorter was a scuff, and a swing that is longer a jump.
 _BRIEF, _LONG = 0.1, 1.5
@@ -14,6 +14,19 @@ _SOON, _MOST_LEAD = 0.04, 0.6
 _SLOW = 0.15
 #: In speeds of the body: what a foot can gain on its present speed, over a whole swing.
 _GAIN = 5.0
+
+
+class Shortening(NamedTuple):
+    """Of the strides, on steep ground."""
+
+    #: The direction of travel, in armature space.
+    way: Vec = ZERO
+    #: What they are scaled by, and what that is on its way to.
+    scale: float = 1.0
+    wanted: float = 1.0
+
+
+FULL_STRIDES = Shortening()
 
 
 class Stride(NamedTuple):
@@ -38,7 +51,7 @@ class Stride(NamedTuple):
         return Stride(swing=gait.swing, contact=contact, lead=0.45 * contact * gait.cruising_speed / size)
 
     def advanced(self, is_lifted: bool, lead: float, speed: float, dt: float) -> "Stride":
-        """`lead` and the body's `speed` are in leg lengths."""
+        """`lead` and the body's `speed` are in leg lengths, and as they would be in a full stride."""
         has_changed, lasted = is_lifted != (self.is_lifted > 0), self.elapsed + dt / 2
         is_guessed = (self.is_known == 0) & (speed > _SLOW)
         # A foot that starts in mid-stride shows its phase by where it is.
@@ -64,11 +77,11 @@ class Stride(NamedTuple):
             maximum(self.contact - self.elapsed, 0.0),
         )
 
-    def way_left(self, lead: float, velocity: Vec, foot_velocity: Vec, size: float) -> Vec:
-        """From a foot to where it will land. `size` is the leg's length."""
+    def way_left(self, lead: float, velocity: Vec, foot_velocity: Vec, size: float, scale: float) -> Vec:
+        """From a foot to where it will land. `size` is the leg's length, and `scale` that of the stride."""
         speed, left = velocity.length, self.seconds_left
         way = velocity / divisor(speed)
         own = maximum(foot_velocity.dot(way), 0.0)
-        ahead = minimum(self.lead * size, _MOST_LEAD * speed) - lead * size + speed * left
+        ahead = minimum(self.lead * size * scale, _MOST_LEAD * speed) - lead * size + speed * left
         most = left * (own + _GAIN * speed * (left - _SOON) / self.swing)
         return way * (self.is_lifted * clamp(ahead, own * _SOON / 2, most))

@@ -13,6 +13,7 @@ from ...locomotion.foot_plant import FREE, Foot, FootOffset, FootState, HoldSett
 from ...locomotion.footing import Footing
 from ...locomotion.ground.footwork import GroundState
 from ...locomotion.ground.stance import Stance
+from ...locomotion.ground.strides import Shortening
 from ...locomotion.platforms import Platforms
 from ...locomotion.riding import Passenger
 from ...locomotion.stepping import StepLimits, Stepper, StepState
@@ -50,6 +51,7 @@ class LockInputs(NamedTuple):
     portion: float
     is_teleporting: bool
     is_cut: CutTest
+    shortening: Shortening
 
 
 class LockState(NamedTuple):
@@ -159,6 +161,7 @@ class FootLock(Grounding, BatchedSimulation):
             1 - context.shortfall,
             context.is_teleporting,
             self._teleports.capture(),
+            self.shortening(),
         )
 
     def read(self, inputs: LockInputs, pose: Posture) -> Stance:
@@ -168,7 +171,7 @@ class FootLock(Grounding, BatchedSimulation):
             world @= ground.transform(inputs.root_motion)
         if not usually(is_finite(sum(world))):
             raise DegenerateError
-        return self.stance(pose, world, inputs.meshes)
+        return self.stance(pose, world, inputs.meshes, inputs.shortening)
 
     def next_result(
         self, earlier: LockState | None, inputs: LockInputs, stance: Stance, dt: float

@@ -1,19 +1,24 @@
 """The half of Foot Lock that stands the feet and the body on the ground."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
+from ...animation.plan import evaluate
 from ...errors import DegenerateError
-from ...fields import CollectionName, Number
+from ...fields import Boolean, CollectionName, Number
+from ...graph.tick import Tick
 from ...locomotion.bearing import Bearing, Bones
 from ...locomotion.foot_heights import hover_heights, planted_heights, walks_among
 from ...locomotion.foot_plant import FREE, Foot, FootOffset, FootState
 from ...locomotion.ground.footwork import GroundState, Walker
+from ...locomotion.ground.pacing import Pacing
 from ...locomotion.ground.soles import Sole
 from ...locomotion.ground.stance import Stance
-from ...locomotion.ground.strides import Stride
+from ...locomotion.ground.strides import FULL_STRIDES, Shortening, Stride
+from ...locomotion.leg_solver import LegSpan
 from ...locomotion.terrain import Cast, Surface, Terrain
 from ...maths.rows import anywhere, decay, is_finite, maximum, minimum, sign, usually
-from ...maths.transforms import Quat, Transform, Vec, ratio
+from ...maths.transforms import IDENTITY, ZERO, Quat, Transform, Vec, ratio
 from ...rig.posture import Posture
 from .legs import Legs
 
@@ -39,6 +44,12 @@ class Grounding(Legs):
         minimum=0.0,
         advanced=True,
     )
+
+    shorten_strides = Boolean(
+        "On stairs and steep slopes, take shorter steps and travel less far with them", True, advanced=True
+    )
+
+    _pacing: Pacing | None = None
 
     def set_up(self) -> None:
         super().set_up()
@@ -80,16 +91,47 @@ class Grounding(Legs):
         rest, left = context.constraint_graph.rest, self.up.cross(context.ground.forward)
         #: In each ankle's own space.
         self._sides = [rest[leg.ankle].inverted().direction(left) for leg in legs]
+        #: At rest, from each ankle to the fore end of its foot.
+        self._toes = [
+            self._foot(index, (rest[leg.ankle], rest[leg.toe]), 0.0, IDENTITY, self.up).joints[1]
+            - rest[leg.ankle].point(leg.sole)
+            for index, leg in enumerate(legs)
+        ]
         walk = next(walks_among(*measured, clips), None) if self.terrain else None
         self._stride = Stride.of(walk, legs[0].length + legs[0].cannon)
         self._walker = Walker(self.solver, self._soles, self._stride, self.max_step, self.max_drop)
+        is_aboard = all(obj.vehicle for obj in self.terrain.objects)
+        if not is_aboard and self.shorten_strides and context.accumulator.is_used and not self._is_skipped:
+            walks = partial(walks_among, *measured, clips)
+            self._pacing = Pacing(context, self.terrain, walks, self._hips, legs, self.max_step)
+            self.parts = [*self.parts, self._pacing]
+
+    @property
+    def only_poses(self) -> bool:
+        return super().only_poses and not self._pacing
+
+    def update(self, tick: Tick) -> None:
+        if not self._pacing:
+            super().update(tick)
+            return
+        with self.context.accumulator.held_back(partial(self._pacing.shortened, tick, self._alpha())):
+            super().update(tick)
+
+    def shortening(self) -> Shortening:
+        return self._pacing.shortening() if self._pacing else FULL_STRIDES
 
     def solver_signature(self) -> Hashable:
         measured = self._hovers, self._planted, self._stride, [sole.signature for sole in self._soles]
         return super().solver_signature(), repr(measured), len(self.terrain)
 
-    def stance(self, pose: Posture, world: Transform, meshes: Sequence[tuple[Cast, Transform]]) -> Stance:
-        """The meshes are those of `terrain.capture`."""
+    def stance(
+        self,
+        pose: Posture,
+        world: Transform,
+        meshes: Sequence[tuple[Cast, Transform]],
+        shortening: Shortening,
+    ) -> Stance:
+        """The meshes are those of `terrain.capture`, and the last is the result of `shortening`."""
         pose, ground = self.solver.with_feet_solved(pose), self.context.ground
         into, axis, spans = world.inverted(), world.direction(self.up), self.solver.spans(pose)
         up, below = axis.unit(), world.point(pose.head(ground.hips).across(self.up))
@@ -97,7 +139,15 @@ class Grounding(Legs):
         depths = tuple(sole.depth(own) for sole, own in zip(self._soles, bones, strict=True))
         feet = tuple(self._foot(index, own, depths[index], world, up) for index, own in enumerate(bones))
         surface = Surface.of(meshes, up)
-        return Stance(world, into, axis.length, surface, below, feet, spans, depths, bones)
+        shifts = self._shifts(shortening, spans, feet, into)
+        if shifts and anywhere(shortening.scale < 1):
+            feet = tuple(
+                foot._replace(joints=(foot.joints[0] + move, foot.joints[1] + move))
+                for foot, move in zip(feet, map(world.direction, shifts), strict=True)
+            )
+        return Stance(
+            world, into, axis.length, surface, below, feet, spans, depths, bones, shifts, shortening
+        )
 
     def grounded(
         self,
@@ -135,6 +185,21 @@ class Grounding(Legs):
             bone = before.turned(step.rotation)
             pose[leg.thigh] = bone.at(leg.foot(pose) - bone.direction(leg.sole))
 
+    def _shifts(
+        self, shortening: Shortening, spans: Sequence[LegSpan], feet: Sequence[Foot], into: Transform
+    ) -> tuple[Vec, ...]:
+        """How far a shorter stride moves each foot. It is the toes that keep still, so they set the move."""
+        way, scale, _ = shortening
+        if not anywhere(scale < 1):
+            return (ZERO,) * len(feet) if self.terrain else ()
+        return tuple(
+            way * ((1 - scale) * way.dot(span.hip + rest - into.point(foot.joints[1])))
+            for span, rest, foot in zip(spans, self._toes, feet, strict=True)
+        )
+
+    def _hips(self) -> Vec:
+        return self._postures()(evaluate(self._incoming_plan())).own_head(self.context.ground.hips)
+
     def _foot(self, index: int, bones: Bones, depth: float, world: Transform, up: Vec) -> Foot:
         """Where the skin shows them, its heel stands in for the ankle, and its tip for a missing toe."""
         leg, sole = self.legs[index], self._soles[index]
@@ -158,8 +223,11 @@ class Grounding(Legs):
         rise = maximum(rise, (stance.depths[index] + room * length) * stance.scale)
         shift = into.direction(hold.offset + stance.surface.up * rise)
         rotation = Quat.about(self.up, hold.twist * sign(into.volume))
+        ankle = stance.spans[index].foot
+        if stance.shifts:
+            shift, ankle = shift + stance.shifts[index], ankle + stance.shifts[index]
         if self._soles[index].rolls:
             # It is twisted about its heel.
-            arm = stance.spans[index].foot - into.point(hold.foot.joints[0])
+            arm = ankle - into.point(hold.foot.joints[0])
             shift += rotation.turn(arm) - arm
         return FootOffset(shift, rotation)

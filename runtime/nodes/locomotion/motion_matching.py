@@ -19,6 +19,7 @@ from ...graph.tick import Reflection, Tick
 from ...graph.transitions import Fade
 from ...locomotion.arrival import SHORT, Arrival, arrival_at
 from ...locomotion.body_path import CREEP
+from ...locomotion.ground.pacing import stride_scale
 from ...locomotion.motion_database import FeatureWeights, Match, database_of, features_of
 from ...locomotion.trajectory import HORIZONS, STANDING, Trajectory, TrajectoryUser
 from ...locomotion.velocity_steering import VelocitySteering
@@ -299,7 +300,7 @@ class MotionMatching(AssetPlayer, TrajectoryUser):
 
     def _fit_rate(self, trajectory: Trajectory, dt: float) -> None:
         state, most = self._selector.state, self.max_rate_change
-        own = self._database.reach(self._playing)
+        own = self._database.reach(self._playing) * stride_scale(self.context)
         wanted = (math.hypot(*trajectory[0][:2]) + self._creep) / (own + self._creep)
         wanted = min(max(wanted, 1 - most), 1 + most)
         state.rate = wanted + (state.rate - wanted) * 2 ** (-dt / _RATE_HALF_LIFE)
