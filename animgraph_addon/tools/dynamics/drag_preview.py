@@ -195,6 +195,9 @@ def _keep_going() -> float | None:
 
 @persistent
 def after_edit(scene: Any, depsgraph: Any) -> None:
+    if not session.rigs:
+        install(handlers.frame_change_post, after_frame, False)
+        return
     # Only the evaluation that Blender makes between its events is for a redraw alone.
     if recorder.is_busy or bpy.context.area or not scheduler.is_for_viewport(after_edit):
         return

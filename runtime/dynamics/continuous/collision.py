@@ -71,7 +71,7 @@ class Collision:
         capsules, listed = self._capsules, self._listed(new)
         if listed is None or len(capsules) < len(self._colliders):
             move = new - x
-            count, travel = self._substeps(move)
+            count, travel = self._substeps(x, move)
             if count > 1:
                 listed = None
                 self._lead_up(new, x, move / count, count, limit)
@@ -143,7 +143,7 @@ class Collision:
                 return False
         return True
 
-    def _substeps(self, move: Floats) -> tuple[int, float]:
+    def _substeps(self, points: Floats, move: Floats) -> tuple[int, float]:
         """Also gives the farthest that a collider and a particle may move together, as a root sees it."""
         moves, radius, most, longest = move.tolist(), self._broad_phase.thinnest + TINY, 0.0, 0.0
         (x, y, z), farthest = moves[0], max(map(math.dist, moves, repeat(moves[0])))
@@ -156,7 +156,14 @@ class Collision:
             elif kind == "box":
                 travel += sum(math.dist(start[axis::4], end[axis::4]) * size[axis] for axis in range(3))
                 thickness = min(size)
-            most, longest = max(most, (travel + farthest) / (thickness + radius)), max(longest, travel)
+            needed, longest = (travel + farthest) / (thickness + radius), max(longest, travel)
+            if needed > max(most, _STRIDE):
+                # A collider that stays out of reach of every bone needs no substeps, however fast it is.
+                reach = sum(size) + travel + farthest + self._radius
+                is_near = (points.min(axis=0) - reach <= start[3::4]) & (
+                    start[3::4] <= points.max(axis=0) + reach
+                )
+                most = needed if is_near.all() else most
         return math.ceil(min(most / _STRIDE, _MOST_SUBSTEPS)), longest + farthest
 
     def _collide(

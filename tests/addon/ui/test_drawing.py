@@ -174,7 +174,7 @@ def test_dialogs_lists_and_progress_draw():
         for source in ("BODY_PART", "BONE", "COLLECTION"):
             own = {"bl_rna": given.bl_rna, "source": source, "actions": [], "_rig": lambda _: context.object}
             own |= {"use_level": False, "bones": source, "reduce": True, "curve": ""}
-            own |= {"fields": [], "_actions": dict}
+            own |= {"fields": [], "_actions": dict, "skin": True}
             cls.draw(SimpleNamespace(layout=Layout(texts), **own), context)
     offer = manager.operator_properties_last("animgraph.add_clips").actions.add()
     movements = manager.operator_properties_last("animgraph.build_locomotion")
