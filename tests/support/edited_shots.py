@@ -89,7 +89,6 @@ def add_control(shot):
         # Some of the other settings make a step very long.
         node = shot.nodes[added["link"]] = {key: node[key] for key in list(node)[:12]} | {
             "root_bone": "spine",
-            "continuous_collision": False,
         }
     node["pose"], user["pose"] = user["pose"], added
 
