@@ -11,8 +11,8 @@ from .instance import Instance
 from .kept_plans import KeptPlans
 from .stages import Stages
 
-#: A seek of so many steps is no wait. A longer one is done in parts of this many.
-SHORT_SEEK = 32
+#: A seek of so many steps is no wait. A longer one is done in parts of the second number.
+SHORT_SEEK, _PART = 32, 16
 #: A replay of more steps than this reports its progress, at this interval.
 _LONG_REPLAY = 4096
 #: With a smaller budget, as in a crowd, no plans are kept.
@@ -215,7 +215,7 @@ class Seeker:
     def _work_aside(self, first: int, last: int, with_history: bool) -> None:
         """Go on from `first` for one part of a long seek to `last`, and come back to the present frame."""
         present, was_stepped = self.instance.snapshot(), self._is_stepped
-        end = min((first // SHORT_SEEK + 1) * SHORT_SEEK, last)
+        end = min((first // _PART + 1) * _PART, last)
         if with_history:
             self._reach(first)
             self._step_to(end)

@@ -154,7 +154,7 @@ def test_catching_up_comes_in_short_parts_and_leaves_the_player_on_its_frame():
     for _ in shot.player.catch_up(LAST):
         lengths.append(shot.player.steps_to(LAST))
         assert not shot.player.steps_to(3) and bits(shot.player.plan(3)) == before
-    assert lengths == [97, 68, 36, 4] and max(shot.updates(LAST).values()) <= SHORT_SEEK
+    assert lengths == [97, 84, 68, 52, 36, 20] and max(shot.updates(LAST).values()) <= SHORT_SEEK
 
 
 def test_an_early_stage_that_is_wrong_from_a_later_frame_goes_on_from_its_checkpoint():
