@@ -189,7 +189,8 @@ class Tour(DemoChapters):
         yield from w.until(lambda: not self.browser.measure())
         yield from self.picture("locomotion")
         yield from self.confirm()
-        assert self.tree.parameters.keys() == ["speed", "jump"] and not self.animgraph.problems(self.rig)
+        assert set(self.tree.parameters.keys()) == {"speed", "direction", "jump"}
+        assert not self.animgraph.problems(self.rig)
         yield from self.select(self.tree.nodes["States"])
         yield from self.picture("diagram", EDITOR)
         yield from w.drag(self.handle(EDITOR, "from -1"), self.handle(EDITOR, "state 0"))
