@@ -23,8 +23,6 @@ from .leg_posing import LegPosing, other_side
 _DRAWN_IN = 0.5
 #: An animal's leg is not folded to less than this fraction of its length, unless the pose has it so.
 _FOLDED = 0.4
-#: A foot keeps so many times as far from its hip as a leg that is folded flat would hold it.
-_OPEN = 1.2
 #: A body that is tilted by no more than rounding errors is left as it is.
 _LEVEL = 1e-7
 
@@ -223,4 +221,4 @@ def _tightest(leg: Leg, constraint_graph: ConstraintGraph) -> float:
     if len(leg.joints) != 3:
         return 0.0
     hip, knee = (constraint_graph.rest[bone].location for bone in leg.joints[:2])
-    return _OPEN * abs(2 * hip.distance(knee) - leg.length)
+    return abs(2 * hip.distance(knee) - leg.length)
