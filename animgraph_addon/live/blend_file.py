@@ -51,16 +51,14 @@ def _note_posed_frame(scene: Any) -> None:
 def _shows_exactly(rig: LiveRig, frame: float) -> bool:
     """Whether the bones hold the pose that the file gives on a frame, and keep it when it is opened."""
     is_own = not (rig.is_provisional or rig.live_input or rig.debug.preview or rig.binding.hooks)
-    is_whole = not (
-        rig.writes_late or rig.needs_recording(frame) or rig.obj.mode == "EDIT" or rig.obj.library
-    )
-    return is_own and is_whole and rig.holds_pose_of(frame)
+    is_whole = not (rig.writes_late or rig.needs_recording(frame) or rig.obj.mode == "EDIT")
+    # Blender takes part of an override from its library again, such as the parameters.
+    is_local = not (rig.obj.library or rig.obj.override_library)
+    return is_own and is_whole and is_local and rig.holds_pose_of(frame)
 
 
 def _keep_saved_poses(scene: Any) -> None:
     if scene.animgraph_posed_frame == repr(frame := clock.now(scene)):
-        # This gives overrides the parameters that Blender has dropped, before it plays their keys.
-        session.catch_up(scene)
         with TemporaryChanges() as temporary:
             # The first evaluation tells of every action as if it had been edited.
             temporary.change(recorder, is_busy=True)
