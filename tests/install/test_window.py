@@ -40,7 +40,7 @@ def test_an_animation_renders_from_the_window_and_undo_works_during_playback(tmp
     play(f"PYTHONPATH=scripts python3 -B tests/support/blender/window_render.py {shlex.quote(path)}")
 
 
-@pytest.mark.skipif(bpy.app.version[:2] != (4, 2), reason="it runs the Blender program, so once is enough")
+@pytest.mark.skipif(bpy.app.version[:2] != (4, 5), reason="it runs the Blender program, so once is enough")
 def test_dragging_swings_the_hair_and_leaves_nothing_behind():
     play("PYTHONPATH=scripts python3 -B tests/support/blender/window_swing.py")
 
@@ -50,6 +50,6 @@ def test_a_jump_and_a_dragged_slider_show_a_provisional_pose_that_settles():
     play("PYTHONPATH=scripts python3 -B tests/support/blender/window_catch_up.py 3000")
 
 
-@pytest.mark.skipif(bpy.app.version[:2] != (4, 2), reason="it runs the Blender program, so once is enough")
+@pytest.mark.skipif(bpy.app.version[:2] != (4, 5), reason="it runs the Blender program, so once is enough")
 def test_a_simulation_that_a_rig_follows_is_run_between_events_and_gives_way_to_them():
     play("PYTHONPATH=scripts python3 -B tests/support/blender/window_simulation.py")
