@@ -202,3 +202,10 @@ def is_plain(obj: Any, without_root_motion: bool = False, below: Any = None) -> 
         if is_driven or is_carried or is_moved or each.constraints or is_simulated(each):
             return False
     return True
+
+
+def may_move(obj: Any, below: Any = None, without_root_motion: bool = False) -> bool:
+    """Whether a change of frame may move it, in the world or relative to an ancestor."""
+    curves = (animation.keyed(each) | animation.indirect(each) for each in lineage(obj, below))
+    is_keyed = any(path.removeprefix("delta_") in TRANSFORMS for each in curves for path, _ in each)
+    return is_keyed or not is_plain(obj, without_root_motion=without_root_motion, below=below)

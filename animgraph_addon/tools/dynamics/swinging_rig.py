@@ -10,7 +10,6 @@ from ....runtime.nodes.control.stateful_control import SimulationStep
 from ....runtime.nodes.dynamics.sim_result import SimResult
 from ....runtime.nodes.dynamics.swing import Swing
 from ....runtime.rig.pose import LOCATION, ROTATION, SCALE, WEIGHT
-from ...data import animation
 from ...data.arrays import read_array
 from ...data.temporary_changes import TemporaryChanges
 from ...live.evaluation.shared_colliders import dynamics_of
@@ -47,7 +46,9 @@ class SwingingRig:
         travel = IDENTITY if evaluator.root_motion in ("", "in_place") else evaluator.ground.transform(delta)
         played_to = None
         if rig.frame != self._frame:
-            played_to = (placed if _is_animated(rig.obj) else self._placed) @ travel
+            played_to = (
+                placed if placement.may_move(rig.obj, without_root_motion=True) else self._placed
+            ) @ travel
         self._frame, self._placed, self._bones = rig.frame, placed, []
         steps = _simulated_steps(rig)
         nodes = [node for node in dynamics_of(evaluator.player) if node.node_name in steps]
@@ -105,10 +106,3 @@ def _channel(bones: Any, name: str) -> Any:
 def _placed(obj: Any) -> Transform:
     is_plain = placement.is_plain(obj, without_root_motion=True)
     return Transform.from_rows(placement.world(obj, None)[0] if is_plain else placement.evaluated_world(obj))
-
-
-def _is_animated(obj: Any) -> bool:
-    """Whether a change of frame may move it, other than by its root motion."""
-    curves = (animation.keyed(each) | animation.indirect(each) for each in placement.lineage(obj))
-    has_curves = any(path.removeprefix("delta_") in TRANSFORMS for each in curves for path, _ in each)
-    return has_curves or not placement.is_plain(obj, without_root_motion=True)
